@@ -1,0 +1,162 @@
+package plays
+
+import (
+	"fmt"
+	"net"
+	"slices"
+
+	"muster/cluster"
+)
+
+// mayRemove holds the promise that a removal never costs quorum. The change
+// commits under the old quorum and lives under the new one, so the healthy
+// voters must be a majority of both. No flag overrides this.
+func (r *roll) mayRemove(m *member) Decision {
+	before := r.tally()
+	after := before
+	if !m.Learner {
+		after = before.Removed(m.health)
+	}
+	switch {
+	case after.Voters == 0:
+		return refuse(RefusedLastMember, "join another controller first", "refusing to remove %s: it is the only voter", m)
+	case !before.HasQuorum():
+		return refuse(RefusedQuorum, r.mend(0), "refusing to remove %s: %d of %s healthy, %d needed to commit the change",
+			m, before.Healthy, count(before.Voters, "voter"), before.Quorum()).briefly()
+	case !after.HasQuorum():
+		return refuse(RefusedQuorum, r.mend(m.ID), "refusing to remove %s: %s would remain, %d healthy, %d needed",
+			m, count(after.Voters, "voter"), after.Healthy, after.Quorum()).briefly()
+	case r.disputedList() != "":
+		return refuse(RefusedUnseen, "try again once the membership has settled", "refusing to remove %s: %s", m, r.disputedList()).briefly()
+	}
+	return proceed()
+}
+
+// judgeRemovalAhead guards every step that leads up to a removal, so that none
+// is taken for a removal that will be refused.
+func (r *roll) judgeRemovalAhead(step Step, helper *member) Decision {
+	m := r.member(step.MemberID)
+	if m == nil {
+		return refuse(RefusedQuorum, "restore quorum first", "refusing to remove %s: no etcd lists it", step.MemberID).briefly()
+	}
+	if d := r.mayRemove(m); d.Ruling != Go {
+		return d
+	}
+	if helper == nil || helper == m || helper.health != cluster.Healthy {
+		return refuse(RefusedUnseen, "bring that voter back, or make a new plan",
+			"refusing to remove %s: the voter that was to do it is not healthy", m).briefly()
+	}
+	if !r.stillDue(step, m) {
+		return refuse(RefusedFindingGone, "audit again, and make a new plan if it should still go",
+			"refusing to remove %s: it was planned for %s, which no longer holds", m, step.Finding).briefly()
+	}
+	return proceed()
+}
+
+// stillDue reports whether the finding behind a removal still holds.
+func (r *roll) stillDue(step Step, m *member) bool {
+	switch step.Finding {
+	case "":
+		return true
+	case LearnerStuck, MemberUnstarted:
+		// The plan is the earlier look.
+		since := *r
+		since.obs = new(*r.obs)
+		since.obs.Earlier = []cluster.Progress{step.Progress}
+		code, _ := since.presence(m)
+		return code == step.Finding
+	case CorruptedRemoval, LeavePending:
+		return slices.Contains([]Code{CorruptedRemoval, step.Finding}, r.objectVerdict(m))
+	default:
+		code, _ := r.presence(m)
+		return code == step.Finding
+	}
+}
+
+func (r *roll) memberAt(host cluster.HostID) *member { return r.memberOn(r.obs.Host(host)) }
+
+// snapshotPath is outside the data directory, which `k0s reset` wipes.
+func snapshotPath(id cluster.MemberID) string {
+	return fmt.Sprintf("/var/lib/muster/snapshots/before-removing-%s.db", id)
+}
+
+func judgeSnapshot(r *roll, step Step) Decision {
+	if step.Path != snapshotPath(step.MemberID) {
+		return refuse(RefusedWrongPlay, "make a new plan", "refusing to write a snapshot to %q", step.Path)
+	}
+	return r.judgeRemovalAhead(step, r.memberAt(step.Host))
+}
+
+func judgeMoveLeader(r *roll, step Step) Decision {
+	d := r.judgeRemovalAhead(step, r.member(step.Successor))
+	switch m := r.member(step.MemberID); {
+	case d.Ruling != Go:
+		return d
+	case r.leader != m.ID:
+		return skip("%s does not lead", m)
+	case m.health != cluster.Healthy || m.host.ID != step.Host:
+		return skip("%s leads but is out of reach; its removal will cost an election", m)
+	}
+	return d
+}
+
+func pendingMoveLeader(r *roll, step Step) string {
+	if !r.confirmed || r.leader == 0 || r.leader == step.MemberID {
+		return fmt.Sprintf("no other member than %s leads yet", step.MemberID)
+	}
+	return ""
+}
+
+func judgeRemoval(r *roll, step Step) Decision {
+	d := r.judgeRemovalAhead(step, r.memberAt(step.Host))
+	if d.Ruling == Go && step.PeerAddress != "" && step.PeerAddress != r.leaveAddress(r.member(step.MemberID)) {
+		return refuse(RefusedDrift, "make a new plan",
+			"refusing to remove %s: the address %s does not name this member alone", step.MemberID, step.PeerAddress)
+	}
+	return d
+}
+
+// leaveAddress returns the address by which `k0s etcd leave` finds m and no
+// other member, or "" if there is none. That command builds a URL with a fixed
+// scheme and port and compares it as a string; old releases get IPv6 wrong.
+func (r *roll) leaveAddress(m *member) string {
+	address := m.PeerAddress()
+	peerURL := "https://" + net.JoinHostPort(address, "2380")
+	plain := validName(address) && peerURL == m.PeerURL()
+	shared := r.first(func(other *member) bool { return other != m && slices.Contains(other.PeerURLs, peerURL) }) != nil
+	if !plain || shared {
+		return ""
+	}
+	return address
+}
+
+// pendingRemoval wants the word of a healthy majority of the survivors, and of
+// every survivor that gives a linearizable list: one that disagreed would be
+// among the outsiders. Confirm then compares the sets of IDs.
+func pendingRemoval(r *roll, step Step) string {
+	switch t := r.tally(); {
+	case !r.confirmed:
+		return "no survivor gives a linearizable member list"
+	case r.member(step.MemberID) != nil:
+		return fmt.Sprintf("%s is still a member", step.MemberID)
+	case !t.HasQuorum():
+		return fmt.Sprintf("only %d of %s confirm the removal", t.Healthy, count(t.Voters, "survivor"))
+	}
+	for _, h := range r.outsiders {
+		if h.Etcd.CA == r.identity.CA && r.member(h.Etcd.Status.MemberID) != nil {
+			return fmt.Sprintf("%s lists other members than its peers do", h.ID)
+		}
+	}
+	return ""
+}
+
+func projectRemoval(r *roll, step Step) {
+	for _, h := range r.holders {
+		h.K0s.MemberList = nil
+		h.Etcd.Members = slices.DeleteFunc(slices.Clone(h.Etcd.Members), func(m cluster.Member) bool { return m.ID == step.MemberID })
+	}
+	if m := r.member(step.MemberID); r.holds(m.host) {
+		m.host.Etcd.Running, m.host.Etcd.Linearizable = false, false
+		m.host.Etcd.Status, m.host.Etcd.Members = cluster.Status{}, nil
+	}
+}

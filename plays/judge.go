@@ -1,0 +1,233 @@
+package plays
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"muster/cluster"
+)
+
+// Ruling is what to do with a step.
+type Ruling string
+
+// The rulings.
+const (
+	// Go: run the step.
+	Go Ruling = "go"
+	// Done: its effect is there already.
+	Done Ruling = "done"
+	// Skip: it is not needed or is out of reach, and the plan can go on.
+	Skip Ruling = "skip"
+	// Refuse: the plan must stop.
+	Refuse Ruling = "refuse"
+)
+
+// Patience is how long a Skip or a Refuse may take to clear by itself.
+type Patience int
+
+// The degrees of patience.
+const (
+	// Final will not clear.
+	Final Patience = iota
+	// Brief may be the wake of the step before, such as an election.
+	Brief
+	// Starting lasts while a controller starts.
+	Starting
+)
+
+// Decision is a guard's answer.
+type Decision struct {
+	Ruling   Ruling
+	Patience Patience
+	// Note explains Done and Skip.
+	Note string
+	// Refusal explains Refuse.
+	Refusal *Refusal
+}
+
+// A rule is all that there is to know about an action.
+type rule struct {
+	judge func(*roll, Step) Decision
+	// pending says what of the step's effect is missing; "" once it is all there.
+	// It is nil where the step's own command is the only witness.
+	pending func(*roll, Step) string
+	// project changes an observation into the one that the step would leave.
+	project func(*roll, Step)
+}
+
+func ruleFor(action Action) (rule, bool) {
+	r, ok := map[Action]rule{
+		ActionSnapshot:     {judge: judgeSnapshot},
+		ActionMoveLeader:   {judgeMoveLeader, pendingMoveLeader, nil},
+		ActionRemoveMember: {judgeRemoval, pendingRemoval, projectRemoval},
+		ActionStop:         {judgeStop, pendingStop, projectStop},
+		ActionRestart:      {judgeRestart, pendingRestart, projectRestart},
+		ActionStart:        {judgeStart, pendingStart, projectStart},
+		ActionAwaitMembers: {judgeAwait, pendingAwait, projectAwait},
+		ActionDeleteObject: {judgeDelete, pendingDelete, projectDelete},
+	}[action]
+	return r, ok
+}
+
+// Known reports whether this release can carry the action out.
+func (a Action) Known() bool {
+	_, ok := ruleFor(a)
+	return ok
+}
+
+// Judge decides on fresh facts whether a step may run. It trusts nothing in
+// the step but what the step asks for.
+func Judge(step Step, obs *cluster.Observation) Decision {
+	return callRoll(obs).judge(step)
+}
+
+func (r *roll) judge(step Step) Decision {
+	rule, ok := ruleFor(step.Action)
+	if !ok {
+		return refuse(RefusedWrongPlay, "use the release of muster that made the plan", "unknown action %q", step.Action)
+	}
+	if r.contested {
+		return refuse(RefusedSplit, "correct the inventory, or stop k0s on the hosts that do not belong",
+			"refusing to change anything: %s and %s are different etcd clusters, and neither is the larger",
+			hostList(r.holders), hostList(r.outsiders)).briefly()
+	}
+	drift := r.drift(step.Before)
+	switch {
+	case len(drift) == 0:
+		return rule.judge(r, step)
+	case len(r.drift(step.After)) == 0 && r.confirmed:
+		return done("the membership is already what this step would leave")
+	}
+	return r.refuseDrift(drift)
+}
+
+func (r *roll) refuseDrift(drift []string) Decision {
+	if len(r.holders) == 0 {
+		return refuse(RefusedUnseen, "run `muster audit` to see why", "no controller with this cluster's data could be read").briefly()
+	}
+	return refuse(RefusedDrift, "make a new plan", "the cluster is not as planned: %s", strings.Join(drift, "; ")).briefly()
+}
+
+// drift compares the cluster with a planned identity. Where either has no
+// member list, because no etcd runs, the CA has to do; the only steps whose
+// guards pass without a list are those that start a stopped etcd.
+func (r *roll) drift(planned cluster.Identity) []string {
+	if len(planned.Members) == 0 || len(r.members) == 0 {
+		return cluster.Identity{CA: planned.CA}.Drift(cluster.Identity{CA: r.identity.CA})
+	}
+	return planned.Drift(r.identity)
+}
+
+// Resume finds a plan's place by observing: the index of the first step that
+// was planned for the membership that the cluster has now. The steps before it
+// are behind us, and it is len(steps) if all are.
+func Resume(steps []Step, obs *cluster.Observation) (int, *Refusal) {
+	r := callRoll(obs)
+	for i, step := range steps {
+		if len(r.drift(step.Before)) == 0 {
+			return i, nil
+		}
+	}
+	if len(steps) == 0 || r.confirmed && len(r.drift(steps[len(steps)-1].After)) == 0 {
+		return len(steps), nil
+	}
+	return 0, r.refuseDrift(r.drift(steps[0].Before)).Refusal
+}
+
+// Confirm says what of a step's effect cannot be seen yet. It is empty once
+// the step has worked and the membership is what the step was to leave.
+func Confirm(step Step, obs *cluster.Observation) (pending string) {
+	r := callRoll(obs)
+	if rule, _ := ruleFor(step.Action); rule.pending != nil {
+		if pending := rule.pending(r, step); pending != "" {
+			return pending
+		}
+	}
+	return strings.Join(r.drift(step.After), "; ")
+}
+
+// Standing is who belongs to a cluster, and who says so.
+type Standing struct {
+	Identity cluster.Identity
+	// Witnesses are the hosts whose linearizable list is Identity's.
+	Witnesses []cluster.HostID
+	// Seats are the hosts that were read and stand for a voter. A lock must be
+	// held on Quorum of them, so that any two runs meet on one.
+	Seats  []cluster.HostID
+	Quorum int
+	// Absent are the members that were not found healthy. What the witnesses
+	// hear of them belongs in the observation.
+	Absent []cluster.Member
+	// Disputed is set if two sources list different members, as they briefly do
+	// while the membership changes.
+	Disputed bool
+}
+
+// StandingOf reads the membership from an observation.
+func StandingOf(obs *cluster.Observation) Standing {
+	r := callRoll(obs)
+	s, t := Standing{Identity: r.identity}, r.tally()
+	if t.Voters == 0 {
+		t.Voters = len(r.controllers())
+	}
+	s.Quorum = t.Quorum()
+	s.Disputed = r.disputedList() != "" || slices.ContainsFunc(r.outsiders, func(h *cluster.Host) bool { return h.Etcd.CA == r.identity.CA })
+	for _, m := range r.members {
+		if m.health != cluster.Healthy {
+			s.Absent = append(s.Absent, m.Member)
+		}
+	}
+	for _, h := range r.controllers() {
+		m := r.memberOn(h)
+		if m != nil && m.health == cluster.Healthy {
+			s.Witnesses = append(s.Witnesses, h.ID)
+		}
+		if r.holds(h) && (len(r.members) == 0 || m != nil && !m.Learner) {
+			s.Seats = append(s.Seats, h.ID)
+		}
+	}
+	return s
+}
+
+func proceed() Decision { return Decision{Ruling: Go} }
+
+func done(note string) Decision { return Decision{Ruling: Done, Note: note} }
+
+func skip(format string, args ...any) Decision {
+	return Decision{Ruling: Skip, Note: fmt.Sprintf(format, args...)}
+}
+
+func refuse(code RefusalCode, remedy, format string, args ...any) Decision {
+	return Decision{Ruling: Refuse, Refusal: &Refusal{Code: code, Message: fmt.Sprintf(format, args...), Remedy: remedy}}
+}
+
+func (d Decision) briefly() Decision {
+	d.Patience = Brief
+	return d
+}
+
+// mend is the way out of a quorum refusal: the voters, other than the target,
+// that must be seen healthy first.
+func (r *roll) mend(target cluster.MemberID) string {
+	var advice []string
+	for _, m := range r.members {
+		if m.ID == target || m.Learner || m.health == cluster.Healthy {
+			continue
+		}
+		switch code, _ := r.presence(m); {
+		case code == MemberGhost || !m.Started():
+			advice = append(advice, "remove "+m.String())
+		case r.holds(m.host) && !m.host.Etcd.Running:
+			advice = append(advice, fmt.Sprintf("start %s (restore-quorum)", m.Name))
+		case r.holds(m.host):
+			advice = append(advice, fmt.Sprintf("reconnect %s to its peers", m.Name))
+		default:
+			advice = append(advice, fmt.Sprintf("let muster reach the host of %s", m.Name))
+		}
+	}
+	if len(advice) == 0 {
+		return "run `muster audit` to see what is missing"
+	}
+	return strings.Join(advice, " and ") + " first"
+}

@@ -1,0 +1,109 @@
+package plays
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"muster/cluster"
+)
+
+// leftovers is what a member leaves behind outside etcd.
+type leftovers struct {
+	id cluster.MemberID
+	// host is nil if it is not known.
+	host *cluster.Host
+	// name is empty if the member never started, and so made no objects.
+	name    string
+	objects []cluster.Object
+}
+
+func (r *roll) leftoversOf(m *member) leftovers {
+	l := r.departed(m.ID)
+	l.host, l.name = m.host, m.objectName()
+	if own, ok := r.ownObject(m); ok && own.MemberID == 0 {
+		l.objects = append(l.objects, own)
+	}
+	return l
+}
+
+// departed gathers the leftovers of a member from its objects alone.
+func (r *roll) departed(id cluster.MemberID) leftovers {
+	l := leftovers{id: id}
+	for _, o := range r.objects() {
+		if o.MemberID != id {
+			continue
+		}
+		l.objects, l.name = append(l.objects, o), o.Name
+		for _, h := range r.holders {
+			if r.expelled(h) && strings.EqualFold(nextName(h), o.Name) {
+				l.host = h
+			}
+		}
+	}
+	return l
+}
+
+// cleanUpAfter deletes the lease last: some k0s versions wait for ever on an
+// object that asks to leave and has no lease.
+func (p *planner) cleanUpAfter(l leftovers, finding Code) {
+	base := Step{MemberID: l.id, Finding: finding}
+	if l.host != nil {
+		stop := base
+		stop.Action, stop.Host = ActionStop, l.host.ID
+		stop.Reason = "only now stop k0s on the target, and keep it from starting at boot"
+		p.try(stop)
+	}
+	helper := p.helper(l.id)
+	if l.name == "" || helper == nil {
+		return
+	}
+	base.Action, base.Host = ActionDeleteObject, helper.host.ID
+	discard := func(kind cluster.Kind, name string) {
+		step := base
+		step.Kind, step.Name, step.Reason = kind, name, fmt.Sprintf("k0s never deletes the %s of a member that has left", kind)
+		if validName(name) {
+			p.try(step)
+		}
+	}
+	for _, o := range l.objects {
+		discard(cluster.KindEtcdMember, o.Name)
+	}
+	discard(cluster.KindControlNode, l.hostname())
+	discard(cluster.KindLease, l.lease())
+	p.plan.LeftToDo = append(p.plan.LeftToDo, l.leftToDo()...)
+}
+
+func (l leftovers) hostname() string {
+	if l.host != nil && l.host.Etcd.HasData {
+		return strings.ToLower(l.host.Hostname)
+	}
+	return l.name
+}
+
+func (l leftovers) nodeName() string {
+	if l.host != nil && l.host.K0s.NodeName != "" {
+		return strings.ToLower(l.host.K0s.NodeName)
+	}
+	return l.hostname()
+}
+
+func (l leftovers) lease() string {
+	if i := slices.IndexFunc(l.objects, func(o cluster.Object) bool { return strings.HasPrefix(o.Lease, leasePrefix) }); i >= 0 {
+		return l.objects[i].Lease
+	}
+	if l.host != nil && parseVersion(l.host.K0s.DiskVersion).leaseFollowsKubelet() {
+		return leasePrefix + l.nodeName()
+	}
+	return leasePrefix + l.hostname()
+}
+
+func (l leftovers) leftToDo() []string {
+	var todo []string
+	if l.host == nil || l.host.K0s.Version == "" || l.host.K0s.Workloads {
+		todo = append(todo, fmt.Sprintf("If %s was also a worker, drain and delete its Node.", l.nodeName()))
+	}
+	return append(todo,
+		fmt.Sprintf("Nothing on %s is wiped: run `k0s reset` there, or `mkectl node remove` on MKE.", l.hostname()),
+		fmt.Sprintf("Take %s out of the load balancer and the inventory.", l.hostname()))
+}

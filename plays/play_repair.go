@@ -1,0 +1,57 @@
+package plays
+
+import (
+	"slices"
+
+	"muster/cluster"
+)
+
+// repair cures every finding that has one known safe cure. The order matters:
+// a duplicate's spec.leave is defused before a start can set it off, voters
+// come back before any leaves, and restarts wait until no leave is pending.
+func (p *planner) repair() {
+	p.deleteStrays()
+	if p.quorumLost() {
+		p.restoreQuorum()
+		p.note("The rest can only be seen once there is quorum: run repair again then.")
+		return
+	}
+	// A start would cancel the leave and hide the fault.
+	p.startTogether(slices.DeleteFunc(p.etcdDown(), func(h *cluster.Host) bool {
+		m := p.memberOn(h)
+		return m != nil && p.leaveAsked(m)
+	}))
+	p.repairByRemoval()
+	for _, h := range p.controllers() {
+		if p.expelled(h) && h.Service.Active {
+			p.try(Step{Action: ActionStop, Host: h.ID, Finding: RemovedMemberRunning, Reason: "k0s still runs there, and its member was removed"})
+		}
+	}
+	p.restartForObjects()
+	for _, f := range p.findings(Version{}) {
+		if slices.Contains([]Code{MemberGhost, MemberUnstarted, LeavePending}, f.Code) {
+			p.note("%s has %s, which is removed only by name: %s", f.Subject, f.Code, f.Command)
+		}
+	}
+}
+
+func (p *planner) repairByRemoval() {
+	if p.request.AllowRemoval {
+		p.removeStuckLearners()
+	}
+	for _, id := range p.identity.IDs() {
+		m := p.member(id)
+		code, _ := p.presence(m)
+		if p.objectVerdict(m) == CorruptedRemoval {
+			code = CorruptedRemoval
+		}
+		switch {
+		case code != CorruptedRemoval && code != LearnerStuck:
+		case !p.request.AllowRemoval:
+			p.refuse(refuse(RefusedNeedsConsent, "pass --allow-removal, or name it with `remove-member --member "+id.String()+"`",
+				"refusing to remove %s unasked, though that is the cure for %s", m, code))
+		case code == CorruptedRemoval:
+			p.removeMember(m)
+		}
+	}
+}
