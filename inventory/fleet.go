@@ -1,0 +1,126 @@
+// Package inventory turns files into a fleet of clusters, hosts and plays. It
+// reads muster's own format strictly, and k0sctl, MKE, Launchpad and Ansible
+// files leniently. It uses no network and runs nothing.
+package inventory
+
+import (
+	"fmt"
+	"net"
+	"strconv"
+	"time"
+)
+
+// Fleet is everything that a set of inventory files describes.
+type Fleet struct {
+	Clusters []Cluster
+	Plays    []Play
+	Ignores  []Ignore
+	// PassedOver lists the files in folders and globs that are no inventory.
+	PassedOver []string
+	// Warnings say what was read and not used as written.
+	Warnings []string
+}
+
+// Position is a place in a file. Line is 0 where the whole file is meant.
+type Position struct {
+	File string
+	Line int
+}
+
+func (p Position) String() string {
+	if p.Line == 0 {
+		return p.File
+	}
+	return fmt.Sprintf("%s:%d", p.File, p.Line)
+}
+
+// Error is a mistake in an inventory.
+type Error struct {
+	Position
+	Cause, Fix string
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%s: %s; %s", e.Position, e.Cause, e.Fix) }
+
+// Cluster is one control plane.
+type Cluster struct {
+	// Name is unique in the fleet.
+	Name   string
+	Labels map[string]string
+	// Distribution is empty if it is to be detected on the hosts.
+	Distribution string
+	// MKE3 is set by the files that describe MKE 3 clusters.
+	MKE3        bool
+	AllowOutage bool
+	// Hosts are the controllers.
+	Hosts  []Host
+	Source Position
+}
+
+// Host is a controller.
+type Host struct {
+	Connection
+	Labels map[string]string
+	// MaybeWorker is set if the file gives no role, so that the host must tell.
+	MaybeWorker bool
+	// Reset is k0sctl's mark on a host to be wiped. It may still be a member.
+	Reset bool
+	// PrivateAddress, DataDir and Binary count only where the host does not say.
+	PrivateAddress, DataDir, Binary string
+	Source                          Position
+}
+
+// Transport is the means of reaching a host.
+type Transport string
+
+// The transports, named as their keys in an inventory.
+const (
+	SSH       Transport = "ssh"
+	OpenSSH   Transport = "openSSH"
+	Localhost Transport = "localhost"
+)
+
+// Connection is how to log in. What is left empty comes from ssh_config.
+type Connection struct {
+	Transport Transport
+	Address   string
+	Port      int
+	User      string
+	KeyPath   string
+	// HostKey, in authorized_keys form, is trusted instead of known_hosts.
+	HostKey string
+	Bastion *Connection
+	// ConfigPath and Options are for the OpenSSH transport.
+	ConfigPath string
+	Options    map[string]string
+}
+
+// ID names the host without its credentials: the address, with the port
+// unless that is 22.
+func (c Connection) ID() string {
+	if c.Port == 0 || c.Port == 22 {
+		return c.Address
+	}
+	return net.JoinHostPort(c.Address, strconv.Itoa(c.Port))
+}
+
+// Play is an entry under `plays:`.
+type Play struct {
+	Play string
+	Selection
+	// Member is a hexadecimal ID.
+	Member                    string
+	AllowRemoval, AllowOutage bool
+	Source                    Position
+}
+
+// Ignore is an entry under `ignore:`. It changes an audit's exit status and
+// never a guard.
+type Ignore struct {
+	Code string
+	Selection
+	// Until is the last day on which the rule holds; zero for no end.
+	Until  time.Time
+	Reason string
+	Source Position
+}

@@ -1,0 +1,244 @@
+package inventory
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// The limits are far above real use. They keep a wrong file from costing more
+// than a moment and a few hundred megabytes.
+const (
+	maxFileBytes = 32 << 20
+	maxHosts     = 100_000
+	maxNodes     = 2_500_000
+	maxVisits    = 20_000_000
+	maxDepth     = 32
+	maxErrors    = 20
+)
+
+// Options adjusts Load.
+type Options struct {
+	// Stdin is read for the path "-".
+	Stdin io.Reader
+	// Groups are the Ansible groups that hold the controllers. If empty, the
+	// usual names are tried.
+	Groups []string
+	// Env is the environment for ${VAR}, as os.Environ gives it; nil means that.
+	Env []string
+}
+
+// Load reads files, folders and globs into one fleet. Its error joins an
+// [*Error] for each mistake, up to twenty.
+func Load(paths []string, options Options) (*Fleet, error) {
+	if options.Env == nil {
+		options.Env = os.Environ()
+	}
+	l := &loader{Options: options, loaded: map[string]bool{}, hosts: map[string]Position{}}
+	for _, path := range paths {
+		l.expand(path, Position{File: path})
+	}
+	l.nameClusters()
+	if len(l.errs) == 0 && len(l.fleet.Clusters) == 0 {
+		l.fail(Position{File: strings.Join(paths, ", ")}, fmt.Sprintf("no cluster found (%d other files passed over)", len(l.fleet.PassedOver)),
+			"give a muster, k0sctl, MKE, Launchpad or Ansible inventory")
+	}
+	if len(l.errs) > 0 {
+		errs := make([]error, len(l.errs))
+		for i, err := range l.errs {
+			errs[i] = err
+		}
+		return nil, errors.Join(errs...)
+	}
+	return &l.fleet, nil
+}
+
+type loader struct {
+	Options
+	fleet Fleet
+	errs  []*Error
+	// loaded holds real paths, so that a file reached twice is read once.
+	loaded map[string]bool
+	// including is the chain of files being read, to find a loop.
+	including []string
+	// hosts says where each controller was first listed.
+	hosts map[string]Position
+}
+
+func (l *loader) fail(at Position, cause, fix string) {
+	err := &Error{Position: at, Cause: cause, Fix: fix}
+	if !l.full() && !slices.ContainsFunc(l.errs, func(old *Error) bool { return *old == *err }) {
+		l.errs = append(l.errs, err)
+	}
+}
+
+// full reports whether there is no point in reading on.
+func (l *loader) full() bool { return len(l.errs) >= maxErrors || len(l.hosts) > maxHosts }
+
+func (l *loader) warn(at Position, message string) {
+	if len(l.fleet.Warnings) < maxHosts {
+		l.fleet.Warnings = append(l.fleet.Warnings, fmt.Sprintf("%s: %s", at, message))
+	}
+}
+
+// expand reads a file, a folder or a glob. from is who asked for it.
+func (l *loader) expand(path string, from Position) {
+	if path == "-" && l.Stdin != nil {
+		l.read("stdin", l.Stdin, true)
+		return
+	}
+	info, err := os.Stat(path)
+	switch {
+	case err == nil && info.IsDir():
+		l.walk(path)
+	case err == nil:
+		l.open(path, from, true)
+	case strings.ContainsAny(path, "*?[{"):
+		matches, _ := doublestar.FilepathGlob(path)
+		if len(matches) == 0 {
+			l.fail(from, fmt.Sprintf("%s matches no file", path), "check the pattern")
+		}
+		slices.Sort(matches)
+		for _, match := range matches {
+			if info, err := os.Stat(match); err == nil && info.IsDir() {
+				l.walk(match)
+			} else {
+				l.open(match, from, false)
+			}
+		}
+	default:
+		l.fail(from, pathless(err, path), "check the path")
+	}
+}
+
+func (l *loader) walk(root string) {
+	// The trailing separator makes WalkDir follow a root that is a link.
+	err := filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+		path = filepath.Clean(path)
+		switch {
+		case err != nil:
+			return err
+		case path == filepath.Clean(root):
+		case strings.HasPrefix(entry.Name(), ".") && entry.IsDir():
+			return fs.SkipDir
+		case entry.IsDir() || strings.HasPrefix(entry.Name(), "."):
+		case slices.Contains([]string{".yaml", ".yml", ".json", ".ini", ""}, strings.ToLower(filepath.Ext(path))):
+			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+				l.open(path, Position{File: path}, false)
+			} else {
+				l.fleet.PassedOver = append(l.fleet.PassedOver, path)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		l.fail(Position{File: root}, err.Error(), "make the folder readable")
+	}
+}
+
+// open reads one file. named is false if a folder or a glob led to it.
+func (l *loader) open(path string, from Position, named bool) {
+	resolved, _ := filepath.Abs(path)
+	if target, err := filepath.EvalSymlinks(resolved); err == nil {
+		resolved = target
+	}
+	if named && slices.Contains(l.including, resolved) {
+		l.fail(from, fmt.Sprintf("including %s makes a loop", path), "remove this include")
+	}
+	if l.loaded[resolved] || l.full() {
+		return
+	}
+	l.loaded[resolved] = true
+	file, err := os.Open(path)
+	if err != nil {
+		l.fail(from, pathless(err, path), "check the path and its permissions")
+		return
+	}
+	defer file.Close()
+	l.including = append(l.including, resolved)
+	l.read(filepath.Clean(path), file, named)
+	l.including = l.including[:len(l.including)-1]
+}
+
+func pathless(err error, path string) string {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Sprintf("cannot read %s: %v", path, err)
+}
+
+// add takes a cluster into the fleet. workers are only checked for sharing an
+// address with a controller, which is what a forgotten placeholder looks like.
+func (l *loader) add(c Cluster, workers ...Host) {
+	own := make(map[string]Position, len(c.Hosts))
+	twice := func(h Host, first Position) {
+		l.fail(h.Source, fmt.Sprintf("host %s is listed twice, also at %s", h.ID(), first),
+			"list each host once, and replace any placeholder with the real address")
+	}
+	for _, h := range c.Hosts {
+		if h.Address == "" {
+			continue
+		}
+		id := strings.ToLower(h.ID())
+		if first, ok := own[id]; ok {
+			twice(h, first)
+		} else if first, ok := l.hosts[h.route()]; ok {
+			twice(h, first)
+		}
+		if len(l.hosts) == maxHosts {
+			l.fail(h.Source, fmt.Sprintf("more than %d hosts", maxHosts), "split the inventory")
+		}
+		own[id], l.hosts[h.route()] = h.Source, h.Source
+	}
+	for _, w := range workers {
+		if first, ok := own[strings.ToLower(w.ID())]; ok && w.Address != "" {
+			twice(w, first)
+		}
+	}
+	l.fleet.Clusters = append(l.fleet.Clusters, c)
+}
+
+// route tells hosts apart across clusters, where one private address may be
+// many hosts behind different bastions.
+func (c Connection) route() string {
+	route := strings.ToLower(c.ID()) + " " + c.ConfigPath
+	if c.Bastion != nil {
+		route += " via " + c.Bastion.route()
+	}
+	return route
+}
+
+// nameClusters gives a cluster its file's path if it has no name, or one that
+// another file uses too. k0sctl's default name is the same everywhere.
+func (l *loader) nameClusters() {
+	uses, perFile := map[string]int{}, map[string]int{}
+	for _, c := range l.fleet.Clusters {
+		uses[c.Name]++
+		perFile[c.Source.File]++
+	}
+	taken := map[string]Position{}
+	for i := range l.fleet.Clusters {
+		c := &l.fleet.Clusters[i]
+		path := filepath.ToSlash(c.Source.File)
+		switch {
+		case c.Name != "" && uses[c.Name] == 1:
+		case perFile[c.Source.File] == 1:
+			c.Name = path
+		case c.Name != "":
+			c.Name = path + "#" + c.Name
+		default:
+			c.Name = fmt.Sprintf("%s#%d", path, c.Source.Line)
+		}
+		if first, ok := taken[c.Name]; ok {
+			l.fail(c.Source, fmt.Sprintf("this cluster has the same name as the one at %s", first), "rename one of them")
+		}
+		taken[c.Name] = c.Source
+	}
+}

@@ -1,0 +1,88 @@
+package inventory
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// Selection picks clusters. The zero value picks all.
+type Selection struct {
+	// Clusters are names or globs, in which * and ? also match a slash.
+	Clusters []string
+	// Labels is a selector as kubectl takes it.
+	Labels string
+}
+
+// Matcher reports whether a cluster is selected. hostLabels are those of its
+// hosts: each is laid over the cluster's, and one match selects the whole
+// cluster, because no part of a cluster can be judged alone.
+type Matcher func(name string, clusterLabels map[string]string, hostLabels ...map[string]string) bool
+
+// Compile checks the selection and returns its test.
+func (s Selection) Compile() (Matcher, error) {
+	selector, err := labels.Parse(s.Labels)
+	if err != nil {
+		return nil, fmt.Errorf("%q is no label selector (write env=prod, or 'env in (a,b),!canary'): %w", s.Labels, err)
+	}
+	globs := make([]string, len(s.Clusters))
+	for i, glob := range s.Clusters {
+		globs[i] = strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(glob))
+	}
+	names, err := regexp.Compile("^(" + strings.Join(globs, "|") + ")$")
+	if err != nil {
+		return nil, fmt.Errorf("%q is no cluster name or glob: %w", s.Clusters, err)
+	}
+	return func(name string, clusterLabels map[string]string, hostLabels ...map[string]string) bool {
+		if len(globs) > 0 && !names.MatchString(name) {
+			return false
+		}
+		if len(hostLabels) == 0 {
+			return selector.Matches(labels.Set(clusterLabels))
+		}
+		return slices.ContainsFunc(hostLabels, func(own map[string]string) bool {
+			return selector.Empty() || selector.Matches(labels.Merge(clusterLabels, own))
+		})
+	}, nil
+}
+
+// Select returns the fleet with the selected clusters only. It is an error if
+// the selection, or any one name in it, matches nothing.
+func (f *Fleet) Select(s Selection) (*Fleet, error) {
+	match, err := s.Compile()
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range s.Clusters {
+		one, _ := Selection{Clusters: []string{name}}.Compile()
+		if !slices.ContainsFunc(f.Clusters, func(c Cluster) bool { return one(c.Name, nil) }) {
+			return nil, fmt.Errorf("no cluster is called %q; `muster inventory` lists them", name)
+		}
+	}
+	selected := *f
+	selected.Clusters = slices.DeleteFunc(slices.Clone(f.Clusters), func(c Cluster) bool {
+		hostLabels := make([]map[string]string, len(c.Hosts))
+		for i, h := range c.Hosts {
+			hostLabels[i] = h.Labels
+		}
+		return !match(c.Name, c.Labels, hostLabels...)
+	})
+	if len(selected.Clusters) == 0 {
+		return nil, fmt.Errorf("no selected cluster has the labels %q; `muster inventory` lists them", s.Labels)
+	}
+	return &selected, nil
+}
+
+func overlay(base, over map[string]string) map[string]string {
+	if len(over) == 0 {
+		return base
+	}
+	merged := make(map[string]string, len(base)+len(over))
+	maps.Copy(merged, base)
+	maps.Copy(merged, over)
+	return merged
+}

@@ -1,0 +1,98 @@
+package inventory
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/a8m/envsubst/parse"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+)
+
+// decodeText reads a file as editors and PowerShell save it, and returns UTF-8
+// with plain newlines.
+func decodeText(from io.Reader) (string, *Error) {
+	data, err := io.ReadAll(io.LimitReader(from, maxFileBytes+1))
+	if err != nil {
+		return "", &Error{Cause: err.Error(), Fix: "check that it is a readable file"}
+	}
+	if len(data) > maxFileBytes {
+		// The start is enough to tell whether it is an inventory at all.
+		return string(data[:1<<16]), &Error{Cause: fmt.Sprintf("larger than %d MiB", maxFileBytes>>20), Fix: "split the file, and join the parts with include:"}
+	}
+	if source := encodingOf(data); source != nil {
+		if data, err = source.NewDecoder().Bytes(data); err != nil {
+			return "", &Error{Cause: err.Error(), Fix: "save the file as UTF-8"}
+		}
+	}
+	text := strings.TrimPrefix(string(data), "\ufeff")
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n"), nil
+}
+
+// encodingOf returns nil for UTF-8.
+func encodingOf(data []byte) encoding.Encoding {
+	switch {
+	case len(data) < 2:
+	case bytes.HasPrefix(data, []byte{0xff, 0xfe}), data[0] != 0 && data[1] == 0:
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	case bytes.HasPrefix(data, []byte{0xfe, 0xff}), data[0] == 0 && data[1] != 0:
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	case !utf8.Valid(data):
+		// Addresses and users are ASCII, so a wrong guess can only spoil a comment or a name.
+		return charmap.Windows1252
+	}
+	return nil
+}
+
+var (
+	reference = regexp.MustCompile(`\$\$|\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}|\$\{[A-Za-z_]\w*:?[-=+][^}\n]*\}`)
+	// unsetMark stands in the text for a variable that is not set, so that it is
+	// an error only if the value is needed.
+	unsetMark = regexp.MustCompile(`__unset\.(\w+)\.__`)
+	// An unset variable alone on its line stood for a block, and leaves nothing.
+	unsetLine = regexp.MustCompile(`(?m)^ *__unset\.\w+\.__ *$`)
+)
+
+// substitute expands $VAR, ${VAR}, ${VAR:-default} and $$ over the raw text, as
+// k0sctl does.
+func substitute(text string, env []string) (string, *Error) {
+	if !strings.Contains(text, "$") {
+		return text, nil
+	}
+	growth, expansions := 0, map[string]string{}
+	text = reference.ReplaceAllStringFunc(text, func(ref string) string {
+		value, ok := expansions[ref]
+		if !ok {
+			value = expand(ref, env)
+			expansions[ref] = value
+		}
+		if growth += len(value); growth > maxFileBytes {
+			return ""
+		}
+		return value
+	})
+	if growth > maxFileBytes {
+		return "", &Error{Cause: fmt.Sprintf("its variables expand to more than %d MiB", maxFileBytes>>20), Fix: "check the environment"}
+	}
+	return unsetLine.ReplaceAllString(text, ""), nil
+}
+
+func expand(ref string, env []string) string {
+	m := reference.FindStringSubmatch(ref)
+	name := m[1] + m[2]
+	set := slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") && len(entry) > len(name)+1 })
+	if name != "" && !set {
+		return "__unset." + name + ".__"
+	}
+	value, err := parse.New("inventory", env, parse.Relaxed).Parse(ref)
+	if err != nil {
+		return ref
+	}
+	return value
+}
