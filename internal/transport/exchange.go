@@ -1,0 +1,80 @@
+package transport
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"sync"
+)
+
+const (
+	readyMark  = "muster-terminal-ready"
+	stderrMark = "muster-terminal-stderr"
+)
+
+// An exchange is one script's trip to a host and back, whatever carries it.
+type exchange struct {
+	script         Script
+	stdout, stderr capped
+	ready          chan struct{}
+	isReady        sync.Once
+}
+
+func newExchange(script Script, abort func()) *exchange {
+	x := &exchange{script: script, ready: make(chan struct{})}
+	x.stdout, x.stderr = capped{limit: script.Limit, full: abort}, capped{limit: script.Limit, full: abort}
+	if !script.Terminal {
+		x.open()
+	}
+	return x
+}
+
+// command is read by the login shell, so it keeps to what sh, csh and fish
+// agree on. A terminal would echo the script, never end its input, and merge
+// the two outputs; the wrapper undoes all three.
+func (x *exchange) command() string {
+	if !x.script.Terminal {
+		return "sh"
+	}
+	return fmt.Sprintf(`sh -c 'stty raw -echo; echo %s; e=$(head -c %d | sh 2>&1 >/dev/tty); echo; echo %s; printf %%s "$e"'`,
+		readyMark, len(x.script.Text), stderrMark)
+}
+
+func (x *exchange) open() { x.isReady.Do(func() { close(x.ready) }) }
+
+// send writes the script once the other side will not echo it.
+func (x *exchange) send(ctx context.Context, stdin io.Writer) {
+	select {
+	case <-x.ready:
+		// A write that fails shows as output that is missing.
+		_, _ = stdin.Write(x.script.Text)
+	case <-ctx.Done():
+	}
+}
+
+// Write takes the host's standard output.
+func (x *exchange) Write(p []byte) (int, error) {
+	n, err := x.stdout.Write(p)
+	if x.script.Terminal && bytes.Contains(x.stdout.data.Bytes()[max(0, x.stdout.data.Len()-len(p)-len(readyMark)):], []byte(readyMark)) {
+		x.open()
+	}
+	return n, err
+}
+
+// result may be called only once both outputs have ended.
+func (x *exchange) result(ctx context.Context) (Output, error) {
+	out := Output{x.stdout.data.Bytes(), x.stderr.data.Bytes()}
+	if x.script.Terminal {
+		var stderr []byte
+		out.Stdout, stderr, _ = bytes.Cut(bytes.ReplaceAll(out.Stdout, []byte("\r\n"), []byte("\n")), []byte(stderrMark))
+		out.Stderr = append(out.Stderr, stderr...)
+	}
+	switch {
+	case x.stdout.over || x.stderr.over:
+		return out, fail(Garbled, "the host sent more than %d KiB", x.script.Limit>>10)
+	case ctx.Err() != nil:
+		return out, fail(Timeout, "logged in, but the command did not finish in time")
+	}
+	return out, nil
+}

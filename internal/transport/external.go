@@ -1,0 +1,217 @@
+package transport
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/k0sproject/rig"
+	rigexec "github.com/k0sproject/rig/exec"
+)
+
+// streamer is the sound part of rig's OpenSSH and Localhost transports.
+type streamer interface {
+	ExecStreams(command string, stdin io.ReadCloser, stdout, stderr io.Writer, opts ...rigexec.Option) (rigexec.Waiter, error)
+}
+
+// An externalConn runs each script as a process of this machine.
+type externalConn struct{ route *Route }
+
+func (r *Route) external() (Conn, error) {
+	for t := &r.target; t != nil; t = t.Bastion {
+		// rig puts no "--" before the destination.
+		if strings.HasPrefix(t.Address, "-") || strings.HasPrefix(t.User, "-") {
+			return nil, fail(LocalFault, "ssh would read %q as an option", t.User+"@"+t.Address)
+		}
+	}
+	return externalConn{r}, nil
+}
+
+func (externalConn) Close() {}
+
+// openSSH sets every option itself: rig's defaults switch host key checking off.
+func (c externalConn) openSSH(terminal bool) *rig.OpenSSH {
+	t, run := c.route.target, c.route.dialer.options
+	options := rig.OpenSSHOptions{"serveraliveinterval": int(keepaliveInterval.Seconds())}
+	for name, value := range t.Options {
+		options[name] = value
+	}
+	options["stricthostkeychecking"], options["requesttty"] = "yes", "no"
+	options["remotecommand"], options["clearallforwardings"], options["controlmaster"] = "none", "yes", "no"
+	if run.AcceptNewHostKeys {
+		options["stricthostkeychecking"] = "accept-new"
+	}
+	if terminal {
+		options["requesttty"], options["escapechar"] = "force", "none"
+	}
+	if run.KnownHosts != "" {
+		options["userknownhostsfile"], options["globalknownhostsfile"] = `"`+run.KnownHosts+`"`, "none"
+	}
+	if t.Bastion != nil {
+		options["proxyjump"] = jumpList(t.Bastion)
+	}
+	client := &rig.OpenSSH{
+		Address: t.Address, KeyPath: new(expandHome(t.KeyPath)), ConfigPath: new(expandHome(cmp.Or(t.ConfigPath, run.SSHConfig))),
+		Options: options, DisableMultiplexing: true,
+	}
+	if t.User != "" {
+		client.User = &t.User
+	}
+	if t.Port != 0 {
+		client.Port = &t.Port
+	}
+	return client
+}
+
+func jumpList(t *Target) string {
+	hop := t.Address
+	if t.Port != 0 || strings.Contains(hop, ":") {
+		hop = net.JoinHostPort(hop, strconv.Itoa(cmp.Or(t.Port, 22)))
+	}
+	if t.User != "" {
+		hop = t.User + "@" + hop
+	}
+	if t.Bastion != nil {
+		return jumpList(t.Bastion) + "," + hop
+	}
+	return hop
+}
+
+func (c externalConn) Run(ctx context.Context, script Script) (Output, error) {
+	var host streamer = &rig.Localhost{Enabled: true}
+	if c.route.target.Kind == OpenSSH {
+		host = c.openSSH(script.Terminal)
+	} else {
+		script.Terminal = false
+	}
+	select {
+	case c.route.dialer.processes <- struct{}{}:
+		defer func() { <-c.route.dialer.processes }()
+	case <-ctx.Done():
+		return Output{}, fail(LocalFault, "too many ssh programs were running; lower --parallel")
+	}
+	running, abort := context.WithCancel(ctx)
+	defer abort()
+	x := newExchange(script, abort)
+	stdin, feed, err := os.Pipe()
+	if err != nil {
+		return Output{}, fail(LocalFault, "%v", err)
+	}
+	defer feed.Close()
+	waiter, err := host.ExecStreams(x.command(), stdin, x, &x.stderr)
+	_ = stdin.Close()
+	process, ok := waiter.(*exec.Cmd)
+	if err != nil || !ok {
+		return Output{}, fail(LocalFault, "cannot start ssh or sh: %v", err)
+	}
+	// A ProxyCommand may outlive ssh and hold its pipes open.
+	process.WaitDelay = time.Second
+	defer context.AfterFunc(running, func() { _ = process.Process.Kill() })()
+	go func() {
+		if x.send(running, feed); !script.Terminal {
+			_ = feed.Close()
+		}
+	}()
+	exit, _ := errors.AsType[*exec.ExitError](process.Wait())
+	out, err := x.result(ctx)
+	if err == nil && exit != nil && exit.ExitCode() == 255 {
+		err = explainOpenSSH(string(out.Stderr))
+	} else if ctx.Err() != nil && len(out.Stdout) == 0 {
+		err = fail(Timeout, "%s did not answer in time", c.route.target.Address)
+	}
+	return out, err
+}
+
+func explainOpenSSH(stderr string) *Error {
+	lines := strings.Split(strings.TrimSpace(stderr), "\n")
+	last := strings.TrimSpace(lines[len(lines)-1])
+	mentions := func(signs ...string) bool {
+		return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(stderr, sign) })
+	}
+	cause := Garbled
+	switch {
+	case mentions("IDENTIFICATION HAS CHANGED"):
+		return fail(HostKeyChanged, "the host key has changed; the host may have been rebuilt")
+	case mentions("Host key verification failed"):
+		cause = HostKey
+	case mentions("Permission denied", "Too many authentication failures"):
+		cause = Login
+	case mentions("UNKNOWN port 65535"):
+		return &Error{Bastion, "the ProxyCommand or ProxyJump failed: " + strings.TrimSpace(lines[0]), "Try `ssh -v` to the host."}
+	case mentions("Could not resolve"):
+		cause = DNS
+	case mentions("Connection refused"):
+		cause = Refused
+	case mentions("timed out"):
+		cause = Timeout
+	case mentions("No route to host", "unreachable"):
+		cause = NoRoute
+	}
+	return fail(cause, "ssh: %s", strings.TrimPrefix(last, "ssh: "))
+}
+
+func (c externalConn) Forward(ctx context.Context, address string) (net.Conn, error) {
+	if c.route.target.Kind == Local {
+		return new(net.Dialer).DialContext(ctx, "tcp", address)
+	}
+	client := c.openSSH(false)
+	args := append(client.Options.ToArgs(), "-o", "BatchMode=yes", "-W", address)
+	for flag, value := range map[string]string{"-i": *client.KeyPath, "-F": *client.ConfigPath, "-l": c.route.target.User} {
+		if value != "" {
+			args = append(args, flag, value)
+		}
+	}
+	if client.Port != nil {
+		args = append(args, "-p", strconv.Itoa(*client.Port))
+	}
+	// The tunnel outlives ctx, which bounds only the dial; closing it ends ssh.
+	lifetime, end := context.WithCancel(context.WithoutCancel(ctx))
+	process := exec.CommandContext(lifetime, "ssh", append(args, "--", client.Address)...)
+	ours, theirs := net.Pipe()
+	process.Stdin, process.Stdout, process.WaitDelay = theirs, theirs, 100*time.Millisecond
+	if err := process.Start(); err != nil {
+		end()
+		return nil, err
+	}
+	go func() {
+		_ = process.Wait()
+		_ = theirs.Close()
+	}()
+	return tunnelConn{ours, end}, nil
+}
+
+type tunnelConn struct {
+	net.Conn
+	end func()
+}
+
+func (t tunnelConn) Close() error {
+	t.end()
+	return t.Conn.Close()
+}
+
+// rig's logger is global, and by default prints every command to stdout.
+var rigLogger sync.Once
+
+func logRigTo(logger hclog.Logger) {
+	rigLogger.Do(func() { rig.SetLogger(rigLog{logger.Named("rig")}) })
+}
+
+type rigLog struct{ hclog.Logger }
+
+func (l rigLog) Tracef(format string, args ...any) { l.Trace(fmt.Sprintf(format, args...)) }
+func (l rigLog) Debugf(format string, args ...any) { l.Trace(fmt.Sprintf(format, args...)) }
+func (l rigLog) Infof(format string, args ...any)  { l.Debug(fmt.Sprintf(format, args...)) }
+func (l rigLog) Warnf(format string, args ...any)  { l.Warn(fmt.Sprintf(format, args...)) }
+func (l rigLog) Errorf(format string, args ...any) { l.Error(fmt.Sprintf(format, args...)) }

@@ -1,0 +1,113 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"net"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+)
+
+const loginAttempts = 8
+
+// errDropped is how sshd turns a client away when MaxStartups is reached.
+var errDropped = &Error{
+	Cause: Garbled, Message: "the server closed the connection before the key exchange",
+	Remedy: "Check that sshd is what listens there; if its MaxStartups is reached, lower --parallel.",
+}
+
+func (r *Route) login(ctx context.Context) (*ssh.Client, error) {
+	pause := 50 * time.Millisecond
+	for attempt := 1; ; attempt++ {
+		client, err := r.loginOnce(ctx)
+		if !errors.Is(err, errDropped) || attempt == loginAttempts {
+			return client, err
+		}
+		select {
+		case <-time.After(pause/2 + rand.N(pause)): //nolint:gosec // Jitter needs no secrecy.
+			pause = min(2*pause, time.Second)
+		case <-ctx.Done():
+			return nil, err
+		}
+	}
+}
+
+func (r *Route) loginOnce(ctx context.Context) (*ssh.Client, error) {
+	socket, done, err := r.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	// A handshake has no deadline of its own, and a tunnel refuses to take one.
+	stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
+	check, algorithms := r.hostKeys.checkerFor(r)
+	var sawKey atomic.Bool
+	conn, channels, requests, err := ssh.NewClientConn(socket, r.endpoint, &ssh.ClientConfig{
+		User: r.user, Auth: []ssh.AuthMethod{ssh.PublicKeys(r.signers...)}, HostKeyAlgorithms: algorithms,
+		HostKeyCallback: func(_ string, _ net.Addr, key ssh.PublicKey) error {
+			sawKey.Store(true)
+			return check(key)
+		},
+	})
+	if stop() && err == nil {
+		return ssh.NewClient(conn, channels, requests), nil
+	}
+	_ = socket.Close()
+	return nil, r.explainHandshake(ctx, err, sawKey.Load())
+}
+
+func (r *Route) connect(ctx context.Context) (socket net.Conn, done func(), err error) {
+	if r.via != nil {
+		return r.dialer.bastionAt(r.via).tunnel(ctx, r.endpoint)
+	}
+	socket, err = (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", r.endpoint)
+	if err != nil {
+		return nil, nil, explainDial(ctx, err, r.endpoint)
+	}
+	return socket, func() {}, nil
+}
+
+func explainDial(ctx context.Context, err error, endpoint string) *Error {
+	text := strings.ToLower(err.Error())
+	lookup, isLookup := errors.AsType[*net.DNSError](err)
+	switch {
+	case errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.EADDRNOTAVAIL):
+		return fail(LocalFault, "this machine ran out of sockets; lower --parallel")
+	case isLookup:
+		return fail(DNS, "cannot resolve %s: %s", lookup.Name, lookup.Err)
+	case strings.Contains(text, "name or service") || strings.Contains(text, "name resolution"):
+		return fail(DNS, "the bastion cannot resolve %s", endpoint)
+	case strings.Contains(text, "refused"):
+		return fail(Refused, "%s refused the connection", endpoint)
+	case ctx.Err() != nil || strings.Contains(text, "timed out") || strings.Contains(text, "timeout"):
+		return fail(Timeout, "%s did not answer in time", endpoint)
+	}
+	return fail(NoRoute, "cannot reach %s: %v", endpoint, err)
+}
+
+func (r *Route) explainHandshake(ctx context.Context, err error, sawKey bool) error {
+	if ours, ok := errors.AsType[*Error](err); ok {
+		return ours
+	}
+	switch {
+	case ctx.Err() != nil:
+		return fail(Timeout, "%s accepted the connection, but did not finish the SSH handshake in time", r.endpoint)
+	case !sawKey && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)):
+		return errDropped
+	case !sawKey:
+		return fail(Garbled, "no SSH session with %s: %v", r.endpoint, err)
+	}
+	why := append([]string{"no key was accepted"}, r.keyProblems...)
+	if len(r.signers) == 0 {
+		why[0] = "there is no key to offer"
+	} else if !strings.Contains(err.Error(), "unable to authenticate") {
+		why[0] = err.Error()
+	}
+	return fail(Login, "cannot log in as %s: %s", r.user, strings.Join(why, "; "))
+}

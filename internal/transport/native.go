@@ -1,0 +1,100 @@
+package transport
+
+import (
+	"context"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+)
+
+const keepaliveInterval = 10 * time.Second
+
+type nativeConn struct {
+	client *ssh.Client
+	// stop ends the keepalives.
+	stop func()
+}
+
+func newNativeConn(client *ssh.Client) *nativeConn {
+	return &nativeConn{client, keepAlive(client, keepaliveInterval)}
+}
+
+// keepAlive closes a client whose peer stays silent for three intervals, since
+// a command over a frozen link would otherwise wait for ever.
+func keepAlive(client *ssh.Client, interval time.Duration) (stop func()) {
+	stopped := make(chan struct{})
+	// Most connections are over before the first interval, and cost no goroutine.
+	first := time.AfterFunc(interval, func() {
+		for {
+			giveUp := time.AfterFunc(3*interval, func() { _ = client.Close() })
+			_, _, err := client.SendRequest("keepalive@openssh.com", true, nil)
+			if giveUp.Stop(); err != nil {
+				return
+			}
+			select {
+			case <-time.After(interval):
+			case <-stopped:
+				return
+			}
+		}
+	})
+	return sync.OnceFunc(func() {
+		first.Stop()
+		close(stopped)
+	})
+}
+
+func (c *nativeConn) Close() {
+	c.stop()
+	_ = c.client.Close()
+}
+
+func (c *nativeConn) Forward(ctx context.Context, address string) (net.Conn, error) {
+	return c.client.DialContext(ctx, "tcp", address)
+}
+
+// Run works on the bare channel so that the script follows the command without
+// waiting for a reply, which saves a round trip on every host.
+func (c *nativeConn) Run(ctx context.Context, script Script) (Output, error) {
+	// Closing the channel does not unblock a read from a hung host; closing the client does.
+	defer context.AfterFunc(ctx, c.Close)()
+	x := newExchange(script, c.Close)
+	channel, requests, err := c.client.OpenChannel("session", nil)
+	if err != nil {
+		if _, late := x.result(ctx); late != nil {
+			return Output{}, late
+		}
+		return Output{}, fail(Garbled, "the server opened no session: %v", err)
+	}
+	defer channel.Close()
+	go ssh.DiscardRequests(requests)
+	if script.Terminal {
+		_, _ = channel.SendRequest("pty-req", false, ssh.Marshal(struct {
+			Term                         string
+			Columns, Rows, Width, Height uint32
+			Modes                        string
+		}{Term: "dumb", Columns: 80, Rows: 24, Modes: "\x00"}))
+	}
+	// A request that fails shows as output that is missing.
+	_, _ = channel.SendRequest("exec", false, ssh.Marshal(struct{ Command string }{x.command()}))
+
+	sending, stopSending := context.WithCancel(ctx)
+	defer stopSending()
+	go func() {
+		if x.send(sending, channel); !script.Terminal {
+			_ = channel.CloseWrite()
+		}
+	}()
+	var stderr sync.WaitGroup
+	stderr.Go(func() { drain(&x.stderr, channel.Stderr()) })
+	drain(x, channel)
+	stderr.Wait()
+	return x.result(ctx)
+}
+
+// drain copies with a small buffer, since hundreds run at once. The end of the
+// stream and a lost connection look alike; the script's framing tells them apart.
+func drain(to io.Writer, from io.Reader) { _, _ = io.CopyBuffer(to, from, make([]byte, 2048)) }
