@@ -1,0 +1,116 @@
+package hostops
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"encoding/pem"
+	"regexp"
+	"strconv"
+
+	"muster/cluster"
+)
+
+// curlRefused is curl's exit status when nothing listens.
+const curlRefused = 7
+
+// The gateway's JSON: 64-bit numbers are decimal strings, and zero values are absent.
+type (
+	gatewayHeader struct {
+		ClusterID uint64 `json:"cluster_id,string"`
+		MemberID  uint64 `json:"member_id,string"`
+	}
+	gatewayStatus struct {
+		Header       gatewayHeader `json:"header"`
+		Version      string        `json:"version"`
+		DBSize       int64         `json:"dbSize,string"`
+		Leader       uint64        `json:"leader,string"`
+		AppliedIndex uint64        `json:"raftAppliedIndex,string"`
+		Errors       []string      `json:"errors"`
+	}
+	gatewayMember struct {
+		ID       uint64   `json:"ID,string"`
+		Name     string   `json:"name"`
+		PeerURLs []string `json:"peerURLs"`
+		Learner  bool     `json:"isLearner"`
+	}
+	// gatewayReply is any reply: it has a header if it is no error.
+	gatewayReply struct {
+		Header  *gatewayHeader  `json:"header"`
+		Members []gatewayMember `json:"members"`
+		Message string          `json:"message"`
+	}
+)
+
+func readEtcd(e *cluster.Etcd, found answers) {
+	*e = cluster.Etcd{
+		Endpoint: found.line("etcd-client", 0), CAFile: found.line("etcd-client", 1),
+		CertFile: found.line("etcd-client", 2), KeyFile: found.line("etcd-client", 3),
+		HasData: found.has("etcd-data"), Running: found.has("etcd-process"), Access: cluster.AccessNone,
+	}
+	out, _ := found.output("ca")
+	if block, _ := pem.Decode(out); block != nil {
+		sum := sha256.Sum256(block.Bytes)
+		e.CA = cluster.Fingerprint(hex.EncodeToString(sum[:]))
+	}
+	a, asked := found["status"]
+	if !asked {
+		e.Problem = "its certificates cannot be read"
+		return
+	}
+	e.Access, e.Running = cluster.AccessCurl, e.Running || a.exit != curlRefused
+	var status gatewayStatus
+	switch {
+	case a.exit != 0:
+		e.Problem = a.complaint()
+		return
+	case json.Unmarshal(a.stdout, &status) != nil || status.Header.MemberID == 0:
+		// Something answers that is not the gateway, so etcd's health is unknown.
+		e.Access, e.Problem = cluster.AccessNone, "etcd's gateway answered: "+lastLine(a.stdout)
+		return
+	}
+	takeStatus(e, status)
+	if e.Linearizable = takeMembers(e, found, "members"); !e.Linearizable {
+		takeMembers(e, found, "local-members")
+		if e.Problem = "it has no leader"; status.Leader != 0 {
+			e.Problem = "a linearizable read failed: " + found["members"].complaint()
+		}
+	}
+}
+
+var alarmText = regexp.MustCompile(`(?:memberID:\s*(\d+))?\s*alarm:\s*(NOSPACE|CORRUPT)`)
+
+func takeStatus(e *cluster.Etcd, s gatewayStatus) {
+	e.Status = cluster.Status{
+		ClusterID: cluster.ID(strconv.FormatUint(s.Header.ClusterID, 16)), MemberID: cluster.MemberID(s.Header.MemberID),
+		Leader: cluster.MemberID(s.Leader), Version: printable(s.Version), AppliedIndex: s.AppliedIndex, DBSize: s.DBSize,
+	}
+	for _, text := range s.Errors {
+		if m := alarmText.FindStringSubmatch(text); m != nil {
+			id, _ := strconv.ParseUint(m[1], 10, 64)
+			e.Status.Alarms = append(e.Status.Alarms, cluster.Alarm{Kind: cluster.AlarmKind(m[2]), Member: cluster.MemberID(id)})
+		}
+	}
+}
+
+// takeMembers reports whether the answer was a member list.
+func takeMembers(e *cluster.Etcd, found answers, name string) bool {
+	var reply gatewayReply
+	out, ok := found.output(name)
+	return ok && json.Unmarshal(out, &reply) == nil && setMembers(e, reply.Members)
+}
+
+func setMembers(e *cluster.Etcd, listed []gatewayMember) bool {
+	members := make([]cluster.Member, len(listed))
+	for i, m := range listed {
+		if m.ID == 0 {
+			return false
+		}
+		members[i] = cluster.Member{ID: cluster.MemberID(m.ID), Name: printable(m.Name), Learner: m.Learner}
+		for _, peerURL := range m.PeerURLs {
+			members[i].PeerURLs = append(members[i].PeerURLs, printable(peerURL))
+		}
+	}
+	e.Members = members
+	return len(members) > 0
+}

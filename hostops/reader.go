@@ -1,0 +1,84 @@
+package hostops
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"muster/cluster"
+	"muster/inventory"
+)
+
+// Reader looks at one host and changes nothing there. It connects at first use
+// and again after Close. It is not safe for concurrent use.
+type Reader struct {
+	session
+	distribution cluster.Distribution
+}
+
+// Reader returns a reader for a host. An empty distribution is detected.
+func (d *Dialer) Reader(host inventory.Host, distribution cluster.Distribution) *Reader {
+	return &Reader{session{dialer: d, host: host}, distribution}
+}
+
+// Close drops the connection.
+func (r *Reader) Close() { r.close() }
+
+// Extras are what one host of a cluster is asked on behalf of all.
+type Extras struct {
+	// Objects lists the EtcdMember objects, if this member is healthy.
+	Objects bool
+	// CrossCheck runs `k0s etcd member-list`.
+	CrossCheck bool
+}
+
+// Probe reads the host with one command, within the dialer's timeout. What
+// goes wrong is part of the result.
+func (r *Reader) Probe(ctx context.Context, extras Extras) (cluster.Host, cluster.Listing) {
+	host := cluster.Host{
+		ID: cluster.HostID(r.host.ID()), Address: r.host.Address, PrivateAddress: r.host.PrivateAddress, Labels: r.host.Labels,
+	}
+	in := inputs{
+		"limit": strconv.Itoa(r.dialer.commandSeconds()), "distribution": string(r.distribution), "find_role": yes(r.host.MaybeWorker),
+		"binary": r.host.Binary, "data_dir": r.host.DataDir, "cross_check": yes(extras.CrossCheck), "objects": "",
+	}
+	if extras.Objects {
+		in["objects"] = cluster.KindEtcdMember.Path("")
+	}
+	began := time.Now()
+	found, failure := r.run(ctx, r.dialer.options.Timeout, job{inputs: in, survey: surveyScript, privileged: etcdScript + k0sProbeScript})
+	host.Hostname = found.line("hostname", 0)
+	if host.Failure = failure; failure != nil {
+		r.dialer.options.Logger.Debug("cannot read host", "host", host.ID, "cause", failure.Cause, "error", failure.Message)
+		return host, cluster.Listing{}
+	}
+	host.Distribution, host.Worker = cluster.NoDistribution, found.has("worker")
+	readK0s(&host, found)
+	if found.has("key") {
+		ctx, cancel := context.WithTimeout(ctx, max(time.Second, r.dialer.options.Timeout-time.Since(began)))
+		defer cancel()
+		r.probeByForward(ctx, &host.Etcd, found)
+	}
+	r.dialer.options.Logger.Debug("read host", "host", host.ID, "took", time.Since(began).Round(time.Millisecond))
+	return host, readListing(host.ID, found)
+}
+
+// Objects lists the EtcdMember objects through a host that has been probed.
+func (r *Reader) Objects(ctx context.Context, host cluster.Host) cluster.Listing {
+	found, failure := r.run(ctx, r.dialer.options.Timeout, job{
+		inputs:     inputsFor(host, 2*r.dialer.commandSeconds()).with(inputs{"path": cluster.KindEtcdMember.Path("")}),
+		privileged: `ask objects within "$limit" "$binary" kubectl get --raw "$path" --data-dir "$data_dir"`,
+	})
+	if failure != nil {
+		return cluster.Listing{Problem: failure.Message}
+	}
+	return readListing(host.ID, found)
+}
+
+// inputsFor gives a script the paths that the probe found on the host.
+func inputsFor(host cluster.Host, seconds int) inputs {
+	return inputs{
+		"limit": strconv.Itoa(seconds), "binary": host.K0s.Binary, "data_dir": host.K0s.DataDir,
+		"endpoint": host.Etcd.Endpoint, "ca_file": host.Etcd.CAFile, "cert_file": host.Etcd.CertFile, "key_file": host.Etcd.KeyFile,
+	}
+}

@@ -1,0 +1,9 @@
+# shellcheck shell=sh disable=SC2154
+# Asks a healthy member what it knows of $peers, lines of "ID URL".
+set -f
+IFS=$newline
+active_peers() { etcd_call "$limit" /metrics | grep -E '^etcd_network_active_peers'; }
+ask metrics active_peers
+for peer in $peers; do
+	ask "port-${peer%% *}" curl -q -s -g -k --noproxy '*' -o /dev/null --connect-timeout 2 -m 3 "${peer#* }/version"
+done

@@ -1,0 +1,46 @@
+# shellcheck shell=sh disable=SC2154,SC2034
+# What every script starts with. Inputs are variables that the caller has set.
+PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+LC_ALL=C
+export PATH LC_ALL
+unset KUBECONFIG
+newline='
+'
+
+have() { command -v "$1" >/dev/null 2>&1; }
+
+# tell NAME VALUE frames a value. $mark is new for each script, so nothing that
+# a host prints by itself can pass for a frame.
+tell() { printf '\n%s begin %s\n%s\n%s end 0\n' "$mark" "$1" "$2" "$mark"; }
+
+# ask NAME COMMAND... frames both outputs and the exit status of a command.
+ask() {
+	printf '\n%s begin %s\n' "$mark" "$1"
+	printf '\n%s begin %s\n' "$mark" "$1" >&2
+	shift
+	"$@"
+	asked=$?
+	printf '\n%s end %s\n' "$mark" "$asked" >&2
+	printf '\n%s end %s\n' "$mark" "$asked"
+	return "$asked"
+}
+
+# within SECONDS COMMAND... feeds $input to a command and ends it here, on the
+# host: a lost SSH connection does not, and a leave that waits for quorum would
+# fire whenever quorum came back. A frozen k0s ignores SIGTERM.
+within() {
+	if have timeout; then
+		printf '%s' "${input-}" | timeout -s KILL "$@"
+		return
+	fi
+	seconds=$1
+	shift
+	printf '%s' "${input-}" | "$@" &
+	job=$!
+	(sleep "$seconds" && kill -9 "$job") >/dev/null 2>&1 &
+	watchdog=$!
+	wait "$job"
+	ended=$?
+	kill "$watchdog" 2>/dev/null
+	return "$ended"
+}

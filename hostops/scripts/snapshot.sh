@@ -1,0 +1,41 @@
+# shellcheck shell=sh disable=SC2154
+# A snapshot ends in the SHA-256 of all that comes before.
+sound() {
+	size=$(($(wc -c <"$1")))
+	[ "$size" -gt 32 ] || return
+	stated=$(tail -c 32 "$1" | od -An -v -tx1 | tr -d ' \n')
+	found=$(head -c $((size - 32)) "$1" | sha256sum)
+	[ "${found%% *}" = "$stated" ]
+}
+
+# The gateway sends lines of JSON; only their base64 strings are this long.
+stream() {
+	if have curl; then
+		etcd_call "$limit" /v3/maintenance/snapshot -d '{}' | tr '"' '\n' | grep -E '^.{44}' | base64 -d
+	else
+		within "$limit" "$binary" backup --save-path - --data-dir "$data_dir" | tar -xzO etcd-snapshot.db
+	fi
+}
+
+snapshot() {
+	# It holds every Secret of the cluster.
+	umask 077
+	mkdir -p "${path%/*}" || return
+	if [ -f "$path" ] && [ $(($(date +%s) - $(stat -c %Y "$path"))) -lt "$keep_seconds" ] && sound "$path"; then
+		echo "kept $stated"
+		return
+	fi
+	# shellcheck disable=SC2046
+	set -- $(df -Pk "${path%/*}" | tail -n 1)
+	if ! [ "$4" -ge "$needed_kib" ]; then
+		echo "${path%/*} has $4 KiB free, and $needed_kib are needed" >&2
+		return 1
+	fi
+	stream >"$path.part"
+	if ! sound "$path.part"; then
+		rm -f "$path.part"
+		echo 'the snapshot does not match its own hash' >&2
+		return 1
+	fi
+	mv "$path.part" "$path" && echo "saved $stated"
+}
