@@ -1,0 +1,87 @@
+// Package agent runs a fleet, and is muster's entry point for Go programs.
+//
+// [LoadFleet] reads inventories and [Agent.Observe] looks at every controller.
+// [NewAudit] and [NewPlan] turn that look into findings and into a plan,
+// touching no host. [Agent.Apply] carries a plan out; nothing else changes a host.
+package agent
+
+import (
+	"cmp"
+	"os"
+	"os/user"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"muster/hostops"
+)
+
+// Options configures an Agent. The zero value is usable.
+type Options struct {
+	// Connect is how hosts are reached. Its Logger is the agent's too.
+	Connect hostops.Options
+	// Parallel is how many hosts are read at once. The default suits the limit
+	// on open files.
+	Parallel int
+	// Progress, if set, is called as each host has been read, one call at a time.
+	Progress func(done, total int)
+}
+
+// Agent reaches a fleet. It is safe for concurrent use.
+type Agent struct {
+	dialer   *hostops.Dialer
+	log      hclog.Logger
+	progress func(done, total int)
+	// slots has room for each host that may be read at once.
+	slots  chan struct{}
+	timing timing
+}
+
+// timing is how long apply waits for what.
+type timing struct {
+	// lapse is how long a lock outlasts its holder; it is renewed four times as often.
+	lapse time.Duration
+	// poll is the pause between two looks at a cluster.
+	poll time.Duration
+	// brief covers an election, and the five seconds in which etcd declines removals.
+	brief time.Duration
+	// starting covers a start of k0s, which gives up by itself after two minutes.
+	starting time.Duration
+}
+
+// New returns an agent that has connected to nothing yet. Close it after use.
+func New(options Options) *Agent {
+	if options.Connect.Logger == nil {
+		options.Connect.Logger = hclog.NewNullLogger()
+	}
+	return &Agent{
+		dialer: hostops.NewDialer(options.Connect), log: options.Connect.Logger, progress: options.Progress,
+		slots:  make(chan struct{}, cmp.Or(max(options.Parallel, 0), defaultParallel(openFileLimit()))),
+		timing: timing{lapse: 15 * time.Second, poll: 500 * time.Millisecond, brief: 20 * time.Second, starting: 3 * time.Minute},
+	}
+}
+
+// Close ends the connections that hosts share.
+func (a *Agent) Close() { a.dialer.Close() }
+
+// defaultParallel is high because a mute host keeps its slot for a whole
+// timeout. A host takes one descriptor, and briefly a second for DNS.
+func defaultParallel(openFiles uint64) int {
+	const most, reserve = 1024, 64
+	if openFiles >= 2*most+reserve {
+		return most
+	}
+	return max(4, (int(openFiles)-reserve)/2)
+}
+
+// operator names who runs this process, for locks and receipts.
+func operator() string {
+	name := os.Getenv("SUDO_USER")
+	if u, err := user.Current(); err == nil && name == "" {
+		name = u.Username
+	}
+	host, _ := os.Hostname()
+	return cmp.Or(name, "unknown") + "@" + host
+}
+
+func now() time.Time { return time.Now().UTC().Truncate(time.Second) }

@@ -1,0 +1,120 @@
+package agent
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// APIVersion is the version of every document that this release writes.
+const APIVersion = "muster/v1"
+
+const maxDocumentBytes = 512 << 20
+
+// Kind is what a document holds.
+type Kind string
+
+// The kinds of document.
+const (
+	KindInventory    Kind = "Inventory"
+	KindObservations Kind = "Observations"
+	KindAudit        Kind = "Audit"
+	KindPlan         Kind = "Plan"
+	KindResult       Kind = "Result"
+	KindJournalEntry Kind = "JournalEntry"
+)
+
+// Header begins every document.
+type Header struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       Kind   `json:"kind"`
+}
+
+func header(kind Kind) Header { return Header{APIVersion, kind} }
+
+// Digest is "sha256:" and the hash of a document's content, its time aside.
+// It shows that a document has not changed; it does not say who made it.
+type Digest string
+
+// digestOf hashes the JSON itself, with keys sorted and spaces dropped, so that
+// it does not depend on how a later release lays out its types.
+func digestOf(document []byte) (Digest, error) {
+	var content map[string]any
+	decoder := json.NewDecoder(bytes.NewReader(document))
+	decoder.UseNumber()
+	if err := decoder.Decode(&content); err != nil {
+		return "", err
+	}
+	delete(content, "digest")
+	delete(content, "createdAt")
+	hash := sha256.New()
+	if err := json.NewEncoder(hash).Encode(content); err != nil {
+		return "", err
+	}
+	return Digest("sha256:" + hex.EncodeToString(hash.Sum(nil))), nil
+}
+
+func seal[D Plan | Observations](document *D) (Digest, error) {
+	text, err := json.Marshal(document)
+	if err != nil {
+		return "", err
+	}
+	return digestOf(text)
+}
+
+// readDocument returns a document's text and kind, if it is whole, of this
+// version and of a wanted kind.
+func readDocument(from io.Reader, wanted ...Kind) ([]byte, Kind, error) {
+	// PowerShell's > writes UTF-16.
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), maxDocumentBytes))
+	if err != nil {
+		return nil, "", err
+	}
+	var found struct {
+		Header
+		Digest Digest `json:"digest"`
+	}
+	err = json.Unmarshal(text, &found)
+	syntax, isSyntax := errors.AsType[*json.SyntaxError](err)
+	switch {
+	case len(bytes.TrimSpace(text)) == 0:
+		return nil, "", errors.New("the file is empty; make it again")
+	case isSyntax && syntax.Offset >= int64(len(text)):
+		return nil, "", errors.New("the file is cut short; copy it again")
+	case isSyntax:
+		return nil, "", fmt.Errorf("line %d: this is not the JSON that muster writes (%w); give a file of kind %s",
+			1+bytes.Count(text[:syntax.Offset], []byte("\n")), err, wanted[0])
+	case err != nil || !bytes.HasPrefix([]byte(found.APIVersion), []byte("muster/")):
+		return nil, "", fmt.Errorf("muster did not write this file; give one of kind %s", wanted[0])
+	case found.APIVersion != APIVersion:
+		return nil, "", fmt.Errorf("the file has version %q, and this muster reads %s; upgrade muster", found.APIVersion, APIVersion)
+	case !slices.Contains(wanted, found.Kind):
+		return nil, "", fmt.Errorf("the file is of kind %q; give one of kind %s", found.Kind, wanted[0])
+	case found.Kind == KindAudit:
+		return text, found.Kind, nil
+	}
+	if digest, err := digestOf(text); err != nil || digest != found.Digest {
+		return nil, "", errors.New("the file does not match its digest, so it was edited or damaged; make it again")
+	}
+	return text, found.Kind, nil
+}
+
+// decode refuses fields that it does not know: in a plan, one may be a
+// condition that this release would not keep.
+func decode[D Plan | Observations | Audit](text []byte) (*D, error) {
+	document := new(D)
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(document); err != nil {
+		return nil, fmt.Errorf("%w; if a newer muster wrote the file, upgrade", err)
+	}
+	return document, nil
+}

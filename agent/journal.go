@@ -1,0 +1,84 @@
+package agent
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"muster/cluster"
+	"muster/plays"
+)
+
+const journalName = "journal.jsonl"
+
+type event string
+
+const (
+	// stepBegun is on disk before the step's command is sent.
+	stepBegun event = "step-begun"
+	stepEnded event = "step-ended"
+	receipt   event = "receipt"
+)
+
+type journalEntry struct {
+	Header
+	Time     time.Time      `json:"time"`
+	Event    event          `json:"event"`
+	Digest   Digest         `json:"digest"`
+	Operator string         `json:"operator"`
+	Cluster  cluster.Name   `json:"cluster"`
+	Step     *plays.Step    `json:"step,omitempty"`
+	Result   *StepResult    `json:"result,omitempty"`
+	Receipt  *ClusterResult `json:"receipt,omitempty"`
+}
+
+// A journal is a record for people. Nothing reads it back: apply finds its
+// place by observing, so it can resume on a machine that has no journal.
+type journal struct {
+	log      hclog.Logger
+	digest   Digest
+	operator string
+
+	mu sync.Mutex
+	// file is nil if no journal is kept.
+	file *os.File
+}
+
+func (j *journal) open(dir string) (err error) {
+	if dir == "" {
+		return nil
+	}
+	if err = os.MkdirAll(dir, 0o700); err == nil {
+		j.file, err = os.OpenFile(filepath.Join(dir, journalName), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot open the journal: %w; choose another --state-dir", err)
+	}
+	return nil
+}
+
+func (j *journal) close() {
+	if j.file != nil {
+		_ = j.file.Close()
+	}
+}
+
+// write only warns on failure: a full disk here is no reason to leave a
+// cluster half repaired.
+func (j *journal) write(entry journalEntry) {
+	if j.file == nil {
+		return
+	}
+	entry.Header, entry.Time, entry.Digest, entry.Operator = header(KindJournalEntry), now(), j.digest, j.operator
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if err := errors.Join(json.NewEncoder(j.file).Encode(entry), j.file.Sync()); err != nil {
+		j.log.Warn("cannot write the journal", "error", err)
+	}
+}

@@ -1,0 +1,68 @@
+package agent
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"muster/cluster"
+	"muster/inventory"
+)
+
+// Observations is one look at a fleet. It holds no secret, and gives the same
+// findings and plans when read back on another machine.
+type Observations struct {
+	Header
+	// Digest is set in a saved file only.
+	Digest    Digest    `json:"digest,omitempty"`
+	CreatedAt time.Time `json:"createdAt"`
+	// Shard is set if this is one part of a fleet.
+	Shard    Shard                 `json:"shard,omitzero"`
+	Clusters []cluster.Observation `json:"clusters"`
+}
+
+// Save writes the observations with their digest.
+func (o *Observations) Save(to io.Writer) (err error) {
+	sealed := *o
+	if sealed.Digest, err = seal(o); err != nil {
+		return err
+	}
+	encoder := json.NewEncoder(to)
+	encoder.SetIndent("", " ")
+	return encoder.Encode(sealed)
+}
+
+// ReadObservations reads what Save wrote. It refuses a file that is cut short,
+// edited, of another kind or from a newer release.
+func ReadObservations(from io.Reader) (*Observations, error) {
+	text, _, err := readDocument(from, KindObservations)
+	if err != nil {
+		return nil, err
+	}
+	return decode[Observations](text)
+}
+
+// Select returns the observations of the selected clusters. It is an error if
+// there are none.
+func (o *Observations) Select(selection inventory.Selection) (*Observations, error) {
+	match, err := selection.Compile()
+	if err != nil {
+		return nil, err
+	}
+	selected := *o
+	selected.Clusters = slices.DeleteFunc(slices.Clone(o.Clusters), func(c cluster.Observation) bool { return !selects(match, &c) })
+	if len(selected.Clusters) == 0 && len(o.Clusters) > 0 {
+		return nil, errors.New("the selection matches no cluster of the saved observations")
+	}
+	return &selected, nil
+}
+
+func selects(match inventory.Matcher, c *cluster.Observation) bool {
+	hostLabels := make([]map[string]string, len(c.Hosts))
+	for i := range c.Hosts {
+		hostLabels[i] = c.Hosts[i].Labels
+	}
+	return match(string(c.Name), c.Labels, hostLabels...)
+}

@@ -1,0 +1,97 @@
+package agent
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"muster/cluster"
+	"muster/inventory"
+	"muster/plays"
+)
+
+// How long a learner or an unstarted voter is watched before it counts as stuck.
+const (
+	DefaultSettle = 15 * time.Second
+	// RemovalSettle applies where a learner may be removed without being named.
+	RemovalSettle = 5 * time.Minute
+)
+
+// ObserveOptions adjusts Observe.
+type ObserveOptions struct {
+	// Settle is the time between the two looks at a cluster that has a learner
+	// or an unstarted voter; usually DefaultSettle.
+	Settle time.Duration
+	Shard  Shard
+}
+
+// Observe reads every controller of the fleet and changes nothing. A host that
+// fails is part of the result; the only error is ctx's.
+func (a *Agent) Observe(ctx context.Context, fleet *inventory.Fleet, options ObserveOptions) (*Observations, error) {
+	clusters := options.Shard.of(fleet.Clusters)
+	all := &Observations{
+		Header: header(KindObservations), CreatedAt: now(), Shard: options.Shard, Clusters: make([]cluster.Observation, len(clusters)),
+	}
+	counted := a.counter(clusters)
+	var first errgroup.Group
+	var second sync.WaitGroup
+	first.SetLimit(cap(a.slots))
+	for i, c := range clusters {
+		first.Go(func() error {
+			s := a.newSurvey(c)
+			s.probed = counted
+			obs := &all.Clusters[i]
+			*obs = s.look(ctx)
+			// A second look costs no second timeout.
+			s.probed = nil
+			s.bench(obs, func(*cluster.Failure) bool { return true })
+			if plays.StandingOf(obs).Disputed {
+				*obs = s.look(ctx)
+			}
+			if earlier := plays.Unsettled(obs); len(earlier) > 0 {
+				a.log.Info("a member is joining or stuck; looking again", "cluster", c.Name, "after", options.Settle)
+				second.Go(func() {
+					if sleep(ctx, options.Settle) == nil {
+						*obs = s.look(ctx)
+						obs.Earlier, obs.SettledSeconds = earlier, int(options.Settle.Seconds())
+					}
+				})
+			}
+			return ctx.Err()
+		})
+	}
+	_ = first.Wait()
+	second.Wait()
+	if err := context.Cause(ctx); err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+func (a *Agent) counter(clusters []inventory.Cluster) func() {
+	if a.progress == nil {
+		return nil
+	}
+	var mu sync.Mutex
+	done, total := 0, 0
+	for c := range slices.Values(clusters) {
+		total += len(c.Hosts)
+	}
+	return func() {
+		mu.Lock()
+		defer mu.Unlock()
+		done++
+		a.progress(done, total)
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
+}
