@@ -1,0 +1,134 @@
+// Package cli is muster's command line: flags and wiring, one file per verb.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/spf13/cobra"
+
+	"muster/agent"
+	"muster/internal/report"
+)
+
+// Exit is a process's exit status. Scripts depend on these values; 2 is left
+// to Go's panics.
+type Exit int
+
+// The exit statuses.
+const (
+	ExitOK         Exit = 0
+	ExitUsage      Exit = 1
+	ExitFindings   Exit = 3
+	ExitIncomplete Exit = 4
+	ExitRefused    Exit = 5
+	ExitStopped    Exit = 6
+)
+
+// Streams are a command's standard input and outputs.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+// An app is one invocation.
+type app struct {
+	Streams
+	exit Exit
+	// log is set by the commands that reach hosts.
+	log hclog.Logger
+	// asking is held while a person types, to keep the progress bar away.
+	asking sync.Mutex
+}
+
+// raise keeps the exit status that matters most.
+func (a *app) raise(when bool, exit Exit) {
+	weight := map[Exit]int{ExitIncomplete: 1, ExitFindings: 2, ExitRefused: 3, ExitStopped: 4}
+	if when && weight[exit] > weight[a.exit] {
+		a.exit = exit
+	}
+}
+
+// tell writes a line for the person at the terminal.
+func (a *app) tell(format string, args ...any) {
+	_, _ = fmt.Fprintln(a.Err, report.Plain(fmt.Sprintf(format, args...)))
+}
+
+func (a *app) warn(message string) {
+	if a.log != nil {
+		a.log.Warn(report.Plain(message))
+	} else {
+		a.tell("muster: %s", message)
+	}
+}
+
+// Run runs one command. When ctx ends, a step in hand is finished first.
+func Run(ctx context.Context, args []string, streams Streams) Exit {
+	a := &app{Streams: streams}
+	root := a.root()
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return a.exit
+	}
+	if errors.Is(err, context.Canceled) || ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
+		a.tell("muster: interrupted; nothing was changed")
+		return ExitIncomplete
+	}
+	for line := range strings.Lines(err.Error()) {
+		if line = strings.TrimSpace(line); line != "" {
+			a.tell("muster: %s", line)
+		}
+	}
+	switch {
+	case a.exit != ExitOK:
+		return a.exit
+	case errors.Is(err, agent.ErrUnseen):
+		return ExitIncomplete
+	}
+	return ExitUsage
+}
+
+// Root returns the command tree, for manual pages and completions.
+func Root() *cobra.Command { return new(app).root() }
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "muster",
+		Short: "Find and repair etcd membership faults across a fleet, over SSH",
+		Long: `muster takes the roll call of etcd on every controller of a fleet, over SSH,
+and repairs what is wrong by a plan that you can review first.
+
+Exit status: 0 well or done; 1 bad usage or input; 3 findings; 4 something
+could not be seen; 5 refused, nothing changed; 6 stopped after a change began.`,
+		Example: `  muster audit -i fleet.yaml
+  muster run repair-cr -i fleet.yaml --dry-run`,
+		SilenceUsage: true, SilenceErrors: true, DisableAutoGenTag: true,
+	}
+	root.SetIn(a.In)
+	root.SetOut(a.Out)
+	root.SetErr(a.Err)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.AddCommand(a.inventory(), a.audit(), a.plan(), a.show(), a.apply(), a.run(), a.explain())
+	return root
+}
+
+// arguments accepts from least to most arguments, and otherwise shows the usage.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return fmt.Errorf("an argument is missing; the usage is `%s`", cmd.UseLine())
+		case len(args) > most:
+			return fmt.Errorf("unexpected argument %q; the usage is `%s`, with -i before each inventory, and globs in quotes", args[most], cmd.UseLine())
+		}
+		return nil
+	}
+}

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+// readFile reads a stored document from a path, or from stdin for "-".
+func readFile[D any](a *app, path string, read func(io.Reader) (D, error)) (document D, err error) {
+	from := a.In
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return document, fmt.Errorf("%w; check the path", err)
+		}
+		defer file.Close()
+		from = file
+	}
+	if document, err = read(from); err != nil {
+		err = fmt.Errorf("%s: %w", path, err)
+	}
+	return document, err
+}
+
+// checkOutput finds a bad output path before any host is contacted.
+func checkOutput(path string, inventories []string) error {
+	if path == "" {
+		return nil
+	}
+	target, err := os.Stat(path)
+	if folder, folderErr := os.Stat(filepath.Dir(path)); folderErr != nil || !folder.IsDir() || err == nil && target.IsDir() || path == "-" {
+		return fmt.Errorf("cannot write %s; name a file in a folder that exists", path)
+	}
+	for _, inventory := range inventories {
+		if source, sourceErr := os.Stat(inventory); err == nil && sourceErr == nil && os.SameFile(source, target) {
+			return fmt.Errorf("%s is an inventory; name another file", path)
+		}
+	}
+	return nil
+}
+
+// writeFile replaces a file whole or not at all.
+func writeFile(path string, write func(io.Writer) error) error {
+	final := path
+	// A device or a link is written through, not replaced.
+	if info, err := os.Lstat(path); err != nil || info.Mode().IsRegular() {
+		path = fmt.Sprintf("%s.%d.part", path, os.Getpid())
+		defer os.Remove(path)
+	}
+	file, err := os.Create(path)
+	if err == nil {
+		err = errors.Join(write(file), file.Close())
+	}
+	if err == nil && path != final {
+		err = os.Rename(path, final)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", final, err)
+	}
+	return nil
+}

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"muster/internal/report"
+)
+
+// choice is a flag that takes one of a few words.
+type choice[T ~string] struct {
+	value   *T
+	allowed []T
+}
+
+func (c choice[T]) String() string { return string(*c.value) }
+func (choice[T]) Type() string     { return "word" }
+
+func (c choice[T]) words() []string {
+	words := make([]string, len(c.allowed))
+	for i, word := range c.allowed {
+		words[i] = string(word)
+	}
+	return words
+}
+
+func (c choice[T]) Set(text string) error {
+	if text = strings.ToLower(text); !slices.Contains(c.allowed, T(text)) {
+		return fmt.Errorf("use one of %s", strings.Join(c.words(), ", "))
+	}
+	*c.value = T(text)
+	return nil
+}
+
+// choiceFlag adds a flag whose default is the first allowed word.
+func choiceFlag[T ~string](cmd *cobra.Command, value *T, name, short, usage string, allowed ...T) {
+	*value = allowed[0]
+	c := choice[T]{value, allowed}
+	cmd.Flags().VarP(c, name, short, usage+": "+strings.Join(c.words(), ", "))
+	// This fails only for a flag that does not exist.
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(c.words(), cobra.ShellCompDirectiveNoFileComp))
+}
+
+// parsed is a flag with its own parser.
+type parsed[T any] struct {
+	value *T
+	parse func(string) (T, error)
+	kind  string
+	text  string
+}
+
+func (p *parsed[T]) String() string { return p.text }
+func (p *parsed[T]) Type() string   { return p.kind }
+
+func (p *parsed[T]) Set(text string) (err error) {
+	p.text = text
+	*p.value, err = p.parse(text)
+	return err
+}
+
+func parsedFlag[T any](cmd *cobra.Command, value *T, name, kind, usage string, parse func(string) (T, error)) {
+	cmd.Flags().Var(&parsed[T]{value: value, parse: parse, kind: kind}, name, usage)
+}
+
+func durationFrom(least time.Duration) func(string) (time.Duration, error) {
+	return func(text string) (time.Duration, error) {
+		d, err := time.ParseDuration(text)
+		if err != nil || d < least {
+			return 0, fmt.Errorf("write a time with its unit, such as 30s or 5m, of at least %v", least)
+		}
+		return d, nil
+	}
+}
+
+func numberFrom(least int) func(string) (int, error) {
+	return func(text string) (int, error) {
+		n, err := strconv.Atoi(text)
+		if err != nil || n < least || n > 100_000 {
+			return 0, errors.New("write a whole number from " + strconv.Itoa(least) + " to 100000")
+		}
+		return n, nil
+	}
+}
+
+func outputFlag(cmd *cobra.Command, format *report.Format, allowed []report.Format) {
+	choiceFlag(cmd, format, "output", "o", "format", allowed...)
+}

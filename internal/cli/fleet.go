@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"muster/agent"
+	"muster/internal/report"
+	"muster/inventory"
+)
+
+// fleetFlags say which clusters a command is about.
+type fleetFlags struct {
+	paths, groups []string
+	selection     inventory.Selection
+}
+
+func (f *fleetFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringArrayVarP(&f.paths, "inventory", "i", nil, "inventory `file`, folder, glob or - for stdin; repeats")
+	flags.StringArrayVar(&f.selection.Clusters, "cluster", nil, "only the cluster with this `name` or glob; repeats")
+	flags.StringVar(&f.selection.Labels, "select", "", "only clusters with these `labels`, as kubectl writes them")
+	flags.StringSliceVar(&f.groups, "group", nil, "Ansible `group` that holds the controllers; repeats")
+	// In a script, an empty selection is an unset variable, not a wish for the whole fleet.
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if flags.Changed("select") && f.selection.Labels == "" {
+			return errors.New("--select is empty; leave it out to mean every cluster")
+		}
+		return nil
+	}
+}
+
+// loadAll reads the inventories, and reports what it passed over.
+func (f *fleetFlags) loadAll(a *app) (*inventory.Fleet, error) {
+	if len(f.paths) == 0 {
+		return nil, errors.New("no inventory given; name a file or folder with -i")
+	}
+	fleet, err := agent.LoadFleet(f.paths, inventory.Options{Stdin: a.In, Groups: f.groups})
+	if err != nil {
+		return nil, err
+	}
+	const most = 10
+	for _, warning := range fleet.Warnings[:min(len(fleet.Warnings), most)] {
+		a.warn(warning)
+	}
+	if more := len(fleet.Warnings) - most; more > 0 {
+		a.warn("and " + report.Count(more, "more warning"))
+	}
+	if n := len(fleet.PassedOver); n > 0 {
+		a.warn("passed over " + report.Count(n, "file") + " that muster does not know as inventories, such as " + fleet.PassedOver[0])
+	}
+	return fleet, nil
+}
+
+func (f *fleetFlags) load(a *app) (*inventory.Fleet, error) {
+	fleet, err := f.loadAll(a)
+	if err != nil {
+		return nil, err
+	}
+	return fleet.Select(f.selection)
+}

@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/spf13/cobra"
+
+	"muster/agent"
+	"muster/internal/report"
+	"muster/inventory"
+	"muster/plays"
+)
+
+const playsHelp = `Plays:
+  repair-cr       delete stray EtcdMember objects; restart k0s where one is wrong
+  remove-member   remove --member from etcd, then stop k0s there and clean up
+  remove-learner  the same for a learner; without --member, for every stuck one
+  restore-quorum  start every voter whose etcd is down and whose data is intact
+  repair          every finding that has one safe cure, in a safe order
+
+Without PLAY, the inventory's own plays: are taken.`
+
+// requestFlags say what to plan.
+type requestFlags struct{ agent.Request }
+
+func (r *requestFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	parsedFlag(cmd, &r.Member, "member", "member", "hex ID, name or peer address of the one member to remove", func(text string) (string, error) {
+		// An unset variable must not turn a named removal into a sweep.
+		if text == "" || r.Member != "" {
+			return "", errors.New("name exactly one member")
+		}
+		return text, nil
+	})
+	flags.BoolVar(&r.AllowOutage, "allow-outage", false, "permit a restart that costs quorum, with one or two voters")
+	flags.BoolVar(&r.AllowRemoval, "allow-removal", false, "let repair remove corrupted removals and stuck learners")
+	for _, play := range plays.Plays() {
+		cmd.ValidArgs = append(cmd.ValidArgs, string(play))
+	}
+}
+
+// requests returns what to plan, and the part of the fleet that it is about.
+func (r *requestFlags) requests(args []string, fleet *inventory.Fleet) ([]agent.Request, *inventory.Fleet, error) {
+	if len(args) == 1 {
+		r.Play = plays.Play(args[0])
+		if err := r.Check(); err != nil {
+			return nil, nil, fmt.Errorf("%w; see --member and the plays in `muster plan --help`", err)
+		}
+		return []agent.Request{r.Request}, fleet, nil
+	}
+	requests := agent.Requests(fleet)
+	if len(requests) == 0 || r.Member != "" || r.AllowRemoval {
+		return nil, nil, errors.New("name a play, as in `repair-cr`; only an inventory with plays: can do without, and then takes no --member or --allow-removal")
+	}
+	concerned := map[string]bool{}
+	for i := range requests {
+		requests[i].AllowOutage = requests[i].AllowOutage || r.AllowOutage
+		if selected, err := fleet.Select(requests[i].Selection); err == nil {
+			for _, c := range selected.Clusters {
+				concerned[c.Name] = true
+			}
+		}
+	}
+	narrowed := *fleet
+	narrowed.Clusters = slices.DeleteFunc(slices.Clone(fleet.Clusters), func(c inventory.Cluster) bool { return !concerned[c.Name] })
+	if len(narrowed.Clusters) == 0 {
+		return nil, nil, errors.New("none of the inventory's plays is for a selected cluster; name a play, or widen the selection")
+	}
+	return requests, &narrowed, nil
+}
+
+func (a *app) judgePlan(plan *agent.Plan) {
+	a.raise(plan.Refused(), ExitRefused)
+	a.raise(!plan.Complete(), ExitIncomplete)
+}
+
+func savePlan(path string, plan *agent.Plan) error {
+	return writeFile(path, func(w io.Writer) error { return report.Plan(w, plan, report.JSON) })
+}
+
+func applyCommand(path string, flags []string) string {
+	return shellescape.QuoteCommand(append([]string{"muster", "apply", path}, flags...))
+}
+
+func (a *app) plan() *cobra.Command {
+	var look lookFlags
+	var request requestFlags
+	var format report.Format
+	var out string
+	cmd := &cobra.Command{
+		Use:   "plan [PLAY] -i FILE... --out PLAN",
+		Short: "Work out a repair and save it for review; change nothing",
+		Long:  "Work out the steps of a repair, and what the guards refuse.\n\n" + playsHelp,
+		Example: `  muster plan repair-cr -i fleet.yaml --out plan.json
+  muster plan remove-member --member Node-1 -i fleet.yaml --out plan.json
+  muster plan repair --from ticket.json`,
+		Args: arguments(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := checkOutput(out, look.paths); err != nil {
+				return err
+			}
+			fleet, err := look.fleet(a)
+			if err != nil {
+				return err
+			}
+			requests, fleet, err := request.requests(args, fleet)
+			if err != nil {
+				return err
+			}
+			settle := look.settleOr(agent.Settle(requests))
+			observations, err := look.observe(cmd.Context(), a, fleet, settle, agent.Shard{})
+			if err != nil {
+				return err
+			}
+			plan, err := agent.NewPlan(observations, requests, settle)
+			if err == nil && out != "" {
+				err = savePlan(out, plan)
+			}
+			if err != nil {
+				return err
+			}
+			a.judgePlan(plan)
+			if err = report.Plan(a.Out, plan, format); out != "" && plan.Steps() > 0 && format == report.Table {
+				a.tell("To carry it out: %s", applyCommand(out, look.repeatable()))
+			}
+			return err
+		},
+	}
+	request.register(cmd)
+	cmd.Flags().StringVar(&out, "out", "", "save the plan to this `file`")
+	outputFlag(cmd, &format, report.PlanFormats)
+	look.register(a, cmd)
+	return cmd
+}

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"muster/agent"
+	"muster/internal/report"
+	"muster/inventory"
+)
+
+func (a *app) run() *cobra.Command {
+	var flags applyFlags
+	var request requestFlags
+	var dryRun bool
+	cmd := &cobra.Command{
+		Use:   "run [PLAY] -i FILE...",
+		Short: "Plan a repair, show it, ask, and apply it",
+		Long:  "Plan a repair, show it, ask, and apply it. The plan is kept under --state-dir,\nso that 'muster apply' can resume it.\n\n" + playsHelp,
+		Example: `  muster run repair-cr -i fleet.yaml --dry-run
+  muster run repair-cr -i fleet.yaml --select env=prod --yes
+  muster run remove-member --member Node-1 --cluster edge-berlin -i fleet.yaml`,
+		Args: arguments(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			fleet, err := flags.load(a)
+			if err != nil {
+				return err
+			}
+			requests, fleet, err := request.requests(args, fleet)
+			switch {
+			case err != nil || dryRun:
+			case flags.format == report.Markdown:
+				err = errors.New("-o markdown is for plans; add --dry-run")
+			default:
+				err = flags.prepare(a)
+			}
+			if err != nil {
+				return err
+			}
+			return flags.planAndApply(cmd.Context(), a, fleet, requests, dryRun)
+		},
+	}
+	request.register(cmd)
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the plan and change nothing")
+	flags.register(a, cmd, report.PlanFormats)
+	return cmd
+}
+
+func (f *applyFlags) planAndApply(ctx context.Context, a *app, fleet *inventory.Fleet, requests []agent.Request, dryRun bool) error {
+	reach, err := f.agent(a, true)
+	if err != nil {
+		return err
+	}
+	defer reach.Close()
+	settle := f.settleOr(agent.Settle(requests))
+	observations, err := reach.Observe(ctx, fleet, agent.ObserveOptions{Settle: settle})
+	if err != nil {
+		return err
+	}
+	plan, err := agent.NewPlan(observations, requests, settle)
+	if err != nil {
+		return err
+	}
+	if dryRun || plan.Steps() == 0 && f.format == report.Table {
+		a.judgePlan(plan)
+		return report.Plan(a.Out, plan, f.format)
+	}
+	if err := f.consent(ctx, a, plan, true); err != nil {
+		return err
+	}
+	path := filepath.Join(f.rollout.StateDir, "plans", fmt.Sprintf("%.12s.json", strings.TrimPrefix(string(plan.Digest), "sha256:")))
+	if plan.Steps() > 0 {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), savePlan(path, plan)); err != nil {
+			return fmt.Errorf("%w; choose another --state-dir", err)
+		}
+		a.log.Info("plan saved; `muster apply` resumes it", "file", path)
+	}
+	return f.carryOut(ctx, a, reach, plan, fleet, path)
+}

@@ -1,0 +1,125 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"muster/agent"
+	"muster/cluster"
+	"muster/plays"
+)
+
+// AuditFormats are those that Audit takes.
+var AuditFormats = []Format{Table, JSON}
+
+// Audit writes an audit.
+func Audit(w io.Writer, audit *agent.Audit, options Options) error {
+	if options.Format == JSON {
+		return writeJSON(w, audit)
+	}
+	return auditTable(w, audit, options)
+}
+
+var severityTones = map[plays.Severity]tone{plays.Critical: bad, plays.Warning: doubtful}
+
+func auditTable(w io.Writer, audit *agent.Audit, options Options) error {
+	p := newPage(w)
+	for _, c := range worstFirst(audit) {
+		if options.All || !healthy(c) {
+			p.gap()
+			p.diagnosis(c, options)
+		}
+	}
+	ranking, well := [][]string{{"CLUSTER", "FAILURES LEFT", "HEALTHY VOTERS", "WORST"}}, map[standing]int{}
+	for _, c := range byTolerance(audit) {
+		if healthy(c) {
+			well[standingOf(c)]++
+		}
+		if options.All || !healthy(c) {
+			ranking = append(ranking, []string{string(c.Name), standingOf(c).String(), voters(c), cmp.Or(string(worst(c)), "-")})
+		}
+	}
+	if len(ranking) > 2 {
+		p.gap()
+		p.table(0, ranking)
+	}
+	p.gap()
+	if len(well) > 0 {
+		p.say(0, good, "%s", sumUp(well))
+	}
+	p.say(0, strong, "%s", tally(audit))
+	return p.flush()
+}
+
+func sumUp(well map[standing]int) string {
+	total, parts := 0, []string{}
+	for _, s := range slices.Sorted(maps.Keys(well)) {
+		total, parts = total+well[s], append(parts, fmt.Sprintf("%s: %d", s.phrase(), well[s]))
+	}
+	return fmt.Sprintf("Healthy: %s (%s).", Count(total, "cluster"), strings.Join(parts, "; "))
+}
+
+func (p *page) diagnosis(c plays.Diagnosis, options Options) {
+	p.say(0, strong, "%s: %s", c.Name, headline(c))
+	for _, f := range c.Findings {
+		p.finding(f)
+	}
+	for _, gap := range c.Gaps {
+		p.say(2, doubtful, "Not seen: %s.", gap)
+	}
+	if len(c.Members) > 0 {
+		p.gap()
+		p.table(2, memberRows(c))
+	} else if options.All {
+		rows := [][]string{{"HOST", "HOSTNAME", "VERSION"}}
+		for _, h := range c.Hosts {
+			rows = append(rows, []string{string(h.ID), h.Hostname, h.Version})
+		}
+		p.table(2, rows)
+	}
+	if next := nextCommand(c, options.Flags); next != "" {
+		p.gap()
+		p.command(2, "Next: ", next)
+	}
+}
+
+func (p *page) finding(f plays.Finding) {
+	if f.Ignored != "" {
+		p.say(2, faint, "IGNORED %s: %s (%s)", f.Code, f.Subject, f.Ignored)
+		return
+	}
+	p.say(2, severityTones[f.Severity], "%s %s: %s", strings.ToUpper(string(f.Severity)), f.Code, f.Subject)
+	if f.MKEVerdict != "" {
+		p.say(4, normal, "MKE's verdict: %s.", f.MKEVerdict)
+	}
+	p.say(4, normal, "%s", sentence(f.Message))
+	if f.Severity != plays.Info {
+		p.say(4, normal, "Cure: %s", f.Remedy)
+	}
+}
+
+// sentence only adds the full stop: the first word may be a name whose letter case matters.
+func sentence(text string) string { return strings.TrimSuffix(text, ".") + "." }
+
+func memberRows(c plays.Diagnosis) [][]string {
+	rows := [][]string{{"MEMBER", "NAME", "ROLE", "HEALTH", "VERDICT"}}
+	for _, m := range c.Members {
+		name := cmp.Or(m.Name, "("+cluster.Member{PeerURLs: []string{m.PeerURL}}.PeerAddress()+")")
+		rows = append(rows, []string{m.ID.String(), name, role(m), string(m.Health), string(m.Verdict)})
+	}
+	return rows
+}
+
+func role(m plays.MemberReport) string {
+	switch {
+	case m.Leader:
+		return "leader"
+	case m.Learner:
+		return "learner"
+	}
+	return "voter"
+}

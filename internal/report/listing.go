@@ -1,0 +1,65 @@
+package report
+
+import (
+	"io"
+	"maps"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"muster/agent"
+)
+
+// Listing writes what would be contacted.
+func Listing(w io.Writer, listing *agent.Listing, format Format) error {
+	if format == JSON {
+		return writeJSON(w, listing)
+	}
+	p, hosts := newPage(w), 0
+	for _, c := range listing.Clusters {
+		p.say(0, strong, "%s", strings.TrimSpace(c.Name+" "+describeLabels(c.Labels)))
+		for _, h := range c.Hosts {
+			p.say(2, normal, "%s", describeHost(h))
+		}
+		hosts += len(c.Hosts)
+	}
+	p.gap()
+	p.say(0, strong, "%s, %s.", Count(len(listing.Clusters), "cluster"), Count(hosts, "controller"))
+	if n := len(listing.PassedOver); n > 0 {
+		p.say(0, normal, "Passed over: %s that muster does not know as inventories; -o json lists them.", Count(n, "file"))
+	}
+	return p.flush()
+}
+
+func describeHost(h agent.ListedHost) string {
+	words := []string{h.User + "@" + net.JoinHostPort(h.Address, strconv.Itoa(h.Port))}
+	switch h.Transport {
+	case "localhost":
+		words = []string{"this machine, without SSH"}
+	case "openSSH":
+		words = append(words, "by OpenSSH")
+	default:
+	}
+	if len(h.Via) > 0 {
+		words = append(words, "via "+join(h.Via))
+	}
+	if h.DataDir != "" {
+		words = append(words, "data in "+h.DataDir)
+	}
+	if h.Reset {
+		words = append(words, "marked for reset")
+	}
+	return strings.TrimSpace(strings.Join(words, ", ") + " " + describeLabels(h.Labels))
+}
+
+func describeLabels(labels map[string]string) string {
+	if len(labels) == 0 {
+		return ""
+	}
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		pairs = append(pairs, key+"="+labels[key])
+	}
+	return "(" + strings.Join(pairs, ",") + ")"
+}

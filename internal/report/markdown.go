@@ -1,0 +1,76 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+)
+
+// A sheet is a Markdown document. Its formats are ours; its arguments are escaped.
+type sheet struct{ *bufio.Writer }
+
+func newSheet(w io.Writer) sheet { return sheet{bufio.NewWriter(w)} }
+
+// markup is all that Markdown, or a code host's links and mentions, would act on.
+var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>|&~#!$]|@|://|www\\.")
+
+func escape(text string) string {
+	return markup.ReplaceAllStringFunc(Plain(text), func(mark string) string {
+		switch mark {
+		case "@":
+			return "@&#8203;"
+		case "://":
+			return `\://`
+		case "www.":
+			return `www\.`
+		}
+		return `\` + mark
+	})
+}
+
+func (s sheet) block(format string, args ...string) {
+	for _, arg := range args {
+		before, after, _ := strings.Cut(format, "%s")
+		_, _ = s.WriteString(before + escape(arg))
+		format = after
+	}
+	_, _ = s.WriteString(format + "\n\n")
+}
+
+func (s sheet) list(title string, items []string) {
+	if len(items) == 0 {
+		return
+	}
+	s.block("**%s**", title)
+	for _, item := range items {
+		_, _ = s.WriteString("- " + escape(item) + "\n")
+	}
+	_, _ = s.WriteString("\n")
+}
+
+func (s sheet) table(rows [][]string) {
+	for n, row := range rows {
+		for _, cell := range row {
+			_, _ = s.WriteString("| " + escape(cell) + " ")
+		}
+		_, _ = s.WriteString("|\n")
+		if n == 0 {
+			_, _ = s.WriteString(strings.Repeat("|---", len(row)) + "|\n")
+		}
+	}
+	_, _ = s.WriteString("\n")
+}
+
+// code fences lines with more backticks than any of them holds in a row.
+func (s sheet) code(lines []string) {
+	for i := range lines {
+		lines[i] = Plain(lines[i])
+	}
+	text, fence := strings.Join(lines, "\n"), "```"
+	for strings.Contains(text, fence) {
+		fence += "`"
+	}
+	_, _ = fmt.Fprintf(s, "%ssh\n%s\n%[1]s\n\n", fence, text)
+}

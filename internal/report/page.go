@@ -1,0 +1,159 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/charmbracelet/lipgloss"
+	"github.com/charmbracelet/x/ansi"
+)
+
+const pageWidth = 80
+
+// A tone is a colour by its meaning. Colour never says what the words do not.
+type tone int
+
+const (
+	normal tone = iota
+	strong
+	faint
+	good
+	doubtful
+	bad
+)
+
+// A page is text for a terminal, 80 columns wide. Everything put on it passes
+// through Plain.
+type page struct {
+	out    *bufio.Writer
+	styles map[tone]lipgloss.Style
+	used   bool
+}
+
+// newPage colours only a terminal, and honours NO_COLOR.
+func newPage(w io.Writer) *page {
+	style := lipgloss.NewRenderer(w).NewStyle()
+	return &page{out: bufio.NewWriter(w), styles: map[tone]lipgloss.Style{
+		strong: style.Bold(true), faint: style.Faint(true), good: style.Foreground(lipgloss.Color("2")),
+		doubtful: style.Foreground(lipgloss.Color("3")), bad: style.Foreground(lipgloss.Color("1")).Bold(true),
+	}}
+}
+
+func (p *page) line(indent int, t tone, text string) {
+	if t != normal {
+		text = p.styles[t].Render(text)
+	}
+	p.used = true
+	// An error stays in the writer until flush.
+	_, _ = p.out.WriteString(strings.Repeat(" ", indent) + text + "\n")
+}
+
+func (p *page) flush() error { return p.out.Flush() }
+
+// gap separates two blocks.
+func (p *page) gap() {
+	if p.used {
+		p.line(0, normal, "")
+	}
+}
+
+// say writes a paragraph. It breaks at spaces only, so that a flag or a
+// finding code is never split at its hyphen.
+func (p *page) say(indent int, t tone, format string, args ...any) {
+	for _, line := range fill(strings.Split(Plain(fmt.Sprintf(format, args...)), " "), pageWidth-indent) {
+		for part := range strings.SplitSeq(ansi.Hardwrap(line, pageWidth-indent, true), "\n") {
+			p.line(indent, t, part)
+		}
+	}
+}
+
+func fill(words []string, width int) []string {
+	lines := []string{words[0]}
+	for _, word := range words[1:] {
+		if last := &lines[len(lines)-1]; ansi.StringWidth(*last)+1+ansi.StringWidth(word) <= width {
+			*last += " " + word
+		} else {
+			lines = append(lines, word)
+		}
+	}
+	return lines
+}
+
+// command writes a command so that it can be pasted: long ones continue after
+// a backslash, and never break inside quotes or a comment.
+func (p *page) command(indent int, prefix, command string) {
+	command, comment, _ := strings.Cut(" "+Plain(command), " # ")
+	var words []string
+	for word := range strings.SplitSeq(strings.TrimSpace(command), " ") {
+		if n := len(words) - 1; n >= 0 && (openQuote(words[n]) || isFlagWithValue(words[n], word)) {
+			words[n] += " " + word
+		} else {
+			words = append(words, word)
+		}
+	}
+	lines := fill(words, pageWidth-indent-len(prefix)-4)
+	for i, line := range lines {
+		if i < len(lines)-1 {
+			line += ` \`
+		}
+		if i == 0 && line != "" {
+			p.line(indent, strong, prefix+line)
+		} else if i > 0 {
+			p.line(indent+len(prefix)+2, strong, line)
+		}
+	}
+	if comment != "" {
+		p.say(indent, faint, "# %s", comment)
+	}
+}
+
+func openQuote(word string) bool {
+	return strings.Count(strings.ReplaceAll(word, `"'"`, ""), "'")%2 == 1
+}
+
+func isFlagWithValue(flag, value string) bool {
+	return strings.HasPrefix(flag, "-") && !strings.Contains(flag, " ") && !strings.HasPrefix(value, "-")
+}
+
+// table aligns rows under a header. If they are too wide, the widest column
+// wraps within its cells.
+func (p *page) table(indent int, rows [][]string) {
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i := range row {
+			row[i] = Plain(row[i])
+			widths[i] = max(widths[i], ansi.StringWidth(row[i]))
+		}
+	}
+	for {
+		widest, total := 0, indent-2
+		for i, width := range widths {
+			if total += width + 2; width > widths[widest] {
+				widest = i
+			}
+		}
+		if total <= pageWidth {
+			break
+		}
+		widths[widest]--
+	}
+	for n, row := range rows {
+		t := normal
+		if n == 0 {
+			t = faint
+		}
+		for more := true; more; {
+			var line strings.Builder
+			more = false
+			for i, cell := range row {
+				part := ansi.Truncate(cell, widths[i], "")
+				row[i] = strings.TrimLeft(cell[len(part):], " ")
+				more = more || row[i] != "" && part != ""
+				line.WriteString(part + strings.Repeat(" ", widths[i]-ansi.StringWidth(part)+2))
+			}
+			p.line(indent, t, strings.TrimRight(line.String(), " "))
+		}
+	}
+}

@@ -1,0 +1,148 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"muster/agent"
+	"muster/plays"
+)
+
+// A standing is a cluster's place by the failures that it can still take.
+type standing int
+
+// Values from 0 up are that many failures.
+const (
+	quorumLost       standing = -2
+	toleranceUnknown standing = -1
+	noEtcd           standing = 1000
+)
+
+func standingOf(c plays.Diagnosis) standing {
+	switch {
+	case slices.ContainsFunc(c.Findings, func(f plays.Finding) bool { return f.Code == plays.NoQuorum }):
+		return quorumLost
+	case c.Tolerates != nil:
+		return standing(*c.Tolerates)
+	case c.Complete:
+		return noEtcd
+	}
+	return toleranceUnknown
+}
+
+func (s standing) String() string {
+	switch s {
+	case quorumLost:
+		return "no quorum"
+	case toleranceUnknown:
+		return "unknown"
+	case noEtcd:
+		return "no etcd"
+	}
+	return strconv.Itoa(int(s))
+}
+
+func (s standing) phrase() string {
+	switch s {
+	case quorumLost:
+		return "quorum lost"
+	case toleranceUnknown:
+		return "tolerance unknown"
+	case noEtcd:
+		return "no etcd to audit"
+	case 0:
+		return "can take no failure"
+	}
+	return "can take " + Count(int(s), "failure")
+}
+
+// worst is the severity of the worst finding that is not ignored, if any.
+func worst(c plays.Diagnosis) plays.Severity {
+	if i := slices.IndexFunc(c.Findings, func(f plays.Finding) bool { return f.Ignored == "" }); i >= 0 {
+		return c.Findings[i].Severity
+	}
+	return ""
+}
+
+func healthy(c plays.Diagnosis) bool { return c.Complete && len(c.Findings) == 0 }
+
+// worstFirst orders clusters by their worst finding, and then by tolerance.
+func worstFirst(audit *agent.Audit) []plays.Diagnosis {
+	return slices.SortedStableFunc(slices.Values(byTolerance(audit)), func(a, b plays.Diagnosis) int {
+		return cmp.Compare(worst(b).Rank(), worst(a).Rank())
+	})
+}
+
+func byTolerance(audit *agent.Audit) []plays.Diagnosis {
+	return slices.SortedStableFunc(slices.Values(audit.Clusters), func(a, b plays.Diagnosis) int {
+		return cmp.Compare(standingOf(a), standingOf(b))
+	})
+}
+
+func voters(c plays.Diagnosis) string {
+	if c.Voters == nil || c.HealthyVoters == nil {
+		return "-"
+	}
+	return fmt.Sprintf("%d of %d", *c.HealthyVoters, *c.Voters)
+}
+
+func headline(c plays.Diagnosis) string {
+	facts := []string{standingOf(c).phrase()}
+	if c.Voters != nil {
+		facts = slices.Insert(facts, 0, voters(c)+" voters healthy")
+	}
+	if c.Distribution != "" && c.Distribution != "none" {
+		facts = slices.Insert(facts, 0, string(c.Distribution))
+	}
+	return strings.Join(facts, ", ")
+}
+
+// nextCommand is the one thing to type for a cluster. Voters are started before
+// anything else, since every other cure needs them.
+func nextCommand(c plays.Diagnosis, flags []string) string {
+	open := slices.DeleteFunc(slices.Clone(c.Findings), func(f plays.Finding) bool { return f.Ignored != "" || f.Severity == plays.Info })
+	for _, wanted := range []string{string(plays.RestoreQuorum), "muster"} {
+		if i := slices.IndexFunc(open, func(f plays.Finding) bool { return strings.Contains(f.Command, wanted+" ") }); i >= 0 {
+			return strings.TrimSpace(open[i].Command + " " + shellescape.QuoteCommand(flags))
+		}
+	}
+	if len(open) > 0 {
+		return "muster explain " + string(open[0].Code)
+	}
+	return ""
+}
+
+// tally sums an audit up in a sentence.
+func tally(audit *agent.Audit) string {
+	hosts, incomplete, found := 0, 0, map[plays.Severity]int{}
+	for _, c := range audit.Clusters {
+		if hosts += len(c.Hosts); !c.Complete {
+			incomplete++
+		}
+		for _, f := range c.Findings {
+			if f.Ignored != "" {
+				f.Severity = "ignored"
+			}
+			found[f.Severity]++
+		}
+	}
+	var parts []string
+	for _, severity := range []plays.Severity{plays.Critical, plays.Warning, plays.Info, "ignored"} {
+		if found[severity] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", found[severity], severity))
+		}
+	}
+	text := fmt.Sprintf("%s, %s: %s.", Count(len(audit.Clusters), "cluster"), Count(hosts, "host"), cmp.Or(strings.Join(parts, ", "), "no findings"))
+	if incomplete > 0 {
+		text += fmt.Sprintf(" Not fully seen: %s.", Count(incomplete, "cluster"))
+	}
+	for _, shard := range audit.MissingShards {
+		text += fmt.Sprintf(" Shard %s is missing.", shard)
+	}
+	return text
+}

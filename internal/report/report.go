@@ -1,0 +1,94 @@
+// Package report writes results for people and for other programs. Whatever
+// came from a host or a file stays text in every format.
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"muster/agent"
+)
+
+// Format is a value of --output.
+type Format string
+
+// The formats. Not every document has all of them.
+const (
+	Table    Format = "table"
+	JSON     Format = "json"
+	Markdown Format = "markdown"
+)
+
+// Options adjusts the formats that are for people.
+type Options struct {
+	Format Format
+	// All lists healthy clusters in full, instead of summing them up.
+	All bool
+	// Flags are appended to a suggested command, so that it can be pasted.
+	Flags []string
+}
+
+type document interface {
+	*agent.Listing | *agent.Audit | *agent.Plan | *agent.Result | *explanations
+}
+
+// writeJSON also escapes what encoding/json lets through and a terminal obeys.
+func writeJSON[D document](w io.Writer, doc D) error {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(doc); err != nil {
+		return err
+	}
+	obeyed := func(r rune) bool { return r >= 0x7f && r <= 0xffff && !unicode.IsPrint(r) }
+	for rest := text.Bytes(); ; {
+		i := bytes.IndexFunc(rest, obeyed)
+		if i < 0 {
+			_, err := w.Write(rest)
+			return err
+		}
+		r := bytes.Runes(rest[i:min(i+4, len(rest))])[0]
+		if _, err := fmt.Fprintf(w, `%s\u%04x`, rest[:i], r); err != nil {
+			return err
+		}
+		rest = rest[i+len(string(r)):]
+	}
+}
+
+// Plain spells out whatever a terminal would obey, newlines included.
+func Plain(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return text
+	}
+	var safe strings.Builder
+	for _, r := range text {
+		if unicode.IsPrint(r) {
+			safe.WriteRune(r)
+		} else {
+			safe.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return safe.String()
+}
+
+// Count writes "1 host" or "2 hosts".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return strconv.Itoa(n) + " " + noun + "s"
+}
+
+func join[T ~string](items []T) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = string(item)
+	}
+	return strings.Join(texts, ", ")
+}
