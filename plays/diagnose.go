@@ -145,8 +145,7 @@ func (r *roll) distribution() cluster.Distribution {
 	return found
 }
 
-// gaps says what could not be established.
-func (r *roll) gaps() []string {
+func (r *roll) hostGaps() []string {
 	var gaps []string
 	for _, h := range r.obs.Hosts {
 		switch {
@@ -157,6 +156,12 @@ func (r *roll) gaps() []string {
 				h.ID, h.Etcd.Problem))
 		}
 	}
+	return gaps
+}
+
+// gaps says what could not be established.
+func (r *roll) gaps() []string {
+	gaps := r.hostGaps()
 	for _, m := range r.members {
 		if m.host == nil && m.health == cluster.HealthUnknown {
 			gaps = append(gaps, fmt.Sprintf("the health of %s is unknown", m))

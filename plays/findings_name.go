@@ -32,6 +32,10 @@ type seat struct {
 func (r *roll) seats() []seat {
 	var seats []seat
 	for _, h := range r.controllers() {
+		// A removed host cannot take a name until it is reset, and is checked again then.
+		if r.expelled(h) && !h.Service.Active {
+			continue
+		}
 		s := seat{host: h, member: r.memberOn(h)}
 		if s.member != nil && s.member.Started() {
 			s.names = append(s.names, s.member.Name)

@@ -68,9 +68,14 @@ func (r *roll) restartSparesLeaves(m *member) Decision {
 			"refusing to restart %s: it was asked to leave, and a restart would cancel that", m)
 	}
 	if armed := r.armedLeaves(); len(armed) > 0 {
-		return refuse(RefusedLeave, fmt.Sprintf("first finish that with `remove-member --member %s`, or unset spec.leave", armed[0].MemberID),
-			"refusing to restart %s: object %s asks %s to leave, and k0s may do that while a voter is down",
-			m, armed[0].Name, r.member(armed[0].MemberID))
+		o, leaver := armed[0], r.member(armed[0].MemberID)
+		// A leftover under an old name is no reason to remove anyone.
+		remedy := "unset spec.leave on that object first"
+		if o.Name == leaver.objectName() {
+			remedy = fmt.Sprintf("first finish that with `remove-member --member %s`, or unset spec.leave", leaver.ID)
+		}
+		return refuse(RefusedLeave, remedy,
+			"refusing to restart %s: object %s asks %s to leave, and k0s may do that while a voter is down", m, o.Name, leaver)
 	}
 	return proceed()
 }

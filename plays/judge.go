@@ -88,9 +88,7 @@ func (r *roll) judge(step Step) Decision {
 		return refuse(RefusedWrongPlay, "use the release of muster that made the plan", "unknown action %q", step.Action)
 	}
 	if r.contested {
-		return refuse(RefusedSplit, "correct the inventory, or stop k0s on the hosts that do not belong",
-			"refusing to change anything: %s and %s are different etcd clusters, and neither is the larger",
-			hostList(r.holders), hostList(r.outsiders)).briefly()
+		return r.refuseContested()
 	}
 	drift := r.drift(step.Before)
 	switch {
@@ -100,6 +98,12 @@ func (r *roll) judge(step Step) Decision {
 		return done("the membership is already what this step would leave")
 	}
 	return r.refuseDrift(drift)
+}
+
+func (r *roll) refuseContested() Decision {
+	return refuse(RefusedSplit, "leave the hosts that do not belong out of the inventory",
+		"refusing to change anything: %s and %s are different etcd clusters, and neither is the larger",
+		hostList(r.holders), hostList(r.outsiders)).briefly()
 }
 
 func (r *roll) refuseDrift(drift []string) Decision {
@@ -216,7 +220,9 @@ func (r *roll) mend(target cluster.MemberID) string {
 			continue
 		}
 		switch code, _ := r.presence(m); {
-		case code == MemberGhost || !m.Started():
+		case !r.confirmed && (code == MemberGhost || !m.Started() || r.holds(m.host) && m.host.Etcd.Running):
+			// Without quorum nothing can be removed, and those that run are not at fault.
+		case code == MemberGhost || !m.Started() || r.holds(m.host) && m.host.Etcd.Linearizable:
 			advice = append(advice, "remove "+m.String())
 		case r.holds(m.host) && !m.host.Etcd.Running:
 			advice = append(advice, fmt.Sprintf("start %s (restore-quorum)", m.Name))

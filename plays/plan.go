@@ -54,12 +54,13 @@ type ClusterPlan struct {
 func PlanCluster(obs *cluster.Observation, requests ...Request) ClusterPlan {
 	p := &planner{roll: callRoll(detach(obs))}
 	p.plan = ClusterPlan{Name: obs.Name, Identity: p.identity, Steps: []Step{}, Refusals: []Refusal{}}
-	gaps := p.gaps()
+	p.plan.Gaps = p.gapsFor(requests)
+	if p.contested {
+		p.refuse(p.refuseContested())
+		return p.plan
+	}
 	for _, p.request = range requests {
 		p.request.AllowOutage = p.request.AllowOutage || obs.AllowOutage
-		if p.request.Member == 0 || len(p.members) == 0 {
-			p.plan.Gaps = gaps
-		}
 		switch p.request.Play {
 		case RepairCR:
 			p.repairCR()
@@ -74,6 +75,20 @@ func PlanCluster(obs *cluster.Observation, requests ...Request) ClusterPlan {
 		}
 	}
 	return p.plan
+}
+
+// gapsFor leaves out what could not have added to the plan: a named member has
+// been found or not, and restore-quorum needs only the hosts.
+func (r *roll) gapsFor(requests []Request) []string {
+	var gaps []string
+	for _, request := range requests {
+		if request.Play == RestoreQuorum {
+			gaps = r.hostGaps()
+		} else if request.Member == 0 || len(r.members) == 0 {
+			return r.gaps()
+		}
+	}
+	return gaps
 }
 
 // detach copies as much of an observation as a projection writes to.

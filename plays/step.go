@@ -88,6 +88,7 @@ const (
 	RefusedNeedsConsent RefusalCode = "removal-not-allowed"
 	RefusedWrongPlay    RefusalCode = "wrong-play"
 	RefusedSnapshot     RefusalCode = "snapshot-failed"
+	RefusedDeclined     RefusalCode = "declined"
 	RefusedLocked       RefusalCode = "locked"
 )
 

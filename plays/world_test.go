@@ -1,0 +1,155 @@
+package plays
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"muster/cluster"
+)
+
+// A world is the truth about a cluster. observe says what a probe would see of it.
+type world struct {
+	nodes    []*node
+	objects  []cluster.Object
+	leader   cluster.MemberID
+	alarms   []cluster.Alarm
+	apiDown  bool
+	noCRD    bool
+	mke3     bool
+	earlier  []cluster.Progress
+	settled  int
+	listedBy map[string]string
+}
+
+// A node is a member, a host, or both.
+type node struct {
+	cluster.Member
+	host cluster.Host
+	// listed: etcd has the member. unlisted: the inventory lacks the host.
+	member, unlisted bool
+	stopped, cut     bool
+	// alone: the host has founded a cluster of its own.
+	alone   bool
+	applied uint64
+}
+
+func newWorld(voters int, version string) *world {
+	w := &world{leader: 0xa1}
+	for range voters {
+		n := w.add(version)
+		w.objects = append(w.objects, cluster.Object{Name: n.Name, MemberID: n.ID, PeerAddress: n.PeerAddress(), Joined: cluster.ConditionTrue})
+	}
+	return w
+}
+
+func (w *world) add(version string) *node {
+	i := len(w.nodes) + 1
+	name, address := fmt.Sprintf("cp-%d", i), fmt.Sprintf("192.0.2.%d", i)
+	n := &node{
+		Member: cluster.Member{ID: cluster.MemberID(0xa0 + i), Name: name, PeerURLs: []string{"https://" + address + ":2380"}},
+		member: true, applied: 1000,
+		host: cluster.Host{
+			ID: cluster.HostID(fmt.Sprintf("h%d", i)), Address: address, Hostname: name, Distribution: cluster.K0s, Addresses: []string{address},
+			Service: cluster.Service{Init: cluster.Systemd, Active: true, Enabled: true, Start: "first", AgeSeconds: 3600},
+			K0s: cluster.Controller{
+				Binary: "k0s", DataDir: "/k0s", Storage: cluster.ManagedEtcd, Version: version, DiskVersion: version, PeerAddress: address,
+			},
+			Etcd: cluster.Etcd{Access: cluster.AccessCurl, Endpoint: "https://127.0.0.1:2379", CAFile: "ca", CertFile: "crt", KeyFile: "key", CA: "ca1", HasData: true},
+		},
+	}
+	w.nodes = append(w.nodes, n)
+	return n
+}
+
+func (n *node) alive() bool {
+	return n.member && n.Started() && !n.stopped && !n.alone && n.host.Etcd.HasData
+}
+
+func (w *world) members() (members []cluster.Member, quorum bool) {
+	votes := 0
+	for _, n := range w.nodes {
+		if n.member {
+			members = append(members, n.Member)
+		}
+		switch {
+		case !n.member || n.Learner:
+		case n.alive() && !n.cut:
+			votes++
+		default:
+			votes--
+		}
+	}
+	return members, votes > 0
+}
+
+func (w *world) observe() *cluster.Observation {
+	obs := &cluster.Observation{Name: "edge", MKE3: w.mke3, Earlier: w.earlier, SettledSeconds: w.settled}
+	for _, n := range w.nodes {
+		if n.unlisted {
+			continue
+		}
+		h := w.probe(n)
+		if h.Etcd.Linearizable && !n.alone && obs.Objects.From == "" && !w.apiDown {
+			obs.Objects = cluster.Listing{From: h.ID, Items: slices.Clone(w.objects), Unsupported: w.noCRD}
+		}
+		obs.Hosts = append(obs.Hosts, h)
+	}
+	return obs
+}
+
+func (w *world) probe(n *node) cluster.Host {
+	h := n.host
+	if h.Failure != nil {
+		return cluster.Host{ID: h.ID, Address: h.Address, Failure: h.Failure}
+	}
+	if h.K0s.MemberList = w.listedBy; n.stopped {
+		h.Service.Active, h.Service.Start, h.K0s.Version, h.K0s.PeerAddress = false, "", "", ""
+	}
+	e := &h.Etcd
+	if e.Running = n.alive() || n.alone; !e.Running || e.Access == cluster.AccessNone {
+		return h
+	}
+	members, quorum := w.members()
+	e.Status = cluster.Status{ClusterID: "c1", MemberID: n.ID, AppliedIndex: n.applied, Alarms: w.alarms}
+	switch {
+	case n.alone:
+		e.Members, e.Linearizable, e.Status.Leader = []cluster.Member{n.Member}, true, n.ID
+	case n.Learner:
+		e.Status.Leader = w.leader
+	case n.cut || !quorum:
+		e.Members, e.Problem = members, "it has no leader"
+	default:
+		e.Members, e.Linearizable, e.Status.Leader = members, true, w.leader
+		for _, peer := range w.nodes {
+			e.Peers = append(e.Peers, cluster.Peer{ID: peer.ID, Connected: peer.alive() && !peer.cut, PortOpen: peer.alone})
+		}
+	}
+	return h
+}
+
+func (w *world) object(name string) *cluster.Object {
+	i := slices.IndexFunc(w.objects, func(o cluster.Object) bool { return o.Name == name })
+	if i < 0 {
+		i, w.objects = len(w.objects), append(w.objects, cluster.Object{Name: name})
+	}
+	return &w.objects[i]
+}
+
+func (w *world) dropObject(name string) {
+	w.objects = slices.DeleteFunc(w.objects, func(o cluster.Object) bool { return o.Name == name })
+}
+
+// restart is what a start of k0s does: it takes the hostname, and writes its object.
+func (w *world) restart(n *node) {
+	n.stopped, n.Name = false, cmp.Or(n.host.K0s.MemberName, n.host.Hostname)
+	n.host.Service.Start += "+"
+	*w.object(strings.ToLower(n.Name)) = cluster.Object{
+		Name: strings.ToLower(n.Name), MemberID: n.ID, PeerAddress: n.PeerAddress(), Joined: cluster.ConditionTrue,
+	}
+}
+
+func (n *node) reset() {
+	n.host = cluster.Host{ID: n.host.ID, Address: n.host.Address, Hostname: n.host.Hostname, Distribution: cluster.NoDistribution}
+}
