@@ -36,9 +36,14 @@ func (c *Changer) Delete(ctx context.Context, host cluster.Host, kind cluster.Ki
 		return false, err
 	}
 	found, err := c.change(ctx, host, 20*time.Second, inputs{"path": kind.Path(o.Name), "input": string(body)},
-		`change() { ask delete within "$limit" "$binary" kubectl delete --raw "$path" --data-dir "$data_dir" -f -; }`)
-	if a := found["delete"]; err == nil && a.notFound() {
+		`change() {
+			ask get within "$limit" "$binary" kubectl get --raw "$path" --data-dir "$data_dir" &&
+				ask delete within "$limit" "$binary" kubectl delete --raw "$path" --data-dir "$data_dir" -f -
+		}`)
+	if a := found["delete"]; err == nil && (found["get"].notFound() || a.notFound()) {
 		return false, nil
+	} else if err == nil && found["get"].exit != 0 {
+		return true, fmt.Errorf("%w: %s", ErrDeclined, found["get"].complaint())
 	} else if err == nil && a.exit == 1 && conflict.Match(a.stderr) {
 		return true, fmt.Errorf("%w: %s", ErrDeclined, a.complaint())
 	}

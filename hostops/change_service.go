@@ -53,10 +53,13 @@ func (c *Changer) Stop(ctx context.Context, host cluster.Host) error {
 		return err
 	}
 	h := serviceHost{c.runner(ctx, host)}
-	if err := system.StopService(h, service); err != nil || !host.Service.Enabled {
-		return err
+	if host.Service.Active {
+		err = system.StopService(h, service)
 	}
-	return system.DisableService(h, service)
+	if err == nil && host.Service.Enabled {
+		err = system.DisableService(h, service)
+	}
+	return err
 }
 
 func (c *Changer) runner(ctx context.Context, host cluster.Host) func(command string) error {

@@ -81,6 +81,9 @@ func (c *Changer) Lock(ctx context.Context) error {
 	return nil
 }
 
+// unlockLimit is short, because waiting longer gains nothing over the lapse.
+const unlockLimit = 10 * time.Second
+
 // Unlock lets go of the lock, and closes the connections. If it fails, the
 // lock lapses by itself.
 func (c *Changer) Unlock(ctx context.Context) error {
@@ -93,7 +96,7 @@ func (c *Changer) Unlock(ctx context.Context) error {
 		return nil
 	}
 	l.taken = false
-	if _, failure := l.run(ctx, min(l.claim.Lapse, l.dialer.options.Timeout), job{inputs: l.inputs(false), privileged: lockScript + "release"}); failure != nil {
+	if _, failure := l.run(ctx, unlockLimit, job{inputs: l.inputs(false), privileged: lockScript + "release"}); failure != nil {
 		return failure
 	}
 	return nil

@@ -42,7 +42,7 @@ func (r *Reader) Peers(ctx context.Context, host cluster.Host, members []cluster
 	}
 	var peers []cluster.Peer
 	for _, m := range members {
-		peer := cluster.Peer{ID: m.ID, Connected: bytes.Contains(metrics, fmt.Appendf(nil, `,Remote="%s"} 1`, m.ID))}
+		peer := cluster.Peer{ID: m.ID, Connected: bytes.Contains(metrics, fmt.Appendf(nil, `{Local="%s",Remote="%s"} 1`, host.Etcd.Status.MemberID, m.ID))}
 		if port, asked := found["port-"+m.ID.String()]; asked {
 			// curl could not resolve, could not connect, or got no answer.
 			peer.PortOpen = !slices.Contains([]int{6, curlRefused, 28}, port.exit)

@@ -80,6 +80,6 @@ func (j job) render(mark, password string) []byte {
 	if survey == "" {
 		survey = "as_root"
 	}
-	privileged := strings.ReplaceAll(wrap(j.privileged, "root-done"), "'", `'\''`)
-	return []byte(wrap(survey, "done", "privileged='", privileged, "'\npassword=", shellescape.Quote(password), "\n", elevateScript))
+	privileged := shellescape.Quote(wrap(j.privileged, "root-done"))
+	return []byte(wrap(survey, "done", "privileged=", privileged, "\npassword=", shellescape.Quote(password), "\n", elevateScript))
 }

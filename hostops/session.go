@@ -1,6 +1,7 @@
 package hostops
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -94,12 +95,12 @@ func (s *session) runOnce(ctx context.Context, limit time.Duration, j job) (answ
 	if err != nil {
 		return found, failureOf(err)
 	}
-	message := "the script was cut short"
+	message, said := "the script was cut short", lastLine(out.Stderr)
 	if len(found) == 0 {
-		message = "logged in, but the host did not run the script"
-		if said := lastLine(append(out.Stdout, out.Stderr...)); said != "" {
-			message += ": " + said
-		}
+		message, said = "logged in, but the host did not run the script", cmp.Or(said, lastLine(out.Stdout))
+	}
+	if said != "" && !strings.Contains(said, mark) {
+		message += ": " + said
 	}
 	return found, &cluster.Failure{Cause: cluster.CauseGarbled, Message: message, Remedy: "Check that `echo true | ssh HOST sh` works for this user."}
 }

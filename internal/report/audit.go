@@ -58,9 +58,9 @@ func auditTable(w io.Writer, audit *agent.Audit, options Options) error {
 func sumUp(well map[standing]int) string {
 	total, parts := 0, []string{}
 	for _, s := range slices.Sorted(maps.Keys(well)) {
-		total, parts = total+well[s], append(parts, fmt.Sprintf("%s: %d", s.phrase(), well[s]))
+		total, parts = total+well[s], append(parts, strings.Replace(fmt.Sprintf("%d %s", well[s], s.phrase()), " no etcd", " with no etcd", 1))
 	}
-	return fmt.Sprintf("Healthy: %s (%s).", Count(total, "cluster"), strings.Join(parts, "; "))
+	return fmt.Sprintf("Healthy: %s (%s).", Count(total, "cluster"), strings.Join(parts, ", "))
 }
 
 func (p *page) diagnosis(c plays.Diagnosis, options Options) {
@@ -69,7 +69,10 @@ func (p *page) diagnosis(c plays.Diagnosis, options Options) {
 		p.finding(f)
 	}
 	for _, gap := range c.Gaps {
-		p.say(2, doubtful, "Not seen: %s.", gap)
+		// An unreachable host has had its say as a finding.
+		if !slices.ContainsFunc(c.Hosts, func(h plays.HostReport) bool { return h.Error != "" && strings.HasPrefix(gap, string(h.ID)+" ") }) {
+			p.say(2, doubtful, "Not seen: %s.", gap)
+		}
 	}
 	if len(c.Members) > 0 {
 		p.gap()

@@ -1,0 +1,109 @@
+package lab
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.etcd.io/etcd/server/v3/embed"
+)
+
+func (p *process) curl(ctx context.Context) int {
+	i := slices.IndexFunc(p.args, func(arg string) bool { return strings.HasPrefix(arg, "http") })
+	target, err := url.Parse(p.args[max(i, 0)])
+	if i < 0 || err != nil {
+		return p.fail(3, "curl: (3) URL rejected")
+	}
+	if limit, ok := p.option("-m"); ok {
+		seconds, _ := strconv.Atoi(limit)
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Duration(seconds)*time.Second)
+		defer cancel()
+	}
+	call := func() int { return p.request(ctx, target) }
+	if slices.ContainsFunc([]string{"/remove", "/add", "/promote", "/transfer-leadership", "/snapshot"}, func(verb string) bool {
+		return strings.HasSuffix(target.Path, verb)
+	}) {
+		return p.change(call)
+	}
+	return call()
+}
+
+func (p *process) request(ctx context.Context, target *url.URL) int {
+	socket, err := p.host.dial(ctx, target.Host)
+	switch {
+	case errors.Is(err, errDropped):
+		return p.fail(28, "curl: (28) Connection timed out")
+	case err != nil:
+		return p.fail(7, "curl: (7) Failed to connect to %s port %s: Couldn't connect to server", target.Hostname(), target.Port())
+	}
+	defer socket.Close()
+	config, err := p.clientTLS()
+	switch {
+	case target.Host != clientAddress:
+		return p.fail(56, "curl: (56) tlsv13 alert certificate required")
+	case err != nil:
+		return p.fail(58, "curl: (58) %v", err)
+	case target.Path == "/metrics":
+		return p.peerMetrics()
+	}
+	body, post := p.option("-d")
+	request, err := http.NewRequestWithContext(ctx, map[bool]string{true: http.MethodPost, false: http.MethodGet}[post], target.String(), strings.NewReader(body))
+	if err != nil {
+		return p.check(err)
+	}
+	response, err := (&http.Transport{
+		TLSClientConfig: config, DisableKeepAlives: true,
+		DialContext: func(context.Context, string, string) (net.Conn, error) { return socket, nil },
+	}).RoundTrip(request)
+	if err == nil {
+		defer response.Body.Close()
+		if response.StatusCode >= http.StatusBadRequest && slices.Contains(p.args, "-f") {
+			return p.fail(22, "curl: (22) The requested URL returned error: %d", response.StatusCode)
+		}
+		_, err = io.Copy(p.stdout, response.Body)
+	}
+	switch {
+	case err == nil:
+		return 0
+	case ctx.Err() != nil:
+		return p.fail(28, "curl: (28) Operation timed out")
+	}
+	return p.fail(56, "curl: (56) %v", err)
+}
+
+func (p *process) clientTLS() (*tls.Config, error) {
+	read := func(flag string) []byte {
+		name, _ := p.option(flag)
+		content, _ := p.input([]string{name})
+		return content
+	}
+	certificate, err := tls.X509KeyPair(read("--cert"), read("--key"))
+	authorities := x509.NewCertPool()
+	authorities.AppendCertsFromPEM(read("--cacert"))
+	return &tls.Config{Certificates: []tls.Certificate{certificate}, RootCAs: authorities, MinVersion: tls.VersionTLS12}, err
+}
+
+// peerMetrics is made up here, because every etcd in this process shares one
+// set of real metrics.
+func (p *process) peerMetrics() int {
+	h := p.host
+	return p.check(h.use(func(e *embed.Etcd) error {
+		for _, m := range e.Server.Cluster().Members() {
+			if peer := h.cluster.hostAt(m.PeerURLs[0]); peer != h && m.Name != "" {
+				active := map[bool]int{true: 1}[h.Voting() && peer.Voting() && peer.MemberID() == m.ID.String()]
+				p.print(`etcd_network_active_peers{Local="%s",Remote="%s"} %d`, h.MemberID(), m.ID, active)
+			}
+		}
+		return nil
+	}))
+}
