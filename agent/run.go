@@ -209,7 +209,7 @@ func (r *run) take(ctx, held context.Context, step plays.Step) (Outcome, string,
 		}
 		// A change that is known not to have happened may be tried again, on fresh facts.
 		if time.Now().After(deadline) {
-			return Refused, e.err.Error(), &plays.Refusal{Code: plays.RefusedQuorum, Message: e.err.Error(), Remedy: "audit, then apply again"}
+			return Refused, e.err.Error(), &plays.Refusal{Code: plays.RefusedDeclined, Message: e.err.Error(), Remedy: "audit, then apply again"}
 		}
 		if sleep(held, r.poll) == nil {
 			r.refresh(held)

@@ -1,0 +1,291 @@
+package agent
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"muster/internal/lab"
+	"muster/plays"
+)
+
+var removeFirst = Request{Play: plays.RemoveMember, Member: "node-1"}
+
+func TestRepairCRRestartsOnlyTheAffectedHostsLeaderLastAndWaitsForTheirObjects(t *testing.T) {
+	b, c := newCluster(t, lab.HostSpec{Hostname: "a"}, lab.HostSpec{Hostname: "b"}, lab.HostSpec{Hostname: "c", OpenRC: true, Doas: true})
+	b.must(c.Hosts[1].NeverWritten(), c.Hosts[2].Stale())
+	var plan *Plan
+	b.until(func() string {
+		b.must(c.Hosts[1].Lead())
+		plan = b.plan(2, Request{Play: plays.RepairCR})
+		return cmp.Diff(c.Hosts[1].ID(), string(plan.Clusters[0].Steps[1].Host))
+	})
+	b.applies(plan, Applied)
+	objects, err := c.Objects()
+	b.must(err)
+	for i, o := range objects {
+		if !o.Status.Joined() || o.Status.MemberID != c.Hosts[i].MemberID() {
+			t.Errorf("apply returned before %+v was right", o)
+		}
+	}
+	b.applies(plan, Unchanged)
+	if diff := cmp.Diff(hostIDs(c.Hosts[2], c.Hosts[1]), sent(c, "")); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestRemoveMemberSendsExactlyThePlansCommandsWhileTheTargetRuns(t *testing.T) {
+	for name, hosts := range map[string][]string{"three voters": {"Node-1", "b", "c"}, "two voters": {"Node-1", "b"}} {
+		t.Run(name, func(t *testing.T) {
+			b, c := newCluster(t, lab.Named(hosts...)...)
+			target := c.Hosts[0]
+			b.must(target.AskToLeave(), target.Lead())
+			before, plan := b.memberIDs(c), b.plan(7, removeFirst)
+			c.Around(func(change lab.Change, do func()) {
+				if strings.Contains(change.Command, "leave") && (!target.Voting() || change.Host == target) {
+					t.Error("the target was stopped first, or removes itself")
+				}
+				do()
+			})
+			result := b.applies(plan, Applied)
+			objects, err := c.Objects()
+			b.must(err)
+			if !slices.Equal(b.memberIDs(c), without(before, target.MemberID())) || target.Running() || target.Enabled() ||
+				len(objects) != len(hosts)-1 || len(result.MembersAfter) != len(hosts)-1 || len(result.ConfirmedBy) == 0 {
+				t.Errorf("members %v, objects %v, result %s", b.memberIDs(c), objects, asJSON(result))
+			}
+			checkCommands(t, plan, c)
+			info, err := os.Stat(c.Hosts[1].Path(plan.Clusters[0].Steps[0].Path))
+			if err != nil || info.Mode().Perm() != 0o600 {
+				t.Errorf("the snapshot is %v, %v", info, err)
+			}
+		})
+	}
+}
+
+// checkCommands holds what the hosts received against what the plan showed:
+// each must have every word of a step's command, on that step's host, in order.
+func checkCommands(t *testing.T, plan *Plan, c *lab.Cluster) {
+	t.Helper()
+	type shown struct{ host, command string }
+	var listed []shown
+	for _, step := range plan.Clusters[0].Steps {
+		command, _, _ := strings.Cut(strings.ReplaceAll(step.Command, "'", ""), " # ")
+		for part := range strings.SplitSeq(command, " && ") {
+			listed = append(listed, shown{string(step.Host), part})
+		}
+	}
+	for _, change := range c.Changes() {
+		i := slices.IndexFunc(listed, func(s shown) bool {
+			return s.host == change.Host.ID() && !slices.ContainsFunc(strings.Fields(s.command), func(word string) bool {
+				return !slices.Contains(strings.Fields(change.Command), word)
+			})
+		})
+		if i < 0 {
+			t.Fatalf("%q on %s is not in the plan, or is out of order", change.Command, change.Host.ID())
+		}
+		listed = listed[i+1:]
+	}
+}
+
+func TestRemovalWorksWithoutCurl(t *testing.T) {
+	hosts := lab.Named("Node-1", "b", "c")
+	for i := range hosts {
+		hosts[i].NoCurl = true
+	}
+	b, c := newCluster(t, hosts...)
+	b.must(c.Hosts[0].Lead())
+	before := b.memberIDs(c)
+	b.applies(b.plan(7, removeFirst), Applied)
+	if diff := cmp.Diff(without(before, c.Hosts[0].MemberID()), b.memberIDs(c)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestARemovalThatEtcdDeclinesIsTriedAgainOnFreshFacts(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	c, err := b.Add(lab.Spec{Name: "edge", Hosts: lab.Named("Node-1", "b", "c")})
+	b.must(err)
+	plan := b.plan(7, removeFirst)
+	var once sync.Once
+	c.Around(func(change lab.Change, do func()) {
+		// etcd declines for five seconds after a peer has reconnected.
+		if strings.Contains(change.Command, "leave") {
+			once.Do(func() {
+				c.Hosts[2].Stop()
+				c.Hosts[2].Start()
+			})
+		}
+		do()
+	})
+	a := b.agent()
+	a.timing.brief = time.Minute
+	result, err := a.Apply(t.Context(), plan, b.fleetAs("ops"), ApplyOptions{})
+	if err != nil || result.Clusters[0].Outcome != Applied || len(sent(c, "leave")) < 2 || len(b.memberIDs(c)) != 2 {
+		t.Errorf("%v, %d tries: %s", err, len(sent(c, "leave")), asJSON(result))
+	}
+}
+
+func TestARemovalThatOnlyClaimsToBeDoneIsNotConfirmedOrRepeated(t *testing.T) {
+	b, c := newCluster(t)
+	plan, tries := b.plan(7, removeFirst), 0
+	c.Around(func(change lab.Change, do func()) {
+		if !strings.Contains(change.Command, "leave") {
+			do()
+		} else {
+			tries++
+		}
+	})
+	result := b.applies(plan, Stopped)
+	if c.Around(nil); tries != 1 || !c.Hosts[0].Running() || len(result.MembersAfter) != 3 {
+		t.Errorf("%d tries: %s", tries, asJSON(result))
+	}
+}
+
+func TestGuardsRunAgainOnFreshFactsBeforeEachStep(t *testing.T) {
+	b, c := newCluster(t)
+	b.must(c.Hosts[1].Stale())
+	restart, removal := b.plan(1, Request{Play: plays.RepairCR}), b.plan(7, removeFirst)
+	b.must(c.Hosts[1].PutBinary(lab.ByID))
+	b.refuses(restart, plays.RefusedVersionSkew)
+	b.must(c.Hosts[0].AskToLeave())
+	b.refuses(restart, plays.RefusedLeave)
+	c.Hosts[2].Stop()
+	b.refuses(removal, plays.RefusedQuorum)
+	if changes := c.Changes(); len(changes) > 0 {
+		t.Errorf("changed %v", changes)
+	}
+}
+
+func TestNoRemovalWithoutRoomForTheSnapshot(t *testing.T) {
+	b, c := newCluster(t)
+	b.must(c.Hosts[1].FillDisk())
+	b.refuses(b.plan(7, removeFirst), plays.RefusedSnapshot)
+	if changes := c.Changes(); len(changes) > 0 {
+		t.Errorf("changed %v", changes)
+	}
+}
+
+func TestNoRemovalAfterASnapshotThatDoesNotMatchItsHash(t *testing.T) {
+	b, c := newCluster(t)
+	plan := b.plan(7, removeFirst)
+	c.Around(func(_ lab.Change, do func()) {
+		// The stream comes twice, so its last bytes are the hash of only half of it.
+		do()
+		do()
+	})
+	b.refuses(plan, plays.RefusedSnapshot)
+}
+
+func TestThePlansCommandIsNeverRunAndItsStepsAreJudgedAnew(t *testing.T) {
+	b, c := newCluster(t)
+	b.must(c.Hosts[1].Stale())
+	plan := b.plan(1, Request{Play: plays.RepairCR})
+	step := &plan.Clusters[0].Steps[0]
+	step.Command = "k0s etcd leave"
+	// As someone might who edits a plan and works out its digest again.
+	forged := []plays.Step{*step, *step, *step}
+	forged[0].Action = plays.ActionStop
+	forged[1].Action, forged[1].Kind, forged[1].Name = plays.ActionDeleteObject, "EtcdMember", "node-2"
+	plan.Clusters[0].Steps = forged
+	b.applies(plan, Applied)
+	if changes := c.Changes(); len(changes) != 1 || changes[0].Command != "systemctl restart k0scontroller" {
+		t.Errorf("changed %v", changes)
+	}
+}
+
+func TestDriftRefusesOneClusterAndLetsTheRestGoOn(t *testing.T) {
+	b, drifted := newCluster(t, lab.Named("a", "b", "c")...)
+	other := b.add("other", lab.Named("a", "b", "c"))
+	b.must(drifted.Hosts[0].Stale(), other.Hosts[0].Stale())
+	plan := b.plan(2, Request{Play: plays.RepairCR})
+	_, err := drifted.AddMember("d", true)
+	b.must(err)
+	result := b.applyAs(t.Context(), "ops", plan, ApplyOptions{})
+	_, lockErr := os.Stat(drifted.Hosts[0].Path("/run/muster"))
+	if first := result.Clusters[0]; first.Outcome != Refused || first.Refusals[0].Code != plays.RefusedDrift ||
+		result.Clusters[1].Outcome != Applied || len(drifted.Changes()) > 0 || lockErr == nil {
+		t.Errorf("got %s", asJSON(result))
+	}
+}
+
+func TestAnUnreachableClusterEndsTheRun(t *testing.T) {
+	b, first := newCluster(t, lab.Named("a", "b", "c")...)
+	second := b.add("other", lab.Named("a", "b", "c"))
+	b.must(first.Hosts[0].Stale(), second.Hosts[0].Stale())
+	plan := b.plan(2, Request{Play: plays.RepairCR})
+	first.Hosts[1].Unplug()
+	first.Hosts[2].Unplug()
+	result := b.applyAs(t.Context(), "ops", plan, ApplyOptions{})
+	if result.Clusters[0].Outcome != Unreachable || result.Clusters[1].Outcome != NotAttempted || len(second.Changes()) > 0 {
+		t.Errorf("got %s", asJSON(result))
+	}
+}
+
+func TestAnInterruptFinishesTheStepInHandAndReleasesTheLock(t *testing.T) {
+	b, c := newCluster(t, lab.Named("a", "b", "c")...)
+	b.must(c.Hosts[0].Stale(), c.Hosts[1].Stale())
+	plan, state := b.plan(2, Request{Play: plays.RepairCR}), t.TempDir()
+	ctx, interrupt := context.WithCancel(t.Context())
+	c.Around(func(_ lab.Change, do func()) {
+		interrupt()
+		do()
+	})
+	result := b.applyAs(ctx, "ops", plan, ApplyOptions{StateDir: state})
+	if steps := result.Clusters[0].Steps; !result.Interrupted || result.Clusters[0].Outcome != Stopped ||
+		steps[0].Outcome != Applied || steps[1].Outcome != NotAttempted {
+		t.Errorf("got %s", asJSON(result))
+	}
+	for _, h := range c.Hosts {
+		if lock, err := os.ReadFile(h.Path("/run/muster/lock.1")); err != nil || !strings.HasPrefix(string(lock), "0 ") {
+			t.Errorf("the lock is %q, %v", lock, err)
+		}
+	}
+	b.applyAs(t.Context(), "ops", plan, ApplyOptions{StateDir: state})
+	b.finds()
+	journal, err := os.ReadFile(filepath.Join(state, journalName))
+	b.must(err)
+	if text := string(journal); strings.Count(text, `"event":"step-begun"`) != 2 || strings.Count(text, `"event":"receipt"`) != 2 ||
+		strings.Contains(text, lab.Secret) {
+		t.Errorf("the journal is %s", journal)
+	}
+}
+
+func TestRollOut(t *testing.T) {
+	for name, c := range map[string]struct {
+		options  ApplyOptions
+		outcomes []Outcome
+		begun    int
+	}{
+		"stops at the first failure":           {ApplyOptions{}, []Outcome{Applied, Stopped, Applied}, 2},
+		"goes on past a refusal":               {ApplyOptions{}, []Outcome{Refused, Refused, Applied}, 3},
+		"counts an unreachable cluster":        {ApplyOptions{MaxFailures: 1}, []Outcome{Unreachable, Applied, Stopped, Applied}, 3},
+		"forgives no canary":                   {ApplyOptions{Canary: 2, Serial: 9, MaxFailures: 9}, []Outcome{Applied, Stopped, Applied}, 2},
+		"takes no refused cluster as a canary": {ApplyOptions{Canary: 1, Serial: 9, MaxFailures: 9}, []Outcome{Refused, Stopped, Applied}, 2},
+		"begins as many as --serial says":      {ApplyOptions{Canary: 1, Serial: 3}, []Outcome{Applied, Stopped, Stopped, Stopped, Applied}, 4},
+	} {
+		var mu sync.Mutex
+		var queue []int
+		for i := range c.outcomes {
+			queue = append(queue, i)
+		}
+		begun := 0
+		rollOut(t.Context(), queue, c.options, func(i int) Outcome {
+			mu.Lock()
+			defer mu.Unlock()
+			begun++
+			return c.outcomes[i]
+		})
+		if begun != c.begun {
+			t.Errorf("%s: began %d clusters, want %d", name, begun, c.begun)
+		}
+	}
+}

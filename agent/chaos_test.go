@@ -1,0 +1,264 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"muster/internal/lab"
+	"muster/plays"
+)
+
+// A drill sets a fault up and says what cures it.
+type drill struct {
+	name string
+	// voters are the cluster sizes that it can run on; the first is the usual one.
+	voters []int
+	// steps is the plan's length; changes is how many commands it sends at most.
+	steps, changes int
+	// spoil returns the request, and the host whose member must go, if any.
+	spoil func(*bench, *lab.Cluster) (Request, *lab.Host)
+}
+
+func drills() []drill {
+	return []drill{
+		{"remove-member", []int{3, 2, 4, 5}, 7, 8, func(b *bench, c *lab.Cluster) (Request, *lab.Host) {
+			b.must(c.Hosts[0].AskToLeave(), c.Hosts[0].Lead())
+			return removeFirst, c.Hosts[0]
+		}},
+		{"remove-ghost", []int{3, 4, 5}, 5, 5, func(b *bench, c *lab.Cluster) (Request, *lab.Host) {
+			c.Hosts[0].Reset()
+			return removeFirst, c.Hosts[0]
+		}},
+		{"remove-learner", []int{3, 1, 2}, 2, 2, func(b *bench, c *lab.Cluster) (Request, *lab.Host) {
+			learner, err := c.AddMember("learner", true)
+			b.must(err)
+			return Request{Play: plays.RemoveLearner}, learner
+		}},
+		{"repair-cr", []int{3, 4, 5}, 3, 3, func(b *bench, c *lab.Cluster) (Request, *lab.Host) {
+			b.must(c.Hosts[0].Stale(), c.Hosts[1].NeverWritten(), c.EditObject("old", func(o *lab.Object) { o.Status.MemberID = "dead" }))
+			return Request{Play: plays.RepairCR}, nil
+		}},
+		{"restore-quorum", []int{3, 2, 4}, 3, 2, func(_ *bench, c *lab.Cluster) (Request, *lab.Host) {
+			c.Hosts[0].Stop()
+			c.Hosts[1].Stop()
+			return Request{Play: plays.RestoreQuorum}, nil
+		}},
+		{"repair", []int{4, 5}, 9, 10, func(b *bench, c *lab.Cluster) (Request, *lab.Host) {
+			b.must(c.Hosts[0].AskToLeave(), c.Hosts[1].Stale(), c.Hosts[2].DeleteObject(), c.Hosts[0].Lead())
+			return Request{Play: plays.Repair, AllowRemoval: true}, c.Hosts[0]
+		}},
+	}
+}
+
+type mishap string
+
+const (
+	killBefore mishap = "kill-before"
+	killAfter  mishap = "kill-after"
+	dropReply  mishap = "drop-reply-to"
+	failOther  mishap = "second-failure-after"
+	rival      mishap = "two-applies"
+)
+
+// A schedule is a drill with a mishap at its nth change.
+type schedule struct {
+	drill
+	size   int
+	mishap mishap
+	nth    int
+}
+
+func (s schedule) String() string { return fmt.Sprintf("%s/%d-voters/%s-%d", s.name, s.size, s.mishap, s.nth) }
+
+func runAll(t *testing.T, schedules []schedule, atOnce int) {
+	t.Helper()
+	var group errgroup.Group
+	group.SetLimit(atOnce)
+	for _, s := range schedules {
+		group.Go(func() error {
+			t.Run(s.String(), s.run)
+			return nil
+		})
+	}
+	_ = group.Wait()
+}
+
+func TestKilledBeforeOrAfterAnyStepTheSameApplyFinishesAndDoesNothingTwice(t *testing.T) {
+	var schedules []schedule
+	for _, d := range drills() {
+		for nth := 1; nth <= d.changes; nth++ {
+			schedules = append(schedules, schedule{d, d.voters[0], killBefore, nth}, schedule{d, d.voters[0], killAfter, nth})
+		}
+	}
+	runAll(t, schedules, 6)
+}
+
+func TestALostReplyASecondFailureOrARivalCostsNothing(t *testing.T) {
+	all := drills()
+	runAll(t, []schedule{
+		{all[0], 3, dropReply, 3}, {all[0], 2, dropReply, 3}, {all[1], 3, dropReply, 2}, {all[3], 3, dropReply, 2},
+		{all[0], 3, failOther, 1}, {all[0], 3, failOther, 2}, {all[0], 3, failOther, 3}, {all[3], 3, failOther, 2},
+		{all[0], 3, rival, 0}, {all[3], 3, rival, 0},
+	}, 5)
+}
+
+// TestRandomSchedules runs seeds 1 to 12, or FIRST-LAST from MUSTER_SOAK.
+func TestRandomSchedules(t *testing.T) {
+	first, last := 1, 12
+	if from, to, ok := strings.Cut(os.Getenv("MUSTER_SOAK"), "-"); ok {
+		first, _ = strconv.Atoi(from)
+		last, _ = strconv.Atoi(to)
+	}
+	var schedules []schedule
+	for seed := first; seed <= last; seed++ {
+		random := rand.New(rand.NewPCG(uint64(seed), 0))
+		d := drills()[random.IntN(len(drills()))]
+		d.name = fmt.Sprintf("seed-%d/%s", seed, d.name)
+		mishaps := []mishap{killBefore, killAfter, dropReply, failOther, rival}
+		schedules = append(schedules, schedule{d, d.voters[random.IntN(len(d.voters))], mishaps[random.IntN(len(mishaps))], 1 + random.IntN(d.changes)})
+	}
+	runAll(t, schedules, 6)
+}
+
+// A trial is a schedule being run. etcd's own checks are off, so the referee
+// sees whatever muster's guards let through.
+type trial struct {
+	*bench
+	schedule
+	cluster *lab.Cluster
+	target  *lab.Host
+	// kill ends the first apply; victim is the member that failOther stopped.
+	kill    context.CancelFunc
+	victim  atomic.Pointer[lab.Host]
+	arrived atomic.Int32
+
+	mu     sync.Mutex
+	voters []*lab.Host
+}
+
+func (s schedule) run(t *testing.T) {
+	b := newBench(t)
+	b.lapse = 3 * time.Second
+	c := b.add("edge", lab.Named([]string{"Node-1", "node-2", "node-3", "node-4", "node-5"}[:s.size]...))
+	writes := c.Write()
+	want := b.memberIDs(c)
+	request, target := s.spoil(b, c)
+	if target != nil {
+		want = without(want, target.MemberID())
+	}
+	plan := b.plan(s.steps, request)
+
+	ctx, kill := context.WithCancel(t.Context())
+	defer kill()
+	tr := &trial{bench: b, schedule: s, cluster: c, target: target, kill: kill, voters: slices.Clone(c.Hosts)}
+	c.Around(tr.around)
+	var applies sync.WaitGroup
+	if s.mishap == rival {
+		applies.Go(func() { b.applyAs(ctx, "rival", plan, ApplyOptions{}) })
+	}
+	b.applyAs(ctx, "first", plan, ApplyOptions{})
+	applies.Wait()
+	tr.resume(plan)
+
+	if got := b.memberIDs(c); !slices.Equal(got, want) {
+		t.Errorf("the members are %v, want %v", got, want)
+	}
+	if _, err := writes(); err != nil {
+		t.Error(err)
+	}
+	tr.checkCured()
+}
+
+// resume is another operator, with no journal. Whoever stopped the victim
+// starts it again first.
+func (tr *trial) resume(plan *Plan) {
+	tr.until(func() string {
+		if victim := tr.victim.Swap(nil); victim != nil {
+			victim.Start()
+			tr.must(tr.cluster.AwaitReady(victim))
+		}
+		result := tr.applyAs(tr.t.Context(), "second", plan, ApplyOptions{}).Clusters[0]
+		if tr.victim.Load() != nil || result.Outcome != Applied && result.Outcome != Unchanged {
+			return "cannot resume: " + asJSON(result)
+		}
+		return ""
+	})
+}
+
+func (tr *trial) around(change lab.Change, do func()) {
+	due := change.User == "first" && int(tr.arrived.Add(1)) == tr.nth
+	if due && tr.mishap == killBefore {
+		tr.Sever("first")
+		tr.kill()
+		return
+	}
+	tr.referee(change)
+	do()
+	switch {
+	case !due:
+	case tr.mishap == killAfter:
+		tr.Sever("first")
+		tr.kill()
+	case tr.mishap == dropReply:
+		tr.Sever("first")
+		tr.Admit("first")
+	case tr.mishap == failOther && tr.size > 2:
+		victim := tr.cluster.Hosts[tr.size-1]
+		victim.Stop()
+		tr.victim.Store(victim)
+	}
+}
+
+// referee fails the test if a change would take a majority away, by the lab's
+// own knowledge of what runs.
+func (tr *trial) referee(change lab.Change) {
+	tr.mu.Lock()
+	defer tr.mu.Unlock()
+	majorityWithout := func(h *lab.Host) bool {
+		up := slices.DeleteFunc(slices.Clone(tr.voters), func(v *lab.Host) bool { return v == h || !v.Voting() })
+		return 2*len(up) > len(tr.voters)
+	}
+	switch words := strings.Fields(change.Command); {
+	case slices.Contains(words, "leave"):
+		before := majorityWithout(nil)
+		tr.voters = slices.DeleteFunc(tr.voters, func(h *lab.Host) bool { return h == tr.target })
+		if tr.target == nil || !slices.Contains(words, tr.target.Address) || !before || !majorityWithout(nil) {
+			tr.t.Errorf("%q removes the wrong member, or without a majority", change.Command)
+		}
+	case slices.Contains(words, "restart") || slices.Contains(words, "stop"):
+		if slices.Contains(tr.voters, change.Host) && change.Host.Voting() && !majorityWithout(change.Host) {
+			tr.t.Errorf("%q on %s costs quorum", change.Command, change.Host.Hostname())
+		}
+	}
+}
+
+func (tr *trial) checkCured() {
+	seen := map[string]bool{}
+	for _, change := range tr.cluster.Changes() {
+		// Leadership may come back to the target by an election, and is then moved again.
+		key := change.Host.ID() + " " + change.Command
+		if seen[key] && !strings.Contains(key, "transfer-leadership") {
+			tr.t.Errorf("%s was done twice", key)
+		}
+		seen[key] = true
+	}
+	tr.until(func() string {
+		for _, f := range NewAudit(tr.observe(), AuditOptions{}).Clusters[0].Findings {
+			if f.Code != plays.HostnameMixedCase && f.Code != plays.NoFaultTolerance {
+				return "not cured: " + asJSON(f)
+			}
+		}
+		return ""
+	})
+}

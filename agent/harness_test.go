@@ -1,0 +1,207 @@
+package agent
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"muster/cluster"
+	"muster/hostops"
+	"muster/internal/lab"
+	"muster/inventory"
+	"muster/plays"
+)
+
+// A bench is a practice fleet and the means to run muster against it.
+type bench struct {
+	t *testing.T
+	*lab.Fleet
+	lapse time.Duration
+}
+
+func newBench(t *testing.T) *bench {
+	t.Helper()
+	fleet, err := lab.New(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(fleet.Close)
+	return &bench{t, fleet, 15 * time.Second}
+}
+
+// newCluster starts a bench with one cluster, in a test that runs beside others.
+func newCluster(t *testing.T, hosts ...lab.HostSpec) (*bench, *lab.Cluster) {
+	t.Helper()
+	t.Parallel()
+	b := newBench(t)
+	if len(hosts) == 0 {
+		hosts = lab.Named("Node-1", "node-2", "node-3")
+	}
+	return b, b.add("edge", hosts)
+}
+
+func (b *bench) add(name string, hosts []lab.HostSpec) *lab.Cluster {
+	b.t.Helper()
+	c, err := b.Add(lab.Spec{Name: name, Hosts: hosts, StartDelay: 200 * time.Millisecond, Unguarded: true})
+	b.must(err)
+	return c
+}
+
+func (b *bench) must(errs ...error) {
+	b.t.Helper()
+	for _, err := range errs {
+		if err != nil {
+			b.t.Fatal(err)
+		}
+	}
+}
+
+// fleetAs is the inventory of one operator, whom the lab knows by the SSH user.
+func (b *bench) fleetAs(user string) *inventory.Fleet {
+	b.t.Helper()
+	fleet, err := LoadFleet([]string{b.Inventory()}, inventory.Options{})
+	b.must(err)
+	for _, c := range fleet.Clusters {
+		for i := range c.Hosts {
+			c.Hosts[i].User = user
+		}
+	}
+	return fleet
+}
+
+func (b *bench) agent() *Agent {
+	a := New(Options{Connect: hostops.Options{SSHConfig: b.SSHConfig(), Timeout: 15 * time.Second}})
+	a.timing = timing{lapse: b.lapse, poll: 100 * time.Millisecond, brief: 8 * time.Second, starting: 30 * time.Second}
+	b.t.Cleanup(a.Close)
+	return a
+}
+
+func (b *bench) observe() *Observations {
+	b.t.Helper()
+	observations, err := b.agent().Observe(b.t.Context(), b.fleetAs("ops"), ObserveOptions{})
+	b.must(err)
+	return observations
+}
+
+// until tries again, because real etcd takes a moment to notice a fault and
+// may hold an election on a busy machine.
+func (b *bench) until(try func() (problem string)) {
+	b.t.Helper()
+	for attempt := 1; ; attempt++ {
+		problem := try()
+		if problem == "" {
+			return
+		}
+		if attempt == 40 {
+			b.t.Fatal(problem)
+		}
+		time.Sleep(250 * time.Millisecond)
+	}
+}
+
+// finds waits until the first cluster's findings, info aside, are exactly these.
+func (b *bench) finds(want ...plays.Code) (d plays.Diagnosis) {
+	b.t.Helper()
+	b.until(func() string {
+		d = NewAudit(b.observe(), AuditOptions{}).Clusters[0]
+		var codes []plays.Code
+		for _, f := range d.Findings {
+			if f.Severity != plays.Info {
+				codes = append(codes, f.Code)
+			}
+		}
+		if slices.Equal(slices.Sorted(slices.Values(codes)), slices.Sorted(slices.Values(want))) {
+			return ""
+		}
+		return "found " + asJSON(d) + ", want " + joined(want)
+	})
+	return d
+}
+
+// plan waits for a plan of so many steps, and passes it through its file format.
+func (b *bench) plan(steps int, request Request) (plan *Plan) {
+	b.t.Helper()
+	b.until(func() string {
+		var err error
+		if plan, err = NewPlan(b.observe(), []Request{request}, 0); err != nil {
+			return err.Error()
+		}
+		if plan.Steps() != steps || plan.Refused() {
+			return "unexpected plan: " + asJSON(plan)
+		}
+		return ""
+	})
+	plan, err := ReadPlan(strings.NewReader(asJSON(plan)))
+	b.must(err)
+	return plan
+}
+
+func (b *bench) applyAs(ctx context.Context, user string, plan *Plan, options ApplyOptions) *Result {
+	result, err := b.agent().Apply(ctx, plan, b.fleetAs(user), options)
+	if err != nil {
+		b.t.Error(err)
+	}
+	return result
+}
+
+func (b *bench) applies(plan *Plan, want Outcome) ClusterResult {
+	b.t.Helper()
+	result := b.applyAs(b.t.Context(), "ops", plan, ApplyOptions{}).Clusters[0]
+	if result.Outcome != want {
+		b.t.Fatalf("the outcome is not %s: %s", want, asJSON(result))
+	}
+	return result
+}
+
+func (b *bench) refuses(plan *Plan, want plays.RefusalCode) {
+	b.t.Helper()
+	if result := b.applies(plan, Refused); result.Refusals[0].Code != want {
+		b.t.Fatalf("the refusal is not %s: %s", want, asJSON(result))
+	}
+}
+
+func (b *bench) memberIDs(c *lab.Cluster) []string {
+	b.t.Helper()
+	members, err := c.Members()
+	b.must(err)
+	var ids []string
+	for _, m := range members {
+		ids = append(ids, m.ID)
+	}
+	return slices.Sorted(slices.Values(ids))
+}
+
+// sent lists the hosts that received a change with that text in it.
+func sent(c *lab.Cluster, text string) []cluster.HostID {
+	var hosts []cluster.HostID
+	for _, change := range c.Changes() {
+		if strings.Contains(change.Command, text) {
+			hosts = append(hosts, cluster.HostID(change.Host.ID()))
+		}
+	}
+	return hosts
+}
+
+func hostIDs(hosts ...*lab.Host) []cluster.HostID {
+	var ids []cluster.HostID
+	for _, h := range hosts {
+		ids = append(ids, cluster.HostID(h.ID()))
+	}
+	return ids
+}
+
+func without(ids []string, id string) []string {
+	return slices.DeleteFunc(slices.Clone(ids), func(other string) bool { return other == id })
+}
+
+func asJSON[T any](value T) string {
+	var text bytes.Buffer
+	if err := json.NewEncoder(&text).Encode(value); err != nil {
+		panic(err)
+	}
+	return text.String()
+}

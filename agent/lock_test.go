@@ -1,0 +1,85 @@
+package agent
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"muster/hostops"
+	"muster/internal/lab"
+	"muster/plays"
+)
+
+func staleCluster(t *testing.T) (*bench, *lab.Cluster, *Plan) {
+	t.Helper()
+	b, c := newCluster(t, lab.Named("a", "b", "c")...)
+	b.must(c.Hosts[0].Stale(), c.Hosts[1].Stale())
+	return b, c, b.plan(2, Request{Play: plays.RepairCR})
+}
+
+func TestASecondApplyIsRefusedAndToldWhoHoldsTheLock(t *testing.T) {
+	b, c, plan := staleCluster(t)
+	var once sync.Once
+	var second ClusterResult
+	c.Around(func(_ lab.Change, do func()) {
+		once.Do(func() { second = b.applyAs(t.Context(), "rival", plan, ApplyOptions{}).Clusters[0] })
+		do()
+	})
+	b.applies(plan, Applied)
+	if second.Outcome != Refused || second.Refusals[0].Code != plays.RefusedLocked || !strings.Contains(second.Refusals[0].Message, operator()) {
+		t.Errorf("got %s", asJSON(second))
+	}
+}
+
+func TestApplyYieldsToK0sctlsLockUntilItIsStale(t *testing.T) {
+	b, c, plan := staleCluster(t)
+	for _, path := range []string{"/run/lock/k0sctl", "/tmp/k0sctl.lock"} {
+		b.must(c.Hosts[2].WriteFile(path, "laptop-4711"))
+		b.refuses(plan, plays.RefusedLocked)
+		b.must(os.Chtimes(c.Hosts[2].Path(path), time.Time{}, time.Now().Add(-time.Minute)))
+	}
+	b.applies(plan, Applied)
+}
+
+func TestLosingTheLockStopsTheRun(t *testing.T) {
+	b, c, plan := staleCluster(t)
+	c.Around(func(_ lab.Change, do func()) {
+		for _, h := range c.Hosts {
+			if err := h.WriteFile("/run/muster/lock.7", "99999999 other someone else\n"); err != nil {
+				t.Error(err)
+			}
+		}
+		do()
+	})
+	if result := b.applies(plan, Stopped); len(c.Changes()) != 1 || !strings.Contains(asJSON(result), "someone else") {
+		t.Errorf("changes %v: %s", c.Changes(), asJSON(result))
+	}
+}
+
+func TestAChangeThatOutlivesItsHolderKeepsTheLockAndAStaleHolderCannotAct(t *testing.T) {
+	b, c := newCluster(t, lab.Named("a")...)
+	dialer, facts := b.agent().dialer, b.observe().Clusters[0].Hosts[0]
+	// With no time to lapse in, each lock is free as soon as it is taken.
+	changer := func(user string) *hostops.Changer {
+		return dialer.Changer(b.fleetAs(user).Clusters[0].Hosts[0], hostops.Claim{Token: user, Holder: user})
+	}
+	held := func(err error) bool {
+		_, ok := errors.AsType[*hostops.HeldError](err)
+		return ok
+	}
+	first, second := changer("first"), changer("second")
+	c.Around(func(_ lab.Change, do func()) {
+		if err := second.Lock(t.Context()); !held(err) {
+			t.Errorf("the lock was taken from under a running change: %v", err)
+		}
+		do()
+	})
+	b.must(first.Lock(t.Context()), first.Restart(t.Context(), facts), second.Lock(t.Context()), second.Unlock(t.Context()))
+	if err := first.Restart(t.Context(), facts); !held(err) || len(c.Changes()) != 1 {
+		t.Errorf("a holder that had lost the lock acted: %v, %v", err, c.Changes())
+	}
+	b.must(first.Unlock(t.Context()))
+}
