@@ -41,13 +41,13 @@ func Load(paths []string, options Options) (*Fleet, error) {
 	if options.Env == nil {
 		options.Env = os.Environ()
 	}
-	l := &loader{Options: options, loaded: map[string]bool{}, hosts: map[string]Position{}}
+	l := &loader{Options: options, loaded: map[string][]int{}, hosts: map[string]Position{}}
 	for _, path := range paths {
 		l.expand(path, Position{File: path})
 	}
 	l.nameClusters()
 	if len(l.errs) == 0 && len(l.fleet.Clusters) == 0 {
-		l.fail(Position{File: strings.Join(paths, ", ")}, fmt.Sprintf("no cluster found (%d other files passed over)", len(l.fleet.PassedOver)),
+		l.fail(Position{File: strings.Join(paths, ", ")}, fmt.Sprintf("no cluster found; files passed over: %d", len(l.fleet.PassedOver)),
 			"give a muster, k0sctl, MKE, Launchpad or Ansible inventory")
 	}
 	if len(l.errs) > 0 {
@@ -64,8 +64,11 @@ type loader struct {
 	Options
 	fleet Fleet
 	errs  []*Error
-	// loaded holds real paths, so that a file reached twice is read once.
-	loaded map[string]bool
+	// reached logs the index of each cluster as a file leads to it. loaded holds
+	// the same by real path, so that a file reached twice is read once, and an
+	// include gives its defaults whichever came first.
+	reached []int
+	loaded  map[string][]int
 	// including is the chain of files being read, to find a loop.
 	including []string
 	// hosts says where each controller was first listed.
@@ -83,8 +86,10 @@ func (l *loader) fail(at Position, cause, fix string) {
 func (l *loader) full() bool { return len(l.errs) >= maxErrors || len(l.hosts) > maxHosts }
 
 func (l *loader) warn(at Position, message string) {
-	if len(l.fleet.Warnings) < maxHosts {
-		l.fleet.Warnings = append(l.fleet.Warnings, fmt.Sprintf("%s: %s", at, message))
+	// A group's variable is met once for each of its hosts.
+	recent := l.fleet.Warnings[max(0, len(l.fleet.Warnings)-8):]
+	if warning := fmt.Sprintf("%s: %s", at, message); !slices.Contains(recent, warning) && len(l.fleet.Warnings) < maxHosts {
+		l.fleet.Warnings = append(l.fleet.Warnings, warning)
 	}
 }
 
@@ -152,10 +157,13 @@ func (l *loader) open(path string, from Position, named bool) {
 	if named && slices.Contains(l.including, resolved) {
 		l.fail(from, fmt.Sprintf("including %s makes a loop", path), "remove this include")
 	}
-	if l.loaded[resolved] || l.full() {
+	if clusters, ok := l.loaded[resolved]; ok || l.full() {
+		l.reached = append(l.reached, clusters...)
 		return
 	}
-	l.loaded[resolved] = true
+	first := len(l.reached)
+	l.loaded[resolved] = nil
+	defer func() { l.loaded[resolved] = slices.Compact(slices.Sorted(slices.Values(l.reached[first:]))) }()
 	file, err := os.Open(path)
 	if err != nil {
 		l.fail(from, pathless(err, path), "check the path and its permissions")
@@ -202,7 +210,7 @@ func (l *loader) add(c Cluster, workers ...Host) {
 			twice(w, first)
 		}
 	}
-	l.fleet.Clusters = append(l.fleet.Clusters, c)
+	l.reached, l.fleet.Clusters = append(l.reached, len(l.fleet.Clusters)), append(l.fleet.Clusters, c)
 }
 
 // route tells hosts apart across clusters, where one private address may be

@@ -161,9 +161,9 @@ func include(n node, base defaults) {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(filepath.Dir(n.file.path), path)
 	}
-	first := len(n.file.fleet.Clusters)
+	first := len(n.file.reached)
 	n.file.expand(path, n.position())
-	for i := first; i < len(n.file.fleet.Clusters); i++ {
+	for _, i := range n.file.reached[first:] {
 		c := &n.file.fleet.Clusters[i]
 		c.Labels = overlay(base.labels, c.Labels)
 		for k, h := range c.Hosts {

@@ -1,0 +1,270 @@
+package inventory
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cockroachdb/datadriven"
+	"github.com/rogpeppe/go-internal/txtar"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+)
+
+// TestFiles reads testdata/cases/*.txt. A case is `load`, with path=, group= and env=
+// arguments, over a file called f or an archive of "-- name --" files.
+func TestFiles(t *testing.T) {
+	datadriven.Walk(t, "testdata/cases", func(t *testing.T, path string) {
+		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
+			dir := t.TempDir()
+			archive := txtar.Parse([]byte(d.Input + "\n"))
+			for _, f := range append(archive.Files, txtar.File{Name: "f", Data: archive.Comment}) {
+				write(t, filepath.Join(dir, f.Name), string(f.Data))
+			}
+			var paths []string
+			options := Options{Env: []string{}}
+			for _, arg := range d.CmdArgs {
+				switch arg.Key {
+				case "path":
+					paths = append(paths, filepath.Join(dir, arg.Vals[0]))
+				case "group":
+					options.Groups = arg.Vals
+				case "env":
+					options.Env = arg.Vals
+				}
+			}
+			if len(paths) == 0 {
+				paths = []string{filepath.Join(dir, "f")}
+			}
+			return strings.ReplaceAll(describe(Load(paths, options)), dir+"/", "")
+		})
+	})
+}
+
+func write(tb testing.TB, path, content string) {
+	tb.Helper()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
+		tb.Fatal(err)
+	}
+}
+
+func describe(fleet *Fleet, err error) string {
+	if err != nil {
+		return "error: " + strings.ReplaceAll(err.Error(), "\n", "\nerror: ")
+	}
+	var lines []string
+	for _, c := range fleet.Clusters {
+		lines = append(lines, c.Name+settings(map[string]string{
+			"labels": pairs(c.Labels), "distribution": c.Distribution, "mke3": flag(c.MKE3), "allowOutage": flag(c.AllowOutage),
+		}))
+		for _, h := range c.Hosts {
+			lines = append(lines, "  "+describeConnection(h.Connection)+settings(map[string]string{
+				"labels": pairs(h.Labels), "dataDir": h.DataDir, "binary": h.Binary, "private": h.PrivateAddress,
+				"reset": flag(h.Reset), "maybeWorker": flag(h.MaybeWorker),
+			}))
+		}
+	}
+	for _, p := range fleet.Plays {
+		lines = append(lines, fmt.Sprintf("play %s %v %q %s", p.Play, p.Clusters, p.Labels, p.Member))
+	}
+	for _, rule := range fleet.Ignores {
+		lines = append(lines, fmt.Sprintf("ignore %s %v until %s: %s", rule.Code, rule.Clusters, rule.Until.Format("2006-01-02"), rule.Reason))
+	}
+	for _, warning := range fleet.Warnings {
+		lines = append(lines, "warning: "+warning)
+	}
+	for _, path := range fleet.PassedOver {
+		lines = append(lines, "passed over: "+path)
+	}
+	return strings.Join(lines, "\n")
+}
+
+func describeConnection(c Connection) string {
+	text := fmt.Sprintf("%s %s@%s", c.Transport, cmp.Or(c.User, "-"), c.ID()) +
+		settings(map[string]string{"key": c.KeyPath, "config": c.ConfigPath, "options": pairs(c.Options)})
+	if c.Bastion != nil {
+		text += " via (" + describeConnection(*c.Bastion) + ")"
+	}
+	return text
+}
+
+func flag(set bool) string { return map[bool]string{true: "yes"}[set] }
+
+func pairs(m map[string]string) string {
+	return strings.ReplaceAll(strings.TrimSpace(settings(m)), " ", ",")
+}
+
+func settings(m map[string]string) string {
+	var text strings.Builder
+	for _, key := range slices.Sorted(maps.Keys(m)) {
+		if m[key] != "" {
+			text.WriteString(" " + key + "=" + m[key])
+		}
+	}
+	return text.String()
+}
+
+func loadText(text string) (*Fleet, error) {
+	return Load([]string{"-"}, Options{Stdin: strings.NewReader(text), Env: []string{}})
+}
+
+const (
+	nativeHead = "apiVersion: muster/v1\nkind: Fleet\n"
+	k0sctlHead = "apiVersion: k0sctl.k0sproject.io/v1beta1\nkind: Cluster\nspec:\n  hosts:\n"
+)
+
+var samples = []string{
+	nativeHead + "# Zürich\nclusters:\n  - name: edge\n    hosts:\n      - ops@192.0.2.1:2222\n      - ssh: {address: '2001:db8::1'}\n",
+	k0sctlHead + "  # Zürich\n  - role: controller\n    ssh: &a\n      address: 192.0.2.1\n      port: ${PORT:-2222}\n",
+	"# Zürich\n[masters]\ncp[1:2] ansible_port=2222\n\n[masters:vars]\nansible_user=ops\n",
+	"all:\n  children:\n    masters:\n      hosts:\n        cp1: {ansible_host: 192.0.2.1}\n",
+	"hosts:\n  - address: 192.0.2.1\n    port: 2222\n",
+}
+
+func TestHowAFileWasSavedMakesNoDifference(t *testing.T) {
+	encode := func(e encoding.Encoding) func(string) string {
+		return func(text string) string {
+			encoded, err := e.NewEncoder().String(text)
+			if err != nil {
+				t.Fatal(err)
+			}
+			return encoded
+		}
+	}
+	for name, save := range map[string]func(string) string{
+		"byte order mark":       encode(unicode.UTF8BOM),
+		"UTF-16":                encode(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)),
+		"UTF-16, big-endian":    encode(unicode.UTF16(unicode.BigEndian, unicode.UseBOM)),
+		"UTF-16 without a mark": encode(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)),
+		"Windows-1252":          encode(charmap.Windows1252),
+		"CRLF":                  strings.NewReplacer("\n", "\r\n").Replace,
+		"trailing spaces":       strings.NewReplacer("\n", "  \n").Replace,
+		"no last newline":       strings.TrimSpace,
+	} {
+		for _, sample := range samples {
+			want, got := describe(loadText(sample)), describe(loadText(save(sample)))
+			if got != want || strings.HasPrefix(want, "error") {
+				t.Errorf("%s gives\n%s\nand not\n%s", name, got, want)
+			}
+		}
+	}
+}
+
+func TestWhatIsPastALimitIsRefusedByName(t *testing.T) {
+	laughs := "x-0: &a0 {a: b}\n"
+	for i := 1; i < 30; i++ {
+		laughs += fmt.Sprintf("x-%d: &a%[1]d {<<: [*a%d, *a%[2]d, *a%[2]d]}\n", i, i-1)
+	}
+	for want, text := range map[string]string{
+		"larger than 32 MiB":          nativeHead + strings.Repeat("#", maxFileBytes),
+		"more than 2500000 YAML":      nativeHead + "clusters: [" + strings.Repeat("a,", maxNodes) + "]",
+		"aliases expand to too many":  nativeHead + laughs + "clusters: [*a29]",
+		"merge keys are nested":       nativeHead + "clusters: [&a {<<: *a}]",
+		"groups are nested too":       "all: &a {children: {b: *a}}",
+		"bastions in a row":           k0sctlHead + "  - role: controller\n    ssh: &a {address: a, bastion: *a}",
+		"exceeded max depth":          nativeHead + "clusters: " + strings.Repeat("[", 20_000),
+		"makes more than 100000 host": "[masters]\nh[1:999999999]",
+		"more than 100000 hosts":      "[masters]\na[1:60000]\nb[1:60000]",
+	} {
+		if _, err := loadText(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %.300v, want %q", err, want)
+		}
+	}
+}
+
+func TestASelectionTakesWholeClustersAndMustMatch(t *testing.T) {
+	fleet, err := loadText(nativeHead + `clusters:
+- {name: sites/a, labels: {env: prod}, hosts: [a1, {ssh: {address: a2}, labels: {rack: b}}]}
+- {name: sites/b, labels: {env: test}, hosts: [b1]}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		Selection
+		want string
+	}{
+		{Selection{}, "a1 a2 b1"},
+		{Selection{Clusters: []string{"*b"}}, "b1"},
+		{Selection{Labels: "rack=b"}, "a1 a2"},
+		{Selection{Labels: "env notin (prod),!rack"}, "b1"},
+		{Selection{Clusters: []string{"sites/a", "typo"}}, `no cluster is called "typo"`},
+		{Selection{Clusters: []string{"sites/a"}, Labels: "env=test"}, "no selected cluster"},
+		{Selection{Labels: "env in"}, `"env in" is no label selector`},
+	} {
+		var got []string
+		selected, err := fleet.Select(c.Selection)
+		for i := 0; err == nil && i < len(selected.Clusters); i++ {
+			for _, h := range selected.Clusters[i].Hosts {
+				got = append(got, h.Address)
+			}
+		}
+		if strings.Join(got, " ") != c.want && (err == nil || !strings.HasPrefix(err.Error(), c.want)) {
+			t.Errorf("%+v: got %v, %v; want %s", c.Selection, got, err, c.want)
+		}
+	}
+}
+
+func FuzzLoad(f *testing.F) {
+	for _, sample := range samples {
+		f.Add(sample)
+	}
+	f.Add(nativeHead + "defaults: {openSSH: {options: {ProxyJump: a}}}\nclusters: [{hosts: [a]}]\nplays: [{play: repair}]\nignore: [{until: 2027-01-01}]")
+	f.Add("apiVersion: launchpad.mirantis.com/v1\nspec: {hosts: [{role: manager, address: a, sshPort: 1}]}")
+	f.Fuzz(func(t *testing.T, text string) {
+		// An include would read this machine's files.
+		if decoded, _ := decodeText(strings.NewReader(text)); strings.Contains(strings.ToLower(decoded), "include") {
+			return
+		}
+		fleet, err := loadText(text)
+		if _, ours := errors.AsType[*Error](err); err != nil {
+			if !ours {
+				t.Fatalf("an error without a place: %v", err)
+			}
+			return
+		}
+		for _, c := range fleet.Clusters {
+			for _, h := range c.Hosts {
+				for hop := &h.Connection; hop != nil; hop = hop.Bastion {
+					if hop.Address == "" || hop.Transport == "" || strings.HasPrefix(hop.Address, "-") || strings.HasPrefix(hop.User, "-") ||
+						strings.ContainsAny(hop.Address+hop.User, " \n;$`'\"") {
+						t.Fatalf("let through %+v", hop)
+					}
+				}
+			}
+			if c.Name == "" || len(c.Hosts) == 0 {
+				t.Fatalf("let through %+v", c)
+			}
+		}
+	})
+}
+
+func BenchmarkLoad(b *testing.B) {
+	for _, format := range []struct{ name, head, host string }{
+		{"native", nativeHead + "clusters:\n- hosts:\n", "  - ssh: {address: h%d, user: ops, port: 22, keyPath: /key}\n"},
+		{"k0sctl", k0sctlHead, "  - role: controller\n    ssh:\n      address: h%d\n      user: ops\n      port: 22\n      keyPath: /key\n"},
+		{"ansible-yaml", "masters:\n  hosts:\n", "    h%d: {ansible_user: ops, ansible_port: 22}\n"},
+		{"ansible-ini", "[masters]\n", "h%d ansible_user=ops ansible_port=22\n"},
+	} {
+		for _, hosts := range []int{5_000, 50_000} {
+			text := []byte(format.head)
+			for i := range hosts {
+				text = fmt.Appendf(text, format.host, i)
+			}
+			b.Run(fmt.Sprintf("%s/%d", format.name, hosts), func(b *testing.B) {
+				b.ReportAllocs()
+				for b.Loop() {
+					if fleet, err := loadText(string(text)); err != nil || len(fleet.Clusters[0].Hosts) != hosts {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
+	}
+}
