@@ -52,14 +52,13 @@ func NewAudit(observations *Observations, options AuditOptions) *Audit {
 	return audit
 }
 
-// Fails reports whether any finding is at least that severe. Ignored findings
-// do not count, nor do unreachable hosts: those make the audit incomplete.
+// Fails reports whether any finding fails at that severity.
 func (a *Audit) Fails(severity plays.Severity) bool {
-	return slices.ContainsFunc(a.Clusters, func(c plays.Diagnosis) bool {
-		return slices.ContainsFunc(c.Findings, func(f plays.Finding) bool {
-			return f.Ignored == "" && f.Code != plays.HostUnreachable && f.Severity.Rank() >= severity.Rank()
-		})
-	})
+	return slices.ContainsFunc(a.Clusters, func(c plays.Diagnosis) bool { return fails(c.Findings, severity) })
+}
+
+func fails(findings []plays.Finding, severity plays.Severity) bool {
+	return slices.ContainsFunc(findings, func(f plays.Finding) bool { return f.Fails(severity) })
 }
 
 // Complete reports whether every host and source was seen.

@@ -79,7 +79,9 @@ type schedule struct {
 	nth    int
 }
 
-func (s schedule) String() string { return fmt.Sprintf("%s/%d-voters/%s-%d", s.name, s.size, s.mishap, s.nth) }
+func (s schedule) String() string {
+	return fmt.Sprintf("%s/%d-voters/%s-%d", s.name, s.size, s.mishap, s.nth)
+}
 
 func runAll(t *testing.T, schedules []schedule, atOnce int) {
 	t.Helper()

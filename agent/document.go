@@ -29,6 +29,8 @@ const (
 	KindAudit        Kind = "Audit"
 	KindPlan         Kind = "Plan"
 	KindResult       Kind = "Result"
+	KindWhatIf       Kind = "WhatIf"
+	KindChanges      Kind = "Changes"
 	KindJournalEntry Kind = "JournalEntry"
 )
 

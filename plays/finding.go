@@ -74,6 +74,13 @@ type Finding struct {
 	Ignored string `json:"ignored,omitempty"`
 }
 
+// Fails reports whether the finding is at least that severe. An ignored one
+// never is, nor an unreachable host: that makes an audit incomplete instead.
+// What is no severity fails nothing.
+func (f Finding) Fails(severity Severity) bool {
+	return f.Ignored == "" && f.Code != HostUnreachable && severity.Rank() > 0 && f.Severity.Rank() >= severity.Rank()
+}
+
 // finding starts a finding with the catalogue's severity and cure.
 func (r *roll) finding(code Code, subject, message string) Finding {
 	e, _ := Explain(code)

@@ -108,7 +108,7 @@ it finds its place by looking at the cluster.`,
 			if err != nil {
 				return err
 			}
-			reach, err := flags.agent(a, false)
+			reach, err := flags.agent(a)
 			if err != nil {
 				return err
 			}

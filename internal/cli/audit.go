@@ -17,22 +17,25 @@ const never plays.Severity = "never"
 type verdictFlags struct {
 	report.Options
 	target plays.Version
-	failOn plays.Severity
 }
 
 func (v *verdictFlags) register(cmd *cobra.Command) {
 	outputFlag(cmd, &v.Format, report.AuditFormats)
 	cmd.Flags().BoolVar(&v.All, "all", false, "list healthy clusters in full too")
 	targetFlag(cmd, &v.target)
-	choiceFlag(cmd, &v.failOn, "fail-on", "", "least severity that gives exit 3", plays.Warning, plays.Info, plays.Critical, never)
+	choiceFlag(cmd, &v.FailOn, "fail-on", "", "least severity that gives exit 3", plays.Warning, plays.Info, plays.Critical, never)
 }
 
 func targetFlag(cmd *cobra.Command, target *plays.Version) {
 	parsedFlag(cmd, target, "target-version", "version", "judge hostnames for this k0s version, such as v1.35.5", plays.ParseVersion)
 }
 
+func shardFlag(cmd *cobra.Command, shard *agent.Shard) {
+	parsedFlag(cmd, shard, "shard", "I/N", "audit only part I of N of the clusters, counted from 0", agent.ParseShard)
+}
+
 func (v *verdictFlags) judge(a *app, audit *agent.Audit) {
-	a.raise(v.failOn != never && audit.Fails(v.failOn), ExitFindings)
+	a.raise(audit.Fails(v.FailOn), ExitFindings)
 	a.raise(!audit.Complete(), ExitIncomplete)
 }
 
@@ -80,7 +83,7 @@ Exits 3 on findings, and otherwise 4 if something could not be seen.`,
 	}
 	verdict.register(cmd)
 	cmd.Flags().StringVar(&save, "save", "", "also write what was seen to this `file`; it holds no secret")
-	parsedFlag(cmd, &shard, "shard", "I/N", "audit only part I of N of the clusters, counted from 0", agent.ParseShard)
+	shardFlag(cmd, &shard)
 	look.register(a, cmd)
 	return cmd
 }

@@ -116,7 +116,7 @@ could not be seen; 5 refused, nothing changed; 6 stopped after a change began.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(a.inventory(), a.audit(), a.plan(), a.show(), a.apply(), a.run(), a.explain())
+	root.AddCommand(a.inventory(), a.audit(), a.plan(), a.show(), a.apply(), a.run(), a.explain(), a.whatIf(), a.report(), a.watch())
 	return root
 }
 

@@ -100,34 +100,42 @@ func timeFormat(forMachines bool) string {
 	return time.TimeOnly
 }
 
-// agent checks the files that the flags name, so that a mistyped path is one
-// error and not a failure on every host.
-func (c *connectFlags) agent(a *app, progress bool) (*agent.Agent, error) {
+func (c *connectFlags) agent(a *app) (*agent.Agent, error) {
+	options, err := c.agentOptions(a)
+	if err != nil {
+		return nil, err
+	}
+	if a.log.IsInfo() {
+		options.Progress = a.progress(c.logJSON)
+	}
+	return agent.New(options), nil
+}
+
+// agentOptions checks the files that the flags name, so that a mistyped path is
+// one error and not a failure on every host.
+func (c *connectFlags) agentOptions(a *app) (agent.Options, error) {
 	options := c.options
 	connect := &options.Connect
 	for flag, path := range map[string]string{"--ssh-config": connect.SSHConfig, "--known-hosts": connect.KnownHosts} {
 		_, err := os.ReadFile(path)
 		toBeMade := flag == "--known-hosts" && connect.AcceptNewHostKeys && errors.Is(err, fs.ErrNotExist)
 		if path != "" && err != nil && !toBeMade {
-			return nil, fmt.Errorf("%s: %w; check the path", flag, err)
+			return options, fmt.Errorf("%s: %w; check the path", flag, err)
 		}
 	}
 	if c.passwordFile != "" {
 		text, err := os.ReadFile(c.passwordFile)
 		if err != nil {
-			return nil, fmt.Errorf("--sudo-password-file: %w; check the path", err)
+			return options, fmt.Errorf("--sudo-password-file: %w; check the path", err)
 		}
 		line, _, _ := strings.Cut(strings.TrimPrefix(string(text), "\ufeff"), "\n")
 		if connect.SudoPassword = strings.TrimSuffix(line, "\r"); connect.SudoPassword == "" {
-			return nil, fmt.Errorf("--sudo-password-file: the first line of %s is empty; put the password there", c.passwordFile)
+			return options, fmt.Errorf("--sudo-password-file: the first line of %s is empty; put the password there", c.passwordFile)
 		}
 	}
 	connect.Logger = a.log
 	if a.interactive() {
 		connect.AskSecret = a.askSecret
 	}
-	if progress && a.log.IsInfo() {
-		options.Progress = a.progress(c.logJSON)
-	}
-	return agent.New(options), nil
+	return options, nil
 }

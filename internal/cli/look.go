@@ -42,7 +42,7 @@ func (l *lookFlags) observe(ctx context.Context, a *app, fleet *inventory.Fleet,
 		}
 		return saved.Select(l.selection)
 	}
-	reach, err := l.agent(a, true)
+	reach, err := l.agent(a)
 	if err != nil {
 		return nil, err
 	}

@@ -53,7 +53,7 @@ func (a *app) run() *cobra.Command {
 }
 
 func (f *applyFlags) planAndApply(ctx context.Context, a *app, fleet *inventory.Fleet, requests []agent.Request, dryRun bool) error {
-	reach, err := f.agent(a, true)
+	reach, err := f.agent(a)
 	if err != nil {
 		return err
 	}

@@ -14,14 +14,26 @@ import (
 )
 
 // AuditFormats are those that Audit takes.
-var AuditFormats = []Format{Table, JSON}
+var AuditFormats = []Format{Table, JSON, Markdown, CSV, JUnit, Prometheus, HTML}
 
 // Audit writes an audit.
 func Audit(w io.Writer, audit *agent.Audit, options Options) error {
-	if options.Format == JSON {
+	switch options.Format {
+	case JSON:
 		return writeJSON(w, audit)
+	case Markdown:
+		return auditMarkdown(w, audit, options)
+	case CSV:
+		return auditCSV(w, audit)
+	case JUnit:
+		return auditJUnit(w, audit, options.FailOn)
+	case Prometheus:
+		return auditPrometheus(w, audit)
+	case HTML:
+		return auditHTML(w, audit, options)
+	default:
+		return auditTable(w, audit, options)
 	}
-	return auditTable(w, audit, options)
 }
 
 var severityTones = map[plays.Severity]tone{plays.Critical: bad, plays.Warning: doubtful}
@@ -34,33 +46,38 @@ func auditTable(w io.Writer, audit *agent.Audit, options Options) error {
 			p.diagnosis(c, options)
 		}
 	}
-	ranking, well := [][]string{{"CLUSTER", "FAILURES LEFT", "HEALTHY VOTERS", "WORST"}}, map[standing]int{}
-	for _, c := range byTolerance(audit) {
-		if healthy(c) {
-			well[standingOf(c)]++
-		}
-		if options.All || !healthy(c) {
-			ranking = append(ranking, []string{string(c.Name), standingOf(c).String(), voters(c), cmp.Or(string(worst(c)), "-")})
-		}
-	}
+	ranking, well := rank(audit, options.All)
 	if len(ranking) > 2 {
 		p.gap()
 		p.table(0, ranking)
 	}
 	p.gap()
-	if len(well) > 0 {
-		p.say(0, good, "%s", sumUp(well))
+	if well != "" {
+		p.say(0, good, "%s", well)
 	}
 	p.say(0, strong, "%s", tally(audit))
 	return p.flush()
 }
 
-func sumUp(well map[standing]int) string {
+// rank lists the clusters that need a look, and sums the healthy ones up.
+func rank(audit *agent.Audit, all bool) (rows [][]string, summary string) {
+	rows, well := [][]string{{"CLUSTER", "FAILURES LEFT", "HEALTHY VOTERS", "WORST"}}, map[standing]int{}
+	for _, c := range byTolerance(audit) {
+		if healthy(c) {
+			well[standingOf(c)]++
+		}
+		if all || !healthy(c) {
+			rows = append(rows, []string{string(c.Name), standingOf(c).String(), voters(c), cmp.Or(string(worst(c)), "-")})
+		}
+	}
+	if len(well) == 0 {
+		return rows, ""
+	}
 	total, parts := 0, []string{}
 	for _, s := range slices.Sorted(maps.Keys(well)) {
 		total, parts = total+well[s], append(parts, strings.Replace(fmt.Sprintf("%d %s", well[s], s.phrase()), " no etcd", " with no etcd", 1))
 	}
-	return fmt.Sprintf("Healthy: %s (%s).", Count(total, "cluster"), strings.Join(parts, ", "))
+	return rows, fmt.Sprintf("Healthy: %s (%s).", Count(total, "cluster"), strings.Join(parts, ", "))
 }
 
 func (p *page) diagnosis(c plays.Diagnosis, options Options) {

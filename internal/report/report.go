@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"muster/agent"
+	"muster/plays"
 )
 
 // Format is a value of --output.
@@ -19,9 +20,13 @@ type Format string
 
 // The formats. Not every document has all of them.
 const (
-	Table    Format = "table"
-	JSON     Format = "json"
-	Markdown Format = "markdown"
+	Table      Format = "table"
+	JSON       Format = "json"
+	Markdown   Format = "markdown"
+	CSV        Format = "csv"
+	JUnit      Format = "junit"
+	Prometheus Format = "prometheus"
+	HTML       Format = "html"
 )
 
 // Options adjusts the formats that are for people.
@@ -29,12 +34,14 @@ type Options struct {
 	Format Format
 	// All lists healthy clusters in full, instead of summing them up.
 	All bool
+	// FailOn is the least severity that fails a JUnit test.
+	FailOn plays.Severity
 	// Flags are appended to a suggested command, so that it can be pasted.
 	Flags []string
 }
 
 type document interface {
-	*agent.Listing | *agent.Audit | *agent.Plan | *agent.Result | *explanations
+	*agent.Listing | *agent.Audit | *agent.Plan | *agent.Result | *agent.WhatIf | *agent.Changes | *explanations
 }
 
 // writeJSON also escapes what encoding/json lets through and a terminal obeys.

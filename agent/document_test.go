@@ -1,0 +1,154 @@
+package agent
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"muster/inventory"
+	"muster/plays"
+)
+
+// The files in testdata/v1 are frozen: users have ones like them, and every
+// later release must open them whole. Never write them anew.
+func frozen(tb testing.TB, name string) string {
+	tb.Helper()
+	text, err := os.ReadFile("testdata/v1/" + name)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return string(text)
+}
+
+// lost lists what a stored document has and the same, read and written, lacks.
+func lost(t *testing.T, stored, written string) string {
+	t.Helper()
+	var was, is any
+	if json.Unmarshal([]byte(stored), &was) != nil || json.Unmarshal([]byte(written), &is) != nil {
+		t.Fatal("not JSON")
+	}
+	added := cmp.FilterPath(func(path cmp.Path) bool {
+		old, _ := path.Last().Values()
+		_, isKey := path.Last().(cmp.MapIndex)
+		return isKey && !old.IsValid()
+	}, cmp.Ignore())
+	return cmp.Diff(was, is, added)
+}
+
+func TestStoredFilesOfVersion1OpenWhole(t *testing.T) {
+	plan, errPlan := ReadPlan(strings.NewReader(frozen(t, "plan.json")))
+	observations, errObservations := ReadObservations(strings.NewReader(frozen(t, "observations.json")))
+	audit, errAudit := ReadAudit(strings.NewReader(frozen(t, "audit.json")), AuditOptions{})
+	fleet, errFleet := LoadFleet([]string{"testdata/v1/fleet.yaml"}, inventory.Options{})
+	var result Result
+	(&bench{t: t}).must(errPlan, errObservations, errAudit, errFleet, json.Unmarshal([]byte(frozen(t, "result.json")), &result))
+	for name, written := range map[string]string{
+		"plan.json": asJSON(plan), "observations.json": asJSON(observations), "audit.json": asJSON(audit),
+		"result.json": asJSON(result), "inventory.json": asJSON(NewListing(fleet)),
+	} {
+		if diff := lost(t, frozen(t, name), written); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+	for line := range strings.Lines(frozen(t, "journal.jsonl")) {
+		var entry journalEntry
+		if err := json.Unmarshal([]byte(line), &entry); err != nil || lost(t, line, asJSON(entry)) != "" {
+			t.Errorf("%v: %s", err, line)
+		}
+	}
+	if len(Requests(fleet)) != 2 || len(fleet.Ignores) != 1 {
+		t.Errorf("got %+v", fleet)
+	}
+	// The stored plan must still be one that the guards understand.
+	for _, c := range plan.Clusters {
+		for i := range observations.Clusters {
+			if obs := &observations.Clusters[i]; obs.Name == c.Name && len(c.Steps) > 0 && plays.Judge(c.Steps[0], obs).Ruling != plays.Go {
+				t.Errorf("%s: %+v", c.Name, plays.Judge(c.Steps[0], obs))
+			}
+		}
+	}
+}
+
+func resealed(t *testing.T, text string) string {
+	t.Helper()
+	var old struct{ Digest Digest }
+	digest, err := digestOf([]byte(text))
+	if err != nil || json.Unmarshal([]byte(text), &old) != nil {
+		t.Fatal(err)
+	}
+	return strings.Replace(text, string(old.Digest), string(digest), 1)
+}
+
+func TestADamagedOrForeignFileIsRefusedWithItsCause(t *testing.T) {
+	plan := frozen(t, "plan.json")
+	for cause, text := range map[string]string{
+		"is empty":                   " \n",
+		"cut short":                  plan[:len(plan)/2],
+		"edited or damaged":          strings.Replace(plan, `"restart-service"`, `"stop-service"`, 1),
+		`version "muster/v2"`:        strings.Replace(plan, "muster/v1", "muster/v2", 1),
+		`of kind "Observations"`:     frozen(t, "observations.json"),
+		"did not write this file":    `{"apiVersion": "v1", "kind": "Plan"}`,
+		"line 1: this is not the":    frozen(t, "fleet.yaml"),
+		`the action "format-disk"`:   resealed(t, strings.Replace(plan, `"restart-service"`, `"format-disk"`, 1)),
+		`unknown field "onlyAtNoon"`: resealed(t, strings.Replace(plan, `"action"`, `"onlyAtNoon": true, "action"`, 1)),
+	} {
+		if _, err := ReadPlan(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("got %v, want %q", err, cause)
+		}
+	}
+	edited := strings.Replace(frozen(t, "observations.json"), `"linearizable": true`, `"linearizable": false`, 1)
+	if _, err := ReadObservations(strings.NewReader(edited)); err == nil || !strings.Contains(err.Error(), "edited") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTheDigestIsOfTheContentAlone(t *testing.T) {
+	var compact bytes.Buffer
+	plan := frozen(t, "plan.json")
+	if err := json.Compact(&compact, []byte(plan)); err != nil {
+		t.Fatal(err)
+	}
+	for _, text := range []string{compact.String(), "\ufeff" + strings.ReplaceAll(plan, "\n", "\r\n"), strings.Replace(plan, `"createdAt": "20`, `"createdAt": "21`, 1)} {
+		if _, err := ReadPlan(strings.NewReader(text)); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+// FuzzDocuments goes past the digest, which no mutation would match, to all
+// that reads a plan or an observation.
+func FuzzDocuments(f *testing.F) {
+	observations, errObservations := ReadObservations(strings.NewReader(frozen(f, "observations.json")))
+	plan, errPlan := ReadPlan(strings.NewReader(frozen(f, "plan.json")))
+	if errObservations != nil || errPlan != nil {
+		f.Fatal(errObservations, errPlan)
+	}
+	for i := range plan.Clusters {
+		f.Add(asJSON(Plan{Header: plan.Header, Clusters: plan.Clusters[i : i+1]}), asJSON(Observations{Clusters: observations.Clusters[i : i+1]}))
+	}
+	f.Fuzz(func(t *testing.T, planText, observationsText string) {
+		if read, err := ReadPlan(strings.NewReader(planText)); err == nil && read.Digest == "" {
+			t.Error("a plan without a digest was read")
+		}
+		observations, err := decode[Observations]([]byte(observationsText))
+		if err != nil {
+			return
+		}
+		NewAudit(observations, AuditOptions{})
+		if _, err := NewPlan(observations, []Request{{Play: plays.Repair, AllowRemoval: true}}, 0); err != nil {
+			t.Error(err)
+		}
+		plan, err := decode[Plan]([]byte(planText))
+		for i := 0; err == nil && i < min(len(plan.Clusters), len(observations.Clusters)); i++ {
+			_, _ = plays.Resume(plan.Clusters[i].Steps, &observations.Clusters[i])
+			for _, step := range plan.Clusters[i].Steps {
+				plays.Judge(step, &observations.Clusters[i])
+				plays.Confirm(step, &observations.Clusters[i])
+			}
+		}
+	})
+}

@@ -1,0 +1,172 @@
+package agent
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"muster/cluster"
+	"muster/inventory"
+	"muster/plays"
+)
+
+// Fate is what becomes of a cluster when some of its hosts go down.
+type Fate string
+
+// The fates.
+const (
+	KeepsQuorum Fate = "keeps-quorum"
+	// LosesQuorum includes a cluster that has none now.
+	LosesQuorum Fate = "loses-quorum"
+	// FateUnknown: it hangs on members that could not be seen.
+	FateUnknown Fate = "unknown"
+)
+
+// WhatIf says which clusters would lose quorum if some hosts went down.
+type WhatIf struct {
+	Header
+	// Clusters are those with a host that goes down.
+	Clusters []ClusterFate `json:"clusters"`
+	// Batches, if asked for, are the fewest groups in which those hosts can be
+	// rebooted. Each must be healthy again before the next begins.
+	Batches [][]BatchHost `json:"batches,omitempty"`
+	// Unsafe are the hosts that fit in no batch: their cluster cannot spare them.
+	Unsafe []BatchHost `json:"unsafe,omitempty"`
+}
+
+// ClusterFate is one cluster in a WhatIf. Its numbers are nil where unknown.
+type ClusterFate struct {
+	Name cluster.Name     `json:"name"`
+	Down []cluster.HostID `json:"down"`
+	// Fate is for all of Down at once, or, with batches, for one batch at a time.
+	Fate          Fate `json:"fate"`
+	Voters        *int `json:"voters"`
+	Quorum        *int `json:"quorum"`
+	HealthyVoters *int `json:"healthyVoters"`
+	// HealthyAfter counts the healthy voters that are not in Down.
+	HealthyAfter *int `json:"healthyAfter"`
+}
+
+// BatchHost is a host in a reboot batch.
+type BatchHost struct {
+	Cluster  cluster.Name   `json:"cluster"`
+	Host     cluster.HostID `json:"host"`
+	Hostname string         `json:"hostname"`
+}
+
+// NewWhatIf takes each of down as a host's address or hostname or, if it has
+// =, ! or ( in it, as a label selector. It is an error if one matches no host.
+// With none, every host is meant.
+func NewWhatIf(audit *Audit, down []string, batches bool) (*WhatIf, error) {
+	tests, used := make([]hostTest, len(down)), make([]bool, len(down))
+	for i, text := range down {
+		var err error
+		if tests[i], err = parseHostTest(text); err != nil {
+			return nil, err
+		}
+	}
+	w := &WhatIf{Header: header(KindWhatIf), Clusters: []ClusterFate{}}
+	for _, c := range audit.Clusters {
+		hosts := slices.DeleteFunc(slices.Clone(c.Hosts), func(h plays.HostReport) bool {
+			chosen := len(down) == 0
+			for i, test := range tests {
+				if test(c, h) {
+					chosen, used[i] = true, true
+				}
+			}
+			return !chosen
+		})
+		if len(hosts) > 0 {
+			w.add(c, hosts, batches)
+		}
+	}
+	if i := slices.Index(used, false); i >= 0 {
+		return nil, fmt.Errorf("%q matches no controller that was seen; `muster inventory` lists addresses and labels", down[i])
+	}
+	return w, nil
+}
+
+type hostTest func(plays.Diagnosis, plays.HostReport) bool
+
+func parseHostTest(text string) (hostTest, error) {
+	if !strings.ContainsAny(text, "=!(") {
+		return func(_ plays.Diagnosis, h plays.HostReport) bool {
+			return slices.ContainsFunc([]string{string(h.ID), h.Address, h.Hostname}, func(name string) bool {
+				return name != "" && strings.EqualFold(name, text)
+			})
+		}, nil
+	}
+	match, err := inventory.Selection{Labels: text}.Compile()
+	return func(c plays.Diagnosis, h plays.HostReport) bool { return match(string(c.Name), c.Labels, h.Labels) }, err
+}
+
+func (w *WhatIf) add(c plays.Diagnosis, down []plays.HostReport, batches bool) {
+	fate := ClusterFate{Name: c.Name, Voters: c.Voters, Quorum: c.Quorum, HealthyVoters: c.HealthyVoters, Fate: FateUnknown}
+	for _, h := range down {
+		fate.Down = append(fate.Down, h.ID)
+	}
+	var now cluster.Tally
+	var votes []cluster.HostID
+	doubtful, doubtfulLeft := 0, 0
+	for _, m := range c.Members {
+		isDown := slices.Contains(fate.Down, m.Host)
+		switch {
+		case m.Learner:
+			continue
+		case m.Health == cluster.Healthy && isDown:
+			now.Healthy, votes = now.Healthy+1, append(votes, m.Host)
+		case m.Health == cluster.Healthy:
+			now.Healthy++
+		case m.Health == cluster.HealthUnknown && isDown:
+			doubtful++
+		case m.Health == cluster.HealthUnknown:
+			doubtful, doubtfulLeft = doubtful+1, doubtfulLeft+1
+		}
+		now.Voters++
+	}
+	// A batch takes at least one vote, if any is to go at all.
+	lost := len(votes)
+	if batches {
+		lost, doubtfulLeft = min(lost, 1), doubtful
+	}
+	switch {
+	case now.Voters == 0 && c.Complete && c.Distribution != cluster.NoDistribution:
+		// Kine and external etcd have no quorum on these hosts.
+		fate.Fate = KeepsQuorum
+	case now.Voters == 0:
+	case now.Margin() >= lost:
+		fate.Fate = KeepsQuorum
+	case now.Margin()+doubtfulLeft < lost:
+		fate.Fate = LosesQuorum
+	}
+	if now.Voters > 0 {
+		fate.HealthyAfter = new(now.Healthy - len(votes))
+	}
+	if w.Clusters = append(w.Clusters, fate); batches {
+		w.schedule(fate, down, votes, now.Margin())
+	}
+}
+
+// schedule fills each batch with as many of a cluster's votes as it can spare.
+// Clusters are independent, so the longest of these runs is the fewest there can be.
+func (w *WhatIf) schedule(fate ClusterFate, hosts []plays.HostReport, votes []cluster.HostID, spare int) {
+	for _, h := range hosts {
+		host, batch := BatchHost{fate.Name, h.ID, h.Hostname}, 0
+		if fate.Fate != KeepsQuorum {
+			w.Unsafe = append(w.Unsafe, host)
+			continue
+		}
+		if i := slices.Index(votes, h.ID); i >= 0 {
+			batch = i / spare
+		}
+		for len(w.Batches) <= batch {
+			w.Batches = append(w.Batches, nil)
+		}
+		w.Batches[batch] = append(w.Batches[batch], host)
+	}
+}
+
+// Count is the number of clusters with that fate.
+func (w *WhatIf) Count(fate Fate) int {
+	return len(slices.DeleteFunc(slices.Clone(w.Clusters), func(c ClusterFate) bool { return c.Fate != fate }))
+}

@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"muster/internal/lab"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"muster": func() { os.Exit(Main()) }})
+}
+
+// TestScripts runs testdata/script. Beside testscript's own commands there are:
+//
+//	exits N COMMAND...   run a command, which must exit with N
+//	lab                  start the practice fleet, as fleet.yaml and ~/.ssh/config
+//	untouched            no practice host has been changed
+//	fits FILE            no line is wider than 80 columns, a long word aside
+func TestScripts(t *testing.T) {
+	root, err := filepath.Abs("../..")
+	if err != nil {
+		t.Fatal(err)
+	}
+	type fleetKey struct{}
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/script", RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("HOME", env.WorkDir)
+			env.Setenv("ROOT", root)
+			// The race detector would otherwise sleep a second at each exit.
+			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			env.Values[fleetKey{}] = new(*lab.Fleet)
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits": exits, "fits": fits,
+			"lab": func(ts *testscript.TestScript, _ bool, _ []string) {
+				*ts.Value(fleetKey{}).(**lab.Fleet) = startLab(ts)
+			},
+			"untouched": func(ts *testscript.TestScript, _ bool, _ []string) {
+				for _, name := range []string{"edge-berlin", "edge-cork", "edge-delft"} {
+					if changes := (*ts.Value(fleetKey{}).(**lab.Fleet)).Cluster(name).Changes(); len(changes) > 0 {
+						ts.Fatalf("%s was changed: %v", name, changes)
+					}
+				}
+			},
+		},
+	})
+}
+
+func startLab(ts *testscript.TestScript) *lab.Fleet {
+	fleet, err := lab.Practice(ts.MkAbs("lab"))
+	ts.Check(err)
+	ts.Defer(fleet.Close)
+	ts.Check(errors.Join(os.Mkdir(ts.MkAbs(".ssh"), 0o700), os.Symlink(fleet.SSHConfig(), ts.MkAbs(".ssh/config")),
+		os.WriteFile(ts.MkAbs("fleet.yaml"), []byte(ts.ReadFile(fleet.Inventory())), 0o600)))
+	return fleet
+}
+
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	got, err := 0, ts.Exec(args[1], args[2:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		got = exit.ExitCode()
+	} else {
+		ts.Check(err)
+	}
+	if strconv.Itoa(got) != args[0] {
+		ts.Fatalf("exited %d", got)
+	}
+}
+
+func fits(ts *testscript.TestScript, _ bool, args []string) {
+	for line := range strings.SplitSeq(ts.ReadFile(args[0]), "\n") {
+		// A command breaks between its arguments only.
+		if len([]rune(line)) > 80 && len(strings.Fields(strings.TrimSuffix(line, `\`))) > 2 {
+			ts.Fatalf("too wide: %s", line)
+		}
+	}
+}

@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/spf13/cobra"
+
+	"muster/agent"
+	"muster/internal/report"
+	"muster/inventory"
+	"muster/plays"
+)
+
+// roundAllowance is how long an audit and a repair may take before /healthz
+// calls the watch stuck.
+const roundAllowance = 30 * time.Minute
+
+type watchFlags struct {
+	connectFlags
+	agent.WatchOptions
+	listen string
+	repair plays.Play
+}
+
+func (a *app) watch() *cobra.Command {
+	w := watchFlags{WatchOptions: agent.WatchOptions{Interval: 5 * time.Minute, RepairInterval: 10 * time.Minute}}
+	cmd := &cobra.Command{
+		Use:   "watch -i FILE...",
+		Short: "Audit for ever, and serve the results to Prometheus",
+		Long: `Audit again and again, and serve /metrics and /healthz. The inventory is read
+anew for each round; if it is faulty, the last good one is kept.
+
+With --repair repair-cr, a fault that two rounds have seen is repaired under the
+usual guards. A host gets one restart until it is seen well again. No member is
+ever removed.`,
+		Example: `  muster watch -i fleet.yaml --interval 5m
+  muster watch -i fleet.yaml --repair repair-cr --listen :9797`,
+		Args: arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error { return w.run(cmd.Context(), a) },
+	}
+	parsedFlag(cmd, &w.Interval, "interval", "time", "pause between audits, give or take a tenth (default 5m)", durationFrom(10*time.Millisecond))
+	cmd.Flags().StringVar(&w.listen, "listen", "127.0.0.1:9797", "`address` of /metrics and /healthz")
+	choiceFlag(cmd, &w.repair, "repair", "", "play to apply", "none", plays.RepairCR)
+	parsedFlag(cmd, &w.RepairInterval, "repair-interval", "time", "least time between two clusters' repairs (default 10m)", durationFrom(0))
+	targetFlag(cmd, &w.TargetVersion)
+	shardFlag(cmd, &w.Observe.Shard)
+	w.register(a, cmd)
+	return cmd
+}
+
+func (w *watchFlags) run(ctx context.Context, a *app) error {
+	if slices.Contains(w.paths, "-") {
+		return errors.New("watch reads its inventory again and again; name a file, not stdin")
+	}
+	fleet, err := w.load(a)
+	if err != nil {
+		return err
+	}
+	options, err := w.agentOptions(a)
+	if w.RepairCR = w.repair == plays.RepairCR; err == nil && w.RepairCR {
+		w.StateDir, err = w.stateFolder()
+	}
+	if err != nil {
+		return err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", w.listen)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	var metrics report.WatchMetrics
+	var lastSign atomic.Pointer[time.Time]
+	lastSign.Store(new(time.Now()))
+	server := newWatchServer(&metrics, func() bool { return time.Since(*lastSign.Load()) < 2*w.Interval+roundAllowance })
+	defer server.Close()
+	go func() { _ = server.Serve(listener) }()
+	a.log.Info("serving /metrics and /healthz", "address", listener.Addr())
+
+	// Nobody is there to be asked in the rounds to come.
+	options.Connect.AskSecret, w.Observe.Settle = nil, w.settleOr(agent.DefaultSettle)
+	w.Load = w.reload
+	var last *agent.Audit
+	w.OnRound = func(round agent.Round) {
+		metrics.Record(round)
+		lastSign.Store(new(time.Now()))
+		a.logRound(last, round)
+		last = round.Audit
+	}
+	agent.Watch(ctx, fleet, options, w.WatchOptions)
+	a.log.Info("stopped")
+	return nil
+}
+
+// reload leaves out the warnings, which were given at the start.
+func (w *watchFlags) reload() (*inventory.Fleet, error) {
+	fleet, err := agent.LoadFleet(w.paths, inventory.Options{Groups: w.groups})
+	if err != nil {
+		return nil, err
+	}
+	return fleet.Select(w.selection)
+}
+
+func newWatchServer(metrics prometheus.Collector, alive func() bool) *http.Server {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(metrics, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		if !alive() {
+			http.Error(w, "no round has finished for too long", http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = fmt.Fprintln(w, "ok")
+	})
+	return &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+}
+
+// logRound logs what changed, so that a quiet fleet makes a quiet log.
+func (a *app) logRound(last *agent.Audit, round agent.Round) {
+	if round.Repair != nil {
+		c := round.Repair.Clusters[0]
+		a.log.Warn("repair ended", "cluster", c.Name, "outcome", c.Outcome, "detail", report.Plain(c.Message))
+		return
+	}
+	if round.LoadError != nil {
+		a.log.Error("keeping the last good inventory", "error", report.Plain(round.LoadError.Error()))
+	}
+	if last == nil {
+		last = &agent.Audit{}
+	}
+	for _, c := range agent.NewChanges(last, round.Audit).Clusters {
+		for _, f := range c.New {
+			a.log.Warn("new finding", "cluster", c.Name, "code", f.Code, "severity", f.Severity, "subject", f.Subject, "detail", f.Message)
+		}
+		for _, f := range c.Gone {
+			a.log.Info("finding no longer seen", "cluster", c.Name, "code", f.Code, "subject", f.Subject)
+		}
+	}
+	a.log.Debug("round ended", "round", round.Number, "took", round.Took.Round(time.Millisecond))
+}

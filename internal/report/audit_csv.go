@@ -1,0 +1,57 @@
+package report
+
+import (
+	"encoding/csv"
+	"io"
+	"strconv"
+	"strings"
+
+	"muster/agent"
+	"muster/plays"
+)
+
+// auditCSV has a row for each finding, and one for a cluster that has none.
+func auditCSV(w io.Writer, audit *agent.Audit) error {
+	rows := [][]string{{
+		"cluster", "complete", "voters", "healthyVoters", "tolerates", "severity", "code", "subject", "host", "message", "remedy", "ignored",
+	}}
+	for _, shard := range audit.MissingShards {
+		rows = append(rows, []string{"", "false", "", "", "", "", "", "", "", "shard " + shard.String() + " is missing", "", ""})
+	}
+	for _, c := range byTolerance(audit) {
+		findings := c.Findings
+		if len(findings) == 0 {
+			findings = []plays.Finding{{}}
+		}
+		for _, f := range findings {
+			row := []string{
+				string(c.Name), strconv.FormatBool(c.Complete), number(c.Voters), number(c.HealthyVoters), number(c.Tolerates),
+				string(f.Severity), string(f.Code), f.Subject, string(f.Host), f.Message, f.Remedy, f.Ignored,
+			}
+			for i := range row {
+				row[i] = cell(row[i])
+			}
+			rows = append(rows, row)
+		}
+	}
+	return csv.NewWriter(w).WriteAll(rows)
+}
+
+func number(n *int) string {
+	if n == nil {
+		return ""
+	}
+	return strconv.Itoa(*n)
+}
+
+// formulaAfterSemicolon matters where a spreadsheet splits at semicolons.
+var formulaAfterSemicolon = strings.NewReplacer(";=", ";'=", ";+", ";'+", ";-", ";'-", ";@", ";'@")
+
+// cell puts an apostrophe before what a spreadsheet would run as a formula.
+func cell(text string) string {
+	text = formulaAfterSemicolon.Replace(Plain(text))
+	if start := strings.TrimLeft(text, ` "`); start != "" && strings.ContainsRune("=+-@", rune(start[0])) {
+		return "'" + text
+	}
+	return text
+}

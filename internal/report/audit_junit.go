@@ -1,0 +1,77 @@
+package report
+
+import (
+	"encoding/xml"
+	"io"
+	"strings"
+
+	"muster/agent"
+	"muster/plays"
+)
+
+type junitSuites struct {
+	XMLName xml.Name     `xml:"testsuites"`
+	Name    string       `xml:"name,attr"`
+	Suites  []junitSuite `xml:"testsuite"`
+}
+
+type junitSuite struct {
+	Name     string      `xml:"name,attr"`
+	Tests    int         `xml:"tests,attr"`
+	Failures int         `xml:"failures,attr"`
+	Errors   int         `xml:"errors,attr"`
+	Skipped  int         `xml:"skipped,attr"`
+	Cases    []junitCase `xml:"testcase"`
+}
+
+type junitCase struct {
+	Class   string        `xml:"classname,attr"`
+	Name    string        `xml:"name,attr"`
+	Failure *junitMessage `xml:"failure"`
+	Error   *junitMessage `xml:"error"`
+	Skipped *junitMessage `xml:"skipped"`
+	Output  string        `xml:"system-out,omitempty"`
+}
+
+type junitMessage struct {
+	Message string `xml:"message,attr"`
+	Text    string `xml:",chardata"`
+}
+
+// auditJUnit makes a suite of each cluster: a test for each finding, which
+// fails as the exit status would, and one that errs if something was not seen.
+func auditJUnit(w io.Writer, audit *agent.Audit, failOn plays.Severity) error {
+	all := junitSuites{Name: "muster"}
+	for _, shard := range audit.MissingShards {
+		all.Suites = append(all.Suites, suiteOf(plays.Diagnosis{Name: "shards", Gaps: []string{"shard " + shard.String() + " is missing"}}, failOn))
+	}
+	for _, c := range audit.Clusters {
+		all.Suites = append(all.Suites, suiteOf(c, failOn))
+	}
+	text, err := xml.MarshalIndent(all, "", "  ")
+	if err == nil {
+		_, err = io.WriteString(w, xml.Header+string(text)+"\n")
+	}
+	return err
+}
+
+func suiteOf(c plays.Diagnosis, failOn plays.Severity) junitSuite {
+	name := Plain(string(c.Name))
+	suite := junitSuite{Name: name, Tests: 1 + len(c.Findings), Cases: []junitCase{{Class: name, Name: "seen completely"}}}
+	if !c.Complete {
+		suite.Errors, suite.Cases[0].Error = 1, &junitMessage{Message: Plain(strings.Join(c.Gaps, "; "))}
+	}
+	for _, f := range c.Findings {
+		test := junitCase{Class: name, Name: Plain(string(f.Code) + ": " + f.Subject)}
+		switch {
+		case f.Ignored != "":
+			suite.Skipped, test.Skipped = suite.Skipped+1, &junitMessage{Message: Plain(f.Ignored)}
+		case f.Fails(failOn):
+			suite.Failures, test.Failure = suite.Failures+1, &junitMessage{Plain(f.Message), Plain(f.Remedy)}
+		default:
+			test.Output = Plain(f.Message)
+		}
+		suite.Cases = append(suite.Cases, test)
+	}
+	return suite
+}

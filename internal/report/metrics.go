@@ -1,0 +1,120 @@
+package report
+
+import (
+	"io"
+	"strconv"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/common/expfmt"
+
+	"muster/agent"
+	"muster/plays"
+)
+
+func describe(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc("muster_"+name, help, labels, nil)
+}
+
+// Alerts are written against these names and labels, so they never change.
+var (
+	auditTime     = describe("audit_timestamp_seconds", "When the audit began.")
+	missingShards = describe("audit_missing_shards", "Shards that a merged audit lacks.")
+	complete      = describe("cluster_complete", "1 if every host and source of the cluster was seen.", "cluster")
+	voterCount    = describe("cluster_voters", "Voting members. Absent if unknown.", "cluster")
+	healthyVoters = describe("cluster_healthy_voters", "Voters seen to be healthy. Absent if unknown.", "cluster")
+	quorum        = describe("cluster_quorum", "Votes that a decision needs. Absent if unknown.", "cluster")
+	tolerates     = describe("cluster_tolerated_failures", "Further voters that may fail. Absent if unknown.", "cluster")
+	findings      = describe("findings", "Findings of one code.", "cluster", "code", "severity", "ignored")
+	hostUp        = describe("host_up", "1 if the host could be read.", "cluster", "host")
+
+	rounds      = describe("watch_rounds_total", "Audits finished.")
+	roundTime   = describe("watch_round_duration_seconds", "How long the last audit took.")
+	inventoryOK = describe("watch_inventory_ok", "0 while an older inventory is in use because the present one is faulty.")
+	repairs     = describe("watch_repairs_total", "Repairs of a cluster, by outcome.", "outcome")
+	givenUp     = describe("watch_hosts_given_up", "Hosts that one restart did not cure.")
+)
+
+func gauge(out chan<- prometheus.Metric, desc *prometheus.Desc, value float64, labels ...string) {
+	out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+}
+
+func oneIf(b bool) float64 { return map[bool]float64{true: 1}[b] }
+
+func collectAudit(out chan<- prometheus.Metric, audit *agent.Audit) {
+	gauge(out, auditTime, float64(audit.CreatedAt.Unix()))
+	gauge(out, missingShards, float64(len(audit.MissingShards)))
+	for _, c := range audit.Clusters {
+		name := Plain(string(c.Name))
+		gauge(out, complete, oneIf(c.Complete), name)
+		for desc, n := range map[*prometheus.Desc]*int{voterCount: c.Voters, healthyVoters: c.HealthyVoters, quorum: c.Quorum, tolerates: c.Tolerates} {
+			if n != nil {
+				gauge(out, desc, float64(*n), name)
+			}
+		}
+		type kind struct {
+			code     plays.Code
+			severity plays.Severity
+			ignored  bool
+		}
+		counts := map[kind]float64{}
+		for _, f := range c.Findings {
+			counts[kind{f.Code, f.Severity, f.Ignored != ""}]++
+		}
+		for k, n := range counts {
+			gauge(out, findings, n, name, Plain(string(k.code)), Plain(string(k.severity)), strconv.FormatBool(k.ignored))
+		}
+		for _, h := range c.Hosts {
+			gauge(out, hostUp, oneIf(h.Error == ""), name, Plain(string(h.ID)))
+		}
+	}
+}
+
+func auditPrometheus(w io.Writer, audit *agent.Audit) error {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collectAudit(out, audit) }))
+	families, err := registry.Gather()
+	for i := 0; err == nil && i < len(families); i++ {
+		_, err = expfmt.MetricFamilyToText(w, families[i])
+	}
+	return err
+}
+
+// WatchMetrics is a Prometheus collector of a watch's latest round. A series
+// ends when its cluster or finding does.
+type WatchMetrics struct {
+	mu       sync.Mutex
+	round    agent.Round
+	outcomes map[agent.Outcome]int
+}
+
+// Record takes a round.
+func (m *WatchMetrics) Record(round agent.Round) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.round = round; m.outcomes == nil {
+		m.outcomes = map[agent.Outcome]int{}
+	}
+	if round.Repair != nil {
+		m.outcomes[round.Repair.Clusters[0].Outcome]++
+	}
+}
+
+// Describe sends nothing, since the series come and go.
+func (*WatchMetrics) Describe(chan<- *prometheus.Desc) {}
+
+// Collect sends the metrics.
+func (m *WatchMetrics) Collect(out chan<- prometheus.Metric) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	out <- prometheus.MustNewConstMetric(rounds, prometheus.CounterValue, float64(m.round.Number))
+	for _, outcome := range []agent.Outcome{agent.Applied, agent.Unchanged, agent.Refused, agent.Unreachable, agent.Stopped} {
+		out <- prometheus.MustNewConstMetric(repairs, prometheus.CounterValue, float64(m.outcomes[outcome]), string(outcome))
+	}
+	gauge(out, inventoryOK, oneIf(m.round.LoadError == nil))
+	gauge(out, givenUp, float64(m.round.GivenUp))
+	if m.round.Audit != nil {
+		gauge(out, roundTime, m.round.Took.Seconds())
+		collectAudit(out, m.round.Audit)
+	}
+}

@@ -1,0 +1,55 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+
+	"muster/agent"
+)
+
+// WhatIf writes what would become of the fleet.
+func WhatIf(w io.Writer, whatIf *agent.WhatIf, format Format) error {
+	if format == JSON {
+		return writeJSON(w, whatIf)
+	}
+	p := newPage(w)
+	rows := [][]string{{"CLUSTER", "FATE", "HEALTHY", "NEEDED", "DOWN"}}
+	for _, fate := range []agent.Fate{agent.LosesQuorum, agent.FateUnknown} {
+		for _, c := range whatIf.Clusters {
+			healthy := cmp.Or(number(c.HealthyVoters), "?")
+			if len(whatIf.Unsafe) == 0 {
+				healthy += " -> " + cmp.Or(number(c.HealthyAfter), "?")
+			}
+			if c.Fate == fate {
+				rows = append(rows, []string{string(c.Name), string(fate), healthy, cmp.Or(number(c.Quorum), "?"), join(c.Down)})
+			}
+		}
+	}
+	if len(rows) > 1 {
+		p.table(0, rows)
+	}
+	for i, batch := range whatIf.Batches {
+		p.batch(fmt.Sprintf("Batch %d", i+1), batch)
+	}
+	if len(whatIf.Unsafe) > 0 {
+		p.batch("In no batch, because their cluster cannot spare them", whatIf.Unsafe)
+	}
+	p.gap()
+	p.say(0, strong, "%s affected: %d would lose quorum, %d would keep it, %d unknown.", Count(len(whatIf.Clusters), "cluster"),
+		whatIf.Count(agent.LosesQuorum), whatIf.Count(agent.KeepsQuorum), whatIf.Count(agent.FateUnknown))
+	if len(whatIf.Batches) > 1 {
+		p.say(0, normal, "Audit between batches: each must be healthy again before the next begins.")
+	}
+	return p.flush()
+}
+
+func (p *page) batch(title string, hosts []agent.BatchHost) {
+	p.gap()
+	p.say(0, strong, "%s: %s", title, Count(len(hosts), "host"))
+	rows := [][]string{{"HOST", "HOSTNAME", "CLUSTER"}}
+	for _, h := range hosts {
+		rows = append(rows, []string{string(h.Host), h.Hostname, string(h.Cluster)})
+	}
+	p.table(2, rows)
+}
