@@ -1,0 +1,209 @@
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"muster/cluster"
+	"muster/plays"
+)
+
+func severityOf(d plays.Diagnosis, code plays.Code) plays.Severity {
+	if i := slices.IndexFunc(d.Findings, func(f plays.Finding) bool { return f.Code == code }); i >= 0 {
+		return d.Findings[i].Severity
+	}
+	return ""
+}
+
+func (c *k0sCluster) expectStarts(want ...int) {
+	c.t.Helper()
+	if got := c.starts(); !slices.Equal(got, want) {
+		c.t.Errorf("the hosts were started %v times, want %v", got, want)
+	}
+}
+
+func (c *k0sCluster) expectRemoved(target, survivor *controller, before []cluster.MemberID, id cluster.MemberID) {
+	c.t.Helper()
+	want := slices.DeleteFunc(slices.Clone(before), func(other cluster.MemberID) bool { return other == id })
+	unit, leftovers := target.Sh("systemctl show k0scontroller"), survivor.kubectl("get etcdmembers,leases -A -o name")
+	if got := survivor.memberIDs(); !slices.Equal(got, want) || !strings.Contains(unit, "=inactive") || strings.Contains(unit, "=enabled") ||
+		strings.Contains(leftovers, target.object()) {
+		c.t.Errorf("members %v, want %v\n%s\n%s", got, want, unit, leftovers)
+	}
+}
+
+func TestK0sStaleObjectsAreRepairedAndTheCorruptedRemovalIsFinished(t *testing.T) {
+	c := newK0s(t, "Node-1", "node-2", "node-3")
+	first, second, third := c.hosts[0], c.hosts[1], c.hosts[2]
+	d := c.finds()
+	if want := map[bool]plays.Severity{true: plays.Info, false: plays.Critical}[c.byID]; severityOf(d, plays.HostnameMixedCase) != want {
+		t.Errorf("the mixed case is not %s: %+v", want, d.Findings)
+	}
+
+	second.dropStatus()
+	third.makeStale()
+	c.finds(plays.CRStatusNeverWritten, plays.CRStatusStale)
+	objects := first.kubectl("get etcdmembers -o json")
+	c.Expect(0, "run", "repair-cr", "--dry-run")
+	c.Expect(0, "run", "remove-member", "--member", "Node-1", "--dry-run")
+	if _, err := first.Try("ls /run/muster"); err == nil || objects != first.kubectl("get etcdmembers -o json") {
+		t.Error("a dry run changed something")
+	}
+	c.expectStarts(1, 1, 1)
+
+	// Killed just after the first restart is sent, it must not send it again.
+	c.Expect(0, "plan", "repair-cr", "--out", "plan.json")
+	c.killAt("step begun", second.Host, "grep -qs stop "+c.Dir+"/*/own/var/log/unit.log")
+	c.Expect(0, "apply", "plan.json", "--yes")
+	if n := strings.Count(first.kubectl("get etcdmembers"), "True"); n != 3 {
+		t.Errorf("apply returned with %d objects joined", n)
+	}
+	c.expectStarts(1, 2, 2)
+
+	if !c.byID {
+		first.askToLeave("node-1", true)
+		third.makeStale()
+		c.finds(plays.CorruptedRemoval, plays.CRStatusStale)
+		c.refuses(plays.RefusedLeave, "repair-cr")
+	}
+	before, checkWrites := second.memberIDs(), second.write()
+	c.Expect(0, "plan", "remove-member", "--member", "Node-1", "--out", "plan.json")
+	c.killAt("step begun: cluster=edge step=3", second.Host, "pgrep -f '[e]tcd leave'")
+	c.Expect(0, "apply", "plan.json", "--yes")
+	c.expectRemoved(first, second, before, d.Members[0].ID)
+	if mode := second.Sh("stat -c %a /var/lib/muster/snapshots/*.db"); mode != "600" {
+		t.Errorf("the snapshot has mode %s", mode)
+	}
+
+	// From two voters, where stopping first would end the cluster.
+	before = second.memberIDs()
+	c.run(0, "remove-member", "--member", third.Address)
+	c.expectRemoved(third, second, before, d.Members[2].ID)
+	c.refuses(plays.RefusedLastMember, "remove-member", "--member", "node-2")
+	checkWrites()
+}
+
+func TestK0sStrayObjectsAndDriftingNames(t *testing.T) {
+	c := newK0s(t, "node-1", "node-2", "node-3")
+	first, second, third := c.hosts[0], c.hosts[1], c.hosts[2]
+
+	first.kubectl("delete etcdmember node-1")
+	third.kubectl(`patch etcdmember node-3 --subresource=status --type=merge -p '{"status":{"memberID":"dead"}}'`)
+	c.finds(plays.CRMissing, plays.CRIDMismatch)
+	// Without curl, all of it goes through an SSH forward.
+	for _, h := range c.hosts {
+		h.Sh("mv /usr/bin/curl /usr/bin/curl.off")
+	}
+	c.finds(plays.CRMissing, plays.CRIDMismatch)
+	c.run(0, "repair-cr")
+	c.finds()
+
+	second.Sh("echo node_2 >/proc/sys/kernel/hostname")
+	third.configure("10.99.250.1")
+	c.finds(plays.HostnameInvalid, plays.HostnameDrift, plays.PeerAddressDrift)
+	second.Sh("hostname NODE-1")
+	third.configure(third.Address)
+	c.finds(plays.HostnameDuplicate, plays.HostnameDuplicate, plays.HostnameDrift)
+	second.Sh("hostname node-2b; systemctl restart k0scontroller")
+	d := c.finds(plays.CRDuplicate)
+	c.run(0, "repair-cr")
+	c.finds()
+
+	// The snapshot and the move of the leader need no curl either.
+	leader := slices.IndexFunc(c.audit().Members, func(m plays.MemberReport) bool { return m.Leader })
+	c.run(0, "remove-member", "--member", d.Members[leader].ID.String())
+	if d := c.finds(); *d.Voters != 2 {
+		t.Errorf("%d voters are left", *d.Voters)
+	}
+}
+
+func TestK0sLostQuorumAndMembersThatNeverStarted(t *testing.T) {
+	c := newK0s(t, "node-1", "node-2", "node-3")
+	first, second, third := c.hosts[0], c.hosts[1], c.hosts[2]
+	original := first.memberIDs()
+
+	third.Sh(`nft 'add table ip cut; add chain ip cut in { type filter hook input priority 0; };
+		add rule ip cut in tcp dport 2380 drop; add rule ip cut in tcp sport 2380 drop'`)
+	c.finds(plays.MemberDown)
+	c.refuses(plays.RefusedQuorum, "remove-member", "--member", "node-2")
+	third.Sh("nft delete table ip cut")
+	c.finds()
+
+	crash := "touch /run/unit/stopping; pkill -9 -x k0s; pkill -9 -x etcd; pkill -9 -x kube-apiserver; sleep 1"
+	third.Sh(crash)
+	c.finds(plays.MemberDown)
+	if !c.byID {
+		// etcd declines k0s's attempts to carry a leave out while another voter is down.
+		first.askToLeave("node-2", true)
+		c.finds(plays.MemberDown, plays.LeavePending)
+		first.askToLeave("node-2", false)
+	}
+	second.Sh(crash)
+	c.finds(plays.NoQuorum, plays.MemberDown, plays.MemberDown)
+	first.Sh(crash)
+	c.finds(plays.NoQuorum, plays.MemberDown, plays.MemberDown, plays.MemberDown)
+	c.Expect(0, "plan", "restore-quorum", "--out", "plan.json")
+	c.killAt("step applied", first.Host, "true")
+	c.Expect(0, "apply", "plan.json", "--yes")
+	c.finds()
+	c.expectStarts(2, 2, 2)
+
+	for i, learner := range []bool{true, false} {
+		first.await(first.etcdCommand("/v3/cluster/member/add", fmt.Sprintf(`{"peerURLs":["https://10.99.0.1:%d"],"isLearner":%v}`, 2380+i, learner)))
+	}
+	d := c.finds(plays.LearnerStuck, plays.MemberUnstarted)
+	c.refuses(plays.RefusedNeedsConsent, "repair", "--settle", "2s")
+	c.run(0, "repair", "--allow-removal", "--settle", "2s")
+	// On another port than 2380, `k0s etcd leave` cannot name it.
+	c.run(0, "remove-member", "--member", d.Findings[0].MemberID.String(), "--settle", "2s")
+	first.await(first.etcdCommand("/v3/cluster/member/add", `{"peerURLs":["https://10.99.0.1:2380"],"isLearner":true}`))
+	c.run(0, "remove-learner", "--settle", "2s")
+	if got := first.memberIDs(); !slices.Equal(got, original) {
+		t.Errorf("the members are %v, want %v", got, original)
+	}
+
+	first.Sh(first.etcdCommand("/v3/maintenance/alarm", fmt.Sprintf(`{"action":"ACTIVATE","alarm":"NOSPACE","memberID":"%d"}`, uint64(original[0]))))
+	c.Until(func() string {
+		if d := c.audit(); severityOf(d, plays.EtcdAlarm) != plays.Critical {
+			return fmt.Sprint("no alarm in ", d.Findings)
+		}
+		return ""
+	})
+}
+
+func TestK0sControllersThatWereWipedOrRemovedBehindItsBack(t *testing.T) {
+	c := newK0s(t, "node-1", "node-2", "node-3")
+	first, second, third := c.hosts[0], c.hosts[1], c.hosts[2]
+	before, d := second.memberIDs(), c.finds()
+
+	c.Inventory(first.Address, second.Address)
+	c.finds(plays.MemberNotInInventory)
+	c.Inventory(first.Address, second.Address, third.Address)
+	third.Sh("mv /etc/sudoers.d/ops /root")
+	c.finds(plays.HostUnreachable)
+	third.Sh("mv /root/ops /etc/sudoers.d")
+	for _, h := range c.hosts {
+		h.Sh("nft 'add table inet api; add chain inet api out { type filter hook output priority 0; }; add rule inet api out tcp dport 6443 tcp flags syn reject'")
+	}
+	c.finds(plays.APIUnavailable)
+	for _, h := range c.hosts {
+		h.Sh("nft delete table inet api")
+	}
+
+	first.Sh("systemctl stop k0scontroller; rm -r /var/lib/k0s")
+	c.finds(plays.MemberGhost)
+	first.start()
+	c.finds(plays.SplitCluster, plays.MemberGhost)
+	c.run(0, "remove-member", "--member", d.Members[0].ID.String())
+	if got := second.memberIDs(); len(got) != len(before)-1 || slices.Contains(got, d.Members[0].ID) {
+		t.Errorf("the members are %v, of %v", got, before)
+	}
+
+	c.Inventory(second.Address, third.Address)
+	second.await("k0s etcd leave --peer-address " + third.Address)
+	c.finds(plays.RemovedMemberRunning, plays.CROrphaned)
+	c.run(0, "repair")
+	c.finds()
+}
