@@ -1,0 +1,148 @@
+package e2e
+
+import (
+	"bufio"
+	"crypto/ed25519"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+)
+
+const simulatedClusterSize = 5
+
+// Simulated hosts are addresses on the testbed's loopback: 127.A.B.N is
+// controller N of one cluster.
+func simulatedAddress(i int) string {
+	c := i / simulatedClusterSize
+	return fmt.Sprintf("127.%d.%d.%d", 1+c/256, c%256, 1+i%simulatedClusterSize)
+}
+
+// simulate serves healthy k0s controllers behind real SSH handshakes. They run
+// nothing, and replay fixed answers. Every nth is mute, unless n is 0.
+func (s site) simulate(hosts, nth int, roundTrip time.Duration) {
+	_, key, _ := ed25519.GenerateKey(nil)
+	signer, _ := ssh.NewSignerFromKey(key)
+	config := &ssh.ServerConfig{PublicKeyCallback: func(ssh.ConnMetadata, ssh.PublicKey) (*ssh.Permissions, error) { return &ssh.Permissions{}, nil }}
+	config.AddHostKey(signer)
+	var addresses []string
+	var known strings.Builder
+	mute := map[string]bool{}
+	for i := range hosts {
+		addresses = append(addresses, simulatedAddress(i))
+		fmt.Fprintf(&known, "%s %s", addresses[i], ssh.MarshalAuthorizedKey(signer.PublicKey()))
+		mute[addresses[i]] = nth > 0 && i%nth == nth-1
+	}
+	s.fleetOf(addresses, simulatedClusterSize)
+	s.Write("known_hosts", known.String())
+
+	// The testbed has no other network than its own.
+	listener, err := net.Listen("tcp4", ":22")
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	s.t.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		for socket, err := listener.Accept(); err == nil; socket, err = listener.Accept() {
+			go func() {
+				defer socket.Close()
+				if address, _, _ := net.SplitHostPort(socket.LocalAddr().String()); mute[address] {
+					_, _ = io.Copy(io.Discard, socket)
+				} else {
+					serveSimulated(delayed(socket, roundTrip), config, address)
+				}
+			}()
+		}
+	}()
+}
+
+// A slowLink delivers what is written a round trip later, without holding up the writer.
+type slowLink struct {
+	net.Conn
+	delay time.Duration
+	// turn is closed once all earlier writes are delivered.
+	turn chan struct{}
+}
+
+func delayed(socket net.Conn, roundTrip time.Duration) *slowLink {
+	// This stands for TCP's own handshake.
+	time.Sleep(roundTrip)
+	link := &slowLink{socket, roundTrip, make(chan struct{})}
+	close(link.turn)
+	return link
+}
+
+func (l *slowLink) Write(p []byte) (int, error) {
+	data, before, after := slices.Clone(p), l.turn, make(chan struct{})
+	l.turn = after
+	time.AfterFunc(l.delay, func() {
+		<-before
+		_, _ = l.Conn.Write(data)
+		close(after)
+	})
+	return len(p), nil
+}
+
+func serveSimulated(socket net.Conn, config *ssh.ServerConfig, address string) {
+	_, channels, requests, err := ssh.NewServerConn(socket, config)
+	if err != nil {
+		return
+	}
+	go ssh.DiscardRequests(requests)
+	for offer := range channels {
+		channel, requests, err := offer.Accept()
+		if err != nil {
+			return
+		}
+		if r := <-requests; r != nil && r.Reply(true, nil) == nil && strings.HasSuffix(string(r.Payload), "hostname") {
+			_, _ = io.WriteString(channel, "node\n")
+		} else {
+			script := bufio.NewReader(channel)
+			first, _ := script.ReadString('\n')
+			rest, _ := io.ReadAll(script)
+			_, _ = io.WriteString(channel, replay(strings.TrimSpace(strings.TrimPrefix(first, "mark=")), address, strings.Contains(string(rest), "cross_check=yes")))
+		}
+		_, _ = channel.SendRequest("exit-status", false, make([]byte, 4))
+		_ = channel.Close()
+	}
+}
+
+// replay gives what a probe of a real controller gives, at about that length.
+func replay(mark, address string, lister bool) string {
+	network, n := address[:len(address)-1], address[len(address)-1:]
+	var members, objects, listed []string
+	for i := 1; i <= simulatedClusterSize; i++ {
+		members = append(members, fmt.Sprintf(`{"ID":"%d","name":"node-%[1]d","peerURLs":["https://%s%[1]d:2380"],"clientURLs":["https://127.0.0.1:2379"]}`, i, network))
+		listed = append(listed, fmt.Sprintf(`"node-%d":"https://%s%[1]d:2380"`, i, network))
+		objects = append(objects, fmt.Sprintf(`{"metadata":{"name":"node-%d","uid":"%036[1]d","resourceVersion":"1","managedFields":[{%[3]s}]},`+
+			`"status":{"memberID":"%[1]d","peerAddress":"%[2]s%[1]d","conditions":[{"type":"Joined","status":"True"}]}}`, i, network, filler(20)))
+	}
+	header := `"header":{"cluster_id":"7","member_id":"` + n + `"}`
+	frames := []string{
+		"hostname", "node-" + n, "service", "systemd\nactive\nenabled", "k0s", "/usr/local/bin/k0s\n/var/lib/k0s", "etcd-process", "2", "etcd-data", "yes",
+		"process", "1 (k0s) S" + strings.Repeat(" 0", 49) + "\n1000.00 0", "addresses", "2: eth0 inet 192.0.2.1/24\n3: eth1 inet " + address + "/24",
+		"config", "apiVersion: k0s.k0sproject.io/v1beta1\nkind: ClusterConfig\nspec:\n  storage:\n    etcd:\n      peerAddress: " + address,
+		"etcd-client", "https://127.0.0.1:2379\n/var/lib/k0s/pki/etcd/ca.crt\n/var/lib/k0s/pki/client.crt\n/var/lib/k0s/pki/client.key",
+		"ca", "-----BEGIN CERTIFICATE-----\n" + strings.Repeat(strings.Repeat("A", 64)+"\n", 16) + "-----END CERTIFICATE-----",
+		"status", `{` + header + `,"version":"3.6.7","dbSize":"1000000","leader":"1","raftAppliedIndex":"900"}`,
+		"members", `{` + header + `,"members":[` + strings.Join(members, ",") + `]}`, "disk-version", "running",
+		"k0s-status", `{"Version":"v1.35.5+k0s.0","K0sVars":{` + filler(220) + `},"ClusterConfig":{"spec":{"storage":{"type":"etcd","etcd":{"peerAddress":"` + address + `"}}}}}`,
+	}
+	if lister {
+		frames = append(frames, "objects", `{"kind":"EtcdMemberList","items":[`+strings.Join(objects, ",")+`]}`, "member-list", `{"members":{`+strings.Join(listed, ",")+`}}`)
+	}
+	var text strings.Builder
+	for frame := range slices.Chunk(append(frames, "done", "yes"), 2) {
+		// Loopback addresses are no peer addresses, so the hosts claim others.
+		fmt.Fprintf(&text, "\n%s begin %s\n%s\n%[1]s end 0\n", mark, frame[0], strings.ReplaceAll(frame[1], network, "10"+network[3:]))
+	}
+	return text.String()
+}
+
+func filler(fields int) string {
+	return strings.Repeat(`"someField":"some value here",`, fields) + `"last":0`
+}
