@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"muster/cluster"
+	"muster/hostops"
 	"muster/plays"
 )
 
@@ -25,27 +27,25 @@ type effect struct {
 	limit time.Duration
 }
 
-// act builds the command from the step's typed fields and from the host as it
-// was just seen. The step's own Command is never read.
-func (r *run) act(ctx context.Context, step plays.Step) effect {
-	e := effect{changes: true, limit: r.brief}
-	if step.Action == plays.ActionAwaitMembers {
-		return effect{note: "the members are healthy", limit: r.starting}
-	}
+// act builds the command from the step's typed fields, from the guard's args,
+// and from the host as it was just seen. The step's own Command is never read.
+func (r *run) act(ctx context.Context, step plays.Step, args []string) effect {
 	changer := r.locks.changers[step.Host]
 	if changer == nil {
 		return effect{err: fmt.Errorf("%s is not locked", step.Host), blind: true}
 	}
-	host := *r.obs.Host(step.Host)
+	e, host := effect{changes: true, limit: r.brief}, *r.obs.Host(step.Host)
 	switch step.Action {
 	case plays.ActionSnapshot:
 		var sum string
 		sum, e.found, e.err = changer.Snapshot(ctx, host, step.Path)
 		e.note, e.changes = fmt.Sprintf("%s, SHA-256 %s", step.Path, sum), false
 	case plays.ActionMoveLeader:
-		e.note, e.err = fmt.Sprintf("%s no longer leads", step.MemberID), changer.MoveLeader(ctx, host, step.Successor)
+		successor := r.obs.Host(step.Helper).Etcd.Status.MemberID
+		e.note, e.err = fmt.Sprintf("%s no longer leads", step.MemberID), changer.MoveLeader(ctx, host, successor)
 	case plays.ActionRemoveMember:
-		e.note = fmt.Sprintf("%s has left: %d members before, %d after", step.MemberID, len(step.Before.Members), len(step.After.Members))
+		count := len(r.standing().Identity.Members)
+		e.note = fmt.Sprintf("%s has left: %d members before, %d after", step.MemberID, count, count-1)
 		if step.PeerAddress != "" {
 			e.err = changer.Leave(ctx, host, step.PeerAddress)
 		} else {
@@ -59,21 +59,54 @@ func (r *run) act(ctx context.Context, step plays.Step) effect {
 	case plays.ActionStop:
 		e.note, e.err = "k0s is stopped, and will not start at boot", changer.Stop(ctx, host)
 	case plays.ActionDeleteObject:
-		existed, err := changer.Delete(ctx, host, step.Kind, r.objectOf(step))
-		e.note, e.err, e.blind = fmt.Sprintf("%s %s is gone", step.Kind, step.Name), err, step.Kind != cluster.KindEtcdMember
-		e.found = err == nil && !existed
-		e.changes = !e.found
+		return r.delete(ctx, changer, host, step)
+	case plays.ActionSetAside:
+		kept, err := changer.SetAside(ctx, host, args)
+		e.note, e.err = "kept as "+strings.Join(kept, ", "), err
+	case plays.ActionRemediateMachine:
+		e.note, e.err = step.Resource.String()+" is annotated", changer.Manage(ctx, *r.cluster.Management, args)
+	case plays.ActionSaveMachine:
+		e.note, e.changes, e.blind = "saved as "+step.Path, false, true
+		e.err = changer.SaveMachine(ctx, host, step.Resource.Name, step.Replacement.NewMachine, step.Path)
+	case plays.ActionCreateMachine, plays.ActionLiftGuard, plays.ActionRestoreGuard, plays.ActionRedeploy, plays.ActionRestoreDesired:
+		// Each of these may set off a rollout, in which the API drops out.
+		e.note, e.err, e.limit = "the API server confirms it", changer.Kubectl(ctx, host, args), r.starting
+	case plays.ActionRestoreFile:
+		return r.restoreFile(ctx, changer, host, step)
+	case plays.ActionForceReboot:
+		e.note, e.err, e.blind = "the forcefile is in place", changer.ForceReboot(ctx, host), true
 	default:
 		e.err, e.blind = fmt.Errorf("unknown action %q", step.Action), true
 	}
 	return e
 }
 
-// objectOf returns the object as the guard has just judged it.
-func (r *run) objectOf(step plays.Step) cluster.Object {
-	items := r.obs.Objects.Items
-	if i := slices.IndexFunc(items, func(o cluster.Object) bool { return o.Name == step.Name }); i >= 0 && step.Kind == cluster.KindEtcdMember {
-		return items[i]
+// delete names an EtcdMember by the UID and version that the guard has just judged.
+func (r *run) delete(ctx context.Context, changer *hostops.Changer, host cluster.Host, step plays.Step) effect {
+	resource, version, items := step.Resource, "", r.obs.Objects.Items
+	listed := resource.Kind == cluster.KindEtcdMember
+	if i := slices.IndexFunc(items, func(o cluster.Object) bool { return o.Name == resource.Name }); i >= 0 && listed {
+		resource.UID, version = items[i].UID, items[i].ResourceVersion
 	}
-	return cluster.Object{Name: step.Name}
+	existed, err := changer.Delete(ctx, host, resource, version)
+	found := err == nil && !existed
+	e := effect{note: resource.String() + " is gone", err: err, found: found, changes: !found, blind: !listed, limit: r.brief}
+	if step.Replacement != nil {
+		e.blind, e.limit = false, r.starting
+	}
+	return e
+}
+
+// restoreFile fetches the content now, since a plan must not hold it.
+func (r *run) restoreFile(ctx context.Context, changer *hostops.Changer, host cluster.Host, step plays.Step) effect {
+	config, err := r.readers[r.lister].MachineConfig(ctx, r.obs.Hosts[r.lister], step.Config)
+	if err != nil {
+		return effect{err: fmt.Errorf("%w: %w", hostops.ErrDeclined, err)}
+	}
+	kept, err := changer.RestoreFile(ctx, host, config, step.Path)
+	e := effect{note: step.Path + " is as the config has it", err: err, changes: true, limit: r.brief}
+	if kept != "" {
+		e.note += "; the old one is " + kept
+	}
+	return e
 }

@@ -4,11 +4,15 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"muster/cluster"
 	"muster/inventory"
 	"muster/plays"
 )
+
+// DefaultWait covers a cloud machine's provisioning, and an operator's rollout after it.
+const DefaultWait = 45 * time.Minute
 
 // ApplyOptions adjusts Apply. The zero value changes one cluster at a time,
 // stops at the first failure, and keeps no journal.
@@ -23,6 +27,12 @@ type ApplyOptions struct {
 	// MaxFailures is how many clusters may fail before no more are begun. One
 	// that is stopped or unreachable has failed; one that is refused has not.
 	MaxFailures int
+	// Wait is how long a machine may take to be replaced or to reboot;
+	// DefaultWait unless set.
+	Wait time.Duration
+	// Settle is how long a replacement may stay a learner without advancing
+	// before it is reported as stuck; RemovalSettle unless set.
+	Settle time.Duration
 }
 
 // Apply carries out the plan and nothing else, with the fleet's credentials.
@@ -50,7 +60,7 @@ func (a *Agent) Apply(ctx context.Context, plan *Plan, fleet *inventory.Fleet, o
 	}
 	rollOut(ctx, queue, options, func(i int) Outcome {
 		c := &result.Clusters[i]
-		a.newRun(plan.Clusters[i], clusters[plan.Clusters[i].Name], c, record).apply(ctx)
+		a.newRun(plan.Clusters[i], clusters[plan.Clusters[i].Name], c, record, options).apply(ctx)
 		record.write(journalEntry{Event: receipt, Cluster: c.Name, Receipt: c})
 		return c.Outcome
 	})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"muster/cluster"
 	"muster/internal/lab"
 	"muster/plays"
 )
@@ -194,7 +195,7 @@ func TestThePlansCommandIsNeverRunAndItsStepsAreJudgedAnew(t *testing.T) {
 	// As someone might who edits a plan and works out its digest again.
 	forged := []plays.Step{*step, *step, *step}
 	forged[0].Action = plays.ActionStop
-	forged[1].Action, forged[1].Kind, forged[1].Name = plays.ActionDeleteObject, "EtcdMember", "node-2"
+	forged[1].Action, forged[1].Resource = plays.ActionDeleteObject, cluster.Resource{Kind: cluster.KindEtcdMember, Name: "node-2"}
 	plan.Clusters[0].Steps = forged
 	b.applies(plan, Applied)
 	if changes := c.Changes(); len(changes) != 1 || changes[0].Command != "systemctl restart k0scontroller" {

@@ -36,7 +36,7 @@ func drills() []drill {
 			b.must(c.Hosts[0].AskToLeave(), c.Hosts[0].Lead())
 			return removeFirst, c.Hosts[0]
 		}},
-		{"remove-ghost", []int{3, 4, 5}, 5, 5, func(b *bench, c *lab.Cluster) (Request, *lab.Host) {
+		{"remove-ghost", []int{3, 4, 5}, 5, 5, func(_ *bench, c *lab.Cluster) (Request, *lab.Host) {
 			c.Hosts[0].Reset()
 			return removeFirst, c.Hosts[0]
 		}},

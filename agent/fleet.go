@@ -52,6 +52,8 @@ type ListedCluster struct {
 	Name   string            `json:"name"`
 	Labels map[string]string `json:"labels,omitempty"`
 	Hosts  []ListedHost      `json:"hosts"`
+	// Workers are the OpenShift nodes that are contacted for their machine config.
+	Workers []ListedHost `json:"workers,omitempty"`
 }
 
 // ListedHost is a controller in a Listing. Where the inventory gives no port or
@@ -82,7 +84,11 @@ func NewListing(fleet *inventory.Fleet) *Listing {
 			for b := h.Bastion; b != nil; b = b.Bastion {
 				host.Via = slices.Insert(host.Via, 0, b.ID())
 			}
-			listed.Hosts = append(listed.Hosts, host)
+			if h.Worker {
+				listed.Workers = append(listed.Workers, host)
+			} else {
+				listed.Hosts = append(listed.Hosts, host)
+			}
 		}
 		listing.Clusters = append(listing.Clusters, listed)
 	}

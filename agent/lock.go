@@ -40,7 +40,7 @@ func lockedOut(host cluster.HostID, held *hostops.HeldError) *plays.Refusal {
 // lock takes the hosts in one order, so that of two runs one gets them all.
 // held ends if the lock is lost, and is not ended by ctx.
 func (r *run) lock(ctx context.Context) (l *locks, held context.Context, err error) {
-	standing := plays.StandingOf(&r.obs)
+	standing := r.standing()
 	l = &locks{
 		run: r, seats: standing.Seats, quorum: standing.Quorum,
 		changers: map[cluster.HostID]*hostops.Changer{}, renewed: map[cluster.HostID]time.Time{},

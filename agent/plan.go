@@ -36,6 +36,8 @@ type Request struct {
 	AllowOutage bool
 	// AllowRemoval lets the play repair remove members that nobody named.
 	AllowRemoval bool
+	// AllowReboot lets repair-machine-config reboot nodes.
+	AllowReboot bool
 }
 
 // Requests returns the inventory's own `plays:`.
@@ -56,13 +58,14 @@ func requestOf(p inventory.Play) Request {
 
 // Check finds the mistakes that need no look at a host.
 func (r Request) Check() error {
-	takesMember := r.Play == plays.RemoveMember || r.Play == plays.RemoveLearner
 	switch {
 	case !slices.Contains(plays.Plays(), r.Play):
 		return fmt.Errorf("there is no play %q, only %s", r.Play, joined(plays.Plays()))
-	case r.Play == plays.RemoveMember && r.Member == "":
-		return errors.New("remove-member needs a member: a hex ID, a name or a peer address")
-	case r.Member != "" && !takesMember:
+	case (r.Play == plays.RemoveMember || r.Play == plays.ReplaceMember) && r.Member == "":
+		return fmt.Errorf("%s needs a member: a hex ID, a name or a peer address", r.Play)
+	case r.AllowReboot && r.Play != plays.RepairMachineConfig:
+		return fmt.Errorf("allowing reboots means something to repair-machine-config only, not to %s", r.Play)
+	case r.Member != "" && !r.Play.TakesMember():
 		return fmt.Errorf("%s takes no member: it works on whole clusters", r.Play)
 	case r.AllowRemoval && r.Play != plays.Repair:
 		return fmt.Errorf("allowing removals means something to repair only, not to %s", r.Play)
@@ -94,7 +97,7 @@ func NewPlan(observations *Observations, requests []Request, settle time.Duratio
 		for _, i := range chosen {
 			asked[i] = append(asked[i], plays.Request{
 				Play: request.Play, Member: member, AllowOutage: request.AllowOutage, AllowRemoval: request.AllowRemoval,
-				SettleSeconds: int(settle.Seconds()),
+				AllowReboot: request.AllowReboot, SettleSeconds: int(settle.Seconds()),
 			})
 		}
 		if !slices.Contains(plan.Plays, request.Play) {

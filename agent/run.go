@@ -1,16 +1,17 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
 
 	"muster/cluster"
-	"muster/hostops"
 	"muster/inventory"
 	"muster/plays"
 )
@@ -23,6 +24,8 @@ type run struct {
 	journal *journal
 	plan    plays.ClusterPlan
 	result  *ClusterResult
+	// wait and settle are those of ApplyOptions.
+	wait, settle time.Duration
 
 	locks *locks
 	// obs is the latest look.
@@ -31,11 +34,21 @@ type run struct {
 	changed bool
 }
 
-func (a *Agent) newRun(plan plays.ClusterPlan, c inventory.Cluster, result *ClusterResult, j *journal) *run {
+func (a *Agent) newRun(plan plays.ClusterPlan, c inventory.Cluster, result *ClusterResult, j *journal, options ApplyOptions) *run {
+	// A worker that no step touches is neither read nor locked.
+	c.Hosts = slices.DeleteFunc(slices.Clone(c.Hosts), func(h inventory.Host) bool {
+		return h.Worker && !slices.ContainsFunc(plan.Steps, func(step plays.Step) bool { return string(step.Host) == h.ID() })
+	})
 	s := a.newSurvey(c)
 	s.guarding = true
-	return &run{survey: s, timing: a.timing, log: a.log.With("cluster", c.Name), journal: j, plan: plan, result: result}
+	s.remediating = slices.ContainsFunc(plan.Steps, func(step plays.Step) bool { return step.Action == plays.ActionRemediateMachine })
+	return &run{
+		survey: s, timing: a.timing, log: a.log.With("cluster", c.Name), journal: j, plan: plan, result: result,
+		wait: cmp.Or(options.Wait, DefaultWait), settle: cmp.Or(options.Settle, RemovalSettle),
+	}
 }
+
+func (r *run) standing() plays.Standing { return plays.StandingOf(&r.obs) }
 
 // errInterrupted ends a run between two steps.
 var errInterrupted = errors.New("interrupted")
@@ -43,7 +56,7 @@ var errInterrupted = errors.New("interrupted")
 func (r *run) apply(ctx context.Context) {
 	defer r.close()
 	err := r.lockAndApply(ctx)
-	standing := plays.StandingOf(&r.obs)
+	standing := r.standing()
 	r.result.MembersAfter, r.result.ConfirmedBy = standing.Identity.IDs(), append(r.result.ConfirmedBy, standing.Witnesses...)
 	refusal, refused := errors.AsType[*plays.Refusal](err)
 	if refused {
@@ -72,7 +85,7 @@ func (r *run) apply(ctx context.Context) {
 func (r *run) lockAndApply(ctx context.Context) error {
 	// Not even a lock is written to a cluster that is not the planned one.
 	r.obs = r.look(ctx)
-	if _, err := r.place(ctx); err != nil {
+	if _, err := r.place(ctx); err != nil && (ctx.Err() != nil || !r.owing()) {
 		return err
 	}
 	r.bench(&r.obs, func(*cluster.Failure) bool { return true })
@@ -86,35 +99,80 @@ func (r *run) lockAndApply(ctx context.Context) error {
 	r.refresh(held)
 	first, err := r.place(ctx)
 	if err != nil {
+		r.makeGood(held, 0, len(r.plan.Steps), plays.Always)
 		return err
 	}
 	for i, step := range r.plan.Steps {
-		result := &r.result.Steps[i]
-		if i < first {
+		switch result := &r.result.Steps[i]; {
+		case step.When == plays.OnFailure:
+			result.Outcome, result.Message = Skipped, "nothing has failed"
+		case step.When == "" && i < first:
 			result.Outcome, result.Message = Unchanged, "the membership is past this step"
-			continue
-		}
-		result.Outcome, result.Message, err = r.take(ctx, held, step)
-		r.log.Info("step "+string(result.Outcome), "step", step.ID, "action", step.Action, "host", step.Host, "detail", result.Message)
-		r.journal.write(journalEntry{Event: stepEnded, Cluster: r.plan.Name, Result: result})
-		if err != nil {
-			return err
+		default:
+			if err := r.takeAndRecord(ctx, held, i); err != nil {
+				r.windDown(held, i, err)
+				return err
+			}
 		}
 	}
 	// Steps that were skipped or found done have confirmed nothing.
 	last := plays.Step{After: r.plan.Steps[len(r.plan.Steps)-1].After}
-	return r.await(held, r.brief, func() string {
-		if len(plays.StandingOf(&r.obs).Witnesses) == 0 {
-			return "no healthy member confirms the result"
+	return r.await(held, held, r.brief, func() (string, error) {
+		if len(r.standing().Witnesses) == 0 {
+			return "no healthy member confirms the result", nil
 		}
-		return plays.Confirm(last, &r.obs)
+		return plays.Confirm(last, &r.obs), nil
 	})
+}
+
+func (r *run) takeAndRecord(ctx, held context.Context, i int) (err error) {
+	step, result := r.plan.Steps[i], &r.result.Steps[i]
+	result.Outcome, result.Message, err = r.take(ctx, held, step)
+	r.log.Info("step "+string(result.Outcome), "step", step.ID, "action", step.Action, "host", step.Host, "detail", result.Message)
+	r.journal.write(journalEntry{Event: stepEnded, Cluster: r.plan.Name, Result: result})
+	return err
+}
+
+// owing reports whether an earlier run has left something that must be put back.
+func (r *run) owing() bool {
+	return slices.ContainsFunc(r.plan.Steps, func(step plays.Step) bool {
+		return step.When == plays.Always && plays.Judge(step, &r.obs).Ruling == plays.Go
+	})
+}
+
+// windDown takes the next block of steps that are owed after a failure. An
+// interrupt is no failure: it leaves the work for the next run to go on with.
+func (r *run) windDown(held context.Context, failed int, cause error) {
+	steps, from := r.plan.Steps, failed+1
+	for steps[failed].When == "" && from < len(steps) && steps[from].When == "" {
+		from++
+	}
+	to := from
+	for to < len(steps) && steps[to].When != "" {
+		to++
+	}
+	if errors.Is(cause, errInterrupted) {
+		r.makeGood(held, from, to, plays.Always)
+	} else {
+		r.makeGood(held, from, to, plays.Always, plays.OnFailure)
+	}
+}
+
+func (r *run) makeGood(held context.Context, from, to int, when ...plays.When) {
+	for i := from; i < to; i++ {
+		if !slices.Contains(when, r.plan.Steps[i].When) {
+			continue
+		}
+		if err := r.takeAndRecord(held, held, i); err != nil && r.changed {
+			r.result.LeftToDo = append(r.result.LeftToDo, fmt.Sprintf("Step %d is still owed: %s. Apply the plan again.", i+1, r.plan.Steps[i].Reason))
+		}
+	}
 }
 
 // place finds the first step that is still ahead.
 func (r *run) place(ctx context.Context) (int, error) {
 	first, refusal := plays.Resume(r.plan.Steps, &r.obs)
-	standing := plays.StandingOf(&r.obs)
+	standing := r.standing()
 	var unread []string
 	for _, h := range r.obs.Hosts {
 		if h.Failure != nil {
@@ -139,107 +197,4 @@ func (r *run) refresh(held context.Context) {
 		r.obs, r.settled = obs, !plays.StandingOf(&obs).Disputed
 		r.bench(&obs, func(f *cluster.Failure) bool { return f.Cause == cluster.CauseTimeout })
 	}
-}
-
-// await looks until nothing is pending. The latest look counts as the first.
-func (r *run) await(held context.Context, limit time.Duration, pending func() string) error {
-	for deadline := time.Now().Add(limit); ; {
-		what := pending()
-		switch {
-		case held.Err() != nil:
-			return context.Cause(held)
-		case what == "":
-			return nil
-		case time.Now().After(deadline):
-			return fmt.Errorf("not confirmed after %v: %s", limit, what)
-		}
-		r.log.Debug("waiting", "for", what)
-		if sleep(held, r.poll) == nil {
-			r.refresh(held)
-		}
-	}
-}
-
-// decide asks the guard, and asks again for as long as its answer may clear.
-func (r *run) decide(ctx, held context.Context, step plays.Step) (plays.Decision, error) {
-	for began := time.Now(); ; {
-		switch {
-		case held.Err() != nil:
-			return plays.Decision{}, context.Cause(held)
-		case ctx.Err() != nil:
-			return plays.Decision{}, errInterrupted
-		}
-		d := plays.Judge(step, &r.obs)
-		patience := map[plays.Patience]time.Duration{plays.Brief: r.brief, plays.Starting: r.starting}[d.Patience]
-		if d.Patience == plays.Brief && !r.changed {
-			patience /= 8
-		}
-		if time.Since(began) >= patience {
-			return d, nil
-		}
-		if sleep(ctx, r.poll) == nil {
-			r.refresh(held)
-		}
-	}
-}
-
-// take judges a step, runs it, and looks until it is confirmed. Once the
-// command is sent only held, the lock, can cut that short; ctx cannot.
-func (r *run) take(ctx, held context.Context, step plays.Step) (Outcome, string, error) {
-	for deadline := time.Now().Add(r.brief); ; {
-		d, err := r.decide(ctx, held, step)
-		switch {
-		case err != nil:
-			return NotAttempted, err.Error(), err
-		case d.Ruling == plays.Refuse:
-			return Refused, d.Refusal.Error(), d.Refusal
-		case d.Ruling == plays.Skip:
-			return Skipped, d.Note, nil
-		case d.Ruling == plays.Done:
-			return Unchanged, d.Note, nil
-		}
-		r.log.Info("step begun", "step", step.ID, "action", step.Action, "host", step.Host)
-		r.journal.write(journalEntry{Event: stepBegun, Cluster: r.plan.Name, Step: &step})
-		e := r.act(held, step)
-		if lost, ok := errors.AsType[*hostops.HeldError](e.err); ok {
-			return Refused, lost.Error(), lockedOut(step.Host, lost)
-		}
-		if !errors.Is(e.err, hostops.ErrDeclined) {
-			return r.confirm(held, step, e)
-		}
-		// A change that is known not to have happened may be tried again, on fresh facts.
-		if time.Now().After(deadline) {
-			return Refused, e.err.Error(), &plays.Refusal{Code: plays.RefusedDeclined, Message: e.err.Error(), Remedy: "audit, then apply again"}
-		}
-		if sleep(held, r.poll) == nil {
-			r.refresh(held)
-		}
-	}
-}
-
-// confirm lets the cluster say how a step went. A command that failed may have
-// worked, and one that succeeded may not have.
-func (r *run) confirm(held context.Context, step plays.Step, e effect) (Outcome, string, error) {
-	if e.err != nil && step.Action == plays.ActionSnapshot {
-		return Refused, e.err.Error(), &plays.Refusal{
-			Code: plays.RefusedSnapshot, Remedy: "mend that, then apply again",
-			Message: fmt.Sprintf("refusing to go on without a snapshot on %s: %v", step.Host, e.err),
-		}
-	}
-	r.changed = r.changed || e.changes
-	r.refresh(held)
-	err := r.await(held, e.limit, func() string { return plays.Confirm(step, &r.obs) })
-	switch {
-	case e.err != nil && (err != nil || e.blind):
-		err = fmt.Errorf("step %d on %s failed, and its result is unknown: %w", step.ID, step.Host, errors.Join(e.err, err))
-		return Stopped, e.err.Error(), err
-	case err != nil:
-		// Not wrapped: whatever the cause, this is no longer a refusal.
-		return Stopped, err.Error(), fmt.Errorf("step %d on %s: %s", step.ID, step.Host, err.Error())
-	case e.err != nil:
-		return Applied, fmt.Sprintf("%s; the command failed (%v), but the cluster confirms it", e.note, e.err), nil
-	case e.found:
-		return Unchanged, e.note, nil
-	}
-	return Applied, e.note, nil
 }

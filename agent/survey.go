@@ -29,7 +29,9 @@ type survey struct {
 	guarding bool
 	// settled is set once the cross-check has been made and need not be repeated.
 	settled bool
-	probed  func()
+	// remediating is set if the management cluster matters even with no learner left.
+	remediating bool
+	probed      func()
 }
 
 func (a *Agent) newSurvey(c inventory.Cluster) *survey {
@@ -76,7 +78,8 @@ func (s *survey) each(chosen func(i int) bool, f func(i int, r *hostops.Reader))
 func (s *survey) look(ctx context.Context) cluster.Observation {
 	c := s.cluster
 	obs := cluster.Observation{
-		Name: cluster.Name(c.Name), Labels: c.Labels, MKE3: c.MKE3, AllowOutage: c.AllowOutage, Hosts: make([]cluster.Host, len(c.Hosts)),
+		Name: cluster.Name(c.Name), Labels: c.Labels, MKE3: c.MKE3, MKE4: c.MKE4, AllowOutage: c.AllowOutage,
+		Hosts: make([]cluster.Host, len(c.Hosts)),
 	}
 	for i, h := range s.benched {
 		obs.Hosts[i] = h
@@ -96,6 +99,8 @@ func (s *survey) look(ctx context.Context) cluster.Observation {
 		s.each(func(i int) bool { return ended.Sub(readAt[i]) > staleAfter }, probe)
 	}
 	s.followUp(ctx, &obs)
+	s.compareConfigs(ctx, &obs)
+	s.askManagement(ctx, &obs)
 	return obs
 }
 
@@ -119,5 +124,45 @@ func (s *survey) followUp(ctx context.Context, obs *cluster.Observation) {
 	}
 	if len(standing.Absent) > 0 {
 		s.each(witness, func(i int, r *hostops.Reader) { obs.Hosts[i].Etcd.Peers = r.Peers(ctx, obs.Hosts[i], standing.Absent) })
+	}
+}
+
+// compareConfigs holds the files of OpenShift nodes in trouble against their config.
+func (s *survey) compareConfigs(ctx context.Context, obs *cluster.Observation) {
+	if obs.Objects.OpenShift == nil {
+		return
+	}
+	troubled, configs := plays.StandingOf(obs).Troubled, map[string]*hostops.MachineConfig{}
+	s.each(func(i int) bool { return len(troubled) > 0 && obs.Hosts[i].ID == obs.Objects.From }, func(i int, r *hostops.Reader) {
+		obs.Objects.OpenShift.Configs = map[string]bool{}
+		for _, t := range troubled {
+			for _, name := range []string{t.Node.CurrentConfig, t.Node.DesiredConfig} {
+				if _, asked := configs[name]; !asked && name != "" {
+					// A config that cannot be read is not known to exist, and the guards say so.
+					configs[name], _ = r.MachineConfig(ctx, obs.Hosts[i], name)
+					obs.Objects.OpenShift.Configs[name] = configs[name] != nil
+				}
+			}
+		}
+	})
+	configOf := func(i int) *hostops.MachineConfig {
+		if k := slices.IndexFunc(troubled, func(t plays.TroubledNode) bool { return t.Host == obs.Hosts[i].ID }); k >= 0 {
+			return configs[troubled[k].Node.CurrentConfig]
+		}
+		return nil
+	}
+	s.each(func(i int) bool { return configOf(i) != nil }, func(i int, r *hostops.Reader) {
+		obs.Hosts[i].Daemon = r.Compare(ctx, obs.Hosts[i], configOf(i))
+	})
+}
+
+// askManagement leaves a healthy cluster's alone: a login there may need a person.
+func (s *survey) askManagement(ctx context.Context, obs *cluster.Observation) {
+	switch m := s.cluster.Management; {
+	case m == nil:
+	case s.remediating || len(plays.Unsettled(obs)) > 0:
+		obs.Management = s.agent.dialer.Machines(ctx, *m)
+	default:
+		obs.Management = &cluster.Management{}
 	}
 }

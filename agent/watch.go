@@ -144,7 +144,7 @@ func (w *watcher) choose(observations *Observations) *Plan {
 		c := &plan.Clusters[i]
 		c.Refusals = []plays.Refusal{}
 		c.Steps = slices.DeleteFunc(c.Steps, func(step plays.Step) bool {
-			k := cure{seat{c.Name, step.Host}, step.Action, step.Name}
+			k := cure{seat{c.Name, step.Host}, step.Action, step.Resource.Name}
 			w.due[k] = true
 			return !wasDue[k] || step.Action == plays.ActionRestart && w.restarted[k.seat]
 		})

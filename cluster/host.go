@@ -10,6 +10,8 @@ type Distribution string
 // A host with NoDistribution gets the hostname checks only.
 const (
 	K0s            Distribution = "k0s"
+	Kubeadm        Distribution = "kubeadm"
+	OpenShift      Distribution = "openshift"
 	NoDistribution Distribution = "none"
 )
 
@@ -25,14 +27,28 @@ type Host struct {
 	Failure      *Failure     `json:"failure,omitempty"`
 	Hostname     string       `json:"hostname,omitempty"`
 	Distribution Distribution `json:"distribution,omitempty"`
-	// Worker is set if the inventory gave no role and the host is no controller.
+	// Worker is set on a host that is no controller.
 	Worker bool `json:"worker,omitempty"`
 	// Addresses are the IP addresses of the host's interfaces.
 	Addresses []string `json:"addresses,omitempty"`
 
 	Service Service    `json:"service,omitzero"`
 	K0s     Controller `json:"k0s,omitzero"`
+	Pod     Pod        `json:"pod,omitzero"`
+	Daemon  Daemon     `json:"daemon,omitzero"`
 	Etcd    Etcd       `json:"etcd,omitzero"`
+}
+
+// Pod is etcd as a static pod, which is how kubeadm and OpenShift run it.
+type Pod struct {
+	// Manifest is the file's path; empty if it is not there.
+	Manifest    string `json:"manifest,omitempty"`
+	MemberName  string `json:"memberName,omitempty"`
+	PeerAddress string `json:"peerAddress,omitempty"`
+	// Version is that of kubeadm or of OpenShift.
+	Version string `json:"version,omitempty"`
+	// Kubeconfig is the path of the one with which oc reaches the API.
+	Kubeconfig string `json:"kubeconfig,omitempty"`
 }
 
 // Cause is the stage at which reaching a host failed.
@@ -140,6 +156,7 @@ type Etcd struct {
 	KeyFile  string `json:"keyFile,omitempty"`
 
 	CA      Fingerprint `json:"ca,omitempty"`
+	DataDir string      `json:"dataDir,omitempty"`
 	HasData bool        `json:"hasData,omitempty"`
 	Running bool        `json:"running,omitempty"`
 	// Problem is why the status or the linearizable read failed.

@@ -20,6 +20,10 @@ type Identity struct {
 	// ClusterID and Members are empty while no etcd answers.
 	ClusterID ID       `json:"clusterID,omitempty"`
 	Members   []Member `json:"members,omitempty"`
+	// Vacancies is how many further members there may be, whose IDs no plan can
+	// know beforehand. None of them is one of Departed.
+	Vacancies int        `json:"vacancies,omitempty"`
+	Departed  []MemberID `json:"departed,omitempty"`
 }
 
 // NewIdentity returns the identity of a cluster with the given members.
@@ -63,8 +67,13 @@ func (i Identity) Drift(now Identity) []string {
 			drift = append(drift, fmt.Sprintf("member %s has changed between learner and voter", was))
 		}
 	}
+	vacancies := i.Vacancies
 	for _, is := range now.Members {
-		if !slices.Contains(i.IDs(), is.ID) {
+		switch {
+		case slices.Contains(i.IDs(), is.ID):
+		case vacancies > 0 && !slices.Contains(i.Departed, is.ID):
+			vacancies--
+		default:
 			drift = append(drift, fmt.Sprintf("member %s has joined", is))
 		}
 	}

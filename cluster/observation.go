@@ -10,11 +10,15 @@ type Observation struct {
 	Labels map[string]string `json:"labels,omitempty"`
 	// MKE3 is set if the inventory describes an MKE 3 cluster.
 	MKE3 bool `json:"mke3,omitempty"`
+	// MKE4 is set if the inventory says that mkectl manages the cluster.
+	MKE4 bool `json:"mke4,omitempty"`
 	// AllowOutage is the inventory's permission to restart one of two voters.
 	AllowOutage bool `json:"allowOutage,omitempty"`
 
 	Hosts   []Host  `json:"hosts"`
 	Objects Listing `json:"objects,omitzero"`
+	// Management is set if the inventory names a management cluster.
+	Management *Management `json:"management,omitempty"`
 
 	// Earlier is how learners and unstarted voters stood SettledSeconds before.
 	Earlier        []Progress `json:"earlier,omitempty"`
@@ -40,15 +44,17 @@ type Progress struct {
 	AppliedIndex uint64 `json:"appliedIndex,omitempty,string"`
 }
 
-// Listing is the result of asking for the EtcdMember objects. A failed listing
-// is not an empty one: Items means nothing unless From is set.
+// Listing is the result of asking the cluster's Kubernetes API. A failed listing
+// is not an empty one: the rest means nothing unless From is set.
 type Listing struct {
 	// From is the host that answered.
 	From HostID `json:"from,omitempty"`
-	// Unsupported is set if the answer was that there is no such resource.
+	// Unsupported is set if the cluster has no such thing as EtcdMember objects.
 	Unsupported bool     `json:"unsupported,omitempty"`
 	Items       []Object `json:"items,omitempty"`
-	Problem     string   `json:"problem,omitempty"`
+	// OpenShift is set on that distribution.
+	OpenShift *Platform `json:"openShift,omitempty"`
+	Problem   string    `json:"problem,omitempty"`
 }
 
 // Condition is the status of an object's Joined condition; empty if it has none.
@@ -63,7 +69,7 @@ const (
 // Object is a k0s EtcdMember resource.
 type Object struct {
 	Name            string `json:"name"`
-	UID             string `json:"uid,omitempty"`
+	UID             UID    `json:"uid,omitempty"`
 	ResourceVersion string `json:"resourceVersion,omitempty"`
 	Leave           bool   `json:"leave,omitempty"`
 	// MemberID is zero if the status was never written.
@@ -72,28 +78,4 @@ type Object struct {
 	Joined      Condition `json:"joined,omitempty"`
 	// Lease names the controller's lease, on versions that record it.
 	Lease string `json:"lease,omitempty"`
-}
-
-// Kind is a kind of Kubernetes resource that a member leaves behind.
-type Kind string
-
-// The resources that k0s keeps for each controller.
-const (
-	KindEtcdMember  Kind = "EtcdMember"
-	KindControlNode Kind = "ControlNode"
-	KindLease       Kind = "Lease"
-)
-
-// Path is the API path of the named resource of this kind, or of all of them
-// if name is empty.
-func (k Kind) Path(name string) string {
-	path := map[Kind]string{
-		KindEtcdMember:  "/apis/etcd.k0sproject.io/v1beta1/etcdmembers",
-		KindControlNode: "/apis/autopilot.k0sproject.io/v1beta2/controlnodes",
-		KindLease:       "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases",
-	}[k]
-	if name == "" {
-		return path
-	}
-	return path + "/" + name
 }

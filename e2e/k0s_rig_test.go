@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"bufio"
 	_ "embed"
 	"encoding/json"
 	"fmt"
@@ -174,25 +173,4 @@ func (h *controller) write() (check func()) {
 			h.cluster.t.Errorf("of %d acknowledged writes, number %d is lost", len(acknowledged), lost)
 		}
 	}
-}
-
-// killAt starts an apply, and sends it SIGKILL once it logs the given words and
-// the host's condition holds.
-func (s site) killAt(words string, on *testbed.Host, condition string) {
-	s.t.Helper()
-	apply := s.Command("apply", "plan.json", "--yes")
-	log, err := apply.StderrPipe()
-	if err != nil || apply.Start() != nil {
-		s.t.Fatal("cannot start muster", err)
-	}
-	var seen strings.Builder
-	for lines := bufio.NewScanner(log); lines.Scan(); {
-		if seen.WriteString(lines.Text() + "\n"); strings.Contains(lines.Text(), words) {
-			on.Sh("for i in $(seq 1000); do " + condition + " && break; sleep 0.02; done")
-			_ = apply.Process.Kill()
-			_ = apply.Wait()
-			return
-		}
-	}
-	s.t.Fatalf("apply never said %q: %v\n%s", words, apply.Wait(), &seen)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"muster/agent"
@@ -28,9 +29,9 @@ func newSite(tb testing.TB) site {
 	return site{testbed.NewSite(tb), tb}
 }
 
-func (s site) audit(args ...string) plays.Diagnosis {
+func (s site) audit() plays.Diagnosis {
 	s.t.Helper()
-	return testbed.Decode[agent.Audit](s.Site, s.Muster(append([]string{"audit", "-o", "json", "--settle", "2s"}, args...)...)).Clusters[0]
+	return testbed.Decode[agent.Audit](s.Site, s.Muster("audit", "-o", "json", "--settle", "2s")).Clusters[0]
 }
 
 // finds waits until the findings are exactly these. What a cluster has all
@@ -57,6 +58,16 @@ func (s site) run(exit int, args ...string) agent.ClusterResult {
 	s.t.Helper()
 	run := s.Expect(exit, append(append([]string{"run"}, args...), "--yes", "-o", "json")...)
 	return testbed.Decode[agent.Result](s.Site, run).Clusters[0]
+}
+
+// says fails the test unless the text, however it is wrapped, has all the phrases.
+func (s site) says(text fmt.Stringer, phrases ...string) {
+	s.t.Helper()
+	for _, phrase := range phrases {
+		if !strings.Contains(strings.Join(strings.Fields(text.String()), " "), phrase) {
+			s.t.Errorf("%q is not in:\n%s", phrase, text)
+		}
+	}
 }
 
 func (s site) refuses(code plays.RefusalCode, args ...string) {

@@ -60,7 +60,7 @@ func TestAProbeKeepsOnlyWhatIsAllowedAndNothingThatAFailedCommandPrinted(t *test
 			Members: []cluster.Member{{ID: 17, Name: `a\x1b[2J`, PeerURLs: []string{"https://192.0.2.1:2380"}}, {ID: 18, Learner: true}},
 		},
 	}
-	if diff := cmp.Diff(want, got) + cmp.Diff(cluster.Listing{Problem: "connection refused"}, readListing("h", found)); diff != "" {
+	if diff := cmp.Diff(want, got) + cmp.Diff(cluster.Listing{Problem: "connection refused"}, readListing(got, found)); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -74,12 +74,12 @@ func TestAFrameCountsOnlyIfItIsClosedAndBearsTheMark(t *testing.T) {
 
 // echoJob runs a job under this machine's sh, with its privileged part in a
 // second sh as on a host, but without root.
-func echoJob(t *testing.T, text []byte, mark string) answers {
+func echoJob(t *testing.T, text []byte) answers {
 	t.Helper()
 	sh := exec.CommandContext(t.Context(), "sh")
 	sh.Stdin = strings.NewReader(string(text))
 	out, _ := sh.Output()
-	return parseAnswers(mark, out, nil)
+	return parseAnswers("M", out, nil)
 }
 
 const unprivileged = `printf '%s\n' "$privileged" | sh`
@@ -87,7 +87,7 @@ const unprivileged = `printf '%s\n' "$privileged" | sh`
 func TestInputsStayTextInTheShell(t *testing.T) {
 	for _, text := range []string{`'; echo pwned; '`, `$(echo pwned)`, "`echo pwned`", "a\nb", `\'"`, "*", ""} {
 		j := job{inputs: inputs{"value": text}, privileged: `tell value "$value"`, survey: unprivileged}
-		if got := echoJob(t, j.render("M", text), "M")["value"].stdout; string(got) != text {
+		if got := echoJob(t, j.render("M", text))["value"].stdout; string(got) != text {
 			t.Errorf("%q came back as %q", text, got)
 		}
 	}
@@ -95,11 +95,11 @@ func TestInputsStayTextInTheShell(t *testing.T) {
 
 func TestAScriptThatIsCutOffInTransitDoesNothing(t *testing.T) {
 	text := job{privileged: "tell acted yes", survey: unprivileged}.render("M", "")
-	if !echoJob(t, text, "M").has("acted") {
+	if !echoJob(t, text).has("acted") {
 		t.Fatal("the whole script did not act")
 	}
 	for cut := 2; cut < 200; cut += 3 {
-		if echoJob(t, text[:len(text)-cut], "M").has("acted") {
+		if echoJob(t, text[:len(text)-cut]).has("acted") {
 			t.Errorf("it acted without its last %d bytes", cut)
 		}
 	}
@@ -107,7 +107,7 @@ func TestAScriptThatIsCutOffInTransitDoesNothing(t *testing.T) {
 
 func TestACommandIsEndedOnTheHostEvenWithoutTimeout(t *testing.T) {
 	j := job{survey: "have() { false; }; input=fed; ask fed within 9 cat; ask slow within 1 sleep 600"}
-	if found := echoJob(t, j.render("M", ""), "M"); found.line("fed", 0) != "fed" || found["slow"].exit != killed {
+	if found := echoJob(t, j.render("M", "")); found.line("fed", 0) != "fed" || found["slow"].exit != killed {
 		t.Errorf("got %v", found)
 	}
 }
@@ -119,7 +119,7 @@ func TestAChangeWithoutItsTargetIsNeverSent(t *testing.T) {
 		t.Error("a leave without an address would remove the local member")
 	}
 	for _, name := range []string{"", "..", "a/../b", "a?x=1"} {
-		if _, err := c.Delete(t.Context(), cluster.Host{}, cluster.KindLease, cluster.Object{Name: name}); err == nil {
+		if _, err := c.Delete(t.Context(), cluster.Host{}, cluster.Resource{Kind: cluster.KindLease, Name: name}, ""); err == nil {
 			t.Errorf("%q was taken for a name", name)
 		}
 	}
@@ -129,10 +129,14 @@ func FuzzProbeOutput(f *testing.F) {
 	f.Add(probeSample, frames("objects!1", "Error from server (NotFound): x"))
 	f.Add(frames("objects", `{"kind":"EtcdMemberList","items":[{"metadata":{"name":"a"},"status":{"memberID":"a1","conditions":[{"type":"Joined","status":"True"}]}}]}`,
 		"k0s", "", "k0s-status", `{"Version":"v"}`, "member-list", `{"members":{"":"u"}}`), "")
+	f.Add(frames("kubeadm", "cp-1\nhttps://192.0.2.1:2380", "version", "v1.34.5"), "")
+	f.Add(frames("openshift", "4.17\nboot\n/kubeconfig", "nodes", `{"items":[{"metadata":{"name":"a"}}]}`, "secrets", `{"items":[]}`, "machines", `{"items":[]}`,
+		"machine-sets", `{"items":[]}`, "operator", `{"items":[{"metadata":{"name":"cluster"},"spec":{"unsupportedConfigOverrides":{"a":1}}}]}`), "")
 	f.Fuzz(func(t *testing.T, stdout, stderr string) {
 		found := parseAnswers("M", []byte(stdout), []byte(stderr))
-		obs := cluster.Observation{Hosts: make([]cluster.Host, 1), Objects: readListing("h", found)}
-		readK0s(&obs.Hosts[0], found)
+		obs := cluster.Observation{Hosts: make([]cluster.Host, 1)}
+		readHost(&obs.Hosts[0], found)
+		obs.Objects = readListing(obs.Hosts[0], found)
 		if e := obs.Hosts[0].Etcd; e.Linearizable && (found["members"].exit != 0 || len(e.Members) == 0 || e.Status.MemberID == 0) {
 			t.Errorf("healthy without proof: %+v", e)
 		}

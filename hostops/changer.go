@@ -39,7 +39,7 @@ func (c *Changer) change(ctx context.Context, host cluster.Host, limit time.Dura
 	seconds := int(limit.Seconds())
 	found, failure := c.run(ctx, limit+c.dialer.options.Timeout, job{
 		inputs:     inputsFor(host, seconds).with(c.lock.inputs(true)).with(in),
-		privileged: lockScript + etcdScript + script + "\nfenced \"$limit\" change",
+		privileged: lockScript + etcdScript + kubeScript + script + "\nfenced \"$limit\" change",
 	})
 	if failure != nil {
 		return found, failure

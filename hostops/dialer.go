@@ -41,6 +41,7 @@ type Dialer struct {
 	options      Options
 	transport    *transport.Dialer
 	sudoPassword func() (string, error)
+	managing     sync.Mutex
 }
 
 // NewDialer connects to nothing yet. Close it when the run is over.

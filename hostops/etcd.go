@@ -14,6 +14,9 @@ import (
 // curlRefused is curl's exit status when nothing listens.
 const curlRefused = 7
 
+// isLearner is the problem of a member that is asked for its status alone.
+const isLearner = "it is a learner"
+
 // The gateway's JSON: 64-bit numbers are decimal strings, and zero values are absent.
 type (
 	gatewayHeader struct {
@@ -27,6 +30,7 @@ type (
 		Leader       uint64        `json:"leader,string"`
 		AppliedIndex uint64        `json:"raftAppliedIndex,string"`
 		Errors       []string      `json:"errors"`
+		Learner      bool          `json:"isLearner"`
 	}
 	gatewayMember struct {
 		ID       uint64   `json:"ID,string"`
@@ -46,7 +50,7 @@ func readEtcd(e *cluster.Etcd, found answers) {
 	*e = cluster.Etcd{
 		Endpoint: found.line("etcd-client", 0), CAFile: found.line("etcd-client", 1),
 		CertFile: found.line("etcd-client", 2), KeyFile: found.line("etcd-client", 3),
-		HasData: found.has("etcd-data"), Running: found.has("etcd-process"), Access: cluster.AccessNone,
+		DataDir: found.line("etcd-dir", 0), HasData: found.has("etcd-data"), Running: found.has("etcd-process"), Access: cluster.AccessNone,
 	}
 	out, _ := found.output("ca")
 	if block, _ := pem.Decode(out); block != nil {
@@ -69,7 +73,10 @@ func readEtcd(e *cluster.Etcd, found answers) {
 		e.Access, e.Problem = cluster.AccessNone, "etcd's gateway answered: "+lastLine(a.stdout)
 		return
 	}
-	takeStatus(e, status)
+	if takeStatus(e, status); status.Learner {
+		e.Problem = isLearner
+		return
+	}
 	if e.Linearizable = takeMembers(e, found, "members"); !e.Linearizable {
 		takeMembers(e, found, "local-members")
 		if e.Problem = "it has no leader"; status.Leader != 0 {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"regexp"
 	"strings"
 	"time"
 
@@ -71,9 +72,10 @@ func (r *Reader) probeByForward(ctx context.Context, e *cluster.Etcd, found answ
 		defer cancel()
 		return call(ctx)
 	}
+	learner := false
 	if err := limited(func(ctx context.Context) error {
 		s, err := pb.NewMaintenanceClient(client.ActiveConnection()).Status(ctx, &pb.StatusRequest{})
-		if err == nil {
+		if learner = s.GetIsLearner(); err == nil {
 			takeStatus(e, gatewayStatus{
 				Header: gatewayHeader{s.GetHeader().GetClusterId(), s.GetHeader().GetMemberId()}, Version: s.GetVersion(),
 				DBSize: s.GetDbSize(), Leader: s.GetLeader(), AppliedIndex: s.GetRaftAppliedIndex(), Errors: s.GetErrors(),
@@ -86,6 +88,10 @@ func (r *Reader) probeByForward(ctx context.Context, e *cluster.Etcd, found answ
 		return
 	}
 	e.Access, e.Running, e.Problem = cluster.AccessForward, true, ""
+	if learner {
+		e.Problem = isLearner
+		return
+	}
 	list := func(linearizable bool) error {
 		return limited(func(ctx context.Context) error { return listMembers(ctx, client, e, linearizable) })
 	}
@@ -94,12 +100,19 @@ func (r *Reader) probeByForward(ctx context.Context, e *cluster.Etcd, found answ
 	}
 	if e.Linearizable = err == nil; err != nil {
 		e.Problem = printable(err.Error())
-		// A learner gives no list at all.
 		_ = list(false)
 	}
 }
 
+var beforeLinearizableLists = regexp.MustCompile(`^3\.[0-4]\.`)
+
 func listMembers(ctx context.Context, client *clientv3.Client, e *cluster.Etcd, linearizable bool) error {
+	// Before 3.5 a member list cannot be linearizable, so a read of a key goes first.
+	if linearizable && beforeLinearizableLists.MatchString(e.Status.Version) {
+		if _, err := pb.NewKVClient(client.ActiveConnection()).Range(ctx, &pb.RangeRequest{Key: []byte("health")}); err != nil {
+			return err
+		}
+	}
 	reply, err := pb.NewClusterClient(client.ActiveConnection()).MemberList(ctx, &pb.MemberListRequest{Linearizable: linearizable})
 	if err != nil {
 		return err

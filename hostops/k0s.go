@@ -59,9 +59,6 @@ var (
 // readK0s fills in a host from the probe's answers. A host with no service,
 // no data and no running k0s is left as having no distribution.
 func readK0s(h *cluster.Host, found answers) {
-	if !found.has("k0s") {
-		return
-	}
 	h.Service, h.Addresses = readService(found), readAddresses(found)
 	h.K0s = cluster.Controller{Binary: found.line("k0s", 0), DataDir: found.line("k0s", 1), DiskVersion: found.line("disk-version", 0)}
 	readEtcd(&h.Etcd, found)

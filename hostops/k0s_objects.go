@@ -34,7 +34,7 @@ type etcdMemberList struct {
 	} `json:"items"`
 }
 
-func readListing(from cluster.HostID, found answers) cluster.Listing {
+func readObjects(from cluster.HostID, found answers) cluster.Listing {
 	a, asked := found["objects"]
 	switch {
 	case !asked:
@@ -51,7 +51,7 @@ func readListing(from cluster.HostID, found answers) cluster.Listing {
 	listing := cluster.Listing{From: from}
 	for _, item := range list.Items {
 		o := cluster.Object{
-			Name: printable(item.Metadata.Name), UID: printable(item.Metadata.UID), ResourceVersion: printable(item.Metadata.ResourceVersion),
+			Name: printable(item.Metadata.Name), UID: cluster.UID(printable(item.Metadata.UID)), ResourceVersion: printable(item.Metadata.ResourceVersion),
 			Lease: printable(item.Metadata.Labels.Lease), Leave: item.Spec.Leave, PeerAddress: printable(item.Status.PeerAddress),
 		}
 		// An ID that does not parse is as good as none.

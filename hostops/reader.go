@@ -26,7 +26,7 @@ func (r *Reader) Close() { r.close() }
 
 // Extras are what one host of a cluster is asked on behalf of all.
 type Extras struct {
-	// Objects lists the EtcdMember objects, if this member is healthy.
+	// Objects asks the Kubernetes API, if this member is healthy.
 	Objects bool
 	// CrossCheck runs `k0s etcd member-list`.
 	CrossCheck bool
@@ -37,6 +37,7 @@ type Extras struct {
 func (r *Reader) Probe(ctx context.Context, extras Extras) (cluster.Host, cluster.Listing) {
 	host := cluster.Host{
 		ID: cluster.HostID(r.host.ID()), Address: r.host.Address, PrivateAddress: r.host.PrivateAddress, Labels: r.host.Labels,
+		Worker: r.host.Worker,
 	}
 	in := inputs{
 		"limit": strconv.Itoa(r.dialer.commandSeconds()), "distribution": string(r.distribution), "find_role": yes(r.host.MaybeWorker),
@@ -46,39 +47,65 @@ func (r *Reader) Probe(ctx context.Context, extras Extras) (cluster.Host, cluste
 		in["objects"] = cluster.KindEtcdMember.Path("")
 	}
 	began := time.Now()
-	found, failure := r.run(ctx, r.dialer.options.Timeout, job{inputs: in, survey: surveyScript, privileged: etcdScript + k0sProbeScript})
+	found, failure := r.run(ctx, r.dialer.options.Timeout, job{inputs: in, survey: surveyScript, privileged: probeScript})
 	host.Hostname = found.line("hostname", 0)
 	if host.Failure = failure; failure != nil {
 		r.dialer.options.Logger.Debug("cannot read host", "host", host.ID, "cause", failure.Cause, "error", failure.Message)
 		return host, cluster.Listing{}
 	}
-	host.Distribution, host.Worker = cluster.NoDistribution, found.has("worker")
-	readK0s(&host, found)
+	readHost(&host, found)
 	if found.has("key") {
 		ctx, cancel := context.WithTimeout(ctx, max(time.Second, r.dialer.options.Timeout-time.Since(began)))
 		defer cancel()
 		r.probeByForward(ctx, &host.Etcd, found)
 	}
 	r.dialer.options.Logger.Debug("read host", "host", host.ID, "took", time.Since(began).Round(time.Millisecond))
-	return host, readListing(host.ID, found)
+	return host, readListing(host, found)
 }
 
-// Objects lists the EtcdMember objects through a host that has been probed.
+func readHost(h *cluster.Host, found answers) {
+	h.Distribution, h.Worker = cluster.NoDistribution, h.Worker || found.has("worker")
+	switch {
+	case found.has("k0s"):
+		readK0s(h, found)
+	case found.has("kubeadm"):
+		readKubeadm(h, found)
+	case found.has("openshift"):
+		readOpenShift(h, found)
+	}
+}
+
+func readListing(host cluster.Host, found answers) cluster.Listing {
+	switch host.Distribution {
+	case cluster.Kubeadm:
+		return cluster.Listing{From: host.ID, Unsupported: true}
+	case cluster.OpenShift:
+		return readPlatform(host.ID, found)
+	default:
+		return readObjects(host.ID, found)
+	}
+}
+
+// Objects asks the Kubernetes API through a host that has been probed.
 func (r *Reader) Objects(ctx context.Context, host cluster.Host) cluster.Listing {
+	script := map[cluster.Distribution]string{cluster.K0s: `ask objects kube get --raw "$path"`, cluster.OpenShift: "list_platform"}[host.Distribution]
+	if script == "" {
+		return readListing(host, nil)
+	}
 	found, failure := r.run(ctx, r.dialer.options.Timeout, job{
 		inputs:     inputsFor(host, 2*r.dialer.commandSeconds()).with(inputs{"path": cluster.KindEtcdMember.Path("")}),
-		privileged: `ask objects within "$limit" "$binary" kubectl get --raw "$path" --data-dir "$data_dir"`,
+		privileged: kubeScript + script,
 	})
 	if failure != nil {
 		return cluster.Listing{Problem: failure.Message}
 	}
-	return readListing(host.ID, found)
+	return readListing(host, found)
 }
 
 // inputsFor gives a script the paths that the probe found on the host.
 func inputsFor(host cluster.Host, seconds int) inputs {
 	return inputs{
-		"limit": strconv.Itoa(seconds), "binary": host.K0s.Binary, "data_dir": host.K0s.DataDir,
+		"limit": strconv.Itoa(seconds), "binary": host.K0s.Binary, "data_dir": host.K0s.DataDir, "kubeconfig": host.Pod.Kubeconfig,
 		"endpoint": host.Etcd.Endpoint, "ca_file": host.Etcd.CAFile, "cert_file": host.Etcd.CertFile, "key_file": host.Etcd.KeyFile,
 	}
 }

@@ -15,12 +15,14 @@ var scriptFiles embed.FS
 var (
 	preludeScript  = source("prelude")
 	elevateScript  = source("elevate")
-	surveyScript   = source("survey")
+	surveyScript   = source("detect") + source("survey")
 	etcdScript     = source("etcd")
-	k0sProbeScript = source("k0s_probe")
+	kubeScript     = source("kube") + source("openshift_api")
 	peersScript    = source("peers")
 	lockScript     = source("lock")
 	snapshotScript = source("snapshot")
+	filesScript    = source("files")
+	probeScript    = etcdScript + kubeScript + source("detect") + source("k0s_probe") + source("kubeadm_probe") + source("openshift_probe") + source("probe")
 )
 
 // source returns a script without its comments and indentation.

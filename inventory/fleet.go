@@ -50,9 +50,13 @@ type Cluster struct {
 	// Distribution is empty if it is to be detected on the hosts.
 	Distribution string
 	// MKE3 is set by the files that describe MKE 3 clusters.
-	MKE3        bool
+	MKE3 bool
+	// MKE4 is set if mkectl manages the cluster, and keeps its own record of the nodes.
+	MKE4 bool
+	// Management is set if Cluster API manages the cluster.
+	Management  *Management
 	AllowOutage bool
-	// Hosts are the controllers.
+	// Hosts are the controllers, and then any workers.
 	Hosts  []Host
 	Source Position
 }
@@ -63,6 +67,8 @@ type Host struct {
 	Labels map[string]string
 	// MaybeWorker is set if the file gives no role, so that the host must tell.
 	MaybeWorker bool
+	// Worker is set on an OpenShift node that is listed for its machine config alone.
+	Worker bool
 	// Reset is k0sctl's mark on a host to be wiped. It may still be a member.
 	Reset bool
 	// PrivateAddress, DataDir and Binary count only where the host does not say.

@@ -6,7 +6,7 @@ func readMKE4(doc node) {
 	top := doc.fields()
 	spec := top.get("spec").fields()
 	dataDir := remotePath(spec.get("providerSpecs").fields().get("k0sProviderSpecs").fields().get("k0sDataDir"))
-	readRoledHosts(Cluster{Name: metadataName(top), Source: doc.position()}, spec.get("hosts"), func(f fields) Host {
+	readRoledHosts(Cluster{Name: metadataName(top), MKE4: true, Source: doc.position()}, spec.get("hosts"), func(f fields) Host {
 		h := readK0sctlHost(f)
 		h.DataDir = cmp.Or(h.DataDir, dataDir)
 		return h
@@ -29,6 +29,7 @@ func readMKEHosts(doc node) {
 	c, list := Cluster{Source: doc.position()}, doc.fields().get("hosts")
 	items := list.items()
 	if len(items) == 0 || !items[0].fields().has("address") {
+		c.MKE4 = true
 		readRoledHosts(c, list, readK0sctlHost)
 		return
 	}

@@ -16,7 +16,7 @@ import (
 const nativeVersion = "muster/v1"
 
 var (
-	distributions = []string{"k0s", "none"}
+	distributions = []string{"k0s", "mke4", "kubeadm", "openshift", "none"}
 	hostKeys      = []string{"ssh", "openSSH", "localhost", "privateAddress", "dataDir", "k0sInstallPath", "labels"}
 	defaultsKeys  = []string{"ssh", "openSSH", "dataDir", "k0sInstallPath", "labels"}
 	hexID         = regexp.MustCompile(`^[0-9a-fA-F]{1,16}$`)
@@ -93,24 +93,35 @@ func remotePath(n node) string {
 }
 
 func readNativeCluster(n node, base defaults) {
-	f := n.fields().only("name", "labels", "distribution", "allowOutage", "defaults", "hosts")
+	f := n.fields().only("name", "labels", "distribution", "allowOutage", "management", "defaults", "hosts", "workers")
 	base = readDefaults(f.get("defaults"), base)
 	c := Cluster{
 		Name: clusterName(f.get("name")), Labels: overlay(base.labels, readLabels(f.get("labels"))), Source: n.position(),
 		Distribution: strings.ToLower(f.get("distribution").text()), AllowOutage: f.get("allowOutage").flag(),
+		Management: readManagement(f.get("management")),
 	}
 	if c.Distribution != "" && !slices.Contains(distributions, c.Distribution) {
 		f.get("distribution").fail(fmt.Sprintf("unknown distribution %q", c.Distribution), suggest(c.Distribution, distributions))
 	}
-	for _, item := range f.get("hosts").items() {
-		h := base.fill(readNativeHost(item))
-		h.Transport = cmp.Or(h.Transport, SSH)
-		c.Hosts = append(c.Hosts, h)
+	if c.Distribution == "mke4" {
+		c.Distribution, c.MKE4 = "k0s", true
 	}
+	c.Hosts = readNativeHosts(f.get("hosts"), base, false)
 	if hosts := f.get("hosts"); len(c.Hosts) == 0 && (hosts.absent() || hosts.isList()) {
 		n.fail("this cluster has no hosts", "list its controllers under hosts:")
 	}
+	c.Hosts = append(c.Hosts, readNativeHosts(f.get("workers"), base, true)...)
 	n.file.add(c)
+}
+
+func readNativeHosts(list node, base defaults, workers bool) []Host {
+	var hosts []Host
+	for _, item := range list.items() {
+		h := base.fill(readNativeHost(item))
+		h.Transport, h.Worker = cmp.Or(h.Transport, SSH), workers
+		hosts = append(hosts, h)
+	}
+	return hosts
 }
 
 func readNativeHost(n node) Host {

@@ -31,7 +31,8 @@ func TestTheSchemaHasTheKeysThatTheLoaderHas(t *testing.T) {
 	schema.Definitions["top"] = schema.object
 	for definition, place := range map[string]string{
 		"top": "zzz: 1", "defaults": "defaults: {zzz: 1}", "ssh": "defaults: {ssh: {zzz: 1}}", "openSSH": "defaults: {openSSH: {zzz: 1}}",
-		"cluster": "clusters: [{zzz: 1}]", "host": "clusters: [{hosts: [{zzz: 1}]}]", "play": "plays: [{zzz: 1}]", "ignore": "ignore: [{zzz: 1}]",
+		"management": "clusters: [{management: {zzz: 1}}]",
+		"cluster":    "clusters: [{zzz: 1}]", "host": "clusters: [{hosts: [{zzz: 1}]}]", "play": "plays: [{zzz: 1}]", "ignore": "ignore: [{zzz: 1}]",
 	} {
 		_, err := loadText(nativeHead + place)
 		first, _, _ := strings.Cut(err.Error(), "\n")
@@ -54,13 +55,15 @@ func TestTheSchemaAndTheLoaderAgreeOnWhatIsValid(t *testing.T) {
 	cases := map[string]bool{
 		string(frozen): true,
 		nativeHead + "clusters: [{hosts: [a, {localhost: true}, {ssh: {address: b, port: '22'}}]}]": true,
-		nativeHead + "clusters: [{hosts: []}]":                                         false,
-		nativeHead + "clusters: [{hosts: [{dataDir: /srv}]}]":                          false,
-		nativeHead + "clusters: [{hosts: [{ssh: {address: a, port: 70000}}]}]":         false,
-		nativeHead + "clusters: [{hosts: [{ssh: {address: a}, dataDir: srv}]}]":        false,
-		nativeHead + "clusters: [{hosts: [a], distribution: k3s}]":                     false,
-		nativeHead + "clusters: [{hosts: [a]}]\nplays: [{play: repair, member: a1}]":   false,
-		nativeHead + "clusters: [{hosts: [a]}]\nignore: [{code: x, until: next year}]": false,
+		nativeHead + "clusters: [{hosts: [a], workers: [b], management: {namespace: ns, name: c}}]": true,
+		nativeHead + "clusters: [{hosts: [a], management: {name: c}}]":                              false,
+		nativeHead + "clusters: [{hosts: []}]":                                                      false,
+		nativeHead + "clusters: [{hosts: [{dataDir: /srv}]}]":                                       false,
+		nativeHead + "clusters: [{hosts: [{ssh: {address: a, port: 70000}}]}]":                      false,
+		nativeHead + "clusters: [{hosts: [{ssh: {address: a}, dataDir: srv}]}]":                     false,
+		nativeHead + "clusters: [{hosts: [a], distribution: k3s}]":                                  false,
+		nativeHead + "clusters: [{hosts: [a]}]\nplays: [{play: repair, member: a1}]":                false,
+		nativeHead + "clusters: [{hosts: [a]}]\nignore: [{code: x, until: next year}]":              false,
 	}
 	for _, distribution := range distributions {
 		cases[nativeHead+"clusters: [{hosts: [a], distribution: "+distribution+"}]"] = true

@@ -107,7 +107,7 @@ var catalogue = []Explanation{
 	{
 		Code: HostnameMixedCase, Severity: Critical,
 		Summary: "a controller's name has upper case in it",
-		Meaning: "etcd keeps the letter case and the object's name does not, so a k0s that matches them by name cannot remove this member, and mkectl refuses to add or remove any node. Only info where k0s matches by ID (from v1.35.5 in the 1.35 line, and from v1.36.1), on kine and on external etcd.",
+		Meaning: "etcd keeps the letter case and the object's name does not, so a k0s that matches them by name cannot remove this member, and mkectl refuses to add or remove any node. Only info where k0s matches by ID (from v1.35.5 in the 1.35 line, and from v1.36.1), on kine, on external etcd, and on kubeadm and OpenShift.",
 		Cure:    "Upgrade k0s to v1.35.5, or to v1.36.1 or later. Or remove the controller and join it again under a lower-case name.",
 	},
 	{
@@ -160,7 +160,7 @@ var catalogue = []Explanation{
 	},
 	{
 		Code: APIUnavailable, Severity: Warning,
-		Summary: "the EtcdMember objects cannot be read",
+		Summary: "the Kubernetes API does not answer",
 		Meaning: "etcd has quorum and was audited, but no controller's Kubernetes API answered. Nothing is restarted while a pending leave cannot be ruled out.",
 		Cure:    "Look for kube-apiserver errors in the k0scontroller log.",
 	},
@@ -181,6 +181,24 @@ var catalogue = []Explanation{
 		Summary: "the next failure costs quorum",
 		Meaning: "The healthy voters are only just a majority. Only info with a single voter, where that is by design.",
 		Cure:    "Repair or remove the voters that are down, and run three or five.",
+	},
+	{
+		Code: MachineConfigDesiredMissing, Severity: Warning, Play: RepairMachineConfig,
+		Summary: "an OpenShift node has no desiredConfig annotation",
+		Meaning: "The machine-config daemon stops at this and does not write the annotation back. The forcefile does not help, because the annotation is read first.",
+		Cure:    "Set desiredConfig to currentConfig, if that config exists. No vendor procedure covers this.",
+	},
+	{
+		Code: MachineConfigDegraded, Severity: Warning, Play: RepairMachineConfig,
+		Summary: "an OpenShift node's machine-config daemon has given up",
+		Meaning: "Its state is Degraded or Unreconcilable, and its pool takes no update until that is mended. The usual cause is a managed file that was edited by hand.",
+		Cure:    "Put the drifted file back. Where none has drifted, the forcefile makes the daemon apply the config anew and reboot the node.",
+	},
+	{
+		Code: QuorumGuardOff, Severity: Warning,
+		Summary: "replace-member has left OpenShift's quorum guard off",
+		Meaning: "The play switches the guard off for a few steps and puts it back, also after a failure. A run that was killed could not.",
+		Cure:    "Apply that plan again: it puts the guard back, even if it can do nothing else.",
 	},
 	{
 		Code: ManagerCountEven, Severity: Warning,

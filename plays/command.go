@@ -9,41 +9,58 @@ import (
 	"muster/cluster"
 )
 
-// commandOf writes a step as a person would type it on the step's host, as root.
-func (r *roll) commandOf(step Step) string {
+func snapshotCommand(r *roll, step Step) string {
 	h := r.obs.Host(step.Host)
-	switch step.Action {
-	case ActionSnapshot:
-		if h.Etcd.Access != cluster.AccessCurl {
-			return k0sCommand(h, "backup", "--save-path", "-") + " | tar -xzO etcd-snapshot.db >" + shellescape.Quote(step.Path)
-		}
-		return etcdCommand(h, "/v3/maintenance/snapshot", "{}") + " # decoded into " + step.Path
-	case ActionMoveLeader:
-		return etcdCommand(h, "/v3/maintenance/transfer-leadership", fmt.Sprintf(`{"targetID":"%d"}`, uint64(step.Successor)))
-	case ActionRemoveMember:
-		if step.PeerAddress == "" {
-			return etcdCommand(h, "/v3/cluster/member/remove", fmt.Sprintf(`{"ID":"%d"}`, uint64(step.MemberID)))
-		}
-		return k0sCommand(h, "etcd", "leave", "--peer-address", step.PeerAddress)
-	case ActionRestart, ActionStart:
-		if h.Service.Init == cluster.OpenRC {
-			return "rc-service k0scontroller restart"
-		}
-		return "systemctl restart k0scontroller"
-	case ActionStop:
-		if h.Service.Init == cluster.OpenRC {
-			return "rc-service k0scontroller stop && rc-update del k0scontroller"
-		}
-		return "systemctl stop k0scontroller && systemctl disable k0scontroller"
-	case ActionDeleteObject:
-		return k0sCommand(h, "kubectl", "delete", "--raw", step.Kind.Path(step.Name))
-	default:
-		return ""
+	if h.Etcd.Access != cluster.AccessCurl {
+		return k0sCommand(h, "backup", "--save-path", "-") + " | tar -xzO etcd-snapshot.db >" + shellescape.Quote(step.Path)
 	}
+	return etcdCommand(h, "/v3/maintenance/snapshot", "{}") + " # decoded into " + step.Path
+}
+
+func moveLeaderCommand(r *roll, step Step) string {
+	body := fmt.Sprintf(`{"targetID":"%d"}`, uint64(r.memberAt(step.Helper).ID))
+	return etcdCommand(r.obs.Host(step.Host), "/v3/maintenance/transfer-leadership", body)
+}
+
+func removalCommand(r *roll, step Step) string {
+	h := r.obs.Host(step.Host)
+	if step.PeerAddress == "" {
+		return etcdCommand(h, "/v3/cluster/member/remove", fmt.Sprintf(`{"ID":"%d"}`, uint64(step.MemberID)))
+	}
+	return k0sCommand(h, "etcd", "leave", "--peer-address", step.PeerAddress)
+}
+
+func restartCommand(r *roll, step Step) string {
+	if r.obs.Host(step.Host).Service.Init == cluster.OpenRC {
+		return "rc-service k0scontroller restart"
+	}
+	return "systemctl restart k0scontroller"
+}
+
+func stopCommand(r *roll, step Step) string {
+	if r.obs.Host(step.Host).Service.Init == cluster.OpenRC {
+		return "rc-service k0scontroller stop && rc-update del k0scontroller"
+	}
+	return "systemctl stop k0scontroller && systemctl disable k0scontroller"
+}
+
+func deleteCommand(r *roll, step Step) string {
+	return kubectlCommand(r.obs.Host(step.Host), "delete", "--raw", step.Resource.Kind.Path(step.Resource.Name))
+}
+
+func setAsideCommand(r *roll, step Step) string {
+	return "# renamed, with .muster-TIME added: " + shellescape.QuoteCommand(pathsToSetAside(r, step))
 }
 
 func k0sCommand(h *cluster.Host, args ...string) string {
 	return shellescape.QuoteCommand(append(append([]string{h.K0s.Binary}, args...), "--data-dir", h.K0s.DataDir))
+}
+
+func kubectlCommand(h *cluster.Host, args ...string) string {
+	if h.Distribution == cluster.OpenShift {
+		return shellescape.QuoteCommand(append([]string{"oc", "--kubeconfig=" + h.Pod.Kubeconfig}, args...))
+	}
+	return k0sCommand(h, append([]string{"kubectl"}, args...)...)
 }
 
 func etcdCommand(h *cluster.Host, path, body string) string {

@@ -71,7 +71,7 @@ func Diagnose(obs *cluster.Observation, target Version) Diagnosis {
 	for _, h := range obs.Hosts {
 		report := HostReport{
 			ID: h.ID, Address: h.Address, Labels: h.Labels, Hostname: h.Hostname,
-			Version: cmp.Or(h.K0s.Version, h.K0s.DiskVersion),
+			Version: cmp.Or(h.K0s.Version, h.K0s.DiskVersion, h.Pod.Version),
 		}
 		if h.Failure != nil {
 			report.Error = h.Failure.Error()
@@ -99,7 +99,7 @@ func Diagnose(obs *cluster.Observation, target Version) Diagnosis {
 
 func (r *roll) findings(target Version) []Finding {
 	all := append([]Finding{}, slices.Concat(
-		r.clusterFindings(), r.memberFindings(), r.objectFindings(), r.hostFindings(), r.nameFindings(target))...)
+		r.clusterFindings(), r.memberFindings(), r.objectFindings(), r.hostFindings(), r.platformFindings(), r.nameFindings(target))...)
 	slices.SortStableFunc(all, func(a, b Finding) int {
 		return cmp.Or(
 			cmp.Compare(b.Severity.Rank(), a.Severity.Rank()),
@@ -135,16 +135,6 @@ func (r *roll) verdict(m *member, findings []Finding) Verdict {
 	return verdict
 }
 
-func (r *roll) distribution() cluster.Distribution {
-	var found cluster.Distribution
-	for _, h := range r.obs.Hosts {
-		if h.Distribution != "" && (found == "" || found == cluster.NoDistribution) {
-			found = h.Distribution
-		}
-	}
-	return found
-}
-
 func (r *roll) hostGaps() []string {
 	var gaps []string
 	for _, h := range r.obs.Hosts {
@@ -170,7 +160,9 @@ func (r *roll) gaps() []string {
 	switch {
 	case len(r.holders) > 0 && len(r.members) == 0:
 		gaps = append(gaps, "no etcd gave its member list, so member IDs, health and quorum are unknown")
-	case len(r.holders) > 0 && !r.objectsKnown():
+	case len(r.holders) > 0 && !r.objectsKnown() && r.distribution() == cluster.OpenShift:
+		gaps = append(gaps, "the nodes and Machines could not be read")
+	case len(r.holders) > 0 && !r.objectsKnown() && r.distribution() == cluster.K0s:
 		gaps = append(gaps, "the EtcdMember objects could not be read")
 	}
 	if dispute := r.disputedList(); dispute != "" {

@@ -41,6 +41,10 @@ const (
 	PeerAddressDrift     Code = "peer-address-drift"
 	ManagerCountEven     Code = "manager-count-even"
 	HostUnreachable      Code = "host-unreachable"
+
+	MachineConfigDegraded       Code = "machine-config-degraded"
+	MachineConfigDesiredMissing Code = "machine-config-desired-missing"
+	QuorumGuardOff              Code = "quorum-guard-off"
 )
 
 // Severity is how much a finding matters.
@@ -83,7 +87,7 @@ func (f Finding) Fails(severity Severity) bool {
 
 // finding starts a finding with the catalogue's severity and cure.
 func (r *roll) finding(code Code, subject, message string) Finding {
-	e, _ := Explain(code)
+	e := r.explain(code)
 	f := Finding{Code: code, Severity: e.Severity, Subject: subject, Message: message, Remedy: e.Cure, MKEVerdict: e.MKEVerdict}
 	if e.Play != "" {
 		f.Command = r.command(e.Play)
@@ -97,7 +101,7 @@ func (r *roll) memberFinding(code Code, m *member, message string) Finding {
 	if m.host != nil {
 		f.Host = m.host.ID
 	}
-	if e, _ := Explain(code); e.Play == RemoveMember || e.Play == RemoveLearner {
+	if r.explain(code).Play.TakesMember() {
 		f.Command += " --member " + m.ID.String()
 	}
 	return f

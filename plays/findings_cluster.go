@@ -68,7 +68,7 @@ func (r *roll) noQuorum() Finding {
 		message = fmt.Sprintf("no member that was reached has quorum; %d of %s are needed", t.Quorum(), count(t.Voters, "voter"))
 	}
 	f := r.finding(NoQuorum, string(r.obs.Name), message)
-	if len(r.etcdDown()) == 0 {
+	if len(r.etcdDown()) == 0 && r.runs(RestoreQuorum) {
 		f.Command = ""
 		f.Remedy = "No stopped voter is in reach. Bring the missing hosts back or mend the network between the peers. " +
 			"If a majority is lost for good, restore from a backup."
@@ -88,8 +88,8 @@ func (r *roll) controllers() []*cluster.Host {
 
 func (r *roll) hostFindings() []Finding {
 	var found []Finding
-	for _, h := range r.controllers() {
-		switch {
+	for i := range r.obs.Hosts {
+		switch h := &r.obs.Hosts[i]; {
 		case h.Failure != nil:
 			f := r.hostFinding(HostUnreachable, h, h.Failure.Error())
 			f.Remedy = cmp.Or(h.Failure.Remedy, f.Remedy)
@@ -119,6 +119,9 @@ func (r *roll) describeSplit(h *cluster.Host) string {
 }
 
 func describeDown(h *cluster.Host) string {
+	if h.Distribution != cluster.K0s {
+		return fmt.Sprintf("the etcd pod on %s does not run; its data is there", h.ID)
+	}
 	if h.Service.Active {
 		return fmt.Sprintf("k0s is active on %s, but its etcd does not run", h.ID)
 	}

@@ -14,7 +14,10 @@ func (r *roll) memberFindings() []Finding {
 		if code, message := r.presence(m); code != "" {
 			f := r.memberFinding(code, m, message)
 			if code == MemberDown && m.host.Etcd.Running {
-				f.Command, f.Remedy = "", "Mend the network between the peers (port 2380), and look at etcd's lines in the k0scontroller log."
+				f.Command, f.Remedy = "", "Mend the network between the peers (port 2380), and look at etcd's log there."
+			}
+			if code == LearnerStuck && r.distribution() == cluster.Kubeadm {
+				f.Message += "; " + r.kubeadmHint(m)
 			}
 			found = append(found, f)
 		}

@@ -120,7 +120,7 @@ func (r *roll) nameFindings(target Version) []Finding {
 				break
 			}
 		}
-		if s.member != nil && s.member.Started() && r.holds(s.host) {
+		if s.member != nil && s.member.Started() && r.holds(s.host) && s.host.Distribution == cluster.K0s {
 			found = append(found, r.driftFindings(s.member)...)
 		}
 	}
@@ -134,6 +134,8 @@ func (r *roll) mixedCaseSeverity(target Version) (Severity, string) {
 		return h.K0s.Storage == cluster.Kine || h.K0s.Storage == cluster.ExternalEtcd
 	}
 	switch {
+	case !r.runs(RepairCR):
+		return Info, "harmless, since only k0s looks members up by a lower-cased name"
 	case len(r.holders) == 0 && slices.ContainsFunc(hosts, unmanaged):
 		return Info, "harmless, since k0s manages no etcd members here"
 	case target.matchesByID():

@@ -10,20 +10,43 @@ import (
 
 const leasePrefix = "k0s-ctrl-"
 
-func judgeDelete(r *roll, step Step) Decision {
-	what := fmt.Sprintf("%s %s", step.Kind, step.Name)
+// mayCallAPI guards every step that goes through the Kubernetes API of its host.
+func (r *roll) mayCallAPI(step Step) Decision {
 	if helper := r.memberAt(step.Host); helper == nil || helper.health != cluster.Healthy {
 		return refuse(RefusedUnseen, "bring that voter back, or make a new plan",
-			"refusing to delete %s: the member on %s is not healthy", what, step.Host).briefly()
+			"refusing to %s: the member on %s is not healthy", step.deed(), step.Host).briefly()
 	}
 	if !r.objectsKnown() {
-		return skip("%s is out of reach: the Kubernetes API does not answer", what).briefly()
+		d := refuse(RefusedUnseen, "bring it back, then apply again", "refusing to %s: the Kubernetes API does not answer", step.deed())
+		d.Patience = Starting
+		return d
 	}
-	if step.Kind == cluster.KindEtcdMember {
+	return proceed()
+}
+
+func (s Step) deed() string {
+	if s.Action == ActionDeleteObject {
+		return "delete " + s.Resource.String()
+	}
+	return "go on to " + string(s.Action)
+}
+
+func judgeDelete(r *roll, step Step) Decision {
+	what := step.Resource
+	switch d := r.mayCallAPI(step); {
+	case d.Patience == Starting && step.Replacement == nil:
+		return skip("%s is out of reach: the Kubernetes API does not answer", what).briefly()
+	case d.Ruling != Go:
+		return d
+	case step.Replacement != nil:
+		return r.mayDeleteReplaced(step)
+	case what.Kind == cluster.KindEtcdMember:
 		return r.mayDeleteObject(step)
+	case what.Kind != cluster.KindLease && what.Kind != cluster.KindControlNode:
+		return refuse(RefusedWrongPlay, "make a new plan", "refusing to delete %s in this play", what)
 	}
 	// A lease or a ControlNode has only its name to say whose it is.
-	name := strings.TrimPrefix(step.Name, leasePrefix)
+	name := strings.TrimPrefix(step.Resource.Name, leasePrefix)
 	for _, m := range r.members {
 		if m.objectName() == name || m.host != nil &&
 			(strings.EqualFold(m.host.Hostname, name) || strings.EqualFold(m.host.K0s.NodeName, name)) {
@@ -36,8 +59,8 @@ func judgeDelete(r *roll, step Step) Decision {
 // mayDeleteObject never lets a live member's only object go: k0s writes one
 // only when it starts, and nothing can ask a member without one to leave.
 func (r *roll) mayDeleteObject(step Step) Decision {
-	o, exists := r.object(step.Name)
-	switch bearers := r.bearers(step.Name); {
+	o, exists := r.object(step.Resource.Name)
+	switch bearers := r.bearers(step.Resource.Name); {
 	case !exists:
 		return done("the object is gone already")
 	case len(bearers) > 0:
@@ -57,21 +80,24 @@ func (r *roll) mayDeleteObject(step Step) Decision {
 }
 
 func pendingDelete(r *roll, step Step) string {
-	if step.Kind != cluster.KindEtcdMember {
+	if step.Replacement != nil {
+		return r.pendingOnPlatform(r.gone(step.Resource), step.Resource.String()+" is still there")
+	}
+	if step.Resource.Kind != cluster.KindEtcdMember {
 		return ""
 	}
 	if !r.objectsKnown() {
 		return "the objects cannot be read"
 	}
-	if o, exists := r.object(step.Name); exists && (o.MemberID == step.MemberID || o.MemberID == 0) {
-		return fmt.Sprintf("object %s is still there", step.Name)
+	if o, exists := r.object(step.Resource.Name); exists && (o.MemberID == step.MemberID || o.MemberID == 0) {
+		return fmt.Sprintf("object %s is still there", step.Resource.Name)
 	}
 	return ""
 }
 
 func projectDelete(r *roll, step Step) {
-	if step.Kind == cluster.KindEtcdMember {
-		r.dropObject(step.Name)
+	if step.Resource.Kind == cluster.KindEtcdMember {
+		r.dropObject(step.Resource.Name)
 	}
 }
 

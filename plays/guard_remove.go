@@ -46,6 +46,9 @@ func (r *roll) judgeRemovalAhead(step Step, helper *member) Decision {
 		return refuse(RefusedUnseen, "bring that voter back, or make a new plan",
 			"refusing to remove %s: the voter that was to do it is not healthy", m).briefly()
 	}
+	if step.Replacement != nil {
+		return r.mayReplace(m, step.Replacement)
+	}
 	if !r.stillDue(step, m) {
 		return refuse(RefusedFindingGone, "audit again, and make a new plan if it should still go",
 			"refusing to remove %s: it was planned for %s, which no longer holds", m, step.Finding).briefly()
@@ -84,11 +87,14 @@ func judgeSnapshot(r *roll, step Step) Decision {
 	if step.Path != snapshotPath(step.MemberID) {
 		return refuse(RefusedWrongPlay, "make a new plan", "refusing to write a snapshot to %q", step.Path)
 	}
+	if h := r.obs.Host(step.Host); r.holds(h) && h.Distribution != cluster.K0s && h.Etcd.Access != cluster.AccessCurl {
+		return refuse(RefusedSnapshot, "install curl there", "refusing to go on without a snapshot: %s has no curl to take one with", h.ID)
+	}
 	return r.judgeRemovalAhead(step, r.memberAt(step.Host))
 }
 
 func judgeMoveLeader(r *roll, step Step) Decision {
-	d := r.judgeRemovalAhead(step, r.member(step.Successor))
+	d := r.judgeRemovalAhead(step, r.memberAt(step.Helper))
 	switch m := r.member(step.MemberID); {
 	case d.Ruling != Go:
 		return d
@@ -124,7 +130,7 @@ func (r *roll) leaveAddress(m *member) string {
 	peerURL := "https://" + net.JoinHostPort(address, "2380")
 	plain := validName(address) && peerURL == m.PeerURL()
 	shared := r.first(func(other *member) bool { return other != m && slices.Contains(other.PeerURLs, peerURL) }) != nil
-	if !plain || shared {
+	if !plain || shared || r.distribution() != cluster.K0s {
 		return ""
 	}
 	return address

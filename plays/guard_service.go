@@ -40,13 +40,6 @@ func pendingStart(r *roll, step Step) string {
 
 func projectStart(r *roll, step Step) { r.obs.Host(step.Host).Etcd.Running = true }
 
-func judgeAwait(r *roll, step Step) Decision {
-	if pendingAwait(r, step) == "" {
-		return done("the members are healthy")
-	}
-	return proceed()
-}
-
 func pendingAwait(r *roll, step Step) string {
 	if !r.confirmed {
 		return "no member has quorum"

@@ -2,7 +2,6 @@ package plays
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"muster/cluster"
@@ -44,36 +43,9 @@ type Decision struct {
 	Note string
 	// Refusal explains Refuse.
 	Refusal *Refusal
-}
-
-// A rule is all that there is to know about an action.
-type rule struct {
-	judge func(*roll, Step) Decision
-	// pending says what of the step's effect is missing; "" once it is all there.
-	// It is nil where the step's own command is the only witness.
-	pending func(*roll, Step) string
-	// project changes an observation into the one that the step would leave.
-	project func(*roll, Step)
-}
-
-func ruleFor(action Action) (rule, bool) {
-	r, ok := map[Action]rule{
-		ActionSnapshot:     {judge: judgeSnapshot},
-		ActionMoveLeader:   {judgeMoveLeader, pendingMoveLeader, nil},
-		ActionRemoveMember: {judgeRemoval, pendingRemoval, projectRemoval},
-		ActionStop:         {judgeStop, pendingStop, projectStop},
-		ActionRestart:      {judgeRestart, pendingRestart, projectRestart},
-		ActionStart:        {judgeStart, pendingStart, projectStart},
-		ActionAwaitMembers: {judgeAwait, pendingAwait, projectAwait},
-		ActionDeleteObject: {judgeDelete, pendingDelete, projectDelete},
-	}[action]
-	return r, ok
-}
-
-// Known reports whether this release can carry the action out.
-func (a Action) Known() bool {
-	_, ok := ruleFor(a)
-	return ok
+	// Args go with Go, for the actions that are a call of kubectl or that move
+	// files. They are worked out from the fresh facts, never taken from a plan.
+	Args []string
 }
 
 // Judge decides on fresh facts whether a step may run. It trusts nothing in
@@ -90,10 +62,19 @@ func (r *roll) judge(step Step) Decision {
 	if r.contested {
 		return r.refuseContested()
 	}
-	drift := r.drift(step.Before)
+	before := step.Before
+	if step.When != "" {
+		// What is owed after a failure is owed whatever has become of the membership.
+		before = cluster.Identity{CA: before.CA}
+	}
+	drift := r.drift(before)
 	switch {
 	case len(drift) == 0:
-		return rule.judge(r, step)
+		d := rule.judge(r, step)
+		if d.Ruling == Go && rule.args != nil {
+			d.Args = rule.args(r, step)
+		}
+		return d
 	case len(r.drift(step.After)) == 0 && r.confirmed:
 		return done("the membership is already what this step would leave")
 	}
@@ -129,7 +110,7 @@ func (r *roll) drift(planned cluster.Identity) []string {
 func Resume(steps []Step, obs *cluster.Observation) (int, *Refusal) {
 	r := callRoll(obs)
 	for i, step := range steps {
-		if len(r.drift(step.Before)) == 0 {
+		if step.When == "" && len(r.drift(step.Before)) == 0 {
 			return i, nil
 		}
 	}
@@ -148,50 +129,10 @@ func Confirm(step Step, obs *cluster.Observation) (pending string) {
 			return pending
 		}
 	}
+	if step.When != "" {
+		return ""
+	}
 	return strings.Join(r.drift(step.After), "; ")
-}
-
-// Standing is who belongs to a cluster, and who says so.
-type Standing struct {
-	Identity cluster.Identity
-	// Witnesses are the hosts whose linearizable list is Identity's.
-	Witnesses []cluster.HostID
-	// Seats are the hosts that were read and stand for a voter. A lock must be
-	// held on Quorum of them, so that any two runs meet on one.
-	Seats  []cluster.HostID
-	Quorum int
-	// Absent are the members that were not found healthy. What the witnesses
-	// hear of them belongs in the observation.
-	Absent []cluster.Member
-	// Disputed is set if two sources list different members, as they briefly do
-	// while the membership changes.
-	Disputed bool
-}
-
-// StandingOf reads the membership from an observation.
-func StandingOf(obs *cluster.Observation) Standing {
-	r := callRoll(obs)
-	s, t := Standing{Identity: r.identity}, r.tally()
-	if t.Voters == 0 {
-		t.Voters = len(r.controllers())
-	}
-	s.Quorum = t.Quorum()
-	s.Disputed = r.disputedList() != "" || slices.ContainsFunc(r.outsiders, func(h *cluster.Host) bool { return h.Etcd.CA == r.identity.CA })
-	for _, m := range r.members {
-		if m.health != cluster.Healthy {
-			s.Absent = append(s.Absent, m.Member)
-		}
-	}
-	for _, h := range r.controllers() {
-		m := r.memberOn(h)
-		if m != nil && m.health == cluster.Healthy {
-			s.Witnesses = append(s.Witnesses, h.ID)
-		}
-		if r.holds(h) && (len(r.members) == 0 || m != nil && !m.Learner) {
-			s.Seats = append(s.Seats, h.ID)
-		}
-	}
-	return s
 }
 
 func proceed() Decision { return Decision{Ruling: Go} }
@@ -225,7 +166,7 @@ func (r *roll) mend(target cluster.MemberID) string {
 		case code == MemberGhost || !m.Started() || r.holds(m.host) && m.host.Etcd.Linearizable:
 			advice = append(advice, "remove "+m.String())
 		case r.holds(m.host) && !m.host.Etcd.Running:
-			advice = append(advice, fmt.Sprintf("start %s (restore-quorum)", m.Name))
+			advice = append(advice, "start "+m.Name+map[bool]string{true: " (restore-quorum)"}[r.runs(RestoreQuorum)])
 		case r.holds(m.host):
 			advice = append(advice, fmt.Sprintf("reconnect %s to its peers", m.Name))
 		default:

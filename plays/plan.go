@@ -2,7 +2,6 @@ package plays
 
 import (
 	"fmt"
-	"slices"
 
 	"muster/cluster"
 )
@@ -12,15 +11,24 @@ type Play string
 
 // The plays.
 const (
-	RepairCR      Play = "repair-cr"
-	RemoveMember  Play = "remove-member"
-	RemoveLearner Play = "remove-learner"
-	RestoreQuorum Play = "restore-quorum"
-	Repair        Play = "repair"
+	RepairCR            Play = "repair-cr"
+	RemoveMember        Play = "remove-member"
+	RemoveLearner       Play = "remove-learner"
+	RestoreQuorum       Play = "restore-quorum"
+	Repair              Play = "repair"
+	ReplaceMember       Play = "replace-member"
+	RepairMachineConfig Play = "repair-machine-config"
 )
 
 // Plays lists every play.
-func Plays() []Play { return []Play{RepairCR, RemoveMember, RemoveLearner, RestoreQuorum, Repair} }
+func Plays() []Play {
+	return []Play{RepairCR, RemoveMember, RemoveLearner, RestoreQuorum, Repair, ReplaceMember, RepairMachineConfig}
+}
+
+// TakesMember reports whether the play can be given one member to work on.
+func (p Play) TakesMember() bool {
+	return p == RemoveMember || p == RemoveLearner || p == ReplaceMember
+}
 
 // Request asks for one play on one cluster.
 type Request struct {
@@ -31,6 +39,8 @@ type Request struct {
 	AllowOutage bool
 	// AllowRemoval lets Repair remove members that nobody named.
 	AllowRemoval bool
+	// AllowReboot lets RepairMachineConfig reboot nodes.
+	AllowReboot bool
 	// SettleSeconds is how long a learner that nobody named must have been watched.
 	SettleSeconds int
 }
@@ -61,6 +71,10 @@ func PlanCluster(obs *cluster.Observation, requests ...Request) ClusterPlan {
 	}
 	for _, p.request = range requests {
 		p.request.AllowOutage = p.request.AllowOutage || obs.AllowOutage
+		if !p.runs(p.request.Play) {
+			p.refuse(p.refuseWrongPlay(p.request.Play))
+			continue
+		}
 		switch p.request.Play {
 		case RepairCR:
 			p.repairCR()
@@ -70,6 +84,10 @@ func PlanCluster(obs *cluster.Observation, requests ...Request) ClusterPlan {
 			p.restoreQuorum()
 		case Repair:
 			p.repair()
+		case ReplaceMember:
+			p.replaceMember()
+		case RepairMachineConfig:
+			p.repairMachineConfig()
 		default:
 			p.refuse(refuse(RefusedWrongPlay, fmt.Sprintf("use one of %v", Plays()), "there is no play %q", p.request.Play))
 		}
@@ -89,72 +107,4 @@ func (r *roll) gapsFor(requests []Request) []string {
 		}
 	}
 	return gaps
-}
-
-// detach copies as much of an observation as a projection writes to.
-func detach(obs *cluster.Observation) *cluster.Observation {
-	copied := *obs
-	copied.Hosts = slices.Clone(obs.Hosts)
-	return &copied
-}
-
-// A planner's roll is the cluster as the steps so far would leave it.
-type planner struct {
-	*roll
-	request Request
-	plan    ClusterPlan
-}
-
-// try adds the step if its guard lets it through, and reports whether the plan
-// can go on. What a guard skips or refuses is written into the plan instead.
-func (p *planner) try(step Step) bool {
-	step.Before, step.After = p.identity, p.identity
-	switch d := p.judge(step); d.Ruling {
-	case Refuse:
-		p.refuse(d)
-		return false
-	case Skip:
-		p.note("Left out: %s.", d.Note)
-	case Go:
-		p.add(step)
-	case Done:
-	}
-	return true
-}
-
-// add appends a step and moves the planner to the state that it would leave.
-func (p *planner) add(step Step) {
-	before := p.tally()
-	step.ID, step.Before = StepID(len(p.plan.Steps)+1), p.identity
-	step.Command = p.commandOf(step)
-	if rule, _ := ruleFor(step.Action); rule.project != nil {
-		rule.project(p.roll, step)
-		p.followListing(step)
-		p.roll = callRoll(p.obs)
-	}
-	step.After = p.identity
-	if after := p.tally(); before.Voters > 0 {
-		step.VotersBefore, step.QuorumBefore = before.Voters, before.Quorum()
-		step.VotersAfter, step.QuorumAfter = after.Voters, after.Quorum()
-	}
-	p.plan.Steps = append(p.plan.Steps, step)
-}
-
-// followListing keeps the objects known when the host that listed them leaves.
-func (p *planner) followListing(step Step) {
-	if step.Action == ActionRemoveMember && p.objectsKnown() {
-		p.obs.Objects.From = step.Host
-	}
-}
-
-func (p *planner) refuse(d Decision) {
-	if !slices.Contains(p.plan.Refusals, *d.Refusal) {
-		p.plan.Refusals = append(p.plan.Refusals, *d.Refusal)
-	}
-}
-
-func (p *planner) note(format string, args ...any) {
-	if note := fmt.Sprintf(format, args...); !slices.Contains(p.plan.Notes, note) {
-		p.plan.Notes = append(p.plan.Notes, note)
-	}
 }

@@ -1,6 +1,7 @@
 package plays
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -62,15 +63,35 @@ func (p *planner) removeStuckLearners() {
 	}
 }
 
-// removeMember removes first and stops second. The change must commit while
-// the target still votes: with two voters, the other order ends the cluster.
 func (p *planner) removeMember(m *member) {
-	if d := p.mayRemove(m); d.Ruling != Go {
-		p.refuse(d)
+	if p.distribution() == cluster.Kubeadm {
+		p.atomically(func() { p.removeFromKubeadm(p.member(m.ID)) })
 		return
 	}
+	// The host and the objects are read before the removal unties them from m.
+	leftovers := p.leftoversOf(m)
+	if removal, ok := p.takeOut(m, Step{}); ok {
+		p.cleanUpAfter(leftovers, removal.Finding)
+		p.noteMargin(m)
+	}
+}
+
+func (p *planner) noteMargin(removed *member) {
+	if t := p.tally(); !removed.Learner && t.Margin() == 0 {
+		p.note("Afterwards %d of %s healthy: the next failure costs quorum.", t.Healthy, count(t.Voters, "voter"))
+	}
+}
+
+// takeOut plans a removal on any distribution, up to the change of membership
+// itself. That must commit while the target still votes: with two voters,
+// stopping it first ends the cluster. The extra steps follow the snapshot.
+func (p *planner) takeOut(m *member, base Step, extras ...Step) (removal Step, ok bool) {
+	if d := p.mayRemove(m); d.Ruling != Go {
+		p.refuse(d)
+		return Step{}, false
+	}
 	helper := p.helper(m.ID)
-	base := Step{Host: helper.host.ID, MemberID: m.ID}
+	base.Host, base.MemberID = helper.host.ID, m.ID
 	base.Finding, base.Reason = p.groundsToRemove(m)
 	if m.Learner || !m.Started() {
 		base.Progress = p.progress(m)
@@ -79,12 +100,15 @@ func (p *planner) removeMember(m *member) {
 	snapshot := base
 	snapshot.Action, snapshot.Reason = ActionSnapshot, "keep a verified snapshot on a survivor, readable by root alone"
 	snapshot.Path = snapshotPath(m.ID)
-	if !p.try(snapshot) {
-		return
+	for _, step := range append([]Step{snapshot}, extras...) {
+		step.Host, step.MemberID, step.Finding, step.Replacement = cmp.Or(step.Host, base.Host), m.ID, base.Finding, base.Replacement
+		if !p.try(step) {
+			return Step{}, false
+		}
 	}
 	if m.health == cluster.Healthy {
 		move := base
-		move.Action, move.Host, move.Successor = ActionMoveLeader, m.host.ID, helper.ID
+		move.Action, move.Host, move.Helper = ActionMoveLeader, m.host.ID, helper.host.ID
 		move.Reason = fmt.Sprintf("if %s leads by then, hand over to %s and spare the cluster an election", m.Name, helper.Name)
 		p.add(move)
 	}
@@ -92,17 +116,9 @@ func (p *planner) removeMember(m *member) {
 		p.note("muster cannot see whether %s is alive, and does not count on it.", m)
 	}
 
-	// The host and the objects are read before the removal unties them from m.
-	leftovers := p.leftoversOf(m)
-	removal := base
+	removal = base
 	removal.Action, removal.PeerAddress = ActionRemoveMember, p.leaveAddress(m)
-	if !p.try(removal) {
-		return
-	}
-	p.cleanUpAfter(leftovers, base.Finding)
-	if t := p.tally(); !m.Learner && t.Margin() == 0 {
-		p.note("Afterwards %d of %s healthy: the next failure costs quorum.", t.Healthy, count(t.Voters, "voter"))
-	}
+	return removal, p.try(removal)
 }
 
 func (p *planner) groundsToRemove(m *member) (Code, string) {

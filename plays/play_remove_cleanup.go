@@ -61,7 +61,7 @@ func (p *planner) cleanUpAfter(l leftovers, finding Code) {
 	base.Action, base.Host = ActionDeleteObject, helper.host.ID
 	discard := func(kind cluster.Kind, name string) {
 		step := base
-		step.Kind, step.Name, step.Reason = kind, name, fmt.Sprintf("k0s never deletes the %s of a member that has left", kind)
+		step.Resource, step.Reason = cluster.Resource{Kind: kind, Name: name}, fmt.Sprintf("k0s never deletes the %s of a member that has left", kind)
 		if validName(name) {
 			p.try(step)
 		}

@@ -1,15 +1,33 @@
 package plays
 
 import (
+	"cmp"
 	"slices"
 
 	"muster/cluster"
 )
 
-// repair cures every finding that has one known safe cure. The order matters:
-// a duplicate's spec.leave is defused before a start can set it off, voters
-// come back before any leaves, and restarts wait until no leave is pending.
+// repair cures every finding that has one known safe cure.
 func (p *planner) repair() {
+	if p.runs(RepairCR) {
+		p.repairK0s()
+	} else if p.runs(RemoveLearner) {
+		p.repairByRemoval()
+	}
+	for _, f := range p.findings(Version{}) {
+		switch {
+		case slices.Contains([]Code{MemberGhost, MemberUnstarted, LeavePending}, f.Code) && f.Command != "":
+			p.note("%s has %s, which is removed only by name: %s", f.Subject, f.Code, f.Command)
+		case !p.runs(RepairCR) && f.Severity == Critical || f.Code == MachineConfigDegraded || f.Code == MachineConfigDesiredMissing:
+			p.note("%s has %s, which repair does not touch. %s", f.Subject, f.Code, cmp.Or(f.Command, f.Remedy))
+		}
+	}
+}
+
+// repairK0s keeps an order: a duplicate's spec.leave is defused before a start
+// can set it off, voters come back before any leaves, and restarts wait until
+// no leave is pending.
+func (p *planner) repairK0s() {
 	p.deleteStrays()
 	if p.quorumLost() {
 		p.restoreQuorum()
@@ -28,11 +46,6 @@ func (p *planner) repair() {
 		}
 	}
 	p.restartForObjects()
-	for _, f := range p.findings(Version{}) {
-		if slices.Contains([]Code{MemberGhost, MemberUnstarted, LeavePending}, f.Code) {
-			p.note("%s has %s, which is removed only by name: %s", f.Subject, f.Code, f.Command)
-		}
-	}
 }
 
 func (p *planner) repairByRemoval() {

@@ -29,7 +29,7 @@ func (p *planner) deleteStrays() {
 		}
 		p.try(Step{
 			Action: ActionDeleteObject, Host: helper.host.ID, MemberID: o.MemberID, Finding: code, Reason: reason,
-			Kind: cluster.KindEtcdMember, Name: o.Name,
+			Resource: cluster.Resource{Kind: cluster.KindEtcdMember, Name: o.Name},
 		})
 	}
 }

@@ -72,7 +72,7 @@ func (r *roll) seatMembers() {
 	for _, fits := range []func(*member, *cluster.Host) bool{
 		func(m *member, h *cluster.Host) bool { return r.holds(h) && h.Etcd.Status.MemberID == m.ID },
 		func(m *member, h *cluster.Host) bool {
-			return silent(h) && m.at(h.K0s.PeerAddress, h.K0s.ConfiguredPeerAddress, h.PrivateAddress, h.Address)
+			return silent(h) && m.at(h.K0s.PeerAddress, h.K0s.ConfiguredPeerAddress, h.Pod.PeerAddress, h.PrivateAddress, h.Address)
 		},
 		func(m *member, h *cluster.Host) bool {
 			return silent(h) && m.at(h.Addresses...) && !m.at(h.K0s.FloatingAddresses...)
@@ -204,5 +204,5 @@ func (r *roll) expelled(h *cluster.Host) bool {
 	return r.confirmed && r.holds(h) && r.memberOn(h) == nil
 }
 
-// nextName is the name that the host's etcd would take if k0s started now.
-func nextName(h *cluster.Host) string { return cmp.Or(h.K0s.MemberName, h.Hostname) }
+// nextName is the name that the host's etcd would take if it started now.
+func nextName(h *cluster.Host) string { return cmp.Or(h.K0s.MemberName, h.Pod.MemberName, h.Hostname) }

@@ -20,7 +20,7 @@ import (
 // happen before it, and what comes out:
 //
 //	audit [voters=N] [version=V] [target=V]
-//	plan play=P [member=ID] [allow-outage] [allow-removal] [commands] [voters=N] [version=V]
+//	plan play=P [member=ID] [allow-outage] [allow-removal] [allow-reboot] [commands] [voters=N] [version=V]
 //	judge step=N    the last plan's step, on the world as it is now
 //
 // With voters=N, the case starts from a healthy cluster of hosts h1..hN, named
@@ -54,7 +54,7 @@ func TestScenarios(t *testing.T) {
 				member, _ := cluster.ParseMemberID(args["member"])
 				plan = PlanCluster(obs, Request{
 					Play: Play(args["play"]), Member: member, SettleSeconds: 300,
-					AllowOutage: args["allow-outage"] != "", AllowRemoval: args["allow-removal"] != "",
+					AllowOutage: args["allow-outage"] != "", AllowRemoval: args["allow-removal"] != "", AllowReboot: args["allow-reboot"] != "",
 				})
 				return describePlan(plan, args["commands"] != "")
 			default:
@@ -82,6 +82,7 @@ func TestEveryFindingAndRefusalOfAGuardHasAScenario(t *testing.T) {
 	for _, code := range []RefusalCode{
 		RefusedQuorum, RefusedOutage, RefusedLastMember, RefusedLeave, RefusedNextStart, RefusedVersionSkew, RefusedNoCure, RefusedAlarm,
 		RefusedLiveMember, RefusedUnseen, RefusedSplit, RefusedDrift, RefusedFindingGone, RefusedNeedsConsent, RefusedWrongPlay,
+		RefusedReboot, RefusedMachine, RefusedManagement, RefusedBusy,
 	} {
 		if !strings.Contains(all.String(), fmt.Sprintf("refused %s:", code)) {
 			t.Errorf("no scenario is refused with %s", code)
@@ -125,7 +126,7 @@ func (w *world) happen(t *testing.T, words []string) {
 	case "settle":
 		w.earlier, w.settled = Unsettled(w.observe()), number(t, words[1])
 	default:
-		if !w.happenTo(t, w.nodes[number(t, strings.TrimPrefix(words[1], "h"))-1], verb, words[2]) {
+		if !w.happenOnPlatform(verb, words[1], words[2]) && !w.happenTo(t, w.nodes[number(t, strings.TrimPrefix(words[1], "h"))-1], verb, words[2]) {
 			t.Fatalf("unknown event %q", verb)
 		}
 	}
@@ -205,8 +206,8 @@ func describeDiagnosis(d Diagnosis) string {
 func describePlan(plan ClusterPlan, commands bool) string {
 	var lines []string
 	for _, s := range plan.Steps {
-		line := fmt.Sprintf("%d %s on %s %s %s voters %d>%d %s", s.ID, s.Action, s.Host, s.Kind, s.Name, s.VotersBefore, s.VotersAfter, s.Finding)
-		if s.Outage {
+		line := fmt.Sprintf("%d %s on %s %s %s voters %d>%d %s", s.ID, s.Action, s.Host, s.Resource.Kind, s.Resource.Name, s.VotersBefore, s.VotersAfter, s.Finding)
+		if line += " " + string(s.When); s.Outage {
 			line += " OUTAGE"
 		}
 		if lines = append(lines, strings.Join(strings.Fields(line), " ")); commands && s.Command != "" {

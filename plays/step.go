@@ -20,12 +20,40 @@ const (
 	ActionStart        Action = "start-service"
 	ActionAwaitMembers Action = "await-members"
 	ActionDeleteObject Action = "delete-object"
+	ActionSetAside     Action = "set-aside"
+
+	ActionRemediateMachine Action = "remediate-machine"
+	ActionAwaitReplacement Action = "await-replacement"
+
+	ActionSaveMachine   Action = "save-machine"
+	ActionCreateMachine Action = "create-machine"
+	ActionLiftGuard     Action = "lift-quorum-guard"
+	ActionRestoreGuard  Action = "restore-quorum-guard"
+	ActionRedeploy      Action = "redeploy-etcd"
+
+	ActionRestoreFile    Action = "restore-file"
+	ActionRestoreDesired Action = "restore-desired-config"
+	ActionForceReboot    Action = "force-reboot"
+	ActionAwaitNode      Action = "await-node"
+)
+
+// When says whether a step is taken after an earlier one has failed. Without
+// it, a step is taken only if all before it went well.
+type When string
+
+// The values of When.
+const (
+	// Always: in its turn, and also after a failure or an interrupt.
+	Always When = "always"
+	// OnFailure: after a failure only.
+	OnFailure When = "on-failure"
 )
 
 // Step is one typed change to one host.
 type Step struct {
 	ID     StepID `json:"id"`
 	Action Action `json:"action"`
+	When   When   `json:"when,omitempty"`
 	// Host is where the step runs. For a removal that is never the target.
 	Host cluster.HostID `json:"host"`
 	// MemberID is the member that the step is about, if it is known.
@@ -48,23 +76,31 @@ type Step struct {
 	Before cluster.Identity `json:"before"`
 	After  cluster.Identity `json:"after"`
 
-	// Successor is the voter that takes over the leadership.
-	Successor cluster.MemberID `json:"successor,omitempty"`
+	// Helper is the host of the voter that takes over the leadership, or that
+	// acts for the cluster while the step runs elsewhere.
+	Helper cluster.HostID `json:"helper,omitempty"`
 	// PeerAddress is set on a removal by `k0s etcd leave`; without it, the
 	// member is removed by ID through etcd's API.
 	PeerAddress string `json:"peerAddress,omitempty"`
 	// Progress is how far a learner or unstarted voter had come when planned.
 	Progress cluster.Progress `json:"progress,omitzero"`
-	// Start is the run of the service that the step ends. Any other run shows
+	// Start is the run of the service, or the boot, that the step ends. Any other run shows
 	// that the step has been taken, from whichever machine.
 	Start cluster.StartID `json:"start,omitempty"`
 	// Awaits lists the hosts whose members must turn healthy.
 	Awaits []cluster.HostID `json:"awaits,omitempty"`
-	// Kind and Name are the resource to delete.
-	Kind cluster.Kind `json:"kind,omitempty"`
-	Name string       `json:"name,omitempty"`
-	// Path is where the snapshot goes.
+	// Resource is what the step deletes or changes through the Kubernetes API.
+	Resource cluster.Resource `json:"resource,omitzero"`
+	// Path is the file that the step writes.
 	Path string `json:"path,omitempty"`
+	// Config is the machine config that a node is put back to.
+	Config string `json:"config,omitempty"`
+	// Diff is the change to the file, as it was reviewed.
+	Diff []string `json:"diff,omitempty"`
+	// Reboot is set if the step may make the node reboot.
+	Reboot bool `json:"reboot,omitempty"`
+	// Replacement is set on every step of replace-member.
+	Replacement *Replacement `json:"replacement,omitempty"`
 }
 
 // RefusalCode names a guard. Scripts match on it, so it never changes.
@@ -89,6 +125,10 @@ const (
 	RefusedWrongPlay    RefusalCode = "wrong-play"
 	RefusedSnapshot     RefusalCode = "snapshot-failed"
 	RefusedDeclined     RefusalCode = "declined"
+	RefusedReboot       RefusalCode = "reboot-not-allowed"
+	RefusedMachine      RefusalCode = "machine-not-found"
+	RefusedManagement   RefusalCode = "management-cluster"
+	RefusedBusy         RefusalCode = "operator-at-work"
 	RefusedLocked       RefusalCode = "locked"
 )
 

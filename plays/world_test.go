@@ -21,6 +21,9 @@ type world struct {
 	earlier  []cluster.Progress
 	settled  int
 	listedBy map[string]string
+
+	platform   *cluster.Platform
+	management *cluster.Management
 }
 
 // A node is a member, a host, or both.
@@ -85,14 +88,14 @@ func (w *world) members() (members []cluster.Member, quorum bool) {
 }
 
 func (w *world) observe() *cluster.Observation {
-	obs := &cluster.Observation{Name: "edge", MKE3: w.mke3, Earlier: w.earlier, SettledSeconds: w.settled}
+	obs := &cluster.Observation{Name: "edge", MKE3: w.mke3, Earlier: w.earlier, SettledSeconds: w.settled, Management: w.management}
 	for _, n := range w.nodes {
 		if n.unlisted {
 			continue
 		}
 		h := w.probe(n)
 		if h.Etcd.Linearizable && !n.alone && obs.Objects.From == "" && !w.apiDown {
-			obs.Objects = cluster.Listing{From: h.ID, Items: slices.Clone(w.objects), Unsupported: w.noCRD}
+			obs.Objects = cluster.Listing{From: h.ID, Items: slices.Clone(w.objects), Unsupported: w.noCRD, OpenShift: w.platform}
 		}
 		obs.Hosts = append(obs.Hosts, h)
 	}

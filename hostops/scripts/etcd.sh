@@ -12,6 +12,11 @@ lend_credentials() {
 	ask key cat "$key_file"
 }
 
+find_data() {
+	tell etcd-dir "$etcd_dir"
+	if [ -e "$etcd_dir/member/snap/db" ]; then tell etcd-data yes; fi
+}
+
 # probe_etcd succeeds if this member completed a linearizable read.
 probe_etcd() {
 	tell etcd-client "$endpoint$newline$ca_file$newline$cert_file$newline$key_file"
@@ -21,12 +26,22 @@ probe_etcd() {
 		return 1
 	fi
 	ask status read_status || return
-	# Without a leader the linearizable read would only wait out its deadline.
+	# A learner answers nothing more. Without a leader, the linearizable read
+	# would only wait out its deadline.
 	case $etcd_status in
-	*'"leader":'*) ask members etcd_call "$limit" /v3/cluster/member/list -f -d '{"linearizable":true}' && return ;;
+	*'"isLearner":true'*) return 1 ;;
+	*'"leader":'*) ask members read_members && return ;;
 	esac
 	ask local-members etcd_call "$limit" /v3/cluster/member/list -f -d '{}'
 	return 1
 }
 
 read_status() { etcd_status=$(etcd_call "$limit" /v3/maintenance/status -d '{}') && printf '%s' "$etcd_status"; }
+
+# Before 3.5 a member list cannot be linearizable, so a read of a key goes first.
+read_members() {
+	case $etcd_status in
+	*'"version":"3.'[0-4].*) etcd_call "$limit" /v3/kv/range -f -d '{"key":"aGVhbHRo"}' >/dev/null || return ;;
+	esac
+	etcd_call "$limit" /v3/cluster/member/list -f -d '{"linearizable":true}'
+}

@@ -1,18 +1,5 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # Reads a k0s controller and changes nothing.
-set -f
-IFS=$newline
-
-# flag NAME sets $value to that flag's value among $words.
-flag() {
-	value='' previous=''
-	for word in $words; do
-		case $word in "$1"=*) value=${word#*=} ;; esac
-		if [ "$previous" = "$1" ]; then value=$word; fi
-		previous=$word
-	done
-}
-
 words_of() { words=$(tr '\0' '\n' 2>/dev/null <"/proc/$1/cmdline"); }
 
 find_service() {
@@ -36,7 +23,7 @@ find_service() {
 		if within "$limit" rc-service k0scontroller status >/dev/null 2>&1; then state=active; fi
 		if [ -e /etc/runlevels/default/k0scontroller ]; then enabled=enabled; fi
 		read -r pid 2>/dev/null </run/openrc/options/k0scontroller/child_pid
-		words=$(tr -d "\"'" </etc/init.d/k0scontroller | tr ' ' '\n')
+		words_in /etc/init.d/k0scontroller
 		flag command
 		program=$value
 	fi
@@ -50,64 +37,64 @@ find_service() {
 }
 
 # Each path comes from the process or the service, then the inventory, then the default.
-find_service
-for binary in "$program" "$binary" /usr/local/bin/k0s /usr/bin/k0s /opt/bin/k0s; do
-	if [ -x "$binary" ]; then break; fi
-	binary=''
-done
-flag --data-dir
-data_dir=${value:-${data_dir:-/var/lib/k0s}}
-if [ -z "$value" ] && [ -n "$words" ] && [ -e /var/lib/k0s/pki ]; then data_dir=/var/lib/k0s; fi
-flag -c
-config=${value:-/etc/k0s/k0s.yaml}
-flag --config
-config=${value:-$config}
-for word in $words; do
-	case $word in --single | --single=true) tell single yes ;; esac
-done
+find_paths() {
+	find_service
+	for binary in "$program" "$binary" /usr/local/bin/k0s /usr/bin/k0s /opt/bin/k0s; do
+		if [ -x "$binary" ]; then break; fi
+		binary=''
+	done
+	flag --data-dir
+	data_dir=${value:-${data_dir:-/var/lib/k0s}}
+	if [ -z "$value" ] && [ -n "$words" ] && [ -e /var/lib/k0s/pki ]; then data_dir=/var/lib/k0s; fi
+	flag -c
+	config=${value:-/etc/k0s/k0s.yaml}
+	flag --config
+	config=${value:-$config}
+	for word in $words; do
+		case $word in --single | --single=true) tell single yes ;; esac
+	done
 
-etcd_pid=0
-read -r etcd_pid 2>/dev/null </run/k0s/etcd.pid
-words_of "$etcd_pid"
-flag --data-dir
-etcd_dir=${value:-$data_dir/etcd}
-if [ -n "$value" ]; then
-	tell etcd-process "$etcd_pid"
-	if [ -z "$init" ]; then data_dir=${value%/etcd}; fi
-fi
-flag --listen-client-urls
-case $value in
-'' | *//127.0.0.1:2379* | *//0.0.0.0:2379*) endpoint=https://127.0.0.1:2379 ;;
-*) endpoint=${value%%,*} ;;
-esac
-ca_file=$data_dir/pki/etcd/ca.crt
-cert_file=$data_dir/pki/apiserver-etcd-client.crt
-key_file=$data_dir/pki/apiserver-etcd-client.key
+	etcd_pid=0
+	read -r etcd_pid 2>/dev/null </run/k0s/etcd.pid
+	words_of "$etcd_pid"
+	flag --data-dir
+	etcd_dir=${value:-$data_dir/etcd}
+	if [ -n "$value" ]; then
+		tell etcd-process "$etcd_pid"
+		if [ -z "$init" ]; then data_dir=${value%/etcd}; fi
+	fi
+	find_endpoint
+	ca_file=$data_dir/pki/etcd/ca.crt
+	cert_file=$data_dir/pki/apiserver-etcd-client.crt
+	key_file=$data_dir/pki/apiserver-etcd-client.key
+}
 
-tell k0s "$binary$newline$data_dir"
-if [ -e "$etcd_dir/member/snap/db" ]; then tell etcd-data yes; fi
-if [ -r "$config" ]; then ask config cat "$config"; fi
-if have ip; then ask addresses ip -o addr; fi
+probe_k0s() {
+	find_paths
+	tell k0s "$binary$newline$data_dir"
+	find_data
+	if [ -r "$config" ]; then ask config cat "$config"; fi
 
-healthy=''
-if [ -e "$ca_file" ] && probe_etcd; then healthy=yes; fi
-[ -n "$binary" ] || return
+	healthy=''
+	if [ -e "$ca_file" ] && probe_etcd; then healthy=yes; fi
+	[ -n "$binary" ] || return
 
-# Each start of k0s costs a fifth of a second, so none is made for nothing.
-running=''
-if [ -e /run/k0s/status.sock ] || [ -e "/proc/$pid/stat" ]; then
-	ask k0s-status within "$limit" "$binary" status -o json && running=yes
-fi
-# shellcheck disable=SC3013
-if [ -n "$running" ] && [ "$binary" -ef "/proc/$pid/exe" ]; then
-	tell disk-version running
-else
-	ask disk-version within "$limit" "$binary" version
-fi
-if [ -n "$objects" ] && [ -n "$healthy" ]; then
-	ask objects within "$limit" "$binary" kubectl get --raw "$objects" --data-dir "$data_dir"
-fi
-# member-list hangs without quorum, so it is left out where that is known.
-if [ -n "$cross_check" ] && [ -n "$running" ] && { [ -n "$healthy" ] || ! have curl; }; then
-	ask member-list within "$limit" "$binary" etcd member-list --data-dir "$data_dir"
-fi
+	# Each start of k0s costs a fifth of a second, so none is made for nothing.
+	running=''
+	if [ -e /run/k0s/status.sock ] || [ -e "/proc/$pid/stat" ]; then
+		ask k0s-status within "$limit" "$binary" status -o json && running=yes
+	fi
+	# shellcheck disable=SC3013
+	if [ -n "$running" ] && [ "$binary" -ef "/proc/$pid/exe" ]; then
+		tell disk-version running
+	else
+		ask disk-version within "$limit" "$binary" version
+	fi
+	if [ -n "$objects" ] && [ -n "$healthy" ]; then
+		ask objects kube get --raw "$objects"
+	fi
+	# member-list hangs without quorum, so it is left out where that is known.
+	if [ -n "$cross_check" ] && [ -n "$running" ] && { [ -n "$healthy" ] || ! have curl; }; then
+		ask member-list within "$limit" "$binary" etcd member-list --data-dir "$data_dir"
+	fi
+}

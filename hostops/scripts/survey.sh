@@ -15,15 +15,4 @@ if [ -n "$find_role" ]; then
 	fi
 fi
 
-case $distribution in
-none) ;;
-*)
-	for trace in /run/k0s /var/lib/k0s /etc/systemd/system/k0scontroller.service /etc/init.d/k0scontroller "$data_dir" "$binary"; do
-		if [ -e "$trace" ]; then
-			as_root
-			return
-		fi
-	done
-	if have k0s; then as_root; fi
-	;;
-esac
+if detect; then as_root; fi

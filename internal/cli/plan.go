@@ -21,6 +21,9 @@ const playsHelp = `Plays:
   remove-learner  the same for a learner; without --member, for every stuck one
   restore-quorum  start every voter whose etcd is down and whose data is intact
   repair          every finding that has one safe cure, in a safe order
+  replace-member  OpenShift: replace the unhealthy --member
+  repair-machine-config
+                  OpenShift: mend nodes whose machine-config daemon is stuck
 
 Without PLAY, the inventory's own plays: are taken.`
 
@@ -29,7 +32,7 @@ type requestFlags struct{ agent.Request }
 
 func (r *requestFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	parsedFlag(cmd, &r.Member, "member", "member", "hex ID, name or peer address of the one member to remove", func(text string) (string, error) {
+	parsedFlag(cmd, &r.Member, "member", "member", "hex ID, name or peer address of the one member to work on", func(text string) (string, error) {
 		// An unset variable must not turn a named removal into a sweep.
 		if text == "" || r.Member != "" {
 			return "", errors.New("name exactly one member")
@@ -38,6 +41,7 @@ func (r *requestFlags) register(cmd *cobra.Command) {
 	})
 	flags.BoolVar(&r.AllowOutage, "allow-outage", false, "permit a restart that costs quorum, with one or two voters")
 	flags.BoolVar(&r.AllowRemoval, "allow-removal", false, "let repair remove corrupted removals and stuck learners")
+	flags.BoolVar(&r.AllowReboot, "allow-reboot", false, "let repair-machine-config reboot nodes, one at a time")
 	for _, play := range plays.Plays() {
 		cmd.ValidArgs = append(cmd.ValidArgs, string(play))
 	}
@@ -59,6 +63,7 @@ func (r *requestFlags) requests(args []string, fleet *inventory.Fleet) ([]agent.
 	concerned := map[string]bool{}
 	for i := range requests {
 		requests[i].AllowOutage = requests[i].AllowOutage || r.AllowOutage
+		requests[i].AllowReboot = r.AllowReboot && requests[i].Play == plays.RepairMachineConfig
 		if selected, err := fleet.Select(requests[i].Selection); err == nil {
 			for _, c := range selected.Clusters {
 				concerned[c.Name] = true

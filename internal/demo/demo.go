@@ -56,6 +56,10 @@ func withFleet(cmd *cobra.Command, dir string, use func(*cobra.Command, *lab.Fle
 		return err
 	}
 	defer fleet.Close()
+	// A join that got no further than adding its learner.
+	if _, err := fleet.Cluster("edge-berlin").AddMember("ber-4", true); err != nil {
+		return err
+	}
 	return use(cmd, fleet)
 }
 

@@ -171,9 +171,10 @@ func (h *Host) reconcileOne(ctx context.Context, o Object, members []Member) err
 	present := slices.ContainsFunc(members, func(m Member) bool {
 		return byID && m.ID == o.Status.MemberID || !byID && m.Name == o.Metadata.Name
 	})
-	id, err := strconv.ParseUint(o.Status.MemberID, 16, 64)
+	// An object with no status has no ID.
+	id, _ := strconv.ParseUint(o.Status.MemberID, 16, 64)
 	switch {
-	case err != nil:
+	case id == 0:
 	case present && o.Spec.Leave:
 		return h.removeMember(ctx, id)
 	case !present && (byID || o.Spec.Leave) && o.Status.Joined():

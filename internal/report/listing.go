@@ -22,6 +22,9 @@ func Listing(w io.Writer, listing *agent.Listing, format Format) error {
 		for _, h := range c.Hosts {
 			p.say(2, normal, "%s", describeHost(h))
 		}
+		for _, h := range c.Workers {
+			p.say(2, normal, "worker %s", describeHost(h))
+		}
 		hosts += len(c.Hosts)
 	}
 	p.gap()

@@ -69,6 +69,13 @@ func (p *page) say(indent int, t tone, format string, args ...any) {
 	}
 }
 
+// verbatim writes lines whose breaks and spaces matter, such as a diff's.
+func (p *page) verbatim(indent int, lines []string) {
+	for _, line := range lines {
+		p.line(indent, normal, Plain(line))
+	}
+}
+
 func fill(words []string, width int) []string {
 	lines := []string{words[0]}
 	for _, word := range words[1:] {

@@ -67,8 +67,8 @@ func change(before, after int) string {
 // subjectOf comes from the typed fields, which are what apply acts on.
 func subjectOf(step plays.Step) string {
 	switch {
-	case step.Kind != "":
-		return fmt.Sprintf("%s %s", step.Kind, step.Name)
+	case step.Resource.Kind != "":
+		return step.Resource.String()
 	case step.Action == plays.ActionRemoveMember:
 		return step.MemberID.String()
 	}
@@ -84,7 +84,19 @@ func reasonOf(step plays.Step) string {
 	if step.Finding != "" {
 		reason += " (" + string(step.Finding) + ")"
 	}
-	return reason
+	return map[plays.When]string{plays.Always: "also after a failure: ", plays.OnFailure: "only after a failure: "}[step.When] + reason
+}
+
+// warningsOf gives what a reviewer must not miss.
+func warningsOf(step plays.Step) []string {
+	var warnings []string
+	if step.Outage {
+		warnings = append(warnings, "OUTAGE: there is no quorum while this step runs.")
+	}
+	if step.Reboot {
+		warnings = append(warnings, "REBOOT: the node may be drained and rebooted.")
+	}
+	return warnings
 }
 
 func planTable(w io.Writer, plan *agent.Plan) error {
@@ -97,9 +109,10 @@ func planTable(w io.Writer, plan *agent.Plan) error {
 			p.say(5, faint, "%s", reasonOf(step))
 			p.command(5, "$ ", step.Command)
 			p.say(5, faint, "voters %s, quorum %s", change(step.VotersBefore, step.VotersAfter), change(step.QuorumBefore, step.QuorumAfter))
-			if step.Outage {
-				p.say(5, bad, "OUTAGE: there is no quorum while this step runs.")
+			for _, warning := range warningsOf(step) {
+				p.say(5, bad, "%s", warning)
 			}
+			p.verbatim(5, step.Diff)
 		}
 		p.refusals(c.Refusals)
 		for _, gap := range c.Gaps {
@@ -142,10 +155,7 @@ func planMarkdown(w io.Writer, plan *agent.Plan) error {
 		s.block("%s.", describeIdentity(c.Identity))
 		rows, commands := [][]string{{"Step", "Action", "Host", "Voters", "Quorum", "Reason"}}, []string{}
 		for _, step := range c.Steps {
-			reason := reasonOf(step)
-			if step.Outage {
-				reason = "OUTAGE: " + reason
-			}
+			reason := strings.Join(append(warningsOf(step), reasonOf(step)), " ")
 			rows = append(rows, []string{
 				strconv.Itoa(int(step.ID)), actionOf(step), string(step.Host),
 				strings.Replace(change(step.VotersBefore, step.VotersAfter), "->", "→", 1),
@@ -158,6 +168,12 @@ func planMarkdown(w io.Writer, plan *agent.Plan) error {
 		if len(c.Steps) > 0 {
 			s.table(rows)
 			s.code(commands)
+		}
+		for _, step := range c.Steps {
+			if len(step.Diff) > 0 {
+				s.block("The change to %s:", step.Path)
+				s.code(step.Diff)
+			}
 		}
 		var refusals []string
 		for _, r := range c.Refusals {

@@ -31,7 +31,7 @@ func run(keyFile, hostsFile, parallel string) error {
 	}
 	config := &ssh.ClientConfig{
 		User: "ops", Auth: []ssh.AuthMethod{ssh.PublicKeys(signer)},
-		HostKeyCallback: ssh.InsecureIgnoreHostKey(), //nolint:gosec // The floor does no work that it can avoid.
+		HostKeyCallback: ssh.InsecureIgnoreHostKey(), // The floor does no work that it can avoid.
 	}
 	var group errgroup.Group
 	group.SetLimit(width)

@@ -1,0 +1,73 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"muster/cluster"
+	"muster/plays"
+)
+
+// await looks until nothing is pending, less often the longer that takes. The
+// latest look counts as the first.
+func (r *run) await(ctx, held context.Context, limit time.Duration, pending func() (string, error)) error {
+	for began, said := time.Now(), ""; ; {
+		what, hopeless := pending()
+		switch {
+		case held.Err() != nil:
+			return context.Cause(held)
+		case what == "" || hopeless != nil:
+			return hopeless
+		case ctx.Err() != nil:
+			return errInterrupted
+		case time.Since(began) > limit:
+			return fmt.Errorf("not confirmed after %v: %s", limit, what)
+		case what != said && time.Since(began) > r.brief:
+			r.log.Info("still waiting", "because", what)
+			said = what
+		}
+		if sleep(ctx, min(max(r.poll, time.Since(began)/40), 20*r.poll)) == nil {
+			r.refresh(held)
+		}
+	}
+}
+
+// waitOf describes an action that sends no command. The limit is 0 for any other.
+func (r *run) waitOf(action plays.Action) (note string, limit time.Duration) {
+	switch action {
+	case plays.ActionAwaitMembers:
+		return "the members are healthy", r.starting
+	case plays.ActionAwaitReplacement:
+		return "a member with a new ID votes", r.wait
+	case plays.ActionAwaitNode:
+		return "the daemon says Done", r.wait
+	default:
+		return "", 0
+	}
+}
+
+// waitOut takes a step that only waits, and that an interrupt may therefore end.
+func (r *run) waitOut(ctx, held context.Context, step plays.Step, note string, limit time.Duration) (Outcome, string, error) {
+	var joining []cluster.Progress
+	var since time.Time
+	err := r.await(ctx, held, limit, func() (string, error) {
+		// An awaited host is expected to be out of reach for a while.
+		maps.DeleteFunc(r.benched, func(_ int, h cluster.Host) bool { return slices.Contains(step.Awaits, h.ID) })
+		pending := plays.Confirm(step, &r.obs)
+		if now := plays.Unsettled(&r.obs); !slices.Equal(now, joining) {
+			joining, since = now, time.Now()
+		}
+		if step.Action == plays.ActionAwaitReplacement && len(joining) > 0 && time.Since(since) > r.settle {
+			return pending, fmt.Errorf("the fault has recurred: the replacement %s has not advanced for %v; "+
+				"find out why before you remove it too", joining[0].ID, r.settle)
+		}
+		return pending, nil
+	})
+	if err != nil {
+		return Stopped, err.Error(), fmt.Errorf("step %d: %w", step.ID, err)
+	}
+	return Applied, note, nil
+}

@@ -1,0 +1,132 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"muster/plays"
+)
+
+const names = " -o 'jsonpath={.items[*].metadata.name}'"
+
+func TestOpenShiftDeadMasterIsReplacedFromACopyOfItsMachine(t *testing.T) {
+	c := newOpenShift(t, false)
+	c.expectOneCommandEach("openshift")
+	c.refuses(plays.RefusedLiveMember, "replace-member", "--member", "master-1")
+	c.refuses(plays.RefusedWrongPlay, "remove-member", "--member", "master-1")
+
+	const overrides = `{"other":1,"useUnsupportedUnsafeNonHANonProductionUnstableEtcd":false}`
+	c.api.kubectl(`patch etcd cluster --type merge -p '{"spec":{"unsupportedConfigOverrides":` + overrides + `}}'`)
+	c.kill()
+	c.finds(plays.MemberGhost, plays.HostUnreachable)
+	c.Expect(0, "plan", "replace-member", "--member", "master-1", "--out", "plan.json")
+	c.killAtSteps(c.masters[0].Host, 1, 5)
+	c.finds(plays.QuorumGuardOff, plays.HostUnreachable)
+	c.killAtSteps(c.masters[0].Host, 6, 12)
+
+	applied := c.applying()
+	c.api.expect("get machine edge-master-11 "+machineAPI+"-o 'jsonpath={.spec}{.status}'", `{"providerSpec":{"value":{"kind":"Cloud","size":"large"}}}`)
+	c.provision("master-11")
+	applied(0)
+	c.expectMembers("master-0", "master-10", "master-11")
+	c.api.expect("get machines "+machineAPI+names, "edge-master-0 edge-master-10 edge-master-11")
+	c.api.expect("get nodes"+names, "master-0 master-10 master-11")
+	c.expectSecretsOfMaster1Gone()
+	c.expectOverrides(overrides)
+	c.Sh("! grep -r -e made-up-key -e bWFkZS11cC1rZXk plan.json state")
+}
+
+func TestOpenShiftQuorumGuardIsPutBackAfterAFailureAndTheMachineSetReplaces(t *testing.T) {
+	c := newOpenShift(t, true)
+	c.api.apply("apiVersion: machine.openshift.io/v1, kind: ControlPlaneMachineSet, metadata: {name: cluster, namespace: openshift-machine-api}, spec: {state: Active}")
+	c.kill()
+	c.finds(plays.MemberGhost, plays.HostUnreachable)
+	c.api.apply(`apiVersion: machine.openshift.io/v1beta1, kind: Machine,
+  metadata: {name: surge, namespace: openshift-machine-api, labels: {machine.openshift.io/cluster-api-machine-role: master}}`)
+	c.refuses(plays.RefusedBusy, "replace-member", "--member", "master-1")
+	c.api.kubectl("delete machine surge " + machineAPI)
+
+	c.Expect(0, "plan", "replace-member", "--member", "master-1", "--out", "plan.json")
+	c.api.allow("get, list, patch")
+	c.says(c.applying()(6), "Forbidden")
+	c.expectOverrides("")
+
+	c.api.allow("get, list, patch, delete")
+	applied := c.applying()
+	c.api.await("get machines " + machineAPI + names + " | grep -x 'edge-master-0 edge-master-10'")
+	c.provision("master-x")
+	applied(0)
+	c.expectMembers("master-0", "master-10", "master-x")
+	c.expectOverrides("")
+}
+
+func TestOpenShiftCrashLoopingMemberKeepsItsNodeAndMachine(t *testing.T) {
+	c := newOpenShift(t, false)
+	sick := c.masters[2]
+	sick.Sh("echo damage | tee /var/lib/etcd/member/wal/*.wal; pkill -9 -x etcd")
+	c.finds(plays.MemberDown)
+	c.Expect(0, "plan", "replace-member", "--member", "master-1", "--out", "plan.json")
+	c.killAtSteps(c.masters[0].Host, 1, 9)
+
+	applied := c.applying()
+	c.api.await("get etcd cluster -o yaml | grep 'forceRedeploymentReason: muster'")
+	c.forget(sick)
+	c.promote(c.join(sick))
+	applied(0)
+	c.finds()
+	sick.Sh("grep damage /var/lib/etcd/member.muster-*/wal/*.wal")
+	c.api.expect("get nodes,machines "+machineAPI+names, "master-0 master-1 master-10 edge-master-0 edge-master-1 edge-master-10")
+	c.expectSecretsOfMaster1Gone()
+	c.expectOverrides("")
+}
+
+func TestOpenShiftMachineConfigDaemonIsUnstuck(t *testing.T) {
+	c := newOpenShift(t, false)
+	worker, first := c.machine("worker-0"), c.masters[0]
+	c.register(worker, "worker")
+	c.list("distribution: openshift", "workers: ["+worker.Address+"]")
+	for _, m := range append(c.masters, worker) {
+		m.Write("/etc/chrony.conf", "server a\n")
+		m.Sh("printf made-up-token >/etc/pull-secret; chmod 600 /etc/pull-secret")
+	}
+
+	c.annotate(worker, "desiredConfig-", "state=Degraded", "reason='machineconfiguration.openshift.io/desiredConfig annotation not found'")
+	c.finds(plays.MachineConfigDesiredMissing)
+	c.refuses(plays.RefusedNoCure, "repair-machine-config")
+	c.api.apply(`apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, metadata: {name: rendered-1}, spec: {config: {storage: {files: [
+  {path: /etc/chrony.conf, contents: {source: "data:,server%20a%0A"}}, {path: /etc/pull-secret, mode: 384, contents: {source: "data:,made-up-token"}}]}}}`)
+	worker.Sh("echo 'server b' >/etc/chrony.conf; echo edited >/etc/pull-secret")
+	c.says(c.Muster("audit"), "machine-config-degraded", "/etc/chrony.conf has other content")
+	review := c.Expect(0, "plan", "repair-machine-config", "--out", "plan.json")
+	c.says(review, "-server b +server a", "may hold secrets", "No vendor procedure")
+	if stored := c.Sh("cat plan.json") + review.String(); strings.Contains(stored, "made-up-token") || strings.Contains(stored, "+edited") {
+		t.Errorf("a secret is in the plan:\n%s", stored)
+	}
+	c.killAtSteps(first.Host, 1, 4)
+	applied := c.applying()
+	c.api.await("get node worker-0 -o yaml | grep 'desiredConfig: rendered-1'")
+	worker.Sh(`grep 'server a' /etc/chrony.conf; grep 'server b' /etc/.chrony.conf.muster-*; [ "$(stat -c %a /etc/pull-secret)$(cat /etc/pull-secret)" = 600made-up-token ]`)
+	c.annotate(worker, "state=Done", "reason-")
+	applied(0)
+
+	// With no file to put back, only the forcefile is left, and it reboots a voter.
+	c.annotate(first, "state=Degraded", "reason='unexpected on-disk state'")
+	c.refuses(plays.RefusedReboot, "repair-machine-config")
+	c.masters[1].Sh("mv /etc/kubernetes/manifests/etcd-pod.yaml /root")
+	c.finds(plays.MachineConfigDegraded, plays.MemberDown)
+	c.refuses(plays.RefusedQuorum, "repair-machine-config", "--allow-reboot")
+	c.masters[1].Sh("mv /root/etcd-pod.yaml /etc/kubernetes/manifests")
+	c.finds(plays.MachineConfigDegraded)
+	c.Expect(0, "plan", "repair-machine-config", "--allow-reboot", "--out", "plan.json")
+	c.killAtSteps(first.Host, 1, 2)
+	applied = c.applying()
+	c.annotate(first, "state=Working")
+	first.Sh("rm /run/machine-config-daemon-force")
+	first.powerOff()
+	first.Sh("sleep 3; rm -rf /run/muster /run/sshd.pid; echo second >/run/boot_id; /usr/sbin/sshd")
+	first.runEtcd("existing")
+	c.annotate(first, "state=Done", "reason-")
+	applied(0)
+	first.Sh("[ ! -e /run/machine-config-daemon-force ]")
+	c.finds()
+}

@@ -1,0 +1,12 @@
+package hostops
+
+import "muster/cluster"
+
+func readKubeadm(h *cluster.Host, found answers) {
+	h.Distribution, h.Addresses = cluster.Kubeadm, readAddresses(found)
+	h.Pod = cluster.Pod{
+		Manifest: found.line("manifest", 0), MemberName: found.line("kubeadm", 0), Version: found.line("version", 0),
+		PeerAddress: cluster.Member{PeerURLs: []string{found.line("kubeadm", 1)}}.PeerAddress(),
+	}
+	readEtcd(&h.Etcd, found)
+}

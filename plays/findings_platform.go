@@ -1,0 +1,79 @@
+package plays
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"muster/cluster"
+)
+
+func degraded(n cluster.Node) bool {
+	return n.State == cluster.DaemonDegraded || n.State == cluster.DaemonUnreconcilable
+}
+
+// desiredMissing is false on a node that no daemon manages, such as a Windows one.
+func desiredMissing(n cluster.Node) bool {
+	return n.DesiredConfig == "" && (n.CurrentConfig != "" || n.State != "")
+}
+
+func (r *roll) troubled() []TroubledNode {
+	var troubled []TroubledNode
+	for _, n := range r.nodes() {
+		if degraded(n) || desiredMissing(n) {
+			troubled = append(troubled, TroubledNode{n, cmp.Or(r.hostOf(n), &cluster.Host{}).ID})
+		}
+	}
+	return troubled
+}
+
+// drifted lists the node's files that differ from its current config, and
+// reports whether they were looked at.
+func (r *roll) drifted(n cluster.Node) (files []cluster.File, known bool) {
+	h := r.hostOf(n)
+	if h == nil || h.Daemon.Config == "" || h.Daemon.Config != n.CurrentConfig {
+		return nil, false
+	}
+	return h.Daemon.Drifted, true
+}
+
+// ownFault reports whether the node is degraded for more than its missing annotation.
+func (r *roll) ownFault(n cluster.Node) bool {
+	files, _ := r.drifted(n)
+	return degraded(n) && (len(files) > 0 || !desiredMissing(n) || !strings.Contains(n.Reason, "desiredConfig annotation not found"))
+}
+
+func (r *roll) platformFindings() []Finding {
+	var found []Finding
+	if r.operator().GuardWas != nil {
+		f := r.finding(QuorumGuardOff, string(r.obs.Name), "the etcd operator's quorum guard is off, and muster's note of its previous value is there")
+		f.Remedy += " Without the plan: " + kubectlCommand(r.obs.Host(r.obs.Objects.From), restoreGuardArgs(r, Step{})...)
+		found = append(found, f)
+	}
+	for _, t := range r.troubled() {
+		add := func(code Code, message string) {
+			f := r.finding(code, t.Node.Name, message)
+			f.Host = t.Host
+			found = append(found, f)
+		}
+		if desiredMissing(t.Node) {
+			add(MachineConfigDesiredMissing, fmt.Sprintf("the node has no desiredConfig; its currentConfig is %s", cmp.Or(t.Node.CurrentConfig, "missing too")))
+		}
+		if r.ownFault(t.Node) {
+			add(MachineConfigDegraded, r.describeDegraded(t.Node))
+		}
+	}
+	return found
+}
+
+func (r *roll) describeDegraded(n cluster.Node) string {
+	message := fmt.Sprintf("the daemon is %s: %s", n.State, cmp.Or(n.Reason, "it gives no reason"))
+	files, known := r.drifted(n)
+	for _, file := range files {
+		message += fmt.Sprintf("; %s %s", file.Path, file.Difference)
+	}
+	if !known {
+		message += "; its files were not compared"
+	}
+	return message
+}

@@ -1,0 +1,87 @@
+package plays
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"muster/cluster"
+)
+
+// The guard's previous value is kept on the resource itself, written by the
+// same patch that lifts it. So any later run, from any machine, can put it back.
+const (
+	guardOverride   = "useUnsupportedUnsafeNonHANonProductionUnstableEtcd"
+	guardAnnotation = "muster/quorum-guard-was"
+)
+
+func patchOperator(format string, args ...any) []string {
+	return []string{"patch", "etcds.operator.openshift.io/cluster", "--type=merge", "-p", fmt.Sprintf(format, args...)}
+}
+
+func judgeLiftGuard(r *roll, step Step) Decision {
+	switch {
+	case step.Replacement == nil || r.platform() == nil:
+		return refuse(RefusedWrongPlay, "make a new plan", "refusing to lift the quorum guard in this play")
+	case r.operator().GuardWas != nil:
+		return done("the guard is off already")
+	case r.carriedOut(step.Replacement) || pendingReplacement(r, step) == "":
+		return done("the steps that need it off are done")
+	}
+	return proceed()
+}
+
+func (r *roll) carriedOut(replacement *Replacement) bool {
+	return !slices.ContainsFunc(replacement.Deletes, func(old cluster.Resource) bool { return !r.gone(old) }) &&
+		(replacement.NewMachine == "" || r.hasMachine(replacement.NewMachine)) &&
+		(replacement.Redeploy == "" || r.operator().Redeploy == replacement.Redeploy)
+}
+
+func pendingLiftGuard(r *roll, _ Step) string {
+	return r.pendingOnPlatform(r.operator().GuardWas != nil, "the quorum guard is still on")
+}
+
+func liftGuardArgs(r *roll, _ Step) []string {
+	return patchOperator(`{"metadata":{"annotations":{%q:%q}},"spec":{"unsupportedConfigOverrides":{%q:true}}}`,
+		guardAnnotation, r.operator().Guard, guardOverride)
+}
+
+func judgeRestoreGuard(r *roll, _ Step) Decision {
+	if r.operator().GuardWas == nil {
+		return done("the guard is as it was")
+	}
+	return proceed()
+}
+
+func pendingRestoreGuard(r *roll, _ Step) string {
+	return r.pendingOnPlatform(r.operator().GuardWas == nil, "the quorum guard is still off")
+}
+
+// restoreGuardArgs touches one key, since a plain null would erase other overrides too.
+func restoreGuardArgs(r *roll, _ Step) []string {
+	operator := r.operator()
+	was := *cmp.Or(operator.GuardWas, &operator.Guard)
+	overrides := fmt.Sprintf("{%q:%s}", guardOverride, cmp.Or(was, "null"))
+	if was == "" && operator.OtherOverrides == 0 {
+		overrides = "null"
+	}
+	return patchOperator(`{"metadata":{"annotations":{%q:null}},"spec":{"unsupportedConfigOverrides":%s}}`, guardAnnotation, overrides)
+}
+
+func judgeRedeploy(r *roll, step Step) Decision {
+	switch {
+	case step.Replacement == nil || r.platform() == nil:
+		return refuse(RefusedWrongPlay, "make a new plan", "refusing to redeploy etcd in this play")
+	case pendingRedeploy(r, step) == "" || pendingReplacement(r, step) == "":
+		return done("the operator has been told already")
+	}
+	return proceed()
+}
+
+func pendingRedeploy(r *roll, step Step) string {
+	return r.pendingOnPlatform(step.Replacement != nil && r.operator().Redeploy == step.Replacement.Redeploy, "the operator has not been told")
+}
+
+func redeployArgs(_ *roll, step Step) []string {
+	return patchOperator(`{"spec":{"forceRedeploymentReason":%q}}`, step.Replacement.Redeploy)
+}

@@ -1,0 +1,74 @@
+package plays
+
+// A rule is all that there is to know about an action. Only judge is required.
+type rule struct {
+	judge func(*roll, Step) Decision
+	// pending says what of the step's effect is missing; "" once it is all there.
+	// It is nil where the step's own command is the only witness.
+	pending func(*roll, Step) string
+	// project changes an observation into the one that the step would leave.
+	project func(*roll, Step)
+	// args gives Decision.Args.
+	args func(*roll, Step) []string
+	// command writes the step as a person would type it on the step's host, as root.
+	command func(*roll, Step) string
+}
+
+// apiRule is the rule of an action that is one call of kubectl on the step's host.
+func apiRule(judge func(*roll, Step) Decision, pending func(*roll, Step) string, args func(*roll, Step) []string) rule {
+	return rule{
+		pending: pending, args: args,
+		judge: func(r *roll, step Step) Decision {
+			if d := r.mayCallAPI(step); d.Ruling != Go {
+				return d
+			}
+			return judge(r, step)
+		},
+		command: func(r *roll, step Step) string { return kubectlCommand(r.obs.Host(step.Host), args(r, step)...) },
+	}
+}
+
+// awaitRule is the rule of an action that only waits.
+func awaitRule(pending func(*roll, Step) string, project func(*roll, Step)) rule {
+	return rule{pending: pending, project: project, judge: func(r *roll, step Step) Decision {
+		if pending(r, step) == "" {
+			return done("there is nothing left to wait for")
+		}
+		return proceed()
+	}}
+}
+
+func ruleFor(action Action) (rule, bool) {
+	r, ok := map[Action]rule{
+		ActionSnapshot:     {judge: judgeSnapshot, command: snapshotCommand},
+		ActionMoveLeader:   {judge: judgeMoveLeader, pending: pendingMoveLeader, command: moveLeaderCommand},
+		ActionRemoveMember: {judge: judgeRemoval, pending: pendingRemoval, project: projectRemoval, command: removalCommand},
+		ActionStop:         {judge: judgeStop, pending: pendingStop, project: projectStop, command: stopCommand},
+		ActionRestart:      {judge: judgeRestart, pending: pendingRestart, project: projectRestart, command: restartCommand},
+		ActionStart:        {judge: judgeStart, pending: pendingStart, project: projectStart, command: restartCommand},
+		ActionAwaitMembers: awaitRule(pendingAwait, projectAwait),
+		ActionDeleteObject: {judge: judgeDelete, pending: pendingDelete, project: projectDelete, command: deleteCommand},
+		ActionSetAside:     {judge: judgeSetAside, pending: pendingSetAside, args: pathsToSetAside, command: setAsideCommand},
+
+		ActionRemediateMachine: {judge: judgeRemediate, pending: pendingRemediate, args: remediateArgs, command: remediateCommand},
+		ActionAwaitReplacement: awaitRule(pendingReplacement, nil),
+
+		ActionSaveMachine:   {judge: judgeSaveMachine, command: saveMachineCommand},
+		ActionCreateMachine: apiRule(judgeCreateMachine, pendingCreateMachine, createMachineArgs),
+		ActionLiftGuard:     apiRule(judgeLiftGuard, pendingLiftGuard, liftGuardArgs),
+		ActionRestoreGuard:  apiRule(judgeRestoreGuard, pendingRestoreGuard, restoreGuardArgs),
+		ActionRedeploy:      apiRule(judgeRedeploy, pendingRedeploy, redeployArgs),
+
+		ActionRestoreFile:    {judge: judgeRestoreFile, pending: pendingRestoreFile, command: restoreFileCommand},
+		ActionRestoreDesired: apiRule(judgeRestoreDesired, pendingRestoreDesired, restoreDesiredArgs),
+		ActionForceReboot:    {judge: judgeForceReboot, command: forceRebootCommand},
+		ActionAwaitNode:      awaitRule(pendingNode, nil),
+	}[action]
+	return r, ok
+}
+
+// Known reports whether this release can carry the action out.
+func (a Action) Known() bool {
+	_, ok := ruleFor(a)
+	return ok
+}

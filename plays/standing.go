@@ -1,0 +1,59 @@
+package plays
+
+import (
+	"slices"
+
+	"muster/cluster"
+)
+
+// Standing is who belongs to a cluster, and who says so.
+type Standing struct {
+	Identity cluster.Identity
+	// Witnesses are the hosts whose linearizable list is Identity's.
+	Witnesses []cluster.HostID
+	// Seats are the hosts that were read and stand for a voter. A lock must be
+	// held on Quorum of them, so that any two runs meet on one.
+	Seats  []cluster.HostID
+	Quorum int
+	// Absent are the members that were not found healthy. What the witnesses
+	// hear of them belongs in the observation.
+	Absent []cluster.Member
+	// Disputed is set if two sources list different members, as they briefly do
+	// while the membership changes.
+	Disputed bool
+	// Troubled are the OpenShift nodes whose machine config needs a closer look,
+	// each with its host if muster reached that.
+	Troubled []TroubledNode
+}
+
+// TroubledNode is an entry of [Standing.Troubled].
+type TroubledNode struct {
+	Node cluster.Node
+	Host cluster.HostID
+}
+
+// StandingOf reads the membership from an observation.
+func StandingOf(obs *cluster.Observation) Standing {
+	r := callRoll(obs)
+	s, t := Standing{Identity: r.identity, Troubled: r.troubled()}, r.tally()
+	if t.Voters == 0 {
+		t.Voters = len(r.controllers())
+	}
+	s.Quorum = t.Quorum()
+	s.Disputed = r.disputedList() != "" || slices.ContainsFunc(r.outsiders, func(h *cluster.Host) bool { return h.Etcd.CA == r.identity.CA })
+	for _, m := range r.members {
+		if m.health != cluster.Healthy {
+			s.Absent = append(s.Absent, m.Member)
+		}
+	}
+	for _, h := range r.controllers() {
+		m := r.memberOn(h)
+		if m != nil && m.health == cluster.Healthy {
+			s.Witnesses = append(s.Witnesses, h.ID)
+		}
+		if r.holds(h) && (len(r.members) == 0 || m != nil && !m.Learner) {
+			s.Seats = append(s.Seats, h.ID)
+		}
+	}
+	return s
+}

@@ -1,0 +1,70 @@
+package plays
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"muster/cluster"
+)
+
+// become turns a k0s world into another distribution's, with a Machine for each host.
+func (w *world) become(distribution cluster.Distribution, version string) {
+	w.objects, w.noCRD = nil, true
+	platform := &cluster.Platform{Configs: map[string]bool{"rendered": true, "rendered-2": true}}
+	for _, n := range w.nodes {
+		h := &n.host
+		h.Distribution, h.K0s, h.Service, h.Etcd.DataDir = distribution, cluster.Controller{}, cluster.Service{}, "/etcd"
+		h.Pod, h.Daemon = cluster.Pod{Manifest: "/etcd.yaml", Version: version, Kubeconfig: "conf"}, cluster.Daemon{Boot: "first", Config: "rendered"}
+		resource := func(kind cluster.Kind, prefix string) cluster.Resource {
+			return cluster.Resource{Kind: kind, Name: prefix + h.Hostname, UID: "u1"}
+		}
+		platform.Nodes = append(platform.Nodes, cluster.Node{
+			Resource: resource(cluster.KindNode, ""), Ready: true, Master: true, Addresses: h.Addresses,
+			CurrentConfig: "rendered", DesiredConfig: "rendered", State: cluster.DaemonDone,
+		})
+		platform.Machines = append(platform.Machines, cluster.Machine{Resource: resource(cluster.KindMachine, "m-"), Addresses: h.Addresses})
+		platform.Secrets = append(platform.Secrets, resource(cluster.KindSecret, "etcd-peer-"))
+	}
+	if distribution == cluster.OpenShift {
+		w.platform = platform
+	} else {
+		w.management = &cluster.Management{Kubectl: []string{"kubectl"}, Read: true, Machines: platform.Machines}
+	}
+}
+
+// happenOnPlatform applies an event to the API of OpenShift or of Cluster API.
+// One about a host's Node or Machine names it as hN.
+func (w *world) happenOnPlatform(verb, subject, value string) bool {
+	i := max(0, slices.IndexFunc(w.nodes, func(n *node) bool { return string(n.host.ID) == subject }))
+	machines := func() []cluster.Machine {
+		if w.platform != nil {
+			return w.platform.Machines
+		}
+		return w.management.Machines
+	}
+	event, ok := map[string]func(){
+		"kubeadm":     func() { w.become(cluster.Kubeadm, subject) },
+		"openshift":   func() { w.become(cluster.OpenShift, "4.18") },
+		"unmanaged":   func() { w.management = nil },
+		"logged-out":  func() { w.management = &cluster.Management{Problem: "Unauthorized"} },
+		"guard-off":   func() { w.platform.Operator.GuardWas = new("") },
+		"machine-set": func() { w.platform.MachineSet = true },
+		"no-config":   func() { w.platform.Configs = nil },
+		"not-ready":   func() { w.platform.Nodes[i].Ready = false },
+		"ready":       func() { w.platform.Nodes[i].Ready = true },
+		"desired":     func() { w.platform.Nodes[i].DesiredConfig = value },
+		"daemon":      func() { w.platform.Nodes[i].State = cluster.DaemonState(cmp.Or(value, "Degraded")) },
+		"deleting":    func() { machines()[i].Deleting = true },
+		"bare-metal":  func() { machines()[i].BareMetal = true },
+		"unwatched":   func() { machines()[i].Unwatched = "no check selects it" },
+		"machine-at":  func() { machines()[i].Addresses = strings.Fields(value) },
+		"edit": func() {
+			w.nodes[i].host.Daemon.Drifted = []cluster.File{{Path: "/etc/a", Difference: "has other content", Diff: []string{value}}}
+		},
+	}[verb]
+	if ok {
+		event()
+	}
+	return ok
+}
