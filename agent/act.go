@@ -23,13 +23,15 @@ type effect struct {
 	found bool
 	// blind is set if observing cannot tell whether a failed command worked.
 	blind bool
+	// refusal is set on a step that changes no cluster, whose failure is therefore a refusal.
+	refusal plays.RefusalCode
 	// limit is how long the cluster may take to confirm.
 	limit time.Duration
 }
 
 // act builds the command from the step's typed fields, from the guard's args,
 // and from the host as it was just seen. The step's own Command is never read.
-func (r *run) act(ctx context.Context, step plays.Step, args []string) effect {
+func (r *run) act(ctx context.Context, step plays.Step, d plays.Decision) effect {
 	changer := r.locks.changers[step.Host]
 	if changer == nil {
 		return effect{err: fmt.Errorf("%s is not locked", step.Host), blind: true}
@@ -39,7 +41,7 @@ func (r *run) act(ctx context.Context, step plays.Step, args []string) effect {
 	case plays.ActionSnapshot:
 		var sum string
 		sum, e.found, e.err = changer.Snapshot(ctx, host, step.Path)
-		e.note, e.changes = fmt.Sprintf("%s, SHA-256 %s", step.Path, sum), false
+		e.note, e.changes, e.refusal = fmt.Sprintf("%s, SHA-256 %s", step.Path, sum), false, plays.RefusedSnapshot
 	case plays.ActionMoveLeader:
 		successor := r.obs.Host(step.Helper).Etcd.Status.MemberID
 		e.note, e.err = fmt.Sprintf("%s no longer leads", step.MemberID), changer.MoveLeader(ctx, host, successor)
@@ -56,27 +58,27 @@ func (r *run) act(ctx context.Context, step plays.Step, args []string) effect {
 		e.err = changer.Restart(ctx, host)
 	case plays.ActionStart:
 		e.note, e.err = "k0s is starting", changer.Restart(ctx, host)
-	case plays.ActionStop:
+	case plays.ActionStop, plays.ActionAbandonJoin:
 		e.note, e.err = "k0s is stopped, and will not start at boot", changer.Stop(ctx, host)
 	case plays.ActionDeleteObject:
 		return r.delete(ctx, changer, host, step)
 	case plays.ActionSetAside:
-		kept, err := changer.SetAside(ctx, host, args)
+		kept, err := changer.SetAside(ctx, host, d.Args)
 		e.note, e.err = "kept as "+strings.Join(kept, ", "), err
 	case plays.ActionRemediateMachine:
-		e.note, e.err = step.Resource.String()+" is annotated", changer.Manage(ctx, *r.cluster.Management, args)
+		e.note, e.err = step.Resource.String()+" is annotated", changer.Manage(ctx, *r.cluster.Management, d.Args)
 	case plays.ActionSaveMachine:
-		e.note, e.changes, e.blind = "saved as "+step.Path, false, true
+		e.note, e.changes, e.refusal = "saved as "+step.Path, false, plays.RefusedMachine
 		e.err = changer.SaveMachine(ctx, host, step.Resource.Name, step.Replacement.NewMachine, step.Path)
 	case plays.ActionCreateMachine, plays.ActionLiftGuard, plays.ActionRestoreGuard, plays.ActionRedeploy, plays.ActionRestoreDesired:
 		// Each of these may set off a rollout, in which the API drops out.
-		e.note, e.err, e.limit = "the API server confirms it", changer.Kubectl(ctx, host, args), r.starting
+		e.note, e.err, e.limit = "the API server confirms it", changer.Kubectl(ctx, host, d.Args), r.starting
 	case plays.ActionRestoreFile:
 		return r.restoreFile(ctx, changer, host, step)
 	case plays.ActionForceReboot:
 		e.note, e.err, e.blind = "the forcefile is in place", changer.ForceReboot(ctx, host), true
 	default:
-		e.err, e.blind = fmt.Errorf("unknown action %q", step.Action), true
+		return r.actToRejoin(ctx, changer, step, d)
 	}
 	return e
 }

@@ -28,7 +28,7 @@ type ApplyOptions struct {
 	// that is stopped or unreachable has failed; one that is refused has not.
 	MaxFailures int
 	// Wait is how long a machine may take to be replaced or to reboot;
-	// DefaultWait unless set.
+	// DefaultWait unless set. It also limits a join, which otherwise has three minutes.
 	Wait time.Duration
 	// Settle is how long a replacement may stay a learner without advancing
 	// before it is reported as stuck; RemovalSettle unless set.

@@ -58,6 +58,10 @@ func drills() []drill {
 			b.must(c.Hosts[0].AskToLeave(), c.Hosts[1].Stale(), c.Hosts[2].DeleteObject(), c.Hosts[0].Lead())
 			return Request{Play: plays.Repair, AllowRemoval: true}, c.Hosts[0]
 		}},
+		{"rejoin", []int{3, 4, 5}, 15, 15, func(b *bench, c *lab.Cluster) (Request, *lab.Host) {
+			b.must(c.Hosts[0].Lead())
+			return Request{Play: plays.Rejoin, Member: "Node-1"}, c.Hosts[0]
+		}},
 	}
 }
 
@@ -111,7 +115,7 @@ func TestALostReplyASecondFailureOrARivalCostsNothing(t *testing.T) {
 	runAll(t, []schedule{
 		{all[0], 3, dropReply, 3}, {all[0], 2, dropReply, 3}, {all[1], 3, dropReply, 2}, {all[3], 3, dropReply, 2},
 		{all[0], 3, failOther, 1}, {all[0], 3, failOther, 2}, {all[0], 3, failOther, 3}, {all[3], 3, failOther, 2},
-		{all[0], 3, rival, 0}, {all[3], 3, rival, 0},
+		{all[6], 3, dropReply, 14}, {all[6], 3, failOther, 5}, {all[6], 3, rival, 0}, {all[0], 3, rival, 0}, {all[3], 3, rival, 0},
 	}, 5)
 }
 
@@ -173,6 +177,10 @@ func (s schedule) run(t *testing.T) {
 	applies.Wait()
 	tr.resume(plan)
 
+	if request.Play == plays.Rejoin {
+		want = slices.Sorted(slices.Values(append(want, target.MemberID())))
+		b.cameBack(c, target, "node-1")
+	}
 	if got := b.memberIDs(c); !slices.Equal(got, want) {
 		t.Errorf("the members are %v, want %v", got, want)
 	}
@@ -249,8 +257,9 @@ func (tr *trial) checkCured() {
 	seen := map[string]bool{}
 	for _, change := range tr.cluster.Changes() {
 		// Leadership may come back to the target by an election, and is then moved again.
+		// A token that may not have arrived is replaced.
 		key := change.Host.ID() + " " + change.Command
-		if seen[key] && !strings.Contains(key, "transfer-leadership") {
+		if seen[key] && !strings.Contains(key, "transfer-leadership") && !strings.Contains(key, " token ") {
 			tr.t.Errorf("%s was done twice", key)
 		}
 		seen[key] = true

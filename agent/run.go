@@ -24,8 +24,8 @@ type run struct {
 	journal *journal
 	plan    plays.ClusterPlan
 	result  *ClusterResult
-	// wait and settle are those of ApplyOptions.
-	wait, settle time.Duration
+	// These are the limits that ApplyOptions sets.
+	wait, joinWait, settle time.Duration
 
 	locks *locks
 	// obs is the latest look.
@@ -44,7 +44,7 @@ func (a *Agent) newRun(plan plays.ClusterPlan, c inventory.Cluster, result *Clus
 	s.remediating = slices.ContainsFunc(plan.Steps, func(step plays.Step) bool { return step.Action == plays.ActionRemediateMachine })
 	return &run{
 		survey: s, timing: a.timing, log: a.log.With("cluster", c.Name), journal: j, plan: plan, result: result,
-		wait: cmp.Or(options.Wait, DefaultWait), settle: cmp.Or(options.Settle, RemovalSettle),
+		wait: cmp.Or(options.Wait, DefaultWait), joinWait: cmp.Or(options.Wait, a.timing.starting), settle: cmp.Or(options.Settle, RemovalSettle),
 	}
 }
 
@@ -99,7 +99,7 @@ func (r *run) lockAndApply(ctx context.Context) error {
 	r.refresh(held)
 	first, err := r.place(ctx)
 	if err != nil {
-		r.makeGood(held, 0, len(r.plan.Steps), plays.Always)
+		r.takeAlways(held, 0)
 		return err
 	}
 	for i, step := range r.plan.Steps {
@@ -140,32 +140,29 @@ func (r *run) owing() bool {
 	})
 }
 
-// windDown takes the next block of steps that are owed after a failure. An
-// interrupt is no failure: it leaves the work for the next run to go on with.
+// windDown takes the steps that are owed after a failure. An interrupt is no
+// failure: it leaves the work for the next run to go on with.
 func (r *run) windDown(held context.Context, failed int, cause error) {
-	steps, from := r.plan.Steps, failed+1
-	for steps[failed].When == "" && from < len(steps) && steps[from].When == "" {
-		from++
+	steps, next := r.plan.Steps, failed+1
+	for steps[failed].When == "" && !errors.Is(cause, errInterrupted) && next < len(steps) && steps[next].When != "" {
+		r.makeGood(held, next)
+		next++
 	}
-	to := from
-	for to < len(steps) && steps[to].When != "" {
-		to++
-	}
-	if errors.Is(cause, errInterrupted) {
-		r.makeGood(held, from, to, plays.Always)
-	} else {
-		r.makeGood(held, from, to, plays.Always, plays.OnFailure)
+	r.takeAlways(held, next)
+}
+
+// takeAlways takes, from the given step on, those that are owed in any case.
+func (r *run) takeAlways(held context.Context, from int) {
+	for i := from; i < len(r.plan.Steps); i++ {
+		if step := r.plan.Steps[i]; step.When == plays.Always && plays.Judge(step, &r.obs).Ruling != plays.Done {
+			r.makeGood(held, i)
+		}
 	}
 }
 
-func (r *run) makeGood(held context.Context, from, to int, when ...plays.When) {
-	for i := from; i < to; i++ {
-		if !slices.Contains(when, r.plan.Steps[i].When) {
-			continue
-		}
-		if err := r.takeAndRecord(held, held, i); err != nil && r.changed {
-			r.result.LeftToDo = append(r.result.LeftToDo, fmt.Sprintf("Step %d is still owed: %s. Apply the plan again.", i+1, r.plan.Steps[i].Reason))
-		}
+func (r *run) makeGood(held context.Context, i int) {
+	if err := r.takeAndRecord(held, held, i); err != nil && r.changed {
+		r.result.LeftToDo = append(r.result.LeftToDo, fmt.Sprintf("Step %d is still owed: %s. Apply the plan again.", i+1, r.plan.Steps[i].Reason))
 	}
 }
 

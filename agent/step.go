@@ -53,7 +53,7 @@ func (r *run) take(ctx, held context.Context, step plays.Step) (Outcome, string,
 		if note, limit := r.waitOf(step.Action); limit > 0 {
 			return r.waitOut(ctx, held, step, note, limit)
 		}
-		e := r.act(held, step, d.Args)
+		e := r.act(held, step, d)
 		if lost, ok := errors.AsType[*hostops.HeldError](e.err); ok {
 			return Refused, lost.Error(), lockedOut(step.Host, lost)
 		}
@@ -73,10 +73,10 @@ func (r *run) take(ctx, held context.Context, step plays.Step) (Outcome, string,
 // confirm lets the cluster say how a step went. A command that failed may have
 // worked, and one that succeeded may not have.
 func (r *run) confirm(held context.Context, step plays.Step, e effect) (Outcome, string, error) {
-	if e.err != nil && step.Action == plays.ActionSnapshot {
+	if e.err != nil && e.refusal != "" {
 		return Refused, e.err.Error(), &plays.Refusal{
-			Code: plays.RefusedSnapshot, Remedy: "mend that, then apply again",
-			Message: fmt.Sprintf("refusing to go on without a snapshot on %s: %v", step.Host, e.err),
+			Code: e.refusal, Remedy: "mend that, then apply again",
+			Message: fmt.Sprintf("refusing to go on, since %s on %s failed: %v", step.Action, step.Host, e.err),
 		}
 	}
 	r.changed = r.changed || e.changes

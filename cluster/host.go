@@ -31,6 +31,8 @@ type Host struct {
 	Worker bool `json:"worker,omitempty"`
 	// Addresses are the IP addresses of the host's interfaces.
 	Addresses []string `json:"addresses,omitempty"`
+	// CloudInit is set if cloud-init may set the hostname at a boot.
+	CloudInit bool `json:"cloudInit,omitempty"`
 
 	Service Service    `json:"service,omitzero"`
 	K0s     Controller `json:"k0s,omitzero"`
@@ -131,6 +133,15 @@ type Controller struct {
 	ConfiguredPeerAddress string `json:"configuredPeerAddress,omitempty"`
 	// FloatingAddresses are the virtual IPs that move between controllers.
 	FloatingAddresses []string `json:"floatingAddresses,omitempty"`
+	// JoinURL is where a token from this controller sends a joining one.
+	JoinURL string `json:"joinURL,omitempty"`
+	// TokenFile is where the service looks for a join token. InlineToken is set
+	// if it holds one itself.
+	TokenFile   string `json:"tokenFile,omitempty"`
+	InlineToken bool   `json:"inlineToken,omitempty"`
+	// Tokens names the hosts for which muster has made a join token here, and
+	// not yet invalidated it.
+	Tokens []string `json:"tokens,omitempty"`
 	// MemberList is `k0s etcd member-list`, name to peer URL, where it was run.
 	// It merges members with equal or empty names, so it is never counted.
 	MemberList map[string]string `json:"memberList,omitempty"`

@@ -196,14 +196,18 @@ func TestK0sControllersThatWereWipedOrRemovedBehindItsBack(t *testing.T) {
 	c.finds(plays.MemberGhost)
 	first.start()
 	c.finds(plays.SplitCluster, plays.MemberGhost)
-	c.run(0, "remove-member", "--member", d.Members[0].ID.String())
-	if got := second.memberIDs(); len(got) != len(before)-1 || slices.Contains(got, d.Members[0].ID) {
+	c.run(0, "rejoin", "--member", first.Address)
+	if got := first.memberIDs(); len(got) != len(before) || slices.Contains(got, d.Members[0].ID) {
 		t.Errorf("the members are %v, of %v", got, before)
 	}
+	c.finds()
 
-	c.Inventory(second.Address, third.Address)
 	second.await("k0s etcd leave --peer-address " + third.Address)
 	c.finds(plays.RemovedMemberRunning, plays.CROrphaned)
 	c.run(0, "repair")
 	c.finds()
+	c.run(0, "rejoin", "--member", "node-3")
+	if d := c.finds(); *d.HealthyVoters != 3 {
+		t.Errorf("%d voters are healthy", *d.HealthyVoters)
+	}
 }

@@ -40,10 +40,13 @@ func (s site) killAtSteps(on *testbed.Host, first, last int) {
 	}
 }
 
-// applying starts an apply. What it returns waits for the end, and wants that exit status.
+// applying starts an apply, and lets it reach its steps. What it returns waits
+// for the end, and wants that exit status.
 func (s site) applying(args ...string) func(exit int) testbed.Run {
+	journal := s.Sh("cat state/journal.jsonl | wc -l")
 	ended := make(chan testbed.Run, 1)
 	go func() { ended <- s.Muster(append([]string{"apply", "plan.json", "--yes", "--wait", "2m"}, args...)...) }()
+	s.Sh("for i in $(seq 300); do [ $(cat state/journal.jsonl | wc -l) = " + journal + " ] || break; sleep 0.1; done")
 	return func(exit int) testbed.Run {
 		s.t.Helper()
 		run := <-ended

@@ -66,7 +66,7 @@ func (c *Changer) Kubectl(ctx context.Context, host cluster.Host, args []string)
 	if err != nil {
 		return err
 	}
-	found, err := c.change(ctx, host, apiLimit, inputs{"words": words}, `change() { set -f; IFS=$newline; ask call kube $words; }`)
+	found, err := c.change(ctx, host, apiLimit, inputs{"words": words}, `change() { by_lines; ask call kube $words; }`)
 	return apiResult(found, err, "call")
 }
 

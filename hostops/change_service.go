@@ -24,6 +24,7 @@ const (
 type initSystem interface {
 	RestartService(initsystem.Host, string) error
 	StopService(initsystem.Host, string) error
+	EnableService(initsystem.Host, string) error
 	DisableService(initsystem.Host, string) error
 }
 
@@ -44,6 +45,15 @@ func (c *Changer) Restart(ctx context.Context, host cluster.Host) error {
 		return err
 	}
 	return system.RestartService(serviceHost{c.runner(ctx, host)}, service)
+}
+
+// Enable has k0s start at boot.
+func (c *Changer) Enable(ctx context.Context, host cluster.Host) error {
+	system, err := initSystemOf(host)
+	if err != nil || host.Service.Enabled {
+		return err
+	}
+	return system.EnableService(serviceHost{c.runner(ctx, host)}, service)
 }
 
 // Stop stops k0s and keeps it from starting at boot.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"net"
 	"net/netip"
 	"regexp"
 	"slices"
@@ -26,6 +27,11 @@ type k0sStatus struct {
 
 type k0sConfig struct {
 	Spec struct {
+		API struct {
+			Address  string `json:"address" yaml:"address"`
+			External string `json:"externalAddress" yaml:"externalAddress"`
+			JoinPort int    `json:"k0sApiPort" yaml:"k0sApiPort"`
+		} `json:"api" yaml:"api"`
 		Storage struct {
 			Type string `json:"type" yaml:"type"`
 			Etcd struct {
@@ -90,7 +96,11 @@ func readK0s(h *cluster.Host, found answers) {
 	if m := hostnameOverride.FindStringSubmatch(strings.Join(status.Args, " ")); m != nil {
 		k.NodeName = printable(m[1])
 	}
-	k.MemberList = readMemberList(found)
+	k.MemberList, k.JoinURL = readMemberList(found), printable(inUse.joinURL())
+	k.TokenFile, k.InlineToken, h.CloudInit = found.line("service", 3), found.has("inline-token"), found.has("cloud-init")
+	for name := range strings.FieldsSeq(string(found["tokens"].stdout)) {
+		k.Tokens = append(k.Tokens, printable(name))
+	}
 	if k.Storage != cluster.ManagedEtcd && !h.Etcd.Running {
 		h.Etcd = cluster.Etcd{}
 	}
@@ -104,6 +114,17 @@ func (c k0sConfig) storage(single bool) cluster.Storage {
 		return cluster.ExternalEtcd
 	}
 	return cluster.ManagedEtcd
+}
+
+func (c k0sConfig) joinURL() string {
+	api := c.Spec.API
+	address := cmp.Or(api.External, api.Address)
+	if _, _, err := net.SplitHostPort(address); err == nil {
+		return "https://" + address
+	} else if address == "" {
+		return ""
+	}
+	return "https://" + net.JoinHostPort(address, strconv.Itoa(cmp.Or(api.JoinPort, 9443)))
 }
 
 func (c k0sConfig) memberName() string {

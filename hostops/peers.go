@@ -7,7 +7,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -44,10 +43,11 @@ func (r *Reader) Peers(ctx context.Context, host cluster.Host, members []cluster
 	for _, m := range members {
 		peer := cluster.Peer{ID: m.ID, Connected: bytes.Contains(metrics, fmt.Appendf(nil, `{Local="%s",Remote="%s"} 1`, host.Etcd.Status.MemberID, m.ID))}
 		if port, asked := found["port-"+m.ID.String()]; asked {
-			// curl could not resolve, could not connect, or got no answer.
-			peer.PortOpen = !slices.Contains([]int{6, curlRefused, 28}, port.exit)
+			peer.PortOpen = !curlFoundNobody(port)
 		} else {
-			peer.PortOpen = r.portOpenByForward(ctx, m.PeerURL())
+			// A forward that sshd forbids does not say that nothing listens.
+			port := r.knockByForward(ctx, m.PeerURL())
+			peer.PortOpen = port == PortOpen || port == PortUnknown
 		}
 		peers = append(peers, peer)
 	}
@@ -82,21 +82,4 @@ func (r *Reader) metricsByForward(ctx context.Context, endpoint string, found an
 		}
 	}
 	return lines
-}
-
-// portOpenByForward errs toward "open": only a host's own failure to connect
-// says that nothing listens, and a forward that sshd forbids does not.
-func (r *Reader) portOpenByForward(ctx context.Context, peerURL string) bool {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	address, err := url.Parse(peerURL)
-	if err != nil {
-		return true
-	}
-	conn, err := r.forward(ctx, address.Host)
-	if err == nil {
-		_ = conn.Close()
-		return true
-	}
-	return strings.Contains(err.Error(), "prohibited")
 }

@@ -20,8 +20,10 @@ var (
 	kubeScript     = source("kube") + source("openshift_api")
 	peersScript    = source("peers")
 	lockScript     = source("lock")
-	snapshotScript = source("snapshot")
+	roomScript     = source("room")
+	snapshotScript = roomScript + source("snapshot")
 	filesScript    = source("files")
+	joinScript     = filesScript + source("join")
 	probeScript    = etcdScript + kubeScript + source("detect") + source("k0s_probe") + source("kubeadm_probe") + source("openshift_probe") + source("probe")
 )
 

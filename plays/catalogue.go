@@ -34,7 +34,7 @@ func precedence(code Code) int {
 
 const (
 	cureRestart = "Restart k0s on that host; it writes its object anew at each start."
-	cureRename  = "Take the controller out with remove-member, reset and rename it, then join it again."
+	cureRename  = "Take the controller out and bring it back under another name."
 )
 
 var catalogue = []Explanation{
@@ -45,10 +45,10 @@ var catalogue = []Explanation{
 		Cure:    "Start the stopped voters or mend the network. If a majority is lost for good, restore from a backup.",
 	},
 	{
-		Code: SplitCluster, Severity: Critical,
+		Code: SplitCluster, Severity: Critical, Play: Rejoin,
 		Summary: "a host runs another etcd cluster",
 		Meaning: "The host's etcd CA or member list differs from its peers'. A first controller that is wiped and started does this, under its old IDs. It counts for nothing here, and clients that reach it see an empty cluster.",
-		Cure:    "Take the host out of the load balancer and stop k0s there, then remove its old member. If it belongs to another cluster, correct the inventory.",
+		Cure:    "Take the host out of the load balancer. If it belongs to another cluster, correct the inventory; otherwise have it rejoin.",
 	},
 	{
 		Code: EtcdAlarm, Severity: Critical,
@@ -93,22 +93,22 @@ var catalogue = []Explanation{
 		Cure:    "Start k0s on that host.",
 	},
 	{
-		Code: HostnameInvalid, Severity: Critical,
+		Code: HostnameInvalid, Severity: Critical, Play: Rejoin,
 		Summary: "a hostname is no valid Kubernetes name",
 		Meaning: "Even lower-cased, the name is not made of letters, digits, hyphens and dots alone. k0s cannot write the host's object, and from v1.34.4 on it exits at each start.",
 		Cure:    cureRename,
 	},
 	{
-		Code: HostnameDuplicate, Severity: Critical,
+		Code: HostnameDuplicate, Severity: Critical, Play: Rejoin,
 		Summary: "two controllers have one name",
 		Meaning: "Letter case aside, the names are equal. The hosts share one object and one lease, and `k0s etcd member-list` may show them as one.",
 		Cure:    cureRename,
 	},
 	{
-		Code: HostnameMixedCase, Severity: Critical,
+		Code: HostnameMixedCase, Severity: Critical, Play: Rejoin,
 		Summary: "a controller's name has upper case in it",
 		Meaning: "etcd keeps the letter case and the object's name does not, so a k0s that matches them by name cannot remove this member, and mkectl refuses to add or remove any node. Only info where k0s matches by ID (from v1.35.5 in the 1.35 line, and from v1.36.1), on kine, on external etcd, and on kubeadm and OpenShift.",
-		Cure:    "Upgrade k0s to v1.35.5, or to v1.36.1 or later. Or remove the controller and join it again under a lower-case name.",
+		Cure:    "Upgrade k0s to v1.35.5, or to v1.36.1 or later. Or have the controller rejoin under a lower-case name.",
 	},
 	{
 		Code: LeavePending, Severity: Warning, Play: RemoveMember,
@@ -174,7 +174,7 @@ var catalogue = []Explanation{
 		Code: PeerAddressDrift, Severity: Warning,
 		Summary: "the next start would change a member's address",
 		Meaning: "The address in etcd's list is not the configured one, is no longer on the host, or floats between hosts. After a restart its peers may not find it.",
-		Cure:    "Set spec.storage.etcd.peerAddress to the address in etcd's list. If that address floats or is gone, remove the member and join it again.",
+		Cure:    "Set spec.storage.etcd.peerAddress to the address in etcd's list. If that address floats or is gone, set a fixed one and have the host rejoin.",
 	},
 	{
 		Code: NoFaultTolerance, Severity: Warning,

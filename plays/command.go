@@ -2,6 +2,7 @@ package plays
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
@@ -18,7 +19,10 @@ func snapshotCommand(r *roll, step Step) string {
 }
 
 func moveLeaderCommand(r *roll, step Step) string {
-	body := fmt.Sprintf(`{"targetID":"%d"}`, uint64(r.memberAt(step.Helper).ID))
+	body := `{"targetID":"ITS-NEW-ID"}`
+	if id := r.memberAt(step.Helper).ID; slices.Contains(step.Before.IDs(), id) {
+		body = fmt.Sprintf(`{"targetID":"%d"}`, uint64(id))
+	}
 	return etcdCommand(r.obs.Host(step.Host), "/v3/maintenance/transfer-leadership", body)
 }
 
@@ -50,6 +54,35 @@ func deleteCommand(r *roll, step Step) string {
 
 func setAsideCommand(r *roll, step Step) string {
 	return "# renamed, with .muster-TIME added: " + shellescape.QuoteCommand(pathsToSetAside(r, step))
+}
+
+func setHostnameCommand(r *roll, step Step) string {
+	command := "hostnamectl set-hostname " + step.Return.Hostname
+	if paths := setHostnameArgs(r, step); len(paths) > 0 {
+		command += " # and set aside, if there: " + shellescape.QuoteCommand(paths)
+	}
+	return command
+}
+
+func drainCommand(r *roll, step Step) string {
+	return kubectlCommand(r.obs.Host(step.Host), drainArgs(r, step)...)
+}
+
+func uncordonCommand(r *roll, step Step) string {
+	return kubectlCommand(r.obs.Host(step.Host), "uncordon", step.Resource.Name) + " # unless it was cordoned before"
+}
+
+func revokeTokenCommand(r *roll, step Step) string {
+	return k0sCommand(r.obs.Host(step.Host), "token", "invalidate", "ITS-ID")
+}
+
+func removeNewcomerCommand(r *roll, step Step) string {
+	return etcdCommand(r.obs.Host(step.Host), "/v3/cluster/member/remove", `{"ID":"ITS-NEW-ID"}`)
+}
+
+// described is the command of a step that is no single one.
+func described(text string) func(*roll, Step) string {
+	return func(*roll, Step) string { return "# " + text }
 }
 
 func k0sCommand(h *cluster.Host, args ...string) string {

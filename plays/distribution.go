@@ -22,8 +22,8 @@ func (r *roll) distribution() cluster.Distribution {
 // foreignPlays are those that a distribution does not have.
 var foreignPlays = map[cluster.Distribution][]Play{
 	cluster.K0s:       {ReplaceMember, RepairMachineConfig},
-	cluster.Kubeadm:   {RepairCR, RestoreQuorum, ReplaceMember, RepairMachineConfig},
-	cluster.OpenShift: {RepairCR, RestoreQuorum, RemoveMember, RemoveLearner},
+	cluster.Kubeadm:   {RepairCR, RestoreQuorum, Rejoin, ReplaceMember, RepairMachineConfig},
+	cluster.OpenShift: {RepairCR, RestoreQuorum, Rejoin, RemoveMember, RemoveLearner},
 }
 
 func (r *roll) runs(play Play) bool { return !slices.Contains(foreignPlays[r.distribution()], play) }

@@ -89,7 +89,7 @@ func (f Finding) Fails(severity Severity) bool {
 func (r *roll) finding(code Code, subject, message string) Finding {
 	e := r.explain(code)
 	f := Finding{Code: code, Severity: e.Severity, Subject: subject, Message: message, Remedy: e.Cure, MKEVerdict: e.MKEVerdict}
-	if e.Play != "" {
+	if e.Play != "" && (e.Play != Rejoin || r.runs(Rejoin) && len(r.members) > 1) {
 		f.Command = r.command(e.Play)
 	}
 	return f
@@ -101,7 +101,7 @@ func (r *roll) memberFinding(code Code, m *member, message string) Finding {
 	if m.host != nil {
 		f.Host = m.host.ID
 	}
-	if r.explain(code).Play.TakesMember() {
+	if f.Command != "" && r.explain(code).Play.TakesMember() {
 		f.Command += " --member " + m.ID.String()
 	}
 	return f
@@ -112,6 +112,11 @@ func (r *roll) hostFinding(code Code, h *cluster.Host, message string) Finding {
 	f.Host = h.ID
 	if m := r.memberOn(h); m != nil {
 		f.MemberID = m.ID
+	}
+	if h.Distribution == cluster.NoDistribution {
+		f.Command = ""
+	} else if f.Command != "" && r.explain(code).Play == Rejoin {
+		f.Command += " --member " + shellescape.Quote(string(h.ID))
 	}
 	return f
 }

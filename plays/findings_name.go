@@ -86,7 +86,11 @@ func (s seat) String() string {
 func (r *roll) seatFinding(code Code, s seat, message string) Finding {
 	switch {
 	case s.member != nil:
-		return r.memberFinding(code, s.member, message)
+		f := r.memberFinding(code, s.member, message)
+		if f.Command != "" && code != HostnameMixedCase {
+			f.Command += " --hostname NEW-NAME"
+		}
+		return f
 	case s.host != nil:
 		f := r.hostFinding(code, s.host, message)
 		if s.host.Distribution == cluster.NoDistribution {
@@ -94,7 +98,9 @@ func (r *roll) seatFinding(code Code, s seat, message string) Finding {
 		}
 		return f
 	}
-	return r.finding(code, s.String(), message)
+	f := r.finding(code, s.String(), message)
+	f.Command = ""
+	return f
 }
 
 func (r *roll) nameFindings(target Version) []Finding {
@@ -110,7 +116,7 @@ func (r *roll) nameFindings(target Version) []Finding {
 			severity, why := r.mixedCaseSeverity(target)
 			f.Severity, f.Message = severity, f.Message+"; "+why
 			if severity == Info {
-				f.Remedy = "Nothing needs to be done."
+				f.Command, f.Remedy = "", "Nothing needs to be done."
 			}
 			found = append(found, f)
 		}
@@ -166,16 +172,20 @@ func (r *roll) driftFindings(m *member) []Finding {
 	return found
 }
 
+func isIP(address string) bool {
+	_, err := netip.ParseAddr(address)
+	return err == nil
+}
+
 func addressDrift(m *member) string {
 	h, address := m.host, m.PeerAddress()
 	next := cmp.Or(h.K0s.ConfiguredPeerAddress, h.K0s.PeerAddress)
-	_, notIP := netip.ParseAddr(address)
 	switch {
 	case m.at(h.K0s.FloatingAddresses...):
 		return fmt.Sprintf("its peer address %s is a floating one, which moves between controllers", address)
 	case next != "" && !m.at(next):
 		return fmt.Sprintf("etcd knows it at %s, but the next start would use %s", address, next)
-	case notIP == nil && len(h.Addresses) > 0 && !m.at(h.Addresses...):
+	case isIP(address) && len(h.Addresses) > 0 && !m.at(h.Addresses...):
 		return fmt.Sprintf("etcd knows it at %s, which is not an address of %s", address, h.ID)
 	}
 	return ""

@@ -28,7 +28,7 @@ func (s Step) deed() string {
 	if s.Action == ActionDeleteObject {
 		return "delete " + s.Resource.String()
 	}
-	return "go on to " + string(s.Action)
+	return "take the step " + string(s.Action)
 }
 
 func judgeDelete(r *roll, step Step) Decision {
@@ -42,10 +42,10 @@ func judgeDelete(r *roll, step Step) Decision {
 		return r.mayDeleteReplaced(step)
 	case what.Kind == cluster.KindEtcdMember:
 		return r.mayDeleteObject(step)
-	case what.Kind != cluster.KindLease && what.Kind != cluster.KindControlNode:
+	case what.Kind != cluster.KindLease && what.Kind != cluster.KindControlNode && (what.Kind != cluster.KindNode || step.Return == nil):
 		return refuse(RefusedWrongPlay, "make a new plan", "refusing to delete %s in this play", what)
 	}
-	// A lease or a ControlNode has only its name to say whose it is.
+	// A lease, a ControlNode or a Node has only its name to say whose it is.
 	name := strings.TrimPrefix(step.Resource.Name, leasePrefix)
 	for _, m := range r.members {
 		if m.objectName() == name || m.host != nil &&

@@ -49,6 +49,9 @@ func (r *roll) judgeRemovalAhead(step Step, helper *member) Decision {
 	if step.Replacement != nil {
 		return r.mayReplace(m, step.Replacement)
 	}
+	if step.Return != nil {
+		return r.mayRejoin(step)
+	}
 	if !r.stillDue(step, m) {
 		return refuse(RefusedFindingGone, "audit again, and make a new plan if it should still go",
 			"refusing to remove %s: it was planned for %s, which no longer holds", m, step.Finding).briefly()
@@ -129,7 +132,7 @@ func (r *roll) leaveAddress(m *member) string {
 	address := m.PeerAddress()
 	peerURL := "https://" + net.JoinHostPort(address, "2380")
 	plain := validName(address) && peerURL == m.PeerURL()
-	shared := r.first(func(other *member) bool { return other != m && slices.Contains(other.PeerURLs, peerURL) }) != nil
+	shared := r.first(func(other *member) bool { return other.ID != m.ID && slices.Contains(other.PeerURLs, peerURL) }) != nil
 	if !plain || shared || r.distribution() != cluster.K0s {
 		return ""
 	}

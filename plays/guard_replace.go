@@ -105,35 +105,3 @@ func pendingCreateMachine(r *roll, step Step) string {
 func createMachineArgs(_ *roll, step Step) []string {
 	return []string{"create", "--raw", cluster.KindMachine.Path(""), "-f", machinePath(step.Resource.Name)}
 }
-
-// judgeSetAside never takes data from under an etcd that runs.
-func judgeSetAside(r *roll, step Step) Decision {
-	m := r.member(step.MemberID)
-	if step.Replacement == nil || m == nil || m.host == nil || m.host.ID != step.Host {
-		return refuse(RefusedUnseen, "let muster reach that host, or make a new plan", "refusing to move data on %s: it is not the member's host", step.Host).briefly()
-	}
-	if d := r.judgeRemovalAhead(step, r.helper(m.ID)); d.Ruling != Go || len(pathsToSetAside(r, step)) > 0 {
-		return d
-	}
-	return done("there is nothing left to set aside")
-}
-
-func pathsToSetAside(r *roll, step Step) []string {
-	var paths []string
-	h := r.obs.Host(step.Host)
-	if h.Pod.Manifest != "" {
-		paths = append(paths, h.Pod.Manifest)
-	}
-	// The folder above may be a mount point.
-	if h.Etcd.HasData {
-		paths = append(paths, h.Etcd.DataDir+"/member")
-	}
-	return paths
-}
-
-func pendingSetAside(r *roll, step Step) string {
-	if h := r.obs.Host(step.Host); h == nil || h.Failure != nil || len(pathsToSetAside(r, step)) > 0 {
-		return "the old data is not seen to be out of the way"
-	}
-	return ""
-}

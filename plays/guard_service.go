@@ -72,7 +72,7 @@ func projectAwait(r *roll, step Step) {
 // lives there. Stopping first and removing second is how two voters lose a
 // cluster.
 func judgeStop(r *roll, step Step) Decision {
-	h := r.obs.Host(step.Host)
+	h, returning := r.obs.Host(step.Host), step.Return != nil && step.Return.Host == step.Host
 	switch {
 	case h == nil || h.Failure != nil:
 		return skip("%s is out of reach; stop k0s there by hand", step.Host).briefly()
@@ -82,7 +82,9 @@ func judgeStop(r *roll, step Step) Decision {
 		return skip("%s now belongs to the live member %s", h.ID, r.memberOn(h))
 	case pendingStop(r, step) == "":
 		return done("k0s is stopped there already")
-	case !r.holds(h):
+	case returning && step.When == "" && r.tokenOut(step.Return):
+		return skip("%s is joining", h.ID)
+	case !r.holds(h) && (!returning || r.hostCanJoin(h, step).Ruling != Go):
 		return skip("%s no longer has this cluster's data; k0s is left running there", h.ID)
 	case h.Service.Init == "":
 		return skip("neither systemd nor OpenRC has a k0scontroller service on %s; stop k0s there by hand", h.ID)
@@ -107,4 +109,5 @@ func pendingStop(r *roll, step Step) string {
 func projectStop(r *roll, step Step) {
 	h := r.obs.Host(step.Host)
 	h.Service = cluster.Service{Init: h.Service.Init}
+	h.Etcd.Running, h.Etcd.Linearizable, h.Etcd.Status, h.Etcd.Members = false, false, cluster.Status{}, nil
 }

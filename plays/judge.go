@@ -46,6 +46,9 @@ type Decision struct {
 	// Args go with Go, for the actions that are a call of kubectl or that move
 	// files. They are worked out from the fresh facts, never taken from a plan.
 	Args []string
+	// Routes go with Go for ActionCheckJoin, and Member for ActionRemoveNewcomer.
+	Routes []Route
+	Member cluster.MemberID
 }
 
 // Judge decides on fresh facts whether a step may run. It trusts nothing in
@@ -98,7 +101,7 @@ func (r *roll) refuseDrift(drift []string) Decision {
 // member list, because no etcd runs, the CA has to do; the only steps whose
 // guards pass without a list are those that start a stopped etcd.
 func (r *roll) drift(planned cluster.Identity) []string {
-	if len(planned.Members) == 0 || len(r.members) == 0 {
+	if len(planned.Members)+planned.Vacancies == 0 || len(r.members) == 0 {
 		return cluster.Identity{CA: planned.CA}.Drift(cluster.Identity{CA: r.identity.CA})
 	}
 	return planned.Drift(r.identity)

@@ -16,18 +16,19 @@ const (
 	RemoveLearner       Play = "remove-learner"
 	RestoreQuorum       Play = "restore-quorum"
 	Repair              Play = "repair"
+	Rejoin              Play = "rejoin"
 	ReplaceMember       Play = "replace-member"
 	RepairMachineConfig Play = "repair-machine-config"
 )
 
 // Plays lists every play.
 func Plays() []Play {
-	return []Play{RepairCR, RemoveMember, RemoveLearner, RestoreQuorum, Repair, ReplaceMember, RepairMachineConfig}
+	return []Play{RepairCR, RemoveMember, RemoveLearner, RestoreQuorum, Repair, Rejoin, ReplaceMember, RepairMachineConfig}
 }
 
 // TakesMember reports whether the play can be given one member to work on.
 func (p Play) TakesMember() bool {
-	return p == RemoveMember || p == RemoveLearner || p == ReplaceMember
+	return p == RemoveMember || p == RemoveLearner || p == Rejoin || p == ReplaceMember
 }
 
 // Request asks for one play on one cluster.
@@ -35,7 +36,14 @@ type Request struct {
 	Play Play
 	// Member is the target of a removal. It may have left already.
 	Member cluster.MemberID
-	// AllowOutage permits a restart in a cluster of one or two voters.
+	// Host or Finding may say whom Rejoin is for, in place of Member.
+	Host    cluster.HostID
+	Finding Code
+	// Hostname is the name under which Rejoin brings a host back; its own in lower case unless set.
+	Hostname string
+	// DrainSeconds limits Rejoin's drain; DefaultDrainSeconds unless set.
+	DrainSeconds int
+	// AllowOutage permits a restart or a join in a cluster of one or two voters.
 	AllowOutage bool
 	// AllowRemoval lets Repair remove members that nobody named.
 	AllowRemoval bool
@@ -84,6 +92,8 @@ func PlanCluster(obs *cluster.Observation, requests ...Request) ClusterPlan {
 			p.restoreQuorum()
 		case Repair:
 			p.repair()
+		case Rejoin:
+			p.rejoin()
 		case ReplaceMember:
 			p.replaceMember()
 		case RepairMachineConfig:
@@ -102,7 +112,7 @@ func (r *roll) gapsFor(requests []Request) []string {
 	for _, request := range requests {
 		if request.Play == RestoreQuorum {
 			gaps = r.hostGaps()
-		} else if request.Member == 0 || len(r.members) == 0 {
+		} else if request.Member == 0 && request.Host == "" || len(r.members) == 0 {
 			return r.gaps()
 		}
 	}

@@ -27,13 +27,16 @@ type planner struct {
 // expected is the identity as apply will be able to recognise it.
 func (p *planner) expected() cluster.Identity {
 	identity := p.identity
+	identity.Members = slices.DeleteFunc(slices.Clone(identity.Members), func(m cluster.Member) bool { return !slices.Contains(p.plan.Identity.IDs(), m.ID) })
 	identity.Vacancies, identity.Departed = p.vacancies, slices.Clone(p.vacated)
 	return identity
 }
 
 // vacate says that, from the last step on, a newcomer may take a departed member's place.
 func (p *planner) vacate(id cluster.MemberID) {
-	p.vacancies, p.vacated = p.vacancies+1, append(p.vacated, id)
+	if p.vacancies++; id != 0 {
+		p.vacated = append(p.vacated, id)
+	}
 	p.plan.Steps[len(p.plan.Steps)-1].After = p.expected()
 }
 

@@ -40,7 +40,7 @@ func (p *planner) remove() {
 		p.refuse(refuse(RefusedUnseen, "run `muster audit` to see why", "refusing to remove %s: no quorum says whether it is a member", id))
 	case m == nil:
 		p.note("%s is not a member.", id)
-		p.cleanUpAfter(p.departed(id), "")
+		p.retire(p.departed(id), "")
 	case learnerOnly && !m.Learner:
 		p.refuse(refuse(RefusedWrongPlay, "use remove-member if it should go", "refusing to remove %s as a learner: it is a voter", m))
 	default:
@@ -71,7 +71,7 @@ func (p *planner) removeMember(m *member) {
 	// The host and the objects are read before the removal unties them from m.
 	leftovers := p.leftoversOf(m)
 	if removal, ok := p.takeOut(m, Step{}); ok {
-		p.cleanUpAfter(leftovers, removal.Finding)
+		p.retire(leftovers, removal.Finding)
 		p.noteMargin(m)
 	}
 }

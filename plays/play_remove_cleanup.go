@@ -44,11 +44,17 @@ func (r *roll) departed(id cluster.MemberID) leftovers {
 	return l
 }
 
+// retire cleans up after a member that is not coming back.
+func (p *planner) retire(l leftovers, finding Code) {
+	if p.cleanUpAfter(l, Step{Finding: finding}); l.name != "" && p.helper(l.id) != nil {
+		p.plan.LeftToDo = append(p.plan.LeftToDo, l.leftToDo()...)
+	}
+}
+
 // cleanUpAfter deletes the lease last: some k0s versions wait for ever on an
 // object that asks to leave and has no lease.
-func (p *planner) cleanUpAfter(l leftovers, finding Code) {
-	base := Step{MemberID: l.id, Finding: finding}
-	if l.host != nil {
+func (p *planner) cleanUpAfter(l leftovers, base Step) {
+	if base.MemberID = l.id; l.host != nil {
 		stop := base
 		stop.Action, stop.Host = ActionStop, l.host.ID
 		stop.Reason = "only now stop k0s on the target, and keep it from starting at boot"
@@ -71,7 +77,6 @@ func (p *planner) cleanUpAfter(l leftovers, finding Code) {
 	}
 	discard(cluster.KindControlNode, l.hostname())
 	discard(cluster.KindLease, l.lease())
-	p.plan.LeftToDo = append(p.plan.LeftToDo, l.leftToDo()...)
 }
 
 func (l leftovers) hostname() string {

@@ -48,7 +48,22 @@ func ruleFor(action Action) (rule, bool) {
 		ActionStart:        {judge: judgeStart, pending: pendingStart, project: projectStart, command: restartCommand},
 		ActionAwaitMembers: awaitRule(pendingAwait, projectAwait),
 		ActionDeleteObject: {judge: judgeDelete, pending: pendingDelete, project: projectDelete, command: deleteCommand},
-		ActionSetAside:     {judge: judgeSetAside, pending: pendingSetAside, args: pathsToSetAside, command: setAsideCommand},
+		ActionSetAside:     {judge: judgeSetAside, pending: pendingSetAside, project: projectSetAside, args: pathsToSetAside, command: setAsideCommand},
+
+		ActionCheckJoin: rejoinRule(rule{judge: judgeCheckJoin, command: described("df on the data directory; a connection to each port, from each side")}),
+		ActionRequireToken: rejoinRule(rule{
+			judge: judgeRequireToken, pending: pendingRequireToken, project: projectRequireToken,
+			command: described("append --token-file=" + DefaultTokenFile + " to the service's command line, keeping a copy"),
+		}),
+		ActionDrain:    rejoinRule(rule{judge: judgeDrain, args: drainArgs, command: drainCommand}),
+		ActionUncordon: rejoinRule(rule{judge: judgeUncordon, command: uncordonCommand}),
+		ActionSetHostname: rejoinRule(rule{
+			judge: judgeSetHostname, pending: pendingSetHostname, project: projectSetHostname, args: setHostnameArgs, command: setHostnameCommand,
+		}),
+		ActionJoin:           rejoinRule(rule{judge: judgeJoin, pending: pendingJoin, project: projectJoin, command: joinCommand}),
+		ActionRevokeToken:    rejoinRule(rule{judge: judgeRevokeToken, pending: pendingRevokeToken, command: revokeTokenCommand}),
+		ActionRemoveNewcomer: rejoinRule(rule{judge: judgeRemoveNewcomer, pending: pendingRemoveNewcomer, command: removeNewcomerCommand}),
+		ActionAbandonJoin:    rejoinRule(rule{judge: judgeAbandonJoin, pending: pendingStop, command: stopCommand}),
 
 		ActionRemediateMachine: {judge: judgeRemediate, pending: pendingRemediate, args: remediateArgs, command: remediateCommand},
 		ActionAwaitReplacement: awaitRule(pendingReplacement, nil),

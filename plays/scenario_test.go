@@ -20,7 +20,7 @@ import (
 // happen before it, and what comes out:
 //
 //	audit [voters=N] [version=V] [target=V]
-//	plan play=P [member=ID] [allow-outage] [allow-removal] [allow-reboot] [commands] [voters=N] [version=V]
+//	plan play=P [member=ID|host=H|finding=F] [hostname=N] [allow-outage] [allow-removal] [allow-reboot] [commands] [voters=N] [version=V]
 //	judge step=N    the last plan's step, on the world as it is now
 //
 // With voters=N, the case starts from a healthy cluster of hosts h1..hN, named
@@ -54,6 +54,7 @@ func TestScenarios(t *testing.T) {
 				member, _ := cluster.ParseMemberID(args["member"])
 				plan = PlanCluster(obs, Request{
 					Play: Play(args["play"]), Member: member, SettleSeconds: 300,
+					Host: cluster.HostID(args["host"]), Hostname: args["hostname"], Finding: Code(args["finding"]),
 					AllowOutage: args["allow-outage"] != "", AllowRemoval: args["allow-removal"] != "", AllowReboot: args["allow-reboot"] != "",
 				})
 				return describePlan(plan, args["commands"] != "")
@@ -82,7 +83,7 @@ func TestEveryFindingAndRefusalOfAGuardHasAScenario(t *testing.T) {
 	for _, code := range []RefusalCode{
 		RefusedQuorum, RefusedOutage, RefusedLastMember, RefusedLeave, RefusedNextStart, RefusedVersionSkew, RefusedNoCure, RefusedAlarm,
 		RefusedLiveMember, RefusedUnseen, RefusedSplit, RefusedDrift, RefusedFindingGone, RefusedNeedsConsent, RefusedWrongPlay,
-		RefusedReboot, RefusedMachine, RefusedManagement, RefusedBusy,
+		RefusedReboot, RefusedMachine, RefusedManagement, RefusedBusy, RefusedName, RefusedJoinBlocked,
 	} {
 		if !strings.Contains(all.String(), fmt.Sprintf("refused %s:", code)) {
 			t.Errorf("no scenario is refused with %s", code)
@@ -110,6 +111,8 @@ func (w *world) happen(t *testing.T, words []string) {
 		w.noCRD, w.objects = true, nil
 	case "mke3":
 		w.mke3 = true
+	case "mke4":
+		w.mke4 = true
 	case "no-objects":
 		w.objects = nil
 	case "delete":
@@ -158,26 +161,35 @@ func (w *world) happenTo(t *testing.T, n *node, verb, value string) bool {
 		"stop": func() { n.stopped = true }, "cut": func() { n.cut = true }, "restart": func() { w.restart(n) },
 		"reset": n.reset, "unlist": func() { n.unlisted = true }, "expel": func() { n.member = false },
 		"lead": func() { w.leader = n.ID }, "promote": func() { n.Learner = false }, "begin": func() { n.Name = h.Hostname },
-		"bare":        func() { n.reset(); n.member = false },
-		"worker":      func() { h.Worker = true },
-		"unreachable": func() { h.Failure = &cluster.Failure{Cause: cluster.Cause(value), Message: "no luck"} },
-		"refound":     func() { n.alone, h.Etcd.CA = true, cluster.Fingerprint(value) },
-		"applied":     func() { n.applied = uint64(number(t, value)) },
-		"hostname":    func() { h.Hostname = value },
-		"born":        func() { w.dropObject(n.Name); h.Hostname = value; w.restart(n) },
-		"starting":    func() { h.Service.Start, h.Service.AgeSeconds, h.K0s.Version = "second", 2, "" },
-		"member-name": func() { h.K0s.MemberName = value },
-		"node-name":   func() { h.K0s.NodeName = value },
-		"on-disk":     func() { h.K0s.DiskVersion = value },
-		"version":     func() { h.K0s.Version, h.K0s.DiskVersion = value, value },
-		"configure":   func() { h.K0s.ConfiguredPeerAddress = value },
-		"float":       func() { h.K0s.FloatingAddresses = []string{n.PeerAddress()} },
-		"move":        func() { h.Address, h.Addresses, h.K0s.PeerAddress = value, []string{value}, value },
-		"peer-url":    func() { n.PeerURLs = []string{value}; h.Addresses, h.K0s.PeerAddress = nil, "" },
-		"init":        func() { h.Service.Init = cluster.InitSystem(value) },
-		"access":      func() { h.Etcd.Access, h.Etcd.Problem = cluster.Access(value), "forwarding is off" },
-		"storage":     func() { h.K0s.Storage, h.Etcd, n.member = cluster.Storage(value), cluster.Etcd{}, false },
-		"alarm":       func() { w.alarms = append(w.alarms, cluster.Alarm{Kind: cluster.AlarmKind(value), Member: n.ID}) },
+		"bare":         func() { n.reset(); n.member = false },
+		"worker":       func() { h.Worker = true },
+		"unreachable":  func() { h.Failure = &cluster.Failure{Cause: cluster.Cause(value), Message: "no luck"} },
+		"refound":      func() { n.alone, h.Etcd.CA = true, cluster.Fingerprint(value) },
+		"applied":      func() { n.applied = uint64(number(t, value)) },
+		"hostname":     func() { h.Hostname = value },
+		"born":         func() { w.dropObject(n.Name); h.Hostname = value; w.restart(n) },
+		"starting":     func() { h.Service.Start, h.Service.AgeSeconds, h.K0s.Version = "second", 2, "" },
+		"member-name":  func() { h.K0s.MemberName = value },
+		"node-name":    func() { h.K0s.NodeName = value },
+		"on-disk":      func() { h.K0s.DiskVersion = value },
+		"version":      func() { h.K0s.Version, h.K0s.DiskVersion = value, value },
+		"configure":    func() { h.K0s.ConfiguredPeerAddress = value },
+		"float":        func() { h.K0s.FloatingAddresses = []string{n.PeerAddress()} },
+		"move":         func() { h.Address, h.Addresses, h.K0s.PeerAddress = value, []string{value}, value },
+		"peer-url":     func() { n.PeerURLs = []string{value}; h.Addresses, h.K0s.PeerAddress = nil, "" },
+		"init":         func() { h.Service.Init = cluster.InitSystem(value) },
+		"access":       func() { h.Etcd.Access, h.Etcd.Problem = cluster.Access(value), "forwarding is off" },
+		"storage":      func() { h.K0s.Storage, h.Etcd, n.member = cluster.Storage(value), cluster.Etcd{}, false },
+		"workloads":    func() { h.K0s.Workloads = true },
+		"cloud-init":   func() { h.CloudInit = true },
+		"token-file":   func() { h.K0s.TokenFile = "/token" },
+		"inline-token": func() { h.K0s.InlineToken = true },
+		"token-for":    func() { h.K0s.Tokens = strings.Fields(value) },
+		"wipe":         func() { h.Etcd.HasData = false },
+		"start":        func() { n.stopped = false },
+		"enrol":        func() { n.ID, n.Name, n.member = n.ID+0x10, "", true },
+		"fill":         func() { h.Etcd.HasData = true; w.restart(n) },
+		"alarm":        func() { w.alarms = append(w.alarms, cluster.Alarm{Kind: cluster.AlarmKind(value), Member: n.ID}) },
 	}[verb]
 	if ok {
 		event()
@@ -214,10 +226,14 @@ func describePlan(plan ClusterPlan, commands bool) string {
 			lines = append(lines, "  "+s.Command)
 		}
 	}
+	var todo []string
+	if commands {
+		todo = plan.LeftToDo
+	}
 	for _, r := range plan.Refusals {
 		lines = append(lines, fmt.Sprintf("refused %s: %v", r.Code, &r))
 	}
-	return cmp.Or(strings.Join(slices.Concat(lines, prefixed("note: ", plan.Notes), prefixed("gap: ", plan.Gaps)), "\n"), "nothing")
+	return cmp.Or(strings.Join(slices.Concat(lines, prefixed("note: ", plan.Notes), prefixed("gap: ", plan.Gaps), prefixed("to do: ", todo)), "\n"), "nothing")
 }
 
 func describeJudgement(steps []Step, step Step, obs *cluster.Observation) string {

@@ -22,6 +22,16 @@ const (
 	ActionDeleteObject Action = "delete-object"
 	ActionSetAside     Action = "set-aside"
 
+	ActionCheckJoin      Action = "check-join"
+	ActionRequireToken   Action = "add-token-file"
+	ActionDrain          Action = "drain-node"
+	ActionUncordon       Action = "uncordon-node"
+	ActionSetHostname    Action = "set-hostname"
+	ActionJoin           Action = "join"
+	ActionRevokeToken    Action = "invalidate-token"
+	ActionRemoveNewcomer Action = "remove-half-joined"
+	ActionAbandonJoin    Action = "abandon-join"
+
 	ActionRemediateMachine Action = "remediate-machine"
 	ActionAwaitReplacement Action = "await-replacement"
 
@@ -45,7 +55,7 @@ type When string
 const (
 	// Always: in its turn, and also after a failure or an interrupt.
 	Always When = "always"
-	// OnFailure: after a failure only.
+	// OnFailure: only if the step just before its block has failed.
 	OnFailure When = "on-failure"
 )
 
@@ -101,6 +111,8 @@ type Step struct {
 	Reboot bool `json:"reboot,omitempty"`
 	// Replacement is set on every step of replace-member.
 	Replacement *Replacement `json:"replacement,omitempty"`
+	// Return is set on every step of rejoin.
+	Return *Return `json:"return,omitempty"`
 }
 
 // RefusalCode names a guard. Scripts match on it, so it never changes.
@@ -129,6 +141,8 @@ const (
 	RefusedMachine      RefusalCode = "machine-not-found"
 	RefusedManagement   RefusalCode = "management-cluster"
 	RefusedBusy         RefusalCode = "operator-at-work"
+	RefusedName         RefusalCode = "hostname"
+	RefusedJoinBlocked  RefusalCode = "join-blocked"
 	RefusedLocked       RefusalCode = "locked"
 )
 

@@ -45,6 +45,9 @@ func (v Version) from(minor, patch uint64) bool {
 // looks for the lower-cased name, and misses a member with upper case in it.
 func (v Version) matchesByID() bool { return v.from(36, 1) || v.minor == 35 && v.patch >= 5 }
 
+// joinsAsLearner: before this, a join adds a voter before its etcd has started.
+func (v Version) joinsAsLearner() bool { return v.matchesByID() }
+
 func (v Version) writesObjects() bool { return v.from(30, 0) }
 
 // lowersObjectNames: before this, Kubernetes rejects a mixed-case host's object.

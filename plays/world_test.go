@@ -11,16 +11,16 @@ import (
 
 // A world is the truth about a cluster. observe says what a probe would see of it.
 type world struct {
-	nodes    []*node
-	objects  []cluster.Object
-	leader   cluster.MemberID
-	alarms   []cluster.Alarm
-	apiDown  bool
-	noCRD    bool
-	mke3     bool
-	earlier  []cluster.Progress
-	settled  int
-	listedBy map[string]string
+	nodes      []*node
+	objects    []cluster.Object
+	leader     cluster.MemberID
+	alarms     []cluster.Alarm
+	apiDown    bool
+	noCRD      bool
+	mke3, mke4 bool
+	earlier    []cluster.Progress
+	settled    int
+	listedBy   map[string]string
 
 	platform   *cluster.Platform
 	management *cluster.Management
@@ -59,7 +59,7 @@ func (w *world) add(version string) *node {
 			K0s: cluster.Controller{
 				Binary: "k0s", DataDir: "/k0s", Storage: cluster.ManagedEtcd, Version: version, DiskVersion: version, PeerAddress: address,
 			},
-			Etcd: cluster.Etcd{Access: cluster.AccessCurl, Endpoint: "https://127.0.0.1:2379", CAFile: "ca", CertFile: "crt", KeyFile: "key", CA: "ca1", HasData: true},
+			Etcd: cluster.Etcd{Access: cluster.AccessCurl, Endpoint: "https://127.0.0.1:2379", CAFile: "ca", CertFile: "crt", KeyFile: "key", CA: "ca1", DataDir: "/k0s/etcd", HasData: true},
 		},
 	}
 	w.nodes = append(w.nodes, n)
@@ -88,7 +88,7 @@ func (w *world) members() (members []cluster.Member, quorum bool) {
 }
 
 func (w *world) observe() *cluster.Observation {
-	obs := &cluster.Observation{Name: "edge", MKE3: w.mke3, Earlier: w.earlier, SettledSeconds: w.settled, Management: w.management}
+	obs := &cluster.Observation{Name: "edge", MKE3: w.mke3, MKE4: w.mke4, Earlier: w.earlier, SettledSeconds: w.settled, Management: w.management}
 	for _, n := range w.nodes {
 		if n.unlisted {
 			continue

@@ -1,7 +1,4 @@
 # shellcheck shell=sh disable=SC2154
-set -f
-IFS=$newline
-
 # beside PATH sets $old to a name for the old content. A file's is hidden,
 # because the kubelet and most daemons load every other file in their folders.
 beside() {
@@ -9,6 +6,7 @@ beside() {
 }
 
 set_aside() {
+	by_lines
 	for path in $paths; do
 		if [ ! -e "$path" ]; then continue; fi
 		beside "$path"
@@ -30,6 +28,7 @@ restore_file() {
 # compare_files reads $files, lines of "SHA-256 SHOW PATH". It shows a file only
 # if it may, if the content differs, and if every user of the host can read it.
 compare_files() {
+	by_lines
 	n=0
 	for entry in $files; do
 		wanted=${entry%% *} entry=${entry#* } n=$((n + 1))

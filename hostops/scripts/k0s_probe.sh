@@ -3,13 +3,14 @@
 words_of() { words=$(tr '\0' '\n' 2>/dev/null <"/proc/$1/cmdline"); }
 
 find_service() {
-	init='' state='' enabled='' pid=0 program='' words=''
+	init='' state='' enabled='' pid=0 program='' words='' environment=''
 	if have systemctl; then
-		for line in $(within "$limit" systemctl show --property=LoadState,ActiveState,UnitFileState,MainPID,ExecStart k0scontroller 2>/dev/null); do
+		for line in $(within "$limit" systemctl show --property=LoadState,ActiveState,UnitFileState,MainPID,ExecStart,Environment k0scontroller 2>/dev/null); do
 			case $line in
 			LoadState=loaded) init=systemd ;;
 			ActiveState=*) state=${line#*=} ;;
 			UnitFileState=*) enabled=${line#*=} ;;
+			Environment=*) environment=$line ;;
 			MainPID=?*) pid=${line#*=} ;;
 			ExecStart=*)
 				program=${line#*path=} program=${program%% ;*}
@@ -27,7 +28,10 @@ find_service() {
 		flag command
 		program=$value
 	fi
-	tell service "$init$newline$state$newline$enabled"
+	flag --token-file
+	tell service "$init$newline$state$newline$enabled$newline$value"
+	# Every token begins as gzip does in base64.
+	case "$words$environment" in *H4sI* | *K0S_TOKEN=*) tell inline-token yes ;; esac
 	if [ -e "/proc/$pid/stat" ]; then
 		read -r process <"/proc/$pid/stat"
 		read -r uptime </proc/uptime
@@ -69,10 +73,25 @@ find_paths() {
 	key_file=$data_dir/pki/apiserver-etcd-client.key
 }
 
+find_join_state() {
+	set +f
+	tokens=''
+	for file in /var/lib/muster/tokens/*; do
+		if [ -e "$file" ]; then tokens=$tokens${file##*/}$newline; fi
+	done
+	tell tokens "$tokens"
+	if [ -e /etc/cloud/cloud.cfg ] && [ ! -e /etc/cloud/cloud-init.disabled ] &&
+		! grep -Eqs '^preserve_hostname: *[Tt]rue' /etc/cloud/cloud.cfg /etc/cloud/cloud.cfg.d/*.cfg; then
+		tell cloud-init yes
+	fi
+	set -f
+}
+
 probe_k0s() {
 	find_paths
 	tell k0s "$binary$newline$data_dir"
 	find_data
+	find_join_state
 	if [ -r "$config" ]; then ask config cat "$config"; fi
 
 	healthy=''

@@ -1,7 +1,6 @@
 # shellcheck shell=sh disable=SC2154
 # Asks a healthy member what it knows of $peers, lines of "ID URL".
-set -f
-IFS=$newline
+by_lines
 active_peers() { etcd_call "$limit" /metrics | grep -E '^etcd_network_active_peers'; }
 ask metrics active_peers
 for peer in $peers; do

@@ -9,6 +9,12 @@ newline='
 
 have() { command -v "$1" >/dev/null 2>&1; }
 
+# by_lines has unquoted variables split at line ends alone, and never be globs.
+by_lines() {
+	set -f
+	IFS=$newline
+}
+
 # tell NAME VALUE frames a value. $mark is new for each script, so nothing that
 # a host prints by itself can pass for a frame.
 tell() { printf '\n%s begin %s\n%s\n%s end 0\n' "$mark" "$1" "$2" "$mark"; }

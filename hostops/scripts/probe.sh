@@ -1,7 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # The part of the probe that needs root. It calls one distribution's function.
-set -f
-IFS=$newline
+by_lines
 
 # flag NAME sets $value to that flag's value among $words.
 flag() {

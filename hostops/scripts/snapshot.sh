@@ -25,12 +25,7 @@ snapshot() {
 		echo "kept $stated"
 		return
 	fi
-	# shellcheck disable=SC2046
-	set -- $(df -Pk "${path%/*}" | tail -n 1)
-	if ! [ "$4" -ge "$needed_kib" ]; then
-		echo "${path%/*} has $4 KiB free, and $needed_kib are needed" >&2
-		return 1
-	fi
+	room_in "${path%/*}" || return
 	stream >"$path.part"
 	if ! sound "$path.part"; then
 		rm -f "$path.part"

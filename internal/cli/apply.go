@@ -29,7 +29,7 @@ func (f *applyFlags) register(a *app, cmd *cobra.Command, formats []report.Forma
 	parsedFlag(cmd, &f.rollout.Canary, "canary", "number", "clusters to change with success, one by one, before the rest", numberFrom(0))
 	parsedFlag(cmd, &f.rollout.Serial, "serial", "number", "clusters to change at once (default 1)", numberFrom(1))
 	parsedFlag(cmd, &f.rollout.MaxFailures, "max-failures", "number", "clusters that may fail before no more are begun (default 0)", numberFrom(0))
-	parsedFlag(cmd, &f.rollout.Wait, "wait", "time", "limit for a machine to be replaced or to reboot (default 45m)", durationFrom(time.Second))
+	parsedFlag(cmd, &f.rollout.Wait, "wait", "time", "limit for a machine to be replaced or to reboot (default 45m), or for a join (default 3m)", durationFrom(time.Second))
 	outputFlag(cmd, &f.format, formats)
 	f.connectFlags.register(a, cmd)
 }

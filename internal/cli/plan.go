@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
@@ -21,6 +22,7 @@ const playsHelp = `Plays:
   remove-learner  the same for a learner; without --member, for every stuck one
   restore-quorum  start every voter whose etcd is down and whose data is intact
   repair          every finding that has one safe cure, in a safe order
+  rejoin          take --member out and bring it back, under a better name
   replace-member  OpenShift: replace the unhealthy --member
   repair-machine-config
                   OpenShift: mend nodes whose machine-config daemon is stuck
@@ -39,7 +41,12 @@ func (r *requestFlags) register(cmd *cobra.Command) {
 		}
 		return text, nil
 	})
-	flags.BoolVar(&r.AllowOutage, "allow-outage", false, "permit a restart that costs quorum, with one or two voters")
+	flags.StringVar((*string)(&r.Finding), "finding", "", "rejoin every host with this `code`: hostname-mixed-case")
+	parsedFlag(cmd, &r.Hostname, "hostname", "name", "name under which --member rejoins (default: its own in lower case)", func(text string) (string, error) {
+		return text, plays.CheckHostname(text)
+	})
+	parsedFlag(cmd, &r.DrainTimeout, "drain-timeout", "time", "limit for rejoin to drain a controller that is also a worker (default 5m)", durationFrom(time.Second))
+	flags.BoolVar(&r.AllowOutage, "allow-outage", false, "permit a restart or join that costs quorum, with one or two voters")
 	flags.BoolVar(&r.AllowRemoval, "allow-removal", false, "let repair remove corrupted removals and stuck learners")
 	flags.BoolVar(&r.AllowReboot, "allow-reboot", false, "let repair-machine-config reboot nodes, one at a time")
 	for _, play := range plays.Plays() {
@@ -57,8 +64,8 @@ func (r *requestFlags) requests(args []string, fleet *inventory.Fleet) ([]agent.
 		return []agent.Request{r.Request}, fleet, nil
 	}
 	requests := agent.Requests(fleet)
-	if len(requests) == 0 || r.Member != "" || r.AllowRemoval {
-		return nil, nil, errors.New("name a play, as in `repair-cr`; only an inventory with plays: can do without, and then takes no --member or --allow-removal")
+	if len(requests) == 0 || r.Member != "" || r.AllowRemoval || r.Finding != "" || r.Hostname != "" || r.DrainTimeout != 0 {
+		return nil, nil, errors.New("name a play, as in `repair-cr`; only an inventory with plays: can do without, and then takes no flags that say what to work on")
 	}
 	concerned := map[string]bool{}
 	for i := range requests {
@@ -102,6 +109,7 @@ func (a *app) plan() *cobra.Command {
 		Long:  "Work out the steps of a repair, and what the guards refuse.\n\n" + playsHelp,
 		Example: `  muster plan repair-cr -i fleet.yaml --out plan.json
   muster plan remove-member --member Node-1 -i fleet.yaml --out plan.json
+  muster plan rejoin --finding hostname-mixed-case -i sites/ --out plan.json
   muster plan repair --from ticket.json`,
 		Args: arguments(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {

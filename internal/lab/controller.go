@@ -80,11 +80,15 @@ func (h *Host) showProcess(pid int, name string, args []string) error {
 // live runs etcd until k0s is stopped, or until the member is removed. Real k0s
 // respawns a removed member every five seconds, and it never answers again.
 func (h *Host) live(ctx context.Context, r *run, b bootstrap) error {
-	b, err := h.prepare(ctx, r, b)
+	b, err := h.prepare(ctx, b)
 	if err != nil {
 		return err
 	}
 	e, err := h.startEtcd(r.name, b)
+	// A peer may not have heard of the new member yet, and k0s respawns an etcd that exits.
+	for err != nil && b.joining && pause(ctx, 200*time.Millisecond) {
+		e, err = h.startEtcd(r.name, b)
+	}
 	if err != nil {
 		return err
 	}
@@ -112,7 +116,7 @@ func (h *Host) live(ctx context.Context, r *run, b bootstrap) error {
 	}()
 	select {
 	case <-e.Server.ReadyNotify():
-		h.announce(ctx, r, e)
+		h.announce(ctx, r, e, b)
 	case <-ctx.Done():
 	}
 	<-ctx.Done()
@@ -121,12 +125,12 @@ func (h *Host) live(ctx context.Context, r *run, b bootstrap) error {
 
 // prepare decides what a start without data does. Without a join token it
 // founds a new cluster, with a new CA if that is gone too.
-func (h *Host) prepare(_ context.Context, _ *run, b bootstrap) (bootstrap, error) {
+func (h *Host) prepare(ctx context.Context, b bootstrap) (bootstrap, error) {
 	if h.hasData() || b.joining || h.starts == 1 && h.exists(h.caFile()) {
 		return b, nil
 	}
-	if strings.Contains(strings.Join(h.commandLine(), " "), "--token-file") {
-		return b, errors.New("failed to join existing cluster: the token is not valid")
+	if file, given := (&process{args: h.commandLine()}).option("--token-file"); given {
+		return h.joinWith(ctx, h.readFile(file))
 	}
 	h.alone.Store(true)
 	if h.exists(h.caFile()) {
@@ -137,10 +141,13 @@ func (h *Host) prepare(_ context.Context, _ *run, b bootstrap) (bootstrap, error
 }
 
 // announce opens the status socket and writes the member's object, which
-// clears any spec.leave. A learner gets no further than etcd.
-func (h *Host) announce(ctx context.Context, r *run, e *embed.Etcd) {
+// clears any spec.leave. A learner that nobody promotes gets no further than etcd.
+func (h *Host) announce(ctx context.Context, r *run, e *embed.Etcd, b bootstrap) {
 	for wait := h.cluster.spec.StartDelay; pause(ctx, wait); wait = 50 * time.Millisecond {
 		attempt, done := context.WithTimeout(ctx, 2*time.Second)
+		if isLearner(e) && b.promote {
+			_ = h.cluster.throughQuorum(attempt, func(ctx context.Context, via *Host) error { return via.promote(ctx, h) })
+		}
 		written := !isLearner(e) && h.writeOwnObjects(attempt, r.name) == nil
 		if done(); written && h.WriteFile("/run/k0s/status.sock", "") == nil {
 			r.ready.Store(true)

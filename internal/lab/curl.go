@@ -44,6 +44,9 @@ func (p *process) request(ctx context.Context, target *url.URL) int {
 	case errors.Is(err, errDropped):
 		return p.fail(28, "curl: (28) Connection timed out")
 	case err != nil:
+		if slices.Contains(p.args, "-v") {
+			p.fail(7, "* connect to %s port %s failed: Connection refused", target.Hostname(), target.Port())
+		}
 		return p.fail(7, "curl: (7) Failed to connect to %s port %s: Couldn't connect to server", target.Hostname(), target.Port())
 	}
 	defer socket.Close()

@@ -22,6 +22,8 @@ type bootstrap struct {
 	// peers are real peer URLs, with commas between.
 	peers   string
 	joining bool
+	// promote is set if k0s sees its own learner through.
+	promote bool
 }
 
 // smallLog spares each member 128 MB of preallocated disk.

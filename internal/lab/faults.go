@@ -84,6 +84,17 @@ func (h *Host) Reset() {
 // Partition cuts the host off from its peers, or joins it again. SSH still works.
 func (h *Host) Partition(cut bool) { h.link.setCut(cut) }
 
+const (
+	firewalled = "/.firewalled"
+	joinFails  = "/.join-fails"
+)
+
+// Firewall drops new connections to the host's ports. Those that are open stay so.
+func (h *Host) Firewall() error { return h.WriteFile(firewalled, "") }
+
+// FailNextJoin has the host's next join add its member, and get no further.
+func (h *Host) FailNextJoin() error { return h.WriteFile(joinFails, "") }
+
 // AddMember adds a member whose host is not in the inventory and has not
 // started. Call Join on the result to start it.
 func (c *Cluster) AddMember(hostname string, learner bool) (*Host, error) {

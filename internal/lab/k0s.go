@@ -32,6 +32,8 @@ func (p *process) k0s(ctx context.Context) int {
 		return p.kubectl(ctx)
 	case "backup":
 		return p.change(p.backup)
+	case "token":
+		return p.change(func() int { return p.token(ctx, words[1], words[2]) })
 	case "etcd":
 		if status := p.findCertificates(); status != 0 {
 			return status
@@ -57,7 +59,7 @@ func (p *process) status() int {
 	}
 	args, err := json.Marshal(r.args)
 	p.print(`{"Version": %q, "Pid": %d, "Role": "controller", "Workloads": false, "Args": %s, "K0sVars": {"DataDir": %q},
-  "ClusterConfig": {"spec": {"storage": {"type": "etcd", "etcd": {"peerAddress": %q}},
+  "ClusterConfig": {"spec": {"api": {"address": %[5]q}, "storage": {"type": "etcd", "etcd": {"peerAddress": %[5]q}},
     "extensions": {"helm": {"repositories": [{"name": "private", "password": %q}]}}}}}`,
 		r.version, r.pid, args, p.host.spec.DataDir, p.host.Address, Secret)
 	return p.check(err)

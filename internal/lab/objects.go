@@ -19,6 +19,7 @@ import (
 const (
 	membersPath      = "/apis/etcd.k0sproject.io/v1beta1/etcdmembers"
 	controlNodesPath = "/apis/autopilot.k0sproject.io/v1beta2/controlnodes"
+	tokensPath       = "/api/v1/namespaces/kube-system/secrets"
 	leasesPath       = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 )
 

@@ -10,6 +10,9 @@ import (
 func (p *process) service(context.Context) int {
 	h, words := p.host, p.operands()
 	unit := slices.IndexFunc(words, func(word string) bool { return strings.TrimSuffix(word, ".service") == "k0scontroller" })
+	if slices.Contains(words, "daemon-reload") {
+		return p.change(func() int { return 0 })
+	}
 	if unit < 0 || len(words) != 2 {
 		return p.fail(5, "Unit not found.")
 	}

@@ -42,7 +42,7 @@ type program func(p *process, ctx context.Context) int
 func (h *Host) lookUp(name string) program {
 	missing := map[string]bool{
 		"curl": h.spec.NoCurl, "sudo": h.spec.Doas, "doas": !h.spec.Doas, "k0s": !h.exists(k0sBinary),
-		"systemctl": h.spec.OpenRC, "rc-service": !h.spec.OpenRC, "rc-update": !h.spec.OpenRC,
+		"systemctl": h.spec.OpenRC, "hostnamectl": h.spec.OpenRC, "rc-service": !h.spec.OpenRC, "rc-update": !h.spec.OpenRC,
 	}
 	if name == k0sBinary {
 		name = "k0s"
@@ -60,7 +60,7 @@ func programs() map[string]program {
 		"cat": (*process).cat, "head": (*process).cut, "tail": (*process).cut, "tr": (*process).tr, "grep": (*process).grep,
 		"wc": (*process).digest, "od": (*process).digest, "sha256sum": (*process).digest, "base64": (*process).base64, "tar": (*process).tar,
 		"stat": (*process).stat, "mkdir": (*process).files, "rm": (*process).files, "mv": (*process).files, "ln": (*process).files,
-		"curl": (*process).curl, "k0s": (*process).k0s,
+		"gzip": (*process).gunzip, "hostnamectl": (*process).hostnamectl, "cp": (*process).files, "curl": (*process).curl, "k0s": (*process).k0s,
 		"systemctl": (*process).service, "rc-service": (*process).service, "rc-update": (*process).service,
 	}
 }

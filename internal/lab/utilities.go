@@ -27,6 +27,13 @@ func (p *process) id(context.Context) int {
 
 func (p *process) hostname(context.Context) int { return p.print("%s", p.host.Hostname()) }
 
+func (p *process) hostnamectl(context.Context) int {
+	name := p.args[len(p.args)-1]
+	return p.change(func() int {
+		return p.check(errors.Join(p.host.WriteFile("/etc/hostname", name+"\n"), p.host.SetHostname(name)))
+	})
+}
+
 func (p *process) date(context.Context) int { return p.print("%d", time.Now().Unix()) }
 
 func (p *process) ip(context.Context) int {
@@ -158,6 +165,15 @@ func (p *process) base64(context.Context) int {
 	return p.output(decoded, err)
 }
 
+// gunzip is gzip -dc.
+func (p *process) gunzip(context.Context) int {
+	unzipped, err := gzip.NewReader(p.stdin)
+	if err != nil {
+		return p.check(err)
+	}
+	return p.output(io.ReadAll(unzipped))
+}
+
 // tar is tar -xzO NAME.
 func (p *process) tar(context.Context) int {
 	data, _ := p.input(nil)
@@ -176,7 +192,7 @@ func (p *process) tar(context.Context) int {
 	}
 }
 
-// files is mkdir -p, rm -f, mv and ln.
+// files is mkdir -p, rm -f, mv, cp -p and ln.
 func (p *process) files(context.Context) int {
 	var paths []string
 	for _, name := range p.operands() {
@@ -192,6 +208,10 @@ func (p *process) files(context.Context) int {
 		return 0
 	case name == "mkdir" && len(paths) == 1:
 		return p.check(os.MkdirAll(paths[0], map[bool]os.FileMode{true: 0o700, false: 0o755}[p.private]))
+	case name == "cp" && len(paths) == 2:
+		return p.check(p.host.WriteFile(p.operands()[1], p.host.readFile(p.operands()[0])))
+	case name == "mv" && len(paths) == 2 && strings.HasSuffix(paths[0], "/member"):
+		return p.change(func() int { return p.check(os.Rename(paths[0], paths[1])) })
 	case name == "mv" && len(paths) == 2:
 		return p.check(os.Rename(paths[0], paths[1]))
 	case name == "ln" && len(paths) == 2:

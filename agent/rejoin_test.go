@@ -1,0 +1,116 @@
+package agent
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"muster/internal/lab"
+	"muster/plays"
+)
+
+// cameBack wants the host to vote in the cluster under the name, with no token left valid.
+func (b *bench) cameBack(c *lab.Cluster, h *lab.Host, name string) {
+	b.t.Helper()
+	members, err := c.Members()
+	tokens, errTokens := c.Tokens()
+	b.must(err, errTokens)
+	if !slices.ContainsFunc(members, func(m lab.Member) bool { return m.Host == h && m.Name == name && !m.Learner }) ||
+		!h.Voting() || !h.Enabled() || len(tokens) > 0 || len(sent(c, lab.TokenPrefix)) > 0 {
+		b.t.Errorf("%s has not come back cleanly: members %+v, %d tokens, changes %v", name, members, len(tokens), c.Changes())
+	}
+}
+
+func TestRejoinLowerCasesEveryHostOneAfterAnotherAndKeepsTheOldData(t *testing.T) {
+	for _, version := range []string{lab.ByName, lab.ByID} {
+		t.Run(version, func(t *testing.T) {
+			t.Parallel()
+			b := newBench(t)
+			c, err := b.Add(lab.Spec{Name: "edge", Version: version, Hosts: []lab.HostSpec{
+				{Hostname: "Node-1", OpenRC: true}, {Hostname: "Node-2", DataDir: "/srv/k0s"}, {Hostname: "Node-3", NoCurl: true},
+			}})
+			b.must(err)
+			writes, state := c.Write(), t.TempDir()
+			c.Around(func(change lab.Change, do func()) {
+				if slices.ContainsFunc(c.Hosts, func(h *lab.Host) bool { return !h.Voting() }) && strings.Contains(change.Command, "leave") {
+					t.Error("a member was removed before the one before it was back")
+				}
+				do()
+			})
+			plan := b.plan(43, Request{Play: plays.Rejoin, Finding: plays.HostnameMixedCase})
+			result := b.applyAs(t.Context(), "ops", plan, ApplyOptions{StateDir: state})
+			if result.Count(Applied) != 1 {
+				t.Fatal(asJSON(result))
+			}
+			for i, h := range c.Hosts {
+				b.cameBack(c, h, []string{"node-1", "node-2", "node-3"}[i])
+			}
+			kept, _ := filepath.Glob(c.Hosts[1].Path("/srv/k0s/etcd/member.muster-*/snap/db"))
+			journal, err := os.ReadFile(filepath.Join(state, "journal.jsonl"))
+			_, errWrites := writes()
+			b.must(err, errWrites)
+			if len(kept) != 1 || strings.Contains(string(journal)+asJSON(plan)+asJSON(result), lab.TokenPrefix) {
+				t.Errorf("the old data is gone (%v), or a token was stored", kept)
+			}
+			b.finds()
+			b.applies(plan, Unchanged)
+		})
+	}
+}
+
+func TestRejoinBringsBackAHostThatWasRemovedWipedOrSplitOff(t *testing.T) {
+	for name, test := range map[string]struct {
+		spoil func(*bench, *lab.Host)
+		finds []plays.Code
+		steps int
+	}{
+		"removed": {func(b *bench, h *lab.Host) { b.must(h.Expel()) }, []plays.Code{plays.RemovedMemberRunning, plays.CROrphaned}, 11},
+		"wiped":   {func(_ *bench, h *lab.Host) { h.Wipe() }, []plays.Code{plays.MemberGhost}, 12},
+		"split":   {func(_ *bench, h *lab.Host) { h.Wipe(); h.Start() }, []plays.Code{plays.MemberGhost, plays.SplitCluster}, 13},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b, c := newCluster(t, lab.Named("node-1", "node-2", "node-3")...)
+			test.spoil(b, c.Hosts[0])
+			b.finds(append(test.finds, plays.NoFaultTolerance)...)
+			b.applies(b.plan(test.steps, Request{Play: plays.Rejoin, Member: "node-1"}), Applied)
+			b.cameBack(c, c.Hosts[0], "node-1")
+			b.finds()
+		})
+	}
+}
+
+func TestRejoinFindsABlockedPortOrAFullDiskBeforeAnythingChanges(t *testing.T) {
+	for name, spoil := range map[string]func([]*lab.Host) error{
+		"to the host":   func(hosts []*lab.Host) error { return hosts[0].Firewall() },
+		"from the host": func(hosts []*lab.Host) error { return hosts[2].Firewall() },
+		"full disk":     func(hosts []*lab.Host) error { return hosts[0].FillDisk() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			b, c := newCluster(t)
+			b.must(spoil(c.Hosts))
+			b.refuses(b.plan(15, Request{Play: plays.Rejoin, Member: "Node-1"}), plays.RefusedJoinBlocked)
+			if changes := c.Changes(); len(changes) > 0 {
+				t.Errorf("changed %v", changes)
+			}
+		})
+	}
+}
+
+func TestAFailedJoinIsUndoneAndTheSameApplyGoesOn(t *testing.T) {
+	b, c := newCluster(t)
+	target := c.Hosts[0]
+	survivors := without(b.memberIDs(c), target.MemberID())
+	b.must(target.FailNextJoin())
+	plan := b.plan(15, Request{Play: plays.Rejoin, Member: "Node-1", Hostname: "first"})
+	result := b.applyAs(t.Context(), "ops", plan, ApplyOptions{Wait: 3 * time.Second}).Clusters[0]
+	tokens, err := c.Tokens()
+	b.must(err)
+	if result.Outcome != Stopped || !slices.Equal(b.memberIDs(c), survivors) || target.Running() || target.Enabled() || len(tokens) > 0 {
+		t.Fatalf("%d tokens are valid after %s", len(tokens), asJSON(result))
+	}
+	b.applies(plan, Applied)
+	b.cameBack(c, target, "first")
+}

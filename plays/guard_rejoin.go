@@ -1,0 +1,120 @@
+package plays
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"muster/cluster"
+)
+
+// CheckHostname says why a name cannot be a controller's, if it cannot.
+func CheckHostname(name string) error {
+	if !validName(name) || mixedCase(name) || len(name) > 63 {
+		return fmt.Errorf("%q is no valid hostname: use up to 63 lower-case letters, digits, hyphens and dots", name)
+	}
+	return nil
+}
+
+// mayRejoin guards every step up to the join, so that no member is taken out
+// that could not come back.
+func (r *roll) mayRejoin(step Step) Decision {
+	h := r.obs.Host(step.Return.Host)
+	if h == nil || h.Failure != nil {
+		return refuse(RefusedUnseen, "let muster reach that host", "refusing to rejoin %s: it could not be read", step.Return.Host).briefly()
+	}
+	for _, guard := range []func(*cluster.Host, Step) Decision{r.hostCanJoin, r.clusterCanTakeIn, r.nameIsFree} {
+		if d := guard(h, step); d.Ruling != Go {
+			d.Refusal.Message = fmt.Sprintf("refusing to rejoin %s: %s", h.ID, d.Refusal.Message)
+			return d
+		}
+	}
+	return proceed()
+}
+
+func (r *roll) hostCanJoin(h *cluster.Host, _ Step) Decision {
+	switch address := r.nextAddress(h); {
+	case h.Distribution != cluster.K0s || h.Service.Init == "":
+		return refuse(RefusedNoCure, "run `k0s install controller` there with its peers' flags, and do not start it", "it has no k0scontroller service")
+	case h.K0s.Storage != cluster.ManagedEtcd:
+		return refuse(RefusedWrongPlay, "leave this cluster out", "k0s manages no etcd there")
+	case h.K0s.InlineToken:
+		return refuse(RefusedNextStart, "take it out of the service first", "its service holds a join token, which would outrank a new one")
+	case slices.Contains(r.outsiders, h) && (len(h.Etcd.Members) > 1 || h.Etcd.Running && !answers(h)):
+		return refuse(RefusedSplit, "correct the inventory, or take it out of that cluster first", "it may be a member of another cluster with more hosts")
+	case slices.Contains(h.K0s.FloatingAddresses, address):
+		return refuse(RefusedNextStart, "set spec.storage.etcd.peerAddress to a fixed one first", "it would join at the floating address %s", address)
+	case isIP(address) && len(h.Addresses) > 0 && !slices.ContainsFunc(h.Addresses, func(own string) bool { return sameAddress(own, address) }):
+		return refuse(RefusedNextStart, "correct spec.storage.etcd.peerAddress first", "it would join at %s, which is not its address", address)
+	}
+	return proceed()
+}
+
+// clusterCanTakeIn wants every other member well, as etcd itself does before it adds one.
+func (r *roll) clusterCanTakeIn(h *cluster.Host, step Step) Decision {
+	own := r.memberOn(h)
+	other := func(fits func(*member) bool) *member {
+		return r.first(func(m *member) bool { return m != own && fits(m) })
+	}
+	switch {
+	case !r.confirmed:
+		return refuse(RefusedQuorum, "restore quorum first", "no peer is healthy").briefly()
+	case other(func(m *member) bool { return !m.Learner }) == nil:
+		return refuse(RefusedLastMember, "join another controller first", "it is the only controller")
+	case step.Action != ActionJoin && len(r.members) < len(step.Before.Members)+step.Before.Vacancies:
+		return refuse(RefusedQuorum, "bring that one back first", "the host before it has not come back").briefly()
+	}
+	if m := other(func(m *member) bool { return m.Learner || !m.Started() }); m != nil {
+		return refuse(RefusedJoinBlocked, "wait for it, or remove it first", "%s has not finished joining", m).briefly()
+	}
+	if m := other(func(m *member) bool { return m.health != cluster.Healthy }); m != nil {
+		return refuse(RefusedQuorum, r.mend(cmp.Or(own, &member{}).ID), "%s is not healthy", m).briefly()
+	}
+	if m := other(func(m *member) bool { return m.host.K0s.Version == "" || m.host.K0s.Version != h.K0s.DiskVersion }); m != nil {
+		return refuse(RefusedVersionSkew, "bring them to one version first", "it would start k0s %s, and %s runs %s",
+			cmp.Or(h.K0s.DiskVersion, "of an unknown version"), m, cmp.Or(m.host.K0s.Version, "an unknown one")).briefly()
+	}
+	leaver := other(func(m *member) bool {
+		return slices.ContainsFunc(r.armedLeaves(), func(o cluster.Object) bool { return o.MemberID == m.ID })
+	})
+	switch {
+	case len(r.alarms) > 0:
+		return refuse(RefusedAlarm, "clear the alarm first", "etcd has raised %s", r.alarms[0].Kind)
+	case !r.objectsKnown():
+		return refuse(RefusedUnseen, "bring it back first", "the Kubernetes API does not answer, and a join token comes from there").briefly()
+	case leaver != nil:
+		return refuse(RefusedLeave, "finish that with remove-member, or unset spec.leave", "%s was asked to leave, and k0s may do that meanwhile", leaver)
+	case r.joinCostsQuorum(h) && !step.Return.Outage:
+		return refuse(RefusedOutage, "add a third controller first, or pass --allow-outage to accept the risk",
+			"k0s %s joins as a voter at once, so from one voter to two there is no quorum until the join has worked", h.K0s.DiskVersion)
+	}
+	return proceed()
+}
+
+func (r *roll) joinCostsQuorum(h *cluster.Host) bool {
+	t := r.tally()
+	if own := r.memberOn(h); own != nil && !own.Learner {
+		t = t.Removed(own.health)
+	}
+	t.Voters++
+	return !t.HasQuorum() && !parseVersion(h.K0s.DiskVersion).joinsAsLearner()
+}
+
+func (r *roll) nameIsFree(h *cluster.Host, step Step) Decision {
+	const rename = "name it with --member, and give another with --hostname"
+	hostname := step.Return.Hostname
+	name := cmp.Or(h.K0s.MemberName, hostname)
+	if err := CheckHostname(hostname); err != nil {
+		return refuse(RefusedName, rename, "%v", err)
+	}
+	if mixedCase(name) || !validName(name) {
+		return refuse(RefusedName, "correct the name under spec.storage.etcd there first", "its configuration names the member %q, whatever the hostname", name)
+	}
+	for _, s := range r.seats() {
+		if s.host != h && (s.bears(name) || s.bears(hostname) || s.host != nil && strings.EqualFold(s.host.Hostname, hostname)) {
+			return refuse(RefusedName, rename, "%q is the name of %s", hostname, s)
+		}
+	}
+	return proceed()
+}

@@ -1,0 +1,216 @@
+package plays
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+
+	"muster/cluster"
+)
+
+// DefaultDrainSeconds is how long rejoin lets a drain take, unless asked otherwise.
+const DefaultDrainSeconds = 300
+
+// Return is what every step of rejoin knows of the host that is to come back.
+type Return struct {
+	Host     cluster.HostID `json:"host"`
+	Hostname string         `json:"hostname"`
+	// Outage is set if the plan accepts that the join costs quorum for a while.
+	Outage bool `json:"outage,omitempty"`
+	// DrainSeconds is set if the host's Node is drained first.
+	DrainSeconds int `json:"drainSeconds,omitempty"`
+}
+
+// HostsCalled lists the controllers that a host's ID, address or name designates.
+func HostsCalled(obs *cluster.Observation, designation string) []cluster.HostID {
+	var found []cluster.HostID
+	for _, h := range callRoll(obs).controllers() {
+		if string(h.ID) == designation || sameAddress(h.Address, designation) || sameAddress(h.Hostname, designation) {
+			found = append(found, h.ID)
+		}
+	}
+	return found
+}
+
+func (p *planner) rejoin() {
+	for i, id := range p.hostsToRejoin() {
+		if p.obs.MKE4 && i > 0 {
+			p.note("%s must wait until mkectl has brought the first host back; plan again then.", id)
+			continue
+		}
+		p.atomically(func() { p.rejoinHost(p.obs.Host(id)) })
+	}
+}
+
+func (p *planner) hostsToRejoin() (hosts []cluster.HostID) {
+	request := p.request
+	switch m := p.member(request.Member); {
+	case request.Finding != "":
+		for _, f := range p.findings(Version{}) {
+			if f.Code == request.Finding && f.Host != "" {
+				hosts = append(hosts, f.Host)
+			} else if f.Code == request.Finding {
+				p.refuse(refuse(RefusedUnseen, "add its host to the inventory", "refusing to rejoin %s: its host is not known", f.Subject))
+			}
+		}
+	case p.obs.Host(request.Host) != nil:
+		hosts = append(hosts, request.Host)
+	case m != nil && m.host != nil:
+		hosts = append(hosts, m.host.ID)
+	case m != nil || !p.confirmed:
+		p.refuse(refuse(RefusedUnseen, "run `muster audit` to see why", "refusing to rejoin %s: its host is not known", request.Member))
+	case p.departed(request.Member).host != nil:
+		hosts = append(hosts, p.departed(request.Member).host.ID)
+	default:
+		p.note("%s is not a member.", request.Member)
+	}
+	return hosts
+}
+
+func (p *planner) rejoinHost(h *cluster.Host) {
+	was, old := *h, p.memberOn(h)
+	back := &Return{Host: h.ID, Hostname: cmp.Or(p.request.Hostname, strings.ToLower(h.Hostname)), Outage: p.request.AllowOutage}
+	if h.K0s.Workloads {
+		back.DrainSeconds = cmp.Or(p.request.DrainSeconds, DefaultDrainSeconds)
+	}
+	base := Step{Host: h.ID, Finding: p.request.Finding, Return: back, Before: p.expected()}
+	if d := p.mayRejoin(base); d.Ruling != Go {
+		p.refuse(d)
+		return
+	}
+	if old != nil {
+		base.MemberID = old.ID
+	}
+	base.Helper, back.Outage = p.helper(base.MemberID).host.ID, p.joinCostsQuorum(h)
+	if !p.prepareToRejoin(base, h) || !p.leaveToRejoin(base, p.member(base.MemberID)) {
+		return
+	}
+	if p.obs.MKE4 {
+		const mkectl = "mkectl node %s --scope=controller+worker --hosts-path HOSTS.yaml"
+		p.plan.LeftToDo = append(p.plan.LeftToDo,
+			fmt.Sprintf("MKE keeps its own record of its nodes. Write a HOSTS.yaml that lists %s alone, and run: "+mkectl, h.ID, "remove"),
+			fmt.Sprintf("On %s, run: hostnamectl set-hostname %s", h.ID, back.Hostname),
+			fmt.Sprintf("Then run: "+mkectl, "add"))
+		return
+	}
+	p.comeBack(base, &was)
+}
+
+// with gives a copy of a step that runs on the given host.
+func (s Step) with(action Action, host cluster.HostID, reason string) Step {
+	s.Action, s.Host, s.Reason = action, host, reason
+	return s
+}
+
+func (s Step) onNode(name string) Step {
+	s.Resource = cluster.Resource{Kind: cluster.KindNode, Name: name}
+	return s
+}
+
+func (s Step) only(when When) Step {
+	s.When = when
+	return s
+}
+
+func nodeNameOf(h *cluster.Host) string { return strings.ToLower(cmp.Or(h.K0s.NodeName, h.Hostname)) }
+
+// prepareToRejoin gives the service its token file while the member is still
+// whole: from then on, no start without data can found a new cluster.
+func (p *planner) prepareToRejoin(base Step, h *cluster.Host) bool {
+	if !p.try(base.with(ActionCheckJoin, h.ID, "check the disk, and the peer and join ports both ways, before anything changes")) ||
+		!p.obs.MKE4 && !p.try(base.with(ActionRequireToken, h.ID, "without a token file, k0s would found a new cluster; its other flags stay")) {
+		return false
+	}
+	if base.Return.DrainSeconds == 0 {
+		return true
+	}
+	base = base.onNode(nodeNameOf(h))
+	ok := p.try(base.with(ActionDrain, base.Helper, "move its pods away, within their disruption budgets"))
+	p.add(base.with(ActionUncordon, base.Helper, "let pods back").only(OnFailure))
+	return ok
+}
+
+func (p *planner) leaveToRejoin(base Step, old *member) bool {
+	l := leftovers{host: p.obs.Host(base.Host)}
+	if old != nil {
+		l = p.leftoversOf(old)
+		if _, ok := p.takeOut(old, Step{Return: base.Return}); !ok {
+			return false
+		}
+	} else if o, ok := p.object(strings.ToLower(nextName(l.host))); ok && p.member(o.MemberID) == nil {
+		l.id, l.name, l.objects = o.MemberID, o.Name, []cluster.Object{o}
+	}
+	if !p.obs.MKE4 {
+		p.vacate(l.id)
+	}
+	p.cleanUpAfter(l, Step{Finding: base.Finding, Return: base.Return})
+	return true
+}
+
+func (p *planner) comeBack(base Step, was *cluster.Host) {
+	back, join := base.Return, base.with(ActionJoin, base.Host, "join with a short-lived token from "+string(base.Helper)+", and wait until the new member votes")
+	join.Outage = back.Outage
+	if !p.try(base.with(ActionSetAside, base.Host, "keep the old data, out of the way")) ||
+		!p.try(base.with(ActionSetHostname, base.Host, "take the new name, now and at each boot")) || !p.try(join) {
+		return
+	}
+	// The token goes first, so that k0s cannot add itself while it is being stopped.
+	p.add(base.with(ActionRevokeToken, base.Helper, "invalidate the token").only(Always))
+	p.add(base.with(ActionRemoveNewcomer, base.Helper, "remove the half-joined member, while there is quorum to do so").only(OnFailure))
+	p.add(base.with(ActionAbandonJoin, base.Host, "stop k0s there; the same apply then tries the join again").only(OnFailure))
+
+	node := nodeNameOf(was)
+	switch renamed := node != nodeNameOf(p.obs.Host(base.Host)); {
+	case back.DrainSeconds > 0 && renamed:
+		p.try(base.onNode(node).with(ActionDeleteObject, base.Helper, "the kubelet registers under the new name"))
+	case back.DrainSeconds > 0:
+		p.add(base.onNode(node).with(ActionUncordon, base.Helper, "let pods back"))
+	case renamed && was.K0s.Version == "":
+		p.plan.LeftToDo = append(p.plan.LeftToDo, fmt.Sprintf("If %s was also a worker, delete its old Node.", node))
+	}
+	p.noteReturn(back, was)
+}
+
+func (p *planner) noteReturn(back *Return, was *cluster.Host) {
+	if back.Outage {
+		p.note("k0s %s joins as a voter at once. From one voter to two, there is no quorum until the new one runs; "+
+			"if it never does, only a restore brings the cluster back.", was.K0s.DiskVersion)
+	}
+	if was.CloudInit && was.Hostname != back.Hostname {
+		p.note("WARNING: cloud-init may set the old name again at the next boot of %s. Set preserve_hostname: true in /etc/cloud/cloud.cfg.", was.ID)
+	}
+	if !strings.EqualFold(was.Hostname, back.Hostname) {
+		p.plan.LeftToDo = append(p.plan.LeftToDo, fmt.Sprintf("Change %s to %s wherever else it stands, as in /etc/hosts, DNS and k0sctl.yaml.", was.Hostname, back.Hostname))
+	}
+}
+
+// projectJoin seats a stand-in for the new member, whose real ID no plan can know.
+func projectJoin(r *roll, step Step) {
+	h, sponsor := r.obs.Host(step.Host), r.obs.Host(step.Helper)
+	m := cluster.Member{ID: 1, Name: nextName(h), PeerURLs: []string{r.nextPeerURL(h)}}
+	for r.member(m.ID) != nil || slices.Contains(step.Before.Departed, m.ID) {
+		m.ID++
+	}
+	for _, holder := range r.holders {
+		holder.Etcd.Members = append(slices.Clone(holder.Etcd.Members), m)
+	}
+	h.Etcd.CA, h.Etcd.Members, h.Etcd.Status = sponsor.Etcd.CA, sponsor.Etcd.Members, sponsor.Etcd.Status
+	h.Etcd.Status.MemberID, h.Etcd.HasData, h.Etcd.Running, h.Etcd.Linearizable = m.ID, true, true, true
+	h.K0s.Version, h.Service.Active, h.Service.Enabled = h.K0s.DiskVersion, true, true
+	r.rewriteObject(&member{Member: m})
+}
+
+// nextAddress is where the host's etcd will listen after its next start.
+func (r *roll) nextAddress(h *cluster.Host) string {
+	var known string
+	if m := r.memberOn(h); m != nil {
+		known = m.PeerAddress()
+	}
+	return cmp.Or(h.K0s.ConfiguredPeerAddress, h.K0s.PeerAddress, known, h.PrivateAddress, append(slices.Clone(h.Addresses), h.Address)[0])
+}
+
+func (r *roll) nextPeerURL(h *cluster.Host) string {
+	return "https://" + net.JoinHostPort(r.nextAddress(h), "2380")
+}
