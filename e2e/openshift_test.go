@@ -74,7 +74,7 @@ func TestOpenShiftCrashLoopingMemberKeepsItsNodeAndMachine(t *testing.T) {
 	c.promote(c.join(sick))
 	applied(0)
 	c.finds()
-	sick.Sh("grep damage /var/lib/etcd/member.muster-*/wal/*.wal")
+	sick.Sh("ls /var/lib/etcd/member.muster-*/snap/db")
 	c.api.expect("get nodes,machines "+machineAPI+names, "master-0 master-1 master-10 edge-master-0 edge-master-1 edge-master-10")
 	c.expectSecretsOfMaster1Gone()
 	c.expectOverrides("")

@@ -79,6 +79,11 @@ func BenchmarkK0sRepairs(b *testing.B) {
 		f()
 		totals[name] += time.Since(began).Seconds()
 	}
+	removeByHand := func() {
+		byHand(first, first.etcdCommand("/v3/maintenance/snapshot", "{}")+" >/tmp/snapshot; until k0s etcd leave --peer-address "+third.Address+"; do :; done")
+		byHand(third, "systemctl stop k0scontroller; systemctl disable k0scontroller")
+		byHand(first, "k0s kubectl delete etcdmember node-3; k0s kubectl delete controlnode node-3 || true; k0s kubectl -n kube-node-lease delete lease k0s-ctrl-node-3")
+	}
 	comeBack := func() {
 		third.Sh("rm -r " + third.dataDir)
 		third.join(first)
@@ -95,12 +100,16 @@ func BenchmarkK0sRepairs(b *testing.B) {
 		c.finds()
 		timed("remove-muster-s", func() { c.run(0, "remove-member", "--member", "node-3") })
 		comeBack()
-		timed("remove-hand-s", func() {
-			byHand(first, first.etcdCommand("/v3/maintenance/snapshot", "{}")+" >/tmp/snapshot; until k0s etcd leave --peer-address "+third.Address+"; do :; done")
-			byHand(third, "systemctl stop k0scontroller; systemctl disable k0scontroller")
-			byHand(first, "k0s kubectl delete etcdmember node-3; k0s kubectl delete controlnode node-3 || true; k0s kubectl -n kube-node-lease delete lease k0s-ctrl-node-3")
-		})
+		timed("remove-hand-s", removeByHand)
 		comeBack()
+		timed("rejoin-muster-s", func() { c.run(0, "rejoin", "--member", "node-3") })
+		timed("rejoin-hand-s", func() {
+			removeByHand()
+			token := c.Sh("ssh -F ssh_config " + first.Address + " sudo k0s token create --role=controller --expiry=10m")
+			byHand(third, "cd "+third.dataDir+"/etcd; mv member old$$; hostname node-3; echo "+token+" >/etc/k0s/token; systemctl enable k0scontroller; systemctl start k0scontroller")
+			byHand(first, "until k0s kubectl get etcdmember node-3 | grep True; do sleep 0.3; done")
+		})
+		c.finds()
 	}
 	b.ReportMetric(0, "ns/op")
 	for name, total := range totals {

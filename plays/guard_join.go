@@ -101,7 +101,7 @@ func judgeUncordon(r *roll, step Step) Decision {
 }
 
 func drainArgs(_ *roll, step Step) []string {
-	seconds := strconv.Itoa(cmp.Or(step.Return.DrainSeconds, DefaultDrainSeconds))
+	seconds := strconv.Itoa(cmp.Or(step.Return.DrainSeconds, defaultDrainSeconds))
 	return []string{"drain", step.Resource.Name, "--ignore-daemonsets", "--delete-emptydir-data", "--timeout=" + seconds + "s"}
 }
 
@@ -110,7 +110,9 @@ func (r *roll) tokenOut(back *Return) bool {
 	return slices.ContainsFunc(r.holders, func(sponsor *cluster.Host) bool { return slices.Contains(sponsor.K0s.Tokens, back.Hostname) })
 }
 
-func (r *roll) joinUnderWay(back *Return) bool { return r.obs.Host(back.Host).Service.Active && r.tokenOut(back) }
+func (r *roll) joinUnderWay(back *Return) bool {
+	return r.obs.Host(back.Host).Service.Active && r.tokenOut(back)
+}
 
 // mayTouchStopped lets through only a host on which nothing runs, and of which
 // a quorum says that no member lives there.

@@ -41,7 +41,7 @@ type Request struct {
 	Finding Code
 	// Hostname is the name under which Rejoin brings a host back; its own in lower case unless set.
 	Hostname string
-	// DrainSeconds limits Rejoin's drain; DefaultDrainSeconds unless set.
+	// DrainSeconds limits Rejoin's drain; five minutes unless set.
 	DrainSeconds int
 	// AllowOutage permits a restart or a join in a cluster of one or two voters.
 	AllowOutage bool

@@ -10,8 +10,7 @@ import (
 	"muster/cluster"
 )
 
-// DefaultDrainSeconds is how long rejoin lets a drain take, unless asked otherwise.
-const DefaultDrainSeconds = 300
+const defaultDrainSeconds = 300
 
 // Return is what every step of rejoin knows of the host that is to come back.
 type Return struct {
@@ -73,7 +72,7 @@ func (p *planner) rejoinHost(h *cluster.Host) {
 	was, old := *h, p.memberOn(h)
 	back := &Return{Host: h.ID, Hostname: cmp.Or(p.request.Hostname, strings.ToLower(h.Hostname)), Outage: p.request.AllowOutage}
 	if h.K0s.Workloads {
-		back.DrainSeconds = cmp.Or(p.request.DrainSeconds, DefaultDrainSeconds)
+		back.DrainSeconds = cmp.Or(p.request.DrainSeconds, defaultDrainSeconds)
 	}
 	base := Step{Host: h.ID, Finding: p.request.Finding, Return: back, Before: p.expected()}
 	if d := p.mayRejoin(base); d.Ruling != Go {

@@ -108,7 +108,7 @@ Exit status: 0 well or done; 1 bad usage or input; 3 findings; 4 something
 could not be seen; 5 refused, nothing changed; 6 stopped after a change began.`,
 		Example: `  muster audit -i fleet.yaml
   muster run repair-cr -i fleet.yaml --dry-run`,
-		SilenceUsage: true, SilenceErrors: true, DisableAutoGenTag: true,
+		Version: buildVersion(), SilenceUsage: true, SilenceErrors: true, DisableAutoGenTag: true,
 	}
 	root.SetIn(a.In)
 	root.SetOut(a.Out)
@@ -116,8 +116,26 @@ could not be seen; 5 refused, nothing changed; 6 stopped after a change began.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(a.inventory(), a.audit(), a.plan(), a.show(), a.apply(), a.run(), a.explain(), a.whatIf(), a.report(), a.watch())
+	root.AddCommand(a.inventory(), a.audit(), a.plan(), a.show(), a.apply(), a.run(), a.explain(), a.whatIf(), a.report(), a.watch(), a.version())
+	root.InitDefaultCompletionCmd()
+	root.InitDefaultHelpCmd()
+	giveExamples(root)
 	return root
+}
+
+// giveExamples is for the commands that cobra adds.
+func giveExamples(root *cobra.Command) {
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Example = "  muster help plan"
+		case "completion":
+			cmd.Example = "  source <(muster completion bash)"
+			for _, shell := range cmd.Commands() {
+				shell.Example = "  muster completion " + shell.Name()
+			}
+		}
+	}
 }
 
 // arguments accepts from least to most arguments, and otherwise shows the usage.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"os/exec"
@@ -38,10 +39,12 @@ func TestScripts(t *testing.T) {
 			// The race detector would otherwise sleep a second at each exit.
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			env.Values[fleetKey{}] = new(*lab.Fleet)
-			return nil
+			root, err := filepath.Abs("../..")
+			env.Setenv("ROOT", root)
+			return err
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "fits": fits,
+			"exits": exits, "fits": fits, "commands-in": commandsIn,
 			"lab": func(ts *testscript.TestScript, _ bool, _ []string) {
 				*ts.Value(fleetKey{}).(**lab.Fleet) = startLab(ts)
 			},
@@ -74,6 +77,16 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	if strconv.Itoa(got) != args[0] {
 		ts.Fatalf("exited %d", got)
+	}
+}
+
+// commandsIn runs a document's muster commands. One may end in "# exits N".
+func commandsIn(ts *testscript.TestScript, _ bool, args []string) {
+	for line := range strings.Lines(ts.ReadFile(args[0])) {
+		if command, comment, _ := strings.Cut(line, "#"); strings.HasPrefix(line, "muster ") && strings.Contains(line, " -i ") {
+			_, status, _ := strings.Cut(strings.TrimSpace(comment), "exits ")
+			exits(ts, false, append([]string{cmp.Or(status, "0")}, strings.Fields(command)...))
+		}
 	}
 }
 

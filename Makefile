@@ -1,0 +1,34 @@
+# `make dist` needs Go, git, tar, gzip and zip. It builds nfpm by itself.
+VERSION ?= $(shell git describe --tags --match 'v[0-9]*' 2>/dev/null || echo v0.0.0-g$$(git rev-parse --short HEAD))
+PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64
+NFPM ?= go run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
+SHA256 := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
+STAGE := dist/stage
+export SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct)
+
+.PHONY: dist shared $(PLATFORMS)
+
+dist: $(PLATFORMS)
+	rm -r $(STAGE)
+	cd dist && $(SHA256) muster* >checksums.txt
+
+shared:
+	rm -rf dist
+	go run ./internal/manual $(STAGE)/shared
+	gzip -9n $(STAGE)/shared/man/*.1
+	cp -R README.md LICENSE docs examples $(STAGE)/shared
+	find $(STAGE)/shared -name '*.go' -delete
+	chmod -R u=rwX,go=rX $(STAGE)
+
+$(PLATFORMS): os = $(word 1,$(subst -, ,$@))
+$(PLATFORMS): arch = $(word 2,$(subst -, ,$@))
+$(PLATFORMS): name = muster-$(VERSION)-$@
+$(PLATFORMS): shared
+	cp -R $(STAGE)/shared $(STAGE)/$(name)
+	CGO_ENABLED=0 GOOS=$(os) GOARCH=$(arch) go build -trimpath -tags grpcnotrace \
+		-ldflags '-s -w -X muster/internal/cli.release=$(VERSION)' -o $(STAGE)/$(name)/ ./cmd/muster
+	cd $(STAGE) && $(if $(filter windows,$(os)),zip -qr ../$(name).zip,tar -czf ../$(name).tar.gz) $(name)
+	$(if $(filter linux,$(os)),for format in deb rpm; do \
+		ARCH=$(arch) VERSION=$(VERSION) BINARY=$(STAGE)/$(name)/muster \
+			$(NFPM) package --config packaging/nfpm.yaml --packager $$format --target dist || exit; \
+	done)
