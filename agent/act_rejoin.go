@@ -34,14 +34,17 @@ func (r *run) actToRejoin(ctx context.Context, changer *hostops.Changer, step pl
 	case plays.ActionJoin:
 		e.note = "a member with a new ID votes and has caught up, and its object is right"
 		// Where an earlier run has started k0s, this one only waits.
-		if !host.Service.Active {
-			e.err = r.readyToJoin(ctx, changer, step)
+		if e.limit = r.joinWait; host.Service.Active {
+			break
 		}
-		if e.err == nil {
-			if e.limit = r.joinWait; !host.Service.Active {
-				e.err = changer.Restart(ctx, host)
-			}
+		if err := r.checkRoutes(ctx, d.Routes); err != nil {
+			return effect{err: err, refusal: plays.RefusedJoinBlocked}
 		}
+		if e.err = r.readyToJoin(ctx, changer, step); e.err != nil {
+			e.limit = 0
+			break
+		}
+		e.err = changer.Restart(ctx, host)
 	case plays.ActionRevokeToken:
 		e.note, e.err = "the token is no longer valid", changer.InvalidateToken(ctx, host, step.Return.Hostname)
 	case plays.ActionRemoveNewcomer:

@@ -68,7 +68,7 @@ func TestRejoinBringsBackAHostThatWasRemovedWipedOrSplitOff(t *testing.T) {
 		steps int
 	}{
 		"removed": {func(b *bench, h *lab.Host) { b.must(h.Expel()) }, []plays.Code{plays.RemovedMemberRunning, plays.CROrphaned}, 11},
-		"wiped":   {func(_ *bench, h *lab.Host) { h.Wipe() }, []plays.Code{plays.MemberGhost}, 12},
+		"wiped":   {func(_ *bench, h *lab.Host) { h.Wipe() }, []plays.Code{plays.MemberGhost}, 14},
 		"split":   {func(_ *bench, h *lab.Host) { h.Wipe(); h.Start() }, []plays.Code{plays.MemberGhost, plays.SplitCluster}, 13},
 	} {
 		t.Run(name, func(t *testing.T) {

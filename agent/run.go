@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -30,6 +31,8 @@ type run struct {
 	locks *locks
 	// obs is the latest look.
 	obs cluster.Observation
+	// awaited are the hosts that the step in hand cannot do without.
+	awaited []cluster.HostID
 	// changed is set from the moment that a change may have been made.
 	changed bool
 }
@@ -127,6 +130,9 @@ func (r *run) lockAndApply(ctx context.Context) error {
 
 func (r *run) takeAndRecord(ctx, held context.Context, i int) (err error) {
 	step, result := r.plan.Steps[i], &r.result.Steps[i]
+	if r.awaited = step.Awaits; step.Return != nil {
+		r.awaited = []cluster.HostID{step.Return.Host, step.Helper}
+	}
 	result.Outcome, result.Message, err = r.take(ctx, held, step)
 	r.log.Info("step "+string(result.Outcome), "step", step.ID, "action", step.Action, "host", step.Host, "detail", result.Message)
 	r.journal.write(journalEntry{Event: stepEnded, Cluster: r.plan.Name, Result: result})
@@ -187,11 +193,13 @@ func (r *run) place(ctx context.Context) (int, error) {
 	return first, nil
 }
 
-// refresh looks again. A host that times out is not waited for a second time.
+// refresh looks again. A host that times out is not waited for a second time,
+// unless the step in hand is nothing without it.
 func (r *run) refresh(held context.Context) {
 	obs := r.look(held)
 	if held.Err() == nil {
 		r.obs, r.settled = obs, !plays.StandingOf(&obs).Disputed
 		r.bench(&obs, func(f *cluster.Failure) bool { return f.Cause == cluster.CauseTimeout })
+		maps.DeleteFunc(r.benched, func(_ int, h cluster.Host) bool { return slices.Contains(r.awaited, h.ID) })
 	}
 }

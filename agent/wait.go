@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -54,8 +53,6 @@ func (r *run) waitOut(ctx, held context.Context, step plays.Step, note string, l
 	var joining []cluster.Progress
 	var since time.Time
 	err := r.await(ctx, held, limit, func() (string, error) {
-		// An awaited host is expected to be out of reach for a while.
-		maps.DeleteFunc(r.benched, func(_ int, h cluster.Host) bool { return slices.Contains(step.Awaits, h.ID) })
 		pending := plays.Confirm(step, &r.obs)
 		if now := plays.Unsettled(&r.obs); !slices.Equal(now, joining) {
 			joining, since = now, time.Now()

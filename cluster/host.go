@@ -139,8 +139,8 @@ type Controller struct {
 	// if it holds one itself.
 	TokenFile   string `json:"tokenFile,omitempty"`
 	InlineToken bool   `json:"inlineToken,omitempty"`
-	// Tokens names the hosts for which muster has made a join token here, and
-	// not yet invalidated it.
+	// Tokens names the hosts for which muster has made a join token here
+	// which is still valid.
 	Tokens []string `json:"tokens,omitempty"`
 	// MemberList is `k0s etcd member-list`, name to peer URL, where it was run.
 	// It merges members with equal or empty names, so it is never counted.
@@ -170,6 +170,8 @@ type Etcd struct {
 	DataDir string      `json:"dataDir,omitempty"`
 	HasData bool        `json:"hasData,omitempty"`
 	Running bool        `json:"running,omitempty"`
+	// Remains is set if there is a member's folder, but no database in it.
+	Remains bool `json:"remains,omitempty"`
 	// Problem is why the status or the linearizable read failed.
 	Problem string `json:"problem,omitempty"`
 

@@ -96,6 +96,7 @@ func readK0s(h *cluster.Host, found answers) {
 	if m := hostnameOverride.FindStringSubmatch(strings.Join(status.Args, " ")); m != nil {
 		k.NodeName = printable(m[1])
 	}
+	h.Etcd.Remains = found.has("etcd-remains")
 	k.MemberList, k.JoinURL = readMemberList(found), printable(inUse.joinURL())
 	k.TokenFile, k.InlineToken, h.CloudInit = found.line("service", 3), found.has("inline-token"), found.has("cloud-init")
 	for name := range strings.FieldsSeq(string(found["tokens"].stdout)) {

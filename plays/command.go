@@ -53,7 +53,11 @@ func deleteCommand(r *roll, step Step) string {
 }
 
 func setAsideCommand(r *roll, step Step) string {
-	return "# renamed, with .muster-TIME added: " + shellescape.QuoteCommand(pathsToSetAside(r, step))
+	paths := pathsToSetAside(r, step)
+	if len(paths) == 0 {
+		return "# nothing, unless a failed join has left data by then"
+	}
+	return "# renamed, with .muster-TIME added: " + shellescape.QuoteCommand(paths)
 }
 
 func setHostnameCommand(r *roll, step Step) string {

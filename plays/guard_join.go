@@ -51,20 +51,25 @@ func rejoinRule(inner rule) rule {
 }
 
 func judgeCheckJoin(r *roll, step Step) Decision {
-	d, h := r.mayRejoin(step), r.obs.Host(step.Host)
+	d := r.mayRejoin(step)
+	d.Routes = r.routesOf(r.obs.Host(step.Host))
+	return d
+}
+
+func (r *roll) routesOf(h *cluster.Host) (routes []Route) {
 	for _, m := range r.members {
-		if d.Ruling != Go || m.host == h {
+		if m.host == nil || m.host == h {
 			continue
 		}
-		d.Routes = append(d.Routes, Route{h.ID, m.PeerURL(), true}, Route{m.host.ID, r.nextPeerURL(h), answers(h)})
+		routes = append(routes, Route{h.ID, m.PeerURL(), true}, Route{m.host.ID, r.nextPeerURL(h), answers(h)})
 		if url := m.host.K0s.JoinURL; url != "" {
-			d.Routes = append(d.Routes, Route{h.ID, url, true})
+			routes = append(routes, Route{h.ID, url, true})
 		}
 		if url := h.K0s.JoinURL; url != "" {
-			d.Routes = append(d.Routes, Route{m.host.ID, url, answers(h)})
+			routes = append(routes, Route{m.host.ID, url, answers(h)})
 		}
 	}
-	return d
+	return routes
 }
 
 func judgeRequireToken(r *roll, step Step) Decision {
@@ -90,10 +95,17 @@ func judgeDrain(r *roll, step Step) Decision {
 	if d := r.mayRejoin(step); d.Ruling != Go {
 		return d
 	}
-	return judgeUncordon(r, step)
+	return r.mayTouchWorkloads(step)
 }
 
 func judgeUncordon(r *roll, step Step) Decision {
+	if m := r.memberAt(step.Return.Host); m == nil || m.health != cluster.Healthy {
+		return skip("%s is not back, so its Node is left as it is", step.Return.Host)
+	}
+	return r.mayTouchWorkloads(step)
+}
+
+func (r *roll) mayTouchWorkloads(step Step) Decision {
 	if !validName(step.Resource.Name) {
 		return skip("%q names no Node", step.Resource.Name)
 	}
@@ -122,6 +134,8 @@ func (r *roll) mayTouchStopped(step Step) Decision {
 		return refuse(RefusedQuorum, "restore quorum first", "refusing to %s: no quorum confirms that %s has no member", step.deed(), h.ID).briefly()
 	case r.memberOn(h) != nil || r.joinUnderWay(step.Return):
 		return skip("%s has a member, or is joining", h.ID)
+	case r.hostCanJoin(h, step).Ruling != Go:
+		return r.mayRejoin(step)
 	case h.Service.Active || h.Etcd.Running:
 		return refuse(RefusedLiveMember, "stop it, then apply again", "refusing to %s: k0s or its etcd runs on %s", step.deed(), h.ID).briefly()
 	case h.K0s.TokenFile == "":
@@ -173,8 +187,11 @@ func judgeJoin(r *roll, step Step) Decision {
 	if d := cmp.Or(r.mayTouchStopped(step).Refusal, r.mayRejoin(step).Refusal); d != nil {
 		return Decision{Ruling: Refuse, Refusal: d, Patience: Brief}
 	}
+	// A run that resumes is past the first check, and a firewall may have changed since.
 	step.Host = step.Helper
-	return r.mayCallAPI(step)
+	d := r.mayCallAPI(step)
+	d.Routes = r.routesOf(h)
+	return d
 }
 
 // pendingJoin leaves the CA, the cluster ID and the other IDs to Confirm. A

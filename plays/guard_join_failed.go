@@ -24,22 +24,21 @@ func pendingRevokeToken(r *roll, step Step) string {
 // newcomer is the member on the returning host that the plan did not know.
 func (r *roll) newcomer(step Step) *member {
 	m := r.memberAt(step.Return.Host)
-	if m == nil || m.ID == step.MemberID || slices.Contains(step.Before.Departed, m.ID) {
+	if m == nil || m.ID == step.MemberID || slices.Contains(step.Before.IDs(), m.ID) {
 		return nil
 	}
 	return m
 }
 
 // judgeRemoveNewcomer is the one removal by an ID that no plan holds. So it
-// takes only a member on the returning host that has never finished joining.
+// takes only a member on the returning host that has never voted.
 func judgeRemoveNewcomer(r *roll, step Step) Decision {
 	m := r.newcomer(step)
 	if m == nil {
 		return done("no member was added")
 	}
-	_, announced := r.ownObject(m)
 	switch d := r.mayRemove(m); {
-	case m.Started() && !m.Learner && (m.health != cluster.Unhealthy || announced || !r.objectsKnown()):
+	case m.Started() && !m.Learner:
 		return skip("%s has become a voter, and stays", m)
 	case d.Ruling != Go:
 		return d

@@ -24,7 +24,7 @@ func (r *roll) mayRejoin(step Step) Decision {
 	if h == nil || h.Failure != nil {
 		return refuse(RefusedUnseen, "let muster reach that host", "refusing to rejoin %s: it could not be read", step.Return.Host).briefly()
 	}
-	for _, guard := range []func(*cluster.Host, Step) Decision{r.hostCanJoin, r.clusterCanTakeIn, r.nameIsFree} {
+	for _, guard := range []func(*cluster.Host, Step) Decision{r.hostCanJoin, r.clusterCanTakeIn, r.noRejoinUnfinished, r.nameIsFree} {
 		if d := guard(h, step); d.Ruling != Go {
 			d.Refusal.Message = fmt.Sprintf("refusing to rejoin %s: %s", h.ID, d.Refusal.Message)
 			return d
@@ -33,7 +33,7 @@ func (r *roll) mayRejoin(step Step) Decision {
 	return proceed()
 }
 
-func (r *roll) hostCanJoin(h *cluster.Host, _ Step) Decision {
+func (r *roll) hostCanJoin(h *cluster.Host, step Step) Decision {
 	switch address := r.nextAddress(h); {
 	case h.Distribution != cluster.K0s || h.Service.Init == "":
 		return refuse(RefusedNoCure, "run `k0s install controller` there with its peers' flags, and do not start it", "it has no k0scontroller service")
@@ -41,6 +41,8 @@ func (r *roll) hostCanJoin(h *cluster.Host, _ Step) Decision {
 		return refuse(RefusedWrongPlay, "leave this cluster out", "k0s manages no etcd there")
 	case h.K0s.InlineToken:
 		return refuse(RefusedNextStart, "take it out of the service first", "its service holds a join token, which would outrank a new one")
+	case !slices.Contains([]cluster.Fingerprint{"", r.identity.CA, step.Return.CA}, h.Etcd.CA):
+		return refuse(RefusedDrift, "take it out of the inventory, or make a new plan", "it has been given to another cluster since the plan was made")
 	case slices.Contains(r.outsiders, h) && (len(h.Etcd.Members) > 1 || h.Etcd.Running && !answers(h)):
 		return refuse(RefusedSplit, "correct the inventory, or take it out of that cluster first", "it may be a member of another cluster with more hosts")
 	case slices.Contains(h.K0s.FloatingAddresses, address):
@@ -88,6 +90,25 @@ func (r *roll) clusterCanTakeIn(h *cluster.Host, step Step) Decision {
 	case r.joinCostsQuorum(h) && !step.Return.Outage:
 		return refuse(RefusedOutage, "add a third controller first, or pass --allow-outage to accept the risk",
 			"k0s %s joins as a voter at once, so from one voter to two there is no quorum until the join has worked", h.K0s.DiskVersion)
+	}
+	return proceed()
+}
+
+// noRejoinUnfinished keeps one host after another across plans too: a fault
+// that has kept one from joining would keep the next one out as well.
+func (r *roll) noRejoinUnfinished(h *cluster.Host, step Step) Decision {
+	own := r.memberOn(h)
+	if own == nil || own.health != cluster.Healthy {
+		return proceed()
+	}
+	if r.tokenOut(step.Return) {
+		return refuse(RefusedJoinBlocked, "apply the earlier plan again, or wait ten minutes", "the token of an earlier rejoin is still out")
+	}
+	for _, other := range r.controllers() {
+		if other.Service.Init != "" && r.memberOn(other) == nil {
+			return refuse(RefusedJoinBlocked, fmt.Sprintf("first run `rejoin --member %s`, or take it out of the inventory", other.ID),
+				"%s has k0s installed and is no member", other.ID)
+		}
 	}
 	return proceed()
 }

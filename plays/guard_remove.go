@@ -49,14 +49,17 @@ func (r *roll) judgeRemovalAhead(step Step, helper *member) Decision {
 	if step.Replacement != nil {
 		return r.mayReplace(m, step.Replacement)
 	}
-	if step.Return != nil {
-		return r.mayRejoin(step)
-	}
 	if !r.stillDue(step, m) {
 		return refuse(RefusedFindingGone, "audit again, and make a new plan if it should still go",
 			"refusing to remove %s: it was planned for %s, which no longer holds", m, step.Finding).briefly()
 	}
-	return proceed()
+	switch {
+	case step.Return == nil:
+		return proceed()
+	case m.host == nil || m.host.ID != step.Return.Host:
+		return refuse(RefusedDrift, "make a new plan", "refusing to remove %s: it is not seen to live on %s", m, step.Return.Host).briefly()
+	}
+	return r.mayRejoin(step)
 }
 
 // stillDue reports whether the finding behind a removal still holds.
@@ -71,6 +74,8 @@ func (r *roll) stillDue(step Step, m *member) bool {
 		since.obs.Earlier = []cluster.Progress{step.Progress}
 		code, _ := since.presence(m)
 		return code == step.Finding
+	case HostnameMixedCase:
+		return mixedCase(m.Name) || m.host != nil && mixedCase(nextName(m.host))
 	case CorruptedRemoval, LeavePending:
 		return slices.Contains([]Code{CorruptedRemoval, step.Finding}, r.objectVerdict(m))
 	default:

@@ -54,7 +54,7 @@ func (r *roll) k0sPathsToSetAside(h *cluster.Host) []string {
 	switch {
 	case h.Etcd.CA != "" && h.Etcd.CA != r.identity.CA:
 		return append(kubeletIdentity(h), member, h.K0s.DataDir+"/pki")
-	case h.Etcd.HasData:
+	case h.Etcd.HasData || h.Etcd.Remains:
 		return []string{member}
 	}
 	return nil
@@ -62,6 +62,6 @@ func (r *roll) k0sPathsToSetAside(h *cluster.Host) []string {
 
 func projectSetAside(r *roll, step Step) {
 	if h := r.obs.Host(step.Host); step.Return != nil {
-		h.Etcd.HasData, h.Etcd.CA = false, ""
+		h.Etcd.HasData, h.Etcd.Remains, h.Etcd.CA = false, false, ""
 	}
 }

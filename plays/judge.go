@@ -46,7 +46,7 @@ type Decision struct {
 	// Args go with Go, for the actions that are a call of kubectl or that move
 	// files. They are worked out from the fresh facts, never taken from a plan.
 	Args []string
-	// Routes go with Go for ActionCheckJoin, and Member for ActionRemoveNewcomer.
+	// Routes go with Go for ActionCheckJoin and ActionJoin, and Member for ActionRemoveNewcomer.
 	Routes []Route
 	Member cluster.MemberID
 }

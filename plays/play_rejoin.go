@@ -16,6 +16,8 @@ const defaultDrainSeconds = 300
 type Return struct {
 	Host     cluster.HostID `json:"host"`
 	Hostname string         `json:"hostname"`
+	// CA is the etcd CA that the host had when the plan was made.
+	CA cluster.Fingerprint `json:"ca,omitempty"`
 	// Outage is set if the plan accepts that the join costs quorum for a while.
 	Outage bool `json:"outage,omitempty"`
 	// DrainSeconds is set if the host's Node is drained first.
@@ -70,7 +72,7 @@ func (p *planner) hostsToRejoin() (hosts []cluster.HostID) {
 
 func (p *planner) rejoinHost(h *cluster.Host) {
 	was, old := *h, p.memberOn(h)
-	back := &Return{Host: h.ID, Hostname: cmp.Or(p.request.Hostname, strings.ToLower(h.Hostname)), Outage: p.request.AllowOutage}
+	back := &Return{Host: h.ID, Hostname: cmp.Or(p.request.Hostname, strings.ToLower(h.Hostname)), CA: h.Etcd.CA, Outage: p.request.AllowOutage}
 	if h.K0s.Workloads {
 		back.DrainSeconds = cmp.Or(p.request.DrainSeconds, defaultDrainSeconds)
 	}
@@ -87,14 +89,22 @@ func (p *planner) rejoinHost(h *cluster.Host) {
 		return
 	}
 	if p.obs.MKE4 {
-		const mkectl = "mkectl node %s --scope=controller+worker --hosts-path HOSTS.yaml"
-		p.plan.LeftToDo = append(p.plan.LeftToDo,
-			fmt.Sprintf("MKE keeps its own record of its nodes. Write a HOSTS.yaml that lists %s alone, and run: "+mkectl, h.ID, "remove"),
-			fmt.Sprintf("On %s, run: hostnamectl set-hostname %s", h.ID, back.Hostname),
-			fmt.Sprintf("Then run: "+mkectl, "add"))
-		return
+		p.handOverToMKE(back)
+	} else {
+		p.comeBack(base, &was)
 	}
-	p.comeBack(base, &was)
+	// A host that is stopped does not say whether it is a worker, or was drained by an earlier plan.
+	if was.K0s.Workloads || was.K0s.Version == "" {
+		p.add(base.onNode(nodeNameOf(&was)).with(ActionUncordon, base.Helper, "let pods back, if its Node is there and the cordon is muster's").only(Always))
+	}
+}
+
+func (p *planner) handOverToMKE(back *Return) {
+	const mkectl = "mkectl node %s --scope=controller+worker --hosts-path HOSTS.yaml"
+	p.plan.LeftToDo = append(p.plan.LeftToDo,
+		fmt.Sprintf("MKE keeps its own record of its nodes. Write a HOSTS.yaml that lists %s alone, and run: "+mkectl, back.Host, "remove"),
+		fmt.Sprintf("On %s, run: hostnamectl set-hostname %s", back.Host, back.Hostname),
+		fmt.Sprintf("Then run: "+mkectl, "add"))
 }
 
 // with gives a copy of a step that runs on the given host.
@@ -122,20 +132,14 @@ func (p *planner) prepareToRejoin(base Step, h *cluster.Host) bool {
 		!p.obs.MKE4 && !p.try(base.with(ActionRequireToken, h.ID, "without a token file, k0s would found a new cluster; its other flags stay")) {
 		return false
 	}
-	if base.Return.DrainSeconds == 0 {
-		return true
-	}
-	base = base.onNode(nodeNameOf(h))
-	ok := p.try(base.with(ActionDrain, base.Helper, "move its pods away, within their disruption budgets"))
-	p.add(base.with(ActionUncordon, base.Helper, "let pods back").only(OnFailure))
-	return ok
+	return base.Return.DrainSeconds == 0 || p.try(base.onNode(nodeNameOf(h)).with(ActionDrain, base.Helper, "move its pods away, within their disruption budgets"))
 }
 
 func (p *planner) leaveToRejoin(base Step, old *member) bool {
 	l := leftovers{host: p.obs.Host(base.Host)}
 	if old != nil {
 		l = p.leftoversOf(old)
-		if _, ok := p.takeOut(old, Step{Return: base.Return}); !ok {
+		if _, ok := p.takeOut(old, Step{Finding: base.Finding, Return: base.Return}); !ok {
 			return false
 		}
 	} else if o, ok := p.object(strings.ToLower(nextName(l.host))); ok && p.member(o.MemberID) == nil {
@@ -151,8 +155,11 @@ func (p *planner) leaveToRejoin(base Step, old *member) bool {
 func (p *planner) comeBack(base Step, was *cluster.Host) {
 	back, join := base.Return, base.with(ActionJoin, base.Host, "join with a short-lived token from "+string(base.Helper)+", and wait until the new member votes")
 	join.Outage = back.Outage
-	if !p.try(base.with(ActionSetAside, base.Host, "keep the old data, out of the way")) ||
-		!p.try(base.with(ActionSetHostname, base.Host, "take the new name, now and at each boot")) || !p.try(join) {
+	p.add(base.with(ActionSetAside, base.Host, "keep the old data, out of the way"))
+	if was.Hostname != back.Hostname {
+		p.add(base.with(ActionSetHostname, base.Host, "take the new name, now and at each boot"))
+	}
+	if !p.try(join) {
 		return
 	}
 	// The token goes first, so that k0s cannot add itself while it is being stopped.
@@ -164,8 +171,6 @@ func (p *planner) comeBack(base Step, was *cluster.Host) {
 	switch renamed := node != nodeNameOf(p.obs.Host(base.Host)); {
 	case back.DrainSeconds > 0 && renamed:
 		p.try(base.onNode(node).with(ActionDeleteObject, base.Helper, "the kubelet registers under the new name"))
-	case back.DrainSeconds > 0:
-		p.add(base.onNode(node).with(ActionUncordon, base.Helper, "let pods back"))
 	case renamed && was.K0s.Version == "":
 		p.plan.LeftToDo = append(p.plan.LeftToDo, fmt.Sprintf("If %s was also a worker, delete its old Node.", node))
 	}
@@ -176,6 +181,9 @@ func (p *planner) noteReturn(back *Return, was *cluster.Host) {
 	if back.Outage {
 		p.note("k0s %s joins as a voter at once. From one voter to two, there is no quorum until the new one runs; "+
 			"if it never does, only a restore brings the cluster back.", was.K0s.DiskVersion)
+	}
+	if back.CA != "" && back.CA != p.identity.CA {
+		p.note("WARNING: %s has another cluster's CA and data, which are set aside. Make sure that no other cluster counts on it.", was.ID)
 	}
 	if was.CloudInit && was.Hostname != back.Hostname {
 		p.note("WARNING: cloud-init may set the old name again at the next boot of %s. Set preserve_hostname: true in /etc/cloud/cloud.cfg.", was.ID)

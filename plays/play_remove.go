@@ -92,7 +92,8 @@ func (p *planner) takeOut(m *member, base Step, extras ...Step) (removal Step, o
 	}
 	helper := p.helper(m.ID)
 	base.Host, base.MemberID = helper.host.ID, m.ID
-	base.Finding, base.Reason = p.groundsToRemove(m)
+	grounds, reason := p.groundsToRemove(m)
+	base.Finding, base.Reason = cmp.Or(grounds, base.Finding), reason
 	if m.Learner || !m.Started() {
 		base.Progress = p.progress(m)
 	}

@@ -58,7 +58,12 @@ func (p *planner) cleanUpAfter(l leftovers, base Step) {
 		stop := base
 		stop.Action, stop.Host = ActionStop, l.host.ID
 		stop.Reason = "only now stop k0s on the target, and keep it from starting at boot"
-		p.try(stop)
+		// A join that fails may leave k0s running, whatever its state is now.
+		if base.Return != nil {
+			p.add(stop)
+		} else {
+			p.try(stop)
+		}
 	}
 	helper := p.helper(l.id)
 	if l.name == "" || helper == nil {

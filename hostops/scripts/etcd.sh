@@ -14,7 +14,7 @@ lend_credentials() {
 
 find_data() {
 	tell etcd-dir "$etcd_dir"
-	if [ -e "$etcd_dir/member/snap/db" ]; then tell etcd-data yes; fi
+	if [ -e "$etcd_dir/member/snap/db" ]; then tell etcd-data yes; elif [ -e "$etcd_dir/member" ]; then tell etcd-remains yes; fi
 }
 
 # probe_etcd succeeds if this member completed a linearizable read.

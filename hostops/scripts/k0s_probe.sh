@@ -77,7 +77,8 @@ find_join_state() {
 	set +f
 	tokens=''
 	for file in /var/lib/muster/tokens/*; do
-		if [ -e "$file" ]; then tokens=$tokens${file##*/}$newline; fi
+		# A token that is ten minutes old has expired.
+		if [ -e "$file" ] && [ $(($(date +%s) - $(stat -c %Y "$file"))) -lt 600 ]; then tokens=$tokens${file##*/}$newline; fi
 	done
 	tell tokens "$tokens"
 	if [ -e /etc/cloud/cloud.cfg ] && [ ! -e /etc/cloud/cloud-init.disabled ] &&

@@ -17,7 +17,8 @@ read_lock() {
 	if [ "$busy_owner" = "$token" ]; then busy=0; fi
 }
 
-draft() { printf '%s %s %s\n' "$1" "$token" "$2" >"$locks/draft.$token"; }
+# A renewal may run beside a change, so each script has a draft of its own.
+draft() { printf '%s %s %s\n' "$1" "$token" "$2" >"$locks/draft.$mark"; }
 
 k0sctl_at_work() {
 	for file in /run/lock/k0sctl /tmp/k0sctl.lock; do
@@ -37,11 +38,11 @@ claim() {
 	read_lock
 	draft $((now + lapse)) "$me"
 	if [ "$owner" = "$token" ]; then
-		mv "$locks/draft.$token" "$locks/lock.$generation"
+		mv "$locks/draft.$mark" "$locks/lock.$generation"
 	elif [ "$generation" = 0 ] || { [ -z "$renewing" ] && [ "$expiry" -le "$now" ] && [ "$busy" -le "$now" ]; }; then
-		ln "$locks/draft.$token" "$locks/lock.$((generation + 1))" 2>/dev/null && rm -f "$locks/lock.$((generation - 1))"
+		ln "$locks/draft.$mark" "$locks/lock.$((generation + 1))" 2>/dev/null && rm -f "$locks/lock.$((generation - 1))"
 	fi
-	rm -f "$locks/draft.$token"
+	rm -f "$locks/draft.$mark"
 	holding
 }
 
@@ -56,7 +57,7 @@ release() {
 	read_lock
 	if [ "$owner" = "$token" ]; then
 		draft 0 "$me"
-		mv "$locks/draft.$token" "$locks/lock.$generation"
+		mv "$locks/draft.$mark" "$locks/lock.$generation"
 	fi
 }
 
@@ -66,7 +67,7 @@ release() {
 fenced() {
 	claim || return
 	draft $((now + $1 + 1)) ''
-	mv "$locks/draft.$token" "$locks/busy"
+	mv "$locks/draft.$mark" "$locks/busy" || return
 	shift
 	# The mark must be cleared even if the connection is gone.
 	trap '' PIPE HUP

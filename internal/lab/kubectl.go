@@ -28,6 +28,9 @@ func (p *process) kubectl(ctx context.Context) int {
 		return p.change(func() int { return p.answer(raw, p.delete(ctx, raw)) })
 	case slices.Contains(p.args, "get") && (raw == membersPath || slices.Contains(p.args, "etcdmembers")):
 		status = p.answer(membersPath, p.getMembers(ctx, raw != "" || format == "json"))
+	case slices.Contains(p.args, "node") && slices.Contains(p.args, "--ignore-not-found"):
+		// No practice host is a worker.
+		return 0
 	case slices.Contains(p.args, "get") && raw != "":
 		o, err := p.host.get(ctx, raw)
 		if err == nil {
