@@ -120,8 +120,8 @@ func (h *controller) dropStatus() {
 	h.kubectl("patch etcdmember " + h.object() + ` --subresource=status --type=json -p '[{"op":"remove","path":"/status"}]'`)
 }
 
-func (h *controller) askToLeave(name string, leave bool) {
-	h.kubectl(fmt.Sprintf(`patch etcdmember %s --type=merge -p '{"spec":{"leave":%v}}'`, name, leave))
+func (h *controller) askToLeave(name string) {
+	h.kubectl("patch etcdmember " + name + ` --type=merge -p '{"spec":{"leave":true}}'`)
 }
 
 func (h *controller) etcdCommand(path, body string) string {

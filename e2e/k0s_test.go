@@ -63,7 +63,7 @@ func TestK0sStaleObjectsAreRepairedAndTheCorruptedRemovalIsFinished(t *testing.T
 	c.expectStarts(1, 2, 2)
 
 	if !c.byID {
-		first.askToLeave("node-1", true)
+		first.askToLeave("node-1")
 		third.makeStale()
 		c.finds(plays.CorruptedRemoval, plays.CRStatusStale)
 		c.refuses(plays.RefusedLeave, "repair-cr")
@@ -134,12 +134,6 @@ func TestK0sLostQuorumAndMembersThatNeverStarted(t *testing.T) {
 	crash := "touch /run/unit/stopping; pkill -9 -x k0s; pkill -9 -x etcd; pkill -9 -x kube-apiserver; sleep 1"
 	third.Sh(crash)
 	c.finds(plays.MemberDown)
-	if !c.byID {
-		// etcd declines k0s's attempts to carry a leave out while another voter is down.
-		first.askToLeave("node-2", true)
-		c.finds(plays.MemberDown, plays.LeavePending)
-		first.askToLeave("node-2", false)
-	}
 	second.Sh(crash)
 	c.finds(plays.NoQuorum, plays.MemberDown, plays.MemberDown)
 	first.Sh(crash)
@@ -164,7 +158,13 @@ func TestK0sLostQuorumAndMembersThatNeverStarted(t *testing.T) {
 		t.Errorf("the members are %v, want %v", got, original)
 	}
 
-	first.Sh(first.etcdCommand("/v3/maintenance/alarm", fmt.Sprintf(`{"action":"ACTIVATE","alarm":"NOSPACE","memberID":"%d"}`, uint64(original[0]))))
+	// etcd declines k0s's attempts to carry a leave out while another voter is down.
+	if third.Sh(crash); !c.byID {
+		c.finds(plays.MemberDown)
+		first.askToLeave("node-2")
+		c.finds(plays.MemberDown, plays.LeavePending)
+	}
+	first.await(first.etcdCommand("/v3/maintenance/alarm", fmt.Sprintf(`{"action":"ACTIVATE","alarm":"NOSPACE","memberID":"%d"}`, uint64(original[0]))))
 	c.Until(func() string {
 		if d := c.audit(); severityOf(d, plays.EtcdAlarm) != plays.Critical {
 			return fmt.Sprint("no alarm in ", d.Findings)

@@ -67,6 +67,8 @@ func (f *file) readYAML() *Error {
 			problem = nil
 		} else if isAnsibleYAML(doc) {
 			problem = f.readAnsibleYAML(doc)
+		} else if strings.HasPrefix(doc.peek("apiVersion").raw(), "k0sctl.") {
+			return &Error{Position: doc.position(), Cause: fmt.Sprintf("kind is %q", doc.peek("kind").raw()), Fix: "write `kind: Cluster`"}
 		} else if doc.peek("clusters").isList() && doc.peek("apiVersion").absent() && len(documents) > 1 {
 			doc.fail("this document has clusters but no apiVersion", "begin it with `apiVersion: muster/v1` and `kind: Fleet`")
 		}
@@ -130,6 +132,10 @@ func (f *file) syntaxError(err error) *Error {
 		problem.Fix += fmt.Sprintf("; line %d looks like an unrendered template, so render the file first", lineAt(f.text, at[0]))
 	} else if strings.Contains(f.text, "\n\t") {
 		problem.Fix = "indent with spaces, not tabs"
+	} else if at := strings.Index(f.text, "\u00a0"); at >= 0 {
+		problem.Fix += fmt.Sprintf("; line %d has a no-break space, so type it again", lineAt(f.text, at))
+	} else if strings.HasPrefix(f.text, "```") {
+		problem.Fix = "take the Markdown fence off"
 	}
 	return problem
 }
