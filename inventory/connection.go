@@ -17,8 +17,8 @@ const maxBastions = 8
 // These keep addresses and users from being read as options or as shell by
 // ssh, or by a ProxyCommand that is handed them.
 var (
-	hostPattern   = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.+-]{0,252}$`)
-	userPattern   = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.@+\\-]{0,254}$`)
+	hostPattern   = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.+-]*$`)
+	userPattern   = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.@+\\-]*$`)
 	optionPattern = regexp.MustCompile(`^[A-Za-z0-9]+$`)
 )
 
@@ -118,7 +118,7 @@ func (l *loader) target(text string, at Position) Connection {
 		c.Address = ip.String()
 	case templateMark.MatchString(text) || strings.ContainsAny(text, "<$"):
 		l.fail(at, fmt.Sprintf("the address %q is an unrendered template", text), "render the file first, or write the address out")
-	case !hostPattern.MatchString(address) || strings.Trim(address, "0123456789.") == "":
+	case len(address) > 253 || !hostPattern.MatchString(address) || strings.Trim(address, "0123456789.") == "":
 		l.fail(at, fmt.Sprintf("%q is no host name or IP address", text), "write it as host, user@host or user@host:port")
 	default:
 		c.Address = address
@@ -130,7 +130,7 @@ func (l *loader) user(text string, at Position) string {
 	switch {
 	case templateMark.MatchString(text):
 		l.fail(at, fmt.Sprintf("the user %q is an unrendered template", text), "render the file first, or write the user out")
-	case text != "" && !userPattern.MatchString(text):
+	case len(text) > 255 || text != "" && !userPattern.MatchString(text):
 		l.fail(at, fmt.Sprintf("%q is no user name", text), "use letters, digits and . _ @ -")
 	default:
 		return text

@@ -101,11 +101,9 @@ func (r *roll) restartComesBack(m *member) Decision {
 }
 
 func (r *roll) restartCures(m *member) Decision {
-	v, verdict := parseVersion(m.host.K0s.Version), r.objectVerdict(m)
+	v := parseVersion(m.host.K0s.Version)
 	_, exists := r.object(m.objectName())
 	switch {
-	case !slices.Contains(curedByRestart, verdict):
-		return refuse(RefusedNoCure, "make a new plan", "refusing to restart %s: a restart does not cure %s", m, verdict)
 	case slices.ContainsFunc(r.seats(), func(s seat) bool { return s.member != m && s.bears(m.Name) }):
 		return refuse(RefusedNoCure, "rename one of them first",
 			"refusing to restart %s: another controller has the same name, and each would write over the other's object", m)

@@ -1,0 +1,108 @@
+package plays
+
+import (
+	"strings"
+	"testing"
+
+	"muster/cluster"
+)
+
+// happen applies one event: a verb, what it is about, and values.
+func (w *world) happen(t *testing.T, words []string) {
+	t.Helper()
+	words = append(words, "", "")
+	switch verb := words[0]; verb {
+	case "api-down":
+		w.apiDown = true
+	case "no-crd":
+		w.noCRD, w.objects = true, nil
+	case "mke3":
+		w.mke3 = true
+	case "mke4":
+		w.mke4 = true
+	case "no-objects":
+		w.objects = nil
+	case "delete":
+		w.dropObject(words[1])
+	case "object":
+		editObject(w.object(words[1]), words[2:])
+	case "member-list":
+		w.listedBy = map[string]string{words[1]: words[2]}
+	case "add":
+		n := w.add(w.nodes[0].host.K0s.Version)
+		if n.Learner = words[1] == "learner"; words[2] != "started" {
+			n.Name, n.unlisted = "", true
+		}
+	case "settle":
+		w.earlier, w.settled = Unsettled(w.observe()), number(t, words[1])
+	default:
+		if !w.happenOnPlatform(verb, words[1], words[2]) && !w.happenTo(t, w.nodes[number(t, strings.TrimPrefix(words[1], "h"))-1], verb, words[2]) {
+			t.Fatalf("unknown event %q", verb)
+		}
+	}
+}
+
+func editObject(o *cluster.Object, settings []string) {
+	for _, setting := range settings {
+		switch key, value, _ := strings.Cut(setting, "="); key {
+		case "no-status":
+			*o = cluster.Object{Name: o.Name}
+		case "leave", "stay":
+			o.Leave = key == "leave"
+		case "joined":
+			o.Joined = cluster.Condition(value)
+		case "id":
+			o.MemberID, _ = cluster.ParseMemberID(value)
+		case "address":
+			o.PeerAddress = value
+		case "lease":
+			o.Lease = value
+		}
+	}
+}
+
+func (w *world) happenTo(t *testing.T, n *node, verb, value string) bool {
+	t.Helper()
+	h := &n.host
+	event, ok := map[string]func(){
+		"stop": func() { n.stopped = true }, "cut": func() { n.cut = true }, "restart": func() { w.restart(n) },
+		"reset": n.reset, "unlist": func() { n.unlisted = true }, "expel": func() { n.member = false },
+		"lead": func() { w.leader = n.ID }, "promote": func() { n.Learner = false }, "begin": func() { n.Name = h.Hostname },
+		"bare":         func() { n.reset(); n.member = false },
+		"worker":       func() { h.Worker = true },
+		"unreachable":  func() { h.Failure = &cluster.Failure{Cause: cluster.Cause(value), Message: "no luck"} },
+		"refound":      func() { n.alone, h.Etcd.CA = true, cluster.Fingerprint(value) },
+		"applied":      func() { n.applied = uint64(number(t, value)) },
+		"hostname":     func() { h.Hostname = value },
+		"born":         func() { w.dropObject(n.Name); h.Hostname = value; w.restart(n) },
+		"starting":     func() { h.Service.Start, h.Service.AgeSeconds, h.K0s.Version = "second", 2, "" },
+		"member-name":  func() { h.K0s.MemberName = value },
+		"node-name":    func() { h.K0s.NodeName = value },
+		"on-disk":      func() { h.K0s.DiskVersion = value },
+		"version":      func() { h.K0s.Version, h.K0s.DiskVersion = value, value },
+		"configure":    func() { h.K0s.ConfiguredPeerAddress = value },
+		"float":        func() { h.K0s.FloatingAddresses = []string{n.PeerAddress()} },
+		"move":         func() { h.Address, h.Addresses, h.K0s.PeerAddress = value, []string{value}, value },
+		"peer-url":     func() { n.PeerURLs = []string{value}; h.Addresses, h.K0s.PeerAddress = nil, "" },
+		"init":         func() { h.Service.Init = cluster.InitSystem(value) },
+		"access":       func() { h.Etcd.Access, h.Etcd.Problem = cluster.Access(value), "forwarding is off" },
+		"storage":      func() { h.K0s.Storage, h.Etcd, n.member = cluster.Storage(value), cluster.Etcd{}, false },
+		"workloads":    func() { h.K0s.Workloads = true },
+		"cloud-init":   func() { h.CloudInit = true },
+		"token-file":   func() { h.K0s.TokenFile = "/token" },
+		"inline-token": func() { h.K0s.InlineToken = true },
+		"token-for":    func() { h.K0s.Tokens = strings.Fields(value) },
+		"heal":         func() { n.cut = false },
+		"start-alone":  func() { n.alone = true },
+		"reach":        func() { h.Failure = nil },
+		"wipe":         func() { h.Etcd.HasData = false },
+		"start":        func() { n.stopped = false },
+		"enrol":        func() { n.ID, n.Name, n.member = n.ID+0x10, "", true },
+		"fill":         func() { h.Etcd.HasData = true; w.restart(n) },
+		"alarm":        func() { w.alarms = append(w.alarms, cluster.Alarm{Kind: cluster.AlarmKind(value), Member: n.ID}) },
+	}[verb]
+	if ok {
+		event()
+	}
+	return ok
+}
