@@ -79,7 +79,9 @@ func (r *run) confirm(held context.Context, step plays.Step, e effect) (Outcome,
 			Message: fmt.Sprintf("refusing to go on, since %s on %s failed: %v", step.Action, step.Host, e.err),
 		}
 	}
-	r.changed = r.changed || e.changes
+	if r.changed = r.changed || e.changes; e.err == nil && (step.Action == plays.ActionRestart || step.Action == plays.ActionJoin) {
+		e.limit = r.awaitStart(held, step.Host, e.limit)
+	}
 	r.refresh(held)
 	err := r.await(held, held, e.limit, func() (string, error) { return plays.Confirm(step, &r.obs), nil })
 	switch {

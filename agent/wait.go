@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"muster/cluster"
+	"muster/hostops"
 	"muster/plays"
 )
 
@@ -23,7 +24,7 @@ func (r *run) await(ctx, held context.Context, limit time.Duration, pending func
 		case ctx.Err() != nil:
 			return errInterrupted
 		case time.Since(began) > limit:
-			return fmt.Errorf("not confirmed after %v: %s", limit, what)
+			return fmt.Errorf("not confirmed in time: %s", what)
 		case what != said && time.Since(began) > r.brief:
 			r.log.Info("still waiting", "because", what)
 			said = what
@@ -32,6 +33,21 @@ func (r *run) await(ctx, held context.Context, limit time.Duration, pending func
 			r.refresh(held)
 		}
 	}
+}
+
+// awaitStart asks only the host that is starting, until k0s answers there, and
+// returns what is left of the limit. A full look starts k0s's command several
+// times on every controller, which a small one feels.
+func (r *run) awaitStart(held context.Context, id cluster.HostID, limit time.Duration) time.Duration {
+	deadline := time.Now().Add(limit)
+	r.each(func(i int) bool { return r.obs.Hosts[i].ID == id }, func(_ int, reader *hostops.Reader) {
+		for time.Now().Before(deadline) && sleep(held, r.poll) == nil {
+			if host, _ := reader.Probe(held, hostops.Extras{}); host.K0s.Version != "" {
+				return
+			}
+		}
+	})
+	return time.Until(deadline)
 }
 
 // waitOf describes an action that sends no command. The limit is 0 for any other.

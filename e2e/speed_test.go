@@ -73,46 +73,47 @@ func BenchmarkK0sRepairs(b *testing.B) {
 		c.Write("script", script)
 		c.Sh("ssh -F ssh_config " + h.Address + " sudo sh -e <script")
 	}
-	totals := map[string]float64{}
-	timed := func(name string, f func()) {
-		began := time.Now()
-		f()
-		totals[name] += time.Since(began).Seconds()
-	}
 	removeByHand := func() {
 		byHand(first, first.etcdCommand("/v3/maintenance/snapshot", "{}")+" >/tmp/snapshot; until k0s etcd leave --peer-address "+third.Address+"; do :; done")
 		byHand(third, "systemctl stop k0scontroller; systemctl disable k0scontroller")
 		byHand(first, "k0s kubectl delete etcdmember node-3; k0s kubectl delete controlnode node-3 || true; k0s kubectl -n kube-node-lease delete lease k0s-ctrl-node-3")
 	}
-	comeBack := func() {
-		third.Sh("rm -r " + third.dataDir)
-		third.join(first)
+	whole := func() {
+		if len(first.memberIDs()) < 3 {
+			third.Sh("rm -r " + third.dataDir)
+			third.join(first)
+		}
 		c.finds()
+		// etcd declines removals for five seconds after a peer has connected.
+		time.Sleep(5 * time.Second)
 	}
-	for b.Loop() {
-		third.makeStale()
-		timed("restart-muster-s", func() { c.run(0, "repair-cr") })
-		third.makeStale()
-		timed("restart-hand-s", func() {
-			byHand(third, "systemctl restart k0scontroller")
-			byHand(first, `k0s kubectl wait --timeout=2m --for=condition=Joined etcdmember/node-3`)
+	// Each pair is timed in turn, between untimed calls of ready.
+	pair := func(name string, ready func(), hand func(), args ...string) {
+		b.Run(name, func(b *testing.B) {
+			var times [2][]sample
+			for b.Loop() {
+				for i, f := range []func(){func() { c.run(0, args...) }, hand} {
+					ready()
+					began := time.Now()
+					f()
+					times[i] = append(times[i], sample{wall: time.Since(began).Seconds()})
+				}
+			}
+			b.ReportMetric(0, "ns/op")
+			for i, unit := range []string{"muster-s", "hand-s"} {
+				b.ReportMetric(median(times[i], func(m sample) float64 { return m.wall }), unit)
+			}
 		})
-		c.finds()
-		timed("remove-muster-s", func() { c.run(0, "remove-member", "--member", "node-3") })
-		comeBack()
-		timed("remove-hand-s", removeByHand)
-		comeBack()
-		timed("rejoin-muster-s", func() { c.run(0, "rejoin", "--member", "node-3") })
-		timed("rejoin-hand-s", func() {
-			removeByHand()
-			token := c.Sh("ssh -F ssh_config " + first.Address + " sudo k0s token create --role=controller --expiry=10m")
-			byHand(third, "cd "+third.dataDir+"/etcd; mv member old$$; hostname node-3; echo "+token+" >/etc/k0s/token; systemctl enable k0scontroller; systemctl start k0scontroller")
-			byHand(first, "until k0s kubectl get etcdmember node-3 | grep True; do sleep 0.3; done")
-		})
-		c.finds()
 	}
-	b.ReportMetric(0, "ns/op")
-	for name, total := range totals {
-		b.ReportMetric(total/float64(b.N), name)
-	}
+	pair("repair-cr", func() { c.finds(); third.makeStale() }, func() {
+		byHand(third, "systemctl restart k0scontroller")
+		byHand(first, "k0s kubectl wait --timeout=2m --for=condition=Joined etcdmember/node-3")
+	}, "repair-cr")
+	pair("remove-member", whole, removeByHand, "remove-member", "--member", "node-3")
+	pair("rejoin", whole, func() {
+		removeByHand()
+		token := c.Sh("ssh -F ssh_config " + first.Address + " sudo k0s token create --role=controller --expiry=10m")
+		byHand(third, "cd "+third.dataDir+"/etcd; mv member old$$; hostname node-3; echo "+token+" >/etc/k0s/token; systemctl enable k0scontroller; systemctl start k0scontroller")
+		byHand(first, "until k0s kubectl get etcdmember node-3 | grep True; do sleep 0.3; done")
+	}, "rejoin", "--member", "node-3")
 }
