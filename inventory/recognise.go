@@ -62,14 +62,15 @@ func (f *file) readYAML() *Error {
 	}
 	problem = errUnrecognised
 	for _, doc := range documents {
-		if reader := readerFor(doc); reader != nil {
+		switch reader := readerFor(doc); {
+		case reader != nil:
 			reader(doc)
 			problem = nil
-		} else if isAnsibleYAML(doc) {
+		case isAnsibleYAML(doc):
 			problem = f.readAnsibleYAML(doc)
-		} else if strings.HasPrefix(doc.peek("apiVersion").raw(), "k0sctl.") {
+		case strings.HasPrefix(doc.peek("apiVersion").raw(), "k0sctl."):
 			return &Error{Position: doc.position(), Cause: fmt.Sprintf("kind is %q", doc.peek("kind").raw()), Fix: "write `kind: Cluster`"}
-		} else if doc.peek("clusters").isList() && doc.peek("apiVersion").absent() && len(documents) > 1 {
+		case doc.peek("clusters").isList() && doc.peek("apiVersion").absent() && len(documents) > 1:
 			doc.fail("this document has clusters but no apiVersion", "begin it with `apiVersion: muster/v1` and `kind: Fleet`")
 		}
 	}

@@ -30,13 +30,14 @@ func (r *roll) runs(play Play) bool { return !slices.Contains(foreignPlays[r.dis
 
 func (r *roll) refuseWrongPlay(play Play) Decision {
 	remedy := "leave this cluster out with --cluster or --select"
-	switch {
-	case play == RestoreQuorum:
+	switch play {
+	case RestoreQuorum:
 		remedy = "the kubelet starts etcd there, so " + restoreByHand[r.distribution()]
-	case play == RemoveMember || play == RemoveLearner:
+	case RemoveMember, RemoveLearner:
 		remedy = "the etcd operator would add the member back; use replace-member"
-	case play == ReplaceMember:
+	case ReplaceMember:
 		remedy = "use remove-member"
+	default:
 	}
 	return refuse(RefusedWrongPlay, remedy, "%s is no play for %s", play, r.distribution())
 }

@@ -38,7 +38,7 @@ func (r *roll) mayReplace(m *member, replacement *Replacement) Decision {
 func (r *roll) operatorAtWork() string {
 	machines := r.platform().Machines
 	if i := slices.IndexFunc(machines, func(m cluster.Machine) bool { return m.Deleting }); i >= 0 {
-		return machines[i].Resource.String() + " is being deleted"
+		return machines[i].String() + " is being deleted"
 	}
 	if learner := r.first(func(m *member) bool { return m.Learner }); learner != nil {
 		return fmt.Sprintf("%s is joining", learner)
