@@ -54,7 +54,7 @@ func (o *Observations) Select(selection inventory.Selection) (*Observations, err
 	selected := *o
 	selected.Clusters = slices.DeleteFunc(slices.Clone(o.Clusters), func(c cluster.Observation) bool { return !selects(match, &c) })
 	if len(selected.Clusters) == 0 && len(o.Clusters) > 0 {
-		return nil, errors.New("the selection matches no cluster of the saved observations")
+		return nil, errors.New("the selection matches no cluster of the saved observations; `muster report --all` on the file lists them")
 	}
 	return &selected, nil
 }

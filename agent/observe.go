@@ -48,7 +48,7 @@ func (a *Agent) Observe(ctx context.Context, fleet *inventory.Fleet, options Obs
 			// A second look costs no second timeout.
 			s.probed = nil
 			s.bench(obs, func(*cluster.Failure) bool { return true })
-			if plays.StandingOf(obs).Disputed {
+			if plays.StandingOf(obs).Disputed || slices.ContainsFunc(obs.Hosts, leaderless) && sleep(ctx, 4*a.timing.poll) == nil {
 				*obs = s.look(ctx)
 			}
 			if earlier := plays.Unsettled(obs); len(earlier) > 0 {
@@ -70,6 +70,10 @@ func (a *Agent) Observe(ctx context.Context, fleet *inventory.Fleet, options Obs
 	}
 	return all, nil
 }
+
+// leaderless is how a voter looks that is cut off, and also one that is only in
+// an election, which takes a second or two.
+func leaderless(h cluster.Host) bool { return len(h.Etcd.Members) > 0 && !h.Etcd.Linearizable }
 
 func (a *Agent) counter(clusters []inventory.Cluster) func() {
 	if a.progress == nil {

@@ -174,3 +174,17 @@ func TestASavedObservationHoldsNoSecretAndGivesTheSameAuditAndPlan(t *testing.T)
 		}
 	}
 }
+
+func TestAVoterThatHasItsLeaderBackAMomentLaterIsNoFinding(t *testing.T) {
+	b, c := newCluster(t, lab.Named("a", "b", "c")...)
+	c.Hosts[2].Partition(true)
+	b.finds(plays.MemberDown, plays.NoFaultTolerance)
+	a := b.agent()
+	a.timing.poll = 2 * time.Second
+	a.progress = func(done, total int) { c.Hosts[2].Partition(done < total) }
+	seen, err := a.Observe(t.Context(), b.fleetAs("ops"), ObserveOptions{})
+	b.must(err)
+	if found := NewAudit(seen, AuditOptions{}).Clusters[0].Findings; len(found) > 0 {
+		t.Error(asJSON(found))
+	}
+}

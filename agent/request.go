@@ -137,7 +137,7 @@ func (r Request) find(observations *Observations, among []int) (chosen []int, wh
 		return nil, who, fmt.Errorf("%w: %q may be a member of %s, which gave no member list; run `muster audit` to see why, or narrow with --cluster",
 			ErrUnseen, r.Member, joined(unseen))
 	case len(matches) == 0:
-		return nil, who, fmt.Errorf("%q is the ID, name or peer address of no member; it may have been removed already, and `muster audit --all` lists them", r.Member)
+		return nil, who, fmt.Errorf("%q is the ID, name or peer address of no member; `muster audit --all` lists the members, unless this one has been removed already", r.Member)
 	}
 	return chosen, who, nil
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"muster/cluster"
 )
 
@@ -31,6 +33,12 @@ func (r *roll) clusterFindings() []Finding {
 			fmt.Sprintf("%d of %s healthy and %d needed: the next failure costs quorum", t.Healthy, count(t.Voters, "voter"), t.Quorum()))
 		if t.Voters == 1 {
 			f.Severity = Info
+		}
+		if i := slices.IndexFunc(r.holders, r.expelled); t.Healthy == t.Voters && i >= 0 && r.runs(Rejoin) {
+			f.Remedy = fmt.Sprintf("%s is in the inventory and is no member: bring it back, or join another controller.", r.holders[i].ID)
+			f.Command = r.command(Rejoin) + " --member " + shellescape.Quote(string(r.holders[i].ID))
+		} else if t.Healthy == t.Voters {
+			f.Remedy = "Join further controllers, to make three or five."
 		}
 		found = append(found, f)
 	}

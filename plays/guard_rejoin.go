@@ -123,7 +123,7 @@ func (r *roll) joinCostsQuorum(h *cluster.Host) bool {
 }
 
 func (r *roll) nameIsFree(h *cluster.Host, step Step) Decision {
-	const rename = "name it with --member, and give another with --hostname"
+	const rename = "give this member another with --hostname"
 	hostname := step.Return.Hostname
 	name := cmp.Or(h.K0s.MemberName, hostname)
 	if err := CheckHostname(hostname); err != nil {

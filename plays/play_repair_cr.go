@@ -8,6 +8,9 @@ import (
 
 // repairCR deletes first, because a duplicate with spec.leave forbids restarts.
 func (p *planner) repairCR() {
+	if p.quorumLost() {
+		p.note("The cluster has no quorum: run restore-quorum first.")
+	}
 	p.deleteStrays()
 	p.restartForObjects()
 	for _, m := range p.members {

@@ -76,14 +76,17 @@ func (f *applyFlags) carryOut(ctx context.Context, a *app, reach *agent.Agent, p
 	a.judgePlan(plan)
 	err = report.Result(a.Out, result, f.format)
 	if stopped || result.Count(agent.Unreachable)+result.Count(agent.NotAttempted) > 0 {
-		a.tell("To resume: %s", applyCommand(path, f.repeatable()))
+		a.suggest("To resume: ", "apply", slices.Concat([]string{path, "--digest", string(plan.Digest)}, f.repeatable()))
+	}
+	if a.exit == ExitIncomplete && !result.Interrupted {
+		a.suggest("Part of the fleet was not seen, hence exit 4. To see why: ", "audit", f.repeatable())
 	}
 	return err
 }
 
 func (a *app) apply() *cobra.Command {
 	var flags applyFlags
-	var digest string
+	var digest agent.Digest
 	cmd := &cobra.Command{
 		Use:   "apply PLAN -i FILE...",
 		Short: "Carry out a saved plan and nothing else",
@@ -101,8 +104,8 @@ it finds its place by looking at the cluster.`,
 			if err != nil {
 				return err
 			}
-			if approved := strings.TrimPrefix(strings.TrimSpace(digest), "sha256:"); cmd.Flags().Changed("digest") && "sha256:"+approved != string(plan.Digest) {
-				return fmt.Errorf("%s has the digest %s, not %q; it is not the plan that was approved", args[0], plan.Digest, digest)
+			if cmd.Flags().Changed("digest") && digest != plan.Digest {
+				return fmt.Errorf("%s has the digest %s, not %s; it is not the plan that was approved", args[0], plan.Digest, digest)
 			}
 			fleet, err := flags.load(a)
 			if err == nil {
@@ -122,7 +125,13 @@ it finds its place by looking at the cluster.`,
 			return flags.carryOut(cmd.Context(), a, reach, plan, fleet, args[0])
 		},
 	}
-	cmd.Flags().StringVar(&digest, "digest", "", "refuse unless the plan has this `digest`")
+	parsedFlag(cmd, &digest, "digest", "digest", "refuse unless the plan has this digest", func(text string) (agent.Digest, error) {
+		hash := strings.ToLower(strings.TrimPrefix(strings.TrimSpace(text), "sha256:"))
+		if len(hash) != 64 {
+			return "", errors.New("give all 64 digits, as `muster show` printed them for the review")
+		}
+		return agent.Digest("sha256:" + hash), nil
+	})
 	flags.register(a, cmd, report.BasicFormats)
 	return cmd
 }

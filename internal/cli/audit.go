@@ -59,7 +59,7 @@ Exits 3 on findings, and otherwise 4 if something could not be seen.`,
 			if look.from != "" && shard.Count > 0 {
 				return errors.New("--shard divides an inventory, and does not go with --from")
 			}
-			if err := checkOutput(save, look.paths); err != nil {
+			if err := checkOutput(save, append([]string{look.from}, look.paths...)); err != nil {
 				return err
 			}
 			fleet, err := look.fleet(a)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
@@ -59,6 +60,11 @@ func (a *app) tell(format string, args ...any) {
 	_, _ = fmt.Fprintln(a.Err, report.Plain(fmt.Sprintf(format, args...)))
 }
 
+// suggest writes a command for that person to paste.
+func (a *app) suggest(lead, verb string, args []string) {
+	_ = report.Suggestion(a.Err, lead, shellescape.QuoteCommand(append([]string{"muster", verb}, args...)))
+}
+
 func (a *app) warn(message string) {
 	if a.log != nil {
 		a.log.Warn(report.Plain(message))
@@ -84,6 +90,9 @@ func Run(ctx context.Context, args []string, streams Streams) Exit {
 		if line = strings.TrimSpace(line); line != "" {
 			a.tell("muster: %s", line)
 		}
+	}
+	if hint := hintFor(args, err); hint != "" {
+		a.tell("muster: %s", hint)
 	}
 	switch {
 	case a.exit != ExitOK:
@@ -113,6 +122,7 @@ could not be seen; 5 refused, nothing changed; 6 stopped after a change began.`,
 	root.SetIn(a.In)
 	root.SetOut(a.Out)
 	root.SetErr(a.Err)
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 80 "))
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})

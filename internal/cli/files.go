@@ -26,7 +26,7 @@ func readFile[D any](a *app, path string, read func(io.Reader) (D, error)) (docu
 }
 
 // checkOutput finds a bad output path before any host is contacted.
-func checkOutput(path string, inventories []string) error {
+func checkOutput(path string, inputs []string) error {
 	if path == "" {
 		return nil
 	}
@@ -34,9 +34,9 @@ func checkOutput(path string, inventories []string) error {
 	if folder, folderErr := os.Stat(filepath.Dir(path)); folderErr != nil || !folder.IsDir() || err == nil && target.IsDir() || path == "-" {
 		return fmt.Errorf("cannot write %s; name a file in a folder that exists", path)
 	}
-	for _, inventory := range inventories {
-		if source, sourceErr := os.Stat(inventory); err == nil && sourceErr == nil && os.SameFile(source, target) {
-			return fmt.Errorf("%s is an inventory; name another file", path)
+	for _, input := range inputs {
+		if source, sourceErr := os.Stat(input); err == nil && sourceErr == nil && os.SameFile(source, target) {
+			return fmt.Errorf("%s is an input of this command; name another file", path)
 		}
 	}
 	return nil

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
 	"muster/agent"
@@ -17,7 +16,7 @@ import (
 )
 
 const playsHelp = `Plays:
-  repair-cr       delete stray EtcdMember objects; restart k0s where one is wrong
+  repair-cr       delete stray EtcdMember objects; restart k0s where needed
   remove-member   remove --member from etcd, then stop k0s there and clean up
   remove-learner  the same for a learner; without --member, for every stuck one
   restore-quorum  start every voter whose etcd is down and whose data is intact
@@ -94,10 +93,6 @@ func savePlan(path string, plan *agent.Plan) error {
 	return writeFile(path, func(w io.Writer) error { return report.Plan(w, plan, report.JSON) })
 }
 
-func applyCommand(path string, flags []string) string {
-	return shellescape.QuoteCommand(append([]string{"muster", "apply", path}, flags...))
-}
-
 func (a *app) plan() *cobra.Command {
 	var look lookFlags
 	var request requestFlags
@@ -113,7 +108,7 @@ func (a *app) plan() *cobra.Command {
   muster plan repair --from ticket.json`,
 		Args: arguments(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := checkOutput(out, look.paths); err != nil {
+			if err := checkOutput(out, append([]string{look.from}, look.paths...)); err != nil {
 				return err
 			}
 			fleet, err := look.fleet(a)
@@ -138,7 +133,7 @@ func (a *app) plan() *cobra.Command {
 			}
 			a.judgePlan(plan)
 			if err = report.Plan(a.Out, plan, format); out != "" && plan.Steps() > 0 && format == report.Table {
-				a.tell("To carry it out: %s", applyCommand(out, look.repeatable()))
+				a.suggest("To carry it out: ", "apply", append([]string{out}, look.repeatable()...))
 			}
 			return err
 		},

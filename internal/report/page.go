@@ -116,6 +116,14 @@ func (p *page) command(indent int, prefix, command string) {
 	}
 }
 
+// Suggestion writes a sentence, and below it a command that can be pasted.
+func Suggestion(w io.Writer, lead, command string) error {
+	p := newPage(w)
+	p.say(0, normal, "%s", strings.TrimSpace(lead))
+	p.command(2, "", command)
+	return p.flush()
+}
+
 func openQuote(word string) bool {
 	return strings.Count(strings.ReplaceAll(word, `"'"`, ""), "'")%2 == 1
 }
@@ -156,6 +164,9 @@ func (p *page) table(indent int, rows [][]string) {
 			more = false
 			for i, cell := range row {
 				part := ansi.Truncate(cell, widths[i], "")
+				if space := strings.LastIndex(part, " "); part != cell && space > 0 {
+					part = part[:space]
+				}
 				row[i] = strings.TrimLeft(cell[len(part):], " ")
 				more = more || row[i] != "" && part != ""
 				line.WriteString(part + strings.Repeat(" ", widths[i]-ansi.StringWidth(part)+2))

@@ -80,7 +80,7 @@ func worstFirst(audit *agent.Audit) []plays.Diagnosis {
 
 func byTolerance(audit *agent.Audit) []plays.Diagnosis {
 	return slices.SortedStableFunc(slices.Values(audit.Clusters), func(a, b plays.Diagnosis) int {
-		return cmp.Compare(standingOf(a), standingOf(b))
+		return cmp.Or(cmp.Compare(standingOf(a), standingOf(b)), cmp.Compare(worst(b).Rank(), worst(a).Rank()))
 	})
 }
 

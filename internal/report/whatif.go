@@ -21,8 +21,12 @@ func WhatIf(w io.Writer, whatIf *agent.WhatIf, format Format) error {
 			if len(whatIf.Unsafe) == 0 {
 				healthy += " -> " + cmp.Or(number(c.HealthyAfter), "?")
 			}
+			said := string(fate)
+			if fate == agent.LosesQuorum && c.HealthyVoters != nil && c.Quorum != nil && *c.HealthyVoters < *c.Quorum {
+				said = "has no quorum now"
+			}
 			if c.Fate == fate {
-				rows = append(rows, []string{string(c.Name), string(fate), healthy, cmp.Or(number(c.Quorum), "?"), join(c.Down)})
+				rows = append(rows, []string{string(c.Name), said, healthy, cmp.Or(number(c.Quorum), "?"), join(c.Down)})
 			}
 		}
 	}

@@ -1,0 +1,30 @@
+package cli
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"muster/plays"
+)
+
+// hintFor knows the slips of a tired person, whose errors point elsewhere.
+func hintFor(args []string, err error) string {
+	says := func(text string) bool { return strings.Contains(err.Error(), text) }
+	verb, rest := append(slices.Clone(args), "")[0], args[min(1, len(args)):]
+	switch {
+	case slices.Contains(plays.Plays(), plays.Play(verb)):
+		return "that is a play; try `muster run " + verb + "`"
+	case says("unexpected argument") && slices.ContainsFunc(rest, func(arg string) bool { return plays.Play(arg).TakesMember() }):
+		return "a member is named with --member"
+	case verb == "plan" && says("--output") && slices.ContainsFunc(rest, func(arg string) bool { return filepath.Ext(arg) == ".json" }):
+		return "-o is the format; --out names the file"
+	case (verb == "apply" || verb == "plan") && says("--dry-run"):
+		return "`muster plan` and `muster show PLAN` change nothing"
+	case says("no inventory that muster knows") && says(".json"):
+		return "a file from `audit --save` goes with --from"
+	case says("of kind Observations"):
+		return "--from takes a file from `audit --save`, and -i an inventory"
+	}
+	return ""
+}
