@@ -40,9 +40,9 @@ func (r *run) actToRejoin(ctx context.Context, changer *hostops.Changer, step pl
 		if err := r.checkRoutes(ctx, d.Routes); err != nil {
 			return effect{err: err, refusal: plays.RefusedJoinBlocked}
 		}
-		if e.err = r.readyToJoin(ctx, changer, step); e.err != nil {
-			e.limit = 0
-			break
+		// Whatever became of these, no join has begun.
+		if err := r.readyToJoin(ctx, changer, step); err != nil {
+			return effect{err: fmt.Errorf("%w: %w", hostops.ErrDeclined, err)}
 		}
 		e.err = changer.Restart(ctx, host)
 	case plays.ActionRevokeToken:
