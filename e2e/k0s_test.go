@@ -158,8 +158,14 @@ func TestK0sLostQuorumAndMembersThatNeverStarted(t *testing.T) {
 		t.Errorf("the members are %v, want %v", got, original)
 	}
 
-	// etcd declines k0s's attempts to carry a leave out while another voter is down.
-	if third.Sh(crash); !c.byID {
+	// With the fix, a leave waits for its controller to stop, which a frozen one
+	// does not. Before, etcd declines it while another voter is down.
+	if c.byID {
+		second.Sh("pkill -STOP -x k0s")
+		first.askToLeave("node-2")
+		c.finds(plays.LeavePending)
+	} else {
+		third.Sh(crash)
 		c.finds(plays.MemberDown)
 		first.askToLeave("node-2")
 		c.finds(plays.MemberDown, plays.LeavePending)

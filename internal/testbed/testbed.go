@@ -55,7 +55,7 @@ func enter() error {
 	}
 	defer os.RemoveAll(dir)
 	build := exec.Command("go", "build", "-o", dir, "muster/cmd/muster", "muster/internal/testbed/floor")
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOFLAGS="), os.Stderr
 	if err := errors.Join(os.Chmod(dir, 0o755), build.Run()); err != nil {
 		return err
 	}
