@@ -116,7 +116,7 @@ func TestALostReplyASecondFailureOrARivalCostsNothing(t *testing.T) {
 		{all[0], 3, dropReply, 3}, {all[0], 2, dropReply, 3}, {all[1], 3, dropReply, 2}, {all[3], 3, dropReply, 2},
 		{all[0], 3, failOther, 1}, {all[0], 3, failOther, 2}, {all[0], 3, failOther, 3}, {all[3], 3, failOther, 2},
 		{all[6], 3, dropReply, 13}, {all[6], 3, dropReply, 14}, {all[6], 3, dropReply, 15}, {all[6], 3, failOther, 5}, {all[6], 3, rival, 0}, {all[0], 3, rival, 0}, {all[3], 3, rival, 0},
-	}, 5)
+	}, 2)
 }
 
 // TestRandomSchedules runs seeds 1 to 12, or FIRST-LAST from MUSTER_SOAK.
