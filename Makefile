@@ -1,5 +1,6 @@
 # `make dist` needs Go, git, tar, gzip and zip. It builds nfpm by itself.
 VERSION ?= $(shell git describe --tags --match 'v[0-9]*' 2>/dev/null || echo v0.0.0-g$$(git rev-parse --short HEAD))
+COMMIT := $(shell git rev-parse HEAD)
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64
 NFPM ?= go run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 SHA256 := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
@@ -26,7 +27,7 @@ $(PLATFORMS): name = muster-$(VERSION)-$@
 $(PLATFORMS): shared
 	cp -R $(STAGE)/shared $(STAGE)/$(name)
 	CGO_ENABLED=0 GOOS=$(os) GOARCH=$(arch) go build -trimpath -tags grpcnotrace \
-		-ldflags '-s -w -X muster/internal/cli.release=$(VERSION)' -o $(STAGE)/$(name)/ ./cmd/muster
+		-ldflags '-s -w -X muster/internal/cli.release=$(VERSION) -X muster/internal/cli.revision=$(COMMIT)' -o $(STAGE)/$(name)/ ./cmd/muster
 	cd $(STAGE) && $(if $(filter windows,$(os)),zip -qr ../$(name).zip,tar -czf ../$(name).tar.gz) $(name)
 	$(if $(filter linux,$(os)),for format in deb rpm; do \
 		ARCH=$(arch) VERSION=$(VERSION) BINARY=$(STAGE)/$(name)/muster \

@@ -9,20 +9,20 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// release is set by `make dist`. Without it, the version is what Go recorded.
-var release string
+// These are set by `make dist`. Without them, what Go recorded is shown.
+var release, revision string
 
 func buildVersion() string {
-	version, commit := release, "unknown"
+	version, commit := release, revision
 	if info, ok := debug.ReadBuildInfo(); ok {
 		version = cmp.Or(version, info.Main.Version)
 		for _, setting := range info.Settings {
 			if setting.Key == "vcs.revision" {
-				commit = setting.Value
+				commit = cmp.Or(commit, setting.Value)
 			}
 		}
 	}
-	return fmt.Sprintf("%s (commit %.12s, %s)", cmp.Or(version, "(devel)"), commit, runtime.Version())
+	return fmt.Sprintf("%s (commit %.12s, %s)", cmp.Or(version, "(devel)"), cmp.Or(commit, "unknown"), runtime.Version())
 }
 
 func (a *app) version() *cobra.Command {

@@ -144,7 +144,7 @@ func (h *Host) prepare(ctx context.Context, b bootstrap) (bootstrap, error) {
 // clears any spec.leave. A learner that nobody promotes gets no further than etcd.
 func (h *Host) announce(ctx context.Context, r *run, e *embed.Etcd, b bootstrap) {
 	for wait := h.cluster.spec.StartDelay; pause(ctx, wait); wait = 50 * time.Millisecond {
-		attempt, done := context.WithTimeout(ctx, 2*time.Second)
+		attempt, done := context.WithTimeout(ctx, 6*time.Second)
 		if isLearner(e) && b.promote {
 			_ = h.cluster.throughQuorum(attempt, func(ctx context.Context, via *Host) error { return via.promote(ctx, h) })
 		}
