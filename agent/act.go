@@ -23,6 +23,8 @@ type effect struct {
 	found bool
 	// blind is set if observing cannot tell whether a failed command worked.
 	blind bool
+	// starts is set if k0s must come up on the step's host before there is anything to confirm.
+	starts bool
 	// refusal is set on a step that changes no cluster, whose failure is therefore a refusal.
 	refusal plays.RefusalCode
 	// limit is how long the cluster may take to confirm.
@@ -55,7 +57,7 @@ func (r *run) act(ctx context.Context, step plays.Step, d plays.Decision) effect
 		}
 	case plays.ActionRestart:
 		e.note, e.limit = "the member is healthy, and its object reads Joined with the right ID", r.starting
-		e.err = changer.Restart(ctx, host)
+		e.starts, e.err = true, changer.Restart(ctx, host)
 	case plays.ActionStart:
 		e.note, e.err = "k0s is starting", changer.Restart(ctx, host)
 	case plays.ActionStop, plays.ActionAbandonJoin:

@@ -34,7 +34,7 @@ func (r *run) actToRejoin(ctx context.Context, changer *hostops.Changer, step pl
 	case plays.ActionJoin:
 		e.note = "a member with a new ID votes and has caught up, and its object is right"
 		// Where an earlier run has started k0s, this one only waits.
-		if e.limit = r.joinWait; host.Service.Active {
+		if e.starts, e.limit = true, r.joinWait; host.Service.Active {
 			break
 		}
 		if err := r.checkRoutes(ctx, d.Routes); err != nil {
@@ -87,7 +87,7 @@ func (r *run) checkRoutes(ctx context.Context, routes []plays.Route) error {
 		}
 	})
 	if slices.Sort(faults); len(faults) > 0 {
-		return fmt.Errorf("the way from %s", strings.Join(slices.Compact(faults), "; from "))
+		return fmt.Errorf("the way from %s", strings.Join(faults, "; from "))
 	}
 	return nil
 }

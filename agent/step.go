@@ -79,7 +79,7 @@ func (r *run) confirm(held context.Context, step plays.Step, e effect) (Outcome,
 			Message: fmt.Sprintf("refusing to go on, since %s on %s failed: %v", step.Action, step.Host, e.err),
 		}
 	}
-	if r.changed = r.changed || e.changes; e.err == nil && (step.Action == plays.ActionRestart || step.Action == plays.ActionJoin) {
+	if r.changed = r.changed || e.changes; e.err == nil && e.starts {
 		e.limit = r.awaitStart(held, step.Host, e.limit)
 	}
 	r.refresh(held)

@@ -40,13 +40,14 @@ func (r *run) await(ctx, held context.Context, limit time.Duration, pending func
 // times on every controller, which a small one feels.
 func (r *run) awaitStart(held context.Context, id cluster.HostID, limit time.Duration) time.Duration {
 	deadline := time.Now().Add(limit)
-	r.each(func(i int) bool { return r.obs.Hosts[i].ID == id }, func(_ int, reader *hostops.Reader) {
-		for time.Now().Before(deadline) && sleep(held, r.poll) == nil {
-			if host, _ := reader.Probe(held, hostops.Extras{}); host.K0s.Version != "" {
-				return
-			}
-		}
-	})
+	for answered := false; !answered && time.Now().Before(deadline) && sleep(held, r.poll) == nil; {
+		// A host that is benched is not asked, and must not be waited for.
+		answered = true
+		r.each(func(i int) bool { return r.obs.Hosts[i].ID == id }, func(_ int, reader *hostops.Reader) {
+			host, _ := reader.Probe(held, hostops.Extras{})
+			answered = host.K0s.Version != ""
+		})
+	}
 	return time.Until(deadline)
 }
 

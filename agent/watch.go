@@ -11,12 +11,15 @@ import (
 	"muster/plays"
 )
 
+// DefaultInterval is the usual pause between two rounds of a watch.
+const DefaultInterval = 5 * time.Minute
+
 // WatchOptions configures Watch.
 type WatchOptions struct {
-	// Load is called before each round but the first. After an error, the last
-	// good fleet is kept.
+	// Load, if set, is called before each round but the first. After an error,
+	// the last good fleet is kept.
 	Load func() (*inventory.Fleet, error)
-	// Interval is the pause between rounds, give or take a tenth.
+	// Interval is the pause between rounds, give or take a tenth; DefaultInterval unless set.
 	Interval      time.Duration
 	Observe       ObserveOptions
 	TargetVersion plays.Version
@@ -25,7 +28,7 @@ type WatchOptions struct {
 	RepairInterval time.Duration
 	// StateDir is the folder of the journal.
 	StateDir string
-	// OnRound is called after each audit, and again if a repair followed it.
+	// OnRound, if set, is called after each audit, and again if a repair followed it.
 	OnRound func(Round)
 }
 
@@ -48,8 +51,14 @@ type Round struct {
 // ssh_config anew.
 func Watch(ctx context.Context, fleet *inventory.Fleet, options Options, watch WatchOptions) {
 	w := &watcher{WatchOptions: watch, fleet: fleet, restarted: map[seat]bool{}}
+	if w.Interval <= 0 {
+		w.Interval = DefaultInterval
+	}
+	if w.OnRound == nil {
+		w.OnRound = func(Round) {}
+	}
 	for round := (Round{Number: 1}); ; round = (Round{Number: round.Number + 1}) {
-		if round.Number > 1 {
+		if round.Number > 1 && w.Load != nil {
 			var loaded *inventory.Fleet
 			if loaded, round.LoadError = w.Load(); round.LoadError == nil {
 				w.fleet = loaded

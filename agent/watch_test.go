@@ -64,3 +64,16 @@ func TestWatchGivesUpOnAHostThatOneRestartDidNotCure(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestWatchNeedsNeitherALoaderNorAListener(t *testing.T) {
+	b, c := newCluster(t, lab.Named("a", "b", "c")...)
+	b.must(c.Hosts[0].Stale())
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	defer stop()
+	c.Around(func(_ lab.Change, do func()) {
+		do()
+		stop()
+	})
+	Watch(ctx, b.fleetAs("ops"), Options{Connect: hostops.Options{SSHConfig: b.SSHConfig()}}, WatchOptions{Interval: 50 * time.Millisecond, RepairCR: true})
+	b.finds()
+}

@@ -14,6 +14,15 @@ type Platform struct {
 	Configs map[string]bool `json:"configs,omitempty"`
 }
 
+// The keys on the etcd operator's resource by which the quorum guard is switched off.
+const (
+	// GuardOverride is the key among spec.unsupportedConfigOverrides.
+	GuardOverride = "useUnsupportedUnsafeNonHANonProductionUnstableEtcd"
+	// GuardAnnotation holds the override's previous value. The patch that lifts
+	// the guard writes it, so any later run, from any machine, can put that back.
+	GuardAnnotation = "muster/quorum-guard-was"
+)
+
 // Operator is the etcd operator's own resource.
 type Operator struct {
 	// Guard is the JSON of the override that switches the quorum guard off:

@@ -44,6 +44,9 @@ type Resource struct {
 
 func (r Resource) String() string { return string(r.Kind) + " " + r.Name }
 
+// RemediateAnnotation on a Machine asks Cluster API to replace it.
+const RemediateAnnotation = "cluster.x-k8s.io/remediate-machine"
+
 // Machine is a control-plane Machine, of Cluster API or of OpenShift.
 type Machine struct {
 	Resource

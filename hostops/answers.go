@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode"
+
+	"muster/cluster"
 )
 
 // An answer is one framed command of a script.
@@ -90,19 +91,10 @@ func lastLine(text []byte) string {
 
 const maxText = 400
 
-// printable shortens text from a host, and spells out whatever in it a terminal
-// would obey.
+// printable shortens text from a host, and makes it safe to print.
 func printable(text string) string {
 	if len(text) > maxText {
 		text = text[:maxText] + "..."
 	}
-	var safe strings.Builder
-	for _, r := range strings.ToValidUTF8(text, "?") {
-		if unicode.IsPrint(r) {
-			safe.WriteRune(r)
-		} else {
-			safe.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return safe.String()
+	return cluster.Printable(strings.ToValidUTF8(text, "?"))
 }

@@ -10,7 +10,7 @@ import (
 	"muster/cluster"
 )
 
-// tokenLife covers k0s's own retries of a join, which last four minutes. The probe knows it too.
+// tokenLife covers k0s's own retries of a join, which last four minutes.
 const tokenLife = 10 * time.Minute
 
 // CheckRoom fails unless the host's data directory has room for a database of that size.

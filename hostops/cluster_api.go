@@ -79,7 +79,7 @@ func (d *Dialer) Machines(ctx context.Context, m inventory.Management) *cluster.
 	}
 	for _, o := range machines {
 		machine := o.machine()
-		machine.Remediating, machine.Unwatched = o.annotated(clusterAPI+"/remediate-machine"), unwatched(o, m.Name, checks, owners)
+		machine.Remediating, machine.Unwatched = o.annotated(cluster.RemediateAnnotation), unwatched(o, m.Name, checks, owners)
 		management.Machines = append(management.Machines, machine)
 	}
 	return management

@@ -11,11 +11,7 @@ import (
 	"muster/cluster"
 )
 
-const (
-	daemonPrefix    = "machineconfiguration.openshift.io/"
-	guardOverride   = "useUnsupportedUnsafeNonHANonProductionUnstableEtcd"
-	guardAnnotation = "muster/quorum-guard-was"
-)
+const daemonPrefix = "machineconfiguration.openshift.io/"
 
 func readOpenShift(h *cluster.Host, found answers) {
 	h.Distribution, h.Addresses, h.Worker = cluster.OpenShift, readAddresses(found), found.line("worker", 0) == "openshift"
@@ -81,13 +77,13 @@ func (o kubeObject) node() cluster.Node {
 
 func (o kubeObject) operator() cluster.Operator {
 	operator := cluster.Operator{Redeploy: printable(o.Spec.Redeploy), OtherOverrides: len(o.Spec.Overrides)}
-	if guard, set := o.Spec.Overrides[guardOverride]; set {
+	if guard, set := o.Spec.Overrides[cluster.GuardOverride]; set {
 		operator.Guard, operator.OtherOverrides = printable(string(guard)), len(o.Spec.Overrides)-1
 	} else if o.Spec.Overrides != nil {
 		operator.Guard = "null"
 	}
 	// The note goes back into a patch, so it must be one JSON value and no more.
-	if was := printable(o.Metadata.Annotations[guardAnnotation]); o.annotated(guardAnnotation) {
+	if was := printable(o.Metadata.Annotations[cluster.GuardAnnotation]); o.annotated(cluster.GuardAnnotation) {
 		if operator.GuardWas = &was; !json.Valid([]byte(cmp.Or(was, "null"))) {
 			was = "null"
 		}

@@ -42,6 +42,7 @@ func (r *Reader) Probe(ctx context.Context, extras Extras) (cluster.Host, cluste
 	in := inputs{
 		"limit": strconv.Itoa(r.dialer.commandSeconds()), "distribution": string(r.distribution), "find_role": yes(r.host.MaybeWorker),
 		"binary": r.host.Binary, "data_dir": r.host.DataDir, "cross_check": yes(extras.CrossCheck), "objects": "",
+		"token_seconds": strconv.Itoa(int(tokenLife.Seconds())),
 	}
 	if extras.Objects {
 		in["objects"] = cluster.KindEtcdMember.Path("")

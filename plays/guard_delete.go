@@ -72,7 +72,7 @@ func (r *roll) mayDeleteObject(step Step) Decision {
 	}
 	if m := r.member(o.MemberID); m != nil {
 		if _, own := r.ownObject(m); !own {
-			return refuse(RefusedLiveMember, "if it has spec.leave set, unset that; a restart of k0s there then writes the right object",
+			return refuse(RefusedLiveMember, "if it has spec.leave set, "+unsetLeave+"; a restart of k0s there then writes the right object",
 				"refusing to delete object %s: it is the only one of the live member %s", o.Name, m)
 		}
 	}

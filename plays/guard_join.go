@@ -56,17 +56,19 @@ func judgeCheckJoin(r *roll, step Step) Decision {
 	return d
 }
 
+// routesOf lists each route once: the peers may share a load balancer's join URL.
 func (r *roll) routesOf(h *cluster.Host) (routes []Route) {
 	for _, m := range r.members {
 		if m.host == nil || m.host == h {
 			continue
 		}
-		routes = append(routes, Route{h.ID, m.PeerURL(), true}, Route{m.host.ID, r.nextPeerURL(h), answers(h)})
-		if url := m.host.K0s.JoinURL; url != "" {
-			routes = append(routes, Route{h.ID, url, true})
-		}
-		if url := h.K0s.JoinURL; url != "" {
-			routes = append(routes, Route{m.host.ID, url, answers(h)})
+		for _, route := range []Route{
+			{h.ID, m.PeerURL(), true}, {m.host.ID, r.nextPeerURL(h), answers(h)},
+			{h.ID, m.host.K0s.JoinURL, true}, {m.host.ID, h.K0s.JoinURL, answers(h)},
+		} {
+			if route.URL != "" && !slices.Contains(routes, route) {
+				routes = append(routes, route)
+			}
 		}
 	}
 	return routes
@@ -113,7 +115,7 @@ func (r *roll) mayTouchWorkloads(step Step) Decision {
 }
 
 func drainArgs(_ *roll, step Step) []string {
-	seconds := strconv.Itoa(cmp.Or(step.Return.DrainSeconds, defaultDrainSeconds))
+	seconds := strconv.Itoa(step.Return.DrainSeconds)
 	return []string{"drain", step.Resource.Name, "--ignore-daemonsets", "--delete-emptydir-data", "--timeout=" + seconds + "s"}
 }
 

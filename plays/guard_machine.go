@@ -11,8 +11,6 @@ import (
 	"muster/cluster"
 )
 
-const remediateAnnotation = "cluster.x-k8s.io/remediate-machine"
-
 // livesOn goes by name and by address, since a member that never started has
 // no name, and a machine that never registered has no node.
 func (m *member) livesOn(machine cluster.Machine) bool {
@@ -96,7 +94,7 @@ func pendingRemediate(r *roll, step Step) string {
 func remediateArgs(_ *roll, step Step) []string {
 	return []string{
 		"patch", "machines.cluster.x-k8s.io/" + step.Resource.Name, "--type=merge", "-p",
-		fmt.Sprintf(`{"metadata":{"uid":%q,"annotations":{%q:""}}}`, step.Resource.UID, remediateAnnotation),
+		fmt.Sprintf(`{"metadata":{"uid":%q,"annotations":{%q:""}}}`, step.Resource.UID, cluster.RemediateAnnotation),
 	}
 }
 

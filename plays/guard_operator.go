@@ -8,13 +8,6 @@ import (
 	"muster/cluster"
 )
 
-// The guard's previous value is kept on the resource itself, written by the
-// same patch that lifts it. So any later run, from any machine, can put it back.
-const (
-	guardOverride   = "useUnsupportedUnsafeNonHANonProductionUnstableEtcd"
-	guardAnnotation = "muster/quorum-guard-was"
-)
-
 func patchOperator(format string, args ...any) []string {
 	return []string{"patch", "etcds.operator.openshift.io/cluster", "--type=merge", "-p", fmt.Sprintf(format, args...)}
 }
@@ -43,7 +36,7 @@ func pendingLiftGuard(r *roll, _ Step) string {
 
 func liftGuardArgs(r *roll, _ Step) []string {
 	return patchOperator(`{"metadata":{"annotations":{%q:%q}},"spec":{"unsupportedConfigOverrides":{%q:true}}}`,
-		guardAnnotation, r.operator().Guard, guardOverride)
+		cluster.GuardAnnotation, r.operator().Guard, cluster.GuardOverride)
 }
 
 func judgeRestoreGuard(r *roll, _ Step) Decision {
@@ -61,11 +54,11 @@ func pendingRestoreGuard(r *roll, _ Step) string {
 func restoreGuardArgs(r *roll, _ Step) []string {
 	operator := r.operator()
 	was := *cmp.Or(operator.GuardWas, &operator.Guard)
-	overrides := fmt.Sprintf("{%q:%s}", guardOverride, cmp.Or(was, "null"))
+	overrides := fmt.Sprintf("{%q:%s}", cluster.GuardOverride, cmp.Or(was, "null"))
 	if was == "" && operator.OtherOverrides == 0 {
 		overrides = "null"
 	}
-	return patchOperator(`{"metadata":{"annotations":{%q:null}},"spec":{"unsupportedConfigOverrides":%s}}`, guardAnnotation, overrides)
+	return patchOperator(`{"metadata":{"annotations":{%q:null}},"spec":{"unsupportedConfigOverrides":%s}}`, cluster.GuardAnnotation, overrides)
 }
 
 func judgeRedeploy(r *roll, step Step) Decision {

@@ -86,7 +86,7 @@ func (r *roll) clusterCanTakeIn(h *cluster.Host, step Step) Decision {
 	case !r.objectsKnown():
 		return refuse(RefusedUnseen, "bring it back first", "the Kubernetes API does not answer, and a join token comes from there").briefly()
 	case leaver != nil:
-		return refuse(RefusedLeave, "finish that with remove-member, or unset spec.leave", "%s was asked to leave, and k0s may do that meanwhile", leaver)
+		return refuse(RefusedLeave, "finish that with remove-member, or "+unsetLeave, "%s was asked to leave, and k0s may do that meanwhile", leaver)
 	case r.joinCostsQuorum(h) && !step.Return.Outage:
 		return refuse(RefusedOutage, "add a third controller first, or pass --allow-outage to accept the risk",
 			"k0s %s joins as a voter at once, so from one voter to two there is no quorum until the join has worked", h.K0s.DiskVersion)

@@ -64,15 +64,15 @@ func (r *roll) restartSeesAll(m *member) Decision {
 // this voter is down.
 func (r *roll) restartSparesLeaves(m *member) Decision {
 	if r.leaveAsked(m) {
-		return refuse(RefusedLeave, "remove it with remove-member, or unset spec.leave if it should stay",
+		return refuse(RefusedLeave, "remove it with remove-member or, if it should stay, "+unsetLeave,
 			"refusing to restart %s: it was asked to leave, and a restart would cancel that", m)
 	}
 	if armed := r.armedLeaves(); len(armed) > 0 {
 		o, leaver := armed[0], r.member(armed[0].MemberID)
 		// A leftover under an old name is no reason to remove anyone.
-		remedy := "unset spec.leave on that object first"
+		remedy := unsetLeave
 		if o.Name == leaver.objectName() {
-			remedy = fmt.Sprintf("first finish that with `remove-member --member %s`, or unset spec.leave", leaver.ID)
+			remedy = fmt.Sprintf("first finish that with `remove-member --member %s`, or %s", leaver.ID, unsetLeave)
 		}
 		return refuse(RefusedLeave, remedy,
 			"refusing to restart %s: object %s asks %s to leave, and k0s may do that while a voter is down", m, o.Name, leaver)

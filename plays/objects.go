@@ -114,6 +114,10 @@ func (r *roll) strayVerdict(o cluster.Object) Code {
 	return CROrphaned
 }
 
+// unsetLeave is the way out for a member that should stay. k0s v1.34.3 may
+// carry out a leave that it has seen once, though the object no longer asks.
+const unsetLeave = "unset spec.leave and audit again, since k0s may still carry out a leave that it has seen"
+
 // armedLeaves lists the objects that ask a live member to leave. k0s may carry
 // one out whenever health or leadership changes.
 func (r *roll) armedLeaves() []cluster.Object {

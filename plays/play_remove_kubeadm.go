@@ -26,7 +26,7 @@ func (p *planner) removeFromKubeadm(m *member) {
 	p.noteMargin(m)
 	if name := cmp.Or(m.Name, m.PeerAddress()); !managed {
 		p.plan.LeftToDo = append(p.plan.LeftToDo,
-			fmt.Sprintf("Under Cluster API, have the Machine of %s replaced: kubectl annotate machine -n NAMESPACE MACHINE %s=''", name, remediateAnnotation),
+			fmt.Sprintf("Under Cluster API, have the Machine of %s replaced: kubectl annotate machine -n NAMESPACE MACHINE %s=''", name, cluster.RemediateAnnotation),
 			fmt.Sprintf("Otherwise delete the Node of %s, run `kubeadm reset` there, and join it again if it should come back.", name))
 		return
 	}

@@ -77,8 +77,7 @@ find_join_state() {
 	set +f
 	tokens=''
 	for file in /var/lib/muster/tokens/*; do
-		# A token that is ten minutes old has expired.
-		if [ -e "$file" ] && [ $(($(date +%s) - $(stat -c %Y "$file"))) -lt 600 ]; then tokens=$tokens${file##*/}$newline; fi
+		if [ -e "$file" ] && [ $(($(date +%s) - $(stat -c %Y "$file"))) -lt "$token_seconds" ]; then tokens=$tokens${file##*/}$newline; fi
 	done
 	tell tokens "$tokens"
 	if [ -e /etc/cloud/cloud.cfg ] && [ ! -e /etc/cloud/cloud-init.disabled ] &&

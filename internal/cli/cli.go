@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"muster/agent"
+	"muster/cluster"
 	"muster/internal/report"
 )
 
@@ -57,7 +58,7 @@ func (a *app) raise(when bool, exit Exit) {
 
 // tell writes a line for the person at the terminal.
 func (a *app) tell(format string, args ...any) {
-	_, _ = fmt.Fprintln(a.Err, report.Plain(fmt.Sprintf(format, args...)))
+	_, _ = fmt.Fprintln(a.Err, cluster.Printable(fmt.Sprintf(format, args...)))
 }
 
 // suggest writes a command for that person to paste.
@@ -67,7 +68,7 @@ func (a *app) suggest(lead, verb string, args []string) {
 
 func (a *app) warn(message string) {
 	if a.log != nil {
-		a.log.Warn(report.Plain(message))
+		a.log.Warn(cluster.Printable(message))
 	} else {
 		a.tell("muster: %s", message)
 	}

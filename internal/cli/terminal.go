@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"muster/cluster"
+
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
-
-	"muster/internal/report"
 )
 
 // descriptorOf returns a stream's descriptor, if it is a terminal.
@@ -33,7 +33,7 @@ func (a *app) askSecret(prompt string) (string, error) {
 	a.asking.Lock()
 	defer a.asking.Unlock()
 	descriptor, _ := descriptorOf(a.In)
-	_, _ = fmt.Fprintf(a.Err, "\n%s: ", report.Plain(prompt))
+	_, _ = fmt.Fprintf(a.Err, "\n%s: ", cluster.Printable(prompt))
 	secret, err := term.ReadPassword(descriptor)
 	a.tell("")
 	return string(secret), err

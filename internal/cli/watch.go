@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"muster/agent"
+	"muster/cluster"
 	"muster/internal/report"
 	"muster/inventory"
 	"muster/plays"
@@ -33,7 +34,7 @@ type watchFlags struct {
 }
 
 func (a *app) watch() *cobra.Command {
-	w := watchFlags{WatchOptions: agent.WatchOptions{Interval: 5 * time.Minute, RepairInterval: 10 * time.Minute}}
+	w := watchFlags{WatchOptions: agent.WatchOptions{Interval: agent.DefaultInterval, RepairInterval: 10 * time.Minute}}
 	cmd := &cobra.Command{
 		Use:   "watch -i FILE...",
 		Short: "Audit for ever, and serve the results to Prometheus",
@@ -128,11 +129,11 @@ func newWatchServer(metrics prometheus.Collector, alive func() bool) *http.Serve
 func (a *app) logRound(last *agent.Audit, round agent.Round) {
 	if round.Repair != nil {
 		c := round.Repair.Clusters[0]
-		a.log.Warn("repair ended", "cluster", c.Name, "outcome", c.Outcome, "detail", report.Plain(c.Message))
+		a.log.Warn("repair ended", "cluster", c.Name, "outcome", c.Outcome, "detail", cluster.Printable(c.Message))
 		return
 	}
 	if round.LoadError != nil {
-		a.log.Error("keeping the last good inventory", "error", report.Plain(round.LoadError.Error()))
+		a.log.Error("keeping the last good inventory", "error", cluster.Printable(round.LoadError.Error()))
 	}
 	if last == nil {
 		last = &agent.Audit{}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"muster/agent"
+	"muster/cluster"
 	"muster/plays"
 )
 
@@ -49,7 +50,7 @@ var formulaAfterSemicolon = strings.NewReplacer(";=", ";'=", ";+", ";'+", ";-", 
 
 // cell puts an apostrophe before what a spreadsheet would run as a formula.
 func cell(text string) string {
-	text = formulaAfterSemicolon.Replace(Plain(text))
+	text = formulaAfterSemicolon.Replace(cluster.Printable(text))
 	if start := strings.TrimLeft(text, ` "`); start != "" && strings.ContainsRune("=+-@", rune(start[0])) {
 		return "'" + text
 	}

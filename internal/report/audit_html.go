@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"muster/agent"
+	"muster/cluster"
 	"muster/plays"
 )
 
@@ -61,7 +62,7 @@ func auditHTML(w io.Writer, audit *agent.Audit, options Options) error {
 	// The page may be printed to a terminal too.
 	lines := strings.Split(text.String(), "\n")
 	for i := range lines {
-		lines[i] = Plain(lines[i])
+		lines[i] = cluster.Printable(lines[i])
 	}
 	_, err = io.WriteString(w, strings.Join(lines, "\n"))
 	return err

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"muster/agent"
+	"muster/cluster"
 	"muster/plays"
 )
 
@@ -56,20 +57,20 @@ func auditJUnit(w io.Writer, audit *agent.Audit, failOn plays.Severity) error {
 }
 
 func suiteOf(c plays.Diagnosis, failOn plays.Severity) junitSuite {
-	name := Plain(string(c.Name))
+	name := cluster.Printable(string(c.Name))
 	suite := junitSuite{Name: name, Tests: 1 + len(c.Findings), Cases: []junitCase{{Class: name, Name: "seen completely"}}}
 	if !c.Complete {
-		suite.Errors, suite.Cases[0].Error = 1, &junitMessage{Message: Plain(strings.Join(c.Gaps, "; "))}
+		suite.Errors, suite.Cases[0].Error = 1, &junitMessage{Message: cluster.Printable(strings.Join(c.Gaps, "; "))}
 	}
 	for _, f := range c.Findings {
-		test := junitCase{Class: name, Name: Plain(string(f.Code) + ": " + f.Subject)}
+		test := junitCase{Class: name, Name: cluster.Printable(string(f.Code) + ": " + f.Subject)}
 		switch {
 		case f.Ignored != "":
-			suite.Skipped, test.Skipped = suite.Skipped+1, &junitMessage{Message: Plain(f.Ignored)}
+			suite.Skipped, test.Skipped = suite.Skipped+1, &junitMessage{Message: cluster.Printable(f.Ignored)}
 		case f.Fails(failOn):
-			suite.Failures, test.Failure = suite.Failures+1, &junitMessage{Plain(f.Message), Plain(f.Remedy)}
+			suite.Failures, test.Failure = suite.Failures+1, &junitMessage{cluster.Printable(f.Message), cluster.Printable(f.Remedy)}
 		default:
-			test.Output = Plain(f.Message)
+			test.Output = cluster.Printable(f.Message)
 		}
 		suite.Cases = append(suite.Cases, test)
 	}

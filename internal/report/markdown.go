@@ -6,6 +6,8 @@ import (
 	"io"
 	"regexp"
 	"strings"
+
+	"muster/cluster"
 )
 
 // A sheet is a Markdown document. Its formats are ours; its arguments are escaped.
@@ -17,7 +19,7 @@ func newSheet(w io.Writer) sheet { return sheet{bufio.NewWriter(w)} }
 var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>|&~#!$]|@|://|www\\.")
 
 func escape(text string) string {
-	return markup.ReplaceAllStringFunc(Plain(text), func(mark string) string {
+	return markup.ReplaceAllStringFunc(cluster.Printable(text), func(mark string) string {
 		switch mark {
 		case "@":
 			return "@&#8203;"
@@ -66,7 +68,7 @@ func (s sheet) table(rows [][]string) {
 // code fences lines with more backticks than any of them holds in a row.
 func (s sheet) code(lines []string) {
 	for i := range lines {
-		lines[i] = Plain(lines[i])
+		lines[i] = cluster.Printable(lines[i])
 	}
 	text, fence := strings.Join(lines, "\n"), "```"
 	for strings.Contains(text, fence) {

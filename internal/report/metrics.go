@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/common/expfmt"
 
 	"muster/agent"
+	"muster/cluster"
 	"muster/plays"
 )
 
@@ -45,7 +46,7 @@ func collectAudit(out chan<- prometheus.Metric, audit *agent.Audit) {
 	gauge(out, auditTime, float64(audit.CreatedAt.Unix()))
 	gauge(out, missingShards, float64(len(audit.MissingShards)))
 	for _, c := range audit.Clusters {
-		name := Plain(string(c.Name))
+		name := cluster.Printable(string(c.Name))
 		gauge(out, complete, oneIf(c.Complete), name)
 		for desc, n := range map[*prometheus.Desc]*int{voterCount: c.Voters, healthyVoters: c.HealthyVoters, quorum: c.Quorum, tolerates: c.Tolerates} {
 			if n != nil {
@@ -62,10 +63,10 @@ func collectAudit(out chan<- prometheus.Metric, audit *agent.Audit) {
 			counts[kind{f.Code, f.Severity, f.Ignored != ""}]++
 		}
 		for k, n := range counts {
-			gauge(out, findings, n, name, Plain(string(k.code)), Plain(string(k.severity)), strconv.FormatBool(k.ignored))
+			gauge(out, findings, n, name, cluster.Printable(string(k.code)), cluster.Printable(string(k.severity)), strconv.FormatBool(k.ignored))
 		}
 		for _, h := range c.Hosts {
-			gauge(out, hostUp, oneIf(h.Error == ""), name, Plain(string(h.ID)))
+			gauge(out, hostUp, oneIf(h.Error == ""), name, cluster.Printable(string(h.ID)))
 		}
 	}
 }

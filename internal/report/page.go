@@ -6,6 +6,8 @@ import (
 	"io"
 	"strings"
 
+	"muster/cluster"
+
 	"github.com/charmbracelet/lipgloss"
 	"github.com/charmbracelet/x/ansi"
 )
@@ -25,7 +27,7 @@ const (
 )
 
 // A page is text for a terminal, 80 columns wide. Everything put on it passes
-// through Plain.
+// through cluster.Printable.
 type page struct {
 	out    *bufio.Writer
 	styles map[tone]lipgloss.Style
@@ -62,7 +64,7 @@ func (p *page) gap() {
 // say writes a paragraph. It breaks at spaces only, so that a flag or a
 // finding code is never split at its hyphen.
 func (p *page) say(indent int, t tone, format string, args ...any) {
-	for _, line := range fill(strings.Split(Plain(fmt.Sprintf(format, args...)), " "), pageWidth-indent) {
+	for _, line := range fill(strings.Split(cluster.Printable(fmt.Sprintf(format, args...)), " "), pageWidth-indent) {
 		for part := range strings.SplitSeq(ansi.Hardwrap(line, pageWidth-indent, true), "\n") {
 			p.line(indent, t, part)
 		}
@@ -72,7 +74,7 @@ func (p *page) say(indent int, t tone, format string, args ...any) {
 // verbatim writes lines whose breaks and spaces matter, such as a diff's.
 func (p *page) verbatim(indent int, lines []string) {
 	for _, line := range lines {
-		p.line(indent, normal, Plain(line))
+		p.line(indent, normal, cluster.Printable(line))
 	}
 }
 
@@ -91,7 +93,7 @@ func fill(words []string, width int) []string {
 // command writes a command so that it can be pasted: long ones continue after
 // a backslash, and never break inside quotes or a comment.
 func (p *page) command(indent int, prefix, command string) {
-	command, comment, _ := strings.Cut(" "+Plain(command), " # ")
+	command, comment, _ := strings.Cut(" "+cluster.Printable(command), " # ")
 	var words []string
 	for word := range strings.SplitSeq(strings.TrimSpace(command), " ") {
 		if n := len(words) - 1; n >= 0 && (openQuote(words[n]) || isFlagWithValue(words[n], word)) {
@@ -138,7 +140,7 @@ func (p *page) table(indent int, rows [][]string) {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i := range row {
-			row[i] = Plain(row[i])
+			row[i] = cluster.Printable(row[i])
 			widths[i] = max(widths[i], ansi.StringWidth(row[i]))
 		}
 	}

@@ -68,22 +68,6 @@ func writeJSON[D document](w io.Writer, doc D) error {
 	}
 }
 
-// Plain spells out whatever a terminal would obey, newlines included.
-func Plain(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
-		return text
-	}
-	var safe strings.Builder
-	for _, r := range text {
-		if unicode.IsPrint(r) {
-			safe.WriteRune(r)
-		} else {
-			safe.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return safe.String()
-}
-
 // Count writes "1 host" or "2 hosts".
 func Count(n int, noun string) string {
 	if n == 1 {
