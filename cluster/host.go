@@ -53,33 +53,6 @@ type Pod struct {
 	Kubeconfig string `json:"kubeconfig,omitempty"`
 }
 
-// Cause is the stage at which reaching a host failed.
-type Cause string
-
-// The causes of a Failure.
-const (
-	CauseDNS            Cause = "dns"
-	CauseRoute          Cause = "route"
-	CauseRefused        Cause = "refused"
-	CauseTimeout        Cause = "timeout"
-	CauseHostKey        Cause = "host-key"
-	CauseHostKeyChanged Cause = "host-key-changed"
-	CauseLogin          Cause = "login"
-	CauseSudo           Cause = "sudo"
-	CauseBastion        Cause = "bastion"
-	CauseGarbled        Cause = "garbled"
-	CauseLocal          Cause = "local"
-)
-
-// Failure says why a host could not be read, and what to do about it.
-type Failure struct {
-	Cause   Cause  `json:"cause"`
-	Message string `json:"message"`
-	Remedy  string `json:"remedy,omitempty"`
-}
-
-func (f *Failure) Error() string { return string(f.Cause) + ": " + f.Message }
-
 // InitSystem is a host's service manager.
 type InitSystem string
 
@@ -145,77 +118,4 @@ type Controller struct {
 	// MemberList is `k0s etcd member-list`, name to peer URL, where it was run.
 	// It merges members with equal or empty names, so it is never counted.
 	MemberList map[string]string `json:"memberList,omitempty"`
-}
-
-// Access is the way to a host's etcd API.
-type Access string
-
-// With AccessNone, nothing is known of etcd but whether its process runs.
-const (
-	AccessCurl    Access = "curl"
-	AccessForward Access = "forward"
-	AccessNone    Access = "none"
-)
-
-// Etcd is what a host's own etcd said.
-type Etcd struct {
-	Access Access `json:"access,omitempty"`
-	// Endpoint and the three files are how a client on the host connects.
-	Endpoint string `json:"endpoint,omitempty"`
-	CAFile   string `json:"caFile,omitempty"`
-	CertFile string `json:"certFile,omitempty"`
-	KeyFile  string `json:"keyFile,omitempty"`
-
-	CA      Fingerprint `json:"ca,omitempty"`
-	DataDir string      `json:"dataDir,omitempty"`
-	HasData bool        `json:"hasData,omitempty"`
-	Running bool        `json:"running,omitempty"`
-	// Remains is set if there is a member's folder, but no database in it.
-	Remains bool `json:"remains,omitempty"`
-	// Problem is why the status or the linearizable read failed.
-	Problem string `json:"problem,omitempty"`
-
-	// Status is zero if etcd did not answer.
-	Status  Status   `json:"status,omitzero"`
-	Members []Member `json:"members,omitempty"`
-	// Linearizable is set if Members came through a quorum. Otherwise it is
-	// this member's own view, which may be old.
-	Linearizable bool `json:"linearizable,omitempty"`
-	// Peers is this member's view of those that muster did not find healthy.
-	Peers []Peer `json:"peers,omitempty"`
-}
-
-// Status is a member's answer about itself. It needs no quorum.
-type Status struct {
-	ClusterID    ID       `json:"clusterID"`
-	MemberID     MemberID `json:"memberID"`
-	Leader       MemberID `json:"leader,omitempty"`
-	Version      string   `json:"version,omitempty"`
-	AppliedIndex uint64   `json:"appliedIndex,string"`
-	DBSize       int64    `json:"dbSize,string"`
-	Alarms       []Alarm  `json:"alarms,omitempty"`
-}
-
-// AlarmKind is the reason for an etcd alarm.
-type AlarmKind string
-
-// The alarms that etcd raises.
-const (
-	AlarmNoSpace AlarmKind = "NOSPACE"
-	AlarmCorrupt AlarmKind = "CORRUPT"
-)
-
-// Alarm is an etcd alarm. Member is zero if it is about the whole cluster.
-type Alarm struct {
-	Kind   AlarmKind `json:"kind"`
-	Member MemberID  `json:"member,omitempty"`
-}
-
-// Peer is one member's view of another.
-type Peer struct {
-	ID MemberID `json:"id"`
-	// Connected is set if raft traffic flows between the two.
-	Connected bool `json:"connected,omitempty"`
-	// PortOpen is set if something listens at the other's peer URL.
-	PortOpen bool `json:"portOpen,omitempty"`
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -66,18 +65,4 @@ func etcdError(text string) error {
 		return fmt.Errorf("%w: %s", ErrDeclined, text)
 	}
 	return errors.New(text)
-}
-
-// neededKiB leaves a margin: the disk may be etcd's own, which must not be filled.
-func neededKiB(dbSize int64) string { return strconv.FormatInt((2*dbSize+256<<20)>>10, 10) }
-
-// Snapshot saves etcd's database at path on the host, for root alone, and
-// returns its SHA-256. A sound one that is only minutes old is kept instead,
-// so that a run that resumes does not take it twice.
-func (c *Changer) Snapshot(ctx context.Context, host cluster.Host, path string) (sum string, kept bool, err error) {
-	found, err := c.change(ctx, host, 10*time.Minute,
-		inputs{"path": path, "needed_kib": neededKiB(host.Etcd.Status.DBSize), "keep_seconds": "600"},
-		snapshotScript+"change() { ask snapshot snapshot; }")
-	outcome, sum, _ := strings.Cut(found.line("snapshot", 0), " ")
-	return sum, outcome == "kept", result(found, err, "snapshot")
 }

@@ -3,121 +3,14 @@ package plays
 import (
 	"cmp"
 	"fmt"
+	"net"
 	"slices"
-	"strconv"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 
 	"muster/cluster"
 )
-
-// A Route is a connection that a join will need.
-type Route struct {
-	From cluster.HostID
-	URL  string
-	// Listening is set if something must answer. Otherwise a refusal by the far
-	// host will do: it shows that packets get there.
-	Listening bool
-}
-
-// rejoinRule is a rule whose steps are nothing without their Return and their host.
-func rejoinRule(inner rule) rule {
-	judge, pending := inner.judge, inner.pending
-	unread := func(r *roll, step Step) bool {
-		return slices.ContainsFunc([]cluster.HostID{step.Host, step.Helper}, func(id cluster.HostID) bool {
-			return r.obs.Host(id) == nil || id == step.Host && r.obs.Host(id).Failure != nil
-		})
-	}
-	inner.judge = func(r *roll, step Step) Decision {
-		switch {
-		case step.Return == nil || step.Host != step.Return.Host && step.Host != step.Helper:
-			return refuse(RefusedWrongPlay, "make a new plan", "refusing to %s in this play", step.deed())
-		case unread(r, step):
-			return refuse(RefusedUnseen, "let muster reach that host", "refusing to %s: %s could not be read", step.deed(), step.Host).briefly()
-		}
-		return judge(r, step)
-	}
-	inner.pending = func(r *roll, step Step) string {
-		switch {
-		case step.Return == nil || unread(r, step):
-			return fmt.Sprintf("%s cannot be read", step.Host)
-		case pending == nil:
-			return ""
-		}
-		return pending(r, step)
-	}
-	return inner
-}
-
-func judgeCheckJoin(r *roll, step Step) Decision {
-	d := r.mayRejoin(step)
-	d.Routes = r.routesOf(r.obs.Host(step.Host))
-	return d
-}
-
-// routesOf lists each route once: the peers may share a load balancer's join URL.
-func (r *roll) routesOf(h *cluster.Host) (routes []Route) {
-	for _, m := range r.members {
-		if m.host == nil || m.host == h {
-			continue
-		}
-		for _, route := range []Route{
-			{h.ID, m.PeerURL(), true}, {m.host.ID, r.nextPeerURL(h), answers(h)},
-			{h.ID, m.host.K0s.JoinURL, true}, {m.host.ID, h.K0s.JoinURL, answers(h)},
-		} {
-			if route.URL != "" && !slices.Contains(routes, route) {
-				routes = append(routes, route)
-			}
-		}
-	}
-	return routes
-}
-
-func judgeRequireToken(r *roll, step Step) Decision {
-	if pendingRequireToken(r, step) == "" {
-		return done("the service has a token file")
-	}
-	return r.mayRejoin(step)
-}
-
-func pendingRequireToken(r *roll, step Step) string {
-	if r.obs.Host(step.Host).K0s.TokenFile == "" {
-		return "the service has no --token-file; add one by hand, and apply again"
-	}
-	return ""
-}
-
-// DefaultTokenFile is where k0sctl, too, has a controller look for its token.
-const DefaultTokenFile = "/etc/k0s/k0stoken"
-
-func projectRequireToken(r *roll, step Step) { r.obs.Host(step.Host).K0s.TokenFile = DefaultTokenFile }
-
-func judgeDrain(r *roll, step Step) Decision {
-	if d := r.mayRejoin(step); d.Ruling != Go {
-		return d
-	}
-	return r.mayTouchWorkloads(step)
-}
-
-func judgeUncordon(r *roll, step Step) Decision {
-	if m := r.memberAt(step.Return.Host); m == nil || m.health != cluster.Healthy {
-		return skip("%s is not back, so its Node is left as it is", step.Return.Host)
-	}
-	return r.mayTouchWorkloads(step)
-}
-
-func (r *roll) mayTouchWorkloads(step Step) Decision {
-	if !validName(step.Resource.Name) {
-		return skip("%q names no Node", step.Resource.Name)
-	}
-	return r.mayCallAPI(step)
-}
-
-func drainArgs(_ *roll, step Step) []string {
-	seconds := strconv.Itoa(step.Return.DrainSeconds)
-	return []string{"drain", step.Resource.Name, "--ignore-daemonsets", "--delete-emptydir-data", "--timeout=" + seconds + "s"}
-}
 
 // tokenOut reports whether rejoin has come as far as the join, and not given it up.
 func (r *roll) tokenOut(back *Return) bool {
@@ -223,4 +116,33 @@ func joinCommand(r *roll, step Step) string {
 		start = "rc-update add k0scontroller && rc-service k0scontroller restart"
 	}
 	return fmt.Sprintf("%s # with the output of `k0s token create --role=controller` on %s in %s", start, step.Helper, shellescape.Quote(h.K0s.TokenFile))
+}
+
+// projectJoin seats a stand-in for the new member, whose real ID no plan can know.
+func projectJoin(r *roll, step Step) {
+	h, sponsor := r.obs.Host(step.Host), r.obs.Host(step.Helper)
+	m := cluster.Member{ID: 1, Name: nextName(h), PeerURLs: []string{r.nextPeerURL(h)}}
+	for r.member(m.ID) != nil || slices.Contains(step.Before.Departed, m.ID) {
+		m.ID++
+	}
+	for _, holder := range r.holders {
+		holder.Etcd.Members = append(slices.Clone(holder.Etcd.Members), m)
+	}
+	h.Etcd.CA, h.Etcd.Members, h.Etcd.Status = sponsor.Etcd.CA, sponsor.Etcd.Members, sponsor.Etcd.Status
+	h.Etcd.Status.MemberID, h.Etcd.HasData, h.Etcd.Running, h.Etcd.Linearizable = m.ID, true, true, true
+	h.K0s.Version, h.Service.Active, h.Service.Enabled = h.K0s.DiskVersion, true, true
+	r.rewriteObject(&member{Member: m})
+}
+
+// nextAddress is where the host's etcd will listen after its next start.
+func (r *roll) nextAddress(h *cluster.Host) string {
+	var known string
+	if m := r.memberOn(h); m != nil {
+		known = m.PeerAddress()
+	}
+	return cmp.Or(h.K0s.ConfiguredPeerAddress, h.K0s.PeerAddress, known, h.PrivateAddress, append(slices.Clone(h.Addresses), h.Address)[0])
+}
+
+func (r *roll) nextPeerURL(h *cluster.Host) string {
+	return "https://" + net.JoinHostPort(r.nextAddress(h), "2380")
 }

@@ -154,30 +154,3 @@ func (d Decision) briefly() Decision {
 	d.Patience = Brief
 	return d
 }
-
-// mend is the way out of a quorum refusal: the voters, other than the target,
-// that must be seen healthy first.
-func (r *roll) mend(target cluster.MemberID) string {
-	var advice []string
-	for _, m := range r.members {
-		if m.ID == target || m.Learner || m.health == cluster.Healthy {
-			continue
-		}
-		switch code, _ := r.presence(m); {
-		case !r.confirmed && (code == MemberGhost || !m.Started() || r.holds(m.host) && m.host.Etcd.Running):
-			// Without quorum nothing can be removed, and those that run are not at fault.
-		case code == MemberGhost || !m.Started() || r.holds(m.host) && m.host.Etcd.Linearizable:
-			advice = append(advice, "remove "+m.String())
-		case r.holds(m.host) && !m.host.Etcd.Running:
-			advice = append(advice, "start "+m.Name+map[bool]string{true: " (restore-quorum)"}[r.runs(RestoreQuorum)])
-		case r.holds(m.host):
-			advice = append(advice, fmt.Sprintf("reconnect %s to its peers", m.Name))
-		default:
-			advice = append(advice, fmt.Sprintf("let muster reach the host of %s", m.Name))
-		}
-	}
-	if len(advice) == 0 {
-		return "run `muster audit` to see what is missing"
-	}
-	return strings.Join(advice, " and ") + " first"
-}

@@ -3,8 +3,6 @@ package plays
 import (
 	"cmp"
 	"fmt"
-	"net"
-	"slices"
 	"strings"
 
 	"muster/cluster"
@@ -191,33 +189,4 @@ func (p *planner) noteReturn(back *Return, was *cluster.Host) {
 	if !strings.EqualFold(was.Hostname, back.Hostname) {
 		p.plan.LeftToDo = append(p.plan.LeftToDo, fmt.Sprintf("Change %s to %s wherever else it stands, as in /etc/hosts, DNS and k0sctl.yaml.", was.Hostname, back.Hostname))
 	}
-}
-
-// projectJoin seats a stand-in for the new member, whose real ID no plan can know.
-func projectJoin(r *roll, step Step) {
-	h, sponsor := r.obs.Host(step.Host), r.obs.Host(step.Helper)
-	m := cluster.Member{ID: 1, Name: nextName(h), PeerURLs: []string{r.nextPeerURL(h)}}
-	for r.member(m.ID) != nil || slices.Contains(step.Before.Departed, m.ID) {
-		m.ID++
-	}
-	for _, holder := range r.holders {
-		holder.Etcd.Members = append(slices.Clone(holder.Etcd.Members), m)
-	}
-	h.Etcd.CA, h.Etcd.Members, h.Etcd.Status = sponsor.Etcd.CA, sponsor.Etcd.Members, sponsor.Etcd.Status
-	h.Etcd.Status.MemberID, h.Etcd.HasData, h.Etcd.Running, h.Etcd.Linearizable = m.ID, true, true, true
-	h.K0s.Version, h.Service.Active, h.Service.Enabled = h.K0s.DiskVersion, true, true
-	r.rewriteObject(&member{Member: m})
-}
-
-// nextAddress is where the host's etcd will listen after its next start.
-func (r *roll) nextAddress(h *cluster.Host) string {
-	var known string
-	if m := r.memberOn(h); m != nil {
-		known = m.PeerAddress()
-	}
-	return cmp.Or(h.K0s.ConfiguredPeerAddress, h.K0s.PeerAddress, known, h.PrivateAddress, append(slices.Clone(h.Addresses), h.Address)[0])
-}
-
-func (r *roll) nextPeerURL(h *cluster.Host) string {
-	return "https://" + net.JoinHostPort(r.nextAddress(h), "2380")
 }

@@ -1,5 +1,12 @@
 package plays
 
+import (
+	"fmt"
+	"slices"
+
+	"muster/cluster"
+)
+
 // A rule is all that there is to know about an action. Only judge is required.
 type rule struct {
 	judge func(*roll, Step) Decision
@@ -36,6 +43,35 @@ func awaitRule(pending func(*roll, Step) string, project func(*roll, Step)) rule
 		}
 		return proceed()
 	}}
+}
+
+// rejoinRule is a rule whose steps are nothing without their Return and their host.
+func rejoinRule(inner rule) rule {
+	judge, pending := inner.judge, inner.pending
+	unread := func(r *roll, step Step) bool {
+		return slices.ContainsFunc([]cluster.HostID{step.Host, step.Helper}, func(id cluster.HostID) bool {
+			return r.obs.Host(id) == nil || id == step.Host && r.obs.Host(id).Failure != nil
+		})
+	}
+	inner.judge = func(r *roll, step Step) Decision {
+		switch {
+		case step.Return == nil || step.Host != step.Return.Host && step.Host != step.Helper:
+			return refuse(RefusedWrongPlay, "make a new plan", "refusing to %s in this play", step.deed())
+		case unread(r, step):
+			return refuse(RefusedUnseen, "let muster reach that host", "refusing to %s: %s could not be read", step.deed(), step.Host).briefly()
+		}
+		return judge(r, step)
+	}
+	inner.pending = func(r *roll, step Step) string {
+		switch {
+		case step.Return == nil || unread(r, step):
+			return fmt.Sprintf("%s cannot be read", step.Host)
+		case pending == nil:
+			return ""
+		}
+		return pending(r, step)
+	}
+	return inner
 }
 
 func ruleFor(action Action) (rule, bool) {

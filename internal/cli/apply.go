@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,74 +13,6 @@ import (
 	"muster/inventory"
 	"muster/plays"
 )
-
-// applyFlags are those of the commands that change hosts.
-type applyFlags struct {
-	connectFlags
-	rollout agent.ApplyOptions
-	format  report.Format
-	yes     bool
-}
-
-func (f *applyFlags) register(a *app, cmd *cobra.Command, formats []report.Format) {
-	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask")
-	parsedFlag(cmd, &f.rollout.Canary, "canary", "number", "clusters to change with success, one by one, before the rest", numberFrom(0))
-	parsedFlag(cmd, &f.rollout.Serial, "serial", "number", "clusters to change at once (default 1)", numberFrom(1))
-	parsedFlag(cmd, &f.rollout.MaxFailures, "max-failures", "number", "clusters that may fail before no more are begun (default 0)", numberFrom(0))
-	parsedFlag(cmd, &f.rollout.Wait, "wait", "time", "limit for a machine to be replaced or to reboot (default 45m), or for a join (default 3m)", durationFrom(time.Second))
-	outputFlag(cmd, &f.format, formats)
-	f.connectFlags.register(a, cmd)
-}
-
-// prepare finds what would stop an apply, before any host is contacted.
-func (f *applyFlags) prepare(a *app) (err error) {
-	if !f.yes && !a.interactive() {
-		return errors.New("there is no terminal to ask on; pass --yes to change hosts without asking")
-	}
-	f.rollout.Settle = f.settle
-	f.rollout.StateDir, err = f.stateFolder()
-	return err
-}
-
-// consent shows the plan, unless that would spoil JSON that nobody is asked about.
-func (f *applyFlags) consent(ctx context.Context, a *app, plan *agent.Plan, showAnyway bool) error {
-	ask, to := !f.yes && plan.Steps() > 0, a.Out
-	if f.format == report.JSON {
-		to, showAnyway = a.Err, false
-	}
-	if ask || showAnyway {
-		if err := report.Plan(to, plan, report.Table); err != nil {
-			return err
-		}
-	}
-	if ask && !a.confirm(ctx, fmt.Sprintf("Apply %s?", report.Count(plan.Steps(), "step"))) {
-		return errors.New("not confirmed; nothing was changed")
-	}
-	return nil
-}
-
-func (f *applyFlags) carryOut(ctx context.Context, a *app, reach *agent.Agent, plan *agent.Plan, fleet *inventory.Fleet, path string) error {
-	defer context.AfterFunc(ctx, func() {
-		a.warn("interrupted: finishing and verifying the step in hand; interrupt again to quit at once")
-	})()
-	result, err := reach.Apply(ctx, plan, fleet, f.rollout)
-	if err != nil {
-		return err
-	}
-	stopped := result.Count(agent.Stopped) > 0 || result.Interrupted && result.Count(agent.Applied) > 0
-	a.raise(stopped, ExitStopped)
-	a.raise(result.Count(agent.Refused) > 0, ExitRefused)
-	a.raise(result.Interrupted || result.Count(agent.Unreachable) > 0, ExitIncomplete)
-	a.judgePlan(plan)
-	err = report.Result(a.Out, result, f.format)
-	if stopped || result.Count(agent.Unreachable)+result.Count(agent.NotAttempted) > 0 {
-		a.suggest("To resume: ", "apply", slices.Concat([]string{path, "--digest", string(plan.Digest)}, f.repeatable()))
-	}
-	if a.exit == ExitIncomplete && !result.Interrupted {
-		a.suggest("Part of the fleet was not seen, hence exit 4. To see why: ", "audit", f.repeatable())
-	}
-	return err
-}
 
 func (a *app) apply() *cobra.Command {
 	var flags applyFlags

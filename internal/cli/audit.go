@@ -7,37 +7,7 @@ import (
 
 	"muster/agent"
 	"muster/internal/report"
-	"muster/plays"
 )
-
-// never is the value of --fail-on with which findings do not set the exit status.
-const never plays.Severity = "never"
-
-// verdictFlags say how an audit is judged and shown.
-type verdictFlags struct {
-	report.Options
-	target plays.Version
-}
-
-func (v *verdictFlags) register(cmd *cobra.Command) {
-	outputFlag(cmd, &v.Format, report.AuditFormats)
-	cmd.Flags().BoolVar(&v.All, "all", false, "list healthy clusters in full too")
-	targetFlag(cmd, &v.target)
-	choiceFlag(cmd, &v.FailOn, "fail-on", "", "least severity that gives exit 3", plays.Warning, plays.Info, plays.Critical, never)
-}
-
-func targetFlag(cmd *cobra.Command, target *plays.Version) {
-	parsedFlag(cmd, target, "target-version", "version", "judge hostnames for this k0s version, such as v1.35.5", plays.ParseVersion)
-}
-
-func shardFlag(cmd *cobra.Command, shard *agent.Shard) {
-	parsedFlag(cmd, shard, "shard", "I/N", "audit only part I of N of the clusters, counted from 0", agent.ParseShard)
-}
-
-func (v *verdictFlags) judge(a *app, audit *agent.Audit) {
-	a.raise(audit.Fails(v.FailOn), ExitFindings)
-	a.raise(!audit.Complete(), ExitIncomplete)
-}
 
 func (a *app) audit() *cobra.Command {
 	var look lookFlags

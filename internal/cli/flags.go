@@ -10,7 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"muster/agent"
 	"muster/internal/report"
+	"muster/plays"
 )
 
 // choice is a flag that takes one of a few words.
@@ -90,4 +92,12 @@ func numberFrom(least int) func(string) (int, error) {
 
 func outputFlag(cmd *cobra.Command, format *report.Format, allowed []report.Format) {
 	choiceFlag(cmd, format, "output", "o", "format", allowed...)
+}
+
+func targetFlag(cmd *cobra.Command, target *plays.Version) {
+	parsedFlag(cmd, target, "target-version", "version", "judge hostnames for this k0s version, such as v1.35.5", plays.ParseVersion)
+}
+
+func shardFlag(cmd *cobra.Command, shard *agent.Shard) {
+	parsedFlag(cmd, shard, "shard", "I/N", "audit only part I of N of the clusters, counted from 0", agent.ParseShard)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"os"
@@ -12,10 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/k0sproject/rig"
 	rigexec "github.com/k0sproject/rig/exec"
 )
@@ -200,18 +197,3 @@ func (t tunnelConn) Close() error {
 	t.end()
 	return t.Conn.Close()
 }
-
-// rig's logger is global, and by default prints every command to stdout.
-var rigLogger sync.Once
-
-func logRigTo(logger hclog.Logger) {
-	rigLogger.Do(func() { rig.SetLogger(rigLog{logger.Named("rig")}) })
-}
-
-type rigLog struct{ hclog.Logger }
-
-func (l rigLog) Tracef(format string, args ...any) { l.Trace(fmt.Sprintf(format, args...)) }
-func (l rigLog) Debugf(format string, args ...any) { l.Trace(fmt.Sprintf(format, args...)) }
-func (l rigLog) Infof(format string, args ...any)  { l.Debug(fmt.Sprintf(format, args...)) }
-func (l rigLog) Warnf(format string, args ...any)  { l.Warn(fmt.Sprintf(format, args...)) }
-func (l rigLog) Errorf(format string, args ...any) { l.Error(fmt.Sprintf(format, args...)) }

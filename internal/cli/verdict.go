@@ -1,0 +1,30 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"muster/agent"
+	"muster/internal/report"
+	"muster/plays"
+)
+
+// never is the value of --fail-on with which findings do not set the exit status.
+const never plays.Severity = "never"
+
+// verdictFlags say how an audit is judged and shown.
+type verdictFlags struct {
+	report.Options
+	target plays.Version
+}
+
+func (v *verdictFlags) register(cmd *cobra.Command) {
+	outputFlag(cmd, &v.Format, report.AuditFormats)
+	cmd.Flags().BoolVar(&v.All, "all", false, "list healthy clusters in full too")
+	targetFlag(cmd, &v.target)
+	choiceFlag(cmd, &v.FailOn, "fail-on", "", "least severity that gives exit 3", plays.Warning, plays.Info, plays.Critical, never)
+}
+
+func (v *verdictFlags) judge(a *app, audit *agent.Audit) {
+	a.raise(audit.Fails(v.FailOn), ExitFindings)
+	a.raise(!audit.Complete(), ExitIncomplete)
+}
