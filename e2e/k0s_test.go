@@ -114,8 +114,8 @@ func TestK0sStrayObjectsAndDriftingNames(t *testing.T) {
 	// The snapshot and the move of the leader need no curl either.
 	leader := slices.IndexFunc(c.audit().Members, func(m plays.MemberReport) bool { return m.Leader })
 	c.run(0, "remove-member", "--member", d.Members[leader].ID.String())
-	if d := c.finds(); *d.Voters != 2 {
-		t.Errorf("%d voters are left", *d.Voters)
+	if d := c.finds(); *d.Voters != 2 || severityOf(d, plays.NoFaultTolerance) != plays.Warning {
+		t.Errorf("%d voters are left, with %+v", *d.Voters, d.Findings)
 	}
 }
 
@@ -153,7 +153,9 @@ func TestK0sLostQuorumAndMembersThatNeverStarted(t *testing.T) {
 	// On another port than 2380, `k0s etcd leave` cannot name it.
 	c.run(0, "remove-member", "--member", d.Findings[0].MemberID.String(), "--settle", "2s")
 	first.await(first.etcdCommand("/v3/cluster/member/add", `{"peerURLs":["https://10.99.0.1:2380"],"isLearner":true}`))
-	c.run(0, "remove-learner", "--settle", "2s")
+	c.Expect(0, "plan", "remove-learner", "--settle", "2s", "--out", "plan.json")
+	c.killAtSteps(first.Host, 1, 2)
+	c.Expect(0, "apply", "plan.json", "--yes")
 	if got := first.memberIDs(); !slices.Equal(got, original) {
 		t.Errorf("the members are %v, want %v", got, original)
 	}
@@ -210,7 +212,9 @@ func TestK0sControllersThatWereWipedOrRemovedBehindItsBack(t *testing.T) {
 
 	second.await("k0s etcd leave --peer-address " + third.Address)
 	c.finds(plays.RemovedMemberRunning, plays.CROrphaned)
-	c.run(0, "repair")
+	c.Expect(0, "plan", "repair", "--out", "plan.json")
+	c.killAtSteps(first.Host, 1, 2)
+	c.Expect(0, "apply", "plan.json", "--yes")
 	c.finds()
 	c.run(0, "rejoin", "--member", "node-3")
 	if d := c.finds(); *d.HealthyVoters != 3 {
