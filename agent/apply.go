@@ -11,8 +11,8 @@ import (
 	"muster/plays"
 )
 
-// DefaultWait covers a cloud machine's provisioning, and an operator's rollout after it.
-const DefaultWait = 45 * time.Minute
+// defaultWait covers a cloud machine's provisioning, and an operator's rollout after it.
+const defaultWait = 45 * time.Minute
 
 // ApplyOptions adjusts Apply. The zero value changes one cluster at a time,
 // stops at the first failure, and keeps no journal.
@@ -28,10 +28,10 @@ type ApplyOptions struct {
 	// that is stopped or unreachable has failed; one that is refused has not.
 	MaxFailures int
 	// Wait is how long a machine may take to be replaced or to reboot;
-	// DefaultWait unless set. It also limits a join, which otherwise has three minutes.
+	// 45 minutes unless set. It also limits a join, which otherwise has three minutes.
 	Wait time.Duration
 	// Settle is how long a replacement may stay a learner without advancing
-	// before it is reported as stuck; RemovalSettle unless set.
+	// before it is reported as stuck; five minutes unless set.
 	Settle time.Duration
 }
 

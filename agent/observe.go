@@ -16,8 +16,8 @@ import (
 // How long a learner or an unstarted voter is watched before it counts as stuck.
 const (
 	DefaultSettle = 15 * time.Second
-	// RemovalSettle applies where a learner may be removed without being named.
-	RemovalSettle = 5 * time.Minute
+	// removalSettle applies where a learner may be removed without being named.
+	removalSettle = 5 * time.Minute
 )
 
 // ObserveOptions adjusts Observe.

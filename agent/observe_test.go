@@ -91,6 +91,15 @@ func TestWithNeitherCurlNorForwardingTheAuditIsIncompleteAndNothingIsRemoved(t *
 	}
 }
 
+func TestAHostsAddressRemovesNobodyAndTheErrorGivesItsMembersID(t *testing.T) {
+	b, c := newCluster(t)
+	b.finds(plays.HostnameMixedCase)
+	_, err := NewPlan(b.observe(), []Request{{Play: plays.RemoveMember, Member: c.Hosts[1].ID()}}, 0)
+	if err == nil || !strings.HasSuffix(err.Error(), "give its ID: "+c.Hosts[1].MemberID()+" in edge") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestOneBadHostNeverHidesTheOthers(t *testing.T) {
 	hosts := lab.Named("Mgr-1", "mute", "garbled", "dead", "no-root")
 	for i := range 4 {

@@ -24,15 +24,16 @@ type Request struct {
 	Hostname string
 	// DrainTimeout limits rejoin's drain; five minutes unless set.
 	DrainTimeout time.Duration
-	// Standing marks a request that is made again and again, as under `plays:`.
-	// Member must then be a hex ID, and it is no error if that has left.
-	Standing bool
 	// AllowOutage permits a restart or a join that costs quorum, in a cluster of one or two voters.
 	AllowOutage bool
 	// AllowRemoval lets the play repair remove members that nobody named.
 	AllowRemoval bool
 	// AllowReboot lets repair-machine-config reboot nodes.
 	AllowReboot bool
+
+	// standing marks a request that is made again and again, as under `plays:`.
+	// Member must then be a hex ID, and it is no error if that has left.
+	standing bool
 }
 
 // Requests returns the inventory's own `plays:`.
@@ -46,7 +47,7 @@ func Requests(fleet *inventory.Fleet) []Request {
 
 func requestOf(p inventory.Play) Request {
 	return Request{
-		Play: plays.Play(p.Play), Selection: p.Selection, Member: p.Member, Standing: true,
+		Play: plays.Play(p.Play), Selection: p.Selection, Member: p.Member, standing: true,
 		AllowOutage: p.AllowOutage, AllowRemoval: p.AllowRemoval,
 	}
 }
@@ -79,7 +80,7 @@ func (r Request) Check() error {
 // Settle is how long a learner should be watched before planning these requests.
 func Settle(requests []Request) time.Duration {
 	if slices.ContainsFunc(requests, func(r Request) bool { return r.AllowRemoval || r.Play == plays.RemoveLearner && r.Member == "" }) {
-		return RemovalSettle
+		return removalSettle
 	}
 	return DefaultSettle
 }
@@ -104,9 +105,9 @@ func (r Request) resolve(observations *Observations) (chosen []int, who target, 
 	switch {
 	case r.Member == "":
 		return chosen, who, nil
-	case r.Standing && len(chosen) > 1:
+	case r.standing && len(chosen) > 1:
 		return nil, who, fmt.Errorf("the removal of %s selects %d clusters; name one", r.Member, len(chosen))
-	case r.Standing:
+	case r.standing:
 		who.member, err = cluster.ParseMemberID(r.Member)
 		return chosen, who, err
 	}
@@ -114,19 +115,24 @@ func (r Request) resolve(observations *Observations) (chosen []int, who target, 
 }
 
 func (r Request) find(observations *Observations, among []int) (chosen []int, who target, err error) {
-	var matches, unseen []string
+	var matches, unseen, lodgers []string
 	for _, i := range among {
 		obs := &observations.Clusters[i]
-		if d := plays.Diagnose(obs, plays.Version{}); len(d.Members) == 0 && !d.Complete {
+		d, members, hosts := plays.Diagnose(obs, plays.Version{}), plays.Candidates(obs, r.Member), plays.HostsCalled(obs, r.Member)
+		if len(d.Members) == 0 && !d.Complete {
 			unseen = append(unseen, string(obs.Name))
 		}
-		members := plays.Candidates(obs, r.Member)
 		for _, m := range members {
 			chosen, who, matches = []int{i}, target{member: m.ID}, append(matches, fmt.Sprintf("%s in %s", m, obs.Name))
 		}
 		if r.Play == plays.Rejoin && len(members) == 0 {
-			for _, id := range plays.HostsCalled(obs, r.Member) {
+			for _, id := range hosts {
 				chosen, who, matches = []int{i}, target{host: id}, append(matches, fmt.Sprintf("%s in %s", id, obs.Name))
+			}
+		}
+		for _, m := range d.Members {
+			if slices.Contains(hosts, m.Host) {
+				lodgers = append(lodgers, fmt.Sprintf("%s in %s", m.ID, obs.Name))
 			}
 		}
 	}
@@ -136,6 +142,9 @@ func (r Request) find(observations *Observations, among []int) (chosen []int, wh
 	case len(unseen) > 0:
 		return nil, who, fmt.Errorf("%w: %q may be a member of %s, which gave no member list; run `muster audit` to see why, or narrow with --cluster",
 			ErrUnseen, r.Member, joined(unseen))
+	case len(matches) == 0 && len(lodgers) > 0:
+		// The tie between a host and a member may be a guess, so a person must confirm it.
+		return nil, who, fmt.Errorf("%q names a host, not a member; if you mean the member that lives there, give its ID: %s", r.Member, joined(lodgers))
 	case len(matches) == 0:
 		return nil, who, fmt.Errorf("%q is the ID, name or peer address of no member; `muster audit --all` lists the members, unless this one has been removed already", r.Member)
 	}

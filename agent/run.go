@@ -47,7 +47,7 @@ func (a *Agent) newRun(plan plays.ClusterPlan, c inventory.Cluster, result *Clus
 	s.remediating = slices.ContainsFunc(plan.Steps, func(step plays.Step) bool { return step.Action == plays.ActionRemediateMachine })
 	return &run{
 		survey: s, timing: a.timing, log: a.log.With("cluster", c.Name), journal: j, plan: plan, result: result,
-		wait: cmp.Or(options.Wait, DefaultWait), joinWait: cmp.Or(options.Wait, a.timing.starting), settle: cmp.Or(options.Settle, RemovalSettle),
+		wait: cmp.Or(options.Wait, defaultWait), joinWait: cmp.Or(options.Wait, a.timing.starting), settle: cmp.Or(options.Settle, removalSettle),
 	}
 }
 

@@ -96,11 +96,7 @@ func exported(t *testing.T, pkg string) (lines []string) {
 				}
 			case *ast.ValueSpec:
 				for i, name := range n.Names {
-					if i < len(n.Values) && n.Type != nil {
-						add(name, "", types.ExprString(n.Type)+" = "+types.ExprString(n.Values[i]))
-					} else {
-						add(name, "", "")
-					}
+					add(name, "", valueOf(n, i))
 				}
 			case *ast.TypeSpec:
 				fields, isStruct := n.Type.(*ast.StructType)
@@ -128,6 +124,20 @@ func exported(t *testing.T, pkg string) (lines []string) {
 		})
 	}
 	return lines
+}
+
+// valueOf gives a typed or literal value. A computed one, such as a default time, may change.
+func valueOf(spec *ast.ValueSpec, i int) string {
+	if i >= len(spec.Values) {
+		return ""
+	}
+	if spec.Type != nil {
+		return types.ExprString(spec.Type) + " = " + types.ExprString(spec.Values[i])
+	}
+	if literal, ok := spec.Values[i].(*ast.BasicLit); ok {
+		return "= " + literal.Value
+	}
+	return ""
 }
 
 // signature leaves out the names of parameters, which callers cannot depend on.

@@ -39,9 +39,7 @@ func TestScripts(t *testing.T) {
 			// The race detector would otherwise sleep a second at each exit.
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			env.Values[fleetKey{}] = new(*lab.Fleet)
-			root, err := filepath.Abs("../..")
-			env.Setenv("ROOT", root)
-			return err
+			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "fits": fits, "commands-in": commandsIn,
