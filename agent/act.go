@@ -63,6 +63,12 @@ func (r *run) act(ctx context.Context, step plays.Step, d plays.Decision) effect
 	case plays.ActionStop, plays.ActionAbandonJoin:
 		e.note, e.err = "k0s is stopped, and will not start at boot", changer.Stop(ctx, host)
 	case plays.ActionDeleteObject:
+		// If someone else removed the member, the step that saves the copy was passed over.
+		for _, path := range d.Args {
+			if err := changer.SaveMachine(ctx, host, step.Resource.Name, step.Replacement.NewMachine, path); err != nil {
+				return effect{err: fmt.Errorf("%w: %w", hostops.ErrDeclined, err)}
+			}
+		}
 		return r.delete(ctx, changer, host, step)
 	case plays.ActionSetAside:
 		kept, err := changer.SetAside(ctx, host, d.Args)

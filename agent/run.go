@@ -38,9 +38,11 @@ type run struct {
 }
 
 func (a *Agent) newRun(plan plays.ClusterPlan, c inventory.Cluster, result *ClusterResult, j *journal, options ApplyOptions) *run {
-	// A worker that no step touches is neither read nor locked.
+	// A worker that no step touches or awaits is neither read nor locked.
 	c.Hosts = slices.DeleteFunc(slices.Clone(c.Hosts), func(h inventory.Host) bool {
-		return h.Worker && !slices.ContainsFunc(plan.Steps, func(step plays.Step) bool { return string(step.Host) == h.ID() })
+		return h.Worker && !slices.ContainsFunc(plan.Steps, func(step plays.Step) bool {
+			return string(step.Host) == h.ID() || slices.Contains(step.Awaits, cluster.HostID(h.ID()))
+		})
 	})
 	s := a.newSurvey(c)
 	s.guarding = true

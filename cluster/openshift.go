@@ -64,7 +64,8 @@ type Daemon struct {
 	Boot StartID `json:"boot,omitempty"`
 	// Forced is set while the forcefile waits for the daemon.
 	Forced bool `json:"forced,omitempty"`
-	// Config is the one that the files were held against, if they were.
+	// Config is the one that the disk is on, where the files were to be compared.
+	// Drifted means nothing unless that is the node's current config.
 	Config  string `json:"config,omitempty"`
 	Drifted []File `json:"drifted,omitempty"`
 }

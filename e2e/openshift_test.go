@@ -22,6 +22,8 @@ func TestOpenShiftDeadMasterIsReplacedFromACopyOfItsMachine(t *testing.T) {
 	c.Expect(0, "plan", "replace-member", "--member", "master-1", "--out", "plan.json")
 	c.killAtSteps(c.masters[0].Host, 1, 5)
 	c.finds(plays.QuorumGuardOff, plays.HostUnreachable)
+	// Without the copy, it is as if someone else had removed the member before the apply.
+	c.Sh("rm */own/var/lib/muster/machines/edge-master-11.json")
 	c.killAtSteps(c.masters[0].Host, 6, 12)
 
 	applied := c.applying()
@@ -96,6 +98,10 @@ func TestOpenShiftMachineConfigDaemonIsUnstuck(t *testing.T) {
 	c.api.apply(`apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, metadata: {name: rendered-1}, spec: {config: {storage: {files: [
   {path: /etc/chrony.conf, contents: {source: "data:,server%20a%0A"}}, {path: /etc/pull-secret, mode: 384, contents: {source: "data:,made-up-token"}}]}}}`)
 	worker.Sh("echo 'server b' >/etc/chrony.conf; echo edited >/etc/pull-secret")
+	const onDisk = "/etc/machine-config-daemon/currentconfig"
+	worker.Write(onDisk, `{"metadata": {"name": "rendered-2"}}`)
+	c.says(c.Expect(5, "plan", "repair-machine-config"), "an update stopped halfway, with rendered-2 on its disk")
+	worker.Write(onDisk, `{"metadata": {"name": "rendered-1"}}`)
 	c.says(c.Muster("audit"), "machine-config-degraded", "/etc/chrony.conf has other content")
 	review := c.Expect(0, "plan", "repair-machine-config", "--out", "plan.json")
 	c.says(review, "-server b +server a", "may hold secrets", "No vendor procedure")

@@ -2,6 +2,7 @@ package hostops
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
@@ -31,7 +32,7 @@ func showable(content []byte) bool {
 func (f configFile) sum() string { return fmt.Sprintf("%x", sha256.Sum256(f.content)) }
 
 // Compare holds the host's files against a config. The result has no Config
-// if that could not be done.
+// if that could not be done, and another one if the disk is on another.
 func (r *Reader) Compare(ctx context.Context, host cluster.Host, config *MachineConfig) cluster.Daemon {
 	paths := slices.Sorted(maps.Keys(config.files))
 	var entries strings.Builder
@@ -49,7 +50,9 @@ func (r *Reader) Compare(ctx context.Context, host cluster.Host, config *Machine
 	if failure != nil || !found.has("compared") {
 		return daemon
 	}
-	daemon.Config = config.name
+	if daemon.Config = cmp.Or(found.line("on-disk", 0), config.name); daemon.Config != config.name {
+		return daemon
+	}
 	for i, path := range paths {
 		if file := config.files[path].against(found, strconv.Itoa(i+1)); file.Difference != "" {
 			file.Path = path

@@ -195,10 +195,10 @@ var catalogue = []Explanation{
 		Cure:    "Put the drifted file back. Where none has drifted, the forcefile makes the daemon apply the config anew and reboot the node.",
 	},
 	{
-		Code: QuorumGuardOff, Severity: Warning,
+		Code: QuorumGuardOff, Severity: Warning, Play: Repair,
 		Summary: "replace-member has left OpenShift's quorum guard off",
 		Meaning: "The play switches the guard off for a few steps and puts it back, also after a failure. A run that was killed could not.",
-		Cure:    "Apply that plan again: it puts the guard back, even if it can do nothing else.",
+		Cure:    "Apply that plan again, to finish the replacement. Without the plan, repair puts the guard back.",
 	},
 	{
 		Code: ManagerCountEven, Severity: Warning,

@@ -12,6 +12,10 @@ func degraded(n cluster.Node) bool {
 	return n.State == cluster.DaemonDegraded || n.State == cluster.DaemonUnreconcilable
 }
 
+func working(n cluster.Node) bool {
+	return n.State != "" && n.State != cluster.DaemonDone && !degraded(n)
+}
+
 // desiredMissing is false on a node that no daemon manages, such as a Windows one.
 func desiredMissing(n cluster.Node) bool {
 	return n.DesiredConfig == "" && (n.CurrentConfig != "" || n.State != "")
@@ -45,10 +49,8 @@ func (r *roll) ownFault(n cluster.Node) bool {
 
 func (r *roll) platformFindings() []Finding {
 	var found []Finding
-	if r.operator().GuardWas != nil {
-		f := r.finding(QuorumGuardOff, string(r.obs.Name), "the etcd operator's quorum guard is off, and muster's note of its previous value is there")
-		f.Remedy += " Without the plan: " + kubectlCommand(r.obs.Host(r.obs.Objects.From), restoreGuardArgs(r, Step{})...)
-		found = append(found, f)
+	if r.guardLifted() {
+		found = append(found, r.finding(QuorumGuardOff, string(r.obs.Name), "the etcd operator's quorum guard is off, and muster's note of its previous value is there"))
 	}
 	for _, t := range r.troubled() {
 		add := func(code Code, message string) {

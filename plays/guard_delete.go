@@ -13,8 +13,13 @@ const leasePrefix = "k0s-ctrl-"
 // mayCallAPI guards every step that goes through the Kubernetes API of its host.
 func (r *roll) mayCallAPI(step Step) Decision {
 	if helper := r.memberAt(step.Host); helper == nil || helper.health != cluster.Healthy {
-		return refuse(RefusedUnseen, "bring that voter back, or make a new plan",
+		d := refuse(RefusedUnseen, "bring that voter back, or make a new plan",
 			"refusing to %s: the member on %s is not healthy", step.deed(), step.Host).briefly()
+		// With its guard off, OpenShift's operator restarts the two voters that are left.
+		if step.Replacement != nil {
+			d.Patience = Starting
+		}
+		return d
 	}
 	if !r.objectsKnown() {
 		d := refuse(RefusedUnseen, "bring it back, then apply again", "refusing to %s: the Kubernetes API does not answer", step.deed())
@@ -34,6 +39,9 @@ func (s Step) deed() string {
 func judgeDelete(r *roll, step Step) Decision {
 	what := step.Resource
 	switch d := r.mayCallAPI(step); {
+	case d.Ruling != Go && (step.Finding == CRDuplicate || step.Finding == CROrphaned):
+		// This is the cure, and no mere clean-up: a start that follows would set off a duplicate's leave.
+		return d.briefly()
 	case d.Patience == Starting && step.Replacement == nil:
 		return skip("%s is out of reach: the Kubernetes API does not answer", what).briefly()
 	case d.Ruling != Go:
@@ -77,6 +85,14 @@ func (r *roll) mayDeleteObject(step Step) Decision {
 		}
 	}
 	return proceed()
+}
+
+// deleteArgs is where a Machine's copy must lie before the Machine goes.
+func deleteArgs(_ *roll, step Step) []string {
+	if step.Resource.Kind == cluster.KindMachine && step.Replacement.NewMachine != "" {
+		return []string{machinePath(step.Replacement.NewMachine)}
+	}
+	return nil
 }
 
 func pendingDelete(r *roll, step Step) string {

@@ -10,7 +10,13 @@ import (
 	"muster/cluster"
 )
 
-func (r *roll) configsExist(n cluster.Node) Decision {
+// configsAreSound wants the node's configs to exist, and its disk to be on the
+// current one. After half an update, every new file would pass for drift.
+func (r *roll) configsAreSound(n cluster.Node) Decision {
+	if h := r.hostOf(n); h != nil && cmp.Or(h.Daemon.Config, n.CurrentConfig) != n.CurrentConfig {
+		return refuse(RefusedNoCure, "read the daemon's log there, and finish or undo that update by hand",
+			"refusing to repair %s: an update stopped halfway, with %s on its disk and %q as its currentConfig", n.Name, h.Daemon.Config, n.CurrentConfig)
+	}
 	for _, name := range []string{n.CurrentConfig, cmp.Or(n.DesiredConfig, n.CurrentConfig)} {
 		if !r.platform().Configs[name] {
 			return refuse(RefusedNoCure, "point the node's annotations at a rendered config that exists",
@@ -18,6 +24,13 @@ func (r *roll) configsExist(n cluster.Node) Decision {
 		}
 	}
 	return proceed()
+}
+
+// forced reports whether a forcefile waits on the node. A daemon that is stuck
+// leaves it lying, and reboots as soon as any repair lets it go on.
+func (r *roll) forced(n cluster.Node) bool {
+	h := r.hostOf(n)
+	return h != nil && h.Daemon.Forced
 }
 
 // mayTouchNode guards every change to a node, and returns the node as it is now.
@@ -32,10 +45,14 @@ func (r *roll) mayTouchNode(step Step) (cluster.Node, Decision) {
 		return n, done("the daemon is no longer stuck")
 	case n.CurrentConfig != step.Config || !step.Reboot && step.Action == ActionRestoreFile && cmp.Or(n.DesiredConfig, step.Config) != step.Config:
 		return n, refuse(RefusedDrift, "make a new plan", "%s has been given another config since the plan was made", step.Resource)
+	case r.forced(n) && !step.Reboot:
+		return n, refuse(RefusedDrift, "remove it, or make a new plan", "%s has been given a forcefile since the plan was made, and would reboot", step.Resource)
+	case n.Master && r.hostOf(n) == nil:
+		return n, refuse(RefusedUnseen, "let muster reach that host", "refusing to repair %s: a forcefile on this master cannot be ruled out", step.Resource).briefly()
 	case step.Action != ActionRestoreDesired && cmp.Or(r.hostOf(n), &cluster.Host{}).ID != step.Host:
 		return n, refuse(RefusedUnseen, "let muster reach that host, or make a new plan", "%s was not found on %s", step.Resource, step.Host).briefly()
 	}
-	if d := r.configsExist(n); d.Ruling != Go || !step.Reboot {
+	if d := r.configsAreSound(n); d.Ruling != Go || !step.Reboot {
 		return n, d
 	}
 	return n, r.mayReboot(n, step)
@@ -43,12 +60,14 @@ func (r *roll) mayTouchNode(step Step) (cluster.Node, Decision) {
 
 // mayReboot keeps to one node at a time, and puts a master behind the quorum guard.
 func (r *roll) mayReboot(n cluster.Node, step Step) Decision {
-	if other, busy := r.findNode(func(other cluster.Node) bool {
-		return other.Name != n.Name && other.State != "" && other.State != cluster.DaemonDone && !degraded(other)
-	}); busy {
+	if other, busy := r.findNode(func(other cluster.Node) bool { return other.Name != n.Name && working(other) }); busy {
 		return refuse(RefusedBusy, "wait until that node is Done", "refusing to reboot %s: the daemon is %s on %s", n.Name, other.State, other.Name).briefly()
 	}
-	if m := cmp.Or(r.memberAt(step.Host), r.first(func(m *member) bool { return m.livesOnNode(n) })); m != nil && !m.Learner {
+	if other, forced := r.findNode(func(other cluster.Node) bool { return other.Name != n.Name && r.forced(other) }); forced {
+		return refuse(RefusedBusy, "repair that node first, or remove its forcefile",
+			"refusing to reboot %s: %s has a forcefile, and may reboot at any moment", n.Name, other.Name).briefly()
+	}
+	if m := cmp.Or(r.memberOn(r.hostOf(n)), r.first(func(m *member) bool { return m.livesOnNode(n) })); m != nil && !m.Learner {
 		return r.mayStop(m, step.Outage)
 	}
 	return proceed()

@@ -12,14 +12,25 @@ func patchOperator(format string, args ...any) []string {
 	return []string{"patch", "etcds.operator.openshift.io/cluster", "--type=merge", "-p", fmt.Sprintf(format, args...)}
 }
 
+// guardLifted wants the override too: a person may have put the guard back, and left muster's note.
+func (r *roll) guardLifted() bool {
+	return r.operator().GuardWas != nil && r.operator().Guard == "true"
+}
+
 func judgeLiftGuard(r *roll, step Step) Decision {
 	switch {
 	case step.Replacement == nil || r.platform() == nil:
 		return refuse(RefusedWrongPlay, "make a new plan", "refusing to lift the quorum guard in this play")
-	case r.operator().GuardWas != nil:
+	case r.guardLifted():
 		return done("the guard is off already")
 	case r.carriedOut(step.Replacement) || pendingReplacement(r, step) == "":
 		return done("the steps that need it off are done")
+	}
+	// If someone else removed the member, the step that sets its data aside was passed over.
+	node, _ := r.findNode(func(n cluster.Node) bool { return n.Name == step.Replacement.Node })
+	if h := r.hostOf(node); step.Replacement.Redeploy != "" && r.expelled(h) {
+		return refuse(RefusedNextStart, "move etcd's manifest and "+h.Etcd.DataDir+"/member aside there, then apply again",
+			"refusing to have etcd redeployed: %s still has the data of the member that has left", h.ID)
 	}
 	return proceed()
 }
@@ -31,7 +42,7 @@ func (r *roll) carriedOut(replacement *Replacement) bool {
 }
 
 func pendingLiftGuard(r *roll, _ Step) string {
-	return r.pendingOnPlatform(r.operator().GuardWas != nil, "the quorum guard is still on")
+	return r.pendingOnPlatform(r.guardLifted(), "the quorum guard is still on")
 }
 
 func liftGuardArgs(r *roll, _ Step) []string {
@@ -53,7 +64,10 @@ func pendingRestoreGuard(r *roll, _ Step) string {
 // restoreGuardArgs touches one key, since a plain null would erase other overrides too.
 func restoreGuardArgs(r *roll, _ Step) []string {
 	operator := r.operator()
-	was := *cmp.Or(operator.GuardWas, &operator.Guard)
+	was := operator.Guard
+	if r.guardLifted() {
+		was = *operator.GuardWas
+	}
 	overrides := fmt.Sprintf("{%q:%s}", cluster.GuardOverride, cmp.Or(was, "null"))
 	if was == "" && operator.OtherOverrides == 0 {
 		overrides = "null"

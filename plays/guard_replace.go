@@ -25,6 +25,9 @@ func (r *roll) mayReplace(m *member, replacement *Replacement) Decision {
 		return refuse(RefusedLiveMember, "replace-member is for a member that is down", "refusing to replace %s: it is not seen to be unhealthy", m)
 	case other != nil:
 		return refuse(RefusedQuorum, r.mend(m.ID), "refusing to replace %s: %s is not healthy either", m, other).briefly()
+	case read && m.host.Etcd.Running && r.corrupt(m):
+		return refuse(RefusedAlarm, "stop it by moving its manifest out of /etc/kubernetes/manifests, then plan again",
+			"refusing to replace %s: its data is corrupt, but its etcd still runs", m)
 	case read && m.host.Etcd.Running:
 		return refuse(RefusedNoCure, "mend the network between the peers", "refusing to replace %s: its etcd runs, and is only cut off", m).briefly()
 	case node.Ready != (replacement.Redeploy != ""):
@@ -55,6 +58,8 @@ func (r *roll) mayDeleteReplaced(step Step) Decision {
 	switch {
 	case r.platform() == nil || what.UID == "" || what.Kind == cluster.KindSecret && !slices.Contains(secretsOf(name), what.Name):
 		return refuse(RefusedWrongPlay, "make a new plan", "refusing to delete %s: it is not the old member's", what)
+	case step.Replacement.NewMachine != "" && !validName(step.Replacement.NewMachine):
+		return refuse(RefusedWrongPlay, "make a new plan", "refusing to delete %s: %q is no name for its copy", what, step.Replacement.NewMachine)
 	case r.gone(what):
 		return done("it is gone already")
 	}

@@ -43,8 +43,8 @@ type Decision struct {
 	Note string
 	// Refusal explains Refuse.
 	Refusal *Refusal
-	// Args go with Go, for the actions that are a call of kubectl or that move
-	// files. They are worked out from the fresh facts, never taken from a plan.
+	// Args go with Go, for the actions that are a call of kubectl or that move or
+	// save files. They are worked out from the fresh facts, never taken from a plan.
 	Args []string
 	// Routes go with Go for ActionCheckJoin and ActionJoin, and Member for ActionRemoveNewcomer.
 	Routes []Route

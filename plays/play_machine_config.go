@@ -20,12 +20,13 @@ func (p *planner) repairNode(n cluster.Node, host cluster.HostID) {
 	force := p.ownFault(n) && len(files) == 0
 	// A daemon that can go on again takes up the update that it was held back from.
 	updates := !desiredMissing(n) && n.DesiredConfig != n.CurrentConfig
-	if d := p.mayRepairNode(n, compared, force || updates); d.Ruling != Go {
+	reboots := force || updates || p.forced(n)
+	if d := p.mayRepairNode(n, compared, reboots); d.Ruling != Go {
 		p.refuse(d)
 		return
 	}
 	helper := p.helper(0)
-	base := Step{Host: host, Helper: helper.host.ID, Finding: MachineConfigDegraded, Resource: n.Resource, Config: n.CurrentConfig, Reboot: force || updates}
+	base := Step{Host: host, Helper: helper.host.ID, Finding: MachineConfigDegraded, Resource: n.Resource, Config: n.CurrentConfig, Reboot: reboots}
 	if m := p.memberAt(host); m != nil && base.Reboot {
 		base.MemberID, base.Outage = m.ID, p.request.AllowOutage && !p.tally().Stopped(m.health).HasQuorum()
 	}
@@ -43,12 +44,17 @@ func (p *planner) repairNode(n cluster.Node, host cluster.HostID) {
 			base.Finding = MachineConfigDesiredMissing
 		}
 		try(ActionRestoreDesired, "the node has no desiredConfig, and its currentConfig exists", func(s *Step) {
-			s.Host, s.Finding, s.Reboot, s.Outage = helper.host.ID, MachineConfigDesiredMissing, false, false
+			s.Host, s.Finding, s.Reboot, s.Outage = helper.host.ID, MachineConfigDesiredMissing, p.forced(n), s.Outage && p.forced(n)
 		})
+		if host == "" {
+			p.note("The host of %s was not read. If someone has left a forcefile there, the node will reboot.", n.Name)
+		}
 		p.note("No vendor procedure covers a missing desiredConfig. Setting it to currentConfig is muster's own cure.")
 	}
-	if force {
+	if force || p.forced(n) {
 		base.Start = p.obs.Host(host).Daemon.Boot
+	}
+	if force {
 		try(ActionForceReboot, "no file has drifted, so have the daemon apply the config anew", func(*Step) {})
 	}
 	base.Action, base.Host, base.Reason = ActionAwaitNode, helper.host.ID, "wait until the daemon says Done"
@@ -59,7 +65,7 @@ func (p *planner) repairNode(n cluster.Node, host cluster.HostID) {
 }
 
 func (p *planner) mayRepairNode(n cluster.Node, compared, reboots bool) Decision {
-	switch d := p.configsExist(n); {
+	switch d := p.configsAreSound(n); {
 	case p.helper(0) == nil:
 		return refuse(RefusedUnseen, "run `muster audit` to see why", "refusing to repair %s: no master is healthy", n.Name)
 	case n.State == cluster.DaemonUnreconcilable:

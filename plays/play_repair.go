@@ -14,6 +14,9 @@ func (p *planner) repair() {
 	} else if p.runs(RemoveLearner) {
 		p.repairByRemoval()
 	}
+	if helper := p.helper(0); helper != nil && p.guardLifted() {
+		p.try(Step{Action: ActionRestoreGuard, Host: helper.host.ID, Finding: QuorumGuardOff, Reason: restoreGuardReason})
+	}
 	for _, f := range p.findings(Version{}) {
 		switch {
 		case slices.Contains([]Code{MemberGhost, MemberUnstarted, LeavePending}, f.Code) && f.Command != "":

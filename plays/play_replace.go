@@ -55,9 +55,14 @@ func (p *planner) replace(m *member) {
 	if !ok {
 		return
 	}
+	if node, _ := p.nodeOf(m); working(node) {
+		p.note("WARNING: the machine-config daemon is %s on %s, which may only be rebooting for an update. Replace it only if it is not coming back.", node.State, node.Name)
+	}
 	p.vacate(m.ID)
 	p.finishReplacement(Step{Host: removal.Host, MemberID: m.ID, Finding: removal.Finding, Replacement: replacement})
 }
+
+const restoreGuardReason = "put the quorum guard's previous value back"
 
 // finishReplacement adds steps whose guards hang on the ones before, and so
 // have their say only when the plan is applied.
@@ -84,7 +89,7 @@ func (p *planner) finishReplacement(base Step) {
 	if replacement.Redeploy != "" {
 		add(ActionRedeploy, "", cluster.Resource{}, "have the operator install the pod anew; the Node and the Machine stay")
 	}
-	add(ActionRestoreGuard, Always, cluster.Resource{}, "put the quorum guard's previous value back")
+	add(ActionRestoreGuard, Always, cluster.Resource{}, restoreGuardReason)
 	if byItself {
 		p.awaitReplacement(base)
 	} else {

@@ -121,9 +121,8 @@ func (r *roll) listenFor(m *member) {
 }
 
 func (r *roll) healthOf(m *member) cluster.Health {
-	corrupt := slices.Contains(r.alarms, cluster.Alarm{Kind: cluster.AlarmCorrupt, Member: m.ID})
 	switch {
-	case corrupt || !m.Started() || r.dispossessed(m):
+	case r.corrupt(m) || !m.Started() || r.dispossessed(m):
 		return cluster.Unhealthy
 	case !r.holds(m.host):
 		if m.silent {
@@ -136,6 +135,10 @@ func (r *roll) healthOf(m *member) cluster.Health {
 		return cluster.HealthUnknown
 	}
 	return cluster.Unhealthy
+}
+
+func (r *roll) corrupt(m *member) bool {
+	return slices.Contains(r.alarms, cluster.Alarm{Kind: cluster.AlarmCorrupt, Member: m.ID})
 }
 
 // dispossessed reports whether the member's host was seen to have lost its

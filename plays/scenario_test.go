@@ -21,7 +21,7 @@ import (
 //
 //	audit [voters=N] [version=V] [target=V]
 //	plan play=P [member=ID|host=H|finding=F] [hostname=N] [allow-outage] [allow-removal] [allow-reboot] [commands|quietly] [voters=N] [version=V]
-//	judge step=N [action=A] [host=H] [member=ID] [path=P] [kind=K] [name=N] [peer=ADDRESS]
+//	judge step=N [action=A] [host=H] [member=ID] [path=P] [kind=K] [name=N] [peer=ADDRESS] [copy=N]
 //
 // judge takes the last plan's step, edited as its arguments say, to the world as it is now.
 //
@@ -79,6 +79,10 @@ func forge(step Step, args map[string]string) Step {
 		step.MemberID = id
 	}
 	step.PeerAddress = cmp.Or(args["peer"], step.PeerAddress)
+	if name := args["copy"]; name != "" {
+		step.Replacement = new(*step.Replacement)
+		step.Replacement.NewMachine = name
+	}
 	return step
 }
 

@@ -28,6 +28,8 @@ restore_file() {
 # compare_files reads $files, lines of "SHA-256 SHOW PATH". It shows a file only
 # if it may, if the content differs, and if every user of the host can read it.
 compare_files() {
+	on_disk=/etc/machine-config-daemon/currentconfig
+	if [ -e "$on_disk" ]; then ask on-disk jq -r .metadata.name "$on_disk" || return; fi
 	by_lines
 	n=0
 	for entry in $files; do
