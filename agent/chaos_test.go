@@ -266,7 +266,8 @@ func (tr *trial) checkCured() {
 	}
 	tr.until(func() string {
 		for _, f := range NewAudit(tr.observe(), AuditOptions{}).Clusters[0].Findings {
-			if f.Code != plays.HostnameMixedCase && f.Code != plays.NoFaultTolerance {
+			removed := f.Code == plays.HostNotAMember && tr.target != nil && string(f.Host) == tr.target.ID()
+			if f.Code != plays.HostnameMixedCase && f.Code != plays.NoFaultTolerance && !removed {
 				return "not cured: " + asJSON(f)
 			}
 		}

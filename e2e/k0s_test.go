@@ -114,7 +114,7 @@ func TestK0sStrayObjectsAndDriftingNames(t *testing.T) {
 	// The snapshot and the move of the leader need no curl either.
 	leader := slices.IndexFunc(c.audit().Members, func(m plays.MemberReport) bool { return m.Leader })
 	c.run(0, "remove-member", "--member", d.Members[leader].ID.String())
-	if d := c.finds(); *d.Voters != 2 || severityOf(d, plays.NoFaultTolerance) != plays.Warning {
+	if d := c.finds(plays.HostNotAMember); *d.Voters != 2 || severityOf(d, plays.NoFaultTolerance) != plays.Warning {
 		t.Errorf("%d voters are left, with %+v", *d.Voters, d.Findings)
 	}
 }
@@ -215,7 +215,7 @@ func TestK0sControllersThatWereWipedOrRemovedBehindItsBack(t *testing.T) {
 	c.Expect(0, "plan", "repair", "--out", "plan.json")
 	c.killAtSteps(first.Host, 1, 2)
 	c.Expect(0, "apply", "plan.json", "--yes")
-	c.finds()
+	c.finds(plays.HostNotAMember)
 	c.run(0, "rejoin", "--member", "node-3")
 	if d := c.finds(); *d.HealthyVoters != 3 {
 		t.Errorf("%d voters are healthy", *d.HealthyVoters)

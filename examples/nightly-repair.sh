@@ -4,11 +4,12 @@
 #
 #   nightly-repair.sh INVENTORY
 set -u
-receipt=receipt-$(date +%F).json
+receipt=receipt-$(date +%Y%m%dT%H%M%S)-$$.json
 muster run repair-cr -i "$1" --yes --canary 1 --serial 4 --log-level warn -o json >"$receipt"
 status=$?
 case $status in
 0) ;;
+1) rm -f "$receipt" ;;
 4) echo "part of the fleet could not be seen; run: muster audit -i $1" >&2 ;;
 5) echo "a guard refused a repair; $receipt says which, and the way out" >&2 ;;
 6) echo "a repair stopped halfway; read $receipt now" >&2 ;;

@@ -4,7 +4,7 @@
 #
 #   pre-upgrade-gate.sh INVENTORY K0S-VERSION
 set -u
-rm -f seen.json
+rm -f seen.json audit.xml audit.html
 muster audit -i "$1" --target-version "$2" --fail-on critical --save seen.json
 verdict=$?
 if [ -e seen.json ]; then

@@ -104,7 +104,7 @@ func (a *ansible) eachVarsFile(folder string, varsOf func(name string) variables
 func (a *ansible) readVarsFile(path string) variables {
 	source, err := os.Open(path)
 	if err != nil {
-		a.fail(Position{File: path}, pathless(err, path), "check its permissions")
+		a.cannotRead(path, Position{File: path}, err)
 		return nil
 	}
 	defer source.Close()

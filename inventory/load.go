@@ -119,7 +119,7 @@ func (l *loader) expand(path string, from Position) {
 			}
 		}
 	default:
-		l.fail(from, pathless(err, path), "check the path")
+		l.cannotRead(path, from, err)
 	}
 }
 
@@ -166,7 +166,7 @@ func (l *loader) open(path string, from Position, named bool) {
 	defer func() { l.loaded[resolved] = slices.Compact(slices.Sorted(slices.Values(l.reached[first:]))) }()
 	file, err := os.Open(path)
 	if err != nil {
-		l.fail(from, pathless(err, path), "check the path and its permissions")
+		l.cannotRead(path, from, err)
 		return
 	}
 	defer file.Close()
@@ -175,11 +175,15 @@ func (l *loader) open(path string, from Position, named bool) {
 	l.including = l.including[:len(l.including)-1]
 }
 
-func pathless(err error, path string) string {
+// cannotRead names the file only if the error's position does not.
+func (l *loader) cannotRead(path string, from Position, err error) {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
-	return fmt.Sprintf("cannot read %s: %v", path, err)
+	if from.File == path {
+		path = "it"
+	}
+	l.fail(from, fmt.Sprintf("cannot read %s: %v", path, err), "check the path and its permissions")
 }
 
 // add takes a cluster into the fleet. workers are only checked for sharing an

@@ -180,7 +180,7 @@ var catalogue = []Explanation{
 		Code: NoFaultTolerance, Severity: Warning,
 		Summary: "the next failure costs quorum",
 		Meaning: "The healthy voters are only just a majority. Only info with a single voter, where that is by design.",
-		Cure:    "Repair or remove the voters that are down, and run three or five.",
+		Cure:    "Run three or five voters, and repair or remove any that is down.",
 	},
 	{
 		Code: MachineConfigDesiredMissing, Severity: Warning, Play: RepairMachineConfig,
@@ -199,6 +199,12 @@ var catalogue = []Explanation{
 		Summary: "replace-member has left OpenShift's quorum guard off",
 		Meaning: "The play switches the guard off for a few steps and puts it back, also after a failure. A run that was killed could not.",
 		Cure:    "Apply that plan again, to finish the replacement. Without the plan, repair puts the guard back.",
+	},
+	{
+		Code: HostNotAMember, Severity: Info, Play: Rejoin,
+		Summary: "a listed controller has k0s installed and is no member",
+		Meaning: "Its member was removed, or a rejoin has not finished. It gives the cluster no vote, and no healthy controller is taken out to rejoin while it is listed.",
+		Cure:    "Have it rejoin, or take it out of the inventory.",
 	},
 	{
 		Code: ManagerCountEven, Severity: Warning,

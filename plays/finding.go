@@ -29,6 +29,7 @@ const (
 	MemberNotInInventory Code = "member-not-in-inventory"
 	LearnerStuck         Code = "learner-stuck"
 	RemovedMemberRunning Code = "removed-member-running"
+	HostNotAMember       Code = "host-not-a-member"
 	NoQuorum             Code = "no-quorum"
 	SplitCluster         Code = "split-cluster"
 	EtcdAlarm            Code = "etcd-alarm"
@@ -116,13 +117,17 @@ func (r *roll) hostFinding(code Code, h *cluster.Host, message string) Finding {
 	if h.Distribution == cluster.NoDistribution {
 		f.Command = ""
 	} else if f.Command != "" && r.explain(code).Play == Rejoin {
-		f.Command += " --member " + shellescape.Quote(string(h.ID))
+		f.Command = r.rejoinCommand(h)
 	}
 	return f
 }
 
 func (r *roll) command(play Play) string {
 	return fmt.Sprintf("muster run %s --cluster %s", play, shellescape.Quote(string(r.obs.Name)))
+}
+
+func (r *roll) rejoinCommand(h *cluster.Host) string {
+	return r.command(Rejoin) + " --member " + shellescape.Quote(string(h.ID))
 }
 
 // count writes "1 voter" or "2 voters".

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"muster/cluster"
 )
 
@@ -36,7 +34,7 @@ func (r *roll) clusterFindings() []Finding {
 		}
 		if i := slices.IndexFunc(r.holders, r.expelled); t.Healthy == t.Voters && i >= 0 && r.runs(Rejoin) {
 			f.Remedy = fmt.Sprintf("%s is in the inventory and is no member: bring it back, or join another controller.", r.holders[i].ID)
-			f.Command = r.command(Rejoin) + " --member " + shellescape.Quote(string(r.holders[i].ID))
+			f.Command = r.rejoinCommand(r.holders[i])
 		} else if t.Healthy == t.Voters {
 			f.Remedy = "Join further controllers, to make three or five."
 		}
@@ -107,6 +105,9 @@ func (r *roll) hostFindings() []Finding {
 		case r.expelled(h) && h.Service.Active:
 			found = append(found, r.hostFinding(RemovedMemberRunning, h,
 				fmt.Sprintf("k0s is active on %s, which is no longer a member", h.Hostname)))
+		case r.leftOut(h):
+			found = append(found, r.hostFinding(HostNotAMember, h,
+				fmt.Sprintf("k0s is installed on %s, which is no member: have it rejoin, or take it out of the inventory", h.Hostname)))
 		case len(r.members) == 0 && slices.Contains(r.etcdDown(), h):
 			found = append(found, r.hostFinding(MemberDown, h, describeDown(h)))
 		}

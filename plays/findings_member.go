@@ -16,6 +16,10 @@ func (r *roll) memberFindings() []Finding {
 			if code == MemberDown && m.host.Etcd.Running {
 				f.Command, f.Remedy = "", "Mend the network between the peers (port 2380), and look at etcd's log there."
 			}
+			if code == MemberGhost && r.homeUnread(m) {
+				// A command on offer gets pasted, and muster has only failed to reach this host.
+				f.Command, f.Remedy = "", fmt.Sprintf("Bring its host back if you can: muster could not read it. Only if it is gone for good, run `%s`.", f.Command)
+			}
 			if code == LearnerStuck && r.distribution() == cluster.Kubeadm {
 				f.Message += "; " + r.kubeadmHint(m)
 			}
@@ -52,6 +56,10 @@ func (r *roll) presence(m *member) (Code, string) {
 			m.host.ID, cmp.Or(m.host.Etcd.Problem, "no answer"))
 	}
 	return "", ""
+}
+
+func (r *roll) homeUnread(m *member) bool {
+	return m.host != nil && m.host.Failure != nil || m.host == nil && r.unseatedHostUnread()
 }
 
 // unseatedHostUnread reports whether a host that muster could not read may be

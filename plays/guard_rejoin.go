@@ -105,8 +105,8 @@ func (r *roll) noRejoinUnfinished(h *cluster.Host, step Step) Decision {
 		return refuse(RefusedJoinBlocked, "apply the earlier plan again, or wait ten minutes", "the token of an earlier rejoin is still out")
 	}
 	for _, other := range r.controllers() {
-		if other.Service.Init != "" && r.memberOn(other) == nil {
-			return refuse(RefusedJoinBlocked, fmt.Sprintf("first run `rejoin --member %s`, or take it out of the inventory", other.ID),
+		if r.leftOut(other) {
+			return refuse(RefusedJoinBlocked, fmt.Sprintf("first run `%s`, or take it out of the inventory", r.rejoinCommand(other)),
 				"%s has k0s installed and is no member", other.ID)
 		}
 	}

@@ -72,7 +72,7 @@ func (r *roll) restartSparesLeaves(m *member) Decision {
 		// A leftover under an old name is no reason to remove anyone.
 		remedy := unsetLeave
 		if o.Name == leaver.objectName() {
-			remedy = fmt.Sprintf("first finish that with `remove-member --member %s`, or %s", leaver.ID, unsetLeave)
+			remedy = fmt.Sprintf("first finish that with `%s --member %s`, or %s", r.command(RemoveMember), leaver.ID, unsetLeave)
 		}
 		return refuse(RefusedLeave, remedy,
 			"refusing to restart %s: object %s asks %s to leave, and k0s may do that while a voter is down", m, o.Name, leaver)

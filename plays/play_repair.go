@@ -2,6 +2,7 @@ package plays
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"muster/cluster"
@@ -19,8 +20,8 @@ func (p *planner) repair() {
 	}
 	for _, f := range p.findings(Version{}) {
 		switch {
-		case slices.Contains([]Code{MemberGhost, MemberUnstarted, LeavePending}, f.Code) && f.Command != "":
-			p.note("%s has %s, which is removed only by name: %s", f.Subject, f.Code, f.Command)
+		case slices.Contains([]Code{MemberGhost, MemberUnstarted, LeavePending}, f.Code):
+			p.note("%s has %s, which is removed only by name: %s", f.Subject, f.Code, cmp.Or(f.Command, f.Remedy))
 		case !p.runs(RepairCR) && f.Severity == Critical || f.Code == MachineConfigDegraded || f.Code == MachineConfigDesiredMissing:
 			p.note("%s has %s, which repair does not touch. %s", f.Subject, f.Code, cmp.Or(f.Command, f.Remedy))
 		}
@@ -64,7 +65,7 @@ func (p *planner) repairByRemoval() {
 		switch {
 		case code != CorruptedRemoval && code != LearnerStuck:
 		case !p.request.AllowRemoval:
-			p.refuse(refuse(RefusedNeedsConsent, "pass --allow-removal, or name it with `remove-member --member "+id.String()+"`",
+			p.refuse(refuse(RefusedNeedsConsent, fmt.Sprintf("pass --allow-removal, or name it with `%s --member %s`", p.command(RemoveMember), id),
 				"refusing to remove %s unasked, though that is the cure for %s", m, code))
 		case code == CorruptedRemoval:
 			p.removeMember(m)

@@ -9,7 +9,7 @@ import (
 // repairCR deletes first, because a duplicate with spec.leave forbids restarts.
 func (p *planner) repairCR() {
 	if p.quorumLost() {
-		p.note("The cluster has no quorum: run restore-quorum first.")
+		p.note("The cluster has no quorum: first run `%s`.", p.command(RestoreQuorum))
 	}
 	p.deleteStrays()
 	p.restartForObjects()

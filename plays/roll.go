@@ -207,5 +207,11 @@ func (r *roll) expelled(h *cluster.Host) bool {
 	return r.confirmed && r.holds(h) && r.memberOn(h) == nil
 }
 
+// leftOut reports whether h is set up as a k0s controller, though a quorum says
+// that no member lives there.
+func (r *roll) leftOut(h *cluster.Host) bool {
+	return r.confirmed && h.Service.Init != "" && r.memberOn(h) == nil
+}
+
 // nextName is the name that the host's etcd would take if it started now.
 func nextName(h *cluster.Host) string { return cmp.Or(h.K0s.MemberName, h.Pod.MemberName, h.Hostname) }

@@ -26,7 +26,7 @@ func (a *app) explain() *cobra.Command {
 				// MKE's verdicts are the codes with spaces.
 				code := plays.Code(strings.ReplaceAll(strings.ToLower(args[0]), " ", "-"))
 				if list = slices.DeleteFunc(list, func(e plays.Explanation) bool { return e.Code != code }); len(list) == 0 {
-					return fmt.Errorf("there is no finding %q; `muster explain` lists them, and docs/safety.md has the refusals", args[0])
+					return fmt.Errorf("there is no finding %q; `muster explain` lists them. A refusal ends in its own way out", args[0])
 				}
 			}
 			return report.Explanations(a.Out, list, format)

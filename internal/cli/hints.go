@@ -19,10 +19,16 @@ func hintFor(args []string, err error) string {
 		return "a member is named with --member"
 	case verb == "plan" && says("--output") && slices.ContainsFunc(rest, func(arg string) bool { return filepath.Ext(arg) == ".json" }):
 		return "-o is the format; --out names the file"
+	case verb == "audit" && says("unknown flag: --out"):
+		return "-o is the format, and --save writes what was seen to a file"
+	case verb == "plan" && says("unknown flag: --save"):
+		return "--out names the plan's file"
+	case verb == "inventory" && (says("unknown flag: --ssh-config") || says("unknown flag: --known-hosts")):
+		return "inventory connects to nothing, and takes no SSH flags"
 	case (verb == "apply" || verb == "plan") && says("--dry-run"):
 		return "`muster plan` and `muster show PLAN` change nothing"
 	case says("no inventory that muster knows") && says(".json"):
-		return "a file from `audit --save` goes with --from"
+		return "a plan goes to `muster show` or `muster apply`, and a file from `audit --save` to --from"
 	case says("of kind Observations"):
 		return "--from takes a file from `audit --save`, and -i an inventory"
 	}

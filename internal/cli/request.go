@@ -56,7 +56,7 @@ func (r *requestFlags) requests(args []string, fleet *inventory.Fleet) ([]agent.
 	if len(args) == 1 {
 		r.Play = plays.Play(args[0])
 		if err := r.Check(); err != nil {
-			return nil, nil, fmt.Errorf("%w; see --member and the plays in `muster plan --help`", err)
+			return nil, nil, fmt.Errorf("%w; --help lists the plays and their flags", err)
 		}
 		return []agent.Request{r.Request}, fleet, nil
 	}

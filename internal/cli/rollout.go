@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -77,7 +78,20 @@ func (f *applyFlags) carryOut(ctx context.Context, a *app, reach *agent.Agent, p
 		a.suggest("To resume: ", "apply", slices.Concat([]string{path, "--digest", string(plan.Digest)}, f.repeatable()))
 	}
 	if a.exit == ExitIncomplete && !result.Interrupted {
-		a.suggest("Part of the fleet was not seen, hence exit 4. To see why: ", "audit", f.repeatable())
+		a.suggest(fmt.Sprintf("Not fully seen, hence exit 4: %s. To see why: ", unseen(plan, result)), "audit", f.repeatable())
 	}
 	return err
+}
+
+func unseen(plan *agent.Plan, result *agent.Result) string {
+	var names []string
+	for i, c := range plan.Clusters {
+		if len(c.Gaps) > 0 || result.Clusters[i].Outcome == agent.Unreachable {
+			names = append(names, string(c.Name))
+		}
+	}
+	if len(names) > 3 {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:2], ", "), len(names)-2)
+	}
+	return strings.Join(names, ", ")
 }

@@ -95,6 +95,10 @@ func tour(cmd *cobra.Command, fleet *lab.Fleet) error {
 			[]string{"plan", "repair", "--allow-removal", "--out", plan}, cli.ExitIncomplete,
 		},
 		{"Apply that plan and nothing else.", []string{"apply", plan, "--yes", "--serial", "4", "--state-dir", dir}, cli.ExitIncomplete},
+		{
+			"Bring the removed controller back, under a lower-case name.",
+			[]string{"run", "rejoin", "--member", "Cork-1", "--yes", "--state-dir", dir}, cli.ExitOK,
+		},
 		{"The roll call again.", []string{"audit"}, cli.ExitOK},
 	} {
 		if err := visit(cmd.Context(), cmd, fleet, stop.story, stop.args, stop.want); err != nil {

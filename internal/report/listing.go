@@ -16,11 +16,12 @@ func Listing(w io.Writer, listing *agent.Listing, format Format) error {
 	if format == JSON {
 		return writeJSON(w, listing)
 	}
-	p, hosts := newPage(w), 0
+	p, hosts, asRoot := newPage(w), 0, false
 	for _, c := range listing.Clusters {
 		p.say(0, strong, "%s", strings.TrimSpace(c.Name+" "+describeLabels(c.Labels)))
 		for _, h := range c.Hosts {
 			p.say(2, normal, "%s", describeHost(h))
+			asRoot = asRoot || h.User == "root"
 		}
 		for _, h := range c.Workers {
 			p.say(2, normal, "worker %s", describeHost(h))
@@ -29,6 +30,9 @@ func Listing(w io.Writer, listing *agent.Listing, format Format) error {
 	}
 	p.gap()
 	p.say(0, strong, "%s, %s.", Count(len(listing.Clusters), "cluster"), Count(hosts, "controller"))
+	if asRoot {
+		p.say(0, faint, "Where an inventory names no user, root is shown; your ssh_config comes first.")
+	}
 	if n := len(listing.PassedOver); n > 0 {
 		p.say(0, normal, "Passed over: %s that muster does not know as inventories; -o json lists them.", Count(n, "file"))
 	}

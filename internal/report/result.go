@@ -58,10 +58,10 @@ func (p *page) steps(c agent.ClusterResult) {
 			p.say(5, faint, "%s", step.Message)
 		}
 	}
-	p.say(2, normal, "Members before: %s", describeIDs(c.MembersBefore))
-	p.say(2, normal, "Members after:  %s", describeIDs(c.MembersAfter))
+	p.say(2, normal, "Members at planning: %s", describeIDs(c.MembersBefore))
+	p.say(2, normal, "Members after: %s", describeIDs(c.MembersAfter))
 	if len(c.ConfirmedBy) > 0 {
-		p.say(2, normal, "Confirmed by:   %s", join(c.ConfirmedBy))
+		p.say(2, normal, "Confirmed by: %s", join(c.ConfirmedBy))
 	}
 }
 

@@ -40,7 +40,7 @@ func WhatIf(w io.Writer, whatIf *agent.WhatIf, format Format) error {
 		p.batch("In no batch, because their cluster cannot spare them", whatIf.Unsafe)
 	}
 	p.gap()
-	p.say(0, strong, "%s affected: %d would lose quorum, %d would keep it, %d unknown.", Count(len(whatIf.Clusters), "cluster"),
+	p.say(0, strong, "%s affected: %d would have no quorum, %d would keep it, %d unknown.", Count(len(whatIf.Clusters), "cluster"),
 		whatIf.Count(agent.LosesQuorum), whatIf.Count(agent.KeepsQuorum), whatIf.Count(agent.FateUnknown))
 	if len(whatIf.Batches) > 1 {
 		p.say(0, normal, "Audit between batches: each must be healthy again before the next begins.")
