@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/hashicorp/go-hclog"
 
 	"muster/cluster"
 	"muster/internal/lab"
@@ -107,6 +108,28 @@ func TestRemovalWorksWithoutCurl(t *testing.T) {
 	b.applies(b.plan(7, removeFirst), Applied)
 	if diff := cmp.Diff(without(before, c.Hosts[0].MemberID()), b.memberIDs(c)); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAConnectionThatDiedBetweenTwoStepsIsOpenedAgain(t *testing.T) {
+	b, c := newCluster(t, lab.Named("a", "b", "c")...)
+	b.must(c.Hosts[0].Stale(), c.EditObject("old", func(o *lab.Object) { o.Status.MemberID = "dead" }))
+	plan := b.plan(2, Request{Play: plays.RepairCR})
+	// Both steps run on the first host, and so share a connection.
+	cut := sync.OnceFunc(func() {
+		b.Sever("ops")
+		b.Admit("ops")
+	})
+	a := b.agent()
+	a.log = hclog.New(&hclog.LoggerOptions{Exclude: func(_ hclog.Level, message string, _ ...any) bool {
+		if message == "step applied" {
+			cut()
+		}
+		return true
+	}})
+	result, err := a.Apply(t.Context(), plan, b.fleetAs("ops"), ApplyOptions{})
+	if err != nil || result.Clusters[0].Outcome != Applied || len(sent(c, "restart")) != 1 {
+		t.Errorf("%v: %s", err, asJSON(result))
 	}
 }
 

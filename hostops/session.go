@@ -73,14 +73,15 @@ func (s *session) appease(refusal string) *cluster.Failure {
 func (s *session) runOnce(ctx context.Context, limit time.Duration, j job) (answers, *cluster.Failure) {
 	var route *transport.Route
 	var err error
-	if s.conn == nil {
+	fresh := s.conn == nil
+	if fresh {
 		if route, err = s.dialer.transport.Route(targetOf(s.host.Connection)); err != nil {
 			return nil, failureOf(err)
 		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	if s.conn == nil {
+	if fresh {
 		if s.conn, err = route.Dial(ctx); err != nil {
 			return nil, failureOf(err)
 		}
@@ -92,6 +93,10 @@ func (s *session) runOnce(ctx context.Context, limit time.Duration, j job) (answ
 		return found, nil
 	}
 	s.close()
+	if out.Unsent && !fresh {
+		// The connection died while it was idle, so even a change is safe to send anew.
+		return s.runOnce(ctx, limit, j)
+	}
 	if err != nil {
 		return found, failureOf(err)
 	}

@@ -64,7 +64,7 @@ func (x *exchange) Write(p []byte) (int, error) {
 
 // result may be called only once both outputs have ended.
 func (x *exchange) result(ctx context.Context) (Output, error) {
-	out := Output{x.stdout.data.Bytes(), x.stderr.data.Bytes()}
+	out := Output{Stdout: x.stdout.data.Bytes(), Stderr: x.stderr.data.Bytes()}
 	if x.script.Terminal {
 		var stderr []byte
 		out.Stdout, stderr, _ = bytes.Cut(bytes.ReplaceAll(out.Stdout, []byte("\r\n"), []byte("\n")), []byte(stderrMark))

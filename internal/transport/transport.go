@@ -46,7 +46,11 @@ type Script struct {
 }
 
 // Output is what a script printed. It may be partial if Run failed.
-type Output struct{ Stdout, Stderr []byte }
+type Output struct {
+	Stdout, Stderr []byte
+	// Unsent is set if the connection failed before any of the script was sent.
+	Unsent bool
+}
 
 // Conn is an open way to a host.
 type Conn interface {
