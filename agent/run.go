@@ -89,7 +89,9 @@ func (r *run) apply(ctx context.Context) {
 
 func (r *run) lockAndApply(ctx context.Context) error {
 	// Not even a lock is written to a cluster that is not the planned one.
-	r.obs = r.look(ctx)
+	// The cross-check is for the guards, which get a look of their own under the lock.
+	r.settled = true
+	r.obs, r.settled = r.look(ctx), false
 	if _, err := r.place(ctx); err != nil && (ctx.Err() != nil || !r.owing()) {
 		return err
 	}

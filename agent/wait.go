@@ -36,15 +36,15 @@ func (r *run) await(ctx, held context.Context, limit time.Duration, pending func
 }
 
 // awaitStart asks only the host that is starting, until k0s answers there, and
-// returns what is left of the limit. A full look starts k0s's command several
-// times on every controller, which a small one feels.
+// returns what is left of the limit. Until then each look starts the k0s
+// binary twice there, which a small controller feels.
 func (r *run) awaitStart(held context.Context, id cluster.HostID, limit time.Duration) time.Duration {
 	deadline := time.Now().Add(limit)
 	for answered := false; !answered && time.Now().Before(deadline) && sleep(held, r.poll) == nil; {
 		// A host that is benched is not asked, and must not be waited for.
 		answered = true
 		r.each(func(i int) bool { return r.obs.Hosts[i].ID == id }, func(_ int, reader *hostops.Reader) {
-			host, _ := reader.Probe(held, hostops.Extras{})
+			host, _ := reader.Probe(held, hostops.Extras{Starting: true})
 			answered = host.K0s.Version != ""
 		})
 	}

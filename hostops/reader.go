@@ -24,12 +24,14 @@ func (d *Dialer) Reader(host inventory.Host, distribution cluster.Distribution) 
 // Close drops the connection.
 func (r *Reader) Close() { r.close() }
 
-// Extras are what one host of a cluster is asked on behalf of all.
+// Extras are what a probe does only when told: the first two, on one host on behalf of all.
 type Extras struct {
 	// Objects asks the Kubernetes API, if this member is healthy.
 	Objects bool
 	// CrossCheck runs `k0s etcd member-list`.
 	CrossCheck bool
+	// Starting first gives k0s a few seconds to come up, if it has not.
+	Starting bool
 }
 
 // Probe reads the host with one command, within the dialer's timeout. What
@@ -42,7 +44,7 @@ func (r *Reader) Probe(ctx context.Context, extras Extras) (cluster.Host, cluste
 	in := inputs{
 		"limit": strconv.Itoa(r.dialer.commandSeconds()), "distribution": string(r.distribution), "find_role": yes(r.host.MaybeWorker),
 		"binary": r.host.Binary, "data_dir": r.host.DataDir, "cross_check": yes(extras.CrossCheck), "objects": "",
-		"token_seconds": strconv.Itoa(int(tokenLife.Seconds())),
+		"token_seconds": strconv.Itoa(int(tokenLife.Seconds())), "starting": yes(extras.Starting),
 	}
 	if extras.Objects {
 		in["objects"] = cluster.KindEtcdMember.Path("")

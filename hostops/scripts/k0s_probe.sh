@@ -87,7 +87,43 @@ find_join_state() {
 	set -f
 }
 
+# Each start of the k0s binary costs a third of a second, and an apply looks after
+# every step. So where that binary is what runs, directly asks the socket or the
+# server that it would ask. It fails if k0s should be asked after all, which is
+# whenever curl fails sooner than its limit.
+directly() {
+	if [ -z "$same" ] || ! have curl; then return 1; fi
+	said=$(curl -q -fs -g --noproxy '*' -m "$limit" "$@")
+	ended=$?
+	case $ended in
+	0) printf '%s' "$said" ;;
+	28) echo 'it did not answer in time' >&2 ;;
+	*) return 1 ;;
+	esac
+}
+
+read_k0s_status() {
+	if directly --unix-socket /run/k0s/status.sock http://localhost/status; then return "$ended"; fi
+	within "$limit" "$binary" status -o json
+}
+
+read_objects() {
+	pki=$data_dir/pki
+	if server=$(grep -Es '^ +server: https://' "$pki/admin.conf") &&
+		directly --cacert "$pki/ca.crt" --cert "$pki/admin.crt" --key "$pki/admin.key" "${server##* }$objects"; then
+		return "$ended"
+	fi
+	kube get --raw "$objects"
+}
+
+# await_socket takes no processor time from a k0s that is starting.
+await_socket() {
+	turns=$((limit * 5))
+	while [ ! -e /run/k0s/status.sock ] && [ "$turns" -gt 0 ] && sleep 0.1; do turns=$((turns - 1)); done
+}
+
 probe_k0s() {
+	if [ -n "$starting" ]; then await_socket; fi
 	find_paths
 	tell k0s "$binary$newline$data_dir"
 	find_data
@@ -98,19 +134,20 @@ probe_k0s() {
 	if [ -e "$ca_file" ] && probe_etcd; then healthy=yes; fi
 	[ -n "$binary" ] || return
 
-	# Each start of k0s costs a fifth of a second, so none is made for nothing.
+	same=''
+	# shellcheck disable=SC3013
+	if [ "$binary" -ef "/proc/$pid/exe" ]; then same=yes; fi
 	running=''
 	if [ -e /run/k0s/status.sock ] || [ -e "/proc/$pid/stat" ]; then
-		ask k0s-status within "$limit" "$binary" status -o json && running=yes
+		ask k0s-status read_k0s_status && running=yes
 	fi
-	# shellcheck disable=SC3013
-	if [ -n "$running" ] && [ "$binary" -ef "/proc/$pid/exe" ]; then
+	if [ -n "$running" ] && [ -n "$same" ]; then
 		tell disk-version running
 	else
 		ask disk-version within "$limit" "$binary" version
 	fi
 	if [ -n "$objects" ] && [ -n "$healthy" ]; then
-		ask objects kube get --raw "$objects"
+		ask objects read_objects
 	fi
 	# member-list hangs without quorum, so it is left out where that is known.
 	if [ -n "$cross_check" ] && [ -n "$running" ] && { [ -n "$healthy" ] || ! have curl; }; then

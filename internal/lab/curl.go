@@ -23,6 +23,10 @@ func (p *process) curl(ctx context.Context) int {
 	if i < 0 || err != nil {
 		return p.fail(3, "curl: (3) URL rejected")
 	}
+	if _, ok := p.option("--unix-socket"); ok {
+		p.args = []string{"k0s", "status", "-o", "json"}
+		return map[bool]int{false: 7}[p.status() == 0]
+	}
 	if limit, ok := p.option("-m"); ok {
 		seconds, _ := strconv.Atoi(limit)
 		var cancel context.CancelFunc

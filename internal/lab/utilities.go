@@ -36,6 +36,12 @@ func (p *process) hostnamectl(context.Context) int {
 
 func (p *process) date(context.Context) int { return p.print("%d", time.Now().Unix()) }
 
+func (p *process) sleep(ctx context.Context) int {
+	d, err := time.ParseDuration(p.args[len(p.args)-1] + "s")
+	pause(ctx, d)
+	return p.check(err)
+}
+
 func (p *process) ip(context.Context) int {
 	return p.print("1: lo    inet 127.0.0.1/8 scope host lo\n2: eth0    inet %s/24 scope global eth0", p.host.Address)
 }
