@@ -92,7 +92,7 @@ func (r *run) act(ctx context.Context, step plays.Step, d plays.Decision) effect
 }
 
 // delete names an EtcdMember by the UID and version that the guard has just judged.
-func (r *run) delete(ctx context.Context, changer *hostops.Changer, host cluster.Host, step plays.Step) effect {
+func (r *run) delete(ctx context.Context, changer hostChanger, host cluster.Host, step plays.Step) effect {
 	resource, version, items := step.Resource, "", r.obs.Objects.Items
 	listed := resource.Kind == cluster.KindEtcdMember
 	if i := slices.IndexFunc(items, func(o cluster.Object) bool { return o.Name == resource.Name }); i >= 0 && listed {
@@ -108,7 +108,7 @@ func (r *run) delete(ctx context.Context, changer *hostops.Changer, host cluster
 }
 
 // restoreFile fetches the content now, since a plan must not hold it.
-func (r *run) restoreFile(ctx context.Context, changer *hostops.Changer, host cluster.Host, step plays.Step) effect {
+func (r *run) restoreFile(ctx context.Context, changer hostChanger, host cluster.Host, step plays.Step) effect {
 	config, err := r.readers[r.lister].MachineConfig(ctx, r.obs.Hosts[r.lister], step.Config)
 	if err != nil {
 		return effect{err: fmt.Errorf("%w: %w", hostops.ErrDeclined, err)}

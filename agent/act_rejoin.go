@@ -13,7 +13,7 @@ import (
 )
 
 // actToRejoin is act for the steps that only rejoin has.
-func (r *run) actToRejoin(ctx context.Context, changer *hostops.Changer, step plays.Step, d plays.Decision) effect {
+func (r *run) actToRejoin(ctx context.Context, changer hostChanger, step plays.Step, d plays.Decision) effect {
 	e, host := effect{changes: true, limit: r.brief}, *r.obs.Host(step.Host)
 	switch step.Action {
 	case plays.ActionCheckJoin:
@@ -55,7 +55,7 @@ func (r *run) actToRejoin(ctx context.Context, changer *hostops.Changer, step pl
 	return e
 }
 
-func (r *run) readyToJoin(ctx context.Context, changer *hostops.Changer, step plays.Step) error {
+func (r *run) readyToJoin(ctx context.Context, changer hostChanger, step plays.Step) error {
 	host, sponsor := *r.obs.Host(step.Host), r.locks.changers[step.Helper]
 	if sponsor == nil {
 		return fmt.Errorf("%s is not locked", step.Helper)
@@ -69,7 +69,7 @@ func (r *run) readyToJoin(ctx context.Context, changer *hostops.Changer, step pl
 func (r *run) checkRoutes(ctx context.Context, routes []plays.Route) error {
 	var mu sync.Mutex
 	var faults []string
-	r.each(func(int) bool { return true }, func(i int, reader *hostops.Reader) {
+	r.each(func(int) bool { return true }, func(i int, reader hostReader) {
 		for _, route := range routes {
 			if route.From != r.obs.Hosts[i].ID {
 				continue

@@ -29,7 +29,7 @@ type Options struct {
 
 // Agent reaches a fleet. It is safe for concurrent use.
 type Agent struct {
-	dialer   *hostops.Dialer
+	dialer   dialer
 	log      hclog.Logger
 	progress func(done, total int)
 	// slots has room for each host that may be read at once.
@@ -55,7 +55,7 @@ func New(options Options) *Agent {
 		options.Connect.Logger = hclog.NewNullLogger()
 	}
 	return &Agent{
-		dialer: hostops.NewDialer(options.Connect), log: options.Connect.Logger, progress: options.Progress,
+		dialer: sshDialer{hostops.NewDialer(options.Connect)}, log: options.Connect.Logger, progress: options.Progress,
 		slots:  make(chan struct{}, cmp.Or(max(options.Parallel, 0), defaultParallel(openFileLimit()))),
 		timing: timing{lapse: 15 * time.Second, poll: 500 * time.Millisecond, brief: 20 * time.Second, starting: 3 * time.Minute},
 	}

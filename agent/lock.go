@@ -20,7 +20,7 @@ import (
 // They are files on the hosts, because etcd may be the thing that is down.
 type locks struct {
 	run      *run
-	changers map[cluster.HostID]*hostops.Changer
+	changers map[cluster.HostID]hostChanger
 	// Any two runs that each hold quorum of the seats meet on one of them.
 	seats  []cluster.HostID
 	quorum int
@@ -43,7 +43,7 @@ func (r *run) lock(ctx context.Context) (l *locks, held context.Context, err err
 	standing := r.standing()
 	l = &locks{
 		run: r, seats: standing.Seats, quorum: standing.Quorum,
-		changers: map[cluster.HostID]*hostops.Changer{}, renewed: map[cluster.HostID]time.Time{},
+		changers: map[cluster.HostID]hostChanger{}, renewed: map[cluster.HostID]time.Time{},
 	}
 	held, l.lose = context.WithCancelCause(context.WithoutCancel(ctx))
 	claim := hostops.Claim{

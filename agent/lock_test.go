@@ -63,7 +63,7 @@ func TestAChangeThatOutlivesItsHolderKeepsTheLockAndAStaleHolderCannotAct(t *tes
 	b, c := newCluster(t, lab.Named("a")...)
 	dialer, facts := b.agent().dialer, b.observe().Clusters[0].Hosts[0]
 	// With no time to lapse in, each lock is free as soon as it is taken.
-	changer := func(user string) *hostops.Changer {
+	changer := func(user string) hostChanger {
 		return dialer.Changer(b.fleetAs(user).Clusters[0].Hosts[0], hostops.Claim{Token: user, Holder: user})
 	}
 	held := func(err error) bool {

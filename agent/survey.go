@@ -19,7 +19,7 @@ const staleAfter = 3 * time.Second
 type survey struct {
 	agent   *Agent
 	cluster inventory.Cluster
-	readers []*hostops.Reader
+	readers []hostReader
 	// benched hosts are not asked again; their last facts stand.
 	benched map[int]cluster.Host
 	// lister is the host that is asked for the objects along with its probe.
@@ -57,7 +57,7 @@ func (s *survey) bench(obs *cluster.Observation, when func(*cluster.Failure) boo
 }
 
 // each runs f for the chosen hosts at once, as far as there are slots.
-func (s *survey) each(chosen func(i int) bool, f func(i int, r *hostops.Reader)) {
+func (s *survey) each(chosen func(i int) bool, f func(i int, r hostReader)) {
 	var wg sync.WaitGroup
 	for i, r := range s.readers {
 		if _, benched := s.benched[i]; benched || !chosen(i) {
@@ -85,7 +85,7 @@ func (s *survey) look(ctx context.Context) cluster.Observation {
 		obs.Hosts[i] = h
 	}
 	readAt := make([]time.Time, len(c.Hosts))
-	probe := func(i int, r *hostops.Reader) {
+	probe := func(i int, r hostReader) {
 		host, listing := r.Probe(ctx, hostops.Extras{Objects: i == s.lister, CrossCheck: i == s.lister && !s.settled})
 		if obs.Hosts[i], readAt[i] = host, time.Now(); i == s.lister {
 			obs.Objects = listing
@@ -116,14 +116,14 @@ func (s *survey) followUp(ctx context.Context, obs *cluster.Observation) {
 		if slices.Contains(standing.Witnesses, obs.Objects.From) {
 			break
 		}
-		s.each(func(i int) bool { return i == next && i != tried && witness(i) }, func(i int, r *hostops.Reader) {
+		s.each(func(i int) bool { return i == next && i != tried && witness(i) }, func(i int, r hostReader) {
 			if obs.Objects = r.Objects(ctx, obs.Hosts[i]); obs.Objects.From != "" {
 				s.lister = i
 			}
 		})
 	}
 	if len(standing.Absent) > 0 {
-		s.each(witness, func(i int, r *hostops.Reader) { obs.Hosts[i].Etcd.Peers = r.Peers(ctx, obs.Hosts[i], standing.Absent) })
+		s.each(witness, func(i int, r hostReader) { obs.Hosts[i].Etcd.Peers = r.Peers(ctx, obs.Hosts[i], standing.Absent) })
 	}
 }
 
@@ -133,7 +133,7 @@ func (s *survey) compareConfigs(ctx context.Context, obs *cluster.Observation) {
 		return
 	}
 	troubled, configs := plays.StandingOf(obs).Troubled, map[string]*hostops.MachineConfig{}
-	s.each(func(i int) bool { return len(troubled) > 0 && obs.Hosts[i].ID == obs.Objects.From }, func(i int, r *hostops.Reader) {
+	s.each(func(i int) bool { return len(troubled) > 0 && obs.Hosts[i].ID == obs.Objects.From }, func(i int, r hostReader) {
 		obs.Objects.OpenShift.Configs = map[string]bool{}
 		for _, t := range troubled {
 			for _, name := range []string{t.Node.CurrentConfig, t.Node.DesiredConfig} {
@@ -151,7 +151,7 @@ func (s *survey) compareConfigs(ctx context.Context, obs *cluster.Observation) {
 		}
 		return nil
 	}
-	s.each(func(i int) bool { return configOf(i) != nil }, func(i int, r *hostops.Reader) {
+	s.each(func(i int) bool { return configOf(i) != nil }, func(i int, r hostReader) {
 		obs.Hosts[i].Daemon = r.Compare(ctx, obs.Hosts[i], configOf(i))
 	})
 }

@@ -43,7 +43,7 @@ func (r *run) awaitStart(held context.Context, id cluster.HostID, limit time.Dur
 	for answered := false; !answered && time.Now().Before(deadline) && sleep(held, r.poll) == nil; {
 		// A host that is benched is not asked, and must not be waited for.
 		answered = true
-		r.each(func(i int) bool { return r.obs.Hosts[i].ID == id }, func(_ int, reader *hostops.Reader) {
+		r.each(func(i int) bool { return r.obs.Hosts[i].ID == id }, func(_ int, reader hostReader) {
 			host, _ := reader.Probe(held, hostops.Extras{Starting: true})
 			answered = host.K0s.Version != ""
 		})
