@@ -23,6 +23,14 @@ type Etcd struct {
 	DataDir string      `json:"dataDir,omitempty"`
 	HasData bool        `json:"hasData,omitempty"`
 	Running bool        `json:"running,omitempty"`
+	// OtherCAs are the further certificates of a CA file that is a bundle.
+	OtherCAs []Fingerprint `json:"otherCAs,omitempty"`
+	// WALDir is set if there is a write-ahead log outside DataDir.
+	WALDir string `json:"walDir,omitempty"`
+	// StoredID and StoredClusterID are from the head of the write-ahead log.
+	// They say whose data this is, and are read only if etcd does not answer.
+	StoredID        MemberID `json:"storedID,omitempty"`
+	StoredClusterID ID       `json:"storedClusterID,omitempty"`
 	// Remains is set if there is a member's folder, but no database in it.
 	Remains bool `json:"remains,omitempty"`
 	// Problem is why the status or the linearizable read failed.
@@ -36,6 +44,9 @@ type Etcd struct {
 	Linearizable bool `json:"linearizable,omitempty"`
 	// Peers is this member's view of those that muster did not find healthy.
 	Peers []Peer `json:"peers,omitempty"`
+	// Removed says, of the IDs that were looked for, whether this member's
+	// database records their removal.
+	Removed map[MemberID]bool `json:"removed,omitempty"`
 }
 
 // Status is a member's answer about itself. It needs no quorum.

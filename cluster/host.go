@@ -15,6 +15,18 @@ const (
 	NoDistribution Distribution = "none"
 )
 
+// The kinds of control plane that muster can name and cannot audit.
+const (
+	K3s       Distribution = "k3s"
+	RKE2      Distribution = "rke2"
+	PlainEtcd Distribution = "etcd"
+)
+
+// Instance tells one running machine from every other, until it reboots or is
+// renamed. It is made from the boot ID, the root mount, the hostname and the
+// first address, since clones share a machine ID and containers share a boot ID.
+type Instance string
+
 // Host is what was read from one host. It holds no secret.
 type Host struct {
 	ID      HostID `json:"id"`
@@ -27,6 +39,10 @@ type Host struct {
 	Failure      *Failure     `json:"failure,omitempty"`
 	Hostname     string       `json:"hostname,omitempty"`
 	Distribution Distribution `json:"distribution,omitempty"`
+	// Instance is the same for two entries of an inventory that lead to one machine.
+	Instance Instance `json:"instance,omitempty"`
+	// Unaudited names a control plane on the host that muster cannot audit.
+	Unaudited Distribution `json:"unaudited,omitempty"`
 	// Worker is set on a host that is no controller.
 	Worker bool `json:"worker,omitempty"`
 	// Addresses are the IP addresses of the host's interfaces.
@@ -51,6 +67,8 @@ type Pod struct {
 	Version string `json:"version,omitempty"`
 	// Kubeconfig is the path of the one with which oc reaches the API.
 	Kubeconfig string `json:"kubeconfig,omitempty"`
+	// ExternalEtcd is set if the API server uses an etcd that kubeadm does not run.
+	ExternalEtcd bool `json:"externalEtcd,omitempty"`
 }
 
 // InitSystem is a host's service manager.
@@ -69,6 +87,8 @@ type StartID string
 type Service struct {
 	// Init is empty if no init system knows the service.
 	Init InitSystem `json:"init,omitempty"`
+	// Unread is set if the service is installed and systemd did not say how it is.
+	Unread bool `json:"unread,omitempty"`
 	// Active includes the pause between two automatic restarts.
 	Active  bool    `json:"active,omitempty"`
 	Enabled bool    `json:"enabled,omitempty"`
@@ -108,6 +128,18 @@ type Controller struct {
 	FloatingAddresses []string `json:"floatingAddresses,omitempty"`
 	// JoinURL is where a token from this controller sends a joining one.
 	JoinURL string `json:"joinURL,omitempty"`
+	// ExternalPort is set if spec.api.externalAddress has a port. JoinURL is
+	// then that of the Kubernetes API, where no controller can join.
+	ExternalPort bool `json:"externalPort,omitempty"`
+	// HasCA is set if the cluster's CA and its key are in the data directory.
+	HasCA bool `json:"hasCA,omitempty"`
+	// KubeletDir is --kubelet-root-dir, where that is given.
+	KubeletDir string `json:"kubeletDir,omitempty"`
+	// StagedBinary is a k0s that k0sctl or autopilot has uploaded in the last
+	// half hour, and has not yet put in place.
+	StagedBinary string `json:"stagedBinary,omitempty"`
+	// Config is what `k0s config validate` said, where it was run.
+	Config ConfigCheck `json:"config,omitzero"`
 	// TokenFile is where the service looks for a join token. InlineToken is set
 	// if it holds one itself.
 	TokenFile   string `json:"tokenFile,omitempty"`
@@ -118,4 +150,13 @@ type Controller struct {
 	// MemberList is `k0s etcd member-list`, name to peer URL, where it was run.
 	// It merges members with equal or empty names, so it is never counted.
 	MemberList map[string]string `json:"memberList,omitempty"`
+}
+
+// ConfigCheck is the result of validating the file that the next start would read.
+type ConfigCheck struct {
+	File string `json:"file"`
+	// Problem is empty if the file is valid.
+	Problem string `json:"problem,omitempty"`
+	// Invalid is set if Problem is k0s's verdict. Otherwise the check itself failed.
+	Invalid bool `json:"invalid,omitempty"`
 }

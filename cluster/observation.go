@@ -52,6 +52,8 @@ type Listing struct {
 	// Unsupported is set if the cluster has no such thing as EtcdMember objects.
 	Unsupported bool     `json:"unsupported,omitempty"`
 	Items       []Object `json:"items,omitempty"`
+	// Autopilot is the state of k0s's autopilot Plan, while one is under way.
+	Autopilot string `json:"autopilot,omitempty"`
 	// OpenShift is set on that distribution.
 	OpenShift *Platform `json:"openShift,omitempty"`
 	Problem   string    `json:"problem,omitempty"`

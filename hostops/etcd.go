@@ -7,12 +7,17 @@ import (
 	"encoding/pem"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"muster/cluster"
 )
 
-// curlRefused is curl's exit status when nothing listens.
-const curlRefused = 7
+// The exit statuses of curl that are etcd's own doing: nothing listens, or it
+// does not answer, as after a start without quorum.
+const (
+	curlRefused  = 7
+	curlTimedOut = 28
+)
 
 // isLearner is the problem of a member that is asked for its status alone.
 const isLearner = "it is a learner"
@@ -52,21 +57,33 @@ func readEtcd(e *cluster.Etcd, found answers) {
 		CertFile: found.line("etcd-client", 2), KeyFile: found.line("etcd-client", 3),
 		DataDir: found.line("etcd-dir", 0), HasData: found.has("etcd-data"), Running: found.has("etcd-process"), Access: cluster.AccessNone,
 	}
-	out, _ := found.output("ca")
-	if block, _ := pem.Decode(out); block != nil {
+	e.WALDir = found.line("wal-dir", 0)
+	e.StoredID, e.StoredClusterID = storedIDs(found["wal-head"].stdout)
+	bundle, _ := found.output("ca")
+	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {
 		sum := sha256.Sum256(block.Bytes)
-		e.CA = cluster.Fingerprint(hex.EncodeToString(sum[:]))
+		if fingerprint := cluster.Fingerprint(hex.EncodeToString(sum[:])); e.CA == "" {
+			e.CA = fingerprint
+		} else {
+			e.OtherCAs = append(e.OtherCAs, fingerprint)
+		}
 	}
 	a, asked := found["status"]
 	if !asked {
 		e.Problem = "its certificates cannot be read"
 		return
 	}
-	e.Access, e.Running = cluster.AccessCurl, e.Running || a.exit != curlRefused
+	// curl fails with 58 and 77 before it connects, on files that it cannot read.
+	connected := a.exit != curlRefused && a.exit != 58 && a.exit != 77
+	e.Access, e.Running = cluster.AccessCurl, e.Running || connected
 	var status gatewayStatus
 	switch {
+	case a.exit == curlRefused || a.exit == curlTimedOut:
+		e.Problem = curlComplaint(a)
+		return
 	case a.exit != 0:
-		e.Problem = a.complaint()
+		// A handshake that fails says nothing of etcd, which may be taking writes.
+		e.Access, e.Problem = cluster.AccessNone, curlComplaint(a)
 		return
 	case json.Unmarshal(a.stdout, &status) != nil || status.Header.MemberID == 0:
 		// Something answers that is not the gateway, so etcd's health is unknown.
@@ -85,9 +102,20 @@ func readEtcd(e *cluster.Etcd, found answers) {
 	}
 }
 
+// curlComplaint is curl's own line. After a TLS error it goes on with general advice.
+func curlComplaint(a answer) string {
+	for line := range strings.Lines(string(a.stderr)) {
+		if strings.HasPrefix(line, "curl: (") {
+			return printable(strings.TrimSpace(line))
+		}
+	}
+	return a.complaint()
+}
+
 var alarmText = regexp.MustCompile(`(?:memberID:\s*(\d+))?\s*alarm:\s*(NOSPACE|CORRUPT)`)
 
 func takeStatus(e *cluster.Etcd, s gatewayStatus) {
+	e.StoredID, e.StoredClusterID = 0, ""
 	e.Status = cluster.Status{
 		ClusterID: cluster.ID(strconv.FormatUint(s.Header.ClusterID, 16)), MemberID: cluster.MemberID(s.Header.MemberID),
 		Leader: cluster.MemberID(s.Leader), Version: printable(s.Version), AppliedIndex: s.AppliedIndex, DBSize: s.DBSize,

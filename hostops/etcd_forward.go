@@ -1,6 +1,7 @@
 package hostops
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -46,7 +47,7 @@ func (s *session) etcdClient(ctx context.Context, endpoint string, found answers
 	// gRPC would retry a refused forward until the deadline, and lose the reason.
 	trial, err := s.forward(ctx, address.Host)
 	if err != nil {
-		return nil, fmt.Errorf("there is no curl, and the SSH forward failed: %w", err)
+		return nil, fmt.Errorf("the SSH forward failed: %w", err)
 	}
 	_ = trial.Close()
 	conn := s.conn
@@ -58,10 +59,17 @@ func (s *session) etcdClient(ctx context.Context, endpoint string, found answers
 	})
 }
 
+// probeByForward asks etcd where there is no curl, or no gateway for it to talk to.
 func (r *Reader) probeByForward(ctx context.Context, e *cluster.Etcd, found answers) {
+	withCurl := "there is no curl"
+	if found.has("status") {
+		withCurl = e.Problem
+	}
+	e.Endpoint = cmp.Or(found.line("grpc-endpoint", 0), e.Endpoint)
 	client, err := r.etcdClient(ctx, e.Endpoint, found)
 	if err != nil {
-		if e.Problem = printable(err.Error()); strings.Contains(e.Problem, "refused") {
+		e.Problem = withCurl + ", and " + printable(err.Error())
+		if strings.Contains(err.Error(), "refused") {
 			e.Access = cluster.AccessForward
 		}
 		return
@@ -84,7 +92,7 @@ func (r *Reader) probeByForward(ctx context.Context, e *cluster.Etcd, found answ
 		return err
 	}); err != nil {
 		// A forward that breaks and an etcd that hangs look alike from here.
-		e.Problem = "there is no curl, and etcd did not answer through an SSH forward: " + printable(err.Error())
+		e.Problem = withCurl + ", and etcd did not answer through an SSH forward: " + printable(err.Error())
 		return
 	}
 	e.Access, e.Running, e.Problem = cluster.AccessForward, true, ""

@@ -4,20 +4,17 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"net"
 	"net/netip"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"gopkg.in/yaml.v3"
-
 	"muster/cluster"
 )
 
-// k0sStatus and k0sConfig are the allow-list. The originals hold join tokens
-// and passwords, and are never kept or logged.
+// k0sStatus is an allow-list. The original holds join tokens and passwords, and
+// is never kept or logged.
 type k0sStatus struct {
 	Version       string    `json:"Version"`
 	Workloads     bool      `json:"Workloads"`
@@ -25,42 +22,7 @@ type k0sStatus struct {
 	ClusterConfig k0sConfig `json:"ClusterConfig"`
 }
 
-type k0sConfig struct {
-	Spec struct {
-		API struct {
-			Address  string `json:"address" yaml:"address"`
-			External string `json:"externalAddress" yaml:"externalAddress"`
-			JoinPort int    `json:"k0sApiPort" yaml:"k0sApiPort"`
-		} `json:"api" yaml:"api"`
-		Storage struct {
-			Type string `json:"type" yaml:"type"`
-			Etcd struct {
-				PeerAddress string `json:"peerAddress" yaml:"peerAddress"`
-				External    struct {
-					Endpoints []string `json:"endpoints" yaml:"endpoints"`
-				} `json:"externalCluster" yaml:"externalCluster"`
-				ExtraArgs struct {
-					Name string `json:"name" yaml:"name"`
-				} `json:"extraArgs" yaml:"extraArgs"`
-				RawArgs []string `json:"rawArgs" yaml:"rawArgs"`
-			} `json:"etcd" yaml:"etcd"`
-		} `json:"storage" yaml:"storage"`
-		Network struct {
-			Balancing struct {
-				Keepalived struct {
-					Instances []struct {
-						VirtualIPs []string `json:"virtualIPs" yaml:"virtualIPs"`
-					} `json:"vrrpInstances" yaml:"vrrpInstances"`
-				} `json:"keepalived" yaml:"keepalived"`
-			} `json:"controlPlaneLoadBalancing" yaml:"controlPlaneLoadBalancing"`
-		} `json:"network" yaml:"network"`
-	} `json:"spec" yaml:"spec"`
-}
-
-var (
-	hostnameOverride = regexp.MustCompile(`--hostname-override[= ]["']?([\w.-]+)`)
-	nameFlag         = regexp.MustCompile(`(?:^| )--name[= ](\S+)`)
-)
+var hostnameOverride = regexp.MustCompile(`--hostname-override[= ]["']?([\w.-]+)`)
 
 // readK0s fills in a host from the probe's answers. A host with no service,
 // no data and no running k0s is left as having no distribution.
@@ -71,12 +33,9 @@ func readK0s(h *cluster.Host, found answers) {
 
 	// What cannot be read of either leaves its fields empty, which is "unknown".
 	var status k0sStatus
-	var onDisk k0sConfig
+	onDisk := configOnDisk(found)
 	if out, ok := found.output("k0s-status"); ok {
 		_ = json.Unmarshal(out, &status)
-	}
-	if out, ok := found.output("config"); ok {
-		_ = yaml.Unmarshal(out, &onDisk)
 	}
 	if h.Service.Init == "" && h.Etcd.CA == "" && !h.Etcd.HasData && status.Version == "" {
 		h.K0s = cluster.Controller{}
@@ -90,10 +49,19 @@ func readK0s(h *cluster.Host, found answers) {
 	if k.DiskVersion == "running" {
 		k.DiskVersion = k.Version
 	}
-	k.Workloads, k.Storage = status.Workloads, inUse.storage(found.has("single"))
+	// With a worker role, the status waits for the Kubernetes API, and so may never come.
+	words := slices.Concat(strings.Split(string(found["command-line"].stdout), "\n"), status.Args)
+	single := switchedOn(words, "--single")
+	k.Workloads = status.Workloads || single || switchedOn(words, "--enable-worker")
+	k.Storage = inUse.storage(single)
+	k.KubeletDir = printable(flagValue(words, "--kubelet-root-dir"))
+	k.ExternalPort = inUse.externalPort()
+	k.HasCA = found.has("has-ca")
+	k.StagedBinary = found.line("staged-binary", 0)
+	k.Config = readValidation(found)
 	k.ConfiguredPeerAddress = printable(onDisk.Spec.Storage.Etcd.PeerAddress)
 	k.MemberName, k.FloatingAddresses = printable(cmp.Or(onDisk.memberName(), inUse.memberName())), inUse.floating()
-	if m := hostnameOverride.FindStringSubmatch(strings.Join(status.Args, " ")); m != nil {
+	if m := hostnameOverride.FindStringSubmatch(strings.Join(words, " ")); m != nil {
 		k.NodeName = printable(m[1])
 	}
 	h.Etcd.Remains = found.has("etcd-remains")
@@ -107,49 +75,14 @@ func readK0s(h *cluster.Host, found answers) {
 	}
 }
 
-func (c k0sConfig) storage(single bool) cluster.Storage {
-	switch s := c.Spec.Storage; {
-	case s.Type == "kine" || s.Type == "" && single:
-		return cluster.Kine
-	case len(s.Etcd.External.Endpoints) > 0:
-		return cluster.ExternalEtcd
-	}
-	return cluster.ManagedEtcd
-}
-
-func (c k0sConfig) joinURL() string {
-	api := c.Spec.API
-	address := cmp.Or(api.External, api.Address)
-	if _, _, err := net.SplitHostPort(address); err == nil {
-		return "https://" + address
-	} else if address == "" {
-		return ""
-	}
-	return "https://" + net.JoinHostPort(address, strconv.Itoa(cmp.Or(api.JoinPort, 9443)))
-}
-
-func (c k0sConfig) memberName() string {
-	if m := nameFlag.FindStringSubmatch(strings.Join(c.Spec.Storage.Etcd.RawArgs, " ")); m != nil {
-		return m[1]
-	}
-	return c.Spec.Storage.Etcd.ExtraArgs.Name
-}
-
-func (c k0sConfig) floating() []string {
-	var addresses []string
-	for _, instance := range c.Spec.Network.Balancing.Keepalived.Instances {
-		for _, cidr := range instance.VirtualIPs {
-			address, _, _ := strings.Cut(cidr, "/")
-			addresses = append(addresses, printable(address))
-		}
-	}
-	return addresses
+func switchedOn(words []string, name string) bool {
+	return slices.Contains(words, name) || slices.Contains(words, name+"=true")
 }
 
 func readService(found answers) cluster.Service {
 	init := cluster.InitSystem(found.line("service", 0))
 	if init != cluster.Systemd && init != cluster.OpenRC {
-		return cluster.Service{}
+		return cluster.Service{Unread: found.has("service-unread")}
 	}
 	s := cluster.Service{
 		Init: init, Enabled: found.line("service", 2) == "enabled",

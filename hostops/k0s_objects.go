@@ -48,7 +48,7 @@ func readObjects(from cluster.HostID, found answers) cluster.Listing {
 	if err := json.Unmarshal(a.stdout, &list); err != nil || list.Kind != "EtcdMemberList" {
 		return cluster.Listing{Problem: "the answer is no list of EtcdMember objects"}
 	}
-	listing := cluster.Listing{From: from}
+	listing := cluster.Listing{From: from, Autopilot: autopilotState(found)}
 	for _, item := range list.Items {
 		o := cluster.Object{
 			Name: printable(item.Metadata.Name), UID: cluster.UID(printable(item.Metadata.UID)), ResourceVersion: printable(item.Metadata.ResourceVersion),
@@ -65,6 +65,28 @@ func readObjects(from cluster.HostID, found answers) cluster.Listing {
 	}
 	slices.SortFunc(listing.Items, func(a, b cluster.Object) int { return cmp.Compare(a.Name, b.Name) })
 	return listing
+}
+
+const autopilotPlans = "/apis/autopilot.k0sproject.io/v1beta2/plans"
+
+// autopilotState is empty unless a Plan is under way. Every other state is an end.
+func autopilotState(found answers) string {
+	var plans struct {
+		Items []struct {
+			Status struct {
+				State string `json:"state"`
+			} `json:"status"`
+		} `json:"items"`
+	}
+	if out, ok := found.output("autopilot"); ok {
+		_ = json.Unmarshal(out, &plans)
+	}
+	for _, plan := range plans.Items {
+		if state := plan.Status.State; state == "Schedulable" || state == "SchedulableWait" {
+			return state
+		}
+	}
+	return ""
 }
 
 func (a answer) notFound() bool {

@@ -8,5 +8,8 @@ func readKubeadm(h *cluster.Host, found answers) {
 		Manifest: found.line("manifest", 0), MemberName: found.line("kubeadm", 0), Version: found.line("version", 0),
 		PeerAddress: cluster.Member{PeerURLs: []string{found.line("kubeadm", 1)}}.PeerAddress(),
 	}
-	readEtcd(&h.Etcd, found)
+	h.Pod.ExternalEtcd = found.has("external-etcd")
+	if !h.Pod.ExternalEtcd {
+		readEtcd(&h.Etcd, found)
+	}
 }

@@ -6,6 +6,9 @@ any_of() {
 	return 1
 }
 
+# listens PORT takes the port in four hexadecimal digits: 094C is 2380.
+listens() { grep -Eqs ":$1 0+:0000 0A" /proc/net/tcp /proc/net/tcp6; }
+
 # detect sets $found to the host's distribution, and fails if it has none. An
 # installed k0s outranks the others; a k0s binary that lies about does not.
 detect() {

@@ -2,12 +2,20 @@
 # Reads a k0s controller and changes nothing.
 words_of() { words=$(tr '\0' '\n' 2>/dev/null <"/proc/$1/cmdline"); }
 
+config_flag() {
+	flag -c
+	short=$value
+	flag --config
+	value=${value:-$short}
+}
+
 find_service() {
-	init='' state='' enabled='' pid=0 program='' words='' environment=''
+	init='' state='' enabled='' pid=0 program='' words='' environment='' answered=''
 	if have systemctl; then
 		for line in $(within "$limit" systemctl show --property=LoadState,ActiveState,UnitFileState,MainPID,ExecStart,Environment k0scontroller 2>/dev/null); do
 			case $line in
-			LoadState=loaded) init=systemd ;;
+			LoadState=loaded) init=systemd answered=yes ;;
+			LoadState=*) answered=yes ;;
 			ActiveState=*) state=${line#*=} ;;
 			UnitFileState=*) enabled=${line#*=} ;;
 			Environment=*) environment=$line ;;
@@ -28,6 +36,9 @@ find_service() {
 		flag command
 		program=$value
 	fi
+	if [ -z "$init$answered" ] && [ -e /etc/systemd/system/k0scontroller.service ]; then tell service-unread yes; fi
+	config_flag
+	config=$value
 	flag --token-file
 	tell service "$init$newline$state$newline$enabled$newline$value"
 	# Every token begins as gzip does in base64.
@@ -50,19 +61,19 @@ find_paths() {
 	flag --data-dir
 	data_dir=${value:-${data_dir:-/var/lib/k0s}}
 	if [ -z "$value" ] && [ -n "$words" ] && [ -e /var/lib/k0s/pki ]; then data_dir=/var/lib/k0s; fi
-	flag -c
-	config=${value:-/etc/k0s/k0s.yaml}
-	flag --config
-	config=${value:-$config}
-	for word in $words; do
-		case $word in --single | --single=true) tell single yes ;; esac
-	done
+	# The file that counts is the next start's, so here the service comes first.
+	config_flag
+	config=${config:-$value}
+	if [ -z "$config" ] && [ -e /etc/k0s/k0s.yaml ]; then config=/etc/k0s/k0s.yaml; fi
+	tell command-line "$words"
 
 	etcd_pid=0
 	read -r etcd_pid 2>/dev/null </run/k0s/etcd.pid
 	words_of "$etcd_pid"
+	flag --wal-dir
+	wal_dir=${value:-$wal_dir}
 	flag --data-dir
-	etcd_dir=${value:-$data_dir/etcd}
+	etcd_dir=${value:-${etcd_dir:-$data_dir/etcd}}
 	if [ -n "$value" ]; then
 		tell etcd-process "$etcd_pid"
 		if [ -z "$init" ]; then data_dir=${value%/etcd}; fi
@@ -80,6 +91,12 @@ find_join_state() {
 		if [ -e "$file" ] && [ $(($(date +%s) - $(stat -c %Y "$file"))) -lt "$token_seconds" ]; then tokens=$tokens${file##*/}$newline; fi
 	done
 	tell tokens "$tokens"
+	if [ -e "$data_dir/pki/ca.key" ] && [ -e "$data_dir/pki/ca.crt" ]; then tell has-ca yes; fi
+	# k0sctl sets the time of modification to that of its own copy, and itself
+	# takes an upload for abandoned after half an hour.
+	for file in "$binary".tmp*; do
+		if [ -e "$file" ] && [ $(($(date +%s) - $(stat -c %Z "$file"))) -lt 1800 ]; then tell staged-binary "$file"; fi
+	done
 	if [ -e /etc/cloud/cloud.cfg ] && [ ! -e /etc/cloud/cloud-init.disabled ] &&
 		! grep -Eqs '^preserve_hostname: *[Tt]rue' /etc/cloud/cloud.cfg /etc/cloud/cloud.cfg.d/*.cfg; then
 		tell cloud-init yes
@@ -107,13 +124,32 @@ read_k0s_status() {
 	within "$limit" "$binary" status -o json
 }
 
-read_objects() {
+# read_api PATH [CURL-ARGUMENT]
+read_api() {
+	api_path=$1
+	shift
 	pki=$data_dir/pki
 	if server=$(grep -Es '^ +server: https://' "$pki/admin.conf") &&
-		directly --cacert "$pki/ca.crt" --cert "$pki/admin.crt" --key "$pki/admin.key" "${server##* }$objects"; then
+		directly --cacert "$pki/ca.crt" --cert "$pki/admin.crt" --key "$pki/admin.key" "$@" "${server##* }$api_path"; then
 		return "$ended"
 	fi
-	kube get --raw "$objects"
+	kube get --raw "$api_path"
+}
+
+# A k0s that runs has accepted its file, unless that or the binary has changed since.
+config_in_doubt() {
+	started=/run/k0s/k0s.yaml
+	if [ ! -e "$started" ]; then started=/run/k0s/status.sock; fi
+	# shellcheck disable=SC3013
+	[ -z "$running" ] || [ -z "$same" ] || [ ! -e "$config" ] || [ "$config" -nt "$started" ] || [ "${config%/*}" -nt "$started" ]
+}
+
+check_config() {
+	[ -n "$config" ] || return
+	tell config-file "$config"
+	if [ "$validate" = always ] || { [ "$validate" = in-doubt ] && config_in_doubt; }; then
+		ask validation within "$limit" "$binary" config validate --config "$config"
+	fi
 }
 
 # await_socket takes no processor time from a k0s that is starting.
@@ -131,8 +167,8 @@ probe_k0s() {
 	if [ -r "$config" ]; then ask config cat "$config"; fi
 
 	healthy=''
-	if [ -e "$ca_file" ] && probe_etcd; then healthy=yes; fi
-	[ -n "$binary" ] || return
+	if [ -e "$ca_file" ] && probe_etcd; then healthy=yes; else read_wal_head; fi
+	if [ -z "$binary" ] || [ -n "$etcd_only" ]; then return; fi
 
 	same=''
 	# shellcheck disable=SC3013
@@ -146,8 +182,10 @@ probe_k0s() {
 	else
 		ask disk-version within "$limit" "$binary" version
 	fi
+	check_config
 	if [ -n "$objects" ] && [ -n "$healthy" ]; then
-		ask objects read_objects
+		# A cluster without autopilot answers 404, which is no reason to start k0s and ask again.
+		ask objects read_api "$objects" && ask autopilot read_api "$autopilot" --no-fail
 	fi
 	# member-list hangs without quorum, so it is left out where that is known.
 	if [ -n "$cross_check" ] && [ -n "$running" ] && { [ -n "$healthy" ] || ! have curl; }; then

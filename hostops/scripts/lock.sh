@@ -66,7 +66,9 @@ release() {
 # at the mark. So at least one of the two sees the other.
 fenced() {
 	claim || return
-	draft $((now + $1 + 1)) ''
+	# shellcheck disable=SC2034
+	deadline=$((now + $1))
+	draft $((deadline + 1)) ''
 	mv "$locks/draft.$mark" "$locks/busy" || return
 	shift
 	# The mark must be cleared even if the connection is gone.

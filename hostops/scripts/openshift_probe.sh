@@ -25,7 +25,9 @@ probe_openshift() {
 		if [ -e "$cert_file" ]; then break; fi
 	done
 	set -f
-	key_file=${cert_file%.crt}.key endpoint=https://127.0.0.1:2379 etcd_dir=/var/lib/etcd
+	key_file=${cert_file%.crt}.key etcd_dir=/var/lib/etcd wal_dir=''
+	words_in "$manifest"
+	find_endpoint
 	find_data
 	if probe_pod && [ -n "$objects" ]; then list_platform; fi
 }

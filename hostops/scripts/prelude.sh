@@ -35,12 +35,19 @@ ask() {
 # host: a lost SSH connection does not, and a leave that waits for quorum would
 # fire whenever quorum came back. A frozen k0s ignores SIGTERM.
 within() {
-	if have timeout; then
-		printf '%s' "${input-}" | timeout -s KILL "$@"
-		return
-	fi
 	seconds=$1
 	shift
+	# A change of several commands has one $deadline for all, in seconds of uptime.
+	if [ -n "${deadline-}" ]; then
+		read -r uptime </proc/uptime
+		left=$((deadline - ${uptime%%.*}))
+		if [ "$left" -le 0 ]; then return 137; fi
+		if [ "$left" -lt "$seconds" ]; then seconds=$left; fi
+	fi
+	if have timeout; then
+		printf '%s' "${input-}" | timeout -s KILL "$seconds" "$@"
+		return
+	fi
 	printf '%s' "${input-}" | "$@" &
 	job=$!
 	(sleep "$seconds" && kill -9 "$job") >/dev/null 2>&1 &

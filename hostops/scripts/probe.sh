@@ -14,21 +14,38 @@ flag() {
 
 words_in() { words=$(tr -d "\"'" 2>/dev/null <"$1" | tr ' ' '\n'); }
 
-# find_endpoint prefers the loopback among the addresses that etcd listens on.
+# nearest sets $url to the one among the URLs in $value that is on the loopback,
+# or else to the first. k0s's server certificate names no other address.
+nearest() {
+	url=${value%%,*} urls=$value,
+	while [ -n "$urls" ]; do
+		candidate=${urls%%,*} urls=${urls#*,}
+		case $candidate in
+		*//127.0.0.1:* | *//0.0.0.0:* | *//\[::\]:*) url=${candidate%%//*}//127.0.0.1:${candidate##*:} && return ;;
+		*//localhost:* | *//\[::1\]:*) url=${candidate%%//*}//localhost:${candidate##*:} ;;
+		esac
+	done
+}
+
+# find_endpoint reads etcd's flags in $words. With --listen-client-http-urls,
+# the client port speaks only gRPC, and curl must go elsewhere.
 find_endpoint() {
 	flag --listen-client-urls
-	case $value in
-	'' | *//127.0.0.1:2379* | *//0.0.0.0:2379*) endpoint=https://127.0.0.1:2379 ;;
-	*) endpoint=${value%%,*} ;;
-	esac
+	nearest
+	grpc_endpoint=${url:-https://127.0.0.1:2379}
+	flag --listen-client-http-urls
+	nearest
+	endpoint=${url:-$grpc_endpoint}
 }
 
 # probe_pod reads an etcd that the kubelet runs, and succeeds if it is healthy.
 # Its peer port says whether it runs: a sidecar may bear the same process name.
 probe_pod() {
 	if [ -e "$manifest" ]; then tell manifest "$manifest"; fi
-	if grep -Eqs ':094C 0+:0000 0A' /proc/net/tcp /proc/net/tcp6; then tell etcd-process yes; fi
-	[ -e "$cert_file" ] && probe_etcd
+	if listens 094C; then tell etcd-process yes; fi
+	if [ -e "$cert_file" ] && probe_etcd; then return 0; fi
+	read_wal_head
+	return 1
 }
 
 if have ip; then ask addresses ip -o addr; fi

@@ -8,11 +8,23 @@ sound() {
 	[ "${found%% *}" = "$stated" ]
 }
 
-# The gateway sends lines of JSON; only their base64 strings are this long.
-stream() {
-	if have curl; then
-		etcd_call "$limit" /v3/maintenance/snapshot -d '{}' | tr '"' '\n' | grep -E '^.{44}' | base64 -d
+# Each chunk is padded by itself. The base64 of Rust's coreutils before 0.4.0
+# rejects padding in mid-stream, and is then started once for each chunk.
+decode_chunks() {
+	if [ "$(printf 'QQ==\nQg==\n' | base64 -d 2>/dev/null)" = AB ]; then
+		base64 -d
 	else
+		awk '{ print | "base64 -d"; close("base64 -d") }'
+	fi
+}
+
+# The gateway sends lines of JSON; only their base64 strings are this long.
+# `k0s backup` stages its files in TMPDIR, which must be where there is room.
+stream() {
+	if [ -n "$by_curl" ]; then
+		etcd_call "$limit" /v3/maintenance/snapshot -d '{}' | tr '"' '\n' | grep -E '^.{44}' | decode_chunks
+	else
+		export TMPDIR="${path%/*}"
 		within "$limit" "$binary" backup --save-path - --data-dir "$data_dir" | tar -xzO etcd-snapshot.db
 	fi
 }

@@ -80,6 +80,9 @@ func (h *Host) showProcess(pid int, name string, args []string) error {
 // live runs etcd until k0s is stopped, or until the member is removed. Real k0s
 // respawns a removed member every five seconds, and it never answers again.
 func (h *Host) live(ctx context.Context, r *run, b bootstrap) error {
+	if err := h.validate("/etc/k0s/k0s.yaml"); err != nil {
+		return err
+	}
 	b, err := h.prepare(ctx, b)
 	if err != nil {
 		return err

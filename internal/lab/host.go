@@ -2,6 +2,7 @@ package lab
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -56,7 +57,7 @@ func (c *Cluster) newHost(spec HostSpec) (h *Host, err error) {
 	h.port = portOf(h.sshd)
 	c.fleet.work.Go(h.serveSSH)
 	c.fleet.work.Go(h.servePeers)
-	return h, h.SetHostname(spec.Hostname)
+	return h, errors.Join(h.SetHostname(spec.Hostname), h.WriteFile("/proc/sys/kernel/random/boot_id", rand.Text()+"\n"))
 }
 
 func listen() (net.Listener, error) { return net.Listen("tcp", "127.0.0.1:0") } //nolint:noctx // Binding does not block.
@@ -129,8 +130,13 @@ func (h *Host) install(withToken bool) error {
 			k0sBinary, strings.ReplaceAll(args, " ", "' '"))
 	}
 	return errors.Join(h.PutBinary(h.cluster.spec.Version), h.WriteFile(unitPath, unit), h.WriteFile(h.bootLink(), ""),
-		h.WriteFile("/etc/k0s/k0s.yaml", fmt.Sprintf(
-			"apiVersion: k0s.k0sproject.io/v1beta1\nkind: ClusterConfig\nspec:\n  storage: {type: etcd, etcd: {peerAddress: %s}}\n", h.Address)))
+		h.Configure("etcd"))
+}
+
+// Configure writes k0s.yaml with the given type of storage. k0s accepts etcd and kine.
+func (h *Host) Configure(storage string) error {
+	return h.WriteFile("/etc/k0s/k0s.yaml", fmt.Sprintf(
+		"apiVersion: k0s.k0sproject.io/v1beta1\nkind: ClusterConfig\nspec:\n  storage: {type: %s, etcd: {peerAddress: %s}}\n", storage, h.Address))
 }
 
 // bootLink is the file that is there while the service is enabled.

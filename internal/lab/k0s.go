@@ -9,6 +9,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/netip"
 	"regexp"
 	"slices"
@@ -28,6 +29,12 @@ func (p *process) k0s(ctx context.Context) int {
 		return p.print("%s", p.host.readFile(k0sBinary))
 	case "status":
 		return p.status()
+	case "config":
+		file, _ := p.option("--config")
+		if err := p.host.validate(file); err != nil {
+			return p.fail(1, "Error: %v", err)
+		}
+		return 0
 	case "kubectl", "kc":
 		return p.kubectl(ctx)
 	case "backup":
@@ -44,6 +51,19 @@ func (p *process) k0s(ctx context.Context) int {
 		return p.memberList(ctx)
 	}
 	return p.check(errUsage)
+}
+
+var storageType = regexp.MustCompile(`type: *(\w+)`)
+
+// validate knows one mistake of the many that k0s finds.
+func (h *Host) validate(file string) error {
+	if !h.exists(file) {
+		return errors.New("failed to read configuration file")
+	}
+	if m := storageType.FindStringSubmatch(h.readFile(file)); m != nil && m[1] != "etcd" && m[1] != "kine" {
+		return fmt.Errorf(`spec: storage: type: Unsupported value: %q: supported values: "etcd", "kine"`, m[1])
+	}
+	return nil
 }
 
 // status says only that the process answers: it succeeds without quorum, and
