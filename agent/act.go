@@ -56,19 +56,13 @@ func (r *run) act(ctx context.Context, step plays.Step, d plays.Decision) effect
 			e.err = changer.RemoveMember(ctx, host, step.MemberID)
 		}
 	case plays.ActionRestart:
-		e.note, e.limit = "the member is healthy, and its object reads Joined with the right ID", r.starting
+		e.note, e.limit = "the member is healthy, and its object reads Joined with the right ID", r.startWait
 		e.starts, e.err = true, changer.Restart(ctx, host)
 	case plays.ActionStart:
 		e.note, e.err = "k0s is starting", changer.Restart(ctx, host)
 	case plays.ActionStop, plays.ActionAbandonJoin:
 		e.note, e.err = "k0s is stopped, and will not start at boot", changer.Stop(ctx, host)
 	case plays.ActionDeleteObject:
-		// If someone else removed the member, the step that saves the copy was passed over.
-		for _, path := range d.Args {
-			if err := changer.SaveMachine(ctx, host, step.Resource.Name, step.Replacement.NewMachine, path); err != nil {
-				return effect{err: fmt.Errorf("%w: %w", hostops.ErrDeclined, err)}
-			}
-		}
 		return r.delete(ctx, changer, host, step)
 	case plays.ActionSetAside:
 		kept, err := changer.SetAside(ctx, host, d.Args)

@@ -34,7 +34,7 @@ func (r *run) actToRejoin(ctx context.Context, changer hostChanger, step plays.S
 	case plays.ActionJoin:
 		e.note = "a member with a new ID votes and has caught up, and its object is right"
 		// Where an earlier run has started k0s, this one only waits.
-		if e.starts, e.limit = true, r.joinWait; host.Service.Active {
+		if e.starts, e.limit = true, r.startWait; host.Service.Active {
 			break
 		}
 		if err := r.checkRoutes(ctx, d.Routes); err != nil {
@@ -74,12 +74,12 @@ func (r *run) checkRoutes(ctx context.Context, routes []plays.Route) error {
 			if route.From != r.obs.Hosts[i].ID {
 				continue
 			}
-			state := reader.Knock(ctx, route.URL)
-			if state == hostops.PortOpen || state == hostops.PortRefused && !route.Listening {
+			state := knock(ctx, reader, route)
+			if state == hostops.PortOpen {
 				continue
 			}
 			if state == hostops.PortUnknown {
-				state = "untried, for want of curl or an SSH forward"
+				state = "untried: the host did not answer, or has neither curl nor SSH forwarding"
 			}
 			mu.Lock()
 			faults = append(faults, fmt.Sprintf("%s to %s is %s", route.From, route.URL, state))
@@ -90,4 +90,19 @@ func (r *run) checkRoutes(ctx context.Context, routes []plays.Route) error {
 		return fmt.Errorf("the way from %s", strings.Join(faults, "; from "))
 	}
 	return nil
+}
+
+// knocks is how often a route is tried. A load balancer in front of the join
+// port may pass a connection to the very controller that is down.
+const knocks = 3
+
+// knock says PortOpen if the route will do.
+func knock(ctx context.Context, reader hostReader, route plays.Route) (state hostops.PortState) {
+	for range knocks {
+		state = reader.Knock(ctx, route.URL)
+		if state == hostops.PortOpen || state == hostops.PortRefused && !route.Listening {
+			return hostops.PortOpen
+		}
+	}
+	return state
 }

@@ -47,6 +47,8 @@ type timing struct {
 	brief time.Duration
 	// starting covers a start of k0s, which gives up by itself after two minutes.
 	starting time.Duration
+	// maxAge is how old the facts about a healthy member may be when a step is begun.
+	maxAge time.Duration
 }
 
 // New returns an agent that has connected to nothing yet. Close it after use.
@@ -56,8 +58,11 @@ func New(options Options) *Agent {
 	}
 	return &Agent{
 		dialer: sshDialer{hostops.NewDialer(options.Connect)}, log: options.Connect.Logger, progress: options.Progress,
-		slots:  make(chan struct{}, cmp.Or(max(options.Parallel, 0), defaultParallel(openFileLimit()))),
-		timing: timing{lapse: 15 * time.Second, poll: 500 * time.Millisecond, brief: 20 * time.Second, starting: 3 * time.Minute},
+		slots: make(chan struct{}, cmp.Or(max(options.Parallel, 0), defaultParallel(openFileLimit()))),
+		timing: timing{
+			lapse: 15 * time.Second, poll: 500 * time.Millisecond, brief: 20 * time.Second, starting: 3 * time.Minute,
+			maxAge: max(options.Connect.Timeout, hostops.DefaultTimeout) / 3,
+		},
 	}
 }
 

@@ -28,7 +28,7 @@ type ApplyOptions struct {
 	// that is stopped or unreachable has failed; one that is refused has not.
 	MaxFailures int
 	// Wait is how long a machine may take to be replaced or to reboot;
-	// 45 minutes unless set. It also limits a join, which otherwise has three minutes.
+	// 45 minutes unless set. It also limits a start of k0s, which otherwise has three minutes.
 	Wait time.Duration
 	// Settle is how long a replacement may stay a learner without advancing
 	// before it is reported as stuck; five minutes unless set.

@@ -36,6 +36,7 @@ func NewAudit(observations *Observations, options AuditOptions) *Audit {
 	for i := range observations.Clusters {
 		audit.Clusters[i] = plays.Diagnose(&observations.Clusters[i], options.TargetVersion)
 	}
+	plays.MarkSharedHosts(audit.Clusters)
 	for _, rule := range options.Ignores {
 		match, err := rule.Compile()
 		if expired := !rule.Until.IsZero() && !audit.CreatedAt.Before(rule.Until.AddDate(0, 0, 1)); expired || err != nil {

@@ -75,7 +75,7 @@ func (b *bench) fleetAs(user string) *inventory.Fleet {
 
 func (b *bench) agent() *Agent {
 	a := New(Options{Connect: hostops.Options{SSHConfig: b.SSHConfig(), Timeout: 15 * time.Second}})
-	a.timing = timing{lapse: b.lapse, poll: 100 * time.Millisecond, brief: 8 * time.Second, starting: 30 * time.Second}
+	a.timing = timing{lapse: b.lapse, poll: 100 * time.Millisecond, brief: 8 * time.Second, starting: 30 * time.Second, maxAge: 10 * time.Second}
 	b.t.Cleanup(a.Close)
 	return a
 }

@@ -23,6 +23,7 @@ type hostReader interface {
 	Probe(context.Context, hostops.Extras) (cluster.Host, cluster.Listing)
 	Objects(context.Context, cluster.Host) cluster.Listing
 	Peers(context.Context, cluster.Host, []cluster.Member) []cluster.Peer
+	Removed(context.Context, cluster.Host, []cluster.MemberID) map[cluster.MemberID]bool
 	Knock(ctx context.Context, url string) hostops.PortState
 	MachineConfig(ctx context.Context, host cluster.Host, name string) (*hostops.MachineConfig, error)
 	Compare(context.Context, cluster.Host, *hostops.MachineConfig) cluster.Daemon

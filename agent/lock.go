@@ -136,6 +136,12 @@ func (l *locks) majority() error {
 	if sure >= l.quorum {
 		return nil
 	}
+	if len(l.renewed) >= l.quorum && len(l.seats) >= l.quorum {
+		return &plays.Refusal{
+			Code: plays.RefusedLocked, Remedy: "apply again",
+			Message: fmt.Sprintf("the lock has lapsed, since muster was suspended or cut off from the controllers for more than %v", l.run.lapse),
+		}
+	}
 	return &plays.Refusal{
 		Code: plays.RefusedLocked, Remedy: "let muster reach a majority of the controllers, then apply again",
 		Message: fmt.Sprintf("the lock is held on %d controllers, and %d are needed", sure, l.quorum),

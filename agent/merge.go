@@ -57,6 +57,7 @@ func MergeAudits(audits ...*Audit) (*Audit, error) {
 	}
 	merged.Clusters = slices.AppendSeq([]plays.Diagnosis{}, maps.Values(clusters))
 	slices.SortFunc(merged.Clusters, func(a, b plays.Diagnosis) int { return cmp.Compare(a.Name, b.Name) })
+	plays.MarkSharedHosts(merged.Clusters)
 	return merged, nil
 }
 

@@ -119,7 +119,9 @@ func (r Request) find(observations *Observations, among []int) (chosen []int, wh
 	for _, i := range among {
 		obs := &observations.Clusters[i]
 		d, members, hosts := plays.Diagnose(obs, plays.Version{}), plays.Candidates(obs, r.Member), plays.HostsCalled(obs, r.Member)
-		if len(d.Members) == 0 && !d.Complete {
+		// Hosts that disagree have been seen, and the planner says why it will not go on.
+		split := slices.ContainsFunc(d.Findings, func(f plays.Finding) bool { return f.Code == plays.SplitCluster })
+		if len(d.Members) == 0 && !d.Complete && (!split || len(members)+len(hosts) == 0) {
 			unseen = append(unseen, string(obs.Name))
 		}
 		for _, m := range members {

@@ -55,6 +55,8 @@ type ClusterResult struct {
 	// Refusals are the plan's, and the one that ended this run, if any.
 	Refusals []plays.Refusal `json:"refusals,omitempty"`
 	LeftToDo []string        `json:"leftToDo,omitempty"`
+	// Gaps says what of the plan's gaps still cannot be seen, and which steps were out of reach.
+	Gaps []string `json:"gaps,omitempty"`
 }
 
 // StepResult is the receipt for one step.
@@ -81,7 +83,7 @@ func (r *Result) Count(outcome Outcome) int {
 func untouched(plan plays.ClusterPlan) ClusterResult {
 	result := ClusterResult{
 		Name: plan.Name, Outcome: NotAttempted, MembersBefore: plan.Identity.IDs(), MembersAfter: []cluster.MemberID{},
-		ConfirmedBy: []cluster.HostID{}, Steps: []StepResult{}, Refusals: append([]plays.Refusal(nil), plan.Refusals...),
+		ConfirmedBy: []cluster.HostID{}, Steps: []StepResult{}, Refusals: append([]plays.Refusal(nil), plan.Refusals...), Gaps: plan.Gaps,
 	}
 	for _, step := range plan.Steps {
 		result.Steps = append(result.Steps, StepResult{ID: step.ID, Action: step.Action, Host: step.Host, Outcome: NotAttempted})

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -12,7 +13,7 @@ import (
 	"muster/plays"
 )
 
-// staleAfter is how old a host's facts may be when a guard reads them.
+// staleAfter is the age at which a host is asked again before a look ends.
 const staleAfter = 3 * time.Second
 
 // A survey looks at one cluster, once or again and again.
@@ -32,10 +33,25 @@ type survey struct {
 	// remediating is set if the management cluster matters even with no learner left.
 	remediating bool
 	probed      func()
+	// validating are the hosts whose configuration is validated in any case.
+	validating []cluster.HostID
+	// askedAt and took describe each host's latest probe.
+	askedAt []time.Time
+	took    []time.Duration
+	// removals are the ones that an etcd was found to have made. It never forgets one.
+	removals map[removal]bool
+}
+
+// A removal is known for one run of a host's service, since the next may be on other data.
+type removal struct {
+	host   cluster.HostID
+	start  cluster.StartID
+	member cluster.MemberID
 }
 
 func (a *Agent) newSurvey(c inventory.Cluster) *survey {
-	s := &survey{agent: a, cluster: c, benched: map[int]cluster.Host{}}
+	s := &survey{agent: a, cluster: c, benched: map[int]cluster.Host{}, removals: map[removal]bool{}}
+	s.askedAt, s.took = make([]time.Time, len(c.Hosts)), make([]time.Duration, len(c.Hosts))
 	for _, h := range c.Hosts {
 		s.readers = append(s.readers, a.dialer.Reader(h, cluster.Distribution(c.Distribution)))
 	}
@@ -84,24 +100,104 @@ func (s *survey) look(ctx context.Context) cluster.Observation {
 	for i, h := range s.benched {
 		obs.Hosts[i] = h
 	}
-	readAt := make([]time.Time, len(c.Hosts))
-	probe := func(i int, r hostReader) {
-		host, listing := r.Probe(ctx, hostops.Extras{Objects: i == s.lister, CrossCheck: i == s.lister && !s.settled})
-		if obs.Hosts[i], readAt[i] = host, time.Now(); i == s.lister {
+	s.each(func(int) bool { return true }, func(i int, r hostReader) {
+		var listing cluster.Listing
+		obs.Hosts[i], listing = s.probe(ctx, i, r, s.extrasFor(i))
+		if i == s.lister {
 			obs.Objects = listing
 		}
 		if s.probed != nil {
 			s.probed()
 		}
-	}
-	s.each(func(int) bool { return true }, probe)
-	if ended := time.Now(); s.guarding {
-		s.each(func(i int) bool { return ended.Sub(readAt[i]) > staleAfter }, probe)
-	}
+	})
+	s.askOfStrangers(ctx, &obs)
 	s.followUp(ctx, &obs)
 	s.compareConfigs(ctx, &obs)
 	s.askManagement(ctx, &obs)
+	if s.guarding {
+		s.freshen(ctx, &obs)
+	}
 	return obs
+}
+
+func (s *survey) extrasFor(i int) hostops.Extras {
+	return hostops.Extras{
+		Objects:    i == s.lister,
+		CrossCheck: i == s.lister && !s.settled,
+		Validate:   slices.Contains(s.validating, cluster.HostID(s.cluster.Hosts[i].ID())),
+	}
+}
+
+func (s *survey) probe(ctx context.Context, i int, r hostReader, extras hostops.Extras) (cluster.Host, cluster.Listing) {
+	s.askedAt[i] = time.Now()
+	host, listing := r.Probe(ctx, extras)
+	s.took[i] = time.Since(s.askedAt[i])
+	return host, listing
+}
+
+// freshen comes last in a look, and asks again the hosts whose facts have aged
+// while a slow host or a follow-up was awaited. It must be quick itself. So a
+// host that was slow is asked about its etcd alone, and only if its vote is counted on.
+func (s *survey) freshen(ctx context.Context, obs *cluster.Observation) {
+	stale := make([]bool, len(obs.Hosts))
+	for i, h := range obs.Hosts {
+		stale[i] = h.Failure == nil && time.Since(s.askedAt[i]) > staleAfter && (s.took[i] < staleAfter || h.Etcd.Linearizable)
+	}
+	s.each(func(i int) bool { return stale[i] }, func(i int, r hostReader) {
+		was, extras := obs.Hosts[i], s.extrasFor(i)
+		if s.took[i] >= staleAfter {
+			extras = hostops.Extras{EtcdOnly: true}
+		}
+		host, listing := s.probe(ctx, i, r, extras)
+		if host.Failure == nil {
+			host.Etcd.Peers, host.Etcd.Removed = was.Etcd.Peers, was.Etcd.Removed
+			host.Daemon.Config, host.Daemon.Drifted = was.Daemon.Config, was.Daemon.Drifted
+		}
+		if host.Failure == nil && extras.EtcdOnly {
+			host.K0s = was.K0s
+		}
+		if extras.Objects {
+			if listing.OpenShift != nil && obs.Objects.OpenShift != nil {
+				listing.OpenShift.Configs = obs.Objects.OpenShift.Configs
+			}
+			obs.Objects = listing
+		}
+		obs.Hosts[i] = host
+	})
+}
+
+// age is how long ago the look asked the first of the members that it found healthy.
+func (s *survey) age(obs *cluster.Observation) (oldest time.Duration) {
+	for i, h := range obs.Hosts {
+		if h.Etcd.Linearizable {
+			oldest = max(oldest, time.Since(s.askedAt[i]))
+		}
+	}
+	return oldest
+}
+
+// askOfStrangers tells a removed controller from one with another cluster's data.
+func (s *survey) askOfStrangers(ctx context.Context, obs *cluster.Observation) {
+	strangers := plays.StandingOf(obs).Strangers
+	s.each(func(i int) bool { return len(strangers[obs.Hosts[i].ID]) > 0 }, func(i int, r hostReader) {
+		h := &obs.Hosts[i]
+		removed := map[cluster.MemberID]bool{}
+		unknown := slices.DeleteFunc(slices.Clone(strangers[h.ID]), func(id cluster.MemberID) bool {
+			if s.removals[removal{h.ID, h.Service.Start, id}] {
+				removed[id] = true
+			}
+			return removed[id]
+		})
+		if len(unknown) > 0 {
+			maps.Copy(removed, r.Removed(ctx, *h, unknown))
+		}
+		h.Etcd.Removed = removed
+	})
+	for _, h := range obs.Hosts {
+		for id, removed := range h.Etcd.Removed {
+			s.removals[removal{h.ID, h.Service.Start, id}] = removed
+		}
+	}
 }
 
 func (s *survey) followUp(ctx context.Context, obs *cluster.Observation) {

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -14,7 +15,7 @@ import (
 // await looks until nothing is pending, less often the longer that takes. The
 // latest look counts as the first.
 func (r *run) await(ctx, held context.Context, limit time.Duration, pending func() (string, error)) error {
-	for began, said := time.Now(), ""; ; {
+	for began, said, askedAll := time.Now(), "", false; ; {
 		what, hopeless := pending()
 		switch {
 		case held.Err() != nil:
@@ -23,6 +24,10 @@ func (r *run) await(ctx, held context.Context, limit time.Duration, pending func
 			return hopeless
 		case ctx.Err() != nil:
 			return errInterrupted
+		case !askedAll && time.Since(began) > min(limit, r.brief/4):
+			askedAll = true
+			r.askAllAgain(held)
+			continue
 		case time.Since(began) > limit:
 			return fmt.Errorf("not confirmed in time: %s", what)
 		case what != said && time.Since(began) > r.brief:
@@ -40,9 +45,8 @@ func (r *run) await(ctx, held context.Context, limit time.Duration, pending func
 // binary twice there, which a small controller feels.
 func (r *run) awaitStart(held context.Context, id cluster.HostID, limit time.Duration) time.Duration {
 	deadline := time.Now().Add(limit)
+	maps.DeleteFunc(r.benched, func(_ int, h cluster.Host) bool { return h.ID == id })
 	for answered := false; !answered && time.Now().Before(deadline) && sleep(held, r.poll) == nil; {
-		// A host that is benched is not asked, and must not be waited for.
-		answered = true
 		r.each(func(i int) bool { return r.obs.Hosts[i].ID == id }, func(_ int, reader hostReader) {
 			host, _ := reader.Probe(held, hostops.Extras{Starting: true})
 			answered = host.K0s.Version != ""
@@ -55,7 +59,7 @@ func (r *run) awaitStart(held context.Context, id cluster.HostID, limit time.Dur
 func (r *run) waitOf(action plays.Action) (note string, limit time.Duration) {
 	switch action {
 	case plays.ActionAwaitMembers:
-		return "the members are healthy", r.starting
+		return "the members are healthy", r.startWait
 	case plays.ActionAwaitReplacement:
 		return "a member with a new ID votes", r.wait
 	case plays.ActionAwaitNode:

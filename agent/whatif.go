@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,7 +31,8 @@ type WhatIf struct {
 	// Batches, if asked for, are the fewest groups in which those hosts can be
 	// rebooted. Each must be healthy again before the next begins.
 	Batches [][]BatchHost `json:"batches,omitempty"`
-	// Unsafe are the hosts that fit in no batch: their cluster cannot spare them.
+	// Unsafe are the hosts that fit in no batch: their cluster cannot spare them,
+	// or they must not be restarted as they are.
 	Unsafe []BatchHost `json:"unsafe,omitempty"`
 }
 
@@ -52,6 +54,8 @@ type BatchHost struct {
 	Cluster  cluster.Name   `json:"cluster"`
 	Host     cluster.HostID `json:"host"`
 	Hostname string         `json:"hostname"`
+	// Finding is set if that keeps the host out of every batch.
+	Finding plays.Code `json:"finding,omitempty"`
 }
 
 // NewWhatIf takes each of down as a host's address or hostname or, if it has
@@ -65,25 +69,50 @@ func NewWhatIf(audit *Audit, down []string, batches bool) (*WhatIf, error) {
 			return nil, err
 		}
 	}
-	w := &WhatIf{Header: header(KindWhatIf), Clusters: []ClusterFate{}}
+	// A machine goes down under all of its entries, whichever of them was named.
+	chosen := map[machine]bool{}
 	for _, c := range audit.Clusters {
-		hosts := slices.DeleteFunc(slices.Clone(c.Hosts), func(h plays.HostReport) bool {
-			chosen := len(down) == 0
+		for _, h := range c.Hosts {
 			for i, test := range tests {
 				if test(c, h) {
-					chosen, used[i] = true, true
+					chosen[machineOf(c, h)], used[i] = true, true
 				}
 			}
-			return !chosen
-		})
-		if len(hosts) > 0 {
-			w.add(c, hosts, batches)
 		}
 	}
 	if i := slices.Index(used, false); i >= 0 {
 		return nil, fmt.Errorf("%q matches no controller that was seen; `muster inventory` lists addresses and labels", down[i])
 	}
+	w := &WhatIf{Header: header(KindWhatIf), Clusters: []ClusterFate{}}
+	reboots := rebootList{byMachine: map[machine]*reboot{}}
+	for _, c := range audit.Clusters {
+		hosts := slices.DeleteFunc(slices.Clone(c.Hosts), func(h plays.HostReport) bool {
+			return h.SameAs != "" || len(down) > 0 && !chosen[machineOf(c, h)]
+		})
+		if len(hosts) > 0 {
+			fate, votes, spare := fateOf(c, hosts, batches)
+			w.Clusters = append(w.Clusters, fate)
+			reboots.add(c, fate.Fate, hosts, votes, spare)
+		}
+	}
+	if batches {
+		w.Batches, w.Unsafe = reboots.schedule()
+	}
 	return w, nil
+}
+
+// A machine is known by its instance or, without one, by its first entry in a cluster.
+type machine struct {
+	instance cluster.Instance
+	cluster  cluster.Name
+	host     cluster.HostID
+}
+
+func machineOf(c plays.Diagnosis, h plays.HostReport) machine {
+	if h.Instance != "" {
+		return machine{instance: h.Instance}
+	}
+	return machine{cluster: c.Name, host: cmp.Or(h.SameAs, h.ID)}
 }
 
 type hostTest func(plays.Diagnosis, plays.HostReport) bool
@@ -100,13 +129,14 @@ func parseHostTest(text string) (hostTest, error) {
 	return func(c plays.Diagnosis, h plays.HostReport) bool { return match(string(c.Name), c.Labels, h.Labels) }, err
 }
 
-func (w *WhatIf) add(c plays.Diagnosis, down []plays.HostReport, batches bool) {
-	fate := ClusterFate{Name: c.Name, Voters: c.Voters, Quorum: c.Quorum, HealthyVoters: c.HealthyVoters, Fate: FateUnknown}
+// fateOf also returns the hosts among down that have a healthy vote, and how many
+// votes the cluster can spare at once.
+func fateOf(c plays.Diagnosis, down []plays.HostReport, batches bool) (fate ClusterFate, votes []cluster.HostID, spare int) {
+	fate = ClusterFate{Name: c.Name, Voters: c.Voters, Quorum: c.Quorum, HealthyVoters: c.HealthyVoters, Fate: FateUnknown}
 	for _, h := range down {
 		fate.Down = append(fate.Down, h.ID)
 	}
 	var now cluster.Tally
-	var votes []cluster.HostID
 	doubtful, doubtfulLeft := 0, 0
 	for _, m := range c.Members {
 		isDown := slices.Contains(fate.Down, m.Host)
@@ -142,28 +172,7 @@ func (w *WhatIf) add(c plays.Diagnosis, down []plays.HostReport, batches bool) {
 	if now.Voters > 0 {
 		fate.HealthyAfter = new(now.Healthy - len(votes))
 	}
-	if w.Clusters = append(w.Clusters, fate); batches {
-		w.schedule(fate, down, votes, now.Margin())
-	}
-}
-
-// schedule fills each batch with as many of a cluster's votes as it can spare.
-// Clusters are independent, so the longest of these runs is the fewest there can be.
-func (w *WhatIf) schedule(fate ClusterFate, hosts []plays.HostReport, votes []cluster.HostID, spare int) {
-	for _, h := range hosts {
-		host, batch := BatchHost{fate.Name, h.ID, h.Hostname}, 0
-		if fate.Fate != KeepsQuorum {
-			w.Unsafe = append(w.Unsafe, host)
-			continue
-		}
-		if i := slices.Index(votes, h.ID); i >= 0 {
-			batch = i / spare
-		}
-		for len(w.Batches) <= batch {
-			w.Batches = append(w.Batches, nil)
-		}
-		w.Batches[batch] = append(w.Batches[batch], host)
-	}
+	return fate, votes, now.Margin()
 }
 
 // Count is the number of clusters with that fate.

@@ -39,6 +39,12 @@ const (
 
 var catalogue = []Explanation{
 	{
+		Code: ConfigInvalid, Severity: Warning,
+		Summary: "k0s would not start with the configuration on disk",
+		Meaning: "`k0s config validate` rejects the file that the next start would read. A k0s that runs goes on until it is restarted or its host reboots. Critical once it has stopped.",
+		Cure:    "Correct the file, until `k0s config validate --config FILE` passes. Do not restart k0s before that.",
+	},
+	{
 		Code: NoQuorum, Severity: Critical, Play: RestoreQuorum,
 		Summary: "etcd has no majority",
 		Meaning: "No member that muster reached can complete a linearizable read. The cluster takes no writes, and no member can be removed.",
@@ -47,7 +53,7 @@ var catalogue = []Explanation{
 	{
 		Code: SplitCluster, Severity: Critical, Play: Rejoin,
 		Summary: "a host runs another etcd cluster",
-		Meaning: "The host's etcd CA or member list differs from its peers'. A first controller that is wiped and started does this, under its old IDs. It counts for nothing here, and clients that reach it see an empty cluster.",
+		Meaning: "The host's etcd CA or member list differs from its peers'. A first controller that is wiped and started does this, under its old IDs. It counts for nothing here, and clients that reach it see an empty cluster. Where nothing shows which side is the real cluster, the finding names both, and muster only starts stopped hosts.",
 		Cure:    "Take the host out of the load balancer. If it belongs to another cluster, correct the inventory; otherwise have it rejoin.",
 	},
 	{
@@ -157,6 +163,12 @@ var catalogue = []Explanation{
 		Summary: "a live member is on no host of the inventory",
 		Meaning: "Its peers hear it, but muster cannot ask it, so it does not count as healthy.",
 		Cure:    "Add its host to the inventory.",
+	},
+	{
+		Code: HostListedTwice, Severity: Warning,
+		Summary: "two entries of the inventory are one machine",
+		Meaning: "Both entries, in one cluster or in two, gave the same boot ID, root mount, hostname and address. muster counts the machine once. Other tools may take it down twice, or for two.",
+		Cure:    "Take one of the two entries out of the inventory, or correct it if it was meant for another host.",
 	},
 	{
 		Code: APIUnavailable, Severity: Warning,

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"muster/cluster"
 )
@@ -23,6 +24,8 @@ type Diagnosis struct {
 	Name         cluster.Name         `json:"name"`
 	Labels       map[string]string    `json:"labels,omitempty"`
 	Distribution cluster.Distribution `json:"distribution,omitempty"`
+	// ExternalEtcd is set if the cluster's etcd runs elsewhere, and so was not audited.
+	ExternalEtcd bool `json:"externalEtcd,omitempty"`
 	// Complete is false if some host or source could not be seen; Gaps says which.
 	Complete      bool     `json:"complete"`
 	Gaps          []string `json:"gaps,omitempty"`
@@ -45,6 +48,10 @@ type HostReport struct {
 	Hostname string            `json:"hostname"`
 	Version  string            `json:"version"`
 	Error    string            `json:"error"`
+	// Instance is the same wherever one machine is listed, in any cluster.
+	Instance cluster.Instance `json:"instance,omitempty"`
+	// SameAs is the earlier entry of this cluster that leads to the same machine.
+	SameAs cluster.HostID `json:"sameAs,omitempty"`
 }
 
 // MemberReport is a member's line in an audit.
@@ -64,13 +71,16 @@ type MemberReport struct {
 func Diagnose(obs *cluster.Observation, target Version) Diagnosis {
 	r := callRoll(obs)
 	d := Diagnosis{
-		Name: obs.Name, Labels: obs.Labels, Distribution: r.distribution(), Gaps: r.gaps(),
-		Hosts: []HostReport{}, Members: []MemberReport{}, Findings: r.findings(target),
+		Name: obs.Name, Labels: obs.Labels, Distribution: cmp.Or(r.unaudited(), r.distribution()), Gaps: r.gaps(),
+		Hosts: []HostReport{}, Members: []MemberReport{}, Findings: r.offer(r.findings(target)),
 	}
+	d.ExternalEtcd = len(r.holders) == 0 && slices.ContainsFunc(obs.Hosts, func(h cluster.Host) bool {
+		return h.K0s.Storage == cluster.ExternalEtcd || h.Pod.ExternalEtcd
+	})
 	d.Complete = len(d.Gaps) == 0
 	for _, h := range obs.Hosts {
 		report := HostReport{
-			ID: h.ID, Address: h.Address, Labels: h.Labels, Hostname: h.Hostname,
+			ID: h.ID, Address: h.Address, Labels: h.Labels, Hostname: h.Hostname, Instance: h.Instance, SameAs: r.aliases[h.ID],
 			Version: cmp.Or(h.K0s.Version, h.K0s.DiskVersion, h.Pod.Version),
 		}
 		if h.Failure != nil {
@@ -99,13 +109,18 @@ func Diagnose(obs *cluster.Observation, target Version) Diagnosis {
 
 func (r *roll) findings(target Version) []Finding {
 	all := append([]Finding{}, slices.Concat(
-		r.clusterFindings(), r.memberFindings(), r.objectFindings(), r.hostFindings(), r.platformFindings(), r.nameFindings(target))...)
+		r.clusterFindings(), r.memberFindings(), r.objectFindings(), r.hostFindings(), r.aliasFindings(),
+		r.configFindings(), r.platformFindings(), r.nameFindings(target))...)
+	sortFindings(all)
+	return all
+}
+
+func sortFindings(all []Finding) {
 	slices.SortStableFunc(all, func(a, b Finding) int {
 		return cmp.Or(
 			cmp.Compare(b.Severity.Rank(), a.Severity.Rank()),
 			cmp.Compare(precedence(a.Code), precedence(b.Code)))
 	})
-	return all
 }
 
 func (r *roll) marginKnown() bool {
@@ -115,7 +130,7 @@ func (r *roll) marginKnown() bool {
 // verdict picks from findings, which are sorted. What is wrong with the
 // membership comes before what is wrong with a name, whatever the severity.
 func (r *roll) verdict(m *member, findings []Finding) Verdict {
-	ofName := []Code{HostnameMixedCase, HostnameInvalid, HostnameDuplicate, HostnameDrift, PeerAddressDrift}
+	ofName := []Code{HostnameMixedCase, HostnameInvalid, HostnameDuplicate, HostnameDrift, PeerAddressDrift, ConfigInvalid}
 	verdict := VerdictHealthy
 	for _, f := range findings {
 		switch {
@@ -142,11 +157,39 @@ func (r *roll) hostGaps() []string {
 		case h.Failure != nil:
 			gaps = append(gaps, fmt.Sprintf("%s could not be read (%s)", h.ID, h.Failure.Cause))
 		case h.Etcd.Running && h.Etcd.Access == cluster.AccessNone:
-			gaps = append(gaps, fmt.Sprintf("etcd on %s could not be asked (%s): install curl there, or allow SSH forwarding",
-				h.ID, h.Etcd.Problem))
+			gaps = append(gaps, describeUnasked(&h))
+		case r.isUnaudited(&h):
+			gaps = append(gaps, fmt.Sprintf("%s has %s, which muster cannot audit", nameOf(&h), unauditedNames[h.Unaudited]))
 		}
 	}
 	return gaps
+}
+
+func describeUnasked(h *cluster.Host) string {
+	gap := fmt.Sprintf("etcd on %s could not be asked, and may be well (%s)", h.ID, h.Etcd.Problem)
+	if strings.Contains(h.Etcd.Problem, "no curl") {
+		gap += ": install curl there, or allow SSH forwarding"
+	}
+	return gap
+}
+
+var unauditedNames = map[cluster.Distribution]string{
+	cluster.K3s: "a k3s server", cluster.RKE2: "an RKE2 server", cluster.PlainEtcd: "an etcd of its own",
+}
+
+// isUnaudited leaves out MKE 3, whose managers are listed for their names alone.
+func (r *roll) isUnaudited(h *cluster.Host) bool {
+	return h.Unaudited != "" && !h.Worker && !r.obs.MKE3
+}
+
+// unaudited names the control plane of a cluster that has none that muster knows.
+func (r *roll) unaudited() cluster.Distribution {
+	for _, h := range r.controllers() {
+		if r.isUnaudited(h) && r.distribution() == cluster.NoDistribution {
+			return h.Unaudited
+		}
+	}
+	return ""
 }
 
 // gaps says what could not be established.
@@ -157,7 +200,14 @@ func (r *roll) gaps() []string {
 			gaps = append(gaps, fmt.Sprintf("the health of %s is unknown", m))
 		}
 	}
+	for _, h := range r.holders {
+		if m := r.possibleMember(h); m != nil {
+			gaps = append(gaps, fmt.Sprintf("%s may be a removed controller, or have the data of the member %s", nameOf(h), m))
+		}
+	}
 	switch {
+	case r.contested:
+		gaps = append(gaps, "which of the etcd clusters is the real one is unknown")
 	case len(r.holders) > 0 && len(r.members) == 0:
 		gaps = append(gaps, "no etcd gave its member list, so member IDs, health and quorum are unknown")
 	case len(r.holders) > 0 && !r.objectsKnown() && r.distribution() == cluster.OpenShift:

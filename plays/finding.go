@@ -42,6 +42,8 @@ const (
 	PeerAddressDrift     Code = "peer-address-drift"
 	ManagerCountEven     Code = "manager-count-even"
 	HostUnreachable      Code = "host-unreachable"
+	HostListedTwice      Code = "host-listed-twice"
+	ConfigInvalid        Code = "config-invalid"
 
 	MachineConfigDegraded       Code = "machine-config-degraded"
 	MachineConfigDesiredMissing Code = "machine-config-desired-missing"
@@ -136,6 +138,14 @@ func count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// nameOf gives the hostname with the inventory's address, since hostnames may repeat.
+func nameOf(h *cluster.Host) string {
+	if h.Hostname == "" || h.Hostname == string(h.ID) {
+		return string(h.ID)
+	}
+	return fmt.Sprintf("%s (%s)", h.Hostname, h.ID)
 }
 
 func hostList(hosts []*cluster.Host) string {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"muster/cluster"
 )
@@ -11,6 +12,9 @@ import (
 func (r *roll) clusterFindings() []Finding {
 	var found []Finding
 	name, t := string(r.obs.Name), r.tally()
+	if r.contested {
+		return []Finding{r.contest()}
+	}
 	if r.quorumLost() {
 		found = append(found, r.noQuorum())
 	}
@@ -34,7 +38,7 @@ func (r *roll) clusterFindings() []Finding {
 		}
 		if i := slices.IndexFunc(r.holders, r.expelled); t.Healthy == t.Voters && i >= 0 && r.runs(Rejoin) {
 			f.Remedy = fmt.Sprintf("%s is in the inventory and is no member: bring it back, or join another controller.", r.holders[i].ID)
-			f.Command = r.rejoinCommand(r.holders[i])
+			f.Command, f.Host = r.rejoinCommand(r.holders[i]), r.holders[i].ID
 		} else if t.Healthy == t.Voters {
 			f.Remedy = "Join further controllers, to make three or five."
 		}
@@ -49,19 +53,25 @@ func (r *roll) clusterFindings() []Finding {
 // quorumLost takes evidence: a member that says it has no leader, or too many
 // that were seen to fail. Hosts that muster cannot reach are no evidence.
 func (r *roll) quorumLost() bool {
-	if r.confirmed {
+	if r.confirmed || r.contested {
 		return false
 	}
-	failing := 0
+	failing, unasked := 0, 0
 	for _, h := range r.holders {
 		if answers(h) && h.Etcd.Status.Leader == 0 {
 			return true
 		}
 		if !h.Etcd.Running || h.Etcd.Access != cluster.AccessNone {
 			failing++
+		} else {
+			unasked++
 		}
 	}
 	size := r.tally().Voters
+	if size == 0 && unasked > 0 {
+		// The stopped hosts may have been removed, and those that run be the whole cluster.
+		return false
+	}
 	if size == 0 {
 		size = len(r.controllers())
 	}
@@ -100,12 +110,15 @@ func (r *roll) hostFindings() []Finding {
 			f := r.hostFinding(HostUnreachable, h, h.Failure.Error())
 			f.Remedy = cmp.Or(h.Failure.Remedy, f.Remedy)
 			found = append(found, f)
-		case slices.Contains(r.outsiders, h):
+		case slices.Contains(r.outsiders, h) && !r.contested:
 			found = append(found, r.hostFinding(SplitCluster, h, r.describeSplit(h)))
 		case r.expelled(h) && h.Service.Active:
 			found = append(found, r.hostFinding(RemovedMemberRunning, h,
 				fmt.Sprintf("k0s is active on %s, which is no longer a member", h.Hostname)))
-		case r.leftOut(h):
+		case r.expelled(h) && h.Service.Enabled:
+			found = append(found, r.hostFinding(RemovedMemberRunning, h,
+				fmt.Sprintf("k0s is stopped on %s, which is no longer a member, but would start at the next boot", h.Hostname)))
+		case r.leftOut(h) && !slices.Contains(r.outsiders, h):
 			found = append(found, r.hostFinding(HostNotAMember, h,
 				fmt.Sprintf("k0s is installed on %s, which is no member: have it rejoin, or take it out of the inventory", h.Hostname)))
 		case len(r.members) == 0 && slices.Contains(r.etcdDown(), h):
@@ -115,10 +128,53 @@ func (r *roll) hostFindings() []Finding {
 	return found
 }
 
+// contest reports every reading, since the facts fit each.
+func (r *roll) contest() Finding {
+	f := r.finding(SplitCluster, string(r.obs.Name), r.describeContest())
+	f.Command, f.Remedy = "", "Set no data aside. Take the hosts that do not belong here out of the inventory."
+	if down := r.etcdDown(); len(down) > 0 && r.groups[0].silent() {
+		f.Remedy = fmt.Sprintf("Set no data aside: the newest may be on %s. Start etcd there, so that it can say which cluster it is. "+
+			"A controller that runs alone may be empty, so keep clients away from it.", hostList(down))
+		if r.runs(RestoreQuorum) {
+			f.Command = r.command(RestoreQuorum)
+		}
+	}
+	return f
+}
+
+func (r *roll) describeContest() string {
+	var sides []string
+	for _, g := range r.groups {
+		state := "in a cluster of " + count(len(g.witness.Etcd.Members), "member")
+		if g.silent() {
+			state = "with data, and no answer from etcd"
+		} else if len(g.witness.Etcd.Members) == 1 {
+			state = "alone"
+		}
+		sides = append(sides, fmt.Sprintf("%s (%s)", hostList(g.hosts), state))
+	}
+	return "nothing shows which of these is the real cluster: " + strings.Join(sides, ", or ")
+}
+
+func (r *roll) configFindings() (found []Finding) {
+	for _, h := range r.controllers() {
+		if check := h.K0s.Config; check.Invalid && !r.noMemberOn(h) {
+			f := r.hostFinding(ConfigInvalid, h, fmt.Sprintf("on %s, k0s rejects %s: %s", nameOf(h), check.File, check.Problem))
+			if h.K0s.Version == "" && !h.Etcd.Running {
+				f.Severity = Critical
+			}
+			found = append(found, f)
+		}
+	}
+	return found
+}
+
 func (r *roll) describeSplit(h *cluster.Host) string {
 	difference := "another member list"
-	if h.Etcd.CA != r.identity.CA {
+	if !r.sharesCA(h) {
 		difference = "another etcd CA"
+	} else if !answers(h) {
+		difference = "the data of another etcd cluster"
 	}
 	message := fmt.Sprintf("%s has %s than %s", h.Hostname, difference, hostList(r.holders))
 	if len(h.Etcd.Members) == 1 {

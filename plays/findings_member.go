@@ -16,10 +16,6 @@ func (r *roll) memberFindings() []Finding {
 			if code == MemberDown && m.host.Etcd.Running {
 				f.Command, f.Remedy = "", "Mend the network between the peers (port 2380), and look at etcd's log there."
 			}
-			if code == MemberGhost && r.homeUnread(m) {
-				// A command on offer gets pasted, and muster has only failed to reach this host.
-				f.Command, f.Remedy = "", fmt.Sprintf("Bring its host back if you can: muster could not read it. Only if it is gone for good, run `%s`.", f.Command)
-			}
 			if code == LearnerStuck && r.distribution() == cluster.Kubeadm {
 				f.Message += "; " + r.kubeadmHint(m)
 			}
@@ -45,7 +41,7 @@ func (r *roll) presence(m *member) (Code, string) {
 		return "", ""
 	case r.dispossessed(m):
 		return MemberGhost, fmt.Sprintf("still a voter, but %s no longer has its data, and no peer hears it", m.host.ID)
-	case !r.holds(m.host) && r.mayBeGone(m):
+	case !r.holds(m.host) && r.mayBeGone(m) && !r.mayBeOnSomeHost(m):
 		return MemberGhost, fmt.Sprintf("still a voter, but its host cannot be found, and no peer hears it at %s", m.PeerURL())
 	case !r.holds(m.host):
 		return "", ""
@@ -56,6 +52,10 @@ func (r *roll) presence(m *member) (Code, string) {
 			m.host.ID, cmp.Or(m.host.Etcd.Problem, "no answer"))
 	}
 	return "", ""
+}
+
+func (r *roll) mayBeOnSomeHost(m *member) bool {
+	return slices.ContainsFunc(r.holders, func(h *cluster.Host) bool { return r.possibleMember(h) == m })
 }
 
 func (r *roll) homeUnread(m *member) bool {

@@ -88,11 +88,14 @@ func (r *roll) seatFinding(code Code, s seat, message string) Finding {
 	case s.member != nil:
 		f := r.memberFinding(code, s.member, message)
 		if f.Command != "" && code != HostnameMixedCase {
-			f.Command += " --hostname NEW-NAME"
+			f.Command += " --hostname " + r.freeName(s.names[0])
 		}
 		return f
 	case s.host != nil:
 		f := r.hostFinding(code, s.host, message)
+		if f.Command != "" && code != HostnameMixedCase {
+			f.Command += " --hostname " + r.freeName(s.names[0])
+		}
 		if s.host.Distribution == cluster.NoDistribution {
 			f.Remedy = "Give the host a unique, valid, lower-case name before k0s is installed on it."
 		}
@@ -101,6 +104,19 @@ func (r *roll) seatFinding(code Code, s seat, message string) Finding {
 	f := r.finding(code, s.String(), message)
 	f.Command = ""
 	return f
+}
+
+var notInHostname = regexp.MustCompile(`[^a-z0-9]+`)
+
+// freeName proposes a valid hostname like the given one, which no controller has.
+func (r *roll) freeName(like string) string {
+	stem := notInHostname.ReplaceAllString(strings.ToLower(like), "-")
+	stem = cmp.Or(strings.Trim(stem[:min(len(stem), 56)], "-"), "controller")
+	name, seats := stem, r.seats()
+	for n := 2; slices.ContainsFunc(seats, func(s seat) bool { return s.bears(name) }); n++ {
+		name = fmt.Sprintf("%s-%d", stem, n)
+	}
+	return name
 }
 
 func (r *roll) nameFindings(target Version) []Finding {

@@ -13,6 +13,9 @@ const leasePrefix = "k0s-ctrl-"
 // mayCallAPI guards every step that goes through the Kubernetes API of its host.
 func (r *roll) mayCallAPI(step Step) Decision {
 	if helper := r.memberAt(step.Host); helper == nil || helper.health != cluster.Healthy {
+		if r.overtaken(step) {
+			return skip("%s is back, and %s has been taken out in its turn", step.Return.Host, step.Host)
+		}
 		d := refuse(RefusedUnseen, "bring that voter back, or make a new plan",
 			"refusing to %s: the member on %s is not healthy", step.deed(), step.Host).briefly()
 		// With its guard off, OpenShift's operator restarts the two voters that are left.
@@ -43,7 +46,7 @@ func judgeDelete(r *roll, step Step) Decision {
 		// This is the cure, and no mere clean-up: a start that follows would set off a duplicate's leave.
 		return d.briefly()
 	case d.Patience == Starting && step.Replacement == nil:
-		return skip("%s is out of reach: the Kubernetes API does not answer", what).briefly()
+		return outOfReach("%s is out of reach: the Kubernetes API does not answer", what).briefly()
 	case d.Ruling != Go:
 		return d
 	case step.Replacement != nil:
@@ -85,14 +88,6 @@ func (r *roll) mayDeleteObject(step Step) Decision {
 		}
 	}
 	return proceed()
-}
-
-// deleteArgs is where a Machine's copy must lie before the Machine goes.
-func deleteArgs(_ *roll, step Step) []string {
-	if step.Resource.Kind == cluster.KindMachine && step.Replacement.NewMachine != "" {
-		return []string{machinePath(step.Replacement.NewMachine)}
-	}
-	return nil
 }
 
 func pendingDelete(r *roll, step Step) string {

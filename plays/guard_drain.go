@@ -7,6 +7,12 @@ import (
 )
 
 func judgeDrain(r *roll, step Step) Decision {
+	if r.isReturning(step) {
+		return done("the host is joining, or is back")
+	}
+	if h := r.obs.Host(step.Return.Host); h != nil && h.Failure == nil && h.Service.Init != "" && !h.Service.Active {
+		return skip("k0s is stopped on %s, so there is no kubelet to hand its pods over", h.ID)
+	}
 	if d := r.mayRejoin(step); d.Ruling != Go {
 		return d
 	}

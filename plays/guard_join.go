@@ -21,6 +21,19 @@ func (r *roll) joinUnderWay(back *Return) bool {
 	return r.obs.Host(back.Host).Service.Active && r.tokenOut(back)
 }
 
+// isReturning reports whether the host is joining, or has a member that the plan
+// did not know. Either way, all that prepares for the join is behind it.
+func (r *roll) isReturning(step Step) bool {
+	return r.obs.Host(step.Return.Host) != nil && (r.newcomer(step) != nil || r.joinUnderWay(step.Return))
+}
+
+// overtaken reports whether a plan for several hosts has brought this step's host
+// back, and has gone on to take out a later one.
+func (r *roll) overtaken(step Step) bool {
+	departed := step.Before.Departed
+	return step.Return != nil && r.newcomer(step) != nil && slices.Index(departed, step.MemberID) < len(departed)-1
+}
+
 // mayTouchStopped lets through only a host on which nothing runs, and of which
 // a quorum says that no member lives there.
 func (r *roll) mayTouchStopped(step Step) Decision {
@@ -29,6 +42,9 @@ func (r *roll) mayTouchStopped(step Step) Decision {
 		return refuse(RefusedQuorum, "restore quorum first", "refusing to %s: no quorum confirms that %s has no member", step.deed(), h.ID).briefly()
 	case r.memberOn(h) != nil || r.joinUnderWay(step.Return):
 		return skip("%s has a member, or is joining", h.ID)
+	case r.possibleMember(h) != nil:
+		return refuse(RefusedLiveMember, "run `muster audit` to see why", "refusing to %s: %s may have the data of the member %s",
+			step.deed(), nameOf(h), r.possibleMember(h)).briefly()
 	case r.hostCanJoin(h, step).Ruling != Go:
 		return r.mayRejoin(step)
 	case h.Service.Active || h.Etcd.Running:
@@ -85,7 +101,7 @@ func judgeJoin(r *roll, step Step) Decision {
 	// A run that resumes is past the first check, and a firewall may have changed since.
 	step.Host = step.Helper
 	d := r.mayCallAPI(step)
-	d.Routes = r.routesOf(h)
+	d.Routes = r.peerRoutes(h)
 	return d
 }
 
@@ -129,6 +145,7 @@ func projectJoin(r *roll, step Step) {
 		holder.Etcd.Members = append(slices.Clone(holder.Etcd.Members), m)
 	}
 	h.Etcd.CA, h.Etcd.Members, h.Etcd.Status = sponsor.Etcd.CA, sponsor.Etcd.Members, sponsor.Etcd.Status
+	h.Etcd.OtherCAs = sponsor.Etcd.OtherCAs
 	h.Etcd.Status.MemberID, h.Etcd.HasData, h.Etcd.Running, h.Etcd.Linearizable = m.ID, true, true, true
 	h.K0s.Version, h.Service.Active, h.Service.Enabled = h.K0s.DiskVersion, true, true
 	r.rewriteObject(&member{Member: m})

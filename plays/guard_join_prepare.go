@@ -1,10 +1,6 @@
 package plays
 
-import (
-	"slices"
-
-	"muster/cluster"
-)
+import "muster/cluster"
 
 // A Route is a connection that a join will need.
 type Route struct {
@@ -15,25 +11,25 @@ type Route struct {
 	Listening bool
 }
 
+// judgeCheckJoin alone tries the join URL. Once the member is out, a join is
+// worth starting in any case: k0s retries that URL, and adds no member until it answers.
 func judgeCheckJoin(r *roll, step Step) Decision {
+	if r.isReturning(step) {
+		return done("the host is joining, or is back")
+	}
 	d := r.mayRejoin(step)
-	d.Routes = r.routesOf(r.obs.Host(step.Host))
+	d.Routes = r.peerRoutes(r.obs.Host(step.Host))
+	if url := r.obs.Host(step.Helper).K0s.JoinURL; url != "" {
+		d.Routes = append(d.Routes, Route{step.Host, url, true})
+	}
 	return d
 }
 
-// routesOf lists each route once: the peers may share a load balancer's join URL.
-func (r *roll) routesOf(h *cluster.Host) (routes []Route) {
+// peerRoutes are those between the host's etcd and each other member's, both ways.
+func (r *roll) peerRoutes(h *cluster.Host) (routes []Route) {
 	for _, m := range r.members {
-		if m.host == nil || m.host == h {
-			continue
-		}
-		for _, route := range []Route{
-			{h.ID, m.PeerURL(), true}, {m.host.ID, r.nextPeerURL(h), answers(h)},
-			{h.ID, m.host.K0s.JoinURL, true}, {m.host.ID, h.K0s.JoinURL, answers(h)},
-		} {
-			if route.URL != "" && !slices.Contains(routes, route) {
-				routes = append(routes, route)
-			}
+		if m.host != nil && m.host != h {
+			routes = append(routes, Route{h.ID, m.PeerURL(), true}, Route{m.host.ID, r.nextPeerURL(h), answers(h)})
 		}
 	}
 	return routes

@@ -26,11 +26,10 @@ func (r *roll) mayRejoin(step Step) Decision {
 	}
 	for _, guard := range []func(*cluster.Host, Step) Decision{r.hostCanJoin, r.clusterCanTakeIn, r.noRejoinUnfinished, r.nameIsFree} {
 		if d := guard(h, step); d.Ruling != Go {
-			d.Refusal.Message = fmt.Sprintf("refusing to rejoin %s: %s", h.ID, d.Refusal.Message)
-			return d
+			return d.prefixed("refusing to rejoin %s", h.ID)
 		}
 	}
-	return proceed()
+	return nextStartIsValid(h).prefixed("refusing to rejoin %s", h.ID)
 }
 
 func (r *roll) hostCanJoin(h *cluster.Host, step Step) Decision {
@@ -41,7 +40,7 @@ func (r *roll) hostCanJoin(h *cluster.Host, step Step) Decision {
 		return refuse(RefusedWrongPlay, "leave this cluster out", "k0s manages no etcd there")
 	case h.K0s.InlineToken:
 		return refuse(RefusedNextStart, "take it out of the service first", "its service holds a join token, which would outrank a new one")
-	case !slices.Contains([]cluster.Fingerprint{"", r.identity.CA, step.Return.CA}, h.Etcd.CA):
+	case h.Etcd.CA != "" && h.Etcd.CA != step.Return.CA && !r.sharesCA(h):
 		return refuse(RefusedDrift, "take it out of the inventory, or make a new plan", "it has been given to another cluster since the plan was made")
 	case slices.Contains(r.outsiders, h) && (len(h.Etcd.Members) > 1 || h.Etcd.Running && !answers(h)):
 		return refuse(RefusedSplit, "correct the inventory, or take it out of that cluster first", "it may be a member of another cluster with more hosts")
@@ -64,7 +63,9 @@ func (r *roll) clusterCanTakeIn(h *cluster.Host, step Step) Decision {
 		return refuse(RefusedQuorum, "restore quorum first", "no peer is healthy").briefly()
 	case other(func(m *member) bool { return !m.Learner }) == nil:
 		return refuse(RefusedLastMember, "join another controller first", "it is the only controller")
-	case step.Action != ActionJoin && len(r.members) < len(step.Before.Members)+step.Before.Vacancies:
+	case r.possibleMember(h) != nil:
+		return refuse(RefusedLiveMember, "run `muster audit` to see why", "it may have the data of the member %s", r.possibleMember(h)).briefly()
+	case step.Action != ActionJoin && own != nil && len(r.members) < len(step.Before.Members)+step.Before.Vacancies:
 		return refuse(RefusedQuorum, "bring that one back first", "the host before it has not come back").briefly()
 	}
 	if m := other(func(m *member) bool { return m.Learner || !m.Started() }); m != nil {
@@ -85,6 +86,11 @@ func (r *roll) clusterCanTakeIn(h *cluster.Host, step Step) Decision {
 		return refuse(RefusedAlarm, "clear the alarm first", "etcd has raised %s", r.alarms[0].Kind)
 	case !r.objectsKnown():
 		return refuse(RefusedUnseen, "bring it back first", "the Kubernetes API does not answer, and a join token comes from there").briefly()
+	case own != nil && r.noUpgradeUnderWay().Ruling != Go:
+		return r.noUpgradeUnderWay()
+	case r.sponsorOf(own, step).K0s.ExternalPort:
+		return refuse(RefusedJoinBlocked, "take the port out of spec.api.externalAddress first",
+			"a token from %s would send it to the Kubernetes API, because spec.api.externalAddress has a port", r.sponsorOf(own, step).ID)
 	case leaver != nil:
 		return refuse(RefusedLeave, "finish that with remove-member, or "+unsetLeave, "%s was asked to leave, and k0s may do that meanwhile", leaver)
 	case r.joinCostsQuorum(h) && !step.Return.Outage:
@@ -92,6 +98,31 @@ func (r *roll) clusterCanTakeIn(h *cluster.Host, step Step) Decision {
 			"k0s %s joins as a voter at once, so from one voter to two there is no quorum until the join has worked", h.K0s.DiskVersion)
 	}
 	return proceed()
+}
+
+// sponsorOf returns the host that makes the join token. Every other member must be healthy.
+func (r *roll) sponsorOf(own *member, step Step) *cluster.Host {
+	if h := r.obs.Host(step.Helper); h != nil && step.Action != ActionMoveLeader {
+		return h
+	}
+	return r.helper(cmp.Or(own, &member{}).ID).host
+}
+
+// belongsHere keeps rejoin from a host that may have been listed by mistake, and
+// hold another cluster's newest data. A controller of ours that has founded a
+// cluster by accident still has a member or an object at its address, or has the
+// cluster ID that follows from it. This is asked at planning, since the play
+// itself removes that evidence.
+func (r *roll) belongsHere(h *cluster.Host) Decision {
+	hasObject := slices.ContainsFunc(r.objects(), func(o cluster.Object) bool {
+		return slices.ContainsFunc(addressesOf(h), func(address string) bool { return sameAddress(o.PeerAddress, address) })
+	})
+	foundedAnew := len(h.Etcd.Members) == 1 && (clusterIDOf(h) == r.identity.ClusterID || r.sharesCA(h))
+	if !slices.Contains(r.outsiders, h) || r.memberOn(h) != nil || hasObject || foundedAnew {
+		return proceed()
+	}
+	return refuse(RefusedSplit, "correct the inventory or, if its data is worth nothing, stop k0s there and move that away by hand",
+		"refusing to rejoin %s: it has another cluster's data, and nothing shows that it ever belonged to this one", h.ID)
 }
 
 // noRejoinUnfinished keeps one host after another across plans too: a fault
@@ -105,7 +136,7 @@ func (r *roll) noRejoinUnfinished(h *cluster.Host, step Step) Decision {
 		return refuse(RefusedJoinBlocked, "apply the earlier plan again, or wait ten minutes", "the token of an earlier rejoin is still out")
 	}
 	for _, other := range r.controllers() {
-		if r.leftOut(other) {
+		if r.leftOut(other) && r.belongsHere(other).Ruling == Go {
 			return refuse(RefusedJoinBlocked, fmt.Sprintf("first run `%s`, or take it out of the inventory", r.rejoinCommand(other)),
 				"%s has k0s installed and is no member", other.ID)
 		}

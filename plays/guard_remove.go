@@ -1,7 +1,9 @@
 package plays
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"net"
 	"slices"
 
@@ -36,11 +38,17 @@ func (r *roll) mayRemove(m *member) Decision {
 // is taken for a removal that will be refused.
 func (r *roll) judgeRemovalAhead(step Step, helper *member) Decision {
 	m := r.member(step.MemberID)
-	if m == nil {
+	switch {
+	case m == nil && r.confirmed:
+		return done(fmt.Sprintf("%s has left already", step.MemberID))
+	case m == nil:
 		return refuse(RefusedQuorum, "restore quorum first", "refusing to remove %s: no etcd lists it", step.MemberID).briefly()
 	}
 	if d := r.mayRemove(m); d.Ruling != Go {
 		return d
+	}
+	if d := r.noUpgradeUnderWay(); d.Ruling != Go {
+		return d.prefixed("refusing to remove %s", m)
 	}
 	if helper == nil || helper == m || helper.health != cluster.Healthy {
 		return refuse(RefusedUnseen, "bring that voter back, or make a new plan",
@@ -157,8 +165,12 @@ func pendingRemoval(r *roll, step Step) string {
 		return fmt.Sprintf("only %d of %s confirm the removal", t.Healthy, count(t.Voters, "survivor"))
 	}
 	for _, h := range r.outsiders {
-		if h.Etcd.CA == r.identity.CA && r.member(h.Etcd.Status.MemberID) != nil {
+		switch {
+		case !r.sharesCA(h):
+		case r.member(h.Etcd.Status.MemberID) != nil:
 			return fmt.Sprintf("%s lists other members than its peers do", h.ID)
+		case h.Etcd.StoredID == step.MemberID && clusterIDOf(h) == r.identity.ClusterID:
+			return "the removal is not yet in the survivors' database"
 		}
 	}
 	return ""
@@ -167,10 +179,22 @@ func pendingRemoval(r *roll, step Step) string {
 func projectRemoval(r *roll, step Step) {
 	for _, h := range r.holders {
 		h.K0s.MemberList = nil
+		removed := map[cluster.MemberID]bool{}
+		maps.Copy(removed, h.Etcd.Removed)
+		removed[step.MemberID] = true
+		h.Etcd.Removed = removed
 		h.Etcd.Members = slices.DeleteFunc(slices.Clone(h.Etcd.Members), func(m cluster.Member) bool { return m.ID == step.MemberID })
 	}
 	if m := r.member(step.MemberID); r.holds(m.host) {
-		m.host.Etcd.Running, m.host.Etcd.Linearizable = false, false
-		m.host.Etcd.Status, m.host.Etcd.Members = cluster.Status{}, nil
+		silence(m.host)
+		m.host.Etcd.StoredID = cmp.Or(m.host.Etcd.StoredID, m.ID)
 	}
+}
+
+// silence makes a host look as it does once its etcd has exited.
+func silence(h *cluster.Host) {
+	e := &h.Etcd
+	e.StoredID, e.StoredClusterID = ownID(h), clusterIDOf(h)
+	e.Running, e.Linearizable = false, false
+	e.Status, e.Members = cluster.Status{}, nil
 }

@@ -12,6 +12,9 @@ var curedByRestart = []Code{CRStatusNeverWritten, CRStatusStale, CRMissing, CRID
 
 func judgeRestart(r *roll, step Step) Decision {
 	m, h := r.member(step.MemberID), r.obs.Host(step.Host)
+	if m == nil && r.confirmed && !slices.Contains(step.Before.IDs(), step.MemberID) {
+		return skip("%s has left since", step.MemberID)
+	}
 	if m == nil || !r.holds(h) || m.host != h {
 		return refuse(RefusedUnseen, "let muster reach that host, or make a new plan",
 			"refusing to restart %s: it was not found on %s", step.MemberID, step.Host).briefly()
@@ -37,6 +40,11 @@ func (r *roll) mayRestart(m *member, allowOutage bool) Decision {
 	for _, guard := range []func(*member) Decision{r.restartSeesAll, r.restartSparesLeaves, r.restartComesBack, r.restartCures} {
 		if d := guard(m); d.Ruling != Go {
 			return d
+		}
+	}
+	for _, d := range []Decision{nextStartIsValid(m.host), r.noUpgradeUnderWay()} {
+		if d.Ruling != Go {
+			return d.prefixed("refusing to restart %s", m)
 		}
 	}
 	return r.mayStop(m, allowOutage)

@@ -1,6 +1,10 @@
 package plays
 
-import "muster/cluster"
+import (
+	"cmp"
+
+	"muster/cluster"
+)
 
 // judgeSetAside never takes data from under an etcd that runs.
 func judgeSetAside(r *roll, step Step) Decision {
@@ -11,6 +15,13 @@ func judgeSetAside(r *roll, step Step) Decision {
 		return r.mayTouchStopped(step)
 	}
 	m := r.member(step.MemberID)
+	if h := r.obs.Host(step.Host); step.Replacement != nil && m == nil && r.confirmed && h != nil && h.Failure == nil {
+		// Whoever removed the member, its data must go before etcd is deployed there again.
+		if r.expelled(h) {
+			return proceed()
+		}
+		return done("the old member's data is out of the way")
+	}
 	if step.Replacement == nil || m == nil || m.host == nil || m.host.ID != step.Host {
 		return refuse(RefusedUnseen, "let muster reach that host, or make a new plan", "refusing to move data on %s: it is not the member's host", step.Host).briefly()
 	}
@@ -29,6 +40,9 @@ func pathsToSetAside(r *roll, step Step) []string {
 	if h.Pod.Manifest != "" {
 		paths = append(paths, h.Pod.Manifest)
 	}
+	if h.Etcd.WALDir != "" {
+		paths = append(paths, h.Etcd.WALDir)
+	}
 	// The folder above may be a mount point.
 	if h.Etcd.HasData {
 		paths = append(paths, h.Etcd.DataDir+"/member")
@@ -45,23 +59,34 @@ func pendingSetAside(r *roll, step Step) string {
 
 // kubeletIdentity is what ties a kubelet to a name and to a CA.
 func kubeletIdentity(h *cluster.Host) []string {
-	return []string{h.K0s.DataDir + "/kubelet.conf", h.K0s.DataDir + "/kubelet/pki"}
+	return []string{h.K0s.DataDir + "/kubelet.conf", cmp.Or(h.K0s.KubeletDir, h.K0s.DataDir+"/kubelet") + "/pki"}
 }
 
 // k0sPathsToSetAside ends with the path whose absence shows that all have moved.
-func (r *roll) k0sPathsToSetAside(h *cluster.Host) []string {
-	member := h.Etcd.DataDir + "/member"
-	switch {
-	case h.Etcd.CA != "" && h.Etcd.CA != r.identity.CA:
-		return append(kubeletIdentity(h), member, h.K0s.DataDir+"/pki")
-	case h.Etcd.HasData || h.Etcd.Remains:
-		return []string{member}
+func (r *roll) k0sPathsToSetAside(h *cluster.Host) (paths []string) {
+	otherCA := h.Etcd.CA != "" && !r.sharesCA(h)
+	// Such a k0s would ignore its token, and found a cluster of one under the same CA.
+	caBarsJoin := (h.Etcd.CA != "" || h.K0s.HasCA) && !parseVersion(h.K0s.DiskVersion).joinsDespiteCA()
+	if otherCA {
+		paths = kubeletIdentity(h)
 	}
-	return nil
+	// etcd takes itself for an old member as long as it finds a write-ahead log.
+	if h.Etcd.WALDir != "" {
+		paths = append(paths, h.Etcd.WALDir)
+	}
+	if otherCA || h.Etcd.HasData || h.Etcd.Remains {
+		paths = append(paths, h.Etcd.DataDir+"/member")
+	}
+	if otherCA || caBarsJoin {
+		paths = append(paths, h.K0s.DataDir+"/pki")
+	}
+	return paths
 }
 
 func projectSetAside(r *roll, step Step) {
 	if h := r.obs.Host(step.Host); step.Return != nil {
-		h.Etcd.HasData, h.Etcd.Remains, h.Etcd.CA = false, false, ""
+		h.Etcd = cluster.Etcd{Access: h.Etcd.Access, Endpoint: h.Etcd.Endpoint, DataDir: h.Etcd.DataDir,
+			CAFile: h.Etcd.CAFile, CertFile: h.Etcd.CertFile, KeyFile: h.Etcd.KeyFile}
+		h.K0s.HasCA = false
 	}
 }

@@ -3,47 +3,154 @@ package plays
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"muster/cluster"
 )
 
-// A camp is a set of hosts that hold the same etcd cluster. There should be one.
-type camp struct {
+// A hostGroup is the listed hosts that have the data of one etcd cluster.
+// An inventory that is right has one group.
+type hostGroup struct {
 	// witness has the most trustworthy member list, if any host has a list.
 	witness *cluster.Host
 	hosts   []*cluster.Host
+	// claim is how many of the listed hosts the group accounts for.
+	claim int
 }
 
-func (c camp) size() int { return max(len(c.witness.Etcd.Members), len(c.hosts)) }
-
-// camps groups the hosts that have etcd data, the largest cluster first.
-func camps(obs *cluster.Observation) []camp {
-	var holders []*cluster.Host
+// groupHosts sorts the hosts that have etcd data into groups, and says which
+// group is the cluster: the first, unless contested is set.
+//
+// The inventory says which cluster is meant, so a group counts by the listed
+// hosts that it accounts for, and never by the length of its member list.
+// With h1, h2 and h3 listed:
+//
+//	h1 h2 h3 run together, and h4 is a stray from a cluster of five.
+//	  3 against 1: the three are the cluster.
+//	h1 was wiped and has founded a cluster of one. h2 still lists h1, h2 and h3,
+//	and h3 is out of reach.
+//	  1 against 3, since h2's list accounts for the other two.
+//	h1 runs alone, and h2 and h3 are stopped, with data that h1 knows nothing of.
+//	  Contested: h1 takes writes, and the real data may be on the other two.
+//	h1 runs alone, and its database records the removal of h2's and h3's members.
+//	  One group: the cluster has shrunk.
+func groupHosts(obs *cluster.Observation) (groups []hostGroup, contested bool) {
+	var dataHosts []*cluster.Host
 	for i := range obs.Hosts {
 		if h := &obs.Hosts[i]; h.Failure == nil && (h.Etcd.HasData || answers(h)) {
-			holders = append(holders, h)
+			dataHosts = append(dataHosts, h)
 		}
 	}
-	slices.SortStableFunc(holders, func(a, b *cluster.Host) int {
+	slices.SortStableFunc(dataHosts, func(a, b *cluster.Host) int {
 		return cmp.Or(
 			cmp.Compare(authority(b), authority(a)),
 			// The real cluster is asked first whether a stopped host is its own.
 			cmp.Compare(confirmedMembers(b), confirmedMembers(a)),
 			cmp.Compare(b.Etcd.Status.AppliedIndex, a.Etcd.Status.AppliedIndex))
 	})
-	var found []camp
-	for _, h := range holders {
-		i := slices.IndexFunc(found, func(c camp) bool { return sameCluster(c.witness, h) })
+	for _, h := range dataHosts {
+		i := slices.IndexFunc(groups, func(g hostGroup) bool { return g.includes(obs, h) })
 		if i < 0 {
-			i, found = len(found), append(found, camp{witness: h})
+			i = len(groups)
+			groups = append(groups, hostGroup{witness: h})
 		}
-		found[i].hosts = append(found[i].hosts, h)
+		groups[i].hosts = append(groups[i].hosts, h)
 	}
-	slices.SortStableFunc(found, func(a, b camp) int { return cmp.Compare(b.size(), a.size()) })
-	return found
+	if len(groups) < 2 {
+		return groups, false
+	}
+	for i := range groups {
+		groups[i].claim = groups[i].accountsFor(obs, groups)
+	}
+	slices.SortStableFunc(groups, func(a, b hostGroup) int { return cmp.Compare(b.claim, a.claim) })
+	working := slices.ContainsFunc(groups, func(g hostGroup) bool { return g.witness.Etcd.Linearizable })
+	contested = groups[0].claim == groups[1].claim || groups[0].silent() && working
+	if i := slices.IndexFunc(groups, hostGroup.silent); contested && i > 0 {
+		// All that may be done now is to start these hosts, so that they can speak.
+		groups[0], groups[i] = groups[i], groups[0]
+	}
+	return groups, contested
+}
+
+// silent reports whether no host of the group gave a member list.
+func (g hostGroup) silent() bool { return len(g.witness.Etcd.Members) == 0 }
+
+// accountsFor counts the group's own hosts, and those at the addresses of its
+// members. Sites may share private addresses, so a host that runs with peers
+// of its own is never counted for another group.
+func (g hostGroup) accountsFor(obs *cluster.Observation, groups []hostGroup) (hosts int) {
+	for i := range obs.Hosts {
+		h := &obs.Hosts[i]
+		spokenFor := slices.ContainsFunc(groups, func(other hostGroup) bool {
+			return len(other.witness.Etcd.Members) > 1 && slices.Contains(other.hosts, h)
+		})
+		if slices.Contains(g.hosts, h) || !spokenFor && g.hasMemberAt(h) {
+			hosts++
+		}
+	}
+	return hosts
+}
+
+func (g hostGroup) hasMemberAt(h *cluster.Host) bool {
+	return slices.ContainsFunc(g.witness.Etcd.Members, func(m cluster.Member) bool {
+		return (&member{Member: m}).at(addressesOf(h)...)
+	})
+}
+
+// includes reports whether h has the data of the group's cluster, at worst with
+// an older member list. IDs alone cannot tell: a wiped first controller comes
+// back with the same cluster ID, member ID and URL. It has a new CA unless only
+// etcd's folder was wiped, and it is always alone.
+func (g hostGroup) includes(obs *cluster.Observation, h *cluster.Host) bool {
+	witness := g.witness
+	switch theirs, its := clusterIDOf(witness), clusterIDOf(h); {
+	case !shareCA(witness, h), theirs != "" && its != "" && theirs != its:
+		return false
+	case witness.Etcd.Linearizable && h.Etcd.Linearizable:
+		return slices.Equal(identityOf(witness).IDs(), identityOf(h).IDs())
+	case listsItself(witness) && listsItself(h):
+		return (len(witness.Etcd.Members) == 1) == (len(h.Etcd.Members) == 1)
+	case g.silent(), slices.Contains(identityOf(witness).IDs(), ownID(h)):
+		return true
+	case witness.ID == obs.Objects.From && objectOfHost(obs.Objects.Items, h) != nil:
+		return true
+	}
+	for _, peer := range g.hosts {
+		if removed, known := peer.Etcd.Removed[ownID(h)]; known {
+			return removed
+		}
+	}
+	return len(witness.Etcd.Members) > 1 || ownID(h) == 0 && g.hasMemberAt(h)
+}
+
+// objectOfHost finds the EtcdMember that h's k0s wrote: by the ID in its data
+// or, where that is unknown, by its name.
+func objectOfHost(objects []cluster.Object, h *cluster.Host) *cluster.Object {
+	for i, o := range objects {
+		if o.MemberID != 0 && (o.MemberID == ownID(h) || ownID(h) == 0 && strings.EqualFold(o.Name, nextName(h))) {
+			return &objects[i]
+		}
+	}
+	return nil
+}
+
+// shareCA allows for a bundle, which OpenShift rotates one node after another.
+func shareCA(a, b *cluster.Host) bool {
+	return trusts(a, b.Etcd.CA) || slices.ContainsFunc(b.Etcd.OtherCAs, func(ca cluster.Fingerprint) bool { return trusts(a, ca) })
+}
+
+func trusts(h *cluster.Host, ca cluster.Fingerprint) bool {
+	return h.Etcd.CA == ca || slices.Contains(h.Etcd.OtherCAs, ca)
 }
 
 func answers(h *cluster.Host) bool { return h.Etcd.Status.MemberID != 0 }
+
+// ownID is the member that the host's etcd says it is, or that its data belongs to.
+func ownID(h *cluster.Host) cluster.MemberID { return cmp.Or(h.Etcd.Status.MemberID, h.Etcd.StoredID) }
+
+func clusterIDOf(h *cluster.Host) cluster.ID {
+	return cmp.Or(h.Etcd.Status.ClusterID, h.Etcd.StoredClusterID)
+}
 
 func authority(h *cluster.Host) int {
 	switch {
@@ -60,25 +167,6 @@ func confirmedMembers(h *cluster.Host) int {
 		return len(h.Etcd.Members)
 	}
 	return 0
-}
-
-// sameCluster reports whether h belongs to the witness's cluster, at worst
-// with an older member list. IDs alone cannot tell: a wiped first controller
-// comes back with the same cluster ID, member ID and URL. It has a new CA
-// unless only etcd's folder was wiped, and it is always alone.
-func sameCluster(witness, h *cluster.Host) bool {
-	w, e := witness.Etcd, h.Etcd
-	switch {
-	case w.CA != e.CA:
-		return false
-	case answers(witness) && answers(h) && w.Status.ClusterID != e.Status.ClusterID:
-		return false
-	case w.Linearizable && e.Linearizable:
-		return slices.Equal(identityOf(witness).IDs(), identityOf(h).IDs())
-	case listsItself(witness) && listsItself(h):
-		return (len(w.Members) == 1) == (len(e.Members) == 1)
-	}
-	return true
 }
 
 func listsItself(h *cluster.Host) bool {

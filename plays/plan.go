@@ -73,11 +73,14 @@ func PlanCluster(obs *cluster.Observation, requests ...Request) ClusterPlan {
 	p := &planner{roll: callRoll(detach(obs))}
 	p.plan = ClusterPlan{Name: obs.Name, Identity: p.identity, Steps: []Step{}, Refusals: []Refusal{}}
 	p.plan.Gaps = p.gapsFor(requests)
-	if p.contested {
-		p.refuse(p.refuseContested())
-		return p.plan
-	}
+	// A projection works on each machine once, and so forgets its other entries.
+	aliases := p.roll
 	for _, p.request = range requests {
+		if p.contested && (p.request.Play != RestoreQuorum || len(p.etcdDown()) == 0 || !p.groups[0].silent()) {
+			p.refuse(p.refuseContested())
+			continue
+		}
+		p.request.Host = aliases.firstEntry(p.request.Host)
 		p.request.AllowOutage = p.request.AllowOutage || obs.AllowOutage
 		if !p.runs(p.request.Play) {
 			p.refuse(p.refuseWrongPlay(p.request.Play))
@@ -101,6 +104,9 @@ func PlanCluster(obs *cluster.Observation, requests ...Request) ClusterPlan {
 		default:
 			p.refuse(refuse(RefusedWrongPlay, fmt.Sprintf("use one of %v", Plays()), "there is no play %q", p.request.Play))
 		}
+	}
+	if len(p.plan.Steps)+len(p.plan.Refusals) == 0 {
+		p.noteOtherFaults(requests)
 	}
 	return p.plan
 }

@@ -3,6 +3,7 @@ package plays
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"muster/cluster"
@@ -25,9 +26,11 @@ type Return struct {
 // HostsCalled lists the controllers that a host's ID, address or name designates.
 func HostsCalled(obs *cluster.Observation, designation string) []cluster.HostID {
 	var found []cluster.HostID
-	for _, h := range callRoll(obs).controllers() {
-		if string(h.ID) == designation || sameAddress(h.Address, designation) || sameAddress(h.Hostname, designation) {
-			found = append(found, h.ID)
+	r := callRoll(obs)
+	for _, h := range obs.Hosts {
+		called := string(h.ID) == designation || sameAddress(h.Address, designation) || sameAddress(h.Hostname, designation)
+		if id := r.firstEntry(h.ID); called && !h.Worker && !slices.Contains(found, id) {
+			found = append(found, id)
 		}
 	}
 	return found
@@ -75,9 +78,11 @@ func (p *planner) rejoinHost(h *cluster.Host) {
 		back.DrainSeconds = cmp.Or(p.request.DrainSeconds, defaultDrainSeconds)
 	}
 	base := Step{Host: h.ID, Finding: p.request.Finding, Return: back, Before: p.expected()}
-	if d := p.mayRejoin(base); d.Ruling != Go {
-		p.refuse(d)
-		return
+	for _, d := range []Decision{p.mayRejoin(base), p.belongsHere(h)} {
+		if d.Ruling != Go {
+			p.refuse(d)
+			return
+		}
 	}
 	if old != nil {
 		base.MemberID = old.ID
@@ -180,7 +185,7 @@ func (p *planner) noteReturn(back *Return, was *cluster.Host) {
 		p.note("k0s %s joins as a voter at once. From one voter to two, there is no quorum until the new one runs; "+
 			"if it never does, only a restore brings the cluster back.", was.K0s.DiskVersion)
 	}
-	if back.CA != "" && back.CA != p.identity.CA {
+	if back.CA != "" && !p.sharesCA(was) {
 		p.note("WARNING: %s has another cluster's CA and data, which are set aside. Make sure that no other cluster counts on it.", was.ID)
 	}
 	if was.CloudInit && was.Hostname != back.Hostname {

@@ -16,9 +16,15 @@ func Candidates(obs *cluster.Observation, designation string) []cluster.Member {
 	r := callRoll(obs)
 	id, _ := cluster.ParseMemberID(designation)
 	var found []cluster.Member
-	for _, m := range r.members {
-		if m.ID == id || m.Started() && strings.EqualFold(m.Name, designation) ||
-			m.at(designation) || slices.Contains(m.PeerURLs, designation) {
+	members := r.members
+	for i := 0; r.contested && i < len(r.groups); i++ {
+		for _, m := range r.groups[i].witness.Etcd.Members {
+			members = append(members, &member{Member: m})
+		}
+	}
+	for _, m := range members {
+		named := m.ID == id || m.Started() && strings.EqualFold(m.Name, designation) || m.at(designation) || slices.Contains(m.PeerURLs, designation)
+		if named && !slices.ContainsFunc(found, func(other cluster.Member) bool { return other.ID == m.ID }) {
 			found = append(found, m.Member)
 		}
 	}

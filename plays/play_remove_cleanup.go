@@ -15,12 +15,15 @@ type leftovers struct {
 	host *cluster.Host
 	// name is empty if the member never started, and so made no objects.
 	name    string
+	address string
 	objects []cluster.Object
+	// nameShared is set if a member that stays has the same name.
+	nameShared bool
 }
 
 func (r *roll) leftoversOf(m *member) leftovers {
 	l := r.departed(m.ID)
-	l.host, l.name = m.host, m.objectName()
+	l.host, l.name, l.address = m.host, m.objectName(), m.PeerAddress()
 	if own, ok := r.ownObject(m); ok && own.MemberID == 0 {
 		l.objects = append(l.objects, own)
 	}
@@ -34,11 +37,11 @@ func (r *roll) departed(id cluster.MemberID) leftovers {
 		if o.MemberID != id {
 			continue
 		}
-		l.objects, l.name = append(l.objects, o), o.Name
-		for _, h := range r.holders {
-			if r.expelled(h) && strings.EqualFold(nextName(h), o.Name) {
-				l.host = h
-			}
+		l.objects, l.name, l.address = append(l.objects, o), o.Name, o.PeerAddress
+	}
+	for _, h := range r.holders {
+		if r.expelled(h) && (ownID(h) == id || ownID(h) == 0 && l.name != "" && strings.EqualFold(nextName(h), l.name)) {
+			l.host = h
 		}
 	}
 	return l
@@ -47,6 +50,7 @@ func (r *roll) departed(id cluster.MemberID) leftovers {
 // retire cleans up after a member that is not coming back.
 func (p *planner) retire(l leftovers, finding Code) {
 	if p.cleanUpAfter(l, Step{Finding: finding}); l.name != "" && p.helper(l.id) != nil {
+		l.nameShared = len(p.bearers(l.nodeName())) > 0
 		p.plan.LeftToDo = append(p.plan.LeftToDo, l.leftToDo()...)
 	}
 }
@@ -108,12 +112,30 @@ func (l leftovers) lease() string {
 	return leasePrefix + l.hostname()
 }
 
+// leftToDo names the host with its address, since another may bear the same name.
 func (l leftovers) leftToDo() []string {
 	var todo []string
-	if l.host == nil || l.host.K0s.Version == "" || l.host.K0s.Workloads {
-		todo = append(todo, fmt.Sprintf("If %s was also a worker, drain and delete its Node.", l.nodeName()))
+	host := l.hostname()
+	switch {
+	case l.host != nil && l.host.Failure == nil:
+		host = nameOf(l.host)
+	case l.host != nil:
+		host = fmt.Sprintf("%s (%s)", host, l.host.ID)
+	case l.address != "":
+		host = fmt.Sprintf("%s (%s)", host, l.address)
 	}
-	return append(todo,
-		fmt.Sprintf("Nothing on %s is wiped: run `k0s reset` there, or `mkectl node remove` on MKE.", l.hostname()),
-		fmt.Sprintf("Take %s out of the load balancer and the inventory.", l.hostname()))
+	if l.nameShared {
+		todo = append(todo, fmt.Sprintf("Leave the Node %s alone: a controller that stays has that name too.", l.nodeName()))
+	} else if l.host == nil || l.host.K0s.Version == "" || l.host.K0s.Workloads {
+		todo = append(todo, fmt.Sprintf("If %s was also a worker, drain and delete its Node.", host))
+	}
+	switch {
+	case l.host == nil || l.host.Failure != nil:
+		todo = append(todo, fmt.Sprintf("Should %s ever come back, keep k0s from starting there. On MKE, run `mkectl node remove`.", host))
+	case l.host.Distribution == cluster.K0s:
+		todo = append(todo, fmt.Sprintf("Nothing on %s is wiped: run `k0s reset` there, or `mkectl node remove` on MKE.", host))
+	default:
+		todo = append(todo, "On MKE, run `mkectl node remove` too.")
+	}
+	return append(todo, fmt.Sprintf("Take %s out of the load balancer and the inventory.", host))
 }

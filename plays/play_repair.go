@@ -21,11 +21,17 @@ func (p *planner) repair() {
 	for _, f := range p.findings(Version{}) {
 		switch {
 		case slices.Contains([]Code{MemberGhost, MemberUnstarted, LeavePending}, f.Code):
-			p.note("%s has %s, which is removed only by name: %s", f.Subject, f.Code, cmp.Or(f.Command, f.Remedy))
+			p.note("%s has %s, which is removed only by name: %s", f.Subject, f.Code, p.wayOut(f))
 		case !p.runs(RepairCR) && f.Severity == Critical || f.Code == MachineConfigDegraded || f.Code == MachineConfigDesiredMissing:
-			p.note("%s has %s, which repair does not touch. %s", f.Subject, f.Code, cmp.Or(f.Command, f.Remedy))
+			p.note("%s has %s, which repair does not touch. %s", f.Subject, f.Code, p.wayOut(f))
 		}
 	}
+}
+
+// wayOut is for a finding whose cure is another play than repair.
+func (r *roll) wayOut(f Finding) string {
+	f = r.offer([]Finding{f})[0]
+	return cmp.Or(f.Command, f.Remedy)
 }
 
 // repairK0s keeps an order: a duplicate's spec.leave is defused before a start
@@ -45,8 +51,8 @@ func (p *planner) repairK0s() {
 	}))
 	p.repairByRemoval()
 	for _, h := range p.controllers() {
-		if p.expelled(h) && h.Service.Active {
-			p.try(Step{Action: ActionStop, Host: h.ID, Finding: RemovedMemberRunning, Reason: "k0s still runs there, and its member was removed"})
+		if p.expelled(h) && (h.Service.Active || h.Service.Enabled) {
+			p.try(Step{Action: ActionStop, Host: h.ID, Finding: RemovedMemberRunning, Reason: "its member was removed, and k0s still runs there or would at the next boot"})
 		}
 	}
 	p.restartForObjects()

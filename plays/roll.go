@@ -11,7 +11,11 @@ import (
 
 // A roll is an observation with hosts, members and objects joined.
 type roll struct {
+	// obs has each machine once. listed has every entry of the inventory, and
+	// aliases leads from a machine's later entries to its first.
 	obs      *cluster.Observation
+	listed   []cluster.Host
+	aliases  map[cluster.HostID]cluster.HostID
 	identity cluster.Identity
 	// members is empty if no etcd gave a list.
 	members []*member
@@ -23,7 +27,9 @@ type roll struct {
 	// holders have this cluster's data; outsiders have another's.
 	holders, outsiders []*cluster.Host
 	// contested is set if the outsiders have as good a claim to be the cluster.
+	// There are then no members, since neither side's list can be relied on.
 	contested bool
+	groups    []hostGroup
 }
 
 type member struct {
@@ -37,16 +43,20 @@ type member struct {
 }
 
 func callRoll(obs *cluster.Observation) *roll {
-	r := &roll{obs: obs}
-	found := camps(obs)
-	if len(found) == 0 {
+	r := &roll{listed: obs.Hosts}
+	r.obs, r.aliases = withoutAliases(obs)
+	r.groups, r.contested = groupHosts(r.obs)
+	if len(r.groups) == 0 {
 		return r
 	}
-	witness := found[0].witness
-	r.holders = found[0].hosts
-	for _, other := range found[1:] {
+	witness := r.groups[0].witness
+	r.holders = r.groups[0].hosts
+	for _, other := range r.groups[1:] {
 		r.outsiders = append(r.outsiders, other.hosts...)
-		r.contested = r.contested || other.size() >= found[0].size()
+	}
+	if r.contested {
+		r.identity.CA = witness.Etcd.CA
+		return r
 	}
 	r.identity = identityOf(witness)
 	r.confirmed = witness.Etcd.Linearizable
@@ -67,18 +77,37 @@ func callRoll(obs *cluster.Observation) *roll {
 }
 
 // seatMembers ties each member to a host, by the strongest evidence first.
+// What a host says of itself goes before what the inventory says of it.
+//
+// Say that 192.0.2.1 is out of reach, and that the same machine answers under an
+// alias, with its etcd stopped. The inventory's address would tie the member to
+// the entry that said nothing, and the alias would pass for a removed host.
 func (r *roll) seatMembers() {
-	silent := func(h *cluster.Host) bool { return !r.holds(h) || !answers(h) }
+	// A host whose data belongs to one member is the home of no other that has ever run.
+	open := func(m *member, h *cluster.Host) bool {
+		return !r.holds(h) || !answers(h) && (ownID(h) == 0 || !m.Started())
+	}
+	byOwnAddress := func(m *member, h *cluster.Host) bool {
+		return open(m, h) && m.at(h.K0s.PeerAddress, h.K0s.ConfiguredPeerAddress, h.Pod.PeerAddress)
+	}
+	byInterface := func(m *member, h *cluster.Host) bool {
+		return open(m, h) && m.at(h.Addresses...) && !m.at(h.K0s.FloatingAddresses...)
+	}
+	byInventory := func(m *member, h *cluster.Host) bool { return open(m, h) && m.at(h.PrivateAddress, h.Address) }
 	for _, fits := range []func(*member, *cluster.Host) bool{
 		func(m *member, h *cluster.Host) bool { return r.holds(h) && h.Etcd.Status.MemberID == m.ID },
 		func(m *member, h *cluster.Host) bool {
-			return silent(h) && m.at(h.K0s.PeerAddress, h.K0s.ConfiguredPeerAddress, h.Pod.PeerAddress, h.PrivateAddress, h.Address)
+			return r.holds(h) && ownID(h) == m.ID && (h.Etcd.Running || byOwnAddress(m, h))
 		},
-		func(m *member, h *cluster.Host) bool {
-			return silent(h) && m.at(h.Addresses...) && !m.at(h.K0s.FloatingAddresses...)
-		},
+		func(m *member, h *cluster.Host) bool { return r.holds(h) && ownID(h) == m.ID },
+		func(m *member, h *cluster.Host) bool { return r.holds(h) && byOwnAddress(m, h) },
+		func(m *member, h *cluster.Host) bool { return r.holds(h) && byInterface(m, h) },
+		byOwnAddress,
+		byInterface,
+		func(m *member, h *cluster.Host) bool { return h.Failure == nil && byInventory(m, h) },
 		// A stopped host whose address has drifted must not pass for a removed one.
-		func(m *member, h *cluster.Host) bool { return r.holds(h) && !answers(h) && m.Name == nextName(h) },
+		func(m *member, h *cluster.Host) bool { return r.holds(h) && ownID(h) == 0 && m.Name == nextName(h) },
+		byInventory,
 	} {
 		for _, m := range r.members {
 			for i := range r.obs.Hosts {
@@ -94,6 +123,12 @@ func (r *roll) seatMembers() {
 func (m *member) at(addresses ...string) bool {
 	own := m.PeerAddress()
 	return slices.ContainsFunc(addresses, func(a string) bool { return sameAddress(own, a) })
+}
+
+// addressesOf lists every address at which the host's member may be known.
+func addressesOf(h *cluster.Host) []string {
+	own := slices.DeleteFunc(slices.Clone(h.Addresses), func(a string) bool { return slices.Contains(h.K0s.FloatingAddresses, a) })
+	return append(own, h.K0s.PeerAddress, h.K0s.ConfiguredPeerAddress, h.Pod.PeerAddress, h.PrivateAddress, h.Address)
 }
 
 func sameAddress(a, b string) bool {
@@ -201,17 +236,35 @@ func (r *roll) etcdDown() []*cluster.Host {
 	return down
 }
 
-// expelled reports whether h has this cluster's data, though a quorum says
-// that no member lives there.
-func (r *roll) expelled(h *cluster.Host) bool {
-	return r.confirmed && r.holds(h) && r.memberOn(h) == nil
+// possibleMember returns the member that h may be, though none was tied to it.
+// It is nil only if something shows that h is none: the ID in its data, or else
+// its object, or that every member is accounted for elsewhere.
+func (r *roll) possibleMember(h *cluster.Host) *member {
+	if !r.holds(h) || r.memberOn(h) != nil {
+		return nil
+	}
+	if id := ownID(h); id != 0 {
+		return r.member(id)
+	}
+	if o := objectOfHost(r.objects(), h); o != nil && r.member(o.MemberID) == nil {
+		return nil
+	}
+	return r.first(func(m *member) bool {
+		elsewhere := r.holds(m.host) && ownID(m.host) == m.ID || m.heard && !h.Etcd.Running
+		return m.Started() && !elsewhere && (m.host == nil || m.at(addressesOf(h)...) || m.Name == nextName(h))
+	})
 }
 
-// leftOut reports whether h is set up as a k0s controller, though a quorum says
-// that no member lives there.
-func (r *roll) leftOut(h *cluster.Host) bool {
-	return r.confirmed && h.Service.Init != "" && r.memberOn(h) == nil
+// noMemberOn reports whether a quorum's list shows that no member lives on h.
+func (r *roll) noMemberOn(h *cluster.Host) bool {
+	return r.confirmed && h != nil && h.Failure == nil && r.memberOn(h) == nil && r.possibleMember(h) == nil
 }
+
+// expelled reports whether h has this cluster's data, and its member was removed.
+func (r *roll) expelled(h *cluster.Host) bool { return r.holds(h) && r.noMemberOn(h) }
+
+// leftOut reports whether h is set up as a k0s controller, and is no member.
+func (r *roll) leftOut(h *cluster.Host) bool { return h.Service.Init != "" && r.noMemberOn(h) }
 
 // nextName is the name that the host's etcd would take if it started now.
 func nextName(h *cluster.Host) string { return cmp.Or(h.K0s.MemberName, h.Pod.MemberName, h.Hostname) }

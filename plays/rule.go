@@ -83,7 +83,7 @@ func ruleFor(action Action) (rule, bool) {
 		ActionRestart:      {judge: judgeRestart, pending: pendingRestart, project: projectRestart, command: restartCommand},
 		ActionStart:        {judge: judgeStart, pending: pendingStart, project: projectStart, command: restartCommand},
 		ActionAwaitMembers: awaitRule(pendingAwait, projectAwait),
-		ActionDeleteObject: {judge: judgeDelete, pending: pendingDelete, project: projectDelete, args: deleteArgs, command: deleteCommand},
+		ActionDeleteObject: {judge: judgeDelete, pending: pendingDelete, project: projectDelete, command: deleteCommand},
 		ActionSetAside:     {judge: judgeSetAside, pending: pendingSetAside, project: projectSetAside, args: pathsToSetAside, command: setAsideCommand},
 
 		ActionCheckJoin: rejoinRule(rule{judge: judgeCheckJoin, command: described("df on the data directory; a connection to each port, from each side")}),

@@ -21,6 +21,10 @@ type Standing struct {
 	// Disputed is set if two sources list different members, as they briefly do
 	// while the membership changes.
 	Disputed bool
+	// Strangers are the members whose data lies on silent hosts, and that an etcd
+	// with quorum does not list, by the host of that etcd. Whether it has removed
+	// them belongs in the observation: if not, they are of another cluster.
+	Strangers map[cluster.HostID][]cluster.MemberID
 	// Troubled are the OpenShift nodes whose machine config needs a closer look,
 	// each with its host if muster reached that.
 	Troubled []TroubledNode
@@ -35,12 +39,12 @@ type TroubledNode struct {
 // StandingOf reads the membership from an observation.
 func StandingOf(obs *cluster.Observation) Standing {
 	r := callRoll(obs)
-	s, t := Standing{Identity: r.identity, Troubled: r.troubled()}, r.tally()
+	s, t := Standing{Identity: r.identity, Troubled: r.troubled(), Strangers: r.strangers()}, r.tally()
 	if t.Voters == 0 {
 		t.Voters = len(r.controllers())
 	}
 	s.Quorum = t.Quorum()
-	s.Disputed = r.disputedList() != "" || slices.ContainsFunc(r.outsiders, func(h *cluster.Host) bool { return h.Etcd.CA == r.identity.CA })
+	s.Disputed = r.disputedList() != "" || slices.ContainsFunc(r.outsiders, r.sharesCA)
 	for _, m := range r.members {
 		if m.health != cluster.Healthy {
 			s.Absent = append(s.Absent, m.Member)
@@ -51,9 +55,29 @@ func StandingOf(obs *cluster.Observation) Standing {
 		if m != nil && m.health == cluster.Healthy {
 			s.Witnesses = append(s.Witnesses, h.ID)
 		}
-		if r.holds(h) && (len(r.members) == 0 || m != nil && !m.Learner) {
+		if r.holds(h) && (len(r.members) == 0 || m != nil && !m.Learner) || r.contested && slices.Contains(r.outsiders, h) {
 			s.Seats = append(s.Seats, h.ID)
 		}
 	}
 	return s
+}
+
+func (r *roll) sharesCA(h *cluster.Host) bool {
+	return slices.ContainsFunc(r.holders, func(holder *cluster.Host) bool { return shareCA(holder, h) })
+}
+
+func (r *roll) strangers() (strangers map[cluster.HostID][]cluster.MemberID) {
+	for _, g := range r.groups {
+		for i := 0; g.witness.Etcd.Linearizable && i < len(r.obs.Hosts); i++ {
+			h := &r.obs.Hosts[i]
+			if h.Etcd.StoredID == 0 || !shareCA(g.witness, h) || slices.Contains(identityOf(g.witness).IDs(), h.Etcd.StoredID) {
+				continue
+			}
+			if strangers == nil {
+				strangers = map[cluster.HostID][]cluster.MemberID{}
+			}
+			strangers[g.witness.ID] = append(strangers[g.witness.ID], h.Etcd.StoredID)
+		}
+	}
+	return strangers
 }

@@ -48,6 +48,11 @@ func (v Version) matchesByID() bool { return v.from(36, 1) || v.minor == 35 && v
 // joinsAsLearner: before this, a join adds a voter before its etcd has started.
 func (v Version) joinsAsLearner() bool { return v.matchesByID() }
 
+// joinsDespiteCA: before this, k0s skips the join if pki/ca.crt and ca.key exist.
+func (v Version) joinsDespiteCA() bool {
+	return v.from(30, 5) || v.minor == 29 && v.patch >= 9 || v.minor == 28 && v.patch >= 14
+}
+
 func (v Version) writesObjects() bool { return v.from(30, 0) }
 
 // lowersObjectNames: before this, Kubernetes rejects a mixed-case host's object.

@@ -7,17 +7,20 @@ import (
 	"syscall"
 )
 
-// Main runs muster as the process, and returns its exit status. The first
-// interrupt asks it to stop; a second one is left to end it at once.
+// Main runs muster as the process, and returns its exit status. An interrupt or
+// a hang-up asks it to stop. Only a second interrupt ends it at once: a terminal
+// that closes sends two hang-ups, the shell's and the kernel's, and nobody meant either.
 func Main() int {
-	// A closed pipe or terminal must not end a repair in mid-step.
+	// A closed pipe must not end a repair in mid-step.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	interrupted, stopListening := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stopListening()
+	context.AfterFunc(interrupted, stopListening)
+	ctx := interrupted
 	if !signal.Ignored(syscall.SIGHUP) {
-		signals = append(signals, syscall.SIGHUP)
+		var stop context.CancelFunc
+		ctx, stop = signal.NotifyContext(interrupted, syscall.SIGHUP)
+		defer stop()
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), signals...)
-	defer stop()
-	context.AfterFunc(ctx, stop)
 	return int(Run(ctx, os.Args[1:], Streams{os.Stdin, os.Stdout, os.Stderr}))
 }

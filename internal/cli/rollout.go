@@ -28,7 +28,7 @@ func (f *applyFlags) register(a *app, cmd *cobra.Command, formats []report.Forma
 	parsedFlag(cmd, &f.rollout.Canary, "canary", "number", "clusters to change with success, one by one, before the rest", numberFrom(0))
 	parsedFlag(cmd, &f.rollout.Serial, "serial", "number", "clusters to change at once (default 1)", numberFrom(1))
 	parsedFlag(cmd, &f.rollout.MaxFailures, "max-failures", "number", "clusters that may fail before no more are begun (default 0)", numberFrom(0))
-	parsedFlag(cmd, &f.rollout.Wait, "wait", "time", "limit for a machine to be replaced or to reboot (default 45m), or for a join (default 3m)", durationFrom(time.Second))
+	parsedFlag(cmd, &f.rollout.Wait, "wait", "time", "limit for a machine to be replaced or to reboot (default 45m), or for k0s to start (default 3m)", durationFrom(time.Second))
 	outputFlag(cmd, &f.format, formats)
 	f.connectFlags.register(a, cmd)
 }
@@ -71,22 +71,25 @@ func (f *applyFlags) carryOut(ctx context.Context, a *app, reach *agent.Agent, p
 	stopped := result.Count(agent.Stopped) > 0 || result.Interrupted && result.Count(agent.Applied) > 0
 	a.raise(stopped, ExitStopped)
 	a.raise(result.Count(agent.Refused) > 0, ExitRefused)
-	a.raise(result.Interrupted || result.Count(agent.Unreachable) > 0, ExitIncomplete)
-	a.judgePlan(plan)
-	err = report.Result(a.Out, result, f.format)
+	a.raise(plan.Refused(), ExitRefused)
+	a.raise(result.Interrupted || unseen(result) != "", ExitIncomplete)
+	// The exit status is about the clusters. A reader that has gone away changes nothing there.
+	if err := report.Result(a.Out, result, f.format); err != nil {
+		a.warn(fmt.Sprintf("the receipt could not be written (%v); it is in the journal, under %s", err, f.rollout.StateDir))
+	}
 	if stopped || result.Count(agent.Unreachable)+result.Count(agent.NotAttempted) > 0 {
 		a.suggest("To resume: ", "apply", slices.Concat([]string{path, "--digest", string(plan.Digest)}, f.repeatable()))
 	}
 	if a.exit == ExitIncomplete && !result.Interrupted {
-		a.suggest(fmt.Sprintf("Not fully seen, hence exit 4: %s. To see why: ", unseen(plan, result)), "audit", f.repeatable())
+		a.suggest(fmt.Sprintf("Not fully seen, hence exit 4: %s. To see why: ", unseen(result)), "audit", f.repeatable())
 	}
-	return err
+	return nil
 }
 
-func unseen(plan *agent.Plan, result *agent.Result) string {
+func unseen(result *agent.Result) string {
 	var names []string
-	for i, c := range plan.Clusters {
-		if len(c.Gaps) > 0 || result.Clusters[i].Outcome == agent.Unreachable {
+	for _, c := range result.Clusters {
+		if len(c.Gaps) > 0 || c.Outcome == agent.Unreachable {
 			names = append(names, string(c.Name))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -133,7 +134,7 @@ func (a *app) logRound(last *agent.Audit, round agent.Round) {
 		return
 	}
 	if round.LoadError != nil {
-		a.log.Error("keeping the last good inventory", "error", cluster.Printable(round.LoadError.Error()))
+		a.log.Error("keeping the last good inventory", "error", cluster.Printable(strings.ReplaceAll(round.LoadError.Error(), "\n", "; ")))
 	}
 	if last == nil {
 		last = &agent.Audit{}

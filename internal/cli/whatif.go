@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -20,7 +21,8 @@ func (a *app) whatIf() *cobra.Command {
 		Long: `Say which clusters lose quorum if the given hosts go down together. With
 --batches, split those hosts, or all, into the fewest safe reboot batches.
 
-Exits 3 if a cluster would lose quorum, and otherwise 4 if that cannot be told.`,
+Exits 3 if a cluster would lose quorum or a finding forbids a reboot, and
+otherwise 4 if that cannot be told.`,
 		Example: `  muster what-if --down 192.0.2.11 --down cp-7 -i fleet.yaml
   muster what-if --down rack=b -i fleet.yaml
   muster what-if --batches -i fleet.yaml -o json`,
@@ -43,6 +45,7 @@ Exits 3 if a cluster would lose quorum, and otherwise 4 if that cannot be told.`
 				return err
 			}
 			a.raise(whatIf.Count(agent.LosesQuorum) > 0, ExitFindings)
+			a.raise(slices.ContainsFunc(whatIf.Unsafe, func(h agent.BatchHost) bool { return h.Finding != "" }), ExitFindings)
 			a.raise(whatIf.Count(agent.FateUnknown) > 0, ExitIncomplete)
 			return report.WhatIf(a.Out, whatIf, format)
 		},

@@ -75,7 +75,12 @@ func rank(audit *agent.Audit, all bool) (rows [][]string, summary string) {
 	}
 	total, parts := 0, []string{}
 	for _, s := range slices.Sorted(maps.Keys(well)) {
-		total, parts = total+well[s], append(parts, strings.Replace(fmt.Sprintf("%d %s", well[s], s.phrase()), " no etcd", " with no etcd", 1))
+		phrase := s.phrase()
+		if s >= noEtcd {
+			phrase = "with " + phrase
+		}
+		total += well[s]
+		parts = append(parts, fmt.Sprintf("%d %s", well[s], phrase))
 	}
 	return rows, fmt.Sprintf("Healthy: %s (%s).", Count(total, "cluster"), strings.Join(parts, ", "))
 }

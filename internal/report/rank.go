@@ -21,6 +21,7 @@ const (
 	quorumLost       standing = -2
 	toleranceUnknown standing = -1
 	noEtcd           standing = 1000
+	externalEtcd     standing = 1001
 )
 
 func standingOf(c plays.Diagnosis) standing {
@@ -29,6 +30,8 @@ func standingOf(c plays.Diagnosis) standing {
 		return quorumLost
 	case c.Tolerates != nil:
 		return standing(*c.Tolerates)
+	case c.Complete && c.ExternalEtcd:
+		return externalEtcd
 	case c.Complete:
 		return noEtcd
 	}
@@ -43,6 +46,8 @@ func (s standing) String() string {
 		return "unknown"
 	case noEtcd:
 		return "no etcd"
+	case externalEtcd:
+		return "not audited"
 	}
 	return strconv.Itoa(int(s))
 }
@@ -55,6 +60,8 @@ func (s standing) phrase() string {
 		return "tolerance unknown"
 	case noEtcd:
 		return "no etcd to audit"
+	case externalEtcd:
+		return "external etcd, which was not audited"
 	case 0:
 		return "can take no failure"
 	}
@@ -102,10 +109,13 @@ func headline(c plays.Diagnosis) string {
 	return strings.Join(facts, ", ")
 }
 
-// nextCommand is the one thing to type for a cluster. Voters are started before
-// anything else, since every other cure needs them.
+// nextCommand is the one thing to type for a cluster: the cure for a finding of
+// the worst severity. Voters are started before anything else, since every other
+// cure needs them. A command for a lesser finding would distract from the worst.
 func nextCommand(c plays.Diagnosis, flags []string) string {
-	open := slices.DeleteFunc(slices.Clone(c.Findings), func(f plays.Finding) bool { return f.Ignored != "" || f.Severity == plays.Info })
+	open := slices.DeleteFunc(slices.Clone(c.Findings), func(f plays.Finding) bool {
+		return f.Ignored != "" || f.Severity == plays.Info || f.Severity != worst(c)
+	})
 	for _, wanted := range []string{string(plays.RestoreQuorum), "muster"} {
 		if i := slices.IndexFunc(open, func(f plays.Finding) bool { return strings.Contains(f.Command, wanted+" ") }); i >= 0 {
 			return strings.TrimSpace(open[i].Command + " " + shellescape.QuoteCommand(flags))

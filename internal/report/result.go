@@ -37,6 +37,9 @@ func Result(w io.Writer, result *agent.Result, format Format) error {
 			p.say(2, bad, "%s", sentence(c.Message))
 		}
 		p.refusals(c.Refusals)
+		for _, gap := range c.Gaps {
+			p.say(2, doubtful, "Not seen: %s.", gap)
+		}
 		p.leftToDo(c.LeftToDo)
 	}
 	var parts []string

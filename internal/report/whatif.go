@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 
 	"muster/agent"
+	"muster/plays"
 )
 
 // WhatIf writes what would become of the fleet.
@@ -36,8 +39,16 @@ func WhatIf(w io.Writer, whatIf *agent.WhatIf, format Format) error {
 	for i, batch := range whatIf.Batches {
 		p.batch(fmt.Sprintf("Batch %d", i+1), batch)
 	}
-	if len(whatIf.Unsafe) > 0 {
-		p.batch("In no batch, because their cluster cannot spare them", whatIf.Unsafe)
+	byFinding := map[plays.Code][]agent.BatchHost{}
+	for _, h := range whatIf.Unsafe {
+		byFinding[h.Finding] = append(byFinding[h.Finding], h)
+	}
+	for _, code := range slices.Sorted(maps.Keys(byFinding)) {
+		if code == "" {
+			p.batch("In no batch, because their cluster cannot spare them", byFinding[code])
+		} else {
+			p.batch(fmt.Sprintf("In no batch until %s is cured", code), byFinding[code])
+		}
 	}
 	p.gap()
 	p.say(0, strong, "%s affected: %d would have no quorum, %d would keep it, %d unknown.", Count(len(whatIf.Clusters), "cluster"),

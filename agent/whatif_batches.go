@@ -1,0 +1,94 @@
+package agent
+
+import (
+	"slices"
+
+	"muster/cluster"
+	"muster/plays"
+)
+
+// A reboot is one machine that is to go down, however often it is listed.
+type reboot struct {
+	BatchHost
+	unsafe bool
+	// votesIn has an entry for each cluster in which the machine has a healthy vote.
+	votesIn []*allowance
+}
+
+// An allowance counts, batch by batch, the votes that a cluster gives up.
+type allowance struct {
+	spare int
+	taken map[int]int
+}
+
+type rebootList struct {
+	inOrder   []*reboot
+	byMachine map[machine]*reboot
+}
+
+func (l *rebootList) add(c plays.Diagnosis, fate Fate, hosts []plays.HostReport, votes []cluster.HostID, spare int) {
+	allowed := &allowance{spare: spare, taken: map[int]int{}}
+	for _, h := range hosts {
+		r := l.byMachine[machineOf(c, h)]
+		if r == nil {
+			r = &reboot{BatchHost: BatchHost{Cluster: c.Name, Host: h.ID, Hostname: h.Hostname}}
+			l.byMachine[machineOf(c, h)] = r
+			l.inOrder = append(l.inOrder, r)
+		}
+		if fate != KeepsQuorum {
+			r.unsafe = true
+		} else if code := forbidsReboot(c, h.ID); code != "" {
+			r.unsafe, r.Finding = true, code
+		}
+		if slices.Contains(votes, h.ID) {
+			r.votesIn = append(r.votesIn, allowed)
+		}
+	}
+}
+
+// forbidsReboot returns the finding, if any, for which a host must not be
+// restarted. An ignore rule does not make a reboot safe.
+func forbidsReboot(c plays.Diagnosis, host cluster.HostID) plays.Code {
+	for _, f := range c.Findings {
+		switch f.Code {
+		case plays.CorruptedRemoval, plays.ConfigInvalid, plays.PeerAddressDrift, plays.HostnameDrift, plays.SplitCluster:
+			if f.Host == host {
+				return f.Code
+			}
+		case plays.HostnameInvalid:
+			if f.Host == host && c.Distribution == cluster.K0s {
+				return f.Code
+			}
+		case plays.LeavePending, plays.CRDuplicate:
+			// k0s may carry a leave out while any other voter is down.
+			if f.Code == plays.LeavePending || f.Severity == plays.Critical {
+				return f.Code
+			}
+		default:
+		}
+	}
+	return ""
+}
+
+// schedule puts each machine into the first batch in which all of its clusters
+// can spare it. Unless clusters share machines, no schedule has fewer batches.
+func (l *rebootList) schedule() (batches [][]BatchHost, unsafe []BatchHost) {
+	for _, r := range l.inOrder {
+		if r.unsafe {
+			unsafe = append(unsafe, r.BatchHost)
+			continue
+		}
+		batch := 0
+		for slices.ContainsFunc(r.votesIn, func(a *allowance) bool { return a.taken[batch] >= a.spare }) {
+			batch++
+		}
+		for _, a := range r.votesIn {
+			a.taken[batch]++
+		}
+		if batch == len(batches) {
+			batches = append(batches, nil)
+		}
+		batches[batch] = append(batches[batch], r.BatchHost)
+	}
+	return batches, unsafe
+}
