@@ -92,7 +92,7 @@ func TestOpenShiftMachineConfigDaemonIsUnstuck(t *testing.T) {
 		m.Sh("printf made-up-token >/etc/pull-secret; chmod 600 /etc/pull-secret")
 	}
 
-	c.annotate(worker, "desiredConfig-", "state=Degraded", "reason='machineconfiguration.openshift.io/desiredConfig annotation not found'")
+	c.annotate(worker, "desiredConfig-", "state=Degraded", `reason='machineconfig.machineconfiguration.openshift.io "" not found'`)
 	c.finds(plays.MachineConfigDesiredMissing)
 	c.refuses(plays.RefusedNoCure, "repair-machine-config")
 	c.api.apply(`apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, metadata: {name: rendered-1}, spec: {config: {storage: {files: [

@@ -44,7 +44,15 @@ func (r *roll) drifted(n cluster.Node) (files []cluster.File, known bool) {
 // ownFault reports whether the node is degraded for more than its missing annotation.
 func (r *roll) ownFault(n cluster.Node) bool {
 	files, _ := r.drifted(n)
-	return degraded(n) && (len(files) > 0 || !desiredMissing(n) || !strings.Contains(n.Reason, "desiredConfig annotation not found"))
+	return degraded(n) && (len(files) > 0 || !desiredMissing(n) || !blamesDesired(n))
+}
+
+// blamesDesired reports whether the daemon's reason is the missing annotation. A
+// daemon that has just started names the annotation. One that was running takes
+// the empty string for the config's name, and fails to find a config of that name.
+func blamesDesired(n cluster.Node) bool {
+	return strings.Contains(n.Reason, "desiredConfig annotation not found") ||
+		strings.Contains(n.Reason, `machineconfiguration.openshift.io "" not found`)
 }
 
 func (r *roll) platformFindings() []Finding {

@@ -8,6 +8,14 @@ import (
 	"muster/cluster"
 )
 
+// daemonReasons are what the machine-config daemon writes on a node that it degrades.
+var daemonReasons = map[string]string{
+	"just-started": "machineconfiguration.openshift.io/desiredConfig annotation not found on node 'cp-1'",
+	"running":      `machineconfig.machineconfiguration.openshift.io "" not found`,
+	"running-4.16": `missing MachineConfig  machineconfig.machineconfiguration.openshift.io "" not found`,
+	"deleted":      `missing MachineConfig old machineconfig.machineconfiguration.openshift.io "old" not found`,
+}
+
 // become turns a k0s world into another distribution's, with a Machine for each host.
 func (w *world) become(distribution cluster.Distribution, version string) {
 	w.objects, w.noCRD = nil, true
@@ -67,6 +75,7 @@ func (w *world) happenOnPlatform(verb, subject, value string) bool {
 		"bare-metal":   func() { machines()[i].BareMetal = true },
 		"unwatched":    func() { machines()[i].Unwatched = "no check selects it" },
 		"machine-at":   func() { machines()[i].Addresses = strings.Fields(value) },
+		"reason":       func() { w.platform.Nodes[i].Reason = daemonReasons[value] },
 		"edit": func() {
 			w.nodes[i].host.Daemon.Drifted = []cluster.File{{Path: "/etc/a", Difference: "has other content", Diff: []string{value}}}
 		},
