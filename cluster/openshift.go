@@ -57,6 +57,9 @@ type Node struct {
 	DesiredConfig string      `json:"desiredConfig,omitempty"`
 	State         DaemonState `json:"state,omitempty"`
 	Reason        string      `json:"reason,omitempty"`
+	// PendingDrain is the daemon's request to drain or uncordon the node, for as
+	// long as the machine-config controller has not carried it out.
+	PendingDrain string `json:"pendingDrain,omitempty"`
 }
 
 // Daemon is what a host's disk says of its machine config.

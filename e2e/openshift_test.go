@@ -115,6 +115,11 @@ func TestOpenShiftMachineConfigDaemonIsUnstuck(t *testing.T) {
 	c.annotate(worker, "state=Done", "reason-")
 	applied(0)
 
+	c.annotate(worker, "state=Degraded", "desiredDrain=drain-rendered-1", "lastAppliedDrain=uncordon-rendered-1")
+	c.says(c.Expect(5, "plan", "repair-machine-config", "--allow-reboot"), "drain-rendered-1", "PodDisruptionBudget")
+	c.annotate(worker, "state=Done", "desiredDrain=uncordon-rendered-1")
+	c.annotate(first, "desiredDrain=uncordon-rendered-1", "lastAppliedDrain=uncordon-rendered-1")
+
 	// With no file to put back, only the forcefile is left, and it reboots a voter.
 	c.annotate(first, "state=Degraded", "reason='unexpected on-disk state'")
 	c.refuses(plays.RefusedReboot, "repair-machine-config")

@@ -67,12 +67,16 @@ func readPlatform(from cluster.HostID, found answers) cluster.Listing {
 
 func (o kubeObject) node() cluster.Node {
 	daemon := func(key string) string { return printable(o.Metadata.Annotations[daemonPrefix+key]) }
-	return cluster.Node{
+	node := cluster.Node{
 		Resource: o.resource(cluster.KindNode), Addresses: o.addresses(), Ready: slices.Contains(o.Status.Conditions, kubeCondition{"Ready", "True"}),
 		Master:        o.labelled("node-role.kubernetes.io/master") || o.labelled("node-role.kubernetes.io/control-plane"),
 		CurrentConfig: daemon("currentConfig"), DesiredConfig: daemon("desiredConfig"),
 		State: cluster.DaemonState(daemon("state")), Reason: daemon("reason"),
 	}
+	if request := daemon("desiredDrain"); request != daemon("lastAppliedDrain") {
+		node.PendingDrain = request
+	}
+	return node
 }
 
 func (o kubeObject) operator() cluster.Operator {

@@ -16,6 +16,26 @@ func working(n cluster.Node) bool {
 	return n.State != "" && n.State != cluster.DaemonDone && !degraded(n)
 }
 
+func drainFailed(n cluster.Node) bool {
+	return degraded(n) && strings.Contains(n.Reason, "failed to drain node")
+}
+
+// awaitsDrain reports whether a degraded daemon is held up by a drain. Until
+// that ends it reads neither the forcefile nor the disk, so no repair reaches it.
+func awaitsDrain(n cluster.Node) bool {
+	return degraded(n) && n.PendingDrain != "" || drainFailed(n)
+}
+
+func describeDrain(n cluster.Node) string {
+	if n.PendingDrain == "" {
+		return "the daemon waits for a drain"
+	}
+	return "the daemon waits for the machine-config controller to carry out " + n.PendingDrain
+}
+
+const drainRemedy = "find the pod that cannot be evicted in the machine-config-controller's log, " +
+	"and move it or loosen its PodDisruptionBudget; the daemon then goes on by itself"
+
 // desiredMissing is false on a node that no daemon manages, such as a Windows one.
 func desiredMissing(n cluster.Node) bool {
 	return n.DesiredConfig == "" && (n.CurrentConfig != "" || n.State != "")
@@ -64,6 +84,10 @@ func (r *roll) platformFindings() []Finding {
 		add := func(code Code, message string) {
 			f := r.finding(code, t.Node.Name, message)
 			f.Host = t.Host
+			if awaitsDrain(t.Node) {
+				f.Command = ""
+				f.Remedy = "No play helps until the drain ends: " + drainRemedy + "."
+			}
 			found = append(found, f)
 		}
 		if desiredMissing(t.Node) {
@@ -78,6 +102,9 @@ func (r *roll) platformFindings() []Finding {
 
 func (r *roll) describeDegraded(n cluster.Node) string {
 	message := fmt.Sprintf("the daemon is %s: %s", n.State, cmp.Or(n.Reason, "it gives no reason"))
+	if awaitsDrain(n) {
+		message += "; " + describeDrain(n)
+	}
 	files, known := r.drifted(n)
 	for _, file := range files {
 		message += fmt.Sprintf("; %s %s", file.Path, file.Difference)

@@ -33,6 +33,10 @@ func (r *roll) forced(n cluster.Node) bool {
 	return h != nil && h.Daemon.Forced
 }
 
+func refuseForDrain(n cluster.Node) Decision {
+	return refuse(RefusedBusy, drainRemedy, "refusing to repair %s: %s", n.Name, describeDrain(n))
+}
+
 // mayTouchNode guards every change to a node, and returns the node as it is now.
 func (r *roll) mayTouchNode(step Step) (cluster.Node, Decision) {
 	n, there := r.node(step.Resource)
@@ -43,6 +47,11 @@ func (r *roll) mayTouchNode(step Step) (cluster.Node, Decision) {
 		return n, refuse(RefusedDrift, "make a new plan", "%s is gone, or is another node now", step.Resource)
 	case !degraded(n) && !desiredMissing(n):
 		return n, done("the daemon is no longer stuck")
+	case awaitsDrain(n) && !drainFailed(n) && step.Action == ActionForceReboot:
+		// The daemon deletes the forcefile before it drains, and stays Degraded until it has rebooted.
+		return n, done("the daemon has begun to apply the config")
+	case awaitsDrain(n):
+		return n, refuseForDrain(n)
 	case n.CurrentConfig != step.Config || !step.Reboot && step.Action == ActionRestoreFile && cmp.Or(n.DesiredConfig, step.Config) != step.Config:
 		return n, refuse(RefusedDrift, "make a new plan", "%s has been given another config since the plan was made", step.Resource)
 	case r.forced(n) && !step.Reboot:
@@ -66,6 +75,10 @@ func (r *roll) mayReboot(n cluster.Node, step Step) Decision {
 	if other, forced := r.findNode(func(other cluster.Node) bool { return other.Name != n.Name && r.forced(other) }); forced {
 		return refuse(RefusedBusy, "repair that node first, or remove its forcefile",
 			"refusing to reboot %s: %s has a forcefile, and may reboot at any moment", n.Name, other.Name).briefly()
+	}
+	if other, draining := r.findNode(func(other cluster.Node) bool { return other.Name != n.Name && awaitsDrain(other) }); draining {
+		return refuse(RefusedBusy, "see that drain through first",
+			"refusing to reboot %s: %s waits for a drain, and may reboot as soon as that ends", n.Name, other.Name).briefly()
 	}
 	if m := cmp.Or(r.memberOn(r.hostOf(n)), r.first(func(m *member) bool { return m.livesOnNode(n) })); m != nil && !m.Learner {
 		return r.mayStop(m, step.Outage)
@@ -137,6 +150,9 @@ func forceRebootCommand(*roll, Step) string { return "touch /run/machine-config-
 
 func pendingNode(r *roll, step Step) string {
 	n, _ := r.node(step.Resource)
+	if awaitsDrain(n) {
+		return fmt.Sprintf("on %s, %s", n.Name, describeDrain(n))
+	}
 	for _, id := range step.Awaits {
 		switch h := r.obs.Host(id); {
 		case h == nil || h.Failure != nil || !n.Ready:

@@ -71,6 +71,8 @@ func (p *planner) mayRepairNode(n cluster.Node, compared, reboots bool) Decision
 	case n.State == cluster.DaemonUnreconcilable:
 		return refuse(RefusedNoCure, "correct or delete the MachineConfig that brought the change",
 			"refusing to repair %s: the daemon cannot apply its desired config at all", n.Name)
+	case awaitsDrain(n):
+		return refuseForDrain(n)
 	case d.Ruling != Go:
 		return d
 	case p.ownFault(n) && !compared:
