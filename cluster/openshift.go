@@ -34,6 +34,8 @@ type Operator struct {
 	GuardWas *string `json:"guardWas,omitempty"`
 	// Redeploy is spec.forceRedeploymentReason.
 	Redeploy string `json:"redeploy,omitempty"`
+	// RedeployPending is set until the operator's latest revision is seen to bear that reason.
+	RedeployPending bool `json:"redeployPending,omitempty"`
 }
 
 // DaemonState is the machine-config daemon's state on a node.

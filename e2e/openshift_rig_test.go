@@ -89,6 +89,13 @@ func (c openShift) provision(name string) {
 	c.promote(c.join(m))
 }
 
+// revise does what the etcd operator does to publish a revision of the static pod.
+func (c openShift) revise(revision int, reason string) {
+	c.api.apply(fmt.Sprintf(`apiVersion: v1, kind: ConfigMap, metadata: {namespace: openshift-etcd, name: etcd-pod-%d},
+  data: {forceRedeploymentReason: %q}`, revision, strings.TrimSpace(reason)))
+	c.api.kubectl(fmt.Sprintf(`patch etcd cluster --type merge -p '{"status": {"latestAvailableRevision": %d}}'`, revision))
+}
+
 func (c openShift) expectSecretsOfMaster1Gone() {
 	c.t.Helper()
 	c.api.expect("get secrets -n openshift-etcd -o 'jsonpath={.items[*].metadata.name}'",

@@ -68,10 +68,16 @@ func TestOpenShiftCrashLoopingMemberKeepsItsNodeAndMachine(t *testing.T) {
 	sick.Sh("echo damage | tee /var/lib/etcd/member/wal/*.wal; pkill -9 -x etcd")
 	c.finds(plays.MemberDown)
 	c.Expect(0, "plan", "replace-member", "--member", "master-1", "--out", "plan.json")
-	c.killAtSteps(c.masters[0].Host, 1, 9)
+	c.killAtSteps(c.masters[0].Host, 1, 8)
 
 	applied := c.applying()
 	c.api.await("get etcd cluster -o yaml | grep 'forceRedeploymentReason: muster'")
+	// The member's removal alone brings a revision, which is not the one to wait for.
+	c.revise(8, "")
+	c.Sh("sleep 8")
+	c.api.expect("get etcd cluster -o 'jsonpath={.spec.unsupportedConfigOverrides.*}'", "true")
+	c.revise(9, c.api.kubectl("get etcd cluster -o 'jsonpath={.spec.forceRedeploymentReason}'"))
+	c.api.await("get etcd cluster -o 'jsonpath=[{.spec.unsupportedConfigOverrides}]' | grep -Fx '[]'")
 	c.forget(sick)
 	c.promote(c.join(sick))
 	applied(0)

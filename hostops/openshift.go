@@ -47,6 +47,7 @@ func readPlatform(from cluster.HostID, found answers) cluster.Listing {
 	for _, o := range list("operator", false) {
 		if o.Metadata.Name == "cluster" {
 			platform.Operator = o.operator()
+			platform.Operator.RedeployPending = o.Spec.Redeploy != "" && o.Spec.Redeploy != revisedReason(found)
 		}
 	}
 	for _, o := range list("secrets", false) {
@@ -63,6 +64,16 @@ func readPlatform(from cluster.HostID, found answers) cluster.Listing {
 		return cluster.Listing{Problem: problem.Error()}
 	}
 	return cluster.Listing{From: from, Unsupported: true, OpenShift: platform}
+}
+
+// revisedReason is empty if the latest revision could not be read. That does not
+// spoil the listing, since the quorum guard must be put back even then.
+func revisedReason(found answers) string {
+	var reason string
+	if a := found["revised-reason"]; a.exit != 0 || json.Unmarshal(a.stdout, &reason) != nil {
+		return ""
+	}
+	return reason
 }
 
 func (o kubeObject) node() cluster.Node {

@@ -38,7 +38,7 @@ func judgeLiftGuard(r *roll, step Step) Decision {
 func (r *roll) carriedOut(replacement *Replacement) bool {
 	return !slices.ContainsFunc(replacement.Deletes, func(old cluster.Resource) bool { return !r.gone(old) }) &&
 		(replacement.NewMachine == "" || r.hasMachine(replacement.NewMachine)) &&
-		(replacement.Redeploy == "" || r.operator().Redeploy == replacement.Redeploy)
+		(replacement.Redeploy == "" || r.operator().Redeploy == replacement.Redeploy && !r.operator().RedeployPending)
 }
 
 func pendingLiftGuard(r *roll, _ Step) string {
@@ -80,13 +80,22 @@ func judgeRedeploy(r *roll, step Step) Decision {
 	case step.Replacement == nil || r.platform() == nil:
 		return refuse(RefusedWrongPlay, "make a new plan", "refusing to redeploy etcd in this play")
 	case pendingRedeploy(r, step) == "" || pendingReplacement(r, step) == "":
-		return done("the operator has been told already")
+		return done("the operator has acted on it already")
 	}
 	return proceed()
 }
 
+// pendingRedeploy waits for a revision that bears the reason. With a member
+// missing, the operator makes none once the guard is back, and the host would
+// stay without a manifest. The wait is here and not in the step that restores
+// the guard, because that step must also go through after a failure.
 func pendingRedeploy(r *roll, step Step) string {
-	return r.pendingOnPlatform(step.Replacement != nil && r.operator().Redeploy == step.Replacement.Redeploy, "the operator has not been told")
+	if step.Replacement == nil || r.operator().Redeploy != step.Replacement.Redeploy {
+		return r.pendingOnPlatform(false, "the operator has not been told")
+	}
+	// A member that has joined shows that the pod was installed, whatever the revision says.
+	acted := !r.operator().RedeployPending || pendingReplacement(r, step) == ""
+	return r.pendingOnPlatform(acted, "the etcd operator has made no revision for the redeployment yet")
 }
 
 func redeployArgs(_ *roll, step Step) []string {

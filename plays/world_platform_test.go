@@ -78,6 +78,12 @@ func (w *world) happenOnPlatform(verb, subject, value string) bool {
 		"machine-at":    func() { machines()[i].Addresses = strings.Fields(value) },
 		"reason":        func() { w.platform.Nodes[i].Reason = daemonReasons[value] },
 		"pending-drain": func() { w.platform.Nodes[i].PendingDrain = value },
+		"revision":      func() { w.platform.Operator.RedeployPending = false },
+		"redeploy": func() {
+			w.platform.Operator.Redeploy = subject
+			w.platform.Operator.RedeployPending = true
+		},
+		"no-secrets": func() { w.platform.Secrets = nil },
 		"edit": func() {
 			w.nodes[i].host.Daemon.Drifted = []cluster.File{{Path: "/etc/a", Difference: "has other content", Diff: []string{value}}}
 		},

@@ -16,9 +16,19 @@ trimmed() {
 		status: (.status // {} | {addresses, nodeRef, conditions: [.conditions[]? | {type, status}]})}]}'
 }
 
+# revised_reason prints the redeployment reason that the operator's latest
+# revision was made with. It prints nothing if no redeployment was asked for.
+revised_reason() {
+	revision=$(filtered /apis/operator.openshift.io/v1/etcds/cluster \
+		'select((.spec.forceRedeploymentReason // "") != "") | .status.latestAvailableRevision | numbers') || return
+	[ -n "$revision" ] || return 0
+	filtered "/api/v1/namespaces/openshift-etcd/configmaps/etcd-pod-$revision" .data.forceRedeploymentReason
+}
+
 list_platform() {
 	ask nodes trimmed /api/v1/nodes || return
 	ask operator trimmed /apis/operator.openshift.io/v1/etcds
+	ask revised-reason revised_reason
 	ask secrets trimmed /api/v1/namespaces/openshift-etcd/secrets
 	ask machines trimmed /apis/machine.openshift.io/v1beta1/namespaces/openshift-machine-api/machines
 	ask machine-sets trimmed /apis/machine.openshift.io/v1/namespaces/openshift-machine-api/controlplanemachinesets
