@@ -118,7 +118,19 @@ func pendingReplacement(r *roll, step Step) string {
 		}
 	}
 	if len(r.members) < len(step.Before.Members)+step.Before.Vacancies {
-		return "no new member has joined"
+		return strings.Join(append([]string{"no new member has joined"}, r.obstaclesToReplacement()...), "; ")
 	}
 	return ""
+}
+
+// obstaclesToReplacement lists what is seen to keep a new member from being added.
+func (r *roll) obstaclesToReplacement() []string {
+	var obstacles []string
+	for _, n := range r.nodes() {
+		hasMember := r.first(func(m *member) bool { return m.livesOnNode(n) }) != nil
+		if n.Master && !hasMember && r.lacksMachine(n) {
+			obstacles = append(obstacles, describeLackOfMachine(n))
+		}
+	}
+	return obstacles
 }

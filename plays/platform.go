@@ -1,6 +1,7 @@
 package plays
 
 import (
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -59,6 +60,25 @@ func (r *roll) hostOf(n cluster.Node) *cluster.Host {
 		}
 	}
 	return nil
+}
+
+// lacksMachine reports whether the cluster has Machines, and none has an address
+// of this node. The etcd operator goes by the address alone, and not by the name.
+func (r *roll) lacksMachine(n cluster.Node) bool {
+	machines := r.platform().Machines
+	for _, machine := range machines {
+		for _, address := range machine.Addresses {
+			if _, err := netip.ParseAddr(address); err == nil && slices.Contains(n.Addresses, address) {
+				return false
+			}
+		}
+	}
+	return len(machines) > 0
+}
+
+func describeLackOfMachine(n cluster.Node) string {
+	return "no Machine has the address of " + n.Name +
+		", and the etcd operator passes over such a node while the Machine API is in use"
 }
 
 // gone reports whether a resource is deleted, or on its way.

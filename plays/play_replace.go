@@ -1,10 +1,12 @@
 package plays
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"muster/cluster"
 )
@@ -58,8 +60,17 @@ func (p *planner) replace(m *member) {
 	if node, _ := p.nodeOf(m); working(node) {
 		p.note("WARNING: the machine-config daemon is %s on %s, which may only be rebooting for an update. Replace it only if it is not coming back.", node.State, node.Name)
 	}
+	if node, _ := p.nodeOf(m); replacement.Redeploy != "" && p.lacksMachine(node) {
+		p.note("WARNING: %s. Correct its Machine, or the member may not come back.", describeLackOfMachine(node))
+	}
 	p.vacate(m.ID)
 	p.finishReplacement(Step{Host: removal.Host, MemberID: m.ID, Finding: removal.Finding, Replacement: replacement})
+	if kept, _ := findMachine(p.platform().Machines, machine); kept.BareMetal {
+		p.plan.LeftToDo = append(p.plan.LeftToDo, fmt.Sprintf(
+			"%s is kept, and the etcd operator adds a member only for a node whose internal address is on a Machine. "+
+				"Unless the rebuilt host has an address that this one lists (now %s), replace the Machine and its BareMetalHost too.",
+			kept.Resource, cmp.Or(strings.Join(kept.Addresses, ", "), "none")))
+	}
 }
 
 const restoreGuardReason = "put the quorum guard's previous value back"
@@ -93,8 +104,8 @@ func (p *planner) finishReplacement(base Step) {
 	if byItself {
 		p.awaitReplacement(base)
 	} else {
-		p.plan.LeftToDo = append(p.plan.LeftToDo,
-			fmt.Sprintf("No Machine API can replace %s: rebuild it as it was first built, and approve its certificate requests.", replacement.Node))
+		p.plan.LeftToDo = append(p.plan.LeftToDo, fmt.Sprintf(
+			"muster cannot have %s replaced: rebuild it as it was first built, and approve its certificate requests.", replacement.Node))
 	}
 }
 

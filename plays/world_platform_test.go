@@ -83,7 +83,8 @@ func (w *world) happenOnPlatform(verb, subject, value string) bool {
 			w.platform.Operator.Redeploy = subject
 			w.platform.Operator.RedeployPending = true
 		},
-		"no-secrets": func() { w.platform.Secrets = nil },
+		"no-secrets":  func() { w.platform.Secrets = nil },
+		"no-machines": func() { w.platform.Machines = nil },
 		"edit": func() {
 			w.nodes[i].host.Daemon.Drifted = []cluster.File{{Path: "/etc/a", Difference: "has other content", Diff: []string{value}}}
 		},
