@@ -60,6 +60,8 @@ type Machine struct {
 	Remediating bool `json:"remediating,omitempty"`
 	// Unwatched says why Cluster API would not act on that, if it would not.
 	Unwatched string `json:"unwatched,omitempty"`
+	// HeldBack is the reason that Cluster API itself gives for not replacing it yet.
+	HeldBack string `json:"heldBack,omitempty"`
 }
 
 // Management is what Cluster API's management cluster says of a cluster.

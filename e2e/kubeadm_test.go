@@ -70,6 +70,9 @@ func TestClusterAPIStuckLearnerIsRemovedAndItsMachineReplaced(t *testing.T) {
 	}
 	c.Expect(0, "plan", "remove-learner", "--settle", "1s", "--out", "plan.json")
 	c.killAtSteps(c.masters[0].Host, 1, 4)
+	a.kubectl(`patch machine m-cp-4 --type merge -p '{"status": {"conditions": [
+		{"type": "OwnerRemediated", "status": "False", "reason": "CannotBeRemediated", "message": "the retries are used up"}]}}'`)
+	c.says(c.Muster("apply", "plan.json", "--yes", "--wait", "1s"), "Cluster API holds back Machine m-cp-4: the retries are used up")
 	applied := c.applying("--settle", "5s")
 	remediate("cp-5")
 	c.says(applied(6), "the fault has recurred")

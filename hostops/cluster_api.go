@@ -80,6 +80,7 @@ func (d *Dialer) Machines(ctx context.Context, m inventory.Management) *cluster.
 	for _, o := range machines {
 		machine := o.machine()
 		machine.Remediating, machine.Unwatched = o.annotated(cluster.RemediateAnnotation), unwatched(o, m.Name, checks, owners)
+		machine.HeldBack = heldBack(o, m.Name, checks)
 		management.Machines = append(management.Machines, machine)
 	}
 	return management
@@ -94,11 +95,31 @@ func unwatched(machine kubeObject, clusterName string, checks, owners []kubeObje
 	case slices.ContainsFunc(owners, paused):
 		return "the Cluster is paused"
 	case !slices.ContainsFunc(checks, func(check kubeObject) bool {
-		return check.Spec.ClusterName == clusterName && !paused(check) && check.Spec.Selector.matches(machine.Metadata.Labels)
+		return !paused(check) && check.selects(machine, clusterName)
 	}):
 		return "no active MachineHealthCheck selects Machine " + name
 	}
 	return ""
+}
+
+// heldBack quotes Cluster API on why it has not replaced a Machine. The control
+// plane writes its reason on the Machine. A health check that finds too many
+// unhealthy Machines hands none over, and writes its reason on itself.
+func heldBack(machine kubeObject, clusterName string, checks []kubeObject) string {
+	if c, held := machine.condition("OwnerRemediated", "False"); held {
+		return c.explanation()
+	}
+	for _, check := range checks {
+		if c, held := check.condition("RemediationAllowed", "False"); held && check.selects(machine, clusterName) {
+			return "MachineHealthCheck " + printable(check.Metadata.Name) + " allows no remediation: " + c.explanation()
+		}
+	}
+	return ""
+}
+
+// selects reports whether this MachineHealthCheck covers the Machine.
+func (o kubeObject) selects(machine kubeObject, clusterName string) bool {
+	return o.Spec.ClusterName == clusterName && o.Spec.Selector.matches(machine.Metadata.Labels)
 }
 
 // A selector is Kubernetes' LabelSelector, whose own package would add

@@ -39,9 +39,23 @@ type kubeObject struct {
 }
 
 type kubeCondition struct {
-	Type   string `json:"type"`
-	Status string `json:"status"`
+	Type    string `json:"type"`
+	Status  string `json:"status"`
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
 }
+
+// condition finds the condition of a type, if it has that status.
+func (o kubeObject) condition(kind, status string) (kubeCondition, bool) {
+	for _, c := range o.Status.Conditions {
+		if c.Type == kind && c.Status == status {
+			return c, true
+		}
+	}
+	return kubeCondition{}, false
+}
+
+func (c kubeCondition) explanation() string { return printable(cmp.Or(c.Message, c.Reason)) }
 
 // decodeList gives the items in order of name.
 func decodeList(text []byte) ([]kubeObject, error) {

@@ -78,8 +78,9 @@ func revisedReason(found answers) string {
 
 func (o kubeObject) node() cluster.Node {
 	daemon := func(key string) string { return printable(o.Metadata.Annotations[daemonPrefix+key]) }
+	_, ready := o.condition("Ready", "True")
 	node := cluster.Node{
-		Resource: o.resource(cluster.KindNode), Addresses: o.addresses(), Ready: slices.Contains(o.Status.Conditions, kubeCondition{"Ready", "True"}),
+		Resource: o.resource(cluster.KindNode), Addresses: o.addresses(), Ready: ready,
 		Master:        o.labelled("node-role.kubernetes.io/master") || o.labelled("node-role.kubernetes.io/control-plane"),
 		CurrentConfig: daemon("currentConfig"), DesiredConfig: daemon("desiredConfig"),
 		State: cluster.DaemonState(daemon("state")), Reason: daemon("reason"),

@@ -132,5 +132,22 @@ func (r *roll) obstaclesToReplacement() []string {
 			obstacles = append(obstacles, describeLackOfMachine(n))
 		}
 	}
+	management := r.obs.Management
+	if management == nil {
+		return obstacles
+	}
+	if management.Problem != "" {
+		obstacles = append(obstacles, "the management cluster cannot be read: "+management.Problem)
+	}
+	for _, machine := range management.Machines {
+		switch {
+		case machine.Deleting:
+			obstacles = append(obstacles, fmt.Sprintf("%s is still being deleted", machine.Resource))
+		case machine.Remediating && machine.Unwatched != "":
+			obstacles = append(obstacles, machine.Unwatched)
+		case machine.Remediating && machine.HeldBack != "":
+			obstacles = append(obstacles, fmt.Sprintf("Cluster API holds back %s: %s", machine.Resource, machine.HeldBack))
+		}
+	}
 	return obstacles
 }

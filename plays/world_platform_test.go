@@ -85,6 +85,8 @@ func (w *world) happenOnPlatform(verb, subject, value string) bool {
 		},
 		"no-secrets":  func() { w.platform.Secrets = nil },
 		"no-machines": func() { w.platform.Machines = nil },
+		"remediating": func() { machines()[i].Remediating = true },
+		"held-back":   func() { machines()[i].HeldBack = "the retries are used up" },
 		"edit": func() {
 			w.nodes[i].host.Daemon.Drifted = []cluster.File{{Path: "/etc/a", Difference: "has other content", Diff: []string{value}}}
 		},
