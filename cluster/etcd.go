@@ -42,6 +42,9 @@ type Etcd struct {
 	// Linearizable is set if Members came through a quorum. Otherwise it is
 	// this member's own view, which may be old.
 	Linearizable bool `json:"linearizable,omitempty"`
+	// Origin is the UID of the kube-system namespace in this member's own data.
+	// It is the same on all members whose data goes back to one founding.
+	Origin UID `json:"origin,omitempty"`
 	// Peers is this member's view of those that muster did not find healthy.
 	Peers []Peer `json:"peers,omitempty"`
 	// Removed says, of the IDs that were looked for, whether this member's

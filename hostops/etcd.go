@@ -2,6 +2,7 @@ package hostops
 
 import (
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
 	"encoding/pem"
@@ -94,6 +95,7 @@ func readEtcd(e *cluster.Etcd, found answers) {
 		e.Problem = isLearner
 		return
 	}
+	e.Origin = readOrigin(found)
 	if e.Linearizable = takeMembers(e, found, "members"); !e.Linearizable {
 		takeMembers(e, found, "local-members")
 		if e.Problem = "it has no leader"; status.Leader != 0 {
@@ -110,6 +112,30 @@ func curlComplaint(a answer) string {
 		}
 	}
 	return a.complaint()
+}
+
+// originKey is an object that an API server makes once, in a database that is empty.
+const originKey = "/registry/namespaces/kube-system"
+
+var (
+	originRequest = `{"serializable":true,"key":"` + base64.StdEncoding.EncodeToString([]byte(originKey)) + `"}`
+	uuid          = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+)
+
+// uidIn relies on an object's UID coming before its labels and annotations.
+// An object that is encrypted shows none.
+func uidIn(object []byte) cluster.UID { return cluster.UID(uuid.Find(object)) }
+
+func readOrigin(found answers) cluster.UID {
+	var reply struct {
+		KVs []struct {
+			Value []byte `json:"value"`
+		} `json:"kvs"`
+	}
+	if out, ok := found.output("origin"); !ok || json.Unmarshal(out, &reply) != nil || len(reply.KVs) == 0 {
+		return ""
+	}
+	return uidIn(reply.KVs[0].Value)
 }
 
 var alarmText = regexp.MustCompile(`(?:memberID:\s*(\d+))?\s*alarm:\s*(NOSPACE|CORRUPT)`)

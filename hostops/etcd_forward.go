@@ -109,7 +109,15 @@ func (r *Reader) probeByForward(ctx context.Context, e *cluster.Etcd, found answ
 	if e.Linearizable = err == nil; err != nil {
 		e.Problem = printable(err.Error())
 		_ = list(false)
+		return
 	}
+	_ = limited(func(ctx context.Context) error {
+		reply, err := pb.NewKVClient(client.ActiveConnection()).Range(ctx, &pb.RangeRequest{Key: []byte(originKey), Serializable: true})
+		for _, kv := range reply.GetKvs() {
+			e.Origin = uidIn(kv.GetValue())
+		}
+		return err
+	})
 }
 
 var beforeLinearizableLists = regexp.MustCompile(`^3\.[0-4]\.`)

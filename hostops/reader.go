@@ -110,6 +110,7 @@ func (r *Reader) probe(ctx context.Context, extras Extras) (cluster.Host, answer
 		"binary": r.host.Binary, "data_dir": r.host.DataDir, "cross_check": yes(extras.CrossCheck), "objects": "",
 		"token_seconds": strconv.Itoa(int(tokenLife.Seconds())), "starting": yes(extras.Starting), "validate": r.whenToValidate(extras),
 		"etcd_dir": r.folders.data, "wal_dir": r.folders.wal, "autopilot": autopilotPlans, "etcd_only": yes(extras.EtcdOnly),
+		"origin_request": originRequest,
 	}
 	if extras.Objects {
 		in["objects"] = cluster.KindEtcdMember.Path("")

@@ -19,6 +19,12 @@ func (r *roll) offer(findings []Finding) []Finding {
 		plan, planned := plans[f.Command]
 		if !planned {
 			plan = PlanCluster(r.obs, r.requestFor(*f))
+			if seats, needed := r.lockHosts(); len(seats) < needed {
+				plan.Refusals = append(plan.Refusals, Refusal{
+					Message: fmt.Sprintf("it must lock %s, and can reach %d", count(needed, "voter"), len(seats)),
+					Remedy:  "list every controller in the inventory, and let muster reach them",
+				})
+			}
 			plans[f.Command] = plan
 		}
 		accepted := len(plan.Refusals) == 0 && len(plan.Steps) > 0

@@ -203,7 +203,7 @@ var catalogue = []Explanation{
 	{
 		Code: MachineConfigDegraded, Severity: Warning, Play: RepairMachineConfig,
 		Summary: "an OpenShift node's machine-config daemon has given up",
-		Meaning: "Its state is Degraded or Unreconcilable, and its pool takes no update until that is mended. The usual cause is a managed file that was edited by hand.",
+		Meaning: "Its state is Degraded or Unreconcilable, and its pool takes no update until that is mended. The usual cause is a managed file that was edited by hand. A drain that fails has the same effect, and no play helps until it ends.",
 		Cure:    "Put the drifted file back. Where none has drifted, the forcefile makes the daemon apply the config anew and reboot the node.",
 	},
 	{

@@ -16,6 +16,13 @@ func (w *world) happen(t *testing.T, words []string) {
 		w.apiDown = true
 	case "no-crd":
 		w.noCRD, w.objects = true, nil
+	case "logs-read":
+		w.logsRead = true
+	case "autopilot":
+		w.autopilot = words[1]
+	case "stray":
+		n := w.add(w.nodes[0].host.K0s.Version)
+		n.member, n.alone, n.strayOf, n.host.Etcd.CA = false, true, number(t, words[1]), "ca2"
 	case "mke3":
 		w.mke3 = true
 	case "mke4":
@@ -92,6 +99,21 @@ func (w *world) happenTo(t *testing.T, n *node, verb, value string) bool {
 		"token-file":   func() { h.K0s.TokenFile = "/token" },
 		"inline-token": func() { h.K0s.InlineToken = true },
 		"token-for":    func() { h.K0s.Tokens = strings.Fields(value) },
+		"alias":        func() { n.aliases, h.Instance = append(n.aliases, cluster.HostID(value)), cluster.Instance(h.ID) },
+		"origin":       func() { h.Etcd.Origin = cluster.UID(value) },
+		"instance":     func() { h.Instance = cluster.Instance(value) },
+		"same-id-as":   func() { n.ID, n.member, n.stopped = w.nodes[number(t, value[1:])-1].ID, false, true },
+		"bundle":       func() { h.Etcd.CA, h.Etcd.OtherCAs = cluster.Fingerprint(value), []cluster.Fingerprint{"ca1"} },
+		"bad-config":   func() { h.K0s.Config = cluster.ConfigCheck{File: "k0s.yaml", Invalid: value == "", Problem: "no luck"} },
+		"good-config":  func() { h.K0s.Config = cluster.ConfigCheck{} },
+		"staged":       func() { h.K0s.StagedBinary = value },
+		"api-port":     func() { h.K0s.ExternalPort = true },
+		"join-url":     func() { h.K0s.JoinURL = value },
+		"wal-dir":      func() { h.Etcd.WALDir = value },
+		"kubelet-dir":  func() { h.K0s.KubeletDir = value },
+		"unaudited":    func() { n.reset(); n.member, n.host.Unaudited = false, cluster.Distribution(value) },
+		"disable":      func() { h.Service.Enabled = false },
+		"unit-unread":  func() { h.Service = cluster.Service{Unread: true} },
 		"heal":         func() { n.cut = false },
 		"start-alone":  func() { n.alone = true },
 		"reach":        func() { h.Failure = nil },

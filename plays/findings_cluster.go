@@ -134,7 +134,7 @@ func (r *roll) contest() Finding {
 	f.Command, f.Remedy = "", "Set no data aside. Take the hosts that do not belong here out of the inventory."
 	if down := r.etcdDown(); len(down) > 0 && r.groups[0].silent() {
 		f.Remedy = fmt.Sprintf("Set no data aside: the newest may be on %s. Start etcd there, so that it can say which cluster it is. "+
-			"A controller that runs alone may be empty, so keep clients away from it.", hostList(down))
+			"A controller that runs alone may be empty: keep clients away from it, and have it rejoin afterwards.", hostList(down))
 		if r.runs(RestoreQuorum) {
 			f.Command = r.command(RestoreQuorum)
 		}
@@ -174,7 +174,10 @@ func (r *roll) describeSplit(h *cluster.Host) string {
 	if !r.sharesCA(h) {
 		difference = "another etcd CA"
 	} else if !answers(h) {
-		difference = "the data of another etcd cluster"
+		difference = "other data"
+	} else if slices.Equal(identityOf(h).IDs(), r.identity.IDs()) {
+		return fmt.Sprintf("%s follows the leader of %s, but its data goes back to another founding, and its clients read wrong answers",
+			h.Hostname, hostList(r.holders))
 	}
 	message := fmt.Sprintf("%s has %s than %s", h.Hostname, difference, hostList(r.holders))
 	if len(h.Etcd.Members) == 1 {

@@ -39,6 +39,8 @@ func (r *roll) presence(m *member) (Code, string) {
 		return MemberNotInInventory, fmt.Sprintf("its peers hear it at %s, but no host of the inventory is there", m.PeerURL())
 	case m.Learner || m.health != cluster.Unhealthy:
 		return "", ""
+	case r.dispossessed(m) && r.listsOurs(m.host):
+		return MemberGhost, fmt.Sprintf("still a voter, but %s runs it on other data", m.host.ID)
 	case r.dispossessed(m):
 		return MemberGhost, fmt.Sprintf("still a voter, but %s no longer has its data, and no peer hears it", m.host.ID)
 	case !r.holds(m.host) && r.mayBeGone(m) && !r.mayBeOnSomeHost(m):

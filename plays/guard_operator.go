@@ -26,12 +26,6 @@ func judgeLiftGuard(r *roll, step Step) Decision {
 	case r.carriedOut(step.Replacement) || pendingReplacement(r, step) == "":
 		return done("the steps that need it off are done")
 	}
-	// If someone else removed the member, the step that sets its data aside was passed over.
-	node, _ := r.findNode(func(n cluster.Node) bool { return n.Name == step.Replacement.Node })
-	if h := r.hostOf(node); step.Replacement.Redeploy != "" && r.expelled(h) {
-		return refuse(RefusedNextStart, "move etcd's manifest and "+h.Etcd.DataDir+"/member aside there, then apply again",
-			"refusing to have etcd redeployed: %s still has the data of the member that has left", h.ID)
-	}
 	return proceed()
 }
 

@@ -42,7 +42,7 @@ func (r *roll) hostCanJoin(h *cluster.Host, step Step) Decision {
 		return refuse(RefusedNextStart, "take it out of the service first", "its service holds a join token, which would outrank a new one")
 	case h.Etcd.CA != "" && h.Etcd.CA != step.Return.CA && !r.sharesCA(h):
 		return refuse(RefusedDrift, "take it out of the inventory, or make a new plan", "it has been given to another cluster since the plan was made")
-	case slices.Contains(r.outsiders, h) && (len(h.Etcd.Members) > 1 || h.Etcd.Running && !answers(h)):
+	case slices.Contains(r.outsiders, h) && (len(h.Etcd.Members) > 1 && !r.listsOurs(h) || h.Etcd.Running && !answers(h)):
 		return refuse(RefusedSplit, "correct the inventory, or take it out of that cluster first", "it may be a member of another cluster with more hosts")
 	case slices.Contains(h.K0s.FloatingAddresses, address):
 		return refuse(RefusedNextStart, "set spec.storage.etcd.peerAddress to a fixed one first", "it would join at the floating address %s", address)
@@ -50,6 +50,11 @@ func (r *roll) hostCanJoin(h *cluster.Host, step Step) Decision {
 		return refuse(RefusedNextStart, "correct spec.storage.etcd.peerAddress first", "it would join at %s, which is not its address", address)
 	}
 	return proceed()
+}
+
+// listsOurs reports whether a host with other data follows this cluster's own members.
+func (r *roll) listsOurs(h *cluster.Host) bool {
+	return r.sharesCA(h) && slices.ContainsFunc(h.Etcd.Members, func(m cluster.Member) bool { return m.ID != ownID(h) && r.member(m.ID) != nil })
 }
 
 // clusterCanTakeIn wants every other member well, as etcd itself does before it adds one.
@@ -110,19 +115,33 @@ func (r *roll) sponsorOf(own *member, step Step) *cluster.Host {
 
 // belongsHere keeps rejoin from a host that may have been listed by mistake, and
 // hold another cluster's newest data. A controller of ours that has founded a
-// cluster by accident still has a member or an object at its address, or has the
-// cluster ID that follows from it. This is asked at planning, since the play
-// itself removes that evidence.
+// cluster by accident runs alone, and still has a member or an object at its
+// address, or our CA, or the cluster ID that follows from that address. Once it
+// is stopped, only the member ID that follows from that address shows as much.
+//
+// This is asked at planning, since the play itself removes that evidence.
 func (r *roll) belongsHere(h *cluster.Host) Decision {
-	hasObject := slices.ContainsFunc(r.objects(), func(o cluster.Object) bool {
-		return slices.ContainsFunc(addressesOf(h), func(address string) bool { return sameAddress(o.PeerAddress, address) })
-	})
-	foundedAnew := len(h.Etcd.Members) == 1 && (clusterIDOf(h) == r.identity.ClusterID || r.sharesCA(h))
-	if !slices.Contains(r.outsiders, h) || r.memberOn(h) != nil || hasObject || foundedAnew {
+	if !slices.Contains(r.outsiders, h) {
+		return proceed()
+	}
+	var was []cluster.MemberID
+	if m := r.memberOn(h); m != nil {
+		was = append(was, m.ID)
+	}
+	for _, o := range r.objects() {
+		at := slices.ContainsFunc(addressesOf(h), func(address string) bool { return sameAddress(o.PeerAddress, address) })
+		if at && r.member(o.MemberID) == nil {
+			was = append(was, o.MemberID)
+		}
+	}
+	switch {
+	case answers(h) && (len(was) > 0 || clusterIDOf(h) == r.identity.ClusterID || r.sharesCA(h)):
+		return proceed()
+	case !answers(h) && (slices.Contains(was, ownID(h)) || ownID(h) == 0 && len(was) > 0):
 		return proceed()
 	}
 	return refuse(RefusedSplit, "correct the inventory or, if its data is worth nothing, stop k0s there and move that away by hand",
-		"refusing to rejoin %s: it has another cluster's data, and nothing shows that it ever belonged to this one", h.ID)
+		"refusing to rejoin %s: it has another cluster's data, and nothing shows that this is only a wiped controller of ours", h.ID)
 }
 
 // noRejoinUnfinished keeps one host after another across plans too: a fault

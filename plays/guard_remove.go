@@ -30,8 +30,23 @@ func (r *roll) mayRemove(m *member) Decision {
 			m, count(after.Voters, "voter"), after.Healthy, after.Quorum()).briefly()
 	case r.disputedList() != "":
 		return refuse(RefusedUnseen, "try again once the membership has settled", "refusing to remove %s: %s", m, r.disputedList()).briefly()
+	case r.contestedWithout(m):
+		return refuse(RefusedSplit, "leave the hosts that do not belong out of the inventory",
+			"refusing to remove %s: afterwards nothing would show that %s is not the real cluster", m, hostList(r.outsiders))
 	}
 	return proceed()
+}
+
+// contestedWithout reports whether the removal would leave the cluster with no
+// better claim than another, so that muster could neither confirm it nor go on.
+func (r *roll) contestedWithout(m *member) bool {
+	if len(r.outsiders) == 0 {
+		return false
+	}
+	after := callRoll(detach(r.obs))
+	projectRemoval(after, Step{MemberID: m.ID})
+	after = callRoll(after.obs)
+	return after.contested || after.identity.ClusterID != r.identity.ClusterID || after.identity.CA != r.identity.CA
 }
 
 // judgeRemovalAhead guards every step that leads up to a removal, so that none
@@ -167,7 +182,7 @@ func pendingRemoval(r *roll, step Step) string {
 	for _, h := range r.outsiders {
 		switch {
 		case !r.sharesCA(h):
-		case r.member(h.Etcd.Status.MemberID) != nil:
+		case len(h.Etcd.Members) > 1 && r.member(h.Etcd.Status.MemberID) != nil:
 			return fmt.Sprintf("%s lists other members than its peers do", h.ID)
 		case h.Etcd.StoredID == step.MemberID && clusterIDOf(h) == r.identity.ClusterID:
 			return "the removal is not yet in the survivors' database"

@@ -58,8 +58,6 @@ func (r *roll) mayDeleteReplaced(step Step) Decision {
 	switch {
 	case r.platform() == nil || what.UID == "" || what.Kind == cluster.KindSecret && !slices.Contains(secretsOf(name), what.Name):
 		return refuse(RefusedWrongPlay, "make a new plan", "refusing to delete %s: it is not the old member's", what)
-	case step.Replacement.NewMachine != "" && !validName(step.Replacement.NewMachine):
-		return refuse(RefusedWrongPlay, "make a new plan", "refusing to delete %s: %q is no name for its copy", what, step.Replacement.NewMachine)
 	case r.gone(what):
 		return done("it is gone already")
 	}
@@ -75,9 +73,18 @@ func (r *roll) mayDeleteReplaced(step Step) Decision {
 	return proceed()
 }
 
+// judgeSaveMachine wants the copy for as long as there is a Machine to delete,
+// whoever has removed the member.
 func judgeSaveMachine(r *roll, step Step) Decision {
-	if step.Replacement == nil || !validName(step.Replacement.NewMachine) || step.Path != machinePath(step.Replacement.NewMachine) || r.gone(step.Resource) {
+	left := r.confirmed && r.member(step.MemberID) == nil
+	switch {
+	case step.Replacement == nil || !validName(step.Replacement.NewMachine) || step.Path != machinePath(step.Replacement.NewMachine),
+		r.gone(step.Resource) && !left:
 		return refuse(RefusedDrift, "make a new plan", "refusing to copy %s to %q", step.Resource, step.Path)
+	case r.gone(step.Resource):
+		return done("the Machine is gone already")
+	case left:
+		return r.mayCallAPI(step)
 	}
 	return r.judgeRemovalAhead(step, r.memberAt(step.Host))
 }

@@ -41,11 +41,20 @@ func groupHosts(obs *cluster.Observation) (groups []hostGroup, contested bool) {
 			dataHosts = append(dataHosts, h)
 		}
 	}
+	sharing := func(h *cluster.Host) (n int) {
+		for _, other := range dataHosts {
+			if other.Etcd.Origin == h.Etcd.Origin {
+				n++
+			}
+		}
+		return n
+	}
 	slices.SortStableFunc(dataHosts, func(a, b *cluster.Host) int {
 		return cmp.Or(
 			cmp.Compare(authority(b), authority(a)),
 			// The real cluster is asked first whether a stopped host is its own.
 			cmp.Compare(confirmedMembers(b), confirmedMembers(a)),
+			cmp.Compare(sharing(b), sharing(a)),
 			cmp.Compare(b.Etcd.Status.AppliedIndex, a.Etcd.Status.AppliedIndex))
 	})
 	for _, h := range dataHosts {
@@ -75,20 +84,25 @@ func groupHosts(obs *cluster.Observation) (groups []hostGroup, contested bool) {
 // silent reports whether no host of the group gave a member list.
 func (g hostGroup) silent() bool { return len(g.witness.Etcd.Members) == 0 }
 
-// accountsFor counts the group's own hosts, and those at the addresses of its
-// members. Sites may share private addresses, so a host that runs with peers
-// of its own is never counted for another group.
-func (g hostGroup) accountsFor(obs *cluster.Observation, groups []hostGroup) (hosts int) {
-	for i := range obs.Hosts {
-		h := &obs.Hosts[i]
-		spokenFor := slices.ContainsFunc(groups, func(other hostGroup) bool {
-			return len(other.witness.Etcd.Members) > 1 && slices.Contains(other.hosts, h)
+// accountsFor counts the group's own hosts, and its other members that have a
+// listed host at their address. Sites may share private addresses, so a host
+// that runs with peers of its own is never counted for another group.
+func (g hostGroup) accountsFor(obs *cluster.Observation, groups []hostGroup) int {
+	free := func(h cluster.Host) bool {
+		return !slices.ContainsFunc(groups, func(other hostGroup) bool {
+			spoken := len(other.witness.Etcd.Members) > 1 || other.witness == g.witness
+			return spoken && slices.ContainsFunc(other.hosts, func(own *cluster.Host) bool { return own.ID == h.ID })
 		})
-		if slices.Contains(g.hosts, h) || !spokenFor && g.hasMemberAt(h) {
-			hosts++
+	}
+	claim := len(g.hosts)
+	for _, listed := range g.witness.Etcd.Members {
+		m := &member{Member: listed}
+		counted := slices.ContainsFunc(g.hosts, func(h *cluster.Host) bool { return ownID(h) == m.ID || m.at(addressesOf(h)...) })
+		if !counted && slices.ContainsFunc(obs.Hosts, func(h cluster.Host) bool { return free(h) && m.at(addressesOf(&h)...) }) {
+			claim++
 		}
 	}
-	return hosts
+	return claim
 }
 
 func (g hostGroup) hasMemberAt(h *cluster.Host) bool {
@@ -100,11 +114,15 @@ func (g hostGroup) hasMemberAt(h *cluster.Host) bool {
 // includes reports whether h has the data of the group's cluster, at worst with
 // an older member list. IDs alone cannot tell: a wiped first controller comes
 // back with the same cluster ID, member ID and URL. It has a new CA unless only
-// etcd's folder was wiped, and it is always alone.
+// etcd's folder was wiped, and at first it is alone. Under the old CA it may then
+// follow the real leader, and apply the rest of the real log on top of its own
+// data. It lists the right members by then, and only its Origin gives it away.
 func (g hostGroup) includes(obs *cluster.Observation, h *cluster.Host) bool {
 	witness := g.witness
 	switch theirs, its := clusterIDOf(witness), clusterIDOf(h); {
 	case !shareCA(witness, h), theirs != "" && its != "" && theirs != its:
+		return false
+	case witness.Etcd.Origin != "" && h.Etcd.Origin != "" && witness.Etcd.Origin != h.Etcd.Origin:
 		return false
 	case witness.Etcd.Linearizable && h.Etcd.Linearizable:
 		return slices.Equal(identityOf(witness).IDs(), identityOf(h).IDs())

@@ -17,6 +17,9 @@ func (p *planner) repair() {
 	}
 	if helper := p.helper(0); helper != nil && p.guardLifted() {
 		p.try(Step{Action: ActionRestoreGuard, Host: helper.host.ID, Finding: QuorumGuardOff, Reason: restoreGuardReason})
+		if p.operator().RedeployPending {
+			p.note("etcd has not been redeployed yet, and will not be once the guard is back: apply the plan of replace-member again.")
+		}
 	}
 	for _, f := range p.findings(Version{}) {
 		switch {

@@ -1,6 +1,7 @@
 package plays
 
 import (
+	"fmt"
 	"slices"
 
 	"muster/cluster"
@@ -13,6 +14,13 @@ func (p *planner) restoreQuorum() {
 			"cannot restore quorum: no voter in reach has its etcd stopped and its data intact"))
 	}
 	p.startTogether(down)
+	for _, h := range p.outsiders {
+		if len(down) > 0 && p.sharesCA(h) && h.Etcd.Running {
+			p.note("WARNING: %s runs with other data under the same CA. It may come to follow the leader of the hosts that are started, "+
+				"and still serve its own data. Take it out of the load balancer first.", nameOf(h))
+			p.plan.LeftToDo = append(p.plan.LeftToDo, fmt.Sprintf("Audit again. If the started hosts are the real cluster, have %s rejoin.", nameOf(h)))
+		}
+	}
 }
 
 // startTogether waits only after the last start, since none of the members may

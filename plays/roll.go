@@ -140,19 +140,25 @@ func sameAddress(a, b string) bool {
 	return a != "" && strings.EqualFold(a, b)
 }
 
+// listenFor takes the healthy members' word on whether m is alive somewhere.
 func (r *roll) listenFor(m *member) {
-	// An open port proves nothing where another cluster's etcd may be behind it.
-	impostor := m.host != nil && slices.Contains(r.outsiders, m.host)
+	// Another cluster's etcd may be behind the member's port, and under our CA even pass for it.
+	foreign := slices.Contains(r.outsiders, m.host)
+	impostor := foreign && m.host.Etcd.Running
 	asked := false
 	for _, h := range r.holders {
 		for _, peer := range h.Etcd.Peers {
 			if h.Etcd.Linearizable && peer.ID == m.ID {
 				asked = true
-				m.heard = m.heard || !impostor && (peer.Connected || peer.PortOpen)
+				m.heard = m.heard || peer.PortOpen && !impostor || peer.Connected && (!impostor || !r.sharesCA(m.host))
 			}
 		}
 	}
 	m.silent = asked && !m.heard
+	if foreign && m.heard {
+		// The host only has the same private address, at another site.
+		m.host = nil
+	}
 }
 
 func (r *roll) healthOf(m *member) cluster.Health {

@@ -19,7 +19,7 @@ import (
 // TestScenarios reads testdata/*.txt. Each case is a command, the events that
 // happen before it, and what comes out:
 //
-//	audit [voters=N] [version=V] [target=V]
+//	audit [commands] [voters=N] [version=V] [target=V]
 //	plan play=P [member=ID|host=H|finding=F] [hostname=N] [allow-outage] [allow-removal] [allow-reboot] [commands|quietly] [voters=N] [version=V]
 //	judge step=N [action=A] [host=H] [member=ID] [path=P] [kind=K] [name=N] [peer=ADDRESS] [copy=N]
 //
@@ -51,7 +51,7 @@ func TestScenarios(t *testing.T) {
 			}()
 			switch d.Cmd {
 			case "audit":
-				return describeDiagnosis(Diagnose(obs, parseVersion(args["target"])))
+				return describeDiagnosis(Diagnose(obs, parseVersion(args["target"])), args["commands"] != "")
 			case "plan":
 				member, _ := cluster.ParseMemberID(args["member"])
 				plan = PlanCluster(obs, Request{
@@ -64,7 +64,7 @@ func TestScenarios(t *testing.T) {
 				}
 				return describePlan(plan, args["commands"] != "")
 			default:
-				return describeJudgement(plan.Steps, forge(plan.Steps[number(t, args["step"])-1], args), obs)
+				return describeJudgement(plan.Steps, forge(Rebase(plan.Steps, number(t, args["step"])-1, obs), args), obs)
 			}
 		})
 	})
@@ -121,7 +121,7 @@ func number(t *testing.T, text string) int {
 	return n
 }
 
-func describeDiagnosis(d Diagnosis) string {
+func describeDiagnosis(d Diagnosis, commands bool) string {
 	show := func(n *int) string {
 		if n == nil {
 			return "?"
@@ -135,6 +135,9 @@ func describeDiagnosis(d Diagnosis) string {
 	lines := []string{strings.TrimSpace(fmt.Sprintf("healthy %s/%s tolerates %s %s", show(d.HealthyVoters), show(d.Voters), show(d.Tolerates), strings.Join(verdicts, " ")))}
 	for _, f := range d.Findings {
 		lines = append(lines, fmt.Sprintf("%s %s %s: %s", f.Severity, f.Code, f.Subject, f.Message))
+		if commands {
+			lines = append(lines, "  "+cmp.Or(f.Command, f.Remedy))
+		}
 	}
 	return strings.Join(slices.Concat(lines, prefixed("gap: ", d.Gaps)), "\n")
 }
@@ -163,6 +166,14 @@ func describePlan(plan ClusterPlan, commands bool) string {
 func describeJudgement(steps []Step, step Step, obs *cluster.Observation) string {
 	d := Judge(step, obs)
 	line := strings.TrimSpace(fmt.Sprintf("%s %s", d.Ruling, d.Note))
+	if d.Unfinished {
+		line += " (still needed)"
+	}
+	for _, route := range d.Routes {
+		if strings.HasSuffix(route.URL, ":9443") {
+			line += fmt.Sprintf(" (%s tries %s)", route.From, route.URL)
+		}
+	}
 	if d.Refusal != nil {
 		line = fmt.Sprintf("refused %s: %v", d.Refusal.Code, d.Refusal)
 	}

@@ -39,11 +39,8 @@ type TroubledNode struct {
 // StandingOf reads the membership from an observation.
 func StandingOf(obs *cluster.Observation) Standing {
 	r := callRoll(obs)
-	s, t := Standing{Identity: r.identity, Troubled: r.troubled(), Strangers: r.strangers()}, r.tally()
-	if t.Voters == 0 {
-		t.Voters = len(r.controllers())
-	}
-	s.Quorum = t.Quorum()
+	s := Standing{Identity: r.identity, Troubled: r.troubled(), Strangers: r.strangers()}
+	s.Seats, s.Quorum = r.lockHosts()
 	s.Disputed = r.disputedList() != "" || slices.ContainsFunc(r.outsiders, r.sharesCA)
 	for _, m := range r.members {
 		if m.health != cluster.Healthy {
@@ -51,15 +48,27 @@ func StandingOf(obs *cluster.Observation) Standing {
 		}
 	}
 	for _, h := range r.controllers() {
-		m := r.memberOn(h)
-		if m != nil && m.health == cluster.Healthy {
+		if m := r.memberOn(h); m != nil && m.health == cluster.Healthy {
 			s.Witnesses = append(s.Witnesses, h.ID)
-		}
-		if r.holds(h) && (len(r.members) == 0 || m != nil && !m.Learner) || r.contested && slices.Contains(r.outsiders, h) {
-			s.Seats = append(s.Seats, h.ID)
 		}
 	}
 	return s
+}
+
+// lockHosts gives [Standing.Seats] and [Standing.Quorum]. Without a member list,
+// every listed controller is taken for a voter.
+func (r *roll) lockHosts() (hosts []cluster.HostID, needed int) {
+	for _, h := range r.controllers() {
+		m := r.memberOn(h)
+		if r.holds(h) && (len(r.members) == 0 || m != nil && !m.Learner) || r.contested && slices.Contains(r.outsiders, h) {
+			hosts = append(hosts, h.ID)
+		}
+	}
+	t := r.tally()
+	if t.Voters == 0 {
+		t.Voters = len(r.controllers())
+	}
+	return hosts, t.Quorum()
 }
 
 func (r *roll) sharesCA(h *cluster.Host) bool {

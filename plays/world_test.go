@@ -21,6 +21,9 @@ type world struct {
 	earlier    []cluster.Progress
 	settled    int
 	listedBy   map[string]string
+	autopilot  string
+	// logsRead is set if a silent host's log and the removals are read, which release 1 did not do.
+	logsRead bool
 
 	platform   *cluster.Platform
 	management *cluster.Management
@@ -36,6 +39,10 @@ type node struct {
 	// alone: the host has founded a cluster of its own.
 	alone   bool
 	applied uint64
+	// aliases are further entries of the inventory for the host.
+	aliases []cluster.HostID
+	// strayOf is the size of the other cluster that the host belongs to.
+	strayOf int
 }
 
 func newWorld(voters int, version string) *world {
@@ -95,9 +102,14 @@ func (w *world) observe() *cluster.Observation {
 		}
 		h := w.probe(n)
 		if h.Etcd.Linearizable && !n.alone && obs.Objects.From == "" && !w.apiDown {
-			obs.Objects = cluster.Listing{From: h.ID, Items: slices.Clone(w.objects), Unsupported: w.noCRD, OpenShift: w.platform}
+			obs.Objects = cluster.Listing{From: h.ID, Items: slices.Clone(w.objects), Unsupported: w.noCRD, OpenShift: w.platform, Autopilot: w.autopilot}
 		}
 		obs.Hosts = append(obs.Hosts, h)
+		for _, alias := range n.aliases {
+			reached := *n
+			reached.host.ID, reached.host.Address, reached.host.Failure = alias, string(alias), nil
+			obs.Hosts = append(obs.Hosts, w.probe(&reached))
+		}
 	}
 	return obs
 }
@@ -111,7 +123,10 @@ func (w *world) probe(n *node) cluster.Host {
 		h.Service.Active, h.Service.Start, h.K0s.Version, h.K0s.PeerAddress = false, "", "", ""
 	}
 	e := &h.Etcd
-	if e.Running = n.alive() || n.alone; !e.Running || e.Access == cluster.AccessNone {
+	if e.Running = n.alive() || n.alone && !n.stopped; !e.Running || e.Access == cluster.AccessNone {
+		if w.logsRead && e.HasData {
+			e.StoredID, e.StoredClusterID = n.ID, "c1"
+		}
 		return h
 	}
 	members, quorum := w.members()
@@ -119,6 +134,12 @@ func (w *world) probe(n *node) cluster.Host {
 	switch {
 	case n.alone:
 		e.Members, e.Linearizable, e.Status.Leader = []cluster.Member{n.Member}, true, n.ID
+		for i := 1; i < n.strayOf; i++ {
+			e.Members = append(e.Members, cluster.Member{ID: cluster.MemberID(i), Name: "far", PeerURLs: []string{fmt.Sprintf("https://198.51.100.%d:2380", i)}})
+		}
+		if n.strayOf > 0 {
+			e.Status.ClusterID = "c2"
+		}
 	case n.Learner:
 		e.Status.Leader = w.leader
 	case n.cut || !quorum:
@@ -127,6 +148,12 @@ func (w *world) probe(n *node) cluster.Host {
 		e.Members, e.Linearizable, e.Status.Leader = members, true, w.leader
 		for _, peer := range w.nodes {
 			e.Peers = append(e.Peers, cluster.Peer{ID: peer.ID, Connected: peer.alive() && !peer.cut, PortOpen: peer.alone})
+		}
+	}
+	if w.logsRead && e.Linearizable {
+		e.Removed = map[cluster.MemberID]bool{}
+		for _, other := range w.nodes {
+			e.Removed[other.ID] = !other.member && !n.alone
 		}
 	}
 	return h

@@ -56,7 +56,12 @@ probe_etcd() {
 	# would only wait out its deadline.
 	case $etcd_status in
 	*'"isLearner":true'*) return 1 ;;
-	*'"leader":'*) ask members read_members && return ;;
+	*'"leader":'*)
+		if ask members read_members; then
+			ask origin etcd_call "$limit" /v3/kv/range -f -d "$origin_request"
+			return 0
+		fi
+		;;
 	esac
 	ask local-members etcd_call "$limit" /v3/cluster/member/list -f -d '{}'
 	return 1
