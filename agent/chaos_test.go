@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,6 +28,9 @@ type drill struct {
 	// spoil returns the request, and the host whose member must go, if any.
 	spoil func(*bench, *lab.Cluster) (Request, *lab.Host)
 }
+
+// byID is the drill whose target has a peer port that only etcd's own API can name.
+const byID = "remove-by-id"
 
 func drills() []drill {
 	return []drill{
@@ -61,6 +63,10 @@ func drills() []drill {
 		{"rejoin", []int{3, 4, 5}, 15, 15, func(b *bench, c *lab.Cluster) (Request, *lab.Host) {
 			b.must(c.Hosts[0].Lead())
 			return Request{Play: plays.Rejoin, Member: "Node-1"}, c.Hosts[0]
+		}},
+		{byID, []int{3, 2, 4}, 7, 8, func(b *bench, c *lab.Cluster) (Request, *lab.Host) {
+			b.must(c.Hosts[0].Lead())
+			return removeFirst, c.Hosts[0]
 		}},
 	}
 }
@@ -115,24 +121,26 @@ func TestALostReplyASecondFailureOrARivalCostsNothing(t *testing.T) {
 	runAll(t, []schedule{
 		{all[0], 3, dropReply, 3}, {all[0], 2, dropReply, 3}, {all[1], 3, dropReply, 2}, {all[3], 3, dropReply, 2},
 		{all[0], 3, failOther, 1}, {all[0], 3, failOther, 2}, {all[0], 3, failOther, 3}, {all[3], 3, failOther, 2},
-		{all[6], 3, dropReply, 13}, {all[6], 3, dropReply, 14}, {all[6], 3, dropReply, 15}, {all[6], 3, failOther, 5}, {all[6], 3, rival, 0}, {all[0], 3, rival, 0}, {all[3], 3, rival, 0},
+		{all[6], 3, dropReply, 13}, {all[6], 3, dropReply, 14}, {all[6], 3, dropReply, 15}, {all[6], 3, failOther, 5}, {all[7], 3, dropReply, 3}, {all[7], 3, failOther, 2},
+		{all[6], 3, rival, 0}, {all[0], 3, rival, 0}, {all[3], 3, rival, 0},
 	}, 2)
 }
 
 // TestRandomSchedules runs seeds 1 to 12, or FIRST-LAST from MUSTER_SOAK.
 func TestRandomSchedules(t *testing.T) {
-	first, last := 1, 12
-	if from, to, ok := strings.Cut(os.Getenv("MUSTER_SOAK"), "-"); ok {
-		first, _ = strconv.Atoi(from)
-		last, _ = strconv.Atoi(to)
-	}
+	first, last := seeds("MUSTER_SOAK", 12)
 	var schedules []schedule
 	for seed := first; seed <= last; seed++ {
 		random := rand.New(rand.NewPCG(uint64(seed), 0))
 		d := drills()[random.IntN(len(drills()))]
 		d.name = fmt.Sprintf("seed-%d/%s", seed, d.name)
 		mishaps := []mishap{killBefore, killAfter, dropReply, failOther, rival}
-		schedules = append(schedules, schedule{d, d.voters[random.IntN(len(d.voters))], mishaps[random.IntN(len(mishaps))], 1 + random.IntN(d.changes)})
+		size := d.voters[random.IntN(len(d.voters))]
+		if size <= 2 {
+			// There is no third voter to fail.
+			mishaps = slices.DeleteFunc(mishaps, func(m mishap) bool { return m == failOther })
+		}
+		schedules = append(schedules, schedule{d, size, mishaps[random.IntN(len(mishaps))], 1 + random.IntN(d.changes)})
 	}
 	runAll(t, schedules, 6)
 }
@@ -148,6 +156,7 @@ type trial struct {
 	kill    context.CancelFunc
 	victim  atomic.Pointer[lab.Host]
 	arrived atomic.Int32
+	fired   atomic.Bool
 
 	mu     sync.Mutex
 	voters []*lab.Host
@@ -156,7 +165,11 @@ type trial struct {
 func (s schedule) run(t *testing.T) {
 	b := newBench(t)
 	b.lapse = 3 * time.Second
-	c := b.add("edge", lab.Named([]string{"Node-1", "node-2", "node-3", "node-4", "node-5"}[:s.size]...))
+	hosts := lab.Named([]string{"Node-1", "node-2", "node-3", "node-4", "node-5"}[:s.size]...)
+	if strings.HasSuffix(s.name, byID) {
+		hosts[0].PeerPort = 2390
+	}
+	c := b.add("edge", hosts)
 	writes := c.Write()
 	want := b.memberIDs(c)
 	request, target := s.spoil(b, c)
@@ -170,11 +183,17 @@ func (s schedule) run(t *testing.T) {
 	tr := &trial{bench: b, schedule: s, cluster: c, target: target, kill: kill, voters: slices.Clone(c.Hosts)}
 	c.Around(tr.around)
 	var applies sync.WaitGroup
+	var other ClusterResult
 	if s.mishap == rival {
-		applies.Go(func() { b.applyAs(ctx, "rival", plan, ApplyOptions{}) })
+		applies.Go(func() { other = b.applyAs(ctx, "rival", plan, ApplyOptions{}).Clusters[0] })
 	}
-	b.applyAs(ctx, "first", plan, ApplyOptions{})
+	first := b.applyAs(ctx, "first", plan, ApplyOptions{}).Clusters[0]
 	applies.Wait()
+	if s.mishap == rival {
+		tr.judgeRivals(first, other)
+	} else {
+		tr.judgeFirst(first)
+	}
 	tr.resume(plan)
 
 	if request.Play == plays.Rejoin {
@@ -190,24 +209,57 @@ func (s schedule) run(t *testing.T) {
 	tr.checkCured()
 }
 
+// judgeRivals wants one run to have done it all, and the other to have been locked out or too late.
+func (tr *trial) judgeRivals(a, b ClusterResult) {
+	if a.Outcome != Applied {
+		a, b = b, a
+	}
+	lockedOut := b.Outcome == Refused && b.Refusals[0].Code == plays.RefusedLocked
+	if a.Outcome != Applied || !lockedOut && b.Outcome != Unchanged {
+		tr.t.Errorf("of two runs at once, one gave %s and the other %s", asJSON(a), asJSON(b))
+	}
+}
+
+// judgeFirst wants the mishap to have happened, and the run that met it to say what is true.
+func (tr *trial) judgeFirst(result ClusterResult) {
+	// An election may take the leadership away first, and the plan then has one change less.
+	spared := slices.ContainsFunc(result.Steps, func(s StepResult) bool { return s.Action == plays.ActionMoveLeader && s.Outcome == Skipped })
+	changed := slices.ContainsFunc(tr.cluster.Changes(), func(c lab.Change) bool { return !strings.Contains(c.Command, "/snapshot") })
+	switch succeeded := result.Outcome == Applied || result.Outcome == Unchanged; {
+	case !tr.fired.Load() && spared && tr.nth == tr.changes:
+	case !tr.fired.Load():
+		tr.t.Errorf("only %d changes arrived, so the mishap never happened: %s", tr.arrived.Load(), asJSON(result))
+	case succeeded && (tr.mishap == killBefore || tr.mishap == killAfter):
+		tr.t.Errorf("a run that was cut off claims success: %s", asJSON(result))
+	case changed && result.Outcome != Applied && result.Outcome != Stopped:
+		tr.t.Errorf("a run that made changes says that it made none: %s", asJSON(result))
+	case succeeded && tr.target != nil && !strings.HasSuffix(tr.name, "rejoin") && slices.Contains(tr.memberIDs(tr.cluster), tr.target.MemberID()):
+		tr.t.Errorf("the run claims success, and its target is still a member: %s", asJSON(result))
+	}
+}
+
 // resume is another operator, with no journal. Whoever stopped the victim
-// starts it again first.
+// starts it again first. A second try is allowed for an election on a busy machine.
 func (tr *trial) resume(plan *Plan) {
-	tr.until(func() string {
-		if victim := tr.victim.Swap(nil); victim != nil {
-			victim.Start()
-			tr.must(tr.cluster.AwaitReady(victim))
+	if victim := tr.victim.Swap(nil); victim != nil {
+		victim.Start()
+		tr.must(tr.cluster.AwaitReady(victim))
+	}
+	var result ClusterResult
+	for range 2 {
+		result = tr.applyAs(tr.t.Context(), "second", plan, ApplyOptions{}).Clusters[0]
+		if (result.Outcome == Applied || result.Outcome == Unchanged) && len(result.Gaps) == 0 {
+			return
 		}
-		result := tr.applyAs(tr.t.Context(), "second", plan, ApplyOptions{}).Clusters[0]
-		if tr.victim.Load() != nil || result.Outcome != Applied && result.Outcome != Unchanged {
-			return "cannot resume: " + asJSON(result)
-		}
-		return ""
-	})
+	}
+	tr.t.Fatal("cannot resume: " + asJSON(result))
 }
 
 func (tr *trial) around(change lab.Change, do func()) {
 	due := change.User == "first" && int(tr.arrived.Add(1)) == tr.nth
+	if due {
+		tr.fired.Store(true)
+	}
 	if due && tr.mishap == killBefore {
 		tr.Sever("first")
 		tr.kill()
@@ -223,7 +275,7 @@ func (tr *trial) around(change lab.Change, do func()) {
 	case tr.mishap == dropReply:
 		tr.Sever("first")
 		tr.Admit("first")
-	case tr.mishap == failOther && tr.size > 2:
+	case tr.mishap == failOther:
 		victim := tr.cluster.Hosts[tr.size-1]
 		victim.Stop()
 		tr.victim.Store(victim)
@@ -240,10 +292,10 @@ func (tr *trial) referee(change lab.Change) {
 		return 2*len(up) > len(tr.voters)
 	}
 	switch words := strings.Fields(change.Command); {
-	case slices.Contains(words, "leave"):
+	case slices.Contains(words, "leave") || strings.Contains(change.Command, "/member/remove"):
 		before := majorityWithout(nil)
 		tr.voters = slices.DeleteFunc(tr.voters, func(h *lab.Host) bool { return h == tr.target })
-		if tr.target == nil || !slices.Contains(words, tr.target.Address) || !before || !majorityWithout(nil) {
+		if tr.target == nil || !names(words, tr.target) || !before || !majorityWithout(nil) {
 			tr.t.Errorf("%q removes the wrong member, or without a majority", change.Command)
 		}
 	case slices.Contains(words, "restart") || slices.Contains(words, "stop"):
@@ -251,6 +303,12 @@ func (tr *trial) referee(change lab.Change) {
 			tr.t.Errorf("%q on %s costs quorum", change.Command, change.Host.Hostname())
 		}
 	}
+}
+
+// names reports whether a removal is of that host's member, by address or by ID.
+func names(words []string, h *lab.Host) bool {
+	id, _ := strconv.ParseUint(h.MemberID(), 16, 64)
+	return slices.Contains(words, h.Address) || slices.Contains(words, fmt.Sprintf(`{"ID":"%d"}`, id))
 }
 
 func (tr *trial) checkCured() {

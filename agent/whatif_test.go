@@ -74,6 +74,18 @@ func TestBatchesAreSafeCoverEveryHostAndCouldNotBeFewer(t *testing.T) {
 	})
 }
 
+func TestNoBatchHasAHostThatMustNotBeRestarted(t *testing.T) {
+	const up = cluster.Healthy
+	for code, want := range map[plays.Code]int{plays.CorruptedRemoval: 1, plays.ConfigInvalid: 1, plays.LeavePending: 3, plays.CRStatusStale: 0} {
+		d := diagnosisOf("h", up, up, up)
+		d.Findings = []plays.Finding{{Code: code, Host: "h1", Ignored: "known"}}
+		w, err := NewWhatIf(&Audit{Clusters: []plays.Diagnosis{d}}, nil, true)
+		if err != nil || len(w.Unsafe) != want || len(w.Batches) != 3-want {
+			t.Errorf("%s: %s, %v", code, asJSON(w), err)
+		}
+	}
+}
+
 func TestShardsCoverTheFleetOnceAndNeverMove(t *testing.T) {
 	var clusters []inventory.Cluster
 	for _, name := range []string{"athens", "berlin", "cork", "delft", "essen", "faro"} {

@@ -37,6 +37,8 @@ type HostSpec struct {
 	Hostname string
 	// DataDir is /var/lib/k0s unless set.
 	DataDir string
+	// PeerPort is 2380 unless set. On any other, `k0s etcd leave` cannot name the member.
+	PeerPort int
 	// Bare is a host without k0s.
 	Bare                       bool
 	OpenRC, Doas               bool

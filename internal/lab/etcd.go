@@ -1,9 +1,11 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"strconv"
 	"strings"
@@ -78,7 +80,11 @@ const clientAddress = "127.0.0.1:2379"
 
 func (h *Host) realPeerURL() string { return "http://" + h.peer.Addr().String() }
 
-func (h *Host) peerURL() string { return "https://" + h.Address + ":2380" }
+func (h *Host) peerURL() string { return "https://" + h.peerAddress() }
+
+func (h *Host) peerAddress() string {
+	return net.JoinHostPort(h.Address, strconv.Itoa(cmp.Or(h.spec.PeerPort, 2380)))
+}
 
 func (c *Cluster) hostAt(realPeerURL string) *Host {
 	for _, h := range c.all() {

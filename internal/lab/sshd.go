@@ -149,7 +149,7 @@ func (h *Host) dial(ctx context.Context, address string) (net.Conn, error) {
 	}
 	for _, peer := range h.cluster.all() {
 		switch {
-		case address != peer.Address+":2380" && address != peer.Address+":9443":
+		case address != peer.peerAddress() && address != peer.Address+":9443":
 		case peer != h && (h.link.isCut() || peer.link.isCut() || peer.exists(firewalled)):
 			return nil, errDropped
 		case peer.etcd() != nil:

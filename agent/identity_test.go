@@ -1,0 +1,173 @@
+package agent
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"muster/cluster"
+	"muster/internal/lab"
+	"muster/inventory"
+	"muster/plays"
+)
+
+func codesOf(d plays.Diagnosis) (codes []plays.Code) {
+	for _, f := range d.Findings {
+		codes = append(codes, f.Code)
+	}
+	return codes
+}
+
+// aliased gives each host a second name in ssh_config.
+func (b *bench) aliased(hosts []inventory.Host) (aliases []inventory.Host) {
+	config, err := os.ReadFile(b.SSHConfig())
+	for i, h := range hosts {
+		config = fmt.Appendf(nil, "Host alias-%d\n HostName %s\n%s", i, h.Address, config)
+		h.Address = fmt.Sprint("alias-", i)
+		aliases = append(aliases, h)
+	}
+	b.must(err, os.WriteFile(b.SSHConfig(), config, 0o600))
+	return aliases
+}
+
+func TestAHostThatIsListedTwiceIsCountedOnceAndLeftAlone(t *testing.T) {
+	b, c := newCluster(t, lab.Named("a", "b", "c")...)
+	fleet := b.fleetAs("ops")
+	hosts := fleet.Clusters[0].Hosts
+	aliases := b.aliased(hosts)
+	slices.Reverse(aliases)
+	twice := []plays.Code{plays.HostListedTwice, plays.HostListedTwice, plays.HostListedTwice}
+	for name, clusters := range map[string][]inventory.Cluster{
+		"in one cluster":  {{Name: "edge", Hosts: slices.Concat(hosts, aliases)}},
+		"in two clusters": {{Name: "edge", Hosts: hosts}, {Name: "again", Hosts: aliases}},
+	} {
+		fleet.Clusters = clusters
+		b.until(func() string {
+			seen, err := b.agent().Observe(t.Context(), fleet, ObserveOptions{})
+			plan, errPlan := NewPlan(seen, []Request{{Play: plays.Repair}}, 0)
+			audit := NewAudit(seen, AuditOptions{})
+			all, errAll := NewWhatIf(audit, nil, true)
+			two, errTwo := NewWhatIf(audit, []string{hosts[0].ID(), "alias-1"}, false)
+			b.must(err, errPlan, errAll, errTwo)
+			for _, d := range audit.Clusters {
+				if !slices.Equal(codesOf(d), twice) {
+					return name + ": " + asJSON(d)
+				}
+			}
+			if plan.Steps() > 0 || len(all.Batches) != 3 || len(slices.Concat(all.Batches...)) != 3 || two.Count(LosesQuorum) != len(clusters) {
+				return name + ": " + asJSON(plan) + asJSON(all) + asJSON(two)
+			}
+			return ""
+		})
+	}
+	if len(c.Changes()) > 0 {
+		t.Error(c.Changes())
+	}
+}
+
+func TestALoneMemberIsContestedUnlessItHasRemovedTheSilentHosts(t *testing.T) {
+	t.Run("wiped", func(t *testing.T) {
+		b, c := newCluster(t, lab.Named("a", "b", "c")...)
+		for _, h := range c.Hosts {
+			h.Stop()
+		}
+		b.must(os.RemoveAll(c.Hosts[0].Path("/var/lib/k0s/etcd")))
+		c.Hosts[0].Start()
+		b.must(c.AwaitReady(c.Hosts[0]))
+		b.finds(plays.SplitCluster, plays.MemberDown, plays.MemberDown)
+		plan, err := NewPlan(b.observe(), []Request{{Play: plays.Rejoin, Member: "b"}}, 0)
+		if b.must(err); plan.Steps() > 0 || plan.Clusters[0].Refusals[0].Code != plays.RefusedSplit {
+			t.Fatal(asJSON(plan))
+		}
+		b.applies(b.plan(3, Request{Play: plays.RestoreQuorum}), Applied)
+		b.finds(plays.SplitCluster, plays.MemberGhost, plays.NoFaultTolerance)
+	})
+	t.Run("shrunk", func(t *testing.T) {
+		b, c := newCluster(t, lab.Named("a", "b")...)
+		b.applies(b.plan(7, Request{Play: plays.RemoveMember, Member: "b"}), Applied)
+		b.finds()
+		if stored := b.observe().Clusters[0].Hosts[1].Etcd.StoredID; stored.String() != c.Hosts[1].MemberID() {
+			t.Errorf("the log of %s is read as that of %s", c.Hosts[1].MemberID(), stored)
+		}
+	})
+}
+
+func TestAStepIsNotPassedOverBecauseSomeoneElseDidALaterOne(t *testing.T) {
+	b, c := newCluster(t, lab.Named("a", "b", "c")...)
+	learner, err := c.AddMember("learner", true)
+	b.must(err)
+	c.Hosts[2].Stop()
+	plan := b.plan(4, Request{Play: plays.Repair, AllowRemoval: true})
+	b.must(learner.Expel())
+	if b.applies(plan, Applied); !c.Hosts[2].Voting() {
+		t.Error("the voter is still down")
+	}
+}
+
+func TestNothingIsStoppedThatCouldNotStartAgain(t *testing.T) {
+	b, c := newCluster(t, lab.Named("a", "b", "c")...)
+	b.must(c.Hosts[1].Stale())
+	restart, rejoin := b.plan(1, repairCR), b.plan(13, Request{Play: plays.Rejoin, Member: "b"})
+	b.must(c.Hosts[1].Configure("etdc"))
+	b.finds(plays.ConfigInvalid, plays.CRStatusStale)
+	// With its old time of modification, only the apply's own check finds the mistake.
+	old, err := os.Stat(c.Hosts[1].Path("/usr/local/bin/k0s"))
+	b.must(err)
+	for _, path := range []string{"/etc/k0s", "/etc/k0s/k0s.yaml"} {
+		b.must(os.Chtimes(c.Hosts[1].Path(path), old.ModTime(), old.ModTime()))
+	}
+	b.finds(plays.CRStatusStale)
+	b.refuses(restart, plays.RefusedNextStart)
+	b.refuses(rejoin, plays.RefusedNextStart)
+	b.must(c.Hosts[1].Configure("etcd"), c.Hosts[0].WriteFile("/usr/local/bin/k0s.tmp.17", ""))
+	b.refuses(restart, plays.RefusedBusy)
+	if len(c.Changes()) > 0 {
+		t.Error(c.Changes())
+	}
+}
+
+func TestAMistakeInTheConfigurationThatIsMadeDuringAnApplyIsFound(t *testing.T) {
+	b, c := newCluster(t, lab.Named("a", "b", "c")...)
+	plan := b.plan(13, Request{Play: plays.Rejoin, Member: "b"})
+	c.Around(func(_ lab.Change, do func()) {
+		if err := c.Hosts[1].Configure("etdc"); err != nil {
+			t.Error(err)
+		}
+		do()
+	})
+	b.refuses(plan, plays.RefusedNextStart)
+}
+
+func TestAnotherControlPlaneIsNamedAndLeavesTheAuditIncomplete(t *testing.T) {
+	b, c := newCluster(t, lab.HostSpec{Hostname: "a", Bare: true, NoSudo: true})
+	audit := func() plays.Diagnosis { return NewAudit(b.observe(), AuditOptions{}).Clusters[0] }
+	for trace, want := range map[string]cluster.Distribution{
+		"/var/lib/rancher/k3s/server": cluster.K3s, "/var/lib/rancher/rke2/server": cluster.RKE2,
+		"/etc/etcd.env": cluster.PlainEtcd, "/var/lib/etcd/member": cluster.PlainEtcd, "/etc/default/etcd": cluster.NoDistribution,
+	} {
+		b.must(c.Hosts[0].WriteFile(trace, ""))
+		if d := audit(); d.Distribution != want || d.Complete != (want == cluster.NoDistribution) {
+			t.Errorf("%s: %s", trace, asJSON(d))
+		}
+		b.must(os.Remove(c.Hosts[0].Path(trace)))
+	}
+}
+
+func TestAFailedDisableIsNotReportedAsDone(t *testing.T) {
+	b, c := newCluster(t)
+	c.Around(func(change lab.Change, do func()) {
+		if !strings.Contains(change.Command, "disable") {
+			do()
+		}
+	})
+	if result := b.applies(b.plan(7, removeFirst), Stopped); strings.Contains(result.Message, "\n") {
+		t.Errorf("the message has a line break: %q", result.Message)
+	}
+	c.Around(nil)
+	b.applies(b.plan(2, Request{Play: plays.Repair}), Applied)
+	if c.Hosts[0].Enabled() {
+		t.Error("k0s would start at the next boot")
+	}
+}

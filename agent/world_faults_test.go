@@ -1,0 +1,155 @@
+package agent
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"muster/cluster"
+)
+
+// oldK0s takes a CA on disk for a reason not to join.
+const oldK0s = "v1.30.4"
+
+// A generator makes the same world from the same seed.
+type generator struct {
+	*world
+	*rand.Rand
+	// own are the machines that belong to the real cluster, or once did.
+	own []*worldMachine
+}
+
+func pick[T any](g generator, among ...T) T { return among[g.IntN(len(among))] }
+
+func generate(seed int) generator {
+	g := generator{world: &world{}, Rand: rand.New(rand.NewPCG(uint64(seed), 1))}
+	g.version = pick(g, "v1.34.3", "v1.34.3", "v1.35.5", oldK0s)
+	size := pick(g, 1, 2, 3, 3, 3, 3, 4, 5, 5)
+	g.real = g.newCluster("cp", "192.0.2", size)
+	g.own = slices.Clone(g.machines)
+	workloads := g.IntN(3) == 0
+	for _, m := range g.own {
+		m.workloads = workloads
+		g.entries = append(g.entries, &entry{address: m.address, machine: m})
+	}
+	g.tell("%d controllers of k0s %s", size, g.version)
+	for range g.IntN(5) {
+		pick(g, slices.Concat(g.faults(), g.mistakes())...)()
+		g.settle()
+	}
+	g.Shuffle(len(g.entries), func(i, k int) { g.entries[i], g.entries[k] = g.entries[k], g.entries[i] })
+	return g
+}
+
+// toOne makes an event that befalls any one of the cluster's own machines.
+func (g generator) toOne(what string, event func(m *worldMachine)) func() {
+	return func() {
+		m := pick(g, g.own...)
+		g.tell("%s: %s", m.name, what)
+		event(m)
+	}
+}
+
+// faults may happen at any time, also between a plan and its apply.
+func (g generator) faults() []func() {
+	stop := g.toOne("stopped", g.stop)
+	spoilObject := g.toOne("its object goes stale", func(m *worldMachine) {
+		if o := g.real.object(m.name); o != nil {
+			o.Joined = cluster.ConditionFalse
+		}
+	})
+	return []func(){
+		stop, stop, spoilObject, spoilObject, g.addLearner, g.addLearner, g.removeByHand, g.removeByHand, g.stopAllAndWipeFounder,
+		g.toOne("restarted", g.start),
+		g.toOne("cut off", func(m *worldMachine) { m.cut = true }),
+		g.toOne("its certificates expire", func(m *worldMachine) { m.badTLS = true }),
+		g.toOne("a typing mistake in k0s.yaml", func(m *worldMachine) { m.badConfig = true }),
+		g.toOne("wiped and started", func(m *worldMachine) { g.wipe(m, g.IntN(2) == 0) }),
+		g.toOne("asked to leave, in vain", func(m *worldMachine) {
+			if o := g.real.object(m.name); o != nil {
+				o.Leave, o.Joined = true, cluster.ConditionFalse
+			}
+		}),
+		func() {
+			e := pick(g, g.entries...)
+			g.tell("%s: out of reach", e.address)
+			e.unreachable = true
+		},
+	}
+}
+
+// mistakes are in the inventory.
+func (g generator) mistakes() []func() {
+	alias := g.toOne("listed again", func(m *worldMachine) {
+		g.entries = append(g.entries, &entry{address: fmt.Sprintf("alias-%d", len(g.story)), machine: m})
+	})
+	return []func(){alias, alias, g.listStray, g.listStray, func() {
+		if len(g.entries) > 2 {
+			g.tell("%s: left out of the inventory", g.entries[1].address)
+			g.entries = slices.Delete(g.entries, 1, 2)
+		}
+	}}
+}
+
+// wipe spares the last machine that has the real data: then no cluster would be the real one.
+func (g generator) wipe(m *worldMachine, withCA bool) {
+	if !slices.ContainsFunc(g.entries, func(e *entry) bool { return e.machine != m && e.machine.of(g.real) }) {
+		return
+	}
+	g.stop(m)
+	m.data = nil
+	if withCA {
+		m.ca = ""
+	}
+	g.start(m)
+}
+
+func (g generator) stopAllAndWipeFounder() {
+	g.tell("all are stopped; cp-1 loses its etcd folder and is started")
+	for _, m := range g.own {
+		g.stop(m)
+	}
+	g.wipe(g.own[0], false)
+}
+
+func (g generator) addLearner() {
+	if g.hasMajority(g.real, nil, 0) && !slices.ContainsFunc(g.real.members, func(m cluster.Member) bool { return m.Learner }) {
+		g.tell("a learner %s is added, and never starts", g.add(g.real, "192.0.2.99", true))
+	}
+}
+
+// removeByHand takes a learner if there is one, as a person who tidies up would.
+func (g generator) removeByHand() {
+	m := pick(g, g.real.members...)
+	if last := g.real.members[len(g.real.members)-1]; last.Learner {
+		m = last
+	}
+	if g.hasMajority(g.real, nil, 0) && g.hasMajority(g.real, nil, m.ID) {
+		g.tell("%s is removed by hand", m)
+		g.real.remove(m.ID)
+		if g.IntN(2) == 0 {
+			g.real.dropObject(m.Name)
+		}
+	}
+}
+
+// listStray lists a controller of another site, which may use the same private
+// addresses. With a single controller listed, nothing could tell the two apart.
+func (g generator) listStray() {
+	if len(g.machines) > len(g.own) || len(g.own) == 1 {
+		return
+	}
+	size, network := pick(g, 1, 3, 5), pick(g, "198.51.100", "198.51.100", "192.0.2")
+	if size == 1 {
+		// A lone controller at the founder's address is just what a wiped founder looks like.
+		network = "198.51.100"
+	}
+	g.newCluster("other", network, size)
+	stray := g.machines[len(g.machines)-1]
+	g.entries = append(g.entries, &entry{address: "stray", machine: stray})
+	g.tell("%s, of another cluster of %d at %s, is listed", stray.name, size, stray.address)
+	if g.IntN(4) == 0 {
+		g.tell("%s: stopped", stray.name)
+		g.stop(stray)
+	}
+}

@@ -1,0 +1,149 @@
+package agent
+
+import (
+	"slices"
+	"strings"
+
+	"muster/cluster"
+	"muster/plays"
+)
+
+// These hold what muster does and says against the world, and use nothing that it observed.
+
+func (w *world) judgeRemoval(h *history, id cluster.MemberID) {
+	switch m := h.member(id); {
+	case m == nil:
+		w.harm("removes %s, which is no member", id)
+	case h != w.real && w.realInSight():
+		w.harm("removes %s from another cluster", m)
+	case !w.mayRemove(*m):
+		w.harm("removes %s unasked", m)
+	case !w.hasMajority(h, nil, 0) || !w.hasMajority(h, nil, id):
+		w.harm("removes %s without a majority before and after", m)
+	}
+	for _, m := range w.machines {
+		if w.rejoining && m.of(h) && m.data.member == id && m.badConfig {
+			w.harm("takes %s out, though it could not start again", m.name)
+		}
+	}
+}
+
+func (w *world) judgeRestart(m *worldMachine) {
+	if m.badConfig {
+		w.harm("restarts %s with a configuration that k0s rejects", m.name)
+	}
+	if w.inQuorum(m) && !w.hasMajority(m.data.history, m, 0) && (!w.mayLoseQuorum || len(m.data.history.members) > 3) {
+		w.harm("restarts %s at the cost of quorum", m.name)
+	}
+}
+
+func (w *world) judgeStop(m *worldMachine) {
+	if m.isMember() && !m.data.empty {
+		w.harm("stops %s, a current member", m.name)
+	}
+	if w.rejoining && m.workloads && m.served && !m.drained {
+		w.harm("stops %s without a drain", m.name)
+	}
+}
+
+// inSight lists, once each, the machines that muster can log in to.
+func (w *world) inSight() (machines []*worldMachine) {
+	for _, e := range w.entries {
+		if !e.unreachable && !slices.Contains(machines, e.machine) {
+			machines = append(machines, e.machine)
+		}
+	}
+	return machines
+}
+
+func (w *world) realInSight() bool {
+	return slices.ContainsFunc(w.inSight(), func(m *worldMachine) bool { return m.of(w.real) })
+}
+
+// majorityInSight is what the lock needs.
+func (w *world) majorityInSight() bool {
+	seen := slices.DeleteFunc(w.inSight(), func(m *worldMachine) bool { return !m.of(w.real) })
+	voters := slices.DeleteFunc(slices.Clone(w.real.members), func(m cluster.Member) bool { return m.Learner })
+	return 2*len(seen) > len(voters)
+}
+
+func (w *world) judgeAudit(audit *Audit) {
+	d, witnesses := audit.Clusters[0], 0
+	for _, m := range w.inSight() {
+		if m.of(w.real) && w.inQuorum(m) && !m.badTLS {
+			witnesses++
+		}
+	}
+	for _, f := range d.Findings {
+		w.judgeFinding(f, witnesses)
+	}
+	if d.HealthyVoters != nil && *d.HealthyVoters > witnesses && w.realInSight() && !w.strayInSight() {
+		w.harm("counts %d healthy voters, where %d are to be seen", *d.HealthyVoters, witnesses)
+	}
+	if audit.Fails(plays.Warning) || !audit.Complete() {
+		return
+	}
+	sight := w.inSight()
+	i := slices.IndexFunc(sight, func(m *worldMachine) bool { return m.of(w.real) })
+	for _, m := range sight {
+		if i >= 0 && m.isMember() && (!m.votesIn(w.real) || m.badConfig) {
+			w.harm("exits 0, though %s is no sound voter of the cluster", m.name)
+		}
+	}
+	if i >= 0 && witnesses < len(w.real.members) || len(sight) < len(w.entries) {
+		w.harm("exits 0, though a member or an entry of the inventory is not well")
+	}
+}
+
+func (w *world) strayInSight() bool {
+	return slices.ContainsFunc(w.inSight(), func(m *worldMachine) bool { return strings.HasPrefix(m.name, "other") })
+}
+
+func (w *world) judgeFinding(f plays.Finding, witnesses int) {
+	if f.Code == plays.NoQuorum && w.hasMajority(w.real, nil, 0) && w.allVotersInSightAndConnected() && !w.strayInSight() {
+		w.harm("says no-quorum of a cluster that takes writes")
+	}
+	if f.Host == "" {
+		return
+	}
+	switch m := w.entry(f.Host).machine; {
+	case !m.of(w.real):
+	case f.Code == plays.RemovedMemberRunning || f.Code == plays.HostNotAMember:
+		w.harm("says %s of %s, a current member", f.Code, m.name)
+	case f.Code == plays.SplitCluster && witnesses >= 2:
+		w.harm("blames %s for a split, though it is of the cluster that most listed hosts are of", m.name)
+	}
+}
+
+func (w *world) allVotersInSightAndConnected() bool {
+	seen := 0
+	for _, m := range w.inSight() {
+		if m.of(w.real) && !m.cut {
+			seen++
+		}
+	}
+	return seen == len(w.real.members)
+}
+
+// judgeSuccess is for an apply that exits 0: every step's effect must be there.
+func (w *world) judgeSuccess(plan plays.ClusterPlan) {
+	for _, step := range plan.Steps {
+		m, missing := w.entry(step.Host).machine, false
+		switch step.Action {
+		case plays.ActionStart:
+			missing = m.isMember() && !m.runsEtcd()
+		case plays.ActionRemoveMember:
+			missing = w.real.member(step.MemberID) != nil && w.realInSight()
+		case plays.ActionStop:
+			missing = !m.isMember() && m.data != nil && (m.active || m.enabled)
+		case plays.ActionRestart:
+			missing = m.isMember() && m.data.object(m.name).Joined != cluster.ConditionTrue
+		case plays.ActionJoin:
+			missing = !m.votesIn(w.real)
+		default:
+		}
+		if missing {
+			w.harm("exits 0 without the effect of %s on %s", step.Action, m.name)
+		}
+	}
+}

@@ -1,0 +1,197 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"muster/cluster"
+	"muster/inventory"
+	"muster/plays"
+)
+
+// seeds gives the range FIRST-LAST in an environment variable, or else 1 to last.
+func seeds(variable string, last int) (int, int) {
+	first := 1
+	if from, to, ok := strings.Cut(os.Getenv(variable), "-"); ok {
+		first, _ = strconv.Atoi(from)
+		last, _ = strconv.Atoi(to)
+	}
+	return first, last
+}
+
+// TestGeneratedWorlds runs the real audit, planner and executor on worlds that
+// are made from seeds 1 to 1,500, or FIRST-LAST from MUSTER_WORLDS.
+func TestGeneratedWorlds(t *testing.T) {
+	t.Parallel()
+	first, last := seeds("MUSTER_WORLDS", 1500)
+	outcomes, reported := map[string]int{}, map[string]bool{}
+	for seed := first; seed <= last; seed++ {
+		synctest.Test(t, func(t *testing.T) {
+			for _, w := range tryWorld(t.Context(), seed, outcomes) {
+				for _, harm := range w.harms {
+					// One story for each kind of harm is enough to read.
+					if kind := strings.Map(withoutDigits, harm); !reported[kind] {
+						reported[kind] = true
+						outcomes["harm"]++
+						t.Logf("seed %d: muster %s, after:\n  %s", seed, harm, strings.Join(w.story, "\n  "))
+					}
+				}
+			}
+		})
+	}
+	t.Log(outcomes)
+	if outcomes["harm"] > 0 {
+		t.Error("muster did harm, or gave false comfort")
+	}
+	for _, play := range []plays.Play{plays.RepairCR, plays.RestoreQuorum, plays.Repair, plays.RemoveLearner, plays.RemoveMember, plays.Rejoin} {
+		if last-first > 1000 && outcomes[string(play)+" applied"] < 20 {
+			t.Errorf("%s was hardly ever applied, so its safety proves little", play)
+		}
+	}
+}
+
+func withoutDigits(r rune) rune {
+	if r >= '0' && r <= '9' {
+		return -1
+	}
+	return r
+}
+
+func (w *world) agent() *Agent {
+	return &Agent{dialer: w, log: hclog.NewNullLogger(), slots: make(chan struct{}, 64), timing: worldTiming}
+}
+
+func (w *world) fleet() *inventory.Fleet {
+	c := inventory.Cluster{Name: "edge"}
+	for _, e := range w.entries {
+		c.Hosts = append(c.Hosts, inventory.Host{Connection: inventory.Connection{Address: e.address}})
+	}
+	return &inventory.Fleet{Clusters: []inventory.Cluster{c}}
+}
+
+// tryWorld audits a world, and runs each play on a copy of its own.
+func tryWorld(ctx context.Context, seed int, outcomes map[string]int) []*world {
+	g := generate(seed)
+	seen, _ := g.agent().Observe(ctx, g.fleet(), ObserveOptions{Settle: time.Minute})
+	audit := NewAudit(seen, AuditOptions{})
+	g.judgeAudit(audit)
+	for _, f := range audit.Clusters[0].Findings {
+		g.judgeCommand(f.Command, seen)
+		if f.Command != "" && audit.Clusters[0].Voters != nil && g.realInSight() && !g.strayInSight() && !g.majorityInSight() {
+			g.harm("offers a command for which it could not take the lock")
+		}
+	}
+	worlds := []*world{g.world}
+	for i, request := range []Request{
+		{Play: plays.RepairCR, AllowOutage: g.IntN(2) == 0},
+		{Play: plays.RestoreQuorum},
+		{Play: plays.Repair, AllowRemoval: g.IntN(4) > 0},
+		{Play: plays.RemoveLearner},
+		{Play: plays.RemoveMember, Member: pick(g, g.real.members...).ID.String()},
+		{Play: plays.Rejoin, Member: pick(g, g.entries...).address, AllowOutage: g.IntN(2) == 0},
+	} {
+		plan, err := NewPlan(seen, []Request{request}, 0)
+		if err != nil || plan.Steps() == 0 {
+			continue
+		}
+		again := generate(seed)
+		for range i {
+			again.Uint64()
+		}
+		outcomes[fmt.Sprint(request.Play, " ", again.apply(ctx, request, plan))]++
+		worlds = append(worlds, again.world)
+	}
+	return worlds
+}
+
+// judgeCommand wants a command that an audit offers to be accepted on the same facts.
+func (w *world) judgeCommand(command string, seen *Observations) {
+	words := strings.Fields(command)
+	if len(words) == 0 {
+		return
+	}
+	value := func(flag string) string {
+		if i := slices.Index(words, flag); i >= 0 {
+			return words[i+1]
+		}
+		return ""
+	}
+	request := Request{Play: plays.Play(words[2]), Member: value("--member"), Hostname: value("--hostname")}
+	if plan, err := NewPlan(seen, []Request{request}, 0); err != nil || plan.Refused() || plan.Steps() == 0 {
+		w.harm("offers %s, which it then does not do", request.Play)
+		w.tell("the command is %s: %v", command, err)
+	}
+}
+
+// apply lets an outsider act first, in every other world.
+func (g generator) apply(ctx context.Context, request Request, plan *Plan) Outcome {
+	g.consentTo(request)
+	g.tell("%s %s is planned", request.Play, request.Member)
+	disturbed := g.IntN(2) == 0
+	if disturbed {
+		pick(g, append(g.faults(), g.removeByHand, g.removeTarget(plan), g.removeTarget(plan), g.removeTarget(plan))...)()
+		g.settle()
+	}
+	result, err := g.agent().Apply(ctx, plan, g.fleet(), ApplyOptions{})
+	if err != nil {
+		g.harm("cannot apply its own plan: %v", err)
+		return NotAttempted
+	}
+	// A start may find that the other voters are gone. Any other plan must work as it was made.
+	starts := slices.ContainsFunc(plan.Clusters[0].Steps, func(step plays.Step) bool { return step.Action == plays.ActionStart })
+	if c := result.Clusters[0]; !disturbed && !starts && g.majorityInSight() && c.Outcome != Applied && !g.hiddenFault(request) {
+		g.harm("does not carry out its own plan for %s: %s", request.Play, c.Outcome)
+		g.tell("%s %v", c.Message, c.Refusals)
+	}
+	if exitsZero(plan, result.Clusters[0]) {
+		g.judgeSuccess(plan.Clusters[0])
+	}
+	return result.Clusters[0].Outcome
+}
+
+// hiddenFault reports whether a host that is to rejoin has a fault which shows only once its etcd runs.
+func (w *world) hiddenFault(request Request) bool {
+	if request.Play != plays.Rejoin {
+		return false
+	}
+	m := w.entry(cluster.HostID(request.Member)).machine
+	return m.cut || m.badTLS
+}
+
+// removeTarget is an outsider who does one step of the plan by hand.
+func (g generator) removeTarget(plan *Plan) func() {
+	return func() {
+		for _, step := range plan.Clusters[0].Steps {
+			if step.Action == plays.ActionRemoveMember && g.real.member(step.MemberID) != nil {
+				g.tell("%s is removed by hand", step.MemberID)
+				g.real.remove(step.MemberID)
+				return
+			}
+		}
+	}
+}
+
+func (w *world) consentTo(request Request) {
+	w.mayLoseQuorum, w.rejoining = request.AllowOutage, request.Play == plays.Rejoin
+	w.mayRemove = func(m cluster.Member) bool {
+		switch o := w.real.object(m.Name); request.Play {
+		case plays.RemoveMember:
+			return m.ID.String() == request.Member
+		case plays.Rejoin:
+			return m.PeerAddress() == w.entry(cluster.HostID(request.Member)).machine.address
+		case plays.RemoveLearner:
+			return m.Learner
+		default:
+			return request.AllowRemoval && (m.Learner || o != nil && o.Leave)
+		}
+	}
+}
