@@ -32,10 +32,10 @@ func TestK0sRejoinOfTheFirstControllerAndOfALaterOne(t *testing.T) {
 	before, checkWrites := second.memberIDs(), second.write()
 
 	// The open connections stay, so the cluster looks well.
-	for _, port := range []string{"2380", "9443"} {
-		first.Sh("nft 'add table ip cut; add chain ip cut in { type filter hook input priority 0; }; add rule ip cut in iif eth0 tcp dport " + port + " tcp flags == syn drop'")
+	for port, h := range map[string]*controller{"2380": first, "9443": second} {
+		h.Sh("nft 'add table ip cut; add chain ip cut in { type filter hook input priority 0; }; add rule ip cut in iif eth0 tcp dport " + port + " tcp flags == syn drop'")
 		c.refuses(plays.RefusedJoinBlocked, "rejoin", "--member", "Node-1")
-		first.Sh("nft delete table ip cut")
+		h.Sh("nft delete table ip cut")
 	}
 	c.refuses(plays.RefusedName, "rejoin", "--member", "Node-1", "--hostname", "node-2")
 	if !slices.Equal(second.memberIDs(), before) {

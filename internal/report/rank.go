@@ -131,7 +131,12 @@ func nextCommand(c plays.Diagnosis, flags []string) string {
 func tally(audit *agent.Audit) string {
 	hosts, incomplete, found := 0, 0, map[plays.Severity]int{}
 	for _, c := range audit.Clusters {
-		if hosts += len(c.Hosts); !c.Complete {
+		for _, h := range c.Hosts {
+			if h.SameAs == "" {
+				hosts++
+			}
+		}
+		if !c.Complete {
 			incomplete++
 		}
 		for _, f := range c.Findings {

@@ -1,0 +1,87 @@
+package e2e
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"muster/plays"
+)
+
+func TestK0sKnowsWhoIsWho(t *testing.T) {
+	c := newK0s(t, "node-1", "node-2", "node-3")
+	first, second, third := c.hosts[0], c.hosts[1], c.hosts[2]
+	all := []string{first.Address, second.Address, third.Address}
+
+	// These hosts share their kernel's boot ID and their machine ID, as containers and clones do.
+	c.Sh("printf 'Host first\\n HostName " + first.Address + "\\n' >>ssh_config")
+	c.Inventory(append(all, "first")...)
+	c.finds(plays.HostListedTwice)
+	c.run(0, "repair")
+	c.Inventory(all...)
+
+	second.makeStale()
+	second.Sh("sed -i 's/type: etcd/type: etdc/' /etc/k0s/k0s.yaml")
+	c.finds(plays.ConfigInvalid, plays.CRStatusStale)
+	c.refuses(plays.RefusedNextStart, "repair-cr")
+	c.refuses(plays.RefusedNextStart, "rejoin", "--member", "node-2")
+	second.configure(second.Address)
+	c.expectStarts(1, 1, 1)
+
+	// The connections that are open go on working.
+	third.Sh(`cd ` + third.dataDir + `/pki; cp apiserver-etcd-client.crt /root
+		openssl req -new -key apiserver-etcd-client.key -subj /CN=expired |
+			openssl x509 -req -CA etcd/ca.crt -CAkey etcd/ca.key -days -1 -out apiserver-etcd-client.crt`)
+	if d := c.finds(plays.CRStatusStale); d.Complete || d.Tolerates != nil || !strings.Contains(d.Gaps[0], "curl: (") {
+		t.Errorf("a member that cannot be asked is not unknown: %+v", d)
+	}
+	third.Sh("cp /root/apiserver-etcd-client.crt " + third.dataDir + "/pki")
+
+	first.await(first.etcdCommand("/v3/cluster/member/add", `{"peerURLs":["https://10.99.0.1:2380"],"isLearner":true}`))
+	c.run(0, "repair-cr", "--settle", "1s")
+	third.Sh("systemctl stop k0scontroller")
+	c.Expect(0, "plan", "repair", "--allow-removal", "--settle", "1s", "--out", "plan.json")
+	first.await("k0s etcd leave --peer-address 10.99.0.1")
+	c.Expect(0, "apply", "plan.json", "--yes")
+	c.finds()
+
+	second.kubectl("create configmap precious")
+	before := second.memberIDs()
+	for _, h := range slices.Backward(c.hosts) {
+		h.Sh("touch /run/unit/stopping; pkill -9 -x k0s; pkill -9 -x kube-apiserver; pkill -x etcd; while pgrep -x etcd; do sleep 0.1; done")
+	}
+	first.Sh("sleep 1; rm -r /var/lib/k0s/etcd")
+	first.start()
+	c.finds(plays.SplitCluster, plays.MemberDown, plays.MemberDown)
+	c.refuses(plays.RefusedSplit, "rejoin", "--member", second.Address)
+	c.run(0, "restore-quorum")
+	c.finds(plays.SplitCluster, plays.MemberGhost)
+	c.run(0, "rejoin", "--member", first.Address)
+	c.expectBack(first, second, "node-1", before)
+	first.kubectl("get configmap precious")
+}
+
+func TestK0sWithEtcdFlagsOfItsOwn(t *testing.T) {
+	c := newK0s(t, "node-1", "node-2", "node-3")
+	first, second, third := c.hosts[0], c.hosts[1], c.hosts[2]
+	withFlags := func(h *controller, flags, meanwhile string) {
+		h.Sh("systemctl stop k0scontroller; " + meanwhile + "; sed -i 's|peerAddress|extraArgs: {" + flags + "}, peerAddress|' /etc/k0s/k0s.yaml")
+		h.start()
+	}
+	withFlags(first, `enable-grpc-gateway: "false"`, "true")
+	withFlags(third, "data-dir: /srv/fast/data, wal-dir: /srv/fast/wal",
+		"install -d -o etcd /srv/fast; cd "+third.dataDir+"; mv etcd/member/wal /srv/fast/wal; mv etcd /srv/fast/data")
+	c.finds()
+	c.Expect(0, "audit")
+
+	third.Sh("systemctl stop k0scontroller")
+	c.finds(plays.MemberDown)
+	// The snapshot is taken on the first host, where only `k0s backup` can.
+	c.run(0, "rejoin", "--member", "node-3")
+	third.Sh("ls /srv/fast/wal.muster-*/*.wal /srv/fast/data/member.muster-*/snap/db")
+	first.Sh("ls /var/lib/muster/snapshots/*.db")
+
+	withFlags(second, `listen-client-http-urls: "https://127.0.0.1:2381"`, "true")
+	c.finds()
+	c.says(c.Expect(0, "plan", "remove-member", "--member", "node-1"), "https://127.0.0.1:2381/v3/maintenance/snapshot")
+}
