@@ -24,7 +24,7 @@ func codesOf(d plays.Diagnosis) (codes []plays.Code) {
 func (b *bench) aliased(hosts []inventory.Host) (aliases []inventory.Host) {
 	config, err := os.ReadFile(b.SSHConfig())
 	for i, h := range hosts {
-		config = fmt.Appendf(nil, "Host alias-%d\n HostName %s\n%s", i, h.Address, config)
+		config = fmt.Appendf(nil, "Host alias-%d\n HostName %s\nHost *\n%s", i, h.Address, config)
 		h.Address = fmt.Sprint("alias-", i)
 		aliases = append(aliases, h)
 	}

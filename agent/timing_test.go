@@ -118,7 +118,7 @@ func TestRestoreQuorumKeepsToWaitAndDoesNotReportOldGaps(t *testing.T) {
 
 func TestAStepThatIsOutOfReachIsAGap(t *testing.T) {
 	inMemory(t, 3, func(t *testing.T, w *world, apply func(Request, func(), ApplyOptions) ClusterResult) {
-		result := apply(Request{Play: plays.RemoveMember, Member: "cp-3"}, func() { w.entries[2].unreachable = true }, ApplyOptions{})
+		result := apply(Request{Play: plays.RemoveMember, Member: "a2"}, func() { w.entries[2].unreachable = true }, ApplyOptions{})
 		if result.Outcome != Applied || len(result.Gaps) != 1 || !strings.Contains(result.Gaps[0], "stop k0s there by hand") {
 			t.Error(asJSON(result))
 		}

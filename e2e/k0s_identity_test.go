@@ -68,17 +68,18 @@ func TestK0sWithEtcdFlagsOfItsOwn(t *testing.T) {
 		h.Sh("systemctl stop k0scontroller; " + meanwhile + "; sed -i 's|peerAddress|extraArgs: {" + flags + "}, peerAddress|' /etc/k0s/k0s.yaml")
 		h.start()
 	}
-	withFlags(first, `enable-grpc-gateway: "false"`, "true")
-	withFlags(third, "data-dir: /srv/fast/data, wal-dir: /srv/fast/wal",
-		"install -d -o etcd /srv/fast; cd "+third.dataDir+"; mv etcd/member/wal /srv/fast/wal; mv etcd /srv/fast/data")
+	withFlags(first, `enable-grpc-gateway: "false", data-dir: /srv/fast/data`, "install -d -o etcd /srv/fast; mv /var/lib/k0s/etcd /srv/fast/data")
+	withFlags(third, "wal-dir: /srv/fast/wal", "install -d -o etcd /srv/fast; mv "+third.dataDir+"/etcd/member/wal /srv/fast/wal")
 	c.finds()
 	c.Expect(0, "audit")
 
-	third.Sh("systemctl stop k0scontroller")
+	first.Sh("systemctl stop k0scontroller")
 	c.finds(plays.MemberDown)
+	c.run(0, "restore-quorum")
+	c.refuses(plays.RefusedNextStart, "rejoin", "--member", "node-1")
 	// The snapshot is taken on the first host, where only `k0s backup` can.
 	c.run(0, "rejoin", "--member", "node-3")
-	third.Sh("ls /srv/fast/wal.muster-*/*.wal /srv/fast/data/member.muster-*/snap/db")
+	third.Sh("ls /srv/fast/wal.muster-*/*.wal")
 	first.Sh("ls /var/lib/muster/snapshots/*.db")
 
 	withFlags(second, `listen-client-http-urls: "https://127.0.0.1:2381"`, "true")

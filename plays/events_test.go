@@ -109,6 +109,7 @@ func (w *world) happenTo(t *testing.T, n *node, verb, value string) bool {
 		"staged":       func() { h.K0s.StagedBinary = value },
 		"api-port":     func() { h.K0s.ExternalPort = true },
 		"join-url":     func() { h.K0s.JoinURL = value },
+		"data-dir":     func() { h.Etcd.DataDir = value },
 		"wal-dir":      func() { h.Etcd.WALDir = value },
 		"kubelet-dir":  func() { h.K0s.KubeletDir = value },
 		"unaudited":    func() { n.reset(); n.member, n.host.Unaudited = false, cluster.Distribution(value) },

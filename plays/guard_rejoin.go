@@ -3,6 +3,7 @@ package plays
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -38,6 +39,10 @@ func (r *roll) hostCanJoin(h *cluster.Host, step Step) Decision {
 		return refuse(RefusedNoCure, "run `k0s install controller` there with its peers' flags, and do not start it", "it has no k0scontroller service")
 	case h.K0s.Storage != cluster.ManagedEtcd:
 		return refuse(RefusedWrongPlay, "leave this cluster out", "k0s manages no etcd there")
+	case path.Clean(h.Etcd.DataDir) != path.Join(h.K0s.DataDir, "etcd"):
+		// k0s looks only in its own folder to see whether it has joined.
+		return refuse(RefusedNextStart, "take data-dir out of spec.storage.etcd first, and mount that disk at "+h.K0s.DataDir+"/etcd",
+			"its etcd keeps its data in %s, so k0s would try to join again at every start", h.Etcd.DataDir)
 	case h.K0s.InlineToken:
 		return refuse(RefusedNextStart, "take it out of the service first", "its service holds a join token, which would outrank a new one")
 	case h.Etcd.CA != "" && h.Etcd.CA != step.Return.CA && !r.sharesCA(h):

@@ -94,7 +94,7 @@ func tour(cmd *cobra.Command, fleet *lab.Fleet) error {
 			"Then a plan, for review. It changes nothing either.",
 			[]string{"plan", "repair", "--allow-removal", "--out", plan}, cli.ExitIncomplete,
 		},
-		{"Apply that plan and nothing else.", []string{"apply", plan, "--yes", "--serial", "4", "--state-dir", dir}, cli.ExitIncomplete},
+		{"Apply that plan and nothing else.", []string{"apply", plan, "--yes", "--serial", "4", "--state-dir", dir}, cli.ExitOK},
 		{
 			"Bring the removed controller back, under a lower-case name.",
 			[]string{"run", "rejoin", "--member", "Cork-1", "--yes", "--state-dir", dir}, cli.ExitOK,
