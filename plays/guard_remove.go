@@ -211,5 +211,5 @@ func silence(h *cluster.Host) {
 	e := &h.Etcd
 	e.StoredID, e.StoredClusterID = ownID(h), clusterIDOf(h)
 	e.Running, e.Linearizable = false, false
-	e.Status, e.Members = cluster.Status{}, nil
+	e.Status, e.Members, e.Origin = cluster.Status{}, nil, ""
 }

@@ -86,6 +86,9 @@ func judgeStop(r *roll, step Step) Decision {
 		return outOfReach("%s is out of reach; stop k0s there by hand", step.Host).briefly()
 	case !r.confirmed:
 		return refuse(RefusedQuorum, "restore quorum first", "refusing to stop k0s on %s: no quorum confirms that it is not a member", h.ID).briefly()
+	case returning && r.isImpostor(h) && r.memberOn(h).ID == step.MemberID:
+		// Its vote is not among the healthy ones, which the removal needs to be a majority.
+		return r.mayRemove(r.memberOn(h))
 	case r.memberOn(h) != nil:
 		return skip("%s now belongs to the live member %s", h.ID, r.memberOn(h))
 	case pendingStop(r, step) == "":
@@ -103,6 +106,13 @@ func judgeStop(r *roll, step Step) Decision {
 		return outOfReach("an etcd runs on %s, and may be the live member whose host is unknown", h.ID).briefly()
 	}
 	return proceed()
+}
+
+// isImpostor reports whether h runs under a member's ID and this cluster's CA,
+// with data that is known to be another founding's.
+func (r *roll) isImpostor(h *cluster.Host) bool {
+	m := r.memberOn(h)
+	return m != nil && slices.Contains(r.outsiders, h) && r.sharesCA(h) && h.Etcd.Status.MemberID == m.ID
 }
 
 func pendingStop(r *roll, step Step) string {

@@ -140,6 +140,10 @@ func (p *planner) prepareToRejoin(base Step, h *cluster.Host) bool {
 
 func (p *planner) leaveToRejoin(base Step, old *member) bool {
 	l := leftovers{host: p.obs.Host(base.Host)}
+	if p.isImpostor(l.host) {
+		p.try(base.with(ActionStop, base.Host, "it passes for the member with other data, and etcd declines the removal while it keeps reconnecting"))
+		old = p.member(old.ID)
+	}
 	if old != nil {
 		l = p.leftoversOf(old)
 		if _, ok := p.takeOut(old, Step{Finding: base.Finding, Return: base.Return}); !ok {
