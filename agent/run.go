@@ -158,6 +158,7 @@ func (r *run) lockAndApply(ctx context.Context) error {
 
 func (r *run) takeAndRecord(ctx, held context.Context, i int) (err error) {
 	step, result := r.plan.Steps[i], &r.result.Steps[i]
+	r.acting = step.Host
 	r.awaited = append([]cluster.HostID{step.Host, step.Helper}, step.Awaits...)
 	if step.Return != nil {
 		r.awaited = append(r.awaited, step.Return.Host)

@@ -35,6 +35,8 @@ type survey struct {
 	probed      func()
 	// validating are the hosts whose configuration is validated in any case.
 	validating []cluster.HostID
+	// acting is the host of the step in hand.
+	acting cluster.HostID
 	// askedAt and took describe each host's latest probe.
 	askedAt []time.Time
 	took    []time.Duration
@@ -137,11 +139,11 @@ func (s *survey) probe(ctx context.Context, i int, r hostReader, extras hostops.
 
 // freshen comes last in a look, and asks again the hosts whose facts have aged
 // while a slow host or a follow-up was awaited. It must be quick itself. So a
-// host that was slow is asked about its etcd alone, and only if its vote is counted on.
+// host that was slow is asked about its etcd alone, and only if it is relied on.
 func (s *survey) freshen(ctx context.Context, obs *cluster.Observation) {
 	stale := make([]bool, len(obs.Hosts))
 	for i, h := range obs.Hosts {
-		stale[i] = h.Failure == nil && time.Since(s.askedAt[i]) > staleAfter && (s.took[i] < staleAfter || h.Etcd.Linearizable)
+		stale[i] = h.Failure == nil && time.Since(s.askedAt[i]) > staleAfter && (s.took[i] < staleAfter || s.reliesOn(h))
 	}
 	s.each(func(i int) bool { return stale[i] }, func(i int, r hostReader) {
 		was, extras := obs.Hosts[i], s.extrasFor(i)
@@ -166,10 +168,15 @@ func (s *survey) freshen(ctx context.Context, obs *cluster.Observation) {
 	})
 }
 
-// age is how long ago the look asked the first of the members that it found healthy.
+// reliesOn reports whether the step in hand counts on the host's vote, or acts there.
+func (s *survey) reliesOn(h cluster.Host) bool {
+	return h.Etcd.Linearizable || h.ID == s.acting && h.Failure == nil
+}
+
+// age is how long ago the look asked the first of the hosts that are relied on.
 func (s *survey) age(obs *cluster.Observation) (oldest time.Duration) {
 	for i, h := range obs.Hosts {
-		if h.Etcd.Linearizable {
+		if s.reliesOn(h) {
 			oldest = max(oldest, time.Since(s.askedAt[i]))
 		}
 	}

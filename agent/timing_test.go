@@ -78,6 +78,30 @@ func TestNoStepIsBegunOnFactsThatAreTooOld(t *testing.T) {
 	})
 }
 
+func TestASlowHostThatWasStartedMeanwhileIsNotRestarted(t *testing.T) {
+	inMemory(t, 3, func(t *testing.T, w *world, apply func(Request, func(), ApplyOptions) ClusterResult) {
+		w.stop(w.machines[2])
+		var looks atomic.Int32
+		apply(Request{Play: plays.RestoreQuorum}, func() {
+			w.beforeProbe = func(e *entry) *cluster.Failure {
+				if e == w.entries[2] {
+					time.Sleep(4 * time.Second)
+				} else if e == w.entries[1] && looks.Add(1) == 3 {
+					// The look before the lock asks twice, so this is the guard's.
+					time.Sleep(30 * time.Second)
+					w.mu.Lock()
+					defer w.mu.Unlock()
+					w.start(w.machines[2])
+				}
+				return nil
+			}
+		}, ApplyOptions{})
+		if starts := w.machines[2].starts; starts != 2 {
+			t.Errorf("it was started %d times", starts)
+		}
+	})
+}
+
 func TestOneTimeoutDoesNotExcludeAHostForTheWholeRun(t *testing.T) {
 	for _, slow := range []int{0, 2} {
 		inMemory(t, 3, func(t *testing.T, w *world, apply func(Request, func(), ApplyOptions) ClusterResult) {

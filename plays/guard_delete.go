@@ -14,7 +14,7 @@ const leasePrefix = "k0s-ctrl-"
 func (r *roll) mayCallAPI(step Step) Decision {
 	if helper := r.memberAt(step.Host); helper == nil || helper.health != cluster.Healthy {
 		if r.overtaken(step) {
-			return skip("%s is back, and %s has been taken out in its turn", step.Return.Host, step.Host)
+			return skip("%s, on which this was to run, has been taken out by a later step", step.Host)
 		}
 		d := refuse(RefusedUnseen, "bring that voter back, or make a new plan",
 			"refusing to %s: the member on %s is not healthy", step.deed(), step.Host).briefly()
@@ -42,6 +42,10 @@ func (s Step) deed() string {
 func judgeDelete(r *roll, step Step) Decision {
 	what := step.Resource
 	switch d := r.mayCallAPI(step); {
+	case d.Ruling == Skip && what.Kind == cluster.KindEtcdMember && pendingDelete(r, step) != "":
+		return outOfReach("%s is still there, and %s; repair-cr deletes it", what, d.Note)
+	case d.Ruling == Skip:
+		return d
 	case d.Ruling != Go && (step.Finding == CRDuplicate || step.Finding == CROrphaned):
 		// This is the cure, and no mere clean-up: a start that follows would set off a duplicate's leave.
 		return d.briefly()

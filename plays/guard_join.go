@@ -27,9 +27,12 @@ func (r *roll) isReturning(step Step) bool {
 	return r.obs.Host(step.Return.Host) != nil && (r.newcomer(step) != nil || r.joinUnderWay(step.Return))
 }
 
-// overtaken reports whether a plan for several hosts has brought this step's host
-// back, and has gone on to take out a later one.
+// overtaken reports whether the plan has gone on to take out the host on which
+// this step was to run. Had anyone else removed it, the cluster would have drifted.
 func (r *roll) overtaken(step Step) bool {
+	if step.When == "" && r.noMemberOn(r.obs.Host(step.Host)) {
+		return true
+	}
 	departed := step.Before.Departed
 	return step.Return != nil && r.newcomer(step) != nil && slices.Index(departed, step.MemberID) < len(departed)-1
 }

@@ -19,7 +19,7 @@ func judgeCheckJoin(r *roll, step Step) Decision {
 	}
 	d := r.mayRejoin(step)
 	d.Routes = r.peerRoutes(r.obs.Host(step.Host))
-	if url := r.obs.Host(step.Helper).K0s.JoinURL; url != "" {
+	if url := r.obs.Host(step.Helper).K0s.JoinURL; url != "" && (step.MemberID == 0 || r.member(step.MemberID) != nil) {
 		d.Routes = append(d.Routes, Route{step.Host, url, true})
 	}
 	return d

@@ -57,7 +57,12 @@ func (r *roll) judgeRemovalAhead(step Step, helper *member) Decision {
 	case m == nil && r.confirmed:
 		return done(fmt.Sprintf("%s has left already", step.MemberID))
 	case m == nil:
-		return refuse(RefusedQuorum, "restore quorum first", "refusing to remove %s: no etcd lists it", step.MemberID).briefly()
+		d := refuse(RefusedQuorum, "restore quorum first", "refusing to remove %s: no etcd lists it", step.MemberID).briefly()
+		// A run may resume while OpenShift's operator restarts one of the two voters that are left.
+		if step.Replacement != nil {
+			d.Patience = Starting
+		}
+		return d
 	}
 	if d := r.mayRemove(m); d.Ruling != Go {
 		return d

@@ -17,7 +17,7 @@ func judgeSetAside(r *roll, step Step) Decision {
 	m := r.member(step.MemberID)
 	if h := r.obs.Host(step.Host); step.Replacement != nil && m == nil && r.confirmed && h != nil && h.Failure == nil {
 		// Whoever removed the member, its data must go before etcd is deployed there again.
-		if r.expelled(h) {
+		if r.expelled(h) && !h.Etcd.Running && cmp.Or(ownID(h), step.MemberID) == step.MemberID {
 			return proceed()
 		}
 		return done("the old member's data is out of the way")

@@ -41,14 +41,8 @@ func groupHosts(obs *cluster.Observation) (groups []hostGroup, contested bool) {
 			dataHosts = append(dataHosts, h)
 		}
 	}
-	sharing := func(h *cluster.Host) (n int) {
-		for _, other := range dataHosts {
-			if other.Etcd.Origin == h.Etcd.Origin {
-				n++
-			}
-		}
-		return n
-	}
+	sharing := func(h *cluster.Host) int { return sharingOrigin(dataHosts, h) }
+	undecided := originsTie(dataHosts)
 	slices.SortStableFunc(dataHosts, func(a, b *cluster.Host) int {
 		return cmp.Or(
 			cmp.Compare(authority(b), authority(a)),
@@ -58,7 +52,9 @@ func groupHosts(obs *cluster.Observation) (groups []hostGroup, contested bool) {
 			cmp.Compare(b.Etcd.Status.AppliedIndex, a.Etcd.Status.AppliedIndex))
 	})
 	for _, h := range dataHosts {
-		i := slices.IndexFunc(groups, func(g hostGroup) bool { return g.includes(obs, h) })
+		i := slices.IndexFunc(groups, func(g hostGroup) bool {
+			return g.includes(obs, h) && (!undecided || g.witness.Etcd.Origin == h.Etcd.Origin)
+		})
 		if i < 0 {
 			i = len(groups)
 			groups = append(groups, hostGroup{witness: h})
@@ -73,12 +69,39 @@ func groupHosts(obs *cluster.Observation) (groups []hostGroup, contested bool) {
 	}
 	slices.SortStableFunc(groups, func(a, b hostGroup) int { return cmp.Compare(b.claim, a.claim) })
 	working := slices.ContainsFunc(groups, func(g hostGroup) bool { return g.witness.Etcd.Linearizable })
-	contested = groups[0].claim == groups[1].claim || groups[0].silent() && working
+	contested = undecided || groups[0].claim == groups[1].claim || groups[0].silent() && working
 	if i := slices.IndexFunc(groups, hostGroup.silent); contested && i > 0 {
 		// All that may be done now is to start these hosts, so that they can speak.
 		groups[0], groups[i] = groups[i], groups[0]
 	}
 	return groups, contested
+}
+
+func sharingOrigin(hosts []*cluster.Host, h *cluster.Host) (n int) {
+	for _, other := range hosts {
+		if h.Etcd.Origin != "" && other.Etcd.Origin == h.Etcd.Origin {
+			n++
+		}
+	}
+	return n
+}
+
+// originsTie reports whether the members of one cluster have data of two
+// foundings, with no more hosts on one side. A host that does not say which
+// data it has must then not be the one that decides.
+func originsTie(hosts []*cluster.Host) bool {
+	most := 0
+	for _, h := range hosts {
+		most = max(most, sharingOrigin(hosts, h))
+	}
+	leading := func(h *cluster.Host) bool {
+		return most > 0 && sharingOrigin(hosts, h) == most && len(h.Etcd.Members) > 1
+	}
+	return slices.ContainsFunc(hosts, func(a *cluster.Host) bool {
+		return slices.ContainsFunc(hosts, func(b *cluster.Host) bool {
+			return leading(a) && leading(b) && shareCA(a, b) && a.Etcd.Origin != b.Etcd.Origin
+		})
+	})
 }
 
 // silent reports whether no host of the group gave a member list.

@@ -20,7 +20,7 @@ import (
 // happen before it, and what comes out:
 //
 //	audit [commands] [voters=N] [version=V] [target=V]
-//	plan play=P [member=ID|host=H|finding=F] [hostname=N] [allow-outage] [allow-removal] [allow-reboot] [commands|quietly] [voters=N] [version=V]
+//	plan play=P [member=ID|host=H|finding=F] [then=ID] [hostname=N] [allow-outage] [allow-removal] [allow-reboot] [commands|quietly] [voters=N] [version=V]
 //	judge step=N [action=A] [host=H] [member=ID] [path=P] [kind=K] [name=N] [peer=ADDRESS] [copy=N]
 //
 // judge takes the last plan's step, edited as its arguments say, to the world as it is now.
@@ -54,11 +54,15 @@ func TestScenarios(t *testing.T) {
 				return describeDiagnosis(Diagnose(obs, parseVersion(args["target"])), args["commands"] != "")
 			case "plan":
 				member, _ := cluster.ParseMemberID(args["member"])
-				plan = PlanCluster(obs, Request{
+				requests := []Request{{
 					Play: Play(args["play"]), Member: member, SettleSeconds: 300,
 					Host: cluster.HostID(args["host"]), Hostname: args["hostname"], Finding: Code(args["finding"]),
 					AllowOutage: args["allow-outage"] != "", AllowRemoval: args["allow-removal"] != "", AllowReboot: args["allow-reboot"] != "",
-				})
+				}}
+				if second, err := cluster.ParseMemberID(args["then"]); err == nil {
+					requests = append(requests, Request{Play: requests[0].Play, Member: second})
+				}
+				plan = PlanCluster(obs, requests...)
 				if args["quietly"] != "" {
 					return count(len(plan.Steps), "step")
 				}
