@@ -171,11 +171,12 @@ func (r *roll) configFindings() (found []Finding) {
 
 func (r *roll) describeSplit(h *cluster.Host) string {
 	difference := "another member list"
-	if !r.sharesCA(h) {
+	switch {
+	case !r.sharesCA(h):
 		difference = "another etcd CA"
-	} else if !answers(h) {
+	case !answers(h):
 		difference = "other data"
-	} else if slices.Equal(identityOf(h).IDs(), r.identity.IDs()) {
+	case slices.Equal(identityOf(h).IDs(), r.identity.IDs()):
 		return fmt.Sprintf("%s follows the leader of %s, but its data goes back to another founding, and its clients read wrong answers",
 			h.Hostname, hostList(r.holders))
 	}
