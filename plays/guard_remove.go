@@ -32,7 +32,7 @@ func (r *roll) mayRemove(m *member) Decision {
 		return refuse(RefusedUnseen, "try again once the membership has settled", "refusing to remove %s: %s", m, r.disputedList()).briefly()
 	case r.contestedWithout(m):
 		return refuse(RefusedSplit, "leave the hosts that do not belong out of the inventory",
-			"refusing to remove %s: afterwards nothing would show that %s is not the real cluster", m, hostList(r.outsiders))
+			"refusing to remove %s: afterwards nothing would show which hosts are the real cluster", m)
 	}
 	return proceed()
 }
@@ -40,7 +40,7 @@ func (r *roll) mayRemove(m *member) Decision {
 // contestedWithout reports whether the removal would leave the cluster with no
 // better claim than another, so that muster could neither confirm it nor go on.
 func (r *roll) contestedWithout(m *member) bool {
-	if len(r.outsiders) == 0 {
+	if len(r.outsiders) == 0 && len(r.members) > 2 {
 		return false
 	}
 	after := callRoll(detach(r.obs))
@@ -197,11 +197,14 @@ func pendingRemoval(r *roll, step Step) string {
 }
 
 func projectRemoval(r *roll, step Step) {
+	// Only one member was asked whom it has removed, and that may be the one to go.
+	removed := map[cluster.MemberID]bool{}
+	for _, h := range r.holders {
+		maps.Copy(removed, h.Etcd.Removed)
+	}
+	removed[step.MemberID] = true
 	for _, h := range r.holders {
 		h.K0s.MemberList = nil
-		removed := map[cluster.MemberID]bool{}
-		maps.Copy(removed, h.Etcd.Removed)
-		removed[step.MemberID] = true
 		h.Etcd.Removed = removed
 		h.Etcd.Members = slices.DeleteFunc(slices.Clone(h.Etcd.Members), func(m cluster.Member) bool { return m.ID == step.MemberID })
 	}
