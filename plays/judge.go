@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"muster/cluster"
+	"muster/internal/op"
 )
 
 // Ruling is what to do with a step.
@@ -52,6 +53,8 @@ type Decision struct {
 	// Routes go with Go for ActionCheckJoin and ActionJoin, and Member for ActionRemoveNewcomer.
 	Routes []Route
 	Member cluster.MemberID
+	// Order goes with Go, and is what muster's own executor carries out.
+	Order op.Order
 }
 
 // Judge decides on fresh facts whether a step may run. It trusts nothing in
@@ -169,6 +172,9 @@ func Confirm(step Step, obs *cluster.Observation) (pending string) {
 	}
 	return strings.Join(r.drift(step.After), "; ")
 }
+
+// NeedsOf says what must be observed for a step to be judged.
+func NeedsOf(Step) op.Needs { return op.Needs{} }
 
 func proceed() Decision { return Decision{Ruling: Go} }
 

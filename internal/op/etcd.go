@@ -1,0 +1,117 @@
+package op
+
+import (
+	"fmt"
+
+	"muster/cluster"
+)
+
+// EtcdClient is how a program on a host reaches that host's own etcd.
+type EtcdClient struct {
+	Access                              cluster.Access
+	Endpoint, CAFile, CertFile, KeyFile string
+}
+
+// EtcdOn returns the client that the probe of a host found to work.
+func EtcdOn(h *cluster.Host) EtcdClient {
+	e := h.Etcd
+	return EtcdClient{Access: e.Access, Endpoint: e.Endpoint, CAFile: e.CAFile, CertFile: e.CertFile, KeyFile: e.KeyFile}
+}
+
+// An EtcdRequest is one call of etcd's API, as its JSON gateway takes it.
+type EtcdRequest struct{ Path, Body string }
+
+// Curl is the command that makes the request. hostops adds a time limit, and
+// options that keep curl quiet and away from proxies.
+func (c EtcdClient) Curl(request EtcdRequest) Argv {
+	return Argv{"curl", "--cacert", c.CAFile, "--cert", c.CertFile, "--key", c.KeyFile, c.Endpoint + request.Path, "-d", request.Body}
+}
+
+// EtcdCall is an Op that is one request to the host's own etcd. hostops carries
+// out any such Op, by curl or through an SSH forward.
+type EtcdCall interface {
+	Op
+	Call() (EtcdClient, EtcdRequest)
+}
+
+func callText(call EtcdCall) string {
+	client, request := call.Call()
+	if client.Access != cluster.AccessCurl {
+		return describe("by etcd's client, through an SSH forward: %s %s", request.Path, request.Body)
+	}
+	return client.Curl(request).String()
+}
+
+// decimal writes an ID as the gateway wants it. A plan has 0 for a member that
+// is yet to join; etcd rejects what is written for it.
+func decimal(id cluster.MemberID) string {
+	if id == 0 {
+		return "ITS-NEW-ID"
+	}
+	return fmt.Sprint(uint64(id))
+}
+
+// RemoveMember removes a member by its ID.
+type RemoveMember struct {
+	Etcd EtcdClient
+	ID   cluster.MemberID
+}
+
+// Call implements [EtcdCall].
+func (o RemoveMember) Call() (EtcdClient, EtcdRequest) {
+	return o.Etcd, EtcdRequest{"/v3/cluster/member/remove", fmt.Sprintf(`{"ID":%q}`, decimal(o.ID))}
+}
+
+// Text implements [Op].
+func (o RemoveMember) Text() string { return callText(o) }
+
+// MoveLeader has the host's member, which must lead, hand over to another.
+type MoveLeader struct {
+	Etcd EtcdClient
+	To   cluster.MemberID
+}
+
+// Call implements [EtcdCall].
+func (o MoveLeader) Call() (EtcdClient, EtcdRequest) {
+	return o.Etcd, EtcdRequest{"/v3/maintenance/transfer-leadership", fmt.Sprintf(`{"targetID":%q}`, decimal(o.To))}
+}
+
+// Text implements [Op].
+func (o MoveLeader) Text() string { return callText(o) }
+
+// Snapshot saves etcd's database on the host, verified and for root alone. One
+// that is sound and only minutes old is kept. Any failure is [ErrBlocked].
+type Snapshot struct {
+	Etcd EtcdClient
+	// Backup, if set, is used in place of curl. It writes a gzipped tar archive
+	// with a [BackupMember] to its standard output, and stages that in TMPDIR.
+	Backup Argv
+	Path   string
+	DBSize int64
+}
+
+// BackupMember is the snapshot's name in the archive of [Snapshot.Backup].
+const BackupMember = "etcd-snapshot.db"
+
+// Curl is the command that streams the snapshot, as lines of JSON.
+func (o Snapshot) Curl() Argv { return o.Etcd.Curl(EtcdRequest{"/v3/maintenance/snapshot", "{}"}) }
+
+// Text implements [Op].
+func (o Snapshot) Text() string {
+	if o.Backup != nil {
+		return fmt.Sprintf("%s | tar -xzO %s >%s", o.Backup, BackupMember, Argv{o.Path})
+	}
+	return o.Curl().String() + " " + describe("decoded into %s", o.Path)
+}
+
+// SetAside renames files and folders where they are, in order. It deletes
+// nothing, and passes over what is not there.
+type SetAside struct{ Paths []string }
+
+// Text implements [Op].
+func (o SetAside) Text() string {
+	if len(o.Paths) == 0 {
+		return describe("nothing, unless a failed join has left data by then")
+	}
+	return describe("renamed, with .muster-TIME added: %s", Argv(o.Paths))
+}

@@ -1,0 +1,91 @@
+package op
+
+import (
+	"slices"
+	"strconv"
+
+	"muster/cluster"
+)
+
+// Kubectl is a host's own kubectl: the words before a command's own, and those after.
+type Kubectl struct{ Before, After Argv }
+
+// Argv is the whole command line.
+func (k Kubectl) Argv(args ...string) Argv { return slices.Concat(k.Before, args, k.After) }
+
+// CallAPI is one call of kubectl. A rejection by the server is [ErrDeclined].
+type CallAPI struct {
+	Kubectl Kubectl
+	Args    []string
+}
+
+// Argv is the command.
+func (o CallAPI) Argv() Argv { return o.Kubectl.Argv(o.Args...) }
+
+// Text implements [Op].
+func (o CallAPI) Text() string { return o.Argv().String() }
+
+// Delete deletes one resource. Given a UID or a version, the server deletes it
+// only if it has not changed since it was judged. One that is gone is [AlreadyDone].
+type Delete struct {
+	Kubectl  Kubectl
+	Resource cluster.Resource
+	Version  string
+}
+
+// Argv is the command. hostops gives it the preconditions on standard input.
+func (o Delete) Argv(more ...string) Argv {
+	return o.Kubectl.Argv(append([]string{"delete", "--raw", o.Resource.Kind.Path(o.Resource.Name)}, more...)...)
+}
+
+// Text implements [Op].
+func (o Delete) Text() string { return o.Argv().String() }
+
+// Drain cordons a Node, marks the cordon as muster's unless there was one, and
+// moves the pods away. A Node that is not there is [AlreadyDone].
+type Drain struct {
+	Kubectl Kubectl
+	Node    string
+	Seconds int
+}
+
+// Args are kubectl's own.
+func (o Drain) Args() []string {
+	return []string{"drain", o.Node, "--ignore-daemonsets", "--delete-emptydir-data", "--timeout=" + strconv.Itoa(o.Seconds) + "s"}
+}
+
+// Text implements [Op].
+func (o Drain) Text() string { return o.Kubectl.Argv(o.Args()...).String() }
+
+// Uncordon lifts the cordon of [Drain]. Any other is left, and is [AlreadyDone].
+type Uncordon struct {
+	Kubectl Kubectl
+	Node    string
+}
+
+// Argv is the command, which drops the mark in the same patch.
+func (o Uncordon) Argv() Argv {
+	const patch = `{"metadata":{"annotations":{"muster/cordoned":null}},"spec":{"unschedulable":null}}`
+	return o.Kubectl.Argv("patch", "node", o.Node, "--type=merge", "-p", patch)
+}
+
+// Text implements [Op].
+func (o Uncordon) Text() string {
+	return o.Argv().String() + " " + describe("unless it was cordoned before")
+}
+
+// Manage runs the operator's own kubectl, on the operator's machine, while the
+// lock of the step's host is held.
+type Manage struct {
+	// Kubectl is [cluster.Management.Kubectl].
+	Kubectl Argv
+	Args    []string
+}
+
+// Argv is the command.
+func (o Manage) Argv() Argv { return slices.Concat(o.Kubectl, o.Args) }
+
+// Text implements [Op].
+func (o Manage) Text() string {
+	return o.Argv().String() + " " + describe("on the machine that runs muster")
+}

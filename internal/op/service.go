@@ -1,0 +1,84 @@
+package op
+
+import "muster/cluster"
+
+// Service is a service of a host's init system.
+type Service struct {
+	Init cluster.InitSystem
+	Name string
+}
+
+// K0sService returns the service that runs k0s on a host.
+func K0sService(h *cluster.Host) Service { return Service{h.Service.Init, "k0scontroller"} }
+
+// Restart also starts a service that is stopped.
+func (s Service) Restart() Argv { return s.control("restart") }
+
+// Stop does not keep the service from starting at boot.
+func (s Service) Stop() Argv { return s.control("stop") }
+
+func (s Service) control(verb string) Argv {
+	if s.Init == cluster.OpenRC {
+		return Argv{"rc-service", s.Name, verb}
+	}
+	return Argv{"systemctl", verb, s.Name}
+}
+
+// Enable has the service start at boot.
+func (s Service) Enable() Argv {
+	if s.Init == cluster.OpenRC {
+		return Argv{"rc-update", "add", s.Name}
+	}
+	return Argv{"systemctl", "enable", s.Name}
+}
+
+// Disable keeps the service from starting at boot.
+func (s Service) Disable() Argv {
+	if s.Init == cluster.OpenRC {
+		return Argv{"rc-update", "del", s.Name}
+	}
+	return Argv{"systemctl", "disable", s.Name}
+}
+
+// serviceSeconds is above the 90 s that systemd gives a unit to stop.
+const serviceSeconds = 120
+
+// Restart restarts a service that runs. The command does not wait for it to come up.
+type Restart struct{ Service Service }
+
+// Commands implements [Commands].
+func (o Restart) Commands() []Argv { return []Argv{o.Service.Restart()} }
+
+// Seconds implements [Commands].
+func (Restart) Seconds() int { return serviceSeconds }
+
+// Text implements [Op].
+func (o Restart) Text() string { return inOrder(o.Commands()...) }
+
+// Start is a [Restart] of a controller whose etcd is down. It may not come up
+// until others are started too, so nothing waits for it.
+type Start struct{ Restart }
+
+// Stop stops a service and keeps it from starting at boot.
+type Stop struct {
+	Service Service
+	// Stopped and Disabled leave out a command whose work is done, and which OpenRC would fail.
+	Stopped, Disabled bool
+}
+
+// Commands implements [Commands].
+func (o Stop) Commands() (commands []Argv) {
+	if !o.Stopped {
+		commands = append(commands, o.Service.Stop())
+	}
+	if !o.Disabled {
+		commands = append(commands, o.Service.Disable())
+	}
+	return commands
+}
+
+// Seconds implements [Commands].
+func (Stop) Seconds() int { return serviceSeconds }
+
+// Text has both commands, since the service may be in another state by then.
+func (o Stop) Text() string { return inOrder(Stop{Service: o.Service}.Commands()...) }
