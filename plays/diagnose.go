@@ -2,12 +2,25 @@ package plays
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
 	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/k0s"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
 )
+
+// Finding is one thing that is wrong. Its method Fails reports whether it is at least of
+// some severity.
+// Its fields are described at [spec.Finding]: `go doc ./plays/internal/spec Finding`.
+type Finding = spec.Finding
+
+// Version is a k0s release. The zero value is an unknown one.
+type Version = k0s.Version
+
+// ParseVersion reads a k0s version such as v1.35.5+k0s.0 or 1.35.5.
+func ParseVersion(text string) (Version, error) { return k0s.ParseVersion(text) }
 
 // Verdict sums up a member: the code of its worst finding, or one of the two
 // values below.
@@ -69,167 +82,86 @@ type MemberReport struct {
 // Diagnose finds what is wrong with a cluster. A known target version decides
 // alone how bad a mixed-case name is; otherwise the controllers' versions do.
 func Diagnose(obs *cluster.Observation, target Version) Diagnosis {
-	r := callRoll(obs)
+	s := distributions.StateOf(obs)
+	s.Target = k0s.FormatVersion(target)
+	found := s.Findings()
 	d := Diagnosis{
-		Name: obs.Name, Labels: obs.Labels, Distribution: cmp.Or(r.unaudited(), r.distribution()), Gaps: r.gaps(),
-		Hosts: []HostReport{}, Members: []MemberReport{}, Findings: r.offer(r.findings(target)),
+		Name: obs.Name, Labels: obs.Labels, Distribution: controlPlaneOf(s), Gaps: s.Gaps(),
+		Hosts: []HostReport{}, Members: []MemberReport{}, Findings: s.Advise(found...),
 	}
-	d.ExternalEtcd = len(r.holders) == 0 && slices.ContainsFunc(obs.Hosts, func(h cluster.Host) bool {
-		return h.K0s.Storage == cluster.ExternalEtcd || h.Pod.ExternalEtcd
-	})
 	d.Complete = len(d.Gaps) == 0
-	for _, h := range obs.Hosts {
-		report := HostReport{
-			ID: h.ID, Address: h.Address, Labels: h.Labels, Hostname: h.Hostname, Instance: h.Instance, SameAs: r.aliases[h.ID],
-			Version: cmp.Or(h.K0s.Version, h.K0s.DiskVersion, h.Pod.Version),
-		}
-		if h.Failure != nil {
-			report.Error = h.Failure.Error()
-		}
-		d.Hosts = append(d.Hosts, report)
+	d.ExternalEtcd = len(s.DataHosts) == 0 && slices.ContainsFunc(s.Controllers(), usesExternalEtcd)
+	for i := range obs.Hosts {
+		d.Hosts = append(d.Hosts, reportHost(s, &obs.Hosts[i]))
 	}
-	for _, m := range r.members {
-		report := MemberReport{
-			ID: m.ID, Name: m.Name, PeerURL: m.PeerURL(), Learner: m.Learner,
-			Leader: m.ID == r.leader, Health: m.health, Verdict: r.verdict(m, d.Findings),
-		}
-		if m.host != nil {
-			report.Host = m.host.ID
-		}
-		d.Members = append(d.Members, report)
+	for _, m := range s.Members {
+		d.Members = append(d.Members, reportMember(s, m, found))
 	}
-	if t := r.tally(); t.Voters > 0 {
-		d.Voters, d.HealthyVoters, d.Quorum = &t.Voters, &t.Healthy, new(t.Quorum())
-		if r.marginKnown() {
+	if t := s.Tally(); t.Voters > 0 {
+		d.Voters = new(t.Voters)
+		d.HealthyVoters = new(t.Healthy)
+		d.Quorum = new(t.Quorum())
+		if s.MarginKnown() {
 			d.Tolerates = new(max(t.Margin(), 0))
 		}
 	}
 	return d
 }
 
-func (r *roll) findings(target Version) []Finding {
-	all := append([]Finding{}, slices.Concat(
-		r.clusterFindings(), r.memberFindings(), r.objectFindings(), r.hostFindings(), r.aliasFindings(),
-		r.configFindings(), r.platformFindings(), r.nameFindings(target))...)
-	sortFindings(all)
-	return all
+// controlPlaneOf names one that muster cannot audit, where there is no other.
+func controlPlaneOf(s *engine.State) cluster.Distribution {
+	name := s.View.Distribution()
+	hosts := s.Controllers()
+	if i := slices.IndexFunc(hosts, s.IsUnaudited); i >= 0 && name == cluster.NoDistribution {
+		return hosts[i].Unaudited
+	}
+	return name
 }
 
-func sortFindings(all []Finding) {
-	slices.SortStableFunc(all, func(a, b Finding) int {
-		return cmp.Or(
-			cmp.Compare(b.Severity.Rank(), a.Severity.Rank()),
-			cmp.Compare(precedence(a.Code), precedence(b.Code)))
-	})
+func usesExternalEtcd(h *cluster.Host) bool {
+	return h.K0s.Storage == cluster.ExternalEtcd || h.Pod.ExternalEtcd
 }
 
-func (r *roll) marginKnown() bool {
-	return r.first(func(m *member) bool { return !m.Learner && m.health == cluster.HealthUnknown }) == nil
+func reportHost(s *engine.State, h *cluster.Host) HostReport {
+	report := HostReport{
+		ID: h.ID, Address: h.Address, Labels: h.Labels, Hostname: h.Hostname, Instance: h.Instance, SameAs: s.SameAs(h.ID),
+		Version: cmp.Or(h.K0s.Version, h.K0s.DiskVersion, h.Pod.Version),
+	}
+	if h.Failure != nil {
+		report.Error = h.Failure.Error()
+	}
+	return report
 }
 
-// verdict picks from findings, which are sorted. What is wrong with the
-// membership comes before what is wrong with a name, whatever the severity.
-func (r *roll) verdict(m *member, findings []Finding) Verdict {
-	ofName := []Code{HostnameMixedCase, HostnameInvalid, HostnameDuplicate, HostnameDrift, PeerAddressDrift, ConfigInvalid}
+func reportMember(s *engine.State, m *view.Member, found []*engine.Found) MemberReport {
+	report := MemberReport{
+		ID: m.ID, Name: m.Name, PeerURL: m.PeerURL(), Learner: m.Learner,
+		Leader: m.ID == s.Leader, Health: m.Health, Verdict: verdictOn(s, m, found),
+	}
+	if m.Host != nil {
+		report.Host = m.Host.ID
+	}
+	return report
+}
+
+// verdictOn picks from the findings, which are sorted. What is wrong now comes
+// before what bites only later, whatever the severity.
+func verdictOn(s *engine.State, m *view.Member, found []*engine.Found) Verdict {
 	verdict := VerdictHealthy
-	for _, f := range findings {
+	for _, f := range found {
 		switch {
 		case f.MemberID != m.ID || f.Code == HostUnreachable:
-		case !slices.Contains(ofName, f.Code):
+		case !f.Check.Latent:
 			return Verdict(f.Code)
 		case verdict == VerdictHealthy && f.Severity != Info:
 			verdict = Verdict(f.Code)
 		}
 	}
 	switch {
-	case m.health == cluster.Unhealthy && r.quorumLost():
+	case m.Health == cluster.Unhealthy && s.QuorumLost():
 		return Verdict(NoQuorum)
-	case m.health != cluster.Healthy || !r.objectsKnown():
+	case !m.IsHealthy() || !s.APIAnswered():
 		return VerdictUnknown
 	}
 	return verdict
-}
-
-func (r *roll) hostGaps() []string {
-	var gaps []string
-	for _, h := range r.obs.Hosts {
-		switch {
-		case h.Failure != nil:
-			gaps = append(gaps, fmt.Sprintf("%s could not be read (%s)", h.ID, h.Failure.Cause))
-		case h.Etcd.Running && h.Etcd.Access == cluster.AccessNone:
-			gaps = append(gaps, describeUnasked(&h))
-		case r.isUnaudited(&h):
-			gaps = append(gaps, fmt.Sprintf("%s has %s, which muster cannot audit", nameOf(&h), unauditedNames[h.Unaudited]))
-		}
-	}
-	return gaps
-}
-
-func describeUnasked(h *cluster.Host) string {
-	gap := fmt.Sprintf("etcd on %s could not be asked, and may be well (%s)", h.ID, h.Etcd.Problem)
-	if strings.Contains(h.Etcd.Problem, "no curl") {
-		gap += ": install curl there, or allow SSH forwarding"
-	}
-	return gap
-}
-
-var unauditedNames = map[cluster.Distribution]string{
-	cluster.K3s: "a k3s server", cluster.RKE2: "an RKE2 server", cluster.PlainEtcd: "an etcd of its own",
-}
-
-// isUnaudited leaves out MKE 3, whose managers are listed for their names alone.
-func (r *roll) isUnaudited(h *cluster.Host) bool {
-	return h.Unaudited != "" && !h.Worker && !r.obs.MKE3
-}
-
-// unaudited names the control plane of a cluster that has none that muster knows.
-func (r *roll) unaudited() cluster.Distribution {
-	for _, h := range r.controllers() {
-		if r.isUnaudited(h) && r.distribution() == cluster.NoDistribution {
-			return h.Unaudited
-		}
-	}
-	return ""
-}
-
-// gaps says what could not be established.
-func (r *roll) gaps() []string {
-	gaps := r.hostGaps()
-	for _, m := range r.members {
-		if m.host == nil && m.health == cluster.HealthUnknown {
-			gaps = append(gaps, fmt.Sprintf("the health of %s is unknown", m))
-		}
-	}
-	for _, h := range r.holders {
-		if m := r.possibleMember(h); m != nil {
-			gaps = append(gaps, fmt.Sprintf("%s may be a removed controller, or have the data of the member %s", nameOf(h), m))
-		}
-	}
-	switch {
-	case r.contested:
-		gaps = append(gaps, "which of the etcd clusters is the real one is unknown")
-	case len(r.holders) > 0 && len(r.members) == 0:
-		gaps = append(gaps, "no etcd gave its member list, so member IDs, health and quorum are unknown")
-	case len(r.holders) > 0 && !r.objectsKnown() && r.distribution() == cluster.OpenShift:
-		gaps = append(gaps, "the nodes and Machines could not be read")
-	case len(r.holders) > 0 && !r.objectsKnown() && r.distribution() == cluster.K0s:
-		gaps = append(gaps, "the EtcdMember objects could not be read")
-	}
-	if dispute := r.disputedList(); dispute != "" {
-		gaps = append(gaps, dispute)
-	}
-	return gaps
-}
-
-// disputedList holds etcd's list against `k0s etcd member-list`. The latter
-// may show fewer members, but never one that etcd does not have.
-func (r *roll) disputedList() string {
-	for _, h := range r.holders {
-		for _, peerURL := range h.K0s.MemberList {
-			if r.confirmed && r.first(func(m *member) bool { return slices.Contains(m.PeerURLs, peerURL) }) == nil {
-				return fmt.Sprintf("`k0s etcd member-list` on %s shows a member that etcd's own list lacks", h.ID)
-			}
-		}
-	}
-	return ""
 }

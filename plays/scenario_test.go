@@ -14,6 +14,7 @@ import (
 	"github.com/cockroachdb/datadriven"
 
 	"muster/cluster"
+	"muster/plays/internal/view"
 )
 
 // TestScenarios reads testdata/*.txt. Each case is a command, the events that
@@ -51,7 +52,8 @@ func TestScenarios(t *testing.T) {
 			}()
 			switch d.Cmd {
 			case "audit":
-				return describeDiagnosis(Diagnose(obs, parseVersion(args["target"])), args["commands"] != "")
+				target, _ := ParseVersion(args["target"])
+				return describeDiagnosis(Diagnose(obs, target), args["commands"] != "")
 			case "plan":
 				member, _ := cluster.ParseMemberID(args["member"])
 				requests := []Request{{
@@ -64,7 +66,7 @@ func TestScenarios(t *testing.T) {
 				}
 				plan = PlanCluster(obs, requests...)
 				if args["quietly"] != "" {
-					return count(len(plan.Steps), "step")
+					return view.Count(len(plan.Steps), "step")
 				}
 				return describePlan(plan, args["commands"] != "")
 			default:

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"muster/cluster"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
 )
 
 // Standing is who belongs to a cluster, and who says so.
@@ -30,63 +32,35 @@ type Standing struct {
 	Troubled []TroubledNode
 }
 
-// TroubledNode is an entry of [Standing.Troubled].
-type TroubledNode struct {
-	Node cluster.Node
-	Host cluster.HostID
-}
+// TroubledNode is an entry of [Standing.Troubled]: a Node, and its Host if muster has read that.
+type TroubledNode = spec.TroubledNode
 
 // StandingOf reads the membership from an observation.
 func StandingOf(obs *cluster.Observation) Standing {
-	r := callRoll(obs)
-	s := Standing{Identity: r.identity, Troubled: r.troubled(), Strangers: r.strangers()}
-	s.Seats, s.Quorum = r.lockHosts()
-	s.Disputed = r.disputedList() != "" || slices.ContainsFunc(r.outsiders, r.sharesCA)
-	for _, m := range r.members {
-		if m.health != cluster.Healthy {
-			s.Absent = append(s.Absent, m.Member)
+	s := distributions.StateOf(obs)
+	standing := Standing{
+		Identity:  s.Identity,
+		Strangers: s.Strangers(),
+		Disputed:  s.CrossCheckFails() != "" || slices.ContainsFunc(s.ForeignHosts, s.SharesCA),
+	}
+	standing.Seats, standing.Quorum = s.LockHosts()
+	if troubled := s.Distribution.Troubled; troubled != nil {
+		standing.Troubled = troubled(s)
+	}
+	for _, m := range s.Members {
+		if !m.IsHealthy() {
+			standing.Absent = append(standing.Absent, m.Member)
 		}
 	}
-	for _, h := range r.controllers() {
-		if m := r.memberOn(h); m != nil && m.health == cluster.Healthy {
-			s.Witnesses = append(s.Witnesses, h.ID)
+	for _, h := range s.Controllers() {
+		if s.MemberOn(h).IsHealthy() {
+			standing.Witnesses = append(standing.Witnesses, h.ID)
 		}
 	}
-	return s
+	return standing
 }
 
-// lockHosts gives [Standing.Seats] and [Standing.Quorum]. Without a member list,
-// every listed controller is taken for a voter.
-func (r *roll) lockHosts() (hosts []cluster.HostID, needed int) {
-	for _, h := range r.controllers() {
-		m := r.memberOn(h)
-		if r.holds(h) && (len(r.members) == 0 || m != nil && !m.Learner) || r.contested && slices.Contains(r.outsiders, h) {
-			hosts = append(hosts, h.ID)
-		}
-	}
-	t := r.tally()
-	if t.Voters == 0 {
-		t.Voters = len(r.controllers())
-	}
-	return hosts, t.Quorum()
-}
-
-func (r *roll) sharesCA(h *cluster.Host) bool {
-	return slices.ContainsFunc(r.holders, func(holder *cluster.Host) bool { return shareCA(holder, h) })
-}
-
-func (r *roll) strangers() (strangers map[cluster.HostID][]cluster.MemberID) {
-	for _, g := range r.groups {
-		for i := 0; g.witness.Etcd.Linearizable && i < len(r.obs.Hosts); i++ {
-			h := &r.obs.Hosts[i]
-			if h.Etcd.StoredID == 0 || !shareCA(g.witness, h) || slices.Contains(identityOf(g.witness).IDs(), h.Etcd.StoredID) {
-				continue
-			}
-			if strangers == nil {
-				strangers = map[cluster.HostID][]cluster.MemberID{}
-			}
-			strangers[g.witness.ID] = append(strangers[g.witness.ID], h.Etcd.StoredID)
-		}
-	}
-	return strangers
-}
+// Unsettled gives the progress of every learner and unstarted voter. If there
+// is any, look again after a while and put this in the new look's Earlier:
+// one look cannot tell joining from stuck.
+func Unsettled(obs *cluster.Observation) []cluster.Progress { return view.New(obs).Unsettled() }

@@ -3,7 +3,9 @@ package op
 import "muster/cluster"
 
 // OCOn returns oc as the probe of an OpenShift master found it.
-func OCOn(h *cluster.Host) Kubectl { return Kubectl{Before: Argv{"oc", "--kubeconfig=" + h.Pod.Kubeconfig}} }
+func OCOn(h *cluster.Host) Kubectl {
+	return Kubectl{Before: Argv{"oc", "--kubeconfig=" + h.Pod.Kubeconfig}}
+}
 
 // SaveMachine writes a copy of a Machine to a file on the host, under a new name
 // and without what ties it to its instance. It is [Harmless], and any failure is [ErrBlocked].

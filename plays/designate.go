@@ -1,0 +1,56 @@
+package plays
+
+import (
+	"slices"
+	"strings"
+
+	"muster/cluster"
+	"muster/plays/internal/view"
+)
+
+// Candidates lists the members that a hex ID, a name or a peer address
+// designates. An ID that has left etcd but is still in an object is a
+// candidate too, so that a removal's clean-up can be finished.
+func Candidates(obs *cluster.Observation, designation string) []cluster.Member {
+	v := view.New(obs)
+	id, _ := cluster.ParseMemberID(designation)
+	var found []cluster.Member
+	for _, m := range membersOfAnySide(v) {
+		named := m.ID == id || m.Started() && strings.EqualFold(m.Name, designation)
+		located := m.At(designation) || slices.Contains(m.PeerURLs, designation)
+		if (named || located) && !slices.ContainsFunc(found, func(other cluster.Member) bool { return other.ID == m.ID }) {
+			found = append(found, m.Member)
+		}
+	}
+	inObject := slices.ContainsFunc(v.Objects(), func(o cluster.Object) bool { return o.MemberID == id })
+	if len(found) == 0 && id != 0 && inObject {
+		return []cluster.Member{{ID: id}}
+	}
+	return found
+}
+
+// membersOfAnySide finds a member of a contested cluster too, so that the planner can say why it refuses.
+func membersOfAnySide(v *view.View) (members []*view.Member) {
+	if !v.Contested {
+		return v.Members
+	}
+	for _, g := range v.Groups {
+		for _, m := range g.Witness.Etcd.Members {
+			members = append(members, view.NewMember(m))
+		}
+	}
+	return members
+}
+
+// HostsCalled lists the controllers that a host's ID, address or name designates.
+func HostsCalled(obs *cluster.Observation, designation string) []cluster.HostID {
+	v := view.New(obs)
+	var found []cluster.HostID
+	for _, h := range obs.Hosts {
+		called := string(h.ID) == designation || view.SameAddress(h.Address, designation) || view.SameAddress(h.Hostname, designation)
+		if id := v.FirstEntry(h.ID); called && !h.Worker && !slices.Contains(found, id) {
+			found = append(found, id)
+		}
+	}
+	return found
+}

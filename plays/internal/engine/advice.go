@@ -1,0 +1,64 @@
+package engine
+
+import (
+	"fmt"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// Advise gives each finding its command, but only after planning that on the facts
+// in hand. A refusal goes into the remedy, since it says what a person must do first.
+func (s *State) Advise(found ...*Found) []spec.Finding {
+	findings := make([]spec.Finding, len(found))
+	plans := map[spec.Request]spec.ClusterPlan{}
+	for i, f := range found {
+		findings[i] = f.Finding
+		if f.Request.Play == "" {
+			continue
+		}
+		plan, planned := plans[f.Request]
+		if !planned {
+			plan = s.rehearse(f.Request)
+			plans[f.Request] = plan
+		}
+		accepted := len(plan.Refusals) == 0 && len(plan.Steps) > 0
+		switch {
+		case accepted && f.OnlyIf != "":
+			findings[i].Remedy += fmt.Sprintf(" Only if %s, run `%s`.", f.OnlyIf, s.Command(f.Request))
+		case accepted:
+			findings[i].Command = s.Command(f.Request)
+		case len(plan.Refusals) > 0 && f.OnlyIf == "":
+			findings[i].Remedy += fmt.Sprintf(" muster cannot do that yet: %v.", &plan.Refusals[0])
+		}
+	}
+	return findings
+}
+
+// rehearse is PlanFor, and also foresees an apply that could not take the lock.
+func (s *State) rehearse(request spec.Request) spec.ClusterPlan {
+	plan := s.PlanFor(request)
+	if hosts, needed := s.LockHosts(); len(hosts) < needed {
+		plan.Refusals = append(plan.Refusals, spec.Refusal{
+			Message: fmt.Sprintf("it must lock %s, and can reach %d", view.Count(needed, "voter"), len(hosts)),
+			Remedy:  "list every controller in the inventory, and let muster reach them",
+		})
+	}
+	return plan
+}
+
+// Command writes a request as a muster command, less the inventory flags.
+func (s *State) Command(request spec.Request) string {
+	words := []string{"muster", "run", string(request.Play), "--cluster", string(s.Obs.Name)}
+	if request.Member != 0 {
+		words = append(words, "--member", request.Member.String())
+	} else if request.Host != "" {
+		words = append(words, "--member", string(request.Host))
+	}
+	if request.Hostname != "" {
+		words = append(words, "--hostname", request.Hostname)
+	}
+	return shellescape.QuoteCommand(words)
+}

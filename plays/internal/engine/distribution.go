@@ -1,0 +1,100 @@
+// Package engine runs what the distributions declare: it finds by their checks,
+// plans by their plays, and judges steps by their rules. It knows none of them.
+package engine
+
+import (
+	"slices"
+
+	"muster/cluster"
+	"muster/internal/op"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// A Distribution is all that muster decides differently for one kind of control
+// plane. It lists what it has. What it leaves out, it does not have.
+type Distribution struct {
+	Name cluster.Distribution
+	// Checks are its own findings, and those of the etcd package.
+	Checks []Check
+	Plays  map[spec.Play]PlanFunc
+	Rules  Rules
+
+	// The rest is optional.
+
+	// Cures replace those of shared checks.
+	Cures map[spec.Code]Cure
+	// Refine replaces [Check.Refine] of shared checks.
+	Refine map[spec.Code]func(*State, *Found)
+	// Instead says what to do in place of a play that the distribution lacks.
+	Instead map[spec.Play]string
+	// UnreadAPI is the gap to report if the Kubernetes API does not answer.
+	UnreadAPI string
+	// Troubled lists the nodes whose files must be compared with their config.
+	Troubled func(*State) []spec.TroubledNode
+	// Needs adds to what must be observed for any step.
+	Needs func(spec.Step, *op.Needs)
+}
+
+// A PlanFunc adds the steps of the planner's request, or refuses it.
+type PlanFunc func(*Planner)
+
+// A Cure is what to do about a finding. Play is empty if only a person can.
+type Cure struct {
+	Play spec.Play
+	Text string
+}
+
+// Distributions is the list of them all. The first also stands for hosts on
+// which no control plane was seen.
+type Distributions []*Distribution
+
+// A State is a cluster as it was observed, or as a plan's steps would leave it.
+type State struct {
+	*view.View
+	Distribution *Distribution
+	// Target is the version that the cluster is to be upgraded to, if one was given.
+	Target string
+
+	all Distributions
+	// projected is set once a planned step has been applied to the view.
+	projected bool
+}
+
+// StateOf joins an observation, and picks its distribution.
+func (all Distributions) StateOf(obs *cluster.Observation) *State {
+	s := &State{View: view.New(obs), Distribution: all[0], all: all}
+	name := s.View.Distribution()
+	if i := slices.IndexFunc(all, func(d *Distribution) bool { return d.Name == name }); i >= 0 {
+		s.Distribution = all[i]
+	}
+	return s
+}
+
+// Scratch returns a state that a projection may write to.
+func (s *State) Scratch() *State { return s.with(view.Copy(s.Obs)) }
+
+// Rejoined returns the state that the observation gives, now that a projection has changed it.
+func (s *State) Rejoined() *State {
+	next := s.with(s.Obs)
+	next.projected = true
+	return next
+}
+
+func (s *State) with(obs *cluster.Observation) *State {
+	next := *s
+	next.View = view.New(obs)
+	return &next
+}
+
+// Has reports whether the cluster's distribution has the play.
+func (s *State) Has(play spec.Play) bool { return s.Distribution.Plays[play] != nil }
+
+// RealID is the member's ID, or 0 for one that a plan expects to join: the
+// planner has made that one up.
+func (s *State) RealID(step spec.Step, m *view.Member) cluster.MemberID {
+	if m == nil || s.projected && !slices.Contains(step.Before.IDs(), m.ID) {
+		return 0
+	}
+	return m.ID
+}

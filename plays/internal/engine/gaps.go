@@ -1,0 +1,83 @@
+package engine
+
+import (
+	"fmt"
+	"strings"
+
+	"muster/cluster"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// Gaps says what could not be established. Any gap makes an audit incomplete.
+func (s *State) Gaps() []string {
+	gaps := s.hostGaps()
+	for _, m := range s.Members {
+		if m.Host == nil && m.Health == cluster.HealthUnknown {
+			gaps = append(gaps, fmt.Sprintf("the health of %s is unknown", m))
+		}
+	}
+	for _, h := range s.DataHosts {
+		if m := s.PossibleMember(h); m != nil {
+			gaps = append(gaps, fmt.Sprintf("%s may be a removed controller, or have the data of the member %s", view.NameOf(h), m))
+		}
+	}
+	switch {
+	case len(s.DataHosts) == 0:
+	case s.Contested:
+		gaps = append(gaps, "which of the etcd clusters is the real one is unknown")
+	case len(s.Members) == 0:
+		gaps = append(gaps, "no etcd gave its member list, so member IDs, health and quorum are unknown")
+	case !s.APIAnswered() && s.Distribution.UnreadAPI != "":
+		gaps = append(gaps, s.Distribution.UnreadAPI)
+	}
+	if difference := s.CrossCheckFails(); difference != "" {
+		gaps = append(gaps, difference)
+	}
+	return gaps
+}
+
+// gapsFor leaves out what could not have added to the plan: a named member has
+// been found or not, and restore-quorum needs only the hosts.
+func (s *State) gapsFor(requests []spec.Request) (gaps []string) {
+	for _, request := range requests {
+		named := request.Member != 0 || request.Host != ""
+		if request.Play == spec.RestoreQuorum {
+			gaps = s.hostGaps()
+		} else if !named || len(s.Members) == 0 {
+			return s.Gaps()
+		}
+	}
+	return gaps
+}
+
+func (s *State) hostGaps() (gaps []string) {
+	for i := range s.Obs.Hosts {
+		switch h := &s.Obs.Hosts[i]; {
+		case h.Failure != nil:
+			gaps = append(gaps, fmt.Sprintf("%s could not be read (%s)", h.ID, h.Failure.Cause))
+		case view.CannotBeAsked(h):
+			gaps = append(gaps, describeUnasked(h))
+		case s.IsUnaudited(h):
+			gaps = append(gaps, fmt.Sprintf("%s has %s, which muster cannot audit", view.NameOf(h), unauditedNames[h.Unaudited]))
+		}
+	}
+	return gaps
+}
+
+func describeUnasked(h *cluster.Host) string {
+	gap := fmt.Sprintf("etcd on %s could not be asked, and may be well (%s)", h.ID, h.Etcd.Problem)
+	if strings.Contains(h.Etcd.Problem, "no curl") {
+		gap += ": install curl there, or allow SSH forwarding"
+	}
+	return gap
+}
+
+var unauditedNames = map[cluster.Distribution]string{
+	cluster.K3s: "a k3s server", cluster.RKE2: "an RKE2 server", cluster.PlainEtcd: "an etcd of its own",
+}
+
+// IsUnaudited leaves out MKE 3, whose managers are listed for their names alone.
+func (s *State) IsUnaudited(h *cluster.Host) bool {
+	return h.Unaudited != "" && !h.Worker && !s.Obs.MKE3
+}

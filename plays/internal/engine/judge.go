@@ -1,0 +1,97 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"muster/cluster"
+	"muster/internal/op"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// Judge decides whether a step may run, and with Go gives the order for it.
+func (s *State) Judge(step spec.Step) (Decision, op.Order) {
+	step = s.underFirstEntries(step)
+	d := s.decide(step)
+	if !d.Goes() {
+		return d, op.Order{}
+	}
+	rule := s.Distribution.Rules[step.Action]
+	order := op.Order{
+		Op:         rule.Op(s, step),
+		Within:     rule.Within,
+		Observable: rule.Pending != nil && (rule.Unobservable == nil || !rule.Unobservable(step)),
+		Refusal:    string(rule.Refusal),
+	}
+	if rule.Effect != nil {
+		order.Effect = rule.Effect(s, step)
+	}
+	return d, order
+}
+
+func (s *State) decide(step spec.Step) Decision {
+	if !step.Action.Known() {
+		return Refuse(spec.RefusedWrongPlay, "unknown action %q", step.Action).Remedy("use the release of muster that made the plan")
+	}
+	rule, has := s.Distribution.Rules[step.Action]
+	if s.Contested && (!rule.WhileContested || !s.StartsMaySettle()) {
+		return s.refuseContested()
+	}
+	before := step.Before
+	if step.When != "" {
+		// A clean-up is due whatever has become of the membership.
+		before = cluster.Identity{CA: before.CA}
+	}
+	if drift := s.drift(before); len(drift) > 0 && !s.hasReached(step.After) {
+		return s.refuseDrift(drift)
+	}
+	if !has {
+		return Malformed("refusing to %s on %s", Describe(step), s.Distribution.Name)
+	}
+	return rule.Judge(s, step)
+}
+
+// Confirm says what of a step's effect cannot be seen yet. It is empty once the
+// step has worked and the membership is what the step was to leave.
+func (s *State) Confirm(step spec.Step) string {
+	step = s.underFirstEntries(step)
+	rule, has := s.Distribution.Rules[step.Action]
+	if !has && step.Action.Known() {
+		return "no controller of the planned cluster can be read"
+	}
+	if rule.Pending != nil {
+		if pending := rule.Pending(s, step); pending != "" {
+			return pending
+		}
+	}
+	if step.When != "" {
+		return ""
+	}
+	return strings.Join(s.drift(step.After), "; ")
+}
+
+// underFirstEntries names every host of a step by its first entry. A plan has an
+// alias if the first entry was out of reach when the plan was made.
+func (s *State) underFirstEntries(step spec.Step) spec.Step {
+	step.Host = s.FirstEntry(step.Host)
+	step.Helper = s.FirstEntry(step.Helper)
+	step.Awaits = slices.Clone(step.Awaits)
+	for i, id := range step.Awaits {
+		step.Awaits[i] = s.FirstEntry(id)
+	}
+	if step.Return != nil {
+		step.Return = new(*step.Return)
+		step.Return.Host = s.FirstEntry(step.Return.Host)
+	}
+	return step
+}
+
+func (s *State) refuseContested() Decision {
+	remedy := "leave the hosts that do not belong out of the inventory"
+	if down := s.EtcdDown(); len(down) > 0 && s.StartsMaySettle() {
+		remedy = fmt.Sprintf("start etcd on %s, or %s", view.HostList(down), remedy)
+	}
+	return Refuse(spec.RefusedSplit, "refusing to change anything: %s", s.DescribeContest()).Remedy("%s", remedy).MayClear()
+}

@@ -1,0 +1,211 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"muster/cluster"
+	"muster/plays/internal/spec"
+)
+
+// A Planner builds one cluster's plan. Its State is the cluster as the steps so
+// far would leave it, and is replaced by each step that has a projection. So a
+// member or a host must be looked up again after Try or Add.
+type Planner struct {
+	*State
+	Request spec.Request
+	Plan    spec.ClusterPlan
+	// vacancies counts the members that are to come, in place of the departed ones.
+	vacancies int
+	departed  []cluster.MemberID
+}
+
+// PlanFor plans the requests one after another, each on the state that the one
+// before would leave. The observation is not changed.
+func (s *State) PlanFor(requests ...spec.Request) spec.ClusterPlan {
+	p := &Planner{State: s.Scratch()}
+	p.Plan = spec.ClusterPlan{
+		Name: s.Obs.Name, Identity: s.Identity, Steps: []spec.Step{}, Refusals: []spec.Refusal{}, Gaps: s.gapsFor(requests),
+	}
+	for _, p.Request = range requests {
+		p.Request.Host = s.FirstEntry(p.Request.Host)
+		p.Request.AllowOutage = p.Request.AllowOutage || s.Obs.AllowOutage
+		p.planRequest()
+	}
+	if len(requests) > 0 && len(p.Plan.Steps)+len(p.Plan.Refusals) == 0 {
+		p.noteOtherFaults(requests[0].Play)
+	}
+	return p.Plan
+}
+
+func (p *Planner) planRequest() {
+	play := p.Request.Play
+	maySettle := play == spec.RestoreQuorum && p.StartsMaySettle() && len(p.EtcdDown()) > 0
+	switch plan := p.planFunc(play); {
+	case p.Contested && !maySettle:
+		p.Refuse(p.refuseContested())
+	case plan != nil:
+		plan(p)
+	case slices.Contains(spec.Plays(), play):
+		remedy := cmp.Or(p.Distribution.Instead[play], "leave this cluster out with --cluster or --select")
+		p.Refuse(Refuse(spec.RefusedWrongPlay, "%s is no play for %s", play, p.Distribution.Name).Remedy("%s", remedy))
+	default:
+		p.Refuse(Refuse(spec.RefusedWrongPlay, "there is no play %q", play).Remedy("use one of %v", spec.Plays()))
+	}
+}
+
+// planFunc turns no play down for hosts on which no control plane was seen. They
+// may only be out of reach, and the play itself says what it misses.
+func (s *State) planFunc(play spec.Play) PlanFunc {
+	if s.Distribution.Name == s.View.Distribution() {
+		return s.Distribution.Plays[play]
+	}
+	for _, d := range s.all {
+		if plan := d.Plays[play]; plan != nil {
+			return plan
+		}
+	}
+	return nil
+}
+
+// noteOtherFaults keeps a plan without steps from being read as good news.
+func (p *Planner) noteOtherFaults(play spec.Play) {
+	var codes []string
+	for _, f := range p.Findings() {
+		if f.Severity != spec.Info && !slices.Contains(codes, string(f.Code)) {
+			codes = append(codes, string(f.Code))
+		}
+	}
+	if len(codes) > 0 {
+		p.Note("%s has nothing to do here, but the cluster is not well: it has %s. `muster audit` gives the cure.",
+			play, strings.Join(codes, ", "))
+	}
+}
+
+// Expected is the identity as an apply will be able to recognise it. The ID of a
+// member that is yet to join cannot be known, so there is a vacancy in its place.
+func (p *Planner) Expected() cluster.Identity {
+	identity := p.Identity
+	if p.vacancies > 0 {
+		madeUp := func(m cluster.Member) bool { return !slices.Contains(p.Plan.Identity.IDs(), m.ID) }
+		identity.Members = slices.DeleteFunc(slices.Clone(identity.Members), madeUp)
+	}
+	identity.Vacancies = p.vacancies
+	identity.Departed = slices.Clone(p.departed)
+	return identity
+}
+
+// Vacate says that, from the last step on, a newcomer may take a departed member's place.
+func (p *Planner) Vacate(id cluster.MemberID) {
+	p.vacancies++
+	if id != 0 {
+		p.departed = append(p.departed, id)
+	}
+	p.LastStep().After = p.Expected()
+}
+
+// LastStep is the one that was added last.
+func (p *Planner) LastStep() *spec.Step { return &p.Plan.Steps[len(p.Plan.Steps)-1] }
+
+// AllOrNothing plans all of a sequence or, if any of it is refused, none of it.
+func (p *Planner) AllOrNothing(sequence func()) {
+	before := *p
+	p.State = p.Scratch()
+	p.Plan.Refusals = nil
+	sequence()
+	refusals := p.Plan.Refusals
+	p.Plan.Refusals = before.Plan.Refusals
+	if len(refusals) > 0 {
+		*p = before
+	}
+	for _, refusal := range refusals {
+		p.Refuse(Decision{Refusal: &refusal})
+	}
+}
+
+// Try adds the step if its guard lets it through, and reports whether the plan
+// can go on. What a guard skips or refuses is written into the plan instead.
+func (p *Planner) Try(step spec.Step) bool {
+	step.Before = p.Expected()
+	step.After = step.Before
+	switch d := p.decide(step); d.Ruling {
+	case spec.Refuse:
+		p.Refuse(d)
+		return false
+	case spec.Skip:
+		p.Note("Left out: %s.", d.Note)
+	case spec.Go:
+		p.Add(step)
+	case spec.Done:
+	}
+	return true
+}
+
+// Add appends a step without asking its guard, which has its say when the plan is
+// applied. The planner moves to the state that the step would leave.
+func (p *Planner) Add(step spec.Step) {
+	before := p.Tally()
+	rule := p.Distribution.Rules[step.Action]
+	step.ID = spec.StepID(len(p.Plan.Steps) + 1)
+	step.Before = p.Expected()
+	step.Command = rule.Op(p.State, step).Text()
+	if rule.Project != nil {
+		rule.Project(p.State, step)
+		p.State = p.Rejoined()
+	}
+	step.After = p.Expected()
+	if after := p.Tally(); before.Voters > 0 {
+		step.VotersBefore, step.QuorumBefore = before.Voters, before.Quorum()
+		step.VotersAfter, step.QuorumAfter = after.Voters, after.Quorum()
+	}
+	p.Plan.Steps = append(p.Plan.Steps, step)
+}
+
+// Permits reports whether a guard says Go, and writes its refusal into the plan if not.
+func (p *Planner) Permits(d Decision) bool {
+	if !d.Goes() {
+		p.Refuse(d)
+	}
+	return d.Goes()
+}
+
+// Refuse writes a refusal into the plan, once.
+func (p *Planner) Refuse(d Decision) {
+	if !slices.Contains(p.Plan.Refusals, *d.Refusal) {
+		p.Plan.Refusals = append(p.Plan.Refusals, *d.Refusal)
+	}
+}
+
+// Note tells the plan's reviewer something, once.
+func (p *Planner) Note(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(p.Plan.Notes, note) {
+		p.Plan.Notes = append(p.Plan.Notes, note)
+	}
+}
+
+// LeaveToDo says what a person must do afterwards.
+func (p *Planner) LeaveToDo(format string, args ...any) {
+	p.Plan.LeftToDo = append(p.Plan.LeftToDo, fmt.Sprintf(format, args...))
+}
+
+// Next returns a copy of a step for another action.
+func Next(base spec.Step, action spec.Action, host cluster.HostID, reason string) spec.Step {
+	base.Action = action
+	base.Host = host
+	base.Reason = reason
+	return base
+}
+
+// Only returns a copy of a step that is taken also, or only, after a failure.
+func Only(when spec.When, step spec.Step) spec.Step {
+	step.When = when
+	return step
+}
+
+// On returns a copy of a step that is about a Kubernetes resource.
+func On(resource cluster.Resource, step spec.Step) spec.Step {
+	step.Resource = resource
+	return step
+}

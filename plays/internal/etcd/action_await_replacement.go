@@ -1,0 +1,67 @@
+package etcd
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"muster/cluster"
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// ActionAwaitReplacement waits for a member that something other than muster adds.
+const ActionAwaitReplacement spec.Action = "await-replacement"
+
+// AwaitReplacementRule is that action's rule. obstacles lists what is seen to keep
+// a new member from being added.
+func AwaitReplacementRule(obstacles func(*engine.State) []string) engine.Rule {
+	return engine.Waiting(op.Wait{ForNewMember: true}, engine.Rule{
+		Pending: func(s *engine.State, step spec.Step) string {
+			pending := pendingReplacement(s, step)
+			if pending == noNewMember {
+				return strings.Join(append([]string{pending}, obstacles(s)...), "; ")
+			}
+			return pending
+		},
+		Effect: engine.Says("a member with a new ID votes"),
+		Within: op.Provisioning,
+	})
+}
+
+const noNewMember = "no new member has joined"
+
+// Replaced reports whether every vacancy of the step has a member that votes.
+func Replaced(s *engine.State, step spec.Step) bool { return pendingReplacement(s, step) == "" }
+
+// pendingReplacement takes the peers' word for a newcomer, whose host is seldom
+// in the inventory yet.
+func pendingReplacement(s *engine.State, step spec.Step) string {
+	if !s.Confirmed {
+		return "no member has quorum"
+	}
+	for _, m := range s.Members {
+		switch {
+		case slices.Contains(step.Before.IDs(), m.ID):
+		case m.Learner || !m.Started():
+			return fmt.Sprintf("%s does not vote yet", m)
+		case !m.IsHealthy() && (s.HasData(m.Host) || !m.Heard):
+			return fmt.Sprintf("%s is not healthy yet", m)
+		}
+	}
+	if len(s.Members) < len(step.Before.Members)+step.Before.Vacancies {
+		return noNewMember
+	}
+	return ""
+}
+
+// PlanAwaitReplacement adds that step.
+func PlanAwaitReplacement(p *engine.Planner, base spec.Step) {
+	const reason = "wait until a member with a new ID votes; a learner that sticks is reported"
+	p.Add(engine.Next(base, ActionAwaitReplacement, base.Host, reason))
+	step := p.LastStep()
+	step.VotersAfter++
+	step.QuorumAfter = cluster.Tally{Voters: step.VotersAfter}.Quorum()
+	p.LeaveToDo("If the new member's host has another address, put it into the inventory in place of the old one.")
+}

@@ -1,0 +1,48 @@
+package etcd
+
+import (
+	"fmt"
+
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// ActionMoveLeader has a member that is to go hand its leadership to the step's helper.
+const ActionMoveLeader spec.Action = "move-leader"
+
+func (r Removal) moveLeaderRule() engine.Rule {
+	return engine.Rule{
+		Judge:   r.judgeMoveLeader,
+		Pending: pendingMoveLeader,
+		Op: func(s *engine.State, step spec.Step) op.Op {
+			return op.MoveLeader{Etcd: op.EtcdOn(s.Host(step.Host)), To: s.RealID(step, s.MemberAt(step.Helper))}
+		},
+		Effect: func(_ *engine.State, step spec.Step) string { return fmt.Sprintf("%s no longer leads", step.MemberID) },
+		Needs:  HostMayBeUnlisted,
+	}
+}
+
+// HostMayBeUnlisted is for a step on the host of a removed member, which may be
+// struck from the inventory before the plan is finished.
+func HostMayBeUnlisted(_ spec.Step, needs *op.Needs) { needs.HostMayBeUnlisted = true }
+
+func (r Removal) judgeMoveLeader(s *engine.State, step spec.Step) engine.Decision {
+	if d := r.Ahead(s, step, s.MemberAt(step.Helper)); !d.Goes() {
+		return d
+	}
+	switch m := s.Member(step.MemberID); {
+	case s.Leader != m.ID:
+		return engine.Skip("%s does not lead", m)
+	case !m.IsHealthy() || m.Host.ID != step.Host:
+		return engine.Skip("%s leads but is out of reach; its removal will cost an election", m)
+	}
+	return engine.Go()
+}
+
+func pendingMoveLeader(s *engine.State, step spec.Step) string {
+	if !s.Confirmed || s.Leader == 0 || s.Leader == step.MemberID {
+		return fmt.Sprintf("no other member than %s leads yet", step.MemberID)
+	}
+	return ""
+}

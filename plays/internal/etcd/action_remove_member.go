@@ -1,0 +1,113 @@
+package etcd
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"muster/cluster"
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// ActionRemoveMember takes a member out of etcd, through another voter.
+const ActionRemoveMember spec.Action = "remove-member"
+
+func (r Removal) removeMemberRule() engine.Rule {
+	return engine.Rule{
+		Judge:   r.judgeRemoval,
+		Op:      r.remove,
+		Pending: pendingRemoval,
+		Project: projectRemoval,
+		Effect: func(s *engine.State, step spec.Step) string {
+			return fmt.Sprintf("%s has left: %d members before, %d after", step.MemberID, len(s.Members), len(s.Members)-1)
+		},
+	}
+}
+
+func (r Removal) judgeRemoval(s *engine.State, step spec.Step) engine.Decision {
+	d := r.Ahead(s, step, s.MemberAt(step.Host))
+	if d.Goes() && step.PeerAddress != "" && step.PeerAddress != r.address(s, s.Member(step.MemberID)) {
+		return engine.Refuse(spec.RefusedDrift, "refusing to remove %s: the address %s does not name this member alone",
+			step.MemberID, step.PeerAddress).Remedy(engine.Replan)
+	}
+	return d
+}
+
+func (r Removal) address(s *engine.State, m *view.Member) string {
+	if r.Address == nil {
+		return ""
+	}
+	return r.Address(s, m)
+}
+
+func (r Removal) remove(s *engine.State, step spec.Step) op.Op {
+	h := s.Host(step.Host)
+	if step.PeerAddress != "" {
+		return r.Leave(h, step.PeerAddress)
+	}
+	return op.RemoveMember{Etcd: op.EtcdOn(h), ID: step.MemberID}
+}
+
+// pendingRemoval wants the word of a healthy majority of the survivors, and of
+// every survivor that gives a linearizable list: one that disagreed would be
+// among the foreign hosts.
+func pendingRemoval(s *engine.State, step spec.Step) string {
+	switch t := s.Tally(); {
+	case !s.Confirmed:
+		return "no survivor gives a linearizable member list"
+	case s.Member(step.MemberID) != nil:
+		return fmt.Sprintf("%s is still a member", step.MemberID)
+	case !t.HasQuorum():
+		return fmt.Sprintf("only %d of %s confirm the removal", t.Healthy, view.Count(t.Voters, "survivor"))
+	}
+	for _, h := range s.ForeignHosts {
+		// A wiped founder has a member's ID too, and is alone or has other data.
+		survivor := s.Member(h.Etcd.Status.MemberID) != nil && len(h.Etcd.Members) > 1
+		switch {
+		case !s.SharesCA(h):
+		case survivor && len(h.Etcd.Members) != len(s.Members):
+			return fmt.Sprintf("%s lists other members than its peers do", h.ID)
+		case h.Etcd.StoredID == step.MemberID && view.ClusterIDOf(h) == s.Identity.ClusterID:
+			return "the removal is not yet in the survivors' database"
+		}
+	}
+	return ""
+}
+
+func projectRemoval(s *engine.State, step spec.Step) {
+	// Only one member was asked whom it has removed, and that may be the one to go.
+	removed := map[cluster.MemberID]bool{}
+	for _, h := range s.DataHosts {
+		maps.Copy(removed, h.Etcd.Removed)
+	}
+	removed[step.MemberID] = true
+	leaves := func(m cluster.Member) bool { return m.ID == step.MemberID }
+	for _, h := range s.DataHosts {
+		h.K0s.MemberList = nil
+		h.Etcd.Removed = removed
+		h.Etcd.Members = slices.DeleteFunc(slices.Clone(h.Etcd.Members), leaves)
+	}
+	if s.APIAnswered() && step.Host != "" {
+		// The host that listed the objects may be the one to go, too.
+		s.Obs.Objects.From = step.Host
+	}
+	if m := s.Member(step.MemberID); s.HasData(m.Host) {
+		ProjectExit(m.Host)
+		m.Host.Etcd.StoredID = cmp.Or(m.Host.Etcd.StoredID, m.ID)
+	}
+}
+
+// ProjectExit makes a host look as it does once its etcd has exited.
+func ProjectExit(h *cluster.Host) {
+	h.Etcd.StoredID = view.OwnID(h)
+	h.Etcd.StoredClusterID = view.ClusterIDOf(h)
+	h.Etcd.Running = false
+	h.Etcd.Linearizable = false
+	h.Etcd.Status = cluster.Status{}
+	h.Etcd.Members = nil
+	h.Etcd.Origin = ""
+}

@@ -1,0 +1,48 @@
+package etcd
+
+import (
+	"fmt"
+
+	"muster/cluster"
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// ActionSnapshot saves etcd's database on a survivor, before a removal.
+const ActionSnapshot spec.Action = "snapshot"
+
+func (r Removal) snapshotRule() engine.Rule {
+	return engine.Rule{
+		Judge:   r.judgeSnapshot,
+		Op:      r.snapshot,
+		Effect:  engine.Says("the snapshot matches its hash"),
+		Refusal: spec.RefusedSnapshot,
+	}
+}
+
+// snapshotPath is outside any data directory, which a reset of the host would wipe.
+func snapshotPath(id cluster.MemberID) string {
+	return fmt.Sprintf("/var/lib/muster/snapshots/before-removing-%s.db", id)
+}
+
+func (r Removal) judgeSnapshot(s *engine.State, step spec.Step) engine.Decision {
+	if step.Path != snapshotPath(step.MemberID) {
+		return engine.Malformed("refusing to write a snapshot to %q", step.Path)
+	}
+	d := r.Ahead(s, step, s.MemberAt(step.Host))
+	if h := s.Host(step.Host); d.Goes() && h.Etcd.Access != cluster.AccessCurl && r.Backup == nil {
+		return engine.Refuse(spec.RefusedSnapshot, "refusing to go on without a snapshot: curl on %s cannot take one", h.ID).
+			Remedy("install curl there, and leave etcd's gateway on")
+	}
+	return d
+}
+
+func (r Removal) snapshot(s *engine.State, step spec.Step) op.Op {
+	h := s.Host(step.Host)
+	snapshot := op.Snapshot{Etcd: op.EtcdOn(h), Path: step.Path, DBSize: h.Etcd.Status.DBSize}
+	if h.Etcd.Access != cluster.AccessCurl {
+		snapshot.Backup = r.Backup(h)
+	}
+	return snapshot
+}

@@ -1,0 +1,30 @@
+package etcd
+
+import (
+	"cmp"
+
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// APIUnavailable is a finding's code.
+const APIUnavailable spec.Code = "api-unavailable"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     APIUnavailable,
+		Severity: spec.Warning,
+		Rank:     230,
+		Summary:  "the Kubernetes API does not answer",
+		Meaning: "etcd has quorum and was audited, but no controller's Kubernetes API answered. Nothing is restarted while " +
+			"a pending leave cannot be ruled out.",
+		Cure: "Look for kube-apiserver errors in the k0scontroller log.",
+		Find: findAPIUnavailable,
+	})
+}
+
+func findAPIUnavailable(r *engine.Report) {
+	if r.Confirmed && !r.APIAnswered() {
+		r.AboutCluster("etcd is well, but the objects cannot be read: %s", cmp.Or(r.Obs.Objects.Problem, "no API server answered"))
+	}
+}

@@ -1,0 +1,32 @@
+package etcd
+
+import (
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// HostListedTwice is a finding's code.
+const HostListedTwice spec.Code = "host-listed-twice"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     HostListedTwice,
+		Severity: spec.Warning,
+		Rank:     220,
+		Summary:  "two entries of the inventory are one machine",
+		Meaning: "Both entries, in one cluster or in two, gave the same boot ID, root mount, hostname and address. muster " +
+			"counts the machine once. Other tools may take it down twice, or for two.",
+		Cure: "Take one of the two entries out of the inventory, or correct it if it was meant for another host.",
+		Find: findAliases,
+	})
+}
+
+func findAliases(r *engine.Report) {
+	for i := range r.Listed {
+		h := &r.Listed[i]
+		if first := r.SameAs(h.ID); first != "" {
+			f := r.About(string(h.ID), "%s and %s are one machine, %s, which is counted once", first, h.ID, h.Hostname)
+			f.Host = h.ID
+		}
+	}
+}

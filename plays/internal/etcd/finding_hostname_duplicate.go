@@ -1,0 +1,39 @@
+package etcd
+
+import (
+	"slices"
+
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// HostnameDuplicate is a finding's code.
+const HostnameDuplicate spec.Code = "hostname-duplicate"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     HostnameDuplicate,
+		Severity: spec.Critical,
+		Rank:     120,
+		Latent:   true,
+		Summary:  "two controllers have one name",
+		Meaning: "Letter case aside, the names are equal. The hosts share one object and one lease, and `k0s etcd " +
+			"member-list` may show them as one.",
+		Cure: cureRename,
+		Play: spec.Rejoin,
+		Find: findDuplicateNames,
+	})
+}
+
+func findDuplicateNames(r *engine.Report) {
+	all := r.NamedControllers()
+	for n, c := range all {
+		for k, other := range all {
+			if i := slices.IndexFunc(c.Names, other.HasName); k != n && i >= 0 {
+				f := reportName(r, c, "%q is also the name of %s", c.Names[i], other)
+				f.Request.Hostname = freeName(all, c.Names[i])
+				break
+			}
+		}
+	}
+}

@@ -1,0 +1,49 @@
+package etcd
+
+import (
+	"slices"
+
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// HostnameMixedCase is a finding's code.
+const HostnameMixedCase spec.Code = "hostname-mixed-case"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     HostnameMixedCase,
+		Severity: spec.Critical,
+		Rank:     130,
+		Latent:   true,
+		Summary:  "a controller's name has upper case in it",
+		Meaning: "etcd keeps the letter case and the object's name does not, so a k0s that matches them by name cannot " +
+			"remove this member, and mkectl refuses to add or remove any node. Only info where k0s matches by ID " +
+			"(from v1.35.5 in the 1.35 line, and from v1.36.1), on kine, on external etcd, and on kubeadm and " +
+			"OpenShift.",
+		Cure:   "Upgrade k0s to v1.35.5, or to v1.36.1 or later. Or have the controller rejoin under a lower-case name.",
+		Play:   spec.Rejoin,
+		Find:   findMixedCase,
+		Refine: harmlessByDefault,
+	})
+}
+
+func findMixedCase(r *engine.Report) {
+	for _, c := range r.NamedControllers() {
+		if i := slices.IndexFunc(c.Names, view.MixedCase); i >= 0 {
+			reportName(r, c, "%q has upper case in it", c.Names[i])
+		}
+	}
+}
+
+func harmlessByDefault(_ *engine.State, f *engine.Found) {
+	Harmless(f, "harmless, since only k0s looks members up by a lower-cased name")
+}
+
+// Harmless turns a finding into information, and says why.
+func Harmless(f *engine.Found, why string) {
+	f.Severity = spec.Info
+	f.Message += "; " + why
+	f.ByHand("Nothing needs to be done.")
+}

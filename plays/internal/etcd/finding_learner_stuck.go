@@ -1,0 +1,41 @@
+package etcd
+
+import (
+	"fmt"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// LearnerStuck is a finding's code.
+const LearnerStuck spec.Code = "learner-stuck"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     LearnerStuck,
+		Severity: spec.Warning,
+		Rank:     190,
+		Summary:  "a learner is not on its way to voting",
+		Meaning: "Between two looks it never started, did not advance, or had caught up and was not promoted. etcd allows " +
+			"one learner, so it blocks further joins.",
+		Cure: "Remove the learner, then join its host again.",
+		Play: spec.RemoveLearner,
+		Find: func(r *engine.Report) { reportPresence(r, LearnerStuck) },
+	})
+}
+
+// howStuck is for a learner that has not advanced. It is empty for one that may
+// be advancing out of muster's sight.
+func howStuck(s *engine.State, m *view.Member) string {
+	switch p := s.Progress(m); {
+	case !p.Started:
+		return fmt.Sprintf("added as a learner at %s and never started", m.PeerURL())
+	case p.CaughtUp:
+		return "the learner has caught up and is not being promoted"
+	case p.AppliedIndex > 0 || m.Health == cluster.Unhealthy && !m.Heard:
+		return "the learner has started but is not advancing"
+	}
+	return ""
+}

@@ -1,0 +1,51 @@
+package etcd
+
+import (
+	"cmp"
+	"fmt"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// MemberDown is a finding's code.
+const MemberDown spec.Code = "member-down"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     MemberDown,
+		Severity: spec.Critical,
+		Rank:     100,
+		Summary:  "a voter's etcd is stopped or cut off",
+		Meaning:  "The host answers and has its data, but its etcd does not run, or cannot reach its peers.",
+		Cure:     "Start k0s on that host.",
+		Play:     spec.RestoreQuorum,
+		Find:     findDown,
+	})
+}
+
+func findDown(r *engine.Report) {
+	for _, f := range reportPresence(r, MemberDown) {
+		if r.Host(f.Host).Etcd.Running {
+			f.ByHand("Mend the network between the peers (port 2380), and look at etcd's log there.")
+		}
+	}
+	if len(r.Members) == 0 {
+		for _, h := range r.EtcdDown() {
+			r.AboutHost(h, "%s", howDown(r.State, h))
+		}
+	}
+}
+
+// howDown is for a host that has its data and is not healthy. It is empty where
+// etcd runs and there is no quorum, since that host may not be the one at fault.
+func howDown(s *engine.State, h *cluster.Host) string {
+	switch {
+	case !h.Etcd.Running:
+		return fmt.Sprintf("etcd does not run on %s; its data is there", h.ID)
+	case s.Confirmed && !h.Etcd.Linearizable:
+		return fmt.Sprintf("etcd runs on %s but is cut off from the majority: %s", h.ID, cmp.Or(h.Etcd.Problem, "no answer"))
+	}
+	return ""
+}

@@ -1,0 +1,64 @@
+package etcd
+
+import (
+	"fmt"
+	"slices"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// MemberGhost is a finding's code.
+const MemberGhost spec.Code = "member-ghost"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     MemberGhost,
+		Severity: spec.Critical,
+		Rank:     90,
+		Summary:  "a voter's host is gone",
+		Meaning: "The host was reset or rebuilt, or cannot be found, and no peer hears the member. It still counts toward " +
+			"the size of the quorum. `reset: true` in k0sctl leaves one behind.",
+		Cure: "Make sure that the host is not coming back, then remove the member by its ID.",
+		Play: spec.RemoveMember,
+		Find: findGhosts,
+	})
+}
+
+func findGhosts(r *engine.Report) {
+	for _, f := range reportPresence(r, MemberGhost) {
+		m := r.Member(f.MemberID)
+		if m.Host != nil && m.Host.Failure != nil || m.Host == nil && unmatchedHostUnread(r.State) {
+			// A command on offer gets pasted, and muster has only failed to reach this host.
+			f.Remedy = "Bring its host back if you can: muster could not read it."
+			f.OnlyIf = "it is gone for good"
+		}
+	}
+}
+
+// howGone is for an unhealthy voter that no host with data was matched to. It is
+// empty unless something shows that the member is gone.
+func howGone(s *engine.State, m *view.Member) string {
+	mayBeIt := func(h *cluster.Host) bool { return s.PossibleMember(h) == m }
+	switch {
+	case s.LostData(m) && s.FollowsOurMembers(m.Host):
+		return fmt.Sprintf("still a voter, but %s runs it on other data", m.Host.ID)
+	case s.LostData(m):
+		return fmt.Sprintf("still a voter, but %s no longer has its data, and no peer hears it", m.Host.ID)
+	case turnedMusterAway(s, m) || slices.ContainsFunc(s.DataHosts, mayBeIt):
+		return ""
+	}
+	return fmt.Sprintf("still a voter, but its host cannot be found, and no peer hears it at %s", m.PeerURL())
+}
+
+// turnedMusterAway is about the member's host, or one that may be it. A host that
+// refuses a key or a login is not dead.
+func turnedMusterAway(s *engine.State, m *view.Member) bool {
+	absent := []cluster.Cause{cluster.CauseDNS, cluster.CauseRoute, cluster.CauseRefused, cluster.CauseTimeout}
+	return slices.ContainsFunc(s.Controllers(), func(h *cluster.Host) bool {
+		candidate := h == m.Host || m.Host == nil && s.MemberOn(h) == nil
+		return candidate && h.Failure != nil && (h.Hostname != "" || !slices.Contains(absent, h.Failure.Cause))
+	})
+}

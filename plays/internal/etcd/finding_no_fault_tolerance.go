@@ -1,0 +1,46 @@
+package etcd
+
+import (
+	"fmt"
+	"slices"
+
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// NoFaultTolerance is a finding's code.
+const NoFaultTolerance spec.Code = "no-fault-tolerance"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     NoFaultTolerance,
+		Severity: spec.Warning,
+		Rank:     260,
+		Summary:  "the next failure costs quorum",
+		Meaning:  "The healthy voters are only just a majority. Only info with a single voter, where that is by design.",
+		Cure:     "Run three or five voters, and repair or remove any that is down.",
+		Find:     findNoFaultTolerance,
+	})
+}
+
+func findNoFaultTolerance(r *engine.Report) {
+	t := r.Tally()
+	if !r.Confirmed || !r.MarginKnown() || t.Margin() != 0 {
+		return
+	}
+	f := r.AboutCluster("%d of %s healthy and %d needed: the next failure costs quorum",
+		t.Healthy, view.Count(t.Voters, "voter"), t.Quorum())
+	if t.Voters == 1 {
+		f.Severity = spec.Info
+	}
+	if t.Healthy < t.Voters {
+		return
+	}
+	f.ByHand("Join further controllers, to make three or five.")
+	if i := slices.IndexFunc(r.DataHosts, r.RemovedWithData); i >= 0 && r.Has(spec.Rejoin) {
+		removed := r.DataHosts[i].ID
+		f.Remedy = fmt.Sprintf("%s is in the inventory and is no member: bring it back, or join another controller.", removed)
+		f.Request = spec.Request{Play: spec.Rejoin, Host: removed}
+	}
+}

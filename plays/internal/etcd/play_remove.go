@@ -1,0 +1,88 @@
+package etcd
+
+import (
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// A Remover plans remove-member and remove-learner, and the removals of repair.
+type Remover struct {
+	// Remove plans all that goes with the removal of one member.
+	Remove func(*engine.Planner, *view.Member)
+	// CleanUp, if set, plans what is left to do for a member that has gone already.
+	CleanUp func(*engine.Planner, cluster.MemberID)
+}
+
+// Plan is the PlanFunc of both plays.
+func (r Remover) Plan(p *engine.Planner) {
+	id := p.Request.Member
+	learnerOnly := p.Request.Play == spec.RemoveLearner
+	switch m := p.Member(id); {
+	case id == 0 && learnerOnly:
+		r.removeStuckLearners(p)
+	case id == 0:
+		p.Refuse(engine.Refuse(spec.RefusedWrongPlay, "remove-member has no default target").Remedy("name it with --member"))
+	case m == nil && !p.Confirmed:
+		p.Refuse(engine.Refuse(spec.RefusedUnseen, "refusing to remove %s: no quorum says whether it is a member", id).
+			Remedy(engine.SeeAudit))
+	case m == nil:
+		p.Note("%s is not a member.", id)
+		if r.CleanUp != nil {
+			r.CleanUp(p, id)
+		}
+	case learnerOnly && !m.Learner:
+		p.Refuse(engine.Refuse(spec.RefusedWrongPlay, "refusing to remove %s as a learner: it is a voter", m).
+			Remedy("use remove-member if it should go"))
+	default:
+		r.Remove(p, m)
+	}
+}
+
+func (r Remover) removeStuckLearners(p *engine.Planner) {
+	for _, id := range p.Identity.IDs() {
+		m := p.Member(id)
+		switch {
+		case !m.Learner:
+		case !isStuck(p.State, m):
+			p.Note("The learner %s is not seen to be stuck, and is left alone.", m)
+		case p.Obs.SettledSeconds < p.Request.SettleSeconds:
+			p.Refuse(engine.Refuse(spec.RefusedNeedsConsent, "refusing to remove %s unnamed: it was watched for %d s, not %d s",
+				m, p.Obs.SettledSeconds, p.Request.SettleSeconds).Remedy("name it with --member, or watch it for longer with --settle"))
+		default:
+			r.Remove(p, m)
+		}
+	}
+}
+
+func isStuck(s *engine.State, m *view.Member) bool {
+	code, _ := Presence(s, m, s.Obs.Earlier)
+	return code == LearnerStuck
+}
+
+// Repair removes the stuck learners, and each member for which due, if set, gives a
+// finding. Nobody has named them, so that needs --allow-removal.
+func (r Remover) Repair(p *engine.Planner, due func(*engine.State, *view.Member) spec.Code) {
+	if p.Request.AllowRemoval {
+		r.removeStuckLearners(p)
+	}
+	for _, id := range p.Identity.IDs() {
+		m := p.Member(id)
+		var code spec.Code
+		if isStuck(p.State, m) {
+			code = LearnerStuck
+		} else if due != nil {
+			code = due(p.State, m)
+		}
+		switch {
+		case code == "":
+		case !p.Request.AllowRemoval:
+			named := p.Command(spec.Request{Play: spec.RemoveMember, Member: id})
+			p.Refuse(engine.Refuse(spec.RefusedNeedsConsent, "refusing to remove %s unasked, though that is the cure for %s", m, code).
+				Remedy("pass --allow-removal, or name it with `%s`", named))
+		case code != LearnerStuck:
+			r.Remove(p, m)
+		}
+	}
+}

@@ -1,0 +1,29 @@
+package etcd
+
+import (
+	"cmp"
+	"slices"
+
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// NoteWhatRepairLeaves ends the play repair on every distribution. It notes the
+// members that go only when they are named, and each other finding that left picks.
+func NoteWhatRepairLeaves(p *engine.Planner, left func(*engine.Found) bool, byName ...spec.Code) {
+	byName = append(byName, MemberGhost, MemberUnstarted)
+	for _, f := range p.Findings() {
+		switch {
+		case slices.Contains(byName, f.Code):
+			p.Note("%s has %s, which is removed only by name: %s", f.Subject, f.Code, wayOut(p.State, f))
+		case left != nil && left(f):
+			p.Note("%s has %s, which repair does not touch. %s", f.Subject, f.Code, wayOut(p.State, f))
+		}
+	}
+}
+
+// wayOut must not be given a finding that repair cures, or it would plan repair again.
+func wayOut(s *engine.State, f *engine.Found) string {
+	finding := s.Advise(f)[0]
+	return cmp.Or(finding.Command, finding.Remedy)
+}

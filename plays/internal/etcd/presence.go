@@ -1,0 +1,50 @@
+package etcd
+
+import (
+	"fmt"
+	"slices"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// Presence says whether a member is there, by a finding's code and its message.
+// The code is empty if the member is there, if it is still joining, or if that
+// cannot be told. earlier is how the joining members stood at an earlier look.
+func Presence(s *engine.State, m *view.Member, earlier []cluster.Progress) (spec.Code, string) {
+	switch {
+	case m.IsHealthy(), s.Joining(m, earlier):
+		return "", ""
+	case m.Learner && howStuck(s, m) != "":
+		return LearnerStuck, howStuck(s, m)
+	case !m.Started():
+		return MemberUnstarted, fmt.Sprintf("added as a voter at %s and never started", m.PeerURL())
+	case m.Host == nil && m.Heard && !unmatchedHostUnread(s):
+		return MemberNotInInventory, fmt.Sprintf("its peers hear it at %s, but no host of the inventory is there", m.PeerURL())
+	case m.Learner || m.Health != cluster.Unhealthy:
+		return "", ""
+	case !s.HasData(m.Host) && howGone(s, m) != "":
+		return MemberGhost, howGone(s, m)
+	case s.HasData(m.Host) && howDown(s, m.Host) != "":
+		return MemberDown, howDown(s, m.Host)
+	}
+	return "", ""
+}
+
+// reportPresence reports each member whose presence is that of the code.
+func reportPresence(r *engine.Report, code spec.Code) (found []*engine.Found) {
+	for _, m := range r.Members {
+		if is, message := Presence(r.State, m, r.Obs.Earlier); is == code {
+			found = append(found, r.AboutMember(m, "%s", message))
+		}
+	}
+	return found
+}
+
+// unmatchedHostUnread reports whether a host that muster could not read may be
+// the home of a member with no known host.
+func unmatchedHostUnread(s *engine.State) bool {
+	return slices.ContainsFunc(s.Controllers(), func(h *cluster.Host) bool { return h.Failure != nil && s.MemberOn(h) == nil })
+}

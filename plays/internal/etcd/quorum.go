@@ -1,0 +1,120 @@
+package etcd
+
+import (
+	"fmt"
+	"strings"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// MayRemove holds the promise that a removal never costs quorum. The change commits
+// under the old quorum and lives under the new one, so the healthy voters must be a
+// majority of both. No flag overrides this.
+//
+//	Voters  Down  Target       Before  After
+//	3       1     the dead     2 of 3  2 of 2  allowed
+//	3       1     a healthy    2 of 3  1 of 2  refused: no majority would be left
+//	2       1     the dead     1 of 2  1 of 1  refused: the change could not commit
+//	4       1     a healthy    3 of 4  2 of 3  allowed, with no failure to spare
+func MayRemove(s *engine.State, m *view.Member) engine.Decision {
+	return removalKeepsQuorum(s, m).Refusing("remove %s", m)
+}
+
+func removalKeepsQuorum(s *engine.State, m *view.Member) engine.Decision {
+	before := s.Tally()
+	after := before
+	if !m.Learner {
+		after = before.Removed(m.Health)
+	}
+	switch {
+	case after.Voters == 0:
+		return engine.Refuse(spec.RefusedLastMember, "it is the only voter").Remedy("join another controller first")
+	case !before.HasQuorum():
+		return engine.Refuse(spec.RefusedQuorum, "the change needs %d of %s to commit, and no majority is seen to work together",
+			before.Quorum(), view.Count(before.Voters, "voter")).Remedy("%s", QuorumRemedy(s, 0)).MayClear()
+	case !after.HasQuorum():
+		return engine.Refuse(spec.RefusedQuorum, "%s would remain, %d healthy, %d needed",
+			view.Count(after.Voters, "voter"), after.Healthy, after.Quorum()).Remedy("%s", QuorumRemedy(s, m.ID)).MayClear()
+	case s.CrossCheckFails() != "":
+		return engine.Refuse(spec.RefusedUnseen, "%s", s.CrossCheckFails()).
+			Remedy("try again once the membership has settled").MayClear()
+	case contestedWithout(s, m):
+		return engine.Refuse(spec.RefusedSplit, "afterwards nothing would show which hosts are the real cluster").
+			Remedy("leave the hosts that do not belong out of the inventory")
+	}
+	return engine.Go()
+}
+
+// contestedWithout reports whether the removal would leave the cluster with no
+// better claim than another, so that muster could neither confirm it nor go on.
+func contestedWithout(s *engine.State, m *view.Member) bool {
+	if len(s.ForeignHosts) == 0 && len(s.Members) > 2 {
+		return false
+	}
+	after := s.Scratch()
+	projectRemoval(after, spec.Step{MemberID: m.ID})
+	after = after.Rejoined()
+	return after.Contested || after.Identity.ClusterID != s.Identity.ClusterID || after.Identity.CA != s.Identity.CA
+}
+
+// MayTakeDown holds the promise that a restart or a reboot leaves a healthy majority.
+// With one or two voters it cannot, so there, and only there, the operator may
+// accept the outage.
+func MayTakeDown(s *engine.State, m *view.Member, allowOutage bool) engine.Decision {
+	now := s.Tally()
+	during := now.Stopped(m.Health)
+	switch {
+	case during.HasQuorum():
+		return engine.Go()
+	case now.Voters > 2 || now.Healthy < now.Voters:
+		return engine.Refuse(spec.RefusedQuorum, "%d of %s would be healthy meanwhile, %d needed",
+			during.Healthy, view.Count(during.Voters, "voter"), during.Quorum()).Remedy("%s", QuorumRemedy(s, m.ID)).MayClear()
+	case !allowOutage:
+		return engine.Refuse(spec.RefusedOutage, "with %s there is no quorum while it is down", view.Count(now.Voters, "voter")).
+			Remedy("pass --allow-outage to accept some seconds without the Kubernetes API")
+	}
+	return engine.Go()
+}
+
+// QuorumRemedy is the way out of a quorum refusal: the voters, other than the
+// target, that must be seen healthy first.
+func QuorumRemedy(s *engine.State, target cluster.MemberID) string {
+	var advice []string
+	for _, m := range s.Members {
+		if m.ID == target || m.Learner || m.IsHealthy() {
+			continue
+		}
+		if text := adviceOn(s, m); text != "" {
+			advice = append(advice, text)
+		}
+	}
+	if len(advice) == 0 {
+		return "run `muster audit` to see what is missing"
+	}
+	return strings.Join(advice, " and ") + " first"
+}
+
+func adviceOn(s *engine.State, m *view.Member) string {
+	code, _ := Presence(s, m, s.Obs.Earlier)
+	gone := code == MemberGhost || !m.Started()
+	runs := s.HasData(m.Host) && m.Host.Etcd.Running
+	switch {
+	case !s.Confirmed && (gone || runs):
+		// Without quorum nothing can be removed, and those that run are not at fault.
+		return ""
+	case gone || runs && m.Host.Etcd.Linearizable:
+		return "remove " + m.String()
+	case runs && view.CannotBeAsked(m.Host):
+		return "let muster ask the etcd of " + m.Name
+	case runs:
+		return fmt.Sprintf("reconnect %s to its peers", m.Name)
+	case s.HasData(m.Host) && s.Has(spec.RestoreQuorum):
+		return "start " + m.Name + " (restore-quorum)"
+	case s.HasData(m.Host):
+		return "start " + m.Name
+	}
+	return "let muster reach the host of " + m.Name
+}

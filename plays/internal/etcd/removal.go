@@ -1,0 +1,147 @@
+package etcd
+
+import (
+	"cmp"
+	"fmt"
+
+	"muster/cluster"
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// A Removal is one distribution's way to take a member out: a snapshot, a move of
+// the leadership, and the removal itself. Every field is optional.
+type Removal struct {
+	// Guard runs after the quorum guard, before each of those steps. Without one,
+	// the finding behind the removal must still hold.
+	Guard func(*engine.State, spec.Step, *view.Member) engine.Decision
+	// Grounds gives a finding of the distribution's own for which the member should go.
+	Grounds func(*engine.State, *view.Member) (spec.Code, string)
+	// Address is that by which Leave would find the member and no other, if there is one.
+	Address func(*engine.State, *view.Member) string
+	// Leave removes the member at that address with the distribution's own tool.
+	Leave func(h *cluster.Host, address string) op.Op
+	// Backup takes a snapshot on a host where curl cannot.
+	Backup func(*cluster.Host) op.Argv
+	// VotersRestart is set if something restarts the voters that are left after a
+	// removal, so that a run which resumes may find no quorum for minutes.
+	VotersRestart bool
+}
+
+// AddRules adds the three actions of a removal.
+func (r Removal) AddRules(rules engine.Rules) {
+	rules.Add(ActionSnapshot, r.snapshotRule())
+	rules.Add(ActionMoveLeader, r.moveLeaderRule())
+	rules.Add(ActionRemoveMember, r.removeMemberRule())
+}
+
+// Ahead guards every step that leads up to a removal, so that none is taken for a
+// removal that will be refused. helper is the voter that is to act.
+func (r Removal) Ahead(s *engine.State, step spec.Step, helper *view.Member) engine.Decision {
+	m := s.Member(step.MemberID)
+	if m == nil {
+		return r.notListed(s, step)
+	}
+	if d := MayRemove(s, m); !d.Goes() {
+		return d
+	}
+	if helper == m || !helper.IsHealthy() {
+		return engine.Refuse(spec.RefusedUnseen, "refusing to remove %s: the voter that was to do it is not healthy", m).
+			Remedy("bring that voter back, or make a new plan").MayClear()
+	}
+	if r.Guard != nil {
+		return r.Guard(s, step, m)
+	}
+	return RequireFinding(step, m, StillHolds(s, step, m))
+}
+
+func (r Removal) notListed(s *engine.State, step spec.Step) engine.Decision {
+	if s.Confirmed {
+		return engine.Done("%s has left already", step.MemberID)
+	}
+	d := engine.Refuse(spec.RefusedQuorum, "refusing to remove %s: no etcd lists it", step.MemberID).Remedy(engine.RestoreQuorum)
+	if r.VotersRestart {
+		return d.MayClearAfterStart()
+	}
+	return d.MayClear()
+}
+
+// StillHolds reports whether the member still has the finding for which it was to
+// go. A learner is stuck if it is no further now than the step records from the
+// time of planning, so the apply need not watch it again.
+func StillHolds(s *engine.State, step spec.Step, m *view.Member) bool {
+	code, _ := Presence(s, m, []cluster.Progress{step.Progress})
+	return step.Finding == "" || code == step.Finding
+}
+
+// RequireFinding refuses a removal whose finding no longer holds.
+func RequireFinding(step spec.Step, m *view.Member, holds bool) engine.Decision {
+	if holds {
+		return engine.Go()
+	}
+	return engine.Refuse(spec.RefusedFindingGone, "refusing to remove %s: it was planned for %s, which no longer holds", m, step.Finding).
+		Remedy("audit again, and make a new plan if it should still go").MayClear()
+}
+
+// Plan adds the steps up to the change of membership, and returns that last one.
+// It must commit while the target still votes: with two voters, stopping the target
+// first ends the cluster. Each step starts as a copy of base. The extra ones follow
+// the snapshot.
+func (r Removal) Plan(p *engine.Planner, m *view.Member, base spec.Step, extras ...spec.Step) (spec.Step, bool) {
+	if !p.Permits(MayRemove(p.State, m)) {
+		return spec.Step{}, false
+	}
+	helper := p.Helper(m.ID)
+	grounds, reason := r.grounds(p.State, m)
+	base.MemberID = m.ID
+	base.Finding = cmp.Or(grounds, base.Finding)
+	if m.Learner || !m.Started() {
+		base.Progress = p.Progress(m)
+	}
+
+	snapshot := engine.Next(base, ActionSnapshot, helper.Host.ID, "keep a verified snapshot on a survivor, readable by root alone")
+	snapshot.Path = snapshotPath(m.ID)
+	for _, step := range append([]spec.Step{snapshot}, extras...) {
+		step.Host = cmp.Or(step.Host, helper.Host.ID)
+		step.MemberID = m.ID
+		step.Finding = base.Finding
+		if !p.Try(step) {
+			return spec.Step{}, false
+		}
+	}
+	if m.IsHealthy() {
+		why := fmt.Sprintf("if %s leads by then, hand over to %s and spare the cluster an election", m.Name, helper.Name)
+		move := engine.Next(base, ActionMoveLeader, m.Host.ID, why)
+		move.Helper = helper.Host.ID
+		p.Add(move)
+	}
+	if m.Health == cluster.HealthUnknown && !m.Learner {
+		p.Note("muster cannot see whether %s is alive, and does not count on it.", m)
+	}
+
+	removal := engine.Next(base, ActionRemoveMember, helper.Host.ID, reason)
+	removal.PeerAddress = r.address(p.State, m)
+	return removal, p.Try(removal)
+}
+
+func (r Removal) grounds(s *engine.State, m *view.Member) (spec.Code, string) {
+	code, message := Presence(s, m, s.Obs.Earlier)
+	if r.Grounds != nil {
+		if own, why := r.Grounds(s, m); own != "" {
+			return own, fmt.Sprintf("remove %s: %s", m, why)
+		}
+	}
+	if code == "" {
+		return "", fmt.Sprintf("remove %s, as asked", m)
+	}
+	return code, fmt.Sprintf("remove %s: %s", m, message)
+}
+
+// NoteMargin warns of a removal that leaves no failure to spare.
+func NoteMargin(p *engine.Planner, removed *view.Member) {
+	if t := p.Tally(); !removed.Learner && t.Margin() == 0 {
+		p.Note("Afterwards %d of %s healthy: the next failure costs quorum.", t.Healthy, view.Count(t.Voters, "voter"))
+	}
+}

@@ -1,0 +1,27 @@
+package etcd
+
+import (
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// StaticPodCures are those of a distribution whose kubelet runs etcd, and which
+// therefore has no play that starts or rejoins a controller. restore says how to
+// go on if a majority is lost for good.
+func StaticPodCures(restore string) map[spec.Code]engine.Cure {
+	const rename = "Replace the node with one that has a unique, valid name."
+	return map[spec.Code]engine.Cure{
+		NoQuorum: {Text: "By hand: " + StartStaticPods(restore) + "."},
+		SplitCluster: {
+			Text: "Take the host out of the load balancer and stop its etcd pod. If it belongs to another cluster, correct the inventory.",
+		},
+		HostnameInvalid:   {Text: rename},
+		HostnameDuplicate: {Text: rename},
+	}
+}
+
+// StartStaticPods says how a person restores quorum on such a distribution.
+func StartStaticPods(restore string) string {
+	return "start the kubelet on each stopped controller, check that etcd's manifest is in /etc/kubernetes/manifests, " +
+		"and read `crictl logs` of its container. Remove nothing. If a majority is lost for good, " + restore
+}

@@ -1,0 +1,19 @@
+package k0s
+
+import (
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// ActionAbandonJoin stops k0s after a failed join, so that the same apply can try again.
+const ActionAbandonJoin spec.Action = "abandon-join"
+
+func init() { addRejoinRule(ActionAbandonJoin, stopRule(judgeAbandonJoin)) }
+
+// judgeAbandonJoin leaves k0s running where quorum hangs on its vote.
+func judgeAbandonJoin(s *engine.State, step spec.Step) engine.Decision {
+	if !s.Confirmed {
+		return engine.Skip("there is no quorum, and only the vote of %s can bring it back; k0s is left running there", step.Host)
+	}
+	return judgeStop(s, step)
+}

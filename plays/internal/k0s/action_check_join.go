@@ -1,0 +1,61 @@
+package k0s
+
+import (
+	"fmt"
+
+	"muster/cluster"
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// ActionCheckJoin checks the disk and the network, before anything changes.
+const ActionCheckJoin spec.Action = "check-join"
+
+func init() {
+	addRejoinRule(ActionCheckJoin, engine.Rule{
+		Judge: judgeCheckJoin,
+		Op: func(s *engine.State, step spec.Step) op.Op {
+			return op.CheckJoin{
+				DataDir: s.Host(step.Host).Etcd.DataDir,
+				DBSize:  s.Host(step.Helper).Etcd.Status.DBSize,
+				Routes:  routesToCheck(s, step),
+			}
+		},
+		Effect: func(s *engine.State, step spec.Step) string {
+			return fmt.Sprintf("there is room, and %d connections get through", len(routesToCheck(s, step)))
+		},
+		Refusal: spec.RefusedJoinBlocked,
+	})
+}
+
+func judgeCheckJoin(s *engine.State, step spec.Step) engine.Decision {
+	if pastPreparing(s, step) {
+		return engine.Done("the host is joining, or is back")
+	}
+	return mayRejoin(s, step)
+}
+
+// routesToCheck has the join URL only until the member is out. From then on a join
+// is worth starting in any case: k0s retries that URL, and adds no member until it answers.
+func routesToCheck(s *engine.State, step spec.Step) []op.Route {
+	routes := peerRoutes(s, s.Host(step.Host))
+	isOut := step.MemberID != 0 && s.Member(step.MemberID) == nil
+	if url := s.Host(step.Helper).K0s.JoinURL; url != "" && !isOut {
+		routes = append(routes, op.Route{From: step.Host, URL: url, Listening: true})
+	}
+	return routes
+}
+
+// peerRoutes are those between the host's etcd and each other member's, both ways.
+func peerRoutes(s *engine.State, h *cluster.Host) (routes []op.Route) {
+	for _, m := range s.Members {
+		if m.Host != nil && m.Host != h {
+			routes = append(routes,
+				op.Route{From: h.ID, URL: m.PeerURL(), Listening: true},
+				op.Route{From: m.Host.ID, URL: peerURL(nextAddress(s, h)), Listening: view.Answers(h)})
+		}
+	}
+	return routes
+}

@@ -1,0 +1,37 @@
+package k0s
+
+import (
+	"slices"
+
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// ActionRevokeToken invalidates the join token, whether or not the join has worked.
+const ActionRevokeToken spec.Action = "invalidate-token"
+
+func init() {
+	addRejoinRule(ActionRevokeToken, engine.Rule{
+		Judge: judgeRevokeToken,
+		Op: func(s *engine.State, step spec.Step) op.Op {
+			return op.InvalidateToken{K0s: op.K0sOn(s.Host(step.Host)), Hostname: step.Return.Hostname}
+		},
+		Pending: pendingRevokeToken,
+		Effect:  engine.Says("the token is no longer valid"),
+	})
+}
+
+func judgeRevokeToken(s *engine.State, step spec.Step) engine.Decision {
+	if pendingRevokeToken(s, step) == "" {
+		return engine.Done("no token is out")
+	}
+	return mayCallAPI(s, step)
+}
+
+func pendingRevokeToken(s *engine.State, step spec.Step) string {
+	if slices.Contains(s.Host(step.Host).K0s.Tokens, step.Return.Hostname) {
+		return "the token is still valid, until it expires by itself"
+	}
+	return ""
+}

@@ -1,0 +1,49 @@
+package k0s
+
+import (
+	"fmt"
+
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/spec"
+)
+
+// ActionRemoveNewcomer removes the member that a failed join has added. It is the one
+// removal by an ID that no plan holds. So it takes only a member on the returning
+// host that has never voted.
+const ActionRemoveNewcomer spec.Action = "remove-half-joined"
+
+func init() {
+	addRejoinRule(ActionRemoveNewcomer, engine.Rule{
+		Judge: judgeRemoveNewcomer,
+		Op: func(s *engine.State, step spec.Step) op.Op {
+			return op.RemoveMember{Etcd: op.EtcdOn(s.Host(step.Host)), ID: s.RealID(step, newcomer(s, step))}
+		},
+		Pending: pendingRemoveNewcomer,
+		Effect:  func(s *engine.State, step spec.Step) string { return fmt.Sprintf("%s has left", newcomer(s, step).ID) },
+	})
+}
+
+func judgeRemoveNewcomer(s *engine.State, step spec.Step) engine.Decision {
+	m := newcomer(s, step)
+	switch {
+	case m == nil:
+		return engine.Done("no member was added")
+	case m.Started() && !m.Learner:
+		return engine.Skip("%s has become a voter, and stays", m)
+	}
+	d := etcd.MayRemove(s, m)
+	if d.Goes() && !s.MemberAt(step.Host).IsHealthy() {
+		return engine.Refuse(spec.RefusedUnseen, "refusing to remove %s: the voter that was to do it is not healthy", m).
+			Remedy("remove it with remove-member").MayClear()
+	}
+	return d
+}
+
+func pendingRemoveNewcomer(s *engine.State, step spec.Step) string {
+	if !s.Confirmed || newcomer(s, step) != nil {
+		return fmt.Sprintf("the member on %s is not seen to be gone", step.Return.Host)
+	}
+	return ""
+}

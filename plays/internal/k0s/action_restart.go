@@ -1,0 +1,158 @@
+package k0s
+
+import (
+	"fmt"
+	"slices"
+
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// ActionRestart restarts k0s on a healthy voter, so that it writes its object anew.
+const ActionRestart spec.Action = "restart-service"
+
+func init() {
+	rules.Add(ActionRestart, engine.Rule{
+		Judge: judgeRestart,
+		Op: func(s *engine.State, step spec.Step) op.Op {
+			return op.Restart{Service: op.K0sService(s.Host(step.Host))}
+		},
+		Pending: pendingRestart,
+		Project: func(s *engine.State, step spec.Step) { projectOwnObject(s, s.Member(step.MemberID)) },
+		Effect:  engine.Says("the member is healthy, and its object reads Joined with the right ID"),
+		Within:  op.Startup,
+		Needs:   validateHost,
+	})
+}
+
+func judgeRestart(s *engine.State, step spec.Step) engine.Decision {
+	m := s.Member(step.MemberID)
+	h := s.Host(step.Host)
+	switch {
+	case m == nil && s.Confirmed && !slices.Contains(step.Before.IDs(), step.MemberID):
+		return engine.Skip("%s has left since", step.MemberID)
+	case m == nil || !s.HasData(h) || m.Host != h:
+		return engine.Refuse(spec.RefusedUnseen, "refusing to restart %s: it was not found on %s", step.MemberID, step.Host).
+			Remedy("let muster reach that host, or make a new plan").MayClear()
+	case h.Service.Start != step.Start && pendingRestart(s, step) == "":
+		return engine.Done("k0s has been restarted since the plan was made, and its object is right")
+	case h.Service.Start != step.Start:
+		// This may be our own restart, from a run that was killed. It is never repeated.
+		return engine.Refuse(spec.RefusedNoCure,
+			"refusing to restart %s again: k0s there has been stopped or restarted since the plan was made, and %s",
+			m, pendingRestart(s, step)).Remedy("look at the k0scontroller log there, then make a new plan").MayClearAfterStart()
+	case s.APIAnswered() && objectCode(s, m) == "":
+		return engine.Skip("the object of %s is right already", m)
+	}
+	return mayRestart(s, m, step.Outage)
+}
+
+// mayRestart runs every guard on the restart of a healthy voter.
+func mayRestart(s *engine.State, m *view.Member, allowOutage bool) engine.Decision {
+	for _, guard := range []func(*engine.State, *view.Member) engine.Decision{
+		restartSeesAll, restartSparesLeaves, restartComesBack, restartCures,
+		func(_ *engine.State, m *view.Member) engine.Decision { return nextStartIsValid(m.Host) },
+		func(s *engine.State, _ *view.Member) engine.Decision { return noUpgradeUnderWay(s) },
+	} {
+		if d := guard(s, m); !d.Goes() {
+			return d.Refusing("restart %s", m)
+		}
+	}
+	return etcd.MayTakeDown(s, m, allowOutage).Refusing("restart %s", m)
+}
+
+func restartSeesAll(s *engine.State, m *view.Member) engine.Decision {
+	switch {
+	case !m.IsHealthy():
+		return engine.Refuse(spec.RefusedUnseen, "it is not seen to be healthy").Remedy("%s", etcd.QuorumRemedy(s, 0)).MayClear()
+	case !s.APIAnswered():
+		return engine.Refuse(spec.RefusedUnseen, "the objects cannot be read, so a pending leave cannot be ruled out").
+			Remedy("bring the Kubernetes API back first").MayClear()
+	case m.Host.Service.Init == "" || m.Host.Service.Start == "":
+		return engine.Refuse(spec.RefusedUnseen, "neither systemd nor OpenRC runs a k0scontroller service on %s", m.Host.ID).
+			Remedy("restart k0s there by hand")
+	case len(s.Alarms) > 0:
+		return engine.Refuse(spec.RefusedAlarm, "etcd has raised %s, so k0s could not write its object", s.Alarms[0].Kind).
+			Remedy("clear the alarm first")
+	}
+	return engine.Go()
+}
+
+// restartSparesLeaves has two reasons. A start cancels the member's own leave, and
+// so hides a corrupted removal. And the change of leader may set off anyone else's
+// leave while this voter is down: of three voters, one would be left.
+func restartSparesLeaves(s *engine.State, m *view.Member) engine.Decision {
+	if s.AskedToLeave(m) {
+		return engine.Refuse(spec.RefusedLeave, "it was asked to leave, and a restart would cancel that").
+			Remedy("remove it with remove-member or, if it should stay, " + unsetLeave)
+	}
+	leaves := pendingLeaves(s)
+	if len(leaves) == 0 {
+		return engine.Go()
+	}
+	o := leaves[0]
+	leaver := s.Member(o.MemberID)
+	d := engine.Refuse(spec.RefusedLeave, "object %s asks %s to leave, and k0s may do that while a voter is down", o.Name, leaver)
+	if o.Name != leaver.ObjectName() {
+		// A leftover under an old name is no reason to remove anyone.
+		return d.Remedy(unsetLeave)
+	}
+	return d.Remedy("first finish that with `%s`, or %s", s.Command(spec.Request{Play: spec.RemoveMember, Member: leaver.ID}), unsetLeave)
+}
+
+// restartComesBack wants the next start to be the same member, run by the same k0s.
+func restartComesBack(_ *engine.State, m *view.Member) engine.Decision {
+	k := m.Host.K0s
+	switch next := view.NextName(m.Host); {
+	case !view.ValidName(next):
+		return engine.Refuse(spec.RefusedNextStart, "k0s cannot start under the name %q", next).Remedy("give the host a valid name first")
+	case next != m.Name:
+		return engine.Refuse(spec.RefusedNextStart, "it would come back as %q", next).Remedy("set the hostname back first")
+	case addressDrift(m) != "":
+		return engine.Refuse(spec.RefusedNextStart, "%s", addressDrift(m)).Remedy("see `muster explain peer-address-drift`")
+	case k.Version == "" || k.DiskVersion == "":
+		return engine.Refuse(spec.RefusedUnseen, "cannot tell whether the k0s on disk is the one that runs").
+			Remedy("make `k0s status` and `k0s version` work there").MayClear()
+	case k.Version != k.DiskVersion:
+		return engine.Refuse(spec.RefusedVersionSkew, "it runs k0s %s, but %s is on disk", k.Version, k.DiskVersion).
+			Remedy("finish the upgrade, or put the old binary back")
+	}
+	return engine.Go()
+}
+
+func restartCures(s *engine.State, m *view.Member) engine.Decision {
+	version := m.Host.K0s.Version
+	_, exists := s.Object(m.ObjectName())
+	namesake := func(c view.NamedController) bool { return c.Member != m && c.HasName(m.Name) }
+	switch v := parseVersion(version); {
+	case slices.ContainsFunc(s.NamedControllers(), namesake):
+		return engine.Refuse(spec.RefusedNoCure, "another controller has the same name, and each would write over the other's object").
+			Remedy("rename one of them first")
+	case exists && !v.rewritesStatus():
+		return engine.Refuse(spec.RefusedNoCure, "k0s %s does not rewrite the status of an existing object", version).
+			Remedy("upgrade k0s to v1.30.10, v1.31.6 or later first")
+	case view.MixedCase(m.Name) && !v.lowersObjectNames():
+		return engine.Refuse(spec.RefusedNoCure, "k0s %s cannot write an object for a name with upper case", version).
+			Remedy("upgrade k0s to v1.34.1 or later, or join the host again under a lower-case name")
+	}
+	return engine.Go()
+}
+
+func pendingRestart(s *engine.State, step spec.Step) string {
+	m := s.Member(step.MemberID)
+	switch {
+	case !m.IsHealthy():
+		return fmt.Sprintf("%s is not healthy", step.MemberID)
+	case m.Host.Service.Start == step.Start:
+		return "k0s has not restarted"
+	case m.Host.K0s.Version == "":
+		return "k0s has not finished starting"
+	case !s.APIAnswered():
+		return "the objects cannot be read"
+	}
+	_, fault := objectFault(s, m)
+	return fault
+}

@@ -1,0 +1,57 @@
+package k0s
+
+import (
+	"cmp"
+	"slices"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/spec"
+)
+
+func init() {
+	rule := etcd.SetAsideRule(judgeSetAside, pathsToSetAside)
+	rule.Project = projectSetAside
+	addRejoinRule(etcd.ActionSetAside, rule)
+}
+
+// judgeSetAside never takes data from under an etcd that runs.
+func judgeSetAside(s *engine.State, step spec.Step) engine.Decision {
+	if !onReturningHost(step) {
+		return engine.Refuse(spec.RefusedUnseen, "refusing to move data on %s: it is not the member's host", step.Host).
+			Remedy(engine.Replan)
+	}
+	if len(pathsToSetAside(s, s.Host(step.Host))) == 0 {
+		return engine.Done("there is nothing left to set aside")
+	}
+	return mayTouchStopped(s, step)
+}
+
+// pathsToSetAside ends with the path whose absence shows that all have moved.
+func pathsToSetAside(s *engine.State, h *cluster.Host) []string {
+	pki := h.K0s.DataDir + "/pki"
+	hasCA := h.Etcd.CA != "" || h.K0s.HasCA
+	switch {
+	case h.Etcd.CA != "" && !s.SharesCA(h):
+		return slices.Concat(kubeletIdentity(h), etcd.DataPaths(h), []string{pki})
+	case hasCA && !parseVersion(h.K0s.DiskVersion).joinsDespiteCA():
+		// Such a k0s would ignore its token, and found a cluster of one under the same CA.
+		return append(etcd.DataPaths(h), pki)
+	}
+	return etcd.DataPaths(h)
+}
+
+// kubeletIdentity is what ties a kubelet to a name and to a CA.
+func kubeletIdentity(h *cluster.Host) []string {
+	return []string{h.K0s.DataDir + "/kubelet.conf", cmp.Or(h.K0s.KubeletDir, h.K0s.DataDir+"/kubelet") + "/pki"}
+}
+
+func projectSetAside(s *engine.State, step spec.Step) {
+	h := s.Host(step.Host)
+	was := h.Etcd
+	h.Etcd = cluster.Etcd{
+		Access: was.Access, Endpoint: was.Endpoint, DataDir: was.DataDir, CAFile: was.CAFile, CertFile: was.CertFile, KeyFile: was.KeyFile,
+	}
+	h.K0s.HasCA = false
+}

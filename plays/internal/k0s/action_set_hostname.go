@@ -1,0 +1,49 @@
+package k0s
+
+import (
+	"fmt"
+	"strings"
+
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// ActionSetHostname gives the stopped host its new name, now and at each boot.
+const ActionSetHostname spec.Action = "set-hostname"
+
+func init() {
+	addRejoinRule(ActionSetHostname, engine.Rule{
+		Judge:   judgeSetHostname,
+		Op:      setHostnameOp,
+		Pending: pendingSetHostname,
+		Project: func(s *engine.State, step spec.Step) { s.Host(step.Host).Hostname = step.Return.Hostname },
+		Effect:  func(_ *engine.State, step spec.Step) string { return "the host is named " + step.Return.Hostname },
+	})
+}
+
+func judgeSetHostname(s *engine.State, step spec.Step) engine.Decision {
+	if pendingSetHostname(s, step) == "" {
+		return engine.Done("it has that name")
+	}
+	if d := nameIsFree(s, s.Host(step.Host), step); !d.Goes() {
+		return d
+	}
+	return mayTouchStopped(s, step)
+}
+
+// setHostnameOp sets the kubelet's credentials aside if its Node takes the new name too.
+func setHostnameOp(s *engine.State, step spec.Step) op.Op {
+	rename := op.SetHostname{Name: step.Return.Hostname}
+	if h := s.Host(step.Host); h.K0s.NodeName == "" && !strings.EqualFold(h.Hostname, rename.Name) {
+		rename.SetAside = kubeletIdentity(h)
+	}
+	return rename
+}
+
+func pendingSetHostname(s *engine.State, step spec.Step) string {
+	if h := s.Host(step.Host); h.Hostname != step.Return.Hostname {
+		return fmt.Sprintf("the hostname is still %q", h.Hostname)
+	}
+	return ""
+}

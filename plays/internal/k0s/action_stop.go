@@ -1,0 +1,96 @@
+package k0s
+
+import (
+	"fmt"
+
+	"muster/cluster"
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// ActionStop stops k0s on a host whose member has left, and keeps it from starting at boot.
+const ActionStop spec.Action = "stop-service"
+
+func init() {
+	rule := stopRule(judgeStop)
+	rule.Project = projectStop
+	rule.Needs = etcd.HostMayBeUnlisted
+	rules.Add(ActionStop, rule)
+}
+
+func stopRule(judge func(*engine.State, spec.Step) engine.Decision) engine.Rule {
+	return engine.Rule{
+		Judge: judge,
+		Op: func(s *engine.State, step spec.Step) op.Op {
+			h := s.Host(step.Host)
+			return op.Stop{Service: op.K0sService(h), Stopped: !h.Service.Active, Disabled: !h.Service.Enabled}
+		},
+		Pending: pendingStop,
+		Effect:  engine.Says("k0s is stopped, and will not start at boot"),
+	}
+}
+
+// judgeStop lets through only a host of which a quorum says that no member lives
+// there. Stopping first and removing second is how two voters lose a cluster.
+func judgeStop(s *engine.State, step spec.Step) engine.Decision {
+	h := s.Host(step.Host)
+	returning := onReturningHost(step)
+	switch m := s.MemberOn(h); {
+	case h == nil:
+		return engine.Skip("%s is no longer in the inventory; stop k0s there by hand", step.Host)
+	case h.Failure != nil:
+		return engine.OutOfReach("%s is out of reach; stop k0s there by hand", step.Host).MayClear()
+	case !s.Confirmed:
+		return engine.Refuse(spec.RefusedQuorum, "refusing to stop k0s on %s: no quorum confirms that it is not a member", h.ID).
+			Remedy(engine.RestoreQuorum).MayClear()
+	case returning && isImpostor(s, h) && m.ID == step.MemberID:
+		// Its vote is not among the healthy ones, which the removal needs to be a majority.
+		return etcd.MayRemove(s, m)
+	case m != nil:
+		return engine.Skip("%s now belongs to the live member %s", h.ID, m)
+	case pendingStop(s, step) == "":
+		return engine.Done("k0s is stopped there already")
+	case s.PossibleMember(h) != nil:
+		return engine.Refuse(spec.RefusedLiveMember, "refusing to stop k0s on %s: its etcd may be the member %s",
+			view.NameOf(h), s.PossibleMember(h)).Remedy(engine.SeeAudit).MayClear()
+	case returning && step.When == "" && tokenIsOut(s, step):
+		return engine.Skip("%s is joining", h.ID)
+	case !s.HasData(h) && (!returning || !hostCanJoin(s, h, step).Goes()):
+		return engine.Skip("%s no longer has this cluster's data; k0s is left running there", h.ID)
+	case h.Service.Init == "":
+		return engine.OutOfReach("neither systemd nor OpenRC has a k0scontroller service on %s; stop k0s there by hand", h.ID)
+	case h.Etcd.Running && view.OwnID(h) == 0 && s.First(func(m *view.Member) bool { return m.Host == nil && m.Heard }) != nil:
+		return engine.OutOfReach("an etcd runs on %s, and may be the live member whose host is unknown", h.ID).MayClear()
+	}
+	return engine.Go()
+}
+
+// isImpostor reports whether h runs under a member's ID and this cluster's CA,
+// with data that is known to be another founding's.
+func isImpostor(s *engine.State, h *cluster.Host) bool {
+	m := s.MemberOn(h)
+	return m != nil && s.IsForeign(h) && s.SharesCA(h) && h.Etcd.Status.MemberID == m.ID
+}
+
+func pendingStop(s *engine.State, step spec.Step) string {
+	switch h := s.Host(step.Host); {
+	case !view.WasRead(h):
+		return fmt.Sprintf("%s cannot be read", step.Host)
+	case h.Service.Unread:
+		return "systemd does not say how the service is"
+	case h.Service.Active || h.Service.Init == "" && h.Etcd.Running:
+		return "k0s is still active"
+	case h.Service.Enabled:
+		return "k0s is stopped, but would start at the next boot"
+	}
+	return ""
+}
+
+func projectStop(s *engine.State, step spec.Step) {
+	h := s.Host(step.Host)
+	h.Service = cluster.Service{Init: h.Service.Init}
+	etcd.ProjectExit(h)
+}

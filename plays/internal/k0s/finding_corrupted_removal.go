@@ -1,0 +1,25 @@
+package k0s
+
+import (
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// CorruptedRemoval is a finding's code.
+const CorruptedRemoval spec.Code = "corrupted-removal"
+
+func init() {
+	addCheck(engine.Check{
+		Code:       CorruptedRemoval,
+		Severity:   spec.Critical,
+		Rank:       70,
+		MKEVerdict: "corrupted removal",
+		Summary:    "the object says that the member left, but it still votes",
+		Meaning: "spec.leave is true and Joined is False, yet etcd lists the member. k0s looked it up by its lower-cased " +
+			"name, missed it, and reported success. Resetting the host now would leave a dead voter.",
+		Cure: "Remove the member. Never restart it: that cancels the leave and hides the fault. An upgrade to a k0s " +
+			"that matches by ID will carry the leave out.",
+		Play: spec.RemoveMember,
+		Find: func(r *engine.Report) { reportObjects(r, CorruptedRemoval) },
+	})
+}

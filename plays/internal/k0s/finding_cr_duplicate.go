@@ -1,0 +1,45 @@
+package k0s
+
+import (
+	"fmt"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// CRDuplicate is a finding's code.
+const CRDuplicate spec.Code = "cr-duplicate"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     CRDuplicate,
+		Severity: spec.Warning,
+		Rank:     50,
+		Summary:  "an object under an old name holds a live member's ID",
+		Meaning: "The host was renamed. Critical if the old object has spec.leave set, because k0s may then remove the " +
+			"live member.",
+		Cure: "Delete the object under the old name.",
+		Play: spec.RepairCR,
+		Find: findDuplicateObjects,
+	})
+}
+
+func findDuplicateObjects(r *engine.Report) {
+	for _, o := range r.Objects() {
+		if code, message := strayFault(r.State, o); code == CRDuplicate {
+			f := r.AboutMember(r.Member(o.MemberID), "%s", message)
+			if o.Leave {
+				f.Severity = spec.Critical
+			}
+		}
+	}
+}
+
+func describeDuplicate(o cluster.Object) string {
+	message := fmt.Sprintf("object %s, under an old name, holds this member's ID", o.Name)
+	if o.Leave {
+		message += " and has spec.leave set: k0s may remove the live member"
+	}
+	return message
+}

@@ -1,0 +1,47 @@
+package k0s
+
+import (
+	"fmt"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// CROrphaned is a finding's code.
+const CROrphaned spec.Code = "cr-orphaned"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     CROrphaned,
+		Severity: spec.Warning,
+		Rank:     180,
+		Summary:  "an object's member is not in etcd",
+		Meaning:  "k0s never deletes the object of a member that has left, and before v1.35.5 it goes on saying Joined.",
+		Cure:     "Delete the object.",
+		Play:     spec.RepairCR,
+		Find:     findOrphanedObjects,
+	})
+}
+
+func findOrphanedObjects(r *engine.Report) {
+	for _, o := range r.Objects() {
+		if code, message := strayFault(r.State, o); code == CROrphaned {
+			f := r.About(o.Name, "%s", message)
+			if o.MemberID == 0 {
+				f.ByHand("A controller may be about to write it, so muster leaves it. If none is joining, delete it with kubectl.")
+			}
+		}
+	}
+}
+
+func describeOrphan(o cluster.Object) string {
+	if o.MemberID == 0 {
+		return fmt.Sprintf("object %s has no status, and no member has that name", o.Name)
+	}
+	message := fmt.Sprintf("object %s holds the ID %s, which is not in etcd", o.Name, o.MemberID)
+	if o.Joined == cluster.ConditionTrue {
+		message += ", and still says Joined"
+	}
+	return message
+}

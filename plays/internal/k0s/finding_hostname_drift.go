@@ -1,0 +1,32 @@
+package k0s
+
+import (
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// HostnameDrift is a finding's code.
+const HostnameDrift spec.Code = "hostname-drift"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     HostnameDrift,
+		Severity: spec.Warning,
+		Rank:     240,
+		Latent:   true,
+		Summary:  "the next start would rename a member",
+		Meaning: "The hostname has changed since k0s started. A restart keeps the ID, renames the member and leaves a " +
+			"second object behind.",
+		Cure: "Set the hostname back. Or restart k0s there yourself and then run repair-cr.",
+		Find: findHostnameDrift,
+	})
+}
+
+func findHostnameDrift(r *engine.Report) {
+	for _, m := range r.Members {
+		if m.Started() && r.HasData(m.Host) && view.NextName(m.Host) != m.Name {
+			r.AboutMember(m, "the next start would rename it to %q", view.NextName(m.Host))
+		}
+	}
+}

@@ -1,0 +1,23 @@
+package k0s
+
+import (
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// LeavePending is a finding's code.
+const LeavePending spec.Code = "leave-pending"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     LeavePending,
+		Severity: spec.Warning,
+		Rank:     140,
+		Summary:  "a member was asked to leave and has not",
+		Meaning: "spec.leave is true and the member is still joined. k0s may remove it at any moment, for instance when " +
+			"another voter comes back.",
+		Cure: "Wait for k0s, or remove the member. Never restart it: that cancels the leave.",
+		Play: spec.RemoveMember,
+		Find: func(r *engine.Report) { reportObjects(r, LeavePending) },
+	})
+}

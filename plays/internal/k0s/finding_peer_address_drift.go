@@ -1,0 +1,51 @@
+package k0s
+
+import (
+	"cmp"
+	"fmt"
+
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// PeerAddressDrift is a finding's code.
+const PeerAddressDrift spec.Code = "peer-address-drift"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     PeerAddressDrift,
+		Severity: spec.Warning,
+		Rank:     250,
+		Latent:   true,
+		Summary:  "the next start would change a member's address",
+		Meaning: "The address in etcd's list is not the configured one, is no longer on the host, or floats between hosts. " +
+			"After a restart its peers may not find it.",
+		Cure: "Set spec.storage.etcd.peerAddress to the address in etcd's list. If that address floats or is gone, set " +
+			"a fixed one and have the host rejoin.",
+		Find: findAddressDrift,
+	})
+}
+
+func findAddressDrift(r *engine.Report) {
+	for _, m := range r.Members {
+		if m.Started() && r.HasData(m.Host) && addressDrift(m) != "" {
+			r.AboutMember(m, "%s", addressDrift(m))
+		}
+	}
+}
+
+// addressDrift says why the member's peers might not find it after a restart, if they might not.
+func addressDrift(m *view.Member) string {
+	h := m.Host
+	address := m.PeerAddress()
+	switch next := cmp.Or(h.K0s.ConfiguredPeerAddress, h.K0s.PeerAddress); {
+	case m.At(h.K0s.FloatingAddresses...):
+		return fmt.Sprintf("its peer address %s is a floating one, which moves between controllers", address)
+	case next != "" && !m.At(next):
+		return fmt.Sprintf("etcd knows it at %s, but the next start would use %s", address, next)
+	case view.IsIP(address) && len(h.Addresses) > 0 && !m.At(h.Addresses...):
+		return fmt.Sprintf("etcd knows it at %s, which is not an address of %s", address, h.ID)
+	}
+	return ""
+}

@@ -1,0 +1,42 @@
+// Package k0s is the findings, actions and plays of k0s and MKE 4.
+package k0s
+
+import (
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/spec"
+)
+
+var (
+	checks []engine.Check
+	rules  = engine.Rules{}
+)
+
+func addCheck(c engine.Check) { checks = append(checks, c) }
+
+// Distribution is k0s. It also stands for hosts with no control plane, whose names
+// are judged as they would be once k0s is installed there.
+func Distribution() *engine.Distribution {
+	removal.AddRules(rules)
+	return &engine.Distribution{
+		Name:   cluster.K0s,
+		Checks: etcd.Checks(checks),
+		Rules:  rules,
+		Plays: map[spec.Play]engine.PlanFunc{
+			spec.RepairCR:      planRepairCR,
+			spec.RemoveMember:  remover.Plan,
+			spec.RemoveLearner: remover.Plan,
+			spec.RestoreQuorum: planRestoreQuorum,
+			spec.Repair:        planRepair,
+			spec.Rejoin:        planRejoin,
+		},
+		Refine: map[spec.Code]func(*engine.State, *engine.Found){
+			etcd.MemberDown:        refineDown,
+			etcd.HostnameMixedCase: refineMixedCase,
+		},
+		Instead:   map[spec.Play]string{spec.ReplaceMember: "use remove-member"},
+		UnreadAPI: "the EtcdMember objects could not be read",
+		Needs:     needsOfRejoin,
+	}
+}

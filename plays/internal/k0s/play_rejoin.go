@@ -1,0 +1,205 @@
+package k0s
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+const defaultDrainSeconds = 300
+
+func planRejoin(p *engine.Planner) {
+	for i, id := range hostsToRejoin(p) {
+		if p.Obs.MKE4 && i > 0 {
+			p.Note("%s must wait until mkectl has brought the first host back; plan again then.", id)
+			continue
+		}
+		p.AllOrNothing(func() { rejoinHost(p, p.Host(id)) })
+	}
+}
+
+func hostsToRejoin(p *engine.Planner) []cluster.HostID {
+	request := p.Request
+	switch m := p.Member(request.Member); {
+	case request.Finding != "":
+		return hostsWithFinding(p)
+	case p.Host(request.Host) != nil:
+		return []cluster.HostID{request.Host}
+	case m != nil && m.Host != nil:
+		return []cluster.HostID{m.Host.ID}
+	case m != nil || !p.Confirmed:
+		p.Refuse(engine.Refuse(spec.RefusedUnseen, "refusing to rejoin %s: its host is not known", request.Member).Remedy(engine.SeeAudit))
+		return nil
+	}
+	if h := leftoversByID(p.State, request.Member).host; h != nil {
+		return []cluster.HostID{h.ID}
+	}
+	p.Note("%s is not a member.", request.Member)
+	return nil
+}
+
+func hostsWithFinding(p *engine.Planner) (hosts []cluster.HostID) {
+	for _, f := range p.Findings() {
+		switch {
+		case f.Code != p.Request.Finding:
+		case f.Host == "":
+			p.Refuse(engine.Refuse(spec.RefusedUnseen, "refusing to rejoin %s: its host is not known", f.Subject).
+				Remedy("add its host to the inventory"))
+		default:
+			hosts = append(hosts, f.Host)
+		}
+	}
+	return hosts
+}
+
+// A rejoin is the plan for one host, while it is being made.
+type rejoin struct {
+	*engine.Planner
+	// was is the host as it is before the first step.
+	was cluster.Host
+	// base is what all the steps have in common.
+	base spec.Step
+}
+
+func rejoinHost(p *engine.Planner, h *cluster.Host) {
+	back := &spec.Return{
+		Host: h.ID, Hostname: cmp.Or(p.Request.Hostname, strings.ToLower(h.Hostname)), CA: h.Etcd.CA, Outage: p.Request.AllowOutage,
+	}
+	if h.K0s.Workloads {
+		back.DrainSeconds = cmp.Or(p.Request.DrainSeconds, defaultDrainSeconds)
+	}
+	base := spec.Step{Host: h.ID, MemberID: idOn(p.State, h), Finding: p.Request.Finding, Return: back, Before: p.Expected()}
+	if !p.Permits(mayRejoin(p.State, base)) || !p.Permits(belongsHere(p.State, h)) {
+		return
+	}
+	base.Helper = p.Helper(base.MemberID).Host.ID
+	// The plan records consent only where it is needed.
+	back.Outage = joinCostsQuorum(p.State, h)
+	r := rejoin{Planner: p, was: *h, base: base}
+	if !r.prepare() || !r.leave() {
+		return
+	}
+	if p.Obs.MKE4 {
+		r.handOverToMKE()
+	} else {
+		r.comeBack()
+	}
+	// A host that is stopped may have been drained by an earlier plan.
+	if r.was.K0s.Workloads || r.was.K0s.Version == "" {
+		p.Add(engine.Only(spec.Always, r.onOldNode(ActionUncordon, "let pods back, if its Node is there and the cordon is muster's")))
+	}
+}
+
+func (r rejoin) onHost(action spec.Action, reason string) spec.Step {
+	return engine.Next(r.base, action, r.was.ID, reason)
+}
+
+func (r rejoin) onHelper(action spec.Action, reason string) spec.Step {
+	return engine.Next(r.base, action, r.base.Helper, reason)
+}
+
+func (r rejoin) onOldNode(action spec.Action, reason string) spec.Step {
+	return engine.On(cluster.Resource{Kind: cluster.KindNode, Name: nodeNameOf(&r.was)}, r.onHelper(action, reason))
+}
+
+func nodeNameOf(h *cluster.Host) string { return strings.ToLower(cmp.Or(h.K0s.NodeName, h.Hostname)) }
+
+// prepare gives the service its token file while the member is still whole.
+func (r rejoin) prepare() bool {
+	steps := []spec.Step{r.onHost(ActionCheckJoin, "check the disk, the peer port both ways and the join port, before anything changes")}
+	if !r.Obs.MKE4 {
+		steps = append(steps, r.onHost(ActionRequireToken, "without a token file, k0s would found a new cluster; its other flags stay"))
+	}
+	if r.base.Return.DrainSeconds > 0 {
+		steps = append(steps, r.onOldNode(ActionDrain, "move its pods away, within their disruption budgets"))
+	}
+	for _, step := range steps {
+		if !r.Try(step) {
+			return false
+		}
+	}
+	return true
+}
+
+// leave takes the member out, if the host has one, and cleans up after it.
+func (r rejoin) leave() bool {
+	h := r.Host(r.was.ID)
+	if isImpostor(r.State, h) {
+		r.Try(r.onHost(ActionStop, "it passes for the member with other data, and etcd declines the removal while it keeps reconnecting"))
+	}
+	base := spec.Step{Finding: r.base.Finding, Return: r.base.Return}
+	left := leftovers{host: h}
+	if old := r.Member(r.base.MemberID); old != nil {
+		left = leftoversOf(r.State, old)
+		if _, ok := removal.Plan(r.Planner, old, base); !ok {
+			return false
+		}
+	} else if o, exists := r.Object(strings.ToLower(view.NextName(h))); exists && r.Member(o.MemberID) == nil {
+		left = leftovers{id: o.MemberID, host: h, name: o.Name, objects: []cluster.Object{o}}
+	}
+	if !r.Obs.MKE4 {
+		r.Vacate(left.id)
+	}
+	base.MemberID = left.id
+	// A join that fails may leave k0s running, so this is planned whatever its state is now.
+	r.Add(engine.Next(base, ActionStop, h.ID, stopReason))
+	deleteLeftovers(r.Planner, left, base)
+	return true
+}
+
+func (r rejoin) handOverToMKE() {
+	const mkectl = "mkectl node %s --scope=controller+worker --hosts-path HOSTS.yaml"
+	back := r.base.Return
+	r.LeaveToDo("MKE keeps its own record of its nodes. Write a HOSTS.yaml that lists %s alone, and run: "+mkectl, back.Host, "remove")
+	r.LeaveToDo("On %s, run: hostnamectl set-hostname %s", back.Host, back.Hostname)
+	r.LeaveToDo("Then run: "+mkectl, "add")
+}
+
+func (r rejoin) comeBack() {
+	back := r.base.Return
+	r.Add(r.onHost(etcd.ActionSetAside, "keep the old data, out of the way"))
+	if r.was.Hostname != back.Hostname {
+		r.Add(r.onHost(ActionSetHostname, "take the new name, now and at each boot"))
+	}
+	join := r.onHost(ActionJoin, fmt.Sprintf("join with a short-lived token from %s, and wait until the new member votes", r.base.Helper))
+	join.Outage = back.Outage
+	if !r.Try(join) {
+		return
+	}
+	// The token goes first, so that k0s cannot add itself while it is being stopped.
+	r.Add(engine.Only(spec.Always, r.onHelper(ActionRevokeToken, "invalidate the token")))
+	r.Add(engine.Only(spec.OnFailure, r.onHelper(ActionRemoveNewcomer, "remove the half-joined member, while there is quorum to do so")))
+	r.Add(engine.Only(spec.OnFailure, r.onHost(ActionAbandonJoin, "stop k0s there; the same apply then tries the join again")))
+
+	switch renamed := nodeNameOf(&r.was) != nodeNameOf(r.Host(r.was.ID)); {
+	case renamed && back.DrainSeconds > 0:
+		r.Try(r.onOldNode(etcd.ActionDeleteObject, "the kubelet registers under the new name"))
+	case renamed && r.was.K0s.Version == "":
+		r.LeaveToDo("If %s was also a worker, delete its old Node.", nodeNameOf(&r.was))
+	}
+	r.noteSideEffects()
+}
+
+func (r rejoin) noteSideEffects() {
+	back := r.base.Return
+	if back.Outage {
+		r.Note("k0s %s joins as a voter at once. From one voter to two, there is no quorum until the new one runs; "+
+			"if it never does, only a restore brings the cluster back.", r.was.K0s.DiskVersion)
+	}
+	if back.CA != "" && !r.SharesCA(&r.was) {
+		r.Note("WARNING: %s has another cluster's CA and data, which are set aside. Make sure that no other cluster counts on it.", r.was.ID)
+	}
+	if r.was.CloudInit && r.was.Hostname != back.Hostname {
+		r.Note("WARNING: cloud-init may set the old name again at the next boot of %s. "+
+			"Set preserve_hostname: true in /etc/cloud/cloud.cfg.", r.was.ID)
+	}
+	if !strings.EqualFold(r.was.Hostname, back.Hostname) {
+		r.LeaveToDo("Change %s to %s wherever else it stands, as in /etc/hosts, DNS and k0sctl.yaml.", r.was.Hostname, back.Hostname)
+	}
+}

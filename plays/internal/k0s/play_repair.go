@@ -1,0 +1,50 @@
+package k0s
+
+import (
+	"slices"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// planRepair cures every finding that has one known safe cure.
+func planRepair(p *engine.Planner) {
+	repairInOrder(p)
+	etcd.NoteWhatRepairLeaves(p, nil, LeavePending)
+}
+
+// repairInOrder deletes a duplicate's spec.leave before a start can set it off,
+// brings voters back before any leaves, and restarts none until no leave is pending.
+func repairInOrder(p *engine.Planner) {
+	deleteStrayObjects(p)
+	if p.QuorumLost() {
+		planRestoreQuorum(p)
+		p.Note("The rest can only be seen once there is quorum: run repair again then.")
+		return
+	}
+	// A start would cancel the leave and hide the fault.
+	startTogether(p, slices.DeleteFunc(p.EtcdDown(), func(h *cluster.Host) bool {
+		m := p.MemberOn(h)
+		return m != nil && p.AskedToLeave(m)
+	}))
+	remover.Repair(p, corruptedRemoval)
+	for _, h := range p.Controllers() {
+		if runsThoughRemoved(p.State, h) {
+			p.Try(spec.Step{
+				Action: ActionStop, Host: h.ID, Finding: RemovedMemberRunning,
+				Reason: "its member was removed, and k0s still runs there or would at the next boot",
+			})
+		}
+	}
+	restartForObjects(p)
+}
+
+func corruptedRemoval(s *engine.State, m *view.Member) spec.Code {
+	if objectCode(s, m) == CorruptedRemoval {
+		return CorruptedRemoval
+	}
+	return ""
+}

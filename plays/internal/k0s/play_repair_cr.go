@@ -1,0 +1,62 @@
+package k0s
+
+import (
+	"slices"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/spec"
+)
+
+// planRepairCR deletes first, because a duplicate with spec.leave forbids restarts.
+func planRepairCR(p *engine.Planner) {
+	if p.QuorumLost() {
+		p.Note("The cluster has no quorum: first run `%s`.", p.Command(spec.Request{Play: spec.RestoreQuorum}))
+	}
+	deleteStrayObjects(p)
+	restartForObjects(p)
+	for _, m := range p.Members {
+		if code, _ := leaveFault(p.State, m); code != "" {
+			p.Note("%s has %s, which repair-cr does not touch: see `muster explain %[2]s`.", m, code)
+		}
+	}
+}
+
+func deleteStrayObjects(p *engine.Planner) {
+	for _, o := range p.Objects() {
+		code, reason := strayFault(p.State, o)
+		if code == "" || p.Helper(0) == nil {
+			continue
+		}
+		p.Try(spec.Step{
+			Action: etcd.ActionDeleteObject, Host: p.Helper(0).Host.ID, MemberID: o.MemberID, Finding: code, Reason: reason,
+			Resource: cluster.Resource{Kind: cluster.KindEtcdMember, Name: o.Name},
+		})
+	}
+}
+
+// curedByRestart are the findings that k0s mends when it starts.
+var curedByRestart = []spec.Code{CRStatusNeverWritten, CRStatusStale, CRMissing, CRIDMismatch}
+
+// restartForObjects takes the leader last, so that there is one election at most.
+func restartForObjects(p *engine.Planner) {
+	order := p.Identity.IDs()
+	if i := slices.Index(order, p.Leader); i >= 0 {
+		order = append(slices.Delete(order, i, i+1), p.Leader)
+	}
+	for _, id := range order {
+		m := p.Member(id)
+		code, reason := objectFault(p.State, m)
+		if !slices.Contains(curedByRestart, code) || !p.Permits(mayRestart(p.State, m, p.Request.AllowOutage)) {
+			continue
+		}
+		step := spec.Step{
+			Action: ActionRestart, Host: m.Host.ID, MemberID: id, Finding: code, Reason: reason,
+			Start: m.Host.Service.Start, Outage: !p.Tally().Stopped(m.Health).HasQuorum(),
+		}
+		if p.Try(step) && step.Outage {
+			p.Note("The cluster has no quorum, and no Kubernetes API, while %s restarts.", m)
+		}
+	}
+}

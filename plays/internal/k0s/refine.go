@@ -1,0 +1,51 @@
+package k0s
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+)
+
+func refineDown(s *engine.State, f *engine.Found) {
+	if h := s.Host(f.Host); !h.Etcd.Running {
+		f.Message = describeDown(h)
+	}
+}
+
+func describeDown(h *cluster.Host) string {
+	if h.Service.Active {
+		return fmt.Sprintf("k0s is active on %s, but its etcd does not run", h.ID)
+	}
+	return fmt.Sprintf("k0s is stopped on %s; its etcd data is there", h.ID)
+}
+
+// refineMixedCase lets a target version decide alone. Without one, a single
+// controller whose version is affected or unknown makes the finding critical.
+func refineMixedCase(s *engine.State, f *engine.Found) {
+	const byName = "matches members by name and cannot remove this one"
+	hosts := s.Controllers()
+	unmanaged := func(h *cluster.Host) bool {
+		return h.K0s.Storage == cluster.Kine || h.K0s.Storage == cluster.ExternalEtcd
+	}
+	affected := slices.IndexFunc(hosts, func(h *cluster.Host) bool { return !parseVersion(versionOn(h)).matchesByID() })
+	switch target := parseVersion(s.Target); {
+	case len(s.DataHosts) == 0 && slices.ContainsFunc(hosts, unmanaged):
+		etcd.Harmless(f, "harmless, since k0s manages no etcd members here")
+	case target.matchesByID():
+		etcd.Harmless(f, "harmless on the target version, which matches members by ID")
+	case target.known():
+		f.Message += "; the target version " + byName
+	case affected < 0:
+		etcd.Harmless(f, "harmless, since this k0s matches members by ID")
+	case parseVersion(versionOn(hosts[affected])).known():
+		f.Message += fmt.Sprintf("; k0s %s %s", versionOn(hosts[affected]), byName)
+	default:
+		f.Message += "; with the k0s version unknown (see --target-version), assume that it " + byName
+	}
+}
+
+func versionOn(h *cluster.Host) string { return cmp.Or(h.K0s.Version, h.K0s.DiskVersion) }

@@ -1,0 +1,205 @@
+package k0s
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// CheckHostname says why a name cannot be a controller's, if it cannot.
+func CheckHostname(name string) error {
+	if !view.ValidName(name) || view.MixedCase(name) || len(name) > 63 {
+		return fmt.Errorf("%q is no valid hostname: use up to 63 lower-case letters, digits, hyphens and dots", name)
+	}
+	return nil
+}
+
+// mayRejoin guards every step up to the join, so that no member is taken out
+// that could not come back.
+func mayRejoin(s *engine.State, step spec.Step) engine.Decision {
+	h := s.Host(step.Return.Host)
+	if !view.WasRead(h) {
+		return engine.Refuse(spec.RefusedUnseen, "refusing to rejoin %s: it could not be read", step.Return.Host).
+			Remedy("let muster reach that host").MayClear()
+	}
+	for _, guard := range []func(*engine.State, *cluster.Host, spec.Step) engine.Decision{
+		hostCanJoin, peersAreWell, joinWouldWork, noRejoinUnfinished, nameIsFree,
+	} {
+		if d := guard(s, h, step); !d.Goes() {
+			return d.Refusing("rejoin %s", h.ID)
+		}
+	}
+	return nextStartIsValid(h).Refusing("rejoin %s", h.ID)
+}
+
+func hostCanJoin(s *engine.State, h *cluster.Host, step spec.Step) engine.Decision {
+	address := nextAddress(s, h)
+	isThatAddress := func(own string) bool { return view.SameAddress(own, address) }
+	hasOtherPeers := len(h.Etcd.Members) > 1 && !s.FollowsOurMembers(h)
+	switch {
+	case h.Distribution != cluster.K0s || h.Service.Init == "":
+		return engine.Refuse(spec.RefusedNoCure, "it has no k0scontroller service").
+			Remedy("run `k0s install controller` there with its peers' flags, and do not start it")
+	case h.K0s.Storage != cluster.ManagedEtcd:
+		return engine.Refuse(spec.RefusedWrongPlay, "k0s manages no etcd there").Remedy("leave this cluster out")
+	case path.Clean(h.Etcd.DataDir) != path.Join(h.K0s.DataDir, "etcd"):
+		// k0s looks only in its own folder to see whether it has joined.
+		return engine.Refuse(spec.RefusedNextStart, "its etcd keeps its data in %s, so k0s would try to join again at every start",
+			h.Etcd.DataDir).Remedy("take data-dir out of spec.storage.etcd first, and mount that disk at %s/etcd", h.K0s.DataDir)
+	case h.K0s.InlineToken:
+		return engine.Refuse(spec.RefusedNextStart, "its service holds a join token, which would outrank a new one").
+			Remedy("take it out of the service first")
+	case h.Etcd.CA != "" && h.Etcd.CA != step.Return.CA && !s.SharesCA(h):
+		return engine.Refuse(spec.RefusedDrift, "it has been given to another cluster since the plan was made").
+			Remedy("take it out of the inventory, or make a new plan")
+	case s.IsForeign(h) && (hasOtherPeers || h.Etcd.Running && !view.Answers(h)):
+		return engine.Refuse(spec.RefusedSplit, "it may be a member of another cluster with more hosts").
+			Remedy("correct the inventory, or take it out of that cluster first")
+	case slices.Contains(h.K0s.FloatingAddresses, address):
+		return engine.Refuse(spec.RefusedNextStart, "it would join at the floating address %s", address).
+			Remedy("set spec.storage.etcd.peerAddress to a fixed one first")
+	case view.IsIP(address) && len(h.Addresses) > 0 && !slices.ContainsFunc(h.Addresses, isThatAddress):
+		return engine.Refuse(spec.RefusedNextStart, "it would join at %s, which is not its address", address).
+			Remedy("correct spec.storage.etcd.peerAddress first")
+	}
+	return engine.Go()
+}
+
+// peerThat returns the first member that fits, other than the one on h.
+func peerThat(s *engine.State, h *cluster.Host, fits func(*view.Member) bool) *view.Member {
+	return s.First(func(m *view.Member) bool { return m.Host != h && fits(m) })
+}
+
+func idOn(s *engine.State, h *cluster.Host) cluster.MemberID {
+	if m := s.MemberOn(h); m != nil {
+		return m.ID
+	}
+	return 0
+}
+
+// peersAreWell wants every other member healthy, as etcd itself does before it adds one.
+func peersAreWell(s *engine.State, h *cluster.Host, step spec.Step) engine.Decision {
+	oneIsOut := len(s.Members) < len(step.Before.Members)+step.Before.Vacancies
+	switch {
+	case !s.Confirmed:
+		return engine.Refuse(spec.RefusedQuorum, "no peer is healthy").Remedy(engine.RestoreQuorum).MayClear()
+	case peerThat(s, h, func(m *view.Member) bool { return !m.Learner }) == nil:
+		return engine.Refuse(spec.RefusedLastMember, "it is the only controller").Remedy("join another controller first")
+	case s.PossibleMember(h) != nil:
+		return engine.Refuse(spec.RefusedLiveMember, "it may have the data of the member %s", s.PossibleMember(h)).
+			Remedy(engine.SeeAudit).MayClear()
+	case oneIsOut && step.Action != ActionJoin && s.MemberOn(h) != nil:
+		return engine.Refuse(spec.RefusedQuorum, "%s was taken out before it, and has not come back", whoIsOut(s)).
+			Remedy("bring that one back first").MayClear()
+	}
+	if m := peerThat(s, h, func(m *view.Member) bool { return m.Learner || !m.Started() }); m != nil {
+		return engine.Refuse(spec.RefusedJoinBlocked, "%s has not finished joining", m).Remedy("wait for it, or remove it first").MayClear()
+	}
+	if m := peerThat(s, h, func(m *view.Member) bool { return !m.IsHealthy() }); m != nil {
+		return engine.Refuse(spec.RefusedQuorum, "%s is not healthy", m).Remedy("%s", etcd.QuorumRemedy(s, idOn(s, h))).MayClear()
+	}
+	return engine.Go()
+}
+
+func whoIsOut(s *engine.State) string {
+	out := slices.DeleteFunc(s.Controllers(), func(h *cluster.Host) bool { return s.MemberOn(h) != nil })
+	return cmp.Or(view.HostList(out), "a host that is no longer listed")
+}
+
+// joinWouldWork relies on peersAreWell.
+func joinWouldWork(s *engine.State, h *cluster.Host, step spec.Step) engine.Decision {
+	otherVersion := func(m *view.Member) bool { return m.Host.K0s.Version == "" || m.Host.K0s.Version != h.K0s.DiskVersion }
+	if m := peerThat(s, h, otherVersion); m != nil {
+		return engine.Refuse(spec.RefusedVersionSkew, "it would start k0s %s, and %s runs %s",
+			cmp.Or(h.K0s.DiskVersion, "of an unknown version"), m, cmp.Or(m.Host.K0s.Version, "an unknown one")).
+			Remedy("bring them to one version first").MayClear()
+	}
+	leaver := peerThat(s, h, func(m *view.Member) bool {
+		return slices.ContainsFunc(pendingLeaves(s), func(o cluster.Object) bool { return o.MemberID == m.ID })
+	})
+	switch sponsor := sponsorOf(s, h, step); {
+	case len(s.Alarms) > 0:
+		return engine.Refuse(spec.RefusedAlarm, "etcd has raised %s", s.Alarms[0].Kind).Remedy("clear the alarm first")
+	case !s.APIAnswered():
+		return engine.Refuse(spec.RefusedUnseen, "the Kubernetes API does not answer, and a join token comes from there").
+			Remedy("bring it back first").MayClear()
+	case s.MemberOn(h) != nil && !noUpgradeUnderWay(s).Goes():
+		return noUpgradeUnderWay(s)
+	case sponsor.K0s.ExternalPort:
+		return engine.Refuse(spec.RefusedJoinBlocked,
+			"a token from %s would send it to the Kubernetes API, because spec.api.externalAddress has a port", sponsor.ID).
+			Remedy("take the port out of spec.api.externalAddress first")
+	case leaver != nil:
+		return engine.Refuse(spec.RefusedLeave, "%s was asked to leave, and k0s may do that meanwhile", leaver).
+			Remedy("finish that with remove-member, or " + unsetLeave)
+	case joinCostsQuorum(s, h) && !step.Return.Outage:
+		return engine.Refuse(spec.RefusedOutage,
+			"k0s %s joins as a voter at once, so from one voter to two there is no quorum until the join has worked", h.K0s.DiskVersion).
+			Remedy("add a third controller first, or pass --allow-outage to accept the risk")
+	}
+	return engine.Go()
+}
+
+// sponsorOf returns the host that makes the join token.
+func sponsorOf(s *engine.State, h *cluster.Host, step spec.Step) *cluster.Host {
+	if helper := s.Host(step.Helper); helper != nil {
+		return helper
+	}
+	return s.Helper(idOn(s, h)).Host
+}
+
+func joinCostsQuorum(s *engine.State, h *cluster.Host) bool {
+	t := s.Tally()
+	if own := s.MemberOn(h); own != nil && !own.Learner {
+		t = t.Removed(own.Health)
+	}
+	t.Voters++
+	return !t.HasQuorum() && !parseVersion(h.K0s.DiskVersion).joinsAsLearner()
+}
+
+// noRejoinUnfinished keeps one host after another across plans too: a fault that
+// has kept one from joining would keep the next one out as well.
+func noRejoinUnfinished(s *engine.State, h *cluster.Host, step spec.Step) engine.Decision {
+	if !s.MemberOn(h).IsHealthy() {
+		return engine.Go()
+	}
+	if tokenIsOut(s, step) {
+		return engine.Refuse(spec.RefusedJoinBlocked, "the token of an earlier rejoin is still out").
+			Remedy("apply the earlier plan again, or wait ten minutes")
+	}
+	for _, other := range s.Controllers() {
+		if installedNonMember(s, other) && belongsHere(s, other).Goes() {
+			return engine.Refuse(spec.RefusedJoinBlocked, "%s has k0s installed and is no member", other.ID).
+				Remedy("first run `%s`, or take it out of the inventory", s.Command(spec.Request{Play: spec.Rejoin, Host: other.ID}))
+		}
+	}
+	return engine.Go()
+}
+
+func nameIsFree(s *engine.State, h *cluster.Host, step spec.Step) engine.Decision {
+	const rename = "give this member another with --hostname"
+	hostname := step.Return.Hostname
+	name := cmp.Or(h.K0s.MemberName, hostname)
+	if err := CheckHostname(hostname); err != nil {
+		return engine.Refuse(spec.RefusedName, "%v", err).Remedy(rename)
+	}
+	if view.MixedCase(name) || !view.ValidName(name) {
+		return engine.Refuse(spec.RefusedName, "its configuration names the member %q, whatever the hostname", name).
+			Remedy("correct the name under spec.storage.etcd there first")
+	}
+	for _, c := range s.NamedControllers() {
+		taken := c.HasName(name) || c.HasName(hostname) || c.Host != nil && strings.EqualFold(c.Host.Hostname, hostname)
+		if taken && c.Host != h {
+			return engine.Refuse(spec.RefusedName, "%q is the name of %s", hostname, c).Remedy(rename)
+		}
+	}
+	return engine.Go()
+}

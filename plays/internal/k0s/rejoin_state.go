@@ -1,0 +1,114 @@
+package k0s
+
+import (
+	"fmt"
+	"slices"
+
+	"muster/cluster"
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// inRejoin tells the steps of rejoin from those of other plays that have the same action.
+func inRejoin(step spec.Step) bool { return step.Return != nil }
+
+func onReturningHost(step spec.Step) bool { return inRejoin(step) && step.Return.Host == step.Host }
+
+func needsOfRejoin(step spec.Step, needs *op.Needs) {
+	if inRejoin(step) {
+		needs.Hosts = append(needs.Hosts, step.Return.Host)
+		needs.Validate = append(needs.Validate, step.Return.Host)
+	}
+}
+
+// addRejoinRule adds an action that only rejoin has. Its rule may then rely on the
+// step's Return, on its host having been read, and on its other hosts being listed.
+func addRejoinRule(action spec.Action, rule engine.Rule) {
+	rule = rule.Behind(func(s *engine.State, step spec.Step) engine.Decision {
+		switch {
+		case !onReturningHost(step) && (!inRejoin(step) || step.Host != step.Helper):
+			return engine.Malformed("refusing to %s in this play", engine.Describe(step))
+		case !hostsAtHand(s, step):
+			return engine.Refuse(spec.RefusedUnseen, "refusing to %s: %s could not be read", engine.Describe(step), step.Host).
+				Remedy("let muster reach that host").MayClear()
+		}
+		return engine.Go()
+	})
+	if pending := rule.Pending; pending != nil {
+		rule.Pending = func(s *engine.State, step spec.Step) string {
+			if !inRejoin(step) || !hostsAtHand(s, step) {
+				return fmt.Sprintf("%s cannot be read", step.Host)
+			}
+			return pending(s, step)
+		}
+	}
+	rules.Add(action, rule)
+}
+
+func hostsAtHand(s *engine.State, step spec.Step) bool {
+	return view.WasRead(s.Host(step.Host)) && s.Host(step.Helper) != nil && s.Host(step.Return.Host) != nil
+}
+
+// tokenIsOut reports whether rejoin has come as far as the join, and not given it up.
+func tokenIsOut(s *engine.State, step spec.Step) bool {
+	made := func(sponsor *cluster.Host) bool { return slices.Contains(sponsor.K0s.Tokens, step.Return.Hostname) }
+	return slices.ContainsFunc(s.DataHosts, made)
+}
+
+func joinUnderWay(s *engine.State, step spec.Step) bool {
+	return s.Host(step.Return.Host).Service.Active && tokenIsOut(s, step)
+}
+
+// newcomer is the member on the returning host that the plan did not know, or nil.
+func newcomer(s *engine.State, step spec.Step) *view.Member {
+	m := s.MemberAt(step.Return.Host)
+	if m == nil || m.ID == step.MemberID || slices.Contains(step.Before.IDs(), m.ID) {
+		return nil
+	}
+	return m
+}
+
+// pastPreparing reports whether the host is joining or is back. Either way, all
+// that prepares for the join is behind it.
+func pastPreparing(s *engine.State, step spec.Step) bool {
+	return newcomer(s, step) != nil || joinUnderWay(s, step)
+}
+
+// mayCallAPI allows for a rejoin of several hosts. The first one's helper may be
+// the second to go, and be joining when a resume meets the first one's steps again.
+func mayCallAPI(s *engine.State, step spec.Step) engine.Decision {
+	departed := step.Before.Departed
+	laterHostWent := slices.Index(departed, step.MemberID) < len(departed)-1
+	if inRejoin(step) && laterHostWent && newcomer(s, step) != nil && !s.MemberAt(step.Host).IsHealthy() {
+		return etcd.HelperTakenOut(step)
+	}
+	return etcd.MayCallAPI(s, step)
+}
+
+// mayTouchStopped lets through only a host on which nothing runs, and of which a
+// quorum says that no member lives there.
+func mayTouchStopped(s *engine.State, step spec.Step) engine.Decision {
+	what := engine.Describe(step)
+	switch h := s.Host(step.Host); {
+	case !s.Confirmed:
+		return engine.Refuse(spec.RefusedQuorum, "refusing to %s: no quorum confirms that %s has no member", what, h.ID).
+			Remedy(engine.RestoreQuorum).MayClear()
+	case s.MemberOn(h) != nil || joinUnderWay(s, step):
+		return engine.Skip("%s has a member, or is joining", h.ID)
+	case s.PossibleMember(h) != nil:
+		return engine.Refuse(spec.RefusedLiveMember, "refusing to %s: %s may have the data of the member %s",
+			what, view.NameOf(h), s.PossibleMember(h)).Remedy(engine.SeeAudit).MayClear()
+	case !hostCanJoin(s, h, step).Goes():
+		return mayRejoin(s, step)
+	case h.Service.Active || h.Etcd.Running:
+		return engine.Refuse(spec.RefusedLiveMember, "refusing to %s: k0s or its etcd runs on %s", what, h.ID).
+			Remedy("stop it, then apply again").MayClear()
+	case h.K0s.TokenFile == "":
+		return engine.Refuse(spec.RefusedNextStart, "refusing to %s: the service on %s has no token file, and would found a new cluster",
+			what, h.ID).Remedy(engine.Replan)
+	}
+	return engine.Go()
+}

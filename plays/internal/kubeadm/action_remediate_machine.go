@@ -1,0 +1,63 @@
+package kubeadm
+
+import (
+	"fmt"
+
+	"muster/cluster"
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// ActionRemediateMachine asks Cluster API to replace a Machine. muster never deletes one there.
+const ActionRemediateMachine spec.Action = "remediate-machine"
+
+func init() {
+	rules.Add(ActionRemediateMachine, engine.Rule{
+		Judge:   judgeRemediate,
+		Op:      remediateOp,
+		Pending: pendingRemediate,
+		Effect:  func(_ *engine.State, step spec.Step) string { return step.Resource.String() + " is annotated" },
+		Needs:   func(_ spec.Step, needs *op.Needs) { needs.Management = true },
+	})
+}
+
+func judgeRemediate(s *engine.State, step spec.Step) engine.Decision {
+	if d := managementWasRead(s); !d.Goes() {
+		return d
+	}
+	if pendingRemediate(s, step) == "" {
+		return engine.Done("Cluster API has been asked to replace it already")
+	}
+	if !s.Confirmed {
+		return engine.Refuse(spec.RefusedQuorum, "refusing to have %s replaced: no quorum confirms that it has no member", step.Resource).
+			Remedy(engine.RestoreQuorum).MayClear()
+	}
+	machine, _ := etcd.FindMachine(s.Obs.Management.Machines, step.Resource)
+	if m := s.First(func(m *view.Member) bool { return etcd.LivesOn(m, machine) }); m != nil {
+		return engine.Skip("%s now has the member %s", step.Resource, m)
+	}
+	return engine.Go()
+}
+
+// remediateOp names the UID, so that the server refuses to patch a namesake.
+func remediateOp(s *engine.State, step spec.Step) op.Op {
+	patch := fmt.Sprintf(`{"metadata":{"uid":%q,"annotations":{%q:""}}}`, step.Resource.UID, cluster.RemediateAnnotation)
+	return op.Manage{
+		Kubectl: s.Obs.Management.Kubectl,
+		Args:    []string{"patch", "machines.cluster.x-k8s.io/" + step.Resource.Name, "--type=merge", "-p", patch},
+	}
+}
+
+func pendingRemediate(s *engine.State, step spec.Step) string {
+	if !managementWasRead(s).Goes() {
+		return "the management cluster cannot be read"
+	}
+	machine, there := etcd.FindMachine(s.Obs.Management.Machines, step.Resource)
+	if there && !machine.Remediating && !machine.Deleting {
+		return step.Resource.String() + " is not annotated"
+	}
+	return ""
+}

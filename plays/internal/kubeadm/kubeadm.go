@@ -1,0 +1,41 @@
+// Package kubeadm is the actions, plays and cures of kubeadm, with or without Cluster API.
+package kubeadm
+
+import (
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/spec"
+)
+
+var (
+	rules   = engine.Rules{}
+	removal = etcd.Removal{}
+)
+
+// Distribution is kubeadm.
+func Distribution() *engine.Distribution {
+	const restore = "restore a snapshot with etcdutl"
+	removal.AddRules(rules)
+	rules.Add(etcd.ActionAwaitReplacement, etcd.AwaitReplacementRule(obstaclesToReplacement))
+	cures := etcd.StaticPodCures(restore)
+	cures[etcd.MemberDown] = engine.Cure{
+		Text: "Look at the kubelet and the etcd pod on that host. If it cannot be mended, remove-member takes it out.",
+	}
+	return &engine.Distribution{
+		Name:   cluster.Kubeadm,
+		Checks: etcd.Checks(nil),
+		Rules:  rules,
+		Plays: map[spec.Play]engine.PlanFunc{
+			spec.RemoveMember:  remover.Plan,
+			spec.RemoveLearner: remover.Plan,
+			spec.Repair:        planRepair,
+		},
+		Cures:  cures,
+		Refine: map[spec.Code]func(*engine.State, *engine.Found){etcd.LearnerStuck: hintAtVersion},
+		Instead: map[spec.Play]string{
+			spec.RestoreQuorum: "the kubelet starts etcd there, so " + etcd.StartStaticPods(restore),
+			spec.ReplaceMember: "use remove-member",
+		},
+	}
+}

@@ -1,0 +1,28 @@
+package openshift
+
+import (
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// ActionForceReboot leaves the forcefile, on which the daemon applies its config anew and reboots.
+const ActionForceReboot spec.Action = "force-reboot"
+
+func init() {
+	rules.Add(ActionForceReboot, engine.Rule{
+		Judge:  judgeForceReboot,
+		Op:     func(*engine.State, spec.Step) op.Op { return op.ForceReboot{} },
+		Effect: engine.Says("the forcefile is in place"),
+	})
+}
+
+func judgeForceReboot(s *engine.State, step spec.Step) engine.Decision {
+	if h := s.Host(step.Host); view.WasRead(h) && (h.Daemon.Forced || h.Daemon.Boot != step.Start) {
+		return engine.Done("the node has been forced, or has rebooted, since the plan was made")
+	}
+	// This reboots, whatever the plan says.
+	step.Reboot = true
+	return mayTouchNode(s, step)
+}

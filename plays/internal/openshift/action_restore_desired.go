@@ -1,0 +1,30 @@
+package openshift
+
+import (
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// ActionRestoreDesired sets a node's missing desiredConfig to its currentConfig.
+const ActionRestoreDesired spec.Action = "restore-desired-config"
+
+func init() {
+	addAPIRule(ActionRestoreDesired, restoreDesiredArgs, engine.Rule{Judge: judgeRestoreDesired, Pending: pendingRestoreDesired})
+}
+
+func judgeRestoreDesired(s *engine.State, step spec.Step) engine.Decision {
+	if pendingRestoreDesired(s, step) == "" {
+		return engine.Done("the node has a desiredConfig")
+	}
+	return mayTouchNode(s, step)
+}
+
+func pendingRestoreDesired(s *engine.State, step spec.Step) string {
+	n, _ := nodeByUID(s, step.Resource)
+	return pendingUnless(s, n.DesiredConfig != "", "the node has no desiredConfig")
+}
+
+// restoreDesiredArgs lacks --overwrite, so that a value set meanwhile stands.
+func restoreDesiredArgs(_ *engine.State, step spec.Step) []string {
+	return []string{"annotate", "node/" + step.Resource.Name, "machineconfiguration.openshift.io/desiredConfig=" + step.Config}
+}

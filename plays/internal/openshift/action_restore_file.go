@@ -1,0 +1,61 @@
+package openshift
+
+import (
+	"slices"
+
+	"muster/cluster"
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// ActionRestoreFile writes a file that has drifted as the node's machine config has it.
+const ActionRestoreFile spec.Action = "restore-file"
+
+func init() {
+	rules.Add(ActionRestoreFile, engine.Rule{
+		Judge: judgeRestoreFile,
+		Op: func(s *engine.State, step spec.Step) op.Op {
+			source := s.Host(s.Obs.Objects.From)
+			return op.RestoreFile{Source: source.ID, Kubectl: op.OCOn(source), Config: step.Config, Path: step.Path}
+		},
+		Pending: pendingRestoreFile,
+		Effect:  func(_ *engine.State, step spec.Step) string { return step.Path + " is as the config has it" },
+	})
+}
+
+// driftOf returns how the step's file differs from the config, or nil if it does not.
+func driftOf(s *engine.State, step spec.Step) (drift *cluster.File, compared bool) {
+	n, _ := nodeByUID(s, step.Resource)
+	files, compared := driftedFiles(s, n)
+	if i := slices.IndexFunc(files, func(f cluster.File) bool { return f.Path == step.Path }); i >= 0 {
+		return &files[i], compared
+	}
+	return nil, compared
+}
+
+func judgeRestoreFile(s *engine.State, step spec.Step) engine.Decision {
+	drift, compared := driftOf(s, step)
+	if compared && drift == nil {
+		return engine.Done("the file is as the config has it")
+	}
+	switch d := mayTouchNode(s, step); {
+	case !d.Goes():
+		return d
+	case !compared:
+		return engine.Refuse(spec.RefusedUnseen, "refusing to write %s: it could not be compared with the config", step.Path).
+			Remedy("apply again").MayClear()
+	case !slices.Equal(drift.Diff, step.Diff):
+		return engine.Refuse(spec.RefusedDrift, "%s has been edited since the plan was reviewed", step.Path).Remedy(engine.Replan)
+	}
+	return engine.Go()
+}
+
+// pendingRestoreFile allows for a daemon that has gone on already, since the files
+// of such a node are no longer compared.
+func pendingRestoreFile(s *engine.State, step spec.Step) string {
+	n, there := nodeByUID(s, step.Resource)
+	drift, compared := driftOf(s, step)
+	wentOn := there && !degraded(n) && !desiredMissing(n)
+	return pendingUnless(s, compared && drift == nil || wentOn, step.Path+" is not seen to be right")
+}

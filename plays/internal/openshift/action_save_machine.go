@@ -1,0 +1,40 @@
+package openshift
+
+import (
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// ActionSaveMachine saves a cleaned copy of a Machine on a master, before anything is deleted.
+const ActionSaveMachine spec.Action = "save-machine"
+
+func init() {
+	rules.Add(ActionSaveMachine, engine.Rule{
+		Judge: judgeSaveMachine,
+		Op: func(s *engine.State, step spec.Step) op.Op {
+			return op.SaveMachine{
+				Kubectl: op.OCOn(s.Host(step.Host)), Machine: step.Resource.Name, NewName: step.Replacement.NewMachine, Path: step.Path,
+			}
+		},
+		Effect:  func(_ *engine.State, step spec.Step) string { return "saved as " + step.Path },
+		Refusal: spec.RefusedMachine,
+	}.Behind(inReplaceMember))
+}
+
+func machinePath(name string) string { return "/var/lib/muster/machines/" + name + ".json" }
+
+// judgeSaveMachine wants the copy for as long as there is a Machine to delete.
+func judgeSaveMachine(s *engine.State, step spec.Step) engine.Decision {
+	name := step.Replacement.NewMachine
+	switch gone := isGone(s, step.Resource); {
+	case !view.ValidName(name) || step.Path != machinePath(name), gone && !hasLeft(s, step):
+		return engine.Refuse(spec.RefusedDrift, "refusing to copy %s to %q", step.Resource, step.Path).Remedy(engine.Replan)
+	case gone:
+		return engine.Done("the Machine is gone already")
+	case hasLeft(s, step):
+		return mayCallAPI(s, step)
+	}
+	return removal.Ahead(s, step, s.MemberAt(step.Host))
+}

@@ -1,0 +1,44 @@
+package openshift
+
+import (
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+func init() {
+	rules.Add(etcd.ActionSetAside, etcd.SetAsideRule(judgeSetAside, pathsToSetAside).Behind(inReplaceMember))
+}
+
+// judgeSetAside takes the data of the planned member and of no other. Whoever has
+// removed that member, its data must go before etcd is deployed there again.
+func judgeSetAside(s *engine.State, step spec.Step) engine.Decision {
+	h := s.Host(step.Host)
+	if hasLeft(s, step) && view.WasRead(h) {
+		itsOwn := view.OwnID(h) == step.MemberID || view.OwnID(h) == 0
+		if itsOwn && s.RemovedWithData(h) && !h.Etcd.Running {
+			return engine.Go()
+		}
+		return engine.Done("the old member's data is out of the way")
+	}
+	m := s.Member(step.MemberID)
+	if m == nil || m.Host == nil || m.Host != h {
+		return engine.Refuse(spec.RefusedUnseen, "refusing to move data on %s: it is not the member's host", step.Host).
+			Remedy("let muster reach that host, or make a new plan").MayClear()
+	}
+	d := removal.Ahead(s, step, s.Helper(m.ID))
+	if d.Goes() && len(pathsToSetAside(s, h)) == 0 {
+		return engine.Done("there is nothing left to set aside")
+	}
+	return d
+}
+
+// pathsToSetAside begins with the manifest, so that the kubelet starts etcd no more.
+func pathsToSetAside(_ *engine.State, h *cluster.Host) []string {
+	if h.Pod.Manifest == "" {
+		return etcd.DataPaths(h)
+	}
+	return append([]string{h.Pod.Manifest}, etcd.DataPaths(h)...)
+}

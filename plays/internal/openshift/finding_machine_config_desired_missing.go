@@ -1,0 +1,33 @@
+package openshift
+
+import (
+	"cmp"
+
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// MachineConfigDesiredMissing is a finding's code.
+const MachineConfigDesiredMissing spec.Code = "machine-config-desired-missing"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     MachineConfigDesiredMissing,
+		Severity: spec.Warning,
+		Rank:     270,
+		Summary:  "an OpenShift node has no desiredConfig annotation",
+		Meaning: "The machine-config daemon stops at this and does not write the annotation back. The forcefile does not " +
+			"help, because the annotation is read first.",
+		Cure: "Set desiredConfig to currentConfig, if that config exists. No vendor procedure covers this.",
+		Play: spec.RepairMachineConfig,
+		Find: findDesiredMissing,
+	})
+}
+
+func findDesiredMissing(r *engine.Report) {
+	for _, t := range troubledNodes(r.State) {
+		if desiredMissing(t.Node) {
+			reportNode(r, t, "the node has no desiredConfig; its currentConfig is "+cmp.Or(t.Node.CurrentConfig, "missing too"))
+		}
+	}
+}

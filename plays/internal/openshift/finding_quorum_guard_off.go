@@ -1,0 +1,35 @@
+package openshift
+
+import (
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// QuorumGuardOff is a finding's code.
+const QuorumGuardOff spec.Code = "quorum-guard-off"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     QuorumGuardOff,
+		Severity: spec.Warning,
+		Rank:     290,
+		Summary:  "replace-member has left OpenShift's quorum guard off",
+		Meaning: "The play switches the guard off for a few steps and puts it back, also after a failure. A run that was " +
+			"killed could not.",
+		Cure: "Apply that plan again, to finish the replacement. Without the plan, repair puts the guard back.",
+		Play: spec.Repair,
+		Find: findGuardOff,
+	})
+}
+
+func findGuardOff(r *engine.Report) {
+	if guardIsOff(r.State) {
+		r.AboutCluster("the etcd operator's quorum guard is off, and muster's note of its previous value is there")
+	}
+}
+
+// guardIsOff wants the override too: a person may have put the guard back, and left muster's note.
+func guardIsOff(s *engine.State) bool {
+	operator := platformOf(s).Operator
+	return operator.GuardWas != nil && operator.Guard == "true"
+}

@@ -1,0 +1,56 @@
+// Package openshift is the findings, actions, plays and cures of OpenShift.
+package openshift
+
+import (
+	"maps"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/spec"
+)
+
+var (
+	checks  []engine.Check
+	rules   = engine.Rules{}
+	removal = etcd.Removal{Guard: mayRemove, VotersRestart: true}
+)
+
+func addCheck(c engine.Check) { checks = append(checks, c) }
+
+// Distribution is OpenShift.
+func Distribution() *engine.Distribution {
+	const (
+		restore  = "follow Red Hat's procedure for quorum restoration"
+		replaced = "the etcd operator would add the member back; use replace-member"
+	)
+	removal.AddRules(rules)
+	rules.Add(etcd.ActionAwaitReplacement, etcd.AwaitReplacementRule(obstaclesToReplacement))
+	replace := engine.Cure{Play: spec.ReplaceMember, Text: "If the node is not coming back by itself, replace the member."}
+	cures := etcd.StaticPodCures(restore)
+	maps.Copy(cures, map[spec.Code]engine.Cure{
+		etcd.MemberDown:      replace,
+		etcd.MemberGhost:     replace,
+		etcd.MemberUnstarted: replace,
+		etcd.LearnerStuck:    {Text: "The etcd operator promotes or removes its learners. Read its log in openshift-etcd-operator."},
+		etcd.APIUnavailable:  {Text: "Look at the kube-apiserver pods, and check that oc and jq work on the masters."},
+	})
+	return &engine.Distribution{
+		Name:   cluster.OpenShift,
+		Checks: etcd.Checks(checks),
+		Rules:  rules,
+		Plays: map[spec.Play]engine.PlanFunc{
+			spec.Repair:              planRepair,
+			spec.ReplaceMember:       planReplaceMember,
+			spec.RepairMachineConfig: planRepairMachineConfig,
+		},
+		Cures: cures,
+		Instead: map[spec.Play]string{
+			spec.RestoreQuorum: "the kubelet starts etcd there, so " + etcd.StartStaticPods(restore),
+			spec.RemoveMember:  replaced,
+			spec.RemoveLearner: replaced,
+		},
+		UnreadAPI: "the nodes and Machines could not be read",
+		Troubled:  troubledNodes,
+	}
+}

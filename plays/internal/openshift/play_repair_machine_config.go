@@ -1,0 +1,94 @@
+package openshift
+
+import (
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// planRepairMachineConfig takes one node at a time, and waits for it before the next.
+func planRepairMachineConfig(p *engine.Planner) {
+	for _, t := range troubledNodes(p.State) {
+		p.AllOrNothing(func() { repairNode(p, t.Node, t.Host) })
+	}
+}
+
+// repairNode puts files back before the annotation, so that the daemon wakes to a
+// disk that is right.
+func repairNode(p *engine.Planner, n cluster.Node, host cluster.HostID) {
+	files, _ := driftedFiles(p.State, n)
+	force := hasOwnFault(p.State, n) && len(files) == 0
+	forced := hasForcefile(p.State, n)
+	// A daemon that can go on again takes up the update that it was held back from.
+	updates := !desiredMissing(n) && n.DesiredConfig != n.CurrentConfig
+	reboots := force || forced || updates
+	if !p.Permits(mayRepairNode(p, n, reboots)) {
+		return
+	}
+	helper := p.Helper(0).Host.ID
+	base := spec.Step{Helper: helper, Finding: MachineConfigDegraded, Resource: n.Resource, Config: n.CurrentConfig, Reboot: reboots}
+	if !hasOwnFault(p.State, n) {
+		base.Finding = MachineConfigDesiredMissing
+	}
+	if m := p.MemberAt(host); m != nil && reboots {
+		base.MemberID = m.ID
+		base.Outage = p.Request.AllowOutage && !p.Tally().Stopped(m.Health).HasQuorum()
+	}
+	for _, file := range files {
+		step := engine.Next(base, ActionRestoreFile, host, file.Path+" "+file.Difference)
+		step.Path = file.Path
+		step.Diff = file.Diff
+		p.Try(step)
+	}
+	if desiredMissing(n) {
+		restoreDesired(p, base, forced)
+		if host == "" {
+			p.Note("The host of %s was not read. If someone has left a forcefile there, the node will reboot.", n.Name)
+		}
+		p.Note("No vendor procedure covers a missing desiredConfig. Setting it to currentConfig is muster's own cure.")
+	}
+	if force || forced {
+		base.Start = p.Host(host).Daemon.Boot
+	}
+	if force {
+		p.Try(engine.Next(base, ActionForceReboot, host, "no file has drifted, so have the daemon apply the config anew"))
+	}
+	await := engine.Next(base, ActionAwaitNode, helper, "wait until the daemon says Done")
+	await.Outage = false
+	await.Reboot = false
+	if reboots {
+		await.Awaits = []cluster.HostID{host}
+	}
+	p.Add(await)
+}
+
+// restoreDesired adds a step that reboots the node only if a forcefile is waiting there.
+func restoreDesired(p *engine.Planner, base spec.Step, forced bool) {
+	step := engine.Next(base, ActionRestoreDesired, base.Helper, "the node has no desiredConfig, and its currentConfig exists")
+	step.Finding = MachineConfigDesiredMissing
+	step.Reboot = forced
+	step.Outage = step.Outage && forced
+	p.Try(step)
+}
+
+func mayRepairNode(p *engine.Planner, n cluster.Node, reboots bool) engine.Decision {
+	_, compared := driftedFiles(p.State, n)
+	switch d := configsAreSound(p.State, n); {
+	case p.Helper(0) == nil:
+		return engine.Refuse(spec.RefusedUnseen, "refusing to repair %s: no master is healthy", n.Name).Remedy(engine.SeeAudit)
+	case n.State == cluster.DaemonUnreconcilable:
+		return engine.Refuse(spec.RefusedNoCure, "refusing to repair %s: the daemon cannot apply its desired config at all", n.Name).
+			Remedy("correct or delete the MachineConfig that brought the change")
+	case awaitsDrain(n):
+		return refuseForDrain(n)
+	case !d.Goes():
+		return d
+	case hasOwnFault(p.State, n) && !compared:
+		return engine.Refuse(spec.RefusedUnseen, "refusing to repair %s: its files could not be compared with its config", n.Name).
+			Remedy("list its host under workers: in the inventory, and let muster reach it")
+	case reboots && !p.Request.AllowReboot:
+		return engine.Refuse(spec.RefusedReboot, "refusing to repair %s: the daemon would drain and reboot it", n.Name).
+			Remedy("pass --allow-reboot")
+	}
+	return engine.Go()
+}

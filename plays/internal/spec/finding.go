@@ -1,0 +1,71 @@
+package spec
+
+import (
+	"slices"
+
+	"muster/cluster"
+)
+
+// Code names a kind of finding. Scripts match on it, so it never changes.
+type Code string
+
+// HostUnreachable is the one finding that makes an audit incomplete, and never fails it.
+const HostUnreachable Code = "host-unreachable"
+
+// Severity is how much a finding matters.
+type Severity string
+
+// The severities, mildest first.
+const (
+	Info     Severity = "info"
+	Warning  Severity = "warning"
+	Critical Severity = "critical"
+)
+
+// Rank orders severities: 1 for Info up to 3 for Critical, 0 for anything else.
+func (s Severity) Rank() int { return slices.Index([]Severity{Info, Warning, Critical}, s) + 1 }
+
+// Finding is one thing that is wrong.
+type Finding struct {
+	Code     Code     `json:"code"`
+	Severity Severity `json:"severity"`
+	// Subject names the member, object, host or cluster at fault.
+	Subject string `json:"subject"`
+	Message string `json:"message"`
+	Remedy  string `json:"remedy"`
+	// Command is the muster command that cures it, less the inventory flags.
+	Command string `json:"command,omitempty"`
+	// MKEVerdict is what mkectl calls the same state.
+	MKEVerdict string           `json:"mkeVerdict,omitempty"`
+	MemberID   cluster.MemberID `json:"memberID,omitempty"`
+	Host       cluster.HostID   `json:"host,omitempty"`
+	// Ignored is the reason given by the inventory's ignore rule, if one applies.
+	Ignored string `json:"ignored,omitempty"`
+}
+
+// Fails reports whether the finding is at least that severe. An ignored one
+// never is, nor an unreachable host: that makes an audit incomplete instead.
+// What is no severity fails nothing.
+func (f Finding) Fails(severity Severity) bool {
+	return f.Ignored == "" && f.Code != HostUnreachable && severity.Rank() > 0 && f.Severity.Rank() >= severity.Rank()
+}
+
+// Explanation says what a finding means and how it is cured.
+type Explanation struct {
+	Code Code `json:"code"`
+	// Severity is the usual one; Meaning says where it differs.
+	Severity Severity `json:"severity"`
+	Summary  string   `json:"summary"`
+	Meaning  string   `json:"meaning"`
+	Cure     string   `json:"cure"`
+	// Play is the one that cures it, if any does.
+	Play       Play   `json:"play,omitempty"`
+	MKEVerdict string `json:"mkeVerdict,omitempty"`
+}
+
+// TroubledNode is an OpenShift node whose machine config needs a closer look.
+type TroubledNode struct {
+	Node cluster.Node
+	// Host is empty if muster has not read the node's host.
+	Host cluster.HostID
+}

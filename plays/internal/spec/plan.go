@@ -1,0 +1,64 @@
+package spec
+
+import "muster/cluster"
+
+// Play names a kind of repair.
+type Play string
+
+// The plays.
+const (
+	RepairCR            Play = "repair-cr"
+	RemoveMember        Play = "remove-member"
+	RemoveLearner       Play = "remove-learner"
+	RestoreQuorum       Play = "restore-quorum"
+	Repair              Play = "repair"
+	Rejoin              Play = "rejoin"
+	ReplaceMember       Play = "replace-member"
+	RepairMachineConfig Play = "repair-machine-config"
+)
+
+// Plays lists every play.
+func Plays() []Play {
+	return []Play{RepairCR, RemoveMember, RemoveLearner, RestoreQuorum, Repair, Rejoin, ReplaceMember, RepairMachineConfig}
+}
+
+// TakesMember reports whether the play can be given one member to work on.
+func (p Play) TakesMember() bool {
+	return p == RemoveMember || p == RemoveLearner || p == Rejoin || p == ReplaceMember
+}
+
+// Request asks for one play on one cluster.
+type Request struct {
+	Play Play
+	// Member is the target of a removal. It may have left already.
+	Member cluster.MemberID
+	// Host or Finding may say whom Rejoin is for, in place of Member.
+	Host    cluster.HostID
+	Finding Code
+	// Hostname is the name under which Rejoin brings a host back; its own in lower case unless set.
+	Hostname string
+	// DrainSeconds limits Rejoin's drain; five minutes unless set.
+	DrainSeconds int
+	// AllowOutage permits a restart or a join in a cluster of one or two voters.
+	AllowOutage bool
+	// AllowRemoval lets Repair remove members that nobody named.
+	AllowRemoval bool
+	// AllowReboot lets RepairMachineConfig reboot nodes.
+	AllowReboot bool
+	// SettleSeconds is how long a learner that nobody named must have been watched.
+	SettleSeconds int
+}
+
+// ClusterPlan is what is to be done to one cluster, and what is not.
+type ClusterPlan struct {
+	Name     cluster.Name     `json:"name"`
+	Identity cluster.Identity `json:"identity"`
+	Steps    []Step           `json:"steps"`
+	Refusals []Refusal        `json:"refusals"`
+	// Notes are side effects and omissions that a reviewer should know of.
+	Notes []string `json:"notes,omitempty"`
+	// LeftToDo is what a person must do afterwards.
+	LeftToDo []string `json:"leftToDo,omitempty"`
+	// Gaps says what could not be seen, and so may hide more to repair.
+	Gaps []string `json:"gaps,omitempty"`
+}

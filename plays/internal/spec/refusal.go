@@ -1,0 +1,69 @@
+package spec
+
+// RefusalCode names a guard. Scripts match on it, so it never changes.
+type RefusalCode string
+
+// The reasons to refuse.
+const (
+	RefusedQuorum       RefusalCode = "quorum"
+	RefusedOutage       RefusalCode = "outage-not-allowed"
+	RefusedLastMember   RefusalCode = "last-member"
+	RefusedLeave        RefusalCode = "leave-pending"
+	RefusedNextStart    RefusalCode = "next-start-unsafe"
+	RefusedVersionSkew  RefusalCode = "version-skew"
+	RefusedNoCure       RefusalCode = "no-cure"
+	RefusedAlarm        RefusalCode = "etcd-alarm"
+	RefusedLiveMember   RefusalCode = "live-member"
+	RefusedUnseen       RefusalCode = "not-seen"
+	RefusedSplit        RefusalCode = "split-cluster"
+	RefusedDrift        RefusalCode = "drift"
+	RefusedFindingGone  RefusalCode = "finding-gone"
+	RefusedNeedsConsent RefusalCode = "removal-not-allowed"
+	RefusedWrongPlay    RefusalCode = "wrong-play"
+	RefusedSnapshot     RefusalCode = "snapshot-failed"
+	RefusedDeclined     RefusalCode = "declined"
+	RefusedReboot       RefusalCode = "reboot-not-allowed"
+	RefusedMachine      RefusalCode = "machine-not-found"
+	RefusedManagement   RefusalCode = "management-cluster"
+	RefusedBusy         RefusalCode = "operator-at-work"
+	RefusedName         RefusalCode = "hostname"
+	RefusedJoinBlocked  RefusalCode = "join-blocked"
+	RefusedLocked       RefusalCode = "locked"
+)
+
+// Refusal says what muster will not do, with the numbers and the way out.
+type Refusal struct {
+	Code    RefusalCode `json:"code"`
+	Message string      `json:"message"`
+	Remedy  string      `json:"remedy"`
+}
+
+func (r *Refusal) Error() string { return r.Message + "; " + r.Remedy }
+
+// Ruling is what to do with a step.
+type Ruling string
+
+// The rulings.
+const (
+	// Go: run the step.
+	Go Ruling = "go"
+	// Done: its effect is there already.
+	Done Ruling = "done"
+	// Skip: it is not needed or is out of reach, and the plan can go on.
+	Skip Ruling = "skip"
+	// Refuse: the plan must stop.
+	Refuse Ruling = "refuse"
+)
+
+// Patience is how long a Skip or a Refuse may take to clear by itself.
+type Patience int
+
+// The degrees of patience.
+const (
+	// Final will not clear.
+	Final Patience = iota
+	// Brief may be the wake of the step before, such as an election.
+	Brief
+	// Starting lasts while a controller starts.
+	Starting
+)

@@ -1,0 +1,114 @@
+// Package spec is the types that plays and its folders share, and that plays
+// exports under the same names. A method or a field that is exported here is
+// therefore released, and stays for good.
+package spec
+
+import "muster/cluster"
+
+// StepID numbers the steps of one cluster's plan, from 1.
+type StepID int
+
+// Action is what a step does.
+type Action string
+
+var known = map[Action]bool{}
+
+// Declare records that some distribution has a rule for the action.
+func Declare(action Action) { known[action] = true }
+
+// Known reports whether this release can carry the action out.
+func (a Action) Known() bool { return known[a] }
+
+// When says whether a step is taken after an earlier one has failed. Without
+// it, a step is taken only if all before it went well.
+type When string
+
+// The values of When.
+const (
+	// Always: in its turn, and also after a failure or an interrupt.
+	Always When = "always"
+	// OnFailure: only if the step just before its block has failed.
+	OnFailure When = "on-failure"
+)
+
+// Step is one typed change to one host, as a plan stores it. It says what is asked
+// for and why. What is run is worked out anew from fresh facts.
+type Step struct {
+	ID     StepID `json:"id"`
+	Action Action `json:"action"`
+	When   When   `json:"when,omitempty"`
+	// Host is where the step runs. For a removal that is never the target.
+	Host cluster.HostID `json:"host"`
+	// MemberID is the member that the step is about, if it is known.
+	MemberID cluster.MemberID `json:"memberID,omitempty"`
+	// Finding is what the step cures. It is empty for the removal of a named
+	// member that has none.
+	Finding Code   `json:"finding"`
+	Reason  string `json:"reason"`
+	// Command is for the plan's readers. It is never run: apply builds its own
+	// from the other fields.
+	Command string `json:"command"`
+
+	VotersBefore int `json:"votersBefore"`
+	VotersAfter  int `json:"votersAfter"`
+	QuorumBefore int `json:"quorumBefore"`
+	QuorumAfter  int `json:"quorumAfter"`
+	// Outage is set if the cluster has no quorum while the step runs.
+	Outage bool `json:"outage,omitempty"`
+
+	Before cluster.Identity `json:"before"`
+	After  cluster.Identity `json:"after"`
+
+	// Helper is the host of the voter that takes over the leadership, or that
+	// acts for the cluster while the step runs elsewhere.
+	Helper cluster.HostID `json:"helper,omitempty"`
+	// PeerAddress is set on a removal by `k0s etcd leave`; without it, the
+	// member is removed by ID through etcd's API.
+	PeerAddress string `json:"peerAddress,omitempty"`
+	// Progress is how far a learner or unstarted voter had come when planned.
+	Progress cluster.Progress `json:"progress,omitzero"`
+	// Start is the run of the service, or the boot, that the step ends. Any other run shows
+	// that the step has been taken, from whichever machine.
+	Start cluster.StartID `json:"start,omitempty"`
+	// Awaits lists the hosts whose members must turn healthy.
+	Awaits []cluster.HostID `json:"awaits,omitempty"`
+	// Resource is what the step deletes or changes through the Kubernetes API.
+	Resource cluster.Resource `json:"resource,omitzero"`
+	// Path is the file that the step writes.
+	Path string `json:"path,omitempty"`
+	// Config is the machine config that a node is put back to.
+	Config string `json:"config,omitempty"`
+	// Diff is the change to the file, as it was reviewed.
+	Diff []string `json:"diff,omitempty"`
+	// Reboot is set if the step may make the node reboot.
+	Reboot bool `json:"reboot,omitempty"`
+	// Replacement is set on every step of replace-member.
+	Replacement *Replacement `json:"replacement,omitempty"`
+	// Return is set on every step of rejoin.
+	Return *Return `json:"return,omitempty"`
+}
+
+// Return is what every step of rejoin knows of the host that is to come back.
+type Return struct {
+	Host     cluster.HostID `json:"host"`
+	Hostname string         `json:"hostname"`
+	// CA is the etcd CA that the host had when the plan was made.
+	CA cluster.Fingerprint `json:"ca,omitempty"`
+	// Outage is set if the plan accepts that the join costs quorum for a while.
+	Outage bool `json:"outage,omitempty"`
+	// DrainSeconds is set if the host's Node is drained first.
+	DrainSeconds int `json:"drainSeconds,omitempty"`
+}
+
+// Replacement is what replace-member does outside etcd.
+type Replacement struct {
+	// Node is the name of the member's node.
+	Node string `json:"node"`
+	// Deletes lists every resource that goes.
+	Deletes []cluster.Resource `json:"deletes"`
+	// NewMachine is the name of the copy, where muster makes one.
+	NewMachine string `json:"newMachine,omitempty"`
+	// Redeploy is the reason given to the operator. It is set where only the pod
+	// is at fault, and the Node and the Machine stay.
+	Redeploy string `json:"redeploy,omitempty"`
+}

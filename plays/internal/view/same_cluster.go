@@ -1,0 +1,121 @@
+package view
+
+import (
+	"slices"
+
+	"muster/cluster"
+)
+
+// includes reports whether h has the data of the group's cluster, at worst with
+// an older member list. IDs alone cannot tell: a wiped first controller comes
+// back with the same cluster ID, member ID and URL. It has a new CA unless only
+// etcd's folder was wiped, and at first it is alone. Under the old CA it may then
+// follow the real leader, and apply the rest of the real log on top of its own
+// data. It lists the right members by then, and only its Origin gives it away.
+func (g HostGroup) includes(obs *cluster.Observation, h *cluster.Host) bool {
+	witness := g.Witness
+	switch {
+	case !shareCA(witness, h):
+		return false
+	case knownToDiffer(ClusterIDOf(witness), ClusterIDOf(h)), knownToDiffer(witness.Etcd.Origin, h.Etcd.Origin):
+		return false
+	case witness.Etcd.Linearizable && h.Etcd.Linearizable:
+		return sameMembers(witness, h)
+	case listsItself(witness) && listsItself(h):
+		return (len(witness.Etcd.Members) == 1) == (len(h.Etcd.Members) == 1)
+	case g.Silent(), lists(witness, OwnID(h)):
+		return true
+	case witness.ID == obs.Objects.From && objectOfHost(obs.Objects.Items, h) != nil:
+		return true
+	}
+	for _, peer := range g.Hosts {
+		if removed, known := peer.Etcd.Removed[OwnID(h)]; known {
+			return removed
+		}
+	}
+	// With no evidence either way, only a lone member is suspected of being a wiped one.
+	return len(witness.Etcd.Members) > 1 || OwnID(h) == 0 && NewMember(witness.Etcd.Members[0]).At(AddressesOf(h)...)
+}
+
+func knownToDiffer[S ~string](a, b S) bool { return a != "" && b != "" && a != b }
+
+// Strangers lists the members whose data lies on silent hosts, and that an etcd
+// with quorum does not list, by the host of that etcd.
+func (v *View) Strangers() map[cluster.HostID][]cluster.MemberID {
+	strangers := map[cluster.HostID][]cluster.MemberID{}
+	for _, g := range v.Groups {
+		for i := range v.Obs.Hosts {
+			h := &v.Obs.Hosts[i]
+			id := h.Etcd.StoredID
+			if id != 0 && g.Witness.Etcd.Linearizable && shareCA(g.Witness, h) && !lists(g.Witness, id) {
+				strangers[g.Witness.ID] = append(strangers[g.Witness.ID], id)
+			}
+		}
+	}
+	return strangers
+}
+
+func sharingOrigin(obs *cluster.Observation, h *cluster.Host) (hosts int) {
+	for i := 0; h.Etcd.Origin != "" && i < len(obs.Hosts); i++ {
+		if obs.Hosts[i].Etcd.Origin == h.Etcd.Origin {
+			hosts++
+		}
+	}
+	return hosts
+}
+
+// originsTie reports whether the members of one cluster have data of two
+// foundings, with no more hosts on one side. A host that does not say which
+// data it has must then not be the one that decides.
+func originsTie(hosts []*cluster.Host) bool {
+	sharing := map[cluster.UID]int{}
+	most := 0
+	for _, h := range hosts {
+		if origin := h.Etcd.Origin; origin != "" {
+			sharing[origin]++
+			most = max(most, sharing[origin])
+		}
+	}
+	leads := func(h *cluster.Host) bool { return sharing[h.Etcd.Origin] == most && len(h.Etcd.Members) > 1 }
+	for _, a := range hosts {
+		rival := func(b *cluster.Host) bool {
+			return knownToDiffer(a.Etcd.Origin, b.Etcd.Origin) && leads(a) && leads(b) && shareCA(a, b)
+		}
+		if slices.ContainsFunc(hosts, rival) {
+			return true
+		}
+	}
+	return false
+}
+
+// shareCA allows for a bundle, which is rotated on one host after another.
+func shareCA(a, b *cluster.Host) bool {
+	return trusts(a, b.Etcd.CA) || slices.ContainsFunc(b.Etcd.OtherCAs, func(ca cluster.Fingerprint) bool { return trusts(a, ca) })
+}
+
+func trusts(h *cluster.Host, ca cluster.Fingerprint) bool {
+	return h.Etcd.CA == ca || slices.Contains(h.Etcd.OtherCAs, ca)
+}
+
+func lists(h *cluster.Host, id cluster.MemberID) bool {
+	for i := range h.Etcd.Members {
+		if h.Etcd.Members[i].ID == id {
+			return true
+		}
+	}
+	return false
+}
+
+func listsItself(h *cluster.Host) bool { return lists(h, h.Etcd.Status.MemberID) }
+
+func sameMembers(a, b *cluster.Host) bool {
+	lacking := func(m cluster.Member) bool { return !lists(b, m.ID) }
+	return len(a.Etcd.Members) == len(b.Etcd.Members) && !slices.ContainsFunc(a.Etcd.Members, lacking)
+}
+
+func identityOf(h *cluster.Host) cluster.Identity {
+	if len(h.Etcd.Members) == 0 {
+		return cluster.Identity{CA: h.Etcd.CA}
+	}
+	return cluster.NewIdentity(h.Etcd.CA, h.Etcd.Status.ClusterID, h.Etcd.Members)
+}

@@ -1,0 +1,125 @@
+// Package view joins the hosts, members and objects of an observation. It says
+// who is who, and who is healthy. It knows no play and no distribution's rules.
+package view
+
+import (
+	"cmp"
+	"slices"
+
+	"muster/cluster"
+)
+
+// A View is one observation with its hosts, members and objects joined.
+type View struct {
+	// Obs has each machine once, under its first entry in the inventory.
+	Obs *cluster.Observation
+	// Listed has every entry of the inventory.
+	Listed []cluster.Host
+	// aliases leads from a machine's later entries to its first.
+	aliases map[cluster.HostID]cluster.HostID
+
+	Identity cluster.Identity
+	// Members is empty if no etcd gave a list, or if the cluster is Contested.
+	Members []*Member
+	// Confirmed is set if the list came through a quorum.
+	Confirmed bool
+	Leader    cluster.MemberID
+	Alarms    []cluster.Alarm
+
+	// DataHosts have this cluster's data, and ForeignHosts have another's.
+	DataHosts, ForeignHosts []*cluster.Host
+	// Groups has the data hosts first, and then the foreign ones by their cluster.
+	Groups []HostGroup
+	// Contested is set if some foreign hosts have as good a claim to be the cluster.
+	Contested bool
+}
+
+// New joins an observation, which it does not change.
+func New(obs *cluster.Observation) *View {
+	v := &View{Listed: obs.Hosts}
+	v.Obs, v.aliases = withoutAliases(obs)
+	v.Groups, v.Contested = groupHosts(v.Obs)
+	if len(v.Groups) == 0 {
+		return v
+	}
+	witness := v.Groups[0].Witness
+	v.DataHosts = v.Groups[0].Hosts
+	for _, other := range v.Groups[1:] {
+		v.ForeignHosts = append(v.ForeignHosts, other.Hosts...)
+	}
+	if v.Contested {
+		v.Identity.CA = witness.Etcd.CA
+		return v
+	}
+	v.Identity = identityOf(witness)
+	v.Confirmed = witness.Etcd.Linearizable
+	v.Leader = witness.Etcd.Status.Leader
+	v.Alarms = witness.Etcd.Status.Alarms
+	for _, m := range witness.Etcd.Members {
+		v.Members = append(v.Members, NewMember(m))
+	}
+	slices.SortFunc(v.Members, func(a, b *Member) int {
+		return cmp.Or(cmp.Compare(a.PeerURL(), b.PeerURL()), cmp.Compare(a.ID, b.ID))
+	})
+	v.matchHosts()
+	for _, m := range v.Members {
+		v.listenFor(m)
+		m.Health = v.healthOf(m)
+	}
+	return v
+}
+
+// Copy copies as much of an observation as a projection writes to. Slices and
+// maps within a host are shared, so a projection must replace them, not edit them.
+func Copy(obs *cluster.Observation) *cluster.Observation {
+	copied := *obs
+	copied.Hosts = slices.Clone(obs.Hosts)
+	return &copied
+}
+
+// Host returns the host with that ID, or nil.
+func (v *View) Host(id cluster.HostID) *cluster.Host { return v.Obs.Host(id) }
+
+// WasRead reports whether a host is in the inventory, and answered.
+func WasRead(h *cluster.Host) bool { return h != nil && h.Failure == nil }
+
+// Controllers lists the hosts that are no workers.
+func (v *View) Controllers() []*cluster.Host {
+	hosts := make([]*cluster.Host, 0, len(v.Obs.Hosts))
+	for i := range v.Obs.Hosts {
+		if h := &v.Obs.Hosts[i]; !h.Worker {
+			hosts = append(hosts, h)
+		}
+	}
+	return hosts
+}
+
+// HasData reports whether h has this cluster's data.
+func (v *View) HasData(h *cluster.Host) bool { return slices.Contains(v.DataHosts, h) }
+
+// IsForeign reports whether h has another cluster's data.
+func (v *View) IsForeign(h *cluster.Host) bool { return slices.Contains(v.ForeignHosts, h) }
+
+// SharesCA reports whether h trusts a CA of this cluster.
+func (v *View) SharesCA(h *cluster.Host) bool {
+	return slices.ContainsFunc(v.DataHosts, func(own *cluster.Host) bool { return shareCA(own, h) })
+}
+
+// TrustsCA reports whether some host of this cluster has that CA.
+func (v *View) TrustsCA(ca cluster.Fingerprint) bool {
+	return slices.ContainsFunc(v.DataHosts, func(h *cluster.Host) bool { return trusts(h, ca) })
+}
+
+// Distribution is that of the hosts with the cluster's data, or else the first that any host has.
+func (v *View) Distribution() cluster.Distribution {
+	if len(v.DataHosts) > 0 {
+		return v.DataHosts[0].Distribution
+	}
+	var found cluster.Distribution
+	for i := range v.Obs.Hosts {
+		if has := v.Obs.Hosts[i].Distribution; has != "" && (found == "" || found == cluster.NoDistribution) {
+			found = has
+		}
+	}
+	return found
+}

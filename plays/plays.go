@@ -1,0 +1,26 @@
+// Package plays decides. It turns an observation into findings ([Diagnose]),
+// an observation and a request into steps or refusals ([PlanCluster]), and
+// says of each step, on fresh facts, whether it may run ([Judge]) and whether
+// it has worked ([Confirm]).
+//
+// Every function is pure: no context, clock, logger or I/O. Planning calls
+// Judge on the state that each step would leave, so a guard is written once
+// and holds both when a plan is made and when it is applied.
+//
+// This package is the released face of its folders, and lists the distributions.
+// docs/architecture.md says where to add what.
+package plays
+
+import (
+	"muster/plays/internal/engine"
+	"muster/plays/internal/k0s"
+	"muster/plays/internal/kubeadm"
+	"muster/plays/internal/openshift"
+)
+
+// distributions is the list of them all. The first also stands for hosts with no control plane.
+var distributions = engine.Distributions{
+	k0s.Distribution(),
+	kubeadm.Distribution(),
+	openshift.Distribution(),
+}
