@@ -83,7 +83,7 @@ func (s *State) Rejoined() *State {
 
 func (s *State) with(obs *cluster.Observation) *State {
 	next := *s
-	next.View = view.New(obs)
+	next.View = s.Of(obs)
 	return &next
 }
 

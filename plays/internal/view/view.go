@@ -69,6 +69,14 @@ func New(obs *cluster.Observation) *View {
 	return v
 }
 
+// Of joins a changed copy of Obs. That has no aliases left, so they are carried over.
+func (v *View) Of(obs *cluster.Observation) *View {
+	next := New(obs)
+	next.Listed = v.Listed
+	next.aliases = v.aliases
+	return next
+}
+
 // Copy copies as much of an observation as a projection writes to. Slices and
 // maps within a host are shared, so a projection must replace them, not edit them.
 func Copy(obs *cluster.Observation) *cluster.Observation {
