@@ -62,7 +62,10 @@ func (w *world) realInSight() bool {
 
 // majorityInSight is what the lock needs.
 func (w *world) majorityInSight() bool {
-	seen := slices.DeleteFunc(w.inSight(), func(m *worldMachine) bool { return !m.of(w.real) })
+	seen := slices.DeleteFunc(w.inSight(), func(m *worldMachine) bool {
+		// A wiped founder that is stopped cannot be told from the member whose ID it has.
+		return !m.of(w.real) && (m.data == nil || m.active || m.ca != w.real.ca || w.real.member(m.data.member) == nil)
+	})
 	voters := slices.DeleteFunc(slices.Clone(w.real.members), func(m cluster.Member) bool { return m.Learner })
 	return 2*len(seen) > len(voters)
 }
@@ -131,7 +134,7 @@ func (w *world) judgeSuccess(plan plays.ClusterPlan) {
 		m, missing := w.entry(step.Host).machine, false
 		switch step.Action {
 		case plays.ActionStart:
-			missing = m.isMember() && !m.runsEtcd()
+			missing = m.isMember() && !m.data.empty && !m.runsEtcd()
 		case plays.ActionRemoveMember:
 			missing = w.real.member(step.MemberID) != nil && w.realInSight()
 		case plays.ActionStop:

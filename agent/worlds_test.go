@@ -158,13 +158,13 @@ func (g generator) apply(ctx context.Context, request Request, plan *Plan) Outco
 	return result.Clusters[0].Outcome
 }
 
-// hiddenFault reports whether a host that is to rejoin has a fault which shows only once its etcd runs.
+// hiddenFault reports whether a join will meet a fault that shows only once the new etcd runs.
 func (w *world) hiddenFault(request Request) bool {
 	if request.Play != plays.Rejoin {
 		return false
 	}
 	m := w.entry(cluster.HostID(request.Member)).machine
-	return m.cut || m.badTLS
+	return m.badTLS || slices.ContainsFunc(w.machines, func(m *worldMachine) bool { return m.cut })
 }
 
 // removeTarget is an outsider who does one step of the plan by hand.

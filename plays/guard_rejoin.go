@@ -127,7 +127,7 @@ func (r *roll) sponsorOf(own *member, step Step) *cluster.Host {
 // This is asked at planning, since the play itself removes that evidence.
 func (r *roll) belongsHere(h *cluster.Host) Decision {
 	if !slices.Contains(r.outsiders, h) {
-		return proceed()
+		return r.isTheListedCluster(h)
 	}
 	var was []cluster.MemberID
 	if m := r.memberOn(h); m != nil {
@@ -147,6 +147,17 @@ func (r *roll) belongsHere(h *cluster.Host) Decision {
 	}
 	return refuse(RefusedSplit, "correct the inventory or, if its data is worth nothing, stop k0s there and move that away by hand",
 		"refusing to rejoin %s: it has another cluster's data, and nothing shows that this is only a wiped controller of ours", h.ID)
+}
+
+// isTheListedCluster keeps an empty host from joining a stray, while the cluster
+// that the inventory means may be on the hosts that are out of reach.
+func (r *roll) isTheListedCluster(h *cluster.Host) Decision {
+	unknown := slices.DeleteFunc(r.controllers(), func(other *cluster.Host) bool { return other.Failure == nil || r.memberOn(other) != nil })
+	if r.holds(h) || r.memberOn(h) != nil || len(unknown) < len(r.holders) {
+		return proceed()
+	}
+	return refuse(RefusedUnseen, "let muster reach the listed hosts, or take those that are gone out of the inventory",
+		"refusing to rejoin %s: the cluster that it belongs to may be on %s, and not on %s", h.ID, hostList(unknown), hostList(r.holders))
 }
 
 // noRejoinUnfinished keeps one host after another across plans too: a fault
