@@ -20,6 +20,9 @@ func (w *world) happen(t *testing.T, words []string) {
 		w.logsRead = true
 	case "autopilot":
 		w.autopilot = words[1]
+	case "stray-api":
+		// The stray has an API of its own, with objects for its own members only.
+		w.strayAPI, w.objects = true, nil
 	case "stray":
 		n := w.add(w.nodes[0].host.K0s.Version)
 		n.member, n.alone, n.strayOf, n.host.Etcd.CA = false, true, number(t, words[1]), "ca2"

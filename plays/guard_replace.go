@@ -78,7 +78,9 @@ func (r *roll) mayDeleteReplaced(step Step) Decision {
 func judgeSaveMachine(r *roll, step Step) Decision {
 	left := r.confirmed && r.member(step.MemberID) == nil
 	switch {
-	case step.Replacement == nil || !validName(step.Replacement.NewMachine) || step.Path != machinePath(step.Replacement.NewMachine),
+	case step.Replacement == nil:
+		return refuse(RefusedWrongPlay, "make a new plan", "refusing to take the step %s in this play", step.Action)
+	case !validName(step.Replacement.NewMachine) || step.Path != machinePath(step.Replacement.NewMachine),
 		r.gone(step.Resource) && !left:
 		return refuse(RefusedDrift, "make a new plan", "refusing to copy %s to %q", step.Resource, step.Path)
 	case r.gone(step.Resource):

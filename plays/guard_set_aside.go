@@ -8,6 +8,9 @@ import (
 
 // judgeSetAside never takes data from under an etcd that runs.
 func judgeSetAside(r *roll, step Step) Decision {
+	if step.Return == nil && step.Replacement == nil {
+		return refuse(RefusedWrongPlay, "make a new plan", "refusing to take the step %s in this play", step.Action)
+	}
 	if h := r.obs.Host(step.Host); step.Return != nil && h != nil && h.Failure == nil && h.ID == step.Return.Host {
 		if len(pathsToSetAside(r, step)) == 0 {
 			return done("there is nothing left to set aside")

@@ -16,6 +16,7 @@ type world struct {
 	leader     cluster.MemberID
 	alarms     []cluster.Alarm
 	apiDown    bool
+	strayAPI   bool
 	noCRD      bool
 	mke3, mke4 bool
 	earlier    []cluster.Progress
@@ -101,7 +102,7 @@ func (w *world) observe() *cluster.Observation {
 			continue
 		}
 		h := w.probe(n)
-		if h.Etcd.Linearizable && !n.alone && obs.Objects.From == "" && !w.apiDown {
+		if h.Etcd.Linearizable && (!n.alone || w.strayAPI) && obs.Objects.From == "" && !w.apiDown {
 			obs.Objects = cluster.Listing{From: h.ID, Items: slices.Clone(w.objects), Unsupported: w.noCRD, OpenShift: w.platform, Autopilot: w.autopilot}
 		}
 		obs.Hosts = append(obs.Hosts, h)
