@@ -37,37 +37,13 @@ func (l *rebootList) add(c plays.Diagnosis, fate Fate, hosts []plays.HostReport,
 		}
 		if fate != KeepsQuorum {
 			r.unsafe = true
-		} else if code := forbidsReboot(c, h.ID); code != "" {
+		} else if code := c.ForbidsReboot(h.ID); code != "" {
 			r.unsafe, r.Finding = true, code
 		}
 		if slices.Contains(votes, h.ID) {
 			r.votesIn = append(r.votesIn, allowed)
 		}
 	}
-}
-
-// forbidsReboot returns the finding, if any, for which a host must not be
-// restarted. An ignore rule does not make a reboot safe.
-func forbidsReboot(c plays.Diagnosis, host cluster.HostID) plays.Code {
-	for _, f := range c.Findings {
-		switch f.Code {
-		case plays.CorruptedRemoval, plays.ConfigInvalid, plays.PeerAddressDrift, plays.HostnameDrift, plays.SplitCluster:
-			if f.Host == host {
-				return f.Code
-			}
-		case plays.HostnameInvalid:
-			if f.Host == host && c.Distribution == cluster.K0s {
-				return f.Code
-			}
-		case plays.LeavePending, plays.CRDuplicate:
-			// k0s may carry a leave out while any other voter is down.
-			if f.Code == plays.LeavePending || f.Severity == plays.Critical {
-				return f.Code
-			}
-		default:
-		}
-	}
-	return ""
 }
 
 // schedule puts each machine into the first batch in which all of its clusters

@@ -3,6 +3,7 @@ package plays
 import (
 	"slices"
 
+	"muster/cluster"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/spec"
 )
@@ -32,4 +33,15 @@ func Explain(code Code) (Explanation, bool) {
 
 func rankOf(code Code) int {
 	return slices.IndexFunc(allChecks, func(c engine.Check) bool { return c.Code == code })
+}
+
+// ForbidsReboot returns the first finding, if any, for which a host must not be
+// rebooted. An ignore rule does not make a reboot safe.
+func (d Diagnosis) ForbidsReboot(host cluster.HostID) Code {
+	for _, f := range d.Findings {
+		if distributions.Named(d.Distribution).ForbidsRebootOf(host, f) {
+			return f.Code
+		}
+	}
+	return ""
 }

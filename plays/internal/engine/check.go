@@ -25,6 +25,8 @@ type Check struct {
 	// Latent marks a fault that bites only later. A member with such a finding may
 	// be healthy, and any other finding comes before it in the member's verdict.
 	Latent bool
+	// ForbidsReboot says whether an instance makes it unsafe to reboot a host.
+	ForbidsReboot RebootBan
 
 	// Find reports each instance.
 	Find func(*Report)

@@ -26,6 +26,8 @@ type Distribution struct {
 	Cures map[spec.Code]Cure
 	// Refine replaces [Check.Refine] of shared checks.
 	Refine map[spec.Code]func(*State, *Found)
+	// ForbidsReboot adds [Check.ForbidsReboot] to shared checks.
+	ForbidsReboot map[spec.Code]RebootBan
 	// Instead says what to do in place of a play that the distribution lacks.
 	Instead map[spec.Play]string
 	// UnreadAPI is the gap to report if the Kubernetes API does not answer.
@@ -63,12 +65,14 @@ type State struct {
 
 // StateOf joins an observation, and picks its distribution.
 func (all Distributions) StateOf(obs *cluster.Observation) *State {
-	s := &State{View: view.New(obs), Distribution: all[0], all: all}
-	name := s.View.Distribution()
-	if i := slices.IndexFunc(all, func(d *Distribution) bool { return d.Name == name }); i >= 0 {
-		s.Distribution = all[i]
-	}
-	return s
+	v := view.New(obs)
+	return &State{View: v, Distribution: all.Named(v.Distribution()), all: all}
+}
+
+// Named returns that distribution, or the first if there is no such one.
+func (all Distributions) Named(name cluster.Distribution) *Distribution {
+	i := slices.IndexFunc(all, func(d *Distribution) bool { return d.Name == name })
+	return all[max(i, 0)]
 }
 
 // Scratch returns a state that a projection may write to.

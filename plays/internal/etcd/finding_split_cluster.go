@@ -25,7 +25,9 @@ func init() {
 		Cure: "Take the host out of the load balancer. If it belongs to another cluster, correct the inventory; " +
 			"otherwise have it rejoin.",
 		Play: spec.Rejoin,
-		Find: findSplit,
+
+		ForbidsReboot: engine.OfItsHost,
+		Find:          findSplit,
 	})
 }
 

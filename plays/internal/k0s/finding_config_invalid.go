@@ -19,7 +19,9 @@ func init() {
 		Meaning: "`k0s config validate` rejects the file that the next start would read. A k0s that runs goes on until it " +
 			"is restarted or its host reboots. Critical once it has stopped.",
 		Cure: "Correct the file, until `k0s config validate --config FILE` passes. Do not restart k0s before that.",
-		Find: findInvalidConfigs,
+
+		ForbidsReboot: engine.OfItsHost,
+		Find:          findInvalidConfigs,
 	})
 }
 

@@ -20,6 +20,8 @@ func init() {
 		Cure: "Remove the member. Never restart it: that cancels the leave and hides the fault. An upgrade to a k0s " +
 			"that matches by ID will carry the leave out.",
 		Play: spec.RemoveMember,
-		Find: func(r *engine.Report) { reportObjects(r, CorruptedRemoval) },
+
+		ForbidsReboot: engine.OfItsHost,
+		Find:          func(r *engine.Report) { reportObjects(r, CorruptedRemoval) },
 	})
 }

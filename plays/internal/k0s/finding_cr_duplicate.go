@@ -21,7 +21,10 @@ func init() {
 			"live member.",
 		Cure: "Delete the object under the old name.",
 		Play: spec.RepairCR,
-		Find: findDuplicateObjects,
+
+		// It is critical with spec.leave, which k0s may carry out while any other voter is down.
+		ForbidsReboot: func(f spec.Finding, _ cluster.HostID) bool { return f.Severity == spec.Critical },
+		Find:          findDuplicateObjects,
 	})
 }
 

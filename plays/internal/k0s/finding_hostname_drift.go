@@ -19,7 +19,9 @@ func init() {
 		Meaning: "The hostname has changed since k0s started. A restart keeps the ID, renames the member and leaves a " +
 			"second object behind.",
 		Cure: "Set the hostname back. Or restart k0s there yourself and then run repair-cr.",
-		Find: findHostnameDrift,
+
+		ForbidsReboot: engine.OfItsHost,
+		Find:          findHostnameDrift,
 	})
 }
 

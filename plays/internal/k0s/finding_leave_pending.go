@@ -18,6 +18,9 @@ func init() {
 			"another voter comes back.",
 		Cure: "Wait for k0s, or remove the member. Never restart it: that cancels the leave.",
 		Play: spec.RemoveMember,
-		Find: func(r *engine.Report) { reportObjects(r, LeavePending) },
+
+		// k0s may carry the leave out while any other voter is down.
+		ForbidsReboot: engine.OfAnyHost,
+		Find:          func(r *engine.Report) { reportObjects(r, LeavePending) },
 	})
 }

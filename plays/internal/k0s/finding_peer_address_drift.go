@@ -23,7 +23,9 @@ func init() {
 			"After a restart its peers may not find it.",
 		Cure: "Set spec.storage.etcd.peerAddress to the address in etcd's list. If that address floats or is gone, set " +
 			"a fixed one and have the host rejoin.",
-		Find: findAddressDrift,
+
+		ForbidsReboot: engine.OfItsHost,
+		Find:          findAddressDrift,
 	})
 }
 

@@ -35,6 +35,9 @@ func Distribution() *engine.Distribution {
 			etcd.MemberDown:        refineDown,
 			etcd.HostnameMixedCase: refineMixedCase,
 		},
+		// From v1.34.4 on, k0s exits at each start under such a name.
+		ForbidsReboot: map[spec.Code]engine.RebootBan{etcd.HostnameInvalid: engine.OfItsHost},
+
 		Instead:   map[spec.Play]string{spec.ReplaceMember: "use remove-member"},
 		UnreadAPI: "the EtcdMember objects could not be read",
 		Needs:     needsOfRejoin,
