@@ -61,7 +61,7 @@ func auditTable(w io.Writer, audit *agent.Audit, options Options) error {
 
 // rank lists the clusters that need a look, and sums the healthy ones up.
 func rank(audit *agent.Audit, all bool) (rows [][]string, summary string) {
-	rows, well := [][]string{{"CLUSTER", "FAILURES LEFT", "HEALTHY VOTERS", "WORST"}}, map[standing]int{}
+	rows, well := [][]string{{"CLUSTER", "VOTERS TO SPARE", "HEALTHY VOTERS", "WORST"}}, map[standing]int{}
 	for _, c := range byTolerance(audit) {
 		if healthy(c) {
 			well[standingOf(c)]++

@@ -95,13 +95,31 @@ func voters(c plays.Diagnosis) string {
 	if c.Voters == nil || c.HealthyVoters == nil {
 		return "-"
 	}
+	if standingOf(c) == quorumLost {
+		return "-"
+	}
 	return fmt.Sprintf("%d of %d", *c.HealthyVoters, *c.Voters)
+}
+
+// votersInWords counts those that run where quorum is lost. No voter is healthy
+// then, and "0 of 3" would send someone to restore a cluster that lacks one start.
+func votersInWords(c plays.Diagnosis) string {
+	if standingOf(c) != quorumLost {
+		return voters(c) + " voters healthy"
+	}
+	running := 0
+	for _, m := range c.Members {
+		if !m.Learner && m.Verdict == plays.Verdict(plays.NoQuorum) {
+			running++
+		}
+	}
+	return fmt.Sprintf("%d of %d voters seen running", running, *c.Voters)
 }
 
 func headline(c plays.Diagnosis) string {
 	facts := []string{standingOf(c).phrase()}
 	if c.Voters != nil {
-		facts = slices.Insert(facts, 0, voters(c)+" voters healthy")
+		facts = slices.Insert(facts, 0, votersInWords(c))
 	}
 	if c.Distribution != "" && c.Distribution != "none" {
 		facts = slices.Insert(facts, 0, string(c.Distribution))

@@ -117,8 +117,20 @@ func TestTheTableFitsLeadsWithTheWorstAndRanksUnknownAsUnknown(t *testing.T) {
 			t.Errorf("too wide: %s", line)
 		}
 	}
-	_, ranking, _ := strings.Cut(out, "FAILURES LEFT")
+	_, ranking, _ := strings.Cut(out, "VOTERS TO SPARE")
 	if rows := strings.Split(ranking, "\n"); !strings.HasPrefix(out, "very-long") || strings.Fields(rows[1])[1] != "unknown" || strings.Fields(rows[2])[1] != "0" {
+		t.Errorf("got\n%s", out)
+	}
+}
+
+func TestWithoutQuorumTheHeadlineCountsTheVotersThatRun(t *testing.T) {
+	lost := plays.Diagnosis{
+		Name: "edge", Complete: true, Voters: new(3), HealthyVoters: new(0), Tolerates: new(0),
+		Findings: []plays.Finding{{Code: plays.NoQuorum, Severity: plays.Critical}},
+		Members:  []plays.MemberReport{{Verdict: "no-quorum"}, {Verdict: "member-down"}, {Verdict: "member-down"}},
+	}
+	out := render(t, &agent.Audit{Clusters: []plays.Diagnosis{lost}}, Table)
+	if !strings.HasPrefix(out, "edge: 1 of 3 voters seen running, quorum lost\n") {
 		t.Errorf("got\n%s", out)
 	}
 }
