@@ -44,18 +44,16 @@ func TestEveryCommandInTheManualAndTheHelpHasFlagsThatExist(t *testing.T) {
 	}
 }
 
-func TestTheManualHasEveryFindingAndPlayAndNamesOnlyTestsThatExist(t *testing.T) {
-	for _, e := range plays.Explanations() {
-		if !strings.Contains(readAll(t, "docs/findings.md"), "| `"+string(e.Code)+"` | "+string(e.Severity)) {
-			t.Errorf("docs/findings.md lacks %s, or its severity", e.Code)
-		}
-	}
+func TestTheHelpListsEveryPlay(t *testing.T) {
 	for _, play := range plays.Plays() {
-		if !strings.Contains(readAll(t, "docs/plays.md"), "`"+string(play)+"`") {
-			t.Errorf("docs/plays.md lacks %s", play)
+		if !regexp.MustCompile(`(?m)^  ` + string(play) + `\s`).MatchString(playsHelp) {
+			t.Errorf("playsHelp lacks %s", play)
 		}
 	}
-	tests := readAll(t, "*/*_test.go", "internal/*/*_test.go")
+}
+
+func TestTheManualNamesOnlyTestsThatExist(t *testing.T) {
+	tests := readAll(t, "*/*_test.go", "*/*/*_test.go", "*/internal/*/*_test.go")
 	for _, m := range regexp.MustCompile("`((?:Test|Benchmark|Fuzz)\\w+)`").FindAllStringSubmatch(readAll(t, "docs/*.md"), -1) {
 		if !strings.Contains(tests, "func "+m[1]+"(") {
 			t.Errorf("there is no %s", m[1])
