@@ -43,10 +43,10 @@ type timing struct {
 	lapse time.Duration
 	// poll is the pause between two looks at a cluster.
 	poll time.Duration
-	// brief covers an election, and the five seconds in which etcd declines removals.
-	brief time.Duration
-	// starting covers a start of k0s, which gives up by itself after two minutes.
-	starting time.Duration
+	// election covers an election, and the five seconds in which etcd declines removals.
+	election time.Duration
+	// startup covers a start of k0s, which gives up by itself after two minutes.
+	startup time.Duration
 	// maxAge is how old the facts about a healthy member may be when a step is begun.
 	maxAge time.Duration
 }
@@ -57,12 +57,21 @@ func New(options Options) *Agent {
 		options.Connect.Logger = hclog.NewNullLogger()
 	}
 	return &Agent{
-		dialer: sshDialer{hostops.NewDialer(options.Connect)}, log: options.Connect.Logger, progress: options.Progress,
-		slots: make(chan struct{}, cmp.Or(max(options.Parallel, 0), defaultParallel(openFileLimit()))),
-		timing: timing{
-			lapse: 15 * time.Second, poll: 500 * time.Millisecond, brief: 20 * time.Second, starting: 3 * time.Minute,
-			maxAge: max(options.Connect.Timeout, hostops.DefaultTimeout) / 3,
-		},
+		dialer:   sshDialer{hostops.NewDialer(options.Connect)},
+		log:      options.Connect.Logger,
+		progress: options.Progress,
+		slots:    make(chan struct{}, cmp.Or(max(options.Parallel, 0), defaultParallel(openFileLimit()))),
+		timing:   defaultTiming(options.Connect.Timeout),
+	}
+}
+
+func defaultTiming(timeout time.Duration) timing {
+	return timing{
+		lapse:    15 * time.Second,
+		poll:     500 * time.Millisecond,
+		election: 20 * time.Second,
+		startup:  3 * time.Minute,
+		maxAge:   max(timeout, hostops.DefaultTimeout) / 3,
 	}
 }
 

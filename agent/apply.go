@@ -1,11 +1,14 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
+	"muster/agent/internal/executor"
 	"muster/cluster"
 	"muster/inventory"
 	"muster/plays"
@@ -45,7 +48,9 @@ func (a *Agent) Apply(ctx context.Context, plan *Plan, fleet *inventory.Fleet, o
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{Header: header(KindResult), Digest: plan.Digest, Operator: operator(), StartedAt: now(), Clusters: []ClusterResult{}}
+	result := &Result{
+		Header: header(KindResult), Digest: plan.Digest, Operator: operator(), StartedAt: now(), Clusters: []ClusterResult{},
+	}
 	record := &journal{log: a.log, digest: plan.Digest, operator: result.Operator}
 	if err := record.open(options.StateDir); err != nil {
 		return nil, err
@@ -54,19 +59,72 @@ func (a *Agent) Apply(ctx context.Context, plan *Plan, fleet *inventory.Fleet, o
 
 	var queue []int
 	for i, c := range plan.Clusters {
-		if result.Clusters = append(result.Clusters, untouched(c)); len(c.Steps) > 0 {
+		result.Clusters = append(result.Clusters, executor.Untouched(c))
+		if len(c.Steps) > 0 {
 			queue = append(queue, i)
 		}
 	}
 	rollOut(ctx, queue, options, func(i int) Outcome {
 		c := &result.Clusters[i]
-		a.newRun(plan.Clusters[i], clusters[plan.Clusters[i].Name], c, record, options).apply(ctx)
+		*c = a.applyCluster(ctx, plan.Clusters[i], clusters[c.Name], record, options)
 		record.write(journalEntry{Event: receipt, Cluster: c.Name, Receipt: c})
 		return c.Outcome
 	})
 	result.FinishedAt = now()
 	result.Interrupted = ctx.Err() != nil && result.Count(NotAttempted)+result.Count(Stopped) > 0
 	return result, nil
+}
+
+func (a *Agent) applyCluster(
+	ctx context.Context, plan plays.ClusterPlan, c inventory.Cluster, record *journal, options ApplyOptions,
+) ClusterResult {
+	log := a.log.With("cluster", c.Name)
+	limits := a.timing.limits(options)
+	holder := fmt.Sprintf("%s (pid %d, plan %.19s, since %s)",
+		record.operator, os.Getpid(), record.digest, now().Format(time.RFC3339))
+	c, idle := withoutIdleWorkers(c, plan)
+	live := &liveCluster{
+		survey:     a.newSurvey(c, keepOpen),
+		lock:       newClusterLock(holder, a.timing, log),
+		poll:       limits.Poll,
+		startLimit: min(quietStart, limits.Startup),
+	}
+	defer live.survey.close()
+	return executor.Executor{
+		Cluster: live, Limits: limits, Log: log, Journal: clusterJournal{record, plan.Name}, Unobserved: idle,
+	}.Apply(ctx, plan)
+}
+
+func (t timing) limits(options ApplyOptions) executor.Limits {
+	return executor.Limits{
+		Election:     t.election,
+		Rollout:      t.startup,
+		Startup:      cmp.Or(options.Wait, t.startup),
+		Provisioning: cmp.Or(options.Wait, defaultWait),
+		Poll:         t.poll,
+		MaxAge:       t.maxAge,
+		Stuck:        cmp.Or(options.Settle, removalSettle),
+	}
+}
+
+// withoutIdleWorkers drops the workers that no step touches or awaits, so that
+// they are neither read nor locked. It also returns their IDs.
+func withoutIdleWorkers(c inventory.Cluster, plan plays.ClusterPlan) (inventory.Cluster, []cluster.HostID) {
+	var needed, idle []cluster.HostID
+	for _, step := range plan.Steps {
+		needed = append(needed, step.Host)
+		needed = append(needed, plays.NeedsOf(step).Hosts...)
+	}
+	var kept []inventory.Host
+	for _, h := range c.Hosts {
+		if id := cluster.HostID(h.ID()); h.Worker && !slices.Contains(needed, id) {
+			idle = append(idle, id)
+		} else {
+			kept = append(kept, h)
+		}
+	}
+	c.Hosts = kept
+	return c, idle
 }
 
 // clustersOf finds every cluster and host that the plan would change.
@@ -82,40 +140,13 @@ func clustersOf(plan *Plan, fleet *inventory.Fleet) (map[cluster.Name]inventory.
 				"give the inventory that it was made from, by the same path", planned.Name)
 		}
 		for _, step := range planned.Steps {
+			listed := slices.ContainsFunc(c.Hosts, func(h inventory.Host) bool { return h.ID() == string(step.Host) })
 			// The host of a removed member may be struck from the inventory before the clean-up is finished.
-			optional := step.Action == plays.ActionStop || step.Action == plays.ActionMoveLeader
-			if !optional && !slices.ContainsFunc(c.Hosts, func(h inventory.Host) bool { return h.ID() == string(step.Host) }) {
+			if !listed && !plays.NeedsOf(step).HostMayBeUnlisted {
 				return nil, fmt.Errorf("step %d of %q runs on %s, which the inventory does not have; add it, or make a new plan",
 					step.ID, planned.Name, step.Host)
 			}
 		}
 	}
 	return clusters, nil
-}
-
-// rollOut calls apply for each item of the queue, as the options allow.
-func rollOut(ctx context.Context, queue []int, options ApplyOptions, apply func(int) Outcome) {
-	outcomes := make(chan Outcome)
-	running, failures, canaries := 0, 0, options.Canary
-	for {
-		width, budget := max(options.Serial, 1), options.MaxFailures
-		if canaries > 0 {
-			width, budget = 1, 0
-		}
-		if len(queue) > 0 && running < width && failures <= budget && ctx.Err() == nil {
-			go func(i int) { outcomes <- apply(i) }(queue[0])
-			queue, running = queue[1:], running+1
-			continue
-		}
-		if running == 0 {
-			return
-		}
-		switch running--; <-outcomes {
-		case Applied:
-			canaries--
-		case Stopped, Unreachable:
-			failures++
-		default:
-		}
-	}
 }

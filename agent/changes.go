@@ -46,7 +46,9 @@ type ClusterChange struct {
 
 // NewChanges compares two audits.
 func NewChanges(earlier, later *Audit) *Changes {
-	changes := &Changes{Header: header(KindChanges), Since: earlier.CreatedAt, CreatedAt: later.CreatedAt, Clusters: []ClusterChange{}}
+	changes := &Changes{
+		Header: header(KindChanges), Since: earlier.CreatedAt, CreatedAt: later.CreatedAt, Clusters: []ClusterChange{},
+	}
 	before := map[cluster.Name]plays.Diagnosis{}
 	for _, c := range earlier.Clusters {
 		before[c.Name] = c
@@ -61,7 +63,8 @@ func NewChanges(earlier, later *Audit) *Changes {
 		}
 	}
 	for name, was := range before {
-		changes.Clusters = append(changes.Clusters, compare(plays.Diagnosis{Tolerates: was.Tolerates}, plays.Diagnosis{Name: name}, InEarlier))
+		changes.Clusters = append(changes.Clusters,
+			compare(plays.Diagnosis{Tolerates: was.Tolerates}, plays.Diagnosis{Name: name}, InEarlier))
 	}
 	slices.SortFunc(changes.Clusters, func(a, b ClusterChange) int { return cmp.Compare(a.Name, b.Name) })
 	return changes
@@ -70,7 +73,8 @@ func NewChanges(earlier, later *Audit) *Changes {
 func compare(was, is plays.Diagnosis, presence Presence) ClusterChange {
 	return ClusterChange{
 		Name: is.Name, Presence: presence, Complete: is.Complete, ToleratesBefore: was.Tolerates, ToleratesAfter: is.Tolerates,
-		New: findingsOnlyIn(is, was), Gone: findingsOnlyIn(was, is), Joined: membersOnlyIn(is, was), Left: membersOnlyIn(was, is),
+		New: findingsOnlyIn(is, was), Gone: findingsOnlyIn(was, is),
+		Joined: membersOnlyIn(is, was), Left: membersOnlyIn(was, is),
 	}
 }
 
@@ -86,7 +90,8 @@ func findingsOnlyIn(a, b plays.Diagnosis) []plays.Finding {
 func membersOnlyIn(a, b plays.Diagnosis) []cluster.MemberID {
 	ids := []cluster.MemberID{}
 	for _, m := range a.Members {
-		if len(b.Members) > 0 && !slices.ContainsFunc(b.Members, func(other plays.MemberReport) bool { return other.ID == m.ID }) {
+		isSame := func(other plays.MemberReport) bool { return other.ID == m.ID }
+		if len(b.Members) > 0 && !slices.ContainsFunc(b.Members, isSame) {
 			ids = append(ids, m.ID)
 		}
 	}

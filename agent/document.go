@@ -97,7 +97,8 @@ func readDocument(from io.Reader, wanted ...Kind) ([]byte, Kind, error) {
 	case err != nil || !bytes.HasPrefix([]byte(found.APIVersion), []byte("muster/")):
 		return nil, "", fmt.Errorf("muster did not write this file; give one of kind %s", wanted[0])
 	case found.APIVersion != APIVersion:
-		return nil, "", fmt.Errorf("the file has version %q, and this muster reads %s; upgrade muster", found.APIVersion, APIVersion)
+		return nil, "", fmt.Errorf("the file has version %q, and this muster reads %s; upgrade muster",
+			found.APIVersion, APIVersion)
 	case !slices.Contains(wanted, found.Kind):
 		return nil, "", fmt.Errorf("the file is of kind %q; give one of kind %s", found.Kind, wanted[0])
 	case found.Kind == KindAudit:

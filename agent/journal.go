@@ -54,7 +54,8 @@ func (j *journal) open(dir string) (err error) {
 	if dir == "" {
 		return nil
 	}
-	if err = os.MkdirAll(dir, 0o700); err == nil {
+	err = os.MkdirAll(dir, 0o700)
+	if err == nil {
 		j.file, err = os.OpenFile(filepath.Join(dir, journalName), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	}
 	if err != nil {
@@ -75,10 +76,27 @@ func (j *journal) write(entry journalEntry) {
 	if j.file == nil {
 		return
 	}
-	entry.Header, entry.Time, entry.Digest, entry.Operator = header(KindJournalEntry), now(), j.digest, j.operator
+	entry.Header = header(KindJournalEntry)
+	entry.Time = now()
+	entry.Digest = j.digest
+	entry.Operator = j.operator
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if err := errors.Join(json.NewEncoder(j.file).Encode(entry), j.file.Sync()); err != nil {
 		j.log.Warn("cannot write the journal", "error", err)
 	}
+}
+
+// A clusterJournal records the steps of one cluster, for the executor.
+type clusterJournal struct {
+	journal *journal
+	name    cluster.Name
+}
+
+func (j clusterJournal) StepBegun(step plays.Step) {
+	j.journal.write(journalEntry{Event: stepBegun, Cluster: j.name, Step: &step})
+}
+
+func (j clusterJournal) StepEnded(result StepResult) {
+	j.journal.write(journalEntry{Event: stepEnded, Cluster: j.name, Result: &result})
 }

@@ -6,158 +6,163 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/hashicorp/go-hclog"
+
+	"muster/agent/internal/executor"
 	"muster/cluster"
 	"muster/hostops"
 	"muster/plays"
 )
 
-// locks is one run's hold on a cluster: the lock of every controller in reach.
-// They are files on the hosts, because etcd may be the thing that is down.
-type locks struct {
-	run      *run
+// A clusterLock is one run's hold on a cluster: the lock of every host in reach.
+// Those locks are files on the hosts, because etcd may be the thing that is down.
+//
+// A run may act only while it holds the locks of a majority of the voters, and
+// any two majorities have a host in common. Take the voters A, B and C:
+//
+//	run 1 reaches A and B    locks A, B          2 of 3: it may act
+//	run 2 reaches B and C    finds B taken       refused, and told by whom
+//	run 3 reaches only C     could lock only C   1 of 3: refused
+//
+// Now cut run 1 off from B. Its lock there lapses, and run 2 can take B and C.
+// By then run 1 has stopped: it counts each lock from the moment that it asked
+// for the last renewal, which is before the host began to count, and A alone is
+// no majority. A command that was on its way checks the lock on its own host.
+type clusterLock struct {
+	claim    hostops.Claim
+	poll     time.Duration
+	log      hclog.Logger
 	changers map[cluster.HostID]hostChanger
-	// Any two runs that each hold quorum of the seats meet on one of them.
-	seats  []cluster.HostID
-	quorum int
 
+	policy   executor.LockPolicy
 	lose     context.CancelCauseFunc
 	renewers sync.WaitGroup
-	mu       sync.Mutex
-	renewed  map[cluster.HostID]time.Time
+
+	mu        sync.Mutex
+	renewedAt map[cluster.HostID]time.Time
 }
 
-func lockedOut(host cluster.HostID, held *hostops.HeldError) *plays.Refusal {
-	return &plays.Refusal{
-		Code: plays.RefusedLocked, Message: fmt.Sprintf("on %s, %v", host, held), Remedy: "wait until that run has ended, then apply again",
+func newClusterLock(holder string, timing timing, log hclog.Logger) *clusterLock {
+	return &clusterLock{
+		claim:     hostops.Claim{Token: rand.Text(), Holder: holder, Lapse: timing.lapse},
+		poll:      timing.poll,
+		log:       log,
+		changers:  map[cluster.HostID]hostChanger{},
+		renewedAt: map[cluster.HostID]time.Time{},
 	}
 }
 
-// lock takes the hosts in one order, so that of two runs one gets them all.
-// held ends if the lock is lost, and is not ended by ctx.
-func (r *run) lock(ctx context.Context) (l *locks, held context.Context, err error) {
-	standing := r.standing()
-	l = &locks{
-		run: r, seats: standing.Seats, quorum: standing.Quorum,
-		changers: map[cluster.HostID]hostChanger{}, renewed: map[cluster.HostID]time.Time{},
-	}
-	held, l.lose = context.WithCancelCause(context.WithoutCancel(ctx))
-	claim := hostops.Claim{
-		Token: rand.Text(), Lapse: r.lapse,
-		Holder: fmt.Sprintf("%s (pid %d, plan %.19s, since %s)", r.journal.operator, os.Getpid(), r.journal.digest, now().Format(time.RFC3339)),
-	}
-	for i, h := range r.obs.Hosts {
-		if h.Failure == nil && h.Distribution != cluster.NoDistribution {
-			l.changers[h.ID] = r.agent.dialer.Changer(r.cluster.Hosts[i], claim)
-		}
-	}
+// acquire takes the hosts in one order, so that of two runs one gets them all.
+// Its context ends if the lock is lost, and does not end with ctx. Call release in any case.
+func (l *clusterLock) acquire(ctx context.Context, policy executor.LockPolicy) (context.Context, error) {
+	l.policy = policy
+	held, lose := context.WithCancelCause(context.WithoutCancel(ctx))
+	l.lose = lose
 	for _, id := range slices.Sorted(maps.Keys(l.changers)) {
-		if err = l.acquire(ctx, id); err != nil {
-			break
+		if err := l.lockHost(ctx, id); err != nil {
+			return nil, err
 		}
-		l.renewers.Go(func() { l.keep(held, id) })
+		l.renewers.Go(func() { l.keepRenewing(held, id) })
 	}
-	if err == nil {
-		err = l.majority()
-	}
-	if err != nil {
-		l.release(ctx)
-		return nil, nil, err
+	if err := l.checkMajority(); err != nil {
+		return nil, err
 	}
 	l.renewers.Go(func() {
-		for sleep(held, r.lapse/8) == nil {
-			if err := l.majority(); err != nil {
+		for executor.Sleep(held, l.claim.Lapse/8) == nil {
+			if err := l.checkMajority(); err != nil {
 				l.lose(err)
 			}
 		}
 	})
-	return l, held, nil
+	return held, nil
 }
 
-// acquire waits for a lock that is lapsing, and gives up on one that is renewed.
-func (l *locks) acquire(ctx context.Context, id cluster.HostID) error {
-	var seen *hostops.HeldError
+// lockHost waits for a lock that is lapsing, since its holder may be dead. It
+// gives up on one that is renewed.
+func (l *clusterLock) lockHost(ctx context.Context, id cluster.HostID) error {
+	var first *hostops.HeldError
 	for {
-		asked := time.Now()
-		err := l.changers[id].Lock(ctx)
-		held, isHeld := errors.AsType[*hostops.HeldError](err)
+		err := l.renew(ctx, id)
+		taken, isTaken := errors.AsType[*hostops.HeldError](err)
 		switch {
 		case err == nil:
-			l.note(id, asked)
 			return nil
 		case ctx.Err() != nil:
-			return errInterrupted
-		case !isHeld:
-			return &plays.Refusal{Code: plays.RefusedLocked, Message: fmt.Sprintf("cannot lock %s: %v", id, err), Remedy: "apply again"}
-		case held.K0sctl || seen != nil && held.Expiry > seen.Expiry:
-			return lockedOut(id, held)
-		case seen == nil:
-			l.run.log.Info("waiting to see whether the lock lapses", "host", id, "holder", held.Holder)
-			seen = held
+			return executor.ErrInterrupted
+		case !isTaken:
+			return lockRefusal("apply again", "cannot lock %s: %v", id, err)
+		case taken.K0sctl || first != nil && taken.Expiry > first.Expiry:
+			return executor.LockedOut(id, taken)
+		case first == nil:
+			l.log.Info("waiting to see whether the lock lapses", "host", id, "holder", taken.Holder)
+			first = taken
 		}
-		if sleep(ctx, l.run.poll) != nil {
-			return errInterrupted
-		}
-	}
-}
-
-func (l *locks) keep(held context.Context, id cluster.HostID) {
-	for sleep(held, l.run.lapse/4) == nil {
-		asked := time.Now()
-		err := l.changers[id].Lock(held)
-		if taken, ok := errors.AsType[*hostops.HeldError](err); ok {
-			l.lose(lockedOut(id, taken))
-		} else if err == nil {
-			l.note(id, asked)
+		if executor.Sleep(ctx, l.poll) != nil {
+			return executor.ErrInterrupted
 		}
 	}
 }
 
-func (l *locks) note(id cluster.HostID, asked time.Time) {
+// keepRenewing passes over a host that does not answer, since a majority is enough.
+func (l *clusterLock) keepRenewing(held context.Context, id cluster.HostID) {
+	for executor.Sleep(held, l.claim.Lapse/4) == nil {
+		if taken, ok := errors.AsType[*hostops.HeldError](l.renew(held, id)); ok {
+			l.lose(executor.LockedOut(id, taken))
+		}
+	}
+}
+
+func (l *clusterLock) renew(ctx context.Context, id cluster.HostID) error {
+	asked := time.Now()
+	if err := l.changers[id].Lock(ctx); err != nil {
+		return err
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.renewed[id] = asked
+	l.renewedAt[id] = asked
+	return nil
 }
 
-// majority fails unless enough of the locks are sure not to have lapsed.
-func (l *locks) majority() error {
+// checkMajority fails unless enough of the locks are sure not to have lapsed.
+func (l *clusterLock) checkMajority() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	sure := 0
-	for _, id := range l.seats {
-		if time.Since(l.renewed[id]) < l.run.lapse {
+	for _, id := range l.policy.Voters {
+		if time.Since(l.renewedAt[id]) < l.claim.Lapse {
 			sure++
 		}
 	}
-	if sure >= l.quorum {
+	switch needed := l.policy.Quorum; {
+	case sure >= needed:
 		return nil
-	}
-	if len(l.renewed) >= l.quorum && len(l.seats) >= l.quorum {
-		return &plays.Refusal{
-			Code: plays.RefusedLocked, Remedy: "apply again",
-			Message: fmt.Sprintf("the lock has lapsed, since muster was suspended or cut off from the controllers for more than %v", l.run.lapse),
-		}
-	}
-	return &plays.Refusal{
-		Code: plays.RefusedLocked, Remedy: "let muster reach a majority of the controllers, then apply again",
-		Message: fmt.Sprintf("the lock is held on %d controllers, and %d are needed", sure, l.quorum),
+	case len(l.renewedAt) >= needed && len(l.policy.Voters) >= needed:
+		return lockRefusal("apply again",
+			"the lock has lapsed, since muster was suspended or cut off from the controllers for more than %v", l.claim.Lapse)
+	default:
+		return lockRefusal("let muster reach a majority of the controllers, then apply again",
+			"the lock is held on %d controllers, and %d are needed", sure, needed)
 	}
 }
 
-func (l *locks) release(ctx context.Context) {
+func lockRefusal(remedy, format string, args ...any) *plays.Refusal {
+	return &plays.Refusal{Code: plays.RefusedLocked, Message: fmt.Sprintf(format, args...), Remedy: remedy}
+}
+
+func (l *clusterLock) release(ctx context.Context) {
 	l.lose(errors.New("the lock was released"))
 	l.renewers.Wait()
-	var wg sync.WaitGroup
+	var unlocks sync.WaitGroup
 	for id, changer := range l.changers {
-		wg.Go(func() {
+		unlocks.Go(func() {
 			if err := changer.Unlock(context.WithoutCancel(ctx)); err != nil {
-				l.run.log.Warn("cannot release the lock; it will lapse", "host", id, "after", l.run.lapse, "error", err)
+				l.log.Warn("cannot release the lock; it will lapse", "host", id, "after", l.claim.Lapse, "error", err)
 			}
 		})
 	}
-	wg.Wait()
+	unlocks.Wait()
 }

@@ -44,7 +44,8 @@ func MergeAudits(audits ...*Audit) (*Audit, error) {
 			clusters[c.Name] = c
 		}
 		for _, shard := range audit.shards() {
-			if count = cmp.Or(count, shard.Count); shard.Count != count {
+			count = cmp.Or(count, shard.Count)
+			if shard.Count != count {
 				return nil, fmt.Errorf("these are shards of %d and of %d parts; give those of one run", count, shard.Count)
 			}
 			present[shard] = true

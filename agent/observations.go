@@ -26,7 +26,8 @@ type Observations struct {
 // Save writes the observations with their digest.
 func (o *Observations) Save(to io.Writer) (err error) {
 	sealed := *o
-	if sealed.Digest, err = seal(o); err != nil {
+	sealed.Digest, err = seal(o)
+	if err != nil {
 		return err
 	}
 	encoder := json.NewEncoder(to)
@@ -52,9 +53,12 @@ func (o *Observations) Select(selection inventory.Selection) (*Observations, err
 		return nil, err
 	}
 	selected := *o
-	selected.Clusters = slices.DeleteFunc(slices.Clone(o.Clusters), func(c cluster.Observation) bool { return !selects(match, &c) })
+	selected.Clusters = slices.DeleteFunc(slices.Clone(o.Clusters), func(c cluster.Observation) bool {
+		return !selects(match, &c)
+	})
 	if len(selected.Clusters) == 0 && len(o.Clusters) > 0 {
-		return nil, errors.New("the selection matches no cluster of the saved observations; `muster report --all` on the file lists them")
+		return nil, errors.New("the selection matches no cluster of the saved observations; " +
+			"`muster report --all` on the file lists them")
 	}
 	return &selected, nil
 }

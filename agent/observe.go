@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"muster/agent/internal/executor"
 	"muster/cluster"
 	"muster/inventory"
 	"muster/plays"
@@ -33,7 +34,8 @@ type ObserveOptions struct {
 func (a *Agent) Observe(ctx context.Context, fleet *inventory.Fleet, options ObserveOptions) (*Observations, error) {
 	clusters := options.Shard.of(fleet.Clusters)
 	all := &Observations{
-		Header: header(KindObservations), CreatedAt: now(), Shard: options.Shard, Clusters: make([]cluster.Observation, len(clusters)),
+		Header: header(KindObservations), CreatedAt: now(), Shard: options.Shard,
+		Clusters: make([]cluster.Observation, len(clusters)),
 	}
 	counted := a.counter(clusters)
 	var first errgroup.Group
@@ -41,22 +43,27 @@ func (a *Agent) Observe(ctx context.Context, fleet *inventory.Fleet, options Obs
 	first.SetLimit(cap(a.slots))
 	for i, c := range clusters {
 		first.Go(func() error {
-			s := a.newSurvey(c)
-			s.probed = counted
+			s := a.newSurvey(c, closeAfterUse)
+			s.onProbed = counted
+			look := executor.Look{CrossCheck: true}
 			obs := &all.Clusters[i]
-			*obs = s.look(ctx)
-			// A second look costs no second timeout.
-			s.probed = nil
-			s.bench(obs, func(*cluster.Failure) bool { return true })
-			if plays.StandingOf(obs).Disputed || slices.ContainsFunc(obs.Hosts, leaderless) && sleep(ctx, 4*a.timing.poll) == nil {
-				*obs = s.look(ctx)
+			*obs = s.look(ctx, look)
+			// A second look counts no host twice, and costs no second timeout.
+			s.onProbed = func() {}
+			s.excludeFailed(obs)
+			switch {
+			case plays.StandingOf(obs).Disputed:
+				*obs = s.look(ctx, look)
+			case slices.ContainsFunc(obs.Hosts, leaderless) && executor.Sleep(ctx, 4*a.timing.poll) == nil:
+				*obs = s.look(ctx, look)
 			}
 			if earlier := plays.Unsettled(obs); len(earlier) > 0 {
 				a.log.Info("a member is joining or stuck; looking again", "cluster", c.Name, "after", options.Settle)
 				second.Go(func() {
-					if sleep(ctx, options.Settle) == nil {
-						*obs = s.look(ctx)
-						obs.Earlier, obs.SettledSeconds = earlier, int(options.Settle.Seconds())
+					if executor.Sleep(ctx, options.Settle) == nil {
+						*obs = s.look(ctx, look)
+						obs.Earlier = earlier
+						obs.SettledSeconds = int(options.Settle.Seconds())
 					}
 				})
 			}
@@ -77,10 +84,10 @@ func leaderless(h cluster.Host) bool { return len(h.Etcd.Members) > 0 && !h.Etcd
 
 func (a *Agent) counter(clusters []inventory.Cluster) func() {
 	if a.progress == nil {
-		return nil
+		return func() {}
 	}
 	var mu sync.Mutex
-	done, total := 0, 0
+	var done, total int
 	for c := range slices.Values(clusters) {
 		total += len(c.Hosts)
 	}
@@ -90,12 +97,4 @@ func (a *Agent) counter(clusters []inventory.Cluster) func() {
 		done++
 		a.progress(done, total)
 	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return context.Cause(ctx)
 }

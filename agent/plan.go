@@ -1,13 +1,13 @@
 package agent
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"time"
 
+	"muster/agent/internal/executor"
 	"muster/cluster"
 	"muster/plays"
 )
@@ -22,7 +22,7 @@ type Plan struct {
 }
 
 // ErrUnseen is wrapped by an error that a fuller observation might not have.
-var ErrUnseen = errors.New("part of the selection could not be seen")
+var ErrUnseen = executor.ErrUnseen
 
 // NewPlan plans the requests, in order. A learner that was watched for less
 // than settle is not removed unless it is named.
@@ -36,9 +36,10 @@ func NewPlan(observations *Observations, requests []Request, settle time.Duratio
 		}
 		for _, i := range chosen {
 			asked[i] = append(asked[i], plays.Request{
-				Play: request.Play, Member: who.member, Host: who.host, Finding: request.Finding, Hostname: request.Hostname,
-				DrainSeconds: int(request.DrainTimeout.Seconds()), AllowOutage: request.AllowOutage, AllowRemoval: request.AllowRemoval,
-				AllowReboot: request.AllowReboot, SettleSeconds: int(settle.Seconds()),
+				Play: request.Play, Member: who.member, Host: who.host, Finding: request.Finding,
+				Hostname: request.Hostname, DrainSeconds: int(request.DrainTimeout.Seconds()),
+				AllowOutage: request.AllowOutage, AllowRemoval: request.AllowRemoval, AllowReboot: request.AllowReboot,
+				SettleSeconds: int(settle.Seconds()),
 			})
 		}
 		if !slices.Contains(plan.Plays, request.Play) {
@@ -105,7 +106,8 @@ func ReadPlan(from io.Reader) (*Plan, error) {
 		seen[c.Name] = true
 		for _, step := range c.Steps {
 			if !step.Action.Known() {
-				return nil, fmt.Errorf("step %d of %q has the action %q, which this muster does not know; upgrade muster", step.ID, c.Name, step.Action)
+				return nil, fmt.Errorf("step %d of %q has the action %q, which this muster does not know; upgrade muster",
+					step.ID, c.Name, step.Action)
 			}
 		}
 	}

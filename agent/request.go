@@ -79,7 +79,8 @@ func (r Request) Check() error {
 
 // Settle is how long a learner should be watched before planning these requests.
 func Settle(requests []Request) time.Duration {
-	if slices.ContainsFunc(requests, func(r Request) bool { return r.AllowRemoval || r.Play == plays.RemoveLearner && r.Member == "" }) {
+	removesUnnamed := func(r Request) bool { return r.AllowRemoval || r.Play == plays.RemoveLearner && r.Member == "" }
+	if slices.ContainsFunc(requests, removesUnnamed) {
 		return removalSettle
 	}
 	return DefaultSettle
@@ -94,7 +95,7 @@ type target struct {
 // resolve returns the indexes of the clusters that a request is about, and its member.
 func (r Request) resolve(observations *Observations) (chosen []int, who target, err error) {
 	match, err := r.Compile()
-	if err = errors.Join(err, r.Check()); err != nil {
+	if err := errors.Join(err, r.Check()); err != nil {
 		return nil, who, err
 	}
 	for i := range observations.Clusters {
@@ -115,40 +116,49 @@ func (r Request) resolve(observations *Observations) (chosen []int, who target, 
 }
 
 func (r Request) find(observations *Observations, among []int) (chosen []int, who target, err error) {
-	var matches, unseen, lodgers []string
+	var matches, unseen, onNamedHost []string
 	for _, i := range among {
 		obs := &observations.Clusters[i]
-		d, members, hosts := plays.Diagnose(obs, plays.Version{}), plays.Candidates(obs, r.Member), plays.HostsCalled(obs, r.Member)
+		d := plays.Diagnose(obs, plays.Version{})
+		members := plays.Candidates(obs, r.Member)
+		hosts := plays.HostsCalled(obs, r.Member)
 		// Hosts that disagree have been seen, and the planner says why it will not go on.
 		split := slices.ContainsFunc(d.Findings, func(f plays.Finding) bool { return f.Code == plays.SplitCluster })
 		if len(d.Members) == 0 && !d.Complete && (!split || len(members)+len(hosts) == 0) {
 			unseen = append(unseen, string(obs.Name))
 		}
 		for _, m := range members {
-			chosen, who, matches = []int{i}, target{member: m.ID}, append(matches, fmt.Sprintf("%s in %s", m, obs.Name))
+			chosen = []int{i}
+			who = target{member: m.ID}
+			matches = append(matches, fmt.Sprintf("%s in %s", m, obs.Name))
 		}
 		if r.Play == plays.Rejoin && len(members) == 0 {
 			for _, id := range hosts {
-				chosen, who, matches = []int{i}, target{host: id}, append(matches, fmt.Sprintf("%s in %s", id, obs.Name))
+				chosen = []int{i}
+				who = target{host: id}
+				matches = append(matches, fmt.Sprintf("%s in %s", id, obs.Name))
 			}
 		}
 		for _, m := range d.Members {
 			if slices.Contains(hosts, m.Host) {
-				lodgers = append(lodgers, fmt.Sprintf("%s in %s", m.ID, obs.Name))
+				onNamedHost = append(onNamedHost, fmt.Sprintf("%s in %s", m.ID, obs.Name))
 			}
 		}
 	}
 	switch {
 	case len(matches) > 1:
-		return nil, who, fmt.Errorf("%q matches %d members: %s; give the ID, and narrow with --cluster", r.Member, len(matches), joined(matches))
+		return nil, who, fmt.Errorf("%q matches %d members: %s; give the ID, and narrow with --cluster",
+			r.Member, len(matches), joined(matches))
 	case len(unseen) > 0:
-		return nil, who, fmt.Errorf("%w: %q may be a member of %s, which gave no member list; run `muster audit` to see why, or narrow with --cluster",
-			ErrUnseen, r.Member, joined(unseen))
-	case len(matches) == 0 && len(lodgers) > 0:
+		return nil, who, fmt.Errorf("%w: %q may be a member of %s, which gave no member list; "+
+			"run `muster audit` to see why, or narrow with --cluster", ErrUnseen, r.Member, joined(unseen))
+	case len(matches) == 0 && len(onNamedHost) > 0:
 		// The tie between a host and a member may be a guess, so a person must confirm it.
-		return nil, who, fmt.Errorf("%q names a host, not a member; if you mean the member that lives there, give its ID: %s", r.Member, joined(lodgers))
+		return nil, who, fmt.Errorf("%q names a host, not a member; if you mean the member that lives there, give its ID: %s",
+			r.Member, joined(onNamedHost))
 	case len(matches) == 0:
-		return nil, who, fmt.Errorf("%q is the ID, name or peer address of no member; `muster audit --all` lists the members, unless this one has been removed already", r.Member)
+		return nil, who, fmt.Errorf("%q is the ID, name or peer address of no member; "+
+			"`muster audit --all` lists the members, unless this one has been removed already", r.Member)
 	}
 	return chosen, who, nil
 }

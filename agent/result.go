@@ -3,29 +3,28 @@ package agent
 import (
 	"time"
 
-	"muster/cluster"
-	"muster/plays"
+	"muster/agent/internal/executor"
 )
 
-// Outcome is how a cluster or a step fared.
-type Outcome string
+// Outcome is how a cluster or a step fared. It is a string; see [executor.Outcome].
+type Outcome = executor.Outcome
 
 // The outcomes.
 const (
 	// Applied: changed, and confirmed by the healthy members.
-	Applied Outcome = "applied"
+	Applied Outcome = executor.Applied
 	// Unchanged: there was nothing to do, or it had been done already.
-	Unchanged Outcome = "unchanged"
+	Unchanged Outcome = executor.Unchanged
 	// Skipped: the step was not needed, or was out of reach.
-	Skipped Outcome = "skipped"
+	Skipped Outcome = executor.Skipped
 	// Refused: a guard, a lock or drift said no, before anything changed.
-	Refused Outcome = "refused"
+	Refused Outcome = executor.Refused
 	// Unreachable: the cluster could not be seen, and was not changed.
-	Unreachable Outcome = "unreachable"
+	Unreachable Outcome = executor.Unreachable
 	// Stopped: a change had begun, or its result could not be confirmed.
-	Stopped Outcome = "stopped"
+	Stopped Outcome = executor.Stopped
 	// NotAttempted: the run ended first.
-	NotAttempted Outcome = "not-attempted"
+	NotAttempted Outcome = executor.NotAttempted
 )
 
 // Result is the receipt for one apply.
@@ -41,32 +40,11 @@ type Result struct {
 	Clusters    []ClusterResult `json:"clusters"`
 }
 
-// ClusterResult is the receipt for one cluster.
-type ClusterResult struct {
-	Name    cluster.Name `json:"name"`
-	Outcome Outcome      `json:"outcome"`
-	Message string       `json:"message,omitempty"`
-	// MembersBefore are those of the plan; MembersAfter those last seen, if any were.
-	MembersBefore []cluster.MemberID `json:"membersBefore"`
-	MembersAfter  []cluster.MemberID `json:"membersAfter"`
-	// ConfirmedBy are the hosts whose linearizable list is MembersAfter.
-	ConfirmedBy []cluster.HostID `json:"confirmedBy"`
-	Steps       []StepResult     `json:"steps"`
-	// Refusals are the plan's, and the one that ended this run, if any.
-	Refusals []plays.Refusal `json:"refusals,omitempty"`
-	LeftToDo []string        `json:"leftToDo,omitempty"`
-	// Gaps says what of the plan's gaps still cannot be seen, and which steps were out of reach.
-	Gaps []string `json:"gaps,omitempty"`
-}
+// ClusterResult is the receipt for one cluster. For its fields, see [executor.ClusterResult].
+type ClusterResult = executor.ClusterResult
 
-// StepResult is the receipt for one step.
-type StepResult struct {
-	ID      plays.StepID   `json:"id"`
-	Action  plays.Action   `json:"action"`
-	Host    cluster.HostID `json:"host"`
-	Outcome Outcome        `json:"outcome"`
-	Message string         `json:"message"`
-}
+// StepResult is the receipt for one step. For its fields, see [executor.StepResult].
+type StepResult = executor.StepResult
 
 // Count is the number of clusters with that outcome.
 func (r *Result) Count(outcome Outcome) int {
@@ -77,22 +55,4 @@ func (r *Result) Count(outcome Outcome) int {
 		}
 	}
 	return n
-}
-
-// untouched is a cluster's result before anything is tried.
-func untouched(plan plays.ClusterPlan) ClusterResult {
-	result := ClusterResult{
-		Name: plan.Name, Outcome: NotAttempted, MembersBefore: plan.Identity.IDs(), MembersAfter: []cluster.MemberID{},
-		ConfirmedBy: []cluster.HostID{}, Steps: []StepResult{}, Refusals: append([]plays.Refusal(nil), plan.Refusals...), Gaps: plan.Gaps,
-	}
-	for _, step := range plan.Steps {
-		result.Steps = append(result.Steps, StepResult{ID: step.ID, Action: step.Action, Host: step.Host, Outcome: NotAttempted})
-	}
-	if len(plan.Steps) == 0 {
-		result.Outcome, result.MembersAfter = Unchanged, result.MembersBefore
-		if len(plan.Refusals) > 0 {
-			result.Outcome = Refused
-		}
-	}
-	return result
 }

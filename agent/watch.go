@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"muster/agent/internal/executor"
 	"muster/cluster"
 	"muster/inventory"
 	"muster/plays"
@@ -50,37 +51,45 @@ type Round struct {
 // is finished. It never removes a member. Each round reads host keys and
 // ssh_config anew.
 func Watch(ctx context.Context, fleet *inventory.Fleet, options Options, watch WatchOptions) {
-	w := &watcher{WatchOptions: watch, fleet: fleet, restarted: map[seat]bool{}}
+	watchWith(ctx, fleet, func() *Agent { return New(options) }, watch)
+}
+
+func watchWith(ctx context.Context, fleet *inventory.Fleet, newAgent func() *Agent, watch WatchOptions) {
+	w := &watcher{WatchOptions: watch, fleet: fleet, restarted: map[hostKey]bool{}}
 	if w.Interval <= 0 {
 		w.Interval = DefaultInterval
 	}
 	if w.OnRound == nil {
 		w.OnRound = func(Round) {}
 	}
-	for round := (Round{Number: 1}); ; round = (Round{Number: round.Number + 1}) {
-		if round.Number > 1 && w.Load != nil {
-			var loaded *inventory.Fleet
-			if loaded, round.LoadError = w.Load(); round.LoadError == nil {
+	for number := 1; ; number++ {
+		round := Round{Number: number}
+		if number > 1 && w.Load != nil {
+			loaded, err := w.Load()
+			round.LoadError = err
+			if err == nil {
 				w.fleet = loaded
 			}
 		}
-		a := New(options)
+		a := newAgent()
 		w.round(ctx, a, round)
 		a.Close()
-		if sleep(ctx, w.Interval-w.Interval/10+rand.N(w.Interval/5+1)) != nil { //nolint:gosec // Jitter needs no secrecy.
+		pause := w.Interval - w.Interval/10 + rand.N(w.Interval/5+1) //nolint:gosec // Jitter needs no secrecy.
+		if executor.Sleep(ctx, pause) != nil {
 			return
 		}
 	}
 }
 
-type seat struct {
+// A hostKey names a host across the fleet.
+type hostKey struct {
 	cluster cluster.Name
 	host    cluster.HostID
 }
 
 // A cure is a step, as far as it stays the same from round to round.
 type cure struct {
-	seat
+	hostKey
 	action plays.Action
 	name   string
 }
@@ -92,7 +101,7 @@ type watcher struct {
 	due map[cure]bool
 	// restarted holds the hosts that have had their restart, and have not been
 	// seen well since.
-	restarted  map[seat]bool
+	restarted  map[hostKey]bool
 	lastRepair time.Time
 	// lastCluster had the latest turn, so that one that fails cannot take them all.
 	lastCluster int
@@ -109,19 +118,22 @@ func (w *watcher) round(ctx context.Context, a *Agent, round Round) {
 	var plan *Plan
 	if w.RepairCR {
 		w.forgetTheCured(round.Audit)
-		plan, round.GivenUp = w.choose(observations), len(w.restarted)
+		plan = w.choose(observations)
+		round.GivenUp = len(w.restarted)
 	}
-	if w.OnRound(round); plan == nil {
+	w.OnRound(round)
+	if plan == nil {
 		return
 	}
 	w.lastRepair = time.Now()
-	if round.Repair, err = a.Apply(ctx, plan, w.fleet, ApplyOptions{StateDir: w.StateDir}); err != nil {
+	round.Repair, err = a.Apply(ctx, plan, w.fleet, ApplyOptions{StateDir: w.StateDir})
+	if err != nil {
 		a.log.Error("cannot repair", "error", err)
 		return
 	}
 	for _, step := range round.Repair.Clusters[0].Steps {
 		if step.Action == plays.ActionRestart && (step.Outcome == Applied || step.Outcome == Stopped) {
-			w.restarted[seat{plan.Clusters[0].Name, step.Host}] = true
+			w.restarted[hostKey{plan.Clusters[0].Name, step.Host}] = true
 		}
 	}
 	w.OnRound(round)
@@ -146,16 +158,17 @@ func (w *watcher) choose(observations *Observations) *Plan {
 	if err != nil {
 		return nil
 	}
-	wasDue, chosen := w.due, -1
+	chosen := -1
+	wasDue := w.due
 	w.due = map[cure]bool{}
 	for turn := range plan.Clusters {
 		i := (w.lastCluster + 1 + turn) % len(plan.Clusters)
 		c := &plan.Clusters[i]
 		c.Refusals = []plays.Refusal{}
 		c.Steps = slices.DeleteFunc(c.Steps, func(step plays.Step) bool {
-			k := cure{seat{c.Name, step.Host}, step.Action, step.Resource.Name}
+			k := cure{hostKey{c.Name, step.Host}, step.Action, step.Resource.Name}
 			w.due[k] = true
-			return !wasDue[k] || step.Action == plays.ActionRestart && w.restarted[k.seat]
+			return !wasDue[k] || step.Action == plays.ActionRestart && w.restarted[k.hostKey]
 		})
 		if len(c.Steps) > 0 && chosen < 0 {
 			chosen = i
@@ -164,8 +177,10 @@ func (w *watcher) choose(observations *Observations) *Plan {
 	if chosen < 0 || !w.lastRepair.IsZero() && time.Since(w.lastRepair) < w.RepairInterval {
 		return nil
 	}
-	w.lastCluster, plan.Clusters = chosen, plan.Clusters[chosen:chosen+1]
-	if plan.Digest, err = seal(plan); err != nil {
+	w.lastCluster = chosen
+	plan.Clusters = plan.Clusters[chosen : chosen+1]
+	plan.Digest, err = seal(plan)
+	if err != nil {
 		return nil
 	}
 	return plan

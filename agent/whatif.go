@@ -65,7 +65,8 @@ func NewWhatIf(audit *Audit, down []string, batches bool) (*WhatIf, error) {
 	tests, used := make([]hostTest, len(down)), make([]bool, len(down))
 	for i, text := range down {
 		var err error
-		if tests[i], err = parseHostTest(text); err != nil {
+		tests[i], err = parseHostTest(text)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -137,27 +138,30 @@ func fateOf(c plays.Diagnosis, down []plays.HostReport, batches bool) (fate Clus
 		fate.Down = append(fate.Down, h.ID)
 	}
 	var now cluster.Tally
-	doubtful, doubtfulLeft := 0, 0
+	var doubtful, doubtfulLeft int
 	for _, m := range c.Members {
 		isDown := slices.Contains(fate.Down, m.Host)
 		switch {
 		case m.Learner:
 			continue
 		case m.Health == cluster.Healthy && isDown:
-			now.Healthy, votes = now.Healthy+1, append(votes, m.Host)
+			now.Healthy++
+			votes = append(votes, m.Host)
 		case m.Health == cluster.Healthy:
 			now.Healthy++
 		case m.Health == cluster.HealthUnknown && isDown:
 			doubtful++
 		case m.Health == cluster.HealthUnknown:
-			doubtful, doubtfulLeft = doubtful+1, doubtfulLeft+1
+			doubtful++
+			doubtfulLeft++
 		}
 		now.Voters++
 	}
 	// A batch takes at least one vote, if any is to go at all.
 	lost := len(votes)
 	if batches {
-		lost, doubtfulLeft = min(lost, 1), doubtful
+		lost = min(lost, 1)
+		doubtfulLeft = doubtful
 	}
 	switch {
 	case now.Voters == 0 && c.Complete && c.Distribution != cluster.NoDistribution:

@@ -38,7 +38,8 @@ func (l *rebootList) add(c plays.Diagnosis, fate Fate, hosts []plays.HostReport,
 		if fate != KeepsQuorum {
 			r.unsafe = true
 		} else if code := forbidsReboot(c, h.ID); code != "" {
-			r.unsafe, r.Finding = true, code
+			r.unsafe = true
+			r.Finding = code
 		}
 		if slices.Contains(votes, h.ID) {
 			r.votesIn = append(r.votesIn, allowed)

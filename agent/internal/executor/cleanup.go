@@ -1,0 +1,52 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"muster/plays"
+)
+
+// cleanupPending reports whether an earlier run has left something that must be
+// put back, such as a valid join token or a quorum guard that is off.
+func (r *run) cleanupPending() bool {
+	return slices.ContainsFunc(r.plan.Steps, func(step plays.Step) bool {
+		return step.When == plays.Always && plays.Judge(step, &r.obs).Ruling == plays.Go
+	})
+}
+
+// cleanUpAfter takes the conditional steps that directly follow a failed step,
+// and then every later step that is marked Always.
+//
+// An interrupt is no failure, so it undoes nothing: the next run goes on from
+// there. Nor does a failed clean-up step set off the ones after it.
+func (r *run) cleanUpAfter(held context.Context, failed int, cause error) {
+	steps := r.plan.Steps
+	next := failed + 1
+	if steps[failed].When == "" && !errors.Is(cause, ErrInterrupted) {
+		for next < len(steps) && steps[next].When != "" {
+			r.runCleanup(held, next)
+			next++
+		}
+	}
+	r.runAlwaysSteps(held, next)
+}
+
+func (r *run) runAlwaysSteps(held context.Context, from int) {
+	for i := from; i < len(r.plan.Steps); i++ {
+		step := r.plan.Steps[i]
+		if step.When == plays.Always && plays.Judge(step, &r.obs).Ruling != plays.Done {
+			r.runCleanup(held, i)
+		}
+	}
+}
+
+// runCleanup takes a step that no interrupt may stop.
+func (r *run) runCleanup(held context.Context, i int) {
+	if err := r.takeAndRecord(held, held, i); err != nil && r.changed {
+		todo := fmt.Sprintf("Step %d is still owed: %s. Apply the plan again.", i+1, r.plan.Steps[i].Reason)
+		r.result.LeftToDo = append(r.result.LeftToDo, todo)
+	}
+}

@@ -1,0 +1,76 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"muster/plays"
+)
+
+// maxStaleLooks is how often the cluster is asked again for facts that are fresh enough.
+const maxStaleLooks = 2
+
+// decide asks the guard of the ith step, and asks again for as long as its
+// answer may clear by itself. It never says Go on facts that are too old.
+func (r *run) decide(ctx, held context.Context, i int) (plays.Step, plays.Decision, error) {
+	began := time.Now()
+	staleLooks := 0
+	retried := false
+	for {
+		step := plays.Rebase(r.plan.Steps, i, &r.obs)
+		switch {
+		case held.Err() != nil:
+			return step, plays.Decision{}, context.Cause(held)
+		case ctx.Err() != nil:
+			return step, plays.Decision{}, ErrInterrupted
+		}
+		decision := plays.Judge(step, &r.obs)
+		if age := r.age(); decision.Ruling == plays.Go && age > r.Limits.MaxAge {
+			if staleLooks == maxStaleLooks {
+				return step, tooOld(age, r.Limits.MaxAge), nil
+			}
+			staleLooks++
+			r.refresh(held)
+			continue
+		}
+		if !retried && (decision.Ruling == plays.Refuse || decision.Unfinished) {
+			retried = true
+			if r.retryTimedOut(held) {
+				continue
+			}
+		}
+		if time.Since(began) >= r.patience(step, decision) {
+			return step, decision, nil
+		}
+		if Sleep(ctx, r.Limits.Poll) == nil {
+			r.refresh(held)
+		}
+	}
+}
+
+// patience is how long a decision is given to clear.
+func (r *run) patience(step plays.Step, decision plays.Decision) time.Duration {
+	var patience time.Duration
+	switch decision.Patience {
+	case plays.Brief:
+		patience = r.Limits.Election
+	case plays.Starting:
+		patience = r.Limits.Startup
+	default:
+	}
+	// A run that has changed nothing has caused no election, and has no need to
+	// wait long for a chance to clean up.
+	if !r.changed && (decision.Patience == plays.Brief || step.When != "") {
+		return min(patience, r.Limits.Election/8)
+	}
+	return patience
+}
+
+func tooOld(age, limit time.Duration) plays.Decision {
+	return plays.Decision{Ruling: plays.Refuse, Refusal: &plays.Refusal{
+		Code:    plays.RefusedUnseen,
+		Message: fmt.Sprintf("refusing to act on facts that are %v old, with a limit of %v", age.Round(time.Second), limit),
+		Remedy:  "find out why the controllers answer so slowly, or raise --timeout: the limit is a third of it",
+	}}
+}

@@ -1,0 +1,177 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-hclog"
+
+	"muster/cluster"
+	"muster/plays"
+)
+
+// A Journal is told of each step before its command is sent, and when it has ended.
+type Journal interface {
+	StepBegun(plays.Step)
+	StepEnded(StepResult)
+}
+
+// Executor applies a plan to one cluster.
+type Executor struct {
+	Cluster Cluster
+	Limits  Limits
+	Log     hclog.Logger
+	Journal Journal
+	// Unobserved are the hosts of the inventory that Cluster does not read. What
+	// the plan could not see of them stays a gap.
+	Unobserved []cluster.HostID
+}
+
+// A run is the state of one call of Apply.
+//
+// Its methods take up to two contexts. ctx ends at an interrupt, which stops the
+// run between steps. held ends only when the lock is lost, which stops it at once.
+type run struct {
+	Executor
+	plan   plays.ClusterPlan
+	result ClusterResult
+
+	// look is what the plan and the step in hand need of every observation.
+	look Look
+	// obs is the latest observation.
+	obs     cluster.Observation
+	askedAt AskedAt
+	// unfinished describes the steps that were still needed, and out of reach.
+	unfinished []string
+	// changed is set from the moment that a change may have been made.
+	changed bool
+}
+
+// Apply carries out a plan that has at least one step, and returns its receipt.
+// When ctx ends, the step in hand is finished and confirmed, and no other is begun.
+func (e Executor) Apply(ctx context.Context, plan plays.ClusterPlan) ClusterResult {
+	r := &run{Executor: e, plan: plan, result: Untouched(plan), look: lookFor(plan)}
+	r.conclude(r.lockAndApply(ctx))
+	return r.result
+}
+
+func (r *run) lockAndApply(ctx context.Context) error {
+	// Not even a lock is written to a cluster that is not the planned one, unless
+	// an earlier run has left something there that must be put back.
+	r.obs, r.askedAt = r.Cluster.Observe(ctx, r.look)
+	if err := r.checkResumable(ctx); err != nil && (ctx.Err() != nil || !r.cleanupPending()) {
+		return err
+	}
+	standing := r.standing()
+	held, release, err := r.Cluster.Lock(ctx, LockPolicy{Voters: standing.Seats, Quorum: standing.Quorum})
+	if err != nil {
+		return err
+	}
+	defer release()
+
+	// Another run may have acted until now, so the guards get a look of their own.
+	first := r.look
+	first.CrossCheck = true
+	r.observe(held, first)
+	if err := r.checkResumable(ctx); err != nil {
+		r.runAlwaysSteps(held, 0)
+		return err
+	}
+	for i, step := range r.plan.Steps {
+		if step.When == plays.OnFailure {
+			r.result.Steps[i].Outcome = Skipped
+			r.result.Steps[i].Message = "nothing has failed"
+			continue
+		}
+		if err := r.takeAndRecord(ctx, held, i); err != nil {
+			r.cleanUpAfter(held, i, err)
+			return err
+		}
+	}
+	return r.confirmMembership(held)
+}
+
+// checkResumable fails unless the cluster has a membership that the plan passes through.
+func (r *run) checkResumable(ctx context.Context) error {
+	if ctx.Err() != nil {
+		return ErrInterrupted
+	}
+	var unread []string
+	for _, h := range r.obs.Hosts {
+		if h.Failure != nil {
+			unread = append(unread, fmt.Sprintf("%s (%v)", h.ID, h.Failure))
+		}
+	}
+	if standing := r.standing(); len(unread) > 0 && len(standing.Seats) < standing.Quorum {
+		return fmt.Errorf("%w: a majority of the controllers must be locked, and muster cannot read %s",
+			ErrUnseen, strings.Join(unread, ", "))
+	}
+	if _, refusal := plays.Resume(r.plan.Steps, &r.obs); refusal != nil {
+		return refusal
+	}
+	return nil
+}
+
+// confirmMembership ends a run, because steps that were skipped or found done
+// have confirmed nothing.
+func (r *run) confirmMembership(held context.Context) error {
+	end := plays.Step{After: r.plan.Steps[len(r.plan.Steps)-1].After}
+	return r.await(held, held, r.Limits.Election, func() (string, error) {
+		if len(r.standing().Witnesses) == 0 {
+			return "no healthy member confirms the result", nil
+		}
+		return plays.Confirm(end, &r.obs), nil
+	})
+}
+
+// conclude fills in the receipt of a run that has ended with err.
+func (r *run) conclude(err error) {
+	standing := r.standing()
+	r.result.MembersAfter = standing.Identity.IDs()
+	r.result.ConfirmedBy = append(r.result.ConfirmedBy, standing.Witnesses...)
+	r.result.Gaps = append(r.gapsLeft(), r.unfinished...)
+	refusal, refused := errors.AsType[*plays.Refusal](err)
+	switch {
+	case refused:
+		r.result.Refusals = append(r.result.Refusals, *refusal)
+	case err != nil:
+		r.result.Message = err.Error()
+	default:
+		r.result.LeftToDo = r.plan.LeftToDo
+	}
+	switch {
+	case err == nil && r.changed:
+		r.result.Outcome = Applied
+	case err == nil:
+		r.result.Outcome = Unchanged
+	case r.changed:
+		r.result.Outcome = Stopped
+	case errors.Is(err, ErrInterrupted):
+		r.result.Outcome = NotAttempted
+	case errors.Is(err, ErrUnseen):
+		r.result.Outcome = Unreachable
+	case refused:
+		r.result.Outcome = Refused
+	default:
+		r.result.Outcome = Stopped
+	}
+}
+
+// gapsLeft is what still cannot be seen, where the plan was made on a partial
+// view. A run that restores quorum sees what its plan could not.
+func (r *run) gapsLeft() []string {
+	if len(r.plan.Gaps) == 0 {
+		return nil
+	}
+	var gaps []string
+	for _, gap := range r.plan.Gaps {
+		isAbout := func(id cluster.HostID) bool { return strings.HasPrefix(gap, string(id)+" ") }
+		if slices.ContainsFunc(r.Unobserved, isAbout) {
+			gaps = append(gaps, gap)
+		}
+	}
+	return append(gaps, plays.Diagnose(&r.obs, plays.Version{}).Gaps...)
+}

@@ -1,0 +1,129 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"muster/internal/op"
+	"muster/plays"
+)
+
+func (r *run) takeAndRecord(ctx, held context.Context, i int) (err error) {
+	step := r.plan.Steps[i]
+	r.look.Acting = step.Host
+	r.look.Hosts = plays.NeedsOf(step).Hosts
+	result := &r.result.Steps[i]
+	result.Outcome, result.Message, err = r.take(ctx, held, i)
+	r.Log.Info("step "+string(result.Outcome),
+		"step", step.ID, "action", step.Action, "host", step.Host, "detail", result.Message)
+	r.Journal.StepEnded(*result)
+	return err
+}
+
+// take judges the ith step, runs it, and looks until it is confirmed. Once the
+// command is sent, Ctrl-C no longer cancels the step; only losing the lock does.
+//
+// It returns the step's outcome and message, and the error that ends the run, if any.
+func (r *run) take(ctx, held context.Context, i int) (Outcome, string, error) {
+	deadline := time.Now().Add(r.Limits.Election)
+	for {
+		step, decision, err := r.decide(ctx, held, i)
+		switch {
+		case err != nil:
+			return NotAttempted, err.Error(), err
+		case decision.Ruling == plays.Refuse:
+			return Refused, decision.Refusal.Error(), decision.Refusal
+		case decision.Ruling == plays.Skip:
+			if decision.Unfinished {
+				r.unfinished = append(r.unfinished, fmt.Sprintf("step %d was not taken: %s", step.ID, decision.Note))
+			}
+			return Skipped, decision.Note, nil
+		case decision.Ruling == plays.Done:
+			return Unchanged, decision.Note, nil
+		}
+		r.Log.Info("step begun", "step", step.ID, "action", step.Action, "host", step.Host)
+		r.Journal.StepBegun(step)
+		order := decision.Order
+		if wait, ok := order.Op.(op.Wait); ok {
+			return r.waitOut(ctx, held, step, order, wait)
+		}
+
+		// The operation comes from the guard and the fresh facts. The command that
+		// the plan shows is never read.
+		result, err := r.Cluster.Do(held, step.Host, order.Op)
+		switch {
+		case err != nil && held.Err() != nil:
+			// Losing the lock cuts the command short, so its own error would mislead.
+			r.changed = r.changed || result.Change == op.Changed && !errors.Is(err, op.ErrBlocked)
+			return Stopped, context.Cause(held).Error(), context.Cause(held)
+		case errors.Is(err, op.ErrLockLost):
+			return Refused, err.Error(), LockedOut(step.Host, err)
+		case errors.Is(err, op.ErrBlocked):
+			return Refused, err.Error(), blocked(step, order, err)
+		case !errors.Is(err, op.ErrDeclined):
+			return r.confirm(held, step, order, result, err)
+		case time.Now().After(deadline):
+			return Refused, err.Error(), declined(err)
+		}
+		// A change that is known not to have happened may be tried again, on fresh facts.
+		if Sleep(held, r.Limits.Poll) == nil {
+			r.refresh(held)
+		}
+	}
+}
+
+func blocked(step plays.Step, order op.Order, err error) *plays.Refusal {
+	return &plays.Refusal{
+		Code:    cmp.Or(plays.RefusalCode(order.Refusal), plays.RefusedDeclined),
+		Message: fmt.Sprintf("refusing to go on, since %s on %s failed: %v", step.Action, step.Host, err),
+		Remedy:  "fix that, then apply again",
+	}
+}
+
+func declined(err error) *plays.Refusal {
+	return &plays.Refusal{Code: plays.RefusedDeclined, Message: err.Error(), Remedy: "run `muster audit`, then apply again"}
+}
+
+// confirm lets the cluster say how a step went. A command that failed may have
+// worked, and one that succeeded may not have.
+func (r *run) confirm(
+	held context.Context, step plays.Step, order op.Order, result op.Result, failed error,
+) (Outcome, string, error) {
+	r.changed = r.changed || result.Change == op.Changed
+	limit := r.Limits.of(order.Within)
+	answered := time.Now()
+	r.refresh(held)
+	if order.Within == op.Startup {
+		// The first look after a start waits for the host, and that counts against --wait.
+		limit -= time.Since(answered)
+	}
+	unconfirmed := r.await(held, held, limit, func() (string, error) { return plays.Confirm(step, &r.obs), nil })
+
+	// unconfirmed is quoted and not wrapped. It may be a refusal, as when the lock
+	// is lost, and a run that has sent a command must not be reported as refused.
+	switch {
+	case failed != nil && (unconfirmed != nil || !order.Observable):
+		err := fmt.Errorf("step %d on %s failed, and its result is unknown: %w", step.ID, step.Host, failed)
+		if unconfirmed != nil {
+			err = fmt.Errorf("%w; %s", err, unconfirmed.Error())
+		}
+		return Stopped, failed.Error(), err
+	case unconfirmed != nil:
+		return Stopped, unconfirmed.Error(), fmt.Errorf("step %d on %s: %s", step.ID, step.Host, unconfirmed.Error())
+	}
+	note := order.Effect
+	if note != "" && result.Detail != "" {
+		note += "; "
+	}
+	note += result.Detail
+	if result.Change == op.AlreadyDone {
+		return Unchanged, note, nil
+	}
+	if failed != nil {
+		note += fmt.Sprintf("; the command failed (%v), but the cluster confirms its effect", failed)
+	}
+	return Applied, note, nil
+}

@@ -1,0 +1,101 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"muster/agent/internal/executor"
+	"muster/cluster"
+	"muster/hostops"
+	"muster/internal/op"
+)
+
+// quietStart is how long a controller that is starting is spared full looks.
+const quietStart = 10 * time.Second
+
+// A liveCluster is the [executor.Cluster] whose hosts are reached through a dialer.
+type liveCluster struct {
+	survey *survey
+	lock   *clusterLock
+	poll   time.Duration
+	// startLimit bounds [liveCluster.awaitStart].
+	startLimit time.Duration
+
+	latest cluster.Observation
+	// justStarted is the host that the last operation has started, if it started one.
+	justStarted cluster.HostID
+}
+
+// Observe leaves out the hosts that have timed out, unless the look asks for them.
+// A host that could not be locked stays out for the whole run.
+func (c *liveCluster) Observe(ctx context.Context, look executor.Look) (cluster.Observation, executor.AskedAt) {
+	for id := range c.lock.changers {
+		if look.RetryAll || id == look.Acting || slices.Contains(look.Hosts, id) {
+			c.survey.includeHost(id)
+		}
+	}
+	if c.justStarted != "" {
+		c.awaitStart(ctx, c.justStarted)
+		c.justStarted = ""
+	}
+	obs := c.survey.look(ctx, look)
+	c.survey.freshen(ctx, look, &obs)
+	askedAt := executor.AskedAt{}
+	for i, h := range obs.Hosts {
+		askedAt[h.ID] = c.survey.askedAt[i]
+		if h.Failure != nil && h.Failure.Cause == cluster.CauseTimeout {
+			c.survey.excludeHost(i, h)
+		}
+	}
+	c.latest = obs
+	return obs, askedAt
+}
+
+// awaitStart asks only the host that is starting, until k0s answers there. Until
+// then a full look would start the k0s binary twice, which slows a small controller.
+func (c *liveCluster) awaitStart(ctx context.Context, id cluster.HostID) {
+	deadline := time.Now().Add(c.startLimit)
+	isStarting := func(i int) bool { return c.survey.hostID(i) == id }
+	answered := false
+	for !answered && time.Now().Before(deadline) && executor.Sleep(ctx, c.poll) == nil {
+		c.survey.each(isStarting, func(_ int, reader hostReader) {
+			host, _ := reader.Probe(ctx, hostops.Extras{Starting: true})
+			answered = host.K0s.Version != ""
+		})
+	}
+}
+
+// Lock also excludes the hosts that it cannot reach, so that no guard comes to
+// count on a host that another run may hold.
+func (c *liveCluster) Lock(ctx context.Context, policy executor.LockPolicy) (context.Context, func(), error) {
+	c.survey.excludeFailed(&c.latest)
+	for i, h := range c.latest.Hosts {
+		if h.Failure == nil && h.Distribution != cluster.NoDistribution {
+			c.lock.changers[h.ID] = c.survey.agent.dialer.Changer(c.survey.cluster.Hosts[i], c.lock.claim)
+		}
+	}
+	held, err := c.lock.acquire(ctx, policy)
+	if err != nil {
+		c.lock.release(ctx)
+		return nil, nil, err
+	}
+	return held, func() { c.lock.release(ctx) }, nil
+}
+
+// Do remembers a start, for the next look.
+func (c *liveCluster) Do(ctx context.Context, id cluster.HostID, o op.Op) (op.Result, error) {
+	changer := c.lock.changers[id]
+	if changer == nil {
+		return op.Result{Change: op.Harmless}, fmt.Errorf("nothing was sent, since muster does not hold the lock on %s", id)
+	}
+	result, err := changer.Do(ctx, o, c.lock.changers)
+	switch o.(type) {
+	case op.Restart, op.Join:
+		if err == nil {
+			c.justStarted = id
+		}
+	}
+	return result, err
+}

@@ -1,0 +1,121 @@
+package agent
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"muster/agent/internal/executor"
+	"muster/cluster"
+	"muster/hostops"
+	"muster/plays"
+)
+
+// A removal is known for one run of a host's service, since the next may be on other data.
+type removal struct {
+	host   cluster.HostID
+	start  cluster.StartID
+	member cluster.MemberID
+}
+
+// askAboutRemovals tells a removed controller from one with another cluster's data.
+func (s *survey) askAboutRemovals(ctx context.Context, obs *cluster.Observation) {
+	unlisted := plays.StandingOf(obs).Strangers
+	s.each(func(i int) bool { return len(unlisted[obs.Hosts[i].ID]) > 0 }, func(i int, reader hostReader) {
+		h := &obs.Hosts[i]
+		removed := map[cluster.MemberID]bool{}
+		var unknown []cluster.MemberID
+		for _, id := range unlisted[h.ID] {
+			if s.removals[removal{h.ID, h.Service.Start, id}] {
+				removed[id] = true
+			} else {
+				unknown = append(unknown, id)
+			}
+		}
+		if len(unknown) > 0 {
+			maps.Copy(removed, reader.Removed(ctx, *h, unknown))
+		}
+		h.Etcd.Removed = removed
+	})
+	for _, h := range obs.Hosts {
+		for id, removed := range h.Etcd.Removed {
+			s.removals[removal{h.ID, h.Service.Start, id}] = removed
+		}
+	}
+}
+
+// askWitnesses asks the healthy members for the objects, until one has listed
+// them, and for what they hear of the members that are not healthy. Objects from
+// any other host count for nothing, since they may be another cluster's.
+func (s *survey) askWitnesses(ctx context.Context, obs *cluster.Observation) {
+	standing := plays.StandingOf(obs)
+	isWitness := func(i int) bool { return slices.Contains(standing.Witnesses, obs.Hosts[i].ID) }
+	alreadyFailed := -1
+	if isWitness(s.lister) && obs.Objects.Problem != "" {
+		alreadyFailed = s.lister
+	}
+	for next := range obs.Hosts {
+		if slices.Contains(standing.Witnesses, obs.Objects.From) {
+			break
+		}
+		s.each(func(i int) bool { return i == next && i != alreadyFailed && isWitness(i) }, func(i int, reader hostReader) {
+			obs.Objects = reader.Objects(ctx, obs.Hosts[i])
+			if obs.Objects.From != "" {
+				s.lister = i
+			}
+		})
+	}
+	if len(standing.Absent) > 0 {
+		s.each(isWitness, func(i int, reader hostReader) {
+			obs.Hosts[i].Etcd.Peers = reader.Peers(ctx, obs.Hosts[i], standing.Absent)
+		})
+	}
+}
+
+// compareConfigs compares the files of nodes in trouble with their machine config.
+func (s *survey) compareConfigs(ctx context.Context, obs *cluster.Observation) {
+	if obs.Objects.OpenShift == nil {
+		return
+	}
+	troubled := plays.StandingOf(obs).Troubled
+	if len(troubled) == 0 {
+		return
+	}
+	configs := map[string]*hostops.MachineConfig{}
+	s.each(func(i int) bool { return obs.Hosts[i].ID == obs.Objects.From }, func(i int, reader hostReader) {
+		obs.Objects.OpenShift.Configs = map[string]bool{}
+		for _, t := range troubled {
+			for _, name := range []string{t.Node.CurrentConfig, t.Node.DesiredConfig} {
+				if _, asked := configs[name]; !asked && name != "" {
+					// A config that cannot be read is not known to exist, and the guards say so.
+					configs[name], _ = reader.MachineConfig(ctx, obs.Hosts[i], name)
+					obs.Objects.OpenShift.Configs[name] = configs[name] != nil
+				}
+			}
+		}
+	})
+	configOf := func(i int) *hostops.MachineConfig {
+		for _, t := range troubled {
+			if t.Host == obs.Hosts[i].ID {
+				return configs[t.Node.CurrentConfig]
+			}
+		}
+		return nil
+	}
+	s.each(func(i int) bool { return configOf(i) != nil }, func(i int, reader hostReader) {
+		obs.Hosts[i].Daemon = reader.Compare(ctx, obs.Hosts[i], configOf(i))
+	})
+}
+
+// askManagement does not contact the management cluster of a healthy cluster,
+// because a login there may need a person.
+func (s *survey) askManagement(ctx context.Context, look executor.Look, obs *cluster.Observation) *cluster.Management {
+	switch management := s.cluster.Management; {
+	case management == nil:
+		return nil
+	case look.Management || len(plays.Unsettled(obs)) > 0:
+		return s.agent.dialer.Machines(ctx, *management)
+	default:
+		return &cluster.Management{}
+	}
+}

@@ -1,0 +1,53 @@
+package agent
+
+import (
+	"context"
+	"time"
+
+	"muster/agent/internal/executor"
+	"muster/cluster"
+	"muster/hostops"
+)
+
+// staleAfter is the age at which a host is asked again before a guard sees its facts.
+const staleAfter = 3 * time.Second
+
+// freshen asks again the hosts whose facts have aged while a slow host or a
+// follow-up was awaited. It must be quick itself. So a host that was slow is
+// asked about its etcd alone, and only if the step relies on it.
+func (s *survey) freshen(ctx context.Context, look executor.Look, obs *cluster.Observation) {
+	stale := make([]bool, len(obs.Hosts))
+	for i := range obs.Hosts {
+		h := &obs.Hosts[i]
+		aged := h.Failure == nil && time.Since(s.askedAt[i]) > staleAfter
+		stale[i] = aged && (s.took[i] < staleAfter || look.ReliesOn(h))
+	}
+	s.each(func(i int) bool { return stale[i] }, func(i int, reader hostReader) {
+		extras := s.extrasFor(i, look)
+		if s.took[i] >= staleAfter {
+			extras = hostops.Extras{EtcdOnly: true}
+		}
+		host, listing := s.probe(ctx, i, reader, extras)
+		if host.Failure == nil {
+			keepUnasked(&host, &obs.Hosts[i], extras)
+		}
+		obs.Hosts[i] = host
+		if extras.Objects {
+			if listing.OpenShift != nil && obs.Objects.OpenShift != nil {
+				listing.OpenShift.Configs = obs.Objects.OpenShift.Configs
+			}
+			obs.Objects = listing
+		}
+	})
+}
+
+// keepUnasked carries over the facts that the second probe did not ask for.
+func keepUnasked(host, earlier *cluster.Host, extras hostops.Extras) {
+	host.Etcd.Peers = earlier.Etcd.Peers
+	host.Etcd.Removed = earlier.Etcd.Removed
+	host.Daemon.Config = earlier.Daemon.Config
+	host.Daemon.Drifted = earlier.Daemon.Drifted
+	if extras.EtcdOnly {
+		host.K0s = earlier.K0s
+	}
+}
