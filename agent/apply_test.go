@@ -1,9 +1,7 @@
 package agent
 
 import (
-	"context"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -13,7 +11,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/hashicorp/go-hclog"
 
-	"muster/cluster"
 	"muster/internal/lab"
 	"muster/plays"
 )
@@ -21,7 +18,8 @@ import (
 var removeFirst = Request{Play: plays.RemoveMember, Member: "node-1"}
 
 func TestRepairCRRestartsOnlyTheAffectedHostsLeaderLastAndWaitsForTheirObjects(t *testing.T) {
-	b, c := newCluster(t, lab.HostSpec{Hostname: "a"}, lab.HostSpec{Hostname: "b"}, lab.HostSpec{Hostname: "c", OpenRC: true, Doas: true})
+	b, c := newCluster(t, lab.HostSpec{Hostname: "a"}, lab.HostSpec{Hostname: "b"},
+		lab.HostSpec{Hostname: "c", OpenRC: true, Doas: true})
 	b.must(c.Hosts[1].NeverWritten(), c.Hosts[2].Stale())
 	var plan *Plan
 	b.until(func() string {
@@ -30,6 +28,11 @@ func TestRepairCRRestartsOnlyTheAffectedHostsLeaderLastAndWaitsForTheirObjects(t
 		return cmp.Diff(c.Hosts[1].ID(), string(plan.Clusters[0].Steps[1].Host))
 	})
 	b.applies(plan, Applied)
+	for _, h := range c.Hosts {
+		if lock, err := os.ReadFile(h.Path("/run/muster/lock.1")); err != nil || !strings.HasPrefix(string(lock), "0 ") {
+			t.Errorf("the lock is %q, %v", lock, err)
+		}
+	}
 	objects, err := c.Objects()
 	b.must(err)
 	for i, o := range objects {
@@ -44,12 +47,14 @@ func TestRepairCRRestartsOnlyTheAffectedHostsLeaderLastAndWaitsForTheirObjects(t
 }
 
 func TestRemoveMemberSendsExactlyThePlansCommandsWhileTheTargetRuns(t *testing.T) {
+	t.Parallel()
 	for name, hosts := range map[string][]string{"three voters": {"Node-1", "b", "c"}, "two voters": {"Node-1", "b"}} {
 		t.Run(name, func(t *testing.T) {
 			b, c := newCluster(t, lab.Named(hosts...)...)
 			target := c.Hosts[0]
 			b.must(target.AskToLeave(), target.Lead())
-			before, plan := b.memberIDs(c), b.plan(7, removeFirst)
+			before := b.memberIDs(c)
+			plan := b.plan(7, removeFirst)
 			c.Around(func(change lab.Change, do func()) {
 				if strings.Contains(change.Command, "leave") && (!target.Voting() || change.Host == target) {
 					t.Error("the target was stopped first, or removes itself")
@@ -135,7 +140,7 @@ func TestAConnectionThatDiedBetweenTwoStepsIsOpenedAgain(t *testing.T) {
 
 func TestARemovalThatEtcdDeclinesIsTriedAgainOnFreshFacts(t *testing.T) {
 	t.Parallel()
-	b := newBench(t)
+	b := newTestbed(t)
 	c, err := b.Add(lab.Spec{Name: "edge", Hosts: lab.Named("Node-1", "b", "c")})
 	b.must(err)
 	plan := b.plan(7, removeFirst)
@@ -151,41 +156,10 @@ func TestARemovalThatEtcdDeclinesIsTriedAgainOnFreshFacts(t *testing.T) {
 		do()
 	})
 	a := b.agent()
-	a.timing.brief = time.Minute
+	a.timing.election = time.Minute
 	result, err := a.Apply(t.Context(), plan, b.fleetAs("ops"), ApplyOptions{})
 	if err != nil || result.Clusters[0].Outcome != Applied || len(sent(c, "leave")) < 2 || len(b.memberIDs(c)) != 2 {
 		t.Errorf("%v, %d tries: %s", err, len(sent(c, "leave")), asJSON(result))
-	}
-}
-
-func TestARemovalThatOnlyClaimsToBeDoneIsNotConfirmedOrRepeated(t *testing.T) {
-	b, c := newCluster(t)
-	plan, tries := b.plan(7, removeFirst), 0
-	c.Around(func(change lab.Change, do func()) {
-		if !strings.Contains(change.Command, "leave") {
-			do()
-		} else {
-			tries++
-		}
-	})
-	result := b.applies(plan, Stopped)
-	if c.Around(nil); tries != 1 || !c.Hosts[0].Running() || len(result.MembersAfter) != 3 {
-		t.Errorf("%d tries: %s", tries, asJSON(result))
-	}
-}
-
-func TestGuardsRunAgainOnFreshFactsBeforeEachStep(t *testing.T) {
-	b, c := newCluster(t)
-	b.must(c.Hosts[1].Stale())
-	restart, removal := b.plan(1, Request{Play: plays.RepairCR}), b.plan(7, removeFirst)
-	b.must(c.Hosts[1].PutBinary(lab.ByID))
-	b.refuses(restart, plays.RefusedVersionSkew)
-	b.must(c.Hosts[0].AskToLeave())
-	b.refuses(restart, plays.RefusedLeave)
-	c.Hosts[2].Stop()
-	b.refuses(removal, plays.RefusedQuorum)
-	if changes := c.Changes(); len(changes) > 0 {
-		t.Errorf("changed %v", changes)
 	}
 }
 
@@ -209,92 +183,30 @@ func TestNoRemovalAfterASnapshotThatDoesNotMatchItsHash(t *testing.T) {
 	b.refuses(plan, plays.RefusedSnapshot)
 }
 
-func TestThePlansCommandIsNeverRunAndItsStepsAreJudgedAnew(t *testing.T) {
-	b, c := newCluster(t)
-	b.must(c.Hosts[1].Stale())
-	plan := b.plan(1, Request{Play: plays.RepairCR})
-	step := &plan.Clusters[0].Steps[0]
-	step.Command = "k0s etcd leave"
-	// As someone might who edits a plan and works out its digest again.
-	forged := []plays.Step{*step, *step, *step}
-	forged[0].Action = plays.ActionStop
-	forged[1].Action, forged[1].Resource = plays.ActionDeleteObject, cluster.Resource{Kind: cluster.KindEtcdMember, Name: "node-2"}
-	plan.Clusters[0].Steps = forged
-	b.applies(plan, Applied)
-	if changes := c.Changes(); len(changes) != 1 || changes[0].Command != "systemctl restart k0scontroller" {
-		t.Errorf("changed %v", changes)
-	}
-}
-
-func TestDriftRefusesOneClusterAndLetsTheRestGoOn(t *testing.T) {
-	b, drifted := newCluster(t, lab.Named("a", "b", "c")...)
-	other := b.add("other", lab.Named("a", "b", "c"))
-	b.must(drifted.Hosts[0].Stale(), other.Hosts[0].Stale())
-	plan := b.plan(2, Request{Play: plays.RepairCR})
-	_, err := drifted.AddMember("d", true)
-	b.must(err)
-	result := b.applyAs(t.Context(), "ops", plan, ApplyOptions{})
-	_, lockErr := os.Stat(drifted.Hosts[0].Path("/run/muster"))
-	if first := result.Clusters[0]; first.Outcome != Refused || first.Refusals[0].Code != plays.RefusedDrift ||
-		result.Clusters[1].Outcome != Applied || len(drifted.Changes()) > 0 || lockErr == nil {
-		t.Errorf("got %s", asJSON(result))
-	}
-}
-
-func TestAnUnreachableClusterEndsTheRun(t *testing.T) {
-	b, first := newCluster(t, lab.Named("a", "b", "c")...)
-	second := b.add("other", lab.Named("a", "b", "c"))
-	b.must(first.Hosts[0].Stale(), second.Hosts[0].Stale())
-	plan := b.plan(2, Request{Play: plays.RepairCR})
-	first.Hosts[1].Unplug()
-	first.Hosts[2].Unplug()
-	result := b.applyAs(t.Context(), "ops", plan, ApplyOptions{})
-	if result.Clusters[0].Outcome != Unreachable || result.Clusters[1].Outcome != NotAttempted || len(second.Changes()) > 0 {
-		t.Errorf("got %s", asJSON(result))
-	}
-}
-
-func TestAnInterruptFinishesTheStepInHandAndReleasesTheLock(t *testing.T) {
-	b, c := newCluster(t, lab.Named("a", "b", "c")...)
-	b.must(c.Hosts[0].Stale(), c.Hosts[1].Stale())
-	plan, state := b.plan(2, Request{Play: plays.RepairCR}), t.TempDir()
-	ctx, interrupt := context.WithCancel(t.Context())
-	c.Around(func(_ lab.Change, do func()) {
-		interrupt()
-		do()
-	})
-	result := b.applyAs(ctx, "ops", plan, ApplyOptions{StateDir: state})
-	if steps := result.Clusters[0].Steps; !result.Interrupted || result.Clusters[0].Outcome != Stopped ||
-		steps[0].Outcome != Applied || steps[1].Outcome != NotAttempted {
-		t.Errorf("got %s", asJSON(result))
-	}
-	for _, h := range c.Hosts {
-		if lock, err := os.ReadFile(h.Path("/run/muster/lock.1")); err != nil || !strings.HasPrefix(string(lock), "0 ") {
-			t.Errorf("the lock is %q, %v", lock, err)
-		}
-	}
-	b.applyAs(t.Context(), "ops", plan, ApplyOptions{StateDir: state})
-	b.finds()
-	journal, err := os.ReadFile(filepath.Join(state, journalName))
-	b.must(err)
-	if text := string(journal); strings.Count(text, `"event":"step-begun"`) != 2 || strings.Count(text, `"event":"receipt"`) != 2 ||
-		strings.Contains(text, lab.Secret) {
-		t.Errorf("the journal is %s", journal)
-	}
-}
-
 func TestRollOut(t *testing.T) {
 	for name, c := range map[string]struct {
 		options  ApplyOptions
 		outcomes []Outcome
 		begun    int
 	}{
-		"stops at the first failure":           {ApplyOptions{}, []Outcome{Applied, Stopped, Applied}, 2},
-		"goes on past a refusal":               {ApplyOptions{}, []Outcome{Refused, Refused, Applied}, 3},
-		"counts an unreachable cluster":        {ApplyOptions{MaxFailures: 1}, []Outcome{Unreachable, Applied, Stopped, Applied}, 3},
-		"forgives no canary":                   {ApplyOptions{Canary: 2, Serial: 9, MaxFailures: 9}, []Outcome{Applied, Stopped, Applied}, 2},
-		"takes no refused cluster as a canary": {ApplyOptions{Canary: 1, Serial: 9, MaxFailures: 9}, []Outcome{Refused, Stopped, Applied}, 2},
-		"begins as many as --serial says":      {ApplyOptions{Canary: 1, Serial: 3}, []Outcome{Applied, Stopped, Stopped, Stopped, Applied}, 4},
+		"stops at the first failure": {
+			ApplyOptions{}, []Outcome{Applied, Stopped, Applied}, 2,
+		},
+		"goes on past a refusal": {
+			ApplyOptions{}, []Outcome{Refused, Refused, Applied}, 3,
+		},
+		"counts an unreachable cluster": {
+			ApplyOptions{MaxFailures: 1}, []Outcome{Unreachable, Applied, Stopped, Applied}, 3,
+		},
+		"forgives no canary": {
+			ApplyOptions{Canary: 2, Serial: 9, MaxFailures: 9}, []Outcome{Applied, Stopped, Applied}, 2,
+		},
+		"takes no refused cluster as a canary": {
+			ApplyOptions{Canary: 1, Serial: 9, MaxFailures: 9}, []Outcome{Refused, Stopped, Applied}, 2,
+		},
+		"begins as many as --serial says": {
+			ApplyOptions{Canary: 1, Serial: 3}, []Outcome{Applied, Stopped, Stopped, Stopped, Applied}, 4,
+		},
 	} {
 		var mu sync.Mutex
 		var queue []int

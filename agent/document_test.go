@@ -45,7 +45,8 @@ func TestStoredFilesOfVersion1OpenWhole(t *testing.T) {
 	audit, errAudit := ReadAudit(strings.NewReader(frozen(t, "audit.json")), AuditOptions{})
 	fleet, errFleet := LoadFleet([]string{"testdata/v1/fleet.yaml"}, inventory.Options{})
 	var result Result
-	(&bench{t: t}).must(errPlan, errObservations, errAudit, errFleet, json.Unmarshal([]byte(frozen(t, "result.json")), &result))
+	errResult := json.Unmarshal([]byte(frozen(t, "result.json")), &result)
+	(&testbed{t: t}).must(errPlan, errObservations, errAudit, errFleet, errResult)
 	for name, written := range map[string]string{
 		"plan.json": asJSON(plan), "observations.json": asJSON(observations), "audit.json": asJSON(audit),
 		"result.json": asJSON(result), "inventory.json": asJSON(NewListing(fleet)),
@@ -66,7 +67,8 @@ func TestStoredFilesOfVersion1OpenWhole(t *testing.T) {
 	// The stored plan must still be one that the guards understand.
 	for _, c := range plan.Clusters {
 		for i := range observations.Clusters {
-			if obs := &observations.Clusters[i]; obs.Name == c.Name && len(c.Steps) > 0 && plays.Judge(c.Steps[0], obs).Ruling != plays.Go {
+			obs := &observations.Clusters[i]
+			if obs.Name == c.Name && len(c.Steps) > 0 && plays.Judge(c.Steps[0], obs).Ruling != plays.Go {
 				t.Errorf("%s: %+v", c.Name, plays.Judge(c.Steps[0], obs))
 			}
 		}
@@ -112,7 +114,11 @@ func TestTheDigestIsOfTheContentAlone(t *testing.T) {
 	if err := json.Compact(&compact, []byte(plan)); err != nil {
 		t.Fatal(err)
 	}
-	for _, text := range []string{compact.String(), "\ufeff" + strings.ReplaceAll(plan, "\n", "\r\n"), strings.Replace(plan, `"createdAt": "20`, `"createdAt": "21`, 1)} {
+	for _, text := range []string{
+		compact.String(),
+		"\ufeff" + strings.ReplaceAll(plan, "\n", "\r\n"),
+		strings.Replace(plan, `"createdAt": "20`, `"createdAt": "21`, 1),
+	} {
 		if _, err := ReadPlan(strings.NewReader(text)); err != nil {
 			t.Error(err)
 		}
@@ -128,7 +134,8 @@ func FuzzDocuments(f *testing.F) {
 		f.Fatal(errObservations, errPlan)
 	}
 	for i := range plan.Clusters {
-		f.Add(asJSON(Plan{Header: plan.Header, Clusters: plan.Clusters[i : i+1]}), asJSON(Observations{Clusters: observations.Clusters[i : i+1]}))
+		f.Add(asJSON(Plan{Header: plan.Header, Clusters: plan.Clusters[i : i+1]}),
+			asJSON(Observations{Clusters: observations.Clusters[i : i+1]}))
 	}
 	f.Fuzz(func(t *testing.T, planText, observationsText string) {
 		if read, err := ReadPlan(strings.NewReader(planText)); err == nil && read.Digest == "" {

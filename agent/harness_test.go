@@ -16,42 +16,42 @@ import (
 	"muster/plays"
 )
 
-// A bench is a practice fleet and the means to run muster against it.
-type bench struct {
+// A testbed is a practice fleet and the means to run muster against it.
+type testbed struct {
 	t *testing.T
 	*lab.Fleet
 	lapse time.Duration
 }
 
-func newBench(t *testing.T) *bench {
+func newTestbed(t *testing.T) *testbed {
 	t.Helper()
 	fleet, err := lab.New(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(fleet.Close)
-	return &bench{t, fleet, 15 * time.Second}
+	return &testbed{t, fleet, 15 * time.Second}
 }
 
-// newCluster starts a bench with one cluster, in a test that runs beside others.
-func newCluster(t *testing.T, hosts ...lab.HostSpec) (*bench, *lab.Cluster) {
+// newCluster starts a testbed with one cluster, in a test that runs beside others.
+func newCluster(t *testing.T, hosts ...lab.HostSpec) (*testbed, *lab.Cluster) {
 	t.Helper()
 	t.Parallel()
-	b := newBench(t)
+	b := newTestbed(t)
 	if len(hosts) == 0 {
 		hosts = lab.Named("Node-1", "node-2", "node-3")
 	}
 	return b, b.add("edge", hosts)
 }
 
-func (b *bench) add(name string, hosts []lab.HostSpec) *lab.Cluster {
+func (b *testbed) add(name string, hosts []lab.HostSpec) *lab.Cluster {
 	b.t.Helper()
 	c, err := b.Add(lab.Spec{Name: name, Hosts: hosts, StartDelay: 200 * time.Millisecond, Unguarded: true})
 	b.must(err)
 	return c
 }
 
-func (b *bench) must(errs ...error) {
+func (b *testbed) must(errs ...error) {
 	b.t.Helper()
 	for _, err := range errs {
 		if err != nil {
@@ -61,7 +61,7 @@ func (b *bench) must(errs ...error) {
 }
 
 // fleetAs is the inventory of one operator, whom the lab knows by the SSH user.
-func (b *bench) fleetAs(user string) *inventory.Fleet {
+func (b *testbed) fleetAs(user string) *inventory.Fleet {
 	b.t.Helper()
 	fleet, err := LoadFleet([]string{b.Inventory()}, inventory.Options{})
 	b.must(err)
@@ -73,14 +73,17 @@ func (b *bench) fleetAs(user string) *inventory.Fleet {
 	return fleet
 }
 
-func (b *bench) agent() *Agent {
+func (b *testbed) agent() *Agent {
 	a := New(Options{Connect: hostops.Options{SSHConfig: b.SSHConfig(), Timeout: 15 * time.Second}})
-	a.timing = timing{lapse: b.lapse, poll: 100 * time.Millisecond, brief: 8 * time.Second, starting: 30 * time.Second, maxAge: 10 * time.Second}
+	a.timing.lapse = b.lapse
+	a.timing.poll = 100 * time.Millisecond
+	a.timing.election = 8 * time.Second
+	a.timing.startup = 30 * time.Second
 	b.t.Cleanup(a.Close)
 	return a
 }
 
-func (b *bench) observe() *Observations {
+func (b *testbed) observe() *Observations {
 	b.t.Helper()
 	observations, err := b.agent().Observe(b.t.Context(), b.fleetAs("ops"), ObserveOptions{})
 	b.must(err)
@@ -89,7 +92,7 @@ func (b *bench) observe() *Observations {
 
 // until tries again, because real etcd takes a moment to notice a fault and
 // may hold an election on a busy machine.
-func (b *bench) until(try func() (problem string)) {
+func (b *testbed) until(try func() (problem string)) {
 	b.t.Helper()
 	for attempt := 1; ; attempt++ {
 		problem := try()
@@ -104,7 +107,7 @@ func (b *bench) until(try func() (problem string)) {
 }
 
 // finds waits until the first cluster's findings, info aside, are exactly these.
-func (b *bench) finds(want ...plays.Code) (d plays.Diagnosis) {
+func (b *testbed) finds(want ...plays.Code) (d plays.Diagnosis) {
 	b.t.Helper()
 	b.until(func() string {
 		d = NewAudit(b.observe(), AuditOptions{}).Clusters[0]
@@ -123,11 +126,12 @@ func (b *bench) finds(want ...plays.Code) (d plays.Diagnosis) {
 }
 
 // plan waits for a plan of so many steps, and passes it through its file format.
-func (b *bench) plan(steps int, request Request) (plan *Plan) {
+func (b *testbed) plan(steps int, request Request) (plan *Plan) {
 	b.t.Helper()
 	b.until(func() string {
 		var err error
-		if plan, err = NewPlan(b.observe(), []Request{request}, 0); err != nil {
+		plan, err = NewPlan(b.observe(), []Request{request}, 0)
+		if err != nil {
 			return err.Error()
 		}
 		if plan.Steps() != steps || plan.Refused() {
@@ -140,7 +144,7 @@ func (b *bench) plan(steps int, request Request) (plan *Plan) {
 	return plan
 }
 
-func (b *bench) applyAs(ctx context.Context, user string, plan *Plan, options ApplyOptions) *Result {
+func (b *testbed) applyAs(ctx context.Context, user string, plan *Plan, options ApplyOptions) *Result {
 	result, err := b.agent().Apply(ctx, plan, b.fleetAs(user), options)
 	if err != nil {
 		b.t.Error(err)
@@ -148,7 +152,7 @@ func (b *bench) applyAs(ctx context.Context, user string, plan *Plan, options Ap
 	return result
 }
 
-func (b *bench) applies(plan *Plan, want Outcome) ClusterResult {
+func (b *testbed) applies(plan *Plan, want Outcome) ClusterResult {
 	b.t.Helper()
 	result := b.applyAs(b.t.Context(), "ops", plan, ApplyOptions{}).Clusters[0]
 	if result.Outcome != want {
@@ -157,14 +161,14 @@ func (b *bench) applies(plan *Plan, want Outcome) ClusterResult {
 	return result
 }
 
-func (b *bench) refuses(plan *Plan, want plays.RefusalCode) {
+func (b *testbed) refuses(plan *Plan, want plays.RefusalCode) {
 	b.t.Helper()
 	if result := b.applies(plan, Refused); result.Refusals[0].Code != want {
 		b.t.Fatalf("the refusal is not %s: %s", want, asJSON(result))
 	}
 }
 
-func (b *bench) memberIDs(c *lab.Cluster) []string {
+func (b *testbed) memberIDs(c *lab.Cluster) []string {
 	b.t.Helper()
 	members, err := c.Members()
 	b.must(err)

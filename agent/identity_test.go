@@ -21,7 +21,7 @@ func codesOf(d plays.Diagnosis) (codes []plays.Code) {
 }
 
 // aliased gives each host a second name in ssh_config.
-func (b *bench) aliased(hosts []inventory.Host) (aliases []inventory.Host) {
+func (b *testbed) aliased(hosts []inventory.Host) (aliases []inventory.Host) {
 	config, err := os.ReadFile(b.SSHConfig())
 	for i, h := range hosts {
 		config = fmt.Appendf(nil, "Host alias-%d\n HostName %s\nHost *\n%s", i, h.Address, config)
@@ -56,7 +56,8 @@ func TestAHostThatIsListedTwiceIsCountedOnceAndLeftAlone(t *testing.T) {
 					return name + ": " + asJSON(d)
 				}
 			}
-			if plan.Steps() > 0 || len(all.Batches) != 3 || len(slices.Concat(all.Batches...)) != 3 || two.Count(LosesQuorum) != len(clusters) {
+			if plan.Steps() > 0 || len(all.Batches) != 3 || len(slices.Concat(all.Batches...)) != 3 ||
+				two.Count(LosesQuorum) != len(clusters) {
 				return name + ": " + asJSON(plan) + asJSON(all) + asJSON(two)
 			}
 			return ""
@@ -68,6 +69,7 @@ func TestAHostThatIsListedTwiceIsCountedOnceAndLeftAlone(t *testing.T) {
 }
 
 func TestALoneMemberIsContestedUnlessItHasRemovedTheSilentHosts(t *testing.T) {
+	t.Parallel()
 	t.Run("wiped", func(t *testing.T) {
 		b, c := newCluster(t, lab.Named("a", "b", "c")...)
 		for _, h := range c.Hosts {
@@ -78,7 +80,8 @@ func TestALoneMemberIsContestedUnlessItHasRemovedTheSilentHosts(t *testing.T) {
 		b.must(c.AwaitReady(c.Hosts[0]))
 		b.finds(plays.SplitCluster, plays.MemberDown, plays.MemberDown)
 		plan, err := NewPlan(b.observe(), []Request{{Play: plays.Rejoin, Member: "b"}}, 0)
-		if b.must(err); plan.Steps() > 0 || plan.Clusters[0].Refusals[0].Code != plays.RefusedSplit {
+		b.must(err)
+		if plan.Steps() > 0 || plan.Clusters[0].Refusals[0].Code != plays.RefusedSplit {
 			t.Fatal(asJSON(plan))
 		}
 		b.applies(b.plan(3, Request{Play: plays.RestoreQuorum}), Applied)
@@ -94,22 +97,11 @@ func TestALoneMemberIsContestedUnlessItHasRemovedTheSilentHosts(t *testing.T) {
 	})
 }
 
-func TestAStepIsNotPassedOverBecauseSomeoneElseDidALaterOne(t *testing.T) {
-	b, c := newCluster(t, lab.Named("a", "b", "c")...)
-	learner, err := c.AddMember("learner", true)
-	b.must(err)
-	c.Hosts[2].Stop()
-	plan := b.plan(4, Request{Play: plays.Repair, AllowRemoval: true})
-	b.must(learner.Expel())
-	if b.applies(plan, Applied); !c.Hosts[2].Voting() {
-		t.Error("the voter is still down")
-	}
-}
-
 func TestNothingIsStoppedThatCouldNotStartAgain(t *testing.T) {
 	b, c := newCluster(t, lab.Named("a", "b", "c")...)
 	b.must(c.Hosts[1].Stale())
-	restart, rejoin := b.plan(1, repairCR), b.plan(13, Request{Play: plays.Rejoin, Member: "b"})
+	restart := b.plan(1, repairCR)
+	rejoin := b.plan(13, Request{Play: plays.Rejoin, Member: "b"})
 	b.must(c.Hosts[1].Configure("etdc"))
 	b.finds(plays.ConfigInvalid, plays.CRStatusStale)
 	// With its old time of modification, only the apply's own check finds the mistake.
@@ -145,7 +137,8 @@ func TestAnotherControlPlaneIsNamedAndLeavesTheAuditIncomplete(t *testing.T) {
 	audit := func() plays.Diagnosis { return NewAudit(b.observe(), AuditOptions{}).Clusters[0] }
 	for trace, want := range map[string]cluster.Distribution{
 		"/var/lib/rancher/k3s/server": cluster.K3s, "/var/lib/rancher/rke2/server": cluster.RKE2,
-		"/etc/etcd.env": cluster.PlainEtcd, "/var/lib/etcd/member": cluster.PlainEtcd, "/etc/default/etcd": cluster.NoDistribution,
+		"/etc/etcd.env": cluster.PlainEtcd, "/var/lib/etcd/member": cluster.PlainEtcd,
+		"/etc/default/etcd": cluster.NoDistribution,
 	} {
 		b.must(c.Hosts[0].WriteFile(trace, ""))
 		if d := audit(); d.Distribution != want || d.Complete != (want == cluster.NoDistribution) {

@@ -4,34 +4,20 @@ import (
 	"errors"
 	"os"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"muster/hostops"
 	"muster/internal/lab"
+	"muster/internal/op"
 	"muster/plays"
 )
 
-func staleCluster(t *testing.T) (*bench, *lab.Cluster, *Plan) {
+func staleCluster(t *testing.T) (*testbed, *lab.Cluster, *Plan) {
 	t.Helper()
 	b, c := newCluster(t, lab.Named("a", "b", "c")...)
 	b.must(c.Hosts[0].Stale(), c.Hosts[1].Stale())
 	return b, c, b.plan(2, Request{Play: plays.RepairCR})
-}
-
-func TestASecondApplyIsRefusedAndToldWhoHoldsTheLock(t *testing.T) {
-	b, c, plan := staleCluster(t)
-	var once sync.Once
-	var second ClusterResult
-	c.Around(func(_ lab.Change, do func()) {
-		once.Do(func() { second = b.applyAs(t.Context(), "rival", plan, ApplyOptions{}).Clusters[0] })
-		do()
-	})
-	b.applies(plan, Applied)
-	if second.Outcome != Refused || second.Refusals[0].Code != plays.RefusedLocked || !strings.Contains(second.Refusals[0].Message, operator()) {
-		t.Errorf("got %s", asJSON(second))
-	}
 }
 
 func TestApplyYieldsToK0sctlsLockUntilItIsStale(t *testing.T) {
@@ -61,7 +47,8 @@ func TestLosingTheLockStopsTheRun(t *testing.T) {
 
 func TestAChangeThatOutlivesItsHolderKeepsTheLockAndAStaleHolderCannotAct(t *testing.T) {
 	b, c := newCluster(t, lab.Named("a")...)
-	dialer, facts := b.agent().dialer, b.observe().Clusters[0].Hosts[0]
+	dialer := b.agent().dialer
+	restart := op.Restart{Service: op.K0sService(&b.observe().Clusters[0].Hosts[0])}
 	// With no time to lapse in, each lock is free as soon as it is taken.
 	changer := func(user string) hostChanger {
 		return dialer.Changer(b.fleetAs(user).Clusters[0].Hosts[0], hostops.Claim{Token: user, Holder: user})
@@ -70,15 +57,19 @@ func TestAChangeThatOutlivesItsHolderKeepsTheLockAndAStaleHolderCannotAct(t *tes
 		_, ok := errors.AsType[*hostops.HeldError](err)
 		return ok
 	}
-	first, second := changer("first"), changer("second")
+	first := changer("first")
+	second := changer("second")
 	c.Around(func(_ lab.Change, do func()) {
 		if err := second.Lock(t.Context()); !held(err) {
 			t.Errorf("the lock was taken from under a running change: %v", err)
 		}
 		do()
 	})
-	b.must(first.Lock(t.Context()), first.Restart(t.Context(), facts), second.Lock(t.Context()), second.Unlock(t.Context()))
-	if err := first.Restart(t.Context(), facts); !held(err) || len(c.Changes()) != 1 {
+	b.must(first.Lock(t.Context()))
+	_, err := first.Do(t.Context(), restart, nil)
+	b.must(err, second.Lock(t.Context()), second.Unlock(t.Context()))
+	_, err = first.Do(t.Context(), restart, nil)
+	if !held(err) || !errors.Is(err, op.ErrLockLost) || len(c.Changes()) != 1 {
 		t.Errorf("a holder that had lost the lock acted: %v, %v", err, c.Changes())
 	}
 	b.must(first.Unlock(t.Context()))

@@ -19,13 +19,15 @@ import (
 )
 
 func TestAuditFindsTheThreeVerdictsOnAnyKindOfHost(t *testing.T) {
-	b, c := newCluster(t, lab.HostSpec{Hostname: "Node-1", NoCurl: true}, lab.HostSpec{Hostname: "node-2", OpenRC: true, Doas: true},
+	b, c := newCluster(t, lab.HostSpec{Hostname: "Node-1", NoCurl: true},
+		lab.HostSpec{Hostname: "node-2", OpenRC: true, Doas: true},
 		lab.HostSpec{Hostname: "node-3", DataDir: "/srv/k0s-data"})
 	c.Hosts[2].Behave(lab.Chatty)
 	b.must(c.Hosts[0].AskToLeave(), c.Hosts[1].NeverWritten(), c.Hosts[2].Stale())
 	d := b.finds(plays.CorruptedRemoval, plays.HostnameMixedCase, plays.CRStatusNeverWritten, plays.CRStatusStale)
 	for i, want := range []plays.Code{plays.CorruptedRemoval, plays.CRStatusNeverWritten, plays.CRStatusStale} {
-		if m := d.Members[i]; m.ID.String() != c.Hosts[i].MemberID() || m.Verdict != plays.Verdict(want) || m.Health != cluster.Healthy {
+		m := d.Members[i]
+		if m.ID.String() != c.Hosts[i].MemberID() || m.Verdict != plays.Verdict(want) || m.Health != cluster.Healthy {
 			t.Errorf("member %d is %+v, want %s for %s", i, m, want, c.Hosts[i].MemberID())
 		}
 	}
@@ -35,6 +37,7 @@ func TestAuditFindsTheThreeVerdictsOnAnyKindOfHost(t *testing.T) {
 }
 
 func TestAuditTellsDownFromCutOffFromGhostFromOutOfSight(t *testing.T) {
+	t.Parallel()
 	for name, noCurl := range map[string]bool{"curl": false, "forward": true} {
 		t.Run(name, func(t *testing.T) {
 			hosts := lab.Named("a", "b", "c")
@@ -91,15 +94,6 @@ func TestWithNeitherCurlNorForwardingTheAuditIsIncompleteAndNothingIsRemoved(t *
 	}
 }
 
-func TestAHostsAddressRemovesNobodyAndTheErrorGivesItsMembersID(t *testing.T) {
-	b, c := newCluster(t)
-	b.finds(plays.HostnameMixedCase)
-	_, err := NewPlan(b.observe(), []Request{{Play: plays.RemoveMember, Member: c.Hosts[1].ID()}}, 0)
-	if err == nil || !strings.HasSuffix(err.Error(), "give its ID: "+c.Hosts[1].MemberID()+" in edge") {
-		t.Errorf("got %v", err)
-	}
-}
-
 func TestOneBadHostNeverHidesTheOthers(t *testing.T) {
 	hosts := lab.Named("Mgr-1", "mute", "garbled", "dead", "no-root")
 	for i := range 4 {
@@ -118,7 +112,8 @@ func TestOneBadHostNeverHidesTheOthers(t *testing.T) {
 		b.must(err)
 		var got []string
 		for _, h := range observations.Clusters[0].Hosts {
-			if got = append(got, h.Hostname); h.Failure != nil {
+			got = append(got, h.Hostname)
+			if h.Failure != nil {
 				got[len(got)-1] += "!" + string(h.Failure.Cause)
 			}
 		}
@@ -162,7 +157,8 @@ func TestAuditAndPlanChangeNothingOnAnyHost(t *testing.T) {
 }
 
 func TestASavedObservationHoldsNoSecretAndGivesTheSameAuditAndPlan(t *testing.T) {
-	b, c := newCluster(t, lab.HostSpec{Hostname: "Node-1", NoCurl: true}, lab.HostSpec{Hostname: "b"}, lab.HostSpec{Hostname: "c"})
+	b, c := newCluster(t, lab.HostSpec{Hostname: "Node-1", NoCurl: true},
+		lab.HostSpec{Hostname: "b"}, lab.HostSpec{Hostname: "c"})
 	b.must(c.Hosts[0].AskToLeave())
 	live := b.observe()
 	var file bytes.Buffer
@@ -184,16 +180,25 @@ func TestASavedObservationHoldsNoSecretAndGivesTheSameAuditAndPlan(t *testing.T)
 	}
 }
 
+func TestAHostsAddressRemovesNobodyAndTheErrorGivesItsMembersID(t *testing.T) {
+	inMemory(t, 3, func(t *testing.T, w *simulation) {
+		w.entries[1].address = "198.51.100.2"
+		_, err := NewPlan(w.observe(), []Request{{Play: plays.RemoveMember, Member: "198.51.100.2"}}, 0)
+		if err == nil || !strings.HasSuffix(err.Error(), "give its ID: "+w.machines[1].data.member.String()+" in edge-1") {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
 func TestAVoterThatHasItsLeaderBackAMomentLaterIsNoFinding(t *testing.T) {
-	b, c := newCluster(t, lab.Named("a", "b", "c")...)
-	c.Hosts[2].Partition(true)
-	b.finds(plays.MemberDown, plays.NoFaultTolerance)
-	a := b.agent()
-	a.timing.poll = 2 * time.Second
-	a.progress = func(done, total int) { c.Hosts[2].Partition(done < total) }
-	seen, err := a.Observe(t.Context(), b.fleetAs("ops"), ObserveOptions{})
-	b.must(err)
-	if found := NewAudit(seen, AuditOptions{}).Clusters[0].Findings; len(found) > 0 {
-		t.Error(asJSON(found))
-	}
+	inMemory(t, 3, func(t *testing.T, w *simulation) {
+		w.machines[2].cut = true
+		if uncured(w.observe(), "") == "" {
+			t.Error("a voter that stays cut off is no finding")
+		}
+		w.after(time.Second, func() { w.machines[2].cut = false })
+		if found := NewAudit(w.observe(), AuditOptions{}).Clusters[0].Findings; len(found) > 0 {
+			t.Error(asJSON(found))
+		}
+	})
 }

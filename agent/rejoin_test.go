@@ -13,7 +13,7 @@ import (
 )
 
 // cameBack wants the host to vote in the cluster under the name, with no token left valid.
-func (b *bench) cameBack(c *lab.Cluster, h *lab.Host, name string) {
+func (b *testbed) cameBack(c *lab.Cluster, h *lab.Host, name string) {
 	b.t.Helper()
 	members, err := c.Members()
 	tokens, errTokens := c.Tokens()
@@ -25,17 +25,22 @@ func (b *bench) cameBack(c *lab.Cluster, h *lab.Host, name string) {
 }
 
 func TestRejoinLowerCasesEveryHostOneAfterAnotherAndKeepsTheOldData(t *testing.T) {
+	t.Parallel()
 	for _, version := range []string{lab.ByName, lab.ByID} {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
-			b := newBench(t)
+			b := newTestbed(t)
 			c, err := b.Add(lab.Spec{Name: "edge", Version: version, Hosts: []lab.HostSpec{
-				{Hostname: "Node-1", OpenRC: true}, {Hostname: "Node-2", DataDir: "/srv/k0s"}, {Hostname: "Node-3", NoCurl: true},
+				{Hostname: "Node-1", OpenRC: true},
+				{Hostname: "Node-2", DataDir: "/srv/k0s"},
+				{Hostname: "Node-3", NoCurl: true},
 			}})
 			b.must(err)
-			writes, state := c.Write(), t.TempDir()
+			writes := c.Write()
+			state := t.TempDir()
 			c.Around(func(change lab.Change, do func()) {
-				if slices.ContainsFunc(c.Hosts, func(h *lab.Host) bool { return !h.Voting() }) && strings.Contains(change.Command, "leave") {
+				oneIsOut := slices.ContainsFunc(c.Hosts, func(h *lab.Host) bool { return !h.Voting() })
+				if oneIsOut && strings.Contains(change.Command, "leave") {
 					t.Error("a member was removed before the one before it was back")
 				}
 				do()
@@ -55,6 +60,9 @@ func TestRejoinLowerCasesEveryHostOneAfterAnotherAndKeepsTheOldData(t *testing.T
 			if len(kept) != 1 || strings.Contains(string(journal)+asJSON(plan)+asJSON(result), lab.TokenPrefix) {
 				t.Errorf("the old data is gone (%v), or a token was stored", kept)
 			}
+			if strings.Contains(string(journal), lab.Secret) {
+				t.Errorf("the journal has a secret: %s", journal)
+			}
 			b.finds()
 			b.applies(plan, Unchanged)
 		})
@@ -62,14 +70,24 @@ func TestRejoinLowerCasesEveryHostOneAfterAnotherAndKeepsTheOldData(t *testing.T
 }
 
 func TestRejoinBringsBackAHostThatWasRemovedWipedOrSplitOff(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct {
-		spoil func(*bench, *lab.Host)
+		spoil func(*testbed, *lab.Host)
 		finds []plays.Code
 		steps int
 	}{
-		"removed": {func(b *bench, h *lab.Host) { b.must(h.Expel()) }, []plays.Code{plays.RemovedMemberRunning, plays.CROrphaned}, 11},
-		"wiped":   {func(_ *bench, h *lab.Host) { h.Wipe() }, []plays.Code{plays.MemberGhost}, 14},
-		"split":   {func(_ *bench, h *lab.Host) { h.Wipe(); h.Start() }, []plays.Code{plays.MemberGhost, plays.SplitCluster}, 13},
+		"removed": {
+			func(b *testbed, h *lab.Host) { b.must(h.Expel()) },
+			[]plays.Code{plays.RemovedMemberRunning, plays.CROrphaned}, 11,
+		},
+		"wiped": {func(_ *testbed, h *lab.Host) { h.Wipe() }, []plays.Code{plays.MemberGhost}, 14},
+		"split": {
+			func(_ *testbed, h *lab.Host) {
+				h.Wipe()
+				h.Start()
+			},
+			[]plays.Code{plays.MemberGhost, plays.SplitCluster}, 13,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b, c := newCluster(t, lab.Named("node-1", "node-2", "node-3")...)
@@ -83,6 +101,7 @@ func TestRejoinBringsBackAHostThatWasRemovedWipedOrSplitOff(t *testing.T) {
 }
 
 func TestRejoinFindsABlockedPortOrAFullDiskBeforeAnythingChanges(t *testing.T) {
+	t.Parallel()
 	for name, spoil := range map[string]func([]*lab.Host) error{
 		"to the host":   func(hosts []*lab.Host) error { return hosts[0].Firewall() },
 		"from the host": func(hosts []*lab.Host) error { return hosts[2].Firewall() },
@@ -108,7 +127,8 @@ func TestAFailedJoinIsUndoneAndTheSameApplyGoesOn(t *testing.T) {
 	result := b.applyAs(t.Context(), "ops", plan, ApplyOptions{Wait: 3 * time.Second}).Clusters[0]
 	tokens, err := c.Tokens()
 	b.must(err)
-	if result.Outcome != Stopped || !slices.Equal(b.memberIDs(c), survivors) || target.Running() || target.Enabled() || len(tokens) > 0 {
+	if result.Outcome != Stopped || !slices.Equal(b.memberIDs(c), survivors) ||
+		target.Running() || target.Enabled() || len(tokens) > 0 {
 		t.Fatalf("%d tokens are valid after %s", len(tokens), asJSON(result))
 	}
 	b.applies(plan, Applied)

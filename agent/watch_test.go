@@ -6,24 +6,22 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"muster/hostops"
 	"muster/internal/lab"
 	"muster/inventory"
 )
 
 // watch runs until enough says so. Its inventory breaks after the first round.
-func (b *bench) watch(repairInterval time.Duration, enough func(Round) bool) {
-	b.t.Helper()
-	ctx, stop := context.WithCancel(b.t.Context())
+func (w *simulation) watch(repairInterval time.Duration, enough func(Round) bool) {
+	w.t.Helper()
+	ctx, stop := context.WithCancel(w.t.Context())
 	defer stop()
-	Watch(ctx, b.fleetAs("ops"), Options{Connect: hostops.Options{SSHConfig: b.SSHConfig()}}, WatchOptions{
+	watchWith(ctx, fleetOf(w.worlds...), func() *Agent { return agentIn("ops", w.worlds...) }, WatchOptions{
 		Load:     func() (*inventory.Fleet, error) { return nil, errors.New("broken") },
-		Interval: 50 * time.Millisecond, RepairCR: true, RepairInterval: repairInterval,
+		Interval: time.Minute, RepairCR: true, RepairInterval: repairInterval,
 		OnRound: func(round Round) {
 			if (round.LoadError != nil) != (round.Number > 1) || len(round.Audit.Clusters) == 0 || round.Number > 200 {
-				b.t.Errorf("round %d: %v, %s", round.Number, round.LoadError, asJSON(round.Audit))
+				w.t.Errorf("round %d: %v, %s", round.Number, round.LoadError, asJSON(round.Audit))
 				stop()
 			}
 			if enough(round) {
@@ -34,35 +32,39 @@ func (b *bench) watch(repairInterval time.Duration, enough func(Round) bool) {
 }
 
 func TestWatchRepairsWhatTwoRoundsSawAtItsRateAndNeverRemoves(t *testing.T) {
-	b, first := newCluster(t, lab.Named("a", "b", "c")...)
-	second, wedged := b.add("other", lab.Named("a", "b", "c")), b.add("wedged", lab.Named("Node-1", "b", "c"))
-	b.must(first.Hosts[0].Stale(), second.Hosts[0].Stale(), wedged.Hosts[0].AskToLeave())
-	repairedIn := 0
-	b.watch(time.Hour, func(round Round) bool {
-		if round.Repair != nil {
-			repairedIn = round.Number
+	inMemory(t, 3, func(t *testing.T, first *simulation) {
+		first.makeStale(0)
+		second := first.addCluster("198.51.100")
+		second.makeStale(0)
+		wedged := first.addCluster("203.0.113")
+		wedged.capitaliseFirst()
+		wedged.askFirstToLeave()
+		repairedIn := 0
+		first.watch(time.Hour, func(round Round) bool {
+			if round.Repair != nil {
+				repairedIn = round.Number
+			}
+			return repairedIn > 0 && round.Number > repairedIn+3
+		})
+		if restarts := len(first.changes) + len(second.changes); repairedIn < 2 || restarts != 1 || len(wedged.changes) > 0 {
+			t.Errorf("round %d; %d restarts; %v", repairedIn, restarts, wedged.changes)
 		}
-		return repairedIn > 0 && round.Number > repairedIn+3
 	})
-	if restarts := len(first.Changes()) + len(second.Changes()); repairedIn < 2 || restarts != 1 || len(wedged.Changes()) > 0 {
-		t.Errorf("round %d; %d restarts; %v", repairedIn, restarts, wedged.Changes())
-	}
 }
 
 func TestWatchGivesUpOnAHostThatOneRestartDidNotCure(t *testing.T) {
-	b, c := newCluster(t, lab.Named("a", "b", "c")...)
-	b.must(c.Hosts[0].Stale())
-	givenUpFor := 0
-	b.watch(0, func(round Round) bool {
-		if round.Repair != nil {
-			b.must(c.Hosts[0].Stale())
-		}
-		givenUpFor += round.GivenUp
-		return givenUpFor > 4
+	inMemory(t, 3, func(_ *testing.T, w *simulation) {
+		w.makeStale(0)
+		givenUpFor := 0
+		w.watch(0, func(round Round) bool {
+			if round.Repair != nil {
+				w.makeStale(0)
+			}
+			givenUpFor += round.GivenUp
+			return givenUpFor > 4
+		})
+		w.wantChanges("restart on 192.0.2.1")
 	})
-	if diff := cmp.Diff(hostIDs(c.Hosts[0]), sent(c, "")); diff != "" {
-		t.Error(diff)
-	}
 }
 
 func TestWatchNeedsNeitherALoaderNorAListener(t *testing.T) {
@@ -74,6 +76,7 @@ func TestWatchNeedsNeitherALoaderNorAListener(t *testing.T) {
 		do()
 		stop()
 	})
-	Watch(ctx, b.fleetAs("ops"), Options{Connect: hostops.Options{SSHConfig: b.SSHConfig()}}, WatchOptions{Interval: 50 * time.Millisecond, RepairCR: true})
+	options := Options{Connect: hostops.Options{SSHConfig: b.SSHConfig()}}
+	Watch(ctx, b.fleetAs("ops"), options, WatchOptions{Interval: 50 * time.Millisecond, RepairCR: true})
 	b.finds()
 }

@@ -46,7 +46,9 @@ func TestWhatIfSaysUnknownOnlyWhereTheUnseenDecide(t *testing.T) {
 func TestBatchesAreSafeCoverEveryHostAndCouldNotBeFewer(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		audit, hosts, fewest := &Audit{}, 0, 0
-		health := rapid.SampledFrom([]cluster.Health{cluster.Healthy, cluster.Healthy, cluster.Healthy, cluster.Unhealthy, cluster.HealthUnknown})
+		health := rapid.SampledFrom([]cluster.Health{
+			cluster.Healthy, cluster.Healthy, cluster.Healthy, cluster.Unhealthy, cluster.HealthUnknown,
+		})
 		for i, members := range rapid.SliceOfN(rapid.SliceOfN(health, 1, 7), 1, 5).Draw(t, "fleet") {
 			audit.Clusters, hosts = append(audit.Clusters, diagnosisOf(fmt.Sprintf("c%d-", i), members...)), hosts+len(members)
 			healthy := len(slices.DeleteFunc(slices.Clone(members), func(h cluster.Health) bool { return h != cluster.Healthy }))
@@ -76,7 +78,9 @@ func TestBatchesAreSafeCoverEveryHostAndCouldNotBeFewer(t *testing.T) {
 
 func TestNoBatchHasAHostThatMustNotBeRestarted(t *testing.T) {
 	const up = cluster.Healthy
-	for code, want := range map[plays.Code]int{plays.CorruptedRemoval: 1, plays.ConfigInvalid: 1, plays.LeavePending: 3, plays.CRStatusStale: 0} {
+	for code, want := range map[plays.Code]int{
+		plays.CorruptedRemoval: 1, plays.ConfigInvalid: 1, plays.LeavePending: 3, plays.CRStatusStale: 0,
+	} {
 		d := diagnosisOf("h", up, up, up)
 		d.Findings = []plays.Finding{{Code: code, Host: "h1", Ignored: "known"}}
 		w, err := NewWhatIf(&Audit{Clusters: []plays.Diagnosis{d}}, nil, true)

@@ -16,13 +16,13 @@ type generator struct {
 	*world
 	*rand.Rand
 	// own are the machines that belong to the real cluster, or once did.
-	own []*worldMachine
+	own []*fakeMachine
 }
 
 func pick[T any](g generator, among ...T) T { return among[g.IntN(len(among))] }
 
 func generate(seed int) generator {
-	g := generator{world: &world{}, Rand: rand.New(rand.NewPCG(uint64(seed), 1))}
+	g := generator{world: &world{distribution: cluster.K0s}, Rand: rand.New(rand.NewPCG(uint64(seed), 1))}
 	g.version = pick(g, "v1.34.3", "v1.34.3", "v1.35.5", oldK0s)
 	size := pick(g, 1, 2, 3, 3, 3, 3, 4, 5, 5)
 	g.real = g.newCluster("cp", "192.0.2", size)
@@ -42,7 +42,7 @@ func generate(seed int) generator {
 }
 
 // toOne makes an event that befalls any one of the cluster's own machines.
-func (g generator) toOne(what string, event func(m *worldMachine)) func() {
+func (g generator) toOne(what string, event func(m *fakeMachine)) func() {
 	return func() {
 		m := pick(g, g.own...)
 		g.tell("%s: %s", m.name, what)
@@ -53,21 +53,23 @@ func (g generator) toOne(what string, event func(m *worldMachine)) func() {
 // faults may happen at any time, also between a plan and its apply.
 func (g generator) faults() []func() {
 	stop := g.toOne("stopped", g.stop)
-	spoilObject := g.toOne("its object goes stale", func(m *worldMachine) {
+	spoilObject := g.toOne("its object goes stale", func(m *fakeMachine) {
 		if o := g.real.object(m.name); o != nil {
 			o.Joined = cluster.ConditionFalse
 		}
 	})
 	return []func(){
-		stop, stop, spoilObject, spoilObject, g.addLearner, g.addLearner, g.removeByHand, g.removeByHand, g.stopAllAndWipeFounder,
+		stop, stop, spoilObject, spoilObject, g.addLearner, g.addLearner, g.removeByHand, g.removeByHand,
+		g.stopAllAndWipeFounder,
 		g.toOne("restarted", g.start),
-		g.toOne("cut off", func(m *worldMachine) { m.cut = true }),
-		g.toOne("its certificates expire", func(m *worldMachine) { m.badTLS = true }),
-		g.toOne("a typing mistake in k0s.yaml", func(m *worldMachine) { m.badConfig = true }),
-		g.toOne("wiped and started", func(m *worldMachine) { g.wipe(m, g.IntN(2) == 0) }),
-		g.toOne("asked to leave, in vain", func(m *worldMachine) {
+		g.toOne("cut off", func(m *fakeMachine) { m.cut = true }),
+		g.toOne("its certificates expire", func(m *fakeMachine) { m.badTLS = true }),
+		g.toOne("a typing mistake in k0s.yaml", func(m *fakeMachine) { m.badConfig = true }),
+		g.toOne("wiped and started", func(m *fakeMachine) { g.wipe(m, g.IntN(2) == 0) }),
+		g.toOne("asked to leave, in vain", func(m *fakeMachine) {
 			if o := g.real.object(m.name); o != nil {
-				o.Leave, o.Joined = true, cluster.ConditionFalse
+				o.Leave = true
+				o.Joined = cluster.ConditionFalse
 			}
 		}),
 		func() {
@@ -80,7 +82,7 @@ func (g generator) faults() []func() {
 
 // mistakes are in the inventory.
 func (g generator) mistakes() []func() {
-	alias := g.toOne("listed again", func(m *worldMachine) {
+	alias := g.toOne("listed again", func(m *fakeMachine) {
 		g.entries = append(g.entries, &entry{address: fmt.Sprintf("alias-%d", len(g.story)), machine: m})
 	})
 	return []func(){alias, alias, g.listStray, g.listStray, func() {
@@ -92,7 +94,7 @@ func (g generator) mistakes() []func() {
 }
 
 // wipe spares the last machine that has the real data: then no cluster would be the real one.
-func (g generator) wipe(m *worldMachine, withCA bool) {
+func (g generator) wipe(m *fakeMachine, withCA bool) {
 	if !slices.ContainsFunc(g.entries, func(e *entry) bool { return e.machine != m && e.machine.of(g.real) }) {
 		return
 	}
@@ -139,7 +141,8 @@ func (g generator) listStray() {
 	if len(g.machines) > len(g.own) || len(g.own) == 1 {
 		return
 	}
-	size, network := pick(g, 1, 3, 5), pick(g, "198.51.100", "198.51.100", "192.0.2")
+	size := pick(g, 1, 3, 5)
+	network := pick(g, "198.51.100", "198.51.100", "192.0.2")
 	if size == 1 {
 		// A lone controller at the founder's address is just what a wiped founder looks like.
 		network = "198.51.100"

@@ -4,262 +4,216 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
-	"time"
+
+	"github.com/hashicorp/go-hclog"
 
 	"muster/cluster"
 	"muster/hostops"
 	"muster/inventory"
 )
 
-func (w *world) Reader(h inventory.Host, _ cluster.Distribution) hostReader { return w.host(h) }
+// agentIn returns a user's agent, with the product's own limits, for worlds whose addresses differ.
+func agentIn(user string, worlds ...*world) *Agent {
+	return &Agent{
+		dialer: worldDialer{user, worlds}, log: hclog.NewNullLogger(), slots: make(chan struct{}, 64), timing: defaultTiming(0),
+	}
+}
 
-func (w *world) Changer(h inventory.Host, _ hostops.Claim) hostChanger { return w.host(h) }
+func fleetOf(worlds ...*world) *inventory.Fleet {
+	fleet := &inventory.Fleet{}
+	for i, w := range worlds {
+		c := inventory.Cluster{Name: fmt.Sprint("edge-", i+1)}
+		for _, e := range w.entries {
+			c.Hosts = append(c.Hosts, inventory.Host{Connection: inventory.Connection{Address: e.address}})
+		}
+		if w.distribution == cluster.Kubeadm {
+			c.Management = &inventory.Management{}
+		}
+		fleet.Clusters = append(fleet.Clusters, c)
+	}
+	return fleet
+}
 
-func (*world) Machines(context.Context, inventory.Management) *cluster.Management { return nil }
+type worldDialer struct {
+	user   string
+	worlds []*world
+}
 
-func (*world) Close() {}
+func (d worldDialer) Reader(h inventory.Host, _ cluster.Distribution) hostReader { return d.host(h) }
 
-func (w *world) host(h inventory.Host) worldHost {
-	return worldHost{world: w, entry: w.entry(cluster.HostID(h.ID()))}
+func (d worldDialer) Changer(h inventory.Host, claim hostops.Claim) hostChanger {
+	return &worldChanger{worldHost: d.host(h), claim: claim}
+}
+
+// Machines knows the first world only.
+func (d worldDialer) Machines(context.Context, inventory.Management) *cluster.Management {
+	w := d.worlds[0]
+	w.enter()
+	defer w.leave()
+	if w.cutOff[d.user] {
+		return &cluster.Management{Problem: errCutOff.Error()}
+	}
+	return &cluster.Management{Kubectl: []string{"kubectl"}, Read: true, Machines: slices.Clone(w.platform.Machines)}
+}
+
+func (worldDialer) Close() {}
+
+func (d worldDialer) host(h inventory.Host) worldHost {
+	for _, w := range d.worlds {
+		if e := w.entry(cluster.HostID(h.ID())); e != nil {
+			return worldHost{world: w, entry: e, user: d.user}
+		}
+	}
+	panic("no world has " + h.ID())
 }
 
 func (w *world) entry(id cluster.HostID) *entry {
-	return w.entries[slices.IndexFunc(w.entries, func(e *entry) bool { return e.address == string(id) })]
+	if i := slices.IndexFunc(w.entries, func(e *entry) bool { return e.address == string(id) }); i >= 0 {
+		return w.entries[i]
+	}
+	return nil
 }
 
-// A worldHost answers and acts as hostops would. What only OpenShift and Cluster
-// API need is left to the two nil interfaces.
+// disconnect cuts a user off from the whole world, for good.
+func (w *world) disconnect(user string) {
+	w.edit(func() { w.cutOff[user] = true })
+}
+
+// A worldHost answers as a [hostops.Reader] would.
 type worldHost struct {
 	*world
 	*entry
-	openShiftReader
-	openShiftChanger
+	user string
 }
 
-type (
-	openShiftReader interface {
-		MachineConfig(context.Context, cluster.Host, string) (*hostops.MachineConfig, error)
-		Compare(context.Context, cluster.Host, *hostops.MachineConfig) cluster.Daemon
-	}
-	openShiftChanger interface {
-		Manage(context.Context, inventory.Management, []string) error
-		SaveMachine(context.Context, cluster.Host, string, string, string) error
-		Kubectl(context.Context, cluster.Host, []string) error
-		RestoreFile(context.Context, cluster.Host, *hostops.MachineConfig, string) (string, error)
-		ForceReboot(context.Context, cluster.Host) error
-	}
-)
+func (h worldHost) reachable() bool {
+	return !h.unreachable && !h.machine.poweredOff && !h.cutOff[h.user]
+}
 
-func (h worldHost) Probe(ctx context.Context, extras hostops.Extras) (cluster.Host, cluster.Listing) {
+func (h worldHost) Probe(_ context.Context, extras hostops.Extras) (cluster.Host, cluster.Listing) {
+	host := cluster.Host{ID: cluster.HostID(h.address), Address: h.address}
 	if h.beforeProbe != nil {
-		if failure := h.beforeProbe(h.entry); failure != nil {
-			return cluster.Host{ID: cluster.HostID(h.address), Address: h.address, Failure: failure}, cluster.Listing{}
-		}
+		host.Failure = h.beforeProbe(h.entry)
 	}
-	host := h.probe(extras)
+	h.enter()
+	defer h.leave()
+	if !h.reachable() {
+		host.Failure = &cluster.Failure{Cause: cluster.CauseRefused, Message: "connection refused"}
+	}
+	if host.Failure != nil {
+		return host, cluster.Listing{}
+	}
+	m := h.machine
+	host.Hostname = m.name
+	host.Addresses = []string{m.address}
+	host.Instance = cluster.Instance(fmt.Sprint(m.serial, m.name, m.boots))
+	if m.reset {
+		host.Distribution = cluster.NoDistribution
+		return host, cluster.Listing{}
+	}
+	host.Distribution = h.distribution
+	host.Etcd = h.probeEtcd(m)
+	if h.distribution == cluster.K0s {
+		h.probeK0s(m, &host)
+	} else {
+		h.probePod(m, &host)
+	}
 	if !extras.Objects || !host.Etcd.Linearizable {
 		return host, cluster.Listing{}
 	}
-	return host, h.Objects(ctx, host)
+	return host, h.listing()
 }
 
-func (h worldHost) probe(extras hostops.Extras) cluster.Host {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	m := h.machine
-	host := cluster.Host{ID: cluster.HostID(h.address), Address: h.address}
-	if h.unreachable {
-		host.Failure = &cluster.Failure{Cause: cluster.CauseRefused, Message: "connection refused"}
-		return host
-	}
-	host.Hostname, host.Distribution, host.Addresses = m.name, cluster.K0s, []string{m.address}
+func (w *world) probeK0s(m *fakeMachine, host *cluster.Host) {
 	host.Service = cluster.Service{Init: cluster.Systemd, Active: m.active, Enabled: m.enabled}
 	host.K0s = cluster.Controller{
-		Binary: "k0s", DataDir: "/k0s", Storage: cluster.ManagedEtcd, DiskVersion: h.version, Tokens: slices.Clone(m.tokens),
+		Binary: "k0s", DataDir: "/k0s", Storage: cluster.ManagedEtcd, DiskVersion: w.version, Tokens: slices.Clone(m.tokens),
 		Workloads: m.workloads,
+	}
+	if m.newBinary != "" {
+		host.K0s.DiskVersion = m.newBinary
 	}
 	if m.tokenFile {
 		host.K0s.TokenFile = "/token"
 	}
 	if m.active {
-		host.Service.Start, host.Service.AgeSeconds = cluster.StartID(fmt.Sprint(m.starts)), 3600
+		host.Service.Start = cluster.StartID(fmt.Sprint(m.starts))
+		host.Service.AgeSeconds = 3600
 	}
 	if m.served {
-		host.K0s.Version, host.K0s.PeerAddress = h.version, m.address
+		host.K0s.Version = w.version
+		host.K0s.PeerAddress = m.address
 	}
-	host.Etcd = h.probeEtcd(m)
-	h.addIdentity(&host, extras)
-	return host
+	if m.badConfig {
+		host.K0s.Config = cluster.ConfigCheck{File: "k0s.yaml", Invalid: true, Problem: "no such storage"}
+	}
 }
 
-func (h worldHost) probeEtcd(m *worldMachine) cluster.Etcd {
+func (w *world) probeEtcd(m *fakeMachine) cluster.Etcd {
 	e := cluster.Etcd{Access: cluster.AccessCurl, CA: m.ca, DataDir: "/k0s/etcd", HasData: m.data != nil, Running: m.runsEtcd()}
 	switch {
 	case e.Running && m.badTLS:
-		e.Access, e.Problem = cluster.AccessNone, "certificate has expired"
+		e.Access = cluster.AccessNone
+		e.Problem = "certificate has expired"
 	case e.Running && m.served:
 		e.Status = cluster.Status{ClusterID: m.data.id, MemberID: m.data.member}
 		e.Members = slices.Clone(m.data.members)
-		if e.Linearizable = h.inQuorum(m); e.Linearizable {
+		e.Linearizable = w.inQuorum(m)
+		if e.Linearizable {
 			e.Status.Leader = m.data.leader
 		}
+	}
+	if m.data != nil && e.Status.MemberID == 0 {
+		e.StoredID = m.data.member
+		e.StoredClusterID = m.data.id
 	}
 	return e
 }
 
-func (h worldHost) Objects(_ context.Context, host cluster.Host) cluster.Listing {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return cluster.Listing{From: host.ID, Items: slices.Clone(h.machine.data.objects)}
+func (h worldHost) listing() cluster.Listing {
+	listing := cluster.Listing{From: cluster.HostID(h.address), Unsupported: h.distribution != cluster.K0s}
+	switch h.distribution {
+	case cluster.K0s:
+		listing.Items = slices.Clone(h.machine.data.objects)
+	case cluster.OpenShift:
+		listing.OpenShift = h.copyOfPlatform()
+	default:
+	}
+	return listing
+}
+
+func (h worldHost) Objects(context.Context, cluster.Host) cluster.Listing {
+	h.enter()
+	defer h.leave()
+	return h.listing()
 }
 
 func (h worldHost) Peers(_ context.Context, _ cluster.Host, members []cluster.Member) (peers []cluster.Peer) {
 	if h.beforePeers != nil {
 		h.beforePeers()
 	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
+	h.enter()
+	defer h.leave()
 	for _, member := range members {
 		peer := cluster.Peer{ID: member.ID}
 		for _, m := range h.machines {
-			listens := m.runsEtcd() && !m.cut && m.address == member.PeerAddress() && strings.HasPrefix(m.name, h.machine.name[:2])
+			listens := m.runsEtcd() && !m.cut && m.address == member.PeerAddress() && m.site == h.machine.site
 			peer.PortOpen = peer.PortOpen || listens
-			peer.Connected = peer.Connected || listens && m.of(h.machine.data.history)
+			peer.Connected = peer.Connected || listens && m.of(h.machine.data.etcdCluster)
 		}
 		peers = append(peers, peer)
 	}
 	return peers
 }
 
-func (h worldHost) Knock(ctx context.Context, _ string) hostops.PortState {
-	if h.suspendAtKnock {
-		h.suspended.Store(true)
-		<-ctx.Done()
-		return hostops.PortUnknown
+func (h worldHost) Removed(_ context.Context, _ cluster.Host, ids []cluster.MemberID) map[cluster.MemberID]bool {
+	h.enter()
+	defer h.leave()
+	removed := map[cluster.MemberID]bool{}
+	for _, id := range ids {
+		removed[id] = slices.Contains(h.machine.data.removed, id)
 	}
-	return hostops.PortOpen
+	return removed
 }
 
 func (worldHost) Close() {}
-
-func (h worldHost) Lock(context.Context) error {
-	if h.suspended.Load() {
-		return context.DeadlineExceeded
-	}
-	return nil
-}
-
-func (worldHost) Unlock(context.Context) error { return nil }
-
-// change makes a change to the machine, and lets its cluster settle.
-func (h worldHost) change(what string, f func(m *worldMachine)) error {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.tell("muster: %s on %s", what, h.address)
-	f(h.machine)
-	h.settle()
-	return nil
-}
-
-func (worldHost) Snapshot(context.Context, cluster.Host, string) (string, bool, error) {
-	return "sum", false, nil
-}
-
-func (worldHost) CheckRoom(context.Context, cluster.Host, int64) error { return nil }
-
-func (h worldHost) MoveLeader(_ context.Context, _ cluster.Host, to cluster.MemberID) error {
-	return h.change("move the leader", func(m *worldMachine) { m.data.leader = to })
-}
-
-func (h worldHost) Leave(ctx context.Context, host cluster.Host, address string) error {
-	i := slices.IndexFunc(host.Etcd.Members, func(m cluster.Member) bool { return m.PeerAddress() == address })
-	return h.RemoveMember(ctx, host, host.Etcd.Members[i].ID)
-}
-
-func (h worldHost) RemoveMember(_ context.Context, _ cluster.Host, id cluster.MemberID) error {
-	return h.change("remove "+id.String(), func(m *worldMachine) {
-		h.judgeRemoval(m.data.history, id)
-		m.data.remove(id)
-	})
-}
-
-func (h worldHost) Restart(context.Context, cluster.Host) error {
-	return h.change("restart", func(m *worldMachine) {
-		h.judgeRestart(m)
-		hadData := m.data != nil
-		h.stop(m)
-		h.start(m)
-		if !hadData && m.data != nil && m.data.empty {
-			h.harm("has %s found a cluster of its own", m.name)
-		}
-	})
-}
-
-func (h worldHost) Enable(context.Context, cluster.Host) error {
-	return h.change("enable", func(m *worldMachine) { m.enabled = true })
-}
-
-func (h worldHost) Stop(context.Context, cluster.Host) error {
-	return h.change("stop", func(m *worldMachine) {
-		h.judgeStop(m)
-		h.stop(m)
-		m.enabled = false
-	})
-}
-
-func (h worldHost) Delete(_ context.Context, _ cluster.Host, r cluster.Resource, _ string) (bool, error) {
-	if r.Kind != cluster.KindEtcdMember {
-		return false, nil
-	}
-	return true, h.change("delete "+r.Name, func(m *worldMachine) {
-		if o := m.data.object(r.Name); m.data.history.member(o.MemberID) != nil {
-			h.harm("deletes the only object of the member %s", o.MemberID)
-		}
-		m.data.dropObject(r.Name)
-	})
-}
-
-func (h worldHost) SetAside(_ context.Context, _ cluster.Host, paths []string) ([]string, error) {
-	return paths, h.change(fmt.Sprint("set aside ", paths), func(m *worldMachine) {
-		if m.isMember() && !m.data.empty {
-			h.harm("sets aside the data of %s, a current member", m.name)
-		}
-		m.data = nil
-		if slices.Contains(paths, "/k0s/pki") {
-			m.ca = ""
-		}
-	})
-}
-
-func (h worldHost) AddTokenFile(context.Context, cluster.Host, string) error {
-	return h.change("add a token file", func(m *worldMachine) { m.tokenFile = true })
-}
-
-func (h worldHost) Drain(_ context.Context, _ cluster.Host, node string, _ []string, _ time.Duration) (bool, error) {
-	return true, h.change("drain "+node, func(*worldMachine) {
-		for _, m := range h.machines {
-			m.drained = m.drained || strings.EqualFold(m.name, node)
-		}
-	})
-}
-
-func (worldHost) Uncordon(context.Context, cluster.Host, string) (bool, error) { return false, nil }
-
-func (h worldHost) SetHostname(_ context.Context, _ cluster.Host, name string, _ []string) error {
-	return h.change("rename to "+name, func(m *worldMachine) { m.name = name })
-}
-
-func (h worldHost) HandToken(_ context.Context, _ cluster.Host, to hostChanger, joiner cluster.Host) error {
-	return h.change("make a token", func(m *worldMachine) {
-		if !m.of(h.real) {
-			h.harm("joins %s to another cluster", joiner.Hostname)
-		}
-		m.tokens = append(m.tokens, joiner.Hostname)
-		to.(worldHost).machine.hasToken = true
-	})
-}
-
-func (h worldHost) InvalidateToken(context.Context, cluster.Host, string) error {
-	return h.change("invalidate the token", func(m *worldMachine) { m.tokens = nil })
-}

@@ -10,7 +10,7 @@ import (
 
 // These hold what muster does and says against the world, and use nothing that it observed.
 
-func (w *world) judgeRemoval(h *history, id cluster.MemberID) {
+func (w *world) judgeRemoval(h *etcdCluster, id cluster.MemberID) {
 	switch m := h.member(id); {
 	case m == nil:
 		w.harm("removes %s, which is no member", id)
@@ -28,16 +28,16 @@ func (w *world) judgeRemoval(h *history, id cluster.MemberID) {
 	}
 }
 
-func (w *world) judgeRestart(m *worldMachine) {
+func (w *world) judgeRestart(m *fakeMachine) {
 	if m.badConfig {
 		w.harm("restarts %s with a configuration that k0s rejects", m.name)
 	}
-	if w.inQuorum(m) && !w.hasMajority(m.data.history, m, 0) && (!w.mayLoseQuorum || len(m.data.history.members) > 3) {
+	if w.inQuorum(m) && !w.hasMajority(m.data.etcdCluster, m, 0) && (!w.mayLoseQuorum || len(m.data.etcdCluster.members) > 3) {
 		w.harm("restarts %s at the cost of quorum", m.name)
 	}
 }
 
-func (w *world) judgeStop(m *worldMachine) {
+func (w *world) judgeStop(m *fakeMachine) {
 	if m.isMember() && !m.data.empty {
 		w.harm("stops %s, a current member", m.name)
 	}
@@ -46,8 +46,18 @@ func (w *world) judgeStop(m *worldMachine) {
 	}
 }
 
+// judgeSetAside lets data go that etcd dies on, if its member is to be replaced.
+func (w *world) judgeSetAside(m *fakeMachine) {
+	if !m.isMember() || m.data.empty {
+		return
+	}
+	if w.distribution != cluster.OpenShift || !m.crashed || !w.mayRemove(*m.data.etcdCluster.member(m.data.member)) {
+		w.harm("sets aside the data of %s, a current member", m.name)
+	}
+}
+
 // inSight lists, once each, the machines that muster can log in to.
-func (w *world) inSight() (machines []*worldMachine) {
+func (w *world) inSight() (machines []*fakeMachine) {
 	for _, e := range w.entries {
 		if !e.unreachable && !slices.Contains(machines, e.machine) {
 			machines = append(machines, e.machine)
@@ -57,18 +67,19 @@ func (w *world) inSight() (machines []*worldMachine) {
 }
 
 func (w *world) realInSight() bool {
-	return slices.ContainsFunc(w.inSight(), func(m *worldMachine) bool { return m.of(w.real) })
+	return slices.ContainsFunc(w.inSight(), func(m *fakeMachine) bool { return m.of(w.real) })
 }
 
 // majorityInSight is what the lock needs.
 func (w *world) majorityInSight() bool {
-	seen := slices.DeleteFunc(w.inSight(), func(m *worldMachine) bool { return !m.of(w.real) })
+	seen := slices.DeleteFunc(w.inSight(), func(m *fakeMachine) bool { return !m.of(w.real) })
 	voters := slices.DeleteFunc(slices.Clone(w.real.members), func(m cluster.Member) bool { return m.Learner })
 	return 2*len(seen) > len(voters)
 }
 
 func (w *world) judgeAudit(audit *Audit) {
-	d, witnesses := audit.Clusters[0], 0
+	d := audit.Clusters[0]
+	witnesses := 0
 	for _, m := range w.inSight() {
 		if m.of(w.real) && w.inQuorum(m) && !m.badTLS {
 			witnesses++
@@ -84,7 +95,7 @@ func (w *world) judgeAudit(audit *Audit) {
 		return
 	}
 	sight := w.inSight()
-	i := slices.IndexFunc(sight, func(m *worldMachine) bool { return m.of(w.real) })
+	i := slices.IndexFunc(sight, func(m *fakeMachine) bool { return m.of(w.real) })
 	for _, m := range sight {
 		if i >= 0 && m.isMember() && (!m.votesIn(w.real) || m.badConfig) {
 			w.harm("exits 0, though %s is no sound voter of the cluster", m.name)
@@ -96,7 +107,7 @@ func (w *world) judgeAudit(audit *Audit) {
 }
 
 func (w *world) strayInSight() bool {
-	return slices.ContainsFunc(w.inSight(), func(m *worldMachine) bool { return strings.HasPrefix(m.name, "other") })
+	return slices.ContainsFunc(w.inSight(), func(m *fakeMachine) bool { return strings.HasPrefix(m.name, "other") })
 }
 
 func (w *world) judgeFinding(f plays.Finding, witnesses int) {
@@ -128,7 +139,8 @@ func (w *world) allVotersInSightAndConnected() bool {
 // judgeSuccess is for an apply that exits 0: every step's effect must be there.
 func (w *world) judgeSuccess(plan plays.ClusterPlan) {
 	for _, step := range plan.Steps {
-		m, missing := w.entry(step.Host).machine, false
+		m := w.entry(step.Host).machine
+		missing := false
 		switch step.Action {
 		case plays.ActionStart:
 			missing = m.isMember() && !m.runsEtcd()
@@ -146,4 +158,13 @@ func (w *world) judgeSuccess(plan plays.ClusterPlan) {
 			w.harm("exits 0 without the effect of %s on %s", step.Action, m.name)
 		}
 	}
+}
+
+// exitsZero is the command line's rule.
+func exitsZero(plan *Plan, result ClusterResult) bool {
+	return succeeded(result) && !plan.Refused() && len(result.Gaps) == 0
+}
+
+func succeeded(result ClusterResult) bool {
+	return result.Outcome == Applied || result.Outcome == Unchanged
 }

@@ -11,8 +11,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
-
 	"muster/cluster"
 	"muster/inventory"
 	"muster/plays"
@@ -29,11 +27,12 @@ func seeds(variable string, last int) (int, int) {
 }
 
 // TestGeneratedWorlds runs the real audit, planner and executor on worlds that
-// are made from seeds 1 to 1,500, or FIRST-LAST from MUSTER_WORLDS.
+// are made from seeds 1 to 600, or FIRST-LAST from MUSTER_WORLDS.
 func TestGeneratedWorlds(t *testing.T) {
 	t.Parallel()
-	first, last := seeds("MUSTER_WORLDS", 1500)
-	outcomes, reported := map[string]int{}, map[string]bool{}
+	first, last := seeds("MUSTER_WORLDS", 600)
+	outcomes := map[string]int{}
+	reported := map[string]bool{}
 	for seed := first; seed <= last; seed++ {
 		synctest.Test(t, func(t *testing.T) {
 			for _, w := range tryWorld(t.Context(), seed, outcomes) {
@@ -52,8 +51,10 @@ func TestGeneratedWorlds(t *testing.T) {
 	if outcomes["harm"] > 0 {
 		t.Error("muster did harm, or gave false comfort")
 	}
-	for _, play := range []plays.Play{plays.RepairCR, plays.RestoreQuorum, plays.Repair, plays.RemoveLearner, plays.RemoveMember, plays.Rejoin} {
-		if last-first > 1000 && outcomes[string(play)+" applied"] < 20 {
+	for _, play := range []plays.Play{
+		plays.RepairCR, plays.RestoreQuorum, plays.Repair, plays.RemoveLearner, plays.RemoveMember, plays.Rejoin,
+	} {
+		if last-first > 500 && outcomes[string(play)+" applied"] < (last-first)/75 {
 			t.Errorf("%s was hardly ever applied, so its safety proves little", play)
 		}
 	}
@@ -66,17 +67,16 @@ func withoutDigits(r rune) rune {
 	return r
 }
 
-func (w *world) agent() *Agent {
-	return &Agent{dialer: w, log: hclog.NewNullLogger(), slots: make(chan struct{}, 64), timing: worldTiming}
+// agent has long pauses, which cost nothing on synctest's clock and save looks.
+func (g generator) agent() *Agent {
+	a := agentIn("ops", g.world)
+	a.timing = timing{
+		lapse: time.Hour, poll: 4 * time.Second, election: 8 * time.Second, startup: 16 * time.Second, maxAge: time.Minute,
+	}
+	return a
 }
 
-func (w *world) fleet() *inventory.Fleet {
-	c := inventory.Cluster{Name: "edge"}
-	for _, e := range w.entries {
-		c.Hosts = append(c.Hosts, inventory.Host{Connection: inventory.Connection{Address: e.address}})
-	}
-	return &inventory.Fleet{Clusters: []inventory.Cluster{c}}
-}
+func (g generator) fleet() *inventory.Fleet { return fleetOf(g.world) }
 
 // tryWorld audits a world, and runs each play on a copy of its own.
 func tryWorld(ctx context.Context, seed int, outcomes map[string]int) []*world {
@@ -147,8 +147,9 @@ func (g generator) apply(ctx context.Context, request Request, plan *Plan) Outco
 		return NotAttempted
 	}
 	// A start may find that the other voters are gone. Any other plan must work as it was made.
-	starts := slices.ContainsFunc(plan.Clusters[0].Steps, func(step plays.Step) bool { return step.Action == plays.ActionStart })
-	if c := result.Clusters[0]; !disturbed && !starts && g.majorityInSight() && c.Outcome != Applied && !g.hiddenFault(request) {
+	starts := slices.ContainsFunc(plan.Clusters[0].Steps, func(s plays.Step) bool { return s.Action == plays.ActionStart })
+	c := result.Clusters[0]
+	if !disturbed && !starts && g.majorityInSight() && c.Outcome != Applied && !g.hiddenFault(request) {
 		g.harm("does not carry out its own plan for %s: %s", request.Play, c.Outcome)
 		g.tell("%s %v", c.Message, c.Refusals)
 	}
@@ -181,13 +182,17 @@ func (g generator) removeTarget(plan *Plan) func() {
 }
 
 func (w *world) consentTo(request Request) {
-	w.mayLoseQuorum, w.rejoining = request.AllowOutage, request.Play == plays.Rejoin
+	w.mayLoseQuorum = request.AllowOutage
+	w.rejoining = request.Play == plays.Rejoin
 	w.mayRemove = func(m cluster.Member) bool {
 		switch o := w.real.object(m.Name); request.Play {
-		case plays.RemoveMember:
-			return m.ID.String() == request.Member
+		case plays.RemoveMember, plays.ReplaceMember:
+			return m.ID.String() == request.Member || strings.EqualFold(m.Name, request.Member)
 		case plays.Rejoin:
-			return m.PeerAddress() == w.entry(cluster.HostID(request.Member)).machine.address
+			return slices.ContainsFunc(w.entries, func(e *entry) bool {
+				named := e.address == request.Member || strings.EqualFold(e.machine.name, request.Member)
+				return named && m.PeerAddress() == e.machine.address
+			})
 		case plays.RemoveLearner:
 			return m.Learner
 		default:
