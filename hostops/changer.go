@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"muster/cluster"
+	"muster/internal/op"
 	"muster/inventory"
 )
 
@@ -26,7 +27,7 @@ type Changer struct {
 
 // ErrDeclined marks a change that is known not to have happened, and may be
 // accepted shortly: etcd refuses removals for five seconds after a peer reconnects.
-var ErrDeclined = errors.New("declined for now")
+var ErrDeclined = op.ErrDeclined
 
 // Changer returns the means to change a host, once Lock has succeeded.
 func (d *Dialer) Changer(host inventory.Host, claim Claim) *Changer {
