@@ -123,10 +123,13 @@ func replay(mark, address string, lister bool) string {
 	}
 	header := `"header":{"cluster_id":"7","member_id":"` + n + `"}`
 	frames := []string{
-		"hostname", "node-" + n, "service", "systemd\nactive\nenabled", "k0s", "/usr/local/bin/k0s\n/var/lib/k0s", "etcd-process", "2", "etcd-data", "yes",
-		"process", "1 (k0s) S" + strings.Repeat(" 0", 49) + "\n1000.00 0", "addresses", "2: eth0 inet 192.0.2.1/24\n3: eth1 inet " + address + "/24",
+		"hostname", "node-" + n, "distribution", "k0s", "service-init", "systemd", "service-state", "active", "service-enabled", "enabled",
+		"k0s-binary", "/usr/local/bin/k0s", "k0s-data-dir", "/var/lib/k0s", "etcd-process", "2", "etcd-data", "yes",
+		"process-stat", "1 (k0s) S" + strings.Repeat(" 0", 49), "uptime", "1000.00 0",
+		"addresses", "2: eth0 inet 192.0.2.1/24\n3: eth1 inet " + address + "/24",
 		"config", "apiVersion: k0s.k0sproject.io/v1beta1\nkind: ClusterConfig\nspec:\n  storage:\n    etcd:\n      peerAddress: " + address,
-		"etcd-client", "https://127.0.0.1:2379\n/var/lib/k0s/pki/etcd/ca.crt\n/var/lib/k0s/pki/client.crt\n/var/lib/k0s/pki/client.key",
+		"etcd-endpoint", "https://127.0.0.1:2379", "etcd-ca-file", "/var/lib/k0s/pki/etcd/ca.crt",
+		"etcd-cert-file", "/var/lib/k0s/pki/client.crt", "etcd-key-file", "/var/lib/k0s/pki/client.key",
 		"ca", "-----BEGIN CERTIFICATE-----\n" + strings.Repeat(strings.Repeat("A", 64)+"\n", 16) + "-----END CERTIFICATE-----",
 		"status", `{` + header + `,"version":"3.6.7","dbSize":"1000000","leader":"1","raftAppliedIndex":"900"}`,
 		"members", `{` + header + `,"members":[` + strings.Join(members, ",") + `]}`, "disk-version", "running",

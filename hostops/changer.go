@@ -3,67 +3,90 @@ package hostops
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 	"time"
 
 	"muster/cluster"
+	"muster/hostops/internal/change"
+	"muster/hostops/internal/script"
 	"muster/internal/op"
 	"muster/inventory"
 )
 
 // Changer changes one host. Every change checks, on the host, that the lock is
-// this run's, and runs under a deadline there. Its methods take the host as it
-// was last probed.
+// this run's, and runs under a deadline there. A method that takes a host wants
+// it as it was last probed.
 //
 // An error from a change means that its result is unknown, unless it wraps
-// [ErrDeclined] or is a [*HeldError]: observe before deciding anything.
+// [ErrDeclined] or a [*HeldError]: observe before deciding anything.
 //
 // Lock may be called while a change runs; changes must not overlap.
 type Changer struct {
-	session
-	lock lock
+	host change.Host
 }
 
 // ErrDeclined marks a change that is known not to have happened, and may be
 // accepted shortly: etcd refuses removals for five seconds after a peer reconnects.
 var ErrDeclined = op.ErrDeclined
 
+// Claim identifies one run to the locks of a cluster's hosts.
+type Claim struct {
+	// Token is unique to the run, and made of letters and digits.
+	Token string
+	// Holder tells others who has the lock.
+	Holder string
+	// Lapse is how long the lock outlasts its last renewal.
+	Lapse time.Duration
+}
+
+// HeldError says that someone else has a host's lock. Its field Holder says who,
+// and K0sctl is set if the lock is k0sctl's. Expiry is in seconds on the host's
+// clock, and grows while the holder lives.
+type HeldError = script.HeldError
+
 // Changer returns the means to change a host, once Lock has succeeded.
 func (d *Dialer) Changer(host inventory.Host, claim Claim) *Changer {
-	return &Changer{session{dialer: d, host: host}, lock{claim: claim, session: session{dialer: d, host: host}}}
+	return &Changer{change.Host{
+		ID:      cluster.HostID(host.ID()),
+		Session: d.sessions.Session(host),
+		Lock:    script.NewLock(d.sessions.Session(host), script.Claim(claim)),
+	}}
 }
 
-// change runs a shell function named change, which script defines.
-func (c *Changer) change(ctx context.Context, host cluster.Host, limit time.Duration, in inputs, script string) (answers, error) {
-	seconds := int(limit.Seconds())
-	found, failure := c.run(ctx, limit+c.dialer.options.Timeout, job{
-		inputs:     inputsFor(host, seconds).with(c.lock.inputs(true)).with(in),
-		privileged: lockScript + etcdScript + kubeScript + script + "\nfenced \"$limit\" change",
-	})
-	if failure != nil {
-		return found, failure
-	}
-	return found, heldBy(found)
+// Lock takes the host's lock, or renews it. The error is a [*HeldError] if
+// someone else has it, or has had it since it was last ours.
+func (c *Changer) Lock(ctx context.Context) error { return c.host.Lock.Take(ctx) }
+
+// Unlock lets go of the lock, and closes the connections. If it fails, the
+// lock lapses by itself.
+func (c *Changer) Unlock(ctx context.Context) error {
+	defer c.host.Session.Close()
+	return c.host.Lock.Release(ctx)
 }
 
-// result turns the answer of the named command into an error.
-func result(found answers, err error, name string) error {
-	a, ran := found[name]
-	switch {
-	case err != nil:
-		return err
-	case !ran:
-		return fmt.Errorf("%s did not run", name)
-	case a.exit != 0:
-		return etcdError(a.complaint())
+// Do carries out one operation. Some operations need other hosts of the cluster,
+// and peers gives the locked Changer of such a host, or nil.
+//
+// The result is valid beside an error too. An error that wraps a [*HeldError]
+// also matches op.ErrLockLost.
+func (c *Changer) Do(ctx context.Context, o op.Op, peers func(cluster.HostID) *Changer) (op.Result, error) {
+	host := c.host
+	host.Others = func(id cluster.HostID) *change.Host {
+		if peers == nil {
+			return nil
+		}
+		if peer := peers(id); peer != nil {
+			return &peer.host
+		}
+		return nil
 	}
-	return nil
+	result, err := host.Do(ctx, o)
+	if errors.As(err, new(*HeldError)) {
+		err = lockLostError{err}
+	}
+	return result, err
 }
 
-func etcdError(text string) error {
-	if strings.Contains(text, "etcdserver: unhealthy cluster") {
-		return fmt.Errorf("%w: %s", ErrDeclined, text)
-	}
-	return errors.New(text)
-}
+// lockLostError adds op.ErrLockLost to an error, and keeps its text.
+type lockLostError struct{ error }
+
+func (e lockLostError) Unwrap() []error { return []error{e.error, op.ErrLockLost} }

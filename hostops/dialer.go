@@ -11,8 +11,8 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"muster/hostops/internal/script"
 	"muster/internal/transport"
-	"muster/inventory"
 )
 
 // DefaultTimeout is how long one host's probe may take unless told otherwise.
@@ -38,10 +38,8 @@ type Options struct {
 // Dialer shares host keys, the agent, secrets and bastions across a run. It is
 // safe for concurrent use.
 type Dialer struct {
-	options      Options
-	transport    *transport.Dialer
-	sudoPassword func() (string, error)
-	managing     sync.Mutex
+	sessions *script.Dialer
+	logger   hclog.Logger
 }
 
 // NewDialer connects to nothing yet. Close it when the run is over.
@@ -58,39 +56,26 @@ func NewDialer(options Options) *Dialer {
 			return ask(prompt)
 		}
 	}
-	return &Dialer{
-		options: options,
-		transport: transport.NewDialer(transport.Options{
+	sessions := &script.Dialer{
+		Transport: transport.NewDialer(transport.Options{
 			SSHConfig: options.SSHConfig, KnownHosts: options.KnownHosts, AcceptNewHostKeys: options.AcceptNewHostKeys,
 			AskSecret: options.AskSecret, Timeout: options.Timeout, Logger: options.Logger,
 		}),
-		sudoPassword: sync.OnceValues(func() (string, error) {
-			switch {
-			case options.SudoPassword != "":
-				return options.SudoPassword, nil
-			case options.AskSecret == nil:
-				return "", errors.New("no password was given")
-			}
-			return options.AskSecret("sudo password")
-		}),
+		Timeout:      options.Timeout,
+		SudoPassword: sync.OnceValues(options.sudoPassword),
 	}
+	return &Dialer{sessions: sessions, logger: options.Logger}
+}
+
+func (o Options) sudoPassword() (string, error) {
+	switch {
+	case o.SudoPassword != "":
+		return o.SudoPassword, nil
+	case o.AskSecret == nil:
+		return "", errors.New("no password was given")
+	}
+	return o.AskSecret("sudo password")
 }
 
 // Close ends the connections to bastions and to the agent.
-func (d *Dialer) Close() { d.transport.Close() }
-
-// commandSeconds bounds each command of a probe. Several may hang on one host,
-// and the probe must still come back with the rest.
-func (d *Dialer) commandSeconds() int { return max(1, int(d.options.Timeout.Seconds())/5) }
-
-func targetOf(c inventory.Connection) transport.Target {
-	t := transport.Target{
-		Kind:    map[inventory.Transport]transport.Kind{inventory.OpenSSH: transport.OpenSSH, inventory.Localhost: transport.Local}[c.Transport],
-		Address: c.Address, Port: c.Port, User: c.User, KeyPath: c.KeyPath, HostKey: c.HostKey,
-		ConfigPath: c.ConfigPath, Options: c.Options,
-	}
-	if c.Bastion != nil {
-		t.Bastion = new(targetOf(*c.Bastion))
-	}
-	return t
-}
+func (d *Dialer) Close() { d.sessions.Transport.Close() }

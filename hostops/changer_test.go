@@ -1,0 +1,68 @@
+package hostops
+
+import (
+	"errors"
+	"testing"
+
+	"muster/cluster"
+	"muster/internal/op"
+)
+
+func TestAChangeWithoutItsTargetIsNeverSent(t *testing.T) {
+	// With no dialer, sending anything would panic.
+	var c Changer
+	if err := c.Leave(t.Context(), cluster.Host{}, ""); err == nil {
+		t.Error("a leave without an address would remove the local member")
+	}
+	for _, name := range []string{"", "..", "a/../b", "a?x=1"} {
+		if _, err := c.Delete(t.Context(), cluster.Host{}, cluster.Resource{Kind: cluster.KindLease, Name: name}, ""); err == nil {
+			t.Errorf("%q was taken for a name", name)
+		}
+	}
+}
+
+type unknownOp struct{}
+
+func (unknownOp) Text() string { return "" }
+
+func TestDoSendsNothingForAnOperationThatIsUnfitOrDone(t *testing.T) {
+	k0s := op.K0s{Binary: "/k0s", DataDir: "/data"}
+	service := op.Service{Init: cluster.Systemd, Name: "k0scontroller"}
+	unmanaged := op.Service{Name: "k0scontroller"}
+	var c Changer
+	for _, o := range []op.Op{
+		nil,
+		unknownOp{},
+		op.Leave{K0s: k0s},
+		op.Leave{K0s: k0s, PeerAddress: "a\nb"},
+		op.Restart{Service: unmanaged},
+		op.Start{Restart: op.Restart{Service: unmanaged}},
+		op.Stop{Service: unmanaged, Stopped: true, Disabled: true},
+		op.AddTokenFile{Service: unmanaged, Path: "/t"},
+		op.Join{Service: unmanaged},
+		op.CallAPI{Kubectl: k0s.Kubectl()},
+		op.Drain{Kubectl: k0s.Kubectl(), Node: "--all"},
+		op.Uncordon{Kubectl: k0s.Kubectl()},
+		op.SetHostname{Name: "a b"},
+		op.SetAside{Paths: []string{"/a\n/b"}},
+		op.InvalidateToken{K0s: k0s, Hostname: "../x"},
+		op.Manage{Kubectl: op.Argv{"true"}},
+	} {
+		if _, err := c.Do(t.Context(), o, nil); err == nil {
+			t.Errorf("%#v was accepted", o)
+		}
+	}
+	for o, want := range map[op.Op]error{
+		op.SaveMachine{}:                op.ErrBlocked,
+		op.RestoreFile{Source: "other"}: op.ErrDeclined,
+	} {
+		if result, err := c.Do(t.Context(), o, nil); !errors.Is(err, want) || result.Change != op.Harmless {
+			t.Errorf("%#v gives %+v, %v", o, result, err)
+		}
+	}
+	for _, o := range []op.Op{op.Stop{Service: service, Stopped: true, Disabled: true}, op.SetAside{}} {
+		if result, err := c.Do(t.Context(), o, nil); err != nil || result.Change != op.AlreadyDone {
+			t.Errorf("%#v gives %+v, %v", o, result, err)
+		}
+	}
+}

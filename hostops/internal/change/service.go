@@ -1,0 +1,53 @@
+package change
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"muster/cluster"
+	"muster/internal/op"
+)
+
+func init() {
+	Register(restart)
+	Register(stop)
+	Register(func(ctx context.Context, h *Host, o op.Start) (op.Result, error) { return restart(ctx, h, o.Restart) })
+}
+
+// CheckService rejects a service that no init system knows, since its commands
+// would otherwise be systemd's by default.
+func CheckService(service op.Service) error {
+	if service.Init != cluster.Systemd && service.Init != cluster.OpenRC {
+		return fmt.Errorf("neither systemd nor OpenRC has a %s service", service.Name)
+	}
+	return nil
+}
+
+func restart(ctx context.Context, h *Host, o op.Restart) (op.Result, error) {
+	if err := CheckService(o.Service); err != nil {
+		return op.Result{Change: op.Harmless}, err
+	}
+	return runCommands(ctx, h, o)
+}
+
+func stop(ctx context.Context, h *Host, o op.Stop) (op.Result, error) {
+	if err := CheckService(o.Service); err != nil {
+		return op.Result{Change: op.Harmless}, err
+	}
+	if len(o.Commands()) == 0 {
+		return op.Result{Change: op.AlreadyDone}, nil
+	}
+	return runCommands(ctx, h, o)
+}
+
+// Enable has a service start at boot, unless it does already.
+func (h *Host) Enable(ctx context.Context, service op.Service, enabled bool) error {
+	if err := CheckService(service); err != nil {
+		return err
+	}
+	if enabled {
+		return nil
+	}
+	return h.RunCommand(ctx, time.Duration(op.Restart{}.Seconds())*time.Second, service.Enable())
+}

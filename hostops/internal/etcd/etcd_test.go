@@ -1,0 +1,91 @@
+package etcd
+
+import (
+	"encoding/pem"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"muster/cluster"
+	"muster/hostops/internal/script"
+	"muster/hostops/internal/script/scripttest"
+	"muster/internal/op"
+)
+
+func TestOnlyARefusalOrSilenceIsEtcdsOwnFailure(t *testing.T) {
+	for exit, want := range map[int]cluster.Access{
+		7: cluster.AccessCurl, 28: cluster.AccessCurl,
+		35: cluster.AccessNone, 51: cluster.AccessNone, 56: cluster.AccessNone,
+		58: cluster.AccessNone, 60: cluster.AccessNone, 77: cluster.AccessNone,
+	} {
+		status := fmt.Sprintf("status!%d", exit)
+		said := fmt.Sprintf("curl: (%d) the reason", exit)
+		e := Read(scripttest.Parse(scripttest.Frames(status, ""), scripttest.Frames(status, said+"\nMore details here.")))
+		if e.Access != want || e.Problem != said {
+			t.Errorf("exit %d gives %+v", exit, e)
+		}
+	}
+}
+
+func TestEveryCAOfABundleIsKept(t *testing.T) {
+	block := func(der string) string {
+		return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: []byte(der)}))
+	}
+	old := Read(scripttest.Parse(scripttest.Frames("ca", block("old")), ""))
+	both := Read(scripttest.Parse(scripttest.Frames("ca", block("new")+block("old")), ""))
+	if both.CA == old.CA || len(both.OtherCAs) != 1 || both.OtherCAs[0] != old.CA {
+		t.Errorf("got %+v and %+v", old, both)
+	}
+}
+
+func TestASnapshotIsDecodedByABase64ThatRejectsPaddingInMidStream(t *testing.T) {
+	genuine, err := exec.LookPath("base64")
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir := t.TempDir()
+	strict := fmt.Sprintf("#!/bin/sh\ntext=$(tr -d '\\n')\n"+
+		"case $text in *=[!=]*) exit 1 ;; esac\nprintf %%s \"$text\" | %s -d\n", genuine)
+	if err := os.WriteFile(filepath.Join(dir, "base64"), []byte(strict), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	j := script.Job{
+		Inputs: script.Inputs{"dir": dir},
+		Survey: snapshotScript + `PATH=$dir:$PATH; tell got "$(printf 'YQ==\nYmM=\nZA==\n' | decode_chunks)"`,
+	}
+	if got := scripttest.Run(t, j).Fact("got"); got != "abcd" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestEveryRequestCanTravelThroughAForward(t *testing.T) {
+	_, remove := op.RemoveMember{ID: 1}.Call()
+	_, move := op.MoveLeader{To: 1}.Call()
+	requests := []op.EtcdRequest{remove, move, {Path: "/v3/maintenance/defragment"}}
+	for request := range probeRequests {
+		requests = append(requests, request)
+	}
+	for _, request := range requests {
+		if _, err := methodAt(request.Path); err != nil {
+			t.Error(err)
+		}
+	}
+	if _, err := methodAt("/v3/maintenance/snapshot"); err == nil {
+		t.Error("a stream was taken for a single call")
+	}
+}
+
+func TestAnOldEtcdProvesItsQuorumByReadingAKey(t *testing.T) {
+	for health, want := range map[string]bool{"health": true, "health!22": false} {
+		e := Read(scripttest.Parse(scripttest.Frames(
+			"status", `{"header":{"member_id":"1"},"version":"3.4.9","leader":"1"}`,
+			health, "{}",
+			"members", `{"members":[{"ID":"1"}]}`,
+		), ""))
+		if e.Linearizable != want {
+			t.Errorf("%s gives %+v", health, e)
+		}
+	}
+}

@@ -1,0 +1,89 @@
+# shellcheck shell=sh disable=SC2154
+# A distribution sets $etcd_dir, $wal_dir, $endpoint, $grpc_endpoint, $ca_file,
+# $cert_file and $key_file before it calls these.
+report_data() {
+	tell etcd-dir "$etcd_dir"
+	if [ -e "$etcd_dir/member/snap/db" ]; then
+		tell etcd-data yes
+	elif [ -e "$etcd_dir/member" ]; then
+		tell etcd-remains yes
+	fi
+	if [ -n "$wal_dir" ] && find_wal; then
+		tell wal-dir "$wal_dir"
+	fi
+}
+
+# find_wal sets $wal to a file of the write-ahead log, and fails if there is none.
+find_wal() {
+	set +f
+	set -- "${wal_dir:-$etcd_dir/member/wal}"/*.wal
+	set -f
+	wal=$1
+	[ -e "$wal" ]
+}
+
+# Every file of the log begins with the IDs of the member and of its cluster.
+wal_head() { head -c 96 "$wal" | od -An -v -tx1; }
+
+report_wal_head() {
+	if find_wal; then
+		ask wal-head wal_head
+	fi
+}
+
+# probe_etcd succeeds if this member completed a linearizable read.
+probe_etcd() {
+	tell etcd-endpoint "$endpoint"
+	tell grpc-endpoint "$grpc_endpoint"
+	tell etcd-ca-file "$ca_file"
+	tell etcd-cert-file "$cert_file"
+	tell etcd-key-file "$key_file"
+	ask ca cat "$ca_file" || return
+	if ! have curl; then
+		report_credentials
+		return 1
+	fi
+	ask status fetch_status
+	# A forward would fare no better with an etcd that is down or hangs (7, 28),
+	# or with a certificate that is at fault (51, 58, 60, 77).
+	case "$? $etcd_status" in
+	0*'"member_id":'*) ;;
+	'7 '* | '28 '* | '51 '* | '58 '* | '60 '* | '77 '*) return 1 ;;
+	*)
+		report_credentials
+		return 1
+		;;
+	esac
+	# This fetches the replies that examine, in member.go, will ask for. It skips
+	# only requests that would be refused or would hang.
+	case $etcd_status in
+	*'"isLearner":true'*) return 1 ;;
+	*'"leader":'*)
+		if fetch_members; then
+			ask origin etcd_call "$origin_request" -f
+			return 0
+		fi
+		;;
+	esac
+	ask local_members etcd_call "$local_members_request" -f
+	return 1
+}
+
+# etcd_call "PATH BODY" [CURL-ARGUMENT...]
+etcd_call() {
+	request=$1
+	shift
+	etcd_curl "${request%% *}" "$@" -d "${request#* }"
+}
+
+fetch_status() {
+	etcd_status=$(etcd_call "$status_request") || return
+	printf '%s' "$etcd_status"
+}
+
+fetch_members() {
+	case $etcd_status in
+	*'"version":"3.'[0-4].*) ask health etcd_call "$health_request" -f || return ;;
+	esac
+	ask members etcd_call "$members_request" -f
+}

@@ -1,0 +1,151 @@
+package k0s
+
+import (
+	"cmp"
+	"net"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"muster/cluster"
+	"muster/hostops/internal/script"
+)
+
+// config is an allow-list for k0s's configuration.
+// The original holds passwords, and is never kept or logged.
+type config struct {
+	Spec struct {
+		API struct {
+			Address  string `json:"address" yaml:"address"`
+			External string `json:"externalAddress" yaml:"externalAddress"`
+			JoinPort int    `json:"k0sApiPort" yaml:"k0sApiPort"`
+		} `json:"api" yaml:"api"`
+		Storage struct {
+			Type string `json:"type" yaml:"type"`
+			Etcd struct {
+				PeerAddress string `json:"peerAddress" yaml:"peerAddress"`
+				External    struct {
+					Endpoints []string `json:"endpoints" yaml:"endpoints"`
+				} `json:"externalCluster" yaml:"externalCluster"`
+				ExtraArgs struct {
+					Name    string `json:"name" yaml:"name"`
+					DataDir string `json:"data-dir" yaml:"data-dir"`
+					WALDir  string `json:"wal-dir" yaml:"wal-dir"`
+				} `json:"extraArgs" yaml:"extraArgs"`
+				RawArgs []string `json:"rawArgs" yaml:"rawArgs"`
+			} `json:"etcd" yaml:"etcd"`
+		} `json:"storage" yaml:"storage"`
+		Network struct {
+			Balancing struct {
+				Keepalived struct {
+					Instances []struct {
+						VirtualIPs []string `json:"virtualIPs" yaml:"virtualIPs"`
+					} `json:"vrrpInstances" yaml:"vrrpInstances"`
+				} `json:"keepalived" yaml:"keepalived"`
+			} `json:"controlPlaneLoadBalancing" yaml:"controlPlaneLoadBalancing"`
+		} `json:"network" yaml:"network"`
+	} `json:"spec" yaml:"spec"`
+}
+
+// configOnDisk leaves whatever it cannot read empty, which means unknown.
+func configOnDisk(found script.Answers) (parsed config) {
+	if out, ok := found.Output("config"); ok {
+		_ = yaml.Unmarshal(out, &parsed)
+	}
+	return parsed
+}
+
+// flagValue returns the last value of a flag, written with = or as the next word.
+func flagValue(words []string, name string) (value string) {
+	for i, word := range words {
+		if rest, ok := strings.CutPrefix(word, name+"="); ok {
+			value = rest
+		} else if word == name && i+1 < len(words) {
+			value = words[i+1]
+		}
+	}
+	return value
+}
+
+// etcdFlag prefers rawArgs to extraArgs, since k0s puts them last on etcd's command line.
+func (c config) etcdFlag(name, extra string) string {
+	return cmp.Or(flagValue(c.Spec.Storage.Etcd.RawArgs, name), extra)
+}
+
+func (c config) memberName() string {
+	return c.etcdFlag("--name", c.Spec.Storage.Etcd.ExtraArgs.Name)
+}
+
+// etcdFolders are where the configuration moves etcd's files to, if it does.
+type etcdFolders struct{ data, wal string }
+
+func (c config) etcdFolders() etcdFolders {
+	extra := c.Spec.Storage.Etcd.ExtraArgs
+	return etcdFolders{c.etcdFlag("--data-dir", extra.DataDir), c.etcdFlag("--wal-dir", extra.WALDir)}
+}
+
+func (c config) storage(single bool) cluster.Storage {
+	s := c.Spec.Storage
+	switch {
+	case s.Type == "kine" || s.Type == "" && single:
+		return cluster.Kine
+	case len(s.Etcd.External.Endpoints) > 0:
+		return cluster.ExternalEtcd
+	}
+	return cluster.ManagedEtcd
+}
+
+func (c config) floating() []string {
+	var addresses []string
+	for _, instance := range c.Spec.Network.Balancing.Keepalived.Instances {
+		for _, cidr := range instance.VirtualIPs {
+			address, _, _ := strings.Cut(cidr, "/")
+			addresses = append(addresses, script.Printable(address))
+		}
+	}
+	return addresses
+}
+
+func (c config) externalPort() bool {
+	_, _, err := net.SplitHostPort(c.Spec.API.External)
+	return err == nil
+}
+
+func (c config) joinURL() string {
+	api := c.Spec.API
+	address := cmp.Or(api.External, api.Address)
+	switch {
+	case address == "":
+		return ""
+	case c.externalPort():
+		return "https://" + address
+	default:
+		return "https://" + net.JoinHostPort(address, strconv.Itoa(cmp.Or(api.JoinPort, 9443)))
+	}
+}
+
+// credentials is the login in a URL, such as a kine data source that an error quotes.
+var credentials = regexp.MustCompile(`://\S*@`)
+
+// readValidation calls a file invalid only if k0s says so. Any other failure is
+// the check's own, and says nothing about the file.
+func readValidation(found script.Answers) cluster.ConfigCheck {
+	a, ran := found["validation"]
+	if !ran {
+		return cluster.ConfigCheck{}
+	}
+	check := cluster.ConfigCheck{File: found.Fact("config-file")}
+	_, verdict, said := strings.Cut(string(a.Stderr), "Error: ")
+	switch {
+	case a.Exit == 0:
+	case a.Exit == 1 && said:
+		verdict = strings.Join(strings.Fields(strings.ReplaceAll(strings.TrimSpace(verdict), "\n", "; ")), " ")
+		check.Invalid = true
+		check.Problem = script.Printable(credentials.ReplaceAllString(verdict, "://...@"))
+	default:
+		check.Problem = a.Complaint()
+	}
+	return check
+}

@@ -1,0 +1,35 @@
+package k0s
+
+import (
+	"context"
+
+	"muster/hostops/internal/change"
+	"muster/internal/op"
+)
+
+func init() { change.Register(join) }
+
+func join(ctx context.Context, h *change.Host, o op.Join) (op.Result, error) {
+	if err := checkRoutes(ctx, h, o.Routes); err != nil {
+		return op.Result{}, op.Blocked(err)
+	}
+	// k0s has not been started, so no join has begun, however far this got.
+	if err := prepareJoin(ctx, h, o); err != nil {
+		return op.Result{}, change.Declined(err)
+	}
+	return h.Do(ctx, op.Restart{Service: o.Service})
+}
+
+func prepareJoin(ctx context.Context, h *change.Host, o op.Join) error {
+	if err := change.CheckService(o.Service); err != nil {
+		return err
+	}
+	sponsor, err := h.Peer(o.Sponsor)
+	if err != nil {
+		return err
+	}
+	if err := HandToken(ctx, sponsor, h, o); err != nil {
+		return err
+	}
+	return h.Enable(ctx, o.Service, o.Enabled)
+}

@@ -1,0 +1,35 @@
+// Package k0s finds, reads and changes a k0s controller.
+package k0s
+
+import (
+	_ "embed"
+
+	"muster/cluster"
+	"muster/hostops/internal/probe"
+)
+
+var (
+	//go:embed detect.sh
+	detectScript string
+	//go:embed paths.sh
+	pathsScript string
+	//go:embed probe.sh
+	probeScript string
+)
+
+// Distribution is k0s, which MKE 4 is built on too.
+var Distribution = probe.Distribution{
+	Name: cluster.K0s,
+	Detection: probe.Detection{
+		Script:    detectScript,
+		Installed: "k0s_installed",
+		Traces:    "k0s_traces",
+		Worker:    "k0s_worker",
+		Running:   "k0s_running",
+	},
+	Script:      probe.PathScript("k0s_choose_paths", pathRules...) + pathsScript + probeScript,
+	Read:        readHost,
+	ReadListing: readObjects,
+	ListJob:     listJob,
+	NewMemory:   newMemory,
+}

@@ -1,0 +1,88 @@
+package k0s
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strconv"
+
+	"muster/cluster"
+	"muster/hostops/internal/probe"
+	"muster/hostops/internal/script"
+	"muster/inventory"
+)
+
+// memory is what one probe of a controller learns for the next.
+type memory struct {
+	host inventory.Host
+	// folders come from k0s's configuration, which only Go can parse. A probe
+	// needs them where no running etcd shows its flags.
+	folders etcdFolders
+	// verdict is the last validation of the configuration. Validating starts the
+	// k0s binary, so it is repeated only if the file or the binary has changed.
+	verdict cluster.ConfigCheck
+	// verdictFor is a hash of the file and the version that verdict is about.
+	verdictFor [sha256.Size]byte
+}
+
+func newMemory(host inventory.Host) probe.Memory { return &memory{host: host} }
+
+func (m *memory) Inputs(extras probe.Extras) script.Inputs {
+	return script.Inputs{
+		"inventory_binary":    m.host.Binary,
+		"inventory_data_dir":  m.host.DataDir,
+		"configured_etcd_dir": m.folders.data,
+		"configured_wal_dir":  m.folders.wal,
+		"members_path":        cluster.KindEtcdMember.Path(""),
+		"autopilot_path":      autopilotPlans,
+		"token_records":       tokenRecords,
+		"token_seconds":       strconv.Itoa(int(tokenLife.Seconds())),
+		"cross_check":         script.Yes(extras.CrossCheck),
+		"starting":            script.Yes(extras.Starting),
+		"etcd_only":           script.Yes(extras.EtcdOnly),
+		"validate":            m.whenToValidate(extras),
+	}
+}
+
+func (m *memory) whenToValidate(extras probe.Extras) string {
+	switch {
+	case m.verdict.File != "" || extras.Starting:
+		return "never"
+	case extras.Validate:
+		return "always"
+	}
+	return "in-doubt"
+}
+
+func (m *memory) Learn(host *cluster.Host, found script.Answers) (again bool) {
+	wrongFolders := m.learnFolders(found)
+	staleVerdict := m.learnVerdict(host, found)
+	return wrongFolders || staleVerdict
+}
+
+// learnFolders reports whether the probe looked for etcd's files in the wrong place.
+func (m *memory) learnFolders(found script.Answers) bool {
+	folders := configOnDisk(found).etcdFolders()
+	changed := folders != m.folders
+	m.folders = folders
+	return changed && !found.Has("etcd-process")
+}
+
+// learnVerdict reports whether the probe skipped a validation that was due.
+func (m *memory) learnVerdict(host *cluster.Host, found script.Answers) bool {
+	subject := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", found["config"].Stdout, found.Fact("config-file"), host.K0s.DiskVersion))
+	check := host.K0s.Config
+	if check.File != "" && (check.Problem == "" || check.Invalid) {
+		m.verdict = check
+		m.verdictFor = subject
+		return false
+	}
+	if m.verdict.File == "" {
+		return false
+	}
+	if subject == m.verdictFor {
+		host.K0s.Config = m.verdict
+		return false
+	}
+	m.verdict = cluster.ConfigCheck{}
+	return true
+}

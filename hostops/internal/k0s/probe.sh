@@ -1,0 +1,149 @@
+# shellcheck shell=sh disable=SC2154,SC2034
+# This reads a k0s controller and changes nothing.
+k0s_probe() {
+	if [ -n "$starting" ]; then
+		k0s_await_socket
+	fi
+	k0s_read_service
+	k0s_read_process
+	k0s_read_etcd_process
+	k0s_choose_paths
+	tell k0s-binary "$binary"
+	tell k0s-data-dir "$data_dir"
+	report_data
+	k0s_report_join_state
+	if [ -r "$config" ]; then
+		ask config cat "$config"
+	fi
+
+	healthy=''
+	if [ -e "$ca_file" ] && probe_etcd; then
+		healthy=yes
+	else
+		report_wal_head
+	fi
+	if [ -z "$binary" ] || [ -n "$etcd_only" ]; then
+		return
+	fi
+
+	k0s_report_versions
+	k0s_check_config
+	if [ -n "$objects" ] && [ -n "$healthy" ]; then
+		# A cluster without autopilot answers 404, which is no reason to start k0s and ask again.
+		ask objects k0s_api "$members_path" && ask autopilot k0s_api "$autopilot_path" --no-fail
+	fi
+	# member-list hangs without quorum, so it is left out where that is known.
+	if [ -n "$cross_check" ] && [ -n "$running" ] && { [ -n "$healthy" ] || ! have curl; }; then
+		ask member-list within "$limit" "$binary" etcd member-list --data-dir "$data_dir"
+	fi
+}
+
+# Waiting for the socket takes no processor time from a k0s that is starting.
+k0s_await_socket() {
+	turns=$((limit * 5))
+	while ! k0s_running && [ "$turns" -gt 0 ] && sleep 0.1; do
+		turns=$((turns - 1))
+	done
+}
+
+k0s_report_join_state() {
+	set +f
+	tokens=''
+	for file in "$token_records"/*; do
+		if [ -e "$file" ] && [ $(($(date +%s) - $(stat -c %Y "$file"))) -lt "$token_seconds" ]; then
+			tokens=$tokens${file##*/}$newline
+		fi
+	done
+	tell tokens "$tokens"
+	if [ -e "$data_dir/pki/ca.key" ] && [ -e "$data_dir/pki/ca.crt" ]; then
+		tell has-ca yes
+	fi
+	# This reads ctime, because k0sctl sets mtime to that of its own copy. k0sctl
+	# itself takes an upload for abandoned after half an hour.
+	for file in "$binary".tmp*; do
+		if [ -e "$file" ] && [ $(($(date +%s) - $(stat -c %Z "$file"))) -lt 1800 ]; then
+			tell staged-binary "$file"
+		fi
+	done
+	if [ -e /etc/cloud/cloud.cfg ] && [ ! -e /etc/cloud/cloud-init.disabled ] &&
+		! grep -Eqs '^preserve_hostname: *[Tt]rue' /etc/cloud/cloud.cfg /etc/cloud/cloud.cfg.d/*.cfg; then
+		tell cloud-init yes
+	fi
+	set -f
+}
+
+# k0s_report_versions sets $running if k0s answers, and $same_binary if the
+# binary on disk is the one that runs.
+k0s_report_versions() {
+	same_binary=''
+	# shellcheck disable=SC3013
+	if [ "$binary" -ef "/proc/$pid/exe" ]; then
+		same_binary=yes
+	fi
+	running=''
+	if k0s_running || [ -e "/proc/$pid/stat" ]; then
+		ask k0s-status k0s_status && running=yes
+	fi
+	if [ -n "$running" ] && [ -n "$same_binary" ]; then
+		tell disk-version running
+	else
+		ask disk-version within "$limit" "$binary" version
+	fi
+}
+
+# Each start of the k0s binary costs a third of a second, and an apply probes
+# after every step. So k0s_shortcut has curl ask the socket or server that k0s
+# would ask, and leaves curl's status in $ended. It fails if k0s should be asked
+# after all, which is whenever curl fails for another reason than its time limit.
+k0s_shortcut() {
+	if [ -z "$same_binary" ] || ! have curl; then
+		return 1
+	fi
+	said=$(curl -q -fs -g --noproxy '*' -m "$limit" "$@")
+	ended=$?
+	case $ended in
+	0) printf '%s' "$said" ;;
+	28) echo 'it did not answer in time' >&2 ;;
+	*) return 1 ;;
+	esac
+}
+
+k0s_status() {
+	if k0s_shortcut --unix-socket /run/k0s/status.sock http://localhost/status; then
+		return "$ended"
+	fi
+	within "$limit" "$binary" status -o json
+}
+
+# k0s_api PATH [CURL-ARGUMENT] reads from the Kubernetes API.
+k0s_api() {
+	api_path=$1
+	shift
+	pki=$data_dir/pki
+	if server=$(grep -Es '^ +server: https://' "$pki/admin.conf") &&
+		k0s_shortcut --cacert "$pki/ca.crt" --cert "$pki/admin.crt" --key "$pki/admin.key" "$@" "${server##* }$api_path"; then
+		return "$ended"
+	fi
+	within "$limit" "$binary" kubectl get --raw "$api_path" --data-dir "$data_dir"
+}
+
+# A k0s that runs has accepted its file, unless that or the binary has changed since.
+k0s_config_in_doubt() {
+	started=/run/k0s/k0s.yaml
+	if [ ! -e "$started" ]; then
+		started=/run/k0s/status.sock
+	fi
+	if [ -z "$running" ] || [ -z "$same_binary" ] || [ ! -e "$config" ]; then
+		return 0
+	fi
+	# shellcheck disable=SC3013
+	[ "$config" -nt "$started" ] || [ "${config%/*}" -nt "$started" ]
+}
+
+k0s_check_config() {
+	[ -n "$config" ] || return
+	tell config-file "$config"
+	if [ "$validate" = always ] || { [ "$validate" = in-doubt ] && k0s_config_in_doubt; }; then
+		ask validation within "$limit" "$binary" config validate --config "$config"
+	fi
+}

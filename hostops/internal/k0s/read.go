@@ -1,0 +1,137 @@
+package k0s
+
+import (
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"muster/cluster"
+	"muster/hostops/internal/etcd"
+	"muster/hostops/internal/script"
+)
+
+// status is an allow-list for `k0s status`. The original holds join tokens and
+// passwords, and is never kept or logged.
+type status struct {
+	Version       string   `json:"Version"`
+	Workloads     bool     `json:"Workloads"`
+	Args          []string `json:"Args"`
+	ClusterConfig config   `json:"ClusterConfig"`
+}
+
+// readHost leaves a host with no service, no data and no running k0s as having no distribution.
+func readHost(h *cluster.Host, found script.Answers) {
+	h.Service = readService(found)
+	h.Etcd = etcd.Read(found)
+	// A status that cannot be read leaves its fields empty, which means unknown.
+	var running status
+	if out, ok := found.Output("k0s-status"); ok {
+		_ = json.Unmarshal(out, &running)
+	}
+	if h.Service.Init == "" && h.Etcd.CA == "" && !h.Etcd.HasData && running.Version == "" {
+		return
+	}
+	h.Distribution = cluster.K0s
+	h.Worker = false
+	h.CloudInit = found.Has("cloud-init")
+	h.K0s = readController(found, running)
+	h.Etcd.Remains = found.Has("etcd-remains")
+	if h.K0s.Storage != cluster.ManagedEtcd && !h.Etcd.Running {
+		h.Etcd = cluster.Etcd{}
+	}
+}
+
+var hostnameOverride = regexp.MustCompile(`--hostname-override[= ]["']?([\w.-]+)`)
+
+func readController(found script.Answers, running status) cluster.Controller {
+	onDisk := configOnDisk(found)
+	inUse := onDisk
+	if running.Version != "" {
+		inUse = running.ClusterConfig
+	}
+	// The command line counts too. With a worker role, the status waits for the
+	// Kubernetes API, and so may never come.
+	words := slices.Concat(strings.Split(string(found["command-line"].Stdout), "\n"), running.Args)
+	single := switchedOn(words, "--single")
+	k := cluster.Controller{
+		Binary:                found.Fact("k0s-binary"),
+		DataDir:               found.Fact("k0s-data-dir"),
+		Version:               script.Printable(running.Version),
+		DiskVersion:           found.Fact("disk-version"),
+		Storage:               inUse.storage(single),
+		Workloads:             running.Workloads || single || switchedOn(words, "--enable-worker"),
+		KubeletDir:            script.Printable(flagValue(words, "--kubelet-root-dir")),
+		MemberName:            script.Printable(cmp.Or(onDisk.memberName(), inUse.memberName())),
+		ConfiguredPeerAddress: script.Printable(onDisk.Spec.Storage.Etcd.PeerAddress),
+		FloatingAddresses:     inUse.floating(),
+		JoinURL:               script.Printable(inUse.joinURL()),
+		ExternalPort:          inUse.externalPort(),
+		HasCA:                 found.Has("has-ca"),
+		StagedBinary:          found.Fact("staged-binary"),
+		Config:                readValidation(found),
+		TokenFile:             found.Fact("token-file"),
+		InlineToken:           found.Has("inline-token"),
+		MemberList:            readMemberList(found),
+	}
+	if k.Version != "" {
+		k.PeerAddress = script.Printable(inUse.Spec.Storage.Etcd.PeerAddress)
+	}
+	if k.DiskVersion == "running" {
+		k.DiskVersion = k.Version
+	}
+	if match := hostnameOverride.FindStringSubmatch(strings.Join(words, " ")); match != nil {
+		k.NodeName = script.Printable(match[1])
+	}
+	for name := range strings.FieldsSeq(string(found["tokens"].Stdout)) {
+		k.Tokens = append(k.Tokens, script.Printable(name))
+	}
+	return k
+}
+
+func switchedOn(words []string, name string) bool {
+	return slices.Contains(words, name) || slices.Contains(words, name+"=true")
+}
+
+func readService(found script.Answers) cluster.Service {
+	system := cluster.InitSystem(found.Fact("service-init"))
+	if system != cluster.Systemd && system != cluster.OpenRC {
+		return cluster.Service{Unread: found.Has("service-unread")}
+	}
+	state := found.Fact("service-state")
+	service := cluster.Service{
+		Init:    system,
+		Enabled: found.Fact("service-enabled") == "enabled",
+		Active:  state != "inactive" && state != "failed",
+	}
+	// /proc/PID/stat is "PID (NAME) ...". The twentieth field after the name is
+	// the start, in hundredths of a second since boot.
+	stat := found.Fact("process-stat")
+	pid, _, _ := strings.Cut(stat, " ")
+	fields := strings.Fields(stat[strings.LastIndex(stat, ")")+1:])
+	if len(fields) >= 20 {
+		uptime, _, _ := strings.Cut(found.Fact("uptime"), ".")
+		now, _ := strconv.Atoi(uptime)
+		started, _ := strconv.Atoi(fields[19])
+		service.Start = cluster.StartID(pid + "@" + fields[19])
+		service.AgeSeconds = max(0, now-started/100)
+	}
+	return service
+}
+
+func readMemberList(found script.Answers) map[string]string {
+	var list struct {
+		Members map[string]string `json:"members"`
+	}
+	out, ok := found.Output("member-list")
+	if !ok || json.Unmarshal(out, &list) != nil {
+		return nil
+	}
+	members := make(map[string]string, len(list.Members))
+	for name, peerURL := range list.Members {
+		members[script.Printable(name)] = script.Printable(peerURL)
+	}
+	return members
+}

@@ -1,0 +1,60 @@
+// Package kubeadm finds and reads a kubeadm control-plane node, and talks to
+// the Cluster API management cluster that may own its Machine.
+package kubeadm
+
+import (
+	_ "embed"
+
+	"muster/cluster"
+	"muster/hostops/internal/etcd"
+	"muster/hostops/internal/probe"
+	"muster/hostops/internal/script"
+)
+
+var (
+	//go:embed detect.sh
+	detectScript string
+	//go:embed probe.sh
+	probeScript string
+)
+
+// Distribution is kubeadm.
+var Distribution = probe.Distribution{
+	Name:        cluster.Kubeadm,
+	Detection:   probe.Detection{Script: detectScript, Installed: "kubeadm_installed"},
+	Script:      probe.PathScript("kubeadm_choose_paths", pathRules...) + probeScript,
+	Read:        readHost,
+	ReadListing: readListing,
+}
+
+// pathRules can use the manifest's paths, because kubeadm mounts etcd's folders
+// under the same paths as they have on the host.
+var pathRules = []probe.PathRule{
+	{Variable: "etcd_dir", Candidates: []probe.Candidate{{From: "manifest_etcd_dir"}, {Path: "/var/lib/etcd"}}},
+	{Variable: "wal_dir", Candidates: []probe.Candidate{{From: "manifest_wal_dir"}}},
+	{Variable: "pki_dir", Candidates: []probe.Candidate{{From: "manifest_pki_dir"}, {Path: "/etc/kubernetes/pki/etcd"}}},
+	{Variable: "ca_file", Candidates: []probe.Candidate{{From: "manifest_ca_file"}, {From: "pki_dir", Path: "/ca.crt"}}},
+	{Variable: "cert_file", Candidates: []probe.Candidate{
+		{From: "pki_dir", Path: "/healthcheck-client.crt", If: probe.Exists},
+		{From: "pki_dir", Path: "/peer.crt"},
+	}},
+}
+
+func readHost(h *cluster.Host, found script.Answers) {
+	h.Distribution = cluster.Kubeadm
+	h.Pod = cluster.Pod{
+		Manifest:     found.Fact("manifest"),
+		MemberName:   found.Fact("member-name"),
+		Version:      found.Fact("version"),
+		PeerAddress:  cluster.Member{PeerURLs: []string{found.Fact("peer-url")}}.PeerAddress(),
+		ExternalEtcd: found.Has("external-etcd"),
+	}
+	if !h.Pod.ExternalEtcd {
+		h.Etcd = etcd.Read(found)
+	}
+}
+
+// readListing needs no answers, since kubeadm keeps no objects for etcd's members.
+func readListing(from cluster.HostID, _ script.Answers) cluster.Listing {
+	return cluster.Listing{From: from, Unsupported: true}
+}

@@ -1,0 +1,97 @@
+// Package network tries TCP connections from a host to its peers.
+package network
+
+import (
+	"bytes"
+	"context"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+
+	"muster/hostops/internal/script"
+)
+
+// PortState is what came of a connection. hostops.PortState documents its values.
+type PortState string
+
+// The states of a port.
+const (
+	Open    PortState = "open"
+	Refused PortState = "refused"
+	Blocked PortState = "blocked"
+	Unknown PortState = "unknown"
+)
+
+// These exit statuses of curl mean that it reached no server.
+const (
+	CurlUnresolved = 6
+	CurlRefused    = 7
+	CurlTimedOut   = 28
+)
+
+// KnockScript defines `knock URL [CURL-ARGUMENT...]`, which only connects.
+const KnockScript = `knock() {
+	url=$1
+	shift
+	curl -q "$@" -s -g -k --noproxy '*' -o /dev/null --connect-timeout 2 -m 3 "$url/version"
+}
+`
+
+const knockLimit = 2 * time.Second
+
+var plainURL = regexp.MustCompile(`^https?://([\w.-]+|\[[0-9a-fA-F:.]+\]):\d+$`)
+
+// IsPlainURL reports whether a URL has only a scheme, a host and a port. URLs
+// come from etcd's member list, and a host is asked to connect to no other kind.
+func IsPlainURL(text string) bool { return plainURL.MatchString(text) }
+
+// Knock makes a new connection from the host to a URL, by curl or else through a forward.
+func Knock(ctx context.Context, session *script.Session, peerURL string) PortState {
+	if !IsPlainURL(peerURL) {
+		return Unknown
+	}
+	found, failure := session.Read(ctx, script.Job{
+		Inputs:     script.Inputs{"url": peerURL},
+		Survey:     KnockScript + `have curl && ask knock knock "$url" -v`,
+		Privileged: ":",
+	})
+	answer, asked := found["knock"]
+	switch {
+	case failure != nil:
+		return Unknown
+	case !asked:
+		return KnockByForward(ctx, session, peerURL)
+	case CurlConnected(answer):
+		return Open
+	case bytes.Contains(answer.Stderr, []byte("Connection refused")):
+		return Refused
+	}
+	return Blocked
+}
+
+// CurlConnected reports whether a server answered, if only with a TLS error.
+func CurlConnected(a script.Answer) bool {
+	return a.Exit != CurlUnresolved && a.Exit != CurlRefused && a.Exit != CurlTimedOut
+}
+
+// KnockByForward has the host's sshd make the connection.
+func KnockByForward(ctx context.Context, session *script.Session, peerURL string) PortState {
+	ctx, cancel := context.WithTimeout(ctx, knockLimit)
+	defer cancel()
+	address, err := url.Parse(peerURL)
+	if err != nil {
+		return Unknown
+	}
+	conn, err := session.Forwarder()(ctx, address.Host)
+	switch {
+	case err == nil:
+		_ = conn.Close()
+		return Open
+	case strings.Contains(err.Error(), "prohibited"):
+		return Unknown
+	case strings.Contains(err.Error(), "refused"):
+		return Refused
+	}
+	return Blocked
+}

@@ -1,0 +1,11 @@
+# shellcheck shell=sh disable=SC2154
+# This is the part of the probe that needs root. It detects the distribution
+# again, because root may see files that the login user could not.
+by_lines
+if have ip; then
+	ask addresses ip -o addr
+fi
+if detect; then
+	tell distribution "$distribution"
+	"${distribution}_probe"
+fi

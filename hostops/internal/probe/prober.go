@@ -1,0 +1,104 @@
+package probe
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"muster/cluster"
+	"muster/hostops/internal/etcd"
+	"muster/hostops/internal/script"
+	"muster/inventory"
+)
+
+// A Prober reads one host, again and again.
+type Prober struct {
+	catalog *Catalog
+	session *script.Session
+	logger  hclog.Logger
+	host    inventory.Host
+	// named is the distribution according to the inventory, or empty.
+	named    cluster.Distribution
+	memories map[cluster.Distribution]Memory
+}
+
+// Prober returns a prober that has learnt nothing yet.
+func (c *Catalog) Prober(session *script.Session, host inventory.Host, named cluster.Distribution, logger hclog.Logger) *Prober {
+	memories := map[cluster.Distribution]Memory{}
+	for _, d := range c.distributions {
+		if d.NewMemory != nil {
+			memories[d.Name] = d.NewMemory(host)
+		}
+	}
+	return &Prober{catalog: c, session: session, logger: logger, host: host, named: named, memories: memories}
+}
+
+// Probe sends one command, and a second only if the distribution's [Memory] asks for it.
+func (p *Prober) Probe(ctx context.Context, extras Extras) (cluster.Host, cluster.Listing) {
+	host, found := p.probeOnce(ctx, extras)
+	if !extras.EtcdOnly && p.learn(&host, found) {
+		host, found = p.probeOnce(ctx, extras)
+		p.learn(&host, found)
+	}
+	if host.Failure != nil {
+		return host, cluster.Listing{}
+	}
+	return host, p.catalog.ReadListing(host, found)
+}
+
+func (p *Prober) learn(host *cluster.Host, found script.Answers) (again bool) {
+	memory := p.memories[host.Distribution]
+	return memory != nil && memory.Learn(host, found)
+}
+
+func (p *Prober) job(extras Extras) script.Job {
+	inputs := script.Inputs{
+		"limit":         strconv.Itoa(p.session.Dialer.CommandSeconds()),
+		"hostname_only": script.Yes(p.named == cluster.NoDistribution),
+		"find_role":     script.Yes(p.host.MaybeWorker),
+		"objects":       script.Yes(extras.Objects),
+	}
+	inputs = inputs.With(p.catalog.detectionInputs(p.named)).With(etcd.ProbeInputs())
+	for _, memory := range p.memories {
+		inputs = inputs.With(memory.Inputs(extras))
+	}
+	return script.Job{Inputs: inputs, Survey: p.catalog.survey, Privileged: p.catalog.privileged}
+}
+
+func (p *Prober) probeOnce(ctx context.Context, extras Extras) (cluster.Host, script.Answers) {
+	began := time.Now()
+	found, failure := p.session.Read(ctx, p.job(extras))
+	host := cluster.Host{
+		ID: cluster.HostID(p.host.ID()), Address: p.host.Address, PrivateAddress: p.host.PrivateAddress,
+		Labels: p.host.Labels, Worker: p.host.Worker, Hostname: found.Fact("hostname"), Failure: failure,
+	}
+	if failure != nil {
+		p.logger.Debug("cannot read host", "host", host.ID, "cause", failure.Cause, "error", failure.Message)
+		return host, found
+	}
+	p.catalog.ReadHost(&host, found)
+	if etcd.NeedsForward(found) {
+		ctx, cancel := context.WithTimeout(ctx, max(time.Second, p.session.Dialer.Timeout-time.Since(began)))
+		defer cancel()
+		etcd.ReadByForward(ctx, p.session, &host.Etcd, found)
+	}
+	p.logger.Debug("read host", "host", host.ID, "took", time.Since(began).Round(time.Millisecond))
+	return host, found
+}
+
+// List asks the Kubernetes API through a host that has been probed.
+func (p *Prober) List(ctx context.Context, host cluster.Host) cluster.Listing {
+	d, _ := p.catalog.find(host.Distribution)
+	if d.ListJob == nil {
+		return p.catalog.ReadListing(host, nil)
+	}
+	job := d.ListJob(&host)
+	job.Inputs = job.Inputs.With(script.Inputs{"limit": strconv.Itoa(2 * p.session.Dialer.CommandSeconds())})
+	found, failure := p.session.Read(ctx, job)
+	if failure != nil {
+		return cluster.Listing{Problem: failure.Message}
+	}
+	return d.ReadListing(host.ID, found)
+}

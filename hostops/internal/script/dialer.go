@@ -1,0 +1,46 @@
+package script
+
+import (
+	"sync"
+	"time"
+
+	"muster/internal/transport"
+	"muster/inventory"
+)
+
+// Dialer is what all sessions of a run share.
+type Dialer struct {
+	Transport *transport.Dialer
+	// Timeout bounds one look at a host, login included.
+	Timeout      time.Duration
+	SudoPassword func() (string, error)
+	// Prompting is held while a program on this machine runs that may ask the
+	// operator to sign on, so that the operator is asked only once.
+	Prompting sync.Mutex
+}
+
+// Session returns a session that connects at its first use.
+func (d *Dialer) Session(host inventory.Host) *Session { return &Session{Dialer: d, host: host} }
+
+// CommandSeconds bounds each command of a probe. Several may hang on one host,
+// and the probe must still come back with the rest.
+func (d *Dialer) CommandSeconds() int { return max(1, int(d.Timeout.Seconds())/5) }
+
+// CommandLimit is [Dialer.CommandSeconds] as a duration.
+func (d *Dialer) CommandLimit() time.Duration { return time.Duration(d.CommandSeconds()) * time.Second }
+
+var transportKinds = map[inventory.Transport]transport.Kind{
+	inventory.OpenSSH:   transport.OpenSSH,
+	inventory.Localhost: transport.Local,
+}
+
+func targetOf(c inventory.Connection) transport.Target {
+	target := transport.Target{
+		Kind: transportKinds[c.Transport], Address: c.Address, Port: c.Port, User: c.User,
+		KeyPath: c.KeyPath, HostKey: c.HostKey, ConfigPath: c.ConfigPath, Options: c.Options,
+	}
+	if c.Bastion != nil {
+		target.Bastion = new(targetOf(*c.Bastion))
+	}
+	return target
+}

@@ -1,0 +1,107 @@
+// Package script runs shell scripts on a host. It quotes their inputs, frames
+// their answers, limits their time, becomes root, and holds the host's lock.
+package script
+
+import (
+	"cmp"
+	_ "embed"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"muster/internal/op"
+)
+
+var (
+	//go:embed prelude.sh
+	preludeScript string
+	//go:embed elevate.sh
+	elevateScript string
+)
+
+// Inputs are a script's variables, by name. Their values are always quoted.
+type Inputs map[string]string
+
+// With returns the union of two sets of inputs. The second wins a conflict.
+func (in Inputs) With(more Inputs) Inputs {
+	merged := Inputs{}
+	maps.Copy(merged, in)
+	maps.Copy(merged, more)
+	return merged
+}
+
+// Yes writes a boolean as an input, which a script tests with -n.
+func Yes(b bool) string {
+	if b {
+		return "yes"
+	}
+	return ""
+}
+
+// Commands are command lines, by name. Each becomes a shell function of that
+// name, which runs the quoted words and is killed after $limit seconds.
+type Commands map[string]op.Argv
+
+// CheckWords rejects words that are missing, empty, or have a line break. An
+// empty word usually means a fact that the probe did not find.
+func CheckWords(words []string) error {
+	unfit := func(word string) bool { return word == "" || strings.Contains(word, "\n") }
+	if len(words) == 0 || slices.ContainsFunc(words, unfit) {
+		return fmt.Errorf("refusing to pass %q to a host: a word is missing or has a line break", words)
+	}
+	return nil
+}
+
+// A Job is one script, sent as one SSH command. Text from an inventory, a plan
+// or a host may go into Inputs and Commands only, because those are quoted.
+type Job struct {
+	Inputs   Inputs
+	Commands Commands
+	// Privileged runs as root.
+	Privileged string
+	// Survey runs first, as the login user, and calls as_root to run Privileged.
+	// If there is no Survey, Privileged always runs.
+	Survey string
+}
+
+// Render returns the text to send to sh. The mark frames the answers.
+func (j Job) Render(mark, password string) []byte {
+	variables := "mark=" + mark + "\n"
+	for _, name := range slices.Sorted(maps.Keys(j.Inputs)) {
+		variables += assignment(name, j.Inputs[name])
+	}
+	prelude := variables + withoutComments(preludeScript)
+
+	privileged := prelude
+	for _, name := range slices.Sorted(maps.Keys(j.Commands)) {
+		privileged += fmt.Sprintf("%s() { within \"$limit\" %s; }\n", name, j.Commands[name])
+	}
+	privileged += asMain(j.Privileged, "root-done")
+
+	text := prelude + assignment("privileged", privileged) + assignment("password", password)
+	text += withoutComments(elevateScript) + asMain(cmp.Or(j.Survey, "as_root"), "done")
+	return []byte(text)
+}
+
+func assignment(name, value string) string { return name + "=" + shellescape.Quote(value) + "\n" }
+
+// asMain wraps a script in a function, so that the shell reads all of it before
+// it runs any. A script that is cut off in transit therefore does nothing.
+func asMain(body, lastFrame string) string {
+	return "main() {\n" + withoutComments(body) + "\n}\n{ main </dev/null; tell " + lastFrame + " yes; }\n"
+}
+
+// withoutComments also drops indentation, since a fleet is sent thousands of copies.
+func withoutComments(script string) string {
+	var lean strings.Builder
+	for line := range strings.Lines(script) {
+		line = strings.TrimLeft(line, "\t")
+		if !strings.HasPrefix(line, "#") && line != "\n" {
+			lean.WriteString(line)
+		}
+	}
+	return lean.String()
+}
