@@ -11,11 +11,13 @@ import (
 func TestAChangeWithoutItsTargetIsNeverSent(t *testing.T) {
 	// With no dialer, sending anything would panic.
 	var c Changer
-	if err := c.Leave(t.Context(), cluster.Host{}, ""); err == nil {
+	host := cluster.Host{K0s: cluster.Controller{Binary: "/k0s", DataDir: "/data"}}
+	if err := c.Leave(t.Context(), host, ""); err == nil {
 		t.Error("a leave without an address would remove the local member")
 	}
 	for _, name := range []string{"", "..", "a/../b", "a?x=1"} {
-		if _, err := c.Delete(t.Context(), cluster.Host{}, cluster.Resource{Kind: cluster.KindLease, Name: name}, ""); err == nil {
+		lease := cluster.Resource{Kind: cluster.KindLease, Name: name}
+		if _, err := c.Delete(t.Context(), host, lease, ""); err == nil {
 			t.Errorf("%q was taken for a name", name)
 		}
 	}
@@ -52,9 +54,9 @@ func TestDoSendsNothingForAnOperationThatIsUnfitOrDone(t *testing.T) {
 			t.Errorf("%#v was accepted", o)
 		}
 	}
-	for o, want := range map[op.Op]error{
-		op.SaveMachine{}:                op.ErrBlocked,
-		op.RestoreFile{Source: "other"}: op.ErrDeclined,
+	for want, o := range map[error]op.Op{
+		op.ErrBlocked:  op.SaveMachine{},
+		op.ErrDeclined: op.RestoreFile{Source: "other"},
 	} {
 		if result, err := c.Do(t.Context(), o, nil); !errors.Is(err, want) || result.Change != op.Harmless {
 			t.Errorf("%#v gives %+v, %v", o, result, err)

@@ -25,7 +25,10 @@ var (
 	membersRequest      = op.EtcdRequest{Path: "/v3/cluster/member/list", Body: `{"linearizable":true}`}
 	localMembersRequest = op.EtcdRequest{Path: "/v3/cluster/member/list", Body: `{}`}
 	keyRequest          = op.EtcdRequest{Path: "/v3/kv/range", Body: `{"key":"` + encodeKey("health") + `"}`}
-	originRequest       = op.EtcdRequest{Path: "/v3/kv/range", Body: `{"serializable":true,"key":"` + encodeKey(originKey) + `"}`}
+	originRequest       = op.EtcdRequest{
+		Path: "/v3/kv/range",
+		Body: `{"serializable":true,"key":"` + encodeKey(originKey) + `"}`,
+	}
 )
 
 func encodeKey(key string) string { return base64.StdEncoding.EncodeToString([]byte(key)) }

@@ -69,7 +69,8 @@ func (m *memory) learnFolders(found script.Answers) bool {
 
 // learnVerdict reports whether the probe skipped a validation that was due.
 func (m *memory) learnVerdict(host *cluster.Host, found script.Answers) bool {
-	subject := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", found["config"].Stdout, found.Fact("config-file"), host.K0s.DiskVersion))
+	text := fmt.Appendf(nil, "%q %q %q", found["config"].Stdout, found.Fact("config-file"), host.K0s.DiskVersion)
+	subject := sha256.Sum256(text)
 	check := host.K0s.Config
 	if check.File != "" && (check.Problem == "" || check.Invalid) {
 		m.verdict = check

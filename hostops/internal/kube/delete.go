@@ -29,7 +29,8 @@ ask get quietly run_get && ask delete quietly run_delete`
 func deleteResource(ctx context.Context, h *change.Host, o op.Delete) (op.Result, error) {
 	r := o.Resource
 	if CheckName(string(r.Kind), r.Name) != nil || r.Kind.Path("") == "" {
-		return op.Result{Change: op.Harmless}, fmt.Errorf("refusing to delete %s %q: that names no single resource", r.Kind, r.Name)
+		err := fmt.Errorf("refusing to delete %s %q: that names no single resource", r.Kind, r.Name)
+		return op.Result{Change: op.Harmless}, err
 	}
 	options := deleteOptions{APIVersion: "v1", Kind: "DeleteOptions"}
 	options.Preconditions.UID = string(r.UID)

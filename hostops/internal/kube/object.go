@@ -69,7 +69,8 @@ func (o Object[Spec]) Condition(kind, status string) (Condition, bool) {
 
 // Resource names the object.
 func (o Object[Spec]) Resource(kind cluster.Kind) cluster.Resource {
-	return cluster.Resource{Kind: kind, Name: script.Printable(o.Metadata.Name), UID: cluster.UID(script.Printable(o.Metadata.UID))}
+	uid := cluster.UID(script.Printable(o.Metadata.UID))
+	return cluster.Resource{Kind: kind, Name: script.Printable(o.Metadata.Name), UID: uid}
 }
 
 // Annotated reports whether the annotation is there, even with an empty value.

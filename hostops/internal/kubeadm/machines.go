@@ -98,7 +98,8 @@ func heldBack(machine object, clusterName string, checks []object) string {
 	for _, check := range checks {
 		condition, held := check.Condition("RemediationAllowed", "False")
 		if held && selects(check, machine, clusterName) {
-			return "MachineHealthCheck " + script.Printable(check.Metadata.Name) + " allows no remediation: " + condition.Explanation()
+			name := script.Printable(check.Metadata.Name)
+			return "MachineHealthCheck " + name + " allows no remediation: " + condition.Explanation()
 		}
 	}
 	return ""

@@ -3,6 +3,7 @@ package kubeadm
 import (
 	"testing"
 
+	"muster/hostops/internal/kube"
 	"muster/hostops/internal/script"
 )
 

@@ -36,7 +36,8 @@ func Kubectl(m inventory.Management) op.Argv {
 func manage(ctx context.Context, h *change.Host, o op.Manage) (op.Result, error) {
 	// This runs on the operator's machine, so an observation must not be able to choose the program.
 	if len(o.Kubectl) == 0 || o.Kubectl[0] != "kubectl" {
-		return op.Result{Change: op.Harmless}, fmt.Errorf("refusing to run %q on this machine: only kubectl may run here", o.Kubectl)
+		err := fmt.Errorf("refusing to run %q on this machine: only kubectl may run here", o.Kubectl)
+		return op.Result{Change: op.Harmless}, err
 	}
 	if err := h.Lock.Take(ctx); err != nil {
 		return op.Result{}, err

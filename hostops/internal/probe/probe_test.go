@@ -3,6 +3,7 @@ package probe
 import (
 	"testing"
 
+	"muster/cluster"
 	"muster/hostops/internal/script"
 	"muster/hostops/internal/script/scripttest"
 )
