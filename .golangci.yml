@@ -32,15 +32,10 @@ linters:
     depguard:
       rules:
         leaves:
-          files: ["**/cluster/*.go", "**/inventory/*.go", "**/internal/transport/*.go", "**/internal/lab/*.go"]
+          files: ["**/cluster/*.go", "**/inventory/**", "**/internal/transport/*.go", "**/internal/lab/*.go"]
           deny: [{pkg: muster/, desc: this package imports nothing of ours}]
-        plays:
-          list-mode: lax
-          files: ["**/plays/*.go"]
-          allow: [muster/cluster]
-          deny: [{pkg: muster/, desc: plays imports only cluster}]
         pure:
-          files: ["**/plays/*.go", "**/cluster/*.go", "!$test"]
+          files: ["**/plays/**", "**/cluster/*.go", "**/internal/op/*.go", "!$test"]
           deny:
             - {pkg: context, desc: decisions are pure}
             - {pkg: time, desc: decisions are pure}
@@ -48,14 +43,62 @@ linters:
             - {pkg: io, desc: decisions are pure}
             - {pkg: log, desc: decisions are pure}
             - {pkg: github.com/hashicorp/go-hclog, desc: decisions are pure}
+        vocabulary:
+          list-mode: lax
+          files: ["**/internal/op/*.go", "**/plays/internal/spec/*.go", "**/plays/internal/view/*.go"]
+          allow: [muster/cluster]
+          deny: [{pkg: muster/, desc: this package imports only cluster}]
+        engine:
+          list-mode: lax
+          files: ["**/plays/internal/engine/*.go"]
+          allow: [muster/cluster, muster/internal/op, muster/plays/internal/spec, muster/plays/internal/view]
+          deny: [{pkg: muster/, desc: the engine knows no distribution}]
+        plays-folders:
+          list-mode: lax
+          files: ["**/plays/internal/**"]
+          allow:
+            - muster/cluster
+            - muster/internal/op
+            - muster/plays/internal/spec
+            - muster/plays/internal/view
+            - muster/plays/internal/engine
+            - muster/plays/internal/etcd
+          deny: [{pkg: muster/, desc: no folder imports a distribution}]
+        plays:
+          list-mode: lax
+          files: ["**/plays/*.go"]
+          allow: [muster/cluster, muster/internal/op, muster/plays/internal]
+          deny: [{pkg: muster/, desc: plays decides and does not act}]
+        hostops-folders:
+          list-mode: lax
+          files: ["**/hostops/internal/**"]
+          allow:
+            - muster/cluster
+            - muster/inventory
+            - muster/internal/op
+            - muster/internal/transport
+            - muster/hostops/internal/script
+            - muster/hostops/internal/change
+            - muster/hostops/internal/network
+            - muster/hostops/internal/etcd
+            - muster/hostops/internal/kube
+            - muster/hostops/internal/probe
+          deny: [{pkg: muster/, desc: no folder imports a distribution}]
         hostops:
           list-mode: lax
-          files: ["**/hostops/*.go"]
-          allow: [muster/cluster, muster/inventory, muster/internal/transport]
+          files: ["**/hostops/*.go", "!$test"]
+          allow: [muster/cluster, muster/inventory, muster/internal/op, muster/internal/transport, muster/hostops/internal]
           deny: [{pkg: muster/, desc: hostops acts and does not decide}]
+        executor:
+          list-mode: lax
+          files: ["**/agent/internal/executor/*.go"]
+          allow: [muster/cluster, muster/plays, muster/internal/op]
+          deny: [{pkg: muster/, desc: the executor reaches hosts only through Cluster}]
         agent:
+          list-mode: lax
           files: ["**/agent/*.go", "!$test"]
-          deny: [{pkg: muster/internal, desc: agent imports only the public packages}]
+          allow: [muster/cluster, muster/inventory, muster/plays, muster/hostops, muster/internal/op, muster/agent/internal]
+          deny: [{pkg: muster/, desc: agent knows no front end}]
         report:
           list-mode: lax
           files: ["**/internal/report/*.go"]
