@@ -74,9 +74,6 @@ func (s *survey) askWitnesses(ctx context.Context, obs *cluster.Observation) {
 
 // compareConfigs compares the files of nodes in trouble with their machine config.
 func (s *survey) compareConfigs(ctx context.Context, obs *cluster.Observation) {
-	if obs.Objects.OpenShift == nil {
-		return
-	}
 	troubled := plays.StandingOf(obs).Troubled
 	if len(troubled) == 0 {
 		return
