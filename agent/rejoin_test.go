@@ -26,47 +26,52 @@ func (b *testbed) cameBack(c *lab.Cluster, h *lab.Host, name string) {
 
 func TestRejoinLowerCasesEveryHostOneAfterAnotherAndKeepsTheOldData(t *testing.T) {
 	t.Parallel()
-	for _, version := range []string{lab.ByName, lab.ByID} {
-		t.Run(version, func(t *testing.T) {
-			t.Parallel()
-			b := newTestbed(t)
-			c, err := b.Add(lab.Spec{Name: "edge", Version: version, Hosts: []lab.HostSpec{
-				{Hostname: "Node-1", OpenRC: true},
-				{Hostname: "Node-2", DataDir: "/srv/k0s"},
-				{Hostname: "Node-3", NoCurl: true},
-			}})
-			b.must(err)
-			writes := c.Write()
-			state := t.TempDir()
-			c.Around(func(change lab.Change, do func()) {
-				oneIsOut := slices.ContainsFunc(c.Hosts, func(h *lab.Host) bool { return !h.Voting() })
-				if oneIsOut && strings.Contains(change.Command, "leave") {
-					t.Error("a member was removed before the one before it was back")
-				}
-				do()
-			})
-			plan := b.plan(43, Request{Play: plays.Rejoin, Finding: plays.HostnameMixedCase})
-			result := b.applyAs(t.Context(), "ops", plan, ApplyOptions{StateDir: state})
-			if result.Count(Applied) != 1 {
-				t.Fatal(asJSON(result))
-			}
-			for i, h := range c.Hosts {
-				b.cameBack(c, h, []string{"node-1", "node-2", "node-3"}[i])
-			}
-			kept, _ := filepath.Glob(c.Hosts[1].Path("/srv/k0s/etcd/member.muster-*/snap/db"))
-			journal, err := os.ReadFile(filepath.Join(state, "journal.jsonl"))
-			_, errWrites := writes()
-			b.must(err, errWrites)
-			if len(kept) != 1 || strings.Contains(string(journal)+asJSON(plan)+asJSON(result), lab.TokenPrefix) {
-				t.Errorf("the old data is gone (%v), or a token was stored", kept)
-			}
-			if strings.Contains(string(journal), lab.Secret) {
-				t.Errorf("the journal has a secret: %s", journal)
-			}
-			b.finds()
-			b.applies(plan, Unchanged)
-		})
+	rejoinEveryHost(t, lab.ByName)
+}
+
+func TestSweepRejoinOfEveryHostOnANewerK0s(t *testing.T) {
+	sweepOnly(t)
+	rejoinEveryHost(t, lab.ByID)
+}
+
+func rejoinEveryHost(t *testing.T, version string) {
+	t.Helper()
+	b := newTestbed(t)
+	c, err := b.Add(lab.Spec{Name: "edge", Version: version, Hosts: []lab.HostSpec{
+		{Hostname: "Node-1", OpenRC: true},
+		{Hostname: "Node-2", DataDir: "/srv/k0s"},
+		{Hostname: "Node-3", NoCurl: true},
+	}})
+	b.must(err)
+	writes := c.Write()
+	state := t.TempDir()
+	c.Around(func(change lab.Change, do func()) {
+		oneIsOut := slices.ContainsFunc(c.Hosts, func(h *lab.Host) bool { return !h.Voting() })
+		if oneIsOut && strings.Contains(change.Command, "leave") {
+			t.Error("a member was removed before the one before it was back")
+		}
+		do()
+	})
+	plan := b.plan(43, Request{Play: plays.Rejoin, Finding: plays.HostnameMixedCase})
+	result := b.applyAs(t.Context(), "ops", plan, ApplyOptions{StateDir: state})
+	if result.Count(Applied) != 1 {
+		t.Fatal(asJSON(result))
 	}
+	for i, h := range c.Hosts {
+		b.cameBack(c, h, []string{"node-1", "node-2", "node-3"}[i])
+	}
+	kept, _ := filepath.Glob(c.Hosts[1].Path("/srv/k0s/etcd/member.muster-*/snap/db"))
+	journal, err := os.ReadFile(filepath.Join(state, "journal.jsonl"))
+	_, errWrites := writes()
+	b.must(err, errWrites)
+	if len(kept) != 1 || strings.Contains(string(journal)+asJSON(plan)+asJSON(result), lab.TokenPrefix) {
+		t.Errorf("the old data is gone (%v), or a token was stored", kept)
+	}
+	if strings.Contains(string(journal), lab.Secret) {
+		t.Errorf("the journal has a secret: %s", journal)
+	}
+	b.finds()
+	b.applies(plan, Unchanged)
 }
 
 func TestRejoinBringsBackAHostThatWasRemovedWipedOrSplitOff(t *testing.T) {
