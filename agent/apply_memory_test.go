@@ -175,3 +175,25 @@ func TestAStepIsNotPassedOverBecauseSomeoneElseDidALaterOne(t *testing.T) {
 		}
 	})
 }
+
+func TestAnInterruptDoesNotCutShortAJoinThatAnEarlierRunBegan(t *testing.T) {
+	inMemory(t, 3, func(t *testing.T, w *simulation) {
+		w.capitaliseFirst()
+		w.startTime = 2 * time.Minute
+		plan := w.plan(15, Request{Play: plays.Rejoin, Member: "Node-1"})
+		w.around = func(c change, do func()) error {
+			do()
+			if c.what == "restart" {
+				w.disconnect("first")
+			}
+			return nil
+		}
+		w.applyAs(t.Context(), "first", plan, ApplyOptions{})
+		ctx, interrupt := context.WithTimeout(t.Context(), time.Minute)
+		defer interrupt()
+		result := w.applyAs(ctx, "second", plan, ApplyOptions{}).Clusters[0]
+		if !w.machines[0].votesIn(w.real) || len(w.machines[1].tokens) > 0 {
+			t.Errorf("got %s", asJSON(result))
+		}
+	})
+}

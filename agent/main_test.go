@@ -17,7 +17,7 @@ func TestMain(m *testing.M) {
 	// are cores. Under the race detector, etcd needs the cores to keep its leader.
 	build, _ := debug.ReadBuildInfo()
 	if build != nil && !slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		if err := flag.Set("test.parallel", "10"); err != nil {
+		if err := flag.Set("test.parallel", "6"); err != nil {
 			panic(err)
 		}
 	}

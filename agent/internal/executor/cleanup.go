@@ -17,6 +17,9 @@ func (r *run) cleanupPending() bool {
 	})
 }
 
+// hasCleanup reports whether a conditional step directly follows the ith step.
+func (r *run) hasCleanup(i int) bool { return i+1 < len(r.plan.Steps) && r.plan.Steps[i+1].When != "" }
+
 // cleanUpAfter takes the conditional steps that directly follow a failed step,
 // and then every later step that is marked Always.
 //

@@ -48,6 +48,11 @@ func (r *run) take(ctx, held context.Context, i int) (Outcome, string, error) {
 		r.Journal.StepBegun(step)
 		order := decision.Order
 		if wait, ok := order.Op.(op.Wait); ok {
+			if r.hasCleanup(i) {
+				// An earlier run has sent this step's command, as when a join is resumed. An
+				// interrupt must not end the wait, or the clean-up would undercut that command.
+				return r.confirm(held, step, order, op.Result{Change: op.Changed}, nil)
+			}
 			return r.waitOut(ctx, held, step, order, wait)
 		}
 
