@@ -86,7 +86,12 @@ func (r *run) lockAndApply(ctx context.Context) error {
 			r.result.Steps[i].Message = "nothing has failed"
 			continue
 		}
-		if err := r.takeAndRecord(ctx, held, i); err != nil {
+		stepCtx := ctx
+		if step.When == plays.Always {
+			// An interrupt during the step before must not leave this one undone.
+			stepCtx = held
+		}
+		if err := r.takeAndRecord(stepCtx, held, i); err != nil {
 			r.cleanUpAfter(held, i, err)
 			return err
 		}
