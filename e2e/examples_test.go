@@ -40,6 +40,7 @@ tests:
           - exp_labels: {cluster: a, code: no-quorum, severity: critical, ignored: "false"}
             exp_annotations: {summary: a has no-quorum; run muster audit --cluster a}
 `)
-	s.Write("metrics", s.Finish(exec.Command(testbed.Muster(), "report", "-o", "prometheus", example(t, "agent/testdata/v1/audit.json"))).Stdout)
+	s.Write("metrics", s.Finish(exec.Command(testbed.Muster(), "report", "-o", "prometheus",
+		example(t, "agent/testdata/v1/audit.json"))).Stdout)
 	s.Sh("promtool check rules " + example(t, "examples/watch/alerts.yaml") + "; promtool test rules alerts_test.yaml; grep -q muster_findings metrics; promtool check metrics <metrics")
 }

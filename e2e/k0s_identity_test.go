@@ -68,7 +68,8 @@ func TestK0sWithEtcdFlagsOfItsOwn(t *testing.T) {
 		h.Sh("systemctl stop k0scontroller; " + meanwhile + "; sed -i 's|peerAddress|extraArgs: {" + flags + "}, peerAddress|' /etc/k0s/k0s.yaml")
 		h.start()
 	}
-	withFlags(first, `enable-grpc-gateway: "false", data-dir: /srv/fast/data`, "install -d -o etcd /srv/fast; mv /var/lib/k0s/etcd /srv/fast/data")
+	withFlags(first, `enable-grpc-gateway: "false", data-dir: /srv/fast/data`,
+		"install -d -o etcd /srv/fast; mv /var/lib/k0s/etcd /srv/fast/data")
 	withFlags(third, "wal-dir: /srv/fast/wal", "install -d -o etcd /srv/fast; mv "+third.dataDir+"/etcd/member/wal /srv/fast/wal")
 	c.finds()
 	c.Expect(0, "audit")

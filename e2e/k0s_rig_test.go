@@ -169,7 +169,8 @@ func (h *controller) write() (check func()) {
 		acknowledged := strings.Fields(h.Sh("touch /tmp/enough; cat /tmp/acknowledged"))
 		// The range is /e2e/ up to /e2e0.
 		stored := h.Sh(h.etcdCommand("/v3/kv/range", `{"key":"L2UyZS8=","range_end":"L2UyZTA="}`))
-		if lost := slices.IndexFunc(acknowledged, func(key string) bool { return !strings.Contains(stored, key) }); lost >= 0 || len(acknowledged) == 0 {
+		if lost := slices.IndexFunc(acknowledged,
+			func(key string) bool { return !strings.Contains(stored, key) }); lost >= 0 || len(acknowledged) == 0 {
 			h.cluster.t.Errorf("of %d acknowledged writes, number %d is lost", len(acknowledged), lost)
 		}
 	}

@@ -28,7 +28,8 @@ func (c *k0sCluster) expectRemoved(target, survivor *controller, before []cluste
 	c.t.Helper()
 	want := slices.DeleteFunc(slices.Clone(before), func(other cluster.MemberID) bool { return other == id })
 	unit, leftovers := target.Sh("systemctl show k0scontroller"), survivor.kubectl("get etcdmembers,leases -A -o name")
-	if got := survivor.memberIDs(); !slices.Equal(got, want) || !strings.Contains(unit, "=inactive") || strings.Contains(unit, "=enabled") ||
+	if got := survivor.memberIDs(); !slices.Equal(got, want) || !strings.Contains(unit, "=inactive") ||
+		strings.Contains(unit, "=enabled") ||
 		strings.Contains(leftovers, target.object()) {
 		c.t.Errorf("members %v, want %v\n%s\n%s", got, want, unit, leftovers)
 	}
@@ -145,7 +146,8 @@ func TestK0sLostQuorumAndMembersThatNeverStarted(t *testing.T) {
 	c.expectStarts(2, 2, 2)
 
 	for i, learner := range []bool{true, false} {
-		first.await(first.etcdCommand("/v3/cluster/member/add", fmt.Sprintf(`{"peerURLs":["https://10.99.0.1:%d"],"isLearner":%v}`, 2380+i, learner)))
+		first.await(first.etcdCommand("/v3/cluster/member/add",
+			fmt.Sprintf(`{"peerURLs":["https://10.99.0.1:%d"],"isLearner":%v}`, 2380+i, learner)))
 	}
 	d := c.finds(plays.LearnerStuck, plays.MemberUnstarted)
 	c.refuses(plays.RefusedNeedsConsent, "repair", "--settle", "2s")
@@ -172,7 +174,8 @@ func TestK0sLostQuorumAndMembersThatNeverStarted(t *testing.T) {
 		first.askToLeave("node-2")
 		c.finds(plays.MemberDown, plays.LeavePending)
 	}
-	first.await(first.etcdCommand("/v3/maintenance/alarm", fmt.Sprintf(`{"action":"ACTIVATE","alarm":"NOSPACE","memberID":"%d"}`, uint64(original[0]))))
+	first.await(first.etcdCommand("/v3/maintenance/alarm",
+		fmt.Sprintf(`{"action":"ACTIVATE","alarm":"NOSPACE","memberID":"%d"}`, uint64(original[0]))))
 	c.Until(func() string {
 		if d := c.audit(); severityOf(d, plays.EtcdAlarm) != plays.Critical {
 			return fmt.Sprint("no alarm in ", d.Findings)

@@ -8,7 +8,8 @@ import (
 )
 
 var kubeadm = layout{
-	manifest: "/etc/kubernetes/manifests/etcd.yaml", ca: "/etc/kubernetes/pki/etcd/ca.crt", cert: "/etc/kubernetes/pki/etcd/healthcheck-client",
+	manifest: "/etc/kubernetes/manifests/etcd.yaml", ca: "/etc/kubernetes/pki/etcd/ca.crt",
+	cert:    "/etc/kubernetes/pki/etcd/healthcheck-client",
 	install: `printf '#!/bin/sh\necho v1.34.2+vmware.1\n' >/usr/bin/kubeadm; chmod +x /usr/bin/kubeadm`,
 }
 
@@ -25,7 +26,8 @@ func capiMachine(name, address string) string {
 func TestClusterAPIStuckLearnerIsRemovedAndItsMachineReplaced(t *testing.T) {
 	c := newPodCluster(newSite(t), kubeadm, "cp-1", "cp-2", "cp-3")
 	a := newAPI(c.site)
-	a.define("cluster.x-k8s.io v1beta1 Machine Namespaced", "cluster.x-k8s.io v1beta1 MachineHealthCheck Namespaced", "cluster.x-k8s.io v1beta1 Cluster Namespaced")
+	a.define("cluster.x-k8s.io v1beta1 Machine Namespaced", "cluster.x-k8s.io v1beta1 MachineHealthCheck Namespaced",
+		"cluster.x-k8s.io v1beta1 Cluster Namespaced")
 	c.list(managedBy("muster.conf"))
 	c.expectOneCommandEach("kubeadm")
 
@@ -36,7 +38,8 @@ func TestClusterAPIStuckLearnerIsRemovedAndItsMachineReplaced(t *testing.T) {
 	}
 	c.list(managedBy("muster.conf"))
 	c.finds(plays.LearnerStuck)
-	c.says(c.Muster("audit", "--settle", "1s"), "has caught up and is not being promoted", `VKS v1.34.2+vmware.1 is known for "rpc not supported for learner"`)
+	c.says(c.Muster("audit", "--settle", "1s"), "has caught up and is not being promoted",
+		`VKS v1.34.2+vmware.1 is known for "rpc not supported for learner"`)
 
 	remove := []string{"remove-learner", "--settle", "1s"}
 	a.allow("get, list")

@@ -41,7 +41,8 @@ func newOpenShift(t *testing.T, old bool) openShift {
 	a := newAPI(s)
 	a.define("machine.openshift.io v1beta1 Machine Namespaced", "machine.openshift.io v1 ControlPlaneMachineSet Namespaced",
 		"operator.openshift.io v1 Etcd Cluster", "machineconfiguration.openshift.io v1 MachineConfig Cluster")
-	a.apply("apiVersion: v1, kind: Namespace, metadata: {name: openshift-etcd}", "apiVersion: v1, kind: Namespace, metadata: {name: openshift-machine-api}",
+	a.apply("apiVersion: v1, kind: Namespace, metadata: {name: openshift-etcd}",
+		"apiVersion: v1, kind: Namespace, metadata: {name: openshift-machine-api}",
 		"apiVersion: operator.openshift.io/v1, kind: Etcd, metadata: {name: cluster}, spec: {managementState: Managed}")
 	a.allow(`"*"`)
 	c := openShift{newPodCluster(s, openShiftLayout(s, old), "master-0", "master-10", "master-1"), a}

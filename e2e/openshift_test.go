@@ -27,7 +27,8 @@ func TestOpenShiftDeadMasterIsReplacedFromACopyOfItsMachine(t *testing.T) {
 	c.killAtSteps(c.masters[0].Host, 6, 12)
 
 	applied := c.applying()
-	c.api.expect("get machine edge-master-11 "+machineAPI+"-o 'jsonpath={.spec}{.status}'", `{"providerSpec":{"value":{"kind":"Cloud","size":"large"}}}`)
+	c.api.expect("get machine edge-master-11 "+machineAPI+"-o 'jsonpath={.spec}{.status}'",
+		`{"providerSpec":{"value":{"kind":"Cloud","size":"large"}}}`)
 	c.provision("master-11")
 	applied(0)
 	c.expectMembers("master-0", "master-10", "master-11")

@@ -61,7 +61,8 @@ func (m *master) cert() string { return strings.ReplaceAll(m.cluster.layout.cert
 
 func (m *master) runEtcd(state string) {
 	c := m.cluster
-	m.Sh(fmt.Sprintf("cd %s; install -D ca.crt %s; install -D etcd.crt %s.crt; install -m 600 etcd.key %[3]s.key", c.Dir, c.layout.ca, m.cert()))
+	m.Sh(fmt.Sprintf("cd %s; install -D ca.crt %s; install -D etcd.crt %s.crt; install -m 600 etcd.key %[3]s.key",
+		c.Dir, c.layout.ca, m.cert()))
 	var peers []string
 	for _, peer := range c.masters {
 		peers = append(peers, peer.Name+"="+peer.peerURL())
@@ -72,7 +73,8 @@ func (m *master) runEtcd(state string) {
 		"advertise-client-urls=https://" + m.Address + ":2379", "listen-client-urls=https://127.0.0.1:2379,https://" + m.Address + ":2379",
 	}
 	for _, side := range []string{"", "peer-"} {
-		flags = append(flags, side+"client-cert-auth=true", side+"trusted-ca-file="+c.layout.ca, side+"cert-file="+m.cert()+".crt", side+"key-file="+m.cert()+".key")
+		flags = append(flags, side+"client-cert-auth=true", side+"trusted-ca-file="+c.layout.ca,
+			side+"cert-file="+m.cert()+".crt", side+"key-file="+m.cert()+".key")
 	}
 	m.Write(c.layout.manifest, "kind: Pod\nspec:\n  containers:\n  - command:\n    - etcd\n    - --"+strings.Join(flags, "\n    - --")+"\n")
 	m.Write("/usr/bin/kubelet", kubelet)
@@ -84,7 +86,8 @@ func (m *master) etcdctl(args string) (out string) {
 	m.cluster.t.Helper()
 	m.cluster.Until(func() string {
 		var err error
-		if out, err = m.Try(fmt.Sprintf("etcdctl --endpoints https://127.0.0.1:2379 --cacert %s --cert %s.crt --key %[2]s.key %s", m.cluster.layout.ca, m.cert(), args)); err != nil {
+		if out, err = m.Try(fmt.Sprintf("etcdctl --endpoints https://127.0.0.1:2379 --cacert %s --cert %s.crt --key %[2]s.key %s",
+			m.cluster.layout.ca, m.cert(), args)); err != nil {
 			return err.Error()
 		}
 		return ""

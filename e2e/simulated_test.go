@@ -104,7 +104,8 @@ func serveSimulated(socket net.Conn, config *ssh.ServerConfig, address string) {
 			script := bufio.NewReader(channel)
 			first, _ := script.ReadString('\n')
 			rest, _ := io.ReadAll(script)
-			_, _ = io.WriteString(channel, replay(strings.TrimSpace(strings.TrimPrefix(first, "mark=")), address, strings.Contains(string(rest), "cross_check=yes")))
+			_, _ = io.WriteString(channel, replay(strings.TrimSpace(strings.TrimPrefix(first, "mark=")),
+				address, strings.Contains(string(rest), "cross_check=yes")))
 		}
 		_, _ = channel.SendRequest("exit-status", false, make([]byte, 4))
 		_ = channel.Close()
@@ -136,7 +137,8 @@ func replay(mark, address string, lister bool) string {
 		"k0s-status", `{"Version":"v1.35.5+k0s.0","K0sVars":{` + filler(220) + `},"ClusterConfig":{"spec":{"storage":{"type":"etcd","etcd":{"peerAddress":"` + address + `"}}}}}`,
 	}
 	if lister {
-		frames = append(frames, "objects", `{"kind":"EtcdMemberList","items":[`+strings.Join(objects, ",")+`]}`, "member-list", `{"members":{`+strings.Join(listed, ",")+`}}`)
+		frames = append(frames, "objects", `{"kind":"EtcdMemberList","items":[`+strings.Join(objects, ",")+`]}`,
+			"member-list", `{"members":{`+strings.Join(listed, ",")+`}}`)
 	}
 	var text strings.Builder
 	for frame := range slices.Chunk(append(frames, "done", "yes"), 2) {

@@ -74,7 +74,8 @@ func BenchmarkK0sRepairs(b *testing.B) {
 		c.Sh("ssh -F ssh_config " + h.Address + " sudo sh -e <script")
 	}
 	removeByHand := func() {
-		byHand(first, first.etcdCommand("/v3/maintenance/snapshot", "{}")+" >/tmp/snapshot; until k0s etcd leave --peer-address "+third.Address+"; do :; done")
+		byHand(first, first.etcdCommand("/v3/maintenance/snapshot",
+			"{}")+" >/tmp/snapshot; until k0s etcd leave --peer-address "+third.Address+"; do :; done")
 		byHand(third, "systemctl stop k0scontroller; systemctl disable k0scontroller")
 		byHand(first, "k0s kubectl delete etcdmember node-3; k0s kubectl delete controlnode node-3 || true; k0s kubectl -n kube-node-lease delete lease k0s-ctrl-node-3")
 	}

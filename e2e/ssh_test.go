@@ -38,7 +38,8 @@ func (s site) reads(hosts []string, args []string, want ...string) testbed.Run {
 func (s site) check(run testbed.Run, want ...string) {
 	s.t.Helper()
 	for i, h := range testbed.Decode[agent.Audit](s.Site, run).Clusters[0].Hosts {
-		if failure := append(want, make([]string, i+1)...)[i]; failure == "" && h.Version != fakeVersion || !strings.HasPrefix(h.Error, failure) {
+		if failure := append(want, make([]string, i+1)...)[i]; failure == "" &&
+			h.Version != fakeVersion || !strings.HasPrefix(h.Error, failure) {
 			s.t.Errorf("host %d is %+v, want the error %q", i+1, h, failure)
 		}
 	}
@@ -98,7 +99,8 @@ func TestSSHEveryWayToRoot(t *testing.T) {
 	s.Write("wrong", "wrong\n")
 	for range 2 {
 		s.bothWays(h.Address, "sudo: cannot become root: sudo: a password is required")
-		if run := s.reads([]string{h.Address}, []string{"--sudo-password-file", "password"}); strings.Contains(run.String()+h.Sh("cat /var/log/sudo.log"), "$word") {
+		if run := s.reads([]string{h.Address},
+			[]string{"--sudo-password-file", "password"}); strings.Contains(run.String()+h.Sh("cat /var/log/sudo.log"), "$word") {
 			t.Error("the password is in a log or an argument list")
 		}
 		h.Sh("rm -f /etc/sudoers.d/tty")
@@ -135,7 +137,8 @@ func TestSSHHostKeysAreDecidedAsOpenSSHDecides(t *testing.T) {
 		s.Write("known_hosts", c[0]+"\n")
 		s.bothWays(h.Address, c[1])
 	}
-	if run := s.reads([]string{h.Address}, []string{"--accept-new-host-keys"}, "host-key-changed: "); !strings.Contains(run.Stdout, "may have been rebuilt") {
+	if run := s.reads([]string{h.Address}, []string{"--accept-new-host-keys"},
+		"host-key-changed: "); !strings.Contains(run.Stdout, "may have been rebuilt") {
 		t.Errorf("got %s", run)
 	}
 	s.reads([]string{"openSSH: {address: " + h.Address + ", options: {StrictHostKeyChecking: false}}"}, nil, "host-key-changed: ")
@@ -165,7 +168,8 @@ func TestSSHConfigAliasesIncludesMatchAndProxyCommand(t *testing.T) {
 	// The inventory wins over ssh_config.
 	s.reads([]string{fmt.Sprintf("ssh: {address: cp-1, user: ops, keyPath: %s}", s.Path("key-admin.pub"))}, nil, "sudo: ")
 
-	s.configure(fmt.Sprintf("Match originalhost odd exec true\n  HostName %s\n  Port 2222\n  User admin\n  IdentityFile %s", h.Address, s.Path("key-admin")))
+	s.configure(fmt.Sprintf("Match originalhost odd exec true\n  HostName %s\n  Port 2222\n  User admin\n  IdentityFile %s",
+		h.Address, s.Path("key-admin")))
 	s.bothWays("odd")
 	s.configure(fmt.Sprintf("Host hidden\n  ProxyCommand busybox nc %s 2222\n  HostKeyAlias %[1]s\n  User admin\n  IdentityFile %s", h.Address, s.Path("key-admin")))
 	s.bothWays("hidden")
@@ -185,7 +189,8 @@ func TestSSHAgentCertificatesAndAPassphraseAskedOnce(t *testing.T) {
 	}
 	s.Sh("until [ -S agent ]; do sleep 0.02; done; SSH_AUTH_SOCK=agent ssh-add -q id; ssh-keygen -q -p -N 'open sesame' -f id")
 	s.reads(hosts, nil, "login: cannot log in as ops: there is no key to offer; the key "+s.Path("id")+" needs a passphrase", "login: ")
-	s.reads([]string{"ssh: {address: " + a.Address + ", keyPath: certified}", "ssh: {address: " + b.Address + ", keyPath: certified}"}, nil, "", "login: ")
+	s.reads([]string{"ssh: {address: " + a.Address + ", keyPath: certified}",
+		"ssh: {address: " + b.Address + ", keyPath: certified}"}, nil, "", "login: ")
 
 	s.Inventory(hosts...)
 	withAgent := s.Command("audit", "-o", "json")
@@ -196,7 +201,8 @@ func TestSSHAgentCertificatesAndAPassphraseAskedOnce(t *testing.T) {
 		h.Sh("echo ops:secret | chpasswd; echo 'ops ALL=(ALL) ALL' >/etc/sudoers.d/ops")
 	}
 	screen := s.onTerminal(s.Command("audit", "--all"), "Passphrase for", "open sesame", "sudo password", "secret")
-	if strings.Count(screen, "Passphrase for") != 1 || strings.Count(screen, "sudo password") != 1 || strings.Count(screen, fakeVersion) != 2 ||
+	if strings.Count(screen, "Passphrase for") != 1 || strings.Count(screen, "sudo password") != 1 ||
+		strings.Count(screen, fakeVersion) != 2 ||
 		strings.Contains(screen, "sesame") {
 		t.Errorf("the screen shows\n%s", screen)
 	}
@@ -233,7 +239,8 @@ func TestSSHOneConnectionPerBastionAndRetriesUnderMaxStartups(t *testing.T) {
 		h.Sh("ip addr add " + address + "/16 dev eth0")
 		s.Sh(fmt.Sprintf("echo '%s %s' >>known_hosts", address, h.Key()))
 		direct = append(direct, address)
-		behind = append(behind, fmt.Sprintf("ssh: {address: %s, bastion: {address: %s, bastion: {address: %s}}}", address, inner.Address, outer.Address))
+		behind = append(behind, fmt.Sprintf("ssh: {address: %s, bastion: {address: %s, bastion: {address: %s}}}",
+			address, inner.Address, outer.Address))
 	}
 	s.reads(direct, nil)
 	s.reads(behind, nil)
@@ -249,7 +256,8 @@ func TestSSHOneConnectionPerBastionAndRetriesUnderMaxStartups(t *testing.T) {
 	closed := s.Host("closed").Serve("AllowTcpForwarding no")
 	s.configure("")
 	s.reads([]string{
-		fmt.Sprintf("ssh: {address: %s, bastion: %s}", direct[0], closed.Address), fmt.Sprintf("ssh: {address: %s, bastion: '%s:1'}", direct[1], closed.Address),
+		fmt.Sprintf("ssh: {address: %s, bastion: %s}", direct[0], closed.Address),
+		fmt.Sprintf("ssh: {address: %s, bastion: '%s:1'}", direct[1], closed.Address),
 	}, nil, "bastion: bastion "+closed.Address+":22: it does not forward", "bastion: ")
 }
 
@@ -267,7 +275,8 @@ func TestSSHAFailureNamesItsStage(t *testing.T) {
 	}
 	h.Sh(`printf 'a\033[2Jb' >/proc/sys/kernel/hostname`)
 	s.Inventory(h.Address)
-	if run := s.Expect(3, "audit", "--log-level", "trace"); strings.Contains(run.String(), "\x1b") || !strings.Contains(run.Stdout, "hostname-invalid") {
+	if run := s.Expect(3, "audit", "--log-level", "trace"); strings.Contains(run.String(), "\x1b") ||
+		!strings.Contains(run.Stdout, "hostname-invalid") {
 		t.Errorf("got %q", run)
 	}
 }

@@ -21,7 +21,9 @@ func (a *ansible) host(name string, h *ansibleHost, inherited variables) Host {
 		}
 		return variable{at: h.at}
 	}
-	address, port, user := get("ansible_host", "ansible_ssh_host"), get("ansible_port", "ansible_ssh_port"), get("ansible_user", "ansible_ssh_user")
+	address := get("ansible_host", "ansible_ssh_host")
+	port := get("ansible_port", "ansible_ssh_port")
+	user := get("ansible_user", "ansible_ssh_user")
 	c := a.target(cmp.Or(address.value, name), address.at)
 	if address.value != "" && strings.Count(name, ":") == 1 {
 		_, namedPort, _ := strings.Cut(name, ":")
@@ -53,7 +55,8 @@ func (a *ansible) applySSHArgs(c *Connection, args variable) {
 	}
 	words, err := shlex.Split(args.value)
 	if err != nil || templateMark.MatchString(args.value) {
-		a.fail(args.at, "these ssh arguments are an unrendered template, or badly quoted", "write them out, or move them to your ssh_config")
+		a.fail(args.at, "these ssh arguments are an unrendered template, or badly quoted",
+			"write them out, or move them to your ssh_config")
 		return
 	}
 	// Options are kept, and the transport is changed, only if some are left over.

@@ -75,7 +75,8 @@ func describe(fleet *Fleet, err error) string {
 		lines = append(lines, fmt.Sprintf("play %s %v %q %s", p.Play, p.Clusters, p.Labels, p.Member))
 	}
 	for _, rule := range fleet.Ignores {
-		lines = append(lines, fmt.Sprintf("ignore %s %v until %s: %s", rule.Code, rule.Clusters, rule.Until.Format("2006-01-02"), rule.Reason))
+		lines = append(lines, fmt.Sprintf("ignore %s %v until %s: %s", rule.Code,
+			rule.Clusters, rule.Until.Format("2006-01-02"), rule.Reason))
 	}
 	for _, warning := range fleet.Warnings {
 		lines = append(lines, "warning: "+warning)
@@ -232,7 +233,8 @@ func FuzzLoad(f *testing.F) {
 		for _, c := range fleet.Clusters {
 			for _, h := range c.Hosts {
 				for hop := &h.Connection; hop != nil; hop = hop.Bastion {
-					if hop.Address == "" || hop.Transport == "" || strings.HasPrefix(hop.Address, "-") || strings.HasPrefix(hop.User, "-") ||
+					if hop.Address == "" || hop.Transport == "" || strings.HasPrefix(hop.Address, "-") ||
+						strings.HasPrefix(hop.User, "-") ||
 						strings.ContainsAny(hop.Address+hop.User, " \n;$`'\"") {
 						t.Fatalf("let through %+v", hop)
 					}

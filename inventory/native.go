@@ -25,7 +25,8 @@ var (
 func readNative(doc node) {
 	top := doc.fields()
 	if version := top.get("apiVersion"); version.text() != nativeVersion {
-		version.fail(fmt.Sprintf("apiVersion is %q, and this muster reads %s", version.raw(), nativeVersion), "correct it, or upgrade muster")
+		version.fail(fmt.Sprintf("apiVersion is %q, and this muster reads %s", version.raw(), nativeVersion),
+			"correct it, or upgrade muster")
 		return
 	}
 	if kind := top.get("kind"); kind.text() != "Fleet" {

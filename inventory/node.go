@@ -96,7 +96,8 @@ func (n node) collect(entries *[]entry, seen map[string]bool, depth int) {
 			seen[key.Value] = true
 			*entries = append(*entries, entry{key.Value, key.Line, value})
 		case depth == 0:
-			n.file.fail(Position{n.file.path, key.Line}, fmt.Sprintf("the key %q appears twice", key.Value), "remove one, or put a dash before a new list item")
+			n.file.fail(Position{n.file.path, key.Line}, fmt.Sprintf("the key %q appears twice", key.Value),
+				"remove one, or put a dash before a new list item")
 		}
 	}
 	for _, merge := range merges {

@@ -107,7 +107,8 @@ func (f *file) parse(text string) ([]node, *Error) {
 	nodes := 2*strings.Count(text, ":") + 2*strings.Count(text, "?") + strings.Count(text, "- ") + strings.Count(text, "-\n") +
 		2*strings.Count(text, ",") + strings.Count(text, "[") + strings.Count(text, "{")
 	if nodes > maxNodes {
-		return nil, &Error{Cause: fmt.Sprintf("more than %d YAML values", maxNodes), Fix: "split the file, and join the parts with include:"}
+		return nil, &Error{Cause: fmt.Sprintf("more than %d YAML values", maxNodes),
+			Fix: "split the file, and join the parts with include:"}
 	}
 	var documents []node
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
@@ -124,7 +125,8 @@ func (f *file) parse(text string) ([]node, *Error) {
 }
 
 func (f *file) syntaxError(err error) *Error {
-	problem := &Error{Cause: "invalid YAML: " + yamlErrorLine.ReplaceAllString(err.Error(), ""), Fix: "check the indentation and quoting there"}
+	problem := &Error{Cause: "invalid YAML: " + yamlErrorLine.ReplaceAllString(err.Error(), ""),
+		Fix: "check the indentation and quoting there"}
 	problem.Line = 1
 	if m := yamlErrorLine.FindStringSubmatch(err.Error()); m != nil && m[1] != "" {
 		problem.Line, _ = strconv.Atoi(m[1])

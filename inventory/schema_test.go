@@ -32,12 +32,14 @@ func TestTheSchemaHasTheKeysThatTheLoaderHas(t *testing.T) {
 	for definition, place := range map[string]string{
 		"top": "zzz: 1", "defaults": "defaults: {zzz: 1}", "ssh": "defaults: {ssh: {zzz: 1}}", "openSSH": "defaults: {openSSH: {zzz: 1}}",
 		"management": "clusters: [{management: {zzz: 1}}]",
-		"cluster":    "clusters: [{zzz: 1}]", "host": "clusters: [{hosts: [{zzz: 1}]}]", "play": "plays: [{zzz: 1}]", "ignore": "ignore: [{zzz: 1}]",
+		"cluster":    "clusters: [{zzz: 1}]", "host": "clusters: [{hosts: [{zzz: 1}]}]",
+		"play": "plays: [{zzz: 1}]", "ignore": "ignore: [{zzz: 1}]",
 	} {
 		_, err := loadText(nativeHead + place)
 		first, _, _ := strings.Cut(err.Error(), "\n")
 		_, list, _ := strings.Cut(first, "use one of ")
-		if loader, editor := slices.Sorted(strings.SplitSeq(list, ", ")), slices.Sorted(maps.Keys(schema.Definitions[definition].Properties)); !slices.Equal(loader, editor) {
+		if loader, editor := slices.Sorted(strings.SplitSeq(list,
+			", ")), slices.Sorted(maps.Keys(schema.Definitions[definition].Properties)); !slices.Equal(loader, editor) {
 			t.Errorf("%s: the loader has %v, the schema %v", definition, loader, editor)
 		}
 	}

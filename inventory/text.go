@@ -24,7 +24,8 @@ func decodeText(from io.Reader) (string, *Error) {
 	}
 	if len(data) > maxFileBytes {
 		// The start is enough to tell whether it is an inventory at all.
-		return string(data[:1<<16]), &Error{Cause: fmt.Sprintf("larger than %d MiB", maxFileBytes>>20), Fix: "split the file, and join the parts with include:"}
+		return string(data[:1<<16]), &Error{Cause: fmt.Sprintf("larger than %d MiB", maxFileBytes>>20),
+			Fix: "split the file, and join the parts with include:"}
 	}
 	if source := encodingOf(data); source != nil {
 		if data, err = source.NewDecoder().Bytes(data); err != nil {

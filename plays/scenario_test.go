@@ -59,7 +59,8 @@ func TestScenarios(t *testing.T) {
 				requests := []Request{{
 					Play: Play(args["play"]), Member: member, SettleSeconds: 300,
 					Host: cluster.HostID(args["host"]), Hostname: args["hostname"], Finding: Code(args["finding"]),
-					AllowOutage: args["allow-outage"] != "", AllowRemoval: args["allow-removal"] != "", AllowReboot: args["allow-reboot"] != "",
+					AllowOutage: args["allow-outage"] != "", AllowRemoval: args["allow-removal"] != "",
+					AllowReboot: args["allow-reboot"] != "",
 				}}
 				if second, err := cluster.ParseMemberID(args["then"]); err == nil {
 					requests = append(requests, Request{Play: requests[0].Play, Member: second})
@@ -138,7 +139,8 @@ func describeDiagnosis(d Diagnosis, commands bool) string {
 	for _, m := range d.Members {
 		verdicts = append(verdicts, fmt.Sprintf("%s=%s", m.ID, m.Verdict))
 	}
-	lines := []string{strings.TrimSpace(fmt.Sprintf("healthy %s/%s tolerates %s %s", show(d.HealthyVoters), show(d.Voters), show(d.Tolerates), strings.Join(verdicts, " ")))}
+	lines := []string{strings.TrimSpace(fmt.Sprintf("healthy %s/%s tolerates %s %s", show(d.HealthyVoters),
+		show(d.Voters), show(d.Tolerates), strings.Join(verdicts, " ")))}
 	for _, f := range d.Findings {
 		lines = append(lines, fmt.Sprintf("%s %s %s: %s", f.Severity, f.Code, f.Subject, f.Message))
 		if commands {
@@ -151,7 +153,8 @@ func describeDiagnosis(d Diagnosis, commands bool) string {
 func describePlan(plan ClusterPlan, commands bool) string {
 	var lines []string
 	for _, s := range plan.Steps {
-		line := fmt.Sprintf("%d %s on %s %s %s voters %d>%d %s", s.ID, s.Action, s.Host, s.Resource.Kind, s.Resource.Name, s.VotersBefore, s.VotersAfter, s.Finding)
+		line := fmt.Sprintf("%d %s on %s %s %s voters %d>%d %s", s.ID, s.Action, s.Host, s.Resource.Kind,
+			s.Resource.Name, s.VotersBefore, s.VotersAfter, s.Finding)
 		if line += " " + string(s.When); s.Outage {
 			line += " OUTAGE"
 		}
@@ -166,7 +169,8 @@ func describePlan(plan ClusterPlan, commands bool) string {
 	for _, r := range plan.Refusals {
 		lines = append(lines, fmt.Sprintf("refused %s: %v", r.Code, &r))
 	}
-	return cmp.Or(strings.Join(slices.Concat(lines, prefixed("note: ", plan.Notes), prefixed("gap: ", plan.Gaps), prefixed("to do: ", todo)), "\n"), "nothing")
+	return cmp.Or(strings.Join(slices.Concat(lines, prefixed("note: ", plan.Notes),
+		prefixed("gap: ", plan.Gaps), prefixed("to do: ", todo)), "\n"), "nothing")
 }
 
 func describeJudgement(steps []Step, step Step, obs *cluster.Observation) string {

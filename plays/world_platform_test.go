@@ -24,7 +24,8 @@ func (w *world) become(distribution cluster.Distribution, version string) {
 	for _, n := range w.nodes {
 		h := &n.host
 		h.Distribution, h.K0s, h.Service, h.Etcd.DataDir = distribution, cluster.Controller{}, cluster.Service{}, "/etcd"
-		h.Pod, h.Daemon = cluster.Pod{Manifest: "/etcd.yaml", Version: version, Kubeconfig: "conf"}, cluster.Daemon{Boot: "first", Config: "rendered"}
+		h.Pod, h.Daemon = cluster.Pod{Manifest: "/etcd.yaml", Version: version,
+			Kubeconfig: "conf"}, cluster.Daemon{Boot: "first", Config: "rendered"}
 		resource := func(kind cluster.Kind, prefix string) cluster.Resource {
 			return cluster.Resource{Kind: kind, Name: prefix + h.Hostname, UID: "u1"}
 		}
@@ -32,7 +33,8 @@ func (w *world) become(distribution cluster.Distribution, version string) {
 			Resource: resource(cluster.KindNode, ""), Ready: true, Master: true, Addresses: h.Addresses,
 			CurrentConfig: "rendered", DesiredConfig: "rendered", State: cluster.DaemonDone,
 		})
-		platform.Machines = append(platform.Machines, cluster.Machine{Resource: resource(cluster.KindMachine, "m-"), Addresses: h.Addresses})
+		platform.Machines = append(platform.Machines,
+			cluster.Machine{Resource: resource(cluster.KindMachine, "m-"), Addresses: h.Addresses})
 		platform.Secrets = append(platform.Secrets, resource(cluster.KindSecret, "etcd-peer-"))
 	}
 	if distribution == cluster.OpenShift {

@@ -50,7 +50,8 @@ func newWorld(voters int, version string) *world {
 	w := &world{leader: 0xa1}
 	for range voters {
 		n := w.add(version)
-		w.objects = append(w.objects, cluster.Object{Name: n.Name, MemberID: n.ID, PeerAddress: n.PeerAddress(), Joined: cluster.ConditionTrue})
+		w.objects = append(w.objects, cluster.Object{Name: n.Name, MemberID: n.ID,
+			PeerAddress: n.PeerAddress(), Joined: cluster.ConditionTrue})
 	}
 	return w
 }
@@ -62,12 +63,14 @@ func (w *world) add(version string) *node {
 		Member: cluster.Member{ID: cluster.MemberID(0xa0 + i), Name: name, PeerURLs: []string{"https://" + address + ":2380"}},
 		member: true, applied: 1000,
 		host: cluster.Host{
-			ID: cluster.HostID(fmt.Sprintf("h%d", i)), Address: address, Hostname: name, Distribution: cluster.K0s, Addresses: []string{address},
+			ID: cluster.HostID(fmt.Sprintf("h%d", i)), Address: address, Hostname: name,
+			Distribution: cluster.K0s, Addresses: []string{address},
 			Service: cluster.Service{Init: cluster.Systemd, Active: true, Enabled: true, Start: "first", AgeSeconds: 3600},
 			K0s: cluster.Controller{
 				Binary: "k0s", DataDir: "/k0s", Storage: cluster.ManagedEtcd, Version: version, DiskVersion: version, PeerAddress: address,
 			},
-			Etcd: cluster.Etcd{Access: cluster.AccessCurl, Endpoint: "https://127.0.0.1:2379", CAFile: "ca", CertFile: "crt", KeyFile: "key", CA: "ca1", DataDir: "/k0s/etcd", HasData: true},
+			Etcd: cluster.Etcd{Access: cluster.AccessCurl, Endpoint: "https://127.0.0.1:2379", CAFile: "ca", CertFile: "crt",
+				KeyFile: "key", CA: "ca1", DataDir: "/k0s/etcd", HasData: true},
 		},
 	}
 	w.nodes = append(w.nodes, n)
@@ -96,14 +99,16 @@ func (w *world) members() (members []cluster.Member, quorum bool) {
 }
 
 func (w *world) observe() *cluster.Observation {
-	obs := &cluster.Observation{Name: "edge", MKE3: w.mke3, MKE4: w.mke4, Earlier: w.earlier, SettledSeconds: w.settled, Management: w.management}
+	obs := &cluster.Observation{Name: "edge", MKE3: w.mke3, MKE4: w.mke4, Earlier: w.earlier,
+		SettledSeconds: w.settled, Management: w.management}
 	for _, n := range w.nodes {
 		if n.unlisted {
 			continue
 		}
 		h := w.probe(n)
 		if h.Etcd.Linearizable && (!n.alone || w.strayAPI) && obs.Objects.From == "" && !w.apiDown {
-			obs.Objects = cluster.Listing{From: h.ID, Items: slices.Clone(w.objects), Unsupported: w.noCRD, OpenShift: w.platform, Autopilot: w.autopilot}
+			obs.Objects = cluster.Listing{From: h.ID, Items: slices.Clone(w.objects),
+				Unsupported: w.noCRD, OpenShift: w.platform, Autopilot: w.autopilot}
 		}
 		obs.Hosts = append(obs.Hosts, h)
 		for _, alias := range n.aliases {
@@ -136,7 +141,8 @@ func (w *world) probe(n *node) cluster.Host {
 	case n.alone:
 		e.Members, e.Linearizable, e.Status.Leader = []cluster.Member{n.Member}, true, n.ID
 		for i := 1; i < n.strayOf; i++ {
-			e.Members = append(e.Members, cluster.Member{ID: cluster.MemberID(i), Name: "far", PeerURLs: []string{fmt.Sprintf("https://198.51.100.%d:2380", i)}})
+			e.Members = append(e.Members, cluster.Member{ID: cluster.MemberID(i), Name: "far",
+				PeerURLs: []string{fmt.Sprintf("https://198.51.100.%d:2380", i)}})
 		}
 		if n.strayOf > 0 {
 			e.Status.ClusterID = "c2"

@@ -127,7 +127,8 @@ could not be seen; 5 refused, nothing changed; 6 stopped after a change began.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(a.inventory(), a.audit(), a.plan(), a.show(), a.apply(), a.run(), a.explain(), a.whatIf(), a.report(), a.watch(), a.version())
+	root.AddCommand(a.inventory(), a.audit(), a.plan(), a.show(), a.apply(), a.run(),
+		a.explain(), a.whatIf(), a.report(), a.watch(), a.version())
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()
 	giveExamples(root)
@@ -156,7 +157,8 @@ func arguments(least, most int) cobra.PositionalArgs {
 		case len(args) < least:
 			return fmt.Errorf("an argument is missing; the usage is `%s`", cmd.UseLine())
 		case len(args) > most:
-			return fmt.Errorf("unexpected argument %q; the usage is `%s`, with -i before each inventory, and globs in quotes", args[most], cmd.UseLine())
+			return fmt.Errorf("unexpected argument %q; the usage is `%s`, with -i before each inventory, and globs in quotes",
+				args[most], cmd.UseLine())
 		}
 		return nil
 	}

@@ -33,8 +33,10 @@ func (c *connectFlags) register(a *app, cmd *cobra.Command) {
 	cmd.PersistentPreRun = func(*cobra.Command, []string) { c.startLog(a) }
 	c.flags = cmd.Flags()
 	connect := &c.options.Connect
-	parsedFlag(cmd, &c.options.Parallel, "parallel", "number", "hosts to read at once (default: to suit the open-file limit)", numberFrom(1))
-	parsedFlag(cmd, &connect.Timeout, "timeout", "time", fmt.Sprintf("limit for one host's probe (default %v)", hostops.DefaultTimeout), durationFrom(100*time.Millisecond))
+	parsedFlag(cmd, &c.options.Parallel, "parallel", "number",
+		"hosts to read at once (default: to suit the open-file limit)", numberFrom(1))
+	parsedFlag(cmd, &connect.Timeout, "timeout", "time",
+		fmt.Sprintf("limit for one host's probe (default %v)", hostops.DefaultTimeout), durationFrom(100*time.Millisecond))
 	parsedFlag(cmd, &c.settle, "settle", "time", "how long to watch a learner (default 15s; 5m to remove one unnamed)", durationFrom(0))
 	c.flags.StringVar(&connect.KnownHosts, "known-hosts", "", "the only known_hosts `file` to use")
 	c.flags.StringVar(&connect.SSHConfig, "ssh-config", "", "the only ssh_config `file` to use")

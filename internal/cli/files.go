@@ -31,7 +31,8 @@ func checkOutput(path string, inputs []string) error {
 		return nil
 	}
 	target, err := os.Stat(path)
-	if folder, folderErr := os.Stat(filepath.Dir(path)); folderErr != nil || !folder.IsDir() || err == nil && target.IsDir() || path == "-" {
+	if folder, folderErr := os.Stat(filepath.Dir(path)); folderErr != nil || !folder.IsDir() ||
+		err == nil && target.IsDir() || path == "-" {
 		return fmt.Errorf("cannot write %s; name a file in a folder that exists", path)
 	}
 	for _, input := range inputs {

@@ -34,7 +34,8 @@ func (l *lookFlags) fleet(a *app) (*inventory.Fleet, error) {
 	return l.loadAll(a)
 }
 
-func (l *lookFlags) observe(ctx context.Context, a *app, fleet *inventory.Fleet, settle time.Duration, shard agent.Shard) (*agent.Observations, error) {
+func (l *lookFlags) observe(ctx context.Context, a *app, fleet *inventory.Fleet, settle time.Duration,
+	shard agent.Shard) (*agent.Observations, error) {
 	if l.from != "" {
 		saved, err := readFile(a, l.from, agent.ReadObservations)
 		if err != nil {

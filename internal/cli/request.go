@@ -31,18 +31,21 @@ type requestFlags struct{ agent.Request }
 
 func (r *requestFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	parsedFlag(cmd, &r.Member, "member", "member", "hex ID, name or peer address of the one member to work on", func(text string) (string, error) {
-		// An unset variable must not turn a named removal into a sweep.
-		if text == "" || r.Member != "" {
-			return "", errors.New("name exactly one member")
-		}
-		return text, nil
-	})
+	parsedFlag(cmd, &r.Member, "member", "member", "hex ID, name or peer address of the one member to work on",
+		func(text string) (string, error) {
+			// An unset variable must not turn a named removal into a sweep.
+			if text == "" || r.Member != "" {
+				return "", errors.New("name exactly one member")
+			}
+			return text, nil
+		})
 	flags.StringVar((*string)(&r.Finding), "finding", "", "rejoin every host with this `code`: hostname-mixed-case")
-	parsedFlag(cmd, &r.Hostname, "hostname", "name", "name under which --member rejoins (default: its own in lower case)", func(text string) (string, error) {
-		return text, plays.CheckHostname(text)
-	})
-	parsedFlag(cmd, &r.DrainTimeout, "drain-timeout", "time", "limit for rejoin to drain a controller that is also a worker (default 5m)", durationFrom(time.Second))
+	parsedFlag(cmd, &r.Hostname, "hostname", "name", "name under which --member rejoins (default: its own in lower case)",
+		func(text string) (string, error) {
+			return text, plays.CheckHostname(text)
+		})
+	parsedFlag(cmd, &r.DrainTimeout, "drain-timeout", "time",
+		"limit for rejoin to drain a controller that is also a worker (default 5m)", durationFrom(time.Second))
 	flags.BoolVar(&r.AllowOutage, "allow-outage", false, "permit a restart or join that costs quorum, with one or two voters")
 	flags.BoolVar(&r.AllowRemoval, "allow-removal", false, "let repair remove corrupted removals and stuck learners")
 	flags.BoolVar(&r.AllowReboot, "allow-reboot", false, "let repair-machine-config reboot nodes, one at a time")
@@ -62,7 +65,8 @@ func (r *requestFlags) requests(args []string, fleet *inventory.Fleet) ([]agent.
 	}
 	requests := agent.Requests(fleet)
 	if len(requests) == 0 || r.Member != "" || r.AllowRemoval || r.Finding != "" || r.Hostname != "" || r.DrainTimeout != 0 {
-		return nil, nil, errors.New("name a play, as in `repair-cr`; only an inventory with plays: can do without, and then takes no flags that say what to work on")
+		return nil, nil, errors.New("name a play, as in `repair-cr`; only an inventory with plays: can do without, " +
+			"and then takes no flags that say what to work on")
 	}
 	concerned := map[string]bool{}
 	for i := range requests {

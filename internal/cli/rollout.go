@@ -27,8 +27,10 @@ func (f *applyFlags) register(a *app, cmd *cobra.Command, formats []report.Forma
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask")
 	parsedFlag(cmd, &f.rollout.Canary, "canary", "number", "clusters to change with success, one by one, before the rest", numberFrom(0))
 	parsedFlag(cmd, &f.rollout.Serial, "serial", "number", "clusters to change at once (default 1)", numberFrom(1))
-	parsedFlag(cmd, &f.rollout.MaxFailures, "max-failures", "number", "clusters that may fail before no more are begun (default 0)", numberFrom(0))
-	parsedFlag(cmd, &f.rollout.Wait, "wait", "time", "limit for a machine to be replaced or to reboot (default 45m), or for k0s to start (default 3m)", durationFrom(time.Second))
+	parsedFlag(cmd, &f.rollout.MaxFailures, "max-failures", "number",
+		"clusters that may fail before no more are begun (default 0)", numberFrom(0))
+	parsedFlag(cmd, &f.rollout.Wait, "wait", "time",
+		"limit for a machine to be replaced or to reboot (default 45m), or for k0s to start (default 3m)", durationFrom(time.Second))
 	outputFlag(cmd, &f.format, formats)
 	f.connectFlags.register(a, cmd)
 }
@@ -60,7 +62,8 @@ func (f *applyFlags) consent(ctx context.Context, a *app, plan *agent.Plan, show
 	return nil
 }
 
-func (f *applyFlags) carryOut(ctx context.Context, a *app, reach *agent.Agent, plan *agent.Plan, fleet *inventory.Fleet, path string) error {
+func (f *applyFlags) carryOut(ctx context.Context, a *app, reach *agent.Agent,
+	plan *agent.Plan, fleet *inventory.Fleet, path string) error {
 	defer context.AfterFunc(ctx, func() {
 		a.warn("interrupted: finishing and verifying the step in hand; interrupt again to quit at once")
 	})()

@@ -22,7 +22,8 @@ func (a *app) run() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [PLAY] -i FILE...",
 		Short: "Plan a repair, show it, ask, and apply it",
-		Long:  "Plan a repair, show it, ask, and apply it. The plan is kept under --state-dir,\nso that 'muster apply' can resume it.\n\n" + playsHelp,
+		Long: "Plan a repair, show it, ask, and apply it. The plan is kept under --state-dir,\n" +
+			"so that 'muster apply' can resume it.\n\n" + playsHelp,
 		Example: `  muster run repair-cr -i fleet.yaml --dry-run
   muster run repair-cr -i fleet.yaml --select env=prod --yes
   muster run remove-member --member Node-1 --cluster edge-berlin -i fleet.yaml`,

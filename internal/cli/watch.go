@@ -50,7 +50,8 @@ ever removed.`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return w.run(cmd.Context(), a) },
 	}
-	parsedFlag(cmd, &w.Interval, "interval", "time", "pause between audits, give or take a tenth (default 5m)", durationFrom(10*time.Millisecond))
+	parsedFlag(cmd, &w.Interval, "interval", "time", "pause between audits, give or take a tenth (default 5m)",
+		durationFrom(10*time.Millisecond))
 	cmd.Flags().StringVar(&w.listen, "listen", "127.0.0.1:9797", "`address` of /metrics and /healthz")
 	choiceFlag(cmd, &w.repair, "repair", "", "play to apply", "none", plays.RepairCR)
 	parsedFlag(cmd, &w.RepairInterval, "repair-interval", "time", "least time between two clusters' repairs (default 10m)", durationFrom(0))

@@ -26,9 +26,11 @@ func TestWatchServesMetricsRefusesAPortInUseAndLeavesNothingRunning(t *testing.T
 		t.Fatal(errMute, errFree)
 	}
 	defer mute.Close()
-	args := []string{"watch", "-i", fleet, "--ssh-config", os.DevNull, "--interval", "10ms", "--timeout", "1s", "--listen", free.Addr().String()}
+	args := []string{"watch", "-i", fleet, "--ssh-config", os.DevNull, "--interval", "10ms",
+		"--timeout", "1s", "--listen", free.Addr().String()}
 	var said bytes.Buffer
-	if exit := Run(t.Context(), args, Streams{Out: io.Discard, Err: &said}); exit != ExitUsage || !strings.Contains(said.String(), "choose another address") {
+	if exit := Run(t.Context(), args, Streams{Out: io.Discard, Err: &said}); exit != ExitUsage ||
+		!strings.Contains(said.String(), "choose another address") {
 		t.Errorf("exit %d: %s", exit, &said)
 	}
 

@@ -19,21 +19,24 @@ import (
 // Command returns the muster-lab command.
 func Command() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "muster-lab",
-		Short:         "A practice fleet for muster, on this machine's loopback",
-		Long:          "Real SSH servers and real etcd, with a stand-in for k0s. It needs no root, and\ntouches none of this machine's own services.",
+		Use:   "muster-lab",
+		Short: "A practice fleet for muster, on this machine's loopback",
+		Long: "Real SSH servers and real etcd, with a stand-in for k0s. It needs no root, and\n" +
+			"touches none of this machine's own services.",
 		Example:       "  muster-lab demo",
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
 	var dir string
 	up := &cobra.Command{
-		Use: "up", Short: "Run a few faulty clusters to practise on, until interrupted", Example: "  muster-lab up --dir practice", Args: cobra.NoArgs,
+		Use: "up", Short: "Run a few faulty clusters to practise on, until interrupted",
+		Example: "  muster-lab up --dir practice", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return withFleet(cmd, dir, leaveRunning) },
 	}
 	up.Flags().StringVar(&dir, "dir", "", "new `folder` for the fleet's files, deleted at the end (default: a temporary one)")
 	root.AddCommand(up, &cobra.Command{
-		Use: "demo", Short: "Start a few faulty clusters; audit, plan, apply and audit again", Example: "  muster-lab demo", Args: cobra.NoArgs,
+		Use: "demo", Short: "Start a few faulty clusters; audit, plan, apply and audit again",
+		Example: "  muster-lab demo", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return withFleet(cmd, "", tour) },
 	})
 	return root

@@ -45,7 +45,8 @@ func (h *Host) startWith(b bootstrap) {
 	}
 	h.starts++
 	ctx, end := context.WithCancel(h.cluster.fleet.ctx)
-	r := &run{pid: 1000 + 10*h.starts, name: h.Hostname(), version: h.readFile(k0sBinary), args: h.commandLine(), end: end, ended: make(chan struct{})}
+	r := &run{pid: 1000 + 10*h.starts, name: h.Hostname(), version: h.readFile(k0sBinary),
+		args: h.commandLine(), end: end, ended: make(chan struct{})}
 	// What cannot be written here shows as a host that reads wrong.
 	_ = errors.Join(h.showProcess(r.pid, "k0s", r.args), os.Link(h.Path(k0sBinary), h.Path(fmt.Sprintf("/proc/%d/exe", r.pid))),
 		h.WriteFile("/run/openrc/options/k0scontroller/child_pid", strconv.Itoa(r.pid)))

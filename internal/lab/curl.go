@@ -64,7 +64,8 @@ func (p *process) request(ctx context.Context, target *url.URL) int {
 		return p.peerMetrics()
 	}
 	body, post := p.option("-d")
-	request, err := http.NewRequestWithContext(ctx, map[bool]string{true: http.MethodPost, false: http.MethodGet}[post], target.String(), strings.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, map[bool]string{true: http.MethodPost, false: http.MethodGet}[post],
+		target.String(), strings.NewReader(body))
 	if err != nil {
 		return p.check(err)
 	}

@@ -115,7 +115,8 @@ func (h *Host) Enrol(learner bool) error {
 }
 
 func (h *Host) newMember(learner bool) *membership.Member {
-	m := membership.NewMember("", []url.URL{{Scheme: "http", Host: h.peer.Addr().String()}}, "", new(time.Now().Add(time.Duration(h.starts)*time.Hour)))
+	m := membership.NewMember("", []url.URL{{Scheme: "http", Host: h.peer.Addr().String()}},
+		"", new(time.Now().Add(time.Duration(h.starts)*time.Hour)))
 	m.IsLearner = learner
 	h.link.id.Store(uint64(m.ID))
 	return m

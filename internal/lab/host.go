@@ -136,7 +136,8 @@ func (h *Host) install(withToken bool) error {
 // Configure writes k0s.yaml with the given type of storage. k0s accepts etcd and kine.
 func (h *Host) Configure(storage string) error {
 	return h.WriteFile("/etc/k0s/k0s.yaml", fmt.Sprintf(
-		"apiVersion: k0s.k0sproject.io/v1beta1\nkind: ClusterConfig\nspec:\n  storage: {type: %s, etcd: {peerAddress: %s}}\n", storage, h.Address))
+		"apiVersion: k0s.k0sproject.io/v1beta1\nkind: ClusterConfig\nspec:\n  storage: {type: %s, etcd: {peerAddress: %s}}\n",
+		storage, h.Address))
 }
 
 // bootLink is the file that is there while the service is enabled.

@@ -75,7 +75,8 @@ func (p *process) getMembers(ctx context.Context, asJSON bool) error {
 	row.print("NAME\tPEER ADDRESS\tMEMBER ID\tJOINED\tRECONCILE STATUS")
 	for _, o := range objects {
 		s := o.Status
-		row.print("%s\t%s\t%s\t%s\t%s", o.Metadata.Name, s.PeerAddress, s.MemberID, append(s.Conditions, condition{})[0].Status, s.ReconcileStatus)
+		row.print("%s\t%s\t%s\t%s\t%s", o.Metadata.Name, s.PeerAddress, s.MemberID,
+			append(s.Conditions, condition{})[0].Status, s.ReconcileStatus)
 	}
 	return table.Flush()
 }

@@ -44,7 +44,8 @@ func TestMemberListMergesEqualAndEmptyNames(t *testing.T) {
 	if err := errors.Join(errLearner, errVoter); err != nil {
 		t.Fatal(err)
 	}
-	if out := expect(t, c.Hosts[0], "sudo k0s etcd member-list --data-dir /nonexistent", 0, "failed to connect"); strings.Count(out, ":2380") != 3 {
+	if out := expect(t, c.Hosts[0], "sudo k0s etcd member-list --data-dir /nonexistent", 0,
+		"failed to connect"); strings.Count(out, ":2380") != 3 {
 		t.Errorf("five members print as %s", out)
 	}
 	expect(t, c.Hosts[0], "k0s etcd member-list", 1, "permission denied")

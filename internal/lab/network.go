@@ -61,7 +61,8 @@ func (l *link) carry(r *http.Request, end context.CancelFunc) func() {
 func (h *Host) servePeers() {
 	quiet, transport := log.New(io.Discard, "", 0), &http.Transport{}
 	defer transport.CloseIdleConnections()
-	server := &http.Server{ErrorLog: quiet, ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := &http.Server{ErrorLog: quiet, ReadHeaderTimeout: time.Minute}
+	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, end := context.WithCancel(r.Context())
 		defer end()
 		defer h.link.carry(r, end)()
@@ -79,7 +80,7 @@ func (h *Host) servePeers() {
 			Rewrite:      func(p *httputil.ProxyRequest) { p.Out.URL.Scheme, p.Out.URL.Host = "http", e.Peers[0].Addr().String() },
 			ErrorHandler: func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
 		}).ServeHTTP(w, r.WithContext(ctx))
-	})}
+	})
 	_ = server.Serve(h.peer)
 	_ = server.Close()
 }

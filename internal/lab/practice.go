@@ -17,7 +17,8 @@ func drills() []drill {
 	return []drill{
 		{Spec{Name: "edge-athens", Hosts: Named("ath-1", "ath-2", "ath-3"), Version: ByID}, func(*Cluster) error { return nil }},
 		{
-			Spec{Name: "edge-berlin", Hosts: []HostSpec{{Hostname: "ber-1"}, {Hostname: "ber-2"}, {Hostname: "ber-3", DataDir: "/srv/k0s", OpenRC: true, Doas: true}}},
+			Spec{Name: "edge-berlin", Hosts: []HostSpec{{Hostname: "ber-1"}, {Hostname: "ber-2"},
+				{Hostname: "ber-3", DataDir: "/srv/k0s", OpenRC: true, Doas: true}}},
 			func(c *Cluster) error { return errors.Join(c.Hosts[1].NeverWritten(), c.Hosts[2].Stale()) },
 		},
 		{

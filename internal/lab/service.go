@@ -56,6 +56,8 @@ func (p *process) showUnit(installed bool) int {
 	if r := p.host.current(); r != nil {
 		pid, state = r.pid, "active"
 	}
-	return p.print("MainPID=%d\nExecStart={ path=%s ; argv[]=%s ; ignore_errors=no ; pid=%[1]d }\nLoadState=loaded\nActiveState=%[4]s\nUnitFileState=%s",
-		pid, k0sBinary, strings.Join(p.host.commandLine(), " "), state, map[bool]string{true: "enabled", false: "disabled"}[p.host.Enabled()])
+	return p.print("MainPID=%d\nExecStart={ path=%s ; argv[]=%s ; ignore_errors=no ; pid=%[1]d }\n"+
+		"LoadState=loaded\nActiveState=%[4]s\nUnitFileState=%s",
+		pid, k0sBinary, strings.Join(p.host.commandLine(), " "), state,
+		map[bool]string{true: "enabled", false: "disabled"}[p.host.Enabled()])
 }

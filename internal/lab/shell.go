@@ -56,11 +56,14 @@ func (h *Host) lookUp(name string) program {
 func programs() map[string]program {
 	return map[string]program{
 		"sh": (*process).sh, "sudo": (*process).sudo, "doas": (*process).sudo, "timeout": (*process).timeout, "which": (*process).which,
-		"id": (*process).id, "hostname": (*process).hostname, "ip": (*process).ip, "date": (*process).date, "df": (*process).df, "sleep": (*process).sleep,
+		"id": (*process).id, "hostname": (*process).hostname, "ip": (*process).ip, "date": (*process).date,
+		"df": (*process).df, "sleep": (*process).sleep,
 		"cat": (*process).cat, "head": (*process).cut, "tail": (*process).cut, "tr": (*process).tr, "grep": (*process).grep,
-		"wc": (*process).digest, "od": (*process).digest, "sha256sum": (*process).digest, "base64": (*process).base64, "tar": (*process).tar,
+		"wc": (*process).digest, "od": (*process).digest, "sha256sum": (*process).digest,
+		"base64": (*process).base64, "tar": (*process).tar,
 		"stat": (*process).stat, "mkdir": (*process).files, "rm": (*process).files, "mv": (*process).files, "ln": (*process).files,
-		"gzip": (*process).gunzip, "hostnamectl": (*process).hostnamectl, "cp": (*process).files, "curl": (*process).curl, "k0s": (*process).k0s,
+		"gzip": (*process).gunzip, "hostnamectl": (*process).hostnamectl, "cp": (*process).files,
+		"curl": (*process).curl, "k0s": (*process).k0s,
 		"systemctl": (*process).service, "rc-service": (*process).service, "rc-update": (*process).service,
 	}
 }

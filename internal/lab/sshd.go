@@ -104,7 +104,8 @@ func (h *Host) serveSession(request ssh.NewChannel, user string) {
 		}
 		p := &process{host: h, user: user, root: user == "root", stdin: channel, stdout: channel, stderr: channel.Stderr()}
 		exit := p.interpret(h.cluster.fleet.ctx, exec.Command)
-		_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Status uint32 }{uint32(exit)})) //nolint:gosec // It is below 256.
+		_, _ = channel.SendRequest("exit-status", false,
+			ssh.Marshal(struct{ Status uint32 }{uint32(exit)})) //nolint:gosec // It is below 256.
 		return
 	}
 }

@@ -92,7 +92,8 @@ func (p *page) diagnosis(c plays.Diagnosis, options Options) {
 	}
 	for _, gap := range c.Gaps {
 		// An unreachable host has had its say as a finding.
-		if !slices.ContainsFunc(c.Hosts, func(h plays.HostReport) bool { return h.Error != "" && strings.HasPrefix(gap, string(h.ID)+" ") }) {
+		unreachable := func(h plays.HostReport) bool { return h.Error != "" && strings.HasPrefix(gap, string(h.ID)+" ") }
+		if !slices.ContainsFunc(c.Hosts, unreachable) {
 			p.say(2, doubtful, "Not seen: %s.", gap)
 		}
 	}

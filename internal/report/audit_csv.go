@@ -14,7 +14,8 @@ import (
 // auditCSV has a row for each finding, and one for a cluster that has none.
 func auditCSV(w io.Writer, audit *agent.Audit) error {
 	rows := [][]string{{
-		"cluster", "complete", "voters", "healthyVoters", "tolerates", "severity", "code", "subject", "host", "message", "remedy", "ignored",
+		"cluster", "complete", "voters", "healthyVoters", "tolerates", "severity", "code",
+		"subject", "host", "message", "remedy", "ignored",
 	}}
 	for _, shard := range audit.MissingShards {
 		rows = append(rows, []string{"", "false", "", "", "", "", "", "", "", "shard " + shard.String() + " is missing", "", ""})

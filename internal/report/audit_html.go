@@ -42,8 +42,9 @@ func auditHTML(w io.Writer, audit *agent.Audit, options Options) error {
 		s := standingOf(c)
 		item := htmlCluster{
 			Diagnosis: c, Anchor: "c" + strconv.Itoa(i), Band: s.phrase(), Headline: headline(c), Worst: cmp.Or(string(worst(c)), "none"),
-			Class: cmp.Or(map[standing]string{quorumLost: "lost", toleranceUnknown: "unknown", 0: "none", 1: "one", noEtcd: "unknown", externalEtcd: "unknown"}[s], "more"),
-			Next:  nextCommand(c, options.Flags), Open: worst(c) == plays.Critical, MemberRows: memberRows(c),
+			Class: cmp.Or(map[standing]string{quorumLost: "lost", toleranceUnknown: "unknown", 0: "none",
+				1: "one", noEtcd: "unknown", externalEtcd: "unknown"}[s], "more"),
+			Next: nextCommand(c, options.Flags), Open: worst(c) == plays.Critical, MemberRows: memberRows(c),
 		}
 		if n := len(page.Bands); n == 0 || page.Bands[n-1].Title != item.Band {
 			page.Bands = append(page.Bands, htmlBand{Title: item.Band, Class: item.Class})

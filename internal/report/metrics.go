@@ -48,7 +48,8 @@ func collectAudit(out chan<- prometheus.Metric, audit *agent.Audit) {
 	for _, c := range audit.Clusters {
 		name := cluster.Printable(string(c.Name))
 		gauge(out, complete, oneIf(c.Complete), name)
-		for desc, n := range map[*prometheus.Desc]*int{voterCount: c.Voters, healthyVoters: c.HealthyVoters, quorum: c.Quorum, tolerates: c.Tolerates} {
+		for desc, n := range map[*prometheus.Desc]*int{voterCount: c.Voters, healthyVoters: c.HealthyVoters,
+			quorum: c.Quorum, tolerates: c.Tolerates} {
 			if n != nil {
 				gauge(out, desc, float64(*n), name)
 			}
@@ -63,7 +64,8 @@ func collectAudit(out chan<- prometheus.Metric, audit *agent.Audit) {
 			counts[kind{f.Code, f.Severity, f.Ignored != ""}]++
 		}
 		for k, n := range counts {
-			gauge(out, findings, n, name, cluster.Printable(string(k.code)), cluster.Printable(string(k.severity)), strconv.FormatBool(k.ignored))
+			gauge(out, findings, n, name, cluster.Printable(string(k.code)),
+				cluster.Printable(string(k.severity)), strconv.FormatBool(k.ignored))
 		}
 		for _, h := range c.Hosts {
 			gauge(out, hostUp, oneIf(h.Error == ""), name, cluster.Printable(string(h.ID)))

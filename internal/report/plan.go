@@ -108,7 +108,8 @@ func planTable(w io.Writer, plan *agent.Plan) error {
 			p.say(2, normal, "%d. %s on %s", step.ID, actionOf(step), step.Host)
 			p.say(5, faint, "%s", reasonOf(step))
 			p.command(5, "$ ", step.Command)
-			p.say(5, faint, "voters %s, quorum %s", change(step.VotersBefore, step.VotersAfter), change(step.QuorumBefore, step.QuorumAfter))
+			p.say(5, faint, "voters %s, quorum %s", change(step.VotersBefore, step.VotersAfter),
+				change(step.QuorumBefore, step.QuorumAfter))
 			for _, warning := range warningsOf(step) {
 				p.say(5, bad, "%s", warning)
 			}

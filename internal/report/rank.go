@@ -170,7 +170,8 @@ func tally(audit *agent.Audit) string {
 			parts = append(parts, fmt.Sprintf("%d %s", found[severity], severity))
 		}
 	}
-	text := fmt.Sprintf("%s, %s: %s.", Count(len(audit.Clusters), "cluster"), Count(hosts, "host"), cmp.Or(strings.Join(parts, ", "), "no findings"))
+	text := fmt.Sprintf("%s, %s: %s.", Count(len(audit.Clusters), "cluster"), Count(hosts, "host"),
+		cmp.Or(strings.Join(parts, ", "), "no findings"))
 	if incomplete > 0 {
 		text += fmt.Sprintf(" Not fully seen: %s.", Count(incomplete, "cluster"))
 	}

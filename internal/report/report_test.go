@@ -103,7 +103,8 @@ func TestJUnitFailsAsTheExitStatusWould(t *testing.T) {
 func TestPrometheusLeavesTheUnknownOut(t *testing.T) {
 	parser := expfmt.NewTextParser(model.LegacyValidation)
 	families, err := parser.TextToMetricFamilies(strings.NewReader(render(t, auditOf(hostile), Prometheus)))
-	if err != nil || len(families["muster_cluster_complete"].GetMetric()) != 3 || len(families["muster_cluster_tolerated_failures"].GetMetric()) != 2 {
+	if err != nil || len(families["muster_cluster_complete"].GetMetric()) != 3 ||
+		len(families["muster_cluster_tolerated_failures"].GetMetric()) != 2 {
 		t.Errorf("%v: %v", err, families)
 	}
 }
@@ -118,7 +119,8 @@ func TestTheTableFitsLeadsWithTheWorstAndRanksUnknownAsUnknown(t *testing.T) {
 		}
 	}
 	_, ranking, _ := strings.Cut(out, "VOTERS TO SPARE")
-	if rows := strings.Split(ranking, "\n"); !strings.HasPrefix(out, "very-long") || strings.Fields(rows[1])[1] != "unknown" || strings.Fields(rows[2])[1] != "0" {
+	if rows := strings.Split(ranking, "\n"); !strings.HasPrefix(out, "very-long") ||
+		strings.Fields(rows[1])[1] != "unknown" || strings.Fields(rows[2])[1] != "0" {
 		t.Errorf("got\n%s", out)
 	}
 }

@@ -43,7 +43,8 @@ func Result(w io.Writer, result *agent.Result, format Format) error {
 		p.leftToDo(c.LeftToDo)
 	}
 	var parts []string
-	for _, outcome := range []agent.Outcome{agent.Applied, agent.Unchanged, agent.Refused, agent.Unreachable, agent.Stopped, agent.NotAttempted} {
+	for _, outcome := range []agent.Outcome{agent.Applied, agent.Unchanged, agent.Refused,
+		agent.Unreachable, agent.Stopped, agent.NotAttempted} {
 		if n := result.Count(outcome); n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", n, outcome))
 		}

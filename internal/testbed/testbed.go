@@ -84,7 +84,8 @@ func NewSite(tb testing.TB) *Site {
 	s := &Site{tb: tb, subnet: int(subnets.Add(1))}
 	s.Dir = filepath.Join(Dir(), fmt.Sprintf("site%d", s.subnet))
 	s.Write("known_hosts", "")
-	s.Write("ssh_config", fmt.Sprintf("User ops\nIdentityFile %s\nUserKnownHostsFile %s\nGlobalKnownHostsFile /dev/null\n", s.Path("id"), s.Path("known_hosts")))
+	s.Write("ssh_config", fmt.Sprintf("User ops\nIdentityFile %s\nUserKnownHostsFile %s\nGlobalKnownHostsFile /dev/null\n",
+		s.Path("id"), s.Path("known_hosts")))
 	s.Sh("ssh-keygen -q -t ed25519 -N '' -f id")
 	tb.Cleanup(func() { _ = os.RemoveAll(s.Dir) })
 	return s

@@ -116,7 +116,8 @@ func (b *bastion) tunnel(ctx context.Context, endpoint string) (socket net.Conn,
 	if refusal, ok := errors.AsType[*ssh.OpenChannelError](err); ctx.Err() != nil || ok && refusal.Reason == ssh.ConnectionFailed {
 		return nil, nil, explainDial(ctx, err, endpoint)
 	}
-	return nil, nil, b.blame(&Error{Message: fmt.Sprintf("it does not forward to %s: %v", endpoint, err), Remedy: "Allow that with AllowTcpForwarding and PermitOpen on the bastion."})
+	return nil, nil, b.blame(&Error{Message: fmt.Sprintf("it does not forward to %s: %v", endpoint, err),
+		Remedy: "Allow that with AllowTcpForwarding and PermitOpen on the bastion."})
 }
 
 // blame makes clear that the bastion failed, and the host was never tried.

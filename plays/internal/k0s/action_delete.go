@@ -87,7 +87,8 @@ func mayDeleteMember(s *engine.State, step spec.Step) engine.Decision {
 	}
 	if m := s.Member(o.MemberID); m != nil {
 		if _, own := s.OwnObject(m); !own {
-			return engine.Refuse(spec.RefusedLiveMember, "refusing to delete object %s: it is the only one of the live member %s", o.Name, m).
+			return engine.Refuse(spec.RefusedLiveMember,
+				"refusing to delete object %s: it is the only one of the live member %s", o.Name, m).
 				Remedy("if it has spec.leave set, %s; a restart of k0s there then writes the right object", unsetLeave)
 		}
 	}

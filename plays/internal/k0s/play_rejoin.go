@@ -193,7 +193,8 @@ func (r rejoin) noteSideEffects() {
 			"if it never does, only a restore brings the cluster back.", r.was.K0s.DiskVersion)
 	}
 	if back.CA != "" && !r.SharesCA(&r.was) {
-		r.Note("WARNING: %s has another cluster's CA and data, which are set aside. Make sure that no other cluster counts on it.", r.was.ID)
+		r.Note("WARNING: %s has another cluster's CA and data, which are set aside. "+
+			"Make sure that no other cluster counts on it.", r.was.ID)
 	}
 	if r.was.CloudInit && r.was.Hostname != back.Hostname {
 		r.Note("WARNING: cloud-init may set the old name again at the next boot of %s. "+

@@ -20,7 +20,8 @@ func TestMembersAreMatchedByIDFromEachLinesOwnBoundary(t *testing.T) {
 }
 
 func TestWhatIsNoK0sVersionIsRefusedWithAHint(t *testing.T) {
-	for text, hint := range map[string]string{"4.1.3": "MKE", "v1.36": "all three", "latest": "all three", "2.0.0": "v1.35.5", "": "all three"} {
+	for text, hint := range map[string]string{"4.1.3": "MKE", "v1.36": "all three",
+		"latest": "all three", "2.0.0": "v1.35.5", "": "all three"} {
 		if _, err := ParseVersion(text); err == nil || !strings.Contains(err.Error(), hint) {
 			t.Errorf("%q: got %v, want a hint with %q", text, err, hint)
 		}

@@ -35,7 +35,8 @@ func machineOf(s *engine.State, m *view.Member) (cluster.Machine, engine.Decisio
 		return !voter.Learner && slices.ContainsFunc(machines, func(machine cluster.Machine) bool { return etcd.LivesOn(voter, machine) })
 	}
 	if s.First(vouches) == nil {
-		return cluster.Machine{}, engine.Refuse(spec.RefusedMachine, "refusing to remove %s: none of the %s belongs to a voter of this cluster",
+		return cluster.Machine{}, engine.Refuse(spec.RefusedMachine,
+			"refusing to remove %s: none of the %s belongs to a voter of this cluster",
 			m, view.Count(len(machines), "control-plane Machine")).Remedy("check the name and namespace under management:")
 	}
 	return etcd.MachineOf(s, m, machines)

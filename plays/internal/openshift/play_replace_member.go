@@ -20,7 +20,8 @@ func planReplaceMember(p *engine.Planner) {
 	case id == 0:
 		p.Refuse(engine.Refuse(spec.RefusedWrongPlay, "replace-member has no default target").Remedy("name it with --member"))
 	case !platformKnown(p.State):
-		p.Refuse(engine.Refuse(spec.RefusedUnseen, "refusing to replace %s: it takes quorum and OpenShift's API", id).Remedy(engine.SeeAudit))
+		p.Refuse(engine.Refuse(spec.RefusedUnseen, "refusing to replace %s: it takes quorum and OpenShift's API", id).
+			Remedy(engine.SeeAudit))
 	case p.Member(id) == nil:
 		p.Note("%s is not a member.", id)
 	default:
@@ -36,7 +37,8 @@ func replace(p *engine.Planner, m *view.Member) {
 	base := spec.Step{Replacement: replacement}
 	var extras []spec.Step
 	if name := replacement.NewMachine; name != "" {
-		save := engine.Next(base, ActionSaveMachine, "", "before anything is deleted, save a cleaned copy of the Machine under the name "+name)
+		save := engine.Next(base, ActionSaveMachine, "",
+			"before anything is deleted, save a cleaned copy of the Machine under the name "+name)
 		save.Path = machinePath(name)
 		extras = append(extras, engine.On(machine.Resource, save))
 	}

@@ -46,11 +46,13 @@ func mayReplace(s *engine.State, m *view.Member, replacement *spec.Replacement) 
 		return engine.Refuse(spec.RefusedAlarm, "its data is corrupt, but its etcd still runs").
 			Remedy("stop it by moving its manifest out of /etc/kubernetes/manifests, then plan again")
 	case runs:
-		return engine.Refuse(spec.RefusedNoCure, "its etcd runs, and is only cut off").Remedy("mend the network between the peers").MayClear()
+		return engine.Refuse(spec.RefusedNoCure, "its etcd runs, and is only cut off").
+			Remedy("mend the network between the peers").MayClear()
 	case node.Ready != (replacement.Redeploy != ""):
 		return engine.Refuse(spec.RefusedFindingGone, "the readiness of its node has changed since the plan was made").Remedy(engine.Replan)
 	case node.Ready && !view.WasRead(m.Host):
-		return engine.Refuse(spec.RefusedUnseen, "its node is ready, so its data must be set aside there").Remedy("let muster reach that host")
+		return engine.Refuse(spec.RefusedUnseen, "its node is ready, so its data must be set aside there").
+			Remedy("let muster reach that host")
 	}
 	return engine.Go()
 }
