@@ -65,11 +65,11 @@ func pendingRemoval(s *engine.State, step spec.Step) string {
 		return fmt.Sprintf("only %d of %s confirm the removal", t.Healthy, view.Count(t.Voters, "survivor"))
 	}
 	for _, h := range s.ForeignHosts {
-		// A wiped founder has a member's ID too, and is alone or has other data.
+		// A wiped founder answers under a member's ID too, but lists only itself.
 		survivor := s.Member(h.Etcd.Status.MemberID) != nil && len(h.Etcd.Members) > 1
 		switch {
 		case !s.SharesCA(h):
-		case survivor && len(h.Etcd.Members) != len(s.Members):
+		case survivor:
 			return fmt.Sprintf("%s lists other members than its peers do", h.ID)
 		case h.Etcd.StoredID == step.MemberID && view.ClusterIDOf(h) == s.Identity.ClusterID:
 			return "the removal is not yet in the survivors' database"
@@ -92,7 +92,8 @@ func projectRemoval(s *engine.State, step spec.Step) {
 		h.Etcd.Members = slices.DeleteFunc(slices.Clone(h.Etcd.Members), leaves)
 	}
 	if s.APIAnswered() && step.Host != "" {
-		// The host that listed the objects may be the one to go, too.
+		// The API counts as answering only through a member. The host that listed the
+		// objects may be the one to go, and the plan's later steps still need the API.
 		s.Obs.Objects.From = step.Host
 	}
 	if m := s.Member(step.MemberID); s.HasData(m.Host) {

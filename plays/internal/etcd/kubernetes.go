@@ -23,7 +23,7 @@ func MayCallAPI(s *engine.State, step spec.Step) engine.Decision {
 		what = "delete " + step.Resource.String()
 	}
 	switch {
-	case step.When == "" && s.NoMemberOn(s.Host(step.Host)) && s.Host(step.Host).Etcd.Status.MemberID == 0:
+	case step.When == "" && s.NoMemberOn(s.Host(step.Host)):
 		// Had anyone but this plan removed that member, the cluster would have drifted.
 		return HelperTakenOut(step)
 	case !s.MemberAt(step.Host).IsHealthy():

@@ -41,8 +41,9 @@ func (r Remover) Plan(p *engine.Planner) {
 }
 
 func (r Remover) removeStuckLearners(p *engine.Planner) {
-	for _, id := range p.Identity.IDs() {
-		m := p.Member(id)
+	for _, listed := range p.Members {
+		// Each removal replaces the planner's state.
+		m := p.Member(listed.ID)
 		switch {
 		case !m.Learner:
 		case !isStuck(p.State, m):

@@ -114,7 +114,7 @@ func whoIsOut(s *engine.State) string {
 	return cmp.Or(view.HostList(out), "a host that is no longer listed")
 }
 
-// joinWouldWork relies on peersAreWell.
+// joinWouldWork must come after peersAreWell, which makes sure that every peer has a host.
 func joinWouldWork(s *engine.State, h *cluster.Host, step spec.Step) engine.Decision {
 	otherVersion := func(m *view.Member) bool { return m.Host.K0s.Version == "" || m.Host.K0s.Version != h.K0s.DiskVersion }
 	if m := peerThat(s, h, otherVersion); m != nil {
@@ -148,9 +148,10 @@ func joinWouldWork(s *engine.State, h *cluster.Host, step spec.Step) engine.Deci
 	return engine.Go()
 }
 
-// sponsorOf returns the host that makes the join token.
+// sponsorOf returns the host that makes the join token. The Helper of a move-leader
+// step is the next leader, who need not be that host.
 func sponsorOf(s *engine.State, h *cluster.Host, step spec.Step) *cluster.Host {
-	if helper := s.Host(step.Helper); helper != nil {
+	if helper := s.Host(step.Helper); helper != nil && step.Action != etcd.ActionMoveLeader {
 		return helper
 	}
 	return s.Helper(idOn(s, h)).Host

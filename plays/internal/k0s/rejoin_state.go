@@ -37,13 +37,16 @@ func addRejoinRule(action spec.Action, rule engine.Rule) {
 		}
 		return engine.Go()
 	})
-	if pending := rule.Pending; pending != nil {
-		rule.Pending = func(s *engine.State, step spec.Step) string {
-			if !inRejoin(step) || !hostsAtHand(s, step) {
-				return fmt.Sprintf("%s cannot be read", step.Host)
-			}
-			return pending(s, step)
+	pending := rule.Pending
+	if pending == nil {
+		pending = engine.Says("")
+		rule.Unobservable = func(spec.Step) bool { return true }
+	}
+	rule.Pending = func(s *engine.State, step spec.Step) string {
+		if !inRejoin(step) || !hostsAtHand(s, step) {
+			return fmt.Sprintf("%s cannot be read", step.Host)
 		}
+		return pending(s, step)
 	}
 	rules.Add(action, rule)
 }

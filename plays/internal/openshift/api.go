@@ -36,6 +36,10 @@ func pendingUnless(s *engine.State, met bool, otherwise string) string {
 // voters that are left once its guard is off.
 func mayCallAPI(s *engine.State, step spec.Step) engine.Decision {
 	d := etcd.MayCallAPI(s, step)
+	if d.Goes() && !platformKnown(s) {
+		d = engine.Refuse(spec.RefusedUnseen, "refusing to %s: OpenShift's API cannot be read", engine.Describe(step)).
+			Remedy("bring it back, then apply again").MayClearAfterStart()
+	}
 	if d.Ruling == spec.Refuse && step.Replacement != nil {
 		return d.MayClearAfterStart()
 	}

@@ -38,10 +38,10 @@ func (v *View) matchHosts() {
 	taken := make([]bool, len(v.Obs.Hosts))
 	for _, shows := range []evidence{
 		func(m *Member, h *cluster.Host) bool { return byData(m, h) && Answers(h) },
-		// Of a machine and its clone, the one that runs or has the address is the member.
-		func(m *Member, h *cluster.Host) bool {
-			return byData(m, h) && (h.Etcd.Running || m.At(AddressesOf(h)...))
-		},
+		// Of a machine and its clone, the member is the one that runs, so that the other
+		// is never started beside it. If neither runs, it is the one with the address.
+		func(m *Member, h *cluster.Host) bool { return byData(m, h) && h.Etcd.Running },
+		func(m *Member, h *cluster.Host) bool { return byData(m, h) && m.At(AddressesOf(h)...) },
 		byData,
 		func(m *Member, h *cluster.Host) bool { return v.HasData(h) && byPeerAddress(m, h) },
 		func(m *Member, h *cluster.Host) bool { return v.HasData(h) && byInterface(m, h) },
