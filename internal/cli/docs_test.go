@@ -44,10 +44,13 @@ func TestEveryCommandInTheManualAndTheHelpHasFlagsThatExist(t *testing.T) {
 	}
 }
 
-func TestTheHelpListsEveryPlay(t *testing.T) {
+func TestTheHelpAndTheSchemaListEveryPlay(t *testing.T) {
 	for _, play := range plays.Plays() {
 		if !regexp.MustCompile(`(?m)^  ` + string(play) + `\s`).MatchString(playsHelp) {
 			t.Errorf("playsHelp lacks %s", play)
+		}
+		if !strings.Contains(readAll(t, "docs/fleet.schema.json"), `"`+string(play)+`"`) {
+			t.Errorf("docs/fleet.schema.json lacks %s", play)
 		}
 	}
 }
