@@ -88,7 +88,8 @@ func (c *liveCluster) Lock(ctx context.Context, policy executor.LockPolicy) (con
 func (c *liveCluster) Do(ctx context.Context, id cluster.HostID, o op.Op) (op.Result, error) {
 	changer := c.lock.changers[id]
 	if changer == nil {
-		return op.Result{Change: op.Harmless}, fmt.Errorf("nothing was sent, since muster does not hold the lock on %s", id)
+		err := fmt.Errorf("nothing was sent, since muster does not hold the lock on %s", id)
+		return op.Result{Change: op.Harmless}, op.Blocked(err)
 	}
 	result, err := changer.Do(ctx, o, c.lock.changers)
 	switch o.(type) {

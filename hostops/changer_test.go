@@ -17,7 +17,7 @@ func TestAChangeWithoutItsTargetIsNeverSent(t *testing.T) {
 	}
 	for _, name := range []string{"", "..", "a/../b", "a?x=1"} {
 		lease := cluster.Resource{Kind: cluster.KindLease, Name: name}
-		if _, err := c.Delete(t.Context(), host, lease, ""); err == nil {
+		if existed, err := c.Delete(t.Context(), host, lease, ""); existed || err == nil {
 			t.Errorf("%q was taken for a name", name)
 		}
 	}

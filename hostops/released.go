@@ -32,7 +32,11 @@ func (c *Changer) run(ctx context.Context, o op.Op) error {
 	return err
 }
 
-func changed(result op.Result, err error) (bool, error) { return result.Change != op.AlreadyDone, err }
+// changed is false too for input that was rejected before anything was sent.
+func changed(result op.Result, err error) (bool, error) {
+	rejected := err != nil && result.Change == op.Harmless && !errors.Is(err, op.ErrDeclined)
+	return result.Change != op.AlreadyDone && !rejected, err
+}
 
 func kubectlOn(host *cluster.Host) op.Kubectl {
 	if host.Pod.Kubeconfig != "" {

@@ -41,6 +41,7 @@ func findNoFaultTolerance(r *engine.Report) {
 	if i := slices.IndexFunc(r.DataHosts, r.RemovedWithData); i >= 0 && r.Has(spec.Rejoin) {
 		removed := r.DataHosts[i].ID
 		f.Remedy = fmt.Sprintf("%s is in the inventory and is no member: bring it back, or join another controller.", removed)
+		f.Host = removed
 		f.Request = spec.Request{Play: spec.Rejoin, Host: removed}
 	}
 }

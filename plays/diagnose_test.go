@@ -1,0 +1,14 @@
+package plays
+
+import "testing"
+
+func TestAFindingOnTheClusterNamesTheHostThatWouldCureIt(t *testing.T) {
+	w := newWorld(3, "v1.34.3")
+	w.nodes[2].member = false
+	for _, f := range Diagnose(w.observe(), Version{}).Findings {
+		if f.Code == NoFaultTolerance && f.Host == "h3" {
+			return
+		}
+	}
+	t.Error("no-fault-tolerance does not name h3")
+}
