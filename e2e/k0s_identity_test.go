@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -55,7 +56,20 @@ func TestK0sKnowsWhoIsWho(t *testing.T) {
 	c.finds(plays.SplitCluster, plays.MemberDown, plays.MemberDown)
 	c.refuses(plays.RefusedSplit, "rejoin", "--member", second.Address)
 	c.run(0, "restore-quorum")
-	c.finds(plays.SplitCluster, plays.MemberGhost)
+	// Once the real leader reaches it, the founder's etcd either runs on or exits.
+	// While it does not run, nothing tells it from the member whose ID it has.
+	c.Until(func() string {
+		d := c.audit()
+		isFirst := func(m plays.MemberReport) bool { return string(m.Host) == first.Address }
+		i := slices.IndexFunc(d.Members, isFirst)
+		if i < 0 || *d.HealthyVoters != 2 || !d.Complete {
+			return fmt.Sprintf("the other two are not the cluster yet: %+v", d)
+		}
+		if verdict := plays.Code(d.Members[i].Verdict); verdict != plays.SplitCluster && verdict != plays.MemberDown {
+			return fmt.Sprintf("the founder is taken for %s: %+v", verdict, d)
+		}
+		return ""
+	})
 	c.run(0, "rejoin", "--member", first.Address)
 	c.expectBack(first, second, "node-1", before)
 	first.kubectl("get configmap precious")
