@@ -133,3 +133,5 @@ require (
 	k8s.io/klog/v2 v2.140.0 // indirect
 	k8s.io/utils v0.0.0-20260210185600-b8788abfbbc2 // indirect
 )
+
+tool go.etcd.io/etcd/server/v3

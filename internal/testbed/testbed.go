@@ -1,5 +1,6 @@
 // Package testbed gives tests Linux hosts with real OpenSSH, each in network,
-// UTS, mount and PID namespaces of its own. The test process moves into such
+// UTS, mount and PID namespaces of its own. A Host is light enough to have
+// hundreds, and a Machine boots systemd. The test process moves into such
 // namespaces too, so no address here has a route out, and every process and
 // mount ends when the tests do. It needs root.
 package testbed
@@ -9,10 +10,12 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 )
 
@@ -43,9 +46,12 @@ func Dir() string { return os.Getenv(insideVariable) }
 // Muster is the path of the muster binary, built from this tree.
 func Muster() string { return filepath.Join(Dir(), "muster") }
 
-// enter builds muster while there is still a network, and runs the tests again
-// as the child of a shell, which as process 1 reaps what they leave.
-func enter() error {
+// Etcd is the path of an etcd binary, built from the module that go.mod names.
+func Etcd() string { return filepath.Join(Dir(), "server") }
+
+// enter builds the programs and the machines' system while there is still a network.
+// It runs the tests again as the child of a shell, which as process 1 reaps what they leave.
+func enter() (err error) {
 	if os.Geteuid() != 0 {
 		return errors.New("namespaces need root")
 	}
@@ -54,18 +60,34 @@ func enter() error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	build := exec.Command("go", "build", "-o", dir, "muster/cmd/muster", "muster/internal/testbed/floor")
+	build := exec.Command("go", "build", "-o", dir, "muster/cmd/muster", "muster/internal/testbed/floor", "go.etcd.io/etcd/server/v3")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOFLAGS="), os.Stderr
-	if err := errors.Join(os.Chmod(dir, 0o755), build.Run()); err != nil {
+	if err := errors.Join(os.Chmod(dir, 0o755), build.Run(), installSystem()); err != nil {
+		return err
+	}
+	cgroups, err := ownCgroups(filepath.Base(dir))
+	defer func() { err = errors.Join(err, removeCgroups(cgroups)) }()
+	if err != nil {
 		return err
 	}
 	const network = `ip link set lo up && ip link add hub type bridge && ip addr add 10.99.0.1/16 dev hub && ip link set hub up && "$@"`
 	tests := exec.Command("unshare", append([]string{
 		"--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-c", network + "; exit $?", "sh",
 	}, os.Args...)...)
-	tests.Env = append(os.Environ(), insideVariable+"="+dir, "SSH_AUTH_SOCK=", "HOME="+dir)
+	tests.Env = append(os.Environ(), insideVariable+"="+dir, "SSH_AUTH_SOCK=", "HOME="+dir,
+		cgroupsVariable+"="+strings.Join(cgroups, "\n"))
 	tests.Stdout, tests.Stderr = os.Stdout, os.Stderr
-	return tests.Run()
+	// An interrupt ends the tests, and this process lives to clear up after them.
+	interrupted := make(chan os.Signal, 1)
+	signal.Notify(interrupted, os.Interrupt, syscall.SIGTERM)
+	if err := tests.Start(); err != nil {
+		return err
+	}
+	go func() {
+		<-interrupted
+		_ = tests.Process.Kill()
+	}()
+	return tests.Wait()
 }
 
 var subnets atomic.Int32
@@ -74,8 +96,9 @@ var subnets atomic.Int32
 type Site struct {
 	tb testing.TB
 	// Dir holds the operator's key, known_hosts and ssh_config.
-	Dir           string
-	subnet, hosts int
+	Dir    string
+	subnet int
+	hosts  []*Host
 }
 
 // NewSite makes the operator's files. User ops gets in with the key id.
