@@ -28,6 +28,8 @@ type Distribution struct {
 	Refine map[spec.Code]func(*State, *Found)
 	// ForbidsReboot adds [Check.ForbidsReboot] to shared checks.
 	ForbidsReboot map[spec.Code]RebootBan
+	// Supported refuses every play and step on a release that muster is not tested on.
+	Supported func(*State) Decision
 	// Instead says what to do in place of a play that the distribution lacks.
 	Instead map[spec.Play]string
 	// UnreadAPI is the gap to report if the Kubernetes API does not answer.
@@ -101,4 +103,11 @@ func (s *State) RealID(step spec.Step, m *view.Member) cluster.MemberID {
 		return 0
 	}
 	return m.ID
+}
+
+func (s *State) supported() Decision {
+	if s.Distribution.Supported == nil {
+		return Go()
+	}
+	return s.Distribution.Supported(s)
 }

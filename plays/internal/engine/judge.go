@@ -35,6 +35,10 @@ func (s *State) decide(step spec.Step) Decision {
 	if !step.Action.Known() {
 		return Refuse(spec.RefusedWrongPlay, "unknown action %q", step.Action).Remedy("use the release of muster that made the plan")
 	}
+	// A clean-up only undoes what muster has done, and is due on any release.
+	if d := s.supported(); !d.Goes() && step.When == "" {
+		return d
+	}
 	rule, has := s.Distribution.Rules[step.Action]
 	if s.Contested && (!rule.WhileContested || !s.StartsMaySettle()) {
 		return s.refuseContested()

@@ -41,6 +41,9 @@ func (s *State) PlanFor(requests ...spec.Request) spec.ClusterPlan {
 }
 
 func (p *Planner) planRequest() {
+	if !p.Permits(p.supported()) {
+		return
+	}
 	play := p.Request.Play
 	maySettle := play == spec.RestoreQuorum && p.StartsMaySettle() && len(p.EtcdDown()) > 0
 	switch plan := p.planFunc(play); {

@@ -38,6 +38,7 @@ func Distribution() *engine.Distribution {
 		// From v1.34.4 on, k0s exits at each start under such a name.
 		ForbidsReboot: map[spec.Code]engine.RebootBan{etcd.HostnameInvalid: engine.OfItsHost},
 
+		Supported: versionIsSupported,
 		Instead:   map[spec.Play]string{spec.ReplaceMember: "use remove-member"},
 		UnreadAPI: "the EtcdMember objects could not be read",
 		Needs:     needsOfRejoin,

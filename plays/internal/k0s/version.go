@@ -60,9 +60,7 @@ func (v Version) matchesByID() bool { return v.from(36, 1) || v.minor == 35 && v
 func (v Version) joinsAsLearner() bool { return v.matchesByID() }
 
 // joinsDespiteCA is false where k0s skips the join if pki/ca.crt and ca.key exist.
-func (v Version) joinsDespiteCA() bool {
-	return v.from(30, 5) || v.minor == 29 && v.patch >= 9 || v.minor == 28 && v.patch >= 14
-}
+func (v Version) joinsDespiteCA() bool { return v.from(30, 5) }
 
 func (v Version) writesObjects() bool { return v.from(30, 0) }
 

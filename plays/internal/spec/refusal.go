@@ -29,6 +29,7 @@ const (
 	RefusedName         RefusalCode = "hostname"
 	RefusedJoinBlocked  RefusalCode = "join-blocked"
 	RefusedLocked       RefusalCode = "locked"
+	RefusedUnsupported  RefusalCode = "version-unsupported"
 )
 
 // Refusal says what muster will not do, with the numbers and the way out.

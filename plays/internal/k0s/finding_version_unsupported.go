@@ -1,0 +1,64 @@
+package k0s
+
+import (
+	"cmp"
+	"strings"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// VersionUnsupported is a finding's code.
+const VersionUnsupported spec.Code = "version-unsupported"
+
+// oldestSupported is the first line that the plays are tested on.
+var oldestSupported = Version{minor: 30}
+
+func init() {
+	addCheck(engine.Check{
+		Code:     VersionUnsupported,
+		Severity: spec.Info,
+		Rank:     330,
+		Latent:   true,
+		Summary:  "k0s is older than any that muster is tested on",
+		Meaning: "muster audits such a cluster, and refuses every play on it. It goes by the k0s that runs and by the one " +
+			"on disk, on every controller.",
+		Cure: "Upgrade k0s to " + FormatVersion(oldestSupported) + " or later, and make any repair before that by hand.",
+		Find: findUnsupportedVersion,
+	})
+}
+
+func findUnsupportedVersion(r *engine.Report) {
+	if h, version := firstUnsupported(r.State); h != nil {
+		r.AboutCluster("%s has k0s %s, so muster will change nothing in this cluster", view.NameOf(h), version)
+	}
+}
+
+func versionIsSupported(s *engine.State) engine.Decision {
+	if h, version := firstUnsupported(s); h != nil {
+		return engine.Refuse(spec.RefusedUnsupported, "%s has k0s %s, and muster is tested on %s and later",
+			view.NameOf(h), version, FormatVersion(oldestSupported)).Remedy("make this repair by hand, or upgrade k0s first")
+	}
+	return engine.Go()
+}
+
+func firstUnsupported(s *engine.State) (*cluster.Host, string) {
+	for _, h := range s.Controllers() {
+		if version := cmp.Or(ifTooOld(h.K0s.Version), ifTooOld(h.K0s.DiskVersion)); version != "" {
+			return h, version
+		}
+	}
+	return nil, ""
+}
+
+// ifTooOld returns nothing for a version that could not be read, which shows nothing.
+// k0s counted from v0.1 before it took the numbers of Kubernetes.
+func ifTooOld(text string) string {
+	v := parseVersion(text)
+	if strings.HasPrefix(text, "v0.") || v.known() && !v.from(oldestSupported.minor, oldestSupported.patch) {
+		return text
+	}
+	return ""
+}
