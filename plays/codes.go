@@ -27,7 +27,7 @@ const (
 	MemberNotInInventory        Code = etcd.MemberNotInInventory
 	LearnerStuck                Code = etcd.LearnerStuck
 	RemovedMemberRunning        Code = k0s.RemovedMemberRunning
-	HostNotAMember              Code = k0s.HostNotAMember
+	HostNotAMember              Code = etcd.HostNotAMember
 	NoQuorum                    Code = etcd.NoQuorum
 	SplitCluster                Code = etcd.SplitCluster
 	EtcdAlarm                   Code = etcd.EtcdAlarm
@@ -122,4 +122,5 @@ const (
 	RefusedName         RefusalCode = spec.RefusedName
 	RefusedJoinBlocked  RefusalCode = spec.RefusedJoinBlocked
 	RefusedLocked       RefusalCode = spec.RefusedLocked
+	RefusedUnsupported  RefusalCode = spec.RefusedUnsupported
 )

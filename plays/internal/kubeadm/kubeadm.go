@@ -24,7 +24,7 @@ func Distribution() *engine.Distribution {
 	}
 	return &engine.Distribution{
 		Name:   cluster.Kubeadm,
-		Checks: etcd.Checks(nil),
+		Checks: etcd.Checks([]engine.Check{etcd.NonMemberCheck(findNonMembers)}),
 		Rules:  rules,
 		Plays: map[spec.Play]engine.PlanFunc{
 			spec.RemoveMember:  remover.Plan,

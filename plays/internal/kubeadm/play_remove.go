@@ -28,7 +28,7 @@ func removeOnly(p *engine.Planner, m *view.Member) {
 	name := cmp.Or(m.Name, m.PeerAddress())
 	p.LeaveToDo("Under Cluster API, have the Machine of %s replaced: kubectl annotate machine -n NAMESPACE MACHINE %s=''",
 		name, cluster.RemediateAnnotation)
-	p.LeaveToDo("Otherwise delete the Node of %s, run `kubeadm reset` there, and join it again if it should come back.", name)
+	p.LeaveToDo("Otherwise delete the Node of %s if there is one, run `kubeadm reset` there, and join it again if it should come back.", name)
 }
 
 // removeAndReplace removes the learner before it asks for a new Machine, because

@@ -1,0 +1,24 @@
+package etcd
+
+import (
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// HostNotAMember is a finding's code.
+const HostNotAMember spec.Code = "host-not-a-member"
+
+// NonMemberCheck takes a distribution's way to see that a host is set up as a controller.
+func NonMemberCheck(find func(*engine.Report)) engine.Check {
+	return engine.Check{
+		Code:     HostNotAMember,
+		Severity: spec.Info,
+		Rank:     300,
+		Summary:  "a listed host is set up as a controller and is no member",
+		Meaning: "Its member was removed, or a rejoin has not finished. It gives the cluster no vote. On k0s, no healthy " +
+			"controller is taken out to rejoin while it is listed.",
+		Cure: "Have it rejoin, or take it out of the inventory.",
+		Play: spec.Rejoin,
+		Find: find,
+	}
+}
