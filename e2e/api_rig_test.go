@@ -12,12 +12,11 @@ type api struct{ site }
 
 func newAPI(s site) api {
 	s.t.Helper()
-	s.Sh(`mkdir -p ../kube-bin; for p in kube-apiserver kubectl; do [ -e ../kube-bin/$p ] || cp -L "$(command -v $p)" ../kube-bin; done`)
 	h := s.Host("api")
 	h.Write("/srv/tokens", "admin,admin,1,system:masters\nmuster,muster,2\n")
 	h.Sh(`cd /srv; openssl genrsa -out accounts.key 2048
 		setsid -f etcd </dev/null >/var/log/etcd.log 2>&1
-		setsid -f ` + s.Path("../kube-bin/kube-apiserver") + ` --etcd-servers=http://127.0.0.1:2379 --cert-dir=/srv --token-auth-file=tokens \
+		setsid -f ` + s.share("kube-apiserver")[0] + ` --etcd-servers=http://127.0.0.1:2379 --cert-dir=/srv --token-auth-file=tokens \
 			--authorization-mode=RBAC --advertise-address=` + h.Address + ` --service-cluster-ip-range=192.0.2.0/24 --service-account-issuer=test \
 			--service-account-key-file=accounts.key --service-account-signing-key-file=accounts.key </dev/null >/var/log/api.log 2>&1`)
 	for _, user := range []string{"admin", "muster", "stranger"} {

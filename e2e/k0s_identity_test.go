@@ -14,7 +14,12 @@ func TestK0sKnowsWhoIsWho(t *testing.T) {
 	first, second, third := c.hosts[0], c.hosts[1], c.hosts[2]
 	all := []string{first.Address, second.Address, third.Address}
 
-	// These hosts share their kernel's boot ID and their machine ID, as containers and clones do.
+	// These hosts share a boot ID and a machine ID, as containers and clones do.
+	for _, h := range c.hosts[1:] {
+		h.Write("/run/boot_id", first.BootID()+"\n")
+		h.Write("/etc/machine-id", first.Sh("cat /etc/machine-id")+"\n")
+		h.Sh("mount --bind /run/boot_id /proc/sys/kernel/random/boot_id")
+	}
 	c.Sh("printf 'Host first\\n HostName " + first.Address + "\\n' >>ssh_config")
 	c.Inventory(append(all, "first")...)
 	c.finds(plays.HostListedTwice)
@@ -49,9 +54,9 @@ func TestK0sKnowsWhoIsWho(t *testing.T) {
 	second.kubectl("create configmap precious")
 	before := second.memberIDs()
 	for _, h := range slices.Backward(c.hosts) {
-		h.Sh("touch /run/unit/stopping; pkill -9 -x k0s; pkill -9 -x kube-apiserver; pkill -x etcd; while pgrep -x etcd; do sleep 0.1; done")
+		h.crash()
 	}
-	first.Sh("sleep 1; rm -r /var/lib/k0s/etcd")
+	first.Sh("rm -r /var/lib/k0s/etcd")
 	first.start()
 	c.finds(plays.SplitCluster, plays.MemberDown, plays.MemberDown)
 	c.refuses(plays.RefusedSplit, "rejoin", "--member", second.Address)

@@ -27,7 +27,7 @@ func (c *k0sCluster) expectStarts(want ...int) {
 func (c *k0sCluster) expectRemoved(target, survivor *controller, before []cluster.MemberID, id cluster.MemberID) {
 	c.t.Helper()
 	want := slices.DeleteFunc(slices.Clone(before), func(other cluster.MemberID) bool { return other == id })
-	unit, leftovers := target.Sh("systemctl show k0scontroller"), survivor.kubectl("get etcdmembers,leases -A -o name")
+	unit, leftovers := target.Sh("systemctl show -p ActiveState,UnitFileState k0scontroller"), survivor.kubectl("get etcdmembers,leases -A -o name")
 	if got := survivor.memberIDs(); !slices.Equal(got, want) || !strings.Contains(unit, "=inactive") ||
 		strings.Contains(unit, "=enabled") ||
 		strings.Contains(leftovers, target.object()) {
@@ -56,7 +56,7 @@ func TestK0sStaleObjectsAreRepairedAndTheCorruptedRemovalIsFinished(t *testing.T
 
 	// Killed just after the first restart is sent, it must not send it again.
 	c.Expect(0, "plan", "repair-cr", "--out", "plan.json")
-	c.killAt("step begun", second.Host, "grep -qs stop "+c.Dir+"/*/own/var/log/unit.log")
+	c.killAt("step begun", second.Host, "journalctl -u k0scontroller -t systemd -g ^Stopping")
 	c.Expect(0, "apply", "plan.json", "--yes")
 	if n := strings.Count(first.kubectl("get etcdmembers"), "True"); n != 3 {
 		t.Errorf("apply returned with %d objects joined", n)
@@ -101,7 +101,7 @@ func TestK0sStrayObjectsAndDriftingNames(t *testing.T) {
 	c.run(0, "repair-cr")
 	c.finds()
 
-	second.Sh("echo node_2 >/proc/sys/kernel/hostname")
+	second.Sh("busybox hostname node_2")
 	third.configure("10.99.250.1")
 	c.finds(plays.HostnameInvalid, plays.HostnameDrift, plays.PeerAddressDrift)
 	second.Sh("hostname NODE-1")
@@ -125,19 +125,17 @@ func TestK0sLostQuorumAndMembersThatNeverStarted(t *testing.T) {
 	first, second, third := c.hosts[0], c.hosts[1], c.hosts[2]
 	original := first.memberIDs()
 
-	third.Sh(`nft 'add table ip cut; add chain ip cut in { type filter hook input priority 0; };
-		add rule ip cut in tcp dport 2380 drop; add rule ip cut in tcp sport 2380 drop'`)
+	cut(third.Host, "tcp dport 2380", "tcp sport 2380")
 	c.finds(plays.MemberDown)
 	c.refuses(plays.RefusedQuorum, "remove-member", "--member", "node-2")
-	third.Sh("nft delete table ip cut")
+	heal(third.Host)
 	c.finds()
 
-	crash := "touch /run/unit/stopping; pkill -9 -x k0s; pkill -9 -x etcd; pkill -9 -x kube-apiserver; sleep 1"
-	third.Sh(crash)
+	third.crash()
 	c.finds(plays.MemberDown)
-	second.Sh(crash)
+	second.crash()
 	c.finds(plays.NoQuorum, plays.MemberDown, plays.MemberDown)
-	first.Sh(crash)
+	first.crash()
 	c.finds(plays.NoQuorum, plays.MemberDown, plays.MemberDown, plays.MemberDown)
 	c.Expect(0, "plan", "restore-quorum", "--out", "plan.json")
 	c.killAt("step applied", first.Host, "true")
@@ -169,7 +167,7 @@ func TestK0sLostQuorumAndMembersThatNeverStarted(t *testing.T) {
 		first.askToLeave("node-2")
 		c.finds(plays.LeavePending)
 	} else {
-		third.Sh(crash)
+		third.crash()
 		c.finds(plays.MemberDown)
 		first.askToLeave("node-2")
 		c.finds(plays.MemberDown, plays.LeavePending)

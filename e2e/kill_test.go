@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"strings"
+	"time"
 
 	"muster/internal/testbed"
 )
@@ -36,7 +37,10 @@ func (s site) killAtSteps(on *testbed.Host, first, last int) {
 	for step := first; step <= last; step++ {
 		// A pause lets every other command get under way.
 		s.killAt(fmt.Sprintf("step=%d ", step), on, map[bool]string{true: "sleep 0.3", false: "true"}[step%2 == 1])
-		s.Sh("sleep 0.5; while ls */own/run/muster/busy; do sleep 0.1; done; rm -f */own/run/muster/*")
+		time.Sleep(time.Second / 2)
+		for _, h := range s.Hosts() {
+			h.Sh("while [ -e /run/muster/busy ]; do sleep 0.1; done; rm -f /run/muster/*")
+		}
 	}
 }
 

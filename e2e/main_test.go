@@ -2,8 +2,10 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -76,3 +78,51 @@ func (s site) refuses(code plays.RefusalCode, args ...string) {
 		s.t.Fatalf("got %+v, want %s", result.Refusals, code)
 	}
 }
+
+// share copies programs on the PATH to where every host sees them, and returns those paths.
+func (s site) share(programs ...string) (paths []string) {
+	s.t.Helper()
+	for _, program := range programs {
+		path := filepath.Join(testbed.Dir(), "bin", program)
+		s.Sh(fmt.Sprintf(`[ -e %s ] || install -D "$(command -v %s)" %[1]s`, path, program))
+		paths = append(paths, path)
+	}
+	return paths
+}
+
+// sandboxImage holds a pod's namespaces, and is the workload too.
+const sandboxImage = "images.test/sleep:1"
+
+// containerdConfig lets pods start on a machine that lacks CAP_SYS_RESOURCE,
+// where nothing may be made safer from the OOM killer than containerd itself.
+const containerdConfig = `version = 2
+[plugins."io.containerd.grpc.v1.cri"]
+restrict_oom_score_adj = true
+`
+
+// An etcdMember is one entry of etcd's own list.
+type etcdMember struct {
+	ID        uint64   `json:"ID,string"`
+	Name      string   `json:"name"`
+	PeerURLs  []string `json:"peerURLs"`
+	IsLearner bool     `json:"isLearner"`
+}
+
+func decodeMembers(tb testing.TB, reply string) []etcdMember {
+	tb.Helper()
+	var list struct {
+		Members []etcdMember `json:"members"`
+	}
+	if err := json.Unmarshal([]byte(reply), &list); err != nil {
+		tb.Fatal(err)
+	}
+	return list.Members
+}
+
+// cut drops the packets that come in and match any of the rules, until heal.
+func cut(h *testbed.Host, rules ...string) {
+	h.Sh("nft 'add table ip cut; add chain ip cut in { type filter hook input priority 0; }; add rule ip cut in " +
+		strings.Join(rules, " drop; add rule ip cut in ") + " drop'")
+}
+
+func heal(h *testbed.Host) { h.Sh("nft delete table ip cut") }

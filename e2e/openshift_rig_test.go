@@ -20,7 +20,7 @@ func openShiftLayout(s site, old bool) layout {
 		cert:     podResources + "/etcd-certs/secrets/etcd-all-certs/etcd-peer-NAME",
 		install: fmt.Sprintf(`usermod -l core ops; sed -i s/ops/core/ /etc/sudoers.d/ops; mkdir /etc/machine-config-daemon
 			ln -s %s /usr/bin/oc; echo first >/run/boot_id; mount --bind /run/boot_id /proc/sys/kernel/random/boot_id
-			install -D %s %s/kube-apiserver-certs/secrets/node-kubeconfigs/localhost.kubeconfig`, s.Path("../kube-bin/kubectl"), s.Path("muster.conf"), podResources),
+			install -D %s %s/kube-apiserver-certs/secrets/node-kubeconfigs/localhost.kubeconfig`, s.share("kubectl")[0], s.Path("muster.conf"), podResources),
 	}
 	if old {
 		l.ca, l.cert = podResources+"/etcd-certs/configmaps/etcd-serving-ca/ca-bundle.crt", podResources+"/etcd-certs/secrets/etcd-all-peer/etcd-peer-NAME"
