@@ -81,8 +81,10 @@ type Alarm struct {
 // Peer is one member's view of another.
 type Peer struct {
 	ID MemberID `json:"id"`
-	// Connected is set if raft traffic flows between the two.
+	// Connected is set if etcd reports a connection between the two.
 	Connected bool `json:"connected,omitempty"`
+	// Idle is set if nothing came over that connection while muster listened.
+	Idle bool `json:"idle,omitempty"`
 	// PortOpen is set if something listens at the other's peer URL.
 	PortOpen bool `json:"portOpen,omitempty"`
 }

@@ -37,6 +37,8 @@ type node struct {
 	// listed: etcd has the member. unlisted: the inventory lacks the host.
 	member, unlisted bool
 	stopped, cut     bool
+	// lingers: etcd reports a connection to it, dead or alive, and muster has listened to that.
+	lingers bool
 	// alone: the host has founded a cluster of its own.
 	alone   bool
 	applied uint64
@@ -154,7 +156,10 @@ func (w *world) probe(n *node) cluster.Host {
 	default:
 		e.Members, e.Linearizable, e.Status.Leader = members, true, w.leader
 		for _, peer := range w.nodes {
-			e.Peers = append(e.Peers, cluster.Peer{ID: peer.ID, Connected: peer.alive() && !peer.cut, PortOpen: peer.alone})
+			alive := peer.alive() && !peer.cut
+			talks := alive && (n.ID == w.leader || peer.ID == w.leader)
+			e.Peers = append(e.Peers,
+				cluster.Peer{ID: peer.ID, Connected: alive || peer.lingers, Idle: peer.lingers && !talks, PortOpen: peer.alone})
 		}
 	}
 	if w.logsRead && e.Linearizable {

@@ -110,6 +110,7 @@ func (p *process) peerMetrics() int {
 			if peer := h.cluster.hostAt(m.PeerURLs[0]); peer != h && m.Name != "" {
 				active := map[bool]int{true: 1}[h.Voting() && peer.Voting() && peer.MemberID() == m.ID.String()]
 				p.print(`etcd_network_active_peers{Local="%s",Remote="%s"} %d`, h.MemberID(), m.ID, active)
+				p.print(`etcd_network_peer_received_bytes_total{From="%s"} %d`, m.ID, int64(active)*time.Now().UnixMilli())
 			}
 		}
 		return nil

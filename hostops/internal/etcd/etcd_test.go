@@ -89,3 +89,17 @@ func TestAnOldEtcdProvesItsQuorumByReadingAKey(t *testing.T) {
 		}
 	}
 }
+
+func TestAConnectionIsIdleOnlyIfNothingCameBetweenTwoReadings(t *testing.T) {
+	const reading = `etcd_network_peer_received_bytes_total{From="a1"} %d
+etcd_network_peer_received_bytes_total{From="a2"} 7
+`
+	earlier := fmt.Appendf(nil, reading, 1)
+	for later, want := range map[string][3]bool{fmt.Sprintf(reading, 12): {false, true, true}, "": {}} {
+		peers := []cluster.Peer{{ID: 0xa1, Connected: true}, {ID: 0xa2, Connected: true}, {ID: 0xa3, Connected: true}}
+		markIdle(peers, earlier, peerMetrics(later))
+		if got := [3]bool{peers[0].Idle, peers[1].Idle, peers[2].Idle}; got != want {
+			t.Errorf("%q gives %v", later, got)
+		}
+	}
+}

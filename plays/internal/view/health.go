@@ -12,12 +12,14 @@ func (v *View) listenFor(m *Member) {
 	foreign := v.IsForeign(m.Host)
 	portMisleads := foreign && m.Host.Etcd.Running
 	trafficMisleads := portMisleads && v.SharesCA(m.Host)
+	leaderMisses := v.leaderHearsNothingOf(m)
 	asked := false
 	for _, h := range v.DataHosts {
 		for _, peer := range h.Etcd.Peers {
 			if h.Etcd.Linearizable && peer.ID == m.ID {
 				asked = true
-				m.Heard = m.Heard || peer.PortOpen && !portMisleads || peer.Connected && !trafficMisleads
+				connected := peer.Connected && (!peer.Idle || !leaderMisses)
+				m.Heard = m.Heard || peer.PortOpen && !portMisleads || connected && !trafficMisleads
 			}
 		}
 	}
@@ -26,6 +28,15 @@ func (v *View) listenFor(m *Member) {
 		// The host only has the same private address, at another site.
 		m.Host = nil
 	}
+}
+
+// leaderHearsNothingOf tells a dead connection from a quiet one. Two followers
+// have nothing to say to each other, but a live member answers every heartbeat.
+func (v *View) leaderHearsNothingOf(m *Member) bool {
+	return slices.ContainsFunc(v.DataHosts, func(h *cluster.Host) bool {
+		leads := h.Etcd.Linearizable && h.Etcd.Status.Leader == h.Etcd.Status.MemberID
+		return leads && slices.ContainsFunc(h.Etcd.Peers, func(p cluster.Peer) bool { return p.ID == m.ID && (!p.Connected || p.Idle) })
+	})
 }
 
 func (v *View) healthOf(m *Member) cluster.Health {
