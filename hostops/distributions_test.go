@@ -75,6 +75,20 @@ func TestTheCommandLineSaysWhatAHangingStatusCannot(t *testing.T) {
 	}
 }
 
+func TestAStorageTypeIsCheckedWhereK0sDoesNotValidateIt(t *testing.T) {
+	for facts, invalid := range map[[2]string]bool{
+		{"v1.30.4+k0s.0", "etdc"}: true, {"v1.30.4+k0s.0", "etcd"}: false, {"v1.40.0+k0s.0", "yet-to-come"}: false,
+	} {
+		var host cluster.Host
+		distributions.ReadHost(&host, scripttest.Parse(scripttest.Frames(
+			"distribution", "k0s", "service-init", "systemd", "disk-version", facts[0], "config-file", "k0s.yaml", "validation", "",
+			"config", "spec: {storage: {type: "+facts[1]+"}}"), ""))
+		if host.K0s.Config.Invalid != invalid {
+			t.Errorf("%v gives %+v", facts, host.K0s.Config)
+		}
+	}
+}
+
 func FuzzProbeOutput(f *testing.F) {
 	f.Add(probeSample, scripttest.Frames("objects!1", "Error from server (NotFound): x"))
 	f.Add(scripttest.Frames("objects", `{"kind":"EtcdMemberList","items":[{"metadata":{"name":"a"},

@@ -97,6 +97,15 @@ func (c config) storage(single bool) cluster.Storage {
 	return cluster.ManagedEtcd
 }
 
+// missedByValidation is what `k0s config validate` of that version lets pass, though k0s then exits on it.
+func (c config) missedByValidation(version string) string {
+	early := strings.HasPrefix(version, "v1.30.") || strings.HasPrefix(version, "v1.31.")
+	if kind := c.Spec.Storage.Type; early && kind != "" && kind != "etcd" && kind != "kine" {
+		return script.Printable("invalid storage type: " + kind)
+	}
+	return ""
+}
+
 func (c config) floating() []string {
 	var addresses []string
 	for _, instance := range c.Spec.Network.Balancing.Keepalived.Instances {

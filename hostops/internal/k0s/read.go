@@ -82,6 +82,9 @@ func readController(found script.Answers, running status) cluster.Controller {
 	if k.DiskVersion == "running" {
 		k.DiskVersion = k.Version
 	}
+	if problem := onDisk.missedByValidation(k.DiskVersion); problem != "" && !k.Config.Invalid {
+		k.Config = cluster.ConfigCheck{File: found.Fact("config-file"), Problem: problem, Invalid: true}
+	}
 	if match := hostnameOverride.FindStringSubmatch(strings.Join(words, " ")); match != nil {
 		k.NodeName = script.Printable(match[1])
 	}
