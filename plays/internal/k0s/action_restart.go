@@ -125,15 +125,15 @@ func restartComesBack(_ *engine.State, m *view.Member) engine.Decision {
 
 func restartCures(s *engine.State, m *view.Member) engine.Decision {
 	version := m.Host.K0s.Version
-	_, exists := s.Object(m.ObjectName())
+	o, exists := s.Object(m.ObjectName())
 	namesake := func(c view.NamedController) bool { return c.Member != m && c.HasName(m.Name) }
 	switch v := parseVersion(version); {
 	case slices.ContainsFunc(s.NamedControllers(), namesake):
 		return engine.Refuse(spec.RefusedNoCure, "another controller has the same name, and each would write over the other's object").
 			Remedy("rename one of them first")
-	case exists && !v.rewritesStatus():
-		return engine.Refuse(spec.RefusedNoCure, "k0s %s does not rewrite the status of an existing object", version).
-			Remedy("upgrade k0s to v1.30.10, v1.31.6 or later first")
+	case exists && o.MemberID != m.ID && !v.rewritesID():
+		return engine.Refuse(spec.RefusedNoCure, "k0s %s does not write its ID into an existing object", version).
+			Remedy("delete the EtcdMember %s and run repair-cr again, or upgrade k0s to v1.30.10, v1.31.6 or later", o.Name)
 	case view.MixedCase(m.Name) && !v.lowersObjectNames():
 		return engine.Refuse(spec.RefusedNoCure, "k0s %s cannot write an object for a name with upper case", version).
 			Remedy("upgrade k0s to v1.34.1 or later, or join the host again under a lower-case name")

@@ -67,8 +67,8 @@ func (v Version) writesObjects() bool { return v.from(30, 0) }
 // lowersObjectNames is false where Kubernetes rejects a mixed-case host's object.
 func (v Version) lowersObjectNames() bool { return v.from(34, 1) }
 
-// rewritesStatus is false where a start leaves an existing object's status as it is.
-func (v Version) rewritesStatus() bool { return v.from(31, 6) || v.minor == 30 && v.patch >= 10 }
+// rewritesID is false where a start sets an existing object's Joined condition, and leaves its ID as it is.
+func (v Version) rewritesID() bool { return v.from(31, 6) || v.minor == 30 && v.patch >= 10 }
 
 // leaseFollowsKubelet is true where --hostname-override also names the lease.
 func (v Version) leaseFollowsKubelet() bool { return v.from(33, 1) }
