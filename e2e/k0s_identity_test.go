@@ -15,10 +15,12 @@ func TestK0sKnowsWhoIsWho(t *testing.T) {
 	all := []string{first.Address, second.Address, third.Address}
 
 	// These hosts share a boot ID and a machine ID, as containers and clones do.
-	for _, h := range c.hosts[1:] {
-		h.Write("/run/boot_id", first.BootID()+"\n")
+	for _, h := range c.hosts {
 		h.Write("/etc/machine-id", first.Sh("cat /etc/machine-id")+"\n")
-		h.Sh("mount --bind /run/boot_id /proc/sys/kernel/random/boot_id")
+		h.Sh("umount /proc/sys/kernel/random/boot_id")
+	}
+	if first.BootID() != second.BootID() {
+		t.Fatal("the hosts do not see the kernel's own boot ID")
 	}
 	c.Sh("printf 'Host first\\n HostName " + first.Address + "\\n' >>ssh_config")
 	c.Inventory(append(all, "first")...)

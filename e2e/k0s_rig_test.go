@@ -10,6 +10,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"muster/internal/testbed"
+	"muster/plays"
 )
 
 // No registry is in reach, so nothing runs that needs an image. Telemetry and
@@ -65,6 +66,10 @@ func (setup k0sSetup) start(tb testing.TB, names ...string) *k0sCluster {
 	c.Sh(fmt.Sprintf("[ -e ../k0s-bin ] || cp -rL %q ../k0s-bin", bin))
 	c.version = semver.MustParse(c.Sh("../k0s-bin/k0s version"))
 	c.byID = c.is(">=1.35.5")
+	if c.is("<1.34.1") {
+		// Kubernetes rejects the object of a member with upper case in its name.
+		c.usual = func(f plays.Finding) bool { return f.Code == plays.CRMissing && strings.ToLower(f.Subject) != f.Subject }
+	}
 	c.flags = c.chooseFlags()
 	var addresses []string
 	for i, name := range names {

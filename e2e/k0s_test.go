@@ -43,16 +43,30 @@ func TestK0sStaleObjectsAreRepairedAndTheCorruptedRemovalIsFinished(t *testing.T
 		t.Errorf("the mixed case is not %s: %+v", want, d.Findings)
 	}
 
+	if c.is("<1.34.1") {
+		// No restart gives that host an object, so the rest goes on under a name that k0s can write.
+		c.refuses(plays.RefusedNoCure, "repair-cr")
+		first.Sh("hostnamectl set-hostname node-1; systemctl restart k0scontroller")
+		first.start()
+	}
+	name, started := first.Sh("hostname"), c.starts()[0]
 	second.dropStatus()
-	third.makeStale()
-	c.finds(plays.CRStatusNeverWritten, plays.CRStatusStale)
+	if c.is("<1.30.10") {
+		c.refuses(plays.RefusedNoCure, "repair-cr")
+		first.kubectl("delete etcdmember node-2")
+		third.makeStale()
+		c.finds(plays.CRMissing, plays.CRStatusStale)
+	} else {
+		third.makeStale()
+		c.finds(plays.CRStatusNeverWritten, plays.CRStatusStale)
+	}
 	objects := first.kubectl("get etcdmembers -o json")
 	c.Expect(0, "run", "repair-cr", "--dry-run")
-	c.Expect(0, "run", "remove-member", "--member", "Node-1", "--dry-run")
+	c.Expect(0, "run", "remove-member", "--member", name, "--dry-run")
 	if _, err := first.Try("ls /run/muster"); err == nil || objects != first.kubectl("get etcdmembers -o json") {
 		t.Error("a dry run changed something")
 	}
-	c.expectStarts(1, 1, 1)
+	c.expectStarts(started, 1, 1)
 
 	// Killed just after the first restart is sent, it must not send it again.
 	c.Expect(0, "plan", "repair-cr", "--out", "plan.json")
@@ -61,16 +75,16 @@ func TestK0sStaleObjectsAreRepairedAndTheCorruptedRemovalIsFinished(t *testing.T
 	if n := strings.Count(first.kubectl("get etcdmembers"), "True"); n != 3 {
 		t.Errorf("apply returned with %d objects joined", n)
 	}
-	c.expectStarts(1, 2, 2)
+	c.expectStarts(started, 2, 2)
 
-	if !c.byID {
+	if name == "Node-1" && !c.byID {
 		first.askToLeave("node-1")
 		third.makeStale()
 		c.finds(plays.CorruptedRemoval, plays.CRStatusStale)
 		c.refuses(plays.RefusedLeave, "repair-cr")
 	}
 	before, checkWrites := second.memberIDs(), second.write()
-	c.Expect(0, "plan", "remove-member", "--member", "Node-1", "--out", "plan.json")
+	c.Expect(0, "plan", "remove-member", "--member", name, "--out", "plan.json")
 	c.killAt("step begun: cluster=edge step=3", second.Host, "pgrep -f '[e]tcd leave'")
 	c.Expect(0, "apply", "plan.json", "--yes")
 	c.expectRemoved(first, second, before, d.Members[0].ID)
@@ -98,6 +112,10 @@ func TestK0sStrayObjectsAndDriftingNames(t *testing.T) {
 		h.Sh("mv /usr/bin/curl /usr/bin/curl.off")
 	}
 	c.finds(plays.CRMissing, plays.CRIDMismatch)
+	if c.is("<1.30.10") {
+		c.says(c.Expect(5, "plan", "repair-cr"), "delete the EtcdMember node-3")
+		third.kubectl("delete etcdmember node-3")
+	}
 	c.run(0, "repair-cr")
 	c.finds()
 

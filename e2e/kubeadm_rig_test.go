@@ -75,6 +75,8 @@ func newKubeadm(s site, names ...string) *kubeadmCluster {
 
 func (n *kubeadmNode) install() {
 	n.Write("/etc/systemd/system/kubelet.service", kubeletUnit)
+	// No service stops the pods, so a reboot would wait 90 s for them.
+	n.Write("/etc/systemd/system.conf.d/quick.conf", "[Manager]\nDefaultTimeoutStopSec=5s\n")
 	n.Write("/etc/containerd/config.toml", containerdConfig+fmt.Sprintf("sandbox_image = %q\n", sandboxImage))
 	n.Sh(fmt.Sprintf(`ln -s %s /usr/bin
 		echo net.ipv4.ip_forward=1 >/etc/sysctl.d/kubeadm.conf

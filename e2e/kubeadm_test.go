@@ -28,7 +28,7 @@ func TestKubeadmJoinsThatAreCutShort(t *testing.T) {
 	c.run(0, "remove-learner", "--settle", "1s")
 	c.awaitMembers("cp-1", "cp-2")
 	c.finds(plays.HostNotAMember)
-	c.says(c.Muster("audit", "--all"), "Run `kubeadm reset` there")
+	c.says(c.Muster("audit", "-o", "json"), "Run `kubeadm reset` there")
 
 	// muster's advice is followed. This join gets its vote, and then the machine dies.
 	first.kubectl("delete node cp-3 --ignore-not-found")

@@ -21,6 +21,8 @@ func TestMain(m *testing.M) { os.Exit(testbed.Main(m, "MUSTER_TESTBED", "MUSTER_
 type site struct {
 	*testbed.Site
 	t testing.TB
+	// usual, if set, picks out findings that this release of the distribution cannot be without.
+	usual func(plays.Finding) bool
 }
 
 func newSite(tb testing.TB) site {
@@ -28,7 +30,7 @@ func newSite(tb testing.TB) site {
 	if !testbed.Enabled() {
 		tb.Skip("set MUSTER_TESTBED=1 and run as root on Linux; docs/testing.md lists the packages that this needs")
 	}
-	return site{testbed.NewSite(tb), tb}
+	return site{Site: testbed.NewSite(tb), t: tb}
 }
 
 func (s site) audit() plays.Diagnosis {
@@ -44,14 +46,14 @@ func (s site) finds(want ...plays.Code) (d plays.Diagnosis) {
 		d = s.audit()
 		var got []plays.Code
 		for _, f := range d.Findings {
-			if f.Code != plays.HostnameMixedCase && f.Code != plays.NoFaultTolerance {
+			if f.Code != plays.HostnameMixedCase && f.Code != plays.NoFaultTolerance && (s.usual == nil || !s.usual(f)) {
 				got = append(got, f.Code)
 			}
 		}
 		if slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
 			return ""
 		}
-		return fmt.Sprintf("found %+v, want %v", d, want)
+		return fmt.Sprintf("want %v, found %+v, with the gaps %q", want, d.Findings, d.Gaps)
 	})
 	return d
 }

@@ -77,7 +77,7 @@ func (m *Machine) boot() int {
 	boot := exec.Command("unshare", append(args, m.cgroups...)...)
 	boot.Env = []string{"PATH=" + hostPath}
 	said, _ := boot.CombinedOutput()
-	if len(said) > 0 && !bytes.Contains(said, []byte("terminated by signal KILL")) {
+	if boot.ProcessState.ExitCode() != rebootStatus && len(said) > 0 && !bytes.Contains(said, []byte("terminated by signal KILL")) {
 		m.site.tb.Logf("%s: %s", m.Name, said)
 	}
 	return boot.ProcessState.ExitCode()

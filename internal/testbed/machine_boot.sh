@@ -26,5 +26,5 @@ mount --bind "$disk/srv" "$disk/root/srv"
 mount -t tmpfs tmpfs /run
 echo $$ >"$disk/nspawn.pid"
 exec systemd-nspawn --quiet --boot --directory="$disk/root" --machine="$link" --register=no --keep-unit --console=passive \
-	--link-journal=no --resolv-conf=off --timezone=off --network-namespace-path=/proc/self/ns/net --bind-ro="$shared" \
-	--capability=CAP_NET_ADMIN,CAP_IPC_LOCK --system-call-filter='@keyring bpf'
+	--link-journal=no --resolv-conf=off --timezone=off --network-namespace-path=/proc/self/ns/net \
+	--bind-ro="$shared:$shared:norbind" --capability=CAP_NET_ADMIN,CAP_IPC_LOCK --system-call-filter='@keyring bpf'

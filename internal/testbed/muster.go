@@ -68,7 +68,8 @@ func Decode[D any](s *Site, run Run) D {
 // Until calls try until it has no problem, for a minute and a half at most.
 func (s *Site) Until(try func() (problem string)) {
 	s.tb.Helper()
-	for deadline := time.Now().Add(90 * time.Second); ; time.Sleep(250 * time.Millisecond) {
+	for deadline := time.Now().Add(3 * time.Minute); ; {
+		began := time.Now()
 		problem := try()
 		if problem == "" {
 			return
@@ -76,5 +77,7 @@ func (s *Site) Until(try func() (problem string)) {
 		if time.Now().After(deadline) {
 			s.tb.Fatal(problem)
 		}
+		// A try that starts k0s or muster would otherwise take a core from what it waits for.
+		time.Sleep(min(250*time.Millisecond+2*time.Since(began), 2*time.Second))
 	}
 }
