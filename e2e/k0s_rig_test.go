@@ -111,6 +111,10 @@ func (c *k0sCluster) chooseFlags() []string {
 		flags = append(flags, "--enable-worker=true", "--no-taints=true")
 		disabled = slices.Clone(neverRun)
 	}
+	if c.workers && c.is(">=1.35") {
+		// It would reject a machine with cgroup v1.
+		flags = append(flags, "--ignore-pre-flight-checks=true")
+	}
 	// k0s rejects a component that it does not know.
 	help := c.Sh("../k0s-bin/k0s controller --help")
 	disabled = slices.DeleteFunc(disabled, func(name string) bool { return !strings.Contains(help, name) })
@@ -150,6 +154,11 @@ func (h *controller) install(flags ...string) {
 
 func (h *controller) configure(peerAddress string) {
 	image, tag, _ := strings.Cut(sandboxImage, ":")
+	// The machine that runs the tests may have cgroup v1.
+	cgroups := ""
+	if h.cluster.is(">=1.35") {
+		cgroups = ", failCgroupV1: false"
+	}
 	h.Write("/etc/k0s/k0s.yaml", fmt.Sprintf(`apiVersion: k0s.k0sproject.io/v1beta1
 kind: ClusterConfig
 spec:
@@ -158,8 +167,8 @@ spec:
   telemetry: {enabled: false}
   images: {pause: {image: %s, version: %q}}
   workerProfiles:
-  - {name: default, values: {evictionHard: {memory.available: 1Mi}, imageGCHighThresholdPercent: 100}}
-`, h.Address, h.cluster.externalAddress, peerAddress, image, tag))
+  - {name: default, values: {evictionHard: {memory.available: 1Mi}, imageGCHighThresholdPercent: 100%s}}
+`, h.Address, h.cluster.externalAddress, peerAddress, image, tag, cgroups))
 }
 
 // start returns once the controller has joined, and its node is ready if it has one.

@@ -47,7 +47,7 @@ func (h *controller) memberIDs() []cluster.MemberID {
 func (c *k0sCluster) starts() []int {
 	var counts []int
 	for _, h := range c.hosts {
-		n, _ := strconv.Atoi(h.Sh("journalctl -q -u k0scontroller -t systemd -g ^Started | wc -l"))
+		n, _ := strconv.Atoi(h.Sh("journalctl -q --merge -u k0scontroller -t systemd -g ^Started | wc -l"))
 		counts = append(counts, n)
 	}
 	return counts
