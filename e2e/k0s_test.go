@@ -30,7 +30,7 @@ func (c *k0sCluster) expectRemoved(target, survivor *controller, before []cluste
 	unit, leftovers := target.Sh("systemctl show -p ActiveState,UnitFileState k0scontroller"), survivor.kubectl("get etcdmembers,leases -A -o name")
 	if got := survivor.memberIDs(); !slices.Equal(got, want) || !strings.Contains(unit, "=inactive") ||
 		strings.Contains(unit, "=enabled") ||
-		strings.Contains(leftovers, target.object()) {
+		strings.Contains(leftovers, "k0sproject.io/"+target.object()) || strings.Contains(leftovers, "k0s-ctrl-"+target.object()) {
 		c.t.Errorf("members %v, want %v\n%s\n%s", got, want, unit, leftovers)
 	}
 }

@@ -65,7 +65,7 @@ func Decode[D any](s *Site, run Run) D {
 	return document
 }
 
-// Until calls try until it has no problem, for a minute and a half at most.
+// Until calls try until it has no problem, for three minutes at most.
 func (s *Site) Until(try func() (problem string)) {
 	s.tb.Helper()
 	for deadline := time.Now().Add(3 * time.Minute); ; {
