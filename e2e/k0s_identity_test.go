@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/base64"
 	"fmt"
 	"slices"
 	"strings"
@@ -63,12 +64,20 @@ func TestK0sKnowsWhoIsWho(t *testing.T) {
 	c.finds(plays.SplitCluster, plays.MemberDown, plays.MemberDown)
 	c.refuses(plays.RefusedSplit, "rejoin", "--member", second.Address)
 	c.run(0, "restore-quorum")
-	// Once the real leader reaches it, the founder's etcd either runs on or exits.
+	// Once the real leader reaches it, the founder's etcd runs on, exits, or is sent a snapshot.
 	// While it does not run, nothing tells it from the member whose ID it has.
 	c.Until(func() string {
 		d := c.audit()
 		isFirst := func(m plays.MemberReport) bool { return string(m.Host) == first.Address }
 		i := slices.IndexFunc(d.Members, isFirst)
+		if i >= 0 && d.Members[i].Verdict == plays.VerdictHealthy {
+			key := base64.StdEncoding.EncodeToString([]byte("/registry/configmaps/default/precious"))
+			if !strings.Contains(first.Sh(first.etcdCommand("/v3/kv/range", `{"serializable":true,"key":"`+key+`"}`)), key) {
+				t.Fatalf("the founder is called healthy, and lacks the cluster's data: %+v", d)
+			}
+			t.Log("the founder was sent a snapshot")
+			return ""
+		}
 		if i < 0 || *d.HealthyVoters != 2 || !d.Complete {
 			return fmt.Sprintf("the other two are not the cluster yet: %+v", d)
 		}

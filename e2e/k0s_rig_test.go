@@ -174,7 +174,8 @@ spec:
 // start returns once the controller has joined, and its node is ready if it has one.
 func (h *controller) start() {
 	h.Sh("systemctl enable --now k0scontroller")
-	h.await("k0s status && k0s kubectl --request-timeout=5s get --raw /readyz")
+	// The socket opens once the API is ready, and looking for it starts no k0s.
+	h.await("[ -S /run/k0s/status.sock ] && k0s kubectl --request-timeout=5s get --raw /readyz && k0s status")
 	if name := h.Sh("hostname"); name == h.object() || h.cluster.is(">=1.34.1") {
 		h.await("k0s kubectl --request-timeout=5s get etcdmember " + h.object() + ` -o json | grep '"True"'`)
 	}

@@ -54,6 +54,9 @@ func (m *Machine) EmptyDisk() {
 		cd %[1]s/changes/etc
 		echo %[3]s >hostname
 		echo '127.0.0.1 localhost' >hosts
+		# A user's own systemd would start at each login, and cost more than the command.
+		mkdir -p systemd/system
+		ln -s /dev/null systemd/system/user@.service
 		install -m 644 %[4]s ssh/operator.pub
 		cp -p %[1]s.key ssh/ssh_host_ed25519_key
 		cp -p %[1]s.key.pub ssh/ssh_host_ed25519_key.pub`, m.disk, systemDir(), m.Name, m.site.Path("id.pub")))

@@ -78,6 +78,6 @@ func (s *Site) Until(try func() (problem string)) {
 			s.tb.Fatal(problem)
 		}
 		// A try that starts k0s or muster would otherwise take a core from what it waits for.
-		time.Sleep(min(250*time.Millisecond+2*time.Since(began), 2*time.Second))
+		time.Sleep(min(250*time.Millisecond+3*time.Since(began), 3*time.Second))
 	}
 }
