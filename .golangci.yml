@@ -11,6 +11,7 @@ linters:
     - durationcheck
     - errorlint
     - exhaustive
+    - forbidigo
     - forcetypeassert
     - gocritic
     - gosec
@@ -25,6 +26,8 @@ linters:
   settings:
     exhaustive:
       default-signifies-exhaustive: true
+    forbidigo:
+      forbid: [{pattern: '^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)$', msg: decisions are pure}]
     gosec:
       # muster reads the files and runs the programs that its user names.
       excludes: [G101, G104, G204, G304, G702, G703]
@@ -38,7 +41,6 @@ linters:
           files: ["**/plays/**", "**/cluster/*.go", "**/internal/op/*.go", "!$test"]
           deny:
             - {pkg: context, desc: decisions are pure}
-            - {pkg: time, desc: decisions are pure}
             - {pkg: os, desc: decisions are pure}
             - {pkg: io, desc: decisions are pure}
             - {pkg: log, desc: decisions are pure}
@@ -83,6 +85,8 @@ linters:
             - muster/hostops/internal/etcd
             - muster/hostops/internal/kube
             - muster/hostops/internal/probe
+            - muster/hostops/internal/logs
+            - muster/hostops/internal/redact
           deny: [{pkg: muster/, desc: no folder imports a distribution}]
         hostops:
           list-mode: lax
@@ -116,6 +120,8 @@ linters:
       # Test hosts have files that others must read, and processes that end with their namespace.
       - path: _test\.go|internal/testbed/
         linters: [forcetypeassert, gosec, noctx]
+      - path-except: ^(plays|cluster|internal/op)/
+        linters: [forbidigo]
       - path: internal/lab/
         text: G30[126]
 issues:

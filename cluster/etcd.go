@@ -61,6 +61,11 @@ type Status struct {
 	AppliedIndex uint64   `json:"appliedIndex,string"`
 	DBSize       int64    `json:"dbSize,string"`
 	Alarms       []Alarm  `json:"alarms,omitempty"`
+	// The rest is 0 where it is unknown. CompactRevision is read only under NOSPACE.
+	DBSizeInUse     int64 `json:"dbSizeInUse,omitempty,string"`
+	DBQuota         int64 `json:"dbQuota,omitempty,string"`
+	Revision        int64 `json:"revision,omitempty,string"`
+	CompactRevision int64 `json:"compactRevision,omitempty,string"`
 }
 
 // AlarmKind is the reason for an etcd alarm.

@@ -55,6 +55,7 @@ type Host struct {
 	Pod     Pod        `json:"pod,omitzero"`
 	Daemon  Daemon     `json:"daemon,omitzero"`
 	Etcd    Etcd       `json:"etcd,omitzero"`
+	Vitals  Vitals     `json:"vitals,omitzero"`
 }
 
 // Pod is etcd as a static pod, which is how kubeadm and OpenShift run it.

@@ -1,5 +1,7 @@
 package cluster
 
+import "time"
+
 // Name is a cluster's name in the inventory.
 type Name string
 
@@ -54,6 +56,8 @@ type Listing struct {
 	Items       []Object `json:"items,omitempty"`
 	// Autopilot is the state of k0s's autopilot Plan, while one is under way.
 	Autopilot string `json:"autopilot,omitempty"`
+	// AutopilotMoved is when that Plan was made, or last changed the state of a node.
+	AutopilotMoved time.Time `json:"autopilotMoved,omitzero"`
 	// OpenShift is set on that distribution.
 	OpenShift *Platform `json:"openShift,omitempty"`
 	Problem   string    `json:"problem,omitempty"`

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"muster/cluster"
+	"muster/hostops/internal/probe"
 	"muster/hostops/internal/script/scripttest"
 )
 
@@ -35,7 +36,7 @@ var probeSample = scripttest.Frames(
 func TestAProbeKeepsOnlyWhatIsAllowedAndNothingThatAFailedCommandPrinted(t *testing.T) {
 	found := scripttest.Parse(probeSample, scripttest.Frames("objects!1", "a warning\nconnection refused"))
 	var got cluster.Host
-	distributions.ReadHost(&got, found)
+	distributions.ReadHost(&got, found, probe.Trip{})
 	want := cluster.Host{
 		Distribution: cluster.K0s, Addresses: []string{"192.0.2.1"},
 		Service: cluster.Service{Init: cluster.Systemd, Active: true, Enabled: true, Start: "81@12345", AgeSeconds: 77},
@@ -45,6 +46,7 @@ func TestAProbeKeepsOnlyWhatIsAllowedAndNothingThatAFailedCommandPrinted(t *test
 			MemberName: "own", NodeName: "w1", PeerAddress: "192.0.2.1",
 			ConfiguredPeerAddress: "192.0.2.9", FloatingAddresses: []string{"192.0.2.100"},
 		},
+		Vitals: cluster.Vitals{NotChecked: []string{"the clock, since `date` did not work"}},
 		Etcd: cluster.Etcd{
 			Access: cluster.AccessCurl, Running: true, Problem: "a linearizable read failed: exit status 22",
 			Status: cluster.Status{
@@ -69,7 +71,7 @@ func TestTheCommandLineSaysWhatAHangingStatusCannot(t *testing.T) {
 	distributions.ReadHost(&host, scripttest.Parse(scripttest.Frames(
 		"distribution", "k0s", "service-init", "systemd", "service-state", "active", "k0s-status!28", "", "command-line",
 		"k0s\ncontroller\n--enable-worker=true\n--kubelet-root-dir\n/kubelet\n--kubelet-extra-args=--hostname-override=w1",
-		"config", "spec: {api: {externalAddress: 'lb:6443'}}"), ""))
+		"config", "spec: {api: {externalAddress: 'lb:6443'}}"), ""), probe.Trip{})
 	if k := host.K0s; !k.Workloads || k.KubeletDir != "/kubelet" || k.NodeName != "w1" || !k.ExternalPort {
 		t.Errorf("got %+v", k)
 	}
@@ -82,7 +84,7 @@ func TestAStorageTypeIsCheckedWhereK0sDoesNotValidateIt(t *testing.T) {
 		var host cluster.Host
 		distributions.ReadHost(&host, scripttest.Parse(scripttest.Frames(
 			"distribution", "k0s", "service-init", "systemd", "disk-version", facts[0], "config-file", "k0s.yaml", "validation", "",
-			"config", "spec: {storage: {type: "+facts[1]+"}}"), ""))
+			"config", "spec: {storage: {type: "+facts[1]+"}}"), ""), probe.Trip{})
 		if host.K0s.Config.Invalid != invalid {
 			t.Errorf("%v gives %+v", facts, host.K0s.Config)
 		}
@@ -100,10 +102,13 @@ func FuzzProbeOutput(f *testing.F) {
 		"nodes", `{"items":[{"metadata":{"name":"a"}}]}`, "secrets", `{"items":[]}`, "machines", `{"items":[]}`,
 		"machine-sets", `{"items":[]}`,
 		"operator", `{"items":[{"metadata":{"name":"cluster"},"spec":{"unsupportedConfigOverrides":{"a":1}}}]}`), "")
+	f.Add(scripttest.Frames("distribution", "k0s", "service-init", "systemd", "clock", "1800000000 +0100 5", "etcd-dir", "/d",
+		"blocks", "Filesystem\n/dev/a 10 5 5 50% /", "certificates", "==> /dev/null <==\n\n==> a.crt <==\nx",
+		"log", `1800000000.0 a k0s[1]: time="x" msg="panic: x" component=etcd stream=stderr`), "")
 	f.Fuzz(func(t *testing.T, stdout, stderr string) {
 		found := scripttest.Parse(stdout, stderr)
 		obs := cluster.Observation{Hosts: make([]cluster.Host, 1)}
-		distributions.ReadHost(&obs.Hosts[0], found)
+		distributions.ReadHost(&obs.Hosts[0], found, probe.Trip{})
 		obs.Objects = distributions.ReadListing(obs.Hosts[0], found)
 		e := obs.Hosts[0].Etcd
 		if e.Linearizable && (found["members"].Exit != 0 || len(e.Members) == 0 || e.Status.MemberID == 0) {

@@ -2,6 +2,7 @@ package hostops
 
 import (
 	"context"
+	"time"
 
 	"muster/cluster"
 	"muster/hostops/internal/etcd"
@@ -41,6 +42,8 @@ type Extras struct {
 	Validate bool
 	// EtcdOnly leaves out what k0s says of itself, which is what may be slow.
 	EtcdOnly bool
+	// Served asks etcd and the API server which certificates they present.
+	Served bool
 }
 
 // Probe reads the host with one command, within the dialer's timeout. What
@@ -69,6 +72,21 @@ func (r *Reader) Peers(ctx context.Context, host cluster.Host, members []cluster
 // An ID of which nothing could be learnt is left out.
 func (r *Reader) Removed(ctx context.Context, host cluster.Host, ids []cluster.MemberID) map[cluster.MemberID]bool {
 	return etcd.Removed(ctx, r.session, host.Etcd.DataDir, ids)
+}
+
+// Watch measures a healthy member's disk, and counts its elections, over an interval.
+func (r *Reader) Watch(ctx context.Context, host cluster.Host, interval time.Duration) cluster.Deep {
+	return etcd.Watch(ctx, r.session, host, interval)
+}
+
+// Hash has a healthy member hash its keys up to a revision. That reads its whole database.
+func (r *Reader) Hash(ctx context.Context, host cluster.Host, revision int64) cluster.Hash {
+	return etcd.Hash(ctx, r.session, host, revision)
+}
+
+// Evidence returns the end of the host's log and its configuration, by file name, with secrets taken out.
+func (r *Reader) Evidence(ctx context.Context) (map[string]string, *cluster.Failure) {
+	return r.prober.Evidence(ctx)
 }
 
 // PortState is what came of a connection from a host.

@@ -79,6 +79,8 @@ type Needs struct {
 	Hosts []cluster.HostID
 	// Validate are the hosts whose configuration is validated in any case.
 	Validate []cluster.HostID
+	// Served are the hosts that are asked which certificates they present.
+	Served []cluster.HostID
 	// Management is set if the management cluster is read in any case.
 	Management bool
 	// HostMayBeUnlisted is set if the plan can do without the step's host.

@@ -2,6 +2,7 @@ package etcd
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"muster/cluster"
@@ -10,38 +11,80 @@ import (
 	"muster/internal/op"
 )
 
-func init() { change.Register(callEtcd) }
+func init() {
+	change.Register(callEtcd)
+	change.Register(compact)
+	change.Register(defragment)
+	change.Register(disarm)
+	change.Register(testWrite)
+}
 
 const changeLimit = 15 * time.Second
 
+// maintenanceLimit allows for a database of 8 GiB on a slow disk.
+const maintenanceLimit = 10 * time.Minute
+
 func callEtcd(ctx context.Context, h *change.Host, o op.EtcdCall) (op.Result, error) {
+	limit := changeLimit
+	// A forward's call is not fenced on the host. Fetching the credentials renews
+	// the lock, and the call must end before that lapses.
+	if client, _ := o.Call(); client.Access != cluster.AccessCurl {
+		limit = min(limit, h.Lock.Lapse())
+	}
+	return op.Result{}, send(ctx, h, o, limit)
+}
+
+func compact(ctx context.Context, h *change.Host, o op.Compact) (op.Result, error) {
+	err := send(ctx, h, o, maintenanceLimit)
+	if err != nil && strings.Contains(err.Error(), "required revision has been compacted") {
+		return op.Result{Change: op.AlreadyDone}, nil
+	}
+	return op.Result{}, err
+}
+
+// defragment may outlast the lock through a forward. The member then fails every
+// other run's linearizable read until it has finished, and so is not counted on.
+func defragment(ctx context.Context, h *change.Host, o op.Defragment) (op.Result, error) {
+	return op.Result{}, send(ctx, h, o, maintenanceLimit)
+}
+
+func disarm(ctx context.Context, h *change.Host, o op.Disarm) (op.Result, error) {
+	for _, call := range o.Calls() {
+		if _, err := callEtcd(ctx, h, call); err != nil {
+			return op.Result{}, err
+		}
+	}
+	return op.Result{}, nil
+}
+
+func testWrite(ctx context.Context, h *change.Host, o op.TestWrite) (op.Result, error) {
+	_, err := callEtcd(ctx, h, o)
+	return op.Result{Change: op.Harmless}, err
+}
+
+func send(ctx context.Context, h *change.Host, o op.EtcdCall, limit time.Duration) error {
 	client, request := o.Call()
-	send := changeByForward
 	if client.Access == cluster.AccessCurl {
-		send = changeByCurl
+		curl := withCurlOptions(client.Curl(request), limit)
+		found, err := h.Call(ctx, limit, "run_curl", script.Job{Commands: script.Commands{"run_curl": curl}})
+		if err != nil {
+			return err
+		}
+		return parseError(found["run_curl"].Stdout)
 	}
-	reply, err := send(ctx, h, client, request)
-	if err != nil {
-		return op.Result{}, err
-	}
-	return op.Result{}, parseError(reply)
-}
-
-func changeByCurl(ctx context.Context, h *change.Host, client op.EtcdClient, request op.EtcdRequest) ([]byte, error) {
-	curl := withCurlOptions(client.Curl(request), changeLimit)
-	found, err := h.Call(ctx, changeLimit, "run_curl", script.Job{Commands: script.Commands{"run_curl": curl}})
-	return found["run_curl"].Stdout, err
-}
-
-func changeByForward(ctx context.Context, h *change.Host, client op.EtcdClient, request op.EtcdRequest) ([]byte, error) {
 	credentials, err := h.Run(ctx, changeLimit, credentialsJob(client))
-	if err != nil {
-		return nil, err
+	if err == nil {
+		_, err = callByForward(ctx, h.Session, client, credentials, request, limit)
 	}
-	// Fetching the credentials renewed the lock. The call must end before that lapses.
-	ctx, cancel := context.WithTimeout(ctx, min(changeLimit, h.Lock.Lapse()))
+	return err
+}
+
+func callByForward(
+	ctx context.Context, session *script.Session, client op.EtcdClient, credentials script.Answers, request op.EtcdRequest, limit time.Duration,
+) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	member, err := openForward(ctx, h.Session.Forwarder(), client.Endpoint, credentials)
+	member, err := openForward(ctx, session.Forwarder(), client.Endpoint, credentials)
 	if err != nil {
 		return nil, err
 	}

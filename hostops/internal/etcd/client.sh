@@ -6,6 +6,8 @@ etcd_curl() {
 	curl -q -sS -g --noproxy '*' -m "$limit" --cacert "$ca_file" --cert "$cert_file" --key "$key_file" "$endpoint$call_path" "$@"
 }
 
+matching_metrics() { etcd_curl /metrics | grep -E "$pattern"; }
+
 # report_credentials lets muster ask etcd through a forward, where curl cannot.
 report_credentials() {
 	ask cert cat "$cert_file"

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"muster/cluster"
 	"muster/hostops/internal/script"
@@ -97,9 +98,28 @@ etcd_network_peer_received_bytes_total{From="a2"} 7
 	earlier := fmt.Appendf(nil, reading, 1)
 	for later, want := range map[string][3]bool{fmt.Sprintf(reading, 12): {false, true, true}, "": {}} {
 		peers := []cluster.Peer{{ID: 0xa1, Connected: true}, {ID: 0xa2, Connected: true}, {ID: 0xa3, Connected: true}}
-		markIdle(peers, earlier, peerMetrics(later))
+		markIdle(peers, earlier, metrics(later))
 		if got := [3]bool{peers[0].Idle, peers[1].Idle, peers[2].Idle}; got != want {
 			t.Errorf("%q gives %v", later, got)
+		}
+	}
+}
+
+func TestOnlyWhatHappenedInTheIntervalCountsAsSlow(t *testing.T) {
+	reading := func(fast, medium, all, elections int) metrics {
+		return fmt.Appendf(nil, "%[1]s_bucket{le=\"0.008\"} %[2]d\n%[1]s_bucket{le=\"0.512\"} %[3]d\n%[1]s_count %[4]d\n%[5]s %[6]d\n",
+			fsyncHistogram, fast, medium, all, leaderChanges, elections)
+	}
+	before := reading(0, 0, 500, 1)
+	for want, after := range map[cluster.Deep]metrics{
+		{Seconds: 10}: reading(1000, 1000, 1505, 1),
+		{Seconds: 10, Fsync: 8 * time.Millisecond}:                 reading(900, 1000, 1500, 1),
+		{Seconds: 10, Fsync: 512 * time.Millisecond, Elections: 2}: reading(900, 900, 1500, 3),
+		// etcd has restarted in between.
+		{}: reading(0, 0, 5, 1),
+	} {
+		if got := compareReadings(before, after, 10*time.Second); got != want {
+			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}
 }

@@ -21,7 +21,7 @@ var (
 	//go:embed probe.sh
 	probeScript string
 
-	// ProbeScript defines report_data, report_wal_head and probe_etcd, for a distribution's probe to call.
+	// ProbeScript defines report_data, report_wal_head and probe_etcd with its two halves, for a distribution's probe to call.
 	ProbeScript = clientScript + probeScript
 )
 
@@ -43,6 +43,10 @@ func Read(found script.Answers) cluster.Etcd {
 	e.StoredID, e.StoredClusterID = storedIDs(found["wal-head"].Stdout)
 	readCAs(&e, found)
 	readCurlReplies(&e, found)
+	if space, ok := found.Output("space-metrics"); ok {
+		e.Status.CompactRevision = int64(metrics(space).value("etcd_debugging_mvcc_compact_revision"))
+		e.Status.DBQuota = cmp.Or(e.Status.DBQuota, int64(metrics(space).value("etcd_server_quota_backend_bytes")))
+	}
 	return e
 }
 

@@ -32,7 +32,10 @@ report_wal_head() {
 }
 
 # probe_etcd succeeds if this member completed a linearizable read.
-probe_etcd() {
+probe_etcd() { probe_etcd_status && probe_etcd_members; }
+
+# probe_etcd_status succeeds if curl got a status, and leaves that in $etcd_status.
+probe_etcd_status() {
 	tell etcd-endpoint "$endpoint"
 	tell grpc-endpoint "$grpc_endpoint"
 	tell etcd-ca-file "$ca_file"
@@ -54,13 +57,16 @@ probe_etcd() {
 		return 1
 		;;
 	esac
-	# This fetches the replies that examine, in member.go, will ask for. It skips
-	# only requests that would be refused or would hang.
+}
+
+# probe_etcd_members fetches the replies that examine, in member.go, will ask for.
+# It skips only requests that would be refused or would hang.
+probe_etcd_members() {
 	case $etcd_status in
 	*'"isLearner":true'*) return 1 ;;
 	*'"leader":'*)
 		if fetch_members; then
-			ask origin etcd_call "$origin_request" -f
+			tell origin "${replies#*"$between"}"
 			return 0
 		fi
 		;;
@@ -85,5 +91,18 @@ fetch_members() {
 	case $etcd_status in
 	*'"version":"3.'[0-4].*) ask health etcd_call "$health_request" -f || return ;;
 	esac
-	ask members etcd_call "$members_request" -f
+	ask members fetch_members_and_origin
+}
+
+# A curl and its handshake cost more than all that etcd does for it, so one makes both
+# requests. It sends both the same body, of which each takes the fields that it knows.
+fetch_members_and_origin() {
+	between=" $mark "
+	replies=$(etcd_curl "${members_request%% *}" "$endpoint${origin_request%% *}" -f -w "$between" -d "$members_and_origin_body")
+	replies=${replies%"$between"}
+	printf '%s' "${replies%%"$between"*}"
+	case $replies in
+	'{'*'}'*"$between"*) ;;
+	*) return 22 ;;
+	esac
 }

@@ -17,9 +17,12 @@ type (
 		Header struct {
 			ClusterID uint64 `json:"cluster_id,string"`
 			MemberID  uint64 `json:"member_id,string"`
+			Revision  int64  `json:"revision,string"`
 		} `json:"header"`
 		Version      string   `json:"version"`
 		DBSize       int64    `json:"dbSize,string"`
+		DBSizeInUse  int64    `json:"dbSizeInUse,string"`
+		DBQuota      int64    `json:"dbSizeQuota,string"`
 		Leader       uint64   `json:"leader,string"`
 		AppliedIndex uint64   `json:"raftAppliedIndex,string"`
 		Errors       []string `json:"errors"`
@@ -57,6 +60,9 @@ func parseStatus(text []byte) (status cluster.Status, learner bool, err error) {
 		Version:      script.Printable(reply.Version),
 		AppliedIndex: reply.AppliedIndex,
 		DBSize:       reply.DBSize,
+		DBSizeInUse:  reply.DBSizeInUse,
+		DBQuota:      max(0, reply.DBQuota),
+		Revision:     reply.Header.Revision,
 	}
 	for _, problem := range reply.Errors {
 		if match := alarmText.FindStringSubmatch(problem); match != nil {

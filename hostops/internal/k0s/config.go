@@ -3,13 +3,13 @@ package k0s
 import (
 	"cmp"
 	"net"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"gopkg.in/yaml.v3"
 
 	"muster/cluster"
+	"muster/hostops/internal/logs"
 	"muster/hostops/internal/script"
 )
 
@@ -33,6 +33,7 @@ type config struct {
 					Name    string `json:"name" yaml:"name"`
 					DataDir string `json:"data-dir" yaml:"data-dir"`
 					WALDir  string `json:"wal-dir" yaml:"wal-dir"`
+					Force   string `json:"force-new-cluster" yaml:"force-new-cluster"`
 				} `json:"extraArgs" yaml:"extraArgs"`
 				RawArgs []string `json:"rawArgs" yaml:"rawArgs"`
 			} `json:"etcd" yaml:"etcd"`
@@ -76,6 +77,12 @@ func (c config) etcdFlag(name, extra string) string {
 
 func (c config) memberName() string {
 	return c.etcdFlag("--name", c.Spec.Storage.Etcd.ExtraArgs.Name)
+}
+
+func (c config) forcesNewCluster() bool {
+	etcd := c.Spec.Storage.Etcd
+	forced, _ := strconv.ParseBool(etcd.ExtraArgs.Force)
+	return forced || switchedOn(etcd.RawArgs, "--force-new-cluster")
 }
 
 // etcdFolders are where the configuration moves etcd's files to, if it does.
@@ -135,9 +142,6 @@ func (c config) joinURL() string {
 	}
 }
 
-// credentials is the login in a URL, such as a kine data source that an error quotes.
-var credentials = regexp.MustCompile(`://\S*@`)
-
 // readValidation calls a file invalid only if k0s says so. Any other failure is
 // the check's own, and says nothing about the file.
 func readValidation(found script.Answers) cluster.ConfigCheck {
@@ -150,9 +154,8 @@ func readValidation(found script.Answers) cluster.ConfigCheck {
 	switch {
 	case a.Exit == 0:
 	case a.Exit == 1 && said:
-		verdict = strings.Join(strings.Fields(strings.ReplaceAll(strings.TrimSpace(verdict), "\n", "; ")), " ")
 		check.Invalid = true
-		check.Problem = script.Printable(credentials.ReplaceAllString(verdict, "://...@"))
+		check.Problem = logs.Quote(strings.ReplaceAll(strings.TrimSpace(verdict), "\n", "; "))
 	default:
 		check.Problem = a.Complaint()
 	}

@@ -13,6 +13,8 @@ var (
 	detectScript string
 	//go:embed paths.sh
 	pathsScript string
+	//go:embed vitals.sh
+	vitalsScript string
 	//go:embed probe.sh
 	probeScript string
 )
@@ -27,9 +29,10 @@ var Distribution = probe.Distribution{
 		Worker:    "k0s_worker",
 		Running:   "k0s_running",
 	},
-	Script:      probe.PathScript("k0s_choose_paths", pathRules...) + pathsScript + probeScript,
+	Script:      probe.PathScript("k0s_choose_paths", pathRules...) + pathsScript + vitalsScript + probeScript,
 	Read:        readHost,
 	ReadListing: readObjects,
 	ListJob:     listJob,
+	Evidence:    readEvidence,
 	NewMemory:   newMemory,
 }

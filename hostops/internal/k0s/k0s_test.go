@@ -16,7 +16,7 @@ func TestOnlyK0ssOwnErrorMakesAConfigurationInvalid(t *testing.T) {
 	}{
 		{"0", "a warning", cluster.ConfigCheck{}},
 		{"1", "a warning\nError: one\nbad mysql://root:pass@db",
-			cluster.ConfigCheck{Invalid: true, Problem: "one; bad mysql://...@db"}},
+			cluster.ConfigCheck{Invalid: true, Problem: "one; bad mysql://[redacted]@db"}},
 		{"137", "", cluster.ConfigCheck{Problem: "it did not finish in time"}},
 	} {
 		name := "validation!" + c.exit
@@ -33,7 +33,7 @@ func TestOnlyAPlanThatIsUnderWayCounts(t *testing.T) {
 		`{"items":[{"status":{"state":"Completed"}}]}`:       "",
 		`404 page not found`:                                 "",
 	} {
-		if got := autopilotState(scripttest.Parse(scripttest.Frames("autopilot", answer), "")); got != want {
+		if got, _ := autopilotState(scripttest.Parse(scripttest.Frames("autopilot", answer), "")); got != want {
 			t.Errorf("%s gives %q", answer, got)
 		}
 	}

@@ -61,7 +61,8 @@ func readObjects(from cluster.HostID, found script.Answers) cluster.Listing {
 	if err := json.Unmarshal(a.Stdout, &list); err != nil || list.Kind != "EtcdMemberList" {
 		return cluster.Listing{Problem: "the answer is not a list of EtcdMember objects"}
 	}
-	listing := cluster.Listing{From: from, Autopilot: autopilotState(found)}
+	listing := cluster.Listing{From: from}
+	listing.Autopilot, listing.AutopilotMoved = autopilotState(found)
 	for _, item := range list.Items {
 		o := cluster.Object{
 			Name:            script.Printable(item.Metadata.Name),
@@ -82,26 +83,4 @@ func readObjects(from cluster.HostID, found script.Answers) cluster.Listing {
 	}
 	slices.SortFunc(listing.Items, func(a, b cluster.Object) int { return cmp.Compare(a.Name, b.Name) })
 	return listing
-}
-
-const autopilotPlans = "/apis/autopilot.k0sproject.io/v1beta2/plans"
-
-// autopilotState is empty unless a Plan is under way. Every other state is final.
-func autopilotState(found script.Answers) string {
-	var plans struct {
-		Items []struct {
-			Status struct {
-				State string `json:"state"`
-			} `json:"status"`
-		} `json:"items"`
-	}
-	if out, ok := found.Output("autopilot"); ok {
-		_ = json.Unmarshal(out, &plans)
-	}
-	for _, plan := range plans.Items {
-		if state := plan.Status.State; state == "Schedulable" || state == "SchedulableWait" {
-			return state
-		}
-	}
-	return ""
 }

@@ -1,8 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # These read the service and the processes, and gather the candidates that the
 # rules in paths.go choose from.
-k0s_words_of() { words=$(tr '\0' '\n' 2>/dev/null <"/proc/$1/cmdline"); }
-
 k0s_config_flag() {
 	flag -c
 	short=$value
@@ -83,9 +81,7 @@ k0s_read_process() {
 	if [ -e "/proc/$pid/stat" ]; then
 		read -r process <"/proc/$pid/stat"
 		tell process-stat "$process"
-		read -r uptime </proc/uptime
-		tell uptime "$uptime"
-		k0s_words_of "$pid"
+		words_of "$pid"
 	fi
 	tell command-line "$words"
 	k0s_config_flag
@@ -102,7 +98,8 @@ k0s_read_process() {
 k0s_read_etcd_process() {
 	etcd_pid=0
 	read -r etcd_pid 2>/dev/null </run/k0s/etcd.pid
-	k0s_words_of "$etcd_pid"
+	words_of "$etcd_pid"
+	report_etcd_process
 	find_endpoint
 	flag --wal-dir
 	running_wal_dir=$value

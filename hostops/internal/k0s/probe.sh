@@ -16,25 +16,49 @@ k0s_probe() {
 		ask config cat "$config"
 	fi
 
+	etcd_status=''
+	answered=''
+	if [ -e "$ca_file" ] && probe_etcd_status; then
+		answered=yes
+	fi
+	if [ -n "$binary" ] && [ -n "$cross_check" ] && k0s_running && k0s_may_have_quorum; then
+		# member-list takes longer than all the rest, which is therefore done meanwhile.
+		within "$limit" "$binary" etcd member-list --data-dir "$data_dir" 2>/dev/null | {
+			k0s_report_rest </dev/null
+			ask member-list cat
+		}
+	else
+		k0s_report_rest
+	fi
+}
+
+# member-list hangs without quorum, so it is left out where that is known.
+k0s_may_have_quorum() {
+	case $etcd_status in
+	*'"leader":'*) return 0 ;;
+	esac
+	! have curl
+}
+
+k0s_report_rest() {
 	healthy=''
-	if [ -e "$ca_file" ] && probe_etcd; then
+	if [ -n "$answered" ] && probe_etcd_members; then
 		healthy=yes
 	else
 		report_wal_head
 	fi
-	if [ -z "$binary" ] || [ -n "$etcd_only" ]; then
+	if [ -n "$etcd_only" ]; then
 		return
 	fi
-
+	k0s_report_vitals
+	if [ -z "$binary" ]; then
+		return
+	fi
 	k0s_report_versions
 	k0s_check_config
 	if [ -n "$objects" ] && [ -n "$healthy" ]; then
 		# A cluster without autopilot answers 404, which is no reason to start k0s and ask again.
 		ask objects k0s_api "$members_path" && ask autopilot k0s_api "$autopilot_path" --no-fail
-	fi
-	# member-list hangs without quorum, so it is left out where that is known.
-	if [ -n "$cross_check" ] && [ -n "$running" ] && { [ -n "$healthy" ] || ! have curl; }; then
-		ask member-list within "$limit" "$binary" etcd member-list --data-dir "$data_dir"
 	fi
 }
 

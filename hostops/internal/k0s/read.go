@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"muster/cluster"
 	"muster/hostops/internal/etcd"
+	"muster/hostops/internal/probe"
 	"muster/hostops/internal/script"
 )
 
@@ -37,7 +37,13 @@ func readHost(h *cluster.Host, found script.Answers) {
 	h.Distribution = cluster.K0s
 	h.Worker = false
 	h.CloudInit = found.Has("cloud-init")
-	h.K0s = readController(found, running)
+	onDisk := configOnDisk(found)
+	h.K0s = readController(found, running, onDisk)
+	h.Vitals.Exit = readExit(h, found)
+	h.Vitals.DefragService = found.Fact("defrag-service")
+	if onDisk.forcesNewCluster() {
+		h.Vitals.ForcedBy = found.Fact("config-file")
+	}
 	h.Etcd.Remains = found.Has("etcd-remains")
 	if h.K0s.Storage != cluster.ManagedEtcd && !h.Etcd.Running {
 		h.Etcd = cluster.Etcd{}
@@ -46,8 +52,7 @@ func readHost(h *cluster.Host, found script.Answers) {
 
 var hostnameOverride = regexp.MustCompile(`--hostname-override[= ]["']?([\w.-]+)`)
 
-func readController(found script.Answers, running status) cluster.Controller {
-	onDisk := configOnDisk(found)
+func readController(found script.Answers, running status, onDisk config) cluster.Controller {
 	inUse := onDisk
 	if running.Version != "" {
 		inUse = running.ClusterConfig
@@ -109,18 +114,9 @@ func readService(found script.Answers) cluster.Service {
 		Enabled: found.Fact("service-enabled") == "enabled",
 		Active:  state != "inactive" && state != "failed",
 	}
-	// /proc/PID/stat is "PID (NAME) ...". The twentieth field after the name is
-	// the start, in hundredths of a second since boot.
-	stat := found.Fact("process-stat")
-	pid, _, _ := strings.Cut(stat, " ")
-	fields := strings.Fields(stat[strings.LastIndex(stat, ")")+1:])
-	if len(fields) >= 20 {
-		uptime, _, _ := strings.Cut(found.Fact("uptime"), ".")
-		now, _ := strconv.Atoi(uptime)
-		started, _ := strconv.Atoi(fields[19])
-		service.Start = cluster.StartID(pid + "@" + fields[19])
-		service.AgeSeconds = max(0, now-started/100)
-	}
+	start, age := probe.ReadProcess(found, "process-stat")
+	service.Start = start
+	service.AgeSeconds = int(age.Seconds())
 	return service
 }
 

@@ -4,9 +4,10 @@ package kubeadm
 
 import (
 	_ "embed"
+	"strconv"
+	"time"
 
 	"muster/cluster"
-	"muster/hostops/internal/etcd"
 	"muster/hostops/internal/probe"
 	"muster/hostops/internal/script"
 )
@@ -25,6 +26,7 @@ var Distribution = probe.Distribution{
 	Script:      probe.PathScript("kubeadm_choose_paths", pathRules...) + probeScript,
 	Read:        readHost,
 	ReadListing: readListing,
+	Evidence:    probe.StaticPodEvidence,
 }
 
 // pathRules can use the manifest's paths, because kubeadm mounts etcd's folders
@@ -50,8 +52,18 @@ func readHost(h *cluster.Host, found script.Answers) {
 		ExternalEtcd: found.Has("external-etcd"),
 	}
 	if !h.Pod.ExternalEtcd {
-		h.Etcd = etcd.Read(found)
+		probe.ReadStaticPod(h, found)
+		h.Vitals.OldCertsLoaded = oldCertsLoaded(h, found)
 	}
+}
+
+// oldCertsLoaded goes by the scheduler, which reads its certificate only when it starts.
+// etcd and the API server take up a new one by themselves, so they show nothing.
+func oldCertsLoaded(h *cluster.Host, found script.Answers) bool {
+	start, age := probe.ReadProcess(found, "scheduler-stat")
+	seconds, err := strconv.ParseInt(found.Fact("scheduler-conf-written"), 10, 64)
+	sinceWritten := h.Vitals.Time.Sub(time.Unix(seconds, 0))
+	return start != "" && err == nil && h.Vitals.Offset != nil && sinceWritten >= 0 && age > sinceWritten+2*time.Second
 }
 
 // readListing needs no answers, since kubeadm keeps no objects for etcd's members.

@@ -24,7 +24,32 @@ kubeadm_probe() {
 		tell external-etcd yes
 		return
 	fi
+	kubeadm_name_certificates
 	probe_static_pod
+	find_reader kube-scheduler /etc/kubernetes/scheduler.conf
+	if [ -e "/proc/$found_pid/stat" ]; then
+		read -r process <"/proc/$found_pid/stat"
+		tell scheduler-stat "$process"
+		ask scheduler-conf-written stat -c %Y /etc/kubernetes/scheduler.conf
+	fi
+}
+
+# The certificates inside the kubeconfig files lie beside their keys, and are not read. kubeadm renews them with the rest.
+kubeadm_name_certificates() {
+	pki=${pki_dir%/*}
+	certificates=$ca_file$newline
+	for name in server peer healthcheck-client; do
+		certificates=$certificates$pki_dir/$name.crt$newline
+	done
+	for name in ca front-proxy-ca apiserver apiserver-etcd-client apiserver-kubelet-client front-proxy-client; do
+		certificates=$certificates$pki/$name.crt$newline
+	done
+	etcd_server_cert=$pki_dir/server.crt
+	etcd_peer_cert=$pki_dir/peer.crt
+	api_cert=$pki/apiserver.crt
+	if [ -n "$served" ] && server=$(grep -Es '^ +server: https://' /etc/kubernetes/scheduler.conf); then
+		api_url=${server##* }
+	fi
 }
 
 # An API server beside kubeadm's own etcd is given only the loopback address.

@@ -5,7 +5,6 @@ import (
 	_ "embed"
 
 	"muster/cluster"
-	"muster/hostops/internal/etcd"
 	"muster/hostops/internal/probe"
 	"muster/hostops/internal/script"
 )
@@ -25,6 +24,7 @@ var Distribution = probe.Distribution{
 	Read:        readHost,
 	ReadListing: readPlatform,
 	ListJob:     listJob,
+	Evidence:    probe.StaticPodEvidence,
 }
 
 var pathRules = []probe.PathRule{
@@ -49,6 +49,6 @@ func readHost(h *cluster.Host, found script.Answers) {
 	h.Daemon = cluster.Daemon{Boot: cluster.StartID(found.Fact("boot-id")), Forced: found.Has("forced")}
 	if !h.Worker {
 		h.Pod.Kubeconfig = found.Fact("kubeconfig")
-		h.Etcd = etcd.Read(found)
+		probe.ReadStaticPod(h, found)
 	}
 }

@@ -28,6 +28,10 @@ openshift_probe() {
 	set -f
 	openshift_choose_paths
 	key_file=${cert_file%.crt}.key
+	etcd_peer_cert=$cert_file
+	etcd_server_cert=${cert_file%/*}/etcd-serving-$name.crt
+	api_cert=''
+	certificates=$ca_file$newline$etcd_peer_cert$newline$etcd_server_cert
 	words_in "$manifest"
 	find_endpoint
 	if probe_static_pod && [ -n "$objects" ]; then

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"strings"
+	"time"
 
 	"muster/cluster"
 	"muster/hostops/internal/etcd"
@@ -19,6 +20,14 @@ var (
 	surveyScript string
 	//go:embed helpers.sh
 	helpersScript string
+	//go:embed vitals.sh
+	vitalsScript string
+	//go:embed static_pod.sh
+	staticPodScript string
+	// ProcessesScript defines find_control_plane, find_process and find_reader.
+	//
+	//go:embed processes.sh
+	ProcessesScript string
 	//go:embed probe.sh
 	probeScript string
 )
@@ -32,7 +41,7 @@ type Catalog struct {
 // NewCatalog takes the distributions in the order in which they are detected.
 func NewCatalog(distributions ...Distribution) *Catalog {
 	detection := detectScript
-	probes := etcd.ProbeScript + helpersScript
+	probes := etcd.ProbeScript + helpersScript + vitalsScript + ProcessesScript + staticPodScript
 	for _, d := range distributions {
 		detection += d.Detection.Script
 		probes += d.Script
@@ -80,12 +89,18 @@ func (c *Catalog) detectionInputs(named cluster.Distribution) script.Inputs {
 }
 
 // ReadHost fills in a host from the answers of a probe that ran to its end.
-func (c *Catalog) ReadHost(h *cluster.Host, found script.Answers) {
+func (c *Catalog) ReadHost(h *cluster.Host, found script.Answers, trip Trip) {
 	h.Distribution = cluster.NoDistribution
 	h.Worker = h.Worker || found.Has("worker")
 	if d, ok := c.find(cluster.Distribution(found.Fact("distribution"))); ok {
 		h.Addresses = readAddresses(found)
+		readClock(&h.Vitals, found, trip)
 		d.Read(h, found)
+		readVitals(h, found)
+		h.Vitals.Time = h.Vitals.Time.UTC().Truncate(time.Millisecond)
+	}
+	if h.Distribution == cluster.NoDistribution || h.Worker {
+		h.Vitals = cluster.Vitals{}
 	}
 	if h.Distribution == cluster.NoDistribution || h.Pod.ExternalEtcd {
 		h.Unaudited = cluster.Distribution(found.Fact("unaudited"))

@@ -16,7 +16,7 @@ type Distribution struct {
 	Name      cluster.Distribution
 	Detection Detection
 	// Script defines the shell function NAME_probe, which runs as root. It may
-	// use helpers.sh and etcd.ProbeScript.
+	// use the scripts of this folder and etcd.ProbeScript.
 	Script string
 	// Read fills in the host from that function's answers, and sets its Distribution.
 	Read func(*cluster.Host, script.Answers)
@@ -25,6 +25,8 @@ type Distribution struct {
 	// ListJob asks the API through a host that has been probed. It is nil if
 	// there is nothing to ask.
 	ListJob func(*cluster.Host) script.Job
+	// Evidence gives the files of a support bundle, redacted, from a probe with $evidence set.
+	Evidence func(script.Answers) map[string]string
 	// NewMemory is nil if Script needs no inputs of its own.
 	NewMemory func(inventory.Host) Memory
 }
@@ -62,4 +64,5 @@ type Extras struct {
 	Starting   bool
 	Validate   bool
 	EtcdOnly   bool
+	Served     bool
 }

@@ -19,6 +19,9 @@ flag() {
 # words_in FILE sets $words to the file's words, without quotes.
 words_in() { words=$(tr -d "\"'" 2>/dev/null <"$1" | tr ' ' '\n'); }
 
+# words_of PID sets $words to the command line of a process.
+words_of() { words=$(tr '\0' '\n' 2>/dev/null <"/proc/$1/cmdline"); }
+
 # consider TEST BASE SUFFIX tries one candidate of a rule from paths.go.
 consider() {
 	if [ -n "$chosen" ] || [ -z "$2" ]; then
@@ -56,21 +59,4 @@ find_endpoint() {
 	flag --listen-client-http-urls
 	prefer_loopback
 	endpoint=${url:-$grpc_endpoint}
-}
-
-# probe_static_pod reads the etcd of $manifest, and succeeds if it is healthy.
-probe_static_pod() {
-	report_data
-	if [ -e "$manifest" ]; then
-		tell manifest "$manifest"
-	fi
-	# The peer port says whether etcd runs, since a sidecar may bear the same process name.
-	if listens 094C; then
-		tell etcd-process yes
-	fi
-	if [ -e "$cert_file" ] && probe_etcd; then
-		return 0
-	fi
-	report_wal_head
-	return 1
 }

@@ -2,10 +2,15 @@
 # This is the part of the probe that needs root. It detects the distribution
 # again, because root may see files that the login user could not.
 by_lines
+read -r uptime </proc/uptime
+tell uptime "$uptime"
 if have ip; then
 	ask addresses ip -o addr
 fi
 if detect; then
 	tell distribution "$distribution"
 	"${distribution}_probe"
+	read -r uptime </proc/uptime
+	tell uptime-at-end "$uptime"
+	ask clock date '+%s %z %N'
 fi

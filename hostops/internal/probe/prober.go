@@ -53,12 +53,22 @@ func (p *Prober) learn(host *cluster.Host, found script.Answers) (again bool) {
 	return memory != nil && memory.Learn(host, found)
 }
 
+// The end of a log is read, up to both of these.
+const (
+	logLines = 3000
+	logBytes = 256 << 10
+)
+
 func (p *Prober) job(extras Extras) script.Job {
 	inputs := script.Inputs{
 		"limit":         strconv.Itoa(p.session.Dialer.CommandSeconds()),
 		"hostname_only": script.Yes(p.named == cluster.NoDistribution),
 		"find_role":     script.Yes(p.host.MaybeWorker),
 		"objects":       script.Yes(extras.Objects),
+		"served":        script.Yes(extras.Served),
+		"evidence":      "",
+		"log_lines":     strconv.Itoa(logLines),
+		"log_bytes":     strconv.Itoa(logBytes),
 	}
 	inputs = inputs.With(p.catalog.detectionInputs(p.named)).With(etcd.ProbeInputs())
 	for _, memory := range p.memories {
@@ -78,11 +88,16 @@ func (p *Prober) probeOnce(ctx context.Context, extras Extras) (cluster.Host, sc
 		p.logger.Debug("cannot read host", "host", host.ID, "cause", failure.Cause, "error", failure.Message)
 		return host, found
 	}
-	p.catalog.ReadHost(&host, found)
+	p.catalog.ReadHost(&host, found, Trip{began, time.Now()})
 	if etcd.NeedsForward(found) {
 		ctx, cancel := context.WithTimeout(ctx, max(time.Second, p.session.Dialer.Timeout-time.Since(began)))
 		defer cancel()
 		etcd.ReadByForward(ctx, p.session, &host.Etcd, found)
+		readEtcdProcess(&host, found)
+		if extras.Served && host.Etcd.Linearizable {
+			setServed(&host, cluster.CertEtcdServer, expiryByForward(ctx, p.session, host.Etcd.Endpoint))
+			setServed(&host, cluster.CertAPIServer, expiryByForward(ctx, p.session, found.Fact("api-url")))
+		}
 	}
 	p.logger.Debug("read host", "host", host.ID, "took", time.Since(began).Round(time.Millisecond))
 	return host, found
@@ -101,4 +116,16 @@ func (p *Prober) List(ctx context.Context, host cluster.Host) cluster.Listing {
 		return cluster.Listing{Problem: failure.Message}
 	}
 	return d.ReadListing(host.ID, found)
+}
+
+// Evidence reads the host's log and configuration, and returns them redacted, by file name.
+func (p *Prober) Evidence(ctx context.Context) (map[string]string, *cluster.Failure) {
+	job := p.job(Extras{})
+	job.Inputs["evidence"] = script.Yes(true)
+	found, failure := p.session.Read(ctx, job)
+	d, _ := p.catalog.find(cluster.Distribution(found.Fact("distribution")))
+	if failure != nil || d.Evidence == nil {
+		return nil, failure
+	}
+	return d.Evidence(found), nil
 }

@@ -1,0 +1,123 @@
+package cluster
+
+import "time"
+
+// Vitals are the facts that say why a controller is sick, or that it soon will be.
+// They are zero in an observation that release 1 saved.
+type Vitals struct {
+	// Time is the host's clock at the end of the probe, or muster's if that could not be read.
+	Time time.Time `json:"time"`
+	// Offset is nil if the host's clock could not be read.
+	Offset *ClockOffset `json:"offset,omitempty"`
+
+	Certificates []Certificate `json:"certificates,omitempty"`
+	// OldCertsLoaded is set if a static pod has run since before its certificate was renewed.
+	OldCertsLoaded bool `json:"oldCertsLoaded,omitempty"`
+	// FileSystems are those under etcd's data and its write-ahead log.
+	FileSystems []FileSystem `json:"fileSystems,omitempty"`
+
+	Process EtcdProcess `json:"process,omitzero"`
+	// ForcedBy is the file that would give etcd --force-new-cluster at its next start.
+	ForcedBy string `json:"forcedBy,omitempty"`
+	// Exit is how the latest start failed. The log is read only on a host that is unwell.
+	Exit Exit `json:"exit,omitzero"`
+
+	// Defragmenting is set while etcd writes a second copy of its database.
+	Defragmenting bool `json:"defragmenting,omitempty"`
+	// DefragService is a running service that defragments by its own schedule.
+	DefragService string `json:"defragService,omitempty"`
+
+	// Deep is set by a deep audit, on each healthy voter.
+	Deep *Deep `json:"deep,omitempty"`
+	// NotChecked says which of these facts could not be had, and why.
+	NotChecked []string `json:"notChecked,omitempty"`
+}
+
+// ClockOffset bounds how far a host's clock is ahead of muster's. The two bounds
+// lie as far apart as the probe spent on its way there and back.
+type ClockOffset struct {
+	AtLeast time.Duration `json:"atLeast,string"`
+	AtMost  time.Duration `json:"atMost,string"`
+}
+
+// CertUse says what a certificate is for. It is empty for any other client certificate.
+type CertUse string
+
+// The uses that muster tells apart.
+const (
+	CertCA         CertUse = "ca"
+	CertEtcdServer CertUse = "etcd-server"
+	CertEtcdPeer   CertUse = "etcd-peer"
+	CertEtcdClient CertUse = "etcd-client"
+	CertAPIServer  CertUse = "api-server"
+)
+
+// Certificate is one file of a controller's PKI.
+type Certificate struct {
+	File      string    `json:"file"`
+	Use       CertUse   `json:"use,omitempty"`
+	NotBefore time.Time `json:"notBefore"`
+	NotAfter  time.Time `json:"notAfter"`
+	// Issuer is the common name of the CA that signed it.
+	Issuer string `json:"issuer,omitempty"`
+	// Renewable is set on a leaf whose CA is on the host, with its key.
+	Renewable bool `json:"renewable,omitempty"`
+	// KeyMissing is set on a CA whose key is not beside it.
+	KeyMissing bool `json:"keyMissing,omitempty"`
+	// ServedUntil is the end of the certificate that its server presents, where that was asked.
+	ServedUntil time.Time `json:"servedUntil,omitzero"`
+}
+
+// FileSystem is the room that a file system has. Sizes are in bytes.
+type FileSystem struct {
+	Mount string `json:"mount"`
+	Size  int64  `json:"size,string"`
+	// Free leaves out what is reserved for root.
+	Free int64 `json:"free,string"`
+	// Inodes is 0 where their number is unknown or has no limit.
+	Inodes     int64 `json:"inodes,omitempty,string"`
+	FreeInodes int64 `json:"freeInodes,omitempty,string"`
+}
+
+// EtcdProcess is what the kernel shows of a running etcd.
+type EtcdProcess struct {
+	Start StartID `json:"start,omitempty"`
+	// Proxy is its HTTPS_PROXY, without the login. NoProxy is its NO_PROXY.
+	Proxy   string `json:"proxy,omitempty"`
+	NoProxy string `json:"noProxy,omitempty"`
+	// Forced is set if it was started with --force-new-cluster.
+	Forced bool `json:"forced,omitempty"`
+}
+
+// Exit is a program's end, with no lasting start after it.
+type Exit struct {
+	// Program is k0s, etcd or kube-apiserver.
+	Program string `json:"program"`
+	// Line is what the program said of it, with secrets taken out.
+	Line string `json:"line"`
+	// Repeated is set if the program has ended more than once in a row, or has given up its own retries.
+	Repeated bool `json:"repeated,omitempty"`
+}
+
+// Deep is what takes a member time or work to answer.
+type Deep struct {
+	// Seconds is how long the member was watched. It is 0 if its metrics could not be read.
+	Seconds int `json:"seconds,omitempty"`
+	// Fsync and Commit are times that more than one in a hundred of those operations exceeded.
+	Fsync     time.Duration `json:"fsync,omitempty,string"`
+	Commit    time.Duration `json:"commit,omitempty,string"`
+	Elections int           `json:"elections,omitempty"`
+
+	Hash Hash `json:"hash,omitzero"`
+}
+
+// Hash is a member's answer to HashKV. Two can be compared if their revisions are equal.
+type Hash struct {
+	Revision        int64  `json:"revision,omitempty,string"`
+	CompactRevision int64  `json:"compactRevision,omitempty,string"`
+	Sum             uint32 `json:"sum,omitempty"`
+	// Missing is set if the member has applied all that is committed, and still lacks the revision.
+	Missing bool `json:"missing,omitempty"`
+	// Problem is why there is no answer.
+	Problem string `json:"problem,omitempty"`
+}

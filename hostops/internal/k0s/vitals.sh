@@ -1,0 +1,62 @@
+# shellcheck shell=sh disable=SC2154,SC2034
+# These gather what says why a k0s controller is sick.
+k0s_report_vitals() {
+	pki=$data_dir/pki
+	# `k0s kubeconfig create` leaves users' certificates here too, so the files are named.
+	certificates=''
+	for name in ca front-proxy-ca etcd/ca etcd/server etcd/peer apiserver-etcd-client server k0s-api admin \
+		scheduler ccm konnectivity front-proxy-client apiserver-kubelet-client; do
+		certificates=$certificates$pki/$name.crt$newline
+	done
+	etcd_server_cert=$pki/etcd/server.crt
+	etcd_peer_cert=$pki/etcd/peer.crt
+	api_cert=$pki/server.crt
+	if [ -n "$served" ] && server=$(grep -Es '^ +server: https://' "$pki/admin.conf"); then
+		api_url=${server##* }
+	fi
+	report_vitals
+	if [ -e /etc/systemd/system/etcdmaintenance.service ] && within "$limit" systemctl -q is-active etcdmaintenance; then
+		tell defrag-service etcdmaintenance
+	fi
+	if [ -n "$evidence" ] || { [ -n "$init" ] && k0s_unwell; }; then
+		k0s_report_log
+	fi
+	if [ -n "$evidence" ] && [ "$init" = systemd ]; then
+		ask service within "$limit" systemctl cat k0scontroller
+	elif [ -n "$evidence" ]; then
+		ask service cat /etc/init.d/k0scontroller
+	fi
+}
+
+# Without curl the script cannot ask etcd, and goes by its process.
+k0s_unwell() {
+	if ! k0s_running || [ ! -e "/proc/$pid/stat" ]; then
+		return 0
+	fi
+	[ -e "$ca_file" ] && [ -z "$healthy" ] && { [ -z "$running_etcd_dir" ] || have curl; }
+}
+
+k0s_report_log() {
+	log=/var/log/${service_program##*/}
+	if [ "$init" = systemd ] && have journalctl; then
+		ask log k0s_journal
+	elif [ "$init" = openrc ] && [ -e "$log.log" ]; then
+		ask log k0s_log_files
+	else
+		tell no-log yes
+	fi
+}
+
+# An API server without etcd warns many times a second, and would crowd etcd's lines out.
+k0s_without_chatter() { grep -Ev 'msg="[IW][0-9]{4} ' | tail -c "$log_bytes"; }
+
+k0s_journal() { within "$limit" journalctl -q -b -u k0scontroller -o short-unix -n "$log_lines" | k0s_without_chatter; }
+
+k0s_log_files() {
+	tail -n "$log_lines" "$log.log" | k0s_without_chatter
+	# k0s prints its own error elsewhere, and with no time. It is of the latest run if nothing was logged after it.
+	# shellcheck disable=SC3013
+	if [ ! -e "/proc/$pid/stat" ] && [ -e "$log.err" ] && [ ! "$log.log" -nt "$log.err" ]; then
+		tail -n 1 "$log.err"
+	fi
+}

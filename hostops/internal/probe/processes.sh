@@ -1,0 +1,34 @@
+# shellcheck shell=sh disable=SC2154,SC2034
+# These find the processes of the static pods. They run after by_lines.
+
+# find_control_plane sets $control_plane to lines of /proc/PID/comm:NAME. The kernel cuts a name after 15 letters.
+find_control_plane() {
+	set +f
+	control_plane=$(grep -Es '^(etcd|kube-apiserver|kube-controller|kube-scheduler)$' /dev/null /proc/[0-9]*/comm)
+	set -f
+}
+
+# find_process NAME FILE sets $found_pid, to 0 if there is none. A workload may
+# bear the same name, but only the static pod has the host's own FILE mounted.
+find_process() {
+	found_pid=0
+	for process in $control_plane; do
+		folder=${process%/comm:*}
+		# shellcheck disable=SC3013
+		if [ "${process#*:}" = "$1" ] && [ "$folder/root$2" -ef "$2" ] && ! grep -qs grpc-proxy "$folder/cmdline"; then
+			found_pid=${folder#/proc/}
+		fi
+	done
+}
+
+# find_reader NAME KUBECONFIG is find_process for a pod that has one file mounted. That
+# file may have been replaced on the host since, so this goes by the pod's own argument.
+find_reader() {
+	found_pid=0
+	for process in $control_plane; do
+		folder=${process%/comm:*}
+		if [ "${process#*:}" = "$1" ] && grep -qs -e "--kubeconfig=$2" "$folder/cmdline"; then
+			found_pid=${folder#/proc/}
+		fi
+	done
+}

@@ -1,0 +1,95 @@
+# shellcheck shell=sh disable=SC2154,SC2034
+# These gather what says why a controller is sick. On a healthy one they start four processes.
+
+# report_etcd_process takes the process from $etcd_pid, and its command line from $words.
+report_etcd_process() {
+	if [ ! -e "/proc/$etcd_pid/stat" ]; then
+		return
+	fi
+	read -r process <"/proc/$etcd_pid/stat"
+	tell etcd-stat "$process"
+	settings=''
+	for word in $words $(tr '\0' '\n' 2>/dev/null <"/proc/$etcd_pid/environ"); do
+		case $word in
+		--force-new-cluster* | --config-file* | HTTPS_PROXY=* | https_proxy=* | NO_PROXY=* | no_proxy=* | \
+			ETCD_QUOTA_BACKEND_BYTES=* | ETCD_FORCE_NEW_CLUSTER=* | ETCD_CONFIG_FILE=*)
+			settings=$settings$word$newline
+			;;
+		esac
+	done
+	flag --quota-backend-bytes
+	tell etcd-settings "$settings--quota-backend-bytes=$value"
+}
+
+# report_vitals takes $certificates, one on each line, and among them $etcd_server_cert,
+# $etcd_peer_cert and $api_cert. With $served, it asks etcd and $api_url what they present.
+report_vitals() {
+	report_certificates
+	report_file_systems
+	set +f
+	if any_exists "$etcd_dir"/member/snap/db.tmp.*; then
+		tell defragmenting yes
+	fi
+	set -f
+	case ${etcd_status-} in
+	*NOSPACE*) ask space-metrics space_metrics ;;
+	esac
+	if [ -z "$served" ]; then
+		return
+	fi
+	tell api-url "${api_url-}"
+	# An etcd without quorum would leave the handshake hanging.
+	if [ -n "$healthy" ]; then
+		ask served-etcd expiry_served_at "$endpoint"
+		ask served-api expiry_served_at "${api_url-}"
+	fi
+}
+
+space_metrics() { etcd_curl /metrics | grep -E '^etcd_(debugging_mvcc_compact_revision|server_quota_backend_bytes) '; }
+
+# Nothing is sent or trusted here, so the certificate need not be verified.
+expiry_served_at() {
+	curl -q -skv -g --noproxy '*' -m "$limit" --cert "$cert_file" --key "$key_file" -o /dev/null "$1/version" 2>&1 | grep 'expire date:'
+}
+
+report_certificates() {
+	present=''
+	keyed=''
+	for file in $certificates; do
+		if [ -e "$file" ]; then
+			present=$present$file$newline
+		fi
+		if [ -e "${file%.crt}.key" ]; then
+			keyed=$keyed$file$newline
+		fi
+	done
+	if [ -z "$present" ]; then
+		return
+	fi
+	tell with-keys "$keyed"
+	tell etcd-server-cert "$etcd_server_cert"
+	tell etcd-peer-cert "$etcd_peer_cert"
+	tell api-cert "$api_cert"
+	# head names each file only if it is given more than one.
+	# shellcheck disable=SC2086
+	ask certificates head -c 65536 /dev/null $present
+}
+
+report_file_systems() {
+	folders=''
+	for folder in "$etcd_dir/member/snap" "${wal_dir:-$etcd_dir/member/wal}"; do
+		# A relative path has no root at which the search would end.
+		case $folder in
+		/*) ;;
+		*) folder=/$folder ;;
+		esac
+		while [ ! -e "$folder/" ]; do
+			folder=${folder%/*}
+		done
+		folders=$folders$folder/$newline
+	done
+	# shellcheck disable=SC2086
+	ask blocks df -Pk $folders
+	# shellcheck disable=SC2086
+	ask inodes df -Pi $folders
+}

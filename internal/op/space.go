@@ -1,0 +1,81 @@
+package op
+
+import (
+	"fmt"
+
+	"muster/cluster"
+)
+
+// Compact discards the history of every key before a revision, on all members.
+type Compact struct {
+	Etcd     EtcdClient
+	Revision int64
+}
+
+// Call implements [EtcdCall]. A physical compaction answers only once the pages are free.
+func (o Compact) Call() (EtcdClient, EtcdRequest) {
+	return o.Etcd, EtcdRequest{"/v3/kv/compaction", fmt.Sprintf(`{"revision":"%d","physical":true}`, o.Revision)}
+}
+
+// Text implements [Op].
+func (o Compact) Text() string { return callText(o) }
+
+// Defragment has the host's member rewrite its database without the free pages.
+type Defragment struct{ Etcd EtcdClient }
+
+// Call implements [EtcdCall].
+func (o Defragment) Call() (EtcdClient, EtcdRequest) {
+	return o.Etcd, EtcdRequest{"/v3/maintenance/defragment", "{}"}
+}
+
+// Text implements [Op].
+func (o Defragment) Text() string { return callText(o) }
+
+// Disarm clears the NOSPACE alarm of each of the members. One that is left would still stop all writes.
+type Disarm struct {
+	Etcd    EtcdClient
+	Members []cluster.MemberID
+}
+
+// Calls has one call for each member.
+func (o Disarm) Calls() (calls []EtcdCall) {
+	for _, id := range o.Members {
+		calls = append(calls, disarmOne{o.Etcd, id})
+	}
+	return calls
+}
+
+// Text implements [Op].
+func (o Disarm) Text() (text string) {
+	for i, call := range o.Calls() {
+		if i > 0 {
+			text += " && "
+		}
+		text += call.Text()
+	}
+	return text
+}
+
+type disarmOne struct {
+	etcd EtcdClient
+	id   cluster.MemberID
+}
+
+func (o disarmOne) Call() (EtcdClient, EtcdRequest) {
+	body := fmt.Sprintf(`{"action":"DEACTIVATE","alarm":"NOSPACE","memberID":"%d"}`, uint64(o.id))
+	return o.etcd, EtcdRequest{"/v3/maintenance/alarm", body}
+}
+
+func (o disarmOne) Text() string { return callText(o) }
+
+// TestWrite asks for a lease of five seconds. etcd stores that as it does a key,
+// and refuses it under NOSPACE, but it leaves nothing among Kubernetes's keys.
+type TestWrite struct{ Etcd EtcdClient }
+
+// Call implements [EtcdCall].
+func (o TestWrite) Call() (EtcdClient, EtcdRequest) {
+	return o.Etcd, EtcdRequest{"/v3/lease/grant", `{"TTL":"5"}`}
+}
+
+// Text implements [Op].
+func (o TestWrite) Text() string { return callText(o) }
