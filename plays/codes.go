@@ -41,7 +41,7 @@ const (
 	ManagerCountEven            Code = k0s.ManagerCountEven
 	HostUnreachable             Code = spec.HostUnreachable
 	HostListedTwice             Code = etcd.HostListedTwice
-	ConfigInvalid               Code = k0s.ConfigInvalid
+	ConfigInvalid               Code = etcd.ConfigInvalid
 	MachineConfigDegraded       Code = openshift.MachineConfigDegraded
 	MachineConfigDesiredMissing Code = openshift.MachineConfigDesiredMissing
 	QuorumGuardOff              Code = openshift.QuorumGuardOff
@@ -122,5 +122,8 @@ const (
 	RefusedName         RefusalCode = spec.RefusedName
 	RefusedJoinBlocked  RefusalCode = spec.RefusedJoinBlocked
 	RefusedLocked       RefusalCode = spec.RefusedLocked
+	RefusedNoRoom       RefusalCode = spec.RefusedNoRoom
+	RefusedEtcdBug      RefusalCode = spec.RefusedEtcdBug
+	RefusedClock        RefusalCode = spec.RefusedClock
 	RefusedUnsupported  RefusalCode = spec.RefusedUnsupported
 )

@@ -3,6 +3,7 @@ package plays
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"muster/cluster"
 	"muster/plays/internal/engine"
@@ -40,11 +41,15 @@ type Diagnosis struct {
 	// ExternalEtcd is set if the cluster's etcd runs elsewhere, and so was not audited.
 	ExternalEtcd bool `json:"externalEtcd,omitempty"`
 	// Complete is false if some host or source could not be seen; Gaps says which.
-	Complete      bool     `json:"complete"`
-	Gaps          []string `json:"gaps,omitempty"`
-	Voters        *int     `json:"voters"`
-	HealthyVoters *int     `json:"healthyVoters"`
-	Quorum        *int     `json:"quorum"`
+	Complete bool     `json:"complete"`
+	Gaps     []string `json:"gaps,omitempty"`
+	// NotChecked says which checks a host lacks the means for. That does not make an audit incomplete.
+	NotChecked []string `json:"notChecked,omitempty"`
+	// RefusesWrites is set while etcd has an alarm, however healthy its voters are.
+	RefusesWrites bool `json:"refusesWrites,omitempty"`
+	Voters        *int `json:"voters"`
+	HealthyVoters *int `json:"healthyVoters"`
+	Quorum        *int `json:"quorum"`
 	// Tolerates is how many more voters may fail; 0 if quorum is lost already.
 	Tolerates *int           `json:"tolerates"`
 	Hosts     []HostReport   `json:"hosts"`
@@ -65,6 +70,9 @@ type HostReport struct {
 	Instance cluster.Instance `json:"instance,omitempty"`
 	// SameAs is the earlier entry of this cluster that leads to the same machine.
 	SameAs cluster.HostID `json:"sameAs,omitempty"`
+	// Certificates are the host's leaves and CAs, and FileSystems those under its etcd.
+	Certificates []cluster.Certificate `json:"certificates,omitempty"`
+	FileSystems  []cluster.FileSystem  `json:"fileSystems,omitempty"`
 }
 
 // MemberReport is a member's line in an audit.
@@ -77,17 +85,41 @@ type MemberReport struct {
 	Leader  bool             `json:"leader"`
 	Health  cluster.Health   `json:"health"`
 	Verdict Verdict          `json:"verdict"`
+	// These are in bytes, and 0 where unknown.
+	DBSize      int64 `json:"dbSize,omitempty,string"`
+	DBSizeInUse int64 `json:"dbSizeInUse,omitempty,string"`
+	DBQuota     int64 `json:"dbQuota,omitempty,string"`
 }
 
 // Diagnose finds what is wrong with a cluster. A known target version decides
 // alone how bad a mixed-case name is; otherwise the controllers' versions do.
 func Diagnose(obs *cluster.Observation, target Version) Diagnosis {
+	return Criteria{Target: target}.Diagnose(obs)
+}
+
+// Criteria say what a cluster is judged by. The zero value is usable.
+type Criteria struct {
+	// Target is the k0s release that the cluster is to run, if known.
+	Target Version
+	// CertWarning is how long before its end a certificate is reported; 30 days unless set.
+	CertWarning time.Duration
+}
+
+// Diagnose finds what is wrong with a cluster.
+func (c Criteria) Diagnose(obs *cluster.Observation) Diagnosis {
 	s := distributions.StateOf(obs)
-	s.Target = k0s.FormatVersion(target)
+	s.Target = k0s.FormatVersion(c.Target)
+	s.CertWarning = cmp.Or(c.CertWarning, s.CertWarning)
 	found := s.Findings()
 	d := Diagnosis{
 		Name: obs.Name, Labels: obs.Labels, Distribution: controlPlaneOf(s), Gaps: s.Gaps(),
 		Hosts: []HostReport{}, Members: []MemberReport{}, Findings: s.Advise(found...),
+	}
+	d.RefusesWrites = len(s.Alarms) > 0 && len(s.Examined()) > 0
+	for _, h := range s.Examined() {
+		for _, what := range h.Vitals.NotChecked {
+			d.NotChecked = append(d.NotChecked, "on "+view.NameOf(h)+", "+what)
+		}
 	}
 	d.Complete = len(d.Gaps) == 0
 	d.ExternalEtcd = len(s.DataHosts) == 0 && slices.ContainsFunc(s.Controllers(), usesExternalEtcd)
@@ -125,7 +157,8 @@ func usesExternalEtcd(h *cluster.Host) bool {
 func reportHost(s *engine.State, h *cluster.Host) HostReport {
 	report := HostReport{
 		ID: h.ID, Address: h.Address, Labels: h.Labels, Hostname: h.Hostname, Instance: h.Instance, SameAs: s.SameAs(h.ID),
-		Version: cmp.Or(h.K0s.Version, h.K0s.DiskVersion, h.Pod.Version),
+		Version:      cmp.Or(h.K0s.Version, h.K0s.DiskVersion, h.Pod.Version),
+		Certificates: h.Vitals.Certificates, FileSystems: h.Vitals.FileSystems,
 	}
 	if h.Failure != nil {
 		report.Error = h.Failure.Error()
@@ -140,6 +173,11 @@ func reportMember(s *engine.State, m *view.Member, found []*engine.Found) Member
 	}
 	if m.Host != nil {
 		report.Host = m.Host.ID
+		if status := m.Host.Etcd.Status; status.DBSizeInUse > 0 {
+			report.DBSize = status.DBSize
+			report.DBSizeInUse = status.DBSizeInUse
+			report.DBQuota = status.DBQuota
+		}
 	}
 	return report
 }
@@ -151,7 +189,7 @@ func verdictOn(s *engine.State, m *view.Member, found []*engine.Found) Verdict {
 	for _, f := range found {
 		switch {
 		case f.MemberID != m.ID || f.Code == HostUnreachable:
-		case !f.Check.Latent:
+		case !f.Check.Latent || f.Explains && len(s.Examined()) > 0:
 			return Verdict(f.Code)
 		case verdict == VerdictHealthy && f.Severity != Info:
 			verdict = Verdict(f.Code)

@@ -14,6 +14,8 @@ func (w *world) happen(t *testing.T, words []string) {
 	switch verb := words[0]; verb {
 	case "api-down":
 		w.apiDown = true
+	case "disarm":
+		w.alarms = nil
 	case "no-crd":
 		w.noCRD, w.objects = true, nil
 	case "logs-read":
@@ -46,7 +48,7 @@ func (w *world) happen(t *testing.T, words []string) {
 	case "settle":
 		w.earlier, w.settled = Unsettled(w.observe()), number(t, words[1])
 	default:
-		if !w.happenOnPlatform(verb, words[1], words[2]) &&
+		if !w.happenToVitals(t, words) && !w.happenOnPlatform(verb, words[1], words[2]) &&
 			!w.happenTo(t, w.nodes[number(t, strings.TrimPrefix(words[1], "h"))-1], verb, words[2]) {
 			t.Fatalf("unknown event %q", verb)
 		}

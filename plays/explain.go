@@ -31,6 +31,12 @@ func Explain(code Code) (Explanation, bool) {
 	return Explanation{}, false
 }
 
+// RefusalExplanation says what a guard protects: its Code, its Meaning, and the usual WayOn.
+type RefusalExplanation = spec.RefusalExplanation
+
+// RefusalExplanations describes every refusal code.
+func RefusalExplanations() []RefusalExplanation { return slices.Clone(spec.RefusalExplanations) }
+
 func rankOf(code Code) int {
 	return slices.IndexFunc(allChecks, func(c engine.Check) bool { return c.Code == code })
 }

@@ -114,5 +114,11 @@ func Confirm(step Step, obs *cluster.Observation) (pending string) {
 	return distributions.StateOf(obs).Confirm(step)
 }
 
+// Failed says why it is of no use to wait for [Confirm], as when k0s exits at
+// every start. It is empty for as long as the step may still work.
+func Failed(step Step, obs *cluster.Observation) (reason string) {
+	return distributions.StateOf(obs).Failed(step)
+}
+
 // NeedsOf says what must be observed for a step to be judged.
 func NeedsOf(step Step) op.Needs { return distributions.NeedsOf(step) }

@@ -19,6 +19,8 @@ const (
 	Rejoin              Play = spec.Rejoin
 	ReplaceMember       Play = spec.ReplaceMember
 	RepairMachineConfig Play = spec.RepairMachineConfig
+	RenewCerts          Play = spec.RenewCerts
+	Defrag              Play = spec.Defrag
 )
 
 // Plays lists every play.

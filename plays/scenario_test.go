@@ -20,7 +20,7 @@ import (
 // TestScenarios reads testdata/*.txt. Each case is a command, the events that
 // happen before it, and what comes out:
 //
-//	audit [commands] [voters=N] [version=V] [target=V]
+//	audit [commands] [voters=N] [version=V] [target=V] [cert-warning=Nd]
 //	plan play=P [member=ID|host=H|finding=F] [then=ID] [hostname=N] [allow-outage] [allow-removal] [allow-reboot] [commands|quietly] [voters=N] [version=V]
 //	judge step=N [action=A] [host=H] [member=ID] [path=P] [kind=K] [name=N] [peer=ADDRESS] [copy=N]
 //
@@ -45,6 +45,7 @@ func TestScenarios(t *testing.T) {
 				w.happen(t, strings.Fields(line))
 			}
 			obs := w.observe()
+			certWarning := span(t, cmp.Or(args["cert-warning"], "0"))
 			defer func() {
 				if !reflect.DeepEqual(obs, w.observe()) {
 					t.Errorf("%s: the observation was changed", d.Pos)
@@ -53,14 +54,14 @@ func TestScenarios(t *testing.T) {
 			switch d.Cmd {
 			case "audit":
 				target, _ := ParseVersion(args["target"])
-				return describeDiagnosis(Diagnose(obs, target), args["commands"] != "")
+				return describeDiagnosis(Criteria{Target: target, CertWarning: certWarning}.Diagnose(obs), args["commands"] != "")
 			case "plan":
 				member, _ := cluster.ParseMemberID(args["member"])
 				requests := []Request{{
 					Play: Play(args["play"]), Member: member, SettleSeconds: 300,
 					Host: cluster.HostID(args["host"]), Hostname: args["hostname"], Finding: Code(args["finding"]),
 					AllowOutage: args["allow-outage"] != "", AllowRemoval: args["allow-removal"] != "",
-					AllowReboot: args["allow-reboot"] != "",
+					AllowReboot: args["allow-reboot"] != "", CertWarning: certWarning,
 				}}
 				if second, err := cluster.ParseMemberID(args["then"]); err == nil {
 					requests = append(requests, Request{Play: requests[0].Play, Member: second})
@@ -112,6 +113,7 @@ func TestEveryFindingAndRefusalOfAGuardHasAScenario(t *testing.T) {
 		RefusedQuorum, RefusedOutage, RefusedLastMember, RefusedLeave, RefusedNextStart, RefusedVersionSkew, RefusedNoCure, RefusedAlarm,
 		RefusedLiveMember, RefusedUnseen, RefusedSplit, RefusedDrift, RefusedFindingGone, RefusedNeedsConsent, RefusedWrongPlay,
 		RefusedReboot, RefusedMachine, RefusedManagement, RefusedBusy, RefusedName, RefusedJoinBlocked,
+		RefusedNoRoom, RefusedEtcdBug, RefusedClock,
 	} {
 		if !strings.Contains(all.String(), fmt.Sprintf("refused %s:", code)) {
 			t.Errorf("no scenario is refused with %s", code)
@@ -147,7 +149,7 @@ func describeDiagnosis(d Diagnosis, commands bool) string {
 			lines = append(lines, "  "+cmp.Or(f.Command, f.Remedy))
 		}
 	}
-	return strings.Join(slices.Concat(lines, prefixed("gap: ", d.Gaps)), "\n")
+	return strings.Join(slices.Concat(lines, prefixed("gap: ", d.Gaps), prefixed("not checked: ", d.NotChecked)), "\n")
 }
 
 func describePlan(plan ClusterPlan, commands bool) string {
@@ -186,6 +188,9 @@ func describeJudgement(steps []Step, step Step, obs *cluster.Observation) string
 	}
 	if d.Refusal != nil {
 		line = fmt.Sprintf("refused %s: %v", d.Refusal.Code, d.Refusal)
+	}
+	if reason := Failed(step, obs); reason != "" {
+		line += "\nfailed: " + reason
 	}
 	place := "no place to resume"
 	if first, refusal := Resume(steps, obs); refusal == nil {

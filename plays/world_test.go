@@ -5,24 +5,26 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"muster/cluster"
 )
 
 // A world is the truth about a cluster. observe says what a probe would see of it.
 type world struct {
-	nodes      []*node
-	objects    []cluster.Object
-	leader     cluster.MemberID
-	alarms     []cluster.Alarm
-	apiDown    bool
-	strayAPI   bool
-	noCRD      bool
-	mke3, mke4 bool
-	earlier    []cluster.Progress
-	settled    int
-	listedBy   map[string]string
-	autopilot  string
+	nodes          []*node
+	objects        []cluster.Object
+	leader         cluster.MemberID
+	alarms         []cluster.Alarm
+	apiDown        bool
+	strayAPI       bool
+	noCRD          bool
+	mke3, mke4     bool
+	earlier        []cluster.Progress
+	settled        int
+	listedBy       map[string]string
+	autopilot      string
+	autopilotMoved time.Time
 	// logsRead is set if a silent host's log and the removals are read, which release 1 did not do.
 	logsRead bool
 
@@ -37,6 +39,10 @@ type node struct {
 	// listed: etcd has the member. unlisted: the inventory lacks the host.
 	member, unlisted bool
 	stopped, cut     bool
+	// crashing: the service is active, and etcd exits at every start.
+	crashing bool
+	// database has the sizes and the version of etcd's status.
+	database cluster.Status
 	// lingers: etcd reports a connection to it, dead or alive, and muster has listened to that.
 	lingers bool
 	// alone: the host has founded a cluster of its own.
@@ -80,7 +86,7 @@ func (w *world) add(version string) *node {
 }
 
 func (n *node) alive() bool {
-	return n.member && n.Started() && !n.stopped && !n.alone && n.host.Etcd.HasData
+	return n.member && n.Started() && !n.stopped && !n.crashing && !n.alone && n.host.Etcd.HasData
 }
 
 func (w *world) members() (members []cluster.Member, quorum bool) {
@@ -110,7 +116,7 @@ func (w *world) observe() *cluster.Observation {
 		h := w.probe(n)
 		if h.Etcd.Linearizable && (!n.alone || w.strayAPI) && obs.Objects.From == "" && !w.apiDown {
 			obs.Objects = cluster.Listing{From: h.ID, Items: slices.Clone(w.objects),
-				Unsupported: w.noCRD, OpenShift: w.platform, Autopilot: w.autopilot}
+				Unsupported: w.noCRD, OpenShift: w.platform, Autopilot: w.autopilot, AutopilotMoved: w.autopilotMoved}
 		}
 		obs.Hosts = append(obs.Hosts, h)
 		for _, alias := range n.aliases {
@@ -138,7 +144,8 @@ func (w *world) probe(n *node) cluster.Host {
 		return h
 	}
 	members, quorum := w.members()
-	e.Status = cluster.Status{ClusterID: "c1", MemberID: n.ID, AppliedIndex: n.applied, Alarms: w.alarms}
+	e.Status = n.database
+	e.Status.ClusterID, e.Status.MemberID, e.Status.AppliedIndex, e.Status.Alarms = "c1", n.ID, n.applied, w.alarms
 	switch {
 	case n.alone:
 		e.Members, e.Linearizable, e.Status.Leader = []cluster.Member{n.Member}, true, n.ID

@@ -60,5 +60,8 @@ func (s *State) Command(request spec.Request) string {
 	if request.Hostname != "" {
 		words = append(words, "--hostname", request.Hostname)
 	}
+	if request.Play == spec.RenewCerts && s.CertWarning != spec.DefaultCertWarning {
+		words = append(words, "--cert-warning", fmt.Sprintf("%gd", s.CertWarning.Hours()/24))
+	}
 	return shellescape.QuoteCommand(words)
 }

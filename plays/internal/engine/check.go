@@ -25,6 +25,8 @@ type Check struct {
 	// Latent marks a fault that bites only later. A member with such a finding may
 	// be healthy, and any other finding comes before it in the member's verdict.
 	Latent bool
+	// Symptom marks a fault that another finding may explain. Its own cure is then withdrawn.
+	Symptom bool
 	// ForbidsReboot says whether an instance makes it unsafe to reboot a host.
 	ForbidsReboot RebootBan
 
@@ -64,6 +66,8 @@ type Found struct {
 	// gives it after this condition.
 	OnlyIf string
 	Check  *Check
+	// Explains is set if this is why its host's member is not well, or why the cluster is not if it has no host.
+	Explains bool
 }
 
 // ByHand withdraws the play, and says what a person must do.
@@ -148,6 +152,7 @@ func (s *State) Findings() []*Found {
 			refine(s, f)
 		}
 	}
+	deferToCauses(r.found)
 	slices.SortStableFunc(r.found, func(a, b *Found) int {
 		return cmp.Or(cmp.Compare(b.Severity.Rank(), a.Severity.Rank()), cmp.Compare(a.Check.Rank, b.Check.Rank))
 	})

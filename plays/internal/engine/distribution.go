@@ -4,6 +4,7 @@ package engine
 
 import (
 	"slices"
+	"time"
 
 	"muster/cluster"
 	"muster/internal/op"
@@ -59,6 +60,8 @@ type State struct {
 	Distribution *Distribution
 	// Target is the version that the cluster is to be upgraded to, if one was given.
 	Target string
+	// CertWarning is how long before its end a certificate is reported.
+	CertWarning time.Duration
 
 	all Distributions
 	// projected is set once a planned step has been applied to the view.
@@ -68,7 +71,7 @@ type State struct {
 // StateOf joins an observation, and picks its distribution.
 func (all Distributions) StateOf(obs *cluster.Observation) *State {
 	v := view.New(obs)
-	return &State{View: v, Distribution: all.Named(v.Distribution()), all: all}
+	return &State{View: v, Distribution: all.Named(v.Distribution()), CertWarning: spec.DefaultCertWarning, all: all}
 }
 
 // Named returns that distribution, or the first if there is no such one.

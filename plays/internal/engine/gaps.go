@@ -31,6 +31,7 @@ func (s *State) Gaps() []string {
 	case !s.APIAnswered() && s.Distribution.UnreadAPI != "":
 		gaps = append(gaps, s.Distribution.UnreadAPI)
 	}
+	gaps = append(gaps, s.deepGaps()...)
 	if difference := s.CrossCheckFails(); difference != "" {
 		gaps = append(gaps, difference)
 	}
@@ -80,4 +81,28 @@ var unauditedNames = map[cluster.Distribution]string{
 // IsUnaudited leaves out MKE 3, whose managers are listed for their names alone.
 func (s *State) IsUnaudited(h *cluster.Host) bool {
 	return h.Unaudited != "" && !h.Worker && !s.Obs.MKE3
+}
+
+// deepGaps are what a deep audit was asked for, and could not get.
+func (s *State) deepGaps() (gaps []string) {
+	var compared cluster.Hash
+	for _, h := range s.DataHosts {
+		deep := h.Vitals.Deep
+		if deep == nil {
+			continue
+		}
+		if deep.Seconds == 0 {
+			gaps = append(gaps, fmt.Sprintf("the disk of %s was not measured, since etcd gave no metrics", view.NameOf(h)))
+		}
+		switch hash := deep.Hash; {
+		case hash.Problem != "":
+			gaps = append(gaps, fmt.Sprintf("the data of %s was not compared: %s", view.NameOf(h), hash.Problem))
+		case hash.Missing:
+		case compared.Revision != 0 && compared.CompactRevision != hash.CompactRevision:
+			gaps = append(gaps, fmt.Sprintf("the data of %s was not compared: it is compacted to another revision", view.NameOf(h)))
+		default:
+			compared = hash
+		}
+	}
+	return gaps
 }

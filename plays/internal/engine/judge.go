@@ -76,6 +76,14 @@ func (s *State) Confirm(step spec.Step) string {
 	return strings.Join(s.drift(step.After), "; ")
 }
 
+// Failed says why it is of no use to wait for a step's effect, or is empty.
+func (s *State) Failed(step spec.Step) string {
+	if failed := s.Distribution.Rules[step.Action].Failed; failed != nil {
+		return failed(s, s.underFirstEntries(step))
+	}
+	return ""
+}
+
 // underFirstEntries names every host of a step by its first entry. A plan has an
 // alias if the first entry was out of reach when the plan was made.
 func (s *State) underFirstEntries(step spec.Step) spec.Step {

@@ -32,6 +32,7 @@ func (s *State) PlanFor(requests ...spec.Request) spec.ClusterPlan {
 	for _, p.Request = range requests {
 		p.Request.Host = s.FirstEntry(p.Request.Host)
 		p.Request.AllowOutage = p.Request.AllowOutage || s.Obs.AllowOutage
+		p.CertWarning = cmp.Or(p.Request.CertWarning, s.CertWarning)
 		p.planRequest()
 	}
 	if len(requests) > 0 && len(p.Plan.Steps)+len(p.Plan.Refusals) == 0 {

@@ -16,6 +16,8 @@ type Rule struct {
 	// Pending says what of the step's effect is missing, and is empty once it is all
 	// there. Without it, the command's own answer is the only evidence.
 	Pending func(*State, spec.Step) string
+	// Failed says why the effect will never show, once that is seen. A wait then ends at once.
+	Failed func(*State, spec.Step) string
 	// Unobservable names the steps of which Pending can tell nothing.
 	Unobservable func(spec.Step) bool
 	// Project changes the state's observation into the one that the step would leave.

@@ -15,6 +15,7 @@ func init() {
 		Code:     APIUnavailable,
 		Severity: spec.Warning,
 		Rank:     230,
+		Symptom:  true,
 		Summary:  "the Kubernetes API does not answer",
 		Meaning: "etcd has quorum and was audited, but no controller's Kubernetes API answered. Nothing is restarted while " +
 			"a pending leave cannot be ruled out.",

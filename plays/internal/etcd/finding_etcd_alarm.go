@@ -1,6 +1,7 @@
 package etcd
 
 import (
+	"muster/cluster"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/spec"
 )
@@ -16,18 +17,26 @@ func init() {
 		Summary:  "etcd has raised an alarm",
 		Meaning: "NOSPACE: the database has reached its quota and takes no writes. CORRUPT: a member's data differs from " +
 			"its peers', and muster does not count that member as healthy.",
-		Cure: "For NOSPACE, compact and defragment; for CORRUPT, replace the member. Then disarm the alarm with " +
-			"etcdctl.",
+		Cure: "For NOSPACE, compact, defragment each member, and disarm the alarm. For CORRUPT, replace the member, " +
+			"and then disarm the alarm with etcdctl.",
+		Play: spec.Defrag,
 		Find: findAlarms,
 	})
 }
 
 func findAlarms(r *engine.Report) {
 	for _, alarm := range r.Alarms {
-		if m := r.Member(alarm.Member); m != nil {
-			r.AboutMember(m, "etcd has raised %s", alarm.Kind)
+		var f *engine.Found
+		m := r.Member(alarm.Member)
+		if m != nil {
+			f = r.AboutMember(m, "etcd has raised %s", alarm.Kind)
 		} else {
-			r.AboutCluster("etcd has raised %s", alarm.Kind)
+			f = r.AboutCluster("etcd has raised %s", alarm.Kind)
+		}
+		if alarm.Kind != cluster.AlarmNoSpace {
+			f.ByHand("Remove the member and join its host again. Then disarm the alarm with etcdctl.")
+		} else if db := databaseOf(m); db.known() {
+			f.Message += ", and the cluster takes no writes; " + db.String()
 		}
 	}
 }

@@ -17,6 +17,7 @@ func init() {
 		Code:     MemberDown,
 		Severity: spec.Critical,
 		Rank:     100,
+		Symptom:  true,
 		Summary:  "a voter's etcd is stopped or cut off",
 		Meaning:  "The host answers and has its data, but its etcd does not run, or cannot reach its peers.",
 		Cure:     "Start k0s on that host.",

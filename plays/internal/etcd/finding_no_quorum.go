@@ -16,6 +16,7 @@ func init() {
 		Code:     NoQuorum,
 		Severity: spec.Critical,
 		Rank:     20,
+		Symptom:  true,
 		Summary:  "etcd has no majority",
 		Meaning: "No member that muster reached can complete a linearizable read. The cluster takes no writes, and no " +
 			"member can be removed.",

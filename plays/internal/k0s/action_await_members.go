@@ -15,6 +15,7 @@ const ActionAwaitMembers spec.Action = "await-members"
 func init() {
 	rules.Add(ActionAwaitMembers, engine.Waiting(op.Wait{}, engine.Rule{
 		Pending:        pendingMembers,
+		Failed:         func(s *engine.State, step spec.Step) string { return s.FailedStart("", step.Awaits...) },
 		Project:        projectMembers,
 		Effect:         engine.Says("the members are healthy"),
 		Within:         op.Startup,

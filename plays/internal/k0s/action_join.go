@@ -20,6 +20,7 @@ func init() {
 		Judge:   judgeJoin,
 		Op:      joinOp,
 		Pending: pendingJoin,
+		Failed:  failedStart,
 		Project: projectJoin,
 		Effect:  engine.Says("a member with a new ID votes and has caught up, and its object is right"),
 		Within:  op.Startup,

@@ -21,6 +21,7 @@ func init() {
 			return op.Restart{Service: op.K0sService(s.Host(step.Host))}
 		},
 		Pending: pendingRestart,
+		Failed:  failedStart,
 		Project: func(s *engine.State, step spec.Step) { projectOwnObject(s, s.Member(step.MemberID)) },
 		Effect:  engine.Says("the member is healthy, and its object reads Joined with the right ID"),
 		Within:  op.Startup,

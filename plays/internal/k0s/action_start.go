@@ -3,8 +3,10 @@ package k0s
 import (
 	"slices"
 
+	"muster/cluster"
 	"muster/internal/op"
 	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
 	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
@@ -44,6 +46,9 @@ func judgeStart(s *engine.State, step spec.Step) engine.Decision {
 		return engine.Skip("%s is no longer a member", step.Host)
 	case !slices.Contains(s.EtcdDown(), h):
 		return engine.OutOfReach("%s has no voter's data to start from", step.Host)
+	case !startMayHelp(h).Goes():
+		// The other voters of the plan must still be started.
+		return engine.OutOfReach("%v", startMayHelp(h).Refusal)
 	case h.Service.Init == "":
 		return engine.Refuse(spec.RefusedNoCure, "cannot start %s: neither systemd nor OpenRC has a k0scontroller service there",
 			view.NameOf(h)).Remedy("start k0s there by hand")
@@ -55,6 +60,18 @@ func judgeStart(s *engine.State, step spec.Step) engine.Decision {
 		return d.Refusing("start %s", h.ID)
 	}
 	return nextStartIsValid(h).Refusing("start %s", h.ID)
+}
+
+// startMayHelp refuses only for faults that are seen to be there still. A flag that
+// the log complains of may have been corrected since, and then a start is the cure.
+func startMayHelp(h *cluster.Host) engine.Decision {
+	switch cause := view.CauseOf(h); {
+	case cause == view.DamagedData && h.Service.Active:
+		return engine.Refuse(spec.RefusedNoCure, "no start helps %s, whose data is damaged", view.NameOf(h)).Remedy("have it rejoin")
+	case cause == view.NoSpace && etcd.DiskIsFull(h):
+		return engine.Refuse(spec.RefusedNoCure, "no start helps %s, whose disk is full", view.NameOf(h)).Remedy("free space there first")
+	}
+	return engine.Go()
 }
 
 func pendingStart(s *engine.State, step spec.Step) string {

@@ -32,7 +32,13 @@ func init() {
 func findAddressDrift(r *engine.Report) {
 	for _, m := range r.Members {
 		if m.Started() && r.HasData(m.Host) && addressDrift(m) != "" {
-			r.AboutMember(m, "%s", addressDrift(m))
+			f := r.AboutMember(m, "%s", addressDrift(m))
+			// The old address cannot be set again once the host has lost it.
+			h := m.Host
+			if len(h.Addresses) > 0 && !m.At(h.Addresses...) && len(r.Members) > 1 && view.IsIP(m.PeerAddress()) {
+				f.Remedy = "Give the host its old address back, or have it rejoin at the new one."
+				f.Request = spec.Request{Play: spec.Rejoin, Member: m.ID}
+			}
 		}
 	}
 }

@@ -19,6 +19,7 @@ func addCheck(c engine.Check) { checks = append(checks, c) }
 // are judged as they would be once k0s is installed there.
 func Distribution() *engine.Distribution {
 	removal.AddRules(rules)
+	etcd.AddDefragRules(rules)
 	return &engine.Distribution{
 		Name:   cluster.K0s,
 		Checks: etcd.Checks(checks),
@@ -30,6 +31,8 @@ func Distribution() *engine.Distribution {
 			spec.RestoreQuorum: planRestoreQuorum,
 			spec.Repair:        planRepair,
 			spec.Rejoin:        planRejoin,
+			spec.RenewCerts:    planRenewCerts,
+			spec.Defrag:        etcd.PlanDefrag,
 		},
 		Refine: map[spec.Code]func(*engine.State, *engine.Found){
 			etcd.MemberDown:        refineDown,

@@ -7,6 +7,7 @@ import (
 	"muster/cluster"
 	"muster/internal/op"
 	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
 	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
@@ -21,26 +22,25 @@ func nextStartIsValid(h *cluster.Host) engine.Decision {
 		return engine.Refuse(spec.RefusedUnseen, "%s on %s could not be validated: %s", check.File, view.NameOf(h), check.Problem).
 			Remedy("make `k0s config validate` work there").MayClear()
 	}
-	return engine.Go()
+	keyless := view.Certificates(h, func(c cluster.Certificate) bool { return c.KeyMissing })
+	if len(keyless) > 0 && h.K0s.Storage == cluster.ManagedEtcd && h.Etcd.HasData {
+		return engine.Refuse(spec.RefusedNextStart, "the key of %s is not on %s, so k0s would write a new CA over it",
+			keyless[0].File, view.NameOf(h)).Remedy("put the key back first")
+	}
+	return etcd.NextStartKeepsMembers(h)
 }
+
+// failedStart is the Failed of each rule that starts k0s on the step's host.
+func failedStart(s *engine.State, step spec.Step) string { return s.FailedStart(step.Start, step.Host) }
 
 func validateHost(step spec.Step, needs *op.Needs) {
 	needs.Validate = append(needs.Validate, step.Host)
 }
 
-// noUpgradeUnderWay stands back for k0sctl and autopilot, each of which takes one
-// controller down after another and knows nothing of muster. `k0sctl apply`
-// takes no lock from v0.29.0 on, but uploads every binary before the first stop.
+// noUpgradeUnderWay stands back for k0sctl and autopilot, which know nothing of muster.
 func noUpgradeUnderWay(s *engine.State) engine.Decision {
-	for _, h := range s.Controllers() {
-		if staged := h.K0s.StagedBinary; staged != "" {
-			return engine.Refuse(spec.RefusedBusy, "an upgrade is under way, since %s has just been put on %s", staged, view.NameOf(h)).
-				Remedy("let it finish, or delete that file if the upgrade was given up")
-		}
-	}
-	if state := s.Obs.Objects.Autopilot; state != "" && s.APIAnswered() {
-		return engine.Refuse(spec.RefusedBusy, "an upgrade is under way, since autopilot's Plan is %s", state).
-			Remedy("let it finish, or delete the Plan if it is stuck")
+	if upgrade := etcd.UpgradeUnderWay(s); upgrade.Sign != "" {
+		return engine.Refuse(spec.RefusedBusy, "an upgrade is under way, since %s", upgrade.Sign).Remedy("%s", upgrade.WayOut)
 	}
 	return engine.Go()
 }

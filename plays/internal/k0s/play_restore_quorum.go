@@ -14,7 +14,7 @@ func planRestoreQuorum(p *engine.Planner) {
 	down := p.EtcdDown()
 	if len(down) == 0 && p.QuorumLost() {
 		p.Refuse(engine.Refuse(spec.RefusedNoCure, "cannot restore quorum: no voter in reach has its etcd stopped and its data intact").
-			Remedy("bring the missing hosts back or mend the network; if a majority is lost for good, restore from a backup"))
+			Remedy("%s", wayToQuorum(p.State)))
 	}
 	startTogether(p, down)
 	for _, h := range p.ForeignHosts {
@@ -26,6 +26,15 @@ func planRestoreQuorum(p *engine.Planner) {
 	}
 }
 
+func wayToQuorum(s *engine.State) string {
+	for _, f := range s.Findings() {
+		if f.Explains {
+			return "the cause is " + string(f.Code) + ", and `muster audit` gives its cure"
+		}
+	}
+	return "bring the missing hosts back or mend the network; if a majority is lost for good, restore from a backup"
+}
+
 // startTogether waits only after the last start, since none of the members may
 // turn healthy until a majority runs.
 func startTogether(p *engine.Planner, hosts []*cluster.Host) {
@@ -35,6 +44,13 @@ func startTogether(p *engine.Planner, hosts []*cluster.Host) {
 	}
 	first := len(p.Plan.Steps)
 	for _, h := range hosts {
+		// A host that no start helps must not keep the others from being started.
+		if d := startMayHelp(h); !d.Goes() && slices.ContainsFunc(hosts, func(h *cluster.Host) bool { return startMayHelp(h).Goes() }) {
+			p.LeaveToDo("This leaves one voter down: %v.", d.Refusal)
+			continue
+		} else if !p.Permits(d) {
+			continue
+		}
 		p.Try(spec.Step{
 			Action: ActionStart, Host: h.ID, MemberID: idOn(p.State, h), Finding: finding, Reason: describeDown(h), Start: h.Service.Start,
 		})

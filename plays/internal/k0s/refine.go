@@ -8,11 +8,15 @@ import (
 	"muster/cluster"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
+	"muster/plays/internal/view"
 )
 
 func refineDown(s *engine.State, f *engine.Found) {
 	if h := s.Host(f.Host); !h.Etcd.Running {
 		f.Message = describeDown(h)
+		if exit := h.Vitals.Exit; exit.Line != "" && view.CauseOf(h) == view.NotFailing {
+			f.Message += fmt.Sprintf("; %s last ended with: %s", exit.Program, exit.Line)
+		}
 	}
 }
 

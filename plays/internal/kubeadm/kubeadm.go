@@ -17,11 +17,15 @@ var (
 func Distribution() *engine.Distribution {
 	const restore = "restore a snapshot with etcdutl"
 	removal.AddRules(rules)
+	etcd.AddDefragRules(rules)
 	rules.Add(etcd.ActionAwaitReplacement, etcd.AwaitReplacementRule(obstaclesToReplacement))
 	cures := etcd.StaticPodCures(restore)
 	cures[etcd.MemberDown] = engine.Cure{
 		Text: "Look at the kubelet and the etcd pod on that host. If it cannot be mended, remove-member takes it out.",
 	}
+	replace := engine.Cure{Play: spec.RemoveMember, Text: "Remove the member. Then run `kubeadm reset` there, and join the node again."}
+	cures[etcd.DataDamaged] = replace
+	cures[etcd.DataDiverged] = replace
 	return &engine.Distribution{
 		Name:   cluster.Kubeadm,
 		Checks: etcd.Checks([]engine.Check{etcd.NonMemberCheck(findNonMembers)}),
@@ -30,6 +34,8 @@ func Distribution() *engine.Distribution {
 			spec.RemoveMember:  remover.Plan,
 			spec.RemoveLearner: remover.Plan,
 			spec.Repair:        planRepair,
+			spec.RenewCerts:    planRenewCerts,
+			spec.Defrag:        etcd.PlanDefrag,
 		},
 		Cures:  cures,
 		Refine: map[spec.Code]func(*engine.State, *engine.Found){etcd.LearnerStuck: hintAtVersion},

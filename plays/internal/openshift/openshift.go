@@ -27,11 +27,19 @@ func Distribution() *engine.Distribution {
 	removal.AddRules(rules)
 	rules.Add(etcd.ActionAwaitReplacement, etcd.AwaitReplacementRule(obstaclesToReplacement))
 	replace := engine.Cure{Play: spec.ReplaceMember, Text: "If the node is not coming back by itself, replace the member."}
+	rotate := engine.Cure{Text: "The etcd operator renews these by itself. Find out from its log why it has not."}
 	cures := etcd.StaticPodCures(restore)
 	maps.Copy(cures, map[spec.Code]engine.Cure{
 		etcd.MemberDown:      replace,
 		etcd.MemberGhost:     replace,
 		etcd.MemberUnstarted: replace,
+		etcd.DataDamaged:     {Play: spec.ReplaceMember, Text: "Replace the member: its files are set aside, and it gets a fresh copy."},
+		etcd.DataDiverged:    {Text: "Move etcd's manifest away on that node, so that its member stops. Then run replace-member."},
+		etcd.CertExpiring:    rotate,
+		etcd.CertExpired:     rotate,
+		etcd.CertNotYetValid: rotate,
+		etcd.DBNearQuota:     {Text: "The etcd operator defragments by itself. If most of it is in use, delete objects."},
+		etcd.DBFragmented:    {Text: "The etcd operator defragments by itself."},
 		etcd.LearnerStuck:    {Text: "The etcd operator promotes or removes its learners. Read its log in openshift-etcd-operator."},
 		etcd.APIUnavailable:  {Text: "Look at the kube-apiserver pods, and check that oc and jq work on the masters."},
 	})
@@ -47,6 +55,8 @@ func Distribution() *engine.Distribution {
 		Cures: cures,
 		Instead: map[spec.Play]string{
 			spec.RestoreQuorum: "the kubelet starts etcd there, so " + etcd.StartStaticPods(restore),
+			spec.RenewCerts:    "its operators renew the certificates, so read the log of the etcd operator",
+			spec.Defrag:        "the etcd operator defragments by itself, and two at once could cost quorum",
 			spec.RemoveMember:  replaced,
 			spec.RemoveLearner: replaced,
 		},

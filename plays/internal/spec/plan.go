@@ -1,6 +1,10 @@
 package spec
 
-import "muster/cluster"
+import (
+	"time"
+
+	"muster/cluster"
+)
 
 // Play names a kind of repair.
 type Play string
@@ -15,11 +19,15 @@ const (
 	Rejoin              Play = "rejoin"
 	ReplaceMember       Play = "replace-member"
 	RepairMachineConfig Play = "repair-machine-config"
+	RenewCerts          Play = "renew-certs"
+	Defrag              Play = "defrag"
 )
 
 // Plays lists every play.
 func Plays() []Play {
-	return []Play{RepairCR, RemoveMember, RemoveLearner, RestoreQuorum, Repair, Rejoin, ReplaceMember, RepairMachineConfig}
+	return []Play{
+		RepairCR, RemoveMember, RemoveLearner, RestoreQuorum, Repair, Rejoin, ReplaceMember, RepairMachineConfig, RenewCerts, Defrag,
+	}
 }
 
 // TakesMember reports whether the play can be given one member to work on.
@@ -47,7 +55,12 @@ type Request struct {
 	AllowReboot bool
 	// SettleSeconds is how long a learner that nobody named must have been watched.
 	SettleSeconds int
+	// CertWarning has RenewCerts take the hosts with a certificate that ends so soon; DefaultCertWarning unless set.
+	CertWarning time.Duration
 }
+
+// DefaultCertWarning is how long before its end a certificate is reported.
+const DefaultCertWarning = 30 * 24 * time.Hour
 
 // ClusterPlan is what is to be done to one cluster, and what is not.
 type ClusterPlan struct {

@@ -29,6 +29,9 @@ const (
 	RefusedName         RefusalCode = "hostname"
 	RefusedJoinBlocked  RefusalCode = "join-blocked"
 	RefusedLocked       RefusalCode = "locked"
+	RefusedNoRoom       RefusalCode = "no-room"
+	RefusedEtcdBug      RefusalCode = "etcd-bug"
+	RefusedClock        RefusalCode = "clock-wrong"
 	RefusedUnsupported  RefusalCode = "version-unsupported"
 )
 

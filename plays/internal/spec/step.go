@@ -3,7 +3,11 @@
 // therefore released, and stays for good.
 package spec
 
-import "muster/cluster"
+import (
+	"time"
+
+	"muster/cluster"
+)
 
 // StepID numbers the steps of one cluster's plan, from 1.
 type StepID int
@@ -70,6 +74,9 @@ type Step struct {
 	// Start is the run of the service, or the boot, that the step ends. Any other run shows
 	// that the step has been taken, from whichever machine.
 	Start cluster.StartID `json:"start,omitempty"`
+	// CertsEnd is when the first of the host's leaves ended, as the plan was made.
+	// Any other date shows that they have been renewed.
+	CertsEnd time.Time `json:"certsEnd,omitzero"`
 	// Awaits lists the hosts whose members must turn healthy.
 	Awaits []cluster.HostID `json:"awaits,omitempty"`
 	// Resource is what the step deletes or changes through the Kubernetes API.

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
 
 	"muster/cluster"
 )
@@ -32,4 +35,24 @@ func HostList(hosts []*cluster.Host) string {
 	}
 	slices.Sort(names)
 	return strings.Join(names, ", ")
+}
+
+// Bytes writes a size such as "32 MiB".
+func Bytes(n int64) string { return humanize.IBytes(uint64(max(0, n))) }
+
+// Date writes a time to the minute.
+func Date(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
+
+// Span writes a length of time in its largest unit, without a sign.
+func Span(d time.Duration) string {
+	const day = 24 * time.Hour
+	switch d = d.Abs(); {
+	case d >= 2*day:
+		return Count(int(d/day), "day")
+	case d >= 2*time.Hour:
+		return Count(int(d/time.Hour), "hour")
+	case d >= 2*time.Minute:
+		return Count(int(d/time.Minute), "minute")
+	}
+	return d.Round(100 * time.Millisecond).String()
 }

@@ -1,0 +1,49 @@
+package etcd
+
+import (
+	"muster/cluster"
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// ActionDisarm clears every NOSPACE alarm, that of a member which has left too.
+const ActionDisarm spec.Action = "disarm-alarm"
+
+var disarmRule = engine.Rule{
+	Judge: judgeDisarm,
+	Op: func(s *engine.State, step spec.Step) op.Op {
+		disarm := op.Disarm{Etcd: op.EtcdOn(s.Host(step.Host))}
+		for _, alarm := range s.Alarms {
+			disarm.Members = append(disarm.Members, alarm.Member)
+		}
+		return disarm
+	},
+	Pending: func(s *engine.State, _ spec.Step) string {
+		if !s.Confirmed || s.HasAlarm(cluster.AlarmNoSpace) {
+			return "the alarm is not seen to be gone"
+		}
+		return ""
+	},
+	Project: func(s *engine.State, _ spec.Step) {
+		for _, h := range s.DataHosts {
+			h.Etcd.Status.Alarms = nil
+		}
+	},
+	Effect: engine.Says("the alarm is gone"),
+}
+
+func judgeDisarm(s *engine.State, step spec.Step) engine.Decision {
+	if d := actsForAll(s, step); !d.Goes() {
+		return d.Refusing("disarm the alarm")
+	}
+	if !s.HasAlarm(cluster.AlarmNoSpace) {
+		return engine.Done("the alarm is gone")
+	}
+	if m := s.First(func(m *view.Member) bool { return databaseOf(m).fills(databaseOf(m).DBSize, full) }); m != nil {
+		return engine.Refuse(spec.RefusedNoCure, "refusing to disarm the alarm: %s would raise it again, since %s", m, databaseOf(m)).
+			Remedy(engine.Replan)
+	}
+	return engine.Go()
+}

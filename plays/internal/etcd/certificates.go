@@ -1,0 +1,65 @@
+package etcd
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// reportCerts makes one finding for a host's leaves that fit, and one for its CAs,
+// since their cures differ. describe is given the first to end.
+func reportCerts(
+	r *engine.Report, h *cluster.Host, fits func(cluster.Certificate) bool, describe func(cluster.Certificate) string,
+) (found []*engine.Found) {
+	for _, ofCAs := range []bool{true, false} {
+		certs := view.Certificates(h, func(c cluster.Certificate) bool { return fits(c) && (c.Use == cluster.CertCA) == ofCAs })
+		if len(certs) == 0 {
+			continue
+		}
+		f := r.AboutHost(h, "on %s, %s %s%s", view.NameOf(h), certs[0].File, describe(certs[0]), alsoThese(certs[1:]))
+		f.Explains = f.Severity == spec.Critical && (ofCAs || view.EtcdCertsUnusable(h))
+		if ofCAs {
+			f.ByHand("Replace the CA by your distribution's procedure, on all hosts together. muster never touches a CA.")
+		}
+		found = append(found, f)
+	}
+	return found
+}
+
+func alsoThese(certs []cluster.Certificate) string {
+	if len(certs) == 0 {
+		return ""
+	}
+	var names []string
+	for _, c := range certs {
+		name := path.Base(c.File)
+		if path.Base(path.Dir(c.File)) == "etcd" {
+			name = "etcd/" + name
+		}
+		names = append(names, name)
+	}
+	return fmt.Sprintf("; the same goes for %s", strings.Join(names, ", "))
+}
+
+// CertFault says why a host's leaves are to be renewed, by a finding's code and a reason. The code is empty if they are not.
+func CertFault(s *engine.State, h *cluster.Host) (spec.Code, string) {
+	leaves := view.Leaves(h)
+	now := h.Vitals.Time
+	early := slices.IndexFunc(leaves, func(c cluster.Certificate) bool { return now.Before(c.NotBefore) })
+	switch {
+	case len(leaves) == 0:
+	case now.After(leaves[0].NotAfter):
+		return CertExpired, fmt.Sprintf("%s expired on %s", leaves[0].File, view.Date(leaves[0].NotAfter))
+	case early >= 0:
+		return CertNotYetValid, fmt.Sprintf("%s is not valid before %s", leaves[early].File, view.Date(leaves[early].NotBefore))
+	case leaves[0].NotAfter.Sub(now) <= s.CertWarning:
+		return CertExpiring, fmt.Sprintf("%s ends on %s", leaves[0].File, view.Date(leaves[0].NotAfter))
+	}
+	return "", ""
+}

@@ -1,0 +1,39 @@
+package etcd
+
+import (
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// reportFailing reports each host whose start fails for that cause, with the line that says so.
+func reportFailing(r *engine.Report, cause view.Cause) (found []*engine.Found) {
+	for _, h := range r.Examined() {
+		if view.CauseOf(h) == cause {
+			f := r.AboutHost(h, "%s", view.DescribeExit(h))
+			f.Severity = spec.Critical
+			f.Explains = true
+			found = append(found, f)
+		}
+	}
+	return found
+}
+
+// thenStart ends a cure by hand with the start that must follow it. A kubelet needs none.
+func thenStart(r *engine.Report, f *engine.Found) {
+	if h := r.Host(f.Host); r.Has(spec.RestoreQuorum) && !h.Etcd.Running {
+		f.Remedy += " Then run `" + r.Command(spec.Request{Play: spec.RestoreQuorum}) + "`."
+	}
+}
+
+// logOf says how a person reads the whole log.
+func logOf(h *cluster.Host) string {
+	switch h.Service.Init {
+	case cluster.Systemd:
+		return "`journalctl -u k0scontroller`"
+	case cluster.OpenRC:
+		return "/var/log/k0s.log"
+	}
+	return "the etcd pod's log in /var/log/pods"
+}

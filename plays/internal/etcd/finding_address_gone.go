@@ -1,0 +1,55 @@
+package etcd
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// AddressGone is a finding's code.
+const AddressGone spec.Code = "address-gone"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     AddressGone,
+		Severity: spec.Critical,
+		Rank:     15,
+		Summary:  "etcd cannot listen at an address that its host no longer has",
+		Meaning:  "The host has another address than the one that etcd is told to use, as after a new DHCP lease. Its data is sound.",
+		Cure:     "Give the host its old address back. Or put the new one into its configuration, and have it rejoin.",
+		Play:     spec.Rejoin,
+
+		ForbidsReboot: engine.OfItsHost,
+		Find:          findGoneAddresses,
+	})
+}
+
+func findGoneAddresses(r *engine.Report) {
+	for _, f := range reportFailing(r, view.AddressGone) {
+		h := r.Host(f.Host)
+		f.Message += fmt.Sprintf(". The host now has %s, and its data is sound", cmp.Or(strings.Join(h.Addresses, ", "), "another address"))
+		old := "its old address"
+		if m := r.MemberOn(h); m != nil {
+			old = m.PeerAddress()
+		}
+		switch configured := h.K0s.ConfiguredPeerAddress; {
+		case f.Request.Play == "":
+			f.ByHand("Give %s back to %s. Or remove its member, and join the host again at the new address.", old, view.NameOf(h))
+		case configured == "" || hasAddress(h, configured):
+			f.Remedy = fmt.Sprintf("Have it rejoin at the new address, or give it %s back.", old)
+		default:
+			f.ByHand("Give %s back to %s, or replace %s in its k0s.yaml by the new address and run `%s`.",
+				old, view.NameOf(h), configured, r.Command(f.Request))
+		}
+	}
+}
+
+func hasAddress(h *cluster.Host, address string) bool {
+	return slices.ContainsFunc(h.Addresses, func(own string) bool { return view.SameAddress(own, address) })
+}

@@ -1,0 +1,68 @@
+package etcd
+
+import (
+	"fmt"
+	"time"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// ClockSkew is a finding's code.
+const ClockSkew spec.Code = "clock-skew"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     ClockSkew,
+		Severity: spec.Warning,
+		Rank:     9,
+		Latent:   true,
+		Summary:  "a controller's clock differs from the others'",
+		Meaning: "It is more than a second from most of them, even after the time that the probe was on its way. Critical from " +
+			"five minutes on, where new certificates and tokens are not valid on the other hosts.",
+		Cure: "Have the host take its time from NTP.",
+		Find: findSkewedClocks,
+	})
+}
+
+const (
+	// etcd itself warns of a peer's clock from one second on.
+	clockTolerance = time.Second
+	// backdating is how long before its issue a certificate of k0s is valid.
+	backdating = 5 * time.Minute
+)
+
+func findSkewedClocks(r *engine.Report) {
+	for _, h := range r.Examined() {
+		skew := r.ClockSkew(h, clockTolerance)
+		if skew == 0 {
+			continue
+		}
+		f := r.AboutHost(h, "the clock of %s is at least %s", view.NameOf(h), describeSkew(skew, "the other controllers'"))
+		f.ByHand("Have %s take its time from NTP.", view.NameOf(h))
+		if skew.Abs() >= backdating {
+			f.Severity = spec.Critical
+		}
+	}
+}
+
+func describeSkew(skew time.Duration, from string) string {
+	if skew < 0 {
+		return fmt.Sprintf("%s behind %s", view.Span(skew), from)
+	}
+	return fmt.Sprintf("%s ahead of %s", view.Span(skew), from)
+}
+
+// clockFault says why certificates that the host issues would have wrong dates. muster's
+// own clock counts only when it is a day away, since that may be the wrong one.
+func clockFault(s *engine.State, h *cluster.Host) string {
+	if skew := s.ClockSkew(h, backdating); skew != 0 {
+		return "it is " + describeSkew(skew, "the other controllers'")
+	}
+	if offset := h.Vitals.Offset; offset != nil && offset.AtLeast.Abs() > 24*time.Hour {
+		return "it is " + describeSkew(offset.AtLeast, "that of the machine on which muster runs")
+	}
+	return ""
+}

@@ -1,0 +1,48 @@
+package etcd
+
+import (
+	"cmp"
+
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// ConfigInvalid is a finding's code.
+const ConfigInvalid spec.Code = "config-invalid"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     ConfigInvalid,
+		Severity: spec.Warning,
+		Rank:     10,
+		Latent:   true,
+		Summary:  "the controller would not start with the configuration on disk",
+		Meaning: "`k0s config validate` rejects the file that the next start would read, or etcd or the API server exits on a " +
+			"flag. A k0s that runs goes on until it is restarted or its host reboots. Critical once it has stopped.",
+		Cure: "Correct the file, until `k0s config validate --config FILE` passes. Do not restart k0s before that.",
+
+		ForbidsReboot: engine.OfItsHost,
+		Find:          findInvalidConfigs,
+	})
+}
+
+func findInvalidConfigs(r *engine.Report) {
+	for _, h := range r.Controllers() {
+		if check := h.K0s.Config; check.Invalid && !r.NoMemberOn(h) {
+			f := r.AboutHost(h, "on %s, k0s rejects %s: %s", view.NameOf(h), check.File, check.Problem)
+			f.ByHand("Correct %s on %s, until `k0s config validate --config %[1]s` passes. Do not restart k0s before that.",
+				check.File, view.NameOf(h))
+			if !h.Etcd.Running && (h.K0s.Version == "" || h.Vitals.Exit.Program == "k0s") {
+				f.Severity = spec.Critical
+				f.Explains = true
+			}
+		}
+	}
+	for _, f := range reportFailing(r, view.BadFlag) {
+		h := r.Host(f.Host)
+		place := "the extraArgs of its k0s.yaml"
+		f.ByHand("Correct that flag of %s on %s, in %s.", h.Vitals.Exit.Program, view.NameOf(h), cmp.Or(h.Pod.Manifest, place))
+		thenStart(r, f)
+	}
+}

@@ -1,0 +1,34 @@
+package etcd
+
+import (
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// DBFragmented is a finding's code.
+const DBFragmented spec.Code = "db-fragmented"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     DBFragmented,
+		Severity: spec.Info,
+		Rank:     295,
+		Latent:   true,
+		Summary:  "most of a member's database is free pages",
+		Meaning:  "Under half of it is in use, and over 100 MiB are free. etcd uses those pages again, but they count against the quota.",
+		Cure:     "Defragment at a quiet time.",
+		Play:     spec.Defrag,
+		Find:     findFragmented,
+	})
+}
+
+func findFragmented(r *engine.Report) {
+	for _, m := range r.Members {
+		db := databaseOf(m)
+		reportedAlready := db.fills(db.DBSize, nearQuota) || r.HasAlarm(cluster.AlarmNoSpace)
+		if db.known() && db.free() > max(100<<20, db.DBSize/2) && !reportedAlready {
+			r.AboutMember(m, "%s", db)
+		}
+	}
+}

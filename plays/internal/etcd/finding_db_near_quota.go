@@ -1,0 +1,32 @@
+package etcd
+
+import (
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// DBNearQuota is a finding's code.
+const DBNearQuota spec.Code = "db-near-quota"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     DBNearQuota,
+		Severity: spec.Warning,
+		Rank:     195,
+		Latent:   true,
+		Summary:  "a member's database is near its quota",
+		Meaning:  "It has four fifths of the quota or more. At the quota, etcd raises NOSPACE and the whole cluster takes no writes.",
+		Cure:     "Defragment. If most of it is in use, delete objects or raise quota-backend-bytes, to 8 GiB at most.",
+		Play:     spec.Defrag,
+		Find:     findNearQuota,
+	})
+}
+
+func findNearQuota(r *engine.Report) {
+	for _, m := range r.Members {
+		if db := databaseOf(m); db.known() && db.fills(db.DBSize, nearQuota) && !r.HasAlarm(cluster.AlarmNoSpace) {
+			r.AboutMember(m, "%s", db)
+		}
+	}
+}

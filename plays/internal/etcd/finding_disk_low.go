@@ -1,0 +1,81 @@
+package etcd
+
+import (
+	"fmt"
+	"slices"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// DiskLow is a finding's code.
+const DiskLow spec.Code = "disk-low"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     DiskLow,
+		Severity: spec.Warning,
+		Rank:     11,
+		Latent:   true,
+		Summary:  "the file system under etcd's data or log is nearly full",
+		Meaning: "A warning comes below a tenth and 10 GiB free, with no room for a copy of the database, or below a twentieth of " +
+			"the inodes. Critical below the 64 MiB of one log file or 100 inodes, and once etcd has died of it.",
+		Cure: "Free space there, and delete nothing in etcd's member folder. The member is sound, and needs no replacing.",
+		Find: findLowDisks,
+	})
+}
+
+// walSegment is what etcd allocates at once for its next log file. It panics if it cannot.
+const walSegment = 64 << 20
+
+func roomOn(fs cluster.FileSystem, dbSize int64) spec.Severity {
+	countsInodes := fs.Inodes > 0
+	switch {
+	case fs.Size == 0:
+		// A file system in memory may have no limit.
+	case fs.Free < walSegment, countsInodes && fs.FreeInodes < 100:
+		return spec.Critical
+	case fs.Free < min(fs.Size/10, 10<<30), fs.Free < dbSize+walSegment, countsInodes && fs.FreeInodes < min(fs.Inodes/20, 100_000):
+		return spec.Warning
+	}
+	return ""
+}
+
+// DiskIsFull reports whether etcd could not write its next log file on the host.
+func DiskIsFull(h *cluster.Host) bool {
+	return slices.ContainsFunc(h.Vitals.FileSystems, func(fs cluster.FileSystem) bool { return roomOn(fs, 0) == spec.Critical })
+}
+
+func findLowDisks(r *engine.Report) {
+	for _, h := range r.Examined() {
+		died := view.CauseOf(h) == view.NoSpace
+		for _, fs := range h.Vitals.FileSystems {
+			severity := roomOn(fs, h.Etcd.Status.DBSize)
+			if severity == "" {
+				continue
+			}
+			f := r.AboutHost(h, "on %s, %s has %s free of %s", view.NameOf(h), fs.Mount, view.Bytes(fs.Free), view.Bytes(fs.Size))
+			if fs.Inodes > 0 && fs.FreeInodes < max(100, fs.Inodes/20) {
+				f.Message += fmt.Sprintf(", and %d of %d inodes", fs.FreeInodes, fs.Inodes)
+			}
+			f.Severity = severity
+			f.ByHand("Free space on %s of %s, but delete nothing in etcd's member folder. The member is sound, and needs no replacing.",
+				fs.Mount, view.NameOf(h))
+			if severity == spec.Critical && died {
+				f.Message += "; " + view.DescribeExit(h)
+			}
+			f.Explains = severity == spec.Critical && (died || !view.Answers(h))
+			if f.Explains {
+				thenStart(r, f)
+			}
+		}
+		// The file system that is full may be another than etcd's, or be full only by a user's quota.
+		if died && !DiskIsFull(h) {
+			f := r.AboutHost(h, "%s", view.DescribeExit(h))
+			f.Severity = spec.Critical
+			f.Explains = true
+		}
+	}
+}

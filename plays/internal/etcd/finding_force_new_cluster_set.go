@@ -1,0 +1,57 @@
+package etcd
+
+import (
+	"cmp"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// ForceNewClusterSet is a finding's code.
+const ForceNewClusterSet spec.Code = "force-new-cluster-set"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     ForceNewClusterSet,
+		Severity: spec.Warning,
+		Rank:     8,
+		Latent:   true,
+		Summary:  "etcd would throw out all other members at its next start",
+		Meaning: "--force-new-cluster is for one start, after a majority is lost. Left in place, it makes the member a cluster of " +
+			"its own at every start. Critical where that has happened.",
+		Cure: "Take the flag out of the configuration. Do not restart the controller before that.",
+
+		ForbidsReboot: engine.OfItsHost,
+		Find:          findForcedStarts,
+	})
+}
+
+func findForcedStarts(r *engine.Report) {
+	// A host that the flag has split off is foreign by now, and this is why.
+	for _, h := range r.Controllers() {
+		file := h.Vitals.ForcedBy
+		if file == "" && !h.Vitals.Process.Forced {
+			continue
+		}
+		f := r.AboutHost(h, "on %s, %s has force-new-cluster", view.NameOf(h), cmp.Or(file, "the etcd that runs"))
+		f.ByHand("Take force-new-cluster out of %s on %s, and do not restart before that.", file, view.NameOf(h))
+		if file == "" {
+			f.ByHand("Restart the controller on %s, which until then would start etcd with that flag again if it crashed.", view.NameOf(h))
+		}
+		if len(h.Etcd.Members) == 1 && len(r.DataHosts)+len(r.ForeignHosts) > 1 && (r.Contested || r.IsForeign(h)) {
+			f.Severity = spec.Critical
+			f.Message += ", and it runs alone"
+		}
+	}
+}
+
+// NextStartKeepsMembers refuses a start that would make the host a cluster of its own.
+func NextStartKeepsMembers(h *cluster.Host) engine.Decision {
+	if file := h.Vitals.ForcedBy; file != "" {
+		return engine.Refuse(spec.RefusedNextStart, "%s on %s has force-new-cluster, so etcd would throw out all other members",
+			file, view.NameOf(h)).Remedy("take that flag out first")
+	}
+	return engine.Go()
+}

@@ -1,0 +1,78 @@
+package etcd
+
+import (
+	"cmp"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpproxy"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// PeerProxy is a finding's code.
+const PeerProxy spec.Code = "peer-proxy"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     PeerProxy,
+		Severity: spec.Warning,
+		Rank:     17,
+		Latent:   true,
+		Summary:  "etcd sends its peer traffic to a proxy",
+		Meaning: "etcd has HTTPS_PROXY in its environment, and NO_PROXY leaves a peer out. A test of the peer port passes, " +
+			"since it takes no proxy. Critical where the member has no quorum.",
+		Cure: "Add every controller's peer address to NO_PROXY in the service's environment, and restart it.",
+		Find: findPeerProxies,
+	})
+}
+
+func findPeerProxies(r *engine.Report) {
+	for _, h := range r.Examined() {
+		process := h.Vitals.Process
+		if process.Proxy == "" {
+			continue
+		}
+		// This is the very code with which etcd decides.
+		proxyFor := (&httpproxy.Config{HTTPSProxy: process.Proxy, NoProxy: process.NoProxy}).ProxyFunc()
+		proxied := slices.DeleteFunc(peerAddresses(r.State, h), func(address string) bool {
+			proxy, _ := proxyFor(&url.URL{Scheme: "https", Host: net.JoinHostPort(address, "2380")})
+			return proxy == nil
+		})
+		if len(proxied) == 0 {
+			continue
+		}
+		missing := strings.Join(proxied, ",")
+		f := r.AboutHost(h, "etcd on %s has the proxy %s in its environment, and NO_PROXY leaves out %s", view.NameOf(h), process.Proxy, missing)
+		f.ByHand("Add %s to NO_PROXY in the environment of %s on %s, and restart that.",
+			missing, cmp.Or(h.Pod.Manifest, "the k0scontroller service"), view.NameOf(h))
+		if !h.Etcd.Linearizable && !view.CannotBeAsked(h) {
+			f.Severity = spec.Critical
+			f.Explains = true
+		}
+	}
+}
+
+// peerAddresses falls back on the other hosts, since an etcd that never had quorum gives no member list.
+func peerAddresses(s *engine.State, h *cluster.Host) (addresses []string) {
+	for _, m := range s.Members {
+		if m.Host != h {
+			addresses = append(addresses, m.PeerAddress())
+		}
+	}
+	for _, other := range s.DataHosts {
+		address := cmp.Or(other.K0s.PeerAddress, other.K0s.ConfiguredPeerAddress, other.Pod.PeerAddress, other.PrivateAddress)
+		if address == "" && len(other.Addresses) > 0 {
+			address = other.Addresses[0]
+		}
+		if len(s.Members) == 0 && other != h && address != "" {
+			addresses = append(addresses, address)
+		}
+	}
+	return addresses
+}

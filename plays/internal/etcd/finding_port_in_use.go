@@ -1,0 +1,31 @@
+package etcd
+
+import (
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// PortInUse is a finding's code.
+const PortInUse spec.Code = "port-in-use"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     PortInUse,
+		Severity: spec.Critical,
+		Rank:     16,
+		Summary:  "another program holds a port that the controller needs",
+		Meaning:  "It is often an etcd that was installed as a package, or one that an earlier k0s has left behind. The data is sound.",
+		Cure:     "Find that program with `ss -ltnp`, and stop it or move it.",
+
+		ForbidsReboot: engine.OfItsHost,
+		Find:          findPortsInUse,
+	})
+}
+
+func findPortsInUse(r *engine.Report) {
+	for _, f := range reportFailing(r, view.PortInUse) {
+		f.ByHand("Find the program on that port with `ss -ltnp` on %s, and stop it. The controller then starts by itself.",
+			view.NameOf(r.Host(f.Host)))
+	}
+}

@@ -1,0 +1,48 @@
+package etcd
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// SlowDisk is a finding's code.
+const SlowDisk spec.Code = "slow-disk"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     SlowDisk,
+		Severity: spec.Warning,
+		Rank:     196,
+		Latent:   true,
+		Summary:  "a member's disk is too slow for etcd",
+		Meaning: "Only with --deep. More than one in a hundred of its fsyncs took half a second, or of its commits a quarter. With " +
+			"an election in the same interval, fsyncs of a tenth of a second are enough. A good disk takes under 10 ms.",
+		Cure: "Give etcd a disk of its own or a faster one, or move away what else writes there.",
+		Find: findSlowDisks,
+	})
+}
+
+func findSlowDisks(r *engine.Report) {
+	for _, h := range r.Examined() {
+		deep := h.Vitals.Deep
+		if deep == nil {
+			continue
+		}
+		var slow []string
+		if deep.Fsync >= 500*time.Millisecond || deep.Elections > 0 && deep.Fsync >= 100*time.Millisecond {
+			slow = append(slow, fmt.Sprintf("fsyncs took over %v", deep.Fsync))
+		}
+		if deep.Commit >= 250*time.Millisecond {
+			slow = append(slow, fmt.Sprintf("commits took over %v", deep.Commit))
+		}
+		if len(slow) > 0 {
+			r.AboutHost(h, "on %s, the slowest hundredth of %s, with %s in %d s",
+				view.NameOf(h), strings.Join(slow, " and of "), view.Count(deep.Elections, "election"), deep.Seconds)
+		}
+	}
+}

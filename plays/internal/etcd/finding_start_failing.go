@@ -1,0 +1,43 @@
+package etcd
+
+import (
+	"slices"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// StartFailing is a finding's code.
+const StartFailing spec.Code = "start-failing"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     StartFailing,
+		Severity: spec.Critical,
+		Rank:     18,
+		Summary:  "k0s or etcd exits at every start",
+		Meaning: "The finding quotes the line of the log that says why. muster does not know that cause, and does not guess. " +
+			"A restart alone will end the same way.",
+		Cure: "Mend what the line names. The whole log is in the journal, or in `muster audit --bundle`.",
+
+		ForbidsReboot: engine.OfItsHost,
+		Find:          findFailingStarts,
+	})
+}
+
+func findFailingStarts(r *engine.Report) {
+	for _, h := range r.Examined() {
+		cause := view.CauseOf(h)
+		// An invalid file and a certificate's dates have findings of their own.
+		outOfDate := slices.ContainsFunc(h.Vitals.Certificates, func(c cluster.Certificate) bool { return !view.ValidAt(c, h.Vitals.Time) })
+		rejected := h.K0s.Config.Invalid && h.Vitals.Exit.Program == "k0s"
+		if cause == view.UnknownCause && !rejected || cause == view.BadCertificate && !outOfDate {
+			f := r.AboutHost(h, "%s", view.DescribeExit(h))
+			f.Explains = true
+			f.ByHand("Mend what that line names on %s, where %s has the rest.", view.NameOf(h), logOf(h))
+			thenStart(r, f)
+		}
+	}
+}

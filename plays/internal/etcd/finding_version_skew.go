@@ -1,0 +1,79 @@
+package etcd
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// VersionSkew is a finding's code.
+const VersionSkew spec.Code = "version-skew"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     VersionSkew,
+		Severity: spec.Warning,
+		Rank:     194,
+		Latent:   true,
+		Summary:  "the controllers do not all run one version",
+		Meaning: "An upgrade has stopped halfway, or a controller has another binary on disk than the one that it runs. Critical " +
+			"where they are more than one minor version apart. It is not reported while an upgrade is seen to advance.",
+		Cure: "Finish the upgrade, with the tool that began it.",
+		Find: findVersionSkew,
+	})
+}
+
+func findVersionSkew(r *engine.Report) {
+	if upgrade := UpgradeUnderWay(r.State); upgrade.Sign != "" && !upgrade.Stuck {
+		return
+	}
+	// A distribution's version implies that of its etcd, so one finding is enough.
+	_ = reportSkew(r, "", func(h *cluster.Host) string { return cmp.Or(h.K0s.Version, h.K0s.DiskVersion, h.Pod.Version) }) ||
+		reportSkew(r, "etcd ", func(h *cluster.Host) string { return h.Etcd.Status.Version })
+	for _, h := range r.Examined() {
+		if k := h.K0s; k.Version != "" && k.DiskVersion != "" && k.Version != k.DiskVersion {
+			f := r.AboutHost(h, "%s runs k0s %s, and its next start would run %s", view.NameOf(h), k.Version, k.DiskVersion)
+			f.ByHand("Finish the upgrade on %s, or put the old binary back.", view.NameOf(h))
+		}
+	}
+}
+
+func reportSkew(r *engine.Report, program string, versionOf func(*cluster.Host) string) bool {
+	hosts := map[string][]*cluster.Host{}
+	for _, h := range r.Examined() {
+		if _, err := semver.NewVersion(versionOf(h)); err == nil {
+			hosts[versionOf(h)] = append(hosts[versionOf(h)], h)
+		}
+	}
+	if len(hosts) < 2 {
+		return false
+	}
+	versions := slices.SortedFunc(maps.Keys(hosts), func(a, b string) int {
+		return cmp.Or(semver.MustParse(a).Compare(semver.MustParse(b)), cmp.Compare(a, b))
+	})
+	newest := versions[len(versions)-1]
+	var parts []string
+	var lagging []*cluster.Host
+	for _, version := range versions {
+		parts = append(parts, fmt.Sprintf("%s%s on %s", program, version, view.HostList(hosts[version])))
+		if version != newest {
+			lagging = append(lagging, hosts[version]...)
+		}
+	}
+	f := r.AboutCluster("the controllers have %s", strings.Join(parts, ", and "))
+	f.ByHand("Upgrade %s to %s%s, one at a time, with the tool that began it.", view.HostList(lagging), program, newest)
+	if semver.MustParse(newest).Minor() > semver.MustParse(versions[0]).Minor()+1 {
+		f.Severity = spec.Critical
+		f.ByHand("Upgrade %s one minor version at a time, up to %s%s.", view.HostList(lagging), program, newest)
+	}
+	return true
+}

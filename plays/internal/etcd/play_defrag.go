@@ -1,0 +1,101 @@
+package etcd
+
+import (
+	"slices"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// AddDefragRules gives a distribution the actions of [PlanDefrag].
+func AddDefragRules(rules engine.Rules) {
+	rules.Add(ActionCompact, compactRule)
+	rules.Add(ActionDefragment, defragmentRule)
+	rules.Add(ActionDisarm, disarmRule)
+	rules.Add(ActionTestWrite, testWriteRule)
+}
+
+// PlanDefrag compacts only under NOSPACE. At any other time the API server does that, every five minutes.
+func PlanDefrag(p *engine.Planner) {
+	if len(p.DataHosts) == 0 || !p.Permits(allVotersCanBeAsked(p.State).Refusing("defragment")) {
+		return
+	}
+	helper := p.Helper(0).Host.ID
+	alarmed := p.HasAlarm(cluster.AlarmNoSpace)
+	forAlarm := func(action spec.Action, reason string) bool {
+		return !alarmed || p.Try(spec.Step{Action: action, Host: helper, Finding: EtcdAlarm, Reason: reason})
+	}
+	p.AllOrNothing(func() {
+		if !forAlarm(ActionCompact, "free the pages that only the history of keys takes up") || !defragmentEach(p, alarmed) {
+			return
+		}
+		_ = forAlarm(ActionDisarm, "let the cluster take writes again") && forAlarm(ActionTestWrite, "see that it does")
+		if slices.ContainsFunc(p.Plan.Steps, func(step spec.Step) bool { return step.Action == ActionCompact }) {
+			p.Note("A compaction cannot be undone. It keeps every key's present value, and watchers of older revisions list again.")
+			p.Note("How much it frees shows only afterwards. If that is too little, the run stops there and says what would help.")
+		}
+	})
+}
+
+// defragmentEach takes the leader last, since its pause is the one that every client feels.
+func defragmentEach(p *engine.Planner, alarmed bool) bool {
+	order := p.Identity.IDs()
+	if i := slices.Index(order, p.Leader); i >= 0 {
+		order = append(slices.Delete(order, i, i+1), p.Leader)
+	}
+	for _, id := range order {
+		m := p.Member(id)
+		db := databaseOf(m)
+		step := spec.Step{Action: ActionDefragment, Host: m.Host.ID, MemberID: id, Finding: DBFragmented, Reason: db.String()}
+		// Under NOSPACE the cluster is out already.
+		step.Outage = (alarmed || p.Request.AllowOutage) && !p.Tally().Stopped(m.Health).HasQuorum()
+		if alarmed {
+			step.Finding = EtcdAlarm
+			step.Reason = "give the free pages back, so that the file is below the quota"
+		} else if db.fills(db.DBSize, nearQuota) {
+			step.Finding = DBNearQuota
+		}
+		if !p.Try(step) {
+			return false
+		}
+		if bug := defragBugOf(db.Version); bug != "" && len(p.Plan.Steps) > 0 {
+			p.Note("WARNING: etcd %s %s.", db.Version, bug)
+		}
+		if step.Outage {
+			p.Note("With %s, the cluster does not answer while a member defragments.", view.Count(p.Tally().Voters, "voter"))
+		}
+	}
+	return true
+}
+
+// allVotersCanBeAsked wants every member healthy, since each has a file of its own and the alarm stops them all.
+func allVotersCanBeAsked(s *engine.State) engine.Decision {
+	switch unwell := s.First(func(m *view.Member) bool { return !m.IsHealthy() }); {
+	case s.HasAlarm(cluster.AlarmCorrupt):
+		return engine.Refuse(spec.RefusedAlarm, "etcd has raised CORRUPT").Remedy("replace that member first")
+	case !s.Confirmed:
+		return engine.Refuse(spec.RefusedQuorum, "no member is seen to have quorum").Remedy(engine.SeeAudit).MayClear()
+	case unwell != nil:
+		return engine.Refuse(spec.RefusedQuorum, "%s is not a healthy voter", unwell).Remedy("%s", QuorumRemedy(s, 0)).MayClear()
+	}
+	if m := s.First(func(m *view.Member) bool { return !databaseOf(m).known() }); m != nil {
+		return engine.Refuse(spec.RefusedUnseen, "how much of the database of %s is in use is unknown", m).
+			Remedy("plan on the cluster itself, and not on a file that an older muster saved")
+	}
+	return nobodyElseDefragments(s)
+}
+
+func nobodyElseDefragments(s *engine.State) engine.Decision {
+	for _, h := range s.DataHosts {
+		switch service := h.Vitals.DefragService; {
+		case h.Vitals.Defragmenting:
+			return engine.Refuse(spec.RefusedBusy, "%s is defragmenting now", view.NameOf(h)).Remedy("let it finish").MayClearAfterStart()
+		case service != "":
+			return engine.Refuse(spec.RefusedBusy, "MKE's %s runs on %s, and may defragment another member at the same time",
+				service, view.NameOf(h)).Remedy("leave it to MKE, or run `systemctl stop %s` on each controller for the time", service)
+		}
+	}
+	return engine.Go()
+}

@@ -1,0 +1,136 @@
+package etcd
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"muster/cluster"
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// ActionRenewCerts has a host issue its leaves anew. Each distribution has its own rule for it.
+const ActionRenewCerts spec.Action = "renew-certs"
+
+// HostsToRenew lists the hosts that need new leaves. Those whose etcd is out of
+// date go first, since the others need their votes, and the leader goes last.
+func HostsToRenew(p *engine.Planner) (ids []cluster.HostID) {
+	hosts := slices.DeleteFunc(p.Examined(), func(h *cluster.Host) bool {
+		code, _ := CertFault(p.State, h)
+		return code == "" && !h.Vitals.OldCertsLoaded
+	})
+	turn := func(h *cluster.Host) int {
+		switch m := p.MemberOn(h); {
+		case !m.IsHealthy():
+			return 0
+		case m.ID == p.Leader:
+			return 2
+		}
+		return 1
+	}
+	slices.SortStableFunc(hosts, func(a, b *cluster.Host) int { return turn(a) - turn(b) })
+	for _, h := range hosts {
+		ids = append(ids, h.ID)
+	}
+	refuseOutsideLeaves(p)
+	if len(ids)+len(p.Plan.Refusals) == 0 {
+		p.Note("No leaf that was read ends within %s. A longer --cert-warning renews them sooner.", view.Span(p.CertWarning))
+	}
+	return ids
+}
+
+// refuseOutsideLeaves keeps a run that renews the other leaves from being taken for the whole cure.
+func refuseOutsideLeaves(p *engine.Planner) {
+	for _, h := range p.Examined() {
+		due := view.Certificates(h, func(c cluster.Certificate) bool {
+			lasts := view.ValidAt(c, h.Vitals.Time) && c.NotAfter.Sub(h.Vitals.Time) > p.CertWarning
+			return c.Use != cluster.CertCA && !c.Renewable && !lasts
+		})
+		if len(due) > 0 {
+			p.Refuse(engine.Refuse(spec.RefusedNoCure, "cannot renew %s on %s: it is from %q, whose key is not on the host",
+				due[0].File, view.NameOf(h), due[0].Issuer).Remedy("have that CA issue it anew"))
+		}
+	}
+}
+
+// RenewalStep returns the step that renews a host's leaves.
+func RenewalStep(s *engine.State, h *cluster.Host) spec.Step {
+	step := spec.Step{Action: ActionRenewCerts, Host: h.ID, Start: h.Service.Start, CertsEnd: firstEnd(h)}
+	step.Finding, step.Reason = CertFault(s, h)
+	if m := s.MemberOn(h); m != nil {
+		step.MemberID = m.ID
+	}
+	return step
+}
+
+func firstEnd(h *cluster.Host) time.Time {
+	if leaves := view.Leaves(h); len(leaves) > 0 {
+		return leaves[0].NotAfter
+	}
+	return time.Time{}
+}
+
+// RenewalWouldWork wants the host to be able to issue leaves that are valid everywhere.
+func RenewalWouldWork(s *engine.State, h *cluster.Host) engine.Decision {
+	if wrong := clockFault(s, h); wrong != "" {
+		return engine.Refuse(spec.RefusedClock, "its clock is wrong, since %s", wrong).Remedy("set the clock right first")
+	}
+	if view.Unusable(h, cluster.CertCA) {
+		return engine.Refuse(spec.RefusedNoCure, "a CA there is out of date itself").
+			Remedy("replace the CA by your distribution's procedure, since muster never touches one")
+	}
+	stuck := view.Certificates(h, func(c cluster.Certificate) bool {
+		return !c.Renewable && c.Use != "" && c.Use != cluster.CertAPIServer && !view.ValidAt(c, h.Vitals.Time)
+	})
+	if len(stuck) > 0 {
+		return engine.Refuse(spec.RefusedNextStart, "%s would still be out of date, so etcd could not connect again", stuck[0].File).
+			Remedy("have its CA issue that one anew first")
+	}
+	return engine.Go()
+}
+
+// PendingOnDisk says what is missing of a renewal in the host's files.
+func PendingOnDisk(h *cluster.Host, step spec.Step) string {
+	if !view.WasRead(h) || len(view.Leaves(h)) == 0 {
+		return fmt.Sprintf("the certificates of %s cannot be read", step.Host)
+	}
+	for _, c := range view.Leaves(h) {
+		if !view.ValidAt(c, h.Vitals.Time) || !c.NotAfter.After(step.CertsEnd) && step.Finding != CertNotYetValid {
+			return fmt.Sprintf("%s on %s has not been renewed", c.File, view.NameOf(h))
+		}
+	}
+	return ""
+}
+
+// PendingAsServed wants the member healthy, and etcd and the API server to present what is on disk.
+func PendingAsServed(s *engine.State, h *cluster.Host) string {
+	if !s.MemberOn(h).IsHealthy() {
+		return fmt.Sprintf("the member on %s is not healthy", view.NameOf(h))
+	}
+	for _, c := range h.Vitals.Certificates {
+		if (c.Use == cluster.CertEtcdServer || c.Use == cluster.CertAPIServer) && !c.ServedUntil.Equal(c.NotAfter) {
+			return fmt.Sprintf("%s does not serve %s yet", view.NameOf(h), c.File)
+		}
+	}
+	return ""
+}
+
+// ProjectRenewal gives the host's leaves another year.
+func ProjectRenewal(h *cluster.Host) {
+	certs := slices.Clone(h.Vitals.Certificates)
+	for i := range certs {
+		if certs[i].Use != cluster.CertCA {
+			certs[i].NotBefore = h.Vitals.Time
+			certs[i].NotAfter = h.Vitals.Time.AddDate(1, 0, 0)
+		}
+	}
+	h.Vitals.Certificates = certs
+}
+
+// NeedsServed has the step's hosts say which certificates they present.
+func NeedsServed(step spec.Step, needs *op.Needs) {
+	needs.Served = append(append(needs.Served, step.Host), step.Awaits...)
+}

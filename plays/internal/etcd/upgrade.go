@@ -1,0 +1,42 @@
+package etcd
+
+import (
+	"fmt"
+	"time"
+
+	"muster/plays/internal/engine"
+	"muster/plays/internal/view"
+)
+
+// An Upgrade is the sign of another tool that takes one controller down after another.
+type Upgrade struct {
+	// Sign is empty if there is none.
+	Sign, WayOut string
+	// Stuck is set if it has not advanced for StuckAfter.
+	Stuck bool
+}
+
+// StuckAfter is also the time after which k0sctl takes an upload for abandoned.
+const StuckAfter = 30 * time.Minute
+
+// UpgradeUnderWay knows k0sctl and autopilot. `k0sctl apply` takes no lock from
+// v0.29.0 on, but uploads every binary before the first stop.
+func UpgradeUnderWay(s *engine.State) Upgrade {
+	for _, h := range s.Controllers() {
+		if staged := h.K0s.StagedBinary; staged != "" {
+			return Upgrade{
+				Sign:   fmt.Sprintf("%s has just been put on %s", staged, view.NameOf(h)),
+				WayOut: "let it finish, or delete that file if the upgrade was given up",
+			}
+		}
+	}
+	listing := s.Obs.Objects
+	if listing.Autopilot == "" || !s.APIAnswered() {
+		return Upgrade{}
+	}
+	return Upgrade{
+		Sign:   "autopilot's Plan is " + listing.Autopilot,
+		WayOut: "let it finish, or delete the Plan if it is stuck",
+		Stuck:  !listing.AutopilotMoved.IsZero() && s.Host(listing.From).Vitals.Time.Sub(listing.AutopilotMoved) > StuckAfter,
+	}
+}

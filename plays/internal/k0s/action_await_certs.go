@@ -1,0 +1,35 @@
+package k0s
+
+import (
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// ActionAwaitCerts confirms the hosts that were renewed while there was no quorum to serve with.
+const ActionAwaitCerts spec.Action = "await-certs"
+
+func init() {
+	rules.Add(ActionAwaitCerts, engine.Waiting(op.Wait{}, engine.Rule{
+		Pending: pendingCerts,
+		Failed:  func(s *engine.State, step spec.Step) string { return s.FailedStart("", step.Awaits...) },
+		Effect:  engine.Says("the members are healthy, and serve the new certificates"),
+		Within:  op.Startup,
+		Needs:   etcd.NeedsServed,
+	}))
+}
+
+func pendingCerts(s *engine.State, step spec.Step) string {
+	for _, id := range step.Awaits {
+		h := s.Host(id)
+		if !view.WasRead(h) || h.K0s.Version == "" {
+			return "k0s on " + string(id) + " does not answer"
+		}
+		if pending := etcd.PendingAsServed(s, h); pending != "" {
+			return pending
+		}
+	}
+	return ""
+}

@@ -1,0 +1,208 @@
+package k0s
+
+import (
+	"slices"
+	"strings"
+
+	"muster/cluster"
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+func init() {
+	rules.Add(etcd.ActionRenewCerts, engine.Rule{
+		Judge: judgeRenewal,
+		Op: func(s *engine.State, step spec.Step) op.Op {
+			h := s.Host(step.Host)
+			return op.RenewByRestart{Service: op.K0sService(h), SetAside: leavesK0sWouldKeep(h)}
+		},
+		Pending: pendingRenewal,
+		Failed:  failedStart,
+		Project: projectRenewal,
+		Effect:  engine.Says("k0s has restarted, and its certificates have new dates"),
+		Within:  op.Startup,
+		Needs: func(step spec.Step, needs *op.Needs) {
+			validateHost(step, needs)
+			etcd.NeedsServed(step, needs)
+		},
+	})
+}
+
+// leavesK0sWouldKeep are those from a CA with a company's own name. Before v1.35.1
+// k0s issues one anew only if it finds neither the certificate nor its key.
+func leavesK0sWouldKeep(h *cluster.Host) (paths []string) {
+	for _, c := range view.Leaves(h) {
+		if !slices.Contains([]string{"kubernetes-ca", "kubernetes-front-proxy-ca", "etcd-ca"}, c.Issuer) {
+			paths = append(paths, c.File, strings.TrimSuffix(c.File, ".crt")+".key")
+		}
+	}
+	return paths
+}
+
+func judgeRenewal(s *engine.State, step spec.Step) engine.Decision {
+	h := s.Host(step.Host)
+	switch {
+	case !slices.Contains(s.Examined(), h) || h.K0s.Storage == cluster.ManagedEtcd && !s.HasData(h):
+		// Without its data, a start could found a new cluster.
+		return engine.Refuse(spec.RefusedUnseen, "refusing to restart %s: it is not seen to have a member's data", step.Host).
+			Remedy(engine.SeeAudit).MayClear()
+	case pendingRenewal(s, step) == "":
+		return engine.Done("its certificates have been renewed since the plan was made")
+	case h.Service.Start != step.Start && h.Service.Active && !awaitsSetAside(h, step):
+		// This may be our own restart, from a run that was killed. It is never repeated.
+		return engine.Refuse(spec.RefusedNoCure, "refusing to restart %s again: k0s there has started since the plan was made, and %s",
+			view.NameOf(h), pendingRenewal(s, step)).Remedy("run `muster audit`, then make a new plan").MayClearAfterStart()
+	}
+	return mayRenew(s, h, step.Outage).Refusing("restart %s", view.NameOf(h))
+}
+
+// awaitsSetAside reports whether a leaf that muster's own command would have moved is still there.
+// k0s then keeps ending and starting by itself, so a new start is no sign of that command.
+func awaitsSetAside(h *cluster.Host, step spec.Step) bool {
+	return slices.ContainsFunc(view.Leaves(h), func(c cluster.Certificate) bool {
+		return c.NotAfter.Equal(step.CertsEnd) && slices.Contains(leavesK0sWouldKeep(h), c.File)
+	})
+}
+
+func mayRenew(s *engine.State, h *cluster.Host, allowOutage bool) engine.Decision {
+	switch {
+	case h.K0s.Storage != cluster.ManagedEtcd:
+		return engine.Refuse(spec.RefusedWrongPlay, "k0s manages no etcd there, so muster cannot tell when it may go down").
+			Remedy("restart k0s there by hand")
+	case h.Service.Init == "":
+		return engine.Refuse(spec.RefusedUnseen, "neither systemd nor OpenRC has a k0scontroller service there").
+			Remedy("restart k0s there by hand")
+	}
+	for _, d := range []engine.Decision{
+		etcd.RenewalWouldWork(s, h), nextStartIsValid(h), noUpgradeUnderWay(s), renewalComesBack(s, h), renewalSparesLeaves(s, h),
+	} {
+		if !d.Goes() {
+			return d
+		}
+	}
+	return renewalKeepsQuorum(s, h, allowOutage)
+}
+
+// renewalComesBack checks what it can without a member list, which expired certificates may hide.
+func renewalComesBack(s *engine.State, h *cluster.Host) engine.Decision {
+	k := h.K0s
+	address := nextAddress(s, h)
+	isThatAddress := func(own string) bool { return view.SameAddress(own, address) }
+	switch m := s.MemberOn(h); {
+	case m != nil && k.Version != "":
+		return restartComesBack(s, m)
+	case !view.ValidName(view.NextName(h)):
+		return engine.Refuse(spec.RefusedNextStart, "k0s cannot start under the name %q", view.NextName(h)).
+			Remedy("give the host a valid name first")
+	case k.PeerAddress != "" && !isThatAddress(k.PeerAddress),
+		view.IsIP(address) && len(h.Addresses) > 0 && !slices.ContainsFunc(h.Addresses, isThatAddress):
+		return engine.Refuse(spec.RefusedNextStart, "it would start at %s, which is not the address that it has", address).
+			Remedy("see `muster explain peer-address-drift`")
+	case k.Version != "" && k.Version != k.DiskVersion:
+		return engine.Refuse(spec.RefusedVersionSkew, "it runs k0s %s, but %s is on disk", k.Version, k.DiskVersion).
+			Remedy("finish the upgrade, or put the old binary back")
+	}
+	return engine.Go()
+}
+
+// renewalSparesLeaves goes ahead without the objects only where the certificates are what hides them.
+func renewalSparesLeaves(s *engine.State, h *cluster.Host) engine.Decision {
+	hidden := func(h *cluster.Host) bool {
+		return view.EtcdCertsUnusable(h) || view.Unusable(h, cluster.CertAPIServer, "")
+	}
+	switch m := s.MemberOn(h); {
+	case s.APIAnswered() && m != nil:
+		return restartSparesLeaves(s, m)
+	case !s.APIAnswered() && !hidden(h):
+		return engine.Refuse(spec.RefusedUnseen, "the objects cannot be read, so a pending leave cannot be ruled out").
+			Remedy("bring the Kubernetes API back first").MayClear()
+	}
+	return engine.Go()
+}
+
+// renewalKeepsQuorum is the usual guard, as long as etcd's certificates are valid.
+//
+// Once they have expired, open connections may hold a quorum that muster cannot see,
+// and a host that is renewed cannot connect to one that is not. With h1, h2 and h3:
+//
+//	renew h1    h2 and h3 keep quorum, if they had it. h1 waits for a peer.
+//	renew h2    There is no quorum until h2 is up and has found h1.
+//	renew h3    h1 and h2 are seen to have quorum.
+//
+// No order avoids the gap. It takes consent, unless the cluster is out already. And it
+// is permitted only if a majority is in reach to be renewed, so that quorum comes back.
+func renewalKeepsQuorum(s *engine.State, h *cluster.Host, allowOutage bool) engine.Decision {
+	m := s.MemberOn(h)
+	switch {
+	case !renewalMayCostQuorum(s, h):
+		return engine.Go()
+	case m.IsHealthy() || !view.EtcdCertsUnusable(h) && m != nil:
+		return etcd.MayTakeDown(s, m, allowOutage)
+	case !view.EtcdCertsUnusable(h):
+		return engine.Refuse(spec.RefusedUnseen, "its etcd may vote, and no quorum is seen without it").Remedy(engine.SeeAudit).MayClear()
+	}
+	if inReach, needed := ableToStart(s); len(inReach) < needed {
+		return engine.Refuse(spec.RefusedQuorum, "%s can be renewed, and quorum needs %d", view.Count(len(inReach), "voter"), needed).
+			Remedy("let muster reach the other controllers, and mend those that fail to start")
+	}
+	if !allowOutage {
+		return engine.Refuse(spec.RefusedOutage, "with etcd's certificates out of date, there may be no quorum while it restarts").
+			Remedy("pass --allow-outage to accept some seconds without the Kubernetes API")
+	}
+	return engine.Go()
+}
+
+// renewalMayCostQuorum is false if the host has no vote to lose, or if a healthy majority is seen without it.
+func renewalMayCostQuorum(s *engine.State, h *cluster.Host) bool {
+	m := s.MemberOn(h)
+	if !h.Etcd.Running || m != nil && m.Learner {
+		return false
+	}
+	return m == nil || !s.Tally().Stopped(m.Health).HasQuorum()
+}
+
+// ableToStart lists the voters in reach that are not seen to fail for another reason, and says how many quorum needs.
+func ableToStart(s *engine.State) (ids []cluster.HostID, needed int) {
+	ids, needed = s.LockHosts()
+	return slices.DeleteFunc(ids, func(id cluster.HostID) bool {
+		cause := view.CauseOf(s.Host(id))
+		return cause != view.NotFailing && cause != view.BadCertificate
+	}), needed
+}
+
+// canFormQuorum reports whether enough hosts run with valid certificates for a renewed one to turn healthy.
+func canFormQuorum(s *engine.State) bool {
+	ids, needed := ableToStart(s)
+	unable := func(id cluster.HostID) bool { return view.EtcdCertsUnusable(s.Host(id)) || !s.Host(id).Service.Active }
+	return len(slices.DeleteFunc(ids, unable)) >= needed
+}
+
+func pendingRenewal(s *engine.State, step spec.Step) string {
+	h := s.Host(step.Host)
+	if pending := etcd.PendingOnDisk(h, step); pending != "" {
+		return pending
+	}
+	switch {
+	case h.Service.Start == "" || h.Service.Start == step.Start:
+		return "k0s has not restarted"
+	case !h.Etcd.Running:
+		return "etcd has not started"
+	case !canFormQuorum(s):
+		return ""
+	case h.K0s.Version == "" && s.MemberOn(h).IsHealthy():
+		return "k0s has not finished starting"
+	}
+	return etcd.PendingAsServed(s, h)
+}
+
+func projectRenewal(s *engine.State, step spec.Step) {
+	h := s.Host(step.Host)
+	etcd.ProjectRenewal(h)
+	h.Service.Active = true
+	if witness, m := s.Helper(step.MemberID), s.MemberOn(h); witness != nil && m != nil {
+		projectVoting(h, m.ID, witness.Host)
+	}
+}

@@ -1,0 +1,37 @@
+package k0s
+
+import (
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// UpgradeInProgress is a finding's code.
+const UpgradeInProgress spec.Code = "upgrade-in-progress"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     UpgradeInProgress,
+		Severity: spec.Info,
+		Rank:     193,
+		Summary:  "k0sctl or autopilot is upgrading the cluster",
+		Meaning: "muster restarts and removes no controller meanwhile. A warning once autopilot's Plan has not advanced " +
+			"for half an hour.",
+		Cure: "Let it finish. If it is stuck, `k0s kubectl get plan autopilot -o yaml` shows the node that it waits for.",
+		Find: findUpgrade,
+	})
+}
+
+func findUpgrade(r *engine.Report) {
+	upgrade := etcd.UpgradeUnderWay(r.State)
+	if upgrade.Sign == "" || len(r.Examined()) == 0 {
+		return
+	}
+	f := r.AboutCluster("%s", upgrade.Sign)
+	if upgrade.Stuck {
+		f.Severity = spec.Warning
+		f.Message += ", and has not advanced since " + view.Date(r.Obs.Objects.AutopilotMoved)
+		f.ByHand("See which node it waits for with `k0s kubectl get plan autopilot -o yaml`, and mend that or delete the Plan.")
+	}
+}

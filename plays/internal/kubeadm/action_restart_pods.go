@@ -1,0 +1,73 @@
+package kubeadm
+
+import (
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// ActionRestartPods restarts the static pods of a healthy voter.
+const ActionRestartPods spec.Action = "restart-pods"
+
+func init() {
+	rules.Add(ActionRestartPods, engine.Rule{
+		Judge: judgeRestartPods,
+		Op: func(s *engine.State, step spec.Step) op.Op {
+			e := s.Host(step.Host).Etcd
+			return op.RestartPods{EtcdDir: e.DataDir, EtcdCA: e.CAFile}
+		},
+		Pending: pendingPods,
+		Failed:  failedPod,
+		Effect:  engine.Says("the member is healthy, and etcd and the API server serve the new certificates"),
+		Within:  op.Startup,
+		Needs:   etcd.NeedsServed,
+	})
+}
+
+func judgeRestartPods(s *engine.State, step spec.Step) engine.Decision {
+	h := s.Host(step.Host)
+	m := s.MemberOn(h)
+	switch {
+	case !view.WasRead(h):
+		return engine.Refuse(spec.RefusedUnseen, "refusing to restart the pods of %s: it could not be read", step.Host).
+			Remedy("let muster reach that host").MayClear()
+	case pendingPods(s, step) == "":
+		return engine.Done("the pods have been restarted since the plan was made")
+	case !m.IsHealthy() || h.Vitals.Process.Start != step.Start && !h.Vitals.OldCertsLoaded:
+		// The restart of a run that was killed may be under way.
+		return engine.Refuse(spec.RefusedUnseen, "refusing to restart the pods of %s: %s", view.NameOf(h), pendingPods(s, step)).
+			Remedy(engine.SeeAudit).MayClearAfterStart()
+	case h.Vitals.Process.Start == "" || h.Pod.Manifest == "":
+		return engine.Refuse(spec.RefusedUnseen, "refusing to restart the pods of %s: etcd is no static pod there", view.NameOf(h)).
+			Remedy("restart its control plane by hand")
+	}
+	if d := etcd.NextStartKeepsMembers(h); !d.Goes() {
+		return d.Refusing("restart the pods of %s", view.NameOf(h))
+	}
+	d := etcd.MayTakeDown(s, m, step.Outage).Refusing("restart the pods of %s", view.NameOf(h))
+	if d.Patience == spec.Brief {
+		// A peer whose certificates had expired may still be waiting for its kubelet.
+		d = d.MayClearAfterStart()
+	}
+	return d
+}
+
+func pendingPods(s *engine.State, step spec.Step) string {
+	h := s.Host(step.Host)
+	switch {
+	case !view.WasRead(h) || !s.MemberOn(h).IsHealthy():
+		return "the member is not healthy"
+	case h.Vitals.Process.Start == step.Start || h.Vitals.OldCertsLoaded:
+		return "the pods have not restarted"
+	}
+	return etcd.PendingAsServed(s, h)
+}
+
+func failedPod(s *engine.State, step spec.Step) string {
+	if h := s.Host(step.Host); view.WasRead(h) && view.CauseOf(h) != view.NotFailing {
+		return view.DescribeExit(h)
+	}
+	return ""
+}

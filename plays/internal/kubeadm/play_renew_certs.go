@@ -1,0 +1,52 @@
+package kubeadm
+
+import (
+	"cmp"
+	"slices"
+
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// planRenewCerts renews the files on all hosts before it restarts any. etcd can then
+// be asked again even if they had expired, so every restart has the usual guard.
+func planRenewCerts(p *engine.Planner) {
+	hosts := etcd.HostsToRenew(p)
+	p.AllOrNothing(func() {
+		var restarts []spec.Step
+		for _, id := range hosts {
+			h := p.Host(id)
+			step := etcd.RenewalStep(p.State, h)
+			hidden := view.EtcdCertsUnusable(h)
+			if step.Finding != "" && !p.Try(step) {
+				return
+			}
+			restart := engine.Next(step, ActionRestartPods, id, "the scheduler and the controller manager read their certificates only at a start")
+			restart.Finding = cmp.Or(step.Finding, etcd.CertExpiring)
+			restart.Start = p.Host(id).Vitals.Process.Start
+			restart.Outage = p.Request.AllowOutage && len(p.DataHosts) <= 2
+			if hidden && len(p.DataHosts) <= 2 && !restart.Outage {
+				p.Refuse(engine.Refuse(spec.RefusedOutage, "refusing to renew %s: with %s there is no quorum while its pods restart",
+					id, view.Count(len(p.DataHosts), "voter")).Remedy("pass --allow-outage to accept some seconds without the Kubernetes API"))
+			}
+			restarts = append(restarts, restart)
+		}
+		for _, restart := range restarts {
+			// What the guard needs may be seen only once the files are renewed.
+			if p.Confirmed && p.Tally().Healthy == p.Tally().Voters || !expiredSomewhere(p.Plan.Steps) {
+				p.Try(restart)
+			} else {
+				p.Add(restart)
+			}
+		}
+		if len(restarts) > 0 {
+			p.LeaveToDo("admin.conf has a new certificate: renew any copy of it, such as ~/.kube/config.")
+		}
+	})
+}
+
+func expiredSomewhere(steps []spec.Step) bool {
+	return slices.ContainsFunc(steps, func(step spec.Step) bool { return step.Finding != etcd.CertExpiring })
+}

@@ -1,0 +1,88 @@
+package view
+
+import (
+	"fmt"
+	"regexp"
+
+	"muster/cluster"
+)
+
+// A Cause is why a program ends at every start.
+type Cause int
+
+// The causes. A line that fits none of the known ones is quoted, and nothing is guessed.
+const (
+	NotFailing Cause = iota
+	UnknownCause
+	NoSpace
+	AddressGone
+	PortInUse
+	BadFlag
+	BadCertificate
+	DamagedData
+)
+
+// causes go by the error, and not by what was being tried: "failed to open database"
+// may end in "permission denied". The first that fits wins, so a full disk is
+// never taken for damage, which would have a sound member replaced.
+var causes = []struct {
+	cause Cause
+	line  *regexp.Regexp
+}{
+	{NoSpace, regexp.MustCompile(`no space left on device|disk quota exceeded`)},
+	{UnknownCause, regexp.MustCompile(`permission denied|read-only file system|input/output error|too many open files|` +
+		`cannot allocate memory|out of memory|operation not permitted`)},
+	{AddressGone, regexp.MustCompile(`bind: cannot assign requested address`)},
+	{PortInUse, regexp.MustCompile(`address already in use`)},
+	{BadFlag, regexp.MustCompile(`flag provided but not defined|flag needs an argument|bad flag syntax|unknown (shorthand )?flag|` +
+		`invalid (boolean )?(value|argument) .* for |failed to verify flags|is not a valid flag|unexpected error setting up [\w-]+-urls`)},
+	{BadCertificate, regexp.MustCompile(`x509: |tls: (failed to|private key|found a certificate)`)},
+	{DamagedData, regexp.MustCompile(`failed to find database snapshot file|snapshot file doesn't exist|crc mismatch|` +
+		`wal: (file not found|snapshot|slice bounds|max entry|conflicting metadata)|WAL, cannot be repaired|failed to repair WAL|` +
+		`(?i:raft log corrupted)|invalid database|checksum error|file size too small|freepages: |already freed|invalid page type|` +
+		`Page expected to be|\(in go\.etcd\.io/bbolt|(?i:unmarshal).*: (proto:|unexpected EOF)|has already been bootstrapped`)},
+}
+
+// CauseOf says why the host's controller fails to start, if it is seen to.
+//
+// One exit for an unknown reason is no failure yet: a joining etcd ends once if a
+// peer has not heard of it, and so does one that a person has killed. A service
+// that is stopped may have been mended since, unless its data was at fault.
+func CauseOf(h *cluster.Host) Cause {
+	exit := h.Vitals.Exit
+	if exit.Line == "" || exit.Program == "etcd" && Answers(h) {
+		return NotFailing
+	}
+	cause := UnknownCause
+	for _, known := range causes {
+		if known.line.MatchString(exit.Line) {
+			cause = known.cause
+			break
+		}
+	}
+	if cause == DamagedData && (exit.Program != "etcd" || !h.Etcd.HasData) {
+		cause = UnknownCause
+	}
+	stopped := h.Service.Init != "" && !h.Service.Active
+	if cause == UnknownCause && !exit.Repeated || stopped && cause != DamagedData {
+		return NotFailing
+	}
+	return cause
+}
+
+// DescribeExit quotes the line that says why.
+func DescribeExit(h *cluster.Host) string {
+	return fmt.Sprintf("%s on %s exits with: %s", h.Vitals.Exit.Program, NameOf(h), h.Vitals.Exit.Line)
+}
+
+// FailedStart describes the first of the hosts whose start is seen to fail, or is empty.
+// A run that is older than the step says nothing of it.
+func (v *View) FailedStart(before cluster.StartID, hosts ...cluster.HostID) string {
+	for _, id := range hosts {
+		h := v.Host(id)
+		if WasRead(h) && h.Service.Active && (before == "" || h.Service.Start != before) && CauseOf(h) != NotFailing {
+			return DescribeExit(h)
+		}
+	}
+	return ""
+}
