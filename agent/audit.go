@@ -25,6 +25,8 @@ type AuditOptions struct {
 	// TargetVersion is the k0s release that the fleet is to run, if known.
 	TargetVersion plays.Version
 	Ignores       []inventory.Ignore
+	// CertWarning is how long before its end a certificate is reported; 30 days unless set.
+	CertWarning time.Duration
 }
 
 // NewAudit diagnoses every observed cluster.
@@ -33,8 +35,9 @@ func NewAudit(observations *Observations, options AuditOptions) *Audit {
 		Header: header(KindAudit), CreatedAt: observations.CreatedAt, Shard: observations.Shard,
 		Clusters: make([]plays.Diagnosis, len(observations.Clusters)),
 	}
+	criteria := plays.Criteria{Target: options.TargetVersion, CertWarning: options.CertWarning}
 	for i := range observations.Clusters {
-		audit.Clusters[i] = plays.Diagnose(&observations.Clusters[i], options.TargetVersion)
+		audit.Clusters[i] = criteria.Diagnose(&observations.Clusters[i])
 	}
 	plays.MarkSharedHosts(audit.Clusters)
 	for _, rule := range options.Ignores {

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"slices"
+	"time"
 
 	"muster/cluster"
 	"muster/internal/lab"
@@ -26,7 +27,9 @@ type drill struct {
 // byID is the drill whose target has a peer port that only etcd's own API can name.
 const byID = "remove-by-id"
 
-func drills() []drill { return slices.Concat(k0sDrills(), kubeadmDrills(), openShiftDrills()) }
+func drills() []drill {
+	return slices.Concat(k0sDrills(), careDrills(), kubeadmDrills(), openShiftDrills())
+}
 
 func drillNamed(name string) drill {
 	all := drills()
@@ -139,6 +142,32 @@ func k0sDrills() []drill {
 			return removeFirst, c.Hosts[0]
 		},
 	}}
+}
+
+// careDrills are the cures for certificates and for space.
+func careDrills() []drill {
+	const day = 24 * time.Hour
+	renew := func(distribution cluster.Distribution, left time.Duration) func(*simulation) (Request, cluster.MemberID) {
+		return func(w *simulation) (Request, cluster.MemberID) {
+			w.become(distribution, w.version)
+			w.endCertsIn(left)
+			return Request{Play: plays.RenewCerts}, 0
+		}
+	}
+	three := []int{3}
+	return []drill{
+		{name: "renew-certs", voters: three, steps: 4, changes: 3, inMemory: renew(cluster.K0s, 7*day)},
+		{name: "renew-expired-certs", voters: three, steps: 4, changes: 3, inMemory: renew(cluster.K0s, -day)},
+		{name: "kubeadm-renew-certs", voters: three, steps: 6, changes: 6, inMemory: renew(cluster.Kubeadm, 7*day)},
+		{name: "kubeadm-renew-expired-certs", voters: three, steps: 6, changes: 6, inMemory: renew(cluster.Kubeadm, -day)},
+		{
+			name: "defrag", voters: three, steps: 6, changes: 5,
+			inMemory: func(w *simulation) (Request, cluster.MemberID) {
+				w.fillDatabase()
+				return Request{Play: plays.Defrag}, 0
+			},
+		},
+	}
 }
 
 func kubeadmDrills() []drill {

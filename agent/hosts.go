@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"time"
 
 	"muster/cluster"
 	"muster/hostops"
@@ -26,6 +27,9 @@ type hostReader interface {
 	Removed(context.Context, cluster.Host, []cluster.MemberID) map[cluster.MemberID]bool
 	MachineConfig(ctx context.Context, host cluster.Host, name string) (*hostops.MachineConfig, error)
 	Compare(context.Context, cluster.Host, *hostops.MachineConfig) cluster.Daemon
+	Watch(context.Context, cluster.Host, time.Duration) cluster.Deep
+	Hash(ctx context.Context, host cluster.Host, revision int64) cluster.Hash
+	Evidence(context.Context) (map[string]string, *cluster.Failure)
 	Close()
 }
 

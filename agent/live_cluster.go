@@ -53,7 +53,7 @@ func (c *liveCluster) Observe(ctx context.Context, look executor.Look) (cluster.
 	return obs, askedAt
 }
 
-// awaitStart asks only the host that is starting, until k0s answers there. Until
+// awaitStart asks only the host that is starting, until k0s answers or ends there. Until
 // then a full look would start the k0s binary twice, which slows a small controller.
 func (c *liveCluster) awaitStart(ctx context.Context, id cluster.HostID) {
 	deadline := time.Now().Add(c.startLimit)
@@ -62,7 +62,7 @@ func (c *liveCluster) awaitStart(ctx context.Context, id cluster.HostID) {
 	for !answered && time.Now().Before(deadline) && executor.Sleep(ctx, c.poll) == nil {
 		c.survey.each(isStarting, func(_ int, reader hostReader) {
 			host, _ := reader.Probe(ctx, hostops.Extras{Starting: true})
-			answered = host.K0s.Version != ""
+			answered = host.K0s.Version != "" || host.Vitals.Exit.Line != ""
 		})
 	}
 }
@@ -93,7 +93,7 @@ func (c *liveCluster) Do(ctx context.Context, id cluster.HostID, o op.Op) (op.Re
 	}
 	result, err := changer.Do(ctx, o, c.lock.changers)
 	switch o.(type) {
-	case op.Restart, op.Join:
+	case op.Restart, op.Join, op.RenewByRestart:
 		if err == nil {
 			c.justStarted = id
 		}

@@ -27,6 +27,8 @@ type ObserveOptions struct {
 	// or an unstarted voter; usually DefaultSettle.
 	Settle time.Duration
 	Shard  Shard
+	// Deep also watches each healthy member's disk for ten seconds, and has it hash its whole database.
+	Deep bool
 }
 
 // Observe reads every controller of the fleet and changes nothing. A host that
@@ -57,15 +59,8 @@ func (a *Agent) Observe(ctx context.Context, fleet *inventory.Fleet, options Obs
 			case slices.ContainsFunc(obs.Hosts, leaderless) && executor.Sleep(ctx, 4*a.timing.poll) == nil:
 				*obs = s.look(ctx, look)
 			}
-			if earlier := plays.Unsettled(obs); len(earlier) > 0 {
-				a.log.Info("a member is joining or stuck; looking again", "cluster", c.Name, "after", options.Settle)
-				second.Go(func() {
-					if executor.Sleep(ctx, options.Settle) == nil {
-						*obs = s.look(ctx, look)
-						obs.Earlier = earlier
-						obs.SettledSeconds = int(options.Settle.Seconds())
-					}
-				})
+			if earlier := plays.Unsettled(obs); len(earlier) > 0 || options.Deep {
+				second.Go(func() { s.lookLonger(ctx, look, obs, earlier, options) })
 			}
 			return ctx.Err()
 		})
@@ -76,6 +71,24 @@ func (a *Agent) Observe(ctx context.Context, fleet *inventory.Fleet, options Obs
 		return nil, err
 	}
 	return all, nil
+}
+
+// lookLonger does what takes waiting, for which a cluster gives up its turn.
+func (s *survey) lookLonger(
+	ctx context.Context, look executor.Look, obs *cluster.Observation, earlier []cluster.Progress, options ObserveOptions,
+) {
+	if len(earlier) > 0 {
+		s.agent.log.Info("a member is joining or stuck; looking again", "cluster", obs.Name, "after", options.Settle)
+		if executor.Sleep(ctx, options.Settle) != nil {
+			return
+		}
+		*obs = s.look(ctx, look)
+		obs.Earlier = earlier
+		obs.SettledSeconds = int(options.Settle.Seconds())
+	}
+	if options.Deep {
+		s.lookDeep(ctx, obs)
+	}
 }
 
 // leaderless is how a voter looks that is cut off, and also one that is only in

@@ -39,7 +39,7 @@ func NewPlan(observations *Observations, requests []Request, settle time.Duratio
 				Play: request.Play, Member: who.member, Host: who.host, Finding: request.Finding,
 				Hostname: request.Hostname, DrainSeconds: int(request.DrainTimeout.Seconds()),
 				AllowOutage: request.AllowOutage, AllowRemoval: request.AllowRemoval, AllowReboot: request.AllowReboot,
-				SettleSeconds: int(settle.Seconds()),
+				SettleSeconds: int(settle.Seconds()), CertWarning: request.CertWarning,
 			})
 		}
 		if !slices.Contains(plan.Plays, request.Play) {

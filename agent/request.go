@@ -30,6 +30,8 @@ type Request struct {
 	AllowRemoval bool
 	// AllowReboot lets repair-machine-config reboot nodes.
 	AllowReboot bool
+	// CertWarning has renew-certs take the hosts with a certificate that ends so soon; 30 days unless set.
+	CertWarning time.Duration
 
 	// standing marks a request that is made again and again, as under `plays:`.
 	// Member must then be a hex ID, and it is no error if that has left.
@@ -69,6 +71,8 @@ func (r Request) Check() error {
 		return plays.CheckHostname(r.Hostname)
 	case r.AllowReboot && r.Play != plays.RepairMachineConfig:
 		return fmt.Errorf("allowing reboots means something to repair-machine-config only, not to %s", r.Play)
+	case r.CertWarning != 0 && r.Play != plays.RenewCerts:
+		return fmt.Errorf("a warning time for certificates means something to renew-certs only, not to %s", r.Play)
 	case r.Member != "" && !r.Play.TakesMember():
 		return fmt.Errorf("%s takes no member: it works on whole clusters", r.Play)
 	case r.AllowRemoval && r.Play != plays.Repair:

@@ -128,6 +128,7 @@ func (s *survey) extrasFor(i int, look executor.Look) hostops.Extras {
 	return hostops.Extras{
 		Objects:    i == s.lister,
 		CrossCheck: i == s.lister && look.CrossCheck,
+		Served:     slices.Contains(look.Served, s.hostID(i)),
 		Validate:   slices.Contains(look.Validate, s.hostID(i)),
 	}
 }

@@ -49,5 +49,6 @@ func keepUnasked(host, earlier *cluster.Host, extras hostops.Extras) {
 	host.Daemon.Drifted = earlier.Daemon.Drifted
 	if extras.EtcdOnly {
 		host.K0s = earlier.K0s
+		host.Vitals = earlier.Vitals
 	}
 }

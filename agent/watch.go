@@ -24,6 +24,8 @@ type WatchOptions struct {
 	Interval      time.Duration
 	Observe       ObserveOptions
 	TargetVersion plays.Version
+	// CertWarning is as in [AuditOptions].
+	CertWarning time.Duration
 	// RepairCR applies the play repair-cr, to one cluster per RepairInterval at most.
 	RepairCR       bool
 	RepairInterval time.Duration
@@ -113,7 +115,7 @@ func (w *watcher) round(ctx context.Context, a *Agent, round Round) {
 	if err != nil {
 		return
 	}
-	round.Audit = NewAudit(observations, AuditOptions{TargetVersion: w.TargetVersion, Ignores: w.fleet.Ignores})
+	round.Audit = NewAudit(observations, AuditOptions{TargetVersion: w.TargetVersion, CertWarning: w.CertWarning, Ignores: w.fleet.Ignores})
 	round.Took = time.Since(began)
 	var plan *Plan
 	if w.RepairCR {

@@ -121,6 +121,8 @@ func (h *worldChanger) Do(ctx context.Context, o op.Op, peers map[cluster.HostID
 	switch o := o.(type) {
 	case op.CheckJoin:
 		return op.Result{Change: op.Harmless}, nil
+	case op.TestWrite:
+		return h.testWrite()
 	case op.Snapshot:
 		return h.save(o.Path)
 	case op.SaveMachine:
@@ -167,7 +169,7 @@ func (h *worldChanger) doAlways(o op.Op) error {
 			}
 		})
 	default:
-		return h.doOnPlatform(o)
+		return h.doForVitals(o)
 	}
 }
 

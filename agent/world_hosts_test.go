@@ -118,6 +118,7 @@ func (h worldHost) Probe(_ context.Context, extras hostops.Extras) (cluster.Host
 	} else {
 		h.probePod(m, &host)
 	}
+	h.probeVitals(m, &host, extras.Served)
 	if !extras.Objects || !host.Etcd.Linearizable {
 		return host, cluster.Listing{}
 	}
@@ -151,8 +152,9 @@ func (w *world) probeK0s(m *fakeMachine, host *cluster.Host) {
 
 func (w *world) probeEtcd(m *fakeMachine) cluster.Etcd {
 	e := cluster.Etcd{Access: cluster.AccessCurl, CA: m.ca, DataDir: "/k0s/etcd", HasData: m.data != nil, Running: m.runsEtcd()}
+	e.CAFile = "/pki/etcd/ca.crt"
 	switch {
-	case e.Running && m.badTLS:
+	case e.Running && (m.badTLS || m.expired()):
 		e.Access = cluster.AccessNone
 		e.Problem = "certificate has expired"
 	case e.Running && m.served:

@@ -53,6 +53,7 @@ type world struct {
 
 // A etcdCluster is one etcd cluster, from its founding on.
 type etcdCluster struct {
+	clusterSpace
 	ca      cluster.Fingerprint
 	id      cluster.ID
 	members []cluster.Member
@@ -73,6 +74,7 @@ type memberData struct {
 }
 
 type fakeMachine struct {
+	machineVitals
 	name, address string
 	// site tells machines apart that have the same private address.
 	site          string
@@ -265,7 +267,7 @@ func (w *world) stop(m *fakeMachine) {
 func (w *world) start(m *fakeMachine) {
 	m.active = true
 	m.served = false
-	m.crashed = m.badConfig
+	m.crashed = m.badConfig || m.exitsWith != ""
 	m.starts++
 	if w.startTime > 0 {
 		m.starting = true

@@ -182,7 +182,9 @@ func (g generator) removeTarget(plan *Plan) func() {
 }
 
 func (w *world) consentTo(request Request) {
-	w.mayLoseQuorum = request.AllowOutage
+	// No client reaches a cluster whose certificates have all expired.
+	isOut := !slices.ContainsFunc(w.machines, func(m *fakeMachine) bool { return !m.expired() })
+	w.mayLoseQuorum = request.AllowOutage || request.Play == plays.RenewCerts && w.distribution == cluster.K0s && isOut
 	w.rejoining = request.Play == plays.Rejoin
 	w.mayRemove = func(m cluster.Member) bool {
 		switch o := w.real.object(m.Name); request.Play {

@@ -40,7 +40,7 @@ func (r *run) decide(ctx, held context.Context, i int) (plays.Step, plays.Decisi
 				continue
 			}
 		}
-		if time.Since(began) >= r.patience(step, decision) {
+		if time.Since(began) >= r.patience(step, decision) || decision.Patience == plays.Starting && plays.Failed(step, &r.obs) != "" {
 			return step, decision, nil
 		}
 		if Sleep(ctx, r.Limits.Poll) == nil {

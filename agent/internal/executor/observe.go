@@ -16,6 +16,7 @@ func lookFor(plan plays.ClusterPlan) Look {
 	for _, step := range plan.Steps {
 		needs := plays.NeedsOf(step)
 		look.Validate = append(look.Validate, needs.Validate...)
+		look.Served = append(look.Served, needs.Served...)
 		look.Management = look.Management || needs.Management
 	}
 	return look
@@ -26,7 +27,9 @@ func (r *run) standing() plays.Standing { return plays.StandingOf(&r.obs) }
 // observe drops a look that the loss of the lock has cut short, since every host
 // in it would seem to have failed.
 func (r *run) observe(held context.Context, look Look) {
+	began := time.Now()
 	obs, askedAt := r.Cluster.Observe(held, look)
+	r.lookTook = time.Since(began)
 	if held.Err() == nil {
 		r.obs = obs
 		r.askedAt = askedAt

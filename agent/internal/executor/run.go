@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -44,6 +45,8 @@ type run struct {
 	// obs is the latest observation.
 	obs     cluster.Observation
 	askedAt AskedAt
+	// lookTook is how long the latest observation took.
+	lookTook time.Duration
 	// unfinished describes the steps that were still needed, and out of reach.
 	unfinished []string
 	// changed is set from the moment that a change may have been made.

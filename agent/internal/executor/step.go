@@ -105,7 +105,7 @@ func (r *run) confirm(
 		// The first look after a start waits for the host, and that counts against --wait.
 		limit -= time.Since(answered)
 	}
-	unconfirmed := r.await(held, held, limit, func() (string, error) { return plays.Confirm(step, &r.obs), nil })
+	unconfirmed := r.await(held, held, limit, func() (string, error) { return r.pending(step) })
 
 	// unconfirmed is quoted and not wrapped. It may be a refusal, as when the lock
 	// is lost, and a run that has sent a command must not be reported as refused.

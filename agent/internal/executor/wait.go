@@ -38,22 +38,32 @@ func (r *run) await(ctx, held context.Context, limit time.Duration, pending func
 			r.Log.Info("still waiting", "because", missing)
 			logged = missing
 		}
-		pause := min(max(r.Limits.Poll, waited/40), 20*r.Limits.Poll)
+		// A slow look shows busy hosts, and each look takes time from a controller that is starting.
+		pause := min(max(r.Limits.Poll, waited/40, min(r.lookTook, 8*r.Limits.Poll)), 20*r.Limits.Poll)
 		if Sleep(ctx, pause) == nil {
 			r.refresh(held)
 		}
 	}
 }
 
+// pending says what is missing of a step's effect. Its error is for a start that is seen to fail.
+func (r *run) pending(step plays.Step) (string, error) {
+	missing := plays.Confirm(step, &r.obs)
+	if reason := plays.Failed(step, &r.obs); missing != "" && reason != "" {
+		return missing, fmt.Errorf("the start has failed: %s", reason)
+	}
+	return missing, nil
+}
+
 // waitOut takes a step that only waits, and that an interrupt may therefore end.
 func (r *run) waitOut(ctx, held context.Context, step plays.Step, order op.Order, wait op.Wait) (Outcome, string, error) {
 	var joining progressWatch
 	err := r.await(ctx, held, r.Limits.of(order.Within), func() (string, error) {
-		missing := plays.Confirm(step, &r.obs)
-		if wait.ForNewMember {
-			return missing, joining.check(plays.Unsettled(&r.obs), r.Limits.Stuck)
+		missing, err := r.pending(step)
+		if wait.ForNewMember && err == nil {
+			err = joining.check(plays.Unsettled(&r.obs), r.Limits.Stuck)
 		}
-		return missing, nil
+		return missing, err
 	})
 	if err != nil {
 		return Stopped, err.Error(), fmt.Errorf("step %d: %w", step.ID, err)

@@ -1,0 +1,56 @@
+package agent
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"muster/cluster"
+	"muster/hostops"
+	"muster/plays"
+)
+
+const (
+	// deepInterval is how long a deep audit watches each disk.
+	deepInterval = 10 * time.Second
+	// hashAttempts allows for a compaction between two members' answers, which comes every five minutes.
+	hashAttempts = 3
+)
+
+// lookDeep adds what takes the healthy voters time or work to answer. The disks
+// are watched first, since hashing would itself keep them busy.
+func (s *survey) lookDeep(ctx context.Context, obs *cluster.Observation) {
+	witnesses := plays.StandingOf(obs).Witnesses
+	isWitness := func(i int) bool { return slices.Contains(witnesses, obs.Hosts[i].ID) }
+	revisions := make([]int64, len(obs.Hosts))
+	s.each(isWitness, func(i int, reader hostReader) {
+		obs.Hosts[i].Vitals.Deep = new(reader.Watch(ctx, obs.Hosts[i], deepInterval))
+	})
+	for range hashAttempts {
+		s.each(isWitness, func(i int, reader hostReader) {
+			fresh, _ := reader.Probe(ctx, hostops.Extras{EtcdOnly: true})
+			revisions[i] = max(fresh.Etcd.Status.Revision, obs.Hosts[i].Etcd.Status.Revision)
+		})
+		// The highest revision also shows up a member that has lost the latest writes.
+		s.each(isWitness, func(i int, reader hostReader) {
+			obs.Hosts[i].Vitals.Deep.Hash = reader.Hash(ctx, obs.Hosts[i], slices.Max(revisions))
+		})
+		if hashesAreComparable(obs) {
+			return
+		}
+	}
+}
+
+func hashesAreComparable(obs *cluster.Observation) bool {
+	compactedTo := map[int64]bool{}
+	for _, h := range obs.Hosts {
+		switch deep := h.Vitals.Deep; {
+		case deep == nil || deep.Hash.Missing:
+		case deep.Hash.Problem != "":
+			return false
+		default:
+			compactedTo[deep.Hash.CompactRevision] = true
+		}
+	}
+	return len(compactedTo) <= 1
+}
