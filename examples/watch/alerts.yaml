@@ -11,6 +11,23 @@ groups:
         for: 1h
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.cluster }} has {{ $labels.code }}; see muster explain {{ $labels.code }}"}
+      - alert: ControllerCertificateEndsThisWeek
+        expr: muster_certificate_expiry_timestamp_seconds{kind="leaf"} - time() < 7 * 86400
+        labels: {severity: critical}
+        annotations: {summary: "A certificate on {{ $labels.host }} is about to end; run muster run renew-certs --cluster {{ $labels.cluster }}"}
+      - alert: ClusterCAEndsWithinHalfAYear
+        expr: min by (cluster) (muster_certificate_expiry_timestamp_seconds{kind="ca"}) - time() < 180 * 86400
+        labels: {severity: warning}
+        annotations: {summary: "A CA of {{ $labels.cluster }} must be replaced, which nothing does by itself"}
+      - alert: EtcdDiskFillsWithinADay
+        expr: predict_linear(muster_disk_free_bytes[6h], 86400) < 0 and muster_disk_free_bytes < muster_disk_size_bytes / 4
+        for: 30m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.mount }} on {{ $labels.host }} will be full within a day"}
+      - alert: EtcdDatabaseAlmostAtQuota
+        expr: muster_db_size_bytes / muster_db_quota_bytes > 0.95
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.cluster }} will soon refuse writes; run muster run defrag --cluster {{ $labels.cluster }}"}
       - alert: MusterCannotSeeCluster
         expr: muster_cluster_complete == 0
         for: 30m

@@ -1,59 +1,106 @@
 package cli
 
 import (
+	"context"
 	"errors"
+	"io"
 
 	"github.com/spf13/cobra"
 
 	"muster/agent"
 	"muster/internal/report"
+	"muster/inventory"
 )
 
+type auditFlags struct {
+	lookFlags
+	verdict      verdictFlags
+	observing    agent.ObserveOptions
+	save, bundle string
+}
+
 func (a *app) audit() *cobra.Command {
-	var look lookFlags
-	var verdict verdictFlags
-	var save string
-	var shard agent.Shard
+	var f auditFlags
 	cmd := &cobra.Command{
 		Use:   "audit -i FILE...",
 		Short: "Find what is wrong; change nothing",
-		Long: `Read every controller and report what is wrong with hostnames and etcd
-membership, worst first, with the next command to type.
+		Long: `Read every controller and report what is wrong with etcd, its membership, its
+certificates and its disks, the cause first, with what to do next.
 
 Exits 3 on findings, and otherwise 4 if something could not be seen.`,
 		Example: `  muster audit -i fleet.yaml
   muster audit -i sites/ --target-version v1.35.4 --fail-on critical
-  muster audit -i fleet.yaml --cluster edge-berlin --save ticket.json`,
+  muster audit -i fleet.yaml --cluster edge-berlin --deep --bundle ticket.tar.gz`,
 		Args: arguments(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if look.from != "" && shard.Count > 0 {
-				return errors.New("--shard divides an inventory, and does not go with --from")
-			}
-			if err := checkOutput(save, append([]string{look.from}, look.paths...)); err != nil {
-				return err
-			}
-			fleet, err := look.fleet(a)
-			if err != nil {
-				return err
-			}
-			observations, err := look.observe(cmd.Context(), a, fleet, look.settleOr(agent.DefaultSettle), shard)
-			if err != nil {
-				return err
-			}
-			audit := agent.NewAudit(observations, agent.AuditOptions{TargetVersion: verdict.target, Ignores: fleet.Ignores})
-			verdict.Flags = look.repeatable()
-			if err = report.Audit(a.Out, audit, verdict.Options); err == nil && save != "" {
-				err = writeFile(save, observations.Save)
-			}
-			if err == nil {
-				verdict.judge(a, audit)
-			}
-			return err
-		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd.Context(), a) },
 	}
-	verdict.register(cmd)
-	cmd.Flags().StringVar(&save, "save", "", "also write what was seen to this `file`; it holds no secret")
-	shardFlag(cmd, &shard)
-	look.register(a, cmd)
+	f.verdict.register(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&f.save, "save", "", "also write what was seen to this `file`; it holds no secret")
+	flags.StringVar(&f.bundle, "bundle", "", "also write this .tar.gz `file` for support, with redacted logs and configuration")
+	flags.BoolVar(&f.observing.Deep, "deep", false, "also watch each disk for 10 s, and compare the members' data")
+	shardFlag(cmd, &f.observing.Shard)
+	f.register(a, cmd)
 	return cmd
+}
+
+func (f *auditFlags) check() error {
+	inputs := append([]string{f.from}, f.paths...)
+	switch {
+	case f.from != "" && f.observing.Shard.Count > 0:
+		return errors.New("--shard divides an inventory, and does not go with --from")
+	case f.from != "" && (f.observing.Deep || f.bundle != ""):
+		return errors.New("--deep and --bundle ask the hosts, and do not go with --from")
+	case f.save != "" && f.save == f.bundle:
+		return errors.New("--save and --bundle name the same file; the bundle has the observations too")
+	}
+	return errors.Join(checkOutput(f.save, inputs), checkOutput(f.bundle, inputs))
+}
+
+func (f *auditFlags) run(ctx context.Context, a *app) error {
+	if err := f.check(); err != nil {
+		return err
+	}
+	fleet, err := f.fleet(a)
+	if err != nil {
+		return err
+	}
+	f.observing.Settle = f.settleOr(agent.DefaultSettle)
+	observations, evidence, err := f.read(ctx, a, fleet)
+	if err != nil {
+		return err
+	}
+	f.verdict.criteria.Ignores = fleet.Ignores
+	f.verdict.Flags = f.repeatable()
+	audit := agent.NewAudit(observations, f.verdict.criteria)
+	err = report.Audit(a.Out, audit, f.verdict.Options)
+	if err == nil && f.save != "" {
+		err = writeFile(f.save, observations.Save)
+	}
+	if err == nil && f.bundle != "" {
+		err = writeFile(f.bundle, func(w io.Writer) error { return report.Bundle(w, observations, audit, evidence) })
+	}
+	if err == nil {
+		f.verdict.judge(a, audit)
+	}
+	return err
+}
+
+// read uses one agent for a bundle, so that no password is asked for twice.
+func (f *auditFlags) read(ctx context.Context, a *app, fleet *inventory.Fleet) (*agent.Observations, map[string]string, error) {
+	if f.bundle == "" {
+		observations, err := f.observe(ctx, a, fleet, f.observing)
+		return observations, nil, err
+	}
+	reach, err := f.agent(a)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer reach.Close()
+	observations, err := reach.Observe(ctx, fleet, f.observing)
+	if err != nil {
+		return nil, nil, err
+	}
+	evidence, err := reach.Evidence(ctx, fleet, f.observing.Shard)
+	return observations, evidence, err
 }

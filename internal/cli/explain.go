@@ -15,26 +15,33 @@ func (a *app) explain() *cobra.Command {
 	var format report.Format
 	cmd := &cobra.Command{
 		Use:   "explain [CODE]",
-		Short: "Say what a finding means and how it is cured",
+		Short: "Say what a finding or a refusal means, and what to do",
 		Example: `  muster explain
   muster explain corrupted-removal
-  muster explain "CR status stale"`,
+  muster explain "CR status stale"
+  muster explain next-start-unsafe`,
 		Args: arguments(0, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			list := plays.Explanations()
+			findings, refusals := plays.Explanations(), plays.RefusalExplanations()
 			if len(args) == 1 {
 				// MKE's verdicts are the codes with spaces.
-				code := plays.Code(strings.ReplaceAll(strings.ToLower(args[0]), " ", "-"))
-				if list = slices.DeleteFunc(list, func(e plays.Explanation) bool { return e.Code != code }); len(list) == 0 {
-					return fmt.Errorf("there is no finding %q; `muster explain` lists them. A refusal ends in its own way out", args[0])
+				code := strings.ReplaceAll(strings.ToLower(args[0]), " ", "-")
+				findings = slices.DeleteFunc(findings, func(e plays.Explanation) bool { return string(e.Code) != code })
+				refusals = slices.DeleteFunc(refusals, func(e plays.RefusalExplanation) bool { return string(e.Code) != code })
+				if len(findings)+len(refusals) == 0 {
+					return fmt.Errorf("there is no finding or refusal %q; `muster explain` lists them", args[0])
 				}
 			}
-			return report.Explanations(a.Out, list, format)
+			return report.Explanations(a.Out, findings, refusals, format)
 		},
 	}
 	for _, e := range plays.Explanations() {
 		cmd.ValidArgs = append(cmd.ValidArgs, string(e.Code))
 	}
+	for _, e := range plays.RefusalExplanations() {
+		cmd.ValidArgs = append(cmd.ValidArgs, string(e.Code))
+	}
+	cmd.ValidArgs = slices.Compact(slices.Sorted(slices.Values(cmd.ValidArgs)))
 	outputFlag(cmd, &format, report.BasicFormats)
 	return cmd
 }

@@ -98,6 +98,23 @@ func targetFlag(cmd *cobra.Command, target *plays.Version) {
 	parsedFlag(cmd, target, "target-version", "version", "judge hostnames for this k0s version, such as v1.35.5", plays.ParseVersion)
 }
 
+func certWarningFlag(cmd *cobra.Command, warning *time.Duration, usage string) {
+	parsedFlag(cmd, warning, "cert-warning", "days", usage+" (default 30d)", parseDays)
+}
+
+// parseDays takes 45, 45d, or a time such as 72h.
+func parseDays(text string) (time.Duration, error) {
+	const day = 24 * time.Hour
+	d, err := time.ParseDuration(text)
+	if days, notNumber := strconv.ParseFloat(strings.TrimSuffix(text, "d"), 64); notNumber == nil && days > 0 && days <= 36500 {
+		d, err = time.Duration(days*float64(day)), nil
+	}
+	if err != nil || d < time.Hour {
+		return 0, errors.New("write a number of days such as 45d, or a time such as 72h, of at least an hour")
+	}
+	return d, nil
+}
+
 func shardFlag(cmd *cobra.Command, shard *agent.Shard) {
 	parsedFlag(cmd, shard, "shard", "I/N", "audit only part I of N of the clusters, counted from 0", agent.ParseShard)
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -34,8 +33,7 @@ func (l *lookFlags) fleet(a *app) (*inventory.Fleet, error) {
 	return l.loadAll(a)
 }
 
-func (l *lookFlags) observe(ctx context.Context, a *app, fleet *inventory.Fleet, settle time.Duration,
-	shard agent.Shard) (*agent.Observations, error) {
+func (l *lookFlags) observe(ctx context.Context, a *app, fleet *inventory.Fleet, options agent.ObserveOptions) (*agent.Observations, error) {
 	if l.from != "" {
 		saved, err := readFile(a, l.from, agent.ReadObservations)
 		if err != nil {
@@ -48,5 +46,5 @@ func (l *lookFlags) observe(ctx context.Context, a *app, fleet *inventory.Fleet,
 		return nil, err
 	}
 	defer reach.Close()
-	return reach.Observe(ctx, fleet, agent.ObserveOptions{Settle: settle, Shard: shard})
+	return reach.Observe(ctx, fleet, options)
 }

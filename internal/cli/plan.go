@@ -45,7 +45,7 @@ func (a *app) plan() *cobra.Command {
 				return err
 			}
 			settle := look.settleOr(agent.Settle(requests))
-			observations, err := look.observe(cmd.Context(), a, fleet, settle, agent.Shard{})
+			observations, err := look.observe(cmd.Context(), a, fleet, agent.ObserveOptions{Settle: settle})
 			if err != nil {
 				return err
 			}

@@ -22,7 +22,7 @@ func (a *app) report() *cobra.Command {
 does, with the same exit status. A missing shard makes the result incomplete.
 
 With --since, show only what changed; then only new findings give exit 3.
---target-version applies to files from --save only.`,
+--target-version and --cert-warning apply to files from --save only.`,
 		Example: `  muster report shard-*.json -o html > fleet.html
   muster report today.json --since yesterday.json`,
 		Args: arguments(1, math.MaxInt),
@@ -59,7 +59,7 @@ func (a *app) merge(paths []string, verdict verdictFlags) (*agent.Audit, error) 
 	for i, path := range paths {
 		var err error
 		if audits[i], err = readFile(a, path, func(from io.Reader) (*agent.Audit, error) {
-			return agent.ReadAudit(from, agent.AuditOptions{TargetVersion: verdict.target})
+			return agent.ReadAudit(from, verdict.criteria)
 		}); err != nil {
 			return nil, err
 		}

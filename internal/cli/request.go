@@ -20,6 +20,8 @@ const playsHelp = `Plays:
   restore-quorum  start every voter whose etcd is down and whose data is intact
   repair          every finding that has one safe cure, in a safe order
   rejoin          take --member out and bring it back, under a better name
+  renew-certs     issue anew the certificates that end soon or have expired
+  defrag          give free pages back, and clear a NOSPACE alarm
   replace-member  OpenShift: replace the unhealthy --member
   repair-machine-config
                   OpenShift: mend nodes whose machine-config daemon is stuck
@@ -46,7 +48,8 @@ func (r *requestFlags) register(cmd *cobra.Command) {
 		})
 	parsedFlag(cmd, &r.DrainTimeout, "drain-timeout", "time",
 		"limit for rejoin to drain a controller that is also a worker (default 5m)", durationFrom(time.Second))
-	flags.BoolVar(&r.AllowOutage, "allow-outage", false, "permit a restart or join that costs quorum, with one or two voters")
+	flags.BoolVar(&r.AllowOutage, "allow-outage", false, "permit a step that costs quorum for seconds, where none can avoid it")
+	certWarningFlag(cmd, &r.CertWarning, "have renew-certs take certificates that end within this time")
 	flags.BoolVar(&r.AllowRemoval, "allow-removal", false, "let repair remove corrupted removals and stuck learners")
 	flags.BoolVar(&r.AllowReboot, "allow-reboot", false, "let repair-machine-config reboot nodes, one at a time")
 	for _, play := range plays.Plays() {
@@ -72,6 +75,9 @@ func (r *requestFlags) requests(args []string, fleet *inventory.Fleet) ([]agent.
 	for i := range requests {
 		requests[i].AllowOutage = requests[i].AllowOutage || r.AllowOutage
 		requests[i].AllowReboot = r.AllowReboot && requests[i].Play == plays.RepairMachineConfig
+		if requests[i].Play == plays.RenewCerts {
+			requests[i].CertWarning = r.CertWarning
+		}
 		if selected, err := fleet.Select(requests[i].Selection); err == nil {
 			for _, c := range selected.Clusters {
 				concerned[c.Name] = true

@@ -14,13 +14,14 @@ const never plays.Severity = "never"
 // verdictFlags say how an audit is judged and shown.
 type verdictFlags struct {
 	report.Options
-	target plays.Version
+	criteria agent.AuditOptions
 }
 
 func (v *verdictFlags) register(cmd *cobra.Command) {
 	outputFlag(cmd, &v.Format, report.AuditFormats)
 	cmd.Flags().BoolVar(&v.All, "all", false, "list healthy clusters in full too")
-	targetFlag(cmd, &v.target)
+	targetFlag(cmd, &v.criteria.TargetVersion)
+	certWarningFlag(cmd, &v.criteria.CertWarning, "report certificates that end within this time")
 	choiceFlag(cmd, &v.FailOn, "fail-on", "", "least severity that gives exit 3", plays.Warning, plays.Info, plays.Critical, never)
 }
 

@@ -56,6 +56,7 @@ ever removed.`,
 	choiceFlag(cmd, &w.repair, "repair", "", "play to apply", "none", plays.RepairCR)
 	parsedFlag(cmd, &w.RepairInterval, "repair-interval", "time", "least time between two clusters' repairs (default 10m)", durationFrom(0))
 	targetFlag(cmd, &w.TargetVersion)
+	certWarningFlag(cmd, &w.CertWarning, "report certificates that end within this time")
 	shardFlag(cmd, &w.Observe.Shard)
 	w.register(a, cmd)
 	return cmd

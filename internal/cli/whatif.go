@@ -36,7 +36,7 @@ otherwise 4 if that cannot be told.`,
 				return err
 			}
 			// Learners have no vote, so there is nothing to wait for.
-			observations, err := look.observe(cmd.Context(), a, fleet, look.settleOr(0), agent.Shard{})
+			observations, err := look.observe(cmd.Context(), a, fleet, agent.ObserveOptions{Settle: look.settleOr(0)})
 			if err != nil {
 				return err
 			}

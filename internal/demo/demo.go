@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
@@ -86,12 +87,19 @@ Press Ctrl-C to stop it and delete its files.
 func tour(cmd *cobra.Command, fleet *lab.Fleet) error {
 	dir := filepath.Dir(fleet.Inventory())
 	plan := filepath.Join(dir, "plan.json")
+	if err := fleet.Cluster("edge-athens").Hosts[1].IssueLeaves(time.Now().AddDate(0, 0, -1)); err != nil {
+		return err
+	}
 	for _, stop := range []struct {
 		story string
 		args  []string
 		want  cli.Exit
 	}{
 		{"First the roll call. It changes nothing.", []string{"audit"}, cli.ExitFindings},
+		{
+			"One controller could not be asked, and the cause is its certificates. Cure that.",
+			[]string{"run", "renew-certs", "--cluster", "edge-athens", "--yes", "--state-dir", dir}, cli.ExitOK,
+		},
 		// The plan is incomplete because one cluster has no quorum to list its objects.
 		{
 			"Then a plan, for review. It changes nothing either.",

@@ -29,6 +29,9 @@ type run struct {
 	ready atomic.Bool
 }
 
+// logFile is the journal too. It holds only what ended the latest run.
+const logFile = "/var/log/k0s.log"
+
 func (h *Host) current() *run { return h.run.Load() }
 
 // Running reports whether the service is active.
@@ -49,12 +52,12 @@ func (h *Host) startWith(b bootstrap) {
 		args: h.commandLine(), end: end, ended: make(chan struct{})}
 	// What cannot be written here shows as a host that reads wrong.
 	_ = errors.Join(h.showProcess(r.pid, "k0s", r.args), os.Link(h.Path(k0sBinary), h.Path(fmt.Sprintf("/proc/%d/exe", r.pid))),
-		h.WriteFile("/run/openrc/options/k0scontroller/child_pid", strconv.Itoa(r.pid)))
+		h.WriteFile("/run/openrc/options/k0scontroller/child_pid", strconv.Itoa(r.pid)), h.WriteFile(logFile, ""))
 	h.run.Store(r)
 	go func() {
 		defer close(r.ended)
-		if err := h.live(ctx, r, b); err != nil {
-			_ = h.WriteFile("/var/log/k0scontroller.err", err.Error()+"\n")
+		if err := h.live(ctx, r, b); err != nil && ctx.Err() == nil {
+			_ = h.WriteFile(logFile, "Error: "+err.Error()+"\n")
 		}
 	}()
 }
@@ -85,6 +88,9 @@ func (h *Host) live(ctx context.Context, r *run, b bootstrap) error {
 		return err
 	}
 	b, err := h.prepare(ctx, b)
+	if err == nil {
+		err = h.IssueLeaves(time.Now().AddDate(1, 0, 0))
+	}
 	if err != nil {
 		return err
 	}

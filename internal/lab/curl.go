@@ -17,12 +17,20 @@ import (
 	"go.etcd.io/etcd/server/v3/embed"
 )
 
+// curl ends with the status of its last URL.
 func (p *process) curl(ctx context.Context) int {
-	i := slices.IndexFunc(p.args, func(arg string) bool { return strings.HasPrefix(arg, "http") })
-	target, err := url.Parse(p.args[max(i, 0)])
-	if i < 0 || err != nil {
-		return p.fail(3, "curl: (3) URL rejected")
+	status := 3
+	after, _ := p.option("-w")
+	for _, arg := range p.args {
+		if target, err := url.Parse(arg); err == nil && strings.HasPrefix(arg, "http") {
+			status = p.transfer(ctx, target)
+			_, _ = io.WriteString(p.stdout, after)
+		}
 	}
+	return status
+}
+
+func (p *process) transfer(ctx context.Context, target *url.URL) int {
 	if _, ok := p.option("--unix-socket"); ok {
 		p.args = []string{"k0s", "status", "-o", "json"}
 		return map[bool]int{false: 7}[p.status() == 0]
@@ -34,7 +42,7 @@ func (p *process) curl(ctx context.Context) int {
 		defer cancel()
 	}
 	call := func() int { return p.request(ctx, target) }
-	if slices.ContainsFunc([]string{"/remove", "/add", "/promote", "/transfer-leadership", "/snapshot"}, func(verb string) bool {
+	if slices.ContainsFunc([]string{"/remove", "/add", "/promote", "/transfer-leadership", "/snapshot", "/defragment"}, func(verb string) bool {
 		return strings.HasSuffix(target.Path, verb)
 	}) {
 		return p.change(call)
@@ -60,8 +68,10 @@ func (p *process) request(ctx context.Context, target *url.URL) int {
 		return p.fail(56, "curl: (56) tlsv13 alert certificate required")
 	case err != nil:
 		return p.fail(58, "curl: (58) %v", err)
+	case slices.Contains(p.args, "-skv"):
+		return p.showCertificate(ctx, tls.Client(socket, config))
 	case target.Path == "/metrics":
-		return p.peerMetrics()
+		return p.metrics()
 	}
 	body, post := p.option("-d")
 	request, err := http.NewRequestWithContext(ctx, map[bool]string{true: http.MethodPost, false: http.MethodGet}[post],
@@ -83,10 +93,19 @@ func (p *process) request(ctx context.Context, target *url.URL) int {
 	switch {
 	case err == nil:
 		return 0
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		return p.fail(60, "curl: (60) SSL certificate problem: %v", err)
 	case ctx.Err() != nil:
 		return p.fail(28, "curl: (28) Operation timed out")
 	}
 	return p.fail(56, "curl: (56) %v", err)
+}
+
+func (p *process) showCertificate(ctx context.Context, conn *tls.Conn) int {
+	if err := conn.HandshakeContext(ctx); err != nil {
+		return p.fail(35, "curl: (35) %v", err)
+	}
+	return p.fail(0, "*  expire date: %s", conn.ConnectionState().PeerCertificates[0].NotAfter.Format("Jan _2 15:04:05 2006 GMT"))
 }
 
 func (p *process) clientTLS() (*tls.Config, error) {
@@ -98,13 +117,16 @@ func (p *process) clientTLS() (*tls.Config, error) {
 	certificate, err := tls.X509KeyPair(read("--cert"), read("--key"))
 	authorities := x509.NewCertPool()
 	authorities.AppendCertsFromPEM(read("--cacert"))
-	return &tls.Config{Certificates: []tls.Certificate{certificate}, RootCAs: authorities, MinVersion: tls.VersionTLS12}, err
+	return &tls.Config{
+		Certificates: []tls.Certificate{certificate}, RootCAs: authorities, ServerName: "127.0.0.1", MinVersion: tls.VersionTLS12,
+	}, err
 }
 
-// peerMetrics is made up here, because every etcd in this process shares one
+// metrics are made up here, because every etcd in this process shares one
 // set of real metrics.
-func (p *process) peerMetrics() int {
+func (p *process) metrics() int {
 	h := p.host
+	p.print("etcd_disk_wal_fsync_duration_seconds_count 0")
 	return p.check(h.use(func(e *embed.Etcd) error {
 		for _, m := range e.Server.Cluster().Members() {
 			if peer := h.cluster.hostAt(m.PeerURLs[0]); peer != h && m.Name != "" {

@@ -46,7 +46,8 @@ func (h *Host) startEtcd(name string, b bootstrap) (*embed.Etcd, error) {
 	config.AdvertisePeerUrls = []url.URL{{Scheme: "http", Host: h.peer.Addr().String()}}
 	config.AdvertiseClientUrls = []url.URL{{Scheme: "https", Host: clientAddress}}
 	config.ClientTLSInfo = transport.TLSInfo{
-		CertFile: h.Path(h.certFile()), KeyFile: h.Path(h.keyFile()), TrustedCAFile: h.Path(h.caFile()), ClientCertAuth: true,
+		CertFile: h.Path(h.pki("etcd/server.crt")), KeyFile: h.Path(h.pki("etcd/server.key")),
+		TrustedCAFile: h.Path(h.caFile()), ClientCertAuth: true,
 	}
 	config.GRPCAdditionalServerOptions = []grpc.ServerOption{grpc.ChainUnaryInterceptor(h.cluster.disguise)}
 	var peers []string

@@ -9,8 +9,10 @@ import (
 	"strings"
 	"time"
 
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/membership"
+	"go.etcd.io/etcd/server/v3/lease"
 )
 
 func (h *Host) objectName() string { return strings.ToLower(h.Hostname()) }
@@ -149,7 +151,7 @@ func (h *Host) Join() error {
 	return h.cluster.eventually(func(ctx context.Context, via *Host) error {
 		members, err := via.members(ctx)
 		if err == nil && !slices.ContainsFunc(members, func(m Member) bool { return m.Host == h && m.Name != "" }) {
-			return fmt.Errorf("%s has not started: %s", h.Hostname(), h.readFile("/var/log/k0scontroller.err"))
+			return fmt.Errorf("%s has not started: %s", h.Hostname(), h.readFile(logFile))
 		}
 		return err
 	})
@@ -161,6 +163,28 @@ func (h *Host) Lead() error {
 		return via.use(func(e *embed.Etcd) error {
 			if own := h.link.id.Load(); e.Server.Lead() != own {
 				return e.Server.MoveLeader(ctx, e.Server.Lead(), own)
+			}
+			return nil
+		})
+	})
+}
+
+// Diverge writes a key into the host's own database, past raft.
+func (h *Host) Diverge() error {
+	return h.use(func(e *embed.Etcd) error {
+		e.Server.KV().Put([]byte("diverged"), nil, lease.NoLease)
+		return nil
+	})
+}
+
+// FillDatabase writes one key again and again, until etcd has raised NOSPACE.
+func (h *Host) FillDatabase() error {
+	return h.cluster.eventually(func(ctx context.Context, _ *Host) error {
+		return h.use(func(e *embed.Etcd) error {
+			for len(e.Server.Alarms()) == 0 {
+				if _, err := e.Server.Put(ctx, &pb.PutRequest{Key: []byte("filler"), Value: make([]byte, 1<<20)}); err != nil {
+					return err
+				}
 			}
 			return nil
 		})

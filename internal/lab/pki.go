@@ -4,6 +4,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
@@ -12,44 +13,61 @@ import (
 	"time"
 )
 
-// An authority is a cluster's etcd CA, and the one leaf that its servers and
-// clients all use.
-type authority struct{ ca, cert, key string }
+// An authority is a cluster's etcd CA, with its key.
+type authority struct{ cert, key string }
 
 func newAuthority() (authority, error) {
-	caKey, errCA := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	key, errLeaf := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err := errors.Join(errCA, errLeaf); err != nil {
-		return authority{}, err
-	}
-	from, until := time.Now().Add(-time.Hour), time.Now().AddDate(1, 0, 0)
 	ca := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "etcd-ca"}, NotBefore: from, NotAfter: until,
+		Subject: pkix.Name{CommonName: "etcd-ca"}, NotBefore: time.Now().AddDate(-2, 0, 0), NotAfter: time.Now().AddDate(8, 0, 0),
 		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 	}
-	leaf := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "apiserver-etcd-client"}, NotBefore: from, NotAfter: until,
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, KeyUsage: x509.KeyUsageDigitalSignature,
-		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+	cert, key, err := sign(ca, nil)
+	return authority{cert, key}, err
+}
+
+// sign makes a key and its certificate, in PEM. Without an issuer it signs itself.
+func sign(template *x509.Certificate, issuer *tls.Certificate) (cert, key string, err error) {
+	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return "", "", err
 	}
-	caDER, errCA := x509.CreateCertificate(rand.Reader, ca, ca, &caKey.PublicKey, caKey)
-	leafDER, errLeaf := x509.CreateCertificate(rand.Reader, leaf, ca, &key.PublicKey, caKey)
-	keyDER, errKey := x509.MarshalECPrivateKey(key)
+	if issuer == nil {
+		issuer = &tls.Certificate{Leaf: template, PrivateKey: private}
+	}
+	certDER, errCert := x509.CreateCertificate(rand.Reader, template, issuer.Leaf, &private.PublicKey, issuer.PrivateKey)
+	keyDER, errKey := x509.MarshalECPrivateKey(private)
 	encode := func(kind string, der []byte) string {
 		return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
 	}
-	return authority{encode("CERTIFICATE", caDER), encode("CERTIFICATE", leafDER), encode("EC PRIVATE KEY", keyDER)},
-		errors.Join(errCA, errLeaf, errKey)
+	return encode("CERTIFICATE", certDER), encode("EC PRIVATE KEY", keyDER), errors.Join(errCert, errKey)
 }
 
-func (h *Host) caFile() string   { return h.spec.DataDir + "/pki/etcd/ca.crt" }
-func (h *Host) certFile() string { return h.spec.DataDir + "/pki/apiserver-etcd-client.crt" }
-func (h *Host) keyFile() string  { return h.spec.DataDir + "/pki/apiserver-etcd-client.key" }
+func (h *Host) pki(name string) string { return h.spec.DataDir + "/pki/" + name }
+
+func (h *Host) caFile() string { return h.pki("etcd/ca.crt") }
 
 func (h *Host) trust(a authority) error {
-	return errors.Join(h.WriteFile(h.caFile(), a.ca), h.WriteFile(h.certFile(), a.cert), h.WriteFile(h.keyFile(), a.key))
+	return errors.Join(h.WriteFile(h.caFile(), a.cert), h.WriteFile(h.pki("etcd/ca.key"), a.key))
 }
 
 func (h *Host) authority() authority {
-	return authority{h.readFile(h.caFile()), h.readFile(h.certFile()), h.readFile(h.keyFile())}
+	return authority{h.readFile(h.caFile()), h.readFile(h.pki("etcd/ca.key"))}
+}
+
+// IssueLeaves gives the host certificates that end at that time. Each start of k0s gives it new ones for a year.
+func (h *Host) IssueLeaves(end time.Time) error {
+	a := h.authority()
+	ca, err := tls.X509KeyPair([]byte(a.cert), []byte(a.key))
+	if err != nil {
+		return err
+	}
+	cert, key, err := sign(&x509.Certificate{
+		Subject: pkix.Name{CommonName: "etcd"}, NotBefore: end.AddDate(-1, 0, -1), NotAfter: end,
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, KeyUsage: x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+	}, &ca)
+	for _, name := range []string{"etcd/server", "apiserver-etcd-client"} {
+		err = errors.Join(err, h.WriteFile(h.pki(name+".crt"), cert), h.WriteFile(h.pki(name+".key"), key))
+	}
+	return err
 }

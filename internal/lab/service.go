@@ -20,6 +20,8 @@ func (p *process) service(context.Context) int {
 	switch {
 	case verb == "show":
 		return p.showUnit(installed)
+	case verb == "cat":
+		return p.output(p.input([]string{systemdUnit}))
 	case verb == "status" || verb == "is-active":
 		p.print("%s", map[bool]string{true: "active", false: "inactive"}[h.Running()])
 		return map[bool]int{true: 0, false: 3}[h.Running()]

@@ -63,7 +63,7 @@ func programs() map[string]program {
 		"base64": (*process).base64, "tar": (*process).tar,
 		"stat": (*process).stat, "mkdir": (*process).files, "rm": (*process).files, "mv": (*process).files, "ln": (*process).files,
 		"gzip": (*process).gunzip, "hostnamectl": (*process).hostnamectl, "cp": (*process).files,
-		"curl": (*process).curl, "k0s": (*process).k0s,
+		"curl": (*process).curl, "journalctl": (*process).journal, "k0s": (*process).k0s,
 		"systemctl": (*process).service, "rc-service": (*process).service, "rc-update": (*process).service,
 	}
 }

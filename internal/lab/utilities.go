@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"regexp"
@@ -34,7 +35,13 @@ func (p *process) hostnamectl(context.Context) int {
 	})
 }
 
-func (p *process) date(context.Context) int { return p.print("%d", time.Now().Unix()) }
+func (p *process) date(context.Context) int {
+	now := time.Now()
+	fields := strings.NewReplacer("+", "", "%s", fmt.Sprint(now.Unix()), "%z", "+0000", "%N", fmt.Sprintf("%09d", now.Nanosecond()))
+	return p.print("%s", fields.Replace(p.args[len(p.args)-1]))
+}
+
+func (p *process) journal(context.Context) int { return p.output(p.input([]string{logFile})) }
 
 func (p *process) sleep(ctx context.Context) int {
 	d, err := time.ParseDuration(p.args[len(p.args)-1] + "s")
@@ -50,8 +57,15 @@ func (p *process) ip(context.Context) int {
 func (h *Host) FillDisk() error { return h.WriteFile("/.full", "") }
 
 func (p *process) df(context.Context) int {
-	free := map[bool]int{true: 1024, false: 40_000_000}[p.host.exists("/.full")]
-	return p.print("Filesystem 1024-blocks Used Available Capacity Mounted on\n/dev/vda 50000000 %d %d 20%% /", 50_000_000-free, free)
+	free := 40_000_000
+	if p.host.exists("/.full") && !slices.Contains(p.args, "-Pi") {
+		free = 1024
+	}
+	p.print("Filesystem 1024-blocks Used Available Capacity Mounted on")
+	for range p.operands() {
+		p.print("/dev/vda 50000000 %d %d 20%% /", 50_000_000-free, free)
+	}
+	return 0
 }
 
 func (p *process) stat(context.Context) int {
@@ -87,10 +101,18 @@ func (p *process) output(data []byte, err error) int {
 
 func (p *process) cat(context.Context) int { return p.output(p.input(p.args[1:])) }
 
-// cut is head -c N, tail -c N and tail -n 1.
-func (p *process) cut(context.Context) int {
+// cut is head -c N, tail -c N and tail -n N.
+func (p *process) cut(ctx context.Context) int {
 	if len(p.args) < 3 {
 		return p.check(errUsage)
+	}
+	if files := p.args[3:]; len(files) > 1 {
+		for i, name := range files {
+			p.print("%s==> %s <==", strings.Repeat("\n", min(i, 1)), name)
+			p.args = append(p.args[:3:3], name)
+			p.cut(ctx)
+		}
+		return 0
 	}
 	data, err := p.input(p.args[3:])
 	n, _ := strconv.Atoi(p.args[2])
@@ -100,7 +122,8 @@ func (p *process) cut(context.Context) int {
 	case p.args[1] == "-c":
 		data = data[len(data)-n:]
 	default:
-		data = data[bytes.LastIndexByte(bytes.TrimSuffix(data, []byte("\n")), '\n')+1:]
+		lines := slices.Collect(bytes.Lines(data))
+		data = bytes.Join(lines[max(0, len(lines)-n):], nil)
 	}
 	return p.output(data, err)
 }
@@ -133,7 +156,7 @@ func (p *process) grep(context.Context) int {
 	data, _ := p.input(operands[1:])
 	status := 1
 	for line := range bytes.Lines(data) {
-		if !pattern.Match(line) {
+		if pattern.Match(line) == (p.args[1] == "-Ev") {
 			continue
 		}
 		if status = 0; !strings.HasPrefix(p.args[1], "-") || !strings.Contains(p.args[1], "q") {

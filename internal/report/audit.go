@@ -41,7 +41,7 @@ var severityTones = map[plays.Severity]tone{plays.Critical: bad, plays.Warning: 
 func auditTable(w io.Writer, audit *agent.Audit, options Options) error {
 	p := newPage(w)
 	for _, c := range worstFirst(audit) {
-		if options.All || !healthy(c) {
+		if options.All || !healthy(c) || len(c.NotChecked) > 0 {
 			p.gap()
 			p.diagnosis(c, options)
 		}
@@ -97,6 +97,9 @@ func (p *page) diagnosis(c plays.Diagnosis, options Options) {
 			p.say(2, doubtful, "Not seen: %s.", gap)
 		}
 	}
+	for _, what := range c.NotChecked {
+		p.say(2, faint, "Not checked: %s.", what)
+	}
 	if len(c.Members) > 0 {
 		p.gap()
 		p.table(2, memberRows(c))
@@ -107,9 +110,12 @@ func (p *page) diagnosis(c plays.Diagnosis, options Options) {
 		}
 		p.table(2, rows)
 	}
-	if next := nextCommand(c, options.Flags); next != "" {
+	if first, ok := nextFinding(c); ok && first.Command != "" {
 		p.gap()
-		p.command(2, "Next: ", next)
+		p.command(2, "Next: ", nextCommand(c, options.Flags))
+	} else if ok {
+		p.gap()
+		p.say(2, strong, "Next: %s", first.Remedy)
 	}
 }
 

@@ -16,13 +16,14 @@ func auditMarkdown(w io.Writer, audit *agent.Audit, options Options) error {
 		s.table(ranking)
 	}
 	for _, c := range worstFirst(audit) {
-		if healthy(c) && !options.All {
+		if healthy(c) && len(c.NotChecked) == 0 && !options.All {
 			continue
 		}
 		s.block("### %s", string(c.Name))
 		s.block("%s.", headline(c))
 		s.findings(c.Findings)
 		s.list("Not seen", c.Gaps)
+		s.list("Not checked", c.NotChecked)
 		if len(c.Members) > 0 {
 			s.table(memberRows(c))
 		}

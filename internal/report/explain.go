@@ -2,6 +2,7 @@ package report
 
 import (
 	"io"
+	"strings"
 
 	"muster/agent"
 	"muster/plays"
@@ -9,25 +10,50 @@ import (
 
 type explanations struct {
 	agent.Header
-	Findings []plays.Explanation `json:"findings"`
+	Findings []plays.Explanation        `json:"findings"`
+	Refusals []plays.RefusalExplanation `json:"refusals"`
 }
 
-// Explanations writes one finding in full, or several as a list.
-func Explanations(w io.Writer, list []plays.Explanation, format Format) error {
+// Explanations writes one code in full, which may be both a finding's and a refusal's, or several as a list.
+func Explanations(w io.Writer, findings []plays.Explanation, refusals []plays.RefusalExplanation, format Format) error {
 	if format == JSON {
-		return writeJSON(w, &explanations{agent.Header{APIVersion: agent.APIVersion, Kind: "Explanations"}, list})
+		return writeJSON(w, &explanations{agent.Header{APIVersion: agent.APIVersion, Kind: "Explanations"}, findings, refusals})
 	}
 	p := newPage(w)
-	if len(list) > 1 {
-		for _, e := range list {
-			p.say(0, severityTones[e.Severity], "%s (%s)", e.Code, e.Severity)
-			p.say(4, normal, "%s", e.Summary)
-		}
-		p.gap()
-		p.command(0, "More: ", "muster explain CODE")
+	if len(findings) > 1 {
+		p.listCodes(findings, refusals)
 		return p.flush()
 	}
-	e := list[0]
+	for _, e := range findings {
+		p.explainFinding(e)
+	}
+	for _, e := range refusals {
+		p.gap()
+		p.say(0, strong, "%s (refusal)", e.Code)
+		p.gap()
+		p.say(0, normal, "%s", e.Meaning)
+		p.gap()
+		p.say(0, normal, "Way on: %s", e.WayOn)
+	}
+	return p.flush()
+}
+
+func (p *page) listCodes(findings []plays.Explanation, refusals []plays.RefusalExplanation) {
+	for _, e := range findings {
+		p.say(0, severityTones[e.Severity], "%s (%s)", e.Code, e.Severity)
+		p.say(4, normal, "%s", e.Summary)
+	}
+	var codes []string
+	for _, e := range refusals {
+		codes = append(codes, string(e.Code))
+	}
+	p.gap()
+	p.say(0, normal, "Refusals: %s", strings.Join(codes, ", "))
+	p.gap()
+	p.command(0, "More: ", "muster explain CODE")
+}
+
+func (p *page) explainFinding(e plays.Explanation) {
 	p.say(0, strong, "%s (%s): %s", e.Code, e.Severity, e.Summary)
 	if e.MKEVerdict != "" {
 		p.say(0, normal, "MKE's verdict: %s.", e.MKEVerdict)
@@ -39,5 +65,4 @@ func Explanations(w io.Writer, list []plays.Explanation, format Format) error {
 	if e.Play != "" {
 		p.say(0, normal, "Play: %s (see `muster run --help`)", e.Play)
 	}
-	return p.flush()
 }

@@ -29,6 +29,13 @@ var (
 	findings      = describe("findings", "Findings of one code.", "cluster", "code", "severity", "ignored")
 	hostUp        = describe("host_up", "1 if the host could be read.", "cluster", "host")
 
+	certExpiry = describe("certificate_expiry_timestamp_seconds", "When the host's first leaf, or first CA, ends.", "cluster", "host", "kind")
+	diskSize   = describe("disk_size_bytes", "Size of a file system under etcd.", "cluster", "host", "mount")
+	diskFree   = describe("disk_free_bytes", "Free space of a file system under etcd.", "cluster", "host", "mount")
+	dbSize     = describe("db_size_bytes", "Size of a member's database file.", "cluster", "member")
+	dbInUse    = describe("db_in_use_bytes", "The part of a member's database that is in use.", "cluster", "member")
+	dbQuota    = describe("db_quota_bytes", "The size at which a member raises NOSPACE. Absent if unknown.", "cluster", "member")
+
 	rounds      = describe("watch_rounds_total", "Audits finished.")
 	roundTime   = describe("watch_round_duration_seconds", "How long the last audit took.")
 	inventoryOK = describe("watch_inventory_ok", "0 while an older inventory is in use because the present one is faulty.")
@@ -69,7 +76,37 @@ func collectAudit(out chan<- prometheus.Metric, audit *agent.Audit) {
 		}
 		for _, h := range c.Hosts {
 			gauge(out, hostUp, oneIf(h.Error == ""), name, cluster.Printable(string(h.ID)))
+			collectVitals(out, name, h)
 		}
+		for _, m := range c.Members {
+			for desc, bytes := range map[*prometheus.Desc]int64{dbSize: m.DBSize, dbInUse: m.DBSizeInUse, dbQuota: m.DBQuota} {
+				if bytes > 0 {
+					gauge(out, desc, float64(bytes), name, m.ID.String())
+				}
+			}
+		}
+	}
+}
+
+// collectVitals gives two dates for a host, and not one for each of its fourteen files.
+func collectVitals(out chan<- prometheus.Metric, name string, h plays.HostReport) {
+	host := cluster.Printable(string(h.ID))
+	firstEnd := map[string]int64{}
+	for _, c := range h.Certificates {
+		kind := "leaf"
+		if c.Use == cluster.CertCA {
+			kind = "ca"
+		}
+		if end, known := firstEnd[kind]; !known || c.NotAfter.Unix() < end {
+			firstEnd[kind] = c.NotAfter.Unix()
+		}
+	}
+	for kind, end := range firstEnd {
+		gauge(out, certExpiry, float64(end), name, host, kind)
+	}
+	for _, fs := range h.FileSystems {
+		gauge(out, diskSize, float64(fs.Size), name, host, cluster.Printable(fs.Mount))
+		gauge(out, diskFree, float64(fs.Free), name, host, cluster.Printable(fs.Mount))
 	}
 }
 

@@ -104,7 +104,10 @@ func voters(c plays.Diagnosis) string {
 // votersInWords counts those that run where quorum is lost. No voter is healthy
 // then, and "0 of 3" would send someone to restore a cluster that lacks one start.
 func votersInWords(c plays.Diagnosis) string {
-	if standingOf(c) != quorumLost {
+	switch {
+	case standingOf(c) != quorumLost && c.RefusesWrites:
+		return "refuses writes, " + voters(c) + " voters answer"
+	case standingOf(c) != quorumLost:
 		return voters(c) + " voters healthy"
 	}
 	running := 0
@@ -127,22 +130,30 @@ func headline(c plays.Diagnosis) string {
 	return strings.Join(facts, ", ")
 }
 
-// nextCommand is the one thing to type for a cluster: the cure for a finding of
-// the worst severity. Voters are started before anything else, since every other
-// cure needs them. A command for a lesser finding would distract from the worst.
-func nextCommand(c plays.Diagnosis, flags []string) string {
+// nextFinding is the one to cure first, of the worst severity. Voters are started before
+// anything else, since every other cure needs them. A lesser finding would distract from the worst.
+func nextFinding(c plays.Diagnosis) (plays.Finding, bool) {
 	open := slices.DeleteFunc(slices.Clone(c.Findings), func(f plays.Finding) bool {
 		return f.Ignored != "" || f.Severity == plays.Info || f.Severity != worst(c)
 	})
-	for _, wanted := range []string{string(plays.RestoreQuorum), "muster"} {
-		if i := slices.IndexFunc(open, func(f plays.Finding) bool { return strings.Contains(f.Command, wanted+" ") }); i >= 0 {
-			return strings.TrimSpace(open[i].Command + " " + shellescape.QuoteCommand(flags))
+	for _, wanted := range []string{string(plays.RestoreQuorum) + " ", "muster ", ""} {
+		if i := slices.IndexFunc(open, func(f plays.Finding) bool { return strings.Contains(f.Command, wanted) }); i >= 0 {
+			return open[i], true
 		}
 	}
-	if len(open) > 0 {
-		return "muster explain " + string(open[0].Code)
+	return plays.Finding{}, false
+}
+
+// nextCommand is the one thing to type for a cluster, if there is a finding.
+func nextCommand(c plays.Diagnosis, flags []string) string {
+	switch f, ok := nextFinding(c); {
+	case !ok:
+		return ""
+	case f.Command == "":
+		return "muster explain " + string(f.Code)
+	default:
+		return strings.TrimSpace(f.Command + " " + shellescape.QuoteCommand(flags))
 	}
-	return ""
 }
 
 // tally sums an audit up in a sentence.

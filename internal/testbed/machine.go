@@ -69,7 +69,8 @@ func (m *Machine) PowerOn() {
 	m.off = make(chan struct{})
 	go func() {
 		defer close(m.off)
-		for m.boot() == rebootStatus {
+		for again := true; again; {
+			again = m.boot() == rebootStatus
 		}
 	}()
 	m.awaitBoot("")
