@@ -41,7 +41,7 @@ func TestK0sKnowsWhoIsWho(t *testing.T) {
 	third.Sh(`cd ` + third.dataDir + `/pki; cp apiserver-etcd-client.crt /root
 		openssl req -new -key apiserver-etcd-client.key -subj /CN=expired |
 			openssl x509 -req -CA etcd/ca.crt -CAkey etcd/ca.key -days -1 -out apiserver-etcd-client.crt`)
-	if d := c.finds(plays.CRStatusStale); d.Complete || d.Tolerates != nil || !strings.Contains(d.Gaps[0], "curl: (") {
+	if d := c.finds("cert-expired", plays.CRStatusStale); d.Complete || d.Tolerates != nil || !strings.Contains(d.Gaps[0], "curl: (") {
 		t.Errorf("a member that cannot be asked is not unknown: %+v", d)
 	}
 	third.Sh("cp /root/apiserver-etcd-client.crt " + third.dataDir + "/pki")
@@ -81,7 +81,8 @@ func TestK0sKnowsWhoIsWho(t *testing.T) {
 		if i < 0 || *d.HealthyVoters != 2 || !d.Complete {
 			return fmt.Sprintf("the other two are not the cluster yet: %+v", d)
 		}
-		if verdict := plays.Code(d.Members[i].Verdict); verdict != plays.SplitCluster && verdict != plays.MemberDown {
+		sick := []plays.Code{plays.SplitCluster, plays.MemberDown, "data-damaged", "start-failing"}
+		if verdict := plays.Code(d.Members[i].Verdict); !slices.Contains(sick, verdict) {
 			return fmt.Sprintf("the founder is taken for %s: %+v", verdict, d)
 		}
 		return ""

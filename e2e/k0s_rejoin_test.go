@@ -62,6 +62,7 @@ func TestK0sRejoinOfTheFirstControllerAndOfALaterOne(t *testing.T) {
 	// The new name lasts, and k0s starts under it as the same member.
 	before = second.memberIDs()
 	first.Reboot()
+	first.await("[ -S /run/k0s/status.sock ] && k0s status")
 	if name := first.Sh("hostname"); name != "node-1" || !slices.Equal(first.memberIDs(), before) {
 		t.Errorf("after a reboot it is %s, with the members %v of %v", name, first.memberIDs(), before)
 	}

@@ -68,7 +68,9 @@ func (setup k0sSetup) start(tb testing.TB, names ...string) *k0sCluster {
 	c.byID = c.is(">=1.35.5")
 	if c.is("<1.34.1") {
 		// Kubernetes rejects the object of a member with upper case in its name.
-		c.usual = func(f plays.Finding) bool { return f.Code == plays.CRMissing && strings.ToLower(f.Subject) != f.Subject }
+		c.usual = func(f plays.Finding) bool {
+			return f.Code == plays.CRMissing && strings.ToLower(f.Subject) != f.Subject
+		}
 	}
 	c.flags = c.chooseFlags()
 	var addresses []string
@@ -154,21 +156,23 @@ func (h *controller) install(flags ...string) {
 
 func (h *controller) configure(peerAddress string) {
 	image, tag, _ := strings.Cut(sandboxImage, ":")
-	// The machine that runs the tests may have cgroup v1.
-	cgroups := ""
-	if h.cluster.is(">=1.35") {
-		cgroups = ", failCgroupV1: false"
-	}
-	h.Write("/etc/k0s/k0s.yaml", fmt.Sprintf(`apiVersion: k0s.k0sproject.io/v1beta1
+	config := fmt.Sprintf(`apiVersion: k0s.k0sproject.io/v1beta1
 kind: ClusterConfig
 spec:
   api: {address: %s, sans: [%[1]s], externalAddress: %q}
   storage: {type: etcd, etcd: {peerAddress: %s}}
   telemetry: {enabled: false}
   images: {pause: {image: %s, version: %q}}
-  workerProfiles:
-  - {name: default, values: {evictionHard: {memory.available: 1Mi}, imageGCHighThresholdPercent: 100%s}}
-`, h.Address, h.cluster.externalAddress, peerAddress, image, tag, cgroups))
+`, h.Address, h.cluster.externalAddress, peerAddress, image, tag)
+	kubelet := "evictionHard: {memory.available: 1Mi}, imageGCHighThresholdPercent: 100"
+	if h.cluster.is(">=1.35") {
+		// The machine that runs the tests may have cgroup v1.
+		kubelet += ", failCgroupV1: false"
+	}
+	if h.cluster.workers {
+		config += "  workerProfiles: [{name: default, values: {" + kubelet + "}}]\n"
+	}
+	h.Write("/etc/k0s/k0s.yaml", config)
 }
 
 // start returns once the controller has joined, and its node is ready if it has one.
@@ -204,4 +208,3 @@ func (h *controller) join(sponsor *controller) {
 func (h *controller) crash() {
 	h.Sh("systemctl kill -s KILL k0scontroller; systemctl stop k0scontroller")
 }
-

@@ -100,8 +100,8 @@ func (n *kubeadmNode) join() {
 		systemctl -q is-active join || { journalctl -u join >&2; exit 1; }`)
 }
 
-func (n *kubeadmNode) kubectl(args string) string {
-	return n.Sh("kubectl --kubeconfig /etc/kubernetes/admin.conf " + args)
+func (n *kubeadmNode) kubectl(args string) {
+	n.Sh("kubectl --kubeconfig /etc/kubernetes/admin.conf " + args)
 }
 
 // members asks etcd directly, so that muster is not its own witness.

@@ -15,6 +15,8 @@ func TestKubeadmJoinsThatAreCutShort(t *testing.T) {
 	c.Inventory(first.Address, second.Address, third.Address)
 
 	// kubeadm has added a learner, and dies while it waits to promote it.
+	// Its etcd, which reaches no peer, is seen to exit between two of the kubelet's starts.
+	c.usual = func(f plays.Finding) bool { return f.Code == "start-failing" }
 	cut(third.Host, "tcp dport 2380", "tcp sport 2380")
 	third.beginJoin()
 	c.awaitMembers("cp-1", "cp-2", "cp-3 (learner) (unstarted)")
@@ -23,6 +25,7 @@ func TestKubeadmJoinsThatAreCutShort(t *testing.T) {
 	c.says(c.Muster("audit", "--settle", "1s"), "never started")
 	heal(third.Host)
 	c.awaitMembers("cp-1", "cp-2", "cp-3 (learner)")
+	c.usual = nil
 	c.finds(plays.LearnerStuck)
 	c.says(c.Muster("audit", "--settle", "1s"), "has caught up and is not being promoted")
 	c.run(0, "remove-learner", "--settle", "1s")
@@ -61,4 +64,5 @@ func TestKubeadmJoinsThatAreCutShort(t *testing.T) {
 	}
 	third.Reboot()
 	c.finds()
+	c.stageIncidents()
 }

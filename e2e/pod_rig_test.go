@@ -38,7 +38,7 @@ func newPodCluster(s site, l layout, names ...string) *podCluster {
 		c.masters = append(c.masters, c.machine(name))
 	}
 	// One certificate serves every host that the site may come to have.
-	s.Sh(`subnet=` + c.masters[0].Address + `; new='openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2'
+	s.Sh(`subnet=` + c.masters[0].Address + `; new='openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 365'
 		$new -subj /CN=etcd-ca -keyout ca.key -out ca.crt
 		$new -subj /CN=etcd -keyout etcd.key -out etcd.crt -CA ca.crt -CAkey ca.key -addext basicConstraints=CA:FALSE \
 			-addext "subjectAltName=IP:127.0.0.1$(seq -s '' -f ",IP:${subnet%.*}.%g" 11 30)"`)

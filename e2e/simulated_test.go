@@ -3,11 +3,17 @@ package e2e
 import (
 	"bufio"
 	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
 	"fmt"
 	"io"
 	"net"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -134,6 +140,8 @@ func replay(mark, address string, lister bool) string {
 		"ca", "-----BEGIN CERTIFICATE-----\n" + strings.Repeat(strings.Repeat("A", 64)+"\n", 16) + "-----END CERTIFICATE-----",
 		"status", `{` + header + `,"version":"3.6.7","dbSize":"1000000","leader":"1","raftAppliedIndex":"900"}`,
 		"members", `{` + header + `,"members":[` + strings.Join(members, ",") + `]}`, "disk-version", "running",
+		"certificates", simulatedCertificates(), "clock", fmt.Sprint(time.Now().Unix(), " +0000"),
+		"blocks", "Filesystem\n/dev/vda 50000000 10000000 40000000 20% /", "inodes", "Filesystem\n/dev/vda 3000000 100000 2900000 4% /",
 		"k0s-status", `{"Version":"v1.35.5+k0s.0","K0sVars":{` + filler(220) + `},"ClusterConfig":{"spec":{"storage":{"type":"etcd","etcd":{"peerAddress":"` + address + `"}}}}}`,
 	}
 	if lister {
@@ -147,6 +155,18 @@ func replay(mark, address string, lister bool) string {
 	}
 	return text.String()
 }
+
+// simulatedCertificates are as many as k0s has, each with an RSA key as there.
+var simulatedCertificates = sync.OnceValue(func() string {
+	key, _ := rsa.GenerateKey(rand.Reader, 2048)
+	template := &x509.Certificate{Subject: pkix.Name{CommonName: "kubernetes"}, NotAfter: time.Now().AddDate(1, 0, 0)}
+	der, _ := x509.CreateCertificate(rand.Reader, template, template, &key.PublicKey, key)
+	text := "==> /dev/null <==\n"
+	for i := range 14 {
+		text += fmt.Sprintf("\n==> /var/lib/k0s/pki/leaf-%d.crt <==\n%s", i, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
+	}
+	return text
+})
 
 func filler(fields int) string {
 	return strings.Repeat(`"someField":"some value here",`, fields) + `"last":0`

@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -56,12 +58,20 @@ func BenchmarkSimulatedFleet(b *testing.B) {
 }
 
 // BenchmarkK0sAudit holds an audit of real k0s against the three commands that
-// a person would send to all controllers at once.
+// a person would send to all controllers at once, and against the muster that
+// MUSTER_E2E_EARLIER names.
 func BenchmarkK0sAudit(b *testing.B) {
 	c := newK0s(b, "Node-1", "node-2", "node-3")
 	c.fleetOf([]string{c.hosts[0].Address, c.hosts[1].Address, c.hosts[2].Address}, 3)
-	c.race(b, 3, contender{"muster", auditScript(""), occurs(3, `"health": "healthy"`)},
-		contender{"pdsh", pdsh + `'hostname; sudo k0s etcd member-list; sudo k0s kubectl get etcdmembers'`, occurs(9, " True")})
+	healthy := occurs(3, `"health": "healthy"`)
+	contenders := []contender{
+		floor(3), {"muster", auditScript(""), healthy},
+		{"pdsh", pdsh + `'hostname; sudo k0s etcd member-list; sudo k0s kubectl get etcdmembers'`, occurs(9, " True")},
+	}
+	if earlier := os.Getenv("MUSTER_E2E_EARLIER"); earlier != "" {
+		contenders = append(contenders, contender{"earlier", strings.Replace(auditScript(""), testbed.Muster(), earlier, 1), healthy})
+	}
+	c.race(b, 3, contenders...)
 }
 
 // BenchmarkK0sRepairs holds each play against the same commands sent over ssh,
