@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,9 +43,8 @@ func (p *process) transfer(ctx context.Context, target *url.URL) int {
 		defer cancel()
 	}
 	call := func() int { return p.request(ctx, target) }
-	if slices.ContainsFunc([]string{"/remove", "/add", "/promote", "/transfer-leadership", "/snapshot", "/defragment"}, func(verb string) bool {
-		return strings.HasSuffix(target.Path, verb)
-	}) {
+	changes := []string{"remove", "add", "promote", "transfer-leadership", "snapshot", "defragment"}
+	if slices.Contains(changes, path.Base(target.Path)) {
 		return p.change(call)
 	}
 	return call()
@@ -69,6 +69,7 @@ func (p *process) request(ctx context.Context, target *url.URL) int {
 	case err != nil:
 		return p.fail(58, "curl: (58) %v", err)
 	case slices.Contains(p.args, "-skv"):
+		config.InsecureSkipVerify = true
 		return p.showCertificate(ctx, tls.Client(socket, config))
 	case target.Path == "/metrics":
 		return p.metrics()
