@@ -43,7 +43,7 @@ func TestAProbeKeepsOnlyWhatIsAllowedAndNothingThatAFailedCommandPrinted(t *test
 		K0s: cluster.Controller{
 			Binary: "/usr/local/bin/k0s", DataDir: "/srv/k0s", Storage: cluster.ManagedEtcd,
 			Version: "v1.34.3+k0s.0", DiskVersion: "v1.34.3+k0s.0",
-			MemberName: "own", NodeName: "w1", PeerAddress: "192.0.2.1",
+			MemberName: "own", EtcdFlags: []string{"name"}, NodeName: "w1", PeerAddress: "192.0.2.1",
 			ConfiguredPeerAddress: "192.0.2.9", FloatingAddresses: []string{"192.0.2.100"},
 		},
 		Vitals: cluster.Vitals{NotChecked: []string{"the clock, since `date` did not work"}},

@@ -80,7 +80,8 @@ func send(ctx context.Context, h *change.Host, o op.EtcdCall, limit time.Duratio
 }
 
 func callByForward(
-	ctx context.Context, session *script.Session, client op.EtcdClient, credentials script.Answers, request op.EtcdRequest, limit time.Duration,
+	ctx context.Context, session *script.Session, client op.EtcdClient, credentials script.Answers,
+	request op.EtcdRequest, limit time.Duration,
 ) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()

@@ -3,6 +3,7 @@ package k0s
 import (
 	"cmp"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -29,13 +30,8 @@ type config struct {
 				External    struct {
 					Endpoints []string `json:"endpoints" yaml:"endpoints"`
 				} `json:"externalCluster" yaml:"externalCluster"`
-				ExtraArgs struct {
-					Name    string `json:"name" yaml:"name"`
-					DataDir string `json:"data-dir" yaml:"data-dir"`
-					WALDir  string `json:"wal-dir" yaml:"wal-dir"`
-					Force   string `json:"force-new-cluster" yaml:"force-new-cluster"`
-				} `json:"extraArgs" yaml:"extraArgs"`
-				RawArgs []string `json:"rawArgs" yaml:"rawArgs"`
+				ExtraArgs map[string]string `json:"extraArgs" yaml:"extraArgs"`
+				RawArgs   []string          `json:"rawArgs" yaml:"rawArgs"`
 			} `json:"etcd" yaml:"etcd"`
 		} `json:"storage" yaml:"storage"`
 		Network struct {
@@ -47,6 +43,7 @@ type config struct {
 				} `json:"keepalived" yaml:"keepalived"`
 			} `json:"controlPlaneLoadBalancing" yaml:"controlPlaneLoadBalancing"`
 		} `json:"network" yaml:"network"`
+		Profiles []workerProfile `json:"-" yaml:"workerProfiles"`
 	} `json:"spec" yaml:"spec"`
 }
 
@@ -71,17 +68,32 @@ func flagValue(words []string, name string) (value string) {
 }
 
 // etcdFlag prefers rawArgs to extraArgs, since k0s puts them last on etcd's command line.
-func (c config) etcdFlag(name, extra string) string {
-	return cmp.Or(flagValue(c.Spec.Storage.Etcd.RawArgs, name), extra)
+func (c config) etcdFlag(name string) string {
+	etcd := c.Spec.Storage.Etcd
+	return cmp.Or(flagValue(etcd.RawArgs, "--"+name), etcd.ExtraArgs[name])
 }
 
-func (c config) memberName() string {
-	return c.etcdFlag("--name", c.Spec.Storage.Etcd.ExtraArgs.Name)
+// etcdFlagNames leaves the values out, since one may be a secret.
+func (c config) etcdFlagNames() (names []string) {
+	etcd := c.Spec.Storage.Etcd
+	for name := range etcd.ExtraArgs {
+		names = append(names, script.Printable(name))
+	}
+	for _, word := range etcd.RawArgs {
+		if flag, isFlag := strings.CutPrefix(word, "--"); isFlag {
+			name, _, _ := strings.Cut(flag, "=")
+			names = append(names, script.Printable(name))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
+
+func (c config) memberName() string { return c.etcdFlag("name") }
 
 func (c config) forcesNewCluster() bool {
 	etcd := c.Spec.Storage.Etcd
-	forced, _ := strconv.ParseBool(etcd.ExtraArgs.Force)
+	forced, _ := strconv.ParseBool(etcd.ExtraArgs["force-new-cluster"])
 	return forced || switchedOn(etcd.RawArgs, "--force-new-cluster")
 }
 
@@ -89,8 +101,7 @@ func (c config) forcesNewCluster() bool {
 type etcdFolders struct{ data, wal string }
 
 func (c config) etcdFolders() etcdFolders {
-	extra := c.Spec.Storage.Etcd.ExtraArgs
-	return etcdFolders{c.etcdFlag("--data-dir", extra.DataDir), c.etcdFlag("--wal-dir", extra.WALDir)}
+	return etcdFolders{c.etcdFlag("data-dir"), c.etcdFlag("wal-dir")}
 }
 
 func (c config) storage(single bool) cluster.Storage {

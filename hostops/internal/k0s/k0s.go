@@ -15,6 +15,8 @@ var (
 	pathsScript string
 	//go:embed vitals.sh
 	vitalsScript string
+	//go:embed kubelet.sh
+	kubeletScript string
 	//go:embed probe.sh
 	probeScript string
 )
@@ -29,7 +31,7 @@ var Distribution = probe.Distribution{
 		Worker:    "k0s_worker",
 		Running:   "k0s_running",
 	},
-	Script:      probe.PathScript("k0s_choose_paths", pathRules...) + pathsScript + vitalsScript + probeScript,
+	Script:      probe.PathScript("k0s_choose_paths", pathRules...) + pathsScript + vitalsScript + kubeletScript + probeScript,
 	Read:        readHost,
 	ReadListing: readObjects,
 	ListJob:     listJob,

@@ -6,6 +6,7 @@ k0s_probe() {
 	fi
 	k0s_read_service
 	k0s_read_process
+	k0s_report_kubelet
 	k0s_read_etcd_process
 	k0s_choose_paths
 	tell k0s-binary "$binary"

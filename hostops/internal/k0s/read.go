@@ -76,6 +76,7 @@ func readController(found script.Answers, running status, onDisk config) cluster
 		ExternalPort:          inUse.externalPort(),
 		HasCA:                 found.Has("has-ca"),
 		StagedBinary:          found.Fact("staged-binary"),
+		EtcdFlags:             onDisk.etcdFlagNames(),
 		Config:                readValidation(found),
 		TokenFile:             found.Fact("token-file"),
 		InlineToken:           found.Has("inline-token"),
@@ -83,6 +84,9 @@ func readController(found script.Answers, running status, onDisk config) cluster
 	}
 	if k.Version != "" {
 		k.PeerAddress = script.Printable(inUse.Spec.Storage.Etcd.PeerAddress)
+	}
+	if k.Workloads {
+		k.Kubelet = readKubelet(found, words, onDisk)
 	}
 	if k.DiskVersion == "running" {
 		k.DiskVersion = k.Version

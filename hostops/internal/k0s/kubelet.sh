@@ -1,0 +1,25 @@
+# shellcheck shell=sh disable=SC2154
+# This gathers what a later k0s will demand of a controller that is also a worker.
+
+# k0s_report_kubelet takes k0s's command line from $words.
+k0s_report_kubelet() {
+	case $words in
+	*--enable-worker* | *--single*) ;;
+	*) return 0 ;;
+	esac
+	if [ -e /sys/fs/cgroup/cgroup.controllers ]; then
+		tell cgroups 2
+	elif [ -e /sys/fs/cgroup/memory ]; then
+		tell cgroups 1
+	fi
+	drop_ins=0
+	set +f
+	for file in /etc/k0s/containerd.d/*.toml; do
+		if [ -e "$file" ]; then
+			drop_ins=$((drop_ins + 1))
+			tell "drop-in-name-$drop_ins" "$file"
+			ask "drop-in-$drop_ins" cat "$file"
+		fi
+	done
+	set -f
+}
