@@ -42,6 +42,7 @@ const (
 	HostUnreachable             Code = spec.HostUnreachable
 	HostListedTwice             Code = etcd.HostListedTwice
 	ConfigInvalid               Code = etcd.ConfigInvalid
+	UpgradeBlocked              Code = k0s.UpgradeBlocked
 	MachineConfigDegraded       Code = openshift.MachineConfigDegraded
 	MachineConfigDesiredMissing Code = openshift.MachineConfigDesiredMissing
 	QuorumGuardOff              Code = openshift.QuorumGuardOff

@@ -7,6 +7,7 @@ import (
 
 	"muster/cluster"
 	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
 	"muster/plays/internal/k0s"
 	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
@@ -51,9 +52,15 @@ type Diagnosis struct {
 	HealthyVoters *int `json:"healthyVoters"`
 	Quorum        *int `json:"quorum"`
 	// Tolerates is how many more voters may fail; 0 if quorum is lost already.
-	Tolerates *int           `json:"tolerates"`
-	Hosts     []HostReport   `json:"hosts"`
-	Members   []MemberReport `json:"members"`
+	Tolerates *int `json:"tolerates"`
+	// Targets are the versions that it was judged for, the lowest first. Without any, Upgrade is empty.
+	Targets []string  `json:"targets,omitempty"`
+	Upgrade Readiness `json:"upgrade,omitempty"`
+	// UpgradeNote says why Upgrade is unknown, or what else there is to know of it.
+	UpgradeNote string `json:"upgradeNote,omitempty"`
+
+	Hosts   []HostReport   `json:"hosts"`
+	Members []MemberReport `json:"members"`
 	// Findings are ordered worst first.
 	Findings []Finding `json:"findings"`
 }
@@ -70,6 +77,10 @@ type HostReport struct {
 	Instance cluster.Instance `json:"instance,omitempty"`
 	// SameAs is the earlier entry of this cluster that leads to the same machine.
 	SameAs cluster.HostID `json:"sameAs,omitempty"`
+	// Worker is set on a host that is no controller.
+	Worker bool `json:"worker,omitempty"`
+	// WantedName is the name that a controller should have: valid, in lower case, and no other's.
+	WantedName string `json:"wantedName,omitempty"`
 	// Certificates are the host's leaves and CAs, and FileSystems those under its etcd.
 	Certificates []cluster.Certificate `json:"certificates,omitempty"`
 	FileSystems  []cluster.FileSystem  `json:"fileSystems,omitempty"`
@@ -85,6 +96,8 @@ type MemberReport struct {
 	Leader  bool             `json:"leader"`
 	Health  cluster.Health   `json:"health"`
 	Verdict Verdict          `json:"verdict"`
+	// Object is the name of the EtcdMember that holds its ID or, failing that, has its name.
+	Object string `json:"object,omitempty"`
 	// These are in bytes, and 0 where unknown.
 	DBSize      int64 `json:"dbSize,omitempty,string"`
 	DBSizeInUse int64 `json:"dbSizeInUse,omitempty,string"`
@@ -94,13 +107,15 @@ type MemberReport struct {
 // Diagnose finds what is wrong with a cluster. A known target version decides
 // alone how bad a mixed-case name is; otherwise the controllers' versions do.
 func Diagnose(obs *cluster.Observation, target Version) Diagnosis {
-	return Criteria{Target: target}.Diagnose(obs)
+	return Criteria{Targets: []Version{target}}.Diagnose(obs)
 }
 
 // Criteria say what a cluster is judged by. The zero value is usable.
 type Criteria struct {
-	// Target is the k0s release that the cluster is to run, if known.
-	Target Version
+	// Targets are the k0s releases that the cluster is to be upgraded through, in any order.
+	Targets []Version
+	// Accepted are the findings that are not to block an upgrade.
+	Accepted []Code
 	// CertWarning is how long before its end a certificate is reported; 30 days unless set.
 	CertWarning time.Duration
 }
@@ -108,7 +123,7 @@ type Criteria struct {
 // Diagnose finds what is wrong with a cluster.
 func (c Criteria) Diagnose(obs *cluster.Observation) Diagnosis {
 	s := distributions.StateOf(obs)
-	s.Target = k0s.FormatVersion(c.Target)
+	s.Targets = c.path()
 	s.CertWarning = cmp.Or(c.CertWarning, s.CertWarning)
 	found := s.Findings()
 	d := Diagnosis{
@@ -123,8 +138,12 @@ func (c Criteria) Diagnose(obs *cluster.Observation) Diagnosis {
 	}
 	d.Complete = len(d.Gaps) == 0
 	d.ExternalEtcd = len(s.DataHosts) == 0 && slices.ContainsFunc(s.Controllers(), usesExternalEtcd)
+	c.judgeUpgrade(s, &d)
+	wanted := etcd.WantedNames(s)
 	for i := range obs.Hosts {
-		d.Hosts = append(d.Hosts, reportHost(s, &obs.Hosts[i]))
+		report := reportHost(s, &obs.Hosts[i])
+		report.WantedName = wanted[report.ID]
+		d.Hosts = append(d.Hosts, report)
 	}
 	for _, m := range s.Members {
 		d.Members = append(d.Members, reportMember(s, m, found))
@@ -158,6 +177,7 @@ func reportHost(s *engine.State, h *cluster.Host) HostReport {
 	report := HostReport{
 		ID: h.ID, Address: h.Address, Labels: h.Labels, Hostname: h.Hostname, Instance: h.Instance, SameAs: s.SameAs(h.ID),
 		Version:      cmp.Or(h.K0s.Version, h.K0s.DiskVersion, h.Pod.Version),
+		Worker:       h.Worker,
 		Certificates: h.Vitals.Certificates, FileSystems: h.Vitals.FileSystems,
 	}
 	if h.Failure != nil {
@@ -170,6 +190,13 @@ func reportMember(s *engine.State, m *view.Member, found []*engine.Found) Member
 	report := MemberReport{
 		ID: m.ID, Name: m.Name, PeerURL: m.PeerURL(), Learner: m.Learner,
 		Leader: m.ID == s.Leader, Health: m.Health, Verdict: verdictOn(s, m, found),
+	}
+	if o, own := s.OwnObject(m); own {
+		report.Object = o.Name
+	} else if i := slices.IndexFunc(s.Objects(), func(o cluster.Object) bool { return o.MemberID == m.ID }); i >= 0 {
+		report.Object = s.Objects()[i].Name
+	} else if o, exists := s.Object(m.ObjectName()); exists {
+		report.Object = o.Name
 	}
 	if m.Host != nil {
 		report.Host = m.Host.ID

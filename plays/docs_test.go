@@ -9,11 +9,13 @@ import (
 	"testing"
 
 	"muster/plays/internal/engine"
+	"muster/plays/internal/k0s"
 )
 
 func TestTheManualsTablesAreThoseOfTheCode(t *testing.T) {
 	holdTable(t, "../docs/findings.md", findingsTable())
 	holdTable(t, "../docs/plays.md", playsTable())
+	holdTable(t, "../docs/upgrades.md", upgradeTable())
 }
 
 // holdTable compares the generated part of a page with table. With -rewrite, it writes it.
@@ -79,6 +81,14 @@ func playsTable() string {
 	for _, play := range Plays() {
 		on := distributionsWith(func(d *engine.Distribution) bool { return d.Plays[play] != nil })
 		table += row(fmt.Sprintf("`%s`", play), on, map[bool]string{true: "yes", false: "no"}[play.TakesMember()])
+	}
+	return table
+}
+
+func upgradeTable() string {
+	table := row("From", "Demand", "Source") + "|---|---|---|\n"
+	for _, rule := range k0s.UpgradeRules {
+		table += row(k0s.FormatVersion(rule.From), rule.Demand, rule.Source)
 	}
 	return table
 }

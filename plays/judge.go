@@ -3,6 +3,7 @@ package plays
 import (
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/plays/internal/engine"
 	"muster/plays/internal/spec"
 )
 
@@ -63,11 +64,14 @@ type Route = op.Route
 // the step but what the step asks for.
 func Judge(step Step, obs *cluster.Observation) Decision {
 	d, order := distributions.StateOf(obs).Judge(step)
-	decision := Decision{
-		Ruling: d.Ruling, Patience: d.Patience, Note: d.Note, Unfinished: d.Unfinished, Refusal: d.Refusal, Order: order,
-	}
+	decision := decisionOf(d)
+	decision.Order = order
 	decision.spellOut(order.Op)
 	return decision
+}
+
+func decisionOf(d engine.Decision) Decision {
+	return Decision{Ruling: d.Ruling, Patience: d.Patience, Note: d.Note, Unfinished: d.Unfinished, Refusal: d.Refusal}
 }
 
 // spellOut fills in the fields for programs that call the methods of hostops.Changer themselves.
@@ -106,6 +110,15 @@ func Resume(steps []Step, obs *cluster.Observation) (int, *Refusal) {
 // already one that the plan has further on, the step expects that one instead.
 func Rebase(steps []Step, i int, obs *cluster.Observation) Step {
 	return distributions.StateOf(obs).Rebase(steps, i)
+}
+
+// Foresee says what [Judge] would decide for each step in its turn, if the steps before it
+// worked and nothing else happened. It ends at the first refusal, and gives no orders.
+func Foresee(steps []Step, obs *cluster.Observation) (decisions []Decision) {
+	for _, d := range distributions.StateOf(obs).Foresee(steps) {
+		decisions = append(decisions, decisionOf(d))
+	}
+	return decisions
 }
 
 // Confirm says what of a step's effect cannot be seen yet. It is empty once

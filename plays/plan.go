@@ -34,6 +34,16 @@ type Request = spec.Request
 // Its fields are described at [spec.ClusterPlan]: `go doc ./plays/internal/spec ClusterPlan`.
 type ClusterPlan = spec.ClusterPlan
 
+// PlannedHost is an entry of a plan's Hosts: its ID, its Hostname, and whether it has Workloads.
+type PlannedHost = spec.PlannedHost
+
+// Review is what a change board asks of one cluster's plan.
+// Its fields are described at [spec.Review]: `go doc ./plays/internal/spec Review`.
+type Review = spec.Review
+
+// ReviewOf works the review out from the plan alone.
+func ReviewOf(plan ClusterPlan) Review { return distributions.Review(plan) }
+
 // Step is one typed change to one host.
 // Its fields are described at [spec.Step]: `go doc ./plays/internal/spec Step`.
 type Step = spec.Step

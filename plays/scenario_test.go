@@ -20,8 +20,9 @@ import (
 // TestScenarios reads testdata/*.txt. Each case is a command, the events that
 // happen before it, and what comes out:
 //
-//	audit [commands] [voters=N] [version=V] [target=V] [cert-warning=Nd]
-//	plan play=P [member=ID|host=H|finding=F] [then=ID] [hostname=N] [allow-outage] [allow-removal] [allow-reboot] [commands|quietly] [voters=N] [version=V]
+//	audit [commands] [voters=N] [version=V] [target=V+V...] [accept=CODE] [cert-warning=Nd]
+//	plan play=P [member=ID|host=H|finding=F] [then=ID] [hostname=N] [allow-outage] [allow-removal] [allow-reboot] [commands|quietly|review] [voters=N] [version=V]
+//	dry-run
 //	judge step=N [action=A] [host=H] [member=ID] [path=P] [kind=K] [name=N] [peer=ADDRESS] [copy=N]
 //
 // judge takes the last plan's step, edited as its arguments say, to the world as it is now.
@@ -53,8 +54,8 @@ func TestScenarios(t *testing.T) {
 			}()
 			switch d.Cmd {
 			case "audit":
-				target, _ := ParseVersion(args["target"])
-				return describeDiagnosis(Criteria{Target: target, CertWarning: certWarning}.Diagnose(obs), args["commands"] != "")
+				criteria := Criteria{Targets: versions(args["target"]), Accepted: []Code{Code(args["accept"])}, CertWarning: certWarning}
+				return describeDiagnosis(criteria.Diagnose(obs), args["commands"] != "")
 			case "plan":
 				member, _ := cluster.ParseMemberID(args["member"])
 				requests := []Request{{
@@ -67,10 +68,18 @@ func TestScenarios(t *testing.T) {
 					requests = append(requests, Request{Play: requests[0].Play, Member: second})
 				}
 				plan = PlanCluster(obs, requests...)
+				if foreseen := Foresee(plan.Steps, obs); len(foreseen) > 0 && foreseen[len(foreseen)-1].Refusal != nil {
+					t.Errorf("%s: a dry run of the fresh plan ends at step %d: %v", d.Pos, len(foreseen), foreseen[len(foreseen)-1].Refusal)
+				}
+				if args["review"] != "" {
+					return describeReview(plan)
+				}
 				if args["quietly"] != "" {
 					return view.Count(len(plan.Steps), "step")
 				}
 				return describePlan(plan, args["commands"] != "")
+			case "dry-run":
+				return describeForesight(plan.Steps, obs)
 			default:
 				return describeJudgement(plan.Steps, forge(Rebase(plan.Steps, number(t, args["step"])-1, obs), args), obs)
 			}
@@ -121,6 +130,14 @@ func TestEveryFindingAndRefusalOfAGuardHasAScenario(t *testing.T) {
 	}
 }
 
+func versions(list string) (all []Version) {
+	for text := range strings.SplitSeq(list, "+") {
+		v, _ := ParseVersion(text)
+		all = append(all, v)
+	}
+	return all
+}
+
 func number(t *testing.T, text string) int {
 	t.Helper()
 	n, err := strconv.Atoi(text)
@@ -143,6 +160,9 @@ func describeDiagnosis(d Diagnosis, commands bool) string {
 	}
 	lines := []string{strings.TrimSpace(fmt.Sprintf("healthy %s/%s tolerates %s %s", show(d.HealthyVoters),
 		show(d.Voters), show(d.Tolerates), strings.Join(verdicts, " ")))}
+	if d.Upgrade != "" {
+		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("upgrade %s: %s", d.Upgrade, d.UpgradeNote), ": "))
+	}
 	for _, f := range d.Findings {
 		lines = append(lines, fmt.Sprintf("%s %s %s: %s", f.Severity, f.Code, f.Subject, f.Message))
 		if commands {

@@ -27,6 +27,8 @@ type Check struct {
 	Latent bool
 	// Symptom marks a fault that another finding may explain. Its own cure is then withdrawn.
 	Symptom bool
+	// BlocksUpgrade makes the finding critical in a cluster that has an upgrade ahead of it.
+	BlocksUpgrade bool
 	// ForbidsReboot says whether an instance makes it unsafe to reboot a host.
 	ForbidsReboot RebootBan
 
@@ -153,6 +155,7 @@ func (s *State) Findings() []*Found {
 		}
 	}
 	deferToCauses(r.found)
+	s.raiseBlockers(r.found)
 	slices.SortStableFunc(r.found, func(a, b *Found) int {
 		return cmp.Or(cmp.Compare(b.Severity.Rank(), a.Severity.Rank()), cmp.Compare(a.Check.Rank, b.Check.Rank))
 	})

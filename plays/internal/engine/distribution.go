@@ -31,6 +31,8 @@ type Distribution struct {
 	ForbidsReboot map[spec.Code]RebootBan
 	// Supported refuses every play and step on a release that muster is not tested on.
 	Supported func(*State) Decision
+	// Upgrade says how the cluster stands to [State.Targets], apart from its findings.
+	Upgrade func(*State) Upgrade
 	// Instead says what to do in place of a play that the distribution lacks.
 	Instead map[spec.Play]string
 	// UnreadAPI is the gap to report if the Kubernetes API does not answer.
@@ -58,8 +60,8 @@ type Distributions []*Distribution
 type State struct {
 	*view.View
 	Distribution *Distribution
-	// Target is the version that the cluster is to be upgraded to, if one was given.
-	Target string
+	// Targets are the versions that the cluster is to be upgraded through, the lowest first.
+	Targets []string
 	// CertWarning is how long before its end a certificate is reported.
 	CertWarning time.Duration
 

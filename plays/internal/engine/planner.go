@@ -38,6 +38,10 @@ func (s *State) PlanFor(requests ...spec.Request) spec.ClusterPlan {
 	if len(requests) > 0 && len(p.Plan.Steps)+len(p.Plan.Refusals) == 0 {
 		p.noteOtherFaults(requests[0].Play)
 	}
+	if len(p.Plan.Steps) > 0 {
+		p.Plan.Distribution = s.Distribution.Name
+		p.Plan.Hosts = s.plannedHosts(p.Plan.Steps)
+	}
 	return p.Plan
 }
 
@@ -155,6 +159,8 @@ func (p *Planner) Add(step spec.Step) {
 	step.ID = spec.StepID(len(p.Plan.Steps) + 1)
 	step.Before = p.Expected()
 	step.Command = rule.Op(p.State, step).Text()
+	step.Irreversible = rule.Impact.Final
+	tolerates := p.toleranceDuring(step, rule.Impact)
 	if rule.Project != nil {
 		rule.Project(p.State, step)
 		p.State = p.Rejoined()
@@ -163,6 +169,7 @@ func (p *Planner) Add(step spec.Step) {
 	if after := p.Tally(); before.Voters > 0 {
 		step.VotersBefore, step.QuorumBefore = before.Voters, before.Quorum()
 		step.VotersAfter, step.QuorumAfter = after.Voters, after.Quorum()
+		step.Tolerates = new(max(min(tolerates, after.Margin()), noQuorum))
 	}
 	p.Plan.Steps = append(p.Plan.Steps, step)
 }

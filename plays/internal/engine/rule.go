@@ -24,6 +24,8 @@ type Rule struct {
 	Project func(*State, spec.Step)
 	// Effect is for the receipt, and is worded as of the moment that the step is confirmed.
 	Effect func(*State, spec.Step) string
+	// Impact is what a reviewer is told of the action.
+	Impact Impact
 	// Within is how long the cluster may take to show the effect.
 	Within op.Limit
 	// Refusal is the code to report if the operation fails as a precaution.
@@ -52,6 +54,7 @@ func Says(text string) func(*State, spec.Step) string {
 // Waiting completes the rule of an action that sends no command, and only waits for its Pending.
 func Waiting(wait op.Wait, rule Rule) Rule {
 	rule.Op = func(*State, spec.Step) op.Op { return wait }
+	rule.Impact.waits = true
 	rule.Judge = func(s *State, step spec.Step) Decision {
 		if rule.Pending(s, step) == "" {
 			return Done("there is nothing left to wait for")

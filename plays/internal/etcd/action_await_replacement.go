@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"muster/cluster"
 	"muster/internal/op"
@@ -27,6 +28,7 @@ func AwaitReplacementRule(obstacles func(*engine.State) []string) engine.Rule {
 		},
 		Effect: engine.Says("a member with a new ID votes"),
 		Within: op.Provisioning,
+		Impact: engine.Impact{Takes: 15 * time.Minute, Guessed: true},
 	})
 }
 

@@ -23,6 +23,9 @@ var compactRule = engine.Rule{
 		}
 	},
 	Effect: engine.Says("the history is compacted"),
+	Impact: engine.Impact{
+		Final: true, WayBack: "the old revisions are gone. Clients that watch from one list anew by themselves",
+	},
 }
 
 func judgeCompact(s *engine.State, step spec.Step) engine.Decision {

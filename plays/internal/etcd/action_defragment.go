@@ -2,6 +2,7 @@ package etcd
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/Masterminds/semver/v3"
 
@@ -32,6 +33,7 @@ var defragmentRule = engine.Rule{
 	},
 	Effect: engine.Says("the member has rewritten its database, and is healthy"),
 	Within: op.Startup,
+	Impact: engine.Impact{Takes: 10 * time.Second, Guessed: true, Stops: true},
 }
 
 func judgeDefragment(s *engine.State, step spec.Step) engine.Decision {

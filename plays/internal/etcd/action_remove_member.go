@@ -25,6 +25,11 @@ func (r Removal) removeMemberRule() engine.Rule {
 		Effect: func(s *engine.State, step spec.Step) string {
 			return fmt.Sprintf("%s has left: %d members before, %d after", step.MemberID, len(s.Members), len(s.Members)-1)
 		},
+		Impact: engine.Impact{
+			Final: true,
+			WayBack: "the member's ID is gone for good, and its host can only join anew, as `rejoin` has it do on k0s. " +
+				"If the cluster itself comes to harm, restore it from the snapshot",
+		},
 	}
 }
 

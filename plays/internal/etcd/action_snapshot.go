@@ -2,6 +2,7 @@ package etcd
 
 import (
 	"fmt"
+	"time"
 
 	"muster/cluster"
 	"muster/internal/op"
@@ -18,6 +19,7 @@ func (r Removal) snapshotRule() engine.Rule {
 		Op:      r.snapshot,
 		Effect:  engine.Says("the snapshot matches its hash"),
 		Refusal: spec.RefusedSnapshot,
+		Impact:  engine.Impact{Takes: 2 * time.Second, WayBack: "delete the snapshot, which holds every Secret"},
 	}
 }
 

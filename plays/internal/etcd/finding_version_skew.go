@@ -29,6 +29,8 @@ func init() {
 			"where they are more than one minor version apart. It is not reported while an upgrade is seen to advance.",
 		Cure: "Finish the upgrade, with the tool that began it.",
 		Find: findVersionSkew,
+
+		BlocksUpgrade: true,
 	})
 }
 

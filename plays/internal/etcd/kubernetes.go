@@ -65,5 +65,8 @@ func SetAsideRule(judge func(*engine.State, spec.Step) engine.Decision, paths fu
 			return ""
 		},
 		Effect: engine.Says("the old data is out of the way"),
+		Impact: engine.Impact{
+			WayBack: "nothing is deleted, and what was set aside can be renamed back while the old member is still listed",
+		},
 	}
 }

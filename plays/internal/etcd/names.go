@@ -44,3 +44,26 @@ func freeName(all []view.NamedController, like string) string {
 	}
 	return name
 }
+
+// WantedNames gives the name that each controller should have. One that is good
+// already keeps its member's name, and of two that share a name the first keeps it.
+func WantedNames(s *engine.State) map[cluster.HostID]string {
+	all := s.NamedControllers()
+	wanted := make(map[cluster.HostID]string, len(all))
+	var given []view.NamedController
+	for _, c := range all {
+		if c.Host == nil || len(c.Names) == 0 {
+			continue
+		}
+		name := c.Names[0]
+		if view.MixedCase(name) || !view.ValidName(name) {
+			name = strings.ToLower(c.Names[len(c.Names)-1])
+		}
+		if !view.ValidName(name) || slices.ContainsFunc(given, func(other view.NamedController) bool { return other.HasName(name) }) {
+			name = freeName(slices.Concat(all, given), name)
+		}
+		wanted[c.Host.ID] = name
+		given = append(given, view.NamedController{Names: []string{name}})
+	}
+	return wanted
+}

@@ -134,3 +134,6 @@ func ProjectRenewal(h *cluster.Host) {
 func NeedsServed(step spec.Step, needs *op.Needs) {
 	needs.Served = append(append(needs.Served, step.Host), step.Awaits...)
 }
+
+// AfterRenewal is the way back from new certificates.
+const AfterRenewal = "the old certificates are not kept, and nobody needs them, since the same CA has signed the new ones"

@@ -22,6 +22,7 @@ func init() {
 		Pending: pendingRequireToken,
 		Project: func(s *engine.State, step spec.Step) { s.Host(step.Host).K0s.TokenFile = DefaultTokenFile },
 		Effect:  engine.Says("the service reads " + DefaultTokenFile),
+		Impact:  engine.Impact{WayBack: "the old unit file lies beside the new one"},
 	})
 }
 

@@ -18,6 +18,7 @@ func init() {
 		Effect:  engine.Says("the members are healthy, and serve the new certificates"),
 		Within:  op.Startup,
 		Needs:   etcd.NeedsServed,
+		Impact:  engine.Impact{Takes: startTakes},
 	}))
 }
 

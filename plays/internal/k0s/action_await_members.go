@@ -20,6 +20,7 @@ func init() {
 		Effect:         engine.Says("the members are healthy"),
 		Within:         op.Startup,
 		WhileContested: true,
+		Impact:         engine.Impact{Takes: startTakes},
 	}))
 }
 

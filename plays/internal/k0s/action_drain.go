@@ -1,6 +1,8 @@
 package k0s
 
 import (
+	"time"
+
 	"muster/internal/op"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/spec"
@@ -17,6 +19,10 @@ func init() {
 			return op.Drain{Kubectl: kubectlOn(s, step), Node: step.Resource.Name, Seconds: step.Return.DrainSeconds}
 		},
 		Effect: func(_ *engine.State, step spec.Step) string { return step.Resource.String() + " has no pods to move" },
+		Impact: engine.Impact{
+			Takes: time.Minute, Guessed: true, Pods: engine.PodsAreEvicted,
+			WayBack: "muster lifts its cordon by itself, and the pods stay where they have moved",
+		},
 	})
 }
 

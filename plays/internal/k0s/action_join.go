@@ -25,6 +25,10 @@ func init() {
 		Effect:  engine.Says("a member with a new ID votes and has caught up, and its object is right"),
 		Within:  op.Startup,
 		Refusal: spec.RefusedJoinBlocked,
+		Impact: engine.Impact{
+			Takes: startTakes, During: tallyDuringJoin,
+			WayBack: "if the join fails, muster removes the half-joined member and stops k0s there",
+		},
 	})
 }
 
@@ -95,6 +99,15 @@ func pendingJoin(s *engine.State, step spec.Step) string {
 }
 
 // projectJoin makes an ID up for the new member, whose real one no plan can know.
+// tallyDuringJoin counts the newcomer as a voter that is down, unless it joins as a learner.
+func tallyDuringJoin(s *engine.State, step spec.Step) cluster.Tally {
+	tally := s.Tally()
+	if !parseVersion(s.Host(step.Host).K0s.DiskVersion).joinsAsLearner() {
+		tally.Voters++
+	}
+	return tally
+}
+
 func projectJoin(s *engine.State, step spec.Step) {
 	h := s.Host(step.Host)
 	sponsor := s.Host(step.Helper)

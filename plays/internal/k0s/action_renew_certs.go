@@ -28,6 +28,9 @@ func init() {
 			validateHost(step, needs)
 			etcd.NeedsServed(step, needs)
 		},
+		Impact: engine.Impact{
+			Takes: startTakes, Stops: true, Pods: engine.PodsKeepRunning, Final: true, WayBack: etcd.AfterRenewal,
+		},
 	})
 }
 

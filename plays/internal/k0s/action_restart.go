@@ -3,6 +3,7 @@ package k0s
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"muster/internal/op"
 	"muster/plays/internal/engine"
@@ -13,6 +14,9 @@ import (
 
 // ActionRestart restarts k0s on a healthy voter, so that it writes its object anew.
 const ActionRestart spec.Action = "restart-service"
+
+// startTakes is how long k0s takes from a restart until its member is well, by BenchmarkK0sRepairs.
+const startTakes = 11 * time.Second
 
 func init() {
 	rules.Add(ActionRestart, engine.Rule{
@@ -26,6 +30,7 @@ func init() {
 		Effect:  engine.Says("the member is healthy, and its object reads Joined with the right ID"),
 		Within:  op.Startup,
 		Needs:   validateHost,
+		Impact:  engine.Impact{Takes: startTakes, Stops: true, Pods: engine.PodsKeepRunning},
 	})
 }
 

@@ -19,6 +19,7 @@ func init() {
 		Pending: pendingSetHostname,
 		Project: func(s *engine.State, step spec.Step) { s.Host(step.Host).Hostname = step.Return.Hostname },
 		Effect:  func(_ *engine.State, step spec.Step) string { return "the host is named " + step.Return.Hostname },
+		Impact:  engine.Impact{WayBack: "rejoin once more, with the old name as --hostname"},
 	})
 }
 

@@ -25,6 +25,7 @@ func init() {
 		Effect:         engine.Says("k0s is starting"),
 		WhileContested: true,
 		Needs:          validateHost,
+		Impact:         engine.Impact{WayBack: "stop k0s there again"},
 	})
 }
 

@@ -2,6 +2,7 @@ package k0s
 
 import (
 	"fmt"
+	"time"
 
 	"muster/cluster"
 	"muster/internal/op"
@@ -30,6 +31,10 @@ func stopRule(judge func(*engine.State, spec.Step) engine.Decision) engine.Rule 
 		},
 		Pending: pendingStop,
 		Effect:  engine.Says("k0s is stopped, and will not start at boot"),
+		Impact: engine.Impact{
+			Takes: 20 * time.Second, Stops: true,
+			Pods: "the kubelet stops, and Kubernetes moves any pods that are left after five minutes",
+		},
 	}
 }
 

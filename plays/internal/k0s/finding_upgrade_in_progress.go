@@ -20,6 +20,8 @@ func init() {
 			"for half an hour.",
 		Cure: "Let it finish. If it is stuck, `k0s kubectl get plan autopilot -o yaml` shows the node that it waits for.",
 		Find: findUpgrade,
+
+		BlocksUpgrade: true,
 	})
 }
 

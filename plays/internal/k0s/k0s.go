@@ -42,6 +42,7 @@ func Distribution() *engine.Distribution {
 		ForbidsReboot: map[spec.Code]engine.RebootBan{etcd.HostnameInvalid: engine.OfItsHost},
 
 		Supported: versionIsSupported,
+		Upgrade:   assessUpgrade,
 		Instead:   map[spec.Play]string{spec.ReplaceMember: "use remove-member"},
 		UnreadAPI: "the EtcdMember objects could not be read",
 		Needs:     needsOfRejoin,

@@ -27,22 +27,24 @@ func describeDown(h *cluster.Host) string {
 	return fmt.Sprintf("k0s is stopped on %s; its etcd data is there", h.ID)
 }
 
-// refineMixedCase lets a target version decide alone. Without one, a single
+// refineMixedCase lets the versions that lie ahead decide alone. Without any, a single
 // controller whose version is affected or unknown makes the finding critical.
 func refineMixedCase(s *engine.State, f *engine.Found) {
 	const byName = "matches members by name and cannot remove this one"
 	hosts := s.Controllers()
-	unmanaged := func(h *cluster.Host) bool {
-		return h.K0s.Storage == cluster.Kine || h.K0s.Storage == cluster.ExternalEtcd
-	}
+	unmanaged := func(h *cluster.Host) bool { return !managesEtcd(h) }
 	affected := slices.IndexFunc(hosts, func(h *cluster.Host) bool { return !parseVersion(versionOn(h)).matchesByID() })
-	switch target := parseVersion(s.Target); {
+	ahead := routeOf(s).stops
+	affectedStop := slices.IndexFunc(ahead, func(v Version) bool { return !v.matchesByID() })
+	switch {
 	case len(s.DataHosts) == 0 && slices.ContainsFunc(hosts, unmanaged):
 		etcd.Harmless(f, "harmless, since k0s manages no etcd members here")
-	case target.matchesByID():
+	case len(ahead) > 0 && affectedStop < 0:
 		etcd.Harmless(f, "harmless on the target version, which matches members by ID")
-	case target.known():
+	case len(ahead) == 1:
 		f.Message += "; the target version " + byName
+	case len(ahead) > 1:
+		f.Message += fmt.Sprintf("; %s, on the way to the target, %s", FormatVersion(ahead[affectedStop]), byName)
 	case affected < 0:
 		etcd.Harmless(f, "harmless, since this k0s matches members by ID")
 	case parseVersion(versionOn(hosts[affected])).known():

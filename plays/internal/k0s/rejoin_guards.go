@@ -50,8 +50,9 @@ func hostCanJoin(s *engine.State, h *cluster.Host, step spec.Step) engine.Decisi
 			Remedy("run `k0s install controller` there with its peers' flags, and do not start it")
 	case h.K0s.Storage != cluster.ManagedEtcd:
 		return engine.Refuse(spec.RefusedWrongPlay, "k0s manages no etcd there").Remedy("leave this cluster out")
-	case path.Clean(h.Etcd.DataDir) != path.Join(h.K0s.DataDir, "etcd"):
+	case h.Etcd.DataDir != "" && path.Clean(h.Etcd.DataDir) != path.Join(h.K0s.DataDir, "etcd"):
 		// k0s looks only in its own folder to see whether it has joined.
+		// An observation of release 1 does not name the folder, and leaves this to the apply.
 		return engine.Refuse(spec.RefusedNextStart, "its etcd keeps its data in %s, so k0s would try to join again at every start",
 			h.Etcd.DataDir).Remedy("take data-dir out of spec.storage.etcd first, and mount that disk at %s/etcd", h.K0s.DataDir)
 	case h.K0s.InlineToken:

@@ -1,6 +1,7 @@
 package k0s
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -37,6 +38,11 @@ func FormatVersion(v Version) string {
 	return fmt.Sprintf("v1.%d.%d", v.minor, v.patch)
 }
 
+// CompareVersions orders versions, the oldest first.
+func CompareVersions(a, b Version) int {
+	return cmp.Or(cmp.Compare(a.minor, b.minor), cmp.Compare(a.patch, b.patch))
+}
+
 // parseVersion reads what a host reported; anything odd is an unknown version.
 func parseVersion(text string) Version {
 	if text == "" {
@@ -51,6 +57,8 @@ func (v Version) known() bool { return v != Version{} }
 func (v Version) from(minor, patch uint64) bool {
 	return v.minor > minor || v.minor == minor && v.patch >= patch
 }
+
+func (v Version) before(other Version) bool { return CompareVersions(v, other) < 0 }
 
 // matchesByID reports whether k0s finds an object's member by ID. Otherwise it
 // looks for the lower-cased name, and misses a member with upper case in it.

@@ -21,6 +21,7 @@ func init() {
 		Pending: pendingRemediate,
 		Effect:  func(_ *engine.State, step spec.Step) string { return step.Resource.String() + " is annotated" },
 		Needs:   func(_ spec.Step, needs *op.Needs) { needs.Management = true },
+		Impact:  engine.Impact{Final: true, WayBack: "Cluster API deletes the Machine with its disks, and makes a new one"},
 	})
 }
 

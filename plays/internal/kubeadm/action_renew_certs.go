@@ -3,6 +3,7 @@ package kubeadm
 import (
 	"path"
 	"slices"
+	"time"
 
 	"muster/internal/op"
 	"muster/plays/internal/engine"
@@ -20,6 +21,7 @@ func init() {
 		Pending: func(s *engine.State, step spec.Step) string { return etcd.PendingOnDisk(s.Host(step.Host), step) },
 		Project: func(s *engine.State, step spec.Step) { etcd.ProjectRenewal(s.Host(step.Host)) },
 		Effect:  engine.Says("the certificates on disk have new dates"),
+		Impact:  engine.Impact{Takes: 5 * time.Second, Guessed: true, Final: true, WayBack: etcd.AfterRenewal},
 	})
 }
 

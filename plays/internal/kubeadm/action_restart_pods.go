@@ -1,6 +1,8 @@
 package kubeadm
 
 import (
+	"time"
+
 	"muster/internal/op"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
@@ -23,6 +25,7 @@ func init() {
 		Effect:  engine.Says("the member is healthy, and etcd and the API server serve the new certificates"),
 		Within:  op.Startup,
 		Needs:   etcd.NeedsServed,
+		Impact:  engine.Impact{Takes: time.Minute, Guessed: true, Stops: true},
 	})
 }
 

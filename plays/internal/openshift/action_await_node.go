@@ -2,6 +2,7 @@ package openshift
 
 import (
 	"fmt"
+	"time"
 
 	"muster/cluster"
 	"muster/internal/op"
@@ -18,6 +19,7 @@ func init() {
 		Pending: pendingNode,
 		Effect:  engine.Says("the daemon says Done"),
 		Within:  op.Provisioning,
+		Impact:  engine.Impact{Takes: 10 * time.Minute, Guessed: true},
 	}))
 }
 

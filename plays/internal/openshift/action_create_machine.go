@@ -16,6 +16,7 @@ func init() {
 	addAPIRule(ActionCreateMachine, createMachineArgs, engine.Rule{
 		Judge:   judgeCreateMachine,
 		Pending: pendingCreateMachine,
+		Impact:  engine.Impact{WayBack: "delete the new Machine before its member has joined"},
 	}.Behind(inReplaceMember))
 }
 

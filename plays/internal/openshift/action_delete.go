@@ -23,6 +23,10 @@ func init() {
 		},
 		Effect: func(_ *engine.State, step spec.Step) string { return step.Resource.String() + " is gone" },
 		Within: op.Rollout,
+		Impact: engine.Impact{
+			Final:   true,
+			WayBack: "what is deleted is gone, and a Machine takes its disks along. The operators make new secrets and a new Node",
+		},
 	}.Behind(inReplaceMember).Behind(mayCallAPI))
 }
 

@@ -15,6 +15,7 @@ func init() {
 		Judge:  judgeForceReboot,
 		Op:     func(*engine.State, spec.Step) op.Op { return op.ForceReboot{} },
 		Effect: engine.Says("the forcefile is in place"),
+		Impact: engine.Impact{Final: true, WayBack: "a reboot cannot be called off. If the node does not return, replace it"},
 	})
 }
 

@@ -19,6 +19,7 @@ func init() {
 		Pending: func(s *engine.State, _ spec.Step) string {
 			return pendingUnless(s, guardIsOff(s), "the quorum guard is still on")
 		},
+		Impact: engine.Impact{WayBack: "muster puts the quorum guard back by itself; after a kill, `muster run repair` does"},
 	}.Behind(inReplaceMember))
 }
 

@@ -1,6 +1,8 @@
 package openshift
 
 import (
+	"time"
+
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
 	"muster/plays/internal/spec"
@@ -10,7 +12,11 @@ import (
 const ActionRedeploy spec.Action = "redeploy-etcd"
 
 func init() {
-	addAPIRule(ActionRedeploy, redeployArgs, engine.Rule{Judge: judgeRedeploy, Pending: pendingRedeploy}.Behind(inReplaceMember))
+	addAPIRule(ActionRedeploy, redeployArgs, engine.Rule{
+		Judge:   judgeRedeploy,
+		Pending: pendingRedeploy,
+		Impact:  engine.Impact{Takes: 10 * time.Minute, Guessed: true, Stops: true},
+	}.Behind(inReplaceMember))
 }
 
 func judgeRedeploy(s *engine.State, step spec.Step) engine.Decision {

@@ -9,7 +9,11 @@ import (
 const ActionRestoreDesired spec.Action = "restore-desired-config"
 
 func init() {
-	addAPIRule(ActionRestoreDesired, restoreDesiredArgs, engine.Rule{Judge: judgeRestoreDesired, Pending: pendingRestoreDesired})
+	addAPIRule(ActionRestoreDesired, restoreDesiredArgs, engine.Rule{
+		Judge:   judgeRestoreDesired,
+		Pending: pendingRestoreDesired,
+		Impact:  engine.Impact{WayBack: "remove the node's desiredConfig annotation"},
+	})
 }
 
 func judgeRestoreDesired(s *engine.State, step spec.Step) engine.Decision {

@@ -29,6 +29,8 @@ func (s Severity) Rank() int { return slices.Index([]Severity{Info, Warning, Cri
 type Finding struct {
 	Code     Code     `json:"code"`
 	Severity Severity `json:"severity"`
+	// Reason tells the kinds of upgrade-blocked apart, in words that are the same for every cluster.
+	Reason string `json:"reason,omitempty"`
 	// Subject names the member, object, host or cluster at fault.
 	Subject string `json:"subject"`
 	Message string `json:"message"`

@@ -68,10 +68,34 @@ type ClusterPlan struct {
 	Identity cluster.Identity `json:"identity"`
 	Steps    []Step           `json:"steps"`
 	Refusals []Refusal        `json:"refusals"`
+	// Distribution and Hosts, those that the steps run on or are about, are for the plan's readers.
+	Distribution cluster.Distribution `json:"distribution,omitempty"`
+	Hosts        []PlannedHost        `json:"hosts,omitempty"`
 	// Notes are side effects and omissions that a reviewer should know of.
 	Notes []string `json:"notes,omitempty"`
 	// LeftToDo is what a person must do afterwards.
 	LeftToDo []string `json:"leftToDo,omitempty"`
 	// Gaps says what could not be seen, and so may hide more to repair.
 	Gaps []string `json:"gaps,omitempty"`
+}
+
+// PlannedHost is a host as it was when the plan was made.
+type PlannedHost struct {
+	ID       cluster.HostID `json:"id"`
+	Hostname string         `json:"hostname,omitempty"`
+	// Workloads is set on a controller that is also a worker.
+	Workloads bool `json:"workloads,omitempty"`
+}
+
+// Review is what a change board asks of one cluster's plan. Its texts name steps and no
+// hosts, so they are equal for clusters with the same steps.
+type Review struct {
+	// API and Workloads say whether those are interrupted.
+	API, Workloads string
+	// Takes is the usual time for all steps. Guessed is the part of it that rests on no measurement.
+	Takes, Guessed time.Duration
+	// Irreversible is the first step that cannot be undone, or 0.
+	Irreversible StepID
+	// WayBack holds up to that step, and WayBackAfter from it on.
+	WayBack, WayBackAfter string
 }

@@ -57,6 +57,11 @@ type Step struct {
 	VotersAfter  int `json:"votersAfter"`
 	QuorumBefore int `json:"quorumBefore"`
 	QuorumAfter  int `json:"quorumAfter"`
+	// Tolerates is the fewest further failures that the cluster can take while the step
+	// runs, and -1 if it has no quorum. It is nil if unknown, as in a plan of release 1.
+	Tolerates *int `json:"tolerates,omitempty"`
+	// Irreversible is set if the step cannot be undone.
+	Irreversible bool `json:"irreversible,omitempty"`
 	// Outage is set if the cluster has no quorum while the step runs.
 	Outage bool `json:"outage,omitempty"`
 

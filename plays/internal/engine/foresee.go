@@ -1,0 +1,37 @@
+package engine
+
+import (
+	"slices"
+
+	"muster/plays/internal/spec"
+)
+
+// Foresee gives each step's decision on the state that the steps before it would
+// leave, up to the first refusal. It is to a saved plan what planning is to a request.
+func (s *State) Foresee(steps []spec.Step) (decisions []Decision) {
+	s = s.Scratch()
+	for i := range steps {
+		step := s.underFirstEntries(s.Rebase(steps, i))
+		if step.When == spec.OnFailure {
+			decisions = append(decisions, Skip("it is taken only after a failure"))
+			continue
+		}
+		d := s.decide(step)
+		// With expired certificates etcd cannot be asked until the first steps have renewed them.
+		// The plan was made without that guard too, and the apply asks it in time.
+		unseen := d.Ruling == spec.Refuse && d.Refusal.Code == spec.RefusedUnseen
+		if unseen && step.VotersBefore == 0 && slices.ContainsFunc(decisions, Decision.Goes) {
+			decisions = append(decisions, Decision{Ruling: spec.Go, Note: "not judged: its guard needs what the steps before it bring to light"})
+			continue
+		}
+		decisions = append(decisions, d)
+		if d.Ruling == spec.Refuse {
+			break
+		}
+		if project := s.Distribution.Rules[step.Action].Project; d.Goes() && project != nil {
+			project(s, step)
+			s = s.Rejoined()
+		}
+	}
+	return decisions
+}

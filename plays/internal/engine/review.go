@@ -1,0 +1,140 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"muster/cluster"
+	"muster/plays/internal/spec"
+)
+
+// moment is about what it takes to send a command and to confirm its effect.
+const moment = time.Second
+
+func (s *State) plannedHosts(steps []spec.Step) (hosts []spec.PlannedHost) {
+	for i := range s.Obs.Hosts {
+		h := &s.Obs.Hosts[i]
+		concerns := func(step spec.Step) bool {
+			m := s.Member(step.MemberID)
+			return step.Host == h.ID || slices.Contains(step.Awaits, h.ID) || m != nil && m.Host == h
+		}
+		if slices.ContainsFunc(steps, concerns) {
+			hosts = append(hosts, spec.PlannedHost{ID: h.ID, Hostname: h.Hostname, Workloads: h.K0s.Workloads})
+		}
+	}
+	return hosts
+}
+
+// Review needs nothing but the plan, so it works for one that release 1 made too.
+func (all Distributions) Review(plan spec.ClusterPlan) spec.Review {
+	rules := all.rulesOf(plan)
+	// The steps for a failure are not what is being approved, and each only undoes a step before it.
+	steps := slices.DeleteFunc(slices.Clone(plan.Steps), func(step spec.Step) bool { return step.When == spec.OnFailure })
+	review := spec.Review{API: reviewAPI(steps, rules), Workloads: reviewWorkloads(steps, rules, plan.Hosts)}
+	var before, after remarks
+	for _, step := range steps {
+		impact := rules[step.Action].Impact
+		review.Takes += max(impact.Takes, moment)
+		if impact.Guessed {
+			review.Guessed += impact.Takes
+		}
+		if impact.Final && review.Irreversible == 0 {
+			review.Irreversible = step.ID
+		}
+		if review.Irreversible == 0 {
+			before.add(step, impact.WayBack)
+		} else {
+			after.add(step, impact.WayBack)
+		}
+	}
+	review.WayBack = "Stop the run. " + cmp.Or(before.String(), "Nothing is left to take back.")
+	if review.Irreversible != 0 {
+		review.WayBackAfter = "If the run has stopped, apply the plan again to finish it. " + after.String()
+	}
+	return review
+}
+
+// rulesOf takes the first distribution that has every action, if the plan names none.
+func (all Distributions) rulesOf(plan spec.ClusterPlan) Rules {
+	for _, d := range all {
+		lacks := func(step spec.Step) bool { return d.Rules[step.Action].Judge == nil }
+		if d.Name == plan.Distribution || plan.Distribution == "" && !slices.ContainsFunc(plan.Steps, lacks) {
+			return d.Rules
+		}
+	}
+	return nil
+}
+
+func reviewAPI(steps []spec.Step, rules Rules) string {
+	var out, stops remarks
+	for _, step := range steps {
+		switch {
+		case step.Outage:
+			out.add(step, "etcd has no quorum, so no API server can answer")
+		case rules[step.Action].Impact.Stops || step.Reboot:
+			stops.add(step, "one controller does not answer, and its clients must move to another")
+		}
+	}
+	switch {
+	case len(steps) > 0 && steps[0].Tolerates != nil && *steps[0].Tolerates == noQuorum && !steps[0].Outage:
+		return "Out already, since etcd has no quorum."
+	case len(out) > 0:
+		return "INTERRUPTED. " + out.String()
+	case len(stops) > 0:
+		return "Not interrupted. " + stops.String()
+	}
+	return "Not interrupted."
+}
+
+func reviewWorkloads(steps []spec.Step, rules Rules, hosts []spec.PlannedHost) string {
+	var certain, possible remarks
+	for _, step := range steps {
+		pods := rules[step.Action].Impact.Pods
+		isWorker := func(h spec.PlannedHost) bool { return h.ID == step.Host && h.Workloads }
+		switch {
+		case step.Reboot:
+			certain.add(step, "the node may reboot: "+PodsAreEvicted)
+		case pods == "":
+		case step.Resource.Kind == cluster.KindNode || slices.ContainsFunc(hosts, isWorker):
+			certain.add(step, "on the controller that is also a worker, "+pods)
+		case len(hosts) == 0:
+			possible.add(step, "if the controller is also a worker, "+pods)
+		}
+	}
+	return cmp.Or(append(certain, possible...).String(), "Not interrupted.")
+}
+
+// remarks are texts, each with the steps that it holds for.
+type remarks []remark
+
+type remark struct {
+	text  string
+	steps []string
+}
+
+func (all *remarks) add(step spec.Step, text string) {
+	if text == "" {
+		return
+	}
+	i := slices.IndexFunc(*all, func(r remark) bool { return r.text == text })
+	if i < 0 {
+		i = len(*all)
+		*all = append(*all, remark{text: text})
+	}
+	(*all)[i].steps = append((*all)[i].steps, fmt.Sprint(step.ID))
+}
+
+func (all remarks) String() string {
+	sentences := make([]string, len(all))
+	for i, r := range all {
+		noun := "Step"
+		if len(r.steps) > 1 {
+			noun = "Steps"
+		}
+		sentences[i] = fmt.Sprintf("%s %s: %s.", noun, strings.Join(r.steps, ", "), r.text)
+	}
+	return strings.Join(sentences, " ")
+}

@@ -1,0 +1,39 @@
+package engine
+
+import (
+	"fmt"
+
+	"muster/plays/internal/spec"
+)
+
+// Upgrade is how a cluster stands to its target versions, apart from its findings.
+type Upgrade struct {
+	// NotDue is set if no target lies ahead of the cluster, so that nothing can block it.
+	NotDue bool
+	// Unknown is set if a rule could not be applied. Note says why.
+	Unknown bool
+	Note    string
+}
+
+// Upgrade may be asked only of a state that has targets.
+func (s *State) Upgrade() Upgrade {
+	if s.Distribution.Upgrade == nil {
+		return Upgrade{NotDue: true, Unknown: true, Note: fmt.Sprintf("it runs %s, and the target is a version of k0s", s.Distribution.Name)}
+	}
+	return s.Distribution.Upgrade(s)
+}
+
+// raiseBlockers makes every obstacle to an upgrade critical, so that the verdict, the
+// exit status and a JUnit report agree. An upgrade restarts each controller, and so
+// is blocked by whatever forbids a reboot.
+func (s *State) raiseBlockers(found []*Found) {
+	if len(s.Targets) == 0 || s.Upgrade().NotDue {
+		return
+	}
+	for _, f := range found {
+		if f.Severity != spec.Critical && (f.Check.BlocksUpgrade || s.Distribution.ForbidsRebootOf(f.Host, f.Finding)) {
+			f.Severity = spec.Critical
+			f.Message += "; this blocks the upgrade"
+		}
+	}
+}

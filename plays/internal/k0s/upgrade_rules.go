@@ -1,0 +1,212 @@
+package k0s
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/view"
+)
+
+// What muster knows of k0s's releases. Update all three together with [UpgradeRules].
+var (
+	newestPatches = map[uint64]uint64{30: 14, 31: 14, 32: 13, 33: 13, 34: 10, 35: 7, 36: 3}
+	newestRelease = Version{36, 3}
+)
+
+// The rules for this line are taken from its first alpha.
+const newestLineWithRules = 37
+
+// An UpgradeRule is one thing that a release demands of the clusters that arrive at it.
+type UpgradeRule struct {
+	// From is the first release that demands it.
+	From Version
+	// Reason names what is wrong with a cluster that fails the rule.
+	Reason string
+	Demand string
+	// Source says where upstream has it.
+	Source string
+
+	// fault says how the cluster fails the rule on that hop, or is empty.
+	fault func(*engine.State, hop) string
+	// cure is empty where the cure is another path.
+	cure string
+	// unseen says what is not known of a host, if the rule needs it.
+	unseen func(*cluster.Host) string
+}
+
+// An etcdNeed is the least etcd from which the next line of etcd can take over.
+type etcdNeed struct {
+	rule  Version
+	least string
+	// shippedFrom is the k0s from which every build has it. Only the second build of v1.33.8 has 3.5.27.
+	shippedFrom Version
+}
+
+var etcdNeeds = []etcdNeed{
+	{rule: Version{34, 0}, least: "3.5.26", shippedFrom: Version{33, 9}},
+	{rule: Version{37, 0}, least: "3.6.11", shippedFrom: Version{35, 4}},
+}
+
+const (
+	reasonOldEtcd   = "etcd is too old for its next minor version"
+	reasonEtcdFlags = "etcd has flags that the target drops"
+	reasonCgroups   = "a controller that is also a worker has cgroup v1"
+	cureEtcdFlags   = "Take them out of spec.storage.etcd in k0s.yaml, or give them their new names. " +
+		"etcd exits on a flag that it does not know."
+	cureCgroups = "Boot these hosts with cgroup v2. Until Kubernetes drops v1, failCgroupV1: false in the worker profile also does, " +
+		"with --ignore-pre-flight-checks from v1.35.4 on."
+)
+
+// UpgradeRules is the one table of them, in the order of the releases.
+var UpgradeRules = []UpgradeRule{{
+	From:   etcdNeeds[0].rule,
+	Reason: reasonOldEtcd,
+	Demand: "etcd 3.5.26 or later before 3.6, or removed members may come back. k0s has it from v1.33.9 on",
+	Source: "etcd's guide to upgrading from 3.5 to 3.6, and its pull request 20995; k0s's `embedded-bins/Makefile.variables`",
+	fault:  etcdNeeds[0].unmet,
+}, {
+	From:   Version{34, 0},
+	Reason: reasonEtcdFlags,
+	Demand: "No `enable-v2`, `experimental-enable-v2v3`, `proxy` or `proxy-*` for etcd 3.6",
+	Source: "etcd's guide to upgrading from 3.5 to 3.6",
+	fault:  droppedFlags(`^(enable-v2|experimental-enable-v2v3|proxy|proxy-.*)$`),
+	cure:   cureEtcdFlags,
+	unseen: flagsUnseen,
+}, {
+	From:   Version{35, 0},
+	Reason: reasonCgroups,
+	Demand: "cgroup v2 under a kubelet, unless its profile has `failCgroupV1: false`",
+	Source: "k0s's `docs/external-runtime-deps.md`",
+	fault:  cgroupV1("the kubelet", func(k cluster.Kubelet) bool { return k.AllowsCgroupV1 }),
+	cure:   cureCgroups,
+	unseen: cgroupsUnseen,
+}, {
+	From:   Version{35, 4},
+	Reason: reasonCgroups,
+	Demand: "cgroup v2 under a kubelet, unless k0s has `--ignore-pre-flight-checks`",
+	Source: "k0s's `internal/pkg/sysinfo/probes/linux/cgroups.go`",
+	fault:  cgroupV1("the pre-flight check", func(k cluster.Kubelet) bool { return k.SkipsPreflight }),
+	cure:   cureCgroups,
+	unseen: cgroupsUnseen,
+}, {
+	From:   Version{36, 0},
+	Reason: "a containerd drop-in has the old format",
+	Demand: "On a worker, no `/etc/k0s/containerd.d/*.toml` with a `version` other than 3, or with `io.containerd.grpc.v1.cri`",
+	Source: "k0s's `internal/pkg/sysinfo/probes/containerd.go`",
+	fault:  oldDropIns,
+	cure:   "Rewrite them in containerd's version 3 format, and put them in place with the new k0s. Then accept this with an ignore rule.",
+	unseen: kubeletUnseen,
+}, {
+	From:   etcdNeeds[1].rule,
+	Reason: reasonOldEtcd,
+	Demand: "etcd 3.6.11 or later before 3.7",
+	Source: "etcd's guide to upgrading from 3.6 to 3.7; `embedded-bins/Makefile.variables` of k0s v1.37.0-alpha.1",
+	fault:  etcdNeeds[1].unmet,
+}, {
+	From:   Version{37, 0},
+	Reason: reasonEtcdFlags,
+	Demand: "No `experimental-*`, `discovery` or `discovery-proxy` for etcd 3.7",
+	Source: "etcd's guide to upgrading from 3.6 to 3.7",
+	fault:  droppedFlags(`^(experimental-.*|discovery|discovery-proxy)$`),
+	cure:   cureEtcdFlags,
+	unseen: flagsUnseen,
+}}
+
+func etcdHosts(s *engine.State) []*cluster.Host {
+	return slices.DeleteFunc(upgradedHosts(s), func(h *cluster.Host) bool { return !managesEtcd(h) })
+}
+
+func managesEtcd(h *cluster.Host) bool {
+	return h.K0s.Storage != cluster.Kine && h.K0s.Storage != cluster.ExternalEtcd
+}
+
+// unmet goes by the etcd that runs, for a host that is at the start of the hop. Otherwise it goes by what that k0s ships.
+func (n etcdNeed) unmet(s *engine.State, h hop) string {
+	for _, host := range etcdHosts(s) {
+		running, err := semver.NewVersion(host.Etcd.Status.Version)
+		switch {
+		case h.from.before(releaseOn(host)):
+		case err == nil && releaseOn(host) == h.from:
+			if running.LessThan(semver.MustParse(n.least)) {
+				return fmt.Sprintf("%s runs etcd %s, and %s needs %s or later first", view.NameOf(host), running, FormatVersion(h.to), n.least)
+			}
+		case h.from.before(n.shippedFrom):
+			return fmt.Sprintf("%s needs etcd %s or later first, and k0s %s ships an older one", FormatVersion(h.to), n.least, FormatVersion(h.from))
+		}
+	}
+	return ""
+}
+
+// faultsOf joins what is wrong with each of the hosts.
+func faultsOf(hosts []*cluster.Host, fault func(*cluster.Host) string) string {
+	var faults []string
+	for _, h := range hosts {
+		if text := fault(h); text != "" {
+			faults = append(faults, "on "+view.NameOf(h)+", "+text)
+		}
+	}
+	return strings.Join(faults, "; ")
+}
+
+func droppedFlags(pattern string) func(*engine.State, hop) string {
+	dropped := regexp.MustCompile(pattern)
+	return func(s *engine.State, h hop) string {
+		return faultsOf(etcdHosts(s), func(host *cluster.Host) string {
+			flags := slices.DeleteFunc(slices.Clone(host.K0s.EtcdFlags), func(name string) bool { return !dropped.MatchString(name) })
+			if len(flags) == 0 {
+				return ""
+			}
+			return fmt.Sprintf("the etcd of %s would not know --%s", FormatVersion(h.to), strings.Join(flags, " and --"))
+		})
+	}
+}
+
+func cgroupV1(objector string, excused func(cluster.Kubelet) bool) func(*engine.State, hop) string {
+	return func(s *engine.State, h hop) string {
+		return faultsOf(upgradedHosts(s), func(host *cluster.Host) string {
+			if k := host.K0s.Kubelet; k.Cgroups != 1 || excused(k) {
+				return ""
+			}
+			return fmt.Sprintf("%s of %s would reject cgroup v1", objector, FormatVersion(h.to))
+		})
+	}
+}
+
+func oldDropIns(s *engine.State, h hop) string {
+	return faultsOf(upgradedHosts(s), func(host *cluster.Host) string {
+		if len(host.K0s.Kubelet.OldDropIns) == 0 {
+			return ""
+		}
+		return fmt.Sprintf("%s would not start, since %s", FormatVersion(h.to), strings.Join(host.K0s.Kubelet.OldDropIns, " and "))
+	})
+}
+
+// savedByRelease1 is why an observation has no vitals.
+const savedByRelease1 = "the muster that saved this observation did not read %s; audit again"
+
+func flagsUnseen(h *cluster.Host) string {
+	if managesEtcd(h) && h.Vitals.Time.IsZero() {
+		return fmt.Sprintf(savedByRelease1, "etcd's flags")
+	}
+	return ""
+}
+
+func kubeletUnseen(h *cluster.Host) string {
+	if h.K0s.Workloads && h.Vitals.Time.IsZero() {
+		return fmt.Sprintf(savedByRelease1, "cgroups and containerd's drop-ins")
+	}
+	return ""
+}
+
+func cgroupsUnseen(h *cluster.Host) string {
+	if h.K0s.Workloads && !h.Vitals.Time.IsZero() && h.K0s.Kubelet.Cgroups == 0 {
+		return "a controller that is also a worker shows no cgroup file system"
+	}
+	return kubeletUnseen(h)
+}
