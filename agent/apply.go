@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"os"
 	"slices"
@@ -48,25 +49,18 @@ func (a *Agent) Apply(ctx context.Context, plan *Plan, fleet *inventory.Fleet, o
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{
-		Header: header(KindResult), Digest: plan.Digest, Operator: operator(), StartedAt: now(), Clusters: []ClusterResult{},
-	}
-	record := &journal{log: a.log, digest: plan.Digest, operator: result.Operator}
+	result, queue := newResult(plan)
+	record := &journal{log: a.log, run: rand.Text(), plays: plan.Plays, digest: plan.Digest, operator: result.Operator}
 	if err := record.open(options.StateDir); err != nil {
 		return nil, err
 	}
 	defer record.close()
 
-	var queue []int
-	for i, c := range plan.Clusters {
-		result.Clusters = append(result.Clusters, executor.Untouched(c))
-		if len(c.Steps) > 0 {
-			queue = append(queue, i)
-		}
-	}
 	rollOut(ctx, queue, options, func(i int) Outcome {
 		c := &result.Clusters[i]
-		*c = a.applyCluster(ctx, plan.Clusters[i], clusters[c.Name], record, options)
+		e, done := a.newExecutor(plan.Clusters[i], clusters[c.Name], record, options)
+		defer done()
+		*c = e.Apply(ctx, plan.Clusters[i])
 		record.write(journalEntry{Event: receipt, Cluster: c.Name, Receipt: c})
 		return c.Outcome
 	})
@@ -75,9 +69,24 @@ func (a *Agent) Apply(ctx context.Context, plan *Plan, fleet *inventory.Fleet, o
 	return result, nil
 }
 
-func (a *Agent) applyCluster(
-	ctx context.Context, plan plays.ClusterPlan, c inventory.Cluster, record *journal, options ApplyOptions,
-) ClusterResult {
+// newResult is the receipt before anything is tried, and the indexes of the clusters that have steps.
+func newResult(plan *Plan) (result *Result, queue []int) {
+	result = &Result{
+		Header: header(KindResult), Digest: plan.Digest, Operator: operator(), StartedAt: now(), Clusters: []ClusterResult{},
+	}
+	for i, c := range plan.Clusters {
+		result.Clusters = append(result.Clusters, executor.Untouched(c))
+		if len(c.Steps) > 0 {
+			queue = append(queue, i)
+		}
+	}
+	return result, queue
+}
+
+// newExecutor also returns what closes its connections.
+func (a *Agent) newExecutor(
+	plan plays.ClusterPlan, c inventory.Cluster, record *journal, options ApplyOptions,
+) (executor.Executor, func()) {
 	log := a.log.With("cluster", c.Name)
 	limits := a.timing.limits(options)
 	holder := fmt.Sprintf("%s (pid %d, plan %.19s, since %s)",
@@ -89,10 +98,9 @@ func (a *Agent) applyCluster(
 		poll:       limits.Poll,
 		startLimit: min(quietStart, limits.Startup),
 	}
-	defer live.survey.close()
 	return executor.Executor{
 		Cluster: live, Limits: limits, Log: log, Journal: clusterJournal{record, plan.Name}, Unobserved: idle,
-	}.Apply(ctx, plan)
+	}, live.survey.close
 }
 
 func (t timing) limits(options ApplyOptions) executor.Limits {

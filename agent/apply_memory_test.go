@@ -135,7 +135,7 @@ func TestAnInterruptFinishesTheStepInHandAndReleasesTheLock(t *testing.T) {
 		if problem := uncured(w.observe(), ""); problem != "" {
 			t.Error(problem)
 		}
-		journal, err := os.ReadFile(filepath.Join(options.StateDir, journalName))
+		journal, err := os.ReadFile(filepath.Join(options.StateDir, JournalName))
 		text := string(journal)
 		if err != nil || strings.Count(text, `"event":"step-begun"`) != 2 || strings.Count(text, `"event":"receipt"`) != 2 {
 			t.Errorf("the journal is %s: %v", journal, err)

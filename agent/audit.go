@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -24,7 +25,9 @@ type Audit struct {
 type AuditOptions struct {
 	// TargetVersion is the k0s release that the fleet is to run, if known.
 	TargetVersion plays.Version
-	Ignores       []inventory.Ignore
+	// Via are further releases that it is to be upgraded through.
+	Via     []plays.Version
+	Ignores []inventory.Ignore
 	// CertWarning is how long before its end a certificate is reported; 30 days unless set.
 	CertWarning time.Duration
 }
@@ -35,25 +38,40 @@ func NewAudit(observations *Observations, options AuditOptions) *Audit {
 		Header: header(KindAudit), CreatedAt: observations.CreatedAt, Shard: observations.Shard,
 		Clusters: make([]plays.Diagnosis, len(observations.Clusters)),
 	}
-	criteria := plays.Criteria{Target: options.TargetVersion, CertWarning: options.CertWarning}
+	criteria := plays.Criteria{Targets: append(slices.Clone(options.Via), options.TargetVersion), CertWarning: options.CertWarning}
+	ignored := ignoredIn(observations, options.Ignores)
 	for i := range observations.Clusters {
+		criteria.Accepted = slices.Collect(maps.Keys(ignored[i]))
 		audit.Clusters[i] = criteria.Diagnose(&observations.Clusters[i])
 	}
 	plays.MarkSharedHosts(audit.Clusters)
-	for _, rule := range options.Ignores {
-		match, err := rule.Compile()
-		if expired := !rule.Until.IsZero() && !audit.CreatedAt.Before(rule.Until.AddDate(0, 0, 1)); expired || err != nil {
-			continue
-		}
-		for i, c := range audit.Clusters {
-			for k, f := range c.Findings {
-				if string(f.Code) == rule.Code && selects(match, &observations.Clusters[i]) {
-					c.Findings[k].Ignored = cmp.Or(rule.Reason, "no reason given")
-				}
-			}
+	for i, c := range audit.Clusters {
+		for k, f := range c.Findings {
+			c.Findings[k].Ignored = ignored[i][f.Code]
 		}
 	}
 	return audit
+}
+
+// ignoredIn gives, for each cluster, the codes that a rule in force accepts there, with its reason.
+func ignoredIn(observations *Observations, rules []inventory.Ignore) []map[plays.Code]string {
+	ignored := make([]map[plays.Code]string, len(observations.Clusters))
+	for _, rule := range rules {
+		match, err := rule.Compile()
+		if expired := !rule.Until.IsZero() && !observations.CreatedAt.Before(rule.Until.AddDate(0, 0, 1)); expired || err != nil {
+			continue
+		}
+		for i := range observations.Clusters {
+			if !selects(match, &observations.Clusters[i]) {
+				continue
+			}
+			if ignored[i] == nil {
+				ignored[i] = map[plays.Code]string{}
+			}
+			ignored[i][plays.Code(rule.Code)] = cmp.Or(rule.Reason, "no reason given")
+		}
+	}
+	return ignored
 }
 
 // Fails reports whether any finding fails at that severity.

@@ -81,7 +81,7 @@ func compare(was, is plays.Diagnosis, presence Presence) ClusterChange {
 func findingsOnlyIn(a, b plays.Diagnosis) []plays.Finding {
 	return slices.DeleteFunc(append([]plays.Finding{}, a.Findings...), func(f plays.Finding) bool {
 		return slices.ContainsFunc(b.Findings, func(g plays.Finding) bool {
-			return f.Code == g.Code && f.Subject == g.Subject && f.Severity == g.Severity
+			return f.Code == g.Code && f.Reason == g.Reason && f.Subject == g.Subject && f.Severity == g.Severity
 		})
 	})
 }

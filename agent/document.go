@@ -32,6 +32,7 @@ const (
 	KindWhatIf       Kind = "WhatIf"
 	KindChanges      Kind = "Changes"
 	KindJournalEntry Kind = "JournalEntry"
+	KindHistory      Kind = "History"
 )
 
 // Header begins every document.
@@ -42,7 +43,7 @@ type Header struct {
 
 func header(kind Kind) Header { return Header{APIVersion, kind} }
 
-// Digest is "sha256:" and the hash of a document's content, its time aside.
+// Digest is "sha256:" and the hash of a document's content, its time and its maker aside.
 // It shows that a document has not changed; it does not say who made it.
 type Digest string
 
@@ -55,8 +56,9 @@ func digestOf(document []byte) (Digest, error) {
 	if err := decoder.Decode(&content); err != nil {
 		return "", err
 	}
-	delete(content, "digest")
-	delete(content, "createdAt")
+	for _, key := range []string{"digest", "createdAt", "createdBy", "musterVersion"} {
+		delete(content, key)
+	}
 	hash := sha256.New()
 	if err := json.NewEncoder(hash).Encode(content); err != nil {
 		return "", err
@@ -72,11 +74,15 @@ func seal[D Plan | Observations](document *D) (Digest, error) {
 	return digestOf(text)
 }
 
+// readText also takes UTF-16, which PowerShell's > writes.
+func readText(from io.Reader) ([]byte, error) {
+	return io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), maxDocumentBytes))
+}
+
 // readDocument returns a document's text and kind, if it is whole, of this
 // version and of a wanted kind.
 func readDocument(from io.Reader, wanted ...Kind) ([]byte, Kind, error) {
-	// PowerShell's > writes UTF-16.
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), maxDocumentBytes))
+	text, err := readText(from)
 	if err != nil {
 		return nil, "", err
 	}

@@ -75,6 +75,33 @@ func TestStoredFilesOfVersion1OpenWhole(t *testing.T) {
 	}
 }
 
+// No guard may refuse for want of a fact that release 1 did not save. The counts are release 1's.
+func TestAnObservationOfRelease1StillGivesItsPlans(t *testing.T) {
+	observations, err := ReadObservations(strings.NewReader(frozen(t, "observations.json")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for want, request := range map[int]Request{
+		2: {Play: plays.RepairCR}, 3: {Play: plays.RestoreQuorum}, 12: {Play: plays.Repair, AllowRemoval: true},
+		7: {Play: plays.RemoveMember, Member: "Cork-1"}, 15: {Play: plays.Rejoin, Member: "Cork-1"},
+	} {
+		if plan, err := NewPlan(observations, []Request{request}, 0); err != nil || plan.Steps() != want || plan.Refused() {
+			t.Errorf("%s: %v: %s", request.Play, err, asJSON(plan))
+		}
+	}
+}
+
+// Its maker and muster's version lie outside its digest, and must stay there.
+func TestAStoredPlanThatNamesItsMakerOpensWhole(t *testing.T) {
+	plan, err := ReadPlan(strings.NewReader(frozen(t, "plan-with-maker.json")))
+	if err != nil || plan.CreatedBy == "" {
+		t.Fatal(plan, err)
+	}
+	if diff := lost(t, frozen(t, "plan-with-maker.json"), asJSON(plan)); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func resealed(t *testing.T, text string) string {
 	t.Helper()
 	var old struct{ Digest Digest }
@@ -118,6 +145,7 @@ func TestTheDigestIsOfTheContentAlone(t *testing.T) {
 		compact.String(),
 		"\ufeff" + strings.ReplaceAll(plan, "\n", "\r\n"),
 		strings.Replace(plan, `"createdAt": "20`, `"createdAt": "21`, 1),
+		strings.Replace(plan, `"createdAt"`, `"createdBy": "ops@desk", "musterVersion": "v2", "createdAt"`, 1),
 	} {
 		if _, err := ReadPlan(strings.NewReader(text)); err != nil {
 			t.Error(err)

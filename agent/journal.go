@@ -15,7 +15,8 @@ import (
 	"muster/plays"
 )
 
-const journalName = "journal.jsonl"
+// JournalName is the journal's file in [ApplyOptions.StateDir].
+const JournalName = "journal.jsonl"
 
 type event string
 
@@ -28,20 +29,26 @@ const (
 
 type journalEntry struct {
 	Header
-	Time     time.Time      `json:"time"`
-	Event    event          `json:"event"`
-	Digest   Digest         `json:"digest"`
-	Operator string         `json:"operator"`
-	Cluster  cluster.Name   `json:"cluster"`
-	Step     *plays.Step    `json:"step,omitempty"`
-	Result   *StepResult    `json:"result,omitempty"`
-	Receipt  *ClusterResult `json:"receipt,omitempty"`
+	Time     time.Time    `json:"time"`
+	Event    event        `json:"event"`
+	Digest   Digest       `json:"digest"`
+	Operator string       `json:"operator"`
+	Cluster  cluster.Name `json:"cluster"`
+	// Run tells two applies of one plan apart. Release 1 wrote neither it nor Plays.
+	Run   string       `json:"run,omitempty"`
+	Plays []plays.Play `json:"plays,omitempty"`
+
+	Step    *plays.Step    `json:"step,omitempty"`
+	Result  *StepResult    `json:"result,omitempty"`
+	Receipt *ClusterResult `json:"receipt,omitempty"`
 }
 
-// A journal is a record for people. Nothing reads it back: apply finds its
+// A journal is a record for people. Only [ReadHistory] reads it: apply finds its
 // place by observing, so it can resume on a machine that has no journal.
 type journal struct {
 	log      hclog.Logger
+	run      string
+	plays    []plays.Play
 	digest   Digest
 	operator string
 
@@ -56,7 +63,7 @@ func (j *journal) open(dir string) (err error) {
 	}
 	err = os.MkdirAll(dir, 0o700)
 	if err == nil {
-		j.file, err = os.OpenFile(filepath.Join(dir, journalName), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+		j.file, err = os.OpenFile(filepath.Join(dir, JournalName), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot open the journal: %w; choose another --state-dir", err)
@@ -80,6 +87,8 @@ func (j *journal) write(entry journalEntry) {
 	entry.Time = now()
 	entry.Digest = j.digest
 	entry.Operator = j.operator
+	entry.Run = j.run
+	entry.Plays = j.plays
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if err := errors.Join(json.NewEncoder(j.file).Encode(entry), j.file.Sync()); err != nil {

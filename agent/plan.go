@@ -15,10 +15,15 @@ import (
 // Plan is what is to be done to a fleet. It names hosts and holds no credentials.
 type Plan struct {
 	Header
-	Digest    Digest              `json:"digest"`
-	CreatedAt time.Time           `json:"createdAt"`
-	Plays     []plays.Play        `json:"plays"`
-	Clusters  []plays.ClusterPlan `json:"clusters"`
+	Digest    Digest    `json:"digest"`
+	CreatedAt time.Time `json:"createdAt"`
+	// CreatedBy is user@machine, and MusterVersion is the program's. Like CreatedAt they lie outside
+	// the digest, so that whoever makes the same plan gets the same digest.
+	CreatedBy     string `json:"createdBy,omitempty"`
+	MusterVersion string `json:"musterVersion,omitempty"`
+
+	Plays    []plays.Play        `json:"plays"`
+	Clusters []plays.ClusterPlan `json:"clusters"`
 }
 
 // ErrUnseen is wrapped by an error that a fuller observation might not have.
@@ -27,7 +32,7 @@ var ErrUnseen = executor.ErrUnseen
 // NewPlan plans the requests, in order. A learner that was watched for less
 // than settle is not removed unless it is named.
 func NewPlan(observations *Observations, requests []Request, settle time.Duration) (*Plan, error) {
-	plan := &Plan{Header: header(KindPlan), CreatedAt: now(), Clusters: []plays.ClusterPlan{}}
+	plan := &Plan{Header: header(KindPlan), CreatedAt: now(), CreatedBy: operator(), Clusters: []plays.ClusterPlan{}}
 	asked := make([][]plays.Request, len(observations.Clusters))
 	for _, request := range requests {
 		chosen, who, err := request.resolve(observations)

@@ -25,6 +25,10 @@ const (
 	Stopped Outcome = executor.Stopped
 	// NotAttempted: the run ended first.
 	NotAttempted Outcome = executor.NotAttempted
+	// WouldApply: in a dry run only; every guard lets it through.
+	WouldApply Outcome = executor.WouldApply
+	// Unfinished: in a history only; the journal has no end for it, so it was killed or still runs.
+	Unfinished Outcome = executor.Unfinished
 )
 
 // Result is the receipt for one apply.
@@ -35,6 +39,8 @@ type Result struct {
 	Operator   string    `json:"operator"`
 	StartedAt  time.Time `json:"startedAt"`
 	FinishedAt time.Time `json:"finishedAt"`
+	// DryRun is set if nothing was locked or changed.
+	DryRun bool `json:"dryRun,omitempty"`
 	// Interrupted is set if the run was told to stop.
 	Interrupted bool            `json:"interrupted,omitempty"`
 	Clusters    []ClusterResult `json:"clusters"`

@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"muster/agent/internal/executor"
@@ -24,7 +23,8 @@ type WatchOptions struct {
 	Interval      time.Duration
 	Observe       ObserveOptions
 	TargetVersion plays.Version
-	// CertWarning is as in [AuditOptions].
+	// Via and CertWarning are as in [AuditOptions].
+	Via         []plays.Version
 	CertWarning time.Duration
 	// RepairCR applies the play repair-cr, to one cluster per RepairInterval at most.
 	RepairCR       bool
@@ -45,8 +45,11 @@ type Round struct {
 	LoadError error
 	// Repair is the receipt of this round's repair, if there was one.
 	Repair *Result
-	// GivenUp counts the hosts that one restart did not cure.
-	GivenUp int
+	// GivenUp counts the hosts that one restart did not cure, and GivenUpOn names them.
+	GivenUp   int
+	GivenUpOn map[cluster.Name][]cluster.HostID
+	// Lost are the clusters that the inventory had in the round before, and has no longer.
+	Lost []cluster.Name
 }
 
 // Watch audits a fleet until ctx ends, and then returns once any step in hand
@@ -57,7 +60,7 @@ func Watch(ctx context.Context, fleet *inventory.Fleet, options Options, watch W
 }
 
 func watchWith(ctx context.Context, fleet *inventory.Fleet, newAgent func() *Agent, watch WatchOptions) {
-	w := &watcher{WatchOptions: watch, fleet: fleet, restarted: map[hostKey]bool{}}
+	w := &watcher{WatchOptions: watch, fleet: fleet, newAgent: newAgent, restarted: map[hostKey]bool{}}
 	if w.Interval <= 0 {
 		w.Interval = DefaultInterval
 	}
@@ -65,17 +68,7 @@ func watchWith(ctx context.Context, fleet *inventory.Fleet, newAgent func() *Age
 		w.OnRound = func(Round) {}
 	}
 	for number := 1; ; number++ {
-		round := Round{Number: number}
-		if number > 1 && w.Load != nil {
-			loaded, err := w.Load()
-			round.LoadError = err
-			if err == nil {
-				w.fleet = loaded
-			}
-		}
-		a := newAgent()
-		w.round(ctx, a, round)
-		a.Close()
+		w.round(ctx, number)
 		pause := w.Interval - w.Interval/10 + rand.N(w.Interval/5+1) //nolint:gosec // Jitter needs no secrecy.
 		if executor.Sleep(ctx, pause) != nil {
 			return
@@ -83,22 +76,10 @@ func watchWith(ctx context.Context, fleet *inventory.Fleet, newAgent func() *Age
 	}
 }
 
-// A hostKey names a host across the fleet.
-type hostKey struct {
-	cluster cluster.Name
-	host    cluster.HostID
-}
-
-// A cure is a step, as far as it stays the same from round to round.
-type cure struct {
-	hostKey
-	action plays.Action
-	name   string
-}
-
 type watcher struct {
 	WatchOptions
-	fleet *inventory.Fleet
+	fleet    *inventory.Fleet
+	newAgent func() *Agent
 	// due holds the cures that the round before called for.
 	due map[cure]bool
 	// restarted holds the hosts that have had their restart, and have not been
@@ -109,25 +90,89 @@ type watcher struct {
 	lastCluster int
 }
 
-func (w *watcher) round(ctx context.Context, a *Agent, round Round) {
-	began := time.Now()
-	observations, err := a.Observe(ctx, w.fleet, w.Observe)
-	if err != nil {
-		return
+// A reading is what a round begins with.
+type reading struct {
+	Round
+	fleet        *inventory.Fleet
+	observations *Observations
+}
+
+// read touches no state of the watcher's, so that a round can walk away from it.
+func (w *watcher) read(ctx context.Context, number int, fleet *inventory.Fleet) reading {
+	r := reading{Round: Round{Number: number}, fleet: fleet}
+	if number > 1 && w.Load != nil {
+		var loaded *inventory.Fleet
+		if loaded, r.LoadError = w.Load(); r.LoadError == nil {
+			r.fleet = loaded
+			r.Lost = lostClusters(fleet, loaded)
+		}
 	}
-	round.Audit = NewAudit(observations, AuditOptions{TargetVersion: w.TargetVersion, CertWarning: w.CertWarning, Ignores: w.fleet.Ignores})
-	round.Took = time.Since(began)
+	a := w.newAgent()
+	defer a.Close()
+	began := time.Now()
+	// This fails only when ctx has ended.
+	r.observations, _ = a.Observe(ctx, r.fleet, w.Observe)
+	r.Took = time.Since(began)
+	return r
+}
+
+func lostClusters(earlier, later *inventory.Fleet) (lost []cluster.Name) {
+	kept := map[string]bool{}
+	for _, c := range later.Clusters {
+		kept[c.Name] = true
+	}
+	for _, c := range earlier.Clusters {
+		if !kept[c.Name] {
+			lost = append(lost, cluster.Name(c.Name))
+		}
+	}
+	return lost
+}
+
+// closingTime is how long a watch that is told to stop waits for its connections to close.
+const closingTime = 2 * time.Second
+
+func (w *watcher) round(ctx context.Context, number int) {
+	// No context ends the read of a file on a dead network mount, or of a pipe that nobody writes to.
+	done := make(chan reading, 1)
+	go func(fleet *inventory.Fleet) { done <- w.read(ctx, number, fleet) }(w.fleet)
+	select {
+	case r := <-done:
+		if r.observations != nil {
+			w.fleet = r.fleet
+			w.judge(ctx, r.Round, r.observations)
+		}
+	case <-ctx.Done():
+		select {
+		case <-done:
+		case <-time.After(closingTime):
+		}
+	}
+}
+
+// judge reports the round, and makes its repair.
+func (w *watcher) judge(ctx context.Context, round Round, observations *Observations) {
+	round.Audit = NewAudit(observations, AuditOptions{
+		TargetVersion: w.TargetVersion, Via: w.Via, CertWarning: w.CertWarning, Ignores: w.fleet.Ignores,
+	})
 	var plan *Plan
 	if w.RepairCR {
 		w.forgetTheCured(round.Audit)
 		plan = w.choose(observations)
 		round.GivenUp = len(w.restarted)
+		round.GivenUpOn = map[cluster.Name][]cluster.HostID{}
+		for key := range w.restarted {
+			round.GivenUpOn[key.cluster] = append(round.GivenUpOn[key.cluster], key.host)
+		}
 	}
 	w.OnRound(round)
 	if plan == nil {
 		return
 	}
 	w.lastRepair = time.Now()
+	a := w.newAgent()
+	defer a.Close()
+	var err error
 	round.Repair, err = a.Apply(ctx, plan, w.fleet, ApplyOptions{StateDir: w.StateDir})
 	if err != nil {
 		a.log.Error("cannot repair", "error", err)
@@ -139,51 +184,4 @@ func (w *watcher) round(ctx context.Context, a *Agent, round Round) {
 		}
 	}
 	w.OnRound(round)
-}
-
-func (w *watcher) forgetTheCured(audit *Audit) {
-	for s := range w.restarted {
-		i := slices.IndexFunc(audit.Clusters, func(c plays.Diagnosis) bool { return c.Name == s.cluster })
-		if i < 0 || audit.Clusters[i].Complete && !slices.ContainsFunc(audit.Clusters[i].Findings, func(f plays.Finding) bool {
-			e, _ := plays.Explain(f.Code)
-			return f.Host == s.host && (e.Play == plays.RepairCR || f.Code == plays.MemberDown)
-		}) {
-			delete(w.restarted, s)
-		}
-	}
-}
-
-// choose returns a plan for one cluster, or nil. A step must be called for in
-// two rounds running, so that a controller in mid-start is left alone.
-func (w *watcher) choose(observations *Observations) *Plan {
-	plan, err := NewPlan(observations, []Request{{Play: plays.RepairCR}}, 0)
-	if err != nil {
-		return nil
-	}
-	chosen := -1
-	wasDue := w.due
-	w.due = map[cure]bool{}
-	for turn := range plan.Clusters {
-		i := (w.lastCluster + 1 + turn) % len(plan.Clusters)
-		c := &plan.Clusters[i]
-		c.Refusals = []plays.Refusal{}
-		c.Steps = slices.DeleteFunc(c.Steps, func(step plays.Step) bool {
-			k := cure{hostKey{c.Name, step.Host}, step.Action, step.Resource.Name}
-			w.due[k] = true
-			return !wasDue[k] || step.Action == plays.ActionRestart && w.restarted[k.hostKey]
-		})
-		if len(c.Steps) > 0 && chosen < 0 {
-			chosen = i
-		}
-	}
-	if chosen < 0 || !w.lastRepair.IsZero() && time.Since(w.lastRepair) < w.RepairInterval {
-		return nil
-	}
-	w.lastCluster = chosen
-	plan.Clusters = plan.Clusters[chosen : chosen+1]
-	plan.Digest, err = seal(plan)
-	if err != nil {
-		return nil
-	}
-	return plan
 }

@@ -3,6 +3,8 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -64,6 +66,31 @@ func TestWatchGivesUpOnAHostThatOneRestartDidNotCure(t *testing.T) {
 			return givenUpFor > 4
 		})
 		w.wantChanges("restart on 192.0.2.1")
+	})
+}
+
+func TestWatchNamesLostClustersOnceAndStopsWhileItsInventoryBlocks(t *testing.T) {
+	inMemory(t, 3, func(t *testing.T, w *simulation) {
+		w.addCluster("198.51.100")
+		whole := fleetOf(w.worlds...)
+		ctx, stop := context.WithCancel(t.Context())
+		defer stop()
+		blocked := make(chan struct{})
+		defer close(blocked)
+		var lost []string
+		watchWith(ctx, whole, func() *Agent { return agentIn("ops", w.worlds...) }, WatchOptions{
+			Load: func() (*inventory.Fleet, error) {
+				if len(lost) == 3 {
+					stop()
+					<-blocked
+				}
+				return fleetOf(w.worlds[0]), nil
+			},
+			OnRound: func(round Round) { lost = append(lost, fmt.Sprint(round.Lost)) },
+		})
+		if want := []string{"[]", "[" + whole.Clusters[1].Name + "]", "[]"}; !slices.Equal(lost, want) {
+			t.Errorf("got %q, want %q", lost, want)
+		}
 	})
 }
 

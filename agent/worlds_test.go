@@ -141,6 +141,12 @@ func (g generator) apply(ctx context.Context, request Request, plan *Plan) Outco
 		pick(g, append(g.faults(), g.removeByHand, g.removeTarget(plan), g.removeTarget(plan), g.removeTarget(plan))...)()
 		g.settle()
 	}
+	changes := len(g.changes)
+	foreseen, err := g.agent().DryRun(ctx, plan, g.fleet())
+	if err != nil || len(g.changes) > changes || g.locked() {
+		g.harm("changes or locks a host in a dry run: %v", err)
+		return NotAttempted
+	}
 	result, err := g.agent().Apply(ctx, plan, g.fleet(), ApplyOptions{})
 	if err != nil {
 		g.harm("cannot apply its own plan: %v", err)
@@ -152,6 +158,14 @@ func (g generator) apply(ctx context.Context, request Request, plan *Plan) Outco
 	if !disturbed && !starts && g.majorityInSight() && c.Outcome != Applied && !g.hiddenFault(request) {
 		g.harm("does not carry out its own plan for %s: %s", request.Play, c.Outcome)
 		g.tell("%s %v", c.Message, c.Refusals)
+	}
+	// A run that stops has met what only a step can show. So has one that finds more, once it has started
+	// a voter, than the dry run could see without quorum.
+	dry := foreseen.Clusters[0]
+	blind := dry.Outcome == Refused && dry.Steps[0].Action == plays.ActionStart && dry.Steps[0].Outcome == WouldApply
+	if (dry.Outcome == WouldApply) != (c.Outcome == Applied) && c.Outcome != Stopped && !blind && !g.hiddenFault(request) {
+		g.harm("says %s in a dry run of %s, and then %s", dry.Outcome, request.Play, c.Outcome)
+		g.tell("%v %v %v", dry.Steps, dry.Refusals, c.Refusals)
 	}
 	if exitsZero(plan, result.Clusters[0]) {
 		g.judgeSuccess(plan.Clusters[0])

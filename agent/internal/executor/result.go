@@ -19,6 +19,8 @@ const (
 	Unreachable  Outcome = "unreachable"
 	Stopped      Outcome = "stopped"
 	NotAttempted Outcome = "not-attempted"
+	WouldApply   Outcome = "would-apply"
+	Unfinished   Outcome = "unfinished"
 )
 
 // ClusterResult is the receipt for one cluster.

@@ -1,0 +1,114 @@
+package agent
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"muster/cluster"
+	"muster/plays"
+)
+
+// History is what a journal says was done.
+type History struct {
+	Header
+	// Runs are in the order in which they began.
+	Runs []Run `json:"runs"`
+	// Unreadable are the numbers of the lines that are no entries, as a full disk leaves them.
+	Unreadable []int `json:"unreadable,omitempty"`
+}
+
+// Run is what one apply did to one cluster.
+type Run struct {
+	Cluster  cluster.Name `json:"cluster"`
+	Operator string       `json:"operator"`
+	Digest   Digest       `json:"digest"`
+	// Plays is empty in a journal of release 1.
+	Plays []plays.Play `json:"plays,omitempty"`
+	// StartedAt and FinishedAt are the times of its first and last entry.
+	StartedAt  time.Time `json:"startedAt"`
+	FinishedAt time.Time `json:"finishedAt"`
+	Outcome    Outcome   `json:"outcome"`
+	// Message says why it was refused or stopped.
+	Message string       `json:"message,omitempty"`
+	Steps   []StepResult `json:"steps"`
+}
+
+type runKey struct {
+	run, operator string
+	digest        Digest
+	cluster       cluster.Name
+}
+
+// ReadHistory reads a journal of any release.
+func ReadHistory(from io.Reader) (*History, error) {
+	text, err := readText(from)
+	if err != nil {
+		return nil, err
+	}
+	history := &History{Header: header(KindHistory), Runs: []Run{}}
+	open := map[runKey]int{}
+	number := 0
+	for line := range bytes.Lines(text) {
+		number++
+		// An entry that was cut short has no line end, so the next one follows it on the same line.
+		start := max(0, bytes.LastIndex(line, []byte(`{"apiVersion"`)))
+		var entry journalEntry
+		whole := json.Unmarshal(line[start:], &entry) == nil && entry.Kind == KindJournalEntry
+		if len(bytes.TrimSpace(line)) > 0 && (!whole || start > 0) {
+			history.Unreadable = append(history.Unreadable, number)
+		}
+		if whole && entry.APIVersion != APIVersion {
+			return nil, fmt.Errorf("line %d has version %q, and this muster reads %s; upgrade muster", number, entry.APIVersion, APIVersion)
+		}
+		if whole {
+			history.add(entry, open)
+		}
+	}
+	if len(history.Runs) == 0 && len(history.Unreadable) > 0 {
+		return nil, errors.New("line 1: this is no journal of muster's; give the " + JournalName + " from its --state-dir")
+	}
+	slices.SortStableFunc(history.Runs, func(a, b Run) int { return a.StartedAt.Compare(b.StartedAt) })
+	return history, nil
+}
+
+// add keeps in open the index of each run that has had no receipt yet.
+func (h *History) add(entry journalEntry, open map[runKey]int) {
+	key := runKey{entry.Run, entry.Operator, entry.Digest, entry.Cluster}
+	step := entry.Result
+	if begun := entry.Step; begun != nil {
+		step = &StepResult{ID: begun.ID, Action: begun.Action, Host: begun.Host, Outcome: Unfinished, Message: begun.Reason}
+	}
+	i, isOpen := open[key]
+	if !isOpen || step != nil && entry.Run == "" && h.Runs[i].hasPassed(step.ID) {
+		i = len(h.Runs)
+		open[key] = i
+		h.Runs = append(h.Runs, Run{
+			Cluster: entry.Cluster, Operator: entry.Operator, Digest: entry.Digest, Plays: entry.Plays,
+			StartedAt: entry.Time, Outcome: Unfinished, Steps: []StepResult{},
+		})
+	}
+	run := &h.Runs[i]
+	run.FinishedAt = entry.Time
+	if step != nil {
+		run.Steps = append(slices.DeleteFunc(run.Steps, func(s StepResult) bool { return s.ID == step.ID }), *step)
+	}
+	if receipt := entry.Receipt; receipt != nil {
+		run.Outcome = receipt.Outcome
+		run.Message = receipt.Message
+		// The refusal that ended a run comes after those of its plan.
+		if n := len(receipt.Refusals); n > 0 && run.Message == "" && (run.Outcome == Refused || run.Outcome == Stopped) {
+			run.Message = receipt.Refusals[n-1].Error()
+		}
+		delete(open, key)
+	}
+}
+
+// hasPassed shows where a killed run of release 1 ends and its resume begins: a run never goes back a step.
+func (r Run) hasPassed(id plays.StepID) bool {
+	return slices.ContainsFunc(r.Steps, func(s StepResult) bool { return s.ID > id || s.ID == id && s.Outcome != Unfinished })
+}
