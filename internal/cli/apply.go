@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,10 +27,14 @@ step. A cluster that is no longer as planned is refused, and the rest go on.
 If it is interrupted or killed, run the same command again, from any machine:
 it finds its place by looking at the cluster.`,
 		Example: `  muster apply plan.json -i fleet.yaml
-  muster apply plan.json -i fleet.yaml --yes --digest "$APPROVED"
+  muster apply plan.json -i fleet.yaml --dry-run
+  muster apply plan.json -i fleet.yaml --yes --digest "$APPROVED" -o markdown
   muster apply plan.json -i fleet.yaml --yes --canary 2 --serial 10`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := flags.openWebhook(a, "muster apply"); err != nil {
+				return err
+			}
 			plan, err := readFile(a, args[0], agent.ReadPlan)
 			if err != nil {
 				return err
@@ -37,24 +42,10 @@ it finds its place by looking at the cluster.`,
 			if cmd.Flags().Changed("digest") && digest != plan.Digest {
 				return fmt.Errorf("%s has the digest %s, not %s; it is not the plan that was approved", args[0], plan.Digest, digest)
 			}
-			fleet, err := flags.load(a)
-			if err == nil {
-				err = errors.Join(narrow(plan, fleet, flags.selection), flags.prepare(a))
-			}
-			if err != nil {
-				return err
-			}
-			reach, err := flags.agent(a)
-			if err != nil {
-				return err
-			}
-			defer reach.Close()
-			if err := flags.consent(cmd.Context(), a, plan, false); err != nil {
-				return err
-			}
-			return flags.carryOut(cmd.Context(), a, reach, plan, fleet, args[0])
+			return flags.applySaved(cmd.Context(), a, plan, args[0])
 		},
 	}
+	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "say whether the plan would still pass, and change nothing")
 	parsedFlag(cmd, &digest, "digest", "digest", "refuse unless the plan has this digest", func(text string) (agent.Digest, error) {
 		hash := strings.ToLower(strings.TrimPrefix(strings.TrimSpace(text), "sha256:"))
 		if len(hash) != 64 {
@@ -62,8 +53,39 @@ it finds its place by looking at the cluster.`,
 		}
 		return agent.Digest("sha256:" + hash), nil
 	})
-	flags.register(a, cmd, report.BasicFormats)
+	flags.register(a, cmd, report.ResultFormats)
 	return cmd
+}
+
+func (f *applyFlags) applySaved(ctx context.Context, a *app, plan *agent.Plan, path string) error {
+	fleet, err := f.load(a)
+	if err != nil {
+		return err
+	}
+	err = narrow(plan, fleet, f.selection)
+	if !f.dryRun {
+		err = errors.Join(err, f.prepare(a))
+	}
+	if err != nil {
+		return err
+	}
+	reach, err := f.agent(a)
+	if err != nil {
+		return err
+	}
+	defer reach.Close()
+	if f.dryRun {
+		result, err := reach.DryRun(ctx, plan, fleet)
+		if err != nil {
+			return err
+		}
+		a.judgeResult(plan, result)
+		return report.Result(a.Out, result, f.shown.Format)
+	}
+	if err := f.consent(ctx, a, plan, false); err != nil {
+		return err
+	}
+	return f.carryOut(ctx, a, reach, plan, fleet, path)
 }
 
 // narrow keeps the part of a plan that is for the selected clusters.

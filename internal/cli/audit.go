@@ -15,6 +15,7 @@ import (
 type auditFlags struct {
 	lookFlags
 	verdict      verdictFlags
+	webhook      webhookFlags
 	observing    agent.ObserveOptions
 	save, bundle string
 }
@@ -27,9 +28,13 @@ func (a *app) audit() *cobra.Command {
 		Long: `Read every controller and report what is wrong with etcd, its membership, its
 certificates and its disks, the cause first, with what to do next.
 
+With --target-version, it begins with how many clusters are ready for that
+upgrade, and why the others are not.
+
 Exits 3 on findings, and otherwise 4 if something could not be seen.`,
 		Example: `  muster audit -i fleet.yaml
   muster audit -i sites/ --target-version v1.35.4 --fail-on critical
+  muster audit -i sites/ --view controllers -o csv
   muster audit -i fleet.yaml --cluster edge-berlin --deep --bundle ticket.tar.gz`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd.Context(), a) },
@@ -40,6 +45,7 @@ Exits 3 on findings, and otherwise 4 if something could not be seen.`,
 	flags.StringVar(&f.bundle, "bundle", "", "also write this .tar.gz `file` for support, with redacted logs and configuration")
 	flags.BoolVar(&f.observing.Deep, "deep", false, "also watch each disk for 10 s, and compare the members' data")
 	shardFlag(cmd, &f.observing.Shard)
+	f.webhook.register(cmd)
 	f.register(a, cmd)
 	return cmd
 }
@@ -54,11 +60,11 @@ func (f *auditFlags) check() error {
 	case f.save != "" && f.save == f.bundle:
 		return errors.New("--save and --bundle name the same file; the bundle has the observations too")
 	}
-	return errors.Join(checkOutput(f.save, inputs), checkOutput(f.bundle, inputs))
+	return errors.Join(f.verdict.check(), checkOutput(f.save, inputs), checkOutput(f.bundle, inputs))
 }
 
 func (f *auditFlags) run(ctx context.Context, a *app) error {
-	if err := f.check(); err != nil {
+	if err := errors.Join(f.webhook.open(a, "muster audit"), f.check()); err != nil {
 		return err
 	}
 	fleet, err := f.fleet(a)
@@ -82,6 +88,7 @@ func (f *auditFlags) run(ctx context.Context, a *app) error {
 	}
 	if err == nil {
 		f.verdict.judge(a, audit)
+		a.post(ctx, report.AuditNews(audit))
 	}
 	return err
 }

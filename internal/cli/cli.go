@@ -15,6 +15,7 @@ import (
 
 	"muster/agent"
 	"muster/cluster"
+	"muster/internal/notify"
 	"muster/internal/report"
 )
 
@@ -42,6 +43,11 @@ type Streams struct {
 type app struct {
 	Streams
 	exit Exit
+	// interrupted is closed when the run is told to stop.
+	interrupted <-chan struct{}
+	// webhook is nil unless one is named. title is the command, which begins each message.
+	webhook *notify.Webhook
+	title   string
 	// log is set by the commands that reach hosts.
 	log hclog.Logger
 	// asking is held while a person types, to keep the progress bar away.
@@ -76,7 +82,7 @@ func (a *app) warn(message string) {
 
 // Run runs one command. When ctx ends, a step in hand is finished first.
 func Run(ctx context.Context, args []string, streams Streams) Exit {
-	a := &app{Streams: streams}
+	a := &app{Streams: streams, interrupted: ctx.Done()}
 	root := a.root()
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
@@ -94,6 +100,10 @@ func Run(ctx context.Context, args []string, streams Streams) Exit {
 	}
 	if hint := hintFor(args, err); hint != "" {
 		a.tell("muster: %s", hint)
+	}
+	if !errors.Is(err, errNotConfirmed) {
+		// The error may quote an inventory, and so stays out of the chat.
+		a.post(ctx, []string{"failed before it had a result. Its error output says why."})
 	}
 	switch {
 	case a.exit != ExitOK:
@@ -128,7 +138,7 @@ could not be seen; 5 refused, nothing changed; 6 stopped after a change began.`,
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(a.inventory(), a.audit(), a.plan(), a.show(), a.apply(), a.run(),
-		a.explain(), a.whatIf(), a.report(), a.watch(), a.version())
+		a.explain(), a.whatIf(), a.report(), a.history(), a.watch(), a.version())
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()
 	giveExamples(root)

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -42,7 +41,7 @@ func (c *connectFlags) register(a *app, cmd *cobra.Command) {
 	c.flags.StringVar(&connect.SSHConfig, "ssh-config", "", "the only ssh_config `file` to use")
 	c.flags.BoolVar(&connect.AcceptNewHostKeys, "accept-new-host-keys", false, "record unknown host keys; a changed one is never accepted")
 	c.flags.StringVar(&c.passwordFile, "sudo-password-file", "", "`file` whose first line is the sudo password")
-	c.flags.StringVar(&c.stateDir, "state-dir", "", "`folder` for the journal and saved plans (default ~/.local/state/muster)")
+	stateDirFlag(cmd, &c.stateDir)
 	choiceFlag(cmd, &c.logged, "log-level", "", "least level to log", "info", "trace", "debug", "warn", "error", "off")
 	c.flags.BoolVar(&c.logJSON, "log-json", false, "log JSON lines")
 }
@@ -55,9 +54,13 @@ func (c *connectFlags) settleOr(usual time.Duration) time.Duration {
 	return usual
 }
 
-func (c *connectFlags) stateFolder() (string, error) {
-	if c.stateDir != "" {
-		return c.stateDir, nil
+func stateDirFlag(cmd *cobra.Command, dir *string) {
+	cmd.Flags().StringVar(dir, "state-dir", "", "`folder` for the journal and saved plans (default ~/.local/state/muster)")
+}
+
+func stateFolder(given string) (string, error) {
+	if given != "" {
+		return given, nil
 	}
 	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
 		return filepath.Join(state, "muster"), nil
@@ -126,12 +129,11 @@ func (c *connectFlags) agentOptions(a *app) (agent.Options, error) {
 		}
 	}
 	if c.passwordFile != "" {
-		text, err := os.ReadFile(c.passwordFile)
-		if err != nil {
+		var err error
+		if connect.SudoPassword, err = firstLine(c.passwordFile); err != nil {
 			return options, fmt.Errorf("--sudo-password-file: %w; check the path", err)
 		}
-		line, _, _ := strings.Cut(strings.TrimPrefix(string(text), "\ufeff"), "\n")
-		if connect.SudoPassword = strings.TrimSuffix(line, "\r"); connect.SudoPassword == "" {
+		if connect.SudoPassword == "" {
 			return options, fmt.Errorf("--sudo-password-file: the first line of %s is empty; put the password there", c.passwordFile)
 		}
 	}

@@ -1,16 +1,24 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // readFile reads a stored document from a path, or from stdin for "-".
-func readFile[D any](a *app, path string, read func(io.Reader) (D, error)) (document D, err error) {
-	from := a.In
+func readFile[D any](a *app, path string, read func(io.Reader) (D, error)) (D, error) {
+	return untilInterrupted(a, func() (D, error) { return readPath(a.In, path, read) })
+}
+
+func readPath[D any](from io.Reader, path string, read func(io.Reader) (D, error)) (document D, err error) {
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
@@ -23,6 +31,33 @@ func readFile[D any](a *app, path string, read func(io.Reader) (D, error)) (docu
 		err = fmt.Errorf("%s: %w", path, err)
 	}
 	return document, err
+}
+
+// untilInterrupted walks away from a read that blocks, as one of a pipe or of a dead network mount does.
+func untilInterrupted[T any](a *app, read func() (T, error)) (none T, _ error) {
+	var value T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return value, err
+	case <-a.interrupted:
+		return none, context.Canceled
+	}
+}
+
+// firstLine reads a secret from a file, which may be UTF-16 from PowerShell.
+func firstLine(path string) (string, error) {
+	text, err := os.ReadFile(path)
+	if err == nil {
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	}
+	line, _, _ := strings.Cut(string(text), "\n")
+	return strings.TrimSuffix(line, "\r"), err
 }
 
 // checkOutput finds a bad output path before any host is contacted.

@@ -94,8 +94,24 @@ func outputFlag(cmd *cobra.Command, format *report.Format, allowed []report.Form
 	choiceFlag(cmd, format, "output", "o", "format", allowed...)
 }
 
-func targetFlag(cmd *cobra.Command, target *plays.Version) {
-	parsedFlag(cmd, target, "target-version", "version", "judge hostnames for this k0s version, such as v1.35.5", plays.ParseVersion)
+// targetFlag repeats, and also takes a list with commas.
+func targetFlag(cmd *cobra.Command, targets *[]plays.Version) {
+	usage := "say whether each cluster is ready for this k0s version, such as v1.35.5; repeats, for a path"
+	parsedFlag(cmd, targets, "target-version", "version", usage, func(text string) ([]plays.Version, error) {
+		all := *targets
+		for word := range strings.SplitSeq(text, ",") {
+			version, err := plays.ParseVersion(strings.TrimSpace(word))
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, version)
+		}
+		return all, nil
+	})
+}
+
+func commandsFlag(cmd *cobra.Command, commands *bool) {
+	cmd.Flags().BoolVar(commands, "commands", false, "show every command of the plan, for every cluster")
 }
 
 func certWarningFlag(cmd *cobra.Command, warning *time.Duration, usage string) {

@@ -37,7 +37,9 @@ func (f *fleetFlags) loadAll(a *app) (*inventory.Fleet, error) {
 	if len(f.paths) == 0 {
 		return nil, errors.New("no inventory given; name a file or folder with -i")
 	}
-	fleet, err := agent.LoadFleet(f.paths, inventory.Options{Stdin: a.In, Groups: f.groups})
+	fleet, err := untilInterrupted(a, func() (*inventory.Fleet, error) {
+		return agent.LoadFleet(f.paths, inventory.Options{Stdin: a.In, Groups: f.groups})
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -25,8 +25,10 @@ func hintFor(args []string, err error) string {
 		return "--out names the plan's file"
 	case verb == "inventory" && (says("unknown flag: --ssh-config") || says("unknown flag: --known-hosts")):
 		return "inventory connects to nothing, and takes no SSH flags"
-	case (verb == "apply" || verb == "plan") && says("--dry-run"):
-		return "`muster plan` and `muster show PLAN` change nothing"
+	case verb == "plan" && says("--dry-run"):
+		return "`muster plan` changes nothing in any case"
+	case says("unknown flag: --webhook"):
+		return "audit, run, apply and watch take a webhook's URL from --webhook-file or " + webhookVariable
 	case says("no inventory that muster knows") && says(".json"):
 		return "a plan goes to `muster show` or `muster apply`, and a file from `audit --save` to --from"
 	case says("of kind Observations"):

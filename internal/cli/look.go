@@ -33,7 +33,9 @@ func (l *lookFlags) fleet(a *app) (*inventory.Fleet, error) {
 	return l.loadAll(a)
 }
 
-func (l *lookFlags) observe(ctx context.Context, a *app, fleet *inventory.Fleet, options agent.ObserveOptions) (*agent.Observations, error) {
+func (l *lookFlags) observe(
+	ctx context.Context, a *app, fleet *inventory.Fleet, options agent.ObserveOptions,
+) (*agent.Observations, error) {
 	if l.from != "" {
 		saved, err := readFile(a, l.from, agent.ReadObservations)
 		if err != nil {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"io"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,13 +16,21 @@ func (a *app) judgePlan(plan *agent.Plan) {
 }
 
 func savePlan(path string, plan *agent.Plan) error {
-	return writeFile(path, func(w io.Writer) error { return report.Plan(w, plan, report.JSON) })
+	return writeFile(path, func(w io.Writer) error { return report.Plan(w, plan, report.Options{Format: report.JSON}) })
+}
+
+func newPlan(observations *agent.Observations, requests []agent.Request, settle time.Duration) (*agent.Plan, error) {
+	plan, err := agent.NewPlan(observations, requests, settle)
+	if err == nil {
+		plan.MusterVersion = buildVersion()
+	}
+	return plan, err
 }
 
 func (a *app) plan() *cobra.Command {
 	var look lookFlags
 	var request requestFlags
-	var format report.Format
+	var shown report.Options
 	var out string
 	cmd := &cobra.Command{
 		Use:   "plan [PLAY] -i FILE... --out PLAN",
@@ -49,7 +58,7 @@ func (a *app) plan() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			plan, err := agent.NewPlan(observations, requests, settle)
+			plan, err := newPlan(observations, requests, settle)
 			if err == nil && out != "" {
 				err = savePlan(out, plan)
 			}
@@ -57,7 +66,7 @@ func (a *app) plan() *cobra.Command {
 				return err
 			}
 			a.judgePlan(plan)
-			if err = report.Plan(a.Out, plan, format); out != "" && plan.Steps() > 0 && format == report.Table {
+			if err = report.Plan(a.Out, plan, shown); out != "" && plan.Steps() > 0 && shown.Format == report.Table {
 				a.suggest("To carry it out: ", "apply", append([]string{out}, look.repeatable()...))
 			}
 			return err
@@ -65,7 +74,8 @@ func (a *app) plan() *cobra.Command {
 	}
 	request.register(cmd)
 	cmd.Flags().StringVar(&out, "out", "", "save the plan to this `file`")
-	outputFlag(cmd, &format, report.PlanFormats)
+	outputFlag(cmd, &shown.Format, report.PlanFormats)
+	commandsFlag(cmd, &shown.Commands)
 	look.register(a, cmd)
 	return cmd
 }

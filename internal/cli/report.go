@@ -9,7 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"muster/agent"
+	"muster/cluster"
 	"muster/internal/report"
+	"muster/plays"
 )
 
 func (a *app) report() *cobra.Command {
@@ -29,6 +31,12 @@ With --since, show only what changed; then only new findings give exit 3.
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(since) > 0 && !slices.Contains(report.ChangesFormats, verdict.Format) {
 				return errors.New("--since goes with -o table, json or markdown")
+			}
+			if len(since) > 0 && verdict.View == report.ByController {
+				return errors.New("--since lists changes, and does not go with --view controllers")
+			}
+			if err := verdict.check(); err != nil {
+				return err
 			}
 			audit, err := a.merge(args, verdict)
 			if err != nil {
@@ -55,6 +63,8 @@ With --since, show only what changed; then only new findings give exit 3.
 }
 
 func (a *app) merge(paths []string, verdict verdictFlags) (*agent.Audit, error) {
+	// An empty cluster shows how an audit writes these targets.
+	wanted := plays.Criteria{Targets: verdict.criteria.Via}.Diagnose(&cluster.Observation{}).Targets
 	audits := make([]*agent.Audit, len(paths))
 	for i, path := range paths {
 		var err error
@@ -62,6 +72,9 @@ func (a *app) merge(paths []string, verdict verdictFlags) (*agent.Audit, error) 
 			return agent.ReadAudit(from, verdict.criteria)
 		}); err != nil {
 			return nil, err
+		}
+		if c := audits[i].Clusters; len(wanted) > 0 && len(c) > 0 && !slices.Equal(c[0].Targets, wanted) {
+			a.warn(path + " is a finished audit, which --target-version cannot judge anew; give a file from `audit --save`")
 		}
 	}
 	return agent.MergeAudits(audits...)

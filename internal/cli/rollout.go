@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,9 +17,10 @@ import (
 // applyFlags are those of the commands that change hosts.
 type applyFlags struct {
 	connectFlags
-	rollout agent.ApplyOptions
-	format  report.Format
-	yes     bool
+	rollout     agent.ApplyOptions
+	shown       report.Options
+	webhook     webhookFlags
+	yes, dryRun bool
 }
 
 func (f *applyFlags) register(a *app, cmd *cobra.Command, formats []report.Format) {
@@ -31,8 +31,19 @@ func (f *applyFlags) register(a *app, cmd *cobra.Command, formats []report.Forma
 		"clusters that may fail before no more are begun (default 0)", numberFrom(0))
 	parsedFlag(cmd, &f.rollout.Wait, "wait", "time",
 		"limit for a machine to be replaced or to reboot (default 45m), or for k0s to start (default 3m)", durationFrom(time.Second))
-	outputFlag(cmd, &f.format, formats)
+	outputFlag(cmd, &f.shown.Format, formats)
+	commandsFlag(cmd, &f.shown.Commands)
+	f.webhook.register(cmd)
 	f.connectFlags.register(a, cmd)
+}
+
+// openWebhook checks the webhook of a dry run too, so that the real run does not fail on it. It posts nothing there.
+func (f *applyFlags) openWebhook(a *app, title string) error {
+	err := f.webhook.open(a, title)
+	if f.dryRun {
+		a.webhook = nil
+	}
+	return err
 }
 
 // prepare finds what would stop an apply, before any host is contacted.
@@ -41,23 +52,25 @@ func (f *applyFlags) prepare(a *app) (err error) {
 		return errors.New("there is no terminal to ask on; pass --yes to change hosts without asking")
 	}
 	f.rollout.Settle = f.settle
-	f.rollout.StateDir, err = f.stateFolder()
+	f.rollout.StateDir, err = stateFolder(f.stateDir)
 	return err
 }
 
-// consent shows the plan, unless that would spoil JSON that nobody is asked about.
+var errNotConfirmed = errors.New("not confirmed; nothing was changed")
+
+// consent shows the plan, but keeps it out of a receipt that is meant for a file.
 func (f *applyFlags) consent(ctx context.Context, a *app, plan *agent.Plan, showAnyway bool) error {
 	ask, to := !f.yes && plan.Steps() > 0, a.Out
-	if f.format == report.JSON {
+	if f.shown.Format != report.Table {
 		to, showAnyway = a.Err, false
 	}
 	if ask || showAnyway {
-		if err := report.Plan(to, plan, report.Table); err != nil {
+		if err := report.Plan(to, plan, report.Options{Format: report.Table, Commands: f.shown.Commands}); err != nil {
 			return err
 		}
 	}
 	if ask && !a.confirm(ctx, fmt.Sprintf("Apply %s?", report.Count(plan.Steps(), "step"))) {
-		return errors.New("not confirmed; nothing was changed")
+		return errNotConfirmed
 	}
 	return nil
 }
@@ -71,22 +84,25 @@ func (f *applyFlags) carryOut(ctx context.Context, a *app, reach *agent.Agent,
 	if err != nil {
 		return err
 	}
-	stopped := result.Count(agent.Stopped) > 0 || result.Interrupted && result.Count(agent.Applied) > 0
-	a.raise(stopped, ExitStopped)
-	a.raise(result.Count(agent.Refused) > 0, ExitRefused)
-	a.raise(plan.Refused(), ExitRefused)
-	a.raise(result.Interrupted || unseen(result) != "", ExitIncomplete)
+	a.judgeResult(plan, result)
 	// The exit status is about the clusters. A reader that has gone away changes nothing there.
-	if err := report.Result(a.Out, result, f.format); err != nil {
+	if err := report.Result(a.Out, result, f.shown.Format); err != nil {
 		a.warn(fmt.Sprintf("the receipt could not be written (%v); it is in the journal, under %s", err, f.rollout.StateDir))
 	}
-	if stopped || result.Count(agent.Unreachable)+result.Count(agent.NotAttempted) > 0 {
+	if a.exit == ExitStopped || result.Count(agent.Unreachable)+result.Count(agent.NotAttempted) > 0 {
 		a.suggest("To resume: ", "apply", slices.Concat([]string{path, "--digest", string(plan.Digest)}, f.repeatable()))
 	}
 	if a.exit == ExitIncomplete && !result.Interrupted {
 		a.suggest(fmt.Sprintf("Not fully seen, hence exit 4: %s. To see why: ", unseen(result)), "audit", f.repeatable())
 	}
+	a.post(ctx, report.ResultNews(result))
 	return nil
+}
+
+func (a *app) judgeResult(plan *agent.Plan, result *agent.Result) {
+	a.raise(result.Count(agent.Stopped) > 0 || result.Interrupted && result.Count(agent.Applied) > 0, ExitStopped)
+	a.raise(result.Count(agent.Refused) > 0 || plan.Refused(), ExitRefused)
+	a.raise(result.Interrupted || unseen(result) != "", ExitIncomplete)
 }
 
 func unseen(result *agent.Result) string {
@@ -96,8 +112,5 @@ func unseen(result *agent.Result) string {
 			names = append(names, string(c.Name))
 		}
 	}
-	if len(names) > 3 {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:2], ", "), len(names)-2)
-	}
-	return strings.Join(names, ", ")
+	return report.Some(names)
 }

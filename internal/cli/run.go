@@ -18,7 +18,6 @@ import (
 func (a *app) run() *cobra.Command {
 	var flags applyFlags
 	var request requestFlags
-	var dryRun bool
 	cmd := &cobra.Command{
 		Use:   "run [PLAY] -i FILE...",
 		Short: "Plan a repair, show it, ask, and apply it",
@@ -29,31 +28,34 @@ func (a *app) run() *cobra.Command {
   muster run remove-member --member Node-1 --cluster edge-berlin -i fleet.yaml`,
 		Args: arguments(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := flags.openWebhook(a, strings.Join(append([]string{"muster run"}, args...), " ")); err != nil {
+				return err
+			}
 			fleet, err := flags.load(a)
 			if err != nil {
 				return err
 			}
 			requests, fleet, err := request.requests(args, fleet)
 			switch {
-			case err != nil || dryRun:
-			case flags.format == report.Markdown:
-				err = errors.New("-o markdown is for plans; add --dry-run")
+			case err != nil || flags.dryRun:
+			case flags.shown.Format == report.HTML:
+				err = errors.New("-o html is for plans; add --dry-run, or take the receipt with -o markdown")
 			default:
 				err = flags.prepare(a)
 			}
 			if err != nil {
 				return err
 			}
-			return flags.planAndApply(cmd.Context(), a, fleet, requests, dryRun)
+			return flags.planAndApply(cmd.Context(), a, fleet, requests)
 		},
 	}
 	request.register(cmd)
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the plan and change nothing")
+	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "show the plan and change nothing")
 	flags.register(a, cmd, report.PlanFormats)
 	return cmd
 }
 
-func (f *applyFlags) planAndApply(ctx context.Context, a *app, fleet *inventory.Fleet, requests []agent.Request, dryRun bool) error {
+func (f *applyFlags) planAndApply(ctx context.Context, a *app, fleet *inventory.Fleet, requests []agent.Request) error {
 	reach, err := f.agent(a)
 	if err != nil {
 		return err
@@ -64,13 +66,17 @@ func (f *applyFlags) planAndApply(ctx context.Context, a *app, fleet *inventory.
 	if err != nil {
 		return err
 	}
-	plan, err := agent.NewPlan(observations, requests, settle)
+	plan, err := newPlan(observations, requests, settle)
 	if err != nil {
 		return err
 	}
-	if dryRun || plan.Steps() == 0 && f.format == report.Table {
+	if f.dryRun || plan.Steps() == 0 && f.shown.Format == report.Table {
 		a.judgePlan(plan)
-		return report.Plan(a.Out, plan, f.format)
+		if err := report.Plan(a.Out, plan, f.shown); err != nil {
+			return err
+		}
+		a.post(ctx, report.PlanNews(plan))
+		return nil
 	}
 	if err := f.consent(ctx, a, plan, true); err != nil {
 		return err

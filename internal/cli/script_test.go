@@ -2,7 +2,10 @@ package cli
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,6 +26,7 @@ func TestMain(m *testing.M) {
 //
 //	exits N COMMAND...   run a command, which must exit with N
 //	lab                  start the practice fleet, as fleet.yaml and ~/.ssh/config
+//	webhook              name a server on loopback in MUSTER_WEBHOOK_URL, which adds each text to the file posts
 //	untouched            no practice host has been changed
 //	fits FILE            no line is wider than 80 columns, a long word aside
 func TestScripts(t *testing.T) {
@@ -42,7 +46,7 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "fits": fits, "commands-in": commandsIn,
+			"exits": exits, "fits": fits, "commands-in": commandsIn, "webhook": startWebhook,
 			"lab": func(ts *testscript.TestScript, _ bool, _ []string) {
 				*ts.Value(fleetKey{}).(**lab.Fleet) = startLab(ts)
 			},
@@ -64,6 +68,23 @@ func startLab(ts *testscript.TestScript) *lab.Fleet {
 	ts.Check(errors.Join(os.Mkdir(ts.MkAbs(".ssh"), 0o700), os.Symlink(fleet.SSHConfig(), ts.MkAbs(".ssh/config")),
 		os.WriteFile(ts.MkAbs("fleet.yaml"), []byte(ts.ReadFile(fleet.Inventory())), 0o600)))
 	return fleet
+}
+
+func startWebhook(ts *testscript.TestScript, _ bool, _ []string) {
+	posts, err := os.Create(ts.MkAbs("posts"))
+	ts.Check(err)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var message struct{ Text string }
+		if err := json.NewDecoder(r.Body).Decode(&message); err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+		}
+		_, _ = posts.WriteString(message.Text + "\n")
+	}))
+	ts.Defer(func() {
+		server.Close()
+		posts.Close()
+	})
+	ts.Setenv(webhookVariable, server.URL+"/hunter2")
 }
 
 func exits(ts *testscript.TestScript, _ bool, args []string) {

@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"errors"
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"muster/agent"
@@ -20,9 +23,17 @@ type verdictFlags struct {
 func (v *verdictFlags) register(cmd *cobra.Command) {
 	outputFlag(cmd, &v.Format, report.AuditFormats)
 	cmd.Flags().BoolVar(&v.All, "all", false, "list healthy clusters in full too")
-	targetFlag(cmd, &v.criteria.TargetVersion)
+	choiceFlag(cmd, &v.View, "view", "", "what to list", report.ByFinding, report.ByController)
+	targetFlag(cmd, &v.criteria.Via)
 	certWarningFlag(cmd, &v.criteria.CertWarning, "report certificates that end within this time")
 	choiceFlag(cmd, &v.FailOn, "fail-on", "", "least severity that gives exit 3", plays.Warning, plays.Info, plays.Critical, never)
+}
+
+func (v *verdictFlags) check() error {
+	if v.View == report.ByController && !slices.Contains(report.ControllerFormats, v.Format) {
+		return errors.New("--view controllers goes with -o table, markdown, csv or html; in JSON, read hosts[] and members[]")
+	}
+	return nil
 }
 
 func (v *verdictFlags) judge(a *app, audit *agent.Audit) {

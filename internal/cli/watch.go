@@ -30,8 +30,9 @@ const roundAllowance = 30 * time.Minute
 type watchFlags struct {
 	connectFlags
 	agent.WatchOptions
-	listen string
-	repair plays.Play
+	webhook webhookFlags
+	listen  string
+	repair  plays.Play
 }
 
 func (a *app) watch() *cobra.Command {
@@ -44,7 +45,10 @@ anew for each round; if it is faulty, the last good one is kept.
 
 With --repair repair-cr, a fault that two rounds have seen is repaired under the
 usual guards. A host gets one restart until it is seen well again. No member is
-ever removed.`,
+ever removed.
+
+A webhook hears of changes only: what is new, cured, repaired or given up.
+/healthz fails when no round has ended for twice the interval and 30 minutes.`,
 		Example: `  muster watch -i fleet.yaml --interval 5m
   muster watch -i fleet.yaml --repair repair-cr --listen :9797`,
 		Args: arguments(0, 0),
@@ -55,9 +59,10 @@ ever removed.`,
 	cmd.Flags().StringVar(&w.listen, "listen", "127.0.0.1:9797", "`address` of /metrics and /healthz")
 	choiceFlag(cmd, &w.repair, "repair", "", "play to apply", "none", plays.RepairCR)
 	parsedFlag(cmd, &w.RepairInterval, "repair-interval", "time", "least time between two clusters' repairs (default 10m)", durationFrom(0))
-	targetFlag(cmd, &w.TargetVersion)
+	targetFlag(cmd, &w.Via)
 	certWarningFlag(cmd, &w.CertWarning, "report certificates that end within this time")
 	shardFlag(cmd, &w.Observe.Shard)
+	w.webhook.register(cmd)
 	w.register(a, cmd)
 	return cmd
 }
@@ -66,13 +71,20 @@ func (w *watchFlags) run(ctx context.Context, a *app) error {
 	if slices.Contains(w.paths, "-") {
 		return errors.New("watch reads its inventory again and again; name a file, not stdin")
 	}
+	if err := w.webhook.open(a, "muster watch"); err != nil {
+		return err
+	}
 	fleet, err := w.load(a)
+	if ctx.Err() != nil {
+		a.log.Info("stopped")
+		return nil
+	}
 	if err != nil {
 		return err
 	}
 	options, err := w.agentOptions(a)
 	if w.RepairCR = w.repair == plays.RepairCR; err == nil && w.RepairCR {
-		w.StateDir, err = w.stateFolder()
+		w.StateDir, err = stateFolder(w.stateDir)
 	}
 	if err != nil {
 		return err
@@ -92,11 +104,14 @@ func (w *watchFlags) run(ctx context.Context, a *app) error {
 	// Nobody is there to be asked in the rounds to come.
 	options.Connect.AskSecret, w.Observe.Settle = nil, w.settleOr(agent.DefaultSettle)
 	w.Load = w.reload
+	tell, stopTelling := a.tellOfRounds(ctx)
+	defer stopTelling()
 	var last *agent.Audit
 	w.OnRound = func(round agent.Round) {
 		metrics.Record(round)
 		lastSign.Store(new(time.Now()))
 		a.logRound(last, round)
+		tell(round)
 		last = round.Audit
 	}
 	agent.Watch(ctx, fleet, options, w.WatchOptions)
@@ -137,6 +152,9 @@ func (a *app) logRound(last *agent.Audit, round agent.Round) {
 	}
 	if round.LoadError != nil {
 		a.log.Error("keeping the last good inventory", "error", cluster.Printable(strings.ReplaceAll(round.LoadError.Error(), "\n", "; ")))
+	}
+	if len(round.Lost) > 0 {
+		a.log.Warn("the inventory has lost clusters, which are no longer watched", "clusters", round.Lost)
 	}
 	if last == nil {
 		last = &agent.Audit{}

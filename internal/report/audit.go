@@ -18,6 +18,10 @@ var AuditFormats = []Format{Table, JSON, Markdown, CSV, JUnit, Prometheus, HTML}
 
 // Audit writes an audit.
 func Audit(w io.Writer, audit *agent.Audit, options Options) error {
+	// The page has both views.
+	if options.View == ByController && options.Format != HTML {
+		return auditControllers(w, audit, options.Format)
+	}
 	switch options.Format {
 	case JSON:
 		return writeJSON(w, audit)
@@ -40,6 +44,10 @@ var severityTones = map[plays.Severity]tone{plays.Critical: bad, plays.Warning: 
 
 func auditTable(w io.Writer, audit *agent.Audit, options Options) error {
 	p := newPage(w)
+	ready := readinessOf(audit)
+	if ready != nil {
+		p.readiness(ready)
+	}
 	for _, c := range worstFirst(audit) {
 		if options.All || !healthy(c) || len(c.NotChecked) > 0 {
 			p.gap()
@@ -56,6 +64,10 @@ func auditTable(w io.Writer, audit *agent.Audit, options Options) error {
 		p.say(0, good, "%s", well)
 	}
 	p.say(0, strong, "%s", tally(audit))
+	// A terminal shows the end of a long report.
+	if ready != nil {
+		p.say(0, strong, "%s", ready.Headline)
+	}
 	return p.flush()
 }
 

@@ -13,10 +13,11 @@ import (
 
 // auditCSV has a row for each finding, and one for a cluster that has none.
 func auditCSV(w io.Writer, audit *agent.Audit) error {
-	rows := [][]string{{
+	header := []string{
 		"cluster", "complete", "voters", "healthyVoters", "tolerates", "severity", "code",
 		"subject", "host", "message", "remedy", "ignored",
-	}}
+	}
+	var rows [][]string
 	for _, shard := range audit.MissingShards {
 		rows = append(rows, []string{"", "false", "", "", "", "", "", "", "", "shard " + shard.String() + " is missing", "", ""})
 	}
@@ -26,17 +27,22 @@ func auditCSV(w io.Writer, audit *agent.Audit) error {
 			findings = []plays.Finding{{}}
 		}
 		for _, f := range findings {
-			row := []string{
+			rows = append(rows, []string{
 				string(c.Name), strconv.FormatBool(c.Complete), number(c.Voters), number(c.HealthyVoters), number(c.Tolerates),
 				string(f.Severity), string(f.Code), f.Subject, string(f.Host), f.Message, f.Remedy, f.Ignored,
-			}
-			for i := range row {
-				row[i] = cell(row[i])
-			}
-			rows = append(rows, row)
+			})
 		}
 	}
-	return csv.NewWriter(w).WriteAll(rows)
+	return writeCSV(w, header, rows)
+}
+
+func writeCSV(w io.Writer, header []string, rows [][]string) error {
+	for _, row := range rows {
+		for i := range row {
+			row[i] = cell(row[i])
+		}
+	}
+	return csv.NewWriter(w).WriteAll(append([][]string{header}, rows...))
 }
 
 func number(n *int) string {

@@ -65,6 +65,9 @@ func suiteOf(c plays.Diagnosis, failOn plays.Severity) junitSuite {
 	}
 	for _, f := range c.Findings {
 		test := junitCase{Class: name, Name: cluster.Printable(string(f.Code) + ": " + f.Subject)}
+		if f.Reason != "" {
+			test.Name += cluster.Printable(" (" + f.Reason + ")")
+		}
 		switch {
 		case f.Ignored != "":
 			suite.Skipped, test.Skipped = suite.Skipped+1, &junitMessage{Message: cluster.Printable(f.Ignored)}

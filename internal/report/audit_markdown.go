@@ -9,6 +9,9 @@ import (
 
 func auditMarkdown(w io.Writer, audit *agent.Audit, options Options) error {
 	s := newSheet(w)
+	if ready := readinessOf(audit); ready != nil {
+		s.readiness(ready)
+	}
 	s.block("## muster audit")
 	ranking, well := rank(audit, options.All)
 	s.block("%s %s", tally(audit), well)

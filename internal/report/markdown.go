@@ -52,6 +52,23 @@ func (s sheet) list(title string, items []string) {
 	_, _ = s.WriteString("\n")
 }
 
+func (s sheet) facts(facts []fact) {
+	for _, f := range facts {
+		separator := " "
+		if len(f.Answers) > 1 {
+			separator = "\n  - "
+		}
+		_, _ = s.WriteString("- **" + f.Question + ":**")
+		for _, answer := range f.Answers {
+			_, _ = s.WriteString(separator + escape(answer))
+		}
+		_, _ = s.WriteString("\n")
+	}
+	if len(facts) > 0 {
+		_, _ = s.WriteString("\n")
+	}
+}
+
 func (s sheet) table(rows [][]string) {
 	for n, row := range rows {
 		for _, cell := range row {

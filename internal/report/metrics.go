@@ -26,6 +26,7 @@ var (
 	healthyVoters = describe("cluster_healthy_voters", "Voters seen to be healthy. Absent if unknown.", "cluster")
 	quorum        = describe("cluster_quorum", "Votes that a decision needs. Absent if unknown.", "cluster")
 	tolerates     = describe("cluster_tolerated_failures", "Further voters that may fail. Absent if unknown.", "cluster")
+	upgradeReady  = describe("cluster_upgrade_ready", "1 if ready for the target version, 0 if blocked. Absent if unknown.", "cluster")
 	findings      = describe("findings", "Findings of one code.", "cluster", "code", "severity", "ignored")
 	hostUp        = describe("host_up", "1 if the host could be read.", "cluster", "host")
 
@@ -55,6 +56,9 @@ func collectAudit(out chan<- prometheus.Metric, audit *agent.Audit) {
 	for _, c := range audit.Clusters {
 		name := cluster.Printable(string(c.Name))
 		gauge(out, complete, oneIf(c.Complete), name)
+		if verdictOf(c) != plays.UpgradeIsUnknown {
+			gauge(out, upgradeReady, oneIf(c.Upgrade == plays.UpgradeIsReady), name)
+		}
 		for desc, n := range map[*prometheus.Desc]*int{voterCount: c.Voters, healthyVoters: c.HealthyVoters,
 			quorum: c.Quorum, tolerates: c.Tolerates} {
 			if n != nil {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 
 	"muster/cluster"
@@ -68,6 +69,15 @@ func (p *page) say(indent int, t tone, format string, args ...any) {
 		for part := range strings.SplitSeq(ansi.Hardwrap(line, pageWidth-indent, true), "\n") {
 			p.line(indent, t, part)
 		}
+	}
+}
+
+// item writes a paragraph of a list, whose later lines are indented further.
+func (p *page) item(indent int, text string) {
+	lines := fill(strings.Split(cluster.Printable(text), " "), pageWidth-indent-2)
+	p.say(indent, normal, "%s", lines[0])
+	for _, line := range lines[1:] {
+		p.say(indent+2, normal, "%s", line)
 	}
 }
 
@@ -136,7 +146,12 @@ func isFlagWithValue(flag, value string) bool {
 
 // table aligns rows under a header. If they are too wide, the widest column
 // wraps within its cells.
-func (p *page) table(indent int, rows [][]string) {
+func (p *page) table(indent int, rows [][]string) { p.tableWithin(pageWidth, indent, rows) }
+
+// wideTable never wraps, so that grep finds a whole row.
+func (p *page) wideTable(rows [][]string) { p.tableWithin(math.MaxInt, 0, rows) }
+
+func (p *page) tableWithin(limit, indent int, rows [][]string) {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i := range row {
@@ -151,7 +166,7 @@ func (p *page) table(indent int, rows [][]string) {
 				widest = i
 			}
 		}
-		if total <= pageWidth {
+		if total <= limit {
 			break
 		}
 		widths[widest]--

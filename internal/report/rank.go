@@ -124,6 +124,9 @@ func headline(c plays.Diagnosis) string {
 	if c.Voters != nil {
 		facts = slices.Insert(facts, 0, votersInWords(c))
 	}
+	if c.Upgrade != "" {
+		facts = append(facts, "upgrade "+string(c.Upgrade))
+	}
 	if c.Distribution != "" && c.Distribution != "none" {
 		facts = slices.Insert(facts, 0, string(c.Distribution))
 	}

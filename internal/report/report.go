@@ -9,6 +9,7 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"muster/agent"
@@ -32,6 +33,9 @@ const (
 // Options adjusts the formats that are for people.
 type Options struct {
 	Format Format
+	View   View
+	// Commands also shows the calls to etcd's and Kubernetes' APIs in a plan.
+	Commands bool
 	// All lists healthy clusters in full, instead of summing them up.
 	All bool
 	// FailOn is the least severity that fails a JUnit test.
@@ -41,7 +45,7 @@ type Options struct {
 }
 
 type document interface {
-	*agent.Listing | *agent.Audit | *agent.Plan | *agent.Result | *agent.WhatIf | *agent.Changes | *explanations
+	*agent.Listing | *agent.Audit | *agent.Plan | *agent.Result | *agent.WhatIf | *agent.Changes | *agent.History | *explanations
 }
 
 // writeJSON also escapes what encoding/json lets through and a terminal obeys.
@@ -83,3 +87,13 @@ func join[T ~string](items []T) string {
 	}
 	return strings.Join(texts, ", ")
 }
+
+// Some names up to three items, and counts the rest.
+func Some[T ~string](items []T) string {
+	if len(items) > 3 {
+		return fmt.Sprintf("%s and %d more", join(items[:2]), len(items)-2)
+	}
+	return join(items)
+}
+
+func describeTime(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" }

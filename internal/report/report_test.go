@@ -23,7 +23,7 @@ const hostile = "=cmd|'/c x'!A1 <script>alert(1)</script> [a](http://b) @all \x1
 func auditOf(text string) *agent.Audit {
 	return &agent.Audit{Clusters: []plays.Diagnosis{
 		{Name: "well", Complete: true, Voters: new(3), HealthyVoters: new(3), Quorum: new(2), Tolerates: new(1)},
-		{Name: "unseen", Gaps: []string{text}},
+		{Name: "unseen", Gaps: []string{text}, Targets: []string{text}, Upgrade: plays.UpgradeIsUnknown, UpgradeNote: text},
 		{
 			Name: cluster.Name(text), Labels: map[string]string{"a": text}, Complete: true, Voters: new(2), HealthyVoters: new(2), Tolerates: new(0),
 			Hosts:   []plays.HostReport{{ID: cluster.HostID(text), Hostname: text, Version: text}},
@@ -112,6 +112,7 @@ func TestPrometheusLeavesTheUnknownOut(t *testing.T) {
 func TestTheTableFitsLeadsWithTheWorstAndRanksUnknownAsUnknown(t *testing.T) {
 	audit := auditOf(strings.Repeat("very-long-名前.", 12))
 	audit.Clusters[2].Findings[0].Command = ""
+	audit.Clusters[1].Targets = nil
 	out := render(t, audit, Table)
 	for line := range strings.Lines(out) {
 		if ansi.StringWidth(line) > pageWidth {

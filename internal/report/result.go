@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"muster/agent"
@@ -14,24 +13,64 @@ import (
 // BasicFormats are those that every document has.
 var BasicFormats = []Format{Table, JSON}
 
+// ResultFormats are those that Result and History take.
+var ResultFormats = []Format{Table, JSON, Markdown}
+
 var outcomeTones = map[agent.Outcome]tone{
-	agent.Applied: good, agent.Refused: bad, agent.Stopped: bad, agent.Unreachable: bad, agent.Skipped: doubtful, agent.NotAttempted: faint,
+	agent.Applied: good, agent.WouldApply: good, agent.Skipped: doubtful, agent.NotAttempted: faint,
+	agent.Refused: bad, agent.Stopped: bad, agent.Unreachable: bad, agent.Unfinished: bad,
 }
 
 // Result writes the receipt for an apply.
 func Result(w io.Writer, result *agent.Result, format Format) error {
-	if format == JSON {
+	switch format {
+	case JSON:
 		return writeJSON(w, result)
+	case Markdown:
+		return resultMarkdown(w, result)
+	default:
+		return resultTable(w, result)
 	}
-	p := newPage(w)
-	for _, c := range result.Clusters {
-		if len(c.Steps)+len(c.Refusals) == 0 {
-			continue
+}
+
+// concerned leaves out the clusters for which there was nothing to do.
+func concerned(result *agent.Result) []agent.ClusterResult {
+	return slices.DeleteFunc(slices.Clone(result.Clusters), func(c agent.ClusterResult) bool { return len(c.Steps)+len(c.Refusals) == 0 })
+}
+
+func wasBegun(c agent.ClusterResult) bool {
+	return slices.ContainsFunc(c.Steps, func(s agent.StepResult) bool { return s.Outcome != agent.NotAttempted })
+}
+
+func resultHeadline(result *agent.Result) string {
+	var parts []string
+	for _, outcome := range []agent.Outcome{
+		agent.Applied, agent.WouldApply, agent.Unchanged, agent.Refused, agent.Unreachable, agent.Stopped, agent.NotAttempted,
+	} {
+		if n := result.Count(outcome); n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, outcome))
 		}
+	}
+	text := fmt.Sprintf("%s: %s.", Count(len(result.Clusters), "cluster"), join(parts))
+	switch {
+	case result.DryRun:
+		text += " This was a dry run, and nothing was changed."
+	case result.Interrupted:
+		text += " The run was interrupted."
+	}
+	return text
+}
+
+func resultTable(w io.Writer, result *agent.Result) error {
+	p := newPage(w)
+	for _, c := range concerned(result) {
 		p.gap()
 		p.say(0, outcomeTones[c.Outcome], "%s: %s", c.Name, c.Outcome)
-		if slices.ContainsFunc(c.Steps, func(s agent.StepResult) bool { return s.Outcome != agent.NotAttempted }) {
-			p.steps(c)
+		if wasBegun(c) {
+			p.steps(c.Steps)
+			for _, line := range describeMembers(c, result.DryRun) {
+				p.say(2, normal, "%s", line)
+			}
 		}
 		if c.Message != "" {
 			p.say(2, bad, "%s", sentence(c.Message))
@@ -42,31 +81,31 @@ func Result(w io.Writer, result *agent.Result, format Format) error {
 		}
 		p.leftToDo(c.LeftToDo)
 	}
-	var parts []string
-	for _, outcome := range []agent.Outcome{agent.Applied, agent.Unchanged, agent.Refused,
-		agent.Unreachable, agent.Stopped, agent.NotAttempted} {
-		if n := result.Count(outcome); n > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", n, outcome))
-		}
-	}
 	p.gap()
-	p.say(0, strong, "%s: %s.", Count(len(result.Clusters), "cluster"), strings.Join(parts, ", "))
+	p.say(0, strong, "%s", resultHeadline(result))
 	p.say(0, normal, "Plan %.19s, by %s, at %s.", result.Digest, result.Operator, result.FinishedAt.Format(time.RFC3339))
 	return p.flush()
 }
 
-func (p *page) steps(c agent.ClusterResult) {
-	for _, step := range c.Steps {
+func (p *page) steps(steps []agent.StepResult) {
+	for _, step := range steps {
 		p.say(2, outcomeTones[step.Outcome], "%d. %s on %s: %s", step.ID, step.Action, step.Host, step.Outcome)
 		if step.Message != "" && step.Outcome != agent.Refused {
 			p.say(5, faint, "%s", step.Message)
 		}
 	}
-	p.say(2, normal, "Members at planning: %s", describeIDs(c.MembersBefore))
-	p.say(2, normal, "Members after: %s", describeIDs(c.MembersAfter))
-	if len(c.ConfirmedBy) > 0 {
-		p.say(2, normal, "Confirmed by: %s", join(c.ConfirmedBy))
+}
+
+func describeMembers(c agent.ClusterResult, dryRun bool) []string {
+	lines := []string{"Members at planning: " + describeIDs(c.MembersBefore)}
+	if dryRun {
+		return append(lines, "Members now: "+describeIDs(c.MembersAfter))
 	}
+	lines = append(lines, "Members after: "+describeIDs(c.MembersAfter))
+	if len(c.ConfirmedBy) > 0 {
+		lines = append(lines, "Confirmed by: "+join(c.ConfirmedBy))
+	}
+	return lines
 }
 
 func describeIDs(ids []cluster.MemberID) string {

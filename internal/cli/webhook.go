@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"muster/agent"
+	"muster/internal/notify"
+	"muster/internal/report"
+)
+
+const webhookVariable = "MUSTER_WEBHOOK_URL"
+
+// webhookFlags take a file and no URL, since every user of a machine can read a command line.
+type webhookFlags struct{ file string }
+
+func (f *webhookFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.file, "webhook-file", "", "`file` with the URL of a webhook to post to (default $"+webhookVariable+")")
+}
+
+// open sets a.webhook if one is named.
+func (f *webhookFlags) open(a *app, title string) (err error) {
+	a.title = title
+	source := webhookVariable
+	address := strings.TrimSpace(os.Getenv(webhookVariable))
+	// ssh and a ProxyCommand would inherit it.
+	if err := os.Unsetenv(webhookVariable); err != nil {
+		return err
+	}
+	switch {
+	case strings.Contains(f.file, "://"):
+		return fmt.Errorf("--webhook-file takes a file, since the URL is a secret; put the URL in one, or in %s", webhookVariable)
+	case f.file != "":
+		source = f.file + ":1"
+		if address, err = firstLine(f.file); err != nil {
+			return fmt.Errorf("--webhook-file: %w; check the path", err)
+		}
+	case address == "":
+		return nil
+	}
+	if a.webhook, err = notify.New(strings.TrimSpace(address)); err != nil {
+		return fmt.Errorf("%s: %w", source, err)
+	}
+	return nil
+}
+
+// post also tells of a run that was interrupted. Its failure changes no exit status.
+func (a *app) post(ctx context.Context, lines []string) {
+	if a.webhook == nil {
+		return
+	}
+	if err := a.webhook.Post(context.WithoutCancel(ctx), a.title+": "+lines[0], lines[1:]); err != nil {
+		a.warnOfPost(err)
+	}
+}
+
+func (a *app) warnOfPost(err error) { a.warn("the message was not posted: " + err.Error()) }
+
+// tellOfRounds gives what posts a round's changes, and what ends the posting.
+func (a *app) tellOfRounds(ctx context.Context) (tell func(agent.Round), stop func()) {
+	if a.webhook == nil {
+		return func(agent.Round) {}, func() {}
+	}
+	var news report.WatchNews
+	queue := notify.NewQueue(ctx, a.webhook, a.title, a.warnOfPost)
+	return func(round agent.Round) { queue.Add(news.Of(round)) }, queue.Close
+}

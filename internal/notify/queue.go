@@ -1,0 +1,80 @@
+package notify
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+const (
+	// mostPending bounds what is kept while the webhook is down. The oldest lines go first.
+	mostPending = 1000
+	// closingTime is how long the last post may take when the queue is closed.
+	closingTime = 3 * time.Second
+)
+
+// Queue posts in the background, so that a slow webhook holds up no repair.
+// Lines that could not be posted go out with the next message.
+type Queue struct {
+	wake chan struct{}
+	done chan struct{}
+	stop context.CancelFunc
+
+	mu      sync.Mutex
+	pending []string
+}
+
+// NewQueue tells warn of each post that fails.
+func NewQueue(ctx context.Context, webhook *Webhook, title string, warn func(error)) *Queue {
+	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	q := &Queue{wake: make(chan struct{}, 1), done: make(chan struct{}), stop: stop}
+	go func() {
+		defer close(q.done)
+		for range q.wake {
+			lines := q.take()
+			if len(lines) == 0 {
+				continue
+			}
+			if err := webhook.Post(ctx, title, lines); err != nil {
+				warn(err)
+				q.putBack(lines)
+			}
+		}
+	}()
+	return q
+}
+
+// Add never waits. With no lines, it only has the pending ones tried again.
+func (q *Queue) Add(lines []string) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.pending = append(q.pending, lines...)
+	select {
+	case q.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Close gives a post in hand a moment to finish. Add must not be called after it.
+func (q *Queue) Close() {
+	close(q.wake)
+	timer := time.AfterFunc(closingTime, q.stop)
+	<-q.done
+	timer.Stop()
+	q.stop()
+}
+
+func (q *Queue) take() []string {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	lines := q.pending
+	q.pending = nil
+	return lines
+}
+
+func (q *Queue) putBack(lines []string) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.pending = append(lines, q.pending...)
+	q.pending = q.pending[max(0, len(q.pending)-mostPending):]
+}

@@ -1,0 +1,81 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"muster/agent"
+	"muster/plays"
+)
+
+// AuditNews is an audit in a few lines for a chat, the most important first.
+func AuditNews(audit *agent.Audit) []string {
+	lines := []string{tally(audit)}
+	if ready := readinessOf(audit); ready != nil {
+		lines[0] = ready.Headline + " " + lines[0]
+		for _, why := range ready.Reasons {
+			lines = append(lines, fmt.Sprintf("%s (%s)", why.Title(), Some(why.Clusters)))
+		}
+	}
+	for _, c := range worstFirst(audit) {
+		var found []string
+		for _, f := range c.Findings {
+			if f.Fails(plays.Warning) {
+				found = append(found, describeFinding(f))
+			}
+		}
+		if !c.Complete {
+			found = append(found, "not fully seen")
+		}
+		if len(found) > 0 {
+			lines = append(lines, fmt.Sprintf("%s: %s", c.Name, strings.Join(found, "; ")))
+		}
+	}
+	return lines
+}
+
+func describeFinding(f plays.Finding) string {
+	return fmt.Sprintf("%s %s, %s", f.Severity, f.Code, cmp.Or(f.Reason, f.Subject))
+}
+
+// PlanNews is for a run that found no step to take.
+func PlanNews(plan *agent.Plan) []string {
+	lines := []string{planHeadline(plan)}
+	for _, c := range plan.Clusters {
+		if len(c.Refusals) > 0 {
+			lines = append(lines, describeOutcome(agent.ClusterResult{Name: c.Name, Outcome: agent.Refused, Refusals: c.Refusals, Gaps: c.Gaps}))
+		} else if len(c.Gaps) > 0 {
+			lines = append(lines, fmt.Sprintf("%s: not fully seen", c.Name))
+		}
+	}
+	return lines
+}
+
+// ResultNews is a receipt in a few lines for a chat, with what went wrong first.
+func ResultNews(result *agent.Result) []string {
+	var wrong, right []string
+	for _, c := range result.Clusters {
+		switch {
+		case c.Outcome == agent.NotAttempted:
+		case c.Message != "" || len(c.Refusals)+len(c.Gaps) > 0:
+			wrong = append(wrong, describeOutcome(c))
+		case c.Outcome != agent.Unchanged:
+			right = append(right, describeOutcome(c))
+		}
+	}
+	headline := fmt.Sprintf("%s By %s, plan %.19s.", resultHeadline(result), result.Operator, result.Digest)
+	return slices.Concat([]string{headline}, wrong, right)
+}
+
+func describeOutcome(c agent.ClusterResult) string {
+	parts := []string{fmt.Sprintf("%s: %s", c.Name, c.Outcome), describeSteps(c.Steps), c.Message}
+	for _, refusal := range c.Refusals {
+		parts = append(parts, refusal.Error())
+	}
+	if len(c.Gaps) > 0 {
+		parts = append(parts, "not fully seen")
+	}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
+}

@@ -1,0 +1,142 @@
+package report
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"muster/cluster"
+	"muster/plays"
+)
+
+// fewestAlike is how many clusters must have the same steps to be shown as one entry.
+const fewestAlike = 3
+
+// groupAlike keeps the order of the plan, by each group's first cluster.
+func groupAlike(clusters []plays.ClusterPlan) (groups [][]plays.ClusterPlan) {
+	index := map[string]int{}
+	for _, c := range clusters {
+		shape := shapeOf(c)
+		if len(c.Steps) == 0 {
+			shape = string(c.Name)
+		}
+		i, known := index[shape]
+		if !known {
+			i = len(groups)
+			index[shape] = i
+			groups = append(groups, nil)
+		}
+		groups[i] = append(groups[i], c)
+	}
+	return groups
+}
+
+// shapeOf is equal for clusters that differ in nothing but names and IDs. Two restarts
+// of one host differ from a restart each of two, and three voters differ from five.
+func shapeOf(c plays.ClusterPlan) string {
+	shape := fmt.Sprintf("%s\n%+v\n", c.Distribution, plays.ReviewOf(c))
+	// One cluster's refusal or gap must not pass unseen among two hundred that have none.
+	shape += fmt.Sprintln(len(c.Gaps))
+	for _, refusal := range c.Refusals {
+		shape += fmt.Sprintln(refusal.Code)
+	}
+	hosts := hostsOf(c)
+	for _, step := range c.Steps {
+		shape += fmt.Sprintf("%+v\n", nameless(step, hosts))
+	}
+	return shape
+}
+
+func nameless(step plays.Step, hosts []plays.PlannedHost) stepView {
+	step.Reason = "to cure a finding"
+	if step.Finding == "" {
+		step.Reason = "as was asked for"
+	}
+	view := viewStep(step)
+	view.Action = strings.TrimSpace(fmt.Sprintf("%s %s", step.Action, step.Resource.Kind))
+	view.Host = roleOf(indexOfHost(hosts, step.Host))
+	view.Command = ""
+	if len(step.Diff) == 0 {
+		view.Path = ""
+	}
+	return view
+}
+
+func roleOf(i int) string { return fmt.Sprintf("host %c", 'A'+i) }
+
+func entryForMany(group []plays.ClusterPlan) entry {
+	first := group[0]
+	e := entry{Title: Count(len(group), "cluster") + " with the same steps", Subtitle: string(first.Distribution)}
+	if len(first.Refusals) > 0 {
+		e.Title += ", and " + Count(len(first.Refusals), "refusal") + " each"
+	}
+	for i, step := range first.Steps {
+		view := nameless(step, hostsOf(first))
+		shared := sharedCommand(group, i)
+		if !callsAnAPI(shared) {
+			view.Command = shared
+		}
+		e.Steps = append(e.Steps, view)
+	}
+	var gaps, notes, left sayings
+	for _, c := range group {
+		e.Clusters = append(e.Clusters, describeCast(c))
+		for _, refusal := range c.Refusals {
+			refusal.Message = fmt.Sprintf("%s: %s", c.Name, refusal.Message)
+			e.Refusals = append(e.Refusals, refusal)
+		}
+		gaps.add(c.Name, byRole(c, c.Gaps)...)
+		notes.add(c.Name, byRole(c, c.Notes)...)
+		left.add(c.Name, byRole(c, c.LeftToDo)...)
+		for i, step := range c.Steps {
+			if step.Command != e.Steps[i].Command {
+				e.Hidden = append(e.Hidden, commandLines(c, step)...)
+			}
+		}
+	}
+	e.Gaps = gaps.named(len(group), join[cluster.Name])
+	e.Notes = notes.named(len(group), join[cluster.Name])
+	e.LeftToDo = left.named(len(group), join[cluster.Name])
+	return e
+}
+
+// sharedCommand is empty if the clusters' commands for the step at that index differ.
+func sharedCommand(group []plays.ClusterPlan, i int) string {
+	for _, c := range group {
+		if c.Steps[i].Command != group[0].Steps[i].Command {
+			return ""
+		}
+	}
+	return group[0].Steps[i].Command
+}
+
+// describeCast gives all that the nameless steps leave out: each host, and what is removed or deleted.
+func describeCast(c plays.ClusterPlan) string {
+	var parts []string
+	for i, h := range hostsOf(c) {
+		parts = append(parts, roleOf(i)+" is "+describePlannedHost(h))
+	}
+	for _, step := range c.Steps {
+		if subject := subjectOf(step); subject != "" {
+			parts = append(parts, fmt.Sprintf("step %d is on %s", step.ID, subject))
+		}
+	}
+	return fmt.Sprintf("%s: %s", c.Name, strings.Join(parts, "; "))
+}
+
+// hostLike matches a whole name, or an address with its port.
+var hostLike = regexp.MustCompile(`[\w-]+(?:[.:][\w-]+)*`)
+
+// byRole writes "host A" for that host's address, so that the same note on many clusters is one note.
+func byRole(c plays.ClusterPlan, texts []string) (general []string) {
+	hosts := hostsOf(c)
+	for _, text := range texts {
+		general = append(general, hostLike.ReplaceAllStringFunc(text, func(word string) string {
+			if i := indexOfHost(hosts, cluster.HostID(word)); i >= 0 {
+				return roleOf(i)
+			}
+			return word
+		}))
+	}
+	return general
+}

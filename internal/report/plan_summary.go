@@ -1,0 +1,165 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"muster/agent"
+	"muster/cluster"
+	"muster/plays"
+)
+
+// A fact answers one question of a change board. It has several answers where clusters differ.
+type fact struct {
+	Question string
+	Answers  []string
+}
+
+// mostListed is how many clusters a summary names one by one.
+const mostListed = 5
+
+// summaryOf is empty for a plan that changes nothing.
+func summaryOf(plan *agent.Plan) []fact {
+	changed := slices.DeleteFunc(slices.Clone(plan.Clusters), func(c plays.ClusterPlan) bool { return len(c.Steps) == 0 })
+	if len(changed) == 0 {
+		return nil
+	}
+	var api, workloads, final, before, after sayings
+	var takes, longest, guessed time.Duration
+	for _, c := range changed {
+		review := plays.ReviewOf(c)
+		api.add(c.Name, review.API)
+		workloads.add(c.Name, review.Workloads)
+		final.add(c.Name, describeIrreversible(c, review.Irreversible))
+		before.add(c.Name, review.WayBack)
+		after.add(c.Name, review.WayBackAfter)
+		takes += review.Takes
+		guessed += review.Guessed
+		longest = max(longest, review.Takes)
+	}
+	facts := []fact{
+		{"Made", []string{describeMaker(plan)}},
+		{"Touches", describeReach(changed)},
+		{"Least tolerance", leastTolerance(changed)},
+		{"Kubernetes API", api.texts(len(changed))},
+		{"Workloads", workloads.texts(len(changed))},
+		{"Duration", []string{describeDuration(takes, longest, guessed)}},
+		{"First step that cannot be undone", final.texts(len(changed))},
+	}
+	if len(after) == 0 {
+		return append(facts, fact{"Way back", before.texts(len(changed))})
+	}
+	return append(facts, fact{"Way back, before it", before.texts(len(changed))}, fact{"Way back, after it", after.texts(len(changed))})
+}
+
+func describeMaker(plan *agent.Plan) string {
+	if plan.CreatedBy == "" {
+		return describeTime(plan.CreatedAt) + ". The plan does not record by whom, or with which muster."
+	}
+	return fmt.Sprintf("%s by %s, with muster %s.",
+		describeTime(plan.CreatedAt), plan.CreatedBy, cmp.Or(plan.MusterVersion, "as a library"))
+}
+
+func describeReach(changed []plays.ClusterPlan) (lines []string) {
+	total := 0
+	for _, c := range changed {
+		var hosts []string
+		for _, h := range hostsOf(c) {
+			hosts = append(hosts, describePlannedHost(h))
+		}
+		total += len(hosts)
+		lines = append(lines, fmt.Sprintf("%s: %s", c.Name, join(hosts)))
+	}
+	if len(changed) > mostListed {
+		return []string{fmt.Sprintf("%s and %s, listed below by name and address.", Count(len(changed), "cluster"), Count(total, "host"))}
+	}
+	return lines
+}
+
+// leastTolerance gives each cluster's least, with the first step that comes down to it, and the worst cluster first.
+func leastTolerance(changed []plays.ClusterPlan) []string {
+	// An unknown tolerance is worse than any but the loss of quorum.
+	rank := func(step plays.Step) int {
+		if n := toleranceOf(step); n != nil {
+			return 2 * *n
+		}
+		return -1
+	}
+	byTolerance := func(a, b plays.Step) int { return cmp.Compare(rank(a), rank(b)) }
+	weakest := func(c plays.ClusterPlan) plays.Step { return slices.MinFunc(c.Steps, byTolerance) }
+	worstFirst := func(a, b plays.ClusterPlan) int { return byTolerance(weakest(a), weakest(b)) }
+	var least sayings
+	for _, c := range slices.SortedStableFunc(slices.Values(changed), worstFirst) {
+		if step := weakest(c); toleranceOf(step) == nil {
+			least.add(c.Name, "Unknown. A plan that is made anew, with etcd in view, has it.")
+		} else {
+			least.add(c.Name, fmt.Sprintf("At step %d the cluster %s.", step.ID, describeTolerance(toleranceOf(step))))
+		}
+	}
+	return least.texts(len(changed))
+}
+
+func describeIrreversible(c plays.ClusterPlan, id plays.StepID) string {
+	if i := slices.IndexFunc(c.Steps, func(step plays.Step) bool { return step.ID == id }); i >= 0 {
+		return fmt.Sprintf("Step %d, %s.", id, c.Steps[i].Action)
+	}
+	return "None."
+}
+
+func describeDuration(takes, longest, guessed time.Duration) string {
+	text := "About " + roughly(takes)
+	if longest < takes {
+		text += " with one cluster at a time, and " + roughly(longest) + " for the longest"
+	}
+	text += ". That is the sum of each step's usual time on a small, healthy cluster."
+	if guessed > 0 {
+		text += " Of it, " + roughly(guessed) + " is an estimate that was never measured."
+	}
+	return text
+}
+
+func roughly(d time.Duration) string {
+	switch {
+	case d < 90*time.Second:
+		return Count(int(d.Round(time.Second).Seconds()), "second")
+	case d < 2*time.Hour:
+		return Count(int(d.Round(time.Minute).Minutes()), "minute")
+	}
+	return Count(int(d.Round(time.Hour).Hours()), "hour")
+}
+
+// sayings are texts, each with the clusters that it holds for.
+type sayings []saying
+
+type saying struct {
+	text     string
+	clusters []cluster.Name
+}
+
+func (all *sayings) add(name cluster.Name, texts ...string) {
+	for _, text := range texts {
+		switch i := slices.IndexFunc(*all, func(s saying) bool { return s.text == text }); {
+		case strings.TrimSpace(text) == "":
+		case i < 0:
+			*all = append(*all, saying{text, []cluster.Name{name}})
+		case (*all)[i].clusters[len((*all)[i].clusters)-1] != name:
+			(*all)[i].clusters = append((*all)[i].clusters, name)
+		}
+	}
+}
+
+// texts names the clusters before a text, unless it holds for all that there are.
+func (all sayings) texts(clusters int) []string { return all.named(clusters, Some) }
+
+func (all sayings) named(clusters int, list func([]cluster.Name) string) (texts []string) {
+	for _, s := range all {
+		if len(s.clusters) < clusters {
+			s.text = list(s.clusters) + ": " + s.text
+		}
+		texts = append(texts, s.text)
+	}
+	return texts
+}

@@ -1,0 +1,81 @@
+package report
+
+import (
+	"io"
+	"strings"
+
+	"muster/plays"
+)
+
+func planTable(w io.Writer, view planView) error {
+	p := newPage(w)
+	if len(view.Summary) > 0 {
+		p.say(0, strong, "%s", view.Headline)
+	}
+	for _, f := range view.Summary {
+		p.fact(f)
+	}
+	for _, e := range view.Entries {
+		p.gap()
+		p.entry(e)
+	}
+	p.gap()
+	if note := view.omission(); note != "" {
+		p.say(0, faint, "%s", note)
+	}
+	p.say(0, strong, "%s", view.Headline)
+	p.say(0, normal, "Digest: %s", view.Digest)
+	return p.flush()
+}
+
+func (p *page) fact(f fact) {
+	if len(f.Answers) == 1 {
+		p.item(2, f.Question+": "+f.Answers[0])
+		return
+	}
+	p.say(2, normal, "%s:", f.Question)
+	for _, answer := range f.Answers {
+		p.item(4, answer)
+	}
+}
+
+func (p *page) entry(e entry) {
+	p.say(0, strong, "%s", strings.TrimSuffix(e.Title+": "+e.Subtitle, ": "))
+	for _, step := range e.Steps {
+		p.say(2, normal, "%d. %s on %s", step.ID, step.Action, step.Host)
+		p.say(5, faint, "%s", step.Reason)
+		p.command(5, "$ ", step.Command)
+		p.say(5, faint, "voters %s, quorum %s; meanwhile the cluster %s", step.Voters, step.Quorum, step.Tolerance)
+		for _, warning := range step.Warnings {
+			p.say(5, bad, "%s", warning)
+		}
+		p.verbatim(5, step.Diff)
+	}
+	p.refusals(e.Refusals)
+	for _, gap := range e.Gaps {
+		p.say(2, doubtful, "Not seen: %s.", gap)
+	}
+	for _, note := range e.Notes {
+		p.say(2, doubtful, "Note: %s", note)
+	}
+	p.leftToDo(e.LeftToDo)
+	for _, line := range e.Clusters {
+		p.item(2, line)
+	}
+}
+
+func (p *page) refusals(refusals []plays.Refusal) {
+	for _, r := range refusals {
+		p.say(2, bad, "REFUSED (%s)", r.Code)
+		p.say(4, normal, "%s.", r.Error())
+	}
+}
+
+func (p *page) leftToDo(items []string) {
+	if len(items) > 0 {
+		p.say(2, normal, "Left for you to do afterwards:")
+	}
+	for _, item := range items {
+		p.say(4, normal, "- %s", item)
+	}
+}

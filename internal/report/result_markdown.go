@@ -1,0 +1,71 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"muster/agent"
+)
+
+func resultMarkdown(w io.Writer, result *agent.Result) error {
+	s := newSheet(w)
+	s.block("## muster receipt")
+	s.block("%s", resultHeadline(result))
+	took := result.FinishedAt.Sub(result.StartedAt).Round(time.Second)
+	s.facts([]fact{
+		{"Plan", []string{string(result.Digest)}},
+		{"By", []string{result.Operator}},
+		{"Began", []string{describeTime(result.StartedAt)}},
+		{"Ended", []string{fmt.Sprintf("%s, after %v", describeTime(result.FinishedAt), took)}},
+	})
+	clusters := concerned(result)
+	// A long receipt has a row for each cluster, and goes on to those that need reading.
+	if len(clusters) > mostListed {
+		rows := [][]string{{"Cluster", "Outcome", "Steps", "Members before", "Members after", "Confirmed by"}}
+		for _, c := range clusters {
+			rows = append(rows, []string{
+				string(c.Name), string(c.Outcome), describeSteps(c.Steps),
+				describeIDs(c.MembersBefore), describeIDs(c.MembersAfter), join(c.ConfirmedBy),
+			})
+		}
+		s.table(rows)
+		clusters = slices.DeleteFunc(clusters, func(c agent.ClusterResult) bool {
+			return c.Message == "" && len(c.Refusals)+len(c.Gaps)+len(c.LeftToDo) == 0
+		})
+	}
+	for _, c := range clusters {
+		s.block("### %s: %s", string(c.Name), string(c.Outcome))
+		if c.Message != "" {
+			s.block("%s", sentence(c.Message))
+		}
+		if wasBegun(c) {
+			s.stepResults(c.Steps)
+			s.list("Membership", describeMembers(c, result.DryRun))
+		}
+		s.refusals(c.Refusals)
+		s.list("Not seen", c.Gaps)
+		s.list("Left to do", c.LeftToDo)
+	}
+	return s.Flush()
+}
+
+func (s sheet) stepResults(steps []agent.StepResult) {
+	rows := [][]string{{"Step", "Action", "Host", "Outcome", "Detail"}}
+	for _, step := range steps {
+		rows = append(rows, []string{fmt.Sprint(step.ID), string(step.Action), string(step.Host), string(step.Outcome), step.Message})
+	}
+	s.table(rows)
+}
+
+// describeSteps names the steps that changed something, or would.
+func describeSteps(steps []agent.StepResult) string {
+	var texts []string
+	for _, step := range steps {
+		if step.Outcome == agent.Applied || step.Outcome == agent.WouldApply {
+			texts = append(texts, fmt.Sprintf("%s on %s", step.Action, step.Host))
+		}
+	}
+	return join(texts)
+}

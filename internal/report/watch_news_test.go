@@ -1,0 +1,56 @@
+package report
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"muster/agent"
+	"muster/cluster"
+	"muster/plays"
+)
+
+func TestAWatchTellsEachChangeOnce(t *testing.T) {
+	stale := plays.Finding{Code: plays.CRStatusStale, Severity: plays.Warning, Subject: "a1"}
+	worse := stale
+	worse.Severity = plays.Critical
+	accepted := plays.Finding{Code: plays.CRMissing, Severity: plays.Warning, Ignored: "known"}
+	round := func(complete bool, findings ...plays.Finding) agent.Round {
+		return agent.Round{Audit: &agent.Audit{Clusters: []plays.Diagnosis{{Name: "edge", Complete: complete, Findings: findings}}}}
+	}
+	repair := func(outcome agent.Outcome) agent.Round {
+		return agent.Round{Repair: &agent.Result{Clusters: []agent.ClusterResult{{Name: "edge", Outcome: outcome}}}}
+	}
+	givenUp := round(true, stale)
+	givenUp.GivenUpOn = map[cluster.Name][]cluster.HostID{"edge": {"h1"}}
+	broken := round(true)
+	broken.LoadError = errors.New("hunter2")
+
+	var news WatchNews
+	for i, step := range []struct {
+		round agent.Round
+		want  string
+	}{
+		{round(true, accepted), ""},
+		{round(true, stale), "New in edge: warning cr-status-stale, a1"},
+		{round(true, stale), ""},
+		{round(false), ""},
+		{round(true, stale), ""},
+		{round(true, worse), "New in edge: critical"},
+		{repair(agent.Refused), "Could not repair edge: refused"},
+		{repair(agent.Refused), ""},
+		{repair(agent.Applied), "Repaired edge"},
+		{givenUp, "Given up in edge: one restart did not cure h1"},
+		{givenUp, ""},
+		{round(true), "Cured in edge"},
+		{broken, "The inventory cannot be read"},
+		{broken, ""},
+		{round(true), "The inventory can be read again"},
+		{agent.Round{Audit: &agent.Audit{}, Lost: []cluster.Name{"edge"}}, "No longer watched"},
+	} {
+		lines := news.Of(step.round)
+		if got := strings.Join(lines, ""); len(lines) != min(len(step.want), 1) || !strings.HasPrefix(got, step.want) {
+			t.Errorf("round %d: got %q, want %q", i, lines, step.want)
+		}
+	}
+}
