@@ -116,5 +116,5 @@ func TestK0sWithEtcdFlagsOfItsOwn(t *testing.T) {
 
 	withFlags(second, `listen-client-http-urls: "https://127.0.0.1:2381"`, "true")
 	c.finds()
-	c.says(c.Expect(0, "plan", "remove-member", "--member", "node-1"), "https://127.0.0.1:2381/v3/maintenance/snapshot")
+	c.says(c.Expect(0, "plan", "remove-member", "--member", "node-1", "--commands"), "https://127.0.0.1:2381/v3/maintenance/snapshot")
 }

@@ -70,6 +70,8 @@ func TestK0sStaleObjectsAreRepairedAndTheCorruptedRemovalIsFinished(t *testing.T
 
 	// Killed just after the first restart is sent, it must not send it again.
 	c.Expect(0, "plan", "repair-cr", "--out", "plan.json")
+	c.says(c.Expect(0, "apply", "plan.json", "--dry-run"), "edge: would-apply")
+	c.expectStarts(started, 1, 1)
 	c.killAt("step begun", second.Host, "journalctl -u k0scontroller -t systemd -g ^Stopping")
 	c.Expect(0, "apply", "plan.json", "--yes")
 	if n := strings.Count(first.kubectl("get etcdmembers"), "True"); n != 3 {

@@ -1,10 +1,12 @@
 #!/bin/sh
 # Repairs stale EtcdMember objects, from cron or a timer. It removes no member.
 # One cluster goes first, then four at a time; the first failure ends the run.
+# It posts the result if MUSTER_WEBHOOK_URL is set, and prints what it did, for cron to mail.
 #
 #   nightly-repair.sh INVENTORY
 set -u
 receipt=receipt-$(date +%Y%m%dT%H%M%S)-$$.json
+began=$(date -u +%Y-%m-%dT%H:%M:%SZ)
 muster run repair-cr -i "$1" --yes --canary 1 --serial 4 --log-level warn -o json >"$receipt"
 status=$?
 case $status in
@@ -14,4 +16,5 @@ case $status in
 5) echo "a guard refused a repair; $receipt says which, and the way out" >&2 ;;
 6) echo "a repair stopped halfway; read $receipt now" >&2 ;;
 esac
+grep -qs '"steps": \[$' "$receipt" && muster history --since "$began"
 exit "$status"

@@ -1,14 +1,21 @@
 #!/bin/sh
-# Fails a pipeline if anything in the fleet would break an upgrade (exit 3), or
-# could not be seen (exit 4). It leaves audit.xml and audit.html to publish.
+# Fails a pipeline if a cluster is blocked (exit 3), or could not be seen (exit 4).
+# Several versions are a path. It leaves audit.xml, audit.html and controllers.csv
+# to publish, and posts the answer if MUSTER_WEBHOOK_URL is set.
 #
-#   pre-upgrade-gate.sh INVENTORY K0S-VERSION
+#   pre-upgrade-gate.sh INVENTORY K0S-VERSION...
 set -u
-rm -f seen.json audit.xml audit.html
-muster audit -i "$1" --target-version "$2" --fail-on critical --save seen.json
+inventory=$1
+shift
+path=$(IFS=, && echo "$*")
+rm -f seen.json audit.xml audit.html controllers.csv
+muster audit -i "$inventory" --target-version "$path" --fail-on critical --save seen.json
 verdict=$?
 if [ -e seen.json ]; then
-	muster report seen.json --target-version "$2" --fail-on critical -o junit >audit.xml
-	muster report seen.json --target-version "$2" -o html >audit.html
+	# The inventory lends its ignore rules, so that all reports agree with the verdict.
+	again() { MUSTER_WEBHOOK_URL='' muster audit --from seen.json -i "$inventory" --target-version "$path" --fail-on critical "$@"; }
+	again -o junit >audit.xml
+	again -o html >audit.html
+	again -o csv --view controllers >controllers.csv
 fi
 exit "$verdict"
