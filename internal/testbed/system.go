@@ -3,7 +3,9 @@ package testbed
 import (
 	"crypto/sha256"
 	_ "embed"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 )
@@ -27,5 +29,9 @@ func installSystem() error {
 	if _, err := output(exec.Command("unshare", "--mount", "sh", "-c", systemScript, "install", partial)); err != nil {
 		return err
 	}
-	return os.Rename(partial, systemDir())
+	// Tests that run beside these may have installed the same system meanwhile.
+	if err := os.Rename(partial, systemDir()); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
 }
