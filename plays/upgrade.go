@@ -48,6 +48,9 @@ func (c Criteria) judgeUpgrade(s *engine.State, d *Diagnosis) {
 	case slices.ContainsFunc(d.Findings, blocks):
 		d.Upgrade = UpgradeIsReady
 		d.UpgradeNote = "an ignore rule accepts what would block it"
+	case upgrade.NotDue && slices.ContainsFunc(d.Findings, func(f Finding) bool { return f.Fails(Critical) }):
+		d.Upgrade = UpgradeIsReady
+		d.UpgradeNote += ", but has a critical finding"
 	default:
 		d.Upgrade = UpgradeIsReady
 	}

@@ -27,8 +27,8 @@ func (r Removal) removeMemberRule() engine.Rule {
 		},
 		Impact: engine.Impact{
 			Final: true,
-			WayBack: "the member's ID is gone for good, and its host can only join anew, as `rejoin` has it do on k0s. " +
-				"If the cluster itself comes to harm, restore it from the snapshot",
+			WayBack: "the member's ID is gone for good, so its host must join as a new member. " +
+				"If the cluster is harmed, restore it from the snapshot",
 		},
 	}
 }

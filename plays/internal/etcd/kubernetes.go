@@ -66,7 +66,7 @@ func SetAsideRule(judge func(*engine.State, spec.Step) engine.Decision, paths fu
 		},
 		Effect: engine.Says("the old data is out of the way"),
 		Impact: engine.Impact{
-			WayBack: "nothing is deleted, and what was set aside can be renamed back while the old member is still listed",
+			WayBack: "the old data is renamed and kept, though it cannot join again",
 		},
 	}
 }

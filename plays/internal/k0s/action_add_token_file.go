@@ -22,7 +22,7 @@ func init() {
 		Pending: pendingRequireToken,
 		Project: func(s *engine.State, step spec.Step) { s.Host(step.Host).K0s.TokenFile = DefaultTokenFile },
 		Effect:  engine.Says("the service reads " + DefaultTokenFile),
-		Impact:  engine.Impact{WayBack: "the old unit file lies beside the new one"},
+		Impact:  engine.Impact{WayBack: "put back the old unit file, whose copy is beside the new one"},
 	})
 }
 

@@ -26,7 +26,7 @@ func init() {
 			}
 		},
 		Effect: func(_ *engine.State, step spec.Step) string { return step.Resource.String() + " is gone" },
-		Impact: engine.Impact{Final: true, WayBack: "the object need not be put back, since it stands for nothing that exists"},
+		Impact: engine.Impact{Final: true, WayBack: "nothing needs the deleted object"},
 	})
 }
 

@@ -28,9 +28,6 @@ type hop struct{ from, to Version }
 // reaches reports whether the hop is the one that arrives at a version or passes it.
 func (h hop) reaches(v Version) bool { return h.from.before(v) && !h.to.before(v) }
 
-// mostStopsFilledIn keeps a mistyped target, such as v1.3500.5, from making a route of thousands.
-const mostStopsFilledIn = 20
-
 func routeOf(s *engine.State) route {
 	var r route
 	if len(s.Targets) == 0 {
@@ -49,7 +46,7 @@ func routeOf(s *engine.State) route {
 		}
 		if at.known() && target.minor > at.minor+1 {
 			r.jumps = append(r.jumps, hop{at, target})
-			for minor := at.minor + 1; minor < min(target.minor, at.minor+mostStopsFilledIn); minor++ {
+			for minor := at.minor + 1; minor < min(target.minor, newestLineWithRules+1); minor++ {
 				r.stops = append(r.stops, Version{minor, newestPatches[minor]})
 			}
 		}
@@ -89,6 +86,9 @@ func (r route) safePath(s *engine.State) string {
 				path = append(path, FormatVersion(Version{h.from.minor, newestPatches[h.from.minor]}))
 			}
 		}
+		if h.to.minor > h.from.minor+1 {
+			path = append(path, "a release of each later minor version")
+		}
 		path = append(path, FormatVersion(h.to))
 	}
 	return strings.Join(slices.Compact(path), ", ")
@@ -114,9 +114,12 @@ func assessUpgrade(s *engine.State) engine.Upgrade {
 	if missing := r.missingFact(hosts); missing != "" {
 		return unknown(missing)
 	}
-	if newestRelease.before(target) {
-		return engine.Upgrade{Note: "the newest release that muster knows is " + FormatVersion(newestRelease) +
-			", so read the target's release notes too"}
+	if patch, listed := newestPatches[target.minor]; listed && patch < target.patch || newestRelease.before(target) {
+		newest := Version{target.minor, patch}
+		if !listed {
+			newest = newestRelease
+		}
+		return engine.Upgrade{Note: "the target is later than " + FormatVersion(newest) + ", where muster's table ends, so read its release notes too"}
 	}
 	return engine.Upgrade{}
 }

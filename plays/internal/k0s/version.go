@@ -14,6 +14,9 @@ import (
 // its release does, though semver sorts it lower.
 type Version struct{ minor, patch uint64 }
 
+// firstLine is where k0s began to take its numbers from Kubernetes. Every cluster is past a mistyped v1.3.5, and would be ready.
+const firstLine = 20
+
 // ParseVersion reads a k0s version such as v1.35.5+k0s.0 or 1.35.5.
 func ParseVersion(text string) (Version, error) {
 	text = strings.TrimSpace(text)
@@ -24,7 +27,7 @@ func ParseVersion(text string) (Version, error) {
 	case v.Major() == 3 || v.Major() == 4:
 		return Version{}, fmt.Errorf("%q looks like an MKE version: give the k0s version that it ships, "+
 			"which MKE's release notes name (MKE 4.1.3 ships k0s v1.32.11)", text)
-	case v.Major() != 1 || v.Minor() == 0:
+	case v.Major() != 1 || v.Minor() < firstLine:
 		return Version{}, fmt.Errorf("%q is not a k0s version: they have the form v1.35.5", text)
 	}
 	return Version{v.Minor(), v.Patch()}, nil

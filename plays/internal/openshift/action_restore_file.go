@@ -21,7 +21,7 @@ func init() {
 		},
 		Pending: pendingRestoreFile,
 		Effect:  func(_ *engine.State, step spec.Step) string { return step.Path + " is as the config has it" },
-		Impact:  engine.Impact{WayBack: "the old file lies beside the new one, as a hidden file"},
+		Impact:  engine.Impact{WayBack: "put back the old file, whose hidden copy is beside the new one"},
 	})
 }
 
