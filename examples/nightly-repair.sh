@@ -2,17 +2,19 @@
 # Repairs stale EtcdMember objects, from cron or a timer. It removes no member.
 # One cluster goes first, then four at a time; the first failure ends the run.
 # It posts the result if MUSTER_WEBHOOK_URL is set, and prints what it did, for cron to mail.
-#
-#   nightly-repair.sh INVENTORY
 set -u
+if [ $# -lt 1 ]; then
+	echo "usage: nightly-repair.sh INVENTORY [FLAG...]" >&2
+	exit 1
+fi
+inventory=$1
+shift
 receipt=receipt-$(date +%Y%m%dT%H%M%S)-$$.json
 began=$(date -u +%Y-%m-%dT%H:%M:%SZ)
-muster run repair-cr -i "$1" --yes --canary 1 --serial 4 --log-level warn -o json >"$receipt"
+muster run repair-cr -i "$inventory" --yes --canary 1 --serial 4 --log-level warn -o json "$@" >"$receipt"
 status=$?
 case $status in
-0) ;;
 1) rm -f "$receipt" ;;
-4) echo "part of the fleet could not be seen; run: muster audit -i $1" >&2 ;;
 5) echo "a guard refused a repair; $receipt says which, and the way out" >&2 ;;
 6) echo "a repair stopped halfway; read $receipt now" >&2 ;;
 esac

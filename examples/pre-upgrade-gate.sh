@@ -2,14 +2,15 @@
 # Fails a pipeline if a cluster is blocked (exit 3), or could not be seen (exit 4).
 # Several versions are a path. It leaves audit.xml, audit.html and controllers.csv
 # to publish, and posts the answer if MUSTER_WEBHOOK_URL is set.
-#
-#   pre-upgrade-gate.sh INVENTORY K0S-VERSION...
 set -u
-inventory=$1
-shift
-path=$(IFS=, && echo "$*")
+if [ $# -lt 2 ]; then
+	echo "usage: pre-upgrade-gate.sh INVENTORY K0S-VERSION[,K0S-VERSION...] [FLAG...]" >&2
+	exit 1
+fi
+inventory=$1 path=$2
+shift 2
 rm -f seen.json audit.xml audit.html controllers.csv
-muster audit -i "$inventory" --target-version "$path" --fail-on critical --save seen.json
+muster audit -i "$inventory" --target-version "$path" --fail-on critical --save seen.json "$@"
 verdict=$?
 if [ -e seen.json ]; then
 	# The inventory lends its ignore rules, so that all reports agree with the verdict.

@@ -80,7 +80,9 @@ func (f *applyFlags) applySaved(ctx context.Context, a *app, plan *agent.Plan, p
 			return err
 		}
 		a.judgeResult(plan, result)
-		return report.Result(a.Out, result, f.shown.Format)
+		err = report.Result(a.Out, result, f.shown.Format)
+		f.explainGaps(a, plan, result)
+		return err
 	}
 	if err := f.consent(ctx, a, plan, false); err != nil {
 		return err

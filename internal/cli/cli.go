@@ -93,7 +93,7 @@ func Run(ctx context.Context, args []string, streams Streams) Exit {
 		a.tell("muster: interrupted; nothing was changed")
 		return ExitIncomplete
 	}
-	for line := range strings.Lines(err.Error()) {
+	for line := range strings.Lines(withoutWebhooks(err.Error(), args)) {
 		if line = strings.TrimSpace(line); line != "" {
 			a.tell("muster: %s", line)
 		}

@@ -15,6 +15,12 @@ func hintFor(args []string, err error) string {
 	switch {
 	case slices.Contains(plays.Plays(), plays.Play(verb)):
 		return "that is a play; try `muster run " + verb + "`"
+	case says(`unexpected argument "v1.`) || says(`unexpected argument "1.`):
+		return "for several versions, repeat --target-version or put commas between them"
+	case says(`unexpected argument "http`):
+		return "a webhook's URL goes in --webhook-file or " + webhookVariable
+	case verb == "watch" && says("missing port"):
+		return "write the address too, as in 127.0.0.1:9797, or :9797 for every interface"
 	case says("unexpected argument") && slices.ContainsFunc(rest, func(arg string) bool { return plays.Play(arg).TakesMember() }):
 		return "a member is named with --member"
 	case verb == "plan" && says("--output") && slices.ContainsFunc(rest, func(arg string) bool { return filepath.Ext(arg) == ".json" }):

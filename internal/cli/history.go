@@ -84,8 +84,14 @@ func (f *historyFlags) run(a *app, paths []string) error {
 		for _, line := range history.Unreadable {
 			a.warn(fmt.Sprintf("%s:%d: this entry is cut short or damaged, and is left out", file, line))
 		}
-		all.Runs = append(all.Runs, slices.DeleteFunc(history.Runs, f.excludes)...)
+		all.Runs = append(all.Runs, history.Runs...)
 	}
+	for _, glob := range f.clusters {
+		if !slices.ContainsFunc(all.Runs, func(run agent.Run) bool { return isOn(run, glob) }) {
+			a.warn(fmt.Sprintf("no cluster in the journal matches %q; without --cluster, all are listed", glob))
+		}
+	}
+	all.Runs = slices.DeleteFunc(all.Runs, f.excludes)
 	slices.SortStableFunc(all.Runs, func(a, b agent.Run) int { return a.StartedAt.Compare(b.StartedAt) })
 	return report.History(a.Out, all, f.format)
 }
@@ -110,11 +116,13 @@ func (f *historyFlags) journals(a *app, named []string) ([]string, error) {
 	return []string{journal}, nil
 }
 
+func isOn(run agent.Run, glob string) bool {
+	matched, _ := path.Match(glob, string(run.Cluster))
+	return matched || glob == string(run.Cluster)
+}
+
 func (f *historyFlags) excludes(run agent.Run) bool {
-	matches := func(glob string) bool {
-		matched, _ := path.Match(glob, string(run.Cluster))
-		return matched || glob == string(run.Cluster)
-	}
+	matches := func(glob string) bool { return isOn(run, glob) }
 	return len(f.clusters) > 0 && !slices.ContainsFunc(f.clusters, matches) ||
 		run.FinishedAt.Before(f.since) || !f.until.IsZero() && run.StartedAt.After(f.until)
 }

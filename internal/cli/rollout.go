@@ -92,11 +92,20 @@ func (f *applyFlags) carryOut(ctx context.Context, a *app, reach *agent.Agent,
 	if a.exit == ExitStopped || result.Count(agent.Unreachable)+result.Count(agent.NotAttempted) > 0 {
 		a.suggest("To resume: ", "apply", slices.Concat([]string{path, "--digest", string(plan.Digest)}, f.repeatable()))
 	}
-	if a.exit == ExitIncomplete && !result.Interrupted {
-		a.suggest(fmt.Sprintf("Not fully seen, hence exit 4: %s. To see why: ", unseen(result)), "audit", f.repeatable())
-	}
-	a.post(ctx, report.ResultNews(result))
+	f.explainGaps(a, plan, result)
+	a.post(ctx, report.ResultNews(plan, result))
 	return nil
+}
+
+// explainGaps keeps exit 4 from being a riddle, since a receipt leaves out the clusters that had no steps.
+func (f *applyFlags) explainGaps(a *app, plan *agent.Plan, result *agent.Result) {
+	if a.exit != ExitIncomplete || result.Interrupted {
+		return
+	}
+	for _, line := range report.Untreated(plan) {
+		a.warn(line)
+	}
+	a.suggest(fmt.Sprintf("Not fully seen, hence exit 4: %s. To see why: ", unseen(result)), "audit", f.repeatable())
 }
 
 func (a *app) judgeResult(plan *agent.Plan, result *agent.Result) {

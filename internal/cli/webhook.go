@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -39,6 +40,9 @@ func (f *webhookFlags) open(a *app, title string) (err error) {
 		if address, err = firstLine(f.file); err != nil {
 			return fmt.Errorf("--webhook-file: %w; check the path", err)
 		}
+		if strings.TrimSpace(address) == "" {
+			return fmt.Errorf("--webhook-file: the first line of %s is empty; put the URL there", f.file)
+		}
 	case address == "":
 		return nil
 	}
@@ -68,4 +72,17 @@ func (a *app) tellOfRounds(ctx context.Context) (tell func(agent.Round), stop fu
 	var news report.WatchNews
 	queue := notify.NewQueue(ctx, a.webhook, a.title, a.warnOfPost)
 	return func(round agent.Round) { queue.Add(news.Of(round)) }, queue.Close
+}
+
+// webhookLike is a URL with a path. A member's peer URL has none.
+var webhookLike = regexp.MustCompile(`https?://[^/]+/.+`)
+
+// withoutWebhooks keeps an error from repeating a URL that was put on the command line by mistake.
+func withoutWebhooks(text string, args []string) string {
+	for _, arg := range args {
+		if address := webhookLike.FindString(arg); address != "" {
+			text = strings.ReplaceAll(text, address, "(a URL)")
+		}
+	}
+	return text
 }

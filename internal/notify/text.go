@@ -18,7 +18,8 @@ func compose(title string, lines []string) string {
 	shown := []string{plain(title)}
 	for _, line := range lines[:min(len(lines), mostLines)] {
 		if text := []rune(plain(line)); len(text) > longestLine {
-			shown = append(shown, "• "+string(text[:longestLine])+"…")
+			start := string(text[:longestLine])
+			shown = append(shown, "• "+start[:max(strings.LastIndex(start, " "), 0)]+" …")
 		} else {
 			shown = append(shown, "• "+string(text))
 		}

@@ -63,6 +63,22 @@ func suiteOf(c plays.Diagnosis, failOn plays.Severity) junitSuite {
 	if !c.Complete {
 		suite.Errors, suite.Cases[0].Error = 1, &junitMessage{Message: cluster.Printable(strings.Join(c.Gaps, "; "))}
 	}
+	if c.Upgrade != "" {
+		test := junitCase{Class: name, Name: cluster.Printable("ready for " + describePath(c.Targets))}
+		verdict := &junitMessage{Message: cluster.Printable(string(c.Upgrade)), Text: cluster.Printable(c.UpgradeNote)}
+		switch {
+		case c.Upgrade == plays.UpgradeIsReady:
+			test.Output = verdict.Text
+		case c.Upgrade == plays.UpgradeIsBlocked && plays.Finding{Severity: plays.Critical}.Fails(failOn):
+			suite.Failures++
+			test.Failure = verdict
+		default:
+			suite.Skipped++
+			test.Skipped = verdict
+		}
+		suite.Tests++
+		suite.Cases = append(suite.Cases, test)
+	}
 	for _, f := range c.Findings {
 		test := junitCase{Class: name, Name: cluster.Printable(string(f.Code) + ": " + f.Subject)}
 		if f.Reason != "" {

@@ -38,7 +38,8 @@ func controllerRows(c plays.Diagnosis) (rows [][]string) {
 	}
 	for _, m := range c.Members {
 		if m.Host == "" {
-			rows = append(rows, []string{cluster.Member{PeerURLs: []string{m.PeerURL}}.PeerAddress(), "", m.Name, m.Object, "", ""})
+			address := cluster.Member{PeerURLs: []string{m.PeerURL}}.PeerAddress()
+			rows = append(rows, []string{address, "", cmp.Or(m.Name, m.ID.String()+" (never started)"), m.Object, "", ""})
 		}
 	}
 	return rows

@@ -50,11 +50,21 @@ func PlanNews(plan *agent.Plan) []string {
 			lines = append(lines, fmt.Sprintf("%s: not fully seen", c.Name))
 		}
 	}
+	return append(lines, Untreated(plan)...)
+}
+
+// Untreated gives a plan's notes on the clusters that it leaves alone, such as that one has no quorum.
+func Untreated(plan *agent.Plan) (lines []string) {
+	for _, c := range plan.Clusters {
+		if len(c.Steps) == 0 && len(c.Notes) > 0 {
+			lines = append(lines, fmt.Sprintf("%s: %s", c.Name, strings.Join(c.Notes, " ")))
+		}
+	}
 	return lines
 }
 
 // ResultNews is a receipt in a few lines for a chat, with what went wrong first.
-func ResultNews(result *agent.Result) []string {
+func ResultNews(plan *agent.Plan, result *agent.Result) []string {
 	var wrong, right []string
 	for _, c := range result.Clusters {
 		switch {
@@ -66,7 +76,7 @@ func ResultNews(result *agent.Result) []string {
 		}
 	}
 	headline := fmt.Sprintf("%s By %s, plan %.19s.", resultHeadline(result), result.Operator, result.Digest)
-	return slices.Concat([]string{headline}, wrong, right)
+	return slices.Concat([]string{headline}, wrong, Untreated(plan), right)
 }
 
 func describeOutcome(c agent.ClusterResult) string {

@@ -96,7 +96,7 @@ func leastTolerance(changed []plays.ClusterPlan) []string {
 		if step := weakest(c); toleranceOf(step) == nil {
 			least.add(c.Name, "Unknown. A plan that is made anew, with etcd in view, has it.")
 		} else {
-			least.add(c.Name, fmt.Sprintf("At step %d the cluster %s.", step.ID, describeTolerance(toleranceOf(step))))
+			least.add(c.Name, fmt.Sprintf("The cluster %s, first at step %d.", describeTolerance(toleranceOf(step)), step.ID))
 		}
 	}
 	return least.texts(len(changed))

@@ -127,6 +127,9 @@ func headline(c plays.Diagnosis) string {
 	if c.Upgrade != "" {
 		facts = append(facts, "upgrade "+string(c.Upgrade))
 	}
+	if c.Upgrade == plays.UpgradeIsBlocked && c.UpgradeNote != "" {
+		facts[len(facts)-1] += " (" + c.UpgradeNote + ")"
+	}
 	if c.Distribution != "" && c.Distribution != "none" {
 		facts = slices.Insert(facts, 0, string(c.Distribution))
 	}

@@ -4,9 +4,12 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"muster/agent"
+	"muster/cluster"
+	"muster/plays"
 )
 
 func resultMarkdown(w io.Writer, result *agent.Result) error {
@@ -59,13 +62,22 @@ func (s sheet) stepResults(steps []agent.StepResult) {
 	s.table(rows)
 }
 
-// describeSteps names the steps that changed something, or would.
+// describeSteps names, host by host, the actions that changed something or would.
 func describeSteps(steps []agent.StepResult) string {
-	var texts []string
+	var hosts []cluster.HostID
+	actions := map[cluster.HostID][]plays.Action{}
 	for _, step := range steps {
-		if step.Outcome == agent.Applied || step.Outcome == agent.WouldApply {
-			texts = append(texts, fmt.Sprintf("%s on %s", step.Action, step.Host))
+		if step.Outcome != agent.Applied && step.Outcome != agent.WouldApply || slices.Contains(actions[step.Host], step.Action) {
+			continue
 		}
+		if actions[step.Host] == nil {
+			hosts = append(hosts, step.Host)
+		}
+		actions[step.Host] = append(actions[step.Host], step.Action)
 	}
-	return join(texts)
+	var texts []string
+	for _, host := range hosts {
+		texts = append(texts, fmt.Sprintf("%s on %s", join(actions[host]), host))
+	}
+	return strings.Join(texts, "; ")
 }

@@ -34,6 +34,10 @@ func (r reason) Title() string {
 	lead := map[plays.Readiness]string{
 		plays.UpgradeIsBlocked: "Blocked by", plays.UpgradeIsUnknown: "Unknown, since", plays.UpgradeIsReady: "Ready, and",
 	}
+	// A finding's code is one word, and any other cause is a sentence.
+	if strings.Contains(r.Cause, " ") {
+		lead[plays.UpgradeIsBlocked] = "Blocked, since"
+	}
 	return fmt.Sprintf("%s %s: %s", lead[r.Verdict], r.Cause, Count(len(r.Clusters), "cluster"))
 }
 

@@ -21,7 +21,7 @@ func TestTheAnswerForTheFleetComesFirstAndGroupsTheRestByReason(t *testing.T) {
 		}
 	}
 	name := plays.Finding{Code: plays.HostnameMixedCase, Severity: plays.Critical, Remedy: "Rename it."}
-	flags := plays.Finding{Code: plays.UpgradeBlocked, Severity: plays.Critical, Reason: "dropped flags", Remedy: "Drop them."}
+	flags := plays.Finding{Code: plays.UpgradeBlocked, Severity: plays.Critical, Reason: "flags are dropped", Remedy: "Drop them."}
 	accepted := plays.Finding{Code: plays.MemberDown, Severity: plays.Critical, Ignored: "known"}
 	audit := &agent.Audit{Clusters: []plays.Diagnosis{
 		judged("a", plays.UpgradeIsReady, ""),
@@ -37,7 +37,7 @@ Blocked by hostname-mixed-case: 2 clusters
   c, d
   Cure: Rename it.
 
-Blocked by dropped flags: 1 cluster
+Blocked, since flags are dropped: 1 cluster
   c
   Cure: Drop them.
 
@@ -45,6 +45,10 @@ Unknown, since it is far away: 1 cluster
   b
 `, got); diff != "" {
 		t.Error(diff)
+	}
+	junit := render(t, audit, JUnit)
+	if strings.Count(junit, `name="ready for v1.35.5 by way of v1.35.4"`) != 4 || strings.Count(junit, `<failure message="blocked"`) != 2 {
+		t.Errorf("got %s", junit)
 	}
 	if metrics := render(t, audit, Prometheus); strings.Count(metrics, "muster_cluster_upgrade_ready{") != 3 {
 		t.Errorf("an unknown verdict has a value:\n%s", metrics)
