@@ -4,6 +4,7 @@ import (
 	"bytes"
 	_ "embed"
 	"fmt"
+	"net"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -98,6 +99,12 @@ func (m *Machine) awaitBoot(before string) {
 		if err != nil || id == before {
 			return fmt.Sprintf("%s has not booted: %v", m.Name, err)
 		}
+		// An ARP request from while the machine was off can still fail the first connection.
+		conn, err := net.DialTimeout("tcp", net.JoinHostPort(m.Address, "22"), time.Second)
+		if err != nil {
+			return err.Error()
+		}
+		_ = conn.Close()
 		return ""
 	})
 }
