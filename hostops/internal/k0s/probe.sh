@@ -24,7 +24,7 @@ k0s_probe() {
 	fi
 	if [ -n "$binary" ] && [ -n "$cross_check" ] && k0s_running && k0s_may_have_quorum; then
 		# member-list takes longer than all the rest, which is therefore done meanwhile.
-		within "$limit" "$binary" etcd member-list --data-dir "$data_dir" 2>/dev/null | {
+		k0s_member_list | {
 			k0s_report_rest </dev/null
 			ask member-list cat
 		}
@@ -32,6 +32,13 @@ k0s_probe() {
 		k0s_report_rest
 	fi
 }
+
+# k0s lives too briefly here to need its garbage collected, and starts a fifth
+# faster without. The subshell keeps that setting from every other command.
+k0s_member_list() (
+	export GOGC=off GOMEMLIMIT=128MiB
+	within "$limit" "$binary" etcd member-list --data-dir "$data_dir" 2>/dev/null
+)
 
 # member-list hangs without quorum, so it is left out where that is known.
 k0s_may_have_quorum() {
