@@ -10,7 +10,9 @@ import (
 
 // deploy runs one pod on the host, under a budget that forbids its eviction.
 func (h *controller) deploy() {
-	h.Write("/tmp/app.yaml", fmt.Sprintf(`{apiVersion: v1, kind: List, items: [
+	// The kubectl of 1.30 takes a file that begins with a brace for JSON.
+	h.Write("/tmp/app.yaml", fmt.Sprintf(`---
+{apiVersion: v1, kind: List, items: [
   {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: app}, spec: {minAvailable: 1, selector: {}}},
   {apiVersion: apps/v1, kind: Deployment, metadata: {name: app}, spec: {selector: {matchLabels: {app: app}}, template: {
     metadata: {labels: {app: app}},
