@@ -119,7 +119,8 @@ func assessUpgrade(s *engine.State) engine.Upgrade {
 		if !listed {
 			newest = newestRelease
 		}
-		return engine.Upgrade{Note: "the target is later than " + FormatVersion(newest) + ", where muster's table ends, so read its release notes too"}
+		note := "the target is later than " + FormatVersion(newest) + ", where muster's table ends, so read its release notes too"
+		return engine.Upgrade{Note: note}
 	}
 	return engine.Upgrade{}
 }
