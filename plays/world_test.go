@@ -38,7 +38,9 @@ type node struct {
 	host cluster.Host
 	// listed: etcd has the member. unlisted: the inventory lacks the host.
 	member, unlisted bool
-	stopped, cut     bool
+	// blinks: its etcd, which keeps crashing, is up at the moment of the probe.
+	blinks       bool
+	stopped, cut bool
 	// crashing: the service is active, and etcd exits at every start.
 	crashing bool
 	// database has the sizes and the version of etcd's status.
@@ -140,6 +142,9 @@ func (w *world) probe(n *node) cluster.Host {
 	if e.Running = n.alive() || n.alone && !n.stopped; !e.Running || e.Access == cluster.AccessNone {
 		if w.logsRead && e.HasData {
 			e.StoredID, e.StoredClusterID = n.ID, "c1"
+		}
+		if n.blinks {
+			e.Running, e.Problem = true, "connection refused"
 		}
 		return h
 	}

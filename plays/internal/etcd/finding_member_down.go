@@ -7,6 +7,7 @@ import (
 	"muster/cluster"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
 )
 
 // MemberDown is a finding's code.
@@ -28,8 +29,11 @@ func init() {
 
 func findDown(r *engine.Report) {
 	for _, f := range reportPresence(r, MemberDown) {
-		if r.Host(f.Host).Etcd.Running {
+		switch h := r.Host(f.Host); {
+		case view.Answers(h):
 			f.ByHand("Mend the network between the peers (port 2380), and look at etcd's log there.")
+		case h.Etcd.Running:
+			f.ByHand("It is starting, hung or cut off. Read " + logOf(h) + " there, and check the network between the peers (port 2380).")
 		}
 	}
 	if len(r.Members) == 0 {
@@ -45,6 +49,8 @@ func howDown(s *engine.State, h *cluster.Host) string {
 	switch {
 	case !h.Etcd.Running:
 		return fmt.Sprintf("etcd does not run on %s; its data is there", h.ID)
+	case s.Confirmed && !view.Answers(h):
+		return fmt.Sprintf("etcd runs on %s but does not answer: %s", h.ID, cmp.Or(h.Etcd.Problem, "no reason is known"))
 	case s.Confirmed && !h.Etcd.Linearizable:
 		return fmt.Sprintf("etcd runs on %s but is cut off from the majority: %s", h.ID, cmp.Or(h.Etcd.Problem, "no answer"))
 	}

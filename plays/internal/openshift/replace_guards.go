@@ -45,6 +45,10 @@ func mayReplace(s *engine.State, m *view.Member, replacement *spec.Replacement) 
 	case runs && s.IsCorrupt(m):
 		return engine.Refuse(spec.RefusedAlarm, "its data is corrupt, but its etcd still runs").
 			Remedy("stop it by moving its manifest out of /etc/kubernetes/manifests, then plan again")
+	case runs && !view.Answers(m.Host):
+		// An etcd that keeps crashing holds its peer port for a moment at every start.
+		return engine.Refuse(spec.RefusedNoCure, "its etcd runs but does not answer, so it is starting, hung or cut off").
+			Remedy("read its log; if it keeps crashing, try again while it is down").MayClear()
 	case runs:
 		return engine.Refuse(spec.RefusedNoCure, "its etcd runs, and is only cut off").
 			Remedy("mend the network between the peers").MayClear()
