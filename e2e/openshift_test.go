@@ -68,7 +68,15 @@ func TestOpenShiftCrashLoopingMemberKeepsItsNodeAndMachine(t *testing.T) {
 	sick := c.masters[2]
 	sick.Sh("echo damage | tee /var/lib/etcd/member/wal/*.wal; pkill -9 -x etcd")
 	c.finds(plays.MemberDown)
-	c.Expect(0, "plan", "replace-member", "--member", "master-1", "--out", "plan.json")
+	// A plan is refused in the moment that etcd is up between two crashes.
+	c.Until(func() string {
+		run := c.Muster("plan", "replace-member", "--member", "master-1", "--out", "plan.json")
+		if run.Exit == 0 {
+			return ""
+		}
+		c.says(run, "runs but does not answer")
+		return run.String()
+	})
 	c.killAtSteps(c.masters[0].Host, 1, 8)
 
 	applied := c.applying()
