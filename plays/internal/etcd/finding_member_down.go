@@ -33,7 +33,7 @@ func findDown(r *engine.Report) {
 		case view.Answers(h):
 			f.ByHand("Mend the network between the peers (port 2380), and look at etcd's log there.")
 		case h.Etcd.Running:
-			f.ByHand("It is starting, hung or cut off. Read " + logOf(h) + " there, and check the network between the peers (port 2380).")
+			f.ByHand("It is starting, hung or cut off. Read %s there, and check the network between the peers (port 2380).", logOf(h))
 		}
 	}
 	if len(r.Members) == 0 {
