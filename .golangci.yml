@@ -80,6 +80,7 @@ linters:
             - muster/internal/op
             - muster/internal/transport
             - muster/hostops/internal/script
+            - muster/hostops/internal/backup
             - muster/hostops/internal/change
             - muster/hostops/internal/network
             - muster/hostops/internal/etcd
@@ -122,6 +123,9 @@ linters:
         linters: [forcetypeassert, gosec, noctx]
       - path-except: ^(plays|cluster|internal/op)/
         linters: [forbidigo]
+      # Operators encrypt to the keys that they have, and those are not post-quantum yet.
+      - text: "SA1019: age(ssh)?\\..*post-quantum"
+        linters: [staticcheck]
       - path: internal/lab/
         text: G30[126]
 issues:
