@@ -27,6 +27,8 @@ type Spec struct {
 	Hosts   []HostSpec
 	// StartDelay is how long k0s takes from etcd's start to writing its object.
 	StartDelay time.Duration
+	// Slowdown multiplies the time between two heartbeats, and between two looks at the objects.
+	Slowdown uint8
 	// Unguarded switches etcd's own checks on membership changes off, so that
 	// only muster's stand between a removal and the loss of quorum.
 	Unguarded bool
@@ -81,6 +83,7 @@ type Cluster struct {
 // Add starts a healthy cluster. It may be called for several at once.
 func (f *Fleet) Add(spec Spec) (*Cluster, error) {
 	spec.Version = cmp.Or(spec.Version, ByName)
+	spec.Slowdown = max(spec.Slowdown, 1)
 	f.mu.Lock()
 	f.networks++
 	c := &Cluster{fleet: f, spec: spec, network: f.networks}

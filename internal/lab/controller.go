@@ -52,7 +52,8 @@ func (h *Host) startWith(b bootstrap) {
 		args: h.commandLine(), end: end, ended: make(chan struct{})}
 	// What cannot be written here shows as a host that reads wrong.
 	_ = errors.Join(h.showProcess(r.pid, "k0s", r.args), os.Link(h.Path(k0sBinary), h.Path(fmt.Sprintf("/proc/%d/exe", r.pid))),
-		h.WriteFile("/run/openrc/options/k0scontroller/child_pid", strconv.Itoa(r.pid)), h.WriteFile(logFile, ""))
+		h.WriteFile("/run/openrc/options/k0scontroller/child_pid", strconv.Itoa(r.pid)), h.WriteFile(logFile, ""),
+		h.WriteFile(h.spec.DataDir+"/bin/etcd", ""))
 	h.run.Store(r)
 	go func() {
 		defer close(r.ended)
@@ -158,7 +159,7 @@ func (h *Host) announce(ctx context.Context, r *run, e *embed.Etcd, b bootstrap)
 		if isLearner(e) && b.promote {
 			_ = h.cluster.throughQuorum(attempt, func(ctx context.Context, via *Host) error { return via.promote(ctx, h) })
 		}
-		written := !isLearner(e) && h.writeOwnObjects(attempt, r.name) == nil
+		written := !isLearner(e) && h.takeRealURL(attempt, e) == nil && h.writeOwnObjects(attempt, r.name) == nil
 		if done(); written && h.WriteFile("/run/k0s/status.sock", "") == nil {
 			r.ready.Store(true)
 			return

@@ -18,7 +18,7 @@ import (
 	"go.etcd.io/etcd/server/v3/embed"
 )
 
-// curl ends with the status of its last URL.
+// curl ends with the status of the last URL that it has tried.
 func (p *process) curl(ctx context.Context) int {
 	status := 3
 	after, _ := p.option("-w")
@@ -26,6 +26,9 @@ func (p *process) curl(ctx context.Context) int {
 		if target, err := url.Parse(arg); err == nil && strings.HasPrefix(arg, "http") {
 			status = p.transfer(ctx, target)
 			_, _ = io.WriteString(p.stdout, after)
+			if status != 0 && slices.Contains(p.args, "--fail-early") {
+				break
+			}
 		}
 	}
 	return status
@@ -79,6 +82,10 @@ func (p *process) request(ctx context.Context, target *url.URL) int {
 		target.String(), strings.NewReader(body))
 	if err != nil {
 		return p.check(err)
+	}
+	if header, given := p.option("-H"); given {
+		name, value, _ := strings.Cut(header, ": ")
+		request.Header.Set(name, value)
 	}
 	response, err := (&http.Transport{
 		TLSClientConfig: config, DisableKeepAlives: true,

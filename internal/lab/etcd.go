@@ -40,7 +40,8 @@ func (h *Host) startEtcd(name string, b bootstrap) (*embed.Etcd, error) {
 	config := embed.NewConfig()
 	config.Name, config.Dir = name, h.Path(h.etcdDir())
 	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop())
-	config.TickMs, config.ElectionMs, config.UnsafeNoFsync, config.QuotaBackendBytes = 50, 500, true, 64<<20
+	config.TickMs, config.ElectionMs = 50*uint(h.cluster.spec.Slowdown), 500*uint(h.cluster.spec.Slowdown)
+	config.UnsafeNoFsync, config.QuotaBackendBytes = true, 64<<20
 	config.StrictReconfigCheck = !h.cluster.spec.Unguarded
 	config.ListenPeerUrls = []url.URL{{Scheme: "http", Host: "127.0.0.1:0"}}
 	config.AdvertisePeerUrls = []url.URL{{Scheme: "http", Host: h.peer.Addr().String()}}
@@ -87,9 +88,9 @@ func (h *Host) peerAddress() string {
 	return net.JoinHostPort(h.Address, strconv.Itoa(cmp.Or(h.spec.PeerPort, 2380)))
 }
 
-func (c *Cluster) hostAt(realPeerURL string) *Host {
+func (c *Cluster) hostAt(peerURL string) *Host {
 	for _, h := range c.all() {
-		if h.realPeerURL() == realPeerURL {
+		if h.realPeerURL() == peerURL || h.peerURL() == peerURL {
 			return h
 		}
 	}

@@ -190,3 +190,14 @@ func (h *Host) FillDatabase() error {
 		})
 	})
 }
+
+// RaiseAlarm raises NOSPACE, with the database as small as it is.
+func (h *Host) RaiseAlarm() error {
+	return h.cluster.eventually(func(ctx context.Context, _ *Host) error {
+		return h.use(func(e *embed.Etcd) error {
+			alarm := &pb.AlarmRequest{Action: pb.AlarmRequest_ACTIVATE, MemberID: h.link.id.Load(), Alarm: pb.AlarmType_NOSPACE}
+			_, err := e.Server.Alarm(ctx, alarm)
+			return err
+		})
+	})
+}

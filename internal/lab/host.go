@@ -57,7 +57,12 @@ func (c *Cluster) newHost(spec HostSpec) (h *Host, err error) {
 	h.port = portOf(h.sshd)
 	c.fleet.work.Go(h.serveSSH)
 	c.fleet.work.Go(h.servePeers)
-	return h, errors.Join(h.SetHostname(spec.Hostname), h.WriteFile("/proc/sys/kernel/random/boot_id", rand.Text()+"\n"))
+	return h, errors.Join(h.WriteFile("/etc/hostname", spec.Hostname+"\n"), h.boot())
+}
+
+func (h *Host) boot() error {
+	name := strings.TrimSpace(h.readFile("/etc/hostname"))
+	return errors.Join(h.SetHostname(name), h.WriteFile("/proc/sys/kernel/random/boot_id", rand.Text()+"\n"))
 }
 
 func listen() (net.Listener, error) { return net.Listen("tcp", "127.0.0.1:0") } //nolint:noctx // Binding does not block.
@@ -111,26 +116,6 @@ func (h *Host) Hostname() string {
 // SetHostname renames the host. A running k0s keeps the name it started with.
 func (h *Host) SetHostname(name string) error {
 	return h.WriteFile("/proc/sys/kernel/hostname", name+"\n")
-}
-
-// PutBinary replaces the k0s on disk, as an upgrade does before it restarts.
-func (h *Host) PutBinary(version string) error {
-	return errors.Join(h.WriteFile(k0sBinary, version), os.Chmod(h.Path(k0sBinary), 0o755))
-}
-
-// install does what `k0s install controller` does.
-func (h *Host) install(withToken bool) error {
-	args := "controller --config=/etc/k0s/k0s.yaml --data-dir=" + h.spec.DataDir
-	if withToken {
-		args += " --token-file=/etc/k0s/token"
-	}
-	unitPath, unit := systemdUnit, fmt.Sprintf("[Service]\nExecStart=%s %s\nRestart=always\n", k0sBinary, args)
-	if h.spec.OpenRC {
-		unitPath, unit = openRCUnit, fmt.Sprintf("#!/sbin/openrc-run\nsupervisor=supervise-daemon\ncommand=%q\ncommand_args=\"'%s' \"\n",
-			k0sBinary, strings.ReplaceAll(args, " ", "' '"))
-	}
-	return errors.Join(h.PutBinary(h.cluster.spec.Version), h.WriteFile(unitPath, unit), h.WriteFile(h.bootLink(), ""),
-		h.Configure("etcd"))
 }
 
 // Configure writes k0s.yaml with the given type of storage. k0s accepts etcd and kine.

@@ -26,7 +26,11 @@ func (p *process) k0s(ctx context.Context) int {
 	words := append(p.operands(), "", "")
 	switch words[0] {
 	case "version":
-		return p.print("%s", p.host.readFile(k0sBinary))
+		return p.print("%s", cmp.Or(p.host.readFile(p.args[0]), p.host.readFile(k0sBinary)))
+	case "install":
+		return p.change(p.install)
+	case "reset":
+		return p.reset()
 	case "status":
 		return p.status()
 	case "config":
@@ -51,6 +55,17 @@ func (p *process) k0s(ctx context.Context) int {
 		return p.memberList(ctx)
 	}
 	return p.check(errUsage)
+}
+
+func (p *process) reset() int {
+	switch {
+	case !p.root:
+		return p.fail(1, "Error: this command must be run as root!")
+	case p.host.current() != nil:
+		return p.fail(1, "Error: k0s seems to be running, please stop k0s before reset")
+	}
+	p.host.Reset()
+	return 0
 }
 
 var storageType = regexp.MustCompile(`type: *(\w+)`)

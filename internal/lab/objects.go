@@ -14,14 +14,22 @@ import (
 	"go.etcd.io/etcd/server/v3/embed"
 )
 
-// The API paths that the stand-in serves. They are also the keys in etcd, so
-// that the objects need quorum just as real ones do.
+// The API paths that the stand-in serves. The objects are in etcd, so that they need quorum just as real ones do.
 const (
 	membersPath      = "/apis/etcd.k0sproject.io/v1beta1/etcdmembers"
 	controlNodesPath = "/apis/autopilot.k0sproject.io/v1beta2/controlnodes"
 	tokensPath       = "/api/v1/namespaces/kube-system/secrets"
 	leasesPath       = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 )
+
+// keyOf gives a path the key that Kubernetes would, where muster knows that.
+func keyOf(path string) []byte {
+	return []byte(strings.NewReplacer(
+		membersPath, "/registry/etcd.k0sproject.io/etcdmembers",
+		controlNodesPath, "/registry/autopilot.k0sproject.io/controlnodes",
+		leasesPath, "/registry/leases/kube-node-lease",
+	).Replace(path))
+}
 
 // Object is an EtcdMember, a ControlNode or a Lease.
 type Object struct {
@@ -66,7 +74,7 @@ var (
 func (h *Host) list(ctx context.Context, key, end string) (objects []Object, err error) {
 	objects = []Object{}
 	err = h.use(func(e *embed.Etcd) error {
-		reply, err := e.Server.Range(ctx, &pb.RangeRequest{Key: []byte(key), RangeEnd: []byte(end)})
+		reply, err := e.Server.Range(ctx, &pb.RangeRequest{Key: keyOf(key), RangeEnd: keyOf(end)})
 		for _, kv := range reply.GetKvs() {
 			var o Object
 			err = errors.Join(err, json.Unmarshal(kv.GetValue(), &o))
@@ -98,7 +106,7 @@ func (h *Host) swap(ctx context.Context, key, version string, change *pb.Request
 	revision, _ := strconv.ParseInt(version, 10, 64)
 	return h.use(func(e *embed.Etcd) error {
 		reply, err := e.Server.Txn(ctx, &pb.TxnRequest{
-			Compare: []*pb.Compare{{Key: []byte(key), Target: pb.Compare_MOD, TargetUnion: &pb.Compare_ModRevision{ModRevision: revision}}},
+			Compare: []*pb.Compare{{Key: keyOf(key), Target: pb.Compare_MOD, TargetUnion: &pb.Compare_ModRevision{ModRevision: revision}}},
 			Success: []*pb.RequestOp{change},
 		})
 		if err == nil && !reply.GetSucceeded() {
@@ -115,12 +123,12 @@ func (h *Host) put(ctx context.Context, path string, o Object) error {
 		return err
 	}
 	return h.swap(ctx, key, o.Metadata.ResourceVersion,
-		&pb.RequestOp{Request: &pb.RequestOp_RequestPut{RequestPut: &pb.PutRequest{Key: []byte(key), Value: value}}})
+		&pb.RequestOp{Request: &pb.RequestOp_RequestPut{RequestPut: &pb.PutRequest{Key: keyOf(key), Value: value}}})
 }
 
 func (h *Host) erase(ctx context.Context, key, version string) error {
 	return h.swap(ctx, key, version,
-		&pb.RequestOp{Request: &pb.RequestOp_RequestDeleteRange{RequestDeleteRange: &pb.DeleteRangeRequest{Key: []byte(key)}}})
+		&pb.RequestOp{Request: &pb.RequestOp_RequestDeleteRange{RequestDeleteRange: &pb.DeleteRangeRequest{Key: keyOf(key)}}})
 }
 
 // edit changes an object, and makes it first if need be.
@@ -148,7 +156,7 @@ func (h *Host) writeOwnObjects(ctx context.Context, name string) error {
 
 // reconcile is k0s's EtcdMember reconciler. What fails is tried at the next round.
 func (c *Cluster) reconcile() {
-	for pause(c.fleet.ctx, 200*time.Millisecond) {
+	for pause(c.fleet.ctx, time.Duration(c.spec.Slowdown)*200*time.Millisecond) {
 		ctx, done := context.WithTimeout(c.fleet.ctx, 2*time.Second)
 		_ = c.throughQuorum(ctx, func(ctx context.Context, h *Host) error {
 			objects, err := h.collection(ctx, membersPath)

@@ -7,11 +7,14 @@ import (
 )
 
 // service is systemctl, rc-service and rc-update, for k0scontroller alone.
-func (p *process) service(context.Context) int {
+func (p *process) service(ctx context.Context) int {
 	h, words := p.host, p.operands()
 	unit := slices.IndexFunc(words, func(word string) bool { return strings.TrimSuffix(word, ".service") == "k0scontroller" })
 	if slices.Contains(words, "daemon-reload") {
 		return p.change(func() int { return 0 })
+	}
+	if slices.Contains(words, "reboot") {
+		return p.reboot(ctx)
 	}
 	if unit < 0 || len(words) != 2 {
 		return p.fail(5, "Unit not found.")
@@ -47,6 +50,20 @@ func (p *process) service(context.Context) int {
 			return p.check(errUsage)
 		}
 		return 0
+	})
+}
+
+// reboot leaves SSH connections open, which a real one does not.
+func (p *process) reboot(context.Context) int {
+	h := p.host
+	return p.change(func() int {
+		h.Stop()
+		h.remove("/run")
+		err := h.boot()
+		if h.Enabled() {
+			h.Start()
+		}
+		return p.check(err)
 	})
 }
 

@@ -44,8 +44,12 @@ func (h *Host) lookUp(name string) program {
 		"curl": h.spec.NoCurl, "sudo": h.spec.Doas, "doas": !h.spec.Doas, "k0s": !h.exists(k0sBinary),
 		"systemctl": h.spec.OpenRC, "hostnamectl": h.spec.OpenRC, "rc-service": !h.spec.OpenRC, "rc-update": !h.spec.OpenRC,
 	}
-	if name == k0sBinary {
-		name = "k0s"
+	// A k0s binary is a file that holds its version.
+	if strings.HasPrefix(name, "/") && strings.HasPrefix(h.readFile(name), "v1.") {
+		return (*process).k0s
+	}
+	if strings.HasSuffix(name, "/bin/etcd") && h.exists(name) {
+		return (*process).forceEtcd
 	}
 	if missing[name] {
 		return nil
@@ -65,6 +69,9 @@ func programs() map[string]program {
 		"gzip": (*process).gunzip, "hostnamectl": (*process).hostnamectl, "cp": (*process).files,
 		"curl": (*process).curl, "journalctl": (*process).journal, "k0s": (*process).k0s,
 		"systemctl": (*process).service, "rc-service": (*process).service, "rc-update": (*process).service,
+		"reboot": (*process).reboot, "uname": (*process).uname, "mktemp": (*process).mktemp,
+		"chmod": (*process).succeed, "useradd": (*process).succeed, "sync": (*process).succeed,
+		"dd": (*process).dd, "/bin/kill": (*process).kill,
 	}
 }
 
@@ -172,6 +179,8 @@ func (p *process) builtin(ctx context.Context, args []string) ([]string, error) 
 	case "return":
 		// The interpreter's bare return gives 0, not the last status as POSIX has it.
 		return append(args, strconv.Itoa(interp.HandlerCtx(ctx).LastExitStatus))[:2], nil
+	case "kill":
+		return []string{"/bin/kill"}, nil
 	case "trap":
 		return []string{"true"}, nil
 	}
@@ -192,7 +201,7 @@ func (p *process) open(name string, flag int) (io.ReadWriteCloser, error) {
 		return memoryFile{strings.NewReader(""), io.Discard}, nil
 	case name == "/proc/uptime":
 		return memoryFile{strings.NewReader(fmt.Sprintf("%.2f 0.00\n", p.host.cluster.fleet.uptime().Seconds())), io.Discard}, nil
-	case !p.root && (flag != os.O_RDONLY || strings.Contains(name, "/pki/")):
+	case !p.root && (flag != os.O_RDONLY && path.Dir(name) != "/var/tmp" || strings.Contains(name, "/pki/")):
 		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrPermission}
 	case p.private:
 		mode = 0o600

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"strconv"
+	"sync"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -102,12 +103,28 @@ func (h *Host) serveSession(request ssh.NewChannel, user string) {
 			exec.Command = `printf '\033[31mWelcome\033[0m {"members":{}}'; echo 'stty: not a tty' >&2; ` + exec.Command + `; echo Goodbye`
 		default:
 		}
-		p := &process{host: h, user: user, root: user == "root", stdin: channel, stdout: channel, stderr: channel.Stderr()}
+		p := &process{
+			host: h, user: user, root: user == "root",
+			stdin: channel, stdout: &lockedWriter{to: channel}, stderr: &lockedWriter{to: channel.Stderr()},
+		}
 		exit := p.interpret(h.cluster.fleet.ctx, exec.Command)
 		_, _ = channel.SendRequest("exit-status", false,
 			ssh.Marshal(struct{ Status uint32 }{uint32(exit)})) //nolint:gosec // It is below 256.
 		return
 	}
+}
+
+// A lockedWriter lets the commands of a pipeline share an output.
+// An SSH channel has one buffer for each stream, so two writes at once would garble a packet and end the connection.
+type lockedWriter struct {
+	mu sync.Mutex
+	to io.Writer
+}
+
+func (w *lockedWriter) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.to.Write(p)
 }
 
 // serveForward reaches the host's own etcd and its peers' ports, and nothing else.

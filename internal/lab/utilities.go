@@ -1,9 +1,7 @@
 package lab
 
 import (
-	"archive/tar"
 	"bytes"
-	"compress/gzip"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
@@ -194,34 +192,7 @@ func (p *process) base64(context.Context) int {
 	return p.output(decoded, err)
 }
 
-// gunzip is gzip -dc.
-func (p *process) gunzip(context.Context) int {
-	unzipped, err := gzip.NewReader(p.stdin)
-	if err != nil {
-		return p.check(err)
-	}
-	return p.output(io.ReadAll(unzipped))
-}
-
-// tar is tar -xzO NAME.
-func (p *process) tar(context.Context) int {
-	data, _ := p.input(nil)
-	unzipped, err := gzip.NewReader(bytes.NewReader(data))
-	if err != nil {
-		return p.check(err)
-	}
-	for archive := tar.NewReader(unzipped); ; {
-		header, err := archive.Next()
-		if err != nil {
-			return p.check(err)
-		}
-		if header.Name == p.args[len(p.args)-1] {
-			return p.output(io.ReadAll(archive))
-		}
-	}
-}
-
-// files is mkdir -p, rm -f, mv, cp -p and ln.
+// files is mkdir -p, rm -f, rm -rf, mv, cp -p, cp -a of a folder, and ln.
 func (p *process) files(context.Context) int {
 	var paths []string
 	for _, name := range p.operands() {
@@ -232,11 +203,15 @@ func (p *process) files(context.Context) int {
 		return p.check(os.ErrPermission)
 	case name == "rm":
 		for _, path := range paths {
-			_ = os.Remove(path)
+			if _ = os.Remove(path); p.args[1] == "-rf" {
+				_ = os.RemoveAll(path)
+			}
 		}
 		return 0
 	case name == "mkdir" && len(paths) == 1:
 		return p.check(os.MkdirAll(paths[0], map[bool]os.FileMode{true: 0o700, false: 0o755}[p.private]))
+	case name == "cp" && len(paths) == 2 && p.args[1] == "-a":
+		return p.check(os.CopyFS(paths[1], os.DirFS(paths[0])))
 	case name == "cp" && len(paths) == 2:
 		return p.check(p.host.WriteFile(p.operands()[1], p.host.readFile(p.operands()[0])))
 	case name == "mv" && len(paths) == 2 && strings.HasSuffix(paths[0], "/member"):
