@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -144,4 +145,15 @@ func (m *Machine) systemd() (int, error) {
 		return 0, fmt.Errorf("%s is not running: %w", m.Name, err)
 	}
 	return strconv.Atoi(child)
+}
+
+// ProcessorTime is what all the machine's processes have used so far, by its cgroup v2.
+func (m *Machine) ProcessorTime() time.Duration {
+	m.site.tb.Helper()
+	usage := m.site.Sh("cat " + strings.Join(m.cgroups, "/cpu.stat ") + "/cpu.stat 2>/dev/null | sed -n 's/^usage_usec //p'")
+	used, err := time.ParseDuration(usage + "us")
+	if err != nil {
+		m.site.tb.Fatal(err)
+	}
+	return used
 }

@@ -27,6 +27,7 @@ func (s *Site) Inventory(hosts ...string) {
 func (s *Site) Command(args ...string) *exec.Cmd {
 	command := exec.Command(Muster(), append(args, "-i", "fleet.yaml", "--ssh-config", "ssh_config", "--state-dir", "state")...)
 	command.Dir = s.Dir
+	command.Env = append(command.Environ(), "TMPDIR="+s.Dir)
 	return command
 }
 

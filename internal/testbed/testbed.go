@@ -49,6 +49,9 @@ func Muster() string { return filepath.Join(Dir(), "muster") }
 // Etcd is the path of an etcd binary, built from the module that go.mod names.
 func Etcd() string { return filepath.Join(Dir(), "server") }
 
+// Etcd36 is the release of etcd that Kubespray installs. etcd36/go.mod names it.
+func Etcd36() string { return filepath.Join(Dir(), "etcd-3.6") }
+
 // enter builds the programs and the machines' system while there is still a network.
 // It runs the tests again as the child of a shell, which as process 1 reaps what they leave.
 func enter() (err error) {
@@ -62,7 +65,10 @@ func enter() (err error) {
 	defer os.RemoveAll(dir)
 	build := exec.Command("go", "build", "-o", dir, "muster/cmd/muster", "muster/internal/testbed/floor", "go.etcd.io/etcd/server/v3")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOFLAGS="), os.Stderr
-	if err := errors.Join(os.Chmod(dir, 0o755), build.Run(), installSystem()); err != nil {
+	older := exec.Command("sh", "-c", `go build -C "$(go list -m -f {{.Dir}})/internal/testbed/etcd36" -o "$0" go.etcd.io/etcd/server/v3`,
+		filepath.Join(dir, "etcd-3.6"))
+	older.Env, older.Stderr = build.Env, os.Stderr
+	if err := errors.Join(os.Chmod(dir, 0o755), build.Run(), older.Run(), installSystem()); err != nil {
 		return err
 	}
 	cgroups, err := ownCgroups(filepath.Base(dir))
