@@ -1,6 +1,6 @@
 package cluster
 
-// Access is the way to a host's etcd API.
+// Access is how muster reaches a host's etcd API.
 type Access string
 
 // With AccessNone, nothing is known of etcd but whether its process runs.
@@ -31,10 +31,13 @@ type Etcd struct {
 	// They say whose data this is, and are read only if etcd does not answer.
 	StoredID        MemberID `json:"storedID,omitempty"`
 	StoredClusterID ID       `json:"storedClusterID,omitempty"`
-	// Remains is set if there is a member's folder, but no database in it.
+	// Remains is set if etcd's member folder exists, but has no database in it.
 	Remains bool `json:"remains,omitempty"`
 	// Problem is why the status or the linearizable read failed.
 	Problem string `json:"problem,omitempty"`
+
+	// Settings are read where etcd is a service of its own.
+	Settings EtcdSettings `json:"settings,omitzero"`
 
 	// Status is zero if etcd did not answer.
 	Status  Status   `json:"status,omitzero"`
@@ -42,14 +45,29 @@ type Etcd struct {
 	// Linearizable is set if Members came through a quorum. Otherwise it is
 	// this member's own view, which may be old.
 	Linearizable bool `json:"linearizable,omitempty"`
-	// Origin is the UID of the kube-system namespace in this member's own data.
-	// It is the same on all members whose data goes back to one founding.
+	// Origin is the UID of the kube-system namespace in this member's own data. It is the same on all members whose data
+	// comes from the same bootstrap of the cluster.
 	Origin UID `json:"origin,omitempty"`
 	// Peers is this member's view of those that muster did not find healthy.
 	Peers []Peer `json:"peers,omitempty"`
+	// Stored is set on each host with data while no quorum is seen.
+	Stored *Stored `json:"stored,omitempty"`
+	// Staged is set if recover or restore has built a new member here, and has not put it in place yet. It is read together
+	// with Stored.
+	Staged bool `json:"staged,omitempty"`
 	// Removed says, of the IDs that were looked for, whether this member's
 	// database records their removal.
 	Removed map[MemberID]bool `json:"removed,omitempty"`
+}
+
+// EtcdSettings are what the next start of etcd would use.
+type EtcdSettings struct {
+	// File is where a person would change them.
+	File        string `json:"file"`
+	Name        string `json:"name"`
+	PeerAddress string `json:"peerAddress,omitempty"`
+	// NextDataDir is set if the data or the log would be looked for where the member's own is not.
+	NextDataDir string `json:"nextDataDir,omitempty"`
 }
 
 // Status is a member's answer about itself. It needs no quorum.

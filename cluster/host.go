@@ -12,19 +12,18 @@ const (
 	K0s            Distribution = "k0s"
 	Kubeadm        Distribution = "kubeadm"
 	OpenShift      Distribution = "openshift"
+	PlainEtcd      Distribution = "etcd"
 	NoDistribution Distribution = "none"
 )
 
 // The kinds of control plane that muster can name and cannot audit.
 const (
-	K3s       Distribution = "k3s"
-	RKE2      Distribution = "rke2"
-	PlainEtcd Distribution = "etcd"
+	K3s  Distribution = "k3s"
+	RKE2 Distribution = "rke2"
 )
 
-// Instance tells one running machine from every other, until it reboots or is
-// renamed. It is made from the boot ID, the root mount, the hostname and the
-// first address, since clones share a machine ID and containers share a boot ID.
+// Instance identifies a running machine, until it reboots or is renamed. It is made from the boot ID, the root mount, the
+// hostname and the first address, since clones share a machine ID and containers share a boot ID.
 type Instance string
 
 // Host is what was read from one host. It holds no secret.
@@ -43,12 +42,21 @@ type Host struct {
 	Instance Instance `json:"instance,omitempty"`
 	// Unaudited names a control plane on the host that muster cannot audit.
 	Unaudited Distribution `json:"unaudited,omitempty"`
-	// Worker is set on a host that is no controller.
+	// Worker is set on a host that is not a controller.
 	Worker bool `json:"worker,omitempty"`
 	// Addresses are the IP addresses of the host's interfaces.
 	Addresses []string `json:"addresses,omitempty"`
 	// CloudInit is set if cloud-init may set the hostname at a boot.
 	CloudInit bool `json:"cloudInit,omitempty"`
+	// Boot and Maintenance are read on controllers only.
+	Boot        Boot          `json:"boot,omitzero"`
+	Maintenance []Maintenance `json:"maintenance,omitempty"`
+	Setup       *Setup        `json:"setup,omitempty"`
+	// Snapshots are those that muster has left here. They are listed only while no quorum is seen.
+	Snapshots []SnapshotFile `json:"snapshots,omitempty"`
+
+	// External is set on a control plane that uses an external etcd.
+	External *EtcdClient `json:"external,omitempty"`
 
 	Service Service    `json:"service,omitzero"`
 	K0s     Controller `json:"k0s,omitzero"`
@@ -70,6 +78,8 @@ type Pod struct {
 	Kubeconfig string `json:"kubeconfig,omitempty"`
 	// ExternalEtcd is set if the API server uses an etcd that kubeadm does not run.
 	ExternalEtcd bool `json:"externalEtcd,omitempty"`
+	// Kubelet is the service that starts the pod. It is read on kubeadm only.
+	Kubelet Service `json:"kubelet,omitzero"`
 }
 
 // InitSystem is a host's service manager.
@@ -84,16 +94,22 @@ const (
 // StartID tells one run of a service from the next.
 type StartID string
 
-// Service is the state of the k0scontroller service.
+// Service is the state of the k0scontroller service, of a kubelet's, or of etcd's own.
 type Service struct {
+	// Name is set only where etcd is a service of its own.
+	Name string `json:"name,omitempty"`
+	// Failed is set if etcd is a service of its own, and systemd has given up starting it.
+	Failed bool `json:"failed,omitempty"`
 	// Init is empty if no init system knows the service.
 	Init InitSystem `json:"init,omitempty"`
-	// Unread is set if the service is installed and systemd did not say how it is.
+	// Unread is set if the service is installed, but systemd did not report its state.
 	Unread bool `json:"unread,omitempty"`
 	// Active includes the pause between two automatic restarts.
 	Active  bool    `json:"active,omitempty"`
 	Enabled bool    `json:"enabled,omitempty"`
 	Start   StartID `json:"start,omitempty"`
+	// NeedsReload is set if systemd reports that the unit on disk differs from the one that it has loaded.
+	NeedsReload bool `json:"needsReload,omitempty"`
 	// AgeSeconds is how long the run named by Start has lasted.
 	AgeSeconds int `json:"ageSeconds,omitempty"`
 }
@@ -113,6 +129,9 @@ type Controller struct {
 	Binary  string  `json:"binary,omitempty"`
 	DataDir string  `json:"dataDir,omitempty"`
 	Storage Storage `json:"storage,omitempty"`
+	// NextDataDir and NextStorage are set if the next start would use others than DataDir and Storage.
+	NextDataDir string  `json:"nextDataDir,omitempty"`
+	NextStorage Storage `json:"nextStorage,omitempty"`
 	// Version is that of the running process; empty if `k0s status` failed.
 	Version     string `json:"version,omitempty"`
 	DiskVersion string `json:"diskVersion,omitempty"`

@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// ID is etcd's cluster ID in hexadecimal. It is derived from the founder's
-// address, so unrelated clusters can share one.
+// ID is etcd's cluster ID in hexadecimal. It is derived from the first member's address, so unrelated clusters can share
+// one.
 type ID string
 
 // Fingerprint is the SHA-256 of a CA certificate in hexadecimal.

@@ -19,10 +19,12 @@ type Observation struct {
 
 	Hosts   []Host  `json:"hosts"`
 	Objects Listing `json:"objects,omitzero"`
+	// Endpoints are those of an external etcd. They are asked only if none of that etcd's own hosts was read.
+	Endpoints []Endpoint `json:"endpoints,omitempty"`
 	// Management is set if the inventory names a management cluster.
 	Management *Management `json:"management,omitempty"`
 
-	// Earlier is how learners and unstarted voters stood SettledSeconds before.
+	// Earlier is the progress that learners and unstarted voters had made SettledSeconds before this observation.
 	Earlier        []Progress `json:"earlier,omitempty"`
 	SettledSeconds int        `json:"settledSeconds,omitempty"`
 }

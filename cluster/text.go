@@ -6,8 +6,8 @@ import (
 	"unicode"
 )
 
-// Printable spells out whatever in a text a terminal would obey, newlines
-// included. Text from a host has been through it before it is in an observation.
+// Printable escapes every character that a terminal would interpret, newlines included. All text from a host passes through
+// it before it enters an observation.
 func Printable(text string) string {
 	if !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		return text

@@ -27,14 +27,16 @@ type Vitals struct {
 	// DefragService is a running service that defragments by its own schedule.
 	DefragService string `json:"defragService,omitempty"`
 
+	// API is asked during a restart or a reboot only.
+	API Readiness `json:"api,omitempty"`
+
 	// Deep is set by a deep audit, on each healthy voter.
 	Deep *Deep `json:"deep,omitempty"`
 	// NotChecked says which of these facts could not be had, and why.
 	NotChecked []string `json:"notChecked,omitempty"`
 }
 
-// ClockOffset bounds how far a host's clock is ahead of muster's. The two bounds
-// lie as far apart as the probe spent on its way there and back.
+// ClockOffset bounds how far a host's clock is ahead of muster's. The bounds differ by the probe's round-trip time.
 type ClockOffset struct {
 	AtLeast time.Duration `json:"atLeast,string"`
 	AtMost  time.Duration `json:"atMost,string"`
@@ -64,7 +66,7 @@ type Certificate struct {
 	Renewable bool `json:"renewable,omitempty"`
 	// KeyMissing is set on a CA whose key is not beside it.
 	KeyMissing bool `json:"keyMissing,omitempty"`
-	// ServedUntil is the end of the certificate that its server presents, where that was asked.
+	// ServedUntil is the expiry of the certificate that the running server presents, if it was asked.
 	ServedUntil time.Time `json:"servedUntil,omitzero"`
 }
 
@@ -89,21 +91,21 @@ type EtcdProcess struct {
 	Forced bool `json:"forced,omitempty"`
 }
 
-// Exit is a program's end, with no lasting start after it.
+// Exit describes how a program exited, if it has not stayed up since.
 type Exit struct {
 	// Program is k0s, etcd or kube-apiserver.
 	Program string `json:"program"`
-	// Line is what the program said of it, with secrets taken out.
+	// Line is the log line that says why, with secrets taken out.
 	Line string `json:"line"`
 	// Repeated is set if the program has ended more than once in a row, or has given up its own retries.
 	Repeated bool `json:"repeated,omitempty"`
 }
 
-// Deep is what takes a member time or work to answer.
+// Deep has the measurements of `audit --deep`, which cost a member time or work.
 type Deep struct {
 	// Seconds is how long the member was watched. It is 0 if its metrics could not be read.
 	Seconds int `json:"seconds,omitempty"`
-	// Fsync and Commit are times that more than one in a hundred of those operations exceeded.
+	// Fsync and Commit are lower bounds on the 99th percentile of those operations' latency.
 	Fsync     time.Duration `json:"fsync,omitempty,string"`
 	Commit    time.Duration `json:"commit,omitempty,string"`
 	Elections int           `json:"elections,omitempty"`
