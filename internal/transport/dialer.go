@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net"
 	"os/user"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -31,7 +28,6 @@ type Options struct {
 // across a run.
 type Dialer struct {
 	options  Options
-	config   *sshConfig
 	keys     *keyring
 	hostKeys memo[*hostKeys]
 	// processes bounds the ssh programs that run at once, each some megabytes.
@@ -39,13 +35,16 @@ type Dialer struct {
 
 	mu       sync.Mutex
 	bastions map[string]*bastion
+	configs  map[string]*sshConfig
+	// behindBastions has the names in known_hosts of the hosts that this run reaches through a bastion.
+	behindBastions sync.Map
 }
 
 // NewDialer reads nothing and connects to nothing yet.
 func NewDialer(options Options) *Dialer {
 	logRigTo(options.Logger)
 	return &Dialer{
-		options: options, config: newSSHConfig(options.SSHConfig), keys: &keyring{ask: options.AskSecret},
+		options: options, configs: map[string]*sshConfig{}, keys: &keyring{ask: options.AskSecret},
 		processes: make(chan struct{}, 64), bastions: map[string]*bastion{},
 	}
 }
@@ -58,7 +57,9 @@ func (d *Dialer) Close() {
 		b.close()
 	}
 	d.keys.close()
-	d.config.close()
+	for _, config := range d.configs {
+		config.close()
+	}
 }
 
 // A Route is a target with ssh_config applied and its keys unlocked.
@@ -76,49 +77,38 @@ type Route struct {
 	via         *Route
 }
 
-const maxHops = 9
-
 // Route does all that may have to wait for a person, so call it before a
 // deadline starts.
-func (d *Dialer) Route(target Target) (*Route, error) { return d.route(target, "root", 0) }
-
-func (d *Dialer) route(target Target, defaultUser string, hops int) (*Route, error) {
-	r := &Route{dialer: d, target: target}
-	if target.Kind != Native {
-		return r, nil
+func (d *Dialer) Route(target Target) (*Route, error) {
+	if target.Kind != Native && !target.NeedsProxy {
+		return &Route{dialer: d, target: target}, nil
 	}
-	if hops > maxHops {
-		return nil, fail(LocalFault, "the bastions of %s form a loop; exempt the bastion from ProxyJump in ssh_config", target.Address)
-	}
-	var err error
-	if r.settings, err = d.config.lookUp(target, defaultUser); err != nil {
-		return nil, err
-	}
-	s := r.settings
-	r.user, r.endpoint = s.user, net.JoinHostPort(s.hostName, strconv.Itoa(s.port))
-	r.keyName = strings.ToLower(r.endpoint)
-	if alias := s.first("hostkeyalias"); alias != "" {
-		r.keyName = net.JoinHostPort(strings.ToLower(alias), "22")
-	}
-	bastion, bastionUser := target.Bastion, "root"
-	if bastion == nil {
-		bastion, bastionUser = parseJumps(s.expand(s.first("proxyjump"))), localUser()
-	}
-	if bastion != nil {
-		if r.via, err = d.route(*bastion, bastionUser, hops+1); err != nil {
-			return nil, err
-		}
+	r, err := d.resolve(target, d.configAt(d.options.SSHConfig), 0)
+	if err != nil || target.Kind != Native {
+		return r, err
 	}
 	// What only OpenSSH can do is left to it, for the whole route.
-	if bastion == nil && s.first("proxycommand") != "" || s.first("pkcs11provider") != "" || r.via != nil && r.via.target.Kind == OpenSSH {
-		r.target.Kind, r.target.User = OpenSSH, r.user
-		return r, nil
+	for hop := r; hop != nil; hop = hop.via {
+		if hop.target.Kind == OpenSSH || hop.proxied() || hop.settings.first("pkcs11provider") != "" {
+			r.target.Kind, r.target.User = OpenSSH, r.user
+			return r, nil
+		}
 	}
-	if r.hostKeys, err = d.hostKeysFor(r); err != nil {
-		return nil, err
+	return r, r.openKeys()
+}
+
+// openKeys begins with the first bastion, whose passphrase is needed first.
+func (r *Route) openKeys() (err error) {
+	if r.via != nil {
+		r.dialer.behindBastions.Store(r.keyName, true)
+		if err := r.via.openKeys(); err != nil {
+			return err
+		}
 	}
-	r.signers, r.keyProblems = d.keys.signers(target.KeyPath, s)
-	return r, nil
+	if r.hostKeys, err = r.dialer.hostKeysFor(r); err == nil {
+		r.signers, r.keyProblems = r.dialer.keys.signers(r.target.KeyPath, r.settings)
+	}
+	return err
 }
 
 // Dial connects and logs in, within ctx.
@@ -139,26 +129,6 @@ func (r *Route) String() string {
 		name += " via " + r.via.String()
 	}
 	return name
-}
-
-// parseJumps reads ProxyJump's list into a chain, the last hop first.
-func parseJumps(list string) *Target {
-	var chain *Target
-	for hop := range strings.SplitSeq(list, ",") {
-		if hop = strings.TrimPrefix(strings.TrimSpace(hop), "ssh://"); hop == "" {
-			continue
-		}
-		chain = &Target{Address: hop, Bastion: chain}
-		if i := strings.LastIndex(hop, "@"); i >= 0 {
-			chain.User, chain.Address = hop[:i], hop[i+1:]
-		}
-		if host, port, err := net.SplitHostPort(chain.Address); err == nil {
-			chain.Address = host
-			chain.Port, _ = strconv.Atoi(port)
-		}
-		chain.Address = strings.Trim(chain.Address, "[]")
-	}
-	return chain
 }
 
 var localUser = sync.OnceValue(func() string {

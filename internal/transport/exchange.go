@@ -17,13 +17,19 @@ const (
 type exchange struct {
 	script         Script
 	stdout, stderr capped
-	ready          chan struct{}
-	isReady        sync.Once
+	// output leads to stdout.
+	output  io.Writer
+	ready   chan struct{}
+	isReady sync.Once
 }
 
 func newExchange(script Script, abort func()) *exchange {
 	x := &exchange{script: script, ready: make(chan struct{})}
 	x.stdout, x.stderr = capped{limit: script.Limit, full: abort}, capped{limit: script.Limit, full: abort}
+	x.output = &x.stdout
+	if script.Divert != nil {
+		x.output = script.Divert(x.output)
+	}
 	if !script.Terminal {
 		x.open()
 	}
@@ -34,6 +40,9 @@ func newExchange(script Script, abort func()) *exchange {
 // agree on. A terminal would echo the script, never end its input, and merge
 // the two outputs; the wrapper undoes all three.
 func (x *exchange) command() string {
+	if x.script.Input != nil {
+		return "sh -c '" + string(x.script.Text) + "'"
+	}
 	if !x.script.Terminal {
 		return "sh"
 	}
@@ -47,15 +56,20 @@ func (x *exchange) open() { x.isReady.Do(func() { close(x.ready) }) }
 func (x *exchange) send(ctx context.Context, stdin io.Writer) {
 	select {
 	case <-x.ready:
-		// A write that fails shows as output that is missing.
-		_, _ = stdin.Write(x.script.Text)
 	case <-ctx.Done():
+		return
+	}
+	// A write that fails shows as output that is missing.
+	if input := x.script.Input; input != nil {
+		_, _ = io.Copy(stdin, input)
+	} else {
+		_, _ = stdin.Write(x.script.Text)
 	}
 }
 
 // Write takes the host's standard output.
 func (x *exchange) Write(p []byte) (int, error) {
-	n, err := x.stdout.Write(p)
+	n, err := x.output.Write(p)
 	if x.script.Terminal && bytes.Contains(x.stdout.data.Bytes()[max(0, x.stdout.data.Len()-len(p)-len(readyMark)):], []byte(readyMark)) {
 		x.open()
 	}

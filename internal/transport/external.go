@@ -123,14 +123,14 @@ func (c externalConn) Run(ctx context.Context, script Script) (Output, error) {
 	exit, _ := errors.AsType[*exec.ExitError](process.Wait())
 	out, err := x.result(ctx)
 	if err == nil && exit != nil && exit.ExitCode() == 255 {
-		err = explainOpenSSH(string(out.Stderr))
+		err = c.explainOpenSSH(string(out.Stderr))
 	} else if ctx.Err() != nil && len(out.Stdout) == 0 {
 		err = fail(Timeout, "%s did not answer in time", c.route.target.Address)
 	}
 	return out, err
 }
 
-func explainOpenSSH(stderr string) *Error {
+func (c externalConn) explainOpenSSH(stderr string) *Error {
 	lines := strings.Split(strings.TrimSpace(stderr), "\n")
 	last := strings.TrimSpace(lines[len(lines)-1])
 	mentions := func(signs ...string) bool {
@@ -139,7 +139,11 @@ func explainOpenSSH(stderr string) *Error {
 	cause := Garbled
 	switch {
 	case mentions("IDENTIFICATION HAS CHANGED"):
-		return fail(HostKeyChanged, "the host key has changed; the host may have been rebuilt")
+		r, dialer := c.route, c.route.dialer
+		if resolved, err := dialer.resolve(r.target, dialer.configAt(dialer.options.SSHConfig), 0); err == nil {
+			r = resolved
+		}
+		return r.keyDiffers(r.target.Address, "")
 	case mentions("Host key verification failed"):
 		cause = HostKey
 	case mentions("Permission denied", "Too many authentication failures"):

@@ -120,7 +120,7 @@ func (h *hostKeys) checkerFor(r *Route) (check func(ssh.PublicKey) error, algori
 		pinned, _, _, _, err := ssh.ParseAuthorizedKey([]byte(r.target.HostKey))
 		if err != nil {
 			return func(ssh.PublicKey) error {
-				return fail(LocalFault, "the inventory's hostKey is no public key: %v", err)
+				return fail(LocalFault, "the inventory's hostKey is not a public key: %v", err)
 			}, nil
 		}
 		own = []knownhosts.PublicKey{{PublicKey: pinned}}
@@ -142,12 +142,27 @@ func (h *hostKeys) checkerFor(r *Route) (check func(ssh.PublicKey) error, algori
 		case slices.ContainsFunc(trusted, func(k knownhosts.PublicKey) bool { return vouches(k, host, key, bare) }):
 			return nil
 		case slices.ContainsFunc(own, func(k knownhosts.PublicKey) bool { return !k.Cert }):
-			return fail(HostKeyChanged, "the host key of %s has changed (now %s); it may have been rebuilt", r.endpoint, fingerprint)
+			return r.keyDiffers(r.endpoint, " (now "+fingerprint+")")
 		case !r.dialer.options.AcceptNewHostKeys:
 			return fail(HostKey, "the host key of %s is not known (%s)", r.endpoint, fingerprint)
 		}
 		return h.learn(r, bare)
 	}, preferredAlgorithms(trusted)
+}
+
+// keyDiffers explains a key that is not the one on record. known_hosts goes by address alone,
+// so two sites with the same private addresses have one line between them.
+func (r *Route) keyDiffers(host, detail string) *Error {
+	_, shared := r.dialer.behindBastions.Load(r.keyName)
+	jumps := shared || r.via != nil || r.target.Bastion != nil || r.proxied()
+	if !jumps || r.target.HostKey != "" || r.settings.first("hostkeyalias") != "" {
+		return fail(HostKeyChanged, "the host key of %s has changed%s; it may have been rebuilt", host, detail)
+	}
+	return &Error{HostKeyChanged,
+		fmt.Sprintf("the host key of %s has changed%s; that happens where sites share a private address behind different bastions, "+
+			"since known_hosts goes by the address alone", host, detail),
+		"Give each site's host a HostKeyAlias of its own, in ssh_config or in the inventory's ssh options. " +
+			"Keep the key that is on record, which may be the other site's. If no other site has this address, the host may have been rebuilt."}
 }
 
 func vouches(known knownhosts.PublicKey, host string, key, bare ssh.PublicKey) bool {
@@ -194,7 +209,7 @@ func (h *hostKeys) learn(r *Route, key ssh.PublicKey) error {
 		if sameKey(learnt[0], key) {
 			return nil
 		}
-		return fail(HostKeyChanged, "the host key of %s has changed during this run", r.endpoint)
+		return r.keyDiffers(r.endpoint, " during this run")
 	}
 	h.plain[name] = []knownhosts.PublicKey{{PublicKey: key}}
 	if r.settings.first("hashknownhosts") == "yes" {

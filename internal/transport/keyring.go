@@ -45,10 +45,7 @@ func (k *keyring) close() {
 // the default files. Named ones come first because sshd allows six tries.
 func (k *keyring) signers(keyPath string, s settings) (signers []ssh.Signer, problems []string) {
 	held := k.fromAgent(s)
-	named := s.paths("identityfile")
-	if keyPath != "" {
-		named = slices.Insert(named, 0, expandHome(keyPath))
-	}
+	named := s.namedKeys(keyPath)
 	add := func(path string, wanted bool) {
 		signer, err := k.load(path, held, wanted || len(signers) == 0)
 		switch {

@@ -90,7 +90,12 @@ func (c *nativeConn) Run(ctx context.Context, script Script) (Output, error) {
 	}()
 	var stderr sync.WaitGroup
 	stderr.Go(func() { drain(&x.stderr, channel.Stderr()) })
-	drain(x, channel)
+	if script.Divert != nil {
+		// A long stream is worth the usual buffer.
+		_, _ = io.Copy(x, channel)
+	} else {
+		drain(x, channel)
+	}
 	stderr.Wait()
 	return x.result(ctx)
 }

@@ -15,28 +15,16 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	sshconfig "github.com/kevinburke/ssh_config"
 )
 
 // noUser marks, in what `ssh -G` prints, that no file names a user.
 const noUser = "muster-no-user"
 
-var (
-	keywords = []string{
-		"hostname", "user", "port", "identityfile", "certificatefile", "identitiesonly", "identityagent", "proxyjump",
-		"proxycommand", "pkcs11provider", "userknownhostsfile", "globalknownhostsfile", "hostkeyalias", "hashknownhosts",
-	}
-	// beyondLibrary finds what the library would misread without saying so.
-	beyondLibrary = regexp.MustCompile(`(?im)^\s*(match\s|canonicalizehostname\s+(yes|always)|include\s.*["%$])`)
-)
-
 // sshConfig answers from the parsed files where it can, which takes
 // microseconds, and asks `ssh -G` where it cannot, which takes milliseconds.
 type sshConfig struct {
-	paths []string
-	// parsed gives nil if only ssh can read the files.
-	parsed func() ([]*sshconfig.Config, error)
+	paths  []string
+	parsed func() (*parsedConfig, error)
 
 	mu      sync.Mutex
 	wrapper string
@@ -49,38 +37,38 @@ func newSSHConfig(path string) *sshConfig {
 	if path == "" {
 		c.paths = []string{expandHome("~/.ssh/config"), "/etc/ssh/ssh_config"}
 	}
-	c.parsed = sync.OnceValues(func() ([]*sshconfig.Config, error) {
-		configs := []*sshconfig.Config{}
-		for _, file := range c.paths {
-			text, err := os.ReadFile(file)
-			if errors.Is(err, fs.ErrNotExist) && path == "" {
-				continue
-			}
-			if err != nil {
+	c.parsed = sync.OnceValues(func() (*parsedConfig, error) {
+		parsed := &parsedConfig{}
+		for i, file := range c.paths {
+			directives, err := parsed.read(file, []string{expandHome("~/.ssh"), "/etc/ssh"}[i], 0)
+			if err != nil && (path != "" || !errors.Is(err, fs.ErrNotExist)) {
 				return nil, fail(LocalFault, "cannot read ssh_config: %v", err)
 			}
-			config, err := sshconfig.DecodeBytes(text)
-			if err != nil || beyondLibrary.Match(text) {
-				return nil, c.wrap()
-			}
-			configs = append(configs, config)
+			parsed.files = append(parsed.files, directives)
 		}
-		return configs, nil
+		parsed.needsSSH = parsed.needsSSH || parsed.hasNoJump && parsed.hasProxyCommand
+		if parsed.needsSSH {
+			return parsed, c.wrap(parsed.twoPasses)
+		}
+		return parsed, nil
 	})
 	return c
 }
 
 // wrap writes a file that includes the real ones and then marks the default
 // user, which `ssh -G` would otherwise give as the local one.
-func (c *sshConfig) wrap() (err error) {
+func (c *sshConfig) wrap(twoPasses bool) (err error) {
 	var text strings.Builder
 	for _, path := range c.paths {
 		path, _ = filepath.Abs(path)
 		fmt.Fprintf(&text, "Include \"%s\"\n", path)
 	}
+	if twoPasses {
+		text.WriteString("Match final all\n")
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.wrapper, err = writeTemp("muster-ssh-config-", text.String()+"Host *\nUser "+noUser+"\n"); err != nil {
+	if c.wrapper, err = writeTemp("muster-ssh-config-", text.String()+"User "+noUser+"\n"); err != nil {
 		return fail(LocalFault, "cannot prepare `ssh -G`: %v", err)
 	}
 	return nil
@@ -111,42 +99,28 @@ type settings struct {
 }
 
 func (c *sshConfig) lookUp(target Target, defaultUser string) (settings, error) {
-	s := settings{alias: target.Address, hostName: target.Address, values: map[string]valueList{}}
-	configs, err := c.parsed()
-	if err == nil && configs == nil {
-		err = c.askSSH(target, s.values)
-	}
-	if err != nil {
+	s := settings{alias: target.Address, hostName: target.Address, values: optionValues(target.Options)}
+	parsed, err := c.parsed()
+	switch {
+	case err != nil:
 		return s, err
+	case parsed.needsSSH:
+		if err := c.askSSH(target, s.values); err != nil {
+			return s, err
+		}
+	default:
+		for _, file := range parsed.files {
+			collect(file, target.Address, false, s.values)
+		}
 	}
-	for _, config := range configs {
-		collect(config, target.Address, s.values)
+	s.hostName = cmp.Or(s.expand(s.first("hostname")), target.Address)
+	for i := 0; parsed.twoPasses && !parsed.needsSSH && i < len(parsed.files); i++ {
+		collect(parsed.files[i], strings.ToLower(s.hostName), true, s.values)
 	}
 	configuredPort, _ := strconv.Atoi(s.first("port"))
 	s.port = cmp.Or(target.Port, configuredPort, 22)
 	s.user = cmp.Or(target.User, strings.TrimPrefix(s.first("user"), noUser), defaultUser)
-	s.hostName = cmp.Or(s.expand(s.first("hostname")), target.Address)
 	return s, nil
-}
-
-func collect(config *sshconfig.Config, alias string, values map[string]valueList) {
-	for _, host := range config.Hosts {
-		if !host.Matches(alias) {
-			continue
-		}
-		for _, node := range host.Nodes {
-			switch node := node.(type) {
-			case *sshconfig.KV:
-				key := strings.ToLower(node.Key)
-				values[key] = append(values[key], strings.TrimSpace(node.Value))
-			case *sshconfig.Include:
-				for _, key := range keywords {
-					included, _ := node.GetAll(alias, key)
-					values[key] = append(values[key], included...)
-				}
-			}
-		}
-	}
 }
 
 func (c *sshConfig) askSSH(target Target, values map[string]valueList) error {
@@ -169,7 +143,11 @@ func (c *sshConfig) askSSH(target Target, values map[string]valueList) error {
 	}
 	for line := range strings.Lines(string(out)) {
 		key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
-		values[key] = append(values[key], value)
+		if strings.HasPrefix(key, "proxy") && key != "proxyusefdpass" {
+			addValue(values, key, []string{value})
+		} else {
+			values[key] = append(values[key], value)
+		}
 	}
 	// ssh lists its default keys as if the user had named them.
 	if files := values["identityfile"]; slices.Contains(files, "~/.ssh/id_ecdsa_sk") && slices.Contains(files, "~/.ssh/id_rsa") {
@@ -195,6 +173,14 @@ func (s settings) paths(keyword string) []string {
 		}
 	}
 	return paths
+}
+
+// namedKeys lists the inventory's key, and then those of ssh_config.
+func (s settings) namedKeys(keyPath string) []string {
+	if keyPath == "" {
+		return s.paths("identityfile")
+	}
+	return append([]string{expandHome(keyPath)}, s.paths("identityfile")...)
 }
 
 var word = regexp.MustCompile(`"[^"]*"|\S+`)

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 )
 
@@ -30,6 +31,8 @@ type Target struct {
 	// HostKey, in authorized_keys form, is trusted instead of known_hosts.
 	HostKey string
 	Bastion *Target
+	// AsOperator and NeedsProxy are as in the inventory's Connection.
+	AsOperator, NeedsProxy bool
 	// ConfigPath and Options are for OpenSSH. Option names are lower-case.
 	ConfigPath string
 	Options    map[string]string
@@ -43,6 +46,11 @@ type Script struct {
 	Terminal bool
 	// Limit caps each output stream, in bytes.
 	Limit int
+	// Input, if set, is the script's standard input. Text then travels as an argument, so it
+	// must be one line without a secret, a single quote, a backslash or an exclamation mark.
+	Input io.Reader
+	// Divert, if set, is put in front of the standard output, and may take a file out of it.
+	Divert func(rest io.Writer) io.Writer
 }
 
 // Output is what a script printed. It may be partial if Run failed.
