@@ -4,17 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-// controllerGroups matches the names that playbooks give their control plane.
-var controllerGroups = regexp.MustCompile(
-	`(?i)^((k0s|k8s|kube|kubernetes|mke|ucp|init|initial)[-_]?)?(controller|control[-_]?plane|master|manager)s?([-_]?nodes?)?$`)
-
-// An ansible is an Ansible inventory, from either of its syntaxes.
+// An ansible is an Ansible inventory: one file in any of its syntaxes, or several that were merged.
 type ansible struct {
 	*file
 	groups map[string]*group
@@ -32,14 +29,10 @@ type group struct {
 type ansibleHost struct {
 	at     Position
 	groups []string
-	vars   variables
-}
-
-type variables map[string]variable
-
-type variable struct {
-	value string
-	at    Position
+	// vars has a layer for each place that gives the host variables. The hosts of a range share theirs.
+	vars []variables
+	// port is the one in "host:port". Ansible takes it only where the host is first named.
+	port string
 }
 
 func (f *file) newAnsible() *ansible {
@@ -48,43 +41,83 @@ func (f *file) newAnsible() *ansible {
 
 func (a *ansible) group(name string) *group {
 	if a.groups[name] == nil {
-		a.groups[name], a.order = &group{vars: variables{}}, append(a.order, name)
+		a.groups[name] = &group{vars: variables{}}
+		a.order = append(a.order, name)
 	}
 	return a.groups[name]
 }
 
 func (a *ansible) addChild(parent, child string) {
 	p, c := a.group(parent), a.group(child)
-	p.children, c.parents = append(p.children, child), append(c.parents, parent)
+	p.children = append(p.children, child)
+	c.parents = append(c.parents, parent)
 }
 
 // addHosts adds a host, or a range of them, to a group.
 func (a *ansible) addHosts(groupName, pattern string, vars variables, at Position) {
-	g := a.group(groupName)
+	var layers []variables
+	if len(vars) > 0 {
+		layers = append(layers, vars)
+	}
 	for _, name := range a.expandRange(pattern, at) {
-		if a.visits++; len(a.hosts) > maxHosts || a.visits > maxVisits {
+		a.visits++
+		if len(a.hosts) > maxHosts || a.visits > maxVisits {
 			a.fail(at, fmt.Sprintf("more than %d hosts", maxHosts), "split the inventory")
 			return
 		}
-		h := a.hosts[name]
-		if h == nil {
-			h = &ansibleHost{at: at}
-			a.hosts[name] = h
+		h := ansibleHost{at: at, vars: layers}
+		if host, port, err := net.SplitHostPort(name); err == nil && !templateMark.MatchString(name) {
+			h.port = port
+			// Ansible treats two ports of one address as one host. They are kept apart here, or a voter would be hidden.
+			if first := a.hosts[host]; first == nil || first.port == "" || first.port == port {
+				name = host
+			}
 		}
-		if h.vars == nil && len(vars) > 0 {
-			h.vars = variables{}
+		if name == "" {
+			a.fail(at, "this host has no name", "put its name or its address first")
+			return
 		}
-		maps.Copy(h.vars, vars)
-		if !slices.Contains(h.groups, groupName) {
-			h.groups, g.hosts = append(h.groups, groupName), append(g.hosts, name)
-		}
+		a.addHost(groupName, name, h)
 	}
 }
 
-var hostRange = regexp.MustCompile(`\[(?:(\d{1,9}):(\d{1,9})|([a-zA-Z]):([a-zA-Z]))(?::([1-9]\d{0,8}))?\]`)
+func (a *ansible) addHost(groupName, name string, named ansibleHost) {
+	h := a.hosts[name]
+	if h == nil {
+		h = &ansibleHost{at: named.at, port: named.port}
+		a.hosts[name] = h
+	}
+	h.vars = append(h.vars, named.vars...)
+	a.visits += len(named.vars)
+	if g := a.group(groupName); !slices.Contains(h.groups, groupName) {
+		h.groups = append(h.groups, groupName)
+		g.hosts = append(g.hosts, name)
+	}
+}
+
+// merge adds a later file of the same inventory, whose variables win.
+func (a *ansible) merge(later *ansible) {
+	for _, name := range later.order {
+		g := later.groups[name]
+		maps.Copy(a.group(name).vars, g.vars)
+		for _, child := range g.children {
+			a.addChild(name, child)
+		}
+		for _, host := range g.hosts {
+			h := later.hosts[host]
+			a.addHost(name, host, ansibleHost{at: h.at, port: h.port})
+		}
+	}
+	for name, h := range later.hosts {
+		a.hosts[name].vars = append(a.hosts[name].vars, h.vars...)
+	}
+}
+
+// hostRange matches [FIRST:LAST] or [FIRST:LAST:STEP]. Groups 1 and 2 are numbers, 3 and 4 are letters, and 5 is the step.
+var hostRange = regexp.MustCompile(`\[(?:(\d{0,9}):(\d{1,9})|([a-zA-Z]):([a-zA-Z]))(?::([1-9]\d{0,8}))?\]`)
 
 // expandRange turns cp[01:03] into cp01, cp02 and cp03.
-func (a *ansible) expandRange(pattern string, at Position) []string {
+func (f *file) expandRange(pattern string, at Position) []string {
 	place := hostRange.FindStringIndex(pattern)
 	if place == nil {
 		return []string{pattern}
@@ -97,12 +130,16 @@ func (a *ansible) expandRange(pattern string, at Position) []string {
 	if m[3] != "" {
 		first, last, format = int(m[3][0]), int(m[4][0]), "%c"
 	}
-	if len(pattern) > 300 || len(a.errs) > 0 && a.visits > maxHosts {
+	if len(f.errs) > 0 && f.visits > maxHosts {
 		return nil
 	}
-	rest := a.expandRange(pattern[place[1]:], at)
+	if len(pattern) > 300 {
+		f.fail(at, "this range is longer than any host name", "correct it")
+		return nil
+	}
+	rest := f.expandRange(pattern[place[1]:], at)
 	if first > last || ((last-first)/step+1)*len(rest) > maxHosts {
-		a.fail(at, fmt.Sprintf("the range in %q is backwards, or makes more than %d hosts", pattern, maxHosts), "correct it")
+		f.fail(at, fmt.Sprintf("the range in %q is backwards, or makes more than %d hosts", pattern, maxHosts), "correct it")
 		return nil
 	}
 	var names []string
@@ -114,83 +151,55 @@ func (a *ansible) expandRange(pattern string, at Position) []string {
 	return names
 }
 
-// finish makes one cluster of the hosts in the controller groups.
-func (a *ansible) finish() *Error {
-	chosen := slices.DeleteFunc(slices.Clone(a.order), func(name string) bool {
-		return !slices.Contains(a.Groups, name) && (len(a.Groups) > 0 || !controllerGroups.MatchString(name))
-	})
-	if slices.Contains(a.Groups, "all") {
-		chosen = a.order
+var (
+	// controllerGroups matches the names that playbooks give their control plane.
+	controllerGroups = regexp.MustCompile(
+		`(?i)^((k0s|k8s|kube|kubernetes|mke|ucp|init|initial)[-_]?)?(controller|control[-_]?plane|master|manager)s?([-_]?nodes?)?$`)
+	// etcdGroups matches Kubespray's name for the voters, which need not be on the control plane.
+	etcdGroups = regexp.MustCompile(`(?i)^etcd([-_]?(nodes?|servers?|hosts?|cluster))?$`)
+)
+
+// controllers lists the hosts of the control plane, and those that are only in a group for etcd.
+func (a *ansible) controllers() (plane, etcdOnly []string) {
+	groups := func(fits func(string) bool) []string {
+		return slices.DeleteFunc(slices.Clone(a.order), func(name string) bool { return !fits(name) })
 	}
-	names := a.hostsOf(chosen)
-	if len(names) == 0 {
-		return &Error{
-			Position: Position{Line: 1}, Cause: "this Ansible inventory has no hosts in a controller group",
-			Fix: "name the group with --group; there are: " + strings.Join(a.order[:min(len(a.order), 20)], ", "),
-		}
+	if len(a.Groups) > 0 {
+		return a.hostsOf(groups(func(name string) bool { return slices.Contains(a.Groups, name) || slices.Contains(a.Groups, "all") })), nil
 	}
-	c := Cluster{Source: Position{a.path, 1}}
-	a.readVarsFolders()
-	// Hosts in the same groups inherit the same variables.
-	inherited := map[string]variables{}
-	for _, name := range names {
-		h := a.hosts[name]
-		key := strings.Join(h.groups, "\n")
-		if inherited[key] == nil {
-			inherited[key] = a.inherit(h.groups)
-		}
-		if !a.full() {
-			c.Hosts = append(c.Hosts, a.host(name, h, inherited[key]))
-		}
+	seen := map[string]bool{}
+	plane = a.unseenHostsOf(groups(controllerGroups.MatchString), seen)
+	return plane, a.unseenHostsOf(groups(etcdGroups.MatchString), seen)
+}
+
+func (a *ansible) noControllers() *Error {
+	return &Error{
+		Position: Position{a.path, 1}, Cause: "this Ansible inventory has no hosts in a controller group",
+		Fix: "name the group with --group; there are: " + strings.Join(a.order[:min(len(a.order), 20)], ", "),
 	}
-	a.add(c)
-	return nil
 }
 
 // hostsOf lists the hosts of the groups and of all their descendants, once each.
 func (a *ansible) hostsOf(groups []string) []string {
-	var names []string
-	seenGroup, seenHost := map[string]bool{}, map[string]bool{}
+	return a.unseenHostsOf(groups, map[string]bool{})
+}
+
+// unseenHostsOf is hostsOf without the hosts in seenHost, to which it adds those that it returns.
+func (a *ansible) unseenHostsOf(groups []string, seenHost map[string]bool) (names []string) {
+	seenGroup := map[string]bool{}
 	for queue := slices.Clone(groups); len(queue) > 0; queue = queue[1:] {
-		if seenGroup[queue[0]] {
+		g := a.groups[queue[0]]
+		if seenGroup[queue[0]] || g == nil {
 			continue
 		}
 		seenGroup[queue[0]] = true
-		g := a.groups[queue[0]]
 		queue = append(queue, g.children...)
 		for _, name := range g.hosts {
 			if !seenHost[name] {
-				seenHost[name], names = true, append(names, name)
+				seenHost[name] = true
+				names = append(names, name)
 			}
 		}
 	}
 	return names
-}
-
-// inherit merges group variables as Ansible does: all, then parents before
-// children, and groups of one depth by name.
-func (a *ansible) inherit(groups []string) variables {
-	depths := map[string]int{"all": -1}
-	var depth func(name string, level int) int
-	depth = func(name string, level int) int {
-		if _, known := depths[name]; !known {
-			depths[name] = 0
-			for _, parent := range a.groups[name].parents {
-				if level < maxDepth {
-					depths[name] = max(depths[name], depth(parent, level+1)+1)
-				}
-			}
-		}
-		return depths[name]
-	}
-	for _, name := range groups {
-		depth(name, 0)
-	}
-	merged := variables{}
-	for _, name := range slices.SortedFunc(maps.Keys(depths), func(x, y string) int {
-		return cmp.Or(cmp.Compare(depths[x], depths[y]), cmp.Compare(x, y))
-	}) {
-		maps.Copy(merged, a.group(name).vars)
-	}
-	return merged
 }

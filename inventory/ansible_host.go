@@ -3,83 +3,209 @@ package inventory
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
-
-	"github.com/google/shlex"
 )
 
-// host turns Ansible's connection variables into ours.
-func (a *ansible) host(name string, h *ansibleHost, inherited variables) Host {
-	get := func(keys ...string) variable {
-		for _, vars := range []variables{h.vars, inherited} {
-			for _, key := range keys {
-				if v, ok := vars[key]; ok {
-					v.value = strings.NewReplacer("{{ inventory_hostname }}", name, "{{inventory_hostname}}", name).Replace(v.value)
-					return v
-				}
-			}
-		}
-		return variable{at: h.at}
+// resolver takes the folders of the inventory's files, the innermost last.
+func (a *ansible) resolver(folders []string) *resolver {
+	r := &resolver{ansible: a, project: a.projectOf(folders[len(folders)-1]), folders: folders, inherited: map[string][]variables{}}
+	if r.playbooks != "" {
+		r.folders = append(r.folders, r.playbooks)
 	}
-	address := get("ansible_host", "ansible_ssh_host")
-	port := get("ansible_port", "ansible_ssh_port")
-	user := get("ansible_user", "ansible_ssh_user")
-	c := a.target(cmp.Or(address.value, name), address.at)
-	if address.value != "" && strings.Count(name, ":") == 1 {
-		_, namedPort, _ := strings.Cut(name, ":")
-		c.Port = a.port(namedPort, h.at)
-	}
-	c.Port, c.User = cmp.Or(c.Port, a.port(port.value, port.at)), cmp.Or(a.user(user.value, user.at), c.User)
-	if key := get("ansible_ssh_private_key_file", "ansible_private_key_file"); templateMark.MatchString(key.value) {
-		a.warn(key.at, "the key path is a template, and is not used")
-	} else {
-		c.KeyPath = a.keyPath(key.value)
-	}
-	for _, key := range []string{"ansible_ssh_common_args", "ansible_ssh_extra_args"} {
-		a.applySSHArgs(&c, get(key))
-	}
-	switch connection := get("ansible_connection"); connection.value {
-	case "", "ssh", "smart", "paramiko", "ansible.builtin.ssh":
-	case "local":
-		c = Connection{Transport: Localhost, Address: "127.0.0.1"}
-	default:
-		a.fail(connection.at, fmt.Sprintf("%s is reached by %q", name, connection.value), "muster needs SSH to a controller")
-	}
-	return Host{Connection: c, Source: h.at}
+	return r
 }
 
-// applySSHArgs takes -J, -F and -o from arguments that were meant for ssh.
-func (a *ansible) applySSHArgs(c *Connection, args variable) {
-	if args.value == "" {
-		return
-	}
-	words, err := shlex.Split(args.value)
-	if err != nil || templateMark.MatchString(args.value) {
-		a.fail(args.at, "these ssh arguments are an unrendered template, or badly quoted",
-			"write them out, or move them to your ssh_config")
-		return
-	}
-	// Options are kept, and the transport is changed, only if some are left over.
-	c.Transport = OpenSSH
-	for i := 0; i < len(words); i++ {
-		flag, value := words[i][:min(2, len(words[i]))], words[i][min(2, len(words[i])):]
-		if value == "" && i+1 < len(words) && (flag == "-o" || flag == "-J" || flag == "-F") {
-			i++
-			value = words[i]
+// cluster makes one cluster of the hosts in the controller groups.
+func (a *ansible) cluster(folders []string) Cluster {
+	plane, etcdOnly := a.controllers()
+	return a.clusterOf(plane, etcdOnly, folders)
+}
+
+func (a *ansible) clusterOf(plane, etcdOnly, folders []string) Cluster {
+	r := a.resolver(folders)
+	c := Cluster{Source: Position{a.path, 1}}
+	onPlane := map[string]bool{}
+	for i, name := range slices.Concat(plane, etcdOnly) {
+		if a.visits > maxVisits && len(a.errs) == 0 {
+			a.fail(c.Source, "its variables are too many to work out", "split the inventory")
 		}
-		switch flag {
-		case "-o":
-			key, setting, _ := strings.Cut(value, "=")
-			a.setOption(c, key, setting, args.at)
-		case "-J":
-			c.Bastion = a.jumps(value, args.at)
-		case "-F":
-			c.ConfigPath = a.localPath(value)
-		default:
-			a.warn(args.at, fmt.Sprintf("the ssh argument %q is not used", words[i]))
+		if a.full() || a.visits > maxVisits {
+			break
+		}
+		h := r.scopeOf(name).host()
+		// One machine may be cp1 in one group, and etcd1 in the other.
+		if i >= len(plane) && onPlane[h.route()] {
+			continue
+		}
+		if i < len(plane) && len(etcdOnly) > 0 {
+			onPlane[h.route()] = true
+		}
+		c.Hosts = append(c.Hosts, h)
+	}
+	return c
+}
+
+// kubesprayBastion returns the host or group called "bastion", through which Kubespray connects without any ProxyJump.
+func (a *ansible) kubesprayBastion() string {
+	switch g := a.groups["bastion"]; {
+	case !a.isKubespray():
+	case a.hosts["bastion"] != nil:
+		return "bastion"
+	case g != nil && len(g.hosts) > 0:
+		return g.hosts[0]
+	}
+	return ""
+}
+
+func (a *ansible) isKubespray() bool {
+	return a.groups["kube_control_plane"] != nil || a.groups["kube-master"] != nil || a.groups["kube_master"] != nil
+}
+
+// A setting is a variable about connecting, with its template worked out.
+type setting struct {
+	name, text string
+	at         Position
+	err        error
+	// fromConfig is set if no inventory variable gives the value, so that a flag may override it.
+	fromConfig bool
+}
+
+// setting evaluates a variable that has several names. As in Ansible, the last name that is set wins, at whatever level.
+func (s *scope) setting(names ...string) setting {
+	found := setting{name: names[0], at: s.at, fromConfig: true}
+	v, set := s.config[names[0]]
+	for _, name := range names {
+		if own, has := s.find(name); has {
+			v, set = own, true
+			found.name = name
+			found.fromConfig = false
 		}
 	}
-	if len(c.Options) == 0 && c.ConfigPath == "" {
-		c.Transport = SSH
+	if set {
+		found.at = v.at
+		found.text, found.err = s.textOf(v, 0)
 	}
+	return found
+}
+
+// orFlag applies a flag of muster's. It overrides ansible.cfg, but an inventory variable only if that is empty or cannot be evaluated.
+func (found setting) orFlag(flag string) setting {
+	if flag != "" && (found.fromConfig || found.err != nil || found.text == "") {
+		found.text = flag
+		found.err = nil
+	}
+	return found
+}
+
+const writeItOut = "define what it needs, or write its value out"
+
+// need returns a setting's text, and records an error if it could not be evaluated.
+func (s *scope) need(found setting, fix string) string {
+	if found.err != nil {
+		s.fail(found.at, fmt.Sprintf("cannot work out %s: %v", found.name, found.err), fix)
+	}
+	return found.text
+}
+
+// sshArgumentVariables are in the order of ssh's command line, where the first value of an option wins.
+var sshArgumentVariables = []string{"ansible_ssh_args", "ansible_ssh_common_args", "ansible_ssh_extra_args"}
+
+// host turns Ansible's connection variables into ours.
+func (s *scope) host() Host {
+	h := Host{Source: s.at}
+	connection := s.setting("ansible_connection")
+	plugin := s.need(connection, writeItOut)
+	switch strings.TrimPrefix(strings.TrimPrefix(plugin, "ansible.builtin."), "ansible.legacy.") {
+	case "", "ssh", "smart", "paramiko", "paramiko_ssh":
+		h.Connection = s.connection(true)
+	case "local":
+		h.Connection = Connection{Transport: Localhost, Address: "127.0.0.1"}
+	default:
+		s.fail(connection.at, fmt.Sprintf("%s is reached by %q", s.name, plugin), "muster needs SSH to a controller")
+	}
+	if s.isKubespray() {
+		if address, err := netip.ParseAddr(s.setting("ip", "access_ip", "etcd_access_address").text); err == nil {
+			h.PrivateAddress = address.String()
+		}
+	}
+	return h
+}
+
+func (s *scope) connection(mayJump bool) Connection {
+	address := s.setting("ansible_host", "ansible_ssh_host")
+	text := s.need(address, writeItOut)
+	if address.err != nil {
+		return Connection{}
+	}
+	listed := s.target(cmp.Or(text, s.name), address.at)
+	options := s.sshArguments(sshArgumentVariables[0])
+	options = append(options, s.login()...)
+	for _, name := range sshArgumentVariables[1:] {
+		options = append(options, s.sshArguments(name)...)
+	}
+	if proxy := s.setting("ansible_paramiko_proxy_command"); strings.Contains(s.setting("ansible_connection").text, "paramiko") {
+		options = append(options, sshOption{"ProxyCommand", s.need(proxy, writeItOut), proxy.at})
+	}
+	if program := s.setting("ansible_ssh_executable"); program.err != nil || program.text != "" && filepath.Base(program.text) != "ssh" {
+		s.fail(program.at, fmt.Sprintf("%s is reached through a program of its own, which muster does not run", s.name), routeInSSHConfig)
+	}
+	options = slices.DeleteFunc(options, func(o sshOption) bool { return o.value == "" })
+	c, routed := s.withOptions(Connection{Transport: SSH, Address: listed.Address, Port: listed.Port}, options, s.localFile)
+	c.User = cmp.Or(c.User, listed.User)
+	if vault, hidden := s.find(encryptedFile); hidden && c.User == "" && s.setting("ansible_user", "ansible_ssh_user").err == nil {
+		s.fail(vault.at, "this file is encrypted, and no other names the user to log in as",
+			"pass --user, or give muster the output of `ansible-inventory --list --ask-vault-pass`")
+	}
+	if name := s.kubesprayBastion(); name != "" && name != s.name && mayJump && !routed && c.ConfigPath == "" {
+		bastion := s.scopeOf(name).connection(false)
+		bastion.KeyPath = cmp.Or(bastion.KeyPath, c.KeyPath)
+		bastion.AsOperator = true
+		c.Bastion = &bastion
+	}
+	return c
+}
+
+// login gives the options that Ansible makes of the port, the key and the user.
+func (s *scope) login() []sshOption {
+	port := s.setting("ansible_port", "ansible_ssh_port")
+	user := s.setting("ansible_user", "ansible_ssh_user").orFlag(s.User)
+	key := s.setting("ansible_private_key_file", "ansible_ssh_private_key_file").orFlag(s.IdentityFile)
+	// A missing key is only a warning: it cannot lead to the wrong machine or account, and ssh-agent may hold it.
+	if key.err != nil {
+		s.warn(key.at, fmt.Sprintf("%s is not used: %v. See --identity-file", key.name, key.err))
+	}
+	return []sshOption{
+		{"Port", s.need(port, writeItOut), port.at},
+		{"IdentityFile", key.text, key.at},
+		{"User", s.need(user, "pass --user, "+writeItOut), user.at},
+	}
+}
+
+func (s *scope) sshArguments(name string) []sshOption {
+	args := s.setting(name)
+	if s.need(args, "write its value out, or "+routeInSSHConfig) == "" {
+		return nil
+	}
+	options, operands, err := parseSSHArguments(args.text, args.at)
+	s.visits += len(args.text)/bytesPerVisit + visitsPerOption*len(options)
+	if err != nil || len(operands) > 0 {
+		s.fail(args.at, name+" is badly quoted, or has a word that is no option of ssh", "quote a ProxyCommand as a whole")
+		return nil
+	}
+	return options
+}
+
+// localFile looks where Ansible would be run, and then beside the inventory.
+func (s *scope) localFile(path string) string {
+	if strings.Contains(path, "$") {
+		path = os.Expand(path, s.getenv)
+	}
+	if inRoot := filepath.Join(s.root, path); s.root != "" && !filepath.IsAbs(path) && !strings.HasPrefix(path, "~") && exists(inRoot) {
+		return inRoot
+	}
+	return (&file{path: s.at.File}).localPath(path)
 }

@@ -3,17 +3,20 @@ package inventory
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/google/shlex"
 )
 
 var (
-	iniSection = regexp.MustCompile(`^\[([\w.-]+)(?::(\w+))?\]\s*(?:[#;].*)?$`)
+	iniSection = regexp.MustCompile(`^\[([\pL\pN_.-]+)(?::([a-zA-Z]\w+))?\]\s*(?:[#;].*)?$`)
 	yamlLine   = regexp.MustCompile(`^(---|[-{"'%]|[^=\s]+:(\s|$))`)
+	// A host may come before any section.
+	hostWithVariables = regexp.MustCompile(`^[^\s#;]+\s+(.*\s)?ansible_\w+=`)
 )
 
-// isINI looks for a section header before the first line that is YAML.
+// isINI looks for a section header or a host's variables before the first line that is YAML.
 func isINI(text string) bool {
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
@@ -22,6 +25,9 @@ func isINI(text string) bool {
 		}
 		if yamlLine.MatchString(line) {
 			return false
+		}
+		if hostWithVariables.MatchString(line) {
+			return true
 		}
 	}
 	return false
@@ -36,12 +42,15 @@ func (f *file) readAnsibleINI() *Error {
 		at := Position{f.path, number}
 		switch header := iniSection.FindStringSubmatch(line); {
 		case line == "" || line[0] == '#' || line[0] == ';' || len(a.hosts) > maxHosts || f.full():
+		case header != nil && !slices.Contains([]string{"", "hosts", "vars", "children"}, header[2]):
+			cause := fmt.Sprintf("a section cannot be of the kind %q", header[2])
+			return &Error{at, cause, "write [group], [group:vars] or [group:children]"}
 		case header != nil:
 			section, kind = header[1], header[2]
 			a.group(section)
 		case kind == "vars":
 			key, value, _ := strings.Cut(line, "=")
-			a.group(section).vars[strings.TrimSpace(key)] = variable{unquote(strings.TrimSpace(value)), at}
+			a.group(section).vars[strings.TrimSpace(key)] = variable{value: pythonText(strings.TrimSpace(value)), at: at}
 		case kind == "children":
 			a.addChild(section, strings.Fields(line)[0])
 		default:
@@ -67,20 +76,33 @@ func (a *ansible) readHostLine(section, line string, at Position) *Error {
 		if !ok {
 			return &Error{at, fmt.Sprintf("cannot read the variables of %q", words[0]), "write each as key=value"}
 		}
-		if strings.HasPrefix(key, "ansible_") {
-			vars[key] = variable{value, at}
-		}
+		vars[key] = variable{value: pythonText(value), at: at}
 	}
 	a.addHosts(section, words[0], vars, at)
 	return nil
 }
 
-func unquote(value string) string {
-	if len(value) > 1 && (value[0] == '"' || value[0] == '\'') {
-		if end := strings.LastIndexByte(value, value[0]); end > 0 {
-			return value[1:end]
-		}
+var (
+	pythonString  = regexp.MustCompile(`^(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)")\s*(?:#.*)?$`)
+	pythonEscapes = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\'`, `'`)
+)
+
+// pythonText reads a value as Ansible does in INI: as a Python string if it is one, and else as it stands.
+func pythonText(value string) string {
+	if !strings.ContainsAny(value, `'"#`) {
+		return value
+	}
+	if m := pythonString.FindStringSubmatch(value); m != nil {
+		return pythonEscapes.Replace(m[1] + m[2])
 	}
 	value, _, _ = strings.Cut(value, " #")
-	return strings.TrimSpace(value)
+	return unquote(strings.TrimSpace(value))
+}
+
+// unquote takes off one pair of quotes that is around the whole.
+func unquote(value string) string {
+	if last := len(value) - 1; last > 0 && (value[0] == '"' || value[0] == '\'') && value[last] == value[0] {
+		return value[1:last]
+	}
+	return value
 }

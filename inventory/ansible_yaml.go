@@ -2,12 +2,11 @@ package inventory
 
 import (
 	"maps"
-	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 )
 
-// isAnsibleYAML: every top-level value is a group, and one has hosts or children.
+// isAnsibleYAML wants every top-level value to be a group, and one to have hosts, children or variables.
 func isAnsibleYAML(doc node) bool {
 	found := false
 	for i := 1; doc.isMap() && i < len(doc.yaml.Content); i += 2 {
@@ -15,15 +14,42 @@ func isAnsibleYAML(doc node) bool {
 		if !g.absent() && !g.isMap() {
 			return false
 		}
-		found = found || g.peek("hosts").isMap() || g.peek("children").isMap()
+		found = found || g.peek("hosts").isMap() || g.peek("children").isMap() || g.peek("vars").isMap() && len(g.yaml.Content) == 2
 	}
 	return found
 }
 
+// isAnsibleList knows the JSON of `ansible-inventory --list`, and of a dynamic inventory's own --list.
+func isAnsibleList(doc node) bool {
+	if doc.peek("_meta").peek("hostvars").isMap() {
+		return true
+	}
+	for i := 0; doc.isMap() && strings.HasPrefix(strings.TrimSpace(doc.file.text), "{") && i < len(doc.yaml.Content); i += 2 {
+		name, g := doc.yaml.Content[i].Value, doc.file.node(doc.yaml.Content[i+1])
+		known := name == "all" || controllerGroups.MatchString(name) || slices.Contains(doc.file.Groups, name)
+		if known && (g.peek("hosts").isList() || g.peek("children").isList() || g.isList() && doc.file.named) {
+			return true
+		}
+	}
+	return false
+}
+
 func (f *file) readAnsibleYAML(doc node) *Error {
+	f.lastKeyWins = true
+	defer func() { f.lastKeyWins = false }()
 	a := f.newAnsible()
+	var meta node
 	for _, e := range doc.entries() {
-		a.readGroup(e.key, e.value, 0)
+		if e.key == "_meta" {
+			meta = e.value.peek("hostvars")
+		} else {
+			a.readGroup(e.key, e.value, 0)
+		}
+	}
+	for _, e := range meta.entries() {
+		if h := a.hosts[e.key]; h != nil {
+			h.vars = append(h.vars, readVariables(e.value))
+		}
 	}
 	return a.finish()
 }
@@ -34,95 +60,38 @@ func (a *ansible) readGroup(name string, n node, depth int) {
 		a.visits = maxVisits + 1
 		return
 	}
-	f := n.fields()
-	maps.Copy(a.group(name).vars, readVariables(f.get("vars")))
-	for _, e := range f.get("hosts").entries() {
+	hosts, children := n, node{}
+	if g := a.group(name); !n.isList() {
+		f := n.fields()
+		maps.Copy(g.vars, readVariables(f.get("vars")))
+		hosts, children = f.get("hosts"), f.get("children")
+	}
+	for _, e := range namesIn(hosts) {
 		a.addHosts(name, e.key, readVariables(e.value), Position{a.path, e.line})
 	}
-	for _, e := range f.get("children").entries() {
+	for _, e := range namesIn(children) {
 		a.addChild(name, e.key)
 		a.readGroup(e.key, e.value, depth+1)
 	}
 }
 
-// readVariables keeps those that are about connecting. Ansible does not expand
-// $VAR, so what was marked as unset is put back.
-func readVariables(n node) variables {
-	vars := variables{}
-	for _, e := range n.entries() {
-		if strings.HasPrefix(e.key, "ansible_") && !e.value.absent() {
-			value := unsetMark.ReplaceAllString(e.value.raw(), "$$$1")
-			if e.value.isMap() {
-				value = "{{ ... }}"
-			}
-			vars[e.key] = variable{value, e.value.position()}
+// namesIn reads hosts or children, which are a mapping in YAML, a list in JSON, or one name.
+func namesIn(n node) (names []entry) {
+	items := []node{n}
+	switch {
+	case n.absent() || n.isMap():
+		return n.entries()
+	case n.isList():
+		items = n.items()
+	}
+	for _, item := range items {
+		name := item.peek("__ansible_unsafe").raw()
+		if name == "" {
+			name = item.text()
+		}
+		if name != "" {
+			names = append(names, entry{name, item.line, node{file: n.file}})
 		}
 	}
-	return vars
-}
-
-// readVarsFolders reads group_vars and host_vars beside the inventory. They
-// override what the inventory says of the same group or host.
-func (a *ansible) readVarsFolders() {
-	a.group("all")
-	a.eachVarsFile("group_vars", func(name string) variables {
-		if g := a.groups[name]; g != nil {
-			return g.vars
-		}
-		return nil
-	})
-	a.eachVarsFile("host_vars", func(name string) variables {
-		h := a.hosts[name]
-		if h == nil {
-			return nil
-		}
-		if h.vars == nil {
-			h.vars = variables{}
-		}
-		return h.vars
-	})
-}
-
-func (a *ansible) eachVarsFile(folder string, varsOf func(name string) variables) {
-	folder = filepath.Join(filepath.Dir(a.path), folder)
-	entries, _ := os.ReadDir(folder)
-	for _, e := range entries {
-		vars := varsOf(strings.TrimSuffix(strings.TrimSuffix(e.Name(), ".yml"), ".yaml"))
-		if vars == nil {
-			continue
-		}
-		paths := []string{filepath.Join(folder, e.Name())}
-		if e.IsDir() {
-			paths, _ = filepath.Glob(filepath.Join(paths[0], "*.y*ml"))
-		}
-		for _, path := range paths {
-			maps.Copy(vars, a.readVarsFile(path))
-		}
-	}
-}
-
-func (a *ansible) readVarsFile(path string) variables {
-	source, err := os.Open(path)
-	if err != nil {
-		a.cannotRead(path, Position{File: path}, err)
-		return nil
-	}
-	defer source.Close()
-	f := &file{loader: a.loader, path: path}
-	var documents []node
-	var problem *Error
-	if f.text, problem = decodeText(source); strings.HasPrefix(f.text, "$ANSIBLE_VAULT") {
-		a.warn(Position{File: path}, "this file is encrypted, and is not used")
-		return nil
-	}
-	if problem == nil {
-		documents, problem = f.parse(f.text)
-	}
-	if problem != nil {
-		a.fail(Position{path, problem.Line}, problem.Cause, problem.Fix)
-	}
-	if len(documents) == 0 {
-		return nil
-	}
-	return readVariables(documents[0])
+	return names
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -26,9 +25,8 @@ var connectionKeys = map[Transport][]string{
 	OpenSSH: {"address", "port", "user", "keyPath", "configPath", "options", "disableMultiplexing"},
 }
 
-// readConnection reads whichever of rig's ssh, openSSH and localhost keys a
-// host has. The transport is empty if it has none: nothing ever falls back to
-// the local machine.
+// readConnection reads whichever of the keys ssh, openSSH and localhost a host has, in k0sctl's syntax.
+// The transport is empty if it has none, so that a typing mistake never selects the local machine.
 func readConnection(host fields, strict bool) Connection {
 	var found []Connection
 	for _, transport := range []Transport{SSH, OpenSSH} {
@@ -62,7 +60,9 @@ func readBlock(block node, transport Transport, strict bool, depth int) Connecti
 		f.only(connectionKeys[transport]...)
 	}
 	c := readLogin(f, "port", "keyPath")
-	c.Transport, c.HostKey, c.ConfigPath = transport, f.get("hostKey").text(), f.file.localPath(f.get("configPath").text())
+	c.Transport = transport
+	c.HostKey = f.get("hostKey").text()
+	c.ConfigPath = f.file.localPath(f.get("configPath").text())
 	switch bastion := f.get("bastion"); {
 	case bastion.absent():
 	case depth == maxBastions:
@@ -89,7 +89,7 @@ func readLogin(f fields, portKey, keyPathKey string) Connection {
 	return c
 }
 
-// requireAddress stays quiet where the reason for the gap has just been given.
+// requireAddress records an error for a missing address, unless the last error already explains why it is missing.
 func (n node) requireAddress(c Connection) {
 	last := len(n.file.errs) - 1
 	explained := last >= 0 && n.file.errs[last].File == n.file.path && n.file.errs[last].Line >= n.line
@@ -106,10 +106,12 @@ func (l *loader) target(text string, at Position) Connection {
 	}
 	address := strings.TrimPrefix(text, "ssh://")
 	if i := strings.LastIndex(address, "@"); i >= 0 {
-		c.User, address = l.user(address[:i], at), address[i+1:]
+		c.User = l.user(address[:i], at)
+		address = address[i+1:]
 	}
 	if host, port, err := net.SplitHostPort(address); err == nil && !templateMark.MatchString(address) {
-		address, c.Port = host, l.port(port, at)
+		address = host
+		c.Port = l.port(port, at)
 	}
 	ip, err := netip.ParseAddr(strings.TrimSuffix(strings.TrimPrefix(address, "["), "]"))
 	switch {
@@ -118,7 +120,7 @@ func (l *loader) target(text string, at Position) Connection {
 	case templateMark.MatchString(text) || strings.ContainsAny(text, "<$"):
 		l.fail(at, fmt.Sprintf("the address %q is an unrendered template", text), "render the file first, or write the address out")
 	case len(address) > 253 || !hostPattern.MatchString(address) || strings.Trim(address, "0123456789.") == "":
-		l.fail(at, fmt.Sprintf("%q is no host name or IP address", text), "write it as host, user@host or user@host:port")
+		l.fail(at, fmt.Sprintf("%q is not a host name or an IP address", text), "write it as host, user@host or user@host:port")
 	default:
 		c.Address = address
 	}
@@ -130,7 +132,7 @@ func (l *loader) user(text string, at Position) string {
 	case templateMark.MatchString(text):
 		l.fail(at, fmt.Sprintf("the user %q is an unrendered template", text), "render the file first, or write the user out")
 	case len(text) > 255 || text != "" && !userPattern.MatchString(text):
-		l.fail(at, fmt.Sprintf("%q is no user name", text), "use letters, digits and . _ @ -")
+		l.fail(at, fmt.Sprintf("%q is not a valid user name", text), "use letters, digits and . _ @ -")
 	default:
 		return text
 	}
@@ -147,13 +149,14 @@ func (l *loader) jumps(list string, at Position) *Connection {
 		}
 		if hop = strings.TrimSpace(hop); hop != "" && hop != "none" {
 			next := l.target(hop, at)
-			next.Bastion, chain = chain, &next
+			next.Bastion = chain
+			chain = &next
 		}
 	}
 	return chain
 }
 
-// keyPath takes the .pub file's name for that of the key beside it.
+// keyPath returns the path of a private key. Given a .pub file, it means the private key beside that.
 func (f *file) keyPath(text string) string { return f.localPath(strings.TrimSuffix(text, ".pub")) }
 
 // localPath looks for a relative path beside the inventory first. k0sctl is
@@ -163,10 +166,8 @@ func (f *file) localPath(path string) string {
 		return path
 	}
 	beside := filepath.Join(filepath.Dir(f.path), path)
-	for _, name := range []string{beside, beside + ".pub"} {
-		if _, err := os.Stat(name); err == nil {
-			return beside
-		}
+	if exists(beside) || exists(beside+".pub") {
+		return beside
 	}
 	return path
 }

@@ -1,6 +1,6 @@
 // Package inventory turns files into a fleet of clusters, hosts and plays. It
-// reads muster's own format strictly, and k0sctl, MKE, Launchpad and Ansible
-// files leniently. It uses no network and runs nothing.
+// reads muster's own format strictly, and k0sctl, MKE, Launchpad, KubeOne and
+// Ansible files leniently. It uses no network and runs nothing.
 package inventory
 
 import (
@@ -15,7 +15,7 @@ type Fleet struct {
 	Clusters []Cluster
 	Plays    []Play
 	Ignores  []Ignore
-	// PassedOver lists the files in folders and globs that are no inventory.
+	// PassedOver lists the files in folders and globs that are not inventories.
 	PassedOver []string
 	// Warnings say what was read and not used as written.
 	Warnings []string
@@ -65,13 +65,13 @@ type Cluster struct {
 type Host struct {
 	Connection
 	Labels map[string]string
-	// MaybeWorker is set if the file gives no role, so that the host must tell.
+	// MaybeWorker is set if the file gives no role, which must then be detected on the host.
 	MaybeWorker bool
 	// Worker is set on an OpenShift node that is listed for its machine config alone.
 	Worker bool
 	// Reset is k0sctl's mark on a host to be wiped. It may still be a member.
 	Reset bool
-	// PrivateAddress, DataDir and Binary count only where the host does not say.
+	// PrivateAddress, DataDir and Binary are used only if they cannot be detected on the host.
 	PrivateAddress, DataDir, Binary string
 	Source                          Position
 }
@@ -96,6 +96,12 @@ type Connection struct {
 	// HostKey, in authorized_keys form, is trusted instead of known_hosts.
 	HostKey string
 	Bastion *Connection
+	// AsOperator is set on a bastion from ProxyJump or ProxyCommand. If nothing names
+	// its user, that is the operator's own, as for ssh, and not root.
+	AsOperator bool
+	// NeedsProxy is set if the file has a ProxyCommand, which muster does not run.
+	// The host is then contacted only if ssh_config gives a route to it.
+	NeedsProxy bool
 	// ConfigPath and Options are for the OpenSSH transport.
 	ConfigPath string
 	Options    map[string]string

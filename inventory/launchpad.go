@@ -16,7 +16,10 @@ func readLaunchpadHost(f fields) Host {
 		return h
 	}
 	old := readLogin(f, "sshPort", "sshKeyPath")
-	h.Transport, h.Address, h.Port = cmp.Or(h.Transport, SSH), cmp.Or(h.Address, old.Address), cmp.Or(h.Port, old.Port)
-	h.User, h.KeyPath = cmp.Or(h.User, old.User), cmp.Or(h.KeyPath, old.KeyPath)
+	h.Transport = cmp.Or(h.Transport, SSH)
+	h.Address = cmp.Or(h.Address, old.Address)
+	h.Port = cmp.Or(h.Port, old.Port)
+	h.User = cmp.Or(h.User, old.User)
+	h.KeyPath = cmp.Or(h.KeyPath, old.KeyPath)
 	return h
 }

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -21,6 +22,7 @@ const (
 	maxNodes     = 2_500_000
 	maxVisits    = 20_000_000
 	maxDepth     = 32
+	maxVarsDepth = 6
 	maxErrors    = 20
 )
 
@@ -33,6 +35,9 @@ type Options struct {
 	Groups []string
 	// Env is the environment for ${VAR}, as os.Environ gives it; nil means that.
 	Env []string
+	// User and IdentityFile are used for the hosts whose inventory names none.
+	// They override ansible.cfg, as Ansible's own flags do.
+	User, IdentityFile string
 }
 
 // Load reads files, folders and globs into one fleet. Its error joins an
@@ -41,14 +46,20 @@ func Load(paths []string, options Options) (*Fleet, error) {
 	if options.Env == nil {
 		options.Env = os.Environ()
 	}
-	l := &loader{Options: options, loaded: map[string][]int{}, hosts: map[string]Position{}}
+	l := newLoader(options)
+	l.User = l.user(l.User, Position{File: "--user"})
 	for _, path := range paths {
 		l.expand(path, Position{File: path})
 	}
+	l.fleet.Clusters = slices.DeleteFunc(l.fleet.Clusters, func(c Cluster) bool { return c.Source.File == "" })
 	l.nameClusters()
+	l.fillLogins()
+	if len(l.errs) == 0 && len(l.fleet.Clusters) == 0 {
+		l.errs = l.withoutControllers[:min(len(l.withoutControllers), maxErrors)]
+	}
 	if len(l.errs) == 0 && len(l.fleet.Clusters) == 0 {
 		l.fail(Position{File: strings.Join(paths, ", ")}, fmt.Sprintf("no cluster found; files passed over: %d", len(l.fleet.PassedOver)),
-			"give a muster, k0sctl, MKE, Launchpad or Ansible inventory")
+			"give a muster, k0sctl, MKE, Launchpad, KubeOne or Ansible inventory")
 	}
 	if len(l.errs) > 0 {
 		errs := make([]error, len(l.errs))
@@ -64,15 +75,42 @@ type loader struct {
 	Options
 	fleet Fleet
 	errs  []*Error
-	// reached logs the index of each cluster as a file leads to it. loaded holds
-	// the same by real path, so that a file reached twice is read once, and an
-	// include gives its defaults whichever came first.
+	// reached gets a cluster's index each time that a file leads to it. An include uses it to find its clusters.
 	reached []int
-	loaded  map[string][]int
+	// loaded has those indexes by each file's real path, so that a file that is reached twice is read once.
+	loaded map[string][]int
 	// including is the chain of files being read, to find a loop.
 	including []string
 	// hosts says where each controller was first listed.
 	hosts map[string]Position
+
+	// parts are the Ansible files of the folder or glob that is being read.
+	parts []*part
+	// withoutControllers explain why no cluster was found, if none is.
+	withoutControllers []*Error
+	// projects and varsFolders are by folder, since many inventories may share them.
+	projects    map[string]*project
+	varsFolders map[[2]string]varsFolder
+	// scratch is a second loader for trial readings, whose errors and warnings are dropped.
+	scratch *loader
+}
+
+func newLoader(options Options) *loader {
+	return &loader{
+		Options: options, loaded: map[string][]int{}, hosts: map[string]Position{},
+		projects: map[string]*project{}, varsFolders: map[[2]string]varsFolder{},
+	}
+}
+
+func (l *loader) fillLogins() {
+	for _, c := range l.fleet.Clusters {
+		for i := range c.Hosts {
+			if h := &c.Hosts[i]; h.Transport != Localhost {
+				h.User = cmp.Or(h.User, l.User)
+				h.KeyPath = cmp.Or(h.KeyPath, l.IdentityFile)
+			}
+		}
+	}
 }
 
 func (l *loader) fail(at Position, cause, fix string) {
@@ -93,15 +131,22 @@ func (l *loader) warn(at Position, message string) {
 	}
 }
 
-// expand reads a file, a folder or a glob. from is who asked for it.
+// expand reads a file, a folder or a glob. from is where the path was named, for errors.
 func (l *loader) expand(path string, from Position) {
 	if path == "-" && l.Stdin != nil {
 		l.read("stdin", l.Stdin, true)
 		return
 	}
+	outer, top := l.parts, ""
+	l.parts = nil
+	defer func() {
+		l.assemble(l.parts, top)
+		l.parts = outer
+	}()
 	info, err := os.Stat(path)
 	switch {
 	case err == nil && info.IsDir():
+		top = filepath.Clean(path)
 		l.walk(path)
 	case err == nil:
 		l.open(path, from, true)
@@ -124,6 +169,7 @@ func (l *loader) expand(path string, from Position) {
 }
 
 func (l *loader) walk(root string) {
+	var unusual []string
 	// The trailing separator makes WalkDir follow a root that is a link.
 	err := filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
 		path = filepath.Clean(path)
@@ -131,18 +177,21 @@ func (l *loader) walk(root string) {
 		case err != nil:
 			return err
 		case path == filepath.Clean(root):
-		case strings.HasPrefix(entry.Name(), ".") && entry.IsDir():
+		case entry.IsDir() && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "group_vars" || entry.Name() == "host_vars"):
 			return fs.SkipDir
 		case entry.IsDir() || strings.HasPrefix(entry.Name(), "."):
 		case slices.Contains([]string{".yaml", ".yml", ".json", ".ini", ""}, strings.ToLower(filepath.Ext(path))):
-			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			if isFile(path) {
 				l.open(path, Position{File: path}, false)
 			} else {
 				l.fleet.PassedOver = append(l.fleet.PassedOver, path)
 			}
+		default:
+			unusual = append(unusual, path)
 		}
 		return nil
 	})
+	l.readUnusual(unusual)
 	if err != nil {
 		l.fail(Position{File: root}, err.Error(), "make the folder readable")
 	}
@@ -186,9 +235,23 @@ func (l *loader) cannotRead(path string, from Position, err error) {
 	l.fail(from, fmt.Sprintf("cannot read %s: %v", path, err), "check the path and its permissions")
 }
 
-// add takes a cluster into the fleet. workers are only checked for sharing an
-// address with a controller, which is what a forgotten placeholder looks like.
+// add takes a cluster into the fleet.
 func (l *loader) add(c Cluster, workers ...Host) {
+	l.checkHosts(c, workers...)
+	slot := l.reserve()
+	l.fleet.Clusters[slot] = c
+}
+
+// reserve keeps the next place in the fleet. One that is never filled is dropped at the end.
+func (l *loader) reserve() int {
+	l.reached = append(l.reached, len(l.fleet.Clusters))
+	l.fleet.Clusters = append(l.fleet.Clusters, Cluster{})
+	return len(l.fleet.Clusters) - 1
+}
+
+// checkHosts finds a host that is listed twice. workers are only checked for sharing an
+// address with a controller, which is what a forgotten placeholder looks like.
+func (l *loader) checkHosts(c Cluster, workers ...Host) {
 	own := make(map[string]Position, len(c.Hosts))
 	twice := func(h Host, first Position) {
 		l.fail(h.Source, fmt.Sprintf("host %s is listed twice, also at %s", h.ID(), first),
@@ -207,20 +270,20 @@ func (l *loader) add(c Cluster, workers ...Host) {
 		if len(l.hosts) == maxHosts {
 			l.fail(h.Source, fmt.Sprintf("more than %d hosts", maxHosts), "split the inventory")
 		}
-		own[id], l.hosts[h.route()] = h.Source, h.Source
+		own[id] = h.Source
+		l.hosts[h.route()] = h.Source
 	}
 	for _, w := range workers {
 		if first, ok := own[strings.ToLower(w.ID())]; ok && w.Address != "" {
 			twice(w, first)
 		}
 	}
-	l.reached, l.fleet.Clusters = append(l.reached, len(l.fleet.Clusters)), append(l.fleet.Clusters, c)
 }
 
 // route tells hosts apart across clusters, where one private address may be
 // many hosts behind different bastions.
 func (c Connection) route() string {
-	route := strings.ToLower(c.ID()) + " " + c.ConfigPath
+	route := strings.ToLower(c.ID()) + " " + c.ConfigPath + c.Options["hostname"]
 	if c.Bastion != nil {
 		route += " via " + c.Bastion.route()
 	}

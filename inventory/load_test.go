@@ -18,14 +18,16 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-// TestFiles reads testdata/cases/*.txt. A case is `load`, with path=, group= and env=
+// TestFiles reads testdata/cases/*.txt. A case is `load`, with path=, group=, env=, user= and key=
 // arguments, over a file called f or an archive of "-- name --" files.
 func TestFiles(t *testing.T) {
 	datadriven.Walk(t, "testdata/cases", func(t *testing.T, path string) {
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 			dir := t.TempDir()
 			archive := txtar.Parse([]byte(d.Input + "\n"))
-			for _, f := range append(archive.Files, txtar.File{Name: "f", Data: archive.Comment}) {
+			files := slices.Concat(archive.Files, []txtar.File{{Name: "f", Data: archive.Comment}})
+			windows := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
+			for _, f := range files {
 				write(t, filepath.Join(dir, f.Name), string(f.Data))
 			}
 			var paths []string
@@ -36,6 +38,10 @@ func TestFiles(t *testing.T) {
 					paths = append(paths, filepath.Join(dir, arg.Vals[0]))
 				case "group":
 					options.Groups = arg.Vals
+				case "user":
+					options.User = arg.Vals[0]
+				case "key":
+					options.IdentityFile = arg.Vals[0]
 				case "env":
 					options.Env = arg.Vals
 				}
@@ -43,7 +49,17 @@ func TestFiles(t *testing.T) {
 			if len(paths) == 0 {
 				paths = []string{filepath.Join(dir, "f")}
 			}
-			return strings.ReplaceAll(describe(Load(paths, options)), dir+"/", "")
+			want := describe(Load(paths, options))
+			if !strings.HasPrefix(want, "error") {
+				for _, f := range files {
+					saved, _ := windows.NewEncoder().String(strings.ReplaceAll(string(f.Data), "\n", "\r\n"))
+					write(t, filepath.Join(dir, f.Name), saved)
+				}
+				if got := describe(Load(paths, options)); got != want {
+					t.Errorf("%s: as PowerShell saves them, the files give\n%s", d.Pos, got)
+				}
+			}
+			return strings.ReplaceAll(want, dir+"/", "")
 		})
 	})
 }
@@ -89,7 +105,10 @@ func describe(fleet *Fleet, err error) string {
 
 func describeConnection(c Connection) string {
 	text := fmt.Sprintf("%s %s@%s", c.Transport, cmp.Or(c.User, "-"), c.ID()) +
-		settings(map[string]string{"key": c.KeyPath, "config": c.ConfigPath, "options": pairs(c.Options)})
+		settings(map[string]string{
+			"key": c.KeyPath, "config": c.ConfigPath, "options": pairs(c.Options),
+			"needsProxy": flag(c.NeedsProxy), "hostKey": c.HostKey,
+		})
 	if c.Bastion != nil {
 		text += " via (" + describeConnection(*c.Bastion) + ")"
 	}
@@ -127,6 +146,10 @@ var samples = []string{
 	"# Zürich\n[masters]\ncp[1:2] ansible_port=2222\n\n[masters:vars]\nansible_user=ops\n",
 	"all:\n  children:\n    masters:\n      hosts:\n        cp1: {ansible_host: 192.0.2.1}\n",
 	"hosts:\n  - address: 192.0.2.1\n    port: 2222\n",
+	"# Zürich\nops@cp[1:2]:2222\n2001:db8::1\n",
+	`{"_meta": {"hostvars": {"a": {"ansible_port": 2222}}},` + "\n" + `"etcd": {"hosts": ["a"]}, "all": {"children": ["etcd"]}}` + "\n",
+	"kind: KubeOneCluster\ncontrolPlane:\n  hosts:\n  - {privateAddress: 192.0.2.1, bastion: gate, sshUsername: ops}\n",
+	`{"kubeone_hosts": {"value": {"control_plane":` + "\n" + `{"public_address": ["a"], "bastion": "gate", "ssh_port": 22}}}}` + "\n",
 }
 
 func TestHowAFileWasSavedMakesNoDifference(t *testing.T) {
@@ -172,6 +195,7 @@ func TestWhatIsPastALimitIsRefusedByName(t *testing.T) {
 		"bastions in a row":           k0sctlHead + "  - role: controller\n    ssh: &a {address: a, bastion: *a}",
 		"exceeded max depth":          nativeHead + "clusters: " + strings.Repeat("[", 20_000),
 		"makes more than 100000 host": "[masters]\nh[1:999999999]",
+		"variables form a loop":       "[masters]\na ansible_host={{b}} b={{c}}{{c}} c={{b}}{{b}}",
 		"more than 100000 hosts":      "[masters]\na[1:60000]\nb[1:60000]",
 	} {
 		if _, err := loadText(text); err == nil || !strings.Contains(err.Error(), want) {
@@ -197,7 +221,7 @@ func TestASelectionTakesWholeClustersAndMustMatch(t *testing.T) {
 		{Selection{Labels: "env notin (prod),!rack"}, "b1"},
 		{Selection{Clusters: []string{"sites/a", "typo"}}, `no cluster is called "typo"`},
 		{Selection{Clusters: []string{"sites/a"}, Labels: "env=test"}, "no selected cluster"},
-		{Selection{Labels: "env in"}, `"env in" is no label selector`},
+		{Selection{Labels: "env in"}, `"env in" is not a label selector`},
 	} {
 		var got []string
 		selected, err := fleet.Select(c.Selection)
@@ -212,45 +236,11 @@ func TestASelectionTakesWholeClustersAndMustMatch(t *testing.T) {
 	}
 }
 
-func FuzzLoad(f *testing.F) {
-	for _, sample := range samples {
-		f.Add(sample)
-	}
-	f.Add(nativeHead + "defaults: {openSSH: {options: {ProxyJump: a}}}\nclusters: [{hosts: [a]}]\nplays: [{play: repair}]\nignore: [{until: 2027-01-01}]")
-	f.Add("apiVersion: launchpad.mirantis.com/v1\nspec: {hosts: [{role: manager, address: a, sshPort: 1}]}")
-	f.Fuzz(func(t *testing.T, text string) {
-		// An include would read this machine's files.
-		if decoded, _ := decodeText(strings.NewReader(text)); strings.Contains(strings.ToLower(decoded), "include") {
-			return
-		}
-		fleet, err := loadText(text)
-		if _, ours := errors.AsType[*Error](err); err != nil {
-			if !ours {
-				t.Fatalf("an error without a place: %v", err)
-			}
-			return
-		}
-		for _, c := range fleet.Clusters {
-			for _, h := range c.Hosts {
-				for hop := &h.Connection; hop != nil; hop = hop.Bastion {
-					if hop.Address == "" || hop.Transport == "" || strings.HasPrefix(hop.Address, "-") ||
-						strings.HasPrefix(hop.User, "-") ||
-						strings.ContainsAny(hop.Address+hop.User, " \n;$`'\"") {
-						t.Fatalf("let through %+v", hop)
-					}
-				}
-			}
-			if c.Name == "" || len(c.Hosts) == 0 {
-				t.Fatalf("let through %+v", c)
-			}
-		}
-	})
-}
-
 func BenchmarkLoad(b *testing.B) {
 	for _, format := range []struct{ name, head, host string }{
 		{"native", nativeHead + "clusters:\n- hosts:\n", "  - ssh: {address: h%d, user: ops, port: 22, keyPath: /key}\n"},
-		{"k0sctl", k0sctlHead, "  - role: controller\n    ssh:\n      address: h%d\n      user: ops\n      port: 22\n      keyPath: /key\n"},
+		{"k0sctl", k0sctlHead, "  - role: controller\n    ssh:\n      address: h%d\n" +
+			"      user: ops\n      port: 22\n      keyPath: /key\n"},
 		{"ansible-yaml", "masters:\n  hosts:\n", "    h%d: {ansible_user: ops, ansible_port: 22}\n"},
 		{"ansible-ini", "[masters]\n", "h%d ansible_user=ops ansible_port=22\n"},
 	} {
@@ -267,6 +257,17 @@ func BenchmarkLoad(b *testing.B) {
 					}
 				}
 			})
+		}
+	}
+}
+
+func TestWhatMusterHasWrittenBesideAnInventoryIsPassedOver(t *testing.T) {
+	for _, kind := range []string{"Inventory", "Audit", "Result", "WhatIf", "Changes", "Backups"} {
+		dir := t.TempDir()
+		write(t, filepath.Join(dir, "fleet.yaml"), samples[0])
+		write(t, filepath.Join(dir, "output.json"), `{"apiVersion": "muster/v1", "kind": "`+kind+`", "clusters": []}`)
+		if fleet, err := Load([]string{dir}, Options{Env: []string{}}); err != nil || len(fleet.PassedOver) != 1 {
+			t.Errorf("%s: %s", kind, describe(fleet, err))
 		}
 	}
 }

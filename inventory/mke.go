@@ -26,7 +26,8 @@ func isMKEHosts(doc node) bool {
 // and removing nodes, with roles, or the flat one for the upgrade from MKE 3,
 // without.
 func readMKEHosts(doc node) {
-	c, list := Cluster{Source: doc.position()}, doc.fields().get("hosts")
+	c := Cluster{Source: doc.position()}
+	list := doc.fields().get("hosts")
 	items := list.items()
 	if len(items) == 0 || !items[0].fields().has("address") {
 		c.MKE4 = true

@@ -16,7 +16,7 @@ import (
 const nativeVersion = "muster/v1"
 
 var (
-	distributions = []string{"k0s", "mke4", "kubeadm", "openshift", "none"}
+	distributions = []string{"k0s", "mke4", "kubeadm", "openshift", "etcd", "none"}
 	hostKeys      = []string{"ssh", "openSSH", "localhost", "privateAddress", "dataDir", "k0sInstallPath", "labels"}
 	defaultsKeys  = []string{"ssh", "openSSH", "dataDir", "k0sInstallPath", "labels"}
 	hexID         = regexp.MustCompile(`^[0-9a-fA-F]{1,16}$`)
@@ -33,7 +33,8 @@ func readNative(doc node) {
 		kind.fail(fmt.Sprintf("kind is %q", kind.raw()), "write `kind: Fleet`")
 	}
 	top.only("apiVersion", "kind", "defaults", "include", "clusters", "plays", "ignore")
-	f, base := doc.file, readDefaults(top.get("defaults"), defaults{})
+	f := doc.file
+	base := readDefaults(top.get("defaults"), defaults{})
 	for _, item := range top.get("clusters").items() {
 		readNativeCluster(item, base)
 	}
@@ -66,13 +67,18 @@ func readDefaults(n node, outer defaults) defaults {
 
 func (d defaults) fill(h Host) Host {
 	h.Transport = cmp.Or(h.Transport, d.Transport)
-	h.DataDir, h.Binary = cmp.Or(h.DataDir, d.DataDir), cmp.Or(h.Binary, d.Binary)
+	h.DataDir = cmp.Or(h.DataDir, d.DataDir)
+	h.Binary = cmp.Or(h.Binary, d.Binary)
 	if h.Transport != Localhost {
-		h.User, h.Port, h.KeyPath = cmp.Or(h.User, d.User), cmp.Or(h.Port, d.Port), cmp.Or(h.KeyPath, d.KeyPath)
+		h.User = cmp.Or(h.User, d.User)
+		h.Port = cmp.Or(h.Port, d.Port)
+		h.KeyPath = cmp.Or(h.KeyPath, d.KeyPath)
 		h.Bastion = cmp.Or(h.Bastion, d.Bastion)
+		h.NeedsProxy = h.NeedsProxy || d.NeedsProxy
 	}
 	if h.Transport == OpenSSH {
-		h.ConfigPath, h.Options = cmp.Or(h.ConfigPath, d.ConfigPath), overlay(d.Options, h.Options)
+		h.ConfigPath = cmp.Or(h.ConfigPath, d.ConfigPath)
+		h.Options = overlay(d.Options, h.Options)
 	}
 	return h
 }
@@ -119,7 +125,8 @@ func readNativeHosts(list node, base defaults, workers bool) []Host {
 	var hosts []Host
 	for _, item := range list.items() {
 		h := base.fill(readNativeHost(item))
-		h.Transport, h.Worker = cmp.Or(h.Transport, SSH), workers
+		h.Transport = cmp.Or(h.Transport, SSH)
+		h.Worker = workers
 		hosts = append(hosts, h)
 	}
 	return hosts
@@ -130,7 +137,8 @@ func readNativeHost(n node) Host {
 	if n.isMap() {
 		f := n.fields().only(hostKeys...)
 		h = readNativeSettings(f)
-		h.PrivateAddress, h.Labels = f.get("privateAddress").text(), readLabels(f.get("labels"))
+		h.PrivateAddress = f.get("privateAddress").text()
+		h.Labels = readLabels(f.get("labels"))
 	} else {
 		h.Connection = n.file.target(n.text(), n.position())
 		h.Transport = ""
@@ -142,7 +150,7 @@ func readNativeHost(n node) Host {
 func clusterName(n node) string {
 	name := n.optional()
 	if strings.ContainsFunc(name, unicode.IsControl) || templateMark.MatchString(name) {
-		n.fail(fmt.Sprintf("%q is no name for a cluster", name), "use plain text, and render any template first")
+		n.fail(fmt.Sprintf("%q is not a valid cluster name", name), "use plain text, and render any template first")
 	}
 	return name
 }
@@ -201,7 +209,7 @@ func readPlay(n node) Play {
 		Play: f.get("play").text(), Selection: readSelection(f), Member: f.get("member").text(),
 		AllowRemoval: f.get("allowRemoval").flag(), AllowOutage: f.get("allowOutage").flag(), Source: n.position(),
 	}
-	// A name or an address would hit the member's replacement the next night.
+	// These plays run again and again, and a name or an address would later match the member's replacement.
 	oneCluster := len(p.Clusters) == 1 && !strings.ContainsAny(p.Clusters[0], "*?")
 	if p.Member != "" && (!hexID.MatchString(p.Member) || !oneCluster) {
 		n.fail("a removal under plays: takes one cluster and a hexadecimal member ID", "copy both from `muster audit`")
@@ -215,7 +223,7 @@ func readIgnore(n node) Ignore {
 	if until := f.get("until").text(); until != "" {
 		var err error
 		if rule.Until, err = time.Parse(time.DateOnly, until); err != nil {
-			f.get("until").fail(fmt.Sprintf("%q is no date", until), "write it as 2027-03-01")
+			f.get("until").fail(fmt.Sprintf("%q is not a date", until), "write it as 2027-03-01")
 		}
 	}
 	return rule

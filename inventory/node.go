@@ -45,6 +45,7 @@ func (n node) is(kind yaml.Kind) bool { return n.yaml != nil && n.yaml.Kind == k
 func (n node) isMap() bool            { return n.is(yaml.MappingNode) }
 func (n node) isList() bool           { return n.is(yaml.SequenceNode) }
 
+// want records that the value is not of the expected kind. YAML parses {{ x }} as a mapping whose key is a mapping.
 func (n node) want(what string) {
 	if n.isMap() && len(n.yaml.Content) > 0 && n.yaml.Content[0].Kind == yaml.MappingNode {
 		n.fail(n.key+" is an unrendered template", "render the file first")
@@ -53,7 +54,7 @@ func (n node) want(what string) {
 	n.fail(fmt.Sprintf("%s must be %s", n.key, what), "check its indentation and punctuation")
 }
 
-// spend reports whether the file may be walked further.
+// spend counts visits against maxVisits, and reports whether the file may be walked further.
 func (n node) spend(visits int) bool {
 	if n.file.visits <= maxVisits && n.file.visits+visits > maxVisits {
 		n.fail("aliases expand to too many values", "write the repeated parts out, or use defaults:")
@@ -95,6 +96,10 @@ func (n node) collect(entries *[]entry, seen map[string]bool, depth int) {
 		case !seen[key.Value]:
 			seen[key.Value] = true
 			*entries = append(*entries, entry{key.Value, key.Line, value})
+		case depth == 0 && n.file.lastKeyWins && !n.spend(len(*entries)):
+			return
+		case depth == 0 && n.file.lastKeyWins:
+			(*entries)[slices.IndexFunc(*entries, func(e entry) bool { return e.key == key.Value })].value = value
 		case depth == 0:
 			n.file.fail(Position{n.file.path, key.Line}, fmt.Sprintf("the key %q appears twice", key.Value),
 				"remove one, or put a dash before a new list item")
@@ -113,7 +118,7 @@ type fields struct {
 
 func (n node) fields() fields { return fields{n, n.entries()} }
 
-// get ignores letter case, as a lenient reader should; only makes it strict.
+// get finds a key in any letter case. A strict reader first calls [fields.only], which rejects a wrong case.
 func (f fields) get(key string) node {
 	for _, e := range f.entries {
 		if strings.EqualFold(e.key, key) {
@@ -215,7 +220,7 @@ func (n node) port() int { return n.file.port(n.text(), n.position()) }
 func (l *loader) port(text string, at Position) int {
 	port, err := strconv.ParseUint(text, 10, 16)
 	if text != "" && (err != nil || port == 0) {
-		l.fail(at, fmt.Sprintf("%q is no port", text), "write a number from 1 to 65535")
+		l.fail(at, fmt.Sprintf("%q is not a port", text), "write a number from 1 to 65535")
 		return 0
 	}
 	return int(port)

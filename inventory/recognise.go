@@ -1,10 +1,12 @@
 package inventory
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,8 +18,14 @@ type file struct {
 	*loader
 	path string
 	text string
-	// visits counts the nodes walked, which aliases can multiply.
+	// visits counts the work done on this file, such as the YAML nodes walked, which aliases can multiply. maxVisits bounds it.
 	visits int
+	// named is false if a folder or a glob has led to the file.
+	named bool
+	// errsBefore is how many mistakes the loader had when the file was opened.
+	errsBefore int
+	// lastKeyWins is Ansible's rule for a key that appears twice.
+	lastKeyWins bool
 }
 
 // looksLikeInventory tells a broken inventory in a folder, which is an error,
@@ -27,29 +35,40 @@ var looksLikeInventory = regexp.MustCompile(
 
 // read recognises a file by its content and hands it to its format's reader.
 func (l *loader) read(path string, from io.Reader, named bool) {
-	f := &file{loader: l, path: path}
+	f := &file{loader: l, path: path, named: named, errsBefore: len(l.errs)}
 	var problem *Error
-	if f.text, problem = decodeText(from); problem == nil {
-		if isINI(f.text) {
-			problem = f.readAnsibleINI()
-		} else {
-			problem = f.readYAML()
-		}
+	f.text, problem = decodeText(from)
+	switch {
+	case problem != nil:
+	case isEmpty(f.text):
+		problem = errEmpty
+	case strings.HasPrefix(f.text, "#!") || strings.HasPrefix(f.text, "$ANSIBLE_VAULT"):
+		problem = errNeedsAnsible
+	case isINI(f.text):
+		problem = f.readAnsibleINI()
+	case named && isPlainList(f.text):
+		f.readPlainList()
+	default:
+		problem = f.readYAML()
 	}
 	switch {
 	case problem == nil:
-	case named || problem != errUnrecognised && looksLikeInventory.MatchString(f.text):
+	case named || !slices.Contains(harmless, problem) && looksLikeInventory.MatchString(f.text):
 		l.fail(Position{path, problem.Line}, problem.Cause, problem.Fix)
 	default:
 		l.fleet.PassedOver = append(l.fleet.PassedOver, path)
 	}
 }
 
-var errUnrecognised = &Error{
-	Position: Position{Line: 1},
-	Cause:    "this is no inventory that muster knows",
-	Fix:      "begin muster's own with `apiVersion: muster/v1` and `kind: Fleet`, or give a k0sctl, MKE, Launchpad or Ansible file",
-}
+var (
+	errUnrecognised = &Error{Position{Line: 1}, "this is no inventory that muster knows",
+		"begin muster's own with `apiVersion: muster/v1` and `kind: Fleet`, or give a k0sctl, MKE, Launchpad, KubeOne or Ansible file"}
+	errEmpty        = &Error{Position{Line: 1}, "the file is empty, or has only comments", "list the controllers in it, or give another"}
+	errNeedsAnsible = &Error{Position{Line: 1}, "this is a program, a plugin's settings or an encrypted file, which only Ansible can read",
+		"give muster the output of `ansible-inventory -i FILE --list`"}
+	// harmless are the reasons for which a file in a folder is passed over, whatever it looks like.
+	harmless = []*Error{errUnrecognised, errEmpty, errNeedsAnsible}
+)
 
 func (f *file) readYAML() *Error {
 	text, problem := substitute(f.text, f.Env)
@@ -66,8 +85,12 @@ func (f *file) readYAML() *Error {
 		case reader != nil:
 			reader(doc)
 			problem = nil
-		case isAnsibleYAML(doc):
+		case strings.EqualFold(doc.peek("kind").raw(), "KubeOneCluster"):
+			problem = readKubeOne(doc)
+		case isAnsibleList(doc) || isAnsibleYAML(doc):
 			problem = f.readAnsibleYAML(doc)
+		case doc.peek("plugin").raw() != "" && len(documents) == 1:
+			problem = errNeedsAnsible
 		case strings.HasPrefix(doc.peek("apiVersion").raw(), "k0sctl."):
 			return &Error{Position: doc.position(), Cause: fmt.Sprintf("kind is %q", doc.peek("kind").raw()), Fix: "write `kind: Cluster`"}
 		case doc.peek("clusters").isList() && doc.peek("apiVersion").absent() && len(documents) > 1:
@@ -80,8 +103,10 @@ func (f *file) readYAML() *Error {
 func readerFor(doc node) func(node) {
 	group, _, _ := strings.Cut(strings.ToLower(doc.peek("apiVersion").raw()), "/")
 	switch kind := strings.ToLower(doc.peek("kind").raw()); {
-	case group == "muster" && (kind == "fleet" || !doc.peek("clusters").absent() && doc.peek("digest").absent() && !isOutput(kind)),
-		group == "" && kind == "fleet":
+	case kind == "fleet" && (group == "muster" || group == ""):
+		return readNative
+	case group == "muster" && !doc.peek("clusters").absent() && doc.peek("digest").absent() && !isOutput(kind):
+		// This is a Fleet whose kind is misspelt or missing, which readNative reports.
 		return readNative
 	case group == "k0sctl.k0sproject.io" && kind == "cluster":
 		return readK0sctl
@@ -89,6 +114,8 @@ func readerFor(doc node) func(node) {
 		return readMKE4
 	case group == "launchpad.mirantis.com":
 		return readLaunchpad
+	case controlPlaneOutput(doc).isMap():
+		return readKubeOneOutput
 	case kind == "" && isMKEHosts(doc):
 		return readMKEHosts
 	}
@@ -97,7 +124,7 @@ func readerFor(doc node) func(node) {
 
 // isOutput reports whether kind is of a document that muster writes.
 func isOutput(kind string) bool {
-	return kind == "inventory" || kind == "audit" || kind == "result" || kind == "whatif" || kind == "changes"
+	return slices.Contains([]string{"inventory", "audit", "result", "whatif", "changes", "backups"}, kind)
 }
 
 var yamlErrorLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
@@ -110,6 +137,7 @@ func (f *file) parse(text string) ([]node, *Error) {
 		return nil, &Error{Cause: fmt.Sprintf("more than %d YAML values", maxNodes),
 			Fix: "split the file, and join the parts with include:"}
 	}
+	text = withoutSurrogates(text)
 	var documents []node
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
@@ -122,6 +150,22 @@ func (f *file) parse(text string) ([]node, *Error) {
 		}
 		documents = append(documents, f.node(document.Content[0]))
 	}
+}
+
+var surrogatePair = regexp.MustCompile(`(?i)\\\\|\\ud[89a-f][0-9a-f]{2}`)
+
+// withoutSurrogates replaces JSON's escaped surrogate pairs, which the YAML parser rejects. Python writes an emoji as one.
+// No address or user name has one, so U+FFFD can stand in.
+func withoutSurrogates(text string) string {
+	if !strings.Contains(text, `\u`) || !json.Valid([]byte(text)) {
+		return text
+	}
+	return surrogatePair.ReplaceAllStringFunc(text, func(escape string) string {
+		if escape == `\\` {
+			return escape
+		}
+		return `\ufffd`
+	})
 }
 
 func (f *file) syntaxError(err error) *Error {

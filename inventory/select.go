@@ -27,7 +27,7 @@ type Matcher func(name string, clusterLabels map[string]string, hostLabels ...ma
 func (s Selection) Compile() (Matcher, error) {
 	selector, err := labels.Parse(s.Labels)
 	if err != nil {
-		return nil, fmt.Errorf("%q is no label selector (write env=prod, or 'env in (a,b),!canary'): %w", s.Labels, err)
+		return nil, fmt.Errorf("%q is not a label selector (write env=prod, or 'env in (a,b),!canary'): %w", s.Labels, err)
 	}
 	globs := make([]string, len(s.Clusters))
 	for i, glob := range s.Clusters {
@@ -35,7 +35,7 @@ func (s Selection) Compile() (Matcher, error) {
 	}
 	names, err := regexp.Compile("^(" + strings.Join(globs, "|") + ")$")
 	if err != nil {
-		return nil, fmt.Errorf("%q is no cluster name or glob: %w", s.Clusters, err)
+		return nil, fmt.Errorf("%q is not a cluster name or a glob: %w", s.Clusters, err)
 	}
 	return func(name string, clusterLabels map[string]string, hostLabels ...map[string]string) bool {
 		if len(globs) > 0 && !names.MatchString(name) {
@@ -60,7 +60,7 @@ func (f *Fleet) Select(s Selection) (*Fleet, error) {
 	for _, name := range s.Clusters {
 		one, _ := Selection{Clusters: []string{name}}.Compile()
 		if !slices.ContainsFunc(f.Clusters, func(c Cluster) bool { return one(c.Name, nil) }) {
-			return nil, fmt.Errorf("no cluster is called %q; `muster inventory` lists them", name)
+			return nil, fmt.Errorf("no cluster is called %q; %s", name, f.whichClusters())
 		}
 	}
 	selected := *f
@@ -85,4 +85,17 @@ func overlay(base, over map[string]string) map[string]string {
 	maps.Copy(merged, base)
 	maps.Copy(merged, over)
 	return merged
+}
+
+// whichClusters names the clusters, if they are few.
+func (f *Fleet) whichClusters() string {
+	const most = 10
+	if len(f.Clusters) == 0 || len(f.Clusters) > most {
+		return "`muster inventory` lists them"
+	}
+	names := make([]string, len(f.Clusters))
+	for i, c := range f.Clusters {
+		names[i] = c.Name
+	}
+	return "the inventory has " + strings.Join(names, ", ")
 }

@@ -3,7 +3,6 @@ package inventory
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -15,28 +14,30 @@ var (
 		"pkcs11provider", "securitykeyprovider", "xauthlocation", "include", "match",
 	}
 	optionsThatTrust = []string{"stricthostkeychecking", "nohostauthenticationforlocalhost", "checkhostip"}
-	// plainJump is the ProxyCommand that people wrote before there was ProxyJump.
-	plainJump = regexp.MustCompile(`^ssh(?: -q)?(?: -W \[?%h\]?:%p(?: -q)? ([^-\s]\S*)| ([^-\s]\S*) -W \[?%h\]?:%p(?: -q)?)$`)
+	// sshBooleans has ssh_config's words for those of YAML.
+	sshBooleans = map[string]string{"true": "yes", "false": "no"}
 )
 
 // setOption takes an ssh_config option from an inventory.
 func (f *file) setOption(c *Connection, key, value string, at Position) {
-	switch name, jump := strings.ToLower(key), plainJump.FindStringSubmatch(value); {
-	case name == "proxyjump":
-		c.Bastion = f.jumps(value, at)
-	case name == "proxycommand" && jump != nil:
-		c.Bastion = f.jumps(jump[1]+jump[2], at)
+	switch name := strings.ToLower(key); {
+	case (name == "proxyjump" || name == "proxycommand") && f.setProxy(c, sshOption{key, value, at}, f.keyPath, 0):
 	case slices.Contains(optionsThatRun, name):
+		c.NeedsProxy = c.NeedsProxy || name == "proxycommand"
 		f.warn(at, key+" is not used: muster runs no command from an inventory. Put it in your ssh_config")
-	case slices.Contains(optionsThatTrust, name) || name == "userknownhostsfile" && value == "/dev/null":
+	case isAboutTrust(name, value):
 		if !slices.Contains([]string{"yes", "true"}, strings.ToLower(value)) {
 			f.warn(at, key+" is not used: muster always checks host keys. See --accept-new-host-keys")
 		}
 	case !optionPattern.MatchString(key) || strings.ContainsAny(value, "\n\x00`$;|&"):
-		f.fail(at, fmt.Sprintf("%q is no plain ssh option", key+"="+value), "put it in your ssh_config")
+		f.fail(at, fmt.Sprintf("%q is not a plain ssh option", key+"="+value), "put it in your ssh_config")
 	case c.Transport != OpenSSH:
 		f.warn(at, key+" is not used with ssh:. Put it in your ssh_config, or use openSSH:")
 	default:
-		c.Options = overlay(c.Options, map[string]string{name: cmp.Or(map[string]string{"true": "yes", "false": "no"}[value], value)})
+		c.Options = overlay(c.Options, map[string]string{name: cmp.Or(sshBooleans[value], value)})
 	}
+}
+
+func isAboutTrust(name, value string) bool {
+	return slices.Contains(optionsThatTrust, name) || strings.HasSuffix(name, "knownhostsfile") && value == "/dev/null"
 }

@@ -2,8 +2,10 @@ package inventory
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -73,7 +75,8 @@ func substitute(text string, env []string) (string, *Error) {
 			value = expand(ref, env)
 			expansions[ref] = value
 		}
-		if growth += len(value); growth > maxFileBytes {
+		growth += len(value)
+		if growth > maxFileBytes {
 			return ""
 		}
 		return value
@@ -96,4 +99,23 @@ func expand(ref string, env []string) string {
 		return ref
 	}
 	return value
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+func readText(path string) (string, *Error) {
+	source, err := os.Open(path)
+	if err != nil {
+		return "", &Error{Cause: "cannot read it: " + errors.Unwrap(err).Error(), Fix: "check the path and its permissions"}
+	}
+	defer source.Close()
+	return decodeText(source)
 }

@@ -1,0 +1,161 @@
+package inventory
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/google/shlex"
+)
+
+// An sshOption is a keyword of ssh_config with its value. A flag that has no keyword keeps its dash.
+type sshOption struct {
+	key, value string
+	at         Position
+}
+
+const flagsWithValues = "BbcDEeFIiJLlmOoPpQRSWw"
+
+var (
+	flagKeywords = map[string]string{"l": "User", "p": "Port", "i": "IdentityFile", "J": "ProxyJump"}
+	optionSyntax = regexp.MustCompile(`(?s)^\s*([^=\s]*)\s*=?\s*(.*?)\s*$`)
+	// tuning matches the options that change neither where a connection leads nor who logs in.
+	tuning = regexp.MustCompile(`(?i)^(control(master|path|persist)|serveralive\w+|connect(ionattempts|timeout)|compression|` +
+		`forward(agent|x11)|loglevel|tcpkeepalive|batchmode|(password|kbdinteractive)authentication|-[AaCqTtvxN46])$`)
+)
+
+// parseSSHArguments reads a command line of ssh. The first operand is the destination, and the rest are a command.
+func parseSSHArguments(text string, at Position) (options []sshOption, operands []string, err error) {
+	words, err := shlex.Split(text)
+	for ; err == nil && len(words) > 0; words = words[1:] {
+		letters, isFlag := strings.CutPrefix(words[0], "-")
+		if !isFlag || len(operands) > 1 {
+			operands = append(operands, words[0])
+			continue
+		}
+		for letters != "" && !strings.Contains(flagsWithValues, letters[:1]) {
+			options = append(options, sshOption{"-" + letters[:1], "yes", at})
+			letters = letters[1:]
+		}
+		if letters == "" {
+			continue
+		}
+		flag, value := letters[:1], letters[1:]
+		if value == "" && len(words) == 1 {
+			return nil, nil, errors.New("a flag has no value")
+		} else if value == "" {
+			words = words[1:]
+			value = words[0]
+		}
+		option := sshOption{cmp.Or(flagKeywords[flag], "-"+flag), value, at}
+		if m := optionSyntax.FindStringSubmatch(value); flag == "o" && m != nil {
+			option = sshOption{m[1], unquote(m[2]), at}
+		}
+		options = append(options, option)
+	}
+	return options, operands, err
+}
+
+const routeInSSHConfig = "move the route to your ssh_config, which Ansible reads too"
+
+// withOptions applies options as ssh does, where the first value of each wins. routed is set
+// if one says how the host is reached. The transport changes only if an option needs OpenSSH.
+func (f *file) withOptions(c Connection, options []sshOption, locate func(string) string) (_ Connection, routed bool) {
+	c.Transport = OpenSSH
+	var proxy sshOption
+	for _, o := range options {
+		switch name := strings.ToLower(o.key); {
+		case name == "user":
+			c.User = cmp.Or(c.User, f.user(o.value, o.at))
+		case name == "port":
+			c.Port = cmp.Or(c.Port, f.port(o.value, o.at))
+		case name == "identityfile":
+			c.KeyPath = cmp.Or(c.KeyPath, locate(strings.TrimSuffix(o.value, ".pub")))
+		case o.key == "-F":
+			c.ConfigPath = locate(o.value)
+		case name == "proxyjump" || name == "proxycommand":
+			proxy = cmp.Or(proxy, o)
+		case tuning.MatchString(o.key) || c.Options[name] != "":
+		case strings.HasPrefix(name, "-"):
+			f.warn(o.at, fmt.Sprintf("the ssh argument %s is not used", o.key))
+		default:
+			f.setOption(&c, o.key, o.value, o.at)
+		}
+	}
+	if proxy.key != "" && !f.setProxy(&c, proxy, locate, 0) {
+		cause := "this ProxyCommand is not a plain `ssh -W %h:%p BASTION`, and muster runs no command from an inventory"
+		f.fail(proxy.at, cause, routeInSSHConfig)
+	}
+	if len(c.Options) == 0 && c.ConfigPath == "" {
+		c.Transport = SSH
+	}
+	return c, proxy.key != ""
+}
+
+// setProxy takes a ProxyJump, or a ProxyCommand that means the same. It reports whether that was understood.
+func (f *file) setProxy(c *Connection, proxy sshOption, locate func(string) string, depth int) bool {
+	text := strings.ReplaceAll(proxy.value, "%r@", cmp.Or(c.User, "%r")+"@")
+	switch {
+	case strings.EqualFold(text, "none"):
+		// This must outrank a bastion in ssh_config, and only ssh can be told so.
+		if c.Transport == OpenSSH {
+			c.Options = overlay(c.Options, map[string]string{"proxycommand": "none"})
+		}
+	case strings.EqualFold(proxy.key, "proxyjump"):
+		c.Bastion = f.jumps(text, proxy.at)
+		for hop := c.Bastion; hop != nil; hop = hop.Bastion {
+			hop.AsOperator = true
+		}
+	default:
+		c.Bastion = f.jumpCommand(sshOption{proxy.key, text, proxy.at}, locate, depth)
+		return c.Bastion != nil
+	}
+	return true
+}
+
+var (
+	forwardedTo = regexp.MustCompile(`^\[?%h\]?:%p$`)
+	// netcat matches a command on the bastion that does what -W does, as in `ssh BASTION nc %h %p`.
+	netcat = regexp.MustCompile(`^(exec )?(\S*/)?(nc|ncat|netcat)( -[qw] ?\d+s?)* %h %p( 2> ?/dev/null)?$`)
+)
+
+// jumpCommand gives the bastion of a ProxyCommand that only runs ssh to it, and nil for any other.
+func (f *file) jumpCommand(command sshOption, locate func(string) string, depth int) *Connection {
+	program, arguments, _ := strings.Cut(strings.TrimPrefix(command.value, "exec "), " ")
+	options, operands, err := parseSSHArguments(arguments, command.at)
+	if path.Base(program) != "ssh" || err != nil || len(operands) == 0 || depth == maxBastions {
+		return nil
+	}
+	isForward := func(o sshOption) bool { return o.key == "-W" && forwardedTo.MatchString(o.value) }
+	forwards := slices.ContainsFunc(options, isForward)
+	remoteCommand := operands[1:]
+	if forwards && len(remoteCommand) > 0 || !forwards && !netcat.MatchString(strings.Join(remoteCommand, " ")) {
+		return nil
+	}
+	hop := f.target(operands[0], command.at)
+	hop.AsOperator = true
+	for _, o := range options {
+		switch name := strings.ToLower(o.key); {
+		case name == "user":
+			hop.User = cmp.Or(hop.User, f.user(o.value, o.at))
+		case name == "port":
+			hop.Port = cmp.Or(hop.Port, f.port(o.value, o.at))
+		case name == "identityfile":
+			hop.KeyPath = cmp.Or(hop.KeyPath, locate(o.value))
+		case name == "proxyjump" || name == "proxycommand":
+			o.value = strings.ReplaceAll(o.value, "%%", "%")
+			if hop.Bastion == nil && !f.setProxy(&hop, o, locate, depth+1) {
+				return nil
+			}
+		case isAboutTrust(name, o.value):
+			f.setOption(&hop, o.key, o.value, o.at)
+		case !isForward(o) && !tuning.MatchString(o.key) && name != "identitiesonly" && (o.key != "-F" || o.value != "/dev/null"):
+			return nil
+		}
+	}
+	return &hop
+}
