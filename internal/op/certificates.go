@@ -1,9 +1,9 @@
 package op
 
-// RenewByRestart restarts k0s, which then issues its leaves anew.
+// RenewByRestart restarts k0s, which then issues new leaf certificates.
 type RenewByRestart struct {
 	Service Service
-	// SetAside are the leaves, with their keys, that k0s would otherwise keep.
+	// SetAside are the certificates, with their keys, that k0s would otherwise keep.
 	SetAside []string
 }
 

@@ -24,7 +24,14 @@ type EtcdRequest struct{ Path, Body string }
 // Curl is the command that makes the request. hostops adds a time limit, and
 // options that keep curl quiet and away from proxies.
 func (c EtcdClient) Curl(request EtcdRequest) Argv {
-	return Argv{"curl", "--cacert", c.CAFile, "--cert", c.CertFile, "--key", c.KeyFile, c.Endpoint + request.Path, "-d", request.Body}
+	argv := Argv{"curl"}
+	if c.CAFile != "" {
+		argv = append(argv, "--cacert", c.CAFile)
+	}
+	if c.CertFile != "" {
+		argv = append(argv, "--cert", c.CertFile, "--key", c.KeyFile)
+	}
+	return append(argv, c.Endpoint+request.Path, "-d", request.Body)
 }
 
 // EtcdCall is an Op that is one request to the host's own etcd. hostops carries
@@ -42,8 +49,8 @@ func callText(call EtcdCall) string {
 	return client.Curl(request).String()
 }
 
-// decimal writes an ID as the gateway wants it. A plan has 0 for a member that
-// is yet to join; etcd rejects what is written for it.
+// decimal writes an ID as the gateway wants it. A plan has 0 for a member that has not joined yet. That becomes a
+// placeholder, which etcd would reject.
 func decimal(id cluster.MemberID) string {
 	if id == 0 {
 		return "ITS-NEW-ID"
@@ -89,6 +96,9 @@ type Snapshot struct {
 	Path   string
 	DBSize int64
 }
+
+// SnapshotFolder is outside any data directory, which a reset of the host would wipe.
+const SnapshotFolder = "/var/lib/muster/snapshots"
 
 // BackupMember is the snapshot's name in the archive of [Snapshot.Backup].
 const BackupMember = "etcd-snapshot.db"

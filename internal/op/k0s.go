@@ -60,11 +60,17 @@ type CheckJoin struct {
 	DataDir string
 	DBSize  int64
 	Routes  []Route
+	// Prerequisites is nil for a host that has k0s.
+	Prerequisites *Prerequisites
 }
 
 // Text implements [Op].
-func (CheckJoin) Text() string {
-	return describe("df on the data directory; a connection to each port, from each side")
+func (o CheckJoin) Text() string {
+	text := describe("df on the data directory; a connection to each port, from each side")
+	if o.Prerequisites != nil {
+		text += "; the programs, files and free ports that k0s needs"
+	}
+	return text
 }
 
 // AddTokenFile has the service read a join token from Path. It restarts nothing.

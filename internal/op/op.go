@@ -58,7 +58,7 @@ type Order struct {
 	Refusal string
 }
 
-// A Limit names a length of time. The executor knows how long each is.
+// A Limit names a timeout. The executor knows how long each one is.
 type Limit int
 
 // The limits.
@@ -75,12 +75,20 @@ const (
 
 // Needs is what must be observed for a step to be judged.
 type Needs struct {
-	// Hosts are asked at every look, even after a timeout.
+	// Hosts are probed in every observation, even if they have timed out before.
 	Hosts []cluster.HostID
 	// Validate are the hosts whose configuration is validated in any case.
 	Validate []cluster.HostID
 	// Served are the hosts that are asked which certificates they present.
 	Served []cluster.HostID
+	// Lock are the hosts that are locked even if they have no control plane, or come into reach only later.
+	Lock []cluster.HostID
+	// LockAll is set if the lock is held on every one of those, since there may be no majority to hold it on.
+	LockAll bool
+	// Stored and Setups ask for the hosts' [cluster.Stored] and [cluster.Setup], for this step only.
+	Stored, Setups bool
+	// Readiness is set if each host is asked whether its own API server is ready.
+	Readiness bool
 	// Management is set if the management cluster is read in any case.
 	Management bool
 	// HostMayBeUnlisted is set if the plan can do without the step's host.
@@ -107,7 +115,7 @@ const (
 	AlreadyDone
 )
 
-// Any error from an operation but these three leaves its result unknown.
+// After any error other than these three, the result of an operation is unknown.
 var (
 	// ErrDeclined marks a change that is known not to have happened, and may be
 	// accepted shortly: etcd refuses removals for five seconds after a peer reconnects.
@@ -131,7 +139,7 @@ type blockedError struct{ error }
 
 func (e blockedError) Unwrap() []error { return []error{e.error, ErrBlocked} }
 
-// Wait sends no command. The executor looks until the step is confirmed.
+// Wait sends no command. The executor observes the cluster until the step is confirmed.
 type Wait struct {
 	// ForNewMember has the executor give up early on a member that stops advancing.
 	ForNewMember bool

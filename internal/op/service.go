@@ -6,10 +6,12 @@ import "muster/cluster"
 type Service struct {
 	Init cluster.InitSystem
 	Name string
+	// NoBlock keeps systemctl from waiting until the service says that it is ready.
+	NoBlock bool
 }
 
 // K0sService returns the service that runs k0s on a host.
-func K0sService(h *cluster.Host) Service { return Service{h.Service.Init, "k0scontroller"} }
+func K0sService(h *cluster.Host) Service { return Service{Init: h.Service.Init, Name: "k0scontroller"} }
 
 // Restart also starts a service that is stopped.
 func (s Service) Restart() Argv { return s.control("restart") }
@@ -20,6 +22,9 @@ func (s Service) Stop() Argv { return s.control("stop") }
 func (s Service) control(verb string) Argv {
 	if s.Init == cluster.OpenRC {
 		return Argv{"rc-service", s.Name, verb}
+	}
+	if s.NoBlock {
+		return Argv{"systemctl", verb, "--no-block", s.Name}
 	}
 	return Argv{"systemctl", verb, s.Name}
 }

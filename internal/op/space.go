@@ -2,6 +2,7 @@ package op
 
 import (
 	"fmt"
+	"strings"
 
 	"muster/cluster"
 )
@@ -46,14 +47,12 @@ func (o Disarm) Calls() (calls []EtcdCall) {
 }
 
 // Text implements [Op].
-func (o Disarm) Text() (text string) {
-	for i, call := range o.Calls() {
-		if i > 0 {
-			text += " && "
-		}
-		text += call.Text()
+func (o Disarm) Text() string {
+	var texts []string
+	for _, call := range o.Calls() {
+		texts = append(texts, call.Text())
 	}
-	return text
+	return strings.Join(texts, " && ")
 }
 
 type disarmOne struct {

@@ -1,0 +1,108 @@
+package op
+
+import (
+	"crypto/sha1" //nolint:gosec // etcd derives its IDs so.
+	"encoding/binary"
+	"path"
+
+	"muster/cluster"
+)
+
+// A Founder is the first member of a new etcd cluster.
+type Founder struct{ Name, PeerURL, Token string }
+
+// IDs are those that etcd derives from the URL and the token. A plan can therefore
+// know them, and a resume can tell the new cluster from every other.
+func (f Founder) IDs() (cluster.MemberID, cluster.ID) {
+	member := sha1.Sum([]byte(f.PeerURL + f.Token)) //nolint:gosec // See the import.
+	whole := sha1.Sum(member[:8])                   //nolint:gosec // See the import.
+	id := func(sum [sha1.Size]byte) cluster.MemberID { return cluster.MemberID(binary.BigEndian.Uint64(sum[:])) }
+	return id(member), cluster.ID(id(whole).String())
+}
+
+// CheckRoom checks that each folder has room for a database of that size.
+// It is [Harmless], and any failure is [ErrBlocked].
+type CheckRoom struct {
+	Folders []string
+	DBSize  int64
+}
+
+// Text implements [Op].
+func (o CheckRoom) Text() string { return describe("df on %s", Argv(o.Folders)) }
+
+// StagingFolder is where a new member's files wait. It is on etcd's own file system, so that a rename puts them in place.
+func StagingFolder(etcdDir string) string { return path.Join(etcdDir, "muster-new") }
+
+// BuildMember makes the files of a new cluster's only member, and leaves them in the host's
+// [StagingFolder]. It is [Harmless], and any failure is [ErrBlocked].
+//
+// The data is the snapshot's or, without one, that of the host's own stopped member.
+type BuildMember struct {
+	Founder
+	K0s     K0s
+	EtcdDir string
+	// Own is the ID of the host's stopped member.
+	Own      cluster.MemberID
+	Snapshot *cluster.Snapshot
+	// Former are the old members. They are recorded as removed, so that a later audit can tell that their data is stale.
+	Former []cluster.MemberID
+	// Seen is the highest revision that any host has shown.
+	Seen int64
+}
+
+// Text implements [Op].
+func (o BuildMember) Text() string {
+	source := "run etcd --force-new-cluster once on a copy of " + Argv{path.Join(o.EtcdDir, "member")}.String()
+	if o.Snapshot != nil {
+		source = "read " + Argv{o.Snapshot.String()}.String()
+	}
+	return describe("%s; on the machine that runs muster, do as etcdutl snapshot restore --bump-revision --mark-compacted does; "+
+		"send the result to %s", source, Argv{StagingFolder(o.EtcdDir)})
+}
+
+// PlaceMember sets some paths aside, and puts what [BuildMember] has staged in their place.
+// The PKI and the manifests of a backup go only where the host then has none.
+type PlaceMember struct {
+	DataDir, EtcdDir string
+	SetAside         []string
+}
+
+// Text implements [Op].
+func (o PlaceMember) Text() string {
+	move := Argv{"mv", path.Join(StagingFolder(o.EtcdDir), "member"), o.EtcdDir}.String()
+	if len(o.SetAside) == 0 {
+		return move
+	}
+	return move + " " + describe("after these are renamed, with .muster-TIME added: %s", Argv(o.SetAside))
+}
+
+// Resume undoes a [Stop].
+type Resume struct {
+	Service Service
+	// Enabled leaves out a command whose work is done.
+	Enabled bool
+}
+
+// Commands implements [Commands].
+func (o Resume) Commands() []Argv {
+	if o.Enabled {
+		return []Argv{o.Service.Restart()}
+	}
+	return []Argv{o.Service.Enable(), o.Service.Restart()}
+}
+
+// Seconds implements [Commands].
+func (Resume) Seconds() int { return serviceSeconds }
+
+// Text implements [Op].
+func (o Resume) Text() string { return inOrder(Resume{Service: o.Service}.Commands()...) }
+
+// CompareHashes has each host's member hash its keys up to one revision. It is [Harmless].
+// A difference is [ErrBlocked], and hashes that cannot be compared yet are [ErrDeclined].
+type CompareHashes struct {
+	Members  map[cluster.HostID]EtcdClient
+	Revision int64
+}
+
+// Text implements [Op].
+func (CompareHashes) Text() string { return describe("HashKV at one revision, on every member") }
