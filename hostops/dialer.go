@@ -9,10 +9,13 @@ import (
 	"sync"
 	"time"
 
+	"filippo.io/age"
 	"github.com/hashicorp/go-hclog"
 
+	"muster/hostops/internal/backup"
 	"muster/hostops/internal/script"
 	"muster/internal/transport"
+	"muster/inventory"
 )
 
 // DefaultTimeout is how long one host's probe may take unless told otherwise.
@@ -29,6 +32,8 @@ type Options struct {
 	Timeout time.Duration
 	// SudoPassword is sent only to hosts that ask for one.
 	SudoPassword string
+	// BackupKey is a file with the age identity or the private SSH key that opens an encrypted backup.
+	BackupKey string
 	// AskSecret asks a person for a passphrase or the sudo password, once for
 	// each. It is nil if nobody is there.
 	AskSecret func(prompt string) (string, error)
@@ -63,6 +68,7 @@ func NewDialer(options Options) *Dialer {
 		}),
 		Timeout:      options.Timeout,
 		SudoPassword: sync.OnceValues(options.sudoPassword),
+		BackupKeys:   sync.OnceValues(func() ([]age.Identity, error) { return backup.ReadKeys(options.BackupKey, options.AskSecret) }),
 	}
 	return &Dialer{sessions: sessions, logger: options.Logger}
 }
@@ -79,3 +85,25 @@ func (o Options) sudoPassword() (string, error) {
 
 // Close ends the connections to bastions and to the agent.
 func (d *Dialer) Close() { d.sessions.Transport.Close() }
+
+// Login is one SSH connection on the way to a host.
+type Login struct {
+	// Address is as the inventory or ssh_config names the host, and HostName is what is dialled.
+	Address  string `json:"address"`
+	HostName string `json:"hostName"`
+	Port     int    `json:"port"`
+	User     string `json:"user"`
+	// KeyPath is the key that is offered first. It is empty if that is left to the agent and the default files.
+	KeyPath string `json:"keyPath,omitempty"`
+	// Proxied is set if a ProxyCommand of ssh_config makes the connection.
+	Proxied bool `json:"proxied,omitempty"`
+}
+
+// Logins lists the bastions of a host, and then the host, with ssh_config applied. It contacts nobody.
+func (d *Dialer) Logins(c inventory.Connection) (logins []Login, err error) {
+	found, err := d.sessions.Logins(c)
+	for _, login := range found {
+		logins = append(logins, Login(login))
+	}
+	return logins, err
+}

@@ -6,9 +6,11 @@ import (
 
 	"muster/cluster"
 	"muster/hostops/internal/etcd"
+	"muster/hostops/internal/k0s"
 	"muster/hostops/internal/network"
 	"muster/hostops/internal/probe"
 	"muster/hostops/internal/script"
+	"muster/internal/op"
 	"muster/inventory"
 )
 
@@ -17,12 +19,13 @@ import (
 type Reader struct {
 	session *script.Session
 	prober  *probe.Prober
+	listed  inventory.Host
 }
 
 // Reader returns a reader for a host. An empty distribution is detected.
 func (d *Dialer) Reader(host inventory.Host, distribution cluster.Distribution) *Reader {
 	session := d.sessions.Session(host)
-	return &Reader{session: session, prober: distributions.Prober(session, host, distribution, d.logger)}
+	return &Reader{session: session, prober: distributions.Prober(session, host, distribution, d.logger), listed: host}
 }
 
 // Close drops the connection.
@@ -44,14 +47,16 @@ type Extras struct {
 	EtcdOnly bool
 	// Served asks etcd and the API server which certificates they present.
 	Served bool
+	// Readiness asks the host's own API server whether it is ready.
+	Readiness bool
 }
 
 // Probe reads the host with one command, within the dialer's timeout. What
 // goes wrong is part of the result.
 //
-// A second command follows only if the first shows that it was told too little:
-// a stopped etcd has its files in an unusual place, or the configuration has
-// changed since this Reader last had it validated.
+// Another command follows only if the first shows that it was told too little: etcd is
+// a service of its own, a stopped one has its files in an unusual place, or the configuration
+// has changed since this Reader last had it validated.
 func (r *Reader) Probe(ctx context.Context, extras Extras) (cluster.Host, cluster.Listing) {
 	return r.prober.Probe(ctx, probe.Extras(extras))
 }
@@ -68,10 +73,34 @@ func (r *Reader) Peers(ctx context.Context, host cluster.Host, members []cluster
 	return etcd.Peers(ctx, r.session, host, members)
 }
 
+// Endpoints asks the external etcd of a probed host, from that host and with its credentials.
+func (r *Reader) Endpoints(ctx context.Context, host cluster.Host) []cluster.Endpoint {
+	if host.External == nil {
+		return nil
+	}
+	return etcd.AskEndpoints(ctx, r.session, *host.External)
+}
+
 // Removed says of each ID whether the host's etcd has ever removed that member.
 // An ID of which nothing could be learnt is left out.
 func (r *Reader) Removed(ctx context.Context, host cluster.Host, ids []cluster.MemberID) map[cluster.MemberID]bool {
 	return etcd.Removed(ctx, r.session, host.Etcd.DataDir, ids)
+}
+
+// Setup returns a probed host with its Setup. That takes root, even on a host without k0s.
+func (r *Reader) Setup(ctx context.Context, host cluster.Host) cluster.Host {
+	k0s.ReadSetup(ctx, r.session, r.listed, &host)
+	return host
+}
+
+// Stored returns a probed host with its Snapshots and, if it has etcd's data, with how far that goes.
+// Parts of the database and of the log pass through this machine's memory.
+func (r *Reader) Stored(ctx context.Context, host cluster.Host) cluster.Host {
+	host.Snapshots, host.Etcd.Staged = etcd.ListLeftovers(ctx, r.session, host.Etcd.DataDir)
+	if host.Etcd.HasData {
+		host.Etcd.Stored = etcd.ReadStored(ctx, r.session, host.Etcd)
+	}
+	return host
 }
 
 // Watch measures a healthy member's disk, and counts its elections, over an interval.
@@ -81,7 +110,7 @@ func (r *Reader) Watch(ctx context.Context, host cluster.Host, interval time.Dur
 
 // Hash has a healthy member hash its keys up to a revision. That reads its whole database.
 func (r *Reader) Hash(ctx context.Context, host cluster.Host, revision int64) cluster.Hash {
-	return etcd.Hash(ctx, r.session, host, revision)
+	return etcd.Hash(ctx, r.session, op.EtcdOn(&host), revision)
 }
 
 // Evidence returns the end of the host's log and its configuration, by file name, with secrets taken out.

@@ -15,10 +15,23 @@ func setAside(ctx context.Context, h *Host, o op.SetAside) (op.Result, error) {
 		return op.Result{Change: op.AlreadyDone}, nil
 	}
 	kept, err := h.SetAside(ctx, o.Paths)
+	return op.Result{Detail: DescribeKept(kept)}, err
+}
+
+// DescribeKept is for a receipt.
+func DescribeKept(kept []string) string {
 	if len(kept) == 0 {
-		return op.Result{}, err
+		return ""
 	}
-	return op.Result{Detail: "kept as " + strings.Join(kept, ", ")}, err
+	return "kept as " + strings.Join(kept, ", ")
+}
+
+// Kept reads the new names that set_aside has printed.
+func Kept(answer script.Answer) (kept []string) {
+	for line := range strings.Lines(string(answer.Stdout)) {
+		kept = append(kept, script.Printable(strings.TrimSpace(line)))
+	}
+	return kept
 }
 
 // SetAside renames the paths that exist. It returns their new names, even if a later one fails.
@@ -30,8 +43,5 @@ func (h *Host) SetAside(ctx context.Context, paths []string) (kept []string, err
 		Inputs:     script.Inputs{"paths": strings.Join(paths, "\n"), "stamp": Stamp()},
 		Privileged: FilesScript,
 	})
-	for line := range strings.Lines(string(found["set_aside"].Stdout)) {
-		kept = append(kept, script.Printable(strings.TrimSpace(line)))
-	}
-	return kept, err
+	return Kept(found["set_aside"]), err
 }

@@ -15,9 +15,9 @@ import (
 // A caller sends one request to one member, and returns the reply.
 type caller func(op.EtcdRequest) ([]byte, error)
 
-// originKey is an object that an API server makes once, in an empty database.
+// OriginKey is an object that an API server makes once, in an empty database.
 // Its UID therefore tells one Kubernetes cluster from another.
-const originKey = "/registry/namespaces/kube-system"
+const OriginKey = "/registry/namespaces/kube-system"
 
 // These are the requests of a probe.
 var (
@@ -27,7 +27,7 @@ var (
 	keyRequest          = op.EtcdRequest{Path: "/v3/kv/range", Body: `{"key":"` + encodeKey("health") + `"}`}
 	originRequest       = op.EtcdRequest{
 		Path: "/v3/kv/range",
-		Body: `{"serializable":true,"key":"` + encodeKey(originKey) + `"}`,
+		Body: `{"serializable":true,"key":"` + encodeKey(OriginKey) + `"}`,
 	}
 )
 

@@ -36,7 +36,9 @@ var probeRequests = map[op.EtcdRequest]string{
 // ProbeInputs are the inputs of [ProbeScript].
 func ProbeInputs() script.Inputs {
 	inputs := script.Inputs{
-		"members_and_origin_body": strings.TrimSuffix(membersRequest.Body, "}") + "," + strings.TrimPrefix(originRequest.Body, "{"),
+		// JSON never has this control character.
+		"between":     "\x1e",
+		"shared_body": strings.TrimSuffix(membersRequest.Body, "}") + "," + strings.TrimPrefix(originRequest.Body, "{"),
 	}
 	for request, name := range probeRequests {
 		inputs[name+"_request"] = request.Path + " " + request.Body

@@ -60,16 +60,21 @@ func compareReadings(before, after metrics, interval time.Duration) cluster.Deep
 //
 // A linearizable read comes first. After it the member has applied all that was
 // committed, so a revision that it still calls future is one that it has lost.
-func Hash(ctx context.Context, session *script.Session, host cluster.Host, revision int64) cluster.Hash {
+func Hash(ctx context.Context, session *script.Session, client op.EtcdClient, revision int64) cluster.Hash {
 	hash := cluster.Hash{Revision: revision}
-	client := op.EtcdOn(&host)
 	var reply struct {
 		Sum             uint32 `json:"hash"`
 		CompactRevision int64  `json:"compact_revision,string"`
 	}
 	text, err := read(ctx, session, client, keyRequest)
+	request := op.EtcdRequest{Path: "/v3/maintenance/hashkv", Body: fmt.Sprintf(`{"revision":"%d"}`, revision)}
 	if err == nil {
-		text, err = read(ctx, session, client, op.EtcdRequest{Path: "/v3/maintenance/hashkv", Body: fmt.Sprintf(`{"revision":"%d"}`, revision)})
+		text, err = read(ctx, session, client, request)
+	}
+	// The gateway of an older etcd has no path for this call.
+	if err != nil && strings.Contains(err.Error(), "Not Found") {
+		client.Access = cluster.AccessForward
+		text, err = read(ctx, session, client, request)
 	}
 	if err == nil {
 		err = json.Unmarshal(text, &reply)

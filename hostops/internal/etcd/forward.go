@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"strings"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -25,20 +26,31 @@ import (
 
 // credentialsJob fetches what a forward needs. The key is kept in memory only.
 func credentialsJob(client op.EtcdClient) script.Job {
-	return script.Job{Inputs: clientInputs(client), Privileged: clientScript + "ask ca cat \"$ca_file\"\nreport_credentials"}
+	return script.Job{Inputs: clientInputs(client), Privileged: clientScript + "ask ca cat \"${ca_file:-/dev/null}\"\nreport_credentials"}
 }
 
 func clientInputs(c op.EtcdClient) script.Inputs {
 	return script.Inputs{"endpoint": c.Endpoint, "ca_file": c.CAFile, "cert_file": c.CertFile, "key_file": c.KeyFile}
 }
 
-func clientTLS(credentials script.Answers) (*tls.Config, error) {
-	certificate, err := tls.X509KeyPair(credentials["cert"].Stdout, credentials["key"].Stdout)
-	authorities := x509.NewCertPool()
-	if err != nil || !authorities.AppendCertsFromPEM(credentials["ca"].Stdout) {
+// clientTLS is nil for plain HTTP. An etcd that asks for no client certificate is shown none.
+func clientTLS(endpoint string, credentials script.Answers) (*tls.Config, error) {
+	if strings.HasPrefix(endpoint, "http://") {
+		return nil, nil
+	}
+	config := &tls.Config{RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
+	if !config.RootCAs.AppendCertsFromPEM(credentials["ca"].Stdout) {
 		return nil, errors.New(unreadableCertificates)
 	}
-	return &tls.Config{Certificates: []tls.Certificate{certificate}, RootCAs: authorities, MinVersion: tls.VersionTLS12}, nil
+	if cert, read := credentials.Output("cert"); read && len(cert) == 0 {
+		return config, nil
+	}
+	certificate, err := tls.X509KeyPair(credentials["cert"].Stdout, credentials["key"].Stdout)
+	if err != nil {
+		return nil, errors.New(unreadableCertificates)
+	}
+	config.Certificates = []tls.Certificate{certificate}
+	return config, nil
 }
 
 // A forward is a gRPC connection to one member, through its host's sshd.
@@ -46,7 +58,7 @@ type forward struct{ client *clientv3.Client }
 
 // openForward never syncs endpoints, because members may all advertise 127.0.0.1.
 func openForward(ctx context.Context, dial script.Forwarder, endpoint string, credentials script.Answers) (*forward, error) {
-	config, err := clientTLS(credentials)
+	config, err := clientTLS(endpoint, credentials)
 	if err != nil {
 		return nil, err
 	}

@@ -51,7 +51,7 @@ func readMetrics(ctx context.Context, session *script.Session, client op.EtcdCli
 }
 
 func metricsByForward(ctx context.Context, session *script.Session, endpoint string, credentials script.Answers) []byte {
-	config, err := clientTLS(credentials)
+	config, err := clientTLS(endpoint, credentials)
 	if err != nil {
 		return nil
 	}

@@ -41,7 +41,8 @@ func Read(found script.Answers) cluster.Etcd {
 		Running:  found.Has("etcd-process"),
 	}
 	e.StoredID, e.StoredClusterID = storedIDs(found["wal-head"].Stdout)
-	readCAs(&e, found)
+	bundle, _ := found.Output("ca")
+	e.CA, e.OtherCAs = Fingerprints(bundle)
 	readCurlReplies(&e, found)
 	if space, ok := found.Output("space-metrics"); ok {
 		e.Status.CompactRevision = int64(metrics(space).value("etcd_debugging_mvcc_compact_revision"))
@@ -50,17 +51,18 @@ func Read(found script.Answers) cluster.Etcd {
 	return e
 }
 
-func readCAs(e *cluster.Etcd, found script.Answers) {
-	bundle, _ := found.Output("ca")
+// Fingerprints names the first certificate of a CA file, and any further ones.
+func Fingerprints(bundle []byte) (first cluster.Fingerprint, others []cluster.Fingerprint) {
 	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {
 		sum := sha256.Sum256(block.Bytes)
 		fingerprint := cluster.Fingerprint(hex.EncodeToString(sum[:]))
-		if e.CA == "" {
-			e.CA = fingerprint
+		if first == "" {
+			first = fingerprint
 		} else {
-			e.OtherCAs = append(e.OtherCAs, fingerprint)
+			others = append(others, fingerprint)
 		}
 	}
+	return first, others
 }
 
 // readCurlReplies sets Access only if the outcome shows how etcd itself is doing.

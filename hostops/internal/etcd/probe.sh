@@ -41,7 +41,9 @@ probe_etcd_status() {
 	tell etcd-ca-file "$ca_file"
 	tell etcd-cert-file "$cert_file"
 	tell etcd-key-file "$key_file"
-	ask ca cat "$ca_file" || return
+	if [ -n "$ca_file" ]; then
+		ask ca cat "$ca_file" || return
+	fi
 	if ! have curl; then
 		report_credentials
 		return 1
@@ -66,7 +68,7 @@ probe_etcd_members() {
 	*'"isLearner":true'*) return 1 ;;
 	*'"leader":'*)
 		if fetch_members; then
-			tell origin "${replies#*"$between"}"
+			tell origin "$origin"
 			return 0
 		fi
 		;;
@@ -82,27 +84,52 @@ etcd_call() {
 	etcd_curl "${request%% *}" "$@" -d "${request#* }"
 }
 
+# A curl and its handshake cost more than all that etcd does for it, so one curl makes several requests.
+# It sends each the same body, of which each takes the fields that it knows, and ends each reply with $between.
+#
+# split_replies TEXT sets $reply_1 to $reply_3. Cutting with a pattern would take dash quadratic time.
+split_replies() {
+	IFS=$between
+	# shellcheck disable=SC2086
+	set -- $1
+	IFS=$newline
+	reply_1=${1-} reply_2=${2-} reply_3=${3-}
+}
+
+# fetch_status also gets $members and $origin of a healthy member. The header has a member without
+# a leader refuse at once, where it would hang. Such a member is then asked for its status alone.
 fetch_status() {
-	etcd_status=$(etcd_call "$status_request") || return
+	members_asked=''
+	replies=$(etcd_curl "${status_request%% *}" "$endpoint${members_request%% *}" "$endpoint${origin_request%% *}" \
+		--fail-early -f -H 'Grpc-Metadata-Hasleader: true' -w "$between" -d "$shared_body")
+	ended=$?
+	split_replies "$replies"
+	case "$ended $reply_1" in
+	'0 '* | *' {'*'}'*) etcd_status=$reply_1 members=$reply_2 origin=$reply_3 members_asked=yes ;;
+	# etcd has refused the request (22), or curl is older than 7.52 (2).
+	'22 '* | '2 '*) etcd_status=$(etcd_call "$status_request") || return ;;
+	*) return "$ended" ;;
+	esac
 	printf '%s' "$etcd_status"
 }
 
 fetch_members() {
 	case $etcd_status in
-	*'"version":"3.'[0-4].*) ask health etcd_call "$health_request" -f || return ;;
+	*'"version":"3.'[0-4].*)
+		ask health etcd_call "$health_request" -f || return
+		members_asked=''
+		;;
 	esac
-	ask members fetch_members_and_origin
+	ask members print_members
 }
 
-# A curl and its handshake cost more than all that etcd does for it, so one makes both
-# requests. It sends both the same body, of which each takes the fields that it knows.
-fetch_members_and_origin() {
-	between=" $mark "
-	replies=$(etcd_curl "${members_request%% *}" "$endpoint${origin_request%% *}" -f -w "$between" -d "$members_and_origin_body")
-	replies=${replies%"$between"}
-	printf '%s' "${replies%%"$between"*}"
-	case $replies in
-	'{'*'}'*"$between"*) ;;
+print_members() {
+	if [ -z "$members_asked" ]; then
+		split_replies "$(etcd_curl "${members_request%% *}" "$endpoint${origin_request%% *}" -f -w "$between" -d "$shared_body")"
+		members=$reply_1 origin=$reply_2
+	fi
+	case $members in
+	'{'*'"members":'*) printf '%s' "$members" ;;
 	*) return 22 ;;
 	esac
 }

@@ -96,15 +96,17 @@ func parseMembers(text []byte) ([]cluster.Member, error) {
 
 var uuid = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
-// parseOrigin takes the first UUID in the stored object, since an object's UID
-// comes before its labels and annotations. An encrypted object shows none.
 func parseOrigin(text []byte) cluster.UID {
 	var reply rangeReply
 	if json.Unmarshal(text, &reply) != nil || len(reply.KVs) == 0 {
 		return ""
 	}
-	return cluster.UID(uuid.Find(reply.KVs[0].Value))
+	return OriginIn(reply.KVs[0].Value)
 }
+
+// OriginIn takes the first UUID in the stored object, since an object's UID
+// comes before its labels and annotations. An encrypted object shows none.
+func OriginIn(object []byte) cluster.UID { return cluster.UID(uuid.Find(object)) }
 
 // parseError returns nil if the reply to a change says that it was made.
 func parseError(text []byte) error {

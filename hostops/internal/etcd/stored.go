@@ -2,39 +2,26 @@ package etcd
 
 import (
 	"context"
-	"encoding/binary"
 	"encoding/hex"
 	"strconv"
 	"strings"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/server/v3/storage/wal/walpb"
 	"google.golang.org/protobuf/proto"
 
 	"muster/cluster"
 	"muster/hostops/internal/script"
 )
 
-// walMetadataType is the type of the record that holds the IDs. It follows a checksum record.
-const walMetadataType = 1
-
 // storedIDs reads whose data a host has from the first bytes of its write-ahead
 // log, as od prints them. Both IDs are zero if those are damaged.
 func storedIDs(dump []byte) (cluster.MemberID, cluster.ID) {
 	head, _ := hex.DecodeString(strings.Join(strings.Fields(string(dump)), ""))
-	for len(head) >= 8 {
-		// A record follows its length, and is padded to a multiple of eight bytes.
-		size := int(binary.LittleEndian.Uint16(head))
-		head = head[8:]
-		var record walpb.Record
-		if size > len(head) || proto.Unmarshal(head[:size], &record) != nil {
-			break
-		}
+	for record, next := frameAt(head, 0); record != nil; record, next = frameAt(head, next) {
 		var ids pb.Metadata
-		if record.GetType() == walMetadataType && proto.Unmarshal(record.GetData(), &ids) == nil && ids.GetNodeID() != 0 {
+		if record.GetType() == walMetadata && proto.Unmarshal(record.GetData(), &ids) == nil && ids.GetNodeID() != 0 {
 			return cluster.MemberID(ids.GetNodeID()), clusterID(ids.GetClusterID())
 		}
-		head = head[min(len(head), (size+7)&^7):]
 	}
 	return 0, ""
 }

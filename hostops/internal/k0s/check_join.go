@@ -17,14 +17,22 @@ import (
 func init() { change.Register(checkJoin) }
 
 func checkJoin(ctx context.Context, h *change.Host, o op.CheckJoin) (op.Result, error) {
-	_, err := h.Call(ctx, change.FileLimit, "check_room", script.Job{
-		Inputs:     script.Inputs{"folder": o.DataDir, "needed_kib": change.NeededKiB(o.DBSize)},
-		Privileged: change.FilesScript,
-	})
+	err := checkRoom(ctx, h, o.DataDir, change.NeededKiB(o.DBSize))
+	if err == nil && o.Prerequisites != nil {
+		err = checkPrerequisites(ctx, h, *o.Prerequisites)
+	}
 	if err == nil {
 		err = checkRoutes(ctx, h, o.Routes)
 	}
 	return op.Result{Change: op.Harmless}, op.Blocked(err)
+}
+
+func checkRoom(ctx context.Context, h *change.Host, folder, neededKiB string) error {
+	_, err := h.Call(ctx, change.FileLimit, "check_room", script.Job{
+		Inputs:     script.Inputs{"folder": folder, "needed_kib": neededKiB},
+		Privileged: change.FilesScript,
+	})
+	return err
 }
 
 // checkRoutes has all hosts try at once. Each tries its own routes in turn,

@@ -29,6 +29,9 @@ type config struct {
 				PeerAddress string `json:"peerAddress" yaml:"peerAddress"`
 				External    struct {
 					Endpoints []string `json:"endpoints" yaml:"endpoints"`
+					CAFile    string   `json:"caFile" yaml:"caFile"`
+					CertFile  string   `json:"clientCertFile" yaml:"clientCertFile"`
+					KeyFile   string   `json:"clientKeyFile" yaml:"clientKeyFile"`
 				} `json:"externalCluster" yaml:"externalCluster"`
 				ExtraArgs map[string]string `json:"extraArgs" yaml:"extraArgs"`
 				RawArgs   []string          `json:"rawArgs" yaml:"rawArgs"`
@@ -48,10 +51,13 @@ type config struct {
 }
 
 // configOnDisk leaves whatever it cannot read empty, which means unknown.
-func configOnDisk(found script.Answers) (parsed config) {
-	if out, ok := found.Output("config"); ok {
-		_ = yaml.Unmarshal(out, &parsed)
-	}
+func configOnDisk(found script.Answers) config {
+	out, _ := found.Output("config")
+	return parseConfig(out)
+}
+
+func parseConfig(text []byte) (parsed config) {
+	_ = yaml.Unmarshal(text, &parsed)
 	return parsed
 }
 
@@ -113,6 +119,20 @@ func (c config) storage(single bool) cluster.Storage {
 		return cluster.ExternalEtcd
 	}
 	return cluster.ManagedEtcd
+}
+
+func (c config) externalEtcd() *cluster.EtcdClient {
+	external := c.Spec.Storage.Etcd.External
+	if len(external.Endpoints) == 0 {
+		return nil
+	}
+	client := &cluster.EtcdClient{
+		CAFile: script.Printable(external.CAFile), CertFile: script.Printable(external.CertFile), KeyFile: script.Printable(external.KeyFile),
+	}
+	for _, endpoint := range external.Endpoints {
+		client.Endpoints = append(client.Endpoints, script.Printable(endpoint))
+	}
+	return client
 }
 
 // missedByValidation is what `k0s config validate` of that version lets pass, though k0s then exits on it.

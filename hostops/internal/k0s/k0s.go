@@ -17,6 +17,8 @@ var (
 	vitalsScript string
 	//go:embed kubelet.sh
 	kubeletScript string
+	//go:embed ask.sh
+	askScript string
 	//go:embed probe.sh
 	probeScript string
 )
@@ -31,7 +33,7 @@ var Distribution = probe.Distribution{
 		Worker:    "k0s_worker",
 		Running:   "k0s_running",
 	},
-	Script:      probe.PathScript("k0s_choose_paths", pathRules...) + pathsScript + vitalsScript + kubeletScript + probeScript,
+	Script:      probe.PathScript("k0s_choose_paths", pathRules...) + pathsScript + vitalsScript + kubeletScript + askScript + probeScript,
 	Read:        readHost,
 	ReadListing: readObjects,
 	ListJob:     listJob,

@@ -58,3 +58,18 @@ func TestTheTokenFileIsAddedOnlyToTheCommandLineThatWins(t *testing.T) {
 		}
 	}
 }
+
+func TestAVersionIsRememberedOnlyOfABinaryThatGaveOne(t *testing.T) {
+	const binary, wrapper = "250000000 64768 131 2026-01-01 10:00:00.1", "80 64768 131 2026-01-01 10:00:00.1"
+	var m memory
+	for _, c := range []struct{ stamp, answer, want string }{
+		{binary, "disk-version", binary},
+		{binary, "disk-version!126", ""},
+		{wrapper, "disk-version", ""},
+	} {
+		m.learnVersion(scripttest.Parse(scripttest.Frames("binary-stamp", c.stamp, c.answer, "v1.34.3+k0s.0"), ""))
+		if m.stamp != c.want {
+			t.Errorf("%+v: remembered %q", c, m.stamp)
+		}
+	}
+}

@@ -22,6 +22,8 @@ type memory struct {
 	verdict cluster.ConfigCheck
 	// verdictFor is a hash of the file and the version that verdict is about.
 	verdictFor [sha256.Size]byte
+	// version is what the binary with that stamp said. Asking it again would start it at every look.
+	stamp, version string
 }
 
 func newMemory(host inventory.Host) probe.Memory { return &memory{host: host} }
@@ -32,6 +34,8 @@ func (m *memory) Inputs(extras probe.Extras) script.Inputs {
 		"inventory_data_dir":  m.host.DataDir,
 		"configured_etcd_dir": m.folders.data,
 		"configured_wal_dir":  m.folders.wal,
+		"known_stamp":         m.stamp,
+		"known_version":       m.version,
 		"members_path":        cluster.KindEtcdMember.Path(""),
 		"autopilot_path":      autopilotPlans,
 		"token_records":       tokenRecords,
@@ -54,9 +58,23 @@ func (m *memory) whenToValidate(extras probe.Extras) string {
 }
 
 func (m *memory) Learn(host *cluster.Host, found script.Answers) (again bool) {
+	m.learnVersion(found)
 	wrongFolders := m.learnFolders(found)
 	staleVerdict := m.learnVerdict(host, found)
 	return wrongFolders || staleVerdict
+}
+
+// smallestBinary tells k0s itself from a script, whose version may change while the script does not.
+const smallestBinary = 1 << 20
+
+func (m *memory) learnVersion(found script.Answers) {
+	m.stamp = ""
+	m.version = found.Fact("disk-version")
+	var size int64
+	var device string
+	if _, err := fmt.Sscan(found.Fact("binary-stamp"), &size, &device); err == nil && size > smallestBinary && m.version != "" {
+		m.stamp = found.Fact("binary-stamp")
+	}
 }
 
 // learnFolders reports whether the probe looked for etcd's files in the wrong place.

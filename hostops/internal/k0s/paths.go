@@ -2,6 +2,8 @@ package k0s
 
 import "muster/hostops/internal/probe"
 
+const defaultDataDir = "/var/lib/k0s"
+
 // pathRules trust what runs before the inventory, and the inventory before a
 // default. paths.sh and [memory.Inputs] set the variables that they name.
 var pathRules = []probe.PathRule{
@@ -17,7 +19,7 @@ var pathRules = []probe.PathRule{
 		{From: "flag_data_dir"},
 		{From: "implied_data_dir"},
 		{From: "inventory_data_dir"},
-		{Path: "/var/lib/k0s"},
+		{Path: defaultDataDir},
 	}},
 	// The file that counts is the next start's, so here the service comes before the process.
 	{Variable: "config", Candidates: []probe.Candidate{

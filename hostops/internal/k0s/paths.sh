@@ -9,12 +9,13 @@ k0s_config_flag() {
 }
 
 k0s_ask_systemd() {
-	properties=LoadState,ActiveState,UnitFileState,MainPID,ExecStart,Environment
+	properties=LoadState,ActiveState,UnitFileState,MainPID,ExecStart,Environment,NeedDaemonReload
 	for line in $(within "$limit" systemctl show --property="$properties" k0scontroller 2>/dev/null); do
 		case $line in
 		LoadState=*) load_state=${line#*=} ;;
 		ActiveState=*) state=${line#*=} ;;
 		UnitFileState=*) enabled=${line#*=} ;;
+		NeedDaemonReload=yes) tell needs-reload yes ;;
 		Environment=*) environment=$line ;;
 		MainPID=?*) pid=${line#*=} ;;
 		ExecStart=*)
@@ -66,6 +67,7 @@ k0s_read_service() {
 	tell service-init "$init"
 	tell service-state "$state"
 	tell service-enabled "$enabled"
+	tell service-command "$words"
 	k0s_config_flag
 	service_config=$value
 	flag --token-file

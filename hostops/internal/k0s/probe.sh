@@ -64,9 +64,11 @@ k0s_report_rest() {
 	fi
 	k0s_report_versions
 	k0s_check_config
+	if [ -n "$readiness" ]; then
+		ask api-ready k0s_api_ready
+	fi
 	if [ -n "$objects" ] && [ -n "$healthy" ]; then
-		# A cluster without autopilot answers 404, which is no reason to start k0s and ask again.
-		ask objects k0s_api "$members_path" && ask autopilot k0s_api "$autopilot_path" --no-fail
+		ask objects k0s_list_members && ask autopilot k0s_list_plans
 	fi
 }
 
@@ -97,10 +99,6 @@ k0s_report_join_state() {
 			tell staged-binary "$file"
 		fi
 	done
-	if [ -e /etc/cloud/cloud.cfg ] && [ ! -e /etc/cloud/cloud-init.disabled ] &&
-		! grep -Eqs '^preserve_hostname: *[Tt]rue' /etc/cloud/cloud.cfg /etc/cloud/cloud.cfg.d/*.cfg; then
-		tell cloud-init yes
-	fi
 	set -f
 }
 
@@ -118,45 +116,16 @@ k0s_report_versions() {
 	fi
 	if [ -n "$running" ] && [ -n "$same_binary" ]; then
 		tell disk-version running
+		return
+	fi
+	# Any change to the file changes its ctime, which no program can set back.
+	stamp=$(stat -Lc '%s %d %i %z' "$binary" 2>/dev/null)
+	tell binary-stamp "$stamp"
+	if [ -n "$stamp" ] && [ "$stamp" = "$known_stamp" ]; then
+		tell disk-version "$known_version"
 	else
 		ask disk-version within "$limit" "$binary" version
 	fi
-}
-
-# Each start of the k0s binary costs a third of a second, and an apply probes
-# after every step. So k0s_shortcut has curl ask the socket or server that k0s
-# would ask, and leaves curl's status in $ended. It fails if k0s should be asked
-# after all, which is whenever curl fails for another reason than its time limit.
-k0s_shortcut() {
-	if [ -z "$same_binary" ] || ! have curl; then
-		return 1
-	fi
-	said=$(curl -q -fs -g --noproxy '*' -m "$limit" "$@")
-	ended=$?
-	case $ended in
-	0) printf '%s' "$said" ;;
-	28) echo 'it did not answer in time' >&2 ;;
-	*) return 1 ;;
-	esac
-}
-
-k0s_status() {
-	if k0s_shortcut --unix-socket /run/k0s/status.sock http://localhost/status; then
-		return "$ended"
-	fi
-	within "$limit" "$binary" status -o json
-}
-
-# k0s_api PATH [CURL-ARGUMENT] reads from the Kubernetes API.
-k0s_api() {
-	api_path=$1
-	shift
-	pki=$data_dir/pki
-	if server=$(grep -Es '^ +server: https://' "$pki/admin.conf") &&
-		k0s_shortcut --cacert "$pki/ca.crt" --cert "$pki/admin.crt" --key "$pki/admin.key" "$@" "${server##* }$api_path"; then
-		return "$ended"
-	fi
-	within "$limit" "$binary" kubectl get --raw "$api_path" --data-dir "$data_dir"
 }
 
 # A k0s that runs has accepted its file, unless that or the binary has changed since.

@@ -3,6 +3,7 @@ package k0s
 import (
 	"cmp"
 	"encoding/json"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -39,6 +40,10 @@ func readHost(h *cluster.Host, found script.Answers) {
 	h.CloudInit = found.Has("cloud-init")
 	onDisk := configOnDisk(found)
 	h.K0s = readController(found, running, onDisk)
+	if h.K0s.Storage == cluster.ExternalEtcd {
+		h.External = cmp.Or(running.ClusterConfig.externalEtcd(), onDisk.externalEtcd())
+	}
+	readNextStart(h, found, onDisk)
 	h.Vitals.Exit = readExit(h, found)
 	h.Vitals.DefragService = found.Fact("defrag-service")
 	if onDisk.forcesNewCluster() {
@@ -47,6 +52,20 @@ func readHost(h *cluster.Host, found script.Answers) {
 	h.Etcd.Remains = found.Has("etcd-remains")
 	if h.K0s.Storage != cluster.ManagedEtcd && !h.Etcd.Running {
 		h.Etcd = cluster.Etcd{}
+	}
+}
+
+// readNextStart holds the service and the file against the process, which was started before they were edited.
+func readNextStart(h *cluster.Host, found script.Answers, onDisk config) {
+	words := strings.Fields(string(found["service-command"].Stdout))
+	if len(words) == 0 {
+		return
+	}
+	if dir := path.Clean(cmp.Or(flagValue(words, "--data-dir"), defaultDataDir)); dir != path.Clean(h.K0s.DataDir) {
+		h.K0s.NextDataDir = script.Printable(dir)
+	}
+	if storage := onDisk.storage(switchedOn(words, "--single")); storage != h.K0s.Storage {
+		h.K0s.NextStorage = storage
 	}
 }
 
@@ -114,9 +133,10 @@ func readService(found script.Answers) cluster.Service {
 	}
 	state := found.Fact("service-state")
 	service := cluster.Service{
-		Init:    system,
-		Enabled: found.Fact("service-enabled") == "enabled",
-		Active:  state != "inactive" && state != "failed",
+		Init:        system,
+		Enabled:     found.Fact("service-enabled") == "enabled",
+		Active:      state != "inactive" && state != "failed",
+		NeedsReload: found.Has("needs-reload"),
 	}
 	start, age := probe.ReadProcess(found, "process-stat")
 	service.Start = start

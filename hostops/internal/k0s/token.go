@@ -26,6 +26,8 @@ const (
 	tokenRecords = "/var/lib/muster/tokens"
 	// tokenPrefix begins every token, as it does all gzip data in base64.
 	tokenPrefix = "H4sI"
+	// noToken fills the token file between joins. k0s exits on it, and so founds no cluster.
+	noToken = "# no join is under way"
 )
 
 // HandToken has the sponsor make a join token, and writes it into the joiner's
@@ -56,7 +58,7 @@ func handToken(ctx context.Context, sponsor, joiner *change.Host, o op.Join) err
 	if token == "" {
 		return errors.New("`k0s token create` printed nothing")
 	}
-	_, err = joiner.Call(ctx, change.FileLimit, "write_token_file", script.Job{
+	_, err = joiner.Call(ctx, change.FileLimit, "write_private_file", script.Job{
 		Inputs:     script.Inputs{"path": o.TokenFile, "content": token},
 		Privileged: tokenScript,
 	})

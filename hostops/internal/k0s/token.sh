@@ -24,8 +24,8 @@ make_token() {
 	printf '%s' "$made"
 }
 
-# write_token_file makes a new file, so that an old file's mode does not apply.
-write_token_file() {
+# write_private_file makes a new file, so that an old file's mode does not apply.
+write_private_file() {
 	mkdir -p "${path%/*}" || return
 	umask 077
 	rm -f "$path.new"

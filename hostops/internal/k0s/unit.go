@@ -45,7 +45,7 @@ func addTokenFile(ctx context.Context, h *change.Host, o op.AddTokenFile) (op.Re
 			"stamp":    change.Stamp(),
 			"reload":   script.Yes(o.Service.Init == cluster.Systemd),
 			"path":     o.Path,
-			"content":  "# no join is under way",
+			"content":  noToken,
 		},
 		Privileged: change.FilesScript + tokenScript + unitScript,
 	})

@@ -18,7 +18,7 @@ replace_unit() {
 	fi
 	# The service must never name a token file that is missing.
 	if [ ! -e "$path" ]; then
-		write_token_file || return
+		write_private_file || return
 	fi
 	backup_name "$unit"
 	cp -p "$unit" "$old" || return

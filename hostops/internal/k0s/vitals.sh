@@ -11,8 +11,8 @@ k0s_report_vitals() {
 	etcd_server_cert=$pki/etcd/server.crt
 	etcd_peer_cert=$pki/etcd/peer.crt
 	api_cert=$pki/server.crt
-	if [ -n "$served" ] && server=$(grep -Es '^ +server: https://' "$pki/admin.conf"); then
-		api_url=${server##* }
+	if [ -n "$served" ]; then
+		k0s_find_api
 	fi
 	report_vitals
 	if [ -e /etc/systemd/system/etcdmaintenance.service ] && within "$limit" systemctl -q is-active etcdmaintenance; then

@@ -20,10 +20,10 @@ func init() {
 //go:embed drain.sh
 var drainScript string
 
-// cordonMark is the annotation that says that a cordon is muster's to lift.
+// cordonMark is the annotation on a node that muster has cordoned. muster uncordons no other node.
 const cordonMark = "muster/cordoned"
 
-// Drain takes kubectl's arguments apart from the operation, because the released Changer.Drain does.
+// Drain drains a node. kubectl's arguments are a parameter because the public hostops.Changer.Drain lets its caller choose them.
 func Drain(ctx context.Context, h *change.Host, o op.Drain, args []string) (op.Result, error) {
 	if err := script.CheckWords(args); err != nil {
 		return op.Result{Change: op.Harmless}, err

@@ -4,7 +4,9 @@ package kubeadm
 
 import (
 	_ "embed"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"muster/cluster"
@@ -50,10 +52,31 @@ func readHost(h *cluster.Host, found script.Answers) {
 		Version:      found.Fact("version"),
 		PeerAddress:  cluster.Member{PeerURLs: []string{found.Fact("peer-url")}}.PeerAddress(),
 		ExternalEtcd: found.Has("external-etcd"),
+		Kubelet:      readKubelet(found),
 	}
-	if !h.Pod.ExternalEtcd {
-		probe.ReadStaticPod(h, found)
-		h.Vitals.OldCertsLoaded = oldCertsLoaded(h, found)
+	if h.Pod.ExternalEtcd {
+		h.External = &cluster.EtcdClient{
+			CAFile: found.Fact("external-cafile"), CertFile: found.Fact("external-certfile"), KeyFile: found.Fact("external-keyfile"),
+		}
+		for endpoint := range strings.SplitSeq(string(found["external-etcd"].Stdout), ",") {
+			h.External.Endpoints = append(h.External.Endpoints, script.Printable(endpoint))
+		}
+		return
+	}
+	probe.ReadStaticPod(h, found)
+	h.Vitals.OldCertsLoaded = oldCertsLoaded(h, found)
+}
+
+func readKubelet(found script.Answers) cluster.Service {
+	out, _ := found.Output("kubelet")
+	shows := func(line string) bool { return slices.Contains(strings.Fields(string(out)), line) }
+	if !shows("LoadState=loaded") {
+		return cluster.Service{}
+	}
+	return cluster.Service{
+		Init:    cluster.Systemd,
+		Active:  !shows("ActiveState=inactive") && !shows("ActiveState=failed"),
+		Enabled: shows("UnitFileState=enabled"),
 	}
 }
 

@@ -21,17 +21,33 @@ kubeadm_probe() {
 	kubeadm_choose_paths
 	key_file=${cert_file%.crt}.key
 	if [ ! -e "$manifest" ] && [ ! -e "$cert_file" ] && kubeadm_uses_external_etcd; then
-		tell external-etcd yes
+		tell external-etcd "$value"
+		for name in cafile certfile keyfile; do
+			flag "--etcd-$name"
+			tell "external-$name" "$value"
+		done
 		return
 	fi
 	kubeadm_name_certificates
 	probe_static_pod
+	if have systemctl; then
+		ask kubelet within "$limit" systemctl show --property=LoadState,ActiveState,UnitFileState kubelet
+	fi
+	if [ -n "$readiness" ]; then
+		ask api-ready kubeadm_api_ready
+	fi
 	find_reader kube-scheduler /etc/kubernetes/scheduler.conf
 	if [ -e "/proc/$found_pid/stat" ]; then
 		read -r process <"/proc/$found_pid/stat"
 		tell scheduler-stat "$process"
 		ask scheduler-conf-written stat -c %Y /etc/kubernetes/scheduler.conf
 	fi
+}
+
+# admin.conf leads to the load balancer, and scheduler.conf to this host's own API server.
+kubeadm_api_ready() {
+	have kubectl || return 127
+	[ -n "$healthy" ] && within "$limit" kubectl --kubeconfig=/etc/kubernetes/scheduler.conf get --raw /readyz
 }
 
 # The certificates inside the kubeconfig files lie beside their keys, and are not read. kubeadm renews them with the rest.

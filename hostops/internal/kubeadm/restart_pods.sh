@@ -3,22 +3,40 @@
 # manifests away and back would do the same, but a run that was cut short in
 # between would leave the node without its control plane.
 restart_pods() {
-	by_lines
-	find_control_plane
 	if ! within 5 systemctl -q is-active kubelet; then
 		echo 'the kubelet does not run, so nothing would start the pods again' >&2
 		return 1
 	fi
-	end_process find_reader kube-controller /etc/kubernetes/controller-manager.conf
-	end_process find_reader kube-scheduler /etc/kubernetes/scheduler.conf
-	end_process find_process kube-apiserver "$ca_file"
-	end_process find_process etcd "$etcd_dir"
+	signal_pods TERM
 }
 
-end_process() {
+# end_pods gives the processes 30 s, as the kubelet would.
+end_pods() {
+	signal_pods TERM
+	turns=60
+	while signal_pods 0 && [ -n "$signalled" ] && [ "$turns" -gt 0 ]; do
+		sleep 0.5
+		turns=$((turns - 1))
+	done
+	signal_pods KILL
+}
+
+# signal_pods SIGNAL sets $signalled if any of the four has a process.
+signal_pods() {
+	signal=$1
+	signalled=''
+	by_lines
+	find_control_plane
+	signal_process find_reader kube-controller /etc/kubernetes/controller-manager.conf
+	signal_process find_reader kube-scheduler /etc/kubernetes/scheduler.conf
+	signal_process find_process kube-apiserver "$ca_file"
+	signal_process find_process etcd "$etcd_dir"
+}
+
+signal_process() {
 	"$@"
-	# To kill, 0 means every process of this script.
-	if [ "$found_pid" != 0 ]; then
-		kill "$found_pid"
+	# To kill, 0 means every process of this script. A process that has ended meanwhile is no failure.
+	if [ "$found_pid" != 0 ] && kill "-$signal" "$found_pid"; then
+		signalled=yes
 	fi
 }

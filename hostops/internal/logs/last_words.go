@@ -12,7 +12,7 @@ import (
 	"muster/hostops/internal/script"
 )
 
-// etcd logs JSON, and Go's runtime and flag parser print plain lines.
+// An entry is one line of a log. etcd logs JSON; a plain line, as from Go's runtime, has only a Message.
 type entry struct {
 	Level   string `json:"level"`
 	Message string `json:"msg"`
@@ -42,7 +42,7 @@ var (
 	frame          = regexp.MustCompile(`^((?:[a-z0-9-]+\.)+[a-z]+/[\w./-]*?[\w-]+)\.[\w(]`)
 )
 
-// closingLines is how near the end a mere warning must be, to be taken for the reason.
+// closingLines is how near the end of the log a warning must be to count as the reason for the exit.
 const closingLines = 3
 
 // LastWords returns the line of one run that says why it ended, or "" if none does.
@@ -75,12 +75,14 @@ func place(trace []string) string {
 	return ""
 }
 
-// Quote makes a line fit to be shown and stored.
+// Quote collapses a line's white space, redacts its secrets and escapes its control characters.
 func Quote(line string, secrets ...string) string {
-	return script.Printable(redact.Text(strings.Join(strings.Fields(line), " "), secrets...))
+	// A known secret must be matched as it is, and a pattern may span a line break.
+	words := strings.Fields(redact.Text(line, secrets...))
+	return script.Printable(redact.Text(strings.Join(words, " ")))
 }
 
-// OfPod returns the last words in a container's log, whose lines the runtime has prefixed.
+// OfPod is LastWords for a container's log in Docker's or the CRI's format. It returns "" after a shutdown by a signal.
 func OfPod(log []byte) string {
 	var lines []string
 	for line := range strings.Lines(string(log)) {

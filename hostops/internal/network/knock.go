@@ -12,7 +12,7 @@ import (
 	"muster/hostops/internal/script"
 )
 
-// PortState is what came of a connection. hostops.PortState documents its values.
+// PortState is the outcome of an attempt to connect. hostops.PortState documents its values.
 type PortState string
 
 // The states of a port.
@@ -46,7 +46,7 @@ var plainURL = regexp.MustCompile(`^https?://([\w.-]+|\[[0-9a-fA-F:.]+\]):\d+$`)
 // come from etcd's member list, and a host is asked to connect to no other kind.
 func IsPlainURL(text string) bool { return plainURL.MatchString(text) }
 
-// Knock makes a new connection from the host to a URL, by curl or else through a forward.
+// Knock tests a connection from the host to a URL, with curl if the host has it, and otherwise through an SSH forward.
 func Knock(ctx context.Context, session *script.Session, peerURL string) PortState {
 	if !IsPlainURL(peerURL) {
 		return Unknown

@@ -33,8 +33,9 @@ func showable(content []byte) bool {
 	return len(content) < maxDiffBytes && utf8.Valid(content) && !bytes.ContainsRune(content, 0) && !secretive.Match(content)
 }
 
-// Compare compares the host's files with the config. The result has no Config
-// if that could not be done, and another one if the disk is on another.
+// Compare compares the host's files with the config, and lists those that differ in the result's Drifted.
+// The result's Config is empty if the comparison failed.
+// If the host's disk is on another config, Config names that one, and no files are listed.
 func (c Config) Compare(ctx context.Context, session *script.Session, host cluster.Host) cluster.Daemon {
 	paths := slices.Sorted(maps.Keys(c.files))
 	var entries strings.Builder

@@ -59,7 +59,7 @@ type unit struct {
 	Dropins  []unit `json:"dropins"`
 }
 
-// rotatedCA is written outside of configs, so the config's copy may be an old one.
+// rotatedCA is rotated without a new machine config, so the config's copy may be stale and is never compared.
 const rotatedCA = "/etc/kubernetes/kubelet-ca.crt"
 
 // FetchConfig reads a rendered config with the oc of the session's host.

@@ -83,8 +83,8 @@ func decodeLists(found script.Answers) (map[string][]object, error) {
 	return lists, nil
 }
 
-// revisedReason is empty if the latest revision could not be read. That does not
-// spoil the listing, since the quorum guard must be put back even then.
+// revisedReason returns the forceRedeploymentReason of etcd's latest static pod revision, or "" if that could not be read.
+// The failure does not fail the listing, since the quorum guard must be put back even then.
 func revisedReason(found script.Answers) string {
 	var reason string
 	out, ok := found.Output("revised-reason")

@@ -8,8 +8,8 @@ import (
 	"muster/hostops/internal/script"
 )
 
-// readAddresses reads `ip -o addr`, leaving out what cannot be a peer address.
-func readAddresses(found script.Answers) []string {
+// ReadAddresses reads `ip -o addr`, leaving out what cannot be a peer address.
+func ReadAddresses(found script.Answers) []string {
 	var addresses []string
 	out, _ := found.Output("addresses")
 	for line := range bytes.Lines(out) {

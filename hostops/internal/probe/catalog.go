@@ -14,14 +14,22 @@ import (
 )
 
 var (
+	// DetectScript defines any_exists and listens.
+	//
 	//go:embed detect.sh
-	detectScript string
+	DetectScript string
 	//go:embed survey.sh
 	surveyScript string
+	// HelpersScript defines what reads a command line, and what [PathScript] calls.
+	//
 	//go:embed helpers.sh
-	helpersScript string
+	HelpersScript string
 	//go:embed vitals.sh
 	vitalsScript string
+	// BootScript defines cloud_init_sets_name and report_boot.
+	//
+	//go:embed boot.sh
+	BootScript string
 	//go:embed static_pod.sh
 	staticPodScript string
 	// ProcessesScript defines find_control_plane, find_process and find_reader.
@@ -40,8 +48,8 @@ type Catalog struct {
 
 // NewCatalog takes the distributions in the order in which they are detected.
 func NewCatalog(distributions ...Distribution) *Catalog {
-	detection := detectScript
-	probes := etcd.ProbeScript + helpersScript + vitalsScript + ProcessesScript + staticPodScript
+	detection := DetectScript
+	probes := etcd.ProbeScript + HelpersScript + vitalsScript + BootScript + ProcessesScript + staticPodScript
 	for _, d := range distributions {
 		detection += d.Detection.Script
 		probes += d.Script
@@ -93,10 +101,11 @@ func (c *Catalog) ReadHost(h *cluster.Host, found script.Answers, trip Trip) {
 	h.Distribution = cluster.NoDistribution
 	h.Worker = h.Worker || found.Has("worker")
 	if d, ok := c.find(cluster.Distribution(found.Fact("distribution"))); ok {
-		h.Addresses = readAddresses(found)
+		h.Addresses = ReadAddresses(found)
 		readClock(&h.Vitals, found, trip)
 		d.Read(h, found)
 		readVitals(h, found)
+		readBoot(h, found)
 		h.Vitals.Time = h.Vitals.Time.UTC().Truncate(time.Millisecond)
 	}
 	if h.Distribution == cluster.NoDistribution || h.Worker {

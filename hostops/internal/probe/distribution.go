@@ -65,4 +65,5 @@ type Extras struct {
 	Validate   bool
 	EtcdOnly   bool
 	Served     bool
+	Readiness  bool
 }

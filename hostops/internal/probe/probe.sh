@@ -9,6 +9,7 @@ if have ip; then
 fi
 if detect; then
 	tell distribution "$distribution"
+	report_boot
 	"${distribution}_probe"
 	read -r uptime </proc/uptime
 	tell uptime-at-end "$uptime"

@@ -18,7 +18,7 @@ func TestCurlGoesToTheLoopbackAndToThePortThatSpeaksHTTP(t *testing.T) {
 	} {
 		j := script.Job{
 			Inputs: script.Inputs{"words": flags},
-			Survey: helpersScript + `find_endpoint; tell got "$endpoint $grpc_endpoint"`,
+			Survey: HelpersScript + `find_endpoint; tell got "$endpoint $grpc_endpoint"`,
 		}
 		if got := scripttest.Run(t, j).Fact("got"); got != want {
 			t.Errorf("%q gives %q", flags, got)
@@ -40,7 +40,7 @@ func TestTheFirstCandidateThatAppliesWins(t *testing.T) {
 	dir := t.TempDir()
 	found := scripttest.Run(t, script.Job{
 		Inputs: script.Inputs{"empty": "", "given": dir, "none": "stale"},
-		Survey: helpersScript + rules + `choose; tell got "$dir|$file|$none"`,
+		Survey: HelpersScript + rules + `choose; tell got "$dir|$file|$none"`,
 	})
 	if got := found.Fact("got"); got != dir+"|"+dir+"/a b|" {
 		t.Errorf("got %q", got)

@@ -35,12 +35,14 @@ func (c *Catalog) Prober(session *script.Session, host inventory.Host, named clu
 	return &Prober{catalog: c, session: session, logger: logger, host: host, named: named, memories: memories}
 }
 
-// Probe sends one command, and a second only if the distribution's [Memory] asks for it.
+// maxProbes lets one probe find a unit, the next read the file that it names, and the last ask etcd.
+const maxProbes = 3
+
+// Probe sends one command, and another only if the distribution's [Memory] asks for it.
 func (p *Prober) Probe(ctx context.Context, extras Extras) (cluster.Host, cluster.Listing) {
 	host, found := p.probeOnce(ctx, extras)
-	if !extras.EtcdOnly && p.learn(&host, found) {
+	for sent := 1; !extras.EtcdOnly && p.learn(&host, found) && sent < maxProbes; sent++ {
 		host, found = p.probeOnce(ctx, extras)
-		p.learn(&host, found)
 	}
 	if host.Failure != nil {
 		return host, cluster.Listing{}
@@ -61,14 +63,16 @@ const (
 
 func (p *Prober) job(extras Extras) script.Job {
 	inputs := script.Inputs{
-		"limit":         strconv.Itoa(p.session.Dialer.CommandSeconds()),
-		"hostname_only": script.Yes(p.named == cluster.NoDistribution),
-		"find_role":     script.Yes(p.host.MaybeWorker),
-		"objects":       script.Yes(extras.Objects),
-		"served":        script.Yes(extras.Served),
-		"evidence":      "",
-		"log_lines":     strconv.Itoa(logLines),
-		"log_bytes":     strconv.Itoa(logBytes),
+		"limit":              strconv.Itoa(p.session.Dialer.CommandSeconds()),
+		"hostname_only":      script.Yes(p.named == cluster.NoDistribution),
+		"find_role":          script.Yes(p.host.MaybeWorker),
+		"objects":            script.Yes(extras.Objects),
+		"served":             script.Yes(extras.Served),
+		"readiness":          script.Yes(extras.Readiness),
+		"maintenance_record": script.MaintenanceRecord,
+		"evidence":           "",
+		"log_lines":          strconv.Itoa(logLines),
+		"log_bytes":          strconv.Itoa(logBytes),
 	}
 	inputs = inputs.With(p.catalog.detectionInputs(p.named)).With(etcd.ProbeInputs())
 	for _, memory := range p.memories {

@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154
 # This is the part of the probe that needs no root. On a host with no control
-# plane it is the whole probe, and starts one process, a grep.
+# plane it is the whole probe, and starts one process, to see which ports are open.
 
 # any_succeeds takes the names of functions, one on each line.
 any_succeeds() {
@@ -39,8 +39,8 @@ if [ -n "$hostname_only" ]; then
 	return
 fi
 
-# These are control planes that muster can name and cannot audit. A package of
-# etcd that is only installed leaves none of these traces.
+# These count only if no distribution reads the host, as with an etcd in a container.
+# A package of etcd that is only installed leaves none of these traces.
 if any_exists /var/lib/rancher/rke2/server /etc/rancher/rke2/rke2.yaml; then
 	tell unaudited rke2
 elif any_exists /var/lib/rancher/k3s/server /etc/rancher/k3s/k3s.yaml /etc/systemd/system/k3s.service /etc/init.d/k3s; then
@@ -53,7 +53,7 @@ elif [ -d /var/lib/etcd ] && [ ! -x /var/lib/etcd ] && [ ! -e /etc/kubernetes ];
 	# A folder that we cannot enter may hold data. Beside /etc/kubernetes it does
 	# not count, since resetting a node leaves such a folder behind, empty.
 	tell unaudited etcd
-elif ! any_succeeds "$running_tests" && listens 094C; then
+elif ! any_succeeds "$running_tests" && peer_port_open; then
 	tell unaudited etcd
 fi
 

@@ -16,6 +16,7 @@ import (
 func readVitals(h *cluster.Host, found script.Answers) {
 	v := &h.Vitals
 	v.Defragmenting = found.Has("defragmenting")
+	v.API = readReadiness(found)
 	readCertificates(h, found)
 	readEtcdProcess(h, found)
 	if h.Etcd.DataDir != "" {

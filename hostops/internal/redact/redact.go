@@ -1,7 +1,7 @@
 // Package redact takes secrets out of a host's logs and configuration.
 //
-// A log has no structure to go by, so Text knows secrets by their shape. A
-// configuration has, so YAML keeps only what it is told is harmless.
+// A log has no structure, so Text recognises secrets by their patterns.
+// A configuration file has keys, so YAML keeps only the values that its caller lists as harmless.
 package redact
 
 import (
@@ -21,7 +21,7 @@ const secretName = `(?i:token|secret|passw|passphrase|auth_?pass|pwd|credential|
 var (
 	secretKey = regexp.MustCompile(secretName)
 	// A flag such as --token-file names a secret's place, and not the secret.
-	namesAPlace = regexp.MustCompile(`(?i)(file|path|dir)$`)
+	namesAPlace = regexp.MustCompile(`(?i)(file|path|dir|authorization-config)$`)
 
 	wholeSecrets = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)` +
 		// These are a k0s join token, a JSON web token, and a bootstrap token.
@@ -48,7 +48,7 @@ func Text(text string, known ...string) string {
 	for _, pattern := range []*regexp.Regexp{namedValue, valueAsNextWord} {
 		text = pattern.ReplaceAllStringFunc(text, func(match string) string {
 			parts := pattern.FindStringSubmatch(match)
-			if !isSecretName(parts[1]) && parts[1] != "auth_pass" && !strings.EqualFold(parts[1], "bearer") {
+			if !IsSecretName(parts[1]) && parts[1] != "auth_pass" && !strings.EqualFold(parts[1], "bearer") {
 				return match
 			}
 			return parts[1] + parts[2] + Mark
@@ -62,11 +62,12 @@ func Text(text string, known ...string) string {
 	})
 }
 
-func isSecretName(name string) bool {
+// IsSecretName reports whether a key or a flag is named as one that holds a secret.
+func IsSecretName(name string) bool {
 	return secretKey.MatchString(name) && !namesAPlace.MatchString(name)
 }
 
-// looksRandom tells base64, of which two fifths are capitals, from a path or a name.
+// looksRandom tells base64 from a path or a name by its share of capitals, which is about two fifths in random data.
 func looksRandom(run string) bool {
 	capitals := 0
 	for _, c := range run {

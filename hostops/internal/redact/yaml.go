@@ -56,7 +56,7 @@ func (w *walker) walk(node *yaml.Node, path string, secret bool) {
 		for pair := range slices.Chunk(node.Content, 2) {
 			key := pair[0]
 			key.HeadComment, key.LineComment, key.FootComment = "", "", ""
-			w.walk(pair[1], path+"."+key.Value, secret || isSecretName(key.Value))
+			w.walk(pair[1], path+"."+key.Value, secret || IsSecretName(key.Value))
 		}
 	case yaml.ScalarNode:
 		if !kept {
@@ -76,7 +76,8 @@ func (w *walker) walk(node *yaml.Node, path string, secret bool) {
 	}
 }
 
-// remember looks into a value that is YAML itself, as Helm's values are.
+// remember notes a redacted value, so that it is also removed from logs.
+// If the value is itself YAML, as Helm's values are, the values inside it are noted too.
 func (w *walker) remember(value string, secret bool) {
 	var inner yaml.Node
 	if yaml.Unmarshal([]byte(value), &inner) == nil && len(inner.Content) == 1 && inner.Content[0].Kind == yaml.MappingNode {

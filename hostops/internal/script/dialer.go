@@ -4,6 +4,8 @@ import (
 	"sync"
 	"time"
 
+	"filippo.io/age"
+
 	"muster/internal/transport"
 	"muster/inventory"
 )
@@ -14,6 +16,8 @@ type Dialer struct {
 	// Timeout bounds one look at a host, login included.
 	Timeout      time.Duration
 	SudoPassword func() (string, error)
+	// BackupKeys gives the keys for an encrypted backup.
+	BackupKeys func() ([]age.Identity, error)
 	// Prompting is held while a program on this machine runs that may ask the
 	// operator to sign on, so that the operator is asked only once.
 	Prompting sync.Mutex
@@ -38,9 +42,15 @@ func targetOf(c inventory.Connection) transport.Target {
 	target := transport.Target{
 		Kind: transportKinds[c.Transport], Address: c.Address, Port: c.Port, User: c.User,
 		KeyPath: c.KeyPath, HostKey: c.HostKey, ConfigPath: c.ConfigPath, Options: c.Options,
+		AsOperator: c.AsOperator, NeedsProxy: c.NeedsProxy,
 	}
 	if c.Bastion != nil {
 		target.Bastion = new(targetOf(*c.Bastion))
 	}
 	return target
+}
+
+// Logins lists the connections that lead to a host.
+func (d *Dialer) Logins(c inventory.Connection) ([]transport.Hop, error) {
+	return d.Transport.Logins(targetOf(c))
 }

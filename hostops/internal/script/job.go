@@ -6,9 +6,11 @@ import (
 	"cmp"
 	_ "embed"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"al.essio.dev/pkg/shellescape"
 
@@ -65,25 +67,47 @@ type Job struct {
 	// Survey runs first, as the login user, and calls as_root to run Privileged.
 	// If there is no Survey, Privileged always runs.
 	Survey string
+
+	// divert is for [Session.Stream].
+	divert func(mark string, rest io.Writer) io.Writer
 }
 
 // Render returns the text to send to sh. The mark frames the answers.
 func (j Job) Render(mark, password string) []byte {
-	variables := "mark=" + mark + "\n"
+	lines := []string{"mark=" + mark + "\n"}
 	for _, name := range slices.Sorted(maps.Keys(j.Inputs)) {
-		variables += assignment(name, j.Inputs[name])
+		lines = append(lines, assignment(name, j.Inputs[name]))
 	}
-	prelude := variables + withoutComments(preludeScript)
+	prelude := strings.Join(append(lines, leanPrelude), "")
 
 	privileged := prelude
 	for _, name := range slices.Sorted(maps.Keys(j.Commands)) {
 		privileged += fmt.Sprintf("%s() { within \"$limit\" %s; }\n", name, j.Commands[name])
 	}
-	privileged += asMain(j.Privileged, "root-done")
+	body := bodyOf(j.Privileged, cmp.Or(j.Survey, "as_root"))
+	return slices.Concat(
+		[]byte(prelude+"privileged="+shellescape.Quote(privileged)), body.privileged,
+		[]byte("\n"+assignment("password", password)), body.survey)
+}
 
-	text := prelude + assignment("privileged", privileged) + assignment("password", password)
-	text += withoutComments(elevateScript) + asMain(cmp.Or(j.Survey, "as_root"), "done")
-	return []byte(text)
+var leanPrelude = withoutComments(preludeScript)
+
+// A body is the part of a script that is the same for every host. privileged is quoted.
+type body struct{ privileged, survey []byte }
+
+// bodies are by their two texts. Those hold no input, so there are only as many as the program has.
+var bodies sync.Map
+
+func bodyOf(privileged, survey string) body {
+	key := [2]string{privileged, survey}
+	cached, _ := bodies.Load(key)
+	b, known := cached.(body)
+	if !known {
+		b.privileged = []byte(shellescape.Quote(asMain(privileged, "root-done")))
+		b.survey = []byte(withoutComments(elevateScript) + asMain(survey, "done"))
+		bodies.Store(key, b)
+	}
+	return b
 }
 
 func assignment(name, value string) string { return name + "=" + shellescape.Quote(value) + "\n" }

@@ -15,6 +15,9 @@ import (
 //go:embed lock.sh
 var lockScript string
 
+// MaintenanceRecord is the file of a cluster.Maintenance. Unlike the lock, it must outlast a reboot.
+const MaintenanceRecord = "/var/lib/muster/while-down"
+
 // Claim identifies one run to the lock. hostops.Claim documents its fields.
 type Claim struct {
 	Token  string

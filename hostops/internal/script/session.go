@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"io"
 	"net"
 	"strings"
 	"time"
@@ -100,7 +101,11 @@ func (s *Session) runOnce(ctx context.Context, limit time.Duration, job Job) (An
 		}
 	}
 	mark := rand.Text()
-	out, err := s.conn.Run(ctx, transport.Script{Text: job.Render(mark, s.password), Terminal: s.terminal, Limit: MaxOutput})
+	sent := transport.Script{Text: job.Render(mark, s.password), Terminal: s.terminal, Limit: MaxOutput}
+	if job.divert != nil {
+		sent.Divert = func(rest io.Writer) io.Writer { return job.divert(mark, rest) }
+	}
+	out, err := s.conn.Run(ctx, sent)
 	found := ParseAnswers(mark, out.Stdout, out.Stderr)
 	if ranToEnd(found) {
 		return found, nil

@@ -1,0 +1,74 @@
+# shellcheck shell=sh disable=SC2154,SC2034
+# These ask a running k0s and its API server.
+
+# Each start of the k0s binary costs a tenth of a second or more, and an apply probes after every step.
+# So k0s_shortcut has curl ask the socket or server that k0s would ask. It leaves the reply in $said, and curl's
+# status in $ended. It fails if k0s should be asked after all, which is whenever curl fails other than by its time limit.
+k0s_shortcut() {
+	if [ -z "$same_binary" ] || ! have curl; then
+		return 1
+	fi
+	said=$(curl -q -fs -g --noproxy '*' -m "$limit" "$@")
+	ended=$?
+	[ "$ended" = 0 ] || [ "$ended" = 28 ]
+}
+
+k0s_print_reply() {
+	if [ "$ended" != 0 ]; then
+		echo 'it did not answer in time' >&2
+		return "$ended"
+	fi
+	printf '%s' "$said"
+}
+
+k0s_status() {
+	if k0s_shortcut --unix-socket /run/k0s/status.sock http://localhost/status; then
+		k0s_print_reply
+	else
+		within "$limit" "$binary" status -o json
+	fi
+}
+
+k0s_find_api() {
+	pki=$data_dir/pki
+	server=$(grep -Es '^ +server: https://' "$pki/admin.conf") && api_url=${server##* }
+}
+
+k0s_api_shortcut() { k0s_shortcut --cacert "$pki/ca.crt" --cert "$pki/admin.crt" --key "$pki/admin.key" "$@"; }
+
+k0s_kubectl_get() { within "$limit" "$binary" kubectl get --raw "$1" --data-dir "$data_dir"; }
+
+k0s_api_ready() {
+	if [ -z "$running" ] || [ -z "$healthy" ]; then
+		return 1
+	elif k0s_find_api && k0s_api_shortcut "$api_url/readyz"; then
+		k0s_print_reply
+	else
+		k0s_kubectl_get /readyz
+	fi
+}
+
+# k0s_list_members gets autopilot's plans with the same curl, and leaves them in $plans.
+# A cluster without autopilot answers 404, which is no reason to start k0s and ask again.
+k0s_list_members() {
+	plans=''
+	if k0s_find_api && k0s_api_shortcut --no-fail --fail-early -w "$between" "$api_url$members_path" "$api_url$autopilot_path"; then
+		split_replies "$said"
+		case "$ended $reply_1" in
+		'0 '*'"EtcdMemberList"'* | '28 ')
+			said=$reply_1 plans=$reply_2
+			k0s_print_reply
+			return
+			;;
+		esac
+	fi
+	k0s_kubectl_get "$members_path"
+}
+
+k0s_list_plans() {
+	if [ -n "$plans" ]; then
+		printf '%s' "$plans"
+	else
+		k0s_kubectl_get "$autopilot_path"
+	fi
+}

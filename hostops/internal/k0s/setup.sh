@@ -1,0 +1,49 @@
+# shellcheck shell=sh disable=SC2154
+# This reads how k0s is installed, on a host that may have none. It changes nothing.
+k0s_report_setup() {
+	by_lines
+	ask arch uname -m
+	if have ip; then
+		ask addresses ip -o addr
+	fi
+	if cloud_init_sets_name; then
+		tell cloud-init yes
+	fi
+	if have systemctl; then
+		tell init systemd
+	elif have rc-service; then
+		tell init openrc
+	fi
+	k0s_read_service
+	k0s_read_process
+	k0s_choose_paths
+	binary=${service_program:-${binary:-$inventory_binary}}
+	tell k0s-binary "$binary"
+	if [ -x "$binary" ]; then
+		ask disk-version within "$limit" "$binary" version
+		ask binary-size wc -c "$binary"
+	fi
+	if [ -n "$init" ]; then
+		k0s_report_installation
+	fi
+}
+
+k0s_report_installation() {
+	if [ -e "/proc/$pid/stat" ]; then
+		tell running yes
+	fi
+	if [ -d "$data_dir/manifests" ]; then
+		tell manifests yes
+	fi
+	if [ -n "$config" ]; then
+		ask config cat "$config"
+	fi
+	if [ "$init" = systemd ]; then
+		ask unit within "$limit" systemctl show --property=Environment,EnvironmentFiles,DropInPaths k0scontroller
+	else
+		ask unit cat /etc/init.d/k0scontroller
+	fi
+	if [ -e "$data_dir/pki" ] && { [ ! -f "$data_dir/bin/etcd" ] || [ -L "$data_dir/bin/etcd" ]; }; then
+		tell unbundled yes
+	fi
+}
