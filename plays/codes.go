@@ -5,6 +5,7 @@ import (
 	"muster/plays/internal/k0s"
 	"muster/plays/internal/kubeadm"
 	"muster/plays/internal/openshift"
+	"muster/plays/internal/plain"
 	"muster/plays/internal/spec"
 )
 
@@ -46,6 +47,7 @@ const (
 	MachineConfigDegraded       Code = openshift.MachineConfigDegraded
 	MachineConfigDesiredMissing Code = openshift.MachineConfigDesiredMissing
 	QuorumGuardOff              Code = openshift.QuorumGuardOff
+	EndpointDrift               Code = plain.EndpointDrift
 )
 
 // Severity is how much a finding matters. Its method Rank orders severities, from 1 for Info.
@@ -68,14 +70,14 @@ const (
 	ActionRemoveMember     Action = etcd.ActionRemoveMember
 	ActionStop             Action = k0s.ActionStop
 	ActionRestart          Action = k0s.ActionRestart
-	ActionStart            Action = k0s.ActionStart
-	ActionAwaitMembers     Action = k0s.ActionAwaitMembers
+	ActionStart            Action = etcd.ActionStart
+	ActionAwaitMembers     Action = etcd.ActionAwaitMembers
 	ActionDeleteObject     Action = etcd.ActionDeleteObject
 	ActionSetAside         Action = etcd.ActionSetAside
 	ActionCheckJoin        Action = k0s.ActionCheckJoin
 	ActionRequireToken     Action = k0s.ActionRequireToken
-	ActionDrain            Action = k0s.ActionDrain
-	ActionUncordon         Action = k0s.ActionUncordon
+	ActionDrain            Action = etcd.ActionDrain
+	ActionUncordon         Action = etcd.ActionUncordon
 	ActionSetHostname      Action = k0s.ActionSetHostname
 	ActionJoin             Action = k0s.ActionJoin
 	ActionRevokeToken      Action = k0s.ActionRevokeToken
@@ -127,4 +129,11 @@ const (
 	RefusedEtcdBug      RefusalCode = spec.RefusedEtcdBug
 	RefusedClock        RefusalCode = spec.RefusedClock
 	RefusedUnsupported  RefusalCode = spec.RefusedUnsupported
+	RefusedProgram      RefusalCode = spec.RefusedProgram
+
+	RefusedDataLoss        RefusalCode = spec.RefusedDataLoss
+	RefusedSnapshotDamaged RefusalCode = spec.RefusedSnapshotDamaged
+	RefusedSnapshotKey     RefusalCode = spec.RefusedSnapshotKey
+	RefusedSnapshotForeign RefusalCode = spec.RefusedSnapshotForeign
+	RefusedSnapshotVersion RefusalCode = spec.RefusedSnapshotVersion
 )

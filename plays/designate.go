@@ -2,7 +2,6 @@ package plays
 
 import (
 	"slices"
-	"strings"
 
 	"muster/cluster"
 	"muster/plays/internal/view"
@@ -16,9 +15,7 @@ func Candidates(obs *cluster.Observation, designation string) []cluster.Member {
 	id, _ := cluster.ParseMemberID(designation)
 	var found []cluster.Member
 	for _, m := range membersOfAnySide(v) {
-		named := m.ID == id || m.Started() && strings.EqualFold(m.Name, designation)
-		located := m.At(designation) || slices.Contains(m.PeerURLs, designation)
-		if (named || located) && !slices.ContainsFunc(found, func(other cluster.Member) bool { return other.ID == m.ID }) {
+		if m.IsCalled(designation) && !slices.ContainsFunc(found, func(other cluster.Member) bool { return other.ID == m.ID }) {
 			found = append(found, m.Member)
 		}
 	}
@@ -29,7 +26,8 @@ func Candidates(obs *cluster.Observation, designation string) []cluster.Member {
 	return found
 }
 
-// membersOfAnySide finds a member of a contested cluster too, so that the planner can say why it refuses.
+// membersOfAnySide lists the members of every group if the hosts hold several clusters. The planner can then say why it
+// refuses, instead of not finding the member.
 func membersOfAnySide(v *view.View) (members []*view.Member) {
 	if !v.Contested {
 		return v.Members
@@ -47,8 +45,7 @@ func HostsCalled(obs *cluster.Observation, designation string) []cluster.HostID 
 	v := view.New(obs)
 	var found []cluster.HostID
 	for _, h := range obs.Hosts {
-		called := string(h.ID) == designation || view.SameAddress(h.Address, designation) || view.SameAddress(h.Hostname, designation)
-		if id := v.FirstEntry(h.ID); called && !h.Worker && !slices.Contains(found, id) {
+		if id := v.FirstEntry(h.ID); view.IsCalled(&h, designation) && !h.Worker && !slices.Contains(found, id) {
 			found = append(found, id)
 		}
 	}

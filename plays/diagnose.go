@@ -8,7 +8,6 @@ import (
 	"muster/cluster"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/k0s"
 	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
@@ -17,12 +16,6 @@ import (
 // some severity.
 // Its fields are described at [spec.Finding]: `go doc ./plays/internal/spec Finding`.
 type Finding = spec.Finding
-
-// Version is a k0s release. The zero value is an unknown one.
-type Version = k0s.Version
-
-// ParseVersion reads a k0s version such as v1.35.5+k0s.0 or 1.35.5.
-func ParseVersion(text string) (Version, error) { return k0s.ParseVersion(text) }
 
 // Verdict sums up a member: the code of its worst finding, or one of the two
 // values below.
@@ -39,8 +32,10 @@ type Diagnosis struct {
 	Name         cluster.Name         `json:"name"`
 	Labels       map[string]string    `json:"labels,omitempty"`
 	Distribution cluster.Distribution `json:"distribution,omitempty"`
-	// ExternalEtcd is set if the cluster's etcd runs elsewhere, and so was not audited.
+	// ExternalEtcd is set if the cluster's etcd runs on hosts that were not read.
 	ExternalEtcd bool `json:"externalEtcd,omitempty"`
+	// EtcdHosts are those hosts, which a repair needs. They are set if the etcd was audited through its endpoints.
+	EtcdHosts []string `json:"etcdHosts,omitempty"`
 	// Complete is false if some host or source could not be seen; Gaps says which.
 	Complete bool     `json:"complete"`
 	Gaps     []string `json:"gaps,omitempty"`
@@ -104,8 +99,8 @@ type MemberReport struct {
 	DBQuota     int64 `json:"dbQuota,omitempty,string"`
 }
 
-// Diagnose finds what is wrong with a cluster. A known target version decides
-// alone how bad a mixed-case name is; otherwise the controllers' versions do.
+// Diagnose finds what is wrong with a cluster. The severity of a mixed-case name depends on the target version if that is
+// known, and otherwise on the versions that the controllers run.
 func Diagnose(obs *cluster.Observation, target Version) Diagnosis {
 	return Criteria{Targets: []Version{target}}.Diagnose(obs)
 }
@@ -118,13 +113,22 @@ type Criteria struct {
 	Accepted []Code
 	// CertWarning is how long before its end a certificate is reported; 30 days unless set.
 	CertWarning time.Duration
+	// If Backups is set, the age of the cluster's backups is checked.
+	Backups *Backups
 }
+
+// Backups lists the backups that were Found under a cluster's name. At the time Now, the newest may be MaxAge old.
+type Backups = spec.Backups
+
+// Backup has the Time at which a backup was taken, and the etcd CA that the cluster had then.
+type Backup = spec.Backup
 
 // Diagnose finds what is wrong with a cluster.
 func (c Criteria) Diagnose(obs *cluster.Observation) Diagnosis {
 	s := distributions.StateOf(obs)
 	s.Targets = c.path()
 	s.CertWarning = cmp.Or(c.CertWarning, s.CertWarning)
+	s.Backups = c.Backups
 	found := s.Findings()
 	d := Diagnosis{
 		Name: obs.Name, Labels: obs.Labels, Distribution: controlPlaneOf(s), Gaps: s.Gaps(),
@@ -136,8 +140,9 @@ func (c Criteria) Diagnose(obs *cluster.Observation) Diagnosis {
 			d.NotChecked = append(d.NotChecked, "on "+view.NameOf(h)+", "+what)
 		}
 	}
+	addExternal(&d, obs)
 	d.Complete = len(d.Gaps) == 0
-	d.ExternalEtcd = len(s.DataHosts) == 0 && slices.ContainsFunc(s.Controllers(), usesExternalEtcd)
+	d.ExternalEtcd = len(s.DataHosts) == 0 && slices.ContainsFunc(s.Controllers(), view.UsesExternalEtcd)
 	c.judgeUpgrade(s, &d)
 	wanted := etcd.WantedNames(s)
 	for i := range obs.Hosts {
@@ -145,6 +150,11 @@ func (c Criteria) Diagnose(obs *cluster.Observation) Diagnosis {
 		report.WantedName = wanted[report.ID]
 		d.Hosts = append(d.Hosts, report)
 	}
+	d.addMembers(s, found)
+	return d
+}
+
+func (d *Diagnosis) addMembers(s *engine.State, found []*engine.Found) {
 	for _, m := range s.Members {
 		d.Members = append(d.Members, reportMember(s, m, found))
 	}
@@ -156,10 +166,9 @@ func (c Criteria) Diagnose(obs *cluster.Observation) Diagnosis {
 			d.Tolerates = new(max(t.Margin(), 0))
 		}
 	}
-	return d
 }
 
-// controlPlaneOf names one that muster cannot audit, where there is no other.
+// controlPlaneOf returns the cluster's distribution. If it has none that muster audits, that may be k3s or RKE2.
 func controlPlaneOf(s *engine.State) cluster.Distribution {
 	name := s.View.Distribution()
 	hosts := s.Controllers()
@@ -169,16 +178,15 @@ func controlPlaneOf(s *engine.State) cluster.Distribution {
 	return name
 }
 
-func usesExternalEtcd(h *cluster.Host) bool {
-	return h.K0s.Storage == cluster.ExternalEtcd || h.Pod.ExternalEtcd
-}
-
 func reportHost(s *engine.State, h *cluster.Host) HostReport {
 	report := HostReport{
 		ID: h.ID, Address: h.Address, Labels: h.Labels, Hostname: h.Hostname, Instance: h.Instance, SameAs: s.SameAs(h.ID),
 		Version:      cmp.Or(h.K0s.Version, h.K0s.DiskVersion, h.Pod.Version),
 		Worker:       h.Worker,
 		Certificates: h.Vitals.Certificates, FileSystems: h.Vitals.FileSystems,
+	}
+	if h.Etcd.Settings.File != "" {
+		report.Version = h.Etcd.Status.Version
 	}
 	if h.Failure != nil {
 		report.Error = h.Failure.Error()
@@ -209,8 +217,7 @@ func reportMember(s *engine.State, m *view.Member, found []*engine.Found) Member
 	return report
 }
 
-// verdictOn picks from the findings, which are sorted. What is wrong now comes
-// before what bites only later, whatever the severity.
+// verdictOn picks from the findings, which are sorted. A present fault comes before a latent one, whatever the severity.
 func verdictOn(s *engine.State, m *view.Member, found []*engine.Found) Verdict {
 	verdict := VerdictHealthy
 	for _, f := range found {

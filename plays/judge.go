@@ -29,7 +29,7 @@ type Patience = spec.Patience
 const (
 	// Final will not clear.
 	Final Patience = spec.Final
-	// Brief may be the wake of the step before, such as an election.
+	// Brief may be an after-effect of the step before, such as an election.
 	Brief Patience = spec.Brief
 	// Starting lasts while a controller starts.
 	Starting Patience = spec.Starting
@@ -42,6 +42,7 @@ type Decision struct {
 	// Note explains Done and Skip.
 	Note string
 	// Unfinished goes with Skip if the step is still needed, and is only out of reach.
+	// It goes with Refuse if an earlier run of the same plan may be the cause.
 	Unfinished bool
 	// Refusal explains Refuse.
 	Refusal *Refusal

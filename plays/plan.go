@@ -21,6 +21,11 @@ const (
 	RepairMachineConfig Play = spec.RepairMachineConfig
 	RenewCerts          Play = spec.RenewCerts
 	Defrag              Play = spec.Defrag
+	Restart             Play = spec.Restart
+	Reboot              Play = spec.Reboot
+	AddMember           Play = spec.AddMember
+	Recover             Play = spec.Recover
+	Restore             Play = spec.Restore
 )
 
 // Plays lists every play.
@@ -51,9 +56,24 @@ type Step = spec.Step
 // StepID numbers the steps of one cluster's plan, from 1.
 type StepID = spec.StepID
 
-// Return is what every step of rejoin knows of the host that is to come back.
+// Return is what the steps of a join know of the host that is to join.
 // Its fields are described at [spec.Return]: `go doc ./plays/internal/spec Return`.
 type Return = spec.Return
+
+// Turn is what every step of restart and reboot knows of the controller whose turn it is.
+// Its fields are described at [spec.Turn]: `go doc ./plays/internal/spec Turn`.
+type Turn = spec.Turn
+
+// Recovery is what a request for recover or restore says beside its play.
+// Its fields are described at [spec.Recovery]: `go doc ./plays/internal/spec Recovery`.
+type Recovery = spec.Recovery
+
+// Rebuild is what the steps of recover and restore know, up to the start of the new cluster.
+// Its fields are described at [spec.Rebuild]: `go doc ./plays/internal/spec Rebuild`.
+type Rebuild = spec.Rebuild
+
+// OldHost is an entry of a Rebuild's Hosts: its ID, and the CA and the ClusterID of its data.
+type OldHost = spec.OldHost
 
 // Replacement is what replace-member does outside etcd.
 // Its fields are described at [spec.Replacement]: `go doc ./plays/internal/spec Replacement`.

@@ -7,7 +7,7 @@
 // Judge on the state that each step would leave, so a guard is written once
 // and holds both when a plan is made and when it is applied.
 //
-// This package is the released face of its folders, and lists the distributions.
+// This package is the public API of the packages under internal, and lists the distributions.
 // docs/architecture.md says where to add what.
 package plays
 
@@ -16,11 +16,13 @@ import (
 	"muster/plays/internal/k0s"
 	"muster/plays/internal/kubeadm"
 	"muster/plays/internal/openshift"
+	"muster/plays/internal/plain"
 )
 
-// distributions is the list of them all. The first also stands for hosts with no control plane.
+// distributions lists every distribution. The first is also used for hosts with no control plane.
 var distributions = engine.Distributions{
 	k0s.Distribution(),
 	kubeadm.Distribution(),
 	openshift.Distribution(),
+	plain.Distribution(),
 }

@@ -21,10 +21,12 @@ import (
 // happen before it, and what comes out:
 //
 //	audit [commands] [voters=N] [version=V] [target=V+V...] [accept=CODE] [cert-warning=Nd]
-//	plan play=P [member=ID|host=H|finding=F] [then=ID] [hostname=N] [allow-outage] [allow-removal] [allow-reboot] [commands|quietly|review] [voters=N] [version=V]
+//	plan play=P [member=ID|host=H|finding=F] [then=ID] [hostname=N]
+//	     [allow-outage] [allow-removal] [allow-reboot] [while-down] [commands|quietly|review] [voters=N] [version=V]
 //	dry-run
 //	judge step=N [action=A] [host=H] [member=ID] [path=P] [kind=K] [name=N] [peer=ADDRESS] [copy=N]
 //
+// world_recovery_test.go has the arguments for recover, restore and backups.
 // judge takes the last plan's step, edited as its arguments say, to the world as it is now.
 //
 // With voters=N, the case starts from a healthy cluster of hosts h1..hN, named
@@ -55,6 +57,7 @@ func TestScenarios(t *testing.T) {
 			switch d.Cmd {
 			case "audit":
 				criteria := Criteria{Targets: versions(args["target"]), Accepted: []Code{Code(args["accept"])}, CertWarning: certWarning}
+				criteria.Backups = backupsOf(t, args["backups"])
 				return describeDiagnosis(criteria.Diagnose(obs), args["commands"] != "")
 			case "plan":
 				member, _ := cluster.ParseMemberID(args["member"])
@@ -62,7 +65,8 @@ func TestScenarios(t *testing.T) {
 					Play: Play(args["play"]), Member: member, SettleSeconds: 300,
 					Host: cluster.HostID(args["host"]), Hostname: args["hostname"], Finding: Code(args["finding"]),
 					AllowOutage: args["allow-outage"] != "", AllowRemoval: args["allow-removal"] != "",
-					AllowReboot: args["allow-reboot"] != "", CertWarning: certWarning,
+					AllowReboot: args["allow-reboot"] != "", CertWarning: certWarning, WhileDown: args["while-down"] != "",
+					Recovery: w.recoveryOf(args),
 				}}
 				if second, err := cluster.ParseMemberID(args["then"]); err == nil {
 					requests = append(requests, Request{Play: requests[0].Play, Member: second})
@@ -123,6 +127,7 @@ func TestEveryFindingAndRefusalOfAGuardHasAScenario(t *testing.T) {
 		RefusedLiveMember, RefusedUnseen, RefusedSplit, RefusedDrift, RefusedFindingGone, RefusedNeedsConsent, RefusedWrongPlay,
 		RefusedReboot, RefusedMachine, RefusedManagement, RefusedBusy, RefusedName, RefusedJoinBlocked,
 		RefusedNoRoom, RefusedEtcdBug, RefusedClock,
+		RefusedDataLoss, RefusedSnapshotDamaged, RefusedSnapshotKey, RefusedSnapshotForeign, RefusedSnapshotVersion,
 	} {
 		if !strings.Contains(all.String(), fmt.Sprintf("refused %s:", code)) {
 			t.Errorf("no scenario is refused with %s", code)
@@ -182,6 +187,9 @@ func describePlan(plan ClusterPlan, commands bool) string {
 		}
 		if lines = append(lines, strings.Join(strings.Fields(line), " ")); commands && s.Command != "" {
 			lines = append(lines, "  "+s.Command)
+		}
+		if commands && (s.Return != nil || s.Rebuild != nil) {
+			lines = append(lines, prefixed("  ", s.Diff)...)
 		}
 	}
 	var todo []string

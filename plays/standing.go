@@ -1,9 +1,11 @@
 package plays
 
 import (
+	"cmp"
 	"slices"
 
 	"muster/cluster"
+	"muster/plays/internal/plain"
 	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
@@ -13,20 +15,29 @@ type Standing struct {
 	Identity cluster.Identity
 	// Witnesses are the hosts whose linearizable list is Identity's.
 	Witnesses []cluster.HostID
-	// Seats are the hosts that were read and stand for a voter. A lock must be
-	// held on Quorum of them, so that any two runs meet on one.
+	// Seats are the voters' hosts that could be read. A run must lock Quorum of them, so that any two runs compete for at
+	// least one lock.
 	Seats  []cluster.HostID
 	Quorum int
-	// Absent are the members that were not found healthy. What the witnesses
-	// hear of them belongs in the observation.
+	// Absent are the members that were not found healthy. The caller should ask the witnesses whether they are connected to
+	// them.
 	Absent []cluster.Member
 	// Disputed is set if two sources list different members, as they briefly do
 	// while the membership changes.
 	Disputed bool
-	// Strangers are the members whose data lies on silent hosts, and that an etcd
-	// with quorum does not list, by the host of that etcd. Whether it has removed
-	// them belongs in the observation: if not, they are of another cluster.
+	// Strangers maps the host of each etcd with quorum to the member IDs that it does not list, and that were found in the
+	// data of a stopped etcd or under another cluster ID. The caller should ask that etcd whether it has removed them. If
+	// not, they belong to another cluster.
 	Strangers map[cluster.HostID][]cluster.MemberID
+	// Uninstalled are the listed hosts that have no k0s with which they could join. The caller should read their Setup, and
+	// that of the witnesses.
+	Uninstalled []cluster.HostID
+	// InDoubt is set if no quorum is seen, or if the quorum that is seen may be that of a cluster which a recovery has
+	// replaced. The caller should then read each host's [cluster.Stored].
+	InDoubt bool
+	// Missing is set in a cluster without quorum. It maps each survivor's host to the voters whose hosts could not be read.
+	// The caller should ask that survivor whether it is connected to them.
+	Missing map[cluster.HostID][]cluster.Member
 	// Troubled are the OpenShift nodes whose machine config needs a closer look,
 	// each with its host if muster reached that.
 	Troubled []TroubledNode
@@ -38,14 +49,27 @@ type TroubledNode = spec.TroubledNode
 // StandingOf reads the membership from an observation.
 func StandingOf(obs *cluster.Observation) Standing {
 	s := distributions.StateOf(obs)
+	isRival := func(h *cluster.Host) bool { return s.SharesCA(h) && !s.IsStale(h) }
 	standing := Standing{
 		Identity:  s.Identity,
 		Strangers: s.Strangers(),
-		Disputed:  s.CrossCheckFails() != "" || slices.ContainsFunc(s.ForeignHosts, s.SharesCA),
+		Disputed:  s.CrossCheckFails() != "" || slices.ContainsFunc(s.ForeignHosts, isRival),
+		InDoubt:   len(s.DataHosts) > 0 && !s.Confirmed || slices.ContainsFunc(s.ForeignHosts, isRival),
+		Missing:   map[cluster.HostID][]cluster.Member{},
+	}
+	if loss := s.Loss(); loss != nil && !loss.StartsWouldDo() {
+		for _, voter := range loss.With(view.OutOfReach) {
+			for _, h := range loss.Survivors {
+				standing.Missing[h.ID] = append(standing.Missing[h.ID], voter.Member.Member)
+			}
+		}
 	}
 	standing.Seats, standing.Quorum = s.LockHosts()
 	if troubled := s.Distribution.Troubled; troubled != nil {
 		standing.Troubled = troubled(s)
+	}
+	if uninstalled := s.Distribution.Uninstalled; uninstalled != nil {
+		standing.Uninstalled = uninstalled(s)
 	}
 	for _, m := range s.Members {
 		if !m.IsHealthy() {
@@ -63,4 +87,6 @@ func StandingOf(obs *cluster.Observation) Standing {
 // Unsettled gives the progress of every learner and unstarted voter. If there
 // is any, look again after a while and put this in the new look's Earlier:
 // one look cannot tell joining from stuck.
-func Unsettled(obs *cluster.Observation) []cluster.Progress { return view.New(obs).Unsettled() }
+func Unsettled(obs *cluster.Observation) []cluster.Progress {
+	return view.New(cmp.Or(plain.AsHosts(obs), obs)).Unsettled()
+}

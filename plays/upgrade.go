@@ -40,6 +40,9 @@ func (c Criteria) judgeUpgrade(s *engine.State, d *Diagnosis) {
 	switch {
 	case slices.ContainsFunc(d.Findings, func(f Finding) bool { return blocks(f) && !slices.Contains(c.Accepted, f.Code) }):
 		d.Upgrade = UpgradeIsBlocked
+	case !d.Complete && s.QuorumLost():
+		d.Upgrade = UpgradeIsUnknown
+		d.UpgradeNote = "it has no quorum"
 	case !d.Complete:
 		d.Upgrade = UpgradeIsUnknown
 		d.UpgradeNote = "part of it could not be seen"
@@ -55,3 +58,9 @@ func (c Criteria) judgeUpgrade(s *engine.State, d *Diagnosis) {
 		d.Upgrade = UpgradeIsReady
 	}
 }
+
+// Version is a k0s release. The zero value is an unknown one.
+type Version = k0s.Version
+
+// ParseVersion reads a k0s version such as v1.35.5+k0s.0 or 1.35.5.
+func ParseVersion(text string) (Version, error) { return k0s.ParseVersion(text) }

@@ -26,6 +26,11 @@ func (w *world) become(distribution cluster.Distribution, version string) {
 		h.Distribution, h.K0s, h.Service, h.Etcd.DataDir = distribution, cluster.Controller{}, cluster.Service{}, "/etcd"
 		h.Pod, h.Daemon = cluster.Pod{Manifest: "/etcd.yaml", Version: version,
 			Kubeconfig: "conf"}, cluster.Daemon{Boot: "first", Config: "rendered"}
+		if distribution == cluster.Kubeadm {
+			h.Pod.Kubelet = cluster.Service{Init: cluster.Systemd, Active: true, Enabled: true}
+			h.Pod.PeerAddress = h.Address
+			h.Vitals.Process.Start = "first"
+		}
 		resource := func(kind cluster.Kind, prefix string) cluster.Resource {
 			return cluster.Resource{Kind: kind, Name: prefix + h.Hostname, UID: "u1"}
 		}

@@ -27,6 +27,13 @@ type world struct {
 	autopilotMoved time.Time
 	// logsRead is set if a silent host's log and the removals are read, which release 1 did not do.
 	logsRead bool
+	// setupsRead is set if a listed host has no k0s, so that each host's Setup is read.
+	setupsRead bool
+	// filesRead is set if each host is asked how far its files go.
+	filesRead bool
+
+	// endpoints are those of a control plane whose etcd is external.
+	endpoints []string
 
 	platform   *cluster.Platform
 	management *cluster.Management
@@ -38,6 +45,9 @@ type node struct {
 	host cluster.Host
 	// listed: etcd has the member. unlisted: the inventory lacks the host.
 	member, unlisted bool
+	// setup has what events have changed of the host's Setup.
+	setup cluster.Setup
+	files nodeFiles
 	// blinks: its etcd, which keeps crashing, is up at the moment of the probe.
 	blinks       bool
 	stopped, cut bool
@@ -75,6 +85,7 @@ func (w *world) add(version string) *node {
 		host: cluster.Host{
 			ID: cluster.HostID(fmt.Sprintf("h%d", i)), Address: address, Hostname: name,
 			Distribution: cluster.K0s, Addresses: []string{address},
+			Boot:    cluster.Boot{ID: "first", Hostname: name, HostnameFrom: "/etc/hostname"},
 			Service: cluster.Service{Init: cluster.Systemd, Active: true, Enabled: true, Start: "first", AgeSeconds: 3600},
 			K0s: cluster.Controller{
 				Binary: "k0s", DataDir: "/k0s", Storage: cluster.ManagedEtcd, Version: version, DiskVersion: version, PeerAddress: address,
@@ -111,11 +122,17 @@ func (w *world) members() (members []cluster.Member, quorum bool) {
 func (w *world) observe() *cluster.Observation {
 	obs := &cluster.Observation{Name: "edge", MKE3: w.mke3, MKE4: w.mke4, Earlier: w.earlier,
 		SettledSeconds: w.settled, Management: w.management}
+	if w.endpoints != nil {
+		return w.observeEndpoints(obs)
+	}
 	for _, n := range w.nodes {
 		if n.unlisted {
 			continue
 		}
 		h := w.probe(n)
+		if w.filesRead {
+			w.readFiles(n, &h)
+		}
 		if h.Etcd.Linearizable && (!n.alone || w.strayAPI) && obs.Objects.From == "" && !w.apiDown {
 			obs.Objects = cluster.Listing{From: h.ID, Items: slices.Clone(w.objects),
 				Unsupported: w.noCRD, OpenShift: w.platform, Autopilot: w.autopilot, AutopilotMoved: w.autopilotMoved}
@@ -137,6 +154,9 @@ func (w *world) probe(n *node) cluster.Host {
 	}
 	if h.K0s.MemberList = w.listedBy; n.stopped {
 		h.Service.Active, h.Service.Start, h.K0s.Version, h.K0s.PeerAddress = false, "", "", ""
+	}
+	if w.setupsRead {
+		h.Setup = n.readSetup()
 	}
 	e := &h.Etcd
 	if e.Running = n.alive() || n.alone && !n.stopped; !e.Running || e.Access == cluster.AccessNone {

@@ -9,8 +9,8 @@ import (
 	"muster/plays/internal/view"
 )
 
-// Advise gives each finding its command, but only after planning that on the facts
-// in hand. A refusal goes into the remedy, since it says what a person must do first.
+// Advise gives each finding its command, but only if that command can be planned on this observation. Otherwise the refusal
+// is added to the remedy, since it says what a person must do first.
 func (s *State) Advise(found ...*Found) []spec.Finding {
 	findings := make([]spec.Finding, len(found))
 	plans := map[spec.Request]spec.ClusterPlan{}
@@ -30,7 +30,7 @@ func (s *State) Advise(found ...*Found) []spec.Finding {
 			findings[i].Remedy += fmt.Sprintf(" Only if %s, run `%s`.", f.OnlyIf, s.Command(f.Request))
 		case accepted:
 			findings[i].Command = s.Command(f.Request)
-		case len(plan.Refusals) > 0 && f.OnlyIf == "":
+		case len(plan.Refusals) > 0 && (f.OnlyIf == "" || f.Request.Play.Founds()):
 			findings[i].Remedy += fmt.Sprintf(" muster cannot do that yet: %v.", &plan.Refusals[0])
 		}
 	}
@@ -40,7 +40,7 @@ func (s *State) Advise(found ...*Found) []spec.Finding {
 // rehearse is PlanFor, and also foresees an apply that could not take the lock.
 func (s *State) rehearse(request spec.Request) spec.ClusterPlan {
 	plan := s.PlanFor(request)
-	if hosts, needed := s.LockHosts(); len(hosts) < needed {
+	if hosts, needed := s.LockHosts(); len(hosts) < needed && !request.Play.Founds() {
 		plan.Refusals = append(plan.Refusals, spec.Refusal{
 			Message: fmt.Sprintf("it must lock %s, and can reach %d", view.Count(needed, "voter"), len(hosts)),
 			Remedy:  "list every controller in the inventory, and let muster reach them",
@@ -54,8 +54,17 @@ func (s *State) Command(request spec.Request) string {
 	words := []string{"muster", "run", string(request.Play), "--cluster", string(s.Obs.Name)}
 	if request.Member != 0 {
 		words = append(words, "--member", request.Member.String())
-	} else if request.Host != "" {
+	}
+	if request.Host != "" && (request.Play == spec.AddMember || request.Play == spec.ReplaceMember) {
+		words = append(words, "--host", string(request.Host))
+	} else if request.Host != "" && request.Member == 0 {
 		words = append(words, "--member", string(request.Host))
+	}
+	if request.Recovery != nil {
+		words = append(words, "--allow-data-loss")
+		for _, lost := range request.Recovery.Lost {
+			words = append(words, "--lost", lost)
+		}
 	}
 	if request.Hostname != "" {
 		words = append(words, "--hostname", request.Hostname)

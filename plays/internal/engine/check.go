@@ -22,8 +22,8 @@ type Check struct {
 	// Play is the one that cures it, if any does.
 	Play       spec.Play
 	MKEVerdict string
-	// Latent marks a fault that bites only later. A member with such a finding may
-	// be healthy, and any other finding comes before it in the member's verdict.
+	// Latent marks a fault that does harm only later. A member with such a finding may be healthy, and any other finding
+	// comes before it in the member's verdict.
 	Latent bool
 	// Symptom marks a fault that another finding may explain. Its own cure is then withdrawn.
 	Symptom bool
@@ -68,8 +68,11 @@ type Found struct {
 	// gives it after this condition.
 	OnlyIf string
 	Check  *Check
-	// Explains is set if this is why its host's member is not well, or why the cluster is not if it has no host.
+	// Explains is set if this finding is the cause of its host's other faults. Without a host, it is the cause of the
+	// cluster's.
 	Explains bool
+	// ComesFirst withdraws the cure of every symptom and every other play, since none may be used before this one.
+	ComesFirst bool
 }
 
 // ByHand withdraws the play, and says what a person must do.
@@ -155,6 +158,7 @@ func (s *State) Findings() []*Found {
 		}
 	}
 	deferToCauses(r.found)
+	deferToFirst(r.found)
 	s.raiseBlockers(r.found)
 	slices.SortStableFunc(r.found, func(a, b *Found) int {
 		return cmp.Or(cmp.Compare(b.Severity.Rank(), a.Severity.Rank()), cmp.Compare(a.Check.Rank, b.Check.Rank))

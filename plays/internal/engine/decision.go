@@ -13,6 +13,7 @@ type Decision struct {
 	// Note explains Done and Skip.
 	Note string
 	// Unfinished goes with Skip if the step is still needed, and is only out of reach.
+	// With Refuse, see [Decision.Midway].
 	Unfinished bool
 	Refusal    *spec.Refusal
 }
@@ -44,7 +45,7 @@ func Refuse(code spec.RefusalCode, format string, args ...any) Decision {
 
 // Malformed refuses a step that this release would not have planned.
 func Malformed(format string, args ...any) Decision {
-	return Refuse(spec.RefusedWrongPlay, format, args...).Remedy("make a new plan")
+	return Refuse(spec.RefusedWrongPlay, format, args...).Remedy(Replan)
 }
 
 // Remedy says what a person can do about a refusal.
@@ -66,7 +67,14 @@ func (d Decision) MayClearAfterStart() Decision {
 	return d
 }
 
-// Refusing puts what is refused before a refusal's reason. It leaves any other decision as it is.
+// Midway marks a refusal that an earlier run of the same plan may have caused. The cluster then counts as failed, so that a
+// resumed rollout does not do the same harm to the next cluster.
+func (d Decision) Midway() Decision {
+	d.Unfinished = d.Ruling == spec.Refuse
+	return d
+}
+
+// Refusing puts "refusing to ACTION: " before a refusal's message. It leaves any other decision as it is.
 func (d Decision) Refusing(format string, args ...any) Decision {
 	if d.Refusal != nil {
 		d.Refusal.Message = "refusing to " + fmt.Sprintf(format, args...) + ": " + d.Refusal.Message
@@ -76,3 +84,24 @@ func (d Decision) Refusing(format string, args ...any) Decision {
 
 // Goes reports whether the step may run.
 func (d Decision) Goes() bool { return d.Ruling == spec.Go }
+
+// FirstRefusal returns the first decision that is not Go, or else Go.
+func FirstRefusal(decisions ...Decision) Decision {
+	for _, d := range decisions {
+		if !d.Goes() {
+			return d
+		}
+	}
+	return Go()
+}
+
+// Remedies that many guards give.
+const (
+	SeeAudit         = "run `muster audit` to see why"
+	Replan           = "make a new plan"
+	RestoreQuorum    = "restore quorum first"
+	BringVoterBack   = "bring that voter back, or make a new plan"
+	AllowOutage      = "pass --allow-outage to accept some seconds without the Kubernetes API"
+	PlanLive         = "plan on the cluster itself, and not on a file that an older muster saved"
+	CorrectInventory = "leave the hosts that do not belong out of the inventory"
+)

@@ -31,14 +31,18 @@ type Distribution struct {
 	ForbidsReboot map[spec.Code]RebootBan
 	// Supported refuses every play and step on a release that muster is not tested on.
 	Supported func(*State) Decision
-	// Upgrade says how the cluster stands to [State.Targets], apart from its findings.
+	// Upgrade says whether an upgrade to [State.Targets] is due and can be judged. The findings say whether it is blocked.
 	Upgrade func(*State) Upgrade
 	// Instead says what to do in place of a play that the distribution lacks.
 	Instead map[spec.Play]string
+	// RecoverByHand gives the vendor's steps after a lost majority, where there is no play for that.
+	RecoverByHand func(survivor *cluster.Host) string
 	// UnreadAPI is the gap to report if the Kubernetes API does not answer.
 	UnreadAPI string
 	// Troubled lists the nodes whose files must be compared with their config.
 	Troubled func(*State) []spec.TroubledNode
+	// Uninstalled lists the hosts that muster would have to install before they could join.
+	Uninstalled func(*State) []cluster.HostID
 	// Needs adds to what must be observed for any step.
 	Needs func(spec.Step, *op.Needs)
 }
@@ -52,8 +56,7 @@ type Cure struct {
 	Text string
 }
 
-// Distributions is the list of them all. The first also stands for hosts on
-// which no control plane was seen.
+// Distributions lists every distribution. The first is also used for hosts on which no control plane was seen.
 type Distributions []*Distribution
 
 // A State is a cluster as it was observed, or as a plan's steps would leave it.
@@ -64,6 +67,8 @@ type State struct {
 	Targets []string
 	// CertWarning is how long before its end a certificate is reported.
 	CertWarning time.Duration
+	// Backups is nil unless they are to be judged.
+	Backups *spec.Backups
 
 	all Distributions
 	// projected is set once a planned step has been applied to the view.
@@ -85,8 +90,8 @@ func (all Distributions) Named(name cluster.Distribution) *Distribution {
 // Scratch returns a state that a projection may write to.
 func (s *State) Scratch() *State { return s.with(view.Copy(s.Obs)) }
 
-// Rejoined returns the state that the observation gives, now that a projection has changed it.
-func (s *State) Rejoined() *State {
+// Recomputed returns the state with its view built again, after a projection has changed the observation.
+func (s *State) Recomputed() *State {
 	next := s.with(s.Obs)
 	next.projected = true
 	return next

@@ -6,8 +6,8 @@ import (
 	"muster/plays/internal/spec"
 )
 
-// Foresee gives each step's decision on the state that the steps before it would
-// leave, up to the first refusal. It is to a saved plan what planning is to a request.
+// Foresee is the dry run of a saved plan. It judges each step on the state that the steps before it would leave, and stops
+// at the first refusal.
 func (s *State) Foresee(steps []spec.Step) (decisions []Decision) {
 	s = s.Scratch()
 	for i := range steps {
@@ -21,16 +21,17 @@ func (s *State) Foresee(steps []spec.Step) (decisions []Decision) {
 		// The plan was made without that guard too, and the apply asks it in time.
 		unseen := d.Ruling == spec.Refuse && d.Refusal.Code == spec.RefusedUnseen
 		if unseen && step.VotersBefore == 0 && slices.ContainsFunc(decisions, Decision.Goes) {
-			decisions = append(decisions, Decision{Ruling: spec.Go, Note: "not judged: its guard needs what the steps before it bring to light"})
+			const note = "not judged: its guard needs facts that can be read only after the earlier steps"
+			decisions = append(decisions, Decision{Ruling: spec.Go, Note: note})
 			continue
 		}
 		decisions = append(decisions, d)
 		if d.Ruling == spec.Refuse {
 			break
 		}
-		if project := s.Distribution.Rules[step.Action].Project; d.Goes() && project != nil {
+		if project := s.Distribution.Rules.For(step).Project; d.Goes() && project != nil {
 			project(s, step)
-			s = s.Rejoined()
+			s = s.Recomputed()
 		}
 	}
 	return decisions

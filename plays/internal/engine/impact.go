@@ -36,7 +36,7 @@ const (
 	PodsAreEvicted  = "its pods are evicted, and lose their emptyDir data"
 )
 
-// noQuorum is the value of [spec.Step.Tolerates] for a cluster that is out.
+// noQuorum is the value of [spec.Step.Tolerates] for a cluster without quorum.
 const noQuorum = -1
 
 // toleranceDuring is the fewest further failures that the cluster can take while a step
@@ -54,7 +54,7 @@ func (p *Planner) toleranceDuring(step spec.Step, impact Impact) int {
 	case impact.Stops && m.IsHealthy():
 		tally = tally.Stopped(cluster.Healthy)
 	}
-	// What a wait waits for is the end of what the step before it began.
+	// A step that only waits inherits the risk of the step before it, whose work is still going on.
 	if impact.waits && len(p.Plan.Steps) > 0 && p.LastStep().Tolerates != nil {
 		return min(tally.Margin(), *p.LastStep().Tolerates)
 	}

@@ -18,7 +18,7 @@ func (s *State) Judge(step spec.Step) (Decision, op.Order) {
 	if !d.Goes() {
 		return d, op.Order{}
 	}
-	rule := s.Distribution.Rules[step.Action]
+	rule := s.Distribution.Rules.For(step)
 	order := op.Order{
 		Op:         rule.Op(s, step),
 		Within:     rule.Within,
@@ -39,7 +39,13 @@ func (s *State) decide(step spec.Step) Decision {
 	if d := s.supported(); !d.Goes() && step.When == "" {
 		return d
 	}
-	rule, has := s.Distribution.Rules[step.Action]
+	rule := s.Distribution.Rules.For(step)
+	if rule.Founds {
+		return rule.Judge(s, step)
+	}
+	if step.When != "" && step.Return != nil && step.Return.Recovering && s.Identity.ClusterID != step.Before.ClusterID {
+		return Done("the new cluster does not run, so there is nothing to clean up")
+	}
 	if s.Contested && (!rule.WhileContested || !s.StartsMaySettle()) {
 		return s.refuseContested()
 	}
@@ -51,7 +57,7 @@ func (s *State) decide(step spec.Step) Decision {
 	if drift := s.drift(before); len(drift) > 0 && !s.hasReached(step.After) {
 		return s.refuseDrift(drift)
 	}
-	if !has {
+	if rule.Judge == nil {
 		return Malformed("refusing to %s on %s", Describe(step), s.Distribution.Name)
 	}
 	return rule.Judge(s, step)
@@ -61,8 +67,8 @@ func (s *State) decide(step spec.Step) Decision {
 // step has worked and the membership is what the step was to leave.
 func (s *State) Confirm(step spec.Step) string {
 	step = s.underFirstEntries(step)
-	rule, has := s.Distribution.Rules[step.Action]
-	if !has && step.Action.Known() {
+	rule := s.Distribution.Rules.For(step)
+	if rule.Judge == nil && step.Action.Known() {
 		return "no controller of the planned cluster can be read"
 	}
 	if rule.Pending != nil {
@@ -70,7 +76,7 @@ func (s *State) Confirm(step spec.Step) string {
 			return pending
 		}
 	}
-	if step.When != "" {
+	if step.When != "" || rule.Founds {
 		return ""
 	}
 	return strings.Join(s.drift(step.After), "; ")
@@ -78,7 +84,7 @@ func (s *State) Confirm(step spec.Step) string {
 
 // Failed says why it is of no use to wait for a step's effect, or is empty.
 func (s *State) Failed(step spec.Step) string {
-	if failed := s.Distribution.Rules[step.Action].Failed; failed != nil {
+	if failed := s.Distribution.Rules.For(step).Failed; failed != nil {
 		return failed(s, s.underFirstEntries(step))
 	}
 	return ""
@@ -96,14 +102,18 @@ func (s *State) underFirstEntries(step spec.Step) spec.Step {
 	if step.Return != nil {
 		step.Return = new(*step.Return)
 		step.Return.Host = s.FirstEntry(step.Return.Host)
+		step.Return.From = s.FirstEntry(step.Return.From)
 	}
 	return step
 }
 
 func (s *State) refuseContested() Decision {
-	remedy := "leave the hosts that do not belong out of the inventory"
+	remedy := CorrectInventory
 	if down := s.EtcdDown(); len(down) > 0 && s.StartsMaySettle() {
 		remedy = fmt.Sprintf("start etcd on %s, or %s", view.HostList(down), remedy)
+	}
+	if s.Loss().OfMajority() {
+		remedy = "no start can help, and `muster audit` says how to recover"
 	}
 	return Refuse(spec.RefusedSplit, "refusing to change anything: %s", s.DescribeContest()).Remedy("%s", remedy).MayClear()
 }

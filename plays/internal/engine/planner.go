@@ -8,6 +8,7 @@ import (
 
 	"muster/cluster"
 	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
 )
 
 // A Planner builds one cluster's plan. Its State is the cluster as the steps so
@@ -20,6 +21,8 @@ type Planner struct {
 	// vacancies counts the members that are to come, in place of the departed ones.
 	vacancies int
 	departed  []cluster.MemberID
+	// founder is the first member of the new cluster that the plan founds, if it founds one.
+	founder cluster.MemberID
 }
 
 // PlanFor plans the requests one after another, each on the state that the one
@@ -38,6 +41,9 @@ func (s *State) PlanFor(requests ...spec.Request) spec.ClusterPlan {
 	if len(requests) > 0 && len(p.Plan.Steps)+len(p.Plan.Refusals) == 0 {
 		p.noteOtherFaults(requests[0].Play)
 	}
+	if len(s.Obs.Endpoints) > 0 {
+		p.Note("Its etcd is external. %s", view.ListForRepairs(s.Obs))
+	}
 	if len(p.Plan.Steps) > 0 {
 		p.Plan.Distribution = s.Distribution.Name
 		p.Plan.Hosts = s.plannedHosts(p.Plan.Steps)
@@ -52,20 +58,20 @@ func (p *Planner) planRequest() {
 	play := p.Request.Play
 	maySettle := play == spec.RestoreQuorum && p.StartsMaySettle() && len(p.EtcdDown()) > 0
 	switch plan := p.planFunc(play); {
-	case p.Contested && !maySettle:
+	case p.Contested && !maySettle && !play.Founds():
 		p.Refuse(p.refuseContested())
 	case plan != nil:
 		plan(p)
 	case slices.Contains(spec.Plays(), play):
 		remedy := cmp.Or(p.Distribution.Instead[play], "leave this cluster out with --cluster or --select")
-		p.Refuse(Refuse(spec.RefusedWrongPlay, "%s is no play for %s", play, p.Distribution.Name).Remedy("%s", remedy))
+		p.Refuse(Refuse(spec.RefusedWrongPlay, "%s is not available on %s", play, p.Distribution.Name).Remedy("%s", remedy))
 	default:
 		p.Refuse(Refuse(spec.RefusedWrongPlay, "there is no play %q", play).Remedy("use one of %v", spec.Plays()))
 	}
 }
 
-// planFunc turns no play down for hosts on which no control plane was seen. They
-// may only be out of reach, and the play itself says what it misses.
+// planFunc returns the play's function, or nil if the distribution lacks it. If no control plane was seen, it takes the play
+// from any distribution: the hosts may only be unreachable, and the play then says what is missing.
 func (s *State) planFunc(play spec.Play) PlanFunc {
 	if s.Distribution.Name == s.View.Distribution() {
 		return s.Distribution.Plays[play]
@@ -97,7 +103,7 @@ func (p *Planner) noteOtherFaults(play spec.Play) {
 func (p *Planner) Expected() cluster.Identity {
 	identity := p.Identity
 	if p.vacancies > 0 {
-		madeUp := func(m cluster.Member) bool { return !slices.Contains(p.Plan.Identity.IDs(), m.ID) }
+		madeUp := func(m cluster.Member) bool { return m.ID != p.founder && !slices.Contains(p.Plan.Identity.IDs(), m.ID) }
 		identity.Members = slices.DeleteFunc(slices.Clone(identity.Members), madeUp)
 	}
 	identity.Vacancies = p.vacancies
@@ -105,7 +111,7 @@ func (p *Planner) Expected() cluster.Identity {
 	return identity
 }
 
-// Vacate says that, from the last step on, a newcomer may take a departed member's place.
+// Vacate records that one unknown member may join from the last step on. id is the member that it replaces, or 0.
 func (p *Planner) Vacate(id cluster.MemberID) {
 	p.vacancies++
 	if id != 0 {
@@ -113,6 +119,10 @@ func (p *Planner) Vacate(id cluster.MemberID) {
 	}
 	p.LastStep().After = p.Expected()
 }
+
+// SetFounder records the first member of the new cluster that the plan creates. Unlike the ID of a member that joins, its ID
+// is known in advance, so Expected keeps it.
+func (p *Planner) SetFounder(founder cluster.MemberID) { p.founder = founder }
 
 // LastStep is the one that was added last.
 func (p *Planner) LastStep() *spec.Step { return &p.Plan.Steps[len(p.Plan.Steps)-1] }
@@ -151,11 +161,11 @@ func (p *Planner) Try(step spec.Step) bool {
 	return true
 }
 
-// Add appends a step without asking its guard, which has its say when the plan is
-// applied. The planner moves to the state that the step would leave.
+// Add appends a step without running its guard, which then runs only when the plan is applied. The planner moves to the
+// state that the step would leave.
 func (p *Planner) Add(step spec.Step) {
 	before := p.Tally()
-	rule := p.Distribution.Rules[step.Action]
+	rule := p.Distribution.Rules.For(step)
 	step.ID = spec.StepID(len(p.Plan.Steps) + 1)
 	step.Before = p.Expected()
 	step.Command = rule.Op(p.State, step).Text()
@@ -163,7 +173,7 @@ func (p *Planner) Add(step spec.Step) {
 	tolerates := p.toleranceDuring(step, rule.Impact)
 	if rule.Project != nil {
 		rule.Project(p.State, step)
-		p.State = p.Rejoined()
+		p.State = p.Recomputed()
 	}
 	step.After = p.Expected()
 	if after := p.Tally(); before.Voters > 0 {

@@ -23,9 +23,15 @@ import (
 // removed a4 or a person did. Steps 3 and 4 then find a4 gone, and step 1 looks
 // whether a3 runs, which the membership does not tell. With {a1 a2 a4} the plan
 // has no place, and is refused.
+//
+// A plan that founds a new cluster is at index 0 until that cluster answers.
 func (s *State) Resume(steps []spec.Step) (int, *spec.Refusal) {
 	for i, step := range steps {
-		if step.When == "" && len(s.drift(step.Before)) == 0 {
+		founds := s.Distribution.Rules.For(step).Founds
+		if founds && s.Identity.ClusterID != steps[len(steps)-1].After.ClusterID {
+			return i, nil
+		}
+		if !founds && step.When == "" && len(s.drift(step.Before)) == 0 {
 			return i, nil
 		}
 	}
@@ -78,10 +84,3 @@ func (s *State) refuseDrift(drift []string) Decision {
 	}
 	return Refuse(spec.RefusedDrift, "the cluster is not as planned: %s", strings.Join(drift, "; ")).Remedy(Replan).MayClear()
 }
-
-// Remedies that many guards give.
-const (
-	SeeAudit      = "run `muster audit` to see why"
-	Replan        = "make a new plan"
-	RestoreQuorum = "restore quorum first"
-)

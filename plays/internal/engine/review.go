@@ -9,6 +9,7 @@ import (
 
 	"muster/cluster"
 	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
 )
 
 // moment is about what it takes to send a command and to confirm its effect.
@@ -34,9 +35,10 @@ func (all Distributions) Review(plan spec.ClusterPlan) spec.Review {
 	// The steps for a failure are not what is being approved, and each only undoes a step before it.
 	steps := slices.DeleteFunc(slices.Clone(plan.Steps), func(step spec.Step) bool { return step.When == spec.OnFailure })
 	review := spec.Review{API: reviewAPI(steps, rules), Workloads: reviewWorkloads(steps, rules, plan.Hosts)}
+	review.DataLost = reviewLoss(steps)
 	var before, after remarks
 	for _, step := range steps {
-		impact := rules[step.Action].Impact
+		impact := rules.For(step).Impact
 		review.Takes += max(impact.Takes, moment)
 		if impact.Guessed {
 			review.Guessed += impact.Takes
@@ -60,12 +62,23 @@ func (all Distributions) Review(plan spec.ClusterPlan) spec.Review {
 // rulesOf takes the first distribution that has every action, if the plan names none.
 func (all Distributions) rulesOf(plan spec.ClusterPlan) Rules {
 	for _, d := range all {
-		lacks := func(step spec.Step) bool { return d.Rules[step.Action].Judge == nil }
+		lacks := func(step spec.Step) bool { return d.Rules.For(step).Judge == nil }
 		if d.Name == plan.Distribution || plan.Distribution == "" && !slices.ContainsFunc(plan.Steps, lacks) {
 			return d.Rules
 		}
 	}
 	return nil
+}
+
+func reviewLoss(steps []spec.Step) string {
+	i := slices.IndexFunc(steps, func(step spec.Step) bool { return step.Rebuild != nil })
+	switch {
+	case i < 0:
+		return ""
+	case steps[i].Rebuild.Snapshot != nil:
+		return fmt.Sprintf("Every write since %s is undone.", view.Date(steps[i].Rebuild.Snapshot.Time))
+	}
+	return "Any write that the chosen survivor has not received is lost."
 }
 
 func reviewAPI(steps []spec.Step, rules Rules) string {
@@ -74,7 +87,7 @@ func reviewAPI(steps []spec.Step, rules Rules) string {
 		switch {
 		case step.Outage:
 			out.add(step, "etcd has no quorum, so no API server can answer")
-		case rules[step.Action].Impact.Stops || step.Reboot:
+		case rules.For(step).Impact.Stops || step.Reboot:
 			stops.add(step, "one controller does not answer, and its clients must move to another")
 		}
 	}
@@ -83,6 +96,8 @@ func reviewAPI(steps []spec.Step, rules Rules) string {
 		return "Out already, since etcd has no quorum."
 	case len(out) > 0:
 		return "INTERRUPTED. " + out.String()
+	case len(steps) > 0 && steps[0].VotersBefore == 0:
+		return "It may be out already, since no etcd gave its members."
 	case len(stops) > 0:
 		return "Not interrupted. " + stops.String()
 	}
@@ -92,10 +107,12 @@ func reviewAPI(steps []spec.Step, rules Rules) string {
 func reviewWorkloads(steps []spec.Step, rules Rules, hosts []spec.PlannedHost) string {
 	var certain, possible remarks
 	for _, step := range steps {
-		pods := rules[step.Action].Impact.Pods
+		pods := rules.For(step).Impact.Pods
 		isWorker := func(h spec.PlannedHost) bool { return h.ID == step.Host && h.Workloads }
-		switch {
-		case step.Reboot:
+		switch impact := rules.For(step).Impact; {
+		case impact.Final && step.Rebuild != nil && step.Rebuild.Snapshot != nil:
+			certain.add(step, "every pod that was made since the backup is ended, and what was deleted since then comes back")
+		case step.Reboot && step.Turn == nil:
 			certain.add(step, "the node may reboot: "+PodsAreEvicted)
 		case pods == "":
 		case step.Resource.Kind == cluster.KindNode || slices.ContainsFunc(hosts, isWorker):

@@ -6,11 +6,14 @@ import (
 	"muster/plays/internal/spec"
 )
 
+// A Guard decides whether a step may run.
+type Guard = func(*State, spec.Step) Decision
+
 // A Rule is all that there is to know about an action. Judge and Op are required.
 type Rule struct {
-	// Judge runs the guards. It must know its own work when it sees it, and say
-	// Done: that is all that a resume goes by.
-	Judge func(*State, spec.Step) Decision
+	// Judge runs the guards. It must return Done if the step's effect is there already, since a resume has nothing else to
+	// go by.
+	Judge Guard
 	// Op is the one source of what the plan shows and of what is run.
 	Op func(*State, spec.Step) op.Op
 	// Pending says what of the step's effect is missing, and is empty once it is all
@@ -30,11 +33,22 @@ type Rule struct {
 	Within op.Limit
 	// Refusal is the code to report if the operation fails as a precaution.
 	Refusal spec.RefusalCode
-	// WhileContested permits the step on silent hosts while it is unknown which cluster
-	// is the real one. It is for steps that destroy nothing, and let those hosts speak.
+	// WhileContested permits the step while it is unknown which of several clusters is the real one. It is for steps that
+	// destroy nothing, and that start a stopped etcd so that it can report its member list.
 	WhileContested bool
+	// Founds marks a step that replaces the cluster by a new one. No membership is expected
+	// of it, and the cluster may be contested. Its Judge must guard against both by itself.
+	Founds bool
 	// Needs adds to what must be observed for the step.
 	Needs func(spec.Step, *op.Needs)
+
+	variants []variant
+}
+
+// A variant is the rule in place of an action's usual one, for the steps that fit.
+type variant struct {
+	fits func(spec.Step) bool
+	rule Rule
 }
 
 // Rules are a distribution's actions.
@@ -43,7 +57,28 @@ type Rules map[spec.Action]Rule
 // Add gives an action its rule.
 func (rules Rules) Add(action spec.Action, rule Rule) {
 	spec.Declare(action)
+	rule.variants = rules[action].variants
 	rules[action] = rule
+}
+
+// AddFor gives an action a rule for the steps that fit. Any other step keeps the rule
+// that the action has, and is refused if it has none.
+func (rules Rules) AddFor(action spec.Action, fits func(spec.Step) bool, rule Rule) {
+	spec.Declare(action)
+	usual := rules[action]
+	usual.variants = append(usual.variants, variant{fits, rule})
+	rules[action] = usual
+}
+
+// For returns the step's rule. That has no Judge if the distribution has no such step.
+func (rules Rules) For(step spec.Step) Rule {
+	rule := rules[step.Action]
+	for _, v := range rule.variants {
+		if v.fits(step) {
+			return v.rule
+		}
+	}
+	return rule
 }
 
 // Says is an Effect that is always the same.
@@ -65,7 +100,7 @@ func Waiting(wait op.Wait, rule Rule) Rule {
 }
 
 // Behind returns the rule with another guard in front of its own.
-func (r Rule) Behind(guard func(*State, spec.Step) Decision) Rule {
+func (r Rule) Behind(guard Guard) Rule {
 	judge := r.Judge
 	r.Judge = func(s *State, step spec.Step) Decision {
 		if d := guard(s, step); !d.Goes() {
@@ -79,8 +114,8 @@ func (r Rule) Behind(guard func(*State, spec.Step) Decision) Rule {
 // Describe words a step for a refusal: "refusing to " comes before it.
 func Describe(step spec.Step) string { return "take the step " + string(step.Action) }
 
-// NeedsOf says what must be observed for a step. That is asked before any
-// cluster is seen, so every distribution has its say.
+// NeedsOf says what must be observed for a step. It is called before the cluster's distribution is known, so it combines the
+// needs of all of them.
 func (all Distributions) NeedsOf(step spec.Step) op.Needs {
 	needs := op.Needs{Hosts: append([]cluster.HostID{step.Host}, step.Awaits...)}
 	if step.Helper != "" {
@@ -90,7 +125,7 @@ func (all Distributions) NeedsOf(step spec.Step) op.Needs {
 		if d.Needs != nil {
 			d.Needs(step, &needs)
 		}
-		if add := d.Rules[step.Action].Needs; add != nil {
+		if add := d.Rules.For(step).Needs; add != nil {
 			add(step, &needs)
 		}
 	}

@@ -23,3 +23,14 @@ func deferToCauses(found []*Found) {
 		}
 	}
 }
+
+// deferToFirst withdraws every other play once a finding ComesFirst. After a lost majority, the audit would otherwise advise
+// a removal that needs a start first, and a start that needs a removal first.
+func deferToFirst(found []*Found) {
+	i := slices.IndexFunc(found, func(f *Found) bool { return f.ComesFirst })
+	for _, f := range found {
+		if i >= 0 && f != found[i] && (f.Check.Symptom || f.Check.Play != "") {
+			f.ByHand("See %s, which comes first.", found[i].Code)
+		}
+	}
+}

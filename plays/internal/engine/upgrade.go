@@ -6,7 +6,7 @@ import (
 	"muster/plays/internal/spec"
 )
 
-// Upgrade is how a cluster stands to its target versions, apart from its findings.
+// Upgrade says whether an upgrade to the target versions is due and can be judged. The findings say whether it is blocked.
 type Upgrade struct {
 	// NotDue is set if no target lies ahead of the cluster, so that nothing can block it.
 	NotDue bool
@@ -18,7 +18,8 @@ type Upgrade struct {
 // Upgrade may be asked only of a state that has targets.
 func (s *State) Upgrade() Upgrade {
 	if s.Distribution.Upgrade == nil {
-		return Upgrade{NotDue: true, Unknown: true, Note: fmt.Sprintf("it runs %s, and the target is a version of k0s", s.Distribution.Name)}
+		note := fmt.Sprintf("it runs %s, and the target is a version of k0s", s.Distribution.Name)
+		return Upgrade{NotDue: true, Unknown: true, Note: note}
 	}
 	return s.Distribution.Upgrade(s)
 }

@@ -16,7 +16,7 @@ var compactRule = engine.Rule{
 		h := s.Host(step.Host)
 		return op.Compact{Etcd: op.EtcdOn(h), Revision: h.Etcd.Status.Revision}
 	},
-	// How much is left is unknown until then, so the plan assumes the best.
+	// How much will still be in use is unknown before the compaction, so the plan assumes the best.
 	Project: func(s *engine.State, _ spec.Step) {
 		for _, h := range s.DataHosts {
 			h.Etcd.Status.DBSizeInUse = 1
@@ -29,7 +29,7 @@ var compactRule = engine.Rule{
 }
 
 func judgeCompact(s *engine.State, step spec.Step) engine.Decision {
-	if d := actsForAll(s, step); !d.Goes() {
+	if d := mayActForCluster(s, step); !d.Goes() {
 		return d.Refusing("compact")
 	}
 	switch status := s.Host(step.Host).Etcd.Status; {
@@ -37,17 +37,6 @@ func judgeCompact(s *engine.State, step spec.Step) engine.Decision {
 		return engine.Done("the alarm is gone")
 	case status.CompactRevision >= status.Revision:
 		return engine.Done("there is no history left to compact")
-	}
-	return engine.Go()
-}
-
-// actsForAll guards a step that one member takes for the whole cluster.
-func actsForAll(s *engine.State, step spec.Step) engine.Decision {
-	if d := allVotersCanBeAsked(s); !d.Goes() {
-		return d
-	}
-	if s.MemberAt(step.Host) == nil {
-		return engine.Refuse(spec.RefusedUnseen, "there is no member on %s", step.Host).Remedy(engine.Replan)
 	}
 	return engine.Go()
 }

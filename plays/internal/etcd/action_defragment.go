@@ -37,7 +37,7 @@ var defragmentRule = engine.Rule{
 }
 
 func judgeDefragment(s *engine.State, step spec.Step) engine.Decision {
-	if d := actsForAll(s, step); !d.Goes() {
+	if d := mayActForCluster(s, step); !d.Goes() {
 		return d.Refusing("defragment %s", step.MemberID)
 	}
 	m := s.MemberAt(step.Host)
@@ -50,10 +50,8 @@ func judgeDefragment(s *engine.State, step spec.Step) engine.Decision {
 	if db := compacted(s, m); !db.worthDefragmenting() && !db.fills(db.DBSize, nearQuota) || db.free() < 64<<10 {
 		return engine.Skip("%s has only %s to give back", m, view.Bytes(db.free()))
 	}
-	for _, d := range []engine.Decision{keepsUp(s, m), hasRoom(m), escapesBugs(s, m), MayTakeDown(s, m, step.Outage)} {
-		if !d.Goes() {
-			return d.Refusing("defragment %s", m)
-		}
+	if d := engine.FirstRefusal(keepsUp(s, m), hasRoom(m), avoidsDefragBugs(s, m), MayTakeDown(s, m, step.Outage)); !d.Goes() {
+		return d.Refusing("defragment %s", m)
 	}
 	if upgrade := UpgradeUnderWay(s); upgrade.Sign != "" && !s.HasAlarm(cluster.AlarmNoSpace) {
 		return engine.Refuse(spec.RefusedBusy, "refusing to defragment %s: an upgrade is under way, since %s", m, upgrade.Sign).
@@ -62,8 +60,8 @@ func judgeDefragment(s *engine.State, step spec.Step) engine.Decision {
 	return engine.Go()
 }
 
-// compacted takes what is in use from the member that says least. A member counts
-// its free pages when it commits, and under NOSPACE only the one that was asked to compact does.
+// compacted returns the member's database. Under NOSPACE, it takes the lowest size in use that any member reports: a member
+// counts its free pages when it commits, and only the one that was asked to compact commits then.
 func compacted(s *engine.State, m *view.Member) database {
 	db := databaseOf(m)
 	for _, other := range s.Members {
@@ -74,8 +72,8 @@ func compacted(s *engine.State, m *view.Member) database {
 	return db
 }
 
-// freesEnough refuses a pause that would not end the alarm, or the warning, that it is for.
-// It may clear, since each member compacts by itself and some take longer.
+// freesEnough refuses a defragmentation that would not end the alarm or the warning. The refusal may clear, since each
+// member compacts by itself and some take longer.
 func freesEnough(s *engine.State, m *view.Member) engine.Decision {
 	db := compacted(s, m)
 	limit := int64(nearQuota)
@@ -136,12 +134,13 @@ func defragBugOf(version string) string {
 // briefCopy is a database that is copied in a few seconds.
 const briefCopy = 256 << 20
 
-// escapesBugs lets an affected member go ahead only where it cannot fall far enough
+// avoidsDefragBugs lets an affected member go ahead only where it cannot fall far enough
 // behind to be sent a snapshot: nothing is written under NOSPACE, and little in seconds.
-func escapesBugs(s *engine.State, m *view.Member) engine.Decision {
+func avoidsDefragBugs(s *engine.State, m *view.Member) engine.Decision {
 	db := databaseOf(m)
 	if bug := defragBugOf(db.Version); bug != "" && db.DBSizeInUse > briefCopy && !s.HasAlarm(cluster.AlarmNoSpace) && len(s.Members) > 1 {
-		return engine.Refuse(spec.RefusedEtcdBug, "etcd %s %s, and with %s to copy that may happen", db.Version, bug, view.Bytes(db.DBSizeInUse)).
+		return engine.Refuse(spec.RefusedEtcdBug, "etcd %s %s, and with %s to copy that may happen",
+			db.Version, bug, view.Bytes(db.DBSizeInUse)).
 			Remedy("upgrade to etcd 3.4.38, 3.5.23 or 3.6.5 first, or stop the member and use `etcdutl defrag`")
 	}
 	return engine.Go()

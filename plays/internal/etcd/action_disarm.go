@@ -35,7 +35,7 @@ var disarmRule = engine.Rule{
 }
 
 func judgeDisarm(s *engine.State, step spec.Step) engine.Decision {
-	if d := actsForAll(s, step); !d.Goes() {
+	if d := mayActForCluster(s, step); !d.Goes() {
 		return d.Refusing("disarm the alarm")
 	}
 	if !s.HasAlarm(cluster.AlarmNoSpace) {

@@ -6,14 +6,15 @@ import (
 	"muster/internal/op"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
 )
 
-// ActionMoveLeader has a member that is to go hand its leadership to the step's helper.
+// ActionMoveLeader has a member that is to go, or to go down, hand its leadership to the step's helper.
 const ActionMoveLeader spec.Action = "move-leader"
 
-func (r Removal) moveLeaderRule() engine.Rule {
+func moveLeaderRule(judge engine.Guard) engine.Rule {
 	return engine.Rule{
-		Judge:   r.judgeMoveLeader,
+		Judge:   judge,
 		Pending: pendingMoveLeader,
 		Op: func(s *engine.State, step spec.Step) op.Op {
 			return op.MoveLeader{Etcd: op.EtcdOn(s.Host(step.Host)), To: s.RealID(step, s.MemberAt(step.Helper))}
@@ -38,6 +39,28 @@ func (r Removal) judgeMoveLeader(s *engine.State, step spec.Step) engine.Decisio
 		return engine.Skip("%s leads but is out of reach; its removal will cost an election", m)
 	}
 	return engine.Go()
+}
+
+func (r Rolling) handOverRule() engine.Rule {
+	return moveLeaderRule(func(s *engine.State, step spec.Step) engine.Decision {
+		heir := s.MemberAt(step.Helper)
+		switch {
+		case s.Leader != step.MemberID:
+			return engine.Skip("%s does not lead", step.Turn.Name)
+		case r.hasHadTurn(s.Host(step.Host), step):
+			return engine.Done("it has been taken down since the plan was made")
+		case !r.mayGoDown(s, step).Goes():
+			return r.mayGoDown(s, step)
+		case !heir.IsHealthy() || heir.ID == step.MemberID:
+			return engine.Refuse(spec.RefusedUnseen, "refusing to hand the leadership to %s: its member is not healthy", step.Helper).
+				Remedy(engine.BringVoterBack).MayClear()
+		}
+		return engine.Go()
+	})
+}
+
+func handOverReason(m, heir *view.Member) string {
+	return fmt.Sprintf("if %s leads by then, hand over to %s and spare the cluster an election", m.Name, heir.Name)
 }
 
 func pendingMoveLeader(s *engine.State, step spec.Step) string {

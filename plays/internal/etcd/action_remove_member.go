@@ -21,7 +21,7 @@ func (r Removal) removeMemberRule() engine.Rule {
 		Judge:   r.judgeRemoval,
 		Op:      r.remove,
 		Pending: pendingRemoval,
-		Project: projectRemoval,
+		Project: ProjectRemoval,
 		Effect: func(s *engine.State, step spec.Step) string {
 			return fmt.Sprintf("%s has left: %d members before, %d after", step.MemberID, len(s.Members), len(s.Members)-1)
 		},
@@ -57,9 +57,8 @@ func (r Removal) remove(s *engine.State, step spec.Step) op.Op {
 	return op.RemoveMember{Etcd: op.EtcdOn(h), ID: step.MemberID}
 }
 
-// pendingRemoval wants the word of a healthy majority of the survivors, and of
-// every survivor that gives a linearizable list: one that disagreed would be
-// among the foreign hosts.
+// pendingRemoval needs a healthy majority of the remaining members to confirm the removal. No remaining member may give a
+// different linearizable list. One that did would be among the foreign hosts.
 func pendingRemoval(s *engine.State, step spec.Step) string {
 	switch t := s.Tally(); {
 	case !s.Confirmed:
@@ -83,7 +82,8 @@ func pendingRemoval(s *engine.State, step spec.Step) string {
 	return ""
 }
 
-func projectRemoval(s *engine.State, step spec.Step) {
+// ProjectRemoval takes the step's member out of the observation.
+func ProjectRemoval(s *engine.State, step spec.Step) {
 	// Only one member was asked whom it has removed, and that may be the one to go.
 	removed := map[cluster.MemberID]bool{}
 	for _, h := range s.DataHosts {
@@ -105,15 +105,4 @@ func projectRemoval(s *engine.State, step spec.Step) {
 		ProjectExit(m.Host)
 		m.Host.Etcd.StoredID = cmp.Or(m.Host.Etcd.StoredID, m.ID)
 	}
-}
-
-// ProjectExit makes a host look as it does once its etcd has exited.
-func ProjectExit(h *cluster.Host) {
-	h.Etcd.StoredID = view.OwnID(h)
-	h.Etcd.StoredClusterID = view.ClusterIDOf(h)
-	h.Etcd.Running = false
-	h.Etcd.Linearizable = false
-	h.Etcd.Status = cluster.Status{}
-	h.Etcd.Members = nil
-	h.Etcd.Origin = ""
 }

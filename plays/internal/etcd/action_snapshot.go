@@ -13,19 +13,19 @@ import (
 // ActionSnapshot saves etcd's database on a survivor, before a removal.
 const ActionSnapshot spec.Action = "snapshot"
 
-func (r Removal) snapshotRule() engine.Rule {
+// SnapshotRule is the rule of a snapshot that the given guard permits.
+func (r Removal) SnapshotRule(judge engine.Guard) engine.Rule {
 	return engine.Rule{
-		Judge:   r.judgeSnapshot,
-		Op:      r.snapshot,
+		Judge:   judge,
+		Op:      r.snapshotOp,
 		Effect:  engine.Says("the snapshot matches its hash"),
 		Refusal: spec.RefusedSnapshot,
 		Impact:  engine.Impact{Takes: 2 * time.Second, WayBack: "delete the snapshot, which holds every Secret"},
 	}
 }
 
-// snapshotPath is outside any data directory, which a reset of the host would wipe.
 func snapshotPath(id cluster.MemberID) string {
-	return fmt.Sprintf("/var/lib/muster/snapshots/before-removing-%s.db", id)
+	return fmt.Sprintf("%s/before-removing-%s.db", op.SnapshotFolder, id)
 }
 
 func (r Removal) judgeSnapshot(s *engine.State, step spec.Step) engine.Decision {
@@ -40,7 +40,7 @@ func (r Removal) judgeSnapshot(s *engine.State, step spec.Step) engine.Decision 
 	return d
 }
 
-func (r Removal) snapshot(s *engine.State, step spec.Step) op.Op {
+func (r Removal) snapshotOp(s *engine.State, step spec.Step) op.Op {
 	h := s.Host(step.Host)
 	snapshot := op.Snapshot{Etcd: op.EtcdOn(h), Path: step.Path, DBSize: h.Etcd.Status.DBSize}
 	if h.Etcd.Access != cluster.AccessCurl {

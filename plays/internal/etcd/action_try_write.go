@@ -11,7 +11,7 @@ const ActionTestWrite spec.Action = "test-write"
 
 var testWriteRule = engine.Rule{
 	Judge: func(s *engine.State, step spec.Step) engine.Decision {
-		return actsForAll(s, step).Refusing("test a write")
+		return mayActForCluster(s, step).Refusing("test a write")
 	},
 	Op:     func(s *engine.State, step spec.Step) op.Op { return op.TestWrite{Etcd: op.EtcdOn(s.Host(step.Host))} },
 	Effect: engine.Says("the cluster has taken a write"),

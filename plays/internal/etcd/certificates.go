@@ -12,8 +12,8 @@ import (
 	"muster/plays/internal/view"
 )
 
-// reportCerts makes one finding for a host's leaves that fit, and one for its CAs,
-// since their cures differ. describe is given the first to end.
+// reportCerts makes one finding for a host's leaf certificates that fit, and one for its CAs, since their cures differ.
+// describe is given the first to expire.
 func reportCerts(
 	r *engine.Report, h *cluster.Host, fits func(cluster.Certificate) bool, describe func(cluster.Certificate) string,
 ) (found []*engine.Found) {
@@ -47,9 +47,9 @@ func alsoThese(certs []cluster.Certificate) string {
 	return fmt.Sprintf("; the same goes for %s", strings.Join(names, ", "))
 }
 
-// CertFault says why a host's leaves are to be renewed, by a finding's code and a reason. The code is empty if they are not.
-func CertFault(s *engine.State, h *cluster.Host) (spec.Code, string) {
-	leaves := view.Leaves(h)
+// certFault returns a finding's code and a reason if the host's certificates must be renewed. Otherwise the code is empty.
+func certFault(s *engine.State, h *cluster.Host) (spec.Code, string) {
+	leaves := view.RenewableCerts(h)
 	now := h.Vitals.Time
 	early := slices.IndexFunc(leaves, func(c cluster.Certificate) bool { return now.Before(c.NotBefore) })
 	switch {

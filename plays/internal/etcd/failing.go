@@ -1,6 +1,8 @@
 package etcd
 
 import (
+	"cmp"
+
 	"muster/cluster"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/spec"
@@ -20,7 +22,7 @@ func reportFailing(r *engine.Report, cause view.Cause) (found []*engine.Found) {
 	return found
 }
 
-// thenStart ends a cure by hand with the start that must follow it. A kubelet needs none.
+// thenStart adds the command that starts the controller to a manual remedy. A kubelet restarts etcd by itself.
 func thenStart(r *engine.Report, f *engine.Found) {
 	if h := r.Host(f.Host); r.Has(spec.RestoreQuorum) && !h.Etcd.Running {
 		f.Remedy += " Then run `" + r.Command(spec.Request{Play: spec.RestoreQuorum}) + "`."
@@ -31,7 +33,7 @@ func thenStart(r *engine.Report, f *engine.Found) {
 func logOf(h *cluster.Host) string {
 	switch h.Service.Init {
 	case cluster.Systemd:
-		return "`journalctl -u k0scontroller`"
+		return "`journalctl -u " + cmp.Or(h.Service.Name, "k0scontroller") + "`"
 	case cluster.OpenRC:
 		return "/var/log/k0s.log"
 	}

@@ -3,10 +3,8 @@ package etcd
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
-	"muster/cluster"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
@@ -41,15 +39,11 @@ func findGoneAddresses(r *engine.Report) {
 		switch configured := h.K0s.ConfiguredPeerAddress; {
 		case f.Request.Play == "":
 			f.ByHand("Give %s back to %s. Or remove its member, and join the host again at the new address.", old, view.NameOf(h))
-		case configured == "" || hasAddress(h, configured):
+		case configured == "" || view.HasAddress(h, configured):
 			f.Remedy = fmt.Sprintf("Have it rejoin at the new address, or give it %s back.", old)
 		default:
 			f.ByHand("Give %s back to %s, or replace %s in its k0s.yaml by the new address and run `%s`.",
 				old, view.NameOf(h), configured, r.Command(f.Request))
 		}
 	}
-}
-
-func hasAddress(h *cluster.Host, address string) bool {
-	return slices.ContainsFunc(h.Addresses, func(own string) bool { return view.SameAddress(own, address) })
 }

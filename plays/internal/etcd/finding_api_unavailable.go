@@ -17,8 +17,8 @@ func init() {
 		Rank:     230,
 		Symptom:  true,
 		Summary:  "the Kubernetes API does not answer",
-		Meaning: "etcd has quorum and was audited, but no controller's Kubernetes API answered. Nothing is restarted while " +
-			"a pending leave cannot be ruled out.",
+		Meaning: "etcd has quorum and was audited, but no controller's Kubernetes API answered. On k0s, muster then cannot see " +
+			"whether an EtcdMember asks a member to leave, so it restarts no healthy voter.",
 		Cure: "Look for kube-apiserver errors in the k0scontroller log.",
 		Find: findAPIUnavailable,
 	})
@@ -26,6 +26,7 @@ func init() {
 
 func findAPIUnavailable(r *engine.Report) {
 	if r.Confirmed && !r.APIAnswered() {
-		r.AboutCluster("etcd is well, but the objects cannot be read: %s", cmp.Or(r.Obs.Objects.Problem, "no API server answered"))
+		r.AboutCluster("etcd is healthy, but the Kubernetes API cannot be read: %s",
+			cmp.Or(r.Obs.Objects.Problem, "no API server answered"))
 	}
 }

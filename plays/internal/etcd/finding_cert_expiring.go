@@ -18,8 +18,8 @@ func init() {
 		Severity: spec.Warning,
 		Rank:     192,
 		Latent:   true,
-		Summary:  "a certificate ends soon",
-		Meaning: "It ends within --cert-warning, which is 30 days unless set. k0s renews its certificates only when it starts, " +
+		Summary:  "a certificate expires soon",
+		Meaning: "It expires within --cert-warning, which is 30 days unless set. k0s renews its certificates only when it starts, " +
 			"and kubeadm only in an upgrade. Neither ever renews a CA.",
 		Cure: "Renew the certificates before that day.",
 		Play: spec.RenewCerts,

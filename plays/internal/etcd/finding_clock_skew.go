@@ -20,8 +20,8 @@ func init() {
 		Rank:     9,
 		Latent:   true,
 		Summary:  "a controller's clock differs from the others'",
-		Meaning: "It is more than a second from most of them, even after the time that the probe was on its way. Critical from " +
-			"five minutes on, where new certificates and tokens are not valid on the other hosts.",
+		Meaning: "It differs from most of them by more than a second, after allowing for the network delay. The finding is " +
+			"critical from five minutes on, because new certificates and tokens are then not valid on the other hosts.",
 		Cure: "Have the host take its time from NTP.",
 		Find: findSkewedClocks,
 	})

@@ -18,8 +18,9 @@ func init() {
 		Rank:     10,
 		Latent:   true,
 		Summary:  "the controller would not start with the configuration on disk",
-		Meaning: "`k0s config validate` rejects the file that the next start would read, or etcd or the API server exits on a " +
-			"flag. A k0s that runs goes on until it is restarted or its host reboots. Critical once it has stopped.",
+		Meaning: "`k0s config validate` rejects the file that the next start would read, or etcd or the API server exits because " +
+			"of a flag. A running k0s keeps working until it is restarted or its host reboots. The finding is critical once " +
+			"it has stopped.",
 		Cure: "Correct the file, until `k0s config validate --config FILE` passes. Do not restart k0s before that.",
 
 		ForbidsReboot: engine.OfItsHost,
@@ -41,8 +42,8 @@ func findInvalidConfigs(r *engine.Report) {
 	}
 	for _, f := range reportFailing(r, view.BadFlag) {
 		h := r.Host(f.Host)
-		place := "the extraArgs of its k0s.yaml"
-		f.ByHand("Correct that flag of %s on %s, in %s.", h.Vitals.Exit.Program, view.NameOf(h), cmp.Or(h.Pod.Manifest, place))
+		place := cmp.Or(h.Pod.Manifest, h.Etcd.Settings.File, "the extraArgs of its k0s.yaml")
+		f.ByHand("Correct that flag of %s on %s, in %s.", h.Vitals.Exit.Program, view.NameOf(h), place)
 		thenStart(r, f)
 	}
 }

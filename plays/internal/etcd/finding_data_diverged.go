@@ -20,8 +20,9 @@ func init() {
 		Severity: spec.Critical,
 		Rank:     19,
 		Summary:  "the members do not hold the same data",
-		Meaning: "Only with --deep. At one revision, a member's keys have another hash than the majority's, or it lacks that " +
-			"revision. Clients get different answers from different controllers, and etcd's own check for this is off by default.",
+		Meaning: "Only `audit --deep` checks this. At one revision, the hash of a member's keys differs from the majority's, or " +
+			"the member lacks that revision. Clients get different answers from different controllers, and etcd's own check " +
+			"for this is off by default.",
 		Cure: "Have the odd member rejoin: its files are set aside, and it gets a fresh copy from the others.",
 		Play: spec.Rejoin,
 		Find: findDivergence,

@@ -16,7 +16,7 @@ func init() {
 		Rank:     195,
 		Latent:   true,
 		Summary:  "a member's database is near its quota",
-		Meaning:  "It has four fifths of the quota or more. At the quota, etcd raises NOSPACE and the whole cluster takes no writes.",
+		Meaning:  "It has reached 80% of the quota. At the quota, etcd raises NOSPACE and the whole cluster takes no writes.",
 		Cure:     "Defragment. If most of it is in use, delete objects or raise quota-backend-bytes, to 8 GiB at most.",
 		Play:     spec.Defrag,
 		Find:     findNearQuota,

@@ -20,8 +20,9 @@ func init() {
 		Rank:     11,
 		Latent:   true,
 		Summary:  "the file system under etcd's data or log is nearly full",
-		Meaning: "A warning comes below a tenth and 10 GiB free, with no room for a copy of the database, or below a twentieth of " +
-			"the inodes. Critical below the 64 MiB of one log file or 100 inodes, and once etcd has died of it.",
+		Meaning: "It is a warning if free space is below both 10% and 10 GiB, if a copy of the database would not fit, or if free " +
+			"inodes are below both 5% and 100,000. It is critical below 64 MiB, which is the size of one log file, below 100 " +
+			"free inodes, or once etcd has exited for lack of space.",
 		Cure: "Free space there, and delete nothing in etcd's member folder. The member is sound, and needs no replacing.",
 		Find: findLowDisks,
 	})
@@ -43,8 +44,8 @@ func roomOn(fs cluster.FileSystem, dbSize int64) spec.Severity {
 	return ""
 }
 
-// DiskIsFull reports whether etcd could not write its next log file on the host.
-func DiskIsFull(h *cluster.Host) bool {
+// diskIsFull reports whether etcd could not write its next log file on the host.
+func diskIsFull(h *cluster.Host) bool {
 	return slices.ContainsFunc(h.Vitals.FileSystems, func(fs cluster.FileSystem) bool { return roomOn(fs, 0) == spec.Critical })
 }
 
@@ -72,7 +73,7 @@ func findLowDisks(r *engine.Report) {
 			}
 		}
 		// The file system that is full may be another than etcd's, or be full only by a user's quota.
-		if died && !DiskIsFull(h) {
+		if died && !diskIsFull(h) {
 			f := r.AboutHost(h, "%s", view.DescribeExit(h))
 			f.Severity = spec.Critical
 			f.Explains = true

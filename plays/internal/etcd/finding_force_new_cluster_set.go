@@ -18,9 +18,9 @@ func init() {
 		Severity: spec.Warning,
 		Rank:     8,
 		Latent:   true,
-		Summary:  "etcd would throw out all other members at its next start",
-		Meaning: "--force-new-cluster is for one start, after a majority is lost. Left in place, it makes the member a cluster of " +
-			"its own at every start. Critical where that has happened.",
+		Summary:  "etcd would remove all other members at its next start",
+		Meaning: "--force-new-cluster is meant for one start, after a majority is lost. Left in place, it makes the member a " +
+			"cluster of its own at every start. The finding is critical once that has happened.",
 		Cure: "Take the flag out of the configuration. Do not restart the controller before that.",
 
 		ForbidsReboot: engine.OfItsHost,
@@ -29,7 +29,7 @@ func init() {
 }
 
 func findForcedStarts(r *engine.Report) {
-	// A host that the flag has split off is foreign by now, and this is why.
+	// Examined would leave out a host that the flag has already split from the cluster.
 	for _, h := range r.Controllers() {
 		file := h.Vitals.ForcedBy
 		if file == "" && !h.Vitals.Process.Forced {

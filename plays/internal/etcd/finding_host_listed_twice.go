@@ -13,9 +13,9 @@ func init() {
 		Code:     HostListedTwice,
 		Severity: spec.Warning,
 		Rank:     220,
-		Summary:  "two entries of the inventory are one machine",
-		Meaning: "Both entries, in one cluster or in two, gave the same boot ID, root mount, hostname and address. muster " +
-			"counts the machine once. Other tools may take it down twice, or for two.",
+		Summary:  "two entries of the inventory are the same machine",
+		Meaning: "Both entries, in one cluster or in two, gave the same boot ID, root mount, hostname and address. muster counts " +
+			"the machine once. Other tools may restart it twice, or count it as two controllers.",
 		Cure: "Take one of the two entries out of the inventory, or correct it if it was meant for another host.",
 		Find: findAliases,
 	})

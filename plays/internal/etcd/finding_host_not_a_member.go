@@ -14,9 +14,9 @@ func NonMemberCheck(find func(*engine.Report)) engine.Check {
 		Code:     HostNotAMember,
 		Severity: spec.Info,
 		Rank:     300,
-		Summary:  "a listed host is set up as a controller and is no member",
-		Meaning: "Its member was removed, or a rejoin has not finished. It gives the cluster no vote. On k0s, no healthy " +
-			"controller is taken out to rejoin while it is listed.",
+		Summary:  "a host is set up as a controller but is not an etcd member",
+		Meaning: "Its member was removed, or a rejoin has not finished, so it has no vote. On k0s, rejoin refuses to take out a " +
+			"healthy controller until this host has joined or is taken out of the inventory.",
 		Cure: "Have it rejoin, or take it out of the inventory.",
 		Play: spec.Rejoin,
 		Find: find,

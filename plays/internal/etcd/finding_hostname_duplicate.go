@@ -16,9 +16,9 @@ func init() {
 		Severity: spec.Critical,
 		Rank:     120,
 		Latent:   true,
-		Summary:  "two controllers have one name",
-		Meaning: "Letter case aside, the names are equal. The hosts share one object and one lease, and `k0s etcd " +
-			"member-list` may show them as one.",
+		Summary:  "two controllers have the same name",
+		Meaning: "The names are equal if letter case is ignored. On k0s, the hosts share one EtcdMember and one Lease, and `k0s " +
+			"etcd member-list` may show them as one.",
 		Cure: cureRename,
 		Play: spec.Rejoin,
 		Find: findDuplicateNames,

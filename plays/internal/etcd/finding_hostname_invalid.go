@@ -17,9 +17,9 @@ func init() {
 		Severity: spec.Critical,
 		Rank:     110,
 		Latent:   true,
-		Summary:  "a hostname is no valid Kubernetes name",
-		Meaning: "Even lower-cased, the name is not made of letters, digits, hyphens and dots alone. k0s cannot write the " +
-			"host's object, and from v1.34.4 on it exits at each start.",
+		Summary:  "a hostname is not a valid Kubernetes name",
+		Meaning: "Even in lower case, the name is not made of letters, digits, hyphens and dots alone. k0s cannot write the " +
+			"host's EtcdMember, and from v1.34.4 on it exits at each start.",
 		Cure: cureRename,
 		Play: spec.Rejoin,
 		Find: findInvalidNames,
@@ -30,7 +30,7 @@ func findInvalidNames(r *engine.Report) {
 	all := r.NamedControllers()
 	for _, c := range all {
 		if i := slices.IndexFunc(c.Names, func(name string) bool { return !view.ValidName(name) }); i >= 0 {
-			f := reportName(r, c, "%q is no valid name: use letters, digits, hyphens and dots", c.Names[i])
+			f := reportName(r, c, "%q is not a valid name: use letters, digits, hyphens and dots", c.Names[i])
 			f.Request.Hostname = freeName(all, c.Names[i])
 		}
 	}

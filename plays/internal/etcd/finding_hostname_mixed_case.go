@@ -18,9 +18,9 @@ func init() {
 		Rank:     130,
 		Latent:   true,
 		Summary:  "a controller's name has upper case in it",
-		Meaning: "etcd keeps the letter case and the object's name does not, so a k0s that matches them by name cannot " +
-			"remove this member, and mkectl refuses to add or remove any node. Only info where k0s matches by ID " +
-			"(from v1.35.5 in the 1.35 line, and from v1.36.1), on kine, on external etcd, and on kubeadm and " +
+		Meaning: "etcd keeps the letter case of a name, but the EtcdMember's name is in lower case. A k0s that matches the two by " +
+			"name cannot remove this member, and mkectl refuses to add or remove any node. The severity is info where k0s " +
+			"matches by ID (from v1.35.5 in the 1.35 line, and from v1.36.1), on kine, on external etcd, and on kubeadm and " +
 			"OpenShift.",
 		Cure:   "Upgrade k0s to v1.35.5, or to v1.36.1 or later. Or have the controller rejoin under a lower-case name.",
 		Play:   spec.Rejoin,

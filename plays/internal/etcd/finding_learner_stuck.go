@@ -17,8 +17,8 @@ func init() {
 		Code:     LearnerStuck,
 		Severity: spec.Warning,
 		Rank:     190,
-		Summary:  "a learner is not on its way to voting",
-		Meaning: "Between two looks it never started, did not advance, or had caught up and was not promoted. etcd allows " +
+		Summary:  "a learner is stuck and has not become a voter",
+		Meaning: "Between two observations, it never started, did not advance, or had caught up and was not promoted. etcd allows " +
 			"one learner, so it blocks further joins.",
 		Cure: "Remove the learner, then join its host again.",
 		Play: spec.RemoveLearner,

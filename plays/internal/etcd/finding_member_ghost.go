@@ -19,9 +19,10 @@ func init() {
 		Severity: spec.Critical,
 		Rank:     90,
 		Summary:  "a voter's host is gone",
-		Meaning: "The host was reset or rebuilt, or cannot be found, and no peer hears the member. It still counts toward " +
-			"the size of the quorum. `reset: true` in k0sctl leaves one behind.",
-		Cure: "Make sure that the host is not coming back, then remove the member by its ID.",
+		Meaning: "The host was reset or rebuilt, or cannot be found, and no peer is connected to the member. It still counts " +
+			"toward the size of the quorum. `reset: true` in k0sctl leaves such a member behind.",
+		Cure: "Make sure that the host is not coming back, then remove the member by its ID. " +
+			"On k0s, replace-member does that and has a listed host take its place.",
 		Play: spec.RemoveMember,
 		Find: findGhosts,
 	})
@@ -31,7 +32,7 @@ func findGhosts(r *engine.Report) {
 	for _, f := range reportPresence(r, MemberGhost) {
 		m := r.Member(f.MemberID)
 		if m.Host != nil && m.Host.Failure != nil || m.Host == nil && unmatchedHostUnread(r.State) {
-			// A command on offer gets pasted, and muster has only failed to reach this host.
+			// People paste the command that is offered, and this host may only be unreachable for muster.
 			f.Remedy = "Bring its host back if you can: muster could not read it."
 			f.OnlyIf = "it is gone for good"
 		}
@@ -47,15 +48,15 @@ func howGone(s *engine.State, m *view.Member) string {
 		return fmt.Sprintf("still a voter, but %s runs it on other data", m.Host.ID)
 	case s.LostData(m):
 		return fmt.Sprintf("still a voter, but %s no longer has its data, and no peer hears it", m.Host.ID)
-	case turnedMusterAway(s, m) || slices.ContainsFunc(s.DataHosts, mayBeIt):
+	case refusedLogin(s, m) || slices.ContainsFunc(s.DataHosts, mayBeIt):
 		return ""
 	}
 	return fmt.Sprintf("still a voter, but its host cannot be found, and no peer hears it at %s", m.PeerURL())
 }
 
-// turnedMusterAway is about the member's host, or one that may be it. A host that
-// refuses a key or a login is not dead.
-func turnedMusterAway(s *engine.State, m *view.Member) bool {
+// refusedLogin reports whether the member's host, or one that may be it, answered but could not be read. A host that refuses
+// a key or a login is not dead.
+func refusedLogin(s *engine.State, m *view.Member) bool {
 	absent := []cluster.Cause{cluster.CauseDNS, cluster.CauseRoute, cluster.CauseRefused, cluster.CauseTimeout}
 	return slices.ContainsFunc(s.Controllers(), func(h *cluster.Host) bool {
 		candidate := h == m.Host || m.Host == nil && s.MemberOn(h) == nil

@@ -13,8 +13,8 @@ func init() {
 		Code:     MemberNotInInventory,
 		Severity: spec.Warning,
 		Rank:     210,
-		Summary:  "a live member is on no host of the inventory",
-		Meaning:  "Its peers hear it, but muster cannot ask it, so it does not count as healthy.",
+		Summary:  "the host of a live member is not in the inventory",
+		Meaning:  "Its peers are connected to it, but muster cannot ask it, so it does not count as healthy.",
 		Cure:     "Add its host to the inventory.",
 		Find:     func(r *engine.Report) { reportPresence(r, MemberNotInInventory) },
 	})

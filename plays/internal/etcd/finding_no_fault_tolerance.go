@@ -18,7 +18,7 @@ func init() {
 		Severity: spec.Warning,
 		Rank:     260,
 		Summary:  "the next failure costs quorum",
-		Meaning:  "The healthy voters are only just a majority. Only info with a single voter, where that is by design.",
+		Meaning:  "The healthy voters are only just a majority. With a single voter that is by design, and the severity is info.",
 		Cure:     "Run three or five voters, and repair or remove any that is down.",
 		Find:     findNoFaultTolerance,
 	})
@@ -40,7 +40,7 @@ func findNoFaultTolerance(r *engine.Report) {
 	f.ByHand("Join further controllers, to make three or five.")
 	if i := slices.IndexFunc(r.DataHosts, r.RemovedWithData); i >= 0 && r.Has(spec.Rejoin) {
 		removed := r.DataHosts[i].ID
-		f.Remedy = fmt.Sprintf("%s is in the inventory and is no member: bring it back, or join another controller.", removed)
+		f.Remedy = fmt.Sprintf("%s is in the inventory but is not a member: bring it back, or join another controller.", removed)
 		f.Host = removed
 		f.Request = spec.Request{Play: spec.Rejoin, Host: removed}
 	}

@@ -3,6 +3,7 @@ package etcd
 import (
 	"fmt"
 
+	"muster/cluster"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
@@ -20,7 +21,7 @@ func init() {
 		Summary:  "etcd has no majority",
 		Meaning: "No member that muster reached can complete a linearizable read. The cluster takes no writes, and no " +
 			"member can be removed.",
-		Cure: "Start the stopped voters or mend the network. If a majority is lost for good, restore from a backup.",
+		Cure: "Start the stopped voters or mend the network. If a majority is gone for good, recover from the newest survivor.",
 		Play: spec.RestoreQuorum,
 		Find: findNoQuorum,
 	})
@@ -34,8 +35,36 @@ func findNoQuorum(r *engine.Report) {
 	if t := r.Tally(); t.Voters > 0 {
 		f.Message = fmt.Sprintf("no member that was reached has quorum; %d of %s are needed", t.Quorum(), view.Count(t.Voters, "voter"))
 	}
-	if len(r.EtcdDown()) == 0 && r.Has(spec.RestoreQuorum) {
-		f.ByHand("No stopped voter is in reach. Bring the missing hosts back or mend the network between the peers. " +
-			"If a majority is lost for good, restore from a backup.")
+	loss := r.Loss()
+	if h := r.CutOffRebuild(); h != nil && !loss.OfMajority() {
+		f.Message += "; " + describeCutOff(h)
+		f.ComesFirst = true
+		f.ByHand("Do not start anything, but %s.", afterCutOff(h))
+	} else if loss != nil && !loss.StartsWouldDo() && !loss.OfMajority() {
+		f.Message += "; " + DescribeLoss(loss)
+		f.ByHand("%s", remedyWithoutMajority(r.State, loss))
+	} else if len(r.EtcdDown()) == 0 && r.Has(spec.RestoreQuorum) {
+		f.ByHand("No stopped voter is in reach. Bring the missing hosts back or mend the network between the peers.")
 	}
+}
+
+// remedyWithoutMajority covers both cases, since only a person can know whether a host is gone for good.
+func remedyWithoutMajority(s *engine.State, loss *view.Loss) string {
+	newest := loss.Survivors[0]
+	way := fmt.Sprintf("Bring back the voters that are out of reach, and start any that is stopped: that loses nothing. "+
+		"Meanwhile protect %s, which has the newest data in reach.%s If they are gone for good, ", view.NameOf(newest), snapshotsOnHosts(s))
+	if byHand := s.Distribution.RecoverByHand; byHand != nil {
+		return way + "power them off. " + byHand(newest)
+	}
+	return way + fmt.Sprintf("power them off and run `%s`.", s.Command(recoverRequest(loss)))
+}
+
+func describeCutOff(first *cluster.Host) string {
+	return "a recover or a restore has stopped the controllers, and was cut off before it started its new member on " + view.NameOf(first)
+}
+
+func afterCutOff(first *cluster.Host) string {
+	return fmt.Sprintf("apply its plan again: `muster history` gives the command. To give it up and keep the old data, "+
+		"move the new member on %s out of %s, give any member.muster-TIME its old name on every host, and run restore-quorum",
+		first.ID, first.Etcd.DataDir)
 }

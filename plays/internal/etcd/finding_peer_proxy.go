@@ -25,8 +25,8 @@ func init() {
 		Rank:     17,
 		Latent:   true,
 		Summary:  "etcd sends its peer traffic to a proxy",
-		Meaning: "etcd has HTTPS_PROXY in its environment, and NO_PROXY leaves a peer out. A test of the peer port passes, " +
-			"since it takes no proxy. Critical where the member has no quorum.",
+		Meaning: "etcd has HTTPS_PROXY in its environment, and NO_PROXY leaves a peer out. A direct test of the peer port still " +
+			"passes, since it does not use the proxy. The finding is critical if the member has no quorum.",
 		Cure: "Add every controller's peer address to NO_PROXY in the service's environment, and restart it.",
 		Find: findPeerProxies,
 	})
@@ -48,9 +48,10 @@ func findPeerProxies(r *engine.Report) {
 			continue
 		}
 		missing := strings.Join(proxied, ",")
-		f := r.AboutHost(h, "etcd on %s has the proxy %s in its environment, and NO_PROXY leaves out %s", view.NameOf(h), process.Proxy, missing)
+		f := r.AboutHost(h, "etcd on %s has the proxy %s in its environment, and NO_PROXY leaves out %s",
+			view.NameOf(h), process.Proxy, missing)
 		f.ByHand("Add %s to NO_PROXY in the environment of %s on %s, and restart that.",
-			missing, cmp.Or(h.Pod.Manifest, "the k0scontroller service"), view.NameOf(h))
+			missing, cmp.Or(h.Pod.Manifest, h.Etcd.Settings.File, "the k0scontroller service"), view.NameOf(h))
 		if !h.Etcd.Linearizable && !view.CannotBeAsked(h) {
 			f.Severity = spec.Critical
 			f.Explains = true
@@ -66,7 +67,8 @@ func peerAddresses(s *engine.State, h *cluster.Host) (addresses []string) {
 		}
 	}
 	for _, other := range s.DataHosts {
-		address := cmp.Or(other.K0s.PeerAddress, other.K0s.ConfiguredPeerAddress, other.Pod.PeerAddress, other.PrivateAddress)
+		address := cmp.Or(other.K0s.PeerAddress, other.K0s.ConfiguredPeerAddress, other.Pod.PeerAddress,
+			other.Etcd.Settings.PeerAddress, other.PrivateAddress)
 		if address == "" && len(other.Addresses) > 0 {
 			address = other.Addresses[0]
 		}

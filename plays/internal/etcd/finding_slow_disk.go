@@ -20,8 +20,9 @@ func init() {
 		Rank:     196,
 		Latent:   true,
 		Summary:  "a member's disk is too slow for etcd",
-		Meaning: "Only with --deep. More than one in a hundred of its fsyncs took half a second, or of its commits a quarter. With " +
-			"an election in the same interval, fsyncs of a tenth of a second are enough. A good disk takes under 10 ms.",
+		Meaning: "Only `audit --deep` checks this. More than 1% of the member's fsyncs took over 500 ms, or more than 1% of its " +
+			"commits took over 250 ms. If there was an election in the same interval, the limit for fsyncs is 100 ms. A good " +
+			"disk takes under 10 ms.",
 		Cure: "Give etcd a disk of its own or a faster one, or move away what else writes there.",
 		Find: findSlowDisks,
 	})
@@ -41,7 +42,7 @@ func findSlowDisks(r *engine.Report) {
 			slow = append(slow, fmt.Sprintf("commits took over %v", deep.Commit))
 		}
 		if len(slow) > 0 {
-			r.AboutHost(h, "on %s, the slowest hundredth of %s, with %s in %d s",
+			r.AboutHost(h, "on %s, the slowest 1%% of %s, with %s in %d s",
 				view.NameOf(h), strings.Join(slow, " and of "), view.Count(deep.Elections, "election"), deep.Seconds)
 		}
 	}

@@ -18,10 +18,11 @@ func init() {
 		Severity: spec.Critical,
 		Rank:     30,
 		Summary:  "a host runs another etcd cluster",
-		Meaning: "The host's etcd CA or member list differs from its peers'. A first controller that is wiped and started " +
-			"does this, under its old IDs. It counts for nothing here, and clients that reach it see an empty " +
-			"cluster. Where nothing shows which side is the real cluster, the finding names both, and muster only " +
-			"starts stopped hosts.",
+		Meaning: "The host's etcd CA or member list differs from its peers'. This happens when the first controller is wiped and " +
+			"started again: it creates a new cluster with the old IDs. The host has no vote in the real cluster, and clients " +
+			"that reach it see an empty one. If nothing shows which side is the real cluster, the finding names both, and " +
+			"muster only starts stopped hosts. An old member that returns after a recover or a restore is named as the stale " +
+			"side.",
 		Cure: "Take the host out of the load balancer. If it belongs to another cluster, correct the inventory; " +
 			"otherwise have it rejoin.",
 		Play: spec.Rejoin,
@@ -37,13 +38,27 @@ func findSplit(r *engine.Report) {
 		return
 	}
 	for i := range r.Obs.Hosts {
-		if h := &r.Obs.Hosts[i]; r.IsForeign(h) {
+		if h := &r.Obs.Hosts[i]; r.IsStale(h) {
+			reportStale(r, h)
+		} else if r.IsForeign(h) {
 			r.AboutHost(h, "%s", describeSplit(r.State, h))
 		}
 	}
 }
 
-// reportContest reports every reading, since the facts fit each.
+func reportStale(r *engine.Report, h *cluster.Host) {
+	f := r.AboutHost(h, "%s is on the stale side: it has the cluster %s, which a recover or a restore has replaced by %s on %s",
+		view.NameOf(h), view.ClusterIDOf(h), view.ClusterIDOf(r.DataHosts[0]), view.HostList(r.DataHosts))
+	if h.Etcd.Linearizable {
+		f.Message += "; it has a quorum there, and takes writes that will be lost"
+	}
+	f.Remedy = "Take the host out of the load balancer at once, and have it rejoin."
+	if r.Has(spec.Rejoin) {
+		f.Request = spec.Request{Play: spec.Rejoin, Host: h.ID}
+	}
+}
+
+// reportContest names every side, since each of them could be the real cluster.
 func reportContest(r *engine.Report) {
 	f := r.AboutCluster("%s", r.DescribeContest())
 	down := r.EtcdDown()
@@ -66,7 +81,8 @@ func describeSplit(s *engine.State, h *cluster.Host) string {
 	case !view.Answers(h):
 		difference = "other data"
 	case s.FollowsOurMembers(h) && len(h.Etcd.Members) == len(s.Members):
-		return fmt.Sprintf("%s follows the leader of %s, but its data goes back to another founding, and its clients read wrong answers",
+		return fmt.Sprintf("%s follows the leader of %s, but its data comes from another bootstrap of the cluster, "+
+			"and its clients read wrong answers",
 			h.Hostname, view.HostList(s.DataHosts))
 	}
 	message := fmt.Sprintf("%s has %s than %s", h.Hostname, difference, view.HostList(s.DataHosts))

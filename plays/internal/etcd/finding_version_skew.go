@@ -25,8 +25,9 @@ func init() {
 		Rank:     194,
 		Latent:   true,
 		Summary:  "the controllers do not all run one version",
-		Meaning: "An upgrade has stopped halfway, or a controller has another binary on disk than the one that it runs. Critical " +
-			"where they are more than one minor version apart. It is not reported while an upgrade is seen to advance.",
+		Meaning: "An upgrade has stopped halfway, or the binary on a controller's disk is not the one that it runs. The finding " +
+			"is critical if the controllers are more than one minor version apart. It is not reported while an upgrade is " +
+			"making progress.",
 		Cure: "Finish the upgrade, with the tool that began it.",
 		Find: findVersionSkew,
 
@@ -39,8 +40,10 @@ func findVersionSkew(r *engine.Report) {
 		return
 	}
 	// A distribution's version implies that of its etcd, so one finding is enough.
-	_ = reportSkew(r, "", func(h *cluster.Host) string { return cmp.Or(h.K0s.Version, h.K0s.DiskVersion, h.Pod.Version) }) ||
+	ofDistribution := func(h *cluster.Host) string { return cmp.Or(h.K0s.Version, h.K0s.DiskVersion, h.Pod.Version) }
+	if !reportSkew(r, "", ofDistribution) {
 		reportSkew(r, "etcd ", func(h *cluster.Host) string { return h.Etcd.Status.Version })
+	}
 	for _, h := range r.Examined() {
 		if k := h.K0s; k.Version != "" && k.DiskVersion != "" && k.Version != k.DiskVersion {
 			f := r.AboutHost(h, "%s runs k0s %s, and its next start would run %s", view.NameOf(h), k.Version, k.DiskVersion)

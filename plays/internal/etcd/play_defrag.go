@@ -31,7 +31,9 @@ func PlanDefrag(p *engine.Planner) {
 		if !forAlarm(ActionCompact, "free the pages that only the history of keys takes up") || !defragmentEach(p, alarmed) {
 			return
 		}
-		_ = forAlarm(ActionDisarm, "let the cluster take writes again") && forAlarm(ActionTestWrite, "see that it does")
+		if forAlarm(ActionDisarm, "let the cluster take writes again") {
+			forAlarm(ActionTestWrite, "see that it does")
+		}
 		if slices.ContainsFunc(p.Plan.Steps, func(step spec.Step) bool { return step.Action == ActionCompact }) {
 			p.Note("A compaction cannot be undone. It keeps every key's present value, and watchers of older revisions list again.")
 			p.Note("How much it frees shows only afterwards. If that is too little, the run stops there and says what would help.")
@@ -41,11 +43,7 @@ func PlanDefrag(p *engine.Planner) {
 
 // defragmentEach takes the leader last, since its pause is the one that every client feels.
 func defragmentEach(p *engine.Planner, alarmed bool) bool {
-	order := p.Identity.IDs()
-	if i := slices.Index(order, p.Leader); i >= 0 {
-		order = append(slices.Delete(order, i, i+1), p.Leader)
-	}
-	for _, id := range order {
+	for _, id := range LeaderLast(p.State) {
 		m := p.Member(id)
 		db := databaseOf(m)
 		step := spec.Step{Action: ActionDefragment, Host: m.Host.ID, MemberID: id, Finding: DBFragmented, Reason: db.String()}
@@ -82,7 +80,7 @@ func allVotersCanBeAsked(s *engine.State) engine.Decision {
 	}
 	if m := s.First(func(m *view.Member) bool { return !databaseOf(m).known() }); m != nil {
 		return engine.Refuse(spec.RefusedUnseen, "how much of the database of %s is in use is unknown", m).
-			Remedy("plan on the cluster itself, and not on a file that an older muster saved")
+			Remedy(engine.PlanLive)
 	}
 	return nobodyElseDefragments(s)
 }
@@ -96,6 +94,17 @@ func nobodyElseDefragments(s *engine.State) engine.Decision {
 			return engine.Refuse(spec.RefusedBusy, "MKE's %s runs on %s, and may defragment another member at the same time",
 				service, view.NameOf(h)).Remedy("leave it to MKE, or run `systemctl stop %s` on each controller for the time", service)
 		}
+	}
+	return engine.Go()
+}
+
+// mayActForCluster guards a step that one member takes for the whole cluster.
+func mayActForCluster(s *engine.State, step spec.Step) engine.Decision {
+	if d := allVotersCanBeAsked(s); !d.Goes() {
+		return d
+	}
+	if s.MemberAt(step.Host) == nil {
+		return engine.Refuse(spec.RefusedUnseen, "there is no member on %s", step.Host).Remedy(engine.Replan)
 	}
 	return engine.Go()
 }

@@ -25,7 +25,7 @@ func (r Remover) Plan(p *engine.Planner) {
 	case id == 0:
 		p.Refuse(engine.Refuse(spec.RefusedWrongPlay, "remove-member has no default target").Remedy("name it with --member"))
 	case m == nil && !p.Confirmed:
-		p.Refuse(engine.Refuse(spec.RefusedUnseen, "refusing to remove %s: no quorum says whether it is a member", id).
+		p.Refuse(engine.Refuse(spec.RefusedUnseen, "refusing to remove %s: without quorum, muster cannot tell whether it is a member", id).
 			Remedy(engine.SeeAudit))
 	case m == nil:
 		p.Note("%s is not a member.", id)
@@ -49,7 +49,7 @@ func (r Remover) removeStuckLearners(p *engine.Planner) {
 		case !isStuck(p.State, m):
 			p.Note("The learner %s is not seen to be stuck, and is left alone.", m)
 		case p.Obs.SettledSeconds < p.Request.SettleSeconds:
-			p.Refuse(engine.Refuse(spec.RefusedNeedsConsent, "refusing to remove %s unnamed: it was watched for %d s, not %d s",
+			p.Refuse(engine.Refuse(spec.RefusedNeedsConsent, "refusing to remove %s without --member: it was watched for %d s, not %d s",
 				m, p.Obs.SettledSeconds, p.Request.SettleSeconds).Remedy("name it with --member, or watch it for longer with --settle"))
 		default:
 			r.Remove(p, m)
@@ -58,7 +58,7 @@ func (r Remover) removeStuckLearners(p *engine.Planner) {
 }
 
 func isStuck(s *engine.State, m *view.Member) bool {
-	code, _ := Presence(s, m, s.Obs.Earlier)
+	code, _ := presence(s, m, s.Obs.Earlier)
 	return code == LearnerStuck
 }
 

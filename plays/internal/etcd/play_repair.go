@@ -8,8 +8,8 @@ import (
 	"muster/plays/internal/spec"
 )
 
-// NoteWhatRepairLeaves ends the play repair on every distribution. It notes the
-// members that go only when they are named, and each other finding that left picks.
+// NoteWhatRepairLeaves ends the play repair on every distribution. It adds a note for each member that is removed only on
+// request, and for each other finding for which left returns true.
 func NoteWhatRepairLeaves(p *engine.Planner, left func(*engine.Found) bool, byName ...spec.Code) {
 	byName = append(byName, MemberGhost, MemberUnstarted)
 	for _, f := range p.Findings() {

@@ -10,10 +10,10 @@ import (
 	"muster/plays/internal/view"
 )
 
-// Presence says whether a member is there, by a finding's code and its message.
-// The code is empty if the member is there, if it is still joining, or if that
-// cannot be told. earlier is how the joining members stood at an earlier look.
-func Presence(s *engine.State, m *view.Member, earlier []cluster.Progress) (spec.Code, string) {
+// presence returns the code and the message of the finding for a member that is missing. The code is empty if the member is
+// there, if it is still joining, or if that is unknown. earlier is the progress of the joining members at an earlier
+// observation.
+func presence(s *engine.State, m *view.Member, earlier []cluster.Progress) (spec.Code, string) {
 	switch {
 	case m.IsHealthy(), s.Joining(m, earlier):
 		return "", ""
@@ -36,7 +36,7 @@ func Presence(s *engine.State, m *view.Member, earlier []cluster.Progress) (spec
 // reportPresence reports each member whose presence is that of the code.
 func reportPresence(r *engine.Report, code spec.Code) (found []*engine.Found) {
 	for _, m := range r.Members {
-		if is, message := Presence(r.State, m, r.Obs.Earlier); is == code {
+		if is, message := presence(r.State, m, r.Obs.Earlier); is == code {
 			found = append(found, r.AboutMember(m, "%s", message))
 		}
 	}

@@ -20,10 +20,11 @@ import (
 //	2       1     the dead     1 of 2  1 of 1  refused: the change could not commit
 //	4       1     a healthy    3 of 4  2 of 3  allowed, with no failure to spare
 func MayRemove(s *engine.State, m *view.Member) engine.Decision {
-	return removalKeepsQuorum(s, m).Refusing("remove %s", m)
+	return RemovalKeepsQuorum(s, m).Refusing("remove %s", m)
 }
 
-func removalKeepsQuorum(s *engine.State, m *view.Member) engine.Decision {
+// RemovalKeepsQuorum is [MayRemove] without "refusing to remove" before the message.
+func RemovalKeepsQuorum(s *engine.State, m *view.Member) engine.Decision {
 	before := s.Tally()
 	after := before
 	if !m.Learner {
@@ -43,7 +44,7 @@ func removalKeepsQuorum(s *engine.State, m *view.Member) engine.Decision {
 			Remedy("try again once the membership has settled").MayClear()
 	case contestedWithout(s, m):
 		return engine.Refuse(spec.RefusedSplit, "afterwards nothing would show which hosts are the real cluster").
-			Remedy("leave the hosts that do not belong out of the inventory")
+			Remedy(engine.CorrectInventory)
 	}
 	return engine.Go()
 }
@@ -55,8 +56,8 @@ func contestedWithout(s *engine.State, m *view.Member) bool {
 		return false
 	}
 	after := s.Scratch()
-	projectRemoval(after, spec.Step{MemberID: m.ID})
-	after = after.Rejoined()
+	ProjectRemoval(after, spec.Step{MemberID: m.ID})
+	after = after.Recomputed()
 	return after.Contested || after.Identity.ClusterID != s.Identity.ClusterID || after.Identity.CA != s.Identity.CA
 }
 
@@ -74,7 +75,7 @@ func MayTakeDown(s *engine.State, m *view.Member, allowOutage bool) engine.Decis
 			during.Healthy, view.Count(during.Voters, "voter"), during.Quorum()).Remedy("%s", QuorumRemedy(s, m.ID)).MayClear()
 	case !allowOutage:
 		return engine.Refuse(spec.RefusedOutage, "with %s there is no quorum while it is down", view.Count(now.Voters, "voter")).
-			Remedy("pass --allow-outage to accept some seconds without the Kubernetes API")
+			Remedy(engine.AllowOutage)
 	}
 	return engine.Go()
 }
@@ -98,7 +99,7 @@ func QuorumRemedy(s *engine.State, target cluster.MemberID) string {
 }
 
 func adviceOn(s *engine.State, m *view.Member) string {
-	code, _ := Presence(s, m, s.Obs.Earlier)
+	code, _ := presence(s, m, s.Obs.Earlier)
 	gone := code == MemberGhost || !m.Started()
 	runs := s.HasData(m.Host) && m.Host.Etcd.Running
 	switch {

@@ -32,13 +32,13 @@ type Removal struct {
 
 // AddRules adds the three actions of a removal.
 func (r Removal) AddRules(rules engine.Rules) {
-	rules.Add(ActionSnapshot, r.snapshotRule())
-	rules.Add(ActionMoveLeader, r.moveLeaderRule())
+	rules.Add(ActionSnapshot, r.SnapshotRule(r.judgeSnapshot))
+	rules.Add(ActionMoveLeader, moveLeaderRule(r.judgeMoveLeader))
 	rules.Add(ActionRemoveMember, r.removeMemberRule())
 }
 
-// Ahead guards every step that leads up to a removal, so that none is taken for a
-// removal that will be refused. helper is the voter that is to act.
+// Ahead guards every step that leads up to a removal, so that none is taken for a removal that will be refused. helper is
+// the voter that is to carry the step out.
 func (r Removal) Ahead(s *engine.State, step spec.Step, helper *view.Member) engine.Decision {
 	m := s.Member(step.MemberID)
 	if m == nil {
@@ -49,7 +49,7 @@ func (r Removal) Ahead(s *engine.State, step spec.Step, helper *view.Member) eng
 	}
 	if helper == m || !helper.IsHealthy() {
 		return engine.Refuse(spec.RefusedUnseen, "refusing to remove %s: the voter that was to do it is not healthy", m).
-			Remedy("bring that voter back, or make a new plan").MayClear()
+			Remedy(engine.BringVoterBack).MayClear()
 	}
 	if r.Guard != nil {
 		return r.Guard(s, step, m)
@@ -72,7 +72,7 @@ func (r Removal) notListed(s *engine.State, step spec.Step) engine.Decision {
 // go. A learner is stuck if it is no further now than the step records from the
 // time of planning, so the apply need not watch it again.
 func StillHolds(s *engine.State, step spec.Step, m *view.Member) bool {
-	code, _ := Presence(s, m, []cluster.Progress{step.Progress})
+	code, _ := presence(s, m, []cluster.Progress{step.Progress})
 	return step.Finding == "" || code == step.Finding
 }
 
@@ -112,8 +112,7 @@ func (r Removal) Plan(p *engine.Planner, m *view.Member, base spec.Step, extras 
 		}
 	}
 	if m.IsHealthy() {
-		why := fmt.Sprintf("if %s leads by then, hand over to %s and spare the cluster an election", m.Name, helper.Name)
-		move := engine.Next(base, ActionMoveLeader, m.Host.ID, why)
+		move := engine.Next(base, ActionMoveLeader, m.Host.ID, handOverReason(m, helper))
 		move.Helper = helper.Host.ID
 		p.Add(move)
 	}
@@ -127,7 +126,7 @@ func (r Removal) Plan(p *engine.Planner, m *view.Member, base spec.Step, extras 
 }
 
 func (r Removal) grounds(s *engine.State, m *view.Member) (spec.Code, string) {
-	code, message := Presence(s, m, s.Obs.Earlier)
+	code, message := presence(s, m, s.Obs.Earlier)
 	if r.Grounds != nil {
 		if own, why := r.Grounds(s, m); own != "" {
 			return own, fmt.Sprintf("remove %s: %s", m, why)
@@ -139,9 +138,14 @@ func (r Removal) grounds(s *engine.State, m *view.Member) (spec.Code, string) {
 	return code, fmt.Sprintf("remove %s: %s", m, message)
 }
 
-// NoteMargin warns of a removal that leaves no failure to spare.
-func NoteMargin(p *engine.Planner, removed *view.Member) {
-	if t := p.Tally(); !removed.Learner && t.Margin() == 0 {
+// NoteMargin warns of a removal that leaves no failure to spare, and says how a replacement joins.
+func NoteMargin(p *engine.Planner, removed *view.Member, howToJoin string) {
+	if removed.Learner {
+		return
+	}
+	t := p.Tally()
+	if t.Margin() == 0 {
 		p.Note("Afterwards %d of %s healthy: the next failure costs quorum.", t.Healthy, view.Count(t.Voters, "voter"))
 	}
+	p.LeaveToDo("With %s left, a replacement is due, unless the cluster is meant to shrink: %s.", view.Count(t.Voters, "voter"), howToJoin)
 }

@@ -19,7 +19,7 @@ const ActionRenewCerts spec.Action = "renew-certs"
 // date go first, since the others need their votes, and the leader goes last.
 func HostsToRenew(p *engine.Planner) (ids []cluster.HostID) {
 	hosts := slices.DeleteFunc(p.Examined(), func(h *cluster.Host) bool {
-		code, _ := CertFault(p.State, h)
+		code, _ := certFault(p.State, h)
 		return code == "" && !h.Vitals.OldCertsLoaded
 	})
 	turn := func(h *cluster.Host) int {
@@ -35,15 +35,16 @@ func HostsToRenew(p *engine.Planner) (ids []cluster.HostID) {
 	for _, h := range hosts {
 		ids = append(ids, h.ID)
 	}
-	refuseOutsideLeaves(p)
+	refuseExternalCerts(p)
 	if len(ids)+len(p.Plan.Refusals) == 0 {
 		p.Note("No leaf that was read ends within %s. A longer --cert-warning renews them sooner.", view.Span(p.CertWarning))
 	}
 	return ids
 }
 
-// refuseOutsideLeaves keeps a run that renews the other leaves from being taken for the whole cure.
-func refuseOutsideLeaves(p *engine.Planner) {
+// refuseExternalCerts adds a refusal for each host with a certificate that only an external CA can renew. A run that renews
+// the others must not look like a complete repair.
+func refuseExternalCerts(p *engine.Planner) {
 	for _, h := range p.Examined() {
 		due := view.Certificates(h, func(c cluster.Certificate) bool {
 			lasts := view.ValidAt(c, h.Vitals.Time) && c.NotAfter.Sub(h.Vitals.Time) > p.CertWarning
@@ -59,7 +60,7 @@ func refuseOutsideLeaves(p *engine.Planner) {
 // RenewalStep returns the step that renews a host's leaves.
 func RenewalStep(s *engine.State, h *cluster.Host) spec.Step {
 	step := spec.Step{Action: ActionRenewCerts, Host: h.ID, Start: h.Service.Start, CertsEnd: firstEnd(h)}
-	step.Finding, step.Reason = CertFault(s, h)
+	step.Finding, step.Reason = certFault(s, h)
 	if m := s.MemberOn(h); m != nil {
 		step.MemberID = m.ID
 	}
@@ -67,13 +68,13 @@ func RenewalStep(s *engine.State, h *cluster.Host) spec.Step {
 }
 
 func firstEnd(h *cluster.Host) time.Time {
-	if leaves := view.Leaves(h); len(leaves) > 0 {
+	if leaves := view.RenewableCerts(h); len(leaves) > 0 {
 		return leaves[0].NotAfter
 	}
 	return time.Time{}
 }
 
-// RenewalWouldWork wants the host to be able to issue leaves that are valid everywhere.
+// RenewalWouldWork refuses unless the host can issue certificates that are valid on every host.
 func RenewalWouldWork(s *engine.State, h *cluster.Host) engine.Decision {
 	if wrong := clockFault(s, h); wrong != "" {
 		return engine.Refuse(spec.RefusedClock, "its clock is wrong, since %s", wrong).Remedy("set the clock right first")
@@ -94,10 +95,10 @@ func RenewalWouldWork(s *engine.State, h *cluster.Host) engine.Decision {
 
 // PendingOnDisk says what is missing of a renewal in the host's files.
 func PendingOnDisk(h *cluster.Host, step spec.Step) string {
-	if !view.WasRead(h) || len(view.Leaves(h)) == 0 {
+	if !view.WasRead(h) || len(view.RenewableCerts(h)) == 0 {
 		return fmt.Sprintf("the certificates of %s cannot be read", step.Host)
 	}
-	for _, c := range view.Leaves(h) {
+	for _, c := range view.RenewableCerts(h) {
 		if !view.ValidAt(c, h.Vitals.Time) || !c.NotAfter.After(step.CertsEnd) && step.Finding != CertNotYetValid {
 			return fmt.Sprintf("%s on %s has not been renewed", c.File, view.NameOf(h))
 		}

@@ -20,8 +20,9 @@ func StaticPodCures(restore string) map[spec.Code]engine.Cure {
 	}
 }
 
-// StartStaticPods says how a person restores quorum on such a distribution.
+// StartStaticPods says how a person restores quorum on such a distribution. A kubelet that runs is restarted too:
+// after a manifest was moved away, it may spend minutes on deleting the mirror pod from an API server that has no etcd.
 func StartStaticPods(restore string) string {
-	return "start the kubelet on each stopped controller, check that etcd's manifest is in /etc/kubernetes/manifests, " +
+	return "check that etcd's manifest is in /etc/kubernetes/manifests on each stopped controller, then restart the kubelet there, " +
 		"and read `crictl logs` of its container. Remove nothing. If a majority is lost for good, " + restore
 }

@@ -8,16 +8,16 @@ import (
 	"muster/plays/internal/view"
 )
 
-// An Upgrade is the sign of another tool that takes one controller down after another.
+// An Upgrade describes another tool that is restarting the controllers one after another.
 type Upgrade struct {
-	// Sign is empty if there is none.
+	// Sign is the evidence, and is empty if there is no upgrade. WayOut is the remedy.
 	Sign, WayOut string
-	// Stuck is set if it has not advanced for StuckAfter.
+	// Stuck is set if it has not advanced for stuckAfter.
 	Stuck bool
 }
 
-// StuckAfter is also the time after which k0sctl takes an upload for abandoned.
-const StuckAfter = 30 * time.Minute
+// stuckAfter is also the time after which k0sctl takes an upload for abandoned.
+const stuckAfter = 30 * time.Minute
 
 // UpgradeUnderWay knows k0sctl and autopilot. `k0sctl apply` takes no lock from
 // v0.29.0 on, but uploads every binary before the first stop.
@@ -37,6 +37,6 @@ func UpgradeUnderWay(s *engine.State) Upgrade {
 	return Upgrade{
 		Sign:   "autopilot's Plan is " + listing.Autopilot,
 		WayOut: "let it finish, or delete the Plan if it is stuck",
-		Stuck:  !listing.AutopilotMoved.IsZero() && s.Host(listing.From).Vitals.Time.Sub(listing.AutopilotMoved) > StuckAfter,
+		Stuck:  !listing.AutopilotMoved.IsZero() && s.Host(listing.From).Vitals.Time.Sub(listing.AutopilotMoved) > stuckAfter,
 	}
 }

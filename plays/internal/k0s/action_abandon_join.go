@@ -10,7 +10,7 @@ const ActionAbandonJoin spec.Action = "abandon-join"
 
 func init() { addRejoinRule(ActionAbandonJoin, stopRule(judgeAbandonJoin)) }
 
-// judgeAbandonJoin leaves k0s running where quorum hangs on its vote.
+// judgeAbandonJoin leaves k0s running if quorum depends on its vote.
 func judgeAbandonJoin(s *engine.State, step spec.Step) engine.Decision {
 	if !s.Confirmed {
 		return engine.Skip("there is no quorum, and only the vote of %s can bring it back; k0s is left running there", step.Host)

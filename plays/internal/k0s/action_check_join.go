@@ -17,13 +17,17 @@ func init() {
 	addRejoinRule(ActionCheckJoin, engine.Rule{
 		Judge: judgeCheckJoin,
 		Op: func(s *engine.State, step spec.Step) op.Op {
+			prerequisites := installOf(s, step).prerequisites()
+			s, _ = asPrepared(s, step)
 			return op.CheckJoin{
-				DataDir: s.Host(step.Host).Etcd.DataDir,
-				DBSize:  s.Host(step.Helper).Etcd.Status.DBSize,
-				Routes:  routesToCheck(s, step),
+				Prerequisites: prerequisites,
+				DataDir:       s.Host(step.Host).Etcd.DataDir,
+				DBSize:        s.Host(step.Helper).Etcd.Status.DBSize,
+				Routes:        routesToCheck(s, step),
 			}
 		},
 		Effect: func(s *engine.State, step spec.Step) string {
+			s, _ = asPrepared(s, step)
 			return fmt.Sprintf("there is room, and %d connections get through", len(routesToCheck(s, step)))
 		},
 		Refusal: spec.RefusedJoinBlocked,
@@ -41,7 +45,7 @@ func judgeCheckJoin(s *engine.State, step spec.Step) engine.Decision {
 // is worth starting in any case: k0s retries that URL, and adds no member until it answers.
 func routesToCheck(s *engine.State, step spec.Step) []op.Route {
 	routes := peerRoutes(s, s.Host(step.Host))
-	isOut := step.MemberID != 0 && s.Member(step.MemberID) == nil
+	isOut := !step.Return.New && step.MemberID != 0 && s.Member(step.MemberID) == nil
 	if url := s.Host(step.Helper).K0s.JoinURL; url != "" && !isOut {
 		routes = append(routes, op.Route{From: step.Host, URL: url, Listening: true})
 	}

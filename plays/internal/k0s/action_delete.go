@@ -98,16 +98,12 @@ func mayDeleteMember(s *engine.State, step spec.Step) engine.Decision {
 
 // deleteOp names an EtcdMember by the UID and the version that the guard has just judged.
 func deleteOp(s *engine.State, step spec.Step) op.Op {
-	deletion := op.Delete{Kubectl: kubectlOn(s, step), Resource: step.Resource}
+	deletion := op.Delete{Kubectl: kubectlOf(s.Host(step.Host)), Resource: step.Resource}
 	if o, exists := s.Object(step.Resource.Name); exists && deletesMember(step) {
 		deletion.Resource.UID = o.UID
 		deletion.Version = o.ResourceVersion
 	}
 	return deletion
-}
-
-func kubectlOn(s *engine.State, step spec.Step) op.Kubectl {
-	return op.K0sOn(s.Host(step.Host)).Kubectl()
 }
 
 func pendingDelete(s *engine.State, step spec.Step) string {

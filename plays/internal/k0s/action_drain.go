@@ -1,30 +1,20 @@
 package k0s
 
 import (
-	"time"
-
+	"muster/cluster"
 	"muster/internal/op"
 	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
 	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
-// ActionDrain moves the pods away from a controller that is also a worker.
-const ActionDrain spec.Action = "drain-node"
-
 func init() {
-	addRejoinRule(ActionDrain, engine.Rule{
-		Judge: judgeDrain,
-		Op: func(s *engine.State, step spec.Step) op.Op {
-			return op.Drain{Kubectl: kubectlOn(s, step), Node: step.Resource.Name, Seconds: step.Return.DrainSeconds}
-		},
-		Effect: func(_ *engine.State, step spec.Step) string { return step.Resource.String() + " has no pods to move" },
-		Impact: engine.Impact{
-			Takes: time.Minute, Guessed: true, Pods: engine.PodsAreEvicted,
-			WayBack: "muster lifts its cordon by itself, and the pods stay where they have moved",
-		},
-	})
+	addRejoinRule(etcd.ActionDrain, etcd.DrainRule(judgeDrain, kubectlOf, func(step spec.Step) int { return step.Return.DrainSeconds }))
+	addRejoinRule(etcd.ActionUncordon, etcd.UncordonRule(judgeUncordon, kubectlOf))
 }
+
+func kubectlOf(h *cluster.Host) op.Kubectl { return op.K0sOn(h).Kubectl() }
 
 func judgeDrain(s *engine.State, step spec.Step) engine.Decision {
 	if pastPreparing(s, step) {
@@ -35,6 +25,13 @@ func judgeDrain(s *engine.State, step spec.Step) engine.Decision {
 	}
 	if d := mayRejoin(s, step); !d.Goes() {
 		return d
+	}
+	return mayTouchNode(s, step)
+}
+
+func judgeUncordon(s *engine.State, step spec.Step) engine.Decision {
+	if !s.MemberAt(step.Return.Host).IsHealthy() {
+		return engine.Skip("%s is not back, so its Node is left as it is", step.Return.Host)
 	}
 	return mayTouchNode(s, step)
 }

@@ -24,7 +24,7 @@ func init() {
 
 func judgeRevokeToken(s *engine.State, step spec.Step) engine.Decision {
 	if pendingRevokeToken(s, step) == "" {
-		return engine.Done("no token is out")
+		return engine.Done("there is no valid token")
 	}
 	return mayCallAPI(s, step)
 }

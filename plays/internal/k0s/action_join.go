@@ -8,6 +8,7 @@ import (
 	"muster/cluster"
 	"muster/internal/op"
 	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
 	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
@@ -47,7 +48,7 @@ func judgeJoin(s *engine.State, step spec.Step) engine.Decision {
 		return engine.Refuse(spec.RefusedNextStart, "refusing to join %s: it still has its old data or its old name", h.ID).
 			Remedy("apply again")
 	}
-	for _, guard := range []func(*engine.State, spec.Step) engine.Decision{mayTouchStopped, mayRejoin} {
+	for _, guard := range []engine.Guard{mayTouchStopped, mayRejoin} {
 		if d := guard(s, step); !d.Goes() {
 			return d.MayClear()
 		}
@@ -55,7 +56,7 @@ func judgeJoin(s *engine.State, step spec.Step) engine.Decision {
 	// mayRejoin has found every peer healthy, but the helper may be none of them.
 	if !s.MemberAt(step.Helper).IsHealthy() {
 		return engine.Refuse(spec.RefusedUnseen, "refusing to join %s: the member on %s is not healthy", h.ID, step.Helper).
-			Remedy("bring that voter back, or make a new plan").MayClear()
+			Remedy(engine.BringVoterBack).MayClear()
 	}
 	return engine.Go()
 }
@@ -98,7 +99,6 @@ func pendingJoin(s *engine.State, step spec.Step) string {
 	return fault
 }
 
-// projectJoin makes an ID up for the new member, whose real one no plan can know.
 // tallyDuringJoin counts the newcomer as a voter that is down, unless it joins as a learner.
 func tallyDuringJoin(s *engine.State, step spec.Step) cluster.Tally {
 	tally := s.Tally()
@@ -108,6 +108,7 @@ func tallyDuringJoin(s *engine.State, step spec.Step) cluster.Tally {
 	return tally
 }
 
+// projectJoin makes an ID up for the new member, whose real one no plan can know.
 func projectJoin(s *engine.State, step spec.Step) {
 	h := s.Host(step.Host)
 	sponsor := s.Host(step.Helper)
@@ -118,7 +119,7 @@ func projectJoin(s *engine.State, step spec.Step) {
 	for _, peer := range s.DataHosts {
 		peer.Etcd.Members = append(slices.Clone(peer.Etcd.Members), m)
 	}
-	projectVoting(h, m.ID, sponsor)
+	etcd.ProjectVoting(h, m.ID, sponsor)
 	h.Etcd.CA = sponsor.Etcd.CA
 	h.Etcd.OtherCAs = sponsor.Etcd.OtherCAs
 	h.Etcd.HasData = true

@@ -17,7 +17,7 @@ func init() {
 		Judge: judgeRenewal,
 		Op: func(s *engine.State, step spec.Step) op.Op {
 			h := s.Host(step.Host)
-			return op.RenewByRestart{Service: op.K0sService(h), SetAside: leavesK0sWouldKeep(h)}
+			return op.RenewByRestart{Service: op.K0sService(h), SetAside: certsK0sWouldKeep(h)}
 		},
 		Pending: pendingRenewal,
 		Failed:  failedStart,
@@ -25,7 +25,7 @@ func init() {
 		Effect:  engine.Says("k0s has restarted, and its certificates have new dates"),
 		Within:  op.Startup,
 		Needs: func(step spec.Step, needs *op.Needs) {
-			validateHost(step, needs)
+			etcd.NeedsValidation(step, needs)
 			etcd.NeedsServed(step, needs)
 		},
 		Impact: engine.Impact{
@@ -34,10 +34,11 @@ func init() {
 	})
 }
 
-// leavesK0sWouldKeep are those from a CA with a company's own name. Before v1.35.1
-// k0s issues one anew only if it finds neither the certificate nor its key.
-func leavesK0sWouldKeep(h *cluster.Host) (paths []string) {
-	for _, c := range view.Leaves(h) {
+// certsK0sWouldKeep lists the certificates, with their keys, from a CA that does not have one of k0s's own names.
+// k0s issues such a certificate again only if it finds neither it nor its key. From v1.35.1 on it makes an exception for
+// a custom Kubernetes CA, but not for a custom etcd CA, so the version is not consulted.
+func certsK0sWouldKeep(h *cluster.Host) (paths []string) {
+	for _, c := range view.RenewableCerts(h) {
 		if !slices.Contains([]string{"kubernetes-ca", "kubernetes-front-proxy-ca", "etcd-ca"}, c.Issuer) {
 			paths = append(paths, c.File, strings.TrimSuffix(c.File, ".crt")+".key")
 		}
@@ -65,8 +66,8 @@ func judgeRenewal(s *engine.State, step spec.Step) engine.Decision {
 // awaitsSetAside reports whether a leaf that muster's own command would have moved is still there.
 // k0s then keeps ending and starting by itself, so a new start is no sign of that command.
 func awaitsSetAside(h *cluster.Host, step spec.Step) bool {
-	return slices.ContainsFunc(view.Leaves(h), func(c cluster.Certificate) bool {
-		return c.NotAfter.Equal(step.CertsEnd) && slices.Contains(leavesK0sWouldKeep(h), c.File)
+	return slices.ContainsFunc(view.RenewableCerts(h), func(c cluster.Certificate) bool {
+		return c.NotAfter.Equal(step.CertsEnd) && slices.Contains(certsK0sWouldKeep(h), c.File)
 	})
 }
 
@@ -79,29 +80,21 @@ func mayRenew(s *engine.State, h *cluster.Host, allowOutage bool) engine.Decisio
 		return engine.Refuse(spec.RefusedUnseen, "neither systemd nor OpenRC has a k0scontroller service there").
 			Remedy("restart k0s there by hand")
 	}
-	for _, d := range []engine.Decision{
-		etcd.RenewalWouldWork(s, h), nextStartIsValid(h), noUpgradeUnderWay(s), renewalComesBack(s, h), renewalSparesLeaves(s, h),
-	} {
-		if !d.Goes() {
-			return d
-		}
-	}
-	return renewalKeepsQuorum(s, h, allowOutage)
+	return engine.FirstRefusal(etcd.RenewalWouldWork(s, h), nextStartIsValid(h), noUpgradeUnderWay(s),
+		renewalComesBack(s, h), noLeaveBlocksRenewal(s, h), renewalKeepsQuorum(s, h, allowOutage))
 }
 
 // renewalComesBack checks what it can without a member list, which expired certificates may hide.
 func renewalComesBack(s *engine.State, h *cluster.Host) engine.Decision {
 	k := h.K0s
 	address := nextAddress(s, h)
-	isThatAddress := func(own string) bool { return view.SameAddress(own, address) }
 	switch m := s.MemberOn(h); {
 	case m != nil && k.Version != "":
 		return restartComesBack(s, m)
 	case !view.ValidName(view.NextName(h)):
 		return engine.Refuse(spec.RefusedNextStart, "k0s cannot start under the name %q", view.NextName(h)).
 			Remedy("give the host a valid name first")
-	case k.PeerAddress != "" && !isThatAddress(k.PeerAddress),
-		view.IsIP(address) && len(h.Addresses) > 0 && !slices.ContainsFunc(h.Addresses, isThatAddress):
+	case k.PeerAddress != "" && !view.SameAddress(k.PeerAddress, address), view.LacksAddress(h, address):
 		return engine.Refuse(spec.RefusedNextStart, "it would start at %s, which is not the address that it has", address).
 			Remedy("see `muster explain peer-address-drift`")
 	case k.Version != "" && k.Version != k.DiskVersion:
@@ -111,14 +104,15 @@ func renewalComesBack(s *engine.State, h *cluster.Host) engine.Decision {
 	return engine.Go()
 }
 
-// renewalSparesLeaves goes ahead without the objects only where the certificates are what hides them.
-func renewalSparesLeaves(s *engine.State, h *cluster.Host) engine.Decision {
+// noLeaveBlocksRenewal refuses while a leave is pending. If the EtcdMember objects cannot be read, it goes ahead only where
+// expired certificates are the reason.
+func noLeaveBlocksRenewal(s *engine.State, h *cluster.Host) engine.Decision {
 	hidden := func(h *cluster.Host) bool {
 		return view.EtcdCertsUnusable(h) || view.Unusable(h, cluster.CertAPIServer, "")
 	}
 	switch m := s.MemberOn(h); {
 	case s.APIAnswered() && m != nil:
-		return restartSparesLeaves(s, m)
+		return noLeaveIsPending(s, m)
 	case !s.APIAnswered() && !hidden(h):
 		return engine.Refuse(spec.RefusedUnseen, "the objects cannot be read, so a pending leave cannot be ruled out").
 			Remedy("bring the Kubernetes API back first").MayClear()
@@ -153,7 +147,7 @@ func renewalKeepsQuorum(s *engine.State, h *cluster.Host, allowOutage bool) engi
 	}
 	if !allowOutage {
 		return engine.Refuse(spec.RefusedOutage, "with etcd's certificates out of date, there may be no quorum while it restarts").
-			Remedy("pass --allow-outage to accept some seconds without the Kubernetes API")
+			Remedy(engine.AllowOutage)
 	}
 	return engine.Go()
 }
@@ -206,6 +200,6 @@ func projectRenewal(s *engine.State, step spec.Step) {
 	etcd.ProjectRenewal(h)
 	h.Service.Active = true
 	if witness, m := s.Helper(step.MemberID), s.MemberOn(h); witness != nil && m != nil {
-		projectVoting(h, m.ID, witness.Host)
+		etcd.ProjectVoting(h, m.ID, witness.Host)
 	}
 }

@@ -18,6 +18,8 @@ const ActionRestart spec.Action = "restart-service"
 // startTakes is how long k0s takes from a restart until its member is well, by BenchmarkK0sRepairs.
 const startTakes = 11 * time.Second
 
+var restartImpact = engine.Impact{Takes: startTakes, Stops: true, Pods: engine.PodsKeepRunning}
+
 func init() {
 	rules.Add(ActionRestart, engine.Rule{
 		Judge: judgeRestart,
@@ -29,8 +31,8 @@ func init() {
 		Project: func(s *engine.State, step spec.Step) { projectOwnObject(s, s.Member(step.MemberID)) },
 		Effect:  engine.Says("the member is healthy, and its object reads Joined with the right ID"),
 		Within:  op.Startup,
-		Needs:   validateHost,
-		Impact:  engine.Impact{Takes: startTakes, Stops: true, Pods: engine.PodsKeepRunning},
+		Needs:   etcd.NeedsValidation,
+		Impact:  restartImpact,
 	})
 }
 
@@ -59,8 +61,9 @@ func judgeRestart(s *engine.State, step spec.Step) engine.Decision {
 // mayRestart runs every guard on the restart of a healthy voter.
 func mayRestart(s *engine.State, m *view.Member, allowOutage bool) engine.Decision {
 	for _, guard := range []func(*engine.State, *view.Member) engine.Decision{
-		restartSeesAll, restartSparesLeaves, restartComesBack, restartCures,
+		restartCanBeChecked, noLeaveIsPending, restartComesBack, restartCures,
 		func(_ *engine.State, m *view.Member) engine.Decision { return nextStartIsValid(m.Host) },
+		func(s *engine.State, m *view.Member) engine.Decision { return peersWouldAccept(s, m.Host) },
 		func(s *engine.State, _ *view.Member) engine.Decision { return noUpgradeUnderWay(s) },
 	} {
 		if d := guard(s, m); !d.Goes() {
@@ -70,7 +73,7 @@ func mayRestart(s *engine.State, m *view.Member, allowOutage bool) engine.Decisi
 	return etcd.MayTakeDown(s, m, allowOutage).Refusing("restart %s", m)
 }
 
-func restartSeesAll(s *engine.State, m *view.Member) engine.Decision {
+func restartCanBeChecked(s *engine.State, m *view.Member) engine.Decision {
 	switch {
 	case !m.IsHealthy():
 		return engine.Refuse(spec.RefusedUnseen, "it is not seen to be healthy").Remedy("%s", etcd.QuorumRemedy(s, 0)).MayClear()
@@ -87,10 +90,9 @@ func restartSeesAll(s *engine.State, m *view.Member) engine.Decision {
 	return engine.Go()
 }
 
-// restartSparesLeaves has two reasons. A start cancels the member's own leave, and
-// so hides a corrupted removal. And the change of leader may set off anyone else's
-// leave while this voter is down: of three voters, one would be left.
-func restartSparesLeaves(s *engine.State, m *view.Member) engine.Decision {
+// noLeaveIsPending has two reasons. A start cancels the member's own leave, and so hides a corrupted removal. And a change
+// of leader may trigger another member's leave while this voter is down: of three voters, one would be left.
+func noLeaveIsPending(s *engine.State, m *view.Member) engine.Decision {
 	if s.AskedToLeave(m) {
 		return engine.Refuse(spec.RefusedLeave, "it was asked to leave, and a restart would cancel that").
 			Remedy("remove it with remove-member or, if it should stay, " + unsetLeave)
@@ -111,7 +113,21 @@ func restartSparesLeaves(s *engine.State, m *view.Member) engine.Decision {
 
 // restartComesBack wants the next start to be the same member, run by the same k0s.
 func restartComesBack(_ *engine.State, m *view.Member) engine.Decision {
-	k := m.Host.K0s
+	if d := keepsNameAndAddress(m); !d.Goes() {
+		return d
+	}
+	switch k := m.Host.K0s; {
+	case k.Version == "" || k.DiskVersion == "":
+		return engine.Refuse(spec.RefusedUnseen, "cannot tell whether the k0s on disk is the one that runs").
+			Remedy("make `k0s status` and `k0s version` work there").MayClear()
+	case k.Version != k.DiskVersion:
+		return engine.Refuse(spec.RefusedVersionSkew, "it runs k0s %s, but %s is on disk", k.Version, k.DiskVersion).
+			Remedy("finish the upgrade, or put the old binary back")
+	}
+	return engine.Go()
+}
+
+func keepsNameAndAddress(m *view.Member) engine.Decision {
 	switch next := view.NextName(m.Host); {
 	case !view.ValidName(next):
 		return engine.Refuse(spec.RefusedNextStart, "k0s cannot start under the name %q", next).Remedy("give the host a valid name first")
@@ -119,12 +135,6 @@ func restartComesBack(_ *engine.State, m *view.Member) engine.Decision {
 		return engine.Refuse(spec.RefusedNextStart, "it would come back as %q", next).Remedy("set the hostname back first")
 	case addressDrift(m) != "":
 		return engine.Refuse(spec.RefusedNextStart, "%s", addressDrift(m)).Remedy("see `muster explain peer-address-drift`")
-	case k.Version == "" || k.DiskVersion == "":
-		return engine.Refuse(spec.RefusedUnseen, "cannot tell whether the k0s on disk is the one that runs").
-			Remedy("make `k0s status` and `k0s version` work there").MayClear()
-	case k.Version != k.DiskVersion:
-		return engine.Refuse(spec.RefusedVersionSkew, "it runs k0s %s, but %s is on disk", k.Version, k.DiskVersion).
-			Remedy("finish the upgrade, or put the old binary back")
 	}
 	return engine.Go()
 }

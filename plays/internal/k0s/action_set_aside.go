@@ -11,7 +11,8 @@ import (
 )
 
 func init() {
-	rule := etcd.SetAsideRule(judgeSetAside, pathsToSetAside)
+	paths := func(s *engine.State, step spec.Step) []string { return pathsToSetAside(s, s.Host(step.Host)) }
+	rule := etcd.SetAsideRule(judgeSetAside, paths)
 	rule.Project = projectSetAside
 	addRejoinRule(etcd.ActionSetAside, rule)
 }
@@ -49,9 +50,13 @@ func kubeletIdentity(h *cluster.Host) []string {
 
 func projectSetAside(s *engine.State, step spec.Step) {
 	h := s.Host(step.Host)
-	was := h.Etcd
-	h.Etcd = cluster.Etcd{
-		Access: was.Access, Endpoint: was.Endpoint, DataDir: was.DataDir, CAFile: was.CAFile, CertFile: was.CertFile, KeyFile: was.KeyFile,
-	}
+	h.Etcd = withoutData(h.Etcd)
 	h.K0s.HasCA = false
+}
+
+// withoutData keeps only the paths and the way to connect, which are still valid once the data is set aside.
+func withoutData(e cluster.Etcd) cluster.Etcd {
+	return cluster.Etcd{
+		Access: e.Access, Endpoint: e.Endpoint, DataDir: e.DataDir, CAFile: e.CAFile, CertFile: e.CertFile, KeyFile: e.KeyFile,
+	}
 }

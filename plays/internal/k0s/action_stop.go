@@ -20,9 +20,13 @@ func init() {
 	rule.Project = projectStop
 	rule.Needs = etcd.HostMayBeUnlisted
 	rules.Add(ActionStop, rule)
+
+	// A host that is being added serves nothing yet.
+	rule.Impact = engine.Impact{}
+	rules.AddFor(ActionStop, func(step spec.Step) bool { return onReturningHost(step) && step.Return.New }, rule)
 }
 
-func stopRule(judge func(*engine.State, spec.Step) engine.Decision) engine.Rule {
+func stopRule(judge engine.Guard) engine.Rule {
 	return engine.Rule{
 		Judge: judge,
 		Op: func(s *engine.State, step spec.Step) op.Op {
@@ -38,8 +42,8 @@ func stopRule(judge func(*engine.State, spec.Step) engine.Decision) engine.Rule 
 	}
 }
 
-// judgeStop lets through only a host of which a quorum says that no member lives
-// there. Stopping first and removing second is how two voters lose a cluster.
+// judgeStop permits a stop only if a quorum confirms that the host has no member. With two voters, stopping one before it is
+// removed would lose quorum for good.
 func judgeStop(s *engine.State, step spec.Step) engine.Decision {
 	h := s.Host(step.Host)
 	returning := onReturningHost(step)
@@ -73,8 +77,8 @@ func judgeStop(s *engine.State, step spec.Step) engine.Decision {
 	return engine.Go()
 }
 
-// isImpostor reports whether h runs under a member's ID and this cluster's CA,
-// with data that is known to be another founding's.
+// isImpostor reports whether h runs under a member's ID and this cluster's CA, with data that is known to come from another
+// bootstrap.
 func isImpostor(s *engine.State, h *cluster.Host) bool {
 	m := s.MemberOn(h)
 	return m != nil && s.IsForeign(h) && s.SharesCA(h) && h.Etcd.Status.MemberID == m.ID
@@ -85,7 +89,7 @@ func pendingStop(s *engine.State, step spec.Step) string {
 	case !view.WasRead(h):
 		return fmt.Sprintf("%s cannot be read", step.Host)
 	case h.Service.Unread:
-		return "systemd does not say how the service is"
+		return "systemd does not report the state of the service"
 	case h.Service.Active || h.Service.Init == "" && h.Etcd.Running:
 		return "k0s is still active"
 	case h.Service.Enabled:

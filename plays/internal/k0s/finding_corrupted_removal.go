@@ -14,11 +14,11 @@ func init() {
 		Severity:   spec.Critical,
 		Rank:       70,
 		MKEVerdict: "corrupted removal",
-		Summary:    "the object says that the member left, but it still votes",
+		Summary:    "an EtcdMember says that its member has left, but the member still votes",
 		Meaning: "spec.leave is true and Joined is False, yet etcd lists the member. k0s looked it up by its lower-cased " +
 			"name, missed it, and reported success. Resetting the host now would leave a dead voter.",
-		Cure: "Remove the member. Never restart it: that cancels the leave and hides the fault. An upgrade to a k0s " +
-			"that matches by ID will carry the leave out.",
+		Cure: "Remove the member. Never restart it: that cancels the leave and hides the fault. Do it before an upgrade, " +
+			"since a k0s that matches by ID would remove the member without warning.",
 		Play: spec.RemoveMember,
 
 		ForbidsReboot: engine.OfItsHost,

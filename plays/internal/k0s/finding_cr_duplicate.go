@@ -16,9 +16,9 @@ func init() {
 		Code:     CRDuplicate,
 		Severity: spec.Warning,
 		Rank:     50,
-		Summary:  "an object under an old name holds a live member's ID",
-		Meaning: "The host was renamed. Critical if the old object has spec.leave set, because k0s may then remove the " +
-			"live member.",
+		Summary:  "an EtcdMember under an old name holds a live member's ID",
+		Meaning: "The host was renamed. The finding is critical if the old EtcdMember has spec.leave set, because k0s may then " +
+			"remove the live member.",
 		Cure: "Delete the object under the old name.",
 		Play: spec.RepairCR,
 

@@ -13,9 +13,9 @@ func init() {
 		Code:     CRIDMismatch,
 		Severity: spec.Warning,
 		Rank:     60,
-		Summary:  "a member's object holds another ID",
-		Meaning: "The object under the member's name or at its address describes another member, usually the one that the " +
-			"host was before it rejoined.",
+		Summary:  "a member's EtcdMember holds a different member ID",
+		Meaning: "The EtcdMember with the member's name or address describes another member, usually the one that the host had " +
+			"before it rejoined.",
 		Cure: cureRestart,
 		Play: spec.RepairCR,
 		Find: func(r *engine.Report) { reportObjects(r, CRIDMismatch) },

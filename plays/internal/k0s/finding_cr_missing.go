@@ -13,9 +13,9 @@ func init() {
 		Code:     CRMissing,
 		Severity: spec.Warning,
 		Rank:     170,
-		Summary:  "a voter has no object",
-		Meaning: "The object was deleted, or could never be written. k0s has these objects from v1.30 on, and before " +
-			"v1.34.1 it cannot write one for a name with upper case.",
+		Summary:  "a voter has no EtcdMember",
+		Meaning: "The EtcdMember was deleted, or could never be written. k0s has these objects from v1.30 on, and before v1.34.1 " +
+			"it cannot write one for a name with upper case.",
 		Cure: cureRestart,
 		Play: spec.RepairCR,
 		Find: func(r *engine.Report) { reportObjects(r, CRMissing) },

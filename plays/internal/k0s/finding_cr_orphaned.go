@@ -16,11 +16,12 @@ func init() {
 		Code:     CROrphaned,
 		Severity: spec.Warning,
 		Rank:     180,
-		Summary:  "an object's member is not in etcd",
-		Meaning:  "k0s never deletes the object of a member that has left, and before v1.35.5 it goes on saying Joined.",
-		Cure:     "Delete the object.",
-		Play:     spec.RepairCR,
-		Find:     findOrphanedObjects,
+		Summary:  "an EtcdMember describes a member that is not in etcd",
+		Meaning: "k0s never deletes the EtcdMember of a member that has left. Before v1.35.5, its Joined condition also stays " +
+			"True.",
+		Cure: "Delete the object.",
+		Play: spec.RepairCR,
+		Find: findOrphanedObjects,
 	})
 }
 

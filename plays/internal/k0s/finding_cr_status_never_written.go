@@ -14,7 +14,7 @@ func init() {
 		Severity:   spec.Warning,
 		Rank:       150,
 		MKEVerdict: "CR status never written",
-		Summary:    "a member's object has no Joined condition",
+		Summary:    "a member's EtcdMember has no Joined condition",
 		Meaning: "k0s created the object, and the status update that follows was lost. The member votes as usual, but " +
 			"mkectl refuses to add or remove nodes.",
 		Cure: cureRestart,

@@ -14,7 +14,7 @@ func init() {
 		Severity:   spec.Warning,
 		Rank:       160,
 		MKEVerdict: "CR status stale",
-		Summary:    "a member's object says that it is not joined",
+		Summary:    "a voter's EtcdMember says that it is not joined",
 		Meaning: "Nobody asked the member to leave, and it has not. It votes as usual, but mkectl refuses to add or remove " +
 			"nodes.",
 		Cure: cureRestart,

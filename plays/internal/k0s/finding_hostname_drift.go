@@ -16,8 +16,8 @@ func init() {
 		Rank:     240,
 		Latent:   true,
 		Summary:  "the next start would rename a member",
-		Meaning: "The hostname has changed since k0s started. A restart keeps the ID, renames the member and leaves a " +
-			"second object behind.",
+		Meaning: "The hostname has changed since k0s started. A restart keeps the member's ID, renames the member, and leaves a " +
+			"second EtcdMember behind.",
 		Cure: "Set the hostname back. Or restart k0s there yourself and then run repair-cr.",
 
 		ForbidsReboot: engine.OfItsHost,

@@ -13,7 +13,7 @@ func init() {
 		Code:     LeavePending,
 		Severity: spec.Warning,
 		Rank:     140,
-		Summary:  "a member was asked to leave and has not",
+		Summary:  "an EtcdMember asks a member to leave, and it has not left yet",
 		Meaning: "spec.leave is true and the member is still joined. k0s may remove it at any moment, for instance when " +
 			"another voter comes back.",
 		Cure: "Wait for k0s, or remove the member. Never restart it: that cancels the leave.",

@@ -34,8 +34,7 @@ func findAddressDrift(r *engine.Report) {
 		if m.Started() && r.HasData(m.Host) && addressDrift(m) != "" {
 			f := r.AboutMember(m, "%s", addressDrift(m))
 			// The old address cannot be set again once the host has lost it.
-			h := m.Host
-			if len(h.Addresses) > 0 && !m.At(h.Addresses...) && len(r.Members) > 1 && view.IsIP(m.PeerAddress()) {
+			if view.LacksAddress(m.Host, m.PeerAddress()) && len(r.Members) > 1 {
 				f.Remedy = "Give the host its old address back, or have it rejoin at the new one."
 				f.Request = spec.Request{Play: spec.Rejoin, Member: m.ID}
 			}
@@ -52,7 +51,7 @@ func addressDrift(m *view.Member) string {
 		return fmt.Sprintf("its peer address %s is a floating one, which moves between controllers", address)
 	case next != "" && !m.At(next):
 		return fmt.Sprintf("etcd knows it at %s, but the next start would use %s", address, next)
-	case view.IsIP(address) && len(h.Addresses) > 0 && !m.At(h.Addresses...):
+	case view.LacksAddress(h, address):
 		return fmt.Sprintf("etcd knows it at %s, which is not an address of %s", address, h.ID)
 	}
 	return ""

@@ -16,8 +16,8 @@ func init() {
 		Severity: spec.Info,
 		Rank:     193,
 		Summary:  "k0sctl or autopilot is upgrading the cluster",
-		Meaning: "muster restarts and removes no controller meanwhile. A warning once autopilot's Plan has not advanced " +
-			"for half an hour.",
+		Meaning: "Meanwhile, muster does not restart or remove any controller. The finding becomes a warning once autopilot's " +
+			"Plan has not advanced for half an hour.",
 		Cure: "Let it finish. If it is stuck, `k0s kubectl get plan autopilot -o yaml` shows the node that it waits for.",
 		Find: findUpgrade,
 

@@ -22,9 +22,9 @@ func init() {
 		Severity: spec.Info,
 		Rank:     330,
 		Latent:   true,
-		Summary:  "k0s is older than any that muster is tested on",
-		Meaning: "muster audits such a cluster, and refuses every play on it. It goes by the k0s that runs and by the one " +
-			"on disk, on every controller.",
+		Summary:  "k0s is older than the oldest version that muster is tested on",
+		Meaning: "muster audits such a cluster, but refuses every play on it. It checks both the running k0s and the one on disk, " +
+			"on every controller.",
 		Cure: "Upgrade k0s to " + FormatVersion(oldestSupported) + " or later, and make any repair before that by hand.",
 		Find: findUnsupportedVersion,
 	})
@@ -53,8 +53,8 @@ func firstUnsupported(s *engine.State) (*cluster.Host, string) {
 	return nil, ""
 }
 
-// ifTooOld returns nothing for a version that could not be read, which shows nothing.
-// k0s counted from v0.1 before it took the numbers of Kubernetes.
+// ifTooOld returns the version if it is unsupported, and "" if it is supported or could not be parsed. The first releases of
+// k0s were numbered v0.x, which parseVersion does not read.
 func ifTooOld(text string) string {
 	v := parseVersion(text)
 	if strings.HasPrefix(text, "v0.") || v.known() && !v.from(oldestSupported.minor, oldestSupported.patch) {

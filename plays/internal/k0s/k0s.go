@@ -19,6 +19,8 @@ func addCheck(c engine.Check) { checks = append(checks, c) }
 // are judged as they would be once k0s is installed there.
 func Distribution() *engine.Distribution {
 	removal.AddRules(rules)
+	rolling.AddRules(rules)
+	starter.AddRules(rules)
 	etcd.AddDefragRules(rules)
 	return &engine.Distribution{
 		Name:   cluster.K0s,
@@ -28,11 +30,17 @@ func Distribution() *engine.Distribution {
 			spec.RepairCR:      planRepairCR,
 			spec.RemoveMember:  remover.Plan,
 			spec.RemoveLearner: remover.Plan,
-			spec.RestoreQuorum: planRestoreQuorum,
+			spec.RestoreQuorum: starter.Plan,
 			spec.Repair:        planRepair,
 			spec.Rejoin:        planRejoin,
+			spec.AddMember:     planAddMember,
+			spec.ReplaceMember: planReplaceMember,
+			spec.Recover:       planRecover,
+			spec.Restore:       planRestore,
 			spec.RenewCerts:    planRenewCerts,
 			spec.Defrag:        etcd.PlanDefrag,
+			spec.Restart:       rolling.Plan,
+			spec.Reboot:        rolling.Plan,
 		},
 		Refine: map[spec.Code]func(*engine.State, *engine.Found){
 			etcd.MemberDown:        refineDown,
@@ -41,10 +49,10 @@ func Distribution() *engine.Distribution {
 		// From v1.34.4 on, k0s exits at each start under such a name.
 		ForbidsReboot: map[spec.Code]engine.RebootBan{etcd.HostnameInvalid: engine.OfItsHost},
 
-		Supported: versionIsSupported,
-		Upgrade:   assessUpgrade,
-		Instead:   map[spec.Play]string{spec.ReplaceMember: "use remove-member"},
-		UnreadAPI: "the EtcdMember objects could not be read",
-		Needs:     needsOfRejoin,
+		Supported:   versionIsSupported,
+		Upgrade:     assessUpgrade,
+		Uninstalled: hostsToSetUp,
+		UnreadAPI:   "the EtcdMember objects could not be read",
+		Needs:       needsOfRejoin,
 	}
 }

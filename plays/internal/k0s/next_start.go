@@ -5,7 +5,6 @@ import (
 	"net"
 
 	"muster/cluster"
-	"muster/internal/op"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
 	"muster/plays/internal/spec"
@@ -22,6 +21,14 @@ func nextStartIsValid(h *cluster.Host) engine.Decision {
 		return engine.Refuse(spec.RefusedUnseen, "%s on %s could not be validated: %s", check.File, view.NameOf(h), check.Problem).
 			Remedy("make `k0s config validate` work there").MayClear()
 	}
+	switch k := h.K0s; {
+	case k.NextDataDir != "" && h.Etcd.HasData:
+		return engine.Refuse(spec.RefusedNextStart, "the service on %s would start k0s in %s, and its member's data is in %s",
+			view.NameOf(h), k.NextDataDir, k.DataDir).Remedy("correct --data-dir first, since k0s could found a new cluster there")
+	case k.NextStorage != "" && h.Etcd.HasData:
+		return engine.Refuse(spec.RefusedNextStart, "k0s on %s would start with the storage %s, and without its member",
+			view.NameOf(h), k.NextStorage).Remedy("correct spec.storage first")
+	}
 	keyless := view.Certificates(h, func(c cluster.Certificate) bool { return c.KeyMissing })
 	if len(keyless) > 0 && h.K0s.Storage == cluster.ManagedEtcd && h.Etcd.HasData {
 		return engine.Refuse(spec.RefusedNextStart, "the key of %s is not on %s, so k0s would write a new CA over it",
@@ -33,11 +40,7 @@ func nextStartIsValid(h *cluster.Host) engine.Decision {
 // failedStart is the Failed of each rule that starts k0s on the step's host.
 func failedStart(s *engine.State, step spec.Step) string { return s.FailedStart(step.Start, step.Host) }
 
-func validateHost(step spec.Step, needs *op.Needs) {
-	needs.Validate = append(needs.Validate, step.Host)
-}
-
-// noUpgradeUnderWay stands back for k0sctl and autopilot, which know nothing of muster.
+// noUpgradeUnderWay refuses while k0sctl or autopilot is upgrading, since neither knows of muster's lock.
 func noUpgradeUnderWay(s *engine.State) engine.Decision {
 	if upgrade := etcd.UpgradeUnderWay(s); upgrade.Sign != "" {
 		return engine.Refuse(spec.RefusedBusy, "an upgrade is under way, since %s", upgrade.Sign).Remedy("%s", upgrade.WayOut)
@@ -47,10 +50,14 @@ func noUpgradeUnderWay(s *engine.State) engine.Decision {
 
 // nextAddress is where the host's etcd will listen after its next start.
 func nextAddress(s *engine.State, h *cluster.Host) string {
-	var inEtcd, onInterface string
 	if m := s.MemberOn(h); m != nil {
-		inEtcd = m.PeerAddress()
+		return nextAddressOf(h, m.PeerAddress())
 	}
+	return nextAddressOf(h, "")
+}
+
+func nextAddressOf(h *cluster.Host, inEtcd string) string {
+	var onInterface string
 	if len(h.Addresses) > 0 {
 		onInterface = h.Addresses[0]
 	}
@@ -59,3 +66,17 @@ func nextAddress(s *engine.State, h *cluster.Host) string {
 
 // peerURL has the scheme and the port that k0s always uses.
 func peerURL(address string) string { return "https://" + net.JoinHostPort(address, "2380") }
+
+// peersWouldAccept keeps repair-cr and rejoin from taking a healthy voter down for good. k0s issues new certificates
+// at each start, and etcd opens new connections. Both can fail while the connections that are open still work.
+func peersWouldAccept(s *engine.State, h *cluster.Host) engine.Decision {
+	if d := etcd.RenewalWouldWork(s, h); !d.Goes() {
+		return d
+	}
+	expired := func(m *view.Member) bool { return view.WasRead(m.Host) && view.Unusable(m.Host, cluster.CertEtcdPeer) }
+	if m := peerThat(s, h, expired); m != nil {
+		return engine.Refuse(spec.RefusedNextStart, "etcd's peer certificate on %s is out of date, so no new connection to it would work",
+			view.NameOf(m.Host)).Remedy("run renew-certs first")
+	}
+	return engine.Go()
+}

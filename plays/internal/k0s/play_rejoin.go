@@ -12,15 +12,13 @@ import (
 	"muster/plays/internal/view"
 )
 
-const defaultDrainSeconds = 300
-
 func planRejoin(p *engine.Planner) {
 	for i, id := range hostsToRejoin(p) {
 		if p.Obs.MKE4 && i > 0 {
 			p.Note("%s must wait until mkectl has brought the first host back; plan again then.", id)
 			continue
 		}
-		p.AllOrNothing(func() { rejoinHost(p, p.Host(id)) })
+		p.AllOrNothing(func() { joinHost(p, p.Host(id), 0) })
 	}
 }
 
@@ -58,7 +56,7 @@ func hostsWithFinding(p *engine.Planner) (hosts []cluster.HostID) {
 	return hosts
 }
 
-// A rejoin is the plan for one host, while it is being made.
+// A rejoin is the plan for one host's join, while it is being made. add-member and replace-member make one too.
 type rejoin struct {
 	*engine.Planner
 	// was is the host as it is before the first step.
@@ -67,32 +65,54 @@ type rejoin struct {
 	base spec.Step
 }
 
-func rejoinHost(p *engine.Planner, h *cluster.Host) {
+// joinHost first removes the member that the host has, or else the one that it replaces, if any.
+func joinHost(p *engine.Planner, h *cluster.Host, replaces cluster.MemberID) {
 	back := &spec.Return{
 		Host: h.ID, Hostname: cmp.Or(p.Request.Hostname, strings.ToLower(h.Hostname)), CA: h.Etcd.CA, Outage: p.Request.AllowOutage,
+		New: p.Request.Play != spec.Rejoin, Replaces: replaces, Recovering: p.Request.Play.Founds(),
 	}
-	if h.K0s.Workloads {
-		back.DrainSeconds = cmp.Or(p.Request.DrainSeconds, defaultDrainSeconds)
+	// The cluster that a recovery creates has one voter, and must grow whatever the first join costs.
+	back.Outage = back.Outage || back.Recovering
+	// A drain would never finish if the kubelet is stopped, or still talks to the cluster that a recovery has replaced.
+	drains := !back.Recovering && !p.IsStale(h)
+	if h.K0s.Workloads && drains {
+		back.DrainSeconds = cmp.Or(p.Request.DrainSeconds, etcd.DefaultDrainSeconds)
 	}
-	base := spec.Step{Host: h.ID, MemberID: idOn(p.State, h), Finding: p.Request.Finding, Return: back, Before: p.Expected()}
-	if !p.Permits(mayRejoin(p.State, base)) || !p.Permits(belongsHere(p.State, h)) {
+	leaving := cmp.Or(replaces, idOn(p.State, h))
+	base := spec.Step{Host: h.ID, MemberID: leaving, Finding: p.Request.Finding, Return: back, Before: p.Expected()}
+	if helper := modelFor(p.State, h, base.MemberID); helper != nil {
+		base.Helper = helper.Host.ID
+		otherVersion := back.New && h.K0s.DiskVersion != helper.Host.K0s.DiskVersion
+		if !p.Obs.MKE4 && (lacksService(h) || otherVersion) {
+			back.From = helper.Host.ID
+			back.Address = addressFor(h, helper.Host, p.Member(base.MemberID))
+		}
+	}
+	if p.Obs.MKE4 && (back.New || view.WasRead(h) && lacksService(h)) {
+		replaceOnMKE(p, h, base.MemberID)
 		return
 	}
-	base.Helper = p.Helper(base.MemberID).Host.ID
+	if !p.Permits(mayRejoin(p.State, base)) {
+		return
+	}
+	if !back.Recovering && !p.Permits(belongsHere(p.State, h).Refusing("%s %s", joinVerb(base), h.ID)) {
+		return
+	}
 	// The plan records consent only where it is needed.
-	back.Outage = joinCostsQuorum(p.State, h)
+	prepared, _ := asPrepared(p.State, base)
+	back.Outage = joinCostsQuorum(prepared, prepared.Host(h.ID))
 	r := rejoin{Planner: p, was: *h, base: base}
 	if !r.prepare() || !r.leave() {
 		return
 	}
 	if p.Obs.MKE4 {
-		r.handOverToMKE()
+		handOverToMKE(p, h.ID, back.Hostname)
 	} else {
 		r.comeBack()
 	}
 	// A host that is stopped may have been drained by an earlier plan.
-	if r.was.K0s.Workloads || r.was.K0s.Version == "" {
-		p.Add(engine.Only(spec.Always, r.onOldNode(ActionUncordon, "let pods back, if its Node is there and the cordon is muster's")))
+	if drains && (r.was.K0s.Workloads || r.was.K0s.Version == "" && !back.New) {
+		p.Add(engine.Only(spec.Always, r.onOldNode(etcd.ActionUncordon, "let pods back, if its Node is there and the cordon is muster's")))
 	}
 }
 
@@ -110,24 +130,20 @@ func (r rejoin) onOldNode(action spec.Action, reason string) spec.Step {
 
 func nodeNameOf(h *cluster.Host) string { return strings.ToLower(cmp.Or(h.K0s.NodeName, h.Hostname)) }
 
-// prepare gives the service its token file while the member is still whole.
+// prepare gives the host all that it needs for the join, before any member is removed.
 func (r rejoin) prepare() bool {
-	steps := []spec.Step{r.onHost(ActionCheckJoin, "check the disk, the peer port both ways and the join port, before anything changes")}
-	if !r.Obs.MKE4 {
-		steps = append(steps, r.onHost(ActionRequireToken, "without a token file, k0s would found a new cluster; its other flags stay"))
+	check := r.onHost(ActionCheckJoin, "check the disk, the peer port both ways and the join port, before anything changes")
+	if !r.Try(check) || !r.install() {
+		return false
 	}
-	if r.base.Return.DrainSeconds > 0 {
-		steps = append(steps, r.onOldNode(ActionDrain, "move its pods away, within their disruption budgets"))
+	const tokenReason = "without a token file, k0s would found a new cluster; its other flags stay"
+	if !r.Obs.MKE4 && !r.Try(r.onHost(ActionRequireToken, tokenReason)) {
+		return false
 	}
-	for _, step := range steps {
-		if !r.Try(step) {
-			return false
-		}
-	}
-	return true
+	return r.base.Return.DrainSeconds == 0 || r.Try(r.onOldNode(etcd.ActionDrain, etcd.DrainReason))
 }
 
-// leave takes the member out, if the host has one, and cleans up after it.
+// leave takes the member out, if there is one, and cleans up after it.
 func (r rejoin) leave() bool {
 	h := r.Host(r.was.ID)
 	if isImpostor(r.State, h) {
@@ -135,11 +151,14 @@ func (r rejoin) leave() bool {
 	}
 	base := spec.Step{Finding: r.base.Finding, Return: r.base.Return}
 	left := leftovers{host: h}
+	reason := stopReason
 	if old := r.Member(r.base.MemberID); old != nil {
 		left = leftoversOf(r.State, old)
 		if _, ok := removal.Plan(r.Planner, old, base); !ok {
 			return false
 		}
+	} else if replaced := r.base.Return.Replaces; replaced != 0 {
+		left = leftoversByID(r.State, replaced)
 	} else if o, exists := r.Object(strings.ToLower(view.NextName(h))); exists && r.Member(o.MemberID) == nil {
 		left = leftovers{id: o.MemberID, host: h, name: o.Name, objects: []cluster.Object{o}}
 	}
@@ -147,23 +166,24 @@ func (r rejoin) leave() bool {
 		r.Vacate(left.id)
 	}
 	base.MemberID = left.id
+	elsewhere := r.base.Return.Replaces != 0 && (left.host == nil || left.host.ID != h.ID)
+	if elsewhere && left.host != nil {
+		r.Try(spec.Step{Action: ActionStop, Host: left.host.ID, MemberID: left.id, Reason: stopReason})
+	}
+	if r.base.Return.New {
+		reason = "keep k0s from running there until it has its token"
+	}
 	// A join that fails may leave k0s running, so this is planned whatever its state is now.
-	r.Add(engine.Next(base, ActionStop, h.ID, stopReason))
-	deleteLeftovers(r.Planner, left, base)
+	r.Add(engine.Next(base, ActionStop, h.ID, reason))
+	if !r.base.Return.Recovering && deleteLeftovers(r.Planner, left, base) && elsewhere {
+		adviseOnOldHost(r.Planner, left, r.base.Return.Hostname)
+	}
 	return true
-}
-
-func (r rejoin) handOverToMKE() {
-	const mkectl = "mkectl node %s --scope=controller+worker --hosts-path HOSTS.yaml"
-	back := r.base.Return
-	r.LeaveToDo("MKE keeps its own record of its nodes. Write a HOSTS.yaml that lists %s alone, and run: "+mkectl, back.Host, "remove")
-	r.LeaveToDo("On %s, run: hostnamectl set-hostname %s", back.Host, back.Hostname)
-	r.LeaveToDo("Then run: "+mkectl, "add")
 }
 
 func (r rejoin) comeBack() {
 	back := r.base.Return
-	r.Add(r.onHost(etcd.ActionSetAside, "keep the old data, out of the way"))
+	r.Add(r.onHost(etcd.ActionSetAside, "keep any old data, out of the way"))
 	if r.was.Hostname != back.Hostname {
 		r.Add(r.onHost(ActionSetHostname, "take the new name, now and at each boot"))
 	}
@@ -180,17 +200,20 @@ func (r rejoin) comeBack() {
 	switch renamed := nodeNameOf(&r.was) != nodeNameOf(r.Host(r.was.ID)); {
 	case renamed && back.DrainSeconds > 0:
 		r.Try(r.onOldNode(etcd.ActionDeleteObject, "the kubelet registers under the new name"))
-	case renamed && r.was.K0s.Version == "":
+	case renamed && r.was.K0s.Version == "" && !back.New:
 		r.LeaveToDo("If %s was also a worker, delete its old Node.", nodeNameOf(&r.was))
 	}
 	r.noteSideEffects()
+	if back.New && !back.Recovering {
+		r.noteNewSize()
+	}
 }
 
 func (r rejoin) noteSideEffects() {
 	back := r.base.Return
 	if back.Outage {
 		r.Note("k0s %s joins as a voter at once. From one voter to two, there is no quorum until the new one runs; "+
-			"if it never does, only a restore brings the cluster back.", r.was.K0s.DiskVersion)
+			"if it never does, only recover brings the cluster back.", r.Host(r.was.ID).K0s.DiskVersion)
 	}
 	if back.CA != "" && !r.SharesCA(&r.was) {
 		r.Note("WARNING: %s has another cluster's CA and data, which are set aside. "+

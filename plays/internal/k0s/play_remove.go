@@ -18,29 +18,48 @@ var remover = etcd.Remover{
 func removeForGood(p *engine.Planner, m *view.Member) {
 	// The host and the objects are read before the removal unties them from the member.
 	left := leftoversOf(p.State, m)
-	if step, ok := removal.Plan(p, m, spec.Step{}); ok {
-		retire(p, left, step.Finding)
-		etcd.NoteMargin(p, m)
+	step, ok := removal.Plan(p, m, spec.Step{})
+	if !ok {
+		return
 	}
+	retire(p, left, step.Finding)
+	join := func(host cluster.HostID) string {
+		if p.Obs.MKE4 {
+			return fmt.Sprintf("`%s`, with %s in that file", mkectlNode("add"), host)
+		}
+		return "`" + p.Command(spec.Request{Play: spec.AddMember, Host: host}) + "`"
+	}
+	etcd.NoteMargin(p, m, "list a new host, and run "+join("NEW-HOST"))
+	old := cluster.HostID("ITS-HOST")
+	if left.host != nil {
+		old = left.host.ID
+	}
+	p.LeaveToDo("To undo the removal, keep the host listed and have it join as a new member: run %s.", join(old))
 }
 
-// retire cleans up after a member that is not coming back. Its advice names the
-// host with its address, since another may have the same name.
+// retire cleans up after a member that is not coming back.
 func retire(p *engine.Planner, left leftovers, finding spec.Code) {
 	base := spec.Step{Finding: finding, MemberID: left.id}
 	if left.host != nil {
 		p.Try(engine.Next(base, ActionStop, left.host.ID, stopReason))
 	}
-	if !deleteLeftovers(p, left, base) {
-		return
+	if deleteLeftovers(p, left, base) {
+		adviseOnOldHost(p, left, "")
 	}
+}
+
+// adviseOnOldHost names the host with its address, since another may have the same name.
+// successor is the name of the host that is to take its place, if there is one.
+func adviseOnOldHost(p *engine.Planner, left leftovers, successor string) {
 	host := left.describeHost()
-	if len(p.MembersNamed(left.nodeName())) > 0 {
+	if len(p.MembersNamed(left.nodeName())) > 0 || left.nodeName() == successor {
 		p.LeaveToDo("Leave the Node %s alone: a controller that stays has that name too.", left.nodeName())
 	} else if left.host == nil || left.host.K0s.Version == "" || left.host.K0s.Workloads {
 		p.LeaveToDo("If %s was also a worker, drain and delete its Node.", host)
 	}
 	switch {
+	case p.Obs.MKE4:
+		tellMKEOfRemoval(p, host)
 	case !view.WasRead(left.host):
 		p.LeaveToDo("Should %s ever come back, keep k0s from starting there. On MKE, run `mkectl node remove`.", host)
 	case left.host.Distribution == cluster.K0s:

@@ -27,7 +27,7 @@ func planRenewCerts(p *engine.Planner) {
 				p.Note("The cluster may have no quorum, and no Kubernetes API, for some seconds during these restarts.")
 			}
 			if !p.APIAnswered() {
-				p.Note("The objects cannot be read. A start cancels a pending leave of that member, and may set off that of any other.")
+				p.Note(leavesUnknown)
 			}
 			if !p.Try(step) {
 				return

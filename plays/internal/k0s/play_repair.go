@@ -21,12 +21,12 @@ func planRepair(p *engine.Planner) {
 func repairInOrder(p *engine.Planner) {
 	deleteStrayObjects(p)
 	if p.QuorumLost() {
-		planRestoreQuorum(p)
+		starter.Plan(p)
 		p.Note("The rest can only be seen once there is quorum: run repair again then.")
 		return
 	}
 	// A start would cancel the leave and hide the fault.
-	startTogether(p, slices.DeleteFunc(p.EtcdDown(), func(h *cluster.Host) bool {
+	starter.StartTogether(p, slices.DeleteFunc(p.EtcdDown(), func(h *cluster.Host) bool {
 		m := p.MemberOn(h)
 		return m != nil && p.AskedToLeave(m)
 	}))

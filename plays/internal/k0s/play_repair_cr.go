@@ -41,11 +41,7 @@ var curedByRestart = []spec.Code{CRStatusNeverWritten, CRStatusStale, CRMissing,
 
 // restartForObjects takes the leader last, so that there is one election at most.
 func restartForObjects(p *engine.Planner) {
-	order := p.Identity.IDs()
-	if i := slices.Index(order, p.Leader); i >= 0 {
-		order = append(slices.Delete(order, i, i+1), p.Leader)
-	}
-	for _, id := range order {
+	for _, id := range etcd.LeaderLast(p.State) {
 		m := p.Member(id)
 		code, reason := objectFault(p.State, m)
 		if !slices.Contains(curedByRestart, code) || !p.Permits(mayRestart(p.State, m, p.Request.AllowOutage)) {

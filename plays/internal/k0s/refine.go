@@ -13,18 +13,11 @@ import (
 
 func refineDown(s *engine.State, f *engine.Found) {
 	if h := s.Host(f.Host); !h.Etcd.Running {
-		f.Message = describeDown(h)
+		f.Message = etcd.DescribeDown(starter.Program, h)
 		if exit := h.Vitals.Exit; exit.Line != "" && view.CauseOf(h) == view.NotFailing {
 			f.Message += fmt.Sprintf("; %s last ended with: %s", exit.Program, exit.Line)
 		}
 	}
-}
-
-func describeDown(h *cluster.Host) string {
-	if h.Service.Active {
-		return fmt.Sprintf("k0s is active on %s, but its etcd does not run", h.ID)
-	}
-	return fmt.Sprintf("k0s is stopped on %s; its etcd data is there", h.ID)
 }
 
 // refineMixedCase lets the versions that lie ahead decide alone. Without any, a single

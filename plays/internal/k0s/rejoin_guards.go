@@ -27,27 +27,70 @@ func CheckHostname(name string) error {
 func mayRejoin(s *engine.State, step spec.Step) engine.Decision {
 	h := s.Host(step.Return.Host)
 	if !view.WasRead(h) {
-		return engine.Refuse(spec.RefusedUnseen, "refusing to rejoin %s: it could not be read", step.Return.Host).
-			Remedy("let muster reach that host").MayClear()
+		return refuseUnread(h).Refusing("%s %s", joinVerb(step), step.Return.Host)
 	}
+	return joinIsSafe(s, step).Refusing("%s %s", joinVerb(step), h.ID)
+}
+
+func joinVerb(step spec.Step) string {
+	if step.Return.New {
+		return "add"
+	}
+	return "rejoin"
+}
+
+// refuseUnread has a remedy of its own for a changed host key, which muster never accepts by itself.
+func refuseUnread(h *cluster.Host) engine.Decision {
+	d := engine.Refuse(spec.RefusedUnseen, "it could not be read%s", view.WhyUnread(h)).Remedy("let muster reach that host").MayClear()
+	if h != nil && h.Failure.Cause == cluster.CauseHostKeyChanged {
+		return d.Remedy("if it was rebuilt, confirm its new key by another way, and remove the old one with `ssh-keygen -R`")
+	}
+	return d
+}
+
+func joinIsSafe(s *engine.State, step spec.Step) engine.Decision {
+	s, d := asPrepared(s, step)
+	if !d.Goes() {
+		return d
+	}
+	h := s.Host(step.Return.Host)
 	for _, guard := range []func(*engine.State, *cluster.Host, spec.Step) engine.Decision{
 		hostCanJoin, peersAreWell, joinWouldWork, noRejoinUnfinished, nameIsFree,
 	} {
 		if d := guard(s, h, step); !d.Goes() {
-			return d.Refusing("rejoin %s", h.ID)
+			return d
 		}
 	}
-	return nextStartIsValid(h).Refusing("rejoin %s", h.ID)
+	if d := peersWouldAccept(s, h); !d.Goes() && s.MemberOn(h).IsHealthy() {
+		return d
+	}
+	return nextStartIsValid(h)
 }
 
 func hostCanJoin(s *engine.State, h *cluster.Host, step spec.Step) engine.Decision {
-	address := nextAddress(s, h)
-	isThatAddress := func(own string) bool { return view.SameAddress(own, address) }
 	hasOtherPeers := len(h.Etcd.Members) > 1 && !s.FollowsOurMembers(h)
+	switch d := hasOwnEtcd(h); {
+	case !d.Goes():
+		return d
+	case h.K0s.InlineToken:
+		return engine.Refuse(spec.RefusedNextStart, "its service holds a join token, which k0s would use in place of a new one").
+			Remedy("take it out of the service first")
+	case h.Etcd.CA != "" && h.Etcd.CA != step.Return.CA && !s.SharesCA(h):
+		return engine.Refuse(spec.RefusedDrift, "it has been given to another cluster since the plan was made").
+			Remedy("take it out of the inventory, or make a new plan")
+	case s.IsForeign(h) && !s.IsStale(h) && (hasOtherPeers || h.Etcd.Running && !view.Answers(h)):
+		return engine.Refuse(spec.RefusedSplit, "it may be a member of another cluster with more hosts").
+			Remedy("correct the inventory, or take it out of that cluster first")
+	}
+	return ownsAddress(h, nextAddress(s, h))
+}
+
+// hasOwnEtcd wants a service whose k0s keeps an etcd in its own data directory.
+func hasOwnEtcd(h *cluster.Host) engine.Decision {
 	switch {
 	case h.Distribution != cluster.K0s || h.Service.Init == "":
 		return engine.Refuse(spec.RefusedNoCure, "it has no k0scontroller service").
-			Remedy("run `k0s install controller` there with its peers' flags, and do not start it")
+			Remedy("make a new plan, which installs one")
 	case h.K0s.Storage != cluster.ManagedEtcd:
 		return engine.Refuse(spec.RefusedWrongPlay, "k0s manages no etcd there").Remedy("leave this cluster out")
 	case h.Etcd.DataDir != "" && path.Clean(h.Etcd.DataDir) != path.Join(h.K0s.DataDir, "etcd"):
@@ -55,19 +98,16 @@ func hostCanJoin(s *engine.State, h *cluster.Host, step spec.Step) engine.Decisi
 		// An observation of release 1 does not name the folder, and leaves this to the apply.
 		return engine.Refuse(spec.RefusedNextStart, "its etcd keeps its data in %s, so k0s would try to join again at every start",
 			h.Etcd.DataDir).Remedy("take data-dir out of spec.storage.etcd first, and mount that disk at %s/etcd", h.K0s.DataDir)
-	case h.K0s.InlineToken:
-		return engine.Refuse(spec.RefusedNextStart, "its service holds a join token, which would outrank a new one").
-			Remedy("take it out of the service first")
-	case h.Etcd.CA != "" && h.Etcd.CA != step.Return.CA && !s.SharesCA(h):
-		return engine.Refuse(spec.RefusedDrift, "it has been given to another cluster since the plan was made").
-			Remedy("take it out of the inventory, or make a new plan")
-	case s.IsForeign(h) && (hasOtherPeers || h.Etcd.Running && !view.Answers(h)):
-		return engine.Refuse(spec.RefusedSplit, "it may be a member of another cluster with more hosts").
-			Remedy("correct the inventory, or take it out of that cluster first")
+	}
+	return engine.Go()
+}
+
+func ownsAddress(h *cluster.Host, address string) engine.Decision {
+	switch {
 	case slices.Contains(h.K0s.FloatingAddresses, address):
 		return engine.Refuse(spec.RefusedNextStart, "it would join at the floating address %s", address).
 			Remedy("set spec.storage.etcd.peerAddress to a fixed one first")
-	case view.IsIP(address) && len(h.Addresses) > 0 && !slices.ContainsFunc(h.Addresses, isThatAddress):
+	case view.LacksAddress(h, address):
 		return engine.Refuse(spec.RefusedNextStart, "it would join at %s, which is not its address", address).
 			Remedy("correct spec.storage.etcd.peerAddress first")
 	}
@@ -132,7 +172,7 @@ func joinWouldWork(s *engine.State, h *cluster.Host, step spec.Step) engine.Deci
 	case !s.APIAnswered():
 		return engine.Refuse(spec.RefusedUnseen, "the Kubernetes API does not answer, and a join token comes from there").
 			Remedy("bring it back first").MayClear()
-	case s.MemberOn(h) != nil && !noUpgradeUnderWay(s).Goes():
+	case (s.MemberOn(h) != nil || step.Return.New) && !noUpgradeUnderWay(s).Goes():
 		return noUpgradeUnderWay(s)
 	case sponsor.K0s.ExternalPort:
 		return engine.Refuse(spec.RefusedJoinBlocked,
@@ -142,9 +182,13 @@ func joinWouldWork(s *engine.State, h *cluster.Host, step spec.Step) engine.Deci
 		return engine.Refuse(spec.RefusedLeave, "%s was asked to leave, and k0s may do that meanwhile", leaver).
 			Remedy("finish that with remove-member, or " + unsetLeave)
 	case joinCostsQuorum(s, h) && !step.Return.Outage:
+		wayOut := "add a third controller"
+		if step.Return.New {
+			wayOut = "upgrade to a k0s that joins as a learner (v1.35.5, v1.36.1)"
+		}
 		return engine.Refuse(spec.RefusedOutage,
 			"k0s %s joins as a voter at once, so from one voter to two there is no quorum until the join has worked", h.K0s.DiskVersion).
-			Remedy("add a third controller first, or pass --allow-outage to accept the risk")
+			Remedy("%s first, or pass --allow-outage to accept the risk", wayOut)
 	}
 	return engine.Go()
 }
@@ -167,19 +211,19 @@ func joinCostsQuorum(s *engine.State, h *cluster.Host) bool {
 	return !t.HasQuorum() && !parseVersion(h.K0s.DiskVersion).joinsAsLearner()
 }
 
-// noRejoinUnfinished keeps one host after another across plans too: a fault that
-// has kept one from joining would keep the next one out as well.
+// noRejoinUnfinished takes no healthy voter out while an earlier rejoin is unfinished, even one of another plan. Whatever
+// kept that host from joining would keep this one out too.
 func noRejoinUnfinished(s *engine.State, h *cluster.Host, step spec.Step) engine.Decision {
 	if !s.MemberOn(h).IsHealthy() {
 		return engine.Go()
 	}
 	if tokenIsOut(s, step) {
-		return engine.Refuse(spec.RefusedJoinBlocked, "the token of an earlier rejoin is still out").
+		return engine.Refuse(spec.RefusedJoinBlocked, "the join token of an earlier rejoin is still valid").
 			Remedy("apply the earlier plan again, or wait ten minutes")
 	}
 	for _, other := range s.Controllers() {
 		if installedNonMember(s, other) && belongsHere(s, other).Goes() {
-			return engine.Refuse(spec.RefusedJoinBlocked, "%s has k0s installed and is no member", other.ID).
+			return engine.Refuse(spec.RefusedJoinBlocked, "%s has k0s installed but is not a member", other.ID).
 				Remedy("first run `%s`, or take it out of the inventory", s.Command(spec.Request{Play: spec.Rejoin, Host: other.ID}))
 		}
 	}
@@ -187,7 +231,7 @@ func noRejoinUnfinished(s *engine.State, h *cluster.Host, step spec.Step) engine
 }
 
 func nameIsFree(s *engine.State, h *cluster.Host, step spec.Step) engine.Decision {
-	const rename = "give this member another with --hostname"
+	const rename = "give this member another name with --hostname"
 	hostname := step.Return.Hostname
 	name := cmp.Or(h.K0s.MemberName, hostname)
 	if err := CheckHostname(hostname); err != nil {
@@ -201,6 +245,11 @@ func nameIsFree(s *engine.State, h *cluster.Host, step spec.Step) engine.Decisio
 		taken := c.HasName(name) || c.HasName(hostname) || c.Host != nil && strings.EqualFold(c.Host.Hostname, hostname)
 		if taken && c.Host != h {
 			return engine.Refuse(spec.RefusedName, "%q is the name of %s", hostname, c).Remedy(rename)
+		}
+	}
+	for _, other := range s.Obs.Hosts {
+		if other.Worker && h.K0s.Workloads && strings.EqualFold(other.Hostname, hostname) {
+			return engine.Refuse(spec.RefusedName, "%q is the name of the worker %s", hostname, other.ID).Remedy(rename)
 		}
 	}
 	return engine.Go()

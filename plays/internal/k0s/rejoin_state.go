@@ -12,7 +12,7 @@ import (
 	"muster/plays/internal/view"
 )
 
-// inRejoin tells the steps of rejoin from those of other plays that have the same action.
+// inRejoin tells the steps of rejoin, add-member and replace-member from those of other plays that have the same action.
 func inRejoin(step spec.Step) bool { return step.Return != nil }
 
 func onReturningHost(step spec.Step) bool { return inRejoin(step) && step.Return.Host == step.Host }
@@ -21,6 +21,9 @@ func needsOfRejoin(step spec.Step, needs *op.Needs) {
 	if inRejoin(step) {
 		needs.Hosts = append(needs.Hosts, step.Return.Host)
 		needs.Validate = append(needs.Validate, step.Return.Host)
+	}
+	if inRejoin(step) && step.Return.From != "" {
+		needs.Lock = append(needs.Lock, step.Return.Host)
 	}
 }
 
@@ -52,10 +55,12 @@ func addRejoinRule(action spec.Action, rule engine.Rule) {
 }
 
 func hostsAtHand(s *engine.State, step spec.Step) bool {
-	return view.WasRead(s.Host(step.Host)) && s.Host(step.Helper) != nil && s.Host(step.Return.Host) != nil
+	return view.WasRead(s.Host(step.Host)) && s.Host(step.Helper) != nil && s.Host(step.Return.Host) != nil &&
+		(step.Return.From == "" || s.Host(step.Return.From) != nil)
 }
 
-// tokenIsOut reports whether rejoin has come as far as the join, and not given it up.
+// tokenIsOut reports whether a valid join token exists for the host. If so, a rejoin has reached the join and has not given
+// up.
 func tokenIsOut(s *engine.State, step spec.Step) bool {
 	made := func(sponsor *cluster.Host) bool { return slices.Contains(sponsor.K0s.Tokens, step.Return.Hostname) }
 	return slices.ContainsFunc(s.DataHosts, made)
@@ -74,8 +79,7 @@ func newcomer(s *engine.State, step spec.Step) *view.Member {
 	return m
 }
 
-// pastPreparing reports whether the host is joining or is back. Either way, all
-// that prepares for the join is behind it.
+// pastPreparing reports whether the host is joining or has joined, so that the steps which prepare the join are done.
 func pastPreparing(s *engine.State, step spec.Step) bool {
 	return newcomer(s, step) != nil || joinUnderWay(s, step)
 }
@@ -91,8 +95,7 @@ func mayCallAPI(s *engine.State, step spec.Step) engine.Decision {
 	return etcd.MayCallAPI(s, step)
 }
 
-// mayTouchStopped lets through only a host on which nothing runs, and of which a
-// quorum says that no member lives there.
+// mayTouchStopped permits a step only if neither k0s nor etcd runs on the host, and a quorum confirms that it has no member.
 func mayTouchStopped(s *engine.State, step spec.Step) engine.Decision {
 	what := engine.Describe(step)
 	switch h := s.Host(step.Host); {
@@ -105,7 +108,7 @@ func mayTouchStopped(s *engine.State, step spec.Step) engine.Decision {
 		return engine.Refuse(spec.RefusedLiveMember, "refusing to %s: %s may have the data of the member %s",
 			what, view.NameOf(h), s.PossibleMember(h)).Remedy(engine.SeeAudit).MayClear()
 	case !hostCanJoin(s, h, step).Goes():
-		return mayRejoin(s, step)
+		return hostCanJoin(s, h, step).Refusing("%s %s", joinVerb(step), h.ID)
 	case h.Service.Active || h.Etcd.Running:
 		return engine.Refuse(spec.RefusedLiveMember, "refusing to %s: k0s or its etcd runs on %s", what, h.ID).
 			Remedy("stop it, then apply again").MayClear()

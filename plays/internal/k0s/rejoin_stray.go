@@ -20,9 +20,11 @@ import (
 //	h is empty, and as many hosts are out of reach as have data.         Its cluster may be the one out of reach.
 func belongsHere(s *engine.State, h *cluster.Host) engine.Decision {
 	switch {
+	case s.IsStale(h):
+		return engine.Go()
 	case s.IsForeign(h) && !isWipedController(s, h):
 		return engine.Refuse(spec.RefusedSplit,
-			"refusing to rejoin %s: it has another cluster's data, and nothing shows that this is only a wiped controller of ours", h.ID).
+			"it has another cluster's data, and nothing shows that it is a wiped controller of this one").
 			Remedy("correct the inventory or, if its data is worth nothing, stop k0s there and move that away by hand")
 	case s.IsForeign(h) || s.HasData(h) || s.MemberOn(h) != nil:
 		return engine.Go()
@@ -31,8 +33,8 @@ func belongsHere(s *engine.State, h *cluster.Host) engine.Decision {
 	if len(unknown) < len(s.DataHosts) {
 		return engine.Go()
 	}
-	return engine.Refuse(spec.RefusedUnseen, "refusing to rejoin %s: the cluster that it belongs to may be on %s, and not on %s",
-		h.ID, view.HostList(unknown), view.HostList(s.DataHosts)).
+	return engine.Refuse(spec.RefusedUnseen, "the cluster that it belongs to may be on %s, and not on %s",
+		view.HostList(unknown), view.HostList(s.DataHosts)).
 		Remedy("let muster reach the listed hosts, or take those that are gone out of the inventory")
 }
 

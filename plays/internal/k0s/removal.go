@@ -26,7 +26,7 @@ func mayRemove(s *engine.State, step spec.Step, m *view.Member) engine.Decision 
 	if d := etcd.RequireFinding(step, m, stillHolds(s, step, m)); !d.Goes() || !inRejoin(step) {
 		return d
 	}
-	if m.Host == nil || m.Host.ID != step.Return.Host {
+	if m.ID != step.Return.Replaces && (m.Host == nil || m.Host.ID != step.Return.Host) {
 		return engine.Refuse(spec.RefusedDrift, "refusing to remove %s: it is not seen to live on %s", m, step.Return.Host).
 			Remedy(engine.Replan).MayClear()
 	}

@@ -101,9 +101,9 @@ func assessUpgrade(s *engine.State) engine.Upgrade {
 	unknown := func(note string) engine.Upgrade { return engine.Upgrade{Unknown: true, Note: note} }
 	switch {
 	case !r.start.known():
-		return unknown("no controller tells a version of k0s")
+		return unknown("no controller reports a version of k0s")
 	case slices.ContainsFunc(hosts, func(h *cluster.Host) bool { return !releaseOn(h).known() }):
-		return unknown("a controller does not tell its version of k0s")
+		return unknown("a controller does not report its version of k0s")
 	case r.start == target:
 		return engine.Upgrade{NotDue: true, Note: "it runs the target version already"}
 	case len(r.stops) == 0:

@@ -134,10 +134,12 @@ func (n etcdNeed) unmet(s *engine.State, h hop) string {
 		case h.from.before(releaseOn(host)):
 		case err == nil && releaseOn(host) == h.from:
 			if running.LessThan(semver.MustParse(n.least)) {
-				return fmt.Sprintf("%s runs etcd %s, and %s needs %s or later first", view.NameOf(host), running, FormatVersion(h.to), n.least)
+				return fmt.Sprintf("%s runs etcd %s, and %s needs %s or later first",
+					view.NameOf(host), running, FormatVersion(h.to), n.least)
 			}
 		case h.from.before(n.shippedFrom):
-			return fmt.Sprintf("%s needs etcd %s or later first, and k0s %s ships an older one", FormatVersion(h.to), n.least, FormatVersion(h.from))
+			return fmt.Sprintf("%s needs etcd %s or later first, and k0s %s ships an older one",
+				FormatVersion(h.to), n.least, FormatVersion(h.from))
 		}
 	}
 	return ""
@@ -167,13 +169,13 @@ func droppedFlags(pattern string) func(*engine.State, hop) string {
 	}
 }
 
-func cgroupV1(objector string, excused func(cluster.Kubelet) bool) func(*engine.State, hop) string {
+func cgroupV1(component string, excused func(cluster.Kubelet) bool) func(*engine.State, hop) string {
 	return func(s *engine.State, h hop) string {
 		return faultsOf(upgradedHosts(s), func(host *cluster.Host) string {
 			if k := host.K0s.Kubelet; k.Cgroups != 1 || excused(k) {
 				return ""
 			}
-			return fmt.Sprintf("%s of %s would reject cgroup v1", objector, FormatVersion(h.to))
+			return fmt.Sprintf("%s of %s would reject cgroup v1", component, FormatVersion(h.to))
 		})
 	}
 }

@@ -14,7 +14,8 @@ import (
 // its release does, though semver sorts it lower.
 type Version struct{ minor, patch uint64 }
 
-// firstLine is where k0s began to take its numbers from Kubernetes. Every cluster is past a mistyped v1.3.5, and would be ready.
+// firstLine is the first minor version that k0s took from Kubernetes. ParseVersion rejects older ones, since a mistyped
+// target such as v1.3.5 would make every cluster look ready.
 const firstLine = 20
 
 // ParseVersion reads a k0s version such as v1.35.5+k0s.0 or 1.35.5.
@@ -83,3 +84,16 @@ func (v Version) rewritesID() bool { return v.from(31, 6) || v.minor == 30 && v.
 
 // leaseFollowsKubelet is true where --hostname-override also names the lease.
 func (v Version) leaseFollowsKubelet() bool { return v.from(33, 1) }
+
+// etcdMinor is the N of the etcd 3.N that the release ships, or 0 if the release is unknown.
+func (v Version) etcdMinor() int {
+	switch {
+	case v.from(37, 0):
+		return 7
+	case v.from(34, 0):
+		return 6
+	case v.known():
+		return 5
+	}
+	return 0
+}

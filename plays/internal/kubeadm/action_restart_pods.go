@@ -13,19 +13,18 @@ import (
 // ActionRestartPods restarts the static pods of a healthy voter.
 const ActionRestartPods spec.Action = "restart-pods"
 
+var restartImpact = engine.Impact{Takes: time.Minute, Guessed: true, Stops: true}
+
 func init() {
 	rules.Add(ActionRestartPods, engine.Rule{
-		Judge: judgeRestartPods,
-		Op: func(s *engine.State, step spec.Step) op.Op {
-			e := s.Host(step.Host).Etcd
-			return op.RestartPods{EtcdDir: e.DataDir, EtcdCA: e.CAFile}
-		},
+		Judge:   judgeRestartPods,
+		Op:      func(s *engine.State, step spec.Step) op.Op { return staticPodsOf(s.Host(step.Host)) },
 		Pending: pendingPods,
 		Failed:  failedPod,
 		Effect:  engine.Says("the member is healthy, and etcd and the API server serve the new certificates"),
 		Within:  op.Startup,
 		Needs:   etcd.NeedsServed,
-		Impact:  engine.Impact{Takes: time.Minute, Guessed: true, Stops: true},
+		Impact:  restartImpact,
 	})
 }
 
@@ -43,7 +42,7 @@ func judgeRestartPods(s *engine.State, step spec.Step) engine.Decision {
 		return engine.Refuse(spec.RefusedUnseen, "refusing to restart the pods of %s: %s", view.NameOf(h), pendingPods(s, step)).
 			Remedy(engine.SeeAudit).MayClearAfterStart()
 	case h.Vitals.Process.Start == "" || h.Pod.Manifest == "":
-		return engine.Refuse(spec.RefusedUnseen, "refusing to restart the pods of %s: etcd is no static pod there", view.NameOf(h)).
+		return engine.Refuse(spec.RefusedUnseen, "refusing to restart the pods of %s: etcd is not a static pod there", view.NameOf(h)).
 			Remedy("restart its control plane by hand")
 	}
 	if d := etcd.NextStartKeepsMembers(h); !d.Goes() {

@@ -10,7 +10,7 @@ import (
 func findNonMembers(r *engine.Report) {
 	for _, h := range r.Controllers() {
 		if h.Pod.Manifest != "" && r.NoMemberOn(h) && !r.IsForeign(h) {
-			f := r.AboutHost(h, "%s is no member, yet its kubelet keeps starting etcd from %s", view.NameOf(h), h.Pod.Manifest)
+			f := r.AboutHost(h, "%s is not a member, yet its kubelet keeps starting etcd from %s", view.NameOf(h), h.Pod.Manifest)
 			f.ByHand("Run `kubeadm reset` there. Then join it again, or take it out of the inventory.")
 		}
 	}

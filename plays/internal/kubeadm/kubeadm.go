@@ -17,6 +17,7 @@ var (
 func Distribution() *engine.Distribution {
 	const restore = "restore a snapshot with etcdutl"
 	removal.AddRules(rules)
+	rolling.AddRules(rules)
 	etcd.AddDefragRules(rules)
 	rules.Add(etcd.ActionAwaitReplacement, etcd.AwaitReplacementRule(obstaclesToReplacement))
 	cures := etcd.StaticPodCures(restore)
@@ -36,12 +37,19 @@ func Distribution() *engine.Distribution {
 			spec.Repair:        planRepair,
 			spec.RenewCerts:    planRenewCerts,
 			spec.Defrag:        etcd.PlanDefrag,
+			spec.Restart:       rolling.Plan,
+			spec.Reboot:        rolling.Plan,
 		},
-		Cures:  cures,
-		Refine: map[spec.Code]func(*engine.State, *engine.Found){etcd.LearnerStuck: hintAtVersion},
+		Cures:         cures,
+		Refine:        map[spec.Code]func(*engine.State, *engine.Found){etcd.LearnerStuck: hintAtVersion},
+		RecoverByHand: recoverByHand,
 		Instead: map[spec.Play]string{
 			spec.RestoreQuorum: "the kubelet starts etcd there, so " + etcd.StartStaticPods(restore),
-			spec.ReplaceMember: "use remove-member",
+			spec.ReplaceMember: "use remove-member, and then `kubeadm join --control-plane`",
+			spec.Recover:       "`muster audit` names the newest survivor, and gives the steps for it",
+			spec.Restore: "move etcd.yaml away on every node, " +
+				"and run `etcdutl snapshot restore --bump-revision 1000000000 --mark-compacted`",
+			spec.AddMember: "run `kubeadm join --control-plane` on the new host",
 		},
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// A flaw is the patches of one minor line whose kubeadm is known to send its
-// own calls to the new learner: from first to last. fixed is 0 if none is known.
+// A flaw is the range of patch releases, within one minor version, whose kubeadm sends its own etcd calls to the new
+// learner. fixed is the patch release with the fix, or 0 if none is known.
 type flaw struct{ first, last, fixed uint64 }
 
 var (
@@ -19,8 +19,8 @@ var (
 	vksFlaws      = map[uint64]flaw{34: {0, 5, 8}, 35: {0, 2, 5}}
 )
 
-// hintAtVersion says what the version suggests of a stuck learner. The member list
-// has decided already. The joining host's kubeadm is the one that counts.
+// hintAtVersion adds to a stuck learner's finding whether kubeadm has that bug. The version on the joining host is the one
+// that counts.
 func hintAtVersion(s *engine.State, f *engine.Found) {
 	version := s.DataHosts[0].Pod.Version
 	if h := s.Host(f.Host); h != nil {
@@ -49,5 +49,5 @@ func describeVersion(text string) string {
 	case v.Minor() > 35 || f.fixed > 0 && v.Patch() >= f.fixed:
 		return fmt.Sprintf("%s has the fix for %s, so look for another cause", name, bug)
 	}
-	return fmt.Sprintf("%s is not known for %s, but lacks the fix", name, bug)
+	return fmt.Sprintf("%s is not known to fail with %s, but lacks the fix", name, bug)
 }

@@ -24,11 +24,11 @@ func removeOnly(p *engine.Planner, m *view.Member) {
 	if _, ok := removal.Plan(p, m, spec.Step{}); !ok {
 		return
 	}
-	etcd.NoteMargin(p, m)
 	name := cmp.Or(m.Name, m.PeerAddress())
 	p.LeaveToDo("Under Cluster API, have the Machine of %s replaced: kubectl annotate machine -n NAMESPACE MACHINE %s=''",
 		name, cluster.RemediateAnnotation)
-	p.LeaveToDo("Otherwise delete the Node of %s if there is one, run `kubeadm reset` there, and join it again if it should come back.", name)
+	p.LeaveToDo("Otherwise delete the Node of %s if there is one, and run `kubeadm reset` there. To undo the removal, join it again.", name)
+	etcd.NoteMargin(p, m, "run `kubeadm join --control-plane` on a new host")
 }
 
 // removeAndReplace removes the learner before it asks for a new Machine, because
@@ -52,9 +52,4 @@ func removeAndReplace(p *engine.Planner, m *view.Member) {
 		return
 	}
 	etcd.PlanAwaitReplacement(p, base)
-}
-
-func planRepair(p *engine.Planner) {
-	remover.Repair(p, nil)
-	etcd.NoteWhatRepairLeaves(p, func(f *engine.Found) bool { return f.Severity == spec.Critical })
 }

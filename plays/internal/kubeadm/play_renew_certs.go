@@ -23,13 +23,14 @@ func planRenewCerts(p *engine.Planner) {
 			if step.Finding != "" && !p.Try(step) {
 				return
 			}
-			restart := engine.Next(step, ActionRestartPods, id, "the scheduler and the controller manager read their certificates only at a start")
+			const reason = "the scheduler and the controller manager read their certificates only at a start"
+			restart := engine.Next(step, ActionRestartPods, id, reason)
 			restart.Finding = cmp.Or(step.Finding, etcd.CertExpiring)
 			restart.Start = p.Host(id).Vitals.Process.Start
 			restart.Outage = p.Request.AllowOutage && len(p.DataHosts) <= 2
 			if hidden && len(p.DataHosts) <= 2 && !restart.Outage {
 				p.Refuse(engine.Refuse(spec.RefusedOutage, "refusing to renew %s: with %s there is no quorum while its pods restart",
-					id, view.Count(len(p.DataHosts), "voter")).Remedy("pass --allow-outage to accept some seconds without the Kubernetes API"))
+					id, view.Count(len(p.DataHosts), "voter")).Remedy(engine.AllowOutage))
 			}
 			restarts = append(restarts, restart)
 		}

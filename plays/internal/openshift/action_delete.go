@@ -30,7 +30,7 @@ func init() {
 	}.Behind(inReplaceMember).Behind(mayCallAPI))
 }
 
-// judgeDelete spares whatever a member has come to live on meanwhile.
+// judgeDelete skips a resource that a member has started to use since the plan was made.
 func judgeDelete(s *engine.State, step spec.Step) engine.Decision {
 	what := step.Resource
 	name := step.Replacement.Node
@@ -44,11 +44,11 @@ func judgeDelete(s *engine.State, step spec.Step) engine.Decision {
 	node, _ := findNode(s, func(n cluster.Node) bool { return n.Name == name })
 	node.Name = name
 	machine, _ := etcd.FindMachine(platformOf(s).Machines, what)
-	lodger := s.First(func(m *view.Member) bool { return m.Started() && livesOnNode(m, node) || etcd.LivesOn(m, machine) })
+	occupant := s.First(func(m *view.Member) bool { return m.Started() && livesOnNode(m, node) || etcd.LivesOn(m, machine) })
 	ofAnotherNode := cmp.Or(machine.Node, name) != name || what.Kind == cluster.KindNode && what.Name != name
 	switch {
-	case lodger != nil:
-		return engine.Skip("%s now belongs to the live member %s", what, lodger)
+	case occupant != nil:
+		return engine.Skip("%s now belongs to the live member %s", what, occupant)
 	case !isSecret && (node.Ready || ofAnotherNode):
 		return engine.Skip("%s is in use again", what)
 	}

@@ -25,7 +25,7 @@ func init() {
 
 func machinePath(name string) string { return "/var/lib/muster/machines/" + name + ".json" }
 
-// judgeSaveMachine wants the copy for as long as there is a Machine to delete.
+// judgeSaveMachine saves the copy again on a resume, for as long as the old Machine has not been deleted.
 func judgeSaveMachine(s *engine.State, step spec.Step) engine.Decision {
 	name := step.Replacement.NewMachine
 	switch gone := isGone(s, step.Resource); {

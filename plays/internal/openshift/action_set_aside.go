@@ -1,7 +1,6 @@
 package openshift
 
 import (
-	"muster/cluster"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
 	"muster/plays/internal/spec"
@@ -29,14 +28,15 @@ func judgeSetAside(s *engine.State, step spec.Step) engine.Decision {
 			Remedy("let muster reach that host, or make a new plan").MayClear()
 	}
 	d := removal.Ahead(s, step, s.Helper(m.ID))
-	if d.Goes() && len(pathsToSetAside(s, h)) == 0 {
+	if d.Goes() && len(pathsToSetAside(s, step)) == 0 {
 		return engine.Done("there is nothing left to set aside")
 	}
 	return d
 }
 
 // pathsToSetAside begins with the manifest, so that the kubelet starts etcd no more.
-func pathsToSetAside(_ *engine.State, h *cluster.Host) []string {
+func pathsToSetAside(s *engine.State, step spec.Step) []string {
+	h := s.Host(step.Host)
 	if h.Pod.Manifest == "" {
 		return etcd.DataPaths(h)
 	}

@@ -32,8 +32,8 @@ func pendingUnless(s *engine.State, met bool, otherwise string) string {
 	return ""
 }
 
-// mayCallAPI is patient in replace-member, since the operator restarts the two
-// voters that are left once its guard is off.
+// mayCallAPI lets its refusals clear in replace-member, since the operator restarts the two remaining voters once its quorum
+// guard is off.
 func mayCallAPI(s *engine.State, step spec.Step) engine.Decision {
 	d := etcd.MayCallAPI(s, step)
 	if d.Goes() && !platformKnown(s) {

@@ -14,8 +14,8 @@ func init() {
 		Severity: spec.Warning,
 		Rank:     290,
 		Summary:  "replace-member has left OpenShift's quorum guard off",
-		Meaning: "The play switches the guard off for a few steps and puts it back, also after a failure. A run that was " +
-			"killed could not.",
+		Meaning: "replace-member switches the etcd operator's quorum guard off for a few steps, and restores it afterwards, even " +
+			"after a failure. This run was killed before it could do that.",
 		Cure: "Apply that plan again, to finish the replacement. Without the plan, repair puts the guard back.",
 		Play: spec.Repair,
 		Find: findGuardOff,

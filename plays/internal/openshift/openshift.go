@@ -57,10 +57,18 @@ func Distribution() *engine.Distribution {
 			spec.RestoreQuorum: "the kubelet starts etcd there, so " + etcd.StartStaticPods(restore),
 			spec.RenewCerts:    "its operators renew the certificates, so read the log of the etcd operator",
 			spec.Defrag:        "the etcd operator defragments by itself, and two at once could cost quorum",
+			spec.Recover:       "`muster audit` names the newest survivor, and gives Red Hat's steps for it",
+			spec.Restore:       "run cluster-restore.sh, which needs the static pod resources of cluster-backup.sh beside the snapshot",
+			spec.AddMember:     "its etcd operator adds a member for each new master",
+			spec.Restart: "have its operators roll the pods out again, by setting spec.forceRedeploymentReason on " +
+				"etcd/cluster and kubeapiserver/cluster",
+			spec.Reboot: "its machine-config operator reboots the masters in turn: " +
+				"run `oc adm reboot-machine-config-pool mcp/master`",
 			spec.RemoveMember:  replaced,
 			spec.RemoveLearner: replaced,
 		},
-		UnreadAPI: "the nodes and Machines could not be read",
-		Troubled:  troubledNodes,
+		RecoverByHand: recoverByHand,
+		UnreadAPI:     "the nodes and Machines could not be read",
+		Troubled:      troubledNodes,
 	}
 }

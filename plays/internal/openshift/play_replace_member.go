@@ -16,11 +16,16 @@ import (
 )
 
 func planReplaceMember(p *engine.Planner) {
+	if p.Request.Host != "" || p.Request.Hostname != "" {
+		p.Refuse(engine.Refuse(spec.RefusedWrongPlay, "on OpenShift, the Machine API or an administrator provides the new master").
+			Remedy("leave --host and --hostname out"))
+		return
+	}
 	switch id := p.Request.Member; {
 	case id == 0:
 		p.Refuse(engine.Refuse(spec.RefusedWrongPlay, "replace-member has no default target").Remedy("name it with --member"))
 	case !platformKnown(p.State):
-		p.Refuse(engine.Refuse(spec.RefusedUnseen, "refusing to replace %s: it takes quorum and OpenShift's API", id).
+		p.Refuse(engine.Refuse(spec.RefusedUnseen, "refusing to replace %s: that needs quorum and OpenShift's API", id).
 			Remedy(engine.SeeAudit))
 	case p.Member(id) == nil:
 		p.Note("%s is not a member.", id)
@@ -66,8 +71,8 @@ func replace(p *engine.Planner, m *view.Member) {
 	}
 }
 
-// finishReplacement adds steps whose guards hang on the ones before, and so have
-// their say only when the plan is applied.
+// finishReplacement adds steps whose guards depend on the real effect of the steps before. Those guards run only when the
+// plan is applied.
 func finishReplacement(p *engine.Planner, base spec.Step) {
 	next := func(action spec.Action, reason string) spec.Step { return engine.Next(base, action, base.Host, reason) }
 	replacement := base.Replacement

@@ -11,7 +11,7 @@ import (
 	"muster/plays/internal/view"
 )
 
-// inReplaceMember stands before each action that has no meaning without the step's Replacement.
+// inReplaceMember guards each action that needs the step's Replacement.
 func inReplaceMember(_ *engine.State, step spec.Step) engine.Decision {
 	if step.Replacement == nil {
 		return engine.Malformed("refusing to %s in this play", engine.Describe(step))

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"slices"
+	"time"
 
 	"muster/cluster"
 )
@@ -70,4 +71,17 @@ type TroubledNode struct {
 	Node cluster.Node
 	// Host is empty if muster has not read the node's host.
 	Host cluster.HostID
+}
+
+// Backups lists the backups that were found under a cluster's name. At the time Now, the newest may be MaxAge old.
+type Backups struct {
+	Found  []Backup
+	Now    time.Time
+	MaxAge time.Duration
+}
+
+// Backup says when a backup was taken, and under which etcd CA.
+type Backup struct {
+	Time time.Time
+	CA   cluster.Fingerprint
 }

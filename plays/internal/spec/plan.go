@@ -21,42 +21,57 @@ const (
 	RepairMachineConfig Play = "repair-machine-config"
 	RenewCerts          Play = "renew-certs"
 	Defrag              Play = "defrag"
+	Restart             Play = "restart"
+	Reboot              Play = "reboot"
+	AddMember           Play = "add-member"
+	Recover             Play = "recover"
+	Restore             Play = "restore"
 )
 
 // Plays lists every play.
 func Plays() []Play {
 	return []Play{
 		RepairCR, RemoveMember, RemoveLearner, RestoreQuorum, Repair, Rejoin, ReplaceMember, RepairMachineConfig, RenewCerts, Defrag,
+		Restart, Reboot, AddMember, Recover, Restore,
 	}
 }
 
 // TakesMember reports whether the play can be given one member to work on.
 func (p Play) TakesMember() bool {
-	return p == RemoveMember || p == RemoveLearner || p == Rejoin || p == ReplaceMember
+	return p == RemoveMember || p == RemoveLearner || p == Rejoin || p == ReplaceMember || p == Restart || p == Reboot || p == Recover
 }
+
+// Founds reports whether the play replaces the etcd cluster by a new one, and so may lose data.
+func (p Play) Founds() bool { return p == Recover || p == Restore }
 
 // Request asks for one play on one cluster.
 type Request struct {
 	Play Play
-	// Member is the target of a removal. It may have left already.
+	// Member is the one to remove, restart or reboot. For a removal, it may have left already.
 	Member cluster.MemberID
-	// Host or Finding may say whom Rejoin is for, in place of Member.
+	// Rejoin may be given a Host or a Finding in place of Member. For AddMember and ReplaceMember, Host is the one that
+	// joins.
 	Host    cluster.HostID
 	Finding Code
-	// Hostname is the name under which Rejoin brings a host back; its own in lower case unless set.
+	// Hostname is the name under which a host joins; its own in lower case unless set.
 	Hostname string
-	// DrainSeconds limits Rejoin's drain; five minutes unless set.
+	// DrainSeconds limits a drain; five minutes unless set.
 	DrainSeconds int
 	// AllowOutage permits a restart or a join in a cluster of one or two voters.
 	AllowOutage bool
 	// AllowRemoval lets Repair remove members that nobody named.
 	AllowRemoval bool
-	// AllowReboot lets RepairMachineConfig reboot nodes.
+	// AllowReboot lets Reboot and RepairMachineConfig reboot nodes.
 	AllowReboot bool
+	// WhileDown has Restart and Reboot stop each controller for a program, which the plan does not name.
+	WhileDown bool
 	// SettleSeconds is how long a learner that nobody named must have been watched.
 	SettleSeconds int
-	// CertWarning has RenewCerts take the hosts with a certificate that ends so soon; DefaultCertWarning unless set.
+	// RenewCerts renews each host with a certificate that expires within CertWarning, which is DefaultCertWarning unless
+	// set.
 	CertWarning time.Duration
+	// Recovery is for Recover and Restore.
+	Recovery *Recovery
 }
 
 // DefaultCertWarning is how long before its end a certificate is reported.
@@ -92,10 +107,12 @@ type PlannedHost struct {
 type Review struct {
 	// API and Workloads say whether those are interrupted.
 	API, Workloads string
+	// DataLost says which writes recover or restore gives up. It is empty for every other play.
+	DataLost string
 	// Takes is the usual time for all steps. Guessed is the part of it that rests on no measurement.
 	Takes, Guessed time.Duration
 	// Irreversible is the first step that cannot be undone, or 0.
 	Irreversible StepID
-	// WayBack holds up to that step, and WayBackAfter from it on.
+	// WayBack says how to undo the steps before that one. WayBackAfter says what to do from that step on.
 	WayBack, WayBackAfter string
 }

@@ -33,6 +33,13 @@ const (
 	RefusedEtcdBug      RefusalCode = "etcd-bug"
 	RefusedClock        RefusalCode = "clock-wrong"
 	RefusedUnsupported  RefusalCode = "version-unsupported"
+	RefusedProgram      RefusalCode = "program-failed"
+
+	RefusedDataLoss        RefusalCode = "data-loss-not-allowed"
+	RefusedSnapshotDamaged RefusalCode = "snapshot-damaged"
+	RefusedSnapshotKey     RefusalCode = "snapshot-key"
+	RefusedSnapshotForeign RefusalCode = "snapshot-foreign"
+	RefusedSnapshotVersion RefusalCode = "snapshot-version"
 )
 
 // Refusal says what muster will not do, with the numbers and the way out.
@@ -66,7 +73,7 @@ type Patience int
 const (
 	// Final will not clear.
 	Final Patience = iota
-	// Brief may be the wake of the step before, such as an election.
+	// Brief may be an after-effect of the step before, such as an election.
 	Brief
 	// Starting lasts while a controller starts.
 	Starting

@@ -1,6 +1,6 @@
 package spec
 
-// RefusalExplanation says what a guard protects, and the usual way on.
+// RefusalExplanation says what a guard protects, and what usually resolves its refusal.
 type RefusalExplanation struct {
 	Code    RefusalCode `json:"code"`
 	Meaning string      `json:"meaning"`
@@ -9,42 +9,174 @@ type RefusalExplanation struct {
 
 // RefusalExplanations has every code once.
 var RefusalExplanations = []RefusalExplanation{
-	{RefusedQuorum, "Too few healthy voters would remain during or after the step. No flag overrides this.",
-		"Bring back the voters that the refusal names, or remove those that are gone."},
-	{RefusedLastMember, "The member is the only voter, or the only controller.", "Join another controller first."},
-	{RefusedOutage, "The cluster would have no quorum for some seconds, and no order of steps avoids that.",
-		"Choose a quiet time, and pass --allow-outage."},
-	{RefusedLeave, "An EtcdMember object asks a member to leave. A restart would cancel that, or set it off while a voter is down.",
-		"Finish the leave with remove-member, or unset spec.leave."},
-	{RefusedAlarm, "etcd has raised an alarm, and takes no writes.", "Run defrag for NOSPACE. For CORRUPT, replace the member."},
-	{RefusedSplit, "The hosts hold more than one etcd cluster, and nothing shows which one is meant.",
-		"Start the silent hosts, or leave those that do not belong out of the inventory."},
-	{RefusedBusy, "Another tool is upgrading, rebooting or defragmenting, and knows nothing of muster's lock.", "Let it finish, or stop it."},
-	{RefusedJoinBlocked, "A controller that was taken out could not join again.", "Mend what the refusal names, then apply again."},
-	{RefusedNextStart, "The controller would not start again, or not as the same member.",
-		"Correct its configuration, name or address first."},
-	{RefusedVersionSkew, "The controller would start another version than the one that it or its peers run.",
-		"Finish the upgrade, or put the old binary back."},
-	{RefusedName, "The name is no valid hostname, or another controller has it.", "Choose another with --hostname."},
-	{RefusedClock, "A certificate that is issued by a wrong clock is not valid for the other hosts.", "Set the clock right first."},
-	{RefusedLiveMember, "The host, or the object, may still belong to a member.", "Run `muster audit` to see which one."},
-	{RefusedNoCure, "The step would not cure this state.", "The refusal says what would."},
-	{RefusedWrongPlay, "The distribution does not have this play, or this release would not have planned the step.",
-		"Use the play that the refusal names, or make a new plan."},
-	{RefusedUnsupported, "k0s is older than any that muster is tested on.", "Upgrade k0s, or make the change by hand."},
-	{RefusedEtcdBug, "This version of etcd can corrupt its database while it defragments.",
-		"Upgrade first, or stop the member and use `etcdutl defrag`."},
-	{RefusedNoRoom, "The disk has no room for a second copy of the database.", "Free space on the file system that the refusal names."},
-	{RefusedDrift, "The cluster's CA, ID or members are no longer those of the plan.", "Find out who changed it, and make a new plan."},
-	{RefusedFindingGone, "The fault for which a member was to be removed is no longer there.", "Audit again."},
-	{RefusedUnseen, "A fact that the guard needs could not be read, or is too old.", "Let muster reach the host, its etcd or its API."},
-	{RefusedMachine, "No one Machine could be tied to the member.", "Look the Machine up, and handle it by hand."},
-	{RefusedManagement, "The management cluster did not answer, or did not allow the change.",
-		"Check the inventory's management block, and your login there."},
-	{RefusedNeedsConsent, "repair removes no member unless it is allowed to.", "Pass --allow-removal, or name the member to remove-member."},
-	{RefusedReboot, "The step may reboot a node.", "Pass --allow-reboot."},
-	{RefusedLocked, "Another run of muster, or k0sctl, holds the lock.", "Wait until that has ended, then apply again."},
-	{RefusedSnapshot, "No verified snapshot could be taken before a removal.", "Free space on that host or install curl, then apply again."},
-	{RefusedDeclined, "etcd, the API server or a check on the host said no. Nothing was changed by the step.",
-		"Mend what the refusal quotes, then apply again."},
+	{
+		Code:    RefusedQuorum,
+		Meaning: "Too few healthy voters would remain during or after the step. No flag overrides this.",
+		WayOn:   "Bring back the voters that the refusal names, or remove those that are gone.",
+	},
+	{
+		Code:    RefusedLastMember,
+		Meaning: "The member is the only voter, or the only controller.",
+		WayOn:   "Join another controller first.",
+	},
+	{
+		Code:    RefusedOutage,
+		Meaning: "The cluster would have no quorum for some seconds, and no order of steps avoids that.",
+		WayOn:   "Choose a quiet time, and pass --allow-outage.",
+	},
+	{
+		Code:    RefusedLeave,
+		Meaning: "An EtcdMember object asks a member to leave. A restart would cancel that, or trigger it while a voter is down.",
+		WayOn:   "Finish the leave with remove-member, or unset spec.leave.",
+	},
+	{
+		Code:    RefusedAlarm,
+		Meaning: "etcd has raised an alarm, and takes no writes.",
+		WayOn:   "Run defrag for NOSPACE. For CORRUPT, replace the member.",
+	},
+	{
+		Code:    RefusedSplit,
+		Meaning: "The hosts hold more than one etcd cluster, and nothing shows which one is meant.",
+		WayOn:   "Start etcd where it is stopped, or leave the hosts that do not belong out of the inventory.",
+	},
+	{
+		Code:    RefusedBusy,
+		Meaning: "Another tool is upgrading, rebooting or defragmenting, and knows nothing of muster's lock.",
+		WayOn:   "Let it finish, or stop it.",
+	},
+	{
+		Code:    RefusedJoinBlocked,
+		Meaning: "The host would not be able to join the cluster.",
+		WayOn:   "Mend what the refusal names, then apply again.",
+	},
+	{
+		Code:    RefusedNextStart,
+		Meaning: "The controller would not start again, or not as the same member.",
+		WayOn:   "Correct its configuration, name or address first.",
+	},
+	{
+		Code:    RefusedVersionSkew,
+		Meaning: "The controller would start a version other than the one that it or its peers run.",
+		WayOn:   "Finish the upgrade, or put the old binary back.",
+	},
+	{
+		Code:    RefusedName,
+		Meaning: "The name is not a valid hostname, or another controller has it.",
+		WayOn:   "Choose another with --hostname.",
+	},
+	{
+		Code:    RefusedClock,
+		Meaning: "The host's clock is wrong, so the other hosts could reject the certificates that it issues.",
+		WayOn:   "Set the clock right first.",
+	},
+	{
+		Code:    RefusedLiveMember,
+		Meaning: "The host or the Kubernetes object may still belong to a live member.",
+		WayOn:   "Run `muster audit` to see which one.",
+	},
+	{
+		Code:    RefusedNoCure,
+		Meaning: "The step would not fix this fault.",
+		WayOn:   "Do what the refusal's own message advises.",
+	},
+	{
+		Code:    RefusedWrongPlay,
+		Meaning: "The distribution does not have this play, or this release would not have planned the step.",
+		WayOn:   "Use the play that the refusal names, or make a new plan.",
+	},
+	{
+		Code:    RefusedUnsupported,
+		Meaning: "k0s is older than the oldest version that muster is tested on.",
+		WayOn:   "Upgrade k0s, or make the change by hand.",
+	},
+	{
+		Code:    RefusedEtcdBug,
+		Meaning: "This version of etcd can corrupt its database while it defragments.",
+		WayOn:   "Upgrade first, or stop the member and use `etcdutl defrag`.",
+	},
+	{
+		Code:    RefusedNoRoom,
+		Meaning: "The disk has no room for a second copy of the database.",
+		WayOn:   "Free space on the file system that the refusal names.",
+	},
+	{
+		Code:    RefusedDrift,
+		Meaning: "The cluster's CA, ID or members are no longer those of the plan.",
+		WayOn:   "Find out who changed it, and make a new plan.",
+	},
+	{
+		Code:    RefusedFindingGone,
+		Meaning: "The fault for which a member was to be removed is no longer there.",
+		WayOn:   "Audit again.",
+	},
+	{
+		Code:    RefusedUnseen,
+		Meaning: "A fact that the guard needs could not be read, or is too old.",
+		WayOn:   "Let muster reach the host, its etcd or its API.",
+	},
+	{
+		Code:    RefusedMachine,
+		Meaning: "The member does not match exactly one Machine.",
+		WayOn:   "Look the Machine up, and handle it by hand.",
+	},
+	{
+		Code:    RefusedManagement,
+		Meaning: "The management cluster did not answer, or did not allow the change.",
+		WayOn:   "Check the inventory's management block, and your login there.",
+	},
+	{
+		Code:    RefusedNeedsConsent,
+		Meaning: "repair removes no member unless it is allowed to.",
+		WayOn:   "Pass --allow-removal, or run remove-member with --member.",
+	},
+	{
+		Code:    RefusedReboot,
+		Meaning: "The step may reboot a node.",
+		WayOn:   "Pass --allow-reboot.",
+	},
+	{
+		Code:    RefusedLocked,
+		Meaning: "Another run of muster, or k0sctl, holds the lock.",
+		WayOn:   "Wait until that has ended, then apply again.",
+	},
+	{
+		Code:    RefusedSnapshot,
+		Meaning: "muster could not take a verified snapshot before a removal or a restore, or could not build the new member.",
+		WayOn:   "Mend what the refusal quotes, such as a full disk or a missing curl, then apply again.",
+	},
+	{
+		Code:    RefusedDataLoss,
+		Meaning: "recover and restore can lose writes that etcd has acknowledged.",
+		WayOn:   "Read what may be lost, and pass --allow-data-loss.",
+	},
+	{
+		Code:    RefusedSnapshotDamaged,
+		Meaning: "The file is truncated, does not match its hash, or is not a snapshot.",
+		WayOn:   "Copy it again, or take an older one.",
+	},
+	{
+		Code:    RefusedSnapshotKey,
+		Meaning: "The file is encrypted, and no key that opens it was given.",
+		WayOn:   "Pass its private key with --decrypt-key.",
+	},
+	{
+		Code:    RefusedSnapshotForeign,
+		Meaning: "The file is a backup of a different cluster from the one on the hosts.",
+		WayOn:   "Take the right file, or reset the hosts.",
+	},
+	{
+		Code:    RefusedSnapshotVersion,
+		Meaning: "The hosts' etcd is older than the one that wrote the file, or at least two minor versions newer.",
+		WayOn:   "Install the k0s version that the cluster ran when the file was written.",
+	},
+	{
+		Code:    RefusedProgram,
+		Meaning: "The program of --while-down failed, or ran out of time. muster starts the controller again where that is safe.",
+		WayOn:   "Mend the program or the host, then apply again: it runs once more for that host.",
+	},
+	{
+		Code:    RefusedDeclined,
+		Meaning: "etcd, the API server or a check on the host rejected the step, which changed nothing.",
+		WayOn:   "Mend what the refusal quotes, then apply again.",
+	},
 }

@@ -1,6 +1,5 @@
-// Package spec is the types that plays and its folders share, and that plays
-// exports under the same names. A method or a field that is exported here is
-// therefore released, and stays for good.
+// Package spec has the types that plays shares with its internal packages, and exports under the same names. A method or a
+// field that is exported here is therefore public API, and can never be removed.
 package spec
 
 import (
@@ -79,8 +78,8 @@ type Step struct {
 	// Start is the run of the service, or the boot, that the step ends. Any other run shows
 	// that the step has been taken, from whichever machine.
 	Start cluster.StartID `json:"start,omitempty"`
-	// CertsEnd is when the first of the host's leaves ended, as the plan was made.
-	// Any other date shows that they have been renewed.
+	// CertsEnd is the earliest expiry of the host's leaf certificates when the plan was made. Any other date shows that they
+	// have been renewed.
 	CertsEnd time.Time `json:"certsEnd,omitzero"`
 	// Awaits lists the hosts whose members must turn healthy.
 	Awaits []cluster.HostID `json:"awaits,omitempty"`
@@ -94,13 +93,38 @@ type Step struct {
 	Diff []string `json:"diff,omitempty"`
 	// Reboot is set if the step may make the node reboot.
 	Reboot bool `json:"reboot,omitempty"`
-	// Replacement is set on every step of replace-member.
+	// Replacement is set on every step of replace-member on OpenShift.
 	Replacement *Replacement `json:"replacement,omitempty"`
-	// Return is set on every step of rejoin.
+	// Return is set on the steps of rejoin, and of add-member and replace-member on k0s.
 	Return *Return `json:"return,omitempty"`
+	// Turn is set on every step of restart and reboot.
+	Turn *Turn `json:"turn,omitempty"`
+	// Rebuild is set on the steps of recover and restore, up to the start of the new cluster.
+	Rebuild *Rebuild `json:"rebuild,omitempty"`
 }
 
-// Return is what every step of rejoin knows of the host that is to come back.
+// Turn is what every step of restart and reboot knows of the controller whose turn it is.
+type Turn struct {
+	// Name, PeerURL and Version are those with which the member must come back. Version is that of k0s.
+	Name    string `json:"name"`
+	PeerURL string `json:"peerURL"`
+	Version string `json:"version,omitempty"`
+	// Boot is the host's boot ID and Healthy is the number of healthy voters, both from when the plan was made.
+	Boot    cluster.BootID `json:"boot"`
+	Healthy int            `json:"healthy"`
+	Reboot  bool           `json:"reboot,omitempty"`
+	// WhileDown is set if the operator's program runs while the controller is stopped.
+	WhileDown bool `json:"whileDown,omitempty"`
+	// PlanMade is set by whoever applies the plan. It tells two plans with the same steps apart, since each may be applied
+	// with a different --while-down program.
+	PlanMade time.Time `json:"-"`
+	// Outage is set if the plan accepts that there is no quorum while the controller is down.
+	Outage bool `json:"outage,omitempty"`
+	// DrainSeconds is set if the host's Node is drained first.
+	DrainSeconds int `json:"drainSeconds,omitempty"`
+}
+
+// Return describes the host that is to join, for the steps of rejoin, add-member and replace-member on k0s.
 type Return struct {
 	Host     cluster.HostID `json:"host"`
 	Hostname string         `json:"hostname"`
@@ -110,6 +134,15 @@ type Return struct {
 	Outage bool `json:"outage,omitempty"`
 	// DrainSeconds is set if the host's Node is drained first.
 	DrainSeconds int `json:"drainSeconds,omitempty"`
+	// New is set in add-member and replace-member. Replaces is the dead member that the latter removes.
+	New      bool             `json:"new,omitempty"`
+	Replaces cluster.MemberID `json:"replaces,omitempty"`
+	// Recovering is set, beside New, if the cluster that the host joins is one that the plan founds.
+	Recovering bool `json:"recovering,omitempty"`
+	// From is the peer whose binary or service is copied to the host, if the host lacks one.
+	// Address is the peer address that the host gets in that service.
+	From    cluster.HostID `json:"from,omitempty"`
+	Address string         `json:"address,omitempty"`
 }
 
 // Replacement is what replace-member does outside etcd.

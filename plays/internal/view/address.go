@@ -38,9 +38,26 @@ func SameAddress(a, b string) bool { return parseAddress(a).is(b) }
 // IsIP reports whether an address is no DNS name.
 func IsIP(text string) bool { return parseAddress(text).ip.IsValid() }
 
+// HasAddress reports whether one of the host's interfaces has the address.
+func HasAddress(h *cluster.Host, address string) bool {
+	return slices.ContainsFunc(h.Addresses, parseAddress(address).is)
+}
+
+// LacksAddress reports whether the host is known not to have the address.
+// That is unknown for a DNS name, and for a host whose interfaces were not read.
+func LacksAddress(h *cluster.Host, address string) bool {
+	return IsIP(address) && len(h.Addresses) > 0 && !HasAddress(h, address)
+}
+
 // AddressesOf lists every address at which the host's member may be known.
 func AddressesOf(h *cluster.Host) []string {
 	floats := func(address string) bool { return slices.Contains(h.K0s.FloatingAddresses, address) }
 	fixed := slices.DeleteFunc(slices.Clone(h.Addresses), floats)
-	return append(fixed, h.K0s.PeerAddress, h.K0s.ConfiguredPeerAddress, h.Pod.PeerAddress, h.PrivateAddress, h.Address)
+	return append(fixed, h.K0s.PeerAddress, h.K0s.ConfiguredPeerAddress, h.Pod.PeerAddress, h.Etcd.Settings.PeerAddress,
+		h.PrivateAddress, h.Address)
+}
+
+// IsCalled reports whether an ID, an address or a name designates the host.
+func IsCalled(h *cluster.Host, designation string) bool {
+	return string(h.ID) == designation || SameAddress(h.Address, designation) || SameAddress(h.Hostname, designation)
 }

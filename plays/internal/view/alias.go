@@ -7,8 +7,8 @@ import (
 	"muster/cluster"
 )
 
-// oneMachine goes by what two hosts say of themselves. Without an Instance, as
-// in an observation that release 1 saved, one running etcd must have answered twice.
+// oneMachine reports whether two entries of the inventory are the same machine. An observation that release 1 saved has no
+// Instance. There, both entries must have answered as the same running etcd.
 func oneMachine(a, b *cluster.Host) bool {
 	switch {
 	case a.Failure != nil || b.Failure != nil:

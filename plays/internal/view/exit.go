@@ -7,7 +7,7 @@ import (
 	"muster/cluster"
 )
 
-// A Cause is why a program ends at every start.
+// A Cause is why a program exits at every start.
 type Cause int
 
 // The causes. A line that fits none of the known ones is quoted, and nothing is guessed.
@@ -22,9 +22,8 @@ const (
 	DamagedData
 )
 
-// causes go by the error, and not by what was being tried: "failed to open database"
-// may end in "permission denied". The first that fits wins, so a full disk is
-// never taken for damage, which would have a sound member replaced.
+// causes match the error, and not the operation that failed: "failed to open database" may end in "permission denied". The
+// first match wins, so a full disk is never taken for damage, which would have a sound member replaced.
 var causes = []struct {
 	cause Cause
 	line  *regexp.Regexp
@@ -38,7 +37,8 @@ var causes = []struct {
 		`invalid (boolean )?(value|argument) .* for |failed to verify flags|is not a valid flag|unexpected error setting up [\w-]+-urls`)},
 	{BadCertificate, regexp.MustCompile(`x509: |tls: (failed to|private key|found a certificate)`)},
 	{DamagedData, regexp.MustCompile(`failed to find database snapshot file|snapshot file doesn't exist|crc mismatch|` +
-		`wal: (file not found|snapshot|slice bounds|max entry|conflicting metadata)|WAL, cannot be repaired|failed to repair WAL|` +
+		`wal: (file not found|file sequence|snapshot|slice bounds|max entry|conflicting metadata)|WAL, cannot be repaired|failed to repair WAL|` +
+		`proto:.*((?i:wire ?type)|wire-format|integer overflow|negative length|end of group)|cannot use none as id|` +
 		`(?i:raft log corrupted)|invalid database|checksum error|file size too small|freepages: |already freed|invalid page type|` +
 		`Page expected to be|\(in go\.etcd\.io/bbolt|(?i:unmarshal).*: (proto:|unexpected EOF)|has already been bootstrapped`)},
 }
@@ -63,7 +63,7 @@ func CauseOf(h *cluster.Host) Cause {
 	if cause == DamagedData && (exit.Program != "etcd" || !h.Etcd.HasData) {
 		cause = UnknownCause
 	}
-	stopped := h.Service.Init != "" && !h.Service.Active
+	stopped := h.Service.Init != "" && !h.Service.Active && !h.Service.Failed
 	if cause == UnknownCause && !exit.Repeated || stopped && cause != DamagedData {
 		return NotFailing
 	}
@@ -75,12 +75,12 @@ func DescribeExit(h *cluster.Host) string {
 	return fmt.Sprintf("%s on %s exits with: %s", h.Vitals.Exit.Program, NameOf(h), h.Vitals.Exit.Line)
 }
 
-// FailedStart describes the first of the hosts whose start is seen to fail, or is empty.
-// A run that is older than the step says nothing of it.
+// FailedStart describes the first of the hosts whose start is seen to fail, or is empty. It ignores the run named by before,
+// which began before the step.
 func (v *View) FailedStart(before cluster.StartID, hosts ...cluster.HostID) string {
 	for _, id := range hosts {
 		h := v.Host(id)
-		if WasRead(h) && h.Service.Active && (before == "" || h.Service.Start != before) && CauseOf(h) != NotFailing {
+		if WasRead(h) && (h.Service.Active || h.Service.Failed) && (before == "" || h.Service.Start != before) && CauseOf(h) != NotFailing {
 			return DescribeExit(h)
 		}
 	}

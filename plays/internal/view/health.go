@@ -6,9 +6,9 @@ import (
 	"muster/cluster"
 )
 
-// listenFor takes the healthy members' word on whether m is alive somewhere.
+// listenFor sets Heard and Silent, from what the healthy members report of their connections to m.
 func (v *View) listenFor(m *Member) {
-	// Another cluster's etcd may be behind the member's port, and under our CA even pass for it.
+	// Another cluster's etcd may listen on the member's port. If it has our CA, peers even connect to it as that member.
 	foreign := v.IsForeign(m.Host)
 	portMisleads := foreign && m.Host.Etcd.Running
 	trafficMisleads := portMisleads && v.SharesCA(m.Host)
@@ -88,8 +88,8 @@ func (v *View) MarginKnown() bool {
 	return v.First(func(m *Member) bool { return !m.Learner && m.Health == cluster.HealthUnknown }) == nil
 }
 
-// QuorumLost takes evidence: a member that says it has no leader, or too many
-// that were seen to fail. Hosts that muster cannot reach or ask are no evidence.
+// QuorumLost needs evidence: a member that reports no leader, or too many members that were seen to fail. A host that muster
+// cannot reach or ask is not evidence.
 func (v *View) QuorumLost() bool {
 	if v.Confirmed || v.Contested {
 		return false
@@ -135,8 +135,8 @@ func (v *View) EtcdDown() []*cluster.Host {
 	return down
 }
 
-// LockHosts lists the hosts that were read and stand for a voter, and says on how
-// many of them a lock must be held, so that any two runs meet on one.
+// LockHosts lists the voters' hosts that could be read. It also says how many of them a run must lock, so that any two runs
+// compete for at least one lock.
 func (v *View) LockHosts() (hosts []cluster.HostID, needed int) {
 	for _, h := range v.Controllers() {
 		m := v.MemberOn(h)

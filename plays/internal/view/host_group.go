@@ -17,6 +17,8 @@ type HostGroup struct {
 	Hosts   []*cluster.Host
 	// claim is how many of the listed hosts the group accounts for.
 	claim int
+	// stale is set if a recover or a restore has left the group behind. It then has no claim.
+	stale bool
 }
 
 // groupHosts sorts the hosts that have etcd data into groups, and says which
@@ -35,6 +37,8 @@ type HostGroup struct {
 //	  Contested: h1 takes writes, and the real data may be on the other two.
 //	h1 runs alone, and its database records the removal of h2's and h3's members.
 //	  One group: the cluster has shrunk.
+//	The same, but h1 has a new cluster ID, and h2 and h3 run with a quorum of their own.
+//	  h1 is the cluster, since it was recovered. The other two are stale.
 func groupHosts(obs *cluster.Observation) (groups []HostGroup, contested bool) {
 	hosts := byTrust(obs)
 	undecided := originsTie(hosts)
@@ -52,13 +56,16 @@ func groupHosts(obs *cluster.Observation) (groups []HostGroup, contested bool) {
 		return groups, false
 	}
 	for i := range groups {
-		groups[i].claim = groups[i].accountsFor(obs, groups)
+		groups[i].stale = slices.ContainsFunc(groups, func(g HostGroup) bool { return g.supersedes(groups[i]) })
+		if !groups[i].stale {
+			groups[i].claim = groups[i].accountsFor(obs, groups)
+		}
 	}
 	slices.SortStableFunc(groups, func(a, b HostGroup) int { return cmp.Compare(b.claim, a.claim) })
-	oneWorks := slices.ContainsFunc(groups, func(g HostGroup) bool { return g.Witness.Etcd.Linearizable })
-	contested = undecided || groups[0].claim == groups[1].claim || groups[0].Silent() && oneWorks
-	if i := slices.IndexFunc(groups, HostGroup.Silent); contested && i > 0 {
-		// All that may be done now is to start these hosts, so that they can speak.
+	oneWorks := slices.ContainsFunc(groups, func(g HostGroup) bool { return g.Witness.Etcd.Linearizable && !g.stale })
+	contested = undecided || groups[0].claim == groups[1].claim || groups[0].gaveNoList() && oneWorks
+	if i := slices.IndexFunc(groups, func(g HostGroup) bool { return g.gaveNoList() && !g.stale }); contested && i > 0 {
+		// The only permitted step is to start etcd on these hosts, so that they can report their member list.
 		groups[0], groups[i] = groups[i], groups[0]
 	}
 	return groups, contested
@@ -90,8 +97,8 @@ func confirmedMembers(h *cluster.Host) int {
 	return 0
 }
 
-// Silent reports whether no host of the group gave a member list.
-func (g HostGroup) Silent() bool { return len(g.Witness.Etcd.Members) == 0 }
+// gaveNoList reports whether no host of the group gave a member list.
+func (g HostGroup) gaveNoList() bool { return len(g.Witness.Etcd.Members) == 0 }
 
 // accountsFor counts the group's own hosts, and its other members that have a
 // listed host at their address. Sites may share private addresses, so a host
@@ -121,14 +128,14 @@ func (g HostGroup) accountsFor(obs *cluster.Observation, groups []HostGroup) int
 
 // StartsMaySettle reports whether the cluster is contested, and hosts of the
 // first group can be started to find out more.
-func (v *View) StartsMaySettle() bool { return v.Contested && v.Groups[0].Silent() }
+func (v *View) StartsMaySettle() bool { return v.Contested && v.Groups[0].gaveNoList() }
 
 // DescribeContest names each side.
 func (v *View) DescribeContest() string {
 	var sides []string
 	for _, g := range v.Groups {
 		state := "in a cluster of " + Count(len(g.Witness.Etcd.Members), "member")
-		if g.Silent() {
+		if g.gaveNoList() {
 			state = "with data, and no answer from etcd"
 		} else if len(g.Witness.Etcd.Members) == 1 {
 			state = "alone"

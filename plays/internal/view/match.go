@@ -27,7 +27,7 @@ func (v *View) matchHosts() {
 	}
 	byData := func(m *Member, h *cluster.Host) bool { return OwnID(h) == m.ID && v.HasData(h) }
 	byPeerAddress := func(m *Member, h *cluster.Host) bool {
-		return free(m, h) && m.At(h.K0s.PeerAddress, h.K0s.ConfiguredPeerAddress, h.Pod.PeerAddress)
+		return free(m, h) && m.At(h.K0s.PeerAddress, h.K0s.ConfiguredPeerAddress, h.Pod.PeerAddress, h.Etcd.Settings.PeerAddress)
 	}
 	byInterface := func(m *Member, h *cluster.Host) bool {
 		return free(m, h) && m.At(h.Addresses...) && !m.At(h.K0s.FloatingAddresses...)
@@ -109,4 +109,6 @@ func ClusterIDOf(h *cluster.Host) cluster.ID {
 }
 
 // NextName is the name that the host's etcd would take if it started now.
-func NextName(h *cluster.Host) string { return cmp.Or(h.K0s.MemberName, h.Pod.MemberName, h.Hostname) }
+func NextName(h *cluster.Host) string {
+	return cmp.Or(h.K0s.MemberName, h.Pod.MemberName, h.Etcd.Settings.Name, h.Hostname)
+}

@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"muster/cluster"
 )
@@ -13,8 +14,8 @@ type Member struct {
 	// Host is nil if no host of the inventory could be matched to the member.
 	Host   *cluster.Host
 	Health cluster.Health
-	// Heard and Silent are what the healthy members say of it. Both are false
-	// if they said nothing.
+	// Heard is set if a healthy member is connected to it, or finds its peer port open. Silent is set if they were asked and
+	// none does. Both are false if none was asked.
 	Heard, Silent bool
 
 	address address
@@ -27,6 +28,13 @@ func NewMember(m cluster.Member) *Member {
 
 // At reports whether the member's peer address is one of the given ones.
 func (m *Member) At(addresses ...string) bool { return slices.ContainsFunc(addresses, m.address.is) }
+
+// IsCalled reports whether a hex ID, a name, a peer address or a peer URL designates the member.
+func (m *Member) IsCalled(designation string) bool {
+	id, _ := cluster.ParseMemberID(designation)
+	named := m.Started() && strings.EqualFold(m.Name, designation)
+	return m.ID == id || named || m.At(designation) || slices.Contains(m.PeerURLs, designation)
+}
 
 // IsHealthy is false for a nil member too.
 func (m *Member) IsHealthy() bool { return m != nil && m.Health == cluster.Healthy }
@@ -52,8 +60,8 @@ func (v *View) First(fits func(*Member) bool) *Member {
 	return nil
 }
 
-// Helper picks the healthy voter that acts for the cluster in target's stead, or nil.
-// It ignores who leads, so that the same state gives the same plan.
+// Helper picks a healthy voter other than target to act for the cluster, or returns nil. It ignores who leads, so that the
+// same state gives the same plan.
 func (v *View) Helper(target cluster.MemberID) *Member {
 	fit := func(m *Member) bool { return m.ID != target && m.IsHealthy() }
 	staying := func(m *Member) bool { return fit(m) && !v.AskedToLeave(m) }

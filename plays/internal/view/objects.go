@@ -70,9 +70,8 @@ func objectOfHost(objects []cluster.Object, h *cluster.Host) *cluster.Object {
 	return nil
 }
 
-// CrossCheckFails holds etcd's list against the one that a host's own tool gave,
-// and describes a difference. The latter may merge members, but never has one
-// that etcd lacks.
+// CrossCheckFails compares etcd's member list with that of `k0s etcd member-list`, and describes a difference. The latter
+// may merge members, but never has one that etcd lacks.
 func (v *View) CrossCheckFails() string {
 	for _, h := range v.DataHosts {
 		for _, peerURL := range h.K0s.MemberList {

@@ -19,11 +19,14 @@ func (g HostGroup) includes(obs *cluster.Observation, h *cluster.Host) bool {
 		return false
 	case knownToDiffer(ClusterIDOf(witness), ClusterIDOf(h)), knownToDiffer(witness.Etcd.Origin, h.Etcd.Origin):
 		return false
+	case witness.Etcd.Linearizable && h.Etcd.Linearizable && witness.Etcd.CA == "" && len(h.Etcd.Members) == 1:
+		// An etcd with the default settings has the same IDs on every machine, and no CA to tell it by.
+		return false
 	case witness.Etcd.Linearizable && h.Etcd.Linearizable:
 		return sameMembers(witness, h)
 	case listsItself(witness) && listsItself(h):
 		return (len(witness.Etcd.Members) == 1) == (len(h.Etcd.Members) == 1)
-	case g.Silent(), lists(witness, OwnID(h)):
+	case g.gaveNoList(), lists(witness, OwnID(h)):
 		return true
 	case witness.ID == obs.Objects.From && objectOfHost(obs.Objects.Items, h) != nil:
 		return true
@@ -39,14 +42,17 @@ func (g HostGroup) includes(obs *cluster.Observation, h *cluster.Host) bool {
 
 func knownToDiffer[S ~string](a, b S) bool { return a != "" && b != "" && a != b }
 
-// Strangers lists the members whose data lies on silent hosts, and that an etcd
-// with quorum does not list, by the host of that etcd.
+// Strangers maps the host of each etcd with quorum to the member IDs that it does not list, and that were found in the data
+// of a stopped etcd or under another cluster ID.
 func (v *View) Strangers() map[cluster.HostID][]cluster.MemberID {
 	strangers := map[cluster.HostID][]cluster.MemberID{}
 	for _, g := range v.Groups {
 		for i := range v.Obs.Hosts {
 			h := &v.Obs.Hosts[i]
 			id := h.Etcd.StoredID
+			if knownToDiffer(ClusterIDOf(g.Witness), ClusterIDOf(h)) {
+				id = OwnID(h)
+			}
 			if id != 0 && g.Witness.Etcd.Linearizable && shareCA(g.Witness, h) && !lists(g.Witness, id) {
 				strangers[g.Witness.ID] = append(strangers[g.Witness.ID], id)
 			}
@@ -64,9 +70,8 @@ func sharingOrigin(obs *cluster.Observation, h *cluster.Host) (hosts int) {
 	return hosts
 }
 
-// originsTie reports whether the members of one cluster have data of two
-// foundings, with no more hosts on one side. A host that does not say which
-// data it has must then not be the one that decides.
+// originsTie reports whether the members of one cluster have data from two bootstraps, on equally many hosts. A host that
+// does not report its Origin must then not break the tie.
 func originsTie(hosts []*cluster.Host) bool {
 	sharing := map[cluster.UID]int{}
 	most := 0
@@ -90,10 +95,11 @@ func originsTie(hosts []*cluster.Host) bool {
 
 // shareCA allows for a bundle, which is rotated on one host after another.
 func shareCA(a, b *cluster.Host) bool {
-	return trusts(a, b.Etcd.CA) || slices.ContainsFunc(b.Etcd.OtherCAs, func(ca cluster.Fingerprint) bool { return trusts(a, ca) })
+	return Trusts(a, b.Etcd.CA) || slices.ContainsFunc(b.Etcd.OtherCAs, func(ca cluster.Fingerprint) bool { return Trusts(a, ca) })
 }
 
-func trusts(h *cluster.Host, ca cluster.Fingerprint) bool {
+// Trusts reports whether the CA is the host's own, or one of its bundle.
+func Trusts(h *cluster.Host, ca cluster.Fingerprint) bool {
 	return h.Etcd.CA == ca || slices.Contains(h.Etcd.OtherCAs, ca)
 }
 

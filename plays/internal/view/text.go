@@ -27,6 +27,14 @@ func NameOf(h *cluster.Host) string {
 	return fmt.Sprintf("%s (%s)", h.Hostname, h.ID)
 }
 
+// WhyUnread gives the failure of a host in brackets, to follow a sentence. It is empty if there is none.
+func WhyUnread(h *cluster.Host) string {
+	if h == nil || h.Failure == nil {
+		return ""
+	}
+	return fmt.Sprintf(" (%v)", h.Failure)
+}
+
 // HostList names some hosts by their addresses, in order.
 func HostList(hosts []*cluster.Host) string {
 	names := make([]string, len(hosts))

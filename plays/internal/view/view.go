@@ -15,7 +15,7 @@ type View struct {
 	Obs *cluster.Observation
 	// Listed has every entry of the inventory.
 	Listed []cluster.Host
-	// aliases leads from a machine's later entries to its first.
+	// aliases maps a machine's later entries to its first.
 	aliases map[cluster.HostID]cluster.HostID
 
 	Identity cluster.Identity
@@ -69,7 +69,7 @@ func New(obs *cluster.Observation) *View {
 	return v
 }
 
-// Of joins a changed copy of Obs. That has no aliases left, so they are carried over.
+// Of returns the view of a changed copy of Obs. The copy has no duplicate entries left, so those of v are carried over.
 func (v *View) Of(obs *cluster.Observation) *View {
 	next := New(obs)
 	next.Listed = v.Listed
@@ -91,11 +91,11 @@ func (v *View) Host(id cluster.HostID) *cluster.Host { return v.Obs.Host(id) }
 // WasRead reports whether a host is in the inventory, and answered.
 func WasRead(h *cluster.Host) bool { return h != nil && h.Failure == nil }
 
-// Controllers lists the hosts that are no workers.
+// Controllers lists the hosts that run a member, or might.
 func (v *View) Controllers() []*cluster.Host {
 	hosts := make([]*cluster.Host, 0, len(v.Obs.Hosts))
 	for i := range v.Obs.Hosts {
-		if h := &v.Obs.Hosts[i]; !h.Worker {
+		if h := &v.Obs.Hosts[i]; !h.Worker && !v.isOnlyClient(h) {
 			hosts = append(hosts, h)
 		}
 	}
@@ -115,7 +115,7 @@ func (v *View) SharesCA(h *cluster.Host) bool {
 
 // TrustsCA reports whether some host of this cluster has that CA.
 func (v *View) TrustsCA(ca cluster.Fingerprint) bool {
-	return slices.ContainsFunc(v.DataHosts, func(h *cluster.Host) bool { return trusts(h, ca) })
+	return slices.ContainsFunc(v.DataHosts, func(h *cluster.Host) bool { return Trusts(h, ca) })
 }
 
 // Distribution is that of the hosts with the cluster's data, or else the first that any host has.

@@ -7,8 +7,8 @@ import (
 	"muster/cluster"
 )
 
-// Examined lists the controllers whose vitals were read, and that may be members.
-// It is empty for an observation that release 1 saved, which so keeps its findings.
+// Examined lists the controllers whose vitals were read, and that may be members. It is empty for an observation that
+// release 1 saved, so the checks of vitals add no findings to one.
 func (v *View) Examined() []*cluster.Host {
 	return slices.DeleteFunc(v.Controllers(), func(h *cluster.Host) bool {
 		return !WasRead(h) || h.Vitals.Time.IsZero() || v.NoMemberOn(h) || v.IsForeign(h) && !v.Contested
@@ -22,8 +22,8 @@ func Certificates(h *cluster.Host, fits func(cluster.Certificate) bool) []cluste
 	return fitting
 }
 
-// Leaves lists the certificates that the host can issue anew, the first to end first.
-func Leaves(h *cluster.Host) []cluster.Certificate {
+// RenewableCerts lists the leaf certificates that the host can issue again, the first to expire first.
+func RenewableCerts(h *cluster.Host) []cluster.Certificate {
 	return Certificates(h, func(c cluster.Certificate) bool { return c.Renewable })
 }
 

@@ -1,9 +1,8 @@
-package k0s
+package etcd
 
 import (
 	"fmt"
 
-	"muster/cluster"
 	"muster/internal/op"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/spec"
@@ -12,19 +11,19 @@ import (
 // ActionAwaitMembers waits until the members that were started are healthy.
 const ActionAwaitMembers spec.Action = "await-members"
 
-func init() {
-	rules.Add(ActionAwaitMembers, engine.Waiting(op.Wait{}, engine.Rule{
-		Pending:        pendingMembers,
+func (r Starter) awaitRule() engine.Rule {
+	return engine.Waiting(op.Wait{}, engine.Rule{
+		Pending:        r.pendingMembers,
 		Failed:         func(s *engine.State, step spec.Step) string { return s.FailedStart("", step.Awaits...) },
-		Project:        projectMembers,
+		Project:        r.projectMembers,
 		Effect:         engine.Says("the members are healthy"),
 		Within:         op.Startup,
 		WhileContested: true,
-		Impact:         engine.Impact{Takes: startTakes},
-	}))
+		Impact:         engine.Impact{Takes: r.Takes},
+	})
 }
 
-func pendingMembers(s *engine.State, step spec.Step) string {
+func (r Starter) pendingMembers(s *engine.State, step spec.Step) string {
 	if !s.Confirmed {
 		return "no member has quorum"
 	}
@@ -34,31 +33,22 @@ func pendingMembers(s *engine.State, step spec.Step) string {
 			// With every controller stopped, a removed one could not be told from a voter.
 			continue
 		}
-		if !s.MemberOn(h).IsHealthy() || h.K0s.Version == "" {
+		if !s.MemberOn(h).IsHealthy() || !r.IsUp(h) {
 			return fmt.Sprintf("the member on %s is not healthy", id)
 		}
 	}
 	return ""
 }
 
-func projectMembers(s *engine.State, step spec.Step) {
+func (r Starter) projectMembers(s *engine.State, step spec.Step) {
 	witness := s.Helper(0)
 	if witness == nil {
 		return
 	}
 	for _, id := range step.Awaits {
 		if m := s.MemberAt(id); m != nil {
-			projectVoting(m.Host, m.ID, witness.Host)
-			projectOwnObject(s, m)
+			ProjectVoting(m.Host, m.ID, witness.Host)
+			r.Project(s, m)
 		}
 	}
-}
-
-// projectVoting makes a host look as it does once its member votes beside a healthy peer's.
-func projectVoting(h *cluster.Host, id cluster.MemberID, peer *cluster.Host) {
-	h.Etcd.Status = peer.Etcd.Status
-	h.Etcd.Status.MemberID = id
-	h.Etcd.Members = peer.Etcd.Members
-	h.Etcd.Running = true
-	h.Etcd.Linearizable = true
 }

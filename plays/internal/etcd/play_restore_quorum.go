@@ -1,22 +1,28 @@
-package k0s
+package etcd
 
 import (
+	"fmt"
 	"slices"
 
 	"muster/cluster"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/etcd"
 	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
-func planRestoreQuorum(p *engine.Planner) {
+// Plan is the PlanFunc of restore-quorum.
+func (r Starter) Plan(p *engine.Planner) {
+	if loss := p.Loss(); loss.OfMajority() {
+		p.Refuse(engine.Refuse(spec.RefusedNoCure, "no start can restore quorum: %s", DescribeLoss(loss)).
+			Remedy("protect the newest survivor, and %s", r.AfterLoss))
+		return
+	}
 	down := p.EtcdDown()
 	if len(down) == 0 && p.QuorumLost() {
 		p.Refuse(engine.Refuse(spec.RefusedNoCure, "cannot restore quorum: no voter in reach has its etcd stopped and its data intact").
 			Remedy("%s", wayToQuorum(p.State)))
 	}
-	startTogether(p, down)
+	r.StartTogether(p, down)
 	for _, h := range p.ForeignHosts {
 		if len(down) > 0 && p.SharesCA(h) && h.Etcd.Running {
 			p.Note("WARNING: %s runs with other data under the same CA. It may come to follow the leader of the hosts "+
@@ -32,15 +38,15 @@ func wayToQuorum(s *engine.State) string {
 			return "the cause is " + string(f.Code) + ", and `muster audit` gives its cure"
 		}
 	}
-	return "bring the missing hosts back or mend the network; if a majority is lost for good, restore from a backup"
+	return "bring the missing hosts back or mend the network; if a majority is gone for good, `muster audit` gives the way to recover"
 }
 
-// startTogether waits only after the last start, since none of the members may
+// StartTogether waits only after the last start, since none of the members may
 // turn healthy until a majority runs.
-func startTogether(p *engine.Planner, hosts []*cluster.Host) {
-	finding := etcd.MemberDown
+func (r Starter) StartTogether(p *engine.Planner, hosts []*cluster.Host) {
+	finding := MemberDown
 	if p.QuorumLost() {
-		finding = etcd.NoQuorum
+		finding = NoQuorum
 	}
 	first := len(p.Plan.Steps)
 	for _, h := range hosts {
@@ -51,9 +57,11 @@ func startTogether(p *engine.Planner, hosts []*cluster.Host) {
 		} else if !p.Permits(d) {
 			continue
 		}
-		p.Try(spec.Step{
-			Action: ActionStart, Host: h.ID, MemberID: idOn(p.State, h), Finding: finding, Reason: describeDown(h), Start: h.Service.Start,
-		})
+		step := spec.Step{Action: ActionStart, Host: h.ID, Finding: finding, Reason: DescribeDown(r.Program, h), Start: h.Service.Start}
+		if m := p.MemberOn(h); m != nil {
+			step.MemberID = m.ID
+		}
+		p.Try(step)
 	}
 	var started []cluster.HostID
 	for _, step := range p.Plan.Steps[first:] {
@@ -62,24 +70,20 @@ func startTogether(p *engine.Planner, hosts []*cluster.Host) {
 	if len(started) == 0 {
 		return
 	}
-	noteLeaves(p, started)
+	r.Note(p, started)
 	p.Add(spec.Step{
 		Action: ActionAwaitMembers, Host: started[len(started)-1], Awaits: started, Finding: finding,
 		Reason: "wait until the started members are healthy",
 	})
 }
 
-// noteLeaves lists what starting these hosts does to pending leaves.
-func noteLeaves(p *engine.Planner, started []cluster.HostID) {
-	if !p.APIAnswered() {
-		p.Note("The objects cannot be read. A start cancels a pending leave of that member, and may set off that of any other.")
+// DescribeDown says how the program stands on a host whose etcd does not run.
+func DescribeDown(program string, h *cluster.Host) string {
+	switch {
+	case program == "etcd":
+		return fmt.Sprintf("etcd does not run on %s; its data is there", h.ID)
+	case h.Service.Active:
+		return fmt.Sprintf("%s is active on %s, but its etcd does not run", program, h.ID)
 	}
-	for _, o := range pendingLeaves(p.State) {
-		m := p.Member(o.MemberID)
-		if m.Host != nil && slices.Contains(started, m.Host.ID) && o.Name == m.ObjectName() {
-			p.Note("Starting %s cancels its pending leave.", m)
-		} else {
-			p.Note("Object %s asks %s to leave; k0s may carry that out once the voters are back.", o.Name, m)
-		}
-	}
+	return fmt.Sprintf("%s is stopped on %s; its etcd data is there", program, h.ID)
 }

@@ -1,0 +1,77 @@
+package etcd
+
+import (
+	"time"
+
+	"muster/cluster"
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+const (
+	// ActionDrain moves the pods away from a controller that is also a worker.
+	ActionDrain spec.Action = "drain-node"
+	// ActionUncordon lifts the cordon that the drain has left.
+	ActionUncordon spec.Action = "uncordon-node"
+)
+
+// DefaultDrainSeconds limits a drain unless the request does.
+const DefaultDrainSeconds = 300
+
+// DrainReason is the reason of every drain.
+const DrainReason = "move its pods away, within their disruption budgets"
+
+// DrainRule drains the step's Node through the kubectl of the step's host.
+func DrainRule(judge engine.Guard, kubectl func(*cluster.Host) op.Kubectl, seconds func(spec.Step) int) engine.Rule {
+	return engine.Rule{
+		Judge: judge,
+		Op: func(s *engine.State, step spec.Step) op.Op {
+			return op.Drain{Kubectl: kubectl(s.Host(step.Host)), Node: step.Resource.Name, Seconds: seconds(step)}
+		},
+		Effect: func(_ *engine.State, step spec.Step) string { return step.Resource.String() + " has no pods to move" },
+		Impact: engine.Impact{
+			Takes: time.Minute, Guessed: true, Pods: engine.PodsAreEvicted,
+			WayBack: "muster lifts its cordon by itself, and the pods stay where they have moved",
+		},
+	}
+}
+
+// UncordonRule is the counterpart of [DrainRule].
+func UncordonRule(judge engine.Guard, kubectl func(*cluster.Host) op.Kubectl) engine.Rule {
+	return engine.Rule{
+		Judge: judge,
+		Op: func(s *engine.State, step spec.Step) op.Op {
+			return op.Uncordon{Kubectl: kubectl(s.Host(step.Host)), Node: step.Resource.Name}
+		},
+		Effect: func(_ *engine.State, step spec.Step) string {
+			return step.Resource.String() + " has no cordon of muster's"
+		},
+	}
+}
+
+// drainRule has a host drain itself, as uncordonRule has it uncordon itself. Any other host may be down when a resume meets
+// these steps again.
+func (r Rolling) drainRule() engine.Rule {
+	judge := func(s *engine.State, step spec.Step) engine.Decision {
+		h := s.Host(step.Host)
+		if r.hasHadTurn(h, step) || r.stoppedByPlan(h, step) {
+			return engine.Done("it has been taken down since the plan was made")
+		}
+		return r.mayGoDown(s, step)
+	}
+	return DrainRule(judge, r.Kubectl, func(step spec.Step) int { return step.Turn.DrainSeconds })
+}
+
+func (r Rolling) uncordonRule() engine.Rule {
+	return UncordonRule(func(s *engine.State, step spec.Step) engine.Decision {
+		switch {
+		case !view.WasRead(s.Host(step.Host)) || !r.isBack(s, step):
+			return engine.OutOfReach("%s is not back, so its Node is left as it is", step.Host).MayClear()
+		case !s.Confirmed:
+			return engine.Done("the next host's turn has begun")
+		}
+		return engine.Go()
+	}, r.Kubectl)
+}

@@ -1,0 +1,55 @@
+package etcd
+
+import (
+	"time"
+
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// ActionReboot reboots a controller, and waits until it is back.
+const ActionReboot spec.Action = "reboot-host"
+
+func (r Rolling) rebootRule() engine.Rule {
+	return engine.Rule{
+		Judge: r.judgeReboot,
+		Op: func(s *engine.State, step spec.Step) op.Op {
+			h := s.Host(step.Host)
+			return op.Reboot{Init: r.Service(h).Init, Boot: h.Boot.ID}
+		},
+		Pending: r.pendingTurn,
+		Failed: func(s *engine.State, step spec.Step) string {
+			// A program that exits while the host shuts down has not failed.
+			if !r.hasHadTurn(s.Host(step.Host), step) {
+				return ""
+			}
+			return r.Failed(s, step)
+		},
+		Project: func(s *engine.State, step spec.Step) {
+			// With --while-down a start follows. The plan shows its command only if the host is projected as stopped.
+			if !step.Turn.WhileDown {
+				r.projectBack(s, step)
+			}
+		},
+		Effect: engine.Says("it has booted anew; " + r.backAgain()),
+		Within: op.Provisioning,
+		Impact: engine.Impact{Takes: 3 * time.Minute, Guessed: true, Stops: true},
+	}
+}
+
+func (r Rolling) judgeReboot(s *engine.State, step spec.Step) engine.Decision {
+	switch h := s.Host(step.Host); {
+	case !step.Turn.Reboot || !step.Reboot:
+		return engine.Malformed("refusing to reboot %s in this play", step.Host)
+	case r.hasHadTurn(h, step):
+		return r.afterItsTurn(s, step)
+	case !r.stoppedByPlan(h, step):
+		return r.mayGoDown(s, step)
+	}
+	// The program may have changed anything, so the next start is judged again.
+	if d := r.wouldComeBack(s, step); !d.Goes() {
+		return d.Refusing("reboot %s", step.Host).Midway()
+	}
+	return mayStayDown(s, step)
+}

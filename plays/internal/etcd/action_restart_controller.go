@@ -1,0 +1,46 @@
+package etcd
+
+import (
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// ActionRestartController restarts the control plane of a healthy voter, as the operator has asked.
+const ActionRestartController spec.Action = "restart-controller"
+
+func (r Rolling) backAgain() string {
+	return "the same member has caught up" + r.withAPI(", its API server is ready") +
+		", and the cluster can take as many failures as before"
+}
+
+func (r Rolling) restartRule() engine.Rule {
+	return engine.Rule{
+		Judge: func(s *engine.State, step spec.Step) engine.Decision {
+			if step.Turn.Reboot || step.Turn.WhileDown {
+				return engine.Malformed("refusing to %s in this play", engine.Describe(step))
+			}
+			if r.hasHadTurn(s.Host(step.Host), step) {
+				return r.afterItsTurn(s, step)
+			}
+			return r.mayGoDown(s, step)
+		},
+		Op:      func(s *engine.State, step spec.Step) op.Op { return r.Restart(s.Host(step.Host)) },
+		Pending: r.pendingTurn,
+		Failed:  r.Failed,
+		Project: r.projectBack,
+		Effect:  engine.Says(r.backAgain()),
+		Within:  op.Startup,
+		Impact:  r.Impact,
+	}
+}
+
+// afterItsTurn judges a host that has been restarted or rebooted already, which is never done twice. It waits for the host,
+// since a run that was killed may have done that a moment ago.
+func (r Rolling) afterItsTurn(s *engine.State, step spec.Step) engine.Decision {
+	if r.isBack(s, step) {
+		return engine.Done("it has had its %s since the plan was made", verbOf(step))
+	}
+	return engine.Refuse(spec.RefusedNoCure, "refusing to go on: %s has had its %s since the plan was made, and %s",
+		step.Host, verbOf(step), r.notBack(s, step)).Remedy("run `muster audit` to see why, then apply again").MayClearAfterStart().Midway()
+}

@@ -1,0 +1,42 @@
+package etcd
+
+import (
+	"muster/cluster"
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// ActionSetAside moves a member's data out of the way, and keeps it. Each distribution has its own guard for it.
+const ActionSetAside spec.Action = "set-aside"
+
+// SetAsideRule is that action's rule, for the paths that are still in the way on a host.
+func SetAsideRule(judge engine.Guard, paths func(*engine.State, spec.Step) []string) engine.Rule {
+	return engine.Rule{
+		Judge: judge,
+		Op:    func(s *engine.State, step spec.Step) op.Op { return op.SetAside{Paths: paths(s, step)} },
+		Pending: func(s *engine.State, step spec.Step) string {
+			if !view.WasRead(s.Host(step.Host)) || len(paths(s, step)) > 0 {
+				return "the old data is not seen to be out of the way"
+			}
+			return ""
+		},
+		Effect: engine.Says("the old data is out of the way"),
+		Impact: engine.Impact{
+			WayBack: "the old data is renamed and kept, though it cannot join again",
+		},
+	}
+}
+
+// DataPaths are the folders from which etcd would take itself for an old member.
+// The data directory itself may be a mount point, and stays.
+func DataPaths(h *cluster.Host) (paths []string) {
+	if h.Etcd.WALDir != "" {
+		paths = append(paths, h.Etcd.WALDir)
+	}
+	if h.Etcd.HasData || h.Etcd.Remains {
+		paths = append(paths, h.Etcd.DataDir+"/member")
+	}
+	return paths
+}

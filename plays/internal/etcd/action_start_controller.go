@@ -1,0 +1,54 @@
+package etcd
+
+import (
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// ActionStartController starts a controller that the same plan has stopped. It is
+// taken after a failure or an interrupt too, wherever the start is safe.
+const ActionStartController spec.Action = "start-controller"
+
+func (r Rolling) startRule() engine.Rule {
+	return engine.Rule{
+		Judge: r.judgeStart,
+		Op: func(s *engine.State, step spec.Step) op.Op {
+			h := s.Host(step.Host)
+			if r.Service(h).Active {
+				return op.Wait{}
+			}
+			return op.Restart{Service: r.ServiceOp(h)}
+		},
+		Pending: func(s *engine.State, step spec.Step) string {
+			// A turn that is given up ends with this host, whatever has become of the others.
+			if !r.hasHadTurn(s.Host(step.Host), step) {
+				return r.notBack(s, step)
+			}
+			return r.pendingTurn(s, step)
+		},
+		Failed:  r.Failed,
+		Project: r.projectBack,
+		Effect:  engine.Says("the same member has caught up" + r.withAPI(", and its API server is ready")),
+		Within:  op.Startup,
+		Impact:  engine.Impact{Takes: r.Impact.Takes, Guessed: r.Impact.Guessed, Stops: true},
+	}
+}
+
+func (r Rolling) judgeStart(s *engine.State, step spec.Step) engine.Decision {
+	switch h := s.Host(step.Host); {
+	case !view.WasRead(h):
+		return engine.OutOfReach("%s cannot be read, so its controller may be stopped", step.Host).MayClear()
+	case !hasRecord(h, step):
+		return engine.Done("this plan has not stopped it")
+	case r.Service(h).Active && !r.NextStart(memberOf(h, step), *step.Turn).Goes():
+		// The program has started it, by a reboot perhaps. What it did there must not reach the next host.
+		return r.NextStart(memberOf(h, step), *step.Turn).Refusing("go on after %s", step.Host).Midway()
+	case r.Service(h).Active && r.isBack(s, step):
+		return engine.Done("it runs")
+	case r.Service(h).Active:
+		return engine.Go()
+	}
+	return r.wouldComeBack(s, step).Refusing("start %s, which stays stopped", step.Host).Midway()
+}

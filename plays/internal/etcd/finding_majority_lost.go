@@ -1,0 +1,127 @@
+package etcd
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// MajorityLost is a finding's code.
+const MajorityLost spec.Code = "majority-lost"
+
+func init() {
+	addCheck(engine.Check{
+		Code:     MajorityLost,
+		Severity: spec.Critical,
+		Rank:     1,
+		Summary:  "most voters have lost their data",
+		Meaning: "So many voters' hosts were seen without their data, or with damaged data, that no start brings a quorum back. " +
+			"A host that is only out of reach does not count. The finding names the survivor with the newest log.",
+		Cure: "Protect the newest survivor: do not reset, wipe or reinstall it. Then found a new cluster from its data.",
+		Play: spec.Recover,
+
+		ForbidsReboot: engine.OfItsHost,
+		Find:          findMajorityLost,
+	})
+}
+
+func findMajorityLost(r *engine.Report) {
+	loss := r.Loss()
+	if !loss.OfMajority() {
+		return
+	}
+	newest := loss.Survivors[0]
+	f := r.AboutCluster("%s", DescribeLoss(loss))
+	f.Host = newest.ID
+	f.ComesFirst = true
+	f.Remedy = fmt.Sprintf("Protect this host: %s has the newest data, so do not reset, wipe or reinstall it.%s",
+		view.NameOf(newest), snapshotsOnHosts(r.State))
+	if r.Has(spec.Recover) {
+		f.Request = recoverRequest(loss)
+		f.OnlyIf = "the lost data is gone for good, and not on a disk that is only unmounted"
+		if loss.Unfinished {
+			f.OnlyIf = "that plan can no longer be applied"
+		}
+	} else if r.Distribution.RecoverByHand != nil {
+		f.Remedy += " " + r.Distribution.RecoverByHand(newest)
+	}
+}
+
+// DescribeLoss says what has become of each voter, with the figures of the survivors.
+func DescribeLoss(loss *view.Loss) string {
+	if loss.Unfinished {
+		return fmt.Sprintf("a recover or a restore was cut off, after it had put a new member on %s; applying its plan again finishes it, "+
+			"and `muster history` gives the command",
+			view.NameOf(loss.Survivors[0]))
+	}
+	var parts []string
+	for i, h := range loss.Survivors {
+		role := "survivor"
+		if i == 0 {
+			role = "newest survivor"
+		}
+		parts = append(parts, fmt.Sprintf("%s %s", role, DescribeStored(h)))
+	}
+	for _, voter := range loss.Voters {
+		switch {
+		case voter.Fate == view.OutOfReach:
+			parts = append(parts, fmt.Sprintf("%s is out of reach", voter))
+		case voter.Fate == view.Lost && view.CauseOf(voter.Host) == view.DamagedData:
+			parts = append(parts, fmt.Sprintf("%s has damaged data on %s", voter, voter.Host.ID))
+		case voter.Fate == view.Lost:
+			parts = append(parts, fmt.Sprintf("%s has no data on %s", voter, voter.Host.ID))
+		}
+	}
+	return fmt.Sprintf("%d of %s left and %d needed; %s",
+		len(loss.Survivors), view.Count(len(loss.Voters), "voter"), loss.Quorum(), strings.Join(parts, "; "))
+}
+
+// DescribeStored names a host, with the position of its log and its database.
+func DescribeStored(h *cluster.Host) string {
+	stored := view.StoredOn(h)
+	if stored.Problem != "" {
+		return fmt.Sprintf("%s, whose files could not be read: %s", view.NameOf(h), stored.Problem)
+	}
+	return fmt.Sprintf("%s: cluster %s, member %s, term %d, index %d, revision %d",
+		view.NameOf(h), view.ClusterIDOf(h), view.OwnID(h), stored.Term, stored.Index, stored.Revision)
+}
+
+// recoverRequest returns a request that declares every unreachable voter and host lost.
+func recoverRequest(loss *view.Loss) spec.Request {
+	recovery := &spec.Recovery{AllowDataLoss: true}
+	for _, voter := range loss.With(view.OutOfReach) {
+		recovery.Lost = append(recovery.Lost, voter.PeerAddress())
+	}
+	for _, h := range loss.Unaccounted {
+		recovery.Lost = append(recovery.Lost, string(h.ID))
+	}
+	return spec.Request{Play: spec.Recover, Recovery: recovery}
+}
+
+// snapshotsOnHosts is a sentence with the newest few, or empty.
+func snapshotsOnHosts(s *engine.State) string {
+	var files []cluster.SnapshotFile
+	for _, h := range s.Controllers() {
+		for _, file := range h.Snapshots {
+			files = append(files, cluster.SnapshotFile{Path: fmt.Sprintf("%s:%s", h.ID, file.Path), Time: file.Time})
+		}
+	}
+	if len(files) == 0 {
+		return ""
+	}
+	slices.SortStableFunc(files, func(a, b cluster.SnapshotFile) int { return b.Time.Compare(a.Time) })
+	const most = 5
+	var shown []string
+	for _, file := range files[:min(len(files), most)] {
+		shown = append(shown, fmt.Sprintf("%s (%s)", file.Path, view.Date(file.Time)))
+	}
+	if len(files) > most {
+		shown = append(shown, fmt.Sprintf("and %d older ones", len(files)-most))
+	}
+	return " These snapshots lie on the hosts: " + strings.Join(shown, ", ") + "."
+}

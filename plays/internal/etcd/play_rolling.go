@@ -1,0 +1,150 @@
+package etcd
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// Plan is the PlanFunc of restart and reboot. A host that is refused leaves the others' turns as they are.
+func (r Rolling) Plan(p *engine.Planner) {
+	if !p.Permits(mayRoll(p)) {
+		return
+	}
+	order := LeaderLast(p.State)
+	if p.Request.Member != 0 {
+		order = []cluster.MemberID{p.Request.Member}
+	}
+	var previous cluster.MemberID
+	for _, id := range order {
+		steps := len(p.Plan.Steps)
+		p.AllOrNothing(func() { r.planTurn(p, p.Member(id), previous) })
+		if len(p.Plan.Steps) > steps {
+			previous = id
+		}
+	}
+	for _, h := range p.Controllers() {
+		if p.Request.Member == 0 && p.NoMemberOn(h) {
+			p.Note("%s has no member, and is left alone.", view.NameOf(h))
+		}
+	}
+}
+
+// LeaderLast orders the members so that the leadership moves once at most.
+func LeaderLast(s *engine.State) []cluster.MemberID {
+	order := s.Identity.IDs()
+	if i := slices.Index(order, s.Leader); i >= 0 {
+		order = append(slices.Delete(order, i, i+1), s.Leader)
+	}
+	return order
+}
+
+func mayRoll(p *engine.Planner) engine.Decision {
+	request := p.Request
+	unread := func(h *cluster.Host) bool { return !view.WasRead(h) }
+	switch {
+	case request.Play == spec.Reboot && !request.AllowReboot:
+		return engine.Refuse(spec.RefusedReboot, "refusing to reboot a controller unasked").Remedy("pass --allow-reboot")
+	case len(p.DataHosts) == 0 && !slices.ContainsFunc(p.Controllers(), unread):
+		return engine.Refuse(spec.RefusedWrongPlay, "no controller here has an etcd member, so muster cannot tell when one may go down").
+			Remedy("leave this cluster out with --cluster or --select")
+	case !p.Confirmed:
+		return engine.Refuse(spec.RefusedQuorum, "refusing to %s anything: no member is seen to have quorum", request.Play).
+			Remedy(engine.SeeAudit)
+	case request.Member != 0 && p.Member(request.Member) == nil:
+		return engine.Refuse(spec.RefusedUnseen, "refusing to %s %s: it is not a member", request.Play, request.Member).
+			Remedy(engine.SeeAudit)
+	}
+	return engine.Go()
+}
+
+// planTurn hands the leadership to the member whose turn came before, so that it stays there.
+func (r Rolling) planTurn(p *engine.Planner, m *view.Member, previous cluster.MemberID) {
+	if m.Host == nil {
+		p.Refuse(engine.Refuse(spec.RefusedUnseen, "refusing to %s %s: its host is not known", p.Request.Play, m).
+			Remedy("add its host to the inventory, or remove the member"))
+		return
+	}
+	h := m.Host
+	base := spec.Step{Host: h.ID, MemberID: m.ID, Start: r.Start(h), Turn: r.turnOf(p, m)}
+	if !p.Permits(r.mayGoDown(p.State, base)) {
+		return
+	}
+	noteTurn(p, h, *base.Turn)
+	node := cluster.Resource{Kind: cluster.KindNode, Name: r.Node(h)}
+	if base.Turn.DrainSeconds > 0 {
+		p.Add(engine.On(node, engine.Next(base, ActionDrain, h.ID, DrainReason)))
+	}
+	if heir := cmp.Or(p.Member(previous), p.Helper(m.ID)); heir != nil {
+		move := engine.Next(base, ActionMoveLeader, h.ID, handOverReason(m, heir))
+		move.Helper = heir.Host.ID
+		p.Add(move)
+	}
+	for _, step := range r.downAndUp(base) {
+		p.Add(step)
+	}
+	if base.Turn.DrainSeconds > 0 {
+		uncordon := engine.Next(base, ActionUncordon, h.ID, "let pods back, if the cordon is muster's")
+		p.Add(engine.Only(spec.Always, engine.On(node, uncordon)))
+	}
+}
+
+func (r Rolling) turnOf(p *engine.Planner, m *view.Member) *spec.Turn {
+	request := p.Request
+	turn := &spec.Turn{
+		Name: m.Name, PeerURL: m.PeerURL(), Boot: m.Host.Boot.ID, Version: m.Host.K0s.Version, Healthy: p.Tally().Healthy,
+		Reboot: request.Play == spec.Reboot, WhileDown: request.WhileDown,
+		// The plan records consent only where it is needed.
+		Outage: request.AllowOutage && !p.Tally().Stopped(m.Health).HasQuorum(),
+	}
+	if turn.Reboot && r.Node(m.Host) != "" {
+		turn.DrainSeconds = cmp.Or(request.DrainSeconds, DefaultDrainSeconds)
+	}
+	return turn
+}
+
+// downAndUp gives the steps during which the controller does not answer.
+func (r Rolling) downAndUp(base spec.Step) (steps []spec.Step) {
+	awaited := "and wait until the same member has caught up" + r.withAPI(" and its API server is ready")
+	turn := base.Turn
+	base.Outage = turn.Outage
+	next := func(action spec.Action, format string, args ...any) spec.Step {
+		return engine.Next(base, action, base.Host, fmt.Sprintf(format, args...))
+	}
+	reboot := next(ActionReboot, "reboot %s, %s", turn.Name, awaited)
+	reboot.Reboot = true
+	switch {
+	case !turn.WhileDown && turn.Reboot:
+		return []spec.Step{reboot}
+	case !turn.WhileDown:
+		return []spec.Step{next(ActionRestartController, "restart %s, %s", turn.Name, awaited)}
+	}
+	steps = []spec.Step{
+		next(ActionStopController, "stop %s for your program", turn.Name),
+		next(ActionRunProgram, "run your program for %s; it is named only when the plan is applied", turn.Name),
+	}
+	start := next(ActionStartController, "validate the next start, start %s, %s", turn.Name, awaited)
+	if turn.Reboot {
+		steps = append(steps, reboot)
+		start.Reason = fmt.Sprintf("start %s again, if the run ends before its reboot", turn.Name)
+	}
+	return append(steps, engine.Only(spec.Always, start))
+}
+
+func noteTurn(p *engine.Planner, h *cluster.Host, turn spec.Turn) {
+	if turn.Outage {
+		p.Note("With %s, there is no quorum and no Kubernetes API for as long as a controller is down.",
+			view.Count(p.Tally().Voters, "voter"))
+	}
+	if turn.WhileDown {
+		p.Note("The plan does not say which program runs, or what it does. A resume runs it again for a host where it has not succeeded.")
+	}
+	if turn.Reboot && h.Boot.Hostname == "" {
+		p.Note("WARNING: %s has no name in /etc/hostname, so muster cannot check that a boot keeps its name.", h.ID)
+	}
+}

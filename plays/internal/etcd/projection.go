@@ -1,0 +1,26 @@
+package etcd
+
+import (
+	"muster/cluster"
+	"muster/plays/internal/view"
+)
+
+// ProjectExit makes a host look as it does once its etcd has exited.
+func ProjectExit(h *cluster.Host) {
+	h.Etcd.StoredID = view.OwnID(h)
+	h.Etcd.StoredClusterID = view.ClusterIDOf(h)
+	h.Etcd.Running = false
+	h.Etcd.Linearizable = false
+	h.Etcd.Status = cluster.Status{}
+	h.Etcd.Members = nil
+	h.Etcd.Origin = ""
+}
+
+// ProjectVoting makes a host look as it does once its member votes beside a healthy peer's.
+func ProjectVoting(h *cluster.Host, id cluster.MemberID, peer *cluster.Host) {
+	h.Etcd.Status = peer.Etcd.Status
+	h.Etcd.Status.MemberID = id
+	h.Etcd.Members = peer.Etcd.Members
+	h.Etcd.Running = true
+	h.Etcd.Linearizable = true
+}

@@ -1,0 +1,201 @@
+package etcd
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"muster/cluster"
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// Rolling is one distribution's way to take a healthy controller down and to bring it back.
+// Every field but NoAPI is required.
+type Rolling struct {
+	// Service is what starts the host's control plane, and ServiceOp is the same for an operation.
+	Service   func(*cluster.Host) cluster.Service
+	ServiceOp func(*cluster.Host) op.Service
+	// Start names the present run of the control plane, and is empty while there is none.
+	Start func(*cluster.Host) cluster.StartID
+	// Starting says what a start lacks once etcd is healthy, or is empty.
+	Starting func(*cluster.Host) string
+	// Failed says why a start will not work, once that is seen.
+	Failed func(*engine.State, spec.Step) string
+	// Guard has the distribution's own conditions for taking a healthy voter down.
+	Guard func(*engine.State, *view.Member) engine.Decision
+	// NextStart wants the host to start as the given member. It also works on a host that is stopped.
+	NextStart func(*view.Member, spec.Turn) engine.Decision
+	// Restart restarts the control plane.
+	Restart func(*cluster.Host) op.Op
+	// Pods names the static pods that outlive the service, or is nil.
+	Pods func(*cluster.Host) *op.RestartPods
+	// Node is the name of the host's Node, or empty if it has none.
+	Node    func(*cluster.Host) string
+	Kubectl func(*cluster.Host) op.Kubectl
+	// Impact is that of a restart.
+	Impact engine.Impact
+	// NoAPI is set where the service is etcd alone, with no API server to wait for.
+	NoAPI bool
+}
+
+// withAPI picks the wording for what a start is awaited for.
+func (r Rolling) withAPI(clause string) string {
+	if r.NoAPI {
+		return ""
+	}
+	return clause
+}
+
+// AddRules adds the actions of restart and reboot. These rules apply only to steps with a Turn, so a removal and rejoin keep
+// their own rule for the same action.
+func (r Rolling) AddRules(rules engine.Rules) {
+	for action, rule := range map[spec.Action]engine.Rule{
+		ActionMoveLeader:        r.handOverRule(),
+		ActionDrain:             r.drainRule(),
+		ActionUncordon:          r.uncordonRule(),
+		ActionRestartController: r.restartRule(),
+		ActionReboot:            r.rebootRule(),
+		ActionStopController:    r.stopRule(),
+		ActionRunProgram:        r.programRule(),
+		ActionStartController:   r.startRule(),
+	} {
+		rule.Needs = needsOfTurn
+		rules.AddFor(action, inTurn, rule)
+	}
+}
+
+func inTurn(step spec.Step) bool { return step.Turn != nil }
+
+func needsOfTurn(step spec.Step, needs *op.Needs) {
+	NeedsValidation(step, needs)
+	needs.Lock = append(needs.Lock, step.Host)
+	needs.Readiness = true
+}
+
+// newRecord returns the record that identifies this plan on the host. Any later plan has another record, since a restart
+// changes the host's start ID.
+func newRecord(step spec.Step) cluster.Maintenance {
+	turn := step.Turn
+	made := turn.PlanMade.UTC().Format(time.RFC3339)
+	return cluster.Maintenance{Of: fmt.Sprintf("%s/%s/%s/%s", verbOf(step), made, turn.Boot, step.Start)}
+}
+
+// recordOn is zero unless this plan has stopped the host.
+func recordOn(h *cluster.Host, step spec.Step) cluster.Maintenance {
+	if view.WasRead(h) && step.Turn.WhileDown {
+		for _, record := range slices.Backward(h.Maintenance) {
+			if record.Of == newRecord(step).Of {
+				return record
+			}
+		}
+	}
+	return cluster.Maintenance{}
+}
+
+func hasRecord(h *cluster.Host, step spec.Step) bool { return recordOn(h, step).Of != "" }
+
+func programDone(h *cluster.Host, step spec.Step) bool { return recordOn(h, step).DoneIn != "" }
+
+func projectRecord(h *cluster.Host, step spec.Step, doneIn cluster.BootID) {
+	h.Maintenance = append(slices.Clone(h.Maintenance), cluster.Maintenance{Of: newRecord(step).Of, DoneIn: doneIn})
+}
+
+// stoppedByPlan is false for a controller that someone else has stopped.
+func (r Rolling) stoppedByPlan(h *cluster.Host, step spec.Step) bool {
+	return hasRecord(h, step) && r.Service(h).Init != "" && !r.Service(h).Active
+}
+
+// hasHadTurn reports whether the host has been taken down as planned, by any run or by a person.
+// It is all that keeps a resume from doing that twice.
+//
+//	Planned               What the host shows                          Has had its turn
+//	restart               Another run of the controller                yes
+//	reboot                Another boot                                 yes
+//	either, and program   Another run, and no record of success        no: the program failed, and muster started it again
+//	restart and program   The record of success, and the service runs  yes
+//	reboot and program    The record of success, from this same boot   no: a reboot before the program does not count
+func (r Rolling) hasHadTurn(h *cluster.Host, step spec.Step) bool {
+	switch turn := step.Turn; {
+	case !view.WasRead(h) || h.Boot.ID == "" || turn.WhileDown && !programDone(h, step):
+		return false
+	case turn.WhileDown && turn.Reboot:
+		return h.Boot.ID != recordOn(h, step).DoneIn
+	case turn.WhileDown:
+		return r.Service(h).Active
+	case h.Boot.ID != turn.Boot:
+		return true
+	}
+	return !step.Turn.Reboot && r.Start(h) != "" && r.Start(h) != step.Start
+}
+
+// notBack says what the host itself lacks after a start. A member is healthy only after a
+// linearizable read through its own etcd, and so has caught up.
+func (r Rolling) notBack(s *engine.State, step spec.Step) string {
+	h := s.Host(step.Host)
+	switch m := s.Member(step.MemberID); {
+	case !view.WasRead(h):
+		return fmt.Sprintf("%s has not come back%s; %s", step.Host, view.WhyUnread(h), describeTally(s))
+	case !m.IsHealthy() || m.Host != h:
+		return fmt.Sprintf("the member %s on %s is not healthy; %s", step.MemberID, view.NameOf(h), describeTally(s))
+	case r.Starting(h) != "":
+		return r.Starting(h)
+	case !r.NoAPI && h.Vitals.API != cluster.Ready:
+		return fmt.Sprintf("the API server on %s is not ready", view.NameOf(h))
+	}
+	return ""
+}
+
+// isBack allows for a resume in a cluster of two. The first host has had its turn, and
+// cannot be healthy for as long as the same plan keeps the second one stopped.
+func (r Rolling) isBack(s *engine.State, step spec.Step) bool {
+	h := s.Host(step.Host)
+	stopped := func(other *cluster.Host) bool { return len(other.Maintenance) > 0 && !r.Service(other).Active }
+	waitsForPeer := step.Turn.Outage && !s.Confirmed && view.Answers(h) && slices.ContainsFunc(s.DataHosts, stopped)
+	return waitsForPeer || r.notBack(s, step) == ""
+}
+
+// pendingTurn is empty once the host is back, and the cluster can take as many failures as before.
+func (r Rolling) pendingTurn(s *engine.State, step spec.Step) string {
+	h := s.Host(step.Host)
+	switch {
+	case view.WasRead(h) && !r.hasHadTurn(h, step) && step.Turn.Reboot:
+		return view.NameOf(h) + " has not rebooted; " + describeTally(s)
+	case view.WasRead(h) && !r.hasHadTurn(h, step):
+		return view.NameOf(h) + " has not restarted; " + describeTally(s)
+	case r.notBack(s, step) != "":
+		return r.notBack(s, step)
+	case s.Tally().Healthy < step.Turn.Healthy:
+		return fmt.Sprintf("%s is back, but %s", view.NameOf(h), describeTally(s))
+	}
+	return ""
+}
+
+func describeTally(s *engine.State) string {
+	t := s.Tally()
+	if !s.Confirmed || !t.HasQuorum() {
+		return "no quorum is seen"
+	}
+	return fmt.Sprintf("%d of %s are healthy, so the cluster can take %s",
+		t.Healthy, view.Count(t.Voters, "voter"), view.Count(t.Margin(), "more failure"))
+}
+
+// projectBack makes the host look as it does once its turn is over.
+func (r Rolling) projectBack(s *engine.State, step spec.Step) {
+	h := s.Host(step.Host)
+	setActive(h, true)
+	h.Vitals.API = cluster.Ready
+	h.K0s.Version = h.K0s.DiskVersion
+	if witness := s.Helper(step.MemberID); witness != nil && !s.Member(step.MemberID).IsHealthy() {
+		ProjectVoting(h, step.MemberID, witness.Host)
+	}
+}
+
+// setActive writes to whichever of the two services the host has.
+func setActive(h *cluster.Host, active bool) {
+	for _, service := range []*cluster.Service{&h.Service, &h.Pod.Kubelet} {
+		service.Active = active && service.Init != ""
+	}
+}

@@ -1,0 +1,145 @@
+package etcd
+
+import (
+	"slices"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+func verbOf(step spec.Step) string {
+	if step.Turn.Reboot {
+		return "reboot"
+	}
+	return "restart"
+}
+
+// mayGoDown guards every step up to the one that takes a controller down, so that none
+// is taken for a restart that will be refused.
+func (r Rolling) mayGoDown(s *engine.State, step spec.Step) engine.Decision {
+	for _, guard := range []engine.Guard{
+		r.isWell, r.wouldComeBack, noFindingForbids, clusterCanSpare,
+	} {
+		if d := guard(s, step); !d.Goes() {
+			if hasRecord(s.Host(step.Host), step) {
+				d = d.Midway()
+			}
+			return d.Refusing("%s %s", verbOf(step), step.Host)
+		}
+	}
+	return engine.Go()
+}
+
+// isWell lets its refusals clear, because a run that was killed may have begun the restart or the reboot.
+func (r Rolling) isWell(s *engine.State, step spec.Step) engine.Decision {
+	h := s.Host(step.Host)
+	switch m := s.Member(step.MemberID); {
+	case !view.WasRead(h):
+		return engine.Refuse(spec.RefusedUnseen, "it cannot be read%s", view.WhyUnread(h)).
+			Remedy("if it is rebooting, apply again once it is back").MayClearAfterStart().Midway()
+	case !m.IsHealthy() || m.Host != h:
+		return engine.Refuse(spec.RefusedUnseen, "the member %s is not seen to be healthy there", step.MemberID).
+			Remedy("%s", QuorumRemedy(s, 0)).MayClearAfterStart()
+	case h.Boot.ID == "":
+		return engine.Refuse(spec.RefusedUnseen, "its boot ID is unknown, so a resume could not tell whether it has been restarted").
+			Remedy(engine.PlanLive)
+	case h.Vitals.API == cluster.ReadinessUnknown:
+		return engine.Refuse(spec.RefusedUnseen, "it has no kubectl, so muster could not see its API server come back").
+			Remedy("install kubectl there")
+	default:
+		return r.Guard(s, m)
+	}
+}
+
+// memberOf needs no member list, since a cluster of one has none while its host is stopped.
+func memberOf(h *cluster.Host, step spec.Step) *view.Member {
+	m := view.NewMember(cluster.Member{ID: step.MemberID, Name: step.Turn.Name, PeerURLs: []string{step.Turn.PeerURL}})
+	m.Host = h
+	return m
+}
+
+func (r Rolling) wouldComeBack(s *engine.State, step spec.Step) engine.Decision {
+	h := s.Host(step.Host)
+	turn := step.Turn
+	m := memberOf(h, step)
+	// Open connections may hide an expired certificate, and a restart closes them.
+	expired := slices.IndexFunc(s.DataHosts, view.EtcdCertsUnusable)
+	switch {
+	case !s.HasData(h) || view.OwnID(h) != 0 && view.OwnID(h) != m.ID:
+		return engine.Refuse(spec.RefusedNextStart, "it no longer has the data of %s, and a start could found a new cluster", m).
+			Remedy(engine.SeeAudit)
+	case s.NoMemberOn(h):
+		return engine.Refuse(spec.RefusedDrift, "%s has been removed", m).Remedy(engine.SeeAudit)
+	case expired >= 0:
+		return engine.Refuse(spec.RefusedNextStart, "etcd's certificates on %s are out of date, so no new connection would work",
+			view.NameOf(s.DataHosts[expired])).Remedy("run renew-certs first")
+	}
+	if d := r.NextStart(m, *turn); !d.Goes() || !turn.Reboot || step.Action == ActionStartController {
+		return d
+	}
+	return r.survivesBoot(h)
+}
+
+func (r Rolling) survivesBoot(h *cluster.Host) engine.Decision {
+	switch service := r.ServiceOp(h); {
+	case !r.Service(h).Enabled:
+		return engine.Refuse(spec.RefusedNextStart, "%s would not start at boot", service.Name).
+			Remedy("run `%s` there first", service.Enable())
+	case h.Boot.Hostname != "" && h.Boot.Hostname != h.Hostname:
+		return engine.Refuse(spec.RefusedName, "it is named %q, and after a boot %s would name it %q",
+			h.Hostname, h.Boot.HostnameFrom, h.Boot.Hostname).
+			Remedy("write the name to /etc/hostname and, with cloud-init, set preserve_hostname: true")
+	}
+	return engine.Go()
+}
+
+// noFindingForbids makes restart and reboot refuse every host that `muster what-if` calls unsafe to reboot.
+func noFindingForbids(s *engine.State, step spec.Step) engine.Decision {
+	for _, f := range s.Findings() {
+		if s.Distribution.ForbidsRebootOf(step.Host, f.Finding) {
+			return engine.Refuse(spec.RefusedNextStart, "there is %s: %s", f.Code, f.Message).
+				Remedy("see `muster explain %s`", f.Code).MayClear()
+		}
+	}
+	return engine.Go()
+}
+
+// clusterCanSpare needs as many healthy voters as when the plan was made, and not only a majority. With five voters, one
+// could fail during the first host's turn, and a majority check would still let the second host go down.
+func clusterCanSpare(s *engine.State, step spec.Step) engine.Decision {
+	m := s.Member(step.MemberID)
+	if d := MayTakeDown(s, m, step.Turn.Outage); !d.Goes() {
+		return d
+	}
+	// A plan is made without asking the API servers, so only a "no" counts.
+	mayServe := func(other *view.Member) bool {
+		return other != m && other.IsHealthy() && (other.Host.Vitals.API == cluster.Ready || other.Host.Vitals.API == "")
+	}
+	switch {
+	case s.Tally().Healthy < step.Turn.Healthy:
+		return fewerThanPlanned(s, step)
+	case s.First(mayServe) == nil && !step.Turn.Outage:
+		return engine.Refuse(spec.RefusedUnseen, "no other controller's API server is ready").
+			Remedy("find out why from `kubectl get --raw '/readyz?verbose'` there").MayClear()
+	}
+	return engine.Go()
+}
+
+func fewerThanPlanned(s *engine.State, step spec.Step) engine.Decision {
+	return engine.Refuse(spec.RefusedQuorum, "the plan was made with %s, and now %s",
+		view.Count(step.Turn.Healthy, "healthy voter"), describeTally(s)).Remedy("%s", QuorumRemedy(s, step.MemberID)).MayClear()
+}
+
+// mayStayDown ends a turn early if another voter has failed, since the host's vote is needed then.
+func mayStayDown(s *engine.State, step spec.Step) engine.Decision {
+	others := s.Tally()
+	if m := s.Member(step.MemberID); m != nil {
+		others = others.Stopped(m.Health)
+	}
+	if step.Turn.Outage || others.HasQuorum() && others.Healthy >= step.Turn.Healthy-1 {
+		return engine.Go()
+	}
+	return fewerThanPlanned(s, step).Refusing("keep %s down", step.Host)
+}

@@ -1,0 +1,52 @@
+package k0s
+
+import (
+	"time"
+
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// ActionBuildMember makes the files of the new cluster's first member, beside whatever the host has.
+const ActionBuildMember spec.Action = "build-member"
+
+func init() {
+	addRebuildRule(ActionBuildMember, engine.Rule{
+		Judge: judgeBuildMember,
+		Op: func(s *engine.State, step spec.Step) op.Op {
+			r, h := step.Rebuild, s.Host(step.Host)
+			return op.BuildMember{
+				Founder: founderOf(r), K0s: op.K0sOn(h), EtcdDir: h.Etcd.DataDir, Own: view.OwnID(h),
+				Snapshot: r.Snapshot, Former: r.Former, Seen: r.Revision,
+			}
+		},
+		Effect:  engine.Says("the new member is ready, and nothing uses it yet"),
+		Refusal: spec.RefusedSnapshot,
+		Needs:   needsStored,
+		Impact:  engine.Impact{Takes: 5 * time.Second, WayBack: "delete the folder muster-new in etcd's data directory"},
+	})
+}
+
+func judgeBuildMember(s *engine.State, step spec.Step) engine.Decision {
+	r, h := step.Rebuild, s.Host(step.Host)
+	switch {
+	case h.ID != r.First:
+		return engine.Malformed("refusing to build a member on %s", h.ID)
+	case isPlaced(s, r):
+		return engine.Done("the new member is in place")
+	case lacksService(h):
+		return engine.Refuse(spec.RefusedDrift, "refusing to build a member on %s: it has no k0scontroller service", h.ID).
+			Remedy(engine.Replan)
+	case r.Snapshot != nil:
+		// A restore builds while the old cluster still runs, so that a file which fails here has stopped nothing.
+		return engine.Go()
+	case !h.Etcd.HasData:
+		return engine.Skip("an earlier run has set the old data aside, after it had built the new member")
+	case h.Etcd.Stored == nil:
+		return engine.Refuse(spec.RefusedUnseen, "refusing to build a member on %s: its files were not read", h.ID).
+			Remedy("apply again").MayClear()
+	}
+	return allAreFenced(s, step)
+}

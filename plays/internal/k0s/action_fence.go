@@ -1,0 +1,45 @@
+package k0s
+
+import (
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// ActionFence stops and disables k0s on a host of the old cluster, whatever that costs in quorum.
+const ActionFence spec.Action = "fence"
+
+func init() {
+	rule := stopRule(judgeFence)
+	rule.Pending = pendingFence
+	rule.Project = projectFence
+	rule.Impact.WayBack = "enable and start k0s there again"
+	addRebuildRule(ActionFence, rule)
+}
+
+func judgeFence(s *engine.State, step spec.Step) engine.Decision {
+	r := step.Rebuild
+	switch h := s.Host(step.Host); {
+	case isFenced(h) || isNew(h, r):
+		return engine.Done("the old k0s is stopped there already")
+	case r.Snapshot == nil && !s.Host(r.First).Etcd.HasData:
+		return engine.Refuse(spec.RefusedDrift, "refusing to stop %s: %s no longer has its data", h.ID, r.First).Remedy(engine.Replan)
+	case h.Service.Init == "":
+		return engine.Refuse(spec.RefusedNoCure, "cannot stop %s: neither systemd nor OpenRC runs its k0s", h.ID).
+			Remedy("stop it by hand, then apply again")
+	}
+	return engine.Go()
+}
+
+func pendingFence(s *engine.State, step spec.Step) string {
+	if pending := pendingStop(s, step); pending != "" || !s.Host(step.Host).Etcd.Running {
+		return pending
+	}
+	return "an etcd still runs there, though k0s has stopped; end it by hand"
+}
+
+func projectFence(s *engine.State, step spec.Step) {
+	projectStop(s, step)
+	h := s.Host(step.Host)
+	h.K0s.Version = ""
+	h.Vitals.API = ""
+}

@@ -1,0 +1,127 @@
+package k0s
+
+import (
+	"path"
+	"slices"
+
+	"muster/cluster"
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+)
+
+// ActionInstallService installs k0s as a peer has it, with the host's own addresses. It does not start it.
+const ActionInstallService spec.Action = "install-service"
+
+func init() {
+	rule := engine.Rule{
+		Judge:   judgeInstallService,
+		Op:      installServiceOp,
+		Pending: pendingService,
+		Project: projectService,
+		Effect:  engine.Says("the service is installed, and cannot start without a token"),
+		Refusal: spec.RefusedJoinBlocked,
+		Impact:  engine.Impact{WayBack: "run `k0s reset` there; a configuration that was there before is kept as a hidden file"},
+	}
+	addRejoinRule(ActionInstallService, rule)
+
+	rule.Judge = judgeInstallFirst
+	rule.Needs = func(_ spec.Step, needs *op.Needs) { needs.Setups = true }
+	addRebuildRule(ActionInstallService, rule)
+}
+
+func installServiceOp(s *engine.State, step spec.Step) op.Op {
+	in := installOf(s, step)
+	o := op.InstallService{From: in.peer.ID, Binary: in.binary(), Adaptation: in.adaptation(), Shown: *in.peer.Setup}
+	if inRebuild(step) {
+		o.Snapshot = step.Rebuild.Snapshot
+	}
+	return o
+}
+
+// judgeInstallFirst is for a restore onto empty hosts. It need not compare the flags and the configuration with the plan,
+// since the archive's hash covers them.
+func judgeInstallFirst(s *engine.State, step spec.Step) engine.Decision {
+	r, h := step.Rebuild, s.Host(step.Host)
+	switch {
+	case h.ID != r.First || r.Snapshot == nil || r.Snapshot.Controller == nil || r.Snapshot.Controller.Setup == nil:
+		return engine.Malformed("refusing to install k0s on %s", h.ID)
+	case pendingService(s, step) == "":
+		return engine.Done("it has the service")
+	}
+	in := installOf(s, step)
+	d := engine.FirstRefusal(isFree(h), setupWasRead(h), setupWasRead(in.peer))
+	if d.Goes() {
+		d = serviceFits(in)
+	}
+	return d.Refusing("install k0s on %s", h.ID)
+}
+
+func judgeInstallService(s *engine.State, step spec.Step) engine.Decision {
+	in := installOf(s, step)
+	switch d := mayRejoin(s, step); {
+	case pendingService(s, step) == "":
+		return engine.Done("it has the service")
+	case !d.Goes():
+		return d
+	case !in.needsService() || in.needsBinary():
+		return engine.Refuse(spec.RefusedUnseen, "refusing to install k0s on %s: its service or its binary is not as expected", step.Host).
+			Remedy("apply again").MayClear()
+	case !slices.Equal(in.diff(), step.Diff) && (step.Diff != nil || !step.Return.Recovering):
+		return engine.Refuse(spec.RefusedDrift, "refusing to install k0s on %s: its addresses, or the flags or settings of %s, "+
+			"are no longer those that the plan shows", step.Host, in.peer.ID).Remedy(engine.Replan)
+	}
+	return engine.Go()
+}
+
+func pendingService(s *engine.State, step spec.Step) string {
+	if s.Host(step.Host).Service.Init == "" {
+		return "there is no k0scontroller service"
+	}
+	return ""
+}
+
+// diff has every flag, and of the configuration only what differs from the peer's.
+func (in install) diff() []string {
+	a := in.adaptation()
+	theirs := in.peer.Setup.Flags
+	ours := a.Flags(theirs)
+	lines := []string{"--- " + string(in.peer.ID), "+++ " + string(in.host.ID), "@@ flags @@"}
+	for _, flag := range theirs {
+		if slices.Contains(ours, flag) {
+			lines = append(lines, "  "+flag)
+		} else {
+			lines = append(lines, "- "+flag)
+		}
+	}
+	for _, flag := range ours {
+		if !slices.Contains(theirs, flag) {
+			lines = append(lines, "+ "+flag)
+		}
+	}
+	lines = append(lines, "@@ "+op.ConfigFileOf(theirs)+" @@")
+	for _, edit := range a.Edits(in.peer.Setup.Settings) {
+		if edit.Old != "" {
+			lines = append(lines, "- "+edit.Path+": "+edit.Old)
+		}
+		lines = append(lines, "+ "+edit.Path+": "+edit.New)
+	}
+	return lines
+}
+
+func projectService(s *engine.State, step spec.Step) {
+	in := installOf(s, step)
+	if !in.needsService() {
+		return
+	}
+	h := in.host
+	peers := in.peer.K0s
+	h.Distribution = cluster.K0s
+	h.Service = cluster.Service{Init: h.Setup.Init, Enabled: true}
+	h.K0s = cluster.Controller{
+		Binary: in.binary(), DataDir: in.dataDir(), DiskVersion: h.Setup.Version, HasCA: h.K0s.HasCA,
+		Storage: peers.Storage, Workloads: peers.Workloads, FloatingAddresses: peers.FloatingAddresses,
+		ConfiguredPeerAddress: in.back.Address, TokenFile: DefaultTokenFile,
+	}
+	h.Etcd.DataDir = path.Join(h.K0s.DataDir, "etcd")
+}

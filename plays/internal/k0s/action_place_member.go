@@ -1,0 +1,76 @@
+package k0s
+
+import (
+	"slices"
+
+	"muster/cluster"
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// ActionPlaceMember sets the old data of the first host aside, and puts the new member in its place.
+const ActionPlaceMember spec.Action = "place-member"
+
+func init() {
+	addRebuildRule(ActionPlaceMember, engine.Rule{
+		Judge: judgePlaceMember,
+		Op:    placeMemberOp,
+		Pending: func(s *engine.State, step spec.Step) string {
+			if !isPlaced(s, step.Rebuild) || !view.Trusts(s.Host(step.Host), step.Rebuild.CA) {
+				return "the host does not have the new member under the cluster's CA"
+			}
+			return ""
+		},
+		Project: projectPlaceMember,
+		Effect:  engine.Says("the host has the new member, which has not run yet"),
+		Impact:  engine.Impact{WayBack: "move the new member away, and give the folders that end in .muster-TIME their old names"},
+	})
+}
+
+func judgePlaceMember(s *engine.State, step spec.Step) engine.Decision {
+	switch r := step.Rebuild; {
+	case step.Host != r.First:
+		return engine.Malformed("refusing to place a member on %s", step.Host)
+	case isPlaced(s, r):
+		return engine.Done("the new member is in place")
+	}
+	return allAreFenced(s, step)
+}
+
+func placeMemberOp(s *engine.State, step spec.Step) op.Op {
+	r, h := step.Rebuild, s.Host(step.Host)
+	paths := oldPaths(h, r)
+	// What is left of a PKI would keep the archive's from being put there.
+	if pki := h.K0s.DataDir + "/pki"; r.Snapshot != nil && r.Snapshot.CA != "" && !hasPKI(h, r.CA) && !slices.Contains(paths, pki) {
+		paths = append(paths, pki)
+	}
+	return op.PlaceMember{DataDir: h.K0s.DataDir, EtcdDir: h.Etcd.DataDir, SetAside: paths}
+}
+
+func hasPKI(h *cluster.Host, ca cluster.Fingerprint) bool { return view.Trusts(h, ca) && h.K0s.HasCA }
+
+func projectPlaceMember(s *engine.State, step spec.Step) {
+	r, h := step.Rebuild, s.Host(step.Host)
+	projectWithoutData(h, r)
+	h.Etcd.StoredID, h.Etcd.StoredClusterID = founderOf(r).IDs()
+	h.Etcd.HasData = true
+	h.K0s.HasCA = true
+	if h.Etcd.CA == "" {
+		h.Etcd.CA = r.CA
+	}
+}
+
+func projectWithoutData(h *cluster.Host, r *spec.Rebuild) {
+	was := h.Etcd
+	h.Etcd = withoutData(was)
+	h.Vitals.Exit = cluster.Exit{}
+	h.Vitals.API = ""
+	if slices.Contains(append([]cluster.Fingerprint{was.CA}, was.OtherCAs...), r.CA) {
+		h.Etcd.CA = was.CA
+		h.Etcd.OtherCAs = was.OtherCAs
+	} else if was.CA != "" {
+		h.K0s.HasCA = false
+	}
+}

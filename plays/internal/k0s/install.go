@@ -1,0 +1,197 @@
+package k0s
+
+import (
+	"cmp"
+	"math/bits"
+	"net/netip"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"muster/cluster"
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+// An install is what a host is to be given of its peer's k0s before it joins.
+type install struct {
+	host, peer *cluster.Host
+	back       *spec.Return
+}
+
+func installOf(s *engine.State, step spec.Step) install {
+	if r := step.Rebuild; r != nil {
+		// The first host of a restore has no peer but the one that the archive describes.
+		back := &spec.Return{Host: r.First, Hostname: r.Name, From: r.Snapshot.Controller.ID, Address: firstAddress(r)}
+		return install{host: s.Host(r.First), peer: r.Snapshot.Controller, back: back}
+	}
+	return install{host: s.Host(step.Return.Host), peer: s.Host(step.Return.From), back: step.Return}
+}
+
+func lacksService(h *cluster.Host) bool { return h.Service.Init == "" && !h.Service.Unread }
+
+// hostsToSetUp are those for which a plan would need a [cluster.Setup].
+func hostsToSetUp(s *engine.State) (ids []cluster.HostID) {
+	helper := s.Helper(0)
+	if helper == nil || s.Obs.MKE4 {
+		return nil
+	}
+	for _, h := range s.Controllers() {
+		otherVersion := h.K0s.DiskVersion != helper.Host.K0s.DiskVersion && (!s.HasData(h) || s.NoMemberOn(h))
+		if view.WasRead(h) && !h.Etcd.Running && !hasOtherControlPlane(h) && (lacksService(h) || otherVersion) {
+			ids = append(ids, h.ID)
+		}
+	}
+	return ids
+}
+
+func hasOtherControlPlane(h *cluster.Host) bool {
+	return h.Unaudited != "" || h.Distribution != cluster.K0s && h.Distribution != cluster.NoDistribution
+}
+
+func (in install) needsService() bool { return in.back.From != "" && lacksService(in.host) }
+
+func (in install) needsBinary() bool {
+	if in.peer == nil {
+		return false
+	}
+	own := in.host.K0s.DiskVersion
+	if in.host.Setup != nil {
+		own = in.host.Setup.Version
+	}
+	return own != in.peer.K0s.DiskVersion
+}
+
+// binary is a path at which the probe finds k0s before any service names it.
+func (in install) binary() string {
+	if in.host.Setup.Binary == "" && in.peer.K0s.Binary == "/opt/bin/k0s" {
+		// That is its place where /usr is read-only.
+		return in.peer.K0s.Binary
+	}
+	return cmp.Or(in.host.Setup.Binary, "/usr/local/bin/k0s")
+}
+
+func (in install) dataDir() string {
+	return cmp.Or(in.host.K0s.DataDir, in.host.Setup.DataDir, in.peer.K0s.DataDir)
+}
+
+func (in install) adaptation() op.Adaptation {
+	h, peer, back := in.host, in.peer, in.back
+	own := map[string]string{peer.Address: h.Address}
+	for _, address := range peer.Addresses {
+		if !slices.Contains(peer.K0s.FloatingAddresses, address) {
+			own[address] = cmp.Or(closest(h.Addresses, address), back.Address)
+		}
+	}
+	for _, name := range []string{peer.Hostname, strings.ToLower(peer.Hostname), peer.K0s.NodeName} {
+		own[name] = back.Hostname
+	}
+	own[peer.K0s.PeerAddress] = back.Address
+	return op.Adaptation{Own: own, PeerAddress: back.Address, Hostname: back.Hostname, DataDir: in.dataDir(), TokenFile: DefaultTokenFile}
+}
+
+// addressFor chooses a new member's peer address. A host may have several networks, and the peers' one is meant.
+//
+//	The inventory has a privateAddress.                   That one.
+//	The host has the address of the member it replaces.   That one.
+//	Peer 10.1.0.5, host 203.0.113.9 and 10.1.0.9.         10.1.0.9, which shares the most leading bits.
+func addressFor(h, peer *cluster.Host, old *view.Member) string {
+	var inherited string
+	if old != nil && old.At(h.Addresses...) {
+		inherited = old.PeerAddress()
+	}
+	return cmp.Or(h.PrivateAddress, inherited, closest(h.Addresses, peer.K0s.PeerAddress), nextAddressOf(h, ""))
+}
+
+// closest is empty if no address is of the same family.
+func closest(addresses []string, to string) (best string) {
+	wanted, _ := netip.ParseAddr(to)
+	most := -1
+	for _, address := range addresses {
+		ip, err := netip.ParseAddr(address)
+		if err != nil || ip.BitLen() != wanted.BitLen() {
+			continue
+		}
+		if n := sharedBits(ip.AsSlice(), wanted.AsSlice()); n > most {
+			best = address
+			most = n
+		}
+	}
+	return best
+}
+
+func sharedBits(a, b []byte) int {
+	for i := range a {
+		if a[i] != b[i] {
+			return 8*i + bits.LeadingZeros8(a[i]^b[i])
+		}
+	}
+	return 8 * len(a)
+}
+
+// setting is the peer's value at a path, or empty.
+func (in install) setting(path string) string {
+	for _, s := range in.peer.Setup.Settings {
+		if s.Path == path {
+			return s.Value
+		}
+	}
+	return ""
+}
+
+func (in install) prerequisites() *op.Prerequisites {
+	if !in.needsBinary() && !in.needsService() {
+		return nil
+	}
+	wanted := &op.Prerequisites{From: in.peer.ID, Binary: in.binary()}
+	if in.needsBinary() {
+		wanted.BinarySize = in.peer.Setup.BinarySize
+		wanted.Programs = []string{"mktemp", "sha256sum"}
+	}
+	if in.peer.Setup.Unbundled {
+		wanted.Programs = append(wanted.Programs, "etcd", "kube-apiserver")
+	}
+	if !in.needsService() {
+		return wanted
+	}
+	// k0s runs etcd and the API server as users of their own.
+	wanted.Programs = append(wanted.Programs, "useradd|adduser")
+	wanted.Files = in.filesNamed()
+	apiPort, _ := strconv.Atoi(in.setting("spec.api.port"))
+	joinPort, _ := strconv.Atoi(in.setting("spec.api.k0sApiPort"))
+	wanted.Ports = []int{2379, 2380, cmp.Or(apiPort, 6443), cmp.Or(joinPort, 9443)}
+	if in.host.Distribution != cluster.K0s {
+		// The probe has not looked into this folder.
+		wanted.Absent = []string{path.Join(in.dataDir(), "etcd/member"), path.Join(in.dataDir(), "pki/ca.key")}
+	}
+	return wanted
+}
+
+// absolutePath finds a path in a flag or a setting.
+var absolutePath = regexp.MustCompile(`[=\s,](/[^/\s,"'][^\s,"']*)`)
+
+// ownFile matches the flags and settings whose file need not be on the host beforehand.
+var ownFile = regexp.MustCompile(strings.Join([]string{
+	`log-(path|file|outputs)=`,                             // The programs create their logs.
+	`^--(config|token-file|data-dir)=`,                     // muster provides these.
+	`/pki/(etcd/|ca\.|sa\.|admin\.|server\.|front-proxy-)`, // k0s fetches or issues these when it joins.
+}, "|"))
+
+// filesNamed are those that k0s does not bring a joining controller, such as a configuration
+// for encryption at rest. Without one, the member would vote and its API server never start.
+func (in install) filesNamed() (files []string) {
+	texts := slices.Clone(in.peer.Setup.Flags)
+	for _, s := range in.peer.Setup.Settings {
+		texts = append(texts, s.Path+"="+s.Value)
+	}
+	for _, text := range slices.DeleteFunc(texts, ownFile.MatchString) {
+		for _, match := range absolutePath.FindAllStringSubmatch(text, -1) {
+			files = append(files, match[1])
+		}
+	}
+	return files
+}

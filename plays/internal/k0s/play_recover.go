@@ -1,0 +1,101 @@
+package k0s
+
+import (
+	"fmt"
+	"slices"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+func planRecover(p *engine.Planner) {
+	loss := p.Loss()
+	if p.Permits(majorityIsGone(p.State, loss).Refusing("recover")) {
+		p.AllOrNothing(func() { recoverFrom(p, p.Loss()) })
+	}
+}
+
+func majorityIsGone(s *engine.State, loss *view.Loss) engine.Decision {
+	restoreQuorum := s.Command(spec.Request{Play: spec.RestoreQuorum})
+	switch {
+	case s.Confirmed:
+		return engine.Refuse(spec.RefusedWrongPlay, "the cluster has quorum").Remedy("run `muster audit` to see what it needs")
+	case slices.ContainsFunc(s.Controllers(), isHalfPlaced):
+		// The survivor that was chosen then would now pass for lost, and an older one be taken.
+		h := s.Controllers()[slices.IndexFunc(s.Controllers(), isHalfPlaced)]
+		return engine.Refuse(spec.RefusedBusy, "an earlier run was cut off on %s, after it had set the data there aside", view.NameOf(h)).
+			Remedy("apply its plan again, or give the newest %s/member.muster-TIME its old name", h.Etcd.DataDir)
+	case loss != nil && loss.StartsWouldDo():
+		return engine.Refuse(spec.RefusedWrongPlay, "%d of %s have their data, which is a majority",
+			len(loss.Survivors), view.Count(len(loss.Voters), "voter")).
+			Remedy("run `%s` or mend the network, which loses nothing", restoreQuorum)
+	case loss != nil:
+		return engine.Go()
+	case len(s.ForeignHosts) > 0:
+		return engine.Refuse(spec.RefusedSplit, "%s", s.DescribeContest()).Remedy(engine.CorrectInventory)
+	case len(s.DataHosts) == 0:
+		return engine.Refuse(spec.RefusedUnseen, "no host in reach has the cluster's data").Remedy("use restore, with a backup")
+	}
+	return engine.Refuse(spec.RefusedNoCure, "no host in reach is seen to be a surviving voter of a larger cluster").
+		Remedy("run `%s`, or use restore", restoreQuorum)
+}
+
+func isHalfPlaced(h *cluster.Host) bool { return h.Etcd.Staged && !h.Etcd.HasData }
+
+func recoverFrom(p *engine.Planner, loss *view.Loss) {
+	first, d := chooseSurvivor(loss, recoveryOf(p).Survivor)
+	if !p.Permits(d.Refusing("recover")) {
+		return
+	}
+	var members []cluster.Member
+	var address string
+	for _, voter := range loss.Voters {
+		members = append(members, voter.Member.Member)
+		if voter.Host == first {
+			address = nextAddressOf(first, voter.PeerAddress())
+		}
+	}
+	r := newRebuild(p, first, address, first.Etcd.CA)
+	r.finding = etcd.MajorityLost
+	r.Index = view.StoredOn(first).Index
+	if recoveryOf(p).Survivor == "" {
+		for _, h := range loss.Survivors[1:] {
+			r.Rivals = append(r.Rivals, h.ID)
+		}
+	}
+	r.Note("%s.", etcd.DescribeLoss(loss))
+	loses := fmt.Sprintf("any write after index %d, which only the other voters had, is lost, "+
+		"and a last write that no client saw succeed may take effect", r.Index)
+	ours := func(h *cluster.Host) bool {
+		return h == first || view.Trusts(h, r.CA) && len(view.KnownMembers(h)) != 1
+	}
+	if !r.lossIsAccepted(loss.Voters, loses) || !r.mayTakeOver(ours, slices.Concat(members, view.KnownMembers(first))) {
+		return
+	}
+	if newest := loss.Survivors[0]; newest != first {
+		r.Note("WARNING: --member has chosen %s. What only %s has is lost too.", etcd.DescribeStored(first), view.NameOf(newest))
+	}
+	if !r.Try(r.step(ActionCheckRoom, first.ID, "check that there is room for a copy of its data, before anything stops")) {
+		return
+	}
+	r.Note("The database passes through this machine, in a folder under TMPDIR that is deleted when the step ends.")
+	r.fence()
+	if r.Try(r.duringOutage(ActionBuildMember, first.ID, "make the new member from a copy of its data, with its whole log applied")) {
+		r.startNewCluster()
+	}
+}
+
+func chooseSurvivor(loss *view.Loss, named string) (*cluster.Host, engine.Decision) {
+	if named == "" {
+		return loss.Survivors[0], engine.Go()
+	}
+	called := slices.DeleteFunc(loss.With(view.Intact), func(voter view.Voter) bool { return !voter.IsCalled(named) })
+	if len(called) != 1 {
+		return nil, engine.Refuse(spec.RefusedUnseen, "--member %s names %d of the survivors", named, len(called)).
+			Remedy("name one of %s", view.HostList(loss.Survivors))
+	}
+	return called[0].Host, engine.Go()
+}

@@ -1,0 +1,61 @@
+package k0s
+
+import (
+	"cmp"
+
+	"muster/cluster"
+	"muster/internal/op"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/spec"
+	"muster/plays/internal/view"
+)
+
+var rolling = etcd.Rolling{
+	Service:   func(h *cluster.Host) cluster.Service { return h.Service },
+	ServiceOp: op.K0sService,
+	Start:     func(h *cluster.Host) cluster.StartID { return h.Service.Start },
+	Starting: func(h *cluster.Host) string {
+		if h.K0s.Version == "" {
+			return "k0s has not finished starting"
+		}
+		return ""
+	},
+	Failed:    failedStart,
+	Guard:     mayRestartInTurn,
+	NextStart: nextStartInTurn,
+	Restart:   func(h *cluster.Host) op.Op { return op.Restart{Service: op.K0sService(h)} },
+	Pods:      func(*cluster.Host) *op.RestartPods { return nil },
+	Node: func(h *cluster.Host) string {
+		if !h.K0s.Workloads {
+			return ""
+		}
+		return nodeNameOf(h)
+	},
+	Kubectl: kubectlOf,
+	Impact:  restartImpact,
+}
+
+// mayRestartInTurn includes the guard of renew-certs, since k0s issues new certificates at each start.
+func mayRestartInTurn(s *engine.State, m *view.Member) engine.Decision {
+	if m.Host.Service.NeedsReload {
+		return engine.Refuse(spec.RefusedNextStart, "its unit has been edited and not loaded, so muster cannot check what it would start").
+			Remedy("run `systemctl daemon-reload` there first")
+	}
+	return engine.FirstRefusal(
+		restartCanBeChecked(s, m), noLeaveIsPending(s, m), restartComesBack(s, m), etcd.RenewalWouldWork(s, m.Host), noUpgradeUnderWay(s))
+}
+
+// nextStartInTurn refuses a k0s that the operator's program has replaced. An upgrade has rules of its own.
+func nextStartInTurn(m *view.Member, turn spec.Turn) engine.Decision {
+	h := m.Host
+	if h.K0s.DiskVersion != turn.Version {
+		return engine.Refuse(spec.RefusedVersionSkew, "the plan is for k0s %s, and %s is on disk",
+			turn.Version, cmp.Or(h.K0s.DiskVersion, "none that works")).
+			Remedy("put the old binary back and apply again; upgrades are for k0sctl or autopilot")
+	}
+	if h.K0s.Storage != cluster.ManagedEtcd {
+		return engine.Refuse(spec.RefusedNextStart, "k0s would manage no etcd there").Remedy("correct spec.storage first")
+	}
+	return engine.FirstRefusal(keepsNameAndAddress(m), nextStartIsValid(h))
+}

@@ -1,0 +1,65 @@
+// Package plain is the plays and cures of an etcd that runs as a service of its host.
+package plain
+
+import (
+	"slices"
+
+	"muster/cluster"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/spec"
+)
+
+const (
+	joinAgain = "set its member folder aside, run `etcdctl member add`, and start it with ETCD_INITIAL_CLUSTER_STATE=existing; " +
+		"under Kubespray, cluster.yml does that"
+	reissue = "Issue new certificates with the tool that installed etcd, and then run `muster run restart`."
+)
+
+var removal = etcd.Removal{}
+
+// Distribution is plain etcd.
+func Distribution() *engine.Distribution {
+	rules := engine.Rules{}
+	removal.AddRules(rules)
+	rolling.AddRules(rules)
+	starter.AddRules(rules)
+	etcd.AddDefragRules(rules)
+	replace := engine.Cure{Play: spec.RemoveMember, Text: "Remove the member. Then " + joinAgain + "."}
+	// etcd takes any name, and no Kubernetes object is named after a member.
+	aboutNames := func(c engine.Check) bool {
+		return slices.Contains([]spec.Code{etcd.HostnameMixedCase, etcd.HostnameInvalid, etcd.HostnameDuplicate}, c.Code)
+	}
+	return &engine.Distribution{
+		Name:   cluster.PlainEtcd,
+		Checks: slices.DeleteFunc(etcd.Checks([]engine.Check{etcd.NonMemberCheck(findNonMembers), endpointDriftCheck}), aboutNames),
+		Rules:  rules,
+		Plays: map[spec.Play]engine.PlanFunc{
+			spec.RemoveMember:  remover.Plan,
+			spec.RemoveLearner: remover.Plan,
+			spec.RestoreQuorum: starter.Plan,
+			spec.Repair:        planRepair,
+			spec.Defrag:        etcd.PlanDefrag,
+			spec.Restart:       rolling.Plan,
+		},
+		Cures: map[spec.Code]engine.Cure{
+			etcd.MemberDown:   {Play: spec.RestoreQuorum, Text: "Start etcd on that host."},
+			etcd.DataDamaged:  replace,
+			etcd.DataDiverged: replace,
+			etcd.CertExpired:  {Text: reissue},
+			etcd.CertExpiring: {Text: reissue},
+			etcd.SplitCluster: {Text: "Keep its clients away from that host, and stop its etcd. " +
+				"If it belongs to another cluster, correct the inventory."},
+		},
+		RecoverByHand: recoverByHand,
+		Instead: map[spec.Play]string{
+			spec.Reboot:        "`muster what-if --batches` says which hosts may be rebooted together",
+			spec.RenewCerts:    "issue new ones with the tool that installed etcd, and then use restart",
+			spec.Rejoin:        "use remove-member; then " + joinAgain,
+			spec.ReplaceMember: "use remove-member, and then `etcdctl member add` or Kubespray's cluster.yml",
+			spec.AddMember:     "use `etcdctl member add`, or Kubespray's cluster.yml",
+			spec.Recover:       "`muster audit` names the newest survivor, and gives the steps for it",
+			spec.Restore:       "stop etcd on every host, and run `etcdutl snapshot restore --bump-revision 1000000000 --mark-compacted`",
+		},
+	}
+}

@@ -1,0 +1,18 @@
+package plain
+
+import (
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/spec"
+)
+
+func planRepair(p *engine.Planner) {
+	if p.QuorumLost() {
+		starter.Plan(p)
+		p.Note("The rest can only be seen once there is quorum: run repair again then.")
+		return
+	}
+	starter.StartTogether(p, p.EtcdDown())
+	remover.Repair(p, nil)
+	etcd.NoteWhatRepairLeaves(p, func(f *engine.Found) bool { return f.Severity == spec.Critical })
+}

@@ -1,0 +1,121 @@
+package plays
+
+import (
+	"cmp"
+	"strings"
+	"testing"
+	"time"
+
+	"muster/cluster"
+)
+
+// nodeFiles is what events have changed of a member's files.
+type nodeFiles struct {
+	term    uint64
+	problem string
+	// hears is a member whose peer port this host finds open.
+	hears cluster.MemberID
+	// newMember is "staged" or "placed", once a restore has come that far.
+	newMember string
+}
+
+var backupTime = time.Date(2026, 3, 1, 2, 0, 0, 0, time.UTC)
+
+// happenToFiles applies an event about what lies on a host's disk.
+func (n *node) happenToFiles(t *testing.T, verb, value string) bool {
+	t.Helper()
+	event, ok := map[string]func(){
+		"term":       func() { n.files.term = uint64(number(t, value)) },
+		"unreadable": func() { n.files.problem = "its database cannot be read" },
+		"new-member": func() { n.files.newMember = value },
+		"hears":      func() { n.files.hears, _ = cluster.ParseMemberID(value) },
+		"snapshot":   func() { n.host.Snapshots = []cluster.SnapshotFile{{Path: value, Time: backupTime}} },
+	}[verb]
+	if ok {
+		event()
+	}
+	return ok
+}
+
+// readFiles adds what is read of a cluster without quorum.
+func (w *world) readFiles(n *node, h *cluster.Host) {
+	h.K0s.HasCA = h.Etcd.CA != ""
+	if h.Failure != nil || !h.Etcd.HasData {
+		return
+	}
+	members, _ := w.members()
+	stored := &cluster.Stored{Term: cmp.Or(n.files.term, 2), Index: n.applied, Revision: int64(n.applied / 2), Members: members}
+	for _, other := range w.nodes {
+		if !other.member && other.Started() && other != n && !n.alone {
+			stored.Removed = append(stored.Removed, other.ID)
+		}
+	}
+	if n.alone {
+		stored.Members = []cluster.Member{n.Member}
+	}
+	h.Etcd.Staged = n.files.newMember == "staged"
+	if n.files.newMember == "placed" {
+		founder := cluster.Member{ID: 0xe1, Name: n.Name, PeerURLs: n.PeerURLs}
+		stored = &cluster.Stored{Term: 1, Members: []cluster.Member{founder}, Removed: cluster.Identity{Members: members}.IDs()}
+		h.Etcd.StoredID, h.Etcd.StoredClusterID = founder.ID, "e"
+	}
+	if n.files.problem != "" {
+		stored = &cluster.Stored{Problem: n.files.problem}
+	}
+	h.Etcd.Stored = stored
+	if n.files.hears != 0 {
+		h.Etcd.Peers = []cluster.Peer{{ID: n.files.hears, PortOpen: true}}
+	}
+}
+
+// recoveryOf reads the arguments allow-data-loss, lost=A+B, survivor=M and file=KIND.
+func (w *world) recoveryOf(args map[string]string) *Recovery {
+	if !Play(args["play"]).Founds() {
+		return nil
+	}
+	recovery := &Recovery{AllowDataLoss: args["allow-data-loss"] != "", Survivor: args["survivor"]}
+	if args["lost"] != "" {
+		recovery.Lost = strings.Split(args["lost"], "+")
+	}
+	if args["file"] == "" {
+		return recovery
+	}
+	members, _ := w.members()
+	file := &cluster.Snapshot{
+		Path: "/backup", Time: backupTime, Age: 5 * time.Hour, Revision: 400, DBSize: 1 << 20, EtcdVersion: "3.6.0", Members: members,
+	}
+	recovery.Snapshot = file
+	switch kind := args["file"]; kind {
+	case "bare":
+	case "bare-of-another":
+		// Its founder had the same address, and so the same ID.
+		file.Members = []cluster.Member{members[0], {ID: 0xf2}, {ID: 0xf3}}
+	case "damaged", "locked", "no-room":
+		recovery.Snapshot = &cluster.Snapshot{Path: file.Path, Fault: cluster.SnapshotFault(kind), Problem: "it is " + kind}
+	default:
+		file.CA = cluster.Fingerprint(kind)
+		file.Controller = &cluster.Host{
+			ID: "the backup", Hostname: "old-1", Addresses: []string{"198.51.100.1"},
+			K0s: cluster.Controller{DataDir: "/k0s", Storage: cluster.ManagedEtcd, PeerAddress: "198.51.100.1"},
+			Setup: &cluster.Setup{
+				Flags:    []string{"--data-dir=/k0s"},
+				Settings: []cluster.Setting{{Path: "spec.api.address", Value: "198.51.100.1"}},
+			},
+		}
+	}
+	return recovery
+}
+
+// backupsOf reads the argument backups=CA:AGE+CA:AGE.
+func backupsOf(t *testing.T, list string) *Backups {
+	t.Helper()
+	if list == "" {
+		return nil
+	}
+	backups := &Backups{Now: backupTime, MaxAge: 26 * time.Hour}
+	for entry := range strings.SplitSeq(list, "+") {
+		ca, age, _ := strings.Cut(entry, ":")
+		backups.Found = append(backups.Found, Backup{Time: backupTime.Add(-span(t, age)), CA: cluster.Fingerprint(ca)})
+	}
+	return backups
+}
