@@ -7,6 +7,7 @@ package agent
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"os/user"
 	"time"
@@ -32,9 +33,10 @@ type Agent struct {
 	dialer   dialer
 	log      hclog.Logger
 	progress func(done, total int)
-	// slots has room for each host that may be read at once.
-	slots  chan struct{}
-	timing timing
+	slots    slots
+	timing   timing
+	// program is [runProgram], except in the tests that put a cluster in memory.
+	program func(context.Context, programCall) error
 }
 
 // timing is how long apply waits for what.
@@ -60,8 +62,9 @@ func New(options Options) *Agent {
 		dialer:   sshDialer{hostops.NewDialer(options.Connect)},
 		log:      options.Connect.Logger,
 		progress: options.Progress,
-		slots:    make(chan struct{}, cmp.Or(max(options.Parallel, 0), defaultParallel(openFileLimit()))),
+		slots:    newSlots(options.Parallel),
 		timing:   defaultTiming(options.Connect.Timeout),
+		program:  runProgram,
 	}
 }
 
@@ -77,16 +80,6 @@ func defaultTiming(timeout time.Duration) timing {
 
 // Close ends the connections that hosts share.
 func (a *Agent) Close() { a.dialer.Close() }
-
-// defaultParallel is high because a mute host keeps its slot for a whole
-// timeout. A host takes one descriptor, and briefly a second for DNS.
-func defaultParallel(openFiles uint64) int {
-	const most, reserve = 1024, 64
-	if openFiles >= 2*most+reserve {
-		return most
-	}
-	return max(4, (int(openFiles)-reserve)/2)
-}
 
 // operator names who runs this process, for locks and receipts.
 func operator() string {

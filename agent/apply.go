@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"time"
 
 	"muster/agent/internal/executor"
 	"muster/cluster"
+	"muster/internal/op"
 	"muster/inventory"
 	"muster/plays"
 )
@@ -31,12 +34,19 @@ type ApplyOptions struct {
 	// MaxFailures is how many clusters may fail before no more are begun. One
 	// that is stopped or unreachable has failed; one that is refused has not.
 	MaxFailures int
-	// Wait is how long a machine may take to be replaced or to reboot;
+	// Wait is how long a machine may take to be replaced or to reboot, or WhileDown to end;
 	// 45 minutes unless set. It also limits a start of k0s, which otherwise has three minutes.
 	Wait time.Duration
 	// Settle is how long a replacement may stay a learner without advancing
 	// before it is reported as stuck; five minutes unless set.
 	Settle time.Duration
+	// WhileDown is the program for a plan that was made with [Request.WhileDown]. It runs on this machine once
+	// for each stopped controller, with MUSTER_CLUSTER, MUSTER_HOST, MUSTER_ADDRESS and MUSTER_HOSTNAME set.
+	WhileDown string
+	// ProgramOutput takes what that program prints. With Serial, several write to it at once.
+	ProgramOutput io.Writer
+	// Snapshot is where the file of a restore is now, if not where it was when the plan was made.
+	Snapshot string
 }
 
 // Apply carries out the plan and nothing else, with the fleet's credentials.
@@ -46,8 +56,13 @@ type ApplyOptions struct {
 // begun. The error is set only if nothing was contacted.
 func (a *Agent) Apply(ctx context.Context, plan *Plan, fleet *inventory.Fleet, options ApplyOptions) (*Result, error) {
 	clusters, err := clustersOf(plan, fleet)
-	if err != nil {
+	if err := errors.Join(err, plan.CheckProgram(options.WhileDown)); err != nil {
 		return nil, err
+	}
+	if options.Snapshot != "" {
+		if plan, err = plan.withSnapshotAt(fleet, options.Snapshot); err != nil {
+			return nil, err
+		}
 	}
 	result, queue := newResult(plan)
 	record := &journal{log: a.log, run: rand.Text(), plays: plan.Plays, digest: plan.Digest, operator: result.Operator}
@@ -60,7 +75,7 @@ func (a *Agent) Apply(ctx context.Context, plan *Plan, fleet *inventory.Fleet, o
 		c := &result.Clusters[i]
 		e, done := a.newExecutor(plan.Clusters[i], clusters[c.Name], record, options)
 		defer done()
-		*c = e.Apply(ctx, plan.Clusters[i])
+		*c = e.Apply(ctx, plan.stepsOf(i))
 		record.write(journalEntry{Event: receipt, Cluster: c.Name, Receipt: c})
 		return c.Outcome
 	})
@@ -97,6 +112,9 @@ func (a *Agent) newExecutor(
 		lock:       newClusterLock(holder, a.timing, log),
 		poll:       limits.Poll,
 		startLimit: min(quietStart, limits.Startup),
+		program: func(ctx context.Context, host cluster.HostID, o op.RunProgram) error {
+			return a.program(ctx, programCall{o, options.WhileDown, plan.Name, host, options.ProgramOutput, limits.Provisioning})
+		},
 	}
 	return executor.Executor{
 		Cluster: live, Limits: limits, Log: log, Journal: clusterJournal{record, plan.Name}, Unobserved: idle,

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"muster/cluster"
 	"muster/inventory"
 	"muster/plays"
 )
@@ -30,7 +31,13 @@ type AuditOptions struct {
 	Ignores []inventory.Ignore
 	// CertWarning is how long before its end a certificate is reported; 30 days unless set.
 	CertWarning time.Duration
+	// Backups, unless nil, are judged too: see [ReadBackups]. The newest of each cluster may be BackupMaxAge old; 26 hours unless set.
+	Backups      []BackupRecord
+	BackupMaxAge time.Duration
 }
+
+// defaultBackupMaxAge lets a nightly backup be two hours late.
+const defaultBackupMaxAge = 26 * time.Hour
 
 // NewAudit diagnoses every observed cluster.
 func NewAudit(observations *Observations, options AuditOptions) *Audit {
@@ -40,7 +47,16 @@ func NewAudit(observations *Observations, options AuditOptions) *Audit {
 	}
 	criteria := plays.Criteria{Targets: append(slices.Clone(options.Via), options.TargetVersion), CertWarning: options.CertWarning}
 	ignored := ignoredIn(observations, options.Ignores)
+	backups := map[cluster.Name][]plays.Backup{}
+	for _, record := range options.Backups {
+		backups[record.Cluster] = append(backups[record.Cluster], plays.Backup{Time: record.Time, CA: record.CA})
+	}
 	for i := range observations.Clusters {
+		if options.Backups != nil {
+			criteria.Backups = &plays.Backups{
+				Found: backups[observations.Clusters[i].Name], Now: observations.CreatedAt, MaxAge: cmp.Or(options.BackupMaxAge, defaultBackupMaxAge),
+			}
+		}
 		criteria.Accepted = slices.Collect(maps.Keys(ignored[i]))
 		audit.Clusters[i] = criteria.Diagnose(&observations.Clusters[i])
 	}

@@ -22,7 +22,8 @@ func runInMemory(t *testing.T, schedules []schedule) {
 
 func TestEveryPlayHasADrillThatCuresItsFault(t *testing.T) {
 	var schedules []schedule
-	undrilled := plays.Plays()
+	// recovery_test.go drills those that found a new cluster.
+	undrilled := slices.DeleteFunc(plays.Plays(), plays.Play.Founds)
 	for _, d := range drills() {
 		for _, size := range d.voters {
 			schedules = append(schedules, schedule{d, size, noMishap, 0})
@@ -126,7 +127,7 @@ func (w *world) memberIDs() []cluster.MemberID {
 func (tr *memoryTrial) apply(ctx context.Context, user string, plan *Plan) ClusterResult {
 	a := agentIn(user, tr.w.world)
 	a.timing.poll = 2 * time.Second
-	result, err := a.Apply(ctx, plan, fleetOf(tr.w.world), ApplyOptions{Wait: 5 * time.Minute})
+	result, err := a.Apply(ctx, plan, fleetOf(tr.w.world), withProgram(plan, ApplyOptions{Wait: 5 * time.Minute}))
 	if err != nil {
 		panic(err)
 	}
@@ -199,6 +200,14 @@ func (tr *memoryTrial) checkNothingTwice() {
 		// The same reason is sent until the operator has acted on it, which changes nothing.
 		"forceRedeploymentReason",
 	}
+	if tr.mishap == failOther && strings.Contains(tr.name, "patching") {
+		// A host whose vote is needed is started before its program has run, so the next run stops it again.
+		mayRepeat = append(mayRepeat, "stop for the program", "restart")
+	}
+	if tr.mishap == failOther {
+		// The voter that fails may have just been handed the leadership, which then comes back.
+		mayRepeat = append(mayRepeat, "move the leader")
+	}
 	seen := map[string]bool{}
 	for _, c := range tr.w.changes {
 		if seen[c.String()] && !slices.ContainsFunc(mayRepeat, func(s string) bool { return strings.Contains(c.what, s) }) {
@@ -214,13 +223,16 @@ func (tr *memoryTrial) checkCured(request Request) {
 	if request.Play == plays.Rejoin && (first.name != "node-1" || !first.votesIn(w.real) || !first.enabled || first.drained) {
 		w.t.Errorf("the host has not come back cleanly: %+v", first)
 	}
+	if request.Play == plays.Restart || request.Play == plays.Reboot {
+		w.wantServed(request)
+	}
 	if slices.ContainsFunc(w.machines, func(m *fakeMachine) bool { return len(m.tokens) > 0 }) {
 		w.t.Error("a join token is still valid")
 	}
 	if operator := w.platform.Operator; operator.Guard != "" || operator.GuardWas != nil {
 		w.t.Errorf("the quorum guard is not as it was: %+v", operator)
 	}
-	if w.distribution != cluster.K0s {
+	if w.distribution != cluster.K0s || request.Play == plays.ReplaceMember {
 		// The plan leaves it to a person to bring the inventory up to date.
 		w.listMembers()
 	}

@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"muster/cluster"
 )
 
 // APIVersion is the version of every document that this release writes.
@@ -33,6 +35,8 @@ const (
 	KindChanges      Kind = "Changes"
 	KindJournalEntry Kind = "JournalEntry"
 	KindHistory      Kind = "History"
+	KindBackups      Kind = "Backups"
+	KindBackupRecord Kind = "BackupRecord"
 )
 
 // Header begins every document.
@@ -50,34 +54,49 @@ type Digest string
 // digestOf hashes the JSON itself, with keys sorted and spaces dropped, so that
 // it does not depend on how a later release lays out its types.
 func digestOf(document []byte) (Digest, error) {
-	var content map[string]any
-	decoder := json.NewDecoder(bytes.NewReader(document))
-	decoder.UseNumber()
-	if err := decoder.Decode(&content); err != nil {
-		return "", err
-	}
-	for _, key := range []string{"digest", "createdAt", "createdBy", "musterVersion"} {
-		delete(content, key)
-	}
-	hash := sha256.New()
-	if err := json.NewEncoder(hash).Encode(content); err != nil {
-		return "", err
-	}
-	return Digest("sha256:" + hex.EncodeToString(hash.Sum(nil))), nil
+	sorted, err := canonical(document, unsealedKeys()...)
+	sum := sha256.Sum256(sorted)
+	return Digest("sha256:" + hex.EncodeToString(sum[:])), err
 }
 
-func seal[D Plan | Observations](document *D) (Digest, error) {
-	text, err := json.Marshal(document)
+func unsealedKeys() []string { return []string{"digest", "createdAt", "createdBy", "musterVersion"} }
+
+// canonical writes an object with its keys sorted, no spaces, and a last newline.
+func canonical(object []byte, without ...string) ([]byte, error) {
+	var content map[string]any
+	decoder := json.NewDecoder(bytes.NewReader(object))
+	decoder.UseNumber()
+	if err := decoder.Decode(&content); err != nil {
+		return nil, err
+	}
+	for _, key := range without {
+		delete(content, key)
+	}
+	sorted, err := json.Marshal(content)
+	return append(sorted, '\n'), err
+}
+
+func seal(plan *Plan) (Digest, error) {
+	text, err := json.Marshal(plan)
 	if err != nil {
 		return "", err
 	}
 	return digestOf(text)
 }
 
-// readText also takes UTF-16, which PowerShell's > writes.
-func readText(from io.Reader) ([]byte, error) {
-	return io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), maxDocumentBytes))
+// asUTF8 also takes UTF-16, which PowerShell's > writes.
+func asUTF8(from io.Reader) io.Reader {
+	return transform.NewReader(from, unicode.BOMOverride(transform.Nop))
 }
+
+func readText(from io.Reader) ([]byte, error) {
+	return io.ReadAll(io.LimitReader(asUTF8(from), maxDocumentBytes))
+}
+
+var (
+	errCutShort = errors.New("the file is cut short; copy it again")
+	errEdited   = errors.New("the file does not match its digest, so it was edited or damaged; make it again")
+)
 
 // readDocument returns a document's text and kind, if it is whole, of this
 // version and of a wanted kind.
@@ -96,7 +115,7 @@ func readDocument(from io.Reader, wanted ...Kind) ([]byte, Kind, error) {
 	case len(bytes.TrimSpace(text)) == 0:
 		return nil, "", errors.New("the file is empty; make it again")
 	case isSyntax && syntax.Offset >= int64(len(text)):
-		return nil, "", errors.New("the file is cut short; copy it again")
+		return nil, "", errCutShort
 	case isSyntax:
 		return nil, "", fmt.Errorf("line %d: this is not the JSON that muster writes (%w); give a file of kind %s",
 			1+bytes.Count(text[:syntax.Offset], []byte("\n")), err, wanted[0])
@@ -111,14 +130,14 @@ func readDocument(from io.Reader, wanted ...Kind) ([]byte, Kind, error) {
 		return text, found.Kind, nil
 	}
 	if digest, err := digestOf(text); err != nil || digest != found.Digest {
-		return nil, "", errors.New("the file does not match its digest, so it was edited or damaged; make it again")
+		return nil, "", errEdited
 	}
 	return text, found.Kind, nil
 }
 
 // decode refuses fields that it does not know: in a plan, one may be a
 // condition that this release would not keep.
-func decode[D Plan | Observations | Audit](text []byte) (*D, error) {
+func decode[D Plan | Observations | Audit | cluster.Observation](text []byte) (*D, error) {
 	document := new(D)
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()

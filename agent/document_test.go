@@ -3,6 +3,7 @@ package agent
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"os"
 	"strings"
 	"testing"
@@ -75,6 +76,40 @@ func TestStoredFilesOfVersion1OpenWhole(t *testing.T) {
 	}
 }
 
+// These come from real k0s, and have what the first samples lack: a host's vitals, a verdict, and the steps of a patch day.
+func TestStoredFilesOfAPatchDayOpenWhole(t *testing.T) {
+	restart, errRestart := ReadPlan(strings.NewReader(frozen(t, "plan-restart.json")))
+	addition, errAddition := ReadPlan(strings.NewReader(frozen(t, "plan-add-member.json")))
+	observations, errObservations := ReadObservations(strings.NewReader(frozen(t, "observations-deep.json")))
+	audit, errAudit := ReadAudit(strings.NewReader(frozen(t, "audit-deep.json")), AuditOptions{})
+	var result Result
+	errResult := json.Unmarshal([]byte(frozen(t, "result-restart.json")), &result)
+	(&testbed{t: t}).must(errRestart, errAddition, errObservations, errAudit, errResult)
+	for name, written := range map[string]string{
+		"plan-restart.json": asJSON(restart), "plan-add-member.json": asJSON(addition), "result-restart.json": asJSON(result),
+		"observations-deep.json": asJSON(observations), "audit-deep.json": asJSON(audit),
+	} {
+		if diff := lost(t, frozen(t, name), written); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+	for line := range strings.Lines(frozen(t, "journal-restart.jsonl")) {
+		var entry journalEntry
+		if err := json.Unmarshal([]byte(line), &entry); err != nil || lost(t, line, asJSON(entry)) != "" {
+			t.Errorf("%v: %s", err, line)
+		}
+	}
+	runs, unreadable := runsIn(t, frozen(t, "journal-restart.jsonl"))
+	if len(runs) != 1 || !strings.HasPrefix(runs[0], "edge [restart] applied") || len(unreadable) > 0 {
+		t.Errorf("got %q, %v", runs, unreadable)
+	}
+	// The observation was made after the restart, so it has the record that --while-down left on the host.
+	step := restart.stepsOf(0).Steps[2]
+	if step.Action != "while-down" || plays.Judge(step, &observations.Clusters[0]).Ruling != plays.Done {
+		t.Errorf("the program would run again: %+v", plays.Judge(step, &observations.Clusters[0]))
+	}
+}
+
 // No guard may refuse for want of a fact that release 1 did not save. The counts are release 1's.
 func TestAnObservationOfRelease1StillGivesItsPlans(t *testing.T) {
 	observations, err := ReadObservations(strings.NewReader(frozen(t, "observations.json")))
@@ -132,6 +167,39 @@ func TestADamagedOrForeignFileIsRefusedWithItsCause(t *testing.T) {
 	edited := strings.Replace(frozen(t, "observations.json"), `"linearizable": true`, `"linearizable": false`, 1)
 	if _, err := ReadObservations(strings.NewReader(edited)); err == nil || !strings.Contains(err.Error(), "edited") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestObservationsThatAreStreamedHaveTheDigestAndTheErrorsOfAWholeFile(t *testing.T) {
+	text := frozen(t, "observations.json")
+	observations, err := ReadObservations(strings.NewReader(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	observations.Shard = Shard{1, 2}
+	for _, clusters := range []int{len(observations.Clusters), 1, 0} {
+		observations.Clusters = observations.Clusters[:clusters]
+		var saved bytes.Buffer
+		errSave := observations.Save(&saved)
+		_, _, errWhole := readDocument(bytes.NewReader(saved.Bytes()), KindObservations)
+		sorted, _ := canonical(saved.Bytes())
+		for _, form := range [][]byte{saved.Bytes(), sorted} {
+			read, errRead := ReadObservations(bytes.NewReader(form))
+			if err := errors.Join(errSave, errWhole, errRead); err != nil || asJSON(read.Clusters) != asJSON(observations.Clusters) {
+				t.Errorf("with %d clusters: %v", clusters, err)
+			}
+		}
+	}
+	for _, c := range []struct{ cause, text string }{
+		{"cut short", text[:len(text)/2]},
+		{"cut short", strings.TrimRight(text, "}\n")},
+		{"more follows", text + text},
+		{"edited or damaged", strings.Replace(text, `"hosts"`, `"later": 1, "hosts"`, 1)},
+		{`unknown field "later"`, resealed(t, strings.Replace(text, `"hosts"`, `"later": 1, "hosts"`, 1))},
+	} {
+		if _, err := ReadObservations(strings.NewReader(c.text)); err == nil || !strings.Contains(err.Error(), c.cause) {
+			t.Errorf("got %v, want %q", err, c.cause)
+		}
 	}
 }
 

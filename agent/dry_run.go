@@ -25,7 +25,7 @@ func (a *Agent) DryRun(ctx context.Context, plan *Plan, fleet *inventory.Fleet) 
 	group.SetLimit(dryRunsAtOnce)
 	for _, i := range queue {
 		group.Go(func() error {
-			planned := plan.Clusters[i]
+			planned := plan.stepsOf(i)
 			e, done := a.newExecutor(planned, clusters[planned.Name], &journal{}, ApplyOptions{})
 			defer done()
 			result.Clusters[i] = e.DryRun(ctx, planned)

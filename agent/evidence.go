@@ -18,7 +18,7 @@ func (a *Agent) Evidence(ctx context.Context, fleet *inventory.Fleet, shard Shar
 	files := map[string]string{}
 	var mu sync.Mutex
 	var reading errgroup.Group
-	reading.SetLimit(cap(a.slots))
+	reading.SetLimit(a.slots.count())
 	for _, c := range shard.of(fleet.Clusters) {
 		reading.Go(func() error {
 			s := a.newSurvey(c, closeAfterUse)

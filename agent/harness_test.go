@@ -21,6 +21,8 @@ type testbed struct {
 	t *testing.T
 	*lab.Fleet
 	lapse time.Duration
+	// backupKey is the file with the key that opens a backup.
+	backupKey string
 }
 
 func newTestbed(t *testing.T) *testbed {
@@ -30,7 +32,7 @@ func newTestbed(t *testing.T) *testbed {
 		t.Fatal(err)
 	}
 	t.Cleanup(fleet.Close)
-	return &testbed{t, fleet, 15 * time.Second}
+	return &testbed{t: t, Fleet: fleet, lapse: 15 * time.Second}
 }
 
 // newCluster starts a testbed with one cluster, in a test that runs beside others.
@@ -74,7 +76,7 @@ func (b *testbed) fleetAs(user string) *inventory.Fleet {
 }
 
 func (b *testbed) agent() *Agent {
-	a := New(Options{Connect: hostops.Options{SSHConfig: b.SSHConfig(), Timeout: 15 * time.Second}})
+	a := New(Options{Connect: hostops.Options{SSHConfig: b.SSHConfig(), Timeout: 15 * time.Second, BackupKey: b.backupKey}})
 	a.timing.lapse = b.lapse
 	a.timing.poll = 100 * time.Millisecond
 	a.timing.election = 8 * time.Second

@@ -70,7 +70,7 @@ func ReadHistory(from io.Reader) (*History, error) {
 		}
 	}
 	if len(history.Runs) == 0 && len(history.Unreadable) > 0 {
-		return nil, errors.New("line 1: this is no journal of muster's; give the " + JournalName + " from its --state-dir")
+		return nil, errors.New("line 1: this is not a journal of muster's; give the " + JournalName + " from its --state-dir")
 	}
 	slices.SortStableFunc(history.Runs, func(a, b Run) int { return a.StartedAt.Compare(b.StartedAt) })
 	return history, nil

@@ -46,7 +46,7 @@ func TestAJournalOfRelease1IsReadWholeKilledOrTorn(t *testing.T) {
 	}
 
 	for cause, text := range map[string]string{
-		"no journal": frozen(t, "plan.json"), "upgrade muster": strings.Replace(lines[0], "muster/v1", "muster/v2", 1),
+		"not a journal": frozen(t, "plan.json"), "upgrade muster": strings.Replace(lines[0], "muster/v1", "muster/v2", 1),
 	} {
 		if _, err := ReadHistory(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %q", err, cause)

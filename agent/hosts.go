@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"io"
 	"time"
 
 	"muster/cluster"
@@ -16,6 +17,7 @@ type dialer interface {
 	Reader(inventory.Host, cluster.Distribution) hostReader
 	Changer(inventory.Host, hostops.Claim) hostChanger
 	Machines(context.Context, inventory.Management) *cluster.Management
+	InspectSnapshot(ctx context.Context, host *inventory.Host, path string) (cluster.Snapshot, error)
 	Close()
 }
 
@@ -24,9 +26,13 @@ type hostReader interface {
 	Probe(context.Context, hostops.Extras) (cluster.Host, cluster.Listing)
 	Objects(context.Context, cluster.Host) cluster.Listing
 	Peers(context.Context, cluster.Host, []cluster.Member) []cluster.Peer
+	Endpoints(context.Context, cluster.Host) []cluster.Endpoint
 	Removed(context.Context, cluster.Host, []cluster.MemberID) map[cluster.MemberID]bool
 	MachineConfig(ctx context.Context, host cluster.Host, name string) (*hostops.MachineConfig, error)
 	Compare(context.Context, cluster.Host, *hostops.MachineConfig) cluster.Daemon
+	Setup(context.Context, cluster.Host) cluster.Host
+	Stored(context.Context, cluster.Host) cluster.Host
+	Backup(ctx context.Context, host cluster.Host, taken time.Time, w io.Writer) error
 	Watch(context.Context, cluster.Host, time.Duration) cluster.Deep
 	Hash(ctx context.Context, host cluster.Host, revision int64) cluster.Hash
 	Evidence(context.Context) (map[string]string, *cluster.Failure)

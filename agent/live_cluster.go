@@ -22,6 +22,8 @@ type liveCluster struct {
 	poll   time.Duration
 	// startLimit bounds [liveCluster.awaitStart].
 	startLimit time.Duration
+	// program runs what --while-down names.
+	program func(context.Context, cluster.HostID, op.RunProgram) error
 
 	latest cluster.Observation
 	// justStarted is the host that the last operation has started, if it started one.
@@ -29,8 +31,13 @@ type liveCluster struct {
 }
 
 // Observe leaves out the hosts that have timed out, unless the look asks for them.
-// A host that could not be locked stays out for the whole run.
+// A host that could not be locked stays out, unless the step in hand waits for it to boot.
 func (c *liveCluster) Observe(ctx context.Context, look executor.Look) (cluster.Observation, executor.AskedAt) {
+	for i, h := range c.latest.Hosts {
+		if h.ID == look.Acting && slices.Contains(look.Lock, h.ID) && c.lock.changers[h.ID] == nil {
+			c.lock.lockLate(ctx, h.ID, c.changerOf(i))
+		}
+	}
 	for id := range c.lock.changers {
 		if look.RetryAll || id == look.Acting || slices.Contains(look.Hosts, id) {
 			c.survey.includeHost(id)
@@ -62,7 +69,7 @@ func (c *liveCluster) awaitStart(ctx context.Context, id cluster.HostID) {
 	for !answered && time.Now().Before(deadline) && executor.Sleep(ctx, c.poll) == nil {
 		c.survey.each(isStarting, func(_ int, reader hostReader) {
 			host, _ := reader.Probe(ctx, hostops.Extras{Starting: true})
-			answered = host.K0s.Version != "" || host.Vitals.Exit.Line != ""
+			answered = host.Distribution != cluster.K0s || host.K0s.Version != "" || host.Vitals.Exit.Line != ""
 		})
 	}
 }
@@ -72,8 +79,8 @@ func (c *liveCluster) awaitStart(ctx context.Context, id cluster.HostID) {
 func (c *liveCluster) Lock(ctx context.Context, policy executor.LockPolicy) (context.Context, func(), error) {
 	c.survey.excludeFailed(&c.latest)
 	for i, h := range c.latest.Hosts {
-		if h.Failure == nil && h.Distribution != cluster.NoDistribution {
-			c.lock.changers[h.ID] = c.survey.agent.dialer.Changer(c.survey.cluster.Hosts[i], c.lock.claim)
+		if h.Failure == nil && (h.Distribution != cluster.NoDistribution || slices.Contains(policy.Others, h.ID)) {
+			c.lock.changers[h.ID] = c.changerOf(i)
 		}
 	}
 	held, err := c.lock.acquire(ctx, policy)
@@ -84,6 +91,10 @@ func (c *liveCluster) Lock(ctx context.Context, policy executor.LockPolicy) (con
 	return held, func() { c.lock.release(ctx) }, nil
 }
 
+func (c *liveCluster) changerOf(i int) hostChanger {
+	return c.survey.agent.dialer.Changer(c.survey.cluster.Hosts[i], c.lock.claim)
+}
+
 // Do remembers a start, for the next look.
 func (c *liveCluster) Do(ctx context.Context, id cluster.HostID, o op.Op) (op.Result, error) {
 	changer := c.lock.changers[id]
@@ -91,9 +102,23 @@ func (c *liveCluster) Do(ctx context.Context, id cluster.HostID, o op.Op) (op.Re
 		err := fmt.Errorf("nothing was sent, since muster does not hold the lock on %s", id)
 		return op.Result{Change: op.Harmless}, op.Blocked(err)
 	}
+	if err := c.lock.expectBack(); err != nil {
+		// The next renewal takes the lock of a host that has just booted.
+		return op.Result{Change: op.Harmless}, fmt.Errorf("%w: %s", op.ErrDeclined, err.Error())
+	}
+	switch o := o.(type) {
+	case op.Reboot:
+		c.lock.expectAway(id)
+	case op.RunProgram:
+		// The program may reboot the host too.
+		c.lock.expectAway(id)
+		if err := c.program(ctx, id, o); err != nil {
+			return op.Result{}, op.Blocked(err)
+		}
+	}
 	result, err := changer.Do(ctx, o, c.lock.changers)
 	switch o.(type) {
-	case op.Restart, op.Join, op.RenewByRestart:
+	case op.Restart, op.Resume, op.Join, op.RenewByRestart:
 		if err == nil {
 			c.justStarted = id
 		}

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -32,6 +33,10 @@ import (
 // By then run 1 has stopped: it counts each lock from the moment that it asked
 // for the last renewal, which is before the host began to count, and A alone is
 // no majority. A command that was on its way checks the lock on its own host.
+//
+// A reboot empties /run, and the next renewal takes that host's lock again, or finds
+// that another run has it. With one or two voters there is no majority meanwhile. So
+// the host is counted for as long as this run only waits for it, and not when it acts.
 type clusterLock struct {
 	claim    hostops.Claim
 	poll     time.Duration
@@ -44,6 +49,8 @@ type clusterLock struct {
 
 	mu        sync.Mutex
 	renewedAt map[cluster.HostID]time.Time
+	// away is the host that the last operation may have rebooted.
+	away cluster.HostID
 }
 
 func newClusterLock(holder string, timing timing, log hclog.Logger) *clusterLock {
@@ -56,17 +63,19 @@ func newClusterLock(holder string, timing timing, log hclog.Logger) *clusterLock
 	}
 }
 
-// acquire takes the hosts in one order, so that of two runs one gets them all.
+// acquire takes the first host alone, so that of two runs which reach the same hosts one gets them all.
+// It then takes the others at once. Two runs that reach different hosts may both be refused, and never both let through.
 // Its context ends if the lock is lost, and does not end with ctx. Call release in any case.
 func (l *clusterLock) acquire(ctx context.Context, policy executor.LockPolicy) (context.Context, error) {
 	l.policy = policy
 	held, lose := context.WithCancelCause(context.WithoutCancel(ctx))
 	l.lose = lose
-	for _, id := range slices.Sorted(maps.Keys(l.changers)) {
-		if err := l.lockHost(ctx, id); err != nil {
+	hosts := slices.Sorted(maps.Keys(l.changers))
+	first := min(1, len(hosts))
+	for _, together := range [][]cluster.HostID{hosts[:first], hosts[first:]} {
+		if err := l.lockHosts(ctx, held, together); err != nil {
 			return nil, err
 		}
-		l.renewers.Go(func() { l.keepRenewing(held, id) })
 	}
 	if err := l.checkMajority(); err != nil {
 		return nil, err
@@ -81,12 +90,27 @@ func (l *clusterLock) acquire(ctx context.Context, policy executor.LockPolicy) (
 	return held, nil
 }
 
+// lockHosts lets every attempt end, so that release knows of each lock that was taken.
+func (l *clusterLock) lockHosts(ctx, held context.Context, hosts []cluster.HostID) error {
+	failures := make([]error, len(hosts))
+	var attempts sync.WaitGroup
+	for i, id := range hosts {
+		attempts.Go(func() {
+			if failures[i] = l.lockHost(ctx, id); failures[i] == nil {
+				l.keepRenewing(held, id)
+			}
+		})
+	}
+	attempts.Wait()
+	return cmp.Or(failures...)
+}
+
 // lockHost waits for a lock that is lapsing, since its holder may be dead. It
 // gives up on one that is renewed.
 func (l *clusterLock) lockHost(ctx context.Context, id cluster.HostID) error {
 	var first *hostops.HeldError
 	for {
-		err := l.renew(ctx, id)
+		err := l.renew(ctx, id, l.changers[id])
 		taken, isTaken := errors.AsType[*hostops.HeldError](err)
 		switch {
 		case err == nil:
@@ -107,18 +131,50 @@ func (l *clusterLock) lockHost(ctx context.Context, id cluster.HostID) error {
 	}
 }
 
-// keepRenewing passes over a host that does not answer, since a majority is enough.
-func (l *clusterLock) keepRenewing(held context.Context, id cluster.HostID) {
-	for executor.Sleep(held, l.claim.Lapse/4) == nil {
-		if taken, ok := errors.AsType[*hostops.HeldError](l.renew(held, id)); ok {
-			l.lose(executor.LockedOut(id, taken))
-		}
+// lockLate tries once to lock a host that was out of reach when the run began.
+func (l *clusterLock) lockLate(held context.Context, id cluster.HostID, changer hostChanger) {
+	if l.renew(held, id, changer) != nil {
+		// No lock was taken, so this only closes the connection.
+		_ = changer.Unlock(held)
+		return
 	}
+	l.changers[id] = changer
+	l.keepRenewing(held, id)
 }
 
-func (l *clusterLock) renew(ctx context.Context, id cluster.HostID) error {
+// keepRenewing passes over a host that does not answer, since a majority is enough.
+func (l *clusterLock) keepRenewing(held context.Context, id cluster.HostID) {
+	changer := l.changers[id]
+	l.renewers.Go(func() {
+		for executor.Sleep(held, l.claim.Lapse/4) == nil {
+			if taken, ok := errors.AsType[*hostops.HeldError](l.renew(held, id, changer)); ok {
+				l.lose(executor.LockedOut(id, taken))
+			}
+		}
+	})
+}
+
+// expectAway counts a host's lock as held, until [clusterLock.expectBack].
+func (l *clusterLock) expectAway(id cluster.HostID) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.away = id
+}
+
+// expectBack fails unless the run has its majority without counting on an absent host.
+func (l *clusterLock) expectBack() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	err := l.majorityWith("")
+	if err == nil {
+		l.away = ""
+	}
+	return err
+}
+
+func (l *clusterLock) renew(ctx context.Context, id cluster.HostID, changer hostChanger) error {
 	asked := time.Now()
-	if err := l.changers[id].Lock(ctx); err != nil {
+	if err := changer.Lock(ctx); err != nil {
 		return err
 	}
 	l.mu.Lock()
@@ -131,9 +187,13 @@ func (l *clusterLock) renew(ctx context.Context, id cluster.HostID) error {
 func (l *clusterLock) checkMajority() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	return l.majorityWith(l.away)
+}
+
+func (l *clusterLock) majorityWith(away cluster.HostID) error {
 	sure := 0
 	for _, id := range l.policy.Voters {
-		if time.Since(l.renewedAt[id]) < l.claim.Lapse {
+		if id == away || time.Since(l.renewedAt[id]) < l.claim.Lapse {
 			sure++
 		}
 	}

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -15,14 +16,18 @@ import (
 // ReadAudit reads an audit that was written as JSON, or makes one from saved
 // observations, to which alone the options apply.
 func ReadAudit(from io.Reader, options AuditOptions) (*Audit, error) {
-	text, kind, err := readDocument(from, KindAudit, KindObservations)
-	if err != nil {
-		return nil, err
+	text := bufio.NewReader(asUTF8(from))
+	var observations *Observations
+	var err error
+	if beginsAsSaved(text) {
+		observations, err = streamObservations(text)
+	} else if whole, kind, unreadable := readDocument(text, KindAudit, KindObservations); unreadable != nil {
+		return nil, unreadable
+	} else if kind == KindAudit {
+		return decode[Audit](whole)
+	} else {
+		observations, err = decode[Observations](whole)
 	}
-	if kind == KindAudit {
-		return decode[Audit](text)
-	}
-	observations, err := decode[Observations](text)
 	if err != nil {
 		return nil, err
 	}

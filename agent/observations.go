@@ -1,9 +1,7 @@
 package agent
 
 import (
-	"encoding/json"
 	"errors"
-	"io"
 	"slices"
 	"time"
 
@@ -21,28 +19,6 @@ type Observations struct {
 	// Shard is set if this is one part of a fleet.
 	Shard    Shard                 `json:"shard,omitzero"`
 	Clusters []cluster.Observation `json:"clusters"`
-}
-
-// Save writes the observations with their digest.
-func (o *Observations) Save(to io.Writer) (err error) {
-	sealed := *o
-	sealed.Digest, err = seal(o)
-	if err != nil {
-		return err
-	}
-	encoder := json.NewEncoder(to)
-	encoder.SetIndent("", " ")
-	return encoder.Encode(sealed)
-}
-
-// ReadObservations reads what Save wrote. It refuses a file that is cut short,
-// edited, of another kind or from a newer release.
-func ReadObservations(from io.Reader) (*Observations, error) {
-	text, _, err := readDocument(from, KindObservations)
-	if err != nil {
-		return nil, err
-	}
-	return decode[Observations](text)
 }
 
 // Select returns the observations of the selected clusters. It is an error if

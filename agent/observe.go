@@ -29,6 +29,8 @@ type ObserveOptions struct {
 	Shard  Shard
 	// Deep also watches each healthy member's disk for ten seconds, and has it hash its whole database.
 	Deep bool
+	// Recovery also reads what a plan of recover or restore needs.
+	Recovery bool
 }
 
 // Observe reads every controller of the fleet and changes nothing. A host that
@@ -42,21 +44,25 @@ func (a *Agent) Observe(ctx context.Context, fleet *inventory.Fleet, options Obs
 	counted := a.counter(clusters)
 	var first errgroup.Group
 	var second sync.WaitGroup
-	first.SetLimit(cap(a.slots))
+	first.SetLimit(a.slots.count())
 	for i, c := range clusters {
 		first.Go(func() error {
 			s := a.newSurvey(c, closeAfterUse)
 			s.onProbed = counted
-			look := executor.Look{CrossCheck: true}
+			look := executor.Look{CrossCheck: true, StoredInDoubt: true}
+			look.Stored = options.Recovery
+			look.Setups = options.Recovery
 			obs := &all.Clusters[i]
 			*obs = s.look(ctx, look)
+			// An election has had the time that the questions after the probes took.
+			electionLeft := 4*a.timing.poll - time.Since(s.lastAnswer())
 			// A second look counts no host twice, and costs no second timeout.
 			s.onProbed = func() {}
 			s.excludeFailed(obs)
 			switch {
 			case plays.StandingOf(obs).Disputed:
 				*obs = s.look(ctx, look)
-			case slices.ContainsFunc(obs.Hosts, leaderless) && executor.Sleep(ctx, 4*a.timing.poll) == nil:
+			case slices.ContainsFunc(obs.Hosts, leaderless) && executor.Sleep(ctx, electionLeft) == nil:
 				*obs = s.look(ctx, look)
 			}
 			if earlier := plays.Unsettled(obs); len(earlier) > 0 || options.Deep {

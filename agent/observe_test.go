@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -145,13 +146,18 @@ func files(t *testing.T, c *lab.Cluster) map[string]time.Time {
 	return found
 }
 
-func TestAuditAndPlanChangeNothingOnAnyHost(t *testing.T) {
+func TestAuditPlanAndBackupChangeNothingOnAnyHost(t *testing.T) {
 	b, c := newCluster(t)
 	b.must(c.Hosts[0].AskToLeave())
 	before := files(t, c)
 	b.finds(plays.CorruptedRemoval, plays.HostnameMixedCase)
 	b.plan(7, Request{Play: plays.Repair, AllowRemoval: true})
-	if changes := c.Changes(); len(changes) > 0 || !maps.Equal(before, files(t, c)) {
+	if backups, err := b.agent().Backup(t.Context(), b.fleetAs("ops"), BackupOptions{To: t.TempDir()}); err != nil || !backups.Complete() {
+		t.Errorf("the backup gave %s and %v", asJSON(backups), err)
+	}
+	// The practice hosts list the request for a snapshot as a change. Here it is streamed, and no file is written.
+	changes := c.Changes()
+	if len(changes) != 1 || !strings.Contains(fmt.Sprint(changes[0]), "/v3/maintenance/snapshot") || !maps.Equal(before, files(t, c)) {
 		t.Errorf("changes: %v; files: %s", changes, cmp.Diff(before, files(t, c)))
 	}
 }

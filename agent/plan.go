@@ -35,6 +35,9 @@ func NewPlan(observations *Observations, requests []Request, settle time.Duratio
 	plan := &Plan{Header: header(KindPlan), CreatedAt: now(), CreatedBy: operator(), Clusters: []plays.ClusterPlan{}}
 	asked := make([][]plays.Request, len(observations.Clusters))
 	for _, request := range requests {
+		if request.Play.Founds() && len(requests) > 1 {
+			return nil, fmt.Errorf("%s must have a plan of its own", request.Play)
+		}
 		chosen, who, err := request.resolve(observations)
 		if err != nil {
 			return nil, err
@@ -44,7 +47,8 @@ func NewPlan(observations *Observations, requests []Request, settle time.Duratio
 				Play: request.Play, Member: who.member, Host: who.host, Finding: request.Finding,
 				Hostname: request.Hostname, DrainSeconds: int(request.DrainTimeout.Seconds()),
 				AllowOutage: request.AllowOutage, AllowRemoval: request.AllowRemoval, AllowReboot: request.AllowReboot,
-				SettleSeconds: int(settle.Seconds()), CertWarning: request.CertWarning,
+				SettleSeconds: int(settle.Seconds()), CertWarning: request.CertWarning, WhileDown: request.WhileDown,
+				Recovery: request.recovery(),
 			})
 		}
 		if !slices.Contains(plan.Plays, request.Play) {
@@ -63,14 +67,18 @@ func NewPlan(observations *Observations, requests []Request, settle time.Duratio
 
 // joined lists up to ten items.
 func joined[S ~string](items []S) string {
-	var texts []string
-	for _, item := range items[:min(len(items), 10)] {
-		texts = append(texts, string(item))
+	shown := texts(items[:min(len(items), 10)])
+	if len(items) > len(shown) {
+		shown = append(shown, fmt.Sprintf("and %d more", len(items)-len(shown)))
 	}
-	if len(items) > len(texts) {
-		texts = append(texts, fmt.Sprintf("and %d more", len(items)-len(texts)))
+	return strings.Join(shown, ", ")
+}
+
+func texts[S ~string](items []S) (all []string) {
+	for _, item := range items {
+		all = append(all, string(item))
 	}
-	return strings.Join(texts, ", ")
+	return all
 }
 
 // Steps counts the steps of all clusters.

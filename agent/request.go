@@ -1,9 +1,11 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"muster/cluster"
@@ -17,21 +19,31 @@ type Request struct {
 	inventory.Selection
 	// Member is a hex ID, a name or a peer address. It must match exactly one
 	// member in the whole selection. For rejoin it may also name a host that has none.
+	// For recover it names the survivor to take in place of the newest.
 	Member string
+	// Host is the address or the name of the listed host that add-member or replace-member has join.
+	Host string
 	// Finding has rejoin take every host with that finding, in place of Member.
 	Finding plays.Code
-	// Hostname is the name under which rejoin brings Member back; its own in lower case unless set.
+	// Hostname is the name under which a host joins; its own in lower case unless set.
 	Hostname string
-	// DrainTimeout limits rejoin's drain; five minutes unless set.
+	// DrainTimeout limits the drain of rejoin or reboot; five minutes unless set.
 	DrainTimeout time.Duration
 	// AllowOutage permits a restart or a join that costs quorum, in a cluster of one or two voters.
 	AllowOutage bool
 	// AllowRemoval lets the play repair remove members that nobody named.
 	AllowRemoval bool
-	// AllowReboot lets repair-machine-config reboot nodes.
+	// AllowReboot lets reboot and repair-machine-config reboot nodes.
 	AllowReboot bool
+	// WhileDown has restart and reboot stop each controller for [ApplyOptions.WhileDown].
+	WhileDown bool
 	// CertWarning has renew-certs take the hosts with a certificate that ends so soon; 30 days unless set.
 	CertWarning time.Duration
+	// AllowDataLoss is the consent that recover and restore need. Lost names each voter that they cannot reach.
+	AllowDataLoss bool
+	Lost          []string
+	// Snapshot is what restore takes, as [Agent.InspectSnapshot] has found it.
+	Snapshot *cluster.Snapshot
 
 	// standing marks a request that is made again and again, as under `plays:`.
 	// Member must then be a hex ID, and it is no error if that has left.
@@ -58,25 +70,51 @@ func requestOf(p inventory.Play) Request {
 func (r Request) Check() error {
 	switch {
 	case !slices.Contains(plays.Plays(), r.Play):
-		return fmt.Errorf("there is no play %q, only %s", r.Play, joined(plays.Plays()))
+		return fmt.Errorf("there is no play %q, only %s", r.Play, strings.Join(texts(plays.Plays()), ", "))
 	case (r.Play == plays.RemoveMember || r.Play == plays.ReplaceMember) && r.Member == "":
 		return fmt.Errorf("%s needs a member: a hex ID, a name or a peer address", r.Play)
-	case r.Play != plays.Rejoin && (r.Finding != "" || r.Hostname != "" || r.DrainTimeout != 0):
-		return fmt.Errorf("a finding, a hostname or a drain timeout means something to rejoin only, not to %s", r.Play)
+	case r.Play == plays.AddMember && (r.Host == "" || r.Member != ""):
+		return errors.New("add-member needs --host, and no member: the address or the name of a host in the inventory")
+	case r.Play.Founds() && r.standing:
+		return fmt.Errorf("%s can lose data, and so is never taken from an inventory; name it on the command line", r.Play)
+	case r.Play == plays.Restore && r.Snapshot == nil:
+		return errors.New("restore needs --snapshot: a backup, a snapshot of etcd, or one on a host as HOST:/PATH")
+	case r.misplaced() != nil:
+		return r.misplaced()
 	case r.Play == plays.Rejoin && (r.Member == "") == (r.Finding == ""):
-		return errors.New("rejoin needs either one member or a finding")
+		return errors.New("rejoin needs either --member or --finding")
 	case r.Finding != "" && (r.Finding != plays.HostnameMixedCase || r.Hostname != ""):
 		return fmt.Errorf("only %s is cured without naming each member, and takes no hostname", plays.HostnameMixedCase)
 	case r.Hostname != "" && plays.CheckHostname(r.Hostname) != nil:
 		return plays.CheckHostname(r.Hostname)
-	case r.AllowReboot && r.Play != plays.RepairMachineConfig:
-		return fmt.Errorf("allowing reboots means something to repair-machine-config only, not to %s", r.Play)
-	case r.CertWarning != 0 && r.Play != plays.RenewCerts:
-		return fmt.Errorf("a warning time for certificates means something to renew-certs only, not to %s", r.Play)
 	case r.Member != "" && !r.Play.TakesMember():
 		return fmt.Errorf("%s takes no member: it works on whole clusters", r.Play)
-	case r.AllowRemoval && r.Play != plays.Repair:
-		return fmt.Errorf("allowing removals means something to repair only, not to %s", r.Play)
+	}
+	return nil
+}
+
+// misplaced finds an option that the play would pass over in silence.
+func (r Request) misplaced() error {
+	for _, option := range []struct {
+		given bool
+		what  string
+		takes []plays.Play
+	}{
+		{r.Finding != "", "a finding", []plays.Play{plays.Rejoin}},
+		{r.Hostname != "", "a hostname", []plays.Play{plays.Rejoin, plays.AddMember, plays.ReplaceMember}},
+		{r.Host != "", "--host", []plays.Play{plays.AddMember, plays.ReplaceMember}},
+		{r.DrainTimeout != 0, "a drain timeout", []plays.Play{plays.Rejoin, plays.Reboot}},
+		{r.AllowReboot, "allowing reboots", []plays.Play{plays.Reboot, plays.RepairMachineConfig}},
+		{r.WhileDown, "--while-down", []plays.Play{plays.Restart, plays.Reboot}},
+		{r.CertWarning != 0, "a warning time for certificates", []plays.Play{plays.RenewCerts}},
+		{r.AllowRemoval, "allowing removals", []plays.Play{plays.Repair}},
+		{r.AllowDataLoss, "allowing data loss", []plays.Play{plays.Recover, plays.Restore}},
+		{len(r.Lost) > 0, "--lost", []plays.Play{plays.Recover, plays.Restore}},
+		{r.Snapshot != nil, "--snapshot", []plays.Play{plays.Restore}},
+	} {
+		if option.given && !slices.Contains(option.takes, r.Play) {
+			return fmt.Errorf("%s means something to %s only, not to %s", option.what, joined(option.takes), r.Play)
+		}
 	}
 	return nil
 }
@@ -90,7 +128,15 @@ func Settle(requests []Request) time.Duration {
 	return DefaultSettle
 }
 
-// A target is whom a request names: a member, or else a host.
+// recovery leaves Member to the planner, since no etcd may be there to give a member list.
+func (r Request) recovery() *plays.Recovery {
+	if !r.Play.Founds() {
+		return nil
+	}
+	return &plays.Recovery{AllowDataLoss: r.AllowDataLoss, Lost: r.Lost, Survivor: r.Member, Snapshot: r.Snapshot}
+}
+
+// A target is whom a request names: a member, a host, or both.
 type target struct {
 	member cluster.MemberID
 	host   cluster.HostID
@@ -108,19 +154,42 @@ func (r Request) resolve(observations *Observations) (chosen []int, who target, 
 		}
 	}
 	switch {
-	case r.Member == "":
-		return chosen, who, nil
+	case r.Play.Founds() && len(chosen) > 1:
+		return nil, who, fmt.Errorf("%s works on one cluster, and %d are selected; name it with --cluster", r.Play, len(chosen))
+	case r.Member == "" || r.Play.Founds():
 	case r.standing && len(chosen) > 1:
 		return nil, who, fmt.Errorf("the removal of %s selects %d clusters; name one", r.Member, len(chosen))
 	case r.standing:
 		who.member, err = cluster.ParseMemberID(r.Member)
-		return chosen, who, err
+	default:
+		chosen, who, err = r.find(observations, chosen)
 	}
-	return r.find(observations, chosen)
+	if err == nil && r.Host != "" {
+		chosen, who.host, err = r.findHost(observations, chosen)
+	}
+	return chosen, who, err
+}
+
+func (r Request) findHost(observations *Observations, among []int) (chosen []int, host cluster.HostID, err error) {
+	var matches []string
+	for _, i := range among {
+		for _, host = range plays.HostsCalled(&observations.Clusters[i], r.Host) {
+			chosen = []int{i}
+			matches = append(matches, fmt.Sprintf("%s in %s", host, observations.Clusters[i].Name))
+		}
+	}
+	switch len(matches) {
+	case 0:
+		err = fmt.Errorf("%q is the address or the name of no controller that the inventory lists for the cluster; add it there first", r.Host)
+	case 1:
+	default:
+		err = fmt.Errorf("%q matches %d hosts: %s; give the address, and narrow with --cluster", r.Host, len(matches), joined(matches))
+	}
+	return chosen, host, err
 }
 
 func (r Request) find(observations *Observations, among []int) (chosen []int, who target, err error) {
-	var matches, unseen, onNamedHost []string
+	var matches, unseen, onNamedHost, external, known []string
 	for _, i := range among {
 		obs := &observations.Clusters[i]
 		d := plays.Diagnose(obs, plays.Version{})
@@ -144,6 +213,10 @@ func (r Request) find(observations *Observations, among []int) (chosen []int, wh
 			}
 		}
 		for _, m := range d.Members {
+			if len(d.EtcdHosts) > 0 && (m.Name == r.Member || m.ID.String() == r.Member) || slices.Contains(d.EtcdHosts, r.Member) {
+				external = d.EtcdHosts
+			}
+			known = append(known, cmp.Or(m.Name, m.ID.String()))
 			if slices.Contains(hosts, m.Host) {
 				onNamedHost = append(onNamedHost, fmt.Sprintf("%s in %s", m.ID, obs.Name))
 			}
@@ -160,9 +233,12 @@ func (r Request) find(observations *Observations, among []int) (chosen []int, wh
 		// The tie between a host and a member may be a guess, so a person must confirm it.
 		return nil, who, fmt.Errorf("%q names a host, not a member; if you mean the member that lives there, give its ID: %s",
 			r.Member, joined(onNamedHost))
+	case len(matches) == 0 && len(external) > 0:
+		return nil, who, fmt.Errorf("%q is a member of an external etcd; list %s as a cluster with `distribution: etcd`",
+			r.Member, strings.Join(external, ", "))
 	case len(matches) == 0:
-		return nil, who, fmt.Errorf("%q is the ID, name or peer address of no member; "+
-			"`muster audit --all` lists the members, unless this one has been removed already", r.Member)
+		return nil, who, fmt.Errorf("%q is the ID, name or peer address of no member; unless it has been removed already, "+
+			"name one of those that `muster audit --all` lists: %s", r.Member, joined(known))
 	}
 	return chosen, who, nil
 }

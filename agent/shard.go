@@ -28,7 +28,7 @@ func ParseShard(text string) (Shard, error) {
 	if shard := (Shard{index, count}); errIndex == nil && errCount == nil && shard.valid() {
 		return shard, nil
 	}
-	return Shard{}, fmt.Errorf("%q is no shard: write I/N with I from 0 to N-1, as in 0/4", text)
+	return Shard{}, fmt.Errorf("%q is not a shard: write I/N with I from 0 to N-1, as in 0/4", text)
 }
 
 func (s Shard) valid() bool { return 0 <= s.Index && s.Index < s.Count && s.Count <= maxShards }

@@ -18,6 +18,8 @@ type simulation struct {
 	*world
 	// worlds are the whole fleet, of which world is the first.
 	worlds []*world
+	// forRecovery has each look read what recover and restore need.
+	forRecovery bool
 }
 
 // inMemory runs a test on a healthy k0s cluster, with the product's own limits and
@@ -39,7 +41,7 @@ func inMemory(t *testing.T, size int, test func(*testing.T, *simulation)) {
 }
 
 func healthyWorld(network string, size int) *world {
-	w := &world{distribution: cluster.K0s, version: "v1.34.3", cutOff: map[string]bool{}}
+	w := &world{distribution: cluster.K0s, version: "v1.34.3", cutOff: map[string]bool{}, programTime: 20 * time.Second}
 	w.real = w.newCluster("node", network, size)
 	w.listMembers()
 	return w
@@ -81,7 +83,7 @@ func (w *world) capitaliseFirst() {
 
 func (w *simulation) observe() *Observations {
 	w.t.Helper()
-	seen, err := agentIn("ops", w.worlds...).Observe(w.t.Context(), fleetOf(w.worlds...), ObserveOptions{})
+	seen, err := agentIn("ops", w.worlds...).Observe(w.t.Context(), fleetOf(w.worlds...), ObserveOptions{Recovery: w.forRecovery})
 	if err != nil {
 		w.t.Fatal(err)
 	}
@@ -91,9 +93,18 @@ func (w *simulation) observe() *Observations {
 // plan wants a plan of so many steps, and passes it through its file format.
 func (w *simulation) plan(steps int, request Request) *Plan {
 	w.t.Helper()
+	plan := w.planAny(request)
+	if plan.Steps() != steps {
+		w.t.Fatalf("want %d steps: %s", steps, asJSON(plan))
+	}
+	return plan
+}
+
+func (w *simulation) planAny(request Request) *Plan {
+	w.t.Helper()
 	plan, err := NewPlan(w.observe(), []Request{request}, 0)
-	if err != nil || plan.Steps() != steps || plan.Refused() {
-		w.t.Fatalf("want %d steps: %v, %s", steps, err, asJSON(plan))
+	if err != nil || plan.Refused() {
+		w.t.Fatalf("%v, %s", err, asJSON(plan))
 	}
 	w.consentTo(request)
 	plan, err = ReadPlan(strings.NewReader(asJSON(plan)))
@@ -104,7 +115,7 @@ func (w *simulation) plan(steps int, request Request) *Plan {
 }
 
 func (w *simulation) applyAs(ctx context.Context, user string, plan *Plan, options ApplyOptions) *Result {
-	result, err := agentIn(user, w.worlds...).Apply(ctx, plan, fleetOf(w.worlds...), options)
+	result, err := agentIn(user, w.worlds...).Apply(ctx, plan, fleetOf(w.worlds...), withProgram(plan, options))
 	if err != nil {
 		w.t.Error(err)
 	}

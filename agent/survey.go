@@ -89,9 +89,9 @@ func (s *survey) each(chosen func(i int) bool, ask func(i int, reader hostReader
 		if _, excluded := s.excluded[i]; excluded || !chosen(i) {
 			continue
 		}
-		s.agent.slots <- struct{}{}
+		free := s.agent.slots.take()
 		asking.Go(func() {
-			defer func() { <-s.agent.slots }()
+			defer free()
 			ask(i, reader)
 			s.afterUse(reader)
 		})
@@ -119,6 +119,9 @@ func (s *survey) look(ctx context.Context, look executor.Look) cluster.Observati
 	})
 	s.askAboutRemovals(ctx, &obs)
 	s.askWitnesses(ctx, &obs)
+	s.askEndpoints(ctx, &obs)
+	s.askAboutFiles(ctx, look, &obs)
+	s.askAboutSetups(ctx, look, &obs)
 	s.compareConfigs(ctx, &obs)
 	obs.Management = s.askManagement(ctx, look, &obs)
 	return obs
@@ -129,6 +132,7 @@ func (s *survey) extrasFor(i int, look executor.Look) hostops.Extras {
 		Objects:    i == s.lister,
 		CrossCheck: i == s.lister && look.CrossCheck,
 		Served:     slices.Contains(look.Served, s.hostID(i)),
+		Readiness:  look.Readiness,
 		Validate:   slices.Contains(look.Validate, s.hostID(i)),
 	}
 }
@@ -138,4 +142,14 @@ func (s *survey) probe(ctx context.Context, i int, reader hostReader, extras hos
 	host, listing := reader.Probe(ctx, extras)
 	s.took[i] = time.Since(s.askedAt[i])
 	return host, listing
+}
+
+// lastAnswer is when the latest probe ended.
+func (s *survey) lastAnswer() (last time.Time) {
+	for i, asked := range s.askedAt {
+		if ended := asked.Add(s.took[i]); ended.After(last) {
+			last = ended
+		}
+	}
+	return last
 }

@@ -72,6 +72,48 @@ func (s *survey) askWitnesses(ctx context.Context, obs *cluster.Observation) {
 	}
 }
 
+// askEndpoints asks an external etcd from one control plane after another, until it has answered.
+func (s *survey) askEndpoints(ctx context.Context, obs *cluster.Observation) {
+	hasData := func(h cluster.Host) bool { return h.Etcd.HasData && h.External == nil }
+	answers := func(e cluster.Endpoint) bool { return e.Etcd.Status.MemberID != 0 }
+	for next, h := range obs.Hosts {
+		if h.External != nil && !slices.ContainsFunc(obs.Hosts, hasData) && !slices.ContainsFunc(obs.Endpoints, answers) {
+			s.each(func(i int) bool { return i == next }, func(_ int, reader hostReader) { obs.Endpoints = reader.Endpoints(ctx, h) })
+		}
+	}
+}
+
+// askAboutFiles reads how far each member's files go, and has the survivors knock at the voters that muster cannot reach.
+func (s *survey) askAboutFiles(ctx context.Context, look executor.Look, obs *cluster.Observation) {
+	if !look.Stored && (!look.StoredInDoubt || !plays.StandingOf(obs).InDoubt) {
+		return
+	}
+	isController := func(i int) bool {
+		h := &obs.Hosts[i]
+		return h.Failure == nil && !h.Worker && h.Distribution != cluster.NoDistribution
+	}
+	s.each(isController, func(i int, reader hostReader) { obs.Hosts[i] = reader.Stored(ctx, obs.Hosts[i]) })
+	missing := plays.StandingOf(obs).Missing
+	s.each(func(i int) bool { return look.Stored && len(missing[obs.Hosts[i].ID]) > 0 }, func(i int, reader hostReader) {
+		obs.Hosts[i].Etcd.Peers = reader.Peers(ctx, obs.Hosts[i], missing[obs.Hosts[i].ID])
+	})
+}
+
+// askAboutSetups reads what a listed host would need in order to join, and what its peers have.
+func (s *survey) askAboutSetups(ctx context.Context, look executor.Look, obs *cluster.Observation) {
+	standing := plays.StandingOf(obs)
+	if len(standing.Uninstalled) == 0 && !look.Setups {
+		return
+	}
+	concerned := slices.Concat(standing.Uninstalled, standing.Witnesses)
+	s.each(func(i int) bool {
+		h := &obs.Hosts[i]
+		return slices.Contains(concerned, h.ID) || look.Setups && h.Failure == nil && !h.Worker
+	}, func(i int, reader hostReader) {
+		obs.Hosts[i] = reader.Setup(ctx, obs.Hosts[i])
+	})
+}
+
 // compareConfigs compares the files of nodes in trouble with their machine config.
 func (s *survey) compareConfigs(ctx context.Context, obs *cluster.Observation) {
 	troubled := plays.StandingOf(obs).Troubled

@@ -47,6 +47,17 @@ func keepUnasked(host, earlier *cluster.Host, extras hostops.Extras) {
 	host.Etcd.Removed = earlier.Etcd.Removed
 	host.Daemon.Config = earlier.Daemon.Config
 	host.Daemon.Drifted = earlier.Daemon.Drifted
+	host.Setup = earlier.Setup
+	host.Snapshots = earlier.Snapshots
+	// A service that has started or stopped since may have written to its files.
+	if host.Service.Start == earlier.Service.Start && host.Service.Active == earlier.Service.Active &&
+		host.Etcd.HasData == earlier.Etcd.HasData {
+		host.Etcd.Stored = earlier.Etcd.Stored
+		host.Etcd.Staged = earlier.Etcd.Staged
+	}
+	if host.Distribution == cluster.NoDistribution {
+		host.Addresses = earlier.Addresses
+	}
 	if extras.EtcdOnly {
 		host.K0s = earlier.K0s
 		host.Vitals = earlier.Vitals

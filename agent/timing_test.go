@@ -172,3 +172,15 @@ func TestAReplacementThatStaysALearnerIsReportedLongBeforeTheWaitEnds(t *testing
 		}
 	})
 }
+
+func TestWhatWasReadOfAHostsFilesOutlastsASecondProbe(t *testing.T) {
+	inMemory(t, 5, func(t *testing.T, w *simulation) {
+		// The knock at a machine that is off takes so long that the survivors are probed again.
+		result := w.planAndApply(loseThreeOfFive(w), func() {
+			w.beforePeers = func() { time.Sleep(staleAfter + time.Second) }
+		}, ApplyOptions{})
+		if result.Outcome != Applied {
+			t.Error(asJSON(result))
+		}
+	})
+}

@@ -52,7 +52,7 @@ type Round struct {
 	Lost []cluster.Name
 }
 
-// Watch audits a fleet until ctx ends, and then returns once any step in hand
+// Watch audits a fleet until ctx ends, and then returns once any step that has begun
 // is finished. It never removes a member. Each round reads host keys and
 // ssh_config anew.
 func Watch(ctx context.Context, fleet *inventory.Fleet, options Options, watch WatchOptions) {

@@ -44,6 +44,8 @@ func (h *worldChanger) checkLock() error {
 	switch {
 	case !h.reachable():
 		return errCutOff
+	case lock.Token == "":
+		// A boot has emptied /run.
 	case lock.Token != h.claim.Token && (h.taken || time.Now().Before(lock.expiry)):
 		return &hostops.HeldError{Holder: lock.Holder, Expiry: int(lock.expiry.Unix())}
 	}
@@ -121,6 +123,8 @@ func (h *worldChanger) Do(ctx context.Context, o op.Op, peers map[cluster.HostID
 	switch o := o.(type) {
 	case op.CheckJoin:
 		return op.Result{Change: op.Harmless}, nil
+	case op.CheckRoom, op.CompareHashes, op.BuildMember, op.PlaceMember, op.Resume:
+		return h.doRebuild(o)
 	case op.TestWrite:
 		return h.testWrite()
 	case op.Snapshot:
@@ -169,7 +173,7 @@ func (h *worldChanger) doAlways(o op.Op) error {
 			}
 		})
 	default:
-		return h.doForVitals(o)
+		return h.doInstall(o)
 	}
 }
 

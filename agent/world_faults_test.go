@@ -33,6 +33,9 @@ func generate(seed int) generator {
 		g.entries = append(g.entries, &entry{address: m.address, machine: m})
 	}
 	g.tell("%d controllers of k0s %s", size, g.version)
+	if g.IntN(3) == 0 {
+		g.tell("%s, an empty machine, is listed", g.addSpare("spare").name)
+	}
 	for range g.IntN(5) {
 		pick(g, slices.Concat(g.faults(), g.mistakes())...)()
 		g.settle()
@@ -61,7 +64,18 @@ func (g generator) faults() []func() {
 	return []func(){
 		stop, stop, spoilObject, spoilObject, g.addLearner, g.addLearner, g.removeByHand, g.removeByHand,
 		g.stopAllAndWipeFounder,
-		g.toOne("restarted", g.start),
+		g.toOne("restarted", func(m *fakeMachine) {
+			if !m.reset {
+				g.start(m)
+			}
+		}),
+		g.toOne("given an empty disk", func(m *fakeMachine) {
+			if !g.isLastWithData(m) {
+				g.reinstall(m)
+			}
+		}),
+		g.toOne("disabled at boot", func(m *fakeMachine) { m.enabled = false }),
+		g.toOne("another name in /etc/hostname", func(m *fakeMachine) { m.bootName = "other" }),
 		g.toOne("cut off", func(m *fakeMachine) { m.cut = true }),
 		g.toOne("its certificates expire", func(m *fakeMachine) { m.badTLS = true }),
 		g.toOne("a typing mistake in k0s.yaml", func(m *fakeMachine) { m.badConfig = true }),
@@ -86,16 +100,33 @@ func (g generator) mistakes() []func() {
 		g.entries = append(g.entries, &entry{address: fmt.Sprintf("alias-%d", len(g.story)), machine: m})
 	})
 	return []func(){alias, alias, g.listStray, g.listStray, func() {
-		if len(g.entries) > 2 {
+		if len(g.entries) > 2 && !g.isLastWithData(g.entries[1].machine) {
 			g.tell("%s: left out of the inventory", g.entries[1].address)
 			g.entries = slices.Delete(g.entries, 1, 2)
 		}
 	}}
 }
 
-// wipe spares the last machine that has the real data: then no cluster would be the real one.
+// isLastWithData picks out the machine that is never wiped or left out of the inventory: then no cluster would be the real one.
+func (g generator) isLastWithData(m *fakeMachine) bool {
+	return !slices.ContainsFunc(g.entries, func(e *entry) bool { return e.machine != m && e.machine.of(g.real) })
+}
+
+// likelyNewcomer is mostly a host without a member, and likelyDead a member that does not vote, if there is any.
+func (g generator) likelyNewcomer() *entry {
+	free := slices.DeleteFunc(slices.Clone(g.entries), func(e *entry) bool { return e.machine.of(g.real) })
+	return pick(g, slices.Concat(free, free, free, []*entry{pick(g, g.entries...)})...)
+}
+
+func (g generator) likelyDead() cluster.Member {
+	dead := slices.DeleteFunc(slices.Clone(g.real.members), func(member cluster.Member) bool {
+		return slices.ContainsFunc(g.own, func(m *fakeMachine) bool { return m.votesIn(g.real) && m.data.member == member.ID })
+	})
+	return pick(g, slices.Concat(dead, dead, dead, []cluster.Member{pick(g, g.real.members...)})...)
+}
+
 func (g generator) wipe(m *fakeMachine, withCA bool) {
-	if !slices.ContainsFunc(g.entries, func(e *entry) bool { return e.machine != m && e.machine.of(g.real) }) {
+	if m.reset || g.isLastWithData(m) {
 		return
 	}
 	g.stop(m)
@@ -138,7 +169,7 @@ func (g generator) removeByHand() {
 // listStray lists a controller of another site, which may use the same private
 // addresses. With a single controller listed, nothing could tell the two apart.
 func (g generator) listStray() {
-	if len(g.machines) > len(g.own) || len(g.own) == 1 {
+	if g.machines[len(g.machines)-1].site == "other" || len(g.own) == 1 {
 		return
 	}
 	size := pick(g, 1, 3, 5)

@@ -14,9 +14,8 @@ import (
 
 // agentIn returns a user's agent, with the product's own limits, for worlds whose addresses differ.
 func agentIn(user string, worlds ...*world) *Agent {
-	return &Agent{
-		dialer: worldDialer{user, worlds}, log: hclog.NewNullLogger(), slots: make(chan struct{}, 64), timing: defaultTiming(0),
-	}
+	d := worldDialer{user, worlds}
+	return &Agent{dialer: d, program: d.runProgram, log: hclog.NewNullLogger(), slots: newSlots(64), timing: defaultTiming(0)}
 }
 
 func fleetOf(worlds ...*world) *inventory.Fleet {
@@ -58,13 +57,15 @@ func (d worldDialer) Machines(context.Context, inventory.Management) *cluster.Ma
 
 func (worldDialer) Close() {}
 
-func (d worldDialer) host(h inventory.Host) worldHost {
+func (d worldDialer) host(h inventory.Host) worldHost { return d.hostAt(h.ID()) }
+
+func (d worldDialer) hostAt(address string) worldHost {
 	for _, w := range d.worlds {
-		if e := w.entry(cluster.HostID(h.ID())); e != nil {
+		if e := w.entry(cluster.HostID(address)); e != nil {
 			return worldHost{world: w, entry: e, user: d.user}
 		}
 	}
-	panic("no world has " + h.ID())
+	panic("no world has " + address)
 }
 
 func (w *world) entry(id cluster.HostID) *entry {
@@ -119,6 +120,7 @@ func (h worldHost) Probe(_ context.Context, extras hostops.Extras) (cluster.Host
 		h.probePod(m, &host)
 	}
 	h.probeVitals(m, &host, extras.Served)
+	h.probeCare(m, &host, extras.Readiness)
 	if !extras.Objects || !host.Etcd.Linearizable {
 		return host, cluster.Listing{}
 	}
@@ -129,7 +131,7 @@ func (w *world) probeK0s(m *fakeMachine, host *cluster.Host) {
 	host.Service = cluster.Service{Init: cluster.Systemd, Active: m.active, Enabled: m.enabled}
 	host.K0s = cluster.Controller{
 		Binary: "k0s", DataDir: "/k0s", Storage: cluster.ManagedEtcd, DiskVersion: w.version, Tokens: slices.Clone(m.tokens),
-		Workloads: m.workloads,
+		Workloads: m.workloads, HasCA: m.ca != "",
 	}
 	if m.newBinary != "" {
 		host.K0s.DiskVersion = m.newBinary
@@ -201,12 +203,14 @@ func (h worldHost) Peers(_ context.Context, _ cluster.Host, members []cluster.Me
 		for _, m := range h.machines {
 			listens := m.runsEtcd() && !m.cut && m.address == member.PeerAddress() && m.site == h.machine.site
 			peer.PortOpen = peer.PortOpen || listens
-			peer.Connected = peer.Connected || listens && m.of(h.machine.data.etcdCluster)
+			peer.Connected = peer.Connected || listens && h.machine.runsEtcd() && m.of(h.machine.data.etcdCluster)
 		}
 		peers = append(peers, peer)
 	}
 	return peers
 }
+
+func (worldHost) Endpoints(context.Context, cluster.Host) []cluster.Endpoint { return nil }
 
 func (h worldHost) Removed(_ context.Context, _ cluster.Host, ids []cluster.MemberID) map[cluster.MemberID]bool {
 	h.enter()

@@ -38,6 +38,14 @@ func (w *world) judgeRestart(m *fakeMachine) {
 }
 
 func (w *world) judgeStop(m *fakeMachine) {
+	if w.rebuilding != nil {
+		w.judgeFence(m)
+		return
+	}
+	if m.of(w.old) && w.old != w.real {
+		// It is on the stale side.
+		return
+	}
 	if m.isMember() && !m.data.empty {
 		w.harm("stops %s, a current member", m.name)
 	}
@@ -48,7 +56,11 @@ func (w *world) judgeStop(m *fakeMachine) {
 
 // judgeSetAside lets data go that etcd dies on, if its member is to be replaced.
 func (w *world) judgeSetAside(m *fakeMachine) {
-	if !m.isMember() || m.data.empty {
+	if w.rebuilding != nil {
+		w.judgeFence(m)
+		return
+	}
+	if !m.isMember() || m.data.empty || m.of(w.old) && w.old != w.real {
 		return
 	}
 	if w.distribution != cluster.OpenShift || !m.crashed || !w.mayRemove(*m.data.etcdCluster.member(m.data.member)) {
@@ -153,6 +165,10 @@ func (w *world) judgeSuccess(plan plays.ClusterPlan) {
 			missing = !m.isMember() && m.data != nil && (m.active || m.enabled)
 		case plays.ActionRestart:
 			missing = m.isMember() && m.data.object(m.name).Joined != cluster.ConditionTrue
+		case "restart-controller", "start-controller", "reboot-host":
+			missing = !m.votesIn(w.real) && w.realInSight() || m.starts < 2 || step.Reboot && m.boots == 0
+		case "while-down":
+			missing = m.patchedIn == 0
 		case plays.ActionJoin:
 			missing = !m.votesIn(w.real)
 		default:

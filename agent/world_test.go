@@ -15,6 +15,7 @@ import (
 // A world is the truth about some machines and the etcd clusters on them.
 // What muster sees is derived from it, and what muster does is judged by it.
 type world struct {
+	worldRecovery
 	mu       sync.Mutex
 	machines []*fakeMachine
 	// entries are the inventory. Several may lead to one machine.
@@ -37,6 +38,9 @@ type world struct {
 	// it calls do to let the change happen, and returns what muster is to hear.
 	beforeOp func(context.Context, op.Op) error
 	around   func(c change, do func()) error
+	// program, if set, is what the operator's program does to a machine. That takes programTime.
+	program     func(*fakeMachine) error
+	programTime time.Duration
 	// changes are those that have happened, in order.
 	changes []change
 	// cutOff holds the users who reach nothing.
@@ -62,6 +66,8 @@ type etcdCluster struct {
 	// resources are the Leases and ControlNodes.
 	resources map[cluster.Resource]bool
 	leader    cluster.MemberID
+	// index grows for as long as the cluster has quorum.
+	index uint64
 	// empty is set if a wiped controller founded it by accident.
 	empty bool
 }
@@ -71,16 +77,25 @@ type memberData struct {
 	*etcdCluster
 	member  cluster.MemberID
 	members []cluster.Member
+	heard   logEnd
+}
+
+// A logEnd is how far a member has followed its cluster.
+type logEnd struct {
+	index   uint64
+	removed []cluster.MemberID
 }
 
 type fakeMachine struct {
 	machineVitals
+	machineCare
 	name, address string
 	// site tells machines apart that have the same private address.
 	site          string
 	serial, boots int
 	ca            cluster.Fingerprint
-	data          *memberData
+	// staged is a new member that is not in place yet.
+	data, staged *memberData
 
 	active, enabled bool
 	starts          int
@@ -92,6 +107,7 @@ type fakeMachine struct {
 
 	// newBinary is the version of a k0s that the next start would run.
 	newBinary string
+	noBinary  bool
 
 	tokenFile, hasToken bool
 	// tokens are the names for which this machine has made a valid token.
@@ -237,6 +253,7 @@ func (w *world) settle() {
 		if !slices.ContainsFunc(w.machines, func(l *fakeMachine) bool { return l.votesIn(h) && l.data.member == h.leader }) {
 			h.leader = m.data.member
 		}
+		h.index++
 		if !m.served {
 			m.served = true
 			h.member(m.data.member).Name = m.name
@@ -251,6 +268,7 @@ func (w *world) settle() {
 	for _, m := range w.machines {
 		if w.inQuorum(m) {
 			m.data.members = slices.Clone(m.data.etcdCluster.members)
+			m.data.heard = logEnd{m.data.index, slices.Clone(m.data.removed)}
 		}
 	}
 }

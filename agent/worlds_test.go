@@ -30,12 +30,21 @@ func seeds(variable string, last int) (int, int) {
 // are made from seeds 1 to 600, or FIRST-LAST from MUSTER_WORLDS.
 func TestGeneratedWorlds(t *testing.T) {
 	t.Parallel()
+	judgeWorlds(t, []plays.Play{
+		plays.RepairCR, plays.RestoreQuorum, plays.Repair, plays.RemoveLearner, plays.RemoveMember, plays.Rejoin, plays.Restart, plays.Reboot,
+		plays.AddMember, plays.ReplaceMember,
+	}, tryWorld)
+}
+
+// judgeWorlds fails for any harm, and for a play that was hardly tried.
+func judgeWorlds(t *testing.T, tried []plays.Play, try func(ctx context.Context, seed int, outcomes map[string]int) []*world) {
+	t.Helper()
 	first, last := seeds("MUSTER_WORLDS", 600)
 	outcomes := map[string]int{}
 	reported := map[string]bool{}
 	for seed := first; seed <= last; seed++ {
 		synctest.Test(t, func(t *testing.T) {
-			for _, w := range tryWorld(t.Context(), seed, outcomes) {
+			for _, w := range try(t.Context(), seed, outcomes) {
 				for _, harm := range w.harms {
 					// One story for each kind of harm is enough to read.
 					if kind := strings.Map(withoutDigits, harm); !reported[kind] {
@@ -51,9 +60,7 @@ func TestGeneratedWorlds(t *testing.T) {
 	if outcomes["harm"] > 0 {
 		t.Error("muster did harm, or gave false comfort")
 	}
-	for _, play := range []plays.Play{
-		plays.RepairCR, plays.RestoreQuorum, plays.Repair, plays.RemoveLearner, plays.RemoveMember, plays.Rejoin,
-	} {
+	for _, play := range tried {
 		if last-first > 500 && outcomes[string(play)+" applied"] < (last-first)/75 {
 			t.Errorf("%s was hardly ever applied, so its safety proves little", play)
 		}
@@ -98,6 +105,10 @@ func tryWorld(ctx context.Context, seed int, outcomes map[string]int) []*world {
 		{Play: plays.RemoveLearner},
 		{Play: plays.RemoveMember, Member: pick(g, g.real.members...).ID.String()},
 		{Play: plays.Rejoin, Member: pick(g, g.entries...).address, AllowOutage: g.IntN(2) == 0},
+		{Play: plays.Restart, AllowOutage: g.IntN(2) == 0, WhileDown: g.IntN(2) == 0},
+		{Play: plays.Reboot, AllowOutage: g.IntN(2) == 0, WhileDown: g.IntN(2) == 0, AllowReboot: true},
+		{Play: plays.AddMember, Host: g.likelyNewcomer().address, AllowOutage: g.IntN(2) == 0},
+		{Play: plays.ReplaceMember, Member: g.likelyDead().ID.String(), Host: pick(g, "", g.likelyNewcomer().address)},
 	} {
 		plan, err := NewPlan(seen, []Request{request}, 0)
 		if err != nil || plan.Steps() == 0 {
@@ -147,7 +158,7 @@ func (g generator) apply(ctx context.Context, request Request, plan *Plan) Outco
 		g.harm("changes or locks a host in a dry run: %v", err)
 		return NotAttempted
 	}
-	result, err := g.agent().Apply(ctx, plan, g.fleet(), ApplyOptions{})
+	result, err := g.agent().Apply(ctx, plan, g.fleet(), withProgram(plan, ApplyOptions{}))
 	if err != nil {
 		g.harm("cannot apply its own plan: %v", err)
 		return NotAttempted
@@ -155,7 +166,7 @@ func (g generator) apply(ctx context.Context, request Request, plan *Plan) Outco
 	// A start may find that the other voters are gone. Any other plan must work as it was made.
 	starts := slices.ContainsFunc(plan.Clusters[0].Steps, func(s plays.Step) bool { return s.Action == plays.ActionStart })
 	c := result.Clusters[0]
-	if !disturbed && !starts && g.majorityInSight() && c.Outcome != Applied && !g.hiddenFault(request) {
+	if !disturbed && !starts && g.majorityInSight() && c.Outcome != Applied && !g.hiddenFault(plan) {
 		g.harm("does not carry out its own plan for %s: %s", request.Play, c.Outcome)
 		g.tell("%s %v", c.Message, c.Refusals)
 	}
@@ -163,7 +174,7 @@ func (g generator) apply(ctx context.Context, request Request, plan *Plan) Outco
 	// a voter, than the dry run could see without quorum.
 	dry := foreseen.Clusters[0]
 	blind := dry.Outcome == Refused && dry.Steps[0].Action == plays.ActionStart && dry.Steps[0].Outcome == WouldApply
-	if (dry.Outcome == WouldApply) != (c.Outcome == Applied) && c.Outcome != Stopped && !blind && !g.hiddenFault(request) {
+	if (dry.Outcome == WouldApply) != (c.Outcome == Applied) && c.Outcome != Stopped && !blind && !g.hiddenFault(plan) {
 		g.harm("says %s in a dry run of %s, and then %s", dry.Outcome, request.Play, c.Outcome)
 		g.tell("%v %v %v", dry.Steps, dry.Refusals, c.Refusals)
 	}
@@ -174,12 +185,11 @@ func (g generator) apply(ctx context.Context, request Request, plan *Plan) Outco
 }
 
 // hiddenFault reports whether a join will meet a fault that shows only once the new etcd runs.
-func (w *world) hiddenFault(request Request) bool {
-	if request.Play != plays.Rejoin {
-		return false
-	}
-	m := w.entry(cluster.HostID(request.Member)).machine
-	return m.badTLS || slices.ContainsFunc(w.machines, func(m *fakeMachine) bool { return m.cut })
+func (w *world) hiddenFault(plan *Plan) bool {
+	return slices.ContainsFunc(plan.Clusters[0].Steps, func(step plays.Step) bool {
+		isCut := func(m *fakeMachine) bool { return m.cut }
+		return step.Action == plays.ActionJoin && (w.entry(step.Host).machine.badTLS || slices.ContainsFunc(w.machines, isCut))
+	})
 }
 
 // removeTarget is an outsider who does one step of the plan by hand.
@@ -200,15 +210,28 @@ func (w *world) consentTo(request Request) {
 	isOut := !slices.ContainsFunc(w.machines, func(m *fakeMachine) bool { return !m.expired() })
 	w.mayLoseQuorum = request.AllowOutage || request.Play == plays.RenewCerts && w.distribution == cluster.K0s && isOut
 	w.rejoining = request.Play == plays.Rejoin
+	if w.rebuilding = nil; request.Play.Founds() {
+		w.worldRecovery = worldRecovery{rebuilding: &request, old: w.real}
+	}
+	lastBefore := 0xa0 + w.lastID
 	w.mayRemove = func(m cluster.Member) bool {
+		halfJoined := m.ID > lastBefore && !m.Started()
+		named := m.ID.String() == request.Member || strings.EqualFold(m.Name, request.Member)
 		switch o := w.real.object(m.Name); request.Play {
-		case plays.RemoveMember, plays.ReplaceMember:
-			return m.ID.String() == request.Member || strings.EqualFold(m.Name, request.Member)
+		case plays.RemoveMember:
+			return named
+		case plays.ReplaceMember:
+			votes := func(own *fakeMachine) bool { return own.of(w.real) && w.inQuorum(own) && own.data.member == m.ID }
+			return named && !slices.ContainsFunc(w.machines, votes) || halfJoined
 		case plays.Rejoin:
 			return slices.ContainsFunc(w.entries, func(e *entry) bool {
 				named := e.address == request.Member || strings.EqualFold(e.machine.name, request.Member)
 				return named && m.PeerAddress() == e.machine.address
 			})
+		case plays.AddMember, plays.Recover, plays.Restore:
+			return halfJoined
+		case plays.Restart, plays.Reboot:
+			return false
 		case plays.RemoveLearner:
 			return m.Learner
 		default:

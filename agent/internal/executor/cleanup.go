@@ -28,6 +28,10 @@ func (r *run) hasCleanup(i int) bool { return i+1 < len(r.plan.Steps) && r.plan.
 func (r *run) cleanUpAfter(held context.Context, failed int, cause error) {
 	steps := r.plan.Steps
 	next := failed + 1
+	if slices.ContainsFunc(steps[next:], func(step plays.Step) bool { return step.When != "" }) {
+		// The failed step may have changed a host since the last look, as a program that gives up halfway has.
+		r.refresh(held)
+	}
 	if steps[failed].When == "" && !errors.Is(cause, ErrInterrupted) {
 		for next < len(steps) && steps[next].When != "" {
 			r.runCleanup(held, next)

@@ -37,6 +37,8 @@ type Look struct {
 	Acting cluster.HostID
 	// CrossCheck asks for the member list from a second source too.
 	CrossCheck bool
+	// StoredInDoubt is Stored, but only where the cluster has no quorum or two sides.
+	StoredInDoubt bool
 	// RetryAll asks the locked hosts that have timed out, too. They are otherwise
 	// left out, since each would cost every look a whole timeout.
 	RetryAll bool
@@ -55,6 +57,8 @@ type AskedAt map[cluster.HostID]time.Time
 type LockPolicy struct {
 	Voters []cluster.HostID
 	Quorum int
+	// Others are locked too, though they may have no control plane.
+	Others []cluster.HostID
 }
 
 var (

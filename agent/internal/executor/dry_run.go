@@ -13,6 +13,12 @@ import (
 func (e Executor) DryRun(ctx context.Context, plan plays.ClusterPlan) ClusterResult {
 	r := &run{Executor: e, plan: plan, result: Untouched(plan), look: lookFor(plan)}
 	r.look.CrossCheck = true
+	for _, step := range plan.Steps {
+		needs := plays.NeedsOf(step)
+		r.look.Stored = r.look.Stored || needs.Stored
+		// The joins are foreseen too, before there is a quorum that would bring the setups into the look.
+		r.look.Setups = r.look.Setups || needs.LockAll
+	}
 	r.obs, r.askedAt = r.Cluster.Observe(ctx, r.look)
 	err := r.checkResumable(ctx)
 	if standing := r.standing(); err == nil && len(standing.Seats) < standing.Quorum {

@@ -17,19 +17,50 @@ func lookFor(plan plays.ClusterPlan) Look {
 		needs := plays.NeedsOf(step)
 		look.Validate = append(look.Validate, needs.Validate...)
 		look.Served = append(look.Served, needs.Served...)
+		look.Lock = append(look.Lock, needs.Lock...)
+		look.LockAll = look.LockAll || needs.LockAll
+		look.Readiness = look.Readiness || needs.Readiness
 		look.Management = look.Management || needs.Management
 	}
 	return look
 }
 
-func (r *run) standing() plays.Standing { return plays.StandingOf(&r.obs) }
+// standing has other seats in a plan that founds a new cluster. That needs no majority, and every host that it names.
+func (r *run) standing() plays.Standing {
+	standing := plays.StandingOf(&r.obs)
+	if r.look.LockAll {
+		named := slices.Compact(slices.Sorted(slices.Values(r.look.Lock)))
+		standing.Quorum = len(named)
+		standing.Seats = slices.DeleteFunc(named, func(id cluster.HostID) bool { return r.obs.Host(id) == nil || r.obs.Host(id).Failure != nil })
+	}
+	return standing
+}
+
+// turnTo makes a step the one in hand, and looks again if it needs facts that the last look did not ask for.
+func (r *run) turnTo(held context.Context, step plays.Step) {
+	needs := plays.NeedsOf(step)
+	more := needs.Stored && !r.look.Stored || needs.Setups && !r.look.Setups
+	r.look.Acting = step.Host
+	r.look.Hosts = needs.Hosts
+	r.look.Stored = needs.Stored
+	r.look.Setups = needs.Setups
+	if more {
+		r.refresh(held)
+	}
+}
 
 // observe drops a look that the loss of the lock has cut short, since every host
 // in it would seem to have failed.
 func (r *run) observe(held context.Context, look Look) {
 	began := time.Now()
 	obs, askedAt := r.Cluster.Observe(held, look)
-	r.lookTook = time.Since(began)
+	// The wait for a host that is starting comes before the look, and is no sign of busy hosts.
+	r.lookTook = 0
+	for _, at := range askedAt {
+		if !at.Before(began) {
+			r.lookTook = max(r.lookTook, time.Since(at))
+		}
+	}
 	if held.Err() == nil {
 		r.obs = obs
 		r.askedAt = askedAt

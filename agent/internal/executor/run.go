@@ -69,13 +69,14 @@ func (r *run) lockAndApply(ctx context.Context) error {
 		return err
 	}
 	standing := r.standing()
-	held, release, err := r.Cluster.Lock(ctx, LockPolicy{Voters: standing.Seats, Quorum: standing.Quorum})
+	held, release, err := r.Cluster.Lock(ctx, LockPolicy{Voters: standing.Seats, Quorum: standing.Quorum, Others: r.look.Lock})
 	if err != nil {
 		return err
 	}
 	defer release()
 
 	// Another run may have acted until now, so the guards get a look of their own.
+	r.look.Stored = plays.NeedsOf(r.plan.Steps[0]).Stored
 	first := r.look
 	first.CrossCheck = true
 	r.observe(held, first)
@@ -114,8 +115,11 @@ func (r *run) checkResumable(ctx context.Context) error {
 		}
 	}
 	if standing := r.standing(); len(unread) > 0 && len(standing.Seats) < standing.Quorum {
-		return fmt.Errorf("%w: a majority of the controllers must be locked, and muster cannot read %s",
-			ErrUnseen, strings.Join(unread, ", "))
+		which := "a majority of the controllers"
+		if r.look.LockAll {
+			which = "every host of the plan"
+		}
+		return fmt.Errorf("%w: %s must be locked, and muster cannot read %s", ErrUnseen, which, strings.Join(unread, ", "))
 	}
 	if _, refusal := plays.Resume(r.plan.Steps, &r.obs); refusal != nil {
 		return refusal

@@ -13,8 +13,7 @@ import (
 
 func (r *run) takeAndRecord(ctx, held context.Context, i int) (err error) {
 	step := r.plan.Steps[i]
-	r.look.Acting = step.Host
-	r.look.Hosts = plays.NeedsOf(step).Hosts
+	r.turnTo(held, step)
 	result := &r.result.Steps[i]
 	result.Outcome, result.Message, err = r.take(ctx, held, i)
 	r.Log.Info("step "+string(result.Outcome),
@@ -35,7 +34,7 @@ func (r *run) take(ctx, held context.Context, i int) (Outcome, string, error) {
 		case err != nil:
 			return NotAttempted, err.Error(), err
 		case decision.Ruling == plays.Refuse:
-			return Refused, decision.Refusal.Error(), decision.Refusal
+			return Refused, decision.Refusal.Error(), r.refusal(step, decision)
 		case decision.Ruling == plays.Skip:
 			if decision.Unfinished {
 				r.unfinished = append(r.unfinished, fmt.Sprintf("step %d was not taken: %s", step.ID, decision.Note))
@@ -67,6 +66,11 @@ func (r *run) take(ctx, held context.Context, i int) (Outcome, string, error) {
 		case errors.Is(err, op.ErrLockLost):
 			return Refused, err.Error(), LockedOut(step.Host, err)
 		case errors.Is(err, op.ErrBlocked):
+			if _, isProgram := order.Op.(op.RunProgram); isProgram {
+				// The operator's program may have done anything before it failed.
+				r.changed = true
+				return Stopped, err.Error(), blocked(step, order, err)
+			}
 			return Refused, err.Error(), blocked(step, order, err)
 		case !errors.Is(err, op.ErrDeclined):
 			return r.confirm(held, step, order, result, err)
@@ -78,6 +82,15 @@ func (r *run) take(ctx, held context.Context, i int) (Outcome, string, error) {
 			r.refresh(held)
 		}
 	}
+}
+
+// refusal has the cluster count as failed if an earlier run may have left it so.
+func (r *run) refusal(step plays.Step, decision plays.Decision) error {
+	if h := r.obs.Host(step.Host); decision.Unfinished && h != nil && h.Failure != nil {
+		return fmt.Errorf("%w: %w", ErrUnseen, decision.Refusal)
+	}
+	r.changed = r.changed || decision.Unfinished
+	return decision.Refusal
 }
 
 func blocked(step plays.Step, order op.Order, err error) *plays.Refusal {

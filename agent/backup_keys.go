@@ -1,0 +1,53 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"filippo.io/age"
+	"filippo.io/age/agessh"
+)
+
+// readRecipients takes public keys, and files of them. No error quotes a line, which may be a private key.
+func readRecipients(keys []string) (all []age.Recipient, err error) {
+	for _, key := range keys {
+		where, text := "the key to encrypt to", key
+		if !strings.HasPrefix(key, "age1") && !strings.HasPrefix(key, "ssh-") {
+			content, err := os.ReadFile(key)
+			if err != nil {
+				return nil, fmt.Errorf("the key to encrypt to is neither an age or SSH public key nor a file that can be read (%w)", errors.Unwrap(err))
+			}
+			where, text = key, string(content)
+		}
+		before := len(all)
+		for i, line := range strings.Split(text, "\n") {
+			if line = strings.TrimSpace(line); line == "" || strings.HasPrefix(line, "#") {
+				continue
+			}
+			recipients, err := parseRecipient(line)
+			if err != nil {
+				return nil, fmt.Errorf("%s, line %d: this is not a public key of age, ssh-ed25519 or ssh-rsa; give the public half", where, i+1)
+			}
+			all = append(all, recipients...)
+		}
+		if len(all) == before {
+			return nil, fmt.Errorf("%s has no key; put a public key there", where)
+		}
+	}
+	if len(all) > 0 {
+		// age refuses to mix a post-quantum key with any other.
+		_, err = age.Encrypt(io.Discard, all...)
+	}
+	return all, err
+}
+
+func parseRecipient(line string) ([]age.Recipient, error) {
+	if !strings.HasPrefix(line, "ssh-") {
+		return age.ParseRecipients(strings.NewReader(line))
+	}
+	recipient, err := agessh.ParseRecipient(line)
+	return []age.Recipient{recipient}, err
+}

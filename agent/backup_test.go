@@ -1,0 +1,237 @@
+package agent
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"filippo.io/age"
+
+	"muster/cluster"
+	"muster/hostops"
+	"muster/internal/lab"
+	"muster/inventory"
+	"muster/plays"
+)
+
+func (b *testbed) backUp(options BackupOptions) ClusterBackup {
+	b.t.Helper()
+	backups, err := b.agent().Backup(b.t.Context(), b.fleetAs("ops"), options)
+	if b.must(err); !backups.Complete() {
+		b.t.Fatal(asJSON(backups))
+	}
+	return backups.Clusters[0]
+}
+
+// planRebuild waits out the moment in which a survivor still believes in its leader.
+func (b *testbed) planRebuild(request Request) (plan *Plan) {
+	b.t.Helper()
+	b.until(func() string {
+		seen, err := b.agent().Observe(b.t.Context(), b.fleetAs("ops"), ObserveOptions{Recovery: true})
+		b.must(err)
+		plan, err = NewPlan(seen, []Request{request}, 0)
+		if b.must(err); plan.Refused() {
+			return asJSON(plan)
+		}
+		return ""
+	})
+	plan, err := ReadPlan(strings.NewReader(asJSON(plan)))
+	b.must(err)
+	return plan
+}
+
+func inspect(t *testing.T, file, key string) *cluster.Snapshot {
+	t.Helper()
+	a := New(Options{Connect: hostops.Options{BackupKey: key}})
+	defer a.Close()
+	snapshot, err := a.InspectSnapshot(t.Context(), &inventory.Fleet{}, file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return snapshot
+}
+
+func TestRecoverKeepsEveryWriteOfTheSurvivorAndNoPendingLeave(t *testing.T) {
+	b, c := newCluster(t, lab.Named("node-1", "node-2", "node-3")...)
+	writes := c.Write()
+	b.must(c.EditObject("old", func(o *lab.Object) { o.Spec.Leave = true }))
+	c.Hosts[0].Reset()
+	b.must(c.Hosts[1].Lead())
+	time.Sleep(time.Second)
+	c.Hosts[1].Wipe()
+	b.finds("majority-lost", plays.NoQuorum, plays.MemberGhost, plays.MemberGhost)
+	plan := b.planRebuild(recoverAll)
+	b.applies(plan, Applied)
+	if n, err := writes(); err != nil || n == 0 {
+		t.Errorf("of %d writes: %v", n, err)
+	}
+	b.finds()
+	b.applies(plan, Unchanged)
+	kept, _ := filepath.Glob(c.Hosts[2].Path("/var/lib/k0s/etcd/*"))
+	if len(kept) != 2 || !strings.Contains(kept[1], "member.muster-") || len(b.memberIDs(c)) != 3 {
+		t.Errorf("the survivor has %v, and the members are %v", kept, b.memberIDs(c))
+	}
+}
+
+func TestANewPlanRecoversFromAMemberThatWasPlacedAndNeverStarted(t *testing.T) {
+	b, c := newCluster(t, lab.Named("node-1", "node-2")...)
+	writes := c.Write()
+	time.Sleep(300 * time.Millisecond)
+	c.Hosts[0].Reset()
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	c.Around(func(change lab.Change, do func()) {
+		if do(); strings.Contains(change.Command, "muster-new/member") {
+			interrupt()
+		}
+	})
+	b.applyAs(ctx, "ops", b.planRebuild(recoverAll), ApplyOptions{})
+	if f := NewAudit(b.observe(), AuditOptions{}).Clusters[0].Findings[0]; !strings.Contains(f.Message, "was cut off") {
+		t.Errorf("the finding is %+v", f)
+	}
+	b.applies(b.planRebuild(recoverAll), Applied)
+	if n, err := writes(); err != nil || n == 0 {
+		t.Errorf("of %d writes: %v", n, err)
+	}
+}
+
+func TestAnEncryptedBackupIsRestoredOntoEmptyHostsWithoutItsAlarm(t *testing.T) {
+	b, c := newCluster(t, lab.Named("node-1", "node-2")...)
+	folder := t.TempDir()
+	identity, _ := age.GenerateX25519Identity()
+	key := filepath.Join(folder, "key")
+	b.must(os.WriteFile(key, []byte(identity.String()), 0o600))
+	writes := c.Write()
+	time.Sleep(300 * time.Millisecond)
+	_, err := writes()
+	b.must(err, c.Hosts[0].RaiseAlarm())
+	backup := b.backUp(BackupOptions{To: folder, EncryptTo: []string{identity.Recipient().String()}})
+	if info, err := os.Stat(backup.File); err != nil || info.Mode() != 0o600 || info.Size() != backup.Record.Size {
+		t.Errorf("the file is %v: %v", info, err)
+	}
+	if locked := inspect(t, backup.File, ""); locked.Fault != cluster.SnapshotLocked {
+		t.Errorf("without its key, it is %+v", locked)
+	}
+	for _, h := range c.Hosts {
+		h.Reset()
+	}
+	file := inspect(t, backup.File, key)
+	// The practice fleet has a newer etcd than the k0s that it stands in for.
+	file.EtcdVersion = "3.6.0"
+	plan := b.planRebuild(Request{Play: plays.Restore, AllowDataLoss: true, Snapshot: file})
+	if strings.Contains(asJSON(plan), "PRIVATE KEY") || strings.Contains(asJSON(plan), lab.Secret) {
+		t.Errorf("a secret is in %s", asJSON(plan))
+	}
+	b.refuses(plan, plays.RefusedJoinBlocked)
+	b.backupKey = key
+	b.applies(plan, Applied)
+	b.finds(plays.NoFaultTolerance)
+	if revision := b.observe().Clusters[0].Hosts[1].Etcd.Status.Revision; revision < backup.Record.Revision+1e9 {
+		t.Errorf("the revision is %d", revision)
+	}
+}
+
+func TestKeepDeletesOnlyOlderBackupsOfTheSameClusterAndOnlyAfterAGoodOne(t *testing.T) {
+	b, c := newCluster(t, lab.HostSpec{Hostname: "node-1", NoCurl: true})
+	folder := t.TempDir()
+	first := *b.backUp(BackupOptions{To: folder}).Record
+	plant := func(name string, days int, edit func(*BackupRecord)) {
+		record := first
+		record.File, record.Size, record.Time = name, 1, first.Time.AddDate(0, 0, -days)
+		edit(&record)
+		b.must(os.WriteFile(filepath.Join(folder, name), []byte("x"), 0o600), record.save(filepath.Join(folder, name)))
+	}
+	plant("yesterday", 1, func(*BackupRecord) {})
+	plant("too-old", 2, func(*BackupRecord) {})
+	plant("other-name", 3, func(r *BackupRecord) { r.Cluster = "other" })
+	plant("other-ca", 3, func(r *BackupRecord) { r.CA = "other" })
+	plant("other-founding", 3, func(r *BackupRecord) { r.Origin = "other" })
+	plant("further-on", 3, func(r *BackupRecord) { r.Revision += 1e9 })
+	plant("replaced", 3, func(r *BackupRecord) { r.Size = 2 })
+	plant("points-away", 3, func(r *BackupRecord) { r.File = "yesterday" })
+	b.must(os.Remove(filepath.Join(folder, first.File)))
+
+	c.Hosts[0].Stop()
+	if failed, _ := b.agent().Backup(t.Context(), b.fleetAs("ops"), BackupOptions{To: folder, Keep: 1}); failed.Complete() ||
+		len(failed.Clusters[0].Pruned) > 0 {
+		t.Errorf("with etcd down: %s", asJSON(failed))
+	}
+	c.Hosts[0].Start()
+	b.must(c.AwaitReady(c.Hosts[0]))
+	if backup := b.backUp(BackupOptions{To: folder, Keep: 2}); !slices.Equal(backup.Pruned, []string{filepath.Join(folder, "too-old")}) {
+		t.Errorf("pruned %v", backup.Pruned)
+	}
+	records, err := ReadBackups(folder)
+	b.must(err)
+	isStale := func(f plays.Finding) bool { return f.Code == "backup-stale" }
+	for from, want := range []bool{false, true} {
+		audit := NewAudit(b.observe(), AuditOptions{Backups: records[from:], BackupMaxAge: time.Hour})
+		if slices.ContainsFunc(audit.Clusters[0].Findings, isStale) != want {
+			t.Errorf("without the newest %d: %s", from, asJSON(audit))
+		}
+	}
+}
+
+func TestABadKeyToEncryptToIsNotQuotedAndContactsNoHost(t *testing.T) {
+	identity, _ := age.GenerateX25519Identity()
+	file := filepath.Join(t.TempDir(), "keys")
+	if err := os.WriteFile(file, []byte("# ours\r\n"+identity.Recipient().String()+"\r\n"+identity.String()+"\r\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for key, want := range map[string]string{file: "keys, line 3", identity.String(): "nor a file", "ssh-dss AAAA": "line 1", os.DevNull: "has no key"} {
+		_, err := (&Agent{}).Backup(t.Context(), nil, BackupOptions{EncryptTo: []string{key}})
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "AGE-SECRET") {
+			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+}
+
+func TestStoredBackupsOfVersion1OpenWholeAndEveryCutOrFlippedCopyIsRefused(t *testing.T) {
+	t.Parallel()
+	records, err := ReadBackups("testdata/v1/backups")
+	if err != nil || len(records) != 1 {
+		t.Fatal(records, err)
+	}
+	name := "backups/" + records[0].File
+	if diff := lost(t, frozen(t, name+".json"), asJSON(records[0])); diff != "" {
+		t.Error(diff)
+	}
+	var archive, bare *cluster.Snapshot
+	for file, snapshot := range map[string]**cluster.Snapshot{name: &archive, "snapshot.db": &bare} {
+		*snapshot = inspect(t, "testdata/v1/"+file, "")
+		whole := []byte(frozen(t, file))
+		for i := range 24 {
+			spoilt := bytes.Clone(whole)
+			if at := len(whole) * (i/2 + 1) / 13; i%2 == 0 {
+				spoilt = spoilt[:at]
+			} else {
+				spoilt[at] ^= 1
+			}
+			path := filepath.Join(t.TempDir(), "spoilt")
+			if err := os.WriteFile(path, spoilt, 0o600); err != nil || inspect(t, path, "").Fault != cluster.SnapshotDamaged {
+				t.Errorf("copy %d of %s is not refused: %v", i, file, err)
+			}
+		}
+	}
+	if archive.CA != records[0].CA || archive.SHA256 != records[0].SHA256 || archive.Revision < records[0].Revision ||
+		len(archive.Controller.Setup.Flags) == 0 || bare.Revision != archive.Revision || bare.CA != "" {
+		t.Errorf("the archive is %s, and the snapshot %s", asJSON(archive), asJSON(bare))
+	}
+}
+
+func TestStoredPlansThatFoundAClusterOpenWhole(t *testing.T) {
+	for _, name := range []string{"plan-recover.json", "plan-restore.json"} {
+		plan, err := ReadPlan(strings.NewReader(frozen(t, name)))
+		if err != nil {
+			t.Fatal(name, err)
+		}
+		if diff := lost(t, frozen(t, name), asJSON(plan)); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}

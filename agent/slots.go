@@ -1,0 +1,55 @@
+package agent
+
+import (
+	"runtime"
+	"sync"
+	"time"
+)
+
+// slots limit how many hosts are read at once.
+//
+// There are many, because a mute host keeps its slot for a whole timeout. But a processor can
+// serve only so many hosts that do answer, and any more would wait here with their buffers.
+// So a second, lower limit counts each host only during its first second.
+type slots struct {
+	all, recent chan struct{}
+}
+
+const (
+	recentPerProcessor = 128
+	recentFor          = time.Second
+)
+
+// newSlots takes zero or less for a number that suits the limit on open files.
+func newSlots(parallel int) slots {
+	recent := parallel
+	if parallel <= 0 {
+		parallel = defaultParallel(openFileLimit())
+		recent = recentPerProcessor * runtime.GOMAXPROCS(0)
+	}
+	return slots{all: make(chan struct{}, parallel), recent: make(chan struct{}, recent)}
+}
+
+// defaultParallel allows for one descriptor a host, and briefly a second for DNS.
+func defaultParallel(openFiles uint64) int {
+	const most, reserve = 1024, 64
+	if openFiles >= 2*most+reserve {
+		return most
+	}
+	return max(4, (int(openFiles)-reserve)/2)
+}
+
+func (s slots) count() int { return cap(s.all) }
+
+// take waits for a slot, and returns what frees it.
+func (s slots) take() (free func()) {
+	s.all <- struct{}{}
+	s.recent <- struct{}{}
+	age := sync.OnceFunc(func() { <-s.recent })
+	timer := time.AfterFunc(recentFor, age)
+	return func() {
+		timer.Stop()
+		age()
+		<-s.all
+	}
+}

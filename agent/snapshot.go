@@ -1,0 +1,88 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"muster/cluster"
+	"muster/inventory"
+	"muster/plays"
+)
+
+// InspectSnapshot reads a backup or a bare snapshot to its end, for [Request.Snapshot]. The file is on this
+// machine or, written as HOST:/PATH, on a host of the fleet. What is wrong with its content is part of the result.
+func (a *Agent) InspectSnapshot(ctx context.Context, fleet *inventory.Fleet, file string) (*cluster.Snapshot, error) {
+	host, path, err := locate(fleet, file)
+	if err != nil {
+		return nil, err
+	}
+	if host == nil {
+		if err := besideABackup(file); err != nil {
+			return nil, err
+		}
+	}
+	snapshot, err := a.dialer.InspectSnapshot(ctx, host, path)
+	if errors.As(err, new(*cluster.Failure)) {
+		return nil, fmt.Errorf("%w: %s cannot be read: %w", ErrUnseen, file, err)
+	} else if err != nil {
+		return nil, fmt.Errorf("%s cannot be read: %w; name a file here, or one on a listed host as HOST:/PATH", file, err)
+	}
+	return &snapshot, nil
+}
+
+// besideABackup finds the two slips that would otherwise be reported as a damaged backup, and send the operator to an older one.
+func besideABackup(file string) error {
+	if info, err := os.Stat(file); err == nil && info.IsDir() {
+		return fmt.Errorf("%s is a folder; name the backup in it, whose name has its cluster and its time", file)
+	}
+	if backup, isRecord := strings.CutSuffix(file, recordExtension); isRecord {
+		if _, err := os.Stat(backup); err == nil {
+			return fmt.Errorf("%s is only the record of a backup; name %s", file, backup)
+		}
+	}
+	return nil
+}
+
+// locate returns no host for a file on this machine.
+func locate(fleet *inventory.Fleet, file string) (*inventory.Host, string, error) {
+	if name, path, found := strings.Cut(file, ":/"); found {
+		for _, c := range fleet.Clusters {
+			if i := slices.IndexFunc(c.Hosts, func(h inventory.Host) bool { return h.ID() == name }); i >= 0 {
+				return &c.Hosts[i], "/" + path, nil
+			}
+		}
+	}
+	path, err := filepath.Abs(file)
+	return nil, path, err
+}
+
+// withSnapshotAt returns the plan with the file of its restore at another place. The file's hash stays as planned.
+func (p *Plan) withSnapshotAt(fleet *inventory.Fleet, file string) (*Plan, error) {
+	if !slices.Contains(p.Plays, plays.Restore) || len(p.Clusters) != 1 {
+		return nil, errors.New("the plan restores nothing; leave --snapshot out")
+	}
+	host, path, err := locate(fleet, file)
+	planned := p.Clusters[0]
+	planned.Steps = slices.Clone(planned.Steps)
+	for i, step := range planned.Steps {
+		if step.Rebuild == nil || step.Rebuild.Snapshot == nil {
+			continue
+		}
+		snapshot := *step.Rebuild.Snapshot
+		snapshot.Host = ""
+		snapshot.Path = path
+		if host != nil {
+			snapshot.Host = cluster.HostID(host.ID())
+		}
+		planned.Steps[i].Rebuild = new(*step.Rebuild)
+		planned.Steps[i].Rebuild.Snapshot = &snapshot
+	}
+	moved := *p
+	moved.Clusters = []plays.ClusterPlan{planned}
+	return &moved, err
+}
