@@ -24,7 +24,7 @@ type Queue struct {
 	pending []string
 }
 
-// NewQueue tells warn of each post that fails.
+// NewQueue starts a queue, which the caller must close. It calls warn for each post that fails.
 func NewQueue(ctx context.Context, webhook *Webhook, title string, warn func(error)) *Queue {
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	q := &Queue{wake: make(chan struct{}, 1), done: make(chan struct{}), stop: stop}
@@ -44,7 +44,7 @@ func NewQueue(ctx context.Context, webhook *Webhook, title string, warn func(err
 	return q
 }
 
-// Add never waits. With no lines, it only has the pending ones tried again.
+// Add queues lines and never blocks. With no lines, it only retries those that are pending.
 func (q *Queue) Add(lines []string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -55,7 +55,7 @@ func (q *Queue) Add(lines []string) {
 	}
 }
 
-// Close gives a post in hand a moment to finish. Add must not be called after it.
+// Close waits up to closingTime for the last post. Add must not be called after it.
 func (q *Queue) Close() {
 	close(q.wake)
 	timer := time.AfterFunc(closingTime, q.stop)

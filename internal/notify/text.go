@@ -30,8 +30,8 @@ func compose(title string, lines []string) string {
 	return strings.Join(shown, "\n")
 }
 
-// Slack and Mattermost have no escape in common, so each sign that one of them
-// acts on gives way to another that looks like it.
+// Slack and Mattermost have no escape syntax in common,
+// so each character that is markup in either is replaced by one that looks like it.
 var lookalikes = strings.NewReplacer(
 	"<", "‹", ">", "›", "&", "＆", "@", "(at)", "[", "(", "]", ")",
 	"*", "∗", "_", "ˍ", "~", "∼", "#", "♯", "|", "¦", "`", "'", "\\", "∖",

@@ -68,18 +68,18 @@ func (w *Webhook) try(ctx context.Context, body []byte) error {
 	}
 	defer reply.Body.Close()
 	refusal := statusError(reply.StatusCode)
-	switch seconds, notNumber := strconv.Atoi(reply.Header.Get("Retry-After")); {
+	switch seconds, parseErr := strconv.Atoi(reply.Header.Get("Retry-After")); {
 	case reply.StatusCode/100 == 2:
 		return nil
 	case reply.StatusCode != http.StatusTooManyRequests && reply.StatusCode/100 != 5:
 		return backoff.Permanent(refusal)
-	case notNumber == nil && seconds > 0:
+	case parseErr == nil && seconds > 0:
 		return fmt.Errorf("%w, and asked to %w", refusal, backoff.RetryAfter(min(seconds, int(longestPause.Seconds()))))
 	}
 	return refusal
 }
 
-// A statusError leaves the reply's own words out, since they may repeat the URL.
+// A statusError has only the status code, since the reply's body and status text may repeat the URL.
 type statusError int
 
 func (e statusError) Error() string {

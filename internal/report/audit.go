@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,13 +19,13 @@ var AuditFormats = []Format{Table, JSON, Markdown, CSV, JUnit, Prometheus, HTML}
 
 // Audit writes an audit.
 func Audit(w io.Writer, audit *agent.Audit, options Options) error {
-	// The page has both views.
+	// The HTML page always has both views.
 	if options.View == ByController && options.Format != HTML {
 		return auditControllers(w, audit, options.Format)
 	}
 	switch options.Format {
 	case JSON:
-		return writeJSON(w, audit)
+		return auditJSON(w, audit)
 	case Markdown:
 		return auditMarkdown(w, audit, options)
 	case CSV:
@@ -64,16 +65,17 @@ func auditTable(w io.Writer, audit *agent.Audit, options Options) error {
 		p.say(0, good, "%s", well)
 	}
 	p.say(0, strong, "%s", tally(audit))
-	// A terminal shows the end of a long report.
+	// The headline is repeated, since only the end of a long report stays on the screen.
 	if ready != nil {
 		p.say(0, strong, "%s", ready.Headline)
 	}
 	return p.flush()
 }
 
-// rank lists the clusters that need a look, and sums the healthy ones up.
+// rank returns a table of the clusters that need attention, or of all, and a sentence that counts the healthy ones.
 func rank(audit *agent.Audit, all bool) (rows [][]string, summary string) {
-	rows, well := [][]string{{"CLUSTER", "VOTERS TO SPARE", "HEALTHY VOTERS", "WORST"}}, map[standing]int{}
+	rows = [][]string{{"CLUSTER", "VOTERS TO SPARE", "HEALTHY VOTERS", "WORST"}}
+	well := map[standing]int{}
 	for _, c := range byTolerance(audit) {
 		if healthy(c) {
 			well[standingOf(c)]++
@@ -103,7 +105,7 @@ func (p *page) diagnosis(c plays.Diagnosis, options Options) {
 		p.finding(f)
 	}
 	for _, gap := range c.Gaps {
-		// An unreachable host has had its say as a finding.
+		// An unreachable host is already reported as a finding.
 		unreachable := func(h plays.HostReport) bool { return h.Error != "" && strings.HasPrefix(gap, string(h.ID)+" ") }
 		if !slices.ContainsFunc(c.Hosts, unreachable) {
 			p.say(2, doubtful, "Not seen: %s.", gap)
@@ -128,8 +130,14 @@ func (p *page) diagnosis(c plays.Diagnosis, options Options) {
 	} else if ok {
 		p.gap()
 		p.say(2, strong, "Next: %s", first.Remedy)
+		if quoted := conditionalCommand.FindStringSubmatch(first.Remedy); quoted != nil {
+			p.command(2, "That command in full: ", withFlags(quoted[1], options.Flags))
+		}
 	}
 }
+
+// conditionalCommand ends a remedy that only a person can judge, and that therefore has no Command.
+var conditionalCommand = regexp.MustCompile("run `(muster run [^`]+)`\\.$")
 
 func (p *page) finding(f plays.Finding) {
 	if f.Ignored != "" {
@@ -152,10 +160,14 @@ func sentence(text string) string { return strings.TrimSuffix(text, ".") + "." }
 func memberRows(c plays.Diagnosis) [][]string {
 	rows := [][]string{{"MEMBER", "NAME", "ROLE", "HEALTH", "VERDICT"}}
 	for _, m := range c.Members {
-		name := cmp.Or(m.Name, "("+cluster.Member{PeerURLs: []string{m.PeerURL}}.PeerAddress()+")")
+		name := cmp.Or(m.Name, "("+peerAddress(m)+")")
 		rows = append(rows, []string{m.ID.String(), name, role(m), string(m.Health), string(m.Verdict)})
 	}
 	return rows
+}
+
+func peerAddress(m plays.MemberReport) string {
+	return cluster.Member{PeerURLs: []string{m.PeerURL}}.PeerAddress()
 }
 
 func role(m plays.MemberReport) string {

@@ -14,7 +14,11 @@ type htmlAudit struct {
 	Readiness     *readiness
 	Bands         []htmlBand
 	Clusters      []htmlCluster
+	PageSize      int
 }
+
+// htmlPageSize is how many clusters are shown at a time.
+const htmlPageSize = 200
 
 // An htmlBand is the clusters that can take the same number of failures.
 type htmlBand struct {
@@ -26,25 +30,48 @@ type htmlCluster struct {
 	plays.Diagnosis
 	Anchor, Class, Band, Headline, Worst, Next string
 	Open                                       bool
-	MemberRows, ControllerRows                 [][]string
+	// Deferred is set on a cluster that is shown only when it is asked for.
+	Deferred                   bool
+	MemberRows, ControllerRows [][]string
+}
+
+// cssClass names the class in audit.html that colours a band.
+func cssClass(s standing) string {
+	switch s {
+	case quorumLost:
+		return "lost"
+	case toleranceUnknown, noEtcd, externalEtcd:
+		return "unknown"
+	case 0:
+		return "none"
+	case 1:
+		return "one"
+	}
+	return "more"
 }
 
 func auditHTML(w io.Writer, audit *agent.Audit, options Options) error {
-	page := htmlAudit{Time: describeTime(audit.CreatedAt), Summary: tally(audit), Readiness: readinessOf(audit)}
+	page := htmlAudit{Time: describeTime(audit.CreatedAt), Summary: tally(audit), Readiness: readinessOf(audit), PageSize: htmlPageSize}
 	for i, c := range byTolerance(audit) {
-		s := standingOf(c)
 		item := htmlCluster{
-			Diagnosis: c, Anchor: "c" + strconv.Itoa(i), Band: s.phrase(), Headline: headline(c), Worst: cmp.Or(string(worst(c)), "none"),
-			Class: cmp.Or(map[standing]string{quorumLost: "lost", toleranceUnknown: "unknown", 0: "none",
-				1: "one", noEtcd: "unknown", externalEtcd: "unknown"}[s], "more"),
-			Next: nextCommand(c, options.Flags), Open: worst(c) == plays.Critical, MemberRows: memberRows(c),
+			Diagnosis:      c,
+			Anchor:         "c" + strconv.Itoa(i),
+			Class:          cssClass(standingOf(c)),
+			Band:           standingOf(c).phrase(),
+			Headline:       headline(c),
+			Worst:          cmp.Or(string(worst(c)), "none"),
+			Next:           nextCommand(c, options.Flags),
+			Open:           worst(c) == plays.Critical,
+			Deferred:       i >= htmlPageSize,
+			MemberRows:     memberRows(c),
 			ControllerRows: append([][]string{controllerTitles}, controllerRows(c)...),
 		}
 		if n := len(page.Bands); n == 0 || page.Bands[n-1].Title != item.Band {
 			page.Bands = append(page.Bands, htmlBand{Title: item.Band, Class: item.Class})
 		}
 		band := &page.Bands[len(page.Bands)-1]
-		band.Clusters, page.Clusters = append(band.Clusters, item), append(page.Clusters, item)
+		band.Clusters = append(band.Clusters, item)
+		page.Clusters = append(page.Clusters, item)
 	}
 	return writeHTML(w, "audit.html", page)
 }

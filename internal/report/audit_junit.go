@@ -39,8 +39,9 @@ type junitMessage struct {
 	Text    string `xml:",chardata"`
 }
 
-// auditJUnit makes a suite of each cluster: a test for each finding, which
-// fails as the exit status would, and one that errs if something was not seen.
+// auditJUnit writes a test suite for each cluster.
+// Each finding is a test, which fails if the finding is at least as severe as failOn.
+// One more test has an error if the cluster was not fully seen.
 func auditJUnit(w io.Writer, audit *agent.Audit, failOn plays.Severity) error {
 	all := junitSuites{Name: "muster"}
 	for _, shard := range audit.MissingShards {
@@ -61,7 +62,8 @@ func suiteOf(c plays.Diagnosis, failOn plays.Severity) junitSuite {
 	name := cluster.Printable(string(c.Name))
 	suite := junitSuite{Name: name, Tests: 1 + len(c.Findings), Cases: []junitCase{{Class: name, Name: "seen completely"}}}
 	if !c.Complete {
-		suite.Errors, suite.Cases[0].Error = 1, &junitMessage{Message: cluster.Printable(strings.Join(c.Gaps, "; "))}
+		suite.Errors++
+		suite.Cases[0].Error = &junitMessage{Message: cluster.Printable(strings.Join(c.Gaps, "; "))}
 	}
 	if c.Upgrade != "" {
 		test := junitCase{Class: name, Name: cluster.Printable("ready for " + describePath(c.Targets))}
@@ -86,9 +88,11 @@ func suiteOf(c plays.Diagnosis, failOn plays.Severity) junitSuite {
 		}
 		switch {
 		case f.Ignored != "":
-			suite.Skipped, test.Skipped = suite.Skipped+1, &junitMessage{Message: cluster.Printable(f.Ignored)}
+			suite.Skipped++
+			test.Skipped = &junitMessage{Message: cluster.Printable(f.Ignored)}
 		case f.Fails(failOn):
-			suite.Failures, test.Failure = suite.Failures+1, &junitMessage{cluster.Printable(f.Message), cluster.Printable(f.Remedy)}
+			suite.Failures++
+			test.Failure = &junitMessage{Message: cluster.Printable(f.Message), Text: cluster.Printable(f.Remedy)}
 		default:
 			test.Output = cluster.Printable(f.Message)
 		}

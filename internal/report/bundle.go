@@ -20,7 +20,7 @@ func Bundle(w io.Writer, observations *agent.Observations, audit *agent.Audit, e
 	err := errors.Join(observations.Save(&saved), writeJSON(&asJSON, audit), auditTable(&asText, audit, Options{All: true}))
 	files := map[string]string{"observations.json": saved.String(), "audit.json": asJSON.String(), "report.txt": asText.String()}
 	for name, text := range evidence {
-		// Someone will print these to a terminal.
+		// These files will be printed to a terminal, so their control characters are escaped.
 		lines := strings.Split(strings.ReplaceAll(text, "\t", "    "), "\n")
 		for i := range lines {
 			lines[i] = cluster.Printable(lines[i])

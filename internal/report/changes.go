@@ -52,7 +52,8 @@ func describeChange(c agent.ClusterChange) []string {
 	}
 	gone := "cured"
 	if !c.Complete {
-		gone, lines = "no longer seen", append(lines, "not fully seen")
+		gone = "no longer seen"
+		lines = append(lines, "not fully seen")
 	}
 	for _, f := range c.New {
 		lines = append(lines, fmt.Sprintf("new: %s %s, %s: %s", severityOf(f), f.Code, f.Subject, f.Message))

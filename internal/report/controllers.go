@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"muster/agent"
-	"muster/cluster"
 	"muster/plays"
 )
 
@@ -38,8 +37,7 @@ func controllerRows(c plays.Diagnosis) (rows [][]string) {
 	}
 	for _, m := range c.Members {
 		if m.Host == "" {
-			address := cluster.Member{PeerURLs: []string{m.PeerURL}}.PeerAddress()
-			rows = append(rows, []string{address, "", cmp.Or(m.Name, m.ID.String()+" (never started)"), m.Object, "", ""})
+			rows = append(rows, []string{peerAddress(m), "", cmp.Or(m.Name, m.ID.String()+" (never started)"), m.Object, "", ""})
 		}
 	}
 	return rows

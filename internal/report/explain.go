@@ -14,7 +14,8 @@ type explanations struct {
 	Refusals []plays.RefusalExplanation `json:"refusals"`
 }
 
-// Explanations writes one code in full, which may be both a finding's and a refusal's, or several as a list.
+// Explanations writes a list if it is given several findings, and otherwise explains one code in full.
+// That code may be both a finding's and a refusal's.
 func Explanations(w io.Writer, findings []plays.Explanation, refusals []plays.RefusalExplanation, format Format) error {
 	if format == JSON {
 		return writeJSON(w, &explanations{agent.Header{APIVersion: agent.APIVersion, Kind: "Explanations"}, findings, refusals})

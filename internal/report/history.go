@@ -26,7 +26,7 @@ func History(w io.Writer, history *agent.History, format Format) error {
 			if beginsCluster(i) {
 				s.block("### %s", string(run.Cluster))
 			}
-			s.block("**%s** %s", describeRun(run), describeOrigin(run))
+			s.block("**%s** %s", describeRun(run), describeOrigin(run.Operator, run.Digest))
 			if len(run.Steps) > 0 {
 				s.stepResults(run.Steps)
 			}
@@ -43,7 +43,7 @@ func History(w io.Writer, history *agent.History, format Format) error {
 			p.say(0, strong, "%s", run.Cluster)
 		}
 		p.say(2, outcomeTones[run.Outcome], "%s", describeRun(run))
-		p.say(2, faint, "%s", describeOrigin(run))
+		p.say(2, faint, "%s", describeOrigin(run.Operator, run.Digest))
 		p.steps(run.Steps)
 		if run.Message != "" {
 			p.say(2, bad, "%s", sentence(run.Message))
@@ -62,6 +62,7 @@ func describeRun(run agent.Run) string {
 	return fmt.Sprintf("%s, in %v.", text, run.FinishedAt.Sub(run.StartedAt).Round(time.Second))
 }
 
-func describeOrigin(run agent.Run) string {
-	return fmt.Sprintf("By %s, plan %.19s.", run.Operator, run.Digest)
+// describeOrigin shortens the digest to "sha256:" and twelve digits.
+func describeOrigin(operator string, digest agent.Digest) string {
+	return fmt.Sprintf("By %s, plan %.19s.", operator, digest)
 }

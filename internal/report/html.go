@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bufio"
 	"embed"
 	"html/template"
 	"io"
@@ -24,10 +25,9 @@ func writeHTML[P htmlAudit | planView](w io.Writer, name string, content P) erro
 		return err
 	}
 	// The page may be printed to a terminal too.
-	lines := strings.Split(text.String(), "\n")
-	for i := range lines {
-		lines[i] = cluster.Printable(lines[i])
+	out := bufio.NewWriter(w)
+	for line := range strings.Lines(text.String()) {
+		_, _ = out.WriteString(cluster.Printable(strings.TrimSuffix(line, "\n")) + "\n")
 	}
-	_, err = io.WriteString(w, strings.Join(lines, "\n"))
-	return err
+	return out.Flush()
 }

@@ -16,7 +16,8 @@ func Listing(w io.Writer, listing *agent.Listing, format Format) error {
 	if format == JSON {
 		return writeJSON(w, listing)
 	}
-	p, hosts, asRoot := newPage(w), 0, false
+	p := newPage(w)
+	hosts, asRoot := 0, false
 	for _, c := range listing.Clusters {
 		p.say(0, strong, "%s", strings.TrimSpace(c.Name+" "+describeLabels(c.Labels)))
 		for _, h := range c.Hosts {
@@ -31,7 +32,7 @@ func Listing(w io.Writer, listing *agent.Listing, format Format) error {
 	p.gap()
 	p.say(0, strong, "%s, %s.", Count(len(listing.Clusters), "cluster"), Count(hosts, "controller"))
 	if asRoot {
-		p.say(0, faint, "Where an inventory names no user, root is shown; your ssh_config comes first.")
+		p.say(0, faint, "Where no inventory, ssh_config or --user names a user, that is root.")
 	}
 	if n := len(listing.PassedOver); n > 0 {
 		p.say(0, normal, "Passed over: %s that muster does not know as inventories; -o json lists them.", Count(n, "file"))
@@ -40,7 +41,9 @@ func Listing(w io.Writer, listing *agent.Listing, format Format) error {
 }
 
 func describeHost(h agent.ListedHost) string {
-	words := []string{h.User + "@" + net.JoinHostPort(h.Address, strconv.Itoa(h.Port))}
+	words := []string{describeLogin(agent.Login{
+		Address: h.Address, HostName: h.HostName, Port: h.Port, User: h.User, KeyPath: h.KeyPath, Proxied: h.Proxied,
+	})}
 	switch h.Transport {
 	case "localhost":
 		words = []string{"this machine, without SSH"}
@@ -48,8 +51,13 @@ func describeHost(h agent.ListedHost) string {
 		words = append(words, "by OpenSSH")
 	default:
 	}
-	if len(h.Via) > 0 {
-		words = append(words, "via "+join(h.Via))
+	lead := "via "
+	for _, bastion := range h.Bastions {
+		words = append(words, lead+describeLogin(bastion))
+		lead = "then "
+	}
+	if h.Error != "" {
+		words = append(words, "not contacted: "+h.Error)
 	}
 	if h.DataDir != "" {
 		words = append(words, "data in "+h.DataDir)
@@ -58,6 +66,24 @@ func describeHost(h agent.ListedHost) string {
 		words = append(words, "marked for reset")
 	}
 	return strings.TrimSpace(strings.Join(words, ", ") + " " + describeLabels(h.Labels))
+}
+
+func describeLogin(login agent.Login) string {
+	var details []string
+	if login.HostName != "" && !strings.EqualFold(login.HostName, login.Address) {
+		details = append(details, "at "+login.HostName)
+	}
+	if login.KeyPath != "" {
+		details = append(details, "key "+login.KeyPath)
+	}
+	if login.Proxied {
+		details = append(details, "by a ProxyCommand")
+	}
+	text := login.User + "@" + net.JoinHostPort(login.Address, strconv.Itoa(login.Port))
+	if len(details) > 0 {
+		text += " (" + strings.Join(details, ", ") + ")"
+	}
+	return text
 }
 
 func describeLabels(labels map[string]string) string {

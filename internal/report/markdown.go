@@ -10,7 +10,7 @@ import (
 	"muster/cluster"
 )
 
-// A sheet is a Markdown document. Its formats are ours; its arguments are escaped.
+// A sheet is a Markdown document. Its methods escape all text but block's format and a fact's question, which must be constants.
 type sheet struct{ *bufio.Writer }
 
 func newSheet(w io.Writer) sheet { return sheet{bufio.NewWriter(w)} }
@@ -32,6 +32,7 @@ func escape(text string) string {
 	})
 }
 
+// block writes a paragraph or a heading. Each %s in format is replaced by an escaped argument; there are no other verbs.
 func (s sheet) block(format string, args ...string) {
 	for _, arg := range args {
 		before, after, _ := strings.Cut(format, "%s")

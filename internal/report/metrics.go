@@ -48,7 +48,12 @@ func gauge(out chan<- prometheus.Metric, desc *prometheus.Desc, value float64, l
 	out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 }
 
-func oneIf(b bool) float64 { return map[bool]float64{true: 1}[b] }
+func oneIf(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
+}
 
 func collectAudit(out chan<- prometheus.Metric, audit *agent.Audit) {
 	gauge(out, auditTime, float64(audit.CreatedAt.Unix()))
@@ -92,7 +97,8 @@ func collectAudit(out chan<- prometheus.Metric, audit *agent.Audit) {
 	}
 }
 
-// collectVitals gives two dates for a host, and not one for each of its fourteen files.
+// collectVitals sends a host's disk space, and the earliest expiry among its leaf certificates and among its CAs.
+// A series for each certificate would be fourteen for every host.
 func collectVitals(out chan<- prometheus.Metric, name string, h plays.HostReport) {
 	host := cluster.Printable(string(h.ID))
 	firstEnd := map[string]int64{}
@@ -132,11 +138,12 @@ type WatchMetrics struct {
 	outcomes map[agent.Outcome]int
 }
 
-// Record takes a round.
+// Record makes round the latest one, and counts its repair if it has one.
 func (m *WatchMetrics) Record(round agent.Round) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.round = round; m.outcomes == nil {
+	m.round = round
+	if m.outcomes == nil {
 		m.outcomes = map[agent.Outcome]int{}
 	}
 	if round.Repair != nil {

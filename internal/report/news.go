@@ -40,12 +40,13 @@ func describeFinding(f plays.Finding) string {
 	return fmt.Sprintf("%s %s, %s", f.Severity, f.Code, cmp.Or(f.Reason, f.Subject))
 }
 
-// PlanNews is for a run that found no step to take.
+// PlanNews is a plan without steps in a few lines for a chat.
 func PlanNews(plan *agent.Plan) []string {
 	lines := []string{planHeadline(plan)}
 	for _, c := range plan.Clusters {
 		if len(c.Refusals) > 0 {
-			lines = append(lines, describeOutcome(agent.ClusterResult{Name: c.Name, Outcome: agent.Refused, Refusals: c.Refusals, Gaps: c.Gaps}))
+			refused := agent.ClusterResult{Name: c.Name, Outcome: agent.Refused, Refusals: c.Refusals, Gaps: c.Gaps}
+			lines = append(lines, describeOutcome(refused))
 		} else if len(c.Gaps) > 0 {
 			lines = append(lines, fmt.Sprintf("%s: not fully seen", c.Name))
 		}
@@ -75,7 +76,7 @@ func ResultNews(plan *agent.Plan, result *agent.Result) []string {
 			right = append(right, describeOutcome(c))
 		}
 	}
-	headline := fmt.Sprintf("%s By %s, plan %.19s.", resultHeadline(result), result.Operator, result.Digest)
+	headline := resultHeadline(result) + " " + describeOrigin(result.Operator, result.Digest)
 	return slices.Concat([]string{headline}, wrong, Untreated(plan), right)
 }
 

@@ -5,17 +5,18 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
-
-	"muster/cluster"
 
 	"github.com/charmbracelet/lipgloss"
 	"github.com/charmbracelet/x/ansi"
+
+	"muster/cluster"
 )
 
 const pageWidth = 80
 
-// A tone is a colour by its meaning. Colour never says what the words do not.
+// A tone is a colour, named by its meaning. The text must make sense without it.
 type tone int
 
 const (
@@ -66,6 +67,11 @@ func (p *page) gap() {
 // finding code is never split at its hyphen.
 func (p *page) say(indent int, t tone, format string, args ...any) {
 	for _, line := range fill(strings.Split(cluster.Printable(fmt.Sprintf(format, args...)), " "), pageWidth-indent) {
+		if !strings.Contains(line, " ") && strings.Contains(line, "/") {
+			// A path stays whole, so that it can be copied.
+			p.line(indent, t, line)
+			continue
+		}
 		for part := range strings.SplitSeq(ansi.Hardwrap(line, pageWidth-indent, true), "\n") {
 			p.line(indent, t, part)
 		}
@@ -88,6 +94,7 @@ func (p *page) verbatim(indent int, lines []string) {
 	}
 }
 
+// fill joins words into lines of at most width columns. A longer word gets a line of its own.
 func fill(words []string, width int) []string {
 	lines := []string{words[0]}
 	for _, word := range words[1:] {
@@ -103,7 +110,7 @@ func fill(words []string, width int) []string {
 // command writes a command so that it can be pasted: long ones continue after
 // a backslash, and never break inside quotes or a comment.
 func (p *page) command(indent int, prefix, command string) {
-	command, comment, _ := strings.Cut(" "+cluster.Printable(command), " # ")
+	command, comment := cutComment(" " + cluster.Printable(command))
 	var words []string
 	for word := range strings.SplitSeq(strings.TrimSpace(command), " ") {
 		if n := len(words) - 1; n >= 0 && (openQuote(words[n]) || isFlagWithValue(words[n], word)) {
@@ -136,8 +143,19 @@ func Suggestion(w io.Writer, lead, command string) error {
 	return p.flush()
 }
 
-func openQuote(word string) bool {
-	return strings.Count(strings.ReplaceAll(word, `"'"`, ""), "'")%2 == 1
+// cutComment splits a command line at the first " # " that is outside single quotes.
+func cutComment(line string) (command, comment string) {
+	for i := range len(line) {
+		if rest, found := strings.CutPrefix(line[i:], " # "); found && !openQuote(line[:i]) {
+			return line[:i], rest
+		}
+	}
+	return line, ""
+}
+
+// openQuote reports whether text ends inside single quotes. shellescape writes a literal quote as "'".
+func openQuote(text string) bool {
+	return strings.Count(strings.ReplaceAll(text, `"'"`, ""), "'")%2 == 1
 }
 
 func isFlagWithValue(flag, value string) bool {
@@ -151,26 +169,32 @@ func (p *page) table(indent int, rows [][]string) { p.tableWithin(pageWidth, ind
 // wideTable never wraps, so that grep finds a whole row.
 func (p *page) wideTable(rows [][]string) { p.tableWithin(math.MaxInt, 0, rows) }
 
-func (p *page) tableWithin(limit, indent int, rows [][]string) {
+// columnWidths narrows the widest column until the table, with two spaces between columns, is at most limit wide.
+func columnWidths(rows [][]string, limit int) []int {
 	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], ansi.StringWidth(cell))
+		}
+	}
+	total := 2 * (len(widths) - 1)
+	for _, width := range widths {
+		total += width
+	}
+	for ; total > limit; total-- {
+		widths[slices.Index(widths, slices.Max(widths))]--
+	}
+	return widths
+}
+
+// tableWithin uses up rows: each cell loses its text as that is written.
+func (p *page) tableWithin(limit, indent int, rows [][]string) {
 	for _, row := range rows {
 		for i := range row {
 			row[i] = cluster.Printable(row[i])
-			widths[i] = max(widths[i], ansi.StringWidth(row[i]))
 		}
 	}
-	for {
-		widest, total := 0, indent-2
-		for i, width := range widths {
-			if total += width + 2; width > widths[widest] {
-				widest = i
-			}
-		}
-		if total <= limit {
-			break
-		}
-		widths[widest]--
-	}
+	widths := columnWidths(rows, limit-indent)
 	for n, row := range rows {
 		t := normal
 		if n == 0 {

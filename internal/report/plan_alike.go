@@ -12,7 +12,7 @@ import (
 // fewestAlike is how many clusters must have the same steps to be shown as one entry.
 const fewestAlike = 3
 
-// groupAlike keeps the order of the plan, by each group's first cluster.
+// groupAlike groups the clusters that have the same shape, in the order of each group's first cluster.
 func groupAlike(clusters []plays.ClusterPlan) (groups [][]plays.ClusterPlan) {
 	index := map[string]int{}
 	for _, c := range clusters {
@@ -31,8 +31,8 @@ func groupAlike(clusters []plays.ClusterPlan) (groups [][]plays.ClusterPlan) {
 	return groups
 }
 
-// shapeOf is equal for clusters that differ in nothing but names and IDs. Two restarts
-// of one host differ from a restart each of two, and three voters differ from five.
+// shapeOf returns a key that is equal for clusters whose plans differ only in names and IDs.
+// It tells two restarts of one host from one restart each of two hosts, and three voters from five.
 func shapeOf(c plays.ClusterPlan) string {
 	shape := fmt.Sprintf("%s\n%+v\n", c.Distribution, plays.ReviewOf(c))
 	// One cluster's refusal or gap must not pass unseen among two hundred that have none.
@@ -47,6 +47,7 @@ func shapeOf(c plays.ClusterPlan) string {
 	return shape
 }
 
+// nameless shows a step without anything that names its cluster's hosts or members.
 func nameless(step plays.Step, hosts []plays.PlannedHost) stepView {
 	step.Reason = "to cure a finding"
 	if step.Finding == "" {
@@ -62,7 +63,13 @@ func nameless(step plays.Step, hosts []plays.PlannedHost) stepView {
 	return view
 }
 
-func roleOf(i int) string { return fmt.Sprintf("host %c", 'A'+i) }
+// roleOf gives the placeholder for a cluster's host by its index: "host A" to "host Z", and then "host 27".
+func roleOf(i int) string {
+	if 'A'+i > 'Z' {
+		return fmt.Sprintf("host %d", i+1)
+	}
+	return fmt.Sprintf("host %c", 'A'+i)
+}
 
 func entryForMany(group []plays.ClusterPlan) entry {
 	first := group[0]
@@ -78,9 +85,9 @@ func entryForMany(group []plays.ClusterPlan) entry {
 		}
 		e.Steps = append(e.Steps, view)
 	}
-	var gaps, notes, left sayings
+	var gaps, notes, left statements
 	for _, c := range group {
-		e.Clusters = append(e.Clusters, describeCast(c))
+		e.Clusters = append(e.Clusters, describeNames(c))
 		for _, refusal := range c.Refusals {
 			refusal.Message = fmt.Sprintf("%s: %s", c.Name, refusal.Message)
 			e.Refusals = append(e.Refusals, refusal)
@@ -110,8 +117,8 @@ func sharedCommand(group []plays.ClusterPlan, i int) string {
 	return group[0].Steps[i].Command
 }
 
-// describeCast gives all that the nameless steps leave out: each host, and what is removed or deleted.
-func describeCast(c plays.ClusterPlan) string {
+// describeNames lists what the nameless steps leave out: which host is which, and what is removed or deleted.
+func describeNames(c plays.ClusterPlan) string {
 	var parts []string
 	for i, h := range hostsOf(c) {
 		parts = append(parts, roleOf(i)+" is "+describePlannedHost(h))

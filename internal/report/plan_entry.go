@@ -15,7 +15,7 @@ import (
 type entry struct {
 	Title, Subtitle string
 	Steps           []stepView
-	// Clusters says, for each of many, which its hosts are.
+	// Clusters is set in an entry for many clusters. It has a line for each, which names its hosts.
 	Clusters []string
 	// Hidden are the commands that no step shows, each after a comment that says where it runs.
 	Hidden []string
@@ -40,7 +40,7 @@ func entriesOf(plan *agent.Plan, commands bool) (entries []entry) {
 		return len(c.Steps)+len(c.Refusals)+len(c.Notes)+len(c.Gaps) == 0
 	})
 	for _, group := range groupAlike(eventful) {
-		// A command names its own cluster's hosts and members.
+		// With --commands no clusters are grouped, since a command names its own cluster's hosts and members.
 		if len(group) >= fewestAlike && !commands {
 			entries = append(entries, entryForMany(group))
 			continue
@@ -71,14 +71,22 @@ func entryFor(c plays.ClusterPlan, commands bool) entry {
 }
 
 func viewStep(step plays.Step) stepView {
-	return stepView{
+	view := stepView{
 		ID: step.ID, Action: strings.TrimSpace(string(step.Action) + " " + subjectOf(step)), Reason: reasonOf(step), Command: step.Command,
 		Voters: change(step.VotersBefore, step.VotersAfter), Quorum: change(step.QuorumBefore, step.QuorumAfter),
 		Tolerance: describeTolerance(toleranceOf(step)), Warnings: warningsOf(step), Path: step.Path, Diff: step.Diff,
 	}
+	if step.Rebuild != nil && step.Outage {
+		// Until the new cluster starts, the old one's figures mean nothing.
+		view.Voters, view.Quorum = "none", "none"
+		if step.Irreversible {
+			view.Voters, view.Quorum = "0 -> 1", "0 -> 1"
+		}
+	}
+	return view
 }
 
-// callsAnAPI picks the commands that are mostly the paths of certificates.
+// callsAnAPI picks the curl commands, which are hidden by default because they are long with the paths of certificates.
 func callsAnAPI(command string) bool { return strings.Contains(command, "curl ") }
 
 func commandLines(c plays.ClusterPlan, step plays.Step) []string {
@@ -136,7 +144,7 @@ func toleranceOf(step plays.Step) *int {
 	return step.Tolerates
 }
 
-// describeTolerance goes after "the cluster".
+// describeTolerance completes a sentence that begins with "the cluster".
 func describeTolerance(failures *int) string {
 	switch {
 	case failures == nil:
@@ -147,7 +155,7 @@ func describeTolerance(failures *int) string {
 	return standing(*failures).phrase()
 }
 
-// subjectOf comes from the typed fields, which are what apply acts on.
+// subjectOf names the resource or member that a step acts on. It reads the same fields as apply does, and not the step's text.
 func subjectOf(step plays.Step) string {
 	switch {
 	case step.Resource.Kind != "":
@@ -163,7 +171,14 @@ func reasonOf(step plays.Step) string {
 	if step.Finding != "" {
 		reason += " (" + string(step.Finding) + ")"
 	}
-	return map[plays.When]string{plays.Always: "also after a failure: ", plays.OnFailure: "only after a failure: "}[step.When] + reason
+	switch step.When {
+	case plays.Always:
+		return "also after a failure: " + reason
+	case plays.OnFailure:
+		return "only after a failure: " + reason
+	default:
+		return reason
+	}
 }
 
 // warningsOf gives what a reviewer must not miss.

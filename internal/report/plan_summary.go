@@ -12,7 +12,7 @@ import (
 	"muster/plays"
 )
 
-// A fact answers one question of a change board. It has several answers where clusters differ.
+// A fact answers one question that a plan's reviewer has. It has several answers where clusters differ.
 type fact struct {
 	Question string
 	Answers  []string
@@ -27,10 +27,11 @@ func summaryOf(plan *agent.Plan) []fact {
 	if len(changed) == 0 {
 		return nil
 	}
-	var api, workloads, final, before, after sayings
+	var lost, api, workloads, final, before, after statements
 	var takes, longest, guessed time.Duration
 	for _, c := range changed {
 		review := plays.ReviewOf(c)
+		lost.add(c.Name, review.DataLost)
 		api.add(c.Name, review.API)
 		workloads.add(c.Name, review.Workloads)
 		final.add(c.Name, describeIrreversible(c, review.Irreversible))
@@ -49,10 +50,24 @@ func summaryOf(plan *agent.Plan) []fact {
 		{"Duration", []string{describeDuration(takes, longest, guessed)}},
 		{"First step that cannot be undone", final.texts(len(changed))},
 	}
+	if len(lost) > 0 {
+		facts = slices.Insert(facts, 2, fact{"DATA LOST", lost.texts(len(changed))})
+	}
 	if len(after) == 0 {
 		return append(facts, fact{"Way back", before.texts(len(changed))})
 	}
 	return append(facts, fact{"Way back, before it", before.texts(len(changed))}, fact{"Way back, after it", after.texts(len(changed))})
+}
+
+// Question asks for consent to a plan. It repeats a loss of data, since the summary has left the screen by then.
+func Question(plan *agent.Plan) string {
+	steps := Count(plan.Steps(), "step")
+	for _, c := range plan.Clusters {
+		if lost := plays.ReviewOf(c).DataLost; lost != "" {
+			return cluster.Printable(fmt.Sprintf("%s LOSES DATA. %s Apply %s?", c.Name, lost, steps))
+		}
+	}
+	return "Apply " + steps + "?"
 }
 
 func describeMaker(plan *agent.Plan) string {
@@ -79,9 +94,9 @@ func describeReach(changed []plays.ClusterPlan) (lines []string) {
 	return lines
 }
 
-// leastTolerance gives each cluster's least, with the first step that comes down to it, and the worst cluster first.
+// leastTolerance says how few failures each cluster tolerates during the plan, and from which step. The worst comes first.
 func leastTolerance(changed []plays.ClusterPlan) []string {
-	// An unknown tolerance is worse than any but the loss of quorum.
+	// Doubling leaves -1 free for an unknown tolerance, between the loss of quorum (-2) and no failure to spare (0).
 	rank := func(step plays.Step) int {
 		if n := toleranceOf(step); n != nil {
 			return 2 * *n
@@ -91,10 +106,10 @@ func leastTolerance(changed []plays.ClusterPlan) []string {
 	byTolerance := func(a, b plays.Step) int { return cmp.Compare(rank(a), rank(b)) }
 	weakest := func(c plays.ClusterPlan) plays.Step { return slices.MinFunc(c.Steps, byTolerance) }
 	worstFirst := func(a, b plays.ClusterPlan) int { return byTolerance(weakest(a), weakest(b)) }
-	var least sayings
+	var least statements
 	for _, c := range slices.SortedStableFunc(slices.Values(changed), worstFirst) {
 		if step := weakest(c); toleranceOf(step) == nil {
-			least.add(c.Name, "Unknown. A plan that is made anew, with etcd in view, has it.")
+			least.add(c.Name, "Unknown: etcd could not be asked, or an earlier muster made the plan.")
 		} else {
 			least.add(c.Name, fmt.Sprintf("The cluster %s, first at step %d.", describeTolerance(toleranceOf(step)), step.ID))
 		}
@@ -131,30 +146,30 @@ func roughly(d time.Duration) string {
 	return Count(int(d.Round(time.Hour).Hours()), "hour")
 }
 
-// sayings are texts, each with the clusters that it holds for.
-type sayings []saying
+// statements are texts, each with the clusters that it holds for.
+type statements []statement
 
-type saying struct {
+type statement struct {
 	text     string
 	clusters []cluster.Name
 }
 
-func (all *sayings) add(name cluster.Name, texts ...string) {
+func (all *statements) add(name cluster.Name, texts ...string) {
 	for _, text := range texts {
-		switch i := slices.IndexFunc(*all, func(s saying) bool { return s.text == text }); {
+		switch i := slices.IndexFunc(*all, func(s statement) bool { return s.text == text }); {
 		case strings.TrimSpace(text) == "":
 		case i < 0:
-			*all = append(*all, saying{text, []cluster.Name{name}})
+			*all = append(*all, statement{text, []cluster.Name{name}})
 		case (*all)[i].clusters[len((*all)[i].clusters)-1] != name:
 			(*all)[i].clusters = append((*all)[i].clusters, name)
 		}
 	}
 }
 
-// texts names the clusters before a text, unless it holds for all that there are.
-func (all sayings) texts(clusters int) []string { return all.named(clusters, Some) }
+// texts returns each text after the names of its clusters, or alone if it holds for all of them.
+func (all statements) texts(clusters int) []string { return all.named(clusters, Some) }
 
-func (all sayings) named(clusters int, list func([]cluster.Name) string) (texts []string) {
+func (all statements) named(clusters int, list func([]cluster.Name) string) (texts []string) {
 	for _, s := range all {
 		if len(s.clusters) < clusters {
 			s.text = list(s.clusters) + ": " + s.text

@@ -79,3 +79,13 @@ func TestHostTextIsNoMarkupInAPlanAReceiptOrAHistory(t *testing.T) {
 		}
 	}
 }
+
+func TestAHostPastTheAlphabetIsNumbered(t *testing.T) {
+	c := restartIn("edge", 1)
+	for i := 2; i <= 28; i++ {
+		c.Hosts = append(c.Hosts, plays.PlannedHost{ID: cluster.HostID(fmt.Sprint("node-", i))})
+	}
+	if out := renderPlan(t, Options{}, c, c, c); !strings.Contains(out, "host Z is node-26; host 27 is node-27; host 28 is node-28") {
+		t.Errorf("got %s", out)
+	}
+}

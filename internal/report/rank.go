@@ -13,7 +13,7 @@ import (
 	"muster/plays"
 )
 
-// A standing is a cluster's place by the failures that it can still take.
+// A standing orders clusters by how many more voters may fail, the worst first.
 type standing int
 
 // Values from 0 up are that many failures.
@@ -92,17 +92,14 @@ func byTolerance(audit *agent.Audit) []plays.Diagnosis {
 }
 
 func voters(c plays.Diagnosis) string {
-	if c.Voters == nil || c.HealthyVoters == nil {
-		return "-"
-	}
-	if standingOf(c) == quorumLost {
+	if c.Voters == nil || c.HealthyVoters == nil || standingOf(c) == quorumLost {
 		return "-"
 	}
 	return fmt.Sprintf("%d of %d", *c.HealthyVoters, *c.Voters)
 }
 
-// votersInWords counts those that run where quorum is lost. No voter is healthy
-// then, and "0 of 3" would send someone to restore a cluster that lacks one start.
+// votersInWords counts the healthy voters, or the running ones if quorum is lost.
+// Without quorum no voter is healthy, and "0 of 3" would suggest a restore where starting one voter may be enough.
 func votersInWords(c plays.Diagnosis) string {
 	switch {
 	case standingOf(c) != quorumLost && c.RefusesWrites:
@@ -136,8 +133,8 @@ func headline(c plays.Diagnosis) string {
 	return strings.Join(facts, ", ")
 }
 
-// nextFinding is the one to cure first, of the worst severity. Voters are started before
-// anything else, since every other cure needs them. A lesser finding would distract from the worst.
+// nextFinding picks the finding to cure first, among those of the worst severity.
+// It prefers one that restore-quorum cures, since every other cure needs quorum, and then one that any muster command cures.
 func nextFinding(c plays.Diagnosis) (plays.Finding, bool) {
 	open := slices.DeleteFunc(slices.Clone(c.Findings), func(f plays.Finding) bool {
 		return f.Ignored != "" || f.Severity == plays.Info || f.Severity != worst(c)
@@ -158,13 +155,18 @@ func nextCommand(c plays.Diagnosis, flags []string) string {
 	case f.Command == "":
 		return "muster explain " + string(f.Code)
 	default:
-		return strings.TrimSpace(f.Command + " " + shellescape.QuoteCommand(flags))
+		return withFlags(f.Command, flags)
 	}
+}
+
+func withFlags(command string, flags []string) string {
+	return strings.TrimSpace(command + " " + shellescape.QuoteCommand(flags))
 }
 
 // tally sums an audit up in a sentence.
 func tally(audit *agent.Audit) string {
-	hosts, incomplete, found := 0, 0, map[plays.Severity]int{}
+	hosts, incomplete := 0, 0
+	found := map[plays.Severity]int{}
 	for _, c := range audit.Clusters {
 		for _, h := range c.Hosts {
 			if h.SameAs == "" {
@@ -175,10 +177,7 @@ func tally(audit *agent.Audit) string {
 			incomplete++
 		}
 		for _, f := range c.Findings {
-			if f.Ignored != "" {
-				f.Severity = "ignored"
-			}
-			found[f.Severity]++
+			found[plays.Severity(severityOf(f))]++
 		}
 	}
 	var parts []string

@@ -1,18 +1,13 @@
-// Package report writes results for people and for other programs. Whatever
-// came from a host or a file stays text in every format.
+// Package report writes results for people and for other programs.
+// Text from a host or a file is escaped in every format, so that it cannot act as markup, a formula or a terminal command.
 package report
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
-	"muster/agent"
 	"muster/plays"
 )
 
@@ -30,6 +25,9 @@ const (
 	HTML       Format = "html"
 )
 
+// BasicFormats are those that every document has.
+var BasicFormats = []Format{Table, JSON}
+
 // Options adjusts the formats that are for people.
 type Options struct {
 	Format Format
@@ -42,34 +40,6 @@ type Options struct {
 	FailOn plays.Severity
 	// Flags are appended to a suggested command, so that it can be pasted.
 	Flags []string
-}
-
-type document interface {
-	*agent.Listing | *agent.Audit | *agent.Plan | *agent.Result | *agent.WhatIf | *agent.Changes | *agent.History | *explanations
-}
-
-// writeJSON also escapes what encoding/json lets through and a terminal obeys.
-func writeJSON[D document](w io.Writer, doc D) error {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(doc); err != nil {
-		return err
-	}
-	obeyed := func(r rune) bool { return r >= 0x7f && r <= 0xffff && !unicode.IsPrint(r) }
-	for rest := text.Bytes(); ; {
-		i := bytes.IndexFunc(rest, obeyed)
-		if i < 0 {
-			_, err := w.Write(rest)
-			return err
-		}
-		r := bytes.Runes(rest[i:min(i+4, len(rest))])[0]
-		if _, err := fmt.Fprintf(w, `%s\u%04x`, rest[:i], r); err != nil {
-			return err
-		}
-		rest = rest[i+len(string(r)):]
-	}
 }
 
 // Count writes "1 host" or "2 hosts".

@@ -25,11 +25,15 @@ func auditOf(text string) *agent.Audit {
 		{Name: "well", Complete: true, Voters: new(3), HealthyVoters: new(3), Quorum: new(2), Tolerates: new(1)},
 		{Name: "unseen", Gaps: []string{text}, Targets: []string{text}, Upgrade: plays.UpgradeIsUnknown, UpgradeNote: text},
 		{
-			Name: cluster.Name(text), Labels: map[string]string{"a": text}, Complete: true, Voters: new(2), HealthyVoters: new(2), Tolerates: new(0),
+			Name: cluster.Name(text), Labels: map[string]string{"a": text}, Complete: true,
+			Voters: new(2), HealthyVoters: new(2), Tolerates: new(0),
 			Hosts:   []plays.HostReport{{ID: cluster.HostID(text), Hostname: text, Version: text}},
 			Members: []plays.MemberReport{{ID: 1<<64 - 1, Name: text, Verdict: plays.Verdict(plays.CRStatusNeverWritten)}},
 			Findings: []plays.Finding{
-				{Code: plays.HostnameInvalid, Severity: plays.Critical, Subject: text, Message: text, Remedy: text, Command: "muster " + text},
+				{
+					Code: plays.HostnameInvalid, Severity: plays.Critical,
+					Subject: text, Message: text, Remedy: text, Command: "muster " + text,
+				},
 				{Code: plays.NoFaultTolerance, Severity: plays.Warning, Ignored: text},
 			},
 		},
@@ -47,7 +51,8 @@ func render(t *testing.T, audit *agent.Audit, format Format) string {
 
 func TestNoFormatPassesOnWhatATerminalObeys(t *testing.T) {
 	for _, format := range AuditFormats {
-		if out := render(t, auditOf(hostile), format); strings.ContainsFunc(out, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }) {
+		out := render(t, auditOf(hostile), format)
+		if strings.ContainsFunc(out, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }) {
 			t.Errorf("%s: %q", format, out)
 		}
 	}
@@ -135,5 +140,27 @@ func TestWithoutQuorumTheHeadlineCountsTheVotersThatRun(t *testing.T) {
 	out := render(t, &agent.Audit{Clusters: []plays.Diagnosis{lost}}, Table)
 	if !strings.HasPrefix(out, "edge: 1 of 3 voters seen running, quorum lost\n") {
 		t.Errorf("got\n%s", out)
+	}
+}
+
+func TestAnAuditThatIsWrittenByClusterIsTheSameJSON(t *testing.T) {
+	audit := auditOf(hostile)
+	audit.Clusters = append(audit.Clusters, audit.Clusters...)
+	var whole strings.Builder
+	if err := writeJSON(&whole, audit); err != nil || render(t, audit, JSON) != whole.String() {
+		t.Errorf("got %v and\n%s\nwant\n%s", err, render(t, audit, JSON), whole.String())
+	}
+}
+
+func TestAHashInQuotesBeginsNoComment(t *testing.T) {
+	for command, want := range map[string]string{
+		"muster audit -i 'site # 1.yaml'":      "Try:\n  muster audit -i 'site # 1.yaml'\n",
+		"cat 'a # b' # it's a comment # still": "Try:\n  cat 'a # b'\n  # it's a comment # still\n",
+		"# only a comment":                     "Try:\n  # only a comment\n",
+	} {
+		var out strings.Builder
+		if err := Suggestion(&out, "Try:", command); err != nil || out.String() != want {
+			t.Errorf("got %v and %q, want %q", err, out.String(), want)
+		}
 	}
 }

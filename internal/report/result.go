@@ -10,9 +10,6 @@ import (
 	"muster/cluster"
 )
 
-// BasicFormats are those that every document has.
-var BasicFormats = []Format{Table, JSON}
-
 // ResultFormats are those that Result and History take.
 var ResultFormats = []Format{Table, JSON, Markdown}
 

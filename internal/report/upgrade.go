@@ -20,7 +20,7 @@ type readiness struct {
 	Reasons []reason
 }
 
-// A reason is the clusters that have one verdict for one cause. A blocked cluster is under each of its causes.
+// A reason groups the clusters that have the same verdict for the same cause. A blocked cluster is listed under each of its causes.
 type reason struct {
 	Verdict  plays.Readiness
 	Cause    string
@@ -29,10 +29,15 @@ type reason struct {
 	Cure string
 }
 
-// Title is such as "Blocked by version-skew: 3 clusters".
+var verdictTitles = map[plays.Readiness]string{plays.UpgradeIsUnknown: "Unknown", plays.UpgradeIsReady: "Ready"}
+
+// Title returns a heading such as "Blocked by version-skew: 3 clusters".
 func (r reason) Title() string {
 	lead := map[plays.Readiness]string{
 		plays.UpgradeIsBlocked: "Blocked by", plays.UpgradeIsUnknown: "Unknown, since", plays.UpgradeIsReady: "Ready, and",
+	}
+	if r.Cause == "" {
+		return fmt.Sprintf("%s: %s", verdictTitles[r.Verdict], Count(len(r.Clusters), "cluster"))
 	}
 	// A finding's code is one word, and any other cause is a sentence.
 	if strings.Contains(r.Cause, " ") {
@@ -41,7 +46,7 @@ func (r reason) Title() string {
 	return fmt.Sprintf("%s %s: %s", lead[r.Verdict], r.Cause, Count(len(r.Clusters), "cluster"))
 }
 
-// Names is complete where somebody has to act.
+// Names lists all the clusters if they need attention, and only a few if they are ready.
 func (r reason) Names() string {
 	if r.Verdict == plays.UpgradeIsReady {
 		return Some(r.Clusters)
@@ -117,16 +122,16 @@ func describeVersions(audit *agent.Audit) string {
 func reasonsOf(audit *agent.Audit) []reason {
 	var all reasons
 	for _, c := range audit.Clusters {
-		switch {
-		case c.Upgrade == "":
+		switch c.Upgrade {
+		case "":
 			all.add(c, "it was audited without a target", "")
-		case c.Upgrade == plays.UpgradeIsBlocked:
+		case plays.UpgradeIsBlocked:
 			for _, f := range c.Findings {
 				if f.Fails(plays.Critical) {
 					all.add(c, cmp.Or(f.Reason, string(f.Code)), f.Remedy)
 				}
 			}
-		case c.UpgradeNote != "":
+		default:
 			all.add(c, c.UpgradeNote, "")
 		}
 	}

@@ -43,6 +43,9 @@ Blocked, since flags are dropped: 1 cluster
 
 Unknown, since it is far away: 1 cluster
   b
+
+Ready: 1 cluster
+  a
 `, got); diff != "" {
 		t.Error(diff)
 	}

@@ -9,17 +9,17 @@ import (
 	"muster/plays"
 )
 
-// WatchNews tells what a round of a watch has changed. The zero value has told nothing yet.
+// WatchNews turns the rounds of a watch into lines for a chat, and reports each change once. The zero value is ready to use.
 type WatchNews struct {
 	told         map[cluster.Name]*told
 	badInventory bool
 }
 
-// told is what the readers last heard of a cluster.
+// told is what has been reported of a cluster so far.
 type told struct {
 	findings []plays.Finding
 	givenUp  []cluster.HostID
-	// failure is the last repair, if that did not work. It is tried again and again, and told once.
+	// failure is the outcome of the last repair, if that failed. A retry that fails the same way is not reported again.
 	failure string
 }
 
@@ -32,7 +32,7 @@ func (n *WatchNews) Of(round agent.Round) []string {
 	lines := n.inventory(round)
 	for _, c := range worstFirst(round.Audit) {
 		t := n.toldOf(c.Name)
-		lines = slices.Concat(t.surrender(c, round.GivenUpOn[c.Name]), lines, t.changes(c))
+		lines = slices.Concat(t.newlyGivenUp(c, round.GivenUpOn[c.Name]), lines, t.changes(c))
 	}
 	return lines
 }
@@ -66,8 +66,8 @@ func (n *WatchNews) inventory(round agent.Round) (lines []string) {
 	return lines
 }
 
-// changes calls a finding cured only if the whole cluster was seen. A host that drops out of
-// sight takes its findings with it, and they must not be "cured" then and "new" when it is back.
+// changes reports new and cured findings. A finding counts as cured only if the whole cluster was seen.
+// Otherwise an unreachable host's findings would be reported as cured, and as new when it is back.
 func (t *told) changes(c plays.Diagnosis) (lines []string) {
 	for _, f := range c.Findings {
 		i := slices.IndexFunc(t.findings, sameAs(f))
@@ -94,8 +94,8 @@ func sameAs(f plays.Finding) func(plays.Finding) bool {
 	return func(g plays.Finding) bool { return f.Code == g.Code && f.Reason == g.Reason && f.Subject == g.Subject }
 }
 
-// surrender waits for a full view too, without which a restarted host is not known to be uncured.
-func (t *told) surrender(c plays.Diagnosis, hosts []cluster.HostID) (lines []string) {
+// newlyGivenUp reports the hosts that one restart did not cure. That is known only if the whole cluster was seen.
+func (t *told) newlyGivenUp(c plays.Diagnosis, hosts []cluster.HostID) (lines []string) {
 	if !c.Complete {
 		return nil
 	}

@@ -20,6 +20,9 @@ func WhatIf(w io.Writer, whatIf *agent.WhatIf, format Format) error {
 	rows := [][]string{{"CLUSTER", "FATE", "HEALTHY", "NEEDED", "DOWN"}}
 	for _, fate := range []agent.Fate{agent.LosesQuorum, agent.FateUnknown} {
 		for _, c := range whatIf.Clusters {
+			if c.Fate != fate {
+				continue
+			}
 			healthy := cmp.Or(number(c.HealthyVoters), "?")
 			if len(whatIf.Unsafe) == 0 {
 				healthy += " -> " + cmp.Or(number(c.HealthyAfter), "?")
@@ -28,9 +31,7 @@ func WhatIf(w io.Writer, whatIf *agent.WhatIf, format Format) error {
 			if fate == agent.LosesQuorum && c.HealthyVoters != nil && c.Quorum != nil && *c.HealthyVoters < *c.Quorum {
 				said = "has no quorum now"
 			}
-			if c.Fate == fate {
-				rows = append(rows, []string{string(c.Name), said, healthy, cmp.Or(number(c.Quorum), "?"), join(c.Down)})
-			}
+			rows = append(rows, []string{string(c.Name), said, healthy, cmp.Or(number(c.Quorum), "?"), join(c.Down)})
 		}
 	}
 	if len(rows) > 1 {
