@@ -25,7 +25,7 @@ func (a *app) apply() *cobra.Command {
 step. A cluster that is no longer as planned is refused, and the rest go on.
 
 If it is interrupted or killed, run the same command again, from any machine:
-it finds its place by looking at the cluster.`,
+it reads the cluster, and continues with the first step that is not done.`,
 		Example: `  muster apply plan.json -i fleet.yaml
   muster apply plan.json -i fleet.yaml --dry-run
   muster apply plan.json -i fleet.yaml --yes --digest "$APPROVED" -o markdown
@@ -53,6 +53,7 @@ it finds its place by looking at the cluster.`,
 		}
 		return agent.Digest("sha256:" + hash), nil
 	})
+	cmd.Flags().StringVar(&flags.rollout.Snapshot, "snapshot", "", "new path of the backup `file` to restore, if it has moved")
 	flags.register(a, cmd, report.ResultFormats)
 	return cmd
 }
@@ -64,7 +65,7 @@ func (f *applyFlags) applySaved(ctx context.Context, a *app, plan *agent.Plan, p
 	}
 	err = narrow(plan, fleet, f.selection)
 	if !f.dryRun {
-		err = errors.Join(err, f.prepare(a))
+		err = errors.Join(err, plan.CheckProgram(f.rollout.WhileDown), f.prepare(a))
 	}
 	if err != nil {
 		return err
@@ -87,7 +88,12 @@ func (f *applyFlags) applySaved(ctx context.Context, a *app, plan *agent.Plan, p
 	if err := f.consent(ctx, a, plan, false); err != nil {
 		return err
 	}
-	return f.carryOut(ctx, a, reach, plan, fleet, path)
+	planArgs := []string{path}
+	for _, name := range f.selection.Clusters {
+		planArgs = append(planArgs, "--cluster", name)
+	}
+	planArgs = append(planArgs, givenFlag("--select", f.selection.Labels)...)
+	return f.carryOut(ctx, a, reach, plan, fleet, planArgs)
 }
 
 // narrow keeps the part of a plan that is for the selected clusters.

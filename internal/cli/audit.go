@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -18,6 +19,7 @@ type auditFlags struct {
 	webhook      webhookFlags
 	observing    agent.ObserveOptions
 	save, bundle string
+	backups      string
 }
 
 func (a *app) audit() *cobra.Command {
@@ -44,6 +46,9 @@ Exits 3 on findings, and otherwise 4 if something could not be seen.`,
 	flags.StringVar(&f.save, "save", "", "also write what was seen to this `file`; it holds no secret")
 	flags.StringVar(&f.bundle, "bundle", "", "also write this .tar.gz `file` for support, with redacted logs and configuration")
 	flags.BoolVar(&f.observing.Deep, "deep", false, "also watch each disk for 10 s, and compare the members' data")
+	flags.StringVar(&f.backups, "backups", "", "report each cluster without a recent backup in this `folder`")
+	parsedFlag(cmd, &f.verdict.criteria.BackupMaxAge, "backup-max-age", "time",
+		"how old a backup may be (default 26h)", durationFrom(time.Second))
 	shardFlag(cmd, &f.observing.Shard)
 	f.webhook.register(cmd)
 	f.register(a, cmd)
@@ -57,6 +62,8 @@ func (f *auditFlags) check() error {
 		return errors.New("--shard divides an inventory, and does not go with --from")
 	case f.from != "" && (f.observing.Deep || f.bundle != ""):
 		return errors.New("--deep and --bundle ask the hosts, and do not go with --from")
+	case f.backups == "" && f.verdict.criteria.BackupMaxAge != 0:
+		return errors.New("--backup-max-age needs --backups")
 	case f.save != "" && f.save == f.bundle:
 		return errors.New("--save and --bundle name the same file; the bundle has the observations too")
 	}
@@ -71,6 +78,11 @@ func (f *auditFlags) run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	if f.backups != "" {
+		if f.verdict.criteria.Backups, err = agent.ReadBackups(f.backups); err != nil {
+			return err
+		}
+	}
 	f.observing.Settle = f.settleOr(agent.DefaultSettle)
 	observations, evidence, err := f.read(ctx, a, fleet)
 	if err != nil {
@@ -79,21 +91,26 @@ func (f *auditFlags) run(ctx context.Context, a *app) error {
 	f.verdict.criteria.Ignores = fleet.Ignores
 	f.verdict.Flags = f.repeatable()
 	audit := agent.NewAudit(observations, f.verdict.criteria)
-	err = report.Audit(a.Out, audit, f.verdict.Options)
-	if err == nil && f.save != "" {
-		err = writeFile(f.save, observations.Save)
+	if err := report.Audit(a.Out, audit, f.verdict.Options); err != nil {
+		return err
 	}
-	if err == nil && f.bundle != "" {
-		err = writeFile(f.bundle, func(w io.Writer) error { return report.Bundle(w, observations, audit, evidence) })
+	if f.save != "" {
+		if err := writeFile(f.save, observations.Save); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		f.verdict.judge(a, audit)
-		a.post(ctx, report.AuditNews(audit))
+	if f.bundle != "" {
+		if err := writeFile(f.bundle, func(w io.Writer) error { return report.Bundle(w, observations, audit, evidence) }); err != nil {
+			return err
+		}
 	}
-	return err
+	f.verdict.judge(a, audit)
+	a.post(ctx, report.AuditNews(audit))
+	return nil
 }
 
-// read uses one agent for a bundle, so that no password is asked for twice.
+// read observes the fleet, and with --bundle also collects each host's logs and configuration.
+// One agent does both, so that no password is asked for twice.
 func (f *auditFlags) read(ctx context.Context, a *app, fleet *inventory.Fleet) (*agent.Observations, map[string]string, error) {
 	if f.bundle == "" {
 		observations, err := f.observe(ctx, a, fleet, f.observing)

@@ -100,7 +100,8 @@ func TestADeepAuditComparesRealDatabasesByCurlAndThroughAForward(t *testing.T) {
 	}
 	muster(ExitOK, "audit")
 	out := muster(ExitFindings, "audit", "--deep")
-	if strings.Count(out, "CRITICAL") != 1 || !strings.Contains(out, "data-diverged: "+c.Hosts[2].MemberID()) || strings.Contains(out, "Not seen") {
+	if strings.Count(out, "CRITICAL") != 1 || !strings.Contains(out, "data-diverged: "+c.Hosts[2].MemberID()) ||
+		strings.Contains(out, "Not seen") {
 		t.Error(out)
 	}
 }

@@ -50,11 +50,11 @@ type app struct {
 	title   string
 	// log is set by the commands that reach hosts.
 	log hclog.Logger
-	// asking is held while a person types, to keep the progress bar away.
+	// asking is held during a password prompt, so that the progress bar does not draw over it.
 	asking sync.Mutex
 }
 
-// raise keeps the exit status that matters most.
+// raise sets the exit status if when is true, unless a more serious one is set already.
 func (a *app) raise(when bool, exit Exit) {
 	weight := map[Exit]int{ExitIncomplete: 1, ExitFindings: 2, ExitRefused: 3, ExitStopped: 4}
 	if when && weight[exit] > weight[a.exit] {
@@ -67,7 +67,7 @@ func (a *app) tell(format string, args ...any) {
 	_, _ = fmt.Fprintln(a.Err, cluster.Printable(fmt.Sprintf(format, args...)))
 }
 
-// suggest writes a command for that person to paste.
+// suggest writes a sentence to stderr, and below it a muster command that can be pasted.
 func (a *app) suggest(lead, verb string, args []string) {
 	_ = report.Suggestion(a.Err, lead, shellescape.QuoteCommand(append([]string{"muster", verb}, args...)))
 }
@@ -80,7 +80,7 @@ func (a *app) warn(message string) {
 	}
 }
 
-// Run runs one command. When ctx ends, a step in hand is finished first.
+// Run runs one command. If ctx ends during a repair, the current step is finished first.
 func Run(ctx context.Context, args []string, streams Streams) Exit {
 	a := &app{Streams: streams, interrupted: ctx.Done()}
 	root := a.root()
@@ -124,8 +124,13 @@ func (a *app) root() *cobra.Command {
 		Long: `muster takes the roll call of etcd on every controller of a fleet, over SSH,
 and repairs what is wrong by a plan that you can review first.
 
-Exit status: 0 well or done; 1 bad usage or input; 3 findings; 4 something
-could not be seen; 5 refused, nothing changed; 6 stopped after a change began.`,
+Exit status:
+  0  healthy, or done
+  1  bad usage or input
+  3  findings
+  4  something could not be seen
+  5  refused, and nothing was changed
+  6  stopped after a change began`,
 		Example: `  muster audit -i fleet.yaml
   muster run repair-cr -i fleet.yaml --dry-run`,
 		Version: buildVersion(), SilenceUsage: true, SilenceErrors: true, DisableAutoGenTag: true,
@@ -137,15 +142,25 @@ could not be seen; 5 refused, nothing changed; 6 stopped after a change began.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(a.inventory(), a.audit(), a.plan(), a.show(), a.apply(), a.run(),
-		a.explain(), a.whatIf(), a.report(), a.history(), a.watch(), a.version())
+	addGroup(root, "Find what is wrong:", a.inventory(), a.audit(), a.explain(), a.whatIf(), a.report())
+	addGroup(root, "Repair and maintain:", a.plan(), a.show(), a.apply(), a.run(), a.history())
+	addGroup(root, "Run unattended:", a.backup(), a.watch())
+	root.AddCommand(a.version())
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()
 	giveExamples(root)
 	return root
 }
 
-// giveExamples is for the commands that cobra adds.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+	}
+	root.AddCommand(commands...)
+}
+
+// giveExamples adds examples to the help and completion commands, which cobra makes without any.
 func giveExamples(root *cobra.Command) {
 	for _, cmd := range root.Commands() {
 		switch cmd.Name() {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,10 +22,10 @@ type connectFlags struct {
 	fleetFlags
 	flags *pflag.FlagSet
 
-	options                        agent.Options
-	settle                         time.Duration
-	passwordFile, stateDir, logged string
-	logJSON                        bool
+	options                          agent.Options
+	settle                           time.Duration
+	passwordFile, stateDir, logLevel string
+	logJSON                          bool
 }
 
 func (c *connectFlags) register(a *app, cmd *cobra.Command) {
@@ -35,23 +36,32 @@ func (c *connectFlags) register(a *app, cmd *cobra.Command) {
 	parsedFlag(cmd, &c.options.Parallel, "parallel", "number",
 		"hosts to read at once (default: to suit the open-file limit)", numberFrom(1))
 	parsedFlag(cmd, &connect.Timeout, "timeout", "time",
-		fmt.Sprintf("limit for one host's probe (default %v)", hostops.DefaultTimeout), durationFrom(100*time.Millisecond))
-	parsedFlag(cmd, &c.settle, "settle", "time", "how long to watch a learner (default 15s; 5m to remove one unnamed)", durationFrom(0))
+		fmt.Sprintf("time limit for reading one host (default %v)", hostops.DefaultTimeout), durationFrom(100*time.Millisecond))
+	parsedFlag(cmd, &c.settle, "settle", "time",
+		"how long to watch a learner before calling it stuck (default 15s, or 5m if it may be removed without --member)", durationFrom(0))
 	c.flags.StringVar(&connect.KnownHosts, "known-hosts", "", "the only known_hosts `file` to use")
-	c.flags.StringVar(&connect.SSHConfig, "ssh-config", "", "the only ssh_config `file` to use")
+	sshConfigFlag(cmd, &connect.SSHConfig)
 	c.flags.BoolVar(&connect.AcceptNewHostKeys, "accept-new-host-keys", false, "record unknown host keys; a changed one is never accepted")
 	c.flags.StringVar(&c.passwordFile, "sudo-password-file", "", "`file` whose first line is the sudo password")
 	stateDirFlag(cmd, &c.stateDir)
-	choiceFlag(cmd, &c.logged, "log-level", "", "least level to log", "info", "trace", "debug", "warn", "error", "off")
+	choiceFlag(cmd, &c.logLevel, "log-level", "", "lowest level to log", "info", "trace", "debug", "warn", "error", "off")
 	c.flags.BoolVar(&c.logJSON, "log-json", false, "log JSON lines")
 }
 
-// settleOr gives --settle, or the default for the job at hand.
+// settleOr returns --settle if it was given, and otherwise the command's default.
 func (c *connectFlags) settleOr(usual time.Duration) time.Duration {
 	if c.flags.Changed("settle") {
 		return c.settle
 	}
 	return usual
+}
+
+func sshConfigFlag(cmd *cobra.Command, path *string) {
+	cmd.Flags().StringVar(path, "ssh-config", "", "the only ssh_config `file` to use")
+}
+
+func decryptKeyFlag(cmd *cobra.Command, path *string) {
+	cmd.Flags().StringVar(path, "decrypt-key", "", "age identity or private SSH key `file` that opens the backup")
 }
 
 func stateDirFlag(cmd *cobra.Command, dir *string) {
@@ -72,19 +82,19 @@ func stateFolder(given string) (string, error) {
 	return filepath.Join(home, ".local", "state", "muster"), nil
 }
 
-// repeatable are the flags that a suggested command needs to reach the same hosts.
+// repeatable returns the flags that a suggested command needs to reach the same hosts.
 func (c *connectFlags) repeatable() []string {
 	var words []string
 	for _, path := range c.paths {
 		words = append(words, "-i", path)
 	}
-	for _, group := range c.groups {
+	for _, group := range c.reading.Groups {
 		words = append(words, "--group", group)
 	}
 	if len(words) == 0 {
 		words = []string{"-i", "INVENTORY"}
 	}
-	for _, name := range []string{"known-hosts", "ssh-config", "sudo-password-file", "state-dir"} {
+	for _, name := range []string{"user", "identity-file", "known-hosts", "ssh-config", "sudo-password-file", "state-dir", "decrypt-key"} {
 		if c.flags.Changed(name) {
 			words = append(words, "--"+name, c.flags.Lookup(name).Value.String())
 		}
@@ -93,16 +103,13 @@ func (c *connectFlags) repeatable() []string {
 }
 
 func (c *connectFlags) startLog(a *app) {
-	a.log = hclog.New(&hclog.LoggerOptions{
-		Level: hclog.LevelFromString(c.logged), JSONFormat: c.logJSON, Output: a.Err, TimeFormat: timeFormat(c.logJSON),
-	})
-}
-
-func timeFormat(forMachines bool) string {
-	if forMachines {
-		return time.RFC3339
+	timeFormat := time.TimeOnly
+	if c.logJSON {
+		timeFormat = time.RFC3339
 	}
-	return time.TimeOnly
+	a.log = hclog.New(&hclog.LoggerOptions{
+		Level: hclog.LevelFromString(c.logLevel), JSONFormat: c.logJSON, Output: a.Err, TimeFormat: timeFormat,
+	})
 }
 
 func (c *connectFlags) agent(a *app) (*agent.Agent, error) {
@@ -121,15 +128,16 @@ func (c *connectFlags) agent(a *app) (*agent.Agent, error) {
 func (c *connectFlags) agentOptions(a *app) (agent.Options, error) {
 	options := c.options
 	connect := &options.Connect
-	for flag, path := range map[string]string{"--ssh-config": connect.SSHConfig, "--known-hosts": connect.KnownHosts} {
-		_, err := os.ReadFile(path)
-		toBeMade := flag == "--known-hosts" && connect.AcceptNewHostKeys && errors.Is(err, fs.ErrNotExist)
-		if path != "" && err != nil && !toBeMade {
-			return options, fmt.Errorf("%s: %w; check the path", flag, err)
-		}
+	knownHostsErr := checkReadable("--known-hosts", connect.KnownHosts)
+	if connect.AcceptNewHostKeys && errors.Is(knownHostsErr, fs.ErrNotExist) {
+		// The file is created when the first key is accepted.
+		knownHostsErr = nil
+	}
+	err := cmp.Or(checkReadable("--ssh-config", connect.SSHConfig), knownHostsErr, checkReadable("--decrypt-key", connect.BackupKey))
+	if err != nil {
+		return options, err
 	}
 	if c.passwordFile != "" {
-		var err error
 		if connect.SudoPassword, err = firstLine(c.passwordFile); err != nil {
 			return options, fmt.Errorf("--sudo-password-file: %w; check the path", err)
 		}

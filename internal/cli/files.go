@@ -1,12 +1,16 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -33,7 +37,7 @@ func readPath[D any](from io.Reader, path string, read func(io.Reader) (D, error
 	return document, err
 }
 
-// untilInterrupted walks away from a read that blocks, as one of a pipe or of a dead network mount does.
+// untilInterrupted returns on an interrupt even if read still blocks, as it may on a pipe or a dead network mount.
 func untilInterrupted[T any](a *app, read func() (T, error)) (none T, _ error) {
 	var value T
 	done := make(chan error, 1)
@@ -60,18 +64,30 @@ func firstLine(path string) (string, error) {
 	return strings.TrimSuffix(line, "\r"), err
 }
 
+// checkReadable checks the file that a flag names. An empty path means that the flag was not given.
+func checkReadable(flag, path string) error {
+	if path == "" {
+		return nil
+	}
+	if _, err := os.ReadFile(path); err != nil {
+		return fmt.Errorf("%s: %w; check the path", flag, err)
+	}
+	return nil
+}
+
 // checkOutput finds a bad output path before any host is contacted.
 func checkOutput(path string, inputs []string) error {
 	if path == "" {
 		return nil
 	}
 	target, err := os.Stat(path)
-	if folder, folderErr := os.Stat(filepath.Dir(path)); folderErr != nil || !folder.IsDir() ||
-		err == nil && target.IsDir() || path == "-" {
+	exists := err == nil
+	folder, err := os.Stat(filepath.Dir(path))
+	if err != nil || !folder.IsDir() || exists && target.IsDir() || path == "-" {
 		return fmt.Errorf("cannot write %s; name a file in a folder that exists", path)
 	}
 	for _, input := range inputs {
-		if source, sourceErr := os.Stat(input); err == nil && sourceErr == nil && os.SameFile(source, target) {
+		if source, err := os.Stat(input); exists && err == nil && os.SameFile(source, target) {
 			return fmt.Errorf("%s is an input of this command; name another file", path)
 		}
 	}
@@ -95,6 +111,23 @@ func writeFile(path string, write func(io.Writer) error) error {
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", final, err)
+	}
+	return nil
+}
+
+// checkProgram finds what would otherwise fail only once a controller has been stopped for it.
+func checkProgram(name string) error {
+	path, err := exec.LookPath(name)
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return fmt.Errorf("%w; name a file, and make it executable with chmod +x", errors.Unwrap(err))
+	case err != nil:
+		return fmt.Errorf("%w; name one executable file, without arguments, as in ./patch.sh", errors.Unwrap(err))
+	}
+	// A binary has a zero byte in its header, and need not be readable. Windows goes by the extension.
+	head, err := readPath(nil, path, func(file io.Reader) ([]byte, error) { return io.ReadAll(io.LimitReader(file, 64)) })
+	if err == nil && runtime.GOOS != "windows" && !bytes.HasPrefix(head, []byte("#!")) && !bytes.Contains(head, []byte{0}) {
+		return errors.New("it is run without a shell, so begin it with a line such as #!/bin/sh")
 	}
 	return nil
 }

@@ -84,7 +84,7 @@ func numberFrom(least int) func(string) (int, error) {
 	return func(text string) (int, error) {
 		n, err := strconv.Atoi(text)
 		if err != nil || n < least || n > 100_000 {
-			return 0, errors.New("write a whole number from " + strconv.Itoa(least) + " to 100000")
+			return 0, fmt.Errorf("write a whole number from %d to 100000", least)
 		}
 		return n, nil
 	}
@@ -94,9 +94,9 @@ func outputFlag(cmd *cobra.Command, format *report.Format, allowed []report.Form
 	choiceFlag(cmd, format, "output", "o", "format", allowed...)
 }
 
-// targetFlag repeats, and also takes a list with commas.
+// targetFlag adds --target-version, which may be repeated or given a list with commas.
 func targetFlag(cmd *cobra.Command, targets *[]plays.Version) {
-	usage := "say whether each cluster is ready for this k0s version, such as v1.35.5; repeats, for a path"
+	usage := "say whether each cluster is ready for this k0s version, such as v1.35.5; repeat it for an upgrade in several steps"
 	parsedFlag(cmd, targets, "target-version", "version", usage, func(text string) ([]plays.Version, error) {
 		all := *targets
 		for word := range strings.SplitSeq(text, ",") {
@@ -122,7 +122,7 @@ func certWarningFlag(cmd *cobra.Command, warning *time.Duration, usage string) {
 func parseDays(text string) (time.Duration, error) {
 	const day = 24 * time.Hour
 	d, err := time.ParseDuration(text)
-	if days, notNumber := strconv.ParseFloat(strings.TrimSuffix(text, "d"), 64); notNumber == nil && days > 0 && days <= 36500 {
+	if days, daysErr := strconv.ParseFloat(strings.TrimSuffix(text, "d"), 64); daysErr == nil && days > 0 && days <= 36500 {
 		d, err = time.Duration(days*float64(day)), nil
 	}
 	if err != nil || d < time.Hour {
@@ -133,4 +133,17 @@ func parseDays(text string) (time.Duration, error) {
 
 func shardFlag(cmd *cobra.Command, shard *agent.Shard) {
 	parsedFlag(cmd, shard, "shard", "I/N", "audit only part I of N of the clusters, counted from 0", agent.ParseShard)
+}
+
+// whileDownFlag adds --while-down. mustExist is false for plan, since the plan may be applied on another machine.
+func whileDownFlag(cmd *cobra.Command, program *string, mustExist bool, usage string) {
+	parsedFlag(cmd, program, "while-down", "program", usage, func(text string) (string, error) {
+		if text == "" {
+			return "", errors.New("name a program")
+		}
+		if !mustExist {
+			return text, nil
+		}
+		return text, checkProgram(text)
+	})
 }

@@ -2,6 +2,9 @@ package cli
 
 import (
 	"errors"
+	"fmt"
+	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,8 +15,9 @@ import (
 
 // fleetFlags say which clusters a command is about.
 type fleetFlags struct {
-	paths, groups []string
-	selection     inventory.Selection
+	paths     []string
+	reading   inventory.Options
+	selection inventory.Selection
 }
 
 func (f *fleetFlags) register(cmd *cobra.Command) {
@@ -22,11 +26,18 @@ func (f *fleetFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVarP(&f.paths, "inventory", "i", nil, "inventory `file`, folder, glob or - for stdin; repeats")
 	flags.StringArrayVar(&f.selection.Clusters, "cluster", nil, "only the cluster with this `name` or glob; repeats")
 	flags.StringVar(&f.selection.Labels, "select", "", "only clusters with these `labels`, as kubectl writes them")
-	flags.StringSliceVar(&f.groups, "group", nil, "Ansible `group` that holds the controllers; repeats")
-	// In a script, an empty selection is an unset variable, not a wish for the whole fleet.
+	flags.StringSliceVar(&f.reading.Groups, "group", nil, "Ansible `group` that holds the controllers; repeats")
+	flags.StringVar(&f.reading.User, "user", "", "`name` to log in as, where the inventory gives none")
+	flags.StringVar(&f.reading.IdentityFile, "identity-file", "", "private key `file`, where the inventory gives none")
+	// An empty --select is most likely an unset variable in a script, so it must not select the whole fleet.
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if flags.Changed("select") && f.selection.Labels == "" {
 			return errors.New("--select is empty; leave it out to mean every cluster")
+		}
+		if key := f.reading.IdentityFile; key != "" && !strings.HasPrefix(key, "~") {
+			if _, err := os.Stat(key); err != nil {
+				return fmt.Errorf("--identity-file: %w; check the path", err)
+			}
 		}
 		return nil
 	}
@@ -38,7 +49,9 @@ func (f *fleetFlags) loadAll(a *app) (*inventory.Fleet, error) {
 		return nil, errors.New("no inventory given; name a file or folder with -i")
 	}
 	fleet, err := untilInterrupted(a, func() (*inventory.Fleet, error) {
-		return agent.LoadFleet(f.paths, inventory.Options{Stdin: a.In, Groups: f.groups})
+		options := f.reading
+		options.Stdin = a.In
+		return agent.LoadFleet(f.paths, options)
 	})
 	if err != nil {
 		return nil, err

@@ -8,13 +8,20 @@ import (
 	"muster/plays"
 )
 
-// hintFor knows the slips of a tired person, whose errors point elsewhere.
+// hintFor returns advice for a common mistake on the command line whose own error is misleading, or "".
 func hintFor(args []string, err error) string {
 	says := func(text string) bool { return strings.Contains(err.Error(), text) }
-	verb, rest := append(slices.Clone(args), "")[0], args[min(1, len(args)):]
+	if len(args) == 0 {
+		return ""
+	}
+	verb, rest := args[0], args[1:]
 	switch {
 	case slices.Contains(plays.Plays(), plays.Play(verb)):
 		return "that is a play; try `muster run " + verb + "`"
+	case verb == "explain" && len(rest) > 0 && slices.Contains(plays.Plays(), plays.Play(rest[0])):
+		return "that is a play; `muster plan " + rest[0] + "` shows what it would do, and changes nothing"
+	case verb == "run" && says("unknown flag: --out"):
+		return "to keep a plan for review, use `muster plan` with --out"
 	case says(`unexpected argument "v1.`) || says(`unexpected argument "1.`):
 		return "for several versions, repeat --target-version or put commas between them"
 	case says(`unexpected argument "http`):
@@ -29,8 +36,8 @@ func hintFor(args []string, err error) string {
 		return "-o is the format, and --save writes what was seen to a file"
 	case verb == "plan" && says("unknown flag: --save"):
 		return "--out names the plan's file"
-	case verb == "inventory" && (says("unknown flag: --ssh-config") || says("unknown flag: --known-hosts")):
-		return "inventory connects to nothing, and takes no SSH flags"
+	case verb == "inventory" && says("unknown flag: --known-hosts"):
+		return "inventory connects to nothing, and checks no host key"
 	case verb == "plan" && says("--dry-run"):
 		return "`muster plan` changes nothing in any case"
 	case says("unknown flag: --webhook"):

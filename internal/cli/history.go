@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"math"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,7 +15,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"muster/agent"
+	"muster/cluster"
 	"muster/internal/report"
+	"muster/inventory"
 )
 
 type historyFlags struct {
@@ -46,7 +48,7 @@ user on one machine; name several files to merge them. Dates are in UTC.`,
 	return cmd
 }
 
-// momentFrom takes a date, which stands for that long after its midnight, a full time, or an age.
+// momentFrom returns a parser for a date, an RFC 3339 time or an age. A date means its midnight plus intoDay.
 func momentFrom(intoDay time.Duration) func(string) (time.Time, error) {
 	return func(text string) (time.Time, error) {
 		if day, err := time.Parse(time.DateOnly, text); err == nil {
@@ -63,15 +65,14 @@ func momentFrom(intoDay time.Duration) func(string) (time.Time, error) {
 }
 
 func (f *historyFlags) run(a *app, paths []string) error {
-	for _, glob := range f.clusters {
-		if _, err := path.Match(glob, ""); err != nil {
-			return fmt.Errorf("--cluster %q is no valid glob; close its bracket, or put a backslash before it", glob)
-		}
+	selected, err := inventory.Selection{Clusters: f.clusters}.Compile()
+	if err != nil {
+		return err
 	}
 	if !f.until.IsZero() && f.until.Before(f.since) {
-		return errors.New("--until lies before --since; swap them")
+		return errors.New("--until is earlier than --since; swap them")
 	}
-	paths, err := f.journals(a, paths)
+	paths, err = f.journals(a, paths)
 	if err != nil {
 		return err
 	}
@@ -87,16 +88,48 @@ func (f *historyFlags) run(a *app, paths []string) error {
 		all.Runs = append(all.Runs, history.Runs...)
 	}
 	for _, glob := range f.clusters {
-		if !slices.ContainsFunc(all.Runs, func(run agent.Run) bool { return isOn(run, glob) }) {
+		matches, _ := inventory.Selection{Clusters: []string{glob}}.Compile()
+		if !slices.ContainsFunc(all.Runs, func(run agent.Run) bool { return matches(string(run.Cluster), nil) }) {
 			a.warn(fmt.Sprintf("no cluster in the journal matches %q; without --cluster, all are listed", glob))
 		}
 	}
-	all.Runs = slices.DeleteFunc(all.Runs, f.excludes)
+	all.Runs = slices.DeleteFunc(all.Runs, func(run agent.Run) bool {
+		return !selected(string(run.Cluster), nil) || f.outsidePeriod(run)
+	})
 	slices.SortStableFunc(all.Runs, func(a, b agent.Run) int { return a.StartedAt.Compare(b.StartedAt) })
-	return report.History(a.Out, all, f.format)
+	err = report.History(a.Out, all, f.format)
+	if f.format == report.Table && f.until.IsZero() {
+		f.suggestResumes(a, all.Runs)
+	}
+	return err
 }
 
-// journals takes a missing journal for an empty one, unless its folder was named and is not there either.
+// suggestResumes gives the command for each cluster whose last run has changed it and not finished.
+func (f *historyFlags) suggestResumes(a *app, runs []agent.Run) {
+	last := map[cluster.Name]agent.Run{}
+	for _, run := range runs {
+		if run.Outcome != agent.Refused && run.Outcome != agent.Unreachable && run.Outcome != agent.NotAttempted {
+			last[run.Cluster] = run
+		}
+	}
+	dir, _ := stateFolder(f.stateDir)
+	for _, name := range slices.Sorted(maps.Keys(last)) {
+		run := last[name]
+		if run.Outcome != agent.Unfinished && run.Outcome != agent.Stopped {
+			continue
+		}
+		file := keptPlan(dir, run.Digest)
+		if _, err := os.Stat(file); err != nil {
+			file = "PLAN"
+		}
+		a.suggest(fmt.Sprintf("To finish the last run on %s, with the inventory and the flags that it had: ", name), "apply",
+			slices.Concat([]string{file, "--digest", string(run.Digest), "--cluster", string(name), "-i", "INVENTORY"},
+				givenFlag("--state-dir", f.stateDir)))
+	}
+}
+
+// journals returns the files to read: those that were named, or else the one in the state folder.
+// A missing journal is only a warning, but a missing --state-dir is an error.
 func (f *historyFlags) journals(a *app, named []string) ([]string, error) {
 	if len(named) > 0 {
 		return named, nil
@@ -116,13 +149,6 @@ func (f *historyFlags) journals(a *app, named []string) ([]string, error) {
 	return []string{journal}, nil
 }
 
-func isOn(run agent.Run, glob string) bool {
-	matched, _ := path.Match(glob, string(run.Cluster))
-	return matched || glob == string(run.Cluster)
-}
-
-func (f *historyFlags) excludes(run agent.Run) bool {
-	matches := func(glob string) bool { return isOn(run, glob) }
-	return len(f.clusters) > 0 && !slices.ContainsFunc(f.clusters, matches) ||
-		run.FinishedAt.Before(f.since) || !f.until.IsZero() && run.StartedAt.After(f.until)
+func (f *historyFlags) outsidePeriod(run agent.Run) bool {
+	return run.FinishedAt.Before(f.since) || !f.until.IsZero() && run.StartedAt.After(f.until)
 }

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -9,11 +11,13 @@ import (
 	"muster/inventory"
 )
 
-// lookFlags are those of a command that reads a fleet and changes nothing, and
-// so can work from a saved look as well.
+// lookFlags are those of a command that reads a fleet and changes nothing.
+// Such a command can also work from the observations that `audit --save` wrote.
 type lookFlags struct {
 	connectFlags
 	from string
+	// beforeObserving, if set, is called with the agent that then observes, so that no password is asked for twice.
+	beforeObserving func(*agent.Agent) error
 }
 
 func (l *lookFlags) register(a *app, cmd *cobra.Command) {
@@ -21,8 +25,8 @@ func (l *lookFlags) register(a *app, cmd *cobra.Command) {
 	cmd.Flags().StringVar(&l.from, "from", "", "read this `file` from 'audit --save' and contact no host")
 }
 
-// fleet gives the selected clusters. With --from, an inventory is optional and
-// lends only its plays and ignore rules.
+// fleet returns the selected clusters.
+// With --from, an inventory is optional, and only its plays and ignore rules are used.
 func (l *lookFlags) fleet(a *app) (*inventory.Fleet, error) {
 	switch {
 	case l.from == "":
@@ -36,17 +40,37 @@ func (l *lookFlags) fleet(a *app) (*inventory.Fleet, error) {
 func (l *lookFlags) observe(
 	ctx context.Context, a *app, fleet *inventory.Fleet, options agent.ObserveOptions,
 ) (*agent.Observations, error) {
-	if l.from != "" {
-		saved, err := readFile(a, l.from, agent.ReadObservations)
-		if err != nil {
-			return nil, err
-		}
-		return saved.Select(l.selection)
-	}
 	reach, err := l.agent(a)
 	if err != nil {
 		return nil, err
 	}
 	defer reach.Close()
-	return reach.Observe(ctx, fleet, options)
+	if l.beforeObserving != nil {
+		if err := l.beforeObserving(reach); err != nil {
+			return nil, err
+		}
+	}
+	if l.from == "" {
+		if len(fleet.Clusters) > largeFleet {
+			setGCPercent(50)
+		}
+		return reach.Observe(ctx, fleet, options)
+	}
+	setGCPercent(25)
+	saved, err := readFile(a, l.from, agent.ReadObservations)
+	if err != nil {
+		return nil, err
+	}
+	return saved.Select(l.selection)
+}
+
+// largeFleet is the number of clusters from which their observations fill more memory than the program itself.
+const largeFleet = 500
+
+// setGCPercent trades processor time for memory, unless the user has set GOGC.
+// A fleet's observations all stay live, so Go's default would let the heap grow to twice their size.
+func setGCPercent(percent int) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
+	}
 }

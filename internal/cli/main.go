@@ -7,9 +7,9 @@ import (
 	"syscall"
 )
 
-// Main runs muster as the process, and returns its exit status. An interrupt or
-// a hang-up asks it to stop. Only a second interrupt ends it at once: a terminal
-// that closes sends two hang-ups, the shell's and the kernel's, and nobody meant either.
+// Main runs muster as the process, and returns its exit status.
+// SIGINT, SIGTERM and SIGHUP ask it to stop after the current step, and a second SIGINT or SIGTERM ends it at once.
+// A second SIGHUP does not, because a terminal that closes sends two: the shell's and the kernel's.
 func Main() int {
 	// A closed pipe must not end a repair in mid-step.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)

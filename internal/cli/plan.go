@@ -2,6 +2,7 @@ package cli
 
 import (
 	"io"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -31,7 +32,7 @@ func (a *app) plan() *cobra.Command {
 	var look lookFlags
 	var request requestFlags
 	var shown report.Options
-	var out string
+	var out, program string
 	cmd := &cobra.Command{
 		Use:   "plan [PLAY] -i FILE... --out PLAN",
 		Short: "Work out a repair and save it for review; change nothing",
@@ -49,12 +50,15 @@ func (a *app) plan() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			request.WhileDown = program != ""
 			requests, fleet, err := request.requests(args, fleet)
 			if err != nil {
 				return err
 			}
 			settle := look.settleOr(agent.Settle(requests))
-			observations, err := look.observe(cmd.Context(), a, fleet, agent.ObserveOptions{Settle: settle})
+			look.beforeObserving = func(reach *agent.Agent) error { return request.readSnapshot(cmd.Context(), reach, fleet) }
+			observing := agent.ObserveOptions{Settle: settle, Recovery: request.Play.Founds()}
+			observations, err := look.observe(cmd.Context(), a, fleet, observing)
 			if err != nil {
 				return err
 			}
@@ -66,14 +70,19 @@ func (a *app) plan() *cobra.Command {
 				return err
 			}
 			a.judgePlan(plan)
-			if err = report.Plan(a.Out, plan, shown); out != "" && plan.Steps() > 0 && shown.Format == report.Table {
-				a.suggest("To carry it out: ", "apply", append([]string{out}, look.repeatable()...))
+			err = report.Plan(a.Out, plan, shown)
+			if out != "" && plan.Steps() > 0 && shown.Format == report.Table {
+				a.suggest("To carry it out: ", "apply",
+					slices.Concat([]string{out, "--digest", string(plan.Digest)}, givenFlag("--while-down", program), look.repeatable()))
 			}
 			return err
 		},
 	}
 	request.register(cmd)
+	whileDownFlag(cmd, &program, false,
+		"in restart or reboot, plan to run this program while each controller is stopped; apply needs it too")
 	cmd.Flags().StringVar(&out, "out", "", "save the plan to this `file`")
+	decryptKeyFlag(cmd, &look.options.Connect.BackupKey)
 	outputFlag(cmd, &shown.Format, report.PlanFormats)
 	commandsFlag(cmd, &shown.Commands)
 	look.register(a, cmd)

@@ -63,7 +63,7 @@ With --since, show only what changed; then only new findings give exit 3.
 }
 
 func (a *app) merge(paths []string, verdict verdictFlags) (*agent.Audit, error) {
-	// An empty cluster shows how an audit writes these targets.
+	// Diagnosing an empty cluster gives the target versions in the form in which an audit stores them.
 	wanted := plays.Criteria{Targets: verdict.criteria.Via}.Diagnose(&cluster.Observation{}).Targets
 	audits := make([]*agent.Audit, len(paths))
 	for i, path := range paths {

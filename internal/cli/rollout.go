@@ -25,19 +25,24 @@ type applyFlags struct {
 
 func (f *applyFlags) register(a *app, cmd *cobra.Command, formats []report.Format) {
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask")
-	parsedFlag(cmd, &f.rollout.Canary, "canary", "number", "clusters to change with success, one by one, before the rest", numberFrom(0))
+	parsedFlag(cmd, &f.rollout.Canary, "canary", "number",
+		"clusters that must succeed, one at a time, before the rest begin", numberFrom(0))
 	parsedFlag(cmd, &f.rollout.Serial, "serial", "number", "clusters to change at once (default 1)", numberFrom(1))
 	parsedFlag(cmd, &f.rollout.MaxFailures, "max-failures", "number",
 		"clusters that may fail before no more are begun (default 0)", numberFrom(0))
 	parsedFlag(cmd, &f.rollout.Wait, "wait", "time",
-		"limit for a machine to be replaced or to reboot (default 45m), or for k0s to start (default 3m)", durationFrom(time.Second))
+		"time limit for a machine's replacement, a reboot or --while-down (default 45m), or for k0s to start (default 3m)",
+		durationFrom(time.Second))
+	whileDownFlag(cmd, &f.rollout.WhileDown, true,
+		"in restart or reboot, run this program locally while each controller is stopped")
+	decryptKeyFlag(cmd, &f.options.Connect.BackupKey)
 	outputFlag(cmd, &f.shown.Format, formats)
 	commandsFlag(cmd, &f.shown.Commands)
 	f.webhook.register(cmd)
 	f.connectFlags.register(a, cmd)
 }
 
-// openWebhook checks the webhook of a dry run too, so that the real run does not fail on it. It posts nothing there.
+// openWebhook checks the webhook even in a dry run, so that the real run does not fail on it. A dry run posts nothing.
 func (f *applyFlags) openWebhook(a *app, title string) error {
 	err := f.webhook.open(a, title)
 	if f.dryRun {
@@ -52,13 +57,16 @@ func (f *applyFlags) prepare(a *app) (err error) {
 		return errors.New("there is no terminal to ask on; pass --yes to change hosts without asking")
 	}
 	f.rollout.Settle = f.settle
+	f.rollout.ProgramOutput = a.Err
 	f.rollout.StateDir, err = stateFolder(f.stateDir)
 	return err
 }
 
 var errNotConfirmed = errors.New("not confirmed; nothing was changed")
 
-// consent shows the plan, but keeps it out of a receipt that is meant for a file.
+// consent shows the plan and asks for confirmation, unless --yes was given or there are no steps.
+// With showAnyway, the plan is shown even when nothing is asked.
+// If the receipt is JSON or Markdown, stdout is kept for it: the plan goes to stderr, and only with a question.
 func (f *applyFlags) consent(ctx context.Context, a *app, plan *agent.Plan, showAnyway bool) error {
 	ask, to := !f.yes && plan.Steps() > 0, a.Out
 	if f.shown.Format != report.Table {
@@ -69,14 +77,17 @@ func (f *applyFlags) consent(ctx context.Context, a *app, plan *agent.Plan, show
 			return err
 		}
 	}
-	if ask && !a.confirm(ctx, fmt.Sprintf("Apply %s?", report.Count(plan.Steps(), "step"))) {
+	if ask && !a.confirm(ctx, report.Question(plan)) {
 		return errNotConfirmed
 	}
 	return nil
 }
 
-func (f *applyFlags) carryOut(ctx context.Context, a *app, reach *agent.Agent,
-	plan *agent.Plan, fleet *inventory.Fleet, path string) error {
+// carryOut applies the plan and writes the receipt.
+// planArgs are the arguments that give `muster apply` the same plan again: its file, and the selection that narrowed it.
+func (f *applyFlags) carryOut(
+	ctx context.Context, a *app, reach *agent.Agent, plan *agent.Plan, fleet *inventory.Fleet, planArgs []string,
+) error {
 	defer context.AfterFunc(ctx, func() {
 		a.warn("interrupted: finishing and verifying the step in hand; interrupt again to quit at once")
 	})()
@@ -85,19 +96,32 @@ func (f *applyFlags) carryOut(ctx context.Context, a *app, reach *agent.Agent,
 		return err
 	}
 	a.judgeResult(plan, result)
-	// The exit status is about the clusters. A reader that has gone away changes nothing there.
+	// The exit status describes the clusters, so a closed stdout must not change it.
 	if err := report.Result(a.Out, result, f.shown.Format); err != nil {
 		a.warn(fmt.Sprintf("the receipt could not be written (%v); it is in the journal, under %s", err, f.rollout.StateDir))
 	}
 	if a.exit == ExitStopped || result.Count(agent.Unreachable)+result.Count(agent.NotAttempted) > 0 {
-		a.suggest("To resume: ", "apply", slices.Concat([]string{path, "--digest", string(plan.Digest)}, f.repeatable()))
+		f.suggestResume(a, "To resume: ", plan, planArgs)
 	}
 	f.explainGaps(a, plan, result)
 	a.post(ctx, report.ResultNews(plan, result))
 	return nil
 }
 
-// explainGaps keeps exit 4 from being a riddle, since a receipt leaves out the clusters that had no steps.
+func (f *applyFlags) suggestResume(a *app, lead string, plan *agent.Plan, planArgs []string) {
+	a.suggest(lead, "apply", slices.Concat(planArgs, []string{"--digest", string(plan.Digest)},
+		givenFlag("--while-down", f.rollout.WhileDown), givenFlag("--snapshot", f.rollout.Snapshot), f.repeatable()))
+}
+
+// givenFlag repeats a flag in a suggested command, if it has a value.
+func givenFlag(name, value string) []string {
+	if value == "" {
+		return nil
+	}
+	return []string{name, value}
+}
+
+// explainGaps says why the exit status is 4. The receipt may not, since it leaves out the clusters that had no steps.
 func (f *applyFlags) explainGaps(a *app, plan *agent.Plan, result *agent.Result) {
 	if a.exit != ExitIncomplete || result.Interrupted {
 		return
@@ -114,6 +138,7 @@ func (a *app) judgeResult(plan *agent.Plan, result *agent.Result) {
 	a.raise(result.Interrupted || unseen(result) != "", ExitIncomplete)
 }
 
+// unseen names the clusters that were unreachable or not fully seen, or returns "".
 func unseen(result *agent.Result) string {
 	var names []string
 	for _, c := range result.Clusters {

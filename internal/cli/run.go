@@ -25,6 +25,8 @@ func (a *app) run() *cobra.Command {
 			"so that 'muster apply' can resume it.\n\n" + playsHelp,
 		Example: `  muster run repair-cr -i fleet.yaml --dry-run
   muster run repair-cr -i fleet.yaml --select env=prod --yes
+  muster run restart -i fleet.yaml --while-down ./patch.sh --canary 1
+  muster run recover --allow-data-loss --cluster edge-berlin -i fleet.yaml
   muster run remove-member --member Node-1 --cluster edge-berlin -i fleet.yaml`,
 		Args: arguments(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -35,18 +37,20 @@ func (a *app) run() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			request.WhileDown = flags.rollout.WhileDown != ""
 			requests, fleet, err := request.requests(args, fleet)
-			switch {
-			case err != nil || flags.dryRun:
-			case flags.shown.Format == report.HTML:
-				err = errors.New("-o html is for plans; add --dry-run, or take the receipt with -o markdown")
-			default:
-				err = flags.prepare(a)
-			}
 			if err != nil {
 				return err
 			}
-			return flags.planAndApply(cmd.Context(), a, fleet, requests)
+			if !flags.dryRun {
+				if flags.shown.Format == report.HTML {
+					return errors.New("-o html is for plans; add --dry-run, or take the receipt with -o markdown")
+				}
+				if err := flags.prepare(a); err != nil {
+					return err
+				}
+			}
+			return flags.planAndApply(cmd.Context(), a, fleet, &request, requests)
 		},
 	}
 	request.register(cmd)
@@ -55,14 +59,19 @@ func (a *app) run() *cobra.Command {
 	return cmd
 }
 
-func (f *applyFlags) planAndApply(ctx context.Context, a *app, fleet *inventory.Fleet, requests []agent.Request) error {
+func (f *applyFlags) planAndApply(
+	ctx context.Context, a *app, fleet *inventory.Fleet, asked *requestFlags, requests []agent.Request,
+) error {
 	reach, err := f.agent(a)
 	if err != nil {
 		return err
 	}
 	defer reach.Close()
+	if err := asked.readSnapshot(ctx, reach, fleet); err != nil {
+		return err
+	}
 	settle := f.settleOr(agent.Settle(requests))
-	observations, err := reach.Observe(ctx, fleet, agent.ObserveOptions{Settle: settle})
+	observations, err := reach.Observe(ctx, fleet, agent.ObserveOptions{Settle: settle, Recovery: asked.Play.Founds()})
 	if err != nil {
 		return err
 	}
@@ -81,12 +90,21 @@ func (f *applyFlags) planAndApply(ctx context.Context, a *app, fleet *inventory.
 	if err := f.consent(ctx, a, plan, true); err != nil {
 		return err
 	}
-	path := filepath.Join(f.rollout.StateDir, "plans", fmt.Sprintf("%.12s.json", strings.TrimPrefix(string(plan.Digest), "sha256:")))
+	path := keptPlan(f.rollout.StateDir, plan.Digest)
 	if plan.Steps() > 0 {
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), savePlan(path, plan)); err != nil {
 			return fmt.Errorf("%w; choose another --state-dir", err)
 		}
 		a.log.Info("plan saved; `muster apply` resumes it", "file", path)
+		if plan.Plays[0].Founds() && !f.logJSON {
+			// After a kill there is no receipt to say this, and no other command finishes these two plays.
+			f.suggestResume(a, "If this run is cut off, finish it with: ", plan, []string{path})
+		}
 	}
-	return f.carryOut(ctx, a, reach, plan, fleet, path)
+	return f.carryOut(ctx, a, reach, plan, fleet, []string{path})
+}
+
+// keptPlan is where `muster run` keeps a plan.
+func keptPlan(stateDir string, digest agent.Digest) string {
+	return filepath.Join(stateDir, "plans", fmt.Sprintf("%.12s.json", strings.TrimPrefix(string(digest), "sha256:")))
 }

@@ -8,15 +8,15 @@ import (
 	"strings"
 	"time"
 
-	"muster/cluster"
-
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
+
+	"muster/cluster"
 )
 
 // descriptorOf returns a stream's descriptor, if it is a terminal.
-func descriptorOf[S any](stream S) (int, bool) {
-	file, ok := any(stream).(*os.File)
+func descriptorOf(stream any) (int, bool) {
+	file, ok := stream.(*os.File)
 	if !ok {
 		return 0, false
 	}
@@ -39,7 +39,7 @@ func (a *app) askSecret(prompt string) (string, error) {
 	return string(secret), err
 }
 
-// confirm takes nothing but the whole word: a stray key is no consent.
+// confirm accepts only the whole word "yes", so that a stray key cannot start a change.
 func (a *app) confirm(ctx context.Context, question string) bool {
 	_, _ = fmt.Fprintf(a.Err, "\n%s Type yes to go on: ", question)
 	answer := make(chan string, 1)

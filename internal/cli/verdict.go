@@ -25,8 +25,8 @@ func (v *verdictFlags) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&v.All, "all", false, "list healthy clusters in full too")
 	choiceFlag(cmd, &v.View, "view", "", "what to list", report.ByFinding, report.ByController)
 	targetFlag(cmd, &v.criteria.Via)
-	certWarningFlag(cmd, &v.criteria.CertWarning, "report certificates that end within this time")
-	choiceFlag(cmd, &v.FailOn, "fail-on", "", "least severity that gives exit 3", plays.Warning, plays.Info, plays.Critical, never)
+	certWarningFlag(cmd, &v.criteria.CertWarning, "report certificates that expire within this time")
+	choiceFlag(cmd, &v.FailOn, "fail-on", "", "lowest severity that gives exit 3", plays.Warning, plays.Info, plays.Critical, never)
 }
 
 func (v *verdictFlags) check() error {

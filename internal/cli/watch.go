@@ -39,16 +39,16 @@ func (a *app) watch() *cobra.Command {
 	w := watchFlags{WatchOptions: agent.WatchOptions{Interval: agent.DefaultInterval, RepairInterval: 10 * time.Minute}}
 	cmd := &cobra.Command{
 		Use:   "watch -i FILE...",
-		Short: "Audit for ever, and serve the results to Prometheus",
-		Long: `Audit again and again, and serve /metrics and /healthz. The inventory is read
-anew for each round; if it is faulty, the last good one is kept.
+		Short: "Audit continuously, and serve the results to Prometheus",
+		Long: `Audit at an interval, and serve /metrics and /healthz. The inventory is read
+again for each round; if it is faulty, the last good one is kept.
 
 With --repair repair-cr, a fault that two rounds have seen is repaired under the
-usual guards. A host gets one restart until it is seen well again. No member is
-ever removed.
+usual guards. A host is not restarted a second time until it has been seen
+healthy. No member is ever removed.
 
-A webhook hears of changes only: what is new, cured, repaired or given up.
-/healthz fails when no round has ended for twice the interval and 30 minutes.`,
+A webhook is sent changes only: what is new, cured, repaired or given up on.
+/healthz fails when no round has ended for twice the interval plus 30 minutes.`,
 		Example: `  muster watch -i fleet.yaml --interval 5m
   muster watch -i fleet.yaml --repair repair-cr --listen :9797`,
 		Args: arguments(0, 0),
@@ -58,9 +58,9 @@ A webhook hears of changes only: what is new, cured, repaired or given up.
 		durationFrom(10*time.Millisecond))
 	cmd.Flags().StringVar(&w.listen, "listen", "127.0.0.1:9797", "`address` of /metrics and /healthz")
 	choiceFlag(cmd, &w.repair, "repair", "", "play to apply", "none", plays.RepairCR)
-	parsedFlag(cmd, &w.RepairInterval, "repair-interval", "time", "least time between two clusters' repairs (default 10m)", durationFrom(0))
+	parsedFlag(cmd, &w.RepairInterval, "repair-interval", "time", "minimum time between two repairs (default 10m)", durationFrom(0))
 	targetFlag(cmd, &w.Via)
-	certWarningFlag(cmd, &w.CertWarning, "report certificates that end within this time")
+	certWarningFlag(cmd, &w.CertWarning, "report certificates that expire within this time")
 	shardFlag(cmd, &w.Observe.Shard)
 	w.webhook.register(cmd)
 	w.register(a, cmd)
@@ -83,35 +83,39 @@ func (w *watchFlags) run(ctx context.Context, a *app) error {
 		return err
 	}
 	options, err := w.agentOptions(a)
-	if w.RepairCR = w.repair == plays.RepairCR; err == nil && w.RepairCR {
-		w.StateDir, err = stateFolder(w.stateDir)
-	}
 	if err != nil {
 		return err
+	}
+	w.RepairCR = w.repair == plays.RepairCR
+	if w.RepairCR {
+		if w.StateDir, err = stateFolder(w.stateDir); err != nil {
+			return err
+		}
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", w.listen)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	var metrics report.WatchMetrics
-	var lastSign atomic.Pointer[time.Time]
-	lastSign.Store(new(time.Now()))
-	server := newWatchServer(&metrics, func() bool { return time.Since(*lastSign.Load()) < 2*w.Interval+roundAllowance })
+	var lastRound atomic.Pointer[time.Time]
+	lastRound.Store(new(time.Now()))
+	server := newWatchServer(&metrics, func() bool { return time.Since(*lastRound.Load()) < 2*w.Interval+roundAllowance })
 	defer server.Close()
 	go func() { _ = server.Serve(listener) }()
 	a.log.Info("serving /metrics and /healthz", "address", listener.Addr())
 
-	// Nobody is there to be asked in the rounds to come.
-	options.Connect.AskSecret, w.Observe.Settle = nil, w.settleOr(agent.DefaultSettle)
+	// A watch runs unattended, so it must never prompt for a password.
+	options.Connect.AskSecret = nil
+	w.Observe.Settle = w.settleOr(agent.DefaultSettle)
 	w.Load = w.reload
-	tell, stopTelling := a.tellOfRounds(ctx)
-	defer stopTelling()
+	postRound, stopPosting := a.roundPoster(ctx)
+	defer stopPosting()
 	var last *agent.Audit
 	w.OnRound = func(round agent.Round) {
 		metrics.Record(round)
-		lastSign.Store(new(time.Now()))
+		lastRound.Store(new(time.Now()))
 		a.logRound(last, round)
-		tell(round)
+		postRound(round)
 		last = round.Audit
 	}
 	agent.Watch(ctx, fleet, options, w.WatchOptions)
@@ -119,9 +123,9 @@ func (w *watchFlags) run(ctx context.Context, a *app) error {
 	return nil
 }
 
-// reload leaves out the warnings, which were given at the start.
+// reload reads the inventory again. It does not repeat the warnings, which were logged at the start.
 func (w *watchFlags) reload() (*inventory.Fleet, error) {
-	fleet, err := agent.LoadFleet(w.paths, inventory.Options{Groups: w.groups})
+	fleet, err := agent.LoadFleet(w.paths, w.reading)
 	if err != nil {
 		return nil, err
 	}

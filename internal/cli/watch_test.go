@@ -22,7 +22,8 @@ func TestWatchServesMetricsRefusesAPortInUseAndLeavesNothingRunning(t *testing.T
 	free, errFree := net.Listen("tcp", "127.0.0.1:0")
 	fleet := filepath.Join(t.TempDir(), "fleet.yaml")
 	if errMute != nil || errFree != nil || os.WriteFile(fleet,
-		[]byte("apiVersion: muster/v1\nkind: Fleet\nclusters: [{name: edge, hosts: ['127.0.0.1:1', '"+mute.Addr().String()+"']}]\n"), 0o600) != nil {
+		[]byte("apiVersion: muster/v1\nkind: Fleet\n"+
+			"clusters: [{name: edge, hosts: ['127.0.0.1:1', '"+mute.Addr().String()+"']}]\n"), 0o600) != nil {
 		t.Fatal(errMute, errFree)
 	}
 	defer mute.Close()

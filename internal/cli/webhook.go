@@ -16,7 +16,7 @@ import (
 
 const webhookVariable = "MUSTER_WEBHOOK_URL"
 
-// webhookFlags take a file and no URL, since every user of a machine can read a command line.
+// webhookFlags take a file rather than the URL, which is a secret: every user of a machine can read a command line.
 type webhookFlags struct{ file string }
 
 func (f *webhookFlags) register(cmd *cobra.Command) {
@@ -52,7 +52,7 @@ func (f *webhookFlags) open(a *app, title string) (err error) {
 	return nil
 }
 
-// post also tells of a run that was interrupted. Its failure changes no exit status.
+// post sends lines to the webhook, if there is one, even after an interrupt. A failure is only a warning.
 func (a *app) post(ctx context.Context, lines []string) {
 	if a.webhook == nil {
 		return
@@ -64,8 +64,8 @@ func (a *app) post(ctx context.Context, lines []string) {
 
 func (a *app) warnOfPost(err error) { a.warn("the message was not posted: " + err.Error()) }
 
-// tellOfRounds gives what posts a round's changes, and what ends the posting.
-func (a *app) tellOfRounds(ctx context.Context) (tell func(agent.Round), stop func()) {
+// roundPoster returns a function that posts a round's changes in the background, and one that stops the posting.
+func (a *app) roundPoster(ctx context.Context) (post func(agent.Round), stop func()) {
 	if a.webhook == nil {
 		return func(agent.Round) {}, func() {}
 	}
@@ -74,7 +74,7 @@ func (a *app) tellOfRounds(ctx context.Context) (tell func(agent.Round), stop fu
 	return func(round agent.Round) { queue.Add(news.Of(round)) }, queue.Close
 }
 
-// webhookLike is a URL with a path. A member's peer URL has none.
+// webhookLike matches a URL with a path, and so leaves a member's peer URL alone.
 var webhookLike = regexp.MustCompile(`https?://[^/]+/.+`)
 
 // withoutWebhooks keeps an error from repeating a URL that was put on the command line by mistake.

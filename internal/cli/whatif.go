@@ -22,7 +22,7 @@ func (a *app) whatIf() *cobra.Command {
 --batches, split those hosts, or all, into the fewest safe reboot batches.
 
 Exits 3 if a cluster would lose quorum or a finding forbids a reboot, and
-otherwise 4 if that cannot be told.`,
+otherwise 4 if too little could be seen to say.`,
 		Example: `  muster what-if --down 192.0.2.11 --down cp-7 -i fleet.yaml
   muster what-if --down rack=b -i fleet.yaml
   muster what-if --batches -i fleet.yaml -o json`,

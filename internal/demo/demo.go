@@ -3,10 +3,10 @@
 package demo
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -36,14 +36,14 @@ func Command() *cobra.Command {
 	}
 	up.Flags().StringVar(&dir, "dir", "", "new `folder` for the fleet's files, deleted at the end (default: a temporary one)")
 	root.AddCommand(up, &cobra.Command{
-		Use: "demo", Short: "Start a few faulty clusters; audit, plan, apply and audit again",
+		Use: "demo", Short: "Start a few faulty clusters; audit, repair, back up and recover them",
 		Example: "  muster-lab demo", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return withFleet(cmd, "", tour) },
 	})
 	return root
 }
 
-// withFleet deletes only a folder that it has made itself.
+// withFleet runs use on a practice fleet in dir, and then deletes dir. So it refuses a folder that exists already.
 func withFleet(cmd *cobra.Command, dir string, use func(*cobra.Command, *lab.Fleet) error) (err error) {
 	if dir == "" {
 		dir, err = os.MkdirTemp("", "muster-lab-")
@@ -60,7 +60,7 @@ func withFleet(cmd *cobra.Command, dir string, use func(*cobra.Command, *lab.Fle
 		return err
 	}
 	defer fleet.Close()
-	// A join that got no further than adding its learner.
+	// This learner never starts, as after a join that failed.
 	if _, err := fleet.Cluster("edge-berlin").AddMember("ber-4", true); err != nil {
 		return err
 	}
@@ -72,29 +72,33 @@ func fleetFlags(fleet *lab.Fleet) []string {
 }
 
 func leaveRunning(cmd *cobra.Command, fleet *lab.Fleet) error {
+	ssh := func(cluster string, host int) string {
+		return shellescape.QuoteCommand([]string{"ssh", "-F", fleet.SSHConfig(), "ssh://" + fleet.Cluster(cluster).Hosts[host].ID()})
+	}
 	_, err := fmt.Fprintf(cmd.OutOrStdout(), `The fleet is up. In another terminal, try:
 
   muster audit %s
-  ssh -F %s ssh://%s sudo k0s etcd member-list
+  %s sudo k0s etcd member-list
+
+To practise the worst night, wipe the two stopped controllers of edge-delft:
+
+  %s sudo k0s reset
+  %s sudo k0s reset
 
 Press Ctrl-C to stop it and delete its files.
-`, shellescape.QuoteCommand(fleetFlags(fleet)), shellescape.Quote(fleet.SSHConfig()), fleet.Cluster("edge-cork").Hosts[0].ID())
+`, shellescape.QuoteCommand(fleetFlags(fleet)), ssh("edge-cork", 0), ssh("edge-delft", 1), ssh("edge-delft", 2))
 	<-cmd.Context().Done()
 	return err
 }
 
-// tour fails if any command ends otherwise than the story says.
+// tour runs the demo's commands, and fails if one has an unexpected exit status.
 func tour(cmd *cobra.Command, fleet *lab.Fleet) error {
 	dir := filepath.Dir(fleet.Inventory())
 	plan := filepath.Join(dir, "plan.json")
 	if err := fleet.Cluster("edge-athens").Hosts[1].IssueLeaves(time.Now().AddDate(0, 0, -1)); err != nil {
 		return err
 	}
-	for _, stop := range []struct {
-		story string
-		args  []string
-		want  cli.Exit
-	}{
+	err := visit(cmd, fleet, []stop{
 		{"First the roll call. It changes nothing.", []string{"audit"}, cli.ExitFindings},
 		{
 			"One controller could not be asked, and the cause is its certificates. Cure that.",
@@ -110,23 +114,42 @@ func tour(cmd *cobra.Command, fleet *lab.Fleet) error {
 			"Bring the removed controller back, under a lower-case name.",
 			[]string{"run", "rejoin", "--member", "Cork-1", "--yes", "--state-dir", dir}, cli.ExitOK,
 		},
-		{"The roll call again.", []string{"audit"}, cli.ExitOK},
-	} {
-		if err := visit(cmd.Context(), cmd, fleet, stop.story, stop.args, stop.want); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func visit(ctx context.Context, cmd *cobra.Command, fleet *lab.Fleet, story string, args []string, want cli.Exit) error {
-	shown := strings.ReplaceAll(strings.Join(args, " "), filepath.Dir(fleet.Inventory())+string(filepath.Separator), "")
-	if _, err := fmt.Fprintf(cmd.OutOrStdout(), "\n# %s\n$ muster %s -i fleet.yaml\n\n", story, shown); err != nil {
+		{"All is well. Back every cluster up.", []string{"backup", "--to", filepath.Join(dir, "backups")}, cli.ExitOK},
+	})
+	if err != nil {
 		return err
 	}
-	args = append(append(args, fleetFlags(fleet)...), "--log-level", "warn", "--settle", "1s")
-	if exit := cli.Run(ctx, args, cli.Streams{In: strings.NewReader(""), Out: cmd.OutOrStdout(), Err: cmd.ErrOrStderr()}); exit != want {
-		return fmt.Errorf("`muster %s` exited %d, not %d", args[0], exit, want)
+	for _, h := range fleet.Cluster("edge-delft").Hosts[:2] {
+		h.Reset()
+	}
+	return visit(cmd, fleet, []stop{
+		{"The worst night: two of three controllers have lost their data.", []string{"audit", "--cluster", "edge-delft"}, cli.ExitFindings},
+		{
+			"The survivor is newer than any backup. Found a new cluster on a copy of its data.",
+			[]string{"run", "recover", "--cluster", "edge-delft", "--allow-data-loss", "--yes", "--state-dir", dir}, cli.ExitOK,
+		},
+		{"The roll call again.", []string{"audit"}, cli.ExitOK},
+	})
+}
+
+// A stop is one command of the tour.
+type stop struct {
+	story string
+	args  []string
+	want  cli.Exit
+}
+
+func visit(cmd *cobra.Command, fleet *lab.Fleet, stops []stop) error {
+	streams := cli.Streams{In: strings.NewReader(""), Out: cmd.OutOrStdout(), Err: cmd.ErrOrStderr()}
+	for _, s := range stops {
+		shown := strings.ReplaceAll(strings.Join(s.args, " "), filepath.Dir(fleet.Inventory())+string(filepath.Separator), "")
+		if _, err := fmt.Fprintf(streams.Out, "\n# %s\n$ muster %s -i fleet.yaml\n\n", s.story, shown); err != nil {
+			return err
+		}
+		args := slices.Concat(s.args, fleetFlags(fleet), []string{"--log-level", "warn", "--settle", "1s"})
+		if exit := cli.Run(cmd.Context(), args, streams); exit != s.want {
+			return fmt.Errorf("`muster %s` exited %d, not %d", args[0], exit, s.want)
+		}
 	}
 	return nil
 }
