@@ -53,10 +53,8 @@ func TestK0sIncidentsWithCertificates(t *testing.T) {
 	third.redateEtcd("-366 days", "-1 day")
 	third.crash()
 	third.Sh("systemctl start k0scontroller")
-	if c.is("<1.35.1") {
-		c.blames("cert-expired", "node-3")
-		c.followsNext(plays.RenewCerts)
-	}
+	c.blames("cert-expired", "node-3")
+	c.followsNext(plays.RenewCerts)
 	c.finds()
 	if now := third.Sh("cat " + third.dataDir + "/pki/etcd/ca.crt"); now != ca {
 		t.Error("the CA has changed")
@@ -145,15 +143,20 @@ func TestK0sIncidentsThatKeepItFromStarting(t *testing.T) {
 	first.fill(60, 10)
 	restart(second, "cp -p /root/db.old "+db)
 	c.blames("data-damaged", "snapshot")
+	const everyWAL = "for f in /var/lib/k0s/etcd/member/wal/*.wal; do "
 	for _, damage := range []string{
 		"head -c 8192 /dev/urandom | dd of=" + db + " conv=notrunc",
 		"cp -p /root/db.old " + db + "; truncate -s 16K " + db,
-		"cp -p /root/db.old " + db + "; for f in /var/lib/k0s/etcd/member/wal/*.wal; do " +
-			"head -c 64 /dev/urandom | dd of=$f bs=1 seek=3000 conv=notrunc; done",
+		"cp -p /root/db.old " + db + "; " + everyWAL + "head -c 64 /dev/urandom | dd of=$f bs=1 seek=3000 conv=notrunc; done",
 	} {
 		restart(second, damage)
 		c.blames("data-damaged")
 	}
+	// Random bytes mostly fail the CRC. These two spoil the first record's encoding, and then its length.
+	restart(second, everyWAL+`printf '\017' | dd of=$f bs=1 seek=8 conv=notrunc; done`)
+	c.blames("data-damaged", "wireType = 7 for field Type")
+	restart(second, everyWAL+`printf '\177' | dd of=$f bs=1 seek=5 conv=notrunc; done`)
+	c.blames("data-damaged", "cannot use none as id")
 	c.followsNext(plays.Rejoin)
 
 	old, moved := third.Address, strings.TrimSuffix(third.Address, "13")+"23"

@@ -43,6 +43,8 @@ type k0sCluster struct {
 	externalAddress string
 	// byID is set if this k0s has the fix for mixed-case names.
 	byID bool
+	// outage is set by a test in which the cluster is to be down for a while.
+	outage bool
 }
 
 type controller struct {

@@ -30,17 +30,21 @@ func (s site) killAt(words string, on *testbed.Host, condition string) {
 	s.t.Fatalf("apply never said %q: %v\n%s", words, apply.Wait(), &seen)
 }
 
-// killAtSteps kills one apply after another, each as it reaches the next of the
-// steps. In between it clears the locks, as their lapse would 15 s later.
+// killAtSteps kills one apply after another, each as it reaches the next of the steps.
 func (s site) killAtSteps(on *testbed.Host, first, last int) {
 	s.t.Helper()
 	for step := first; step <= last; step++ {
 		// A pause lets every other command get under way.
 		s.killAt(fmt.Sprintf("step=%d ", step), on, map[bool]string{true: "sleep 0.3", false: "true"}[step%2 == 1])
-		time.Sleep(time.Second / 2)
-		for _, h := range s.Hosts() {
-			h.Sh("while [ -e /run/muster/busy ]; do sleep 0.1; done; rm -f /run/muster/*")
-		}
+		s.clearLocks()
+	}
+}
+
+// clearLocks does what their lapse would do 15 s after a kill.
+func (s site) clearLocks() {
+	time.Sleep(time.Second / 2)
+	for _, h := range s.Hosts() {
+		h.Sh("while [ -e /run/muster/busy ]; do sleep 0.1; done; rm -f /run/muster/*")
 	}
 }
 

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"muster/agent"
 	"muster/plays"
 )
 
@@ -21,4 +22,27 @@ func (c *kubeadmCluster) stageIncidents() {
 	}
 	c.blames("cert-expired")
 	c.followsNext(plays.RenewCerts)
+}
+
+// patchDay takes one node through each way down. All three would add minutes, and the order is the same as on k0s.
+func (c *kubeadmCluster) patchDay() {
+	third := c.nodes[2]
+	etcd := third.Sh("pgrep -x etcd")
+	c.run(0, "restart", "--member", "cp-3")
+	if third.Sh("pgrep -x etcd") == etcd {
+		c.t.Error("etcd has not restarted")
+	}
+
+	stopped := `there "sh -c '! pgrep -x etcd && ! pgrep -x kube-apiserver && ! pgrep -x kubelet'"; `
+	c.says(c.Expect(6, "run", "restart", "--member", "cp-3", "--yes", "--while-down", c.program(stopped+"exit 7")),
+		"exit status 7", "start-controller on "+third.Address+": applied")
+
+	boot := third.BootID()
+	result := c.run(0, "reboot", "--allow-reboot", "--member", "cp-3", "--while-down", c.program(stopped+"touch patched"))
+	c.Sh("test -e patched")
+	if third.BootID() == boot || result.Steps[0].Outcome != agent.Applied {
+		c.t.Errorf("it has not been drained and rebooted: %+v", result)
+	}
+	third.kubectl("get node cp-3 --no-headers | grep -v SchedulingDisabled")
+	c.finds()
 }

@@ -52,17 +52,24 @@ func TestKubeadmJoinsThatAreCutShort(t *testing.T) {
 	third.install()
 	third.join()
 	c.finds()
-	c.Expect(0, "audit", "--fail-on", "info")
+	c.Expect(0, "backup", "--to", "backups")
+	c.Sh("head -c -32 backups/*.db | sha256sum | grep $(tail -c 32 backups/*.db | od -An -v -tx1 | tr -d ' \\n')")
+	c.Expect(0, "audit", "--fail-on", "info", "--backups", "backups")
 
 	for _, n := range []*kubeadmNode{second, third} {
 		n.Sh("mv /etc/kubernetes/manifests/etcd.yaml /root")
 	}
 	c.finds(plays.NoQuorum, plays.MemberDown, plays.MemberDown)
-	c.says(c.Expect(5, "plan", "restore-quorum"), "start the kubelet", "Remove nothing")
+	c.says(c.Expect(5, "plan", "restore-quorum"), "restart the kubelet", "Remove nothing")
 	for _, n := range []*kubeadmNode{second, third} {
-		n.Sh("mv /root/etcd.yaml /etc/kubernetes/manifests")
+		n.Sh("mv /var/lib/etcd/member /root")
 	}
-	third.Reboot()
+	c.advice("majority-lost")
+	c.says(c.Muster("audit"), "newest survivor cp-1", "--initial-cluster cp-1=https://"+first.Address+":2380")
+	for _, n := range []*kubeadmNode{second, third} {
+		n.Sh("mv /root/member /var/lib/etcd; mv /root/etcd.yaml /etc/kubernetes/manifests; systemctl restart kubelet")
+	}
 	c.finds()
+	c.patchDay()
 	c.stageIncidents()
 }

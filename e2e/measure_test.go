@@ -30,7 +30,7 @@ func (s site) measure(c contender) (m sample) {
 	m.wall = time.Since(began).Seconds()
 	var user, system float64
 	if _, err := fmt.Sscan(s.Sh("cat usage"), &user, &system, &m.megabytes); err != nil || !c.check(output.String()) {
-		s.t.Fatalf("%s failed (%v): %.2000s", c.name, err, &output)
+		s.t.Fatalf("%s failed (%v): %s", c.name, err, output.Bytes()[max(0, output.Len()-4000):])
 	}
 	m.cpu, m.megabytes = user+system, m.megabytes*1024/1e6
 	return m

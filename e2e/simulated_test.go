@@ -1,7 +1,7 @@
 package e2e
 
 import (
-	"bufio"
+	"bytes"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/rsa"
@@ -107,20 +107,55 @@ func serveSimulated(socket net.Conn, config *ssh.ServerConfig, address string) {
 		if r := <-requests; r != nil && r.Reply(true, nil) == nil && strings.HasSuffix(string(r.Payload), "hostname") {
 			_, _ = io.WriteString(channel, "node\n")
 		} else {
-			script := bufio.NewReader(channel)
-			first, _ := script.ReadString('\n')
-			rest, _ := io.ReadAll(script)
-			_, _ = io.WriteString(channel, replay(strings.TrimSpace(strings.TrimPrefix(first, "mark=")),
-				address, strings.Contains(string(rest), "cross_check=yes")))
+			answer(channel, address)
 		}
 		_, _ = channel.SendRequest("exit-status", false, make([]byte, 4))
 		_ = channel.Close()
 	}
 }
 
-// replay gives what a probe of a real controller gives, at about that length.
-func replay(mark, address string, lister bool) string {
-	network, n := address[:len(address)-1], address[len(address)-1:]
+// These stand in the recorded answers for what differs from one probe to the next.
+const (
+	anyMark    = "\x00"
+	anyNetwork = "\x01"
+	anyTime    = "\x02"
+)
+
+var (
+	// recorded has the answers of each controller of a cluster, and the same with the objects.
+	recorded = sync.OnceValue(func() (all [simulatedClusterSize][2]string) {
+		for i := range all {
+			all[i] = [2]string{record(fmt.Sprint(i+1), false), record(fmt.Sprint(i+1), true)}
+		}
+		return all
+	})
+	buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+)
+
+// answer does as little as it can, since these hosts take their processor time from the tool that is measured.
+func answer(channel ssh.Channel, address string) {
+	buffer, _ := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(buffer)
+	buffer.Reset()
+	_, _ = buffer.ReadFrom(channel)
+	first, _ := buffer.ReadString('\n')
+	last := len(address) - 1
+	texts := recorded()[address[last]-'1']
+	text := texts[0]
+	if bytes.Contains(buffer.Bytes(), []byte("cross_check=yes")) {
+		text = texts[1]
+	}
+	buffer.Reset()
+	// Loopback addresses are no peer addresses, so the hosts claim others.
+	mark := strings.TrimSpace(strings.TrimPrefix(first, "mark="))
+	_, _ = strings.NewReplacer(anyMark, mark, anyNetwork, "10"+address[3:last], anyTime, fmt.Sprint(time.Now().Unix())).WriteString(buffer, text)
+	_, _ = buffer.WriteTo(channel)
+}
+
+// record gives what a probe of a cluster's nth controller gives, at about the real length.
+func record(n string, lister bool) string {
+	const network = anyNetwork
+	address := network + n
 	var members, objects, listed []string
 	for i := 1; i <= simulatedClusterSize; i++ {
 		members = append(members, fmt.Sprintf(`{"ID":"%d","name":"node-%[1]d","peerURLs":["https://%s%[1]d:2380"],"clientURLs":["https://127.0.0.1:2379"]}`, i, network))
@@ -140,7 +175,7 @@ func replay(mark, address string, lister bool) string {
 		"ca", "-----BEGIN CERTIFICATE-----\n" + strings.Repeat(strings.Repeat("A", 64)+"\n", 16) + "-----END CERTIFICATE-----",
 		"status", `{` + header + `,"version":"3.6.7","dbSize":"1000000","leader":"1","raftAppliedIndex":"900"}`,
 		"members", `{` + header + `,"members":[` + strings.Join(members, ",") + `]}`, "disk-version", "running",
-		"certificates", simulatedCertificates(), "clock", fmt.Sprint(time.Now().Unix(), " +0000"),
+		"certificates", simulatedCertificates(), "clock", anyTime + " +0000",
 		"blocks", "Filesystem\n/dev/vda 50000000 10000000 40000000 20% /", "inodes", "Filesystem\n/dev/vda 3000000 100000 2900000 4% /",
 		"k0s-status", `{"Version":"v1.35.5+k0s.0","K0sVars":{` + filler(220) + `},"ClusterConfig":{"spec":{"storage":{"type":"etcd","etcd":{"peerAddress":"` + address + `"}}}}}`,
 	}
@@ -150,8 +185,7 @@ func replay(mark, address string, lister bool) string {
 	}
 	var text strings.Builder
 	for frame := range slices.Chunk(append(frames, "done", "yes"), 2) {
-		// Loopback addresses are no peer addresses, so the hosts claim others.
-		fmt.Fprintf(&text, "\n%s begin %s\n%s\n%[1]s end 0\n", mark, frame[0], strings.ReplaceAll(frame[1], network, "10"+network[3:]))
+		fmt.Fprintf(&text, "\n%s begin %s\n%s\n%[1]s end 0\n", anyMark, frame[0], frame[1])
 	}
 	return text.String()
 }

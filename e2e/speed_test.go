@@ -7,11 +7,23 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"muster/internal/lab"
 	"muster/internal/testbed"
 )
 
 func auditScript(flags string) string {
 	return testbed.Muster() + " audit -i fleet.yaml --ssh-config ssh_config --log-level off -o json " + flags
+}
+
+// musters audit with this tree's binary, and with that of an earlier release if MUSTER_E2E_EARLIER names one.
+func musters(flags string, check func(string) bool) []contender {
+	all := []contender{{"muster", auditScript(flags), check}}
+	if earlier := os.Getenv("MUSTER_E2E_EARLIER"); earlier != "" {
+		all = append(all, contender{"earlier", strings.Replace(auditScript(flags), testbed.Muster(), earlier, 1), check})
+	}
+	return all
 }
 
 func floor(parallel int) contender {
@@ -36,11 +48,16 @@ func BenchmarkHostnames(b *testing.B) {
 			occurs(hosts, "\nHost-"),
 		}
 	}
-	s.race(b, hosts, floor(50), contender{"muster", auditScript("--parallel 50"), occurs(hosts, `"hostname": "Host-`)},
-		contender{"pdsh", pdsh + "hostname", occurs(hosts, ": Host-")}, ansible("raw"), ansible("command"))
+	ours := append(musters("--parallel 50", occurs(hosts, `"hostname": "Host-`)), floor(50))
+	b.Run("floor", func(b *testing.B) { s.race(b, hosts, ours...) })
+	// Ansible takes minutes.
+	b.Run("others", func(b *testing.B) {
+		s.race(b, hosts, ours[0], contender{"pdsh", pdsh + "hostname", occurs(hosts, ": Host-")}, ansible("raw"), ansible("command"))
+	})
 }
 
 // BenchmarkSimulatedFleet is a full k0s audit of hosts that replay fixed answers.
+// Release 1 is not in the race, since its probe names its answers otherwise.
 func BenchmarkSimulatedFleet(b *testing.B) {
 	const parallel = 1024
 	for _, hosts := range []int{1_000, 10_000} {
@@ -58,20 +75,42 @@ func BenchmarkSimulatedFleet(b *testing.B) {
 }
 
 // BenchmarkK0sAudit holds an audit of real k0s against the three commands that
-// a person would send to all controllers at once, and against the muster that
-// MUSTER_E2E_EARLIER names.
+// a person would send to all controllers at once.
 func BenchmarkK0sAudit(b *testing.B) {
 	c := newK0s(b, "Node-1", "node-2", "node-3")
 	c.fleetOf([]string{c.hosts[0].Address, c.hosts[1].Address, c.hosts[2].Address}, 3)
-	healthy := occurs(3, `"health": "healthy"`)
-	contenders := []contender{
-		floor(3), {"muster", auditScript(""), healthy},
-		{"pdsh", pdsh + `'hostname; sudo k0s etcd member-list; sudo k0s kubectl get etcdmembers'`, occurs(9, " True")},
-	}
-	if earlier := os.Getenv("MUSTER_E2E_EARLIER"); earlier != "" {
-		contenders = append(contenders, contender{"earlier", strings.Replace(auditScript(""), testbed.Muster(), earlier, 1), healthy})
-	}
+	contenders := append(musters("", occurs(3, `"health": "healthy"`)), floor(3),
+		contender{"pdsh", pdsh + `'hostname; sudo k0s etcd member-list; sudo k0s kubectl get etcdmembers'`, occurs(9, " True")})
 	c.race(b, 3, contenders...)
+	const audits = 20
+	for _, contender := range contenders {
+		began := time.Now()
+		busy := c.processorTime(func() {
+			for range audits {
+				c.measure(contender)
+			}
+		})
+		took := time.Since(began)
+		idle := c.processorTime(func() { time.Sleep(took) })
+		b.ReportMetric((busy-idle).Seconds()*1000/audits/3, contender.name+"-controller-cpu-ms")
+	}
+}
+
+// processorTime is what all processes of the controllers use while f runs, etcd and the API servers among them.
+func (c *k0sCluster) processorTime(f func()) (used time.Duration) {
+	for _, h := range c.hosts {
+		used -= h.ProcessorTime()
+	}
+	f()
+	for _, h := range c.hosts {
+		used += h.ProcessorTime()
+	}
+	return used
+}
+
+func (c *k0sCluster) byHand(h *controller, script string) {
+	c.Write("script", script)
+	c.Sh("ssh -F ssh_config " + h.Address + " sudo sh -e <script")
 }
 
 // BenchmarkK0sRepairs holds each play against the same commands sent over ssh,
@@ -79,15 +118,11 @@ func BenchmarkK0sAudit(b *testing.B) {
 func BenchmarkK0sRepairs(b *testing.B) {
 	c := newK0s(b, "node-1", "node-2", "node-3")
 	first, third := c.hosts[0], c.hosts[2]
-	byHand := func(h *controller, script string) {
-		c.Write("script", script)
-		c.Sh("ssh -F ssh_config " + h.Address + " sudo sh -e <script")
-	}
 	removeByHand := func() {
-		byHand(first, first.etcdCommand("/v3/maintenance/snapshot",
+		c.byHand(first, first.etcdCommand("/v3/maintenance/snapshot",
 			"{}")+" >/tmp/snapshot; until k0s etcd leave --peer-address "+third.Address+"; do :; done")
-		byHand(third, "systemctl stop k0scontroller; systemctl disable k0scontroller")
-		byHand(first, "k0s kubectl delete etcdmember node-3; k0s kubectl delete controlnode node-3 || true; k0s kubectl -n kube-node-lease delete lease k0s-ctrl-node-3")
+		c.byHand(third, "systemctl stop k0scontroller; systemctl disable k0scontroller")
+		c.byHand(first, "k0s kubectl delete etcdmember node-3; k0s kubectl delete controlnode node-3 || true; k0s kubectl -n kube-node-lease delete lease k0s-ctrl-node-3")
 	}
 	whole := func() {
 		if len(first.memberIDs()) < 3 {
@@ -117,14 +152,45 @@ func BenchmarkK0sRepairs(b *testing.B) {
 		})
 	}
 	pair("repair-cr", func() { c.finds(); third.makeStale() }, func() {
-		byHand(third, "systemctl restart k0scontroller")
-		byHand(first, "k0s kubectl wait --timeout=2m --for=condition=Joined etcdmember/node-3")
+		c.byHand(third, "systemctl restart k0scontroller")
+		c.byHand(first, "k0s kubectl wait --timeout=2m --for=condition=Joined etcdmember/node-3")
 	}, "repair-cr")
+	pair("restart", func() { c.finds() }, func() {
+		for _, h := range c.leaderLast() {
+			c.byHand(h, h.restartScript())
+		}
+	}, "restart")
 	pair("remove-member", whole, removeByHand, "remove-member", "--member", "node-3")
 	pair("rejoin", whole, func() {
 		removeByHand()
 		token := c.Sh("ssh -F ssh_config " + first.Address + " sudo k0s token create --role=controller --expiry=10m")
-		byHand(third, "cd "+third.dataDir+"/etcd; mv member old$$; hostname node-3; echo "+token+" >/etc/k0s/token; systemctl enable k0scontroller; systemctl start k0scontroller")
-		byHand(first, "until k0s kubectl get etcdmember node-3 | grep True; do sleep 0.3; done")
+		c.byHand(third, "cd "+third.dataDir+"/etcd; mv member old$$; hostname node-3; echo "+token+" >/etc/k0s/token; systemctl enable k0scontroller; systemctl start k0scontroller")
+		c.byHand(first, "until k0s kubectl get etcdmember node-3 | grep True; do sleep 0.3; done")
 	}, "rejoin", "--member", "node-3")
+}
+
+// BenchmarkPracticeFleetRestart restarts 100 practice clusters of three, 20 at a time.
+func BenchmarkPracticeFleetRestart(b *testing.B) {
+	const clusters = 100
+	s := newSite(b)
+	fleet, err := lab.New(s.Path("lab"))
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(fleet.Close)
+	var starts errgroup.Group
+	starts.SetLimit(10)
+	for i := range clusters {
+		starts.Go(func() error {
+			// At their usual pace, 300 members in one process keep losing their leaders.
+			_, err := fleet.Add(lab.Spec{Name: fmt.Sprint("edge-", i), Hosts: lab.Named("a", "b", "c"), Slowdown: 8})
+			return err
+		})
+	}
+	if err := starts.Wait(); err != nil {
+		b.Fatal(err)
+	}
+	script := fmt.Sprintf("%s run restart --yes --serial 20 -i %s --ssh-config %s --state-dir state --log-level off",
+		testbed.Muster(), fleet.Inventory(), fleet.SSHConfig())
+	s.race(b, 3*clusters, contender{"muster", script, occurs(1, fmt.Sprintf("%d clusters: %[1]d applied.", clusters))})
 }

@@ -261,6 +261,28 @@ func TestSSHOneConnectionPerBastionAndRetriesUnderMaxStartups(t *testing.T) {
 	}, nil, "bastion: bastion "+closed.Address+":22: it does not forward", "bastion: ")
 }
 
+func TestSSHAnsiblesBastionIsTakenAndAnotherSitesKeyIsExplained(t *testing.T) {
+	s := newSite(t)
+	gate, h := s.Host("gate").Serve(), withK0s(s.Host("a")).Serve()
+	cut(h, "tcp dport 22 ip saddr != "+gate.Address)
+	audit := func(arguments string) testbed.Run {
+		s.Write("fleet.yaml", fmt.Sprintf("[masters]\n%s\n[all:vars]\nansible_ssh_common_args=%s -o ProxyCommand='ssh -W %%h:%%p ops@%s'\n",
+			h.Address, arguments, gate.Address))
+		return s.Muster("audit", "-o", "json", "--user", "ops", "--timeout", "10s")
+	}
+	s.check(audit(""))
+
+	s.Sh(fmt.Sprintf("ssh-keygen -R %s -f known_hosts; printf '%%s %%s\\n' %[1]s '%s' site-b '%s' >>known_hosts", h.Address, gate.Key(), h.Key()))
+	for _, arguments := range []string{"", "-o IdentitiesOnly=yes"} {
+		run := audit(arguments)
+		s.check(run, "host-key-changed: ")
+		if s.says(run, "share a private address", "HostKeyAlias"); strings.Contains(run.Stdout, "ssh-keygen -R") {
+			t.Errorf("the other site's key is to be deleted:\n%s", run)
+		}
+	}
+	s.check(audit("-o HostKeyAlias=site-b"))
+}
+
 func TestSSHAFailureNamesItsStage(t *testing.T) {
 	s := newSite(t)
 	h, deaf := s.Host("a").Serve(), s.Host("deaf")
@@ -289,5 +311,20 @@ func TestSSHManagersAreFoundOnTheHostsOfAFileWithoutRoles(t *testing.T) {
 	s.Write("fleet.yaml", fmt.Sprintf("hosts:\n- {address: %s}\n- {address: %s}\n", manager.Address, worker.Address))
 	if d := s.audit(); len(d.Findings) != 1 || d.Findings[0].Subject != manager.Address || !d.Complete {
 		t.Errorf("got %+v", d)
+	}
+}
+
+func TestSSHAnEtcdWithNoTraceButItsPortIsSeenWithAndWithoutSS(t *testing.T) {
+	s := newSite(t)
+	for port, want := range map[int]bool{2380: true, 12380: false, 23800: false} {
+		h := s.Host(fmt.Sprint("host-", port)).Serve("Port 22", fmt.Sprint("Port ", port))
+		s.Inventory(h.Address)
+		for _, prepare := range []string{"command -v ss", "rm /usr/bin/ss"} {
+			h.Sh(prepare)
+			run := s.Muster("audit", "-o", "json")
+			if seen := strings.Contains(run.Stdout, `": "etcd"`); seen != want || !strings.Contains(run.Stdout, fmt.Sprint("host-", port)) {
+				t.Errorf("with port %d, after %q: %s", port, prepare, run)
+			}
+		}
 	}
 }

@@ -1,0 +1,293 @@
+package e2e
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"muster/agent"
+	"muster/internal/testbed"
+	"muster/plays"
+)
+
+// loseDisk leaves the machine as a new one is, at its old address.
+func (h *controller) loseDisk() {
+	h.PowerOff()
+	h.EmptyDisk()
+	h.PowerOn()
+	h.bringPrograms()
+}
+
+func (h *controller) clusterID() string {
+	return h.Sh(h.etcdCommand("/v3/maintenance/status", "{}") + ` | sed 's/.*"cluster_id":"\([0-9]*\)".*/\1/'`)
+}
+
+// beginWatch returns what fails the test unless a watch from this moment is told to list again.
+func (h *controller) beginWatch() (check func(through *controller)) {
+	const configMaps = "/api/v1/namespaces/default/configmaps"
+	version := h.kubectl("get --raw '" + configMaps + `?limit=1' | grep -o '"resourceVersion":"[0-9]*' | head -n 1 | cut -d'"' -f4`)
+	return func(through *controller) {
+		h.cluster.t.Helper()
+		events := through.kubectl("get --raw '" + configMaps + "?watch=1&timeoutSeconds=5&resourceVersion=" + version + "'")
+		if !strings.Contains(events, `"code":410`) {
+			h.cluster.t.Errorf("a watch from %s goes on with: %.300s", version, events)
+		}
+	}
+}
+
+// advice waits for a finding, and returns it.
+func (s site) advice(code plays.Code) (found plays.Finding) {
+	s.t.Helper()
+	s.Until(func() string {
+		findings := s.audit().Findings
+		if i := slices.IndexFunc(findings, func(f plays.Finding) bool { return f.Code == code }); i >= 0 {
+			found = findings[i]
+			return ""
+		}
+		return s.Muster("audit").String()
+	})
+	return found
+}
+
+// planWhenLeaderless waits out the seconds in which a survivor still believes in its leader.
+func (c *k0sCluster) planWhenLeaderless(args ...string) (run testbed.Run) {
+	c.t.Helper()
+	c.Until(func() string {
+		if run = c.Muster(slices.Concat([]string{"plan", "recover", "--allow-data-loss", "--out", "plan.json"}, args)...); run.Exit != 0 {
+			return run.String()
+		}
+		return ""
+	})
+	return run
+}
+
+func (c *k0sCluster) expectWhole(voters int, reader *controller) {
+	c.t.Helper()
+	if members := reader.memberIDs(); len(members) != voters {
+		c.t.Errorf("the members are %v, want %d", members, voters)
+	}
+	reader.Sh("! pgrep -a -x etcd | grep force; ! grep -r force-new /etc/k0s /etc/systemd/system/k0scontroller.service")
+	reader.Sh("! ls -d /var/tmp/muster.* " + reader.dataDir + "/etcd/muster-*")
+	c.Sh("! ls -d muster-data-*/db")
+}
+
+func TestK0sRecoversWithTwoOfThreeDisksLost(t *testing.T) {
+	c := newK0s(t, "node-1", "node-2", "node-3")
+	first, second, third := c.hosts[0], c.hosts[1], c.hosts[2]
+	c.outage = true
+	checkWrites := c.writeThroughAny(c.hosts...)
+	checkWatch := third.beginWatch()
+	oldID := third.clusterID()
+	c.refuses(plays.RefusedWrongPlay, "recover", "--allow-data-loss")
+
+	// From here on the survivor has every acknowledged write. The founder comes back empty, and founds a cluster of its own.
+	first.Sh("systemctl stop k0scontroller; rm -r /var/lib/k0s")
+	time.Sleep(2 * time.Second)
+	// An alarm must not come back to life.
+	third.Sh(third.etcdCommand("/v3/maintenance/alarm", `{"action":"ACTIVATE","memberID":"1","alarm":"NOSPACE"}`))
+	second.loseDisk()
+	c.Sh("touch enough")
+	first.start()
+
+	f := c.advice("majority-lost")
+	if !strings.Contains(f.Message, "newest survivor node-3") || !strings.Contains(f.Remedy, "Protect this host: node-3") ||
+		!strings.Contains(f.Remedy, "muster run recover --cluster edge --allow-data-loss") {
+		t.Errorf("the finding is %+v", f)
+	}
+	c.refuses(plays.RefusedDataLoss, "recover")
+	c.run(5, "repair")
+	c.planWhenLeaderless()
+	for _, action := range []string{"fence", "build-member", "place-member", "start-cluster", "join"} {
+		c.killAt("action="+action, third.Host, "sleep 0.3")
+		c.clearLocks()
+	}
+	c.Expect(0, "apply", "plan.json", "--yes")
+	newID := third.clusterID()
+	c.Expect(0, "apply", "plan.json", "--yes")
+	if newID == oldID || first.clusterID() != newID {
+		t.Errorf("the cluster was %s, and is %s and %s", oldID, newID, first.clusterID())
+	}
+	c.expectWhole(3, third)
+	third.Sh("[ $(ls -d " + third.dataDir + "/etcd/member.muster-*/snap/db | wc -l) = 1 ]")
+	checkWrites(second)
+	checkWatch(third)
+	c.Expect(0, "audit", "--fail-on", "info")
+}
+
+func TestK0sRecoversBesideAVoterThatNeverStarted(t *testing.T) {
+	c := newK0s(t, "node-1")
+	first := c.hosts[0]
+	c.outage = true
+	checkWrites := c.writeThroughAny(first)
+	checkWatch := first.beginWatch()
+	never := c.Host("never").Address
+	first.Sh(first.etcdCommand("/v3/cluster/member/add", `{"peerURLs":["https://`+never+`:2380"]}`))
+	if f := c.advice(plays.NoQuorum); !strings.Contains(f.Remedy, "--lost "+never) {
+		t.Errorf("the finding is %+v", f)
+	}
+	// Once it has been restarted, an etcd without quorum answers nothing.
+	first.Sh("systemctl restart k0scontroller")
+	c.refuses(plays.RefusedUnseen, "recover", "--allow-data-loss")
+	c.planWhenLeaderless("--lost", never)
+	c.Expect(0, "apply", "plan.json", "--yes")
+	c.expectWhole(1, first)
+	checkWrites(first)
+	checkWatch(first)
+	c.finds()
+}
+
+func TestK0sRecoversFromTheNewerOfTwoSurvivorsAndTakesTheStaleSideBack(t *testing.T) {
+	c := newK0s(t, "node-1", "node-2", "node-3", "node-4", "node-5")
+	behind, newest, lost := c.hosts[0], c.hosts[1], c.hosts[2:]
+	c.outage = true
+	checkWrites := c.writeThroughAny(c.hosts[1:]...)
+	checkWatch := newest.beginWatch()
+	behind.Sh("systemctl stop k0scontroller")
+	lost[0].PowerOff()
+	time.Sleep(4 * time.Second)
+	// A pending leave must not come back to life.
+	newest.Sh(`echo '{"apiVersion":"etcd.k0sproject.io/v1beta1","kind":"EtcdMember","metadata":{"name":"node-9"},"spec":{"leave":true}}' |
+		k0s kubectl create -f -`)
+	lost[1].PowerOff()
+	lost[2].PowerOff()
+	c.Sh("touch enough")
+	newest.crash()
+
+	var flags []string
+	for _, h := range lost {
+		flags = append(flags, "--lost", h.Address)
+	}
+	c.says(c.planWhenLeaderless(append(flags, "--member", "node-1")...), "WARNING: --member has chosen node-1")
+	c.says(c.planWhenLeaderless(flags...), "newest survivor node-2", "must stay off")
+	c.Expect(0, "apply", "plan.json", "--yes")
+	c.expectWhole(2, newest)
+	checkWrites(behind)
+	checkWatch(behind)
+
+	// The three are a majority of the old cluster.
+	for _, h := range lost {
+		h.PowerOn()
+	}
+	lost[0].await("k0s kubectl --request-timeout=5s create configmap stale-write")
+	if f := c.advice(plays.SplitCluster); !strings.Contains(f.Message, "is on the stale side") || f.Host != "" && f.Command == "" {
+		t.Errorf("the finding is %+v", f)
+	}
+	for _, h := range lost {
+		c.run(0, "rejoin", "--member", h.Address)
+	}
+	c.expectWhole(5, lost[0])
+	lost[0].Sh("! k0s kubectl get configmap stale-write")
+	c.Expect(0, "audit", "--fail-on", "info")
+}
+
+func (c *k0sCluster) backUp(flags ...string) string {
+	c.t.Helper()
+	run := c.Expect(0, append([]string{"backup", "--to", "backups", "-o", "json"}, flags...)...)
+	return testbed.Decode[agent.Backups](c.Site, run).Clusters[0].File
+}
+
+func TestK0sRestoresAfterANamespaceWasDeleted(t *testing.T) {
+	c := newK0s(t, "node-1", "node-2", "node-3")
+	first, third := c.hosts[0], c.hosts[2]
+	first.kubectl("create namespace shop")
+	first.kubectl("-n shop create configmap orders --from-literal=n=7")
+	c.Sh("mkdir backups; ssh-keygen -q -t ed25519 -N '' -f backup-key; ssh-keygen -q -t ed25519 -N '' -f other-key")
+	c.says(c.Expect(3, "audit", "--backups", "backups"), "backup-stale")
+	file := c.backUp("--encrypt-to", "backup-key.pub")
+	c.Expect(0, "audit", "--backups", "backups")
+
+	// No controller manager runs here, so this does what it would.
+	first.kubectl("-n shop delete configmap orders")
+	first.kubectl("delete namespace shop --wait=false")
+	first.Sh(`echo '{"apiVersion":"v1","kind":"Namespace","metadata":{"name":"shop"}}' | k0s kubectl replace --raw /api/v1/namespaces/shop/finalize -f -`)
+	first.Sh("! k0s kubectl get namespace shop; k0s kubectl create configmap later")
+	checkWatch := first.beginWatch()
+
+	restore := []string{"restore", "--allow-data-loss", "--snapshot"}
+	c.refuses(plays.RefusedSnapshotKey, append(restore, file, "--decrypt-key", "other-key")...)
+	c.Sh("head -c -100 " + file + " >cut")
+	c.refuses(plays.RefusedSnapshotDamaged, append(restore, "cut", "--decrypt-key", "backup-key")...)
+	third.Sh("mount -t tmpfs -o size=20m tmpfs /var/tmp")
+	first.Sh("mount -t tmpfs -o size=20m tmpfs /var/tmp")
+	c.refuses(plays.RefusedNoRoom, append(restore, file, "--decrypt-key", "backup-key")...)
+	first.Sh("umount /var/tmp")
+	third.Sh("umount /var/tmp")
+	if starts := c.starts(); !slices.Equal(starts, []int{1, 1, 1}) {
+		t.Errorf("the starts are %v", starts)
+	}
+
+	c.run(0, append(restore, file, "--decrypt-key", "backup-key")...)
+	c.expectWhole(3, third)
+	third.Sh("k0s kubectl -n shop get configmap orders; ! k0s kubectl get configmap later")
+	checkWatch(third)
+	c.Expect(0, "audit", "--fail-on", "info")
+
+	// The state that the restore has replaced is a bare snapshot on a host, and undoes it.
+	var saved string
+	for _, h := range c.hosts {
+		if path := h.Sh("ls /var/lib/muster/snapshots/before-restoring-*.db 2>/dev/null || true"); path != "" {
+			saved = h.Address + ":" + path
+		}
+	}
+	c.run(0, append(restore, saved)...)
+	third.Sh("! k0s kubectl get namespace shop; k0s kubectl get configmap later")
+	c.Expect(0, "audit", "--fail-on", "info")
+}
+
+func TestK0sRestoresOntoEmptyMachinesAtNewAddresses(t *testing.T) {
+	c := newK0s(t, "node-1", "node-2")
+	old := c.hosts
+	c.outage = true
+	checkWrites := c.writeThroughAny(old...)
+	checkWatch := old[0].beginWatch()
+	c.Sh("sleep 2; touch enough; sleep 1")
+	file := c.backUp()
+	c.Sh("[ $(stat -c %a " + file + ") = 600 ]")
+	// The rest of this test needs a k0s that was built with its backup code.
+	_, lacksBackup := old[0].Try("k0s backup --save-path /root")
+	if lacksBackup == nil {
+		c.Write("k0s-own.base64", old[0].Sh("base64 /root/k0s_backup_*"))
+		c.Sh("base64 -d k0s-own.base64 >k0s-own.tar.gz")
+	}
+	for _, h := range old {
+		h.PowerOff()
+	}
+
+	c.hosts = nil
+	for _, name := range []string{"new-1", "new-2", "new-3"} {
+		c.spare(name).bringPrograms()
+	}
+	restore := []string{"restore", "--allow-data-loss", "--snapshot", file}
+	c.refuses(plays.RefusedNoCure, restore...)
+	c.hosts[1].Sh("cp " + testbed.Dir() + "/k0s-bin/k0s /usr/local/bin")
+	c.Expect(0, append([]string{"plan", "--out", "plan.json"}, restore...)...)
+	c.Sh("mv " + file + " moved.tar.gz")
+	c.says(c.Expect(5, "apply", "plan.json", "--yes"), "--snapshot")
+	c.Expect(0, "apply", "plan.json", "--yes", "--snapshot", "moved.tar.gz")
+	for _, h := range c.hosts {
+		h.dataDir = h.Sh(`systemctl show -P ExecStart k0scontroller | grep -o 'data-dir=[^ ]*' | cut -d= -f2`)
+		c.expectInstalled(h, 3)
+	}
+	checkWrites(c.hosts[0])
+	checkWatch(c.hosts[2])
+	c.Expect(0, "audit", "--fail-on", "info")
+	if lacksBackup != nil {
+		t.Logf("k0s's own backup and restore are not tried: %v", lacksBackup)
+		return
+	}
+
+	// muster reads an archive of k0s, and k0s reads one of muster.
+	c.run(0, "restore", "--allow-data-loss", "--snapshot", "k0s-own.tar.gz")
+	c.expectWhole(3, c.hosts[0])
+	c.hosts[0].kubectl("create configmap by-muster")
+	run := c.Expect(0, "backup", "--to", "backups", "-o", "json")
+	backup := testbed.Decode[agent.Backups](c.Site, run).Clusters[0]
+	for _, h := range c.hosts {
+		h.Sh("systemctl stop k0scontroller")
+	}
+	source := c.hosts[slices.IndexFunc(c.hosts, func(h *controller) bool { return h.Address == string(backup.Record.Host) })]
+	source.Sh("rm -r " + source.dataDir + "; cd /root; k0s restore --data-dir " + source.dataDir + " " + c.Path(backup.File))
+	source.start()
+	source.kubectl("get configmap by-muster")
+}
