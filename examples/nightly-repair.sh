@@ -18,5 +18,6 @@ case $status in
 5) echo "a guard refused a repair; $receipt says which, and the way out" >&2 ;;
 6) echo "a repair stopped halfway; read $receipt now" >&2 ;;
 esac
+# Print the history only if a cluster had steps, so that a quiet night sends no mail.
 grep -qs '"steps": \[$' "$receipt" && muster history --since "$began"
 exit "$status"

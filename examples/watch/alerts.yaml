@@ -14,7 +14,8 @@ groups:
       - alert: ControllerCertificateEndsThisWeek
         expr: muster_certificate_expiry_timestamp_seconds{kind="leaf"} - time() < 7 * 86400
         labels: {severity: critical}
-        annotations: {summary: "A certificate on {{ $labels.host }} is about to end; run muster run renew-certs --cluster {{ $labels.cluster }}"}
+        annotations:
+          summary: "A certificate on {{ $labels.host }} expires soon; run muster run renew-certs --cluster {{ $labels.cluster }}"
       - alert: ClusterCAEndsWithinHalfAYear
         expr: min by (cluster) (muster_certificate_expiry_timestamp_seconds{kind="ca"}) - time() < 180 * 86400
         labels: {severity: warning}
