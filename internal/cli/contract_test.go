@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"encoding"
 	"flag"
 	"fmt"
 	"os"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"muster/agent"
 	"muster/plays"
 )
 
@@ -34,46 +37,114 @@ func everyCommand(cmd *cobra.Command) []*cobra.Command {
 	return all
 }
 
-// testdata/contract.txt only ever grows. The struct tags in it are the JSON fields.
-func TestNothingThatWasPromisedIsGoneOrChanged(t *testing.T) {
-	offered := []string{fmt.Sprintf("exit ok=%d usage=%d findings=%d incomplete=%d refused=%d stopped=%d",
-		ExitOK, ExitUsage, ExitFindings, ExitIncomplete, ExitRefused, ExitStopped)}
-	for _, cmd := range everyCommand(Root()) {
-		offered = append(offered, cmd.CommandPath())
-		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
-			offered = append(offered, cmd.CommandPath()+" --"+f.Name)
-			if f.Shorthand != "" {
-				offered = append(offered, cmd.CommandPath()+" -"+f.Shorthand+" is --"+f.Name)
-			}
-		})
-	}
-	metric := regexp.MustCompile(`describe\("(\w+)", "[^"]*"(.*)\)`)
-	for _, m := range metric.FindAllStringSubmatch(read(t, "../report/metrics.go"), -1) {
-		offered = append(offered, "metric muster_"+m[1]+m[2])
-	}
-	for _, explanation := range plays.Explanations() {
-		offered = append(offered, "finding "+string(explanation.Code))
-	}
-	for _, play := range plays.Plays() {
-		offered = append(offered, "play "+string(play))
-	}
-	offered = append(offered, goContract(t)...)
+// testdata/contract.txt lists what users' scripts may rely on. An addition fails nothing, and -extend records it.
+func TestNothingThatWasPromisedIsGone(t *testing.T) {
+	names := slices.Concat(commandLines(), metrics(t), codes(t))
+	keys, documented := jsonKeys(t)
 	promised := strings.Split(strings.TrimSpace(read(t, "testdata/contract.txt")), "\n")
 	for _, line := range promised {
-		if !slices.Contains(offered, line) {
-			t.Errorf("broken: %s", line)
+		if !slices.Contains(names, line) && !slices.Contains(keys, line) {
+			t.Errorf("gone: %s", line)
 		}
 	}
-	all := slices.Compact(slices.Sorted(slices.Values(append(offered, promised...))))
 	if *extend {
+		all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(promised, names, documented))))
 		if err := os.WriteFile("testdata/contract.txt", []byte(strings.Join(all, "\n")+"\n"), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		return
 	}
-	for _, line := range all {
-		if !slices.Contains(promised, line) {
-			t.Errorf("new: %s (if it is to be kept for good, run this test with -extend)", line)
+}
+
+func commandLines() []string {
+	lines := []string{fmt.Sprintf("exit ok=%d usage=%d findings=%d incomplete=%d refused=%d stopped=%d",
+		ExitOK, ExitUsage, ExitFindings, ExitIncomplete, ExitRefused, ExitStopped)}
+	for _, cmd := range everyCommand(Root()) {
+		lines = append(lines, cmd.CommandPath())
+		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
+			lines = append(lines, cmd.CommandPath()+" --"+f.Name)
+			if f.Shorthand != "" {
+				lines = append(lines, cmd.CommandPath()+" -"+f.Shorthand+" is --"+f.Name)
+			}
+		})
+	}
+	return lines
+}
+
+func metrics(t *testing.T) (lines []string) {
+	t.Helper()
+	metric := regexp.MustCompile(`describe\("(\w+)", "[^"]*"(.*)\)`)
+	for _, m := range metric.FindAllStringSubmatch(read(t, "../report/metrics.go"), -1) {
+		lines = append(lines, "metric muster_"+m[1]+m[2])
+	}
+	return lines
+}
+
+func codes(t *testing.T) (lines []string) {
+	t.Helper()
+	for _, explanation := range plays.Explanations() {
+		lines = append(lines, "finding "+string(explanation.Code))
+	}
+	for _, explanation := range plays.RefusalExplanations() {
+		lines = append(lines, "refusal "+string(explanation.Code))
+	}
+	for _, play := range plays.Plays() {
+		lines = append(lines, "play "+string(play))
+	}
+	// muster has no use for a list of actions or of outcomes, so those are read from their declarations.
+	source := readAll(t, "plays/internal/*/*.go", "agent/internal/executor/result.go")
+	for _, m := range regexp.MustCompile(`\b(Action|Outcome) += "([a-z-]+)"`).FindAllStringSubmatch(source, -1) {
+		lines = append(lines, strings.ToLower(m[1])+" "+m[2])
+	}
+	return lines
+}
+
+var documents = map[agent.Kind]reflect.Type{
+	agent.KindInventory:    reflect.TypeFor[agent.Listing](),
+	agent.KindAudit:        reflect.TypeFor[agent.Audit](),
+	agent.KindPlan:         reflect.TypeFor[agent.Plan](),
+	agent.KindResult:       reflect.TypeFor[agent.Result](),
+	agent.KindHistory:      reflect.TypeFor[agent.History](),
+	agent.KindBackups:      reflect.TypeFor[agent.Backups](),
+	agent.KindBackupRecord: reflect.TypeFor[agent.BackupRecord](),
+	agent.KindWhatIf:       reflect.TypeFor[agent.WhatIf](),
+	agent.KindChanges:      reflect.TypeFor[agent.Changes](),
+	agent.KindObservations: reflect.TypeFor[agent.Observations](),
+}
+
+// jsonKeys lists the keys of every document, as in "json Audit clusters[].hosts[].address".
+// A key is documented if its kind's row in docs/scripts.md has each name on its path.
+func jsonKeys(t *testing.T) (all, documented []string) {
+	t.Helper()
+	manual := read(t, "../../docs/scripts.md")
+	for kind, document := range documents {
+		row := regexp.MustCompile("(?m)^\\| `" + string(kind) + "` \\|.*").FindString(manual)
+		shown := strings.ReplaceAll(row, "[]", "") + "`apiVersion` `kind` `digest` `clusters`"
+		for _, path := range keyPaths(document, "") {
+			line := fmt.Sprintf("json %s %s", kind, path)
+			all = append(all, line)
+			names := strings.Split(strings.ReplaceAll(path, "[]", ""), ".")
+			if !slices.ContainsFunc(names, func(name string) bool { return !strings.Contains(shown, "`"+name+"`") }) {
+				documented = append(documented, line)
+			}
 		}
 	}
+	return all, documented
+}
+
+func keyPaths(of reflect.Type, path string) (paths []string) {
+	switch {
+	case of.Kind() == reflect.Pointer:
+		return keyPaths(of.Elem(), path)
+	case of.Kind() == reflect.Slice:
+		return keyPaths(of.Elem(), path+"[]")
+	case of.Kind() != reflect.Struct || of.Implements(reflect.TypeFor[encoding.TextMarshaler]()):
+		return nil
+	}
+	for _, field := range reflect.VisibleFields(of) {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
+			key := strings.TrimPrefix(path+"."+name, ".")
+			paths = slices.Concat(paths, []string{key}, keyPaths(field.Type, key))
+		}
+	}
+	return paths
 }
