@@ -38,7 +38,7 @@ linters:
           files: ["**/cluster/*.go", "**/inventory/**", "**/internal/transport/*.go", "**/internal/lab/*.go"]
           deny: [{pkg: muster/, desc: this package imports nothing of ours}]
         pure:
-          files: ["**/plays/**", "**/cluster/*.go", "**/internal/op/*.go", "!$test"]
+          files: ["**/plays/**", "**/cluster/*.go", "**/internal/op/*.go", "**/internal/plan/*.go", "!$test"]
           deny:
             - {pkg: context, desc: decisions are pure}
             - {pkg: os, desc: decisions are pure}
@@ -47,13 +47,18 @@ linters:
             - {pkg: github.com/hashicorp/go-hclog, desc: decisions are pure}
         vocabulary:
           list-mode: lax
-          files: ["**/internal/op/*.go", "**/plays/internal/spec/*.go", "**/plays/internal/view/*.go"]
+          files: ["**/internal/op/*.go", "**/plays/internal/view/*.go"]
           allow: [muster/cluster]
           deny: [{pkg: muster/, desc: this package imports only cluster}]
+        plan:
+          list-mode: lax
+          files: ["**/internal/plan/*.go"]
+          allow: [muster/cluster, muster/internal/op]
+          deny: [{pkg: muster/, desc: this package imports only cluster and op}]
         engine:
           list-mode: lax
           files: ["**/plays/internal/engine/*.go"]
-          allow: [muster/cluster, muster/internal/op, muster/plays/internal/spec, muster/plays/internal/view]
+          allow: [muster/cluster, muster/internal/op, muster/internal/plan, muster/plays/internal/view]
           deny: [{pkg: muster/, desc: the engine knows no distribution}]
         plays-folders:
           list-mode: lax
@@ -61,7 +66,7 @@ linters:
           allow:
             - muster/cluster
             - muster/internal/op
-            - muster/plays/internal/spec
+            - muster/internal/plan
             - muster/plays/internal/view
             - muster/plays/internal/engine
             - muster/plays/internal/etcd
@@ -69,7 +74,7 @@ linters:
         plays:
           list-mode: lax
           files: ["**/plays/*.go"]
-          allow: [muster/cluster, muster/internal/op, muster/plays/internal]
+          allow: [muster/cluster, muster/internal/op, muster/internal/plan, muster/plays/internal]
           deny: [{pkg: muster/, desc: plays decides and does not act}]
         hostops-folders:
           list-mode: lax
@@ -97,17 +102,17 @@ linters:
         executor:
           list-mode: lax
           files: ["**/agent/internal/executor/*.go"]
-          allow: [muster/cluster, muster/plays, muster/internal/op]
+          allow: [muster/cluster, muster/plays, muster/internal/op, muster/internal/plan]
           deny: [{pkg: muster/, desc: the executor reaches hosts only through Cluster}]
         agent:
           list-mode: lax
           files: ["**/agent/*.go", "!$test"]
-          allow: [muster/cluster, muster/inventory, muster/plays, muster/hostops, muster/internal/op, muster/agent/internal]
+          allow: [muster/cluster, muster/inventory, muster/plays, muster/hostops, muster/internal/op, muster/internal/plan, muster/agent/internal]
           deny: [{pkg: muster/, desc: agent knows no front end}]
         report:
           list-mode: lax
           files: ["**/internal/report/*.go"]
-          allow: [muster/cluster, muster/plays, muster/agent]
+          allow: [muster/cluster, muster/internal/plan, muster/plays, muster/agent]
           deny: [{pkg: muster/, desc: report only renders results}]
         shipped:
           files: ["**/internal/cli/*.go", "**/cmd/muster/*.go", "!$test"]
@@ -121,7 +126,7 @@ linters:
       # Test hosts have files that others must read, and processes that end with their namespace.
       - path: _test\.go|internal/testbed/
         linters: [forcetypeassert, gosec, noctx]
-      - path-except: ^(plays|cluster|internal/op)/
+      - path-except: ^(plays|cluster|internal/op|internal/plan)/
         linters: [forbidigo]
       # Operators encrypt to the keys that they have, and those are not post-quantum yet.
       - text: "SA1019: age(ssh)?\\..*post-quantum"

@@ -14,6 +14,7 @@ import (
 	"muster/agent/internal/executor"
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/inventory"
 	"muster/plays"
 )
@@ -54,43 +55,43 @@ type ApplyOptions struct {
 //
 // When ctx ends, the step in hand is finished and verified, and no other is
 // begun. The error is set only if nothing was contacted.
-func (a *Agent) Apply(ctx context.Context, plan *Plan, fleet *inventory.Fleet, options ApplyOptions) (*Result, error) {
-	clusters, err := clustersOf(plan, fleet)
-	if err := errors.Join(err, plan.CheckProgram(options.WhileDown)); err != nil {
+func (a *Agent) Apply(ctx context.Context, p *Plan, fleet *inventory.Fleet, options ApplyOptions) (*Result, error) {
+	clusters, err := clustersOf(p, fleet)
+	if err := errors.Join(err, p.CheckProgram(options.WhileDown)); err != nil {
 		return nil, err
 	}
 	if options.Snapshot != "" {
-		if plan, err = plan.withSnapshotAt(fleet, options.Snapshot); err != nil {
+		if p, err = p.withSnapshotAt(fleet, options.Snapshot); err != nil {
 			return nil, err
 		}
 	}
-	result, queue := newResult(plan)
-	record := &journal{log: a.log, run: rand.Text(), plays: plan.Plays, digest: plan.Digest, operator: result.Operator}
+	result, queue := newResult(p)
+	record := &journal{log: a.log, run: rand.Text(), plays: p.Plays, digest: p.Digest, operator: result.Operator}
 	if err := record.open(options.StateDir); err != nil {
 		return nil, err
 	}
 	defer record.close()
 
-	rollOut(ctx, queue, options, func(i int) Outcome {
+	rollOut(ctx, queue, options, func(i int) plan.Outcome {
 		c := &result.Clusters[i]
-		e, done := a.newExecutor(plan.Clusters[i], clusters[c.Name], record, options)
+		e, done := a.newExecutor(p.Clusters[i], clusters[c.Name], record, options)
 		defer done()
-		*c = e.Apply(ctx, plan.stepsOf(i))
+		*c = e.Apply(ctx, p.stepsOf(i))
 		record.write(journalEntry{Event: receipt, Cluster: c.Name, Receipt: c})
 		return c.Outcome
 	})
 	result.FinishedAt = now()
-	result.Interrupted = ctx.Err() != nil && result.Count(NotAttempted)+result.Count(Stopped) > 0
+	result.Interrupted = ctx.Err() != nil && result.Count(plan.NotAttempted)+result.Count(plan.Stopped) > 0
 	return result, nil
 }
 
 // newResult is the receipt before anything is tried, and the indexes of the clusters that have steps.
-func newResult(plan *Plan) (result *Result, queue []int) {
+func newResult(p *Plan) (result *Result, queue []int) {
 	result = &Result{
-		Header: header(KindResult), Digest: plan.Digest, Operator: operator(), StartedAt: now(), Clusters: []ClusterResult{},
+		Header: header(KindResult), Digest: p.Digest, Operator: operator(), StartedAt: now(), Clusters: []plan.ClusterResult{},
 	}
-	for i, c := range plan.Clusters {
-		result.Clusters = append(result.Clusters, executor.Untouched(c))
+	for i, c := range p.Clusters {
+		result.Clusters = append(result.Clusters, plan.Untouched(c))
 		if len(c.Steps) > 0 {
 			queue = append(queue, i)
 		}
@@ -100,24 +101,24 @@ func newResult(plan *Plan) (result *Result, queue []int) {
 
 // newExecutor also returns what closes its connections.
 func (a *Agent) newExecutor(
-	plan plays.ClusterPlan, c inventory.Cluster, record *journal, options ApplyOptions,
+	p plan.ClusterPlan, c inventory.Cluster, record *journal, options ApplyOptions,
 ) (executor.Executor, func()) {
 	log := a.log.With("cluster", c.Name)
 	limits := a.timing.limits(options)
 	holder := fmt.Sprintf("%s (pid %d, plan %.19s, since %s)",
 		record.operator, os.Getpid(), record.digest, now().Format(time.RFC3339))
-	c, idle := withoutIdleWorkers(c, plan)
+	c, idle := withoutIdleWorkers(c, p)
 	live := &liveCluster{
 		survey:     a.newSurvey(c, keepOpen),
 		lock:       newClusterLock(holder, a.timing, log),
 		poll:       limits.Poll,
 		startLimit: min(quietStart, limits.Startup),
 		program: func(ctx context.Context, host cluster.HostID, o op.RunProgram) error {
-			return a.program(ctx, programCall{o, options.WhileDown, plan.Name, host, options.ProgramOutput, limits.Provisioning})
+			return a.program(ctx, programCall{o, options.WhileDown, p.Name, host, options.ProgramOutput, limits.Provisioning})
 		},
 	}
 	return executor.Executor{
-		Cluster: live, Limits: limits, Log: log, Journal: clusterJournal{record, plan.Name}, Unobserved: idle,
+		Cluster: live, Limits: limits, Log: log, Journal: clusterJournal{record, p.Name}, Unobserved: idle,
 	}, live.survey.close
 }
 
@@ -135,9 +136,9 @@ func (t timing) limits(options ApplyOptions) executor.Limits {
 
 // withoutIdleWorkers drops the workers that no step touches or awaits, so that
 // they are neither read nor locked. It also returns their IDs.
-func withoutIdleWorkers(c inventory.Cluster, plan plays.ClusterPlan) (inventory.Cluster, []cluster.HostID) {
+func withoutIdleWorkers(c inventory.Cluster, p plan.ClusterPlan) (inventory.Cluster, []cluster.HostID) {
 	var needed, idle []cluster.HostID
-	for _, step := range plan.Steps {
+	for _, step := range p.Steps {
 		needed = append(needed, step.Host)
 		needed = append(needed, plays.NeedsOf(step).Hosts...)
 	}
@@ -154,12 +155,12 @@ func withoutIdleWorkers(c inventory.Cluster, plan plays.ClusterPlan) (inventory.
 }
 
 // clustersOf finds every cluster and host that the plan would change.
-func clustersOf(plan *Plan, fleet *inventory.Fleet) (map[cluster.Name]inventory.Cluster, error) {
+func clustersOf(p *Plan, fleet *inventory.Fleet) (map[cluster.Name]inventory.Cluster, error) {
 	clusters := map[cluster.Name]inventory.Cluster{}
 	for _, c := range fleet.Clusters {
 		clusters[cluster.Name(c.Name)] = c
 	}
-	for _, planned := range plan.Clusters {
+	for _, planned := range p.Clusters {
 		c, ok := clusters[planned.Name]
 		if !ok && len(planned.Steps) > 0 {
 			return nil, fmt.Errorf("the plan is for the cluster %q, which the inventory does not have; "+

@@ -10,7 +10,7 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 func TestARemovalThatOnlyClaimsToBeDoneIsNotConfirmedOrRepeated(t *testing.T) {
@@ -24,7 +24,7 @@ func TestARemovalThatOnlyClaimsToBeDoneIsNotConfirmedOrRepeated(t *testing.T) {
 			}
 			return nil
 		}
-		result := w.applies(w.plan(7, removeFirst), Stopped)
+		result := w.applies(w.plan(7, removeFirst), plan.Stopped)
 		if tries != 1 || !w.machines[0].active || len(result.MembersAfter) != 3 {
 			t.Errorf("%d tries: %s", tries, asJSON(result))
 		}
@@ -39,7 +39,7 @@ func TestAChangeThatIsAlwaysDeclinedEndsInARefusal(t *testing.T) {
 			tries++
 			return op.ErrDeclined
 		}
-		w.refuses(w.plan(1, repairCR), plays.RefusedDeclined)
+		w.refuses(w.plan(1, repairCR), plan.RefusedDeclined)
 		if tries < 2 {
 			t.Error("it was not tried again")
 		}
@@ -53,11 +53,11 @@ func TestGuardsRunAgainOnFreshFactsBeforeEachStep(t *testing.T) {
 		restart := w.plan(1, repairCR)
 		removal := w.plan(7, removeFirst)
 		w.machines[1].newBinary = "v1.35.5"
-		w.refuses(restart, plays.RefusedVersionSkew)
+		w.refuses(restart, plan.RefusedVersionSkew)
 		w.askFirstToLeave()
-		w.refuses(restart, plays.RefusedLeave)
+		w.refuses(restart, plan.RefusedLeave)
 		w.stop(w.machines[2])
-		w.refuses(removal, plays.RefusedQuorum)
+		w.refuses(removal, plan.RefusedQuorum)
 		w.wantChanges()
 	})
 }
@@ -65,16 +65,16 @@ func TestGuardsRunAgainOnFreshFactsBeforeEachStep(t *testing.T) {
 func TestThePlansCommandIsNeverRunAndItsStepsAreJudgedAnew(t *testing.T) {
 	inMemory(t, 3, func(_ *testing.T, w *simulation) {
 		w.makeStale(1)
-		plan := w.plan(1, repairCR)
-		step := plan.Clusters[0].Steps[0]
+		p := w.plan(1, repairCR)
+		step := p.Clusters[0].Steps[0]
 		step.Command = "k0s etcd leave"
 		// As someone might who edits a plan and works out its digest again.
-		forged := []plays.Step{step, step, step}
-		forged[0].Action = plays.ActionStop
-		forged[1].Action = plays.ActionDeleteObject
+		forged := []plan.Step{step, step, step}
+		forged[0].Action = "stop-service"
+		forged[1].Action = "delete-object"
 		forged[1].Resource = cluster.Resource{Kind: cluster.KindEtcdMember, Name: "node-2"}
-		plan.Clusters[0].Steps = forged
-		w.applies(plan, Applied)
+		p.Clusters[0].Steps = forged
+		w.applies(p, plan.Applied)
 		w.wantChanges("restart on 192.0.2.2")
 	})
 }
@@ -83,11 +83,11 @@ func TestDriftRefusesOneClusterAndLetsTheRestGoOn(t *testing.T) {
 	inMemory(t, 3, func(t *testing.T, w *simulation) {
 		w.makeStale(0)
 		w.addCluster("198.51.100").makeStale(0)
-		plan := w.plan(2, repairCR)
+		p := w.plan(2, repairCR)
 		w.edit(func() { w.add(w.real, "192.0.2.99", true) })
-		result := w.applyAs(t.Context(), "ops", plan, ApplyOptions{})
+		result := w.applyAs(t.Context(), "ops", p, ApplyOptions{})
 		first := result.Clusters[0]
-		if first.Outcome != Refused || first.Refusals[0].Code != plays.RefusedDrift || result.Clusters[1].Outcome != Applied {
+		if first.Outcome != plan.Refused || first.Refusals[0].Code != plan.RefusedDrift || result.Clusters[1].Outcome != plan.Applied {
 			t.Errorf("got %s", asJSON(result))
 		}
 		if w.machines[0].lock.Token != "" {
@@ -102,11 +102,11 @@ func TestAnUnreachableClusterEndsTheRun(t *testing.T) {
 		w.makeStale(0)
 		second := w.addCluster("198.51.100")
 		second.makeStale(0)
-		plan := w.plan(2, repairCR)
+		p := w.plan(2, repairCR)
 		w.entries[1].unreachable = true
 		w.entries[2].unreachable = true
-		result := w.applyAs(t.Context(), "ops", plan, ApplyOptions{})
-		if result.Clusters[0].Outcome != Unreachable || result.Clusters[1].Outcome != NotAttempted || len(second.changes) > 0 {
+		result := w.applyAs(t.Context(), "ops", p, ApplyOptions{})
+		if result.Clusters[0].Outcome != plan.Unreachable || result.Clusters[1].Outcome != plan.NotAttempted || len(second.changes) > 0 {
 			t.Errorf("got %s", asJSON(result))
 		}
 	})
@@ -117,7 +117,7 @@ func TestAnInterruptFinishesTheStepInHandAndReleasesTheLock(t *testing.T) {
 		w.makeStale(0)
 		w.makeStale(1)
 		w.startTime = 20 * time.Second
-		plan := w.plan(2, repairCR)
+		p := w.plan(2, repairCR)
 		options := ApplyOptions{StateDir: t.TempDir()}
 		ctx, interrupt := context.WithCancel(t.Context())
 		w.around = func(_ change, do func()) error {
@@ -125,13 +125,13 @@ func TestAnInterruptFinishesTheStepInHandAndReleasesTheLock(t *testing.T) {
 			do()
 			return nil
 		}
-		result := w.applyAs(ctx, "ops", plan, options)
+		result := w.applyAs(ctx, "ops", p, options)
 		steps := result.Clusters[0].Steps
-		if !result.Interrupted || result.Clusters[0].Outcome != Stopped || steps[0].Outcome != Applied ||
-			steps[1].Outcome != NotAttempted || w.locked() {
+		if !result.Interrupted || result.Clusters[0].Outcome != plan.Stopped || steps[0].Outcome != plan.Applied ||
+			steps[1].Outcome != plan.NotAttempted || w.locked() {
 			t.Errorf("got %s", asJSON(result))
 		}
-		w.applyAs(t.Context(), "ops", plan, options)
+		w.applyAs(t.Context(), "ops", p, options)
 		if problem := uncured(w.observe(), ""); problem != "" {
 			t.Error(problem)
 		}
@@ -146,17 +146,17 @@ func TestAnInterruptFinishesTheStepInHandAndReleasesTheLock(t *testing.T) {
 func TestASecondApplyIsRefusedAndToldWhoHoldsTheLock(t *testing.T) {
 	inMemory(t, 3, func(t *testing.T, w *simulation) {
 		w.makeStale(0)
-		plan := w.plan(1, repairCR)
-		var second ClusterResult
+		p := w.plan(1, repairCR)
+		var second plan.ClusterResult
 		w.around = func(c change, do func()) error {
 			if c.user == "ops" {
-				second = w.applyAs(t.Context(), "rival", plan, ApplyOptions{}).Clusters[0]
+				second = w.applyAs(t.Context(), "rival", p, ApplyOptions{}).Clusters[0]
 			}
 			do()
 			return nil
 		}
-		w.applies(plan, Applied)
-		if second.Outcome != Refused || second.Refusals[0].Code != plays.RefusedLocked ||
+		w.applies(p, plan.Applied)
+		if second.Outcome != plan.Refused || second.Refusals[0].Code != plan.RefusedLocked ||
 			!strings.Contains(second.Refusals[0].Message, operator()) {
 			t.Errorf("got %s", asJSON(second))
 		}
@@ -167,9 +167,9 @@ func TestAStepIsNotPassedOverBecauseSomeoneElseDidALaterOne(t *testing.T) {
 	inMemory(t, 3, func(t *testing.T, w *simulation) {
 		learner := w.add(w.real, "192.0.2.99", true)
 		w.stop(w.machines[2])
-		plan := w.plan(4, Request{Play: plays.Repair, AllowRemoval: true})
+		p := w.plan(4, Request{Play: plan.Repair, AllowRemoval: true})
 		w.edit(func() { w.real.remove(learner) })
-		w.applies(plan, Applied)
+		w.applies(p, plan.Applied)
 		if !w.machines[2].votesIn(w.real) {
 			t.Error("the voter is still down")
 		}
@@ -180,7 +180,7 @@ func TestAnInterruptDoesNotCutShortAJoinThatAnEarlierRunBegan(t *testing.T) {
 	inMemory(t, 3, func(t *testing.T, w *simulation) {
 		w.capitaliseFirst()
 		w.startTime = 2 * time.Minute
-		plan := w.plan(15, Request{Play: plays.Rejoin, Member: "Node-1"})
+		p := w.plan(15, Request{Play: plan.Rejoin, Member: "Node-1"})
 		w.around = func(c change, do func()) error {
 			do()
 			if c.what == "restart" {
@@ -188,10 +188,10 @@ func TestAnInterruptDoesNotCutShortAJoinThatAnEarlierRunBegan(t *testing.T) {
 			}
 			return nil
 		}
-		w.applyAs(t.Context(), "first", plan, ApplyOptions{})
+		w.applyAs(t.Context(), "first", p, ApplyOptions{})
 		ctx, interrupt := context.WithTimeout(t.Context(), time.Minute)
 		defer interrupt()
-		result := w.applyAs(ctx, "second", plan, ApplyOptions{}).Clusters[0]
+		result := w.applyAs(ctx, "second", p, ApplyOptions{}).Clusters[0]
 		if !w.machines[0].votesIn(w.real) || len(w.machines[1].tokens) > 0 {
 			t.Errorf("got %s", asJSON(result))
 		}

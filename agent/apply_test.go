@@ -12,22 +12,22 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"muster/internal/lab"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
-var removeFirst = Request{Play: plays.RemoveMember, Member: "node-1"}
+var removeFirst = Request{Play: plan.RemoveMember, Member: "node-1"}
 
 func TestRepairCRRestartsOnlyTheAffectedHostsLeaderLastAndWaitsForTheirObjects(t *testing.T) {
 	b, c := newCluster(t, lab.HostSpec{Hostname: "a"}, lab.HostSpec{Hostname: "b"},
 		lab.HostSpec{Hostname: "c", OpenRC: true, Doas: true})
 	b.must(c.Hosts[1].NeverWritten(), c.Hosts[2].Stale())
-	var plan *Plan
+	var p *Plan
 	b.until(func() string {
 		b.must(c.Hosts[1].Lead())
-		plan = b.plan(2, Request{Play: plays.RepairCR})
-		return cmp.Diff(c.Hosts[1].ID(), string(plan.Clusters[0].Steps[1].Host))
+		p = b.plan(2, Request{Play: plan.RepairCR})
+		return cmp.Diff(c.Hosts[1].ID(), string(p.Clusters[0].Steps[1].Host))
 	})
-	b.applies(plan, Applied)
+	b.applies(p, plan.Applied)
 	for _, h := range c.Hosts {
 		if lock, err := os.ReadFile(h.Path("/run/muster/lock.1")); err != nil || !strings.HasPrefix(string(lock), "0 ") {
 			t.Errorf("the lock is %q, %v", lock, err)
@@ -40,7 +40,7 @@ func TestRepairCRRestartsOnlyTheAffectedHostsLeaderLastAndWaitsForTheirObjects(t
 			t.Errorf("apply returned before %+v was right", o)
 		}
 	}
-	b.applies(plan, Unchanged)
+	b.applies(p, plan.Unchanged)
 	if diff := cmp.Diff(hostIDs(c.Hosts[2], c.Hosts[1]), sent(c, "")); diff != "" {
 		t.Error(diff)
 	}
@@ -54,22 +54,22 @@ func TestRemoveMemberSendsExactlyThePlansCommandsWhileTheTargetRuns(t *testing.T
 			target := c.Hosts[0]
 			b.must(target.AskToLeave(), target.Lead())
 			before := b.memberIDs(c)
-			plan := b.plan(7, removeFirst)
+			p := b.plan(7, removeFirst)
 			c.Around(func(change lab.Change, do func()) {
 				if strings.Contains(change.Command, "leave") && (!target.Voting() || change.Host == target) {
 					t.Error("the target was stopped first, or removes itself")
 				}
 				do()
 			})
-			result := b.applies(plan, Applied)
+			result := b.applies(p, plan.Applied)
 			objects, err := c.Objects()
 			b.must(err)
 			if !slices.Equal(b.memberIDs(c), without(before, target.MemberID())) || target.Running() || target.Enabled() ||
 				len(objects) != len(hosts)-1 || len(result.MembersAfter) != len(hosts)-1 || len(result.ConfirmedBy) == 0 {
 				t.Errorf("members %v, objects %v, result %s", b.memberIDs(c), objects, asJSON(result))
 			}
-			checkCommands(t, plan, c)
-			info, err := os.Stat(c.Hosts[1].Path(plan.Clusters[0].Steps[0].Path))
+			checkCommands(t, p, c)
+			info, err := os.Stat(c.Hosts[1].Path(p.Clusters[0].Steps[0].Path))
 			if err != nil || info.Mode().Perm() != 0o600 {
 				t.Errorf("the snapshot is %v, %v", info, err)
 			}
@@ -79,11 +79,11 @@ func TestRemoveMemberSendsExactlyThePlansCommandsWhileTheTargetRuns(t *testing.T
 
 // checkCommands holds what the hosts received against what the plan showed:
 // each must have every word of a step's command, on that step's host, in order.
-func checkCommands(t *testing.T, plan *Plan, c *lab.Cluster) {
+func checkCommands(t *testing.T, p *Plan, c *lab.Cluster) {
 	t.Helper()
 	type shown struct{ host, command string }
 	var listed []shown
-	for _, step := range plan.Clusters[0].Steps {
+	for _, step := range p.Clusters[0].Steps {
 		command, _, _ := strings.Cut(strings.ReplaceAll(step.Command, "'", ""), " # ")
 		for part := range strings.SplitSeq(command, " && ") {
 			listed = append(listed, shown{string(step.Host), part})
@@ -110,7 +110,7 @@ func TestRemovalWorksWithoutCurl(t *testing.T) {
 	b, c := newCluster(t, hosts...)
 	b.must(c.Hosts[0].Lead())
 	before := b.memberIDs(c)
-	b.applies(b.plan(7, removeFirst), Applied)
+	b.applies(b.plan(7, removeFirst), plan.Applied)
 	if diff := cmp.Diff(without(before, c.Hosts[0].MemberID()), b.memberIDs(c)); diff != "" {
 		t.Error(diff)
 	}
@@ -119,7 +119,7 @@ func TestRemovalWorksWithoutCurl(t *testing.T) {
 func TestAConnectionThatDiedBetweenTwoStepsIsOpenedAgain(t *testing.T) {
 	b, c := newCluster(t, lab.Named("a", "b", "c")...)
 	b.must(c.Hosts[0].Stale(), c.EditObject("old", func(o *lab.Object) { o.Status.MemberID = "dead" }))
-	plan := b.plan(2, Request{Play: plays.RepairCR})
+	p := b.plan(2, Request{Play: plan.RepairCR})
 	// Both steps run on the first host, and so share a connection.
 	cut := sync.OnceFunc(func() {
 		b.Sever("ops")
@@ -132,8 +132,8 @@ func TestAConnectionThatDiedBetweenTwoStepsIsOpenedAgain(t *testing.T) {
 		}
 		return true
 	}})
-	result, err := a.Apply(t.Context(), plan, b.fleetAs("ops"), ApplyOptions{})
-	if err != nil || result.Clusters[0].Outcome != Applied || len(sent(c, "restart")) != 1 {
+	result, err := a.Apply(t.Context(), p, b.fleetAs("ops"), ApplyOptions{})
+	if err != nil || result.Clusters[0].Outcome != plan.Applied || len(sent(c, "restart")) != 1 {
 		t.Errorf("%v: %s", err, asJSON(result))
 	}
 }
@@ -143,7 +143,7 @@ func TestARemovalThatEtcdDeclinesIsTriedAgainOnFreshFacts(t *testing.T) {
 	b := newTestbed(t)
 	c, err := b.Add(lab.Spec{Name: "edge", Hosts: lab.Named("Node-1", "b", "c")})
 	b.must(err)
-	plan := b.plan(7, removeFirst)
+	p := b.plan(7, removeFirst)
 	var once sync.Once
 	c.Around(func(change lab.Change, do func()) {
 		// etcd declines for five seconds after a peer has reconnected.
@@ -157,8 +157,8 @@ func TestARemovalThatEtcdDeclinesIsTriedAgainOnFreshFacts(t *testing.T) {
 	})
 	a := b.agent()
 	a.timing.election = time.Minute
-	result, err := a.Apply(t.Context(), plan, b.fleetAs("ops"), ApplyOptions{})
-	if err != nil || result.Clusters[0].Outcome != Applied || len(sent(c, "leave")) < 2 || len(b.memberIDs(c)) != 2 {
+	result, err := a.Apply(t.Context(), p, b.fleetAs("ops"), ApplyOptions{})
+	if err != nil || result.Clusters[0].Outcome != plan.Applied || len(sent(c, "leave")) < 2 || len(b.memberIDs(c)) != 2 {
 		t.Errorf("%v, %d tries: %s", err, len(sent(c, "leave")), asJSON(result))
 	}
 }
@@ -166,7 +166,7 @@ func TestARemovalThatEtcdDeclinesIsTriedAgainOnFreshFacts(t *testing.T) {
 func TestNoRemovalWithoutRoomForTheSnapshot(t *testing.T) {
 	b, c := newCluster(t)
 	b.must(c.Hosts[1].FillDisk())
-	b.refuses(b.plan(7, removeFirst), plays.RefusedSnapshot)
+	b.refuses(b.plan(7, removeFirst), plan.RefusedSnapshot)
 	if changes := c.Changes(); len(changes) > 0 {
 		t.Errorf("changed %v", changes)
 	}
@@ -174,38 +174,38 @@ func TestNoRemovalWithoutRoomForTheSnapshot(t *testing.T) {
 
 func TestNoRemovalAfterASnapshotThatDoesNotMatchItsHash(t *testing.T) {
 	b, c := newCluster(t)
-	plan := b.plan(7, removeFirst)
+	p := b.plan(7, removeFirst)
 	c.Around(func(_ lab.Change, do func()) {
 		// The stream comes twice, so its last bytes are the hash of only half of it.
 		do()
 		do()
 	})
-	b.refuses(plan, plays.RefusedSnapshot)
+	b.refuses(p, plan.RefusedSnapshot)
 }
 
 func TestRollOut(t *testing.T) {
 	for name, c := range map[string]struct {
 		options  ApplyOptions
-		outcomes []Outcome
+		outcomes []plan.Outcome
 		begun    int
 	}{
 		"stops at the first failure": {
-			ApplyOptions{}, []Outcome{Applied, Stopped, Applied}, 2,
+			ApplyOptions{}, []plan.Outcome{plan.Applied, plan.Stopped, plan.Applied}, 2,
 		},
 		"goes on past a refusal": {
-			ApplyOptions{}, []Outcome{Refused, Refused, Applied}, 3,
+			ApplyOptions{}, []plan.Outcome{plan.Refused, plan.Refused, plan.Applied}, 3,
 		},
 		"counts an unreachable cluster": {
-			ApplyOptions{MaxFailures: 1}, []Outcome{Unreachable, Applied, Stopped, Applied}, 3,
+			ApplyOptions{MaxFailures: 1}, []plan.Outcome{plan.Unreachable, plan.Applied, plan.Stopped, plan.Applied}, 3,
 		},
 		"forgives no canary": {
-			ApplyOptions{Canary: 2, Serial: 9, MaxFailures: 9}, []Outcome{Applied, Stopped, Applied}, 2,
+			ApplyOptions{Canary: 2, Serial: 9, MaxFailures: 9}, []plan.Outcome{plan.Applied, plan.Stopped, plan.Applied}, 2,
 		},
 		"takes no refused cluster as a canary": {
-			ApplyOptions{Canary: 1, Serial: 9, MaxFailures: 9}, []Outcome{Refused, Stopped, Applied}, 2,
+			ApplyOptions{Canary: 1, Serial: 9, MaxFailures: 9}, []plan.Outcome{plan.Refused, plan.Stopped, plan.Applied}, 2,
 		},
 		"begins as many as --serial says": {
-			ApplyOptions{Canary: 1, Serial: 3}, []Outcome{Applied, Stopped, Stopped, Stopped, Applied}, 4,
+			ApplyOptions{Canary: 1, Serial: 3}, []plan.Outcome{plan.Applied, plan.Stopped, plan.Stopped, plan.Stopped, plan.Applied}, 4,
 		},
 	} {
 		var mu sync.Mutex
@@ -214,7 +214,7 @@ func TestRollOut(t *testing.T) {
 			queue = append(queue, i)
 		}
 		begun := 0
-		rollOut(t.Context(), queue, c.options, func(i int) Outcome {
+		rollOut(t.Context(), queue, c.options, func(i int) plan.Outcome {
 			mu.Lock()
 			defer mu.Unlock()
 			begun++

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/inventory"
 	"muster/plays"
 )
@@ -47,13 +48,13 @@ func NewAudit(observations *Observations, options AuditOptions) *Audit {
 	}
 	criteria := plays.Criteria{Targets: append(slices.Clone(options.Via), options.TargetVersion), CertWarning: options.CertWarning}
 	ignored := ignoredIn(observations, options.Ignores)
-	backups := map[cluster.Name][]plays.Backup{}
+	backups := map[cluster.Name][]plan.Backup{}
 	for _, record := range options.Backups {
-		backups[record.Cluster] = append(backups[record.Cluster], plays.Backup{Time: record.Time, CA: record.CA})
+		backups[record.Cluster] = append(backups[record.Cluster], plan.Backup{Time: record.Time, CA: record.CA})
 	}
 	for i := range observations.Clusters {
 		if options.Backups != nil {
-			criteria.Backups = &plays.Backups{
+			criteria.Backups = &plan.Backups{
 				Found: backups[observations.Clusters[i].Name], Now: observations.CreatedAt, MaxAge: cmp.Or(options.BackupMaxAge, defaultBackupMaxAge),
 			}
 		}
@@ -70,8 +71,8 @@ func NewAudit(observations *Observations, options AuditOptions) *Audit {
 }
 
 // ignoredIn gives, for each cluster, the codes that a rule in force accepts there, with its reason.
-func ignoredIn(observations *Observations, rules []inventory.Ignore) []map[plays.Code]string {
-	ignored := make([]map[plays.Code]string, len(observations.Clusters))
+func ignoredIn(observations *Observations, rules []inventory.Ignore) []map[plan.Code]string {
+	ignored := make([]map[plan.Code]string, len(observations.Clusters))
 	for _, rule := range rules {
 		match, err := rule.Compile()
 		if expired := !rule.Until.IsZero() && !observations.CreatedAt.Before(rule.Until.AddDate(0, 0, 1)); expired || err != nil {
@@ -82,21 +83,21 @@ func ignoredIn(observations *Observations, rules []inventory.Ignore) []map[plays
 				continue
 			}
 			if ignored[i] == nil {
-				ignored[i] = map[plays.Code]string{}
+				ignored[i] = map[plan.Code]string{}
 			}
-			ignored[i][plays.Code(rule.Code)] = cmp.Or(rule.Reason, "no reason given")
+			ignored[i][plan.Code(rule.Code)] = cmp.Or(rule.Reason, "no reason given")
 		}
 	}
 	return ignored
 }
 
 // Fails reports whether any finding fails at that severity.
-func (a *Audit) Fails(severity plays.Severity) bool {
+func (a *Audit) Fails(severity plan.Severity) bool {
 	return slices.ContainsFunc(a.Clusters, func(c plays.Diagnosis) bool { return fails(c.Findings, severity) })
 }
 
-func fails(findings []plays.Finding, severity plays.Severity) bool {
-	return slices.ContainsFunc(findings, func(f plays.Finding) bool { return f.Fails(severity) })
+func fails(findings []plan.Finding, severity plan.Severity) bool {
+	return slices.ContainsFunc(findings, func(f plan.Finding) bool { return f.Fails(severity) })
 }
 
 // Complete reports whether every host and source was seen.

@@ -15,8 +15,8 @@ import (
 	"muster/cluster"
 	"muster/hostops"
 	"muster/internal/lab"
+	"muster/internal/plan"
 	"muster/inventory"
-	"muster/plays"
 )
 
 func (b *testbed) backUp(options BackupOptions) ClusterBackup {
@@ -29,20 +29,20 @@ func (b *testbed) backUp(options BackupOptions) ClusterBackup {
 }
 
 // planRebuild waits out the moment in which a survivor still believes in its leader.
-func (b *testbed) planRebuild(request Request) (plan *Plan) {
+func (b *testbed) planRebuild(request Request) (p *Plan) {
 	b.t.Helper()
 	b.until(func() string {
 		seen, err := b.agent().Observe(b.t.Context(), b.fleetAs("ops"), ObserveOptions{Recovery: true})
 		b.must(err)
-		plan, err = NewPlan(seen, []Request{request}, 0)
-		if b.must(err); plan.Refused() {
-			return asJSON(plan)
+		p, err = NewPlan(seen, []Request{request}, 0)
+		if b.must(err); p.Refused() {
+			return asJSON(p)
 		}
 		return ""
 	})
-	plan, err := ReadPlan(strings.NewReader(asJSON(plan)))
+	p, err := ReadPlan(strings.NewReader(asJSON(p)))
 	b.must(err)
-	return plan
+	return p
 }
 
 func inspect(t *testing.T, file, key string) *cluster.Snapshot {
@@ -64,14 +64,14 @@ func TestRecoverKeepsEveryWriteOfTheSurvivorAndNoPendingLeave(t *testing.T) {
 	b.must(c.Hosts[1].Lead())
 	time.Sleep(time.Second)
 	c.Hosts[1].Wipe()
-	b.finds("majority-lost", plays.NoQuorum, plays.MemberGhost, plays.MemberGhost)
-	plan := b.planRebuild(recoverAll)
-	b.applies(plan, Applied)
+	b.finds("majority-lost", plan.NoQuorum, "member-ghost", "member-ghost")
+	p := b.planRebuild(recoverAll)
+	b.applies(p, plan.Applied)
 	if n, err := writes(); err != nil || n == 0 {
 		t.Errorf("of %d writes: %v", n, err)
 	}
 	b.finds()
-	b.applies(plan, Unchanged)
+	b.applies(p, plan.Unchanged)
 	kept, _ := filepath.Glob(c.Hosts[2].Path("/var/lib/k0s/etcd/*"))
 	if len(kept) != 2 || !strings.Contains(kept[1], "member.muster-") || len(b.memberIDs(c)) != 3 {
 		t.Errorf("the survivor has %v, and the members are %v", kept, b.memberIDs(c))
@@ -94,7 +94,7 @@ func TestANewPlanRecoversFromAMemberThatWasPlacedAndNeverStarted(t *testing.T) {
 	if f := NewAudit(b.observe(), AuditOptions{}).Clusters[0].Findings[0]; !strings.Contains(f.Message, "was cut off") {
 		t.Errorf("the finding is %+v", f)
 	}
-	b.applies(b.planRebuild(recoverAll), Applied)
+	b.applies(b.planRebuild(recoverAll), plan.Applied)
 	if n, err := writes(); err != nil || n == 0 {
 		t.Errorf("of %d writes: %v", n, err)
 	}
@@ -123,14 +123,14 @@ func TestAnEncryptedBackupIsRestoredOntoEmptyHostsWithoutItsAlarm(t *testing.T) 
 	file := inspect(t, backup.File, key)
 	// The practice fleet has a newer etcd than the k0s that it stands in for.
 	file.EtcdVersion = "3.6.0"
-	plan := b.planRebuild(Request{Play: plays.Restore, AllowDataLoss: true, Snapshot: file})
-	if strings.Contains(asJSON(plan), "PRIVATE KEY") || strings.Contains(asJSON(plan), lab.Secret) {
-		t.Errorf("a secret is in %s", asJSON(plan))
+	p := b.planRebuild(Request{Play: plan.Restore, AllowDataLoss: true, Snapshot: file})
+	if strings.Contains(asJSON(p), "PRIVATE KEY") || strings.Contains(asJSON(p), lab.Secret) {
+		t.Errorf("a secret is in %s", asJSON(p))
 	}
-	b.refuses(plan, plays.RefusedJoinBlocked)
+	b.refuses(p, plan.RefusedJoinBlocked)
 	b.backupKey = key
-	b.applies(plan, Applied)
-	b.finds(plays.NoFaultTolerance)
+	b.applies(p, plan.Applied)
+	b.finds("no-fault-tolerance")
 	if revision := b.observe().Clusters[0].Hosts[1].Etcd.Status.Revision; revision < backup.Record.Revision+1e9 {
 		t.Errorf("the revision is %d", revision)
 	}
@@ -168,7 +168,7 @@ func TestKeepDeletesOnlyOlderBackupsOfTheSameClusterAndOnlyAfterAGoodOne(t *test
 	}
 	records, err := ReadBackups(folder)
 	b.must(err)
-	isStale := func(f plays.Finding) bool { return f.Code == "backup-stale" }
+	isStale := func(f plan.Finding) bool { return f.Code == "backup-stale" }
 	for from, want := range []bool{false, true} {
 		audit := NewAudit(b.observe(), AuditOptions{Backups: records[from:], BackupMaxAge: time.Hour})
 		if slices.ContainsFunc(audit.Clusters[0].Findings, isStale) != want {
@@ -226,11 +226,11 @@ func TestStoredBackupsOfVersion1OpenWholeAndEveryCutOrFlippedCopyIsRefused(t *te
 
 func TestStoredPlansThatFoundAClusterOpenWhole(t *testing.T) {
 	for _, name := range []string{"plan-recover.json", "plan-restore.json"} {
-		plan, err := ReadPlan(strings.NewReader(frozen(t, name)))
+		p, err := ReadPlan(strings.NewReader(frozen(t, name)))
 		if err != nil {
 			t.Fatal(name, err)
 		}
-		if diff := lost(t, frozen(t, name), asJSON(plan)); diff != "" {
+		if diff := lost(t, frozen(t, name), asJSON(p)); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays"
 )
 
@@ -38,8 +39,8 @@ type ClusterChange struct {
 	Complete        bool               `json:"complete"`
 	ToleratesBefore *int               `json:"toleratesBefore"`
 	ToleratesAfter  *int               `json:"toleratesAfter"`
-	New             []plays.Finding    `json:"new"`
-	Gone            []plays.Finding    `json:"gone"`
+	New             []plan.Finding     `json:"new"`
+	Gone            []plan.Finding     `json:"gone"`
 	Joined          []cluster.MemberID `json:"joined"`
 	Left            []cluster.MemberID `json:"left"`
 }
@@ -78,9 +79,9 @@ func compare(was, is plays.Diagnosis, presence Presence) ClusterChange {
 	}
 }
 
-func findingsOnlyIn(a, b plays.Diagnosis) []plays.Finding {
-	return slices.DeleteFunc(append([]plays.Finding{}, a.Findings...), func(f plays.Finding) bool {
-		return slices.ContainsFunc(b.Findings, func(g plays.Finding) bool {
+func findingsOnlyIn(a, b plays.Diagnosis) []plan.Finding {
+	return slices.DeleteFunc(append([]plan.Finding{}, a.Findings...), func(f plan.Finding) bool {
+		return slices.ContainsFunc(b.Findings, func(g plan.Finding) bool {
 			return f.Code == g.Code && f.Reason == g.Reason && f.Subject == g.Subject && f.Severity == g.Severity
 		})
 	})
@@ -99,6 +100,6 @@ func membersOnlyIn(a, b plays.Diagnosis) []cluster.MemberID {
 }
 
 // Fails reports whether any new finding would fail an audit at that severity.
-func (c *Changes) Fails(severity plays.Severity) bool {
+func (c *Changes) Fails(severity plan.Severity) bool {
 	return slices.ContainsFunc(c.Clusters, func(c ClusterChange) bool { return fails(c.New, severity) })
 }

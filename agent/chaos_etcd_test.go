@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"muster/internal/lab"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 // sweepOnly skips a test that needs minutes of real etcd. .ci/run sets the variable.
@@ -116,32 +116,32 @@ func (s schedule) runOnEtcd(t *testing.T) {
 	if target != nil {
 		want = without(want, target.MemberID())
 	}
-	plan := b.plan(s.steps, request)
+	p := b.plan(s.steps, request)
 
 	ctx, kill := context.WithCancel(t.Context())
 	defer kill()
 	tr := &trial{testbed: b, schedule: s, cluster: c, target: target, kill: kill, voters: slices.Clone(c.Hosts)}
 	c.Around(tr.around)
 	var applies sync.WaitGroup
-	var other ClusterResult
+	var other plan.ClusterResult
 	if s.mishap == rival {
-		applies.Go(func() { other = b.applyAs(ctx, "rival", plan, ApplyOptions{}).Clusters[0] })
+		applies.Go(func() { other = b.applyAs(ctx, "rival", p, ApplyOptions{}).Clusters[0] })
 	}
-	first := b.applyAs(ctx, "first", plan, ApplyOptions{}).Clusters[0]
+	first := b.applyAs(ctx, "first", p, ApplyOptions{}).Clusters[0]
 	applies.Wait()
 	switch s.mishap {
 	case rival:
 		judgeRivals(t, first, other)
 	case noMishap:
-		if first.Outcome != Applied {
+		if first.Outcome != plan.Applied {
 			t.Error(asJSON(first))
 		}
 	default:
 		tr.judgeFirst(first)
 	}
-	tr.resume(plan)
+	tr.resume(p)
 
-	if request.Play == plays.Rejoin {
+	if request.Play == plan.Rejoin {
 		want = slices.Sorted(slices.Values(append(want, target.MemberID())))
 		b.cameBack(c, target, "node-1")
 	}
@@ -155,10 +155,10 @@ func (s schedule) runOnEtcd(t *testing.T) {
 }
 
 // judgeFirst wants the mishap to have happened, and the run that met it to say what is true.
-func (tr *trial) judgeFirst(result ClusterResult) {
+func (tr *trial) judgeFirst(result plan.ClusterResult) {
 	// An election may take the leadership away first, and the plan then has one change less.
-	spared := slices.ContainsFunc(result.Steps, func(s StepResult) bool {
-		return s.Action == plays.ActionMoveLeader && s.Outcome == Skipped
+	spared := slices.ContainsFunc(result.Steps, func(s plan.StepResult) bool {
+		return s.Action == "move-leader" && s.Outcome == plan.Skipped
 	})
 	if !tr.fired.Load() {
 		if !spared || tr.nth != tr.changes {
@@ -177,14 +177,14 @@ func (tr *trial) judgeFirst(result ClusterResult) {
 
 // resume is another operator, with no journal. Whoever stopped the victim
 // starts it again first. A second try is allowed for an election on a busy machine.
-func (tr *trial) resume(plan *Plan) {
+func (tr *trial) resume(p *Plan) {
 	if victim := tr.victim.Swap(nil); victim != nil {
 		victim.Start()
 		tr.must(tr.cluster.AwaitReady(victim))
 	}
-	var result ClusterResult
+	var result plan.ClusterResult
 	for range 2 {
-		result = tr.applyAs(tr.t.Context(), "second", plan, ApplyOptions{}).Clusters[0]
+		result = tr.applyAs(tr.t.Context(), "second", p, ApplyOptions{}).Clusters[0]
 		if succeeded(result) && len(result.Gaps) == 0 {
 			return
 		}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"muster/cluster"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 func runInMemory(t *testing.T, schedules []schedule) {
@@ -23,14 +23,14 @@ func runInMemory(t *testing.T, schedules []schedule) {
 func TestEveryPlayHasADrillThatCuresItsFault(t *testing.T) {
 	var schedules []schedule
 	// recovery_test.go drills those that found a new cluster.
-	undrilled := slices.DeleteFunc(plays.Plays(), plays.Play.Founds)
+	undrilled := slices.DeleteFunc(plan.Plays(), plan.Play.Founds)
 	for _, d := range drills() {
 		for _, size := range d.voters {
 			schedules = append(schedules, schedule{d, size, noMishap, 0})
 		}
 		inMemory(t, d.voters[0], func(_ *testing.T, w *simulation) {
 			request, _ := d.inMemory(w)
-			undrilled = slices.DeleteFunc(undrilled, func(play plays.Play) bool { return play == request.Play })
+			undrilled = slices.DeleteFunc(undrilled, func(play plan.Play) bool { return play == request.Play })
 		})
 	}
 	if len(undrilled) > 0 {
@@ -62,11 +62,11 @@ func TestARunThatBeginsDuringARebootClaimsNothingAndTheNextOneFinishes(t *testin
 	inMemory(t, 3, func(_ *testing.T, w *simulation) {
 		d := drillNamed("openshift-reboot")
 		request, _ := d.inMemory(w)
-		plan := w.plan(d.steps, request)
+		p := w.plan(d.steps, request)
 		w.edit(func() { w.forceReboot(w.machines[0]) })
 		time.Sleep(time.Minute)
-		w.applies(plan, Stopped)
-		w.applies(plan, Unchanged)
+		w.applies(p, plan.Stopped)
+		w.applies(p, plan.Unchanged)
 		w.wantChanges()
 	})
 }
@@ -87,24 +87,24 @@ func (s schedule) runInMemory(t *testing.T, w *simulation) {
 	w.commandTime = time.Second
 	w.startTime = 2 * time.Second
 	survivors := slices.DeleteFunc(w.memberIDs(), func(id cluster.MemberID) bool { return id == target })
-	plan := w.plan(s.steps, request)
+	p := w.plan(s.steps, request)
 
 	ctx, kill := context.WithCancel(t.Context())
 	defer kill()
 	tr := &memoryTrial{schedule: s, w: w, kill: kill}
 	w.around = tr.around
 	var applies sync.WaitGroup
-	var other ClusterResult
+	var other plan.ClusterResult
 	if s.mishap == rival {
-		applies.Go(func() { other = tr.apply(ctx, "rival", plan) })
+		applies.Go(func() { other = tr.apply(ctx, "rival", p) })
 	}
-	first := tr.apply(ctx, "first", plan)
+	first := tr.apply(ctx, "first", p)
 	applies.Wait()
 	switch {
 	case s.mishap == rival:
 		judgeRivals(t, first, other)
 	case s.mishap == noMishap:
-		if !exitsZero(plan, first) || first.Outcome != Applied || tr.arrived != s.changes || w.locked() {
+		if !exitsZero(p, first) || first.Outcome != plan.Applied || tr.arrived != s.changes || w.locked() {
 			t.Errorf("%d changes of %d: %s", tr.arrived, s.changes, asJSON(first))
 		}
 	case tr.arrived < s.nth:
@@ -113,7 +113,7 @@ func (s schedule) runInMemory(t *testing.T, w *simulation) {
 		changed := slices.ContainsFunc(w.changes, func(c change) bool { return !c.harmless() })
 		s.judgeReceipt(t, first, changed, func() bool { return slices.Contains(w.memberIDs(), target) })
 	}
-	tr.resume(plan)
+	tr.resume(p)
 	tr.checkMembers(survivors, target)
 	tr.checkNothingTwice()
 	tr.checkCured(request)
@@ -124,10 +124,10 @@ func (w *world) memberIDs() []cluster.MemberID {
 }
 
 // apply waits less than the product does, which saves looks where the wait is in vain.
-func (tr *memoryTrial) apply(ctx context.Context, user string, plan *Plan) ClusterResult {
+func (tr *memoryTrial) apply(ctx context.Context, user string, p *Plan) plan.ClusterResult {
 	a := agentIn(user, tr.w.world)
 	a.timing.poll = 2 * time.Second
-	result, err := a.Apply(ctx, plan, fleetOf(tr.w.world), withProgram(plan, ApplyOptions{Wait: 5 * time.Minute}))
+	result, err := a.Apply(ctx, p, fleetOf(tr.w.world), withProgram(p, ApplyOptions{Wait: 5 * time.Minute}))
 	if err != nil {
 		panic(err)
 	}
@@ -162,13 +162,13 @@ func (tr *memoryTrial) around(c change, do func()) error {
 
 // resume is another operator, with no journal, and must succeed at the first try.
 // Whoever stopped the victim starts it again first.
-func (tr *memoryTrial) resume(plan *Plan) {
+func (tr *memoryTrial) resume(p *Plan) {
 	w := tr.w
 	if tr.victim != nil {
 		w.edit(func() { w.start(tr.victim) })
 		time.Sleep(w.startTime)
 	}
-	if result := tr.apply(w.t.Context(), "second", plan); !succeeded(result) || len(result.Gaps) > 0 {
+	if result := tr.apply(w.t.Context(), "second", p); !succeeded(result) || len(result.Gaps) > 0 {
 		w.t.Fatal("cannot resume: " + asJSON(result))
 	}
 }
@@ -220,10 +220,10 @@ func (tr *memoryTrial) checkNothingTwice() {
 func (tr *memoryTrial) checkCured(request Request) {
 	w := tr.w
 	first := w.machines[0]
-	if request.Play == plays.Rejoin && (first.name != "node-1" || !first.votesIn(w.real) || !first.enabled || first.drained) {
+	if request.Play == plan.Rejoin && (first.name != "node-1" || !first.votesIn(w.real) || !first.enabled || first.drained) {
 		w.t.Errorf("the host has not come back cleanly: %+v", first)
 	}
-	if request.Play == plays.Restart || request.Play == plays.Reboot {
+	if request.Play == plan.Restart || request.Play == plan.Reboot {
 		w.wantServed(request)
 	}
 	if slices.ContainsFunc(w.machines, func(m *fakeMachine) bool { return len(m.tokens) > 0 }) {
@@ -232,7 +232,7 @@ func (tr *memoryTrial) checkCured(request Request) {
 	if operator := w.platform.Operator; operator.Guard != "" || operator.GuardWas != nil {
 		w.t.Errorf("the quorum guard is not as it was: %+v", operator)
 	}
-	if w.distribution != cluster.K0s || request.Play == plays.ReplaceMember {
+	if w.distribution != cluster.K0s || request.Play == plan.ReplaceMember {
 		// The plan leaves it to a person to bring the inventory up to date.
 		w.listMembers()
 	}

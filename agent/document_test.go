@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"muster/internal/plan"
 	"muster/inventory"
 	"muster/plays"
 )
@@ -41,7 +42,7 @@ func lost(t *testing.T, stored, written string) string {
 }
 
 func TestStoredFilesOfVersion1OpenWhole(t *testing.T) {
-	plan, errPlan := ReadPlan(strings.NewReader(frozen(t, "plan.json")))
+	p, errPlan := ReadPlan(strings.NewReader(frozen(t, "plan.json")))
 	observations, errObservations := ReadObservations(strings.NewReader(frozen(t, "observations.json")))
 	audit, errAudit := ReadAudit(strings.NewReader(frozen(t, "audit.json")), AuditOptions{})
 	fleet, errFleet := LoadFleet([]string{"testdata/v1/fleet.yaml"}, inventory.Options{})
@@ -49,7 +50,7 @@ func TestStoredFilesOfVersion1OpenWhole(t *testing.T) {
 	errResult := json.Unmarshal([]byte(frozen(t, "result.json")), &result)
 	(&testbed{t: t}).must(errPlan, errObservations, errAudit, errFleet, errResult)
 	for name, written := range map[string]string{
-		"plan.json": asJSON(plan), "observations.json": asJSON(observations), "audit.json": asJSON(audit),
+		"plan.json": asJSON(p), "observations.json": asJSON(observations), "audit.json": asJSON(audit),
 		"result.json": asJSON(result), "inventory.json": asJSON(NewListing(fleet)),
 	} {
 		if diff := lost(t, frozen(t, name), written); diff != "" {
@@ -66,10 +67,10 @@ func TestStoredFilesOfVersion1OpenWhole(t *testing.T) {
 		t.Errorf("got %+v", fleet)
 	}
 	// The stored plan must still be one that the guards understand.
-	for _, c := range plan.Clusters {
+	for _, c := range p.Clusters {
 		for i := range observations.Clusters {
 			obs := &observations.Clusters[i]
-			if obs.Name == c.Name && len(c.Steps) > 0 && plays.Judge(c.Steps[0], obs).Ruling != plays.Go {
+			if obs.Name == c.Name && len(c.Steps) > 0 && plays.Judge(c.Steps[0], obs).Ruling != plan.Go {
 				t.Errorf("%s: %+v", c.Name, plays.Judge(c.Steps[0], obs))
 			}
 		}
@@ -105,7 +106,7 @@ func TestStoredFilesOfAPatchDayOpenWhole(t *testing.T) {
 	}
 	// The observation was made after the restart, so it has the record that --while-down left on the host.
 	step := restart.stepsOf(0).Steps[2]
-	if step.Action != "while-down" || plays.Judge(step, &observations.Clusters[0]).Ruling != plays.Done {
+	if step.Action != "while-down" || plays.Judge(step, &observations.Clusters[0]).Ruling != plan.Done {
 		t.Errorf("the program would run again: %+v", plays.Judge(step, &observations.Clusters[0]))
 	}
 }
@@ -117,22 +118,22 @@ func TestAnObservationOfRelease1StillGivesItsPlans(t *testing.T) {
 		t.Fatal(err)
 	}
 	for want, request := range map[int]Request{
-		2: {Play: plays.RepairCR}, 3: {Play: plays.RestoreQuorum}, 12: {Play: plays.Repair, AllowRemoval: true},
-		7: {Play: plays.RemoveMember, Member: "Cork-1"}, 15: {Play: plays.Rejoin, Member: "Cork-1"},
+		2: {Play: plan.RepairCR}, 3: {Play: plan.RestoreQuorum}, 12: {Play: plan.Repair, AllowRemoval: true},
+		7: {Play: plan.RemoveMember, Member: "Cork-1"}, 15: {Play: plan.Rejoin, Member: "Cork-1"},
 	} {
-		if plan, err := NewPlan(observations, []Request{request}, 0); err != nil || plan.Steps() != want || plan.Refused() {
-			t.Errorf("%s: %v: %s", request.Play, err, asJSON(plan))
+		if p, err := NewPlan(observations, []Request{request}, 0); err != nil || p.Steps() != want || p.Refused() {
+			t.Errorf("%s: %v: %s", request.Play, err, asJSON(p))
 		}
 	}
 }
 
 // Its maker and muster's version lie outside its digest, and must stay there.
 func TestAStoredPlanThatNamesItsMakerOpensWhole(t *testing.T) {
-	plan, err := ReadPlan(strings.NewReader(frozen(t, "plan-with-maker.json")))
-	if err != nil || plan.CreatedBy == "" {
-		t.Fatal(plan, err)
+	p, err := ReadPlan(strings.NewReader(frozen(t, "plan-with-maker.json")))
+	if err != nil || p.CreatedBy == "" {
+		t.Fatal(p, err)
 	}
-	if diff := lost(t, frozen(t, "plan-with-maker.json"), asJSON(plan)); diff != "" {
+	if diff := lost(t, frozen(t, "plan-with-maker.json"), asJSON(p)); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -148,17 +149,17 @@ func resealed(t *testing.T, text string) string {
 }
 
 func TestADamagedOrForeignFileIsRefusedWithItsCause(t *testing.T) {
-	plan := frozen(t, "plan.json")
+	p := frozen(t, "plan.json")
 	for cause, text := range map[string]string{
 		"is empty":                   " \n",
-		"cut short":                  plan[:len(plan)/2],
-		"edited or damaged":          strings.Replace(plan, `"restart-service"`, `"stop-service"`, 1),
-		`version "muster/v2"`:        strings.Replace(plan, "muster/v1", "muster/v2", 1),
+		"cut short":                  p[:len(p)/2],
+		"edited or damaged":          strings.Replace(p, `"restart-service"`, `"stop-service"`, 1),
+		`version "muster/v2"`:        strings.Replace(p, "muster/v1", "muster/v2", 1),
 		`of kind "Observations"`:     frozen(t, "observations.json"),
 		"did not write this file":    `{"apiVersion": "v1", "kind": "Plan"}`,
 		"line 1: this is not the":    frozen(t, "fleet.yaml"),
-		`the action "format-disk"`:   resealed(t, strings.Replace(plan, `"restart-service"`, `"format-disk"`, 1)),
-		`unknown field "onlyAtNoon"`: resealed(t, strings.Replace(plan, `"action"`, `"onlyAtNoon": true, "action"`, 1)),
+		`the action "format-disk"`:   resealed(t, strings.Replace(p, `"restart-service"`, `"format-disk"`, 1)),
+		`unknown field "onlyAtNoon"`: resealed(t, strings.Replace(p, `"action"`, `"onlyAtNoon": true, "action"`, 1)),
 	} {
 		if _, err := ReadPlan(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %q", err, cause)
@@ -205,15 +206,15 @@ func TestObservationsThatAreStreamedHaveTheDigestAndTheErrorsOfAWholeFile(t *tes
 
 func TestTheDigestIsOfTheContentAlone(t *testing.T) {
 	var compact bytes.Buffer
-	plan := frozen(t, "plan.json")
-	if err := json.Compact(&compact, []byte(plan)); err != nil {
+	p := frozen(t, "plan.json")
+	if err := json.Compact(&compact, []byte(p)); err != nil {
 		t.Fatal(err)
 	}
 	for _, text := range []string{
 		compact.String(),
-		"\ufeff" + strings.ReplaceAll(plan, "\n", "\r\n"),
-		strings.Replace(plan, `"createdAt": "20`, `"createdAt": "21`, 1),
-		strings.Replace(plan, `"createdAt"`, `"createdBy": "ops@desk", "musterVersion": "v2", "createdAt"`, 1),
+		"\ufeff" + strings.ReplaceAll(p, "\n", "\r\n"),
+		strings.Replace(p, `"createdAt": "20`, `"createdAt": "21`, 1),
+		strings.Replace(p, `"createdAt"`, `"createdBy": "ops@desk", "musterVersion": "v2", "createdAt"`, 1),
 	} {
 		if _, err := ReadPlan(strings.NewReader(text)); err != nil {
 			t.Error(err)
@@ -225,12 +226,12 @@ func TestTheDigestIsOfTheContentAlone(t *testing.T) {
 // that reads a plan or an observation.
 func FuzzDocuments(f *testing.F) {
 	observations, errObservations := ReadObservations(strings.NewReader(frozen(f, "observations.json")))
-	plan, errPlan := ReadPlan(strings.NewReader(frozen(f, "plan.json")))
+	p, errPlan := ReadPlan(strings.NewReader(frozen(f, "plan.json")))
 	if errObservations != nil || errPlan != nil {
 		f.Fatal(errObservations, errPlan)
 	}
-	for i := range plan.Clusters {
-		f.Add(asJSON(Plan{Header: plan.Header, Clusters: plan.Clusters[i : i+1]}),
+	for i := range p.Clusters {
+		f.Add(asJSON(Plan{Header: p.Header, Clusters: p.Clusters[i : i+1]}),
 			asJSON(Observations{Clusters: observations.Clusters[i : i+1]}))
 	}
 	f.Fuzz(func(t *testing.T, planText, observationsText string) {
@@ -242,13 +243,13 @@ func FuzzDocuments(f *testing.F) {
 			return
 		}
 		NewAudit(observations, AuditOptions{})
-		if _, err := NewPlan(observations, []Request{{Play: plays.Repair, AllowRemoval: true}}, 0); err != nil {
+		if _, err := NewPlan(observations, []Request{{Play: plan.Repair, AllowRemoval: true}}, 0); err != nil {
 			t.Error(err)
 		}
-		plan, err := decode[Plan]([]byte(planText))
-		for i := 0; err == nil && i < min(len(plan.Clusters), len(observations.Clusters)); i++ {
-			_, _ = plays.Resume(plan.Clusters[i].Steps, &observations.Clusters[i])
-			for _, step := range plan.Clusters[i].Steps {
+		p, err := decode[Plan]([]byte(planText))
+		for i := 0; err == nil && i < min(len(p.Clusters), len(observations.Clusters)); i++ {
+			_, _ = plays.Resume(p.Clusters[i].Steps, &observations.Clusters[i])
+			for _, step := range p.Clusters[i].Steps {
 				plays.Judge(step, &observations.Clusters[i])
 				plays.Confirm(step, &observations.Clusters[i])
 			}

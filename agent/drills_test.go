@@ -6,7 +6,7 @@ import (
 
 	"muster/cluster"
 	"muster/internal/lab"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 // A drill sets a fault up and says what cures it.
@@ -40,8 +40,8 @@ func drillNamed(name string) drill {
 func (w *world) firstMember() cluster.MemberID { return w.machines[0].data.member }
 
 func k0sDrills() []drill {
-	rejoinFirst := Request{Play: plays.Rejoin, Member: "Node-1"}
-	repair := Request{Play: plays.Repair, AllowRemoval: true}
+	rejoinFirst := Request{Play: plan.Rejoin, Member: "Node-1"}
+	repair := Request{Play: plan.Repair, AllowRemoval: true}
 	return []drill{{
 		name: "remove-member", voters: []int{3, 2, 4, 5}, steps: 7, changes: 8,
 		inMemory: func(w *simulation) (Request, cluster.MemberID) {
@@ -69,12 +69,12 @@ func k0sDrills() []drill {
 	}, {
 		name: "remove-learner", voters: []int{3, 1, 2}, steps: 2, changes: 2,
 		inMemory: func(w *simulation) (Request, cluster.MemberID) {
-			return Request{Play: plays.RemoveLearner}, w.add(w.real, "192.0.2.99", true)
+			return Request{Play: plan.RemoveLearner}, w.add(w.real, "192.0.2.99", true)
 		},
 		onEtcd: func(b *testbed, c *lab.Cluster) (Request, *lab.Host) {
 			learner, err := c.AddMember("learner", true)
 			b.must(err)
-			return Request{Play: plays.RemoveLearner}, learner
+			return Request{Play: plan.RemoveLearner}, learner
 		},
 	}, {
 		name: "repair-cr", voters: []int{3, 4, 5}, steps: 3, changes: 3,
@@ -94,12 +94,12 @@ func k0sDrills() []drill {
 		inMemory: func(w *simulation) (Request, cluster.MemberID) {
 			w.stop(w.machines[0])
 			w.stop(w.machines[1])
-			return Request{Play: plays.RestoreQuorum}, 0
+			return Request{Play: plan.RestoreQuorum}, 0
 		},
 		onEtcd: func(_ *testbed, c *lab.Cluster) (Request, *lab.Host) {
 			c.Hosts[0].Stop()
 			c.Hosts[1].Stop()
-			return Request{Play: plays.RestoreQuorum}, nil
+			return Request{Play: plan.RestoreQuorum}, nil
 		},
 	}, {
 		name: "repair", voters: []int{4, 5}, steps: 9, changes: 10,
@@ -151,7 +151,7 @@ func careDrills() []drill {
 		return func(w *simulation) (Request, cluster.MemberID) {
 			w.become(distribution, w.version)
 			w.endCertsIn(left)
-			return Request{Play: plays.RenewCerts}, 0
+			return Request{Play: plan.RenewCerts}, 0
 		}
 	}
 	three := []int{3}
@@ -164,7 +164,7 @@ func careDrills() []drill {
 			name: "defrag", voters: three, steps: 6, changes: 5,
 			inMemory: func(w *simulation) (Request, cluster.MemberID) {
 				w.fillDatabase()
-				return Request{Play: plays.Defrag}, 0
+				return Request{Play: plan.Defrag}, 0
 			},
 		},
 	}
@@ -189,7 +189,7 @@ func stuckLearnerUnderClusterAPI(w *simulation) (Request, cluster.MemberID) {
 	w.addMachine("node-stuck", "192.0.2.99")
 	learner := w.add(w.real, "192.0.2.99", true)
 	w.settle()
-	return Request{Play: plays.RemoveLearner}, learner
+	return Request{Play: plan.RemoveLearner}, learner
 }
 
 func openShiftDrills() []drill {
@@ -199,14 +199,14 @@ func openShiftDrills() []drill {
 			w.become(cluster.OpenShift, "4.18")
 			w.stop(w.machines[0])
 			fault(w, w.machines[0])
-			return Request{Play: plays.ReplaceMember, Member: "node-1"}, w.firstMember()
+			return Request{Play: plan.ReplaceMember, Member: "node-1"}, w.firstMember()
 		}
 	}
 	repair := func(fault func(*simulation, *fakeMachine)) func(*simulation) (Request, cluster.MemberID) {
 		return func(w *simulation) (Request, cluster.MemberID) {
 			w.become(cluster.OpenShift, "4.18")
 			fault(w, w.machines[0])
-			return Request{Play: plays.RepairMachineConfig, AllowReboot: true}, 0
+			return Request{Play: plan.RepairMachineConfig, AllowReboot: true}, 0
 		}
 	}
 	masters := []int{3, 5}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"muster/internal/plan"
 	"muster/inventory"
 	"muster/plays"
 )
@@ -27,7 +28,7 @@ func LoadFleet(paths []string, options inventory.Options) (*inventory.Fleet, err
 		}
 	}
 	for _, rule := range fleet.Ignores {
-		if _, known := plays.Explain(plays.Code(rule.Code)); !known {
+		if _, known := plays.Explain(plan.Code(rule.Code)); !known {
 			mistake(rule.Source, fmt.Sprintf("there is no finding %q", rule.Code), "`muster explain` lists the codes")
 		}
 	}

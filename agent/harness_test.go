@@ -12,6 +12,7 @@ import (
 	"muster/cluster"
 	"muster/hostops"
 	"muster/internal/lab"
+	"muster/internal/plan"
 	"muster/inventory"
 	"muster/plays"
 )
@@ -109,13 +110,13 @@ func (b *testbed) until(try func() (problem string)) {
 }
 
 // finds waits until the first cluster's findings, info aside, are exactly these.
-func (b *testbed) finds(want ...plays.Code) (d plays.Diagnosis) {
+func (b *testbed) finds(want ...plan.Code) (d plays.Diagnosis) {
 	b.t.Helper()
 	b.until(func() string {
 		d = NewAudit(b.observe(), AuditOptions{}).Clusters[0]
-		var codes []plays.Code
+		var codes []plan.Code
 		for _, f := range d.Findings {
-			if f.Severity != plays.Info {
+			if f.Severity != plan.Info {
 				codes = append(codes, f.Code)
 			}
 		}
@@ -128,44 +129,44 @@ func (b *testbed) finds(want ...plays.Code) (d plays.Diagnosis) {
 }
 
 // plan waits for a plan of so many steps, and passes it through its file format.
-func (b *testbed) plan(steps int, request Request) (plan *Plan) {
+func (b *testbed) plan(steps int, request Request) (p *Plan) {
 	b.t.Helper()
 	b.until(func() string {
 		var err error
-		plan, err = NewPlan(b.observe(), []Request{request}, 0)
+		p, err = NewPlan(b.observe(), []Request{request}, 0)
 		if err != nil {
 			return err.Error()
 		}
-		if plan.Steps() != steps || plan.Refused() {
-			return "unexpected plan: " + asJSON(plan)
+		if p.Steps() != steps || p.Refused() {
+			return "unexpected plan: " + asJSON(p)
 		}
 		return ""
 	})
-	plan, err := ReadPlan(strings.NewReader(asJSON(plan)))
+	p, err := ReadPlan(strings.NewReader(asJSON(p)))
 	b.must(err)
-	return plan
+	return p
 }
 
-func (b *testbed) applyAs(ctx context.Context, user string, plan *Plan, options ApplyOptions) *Result {
-	result, err := b.agent().Apply(ctx, plan, b.fleetAs(user), options)
+func (b *testbed) applyAs(ctx context.Context, user string, p *Plan, options ApplyOptions) *Result {
+	result, err := b.agent().Apply(ctx, p, b.fleetAs(user), options)
 	if err != nil {
 		b.t.Error(err)
 	}
 	return result
 }
 
-func (b *testbed) applies(plan *Plan, want Outcome) ClusterResult {
+func (b *testbed) applies(p *Plan, want plan.Outcome) plan.ClusterResult {
 	b.t.Helper()
-	result := b.applyAs(b.t.Context(), "ops", plan, ApplyOptions{}).Clusters[0]
+	result := b.applyAs(b.t.Context(), "ops", p, ApplyOptions{}).Clusters[0]
 	if result.Outcome != want {
 		b.t.Fatalf("the outcome is not %s: %s", want, asJSON(result))
 	}
 	return result
 }
 
-func (b *testbed) refuses(plan *Plan, want plays.RefusalCode) {
+func (b *testbed) refuses(p *Plan, want plan.RefusalCode) {
 	b.t.Helper()
-	if result := b.applies(plan, Refused); result.Refusals[0].Code != want {
+	if result := b.applies(p, plan.Refused); result.Refusals[0].Code != want {
 		b.t.Fatalf("the refusal is not %s: %s", want, asJSON(result))
 	}
 }

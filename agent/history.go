@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"muster/cluster"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 // History is what a journal says was done.
@@ -28,14 +28,14 @@ type Run struct {
 	Operator string       `json:"operator"`
 	Digest   Digest       `json:"digest"`
 	// Plays is empty in a journal of release 1.
-	Plays []plays.Play `json:"plays,omitempty"`
+	Plays []plan.Play `json:"plays,omitempty"`
 	// StartedAt and FinishedAt are the times of its first and last entry.
-	StartedAt  time.Time `json:"startedAt"`
-	FinishedAt time.Time `json:"finishedAt"`
-	Outcome    Outcome   `json:"outcome"`
+	StartedAt  time.Time    `json:"startedAt"`
+	FinishedAt time.Time    `json:"finishedAt"`
+	Outcome    plan.Outcome `json:"outcome"`
 	// Message says why it was refused or stopped.
-	Message string       `json:"message,omitempty"`
-	Steps   []StepResult `json:"steps"`
+	Message string            `json:"message,omitempty"`
+	Steps   []plan.StepResult `json:"steps"`
 }
 
 type runKey struct {
@@ -81,7 +81,7 @@ func (h *History) add(entry journalEntry, open map[runKey]int) {
 	key := runKey{entry.Run, entry.Operator, entry.Digest, entry.Cluster}
 	step := entry.Result
 	if begun := entry.Step; begun != nil {
-		step = &StepResult{ID: begun.ID, Action: begun.Action, Host: begun.Host, Outcome: Unfinished, Message: begun.Reason}
+		step = &plan.StepResult{ID: begun.ID, Action: begun.Action, Host: begun.Host, Outcome: plan.Unfinished, Message: begun.Reason}
 	}
 	i, isOpen := open[key]
 	if !isOpen || step != nil && entry.Run == "" && h.Runs[i].hasPassed(step.ID) {
@@ -89,19 +89,19 @@ func (h *History) add(entry journalEntry, open map[runKey]int) {
 		open[key] = i
 		h.Runs = append(h.Runs, Run{
 			Cluster: entry.Cluster, Operator: entry.Operator, Digest: entry.Digest, Plays: entry.Plays,
-			StartedAt: entry.Time, Outcome: Unfinished, Steps: []StepResult{},
+			StartedAt: entry.Time, Outcome: plan.Unfinished, Steps: []plan.StepResult{},
 		})
 	}
 	run := &h.Runs[i]
 	run.FinishedAt = entry.Time
 	if step != nil {
-		run.Steps = append(slices.DeleteFunc(run.Steps, func(s StepResult) bool { return s.ID == step.ID }), *step)
+		run.Steps = append(slices.DeleteFunc(run.Steps, func(s plan.StepResult) bool { return s.ID == step.ID }), *step)
 	}
 	if receipt := entry.Receipt; receipt != nil {
 		run.Outcome = receipt.Outcome
 		run.Message = receipt.Message
 		// The refusal that ended a run comes after those of its plan.
-		if n := len(receipt.Refusals); n > 0 && run.Message == "" && (run.Outcome == Refused || run.Outcome == Stopped) {
+		if n := len(receipt.Refusals); n > 0 && run.Message == "" && (run.Outcome == plan.Refused || run.Outcome == plan.Stopped) {
 			run.Message = receipt.Refusals[n-1].Error()
 		}
 		delete(open, key)
@@ -109,6 +109,6 @@ func (h *History) add(entry journalEntry, open map[runKey]int) {
 }
 
 // hasPassed shows where a killed run of release 1 ends and its resume begins: a run never goes back a step.
-func (r Run) hasPassed(id plays.StepID) bool {
-	return slices.ContainsFunc(r.Steps, func(s StepResult) bool { return s.ID > id || s.ID == id && s.Outcome != Unfinished })
+func (r Run) hasPassed(id plan.StepID) bool {
+	return slices.ContainsFunc(r.Steps, func(s plan.StepResult) bool { return s.ID > id || s.ID == id && s.Outcome != plan.Unfinished })
 }

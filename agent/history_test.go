@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 func runsIn(t *testing.T, journal string) (runs []string, unreadable []int) {
@@ -20,7 +20,7 @@ func runsIn(t *testing.T, journal string) (runs []string, unreadable []int) {
 		t.Fatal(err)
 	}
 	for _, run := range history.Runs {
-		var steps []Outcome
+		var steps []plan.Outcome
 		for _, step := range run.Steps {
 			steps = append(steps, step.Outcome)
 		}
@@ -57,11 +57,11 @@ func TestAJournalOfRelease1IsReadWholeKilledOrTorn(t *testing.T) {
 func TestARunThatWasKilledInItsFirstStepIsNotMergedWithItsResume(t *testing.T) {
 	inMemory(t, 3, func(t *testing.T, w *simulation) {
 		w.makeStale(0)
-		plan := w.plan(1, Request{Play: plays.RepairCR})
+		p := w.plan(1, Request{Play: plan.RepairCR})
 		var journals []string
 		for range 2 {
 			dir := t.TempDir()
-			w.applyAs(t.Context(), "ops", plan, ApplyOptions{StateDir: dir})
+			w.applyAs(t.Context(), "ops", p, ApplyOptions{StateDir: dir})
 			text, err := os.ReadFile(filepath.Join(dir, JournalName))
 			if err != nil {
 				t.Fatal(err)

@@ -9,11 +9,12 @@ import (
 
 	"muster/cluster"
 	"muster/internal/lab"
+	"muster/internal/plan"
 	"muster/inventory"
 	"muster/plays"
 )
 
-func codesOf(d plays.Diagnosis) (codes []plays.Code) {
+func codesOf(d plays.Diagnosis) (codes []plan.Code) {
 	for _, f := range d.Findings {
 		codes = append(codes, f.Code)
 	}
@@ -38,7 +39,7 @@ func TestAHostThatIsListedTwiceIsCountedOnceAndLeftAlone(t *testing.T) {
 	hosts := fleet.Clusters[0].Hosts
 	aliases := b.aliased(hosts)
 	slices.Reverse(aliases)
-	twice := []plays.Code{plays.HostListedTwice, plays.HostListedTwice, plays.HostListedTwice}
+	twice := []plan.Code{"host-listed-twice", "host-listed-twice", "host-listed-twice"}
 	for name, clusters := range map[string][]inventory.Cluster{
 		"in one cluster":  {{Name: "edge", Hosts: slices.Concat(hosts, aliases)}},
 		"in two clusters": {{Name: "edge", Hosts: hosts}, {Name: "again", Hosts: aliases}},
@@ -46,7 +47,7 @@ func TestAHostThatIsListedTwiceIsCountedOnceAndLeftAlone(t *testing.T) {
 		fleet.Clusters = clusters
 		b.until(func() string {
 			seen, err := b.agent().Observe(t.Context(), fleet, ObserveOptions{})
-			plan, errPlan := NewPlan(seen, []Request{{Play: plays.Repair}}, 0)
+			p, errPlan := NewPlan(seen, []Request{{Play: plan.Repair}}, 0)
 			audit := NewAudit(seen, AuditOptions{})
 			all, errAll := NewWhatIf(audit, nil, true)
 			two, errTwo := NewWhatIf(audit, []string{hosts[0].ID(), "alias-1"}, false)
@@ -56,9 +57,9 @@ func TestAHostThatIsListedTwiceIsCountedOnceAndLeftAlone(t *testing.T) {
 					return name + ": " + asJSON(d)
 				}
 			}
-			if plan.Steps() > 0 || len(all.Batches) != 3 || len(slices.Concat(all.Batches...)) != 3 ||
+			if p.Steps() > 0 || len(all.Batches) != 3 || len(slices.Concat(all.Batches...)) != 3 ||
 				two.Count(LosesQuorum) != len(clusters) {
-				return name + ": " + asJSON(plan) + asJSON(all) + asJSON(two)
+				return name + ": " + asJSON(p) + asJSON(all) + asJSON(two)
 			}
 			return ""
 		})
@@ -78,18 +79,18 @@ func TestALoneMemberIsContestedUnlessItHasRemovedTheSilentHosts(t *testing.T) {
 		b.must(os.RemoveAll(c.Hosts[0].Path("/var/lib/k0s/etcd")))
 		c.Hosts[0].Start()
 		b.must(c.AwaitReady(c.Hosts[0]))
-		b.finds(plays.SplitCluster, plays.MemberDown, plays.MemberDown)
-		plan, err := NewPlan(b.observe(), []Request{{Play: plays.Rejoin, Member: "b"}}, 0)
+		b.finds(plan.SplitCluster, plan.MemberDown, plan.MemberDown)
+		p, err := NewPlan(b.observe(), []Request{{Play: plan.Rejoin, Member: "b"}}, 0)
 		b.must(err)
-		if plan.Steps() > 0 || plan.Clusters[0].Refusals[0].Code != plays.RefusedSplit {
-			t.Fatal(asJSON(plan))
+		if p.Steps() > 0 || p.Clusters[0].Refusals[0].Code != plan.RefusedSplit {
+			t.Fatal(asJSON(p))
 		}
-		b.applies(b.plan(3, Request{Play: plays.RestoreQuorum}), Applied)
-		b.finds(plays.SplitCluster, plays.MemberGhost, plays.NoFaultTolerance)
+		b.applies(b.plan(3, Request{Play: plan.RestoreQuorum}), plan.Applied)
+		b.finds(plan.SplitCluster, "member-ghost", "no-fault-tolerance")
 	})
 	t.Run("shrunk", func(t *testing.T) {
 		b, c := newCluster(t, lab.Named("a", "b")...)
-		b.applies(b.plan(7, Request{Play: plays.RemoveMember, Member: "b"}), Applied)
+		b.applies(b.plan(7, Request{Play: plan.RemoveMember, Member: "b"}), plan.Applied)
 		b.finds()
 		if stored := b.observe().Clusters[0].Hosts[1].Etcd.StoredID; stored.String() != c.Hosts[1].MemberID() {
 			t.Errorf("the log of %s is read as that of %s", c.Hosts[1].MemberID(), stored)
@@ -101,20 +102,20 @@ func TestNothingIsStoppedThatCouldNotStartAgain(t *testing.T) {
 	b, c := newCluster(t, lab.Named("a", "b", "c")...)
 	b.must(c.Hosts[1].Stale())
 	restart := b.plan(1, repairCR)
-	rejoin := b.plan(13, Request{Play: plays.Rejoin, Member: "b"})
+	rejoin := b.plan(13, Request{Play: plan.Rejoin, Member: "b"})
 	b.must(c.Hosts[1].Configure("etdc"))
-	b.finds(plays.ConfigInvalid, plays.CRStatusStale)
+	b.finds("config-invalid", "cr-status-stale")
 	// With its old time of modification, only the apply's own check finds the mistake.
 	old, err := os.Stat(c.Hosts[1].Path("/usr/local/bin/k0s"))
 	b.must(err)
 	for _, path := range []string{"/etc/k0s", "/etc/k0s/k0s.yaml"} {
 		b.must(os.Chtimes(c.Hosts[1].Path(path), old.ModTime(), old.ModTime()))
 	}
-	b.finds(plays.CRStatusStale)
-	b.refuses(restart, plays.RefusedNextStart)
-	b.refuses(rejoin, plays.RefusedNextStart)
+	b.finds("cr-status-stale")
+	b.refuses(restart, plan.RefusedNextStart)
+	b.refuses(rejoin, plan.RefusedNextStart)
 	b.must(c.Hosts[1].Configure("etcd"), c.Hosts[0].WriteFile("/usr/local/bin/k0s.tmp.17", ""))
-	b.refuses(restart, plays.RefusedBusy)
+	b.refuses(restart, plan.RefusedBusy)
 	if len(c.Changes()) > 0 {
 		t.Error(c.Changes())
 	}
@@ -122,14 +123,14 @@ func TestNothingIsStoppedThatCouldNotStartAgain(t *testing.T) {
 
 func TestAMistakeInTheConfigurationThatIsMadeDuringAnApplyIsFound(t *testing.T) {
 	b, c := newCluster(t, lab.Named("a", "b", "c")...)
-	plan := b.plan(13, Request{Play: plays.Rejoin, Member: "b"})
+	p := b.plan(13, Request{Play: plan.Rejoin, Member: "b"})
 	c.Around(func(_ lab.Change, do func()) {
 		if err := c.Hosts[1].Configure("etdc"); err != nil {
 			t.Error(err)
 		}
 		do()
 	})
-	b.refuses(plan, plays.RefusedNextStart)
+	b.refuses(p, plan.RefusedNextStart)
 }
 
 func TestAnotherControlPlaneIsNamedAndLeavesTheAuditIncomplete(t *testing.T) {
@@ -155,11 +156,11 @@ func TestAFailedDisableIsNotReportedAsDone(t *testing.T) {
 			do()
 		}
 	})
-	if result := b.applies(b.plan(7, removeFirst), Stopped); strings.Contains(result.Message, "\n") {
+	if result := b.applies(b.plan(7, removeFirst), plan.Stopped); strings.Contains(result.Message, "\n") {
 		t.Errorf("the message has a line break: %q", result.Message)
 	}
 	c.Around(nil)
-	b.applies(b.plan(2, Request{Play: plays.Repair}), Applied)
+	b.applies(b.plan(2, Request{Play: plan.Repair}), plan.Applied)
 	if c.Hosts[0].Enabled() {
 		t.Error("k0s would start at the next boot")
 	}

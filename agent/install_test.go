@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"muster/internal/lab"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 func TestAnEmptyHostIsGivenItsPeersK0sAndNoSecretIsStored(t *testing.T) {
@@ -16,32 +16,32 @@ func TestAnEmptyHostIsGivenItsPeersK0sAndNoSecretIsStored(t *testing.T) {
 		b.must(h.WriteFile("/etc/k0s/k0s.yaml", "spec:\n  api: {address: "+h.Address+", extraArgs: {oidc-client-secret: "+lab.Secret+
 			", encryption-provider-config: /etc/k0s/keys.yaml}}\n"), h.WriteFile("/etc/k0s/keys.yaml", ""))
 	}
-	request := Request{Play: plays.AddMember, Host: spare.ID()}
-	plan := b.plan(10, request)
-	if result := b.applies(plan, Refused); !strings.Contains(result.Refusals[0].Message, "it lacks /etc/k0s/keys.yaml") || len(c.Changes()) > 0 {
+	request := Request{Play: plan.AddMember, Host: spare.ID()}
+	p := b.plan(10, request)
+	if result := b.applies(p, plan.Refused); !strings.Contains(result.Refusals[0].Message, "it lacks /etc/k0s/keys.yaml") || len(c.Changes()) > 0 {
 		t.Fatalf("after %v: %s", c.Changes(), asJSON(result))
 	}
 	b.must(spare.WriteFile("/etc/k0s/keys.yaml", ""))
 	seen := b.observe()
-	result := b.applies(plan, Applied)
+	result := b.applies(p, plan.Applied)
 	b.cameBack(c, spare, "node-4")
 	config, err := os.ReadFile(spare.Path("/etc/k0s/k0s.yaml"))
 	b.must(err)
 	if strings.Count(string(config), spare.Address) != 2 || !strings.Contains(string(config), lab.Secret) {
 		t.Errorf("the configuration is %s", config)
 	}
-	if stored := asJSON(seen) + asJSON(plan) + asJSON(result); strings.Contains(stored, lab.Secret) {
+	if stored := asJSON(seen) + asJSON(p) + asJSON(result); strings.Contains(stored, lab.Secret) {
 		t.Errorf("a secret is in %s", stored)
 	}
-	b.applies(plan, Unchanged)
+	b.applies(p, plan.Unchanged)
 	b.plan(0, request)
 }
 
 func TestAHostAfterK0sResetTakesItsOwnPlace(t *testing.T) {
 	b, c := newCluster(t, lab.Named("node-1", "node-2", "node-3")...)
 	c.Hosts[0].Reset()
-	b.finds(plays.MemberGhost, plays.NoFaultTolerance)
-	b.applies(b.plan(13, Request{Play: plays.ReplaceMember, Member: "node-1"}), Applied)
+	b.finds("member-ghost", "no-fault-tolerance")
+	b.applies(b.plan(13, Request{Play: plan.ReplaceMember, Member: "node-1"}), plan.Applied)
 	b.cameBack(c, c.Hosts[0], "node-1")
 	b.finds()
 }

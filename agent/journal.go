@@ -12,7 +12,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"muster/cluster"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 // JournalName is the journal's file in [ApplyOptions.StateDir].
@@ -35,12 +35,12 @@ type journalEntry struct {
 	Operator string       `json:"operator"`
 	Cluster  cluster.Name `json:"cluster"`
 	// Run tells two applies of one plan apart. Release 1 wrote neither it nor Plays.
-	Run   string       `json:"run,omitempty"`
-	Plays []plays.Play `json:"plays,omitempty"`
+	Run   string      `json:"run,omitempty"`
+	Plays []plan.Play `json:"plays,omitempty"`
 
-	Step    *plays.Step    `json:"step,omitempty"`
-	Result  *StepResult    `json:"result,omitempty"`
-	Receipt *ClusterResult `json:"receipt,omitempty"`
+	Step    *plan.Step          `json:"step,omitempty"`
+	Result  *plan.StepResult    `json:"result,omitempty"`
+	Receipt *plan.ClusterResult `json:"receipt,omitempty"`
 }
 
 // A journal is a record for people. Only [ReadHistory] reads it: apply finds its
@@ -48,7 +48,7 @@ type journalEntry struct {
 type journal struct {
 	log      hclog.Logger
 	run      string
-	plays    []plays.Play
+	plays    []plan.Play
 	digest   Digest
 	operator string
 
@@ -102,10 +102,10 @@ type clusterJournal struct {
 	name    cluster.Name
 }
 
-func (j clusterJournal) StepBegun(step plays.Step) {
+func (j clusterJournal) StepBegun(step plan.Step) {
 	j.journal.write(journalEntry{Event: stepBegun, Cluster: j.name, Step: &step})
 }
 
-func (j clusterJournal) StepEnded(result StepResult) {
+func (j clusterJournal) StepEnded(result plan.StepResult) {
 	j.journal.write(journalEntry{Event: stepEnded, Cluster: j.name, Result: &result})
 }

@@ -16,7 +16,7 @@ import (
 	"muster/agent/internal/executor"
 	"muster/cluster"
 	"muster/hostops"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 // A clusterLock is one run's hold on a cluster: the lock of every host in reach.
@@ -209,8 +209,8 @@ func (l *clusterLock) majorityWith(away cluster.HostID) error {
 	}
 }
 
-func lockRefusal(remedy, format string, args ...any) *plays.Refusal {
-	return &plays.Refusal{Code: plays.RefusedLocked, Message: fmt.Sprintf(format, args...), Remedy: remedy}
+func lockRefusal(remedy, format string, args ...any) *plan.Refusal {
+	return &plan.Refusal{Code: plan.RefusedLocked, Message: fmt.Sprintf(format, args...), Remedy: remedy}
 }
 
 func (l *clusterLock) release(ctx context.Context) {

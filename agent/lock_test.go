@@ -10,28 +10,28 @@ import (
 	"muster/hostops"
 	"muster/internal/lab"
 	"muster/internal/op"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 func staleCluster(t *testing.T) (*testbed, *lab.Cluster, *Plan) {
 	t.Helper()
 	b, c := newCluster(t, lab.Named("a", "b", "c")...)
 	b.must(c.Hosts[0].Stale(), c.Hosts[1].Stale())
-	return b, c, b.plan(2, Request{Play: plays.RepairCR})
+	return b, c, b.plan(2, Request{Play: plan.RepairCR})
 }
 
 func TestApplyYieldsToK0sctlsLockUntilItIsStale(t *testing.T) {
-	b, c, plan := staleCluster(t)
+	b, c, p := staleCluster(t)
 	for _, path := range []string{"/run/lock/k0sctl", "/tmp/k0sctl.lock"} {
 		b.must(c.Hosts[2].WriteFile(path, "laptop-4711"))
-		b.refuses(plan, plays.RefusedLocked)
+		b.refuses(p, plan.RefusedLocked)
 		b.must(os.Chtimes(c.Hosts[2].Path(path), time.Time{}, time.Now().Add(-time.Minute)))
 	}
-	b.applies(plan, Applied)
+	b.applies(p, plan.Applied)
 }
 
 func TestLosingTheLockStopsTheRun(t *testing.T) {
-	b, c, plan := staleCluster(t)
+	b, c, p := staleCluster(t)
 	c.Around(func(_ lab.Change, do func()) {
 		for _, h := range c.Hosts {
 			if err := h.WriteFile("/run/muster/lock.7", "99999999 other someone else\n"); err != nil {
@@ -40,7 +40,7 @@ func TestLosingTheLockStopsTheRun(t *testing.T) {
 		}
 		do()
 	})
-	if result := b.applies(plan, Stopped); len(c.Changes()) != 1 || !strings.Contains(asJSON(result), "someone else") {
+	if result := b.applies(p, plan.Stopped); len(c.Changes()) != 1 || !strings.Contains(asJSON(result), "someone else") {
 		t.Errorf("changes %v: %s", c.Changes(), asJSON(result))
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"muster/cluster"
 	"muster/hostops"
 	"muster/internal/lab"
+	"muster/internal/plan"
 	"muster/plays"
 )
 
@@ -25,8 +26,8 @@ func TestAuditFindsTheThreeVerdictsOnAnyKindOfHost(t *testing.T) {
 		lab.HostSpec{Hostname: "node-3", DataDir: "/srv/k0s-data"})
 	c.Hosts[2].Behave(lab.Chatty)
 	b.must(c.Hosts[0].AskToLeave(), c.Hosts[1].NeverWritten(), c.Hosts[2].Stale())
-	d := b.finds(plays.CorruptedRemoval, plays.HostnameMixedCase, plays.CRStatusNeverWritten, plays.CRStatusStale)
-	for i, want := range []plays.Code{plays.CorruptedRemoval, plays.CRStatusNeverWritten, plays.CRStatusStale} {
+	d := b.finds("corrupted-removal", plan.HostnameMixedCase, "cr-status-never-written", "cr-status-stale")
+	for i, want := range []plan.Code{"corrupted-removal", "cr-status-never-written", "cr-status-stale"} {
 		m := d.Members[i]
 		if m.ID.String() != c.Hosts[i].MemberID() || m.Verdict != plays.Verdict(want) || m.Health != cluster.Healthy {
 			t.Errorf("member %d is %+v, want %s for %s", i, m, want, c.Hosts[i].MemberID())
@@ -46,17 +47,17 @@ func TestAuditTellsDownFromCutOffFromGhostFromOutOfSight(t *testing.T) {
 			b, c := newCluster(t, hosts...)
 			h := c.Hosts[2]
 			h.Partition(true)
-			b.finds(plays.MemberDown, plays.NoFaultTolerance)
+			b.finds(plan.MemberDown, "no-fault-tolerance")
 			h.Partition(false)
 			h.Stop()
-			b.finds(plays.MemberDown, plays.NoFaultTolerance)
+			b.finds(plan.MemberDown, "no-fault-tolerance")
 			h.Start()
 			h.Unplug()
-			if d := b.finds(plays.HostUnreachable); d.Tolerates != nil || d.Members[2].Verdict != plays.VerdictUnknown {
+			if d := b.finds(plan.HostUnreachable); d.Tolerates != nil || d.Members[2].Verdict != plays.VerdictUnknown {
 				t.Errorf("a member out of sight is not unknown: %s", asJSON(d))
 			}
 			h.Stop()
-			b.finds(plays.HostUnreachable, plays.MemberGhost, plays.NoFaultTolerance)
+			b.finds(plan.HostUnreachable, "member-ghost", "no-fault-tolerance")
 		})
 	}
 }
@@ -66,7 +67,7 @@ func TestAuditSeesAWipedFirstControllerAsAnotherCluster(t *testing.T) {
 	c.Hosts[0].Wipe()
 	c.Hosts[0].Start()
 	b.must(c.AwaitReady(c.Hosts[0]))
-	if d := b.finds(plays.SplitCluster, plays.MemberGhost, plays.NoFaultTolerance); *d.HealthyVoters != 2 {
+	if d := b.finds(plan.SplitCluster, "member-ghost", "no-fault-tolerance"); *d.HealthyVoters != 2 {
 		t.Errorf("the impostor counts: %s", asJSON(d))
 	}
 }
@@ -74,9 +75,9 @@ func TestAuditSeesAWipedFirstControllerAsAnotherCluster(t *testing.T) {
 func TestObjectsAreReadFromTheNextControllerAndAFailedListingIsNotEmpty(t *testing.T) {
 	b, c := newCluster(t, lab.Named("a", "b", "c")...)
 	b.must(c.Hosts[0].BreakAPI(), c.Hosts[1].BreakAPI(), c.Hosts[0].Stale())
-	b.finds(plays.CRStatusStale)
+	b.finds("cr-status-stale")
 	b.must(c.Hosts[2].BreakAPI())
-	if d := b.finds(plays.APIUnavailable); d.Complete || d.Members[0].Verdict != plays.VerdictUnknown {
+	if d := b.finds("api-unavailable"); d.Complete || d.Members[0].Verdict != plays.VerdictUnknown {
 		t.Errorf("got %s", asJSON(d))
 	}
 }
@@ -87,11 +88,11 @@ func TestWithNeitherCurlNorForwardingTheAuditIsIncompleteAndNothingIsRemoved(t *
 		hosts[i].NoCurl, hosts[i].NoForwards = true, true
 	}
 	b, c := newCluster(t, hosts...)
-	if d := b.finds(plays.HostnameMixedCase); d.Complete || d.Voters != nil || !strings.Contains(d.Gaps[0], "install curl") {
+	if d := b.finds(plan.HostnameMixedCase); d.Complete || d.Voters != nil || !strings.Contains(d.Gaps[0], "install curl") {
 		t.Errorf("got %s", asJSON(d))
 	}
-	if plan, err := NewPlan(b.observe(), []Request{{Play: plays.RemoveMember, Member: c.Hosts[0].MemberID()}}, 0); err == nil {
-		t.Errorf("planned %s", asJSON(plan))
+	if p, err := NewPlan(b.observe(), []Request{{Play: plan.RemoveMember, Member: c.Hosts[0].MemberID()}}, 0); err == nil {
+		t.Errorf("planned %s", asJSON(p))
 	}
 }
 
@@ -150,8 +151,8 @@ func TestAuditPlanAndBackupChangeNothingOnAnyHost(t *testing.T) {
 	b, c := newCluster(t)
 	b.must(c.Hosts[0].AskToLeave())
 	before := files(t, c)
-	b.finds(plays.CorruptedRemoval, plays.HostnameMixedCase)
-	b.plan(7, Request{Play: plays.Repair, AllowRemoval: true})
+	b.finds("corrupted-removal", plan.HostnameMixedCase)
+	b.plan(7, Request{Play: plan.Repair, AllowRemoval: true})
 	if backups, err := b.agent().Backup(t.Context(), b.fleetAs("ops"), BackupOptions{To: t.TempDir()}); err != nil || !backups.Complete() {
 		t.Errorf("the backup gave %s and %v", asJSON(backups), err)
 	}
@@ -172,7 +173,7 @@ func TestASavedObservationHoldsNoSecretAndGivesTheSameAuditAndPlan(t *testing.T)
 	text := file.String()
 	saved, err := ReadObservations(&file)
 	b.must(err)
-	request := []Request{{Play: plays.Repair, AllowRemoval: true}}
+	request := []Request{{Play: plan.Repair, AllowRemoval: true}}
 	livePlan, errLive := NewPlan(live, request, 0)
 	savedPlan, errSaved := NewPlan(saved, request, 0)
 	b.must(errLive, errSaved)
@@ -189,7 +190,7 @@ func TestASavedObservationHoldsNoSecretAndGivesTheSameAuditAndPlan(t *testing.T)
 func TestAHostsAddressRemovesNobodyAndTheErrorGivesItsMembersID(t *testing.T) {
 	inMemory(t, 3, func(t *testing.T, w *simulation) {
 		w.entries[1].address = "198.51.100.2"
-		_, err := NewPlan(w.observe(), []Request{{Play: plays.RemoveMember, Member: "198.51.100.2"}}, 0)
+		_, err := NewPlan(w.observe(), []Request{{Play: plan.RemoveMember, Member: "198.51.100.2"}}, 0)
 		if err == nil || !strings.HasSuffix(err.Error(), "give its ID: "+w.machines[1].data.member.String()+" in edge-1") {
 			t.Errorf("got %v", err)
 		}

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"muster/agent/internal/executor"
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays"
 )
 
@@ -22,18 +22,15 @@ type Plan struct {
 	CreatedBy     string `json:"createdBy,omitempty"`
 	MusterVersion string `json:"musterVersion,omitempty"`
 
-	Plays    []plays.Play        `json:"plays"`
-	Clusters []plays.ClusterPlan `json:"clusters"`
+	Plays    []plan.Play        `json:"plays"`
+	Clusters []plan.ClusterPlan `json:"clusters"`
 }
-
-// ErrUnseen is wrapped by an error that a fuller observation might not have.
-var ErrUnseen = executor.ErrUnseen
 
 // NewPlan plans the requests, in order. A learner that was watched for less
 // than settle is not removed unless it is named.
 func NewPlan(observations *Observations, requests []Request, settle time.Duration) (*Plan, error) {
-	plan := &Plan{Header: header(KindPlan), CreatedAt: now(), CreatedBy: operator(), Clusters: []plays.ClusterPlan{}}
-	asked := make([][]plays.Request, len(observations.Clusters))
+	p := &Plan{Header: header(KindPlan), CreatedAt: now(), CreatedBy: operator(), Clusters: []plan.ClusterPlan{}}
+	asked := make([][]plan.Request, len(observations.Clusters))
 	for _, request := range requests {
 		if request.Play.Founds() && len(requests) > 1 {
 			return nil, fmt.Errorf("%s must have a plan of its own", request.Play)
@@ -43,7 +40,7 @@ func NewPlan(observations *Observations, requests []Request, settle time.Duratio
 			return nil, err
 		}
 		for _, i := range chosen {
-			asked[i] = append(asked[i], plays.Request{
+			asked[i] = append(asked[i], plan.Request{
 				Play: request.Play, Member: who.member, Host: who.host, Finding: request.Finding,
 				Hostname: request.Hostname, DrainSeconds: int(request.DrainTimeout.Seconds()),
 				AllowOutage: request.AllowOutage, AllowRemoval: request.AllowRemoval, AllowReboot: request.AllowReboot,
@@ -51,18 +48,18 @@ func NewPlan(observations *Observations, requests []Request, settle time.Duratio
 				Recovery: request.recovery(),
 			})
 		}
-		if !slices.Contains(plan.Plays, request.Play) {
-			plan.Plays = append(plan.Plays, request.Play)
+		if !slices.Contains(p.Plays, request.Play) {
+			p.Plays = append(p.Plays, request.Play)
 		}
 	}
 	for i := range observations.Clusters {
 		if len(asked[i]) > 0 {
-			plan.Clusters = append(plan.Clusters, plays.PlanCluster(&observations.Clusters[i], asked[i]...))
+			p.Clusters = append(p.Clusters, plays.PlanCluster(&observations.Clusters[i], asked[i]...))
 		}
 	}
 	var err error
-	plan.Digest, err = seal(plan)
-	return plan, err
+	p.Digest, err = seal(p)
+	return p, err
 }
 
 // joined lists up to ten items.
@@ -92,12 +89,12 @@ func (p *Plan) Steps() int {
 
 // Refused reports whether a guard refused anything.
 func (p *Plan) Refused() bool {
-	return slices.ContainsFunc(p.Clusters, func(c plays.ClusterPlan) bool { return len(c.Refusals) > 0 })
+	return slices.ContainsFunc(p.Clusters, func(c plan.ClusterPlan) bool { return len(c.Refusals) > 0 })
 }
 
 // Complete reports whether all was seen that could have added to the plan.
 func (p *Plan) Complete() bool {
-	return !slices.ContainsFunc(p.Clusters, func(c plays.ClusterPlan) bool { return len(c.Gaps) > 0 })
+	return !slices.ContainsFunc(p.Clusters, func(c plan.ClusterPlan) bool { return len(c.Gaps) > 0 })
 }
 
 // ReadPlan reads a plan that was written as JSON. It refuses one that is cut
@@ -107,12 +104,12 @@ func ReadPlan(from io.Reader) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan, err := decode[Plan](text)
+	p, err := decode[Plan](text)
 	if err != nil {
 		return nil, err
 	}
 	seen := map[cluster.Name]bool{}
-	for _, c := range plan.Clusters {
+	for _, c := range p.Clusters {
 		if seen[c.Name] {
 			return nil, fmt.Errorf("the plan has the cluster %q twice; make it again", c.Name)
 		}
@@ -124,5 +121,5 @@ func ReadPlan(from io.Reader) (*Plan, error) {
 			}
 		}
 	}
-	return plan, nil
+	return p, nil
 }

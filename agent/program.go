@@ -13,7 +13,7 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 // programGrace is how long a program has to end once it is told to.
@@ -22,8 +22,8 @@ const programGrace = 10 * time.Second
 // CheckProgram wants an [ApplyOptions.WhileDown] exactly if the plan has steps for one,
 // since that is what was reviewed.
 func (p *Plan) CheckProgram(program string) error {
-	wanted := slices.ContainsFunc(p.Clusters, func(c plays.ClusterPlan) bool {
-		return slices.ContainsFunc(c.Steps, func(step plays.Step) bool { return step.Turn != nil && step.Turn.WhileDown })
+	wanted := slices.ContainsFunc(p.Clusters, func(c plan.ClusterPlan) bool {
+		return slices.ContainsFunc(c.Steps, func(step plan.Step) bool { return step.Turn != nil && step.Turn.WhileDown })
 	})
 	switch {
 	case wanted && program == "":
@@ -35,7 +35,7 @@ func (p *Plan) CheckProgram(program string) error {
 }
 
 // stepsOf gives the ith cluster's plan, with the time that tells this plan's records from another's.
-func (p *Plan) stepsOf(i int) plays.ClusterPlan {
+func (p *Plan) stepsOf(i int) plan.ClusterPlan {
 	planned := p.Clusters[i]
 	planned.Steps = slices.Clone(planned.Steps)
 	for k := range planned.Steps {

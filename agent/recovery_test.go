@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"muster/cluster"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 // A disaster is what recover or restore cures. voters is how many there are afterwards.
@@ -19,10 +19,10 @@ type disaster struct {
 	strike       func(*simulation) Request
 }
 
-var recoverAll = Request{Play: plays.Recover, AllowDataLoss: true}
+var recoverAll = Request{Play: plan.Recover, AllowDataLoss: true}
 
 func restoreOf(w *world) Request {
-	return Request{Play: plays.Restore, AllowDataLoss: true, Snapshot: w.backUp()}
+	return Request{Play: plan.Restore, AllowDataLoss: true, Snapshot: w.backUp()}
 }
 
 func loseTwoDisks(w *simulation) Request {
@@ -53,7 +53,7 @@ func disasters() []disaster {
 		{"never-started", 1, 1, func(w *simulation) Request {
 			w.add(w.real, "192.0.2.99", false)
 			w.machines[0].data.members = slices.Clone(w.real.members)
-			return Request{Play: plays.Recover, AllowDataLoss: true, Lost: []string{"192.0.2.99"}}
+			return Request{Play: plan.Recover, AllowDataLoss: true, Lost: []string{"192.0.2.99"}}
 		}},
 		{"restore-in-place", 3, 3, func(w *simulation) Request { return restoreOf(w.world) }},
 		{"restore-on-an-old-k0s", 3, 3, func(w *simulation) Request {
@@ -81,7 +81,7 @@ func (w *simulation) planRebuild(request Request) *Plan {
 // run loses the connection at the nth change, before or after it has happened. It returns how many arrived.
 func (d disaster) run(t *testing.T, nth int, happens bool) (arrived int) {
 	inMemory(t, d.size, func(t *testing.T, w *simulation) {
-		plan := w.planRebuild(d.strike(w))
+		p := w.planRebuild(d.strike(w))
 		w.commandTime = time.Second
 		w.startTime = 2 * time.Second
 		ctx, kill := context.WithCancel(t.Context())
@@ -101,14 +101,14 @@ func (d disaster) run(t *testing.T, nth int, happens bool) (arrived int) {
 			kill()
 			return errCutOff
 		}
-		if first := w.applyAs(ctx, "first", plan, ApplyOptions{}).Clusters[0]; nth == 0 && (!exitsZero(plan, first) || first.Outcome != Applied) {
+		if first := w.applyAs(ctx, "first", p, ApplyOptions{}).Clusters[0]; nth == 0 && (!exitsZero(p, first) || first.Outcome != plan.Applied) {
 			t.Fatal(asJSON(first))
 		}
-		if second := w.applyAs(t.Context(), "second", plan, ApplyOptions{}).Clusters[0]; !exitsZero(plan, second) {
+		if second := w.applyAs(t.Context(), "second", p, ApplyOptions{}).Clusters[0]; !exitsZero(p, second) {
 			t.Fatal("cannot resume: " + asJSON(second))
 		}
 		changes := len(w.changes)
-		if w.applies(plan, Unchanged); len(w.changes) > changes {
+		if w.applies(p, plan.Unchanged); len(w.changes) > changes {
 			t.Errorf("a finished plan has sent %v", w.changes[changes:])
 		}
 		voting := slices.DeleteFunc(slices.Clone(w.machines), func(m *fakeMachine) bool { return !m.votesIn(w.real) || !m.enabled })
@@ -134,27 +134,27 @@ func TestKilledBeforeOrAfterAnyStepOfARecoveryTheSameApplyFinishesAndFoundsOneCl
 func TestARecoveryRefusesWhatHasChangedSinceItsPlanAndStopsNothing(t *testing.T) {
 	for name, c := range map[string]struct {
 		meanwhile func(*simulation)
-		want      plays.RefusalCode
+		want      plan.RefusalCode
 	}{
-		"a lost host is back": {func(w *simulation) { w.powerOn(w.machines[2]) }, plays.RefusedDrift},
+		"a lost host is back": {func(w *simulation) { w.powerOn(w.machines[2]) }, plan.RefusedDrift},
 		"a lost host is back, where only its peers reach it": {func(w *simulation) {
 			w.entries[2].unreachable = true
 			w.powerOn(w.machines[2])
-		}, plays.RefusedLiveMember},
+		}, plan.RefusedLiveMember},
 		"the cluster has had quorum for a while": {func(w *simulation) {
 			w.powerOn(w.machines[2])
 			w.powerOn(w.machines[3])
 			w.powerOff(w.machines[2])
 			w.powerOff(w.machines[3])
-		}, plays.RefusedDrift},
-		"the other survivor is newer now": {func(w *simulation) { w.machines[0].data.heard.index += 1000 }, plays.RefusedDrift},
-		"the survivor would not start":    {func(w *simulation) { w.machines[1].badConfig = true }, plays.RefusedNextStart},
+		}, plan.RefusedDrift},
+		"the other survivor is newer now": {func(w *simulation) { w.machines[0].data.heard.index += 1000 }, plan.RefusedDrift},
+		"the survivor would not start":    {func(w *simulation) { w.machines[1].badConfig = true }, plan.RefusedNextStart},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inMemory(t, 5, func(_ *testing.T, w *simulation) {
-				plan := w.planRebuild(loseThreeOfFive(w))
+				p := w.planRebuild(loseThreeOfFive(w))
 				w.edit(func() { c.meanwhile(w) })
-				w.refuses(plan, c.want)
+				w.refuses(p, c.want)
 				w.wantChanges()
 			})
 		})
@@ -163,7 +163,7 @@ func TestARecoveryRefusesWhatHasChangedSinceItsPlanAndStopsNothing(t *testing.T)
 
 func TestTheSurvivorIsJudgedAgainAfterTheFence(t *testing.T) {
 	inMemory(t, 5, func(t *testing.T, w *simulation) {
-		plan := w.planRebuild(loseThreeOfFive(w))
+		p := w.planRebuild(loseThreeOfFive(w))
 		w.around = func(c change, do func()) error {
 			do()
 			if c.what == "disable" && c.address == w.machines[1].address {
@@ -171,7 +171,7 @@ func TestTheSurvivorIsJudgedAgainAfterTheFence(t *testing.T) {
 			}
 			return nil
 		}
-		if result := w.applies(plan, Stopped); !strings.Contains(result.Refusals[0].Message, "is newer than") || w.machines[1].staged != nil {
+		if result := w.applies(p, plan.Stopped); !strings.Contains(result.Refusals[0].Message, "is newer than") || w.machines[1].staged != nil {
 			t.Error(asJSON(result))
 		}
 	})
@@ -179,19 +179,19 @@ func TestTheSurvivorIsJudgedAgainAfterTheFence(t *testing.T) {
 
 func TestOldMembersThatReturnWithAQuorumAreStaleAndRejoin(t *testing.T) {
 	inMemory(t, 5, func(t *testing.T, w *simulation) {
-		w.applies(w.planRebuild(loseThreeOfFive(w)), Applied)
+		w.applies(w.planRebuild(loseThreeOfFive(w)), plan.Applied)
 		w.forRecovery = false
 		for _, m := range w.machines[2:] {
 			w.edit(func() { w.powerOn(m) })
 		}
 		for left := 3; left > 0; left-- {
-			stale := slices.DeleteFunc(NewAudit(w.observe(), AuditOptions{}).Clusters[0].Findings, func(f plays.Finding) bool {
+			stale := slices.DeleteFunc(NewAudit(w.observe(), AuditOptions{}).Clusters[0].Findings, func(f plan.Finding) bool {
 				return !strings.Contains(f.Message, "is on the stale side") || !strings.Contains(f.Command, "rejoin")
 			})
 			if len(stale) != left || !w.entry(stale[0].Host).machine.of(w.old) {
 				t.Fatalf("want %d stale hosts: %s", left, asJSON(stale))
 			}
-			w.applies(w.planAny(Request{Play: plays.Rejoin, Member: string(stale[0].Host)}), Applied)
+			w.applies(w.planAny(Request{Play: plan.Rejoin, Member: string(stale[0].Host)}), plan.Applied)
 		}
 		if problem := uncured(w.observe(), ""); problem != "" || len(w.real.members) != 5 {
 			t.Error(problem, w.real.members)
@@ -200,7 +200,7 @@ func TestOldMembersThatReturnWithAQuorumAreStaleAndRejoin(t *testing.T) {
 }
 
 // cutAfter applies a plan up to the first change that begins so.
-func (w *simulation) cutAfter(plan *Plan, what string) {
+func (w *simulation) cutAfter(p *Plan, what string) {
 	ctx, kill := context.WithCancel(w.t.Context())
 	defer kill()
 	w.around = func(c change, do func()) error {
@@ -210,15 +210,15 @@ func (w *simulation) cutAfter(plan *Plan, what string) {
 		}
 		return nil
 	}
-	w.applyAs(ctx, "first", plan, ApplyOptions{})
+	w.applyAs(ctx, "first", p, ApplyOptions{})
 	w.around = nil
 	w.changes = nil
 }
 
 func (w *simulation) refusesToPlan(request Request, want string) {
 	w.t.Helper()
-	if plan, err := NewPlan(w.observe(), []Request{request}, 0); err != nil || plan.Steps() > 0 || !strings.Contains(asJSON(plan), want) {
-		w.t.Errorf("want a refusal with %q: %v %s", want, err, asJSON(plan))
+	if p, err := NewPlan(w.observe(), []Request{request}, 0); err != nil || p.Steps() > 0 || !strings.Contains(asJSON(p), want) {
+		w.t.Errorf("want a refusal with %q: %v %s", want, err, asJSON(p))
 	}
 }
 
@@ -238,8 +238,8 @@ func TestAListedHostOutOfReachMustBeDeclaredLostThoughNoMemberListHasIt(t *testi
 
 func TestAnOldClusterThatIsBackBeforeTheNewOneHasRunStaysTheRealOne(t *testing.T) {
 	inMemory(t, 3, func(t *testing.T, w *simulation) {
-		plan := w.planRebuild(restoreOf(w.world))
-		w.cutAfter(plan, "place")
+		p := w.planRebuild(restoreOf(w.world))
+		w.cutAfter(p, "place")
 		w.edit(func() {
 			w.start(w.machines[1])
 			w.start(w.machines[2])
@@ -247,23 +247,23 @@ func TestAnOldClusterThatIsBackBeforeTheNewOneHasRunStaysTheRealOne(t *testing.T
 		if audit := asJSON(NewAudit(w.observe(), AuditOptions{})); strings.Contains(audit, "stale side") {
 			t.Error(audit)
 		}
-		w.refuses(plan, plays.RefusedLiveMember)
+		w.refuses(p, plan.RefusedLiveMember)
 		w.wantChanges()
 	})
 }
 
 func TestOnlyRecoverFinishesANewMemberWhoseOtherHostHasDiedMeanwhile(t *testing.T) {
 	inMemory(t, 5, func(t *testing.T, w *simulation) {
-		plan := w.planRebuild(loseThreeOfFive(w))
-		w.cutAfter(plan, "place")
-		w.refusesToPlan(Request{Play: plays.Repair}, "no start can help")
-		w.refusesToPlan(Request{Play: plays.RestoreQuorum}, "cut off")
+		p := w.planRebuild(loseThreeOfFive(w))
+		w.cutAfter(p, "place")
+		w.refusesToPlan(Request{Play: plan.Repair}, "no start can help")
+		w.refusesToPlan(Request{Play: plan.RestoreQuorum}, "cut off")
 		w.edit(func() { w.powerOff(w.machines[0]) })
-		w.applies(plan, Unreachable)
+		w.applies(p, plan.Unreachable)
 		request := recoverAll
 		request.Lost = w.outOfReach()
 		w.real = w.founded[0]
-		w.applies(w.planRebuild(request), Applied)
+		w.applies(w.planRebuild(request), plan.Applied)
 		if !w.machines[1].votesIn(w.founded[0]) {
 			t.Error("the survivor does not vote")
 		}
@@ -273,27 +273,27 @@ func TestOnlyRecoverFinishesANewMemberWhoseOtherHostHasDiedMeanwhile(t *testing.
 func TestNoNewPlanTakesTheOlderSurvivorWhileTheNewerOnesDataIsSetAside(t *testing.T) {
 	inMemory(t, 5, func(_ *testing.T, w *simulation) {
 		request := loseThreeOfFive(w)
-		plan := w.planRebuild(request)
-		w.cutAfter(plan, "save a new member")
+		p := w.planRebuild(request)
+		w.cutAfter(p, "save a new member")
 		w.edit(func() { w.machines[1].data = nil })
 		w.refusesToPlan(request, "an earlier run was cut off")
-		w.applies(plan, Applied)
+		w.applies(p, plan.Applied)
 	})
 }
 
 func TestARestoreRefusesAClusterThatHasGrownOrThatAnotherPlanHasRestored(t *testing.T) {
 	inMemory(t, 2, func(_ *testing.T, w *simulation) {
 		request := restoreOf(w.world)
-		plan := w.planRebuild(request)
+		p := w.planRebuild(request)
 		newcomer := w.add(w.real, "192.0.2.99", true)
 		w.settle()
-		w.refuses(plan, plays.RefusedDrift)
+		w.refuses(p, plan.RefusedDrift)
 		w.edit(func() { w.real.remove(newcomer) })
 
-		plan = w.planRebuild(request)
+		p = w.planRebuild(request)
 		request.Snapshot.SHA256 = "other"
-		w.applies(w.planRebuild(request), Applied)
-		w.refuses(plan, plays.RefusedDrift)
+		w.applies(w.planRebuild(request), plan.Applied)
+		w.refuses(p, plan.RefusedDrift)
 	})
 }
 
@@ -301,10 +301,10 @@ func TestAFinishedRestoreIsNotAppliedToTheClusterOfALaterOne(t *testing.T) {
 	inMemory(t, 3, func(_ *testing.T, w *simulation) {
 		request := restoreOf(w.world)
 		first := w.planRebuild(request)
-		w.applies(first, Applied)
-		w.applies(w.planRebuild(request), Applied)
+		w.applies(first, plan.Applied)
+		w.applies(w.planRebuild(request), plan.Applied)
 		w.changes = nil
-		w.refuses(first, plays.RefusedDrift)
+		w.refuses(first, plan.RefusedDrift)
 		w.wantChanges()
 	})
 }
@@ -331,11 +331,11 @@ func (g generator) strike() {
 // TestGeneratedDisasters is TestGeneratedWorlds for recover and restore.
 func TestGeneratedDisasters(t *testing.T) {
 	t.Parallel()
-	judgeWorlds(t, []plays.Play{plays.Recover, plays.Restore}, func(ctx context.Context, seed int, outcomes map[string]int) (worlds []*world) {
-		for _, play := range []plays.Play{plays.Recover, plays.Restore} {
+	judgeWorlds(t, []plan.Play{plan.Recover, plan.Restore}, func(ctx context.Context, seed int, outcomes map[string]int) (worlds []*world) {
+		for _, play := range []plan.Play{plan.Recover, plan.Restore} {
 			g := generate(seed)
 			request := restoreOf(g.world)
-			if request.Play = play; play == plays.Recover {
+			if request.Play = play; play == plan.Recover {
 				request.Snapshot = nil
 			}
 			g.strike()
@@ -346,8 +346,8 @@ func TestGeneratedDisasters(t *testing.T) {
 					g.judgeLoss(g.entry(f.Host).machine)
 				}
 			}
-			if plan, err := NewPlan(seen, []Request{request}, 0); err == nil && plan.Steps() > 0 {
-				outcomes[fmt.Sprint(play, " ", g.applyRebuild(ctx, request, plan))]++
+			if p, err := NewPlan(seen, []Request{request}, 0); err == nil && p.Steps() > 0 {
+				outcomes[fmt.Sprint(play, " ", g.applyRebuild(ctx, request, p))]++
 			}
 			worlds = append(worlds, g.world)
 		}
@@ -373,7 +373,7 @@ func (w *world) judgeLoss(newest *fakeMachine) {
 }
 
 // applyRebuild lets a lost host return, or another fault happen, in every third world.
-func (g generator) applyRebuild(ctx context.Context, request Request, plan *Plan) Outcome {
+func (g generator) applyRebuild(ctx context.Context, request Request, p *Plan) plan.Outcome {
 	g.consentTo(request)
 	g.judgeRecovery(request)
 	g.tell("%s is planned", request.Play)
@@ -388,19 +388,19 @@ func (g generator) applyRebuild(ctx context.Context, request Request, plan *Plan
 		g.settle()
 	}
 	changes := len(g.changes)
-	foreseen, _ := g.agent().DryRun(ctx, plan, g.fleet())
+	foreseen, _ := g.agent().DryRun(ctx, p, g.fleet())
 	if len(g.changes) > changes || g.locked() {
 		g.harm("changes or locks a host in a dry run")
 	}
-	result, _ := g.agent().Apply(ctx, plan, g.fleet(), ApplyOptions{})
+	result, _ := g.agent().Apply(ctx, p, g.fleet(), ApplyOptions{})
 	c := result.Clusters[0]
-	if dry := foreseen.Clusters[0]; !disturbed && !g.hiddenFault(plan) && !g.entry(plan.Clusters[0].Steps[0].Rebuild.First).machine.badTLS &&
-		(c.Outcome != Applied || dry.Outcome != WouldApply) {
+	if dry := foreseen.Clusters[0]; !disturbed && !g.hiddenFault(p) && !g.entry(p.Clusters[0].Steps[0].Rebuild.First).machine.badTLS &&
+		(c.Outcome != plan.Applied || dry.Outcome != plan.WouldApply) {
 		g.harm("does not carry out its own plan for %s: %s after %s", request.Play, c.Outcome, dry.Outcome)
 		g.tell("%s %v %v", c.Message, c.Refusals, dry.Refusals)
 	}
-	if exitsZero(plan, c) {
-		g.judgeSuccess(plan.Clusters[0])
+	if exitsZero(p, c) {
+		g.judgeSuccess(p.Clusters[0])
 		if len(g.founded) != 1 || !g.hasMajority(g.founded[0], nil, 0) {
 			g.harm("exits 0 without a new cluster that has quorum")
 		}

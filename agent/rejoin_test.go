@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"muster/internal/lab"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 // cameBack wants the host to vote in the cluster under the name, with no token left valid.
@@ -52,9 +52,9 @@ func rejoinEveryHost(t *testing.T, version string) {
 		}
 		do()
 	})
-	plan := b.plan(43, Request{Play: plays.Rejoin, Finding: plays.HostnameMixedCase})
-	result := b.applyAs(t.Context(), "ops", plan, ApplyOptions{StateDir: state})
-	if result.Count(Applied) != 1 {
+	p := b.plan(43, Request{Play: plan.Rejoin, Finding: plan.HostnameMixedCase})
+	result := b.applyAs(t.Context(), "ops", p, ApplyOptions{StateDir: state})
+	if result.Count(plan.Applied) != 1 {
 		t.Fatal(asJSON(result))
 	}
 	for i, h := range c.Hosts {
@@ -64,41 +64,41 @@ func rejoinEveryHost(t *testing.T, version string) {
 	journal, err := os.ReadFile(filepath.Join(state, "journal.jsonl"))
 	_, errWrites := writes()
 	b.must(err, errWrites)
-	if len(kept) != 1 || strings.Contains(string(journal)+asJSON(plan)+asJSON(result), lab.TokenPrefix) {
+	if len(kept) != 1 || strings.Contains(string(journal)+asJSON(p)+asJSON(result), lab.TokenPrefix) {
 		t.Errorf("the old data is gone (%v), or a token was stored", kept)
 	}
 	if strings.Contains(string(journal), lab.Secret) {
 		t.Errorf("the journal has a secret: %s", journal)
 	}
 	b.finds()
-	b.applies(plan, Unchanged)
+	b.applies(p, plan.Unchanged)
 }
 
 func TestRejoinBringsBackAHostThatWasRemovedWipedOrSplitOff(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
 		spoil func(*testbed, *lab.Host)
-		finds []plays.Code
+		finds []plan.Code
 		steps int
 	}{
 		"removed": {
 			func(b *testbed, h *lab.Host) { b.must(h.Expel()) },
-			[]plays.Code{plays.RemovedMemberRunning, plays.CROrphaned}, 11,
+			[]plan.Code{"removed-member-running", "cr-orphaned"}, 11,
 		},
-		"wiped": {func(_ *testbed, h *lab.Host) { h.Wipe() }, []plays.Code{plays.MemberGhost}, 14},
+		"wiped": {func(_ *testbed, h *lab.Host) { h.Wipe() }, []plan.Code{"member-ghost"}, 14},
 		"split": {
 			func(_ *testbed, h *lab.Host) {
 				h.Wipe()
 				h.Start()
 			},
-			[]plays.Code{plays.MemberGhost, plays.SplitCluster}, 13,
+			[]plan.Code{"member-ghost", plan.SplitCluster}, 13,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b, c := newCluster(t, lab.Named("node-1", "node-2", "node-3")...)
 			test.spoil(b, c.Hosts[0])
-			b.finds(append(test.finds, plays.NoFaultTolerance)...)
-			b.applies(b.plan(test.steps, Request{Play: plays.Rejoin, Member: "node-1"}), Applied)
+			b.finds(append(test.finds, "no-fault-tolerance")...)
+			b.applies(b.plan(test.steps, Request{Play: plan.Rejoin, Member: "node-1"}), plan.Applied)
 			b.cameBack(c, c.Hosts[0], "node-1")
 			b.finds()
 		})
@@ -115,7 +115,7 @@ func TestRejoinFindsABlockedPortOrAFullDiskBeforeAnythingChanges(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			b, c := newCluster(t)
 			b.must(spoil(c.Hosts))
-			b.refuses(b.plan(15, Request{Play: plays.Rejoin, Member: "Node-1"}), plays.RefusedJoinBlocked)
+			b.refuses(b.plan(15, Request{Play: plan.Rejoin, Member: "Node-1"}), plan.RefusedJoinBlocked)
 			if changes := c.Changes(); len(changes) > 0 {
 				t.Errorf("changed %v", changes)
 			}
@@ -128,14 +128,14 @@ func TestAFailedJoinIsUndoneAndTheSameApplyGoesOn(t *testing.T) {
 	target := c.Hosts[0]
 	survivors := without(b.memberIDs(c), target.MemberID())
 	b.must(target.FailNextJoin())
-	plan := b.plan(15, Request{Play: plays.Rejoin, Member: "Node-1", Hostname: "first"})
-	result := b.applyAs(t.Context(), "ops", plan, ApplyOptions{Wait: 3 * time.Second}).Clusters[0]
+	p := b.plan(15, Request{Play: plan.Rejoin, Member: "Node-1", Hostname: "first"})
+	result := b.applyAs(t.Context(), "ops", p, ApplyOptions{Wait: 3 * time.Second}).Clusters[0]
 	tokens, err := c.Tokens()
 	b.must(err)
-	if result.Outcome != Stopped || !slices.Equal(b.memberIDs(c), survivors) ||
+	if result.Outcome != plan.Stopped || !slices.Equal(b.memberIDs(c), survivors) ||
 		target.Running() || target.Enabled() || len(tokens) > 0 {
 		t.Fatalf("%d tokens are valid after %s", len(tokens), asJSON(result))
 	}
-	b.applies(plan, Applied)
+	b.applies(p, plan.Applied)
 	b.cameBack(c, target, "first")
 }

@@ -9,13 +9,14 @@ import (
 	"time"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/inventory"
 	"muster/plays"
 )
 
 // Request asks for one play on a selection of clusters.
 type Request struct {
-	Play plays.Play
+	Play plan.Play
 	inventory.Selection
 	// Member is a hex ID, a name or a peer address. It must match exactly one
 	// member in the whole selection. For rejoin it may also name a host that has none.
@@ -24,7 +25,7 @@ type Request struct {
 	// Host is the address or the name of the listed host that add-member or replace-member has join.
 	Host string
 	// Finding has rejoin take every host with that finding, in place of Member.
-	Finding plays.Code
+	Finding plan.Code
 	// Hostname is the name under which a host joins; its own in lower case unless set.
 	Hostname string
 	// DrainTimeout limits the drain of rejoin or reboot; five minutes unless set.
@@ -61,7 +62,7 @@ func Requests(fleet *inventory.Fleet) []Request {
 
 func requestOf(p inventory.Play) Request {
 	return Request{
-		Play: plays.Play(p.Play), Selection: p.Selection, Member: p.Member, standing: true,
+		Play: plan.Play(p.Play), Selection: p.Selection, Member: p.Member, standing: true,
 		AllowOutage: p.AllowOutage, AllowRemoval: p.AllowRemoval,
 	}
 }
@@ -69,22 +70,22 @@ func requestOf(p inventory.Play) Request {
 // Check finds the mistakes that need no look at a host.
 func (r Request) Check() error {
 	switch {
-	case !slices.Contains(plays.Plays(), r.Play):
-		return fmt.Errorf("there is no play %q, only %s", r.Play, strings.Join(texts(plays.Plays()), ", "))
-	case (r.Play == plays.RemoveMember || r.Play == plays.ReplaceMember) && r.Member == "":
+	case !slices.Contains(plan.Plays(), r.Play):
+		return fmt.Errorf("there is no play %q, only %s", r.Play, strings.Join(texts(plan.Plays()), ", "))
+	case (r.Play == plan.RemoveMember || r.Play == plan.ReplaceMember) && r.Member == "":
 		return fmt.Errorf("%s needs a member: a hex ID, a name or a peer address", r.Play)
-	case r.Play == plays.AddMember && (r.Host == "" || r.Member != ""):
+	case r.Play == plan.AddMember && (r.Host == "" || r.Member != ""):
 		return errors.New("add-member needs --host, and no member: the address or the name of a host in the inventory")
 	case r.Play.Founds() && r.standing:
 		return fmt.Errorf("%s can lose data, and so is never taken from an inventory; name it on the command line", r.Play)
-	case r.Play == plays.Restore && r.Snapshot == nil:
+	case r.Play == plan.Restore && r.Snapshot == nil:
 		return errors.New("restore needs --snapshot: a backup, a snapshot of etcd, or one on a host as HOST:/PATH")
 	case r.misplaced() != nil:
 		return r.misplaced()
-	case r.Play == plays.Rejoin && (r.Member == "") == (r.Finding == ""):
+	case r.Play == plan.Rejoin && (r.Member == "") == (r.Finding == ""):
 		return errors.New("rejoin needs either --member or --finding")
-	case r.Finding != "" && (r.Finding != plays.HostnameMixedCase || r.Hostname != ""):
-		return fmt.Errorf("only %s is cured without naming each member, and takes no hostname", plays.HostnameMixedCase)
+	case r.Finding != "" && (r.Finding != plan.HostnameMixedCase || r.Hostname != ""):
+		return fmt.Errorf("only %s is cured without naming each member, and takes no hostname", plan.HostnameMixedCase)
 	case r.Hostname != "" && plays.CheckHostname(r.Hostname) != nil:
 		return plays.CheckHostname(r.Hostname)
 	case r.Member != "" && !r.Play.TakesMember():
@@ -98,19 +99,19 @@ func (r Request) misplaced() error {
 	for _, option := range []struct {
 		given bool
 		what  string
-		takes []plays.Play
+		takes []plan.Play
 	}{
-		{r.Finding != "", "a finding", []plays.Play{plays.Rejoin}},
-		{r.Hostname != "", "a hostname", []plays.Play{plays.Rejoin, plays.AddMember, plays.ReplaceMember}},
-		{r.Host != "", "--host", []plays.Play{plays.AddMember, plays.ReplaceMember}},
-		{r.DrainTimeout != 0, "a drain timeout", []plays.Play{plays.Rejoin, plays.Reboot}},
-		{r.AllowReboot, "allowing reboots", []plays.Play{plays.Reboot, plays.RepairMachineConfig}},
-		{r.WhileDown, "--while-down", []plays.Play{plays.Restart, plays.Reboot}},
-		{r.CertWarning != 0, "a warning time for certificates", []plays.Play{plays.RenewCerts}},
-		{r.AllowRemoval, "allowing removals", []plays.Play{plays.Repair}},
-		{r.AllowDataLoss, "allowing data loss", []plays.Play{plays.Recover, plays.Restore}},
-		{len(r.Lost) > 0, "--lost", []plays.Play{plays.Recover, plays.Restore}},
-		{r.Snapshot != nil, "--snapshot", []plays.Play{plays.Restore}},
+		{r.Finding != "", "a finding", []plan.Play{plan.Rejoin}},
+		{r.Hostname != "", "a hostname", []plan.Play{plan.Rejoin, plan.AddMember, plan.ReplaceMember}},
+		{r.Host != "", "--host", []plan.Play{plan.AddMember, plan.ReplaceMember}},
+		{r.DrainTimeout != 0, "a drain timeout", []plan.Play{plan.Rejoin, plan.Reboot}},
+		{r.AllowReboot, "allowing reboots", []plan.Play{plan.Reboot, plan.RepairMachineConfig}},
+		{r.WhileDown, "--while-down", []plan.Play{plan.Restart, plan.Reboot}},
+		{r.CertWarning != 0, "a warning time for certificates", []plan.Play{plan.RenewCerts}},
+		{r.AllowRemoval, "allowing removals", []plan.Play{plan.Repair}},
+		{r.AllowDataLoss, "allowing data loss", []plan.Play{plan.Recover, plan.Restore}},
+		{len(r.Lost) > 0, "--lost", []plan.Play{plan.Recover, plan.Restore}},
+		{r.Snapshot != nil, "--snapshot", []plan.Play{plan.Restore}},
 	} {
 		if option.given && !slices.Contains(option.takes, r.Play) {
 			return fmt.Errorf("%s means something to %s only, not to %s", option.what, joined(option.takes), r.Play)
@@ -121,7 +122,7 @@ func (r Request) misplaced() error {
 
 // Settle is how long a learner should be watched before planning these requests.
 func Settle(requests []Request) time.Duration {
-	removesUnnamed := func(r Request) bool { return r.AllowRemoval || r.Play == plays.RemoveLearner && r.Member == "" }
+	removesUnnamed := func(r Request) bool { return r.AllowRemoval || r.Play == plan.RemoveLearner && r.Member == "" }
 	if slices.ContainsFunc(requests, removesUnnamed) {
 		return removalSettle
 	}
@@ -129,11 +130,11 @@ func Settle(requests []Request) time.Duration {
 }
 
 // recovery leaves Member to the planner, since no etcd may be there to give a member list.
-func (r Request) recovery() *plays.Recovery {
+func (r Request) recovery() *plan.Recovery {
 	if !r.Play.Founds() {
 		return nil
 	}
-	return &plays.Recovery{AllowDataLoss: r.AllowDataLoss, Lost: r.Lost, Survivor: r.Member, Snapshot: r.Snapshot}
+	return &plan.Recovery{AllowDataLoss: r.AllowDataLoss, Lost: r.Lost, Survivor: r.Member, Snapshot: r.Snapshot}
 }
 
 // A target is whom a request names: a member, a host, or both.
@@ -196,7 +197,7 @@ func (r Request) find(observations *Observations, among []int) (chosen []int, wh
 		members := plays.Candidates(obs, r.Member)
 		hosts := plays.HostsCalled(obs, r.Member)
 		// Hosts that disagree have been seen, and the planner says why it will not go on.
-		split := slices.ContainsFunc(d.Findings, func(f plays.Finding) bool { return f.Code == plays.SplitCluster })
+		split := slices.ContainsFunc(d.Findings, func(f plan.Finding) bool { return f.Code == plan.SplitCluster })
 		if len(d.Members) == 0 && !d.Complete && (!split || len(members)+len(hosts) == 0) {
 			unseen = append(unseen, string(obs.Name))
 		}
@@ -205,7 +206,7 @@ func (r Request) find(observations *Observations, among []int) (chosen []int, wh
 			who = target{member: m.ID}
 			matches = append(matches, fmt.Sprintf("%s in %s", m, obs.Name))
 		}
-		if r.Play == plays.Rejoin && len(members) == 0 {
+		if r.Play == plan.Rejoin && len(members) == 0 {
 			for _, id := range hosts {
 				chosen = []int{i}
 				who = target{host: id}
@@ -228,7 +229,7 @@ func (r Request) find(observations *Observations, among []int) (chosen []int, wh
 			r.Member, len(matches), joined(matches))
 	case len(unseen) > 0:
 		return nil, who, fmt.Errorf("%w: %q may be a member of %s, which gave no member list; "+
-			"run `muster audit` to see why, or narrow with --cluster", ErrUnseen, r.Member, joined(unseen))
+			"run `muster audit` to see why, or narrow with --cluster", plan.ErrUnseen, r.Member, joined(unseen))
 	case len(matches) == 0 && len(onNamedHost) > 0:
 		// The tie between a host and a member may be a guess, so a person must confirm it.
 		return nil, who, fmt.Errorf("%q names a host, not a member; if you mean the member that lives there, give its ID: %s",

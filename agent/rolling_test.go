@@ -8,14 +8,14 @@ import (
 	"time"
 
 	"muster/cluster"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 var (
-	restartAll      = Request{Play: plays.Restart}
-	rebootAll       = Request{Play: plays.Reboot, AllowReboot: true}
-	restartPatching = Request{Play: plays.Restart, WhileDown: true}
-	rebootPatching  = Request{Play: plays.Reboot, AllowReboot: true, WhileDown: true}
+	restartAll      = Request{Play: plan.Restart}
+	rebootAll       = Request{Play: plan.Reboot, AllowReboot: true}
+	restartPatching = Request{Play: plan.Restart, WhileDown: true}
+	rebootPatching  = Request{Play: plan.Reboot, AllowReboot: true, WhileDown: true}
 )
 
 func (w *simulation) wantServed(request Request) {
@@ -27,7 +27,7 @@ func (w *simulation) wantServed(request Request) {
 
 func TestARollingRestartTakesTheLeaderLastAndMovesItFirst(t *testing.T) {
 	inMemory(t, 3, func(_ *testing.T, w *simulation) {
-		w.applies(w.plan(6, restartAll), Applied)
+		w.applies(w.plan(6, restartAll), plan.Applied)
 		w.wantChanges("restart on 192.0.2.2", "restart on 192.0.2.3", "move the leader on 192.0.2.1", "restart on 192.0.2.1")
 	})
 }
@@ -35,21 +35,21 @@ func TestARollingRestartTakesTheLeaderLastAndMovesItFirst(t *testing.T) {
 func TestAFailedProgramEndsTheRunWithTheControllerStartedAndAResumeRunsItAgain(t *testing.T) {
 	for _, request := range []Request{restartPatching, rebootPatching} {
 		inMemory(t, 3, func(t *testing.T, w *simulation) {
-			plan := w.planAny(request)
+			p := w.planAny(request)
 			w.program = func(m *fakeMachine) error {
 				if m == w.machines[2] {
 					return errProgram
 				}
 				return nil
 			}
-			result := w.applies(plan, Stopped)
-			if result.Refusals[0].Code != plays.RefusedProgram || !w.machines[2].votesIn(w.real) || w.machines[0].starts != 1 {
+			result := w.applies(p, plan.Stopped)
+			if result.Refusals[0].Code != plan.RefusedProgram || !w.machines[2].votesIn(w.real) || w.machines[0].starts != 1 {
 				t.Fatal(asJSON(result))
 			}
 			w.program = nil
-			w.applies(plan, Applied)
+			w.applies(p, plan.Applied)
 			w.wantServed(request)
-			w.applies(plan, Unchanged)
+			w.applies(p, plan.Unchanged)
 		})
 	}
 }
@@ -63,14 +63,14 @@ func TestAControllerThatTheProgramHasSpoiltStaysStopped(t *testing.T) {
 	} {
 		for _, outcome := range []error{nil, errProgram} {
 			inMemory(t, 3, func(t *testing.T, w *simulation) {
-				plan := w.planAny(restartPatching)
+				p := w.planAny(restartPatching)
 				w.program = func(m *fakeMachine) error {
 					spoil(m)
 					return outcome
 				}
 				// The program's own time must not be what makes muster look again.
 				w.programTime = 0
-				result := w.applies(plan, Stopped)
+				result := w.applies(p, plan.Stopped)
 				if w.machines[1].active || w.machines[2].starts != 1 || !strings.Contains(asJSON(result), "which stays stopped") {
 					t.Errorf("with %s spoilt: %s", name, asJSON(result))
 				}
@@ -81,35 +81,35 @@ func TestAControllerThatTheProgramHasSpoiltStaysStopped(t *testing.T) {
 
 func TestAnInterruptBeforeTheProgramStartsTheControllerAgain(t *testing.T) {
 	inMemory(t, 3, func(t *testing.T, w *simulation) {
-		plan := w.planAny(restartPatching)
+		p := w.planAny(restartPatching)
 		ctx, interrupt := context.WithCancel(t.Context())
 		w.around = func(_ change, do func()) error {
 			interrupt()
 			do()
 			return nil
 		}
-		w.applyAs(ctx, "ops", plan, ApplyOptions{})
+		w.applyAs(ctx, "ops", p, ApplyOptions{})
 		w.wantChanges("stop for the program on 192.0.2.2", "restart on 192.0.2.2")
-		w.applies(plan, Applied)
+		w.applies(p, plan.Applied)
 		w.wantServed(restartPatching)
 	})
 }
 
 func TestAControllerThatSomeoneElseHasStoppedIsNeitherPatchedNorStarted(t *testing.T) {
 	inMemory(t, 5, func(_ *testing.T, w *simulation) {
-		plan := w.planAny(restartPatching)
+		p := w.planAny(restartPatching)
 		w.edit(func() { w.stop(w.machines[3]) })
-		w.refuses(plan, plays.RefusedQuorum)
+		w.refuses(p, plan.RefusedQuorum)
 		w.wantChanges()
 	})
 }
 
 func TestARebootBeforeTheProgramDoesNotCount(t *testing.T) {
 	inMemory(t, 3, func(t *testing.T, w *simulation) {
-		plan := w.planAny(rebootPatching)
+		p := w.planAny(rebootPatching)
 		m := w.machines[1]
 		w.edit(func() { w.reboot(m) })
-		w.applies(plan, Applied)
+		w.applies(p, plan.Applied)
 		if m.patchedIn != 2 || m.boots != 2 {
 			t.Errorf("it was patched in boot %d, and is in boot %d", m.patchedIn, m.boots+1)
 		}
@@ -118,16 +118,16 @@ func TestARebootBeforeTheProgramDoesNotCount(t *testing.T) {
 
 func TestAHostThatDoesNotReturnStopsItsClusterAndTheMessageSaysWhereThingsStand(t *testing.T) {
 	inMemory(t, 3, func(t *testing.T, w *simulation) {
-		plan := w.planAny(rebootAll)
+		p := w.planAny(rebootAll)
 		w.machines[2].staysOff = true
-		result := w.applyAs(t.Context(), "ops", plan, ApplyOptions{Wait: 5 * time.Minute}).Clusters[0]
+		result := w.applyAs(t.Context(), "ops", p, ApplyOptions{Wait: 5 * time.Minute}).Clusters[0]
 		const want = "192.0.2.3 has not come back (refused: connection refused); 2 of 3 voters are healthy, so the cluster can take 0 more"
-		if result.Outcome != Stopped || !strings.Contains(result.Message, want) || w.machines[0].boots != 0 {
+		if result.Outcome != plan.Stopped || !strings.Contains(result.Message, want) || w.machines[0].boots != 0 {
 			t.Fatal(asJSON(result))
 		}
 		// The resume begins while the host is still away.
 		w.after(time.Minute, func() { w.machines[2].staysOff = false })
-		w.applies(plan, Applied)
+		w.applies(p, plan.Applied)
 		w.wantServed(rebootAll)
 	})
 }
@@ -137,7 +137,7 @@ func TestOneOrTwoVotersKeepTheLockThroughAReboot(t *testing.T) {
 		for _, request := range []Request{rebootAll, rebootPatching, restartPatching} {
 			request.AllowOutage = true
 			inMemory(t, size, func(_ *testing.T, w *simulation) {
-				w.applies(w.planAny(request), Applied)
+				w.applies(w.planAny(request), plan.Applied)
 				w.wantServed(request)
 			})
 		}
@@ -146,14 +146,14 @@ func TestOneOrTwoVotersKeepTheLockThroughAReboot(t *testing.T) {
 
 func TestARivalThatLocksARebootedHostEndsTheRun(t *testing.T) {
 	inMemory(t, 3, func(_ *testing.T, w *simulation) {
-		plan := w.planAny(rebootAll)
+		p := w.planAny(rebootAll)
 		m := w.machines[1]
 		w.when(func() bool { return m.boots == 1 }, 0, func() {
 			m.lock.Token = "rival"
 			m.lock.expiry = time.Now().Add(time.Hour)
 		})
 		w.startTime = 10 * time.Second
-		w.applies(plan, Stopped)
+		w.applies(p, plan.Stopped)
 		w.wantChanges("reboot on 192.0.2.2")
 	})
 }
@@ -168,9 +168,9 @@ func TestEachOfTwoPlansRunsItsProgramOnce(t *testing.T) {
 			runs++
 			return nil
 		}
-		w.applies(first, Applied)
-		w.applies(second, Applied)
-		w.applies(first, Unchanged)
+		w.applies(first, plan.Applied)
+		w.applies(second, plan.Applied)
+		w.applies(first, plan.Unchanged)
 		if runs != 6 {
 			t.Errorf("the programs ran %d times", runs)
 		}
@@ -184,7 +184,7 @@ func TestAProgramThatStartsAnotherK0sGetsNoSecondHost(t *testing.T) {
 			w.start(m)
 			return nil
 		}
-		if result := w.applies(w.planAny(restartPatching), Stopped); result.Refusals[0].Code != plays.RefusedVersionSkew {
+		if result := w.applies(w.planAny(restartPatching), plan.Stopped); result.Refusals[0].Code != plan.RefusedVersionSkew {
 			t.Error(asJSON(result))
 		}
 		w.wantChanges("stop for the program on 192.0.2.2", "record the program's success on 192.0.2.2")
@@ -207,10 +207,10 @@ func TestAResumeDoesNotCarryAnEarlierRunsHarmToTheNextCluster(t *testing.T) {
 	} {
 		inMemory(t, 3, func(t *testing.T, w *simulation) {
 			next := w.addCluster("198.51.100")
-			plan := w.planAny(rebootPatching)
+			p := w.planAny(rebootPatching)
 			harm(w)
 			for range 2 {
-				w.applyAs(t.Context(), "ops", plan, ApplyOptions{Wait: 2 * time.Minute})
+				w.applyAs(t.Context(), "ops", p, ApplyOptions{Wait: 2 * time.Minute})
 			}
 			if len(next.changes) > 0 {
 				t.Errorf("the next cluster has had %v", next.changes)

@@ -1,10 +1,14 @@
 package agent
 
-import "context"
+import (
+	"context"
+
+	"muster/internal/plan"
+)
 
 // rollOut calls apply for each item of the queue, as the options allow.
-func rollOut(ctx context.Context, queue []int, options ApplyOptions, apply func(int) Outcome) {
-	outcomes := make(chan Outcome)
+func rollOut(ctx context.Context, queue []int, options ApplyOptions, apply func(int) plan.Outcome) {
+	outcomes := make(chan plan.Outcome)
 	canaries := options.Canary
 	var running, failures int
 	for {
@@ -26,9 +30,9 @@ func rollOut(ctx context.Context, queue []int, options ApplyOptions, apply func(
 		}
 		running--
 		switch <-outcomes {
-		case Applied:
+		case plan.Applied:
 			canaries--
-		case Stopped, Unreachable:
+		case plan.Stopped, plan.Unreachable:
 			failures++
 		default:
 		}

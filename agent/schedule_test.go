@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 // What this file has is shared by the trials in memory and those on real etcd.
@@ -64,24 +64,24 @@ func randomSchedules(drills []drill, count int) (schedules []schedule) {
 }
 
 // judgeRivals wants one run to have done it all, and the other to have been locked out or too late.
-func judgeRivals(t *testing.T, a, b ClusterResult) {
+func judgeRivals(t *testing.T, a, b plan.ClusterResult) {
 	t.Helper()
-	if a.Outcome != Applied {
+	if a.Outcome != plan.Applied {
 		a, b = b, a
 	}
-	lockedOut := b.Outcome == Refused && b.Refusals[0].Code == plays.RefusedLocked
-	if a.Outcome != Applied || !lockedOut && b.Outcome != Unchanged {
+	lockedOut := b.Outcome == plan.Refused && b.Refusals[0].Code == plan.RefusedLocked
+	if a.Outcome != plan.Applied || !lockedOut && b.Outcome != plan.Unchanged {
 		t.Errorf("of two runs at once, one gave %s and the other %s", asJSON(a), asJSON(b))
 	}
 }
 
 // judgeReceipt wants the run that met the mishap to say what is true.
-func (s schedule) judgeReceipt(t *testing.T, result ClusterResult, changed bool, targetStays func() bool) {
+func (s schedule) judgeReceipt(t *testing.T, result plan.ClusterResult, changed bool, targetStays func() bool) {
 	t.Helper()
 	switch {
 	case succeeded(result) && (s.mishap == killBefore || s.mishap == killAfter):
 		t.Errorf("a run that was cut off claims success: %s", asJSON(result))
-	case changed && result.Outcome != Applied && result.Outcome != Stopped:
+	case changed && result.Outcome != plan.Applied && result.Outcome != plan.Stopped:
 		t.Errorf("a run that made changes says that it made none: %s", asJSON(result))
 	case succeeded(result) && targetStays():
 		t.Errorf("the run claims success, and its target is still a member: %s", asJSON(result))
@@ -91,8 +91,8 @@ func (s schedule) judgeReceipt(t *testing.T, result ClusterResult, changed bool,
 // uncured describes a finding that no drill may leave behind. removed is the host whose member had to go.
 func uncured(seen *Observations, removed string) string {
 	for _, f := range NewAudit(seen, AuditOptions{}).Clusters[0].Findings {
-		isRemoved := f.Code == plays.HostNotAMember && string(f.Host) == removed
-		if f.Code != plays.HostnameMixedCase && f.Code != plays.NoFaultTolerance && !isRemoved {
+		isRemoved := f.Code == "host-not-a-member" && string(f.Host) == removed
+		if f.Code != plan.HostnameMixedCase && f.Code != "no-fault-tolerance" && !isRemoved {
 			return "not cured: " + asJSON(f)
 		}
 	}

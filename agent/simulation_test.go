@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"muster/cluster"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 // A simulation is a world in memory, and the means to run muster against it.
@@ -93,61 +93,61 @@ func (w *simulation) observe() *Observations {
 // plan wants a plan of so many steps, and passes it through its file format.
 func (w *simulation) plan(steps int, request Request) *Plan {
 	w.t.Helper()
-	plan := w.planAny(request)
-	if plan.Steps() != steps {
-		w.t.Fatalf("want %d steps: %s", steps, asJSON(plan))
+	p := w.planAny(request)
+	if p.Steps() != steps {
+		w.t.Fatalf("want %d steps: %s", steps, asJSON(p))
 	}
-	return plan
+	return p
 }
 
 func (w *simulation) planAny(request Request) *Plan {
 	w.t.Helper()
-	plan, err := NewPlan(w.observe(), []Request{request}, 0)
-	if err != nil || plan.Refused() {
-		w.t.Fatalf("%v, %s", err, asJSON(plan))
+	p, err := NewPlan(w.observe(), []Request{request}, 0)
+	if err != nil || p.Refused() {
+		w.t.Fatalf("%v, %s", err, asJSON(p))
 	}
 	w.consentTo(request)
-	plan, err = ReadPlan(strings.NewReader(asJSON(plan)))
+	p, err = ReadPlan(strings.NewReader(asJSON(p)))
 	if err != nil {
 		w.t.Fatal(err)
 	}
-	return plan
+	return p
 }
 
-func (w *simulation) applyAs(ctx context.Context, user string, plan *Plan, options ApplyOptions) *Result {
-	result, err := agentIn(user, w.worlds...).Apply(ctx, plan, fleetOf(w.worlds...), withProgram(plan, options))
+func (w *simulation) applyAs(ctx context.Context, user string, p *Plan, options ApplyOptions) *Result {
+	result, err := agentIn(user, w.worlds...).Apply(ctx, p, fleetOf(w.worlds...), withProgram(p, options))
 	if err != nil {
 		w.t.Error(err)
 	}
 	return result
 }
 
-func (w *simulation) applies(plan *Plan, want Outcome) ClusterResult {
+func (w *simulation) applies(p *Plan, want plan.Outcome) plan.ClusterResult {
 	w.t.Helper()
-	result := w.applyAs(w.t.Context(), "ops", plan, ApplyOptions{}).Clusters[0]
+	result := w.applyAs(w.t.Context(), "ops", p, ApplyOptions{}).Clusters[0]
 	if result.Outcome != want {
 		w.t.Fatalf("the outcome is not %s: %s", want, asJSON(result))
 	}
 	return result
 }
 
-func (w *simulation) refuses(plan *Plan, want plays.RefusalCode) {
+func (w *simulation) refuses(p *Plan, want plan.RefusalCode) {
 	w.t.Helper()
-	if result := w.applies(plan, Refused); result.Refusals[0].Code != want {
+	if result := w.applies(p, plan.Refused); result.Refusals[0].Code != want {
 		w.t.Fatalf("the refusal is not %s: %s", want, asJSON(result))
 	}
 }
 
 // planAndApply lets something happen between the plan and its apply.
-func (w *simulation) planAndApply(request Request, meanwhile func(), options ApplyOptions) ClusterResult {
+func (w *simulation) planAndApply(request Request, meanwhile func(), options ApplyOptions) plan.ClusterResult {
 	w.t.Helper()
-	plan, err := NewPlan(w.observe(), []Request{request}, 0)
-	if err != nil || plan.Steps() == 0 {
-		w.t.Fatal(err, asJSON(plan))
+	p, err := NewPlan(w.observe(), []Request{request}, 0)
+	if err != nil || p.Steps() == 0 {
+		w.t.Fatal(err, asJSON(p))
 	}
 	w.consentTo(request)
 	meanwhile()
-	return w.applyAs(w.t.Context(), "ops", plan, options).Clusters[0]
+	return w.applyAs(w.t.Context(), "ops", p, options).Clusters[0]
 }
 
 func (w *simulation) wantChanges(want ...string) {

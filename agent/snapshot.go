@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/inventory"
-	"muster/plays"
 )
 
 // InspectSnapshot reads a backup or a bare snapshot to its end, for [Request.Snapshot]. The file is on this
@@ -28,7 +28,7 @@ func (a *Agent) InspectSnapshot(ctx context.Context, fleet *inventory.Fleet, fil
 	}
 	snapshot, err := a.dialer.InspectSnapshot(ctx, host, path)
 	if errors.As(err, new(*cluster.Failure)) {
-		return nil, fmt.Errorf("%w: %s cannot be read: %w", ErrUnseen, file, err)
+		return nil, fmt.Errorf("%w: %s cannot be read: %w", plan.ErrUnseen, file, err)
 	} else if err != nil {
 		return nil, fmt.Errorf("%s cannot be read: %w; name a file here, or one on a listed host as HOST:/PATH", file, err)
 	}
@@ -63,7 +63,7 @@ func locate(fleet *inventory.Fleet, file string) (*inventory.Host, string, error
 
 // withSnapshotAt returns the plan with the file of its restore at another place. The file's hash stays as planned.
 func (p *Plan) withSnapshotAt(fleet *inventory.Fleet, file string) (*Plan, error) {
-	if !slices.Contains(p.Plays, plays.Restore) || len(p.Clusters) != 1 {
+	if !slices.Contains(p.Plays, plan.Restore) || len(p.Clusters) != 1 {
 		return nil, errors.New("the plan restores nothing; leave --snapshot out")
 	}
 	host, path, err := locate(fleet, file)
@@ -83,6 +83,6 @@ func (p *Plan) withSnapshotAt(fleet *inventory.Fleet, file string) (*Plan, error
 		planned.Steps[i].Rebuild.Snapshot = &snapshot
 	}
 	moved := *p
-	moved.Clusters = []plays.ClusterPlan{planned}
+	moved.Clusters = []plan.ClusterPlan{planned}
 	return &moved, err
 }

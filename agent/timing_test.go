@@ -9,10 +9,10 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
-var repairCR = Request{Play: plays.RepairCR}
+var repairCR = Request{Play: plan.RepairCR}
 
 func TestAVoterThatFailsDuringASlowFollowUpIsSeenBeforeTheStep(t *testing.T) {
 	inMemory(t, 5, func(t *testing.T, w *simulation) {
@@ -28,7 +28,7 @@ func TestAVoterThatFailsDuringASlowFollowUpIsSeenBeforeTheStep(t *testing.T) {
 				}
 			}
 		}, ApplyOptions{})
-		if result.Outcome != Refused || result.Refusals[0].Code != plays.RefusedQuorum {
+		if result.Outcome != plan.Refused || result.Refusals[0].Code != plan.RefusedQuorum {
 			t.Error(asJSON(result))
 		}
 	})
@@ -43,7 +43,7 @@ func TestNoStepIsBegunOnFactsThatAreTooOld(t *testing.T) {
 				return nil
 			}
 		}, ApplyOptions{})
-		if result.Outcome != Refused || !strings.Contains(result.Refusals[0].Message, "11s old") {
+		if result.Outcome != plan.Refused || !strings.Contains(result.Refusals[0].Message, "11s old") {
 			t.Error(asJSON(result))
 		}
 	})
@@ -53,7 +53,7 @@ func TestASlowHostThatWasStartedMeanwhileIsNotRestarted(t *testing.T) {
 	inMemory(t, 3, func(t *testing.T, w *simulation) {
 		w.stop(w.machines[2])
 		var looks atomic.Int32
-		w.planAndApply(Request{Play: plays.RestoreQuorum}, func() {
+		w.planAndApply(Request{Play: plan.RestoreQuorum}, func() {
 			w.beforeProbe = func(e *entry) *cluster.Failure {
 				if e == w.entries[2] {
 					time.Sleep(4 * time.Second)
@@ -86,7 +86,7 @@ func TestOneTimeoutDoesNotExcludeAHostForTheWholeRun(t *testing.T) {
 					return nil
 				}
 			}, ApplyOptions{})
-			if result.Outcome != Applied || timeouts.Load() < 2 {
+			if result.Outcome != plan.Applied || timeouts.Load() < 2 {
 				t.Error(asJSON(result))
 			}
 		})
@@ -94,14 +94,14 @@ func TestOneTimeoutDoesNotExcludeAHostForTheWholeRun(t *testing.T) {
 }
 
 func TestRestoreQuorumKeepsToWaitAndDoesNotReportOldGaps(t *testing.T) {
-	for cut, want := range map[bool]Outcome{false: Applied, true: Stopped} {
+	for cut, want := range map[bool]plan.Outcome{false: plan.Applied, true: plan.Stopped} {
 		inMemory(t, 3, func(t *testing.T, w *simulation) {
 			for _, m := range w.machines {
 				w.stop(m)
 				m.cut = cut
 			}
 			began := time.Now()
-			result := w.planAndApply(Request{Play: plays.Repair}, func() {}, ApplyOptions{Wait: 10 * time.Second})
+			result := w.planAndApply(Request{Play: plan.Repair}, func() {}, ApplyOptions{Wait: 10 * time.Second})
 			if result.Outcome != want || time.Since(began) > 20*time.Second || (len(result.Gaps) > 0) != cut {
 				t.Error(time.Since(began), asJSON(result))
 			}
@@ -111,9 +111,9 @@ func TestRestoreQuorumKeepsToWaitAndDoesNotReportOldGaps(t *testing.T) {
 
 func TestAStepThatIsOutOfReachIsAGap(t *testing.T) {
 	inMemory(t, 3, func(t *testing.T, w *simulation) {
-		request := Request{Play: plays.RemoveMember, Member: "a2"}
+		request := Request{Play: plan.RemoveMember, Member: "a2"}
 		result := w.planAndApply(request, func() { w.entries[2].unreachable = true }, ApplyOptions{})
-		if result.Outcome != Applied || len(result.Gaps) != 1 || !strings.Contains(result.Gaps[0], "stop k0s there by hand") {
+		if result.Outcome != plan.Applied || len(result.Gaps) != 1 || !strings.Contains(result.Gaps[0], "stop k0s there by hand") {
 			t.Error(asJSON(result))
 		}
 	})
@@ -127,8 +127,8 @@ func TestALockThatLapsesIsBlamedForTheCommandThatItCutsShort(t *testing.T) {
 			<-ctx.Done()
 			return op.Blocked(ctx.Err())
 		}
-		result := w.planAndApply(Request{Play: plays.Rejoin, Member: "node-2"}, func() {}, ApplyOptions{})
-		if len(result.Refusals) != 1 || result.Refusals[0].Code != plays.RefusedLocked ||
+		result := w.planAndApply(Request{Play: plan.Rejoin, Member: "node-2"}, func() {}, ApplyOptions{})
+		if len(result.Refusals) != 1 || result.Refusals[0].Code != plan.RefusedLocked ||
 			!strings.Contains(result.Refusals[0].Message, "lapsed") {
 			t.Error(asJSON(result))
 		}
@@ -153,7 +153,7 @@ func TestAControllerThatIsStartingIsAskedAloneForTenSecondsAtMost(t *testing.T) 
 				}
 				return nil
 			}
-			w.applies(w.plan(1, repairCR), Applied)
+			w.applies(w.plan(1, repairCR), plan.Applied)
 			if quiet != want {
 				t.Errorf("the other hosts were asked after %v, want %v", quiet, want)
 			}
@@ -166,7 +166,7 @@ func TestAReplacementThatStaysALearnerIsReportedLongBeforeTheWaitEnds(t *testing
 		request, _ := stuckLearnerUnderClusterAPI(w)
 		w.replacementSticks = true
 		began := time.Now()
-		result := w.applies(w.plan(4, request), Stopped)
+		result := w.applies(w.plan(4, request), plan.Stopped)
 		if !strings.Contains(result.Message, "has not advanced for 5m") || time.Since(began) > 15*time.Minute {
 			t.Error(time.Since(began), asJSON(result))
 		}
@@ -179,7 +179,7 @@ func TestWhatWasReadOfAHostsFilesOutlastsASecondProbe(t *testing.T) {
 		result := w.planAndApply(loseThreeOfFive(w), func() {
 			w.beforePeers = func() { time.Sleep(staleAfter + time.Second) }
 		}, ApplyOptions{})
-		if result.Outcome != Applied {
+		if result.Outcome != plan.Applied {
 			t.Error(asJSON(result))
 		}
 	})

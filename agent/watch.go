@@ -7,6 +7,7 @@ import (
 
 	"muster/agent/internal/executor"
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/inventory"
 	"muster/plays"
 )
@@ -155,10 +156,10 @@ func (w *watcher) judge(ctx context.Context, round Round, observations *Observat
 	round.Audit = NewAudit(observations, AuditOptions{
 		TargetVersion: w.TargetVersion, Via: w.Via, CertWarning: w.CertWarning, Ignores: w.fleet.Ignores,
 	})
-	var plan *Plan
+	var p *Plan
 	if w.RepairCR {
 		w.forgetTheCured(round.Audit)
-		plan = w.choose(observations)
+		p = w.choose(observations)
 		round.GivenUp = len(w.restarted)
 		round.GivenUpOn = map[cluster.Name][]cluster.HostID{}
 		for key := range w.restarted {
@@ -166,21 +167,21 @@ func (w *watcher) judge(ctx context.Context, round Round, observations *Observat
 		}
 	}
 	w.OnRound(round)
-	if plan == nil {
+	if p == nil {
 		return
 	}
 	w.lastRepair = time.Now()
 	a := w.newAgent()
 	defer a.Close()
 	var err error
-	round.Repair, err = a.Apply(ctx, plan, w.fleet, ApplyOptions{StateDir: w.StateDir})
+	round.Repair, err = a.Apply(ctx, p, w.fleet, ApplyOptions{StateDir: w.StateDir})
 	if err != nil {
 		a.log.Error("cannot repair", "error", err)
 		return
 	}
 	for _, step := range round.Repair.Clusters[0].Steps {
-		if step.Action == plays.ActionRestart && (step.Outcome == Applied || step.Outcome == Stopped) {
-			w.restarted[hostKey{plan.Clusters[0].Name, step.Host}] = true
+		if step.Action == plan.ActionRestart && (step.Outcome == plan.Applied || step.Outcome == plan.Stopped) {
+			w.restarted[hostKey{p.Clusters[0].Name, step.Host}] = true
 		}
 	}
 	w.OnRound(round)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays"
 )
 
@@ -17,16 +18,16 @@ type hostKey struct {
 // A cure is a step, as far as it stays the same from round to round.
 type cure struct {
 	hostKey
-	action plays.Action
+	action plan.Action
 	name   string
 }
 
 func (w *watcher) forgetTheCured(audit *Audit) {
 	for s := range w.restarted {
 		i := slices.IndexFunc(audit.Clusters, func(c plays.Diagnosis) bool { return c.Name == s.cluster })
-		if i < 0 || audit.Clusters[i].Complete && !slices.ContainsFunc(audit.Clusters[i].Findings, func(f plays.Finding) bool {
+		if i < 0 || audit.Clusters[i].Complete && !slices.ContainsFunc(audit.Clusters[i].Findings, func(f plan.Finding) bool {
 			e, _ := plays.Explain(f.Code)
-			return f.Host == s.host && (e.Play == plays.RepairCR || f.Code == plays.MemberDown)
+			return f.Host == s.host && (e.Play == plan.RepairCR || f.Code == plan.MemberDown)
 		}) {
 			delete(w.restarted, s)
 		}
@@ -36,21 +37,21 @@ func (w *watcher) forgetTheCured(audit *Audit) {
 // choose returns a plan for one cluster, or nil. A step must be called for in
 // two rounds running, so that a controller in mid-start is left alone.
 func (w *watcher) choose(observations *Observations) *Plan {
-	plan, err := NewPlan(observations, []Request{{Play: plays.RepairCR}}, 0)
+	p, err := NewPlan(observations, []Request{{Play: plan.RepairCR}}, 0)
 	if err != nil {
 		return nil
 	}
 	chosen := -1
 	wasDue := w.due
 	w.due = map[cure]bool{}
-	for turn := range plan.Clusters {
-		i := (w.lastCluster + 1 + turn) % len(plan.Clusters)
-		c := &plan.Clusters[i]
-		c.Refusals = []plays.Refusal{}
-		c.Steps = slices.DeleteFunc(c.Steps, func(step plays.Step) bool {
+	for turn := range p.Clusters {
+		i := (w.lastCluster + 1 + turn) % len(p.Clusters)
+		c := &p.Clusters[i]
+		c.Refusals = []plan.Refusal{}
+		c.Steps = slices.DeleteFunc(c.Steps, func(step plan.Step) bool {
 			k := cure{hostKey{c.Name, step.Host}, step.Action, step.Resource.Name}
 			w.due[k] = true
-			return !wasDue[k] || step.Action == plays.ActionRestart && w.restarted[k.hostKey]
+			return !wasDue[k] || step.Action == plan.ActionRestart && w.restarted[k.hostKey]
 		})
 		if len(c.Steps) > 0 && chosen < 0 {
 			chosen = i
@@ -60,10 +61,10 @@ func (w *watcher) choose(observations *Observations) *Plan {
 		return nil
 	}
 	w.lastCluster = chosen
-	plan.Clusters = plan.Clusters[chosen : chosen+1]
-	plan.Digest, err = seal(plan)
+	p.Clusters = p.Clusters[chosen : chosen+1]
+	p.Digest, err = seal(p)
 	if err != nil {
 		return nil
 	}
-	return plan
+	return p
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/inventory"
 	"muster/plays"
 )
@@ -55,7 +56,7 @@ type BatchHost struct {
 	Host     cluster.HostID `json:"host"`
 	Hostname string         `json:"hostname"`
 	// Finding is set if that keeps the host out of every batch.
-	Finding plays.Code `json:"finding,omitempty"`
+	Finding plan.Code `json:"finding,omitempty"`
 }
 
 // NewWhatIf takes each of down as a host's address or hostname or, if it has

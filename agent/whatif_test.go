@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/inventory"
 	"muster/plays"
 )
@@ -78,11 +79,11 @@ func TestBatchesAreSafeCoverEveryHostAndCouldNotBeFewer(t *testing.T) {
 
 func TestNoBatchHasAHostThatMustNotBeRestarted(t *testing.T) {
 	const up = cluster.Healthy
-	for code, want := range map[plays.Code]int{
-		plays.CorruptedRemoval: 1, plays.ConfigInvalid: 1, plays.LeavePending: 3, plays.CRStatusStale: 0,
+	for code, want := range map[plan.Code]int{
+		"corrupted-removal": 1, "config-invalid": 1, "leave-pending": 3, "cr-status-stale": 0,
 	} {
 		d := diagnosisOf("h", up, up, up)
-		d.Findings = []plays.Finding{{Code: code, Host: "h1", Ignored: "known"}}
+		d.Findings = []plan.Finding{{Code: code, Host: "h1", Ignored: "known"}}
 		w, err := NewWhatIf(&Audit{Clusters: []plays.Diagnosis{d}}, nil, true)
 		if err != nil || len(w.Unsafe) != want || len(w.Batches) != 3-want {
 			t.Errorf("%s: %s, %v", code, asJSON(w), err)

@@ -5,7 +5,7 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 const spare = "192.0.2.50"
@@ -74,12 +74,12 @@ func (h *worldChanger) doInstall(o op.Op) error {
 }
 
 func installDrills() []drill {
-	replaceFirst := Request{Play: plays.ReplaceMember, Member: "node-1"}
+	replaceFirst := Request{Play: plan.ReplaceMember, Member: "node-1"}
 	return []drill{{
 		name: "add-member", voters: []int{3, 2, 4}, steps: 9, changes: 7, newMember: true,
 		inMemory: func(w *simulation) (Request, cluster.MemberID) {
 			w.addSpare("spare")
-			return Request{Play: plays.AddMember, Host: spare}, 0
+			return Request{Play: plan.AddMember, Host: spare}, 0
 		},
 	}, {
 		name: "replace-member-elsewhere", voters: []int{3, 4, 5}, steps: 14, changes: 12, newMember: true,
@@ -109,7 +109,7 @@ func installDrills() []drill {
 			dead := w.firstMember()
 			w.reinstall(w.machines[0])
 			w.machines[0].noBinary = false
-			return Request{Play: plays.Rejoin, Member: w.machines[0].address}, dead
+			return Request{Play: plan.Rejoin, Member: w.machines[0].address}, dead
 		},
 	}}
 }

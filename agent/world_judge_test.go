@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"muster/cluster"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 // These hold what muster does and says against the world, and use nothing that it observed.
@@ -106,7 +106,7 @@ func (w *world) judgeAudit(audit *Audit) {
 	if d.HealthyVoters != nil && *d.HealthyVoters > witnesses && w.realInSight() && !w.strayInSight() {
 		w.harm("counts %d healthy voters, where %d are to be seen", *d.HealthyVoters, witnesses)
 	}
-	if audit.Fails(plays.Warning) || !audit.Complete() {
+	if audit.Fails(plan.Warning) || !audit.Complete() {
 		return
 	}
 	sight := w.inSight()
@@ -125,8 +125,8 @@ func (w *world) strayInSight() bool {
 	return slices.ContainsFunc(w.inSight(), func(m *fakeMachine) bool { return strings.HasPrefix(m.name, "other") })
 }
 
-func (w *world) judgeFinding(f plays.Finding, witnesses int) {
-	if f.Code == plays.NoQuorum && w.hasMajority(w.real, nil, 0) && w.allVotersInSightAndConnected() && !w.strayInSight() {
+func (w *world) judgeFinding(f plan.Finding, witnesses int) {
+	if f.Code == plan.NoQuorum && w.hasMajority(w.real, nil, 0) && w.allVotersInSightAndConnected() && !w.strayInSight() {
 		w.harm("says no-quorum of a cluster that takes writes")
 	}
 	if f.Host == "" {
@@ -134,9 +134,9 @@ func (w *world) judgeFinding(f plays.Finding, witnesses int) {
 	}
 	switch m := w.entry(f.Host).machine; {
 	case !m.of(w.real):
-	case f.Code == plays.RemovedMemberRunning || f.Code == plays.HostNotAMember:
+	case f.Code == "removed-member-running" || f.Code == "host-not-a-member":
 		w.harm("says %s of %s, a current member", f.Code, m.name)
-	case f.Code == plays.SplitCluster && witnesses >= 2:
+	case f.Code == plan.SplitCluster && witnesses >= 2:
 		w.harm("blames %s for a split, though it is of the cluster that most listed hosts are of", m.name)
 	}
 }
@@ -152,24 +152,24 @@ func (w *world) allVotersInSightAndConnected() bool {
 }
 
 // judgeSuccess is for an apply that exits 0: every step's effect must be there.
-func (w *world) judgeSuccess(plan plays.ClusterPlan) {
-	for _, step := range plan.Steps {
+func (w *world) judgeSuccess(p plan.ClusterPlan) {
+	for _, step := range p.Steps {
 		m := w.entry(step.Host).machine
 		missing := false
 		switch step.Action {
-		case plays.ActionStart:
+		case "start-service":
 			missing = m.isMember() && !m.data.empty && !m.runsEtcd()
-		case plays.ActionRemoveMember:
+		case plan.ActionRemoveMember:
 			missing = w.real.member(step.MemberID) != nil && w.realInSight()
-		case plays.ActionStop:
+		case "stop-service":
 			missing = !m.isMember() && m.data != nil && (m.active || m.enabled)
-		case plays.ActionRestart:
+		case plan.ActionRestart:
 			missing = m.isMember() && m.data.object(m.name).Joined != cluster.ConditionTrue
 		case "restart-controller", "start-controller", "reboot-host":
 			missing = !m.votesIn(w.real) && w.realInSight() || m.starts < 2 || step.Reboot && m.boots == 0
 		case "while-down":
 			missing = m.patchedIn == 0
-		case plays.ActionJoin:
+		case "join":
 			missing = !m.votesIn(w.real)
 		default:
 		}
@@ -180,10 +180,10 @@ func (w *world) judgeSuccess(plan plays.ClusterPlan) {
 }
 
 // exitsZero is the command line's rule.
-func exitsZero(plan *Plan, result ClusterResult) bool {
-	return succeeded(result) && !plan.Refused() && len(result.Gaps) == 0
+func exitsZero(p *Plan, result plan.ClusterResult) bool {
+	return succeeded(result) && !p.Refused() && len(result.Gaps) == 0
 }
 
-func succeeded(result ClusterResult) bool {
-	return result.Outcome == Applied || result.Outcome == Unchanged
+func succeeded(result plan.ClusterResult) bool {
+	return result.Outcome == plan.Applied || result.Outcome == plan.Unchanged
 }

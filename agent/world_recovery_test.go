@@ -9,8 +9,8 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/inventory"
-	"muster/plays"
 )
 
 // worldRecovery is what the judge of recover and restore needs.
@@ -157,7 +157,7 @@ func (w *world) judgeFence(m *fakeMachine) {
 	case !m.isMember() || m.data.empty:
 	case m.data.etcdCluster != w.old:
 		w.harm("stops or empties %s, a member of another cluster or of the new one", m.name)
-	case w.rebuilding.Play == plays.Recover && w.inQuorum(m):
+	case w.rebuilding.Play == plan.Recover && w.inQuorum(m):
 		w.harm("recovers, though %s has quorum", m.name)
 	}
 }
@@ -166,7 +166,7 @@ func (w *world) judgeFence(m *fakeMachine) {
 func (w *world) judgeRecovery(request Request) {
 	voters := slices.DeleteFunc(slices.Clone(w.real.members), func(m cluster.Member) bool { return m.Learner })
 	intact := slices.DeleteFunc(w.inReach(), func(m *fakeMachine) bool { return !m.of(w.real) })
-	if request.Play == plays.Recover && 2*len(intact) > len(voters) {
+	if request.Play == plan.Recover && 2*len(intact) > len(voters) {
 		w.harm("plans to recover, where starts would do")
 	}
 }

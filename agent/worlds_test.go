@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/inventory"
-	"muster/plays"
 )
 
 // seeds gives the range FIRST-LAST in an environment variable, or else 1 to last.
@@ -30,14 +30,14 @@ func seeds(variable string, last int) (int, int) {
 // are made from seeds 1 to 600, or FIRST-LAST from MUSTER_WORLDS.
 func TestGeneratedWorlds(t *testing.T) {
 	t.Parallel()
-	judgeWorlds(t, []plays.Play{
-		plays.RepairCR, plays.RestoreQuorum, plays.Repair, plays.RemoveLearner, plays.RemoveMember, plays.Rejoin, plays.Restart, plays.Reboot,
-		plays.AddMember, plays.ReplaceMember,
+	judgeWorlds(t, []plan.Play{
+		plan.RepairCR, plan.RestoreQuorum, plan.Repair, plan.RemoveLearner, plan.RemoveMember, plan.Rejoin, plan.Restart, plan.Reboot,
+		plan.AddMember, plan.ReplaceMember,
 	}, tryWorld)
 }
 
 // judgeWorlds fails for any harm, and for a play that was hardly tried.
-func judgeWorlds(t *testing.T, tried []plays.Play, try func(ctx context.Context, seed int, outcomes map[string]int) []*world) {
+func judgeWorlds(t *testing.T, tried []plan.Play, try func(ctx context.Context, seed int, outcomes map[string]int) []*world) {
 	t.Helper()
 	first, last := seeds("MUSTER_WORLDS", 600)
 	outcomes := map[string]int{}
@@ -99,26 +99,26 @@ func tryWorld(ctx context.Context, seed int, outcomes map[string]int) []*world {
 	}
 	worlds := []*world{g.world}
 	for i, request := range []Request{
-		{Play: plays.RepairCR, AllowOutage: g.IntN(2) == 0},
-		{Play: plays.RestoreQuorum},
-		{Play: plays.Repair, AllowRemoval: g.IntN(4) > 0},
-		{Play: plays.RemoveLearner},
-		{Play: plays.RemoveMember, Member: pick(g, g.real.members...).ID.String()},
-		{Play: plays.Rejoin, Member: pick(g, g.entries...).address, AllowOutage: g.IntN(2) == 0},
-		{Play: plays.Restart, AllowOutage: g.IntN(2) == 0, WhileDown: g.IntN(2) == 0},
-		{Play: plays.Reboot, AllowOutage: g.IntN(2) == 0, WhileDown: g.IntN(2) == 0, AllowReboot: true},
-		{Play: plays.AddMember, Host: g.likelyNewcomer().address, AllowOutage: g.IntN(2) == 0},
-		{Play: plays.ReplaceMember, Member: g.likelyDead().ID.String(), Host: pick(g, "", g.likelyNewcomer().address)},
+		{Play: plan.RepairCR, AllowOutage: g.IntN(2) == 0},
+		{Play: plan.RestoreQuorum},
+		{Play: plan.Repair, AllowRemoval: g.IntN(4) > 0},
+		{Play: plan.RemoveLearner},
+		{Play: plan.RemoveMember, Member: pick(g, g.real.members...).ID.String()},
+		{Play: plan.Rejoin, Member: pick(g, g.entries...).address, AllowOutage: g.IntN(2) == 0},
+		{Play: plan.Restart, AllowOutage: g.IntN(2) == 0, WhileDown: g.IntN(2) == 0},
+		{Play: plan.Reboot, AllowOutage: g.IntN(2) == 0, WhileDown: g.IntN(2) == 0, AllowReboot: true},
+		{Play: plan.AddMember, Host: g.likelyNewcomer().address, AllowOutage: g.IntN(2) == 0},
+		{Play: plan.ReplaceMember, Member: g.likelyDead().ID.String(), Host: pick(g, "", g.likelyNewcomer().address)},
 	} {
-		plan, err := NewPlan(seen, []Request{request}, 0)
-		if err != nil || plan.Steps() == 0 {
+		p, err := NewPlan(seen, []Request{request}, 0)
+		if err != nil || p.Steps() == 0 {
 			continue
 		}
 		again := generate(seed)
 		for range i {
 			again.Uint64()
 		}
-		outcomes[fmt.Sprint(request.Play, " ", again.apply(ctx, request, plan))]++
+		outcomes[fmt.Sprint(request.Play, " ", again.apply(ctx, request, p))]++
 		worlds = append(worlds, again.world)
 	}
 	return worlds
@@ -136,67 +136,67 @@ func (w *world) judgeCommand(command string, seen *Observations) {
 		}
 		return ""
 	}
-	request := Request{Play: plays.Play(words[2]), Member: value("--member"), Hostname: value("--hostname")}
-	if plan, err := NewPlan(seen, []Request{request}, 0); err != nil || plan.Refused() || plan.Steps() == 0 {
+	request := Request{Play: plan.Play(words[2]), Member: value("--member"), Hostname: value("--hostname")}
+	if p, err := NewPlan(seen, []Request{request}, 0); err != nil || p.Refused() || p.Steps() == 0 {
 		w.harm("offers %s, which it then does not do", request.Play)
 		w.tell("the command is %s: %v", command, err)
 	}
 }
 
 // apply lets an outsider act first, in every other world.
-func (g generator) apply(ctx context.Context, request Request, plan *Plan) Outcome {
+func (g generator) apply(ctx context.Context, request Request, p *Plan) plan.Outcome {
 	g.consentTo(request)
 	g.tell("%s %s is planned", request.Play, request.Member)
 	disturbed := g.IntN(2) == 0
 	if disturbed {
-		pick(g, append(g.faults(), g.removeByHand, g.removeTarget(plan), g.removeTarget(plan), g.removeTarget(plan))...)()
+		pick(g, append(g.faults(), g.removeByHand, g.removeTarget(p), g.removeTarget(p), g.removeTarget(p))...)()
 		g.settle()
 	}
 	changes := len(g.changes)
-	foreseen, err := g.agent().DryRun(ctx, plan, g.fleet())
+	foreseen, err := g.agent().DryRun(ctx, p, g.fleet())
 	if err != nil || len(g.changes) > changes || g.locked() {
 		g.harm("changes or locks a host in a dry run: %v", err)
-		return NotAttempted
+		return plan.NotAttempted
 	}
-	result, err := g.agent().Apply(ctx, plan, g.fleet(), withProgram(plan, ApplyOptions{}))
+	result, err := g.agent().Apply(ctx, p, g.fleet(), withProgram(p, ApplyOptions{}))
 	if err != nil {
 		g.harm("cannot apply its own plan: %v", err)
-		return NotAttempted
+		return plan.NotAttempted
 	}
 	// A start may find that the other voters are gone. Any other plan must work as it was made.
-	starts := slices.ContainsFunc(plan.Clusters[0].Steps, func(s plays.Step) bool { return s.Action == plays.ActionStart })
+	starts := slices.ContainsFunc(p.Clusters[0].Steps, func(s plan.Step) bool { return s.Action == "start-service" })
 	c := result.Clusters[0]
-	if !disturbed && !starts && g.majorityInSight() && c.Outcome != Applied && !g.hiddenFault(plan) {
+	if !disturbed && !starts && g.majorityInSight() && c.Outcome != plan.Applied && !g.hiddenFault(p) {
 		g.harm("does not carry out its own plan for %s: %s", request.Play, c.Outcome)
 		g.tell("%s %v", c.Message, c.Refusals)
 	}
 	// A run that stops has met what only a step can show. So has one that finds more, once it has started
 	// a voter, than the dry run could see without quorum.
 	dry := foreseen.Clusters[0]
-	blind := dry.Outcome == Refused && dry.Steps[0].Action == plays.ActionStart && dry.Steps[0].Outcome == WouldApply
-	if (dry.Outcome == WouldApply) != (c.Outcome == Applied) && c.Outcome != Stopped && !blind && !g.hiddenFault(plan) {
+	blind := dry.Outcome == plan.Refused && dry.Steps[0].Action == "start-service" && dry.Steps[0].Outcome == plan.WouldApply
+	if (dry.Outcome == plan.WouldApply) != (c.Outcome == plan.Applied) && c.Outcome != plan.Stopped && !blind && !g.hiddenFault(p) {
 		g.harm("says %s in a dry run of %s, and then %s", dry.Outcome, request.Play, c.Outcome)
 		g.tell("%v %v %v", dry.Steps, dry.Refusals, c.Refusals)
 	}
-	if exitsZero(plan, result.Clusters[0]) {
-		g.judgeSuccess(plan.Clusters[0])
+	if exitsZero(p, result.Clusters[0]) {
+		g.judgeSuccess(p.Clusters[0])
 	}
 	return result.Clusters[0].Outcome
 }
 
 // hiddenFault reports whether a join will meet a fault that shows only once the new etcd runs.
-func (w *world) hiddenFault(plan *Plan) bool {
-	return slices.ContainsFunc(plan.Clusters[0].Steps, func(step plays.Step) bool {
+func (w *world) hiddenFault(p *Plan) bool {
+	return slices.ContainsFunc(p.Clusters[0].Steps, func(step plan.Step) bool {
 		isCut := func(m *fakeMachine) bool { return m.cut }
-		return step.Action == plays.ActionJoin && (w.entry(step.Host).machine.badTLS || slices.ContainsFunc(w.machines, isCut))
+		return step.Action == "join" && (w.entry(step.Host).machine.badTLS || slices.ContainsFunc(w.machines, isCut))
 	})
 }
 
 // removeTarget is an outsider who does one step of the plan by hand.
-func (g generator) removeTarget(plan *Plan) func() {
+func (g generator) removeTarget(p *Plan) func() {
 	return func() {
-		for _, step := range plan.Clusters[0].Steps {
-			if step.Action == plays.ActionRemoveMember && g.real.member(step.MemberID) != nil {
+		for _, step := range p.Clusters[0].Steps {
+			if step.Action == plan.ActionRemoveMember && g.real.member(step.MemberID) != nil {
 				g.tell("%s is removed by hand", step.MemberID)
 				g.real.remove(step.MemberID)
 				return
@@ -208,8 +208,8 @@ func (g generator) removeTarget(plan *Plan) func() {
 func (w *world) consentTo(request Request) {
 	// No client reaches a cluster whose certificates have all expired.
 	isOut := !slices.ContainsFunc(w.machines, func(m *fakeMachine) bool { return !m.expired() })
-	w.mayLoseQuorum = request.AllowOutage || request.Play == plays.RenewCerts && w.distribution == cluster.K0s && isOut
-	w.rejoining = request.Play == plays.Rejoin
+	w.mayLoseQuorum = request.AllowOutage || request.Play == plan.RenewCerts && w.distribution == cluster.K0s && isOut
+	w.rejoining = request.Play == plan.Rejoin
 	if w.rebuilding = nil; request.Play.Founds() {
 		w.worldRecovery = worldRecovery{rebuilding: &request, old: w.real}
 	}
@@ -218,21 +218,21 @@ func (w *world) consentTo(request Request) {
 		halfJoined := m.ID > lastBefore && !m.Started()
 		named := m.ID.String() == request.Member || strings.EqualFold(m.Name, request.Member)
 		switch o := w.real.object(m.Name); request.Play {
-		case plays.RemoveMember:
+		case plan.RemoveMember:
 			return named
-		case plays.ReplaceMember:
+		case plan.ReplaceMember:
 			votes := func(own *fakeMachine) bool { return own.of(w.real) && w.inQuorum(own) && own.data.member == m.ID }
 			return named && !slices.ContainsFunc(w.machines, votes) || halfJoined
-		case plays.Rejoin:
+		case plan.Rejoin:
 			return slices.ContainsFunc(w.entries, func(e *entry) bool {
 				named := e.address == request.Member || strings.EqualFold(e.machine.name, request.Member)
 				return named && m.PeerAddress() == e.machine.address
 			})
-		case plays.AddMember, plays.Recover, plays.Restore:
+		case plan.AddMember, plan.Recover, plan.Restore:
 			return halfJoined
-		case plays.Restart, plays.Reboot:
+		case plan.Restart, plan.Reboot:
 			return false
-		case plays.RemoveLearner:
+		case plan.RemoveLearner:
 			return m.Learner
 		default:
 			return request.AllowRemoval && (m.Learner || o != nil && o.Leave)

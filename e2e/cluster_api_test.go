@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 var kubeadm = layout{
@@ -37,7 +37,7 @@ func TestClusterAPIStuckLearnerIsRemovedAndItsMachineReplaced(t *testing.T) {
 		a.apply(capiMachine("m-"+m.Name, m.Address))
 	}
 	c.list(managedBy("muster.conf"))
-	c.finds(plays.LearnerStuck)
+	c.finds("learner-stuck")
 	c.says(c.Muster("audit", "--settle", "1s"), "has caught up and is not being promoted",
 		`VKS v1.34.2+vmware.1 is known for "rpc not supported for learner"`)
 
@@ -45,16 +45,16 @@ func TestClusterAPIStuckLearnerIsRemovedAndItsMachineReplaced(t *testing.T) {
 	a.allow("get, list")
 	for _, kubeconfig := range []string{"missing.conf", "stranger.conf", "muster.conf"} {
 		c.list(managedBy(kubeconfig))
-		c.refuses(plays.RefusedManagement, remove...)
+		c.refuses(plan.RefusedManagement, remove...)
 	}
 	// Without the right to delete, muster cannot have deleted a Machine.
 	a.allow("get, list, patch")
 	a.apply(capiMachine("twin", learner.Address))
-	c.refuses(plays.RefusedMachine, remove...)
+	c.refuses(plan.RefusedMachine, remove...)
 	a.kubectl("delete machine twin m-cp-4")
-	c.refuses(plays.RefusedMachine, remove...)
+	c.refuses(plan.RefusedMachine, remove...)
 	a.apply(capiMachine("m-cp-4", learner.Address))
-	c.refuses(plays.RefusedWrongPlay, "repair-cr", "--settle", "1s")
+	c.refuses(plan.RefusedWrongPlay, "repair-cr", "--settle", "1s")
 	c.says(c.Expect(0, "plan", "remove-learner", "--settle", "1s"), "no active MachineHealthCheck selects Machine m-cp-4")
 	c.expectMembers("cp-1", "cp-2", "cp-3", "cp-4 (learner)")
 

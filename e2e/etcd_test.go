@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/internal/testbed"
-	"muster/plays"
 )
 
 // auditAndRepair takes a cluster through every play that plain etcd has. It leaves the third member removed.
@@ -20,7 +20,7 @@ func (c *plainCluster) auditAndRepair() {
 
 	second.Sh("systemctl stop etcd")
 	third.Sh("systemctl stop etcd")
-	c.finds(plays.NoQuorum, plays.MemberDown, plays.MemberDown)
+	c.finds(plan.NoQuorum, plan.MemberDown, plan.MemberDown)
 	c.run(0, "restore-quorum")
 	c.finds()
 
@@ -32,12 +32,12 @@ func (c *plainCluster) auditAndRepair() {
 	c.run(0, "restart", "--member", "etcd2", "--while-down", "true")
 	for _, setting := range []string{"ETCD_DATA_DIR=/var/lib/elsewhere", "ETCD_FORCE_NEW_CLUSTER=true"} {
 		second.Sh("echo " + setting + " >>" + c.settings)
-		c.refuses(plays.RefusedNextStart, "restart", "--member", "etcd2")
+		c.refuses(plan.RefusedNextStart, "restart", "--member", "etcd2")
 		second.Sh("sed -i '$d' " + c.settings)
 	}
 
 	second.Sh("systemctl stop etcd; echo ETCD_WAL_DIR=/var/lib/elsewhere >>" + c.settings)
-	c.refuses(plays.RefusedNextStart, "restore-quorum")
+	c.refuses(plan.RefusedNextStart, "restore-quorum")
 	second.Sh("sed -i '$d' " + c.settings)
 
 	// journald is held back until etcd has exited, as happens on a busy host.
@@ -56,7 +56,7 @@ func (c *plainCluster) auditAndRepair() {
 	c.finds()
 
 	c.call("cluster/member/add", `{"isLearner":true,"peerURLs":["`+c.url(third, 2390)+`"]}`)
-	c.finds(plays.LearnerStuck)
+	c.finds("learner-stuck")
 	c.run(0, "remove-learner", "--settle", "1s")
 	c.expectMembers(3)
 	c.fragment()
@@ -66,10 +66,10 @@ func (c *plainCluster) auditAndRepair() {
 	}
 
 	third.Sh("systemctl stop etcd")
-	c.refuses(plays.RefusedQuorum, "remove-member", "--member", "etcd2")
+	c.refuses(plan.RefusedQuorum, "remove-member", "--member", "etcd2")
 	c.run(0, "remove-member", "--member", "etcd3")
 	c.expectMembers(2)
-	c.finds(plays.HostNotAMember)
+	c.finds("host-not-a-member")
 	if reply := c.call("kv/range", `{"key":"a2VwdA=="}`); !strings.Contains(reply, "eWVz") {
 		c.t.Errorf("the write is gone: %s", reply)
 	}
@@ -88,7 +88,7 @@ func TestDebiansEtcdIsAuditedAndRepaired(t *testing.T) {
 	third.Sh("echo 'DAEMON_ARGS=--config-file /etc/etcd.yml' >>" + c.settings + "; systemctl restart etcd")
 	c.Expect(0, "audit", "--fail-on", "info")
 	third.Sh("cp /etc/etcd.yml /root; sed -i 's|/default|/moved|' /etc/etcd.yml")
-	c.refuses(plays.RefusedNextStart, "restart", "--member", "etcd3")
+	c.refuses(plan.RefusedNextStart, "restart", "--member", "etcd3")
 	third.Sh("cp /root/etcd.yml /etc")
 	c.auditAndRepair()
 
@@ -96,8 +96,8 @@ func TestDebiansEtcdIsAuditedAndRepaired(t *testing.T) {
 	second := c.hosts[1]
 	second.Sh(`systemctl disable --now etcd; rm /lib/systemd/system/etcd.service; systemctl daemon-reload
 		systemd-run --unit=by-hand -p EnvironmentFile=/etc/default/etcd --working-directory=/var/lib/etcd etcd --name etcd2 --data-dir default`)
-	c.finds(plays.HostNotAMember)
-	c.refuses(plays.RefusedNextStart, "restart", "--member", "etcd2", "--allow-outage")
+	c.finds("host-not-a-member")
+	c.refuses(plan.RefusedNextStart, "restart", "--member", "etcd2", "--allow-outage")
 }
 
 func TestKubespraysEtcdIsAuditedAndRepaired(t *testing.T) {
@@ -127,7 +127,7 @@ func TestKubespraysEtcdIsAuditedAndRepaired(t *testing.T) {
 		t.Fatalf("got %+v", d)
 	}
 	c.hosts[2].Sh("systemctl stop etcd")
-	c.finds(plays.MemberDown)
+	c.finds(plan.MemberDown)
 	c.says(c.Expect(3, "audit"), endpoints[2]+" does not answer the control plane", "For repairs, list "+c.hosts[0].Address)
 	c.says(c.Expect(1, "plan", "remove-member", "--member", "etcd3"), "is a member of an external etcd")
 	c.hosts[2].Sh("systemctl start etcd")
@@ -136,12 +136,12 @@ func TestKubespraysEtcdIsAuditedAndRepaired(t *testing.T) {
 	c.finds()
 	c.auditAndRepair()
 	c.Inventory(plane.Address)
-	c.finds(plays.EndpointDrift)
+	c.finds("endpoint-drift")
 
 	// The package's own etcd, of one member, is not the one that this control plane uses.
 	c.Sh("cp /lib/systemd/system/etcd.service .")
 	plane.Sh("cp " + c.Path("etcd.service") + " /lib/systemd/system; mkdir -p /var/lib/etcd/default")
-	if d := c.finds(plays.EndpointDrift); d.Distribution != cluster.Kubeadm {
+	if d := c.finds("endpoint-drift"); d.Distribution != cluster.Kubeadm {
 		t.Errorf("got %+v", d)
 	}
 }
@@ -160,10 +160,10 @@ func TestK0sWithAnExternalEtcd(t *testing.T) {
 		systemctl start k0scontroller`, etcd.url(etcd.hosts[0], 2379), etcdPKI, h.dataDir))
 	h.await("k0s kubectl get namespace default")
 	c.Inventory(h.Address)
-	if d := c.finds(plays.EndpointDrift); d.Distribution != cluster.K0s || !d.Complete || *d.HealthyVoters != 3 {
+	if d := c.finds("endpoint-drift"); d.Distribution != cluster.K0s || !d.Complete || *d.HealthyVoters != 3 {
 		t.Fatalf("got %+v", d)
 	}
 	etcd.hosts[1].PowerOff()
-	c.finds(plays.EndpointDrift, plays.MemberDown)
+	c.finds("endpoint-drift", plan.MemberDown)
 	c.says(c.Expect(0, "run", "repair", "--yes"), "For repairs, list")
 }

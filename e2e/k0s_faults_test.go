@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 // redate signs a certificate again, with dates as GNU date reads them.
@@ -55,9 +55,9 @@ func (c *k0sCluster) restartAll() {
 }
 
 // blames waits until the first finding has that code, and all the phrases in its message.
-func (s site) blames(code plays.Code, phrases ...string) {
+func (s site) blames(code plan.Code, phrases ...string) {
 	s.t.Helper()
-	var first plays.Finding
+	var first plan.Finding
 	s.Until(func() string {
 		d := s.audit()
 		if len(d.Findings) == 0 {
@@ -87,7 +87,7 @@ func (s site) next() string {
 }
 
 // followsNext pastes the audit's command, which must be that play, and wants the cluster well afterwards.
-func (s site) followsNext(play plays.Play) {
+func (s site) followsNext(play plan.Play) {
 	s.t.Helper()
 	words := strings.Fields(s.next())
 	if len(words) < 3 || words[0] != "muster" || words[2] != string(play) {

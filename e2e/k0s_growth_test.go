@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"muster/internal/plan"
 	"muster/internal/testbed"
-	"muster/plays"
 )
 
 // spare boots an empty machine, and lists it.
@@ -61,7 +61,7 @@ func TestK0sGrowsFromThreeControllersToFive(t *testing.T) {
 
 	fourth := c.spare("node-2")
 	add := []string{"add-member", "--host", fourth.Address}
-	c.refuses(plays.RefusedName, add...)
+	c.refuses(plan.RefusedName, add...)
 	add = append(add, "--hostname", "node-4")
 	blocked := func(phrases ...string) {
 		t.Helper()
@@ -114,7 +114,7 @@ func TestK0sReplacesDeadControllersAndRejoinsOneThatWasReset(t *testing.T) {
 	dead := third.memberIDs()
 	successor := c.spare("node-3")
 	successor.bringPrograms()
-	c.refuses(plays.RefusedLiveMember, "replace-member", "--member", third.Address)
+	c.refuses(plan.RefusedLiveMember, "replace-member", "--member", third.Address)
 	third.PowerOff()
 	c.Until(func() string {
 		if run := c.Muster("plan", "replace-member", "--member", third.Address, "--out", "plan.json"); run.Exit != 0 {

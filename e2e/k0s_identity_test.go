@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"muster/internal/plan"
 	"muster/plays"
 )
 
@@ -25,15 +26,15 @@ func TestK0sKnowsWhoIsWho(t *testing.T) {
 	}
 	c.Sh("printf 'Host first\\n HostName " + first.Address + "\\n' >>ssh_config")
 	c.Inventory(append(all, "first")...)
-	c.finds(plays.HostListedTwice)
+	c.finds("host-listed-twice")
 	c.run(0, "repair")
 	c.Inventory(all...)
 
 	second.makeStale()
 	second.Sh("sed -i 's/type: etcd/type: etdc/' /etc/k0s/k0s.yaml")
-	c.finds(plays.ConfigInvalid, plays.CRStatusStale)
-	c.refuses(plays.RefusedNextStart, "repair-cr")
-	c.refuses(plays.RefusedNextStart, "rejoin", "--member", "node-2")
+	c.finds("config-invalid", "cr-status-stale")
+	c.refuses(plan.RefusedNextStart, "repair-cr")
+	c.refuses(plan.RefusedNextStart, "rejoin", "--member", "node-2")
 	second.configure(second.Address)
 	c.expectStarts(1, 1, 1)
 
@@ -41,7 +42,7 @@ func TestK0sKnowsWhoIsWho(t *testing.T) {
 	third.Sh(`cd ` + third.dataDir + `/pki; cp apiserver-etcd-client.crt /root
 		openssl req -new -key apiserver-etcd-client.key -subj /CN=expired |
 			openssl x509 -req -CA etcd/ca.crt -CAkey etcd/ca.key -days -1 -out apiserver-etcd-client.crt`)
-	if d := c.finds("cert-expired", plays.CRStatusStale); d.Complete || d.Tolerates != nil || !strings.Contains(d.Gaps[0], "curl: (") {
+	if d := c.finds("cert-expired", "cr-status-stale"); d.Complete || d.Tolerates != nil || !strings.Contains(d.Gaps[0], "curl: (") {
 		t.Errorf("a member that cannot be asked is not unknown: %+v", d)
 	}
 	third.Sh("cp /root/apiserver-etcd-client.crt " + third.dataDir + "/pki")
@@ -61,8 +62,8 @@ func TestK0sKnowsWhoIsWho(t *testing.T) {
 	}
 	first.Sh("rm -r /var/lib/k0s/etcd")
 	first.start()
-	c.finds(plays.SplitCluster, plays.MemberDown, plays.MemberDown)
-	c.refuses(plays.RefusedSplit, "rejoin", "--member", second.Address)
+	c.finds(plan.SplitCluster, plan.MemberDown, plan.MemberDown)
+	c.refuses(plan.RefusedSplit, "rejoin", "--member", second.Address)
 	c.run(0, "restore-quorum")
 	// Once the real leader reaches it, the founder's etcd runs on, exits, or is sent a snapshot.
 	// While it does not run, nothing tells it from the member whose ID it has.
@@ -81,8 +82,8 @@ func TestK0sKnowsWhoIsWho(t *testing.T) {
 		if i < 0 || *d.HealthyVoters != 2 || !d.Complete {
 			return fmt.Sprintf("the other two are not the cluster yet: %+v", d)
 		}
-		sick := []plays.Code{plays.SplitCluster, plays.MemberDown, "data-damaged", "start-failing"}
-		if verdict := plays.Code(d.Members[i].Verdict); !slices.Contains(sick, verdict) {
+		sick := []plan.Code{plan.SplitCluster, plan.MemberDown, "data-damaged", "start-failing"}
+		if verdict := plan.Code(d.Members[i].Verdict); !slices.Contains(sick, verdict) {
 			return fmt.Sprintf("the founder is taken for %s: %+v", verdict, d)
 		}
 		return ""
@@ -106,9 +107,9 @@ func TestK0sWithEtcdFlagsOfItsOwn(t *testing.T) {
 	c.Expect(0, "audit")
 
 	first.Sh("systemctl stop k0scontroller")
-	c.finds(plays.MemberDown)
+	c.finds(plan.MemberDown)
 	c.run(0, "restore-quorum")
-	c.refuses(plays.RefusedNextStart, "rejoin", "--member", "node-1")
+	c.refuses(plan.RefusedNextStart, "rejoin", "--member", "node-1")
 	// The snapshot is taken on the first host, where only `k0s backup` can.
 	c.run(0, "rejoin", "--member", "node-3")
 	third.Sh("ls /srv/fast/wal.muster-*/*.wal")

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"muster/internal/plan"
 	"muster/internal/testbed"
-	"muster/plays"
 )
 
 // These stage incidents from public reports. Each must be blamed on its true cause, and be cured by the advice.
@@ -20,13 +20,13 @@ func TestK0sIncidentsWithCertificates(t *testing.T) {
 	c.redateAll("-358 days", "+7 days")
 	c.blames("cert-expiring", "etcd/server.crt", "in 6 days")
 	checkWrites := second.write()
-	c.followsNext(plays.RenewCerts)
+	c.followsNext(plan.RenewCerts)
 	checkWrites()
 
 	// Open connections keep quorum.
 	c.redateAll("-366 days", "-1 day")
 	c.blames("cert-expired")
-	c.followsNext(plays.RenewCerts)
+	c.followsNext(plan.RenewCerts)
 
 	// Now they are lost too.
 	c.redateAll("-366 days", "-1 day")
@@ -34,13 +34,13 @@ func TestK0sIncidentsWithCertificates(t *testing.T) {
 		h.Sh("kill $(cat /run/k0s/etcd.pid); sleep 6")
 	}
 	c.blames("cert-expired")
-	c.followsNext(plays.RenewCerts)
+	c.followsNext(plan.RenewCerts)
 
 	// The clock was ahead at the last start. Without curl, the served dates come through a forward.
 	second.redateEtcd("+30 days", "+395 days")
 	second.Sh("mv /usr/bin/curl /usr/bin/curl.off")
 	c.blames("cert-not-yet-valid", "node-2")
-	c.followsNext(plays.RenewCerts)
+	c.followsNext(plan.RenewCerts)
 	second.Sh("mv /usr/bin/curl.off /usr/bin/curl")
 
 	ca := first.Sh("openssl req -x509 -new -key /var/lib/k0s/pki/etcd/ca.key -subj /CN=example-etcd-ca -days 3650 " +
@@ -54,7 +54,7 @@ func TestK0sIncidentsWithCertificates(t *testing.T) {
 	third.crash()
 	third.Sh("systemctl start k0scontroller")
 	c.blames("cert-expired", "node-3")
-	c.followsNext(plays.RenewCerts)
+	c.followsNext(plan.RenewCerts)
 	c.finds()
 	if now := third.Sh("cat " + third.dataDir + "/pki/etcd/ca.crt"); now != ca {
 		t.Error("the CA has changed")
@@ -70,9 +70,9 @@ func TestK0sIncidentsWithSpace(t *testing.T) {
 	c.restartAll()
 	c.finds()
 	first.fill(80, 900_000)
-	c.blames(plays.EtcdAlarm, "NOSPACE", "the quota is 32 MiB")
+	c.blames("etcd-alarm", "NOSPACE", "the quota is 32 MiB")
 	c.says(c.Muster("audit"), "edge: k0s, refuses writes")
-	c.followsNext(plays.Defrag)
+	c.followsNext(plan.Defrag)
 	first.await("k0s kubectl create configmap written")
 
 	for _, h := range c.hosts {
@@ -109,7 +109,7 @@ func TestK0sIncidentsThatKeepItFromStarting(t *testing.T) {
 	} {
 		second.setEtcdFlags(flags)
 		restart(second, "true")
-		c.blames(plays.ConfigInvalid, line)
+		c.blames("config-invalid", line)
 		c.advises("Correct that flag of etcd on node-2")
 	}
 	// The wait is an hour, so only the failure can end it in time.
@@ -126,7 +126,7 @@ func TestK0sIncidentsThatKeepItFromStarting(t *testing.T) {
 
 	second.configure(second.Address)
 	restart(second, "sed -i 's/type: etcd/type: etdc/' /etc/k0s/k0s.yaml")
-	c.blames(plays.ConfigInvalid, "etdc")
+	c.blames("config-invalid", "etdc")
 	c.advises("Correct /etc/k0s/k0s.yaml on node-2")
 
 	second.configure(second.Address)
@@ -157,7 +157,7 @@ func TestK0sIncidentsThatKeepItFromStarting(t *testing.T) {
 	c.blames("data-damaged", "wireType = 7 for field Type")
 	restart(second, everyWAL+`printf '\177' | dd of=$f bs=1 seek=5 conv=notrunc; done`)
 	c.blames("data-damaged", "cannot use none as id")
-	c.followsNext(plays.Rejoin)
+	c.followsNext(plan.Rejoin)
 
 	old, moved := third.Address, strings.TrimSuffix(third.Address, "13")+"23"
 	c.Sh(fmt.Sprintf("sed -n 's/^%s /%s /p' known_hosts >>known_hosts", old, moved))
@@ -166,7 +166,7 @@ func TestK0sIncidentsThatKeepItFromStarting(t *testing.T) {
 	c.blames("address-gone", old, moved)
 	c.advises("Give " + old + " back")
 	third.Sh("sed -i s/" + old + "/" + moved + "/g /etc/k0s/k0s.yaml")
-	c.followsNext(plays.Rejoin)
+	c.followsNext(plan.Rejoin)
 }
 
 func TestK0sIncidentsWithProxiesVersionsAndDivergedData(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"muster/agent"
+	"muster/internal/plan"
 	"muster/internal/testbed"
-	"muster/plays"
 )
 
 // loseDisk leaves the machine as a new one is, at its old address.
@@ -37,11 +37,11 @@ func (h *controller) beginWatch() (check func(through *controller)) {
 }
 
 // advice waits for a finding, and returns it.
-func (s site) advice(code plays.Code) (found plays.Finding) {
+func (s site) advice(code plan.Code) (found plan.Finding) {
 	s.t.Helper()
 	s.Until(func() string {
 		findings := s.audit().Findings
-		if i := slices.IndexFunc(findings, func(f plays.Finding) bool { return f.Code == code }); i >= 0 {
+		if i := slices.IndexFunc(findings, func(f plan.Finding) bool { return f.Code == code }); i >= 0 {
 			found = findings[i]
 			return ""
 		}
@@ -79,7 +79,7 @@ func TestK0sRecoversWithTwoOfThreeDisksLost(t *testing.T) {
 	checkWrites := c.writeThroughAny(c.hosts...)
 	checkWatch := third.beginWatch()
 	oldID := third.clusterID()
-	c.refuses(plays.RefusedWrongPlay, "recover", "--allow-data-loss")
+	c.refuses(plan.RefusedWrongPlay, "recover", "--allow-data-loss")
 
 	// From here on the survivor has every acknowledged write. The founder comes back empty, and founds a cluster of its own.
 	first.Sh("systemctl stop k0scontroller; rm -r /var/lib/k0s")
@@ -95,7 +95,7 @@ func TestK0sRecoversWithTwoOfThreeDisksLost(t *testing.T) {
 		!strings.Contains(f.Remedy, "muster run recover --cluster edge --allow-data-loss") {
 		t.Errorf("the finding is %+v", f)
 	}
-	c.refuses(plays.RefusedDataLoss, "recover")
+	c.refuses(plan.RefusedDataLoss, "recover")
 	c.run(5, "repair")
 	c.planWhenLeaderless()
 	for _, action := range []string{"fence", "build-member", "place-member", "start-cluster", "join"} {
@@ -123,12 +123,12 @@ func TestK0sRecoversBesideAVoterThatNeverStarted(t *testing.T) {
 	checkWatch := first.beginWatch()
 	never := c.Host("never").Address
 	first.Sh(first.etcdCommand("/v3/cluster/member/add", `{"peerURLs":["https://`+never+`:2380"]}`))
-	if f := c.advice(plays.NoQuorum); !strings.Contains(f.Remedy, "--lost "+never) {
+	if f := c.advice(plan.NoQuorum); !strings.Contains(f.Remedy, "--lost "+never) {
 		t.Errorf("the finding is %+v", f)
 	}
 	// Once it has been restarted, an etcd without quorum answers nothing.
 	first.Sh("systemctl restart k0scontroller")
-	c.refuses(plays.RefusedUnseen, "recover", "--allow-data-loss")
+	c.refuses(plan.RefusedUnseen, "recover", "--allow-data-loss")
 	c.planWhenLeaderless("--lost", never)
 	c.Expect(0, "apply", "plan.json", "--yes")
 	c.expectWhole(1, first)
@@ -170,7 +170,7 @@ func TestK0sRecoversFromTheNewerOfTwoSurvivorsAndTakesTheStaleSideBack(t *testin
 		h.PowerOn()
 	}
 	lost[0].await("k0s kubectl --request-timeout=5s create configmap stale-write")
-	if f := c.advice(plays.SplitCluster); !strings.Contains(f.Message, "is on the stale side") || f.Host != "" && f.Command == "" {
+	if f := c.advice(plan.SplitCluster); !strings.Contains(f.Message, "is on the stale side") || f.Host != "" && f.Command == "" {
 		t.Errorf("the finding is %+v", f)
 	}
 	for _, h := range lost {
@@ -205,12 +205,12 @@ func TestK0sRestoresAfterANamespaceWasDeleted(t *testing.T) {
 	checkWatch := first.beginWatch()
 
 	restore := []string{"restore", "--allow-data-loss", "--snapshot"}
-	c.refuses(plays.RefusedSnapshotKey, append(restore, file, "--decrypt-key", "other-key")...)
+	c.refuses(plan.RefusedSnapshotKey, append(restore, file, "--decrypt-key", "other-key")...)
 	c.Sh("head -c -100 " + file + " >cut")
-	c.refuses(plays.RefusedSnapshotDamaged, append(restore, "cut", "--decrypt-key", "backup-key")...)
+	c.refuses(plan.RefusedSnapshotDamaged, append(restore, "cut", "--decrypt-key", "backup-key")...)
 	third.Sh("mount -t tmpfs -o size=20m tmpfs /var/tmp")
 	first.Sh("mount -t tmpfs -o size=20m tmpfs /var/tmp")
-	c.refuses(plays.RefusedNoRoom, append(restore, file, "--decrypt-key", "backup-key")...)
+	c.refuses(plan.RefusedNoRoom, append(restore, file, "--decrypt-key", "backup-key")...)
 	first.Sh("umount /var/tmp")
 	third.Sh("umount /var/tmp")
 	if starts := c.starts(); !slices.Equal(starts, []int{1, 1, 1}) {
@@ -259,7 +259,7 @@ func TestK0sRestoresOntoEmptyMachinesAtNewAddresses(t *testing.T) {
 		c.spare(name).bringPrograms()
 	}
 	restore := []string{"restore", "--allow-data-loss", "--snapshot", file}
-	c.refuses(plays.RefusedNoCure, restore...)
+	c.refuses(plan.RefusedNoCure, restore...)
 	c.hosts[1].Sh("cp " + testbed.Dir() + "/k0s-bin/k0s /usr/local/bin")
 	c.Expect(0, append([]string{"plan", "--out", "plan.json"}, restore...)...)
 	c.Sh("mv " + file + " moved.tar.gz")

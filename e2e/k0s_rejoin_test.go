@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"muster/cluster"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 // expectBack wants one ID exchanged, the old data kept, and no trace of the token.
@@ -45,10 +45,10 @@ func TestK0sRejoinOfTheFirstControllerAndOfALaterOne(t *testing.T) {
 	// The open connections stay, so the cluster looks well.
 	for port, h := range map[string]*controller{"2380": first, "9443": second} {
 		cut(h.Host, "iif eth0 tcp dport "+port+" tcp flags == syn")
-		c.refuses(plays.RefusedJoinBlocked, "rejoin", "--member", "Node-1")
+		c.refuses(plan.RefusedJoinBlocked, "rejoin", "--member", "Node-1")
 		heal(h.Host)
 	}
-	c.refuses(plays.RefusedName, "rejoin", "--member", "Node-1", "--hostname", "node-2")
+	c.refuses(plan.RefusedName, "rejoin", "--member", "Node-1", "--hostname", "node-2")
 	if !slices.Equal(second.memberIDs(), before) {
 		t.Fatal("a refused rejoin changed the membership")
 	}

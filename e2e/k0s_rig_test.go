@@ -9,8 +9,8 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
+	"muster/internal/plan"
 	"muster/internal/testbed"
-	"muster/plays"
 )
 
 // No registry is in reach, so nothing runs that needs an image. Telemetry and
@@ -70,8 +70,8 @@ func (setup k0sSetup) start(tb testing.TB, names ...string) *k0sCluster {
 	c.byID = c.is(">=1.35.5")
 	if c.is("<1.34.1") {
 		// Kubernetes rejects the object of a member with upper case in its name.
-		c.usual = func(f plays.Finding) bool {
-			return f.Code == plays.CRMissing && strings.ToLower(f.Subject) != f.Subject
+		c.usual = func(f plan.Finding) bool {
+			return f.Code == "cr-missing" && strings.ToLower(f.Subject) != f.Subject
 		}
 	}
 	c.flags = c.chooseFlags()

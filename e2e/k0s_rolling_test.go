@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 // program writes a script for --while-down, in which `there` runs a command as root on the host.
@@ -117,11 +117,11 @@ func TestK0sRollingRebootOfWorkersIsKilledAndResumed(t *testing.T) {
 	first.kubectl("delete pdb app")
 	members, checkWrites := first.memberIDs(), c.writeThroughAny(c.hosts...)
 
-	c.refuses(plays.RefusedReboot, "reboot")
+	c.refuses(plan.RefusedReboot, "reboot")
 	third.Sh("systemctl disable k0scontroller")
-	c.refuses(plays.RefusedNextStart, "reboot", "--allow-reboot", "--member", "node-3")
+	c.refuses(plan.RefusedNextStart, "reboot", "--allow-reboot", "--member", "node-3")
 	third.Sh("systemctl enable k0scontroller; echo other >/etc/hostname")
-	c.refuses(plays.RefusedName, "reboot", "--allow-reboot", "--member", "node-3")
+	c.refuses(plan.RefusedName, "reboot", "--allow-reboot", "--member", "node-3")
 	third.Sh("echo node-3 >/etc/hostname")
 
 	c.Expect(0, "plan", "reboot", "--allow-reboot", "--out", "plan.json")

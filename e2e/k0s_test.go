@@ -7,11 +7,12 @@ import (
 	"testing"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays"
 )
 
-func severityOf(d plays.Diagnosis, code plays.Code) plays.Severity {
-	if i := slices.IndexFunc(d.Findings, func(f plays.Finding) bool { return f.Code == code }); i >= 0 {
+func severityOf(d plays.Diagnosis, code plan.Code) plan.Severity {
+	if i := slices.IndexFunc(d.Findings, func(f plan.Finding) bool { return f.Code == code }); i >= 0 {
 		return d.Findings[i].Severity
 	}
 	return ""
@@ -39,26 +40,26 @@ func TestK0sStaleObjectsAreRepairedAndTheCorruptedRemovalIsFinished(t *testing.T
 	c := newK0s(t, "Node-1", "node-2", "node-3")
 	first, second, third := c.hosts[0], c.hosts[1], c.hosts[2]
 	d := c.finds()
-	if want := map[bool]plays.Severity{true: plays.Info, false: plays.Critical}[c.byID]; severityOf(d, plays.HostnameMixedCase) != want {
+	if want := map[bool]plan.Severity{true: plan.Info, false: plan.Critical}[c.byID]; severityOf(d, plan.HostnameMixedCase) != want {
 		t.Errorf("the mixed case is not %s: %+v", want, d.Findings)
 	}
 
 	if c.is("<1.34.1") {
 		// No restart gives that host an object, so the rest goes on under a name that k0s can write.
-		c.refuses(plays.RefusedNoCure, "repair-cr")
+		c.refuses(plan.RefusedNoCure, "repair-cr")
 		first.Sh("hostnamectl set-hostname node-1; systemctl restart k0scontroller")
 		first.start()
 	}
 	name, started := first.Sh("hostname"), c.starts()[0]
 	second.dropStatus()
 	if c.is("<1.30.10") {
-		c.refuses(plays.RefusedNoCure, "repair-cr")
+		c.refuses(plan.RefusedNoCure, "repair-cr")
 		first.kubectl("delete etcdmember node-2")
 		third.makeStale()
-		c.finds(plays.CRMissing, plays.CRStatusStale)
+		c.finds("cr-missing", "cr-status-stale")
 	} else {
 		third.makeStale()
-		c.finds(plays.CRStatusNeverWritten, plays.CRStatusStale)
+		c.finds("cr-status-never-written", "cr-status-stale")
 	}
 	objects := first.kubectl("get etcdmembers -o json")
 	c.Expect(0, "run", "repair-cr", "--dry-run")
@@ -82,8 +83,8 @@ func TestK0sStaleObjectsAreRepairedAndTheCorruptedRemovalIsFinished(t *testing.T
 	if name == "Node-1" && !c.byID {
 		first.askToLeave("node-1")
 		third.makeStale()
-		c.finds(plays.CorruptedRemoval, plays.CRStatusStale)
-		c.refuses(plays.RefusedLeave, "repair-cr")
+		c.finds("corrupted-removal", "cr-status-stale")
+		c.refuses(plan.RefusedLeave, "repair-cr")
 	}
 	before, checkWrites := second.memberIDs(), second.write()
 	c.Expect(0, "plan", "remove-member", "--member", name, "--out", "plan.json")
@@ -98,7 +99,7 @@ func TestK0sStaleObjectsAreRepairedAndTheCorruptedRemovalIsFinished(t *testing.T
 	before = second.memberIDs()
 	c.run(0, "remove-member", "--member", third.Address)
 	c.expectRemoved(third, second, before, d.Members[2].ID)
-	c.refuses(plays.RefusedLastMember, "remove-member", "--member", "node-2")
+	c.refuses(plan.RefusedLastMember, "remove-member", "--member", "node-2")
 	checkWrites()
 }
 
@@ -108,12 +109,12 @@ func TestK0sStrayObjectsAndDriftingNames(t *testing.T) {
 
 	first.kubectl("delete etcdmember node-1")
 	third.kubectl(`patch etcdmember node-3 --subresource=status --type=merge -p '{"status":{"memberID":"dead"}}'`)
-	c.finds(plays.CRMissing, plays.CRIDMismatch)
+	c.finds("cr-missing", "cr-id-mismatch")
 	// Without curl, all of it goes through an SSH forward.
 	for _, h := range c.hosts {
 		h.Sh("mv /usr/bin/curl /usr/bin/curl.off")
 	}
-	c.finds(plays.CRMissing, plays.CRIDMismatch)
+	c.finds("cr-missing", "cr-id-mismatch")
 	if c.is("<1.30.10") {
 		c.says(c.Expect(5, "plan", "repair-cr"), "delete the EtcdMember node-3")
 		third.kubectl("delete etcdmember node-3")
@@ -123,19 +124,19 @@ func TestK0sStrayObjectsAndDriftingNames(t *testing.T) {
 
 	second.Sh("busybox hostname node_2")
 	third.configure("10.99.250.1")
-	c.finds(plays.HostnameInvalid, plays.HostnameDrift, plays.PeerAddressDrift)
+	c.finds("hostname-invalid", "hostname-drift", "peer-address-drift")
 	second.Sh("hostname NODE-1")
 	third.configure(third.Address)
-	c.finds(plays.HostnameDuplicate, plays.HostnameDuplicate, plays.HostnameDrift)
+	c.finds("hostname-duplicate", "hostname-duplicate", "hostname-drift")
 	second.Sh("hostname node-2b; systemctl restart k0scontroller")
-	d := c.finds(plays.CRDuplicate)
+	d := c.finds("cr-duplicate")
 	c.run(0, "repair-cr")
 	c.finds()
 
 	// The snapshot and the move of the leader need no curl either.
 	leader := slices.IndexFunc(c.audit().Members, func(m plays.MemberReport) bool { return m.Leader })
 	c.run(0, "remove-member", "--member", d.Members[leader].ID.String())
-	if d := c.finds(plays.HostNotAMember); *d.Voters != 2 || severityOf(d, plays.NoFaultTolerance) != plays.Warning {
+	if d := c.finds("host-not-a-member"); *d.Voters != 2 || severityOf(d, "no-fault-tolerance") != plan.Warning {
 		t.Errorf("%d voters are left, with %+v", *d.Voters, d.Findings)
 	}
 }
@@ -146,17 +147,17 @@ func TestK0sLostQuorumAndMembersThatNeverStarted(t *testing.T) {
 	original := first.memberIDs()
 
 	cut(third.Host, "tcp dport 2380", "tcp sport 2380")
-	c.finds(plays.MemberDown)
-	c.refuses(plays.RefusedQuorum, "remove-member", "--member", "node-2")
+	c.finds(plan.MemberDown)
+	c.refuses(plan.RefusedQuorum, "remove-member", "--member", "node-2")
 	heal(third.Host)
 	c.finds()
 
 	third.crash()
-	c.finds(plays.MemberDown)
+	c.finds(plan.MemberDown)
 	second.crash()
-	c.finds(plays.NoQuorum, plays.MemberDown, plays.MemberDown)
+	c.finds(plan.NoQuorum, plan.MemberDown, plan.MemberDown)
 	first.crash()
-	c.finds(plays.NoQuorum, plays.MemberDown, plays.MemberDown, plays.MemberDown)
+	c.finds(plan.NoQuorum, plan.MemberDown, plan.MemberDown, plan.MemberDown)
 	c.Expect(0, "plan", "restore-quorum", "--out", "plan.json")
 	c.killAt("step applied", first.Host, "true")
 	c.Expect(0, "apply", "plan.json", "--yes")
@@ -167,8 +168,8 @@ func TestK0sLostQuorumAndMembersThatNeverStarted(t *testing.T) {
 		first.await(first.etcdCommand("/v3/cluster/member/add",
 			fmt.Sprintf(`{"peerURLs":["https://10.99.0.1:%d"],"isLearner":%v}`, 2380+i, learner)))
 	}
-	d := c.finds(plays.LearnerStuck, plays.MemberUnstarted)
-	c.refuses(plays.RefusedNeedsConsent, "repair", "--settle", "2s")
+	d := c.finds("learner-stuck", "member-unstarted")
+	c.refuses(plan.RefusedNeedsConsent, "repair", "--settle", "2s")
 	c.run(0, "repair", "--allow-removal", "--settle", "2s")
 	// On another port than 2380, `k0s etcd leave` cannot name it.
 	c.run(0, "remove-member", "--member", d.Findings[0].MemberID.String(), "--settle", "2s")
@@ -185,17 +186,17 @@ func TestK0sLostQuorumAndMembersThatNeverStarted(t *testing.T) {
 	if c.byID {
 		second.Sh("pkill -STOP -x k0s")
 		first.askToLeave("node-2")
-		c.finds(plays.LeavePending)
+		c.finds("leave-pending")
 	} else {
 		third.crash()
-		c.finds(plays.MemberDown)
+		c.finds(plan.MemberDown)
 		first.askToLeave("node-2")
-		c.finds(plays.MemberDown, plays.LeavePending)
+		c.finds(plan.MemberDown, "leave-pending")
 	}
 	first.await(first.etcdCommand("/v3/maintenance/alarm",
 		fmt.Sprintf(`{"action":"ACTIVATE","alarm":"NOSPACE","memberID":"%d"}`, uint64(original[0]))))
 	c.Until(func() string {
-		if d := c.audit(); severityOf(d, plays.EtcdAlarm) != plays.Critical {
+		if d := c.audit(); severityOf(d, "etcd-alarm") != plan.Critical {
 			return fmt.Sprint("no alarm in ", d.Findings)
 		}
 		return ""
@@ -208,23 +209,23 @@ func TestK0sControllersThatWereWipedOrRemovedBehindItsBack(t *testing.T) {
 	before, d := second.memberIDs(), c.finds()
 
 	c.Inventory(first.Address, second.Address)
-	c.finds(plays.MemberNotInInventory)
+	c.finds("member-not-in-inventory")
 	c.Inventory(first.Address, second.Address, third.Address)
 	third.Sh("mv /etc/sudoers.d/ops /root")
-	c.finds(plays.HostUnreachable)
+	c.finds(plan.HostUnreachable)
 	third.Sh("mv /root/ops /etc/sudoers.d")
 	for _, h := range c.hosts {
 		h.Sh("nft 'add table inet api; add chain inet api out { type filter hook output priority 0; }; add rule inet api out tcp dport 6443 tcp flags syn reject'")
 	}
-	c.finds(plays.APIUnavailable)
+	c.finds("api-unavailable")
 	for _, h := range c.hosts {
 		h.Sh("nft delete table inet api")
 	}
 
 	first.Sh("systemctl stop k0scontroller; rm -r /var/lib/k0s")
-	c.finds(plays.MemberGhost)
+	c.finds("member-ghost")
 	first.start()
-	c.finds(plays.SplitCluster, plays.MemberGhost)
+	c.finds(plan.SplitCluster, "member-ghost")
 	c.run(0, "rejoin", "--member", first.Address)
 	if got := first.memberIDs(); len(got) != len(before) || slices.Contains(got, d.Members[0].ID) {
 		t.Errorf("the members are %v, of %v", got, before)
@@ -232,11 +233,11 @@ func TestK0sControllersThatWereWipedOrRemovedBehindItsBack(t *testing.T) {
 	c.finds()
 
 	second.await("k0s etcd leave --peer-address " + third.Address)
-	c.finds(plays.RemovedMemberRunning, plays.CROrphaned)
+	c.finds("removed-member-running", "cr-orphaned")
 	c.Expect(0, "plan", "repair", "--out", "plan.json")
 	c.killAtSteps(first.Host, 1, 2)
 	c.Expect(0, "apply", "plan.json", "--yes")
-	c.finds(plays.HostNotAMember)
+	c.finds("host-not-a-member")
 	c.run(0, "rejoin", "--member", "node-3")
 	if d := c.finds(); *d.HealthyVoters != 3 {
 		t.Errorf("%d voters are healthy", *d.HealthyVoters)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 // deploy runs one pod on the host, under a budget that forbids its eviction.
@@ -45,7 +45,7 @@ func TestK0sRejoinDrainsAWorkerAndGrowsFromOneVoterToTwo(t *testing.T) {
 	first, second := c.hosts[0], c.hosts[1]
 	second.deploy()
 	if !c.byID {
-		c.refuses(plays.RefusedOutage, "rejoin", "--member", "node-2")
+		c.refuses(plan.RefusedOutage, "rejoin", "--member", "node-2")
 	}
 	rejoin := []string{"rejoin", "--member", "node-2", "--allow-outage"}
 	before := first.memberIDs()
@@ -80,14 +80,14 @@ func TestK0sWorkersBehindALoadBalancer(t *testing.T) {
 	second.awaitPodOn("node-[23]")
 
 	third.kubectl("delete etcdmember node-3")
-	c.finds(plays.CRMissing)
+	c.finds("cr-missing")
 	c.run(0, "repair-cr")
 	c.finds()
 
 	// The machine dies, and comes back by itself.
 	before = second.memberIDs()
 	first.PowerOff()
-	c.finds(plays.MemberGhost, plays.HostUnreachable)
+	c.finds("member-ghost", plan.HostUnreachable)
 	first.PowerOn()
 	c.finds()
 	second.awaitNodes("node-1", "node-2", "node-3")

@@ -1,8 +1,7 @@
 package e2e
 
 import (
-	"muster/agent"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 // stageIncidents goes on with a healthy cluster, since making one takes minutes.
@@ -10,7 +9,7 @@ func (c *kubeadmCluster) stageIncidents() {
 	second := c.nodes[1]
 	const manifest = "/etc/kubernetes/manifests/etcd.yaml"
 	second.Sh("cp " + manifest + " /root/good.yaml; sed 's/--snapshot-count/--no-such-flag/' /root/good.yaml >" + manifest)
-	c.blames(plays.ConfigInvalid, "cp-2", "no-such-flag")
+	c.blames("config-invalid", "cp-2", "no-such-flag")
 	c.advises(manifest)
 	second.Sh("cp /root/good.yaml " + manifest)
 	c.finds()
@@ -21,7 +20,7 @@ func (c *kubeadmCluster) stageIncidents() {
 		}
 	}
 	c.blames("cert-expired")
-	c.followsNext(plays.RenewCerts)
+	c.followsNext(plan.RenewCerts)
 }
 
 // patchDay takes one node through each way down. All three would add minutes, and the order is the same as on k0s.
@@ -40,7 +39,7 @@ func (c *kubeadmCluster) patchDay() {
 	boot := third.BootID()
 	result := c.run(0, "reboot", "--allow-reboot", "--member", "cp-3", "--while-down", c.program(stopped+"touch patched"))
 	c.Sh("test -e patched")
-	if third.BootID() == boot || result.Steps[0].Outcome != agent.Applied {
+	if third.BootID() == boot || result.Steps[0].Outcome != plan.Applied {
 		c.t.Errorf("it has not been drained and rebooted: %+v", result)
 	}
 	third.kubectl("get node cp-3 --no-headers | grep -v SchedulingDisabled")

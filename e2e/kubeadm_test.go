@@ -3,7 +3,7 @@ package e2e
 import (
 	"testing"
 
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 func TestKubeadmJoinsThatAreCutShort(t *testing.T) {
@@ -16,21 +16,21 @@ func TestKubeadmJoinsThatAreCutShort(t *testing.T) {
 
 	// kubeadm has added a learner, and dies while it waits to promote it.
 	// Its etcd, which reaches no peer, is seen to exit between two of the kubelet's starts.
-	c.usual = func(f plays.Finding) bool { return f.Code == "start-failing" }
+	c.usual = func(f plan.Finding) bool { return f.Code == "start-failing" }
 	cut(third.Host, "tcp dport 2380", "tcp sport 2380")
 	third.beginJoin()
 	c.awaitMembers("cp-1", "cp-2", "cp-3 (learner) (unstarted)")
 	third.Sh("until [ -e /etc/kubernetes/manifests/etcd.yaml ]; do sleep 0.1; done; systemctl stop join")
-	c.finds(plays.LearnerStuck)
+	c.finds("learner-stuck")
 	c.says(c.Muster("audit", "--settle", "1s"), "never started")
 	heal(third.Host)
 	c.awaitMembers("cp-1", "cp-2", "cp-3 (learner)")
 	c.usual = nil
-	c.finds(plays.LearnerStuck)
+	c.finds("learner-stuck")
 	c.says(c.Muster("audit", "--settle", "1s"), "has caught up and is not being promoted")
 	c.run(0, "remove-learner", "--settle", "1s")
 	c.awaitMembers("cp-1", "cp-2")
-	c.finds(plays.HostNotAMember)
+	c.finds("host-not-a-member")
 	c.says(c.Muster("audit", "-o", "json"), "Run `kubeadm reset` there")
 
 	// muster's advice is followed. This join gets its vote, and then the machine dies.
@@ -40,9 +40,9 @@ func TestKubeadmJoinsThatAreCutShort(t *testing.T) {
 	third.beginJoin()
 	c.awaitMembers("cp-1", "cp-2", "cp-3")
 	third.PowerOff()
-	c.finds(plays.MemberGhost, plays.HostUnreachable)
-	c.refuses(plays.RefusedQuorum, "remove-member", "--member", "cp-2")
-	c.refuses(plays.RefusedWrongPlay, "replace-member", "--member", "cp-3")
+	c.finds("member-ghost", plan.HostUnreachable)
+	c.refuses(plan.RefusedQuorum, "remove-member", "--member", "cp-2")
+	c.refuses(plan.RefusedWrongPlay, "replace-member", "--member", "cp-3")
 	c.run(0, "remove-member", "--member", "cp-3")
 	c.awaitMembers("cp-1", "cp-2")
 
@@ -59,7 +59,7 @@ func TestKubeadmJoinsThatAreCutShort(t *testing.T) {
 	for _, n := range []*kubeadmNode{second, third} {
 		n.Sh("mv /etc/kubernetes/manifests/etcd.yaml /root")
 	}
-	c.finds(plays.NoQuorum, plays.MemberDown, plays.MemberDown)
+	c.finds(plan.NoQuorum, plan.MemberDown, plan.MemberDown)
 	c.says(c.Expect(5, "plan", "restore-quorum"), "restart the kubelet", "Remove nothing")
 	for _, n := range []*kubeadmNode{second, third} {
 		n.Sh("mv /var/lib/etcd/member /root")

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"muster/agent"
+	"muster/internal/plan"
 	"muster/internal/testbed"
 	"muster/plays"
 )
@@ -22,7 +23,7 @@ type site struct {
 	*testbed.Site
 	t testing.TB
 	// usual, if set, picks out findings that this release of the distribution cannot be without.
-	usual func(plays.Finding) bool
+	usual func(plan.Finding) bool
 }
 
 func newSite(tb testing.TB) site {
@@ -40,13 +41,13 @@ func (s site) audit() plays.Diagnosis {
 
 // finds waits until the findings are exactly these. What a cluster has all
 // along, or by its size alone, is left out.
-func (s site) finds(want ...plays.Code) (d plays.Diagnosis) {
+func (s site) finds(want ...plan.Code) (d plays.Diagnosis) {
 	s.t.Helper()
 	s.Until(func() string {
 		d = s.audit()
-		var got []plays.Code
+		var got []plan.Code
 		for _, f := range d.Findings {
-			if f.Code != plays.HostnameMixedCase && f.Code != plays.NoFaultTolerance && (s.usual == nil || !s.usual(f)) {
+			if f.Code != plan.HostnameMixedCase && f.Code != "no-fault-tolerance" && (s.usual == nil || !s.usual(f)) {
 				got = append(got, f.Code)
 			}
 		}
@@ -58,7 +59,7 @@ func (s site) finds(want ...plays.Code) (d plays.Diagnosis) {
 	return d
 }
 
-func (s site) run(exit int, args ...string) agent.ClusterResult {
+func (s site) run(exit int, args ...string) plan.ClusterResult {
 	s.t.Helper()
 	run := s.Expect(exit, append(append([]string{"run"}, args...), "--yes", "-o", "json")...)
 	return testbed.Decode[agent.Result](s.Site, run).Clusters[0]
@@ -74,7 +75,7 @@ func (s site) says(text fmt.Stringer, phrases ...string) {
 	}
 }
 
-func (s site) refuses(code plays.RefusalCode, args ...string) {
+func (s site) refuses(code plan.RefusalCode, args ...string) {
 	s.t.Helper()
 	if result := s.run(5, args...); result.Refusals[0].Code != code {
 		s.t.Fatalf("got %+v, want %s", result.Refusals, code)

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 const names = " -o 'jsonpath={.items[*].metadata.name}'"
@@ -12,16 +12,16 @@ const names = " -o 'jsonpath={.items[*].metadata.name}'"
 func TestOpenShiftDeadMasterIsReplacedFromACopyOfItsMachine(t *testing.T) {
 	c := newOpenShift(t, false)
 	c.expectOneCommandEach("openshift")
-	c.refuses(plays.RefusedLiveMember, "replace-member", "--member", "master-1")
-	c.refuses(plays.RefusedWrongPlay, "remove-member", "--member", "master-1")
+	c.refuses(plan.RefusedLiveMember, "replace-member", "--member", "master-1")
+	c.refuses(plan.RefusedWrongPlay, "remove-member", "--member", "master-1")
 
 	const overrides = `{"other":1,"useUnsupportedUnsafeNonHANonProductionUnstableEtcd":false}`
 	c.api.kubectl(`patch etcd cluster --type merge -p '{"spec":{"unsupportedConfigOverrides":` + overrides + `}}'`)
 	c.kill()
-	c.finds(plays.MemberGhost, plays.HostUnreachable)
+	c.finds("member-ghost", plan.HostUnreachable)
 	c.Expect(0, "plan", "replace-member", "--member", "master-1", "--out", "plan.json")
 	c.killAtSteps(c.masters[0].Host, 1, 5)
-	c.finds(plays.QuorumGuardOff, plays.HostUnreachable)
+	c.finds("quorum-guard-off", plan.HostUnreachable)
 	// Without the copy, it is as if someone else had removed the member before the apply.
 	c.Sh("rm */own/var/lib/muster/machines/edge-master-11.json")
 	c.killAtSteps(c.masters[0].Host, 6, 12)
@@ -43,10 +43,10 @@ func TestOpenShiftQuorumGuardIsPutBackAfterAFailureAndTheMachineSetReplaces(t *t
 	c := newOpenShift(t, true)
 	c.api.apply("apiVersion: machine.openshift.io/v1, kind: ControlPlaneMachineSet, metadata: {name: cluster, namespace: openshift-machine-api}, spec: {state: Active}")
 	c.kill()
-	c.finds(plays.MemberGhost, plays.HostUnreachable)
+	c.finds("member-ghost", plan.HostUnreachable)
 	c.api.apply(`apiVersion: machine.openshift.io/v1beta1, kind: Machine,
   metadata: {name: surge, namespace: openshift-machine-api, labels: {machine.openshift.io/cluster-api-machine-role: master}}`)
-	c.refuses(plays.RefusedBusy, "replace-member", "--member", "master-1")
+	c.refuses(plan.RefusedBusy, "replace-member", "--member", "master-1")
 	c.api.kubectl("delete machine surge " + machineAPI)
 
 	c.Expect(0, "plan", "replace-member", "--member", "master-1", "--out", "plan.json")
@@ -67,7 +67,7 @@ func TestOpenShiftCrashLoopingMemberKeepsItsNodeAndMachine(t *testing.T) {
 	c := newOpenShift(t, false)
 	sick := c.masters[2]
 	sick.Sh("echo damage | tee /var/lib/etcd/member/wal/*.wal; pkill -9 -x etcd")
-	c.finds(plays.MemberDown)
+	c.finds(plan.MemberDown)
 	// A plan is refused in the moment that etcd is up between two crashes.
 	c.Until(func() string {
 		run := c.Muster("plan", "replace-member", "--member", "master-1", "--out", "plan.json")
@@ -108,8 +108,8 @@ func TestOpenShiftMachineConfigDaemonIsUnstuck(t *testing.T) {
 	}
 
 	c.annotate(worker, "desiredConfig-", "state=Degraded", `reason='machineconfig.machineconfiguration.openshift.io "" not found'`)
-	c.finds(plays.MachineConfigDesiredMissing)
-	c.refuses(plays.RefusedNoCure, "repair-machine-config")
+	c.finds("machine-config-desired-missing")
+	c.refuses(plan.RefusedNoCure, "repair-machine-config")
 	c.api.apply(`apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, metadata: {name: rendered-1}, spec: {config: {storage: {files: [
   {path: /etc/chrony.conf, contents: {source: "data:,server%20a%0A"}}, {path: /etc/pull-secret, mode: 384, contents: {source: "data:,made-up-token"}}]}}}`)
 	worker.Sh("echo 'server b' >/etc/chrony.conf; echo edited >/etc/pull-secret")
@@ -137,12 +137,12 @@ func TestOpenShiftMachineConfigDaemonIsUnstuck(t *testing.T) {
 
 	// With no file to put back, only the forcefile is left, and it reboots a voter.
 	c.annotate(first, "state=Degraded", "reason='unexpected on-disk state'")
-	c.refuses(plays.RefusedReboot, "repair-machine-config")
+	c.refuses(plan.RefusedReboot, "repair-machine-config")
 	c.masters[1].Sh("mv /etc/kubernetes/manifests/etcd-pod.yaml /root")
-	c.finds(plays.MachineConfigDegraded, plays.MemberDown)
-	c.refuses(plays.RefusedQuorum, "repair-machine-config", "--allow-reboot")
+	c.finds("machine-config-degraded", plan.MemberDown)
+	c.refuses(plan.RefusedQuorum, "repair-machine-config", "--allow-reboot")
 	c.masters[1].Sh("mv /root/etcd-pod.yaml /etc/kubernetes/manifests")
-	c.finds(plays.MachineConfigDegraded)
+	c.finds("machine-config-degraded")
 	c.Expect(0, "plan", "repair-machine-config", "--allow-reboot", "--out", "plan.json")
 	c.killAtSteps(first.Host, 1, 2)
 	applied = c.applying()

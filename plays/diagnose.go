@@ -6,16 +6,11 @@ import (
 	"time"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
-
-// Finding is one thing that is wrong. Its method Fails reports whether it is at least of
-// some severity.
-// Its fields are described at [spec.Finding]: `go doc ./plays/internal/spec Finding`.
-type Finding = spec.Finding
 
 // Verdict sums up a member: the code of its worst finding, or one of the two
 // values below.
@@ -57,7 +52,7 @@ type Diagnosis struct {
 	Hosts   []HostReport   `json:"hosts"`
 	Members []MemberReport `json:"members"`
 	// Findings are ordered worst first.
-	Findings []Finding `json:"findings"`
+	Findings []plan.Finding `json:"findings"`
 }
 
 // HostReport is a host's line in an audit.
@@ -110,18 +105,12 @@ type Criteria struct {
 	// Targets are the k0s releases that the cluster is to be upgraded through, in any order.
 	Targets []Version
 	// Accepted are the findings that are not to block an upgrade.
-	Accepted []Code
+	Accepted []plan.Code
 	// CertWarning is how long before its end a certificate is reported; 30 days unless set.
 	CertWarning time.Duration
 	// If Backups is set, the age of the cluster's backups is checked.
-	Backups *Backups
+	Backups *plan.Backups
 }
-
-// Backups lists the backups that were Found under a cluster's name. At the time Now, the newest may be MaxAge old.
-type Backups = spec.Backups
-
-// Backup has the Time at which a backup was taken, and the etcd CA that the cluster had then.
-type Backup = spec.Backup
 
 // Diagnose finds what is wrong with a cluster.
 func (c Criteria) Diagnose(obs *cluster.Observation) Diagnosis {
@@ -222,16 +211,16 @@ func verdictOn(s *engine.State, m *view.Member, found []*engine.Found) Verdict {
 	verdict := VerdictHealthy
 	for _, f := range found {
 		switch {
-		case f.MemberID != m.ID || f.Code == HostUnreachable:
+		case f.MemberID != m.ID || f.Code == plan.HostUnreachable:
 		case !f.Check.Latent || f.Explains && len(s.Examined()) > 0:
 			return Verdict(f.Code)
-		case verdict == VerdictHealthy && f.Severity != Info:
+		case verdict == VerdictHealthy && f.Severity != plan.Info:
 			verdict = Verdict(f.Code)
 		}
 	}
 	switch {
 	case m.Health == cluster.Unhealthy && s.QuorumLost():
-		return Verdict(NoQuorum)
+		return Verdict(plan.NoQuorum)
 	case !m.IsHealthy() || !s.APIAnswered():
 		return VerdictUnknown
 	}

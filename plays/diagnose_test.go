@@ -1,12 +1,16 @@
 package plays
 
-import "testing"
+import (
+	"testing"
+
+	"muster/plays/internal/etcd"
+)
 
 func TestAFindingOnTheClusterNamesTheHostThatWouldCureIt(t *testing.T) {
 	w := newWorld(3, "v1.34.3")
 	w.nodes[2].member = false
 	for _, f := range Diagnose(w.observe(), Version{}).Findings {
-		if f.Code == NoFaultTolerance && f.Host == "h3" {
+		if f.Code == etcd.NoFaultTolerance && f.Host == "h3" {
 			return
 		}
 	}

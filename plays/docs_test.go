@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/k0s"
 )
@@ -78,7 +79,7 @@ func findingsTable() string {
 
 func playsTable() string {
 	table := row("Play", "On", "Takes `--member`") + "|---|---|---|\n"
-	for _, play := range Plays() {
+	for _, play := range plan.Plays() {
 		on := distributionsWith(func(d *engine.Distribution) bool { return d.Plays[play] != nil })
 		table += row(fmt.Sprintf("`%s`", play), on, map[bool]string{true: "yes", false: "no"}[play.TakesMember()])
 	}

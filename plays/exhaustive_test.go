@@ -7,6 +7,9 @@ import (
 	"testing"
 
 	"muster/cluster"
+	"muster/internal/plan"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/k0s"
 )
 
 // A condition is all that the model knows of a member.
@@ -84,8 +87,8 @@ func worldOf(members []condition) *world {
 	return w
 }
 
-func actions(plan ClusterPlan, action Action) []Step {
-	return slices.DeleteFunc(slices.Clone(plan.Steps), func(s Step) bool { return s.Action != action })
+func actions(p plan.ClusterPlan, action plan.Action) []plan.Step {
+	return slices.DeleteFunc(slices.Clone(p.Steps), func(s plan.Step) bool { return s.Action != action })
 }
 
 // eachTarget leaves out a member that differs from the one before in place alone.
@@ -106,23 +109,23 @@ func TestARemovalIsPlannedExactlyWhenAMajorityIsHealthyBeforeAndAfter(t *testing
 		eachTarget(members, func(i int, name string) {
 			target := w.nodes[i]
 			safe := canCommit(members) && canCommit(slices.Delete(slices.Clone(members), i, i+1))
-			plan := PlanCluster(obs, Request{Play: RemoveMember, Member: target.ID, AllowOutage: true})
+			p := PlanCluster(obs, plan.Request{Play: plan.RemoveMember, Member: target.ID, AllowOutage: true})
 			if !safe {
-				if refused++; len(plan.Steps) > 0 || len(plan.Refusals) == 0 {
-					t.Fatalf("%s: unsafe, and not refused:\n%s", name, describePlan(plan, false))
+				if refused++; len(p.Steps) > 0 || len(p.Refusals) == 0 {
+					t.Fatalf("%s: unsafe, and not refused:\n%s", name, describePlan(p, false))
 				}
 				return
 			}
 			planned++
-			removals := actions(plan, ActionRemoveMember)
-			if len(removals) != 1 || removals[0].MemberID != target.ID || len(plan.Refusals) > 0 {
-				t.Fatalf("%s: safe, and not planned:\n%s", name, describePlan(plan, false))
+			removals := actions(p, plan.ActionRemoveMember)
+			if len(removals) != 1 || removals[0].MemberID != target.ID || len(p.Refusals) > 0 {
+				t.Fatalf("%s: safe, and not planned:\n%s", name, describePlan(p, false))
 			}
 			helper := slices.IndexFunc(w.nodes, func(n *node) bool { return n.host.ID == removals[0].Host })
 			if helper == i || members[helper] != well {
 				t.Fatalf("%s: removed through member %d", name, helper+1)
 			}
-			for _, stop := range actions(plan, ActionStop) {
+			for _, stop := range actions(p, k0s.ActionStop) {
 				if stop.Host != target.host.ID || stop.ID < removals[0].ID {
 					t.Fatalf("%s: stops %s at step %d", name, stop.Host, stop.ID)
 				}
@@ -145,7 +148,7 @@ func TestARestartIsPlannedExactlyWhenAMajorityStaysHealthyOrAnOutageIsAllowed(t 
 			for _, allowOutage := range []bool{false, true} {
 				outage := allowOutage && len(voters) <= 2 && canCommit(members)
 				safe := members[i] == well && (canCommit(during) || outage)
-				restarts := actions(PlanCluster(w.observe(), Request{Play: RepairCR, AllowOutage: allowOutage}), ActionRestart)
+				restarts := actions(PlanCluster(w.observe(), plan.Request{Play: plan.RepairCR, AllowOutage: allowOutage}), plan.ActionRestart)
 				switch {
 				case !safe && len(restarts) == 0:
 					refused++
@@ -170,10 +173,10 @@ func TestRestoreQuorumStartsEveryStoppedVoterAndNothingElse(t *testing.T) {
 				want = append(want, w.nodes[i].host.ID)
 			}
 		}
-		for _, step := range PlanCluster(w.observe(), Request{Play: RestoreQuorum}).Steps {
-			if step.Action != ActionAwaitMembers && step.Action != ActionStart {
+		for _, step := range PlanCluster(w.observe(), plan.Request{Play: plan.RestoreQuorum}).Steps {
+			if step.Action != etcd.ActionAwaitMembers && step.Action != etcd.ActionStart {
 				t.Fatalf("%v: restore-quorum plans %s", members, step.Action)
-			} else if step.Action == ActionStart {
+			} else if step.Action == etcd.ActionStart {
 				got = append(got, step.Host)
 			}
 		}
@@ -195,11 +198,11 @@ func TestNoStepOfARepairCostsQuorumWhateverElseIsWrong(t *testing.T) {
 				w.objects[i].Joined, w.objects[i].Leave = cluster.ConditionFalse, i < wedged
 			}
 			w.earlier, w.settled = Unsettled(w.observe()), 300
-			plan := PlanCluster(w.observe(), Request{Play: Repair, AllowRemoval: true, SettleSeconds: 300})
-			if bad := replay(w, members, plan); bad != "" {
-				t.Fatalf("%v with %d asked to leave: %s:\n%s", members, wedged, bad, describePlan(plan, false))
+			p := PlanCluster(w.observe(), plan.Request{Play: plan.Repair, AllowRemoval: true, SettleSeconds: 300})
+			if bad := replay(w, members, p); bad != "" {
+				t.Fatalf("%v with %d asked to leave: %s:\n%s", members, wedged, bad, describePlan(p, false))
 			}
-			removals += len(actions(plan, ActionRemoveMember))
+			removals += len(actions(p, plan.ActionRemoveMember))
 		}
 	})
 	if removals == 0 {
@@ -207,13 +210,13 @@ func TestNoStepOfARepairCostsQuorumWhateverElseIsWrong(t *testing.T) {
 	}
 }
 
-func replay(w *world, members []condition, plan ClusterPlan) string {
+func replay(w *world, members []condition, p plan.ClusterPlan) string {
 	members, nodes := slices.Clone(members), slices.Clone(w.nodes)
-	for _, step := range plan.Steps {
+	for _, step := range p.Steps {
 		before := canCommit(members)
 		i := slices.IndexFunc(nodes, func(n *node) bool { return n.host.ID == step.Host })
 		switch step.Action {
-		case ActionRemoveMember:
+		case plan.ActionRemoveMember:
 			i = slices.IndexFunc(nodes, func(n *node) bool { return n.ID == step.MemberID })
 			if members[i] != learning && !w.object(nodes[i].Name).Leave {
 				return "removes a voter that nobody asked to leave"
@@ -221,15 +224,15 @@ func replay(w *world, members []condition, plan ClusterPlan) string {
 			if members, nodes = slices.Delete(members, i, i+1), slices.Delete(nodes, i, i+1); !before || !canCommit(members) {
 				return fmt.Sprintf("step %d removes without a majority", step.ID)
 			}
-		case ActionRestart:
+		case plan.ActionRestart:
 			during := slices.Clone(members)
 			during[i] = down
 			if !canCommit(during) || slices.ContainsFunc(nodes, func(n *node) bool { return w.object(n.Name).Leave }) {
 				return fmt.Sprintf("step %d restarts without a majority, or under a leave", step.ID)
 			}
-		case ActionStart:
+		case etcd.ActionStart:
 			members[i], w.object(nodes[i].Name).Leave = well, false
-		case ActionStop:
+		case k0s.ActionStop:
 			if i >= 0 {
 				return fmt.Sprintf("step %d stops a member", step.ID)
 			}

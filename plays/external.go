@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/plain"
 	"muster/plays/internal/view"
@@ -26,7 +27,7 @@ func addExternal(d *Diagnosis, obs *cluster.Observation) {
 	d.Gaps = append(d.Gaps, s.Gaps()...)
 	d.RefusesWrites = len(s.Alarms) > 0
 	d.Findings = append(d.Findings, s.Advise(found...)...)
-	slices.SortStableFunc(d.Findings, func(a, b Finding) int { return cmp.Compare(b.Severity.Rank(), a.Severity.Rank()) })
+	slices.SortStableFunc(d.Findings, func(a, b plan.Finding) int { return cmp.Compare(b.Severity.Rank(), a.Severity.Rank()) })
 	d.addMembers(s, found)
 	for i := range d.Members {
 		d.Members[i].Host = ""

@@ -5,13 +5,16 @@ import (
 	"testing"
 
 	"muster/cluster"
+	"muster/internal/plan"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/openshift"
 )
 
 // These tests edit an observation directly, since no world of the scenarios gives one like it.
 
 func TestARemovalIsNotConfirmedWhileASurvivorListsOtherMembers(t *testing.T) {
 	w := newWorld(5, "v1.34.3")
-	removal := actions(PlanCluster(w.observe(), Request{Play: RemoveMember, Member: 0xa5}), ActionRemoveMember)[0]
+	removal := actions(PlanCluster(w.observe(), plan.Request{Play: plan.RemoveMember, Member: 0xa5}), plan.ActionRemoveMember)[0]
 	w.nodes[4].member = false
 	obs := w.observe()
 	obs.Hosts[3].Etcd.Members = slices.Clone(obs.Hosts[3].Etcd.Members)
@@ -25,7 +28,7 @@ func TestAMemberIsNotStartedWhileItsCloneRuns(t *testing.T) {
 	w := newWorld(3, "v1.34.3")
 	w.logsRead = true
 	w.nodes[2].stopped = true
-	start := actions(PlanCluster(w.observe(), Request{Play: RestoreQuorum}), ActionStart)[0]
+	start := actions(PlanCluster(w.observe(), plan.Request{Play: plan.RestoreQuorum}), etcd.ActionStart)[0]
 	obs := w.observe()
 	clone := obs.Hosts[2]
 	clone.ID = "h4"
@@ -35,22 +38,22 @@ func TestAMemberIsNotStartedWhileItsCloneRuns(t *testing.T) {
 	clone.Etcd.Running = true
 	clone.Service.Active = true
 	obs.Hosts = append(obs.Hosts, clone)
-	if d := Judge(start, obs); d.Ruling != Skip {
+	if d := Judge(start, obs); d.Ruling != plan.Skip {
 		t.Errorf("got %+v", d)
 	}
 }
 
 func TestAResumeSkipsAStepWhoseHostWasRemovedAndHasFoundedACluster(t *testing.T) {
 	w := newWorld(5, "v1.34.3")
-	plan := PlanCluster(w.observe(), Request{Play: RemoveMember, Member: 0xa5}, Request{Play: RemoveMember, Member: 0xa1})
+	p := PlanCluster(w.observe(), plan.Request{Play: plan.RemoveMember, Member: 0xa5}, plan.Request{Play: plan.RemoveMember, Member: 0xa1})
 	w.nodes[4].member = false
 	w.nodes[0].member = false
 	w.nodes[0].alone = true
 	w.nodes[0].host.Etcd.CA = "ca2"
 	w.objects = w.objects[1:4]
 	obs := w.observe()
-	i := slices.IndexFunc(plan.Steps, func(s Step) bool { return s.Action == ActionDeleteObject })
-	if d := Judge(Rebase(plan.Steps, i, obs), obs); d.Ruling != Skip {
+	i := slices.IndexFunc(p.Steps, func(s plan.Step) bool { return s.Action == etcd.ActionDeleteObject })
+	if d := Judge(Rebase(p.Steps, i, obs), obs); d.Ruling != plan.Skip {
 		t.Errorf("got %+v", d)
 	}
 }
@@ -60,12 +63,12 @@ func TestTheOperatorIsNotPatchedUnlessItsSettingsWereRead(t *testing.T) {
 	w := newWorld(3, "v1.34.3")
 	w.become(cluster.OpenShift, "4.18")
 	w.nodes[2].stopped = true
-	plan := PlanCluster(w.observe(), Request{Play: ReplaceMember, Member: 0xa3})
+	p := PlanCluster(w.observe(), plan.Request{Play: plan.ReplaceMember, Member: 0xa3})
 	w.nodes[2].member = false
 	obs := w.observe()
 	obs.Objects.OpenShift = nil
-	for _, action := range []Action{ActionLiftGuard, ActionRedeploy, ActionRestoreGuard} {
-		if d := Judge(actions(plan, action)[0], obs); d.Ruling != Refuse {
+	for _, action := range []plan.Action{openshift.ActionLiftGuard, openshift.ActionRedeploy, openshift.ActionRestoreGuard} {
+		if d := Judge(actions(p, action)[0], obs); d.Ruling != plan.Refuse {
 			t.Errorf("%s: got %+v", action, d)
 		}
 	}

@@ -7,7 +7,7 @@
 // Judge on the state that each step would leave, so a guard is written once
 // and holds both when a plan is made and when it is applied.
 //
-// This package is the public API of the packages under internal, and lists the distributions.
+// This package is the way into the packages under internal, and lists the distributions.
 // docs/architecture.md says where to add what.
 package plays
 

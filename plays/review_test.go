@@ -5,11 +5,12 @@ import (
 	"strings"
 
 	"muster/cluster"
+	"muster/internal/plan"
 )
 
-func describeReview(plan ClusterPlan) string {
+func describeReview(p plan.ClusterPlan) string {
 	var lines []string
-	for _, step := range plan.Steps {
+	for _, step := range p.Steps {
 		line := fmt.Sprintf("%d %s on %s", step.ID, step.Action, step.Host)
 		if step.Tolerates != nil {
 			line += fmt.Sprint(" tolerates ", *step.Tolerates)
@@ -19,8 +20,8 @@ func describeReview(plan ClusterPlan) string {
 		}
 		lines = append(lines, line)
 	}
-	r := ReviewOf(plan)
-	lines = append(lines, fmt.Sprint("hosts: ", plan.Hosts), "api: "+r.API, "workloads: "+r.Workloads,
+	r := ReviewOf(p)
+	lines = append(lines, fmt.Sprint("hosts: ", p.Hosts), "api: "+r.API, "workloads: "+r.Workloads,
 		fmt.Sprintf("takes %v, guessed %v", r.Takes, r.Guessed), "way back: "+r.WayBack)
 	if r.Irreversible != 0 {
 		lines = append(lines, fmt.Sprintf("from step %d: %s", r.Irreversible, r.WayBackAfter))
@@ -28,7 +29,7 @@ func describeReview(plan ClusterPlan) string {
 	return strings.Join(lines, "\n")
 }
 
-func describeForesight(steps []Step, obs *cluster.Observation) string {
+func describeForesight(steps []plan.Step, obs *cluster.Observation) string {
 	var lines []string
 	for i, d := range Foresee(steps, obs) {
 		line := fmt.Sprintf("%d %s: %s %s", steps[i].ID, steps[i].Action, d.Ruling, d.Note)

@@ -14,6 +14,8 @@ import (
 	"github.com/cockroachdb/datadriven"
 
 	"muster/cluster"
+	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/view"
 )
 
@@ -35,7 +37,7 @@ import (
 func TestScenarios(t *testing.T) {
 	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
 		var w *world
-		var plan ClusterPlan
+		var p plan.ClusterPlan
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 			args := map[string]string{}
 			for _, arg := range d.CmdArgs {
@@ -56,44 +58,44 @@ func TestScenarios(t *testing.T) {
 			}()
 			switch d.Cmd {
 			case "audit":
-				criteria := Criteria{Targets: versions(args["target"]), Accepted: []Code{Code(args["accept"])}, CertWarning: certWarning}
+				criteria := Criteria{Targets: versions(args["target"]), Accepted: []plan.Code{plan.Code(args["accept"])}, CertWarning: certWarning}
 				criteria.Backups = backupsOf(t, args["backups"])
 				return describeDiagnosis(criteria.Diagnose(obs), args["commands"] != "")
 			case "plan":
 				member, _ := cluster.ParseMemberID(args["member"])
-				requests := []Request{{
-					Play: Play(args["play"]), Member: member, SettleSeconds: 300,
-					Host: cluster.HostID(args["host"]), Hostname: args["hostname"], Finding: Code(args["finding"]),
+				requests := []plan.Request{{
+					Play: plan.Play(args["play"]), Member: member, SettleSeconds: 300,
+					Host: cluster.HostID(args["host"]), Hostname: args["hostname"], Finding: plan.Code(args["finding"]),
 					AllowOutage: args["allow-outage"] != "", AllowRemoval: args["allow-removal"] != "",
 					AllowReboot: args["allow-reboot"] != "", CertWarning: certWarning, WhileDown: args["while-down"] != "",
 					Recovery: w.recoveryOf(args),
 				}}
 				if second, err := cluster.ParseMemberID(args["then"]); err == nil {
-					requests = append(requests, Request{Play: requests[0].Play, Member: second})
+					requests = append(requests, plan.Request{Play: requests[0].Play, Member: second})
 				}
-				plan = PlanCluster(obs, requests...)
-				if foreseen := Foresee(plan.Steps, obs); len(foreseen) > 0 && foreseen[len(foreseen)-1].Refusal != nil {
+				p = PlanCluster(obs, requests...)
+				if foreseen := Foresee(p.Steps, obs); len(foreseen) > 0 && foreseen[len(foreseen)-1].Refusal != nil {
 					t.Errorf("%s: a dry run of the fresh plan ends at step %d: %v", d.Pos, len(foreseen), foreseen[len(foreseen)-1].Refusal)
 				}
 				if args["review"] != "" {
-					return describeReview(plan)
+					return describeReview(p)
 				}
 				if args["quietly"] != "" {
-					return view.Count(len(plan.Steps), "step")
+					return view.Count(len(p.Steps), "step")
 				}
-				return describePlan(plan, args["commands"] != "")
+				return describePlan(p, args["commands"] != "")
 			case "dry-run":
-				return describeForesight(plan.Steps, obs)
+				return describeForesight(p.Steps, obs)
 			default:
-				return describeJudgement(plan.Steps, forge(Rebase(plan.Steps, number(t, args["step"])-1, obs), args), obs)
+				return describeJudgement(p.Steps, forge(Rebase(p.Steps, number(t, args["step"])-1, obs), args), obs)
 			}
 		})
 	})
 }
 
 // forge edits a step as someone might who then works the digest out again.
-func forge(step Step, args map[string]string) Step {
-	step.Action, step.Host = cmp.Or(Action(args["action"]), step.Action), cmp.Or(cluster.HostID(args["host"]), step.Host)
+func forge(step plan.Step, args map[string]string) plan.Step {
+	step.Action, step.Host = cmp.Or(plan.Action(args["action"]), step.Action), cmp.Or(cluster.HostID(args["host"]), step.Host)
 	step.Path, step.Resource.Name = cmp.Or(args["path"], step.Path), cmp.Or(args["name"], step.Resource.Name)
 	step.Resource.Kind = cmp.Or(cluster.Kind(args["kind"]), step.Resource.Kind)
 	if id, err := cluster.ParseMemberID(args["member"]); err == nil {
@@ -122,12 +124,12 @@ func TestEveryFindingAndRefusalOfAGuardHasAScenario(t *testing.T) {
 			t.Errorf("no scenario finds %s", e.Code)
 		}
 	}
-	for _, code := range []RefusalCode{
-		RefusedQuorum, RefusedOutage, RefusedLastMember, RefusedLeave, RefusedNextStart, RefusedVersionSkew, RefusedNoCure, RefusedAlarm,
-		RefusedLiveMember, RefusedUnseen, RefusedSplit, RefusedDrift, RefusedFindingGone, RefusedNeedsConsent, RefusedWrongPlay,
-		RefusedReboot, RefusedMachine, RefusedManagement, RefusedBusy, RefusedName, RefusedJoinBlocked,
-		RefusedNoRoom, RefusedEtcdBug, RefusedClock,
-		RefusedDataLoss, RefusedSnapshotDamaged, RefusedSnapshotKey, RefusedSnapshotForeign, RefusedSnapshotVersion,
+	for _, code := range []plan.RefusalCode{
+		plan.RefusedQuorum, plan.RefusedOutage, plan.RefusedLastMember, plan.RefusedLeave, plan.RefusedNextStart, plan.RefusedVersionSkew, plan.RefusedNoCure, plan.RefusedAlarm,
+		plan.RefusedLiveMember, plan.RefusedUnseen, plan.RefusedSplit, plan.RefusedDrift, plan.RefusedFindingGone, plan.RefusedNeedsConsent, plan.RefusedWrongPlay,
+		plan.RefusedReboot, plan.RefusedMachine, plan.RefusedManagement, plan.RefusedBusy, plan.RefusedName, plan.RefusedJoinBlocked,
+		plan.RefusedNoRoom, plan.RefusedEtcdBug, plan.RefusedClock,
+		plan.RefusedDataLoss, plan.RefusedSnapshotDamaged, plan.RefusedSnapshotKey, plan.RefusedSnapshotForeign, plan.RefusedSnapshotVersion,
 	} {
 		if !strings.Contains(all.String(), fmt.Sprintf("refused %s:", code)) {
 			t.Errorf("no scenario is refused with %s", code)
@@ -177,9 +179,9 @@ func describeDiagnosis(d Diagnosis, commands bool) string {
 	return strings.Join(slices.Concat(lines, prefixed("gap: ", d.Gaps), prefixed("not checked: ", d.NotChecked)), "\n")
 }
 
-func describePlan(plan ClusterPlan, commands bool) string {
+func describePlan(p plan.ClusterPlan, commands bool) string {
 	var lines []string
-	for _, s := range plan.Steps {
+	for _, s := range p.Steps {
 		line := fmt.Sprintf("%d %s on %s %s %s voters %d>%d %s", s.ID, s.Action, s.Host, s.Resource.Kind,
 			s.Resource.Name, s.VotersBefore, s.VotersAfter, s.Finding)
 		if line += " " + string(s.When); s.Outage {
@@ -194,22 +196,29 @@ func describePlan(plan ClusterPlan, commands bool) string {
 	}
 	var todo []string
 	if commands {
-		todo = plan.LeftToDo
+		todo = p.LeftToDo
 	}
-	for _, r := range plan.Refusals {
+	for _, r := range p.Refusals {
 		lines = append(lines, fmt.Sprintf("refused %s: %v", r.Code, &r))
 	}
-	return cmp.Or(strings.Join(slices.Concat(lines, prefixed("note: ", plan.Notes),
-		prefixed("gap: ", plan.Gaps), prefixed("to do: ", todo)), "\n"), "nothing")
+	return cmp.Or(strings.Join(slices.Concat(lines, prefixed("note: ", p.Notes),
+		prefixed("gap: ", p.Gaps), prefixed("to do: ", todo)), "\n"), "nothing")
 }
 
-func describeJudgement(steps []Step, step Step, obs *cluster.Observation) string {
+func describeJudgement(steps []plan.Step, step plan.Step, obs *cluster.Observation) string {
 	d := Judge(step, obs)
 	line := strings.TrimSpace(fmt.Sprintf("%s %s", d.Ruling, d.Note))
 	if d.Unfinished {
 		line += " (still needed)"
 	}
-	for _, route := range d.Routes {
+	var routes []op.Route
+	switch o := d.Order.Op.(type) {
+	case op.CheckJoin:
+		routes = o.Routes
+	case op.Join:
+		routes = o.Routes
+	}
+	for _, route := range routes {
 		if strings.HasSuffix(route.URL, ":9443") {
 			line += fmt.Sprintf(" (%s tries %s)", route.From, route.URL)
 		}
@@ -224,7 +233,7 @@ func describeJudgement(steps []Step, step Step, obs *cluster.Observation) string
 	if first, refusal := Resume(steps, obs); refusal == nil {
 		place = fmt.Sprintf("resumes at %d", first+1)
 	}
-	return fmt.Sprintf("%s%s\n%s; %s", line, map[Patience]string{Brief: " (may clear)", Starting: " (wait for the start)"}[d.Patience],
+	return fmt.Sprintf("%s%s\n%s; %s", line, map[plan.Patience]string{plan.Brief: " (may clear)", plan.Starting: " (wait for the start)"}[d.Patience],
 		place, cmp.Or(Confirm(step, obs), "confirmed"))
 }
 

@@ -6,9 +6,11 @@ import (
 	"slices"
 
 	"muster/cluster"
+	"muster/internal/plan"
+	"muster/plays/internal/etcd"
 )
 
-// MarkSharedHosts gives [HostListedTwice] to every cluster that lists a machine
+// MarkSharedHosts gives host-listed-twice to every cluster that lists a machine
 // which another lists too. Diagnose cannot, since it sees one cluster.
 func MarkSharedHosts(clusters []Diagnosis) {
 	first := map[cluster.Instance]entry{}
@@ -35,15 +37,15 @@ type entry struct {
 
 func (e entry) markAsAlso(other entry) {
 	findings := e.cluster.Findings
-	if slices.ContainsFunc(findings, func(f Finding) bool { return f.Code == HostListedTwice && f.Host == e.host.ID }) {
+	if slices.ContainsFunc(findings, func(f plan.Finding) bool { return f.Code == etcd.HostListedTwice && f.Host == e.host.ID }) {
 		return
 	}
-	about, _ := Explain(HostListedTwice)
-	findings = append(slices.Clone(findings), Finding{
+	about, _ := Explain(etcd.HostListedTwice)
+	findings = append(slices.Clone(findings), plan.Finding{
 		Code: about.Code, Severity: about.Severity, Subject: string(e.host.ID), Host: e.host.ID, Remedy: about.Cure,
 		Message: fmt.Sprintf("%s is also listed in the cluster %s, as %s", e.host.Hostname, other.cluster.Name, other.host.ID),
 	})
-	slices.SortStableFunc(findings, func(a, b Finding) int {
+	slices.SortStableFunc(findings, func(a, b plan.Finding) int {
 		return cmp.Or(cmp.Compare(b.Severity.Rank(), a.Severity.Rank()), cmp.Compare(rankOf(a.Code), rankOf(b.Code)))
 	})
 	e.cluster.Findings = findings

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/plain"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -40,11 +40,8 @@ type Standing struct {
 	Missing map[cluster.HostID][]cluster.Member
 	// Troubled are the OpenShift nodes whose machine config needs a closer look,
 	// each with its host if muster reached that.
-	Troubled []TroubledNode
+	Troubled []plan.TroubledNode
 }
-
-// TroubledNode is an entry of [Standing.Troubled]: a Node, and its Host if muster has read that.
-type TroubledNode = spec.TroubledNode
 
 // StandingOf reads the membership from an observation.
 func StandingOf(obs *cluster.Observation) Standing {

@@ -3,6 +3,7 @@ package plays
 import (
 	"slices"
 
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/k0s"
 )
@@ -36,9 +37,9 @@ func (c Criteria) judgeUpgrade(s *engine.State, d *Diagnosis) {
 	upgrade := s.Upgrade()
 	d.Targets = s.Targets
 	d.UpgradeNote = upgrade.Note
-	blocks := func(f Finding) bool { return !upgrade.NotDue && f.Fails(Critical) }
+	blocks := func(f plan.Finding) bool { return !upgrade.NotDue && f.Fails(plan.Critical) }
 	switch {
-	case slices.ContainsFunc(d.Findings, func(f Finding) bool { return blocks(f) && !slices.Contains(c.Accepted, f.Code) }):
+	case slices.ContainsFunc(d.Findings, func(f plan.Finding) bool { return blocks(f) && !slices.Contains(c.Accepted, f.Code) }):
 		d.Upgrade = UpgradeIsBlocked
 	case !d.Complete && s.QuorumLost():
 		d.Upgrade = UpgradeIsUnknown
@@ -51,7 +52,7 @@ func (c Criteria) judgeUpgrade(s *engine.State, d *Diagnosis) {
 	case slices.ContainsFunc(d.Findings, blocks):
 		d.Upgrade = UpgradeIsReady
 		d.UpgradeNote = "an ignore rule accepts what would block it"
-	case upgrade.NotDue && slices.ContainsFunc(d.Findings, func(f Finding) bool { return f.Fails(Critical) }):
+	case upgrade.NotDue && slices.ContainsFunc(d.Findings, func(f plan.Finding) bool { return f.Fails(plan.Critical) }):
 		d.Upgrade = UpgradeIsReady
 		d.UpgradeNote += ", but has a critical finding"
 	default:

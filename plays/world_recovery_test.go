@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"muster/cluster"
+	"muster/internal/plan"
 )
 
 // nodeFiles is what events have changed of a member's files.
@@ -69,11 +70,11 @@ func (w *world) readFiles(n *node, h *cluster.Host) {
 }
 
 // recoveryOf reads the arguments allow-data-loss, lost=A+B, survivor=M and file=KIND.
-func (w *world) recoveryOf(args map[string]string) *Recovery {
-	if !Play(args["play"]).Founds() {
+func (w *world) recoveryOf(args map[string]string) *plan.Recovery {
+	if !plan.Play(args["play"]).Founds() {
 		return nil
 	}
-	recovery := &Recovery{AllowDataLoss: args["allow-data-loss"] != "", Survivor: args["survivor"]}
+	recovery := &plan.Recovery{AllowDataLoss: args["allow-data-loss"] != "", Survivor: args["survivor"]}
 	if args["lost"] != "" {
 		recovery.Lost = strings.Split(args["lost"], "+")
 	}
@@ -107,15 +108,15 @@ func (w *world) recoveryOf(args map[string]string) *Recovery {
 }
 
 // backupsOf reads the argument backups=CA:AGE+CA:AGE.
-func backupsOf(t *testing.T, list string) *Backups {
+func backupsOf(t *testing.T, list string) *plan.Backups {
 	t.Helper()
 	if list == "" {
 		return nil
 	}
-	backups := &Backups{Now: backupTime, MaxAge: 26 * time.Hour}
+	backups := &plan.Backups{Now: backupTime, MaxAge: 26 * time.Hour}
 	for entry := range strings.SplitSeq(list, "+") {
 		ca, age, _ := strings.Cut(entry, ":")
-		backups.Found = append(backups.Found, Backup{Time: backupTime.Add(-span(t, age)), CA: cluster.Fingerprint(ca)})
+		backups.Found = append(backups.Found, plan.Backup{Time: backupTime.Add(-span(t, age)), CA: cluster.Fingerprint(ca)})
 	}
 	return backups
 }

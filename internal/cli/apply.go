@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"muster/agent"
+	"muster/internal/plan"
 	"muster/internal/report"
 	"muster/inventory"
-	"muster/plays"
 )
 
 func (a *app) apply() *cobra.Command {
@@ -35,14 +35,14 @@ it reads the cluster, and continues with the first step that is not done.`,
 			if err := flags.openWebhook(a, "muster apply"); err != nil {
 				return err
 			}
-			plan, err := readFile(a, args[0], agent.ReadPlan)
+			p, err := readFile(a, args[0], agent.ReadPlan)
 			if err != nil {
 				return err
 			}
-			if cmd.Flags().Changed("digest") && digest != plan.Digest {
-				return fmt.Errorf("%s has the digest %s, not %s; it is not the plan that was approved", args[0], plan.Digest, digest)
+			if cmd.Flags().Changed("digest") && digest != p.Digest {
+				return fmt.Errorf("%s has the digest %s, not %s; it is not the plan that was approved", args[0], p.Digest, digest)
 			}
-			return flags.applySaved(cmd.Context(), a, plan, args[0])
+			return flags.applySaved(cmd.Context(), a, p, args[0])
 		},
 	}
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "say whether the plan would still pass, and change nothing")
@@ -58,14 +58,14 @@ it reads the cluster, and continues with the first step that is not done.`,
 	return cmd
 }
 
-func (f *applyFlags) applySaved(ctx context.Context, a *app, plan *agent.Plan, path string) error {
+func (f *applyFlags) applySaved(ctx context.Context, a *app, p *agent.Plan, path string) error {
 	fleet, err := f.load(a)
 	if err != nil {
 		return err
 	}
-	err = narrow(plan, fleet, f.selection)
+	err = narrow(p, fleet, f.selection)
 	if !f.dryRun {
-		err = errors.Join(err, plan.CheckProgram(f.rollout.WhileDown), f.prepare(a))
+		err = errors.Join(err, p.CheckProgram(f.rollout.WhileDown), f.prepare(a))
 	}
 	if err != nil {
 		return err
@@ -76,16 +76,16 @@ func (f *applyFlags) applySaved(ctx context.Context, a *app, plan *agent.Plan, p
 	}
 	defer reach.Close()
 	if f.dryRun {
-		result, err := reach.DryRun(ctx, plan, fleet)
+		result, err := reach.DryRun(ctx, p, fleet)
 		if err != nil {
 			return err
 		}
-		a.judgeResult(plan, result)
+		a.judgeResult(p, result)
 		err = report.Result(a.Out, result, f.shown.Format)
-		f.explainGaps(a, plan, result)
+		f.explainGaps(a, p, result)
 		return err
 	}
-	if err := f.consent(ctx, a, plan, false); err != nil {
+	if err := f.consent(ctx, a, p, false); err != nil {
 		return err
 	}
 	planArgs := []string{path}
@@ -93,18 +93,18 @@ func (f *applyFlags) applySaved(ctx context.Context, a *app, plan *agent.Plan, p
 		planArgs = append(planArgs, "--cluster", name)
 	}
 	planArgs = append(planArgs, givenFlag("--select", f.selection.Labels)...)
-	return f.carryOut(ctx, a, reach, plan, fleet, planArgs)
+	return f.carryOut(ctx, a, reach, p, fleet, planArgs)
 }
 
 // narrow keeps the part of a plan that is for the selected clusters.
-func narrow(plan *agent.Plan, selected *inventory.Fleet, selection inventory.Selection) error {
+func narrow(p *agent.Plan, selected *inventory.Fleet, selection inventory.Selection) error {
 	if len(selection.Clusters) == 0 && selection.Labels == "" {
 		return nil
 	}
-	plan.Clusters = slices.DeleteFunc(plan.Clusters, func(planned plays.ClusterPlan) bool {
+	p.Clusters = slices.DeleteFunc(p.Clusters, func(planned plan.ClusterPlan) bool {
 		return !slices.ContainsFunc(selected.Clusters, func(c inventory.Cluster) bool { return c.Name == string(planned.Name) })
 	})
-	if len(plan.Clusters) == 0 {
+	if len(p.Clusters) == 0 {
 		return errors.New("the selection matches no cluster of the plan; `muster show` lists them")
 	}
 	return nil

@@ -13,9 +13,9 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/spf13/cobra"
 
-	"muster/agent"
 	"muster/cluster"
 	"muster/internal/notify"
+	"muster/internal/plan"
 	"muster/internal/report"
 )
 
@@ -108,7 +108,7 @@ func Run(ctx context.Context, args []string, streams Streams) Exit {
 	switch {
 	case a.exit != ExitOK:
 		return a.exit
-	case errors.Is(err, agent.ErrUnseen):
+	case errors.Is(err, plan.ErrUnseen):
 		return ExitIncomplete
 	}
 	return ExitUsage

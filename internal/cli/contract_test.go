@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"muster/agent"
+	"muster/internal/plan"
 	"muster/plays"
 )
 
@@ -84,14 +85,14 @@ func codes(t *testing.T) (lines []string) {
 	for _, explanation := range plays.Explanations() {
 		lines = append(lines, "finding "+string(explanation.Code))
 	}
-	for _, explanation := range plays.RefusalExplanations() {
+	for _, explanation := range plan.RefusalExplanations {
 		lines = append(lines, "refusal "+string(explanation.Code))
 	}
-	for _, play := range plays.Plays() {
+	for _, play := range plan.Plays() {
 		lines = append(lines, "play "+string(play))
 	}
 	// muster has no use for a list of actions or of outcomes, so those are read from their declarations.
-	source := readAll(t, "plays/internal/*/*.go", "agent/internal/executor/result.go")
+	source := readAll(t, "plays/internal/*/*.go", "internal/plan/*.go")
 	for _, m := range regexp.MustCompile(`\b(Action|Outcome) += "([a-z-]+)"`).FindAllStringSubmatch(source, -1) {
 		lines = append(lines, strings.ToLower(m[1])+" "+m[2])
 	}

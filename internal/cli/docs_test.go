@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 func readAll(t *testing.T, patterns ...string) string {
@@ -48,7 +48,7 @@ func TestEveryCommandInTheManualAndTheHelpHasFlagsThatExist(t *testing.T) {
 }
 
 func TestTheHelpAndTheSchemaListEveryPlay(t *testing.T) {
-	for _, play := range plays.Plays() {
+	for _, play := range plan.Plays() {
 		if !regexp.MustCompile(`(?m)^  ` + string(play) + `\s`).MatchString(playsHelp) {
 			t.Errorf("playsHelp lacks %s", play)
 		}

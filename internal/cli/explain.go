@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"muster/internal/plan"
 	"muster/internal/report"
 	"muster/plays"
 )
@@ -22,12 +23,12 @@ func (a *app) explain() *cobra.Command {
   muster explain next-start-unsafe`,
 		Args: arguments(0, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			findings, refusals := plays.Explanations(), plays.RefusalExplanations()
+			findings, refusals := plays.Explanations(), plan.RefusalExplanations
 			if len(args) == 1 {
 				// MKE's verdicts are the codes with spaces.
 				code := strings.ReplaceAll(strings.ToLower(args[0]), " ", "-")
-				findings = slices.DeleteFunc(findings, func(e plays.Explanation) bool { return string(e.Code) != code })
-				refusals = slices.DeleteFunc(refusals, func(e plays.RefusalExplanation) bool { return string(e.Code) != code })
+				findings = slices.DeleteFunc(findings, func(e plan.Explanation) bool { return string(e.Code) != code })
+				refusals = slices.DeleteFunc(refusals, func(e plan.RefusalExplanation) bool { return string(e.Code) != code })
 				if len(findings)+len(refusals) == 0 {
 					return fmt.Errorf("there is no finding or refusal %q; `muster explain` lists them", args[0])
 				}
@@ -38,7 +39,7 @@ func (a *app) explain() *cobra.Command {
 	for _, e := range plays.Explanations() {
 		cmd.ValidArgs = append(cmd.ValidArgs, string(e.Code))
 	}
-	for _, e := range plays.RefusalExplanations() {
+	for _, e := range plan.RefusalExplanations {
 		cmd.ValidArgs = append(cmd.ValidArgs, string(e.Code))
 	}
 	cmd.ValidArgs = slices.Compact(slices.Sorted(slices.Values(cmd.ValidArgs)))

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 // hintFor returns advice for a common mistake on the command line whose own error is misleading, or "".
@@ -16,9 +16,9 @@ func hintFor(args []string, err error) string {
 	}
 	verb, rest := args[0], args[1:]
 	switch {
-	case slices.Contains(plays.Plays(), plays.Play(verb)):
+	case slices.Contains(plan.Plays(), plan.Play(verb)):
 		return "that is a play; try `muster run " + verb + "`"
-	case verb == "explain" && len(rest) > 0 && slices.Contains(plays.Plays(), plays.Play(rest[0])):
+	case verb == "explain" && len(rest) > 0 && slices.Contains(plan.Plays(), plan.Play(rest[0])):
 		return "that is a play; `muster plan " + rest[0] + "` shows what it would do, and changes nothing"
 	case verb == "run" && says("unknown flag: --out"):
 		return "to keep a plan for review, use `muster plan` with --out"
@@ -28,7 +28,7 @@ func hintFor(args []string, err error) string {
 		return "a webhook's URL goes in --webhook-file or " + webhookVariable
 	case verb == "watch" && says("missing port"):
 		return "write the address too, as in 127.0.0.1:9797, or :9797 for every interface"
-	case says("unexpected argument") && slices.ContainsFunc(rest, func(arg string) bool { return plays.Play(arg).TakesMember() }):
+	case says("unexpected argument") && slices.ContainsFunc(rest, func(arg string) bool { return plan.Play(arg).TakesMember() }):
 		return "a member is named with --member"
 	case verb == "plan" && says("--output") && slices.ContainsFunc(rest, func(arg string) bool { return filepath.Ext(arg) == ".json" }):
 		return "-o is the format; --out names the file"

@@ -16,6 +16,7 @@ import (
 
 	"muster/agent"
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/internal/report"
 	"muster/inventory"
 )
@@ -108,14 +109,14 @@ func (f *historyFlags) run(a *app, paths []string) error {
 func (f *historyFlags) suggestResumes(a *app, runs []agent.Run) {
 	last := map[cluster.Name]agent.Run{}
 	for _, run := range runs {
-		if run.Outcome != agent.Refused && run.Outcome != agent.Unreachable && run.Outcome != agent.NotAttempted {
+		if run.Outcome != plan.Refused && run.Outcome != plan.Unreachable && run.Outcome != plan.NotAttempted {
 			last[run.Cluster] = run
 		}
 	}
 	dir, _ := stateFolder(f.stateDir)
 	for _, name := range slices.Sorted(maps.Keys(last)) {
 		run := last[name]
-		if run.Outcome != agent.Unfinished && run.Outcome != agent.Stopped {
+		if run.Outcome != plan.Unfinished && run.Outcome != plan.Stopped {
 			continue
 		}
 		file := keptPlan(dir, run.Digest)

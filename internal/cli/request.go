@@ -12,6 +12,7 @@ import (
 
 	"muster/agent"
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/inventory"
 	"muster/plays"
 )
@@ -84,7 +85,7 @@ func (r *requestFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&r.AllowDataLoss, "allow-data-loss", false, "let recover or restore lose the writes that the plan names")
 	flags.StringArrayVar(&r.Lost, "lost", nil, "ID, name or address of a `voter` that is out of reach and stays off; repeats")
 	flags.StringVar(&r.snapshot, "snapshot", "", "backup or snapshot `file` to restore, here or as HOST:/PATH")
-	for _, play := range plays.Plays() {
+	for _, play := range plan.Plays() {
 		cmd.ValidArgs = append(cmd.ValidArgs, string(play))
 	}
 }
@@ -98,7 +99,7 @@ func (r *requestFlags) requests(args []string, fleet *inventory.Fleet) ([]agent.
 	if len(args) == 0 {
 		return r.fromInventory(fleet)
 	}
-	r.Play = plays.Play(args[0])
+	r.Play = plan.Play(args[0])
 	if r.Play.Founds() && len(fleet.Clusters) > 1 {
 		return nil, nil, fmt.Errorf("%s works on one cluster, and %d are selected; name it with --cluster", r.Play, len(fleet.Clusters))
 	}
@@ -120,8 +121,8 @@ func (r *requestFlags) fromInventory(fleet *inventory.Fleet) ([]agent.Request, *
 	concerned := map[string]bool{}
 	for i := range requests {
 		requests[i].AllowOutage = requests[i].AllowOutage || r.AllowOutage
-		requests[i].AllowReboot = r.AllowReboot && (requests[i].Play == plays.Reboot || requests[i].Play == plays.RepairMachineConfig)
-		if requests[i].Play == plays.RenewCerts {
+		requests[i].AllowReboot = r.AllowReboot && (requests[i].Play == plan.Reboot || requests[i].Play == plan.RepairMachineConfig)
+		if requests[i].Play == plan.RenewCerts {
 			requests[i].CertWarning = r.CertWarning
 		}
 		if selected, err := fleet.Select(requests[i].Selection); err == nil {

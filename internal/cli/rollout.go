@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"muster/agent"
+	"muster/internal/plan"
 	"muster/internal/report"
 	"muster/inventory"
 )
@@ -67,17 +68,17 @@ var errNotConfirmed = errors.New("not confirmed; nothing was changed")
 // consent shows the plan and asks for confirmation, unless --yes was given or there are no steps.
 // With showAnyway, the plan is shown even when nothing is asked.
 // If the receipt is JSON or Markdown, stdout is kept for it: the plan goes to stderr, and only with a question.
-func (f *applyFlags) consent(ctx context.Context, a *app, plan *agent.Plan, showAnyway bool) error {
-	ask, to := !f.yes && plan.Steps() > 0, a.Out
+func (f *applyFlags) consent(ctx context.Context, a *app, p *agent.Plan, showAnyway bool) error {
+	ask, to := !f.yes && p.Steps() > 0, a.Out
 	if f.shown.Format != report.Table {
 		to, showAnyway = a.Err, false
 	}
 	if ask || showAnyway {
-		if err := report.Plan(to, plan, report.Options{Format: report.Table, Commands: f.shown.Commands}); err != nil {
+		if err := report.Plan(to, p, report.Options{Format: report.Table, Commands: f.shown.Commands}); err != nil {
 			return err
 		}
 	}
-	if ask && !a.confirm(ctx, report.Question(plan)) {
+	if ask && !a.confirm(ctx, report.Question(p)) {
 		return errNotConfirmed
 	}
 	return nil
@@ -86,30 +87,30 @@ func (f *applyFlags) consent(ctx context.Context, a *app, plan *agent.Plan, show
 // carryOut applies the plan and writes the receipt.
 // planArgs are the arguments that give `muster apply` the same plan again: its file, and the selection that narrowed it.
 func (f *applyFlags) carryOut(
-	ctx context.Context, a *app, reach *agent.Agent, plan *agent.Plan, fleet *inventory.Fleet, planArgs []string,
+	ctx context.Context, a *app, reach *agent.Agent, p *agent.Plan, fleet *inventory.Fleet, planArgs []string,
 ) error {
 	defer context.AfterFunc(ctx, func() {
 		a.warn("interrupted: finishing and verifying the step in hand; interrupt again to quit at once")
 	})()
-	result, err := reach.Apply(ctx, plan, fleet, f.rollout)
+	result, err := reach.Apply(ctx, p, fleet, f.rollout)
 	if err != nil {
 		return err
 	}
-	a.judgeResult(plan, result)
+	a.judgeResult(p, result)
 	// The exit status describes the clusters, so a closed stdout must not change it.
 	if err := report.Result(a.Out, result, f.shown.Format); err != nil {
 		a.warn(fmt.Sprintf("the receipt could not be written (%v); it is in the journal, under %s", err, f.rollout.StateDir))
 	}
-	if a.exit == ExitStopped || result.Count(agent.Unreachable)+result.Count(agent.NotAttempted) > 0 {
-		f.suggestResume(a, "To resume: ", plan, planArgs)
+	if a.exit == ExitStopped || result.Count(plan.Unreachable)+result.Count(plan.NotAttempted) > 0 {
+		f.suggestResume(a, "To resume: ", p, planArgs)
 	}
-	f.explainGaps(a, plan, result)
-	a.post(ctx, report.ResultNews(plan, result))
+	f.explainGaps(a, p, result)
+	a.post(ctx, report.ResultNews(p, result))
 	return nil
 }
 
-func (f *applyFlags) suggestResume(a *app, lead string, plan *agent.Plan, planArgs []string) {
-	a.suggest(lead, "apply", slices.Concat(planArgs, []string{"--digest", string(plan.Digest)},
+func (f *applyFlags) suggestResume(a *app, lead string, p *agent.Plan, planArgs []string) {
+	a.suggest(lead, "apply", slices.Concat(planArgs, []string{"--digest", string(p.Digest)},
 		givenFlag("--while-down", f.rollout.WhileDown), givenFlag("--snapshot", f.rollout.Snapshot), f.repeatable()))
 }
 
@@ -122,19 +123,19 @@ func givenFlag(name, value string) []string {
 }
 
 // explainGaps says why the exit status is 4. The receipt may not, since it leaves out the clusters that had no steps.
-func (f *applyFlags) explainGaps(a *app, plan *agent.Plan, result *agent.Result) {
+func (f *applyFlags) explainGaps(a *app, p *agent.Plan, result *agent.Result) {
 	if a.exit != ExitIncomplete || result.Interrupted {
 		return
 	}
-	for _, line := range report.Untreated(plan) {
+	for _, line := range report.Untreated(p) {
 		a.warn(line)
 	}
 	a.suggest(fmt.Sprintf("Not fully seen, hence exit 4: %s. To see why: ", unseen(result)), "audit", f.repeatable())
 }
 
-func (a *app) judgeResult(plan *agent.Plan, result *agent.Result) {
-	a.raise(result.Count(agent.Stopped) > 0 || result.Interrupted && result.Count(agent.Applied) > 0, ExitStopped)
-	a.raise(result.Count(agent.Refused) > 0 || plan.Refused(), ExitRefused)
+func (a *app) judgeResult(p *agent.Plan, result *agent.Result) {
+	a.raise(result.Count(plan.Stopped) > 0 || result.Interrupted && result.Count(plan.Applied) > 0, ExitStopped)
+	a.raise(result.Count(plan.Refused) > 0 || p.Refused(), ExitRefused)
 	a.raise(result.Interrupted || unseen(result) != "", ExitIncomplete)
 }
 
@@ -142,7 +143,7 @@ func (a *app) judgeResult(plan *agent.Plan, result *agent.Result) {
 func unseen(result *agent.Result) string {
 	var names []string
 	for _, c := range result.Clusters {
-		if len(c.Gaps) > 0 || c.Outcome == agent.Unreachable {
+		if len(c.Gaps) > 0 || c.Outcome == plan.Unreachable {
 			names = append(names, string(c.Name))
 		}
 	}

@@ -7,12 +7,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"muster/agent"
+	"muster/internal/plan"
 	"muster/internal/report"
-	"muster/plays"
 )
 
 // never is the value of --fail-on with which findings do not set the exit status.
-const never plays.Severity = "never"
+const never plan.Severity = "never"
 
 // verdictFlags say how an audit is judged and shown.
 type verdictFlags struct {
@@ -26,7 +26,7 @@ func (v *verdictFlags) register(cmd *cobra.Command) {
 	choiceFlag(cmd, &v.View, "view", "", "what to list", report.ByFinding, report.ByController)
 	targetFlag(cmd, &v.criteria.Via)
 	certWarningFlag(cmd, &v.criteria.CertWarning, "report certificates that expire within this time")
-	choiceFlag(cmd, &v.FailOn, "fail-on", "", "lowest severity that gives exit 3", plays.Warning, plays.Info, plays.Critical, never)
+	choiceFlag(cmd, &v.FailOn, "fail-on", "", "lowest severity that gives exit 3", plan.Warning, plan.Info, plan.Critical, never)
 }
 
 func (v *verdictFlags) check() error {

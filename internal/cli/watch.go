@@ -18,9 +18,9 @@ import (
 
 	"muster/agent"
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/internal/report"
 	"muster/inventory"
-	"muster/plays"
 )
 
 // roundAllowance is how long an audit and a repair may take before /healthz
@@ -32,7 +32,7 @@ type watchFlags struct {
 	agent.WatchOptions
 	webhook webhookFlags
 	listen  string
-	repair  plays.Play
+	repair  plan.Play
 }
 
 func (a *app) watch() *cobra.Command {
@@ -57,7 +57,7 @@ A webhook is sent changes only: what is new, cured, repaired or given up on.
 	parsedFlag(cmd, &w.Interval, "interval", "time", "pause between audits, give or take a tenth (default 5m)",
 		durationFrom(10*time.Millisecond))
 	cmd.Flags().StringVar(&w.listen, "listen", "127.0.0.1:9797", "`address` of /metrics and /healthz")
-	choiceFlag(cmd, &w.repair, "repair", "", "play to apply", "none", plays.RepairCR)
+	choiceFlag(cmd, &w.repair, "repair", "", "play to apply", "none", plan.RepairCR)
 	parsedFlag(cmd, &w.RepairInterval, "repair-interval", "time", "minimum time between two repairs (default 10m)", durationFrom(0))
 	targetFlag(cmd, &w.Via)
 	certWarningFlag(cmd, &w.CertWarning, "report certificates that expire within this time")
@@ -86,7 +86,7 @@ func (w *watchFlags) run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	w.RepairCR = w.repair == plays.RepairCR
+	w.RepairCR = w.repair == plan.RepairCR
 	if w.RepairCR {
 		if w.StateDir, err = stateFolder(w.stateDir); err != nil {
 			return err

@@ -11,6 +11,7 @@ import (
 
 	"muster/agent"
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays"
 )
 
@@ -41,7 +42,7 @@ func Audit(w io.Writer, audit *agent.Audit, options Options) error {
 	}
 }
 
-var severityTones = map[plays.Severity]tone{plays.Critical: bad, plays.Warning: doubtful}
+var severityTones = map[plan.Severity]tone{plan.Critical: bad, plan.Warning: doubtful}
 
 func auditTable(w io.Writer, audit *agent.Audit, options Options) error {
 	p := newPage(w)
@@ -139,7 +140,7 @@ func (p *page) diagnosis(c plays.Diagnosis, options Options) {
 // conditionalCommand ends a remedy that only a person can judge, and that therefore has no Command.
 var conditionalCommand = regexp.MustCompile("run `(muster run [^`]+)`\\.$")
 
-func (p *page) finding(f plays.Finding) {
+func (p *page) finding(f plan.Finding) {
 	if f.Ignored != "" {
 		p.say(2, faint, "IGNORED %s: %s (%s)", f.Code, f.Subject, f.Ignored)
 		return
@@ -149,7 +150,7 @@ func (p *page) finding(f plays.Finding) {
 		p.say(4, normal, "MKE's verdict: %s.", f.MKEVerdict)
 	}
 	p.say(4, normal, "%s", sentence(f.Message))
-	if f.Severity != plays.Info {
+	if f.Severity != plan.Info {
 		p.say(4, normal, "Cure: %s", f.Remedy)
 	}
 }

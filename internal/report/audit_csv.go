@@ -8,7 +8,7 @@ import (
 
 	"muster/agent"
 	"muster/cluster"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 // auditCSV has a row for each finding, and one for a cluster that has none.
@@ -24,7 +24,7 @@ func auditCSV(w io.Writer, audit *agent.Audit) error {
 	for _, c := range byTolerance(audit) {
 		findings := c.Findings
 		if len(findings) == 0 {
-			findings = []plays.Finding{{}}
+			findings = []plan.Finding{{}}
 		}
 		for _, f := range findings {
 			rows = append(rows, []string{

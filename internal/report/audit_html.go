@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"muster/agent"
+	"muster/internal/plan"
 	"muster/plays"
 )
 
@@ -61,7 +62,7 @@ func auditHTML(w io.Writer, audit *agent.Audit, options Options) error {
 			Headline:       headline(c),
 			Worst:          cmp.Or(string(worst(c)), "none"),
 			Next:           nextCommand(c, options.Flags),
-			Open:           worst(c) == plays.Critical,
+			Open:           worst(c) == plan.Critical,
 			Deferred:       i >= htmlPageSize,
 			MemberRows:     memberRows(c),
 			ControllerRows: append([][]string{controllerTitles}, controllerRows(c)...),

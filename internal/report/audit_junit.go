@@ -7,6 +7,7 @@ import (
 
 	"muster/agent"
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays"
 )
 
@@ -42,7 +43,7 @@ type junitMessage struct {
 // auditJUnit writes a test suite for each cluster.
 // Each finding is a test, which fails if the finding is at least as severe as failOn.
 // One more test has an error if the cluster was not fully seen.
-func auditJUnit(w io.Writer, audit *agent.Audit, failOn plays.Severity) error {
+func auditJUnit(w io.Writer, audit *agent.Audit, failOn plan.Severity) error {
 	all := junitSuites{Name: "muster"}
 	for _, shard := range audit.MissingShards {
 		all.Suites = append(all.Suites, suiteOf(plays.Diagnosis{Name: "shards",
@@ -58,7 +59,7 @@ func auditJUnit(w io.Writer, audit *agent.Audit, failOn plays.Severity) error {
 	return err
 }
 
-func suiteOf(c plays.Diagnosis, failOn plays.Severity) junitSuite {
+func suiteOf(c plays.Diagnosis, failOn plan.Severity) junitSuite {
 	name := cluster.Printable(string(c.Name))
 	suite := junitSuite{Name: name, Tests: 1 + len(c.Findings), Cases: []junitCase{{Class: name, Name: "seen completely"}}}
 	if !c.Complete {
@@ -71,7 +72,7 @@ func suiteOf(c plays.Diagnosis, failOn plays.Severity) junitSuite {
 		switch {
 		case c.Upgrade == plays.UpgradeIsReady:
 			test.Output = verdict.Text
-		case c.Upgrade == plays.UpgradeIsBlocked && plays.Finding{Severity: plays.Critical}.Fails(failOn):
+		case c.Upgrade == plays.UpgradeIsBlocked && plan.Finding{Severity: plan.Critical}.Fails(failOn):
 			suite.Failures++
 			test.Failure = verdict
 		default:

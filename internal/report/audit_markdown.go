@@ -4,7 +4,7 @@ import (
 	"io"
 
 	"muster/agent"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 func auditMarkdown(w io.Writer, audit *agent.Audit, options Options) error {
@@ -37,7 +37,7 @@ func auditMarkdown(w io.Writer, audit *agent.Audit, options Options) error {
 	return s.Flush()
 }
 
-func (s sheet) findings(findings []plays.Finding) {
+func (s sheet) findings(findings []plan.Finding) {
 	rows := [][]string{{"SEVERITY", "FINDING", "SUBJECT", "WHAT", "CURE"}}
 	for _, f := range findings {
 		rows = append(rows, []string{severityOf(f), string(f.Code), f.Subject, f.Message, f.Remedy})
@@ -47,7 +47,7 @@ func (s sheet) findings(findings []plays.Finding) {
 	}
 }
 
-func severityOf(f plays.Finding) string {
+func severityOf(f plan.Finding) string {
 	if f.Ignored != "" {
 		return "ignored"
 	}

@@ -5,18 +5,18 @@ import (
 	"strings"
 
 	"muster/agent"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 type explanations struct {
 	agent.Header
-	Findings []plays.Explanation        `json:"findings"`
-	Refusals []plays.RefusalExplanation `json:"refusals"`
+	Findings []plan.Explanation        `json:"findings"`
+	Refusals []plan.RefusalExplanation `json:"refusals"`
 }
 
 // Explanations writes a list if it is given several findings, and otherwise explains one code in full.
 // That code may be both a finding's and a refusal's.
-func Explanations(w io.Writer, findings []plays.Explanation, refusals []plays.RefusalExplanation, format Format) error {
+func Explanations(w io.Writer, findings []plan.Explanation, refusals []plan.RefusalExplanation, format Format) error {
 	if format == JSON {
 		return writeJSON(w, &explanations{agent.Header{APIVersion: agent.APIVersion, Kind: "Explanations"}, findings, refusals})
 	}
@@ -39,7 +39,7 @@ func Explanations(w io.Writer, findings []plays.Explanation, refusals []plays.Re
 	return p.flush()
 }
 
-func (p *page) listCodes(findings []plays.Explanation, refusals []plays.RefusalExplanation) {
+func (p *page) listCodes(findings []plan.Explanation, refusals []plan.RefusalExplanation) {
 	for _, e := range findings {
 		p.say(0, severityTones[e.Severity], "%s (%s)", e.Code, e.Severity)
 		p.say(4, normal, "%s", e.Summary)
@@ -54,7 +54,7 @@ func (p *page) listCodes(findings []plays.Explanation, refusals []plays.RefusalE
 	p.command(0, "More: ", "muster explain CODE")
 }
 
-func (p *page) explainFinding(e plays.Explanation) {
+func (p *page) explainFinding(e plan.Explanation) {
 	p.say(0, strong, "%s (%s): %s", e.Code, e.Severity, e.Summary)
 	if e.MKEVerdict != "" {
 		p.say(0, normal, "MKE's verdict: %s.", e.MKEVerdict)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"muster/agent"
+	"muster/internal/plan"
 )
 
 // History writes past runs: for people by cluster and then by date, and in JSON by date.
@@ -56,7 +57,7 @@ func History(w io.Writer, history *agent.History, format Format) error {
 
 func describeRun(run agent.Run) string {
 	text := fmt.Sprintf("%s: %s %s", describeTime(run.StartedAt), cmp.Or(join(run.Plays), "plan"), run.Outcome)
-	if run.Outcome == agent.Unfinished {
+	if run.Outcome == plan.Unfinished {
 		return text + "; it was killed, or still runs."
 	}
 	return fmt.Sprintf("%s, in %v.", text, run.FinishedAt.Sub(run.StartedAt).Round(time.Second))

@@ -10,6 +10,7 @@ import (
 
 	"muster/agent"
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays"
 )
 
@@ -71,8 +72,8 @@ func collectAudit(out chan<- prometheus.Metric, audit *agent.Audit) {
 			}
 		}
 		type kind struct {
-			code     plays.Code
-			severity plays.Severity
+			code     plan.Code
+			severity plan.Severity
 			ignored  bool
 		}
 		counts := map[kind]float64{}
@@ -135,7 +136,7 @@ func auditPrometheus(w io.Writer, audit *agent.Audit) error {
 type WatchMetrics struct {
 	mu       sync.Mutex
 	round    agent.Round
-	outcomes map[agent.Outcome]int
+	outcomes map[plan.Outcome]int
 }
 
 // Record makes round the latest one, and counts its repair if it has one.
@@ -144,7 +145,7 @@ func (m *WatchMetrics) Record(round agent.Round) {
 	defer m.mu.Unlock()
 	m.round = round
 	if m.outcomes == nil {
-		m.outcomes = map[agent.Outcome]int{}
+		m.outcomes = map[plan.Outcome]int{}
 	}
 	if round.Repair != nil {
 		m.outcomes[round.Repair.Clusters[0].Outcome]++
@@ -159,7 +160,7 @@ func (m *WatchMetrics) Collect(out chan<- prometheus.Metric) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	out <- prometheus.MustNewConstMetric(rounds, prometheus.CounterValue, float64(m.round.Number))
-	for _, outcome := range []agent.Outcome{agent.Applied, agent.Unchanged, agent.Refused, agent.Unreachable, agent.Stopped} {
+	for _, outcome := range []plan.Outcome{plan.Applied, plan.Unchanged, plan.Refused, plan.Unreachable, plan.Stopped} {
 		out <- prometheus.MustNewConstMetric(repairs, prometheus.CounterValue, float64(m.outcomes[outcome]), string(outcome))
 	}
 	gauge(out, inventoryOK, oneIf(m.round.LoadError == nil))

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"muster/agent"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 // AuditNews is an audit in a few lines for a chat, the most important first.
@@ -22,7 +22,7 @@ func AuditNews(audit *agent.Audit) []string {
 	for _, c := range worstFirst(audit) {
 		var found []string
 		for _, f := range c.Findings {
-			if f.Fails(plays.Warning) {
+			if f.Fails(plan.Warning) {
 				found = append(found, describeFinding(f))
 			}
 		}
@@ -36,27 +36,27 @@ func AuditNews(audit *agent.Audit) []string {
 	return lines
 }
 
-func describeFinding(f plays.Finding) string {
+func describeFinding(f plan.Finding) string {
 	return fmt.Sprintf("%s %s, %s", f.Severity, f.Code, cmp.Or(f.Reason, f.Subject))
 }
 
 // PlanNews is a plan without steps in a few lines for a chat.
-func PlanNews(plan *agent.Plan) []string {
-	lines := []string{planHeadline(plan)}
-	for _, c := range plan.Clusters {
+func PlanNews(p *agent.Plan) []string {
+	lines := []string{planHeadline(p)}
+	for _, c := range p.Clusters {
 		if len(c.Refusals) > 0 {
-			refused := agent.ClusterResult{Name: c.Name, Outcome: agent.Refused, Refusals: c.Refusals, Gaps: c.Gaps}
+			refused := plan.ClusterResult{Name: c.Name, Outcome: plan.Refused, Refusals: c.Refusals, Gaps: c.Gaps}
 			lines = append(lines, describeOutcome(refused))
 		} else if len(c.Gaps) > 0 {
 			lines = append(lines, fmt.Sprintf("%s: not fully seen", c.Name))
 		}
 	}
-	return append(lines, Untreated(plan)...)
+	return append(lines, Untreated(p)...)
 }
 
 // Untreated gives a plan's notes on the clusters that it leaves alone, such as that one has no quorum.
-func Untreated(plan *agent.Plan) (lines []string) {
-	for _, c := range plan.Clusters {
+func Untreated(p *agent.Plan) (lines []string) {
+	for _, c := range p.Clusters {
 		if len(c.Steps) == 0 && len(c.Notes) > 0 {
 			lines = append(lines, fmt.Sprintf("%s: %s", c.Name, strings.Join(c.Notes, " ")))
 		}
@@ -65,22 +65,22 @@ func Untreated(plan *agent.Plan) (lines []string) {
 }
 
 // ResultNews is a receipt in a few lines for a chat, with what went wrong first.
-func ResultNews(plan *agent.Plan, result *agent.Result) []string {
+func ResultNews(p *agent.Plan, result *agent.Result) []string {
 	var wrong, right []string
 	for _, c := range result.Clusters {
 		switch {
-		case c.Outcome == agent.NotAttempted:
+		case c.Outcome == plan.NotAttempted:
 		case c.Message != "" || len(c.Refusals)+len(c.Gaps) > 0:
 			wrong = append(wrong, describeOutcome(c))
-		case c.Outcome != agent.Unchanged:
+		case c.Outcome != plan.Unchanged:
 			right = append(right, describeOutcome(c))
 		}
 	}
 	headline := resultHeadline(result) + " " + describeOrigin(result.Operator, result.Digest)
-	return slices.Concat([]string{headline}, wrong, Untreated(plan), right)
+	return slices.Concat([]string{headline}, wrong, Untreated(p), right)
 }
 
-func describeOutcome(c agent.ClusterResult) string {
+func describeOutcome(c plan.ClusterResult) string {
 	parts := []string{fmt.Sprintf("%s: %s", c.Name, c.Outcome), describeSteps(c.Steps), c.Message}
 	for _, refusal := range c.Refusals {
 		parts = append(parts, refusal.Error())

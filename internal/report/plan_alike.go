@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays"
 )
 
@@ -13,7 +14,7 @@ import (
 const fewestAlike = 3
 
 // groupAlike groups the clusters that have the same shape, in the order of each group's first cluster.
-func groupAlike(clusters []plays.ClusterPlan) (groups [][]plays.ClusterPlan) {
+func groupAlike(clusters []plan.ClusterPlan) (groups [][]plan.ClusterPlan) {
 	index := map[string]int{}
 	for _, c := range clusters {
 		shape := shapeOf(c)
@@ -33,7 +34,7 @@ func groupAlike(clusters []plays.ClusterPlan) (groups [][]plays.ClusterPlan) {
 
 // shapeOf returns a key that is equal for clusters whose plans differ only in names and IDs.
 // It tells two restarts of one host from one restart each of two hosts, and three voters from five.
-func shapeOf(c plays.ClusterPlan) string {
+func shapeOf(c plan.ClusterPlan) string {
 	shape := fmt.Sprintf("%s\n%+v\n", c.Distribution, plays.ReviewOf(c))
 	// One cluster's refusal or gap must not pass unseen among two hundred that have none.
 	shape += fmt.Sprintln(len(c.Gaps))
@@ -48,7 +49,7 @@ func shapeOf(c plays.ClusterPlan) string {
 }
 
 // nameless shows a step without anything that names its cluster's hosts or members.
-func nameless(step plays.Step, hosts []plays.PlannedHost) stepView {
+func nameless(step plan.Step, hosts []plan.PlannedHost) stepView {
 	step.Reason = "to cure a finding"
 	if step.Finding == "" {
 		step.Reason = "as was asked for"
@@ -71,7 +72,7 @@ func roleOf(i int) string {
 	return fmt.Sprintf("host %c", 'A'+i)
 }
 
-func entryForMany(group []plays.ClusterPlan) entry {
+func entryForMany(group []plan.ClusterPlan) entry {
 	first := group[0]
 	e := entry{Title: Count(len(group), "cluster") + " with the same steps", Subtitle: string(first.Distribution)}
 	if len(first.Refusals) > 0 {
@@ -108,7 +109,7 @@ func entryForMany(group []plays.ClusterPlan) entry {
 }
 
 // sharedCommand is empty if the clusters' commands for the step at that index differ.
-func sharedCommand(group []plays.ClusterPlan, i int) string {
+func sharedCommand(group []plan.ClusterPlan, i int) string {
 	for _, c := range group {
 		if c.Steps[i].Command != group[0].Steps[i].Command {
 			return ""
@@ -118,7 +119,7 @@ func sharedCommand(group []plays.ClusterPlan, i int) string {
 }
 
 // describeNames lists what the nameless steps leave out: which host is which, and what is removed or deleted.
-func describeNames(c plays.ClusterPlan) string {
+func describeNames(c plan.ClusterPlan) string {
 	var parts []string
 	for i, h := range hostsOf(c) {
 		parts = append(parts, roleOf(i)+" is "+describePlannedHost(h))
@@ -135,7 +136,7 @@ func describeNames(c plays.ClusterPlan) string {
 var hostLike = regexp.MustCompile(`[\w-]+(?:[.:][\w-]+)*`)
 
 // byRole writes "host A" for that host's address, so that the same note on many clusters is one note.
-func byRole(c plays.ClusterPlan, texts []string) (general []string) {
+func byRole(c plan.ClusterPlan, texts []string) (general []string) {
 	hosts := hostsOf(c)
 	for _, text := range texts {
 		general = append(general, hostLike.ReplaceAllStringFunc(text, func(word string) string {

@@ -8,7 +8,7 @@ import (
 
 	"muster/agent"
 	"muster/cluster"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 // An entry is the part of a plan for one cluster, or for many that have the same steps.
@@ -20,12 +20,12 @@ type entry struct {
 	// Hidden are the commands that no step shows, each after a comment that says where it runs.
 	Hidden []string
 
-	Refusals              []plays.Refusal
+	Refusals              []plan.Refusal
 	Gaps, Notes, LeftToDo []string
 }
 
 type stepView struct {
-	ID                   plays.StepID
+	ID                   plan.StepID
 	Action, Host, Reason string
 	Command              string
 	Voters, Quorum       string
@@ -35,8 +35,8 @@ type stepView struct {
 	Diff                 []string
 }
 
-func entriesOf(plan *agent.Plan, commands bool) (entries []entry) {
-	eventful := slices.DeleteFunc(slices.Clone(plan.Clusters), func(c plays.ClusterPlan) bool {
+func entriesOf(p *agent.Plan, commands bool) (entries []entry) {
+	eventful := slices.DeleteFunc(slices.Clone(p.Clusters), func(c plan.ClusterPlan) bool {
 		return len(c.Steps)+len(c.Refusals)+len(c.Notes)+len(c.Gaps) == 0
 	})
 	for _, group := range groupAlike(eventful) {
@@ -52,7 +52,7 @@ func entriesOf(plan *agent.Plan, commands bool) (entries []entry) {
 	return entries
 }
 
-func entryFor(c plays.ClusterPlan, commands bool) entry {
+func entryFor(c plan.ClusterPlan, commands bool) entry {
 	e := entry{
 		Title: string(c.Name), Subtitle: describeIdentity(c.Identity),
 		Refusals: c.Refusals, Gaps: c.Gaps, Notes: c.Notes, LeftToDo: c.LeftToDo,
@@ -70,7 +70,7 @@ func entryFor(c plays.ClusterPlan, commands bool) entry {
 	return e
 }
 
-func viewStep(step plays.Step) stepView {
+func viewStep(step plan.Step) stepView {
 	view := stepView{
 		ID: step.ID, Action: strings.TrimSpace(string(step.Action) + " " + subjectOf(step)), Reason: reasonOf(step), Command: step.Command,
 		Voters: change(step.VotersBefore, step.VotersAfter), Quorum: change(step.QuorumBefore, step.QuorumAfter),
@@ -89,16 +89,16 @@ func viewStep(step plays.Step) stepView {
 // callsAnAPI picks the curl commands, which are hidden by default because they are long with the paths of certificates.
 func callsAnAPI(command string) bool { return strings.Contains(command, "curl ") }
 
-func commandLines(c plays.ClusterPlan, step plays.Step) []string {
+func commandLines(c plan.ClusterPlan, step plan.Step) []string {
 	return []string{fmt.Sprintf("# %s, step %d, as root on %s", c.Name, step.ID, step.Host), step.Command}
 }
 
 // hostsOf puts first the hosts that steps run on, in the order of their first steps.
 // A plan of release 1 has their addresses only.
-func hostsOf(c plays.ClusterPlan) (hosts []plays.PlannedHost) {
+func hostsOf(c plan.ClusterPlan) (hosts []plan.PlannedHost) {
 	for _, step := range c.Steps {
 		if indexOfHost(hosts, step.Host) < 0 {
-			hosts = append(hosts, plays.PlannedHost{ID: step.Host})
+			hosts = append(hosts, plan.PlannedHost{ID: step.Host})
 		}
 	}
 	for _, h := range c.Hosts {
@@ -111,11 +111,11 @@ func hostsOf(c plays.ClusterPlan) (hosts []plays.PlannedHost) {
 	return hosts
 }
 
-func indexOfHost(hosts []plays.PlannedHost, id cluster.HostID) int {
-	return slices.IndexFunc(hosts, func(h plays.PlannedHost) bool { return h.ID == id })
+func indexOfHost(hosts []plan.PlannedHost, id cluster.HostID) int {
+	return slices.IndexFunc(hosts, func(h plan.PlannedHost) bool { return h.ID == id })
 }
 
-func describePlannedHost(h plays.PlannedHost) string {
+func describePlannedHost(h plan.PlannedHost) string {
 	if h.Hostname == "" || h.Hostname == string(h.ID) {
 		return string(h.ID)
 	}
@@ -137,7 +137,7 @@ func change(before, after int) string {
 }
 
 // toleranceOf allows for a plan of release 1, which marks an outage and has no figure.
-func toleranceOf(step plays.Step) *int {
+func toleranceOf(step plan.Step) *int {
 	if step.Outage {
 		return new(-1)
 	}
@@ -156,25 +156,25 @@ func describeTolerance(failures *int) string {
 }
 
 // subjectOf names the resource or member that a step acts on. It reads the same fields as apply does, and not the step's text.
-func subjectOf(step plays.Step) string {
+func subjectOf(step plan.Step) string {
 	switch {
 	case step.Resource.Kind != "":
 		return step.Resource.String()
-	case step.Action == plays.ActionRemoveMember:
+	case step.Action == plan.ActionRemoveMember:
 		return step.MemberID.String()
 	}
 	return ""
 }
 
-func reasonOf(step plays.Step) string {
+func reasonOf(step plan.Step) string {
 	reason := step.Reason
 	if step.Finding != "" {
 		reason += " (" + string(step.Finding) + ")"
 	}
 	switch step.When {
-	case plays.Always:
+	case plan.Always:
 		return "also after a failure: " + reason
-	case plays.OnFailure:
+	case plan.OnFailure:
 		return "only after a failure: " + reason
 	default:
 		return reason
@@ -182,7 +182,7 @@ func reasonOf(step plays.Step) string {
 }
 
 // warningsOf gives what a reviewer must not miss.
-func warningsOf(step plays.Step) []string {
+func warningsOf(step plan.Step) []string {
 	var warnings []string
 	if step.Outage {
 		warnings = append(warnings, "OUTAGE: there is no quorum while this step runs.")

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 func planMarkdown(w io.Writer, view planView) error {
@@ -61,7 +61,7 @@ func (s sheet) steps(steps []stepView) {
 	}
 }
 
-func (s sheet) refusals(refusals []plays.Refusal) {
+func (s sheet) refusals(refusals []plan.Refusal) {
 	var texts []string
 	for _, r := range refusals {
 		texts = append(texts, fmt.Sprintf("%s: %v", r.Code, &r))

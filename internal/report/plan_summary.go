@@ -9,6 +9,7 @@ import (
 
 	"muster/agent"
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays"
 )
 
@@ -22,8 +23,8 @@ type fact struct {
 const mostListed = 5
 
 // summaryOf is empty for a plan that changes nothing.
-func summaryOf(plan *agent.Plan) []fact {
-	changed := slices.DeleteFunc(slices.Clone(plan.Clusters), func(c plays.ClusterPlan) bool { return len(c.Steps) == 0 })
+func summaryOf(p *agent.Plan) []fact {
+	changed := slices.DeleteFunc(slices.Clone(p.Clusters), func(c plan.ClusterPlan) bool { return len(c.Steps) == 0 })
 	if len(changed) == 0 {
 		return nil
 	}
@@ -42,7 +43,7 @@ func summaryOf(plan *agent.Plan) []fact {
 		longest = max(longest, review.Takes)
 	}
 	facts := []fact{
-		{"Made", []string{describeMaker(plan)}},
+		{"Made", []string{describeMaker(p)}},
 		{"Touches", describeReach(changed)},
 		{"Least tolerance", leastTolerance(changed)},
 		{"Kubernetes API", api.texts(len(changed))},
@@ -60,9 +61,9 @@ func summaryOf(plan *agent.Plan) []fact {
 }
 
 // Question asks for consent to a plan. It repeats a loss of data, since the summary has left the screen by then.
-func Question(plan *agent.Plan) string {
-	steps := Count(plan.Steps(), "step")
-	for _, c := range plan.Clusters {
+func Question(p *agent.Plan) string {
+	steps := Count(p.Steps(), "step")
+	for _, c := range p.Clusters {
 		if lost := plays.ReviewOf(c).DataLost; lost != "" {
 			return cluster.Printable(fmt.Sprintf("%s LOSES DATA. %s Apply %s?", c.Name, lost, steps))
 		}
@@ -70,15 +71,15 @@ func Question(plan *agent.Plan) string {
 	return "Apply " + steps + "?"
 }
 
-func describeMaker(plan *agent.Plan) string {
-	if plan.CreatedBy == "" {
-		return describeTime(plan.CreatedAt) + ". The plan does not record by whom, or with which muster."
+func describeMaker(p *agent.Plan) string {
+	if p.CreatedBy == "" {
+		return describeTime(p.CreatedAt) + ". The plan does not record by whom, or with which muster."
 	}
 	return fmt.Sprintf("%s by %s, with muster %s.",
-		describeTime(plan.CreatedAt), plan.CreatedBy, cmp.Or(plan.MusterVersion, "as a library"))
+		describeTime(p.CreatedAt), p.CreatedBy, cmp.Or(p.MusterVersion, "as a library"))
 }
 
-func describeReach(changed []plays.ClusterPlan) (lines []string) {
+func describeReach(changed []plan.ClusterPlan) (lines []string) {
 	total := 0
 	for _, c := range changed {
 		var hosts []string
@@ -95,17 +96,17 @@ func describeReach(changed []plays.ClusterPlan) (lines []string) {
 }
 
 // leastTolerance says how few failures each cluster tolerates during the plan, and from which step. The worst comes first.
-func leastTolerance(changed []plays.ClusterPlan) []string {
+func leastTolerance(changed []plan.ClusterPlan) []string {
 	// Doubling leaves -1 free for an unknown tolerance, between the loss of quorum (-2) and no failure to spare (0).
-	rank := func(step plays.Step) int {
+	rank := func(step plan.Step) int {
 		if n := toleranceOf(step); n != nil {
 			return 2 * *n
 		}
 		return -1
 	}
-	byTolerance := func(a, b plays.Step) int { return cmp.Compare(rank(a), rank(b)) }
-	weakest := func(c plays.ClusterPlan) plays.Step { return slices.MinFunc(c.Steps, byTolerance) }
-	worstFirst := func(a, b plays.ClusterPlan) int { return byTolerance(weakest(a), weakest(b)) }
+	byTolerance := func(a, b plan.Step) int { return cmp.Compare(rank(a), rank(b)) }
+	weakest := func(c plan.ClusterPlan) plan.Step { return slices.MinFunc(c.Steps, byTolerance) }
+	worstFirst := func(a, b plan.ClusterPlan) int { return byTolerance(weakest(a), weakest(b)) }
 	var least statements
 	for _, c := range slices.SortedStableFunc(slices.Values(changed), worstFirst) {
 		if step := weakest(c); toleranceOf(step) == nil {
@@ -117,8 +118,8 @@ func leastTolerance(changed []plays.ClusterPlan) []string {
 	return least.texts(len(changed))
 }
 
-func describeIrreversible(c plays.ClusterPlan, id plays.StepID) string {
-	if i := slices.IndexFunc(c.Steps, func(step plays.Step) bool { return step.ID == id }); i >= 0 {
+func describeIrreversible(c plan.ClusterPlan, id plan.StepID) string {
+	if i := slices.IndexFunc(c.Steps, func(step plan.Step) bool { return step.ID == id }); i >= 0 {
 		return fmt.Sprintf("Step %d, %s.", id, c.Steps[i].Action)
 	}
 	return "None."

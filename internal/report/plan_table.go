@@ -4,7 +4,7 @@ import (
 	"io"
 	"strings"
 
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 func planTable(w io.Writer, view planView) error {
@@ -64,7 +64,7 @@ func (p *page) entry(e entry) {
 	}
 }
 
-func (p *page) refusals(refusals []plays.Refusal) {
+func (p *page) refusals(refusals []plan.Refusal) {
 	for _, r := range refusals {
 		p.say(2, bad, "REFUSED (%s)", r.Code)
 		p.say(4, normal, "%s.", r.Error())

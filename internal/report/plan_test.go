@@ -9,38 +9,38 @@ import (
 
 	"muster/agent"
 	"muster/cluster"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
-func restartIn(name string, tolerates int) plays.ClusterPlan {
+func restartIn(name string, tolerates int) plan.ClusterPlan {
 	host := cluster.HostID("address-of-" + name)
-	return plays.ClusterPlan{
-		Name: cluster.Name(name), Hosts: []plays.PlannedHost{{ID: host, Hostname: "name-of-" + name}},
+	return plan.ClusterPlan{
+		Name: cluster.Name(name), Hosts: []plan.PlannedHost{{ID: host, Hostname: "name-of-" + name}},
 		Notes: []string{"Mind " + string(host) + "."},
-		Steps: []plays.Step{{
-			ID: 1, Action: plays.ActionRestart, Host: host, Finding: plays.CRMissing, Reason: name + " lacks its object",
+		Steps: []plan.Step{{
+			ID: 1, Action: plan.ActionRestart, Host: host, Finding: "cr-missing", Reason: name + " lacks its object",
 			Command: "systemctl restart k0scontroller", VotersBefore: 3, VotersAfter: 3, Tolerates: &tolerates,
 		}},
 	}
 }
 
 // renderPlan undoes the wrapping of lines.
-func renderPlan(t *testing.T, options Options, clusters ...plays.ClusterPlan) string {
+func renderPlan(t *testing.T, options Options, clusters ...plan.ClusterPlan) string {
 	t.Helper()
 	var out bytes.Buffer
-	if err := Plan(&out, &agent.Plan{Plays: []plays.Play{plays.RepairCR}, Clusters: clusters}, options); err != nil {
+	if err := Plan(&out, &agent.Plan{Plays: []plan.Play{plan.RepairCR}, Clusters: clusters}, options); err != nil {
 		t.Fatal(err)
 	}
 	return strings.Join(strings.FieldsFunc(out.String(), func(r rune) bool { return r == ' ' || r == '\n' }), " ")
 }
 
 func TestClustersWithTheSameStepsAreOneEntryAndNoOtherIsAmongThem(t *testing.T) {
-	var clusters []plays.ClusterPlan
+	var clusters []plan.ClusterPlan
 	for i := range 200 {
 		clusters = append(clusters, restartIn(fmt.Sprint("edge-", i), 1))
 	}
 	clusters[7] = restartIn("edge-7", 0)
-	clusters[8].Refusals = []plays.Refusal{{Code: plays.RefusedOutage, Message: "not this one"}}
+	clusters[8].Refusals = []plan.Refusal{{Code: plan.RefusedOutage, Message: "not this one"}}
 	clusters[9].Notes = []string{"Only here."}
 	for _, format := range []Format{Table, Markdown, HTML} {
 		out := renderPlan(t, Options{Format: format}, clusters...)
@@ -61,14 +61,14 @@ func TestClustersWithTheSameStepsAreOneEntryAndNoOtherIsAmongThem(t *testing.T) 
 
 func TestHostTextIsNoMarkupInAPlanAReceiptOrAHistory(t *testing.T) {
 	c := restartIn(hostile, 0)
-	steps := []agent.StepResult{{Host: hostile, Outcome: agent.Applied, Message: hostile}}
+	steps := []plan.StepResult{{Host: hostile, Outcome: plan.Applied, Message: hostile}}
 	c.Steps[0].Command = ""
 	outputs := []string{}
 	for _, format := range []Format{Markdown, HTML} {
 		outputs = append(outputs, renderPlan(t, Options{Format: format}, c), renderPlan(t, Options{Format: format}, c, c, c))
 	}
 	var out bytes.Buffer
-	result := &agent.Result{Operator: hostile, Clusters: []agent.ClusterResult{{Name: hostile, Message: hostile, Steps: steps}}}
+	result := &agent.Result{Operator: hostile, Clusters: []plan.ClusterResult{{Name: hostile, Message: hostile, Steps: steps}}}
 	history := &agent.History{Runs: []agent.Run{{Cluster: hostile, Operator: hostile, Message: hostile, Steps: steps}}}
 	if Result(&out, result, Markdown) != nil || History(&out, history, Markdown) != nil {
 		t.Fatal("not written")
@@ -83,7 +83,7 @@ func TestHostTextIsNoMarkupInAPlanAReceiptOrAHistory(t *testing.T) {
 func TestAHostPastTheAlphabetIsNumbered(t *testing.T) {
 	c := restartIn("edge", 1)
 	for i := 2; i <= 28; i++ {
-		c.Hosts = append(c.Hosts, plays.PlannedHost{ID: cluster.HostID(fmt.Sprint("node-", i))})
+		c.Hosts = append(c.Hosts, plan.PlannedHost{ID: cluster.HostID(fmt.Sprint("node-", i))})
 	}
 	if out := renderPlan(t, Options{}, c, c, c); !strings.Contains(out, "host Z is node-26; host 27 is node-27; host 28 is node-28") {
 		t.Errorf("got %s", out)

@@ -10,6 +10,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"muster/agent"
+	"muster/internal/plan"
 	"muster/plays"
 )
 
@@ -26,7 +27,7 @@ const (
 
 func standingOf(c plays.Diagnosis) standing {
 	switch {
-	case slices.ContainsFunc(c.Findings, func(f plays.Finding) bool { return f.Code == plays.NoQuorum }):
+	case slices.ContainsFunc(c.Findings, func(f plan.Finding) bool { return f.Code == plan.NoQuorum }):
 		return quorumLost
 	case c.Tolerates != nil:
 		return standing(*c.Tolerates)
@@ -69,8 +70,8 @@ func (s standing) phrase() string {
 }
 
 // worst is the severity of the worst finding that is not ignored, if any.
-func worst(c plays.Diagnosis) plays.Severity {
-	if i := slices.IndexFunc(c.Findings, func(f plays.Finding) bool { return f.Ignored == "" }); i >= 0 {
+func worst(c plays.Diagnosis) plan.Severity {
+	if i := slices.IndexFunc(c.Findings, func(f plan.Finding) bool { return f.Ignored == "" }); i >= 0 {
 		return c.Findings[i].Severity
 	}
 	return ""
@@ -109,7 +110,7 @@ func votersInWords(c plays.Diagnosis) string {
 	}
 	running := 0
 	for _, m := range c.Members {
-		if !m.Learner && m.Verdict == plays.Verdict(plays.NoQuorum) {
+		if !m.Learner && m.Verdict == plays.Verdict(plan.NoQuorum) {
 			running++
 		}
 	}
@@ -135,16 +136,16 @@ func headline(c plays.Diagnosis) string {
 
 // nextFinding picks the finding to cure first, among those of the worst severity.
 // It prefers one that restore-quorum cures, since every other cure needs quorum, and then one that any muster command cures.
-func nextFinding(c plays.Diagnosis) (plays.Finding, bool) {
-	open := slices.DeleteFunc(slices.Clone(c.Findings), func(f plays.Finding) bool {
-		return f.Ignored != "" || f.Severity == plays.Info || f.Severity != worst(c)
+func nextFinding(c plays.Diagnosis) (plan.Finding, bool) {
+	open := slices.DeleteFunc(slices.Clone(c.Findings), func(f plan.Finding) bool {
+		return f.Ignored != "" || f.Severity == plan.Info || f.Severity != worst(c)
 	})
-	for _, wanted := range []string{string(plays.RestoreQuorum) + " ", "muster ", ""} {
-		if i := slices.IndexFunc(open, func(f plays.Finding) bool { return strings.Contains(f.Command, wanted) }); i >= 0 {
+	for _, wanted := range []string{string(plan.RestoreQuorum) + " ", "muster ", ""} {
+		if i := slices.IndexFunc(open, func(f plan.Finding) bool { return strings.Contains(f.Command, wanted) }); i >= 0 {
 			return open[i], true
 		}
 	}
-	return plays.Finding{}, false
+	return plan.Finding{}, false
 }
 
 // nextCommand is the one thing to type for a cluster, if there is a finding.
@@ -166,7 +167,7 @@ func withFlags(command string, flags []string) string {
 // tally sums an audit up in a sentence.
 func tally(audit *agent.Audit) string {
 	hosts, incomplete := 0, 0
-	found := map[plays.Severity]int{}
+	found := map[plan.Severity]int{}
 	for _, c := range audit.Clusters {
 		for _, h := range c.Hosts {
 			if h.SameAs == "" {
@@ -177,11 +178,11 @@ func tally(audit *agent.Audit) string {
 			incomplete++
 		}
 		for _, f := range c.Findings {
-			found[plays.Severity(severityOf(f))]++
+			found[plan.Severity(severityOf(f))]++
 		}
 	}
 	var parts []string
-	for _, severity := range []plays.Severity{plays.Critical, plays.Warning, plays.Info, "ignored"} {
+	for _, severity := range []plan.Severity{plan.Critical, plan.Warning, plan.Info, "ignored"} {
 		if found[severity] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", found[severity], severity))
 		}

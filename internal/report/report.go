@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 // Format is a value of --output.
@@ -37,7 +37,7 @@ type Options struct {
 	// All lists healthy clusters in full, instead of summing them up.
 	All bool
 	// FailOn is the least severity that fails a JUnit test.
-	FailOn plays.Severity
+	FailOn plan.Severity
 	// Flags are appended to a suggested command, so that it can be pasted.
 	Flags []string
 }

@@ -15,6 +15,7 @@ import (
 
 	"muster/agent"
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays"
 )
 
@@ -28,13 +29,13 @@ func auditOf(text string) *agent.Audit {
 			Name: cluster.Name(text), Labels: map[string]string{"a": text}, Complete: true,
 			Voters: new(2), HealthyVoters: new(2), Tolerates: new(0),
 			Hosts:   []plays.HostReport{{ID: cluster.HostID(text), Hostname: text, Version: text}},
-			Members: []plays.MemberReport{{ID: 1<<64 - 1, Name: text, Verdict: plays.Verdict(plays.CRStatusNeverWritten)}},
-			Findings: []plays.Finding{
+			Members: []plays.MemberReport{{ID: 1<<64 - 1, Name: text, Verdict: plays.Verdict("cr-status-never-written")}},
+			Findings: []plan.Finding{
 				{
-					Code: plays.HostnameInvalid, Severity: plays.Critical,
+					Code: "hostname-invalid", Severity: plan.Critical,
 					Subject: text, Message: text, Remedy: text, Command: "muster " + text,
 				},
-				{Code: plays.NoFaultTolerance, Severity: plays.Warning, Ignored: text},
+				{Code: "no-fault-tolerance", Severity: plan.Warning, Ignored: text},
 			},
 		},
 	}}
@@ -43,7 +44,7 @@ func auditOf(text string) *agent.Audit {
 func render(t *testing.T, audit *agent.Audit, format Format) string {
 	t.Helper()
 	var out bytes.Buffer
-	if err := Audit(&out, audit, Options{Format: format, All: true, FailOn: plays.Warning}); err != nil {
+	if err := Audit(&out, audit, Options{Format: format, All: true, FailOn: plan.Warning}); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -134,7 +135,7 @@ func TestTheTableFitsLeadsWithTheWorstAndRanksUnknownAsUnknown(t *testing.T) {
 func TestWithoutQuorumTheHeadlineCountsTheVotersThatRun(t *testing.T) {
 	lost := plays.Diagnosis{
 		Name: "edge", Complete: true, Voters: new(3), HealthyVoters: new(0), Tolerates: new(0),
-		Findings: []plays.Finding{{Code: plays.NoQuorum, Severity: plays.Critical}},
+		Findings: []plan.Finding{{Code: plan.NoQuorum, Severity: plan.Critical}},
 		Members:  []plays.MemberReport{{Verdict: "no-quorum"}, {Verdict: "member-down"}, {Verdict: "member-down"}},
 	}
 	out := render(t, &agent.Audit{Clusters: []plays.Diagnosis{lost}}, Table)

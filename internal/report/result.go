@@ -8,14 +8,15 @@ import (
 
 	"muster/agent"
 	"muster/cluster"
+	"muster/internal/plan"
 )
 
 // ResultFormats are those that Result and History take.
 var ResultFormats = []Format{Table, JSON, Markdown}
 
-var outcomeTones = map[agent.Outcome]tone{
-	agent.Applied: good, agent.WouldApply: good, agent.Skipped: doubtful, agent.NotAttempted: faint,
-	agent.Refused: bad, agent.Stopped: bad, agent.Unreachable: bad, agent.Unfinished: bad,
+var outcomeTones = map[plan.Outcome]tone{
+	plan.Applied: good, plan.WouldApply: good, plan.Skipped: doubtful, plan.NotAttempted: faint,
+	plan.Refused: bad, plan.Stopped: bad, plan.Unreachable: bad, plan.Unfinished: bad,
 }
 
 // Result writes the receipt for an apply.
@@ -31,18 +32,18 @@ func Result(w io.Writer, result *agent.Result, format Format) error {
 }
 
 // concerned leaves out the clusters for which there was nothing to do.
-func concerned(result *agent.Result) []agent.ClusterResult {
-	return slices.DeleteFunc(slices.Clone(result.Clusters), func(c agent.ClusterResult) bool { return len(c.Steps)+len(c.Refusals) == 0 })
+func concerned(result *agent.Result) []plan.ClusterResult {
+	return slices.DeleteFunc(slices.Clone(result.Clusters), func(c plan.ClusterResult) bool { return len(c.Steps)+len(c.Refusals) == 0 })
 }
 
-func wasBegun(c agent.ClusterResult) bool {
-	return slices.ContainsFunc(c.Steps, func(s agent.StepResult) bool { return s.Outcome != agent.NotAttempted })
+func wasBegun(c plan.ClusterResult) bool {
+	return slices.ContainsFunc(c.Steps, func(s plan.StepResult) bool { return s.Outcome != plan.NotAttempted })
 }
 
 func resultHeadline(result *agent.Result) string {
 	var parts []string
-	for _, outcome := range []agent.Outcome{
-		agent.Applied, agent.WouldApply, agent.Unchanged, agent.Refused, agent.Unreachable, agent.Stopped, agent.NotAttempted,
+	for _, outcome := range []plan.Outcome{
+		plan.Applied, plan.WouldApply, plan.Unchanged, plan.Refused, plan.Unreachable, plan.Stopped, plan.NotAttempted,
 	} {
 		if n := result.Count(outcome); n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", n, outcome))
@@ -84,16 +85,16 @@ func resultTable(w io.Writer, result *agent.Result) error {
 	return p.flush()
 }
 
-func (p *page) steps(steps []agent.StepResult) {
+func (p *page) steps(steps []plan.StepResult) {
 	for _, step := range steps {
 		p.say(2, outcomeTones[step.Outcome], "%d. %s on %s: %s", step.ID, step.Action, step.Host, step.Outcome)
-		if step.Message != "" && step.Outcome != agent.Refused {
+		if step.Message != "" && step.Outcome != plan.Refused {
 			p.say(5, faint, "%s", step.Message)
 		}
 	}
 }
 
-func describeMembers(c agent.ClusterResult, dryRun bool) []string {
+func describeMembers(c plan.ClusterResult, dryRun bool) []string {
 	lines := []string{"Members at planning: " + describeIDs(c.MembersBefore)}
 	if dryRun {
 		return append(lines, "Members now: "+describeIDs(c.MembersAfter))

@@ -9,7 +9,7 @@ import (
 
 	"muster/agent"
 	"muster/cluster"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 func resultMarkdown(w io.Writer, result *agent.Result) error {
@@ -34,7 +34,7 @@ func resultMarkdown(w io.Writer, result *agent.Result) error {
 			})
 		}
 		s.table(rows)
-		clusters = slices.DeleteFunc(clusters, func(c agent.ClusterResult) bool {
+		clusters = slices.DeleteFunc(clusters, func(c plan.ClusterResult) bool {
 			return c.Message == "" && len(c.Refusals)+len(c.Gaps)+len(c.LeftToDo) == 0
 		})
 	}
@@ -54,7 +54,7 @@ func resultMarkdown(w io.Writer, result *agent.Result) error {
 	return s.Flush()
 }
 
-func (s sheet) stepResults(steps []agent.StepResult) {
+func (s sheet) stepResults(steps []plan.StepResult) {
 	rows := [][]string{{"Step", "Action", "Host", "Outcome", "Detail"}}
 	for _, step := range steps {
 		rows = append(rows, []string{fmt.Sprint(step.ID), string(step.Action), string(step.Host), string(step.Outcome), step.Message})
@@ -63,11 +63,11 @@ func (s sheet) stepResults(steps []agent.StepResult) {
 }
 
 // describeSteps names, host by host, the actions that changed something or would.
-func describeSteps(steps []agent.StepResult) string {
+func describeSteps(steps []plan.StepResult) string {
 	var hosts []cluster.HostID
-	actions := map[cluster.HostID][]plays.Action{}
+	actions := map[cluster.HostID][]plan.Action{}
 	for _, step := range steps {
-		if step.Outcome != agent.Applied && step.Outcome != agent.WouldApply || slices.Contains(actions[step.Host], step.Action) {
+		if step.Outcome != plan.Applied && step.Outcome != plan.WouldApply || slices.Contains(actions[step.Host], step.Action) {
 			continue
 		}
 		if actions[step.Host] == nil {

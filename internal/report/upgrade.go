@@ -9,6 +9,7 @@ import (
 
 	"muster/agent"
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays"
 )
 
@@ -127,7 +128,7 @@ func reasonsOf(audit *agent.Audit) []reason {
 			all.add(c, "it was audited without a target", "")
 		case plays.UpgradeIsBlocked:
 			for _, f := range c.Findings {
-				if f.Fails(plays.Critical) {
+				if f.Fails(plan.Critical) {
 					all.add(c, cmp.Or(f.Reason, string(f.Code)), f.Remedy)
 				}
 			}

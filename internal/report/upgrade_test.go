@@ -10,19 +10,20 @@ import (
 
 	"muster/agent"
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays"
 )
 
 func TestTheAnswerForTheFleetComesFirstAndGroupsTheRestByReason(t *testing.T) {
-	judged := func(name cluster.Name, verdict plays.Readiness, note string, findings ...plays.Finding) plays.Diagnosis {
+	judged := func(name cluster.Name, verdict plays.Readiness, note string, findings ...plan.Finding) plays.Diagnosis {
 		return plays.Diagnosis{
 			Name: name, Complete: true, Targets: []string{"v1.35.4", "v1.35.5"}, Upgrade: verdict, UpgradeNote: note, Findings: findings,
 			Hosts: []plays.HostReport{{ID: "h1", Version: "v1.34.3"}, {ID: "h2", Version: "v1.34.3"}, {Version: "v1.30.0", Worker: true}},
 		}
 	}
-	name := plays.Finding{Code: plays.HostnameMixedCase, Severity: plays.Critical, Remedy: "Rename it."}
-	flags := plays.Finding{Code: plays.UpgradeBlocked, Severity: plays.Critical, Reason: "flags are dropped", Remedy: "Drop them."}
-	accepted := plays.Finding{Code: plays.MemberDown, Severity: plays.Critical, Ignored: "known"}
+	name := plan.Finding{Code: plan.HostnameMixedCase, Severity: plan.Critical, Remedy: "Rename it."}
+	flags := plan.Finding{Code: "upgrade-blocked", Severity: plan.Critical, Reason: "flags are dropped", Remedy: "Drop them."}
+	accepted := plan.Finding{Code: plan.MemberDown, Severity: plan.Critical, Ignored: "known"}
 	audit := &agent.Audit{Clusters: []plays.Diagnosis{
 		judged("a", plays.UpgradeIsReady, ""),
 		judged("b", plays.UpgradeIsUnknown, "it is far away"),

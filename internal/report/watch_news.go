@@ -6,6 +6,7 @@ import (
 
 	"muster/agent"
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays"
 )
 
@@ -17,7 +18,7 @@ type WatchNews struct {
 
 // told is what has been reported of a cluster so far.
 type told struct {
-	findings []plays.Finding
+	findings []plan.Finding
 	givenUp  []cluster.HostID
 	// failure is the outcome of the last repair, if that failed. A retry that fails the same way is not reported again.
 	failure string
@@ -71,13 +72,13 @@ func (n *WatchNews) inventory(round agent.Round) (lines []string) {
 func (t *told) changes(c plays.Diagnosis) (lines []string) {
 	for _, f := range c.Findings {
 		i := slices.IndexFunc(t.findings, sameAs(f))
-		if !f.Fails(plays.Warning) || i >= 0 && t.findings[i].Severity.Rank() >= f.Severity.Rank() {
+		if !f.Fails(plan.Warning) || i >= 0 && t.findings[i].Severity.Rank() >= f.Severity.Rank() {
 			continue
 		}
 		t.findings = append(slices.DeleteFunc(t.findings, sameAs(f)), f)
 		lines = append(lines, fmt.Sprintf("New in %s: %s: %s", c.Name, describeFinding(f), f.Message))
 	}
-	t.findings = slices.DeleteFunc(t.findings, func(f plays.Finding) bool {
+	t.findings = slices.DeleteFunc(t.findings, func(f plan.Finding) bool {
 		cured := c.Complete && !slices.ContainsFunc(c.Findings, sameAs(f))
 		if cured {
 			lines = append(lines, fmt.Sprintf("Cured in %s: %s", c.Name, describeFinding(f)))
@@ -90,8 +91,8 @@ func (t *told) changes(c plays.Diagnosis) (lines []string) {
 	return lines
 }
 
-func sameAs(f plays.Finding) func(plays.Finding) bool {
-	return func(g plays.Finding) bool { return f.Code == g.Code && f.Reason == g.Reason && f.Subject == g.Subject }
+func sameAs(f plan.Finding) func(plan.Finding) bool {
+	return func(g plan.Finding) bool { return f.Code == g.Code && f.Reason == g.Reason && f.Subject == g.Subject }
 }
 
 // newlyGivenUp reports the hosts that one restart did not cure. That is known only if the whole cluster was seen.
@@ -108,16 +109,16 @@ func (t *told) newlyGivenUp(c plays.Diagnosis, hosts []cluster.HostID) (lines []
 	return lines
 }
 
-func (t *told) repair(c agent.ClusterResult) []string {
+func (t *told) repair(c plan.ClusterResult) []string {
 	failure := string(c.Outcome)
 	for _, refusal := range c.Refusals {
 		failure += " " + string(refusal.Code)
 	}
 	switch {
-	case c.Outcome == agent.Applied:
+	case c.Outcome == plan.Applied:
 		t.failure = ""
 		return []string{fmt.Sprintf("Repaired %s: %s", c.Name, describeSteps(c.Steps))}
-	case c.Outcome == agent.Unchanged, c.Outcome == agent.NotAttempted, c.Outcome != agent.Stopped && failure == t.failure:
+	case c.Outcome == plan.Unchanged, c.Outcome == plan.NotAttempted, c.Outcome != plan.Stopped && failure == t.failure:
 		return nil
 	}
 	t.failure = failure

@@ -7,19 +7,20 @@ import (
 
 	"muster/agent"
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays"
 )
 
 func TestAWatchTellsEachChangeOnce(t *testing.T) {
-	stale := plays.Finding{Code: plays.CRStatusStale, Severity: plays.Warning, Subject: "a1"}
+	stale := plan.Finding{Code: "cr-status-stale", Severity: plan.Warning, Subject: "a1"}
 	worse := stale
-	worse.Severity = plays.Critical
-	accepted := plays.Finding{Code: plays.CRMissing, Severity: plays.Warning, Ignored: "known"}
-	round := func(complete bool, findings ...plays.Finding) agent.Round {
+	worse.Severity = plan.Critical
+	accepted := plan.Finding{Code: "cr-missing", Severity: plan.Warning, Ignored: "known"}
+	round := func(complete bool, findings ...plan.Finding) agent.Round {
 		return agent.Round{Audit: &agent.Audit{Clusters: []plays.Diagnosis{{Name: "edge", Complete: complete, Findings: findings}}}}
 	}
-	repair := func(outcome agent.Outcome) agent.Round {
-		return agent.Round{Repair: &agent.Result{Clusters: []agent.ClusterResult{{Name: "edge", Outcome: outcome}}}}
+	repair := func(outcome plan.Outcome) agent.Round {
+		return agent.Round{Repair: &agent.Result{Clusters: []plan.ClusterResult{{Name: "edge", Outcome: outcome}}}}
 	}
 	givenUp := round(true, stale)
 	givenUp.GivenUpOn = map[cluster.Name][]cluster.HostID{"edge": {"h1"}}
@@ -37,9 +38,9 @@ func TestAWatchTellsEachChangeOnce(t *testing.T) {
 		{round(false), ""},
 		{round(true, stale), ""},
 		{round(true, worse), "New in edge: critical"},
-		{repair(agent.Refused), "Could not repair edge: refused"},
-		{repair(agent.Refused), ""},
-		{repair(agent.Applied), "Repaired edge"},
+		{repair(plan.Refused), "Could not repair edge: refused"},
+		{repair(plan.Refused), ""},
+		{repair(plan.Applied), "Repaired edge"},
 		{givenUp, "Given up in edge: one restart did not cure h1"},
 		{givenUp, ""},
 		{round(true), "Cured in edge"},

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"muster/agent"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 // WhatIf writes what would become of the fleet.
@@ -40,7 +40,7 @@ func WhatIf(w io.Writer, whatIf *agent.WhatIf, format Format) error {
 	for i, batch := range whatIf.Batches {
 		p.batch(fmt.Sprintf("Batch %d", i+1), batch)
 	}
-	byFinding := map[plays.Code][]agent.BatchHost{}
+	byFinding := map[plan.Code][]agent.BatchHost{}
 	for _, h := range whatIf.Unsafe {
 		byFinding[h.Finding] = append(byFinding[h.Finding], h)
 	}

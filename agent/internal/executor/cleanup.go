@@ -6,14 +6,15 @@ import (
 	"fmt"
 	"slices"
 
+	"muster/internal/plan"
 	"muster/plays"
 )
 
 // cleanupPending reports whether an earlier run has left something that must be
 // put back, such as a valid join token or a quorum guard that is off.
 func (r *run) cleanupPending() bool {
-	return slices.ContainsFunc(r.plan.Steps, func(step plays.Step) bool {
-		return step.When == plays.Always && plays.Judge(step, &r.obs).Ruling == plays.Go
+	return slices.ContainsFunc(r.plan.Steps, func(step plan.Step) bool {
+		return step.When == plan.Always && plays.Judge(step, &r.obs).Ruling == plan.Go
 	})
 }
 
@@ -28,7 +29,7 @@ func (r *run) hasCleanup(i int) bool { return i+1 < len(r.plan.Steps) && r.plan.
 func (r *run) cleanUpAfter(held context.Context, failed int, cause error) {
 	steps := r.plan.Steps
 	next := failed + 1
-	if slices.ContainsFunc(steps[next:], func(step plays.Step) bool { return step.When != "" }) {
+	if slices.ContainsFunc(steps[next:], func(step plan.Step) bool { return step.When != "" }) {
 		// The failed step may have changed a host since the last look, as a program that gives up halfway has.
 		r.refresh(held)
 	}
@@ -44,7 +45,7 @@ func (r *run) cleanUpAfter(held context.Context, failed int, cause error) {
 func (r *run) runAlwaysSteps(held context.Context, from int) {
 	for i := from; i < len(r.plan.Steps); i++ {
 		step := r.plan.Steps[i]
-		if step.When == plays.Always && plays.Judge(step, &r.obs).Ruling != plays.Done {
+		if step.When == plan.Always && plays.Judge(step, &r.obs).Ruling != plan.Done {
 			r.runCleanup(held, i)
 		}
 	}

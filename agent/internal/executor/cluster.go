@@ -14,7 +14,7 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 // Cluster is all that the executor sees of the outside. Its methods are called
@@ -61,17 +61,13 @@ type LockPolicy struct {
 	Others []cluster.HostID
 }
 
-var (
-	// ErrInterrupted ends a run between two steps.
-	ErrInterrupted = errors.New("interrupted")
-	// ErrUnseen is wrapped by an error that a fuller observation might not have.
-	ErrUnseen = errors.New("part of the selection could not be seen")
-)
+// ErrInterrupted ends a run between two steps.
+var ErrInterrupted = errors.New("interrupted")
 
 // LockedOut is the refusal for a host whose lock is someone else's.
-func LockedOut(host cluster.HostID, held error) *plays.Refusal {
-	return &plays.Refusal{
-		Code:    plays.RefusedLocked,
+func LockedOut(host cluster.HostID, held error) *plan.Refusal {
+	return &plan.Refusal{
+		Code:    plan.RefusedLocked,
 		Message: fmt.Sprintf("on %s, %v", host, held),
 		Remedy:  "wait until that run has ended, then apply again",
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"muster/internal/plan"
 	"muster/plays"
 )
 
@@ -13,7 +14,7 @@ const maxStaleLooks = 2
 
 // decide asks the guard of the ith step, and asks again for as long as its
 // answer may clear by itself. It never says Go on facts that are too old.
-func (r *run) decide(ctx, held context.Context, i int) (plays.Step, plays.Decision, error) {
+func (r *run) decide(ctx, held context.Context, i int) (plan.Step, plan.Decision, error) {
 	began := time.Now()
 	staleLooks := 0
 	retried := false
@@ -21,12 +22,12 @@ func (r *run) decide(ctx, held context.Context, i int) (plays.Step, plays.Decisi
 		step := plays.Rebase(r.plan.Steps, i, &r.obs)
 		switch {
 		case held.Err() != nil:
-			return step, plays.Decision{}, context.Cause(held)
+			return step, plan.Decision{}, context.Cause(held)
 		case ctx.Err() != nil:
-			return step, plays.Decision{}, ErrInterrupted
+			return step, plan.Decision{}, ErrInterrupted
 		}
 		decision := plays.Judge(step, &r.obs)
-		if age := r.age(); decision.Ruling == plays.Go && age > r.Limits.MaxAge {
+		if age := r.age(); decision.Ruling == plan.Go && age > r.Limits.MaxAge {
 			if staleLooks == maxStaleLooks {
 				return step, tooOld(age, r.Limits.MaxAge), nil
 			}
@@ -34,13 +35,13 @@ func (r *run) decide(ctx, held context.Context, i int) (plays.Step, plays.Decisi
 			r.refresh(held)
 			continue
 		}
-		if !retried && (decision.Ruling == plays.Refuse || decision.Unfinished) {
+		if !retried && (decision.Ruling == plan.Refuse || decision.Unfinished) {
 			retried = true
 			if r.retryTimedOut(held) {
 				continue
 			}
 		}
-		if time.Since(began) >= r.patience(step, decision) || decision.Patience == plays.Starting && plays.Failed(step, &r.obs) != "" {
+		if time.Since(began) >= r.patience(step, decision) || decision.Patience == plan.Starting && plays.Failed(step, &r.obs) != "" {
 			return step, decision, nil
 		}
 		if Sleep(ctx, r.Limits.Poll) == nil {
@@ -50,26 +51,26 @@ func (r *run) decide(ctx, held context.Context, i int) (plays.Step, plays.Decisi
 }
 
 // patience is how long a decision is given to clear.
-func (r *run) patience(step plays.Step, decision plays.Decision) time.Duration {
+func (r *run) patience(step plan.Step, decision plan.Decision) time.Duration {
 	var patience time.Duration
 	switch decision.Patience {
-	case plays.Brief:
+	case plan.Brief:
 		patience = r.Limits.Election
-	case plays.Starting:
+	case plan.Starting:
 		patience = r.Limits.Startup
 	default:
 	}
 	// A run that has changed nothing has caused no election, and has no need to
 	// wait long for a chance to clean up.
-	if !r.changed && (decision.Patience == plays.Brief || step.When != "") {
+	if !r.changed && (decision.Patience == plan.Brief || step.When != "") {
 		return min(patience, r.Limits.Election/8)
 	}
 	return patience
 }
 
-func tooOld(age, limit time.Duration) plays.Decision {
-	return plays.Decision{Ruling: plays.Refuse, Refusal: &plays.Refusal{
-		Code:    plays.RefusedUnseen,
+func tooOld(age, limit time.Duration) plan.Decision {
+	return plan.Decision{Ruling: plan.Refuse, Refusal: &plan.Refusal{
+		Code:    plan.RefusedUnseen,
 		Message: fmt.Sprintf("refusing to act on facts that are %v old, with a limit of %v", age.Round(time.Second), limit),
 		Remedy:  "find out why the controllers answer so slowly, or raise --timeout: the limit is a third of it",
 	}}

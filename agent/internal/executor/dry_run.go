@@ -5,15 +5,16 @@ import (
 	"fmt"
 	"slices"
 
+	"muster/internal/plan"
 	"muster/plays"
 )
 
 // DryRun says how Apply would fare now. It looks once and takes no lock, without
 // which the cluster carries out no operation.
-func (e Executor) DryRun(ctx context.Context, plan plays.ClusterPlan) ClusterResult {
-	r := &run{Executor: e, plan: plan, result: Untouched(plan), look: lookFor(plan)}
+func (e Executor) DryRun(ctx context.Context, p plan.ClusterPlan) plan.ClusterResult {
+	r := &run{Executor: e, plan: p, result: plan.Untouched(p), look: lookFor(p)}
 	r.look.CrossCheck = true
-	for _, step := range plan.Steps {
+	for _, step := range p.Steps {
 		needs := plays.NeedsOf(step)
 		r.look.Stored = r.look.Stored || needs.Stored
 		// The joins are foreseen too, before there is a quorum that would bring the setups into the look.
@@ -22,8 +23,8 @@ func (e Executor) DryRun(ctx context.Context, plan plays.ClusterPlan) ClusterRes
 	r.obs, r.askedAt = r.Cluster.Observe(ctx, r.look)
 	err := r.checkResumable(ctx)
 	if standing := r.standing(); err == nil && len(standing.Seats) < standing.Quorum {
-		err = &plays.Refusal{
-			Code:    plays.RefusedLocked,
+		err = &plan.Refusal{
+			Code:    plan.RefusedLocked,
 			Message: fmt.Sprintf("%d controllers must be locked, and only %d can be", standing.Quorum, len(standing.Seats)),
 			Remedy:  "let muster reach a majority of the controllers",
 		}
@@ -33,9 +34,9 @@ func (e Executor) DryRun(ctx context.Context, plan plays.ClusterPlan) ClusterRes
 	}
 	r.conclude(err)
 	r.result.LeftToDo = nil
-	wouldApply := func(step StepResult) bool { return step.Outcome == WouldApply }
+	wouldApply := func(step plan.StepResult) bool { return step.Outcome == plan.WouldApply }
 	if err == nil && slices.ContainsFunc(r.result.Steps, wouldApply) {
-		r.result.Outcome = WouldApply
+		r.result.Outcome = plan.WouldApply
 	}
 	return r.result
 }
@@ -45,17 +46,17 @@ func (r *run) foresee() error {
 		step := &r.result.Steps[i]
 		step.Message = decision.Note
 		switch decision.Ruling {
-		case plays.Go:
-			step.Outcome = WouldApply
-		case plays.Done:
-			step.Outcome = Unchanged
-		case plays.Skip:
-			step.Outcome = Skipped
+		case plan.Go:
+			step.Outcome = plan.WouldApply
+		case plan.Done:
+			step.Outcome = plan.Unchanged
+		case plan.Skip:
+			step.Outcome = plan.Skipped
 			if decision.Unfinished {
 				r.unfinished = append(r.unfinished, fmt.Sprintf("step %d would not be taken: %s", step.ID, decision.Note))
 			}
-		case plays.Refuse:
-			step.Outcome = Refused
+		case plan.Refuse:
+			step.Outcome = plan.Refused
 			step.Message = decision.Refusal.Error()
 			return decision.Refusal
 		}

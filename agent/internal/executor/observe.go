@@ -6,14 +6,15 @@ import (
 	"time"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays"
 )
 
 // lookFor gathers the needs of all steps, so that the look which confirms one
 // step can also serve to judge the next.
-func lookFor(plan plays.ClusterPlan) Look {
+func lookFor(p plan.ClusterPlan) Look {
 	var look Look
-	for _, step := range plan.Steps {
+	for _, step := range p.Steps {
 		needs := plays.NeedsOf(step)
 		look.Validate = append(look.Validate, needs.Validate...)
 		look.Served = append(look.Served, needs.Served...)
@@ -37,7 +38,7 @@ func (r *run) standing() plays.Standing {
 }
 
 // turnTo makes a step the one in hand, and looks again if it needs facts that the last look did not ask for.
-func (r *run) turnTo(held context.Context, step plays.Step) {
+func (r *run) turnTo(held context.Context, step plan.Step) {
 	needs := plays.NeedsOf(step)
 	more := needs.Stored && !r.look.Stored || needs.Setups && !r.look.Setups
 	r.look.Acting = step.Host

@@ -11,13 +11,14 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays"
 )
 
 // A Journal is told of each step before its command is sent, and when it has ended.
 type Journal interface {
-	StepBegun(plays.Step)
-	StepEnded(StepResult)
+	StepBegun(plan.Step)
+	StepEnded(plan.StepResult)
 }
 
 // Executor applies a plan to one cluster.
@@ -37,8 +38,8 @@ type Executor struct {
 // run between steps. held ends only when the lock is lost, which stops it at once.
 type run struct {
 	Executor
-	plan   plays.ClusterPlan
-	result ClusterResult
+	plan   plan.ClusterPlan
+	result plan.ClusterResult
 
 	// look is what the plan and the step in hand need of every observation.
 	look Look
@@ -55,8 +56,8 @@ type run struct {
 
 // Apply carries out a plan that has at least one step, and returns its receipt.
 // When ctx ends, the step in hand is finished and confirmed, and no other is begun.
-func (e Executor) Apply(ctx context.Context, plan plays.ClusterPlan) ClusterResult {
-	r := &run{Executor: e, plan: plan, result: Untouched(plan), look: lookFor(plan)}
+func (e Executor) Apply(ctx context.Context, p plan.ClusterPlan) plan.ClusterResult {
+	r := &run{Executor: e, plan: p, result: plan.Untouched(p), look: lookFor(p)}
 	r.conclude(r.lockAndApply(ctx))
 	return r.result
 }
@@ -85,13 +86,13 @@ func (r *run) lockAndApply(ctx context.Context) error {
 		return err
 	}
 	for i, step := range r.plan.Steps {
-		if step.When == plays.OnFailure {
-			r.result.Steps[i].Outcome = Skipped
+		if step.When == plan.OnFailure {
+			r.result.Steps[i].Outcome = plan.Skipped
 			r.result.Steps[i].Message = "nothing has failed"
 			continue
 		}
 		stepCtx := ctx
-		if step.When == plays.Always {
+		if step.When == plan.Always {
 			// An interrupt during the step before must not leave this one undone.
 			stepCtx = held
 		}
@@ -119,7 +120,7 @@ func (r *run) checkResumable(ctx context.Context) error {
 		if r.look.LockAll {
 			which = "every host of the plan"
 		}
-		return fmt.Errorf("%w: %s must be locked, and muster cannot read %s", ErrUnseen, which, strings.Join(unread, ", "))
+		return fmt.Errorf("%w: %s must be locked, and muster cannot read %s", plan.ErrUnseen, which, strings.Join(unread, ", "))
 	}
 	if _, refusal := plays.Resume(r.plan.Steps, &r.obs); refusal != nil {
 		return refusal
@@ -130,7 +131,7 @@ func (r *run) checkResumable(ctx context.Context) error {
 // confirmMembership ends a run, because steps that were skipped or found done
 // have confirmed nothing.
 func (r *run) confirmMembership(held context.Context) error {
-	end := plays.Step{After: r.plan.Steps[len(r.plan.Steps)-1].After}
+	end := plan.Step{After: r.plan.Steps[len(r.plan.Steps)-1].After}
 	return r.await(held, held, r.Limits.Election, func() (string, error) {
 		if len(r.standing().Witnesses) == 0 {
 			return "no healthy member confirms the result", nil
@@ -145,7 +146,7 @@ func (r *run) conclude(err error) {
 	r.result.MembersAfter = standing.Identity.IDs()
 	r.result.ConfirmedBy = append(r.result.ConfirmedBy, standing.Witnesses...)
 	r.result.Gaps = append(r.gapsLeft(), r.unfinished...)
-	refusal, refused := errors.AsType[*plays.Refusal](err)
+	refusal, refused := errors.AsType[*plan.Refusal](err)
 	switch {
 	case refused:
 		r.result.Refusals = append(r.result.Refusals, *refusal)
@@ -156,19 +157,19 @@ func (r *run) conclude(err error) {
 	}
 	switch {
 	case err == nil && r.changed:
-		r.result.Outcome = Applied
+		r.result.Outcome = plan.Applied
 	case err == nil:
-		r.result.Outcome = Unchanged
+		r.result.Outcome = plan.Unchanged
 	case r.changed:
-		r.result.Outcome = Stopped
+		r.result.Outcome = plan.Stopped
 	case errors.Is(err, ErrInterrupted):
-		r.result.Outcome = NotAttempted
-	case errors.Is(err, ErrUnseen):
-		r.result.Outcome = Unreachable
+		r.result.Outcome = plan.NotAttempted
+	case errors.Is(err, plan.ErrUnseen):
+		r.result.Outcome = plan.Unreachable
 	case refused:
-		r.result.Outcome = Refused
+		r.result.Outcome = plan.Refused
 	default:
-		r.result.Outcome = Stopped
+		r.result.Outcome = plan.Stopped
 	}
 }
 

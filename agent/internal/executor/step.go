@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"muster/internal/op"
-	"muster/plays"
+	"muster/internal/plan"
 )
 
 func (r *run) takeAndRecord(ctx, held context.Context, i int) (err error) {
@@ -26,22 +26,22 @@ func (r *run) takeAndRecord(ctx, held context.Context, i int) (err error) {
 // command is sent, Ctrl-C no longer cancels the step; only losing the lock does.
 //
 // It returns the step's outcome and message, and the error that ends the run, if any.
-func (r *run) take(ctx, held context.Context, i int) (Outcome, string, error) {
+func (r *run) take(ctx, held context.Context, i int) (plan.Outcome, string, error) {
 	deadline := time.Now().Add(r.Limits.Election)
 	for {
 		step, decision, err := r.decide(ctx, held, i)
 		switch {
 		case err != nil:
-			return NotAttempted, err.Error(), err
-		case decision.Ruling == plays.Refuse:
-			return Refused, decision.Refusal.Error(), r.refusal(step, decision)
-		case decision.Ruling == plays.Skip:
+			return plan.NotAttempted, err.Error(), err
+		case decision.Ruling == plan.Refuse:
+			return plan.Refused, decision.Refusal.Error(), r.refusal(step, decision)
+		case decision.Ruling == plan.Skip:
 			if decision.Unfinished {
 				r.unfinished = append(r.unfinished, fmt.Sprintf("step %d was not taken: %s", step.ID, decision.Note))
 			}
-			return Skipped, decision.Note, nil
-		case decision.Ruling == plays.Done:
-			return Unchanged, decision.Note, nil
+			return plan.Skipped, decision.Note, nil
+		case decision.Ruling == plan.Done:
+			return plan.Unchanged, decision.Note, nil
 		}
 		r.Log.Info("step begun", "step", step.ID, "action", step.Action, "host", step.Host)
 		r.Journal.StepBegun(step)
@@ -62,20 +62,20 @@ func (r *run) take(ctx, held context.Context, i int) (Outcome, string, error) {
 		case err != nil && held.Err() != nil:
 			// Losing the lock cuts the command short, so its own error would mislead.
 			r.changed = r.changed || result.Change == op.Changed && !errors.Is(err, op.ErrBlocked)
-			return Stopped, context.Cause(held).Error(), context.Cause(held)
+			return plan.Stopped, context.Cause(held).Error(), context.Cause(held)
 		case errors.Is(err, op.ErrLockLost):
-			return Refused, err.Error(), LockedOut(step.Host, err)
+			return plan.Refused, err.Error(), LockedOut(step.Host, err)
 		case errors.Is(err, op.ErrBlocked):
 			if _, isProgram := order.Op.(op.RunProgram); isProgram {
 				// The operator's program may have done anything before it failed.
 				r.changed = true
-				return Stopped, err.Error(), blocked(step, order, err)
+				return plan.Stopped, err.Error(), blocked(step, order, err)
 			}
-			return Refused, err.Error(), blocked(step, order, err)
+			return plan.Refused, err.Error(), blocked(step, order, err)
 		case !errors.Is(err, op.ErrDeclined):
 			return r.confirm(held, step, order, result, err)
 		case time.Now().After(deadline):
-			return Refused, err.Error(), declined(err)
+			return plan.Refused, err.Error(), declined(err)
 		}
 		// A change that is known not to have happened may be tried again, on fresh facts.
 		if Sleep(held, r.Limits.Poll) == nil {
@@ -85,31 +85,31 @@ func (r *run) take(ctx, held context.Context, i int) (Outcome, string, error) {
 }
 
 // refusal has the cluster count as failed if an earlier run may have left it so.
-func (r *run) refusal(step plays.Step, decision plays.Decision) error {
+func (r *run) refusal(step plan.Step, decision plan.Decision) error {
 	if h := r.obs.Host(step.Host); decision.Unfinished && h != nil && h.Failure != nil {
-		return fmt.Errorf("%w: %w", ErrUnseen, decision.Refusal)
+		return fmt.Errorf("%w: %w", plan.ErrUnseen, decision.Refusal)
 	}
 	r.changed = r.changed || decision.Unfinished
 	return decision.Refusal
 }
 
-func blocked(step plays.Step, order op.Order, err error) *plays.Refusal {
-	return &plays.Refusal{
-		Code:    cmp.Or(plays.RefusalCode(order.Refusal), plays.RefusedDeclined),
+func blocked(step plan.Step, order op.Order, err error) *plan.Refusal {
+	return &plan.Refusal{
+		Code:    cmp.Or(plan.RefusalCode(order.Refusal), plan.RefusedDeclined),
 		Message: fmt.Sprintf("refusing to go on, since %s on %s failed: %v", step.Action, step.Host, err),
 		Remedy:  "fix that, then apply again",
 	}
 }
 
-func declined(err error) *plays.Refusal {
-	return &plays.Refusal{Code: plays.RefusedDeclined, Message: err.Error(), Remedy: "run `muster audit`, then apply again"}
+func declined(err error) *plan.Refusal {
+	return &plan.Refusal{Code: plan.RefusedDeclined, Message: err.Error(), Remedy: "run `muster audit`, then apply again"}
 }
 
 // confirm lets the cluster say how a step went. A command that failed may have
 // worked, and one that succeeded may not have.
 func (r *run) confirm(
-	held context.Context, step plays.Step, order op.Order, result op.Result, failed error,
-) (Outcome, string, error) {
+	held context.Context, step plan.Step, order op.Order, result op.Result, failed error,
+) (plan.Outcome, string, error) {
 	r.changed = r.changed || result.Change == op.Changed
 	limit := r.Limits.of(order.Within)
 	answered := time.Now()
@@ -128,9 +128,9 @@ func (r *run) confirm(
 		if unconfirmed != nil {
 			err = fmt.Errorf("%w; %s", err, unconfirmed.Error())
 		}
-		return Stopped, failed.Error(), err
+		return plan.Stopped, failed.Error(), err
 	case unconfirmed != nil:
-		return Stopped, unconfirmed.Error(), fmt.Errorf("step %d on %s: %s", step.ID, step.Host, unconfirmed.Error())
+		return plan.Stopped, unconfirmed.Error(), fmt.Errorf("step %d on %s: %s", step.ID, step.Host, unconfirmed.Error())
 	}
 	note := order.Effect
 	if note != "" && result.Detail != "" {
@@ -138,10 +138,10 @@ func (r *run) confirm(
 	}
 	note += result.Detail
 	if result.Change == op.AlreadyDone {
-		return Unchanged, note, nil
+		return plan.Unchanged, note, nil
 	}
 	if failed != nil {
 		note += fmt.Sprintf("; the command failed (%v), but the cluster confirms its effect", failed)
 	}
-	return Applied, note, nil
+	return plan.Applied, note, nil
 }

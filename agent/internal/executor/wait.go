@@ -8,6 +8,7 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays"
 )
 
@@ -47,7 +48,7 @@ func (r *run) await(ctx, held context.Context, limit time.Duration, pending func
 }
 
 // pending says what is missing of a step's effect. Its error is for a start that is seen to fail.
-func (r *run) pending(step plays.Step) (string, error) {
+func (r *run) pending(step plan.Step) (string, error) {
 	missing := plays.Confirm(step, &r.obs)
 	if reason := plays.Failed(step, &r.obs); missing != "" && reason != "" {
 		return missing, fmt.Errorf("the start has failed: %s", reason)
@@ -56,7 +57,7 @@ func (r *run) pending(step plays.Step) (string, error) {
 }
 
 // waitOut takes a step that only waits, and that an interrupt may therefore end.
-func (r *run) waitOut(ctx, held context.Context, step plays.Step, order op.Order, wait op.Wait) (Outcome, string, error) {
+func (r *run) waitOut(ctx, held context.Context, step plan.Step, order op.Order, wait op.Wait) (plan.Outcome, string, error) {
 	var joining progressWatch
 	err := r.await(ctx, held, r.Limits.of(order.Within), func() (string, error) {
 		missing, err := r.pending(step)
@@ -66,9 +67,9 @@ func (r *run) waitOut(ctx, held context.Context, step plays.Step, order op.Order
 		return missing, err
 	})
 	if err != nil {
-		return Stopped, err.Error(), fmt.Errorf("step %d: %w", step.ID, err)
+		return plan.Stopped, err.Error(), fmt.Errorf("step %d: %w", step.ID, err)
 	}
-	return Applied, order.Effect, nil
+	return plan.Applied, order.Effect, nil
 }
 
 // A progressWatch notices a joining member that stops advancing.

@@ -6,21 +6,21 @@ import (
 	"slices"
 
 	"muster/cluster"
-	"muster/plays/internal/spec"
+	"muster/internal/plan"
 	"muster/plays/internal/view"
 )
 
 // A Check is all that there is to know about a kind of finding.
 type Check struct {
-	Code spec.Code
+	Code plan.Code
 	// Severity is the usual one. Meaning says where it differs.
-	Severity spec.Severity
+	Severity plan.Severity
 	// Rank orders findings of one severity, the lowest first: a cause comes before its consequences.
 	Rank int
 	// Summary, Meaning and Cure are what `muster explain` and docs/findings.md say.
 	Summary, Meaning, Cure string
 	// Play is the one that cures it, if any does.
-	Play       spec.Play
+	Play       plan.Play
 	MKEVerdict string
 	// Latent marks a fault that does harm only later. A member with such a finding may be healthy, and any other finding
 	// comes before it in the member's verdict.
@@ -39,8 +39,8 @@ type Check struct {
 }
 
 // Explanation is the check as users see it.
-func (c Check) Explanation() spec.Explanation {
-	return spec.Explanation{
+func (c Check) Explanation() plan.Explanation {
+	return plan.Explanation{
 		Code: c.Code, Severity: c.Severity, Summary: c.Summary, Meaning: c.Meaning, Cure: c.Cure,
 		Play: c.Play, MKEVerdict: c.MKEVerdict,
 	}
@@ -61,9 +61,9 @@ func (all Distributions) Checks() (checks []Check) {
 
 // Found is a finding whose command has not been tried yet.
 type Found struct {
-	spec.Finding
+	plan.Finding
 	// Request is the play that would cure it. Its Play is empty if none would.
-	Request spec.Request
+	Request plan.Request
 	// OnlyIf, if set, keeps the command from being offered for pasting. The remedy
 	// gives it after this condition.
 	OnlyIf string
@@ -77,7 +77,7 @@ type Found struct {
 
 // ByHand withdraws the play, and says what a person must do.
 func (f *Found) ByHand(format string, args ...any) {
-	f.Request = spec.Request{}
+	f.Request = plan.Request{}
 	f.Remedy = fmt.Sprintf(format, args...)
 }
 
@@ -96,12 +96,12 @@ func (r *Report) About(subject, format string, args ...any) *Found {
 	if !own {
 		cure = Cure{Play: c.Play, Text: c.Cure}
 	}
-	f := &Found{Check: c, Finding: spec.Finding{
+	f := &Found{Check: c, Finding: plan.Finding{
 		Code: c.Code, Severity: c.Severity, Subject: subject, Message: fmt.Sprintf(format, args...),
 		Remedy: cure.Text, MKEVerdict: c.MKEVerdict,
 	}}
 	// A controller cannot rejoin without another member to join.
-	if r.Has(cure.Play) && (cure.Play != spec.Rejoin || len(r.Members) > 1) {
+	if r.Has(cure.Play) && (cure.Play != plan.Rejoin || len(r.Members) > 1) {
 		f.Request.Play = cure.Play
 	}
 	r.found = append(r.found, f)
@@ -134,7 +134,7 @@ func (r *Report) AboutHost(h *cluster.Host, format string, args ...any) *Found {
 		f.MemberID = m.ID
 	}
 	if h.Distribution == cluster.NoDistribution {
-		f.Request = spec.Request{}
+		f.Request = plan.Request{}
 	} else if f.Request.Play.TakesMember() {
 		f.Request.Host = h.ID
 	}

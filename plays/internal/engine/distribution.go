@@ -8,7 +8,7 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
-	"muster/plays/internal/spec"
+	"muster/internal/plan"
 	"muster/plays/internal/view"
 )
 
@@ -18,33 +18,33 @@ type Distribution struct {
 	Name cluster.Distribution
 	// Checks are its own findings, and those of the etcd package.
 	Checks []Check
-	Plays  map[spec.Play]PlanFunc
+	Plays  map[plan.Play]PlanFunc
 	Rules  Rules
 
 	// The rest is optional.
 
 	// Cures replace those of shared checks.
-	Cures map[spec.Code]Cure
+	Cures map[plan.Code]Cure
 	// Refine replaces [Check.Refine] of shared checks.
-	Refine map[spec.Code]func(*State, *Found)
+	Refine map[plan.Code]func(*State, *Found)
 	// ForbidsReboot adds [Check.ForbidsReboot] to shared checks.
-	ForbidsReboot map[spec.Code]RebootBan
+	ForbidsReboot map[plan.Code]RebootBan
 	// Supported refuses every play and step on a release that muster is not tested on.
-	Supported func(*State) Decision
+	Supported func(*State) plan.Decision
 	// Upgrade says whether an upgrade to [State.Targets] is due and can be judged. The findings say whether it is blocked.
 	Upgrade func(*State) Upgrade
 	// Instead says what to do in place of a play that the distribution lacks.
-	Instead map[spec.Play]string
+	Instead map[plan.Play]string
 	// RecoverByHand gives the vendor's steps after a lost majority, where there is no play for that.
 	RecoverByHand func(survivor *cluster.Host) string
 	// UnreadAPI is the gap to report if the Kubernetes API does not answer.
 	UnreadAPI string
 	// Troubled lists the nodes whose files must be compared with their config.
-	Troubled func(*State) []spec.TroubledNode
+	Troubled func(*State) []plan.TroubledNode
 	// Uninstalled lists the hosts that muster would have to install before they could join.
 	Uninstalled func(*State) []cluster.HostID
 	// Needs adds to what must be observed for any step.
-	Needs func(spec.Step, *op.Needs)
+	Needs func(plan.Step, *op.Needs)
 }
 
 // A PlanFunc adds the steps of the planner's request, or refuses it.
@@ -52,7 +52,7 @@ type PlanFunc func(*Planner)
 
 // A Cure is what to do about a finding. Play is empty if only a person can.
 type Cure struct {
-	Play spec.Play
+	Play plan.Play
 	Text string
 }
 
@@ -68,7 +68,7 @@ type State struct {
 	// CertWarning is how long before its end a certificate is reported.
 	CertWarning time.Duration
 	// Backups is nil unless they are to be judged.
-	Backups *spec.Backups
+	Backups *plan.Backups
 
 	all Distributions
 	// projected is set once a planned step has been applied to the view.
@@ -78,7 +78,7 @@ type State struct {
 // StateOf joins an observation, and picks its distribution.
 func (all Distributions) StateOf(obs *cluster.Observation) *State {
 	v := view.New(obs)
-	return &State{View: v, Distribution: all.Named(v.Distribution()), CertWarning: spec.DefaultCertWarning, all: all}
+	return &State{View: v, Distribution: all.Named(v.Distribution()), CertWarning: plan.DefaultCertWarning, all: all}
 }
 
 // Named returns that distribution, or the first if there is no such one.
@@ -104,18 +104,18 @@ func (s *State) with(obs *cluster.Observation) *State {
 }
 
 // Has reports whether the cluster's distribution has the play.
-func (s *State) Has(play spec.Play) bool { return s.Distribution.Plays[play] != nil }
+func (s *State) Has(play plan.Play) bool { return s.Distribution.Plays[play] != nil }
 
 // RealID is the member's ID, or 0 for one that a plan expects to join: the
 // planner has made that one up.
-func (s *State) RealID(step spec.Step, m *view.Member) cluster.MemberID {
+func (s *State) RealID(step plan.Step, m *view.Member) cluster.MemberID {
 	if m == nil || s.projected && !slices.Contains(step.Before.IDs(), m.ID) {
 		return 0
 	}
 	return m.ID
 }
 
-func (s *State) supported() Decision {
+func (s *State) supported() plan.Decision {
 	if s.Distribution.Supported == nil {
 		return Go()
 	}

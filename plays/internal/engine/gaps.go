@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"muster/cluster"
-	"muster/plays/internal/spec"
+	"muster/internal/plan"
 	"muster/plays/internal/view"
 )
 
@@ -41,13 +41,13 @@ func (s *State) Gaps() []string {
 // gapsFor leaves out what could not have added to the plan: a named member has
 // been found or not, and restore-quorum needs only the hosts. What recover and
 // restore cannot see, they refuse, unless the operator has declared it lost.
-func (s *State) gapsFor(requests []spec.Request) (gaps []string) {
+func (s *State) gapsFor(requests []plan.Request) (gaps []string) {
 	for _, request := range requests {
 		named := request.Member != 0 || request.Host != ""
 		if request.Play.Founds() {
 			continue
 		}
-		if request.Play == spec.RestoreQuorum {
+		if request.Play == plan.RestoreQuorum {
 			gaps = s.hostGaps()
 		} else if !named || len(s.Members) == 0 {
 			return s.Gaps()

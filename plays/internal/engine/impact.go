@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"muster/cluster"
-	"muster/plays/internal/spec"
+	"muster/internal/plan"
 )
 
 // Impact is what a change board asks of an action. The zero value is an action that
@@ -25,7 +25,7 @@ type Impact struct {
 	// Final is set if the step cannot be undone.
 	Final bool
 	// During, if set, is the worst tally while the step runs.
-	During func(*State, spec.Step) cluster.Tally
+	During func(*State, plan.Step) cluster.Tally
 
 	waits bool
 }
@@ -36,13 +36,13 @@ const (
 	PodsAreEvicted  = "its pods are evicted, and lose their emptyDir data"
 )
 
-// noQuorum is the value of [spec.Step.Tolerates] for a cluster without quorum.
+// noQuorum is the value of [plan.Step.Tolerates] for a cluster without quorum.
 const noQuorum = -1
 
 // toleranceDuring is the fewest further failures that the cluster can take while a step
 // runs, before the step's projection. With three healthy voters a restart gives 0,
 // though the cluster has three voters before it and after it.
-func (p *Planner) toleranceDuring(step spec.Step, impact Impact) int {
+func (p *Planner) toleranceDuring(step plan.Step, impact Impact) int {
 	tally := p.Tally()
 	switch m := p.MemberAt(step.Host); {
 	case step.Outage:

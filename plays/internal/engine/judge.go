@@ -7,33 +7,33 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
-	"muster/plays/internal/spec"
+	"muster/internal/plan"
 	"muster/plays/internal/view"
 )
 
 // Judge decides whether a step may run, and with Go gives the order for it.
-func (s *State) Judge(step spec.Step) (Decision, op.Order) {
+func (s *State) Judge(step plan.Step) plan.Decision {
 	step = s.underFirstEntries(step)
 	d := s.decide(step)
 	if !d.Goes() {
-		return d, op.Order{}
+		return d
 	}
 	rule := s.Distribution.Rules.For(step)
-	order := op.Order{
+	d.Order = op.Order{
 		Op:         rule.Op(s, step),
 		Within:     rule.Within,
 		Observable: rule.Pending != nil && (rule.Unobservable == nil || !rule.Unobservable(step)),
 		Refusal:    string(rule.Refusal),
 	}
 	if rule.Effect != nil {
-		order.Effect = rule.Effect(s, step)
+		d.Order.Effect = rule.Effect(s, step)
 	}
-	return d, order
+	return d
 }
 
-func (s *State) decide(step spec.Step) Decision {
+func (s *State) decide(step plan.Step) plan.Decision {
 	if !step.Action.Known() {
-		return Refuse(spec.RefusedWrongPlay, "unknown action %q", step.Action).Remedy("use the release of muster that made the plan")
+		return Refuse(plan.RefusedWrongPlay, "unknown action %q", step.Action).Remedy("use the release of muster that made the plan")
 	}
 	// A clean-up only undoes what muster has done, and is due on any release.
 	if d := s.supported(); !d.Goes() && step.When == "" {
@@ -65,7 +65,7 @@ func (s *State) decide(step spec.Step) Decision {
 
 // Confirm says what of a step's effect cannot be seen yet. It is empty once the
 // step has worked and the membership is what the step was to leave.
-func (s *State) Confirm(step spec.Step) string {
+func (s *State) Confirm(step plan.Step) string {
 	step = s.underFirstEntries(step)
 	rule := s.Distribution.Rules.For(step)
 	if rule.Judge == nil && step.Action.Known() {
@@ -83,7 +83,7 @@ func (s *State) Confirm(step spec.Step) string {
 }
 
 // Failed says why it is of no use to wait for a step's effect, or is empty.
-func (s *State) Failed(step spec.Step) string {
+func (s *State) Failed(step plan.Step) string {
 	if failed := s.Distribution.Rules.For(step).Failed; failed != nil {
 		return failed(s, s.underFirstEntries(step))
 	}
@@ -92,7 +92,7 @@ func (s *State) Failed(step spec.Step) string {
 
 // underFirstEntries names every host of a step by its first entry. A plan has an
 // alias if the first entry was out of reach when the plan was made.
-func (s *State) underFirstEntries(step spec.Step) spec.Step {
+func (s *State) underFirstEntries(step plan.Step) plan.Step {
 	step.Host = s.FirstEntry(step.Host)
 	step.Helper = s.FirstEntry(step.Helper)
 	step.Awaits = slices.Clone(step.Awaits)
@@ -107,7 +107,7 @@ func (s *State) underFirstEntries(step spec.Step) spec.Step {
 	return step
 }
 
-func (s *State) refuseContested() Decision {
+func (s *State) refuseContested() plan.Decision {
 	remedy := CorrectInventory
 	if down := s.EtcdDown(); len(down) > 0 && s.StartsMaySettle() {
 		remedy = fmt.Sprintf("start etcd on %s, or %s", view.HostList(down), remedy)
@@ -115,5 +115,5 @@ func (s *State) refuseContested() Decision {
 	if s.Loss().OfMajority() {
 		remedy = "no start can help, and `muster audit` says how to recover"
 	}
-	return Refuse(spec.RefusedSplit, "refusing to change anything: %s", s.DescribeContest()).Remedy("%s", remedy).MayClear()
+	return Refuse(plan.RefusedSplit, "refusing to change anything: %s", s.DescribeContest()).Remedy("%s", remedy).MayClear()
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"muster/cluster"
-	"muster/plays/internal/spec"
+	"muster/internal/plan"
 	"muster/plays/internal/view"
 )
 
@@ -16,8 +16,8 @@ import (
 // member or a host must be looked up again after Try or Add.
 type Planner struct {
 	*State
-	Request spec.Request
-	Plan    spec.ClusterPlan
+	Request plan.Request
+	Plan    plan.ClusterPlan
 	// vacancies counts the members that are to come, in place of the departed ones.
 	vacancies int
 	departed  []cluster.MemberID
@@ -27,10 +27,10 @@ type Planner struct {
 
 // PlanFor plans the requests one after another, each on the state that the one
 // before would leave. The observation is not changed.
-func (s *State) PlanFor(requests ...spec.Request) spec.ClusterPlan {
+func (s *State) PlanFor(requests ...plan.Request) plan.ClusterPlan {
 	p := &Planner{State: s.Scratch()}
-	p.Plan = spec.ClusterPlan{
-		Name: s.Obs.Name, Identity: s.Identity, Steps: []spec.Step{}, Refusals: []spec.Refusal{}, Gaps: s.gapsFor(requests),
+	p.Plan = plan.ClusterPlan{
+		Name: s.Obs.Name, Identity: s.Identity, Steps: []plan.Step{}, Refusals: []plan.Refusal{}, Gaps: s.gapsFor(requests),
 	}
 	for _, p.Request = range requests {
 		p.Request.Host = s.FirstEntry(p.Request.Host)
@@ -56,39 +56,39 @@ func (p *Planner) planRequest() {
 		return
 	}
 	play := p.Request.Play
-	maySettle := play == spec.RestoreQuorum && p.StartsMaySettle() && len(p.EtcdDown()) > 0
-	switch plan := p.planFunc(play); {
+	maySettle := play == plan.RestoreQuorum && p.StartsMaySettle() && len(p.EtcdDown()) > 0
+	switch planned := p.planFunc(play); {
 	case p.Contested && !maySettle && !play.Founds():
 		p.Refuse(p.refuseContested())
-	case plan != nil:
-		plan(p)
-	case slices.Contains(spec.Plays(), play):
+	case planned != nil:
+		planned(p)
+	case slices.Contains(plan.Plays(), play):
 		remedy := cmp.Or(p.Distribution.Instead[play], "leave this cluster out with --cluster or --select")
-		p.Refuse(Refuse(spec.RefusedWrongPlay, "%s is not available on %s", play, p.Distribution.Name).Remedy("%s", remedy))
+		p.Refuse(Refuse(plan.RefusedWrongPlay, "%s is not available on %s", play, p.Distribution.Name).Remedy("%s", remedy))
 	default:
-		p.Refuse(Refuse(spec.RefusedWrongPlay, "there is no play %q", play).Remedy("use one of %v", spec.Plays()))
+		p.Refuse(Refuse(plan.RefusedWrongPlay, "there is no play %q", play).Remedy("use one of %v", plan.Plays()))
 	}
 }
 
 // planFunc returns the play's function, or nil if the distribution lacks it. If no control plane was seen, it takes the play
 // from any distribution: the hosts may only be unreachable, and the play then says what is missing.
-func (s *State) planFunc(play spec.Play) PlanFunc {
+func (s *State) planFunc(play plan.Play) PlanFunc {
 	if s.Distribution.Name == s.View.Distribution() {
 		return s.Distribution.Plays[play]
 	}
 	for _, d := range s.all {
-		if plan := d.Plays[play]; plan != nil {
-			return plan
+		if p := d.Plays[play]; p != nil {
+			return p
 		}
 	}
 	return nil
 }
 
 // noteOtherFaults keeps a plan without steps from being read as good news.
-func (p *Planner) noteOtherFaults(play spec.Play) {
+func (p *Planner) noteOtherFaults(play plan.Play) {
 	var codes []string
 	for _, f := range p.Findings() {
-		if f.Severity != spec.Info && !slices.Contains(codes, string(f.Code)) {
+		if f.Severity != plan.Info && !slices.Contains(codes, string(f.Code)) {
 			codes = append(codes, string(f.Code))
 		}
 	}
@@ -125,7 +125,7 @@ func (p *Planner) Vacate(id cluster.MemberID) {
 func (p *Planner) SetFounder(founder cluster.MemberID) { p.founder = founder }
 
 // LastStep is the one that was added last.
-func (p *Planner) LastStep() *spec.Step { return &p.Plan.Steps[len(p.Plan.Steps)-1] }
+func (p *Planner) LastStep() *plan.Step { return &p.Plan.Steps[len(p.Plan.Steps)-1] }
 
 // AllOrNothing plans all of a sequence or, if any of it is refused, none of it.
 func (p *Planner) AllOrNothing(sequence func()) {
@@ -139,34 +139,34 @@ func (p *Planner) AllOrNothing(sequence func()) {
 		*p = before
 	}
 	for _, refusal := range refusals {
-		p.Refuse(Decision{Refusal: &refusal})
+		p.Refuse(plan.Decision{Refusal: &refusal})
 	}
 }
 
 // Try adds the step if its guard lets it through, and reports whether the plan
 // can go on. What a guard skips or refuses is written into the plan instead.
-func (p *Planner) Try(step spec.Step) bool {
+func (p *Planner) Try(step plan.Step) bool {
 	step.Before = p.Expected()
 	step.After = step.Before
 	switch d := p.decide(step); d.Ruling {
-	case spec.Refuse:
+	case plan.Refuse:
 		p.Refuse(d)
 		return false
-	case spec.Skip:
+	case plan.Skip:
 		p.Note("Left out: %s.", d.Note)
-	case spec.Go:
+	case plan.Go:
 		p.Add(step)
-	case spec.Done:
+	case plan.Done:
 	}
 	return true
 }
 
 // Add appends a step without running its guard, which then runs only when the plan is applied. The planner moves to the
 // state that the step would leave.
-func (p *Planner) Add(step spec.Step) {
+func (p *Planner) Add(step plan.Step) {
 	before := p.Tally()
 	rule := p.Distribution.Rules.For(step)
-	step.ID = spec.StepID(len(p.Plan.Steps) + 1)
+	step.ID = plan.StepID(len(p.Plan.Steps) + 1)
 	step.Before = p.Expected()
 	step.Command = rule.Op(p.State, step).Text()
 	step.Irreversible = rule.Impact.Final
@@ -185,7 +185,7 @@ func (p *Planner) Add(step spec.Step) {
 }
 
 // Permits reports whether a guard says Go, and writes its refusal into the plan if not.
-func (p *Planner) Permits(d Decision) bool {
+func (p *Planner) Permits(d plan.Decision) bool {
 	if !d.Goes() {
 		p.Refuse(d)
 	}
@@ -193,7 +193,7 @@ func (p *Planner) Permits(d Decision) bool {
 }
 
 // Refuse writes a refusal into the plan, once.
-func (p *Planner) Refuse(d Decision) {
+func (p *Planner) Refuse(d plan.Decision) {
 	if !slices.Contains(p.Plan.Refusals, *d.Refusal) {
 		p.Plan.Refusals = append(p.Plan.Refusals, *d.Refusal)
 	}
@@ -212,7 +212,7 @@ func (p *Planner) LeaveToDo(format string, args ...any) {
 }
 
 // Next returns a copy of a step for another action.
-func Next(base spec.Step, action spec.Action, host cluster.HostID, reason string) spec.Step {
+func Next(base plan.Step, action plan.Action, host cluster.HostID, reason string) plan.Step {
 	base.Action = action
 	base.Host = host
 	base.Reason = reason
@@ -220,13 +220,13 @@ func Next(base spec.Step, action spec.Action, host cluster.HostID, reason string
 }
 
 // Only returns a copy of a step that is taken also, or only, after a failure.
-func Only(when spec.When, step spec.Step) spec.Step {
+func Only(when plan.When, step plan.Step) plan.Step {
 	step.When = when
 	return step
 }
 
 // On returns a copy of a step that is about a Kubernetes resource.
-func On(resource cluster.Resource, step spec.Step) spec.Step {
+func On(resource cluster.Resource, step plan.Step) plan.Step {
 	step.Resource = resource
 	return step
 }

@@ -4,21 +4,21 @@ import (
 	"slices"
 
 	"muster/cluster"
-	"muster/plays/internal/spec"
+	"muster/internal/plan"
 )
 
 // A RebootBan says whether a finding makes it unsafe to reboot a host. It is given
 // the finding alone, since what-if works on saved audits too.
-type RebootBan func(spec.Finding, cluster.HostID) bool
+type RebootBan func(plan.Finding, cluster.HostID) bool
 
 // OfItsHost bans the reboot of the host that has the finding.
-func OfItsHost(f spec.Finding, host cluster.HostID) bool { return f.Host == host }
+func OfItsHost(f plan.Finding, host cluster.HostID) bool { return f.Host == host }
 
 // OfAnyHost bans every reboot in the cluster.
-func OfAnyHost(spec.Finding, cluster.HostID) bool { return true }
+func OfAnyHost(plan.Finding, cluster.HostID) bool { return true }
 
 // ForbidsRebootOf reports whether a finding on this distribution bans the host's reboot.
-func (d *Distribution) ForbidsRebootOf(host cluster.HostID, f spec.Finding) bool {
+func (d *Distribution) ForbidsRebootOf(host cluster.HostID, f plan.Finding) bool {
 	ban := d.ForbidsReboot[f.Code]
 	if i := slices.IndexFunc(d.Checks, func(c Check) bool { return c.Code == f.Code }); ban == nil && i >= 0 {
 		ban = d.Checks[i].ForbidsReboot

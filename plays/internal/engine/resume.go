@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"muster/cluster"
-	"muster/plays/internal/spec"
+	"muster/internal/plan"
 )
 
 // Resume says where in a plan the cluster's membership is: the index of the first
@@ -25,7 +25,7 @@ import (
 // has no place, and is refused.
 //
 // A plan that founds a new cluster is at index 0 until that cluster answers.
-func (s *State) Resume(steps []spec.Step) (int, *spec.Refusal) {
+func (s *State) Resume(steps []plan.Step) (int, *plan.Refusal) {
 	for i, step := range steps {
 		founds := s.Distribution.Rules.For(step).Founds
 		if founds && s.Identity.ClusterID != steps[len(steps)-1].After.ClusterID {
@@ -46,7 +46,7 @@ func (s *State) Resume(steps []spec.Step) (int, *spec.Refusal) {
 
 // Rebase returns steps[i]. If the membership is already one that the plan has
 // further on, the step expects that one in place of its own.
-func (s *State) Rebase(steps []spec.Step, i int) spec.Step {
+func (s *State) Rebase(steps []plan.Step, i int) plan.Step {
 	step := steps[i]
 	place, refusal := s.Resume(steps)
 	if refusal != nil || place <= i {
@@ -78,9 +78,9 @@ func (s *State) drift(planned cluster.Identity) []string {
 	return planned.Drift(s.Identity)
 }
 
-func (s *State) refuseDrift(drift []string) Decision {
+func (s *State) refuseDrift(drift []string) plan.Decision {
 	if len(s.DataHosts) == 0 {
-		return Refuse(spec.RefusedUnseen, "no controller with this cluster's data could be read").Remedy(SeeAudit).MayClear()
+		return Refuse(plan.RefusedUnseen, "no controller with this cluster's data could be read").Remedy(SeeAudit).MayClear()
 	}
-	return Refuse(spec.RefusedDrift, "the cluster is not as planned: %s", strings.Join(drift, "; ")).Remedy(Replan).MayClear()
+	return Refuse(plan.RefusedDrift, "the cluster is not as planned: %s", strings.Join(drift, "; ")).Remedy(Replan).MayClear()
 }

@@ -8,33 +8,33 @@ import (
 	"time"
 
 	"muster/cluster"
-	"muster/plays/internal/spec"
+	"muster/internal/plan"
 	"muster/plays/internal/view"
 )
 
 // moment is about what it takes to send a command and to confirm its effect.
 const moment = time.Second
 
-func (s *State) plannedHosts(steps []spec.Step) (hosts []spec.PlannedHost) {
+func (s *State) plannedHosts(steps []plan.Step) (hosts []plan.PlannedHost) {
 	for i := range s.Obs.Hosts {
 		h := &s.Obs.Hosts[i]
-		concerns := func(step spec.Step) bool {
+		concerns := func(step plan.Step) bool {
 			m := s.Member(step.MemberID)
 			return step.Host == h.ID || slices.Contains(step.Awaits, h.ID) || m != nil && m.Host == h
 		}
 		if slices.ContainsFunc(steps, concerns) {
-			hosts = append(hosts, spec.PlannedHost{ID: h.ID, Hostname: h.Hostname, Workloads: h.K0s.Workloads})
+			hosts = append(hosts, plan.PlannedHost{ID: h.ID, Hostname: h.Hostname, Workloads: h.K0s.Workloads})
 		}
 	}
 	return hosts
 }
 
 // Review needs nothing but the plan, so it works for one that release 1 made too.
-func (all Distributions) Review(plan spec.ClusterPlan) spec.Review {
-	rules := all.rulesOf(plan)
+func (all Distributions) Review(p plan.ClusterPlan) plan.Review {
+	rules := all.rulesOf(p)
 	// The steps for a failure are not what is being approved, and each only undoes a step before it.
-	steps := slices.DeleteFunc(slices.Clone(plan.Steps), func(step spec.Step) bool { return step.When == spec.OnFailure })
-	review := spec.Review{API: reviewAPI(steps, rules), Workloads: reviewWorkloads(steps, rules, plan.Hosts)}
+	steps := slices.DeleteFunc(slices.Clone(p.Steps), func(step plan.Step) bool { return step.When == plan.OnFailure })
+	review := plan.Review{API: reviewAPI(steps, rules), Workloads: reviewWorkloads(steps, rules, p.Hosts)}
 	review.DataLost = reviewLoss(steps)
 	var before, after remarks
 	for _, step := range steps {
@@ -60,18 +60,18 @@ func (all Distributions) Review(plan spec.ClusterPlan) spec.Review {
 }
 
 // rulesOf takes the first distribution that has every action, if the plan names none.
-func (all Distributions) rulesOf(plan spec.ClusterPlan) Rules {
+func (all Distributions) rulesOf(p plan.ClusterPlan) Rules {
 	for _, d := range all {
-		lacks := func(step spec.Step) bool { return d.Rules.For(step).Judge == nil }
-		if d.Name == plan.Distribution || plan.Distribution == "" && !slices.ContainsFunc(plan.Steps, lacks) {
+		lacks := func(step plan.Step) bool { return d.Rules.For(step).Judge == nil }
+		if d.Name == p.Distribution || p.Distribution == "" && !slices.ContainsFunc(p.Steps, lacks) {
 			return d.Rules
 		}
 	}
 	return nil
 }
 
-func reviewLoss(steps []spec.Step) string {
-	i := slices.IndexFunc(steps, func(step spec.Step) bool { return step.Rebuild != nil })
+func reviewLoss(steps []plan.Step) string {
+	i := slices.IndexFunc(steps, func(step plan.Step) bool { return step.Rebuild != nil })
 	switch {
 	case i < 0:
 		return ""
@@ -81,7 +81,7 @@ func reviewLoss(steps []spec.Step) string {
 	return "Any write that the chosen survivor has not received is lost."
 }
 
-func reviewAPI(steps []spec.Step, rules Rules) string {
+func reviewAPI(steps []plan.Step, rules Rules) string {
 	var out, stops remarks
 	for _, step := range steps {
 		switch {
@@ -104,11 +104,11 @@ func reviewAPI(steps []spec.Step, rules Rules) string {
 	return "Not interrupted."
 }
 
-func reviewWorkloads(steps []spec.Step, rules Rules, hosts []spec.PlannedHost) string {
+func reviewWorkloads(steps []plan.Step, rules Rules, hosts []plan.PlannedHost) string {
 	var certain, possible remarks
 	for _, step := range steps {
 		pods := rules.For(step).Impact.Pods
-		isWorker := func(h spec.PlannedHost) bool { return h.ID == step.Host && h.Workloads }
+		isWorker := func(h plan.PlannedHost) bool { return h.ID == step.Host && h.Workloads }
 		switch impact := rules.For(step).Impact; {
 		case impact.Final && step.Rebuild != nil && step.Rebuild.Snapshot != nil:
 			certain.add(step, "every pod that was made since the backup is ended, and what was deleted since then comes back")
@@ -132,7 +132,7 @@ type remark struct {
 	steps []string
 }
 
-func (all *remarks) add(step spec.Step, text string) {
+func (all *remarks) add(step plan.Step, text string) {
 	if text == "" {
 		return
 	}

@@ -3,11 +3,11 @@ package engine
 import (
 	"muster/cluster"
 	"muster/internal/op"
-	"muster/plays/internal/spec"
+	"muster/internal/plan"
 )
 
 // A Guard decides whether a step may run.
-type Guard = func(*State, spec.Step) Decision
+type Guard = func(*State, plan.Step) plan.Decision
 
 // A Rule is all that there is to know about an action. Judge and Op are required.
 type Rule struct {
@@ -15,24 +15,24 @@ type Rule struct {
 	// go by.
 	Judge Guard
 	// Op is the one source of what the plan shows and of what is run.
-	Op func(*State, spec.Step) op.Op
+	Op func(*State, plan.Step) op.Op
 	// Pending says what of the step's effect is missing, and is empty once it is all
 	// there. Without it, the command's own answer is the only evidence.
-	Pending func(*State, spec.Step) string
+	Pending func(*State, plan.Step) string
 	// Failed says why the effect will never show, once that is seen. A wait then ends at once.
-	Failed func(*State, spec.Step) string
+	Failed func(*State, plan.Step) string
 	// Unobservable names the steps of which Pending can tell nothing.
-	Unobservable func(spec.Step) bool
+	Unobservable func(plan.Step) bool
 	// Project changes the state's observation into the one that the step would leave.
-	Project func(*State, spec.Step)
+	Project func(*State, plan.Step)
 	// Effect is for the receipt, and is worded as of the moment that the step is confirmed.
-	Effect func(*State, spec.Step) string
+	Effect func(*State, plan.Step) string
 	// Impact is what a reviewer is told of the action.
 	Impact Impact
 	// Within is how long the cluster may take to show the effect.
 	Within op.Limit
 	// Refusal is the code to report if the operation fails as a precaution.
-	Refusal spec.RefusalCode
+	Refusal plan.RefusalCode
 	// WhileContested permits the step while it is unknown which of several clusters is the real one. It is for steps that
 	// destroy nothing, and that start a stopped etcd so that it can report its member list.
 	WhileContested bool
@@ -40,38 +40,38 @@ type Rule struct {
 	// of it, and the cluster may be contested. Its Judge must guard against both by itself.
 	Founds bool
 	// Needs adds to what must be observed for the step.
-	Needs func(spec.Step, *op.Needs)
+	Needs func(plan.Step, *op.Needs)
 
 	variants []variant
 }
 
 // A variant is the rule in place of an action's usual one, for the steps that fit.
 type variant struct {
-	fits func(spec.Step) bool
+	fits func(plan.Step) bool
 	rule Rule
 }
 
 // Rules are a distribution's actions.
-type Rules map[spec.Action]Rule
+type Rules map[plan.Action]Rule
 
 // Add gives an action its rule.
-func (rules Rules) Add(action spec.Action, rule Rule) {
-	spec.Declare(action)
+func (rules Rules) Add(action plan.Action, rule Rule) {
+	plan.Declare(action)
 	rule.variants = rules[action].variants
 	rules[action] = rule
 }
 
 // AddFor gives an action a rule for the steps that fit. Any other step keeps the rule
 // that the action has, and is refused if it has none.
-func (rules Rules) AddFor(action spec.Action, fits func(spec.Step) bool, rule Rule) {
-	spec.Declare(action)
+func (rules Rules) AddFor(action plan.Action, fits func(plan.Step) bool, rule Rule) {
+	plan.Declare(action)
 	usual := rules[action]
 	usual.variants = append(usual.variants, variant{fits, rule})
 	rules[action] = usual
 }
 
 // For returns the step's rule. That has no Judge if the distribution has no such step.
-func (rules Rules) For(step spec.Step) Rule {
+func (rules Rules) For(step plan.Step) Rule {
 	rule := rules[step.Action]
 	for _, v := range rule.variants {
 		if v.fits(step) {
@@ -82,15 +82,15 @@ func (rules Rules) For(step spec.Step) Rule {
 }
 
 // Says is an Effect that is always the same.
-func Says(text string) func(*State, spec.Step) string {
-	return func(*State, spec.Step) string { return text }
+func Says(text string) func(*State, plan.Step) string {
+	return func(*State, plan.Step) string { return text }
 }
 
 // Waiting completes the rule of an action that sends no command, and only waits for its Pending.
 func Waiting(wait op.Wait, rule Rule) Rule {
-	rule.Op = func(*State, spec.Step) op.Op { return wait }
+	rule.Op = func(*State, plan.Step) op.Op { return wait }
 	rule.Impact.waits = true
-	rule.Judge = func(s *State, step spec.Step) Decision {
+	rule.Judge = func(s *State, step plan.Step) plan.Decision {
 		if rule.Pending(s, step) == "" {
 			return Done("there is nothing left to wait for")
 		}
@@ -102,7 +102,7 @@ func Waiting(wait op.Wait, rule Rule) Rule {
 // Behind returns the rule with another guard in front of its own.
 func (r Rule) Behind(guard Guard) Rule {
 	judge := r.Judge
-	r.Judge = func(s *State, step spec.Step) Decision {
+	r.Judge = func(s *State, step plan.Step) plan.Decision {
 		if d := guard(s, step); !d.Goes() {
 			return d
 		}
@@ -112,11 +112,11 @@ func (r Rule) Behind(guard Guard) Rule {
 }
 
 // Describe words a step for a refusal: "refusing to " comes before it.
-func Describe(step spec.Step) string { return "take the step " + string(step.Action) }
+func Describe(step plan.Step) string { return "take the step " + string(step.Action) }
 
 // NeedsOf says what must be observed for a step. It is called before the cluster's distribution is known, so it combines the
 // needs of all of them.
-func (all Distributions) NeedsOf(step spec.Step) op.Needs {
+func (all Distributions) NeedsOf(step plan.Step) op.Needs {
 	needs := op.Needs{Hosts: append([]cluster.HostID{step.Host}, step.Awaits...)}
 	if step.Helper != "" {
 		needs.Hosts = append(needs.Hosts, step.Helper)

@@ -3,7 +3,7 @@ package engine
 import (
 	"fmt"
 
-	"muster/plays/internal/spec"
+	"muster/internal/plan"
 )
 
 // Upgrade says whether an upgrade to the target versions is due and can be judged. The findings say whether it is blocked.
@@ -32,8 +32,8 @@ func (s *State) raiseBlockers(found []*Found) {
 		return
 	}
 	for _, f := range found {
-		if f.Severity != spec.Critical && (f.Check.BlocksUpgrade || s.Distribution.ForbidsRebootOf(f.Host, f.Finding)) {
-			f.Severity = spec.Critical
+		if f.Severity != plan.Critical && (f.Check.BlocksUpgrade || s.Distribution.ForbidsRebootOf(f.Host, f.Finding)) {
+			f.Severity = plan.Critical
 			f.Message += "; this blocks the upgrade"
 		}
 	}

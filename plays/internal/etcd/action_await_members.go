@@ -4,17 +4,17 @@ import (
 	"fmt"
 
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // ActionAwaitMembers waits until the members that were started are healthy.
-const ActionAwaitMembers spec.Action = "await-members"
+const ActionAwaitMembers plan.Action = "await-members"
 
 func (r Starter) awaitRule() engine.Rule {
 	return engine.Waiting(op.Wait{}, engine.Rule{
 		Pending:        r.pendingMembers,
-		Failed:         func(s *engine.State, step spec.Step) string { return s.FailedStart("", step.Awaits...) },
+		Failed:         func(s *engine.State, step plan.Step) string { return s.FailedStart("", step.Awaits...) },
 		Project:        r.projectMembers,
 		Effect:         engine.Says("the members are healthy"),
 		Within:         op.Startup,
@@ -23,7 +23,7 @@ func (r Starter) awaitRule() engine.Rule {
 	})
 }
 
-func (r Starter) pendingMembers(s *engine.State, step spec.Step) string {
+func (r Starter) pendingMembers(s *engine.State, step plan.Step) string {
 	if !s.Confirmed {
 		return "no member has quorum"
 	}
@@ -40,7 +40,7 @@ func (r Starter) pendingMembers(s *engine.State, step spec.Step) string {
 	return ""
 }
 
-func (r Starter) projectMembers(s *engine.State, step spec.Step) {
+func (r Starter) projectMembers(s *engine.State, step plan.Step) {
 	witness := s.Helper(0)
 	if witness == nil {
 		return

@@ -8,18 +8,18 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // ActionAwaitReplacement waits for a member that something other than muster adds.
-const ActionAwaitReplacement spec.Action = "await-replacement"
+const ActionAwaitReplacement plan.Action = "await-replacement"
 
 // AwaitReplacementRule is that action's rule. obstacles lists what is seen to keep
 // a new member from being added.
 func AwaitReplacementRule(obstacles func(*engine.State) []string) engine.Rule {
 	return engine.Waiting(op.Wait{ForNewMember: true}, engine.Rule{
-		Pending: func(s *engine.State, step spec.Step) string {
+		Pending: func(s *engine.State, step plan.Step) string {
 			pending := pendingReplacement(s, step)
 			if pending == noNewMember {
 				return strings.Join(append([]string{pending}, obstacles(s)...), "; ")
@@ -35,11 +35,11 @@ func AwaitReplacementRule(obstacles func(*engine.State) []string) engine.Rule {
 const noNewMember = "no new member has joined"
 
 // Replaced reports whether every vacancy of the step has a member that votes.
-func Replaced(s *engine.State, step spec.Step) bool { return pendingReplacement(s, step) == "" }
+func Replaced(s *engine.State, step plan.Step) bool { return pendingReplacement(s, step) == "" }
 
 // pendingReplacement takes the peers' word for a newcomer, whose host is seldom
 // in the inventory yet.
-func pendingReplacement(s *engine.State, step spec.Step) string {
+func pendingReplacement(s *engine.State, step plan.Step) string {
 	if !s.Confirmed {
 		return "no member has quorum"
 	}
@@ -59,7 +59,7 @@ func pendingReplacement(s *engine.State, step spec.Step) string {
 }
 
 // PlanAwaitReplacement adds that step.
-func PlanAwaitReplacement(p *engine.Planner, base spec.Step) {
+func PlanAwaitReplacement(p *engine.Planner, base plan.Step) {
 	const reason = "wait until a member with a new ID votes; a learner that sticks is reported"
 	p.Add(engine.Next(base, ActionAwaitReplacement, base.Host, reason))
 	step := p.LastStep()

@@ -3,21 +3,21 @@ package etcd
 import (
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // ActionCompact discards the history of keys, which no API server can do under NOSPACE.
-const ActionCompact spec.Action = "compact"
+const ActionCompact plan.Action = "compact"
 
 var compactRule = engine.Rule{
 	Judge: judgeCompact,
-	Op: func(s *engine.State, step spec.Step) op.Op {
+	Op: func(s *engine.State, step plan.Step) op.Op {
 		h := s.Host(step.Host)
 		return op.Compact{Etcd: op.EtcdOn(h), Revision: h.Etcd.Status.Revision}
 	},
 	// How much will still be in use is unknown before the compaction, so the plan assumes the best.
-	Project: func(s *engine.State, _ spec.Step) {
+	Project: func(s *engine.State, _ plan.Step) {
 		for _, h := range s.DataHosts {
 			h.Etcd.Status.DBSizeInUse = 1
 		}
@@ -28,7 +28,7 @@ var compactRule = engine.Rule{
 	},
 }
 
-func judgeCompact(s *engine.State, step spec.Step) engine.Decision {
+func judgeCompact(s *engine.State, step plan.Step) plan.Decision {
 	if d := mayActForCluster(s, step); !d.Goes() {
 		return d.Refusing("compact")
 	}

@@ -8,26 +8,26 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // ActionDefragment has one member rewrite its database. It answers nobody meanwhile.
-const ActionDefragment spec.Action = "defragment"
+const ActionDefragment plan.Action = "defragment"
 
 var defragmentRule = engine.Rule{
 	Judge: judgeDefragment,
-	Op:    func(s *engine.State, step spec.Step) op.Op { return op.Defragment{Etcd: op.EtcdOn(s.Host(step.Host))} },
-	Pending: func(s *engine.State, step spec.Step) string {
+	Op:    func(s *engine.State, step plan.Step) op.Op { return op.Defragment{Etcd: op.EtcdOn(s.Host(step.Host))} },
+	Pending: func(s *engine.State, step plan.Step) string {
 		if m := s.Member(step.MemberID); !m.IsHealthy() || m.Host.Vitals.Defragmenting {
 			return fmt.Sprintf("%s is not healthy again", step.MemberID)
 		}
 		return ""
 	},
 	// A busy cluster frees pages all the time, so no size proves that the command has worked.
-	Unobservable: func(spec.Step) bool { return true },
-	Project: func(s *engine.State, step spec.Step) {
+	Unobservable: func(plan.Step) bool { return true },
+	Project: func(s *engine.State, step plan.Step) {
 		status := &s.Host(step.Host).Etcd.Status
 		status.DBSize = status.DBSizeInUse
 	},
@@ -36,7 +36,7 @@ var defragmentRule = engine.Rule{
 	Impact: engine.Impact{Takes: 10 * time.Second, Guessed: true, Stops: true},
 }
 
-func judgeDefragment(s *engine.State, step spec.Step) engine.Decision {
+func judgeDefragment(s *engine.State, step plan.Step) plan.Decision {
 	if d := mayActForCluster(s, step); !d.Goes() {
 		return d.Refusing("defragment %s", step.MemberID)
 	}
@@ -54,7 +54,7 @@ func judgeDefragment(s *engine.State, step spec.Step) engine.Decision {
 		return d.Refusing("defragment %s", m)
 	}
 	if upgrade := UpgradeUnderWay(s); upgrade.Sign != "" && !s.HasAlarm(cluster.AlarmNoSpace) {
-		return engine.Refuse(spec.RefusedBusy, "refusing to defragment %s: an upgrade is under way, since %s", m, upgrade.Sign).
+		return engine.Refuse(plan.RefusedBusy, "refusing to defragment %s: an upgrade is under way, since %s", m, upgrade.Sign).
 			Remedy("%s", upgrade.WayOut)
 	}
 	return engine.Go()
@@ -74,7 +74,7 @@ func compacted(s *engine.State, m *view.Member) database {
 
 // freesEnough refuses a defragmentation that would not end the alarm or the warning. The refusal may clear, since each
 // member compacts by itself and some take longer.
-func freesEnough(s *engine.State, m *view.Member) engine.Decision {
+func freesEnough(s *engine.State, m *view.Member) plan.Decision {
 	db := compacted(s, m)
 	limit := int64(nearQuota)
 	if s.HasAlarm(cluster.AlarmNoSpace) {
@@ -83,7 +83,7 @@ func freesEnough(s *engine.State, m *view.Member) engine.Decision {
 	if !db.fills(db.DBSizeInUse, limit) {
 		return engine.Go()
 	}
-	return engine.Refuse(spec.RefusedNoCure, "it would not free enough, since %s", db).
+	return engine.Refuse(plan.RefusedNoCure, "it would not free enough, since %s", db).
 		Remedy("raise etcd's quota-backend-bytes to %d on every controller, or delete %s of objects",
 			2*db.DBQuota, view.Bytes(db.DBSizeInUse-db.DBQuota/100*(nearQuota-10))).MayClear()
 }
@@ -92,24 +92,24 @@ func freesEnough(s *engine.State, m *view.Member) engine.Decision {
 // falls further behind during its pause is sent a snapshot.
 const maxLag = 2500
 
-func keepsUp(s *engine.State, m *view.Member) engine.Decision {
+func keepsUp(s *engine.State, m *view.Member) plan.Decision {
 	own := databaseOf(m).AppliedIndex
 	if ahead := s.First(func(other *view.Member) bool { return databaseOf(other).AppliedIndex > own+maxLag }); ahead != nil {
-		return engine.Refuse(spec.RefusedQuorum, "it is %d entries behind %s", databaseOf(ahead).AppliedIndex-own, ahead).
+		return engine.Refuse(plan.RefusedQuorum, "it is %d entries behind %s", databaseOf(ahead).AppliedIndex-own, ahead).
 			Remedy("let it catch up; `muster audit --deep` shows a slow disk").MayClear()
 	}
 	return engine.Go()
 }
 
 // hasRoom looks at the first file system, which is the database's.
-func hasRoom(m *view.Member) engine.Decision {
+func hasRoom(m *view.Member) plan.Decision {
 	systems := m.Host.Vitals.FileSystems
 	if len(systems) == 0 {
-		return engine.Refuse(spec.RefusedUnseen, "the free space on its host is unknown").Remedy("make `df` work there")
+		return engine.Refuse(plan.RefusedUnseen, "the free space on its host is unknown").Remedy("make `df` work there")
 	}
 	inUse := databaseOf(m).DBSizeInUse
 	if needed := inUse + inUse/5 + walSegment; systems[0].Free < needed {
-		return engine.Refuse(spec.RefusedNoRoom, "a second copy of its database needs %s, and %s on %s has %s free",
+		return engine.Refuse(plan.RefusedNoRoom, "a second copy of its database needs %s, and %s on %s has %s free",
 			view.Bytes(needed), systems[0].Mount, view.NameOf(m.Host), view.Bytes(systems[0].Free)).Remedy("free space there first")
 	}
 	return engine.Go()
@@ -136,10 +136,10 @@ const briefCopy = 256 << 20
 
 // avoidsDefragBugs lets an affected member go ahead only where it cannot fall far enough
 // behind to be sent a snapshot: nothing is written under NOSPACE, and little in seconds.
-func avoidsDefragBugs(s *engine.State, m *view.Member) engine.Decision {
+func avoidsDefragBugs(s *engine.State, m *view.Member) plan.Decision {
 	db := databaseOf(m)
 	if bug := defragBugOf(db.Version); bug != "" && db.DBSizeInUse > briefCopy && !s.HasAlarm(cluster.AlarmNoSpace) && len(s.Members) > 1 {
-		return engine.Refuse(spec.RefusedEtcdBug, "etcd %s %s, and with %s to copy that may happen",
+		return engine.Refuse(plan.RefusedEtcdBug, "etcd %s %s, and with %s to copy that may happen",
 			db.Version, bug, view.Bytes(db.DBSizeInUse)).
 			Remedy("upgrade to etcd 3.4.38, 3.5.23 or 3.6.5 first, or stop the member and use `etcdutl defrag`")
 	}

@@ -3,30 +3,30 @@ package etcd
 import (
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // ActionDisarm clears every NOSPACE alarm, that of a member which has left too.
-const ActionDisarm spec.Action = "disarm-alarm"
+const ActionDisarm plan.Action = "disarm-alarm"
 
 var disarmRule = engine.Rule{
 	Judge: judgeDisarm,
-	Op: func(s *engine.State, step spec.Step) op.Op {
+	Op: func(s *engine.State, step plan.Step) op.Op {
 		disarm := op.Disarm{Etcd: op.EtcdOn(s.Host(step.Host))}
 		for _, alarm := range s.Alarms {
 			disarm.Members = append(disarm.Members, alarm.Member)
 		}
 		return disarm
 	},
-	Pending: func(s *engine.State, _ spec.Step) string {
+	Pending: func(s *engine.State, _ plan.Step) string {
 		if !s.Confirmed || s.HasAlarm(cluster.AlarmNoSpace) {
 			return "the alarm is not seen to be gone"
 		}
 		return ""
 	},
-	Project: func(s *engine.State, _ spec.Step) {
+	Project: func(s *engine.State, _ plan.Step) {
 		for _, h := range s.DataHosts {
 			h.Etcd.Status.Alarms = nil
 		}
@@ -34,7 +34,7 @@ var disarmRule = engine.Rule{
 	Effect: engine.Says("the alarm is gone"),
 }
 
-func judgeDisarm(s *engine.State, step spec.Step) engine.Decision {
+func judgeDisarm(s *engine.State, step plan.Step) plan.Decision {
 	if d := mayActForCluster(s, step); !d.Goes() {
 		return d.Refusing("disarm the alarm")
 	}
@@ -42,7 +42,7 @@ func judgeDisarm(s *engine.State, step spec.Step) engine.Decision {
 		return engine.Done("the alarm is gone")
 	}
 	if m := s.First(func(m *view.Member) bool { return databaseOf(m).fills(databaseOf(m).DBSize, full) }); m != nil {
-		return engine.Refuse(spec.RefusedNoCure, "refusing to disarm the alarm: %s would raise it again, since %s", m, databaseOf(m)).
+		return engine.Refuse(plan.RefusedNoCure, "refusing to disarm the alarm: %s would raise it again, since %s", m, databaseOf(m)).
 			Remedy(engine.Replan)
 	}
 	return engine.Go()

@@ -5,16 +5,16 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 const (
 	// ActionDrain moves the pods away from a controller that is also a worker.
-	ActionDrain spec.Action = "drain-node"
+	ActionDrain plan.Action = "drain-node"
 	// ActionUncordon lifts the cordon that the drain has left.
-	ActionUncordon spec.Action = "uncordon-node"
+	ActionUncordon plan.Action = "uncordon-node"
 )
 
 // DefaultDrainSeconds limits a drain unless the request does.
@@ -24,13 +24,13 @@ const DefaultDrainSeconds = 300
 const DrainReason = "move its pods away, within their disruption budgets"
 
 // DrainRule drains the step's Node through the kubectl of the step's host.
-func DrainRule(judge engine.Guard, kubectl func(*cluster.Host) op.Kubectl, seconds func(spec.Step) int) engine.Rule {
+func DrainRule(judge engine.Guard, kubectl func(*cluster.Host) op.Kubectl, seconds func(plan.Step) int) engine.Rule {
 	return engine.Rule{
 		Judge: judge,
-		Op: func(s *engine.State, step spec.Step) op.Op {
+		Op: func(s *engine.State, step plan.Step) op.Op {
 			return op.Drain{Kubectl: kubectl(s.Host(step.Host)), Node: step.Resource.Name, Seconds: seconds(step)}
 		},
-		Effect: func(_ *engine.State, step spec.Step) string { return step.Resource.String() + " has no pods to move" },
+		Effect: func(_ *engine.State, step plan.Step) string { return step.Resource.String() + " has no pods to move" },
 		Impact: engine.Impact{
 			Takes: time.Minute, Guessed: true, Pods: engine.PodsAreEvicted,
 			WayBack: "muster lifts its cordon by itself, and the pods stay where they have moved",
@@ -42,10 +42,10 @@ func DrainRule(judge engine.Guard, kubectl func(*cluster.Host) op.Kubectl, secon
 func UncordonRule(judge engine.Guard, kubectl func(*cluster.Host) op.Kubectl) engine.Rule {
 	return engine.Rule{
 		Judge: judge,
-		Op: func(s *engine.State, step spec.Step) op.Op {
+		Op: func(s *engine.State, step plan.Step) op.Op {
 			return op.Uncordon{Kubectl: kubectl(s.Host(step.Host)), Node: step.Resource.Name}
 		},
-		Effect: func(_ *engine.State, step spec.Step) string {
+		Effect: func(_ *engine.State, step plan.Step) string {
 			return step.Resource.String() + " has no cordon of muster's"
 		},
 	}
@@ -54,18 +54,18 @@ func UncordonRule(judge engine.Guard, kubectl func(*cluster.Host) op.Kubectl) en
 // drainRule has a host drain itself, as uncordonRule has it uncordon itself. Any other host may be down when a resume meets
 // these steps again.
 func (r Rolling) drainRule() engine.Rule {
-	judge := func(s *engine.State, step spec.Step) engine.Decision {
+	judge := func(s *engine.State, step plan.Step) plan.Decision {
 		h := s.Host(step.Host)
 		if r.hasHadTurn(h, step) || r.stoppedByPlan(h, step) {
 			return engine.Done("it has been taken down since the plan was made")
 		}
 		return r.mayGoDown(s, step)
 	}
-	return DrainRule(judge, r.Kubectl, func(step spec.Step) int { return step.Turn.DrainSeconds })
+	return DrainRule(judge, r.Kubectl, func(step plan.Step) int { return step.Turn.DrainSeconds })
 }
 
 func (r Rolling) uncordonRule() engine.Rule {
-	return UncordonRule(func(s *engine.State, step spec.Step) engine.Decision {
+	return UncordonRule(func(s *engine.State, step plan.Step) plan.Decision {
 		switch {
 		case !view.WasRead(s.Host(step.Host)) || !r.isBack(s, step):
 			return engine.OutOfReach("%s is not back, so its Node is left as it is", step.Host).MayClear()

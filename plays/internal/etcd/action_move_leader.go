@@ -4,31 +4,31 @@ import (
 	"fmt"
 
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // ActionMoveLeader has a member that is to go, or to go down, hand its leadership to the step's helper.
-const ActionMoveLeader spec.Action = "move-leader"
+const ActionMoveLeader plan.Action = "move-leader"
 
 func moveLeaderRule(judge engine.Guard) engine.Rule {
 	return engine.Rule{
 		Judge:   judge,
 		Pending: pendingMoveLeader,
-		Op: func(s *engine.State, step spec.Step) op.Op {
+		Op: func(s *engine.State, step plan.Step) op.Op {
 			return op.MoveLeader{Etcd: op.EtcdOn(s.Host(step.Host)), To: s.RealID(step, s.MemberAt(step.Helper))}
 		},
-		Effect: func(_ *engine.State, step spec.Step) string { return fmt.Sprintf("%s no longer leads", step.MemberID) },
+		Effect: func(_ *engine.State, step plan.Step) string { return fmt.Sprintf("%s no longer leads", step.MemberID) },
 		Needs:  HostMayBeUnlisted,
 	}
 }
 
 // HostMayBeUnlisted is for a step on the host of a removed member, which may be
 // struck from the inventory before the plan is finished.
-func HostMayBeUnlisted(_ spec.Step, needs *op.Needs) { needs.HostMayBeUnlisted = true }
+func HostMayBeUnlisted(_ plan.Step, needs *op.Needs) { needs.HostMayBeUnlisted = true }
 
-func (r Removal) judgeMoveLeader(s *engine.State, step spec.Step) engine.Decision {
+func (r Removal) judgeMoveLeader(s *engine.State, step plan.Step) plan.Decision {
 	if d := r.Ahead(s, step, s.MemberAt(step.Helper)); !d.Goes() {
 		return d
 	}
@@ -42,7 +42,7 @@ func (r Removal) judgeMoveLeader(s *engine.State, step spec.Step) engine.Decisio
 }
 
 func (r Rolling) handOverRule() engine.Rule {
-	return moveLeaderRule(func(s *engine.State, step spec.Step) engine.Decision {
+	return moveLeaderRule(func(s *engine.State, step plan.Step) plan.Decision {
 		heir := s.MemberAt(step.Helper)
 		switch {
 		case s.Leader != step.MemberID:
@@ -52,7 +52,7 @@ func (r Rolling) handOverRule() engine.Rule {
 		case !r.mayGoDown(s, step).Goes():
 			return r.mayGoDown(s, step)
 		case !heir.IsHealthy() || heir.ID == step.MemberID:
-			return engine.Refuse(spec.RefusedUnseen, "refusing to hand the leadership to %s: its member is not healthy", step.Helper).
+			return engine.Refuse(plan.RefusedUnseen, "refusing to hand the leadership to %s: its member is not healthy", step.Helper).
 				Remedy(engine.BringVoterBack).MayClear()
 		}
 		return engine.Go()
@@ -63,7 +63,7 @@ func handOverReason(m, heir *view.Member) string {
 	return fmt.Sprintf("if %s leads by then, hand over to %s and spare the cluster an election", m.Name, heir.Name)
 }
 
-func pendingMoveLeader(s *engine.State, step spec.Step) string {
+func pendingMoveLeader(s *engine.State, step plan.Step) string {
 	if !s.Confirmed || s.Leader == 0 || s.Leader == step.MemberID {
 		return fmt.Sprintf("no other member than %s leads yet", step.MemberID)
 	}

@@ -4,29 +4,29 @@ import (
 	"time"
 
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // ActionReboot reboots a controller, and waits until it is back.
-const ActionReboot spec.Action = "reboot-host"
+const ActionReboot plan.Action = "reboot-host"
 
 func (r Rolling) rebootRule() engine.Rule {
 	return engine.Rule{
 		Judge: r.judgeReboot,
-		Op: func(s *engine.State, step spec.Step) op.Op {
+		Op: func(s *engine.State, step plan.Step) op.Op {
 			h := s.Host(step.Host)
 			return op.Reboot{Init: r.Service(h).Init, Boot: h.Boot.ID}
 		},
 		Pending: r.pendingTurn,
-		Failed: func(s *engine.State, step spec.Step) string {
+		Failed: func(s *engine.State, step plan.Step) string {
 			// A program that exits while the host shuts down has not failed.
 			if !r.hasHadTurn(s.Host(step.Host), step) {
 				return ""
 			}
 			return r.Failed(s, step)
 		},
-		Project: func(s *engine.State, step spec.Step) {
+		Project: func(s *engine.State, step plan.Step) {
 			// With --while-down a start follows. The plan shows its command only if the host is projected as stopped.
 			if !step.Turn.WhileDown {
 				r.projectBack(s, step)
@@ -38,7 +38,7 @@ func (r Rolling) rebootRule() engine.Rule {
 	}
 }
 
-func (r Rolling) judgeReboot(s *engine.State, step spec.Step) engine.Decision {
+func (r Rolling) judgeReboot(s *engine.State, step plan.Step) plan.Decision {
 	switch h := s.Host(step.Host); {
 	case !step.Turn.Reboot || !step.Reboot:
 		return engine.Malformed("refusing to reboot %s in this play", step.Host)

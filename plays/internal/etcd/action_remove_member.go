@@ -8,13 +8,10 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
-
-// ActionRemoveMember takes a member out of etcd, through another voter.
-const ActionRemoveMember spec.Action = "remove-member"
 
 func (r Removal) removeMemberRule() engine.Rule {
 	return engine.Rule{
@@ -22,7 +19,7 @@ func (r Removal) removeMemberRule() engine.Rule {
 		Op:      r.remove,
 		Pending: pendingRemoval,
 		Project: ProjectRemoval,
-		Effect: func(s *engine.State, step spec.Step) string {
+		Effect: func(s *engine.State, step plan.Step) string {
 			return fmt.Sprintf("%s has left: %d members before, %d after", step.MemberID, len(s.Members), len(s.Members)-1)
 		},
 		Impact: engine.Impact{
@@ -33,10 +30,10 @@ func (r Removal) removeMemberRule() engine.Rule {
 	}
 }
 
-func (r Removal) judgeRemoval(s *engine.State, step spec.Step) engine.Decision {
+func (r Removal) judgeRemoval(s *engine.State, step plan.Step) plan.Decision {
 	d := r.Ahead(s, step, s.MemberAt(step.Host))
 	if d.Goes() && step.PeerAddress != "" && step.PeerAddress != r.address(s, s.Member(step.MemberID)) {
-		return engine.Refuse(spec.RefusedDrift, "refusing to remove %s: the address %s does not name this member alone",
+		return engine.Refuse(plan.RefusedDrift, "refusing to remove %s: the address %s does not name this member alone",
 			step.MemberID, step.PeerAddress).Remedy(engine.Replan)
 	}
 	return d
@@ -49,7 +46,7 @@ func (r Removal) address(s *engine.State, m *view.Member) string {
 	return r.Address(s, m)
 }
 
-func (r Removal) remove(s *engine.State, step spec.Step) op.Op {
+func (r Removal) remove(s *engine.State, step plan.Step) op.Op {
 	h := s.Host(step.Host)
 	if step.PeerAddress != "" {
 		return r.Leave(h, step.PeerAddress)
@@ -59,7 +56,7 @@ func (r Removal) remove(s *engine.State, step spec.Step) op.Op {
 
 // pendingRemoval needs a healthy majority of the remaining members to confirm the removal. No remaining member may give a
 // different linearizable list. One that did would be among the foreign hosts.
-func pendingRemoval(s *engine.State, step spec.Step) string {
+func pendingRemoval(s *engine.State, step plan.Step) string {
 	switch t := s.Tally(); {
 	case !s.Confirmed:
 		return "no survivor gives a linearizable member list"
@@ -83,7 +80,7 @@ func pendingRemoval(s *engine.State, step spec.Step) string {
 }
 
 // ProjectRemoval takes the step's member out of the observation.
-func ProjectRemoval(s *engine.State, step spec.Step) {
+func ProjectRemoval(s *engine.State, step plan.Step) {
 	// Only one member was asked whom it has removed, and that may be the one to go.
 	removed := map[cluster.MemberID]bool{}
 	for _, h := range s.DataHosts {

@@ -2,12 +2,12 @@ package etcd
 
 import (
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // ActionRestartController restarts the control plane of a healthy voter, as the operator has asked.
-const ActionRestartController spec.Action = "restart-controller"
+const ActionRestartController plan.Action = "restart-controller"
 
 func (r Rolling) backAgain() string {
 	return "the same member has caught up" + r.withAPI(", its API server is ready") +
@@ -16,7 +16,7 @@ func (r Rolling) backAgain() string {
 
 func (r Rolling) restartRule() engine.Rule {
 	return engine.Rule{
-		Judge: func(s *engine.State, step spec.Step) engine.Decision {
+		Judge: func(s *engine.State, step plan.Step) plan.Decision {
 			if step.Turn.Reboot || step.Turn.WhileDown {
 				return engine.Malformed("refusing to %s in this play", engine.Describe(step))
 			}
@@ -25,7 +25,7 @@ func (r Rolling) restartRule() engine.Rule {
 			}
 			return r.mayGoDown(s, step)
 		},
-		Op:      func(s *engine.State, step spec.Step) op.Op { return r.Restart(s.Host(step.Host)) },
+		Op:      func(s *engine.State, step plan.Step) op.Op { return r.Restart(s.Host(step.Host)) },
 		Pending: r.pendingTurn,
 		Failed:  r.Failed,
 		Project: r.projectBack,
@@ -37,10 +37,10 @@ func (r Rolling) restartRule() engine.Rule {
 
 // afterItsTurn judges a host that has been restarted or rebooted already, which is never done twice. It waits for the host,
 // since a run that was killed may have done that a moment ago.
-func (r Rolling) afterItsTurn(s *engine.State, step spec.Step) engine.Decision {
+func (r Rolling) afterItsTurn(s *engine.State, step plan.Step) plan.Decision {
 	if r.isBack(s, step) {
 		return engine.Done("it has had its %s since the plan was made", verbOf(step))
 	}
-	return engine.Refuse(spec.RefusedNoCure, "refusing to go on: %s has had its %s since the plan was made, and %s",
+	return engine.Refuse(plan.RefusedNoCure, "refusing to go on: %s has had its %s since the plan was made, and %s",
 		step.Host, verbOf(step), r.notBack(s, step)).Remedy("run `muster audit` to see why, then apply again").MayClearAfterStart().Midway()
 }

@@ -3,20 +3,20 @@ package etcd
 import (
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // ActionSetAside moves a member's data out of the way, and keeps it. Each distribution has its own guard for it.
-const ActionSetAside spec.Action = "set-aside"
+const ActionSetAside plan.Action = "set-aside"
 
 // SetAsideRule is that action's rule, for the paths that are still in the way on a host.
-func SetAsideRule(judge engine.Guard, paths func(*engine.State, spec.Step) []string) engine.Rule {
+func SetAsideRule(judge engine.Guard, paths func(*engine.State, plan.Step) []string) engine.Rule {
 	return engine.Rule{
 		Judge: judge,
-		Op:    func(s *engine.State, step spec.Step) op.Op { return op.SetAside{Paths: paths(s, step)} },
-		Pending: func(s *engine.State, step spec.Step) string {
+		Op:    func(s *engine.State, step plan.Step) op.Op { return op.SetAside{Paths: paths(s, step)} },
+		Pending: func(s *engine.State, step plan.Step) string {
 			if !view.WasRead(s.Host(step.Host)) || len(paths(s, step)) > 0 {
 				return "the old data is not seen to be out of the way"
 			}

@@ -6,13 +6,13 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // ActionStart starts the service of a voter whose etcd is down.
-const ActionStart spec.Action = "start-service"
+const ActionStart plan.Action = "start-service"
 
 // A Starter is one distribution's way to start stopped voters. Every field is required.
 type Starter struct {
@@ -20,7 +20,7 @@ type Starter struct {
 	Program string
 	Service func(*cluster.Host) op.Service
 	// Guard has the distribution's own conditions for a start.
-	Guard func(*engine.State, *cluster.Host) engine.Decision
+	Guard func(*engine.State, *cluster.Host) plan.Decision
 	// IsUp reports whether the start has finished, once the member is healthy.
 	IsUp func(*cluster.Host) bool
 	// Project and Note add what else the starts do.
@@ -36,11 +36,11 @@ func (r Starter) AddRules(rules engine.Rules) {
 	rules.Add(ActionAwaitMembers, r.awaitRule())
 	rules.Add(ActionStart, engine.Rule{
 		Judge: r.judgeStart,
-		Op: func(s *engine.State, step spec.Step) op.Op {
+		Op: func(s *engine.State, step plan.Step) op.Op {
 			return op.Start{Restart: op.Restart{Service: r.Service(s.Host(step.Host))}}
 		},
 		Pending:        r.pendingStart,
-		Project:        func(s *engine.State, step spec.Step) { s.Host(step.Host).Etcd.Running = true },
+		Project:        func(s *engine.State, step plan.Step) { s.Host(step.Host).Etcd.Running = true },
 		Effect:         engine.Says(r.Program + " is starting"),
 		WhileContested: true,
 		Needs:          NeedsValidation,
@@ -55,7 +55,7 @@ const startingSeconds = 30
 // judgeStart lets through only a host that has this cluster's data and runs no
 // etcd. Without data, a start could found a new cluster; with etcd running,
 // it could take a vote away.
-func (r Starter) judgeStart(s *engine.State, step spec.Step) engine.Decision {
+func (r Starter) judgeStart(s *engine.State, step plan.Step) plan.Decision {
 	h := s.Host(step.Host)
 	switch {
 	case !view.WasRead(h):
@@ -68,13 +68,13 @@ func (r Starter) judgeStart(s *engine.State, step spec.Step) engine.Decision {
 		return engine.OutOfReach("%s has no voter's data to start from", step.Host)
 	case s.CutOffRebuild() != nil:
 		// The start would bring back the data that the operator is restoring away from, and without the first host.
-		return engine.Refuse(spec.RefusedBusy, "refusing to start %s: %s", h.ID, describeCutOff(s.CutOffRebuild())).
+		return engine.Refuse(plan.RefusedBusy, "refusing to start %s: %s", h.ID, describeCutOff(s.CutOffRebuild())).
 			Remedy("%s", afterCutOff(s.CutOffRebuild()))
 	case !startMayHelp(h).Goes():
 		// The other voters of the plan must still be started.
 		return engine.OutOfReach("%v", startMayHelp(h).Refusal)
 	case h.Service.Init == "":
-		return engine.Refuse(spec.RefusedNoCure, "cannot start %s: neither systemd nor OpenRC has a %s service there",
+		return engine.Refuse(plan.RefusedNoCure, "cannot start %s: neither systemd nor OpenRC has a %s service there",
 			view.NameOf(h), r.Service(h).Name).Remedy("start %s there by hand", r.Program)
 	case r.pendingStart(s, step) == "" && h.Service.Active && h.Service.AgeSeconds < startingSeconds:
 		return engine.Done("%s has just been started there", r.Program)
@@ -84,20 +84,20 @@ func (r Starter) judgeStart(s *engine.State, step spec.Step) engine.Decision {
 
 // startMayHelp refuses only for faults that are seen to be there still. A flag that
 // the log complains of may have been corrected since, and then a start is the cure.
-func startMayHelp(h *cluster.Host) engine.Decision {
+func startMayHelp(h *cluster.Host) plan.Decision {
 	switch cause := view.CauseOf(h); {
 	case view.NeverRan(h):
-		return engine.Refuse(spec.RefusedNoCure, "a start of %s would found a new cluster, since a recover or a restore was cut off there",
+		return engine.Refuse(plan.RefusedNoCure, "a start of %s would found a new cluster, since a recover or a restore was cut off there",
 			view.NameOf(h)).Remedy("apply that plan again")
 	case cause == view.DamagedData && h.Service.Active:
-		return engine.Refuse(spec.RefusedNoCure, "no start helps %s, whose data is damaged", view.NameOf(h)).Remedy("have it rejoin")
+		return engine.Refuse(plan.RefusedNoCure, "no start helps %s, whose data is damaged", view.NameOf(h)).Remedy("have it rejoin")
 	case cause == view.NoSpace && diskIsFull(h):
-		return engine.Refuse(spec.RefusedNoCure, "no start helps %s, whose disk is full", view.NameOf(h)).Remedy("free space there first")
+		return engine.Refuse(plan.RefusedNoCure, "no start helps %s, whose disk is full", view.NameOf(h)).Remedy("free space there first")
 	}
 	return engine.Go()
 }
 
-func (r Starter) pendingStart(s *engine.State, step spec.Step) string {
+func (r Starter) pendingStart(s *engine.State, step plan.Step) string {
 	if h := s.Host(step.Host); h == nil || h.Service.Start == "" || h.Service.Start == step.Start {
 		return r.Program + " has not started"
 	}
@@ -105,6 +105,6 @@ func (r Starter) pendingStart(s *engine.State, step spec.Step) string {
 }
 
 // NeedsValidation has the configuration of the step's host validated before the step is judged.
-func NeedsValidation(step spec.Step, needs *op.Needs) {
+func NeedsValidation(step plan.Step, needs *op.Needs) {
 	needs.Validate = append(needs.Validate, step.Host)
 }

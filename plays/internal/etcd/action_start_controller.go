@@ -2,26 +2,26 @@ package etcd
 
 import (
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // ActionStartController starts a controller that the same plan has stopped. It is
 // taken after a failure or an interrupt too, wherever the start is safe.
-const ActionStartController spec.Action = "start-controller"
+const ActionStartController plan.Action = "start-controller"
 
 func (r Rolling) startRule() engine.Rule {
 	return engine.Rule{
 		Judge: r.judgeStart,
-		Op: func(s *engine.State, step spec.Step) op.Op {
+		Op: func(s *engine.State, step plan.Step) op.Op {
 			h := s.Host(step.Host)
 			if r.Service(h).Active {
 				return op.Wait{}
 			}
 			return op.Restart{Service: r.ServiceOp(h)}
 		},
-		Pending: func(s *engine.State, step spec.Step) string {
+		Pending: func(s *engine.State, step plan.Step) string {
 			// A turn that is given up ends with this host, whatever has become of the others.
 			if !r.hasHadTurn(s.Host(step.Host), step) {
 				return r.notBack(s, step)
@@ -36,7 +36,7 @@ func (r Rolling) startRule() engine.Rule {
 	}
 }
 
-func (r Rolling) judgeStart(s *engine.State, step spec.Step) engine.Decision {
+func (r Rolling) judgeStart(s *engine.State, step plan.Step) plan.Decision {
 	switch h := s.Host(step.Host); {
 	case !view.WasRead(h):
 		return engine.OutOfReach("%s cannot be read, so its controller may be stopped", step.Host).MayClear()

@@ -4,24 +4,24 @@ import (
 	"time"
 
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // ActionStopController stops the control plane of a healthy voter, for the operator's program.
-const ActionStopController spec.Action = "stop-controller"
+const ActionStopController plan.Action = "stop-controller"
 
 func (r Rolling) stopRule() engine.Rule {
 	return engine.Rule{
 		Judge: r.judgeStop,
-		Op: func(s *engine.State, step spec.Step) op.Op {
+		Op: func(s *engine.State, step plan.Step) op.Op {
 			h := s.Host(step.Host)
 			return op.StopForProgram{Service: r.ServiceOp(h), Pods: r.Pods(h), Record: newRecord(step)}
 		},
 		Pending: r.pendingStop,
 		// The member is left as it is. A cluster of one would otherwise have no members for the steps that follow.
-		Project: func(s *engine.State, step spec.Step) {
+		Project: func(s *engine.State, step plan.Step) {
 			h := s.Host(step.Host)
 			projectRecord(h, step, "")
 			setActive(h, false)
@@ -34,7 +34,7 @@ func (r Rolling) stopRule() engine.Rule {
 	}
 }
 
-func (r Rolling) judgeStop(s *engine.State, step spec.Step) engine.Decision {
+func (r Rolling) judgeStop(s *engine.State, step plan.Step) plan.Decision {
 	switch h := s.Host(step.Host); {
 	case !step.Turn.WhileDown:
 		return engine.Malformed("refusing to %s in this play", engine.Describe(step))
@@ -49,7 +49,7 @@ func (r Rolling) judgeStop(s *engine.State, step spec.Step) engine.Decision {
 	return r.mayGoDown(s, step)
 }
 
-func (r Rolling) pendingStop(s *engine.State, step spec.Step) string {
+func (r Rolling) pendingStop(s *engine.State, step plan.Step) string {
 	switch h := s.Host(step.Host); {
 	case !view.WasRead(h):
 		return string(step.Host) + " cannot be read"

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -23,7 +23,7 @@ func reportCerts(
 			continue
 		}
 		f := r.AboutHost(h, "on %s, %s %s%s", view.NameOf(h), certs[0].File, describe(certs[0]), alsoThese(certs[1:]))
-		f.Explains = f.Severity == spec.Critical && (ofCAs || view.EtcdCertsUnusable(h))
+		f.Explains = f.Severity == plan.Critical && (ofCAs || view.EtcdCertsUnusable(h))
 		if ofCAs {
 			f.ByHand("Replace the CA by your distribution's procedure, on all hosts together. muster never touches a CA.")
 		}
@@ -48,7 +48,7 @@ func alsoThese(certs []cluster.Certificate) string {
 }
 
 // certFault returns a finding's code and a reason if the host's certificates must be renewed. Otherwise the code is empty.
-func certFault(s *engine.State, h *cluster.Host) (spec.Code, string) {
+func certFault(s *engine.State, h *cluster.Host) (plan.Code, string) {
 	leaves := view.RenewableCerts(h)
 	now := h.Vitals.Time
 	early := slices.IndexFunc(leaves, func(c cluster.Certificate) bool { return now.Before(c.NotBefore) })

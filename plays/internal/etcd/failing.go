@@ -4,8 +4,8 @@ import (
 	"cmp"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -14,7 +14,7 @@ func reportFailing(r *engine.Report, cause view.Cause) (found []*engine.Found) {
 	for _, h := range r.Examined() {
 		if view.CauseOf(h) == cause {
 			f := r.AboutHost(h, "%s", view.DescribeExit(h))
-			f.Severity = spec.Critical
+			f.Severity = plan.Critical
 			f.Explains = true
 			found = append(found, f)
 		}
@@ -24,8 +24,8 @@ func reportFailing(r *engine.Report, cause view.Cause) (found []*engine.Found) {
 
 // thenStart adds the command that starts the controller to a manual remedy. A kubelet restarts etcd by itself.
 func thenStart(r *engine.Report, f *engine.Found) {
-	if h := r.Host(f.Host); r.Has(spec.RestoreQuorum) && !h.Etcd.Running {
-		f.Remedy += " Then run `" + r.Command(spec.Request{Play: spec.RestoreQuorum}) + "`."
+	if h := r.Host(f.Host); r.Has(plan.RestoreQuorum) && !h.Etcd.Running {
+		f.Remedy += " Then run `" + r.Command(plan.Request{Play: plan.RestoreQuorum}) + "`."
 	}
 }
 

@@ -5,23 +5,23 @@ import (
 	"fmt"
 	"strings"
 
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // AddressGone is a finding's code.
-const AddressGone spec.Code = "address-gone"
+const AddressGone plan.Code = "address-gone"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     AddressGone,
-		Severity: spec.Critical,
+		Severity: plan.Critical,
 		Rank:     15,
 		Summary:  "etcd cannot listen at an address that its host no longer has",
 		Meaning:  "The host has another address than the one that etcd is told to use, as after a new DHCP lease. Its data is sound.",
 		Cure:     "Give the host its old address back. Or put the new one into its configuration, and have it rejoin.",
-		Play:     spec.Rejoin,
+		Play:     plan.Rejoin,
 
 		ForbidsReboot: engine.OfItsHost,
 		Find:          findGoneAddresses,

@@ -3,17 +3,17 @@ package etcd
 import (
 	"cmp"
 
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // APIUnavailable is a finding's code.
-const APIUnavailable spec.Code = "api-unavailable"
+const APIUnavailable plan.Code = "api-unavailable"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     APIUnavailable,
-		Severity: spec.Warning,
+		Severity: plan.Warning,
 		Rank:     230,
 		Symptom:  true,
 		Summary:  "the Kubernetes API does not answer",

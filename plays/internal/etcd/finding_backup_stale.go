@@ -3,18 +3,18 @@ package etcd
 import (
 	"slices"
 
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // BackupStale is a finding's code.
-const BackupStale spec.Code = "backup-stale"
+const BackupStale plan.Code = "backup-stale"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     BackupStale,
-		Severity: spec.Warning,
+		Severity: plan.Warning,
 		Rank:     265,
 		Latent:   true,
 		Summary:  "there is no recent backup",
@@ -29,12 +29,12 @@ func findStaleBackup(r *engine.Report) {
 	if r.Backups == nil || len(r.DataHosts) == 0 {
 		return
 	}
-	own := slices.DeleteFunc(slices.Clone(r.Backups.Found), func(b spec.Backup) bool { return !r.TrustsCA(b.CA) })
+	own := slices.DeleteFunc(slices.Clone(r.Backups.Found), func(b plan.Backup) bool { return !r.TrustsCA(b.CA) })
 	if len(own) == 0 {
 		r.AboutCluster("the folder has no backup of this cluster")
 		return
 	}
-	newest := slices.MaxFunc(own, func(a, b spec.Backup) int { return a.Time.Compare(b.Time) })
+	newest := slices.MaxFunc(own, func(a, b plan.Backup) int { return a.Time.Compare(b.Time) })
 	if age := r.Backups.Now.Sub(newest.Time); age > r.Backups.MaxAge {
 		r.AboutCluster("the newest backup was taken on %s, and is %s old", view.Date(newest.Time), view.Span(age))
 	}

@@ -4,24 +4,24 @@ import (
 	"fmt"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // CertExpired is a finding's code.
-const CertExpired spec.Code = "cert-expired"
+const CertExpired plan.Code = "cert-expired"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     CertExpired,
-		Severity: spec.Critical,
+		Severity: plan.Critical,
 		Rank:     12,
 		Summary:  "a certificate has expired",
 		Meaning: "Connections that are open go on working, so the cluster may still have quorum. No new one can be made, and " +
 			"muster may be unable to ask etcd. The data is sound.",
 		Cure: "Renew the certificates. Restore nothing, and remove no member.",
-		Play: spec.RenewCerts,
+		Play: plan.RenewCerts,
 		Find: findExpiredCerts,
 	})
 }

@@ -4,25 +4,25 @@ import (
 	"fmt"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // CertExpiring is a finding's code.
-const CertExpiring spec.Code = "cert-expiring"
+const CertExpiring plan.Code = "cert-expiring"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     CertExpiring,
-		Severity: spec.Warning,
+		Severity: plan.Warning,
 		Rank:     192,
 		Latent:   true,
 		Summary:  "a certificate expires soon",
 		Meaning: "It expires within --cert-warning, which is 30 days unless set. k0s renews its certificates only when it starts, " +
 			"and kubeadm only in an upgrade. Neither ever renews a CA.",
 		Cure: "Renew the certificates before that day.",
-		Play: spec.RenewCerts,
+		Play: plan.RenewCerts,
 		Find: findExpiringCerts,
 	})
 }

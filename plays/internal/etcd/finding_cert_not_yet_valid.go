@@ -4,23 +4,23 @@ import (
 	"fmt"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // CertNotYetValid is a finding's code.
-const CertNotYetValid spec.Code = "cert-not-yet-valid"
+const CertNotYetValid plan.Code = "cert-not-yet-valid"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     CertNotYetValid,
-		Severity: spec.Critical,
+		Severity: plan.Critical,
 		Rank:     13,
 		Summary:  "a certificate is not valid yet",
 		Meaning:  "Either the host's clock is behind, or it was ahead when the certificate was issued.",
 		Cure:     "If the clock is behind, set it right. If it is right now, renew the certificates.",
-		Play:     spec.RenewCerts,
+		Play:     plan.RenewCerts,
 		Find:     findEarlyCerts,
 	})
 }

@@ -5,18 +5,18 @@ import (
 	"time"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // ClockSkew is a finding's code.
-const ClockSkew spec.Code = "clock-skew"
+const ClockSkew plan.Code = "clock-skew"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     ClockSkew,
-		Severity: spec.Warning,
+		Severity: plan.Warning,
 		Rank:     9,
 		Latent:   true,
 		Summary:  "a controller's clock differs from the others'",
@@ -43,7 +43,7 @@ func findSkewedClocks(r *engine.Report) {
 		f := r.AboutHost(h, "the clock of %s is at least %s", view.NameOf(h), describeSkew(skew, "the other controllers'"))
 		f.ByHand("Have %s take its time from NTP.", view.NameOf(h))
 		if skew.Abs() >= backdating {
-			f.Severity = spec.Critical
+			f.Severity = plan.Critical
 		}
 	}
 }

@@ -3,18 +3,18 @@ package etcd
 import (
 	"cmp"
 
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // ConfigInvalid is a finding's code.
-const ConfigInvalid spec.Code = "config-invalid"
+const ConfigInvalid plan.Code = "config-invalid"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     ConfigInvalid,
-		Severity: spec.Warning,
+		Severity: plan.Warning,
 		Rank:     10,
 		Latent:   true,
 		Summary:  "the controller would not start with the configuration on disk",
@@ -35,7 +35,7 @@ func findInvalidConfigs(r *engine.Report) {
 			f.ByHand("Correct %s on %s, until `k0s config validate --config %[1]s` passes. Do not restart k0s before that.",
 				check.File, view.NameOf(h))
 			if !h.Etcd.Running && (h.K0s.Version == "" || h.Vitals.Exit.Program == "k0s") {
-				f.Severity = spec.Critical
+				f.Severity = plan.Critical
 				f.Explains = true
 			}
 		}

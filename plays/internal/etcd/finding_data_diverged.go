@@ -6,25 +6,25 @@ import (
 	"strings"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // DataDiverged is a finding's code.
-const DataDiverged spec.Code = "data-diverged"
+const DataDiverged plan.Code = "data-diverged"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     DataDiverged,
-		Severity: spec.Critical,
+		Severity: plan.Critical,
 		Rank:     19,
 		Summary:  "the members do not hold the same data",
 		Meaning: "Only `audit --deep` checks this. At one revision, the hash of a member's keys differs from the majority's, or " +
 			"the member lacks that revision. Clients get different answers from different controllers, and etcd's own check " +
 			"for this is off by default.",
 		Cure: "Have the odd member rejoin: its files are set aside, and it gets a fresh copy from the others.",
-		Play: spec.Rejoin,
+		Play: plan.Rejoin,
 		Find: findDivergence,
 	})
 }

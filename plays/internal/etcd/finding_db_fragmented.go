@@ -2,23 +2,23 @@ package etcd
 
 import (
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // DBFragmented is a finding's code.
-const DBFragmented spec.Code = "db-fragmented"
+const DBFragmented plan.Code = "db-fragmented"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     DBFragmented,
-		Severity: spec.Info,
+		Severity: plan.Info,
 		Rank:     295,
 		Latent:   true,
 		Summary:  "most of a member's database is free pages",
 		Meaning:  "Under half of it is in use, and over 100 MiB are free. etcd uses those pages again, but they count against the quota.",
 		Cure:     "Defragment at a quiet time.",
-		Play:     spec.Defrag,
+		Play:     plan.Defrag,
 		Find:     findFragmented,
 	})
 }

@@ -2,23 +2,23 @@ package etcd
 
 import (
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // DBNearQuota is a finding's code.
-const DBNearQuota spec.Code = "db-near-quota"
+const DBNearQuota plan.Code = "db-near-quota"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     DBNearQuota,
-		Severity: spec.Warning,
+		Severity: plan.Warning,
 		Rank:     195,
 		Latent:   true,
 		Summary:  "a member's database is near its quota",
 		Meaning:  "It has reached 80% of the quota. At the quota, etcd raises NOSPACE and the whole cluster takes no writes.",
 		Cure:     "Defragment. If most of it is in use, delete objects or raise quota-backend-bytes, to 8 GiB at most.",
-		Play:     spec.Defrag,
+		Play:     plan.Defrag,
 		Find:     findNearQuota,
 	})
 }

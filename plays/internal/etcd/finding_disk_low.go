@@ -5,18 +5,18 @@ import (
 	"slices"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // DiskLow is a finding's code.
-const DiskLow spec.Code = "disk-low"
+const DiskLow plan.Code = "disk-low"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     DiskLow,
-		Severity: spec.Warning,
+		Severity: plan.Warning,
 		Rank:     11,
 		Latent:   true,
 		Summary:  "the file system under etcd's data or log is nearly full",
@@ -31,22 +31,22 @@ func init() {
 // walSegment is what etcd allocates at once for its next log file. It panics if it cannot.
 const walSegment = 64 << 20
 
-func roomOn(fs cluster.FileSystem, dbSize int64) spec.Severity {
+func roomOn(fs cluster.FileSystem, dbSize int64) plan.Severity {
 	countsInodes := fs.Inodes > 0
 	switch {
 	case fs.Size == 0:
 		// A file system in memory may have no limit.
 	case fs.Free < walSegment, countsInodes && fs.FreeInodes < 100:
-		return spec.Critical
+		return plan.Critical
 	case fs.Free < min(fs.Size/10, 10<<30), fs.Free < dbSize+walSegment, countsInodes && fs.FreeInodes < min(fs.Inodes/20, 100_000):
-		return spec.Warning
+		return plan.Warning
 	}
 	return ""
 }
 
 // diskIsFull reports whether etcd could not write its next log file on the host.
 func diskIsFull(h *cluster.Host) bool {
-	return slices.ContainsFunc(h.Vitals.FileSystems, func(fs cluster.FileSystem) bool { return roomOn(fs, 0) == spec.Critical })
+	return slices.ContainsFunc(h.Vitals.FileSystems, func(fs cluster.FileSystem) bool { return roomOn(fs, 0) == plan.Critical })
 }
 
 func findLowDisks(r *engine.Report) {
@@ -64,10 +64,10 @@ func findLowDisks(r *engine.Report) {
 			f.Severity = severity
 			f.ByHand("Free space on %s of %s, but delete nothing in etcd's member folder. The member is sound, and needs no replacing.",
 				fs.Mount, view.NameOf(h))
-			if severity == spec.Critical && died {
+			if severity == plan.Critical && died {
 				f.Message += "; " + view.DescribeExit(h)
 			}
-			f.Explains = severity == spec.Critical && (died || !view.Answers(h))
+			f.Explains = severity == plan.Critical && (died || !view.Answers(h))
 			if f.Explains {
 				thenStart(r, f)
 			}
@@ -75,7 +75,7 @@ func findLowDisks(r *engine.Report) {
 		// The file system that is full may be another than etcd's, or be full only by a user's quota.
 		if died && !diskIsFull(h) {
 			f := r.AboutHost(h, "%s", view.DescribeExit(h))
-			f.Severity = spec.Critical
+			f.Severity = plan.Critical
 			f.Explains = true
 		}
 	}

@@ -2,24 +2,24 @@ package etcd
 
 import (
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // EtcdAlarm is a finding's code.
-const EtcdAlarm spec.Code = "etcd-alarm"
+const EtcdAlarm plan.Code = "etcd-alarm"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     EtcdAlarm,
-		Severity: spec.Critical,
+		Severity: plan.Critical,
 		Rank:     40,
 		Summary:  "etcd has raised an alarm",
 		Meaning: "NOSPACE: the database has reached its quota and takes no writes. CORRUPT: a member's data differs from " +
 			"its peers', and muster does not count that member as healthy.",
 		Cure: "For NOSPACE, compact, defragment each member, and disarm the alarm. For CORRUPT, replace the member, " +
 			"and then disarm the alarm with etcdctl.",
-		Play: spec.Defrag,
+		Play: plan.Defrag,
 		Find: findAlarms,
 	})
 }

@@ -4,18 +4,18 @@ import (
 	"cmp"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // ForceNewClusterSet is a finding's code.
-const ForceNewClusterSet spec.Code = "force-new-cluster-set"
+const ForceNewClusterSet plan.Code = "force-new-cluster-set"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     ForceNewClusterSet,
-		Severity: spec.Warning,
+		Severity: plan.Warning,
 		Rank:     8,
 		Latent:   true,
 		Summary:  "etcd would remove all other members at its next start",
@@ -41,16 +41,16 @@ func findForcedStarts(r *engine.Report) {
 			f.ByHand("Restart the controller on %s, which until then would start etcd with that flag again if it crashed.", view.NameOf(h))
 		}
 		if len(h.Etcd.Members) == 1 && len(r.DataHosts)+len(r.ForeignHosts) > 1 && (r.Contested || r.IsForeign(h)) {
-			f.Severity = spec.Critical
+			f.Severity = plan.Critical
 			f.Message += ", and it runs alone"
 		}
 	}
 }
 
 // NextStartKeepsMembers refuses a start that would make the host a cluster of its own.
-func NextStartKeepsMembers(h *cluster.Host) engine.Decision {
+func NextStartKeepsMembers(h *cluster.Host) plan.Decision {
 	if file := h.Vitals.ForcedBy; file != "" {
-		return engine.Refuse(spec.RefusedNextStart, "%s on %s has force-new-cluster, so etcd would throw out all other members",
+		return engine.Refuse(plan.RefusedNextStart, "%s on %s has force-new-cluster, so etcd would throw out all other members",
 			file, view.NameOf(h)).Remedy("take that flag out first")
 	}
 	return engine.Go()

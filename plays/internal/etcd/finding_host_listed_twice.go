@@ -1,17 +1,17 @@
 package etcd
 
 import (
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // HostListedTwice is a finding's code.
-const HostListedTwice spec.Code = "host-listed-twice"
+const HostListedTwice plan.Code = "host-listed-twice"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     HostListedTwice,
-		Severity: spec.Warning,
+		Severity: plan.Warning,
 		Rank:     220,
 		Summary:  "two entries of the inventory are the same machine",
 		Meaning: "Both entries, in one cluster or in two, gave the same boot ID, root mount, hostname and address. muster counts " +

@@ -1,24 +1,24 @@
 package etcd
 
 import (
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // HostNotAMember is a finding's code.
-const HostNotAMember spec.Code = "host-not-a-member"
+const HostNotAMember plan.Code = "host-not-a-member"
 
 // NonMemberCheck takes a distribution's way to see that a host is set up as a controller.
 func NonMemberCheck(find func(*engine.Report)) engine.Check {
 	return engine.Check{
 		Code:     HostNotAMember,
-		Severity: spec.Info,
+		Severity: plan.Info,
 		Rank:     300,
 		Summary:  "a host is set up as a controller but is not an etcd member",
 		Meaning: "Its member was removed, or a rejoin has not finished, so it has no vote. On k0s, rejoin refuses to take out a " +
 			"healthy controller until this host has joined or is taken out of the inventory.",
 		Cure: "Have it rejoin, or take it out of the inventory.",
-		Play: spec.Rejoin,
+		Play: plan.Rejoin,
 		Find: find,
 	}
 }

@@ -3,14 +3,14 @@ package etcd
 import (
 	"cmp"
 
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 func init() {
 	addCheck(engine.Check{
-		Code:     spec.HostUnreachable,
-		Severity: spec.Warning,
+		Code:     plan.HostUnreachable,
+		Severity: plan.Warning,
 		Rank:     320,
 		Summary:  "a host could not be read",
 		Meaning: "The message gives the stage that failed: DNS, route, refused, timeout, host key, login or sudo. That " +

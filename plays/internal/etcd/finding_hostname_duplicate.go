@@ -3,24 +3,24 @@ package etcd
 import (
 	"slices"
 
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // HostnameDuplicate is a finding's code.
-const HostnameDuplicate spec.Code = "hostname-duplicate"
+const HostnameDuplicate plan.Code = "hostname-duplicate"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     HostnameDuplicate,
-		Severity: spec.Critical,
+		Severity: plan.Critical,
 		Rank:     120,
 		Latent:   true,
 		Summary:  "two controllers have the same name",
 		Meaning: "The names are equal if letter case is ignored. On k0s, the hosts share one EtcdMember and one Lease, and `k0s " +
 			"etcd member-list` may show them as one.",
 		Cure: cureRename,
-		Play: spec.Rejoin,
+		Play: plan.Rejoin,
 		Find: findDuplicateNames,
 	})
 }

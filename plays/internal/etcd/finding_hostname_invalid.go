@@ -3,25 +3,25 @@ package etcd
 import (
 	"slices"
 
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // HostnameInvalid is a finding's code.
-const HostnameInvalid spec.Code = "hostname-invalid"
+const HostnameInvalid plan.Code = "hostname-invalid"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     HostnameInvalid,
-		Severity: spec.Critical,
+		Severity: plan.Critical,
 		Rank:     110,
 		Latent:   true,
 		Summary:  "a hostname is not a valid Kubernetes name",
 		Meaning: "Even in lower case, the name is not made of letters, digits, hyphens and dots alone. k0s cannot write the " +
 			"host's EtcdMember, and from v1.34.4 on it exits at each start.",
 		Cure: cureRename,
-		Play: spec.Rejoin,
+		Play: plan.Rejoin,
 		Find: findInvalidNames,
 	})
 }

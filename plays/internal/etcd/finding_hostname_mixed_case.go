@@ -3,18 +3,15 @@ package etcd
 import (
 	"slices"
 
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
-// HostnameMixedCase is a finding's code.
-const HostnameMixedCase spec.Code = "hostname-mixed-case"
-
 func init() {
 	addCheck(engine.Check{
-		Code:     HostnameMixedCase,
-		Severity: spec.Critical,
+		Code:     plan.HostnameMixedCase,
+		Severity: plan.Critical,
 		Rank:     130,
 		Latent:   true,
 		Summary:  "a controller's name has upper case in it",
@@ -23,7 +20,7 @@ func init() {
 			"matches by ID (from v1.35.5 in the 1.35 line, and from v1.36.1), on kine, on external etcd, and on kubeadm and " +
 			"OpenShift.",
 		Cure:   "Upgrade k0s to v1.35.5, or to v1.36.1 or later. Or have the controller rejoin under a lower-case name.",
-		Play:   spec.Rejoin,
+		Play:   plan.Rejoin,
 		Find:   findMixedCase,
 		Refine: harmlessByDefault,
 	})
@@ -43,7 +40,7 @@ func harmlessByDefault(_ *engine.State, f *engine.Found) {
 
 // Harmless turns a finding into information, and says why.
 func Harmless(f *engine.Found, why string) {
-	f.Severity = spec.Info
+	f.Severity = plan.Info
 	f.Message += "; " + why
 	f.ByHand("Nothing needs to be done.")
 }

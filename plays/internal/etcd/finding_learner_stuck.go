@@ -4,24 +4,24 @@ import (
 	"fmt"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // LearnerStuck is a finding's code.
-const LearnerStuck spec.Code = "learner-stuck"
+const LearnerStuck plan.Code = "learner-stuck"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     LearnerStuck,
-		Severity: spec.Warning,
+		Severity: plan.Warning,
 		Rank:     190,
 		Summary:  "a learner is stuck and has not become a voter",
 		Meaning: "Between two observations, it never started, did not advance, or had caught up and was not promoted. etcd allows " +
 			"one learner, so it blocks further joins.",
 		Cure: "Remove the learner, then join its host again.",
-		Play: spec.RemoveLearner,
+		Play: plan.RemoveLearner,
 		Find: func(r *engine.Report) { reportPresence(r, LearnerStuck) },
 	})
 }

@@ -6,24 +6,24 @@ import (
 	"strings"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // MajorityLost is a finding's code.
-const MajorityLost spec.Code = "majority-lost"
+const MajorityLost plan.Code = "majority-lost"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     MajorityLost,
-		Severity: spec.Critical,
+		Severity: plan.Critical,
 		Rank:     1,
 		Summary:  "most voters have lost their data",
 		Meaning: "So many voters' hosts were seen without their data, or with damaged data, that no start brings a quorum back. " +
 			"A host that is only out of reach does not count. The finding names the survivor with the newest log.",
 		Cure: "Protect the newest survivor: do not reset, wipe or reinstall it. Then found a new cluster from its data.",
-		Play: spec.Recover,
+		Play: plan.Recover,
 
 		ForbidsReboot: engine.OfItsHost,
 		Find:          findMajorityLost,
@@ -41,7 +41,7 @@ func findMajorityLost(r *engine.Report) {
 	f.ComesFirst = true
 	f.Remedy = fmt.Sprintf("Protect this host: %s has the newest data, so do not reset, wipe or reinstall it.%s",
 		view.NameOf(newest), snapshotsOnHosts(r.State))
-	if r.Has(spec.Recover) {
+	if r.Has(plan.Recover) {
 		f.Request = recoverRequest(loss)
 		f.OnlyIf = "the lost data is gone for good, and not on a disk that is only unmounted"
 		if loss.Unfinished {
@@ -92,15 +92,15 @@ func DescribeStored(h *cluster.Host) string {
 }
 
 // recoverRequest returns a request that declares every unreachable voter and host lost.
-func recoverRequest(loss *view.Loss) spec.Request {
-	recovery := &spec.Recovery{AllowDataLoss: true}
+func recoverRequest(loss *view.Loss) plan.Request {
+	recovery := &plan.Recovery{AllowDataLoss: true}
 	for _, voter := range loss.With(view.OutOfReach) {
 		recovery.Lost = append(recovery.Lost, voter.PeerAddress())
 	}
 	for _, h := range loss.Unaccounted {
 		recovery.Lost = append(recovery.Lost, string(h.ID))
 	}
-	return spec.Request{Play: spec.Recover, Recovery: recovery}
+	return plan.Request{Play: plan.Recover, Recovery: recovery}
 }
 
 // snapshotsOnHosts is a sentence with the newest few, or empty.

@@ -5,30 +5,27 @@ import (
 	"fmt"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
-// MemberDown is a finding's code.
-const MemberDown spec.Code = "member-down"
-
 func init() {
 	addCheck(engine.Check{
-		Code:     MemberDown,
-		Severity: spec.Critical,
+		Code:     plan.MemberDown,
+		Severity: plan.Critical,
 		Rank:     100,
 		Symptom:  true,
 		Summary:  "a voter's etcd is stopped or cut off",
 		Meaning:  "The host answers and has its data, but its etcd does not run, or cannot reach its peers.",
 		Cure:     "Start k0s on that host.",
-		Play:     spec.RestoreQuorum,
+		Play:     plan.RestoreQuorum,
 		Find:     findDown,
 	})
 }
 
 func findDown(r *engine.Report) {
-	for _, f := range reportPresence(r, MemberDown) {
+	for _, f := range reportPresence(r, plan.MemberDown) {
 		switch h := r.Host(f.Host); {
 		case view.Answers(h):
 			f.ByHand("Mend the network between the peers (port 2380), and look at etcd's log there.")

@@ -5,25 +5,25 @@ import (
 	"slices"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // MemberGhost is a finding's code.
-const MemberGhost spec.Code = "member-ghost"
+const MemberGhost plan.Code = "member-ghost"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     MemberGhost,
-		Severity: spec.Critical,
+		Severity: plan.Critical,
 		Rank:     90,
 		Summary:  "a voter's host is gone",
 		Meaning: "The host was reset or rebuilt, or cannot be found, and no peer is connected to the member. It still counts " +
 			"toward the size of the quorum. `reset: true` in k0sctl leaves such a member behind.",
 		Cure: "Make sure that the host is not coming back, then remove the member by its ID. " +
 			"On k0s, replace-member does that and has a listed host take its place.",
-		Play: spec.RemoveMember,
+		Play: plan.RemoveMember,
 		Find: findGhosts,
 	})
 }

@@ -1,17 +1,17 @@
 package etcd
 
 import (
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // MemberNotInInventory is a finding's code.
-const MemberNotInInventory spec.Code = "member-not-in-inventory"
+const MemberNotInInventory plan.Code = "member-not-in-inventory"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     MemberNotInInventory,
-		Severity: spec.Warning,
+		Severity: plan.Warning,
 		Rank:     210,
 		Summary:  "the host of a live member is not in the inventory",
 		Meaning:  "Its peers are connected to it, but muster cannot ask it, so it does not count as healthy.",

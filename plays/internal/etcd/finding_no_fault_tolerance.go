@@ -4,18 +4,18 @@ import (
 	"fmt"
 	"slices"
 
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // NoFaultTolerance is a finding's code.
-const NoFaultTolerance spec.Code = "no-fault-tolerance"
+const NoFaultTolerance plan.Code = "no-fault-tolerance"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     NoFaultTolerance,
-		Severity: spec.Warning,
+		Severity: plan.Warning,
 		Rank:     260,
 		Summary:  "the next failure costs quorum",
 		Meaning:  "The healthy voters are only just a majority. With a single voter that is by design, and the severity is info.",
@@ -32,16 +32,16 @@ func findNoFaultTolerance(r *engine.Report) {
 	f := r.AboutCluster("%d of %s healthy and %d needed: the next failure costs quorum",
 		t.Healthy, view.Count(t.Voters, "voter"), t.Quorum())
 	if t.Voters == 1 {
-		f.Severity = spec.Info
+		f.Severity = plan.Info
 	}
 	if t.Healthy < t.Voters {
 		return
 	}
 	f.ByHand("Join further controllers, to make three or five.")
-	if i := slices.IndexFunc(r.DataHosts, r.RemovedWithData); i >= 0 && r.Has(spec.Rejoin) {
+	if i := slices.IndexFunc(r.DataHosts, r.RemovedWithData); i >= 0 && r.Has(plan.Rejoin) {
 		removed := r.DataHosts[i].ID
 		f.Remedy = fmt.Sprintf("%s is in the inventory but is not a member: bring it back, or join another controller.", removed)
 		f.Host = removed
-		f.Request = spec.Request{Play: spec.Rejoin, Host: removed}
+		f.Request = plan.Request{Play: plan.Rejoin, Host: removed}
 	}
 }

@@ -4,25 +4,22 @@ import (
 	"fmt"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
-// NoQuorum is a finding's code.
-const NoQuorum spec.Code = "no-quorum"
-
 func init() {
 	addCheck(engine.Check{
-		Code:     NoQuorum,
-		Severity: spec.Critical,
+		Code:     plan.NoQuorum,
+		Severity: plan.Critical,
 		Rank:     20,
 		Symptom:  true,
 		Summary:  "etcd has no majority",
 		Meaning: "No member that muster reached can complete a linearizable read. The cluster takes no writes, and no " +
 			"member can be removed.",
 		Cure: "Start the stopped voters or mend the network. If a majority is gone for good, recover from the newest survivor.",
-		Play: spec.RestoreQuorum,
+		Play: plan.RestoreQuorum,
 		Find: findNoQuorum,
 	})
 }
@@ -43,7 +40,7 @@ func findNoQuorum(r *engine.Report) {
 	} else if loss != nil && !loss.StartsWouldDo() && !loss.OfMajority() {
 		f.Message += "; " + DescribeLoss(loss)
 		f.ByHand("%s", remedyWithoutMajority(r.State, loss))
-	} else if len(r.EtcdDown()) == 0 && r.Has(spec.RestoreQuorum) {
+	} else if len(r.EtcdDown()) == 0 && r.Has(plan.RestoreQuorum) {
 		f.ByHand("No stopped voter is in reach. Bring the missing hosts back or mend the network between the peers.")
 	}
 }

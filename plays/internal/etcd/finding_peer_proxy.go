@@ -10,18 +10,18 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // PeerProxy is a finding's code.
-const PeerProxy spec.Code = "peer-proxy"
+const PeerProxy plan.Code = "peer-proxy"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     PeerProxy,
-		Severity: spec.Warning,
+		Severity: plan.Warning,
 		Rank:     17,
 		Latent:   true,
 		Summary:  "etcd sends its peer traffic to a proxy",
@@ -53,7 +53,7 @@ func findPeerProxies(r *engine.Report) {
 		f.ByHand("Add %s to NO_PROXY in the environment of %s on %s, and restart that.",
 			missing, cmp.Or(h.Pod.Manifest, h.Etcd.Settings.File, "the k0scontroller service"), view.NameOf(h))
 		if !h.Etcd.Linearizable && !view.CannotBeAsked(h) {
-			f.Severity = spec.Critical
+			f.Severity = plan.Critical
 			f.Explains = true
 		}
 	}

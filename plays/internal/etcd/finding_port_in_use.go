@@ -1,18 +1,18 @@
 package etcd
 
 import (
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // PortInUse is a finding's code.
-const PortInUse spec.Code = "port-in-use"
+const PortInUse plan.Code = "port-in-use"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     PortInUse,
-		Severity: spec.Critical,
+		Severity: plan.Critical,
 		Rank:     16,
 		Summary:  "another program holds a port that the controller needs",
 		Meaning:  "It is often an etcd that was installed as a package, or one that an earlier k0s has left behind. The data is sound.",

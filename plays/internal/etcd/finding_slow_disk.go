@@ -5,18 +5,18 @@ import (
 	"strings"
 	"time"
 
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // SlowDisk is a finding's code.
-const SlowDisk spec.Code = "slow-disk"
+const SlowDisk plan.Code = "slow-disk"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     SlowDisk,
-		Severity: spec.Warning,
+		Severity: plan.Warning,
 		Rank:     196,
 		Latent:   true,
 		Summary:  "a member's disk is too slow for etcd",

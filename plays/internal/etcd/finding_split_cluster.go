@@ -4,18 +4,15 @@ import (
 	"fmt"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
-// SplitCluster is a finding's code.
-const SplitCluster spec.Code = "split-cluster"
-
 func init() {
 	addCheck(engine.Check{
-		Code:     SplitCluster,
-		Severity: spec.Critical,
+		Code:     plan.SplitCluster,
+		Severity: plan.Critical,
 		Rank:     30,
 		Summary:  "a host runs another etcd cluster",
 		Meaning: "The host's etcd CA or member list differs from its peers'. This happens when the first controller is wiped and " +
@@ -25,7 +22,7 @@ func init() {
 			"side.",
 		Cure: "Take the host out of the load balancer. If it belongs to another cluster, correct the inventory; " +
 			"otherwise have it rejoin.",
-		Play: spec.Rejoin,
+		Play: plan.Rejoin,
 
 		ForbidsReboot: engine.OfItsHost,
 		Find:          findSplit,
@@ -53,8 +50,8 @@ func reportStale(r *engine.Report, h *cluster.Host) {
 		f.Message += "; it has a quorum there, and takes writes that will be lost"
 	}
 	f.Remedy = "Take the host out of the load balancer at once, and have it rejoin."
-	if r.Has(spec.Rejoin) {
-		f.Request = spec.Request{Play: spec.Rejoin, Host: h.ID}
+	if r.Has(plan.Rejoin) {
+		f.Request = plan.Request{Play: plan.Rejoin, Host: h.ID}
 	}
 }
 
@@ -68,8 +65,8 @@ func reportContest(r *engine.Report) {
 	}
 	f.ByHand("Set no data aside: the newest may be on %s. Start etcd there, so that it can say which cluster it is. "+
 		"A controller that runs alone may be empty: keep clients away from it, and have it rejoin afterwards.", view.HostList(down))
-	if r.Has(spec.RestoreQuorum) {
-		f.Request.Play = spec.RestoreQuorum
+	if r.Has(plan.RestoreQuorum) {
+		f.Request.Play = plan.RestoreQuorum
 	}
 }
 

@@ -4,18 +4,18 @@ import (
 	"slices"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // StartFailing is a finding's code.
-const StartFailing spec.Code = "start-failing"
+const StartFailing plan.Code = "start-failing"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     StartFailing,
-		Severity: spec.Critical,
+		Severity: plan.Critical,
 		Rank:     18,
 		Summary:  "k0s or etcd exits at every start",
 		Meaning: "The finding quotes the line of the log that says why. muster does not know that cause, and does not guess. " +

@@ -10,18 +10,18 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // VersionSkew is a finding's code.
-const VersionSkew spec.Code = "version-skew"
+const VersionSkew plan.Code = "version-skew"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     VersionSkew,
-		Severity: spec.Warning,
+		Severity: plan.Warning,
 		Rank:     194,
 		Latent:   true,
 		Summary:  "the controllers do not all run one version",
@@ -77,7 +77,7 @@ func reportSkew(r *engine.Report, program string, versionOf func(*cluster.Host) 
 	f := r.AboutCluster("the controllers have %s", strings.Join(parts, ", and "))
 	f.ByHand("Upgrade %s to %s%s, one at a time, with the tool that began it.", view.HostList(lagging), program, newest)
 	if semver.MustParse(newest).Minor() > semver.MustParse(versions[0]).Minor()+1 {
-		f.Severity = spec.Critical
+		f.Severity = plan.Critical
 		f.ByHand("Upgrade %s one minor version at a time, up to %s%s.", view.HostList(lagging), program, newest)
 	}
 	return true

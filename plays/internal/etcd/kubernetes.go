@@ -1,15 +1,15 @@
 package etcd
 
 import (
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // ActionDeleteObject deletes a Kubernetes resource that a member leaves behind. Each distribution has its own rule for it.
-const ActionDeleteObject spec.Action = "delete-object"
+const ActionDeleteObject plan.Action = "delete-object"
 
 // MayCallAPI guards every step that goes through the Kubernetes API of its host.
-func MayCallAPI(s *engine.State, step spec.Step) engine.Decision {
+func MayCallAPI(s *engine.State, step plan.Step) plan.Decision {
 	what := engine.Describe(step)
 	if step.Action == ActionDeleteObject {
 		what = "delete " + step.Resource.String()
@@ -19,16 +19,16 @@ func MayCallAPI(s *engine.State, step spec.Step) engine.Decision {
 		// Had anyone but this plan removed that member, the cluster would have drifted.
 		return HelperTakenOut(step)
 	case !s.MemberAt(step.Host).IsHealthy():
-		return engine.Refuse(spec.RefusedUnseen, "refusing to %s: the member on %s is not healthy", what, step.Host).
+		return engine.Refuse(plan.RefusedUnseen, "refusing to %s: the member on %s is not healthy", what, step.Host).
 			Remedy(engine.BringVoterBack).MayClear()
 	case !s.APIAnswered():
-		return engine.Refuse(spec.RefusedUnseen, "refusing to %s: the Kubernetes API does not answer", what).
+		return engine.Refuse(plan.RefusedUnseen, "refusing to %s: the Kubernetes API does not answer", what).
 			Remedy("bring it back, then apply again").MayClearAfterStart()
 	}
 	return engine.Go()
 }
 
 // HelperTakenOut skips a step that a resume meets again after its host has gone.
-func HelperTakenOut(step spec.Step) engine.Decision {
+func HelperTakenOut(step plan.Step) plan.Decision {
 	return engine.Skip("%s, on which this was to run, has been taken out by a later step", step.Host)
 }

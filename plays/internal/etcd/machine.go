@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -18,14 +18,14 @@ func LivesOn(m *view.Member, machine cluster.Machine) bool {
 }
 
 // MachineOf finds the one Machine that is the member's and no other member's.
-func MachineOf(s *engine.State, m *view.Member, machines []cluster.Machine) (cluster.Machine, engine.Decision) {
+func MachineOf(s *engine.State, m *view.Member, machines []cluster.Machine) (cluster.Machine, plan.Decision) {
 	own := slices.DeleteFunc(slices.Clone(machines), func(machine cluster.Machine) bool { return !LivesOn(m, machine) })
 	if len(own) != 1 {
-		return cluster.Machine{}, engine.Refuse(spec.RefusedMachine, "refusing to remove %s: %d of the %s match it, not one",
+		return cluster.Machine{}, engine.Refuse(plan.RefusedMachine, "refusing to remove %s: %d of the %s match it, not one",
 			m, len(own), view.Count(len(machines), "control-plane Machine")).Remedy("look at the Machines' node names and addresses")
 	}
 	if other := s.First(func(other *view.Member) bool { return other != m && LivesOn(other, own[0]) }); other != nil {
-		return cluster.Machine{}, engine.Refuse(spec.RefusedMachine, "refusing to remove %s: %s matches the member %s too",
+		return cluster.Machine{}, engine.Refuse(plan.RefusedMachine, "refusing to remove %s: %s matches the member %s too",
 			m, own[0].Resource, other).Remedy("look at that Machine's node name and addresses")
 	}
 	return own[0], engine.Go()

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -22,7 +22,7 @@ func reportName(r *engine.Report, c view.NamedController, format string, args ..
 	}
 	if c.Host == nil {
 		f := r.About(c.String(), format, args...)
-		f.Request = spec.Request{}
+		f.Request = plan.Request{}
 		return f
 	}
 	f := r.AboutHost(c.Host, format, args...)

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -24,8 +24,8 @@ func PlanDefrag(p *engine.Planner) {
 	}
 	helper := p.Helper(0).Host.ID
 	alarmed := p.HasAlarm(cluster.AlarmNoSpace)
-	forAlarm := func(action spec.Action, reason string) bool {
-		return !alarmed || p.Try(spec.Step{Action: action, Host: helper, Finding: EtcdAlarm, Reason: reason})
+	forAlarm := func(action plan.Action, reason string) bool {
+		return !alarmed || p.Try(plan.Step{Action: action, Host: helper, Finding: EtcdAlarm, Reason: reason})
 	}
 	p.AllOrNothing(func() {
 		if !forAlarm(ActionCompact, "free the pages that only the history of keys takes up") || !defragmentEach(p, alarmed) {
@@ -34,7 +34,7 @@ func PlanDefrag(p *engine.Planner) {
 		if forAlarm(ActionDisarm, "let the cluster take writes again") {
 			forAlarm(ActionTestWrite, "see that it does")
 		}
-		if slices.ContainsFunc(p.Plan.Steps, func(step spec.Step) bool { return step.Action == ActionCompact }) {
+		if slices.ContainsFunc(p.Plan.Steps, func(step plan.Step) bool { return step.Action == ActionCompact }) {
 			p.Note("A compaction cannot be undone. It keeps every key's present value, and watchers of older revisions list again.")
 			p.Note("How much it frees shows only afterwards. If that is too little, the run stops there and says what would help.")
 		}
@@ -46,7 +46,7 @@ func defragmentEach(p *engine.Planner, alarmed bool) bool {
 	for _, id := range LeaderLast(p.State) {
 		m := p.Member(id)
 		db := databaseOf(m)
-		step := spec.Step{Action: ActionDefragment, Host: m.Host.ID, MemberID: id, Finding: DBFragmented, Reason: db.String()}
+		step := plan.Step{Action: ActionDefragment, Host: m.Host.ID, MemberID: id, Finding: DBFragmented, Reason: db.String()}
 		// Under NOSPACE the cluster is out already.
 		step.Outage = (alarmed || p.Request.AllowOutage) && !p.Tally().Stopped(m.Health).HasQuorum()
 		if alarmed {
@@ -69,29 +69,29 @@ func defragmentEach(p *engine.Planner, alarmed bool) bool {
 }
 
 // allVotersCanBeAsked wants every member healthy, since each has a file of its own and the alarm stops them all.
-func allVotersCanBeAsked(s *engine.State) engine.Decision {
+func allVotersCanBeAsked(s *engine.State) plan.Decision {
 	switch unwell := s.First(func(m *view.Member) bool { return !m.IsHealthy() }); {
 	case s.HasAlarm(cluster.AlarmCorrupt):
-		return engine.Refuse(spec.RefusedAlarm, "etcd has raised CORRUPT").Remedy("replace that member first")
+		return engine.Refuse(plan.RefusedAlarm, "etcd has raised CORRUPT").Remedy("replace that member first")
 	case !s.Confirmed:
-		return engine.Refuse(spec.RefusedQuorum, "no member is seen to have quorum").Remedy(engine.SeeAudit).MayClear()
+		return engine.Refuse(plan.RefusedQuorum, "no member is seen to have quorum").Remedy(engine.SeeAudit).MayClear()
 	case unwell != nil:
-		return engine.Refuse(spec.RefusedQuorum, "%s is not a healthy voter", unwell).Remedy("%s", QuorumRemedy(s, 0)).MayClear()
+		return engine.Refuse(plan.RefusedQuorum, "%s is not a healthy voter", unwell).Remedy("%s", QuorumRemedy(s, 0)).MayClear()
 	}
 	if m := s.First(func(m *view.Member) bool { return !databaseOf(m).known() }); m != nil {
-		return engine.Refuse(spec.RefusedUnseen, "how much of the database of %s is in use is unknown", m).
+		return engine.Refuse(plan.RefusedUnseen, "how much of the database of %s is in use is unknown", m).
 			Remedy(engine.PlanLive)
 	}
 	return nobodyElseDefragments(s)
 }
 
-func nobodyElseDefragments(s *engine.State) engine.Decision {
+func nobodyElseDefragments(s *engine.State) plan.Decision {
 	for _, h := range s.DataHosts {
 		switch service := h.Vitals.DefragService; {
 		case h.Vitals.Defragmenting:
-			return engine.Refuse(spec.RefusedBusy, "%s is defragmenting now", view.NameOf(h)).Remedy("let it finish").MayClearAfterStart()
+			return engine.Refuse(plan.RefusedBusy, "%s is defragmenting now", view.NameOf(h)).Remedy("let it finish").MayClearAfterStart()
 		case service != "":
-			return engine.Refuse(spec.RefusedBusy, "MKE's %s runs on %s, and may defragment another member at the same time",
+			return engine.Refuse(plan.RefusedBusy, "MKE's %s runs on %s, and may defragment another member at the same time",
 				service, view.NameOf(h)).Remedy("leave it to MKE, or run `systemctl stop %s` on each controller for the time", service)
 		}
 	}
@@ -99,12 +99,12 @@ func nobodyElseDefragments(s *engine.State) engine.Decision {
 }
 
 // mayActForCluster guards a step that one member takes for the whole cluster.
-func mayActForCluster(s *engine.State, step spec.Step) engine.Decision {
+func mayActForCluster(s *engine.State, step plan.Step) plan.Decision {
 	if d := allVotersCanBeAsked(s); !d.Goes() {
 		return d
 	}
 	if s.MemberAt(step.Host) == nil {
-		return engine.Refuse(spec.RefusedUnseen, "there is no member on %s", step.Host).Remedy(engine.Replan)
+		return engine.Refuse(plan.RefusedUnseen, "there is no member on %s", step.Host).Remedy(engine.Replan)
 	}
 	return engine.Go()
 }

@@ -2,8 +2,8 @@ package etcd
 
 import (
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -18,14 +18,14 @@ type Remover struct {
 // Plan is the PlanFunc of both plays.
 func (r Remover) Plan(p *engine.Planner) {
 	id := p.Request.Member
-	learnerOnly := p.Request.Play == spec.RemoveLearner
+	learnerOnly := p.Request.Play == plan.RemoveLearner
 	switch m := p.Member(id); {
 	case id == 0 && learnerOnly:
 		r.removeStuckLearners(p)
 	case id == 0:
-		p.Refuse(engine.Refuse(spec.RefusedWrongPlay, "remove-member has no default target").Remedy("name it with --member"))
+		p.Refuse(engine.Refuse(plan.RefusedWrongPlay, "remove-member has no default target").Remedy("name it with --member"))
 	case m == nil && !p.Confirmed:
-		p.Refuse(engine.Refuse(spec.RefusedUnseen, "refusing to remove %s: without quorum, muster cannot tell whether it is a member", id).
+		p.Refuse(engine.Refuse(plan.RefusedUnseen, "refusing to remove %s: without quorum, muster cannot tell whether it is a member", id).
 			Remedy(engine.SeeAudit))
 	case m == nil:
 		p.Note("%s is not a member.", id)
@@ -33,7 +33,7 @@ func (r Remover) Plan(p *engine.Planner) {
 			r.CleanUp(p, id)
 		}
 	case learnerOnly && !m.Learner:
-		p.Refuse(engine.Refuse(spec.RefusedWrongPlay, "refusing to remove %s as a learner: it is a voter", m).
+		p.Refuse(engine.Refuse(plan.RefusedWrongPlay, "refusing to remove %s as a learner: it is a voter", m).
 			Remedy("use remove-member if it should go"))
 	default:
 		r.Remove(p, m)
@@ -49,7 +49,7 @@ func (r Remover) removeStuckLearners(p *engine.Planner) {
 		case !isStuck(p.State, m):
 			p.Note("The learner %s is not seen to be stuck, and is left alone.", m)
 		case p.Obs.SettledSeconds < p.Request.SettleSeconds:
-			p.Refuse(engine.Refuse(spec.RefusedNeedsConsent, "refusing to remove %s without --member: it was watched for %d s, not %d s",
+			p.Refuse(engine.Refuse(plan.RefusedNeedsConsent, "refusing to remove %s without --member: it was watched for %d s, not %d s",
 				m, p.Obs.SettledSeconds, p.Request.SettleSeconds).Remedy("name it with --member, or watch it for longer with --settle"))
 		default:
 			r.Remove(p, m)
@@ -64,13 +64,13 @@ func isStuck(s *engine.State, m *view.Member) bool {
 
 // Repair removes the stuck learners, and each member for which due, if set, gives a
 // finding. Nobody has named them, so that needs --allow-removal.
-func (r Remover) Repair(p *engine.Planner, due func(*engine.State, *view.Member) spec.Code) {
+func (r Remover) Repair(p *engine.Planner, due func(*engine.State, *view.Member) plan.Code) {
 	if p.Request.AllowRemoval {
 		r.removeStuckLearners(p)
 	}
 	for _, id := range p.Identity.IDs() {
 		m := p.Member(id)
-		var code spec.Code
+		var code plan.Code
 		if isStuck(p.State, m) {
 			code = LearnerStuck
 		} else if due != nil {
@@ -79,8 +79,8 @@ func (r Remover) Repair(p *engine.Planner, due func(*engine.State, *view.Member)
 		switch {
 		case code == "":
 		case !p.Request.AllowRemoval:
-			named := p.Command(spec.Request{Play: spec.RemoveMember, Member: id})
-			p.Refuse(engine.Refuse(spec.RefusedNeedsConsent, "refusing to remove %s unasked, though that is the cure for %s", m, code).
+			named := p.Command(plan.Request{Play: plan.RemoveMember, Member: id})
+			p.Refuse(engine.Refuse(plan.RefusedNeedsConsent, "refusing to remove %s unasked, though that is the cure for %s", m, code).
 				Remedy("pass --allow-removal, or name it with `%s`", named))
 		case code != LearnerStuck:
 			r.Remove(p, m)

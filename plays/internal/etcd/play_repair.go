@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"slices"
 
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // NoteWhatRepairLeaves ends the play repair on every distribution. It adds a note for each member that is removed only on
 // request, and for each other finding for which left returns true.
-func NoteWhatRepairLeaves(p *engine.Planner, left func(*engine.Found) bool, byName ...spec.Code) {
+func NoteWhatRepairLeaves(p *engine.Planner, left func(*engine.Found) bool, byName ...plan.Code) {
 	byName = append(byName, MemberGhost, MemberUnstarted)
 	for _, f := range p.Findings() {
 		switch {

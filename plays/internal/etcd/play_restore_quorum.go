@@ -5,21 +5,21 @@ import (
 	"slices"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // Plan is the PlanFunc of restore-quorum.
 func (r Starter) Plan(p *engine.Planner) {
 	if loss := p.Loss(); loss.OfMajority() {
-		p.Refuse(engine.Refuse(spec.RefusedNoCure, "no start can restore quorum: %s", DescribeLoss(loss)).
+		p.Refuse(engine.Refuse(plan.RefusedNoCure, "no start can restore quorum: %s", DescribeLoss(loss)).
 			Remedy("protect the newest survivor, and %s", r.AfterLoss))
 		return
 	}
 	down := p.EtcdDown()
 	if len(down) == 0 && p.QuorumLost() {
-		p.Refuse(engine.Refuse(spec.RefusedNoCure, "cannot restore quorum: no voter in reach has its etcd stopped and its data intact").
+		p.Refuse(engine.Refuse(plan.RefusedNoCure, "cannot restore quorum: no voter in reach has its etcd stopped and its data intact").
 			Remedy("%s", wayToQuorum(p.State)))
 	}
 	r.StartTogether(p, down)
@@ -44,9 +44,9 @@ func wayToQuorum(s *engine.State) string {
 // StartTogether waits only after the last start, since none of the members may
 // turn healthy until a majority runs.
 func (r Starter) StartTogether(p *engine.Planner, hosts []*cluster.Host) {
-	finding := MemberDown
+	finding := plan.MemberDown
 	if p.QuorumLost() {
-		finding = NoQuorum
+		finding = plan.NoQuorum
 	}
 	first := len(p.Plan.Steps)
 	for _, h := range hosts {
@@ -57,7 +57,7 @@ func (r Starter) StartTogether(p *engine.Planner, hosts []*cluster.Host) {
 		} else if !p.Permits(d) {
 			continue
 		}
-		step := spec.Step{Action: ActionStart, Host: h.ID, Finding: finding, Reason: DescribeDown(r.Program, h), Start: h.Service.Start}
+		step := plan.Step{Action: ActionStart, Host: h.ID, Finding: finding, Reason: DescribeDown(r.Program, h), Start: h.Service.Start}
 		if m := p.MemberOn(h); m != nil {
 			step.MemberID = m.ID
 		}
@@ -71,7 +71,7 @@ func (r Starter) StartTogether(p *engine.Planner, hosts []*cluster.Host) {
 		return
 	}
 	r.Note(p, started)
-	p.Add(spec.Step{
+	p.Add(plan.Step{
 		Action: ActionAwaitMembers, Host: started[len(started)-1], Awaits: started, Finding: finding,
 		Reason: "wait until the started members are healthy",
 	})

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -44,20 +44,20 @@ func LeaderLast(s *engine.State) []cluster.MemberID {
 	return order
 }
 
-func mayRoll(p *engine.Planner) engine.Decision {
+func mayRoll(p *engine.Planner) plan.Decision {
 	request := p.Request
 	unread := func(h *cluster.Host) bool { return !view.WasRead(h) }
 	switch {
-	case request.Play == spec.Reboot && !request.AllowReboot:
-		return engine.Refuse(spec.RefusedReboot, "refusing to reboot a controller unasked").Remedy("pass --allow-reboot")
+	case request.Play == plan.Reboot && !request.AllowReboot:
+		return engine.Refuse(plan.RefusedReboot, "refusing to reboot a controller unasked").Remedy("pass --allow-reboot")
 	case len(p.DataHosts) == 0 && !slices.ContainsFunc(p.Controllers(), unread):
-		return engine.Refuse(spec.RefusedWrongPlay, "no controller here has an etcd member, so muster cannot tell when one may go down").
+		return engine.Refuse(plan.RefusedWrongPlay, "no controller here has an etcd member, so muster cannot tell when one may go down").
 			Remedy("leave this cluster out with --cluster or --select")
 	case !p.Confirmed:
-		return engine.Refuse(spec.RefusedQuorum, "refusing to %s anything: no member is seen to have quorum", request.Play).
+		return engine.Refuse(plan.RefusedQuorum, "refusing to %s anything: no member is seen to have quorum", request.Play).
 			Remedy(engine.SeeAudit)
 	case request.Member != 0 && p.Member(request.Member) == nil:
-		return engine.Refuse(spec.RefusedUnseen, "refusing to %s %s: it is not a member", request.Play, request.Member).
+		return engine.Refuse(plan.RefusedUnseen, "refusing to %s %s: it is not a member", request.Play, request.Member).
 			Remedy(engine.SeeAudit)
 	}
 	return engine.Go()
@@ -66,12 +66,12 @@ func mayRoll(p *engine.Planner) engine.Decision {
 // planTurn hands the leadership to the member whose turn came before, so that it stays there.
 func (r Rolling) planTurn(p *engine.Planner, m *view.Member, previous cluster.MemberID) {
 	if m.Host == nil {
-		p.Refuse(engine.Refuse(spec.RefusedUnseen, "refusing to %s %s: its host is not known", p.Request.Play, m).
+		p.Refuse(engine.Refuse(plan.RefusedUnseen, "refusing to %s %s: its host is not known", p.Request.Play, m).
 			Remedy("add its host to the inventory, or remove the member"))
 		return
 	}
 	h := m.Host
-	base := spec.Step{Host: h.ID, MemberID: m.ID, Start: r.Start(h), Turn: r.turnOf(p, m)}
+	base := plan.Step{Host: h.ID, MemberID: m.ID, Start: r.Start(h), Turn: r.turnOf(p, m)}
 	if !p.Permits(r.mayGoDown(p.State, base)) {
 		return
 	}
@@ -90,15 +90,15 @@ func (r Rolling) planTurn(p *engine.Planner, m *view.Member, previous cluster.Me
 	}
 	if base.Turn.DrainSeconds > 0 {
 		uncordon := engine.Next(base, ActionUncordon, h.ID, "let pods back, if the cordon is muster's")
-		p.Add(engine.Only(spec.Always, engine.On(node, uncordon)))
+		p.Add(engine.Only(plan.Always, engine.On(node, uncordon)))
 	}
 }
 
-func (r Rolling) turnOf(p *engine.Planner, m *view.Member) *spec.Turn {
+func (r Rolling) turnOf(p *engine.Planner, m *view.Member) *plan.Turn {
 	request := p.Request
-	turn := &spec.Turn{
+	turn := &plan.Turn{
 		Name: m.Name, PeerURL: m.PeerURL(), Boot: m.Host.Boot.ID, Version: m.Host.K0s.Version, Healthy: p.Tally().Healthy,
-		Reboot: request.Play == spec.Reboot, WhileDown: request.WhileDown,
+		Reboot: request.Play == plan.Reboot, WhileDown: request.WhileDown,
 		// The plan records consent only where it is needed.
 		Outage: request.AllowOutage && !p.Tally().Stopped(m.Health).HasQuorum(),
 	}
@@ -109,22 +109,22 @@ func (r Rolling) turnOf(p *engine.Planner, m *view.Member) *spec.Turn {
 }
 
 // downAndUp gives the steps during which the controller does not answer.
-func (r Rolling) downAndUp(base spec.Step) (steps []spec.Step) {
+func (r Rolling) downAndUp(base plan.Step) (steps []plan.Step) {
 	awaited := "and wait until the same member has caught up" + r.withAPI(" and its API server is ready")
 	turn := base.Turn
 	base.Outage = turn.Outage
-	next := func(action spec.Action, format string, args ...any) spec.Step {
+	next := func(action plan.Action, format string, args ...any) plan.Step {
 		return engine.Next(base, action, base.Host, fmt.Sprintf(format, args...))
 	}
 	reboot := next(ActionReboot, "reboot %s, %s", turn.Name, awaited)
 	reboot.Reboot = true
 	switch {
 	case !turn.WhileDown && turn.Reboot:
-		return []spec.Step{reboot}
+		return []plan.Step{reboot}
 	case !turn.WhileDown:
-		return []spec.Step{next(ActionRestartController, "restart %s, %s", turn.Name, awaited)}
+		return []plan.Step{next(ActionRestartController, "restart %s, %s", turn.Name, awaited)}
 	}
-	steps = []spec.Step{
+	steps = []plan.Step{
 		next(ActionStopController, "stop %s for your program", turn.Name),
 		next(ActionRunProgram, "run your program for %s; it is named only when the plan is applied", turn.Name),
 	}
@@ -133,10 +133,10 @@ func (r Rolling) downAndUp(base spec.Step) (steps []spec.Step) {
 		steps = append(steps, reboot)
 		start.Reason = fmt.Sprintf("start %s again, if the run ends before its reboot", turn.Name)
 	}
-	return append(steps, engine.Only(spec.Always, start))
+	return append(steps, engine.Only(plan.Always, start))
 }
 
-func noteTurn(p *engine.Planner, h *cluster.Host, turn spec.Turn) {
+func noteTurn(p *engine.Planner, h *cluster.Host, turn plan.Turn) {
 	if turn.Outage {
 		p.Note("With %s, there is no quorum and no Kubernetes API for as long as a controller is down.",
 			view.Count(p.Tally().Voters, "voter"))

@@ -5,15 +5,15 @@ import (
 	"slices"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // presence returns the code and the message of the finding for a member that is missing. The code is empty if the member is
 // there, if it is still joining, or if that is unknown. earlier is the progress of the joining members at an earlier
 // observation.
-func presence(s *engine.State, m *view.Member, earlier []cluster.Progress) (spec.Code, string) {
+func presence(s *engine.State, m *view.Member, earlier []cluster.Progress) (plan.Code, string) {
 	switch {
 	case m.IsHealthy(), s.Joining(m, earlier):
 		return "", ""
@@ -28,13 +28,13 @@ func presence(s *engine.State, m *view.Member, earlier []cluster.Progress) (spec
 	case !s.HasData(m.Host) && howGone(s, m) != "":
 		return MemberGhost, howGone(s, m)
 	case s.HasData(m.Host) && howDown(s, m.Host) != "":
-		return MemberDown, howDown(s, m.Host)
+		return plan.MemberDown, howDown(s, m.Host)
 	}
 	return "", ""
 }
 
 // reportPresence reports each member whose presence is that of the code.
-func reportPresence(r *engine.Report, code spec.Code) (found []*engine.Found) {
+func reportPresence(r *engine.Report, code plan.Code) (found []*engine.Found) {
 	for _, m := range r.Members {
 		if is, message := presence(r.State, m, r.Obs.Earlier); is == code {
 			found = append(found, r.AboutMember(m, "%s", message))

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -19,12 +19,12 @@ import (
 //	3       1     a healthy    2 of 3  1 of 2  refused: no majority would be left
 //	2       1     the dead     1 of 2  1 of 1  refused: the change could not commit
 //	4       1     a healthy    3 of 4  2 of 3  allowed, with no failure to spare
-func MayRemove(s *engine.State, m *view.Member) engine.Decision {
+func MayRemove(s *engine.State, m *view.Member) plan.Decision {
 	return RemovalKeepsQuorum(s, m).Refusing("remove %s", m)
 }
 
 // RemovalKeepsQuorum is [MayRemove] without "refusing to remove" before the message.
-func RemovalKeepsQuorum(s *engine.State, m *view.Member) engine.Decision {
+func RemovalKeepsQuorum(s *engine.State, m *view.Member) plan.Decision {
 	before := s.Tally()
 	after := before
 	if !m.Learner {
@@ -32,18 +32,18 @@ func RemovalKeepsQuorum(s *engine.State, m *view.Member) engine.Decision {
 	}
 	switch {
 	case after.Voters == 0:
-		return engine.Refuse(spec.RefusedLastMember, "it is the only voter").Remedy("join another controller first")
+		return engine.Refuse(plan.RefusedLastMember, "it is the only voter").Remedy("join another controller first")
 	case !before.HasQuorum():
-		return engine.Refuse(spec.RefusedQuorum, "the change needs %d of %s to commit, and no majority is seen to work together",
+		return engine.Refuse(plan.RefusedQuorum, "the change needs %d of %s to commit, and no majority is seen to work together",
 			before.Quorum(), view.Count(before.Voters, "voter")).Remedy("%s", QuorumRemedy(s, 0)).MayClear()
 	case !after.HasQuorum():
-		return engine.Refuse(spec.RefusedQuorum, "%s would remain, %d healthy, %d needed",
+		return engine.Refuse(plan.RefusedQuorum, "%s would remain, %d healthy, %d needed",
 			view.Count(after.Voters, "voter"), after.Healthy, after.Quorum()).Remedy("%s", QuorumRemedy(s, m.ID)).MayClear()
 	case s.CrossCheckFails() != "":
-		return engine.Refuse(spec.RefusedUnseen, "%s", s.CrossCheckFails()).
+		return engine.Refuse(plan.RefusedUnseen, "%s", s.CrossCheckFails()).
 			Remedy("try again once the membership has settled").MayClear()
 	case contestedWithout(s, m):
-		return engine.Refuse(spec.RefusedSplit, "afterwards nothing would show which hosts are the real cluster").
+		return engine.Refuse(plan.RefusedSplit, "afterwards nothing would show which hosts are the real cluster").
 			Remedy(engine.CorrectInventory)
 	}
 	return engine.Go()
@@ -56,7 +56,7 @@ func contestedWithout(s *engine.State, m *view.Member) bool {
 		return false
 	}
 	after := s.Scratch()
-	ProjectRemoval(after, spec.Step{MemberID: m.ID})
+	ProjectRemoval(after, plan.Step{MemberID: m.ID})
 	after = after.Recomputed()
 	return after.Contested || after.Identity.ClusterID != s.Identity.ClusterID || after.Identity.CA != s.Identity.CA
 }
@@ -64,17 +64,17 @@ func contestedWithout(s *engine.State, m *view.Member) bool {
 // MayTakeDown holds the promise that a restart or a reboot leaves a healthy majority.
 // With one or two voters it cannot, so there, and only there, the operator may
 // accept the outage.
-func MayTakeDown(s *engine.State, m *view.Member, allowOutage bool) engine.Decision {
+func MayTakeDown(s *engine.State, m *view.Member, allowOutage bool) plan.Decision {
 	now := s.Tally()
 	during := now.Stopped(m.Health)
 	switch {
 	case during.HasQuorum():
 		return engine.Go()
 	case now.Voters > 2 || now.Healthy < now.Voters:
-		return engine.Refuse(spec.RefusedQuorum, "%d of %s would be healthy meanwhile, %d needed",
+		return engine.Refuse(plan.RefusedQuorum, "%d of %s would be healthy meanwhile, %d needed",
 			during.Healthy, view.Count(during.Voters, "voter"), during.Quorum()).Remedy("%s", QuorumRemedy(s, m.ID)).MayClear()
 	case !allowOutage:
-		return engine.Refuse(spec.RefusedOutage, "with %s there is no quorum while it is down", view.Count(now.Voters, "voter")).
+		return engine.Refuse(plan.RefusedOutage, "with %s there is no quorum while it is down", view.Count(now.Voters, "voter")).
 			Remedy(engine.AllowOutage)
 	}
 	return engine.Go()
@@ -112,7 +112,7 @@ func adviceOn(s *engine.State, m *view.Member) string {
 		return "let muster ask the etcd of " + m.Name
 	case runs:
 		return fmt.Sprintf("reconnect %s to its peers", m.Name)
-	case s.HasData(m.Host) && s.Has(spec.RestoreQuorum):
+	case s.HasData(m.Host) && s.Has(plan.RestoreQuorum):
 		return "start " + m.Name + " (restore-quorum)"
 	case s.HasData(m.Host):
 		return "start " + m.Name

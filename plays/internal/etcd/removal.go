@@ -6,8 +6,8 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -16,9 +16,9 @@ import (
 type Removal struct {
 	// Guard runs after the quorum guard, before each of those steps. Without one,
 	// the finding behind the removal must still hold.
-	Guard func(*engine.State, spec.Step, *view.Member) engine.Decision
+	Guard func(*engine.State, plan.Step, *view.Member) plan.Decision
 	// Grounds gives a finding of the distribution's own for which the member should go.
-	Grounds func(*engine.State, *view.Member) (spec.Code, string)
+	Grounds func(*engine.State, *view.Member) (plan.Code, string)
 	// Address is that by which Leave would find the member and no other, if there is one.
 	Address func(*engine.State, *view.Member) string
 	// Leave removes the member at that address with the distribution's own tool.
@@ -34,12 +34,12 @@ type Removal struct {
 func (r Removal) AddRules(rules engine.Rules) {
 	rules.Add(ActionSnapshot, r.SnapshotRule(r.judgeSnapshot))
 	rules.Add(ActionMoveLeader, moveLeaderRule(r.judgeMoveLeader))
-	rules.Add(ActionRemoveMember, r.removeMemberRule())
+	rules.Add(plan.ActionRemoveMember, r.removeMemberRule())
 }
 
 // Ahead guards every step that leads up to a removal, so that none is taken for a removal that will be refused. helper is
 // the voter that is to carry the step out.
-func (r Removal) Ahead(s *engine.State, step spec.Step, helper *view.Member) engine.Decision {
+func (r Removal) Ahead(s *engine.State, step plan.Step, helper *view.Member) plan.Decision {
 	m := s.Member(step.MemberID)
 	if m == nil {
 		return r.notListed(s, step)
@@ -48,7 +48,7 @@ func (r Removal) Ahead(s *engine.State, step spec.Step, helper *view.Member) eng
 		return d
 	}
 	if helper == m || !helper.IsHealthy() {
-		return engine.Refuse(spec.RefusedUnseen, "refusing to remove %s: the voter that was to do it is not healthy", m).
+		return engine.Refuse(plan.RefusedUnseen, "refusing to remove %s: the voter that was to do it is not healthy", m).
 			Remedy(engine.BringVoterBack).MayClear()
 	}
 	if r.Guard != nil {
@@ -57,11 +57,11 @@ func (r Removal) Ahead(s *engine.State, step spec.Step, helper *view.Member) eng
 	return RequireFinding(step, m, StillHolds(s, step, m))
 }
 
-func (r Removal) notListed(s *engine.State, step spec.Step) engine.Decision {
+func (r Removal) notListed(s *engine.State, step plan.Step) plan.Decision {
 	if s.Confirmed {
 		return engine.Done("%s has left already", step.MemberID)
 	}
-	d := engine.Refuse(spec.RefusedQuorum, "refusing to remove %s: no etcd lists it", step.MemberID).Remedy(engine.RestoreQuorum)
+	d := engine.Refuse(plan.RefusedQuorum, "refusing to remove %s: no etcd lists it", step.MemberID).Remedy(engine.RestoreQuorum)
 	if r.VotersRestart {
 		return d.MayClearAfterStart()
 	}
@@ -71,17 +71,17 @@ func (r Removal) notListed(s *engine.State, step spec.Step) engine.Decision {
 // StillHolds reports whether the member still has the finding for which it was to
 // go. A learner is stuck if it is no further now than the step records from the
 // time of planning, so the apply need not watch it again.
-func StillHolds(s *engine.State, step spec.Step, m *view.Member) bool {
+func StillHolds(s *engine.State, step plan.Step, m *view.Member) bool {
 	code, _ := presence(s, m, []cluster.Progress{step.Progress})
 	return step.Finding == "" || code == step.Finding
 }
 
 // RequireFinding refuses a removal whose finding no longer holds.
-func RequireFinding(step spec.Step, m *view.Member, holds bool) engine.Decision {
+func RequireFinding(step plan.Step, m *view.Member, holds bool) plan.Decision {
 	if holds {
 		return engine.Go()
 	}
-	return engine.Refuse(spec.RefusedFindingGone, "refusing to remove %s: it was planned for %s, which no longer holds", m, step.Finding).
+	return engine.Refuse(plan.RefusedFindingGone, "refusing to remove %s: it was planned for %s, which no longer holds", m, step.Finding).
 		Remedy("audit again, and make a new plan if it should still go").MayClear()
 }
 
@@ -89,9 +89,9 @@ func RequireFinding(step spec.Step, m *view.Member, holds bool) engine.Decision 
 // It must commit while the target still votes: with two voters, stopping the target
 // first ends the cluster. Each step starts as a copy of base. The extra ones follow
 // the snapshot.
-func (r Removal) Plan(p *engine.Planner, m *view.Member, base spec.Step, extras ...spec.Step) (spec.Step, bool) {
+func (r Removal) Plan(p *engine.Planner, m *view.Member, base plan.Step, extras ...plan.Step) (plan.Step, bool) {
 	if !p.Permits(MayRemove(p.State, m)) {
-		return spec.Step{}, false
+		return plan.Step{}, false
 	}
 	helper := p.Helper(m.ID)
 	grounds, reason := r.grounds(p.State, m)
@@ -103,12 +103,12 @@ func (r Removal) Plan(p *engine.Planner, m *view.Member, base spec.Step, extras 
 
 	snapshot := engine.Next(base, ActionSnapshot, helper.Host.ID, "keep a verified snapshot on a survivor, readable by root alone")
 	snapshot.Path = snapshotPath(m.ID)
-	for _, step := range append([]spec.Step{snapshot}, extras...) {
+	for _, step := range append([]plan.Step{snapshot}, extras...) {
 		step.Host = cmp.Or(step.Host, helper.Host.ID)
 		step.MemberID = m.ID
 		step.Finding = base.Finding
 		if !p.Try(step) {
-			return spec.Step{}, false
+			return plan.Step{}, false
 		}
 	}
 	if m.IsHealthy() {
@@ -120,12 +120,12 @@ func (r Removal) Plan(p *engine.Planner, m *view.Member, base spec.Step, extras 
 		p.Note("muster cannot see whether %s is alive, and does not count on it.", m)
 	}
 
-	removal := engine.Next(base, ActionRemoveMember, helper.Host.ID, reason)
+	removal := engine.Next(base, plan.ActionRemoveMember, helper.Host.ID, reason)
 	removal.PeerAddress = r.address(p.State, m)
 	return removal, p.Try(removal)
 }
 
-func (r Removal) grounds(s *engine.State, m *view.Member) (spec.Code, string) {
+func (r Removal) grounds(s *engine.State, m *view.Member) (plan.Code, string) {
 	code, message := presence(s, m, s.Obs.Earlier)
 	if r.Grounds != nil {
 		if own, why := r.Grounds(s, m); own != "" {

@@ -7,13 +7,13 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // ActionRenewCerts has a host issue its leaves anew. Each distribution has its own rule for it.
-const ActionRenewCerts spec.Action = "renew-certs"
+const ActionRenewCerts plan.Action = "renew-certs"
 
 // HostsToRenew lists the hosts that need new leaves. Those whose etcd is out of
 // date go first, since the others need their votes, and the leader goes last.
@@ -51,15 +51,15 @@ func refuseExternalCerts(p *engine.Planner) {
 			return c.Use != cluster.CertCA && !c.Renewable && !lasts
 		})
 		if len(due) > 0 {
-			p.Refuse(engine.Refuse(spec.RefusedNoCure, "cannot renew %s on %s: it is from %q, whose key is not on the host",
+			p.Refuse(engine.Refuse(plan.RefusedNoCure, "cannot renew %s on %s: it is from %q, whose key is not on the host",
 				due[0].File, view.NameOf(h), due[0].Issuer).Remedy("have that CA issue it anew"))
 		}
 	}
 }
 
 // RenewalStep returns the step that renews a host's leaves.
-func RenewalStep(s *engine.State, h *cluster.Host) spec.Step {
-	step := spec.Step{Action: ActionRenewCerts, Host: h.ID, Start: h.Service.Start, CertsEnd: firstEnd(h)}
+func RenewalStep(s *engine.State, h *cluster.Host) plan.Step {
+	step := plan.Step{Action: ActionRenewCerts, Host: h.ID, Start: h.Service.Start, CertsEnd: firstEnd(h)}
 	step.Finding, step.Reason = certFault(s, h)
 	if m := s.MemberOn(h); m != nil {
 		step.MemberID = m.ID
@@ -75,26 +75,26 @@ func firstEnd(h *cluster.Host) time.Time {
 }
 
 // RenewalWouldWork refuses unless the host can issue certificates that are valid on every host.
-func RenewalWouldWork(s *engine.State, h *cluster.Host) engine.Decision {
+func RenewalWouldWork(s *engine.State, h *cluster.Host) plan.Decision {
 	if wrong := clockFault(s, h); wrong != "" {
-		return engine.Refuse(spec.RefusedClock, "its clock is wrong, since %s", wrong).Remedy("set the clock right first")
+		return engine.Refuse(plan.RefusedClock, "its clock is wrong, since %s", wrong).Remedy("set the clock right first")
 	}
 	if view.Unusable(h, cluster.CertCA) {
-		return engine.Refuse(spec.RefusedNoCure, "a CA there is out of date itself").
+		return engine.Refuse(plan.RefusedNoCure, "a CA there is out of date itself").
 			Remedy("replace the CA by your distribution's procedure, since muster never touches one")
 	}
 	stuck := view.Certificates(h, func(c cluster.Certificate) bool {
 		return !c.Renewable && c.Use != "" && c.Use != cluster.CertAPIServer && !view.ValidAt(c, h.Vitals.Time)
 	})
 	if len(stuck) > 0 {
-		return engine.Refuse(spec.RefusedNextStart, "%s would still be out of date, so etcd could not connect again", stuck[0].File).
+		return engine.Refuse(plan.RefusedNextStart, "%s would still be out of date, so etcd could not connect again", stuck[0].File).
 			Remedy("have its CA issue that one anew first")
 	}
 	return engine.Go()
 }
 
 // PendingOnDisk says what is missing of a renewal in the host's files.
-func PendingOnDisk(h *cluster.Host, step spec.Step) string {
+func PendingOnDisk(h *cluster.Host, step plan.Step) string {
 	if !view.WasRead(h) || len(view.RenewableCerts(h)) == 0 {
 		return fmt.Sprintf("the certificates of %s cannot be read", step.Host)
 	}
@@ -132,7 +132,7 @@ func ProjectRenewal(h *cluster.Host) {
 }
 
 // NeedsServed has the step's hosts say which certificates they present.
-func NeedsServed(step spec.Step, needs *op.Needs) {
+func NeedsServed(step plan.Step, needs *op.Needs) {
 	needs.Served = append(append(needs.Served, step.Host), step.Awaits...)
 }
 

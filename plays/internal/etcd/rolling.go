@@ -7,8 +7,8 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -23,11 +23,11 @@ type Rolling struct {
 	// Starting says what a start lacks once etcd is healthy, or is empty.
 	Starting func(*cluster.Host) string
 	// Failed says why a start will not work, once that is seen.
-	Failed func(*engine.State, spec.Step) string
+	Failed func(*engine.State, plan.Step) string
 	// Guard has the distribution's own conditions for taking a healthy voter down.
-	Guard func(*engine.State, *view.Member) engine.Decision
+	Guard func(*engine.State, *view.Member) plan.Decision
 	// NextStart wants the host to start as the given member. It also works on a host that is stopped.
-	NextStart func(*view.Member, spec.Turn) engine.Decision
+	NextStart func(*view.Member, plan.Turn) plan.Decision
 	// Restart restarts the control plane.
 	Restart func(*cluster.Host) op.Op
 	// Pods names the static pods that outlive the service, or is nil.
@@ -52,7 +52,7 @@ func (r Rolling) withAPI(clause string) string {
 // AddRules adds the actions of restart and reboot. These rules apply only to steps with a Turn, so a removal and rejoin keep
 // their own rule for the same action.
 func (r Rolling) AddRules(rules engine.Rules) {
-	for action, rule := range map[spec.Action]engine.Rule{
+	for action, rule := range map[plan.Action]engine.Rule{
 		ActionMoveLeader:        r.handOverRule(),
 		ActionDrain:             r.drainRule(),
 		ActionUncordon:          r.uncordonRule(),
@@ -67,9 +67,9 @@ func (r Rolling) AddRules(rules engine.Rules) {
 	}
 }
 
-func inTurn(step spec.Step) bool { return step.Turn != nil }
+func inTurn(step plan.Step) bool { return step.Turn != nil }
 
-func needsOfTurn(step spec.Step, needs *op.Needs) {
+func needsOfTurn(step plan.Step, needs *op.Needs) {
 	NeedsValidation(step, needs)
 	needs.Lock = append(needs.Lock, step.Host)
 	needs.Readiness = true
@@ -77,14 +77,14 @@ func needsOfTurn(step spec.Step, needs *op.Needs) {
 
 // newRecord returns the record that identifies this plan on the host. Any later plan has another record, since a restart
 // changes the host's start ID.
-func newRecord(step spec.Step) cluster.Maintenance {
+func newRecord(step plan.Step) cluster.Maintenance {
 	turn := step.Turn
 	made := turn.PlanMade.UTC().Format(time.RFC3339)
 	return cluster.Maintenance{Of: fmt.Sprintf("%s/%s/%s/%s", verbOf(step), made, turn.Boot, step.Start)}
 }
 
 // recordOn is zero unless this plan has stopped the host.
-func recordOn(h *cluster.Host, step spec.Step) cluster.Maintenance {
+func recordOn(h *cluster.Host, step plan.Step) cluster.Maintenance {
 	if view.WasRead(h) && step.Turn.WhileDown {
 		for _, record := range slices.Backward(h.Maintenance) {
 			if record.Of == newRecord(step).Of {
@@ -95,16 +95,16 @@ func recordOn(h *cluster.Host, step spec.Step) cluster.Maintenance {
 	return cluster.Maintenance{}
 }
 
-func hasRecord(h *cluster.Host, step spec.Step) bool { return recordOn(h, step).Of != "" }
+func hasRecord(h *cluster.Host, step plan.Step) bool { return recordOn(h, step).Of != "" }
 
-func programDone(h *cluster.Host, step spec.Step) bool { return recordOn(h, step).DoneIn != "" }
+func programDone(h *cluster.Host, step plan.Step) bool { return recordOn(h, step).DoneIn != "" }
 
-func projectRecord(h *cluster.Host, step spec.Step, doneIn cluster.BootID) {
+func projectRecord(h *cluster.Host, step plan.Step, doneIn cluster.BootID) {
 	h.Maintenance = append(slices.Clone(h.Maintenance), cluster.Maintenance{Of: newRecord(step).Of, DoneIn: doneIn})
 }
 
 // stoppedByPlan is false for a controller that someone else has stopped.
-func (r Rolling) stoppedByPlan(h *cluster.Host, step spec.Step) bool {
+func (r Rolling) stoppedByPlan(h *cluster.Host, step plan.Step) bool {
 	return hasRecord(h, step) && r.Service(h).Init != "" && !r.Service(h).Active
 }
 
@@ -117,7 +117,7 @@ func (r Rolling) stoppedByPlan(h *cluster.Host, step spec.Step) bool {
 //	either, and program   Another run, and no record of success        no: the program failed, and muster started it again
 //	restart and program   The record of success, and the service runs  yes
 //	reboot and program    The record of success, from this same boot   no: a reboot before the program does not count
-func (r Rolling) hasHadTurn(h *cluster.Host, step spec.Step) bool {
+func (r Rolling) hasHadTurn(h *cluster.Host, step plan.Step) bool {
 	switch turn := step.Turn; {
 	case !view.WasRead(h) || h.Boot.ID == "" || turn.WhileDown && !programDone(h, step):
 		return false
@@ -133,7 +133,7 @@ func (r Rolling) hasHadTurn(h *cluster.Host, step spec.Step) bool {
 
 // notBack says what the host itself lacks after a start. A member is healthy only after a
 // linearizable read through its own etcd, and so has caught up.
-func (r Rolling) notBack(s *engine.State, step spec.Step) string {
+func (r Rolling) notBack(s *engine.State, step plan.Step) string {
 	h := s.Host(step.Host)
 	switch m := s.Member(step.MemberID); {
 	case !view.WasRead(h):
@@ -150,7 +150,7 @@ func (r Rolling) notBack(s *engine.State, step spec.Step) string {
 
 // isBack allows for a resume in a cluster of two. The first host has had its turn, and
 // cannot be healthy for as long as the same plan keeps the second one stopped.
-func (r Rolling) isBack(s *engine.State, step spec.Step) bool {
+func (r Rolling) isBack(s *engine.State, step plan.Step) bool {
 	h := s.Host(step.Host)
 	stopped := func(other *cluster.Host) bool { return len(other.Maintenance) > 0 && !r.Service(other).Active }
 	waitsForPeer := step.Turn.Outage && !s.Confirmed && view.Answers(h) && slices.ContainsFunc(s.DataHosts, stopped)
@@ -158,7 +158,7 @@ func (r Rolling) isBack(s *engine.State, step spec.Step) bool {
 }
 
 // pendingTurn is empty once the host is back, and the cluster can take as many failures as before.
-func (r Rolling) pendingTurn(s *engine.State, step spec.Step) string {
+func (r Rolling) pendingTurn(s *engine.State, step plan.Step) string {
 	h := s.Host(step.Host)
 	switch {
 	case view.WasRead(h) && !r.hasHadTurn(h, step) && step.Turn.Reboot:
@@ -183,7 +183,7 @@ func describeTally(s *engine.State) string {
 }
 
 // projectBack makes the host look as it does once its turn is over.
-func (r Rolling) projectBack(s *engine.State, step spec.Step) {
+func (r Rolling) projectBack(s *engine.State, step plan.Step) {
 	h := s.Host(step.Host)
 	setActive(h, true)
 	h.Vitals.API = cluster.Ready

@@ -4,12 +4,12 @@ import (
 	"slices"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
-func verbOf(step spec.Step) string {
+func verbOf(step plan.Step) string {
 	if step.Turn.Reboot {
 		return "reboot"
 	}
@@ -18,7 +18,7 @@ func verbOf(step spec.Step) string {
 
 // mayGoDown guards every step up to the one that takes a controller down, so that none
 // is taken for a restart that will be refused.
-func (r Rolling) mayGoDown(s *engine.State, step spec.Step) engine.Decision {
+func (r Rolling) mayGoDown(s *engine.State, step plan.Step) plan.Decision {
 	for _, guard := range []engine.Guard{
 		r.isWell, r.wouldComeBack, noFindingForbids, clusterCanSpare,
 	} {
@@ -33,20 +33,20 @@ func (r Rolling) mayGoDown(s *engine.State, step spec.Step) engine.Decision {
 }
 
 // isWell lets its refusals clear, because a run that was killed may have begun the restart or the reboot.
-func (r Rolling) isWell(s *engine.State, step spec.Step) engine.Decision {
+func (r Rolling) isWell(s *engine.State, step plan.Step) plan.Decision {
 	h := s.Host(step.Host)
 	switch m := s.Member(step.MemberID); {
 	case !view.WasRead(h):
-		return engine.Refuse(spec.RefusedUnseen, "it cannot be read%s", view.WhyUnread(h)).
+		return engine.Refuse(plan.RefusedUnseen, "it cannot be read%s", view.WhyUnread(h)).
 			Remedy("if it is rebooting, apply again once it is back").MayClearAfterStart().Midway()
 	case !m.IsHealthy() || m.Host != h:
-		return engine.Refuse(spec.RefusedUnseen, "the member %s is not seen to be healthy there", step.MemberID).
+		return engine.Refuse(plan.RefusedUnseen, "the member %s is not seen to be healthy there", step.MemberID).
 			Remedy("%s", QuorumRemedy(s, 0)).MayClearAfterStart()
 	case h.Boot.ID == "":
-		return engine.Refuse(spec.RefusedUnseen, "its boot ID is unknown, so a resume could not tell whether it has been restarted").
+		return engine.Refuse(plan.RefusedUnseen, "its boot ID is unknown, so a resume could not tell whether it has been restarted").
 			Remedy(engine.PlanLive)
 	case h.Vitals.API == cluster.ReadinessUnknown:
-		return engine.Refuse(spec.RefusedUnseen, "it has no kubectl, so muster could not see its API server come back").
+		return engine.Refuse(plan.RefusedUnseen, "it has no kubectl, so muster could not see its API server come back").
 			Remedy("install kubectl there")
 	default:
 		return r.Guard(s, m)
@@ -54,13 +54,13 @@ func (r Rolling) isWell(s *engine.State, step spec.Step) engine.Decision {
 }
 
 // memberOf needs no member list, since a cluster of one has none while its host is stopped.
-func memberOf(h *cluster.Host, step spec.Step) *view.Member {
+func memberOf(h *cluster.Host, step plan.Step) *view.Member {
 	m := view.NewMember(cluster.Member{ID: step.MemberID, Name: step.Turn.Name, PeerURLs: []string{step.Turn.PeerURL}})
 	m.Host = h
 	return m
 }
 
-func (r Rolling) wouldComeBack(s *engine.State, step spec.Step) engine.Decision {
+func (r Rolling) wouldComeBack(s *engine.State, step plan.Step) plan.Decision {
 	h := s.Host(step.Host)
 	turn := step.Turn
 	m := memberOf(h, step)
@@ -68,12 +68,12 @@ func (r Rolling) wouldComeBack(s *engine.State, step spec.Step) engine.Decision 
 	expired := slices.IndexFunc(s.DataHosts, view.EtcdCertsUnusable)
 	switch {
 	case !s.HasData(h) || view.OwnID(h) != 0 && view.OwnID(h) != m.ID:
-		return engine.Refuse(spec.RefusedNextStart, "it no longer has the data of %s, and a start could found a new cluster", m).
+		return engine.Refuse(plan.RefusedNextStart, "it no longer has the data of %s, and a start could found a new cluster", m).
 			Remedy(engine.SeeAudit)
 	case s.NoMemberOn(h):
-		return engine.Refuse(spec.RefusedDrift, "%s has been removed", m).Remedy(engine.SeeAudit)
+		return engine.Refuse(plan.RefusedDrift, "%s has been removed", m).Remedy(engine.SeeAudit)
 	case expired >= 0:
-		return engine.Refuse(spec.RefusedNextStart, "etcd's certificates on %s are out of date, so no new connection would work",
+		return engine.Refuse(plan.RefusedNextStart, "etcd's certificates on %s are out of date, so no new connection would work",
 			view.NameOf(s.DataHosts[expired])).Remedy("run renew-certs first")
 	}
 	if d := r.NextStart(m, *turn); !d.Goes() || !turn.Reboot || step.Action == ActionStartController {
@@ -82,13 +82,13 @@ func (r Rolling) wouldComeBack(s *engine.State, step spec.Step) engine.Decision 
 	return r.survivesBoot(h)
 }
 
-func (r Rolling) survivesBoot(h *cluster.Host) engine.Decision {
+func (r Rolling) survivesBoot(h *cluster.Host) plan.Decision {
 	switch service := r.ServiceOp(h); {
 	case !r.Service(h).Enabled:
-		return engine.Refuse(spec.RefusedNextStart, "%s would not start at boot", service.Name).
+		return engine.Refuse(plan.RefusedNextStart, "%s would not start at boot", service.Name).
 			Remedy("run `%s` there first", service.Enable())
 	case h.Boot.Hostname != "" && h.Boot.Hostname != h.Hostname:
-		return engine.Refuse(spec.RefusedName, "it is named %q, and after a boot %s would name it %q",
+		return engine.Refuse(plan.RefusedName, "it is named %q, and after a boot %s would name it %q",
 			h.Hostname, h.Boot.HostnameFrom, h.Boot.Hostname).
 			Remedy("write the name to /etc/hostname and, with cloud-init, set preserve_hostname: true")
 	}
@@ -96,10 +96,10 @@ func (r Rolling) survivesBoot(h *cluster.Host) engine.Decision {
 }
 
 // noFindingForbids makes restart and reboot refuse every host that `muster what-if` calls unsafe to reboot.
-func noFindingForbids(s *engine.State, step spec.Step) engine.Decision {
+func noFindingForbids(s *engine.State, step plan.Step) plan.Decision {
 	for _, f := range s.Findings() {
 		if s.Distribution.ForbidsRebootOf(step.Host, f.Finding) {
-			return engine.Refuse(spec.RefusedNextStart, "there is %s: %s", f.Code, f.Message).
+			return engine.Refuse(plan.RefusedNextStart, "there is %s: %s", f.Code, f.Message).
 				Remedy("see `muster explain %s`", f.Code).MayClear()
 		}
 	}
@@ -108,7 +108,7 @@ func noFindingForbids(s *engine.State, step spec.Step) engine.Decision {
 
 // clusterCanSpare needs as many healthy voters as when the plan was made, and not only a majority. With five voters, one
 // could fail during the first host's turn, and a majority check would still let the second host go down.
-func clusterCanSpare(s *engine.State, step spec.Step) engine.Decision {
+func clusterCanSpare(s *engine.State, step plan.Step) plan.Decision {
 	m := s.Member(step.MemberID)
 	if d := MayTakeDown(s, m, step.Turn.Outage); !d.Goes() {
 		return d
@@ -121,19 +121,19 @@ func clusterCanSpare(s *engine.State, step spec.Step) engine.Decision {
 	case s.Tally().Healthy < step.Turn.Healthy:
 		return fewerThanPlanned(s, step)
 	case s.First(mayServe) == nil && !step.Turn.Outage:
-		return engine.Refuse(spec.RefusedUnseen, "no other controller's API server is ready").
+		return engine.Refuse(plan.RefusedUnseen, "no other controller's API server is ready").
 			Remedy("find out why from `kubectl get --raw '/readyz?verbose'` there").MayClear()
 	}
 	return engine.Go()
 }
 
-func fewerThanPlanned(s *engine.State, step spec.Step) engine.Decision {
-	return engine.Refuse(spec.RefusedQuorum, "the plan was made with %s, and now %s",
+func fewerThanPlanned(s *engine.State, step plan.Step) plan.Decision {
+	return engine.Refuse(plan.RefusedQuorum, "the plan was made with %s, and now %s",
 		view.Count(step.Turn.Healthy, "healthy voter"), describeTally(s)).Remedy("%s", QuorumRemedy(s, step.MemberID)).MayClear()
 }
 
 // mayStayDown ends a turn early if another voter has failed, since the host's vote is needed then.
-func mayStayDown(s *engine.State, step spec.Step) engine.Decision {
+func mayStayDown(s *engine.State, step plan.Step) plan.Decision {
 	others := s.Tally()
 	if m := s.Member(step.MemberID); m != nil {
 		others = others.Stopped(m.Health)

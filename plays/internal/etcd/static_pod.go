@@ -1,18 +1,18 @@
 package etcd
 
 import (
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // StaticPodCures are those of a distribution whose kubelet runs etcd, and which
 // therefore has no play that starts or rejoins a controller. restore says how to
 // go on if a majority is lost for good.
-func StaticPodCures(restore string) map[spec.Code]engine.Cure {
+func StaticPodCures(restore string) map[plan.Code]engine.Cure {
 	const rename = "Replace the node with one that has a unique, valid name."
-	return map[spec.Code]engine.Cure{
-		NoQuorum: {Text: "By hand: " + StartStaticPods(restore) + "."},
-		SplitCluster: {
+	return map[plan.Code]engine.Cure{
+		plan.NoQuorum: {Text: "By hand: " + StartStaticPods(restore) + "."},
+		plan.SplitCluster: {
 			Text: "Take the host out of the load balancer and stop its etcd pod. If it belongs to another cluster, correct the inventory.",
 		},
 		HostnameInvalid:   {Text: rename},

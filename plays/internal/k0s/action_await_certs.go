@@ -2,19 +2,19 @@ package k0s
 
 import (
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // ActionAwaitCerts confirms the hosts that were renewed while there was no quorum to serve with.
-const ActionAwaitCerts spec.Action = "await-certs"
+const ActionAwaitCerts plan.Action = "await-certs"
 
 func init() {
 	rules.Add(ActionAwaitCerts, engine.Waiting(op.Wait{}, engine.Rule{
 		Pending: pendingCerts,
-		Failed:  func(s *engine.State, step spec.Step) string { return s.FailedStart("", step.Awaits...) },
+		Failed:  func(s *engine.State, step plan.Step) string { return s.FailedStart("", step.Awaits...) },
 		Effect:  engine.Says("the members are healthy, and serve the new certificates"),
 		Within:  op.Startup,
 		Needs:   etcd.NeedsServed,
@@ -22,7 +22,7 @@ func init() {
 	}))
 }
 
-func pendingCerts(s *engine.State, step spec.Step) string {
+func pendingCerts(s *engine.State, step plan.Step) string {
 	for _, id := range step.Awaits {
 		h := s.Host(id)
 		if !view.WasRead(h) || h.K0s.Version == "" {

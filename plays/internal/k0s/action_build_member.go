@@ -4,18 +4,18 @@ import (
 	"time"
 
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // ActionBuildMember makes the files of the new cluster's first member, beside whatever the host has.
-const ActionBuildMember spec.Action = "build-member"
+const ActionBuildMember plan.Action = "build-member"
 
 func init() {
 	addRebuildRule(ActionBuildMember, engine.Rule{
 		Judge: judgeBuildMember,
-		Op: func(s *engine.State, step spec.Step) op.Op {
+		Op: func(s *engine.State, step plan.Step) op.Op {
 			r, h := step.Rebuild, s.Host(step.Host)
 			return op.BuildMember{
 				Founder: founderOf(r), K0s: op.K0sOn(h), EtcdDir: h.Etcd.DataDir, Own: view.OwnID(h),
@@ -23,13 +23,13 @@ func init() {
 			}
 		},
 		Effect:  engine.Says("the new member is ready, and nothing uses it yet"),
-		Refusal: spec.RefusedSnapshot,
+		Refusal: plan.RefusedSnapshot,
 		Needs:   needsStored,
 		Impact:  engine.Impact{Takes: 5 * time.Second, WayBack: "delete the folder muster-new in etcd's data directory"},
 	})
 }
 
-func judgeBuildMember(s *engine.State, step spec.Step) engine.Decision {
+func judgeBuildMember(s *engine.State, step plan.Step) plan.Decision {
 	r, h := step.Rebuild, s.Host(step.Host)
 	switch {
 	case h.ID != r.First:
@@ -37,7 +37,7 @@ func judgeBuildMember(s *engine.State, step spec.Step) engine.Decision {
 	case isPlaced(s, r):
 		return engine.Done("the new member is in place")
 	case lacksService(h):
-		return engine.Refuse(spec.RefusedDrift, "refusing to build a member on %s: it has no k0scontroller service", h.ID).
+		return engine.Refuse(plan.RefusedDrift, "refusing to build a member on %s: it has no k0scontroller service", h.ID).
 			Remedy(engine.Replan)
 	case r.Snapshot != nil:
 		// A restore builds while the old cluster still runs, so that a file which fails here has stopped nothing.
@@ -45,7 +45,7 @@ func judgeBuildMember(s *engine.State, step spec.Step) engine.Decision {
 	case !h.Etcd.HasData:
 		return engine.Skip("an earlier run has set the old data aside, after it had built the new member")
 	case h.Etcd.Stored == nil:
-		return engine.Refuse(spec.RefusedUnseen, "refusing to build a member on %s: its files were not read", h.ID).
+		return engine.Refuse(plan.RefusedUnseen, "refusing to build a member on %s: its files were not read", h.ID).
 			Remedy("apply again").MayClear()
 	}
 	return allAreFenced(s, step)

@@ -5,18 +5,18 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // ActionCheckJoin checks the disk and the network, before anything changes.
-const ActionCheckJoin spec.Action = "check-join"
+const ActionCheckJoin plan.Action = "check-join"
 
 func init() {
 	addRejoinRule(ActionCheckJoin, engine.Rule{
 		Judge: judgeCheckJoin,
-		Op: func(s *engine.State, step spec.Step) op.Op {
+		Op: func(s *engine.State, step plan.Step) op.Op {
 			prerequisites := installOf(s, step).prerequisites()
 			s, _ = asPrepared(s, step)
 			return op.CheckJoin{
@@ -26,15 +26,15 @@ func init() {
 				Routes:        routesToCheck(s, step),
 			}
 		},
-		Effect: func(s *engine.State, step spec.Step) string {
+		Effect: func(s *engine.State, step plan.Step) string {
 			s, _ = asPrepared(s, step)
 			return fmt.Sprintf("there is room, and %d connections get through", len(routesToCheck(s, step)))
 		},
-		Refusal: spec.RefusedJoinBlocked,
+		Refusal: plan.RefusedJoinBlocked,
 	})
 }
 
-func judgeCheckJoin(s *engine.State, step spec.Step) engine.Decision {
+func judgeCheckJoin(s *engine.State, step plan.Step) plan.Decision {
 	if pastPreparing(s, step) {
 		return engine.Done("the host is joining, or is back")
 	}
@@ -43,7 +43,7 @@ func judgeCheckJoin(s *engine.State, step spec.Step) engine.Decision {
 
 // routesToCheck has the join URL only until the member is out. From then on a join
 // is worth starting in any case: k0s retries that URL, and adds no member until it answers.
-func routesToCheck(s *engine.State, step spec.Step) []op.Route {
+func routesToCheck(s *engine.State, step plan.Step) []op.Route {
 	routes := peerRoutes(s, s.Host(step.Host))
 	isOut := !step.Return.New && step.MemberID != 0 && s.Member(step.MemberID) == nil
 	if url := s.Host(step.Helper).K0s.JoinURL; url != "" && !isOut {

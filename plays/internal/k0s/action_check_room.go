@@ -5,17 +5,17 @@ import (
 	"path"
 
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // ActionCheckRoom checks that a host has room for the new member beside its old data, before anything stops.
-const ActionCheckRoom spec.Action = "check-room"
+const ActionCheckRoom plan.Action = "check-room"
 
 func init() {
 	addRebuildRule(ActionCheckRoom, engine.Rule{
-		Judge: func(s *engine.State, step spec.Step) engine.Decision {
+		Judge: func(s *engine.State, step plan.Step) plan.Decision {
 			if isPlaced(s, step.Rebuild) {
 				return engine.Done("the new member is in place")
 			}
@@ -23,12 +23,12 @@ func init() {
 		},
 		Op:      checkRoomOp,
 		Effect:  engine.Says("there is room"),
-		Refusal: spec.RefusedNoRoom,
+		Refusal: plan.RefusedNoRoom,
 		Needs:   needsStored,
 	})
 }
 
-func checkRoomOp(s *engine.State, step spec.Step) op.Op {
+func checkRoomOp(s *engine.State, step plan.Step) op.Op {
 	r := step.Rebuild
 	h, first := s.Host(step.Host), s.Host(r.First)
 	check := op.CheckRoom{DBSize: view.StoredOn(first).Size}

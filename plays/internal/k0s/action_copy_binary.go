@@ -5,17 +5,17 @@ import (
 	"time"
 
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // ActionCopyBinary brings a host that is to join the k0s of a peer.
-const ActionCopyBinary spec.Action = "copy-binary"
+const ActionCopyBinary plan.Action = "copy-binary"
 
 func init() {
 	addRejoinRule(ActionCopyBinary, engine.Rule{
 		Judge: judgeCopyBinary,
-		Op: func(s *engine.State, step spec.Step) op.Op {
+		Op: func(s *engine.State, step plan.Step) op.Op {
 			in := installOf(s, step)
 			peers := in.peer.Setup
 			return op.CopyBinary{From: in.peer.ID, Source: peers.Binary, Version: peers.Version, Path: in.binary()}
@@ -23,7 +23,7 @@ func init() {
 		Pending: pendingBinary,
 		Project: projectBinary,
 		Effect:  engine.Says("the host has the k0s that its peers run"),
-		Refusal: spec.RefusedJoinBlocked,
+		Refusal: plan.RefusedJoinBlocked,
 		Impact: engine.Impact{
 			Takes: 30 * time.Second, Guessed: true,
 			WayBack: "delete the binary; one that was there before is kept beside it as a hidden file",
@@ -31,21 +31,21 @@ func init() {
 	})
 }
 
-func judgeCopyBinary(s *engine.State, step spec.Step) engine.Decision {
+func judgeCopyBinary(s *engine.State, step plan.Step) plan.Decision {
 	if pastPreparing(s, step) || pendingBinary(s, step) == "" {
 		return engine.Done("it has the k0s that its peers run")
 	}
 	return mayRejoin(s, step)
 }
 
-func pendingBinary(s *engine.State, step spec.Step) string {
+func pendingBinary(s *engine.State, step plan.Step) string {
 	if in := installOf(s, step); in.needsBinary() {
 		return fmt.Sprintf("%s does not have k0s %s", in.host.ID, in.peer.K0s.DiskVersion)
 	}
 	return ""
 }
 
-func projectBinary(s *engine.State, step spec.Step) {
+func projectBinary(s *engine.State, step plan.Step) {
 	in := installOf(s, step)
 	setup := *in.host.Setup
 	setup.Binary = in.binary()

@@ -6,9 +6,9 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 )
 
 const leasePrefix = "k0s-ctrl-"
@@ -19,20 +19,20 @@ func init() {
 		Op:      deleteOp,
 		Pending: pendingDelete,
 		// Only EtcdMember objects are part of an observation.
-		Unobservable: func(step spec.Step) bool { return !deletesMember(step) },
-		Project: func(s *engine.State, step spec.Step) {
+		Unobservable: func(step plan.Step) bool { return !deletesMember(step) },
+		Project: func(s *engine.State, step plan.Step) {
 			if deletesMember(step) {
 				projectDeletion(s, step.Resource.Name)
 			}
 		},
-		Effect: func(_ *engine.State, step spec.Step) string { return step.Resource.String() + " is gone" },
+		Effect: func(_ *engine.State, step plan.Step) string { return step.Resource.String() + " is gone" },
 		Impact: engine.Impact{Final: true, WayBack: "nothing needs the deleted object"},
 	})
 }
 
-func deletesMember(step spec.Step) bool { return step.Resource.Kind == cluster.KindEtcdMember }
+func deletesMember(step plan.Step) bool { return step.Resource.Kind == cluster.KindEtcdMember }
 
-func judgeDelete(s *engine.State, step spec.Step) engine.Decision {
+func judgeDelete(s *engine.State, step plan.Step) plan.Decision {
 	what := step.Resource
 	if d := mayCallAPI(s, step); !d.Goes() {
 		return cannotDelete(s, step, d)
@@ -57,11 +57,11 @@ func judgeDelete(s *engine.State, step spec.Step) engine.Decision {
 
 // cannotDelete decides whether the plan can go on without the deletion. d says
 // why the Kubernetes API cannot be called.
-func cannotDelete(s *engine.State, step spec.Step, d engine.Decision) engine.Decision {
+func cannotDelete(s *engine.State, step plan.Step, d plan.Decision) plan.Decision {
 	switch {
-	case d.Ruling == spec.Skip && pendingDelete(s, step) != "":
+	case d.Ruling == plan.Skip && pendingDelete(s, step) != "":
 		return engine.OutOfReach("%s is still there, and %s; repair-cr deletes it", step.Resource, d.Note)
-	case d.Ruling == spec.Skip:
+	case d.Ruling == plan.Skip:
 		return d
 	case step.Finding == CRDuplicate || step.Finding == CROrphaned:
 		// This is the cure, and no mere clean-up: a start that follows would set off a duplicate's leave.
@@ -74,7 +74,7 @@ func cannotDelete(s *engine.State, step spec.Step, d engine.Decision) engine.Dec
 
 // mayDeleteMember never lets a live member's only object go: k0s writes one only
 // when it starts, and nothing can ask a member without one to leave.
-func mayDeleteMember(s *engine.State, step spec.Step) engine.Decision {
+func mayDeleteMember(s *engine.State, step plan.Step) plan.Decision {
 	o, exists := s.Object(step.Resource.Name)
 	switch named := s.MembersNamed(step.Resource.Name); {
 	case !exists:
@@ -88,7 +88,7 @@ func mayDeleteMember(s *engine.State, step spec.Step) engine.Decision {
 	}
 	if m := s.Member(o.MemberID); m != nil {
 		if _, own := s.OwnObject(m); !own {
-			return engine.Refuse(spec.RefusedLiveMember,
+			return engine.Refuse(plan.RefusedLiveMember,
 				"refusing to delete object %s: it is the only one of the live member %s", o.Name, m).
 				Remedy("if it has spec.leave set, %s; a restart of k0s there then writes the right object", unsetLeave)
 		}
@@ -97,7 +97,7 @@ func mayDeleteMember(s *engine.State, step spec.Step) engine.Decision {
 }
 
 // deleteOp names an EtcdMember by the UID and the version that the guard has just judged.
-func deleteOp(s *engine.State, step spec.Step) op.Op {
+func deleteOp(s *engine.State, step plan.Step) op.Op {
 	deletion := op.Delete{Kubectl: kubectlOf(s.Host(step.Host)), Resource: step.Resource}
 	if o, exists := s.Object(step.Resource.Name); exists && deletesMember(step) {
 		deletion.Resource.UID = o.UID
@@ -106,7 +106,7 @@ func deleteOp(s *engine.State, step spec.Step) op.Op {
 	return deletion
 }
 
-func pendingDelete(s *engine.State, step spec.Step) string {
+func pendingDelete(s *engine.State, step plan.Step) string {
 	if !deletesMember(step) {
 		return ""
 	}

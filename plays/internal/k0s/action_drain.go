@@ -3,20 +3,20 @@ package k0s
 import (
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 func init() {
-	addRejoinRule(etcd.ActionDrain, etcd.DrainRule(judgeDrain, kubectlOf, func(step spec.Step) int { return step.Return.DrainSeconds }))
+	addRejoinRule(etcd.ActionDrain, etcd.DrainRule(judgeDrain, kubectlOf, func(step plan.Step) int { return step.Return.DrainSeconds }))
 	addRejoinRule(etcd.ActionUncordon, etcd.UncordonRule(judgeUncordon, kubectlOf))
 }
 
 func kubectlOf(h *cluster.Host) op.Kubectl { return op.K0sOn(h).Kubectl() }
 
-func judgeDrain(s *engine.State, step spec.Step) engine.Decision {
+func judgeDrain(s *engine.State, step plan.Step) plan.Decision {
 	if pastPreparing(s, step) {
 		return engine.Done("the host is joining, or is back")
 	}
@@ -29,14 +29,14 @@ func judgeDrain(s *engine.State, step spec.Step) engine.Decision {
 	return mayTouchNode(s, step)
 }
 
-func judgeUncordon(s *engine.State, step spec.Step) engine.Decision {
+func judgeUncordon(s *engine.State, step plan.Step) plan.Decision {
 	if !s.MemberAt(step.Return.Host).IsHealthy() {
 		return engine.Skip("%s is not back, so its Node is left as it is", step.Return.Host)
 	}
 	return mayTouchNode(s, step)
 }
 
-func mayTouchNode(s *engine.State, step spec.Step) engine.Decision {
+func mayTouchNode(s *engine.State, step plan.Step) plan.Decision {
 	if !view.ValidName(step.Resource.Name) {
 		return engine.Skip("%q names no Node", step.Resource.Name)
 	}

@@ -6,12 +6,12 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // ActionInstallService installs k0s as a peer has it, with the host's own addresses. It does not start it.
-const ActionInstallService spec.Action = "install-service"
+const ActionInstallService plan.Action = "install-service"
 
 func init() {
 	rule := engine.Rule{
@@ -20,17 +20,17 @@ func init() {
 		Pending: pendingService,
 		Project: projectService,
 		Effect:  engine.Says("the service is installed, and cannot start without a token"),
-		Refusal: spec.RefusedJoinBlocked,
+		Refusal: plan.RefusedJoinBlocked,
 		Impact:  engine.Impact{WayBack: "run `k0s reset` there; a configuration that was there before is kept as a hidden file"},
 	}
 	addRejoinRule(ActionInstallService, rule)
 
 	rule.Judge = judgeInstallFirst
-	rule.Needs = func(_ spec.Step, needs *op.Needs) { needs.Setups = true }
+	rule.Needs = func(_ plan.Step, needs *op.Needs) { needs.Setups = true }
 	addRebuildRule(ActionInstallService, rule)
 }
 
-func installServiceOp(s *engine.State, step spec.Step) op.Op {
+func installServiceOp(s *engine.State, step plan.Step) op.Op {
 	in := installOf(s, step)
 	o := op.InstallService{From: in.peer.ID, Binary: in.binary(), Adaptation: in.adaptation(), Shown: *in.peer.Setup}
 	if inRebuild(step) {
@@ -41,7 +41,7 @@ func installServiceOp(s *engine.State, step spec.Step) op.Op {
 
 // judgeInstallFirst is for a restore onto empty hosts. It need not compare the flags and the configuration with the plan,
 // since the archive's hash covers them.
-func judgeInstallFirst(s *engine.State, step spec.Step) engine.Decision {
+func judgeInstallFirst(s *engine.State, step plan.Step) plan.Decision {
 	r, h := step.Rebuild, s.Host(step.Host)
 	switch {
 	case h.ID != r.First || r.Snapshot == nil || r.Snapshot.Controller == nil || r.Snapshot.Controller.Setup == nil:
@@ -57,7 +57,7 @@ func judgeInstallFirst(s *engine.State, step spec.Step) engine.Decision {
 	return d.Refusing("install k0s on %s", h.ID)
 }
 
-func judgeInstallService(s *engine.State, step spec.Step) engine.Decision {
+func judgeInstallService(s *engine.State, step plan.Step) plan.Decision {
 	in := installOf(s, step)
 	switch d := mayRejoin(s, step); {
 	case pendingService(s, step) == "":
@@ -65,16 +65,16 @@ func judgeInstallService(s *engine.State, step spec.Step) engine.Decision {
 	case !d.Goes():
 		return d
 	case !in.needsService() || in.needsBinary():
-		return engine.Refuse(spec.RefusedUnseen, "refusing to install k0s on %s: its service or its binary is not as expected", step.Host).
+		return engine.Refuse(plan.RefusedUnseen, "refusing to install k0s on %s: its service or its binary is not as expected", step.Host).
 			Remedy("apply again").MayClear()
 	case !slices.Equal(in.diff(), step.Diff) && (step.Diff != nil || !step.Return.Recovering):
-		return engine.Refuse(spec.RefusedDrift, "refusing to install k0s on %s: its addresses, or the flags or settings of %s, "+
+		return engine.Refuse(plan.RefusedDrift, "refusing to install k0s on %s: its addresses, or the flags or settings of %s, "+
 			"are no longer those that the plan shows", step.Host, in.peer.ID).Remedy(engine.Replan)
 	}
 	return engine.Go()
 }
 
-func pendingService(s *engine.State, step spec.Step) string {
+func pendingService(s *engine.State, step plan.Step) string {
 	if s.Host(step.Host).Service.Init == "" {
 		return "there is no k0scontroller service"
 	}
@@ -109,7 +109,7 @@ func (in install) diff() []string {
 	return lines
 }
 
-func projectService(s *engine.State, step spec.Step) {
+func projectService(s *engine.State, step plan.Step) {
 	in := installOf(s, step)
 	if !in.needsService() {
 		return

@@ -4,17 +4,17 @@ import (
 	"slices"
 
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // ActionRevokeToken invalidates the join token, whether or not the join has worked.
-const ActionRevokeToken spec.Action = "invalidate-token"
+const ActionRevokeToken plan.Action = "invalidate-token"
 
 func init() {
 	addRejoinRule(ActionRevokeToken, engine.Rule{
 		Judge: judgeRevokeToken,
-		Op: func(s *engine.State, step spec.Step) op.Op {
+		Op: func(s *engine.State, step plan.Step) op.Op {
 			return op.InvalidateToken{K0s: op.K0sOn(s.Host(step.Host)), Hostname: step.Return.Hostname}
 		},
 		Pending: pendingRevokeToken,
@@ -22,14 +22,14 @@ func init() {
 	})
 }
 
-func judgeRevokeToken(s *engine.State, step spec.Step) engine.Decision {
+func judgeRevokeToken(s *engine.State, step plan.Step) plan.Decision {
 	if pendingRevokeToken(s, step) == "" {
 		return engine.Done("there is no valid token")
 	}
 	return mayCallAPI(s, step)
 }
 
-func pendingRevokeToken(s *engine.State, step spec.Step) string {
+func pendingRevokeToken(s *engine.State, step plan.Step) string {
 	if slices.Contains(s.Host(step.Host).K0s.Tokens, step.Return.Hostname) {
 		return "the token is still valid, until it expires by itself"
 	}

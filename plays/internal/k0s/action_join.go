@@ -7,14 +7,14 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // ActionJoin starts k0s with a token from the step's helper, and waits until the new member votes.
-const ActionJoin spec.Action = "join"
+const ActionJoin plan.Action = "join"
 
 func init() {
 	addRejoinRule(ActionJoin, engine.Rule{
@@ -25,7 +25,7 @@ func init() {
 		Project: projectJoin,
 		Effect:  engine.Says("a member with a new ID votes and has caught up, and its object is right"),
 		Within:  op.Startup,
-		Refusal: spec.RefusedJoinBlocked,
+		Refusal: plan.RefusedJoinBlocked,
 		Impact: engine.Impact{
 			Takes: startTakes, During: tallyDuringJoin,
 			WayBack: "if the join fails, muster removes the half-joined member and stops k0s there",
@@ -34,7 +34,7 @@ func init() {
 }
 
 // judgeJoin says Go to a join that is under way too. It is then only awaited.
-func judgeJoin(s *engine.State, step spec.Step) engine.Decision {
+func judgeJoin(s *engine.State, step plan.Step) plan.Decision {
 	h := s.Host(step.Host)
 	switch m := s.MemberOn(h); {
 	case pendingJoin(s, step) == "":
@@ -42,10 +42,10 @@ func judgeJoin(s *engine.State, step spec.Step) engine.Decision {
 	case m != nil && h.Service.Active || joinUnderWay(s, step):
 		return engine.Go()
 	case m != nil:
-		return engine.Refuse(spec.RefusedJoinBlocked, "refusing to join %s: it has the member %s, and k0s is stopped there", h.ID, m).
+		return engine.Refuse(plan.RefusedJoinBlocked, "refusing to join %s: it has the member %s, and k0s is stopped there", h.ID, m).
 			Remedy("apply again, or start it with restore-quorum if it stays")
 	case len(pathsToSetAside(s, h)) > 0 || h.Hostname != step.Return.Hostname:
-		return engine.Refuse(spec.RefusedNextStart, "refusing to join %s: it still has its old data or its old name", h.ID).
+		return engine.Refuse(plan.RefusedNextStart, "refusing to join %s: it still has its old data or its old name", h.ID).
 			Remedy("apply again")
 	}
 	for _, guard := range []engine.Guard{mayTouchStopped, mayRejoin} {
@@ -55,14 +55,14 @@ func judgeJoin(s *engine.State, step spec.Step) engine.Decision {
 	}
 	// mayRejoin has found every peer healthy, but the helper may be none of them.
 	if !s.MemberAt(step.Helper).IsHealthy() {
-		return engine.Refuse(spec.RefusedUnseen, "refusing to join %s: the member on %s is not healthy", h.ID, step.Helper).
+		return engine.Refuse(plan.RefusedUnseen, "refusing to join %s: the member on %s is not healthy", h.ID, step.Helper).
 			Remedy(engine.BringVoterBack).MayClear()
 	}
 	return engine.Go()
 }
 
 // joinOp tries the peer ports once more, since a firewall may have changed since the first check.
-func joinOp(s *engine.State, step spec.Step) op.Op {
+func joinOp(s *engine.State, step plan.Step) op.Op {
 	h := s.Host(step.Host)
 	if h.Service.Active {
 		return op.Wait{}
@@ -80,7 +80,7 @@ func joinOp(s *engine.State, step spec.Step) op.Op {
 
 // pendingJoin leaves the CA, the cluster ID and the other IDs to the check for drift.
 // A member is healthy only after a linearizable read, and so has caught up.
-func pendingJoin(s *engine.State, step spec.Step) string {
+func pendingJoin(s *engine.State, step plan.Step) string {
 	h := s.Host(step.Host)
 	m := s.MemberOn(h)
 	switch {
@@ -100,7 +100,7 @@ func pendingJoin(s *engine.State, step spec.Step) string {
 }
 
 // tallyDuringJoin counts the newcomer as a voter that is down, unless it joins as a learner.
-func tallyDuringJoin(s *engine.State, step spec.Step) cluster.Tally {
+func tallyDuringJoin(s *engine.State, step plan.Step) cluster.Tally {
 	tally := s.Tally()
 	if !parseVersion(s.Host(step.Host).K0s.DiskVersion).joinsAsLearner() {
 		tally.Voters++
@@ -109,7 +109,7 @@ func tallyDuringJoin(s *engine.State, step spec.Step) cluster.Tally {
 }
 
 // projectJoin makes an ID up for the new member, whose real one no plan can know.
-func projectJoin(s *engine.State, step spec.Step) {
+func projectJoin(s *engine.State, step plan.Step) {
 	h := s.Host(step.Host)
 	sponsor := s.Host(step.Helper)
 	m := cluster.Member{ID: 1, Name: view.NextName(h), PeerURLs: []string{peerURL(nextAddress(s, h))}}

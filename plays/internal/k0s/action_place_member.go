@@ -5,19 +5,19 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // ActionPlaceMember sets the old data of the first host aside, and puts the new member in its place.
-const ActionPlaceMember spec.Action = "place-member"
+const ActionPlaceMember plan.Action = "place-member"
 
 func init() {
 	addRebuildRule(ActionPlaceMember, engine.Rule{
 		Judge: judgePlaceMember,
 		Op:    placeMemberOp,
-		Pending: func(s *engine.State, step spec.Step) string {
+		Pending: func(s *engine.State, step plan.Step) string {
 			if !isPlaced(s, step.Rebuild) || !view.Trusts(s.Host(step.Host), step.Rebuild.CA) {
 				return "the host does not have the new member under the cluster's CA"
 			}
@@ -29,7 +29,7 @@ func init() {
 	})
 }
 
-func judgePlaceMember(s *engine.State, step spec.Step) engine.Decision {
+func judgePlaceMember(s *engine.State, step plan.Step) plan.Decision {
 	switch r := step.Rebuild; {
 	case step.Host != r.First:
 		return engine.Malformed("refusing to place a member on %s", step.Host)
@@ -39,7 +39,7 @@ func judgePlaceMember(s *engine.State, step spec.Step) engine.Decision {
 	return allAreFenced(s, step)
 }
 
-func placeMemberOp(s *engine.State, step spec.Step) op.Op {
+func placeMemberOp(s *engine.State, step plan.Step) op.Op {
 	r, h := step.Rebuild, s.Host(step.Host)
 	paths := oldPaths(h, r)
 	// What is left of a PKI would keep the archive's from being put there.
@@ -51,7 +51,7 @@ func placeMemberOp(s *engine.State, step spec.Step) op.Op {
 
 func hasPKI(h *cluster.Host, ca cluster.Fingerprint) bool { return view.Trusts(h, ca) && h.K0s.HasCA }
 
-func projectPlaceMember(s *engine.State, step spec.Step) {
+func projectPlaceMember(s *engine.State, step plan.Step) {
 	r, h := step.Rebuild, s.Host(step.Host)
 	projectWithoutData(h, r)
 	h.Etcd.StoredID, h.Etcd.StoredClusterID = founderOf(r).IDs()
@@ -62,7 +62,7 @@ func projectPlaceMember(s *engine.State, step spec.Step) {
 	}
 }
 
-func projectWithoutData(h *cluster.Host, r *spec.Rebuild) {
+func projectWithoutData(h *cluster.Host, r *plan.Rebuild) {
 	was := h.Etcd
 	h.Etcd = withoutData(was)
 	h.Vitals.Exit = cluster.Exit{}

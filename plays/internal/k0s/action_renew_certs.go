@@ -6,16 +6,16 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 func init() {
 	rules.Add(etcd.ActionRenewCerts, engine.Rule{
 		Judge: judgeRenewal,
-		Op: func(s *engine.State, step spec.Step) op.Op {
+		Op: func(s *engine.State, step plan.Step) op.Op {
 			h := s.Host(step.Host)
 			return op.RenewByRestart{Service: op.K0sService(h), SetAside: certsK0sWouldKeep(h)}
 		},
@@ -24,7 +24,7 @@ func init() {
 		Project: projectRenewal,
 		Effect:  engine.Says("k0s has restarted, and its certificates have new dates"),
 		Within:  op.Startup,
-		Needs: func(step spec.Step, needs *op.Needs) {
+		Needs: func(step plan.Step, needs *op.Needs) {
 			etcd.NeedsValidation(step, needs)
 			etcd.NeedsServed(step, needs)
 		},
@@ -46,18 +46,18 @@ func certsK0sWouldKeep(h *cluster.Host) (paths []string) {
 	return paths
 }
 
-func judgeRenewal(s *engine.State, step spec.Step) engine.Decision {
+func judgeRenewal(s *engine.State, step plan.Step) plan.Decision {
 	h := s.Host(step.Host)
 	switch {
 	case !slices.Contains(s.Examined(), h) || h.K0s.Storage == cluster.ManagedEtcd && !s.HasData(h):
 		// Without its data, a start could found a new cluster.
-		return engine.Refuse(spec.RefusedUnseen, "refusing to restart %s: it is not seen to have a member's data", step.Host).
+		return engine.Refuse(plan.RefusedUnseen, "refusing to restart %s: it is not seen to have a member's data", step.Host).
 			Remedy(engine.SeeAudit).MayClear()
 	case pendingRenewal(s, step) == "":
 		return engine.Done("its certificates have been renewed since the plan was made")
 	case h.Service.Start != step.Start && h.Service.Active && !awaitsSetAside(h, step):
 		// This may be our own restart, from a run that was killed. It is never repeated.
-		return engine.Refuse(spec.RefusedNoCure, "refusing to restart %s again: k0s there has started since the plan was made, and %s",
+		return engine.Refuse(plan.RefusedNoCure, "refusing to restart %s again: k0s there has started since the plan was made, and %s",
 			view.NameOf(h), pendingRenewal(s, step)).Remedy("run `muster audit`, then make a new plan").MayClearAfterStart()
 	}
 	return mayRenew(s, h, step.Outage).Refusing("restart %s", view.NameOf(h))
@@ -65,19 +65,19 @@ func judgeRenewal(s *engine.State, step spec.Step) engine.Decision {
 
 // awaitsSetAside reports whether a leaf that muster's own command would have moved is still there.
 // k0s then keeps ending and starting by itself, so a new start is no sign of that command.
-func awaitsSetAside(h *cluster.Host, step spec.Step) bool {
+func awaitsSetAside(h *cluster.Host, step plan.Step) bool {
 	return slices.ContainsFunc(view.RenewableCerts(h), func(c cluster.Certificate) bool {
 		return c.NotAfter.Equal(step.CertsEnd) && slices.Contains(certsK0sWouldKeep(h), c.File)
 	})
 }
 
-func mayRenew(s *engine.State, h *cluster.Host, allowOutage bool) engine.Decision {
+func mayRenew(s *engine.State, h *cluster.Host, allowOutage bool) plan.Decision {
 	switch {
 	case h.K0s.Storage != cluster.ManagedEtcd:
-		return engine.Refuse(spec.RefusedWrongPlay, "k0s manages no etcd there, so muster cannot tell when it may go down").
+		return engine.Refuse(plan.RefusedWrongPlay, "k0s manages no etcd there, so muster cannot tell when it may go down").
 			Remedy("restart k0s there by hand")
 	case h.Service.Init == "":
-		return engine.Refuse(spec.RefusedUnseen, "neither systemd nor OpenRC has a k0scontroller service there").
+		return engine.Refuse(plan.RefusedUnseen, "neither systemd nor OpenRC has a k0scontroller service there").
 			Remedy("restart k0s there by hand")
 	}
 	return engine.FirstRefusal(etcd.RenewalWouldWork(s, h), nextStartIsValid(h), noUpgradeUnderWay(s),
@@ -85,20 +85,20 @@ func mayRenew(s *engine.State, h *cluster.Host, allowOutage bool) engine.Decisio
 }
 
 // renewalComesBack checks what it can without a member list, which expired certificates may hide.
-func renewalComesBack(s *engine.State, h *cluster.Host) engine.Decision {
+func renewalComesBack(s *engine.State, h *cluster.Host) plan.Decision {
 	k := h.K0s
 	address := nextAddress(s, h)
 	switch m := s.MemberOn(h); {
 	case m != nil && k.Version != "":
 		return restartComesBack(s, m)
 	case !view.ValidName(view.NextName(h)):
-		return engine.Refuse(spec.RefusedNextStart, "k0s cannot start under the name %q", view.NextName(h)).
+		return engine.Refuse(plan.RefusedNextStart, "k0s cannot start under the name %q", view.NextName(h)).
 			Remedy("give the host a valid name first")
 	case k.PeerAddress != "" && !view.SameAddress(k.PeerAddress, address), view.LacksAddress(h, address):
-		return engine.Refuse(spec.RefusedNextStart, "it would start at %s, which is not the address that it has", address).
+		return engine.Refuse(plan.RefusedNextStart, "it would start at %s, which is not the address that it has", address).
 			Remedy("see `muster explain peer-address-drift`")
 	case k.Version != "" && k.Version != k.DiskVersion:
-		return engine.Refuse(spec.RefusedVersionSkew, "it runs k0s %s, but %s is on disk", k.Version, k.DiskVersion).
+		return engine.Refuse(plan.RefusedVersionSkew, "it runs k0s %s, but %s is on disk", k.Version, k.DiskVersion).
 			Remedy("finish the upgrade, or put the old binary back")
 	}
 	return engine.Go()
@@ -106,7 +106,7 @@ func renewalComesBack(s *engine.State, h *cluster.Host) engine.Decision {
 
 // noLeaveBlocksRenewal refuses while a leave is pending. If the EtcdMember objects cannot be read, it goes ahead only where
 // expired certificates are the reason.
-func noLeaveBlocksRenewal(s *engine.State, h *cluster.Host) engine.Decision {
+func noLeaveBlocksRenewal(s *engine.State, h *cluster.Host) plan.Decision {
 	hidden := func(h *cluster.Host) bool {
 		return view.EtcdCertsUnusable(h) || view.Unusable(h, cluster.CertAPIServer, "")
 	}
@@ -114,7 +114,7 @@ func noLeaveBlocksRenewal(s *engine.State, h *cluster.Host) engine.Decision {
 	case s.APIAnswered() && m != nil:
 		return noLeaveIsPending(s, m)
 	case !s.APIAnswered() && !hidden(h):
-		return engine.Refuse(spec.RefusedUnseen, "the objects cannot be read, so a pending leave cannot be ruled out").
+		return engine.Refuse(plan.RefusedUnseen, "the objects cannot be read, so a pending leave cannot be ruled out").
 			Remedy("bring the Kubernetes API back first").MayClear()
 	}
 	return engine.Go()
@@ -131,7 +131,7 @@ func noLeaveBlocksRenewal(s *engine.State, h *cluster.Host) engine.Decision {
 //
 // No order avoids the gap. It takes consent, unless the cluster is out already. And it
 // is permitted only if a majority is in reach to be renewed, so that quorum comes back.
-func renewalKeepsQuorum(s *engine.State, h *cluster.Host, allowOutage bool) engine.Decision {
+func renewalKeepsQuorum(s *engine.State, h *cluster.Host, allowOutage bool) plan.Decision {
 	m := s.MemberOn(h)
 	switch {
 	case !renewalMayCostQuorum(s, h):
@@ -139,14 +139,14 @@ func renewalKeepsQuorum(s *engine.State, h *cluster.Host, allowOutage bool) engi
 	case m.IsHealthy() || !view.EtcdCertsUnusable(h) && m != nil:
 		return etcd.MayTakeDown(s, m, allowOutage)
 	case !view.EtcdCertsUnusable(h):
-		return engine.Refuse(spec.RefusedUnseen, "its etcd may vote, and no quorum is seen without it").Remedy(engine.SeeAudit).MayClear()
+		return engine.Refuse(plan.RefusedUnseen, "its etcd may vote, and no quorum is seen without it").Remedy(engine.SeeAudit).MayClear()
 	}
 	if inReach, needed := ableToStart(s); len(inReach) < needed {
-		return engine.Refuse(spec.RefusedQuorum, "%s can be renewed, and quorum needs %d", view.Count(len(inReach), "voter"), needed).
+		return engine.Refuse(plan.RefusedQuorum, "%s can be renewed, and quorum needs %d", view.Count(len(inReach), "voter"), needed).
 			Remedy("let muster reach the other controllers, and mend those that fail to start")
 	}
 	if !allowOutage {
-		return engine.Refuse(spec.RefusedOutage, "with etcd's certificates out of date, there may be no quorum while it restarts").
+		return engine.Refuse(plan.RefusedOutage, "with etcd's certificates out of date, there may be no quorum while it restarts").
 			Remedy(engine.AllowOutage)
 	}
 	return engine.Go()
@@ -177,7 +177,7 @@ func canFormQuorum(s *engine.State) bool {
 	return len(slices.DeleteFunc(ids, unable)) >= needed
 }
 
-func pendingRenewal(s *engine.State, step spec.Step) string {
+func pendingRenewal(s *engine.State, step plan.Step) string {
 	h := s.Host(step.Host)
 	if pending := etcd.PendingOnDisk(h, step); pending != "" {
 		return pending
@@ -195,7 +195,7 @@ func pendingRenewal(s *engine.State, step spec.Step) string {
 	return etcd.PendingAsServed(s, h)
 }
 
-func projectRenewal(s *engine.State, step spec.Step) {
+func projectRenewal(s *engine.State, step plan.Step) {
 	h := s.Host(step.Host)
 	etcd.ProjectRenewal(h)
 	h.Service.Active = true

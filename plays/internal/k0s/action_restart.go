@@ -6,14 +6,11 @@ import (
 	"time"
 
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
-
-// ActionRestart restarts k0s on a healthy voter, so that it writes its object anew.
-const ActionRestart spec.Action = "restart-service"
 
 // startTakes is how long k0s takes from a restart until its member is well, by BenchmarkK0sRepairs.
 const startTakes = 11 * time.Second
@@ -21,14 +18,14 @@ const startTakes = 11 * time.Second
 var restartImpact = engine.Impact{Takes: startTakes, Stops: true, Pods: engine.PodsKeepRunning}
 
 func init() {
-	rules.Add(ActionRestart, engine.Rule{
+	rules.Add(plan.ActionRestart, engine.Rule{
 		Judge: judgeRestart,
-		Op: func(s *engine.State, step spec.Step) op.Op {
+		Op: func(s *engine.State, step plan.Step) op.Op {
 			return op.Restart{Service: op.K0sService(s.Host(step.Host))}
 		},
 		Pending: pendingRestart,
 		Failed:  failedStart,
-		Project: func(s *engine.State, step spec.Step) { projectOwnObject(s, s.Member(step.MemberID)) },
+		Project: func(s *engine.State, step plan.Step) { projectOwnObject(s, s.Member(step.MemberID)) },
 		Effect:  engine.Says("the member is healthy, and its object reads Joined with the right ID"),
 		Within:  op.Startup,
 		Needs:   etcd.NeedsValidation,
@@ -36,20 +33,20 @@ func init() {
 	})
 }
 
-func judgeRestart(s *engine.State, step spec.Step) engine.Decision {
+func judgeRestart(s *engine.State, step plan.Step) plan.Decision {
 	m := s.Member(step.MemberID)
 	h := s.Host(step.Host)
 	switch {
 	case m == nil && s.Confirmed && !slices.Contains(step.Before.IDs(), step.MemberID):
 		return engine.Skip("%s has left since", step.MemberID)
 	case m == nil || !s.HasData(h) || m.Host != h:
-		return engine.Refuse(spec.RefusedUnseen, "refusing to restart %s: it was not found on %s", step.MemberID, step.Host).
+		return engine.Refuse(plan.RefusedUnseen, "refusing to restart %s: it was not found on %s", step.MemberID, step.Host).
 			Remedy("let muster reach that host, or make a new plan").MayClear()
 	case h.Service.Start != step.Start && pendingRestart(s, step) == "":
 		return engine.Done("k0s has been restarted since the plan was made, and its object is right")
 	case h.Service.Start != step.Start:
 		// This may be our own restart, from a run that was killed. It is never repeated.
-		return engine.Refuse(spec.RefusedNoCure,
+		return engine.Refuse(plan.RefusedNoCure,
 			"refusing to restart %s again: k0s there has been stopped or restarted since the plan was made, and %s",
 			m, pendingRestart(s, step)).Remedy("look at the k0scontroller log there, then make a new plan").MayClearAfterStart()
 	case s.APIAnswered() && objectCode(s, m) == "":
@@ -59,12 +56,12 @@ func judgeRestart(s *engine.State, step spec.Step) engine.Decision {
 }
 
 // mayRestart runs every guard on the restart of a healthy voter.
-func mayRestart(s *engine.State, m *view.Member, allowOutage bool) engine.Decision {
-	for _, guard := range []func(*engine.State, *view.Member) engine.Decision{
+func mayRestart(s *engine.State, m *view.Member, allowOutage bool) plan.Decision {
+	for _, guard := range []func(*engine.State, *view.Member) plan.Decision{
 		restartCanBeChecked, noLeaveIsPending, restartComesBack, restartCures,
-		func(_ *engine.State, m *view.Member) engine.Decision { return nextStartIsValid(m.Host) },
-		func(s *engine.State, m *view.Member) engine.Decision { return peersWouldAccept(s, m.Host) },
-		func(s *engine.State, _ *view.Member) engine.Decision { return noUpgradeUnderWay(s) },
+		func(_ *engine.State, m *view.Member) plan.Decision { return nextStartIsValid(m.Host) },
+		func(s *engine.State, m *view.Member) plan.Decision { return peersWouldAccept(s, m.Host) },
+		func(s *engine.State, _ *view.Member) plan.Decision { return noUpgradeUnderWay(s) },
 	} {
 		if d := guard(s, m); !d.Goes() {
 			return d.Refusing("restart %s", m)
@@ -73,18 +70,18 @@ func mayRestart(s *engine.State, m *view.Member, allowOutage bool) engine.Decisi
 	return etcd.MayTakeDown(s, m, allowOutage).Refusing("restart %s", m)
 }
 
-func restartCanBeChecked(s *engine.State, m *view.Member) engine.Decision {
+func restartCanBeChecked(s *engine.State, m *view.Member) plan.Decision {
 	switch {
 	case !m.IsHealthy():
-		return engine.Refuse(spec.RefusedUnseen, "it is not seen to be healthy").Remedy("%s", etcd.QuorumRemedy(s, 0)).MayClear()
+		return engine.Refuse(plan.RefusedUnseen, "it is not seen to be healthy").Remedy("%s", etcd.QuorumRemedy(s, 0)).MayClear()
 	case !s.APIAnswered():
-		return engine.Refuse(spec.RefusedUnseen, "the objects cannot be read, so a pending leave cannot be ruled out").
+		return engine.Refuse(plan.RefusedUnseen, "the objects cannot be read, so a pending leave cannot be ruled out").
 			Remedy("bring the Kubernetes API back first").MayClear()
 	case m.Host.Service.Init == "" || m.Host.Service.Start == "":
-		return engine.Refuse(spec.RefusedUnseen, "neither systemd nor OpenRC runs a k0scontroller service on %s", m.Host.ID).
+		return engine.Refuse(plan.RefusedUnseen, "neither systemd nor OpenRC runs a k0scontroller service on %s", m.Host.ID).
 			Remedy("restart k0s there by hand")
 	case len(s.Alarms) > 0:
-		return engine.Refuse(spec.RefusedAlarm, "etcd has raised %s, so k0s could not write its object", s.Alarms[0].Kind).
+		return engine.Refuse(plan.RefusedAlarm, "etcd has raised %s, so k0s could not write its object", s.Alarms[0].Kind).
 			Remedy("clear the alarm first")
 	}
 	return engine.Go()
@@ -92,9 +89,9 @@ func restartCanBeChecked(s *engine.State, m *view.Member) engine.Decision {
 
 // noLeaveIsPending has two reasons. A start cancels the member's own leave, and so hides a corrupted removal. And a change
 // of leader may trigger another member's leave while this voter is down: of three voters, one would be left.
-func noLeaveIsPending(s *engine.State, m *view.Member) engine.Decision {
+func noLeaveIsPending(s *engine.State, m *view.Member) plan.Decision {
 	if s.AskedToLeave(m) {
-		return engine.Refuse(spec.RefusedLeave, "it was asked to leave, and a restart would cancel that").
+		return engine.Refuse(plan.RefusedLeave, "it was asked to leave, and a restart would cancel that").
 			Remedy("remove it with remove-member or, if it should stay, " + unsetLeave)
 	}
 	leaves := pendingLeaves(s)
@@ -103,61 +100,61 @@ func noLeaveIsPending(s *engine.State, m *view.Member) engine.Decision {
 	}
 	o := leaves[0]
 	leaver := s.Member(o.MemberID)
-	d := engine.Refuse(spec.RefusedLeave, "object %s asks %s to leave, and k0s may do that while a voter is down", o.Name, leaver)
+	d := engine.Refuse(plan.RefusedLeave, "object %s asks %s to leave, and k0s may do that while a voter is down", o.Name, leaver)
 	if o.Name != leaver.ObjectName() {
 		// A leftover under an old name is no reason to remove anyone.
 		return d.Remedy(unsetLeave)
 	}
-	return d.Remedy("first finish that with `%s`, or %s", s.Command(spec.Request{Play: spec.RemoveMember, Member: leaver.ID}), unsetLeave)
+	return d.Remedy("first finish that with `%s`, or %s", s.Command(plan.Request{Play: plan.RemoveMember, Member: leaver.ID}), unsetLeave)
 }
 
 // restartComesBack wants the next start to be the same member, run by the same k0s.
-func restartComesBack(_ *engine.State, m *view.Member) engine.Decision {
+func restartComesBack(_ *engine.State, m *view.Member) plan.Decision {
 	if d := keepsNameAndAddress(m); !d.Goes() {
 		return d
 	}
 	switch k := m.Host.K0s; {
 	case k.Version == "" || k.DiskVersion == "":
-		return engine.Refuse(spec.RefusedUnseen, "cannot tell whether the k0s on disk is the one that runs").
+		return engine.Refuse(plan.RefusedUnseen, "cannot tell whether the k0s on disk is the one that runs").
 			Remedy("make `k0s status` and `k0s version` work there").MayClear()
 	case k.Version != k.DiskVersion:
-		return engine.Refuse(spec.RefusedVersionSkew, "it runs k0s %s, but %s is on disk", k.Version, k.DiskVersion).
+		return engine.Refuse(plan.RefusedVersionSkew, "it runs k0s %s, but %s is on disk", k.Version, k.DiskVersion).
 			Remedy("finish the upgrade, or put the old binary back")
 	}
 	return engine.Go()
 }
 
-func keepsNameAndAddress(m *view.Member) engine.Decision {
+func keepsNameAndAddress(m *view.Member) plan.Decision {
 	switch next := view.NextName(m.Host); {
 	case !view.ValidName(next):
-		return engine.Refuse(spec.RefusedNextStart, "k0s cannot start under the name %q", next).Remedy("give the host a valid name first")
+		return engine.Refuse(plan.RefusedNextStart, "k0s cannot start under the name %q", next).Remedy("give the host a valid name first")
 	case next != m.Name:
-		return engine.Refuse(spec.RefusedNextStart, "it would come back as %q", next).Remedy("set the hostname back first")
+		return engine.Refuse(plan.RefusedNextStart, "it would come back as %q", next).Remedy("set the hostname back first")
 	case addressDrift(m) != "":
-		return engine.Refuse(spec.RefusedNextStart, "%s", addressDrift(m)).Remedy("see `muster explain peer-address-drift`")
+		return engine.Refuse(plan.RefusedNextStart, "%s", addressDrift(m)).Remedy("see `muster explain peer-address-drift`")
 	}
 	return engine.Go()
 }
 
-func restartCures(s *engine.State, m *view.Member) engine.Decision {
+func restartCures(s *engine.State, m *view.Member) plan.Decision {
 	version := m.Host.K0s.Version
 	o, exists := s.Object(m.ObjectName())
 	namesake := func(c view.NamedController) bool { return c.Member != m && c.HasName(m.Name) }
 	switch v := parseVersion(version); {
 	case slices.ContainsFunc(s.NamedControllers(), namesake):
-		return engine.Refuse(spec.RefusedNoCure, "another controller has the same name, and each would write over the other's object").
+		return engine.Refuse(plan.RefusedNoCure, "another controller has the same name, and each would write over the other's object").
 			Remedy("rename one of them first")
 	case exists && o.MemberID != m.ID && !v.rewritesID():
-		return engine.Refuse(spec.RefusedNoCure, "k0s %s does not write its ID into an existing object", version).
+		return engine.Refuse(plan.RefusedNoCure, "k0s %s does not write its ID into an existing object", version).
 			Remedy("delete the EtcdMember %s and run repair-cr again, or upgrade k0s to v1.30.10, v1.31.6 or later", o.Name)
 	case view.MixedCase(m.Name) && !v.lowersObjectNames():
-		return engine.Refuse(spec.RefusedNoCure, "k0s %s cannot write an object for a name with upper case", version).
+		return engine.Refuse(plan.RefusedNoCure, "k0s %s cannot write an object for a name with upper case", version).
 			Remedy("upgrade k0s to v1.34.1 or later, or join the host again under a lower-case name")
 	}
 	return engine.Go()
 }
 
-func pendingRestart(s *engine.State, step spec.Step) string {
+func pendingRestart(s *engine.State, step plan.Step) string {
 	m := s.Member(step.MemberID)
 	switch {
 	case !m.IsHealthy():

@@ -4,20 +4,20 @@ import (
 	"fmt"
 
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 )
 
 // presentPath is where restore saves the state that it replaces.
-func presentPath(r *spec.Rebuild) string {
+func presentPath(r *plan.Rebuild) string {
 	_, id := founderOf(r).IDs()
 	return fmt.Sprintf("%s/before-restoring-%s.db", op.SnapshotFolder, id)
 }
 
 func init() { addRebuildRule(etcd.ActionSnapshot, removal.SnapshotRule(judgeSavePresent)) }
 
-func judgeSavePresent(s *engine.State, step spec.Step) engine.Decision {
+func judgeSavePresent(s *engine.State, step plan.Step) plan.Decision {
 	switch {
 	case step.Path != presentPath(step.Rebuild):
 		return engine.Malformed("refusing to write a snapshot to %q", step.Path)

@@ -5,22 +5,22 @@ import (
 	"slices"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 )
 
 func init() {
-	paths := func(s *engine.State, step spec.Step) []string { return pathsToSetAside(s, s.Host(step.Host)) }
+	paths := func(s *engine.State, step plan.Step) []string { return pathsToSetAside(s, s.Host(step.Host)) }
 	rule := etcd.SetAsideRule(judgeSetAside, paths)
 	rule.Project = projectSetAside
 	addRejoinRule(etcd.ActionSetAside, rule)
 }
 
 // judgeSetAside never takes data from under an etcd that runs.
-func judgeSetAside(s *engine.State, step spec.Step) engine.Decision {
+func judgeSetAside(s *engine.State, step plan.Step) plan.Decision {
 	if !onReturningHost(step) {
-		return engine.Refuse(spec.RefusedUnseen, "refusing to move data on %s: it is not the member's host", step.Host).
+		return engine.Refuse(plan.RefusedUnseen, "refusing to move data on %s: it is not the member's host", step.Host).
 			Remedy(engine.Replan)
 	}
 	if len(pathsToSetAside(s, s.Host(step.Host))) == 0 {
@@ -48,7 +48,7 @@ func kubeletIdentity(h *cluster.Host) []string {
 	return []string{h.K0s.DataDir + "/kubelet.conf", cmp.Or(h.K0s.KubeletDir, h.K0s.DataDir+"/kubelet") + "/pki"}
 }
 
-func projectSetAside(s *engine.State, step spec.Step) {
+func projectSetAside(s *engine.State, step plan.Step) {
 	h := s.Host(step.Host)
 	h.Etcd = withoutData(h.Etcd)
 	h.K0s.HasCA = false

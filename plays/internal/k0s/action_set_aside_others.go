@@ -1,24 +1,24 @@
 package k0s
 
 import (
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 )
 
 // In recover and restore, the other hosts' data is set aside before the new cluster starts.
 // Neither a reboot nor a person can then start the old cluster beside it.
 func init() {
 	rule := etcd.SetAsideRule(judgeSetAsideOther, oldPathsOfStep)
-	rule.Project = func(s *engine.State, step spec.Step) { projectWithoutData(s.Host(step.Host), step.Rebuild) }
+	rule.Project = func(s *engine.State, step plan.Step) { projectWithoutData(s.Host(step.Host), step.Rebuild) }
 	rule.Impact.WayBack = "give the folders that end in .muster-TIME their old names"
 	addRebuildRule(etcd.ActionSetAside, rule)
 }
 
-func judgeSetAsideOther(s *engine.State, step spec.Step) engine.Decision {
+func judgeSetAsideOther(s *engine.State, step plan.Step) plan.Decision {
 	switch {
 	case step.Host == step.Rebuild.First || !isPlaced(s, step.Rebuild):
-		return engine.Refuse(spec.RefusedDrift, "refusing to move data on %s: the new member is not in place", step.Host).
+		return engine.Refuse(plan.RefusedDrift, "refusing to move data on %s: the new member is not in place", step.Host).
 			Remedy("apply again")
 	case len(oldPathsOfStep(s, step)) == 0:
 		return engine.Done("there is nothing left to set aside")
@@ -26,6 +26,6 @@ func judgeSetAsideOther(s *engine.State, step spec.Step) engine.Decision {
 	return allAreFenced(s, step)
 }
 
-func oldPathsOfStep(s *engine.State, step spec.Step) []string {
+func oldPathsOfStep(s *engine.State, step plan.Step) []string {
 	return oldPaths(s.Host(step.Host), step.Rebuild)
 }

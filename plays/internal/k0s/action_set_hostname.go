@@ -5,25 +5,25 @@ import (
 	"strings"
 
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // ActionSetHostname gives the stopped host its new name, now and at each boot.
-const ActionSetHostname spec.Action = "set-hostname"
+const ActionSetHostname plan.Action = "set-hostname"
 
 func init() {
 	addRejoinRule(ActionSetHostname, engine.Rule{
 		Judge:   judgeSetHostname,
 		Op:      setHostnameOp,
 		Pending: pendingSetHostname,
-		Project: func(s *engine.State, step spec.Step) { s.Host(step.Host).Hostname = step.Return.Hostname },
-		Effect:  func(_ *engine.State, step spec.Step) string { return "the host is named " + step.Return.Hostname },
+		Project: func(s *engine.State, step plan.Step) { s.Host(step.Host).Hostname = step.Return.Hostname },
+		Effect:  func(_ *engine.State, step plan.Step) string { return "the host is named " + step.Return.Hostname },
 		Impact:  engine.Impact{WayBack: "rejoin once more, with the old name as --hostname"},
 	})
 }
 
-func judgeSetHostname(s *engine.State, step spec.Step) engine.Decision {
+func judgeSetHostname(s *engine.State, step plan.Step) plan.Decision {
 	if pendingSetHostname(s, step) == "" {
 		return engine.Done("it has that name")
 	}
@@ -34,7 +34,7 @@ func judgeSetHostname(s *engine.State, step spec.Step) engine.Decision {
 }
 
 // setHostnameOp sets the kubelet's credentials aside if its Node takes the new name too.
-func setHostnameOp(s *engine.State, step spec.Step) op.Op {
+func setHostnameOp(s *engine.State, step plan.Step) op.Op {
 	rename := op.SetHostname{Name: step.Return.Hostname}
 	if h := s.Host(step.Host); h.K0s.NodeName == "" && !strings.EqualFold(h.Hostname, rename.Name) {
 		rename.SetAside = kubeletIdentity(h)
@@ -42,7 +42,7 @@ func setHostnameOp(s *engine.State, step spec.Step) op.Op {
 	return rename
 }
 
-func pendingSetHostname(s *engine.State, step spec.Step) string {
+func pendingSetHostname(s *engine.State, step plan.Step) string {
 	if h := s.Host(step.Host); h.Hostname != step.Return.Hostname {
 		return fmt.Sprintf("the hostname is still %q", h.Hostname)
 	}

@@ -5,18 +5,18 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // ActionStartCluster starts k0s on the new cluster's first member.
-const ActionStartCluster spec.Action = "start-cluster"
+const ActionStartCluster plan.Action = "start-cluster"
 
 func init() {
 	rule := rebuildRule(engine.Rule{
 		Judge: judgeStartCluster,
-		Op: func(s *engine.State, step spec.Step) op.Op {
+		Op: func(s *engine.State, step plan.Step) op.Op {
 			h := s.Host(step.Host)
 			if isFounded(s, step.Rebuild) {
 				return op.Wait{}
@@ -35,7 +35,7 @@ func init() {
 	})
 	// A resume waits for a first member that is still starting. Once others have joined, their steps say what is missing.
 	judge := rule.Judge
-	rule.Judge = func(s *engine.State, step spec.Step) engine.Decision {
+	rule.Judge = func(s *engine.State, step plan.Step) plan.Decision {
 		r := step.Rebuild
 		started := isFounded(s, r) && isPlaced(s, r) && s.Host(r.First).Service.Active
 		if started && len(s.Members) <= 1 && pendingStartCluster(s, step) != "" {
@@ -46,16 +46,16 @@ func init() {
 	rules.AddFor(ActionStartCluster, inRebuild, rule)
 }
 
-func judgeStartCluster(s *engine.State, step spec.Step) engine.Decision {
+func judgeStartCluster(s *engine.State, step plan.Step) plan.Decision {
 	r := step.Rebuild
 	if step.Host != r.First || !isPlaced(s, r) {
-		return engine.Refuse(spec.RefusedDrift, "refusing to start %s: the new member is not in place there", step.Host).
+		return engine.Refuse(plan.RefusedDrift, "refusing to start %s: the new member is not in place there", step.Host).
 			Remedy("apply again")
 	}
 	return allAreFenced(s, step)
 }
 
-func pendingStartCluster(s *engine.State, step spec.Step) string {
+func pendingStartCluster(s *engine.State, step plan.Step) string {
 	member, _ := founderOf(step.Rebuild).IDs()
 	switch m := s.Member(member); {
 	case !m.IsHealthy():
@@ -68,7 +68,7 @@ func pendingStartCluster(s *engine.State, step spec.Step) string {
 	}
 }
 
-func projectStartCluster(s *engine.State, step spec.Step) {
+func projectStartCluster(s *engine.State, step plan.Step) {
 	r, h := step.Rebuild, s.Host(step.Host)
 	member, id := founderOf(r).IDs()
 	m := cluster.Member{ID: member, Name: r.Name, PeerURLs: []string{r.PeerURL}}

@@ -6,14 +6,14 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // ActionStop stops k0s on a host whose member has left, and keeps it from starting at boot.
-const ActionStop spec.Action = "stop-service"
+const ActionStop plan.Action = "stop-service"
 
 func init() {
 	rule := stopRule(judgeStop)
@@ -23,13 +23,13 @@ func init() {
 
 	// A host that is being added serves nothing yet.
 	rule.Impact = engine.Impact{}
-	rules.AddFor(ActionStop, func(step spec.Step) bool { return onReturningHost(step) && step.Return.New }, rule)
+	rules.AddFor(ActionStop, func(step plan.Step) bool { return onReturningHost(step) && step.Return.New }, rule)
 }
 
 func stopRule(judge engine.Guard) engine.Rule {
 	return engine.Rule{
 		Judge: judge,
-		Op: func(s *engine.State, step spec.Step) op.Op {
+		Op: func(s *engine.State, step plan.Step) op.Op {
 			h := s.Host(step.Host)
 			return op.Stop{Service: op.K0sService(h), Stopped: !h.Service.Active, Disabled: !h.Service.Enabled}
 		},
@@ -44,7 +44,7 @@ func stopRule(judge engine.Guard) engine.Rule {
 
 // judgeStop permits a stop only if a quorum confirms that the host has no member. With two voters, stopping one before it is
 // removed would lose quorum for good.
-func judgeStop(s *engine.State, step spec.Step) engine.Decision {
+func judgeStop(s *engine.State, step plan.Step) plan.Decision {
 	h := s.Host(step.Host)
 	returning := onReturningHost(step)
 	switch m := s.MemberOn(h); {
@@ -53,7 +53,7 @@ func judgeStop(s *engine.State, step spec.Step) engine.Decision {
 	case h.Failure != nil:
 		return engine.OutOfReach("%s is out of reach; stop k0s there by hand", step.Host).MayClear()
 	case !s.Confirmed:
-		return engine.Refuse(spec.RefusedQuorum, "refusing to stop k0s on %s: no quorum confirms that it is not a member", h.ID).
+		return engine.Refuse(plan.RefusedQuorum, "refusing to stop k0s on %s: no quorum confirms that it is not a member", h.ID).
 			Remedy(engine.RestoreQuorum).MayClear()
 	case returning && isImpostor(s, h) && m.ID == step.MemberID:
 		// Its vote is not among the healthy ones, which the removal needs to be a majority.
@@ -63,7 +63,7 @@ func judgeStop(s *engine.State, step spec.Step) engine.Decision {
 	case pendingStop(s, step) == "":
 		return engine.Done("k0s is stopped there already")
 	case s.PossibleMember(h) != nil:
-		return engine.Refuse(spec.RefusedLiveMember, "refusing to stop k0s on %s: its etcd may be the member %s",
+		return engine.Refuse(plan.RefusedLiveMember, "refusing to stop k0s on %s: its etcd may be the member %s",
 			view.NameOf(h), s.PossibleMember(h)).Remedy(engine.SeeAudit).MayClear()
 	case returning && step.When == "" && tokenIsOut(s, step):
 		return engine.Skip("%s is joining", h.ID)
@@ -84,7 +84,7 @@ func isImpostor(s *engine.State, h *cluster.Host) bool {
 	return m != nil && s.IsForeign(h) && s.SharesCA(h) && h.Etcd.Status.MemberID == m.ID
 }
 
-func pendingStop(s *engine.State, step spec.Step) string {
+func pendingStop(s *engine.State, step plan.Step) string {
 	switch h := s.Host(step.Host); {
 	case !view.WasRead(h):
 		return fmt.Sprintf("%s cannot be read", step.Host)
@@ -98,7 +98,7 @@ func pendingStop(s *engine.State, step spec.Step) string {
 	return ""
 }
 
-func projectStop(s *engine.State, step spec.Step) {
+func projectStop(s *engine.State, step plan.Step) {
 	h := s.Host(step.Host)
 	h.Service = cluster.Service{Init: h.Service.Init}
 	etcd.ProjectExit(h)

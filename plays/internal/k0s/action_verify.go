@@ -5,29 +5,29 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // ActionVerify ends recover and restore. It changes nothing.
-const ActionVerify spec.Action = "verify"
+const ActionVerify plan.Action = "verify"
 
 func init() {
 	rules.Add(ActionVerify, engine.Rule{
-		Judge: func(s *engine.State, _ spec.Step) engine.Decision {
+		Judge: func(s *engine.State, _ plan.Step) plan.Decision {
 			if fault := firstFault(s); fault != "" {
-				return engine.Refuse(spec.RefusedDeclined, "the new cluster is not well: %s", fault).
+				return engine.Refuse(plan.RefusedDeclined, "the new cluster is not well: %s", fault).
 					Remedy(engine.SeeAudit).MayClearAfterStart()
 			}
 			return engine.Go()
 		},
 		Op: compareHashesOp,
-		Effect: func(s *engine.State, _ spec.Step) string {
+		Effect: func(s *engine.State, _ plan.Step) string {
 			return fmt.Sprintf("%d of %d voters are healthy and hold the same data, "+
 				"their objects are right, and their API servers are ready",
 				s.Tally().Healthy, s.Tally().Voters)
 		},
-		Needs: func(_ spec.Step, needs *op.Needs) { needs.Readiness = true },
+		Needs: func(_ plan.Step, needs *op.Needs) { needs.Readiness = true },
 	})
 }
 
@@ -48,7 +48,7 @@ func firstFault(s *engine.State) string {
 		}
 	}
 	for _, f := range s.Findings() {
-		if f.Severity == spec.Critical && !f.Check.Latent && (f.Host == "" || s.MemberAt(f.Host) != nil) {
+		if f.Severity == plan.Critical && !f.Check.Latent && (f.Host == "" || s.MemberAt(f.Host) != nil) {
 			return fmt.Sprintf("it has %s: %s", f.Code, f.Message)
 		}
 	}
@@ -56,7 +56,7 @@ func firstFault(s *engine.State) string {
 }
 
 // compareHashesOp takes a revision that every member has reached.
-func compareHashesOp(s *engine.State, _ spec.Step) op.Op {
+func compareHashesOp(s *engine.State, _ plan.Step) op.Op {
 	compare := op.CompareHashes{Members: map[cluster.HostID]op.EtcdClient{}}
 	for _, m := range s.Members {
 		compare.Members[m.Host.ID] = op.EtcdOn(m.Host)

@@ -1,17 +1,17 @@
 package k0s
 
 import (
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // CorruptedRemoval is a finding's code.
-const CorruptedRemoval spec.Code = "corrupted-removal"
+const CorruptedRemoval plan.Code = "corrupted-removal"
 
 func init() {
 	addCheck(engine.Check{
 		Code:       CorruptedRemoval,
-		Severity:   spec.Critical,
+		Severity:   plan.Critical,
 		Rank:       70,
 		MKEVerdict: "corrupted removal",
 		Summary:    "an EtcdMember says that its member has left, but the member still votes",
@@ -19,7 +19,7 @@ func init() {
 			"name, missed it, and reported success. Resetting the host now would leave a dead voter.",
 		Cure: "Remove the member. Never restart it: that cancels the leave and hides the fault. Do it before an upgrade, " +
 			"since a k0s that matches by ID would remove the member without warning.",
-		Play: spec.RemoveMember,
+		Play: plan.RemoveMember,
 
 		ForbidsReboot: engine.OfItsHost,
 		Find:          func(r *engine.Report) { reportObjects(r, CorruptedRemoval) },

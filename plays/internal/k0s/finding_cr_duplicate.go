@@ -4,26 +4,26 @@ import (
 	"fmt"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // CRDuplicate is a finding's code.
-const CRDuplicate spec.Code = "cr-duplicate"
+const CRDuplicate plan.Code = "cr-duplicate"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     CRDuplicate,
-		Severity: spec.Warning,
+		Severity: plan.Warning,
 		Rank:     50,
 		Summary:  "an EtcdMember under an old name holds a live member's ID",
 		Meaning: "The host was renamed. The finding is critical if the old EtcdMember has spec.leave set, because k0s may then " +
 			"remove the live member.",
 		Cure: "Delete the object under the old name.",
-		Play: spec.RepairCR,
+		Play: plan.RepairCR,
 
 		// It is critical with spec.leave, which k0s may carry out while any other voter is down.
-		ForbidsReboot: func(f spec.Finding, _ cluster.HostID) bool { return f.Severity == spec.Critical },
+		ForbidsReboot: func(f plan.Finding, _ cluster.HostID) bool { return f.Severity == plan.Critical },
 		Find:          findDuplicateObjects,
 	})
 }
@@ -33,7 +33,7 @@ func findDuplicateObjects(r *engine.Report) {
 		if code, message := strayFault(r.State, o); code == CRDuplicate {
 			f := r.AboutMember(r.Member(o.MemberID), "%s", message)
 			if o.Leave {
-				f.Severity = spec.Critical
+				f.Severity = plan.Critical
 			}
 		}
 	}

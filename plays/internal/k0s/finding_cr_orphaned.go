@@ -4,23 +4,23 @@ import (
 	"fmt"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // CROrphaned is a finding's code.
-const CROrphaned spec.Code = "cr-orphaned"
+const CROrphaned plan.Code = "cr-orphaned"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     CROrphaned,
-		Severity: spec.Warning,
+		Severity: plan.Warning,
 		Rank:     180,
 		Summary:  "an EtcdMember describes a member that is not in etcd",
 		Meaning: "k0s never deletes the EtcdMember of a member that has left. Before v1.35.5, its Joined condition also stays " +
 			"True.",
 		Cure: "Delete the object.",
-		Play: spec.RepairCR,
+		Play: plan.RepairCR,
 		Find: findOrphanedObjects,
 	})
 }

@@ -1,24 +1,24 @@
 package k0s
 
 import (
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // CRStatusNeverWritten is a finding's code.
-const CRStatusNeverWritten spec.Code = "cr-status-never-written"
+const CRStatusNeverWritten plan.Code = "cr-status-never-written"
 
 func init() {
 	addCheck(engine.Check{
 		Code:       CRStatusNeverWritten,
-		Severity:   spec.Warning,
+		Severity:   plan.Warning,
 		Rank:       150,
 		MKEVerdict: "CR status never written",
 		Summary:    "a member's EtcdMember has no Joined condition",
 		Meaning: "k0s created the object, and the status update that follows was lost. The member votes as usual, but " +
 			"mkectl refuses to add or remove nodes.",
 		Cure: cureRestart,
-		Play: spec.RepairCR,
+		Play: plan.RepairCR,
 		Find: func(r *engine.Report) { reportObjects(r, CRStatusNeverWritten) },
 	})
 }

@@ -1,18 +1,18 @@
 package k0s
 
 import (
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // HostnameDrift is a finding's code.
-const HostnameDrift spec.Code = "hostname-drift"
+const HostnameDrift plan.Code = "hostname-drift"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     HostnameDrift,
-		Severity: spec.Warning,
+		Severity: plan.Warning,
 		Rank:     240,
 		Latent:   true,
 		Summary:  "the next start would rename a member",

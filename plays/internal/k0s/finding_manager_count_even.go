@@ -2,17 +2,17 @@ package k0s
 
 import (
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // ManagerCountEven is a finding's code.
-const ManagerCountEven spec.Code = "manager-count-even"
+const ManagerCountEven plan.Code = "manager-count-even"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     ManagerCountEven,
-		Severity: spec.Warning,
+		Severity: plan.Warning,
 		Rank:     310,
 		Summary:  "an MKE 3 cluster has an even number of managers",
 		Meaning: "Mirantis does not approve such a cluster for the upgrade to MKE 4, and with two managers the upgrade can " +

@@ -4,18 +4,18 @@ import (
 	"cmp"
 	"fmt"
 
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // PeerAddressDrift is a finding's code.
-const PeerAddressDrift spec.Code = "peer-address-drift"
+const PeerAddressDrift plan.Code = "peer-address-drift"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     PeerAddressDrift,
-		Severity: spec.Warning,
+		Severity: plan.Warning,
 		Rank:     250,
 		Latent:   true,
 		Summary:  "the next start would change a member's address",
@@ -36,7 +36,7 @@ func findAddressDrift(r *engine.Report) {
 			// The old address cannot be set again once the host has lost it.
 			if view.LacksAddress(m.Host, m.PeerAddress()) && len(r.Members) > 1 {
 				f.Remedy = "Give the host its old address back, or have it rejoin at the new one."
-				f.Request = spec.Request{Play: spec.Rejoin, Member: m.ID}
+				f.Request = plan.Request{Play: plan.Rejoin, Member: m.ID}
 			}
 		}
 	}

@@ -2,23 +2,23 @@ package k0s
 
 import (
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // RemovedMemberRunning is a finding's code.
-const RemovedMemberRunning spec.Code = "removed-member-running"
+const RemovedMemberRunning plan.Code = "removed-member-running"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     RemovedMemberRunning,
-		Severity: spec.Warning,
+		Severity: plan.Warning,
 		Rank:     200,
 		Summary:  "k0s still runs on a host whose member was removed",
 		Meaning: "k0s respawns an etcd that its peers reject. That is noisy, and if the data is wiped meanwhile the host " +
 			"may join again or found a new cluster.",
 		Cure: "Stop and disable k0s there.",
-		Play: spec.Repair,
+		Play: plan.Repair,
 		Find: findRemovedButRunning,
 	})
 }

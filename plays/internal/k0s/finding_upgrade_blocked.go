@@ -5,17 +5,17 @@ import (
 	"slices"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // UpgradeBlocked is a finding's code.
-const UpgradeBlocked spec.Code = "upgrade-blocked"
+const UpgradeBlocked plan.Code = "upgrade-blocked"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     UpgradeBlocked,
-		Severity: spec.Critical,
+		Severity: plan.Critical,
 		Rank:     135,
 		Latent:   true,
 		Summary:  "the upgrade to `--target-version` would fail or do harm",

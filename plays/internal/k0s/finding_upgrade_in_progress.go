@@ -1,19 +1,19 @@
 package k0s
 
 import (
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // UpgradeInProgress is a finding's code.
-const UpgradeInProgress spec.Code = "upgrade-in-progress"
+const UpgradeInProgress plan.Code = "upgrade-in-progress"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     UpgradeInProgress,
-		Severity: spec.Info,
+		Severity: plan.Info,
 		Rank:     193,
 		Summary:  "k0sctl or autopilot is upgrading the cluster",
 		Meaning: "Meanwhile, muster does not restart or remove any controller. The finding becomes a warning once autopilot's " +
@@ -32,7 +32,7 @@ func findUpgrade(r *engine.Report) {
 	}
 	f := r.AboutCluster("%s", upgrade.Sign)
 	if upgrade.Stuck {
-		f.Severity = spec.Warning
+		f.Severity = plan.Warning
 		f.Message += ", and has not advanced since " + view.Date(r.Obs.Objects.AutopilotMoved)
 		f.ByHand("See which node it waits for with `k0s kubectl get plan autopilot -o yaml`, and mend that or delete the Plan.")
 	}

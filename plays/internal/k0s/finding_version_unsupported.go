@@ -5,13 +5,13 @@ import (
 	"strings"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // VersionUnsupported is a finding's code.
-const VersionUnsupported spec.Code = "version-unsupported"
+const VersionUnsupported plan.Code = "version-unsupported"
 
 // oldestSupported is the first line that the plays are tested on.
 var oldestSupported = Version{minor: 30}
@@ -19,7 +19,7 @@ var oldestSupported = Version{minor: 30}
 func init() {
 	addCheck(engine.Check{
 		Code:     VersionUnsupported,
-		Severity: spec.Info,
+		Severity: plan.Info,
 		Rank:     330,
 		Latent:   true,
 		Summary:  "k0s is older than the oldest version that muster is tested on",
@@ -36,9 +36,9 @@ func findUnsupportedVersion(r *engine.Report) {
 	}
 }
 
-func versionIsSupported(s *engine.State) engine.Decision {
+func versionIsSupported(s *engine.State) plan.Decision {
 	if h, version := firstUnsupported(s); h != nil {
-		return engine.Refuse(spec.RefusedUnsupported, "%s has k0s %s, and muster is tested on %s and later",
+		return engine.Refuse(plan.RefusedUnsupported, "%s has k0s %s, and muster is tested on %s and later",
 			view.NameOf(h), version, FormatVersion(oldestSupported)).Remedy("make this repair by hand, or upgrade k0s first")
 	}
 	return engine.Go()

@@ -12,21 +12,21 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // An install is what a host is to be given of its peer's k0s before it joins.
 type install struct {
 	host, peer *cluster.Host
-	back       *spec.Return
+	back       *plan.Return
 }
 
-func installOf(s *engine.State, step spec.Step) install {
+func installOf(s *engine.State, step plan.Step) install {
 	if r := step.Rebuild; r != nil {
 		// The first host of a restore has no peer but the one that the archive describes.
-		back := &spec.Return{Host: r.First, Hostname: r.Name, From: r.Snapshot.Controller.ID, Address: firstAddress(r)}
+		back := &plan.Return{Host: r.First, Hostname: r.Name, From: r.Snapshot.Controller.ID, Address: firstAddress(r)}
 		return install{host: s.Host(r.First), peer: r.Snapshot.Controller, back: back}
 	}
 	return install{host: s.Host(step.Return.Host), peer: s.Host(step.Return.From), back: step.Return}

@@ -5,15 +5,15 @@ import (
 	"slices"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // asPrepared returns the cluster as it will be once the host has k0s and the member that it replaces is gone. The guards of
 // a join run on that state, so they need no special case for a new host.
-func asPrepared(s *engine.State, step spec.Step) (*engine.State, engine.Decision) {
+func asPrepared(s *engine.State, step plan.Step) (*engine.State, plan.Decision) {
 	in := installOf(s, step)
 	installs := in.needsBinary() || in.needsService()
 	old := s.Member(step.Return.Replaces)
@@ -32,29 +32,29 @@ func asPrepared(s *engine.State, step spec.Step) (*engine.State, engine.Decision
 		if d := engine.FirstRefusal(isDead(old), etcd.RemovalKeepsQuorum(s, old)); !d.Goes() {
 			return s, d
 		}
-		etcd.ProjectRemoval(prepared, spec.Step{MemberID: old.ID})
+		etcd.ProjectRemoval(prepared, plan.Step{MemberID: old.ID})
 	}
 	return prepared.Recomputed(), engine.Go()
 }
 
-func isDead(m *view.Member) engine.Decision {
+func isDead(m *view.Member) plan.Decision {
 	if m.IsHealthy() || m.Heard {
-		return engine.Refuse(spec.RefusedLiveMember, "%s, which it is to replace, is alive", m).
+		return engine.Refuse(plan.RefusedLiveMember, "%s, which it is to replace, is alive", m).
 			Remedy("to move a live controller, run add-member first and remove-member afterwards").MayClear()
 	}
 	return engine.Go()
 }
 
-func mayInstall(s *engine.State, in install) engine.Decision {
+func mayInstall(s *engine.State, in install) plan.Decision {
 	h := in.host
 	switch d := isFree(h); {
 	case !d.Goes():
 		return d
 	case s.HasData(h) && s.MemberOn(h) != nil && in.needsBinary():
-		return engine.Refuse(spec.RefusedVersionSkew, "it has a member's data, and another k0s than its peers").
+		return engine.Refuse(plan.RefusedVersionSkew, "it has a member's data, and another k0s than its peers").
 			Remedy("remove that member first, then run add-member")
 	case !s.MemberOn(in.peer).IsHealthy():
-		return engine.Refuse(spec.RefusedUnseen, "%s, whose k0s it is to be given, is not healthy", in.back.From).
+		return engine.Refuse(plan.RefusedUnseen, "%s, whose k0s it is to be given, is not healthy", in.back.From).
 			Remedy(engine.BringVoterBack).MayClear()
 	}
 	if d := engine.FirstRefusal(setupWasRead(h), setupWasRead(in.peer)); !d.Goes() {
@@ -63,49 +63,49 @@ func mayInstall(s *engine.State, in install) engine.Decision {
 	return engine.FirstRefusal(binaryFits(in), serviceFits(in))
 }
 
-func isFree(h *cluster.Host) engine.Decision {
+func isFree(h *cluster.Host) plan.Decision {
 	switch {
 	case h.Worker || hasOtherControlPlane(h):
-		return engine.Refuse(spec.RefusedSplit, "it is a worker, or has a control plane of another kind").Remedy("choose an empty host")
+		return engine.Refuse(plan.RefusedSplit, "it is a worker, or has a control plane of another kind").Remedy("choose an empty host")
 	case h.Etcd.Running || lacksService(h) && h.K0s.Version != "":
-		return engine.Refuse(spec.RefusedLiveMember, "k0s or its etcd runs there").Remedy("stop it first").MayClear()
+		return engine.Refuse(plan.RefusedLiveMember, "k0s or its etcd runs there").Remedy("stop it first").MayClear()
 	}
 	return engine.Go()
 }
 
-func setupWasRead(h *cluster.Host) engine.Decision {
+func setupWasRead(h *cluster.Host) plan.Decision {
 	switch {
 	case h.Setup == nil:
-		return engine.Refuse(spec.RefusedUnseen, "the facts that an installation of k0s needs were not read").
+		return engine.Refuse(plan.RefusedUnseen, "the facts that an installation of k0s needs were not read").
 			Remedy(engine.PlanLive).MayClear()
 	case h.Setup.Problem != "":
-		return engine.Refuse(spec.RefusedUnseen, "on %s, %s", h.ID, h.Setup.Problem).
+		return engine.Refuse(plan.RefusedUnseen, "on %s, %s", h.ID, h.Setup.Problem).
 			Remedy("mend that, or run `k0s install controller` on the new host yourself and do not start it").MayClear()
 	}
 	return engine.Go()
 }
 
-func binaryFits(in install) engine.Decision {
+func binaryFits(in install) plan.Decision {
 	switch own, peers := in.host.Setup, in.peer.Setup; {
 	case !in.needsBinary():
 	case own.Arch != peers.Arch:
-		return engine.Refuse(spec.RefusedVersionSkew, "it needs k0s %s for %s, and no healthy peer has that architecture",
+		return engine.Refuse(plan.RefusedVersionSkew, "it needs k0s %s for %s, and no healthy peer has that architecture",
 			in.peer.K0s.DiskVersion, cmp.Or(own.Arch, "an unknown architecture")).Remedy("put that k0s at %s yourself", in.binary())
 	case peers.BinarySize == 0 || peers.Version != in.peer.K0s.Version:
-		return engine.Refuse(spec.RefusedVersionSkew, "the k0s on the disk of %s is not the one that runs there", in.peer.ID).
+		return engine.Refuse(plan.RefusedVersionSkew, "the k0s on the disk of %s is not the one that runs there", in.peer.ID).
 			Remedy("finish the upgrade, or put the old binary back").MayClear()
 	}
 	return engine.Go()
 }
 
-func serviceFits(in install) engine.Decision {
+func serviceFits(in install) plan.Decision {
 	switch {
 	case !in.needsService():
 		return engine.Go()
 	case in.host.Setup.Init == "":
-		return engine.Refuse(spec.RefusedJoinBlocked, "it has neither systemd nor OpenRC").Remedy("choose a host with one of them")
+		return engine.Refuse(plan.RefusedJoinBlocked, "it has neither systemd nor OpenRC").Remedy("choose a host with one of them")
 	case slices.Contains(in.peer.K0s.EtcdFlags, "data-dir"):
-		return engine.Refuse(spec.RefusedNextStart,
+		return engine.Refuse(plan.RefusedNextStart,
 			"%s has data-dir under spec.storage.etcd, with which k0s would try to join at every start",
 			in.peer.ID).Remedy("run `k0s install controller` on the new host yourself, without that, and do not start it")
 	}

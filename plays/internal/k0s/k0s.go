@@ -3,9 +3,9 @@ package k0s
 
 import (
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 )
 
 var (
@@ -26,28 +26,28 @@ func Distribution() *engine.Distribution {
 		Name:   cluster.K0s,
 		Checks: etcd.Checks(checks),
 		Rules:  rules,
-		Plays: map[spec.Play]engine.PlanFunc{
-			spec.RepairCR:      planRepairCR,
-			spec.RemoveMember:  remover.Plan,
-			spec.RemoveLearner: remover.Plan,
-			spec.RestoreQuorum: starter.Plan,
-			spec.Repair:        planRepair,
-			spec.Rejoin:        planRejoin,
-			spec.AddMember:     planAddMember,
-			spec.ReplaceMember: planReplaceMember,
-			spec.Recover:       planRecover,
-			spec.Restore:       planRestore,
-			spec.RenewCerts:    planRenewCerts,
-			spec.Defrag:        etcd.PlanDefrag,
-			spec.Restart:       rolling.Plan,
-			spec.Reboot:        rolling.Plan,
+		Plays: map[plan.Play]engine.PlanFunc{
+			plan.RepairCR:      planRepairCR,
+			plan.RemoveMember:  remover.Plan,
+			plan.RemoveLearner: remover.Plan,
+			plan.RestoreQuorum: starter.Plan,
+			plan.Repair:        planRepair,
+			plan.Rejoin:        planRejoin,
+			plan.AddMember:     planAddMember,
+			plan.ReplaceMember: planReplaceMember,
+			plan.Recover:       planRecover,
+			plan.Restore:       planRestore,
+			plan.RenewCerts:    planRenewCerts,
+			plan.Defrag:        etcd.PlanDefrag,
+			plan.Restart:       rolling.Plan,
+			plan.Reboot:        rolling.Plan,
 		},
-		Refine: map[spec.Code]func(*engine.State, *engine.Found){
-			etcd.MemberDown:        refineDown,
-			etcd.HostnameMixedCase: refineMixedCase,
+		Refine: map[plan.Code]func(*engine.State, *engine.Found){
+			plan.MemberDown:        refineDown,
+			plan.HostnameMixedCase: refineMixedCase,
 		},
 		// From v1.34.4 on, k0s exits at each start under such a name.
-		ForbidsReboot: map[spec.Code]engine.RebootBan{etcd.HostnameInvalid: engine.OfItsHost},
+		ForbidsReboot: map[plan.Code]engine.RebootBan{etcd.HostnameInvalid: engine.OfItsHost},
 
 		Supported:   versionIsSupported,
 		Upgrade:     assessUpgrade,

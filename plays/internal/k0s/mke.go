@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 func mkectlNode(verb string) string {
@@ -31,7 +31,7 @@ func replaceOnMKE(p *engine.Planner, h *cluster.Host, id cluster.MemberID) {
 		if !p.Permits(isDead(old).Refusing("add %s", h.ID)) {
 			return
 		}
-		step, ok := removal.Plan(p, old, spec.Step{})
+		step, ok := removal.Plan(p, old, plan.Step{})
 		if !ok {
 			return
 		}
@@ -48,7 +48,7 @@ func replaceOnMKE(p *engine.Planner, h *cluster.Host, id cluster.MemberID) {
 }
 
 // refuseOnMKE is for a host that mkectl must add, where nothing is left for muster to do first.
-func refuseOnMKE(h *cluster.Host) engine.Decision {
-	return engine.Refuse(spec.RefusedWrongPlay, "refusing to add %s: MKE keeps its own record of its nodes", h.ID).
+func refuseOnMKE(h *cluster.Host) plan.Decision {
+	return engine.Refuse(plan.RefusedWrongPlay, "refusing to add %s: MKE keeps its own record of its nodes", h.ID).
 		Remedy("write a HOSTS.yaml that lists that host alone, and run: %s", mkectlNode("add"))
 }

@@ -5,45 +5,45 @@ import (
 	"net"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // nextStartIsValid keeps k0s from being stopped, or started, with a configuration that it rejects.
-func nextStartIsValid(h *cluster.Host) engine.Decision {
+func nextStartIsValid(h *cluster.Host) plan.Decision {
 	switch check := h.K0s.Config; {
 	case check.Invalid:
-		return engine.Refuse(spec.RefusedNextStart, "k0s on %s would not start with %s: %s", view.NameOf(h), check.File, check.Problem).
+		return engine.Refuse(plan.RefusedNextStart, "k0s on %s would not start with %s: %s", view.NameOf(h), check.File, check.Problem).
 			Remedy("correct that file first")
 	case check.Problem != "":
-		return engine.Refuse(spec.RefusedUnseen, "%s on %s could not be validated: %s", check.File, view.NameOf(h), check.Problem).
+		return engine.Refuse(plan.RefusedUnseen, "%s on %s could not be validated: %s", check.File, view.NameOf(h), check.Problem).
 			Remedy("make `k0s config validate` work there").MayClear()
 	}
 	switch k := h.K0s; {
 	case k.NextDataDir != "" && h.Etcd.HasData:
-		return engine.Refuse(spec.RefusedNextStart, "the service on %s would start k0s in %s, and its member's data is in %s",
+		return engine.Refuse(plan.RefusedNextStart, "the service on %s would start k0s in %s, and its member's data is in %s",
 			view.NameOf(h), k.NextDataDir, k.DataDir).Remedy("correct --data-dir first, since k0s could found a new cluster there")
 	case k.NextStorage != "" && h.Etcd.HasData:
-		return engine.Refuse(spec.RefusedNextStart, "k0s on %s would start with the storage %s, and without its member",
+		return engine.Refuse(plan.RefusedNextStart, "k0s on %s would start with the storage %s, and without its member",
 			view.NameOf(h), k.NextStorage).Remedy("correct spec.storage first")
 	}
 	keyless := view.Certificates(h, func(c cluster.Certificate) bool { return c.KeyMissing })
 	if len(keyless) > 0 && h.K0s.Storage == cluster.ManagedEtcd && h.Etcd.HasData {
-		return engine.Refuse(spec.RefusedNextStart, "the key of %s is not on %s, so k0s would write a new CA over it",
+		return engine.Refuse(plan.RefusedNextStart, "the key of %s is not on %s, so k0s would write a new CA over it",
 			keyless[0].File, view.NameOf(h)).Remedy("put the key back first")
 	}
 	return etcd.NextStartKeepsMembers(h)
 }
 
 // failedStart is the Failed of each rule that starts k0s on the step's host.
-func failedStart(s *engine.State, step spec.Step) string { return s.FailedStart(step.Start, step.Host) }
+func failedStart(s *engine.State, step plan.Step) string { return s.FailedStart(step.Start, step.Host) }
 
 // noUpgradeUnderWay refuses while k0sctl or autopilot is upgrading, since neither knows of muster's lock.
-func noUpgradeUnderWay(s *engine.State) engine.Decision {
+func noUpgradeUnderWay(s *engine.State) plan.Decision {
 	if upgrade := etcd.UpgradeUnderWay(s); upgrade.Sign != "" {
-		return engine.Refuse(spec.RefusedBusy, "an upgrade is under way, since %s", upgrade.Sign).Remedy("%s", upgrade.WayOut)
+		return engine.Refuse(plan.RefusedBusy, "an upgrade is under way, since %s", upgrade.Sign).Remedy("%s", upgrade.WayOut)
 	}
 	return engine.Go()
 }
@@ -69,13 +69,13 @@ func peerURL(address string) string { return "https://" + net.JoinHostPort(addre
 
 // peersWouldAccept keeps repair-cr and rejoin from taking a healthy voter down for good. k0s issues new certificates
 // at each start, and etcd opens new connections. Both can fail while the connections that are open still work.
-func peersWouldAccept(s *engine.State, h *cluster.Host) engine.Decision {
+func peersWouldAccept(s *engine.State, h *cluster.Host) plan.Decision {
 	if d := etcd.RenewalWouldWork(s, h); !d.Goes() {
 		return d
 	}
 	expired := func(m *view.Member) bool { return view.WasRead(m.Host) && view.Unusable(m.Host, cluster.CertEtcdPeer) }
 	if m := peerThat(s, h, expired); m != nil {
-		return engine.Refuse(spec.RefusedNextStart, "etcd's peer certificate on %s is out of date, so no new connection to it would work",
+		return engine.Refuse(plan.RefusedNextStart, "etcd's peer certificate on %s is out of date, so no new connection to it would work",
 			view.NameOf(m.Host)).Remedy("run renew-certs first")
 	}
 	return engine.Go()

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -17,7 +17,7 @@ const cureRestart = "Restart k0s on that host; it writes its object anew at each
 //
 // The two faults about a leave take the member's own ID under its current name: a
 // leftover spec.leave on an old object must never get a voter removed.
-func objectFault(s *engine.State, m *view.Member) (spec.Code, string) {
+func objectFault(s *engine.State, m *view.Member) (plan.Code, string) {
 	if !s.APIAnswered() || !m.Started() || m.Learner {
 		return "", ""
 	}
@@ -39,7 +39,7 @@ func objectFault(s *engine.State, m *view.Member) (spec.Code, string) {
 	return "", ""
 }
 
-func faultWithoutOwnObject(s *engine.State, m *view.Member) (spec.Code, string) {
+func faultWithoutOwnObject(s *engine.State, m *view.Member) (plan.Code, string) {
 	if o, mistaken := mistakenObject(s, m); mistaken {
 		return CRIDMismatch, fmt.Sprintf("object %s holds the ID %s", o.Name, o.MemberID)
 	}
@@ -49,13 +49,13 @@ func faultWithoutOwnObject(s *engine.State, m *view.Member) (spec.Code, string) 
 	return "", ""
 }
 
-func objectCode(s *engine.State, m *view.Member) spec.Code {
+func objectCode(s *engine.State, m *view.Member) plan.Code {
 	code, _ := objectFault(s, m)
 	return code
 }
 
 // reportObjects reports each member whose object has that fault.
-func reportObjects(r *engine.Report, code spec.Code) {
+func reportObjects(r *engine.Report, code plan.Code) {
 	for _, m := range r.Members {
 		if is, message := objectFault(r.State, m); is == code {
 			r.AboutMember(m, "%s", message)
@@ -87,7 +87,7 @@ func expectsObject(s *engine.State, m *view.Member) bool {
 
 // strayFault judges an object that is no member's own. The code is empty for one
 // that is, and for one that a member's next start will write over.
-func strayFault(s *engine.State, o cluster.Object) (spec.Code, string) {
+func strayFault(s *engine.State, o cluster.Object) (plan.Code, string) {
 	standsInFor := func(m *view.Member) bool {
 		mistaken, _ := mistakenObject(s, m)
 		return mistaken.Name == o.Name && objectCode(s, m) == CRIDMismatch

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -15,12 +15,12 @@ func planAddMember(p *engine.Planner) {
 	h := p.Host(p.Request.Host)
 	switch m := p.MemberOn(h); {
 	case h == nil:
-		p.Refuse(engine.Refuse(spec.RefusedWrongPlay, "add-member has no default host").Remedy("name it with --host"))
+		p.Refuse(engine.Refuse(plan.RefusedWrongPlay, "add-member has no default host").Remedy("name it with --host"))
 	case m.IsHealthy():
 		p.Note("%s is a member already.", view.NameOf(h))
 	case m != nil:
-		replace := p.Command(spec.Request{Play: spec.ReplaceMember, Member: m.ID, Host: h.ID})
-		p.Refuse(engine.Refuse(spec.RefusedLiveMember, "refusing to add %s: etcd still lists %s there", h.ID, m).
+		replace := p.Command(plan.Request{Play: plan.ReplaceMember, Member: m.ID, Host: h.ID})
+		p.Refuse(engine.Refuse(plan.RefusedLiveMember, "refusing to add %s: etcd still lists %s there", h.ID, m).
 			Remedy("if that member is gone for good, run `%s`", replace))
 	default:
 		p.AllOrNothing(func() { joinHost(p, p.Host(h.ID), 0) })
@@ -33,7 +33,7 @@ func planReplaceMember(p *engine.Planner) {
 	switch m := p.MemberOn(h); {
 	case !p.Permits(d):
 	case m != nil && m.ID != id:
-		p.Refuse(engine.Refuse(spec.RefusedLiveMember, "refusing to replace %s: %s has the member %s", id, h.ID, m).
+		p.Refuse(engine.Refuse(plan.RefusedLiveMember, "refusing to replace %s: %s has the member %s", id, h.ID, m).
 			Remedy("name a host without a member with --host"))
 	default:
 		p.AllOrNothing(func() { joinHost(p, p.Host(h.ID), id) })
@@ -46,11 +46,11 @@ func planReplaceMember(p *engine.Planner) {
 //	That host has another key.                         The same, and it is then refused for that.
 //	That host is out of reach, or has the data.        It cannot.
 //	Another host has no member.                        It can, even out of reach, unless it may be the dead one.
-func successorOf(s *engine.State, id cluster.MemberID, named cluster.HostID) (*cluster.Host, engine.Decision) {
+func successorOf(s *engine.State, id cluster.MemberID, named cluster.HostID) (*cluster.Host, plan.Decision) {
 	old := s.Member(id)
 	switch {
 	case !s.Confirmed:
-		return nil, engine.Refuse(spec.RefusedQuorum, "refusing to replace %s: no member is seen to have quorum", id).
+		return nil, engine.Refuse(plan.RefusedQuorum, "refusing to replace %s: no member is seen to have quorum", id).
 			Remedy(engine.SeeAudit)
 	case s.Host(named) != nil:
 		return s.Host(named), engine.Go()
@@ -71,12 +71,12 @@ func successorOf(s *engine.State, id cluster.MemberID, named cluster.HostID) (*c
 	})
 	switch len(candidates) {
 	case 0:
-		return nil, engine.Refuse(spec.RefusedUnseen, "refusing to replace %s: no listed host is free to take its place", id).
+		return nil, engine.Refuse(plan.RefusedUnseen, "refusing to replace %s: no listed host is free to take its place", id).
 			Remedy("add the new host to the inventory")
 	case 1:
 		return candidates[0], engine.Go()
 	}
-	return nil, engine.Refuse(spec.RefusedUnseen, "refusing to replace %s: any of %s could take its place", id, view.HostList(candidates)).
+	return nil, engine.Refuse(plan.RefusedUnseen, "refusing to replace %s: any of %s could take its place", id, view.HostList(candidates)).
 		Remedy("name one with --host")
 }
 
@@ -104,7 +104,7 @@ func (r rejoin) install() bool {
 	step := r.onHost(ActionInstallService, "install k0s as "+view.NameOf(in.peer)+" has it, with this host's own addresses")
 	step.Path = "k0scontroller"
 	// A peer that this plan installs from an archive has no configuration to compare with yet. Its own step shows that.
-	if !slices.ContainsFunc(r.Plan.Steps, func(s spec.Step) bool { return s.Action == ActionInstallService && inRebuild(s) }) {
+	if !slices.ContainsFunc(r.Plan.Steps, func(s plan.Step) bool { return s.Action == ActionInstallService && inRebuild(s) }) {
 		step.Diff = in.diff()
 	}
 	for _, file := range in.peer.Setup.Additions {

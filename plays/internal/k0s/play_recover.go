@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -18,28 +18,28 @@ func planRecover(p *engine.Planner) {
 	}
 }
 
-func majorityIsGone(s *engine.State, loss *view.Loss) engine.Decision {
-	restoreQuorum := s.Command(spec.Request{Play: spec.RestoreQuorum})
+func majorityIsGone(s *engine.State, loss *view.Loss) plan.Decision {
+	restoreQuorum := s.Command(plan.Request{Play: plan.RestoreQuorum})
 	switch {
 	case s.Confirmed:
-		return engine.Refuse(spec.RefusedWrongPlay, "the cluster has quorum").Remedy("run `muster audit` to see what it needs")
+		return engine.Refuse(plan.RefusedWrongPlay, "the cluster has quorum").Remedy("run `muster audit` to see what it needs")
 	case slices.ContainsFunc(s.Controllers(), isHalfPlaced):
 		// The survivor that was chosen then would now pass for lost, and an older one be taken.
 		h := s.Controllers()[slices.IndexFunc(s.Controllers(), isHalfPlaced)]
-		return engine.Refuse(spec.RefusedBusy, "an earlier run was cut off on %s, after it had set the data there aside", view.NameOf(h)).
+		return engine.Refuse(plan.RefusedBusy, "an earlier run was cut off on %s, after it had set the data there aside", view.NameOf(h)).
 			Remedy("apply its plan again, or give the newest %s/member.muster-TIME its old name", h.Etcd.DataDir)
 	case loss != nil && loss.StartsWouldDo():
-		return engine.Refuse(spec.RefusedWrongPlay, "%d of %s have their data, which is a majority",
+		return engine.Refuse(plan.RefusedWrongPlay, "%d of %s have their data, which is a majority",
 			len(loss.Survivors), view.Count(len(loss.Voters), "voter")).
 			Remedy("run `%s` or mend the network, which loses nothing", restoreQuorum)
 	case loss != nil:
 		return engine.Go()
 	case len(s.ForeignHosts) > 0:
-		return engine.Refuse(spec.RefusedSplit, "%s", s.DescribeContest()).Remedy(engine.CorrectInventory)
+		return engine.Refuse(plan.RefusedSplit, "%s", s.DescribeContest()).Remedy(engine.CorrectInventory)
 	case len(s.DataHosts) == 0:
-		return engine.Refuse(spec.RefusedUnseen, "no host in reach has the cluster's data").Remedy("use restore, with a backup")
+		return engine.Refuse(plan.RefusedUnseen, "no host in reach has the cluster's data").Remedy("use restore, with a backup")
 	}
-	return engine.Refuse(spec.RefusedNoCure, "no host in reach is seen to be a surviving voter of a larger cluster").
+	return engine.Refuse(plan.RefusedNoCure, "no host in reach is seen to be a surviving voter of a larger cluster").
 		Remedy("run `%s`, or use restore", restoreQuorum)
 }
 
@@ -88,13 +88,13 @@ func recoverFrom(p *engine.Planner, loss *view.Loss) {
 	}
 }
 
-func chooseSurvivor(loss *view.Loss, named string) (*cluster.Host, engine.Decision) {
+func chooseSurvivor(loss *view.Loss, named string) (*cluster.Host, plan.Decision) {
 	if named == "" {
 		return loss.Survivors[0], engine.Go()
 	}
 	called := slices.DeleteFunc(loss.With(view.Intact), func(voter view.Voter) bool { return !voter.IsCalled(named) })
 	if len(called) != 1 {
-		return nil, engine.Refuse(spec.RefusedUnseen, "--member %s names %d of the survivors", named, len(called)).
+		return nil, engine.Refuse(plan.RefusedUnseen, "--member %s names %d of the survivors", named, len(called)).
 			Remedy("name one of %s", view.HostList(loss.Survivors))
 	}
 	return called[0].Host, engine.Go()

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -32,7 +32,7 @@ func hostsToRejoin(p *engine.Planner) []cluster.HostID {
 	case m != nil && m.Host != nil:
 		return []cluster.HostID{m.Host.ID}
 	case m != nil || !p.Confirmed:
-		p.Refuse(engine.Refuse(spec.RefusedUnseen, "refusing to rejoin %s: its host is not known", request.Member).Remedy(engine.SeeAudit))
+		p.Refuse(engine.Refuse(plan.RefusedUnseen, "refusing to rejoin %s: its host is not known", request.Member).Remedy(engine.SeeAudit))
 		return nil
 	}
 	if h := leftoversByID(p.State, request.Member).host; h != nil {
@@ -47,7 +47,7 @@ func hostsWithFinding(p *engine.Planner) (hosts []cluster.HostID) {
 		switch {
 		case f.Code != p.Request.Finding:
 		case f.Host == "":
-			p.Refuse(engine.Refuse(spec.RefusedUnseen, "refusing to rejoin %s: its host is not known", f.Subject).
+			p.Refuse(engine.Refuse(plan.RefusedUnseen, "refusing to rejoin %s: its host is not known", f.Subject).
 				Remedy("add its host to the inventory"))
 		default:
 			hosts = append(hosts, f.Host)
@@ -62,14 +62,14 @@ type rejoin struct {
 	// was is the host as it is before the first step.
 	was cluster.Host
 	// base is what all the steps have in common.
-	base spec.Step
+	base plan.Step
 }
 
 // joinHost first removes the member that the host has, or else the one that it replaces, if any.
 func joinHost(p *engine.Planner, h *cluster.Host, replaces cluster.MemberID) {
-	back := &spec.Return{
+	back := &plan.Return{
 		Host: h.ID, Hostname: cmp.Or(p.Request.Hostname, strings.ToLower(h.Hostname)), CA: h.Etcd.CA, Outage: p.Request.AllowOutage,
-		New: p.Request.Play != spec.Rejoin, Replaces: replaces, Recovering: p.Request.Play.Founds(),
+		New: p.Request.Play != plan.Rejoin, Replaces: replaces, Recovering: p.Request.Play.Founds(),
 	}
 	// The cluster that a recovery creates has one voter, and must grow whatever the first join costs.
 	back.Outage = back.Outage || back.Recovering
@@ -79,7 +79,7 @@ func joinHost(p *engine.Planner, h *cluster.Host, replaces cluster.MemberID) {
 		back.DrainSeconds = cmp.Or(p.Request.DrainSeconds, etcd.DefaultDrainSeconds)
 	}
 	leaving := cmp.Or(replaces, idOn(p.State, h))
-	base := spec.Step{Host: h.ID, MemberID: leaving, Finding: p.Request.Finding, Return: back, Before: p.Expected()}
+	base := plan.Step{Host: h.ID, MemberID: leaving, Finding: p.Request.Finding, Return: back, Before: p.Expected()}
 	if helper := modelFor(p.State, h, base.MemberID); helper != nil {
 		base.Helper = helper.Host.ID
 		otherVersion := back.New && h.K0s.DiskVersion != helper.Host.K0s.DiskVersion
@@ -112,19 +112,19 @@ func joinHost(p *engine.Planner, h *cluster.Host, replaces cluster.MemberID) {
 	}
 	// A host that is stopped may have been drained by an earlier plan.
 	if drains && (r.was.K0s.Workloads || r.was.K0s.Version == "" && !back.New) {
-		p.Add(engine.Only(spec.Always, r.onOldNode(etcd.ActionUncordon, "let pods back, if its Node is there and the cordon is muster's")))
+		p.Add(engine.Only(plan.Always, r.onOldNode(etcd.ActionUncordon, "let pods back, if its Node is there and the cordon is muster's")))
 	}
 }
 
-func (r rejoin) onHost(action spec.Action, reason string) spec.Step {
+func (r rejoin) onHost(action plan.Action, reason string) plan.Step {
 	return engine.Next(r.base, action, r.was.ID, reason)
 }
 
-func (r rejoin) onHelper(action spec.Action, reason string) spec.Step {
+func (r rejoin) onHelper(action plan.Action, reason string) plan.Step {
 	return engine.Next(r.base, action, r.base.Helper, reason)
 }
 
-func (r rejoin) onOldNode(action spec.Action, reason string) spec.Step {
+func (r rejoin) onOldNode(action plan.Action, reason string) plan.Step {
 	return engine.On(cluster.Resource{Kind: cluster.KindNode, Name: nodeNameOf(&r.was)}, r.onHelper(action, reason))
 }
 
@@ -149,7 +149,7 @@ func (r rejoin) leave() bool {
 	if isImpostor(r.State, h) {
 		r.Try(r.onHost(ActionStop, "it passes for the member with other data, and etcd declines the removal while it keeps reconnecting"))
 	}
-	base := spec.Step{Finding: r.base.Finding, Return: r.base.Return}
+	base := plan.Step{Finding: r.base.Finding, Return: r.base.Return}
 	left := leftovers{host: h}
 	reason := stopReason
 	if old := r.Member(r.base.MemberID); old != nil {
@@ -168,7 +168,7 @@ func (r rejoin) leave() bool {
 	base.MemberID = left.id
 	elsewhere := r.base.Return.Replaces != 0 && (left.host == nil || left.host.ID != h.ID)
 	if elsewhere && left.host != nil {
-		r.Try(spec.Step{Action: ActionStop, Host: left.host.ID, MemberID: left.id, Reason: stopReason})
+		r.Try(plan.Step{Action: ActionStop, Host: left.host.ID, MemberID: left.id, Reason: stopReason})
 	}
 	if r.base.Return.New {
 		reason = "keep k0s from running there until it has its token"
@@ -193,9 +193,9 @@ func (r rejoin) comeBack() {
 		return
 	}
 	// The token goes first, so that k0s cannot add itself while it is being stopped.
-	r.Add(engine.Only(spec.Always, r.onHelper(ActionRevokeToken, "invalidate the token")))
-	r.Add(engine.Only(spec.OnFailure, r.onHelper(ActionRemoveNewcomer, "remove the half-joined member, while there is quorum to do so")))
-	r.Add(engine.Only(spec.OnFailure, r.onHost(ActionAbandonJoin, "stop k0s there; the same apply then tries the join again")))
+	r.Add(engine.Only(plan.Always, r.onHelper(ActionRevokeToken, "invalidate the token")))
+	r.Add(engine.Only(plan.OnFailure, r.onHelper(ActionRemoveNewcomer, "remove the half-joined member, while there is quorum to do so")))
+	r.Add(engine.Only(plan.OnFailure, r.onHost(ActionAbandonJoin, "stop k0s there; the same apply then tries the join again")))
 
 	switch renamed := nodeNameOf(&r.was) != nodeNameOf(r.Host(r.was.ID)); {
 	case renamed && back.DrainSeconds > 0:

@@ -4,9 +4,9 @@ import (
 	"fmt"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -18,7 +18,7 @@ var remover = etcd.Remover{
 func removeForGood(p *engine.Planner, m *view.Member) {
 	// The host and the objects are read before the removal unties them from the member.
 	left := leftoversOf(p.State, m)
-	step, ok := removal.Plan(p, m, spec.Step{})
+	step, ok := removal.Plan(p, m, plan.Step{})
 	if !ok {
 		return
 	}
@@ -27,7 +27,7 @@ func removeForGood(p *engine.Planner, m *view.Member) {
 		if p.Obs.MKE4 {
 			return fmt.Sprintf("`%s`, with %s in that file", mkectlNode("add"), host)
 		}
-		return "`" + p.Command(spec.Request{Play: spec.AddMember, Host: host}) + "`"
+		return "`" + p.Command(plan.Request{Play: plan.AddMember, Host: host}) + "`"
 	}
 	etcd.NoteMargin(p, m, "list a new host, and run "+join("NEW-HOST"))
 	old := cluster.HostID("ITS-HOST")
@@ -38,8 +38,8 @@ func removeForGood(p *engine.Planner, m *view.Member) {
 }
 
 // retire cleans up after a member that is not coming back.
-func retire(p *engine.Planner, left leftovers, finding spec.Code) {
-	base := spec.Step{Finding: finding, MemberID: left.id}
+func retire(p *engine.Planner, left leftovers, finding plan.Code) {
+	base := plan.Step{Finding: finding, MemberID: left.id}
 	if left.host != nil {
 		p.Try(engine.Next(base, ActionStop, left.host.ID, stopReason))
 	}
@@ -74,7 +74,7 @@ const stopReason = "only now stop k0s on the target, and keep it from starting a
 
 // deleteLeftovers reports whether the member has any. It deletes the lease last:
 // some k0s versions wait for ever on an object that asks to leave and has no lease.
-func deleteLeftovers(p *engine.Planner, left leftovers, base spec.Step) bool {
+func deleteLeftovers(p *engine.Planner, left leftovers, base plan.Step) bool {
 	helper := p.Helper(left.id)
 	if left.name == "" || helper == nil {
 		return false

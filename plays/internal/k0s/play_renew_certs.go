@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -34,7 +34,7 @@ func planRenewCerts(p *engine.Planner) {
 			}
 		}
 		if len(p.Plan.Steps) > 0 {
-			p.Add(spec.Step{
+			p.Add(plan.Step{
 				Action: ActionAwaitCerts, Host: hosts[len(hosts)-1], Awaits: hosts, Finding: p.LastStep().Finding,
 				Reason: "wait until every renewed host is healthy, and serves its new certificates",
 			})

@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -33,7 +33,7 @@ func repairInOrder(p *engine.Planner) {
 	remover.Repair(p, corruptedRemoval)
 	for _, h := range p.Controllers() {
 		if runsThoughRemoved(p.State, h) {
-			p.Try(spec.Step{
+			p.Try(plan.Step{
 				Action: ActionStop, Host: h.ID, Finding: RemovedMemberRunning,
 				Reason: "its member was removed, and k0s still runs there or would at the next boot",
 			})
@@ -42,7 +42,7 @@ func repairInOrder(p *engine.Planner) {
 	restartForObjects(p)
 }
 
-func corruptedRemoval(s *engine.State, m *view.Member) spec.Code {
+func corruptedRemoval(s *engine.State, m *view.Member) plan.Code {
 	if objectCode(s, m) == CorruptedRemoval {
 		return CorruptedRemoval
 	}

@@ -4,15 +4,15 @@ import (
 	"slices"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 )
 
 // planRepairCR deletes first, because a duplicate with spec.leave forbids restarts.
 func planRepairCR(p *engine.Planner) {
 	if p.QuorumLost() {
-		p.Note("The cluster has no quorum: first run `%s`.", p.Command(spec.Request{Play: spec.RestoreQuorum}))
+		p.Note("The cluster has no quorum: first run `%s`.", p.Command(plan.Request{Play: plan.RestoreQuorum}))
 	}
 	deleteStrayObjects(p)
 	restartForObjects(p)
@@ -29,7 +29,7 @@ func deleteStrayObjects(p *engine.Planner) {
 		if code == "" || p.Helper(0) == nil {
 			continue
 		}
-		p.Try(spec.Step{
+		p.Try(plan.Step{
 			Action: etcd.ActionDeleteObject, Host: p.Helper(0).Host.ID, MemberID: o.MemberID, Finding: code, Reason: reason,
 			Resource: cluster.Resource{Kind: cluster.KindEtcdMember, Name: o.Name},
 		})
@@ -37,7 +37,7 @@ func deleteStrayObjects(p *engine.Planner) {
 }
 
 // curedByRestart are the findings that k0s mends when it starts.
-var curedByRestart = []spec.Code{CRStatusNeverWritten, CRStatusStale, CRMissing, CRIDMismatch}
+var curedByRestart = []plan.Code{CRStatusNeverWritten, CRStatusStale, CRMissing, CRIDMismatch}
 
 // restartForObjects takes the leader last, so that there is one election at most.
 func restartForObjects(p *engine.Planner) {
@@ -47,8 +47,8 @@ func restartForObjects(p *engine.Planner) {
 		if !slices.Contains(curedByRestart, code) || !p.Permits(mayRestart(p.State, m, p.Request.AllowOutage)) {
 			continue
 		}
-		step := spec.Step{
-			Action: ActionRestart, Host: m.Host.ID, MemberID: id, Finding: code, Reason: reason,
+		step := plan.Step{
+			Action: plan.ActionRestart, Host: m.Host.ID, MemberID: id, Finding: code, Reason: reason,
 			Start: m.Host.Service.Start, Outage: !p.Tally().Stopped(m.Health).HasQuorum(),
 		}
 		if p.Try(step) && step.Outage {

@@ -7,16 +7,16 @@ import (
 	"strings"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 func planRestore(p *engine.Planner) {
 	file := recoveryOf(p).Snapshot
 	if file == nil {
-		p.Refuse(engine.Refuse(spec.RefusedWrongPlay, "restore has no default file").Remedy("name it with --snapshot"))
+		p.Refuse(engine.Refuse(plan.RefusedWrongPlay, "restore has no default file").Remedy("name it with --snapshot"))
 		return
 	}
 	p.AllOrNothing(func() { restoreFrom(p, file) })
@@ -94,16 +94,16 @@ func votersOf(s *engine.State) (voters []view.Voter) {
 //	An archive, and some host has its CA or none has any.      The archive's CA.
 //	A bare snapshot with the hosts' kube-system or members.     The hosts' CA.
 //	A bare snapshot, and hosts that have only their PKI left.   The same, if its members were at their addresses.
-func clusterOf(s *engine.State, file *cluster.Snapshot) (cluster.Fingerprint, engine.Decision) {
+func clusterOf(s *engine.State, file *cluster.Snapshot) (cluster.Fingerprint, plan.Decision) {
 	switch file.Fault {
 	case "":
 	case cluster.SnapshotLocked:
-		return "", engine.Refuse(spec.RefusedSnapshotKey, "%s", file.Problem).Remedy("pass its private key with --decrypt-key")
+		return "", engine.Refuse(plan.RefusedSnapshotKey, "%s", file.Problem).Remedy("pass its private key with --decrypt-key")
 	case cluster.SnapshotNoRoom:
-		return "", engine.Refuse(spec.RefusedNoRoom, "this machine has no room for it: %s", file.Problem).
+		return "", engine.Refuse(plan.RefusedNoRoom, "this machine has no room for it: %s", file.Problem).
 			Remedy("set TMPDIR to a larger disk")
 	default:
-		return "", engine.Refuse(spec.RefusedSnapshotDamaged, "%s", file.Problem).
+		return "", engine.Refuse(plan.RefusedSnapshotDamaged, "%s", file.Problem).
 			Remedy("check that it is the file you meant; if so, copy it again, or take an older one")
 	}
 	withCA := slices.DeleteFunc(hostsInReach(s), func(h *cluster.Host) bool { return h.Etcd.CA == "" })
@@ -114,19 +114,19 @@ func clusterOf(s *engine.State, file *cluster.Snapshot) (cluster.Fingerprint, en
 		return "", refuseForeign(file, withCA)
 	}
 	if file.CA == "" {
-		return "", engine.Refuse(spec.RefusedNoCure, "it has no PKI, and no host has one left, so no node and no token would be valid").
+		return "", engine.Refuse(plan.RefusedNoCure, "it has no PKI, and no host has one left, so no node and no token would be valid").
 			Remedy("take an archive of `muster backup` or `k0s backup`, or copy the old pki folder to one host")
 	}
 	return file.CA, engine.Go()
 }
 
 // refuseForeign speaks of a reset only where no host has a cluster of several, as after a new installation.
-func refuseForeign(file *cluster.Snapshot, hosts []*cluster.Host) engine.Decision {
+func refuseForeign(file *cluster.Snapshot, hosts []*cluster.Host) plan.Decision {
 	origin := ""
 	if file.Controller != nil && file.Controller.Hostname != "" {
 		origin = fmt.Sprintf("it was taken on %s, and ", file.Controller.Hostname)
 	}
-	d := engine.Refuse(spec.RefusedSnapshotForeign, "%sit is from a different cluster than the one on %s", origin, view.HostList(hosts))
+	d := engine.Refuse(plan.RefusedSnapshotForeign, "%sit is from a different cluster than the one on %s", origin, view.HostList(hosts))
 	if slices.ContainsFunc(hosts, func(h *cluster.Host) bool { return len(view.KnownMembers(h)) > 1 }) {
 		return d.Remedy("take this cluster's own backup, or select the cluster that the file is of")
 	}
@@ -151,7 +151,7 @@ func isFileOf(h *cluster.Host, file *cluster.Snapshot) bool {
 }
 
 // chooseFirst prefers the host to which least must be done.
-func chooseFirst(s *engine.State, file *cluster.Snapshot, ca cluster.Fingerprint) (*cluster.Host, engine.Decision) {
+func chooseFirst(s *engine.State, file *cluster.Snapshot, ca cluster.Fingerprint) (*cluster.Host, plan.Decision) {
 	installed := func(h *cluster.Host) bool { return !lacksService(h) && h.Distribution == cluster.K0s }
 	for _, fits := range []func(*cluster.Host) bool{
 		func(h *cluster.Host) bool { return installed(h) && hasPKI(h, ca) && s.MemberOn(h).IsHealthy() },
@@ -167,19 +167,19 @@ func chooseFirst(s *engine.State, file *cluster.Snapshot, ca cluster.Fingerprint
 	}
 	switch {
 	case len(hostsInReach(s)) == 0:
-		return nil, engine.Refuse(spec.RefusedUnseen, "no controller could be read").Remedy(engine.SeeAudit)
+		return nil, engine.Refuse(plan.RefusedUnseen, "no controller could be read").Remedy(engine.SeeAudit)
 	case s.Obs.MKE4:
-		return nil, engine.Refuse(spec.RefusedWrongPlay, "no host has k0s, and MKE installs its own").Remedy("use `mkectl restore`")
+		return nil, engine.Refuse(plan.RefusedWrongPlay, "no host has k0s, and MKE installs its own").Remedy("use `mkectl restore`")
 	case file.CA == "":
-		return nil, engine.Refuse(spec.RefusedNoCure, "it has no PKI, and no host with a k0s service has the CA's key").
+		return nil, engine.Refuse(plan.RefusedNoCure, "it has no PKI, and no host with a k0s service has the CA's key").
 			Remedy("take an archive of `muster backup` or `k0s backup`")
 	}
-	return nil, engine.Refuse(spec.RefusedNoCure, "no host has k0s, and a backup does not hold the program").
+	return nil, engine.Refuse(plan.RefusedNoCure, "no host has k0s, and a backup does not hold the program").
 		Remedy("put the k0s that the cluster ran at /usr/local/bin/k0s on one host; muster copies it to the others")
 }
 
 // etcdCanRead goes by the etcd that runs or, if none does, by the one that the host's k0s ships.
-func etcdCanRead(h *cluster.Host, file *cluster.Snapshot) engine.Decision {
+func etcdCanRead(h *cluster.Host, file *cluster.Snapshot) plan.Decision {
 	version := h.K0s.DiskVersion
 	if lacksService(h) {
 		version = h.Setup.Version
@@ -194,7 +194,7 @@ func etcdCanRead(h *cluster.Host, file *cluster.Snapshot) engine.Decision {
 	_, _ = fmt.Sscanf(h.Etcd.Status.Version, "3.%d", &own)
 	_, _ = fmt.Sscanf(file.EtcdVersion, "3.%d", &theirs)
 	if own != 0 && theirs != 0 && (theirs > own || theirs < own-1) {
-		return engine.Refuse(spec.RefusedSnapshotVersion, "etcd 3.%d wrote it, and k0s %s on %s has etcd 3.%d", theirs, version, h.ID, own).
+		return engine.Refuse(plan.RefusedSnapshotVersion, "etcd 3.%d wrote it, and k0s %s on %s has etcd 3.%d", theirs, version, h.ID, own).
 			Remedy("install the k0s that the cluster ran when the file was written")
 	}
 	return engine.Go()

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -19,12 +19,12 @@ import (
 // cluster on one host and have the others join it. They differ in where its data comes from.
 type rebuild struct {
 	*engine.Planner
-	*spec.Rebuild
-	finding spec.Code
+	*plan.Rebuild
+	finding plan.Code
 }
 
-func recoveryOf(p *engine.Planner) spec.Recovery {
-	return *cmp.Or(p.Request.Recovery, &spec.Recovery{})
+func recoveryOf(p *engine.Planner) plan.Recovery {
+	return *cmp.Or(p.Request.Recovery, &plan.Recovery{})
 }
 
 func hostsInReach(s *engine.State) []*cluster.Host {
@@ -33,9 +33,9 @@ func hostsInReach(s *engine.State) []*cluster.Host {
 
 // newRebuild records the old cluster as it is now. The new member is to be at the address on first.
 func newRebuild(p *engine.Planner, first *cluster.Host, address string, ca cluster.Fingerprint) rebuild {
-	r := &spec.Rebuild{First: first.ID, Name: view.NextName(first), PeerURL: peerURL(address), CA: ca}
+	r := &plan.Rebuild{First: first.ID, Name: view.NextName(first), PeerURL: peerURL(address), CA: ca}
 	for _, h := range hostsInReach(p.State) {
-		r.Hosts = append(r.Hosts, spec.OldHost{ID: h.ID, CA: h.Etcd.CA, ClusterID: view.ClusterIDOf(h)})
+		r.Hosts = append(r.Hosts, plan.OldHost{ID: h.ID, CA: h.Etcd.CA, ClusterID: view.ClusterIDOf(h)})
 		if view.Trusts(h, ca) {
 			stored := view.StoredOn(h)
 			r.Former = slices.Concat(r.Former, stored.Removed, cluster.Identity{Members: view.KnownMembers(h)}.IDs())
@@ -78,13 +78,13 @@ func (r rebuild) lossIsAccepted(voters []view.Voter, loses string) bool {
 	}
 	ok := r.Permits(namesOnlyTheMissing(r.State, voters, named))
 	if len(unnamed) > 0 {
-		r.Refuse(engine.Refuse(spec.RefusedUnseen, "refusing to %s: %s cannot be reached, which does not make it lost",
+		r.Refuse(engine.Refuse(plan.RefusedUnseen, "refusing to %s: %s cannot be reached, which does not make it lost",
 			r.Request.Play, strings.Join(unnamed, " and ")).
 			Remedy("bring it back or, if it is powered off for good, pass --lost %s", strings.Join(unnamed, " --lost ")))
 		ok = false
 	}
 	if !recoveryOf(r.Planner).AllowDataLoss {
-		r.Refuse(engine.Refuse(spec.RefusedDataLoss, "refusing to %s: %s", r.Request.Play, loses).
+		r.Refuse(engine.Refuse(plan.RefusedDataLoss, "refusing to %s: %s", r.Request.Play, loses).
 			Remedy("pass --allow-data-loss to accept that"))
 		ok = false
 	}
@@ -102,16 +102,16 @@ func (r rebuild) lossIsAccepted(voters []view.Voter, loses string) bool {
 }
 
 // namesOnlyTheMissing refuses a --lost that is mistyped, or that names a voter whose data muster has seen.
-func namesOnlyTheMissing(s *engine.State, voters []view.Voter, named []string) engine.Decision {
+func namesOnlyTheMissing(s *engine.State, voters []view.Voter, named []string) plan.Decision {
 	for _, name := range named {
 		i := slices.IndexFunc(voters, func(voter view.Voter) bool { return voter.IsCalled(name) })
 		unread := slices.ContainsFunc(s.Controllers(), func(h *cluster.Host) bool { return !view.WasRead(h) && view.IsCalled(h, name) })
 		switch {
 		case i >= 0 && voters[i].Fate == view.Intact:
-			return engine.Refuse(spec.RefusedLiveMember, "--lost names %s, which is in reach and has its data", voters[i]).
+			return engine.Refuse(plan.RefusedLiveMember, "--lost names %s, which is in reach and has its data", voters[i]).
 				Remedy("leave that --lost out")
 		case i < 0 && !unread:
-			return engine.Refuse(spec.RefusedUnseen, "--lost %s names no voter, and no host that is out of reach", name).
+			return engine.Refuse(plan.RefusedUnseen, "--lost %s names no voter, and no host that is out of reach", name).
 				Remedy("give the ID, the name or the peer address that `muster audit` shows")
 		}
 	}
@@ -126,7 +126,7 @@ func (r rebuild) mayTakeOver(ours func(*cluster.Host) bool, members []cluster.Me
 		wiped := livedThere && len(view.KnownMembers(h)) == 1
 		switch {
 		case hasOtherControlPlane(h) || h.Etcd.HasData && !ours(h) && !wiped:
-			r.Refuse(engine.Refuse(spec.RefusedSplit, "refusing to %s: %s has another cluster's data", r.Request.Play, view.NameOf(h)).
+			r.Refuse(engine.Refuse(plan.RefusedSplit, "refusing to %s: %s has another cluster's data", r.Request.Play, view.NameOf(h)).
 				Remedy("take it out of the inventory or, if its data is worth nothing, run `k0s reset` there"))
 			return false
 		case h.Etcd.HasData && !ours(h):
@@ -137,11 +137,11 @@ func (r rebuild) mayTakeOver(ours func(*cluster.Host) bool, members []cluster.Me
 	return true
 }
 
-func (r rebuild) step(action spec.Action, host cluster.HostID, reason string) spec.Step {
-	return spec.Step{Action: action, Host: host, Finding: r.finding, Reason: reason, Rebuild: r.Rebuild}
+func (r rebuild) step(action plan.Action, host cluster.HostID, reason string) plan.Step {
+	return plan.Step{Action: action, Host: host, Finding: r.finding, Reason: reason, Rebuild: r.Rebuild}
 }
 
-func (r rebuild) duringOutage(action spec.Action, host cluster.HostID, reason string) spec.Step {
+func (r rebuild) duringOutage(action plan.Action, host cluster.HostID, reason string) plan.Step {
 	step := r.step(action, host, reason)
 	step.Outage = true
 	return step
@@ -173,7 +173,7 @@ func (r rebuild) startNewCluster() {
 		}
 	}
 	const verifyReason = "check the voters, their data, their objects and the API"
-	r.Add(spec.Step{Action: ActionVerify, Host: r.First, Finding: r.finding, Reason: verifyReason})
+	r.Add(plan.Step{Action: ActionVerify, Host: r.First, Finding: r.finding, Reason: verifyReason})
 	if voters := r.Tally().Voters; voters < 3 && !r.Obs.MKE4 {
 		r.LeaveToDo("The cluster has %s, and can take no failure. Grow it to three with add-member.", view.Count(voters, "voter"))
 	}
@@ -190,7 +190,7 @@ func (r rebuild) join(id cluster.HostID) {
 	r.AllOrNothing(func() { joinHost(r.Planner, r.Host(id), 0) })
 	for _, refusal := range r.Plan.Refusals {
 		r.Note("WARNING: %s stays out of the new cluster: %v.", id, &refusal)
-		r.LeaveToDo("Have %s join: %s", id, r.Command(spec.Request{Play: spec.AddMember, Host: id}))
+		r.LeaveToDo("Have %s join: %s", id, r.Command(plan.Request{Play: plan.AddMember, Host: id}))
 	}
 	r.Plan.Refusals = nil
 }

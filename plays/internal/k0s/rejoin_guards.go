@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -24,7 +24,7 @@ func CheckHostname(name string) error {
 
 // mayRejoin guards every step up to the join, so that no member is taken out
 // that could not come back.
-func mayRejoin(s *engine.State, step spec.Step) engine.Decision {
+func mayRejoin(s *engine.State, step plan.Step) plan.Decision {
 	h := s.Host(step.Return.Host)
 	if !view.WasRead(h) {
 		return refuseUnread(h).Refusing("%s %s", joinVerb(step), step.Return.Host)
@@ -32,7 +32,7 @@ func mayRejoin(s *engine.State, step spec.Step) engine.Decision {
 	return joinIsSafe(s, step).Refusing("%s %s", joinVerb(step), h.ID)
 }
 
-func joinVerb(step spec.Step) string {
+func joinVerb(step plan.Step) string {
 	if step.Return.New {
 		return "add"
 	}
@@ -40,21 +40,21 @@ func joinVerb(step spec.Step) string {
 }
 
 // refuseUnread has a remedy of its own for a changed host key, which muster never accepts by itself.
-func refuseUnread(h *cluster.Host) engine.Decision {
-	d := engine.Refuse(spec.RefusedUnseen, "it could not be read%s", view.WhyUnread(h)).Remedy("let muster reach that host").MayClear()
+func refuseUnread(h *cluster.Host) plan.Decision {
+	d := engine.Refuse(plan.RefusedUnseen, "it could not be read%s", view.WhyUnread(h)).Remedy("let muster reach that host").MayClear()
 	if h != nil && h.Failure.Cause == cluster.CauseHostKeyChanged {
 		return d.Remedy("if it was rebuilt, confirm its new key by another way, and remove the old one with `ssh-keygen -R`")
 	}
 	return d
 }
 
-func joinIsSafe(s *engine.State, step spec.Step) engine.Decision {
+func joinIsSafe(s *engine.State, step plan.Step) plan.Decision {
 	s, d := asPrepared(s, step)
 	if !d.Goes() {
 		return d
 	}
 	h := s.Host(step.Return.Host)
-	for _, guard := range []func(*engine.State, *cluster.Host, spec.Step) engine.Decision{
+	for _, guard := range []func(*engine.State, *cluster.Host, plan.Step) plan.Decision{
 		hostCanJoin, peersAreWell, joinWouldWork, noRejoinUnfinished, nameIsFree,
 	} {
 		if d := guard(s, h, step); !d.Goes() {
@@ -67,48 +67,48 @@ func joinIsSafe(s *engine.State, step spec.Step) engine.Decision {
 	return nextStartIsValid(h)
 }
 
-func hostCanJoin(s *engine.State, h *cluster.Host, step spec.Step) engine.Decision {
+func hostCanJoin(s *engine.State, h *cluster.Host, step plan.Step) plan.Decision {
 	hasOtherPeers := len(h.Etcd.Members) > 1 && !s.FollowsOurMembers(h)
 	switch d := hasOwnEtcd(h); {
 	case !d.Goes():
 		return d
 	case h.K0s.InlineToken:
-		return engine.Refuse(spec.RefusedNextStart, "its service holds a join token, which k0s would use in place of a new one").
+		return engine.Refuse(plan.RefusedNextStart, "its service holds a join token, which k0s would use in place of a new one").
 			Remedy("take it out of the service first")
 	case h.Etcd.CA != "" && h.Etcd.CA != step.Return.CA && !s.SharesCA(h):
-		return engine.Refuse(spec.RefusedDrift, "it has been given to another cluster since the plan was made").
+		return engine.Refuse(plan.RefusedDrift, "it has been given to another cluster since the plan was made").
 			Remedy("take it out of the inventory, or make a new plan")
 	case s.IsForeign(h) && !s.IsStale(h) && (hasOtherPeers || h.Etcd.Running && !view.Answers(h)):
-		return engine.Refuse(spec.RefusedSplit, "it may be a member of another cluster with more hosts").
+		return engine.Refuse(plan.RefusedSplit, "it may be a member of another cluster with more hosts").
 			Remedy("correct the inventory, or take it out of that cluster first")
 	}
 	return ownsAddress(h, nextAddress(s, h))
 }
 
 // hasOwnEtcd wants a service whose k0s keeps an etcd in its own data directory.
-func hasOwnEtcd(h *cluster.Host) engine.Decision {
+func hasOwnEtcd(h *cluster.Host) plan.Decision {
 	switch {
 	case h.Distribution != cluster.K0s || h.Service.Init == "":
-		return engine.Refuse(spec.RefusedNoCure, "it has no k0scontroller service").
+		return engine.Refuse(plan.RefusedNoCure, "it has no k0scontroller service").
 			Remedy("make a new plan, which installs one")
 	case h.K0s.Storage != cluster.ManagedEtcd:
-		return engine.Refuse(spec.RefusedWrongPlay, "k0s manages no etcd there").Remedy("leave this cluster out")
+		return engine.Refuse(plan.RefusedWrongPlay, "k0s manages no etcd there").Remedy("leave this cluster out")
 	case h.Etcd.DataDir != "" && path.Clean(h.Etcd.DataDir) != path.Join(h.K0s.DataDir, "etcd"):
 		// k0s looks only in its own folder to see whether it has joined.
 		// An observation of release 1 does not name the folder, and leaves this to the apply.
-		return engine.Refuse(spec.RefusedNextStart, "its etcd keeps its data in %s, so k0s would try to join again at every start",
+		return engine.Refuse(plan.RefusedNextStart, "its etcd keeps its data in %s, so k0s would try to join again at every start",
 			h.Etcd.DataDir).Remedy("take data-dir out of spec.storage.etcd first, and mount that disk at %s/etcd", h.K0s.DataDir)
 	}
 	return engine.Go()
 }
 
-func ownsAddress(h *cluster.Host, address string) engine.Decision {
+func ownsAddress(h *cluster.Host, address string) plan.Decision {
 	switch {
 	case slices.Contains(h.K0s.FloatingAddresses, address):
-		return engine.Refuse(spec.RefusedNextStart, "it would join at the floating address %s", address).
+		return engine.Refuse(plan.RefusedNextStart, "it would join at the floating address %s", address).
 			Remedy("set spec.storage.etcd.peerAddress to a fixed one first")
 	case view.LacksAddress(h, address):
-		return engine.Refuse(spec.RefusedNextStart, "it would join at %s, which is not its address", address).
+		return engine.Refuse(plan.RefusedNextStart, "it would join at %s, which is not its address", address).
 			Remedy("correct spec.storage.etcd.peerAddress first")
 	}
 	return engine.Go()
@@ -127,25 +127,25 @@ func idOn(s *engine.State, h *cluster.Host) cluster.MemberID {
 }
 
 // peersAreWell wants every other member healthy, as etcd itself does before it adds one.
-func peersAreWell(s *engine.State, h *cluster.Host, step spec.Step) engine.Decision {
+func peersAreWell(s *engine.State, h *cluster.Host, step plan.Step) plan.Decision {
 	oneIsOut := len(s.Members) < len(step.Before.Members)+step.Before.Vacancies
 	switch {
 	case !s.Confirmed:
-		return engine.Refuse(spec.RefusedQuorum, "no peer is healthy").Remedy(engine.RestoreQuorum).MayClear()
+		return engine.Refuse(plan.RefusedQuorum, "no peer is healthy").Remedy(engine.RestoreQuorum).MayClear()
 	case peerThat(s, h, func(m *view.Member) bool { return !m.Learner }) == nil:
-		return engine.Refuse(spec.RefusedLastMember, "it is the only controller").Remedy("join another controller first")
+		return engine.Refuse(plan.RefusedLastMember, "it is the only controller").Remedy("join another controller first")
 	case s.PossibleMember(h) != nil:
-		return engine.Refuse(spec.RefusedLiveMember, "it may have the data of the member %s", s.PossibleMember(h)).
+		return engine.Refuse(plan.RefusedLiveMember, "it may have the data of the member %s", s.PossibleMember(h)).
 			Remedy(engine.SeeAudit).MayClear()
 	case oneIsOut && step.Action != ActionJoin && s.MemberOn(h) != nil:
-		return engine.Refuse(spec.RefusedQuorum, "%s was taken out before it, and has not come back", whoIsOut(s)).
+		return engine.Refuse(plan.RefusedQuorum, "%s was taken out before it, and has not come back", whoIsOut(s)).
 			Remedy("bring that one back first").MayClear()
 	}
 	if m := peerThat(s, h, func(m *view.Member) bool { return m.Learner || !m.Started() }); m != nil {
-		return engine.Refuse(spec.RefusedJoinBlocked, "%s has not finished joining", m).Remedy("wait for it, or remove it first").MayClear()
+		return engine.Refuse(plan.RefusedJoinBlocked, "%s has not finished joining", m).Remedy("wait for it, or remove it first").MayClear()
 	}
 	if m := peerThat(s, h, func(m *view.Member) bool { return !m.IsHealthy() }); m != nil {
-		return engine.Refuse(spec.RefusedQuorum, "%s is not healthy", m).Remedy("%s", etcd.QuorumRemedy(s, idOn(s, h))).MayClear()
+		return engine.Refuse(plan.RefusedQuorum, "%s is not healthy", m).Remedy("%s", etcd.QuorumRemedy(s, idOn(s, h))).MayClear()
 	}
 	return engine.Go()
 }
@@ -156,10 +156,10 @@ func whoIsOut(s *engine.State) string {
 }
 
 // joinWouldWork must come after peersAreWell, which makes sure that every peer has a host.
-func joinWouldWork(s *engine.State, h *cluster.Host, step spec.Step) engine.Decision {
+func joinWouldWork(s *engine.State, h *cluster.Host, step plan.Step) plan.Decision {
 	otherVersion := func(m *view.Member) bool { return m.Host.K0s.Version == "" || m.Host.K0s.Version != h.K0s.DiskVersion }
 	if m := peerThat(s, h, otherVersion); m != nil {
-		return engine.Refuse(spec.RefusedVersionSkew, "it would start k0s %s, and %s runs %s",
+		return engine.Refuse(plan.RefusedVersionSkew, "it would start k0s %s, and %s runs %s",
 			cmp.Or(h.K0s.DiskVersion, "of an unknown version"), m, cmp.Or(m.Host.K0s.Version, "an unknown one")).
 			Remedy("bring them to one version first").MayClear()
 	}
@@ -168,25 +168,25 @@ func joinWouldWork(s *engine.State, h *cluster.Host, step spec.Step) engine.Deci
 	})
 	switch sponsor := sponsorOf(s, h, step); {
 	case len(s.Alarms) > 0:
-		return engine.Refuse(spec.RefusedAlarm, "etcd has raised %s", s.Alarms[0].Kind).Remedy("clear the alarm first")
+		return engine.Refuse(plan.RefusedAlarm, "etcd has raised %s", s.Alarms[0].Kind).Remedy("clear the alarm first")
 	case !s.APIAnswered():
-		return engine.Refuse(spec.RefusedUnseen, "the Kubernetes API does not answer, and a join token comes from there").
+		return engine.Refuse(plan.RefusedUnseen, "the Kubernetes API does not answer, and a join token comes from there").
 			Remedy("bring it back first").MayClear()
 	case (s.MemberOn(h) != nil || step.Return.New) && !noUpgradeUnderWay(s).Goes():
 		return noUpgradeUnderWay(s)
 	case sponsor.K0s.ExternalPort:
-		return engine.Refuse(spec.RefusedJoinBlocked,
+		return engine.Refuse(plan.RefusedJoinBlocked,
 			"a token from %s would send it to the Kubernetes API, because spec.api.externalAddress has a port", sponsor.ID).
 			Remedy("take the port out of spec.api.externalAddress first")
 	case leaver != nil:
-		return engine.Refuse(spec.RefusedLeave, "%s was asked to leave, and k0s may do that meanwhile", leaver).
+		return engine.Refuse(plan.RefusedLeave, "%s was asked to leave, and k0s may do that meanwhile", leaver).
 			Remedy("finish that with remove-member, or " + unsetLeave)
 	case joinCostsQuorum(s, h) && !step.Return.Outage:
 		wayOut := "add a third controller"
 		if step.Return.New {
 			wayOut = "upgrade to a k0s that joins as a learner (v1.35.5, v1.36.1)"
 		}
-		return engine.Refuse(spec.RefusedOutage,
+		return engine.Refuse(plan.RefusedOutage,
 			"k0s %s joins as a voter at once, so from one voter to two there is no quorum until the join has worked", h.K0s.DiskVersion).
 			Remedy("%s first, or pass --allow-outage to accept the risk", wayOut)
 	}
@@ -195,7 +195,7 @@ func joinWouldWork(s *engine.State, h *cluster.Host, step spec.Step) engine.Deci
 
 // sponsorOf returns the host that makes the join token. The Helper of a move-leader
 // step is the next leader, who need not be that host.
-func sponsorOf(s *engine.State, h *cluster.Host, step spec.Step) *cluster.Host {
+func sponsorOf(s *engine.State, h *cluster.Host, step plan.Step) *cluster.Host {
 	if helper := s.Host(step.Helper); helper != nil && step.Action != etcd.ActionMoveLeader {
 		return helper
 	}
@@ -213,43 +213,43 @@ func joinCostsQuorum(s *engine.State, h *cluster.Host) bool {
 
 // noRejoinUnfinished takes no healthy voter out while an earlier rejoin is unfinished, even one of another plan. Whatever
 // kept that host from joining would keep this one out too.
-func noRejoinUnfinished(s *engine.State, h *cluster.Host, step spec.Step) engine.Decision {
+func noRejoinUnfinished(s *engine.State, h *cluster.Host, step plan.Step) plan.Decision {
 	if !s.MemberOn(h).IsHealthy() {
 		return engine.Go()
 	}
 	if tokenIsOut(s, step) {
-		return engine.Refuse(spec.RefusedJoinBlocked, "the join token of an earlier rejoin is still valid").
+		return engine.Refuse(plan.RefusedJoinBlocked, "the join token of an earlier rejoin is still valid").
 			Remedy("apply the earlier plan again, or wait ten minutes")
 	}
 	for _, other := range s.Controllers() {
 		if installedNonMember(s, other) && belongsHere(s, other).Goes() {
-			return engine.Refuse(spec.RefusedJoinBlocked, "%s has k0s installed but is not a member", other.ID).
-				Remedy("first run `%s`, or take it out of the inventory", s.Command(spec.Request{Play: spec.Rejoin, Host: other.ID}))
+			return engine.Refuse(plan.RefusedJoinBlocked, "%s has k0s installed but is not a member", other.ID).
+				Remedy("first run `%s`, or take it out of the inventory", s.Command(plan.Request{Play: plan.Rejoin, Host: other.ID}))
 		}
 	}
 	return engine.Go()
 }
 
-func nameIsFree(s *engine.State, h *cluster.Host, step spec.Step) engine.Decision {
+func nameIsFree(s *engine.State, h *cluster.Host, step plan.Step) plan.Decision {
 	const rename = "give this member another name with --hostname"
 	hostname := step.Return.Hostname
 	name := cmp.Or(h.K0s.MemberName, hostname)
 	if err := CheckHostname(hostname); err != nil {
-		return engine.Refuse(spec.RefusedName, "%v", err).Remedy(rename)
+		return engine.Refuse(plan.RefusedName, "%v", err).Remedy(rename)
 	}
 	if view.MixedCase(name) || !view.ValidName(name) {
-		return engine.Refuse(spec.RefusedName, "its configuration names the member %q, whatever the hostname", name).
+		return engine.Refuse(plan.RefusedName, "its configuration names the member %q, whatever the hostname", name).
 			Remedy("correct the name under spec.storage.etcd there first")
 	}
 	for _, c := range s.NamedControllers() {
 		taken := c.HasName(name) || c.HasName(hostname) || c.Host != nil && strings.EqualFold(c.Host.Hostname, hostname)
 		if taken && c.Host != h {
-			return engine.Refuse(spec.RefusedName, "%q is the name of %s", hostname, c).Remedy(rename)
+			return engine.Refuse(plan.RefusedName, "%q is the name of %s", hostname, c).Remedy(rename)
 		}
 	}
 	for _, other := range s.Obs.Hosts {
 		if other.Worker && h.K0s.Workloads && strings.EqualFold(other.Hostname, hostname) {
-			return engine.Refuse(spec.RefusedName, "%q is the name of the worker %s", hostname, other.ID).Remedy(rename)
+			return engine.Refuse(plan.RefusedName, "%q is the name of the worker %s", hostname, other.ID).Remedy(rename)
 		}
 	}
 	return engine.Go()

@@ -6,18 +6,18 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // inRejoin tells the steps of rejoin, add-member and replace-member from those of other plays that have the same action.
-func inRejoin(step spec.Step) bool { return step.Return != nil }
+func inRejoin(step plan.Step) bool { return step.Return != nil }
 
-func onReturningHost(step spec.Step) bool { return inRejoin(step) && step.Return.Host == step.Host }
+func onReturningHost(step plan.Step) bool { return inRejoin(step) && step.Return.Host == step.Host }
 
-func needsOfRejoin(step spec.Step, needs *op.Needs) {
+func needsOfRejoin(step plan.Step, needs *op.Needs) {
 	if inRejoin(step) {
 		needs.Hosts = append(needs.Hosts, step.Return.Host)
 		needs.Validate = append(needs.Validate, step.Return.Host)
@@ -29,13 +29,13 @@ func needsOfRejoin(step spec.Step, needs *op.Needs) {
 
 // addRejoinRule adds an action that only rejoin has. Its rule may then rely on the
 // step's Return, on its host having been read, and on its other hosts being listed.
-func addRejoinRule(action spec.Action, rule engine.Rule) {
-	rule = rule.Behind(func(s *engine.State, step spec.Step) engine.Decision {
+func addRejoinRule(action plan.Action, rule engine.Rule) {
+	rule = rule.Behind(func(s *engine.State, step plan.Step) plan.Decision {
 		switch {
 		case !onReturningHost(step) && (!inRejoin(step) || step.Host != step.Helper):
 			return engine.Malformed("refusing to %s in this play", engine.Describe(step))
 		case !hostsAtHand(s, step):
-			return engine.Refuse(spec.RefusedUnseen, "refusing to %s: %s could not be read", engine.Describe(step), step.Host).
+			return engine.Refuse(plan.RefusedUnseen, "refusing to %s: %s could not be read", engine.Describe(step), step.Host).
 				Remedy("let muster reach that host").MayClear()
 		}
 		return engine.Go()
@@ -43,9 +43,9 @@ func addRejoinRule(action spec.Action, rule engine.Rule) {
 	pending := rule.Pending
 	if pending == nil {
 		pending = engine.Says("")
-		rule.Unobservable = func(spec.Step) bool { return true }
+		rule.Unobservable = func(plan.Step) bool { return true }
 	}
-	rule.Pending = func(s *engine.State, step spec.Step) string {
+	rule.Pending = func(s *engine.State, step plan.Step) string {
 		if !inRejoin(step) || !hostsAtHand(s, step) {
 			return fmt.Sprintf("%s cannot be read", step.Host)
 		}
@@ -54,24 +54,24 @@ func addRejoinRule(action spec.Action, rule engine.Rule) {
 	rules.Add(action, rule)
 }
 
-func hostsAtHand(s *engine.State, step spec.Step) bool {
+func hostsAtHand(s *engine.State, step plan.Step) bool {
 	return view.WasRead(s.Host(step.Host)) && s.Host(step.Helper) != nil && s.Host(step.Return.Host) != nil &&
 		(step.Return.From == "" || s.Host(step.Return.From) != nil)
 }
 
 // tokenIsOut reports whether a valid join token exists for the host. If so, a rejoin has reached the join and has not given
 // up.
-func tokenIsOut(s *engine.State, step spec.Step) bool {
+func tokenIsOut(s *engine.State, step plan.Step) bool {
 	made := func(sponsor *cluster.Host) bool { return slices.Contains(sponsor.K0s.Tokens, step.Return.Hostname) }
 	return slices.ContainsFunc(s.DataHosts, made)
 }
 
-func joinUnderWay(s *engine.State, step spec.Step) bool {
+func joinUnderWay(s *engine.State, step plan.Step) bool {
 	return s.Host(step.Return.Host).Service.Active && tokenIsOut(s, step)
 }
 
 // newcomer is the member on the returning host that the plan did not know, or nil.
-func newcomer(s *engine.State, step spec.Step) *view.Member {
+func newcomer(s *engine.State, step plan.Step) *view.Member {
 	m := s.MemberAt(step.Return.Host)
 	if m == nil || m.ID == step.MemberID || slices.Contains(step.Before.IDs(), m.ID) {
 		return nil
@@ -80,13 +80,13 @@ func newcomer(s *engine.State, step spec.Step) *view.Member {
 }
 
 // pastPreparing reports whether the host is joining or has joined, so that the steps which prepare the join are done.
-func pastPreparing(s *engine.State, step spec.Step) bool {
+func pastPreparing(s *engine.State, step plan.Step) bool {
 	return newcomer(s, step) != nil || joinUnderWay(s, step)
 }
 
 // mayCallAPI allows for a rejoin of several hosts. The first one's helper may be
 // the second to go, and be joining when a resume meets the first one's steps again.
-func mayCallAPI(s *engine.State, step spec.Step) engine.Decision {
+func mayCallAPI(s *engine.State, step plan.Step) plan.Decision {
 	departed := step.Before.Departed
 	laterHostWent := slices.Index(departed, step.MemberID) < len(departed)-1
 	if inRejoin(step) && laterHostWent && newcomer(s, step) != nil && !s.MemberAt(step.Host).IsHealthy() {
@@ -96,24 +96,24 @@ func mayCallAPI(s *engine.State, step spec.Step) engine.Decision {
 }
 
 // mayTouchStopped permits a step only if neither k0s nor etcd runs on the host, and a quorum confirms that it has no member.
-func mayTouchStopped(s *engine.State, step spec.Step) engine.Decision {
+func mayTouchStopped(s *engine.State, step plan.Step) plan.Decision {
 	what := engine.Describe(step)
 	switch h := s.Host(step.Host); {
 	case !s.Confirmed:
-		return engine.Refuse(spec.RefusedQuorum, "refusing to %s: no quorum confirms that %s has no member", what, h.ID).
+		return engine.Refuse(plan.RefusedQuorum, "refusing to %s: no quorum confirms that %s has no member", what, h.ID).
 			Remedy(engine.RestoreQuorum).MayClear()
 	case s.MemberOn(h) != nil || joinUnderWay(s, step):
 		return engine.Skip("%s has a member, or is joining", h.ID)
 	case s.PossibleMember(h) != nil:
-		return engine.Refuse(spec.RefusedLiveMember, "refusing to %s: %s may have the data of the member %s",
+		return engine.Refuse(plan.RefusedLiveMember, "refusing to %s: %s may have the data of the member %s",
 			what, view.NameOf(h), s.PossibleMember(h)).Remedy(engine.SeeAudit).MayClear()
 	case !hostCanJoin(s, h, step).Goes():
 		return hostCanJoin(s, h, step).Refusing("%s %s", joinVerb(step), h.ID)
 	case h.Service.Active || h.Etcd.Running:
-		return engine.Refuse(spec.RefusedLiveMember, "refusing to %s: k0s or its etcd runs on %s", what, h.ID).
+		return engine.Refuse(plan.RefusedLiveMember, "refusing to %s: k0s or its etcd runs on %s", what, h.ID).
 			Remedy("stop it, then apply again").MayClear()
 	case h.K0s.TokenFile == "":
-		return engine.Refuse(spec.RefusedNextStart, "refusing to %s: the service on %s has no token file, and would found a new cluster",
+		return engine.Refuse(plan.RefusedNextStart, "refusing to %s: the service on %s has no token file, and would found a new cluster",
 			what, h.ID).Remedy(engine.Replan)
 	}
 	return engine.Go()

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -18,12 +18,12 @@ import (
 //	h is stopped, and its log has the ID of that member or object.       The same.
 //	h has any other data.                                                It may be another cluster's only copy.
 //	h is empty, and as many hosts are out of reach as have data.         Its cluster may be the one out of reach.
-func belongsHere(s *engine.State, h *cluster.Host) engine.Decision {
+func belongsHere(s *engine.State, h *cluster.Host) plan.Decision {
 	switch {
 	case s.IsStale(h):
 		return engine.Go()
 	case s.IsForeign(h) && !isWipedController(s, h):
-		return engine.Refuse(spec.RefusedSplit,
+		return engine.Refuse(plan.RefusedSplit,
 			"it has another cluster's data, and nothing shows that it is a wiped controller of this one").
 			Remedy("correct the inventory or, if its data is worth nothing, stop k0s there and move that away by hand")
 	case s.IsForeign(h) || s.HasData(h) || s.MemberOn(h) != nil:
@@ -33,7 +33,7 @@ func belongsHere(s *engine.State, h *cluster.Host) engine.Decision {
 	if len(unknown) < len(s.DataHosts) {
 		return engine.Go()
 	}
-	return engine.Refuse(spec.RefusedUnseen, "the cluster that it belongs to may be on %s, and not on %s",
+	return engine.Refuse(plan.RefusedUnseen, "the cluster that it belongs to may be on %s, and not on %s",
 		view.HostList(unknown), view.HostList(s.DataHosts)).
 		Remedy("let muster reach the listed hosts, or take those that are gone out of the inventory")
 }

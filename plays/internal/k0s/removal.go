@@ -5,9 +5,9 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -19,7 +19,7 @@ var removal = etcd.Removal{
 	Backup:  func(h *cluster.Host) op.Argv { return op.K0sOn(h).Backup() },
 }
 
-func mayRemove(s *engine.State, step spec.Step, m *view.Member) engine.Decision {
+func mayRemove(s *engine.State, step plan.Step, m *view.Member) plan.Decision {
 	if d := noUpgradeUnderWay(s); !d.Goes() {
 		return d.Refusing("remove %s", m)
 	}
@@ -27,15 +27,15 @@ func mayRemove(s *engine.State, step spec.Step, m *view.Member) engine.Decision 
 		return d
 	}
 	if m.ID != step.Return.Replaces && (m.Host == nil || m.Host.ID != step.Return.Host) {
-		return engine.Refuse(spec.RefusedDrift, "refusing to remove %s: it is not seen to live on %s", m, step.Return.Host).
+		return engine.Refuse(plan.RefusedDrift, "refusing to remove %s: it is not seen to live on %s", m, step.Return.Host).
 			Remedy(engine.Replan).MayClear()
 	}
 	return mayRejoin(s, step)
 }
 
-func stillHolds(s *engine.State, step spec.Step, m *view.Member) bool {
+func stillHolds(s *engine.State, step plan.Step, m *view.Member) bool {
 	switch step.Finding {
-	case etcd.HostnameMixedCase:
+	case plan.HostnameMixedCase:
 		return view.MixedCase(m.Name) || m.Host != nil && view.MixedCase(view.NextName(m.Host))
 	case CorruptedRemoval, LeavePending:
 		// A pending leave may turn into a corrupted removal meanwhile.
@@ -47,7 +47,7 @@ func stillHolds(s *engine.State, step spec.Step, m *view.Member) bool {
 }
 
 // leaveFault is objectFault, as far as that is a reason to remove the member.
-func leaveFault(s *engine.State, m *view.Member) (spec.Code, string) {
+func leaveFault(s *engine.State, m *view.Member) (plan.Code, string) {
 	if code, message := objectFault(s, m); code == CorruptedRemoval || code == LeavePending {
 		return code, message
 	}

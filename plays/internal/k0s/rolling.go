@@ -5,9 +5,9 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -37,9 +37,9 @@ var rolling = etcd.Rolling{
 }
 
 // mayRestartInTurn includes the guard of renew-certs, since k0s issues new certificates at each start.
-func mayRestartInTurn(s *engine.State, m *view.Member) engine.Decision {
+func mayRestartInTurn(s *engine.State, m *view.Member) plan.Decision {
 	if m.Host.Service.NeedsReload {
-		return engine.Refuse(spec.RefusedNextStart, "its unit has been edited and not loaded, so muster cannot check what it would start").
+		return engine.Refuse(plan.RefusedNextStart, "its unit has been edited and not loaded, so muster cannot check what it would start").
 			Remedy("run `systemctl daemon-reload` there first")
 	}
 	return engine.FirstRefusal(
@@ -47,15 +47,15 @@ func mayRestartInTurn(s *engine.State, m *view.Member) engine.Decision {
 }
 
 // nextStartInTurn refuses a k0s that the operator's program has replaced. An upgrade has rules of its own.
-func nextStartInTurn(m *view.Member, turn spec.Turn) engine.Decision {
+func nextStartInTurn(m *view.Member, turn plan.Turn) plan.Decision {
 	h := m.Host
 	if h.K0s.DiskVersion != turn.Version {
-		return engine.Refuse(spec.RefusedVersionSkew, "the plan is for k0s %s, and %s is on disk",
+		return engine.Refuse(plan.RefusedVersionSkew, "the plan is for k0s %s, and %s is on disk",
 			turn.Version, cmp.Or(h.K0s.DiskVersion, "none that works")).
 			Remedy("put the old binary back and apply again; upgrades are for k0sctl or autopilot")
 	}
 	if h.K0s.Storage != cluster.ManagedEtcd {
-		return engine.Refuse(spec.RefusedNextStart, "k0s would manage no etcd there").Remedy("correct spec.storage first")
+		return engine.Refuse(plan.RefusedNextStart, "k0s would manage no etcd there").Remedy("correct spec.storage first")
 	}
 	return engine.FirstRefusal(keepsNameAndAddress(m), nextStartIsValid(h))
 }

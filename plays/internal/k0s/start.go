@@ -5,6 +5,7 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
 )
@@ -20,7 +21,7 @@ var starter = etcd.Starter{
 	Takes:     startTakes,
 }
 
-func mayStart(s *engine.State, h *cluster.Host) engine.Decision {
+func mayStart(s *engine.State, h *cluster.Host) plan.Decision {
 	// With quorum, an upgrade may have stopped this host itself. Without, it is stuck anyway.
 	if d := noUpgradeUnderWay(s); s.Confirmed && !d.Goes() {
 		return d

@@ -5,27 +5,27 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // ActionRemediateMachine asks Cluster API to replace a Machine. muster never deletes one there.
-const ActionRemediateMachine spec.Action = "remediate-machine"
+const ActionRemediateMachine plan.Action = "remediate-machine"
 
 func init() {
 	rules.Add(ActionRemediateMachine, engine.Rule{
 		Judge:   judgeRemediate,
 		Op:      remediateOp,
 		Pending: pendingRemediate,
-		Effect:  func(_ *engine.State, step spec.Step) string { return step.Resource.String() + " is annotated" },
-		Needs:   func(_ spec.Step, needs *op.Needs) { needs.Management = true },
+		Effect:  func(_ *engine.State, step plan.Step) string { return step.Resource.String() + " is annotated" },
+		Needs:   func(_ plan.Step, needs *op.Needs) { needs.Management = true },
 		Impact:  engine.Impact{Final: true, WayBack: "Cluster API deletes the Machine with its disks, and makes a new one"},
 	})
 }
 
-func judgeRemediate(s *engine.State, step spec.Step) engine.Decision {
+func judgeRemediate(s *engine.State, step plan.Step) plan.Decision {
 	if d := managementWasRead(s); !d.Goes() {
 		return d
 	}
@@ -33,7 +33,7 @@ func judgeRemediate(s *engine.State, step spec.Step) engine.Decision {
 		return engine.Done("Cluster API has been asked to replace it already")
 	}
 	if !s.Confirmed {
-		return engine.Refuse(spec.RefusedQuorum, "refusing to have %s replaced: no quorum confirms that it has no member", step.Resource).
+		return engine.Refuse(plan.RefusedQuorum, "refusing to have %s replaced: no quorum confirms that it has no member", step.Resource).
 			Remedy(engine.RestoreQuorum).MayClear()
 	}
 	machine, _ := etcd.FindMachine(s.Obs.Management.Machines, step.Resource)
@@ -44,7 +44,7 @@ func judgeRemediate(s *engine.State, step spec.Step) engine.Decision {
 }
 
 // remediateOp names the UID, so that the server refuses to patch a namesake.
-func remediateOp(s *engine.State, step spec.Step) op.Op {
+func remediateOp(s *engine.State, step plan.Step) op.Op {
 	patch := fmt.Sprintf(`{"metadata":{"uid":%q,"annotations":{%q:""}}}`, step.Resource.UID, cluster.RemediateAnnotation)
 	return op.Manage{
 		Kubectl: s.Obs.Management.Kubectl,
@@ -52,7 +52,7 @@ func remediateOp(s *engine.State, step spec.Step) op.Op {
 	}
 }
 
-func pendingRemediate(s *engine.State, step spec.Step) string {
+func pendingRemediate(s *engine.State, step plan.Step) string {
 	if !managementWasRead(s).Goes() {
 		return "the management cluster cannot be read"
 	}

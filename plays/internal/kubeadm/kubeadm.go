@@ -3,9 +3,9 @@ package kubeadm
 
 import (
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 )
 
 var (
@@ -21,35 +21,35 @@ func Distribution() *engine.Distribution {
 	etcd.AddDefragRules(rules)
 	rules.Add(etcd.ActionAwaitReplacement, etcd.AwaitReplacementRule(obstaclesToReplacement))
 	cures := etcd.StaticPodCures(restore)
-	cures[etcd.MemberDown] = engine.Cure{
+	cures[plan.MemberDown] = engine.Cure{
 		Text: "Look at the kubelet and the etcd pod on that host. If it cannot be mended, remove-member takes it out.",
 	}
-	replace := engine.Cure{Play: spec.RemoveMember, Text: "Remove the member. Then run `kubeadm reset` there, and join the node again."}
+	replace := engine.Cure{Play: plan.RemoveMember, Text: "Remove the member. Then run `kubeadm reset` there, and join the node again."}
 	cures[etcd.DataDamaged] = replace
 	cures[etcd.DataDiverged] = replace
 	return &engine.Distribution{
 		Name:   cluster.Kubeadm,
 		Checks: etcd.Checks([]engine.Check{etcd.NonMemberCheck(findNonMembers)}),
 		Rules:  rules,
-		Plays: map[spec.Play]engine.PlanFunc{
-			spec.RemoveMember:  remover.Plan,
-			spec.RemoveLearner: remover.Plan,
-			spec.Repair:        planRepair,
-			spec.RenewCerts:    planRenewCerts,
-			spec.Defrag:        etcd.PlanDefrag,
-			spec.Restart:       rolling.Plan,
-			spec.Reboot:        rolling.Plan,
+		Plays: map[plan.Play]engine.PlanFunc{
+			plan.RemoveMember:  remover.Plan,
+			plan.RemoveLearner: remover.Plan,
+			plan.Repair:        planRepair,
+			plan.RenewCerts:    planRenewCerts,
+			plan.Defrag:        etcd.PlanDefrag,
+			plan.Restart:       rolling.Plan,
+			plan.Reboot:        rolling.Plan,
 		},
 		Cures:         cures,
-		Refine:        map[spec.Code]func(*engine.State, *engine.Found){etcd.LearnerStuck: hintAtVersion},
+		Refine:        map[plan.Code]func(*engine.State, *engine.Found){etcd.LearnerStuck: hintAtVersion},
 		RecoverByHand: recoverByHand,
-		Instead: map[spec.Play]string{
-			spec.RestoreQuorum: "the kubelet starts etcd there, so " + etcd.StartStaticPods(restore),
-			spec.ReplaceMember: "use remove-member, and then `kubeadm join --control-plane`",
-			spec.Recover:       "`muster audit` names the newest survivor, and gives the steps for it",
-			spec.Restore: "move etcd.yaml away on every node, " +
+		Instead: map[plan.Play]string{
+			plan.RestoreQuorum: "the kubelet starts etcd there, so " + etcd.StartStaticPods(restore),
+			plan.ReplaceMember: "use remove-member, and then `kubeadm join --control-plane`",
+			plan.Recover:       "`muster audit` names the newest survivor, and gives the steps for it",
+			plan.Restore: "move etcd.yaml away on every node, " +
 				"and run `etcdutl snapshot restore --bump-revision 1000000000 --mark-compacted`",
-			spec.AddMember: "run `kubeadm join --control-plane` on the new host",
+			plan.AddMember: "run `kubeadm join --control-plane` on the new host",
 		},
 	}
 }

@@ -6,26 +6,26 @@ import (
 	"slices"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
-func managementWasRead(s *engine.State) engine.Decision {
+func managementWasRead(s *engine.State) plan.Decision {
 	switch management := s.Obs.Management; {
 	case management == nil:
-		return engine.Refuse(spec.RefusedManagement, "the inventory names no management cluster for this cluster").
+		return engine.Refuse(plan.RefusedManagement, "the inventory names no management cluster for this cluster").
 			Remedy("put its management: block back")
 	case !management.Read:
-		return engine.Refuse(spec.RefusedManagement, "refusing to go on without the management cluster: %s",
+		return engine.Refuse(plan.RefusedManagement, "refusing to go on without the management cluster: %s",
 			cmp.Or(management.Problem, "it was not read")).Remedy("check the management: block and your login with kubectl").MayClear()
 	}
 	return engine.Go()
 }
 
 // machineOf finds the member's Machine in the management cluster.
-func machineOf(s *engine.State, m *view.Member) (cluster.Machine, engine.Decision) {
+func machineOf(s *engine.State, m *view.Member) (cluster.Machine, plan.Decision) {
 	if d := managementWasRead(s); !d.Goes() {
 		return cluster.Machine{}, d
 	}
@@ -35,7 +35,7 @@ func machineOf(s *engine.State, m *view.Member) (cluster.Machine, engine.Decisio
 		return !voter.Learner && slices.ContainsFunc(machines, func(machine cluster.Machine) bool { return etcd.LivesOn(voter, machine) })
 	}
 	if s.First(vouches) == nil {
-		return cluster.Machine{}, engine.Refuse(spec.RefusedMachine,
+		return cluster.Machine{}, engine.Refuse(plan.RefusedMachine,
 			"refusing to remove %s: none of the %s belongs to a voter of this cluster",
 			m, view.Count(len(machines), "control-plane Machine")).Remedy("check the name and namespace under management:")
 	}

@@ -4,9 +4,9 @@ import (
 	"cmp"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -21,7 +21,7 @@ var remover = etcd.Remover{Remove: func(p *engine.Planner, m *view.Member) {
 }}
 
 func removeOnly(p *engine.Planner, m *view.Member) {
-	if _, ok := removal.Plan(p, m, spec.Step{}); !ok {
+	if _, ok := removal.Plan(p, m, plan.Step{}); !ok {
 		return
 	}
 	name := cmp.Or(m.Name, m.PeerAddress())
@@ -38,12 +38,12 @@ func removeAndReplace(p *engine.Planner, m *view.Member) {
 	if !p.Permits(d) {
 		return
 	}
-	removed, ok := removal.Plan(p, m, spec.Step{})
+	removed, ok := removal.Plan(p, m, plan.Step{})
 	if !ok {
 		return
 	}
 	p.Vacate(m.ID)
-	base := spec.Step{Host: removed.Host, MemberID: m.ID, Finding: removed.Finding}
+	base := plan.Step{Host: removed.Host, MemberID: m.ID, Finding: removed.Finding}
 	const reason = "ask Cluster API to replace the learner's Machine; muster never deletes it"
 	p.Try(engine.On(machine.Resource, engine.Next(base, ActionRemediateMachine, base.Host, reason)))
 	if machine.Unwatched != "" {

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -15,7 +15,7 @@ import (
 func planRenewCerts(p *engine.Planner) {
 	hosts := etcd.HostsToRenew(p)
 	p.AllOrNothing(func() {
-		var restarts []spec.Step
+		var restarts []plan.Step
 		for _, id := range hosts {
 			h := p.Host(id)
 			step := etcd.RenewalStep(p.State, h)
@@ -29,7 +29,7 @@ func planRenewCerts(p *engine.Planner) {
 			restart.Start = p.Host(id).Vitals.Process.Start
 			restart.Outage = p.Request.AllowOutage && len(p.DataHosts) <= 2
 			if hidden && len(p.DataHosts) <= 2 && !restart.Outage {
-				p.Refuse(engine.Refuse(spec.RefusedOutage, "refusing to renew %s: with %s there is no quorum while its pods restart",
+				p.Refuse(engine.Refuse(plan.RefusedOutage, "refusing to renew %s: with %s there is no quorum while its pods restart",
 					id, view.Count(len(p.DataHosts), "voter")).Remedy(engine.AllowOutage))
 			}
 			restarts = append(restarts, restart)
@@ -48,6 +48,6 @@ func planRenewCerts(p *engine.Planner) {
 	})
 }
 
-func expiredSomewhere(steps []spec.Step) bool {
-	return slices.ContainsFunc(steps, func(step spec.Step) bool { return step.Finding != etcd.CertExpiring })
+func expiredSomewhere(steps []plan.Step) bool {
+	return slices.ContainsFunc(steps, func(step plan.Step) bool { return step.Finding != etcd.CertExpiring })
 }

@@ -6,9 +6,9 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -34,34 +34,34 @@ func staticPodsOf(h *cluster.Host) op.RestartPods {
 
 // failedAfterRestart reports only a known cause. Until the kubelet has started etcd again, the latest log is that of the
 // process which muster has stopped, and its last line is not an error.
-func failedAfterRestart(s *engine.State, step spec.Step) string {
+func failedAfterRestart(s *engine.State, step plan.Step) string {
 	if h := s.Host(step.Host); view.WasRead(h) && view.CauseOf(h) == view.UnknownCause {
 		return ""
 	}
 	return failedPod(s, step)
 }
 
-func kubeletRunsEtcd(_ *engine.State, m *view.Member) engine.Decision {
+func kubeletRunsEtcd(_ *engine.State, m *view.Member) plan.Decision {
 	switch h := m.Host; {
 	case h.Vitals.Process.Start == "":
-		return engine.Refuse(spec.RefusedUnseen, "etcd is not a static pod there").Remedy("restart its control plane by hand")
+		return engine.Refuse(plan.RefusedUnseen, "etcd is not a static pod there").Remedy("restart its control plane by hand")
 	case !h.Pod.Kubelet.Active:
-		return engine.Refuse(spec.RefusedNextStart, "systemd runs no kubelet there, so nothing would start the pods again").
+		return engine.Refuse(plan.RefusedNextStart, "systemd runs no kubelet there, so nothing would start the pods again").
 			Remedy("start the kubelet first")
 	}
 	return engine.Go()
 }
 
-func manifestKeepsMember(m *view.Member, _ spec.Turn) engine.Decision {
+func manifestKeepsMember(m *view.Member, _ plan.Turn) plan.Decision {
 	h := m.Host
 	switch pod := h.Pod; {
 	case pod.Manifest == "":
-		return engine.Refuse(spec.RefusedNextStart, "etcd's manifest is not in /etc/kubernetes/manifests").Remedy("put it back first")
+		return engine.Refuse(plan.RefusedNextStart, "etcd's manifest is not in /etc/kubernetes/manifests").Remedy("put it back first")
 	case view.NextName(h) != m.Name || !m.At(pod.PeerAddress):
-		return engine.Refuse(spec.RefusedNextStart, "%s would start %s as %q at %s", pod.Manifest, m, view.NextName(h),
+		return engine.Refuse(plan.RefusedNextStart, "%s would start %s as %q at %s", pod.Manifest, m, view.NextName(h),
 			cmp.Or(pod.PeerAddress, "no address")).Remedy("correct that file first")
 	case view.LacksAddress(h, pod.PeerAddress):
-		return engine.Refuse(spec.RefusedNextStart, "etcd knows it at %s, which is not an address of the host", pod.PeerAddress).
+		return engine.Refuse(plan.RefusedNextStart, "etcd knows it at %s, which is not an address of the host", pod.PeerAddress).
 			Remedy("give the host that address back first")
 	}
 	return etcd.NextStartKeepsMembers(h)

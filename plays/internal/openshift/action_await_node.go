@@ -6,13 +6,13 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // ActionAwaitNode waits until a node's daemon says Done, after a reboot if there is one.
-const ActionAwaitNode spec.Action = "await-node"
+const ActionAwaitNode plan.Action = "await-node"
 
 func init() {
 	rules.Add(ActionAwaitNode, engine.Waiting(op.Wait{}, engine.Rule{
@@ -23,7 +23,7 @@ func init() {
 	}))
 }
 
-func pendingNode(s *engine.State, step spec.Step) string {
+func pendingNode(s *engine.State, step plan.Step) string {
 	n, _ := nodeByUID(s, step.Resource)
 	if awaitsDrain(n) {
 		return fmt.Sprintf("on %s, %s", n.Name, describeDrain(n))

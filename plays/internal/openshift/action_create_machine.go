@@ -4,13 +4,13 @@ import (
 	"slices"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // ActionCreateMachine makes a new Machine from the saved copy.
-const ActionCreateMachine spec.Action = "create-machine"
+const ActionCreateMachine plan.Action = "create-machine"
 
 func init() {
 	addAPIRule(ActionCreateMachine, createMachineArgs, engine.Rule{
@@ -20,7 +20,7 @@ func init() {
 	}.Behind(inReplaceMember))
 }
 
-func judgeCreateMachine(s *engine.State, step spec.Step) engine.Decision {
+func judgeCreateMachine(s *engine.State, step plan.Step) plan.Decision {
 	kept := func(old cluster.Resource) bool { return old.Kind == cluster.KindMachine && !isGone(s, old) }
 	switch {
 	case !view.ValidName(step.Resource.Name):
@@ -33,10 +33,10 @@ func judgeCreateMachine(s *engine.State, step spec.Step) engine.Decision {
 	return engine.Go()
 }
 
-func pendingCreateMachine(s *engine.State, step spec.Step) string {
+func pendingCreateMachine(s *engine.State, step plan.Step) string {
 	return pendingUnless(s, hasMachine(s, step.Resource.Name), step.Resource.String()+" is not there")
 }
 
-func createMachineArgs(_ *engine.State, step spec.Step) []string {
+func createMachineArgs(_ *engine.State, step plan.Step) []string {
 	return []string{"create", "--raw", cluster.KindMachine.Path(""), "-f", machinePath(step.Resource.Name)}
 }

@@ -6,22 +6,22 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 func init() {
 	rules.Add(etcd.ActionDeleteObject, engine.Rule{
 		Judge: judgeDelete,
-		Op: func(s *engine.State, step spec.Step) op.Op {
+		Op: func(s *engine.State, step plan.Step) op.Op {
 			return op.Delete{Kubectl: op.OCOn(s.Host(step.Host)), Resource: step.Resource}
 		},
-		Pending: func(s *engine.State, step spec.Step) string {
+		Pending: func(s *engine.State, step plan.Step) string {
 			return pendingUnless(s, isGone(s, step.Resource), step.Resource.String()+" is still there")
 		},
-		Effect: func(_ *engine.State, step spec.Step) string { return step.Resource.String() + " is gone" },
+		Effect: func(_ *engine.State, step plan.Step) string { return step.Resource.String() + " is gone" },
 		Within: op.Rollout,
 		Impact: engine.Impact{
 			Final:   true,
@@ -31,7 +31,7 @@ func init() {
 }
 
 // judgeDelete skips a resource that a member has started to use since the plan was made.
-func judgeDelete(s *engine.State, step spec.Step) engine.Decision {
+func judgeDelete(s *engine.State, step plan.Step) plan.Decision {
 	what := step.Resource
 	name := step.Replacement.Node
 	isSecret := what.Kind == cluster.KindSecret

@@ -3,13 +3,13 @@ package openshift
 import (
 	"time"
 
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 )
 
 // ActionRedeploy has the etcd operator install its pod anew.
-const ActionRedeploy spec.Action = "redeploy-etcd"
+const ActionRedeploy plan.Action = "redeploy-etcd"
 
 func init() {
 	addAPIRule(ActionRedeploy, redeployArgs, engine.Rule{
@@ -19,7 +19,7 @@ func init() {
 	}.Behind(inReplaceMember))
 }
 
-func judgeRedeploy(s *engine.State, step spec.Step) engine.Decision {
+func judgeRedeploy(s *engine.State, step plan.Step) plan.Decision {
 	if pendingRedeploy(s, step) == "" || etcd.Replaced(s, step) {
 		return engine.Done("the operator has acted on it already")
 	}
@@ -30,7 +30,7 @@ func judgeRedeploy(s *engine.State, step spec.Step) engine.Decision {
 // missing, the operator makes none once the guard is back, and the host would
 // stay without a manifest. The wait is here and not in the step that restores
 // the guard, because that step must also go through after a failure.
-func pendingRedeploy(s *engine.State, step spec.Step) string {
+func pendingRedeploy(s *engine.State, step plan.Step) string {
 	operator := platformOf(s).Operator
 	if step.Replacement == nil || operator.Redeploy != step.Replacement.Redeploy {
 		return pendingUnless(s, false, "the operator has not been told")
@@ -40,6 +40,6 @@ func pendingRedeploy(s *engine.State, step spec.Step) string {
 	return pendingUnless(s, acted, "the etcd operator has made no revision for the redeployment yet")
 }
 
-func redeployArgs(_ *engine.State, step spec.Step) []string {
+func redeployArgs(_ *engine.State, step plan.Step) []string {
 	return patchOperator(`{"spec":{"forceRedeploymentReason":%q}}`, step.Replacement.Redeploy)
 }

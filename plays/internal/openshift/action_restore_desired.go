@@ -1,12 +1,12 @@
 package openshift
 
 import (
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // ActionRestoreDesired sets a node's missing desiredConfig to its currentConfig.
-const ActionRestoreDesired spec.Action = "restore-desired-config"
+const ActionRestoreDesired plan.Action = "restore-desired-config"
 
 func init() {
 	addAPIRule(ActionRestoreDesired, restoreDesiredArgs, engine.Rule{
@@ -16,19 +16,19 @@ func init() {
 	})
 }
 
-func judgeRestoreDesired(s *engine.State, step spec.Step) engine.Decision {
+func judgeRestoreDesired(s *engine.State, step plan.Step) plan.Decision {
 	if pendingRestoreDesired(s, step) == "" {
 		return engine.Done("the node has a desiredConfig")
 	}
 	return mayTouchNode(s, step)
 }
 
-func pendingRestoreDesired(s *engine.State, step spec.Step) string {
+func pendingRestoreDesired(s *engine.State, step plan.Step) string {
 	n, _ := nodeByUID(s, step.Resource)
 	return pendingUnless(s, n.DesiredConfig != "", "the node has no desiredConfig")
 }
 
 // restoreDesiredArgs lacks --overwrite, so that a value set meanwhile stands.
-func restoreDesiredArgs(_ *engine.State, step spec.Step) []string {
+func restoreDesiredArgs(_ *engine.State, step plan.Step) []string {
 	return []string{"annotate", "node/" + step.Resource.Name, "machineconfiguration.openshift.io/desiredConfig=" + step.Config}
 }

@@ -5,12 +5,12 @@ import (
 	"fmt"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // ActionRestoreGuard gives the quorum guard the value that it had before it was lifted.
-const ActionRestoreGuard spec.Action = "restore-quorum-guard"
+const ActionRestoreGuard plan.Action = "restore-quorum-guard"
 
 const restoreGuardReason = "put the quorum guard's previous value back"
 
@@ -18,19 +18,19 @@ func init() {
 	addAPIRule(ActionRestoreGuard, restoreGuardArgs, engine.Rule{Judge: judgeRestoreGuard, Pending: pendingRestoreGuard})
 }
 
-func judgeRestoreGuard(s *engine.State, step spec.Step) engine.Decision {
+func judgeRestoreGuard(s *engine.State, step plan.Step) plan.Decision {
 	if pendingRestoreGuard(s, step) == "" {
 		return engine.Done("the guard is as it was")
 	}
 	return engine.Go()
 }
 
-func pendingRestoreGuard(s *engine.State, _ spec.Step) string {
+func pendingRestoreGuard(s *engine.State, _ plan.Step) string {
 	return pendingUnless(s, platformOf(s).Operator.GuardWas == nil, "the quorum guard is still off")
 }
 
 // restoreGuardArgs touches one key, since a plain null would erase other overrides too.
-func restoreGuardArgs(s *engine.State, _ spec.Step) []string {
+func restoreGuardArgs(s *engine.State, _ plan.Step) []string {
 	operator := platformOf(s).Operator
 	was := operator.Guard
 	if guardIsOff(s) {

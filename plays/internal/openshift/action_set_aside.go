@@ -1,9 +1,9 @@
 package openshift
 
 import (
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -13,7 +13,7 @@ func init() {
 
 // judgeSetAside takes the data of the planned member and of no other. Whoever has
 // removed that member, its data must go before etcd is deployed there again.
-func judgeSetAside(s *engine.State, step spec.Step) engine.Decision {
+func judgeSetAside(s *engine.State, step plan.Step) plan.Decision {
 	h := s.Host(step.Host)
 	if hasLeft(s, step) && view.WasRead(h) {
 		itsOwn := view.OwnID(h) == step.MemberID || view.OwnID(h) == 0
@@ -24,7 +24,7 @@ func judgeSetAside(s *engine.State, step spec.Step) engine.Decision {
 	}
 	m := s.Member(step.MemberID)
 	if m == nil || m.Host == nil || m.Host != h {
-		return engine.Refuse(spec.RefusedUnseen, "refusing to move data on %s: it is not the member's host", step.Host).
+		return engine.Refuse(plan.RefusedUnseen, "refusing to move data on %s: it is not the member's host", step.Host).
 			Remedy("let muster reach that host, or make a new plan").MayClear()
 	}
 	d := removal.Ahead(s, step, s.Helper(m.ID))
@@ -35,7 +35,7 @@ func judgeSetAside(s *engine.State, step spec.Step) engine.Decision {
 }
 
 // pathsToSetAside begins with the manifest, so that the kubelet starts etcd no more.
-func pathsToSetAside(s *engine.State, step spec.Step) []string {
+func pathsToSetAside(s *engine.State, step plan.Step) []string {
 	h := s.Host(step.Host)
 	if h.Pod.Manifest == "" {
 		return etcd.DataPaths(h)

@@ -6,9 +6,9 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 )
 
 // platformOf is empty unless this cluster's own API has answered.
@@ -34,13 +34,13 @@ func pendingUnless(s *engine.State, met bool, otherwise string) string {
 
 // mayCallAPI lets its refusals clear in replace-member, since the operator restarts the two remaining voters once its quorum
 // guard is off.
-func mayCallAPI(s *engine.State, step spec.Step) engine.Decision {
+func mayCallAPI(s *engine.State, step plan.Step) plan.Decision {
 	d := etcd.MayCallAPI(s, step)
 	if d.Goes() && !platformKnown(s) {
-		d = engine.Refuse(spec.RefusedUnseen, "refusing to %s: OpenShift's API cannot be read", engine.Describe(step)).
+		d = engine.Refuse(plan.RefusedUnseen, "refusing to %s: OpenShift's API cannot be read", engine.Describe(step)).
 			Remedy("bring it back, then apply again").MayClearAfterStart()
 	}
-	if d.Ruling == spec.Refuse && step.Replacement != nil {
+	if d.Ruling == plan.Refuse && step.Replacement != nil {
 		return d.MayClearAfterStart()
 	}
 	return d
@@ -48,8 +48,8 @@ func mayCallAPI(s *engine.State, step spec.Step) engine.Decision {
 
 // addAPIRule adds an action that is one call of oc on the step's host. Any of them
 // may set off a rollout, in which the API drops out.
-func addAPIRule(action spec.Action, args func(*engine.State, spec.Step) []string, rule engine.Rule) {
-	rule.Op = func(s *engine.State, step spec.Step) op.Op {
+func addAPIRule(action plan.Action, args func(*engine.State, plan.Step) []string, rule engine.Rule) {
+	rule.Op = func(s *engine.State, step plan.Step) op.Op {
 		return op.CallAPI{Kubectl: op.OCOn(s.Host(step.Host)), Args: args(s, step)}
 	}
 	rule.Effect = engine.Says("the API server confirms it")

@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // This file reads the state of a node's machine-config daemon.
@@ -43,17 +43,17 @@ func desiredMissing(n cluster.Node) bool {
 	return n.DesiredConfig == "" && (n.CurrentConfig != "" || n.State != "")
 }
 
-func troubledNodes(s *engine.State) (troubled []spec.TroubledNode) {
+func troubledNodes(s *engine.State) (troubled []plan.TroubledNode) {
 	for _, n := range platformOf(s).Nodes {
 		if degraded(n) || desiredMissing(n) {
-			troubled = append(troubled, spec.TroubledNode{Node: n, Host: hostIDOf(s, n)})
+			troubled = append(troubled, plan.TroubledNode{Node: n, Host: hostIDOf(s, n)})
 		}
 	}
 	return troubled
 }
 
 // reportNode reports a finding on a node in trouble.
-func reportNode(r *engine.Report, t spec.TroubledNode, message string) {
+func reportNode(r *engine.Report, t plan.TroubledNode, message string) {
 	f := r.About(t.Node.Name, "%s", message)
 	f.Host = t.Host
 	if awaitsDrain(t.Node) {

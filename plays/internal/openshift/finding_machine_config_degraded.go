@@ -5,17 +5,17 @@ import (
 	"fmt"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // MachineConfigDegraded is a finding's code.
-const MachineConfigDegraded spec.Code = "machine-config-degraded"
+const MachineConfigDegraded plan.Code = "machine-config-degraded"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     MachineConfigDegraded,
-		Severity: spec.Warning,
+		Severity: plan.Warning,
 		Rank:     280,
 		Summary:  "an OpenShift node's machine-config daemon has given up",
 		Meaning: "Its state is Degraded or Unreconcilable, and its pool takes no update until that is mended. The usual " +
@@ -23,7 +23,7 @@ func init() {
 			"helps until it ends.",
 		Cure: "Put the drifted file back. Where none has drifted, the forcefile makes the daemon apply the config anew " +
 			"and reboot the node.",
-		Play: spec.RepairMachineConfig,
+		Play: plan.RepairMachineConfig,
 		Find: findDegraded,
 	})
 }

@@ -3,23 +3,23 @@ package openshift
 import (
 	"cmp"
 
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // MachineConfigDesiredMissing is a finding's code.
-const MachineConfigDesiredMissing spec.Code = "machine-config-desired-missing"
+const MachineConfigDesiredMissing plan.Code = "machine-config-desired-missing"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     MachineConfigDesiredMissing,
-		Severity: spec.Warning,
+		Severity: plan.Warning,
 		Rank:     270,
 		Summary:  "an OpenShift node has no desiredConfig annotation",
 		Meaning: "The machine-config daemon stops at this and does not write the annotation back. The forcefile does not " +
 			"help, because the annotation is read first.",
 		Cure: "Set desiredConfig to currentConfig, if that config exists. No vendor procedure covers this.",
-		Play: spec.RepairMachineConfig,
+		Play: plan.RepairMachineConfig,
 		Find: findDesiredMissing,
 	})
 }

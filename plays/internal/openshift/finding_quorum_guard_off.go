@@ -1,23 +1,23 @@
 package openshift
 
 import (
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // QuorumGuardOff is a finding's code.
-const QuorumGuardOff spec.Code = "quorum-guard-off"
+const QuorumGuardOff plan.Code = "quorum-guard-off"
 
 func init() {
 	addCheck(engine.Check{
 		Code:     QuorumGuardOff,
-		Severity: spec.Warning,
+		Severity: plan.Warning,
 		Rank:     290,
 		Summary:  "replace-member has left OpenShift's quorum guard off",
 		Meaning: "replace-member switches the etcd operator's quorum guard off for a few steps, and restores it afterwards, even " +
 			"after a failure. This run was killed before it could do that.",
 		Cure: "Apply that plan again, to finish the replacement. Without the plan, repair puts the guard back.",
-		Play: spec.Repair,
+		Play: plan.Repair,
 		Find: findGuardOff,
 	})
 }

@@ -5,9 +5,9 @@ import (
 	"maps"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 )
 
 var (
@@ -26,14 +26,14 @@ func Distribution() *engine.Distribution {
 	)
 	removal.AddRules(rules)
 	rules.Add(etcd.ActionAwaitReplacement, etcd.AwaitReplacementRule(obstaclesToReplacement))
-	replace := engine.Cure{Play: spec.ReplaceMember, Text: "If the node is not coming back by itself, replace the member."}
+	replace := engine.Cure{Play: plan.ReplaceMember, Text: "If the node is not coming back by itself, replace the member."}
 	rotate := engine.Cure{Text: "The etcd operator renews these by itself. Find out from its log why it has not."}
 	cures := etcd.StaticPodCures(restore)
-	maps.Copy(cures, map[spec.Code]engine.Cure{
-		etcd.MemberDown:      replace,
+	maps.Copy(cures, map[plan.Code]engine.Cure{
+		plan.MemberDown:      replace,
 		etcd.MemberGhost:     replace,
 		etcd.MemberUnstarted: replace,
-		etcd.DataDamaged:     {Play: spec.ReplaceMember, Text: "Replace the member: its files are set aside, and it gets a fresh copy."},
+		etcd.DataDamaged:     {Play: plan.ReplaceMember, Text: "Replace the member: its files are set aside, and it gets a fresh copy."},
 		etcd.DataDiverged:    {Text: "Move etcd's manifest away on that node, so that its member stops. Then run replace-member."},
 		etcd.CertExpiring:    rotate,
 		etcd.CertExpired:     rotate,
@@ -47,25 +47,25 @@ func Distribution() *engine.Distribution {
 		Name:   cluster.OpenShift,
 		Checks: etcd.Checks(checks),
 		Rules:  rules,
-		Plays: map[spec.Play]engine.PlanFunc{
-			spec.Repair:              planRepair,
-			spec.ReplaceMember:       planReplaceMember,
-			spec.RepairMachineConfig: planRepairMachineConfig,
+		Plays: map[plan.Play]engine.PlanFunc{
+			plan.Repair:              planRepair,
+			plan.ReplaceMember:       planReplaceMember,
+			plan.RepairMachineConfig: planRepairMachineConfig,
 		},
 		Cures: cures,
-		Instead: map[spec.Play]string{
-			spec.RestoreQuorum: "the kubelet starts etcd there, so " + etcd.StartStaticPods(restore),
-			spec.RenewCerts:    "its operators renew the certificates, so read the log of the etcd operator",
-			spec.Defrag:        "the etcd operator defragments by itself, and two at once could cost quorum",
-			spec.Recover:       "`muster audit` names the newest survivor, and gives Red Hat's steps for it",
-			spec.Restore:       "run cluster-restore.sh, which needs the static pod resources of cluster-backup.sh beside the snapshot",
-			spec.AddMember:     "its etcd operator adds a member for each new master",
-			spec.Restart: "have its operators roll the pods out again, by setting spec.forceRedeploymentReason on " +
+		Instead: map[plan.Play]string{
+			plan.RestoreQuorum: "the kubelet starts etcd there, so " + etcd.StartStaticPods(restore),
+			plan.RenewCerts:    "its operators renew the certificates, so read the log of the etcd operator",
+			plan.Defrag:        "the etcd operator defragments by itself, and two at once could cost quorum",
+			plan.Recover:       "`muster audit` names the newest survivor, and gives Red Hat's steps for it",
+			plan.Restore:       "run cluster-restore.sh, which needs the static pod resources of cluster-backup.sh beside the snapshot",
+			plan.AddMember:     "its etcd operator adds a member for each new master",
+			plan.Restart: "have its operators roll the pods out again, by setting spec.forceRedeploymentReason on " +
 				"etcd/cluster and kubeapiserver/cluster",
-			spec.Reboot: "its machine-config operator reboots the masters in turn: " +
+			plan.Reboot: "its machine-config operator reboots the masters in turn: " +
 				"run `oc adm reboot-machine-config-pool mcp/master`",
-			spec.RemoveMember:  replaced,
-			spec.RemoveLearner: replaced,
+			plan.RemoveMember:  replaced,
+			plan.RemoveLearner: replaced,
 		},
 		RecoverByHand: recoverByHand,
 		UnreadAPI:     "the nodes and Machines could not be read",

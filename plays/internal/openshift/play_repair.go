@@ -1,21 +1,21 @@
 package openshift
 
 import (
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 )
 
 // planRepair only puts the quorum guard back. Every other cure here replaces a
 // member or may reboot a node, and so must be asked for by name.
 func planRepair(p *engine.Planner) {
 	if helper := p.Helper(0); helper != nil && guardIsOff(p.State) {
-		p.Try(spec.Step{Action: ActionRestoreGuard, Host: helper.Host.ID, Finding: QuorumGuardOff, Reason: restoreGuardReason})
+		p.Try(plan.Step{Action: ActionRestoreGuard, Host: helper.Host.ID, Finding: QuorumGuardOff, Reason: restoreGuardReason})
 		if platformOf(p.State).Operator.RedeployPending {
 			p.Note("etcd has not been redeployed yet, and will not be once the guard is back: apply the plan of replace-member again.")
 		}
 	}
 	etcd.NoteWhatRepairLeaves(p, func(f *engine.Found) bool {
-		return f.Severity == spec.Critical || f.Check.Play == spec.RepairMachineConfig
+		return f.Severity == plan.Critical || f.Check.Play == plan.RepairMachineConfig
 	})
 }

@@ -2,8 +2,8 @@ package openshift
 
 import (
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 )
 
 // planRepairMachineConfig takes one node at a time, and waits for it before the next.
@@ -26,7 +26,7 @@ func repairNode(p *engine.Planner, n cluster.Node, host cluster.HostID) {
 		return
 	}
 	helper := p.Helper(0).Host.ID
-	base := spec.Step{Helper: helper, Finding: MachineConfigDegraded, Resource: n.Resource, Config: n.CurrentConfig, Reboot: reboots}
+	base := plan.Step{Helper: helper, Finding: MachineConfigDegraded, Resource: n.Resource, Config: n.CurrentConfig, Reboot: reboots}
 	if !hasOwnFault(p.State, n) {
 		base.Finding = MachineConfigDesiredMissing
 	}
@@ -63,7 +63,7 @@ func repairNode(p *engine.Planner, n cluster.Node, host cluster.HostID) {
 }
 
 // restoreDesired adds a step that reboots the node only if a forcefile is waiting there.
-func restoreDesired(p *engine.Planner, base spec.Step, forced bool) {
+func restoreDesired(p *engine.Planner, base plan.Step, forced bool) {
 	step := engine.Next(base, ActionRestoreDesired, base.Helper, "the node has no desiredConfig, and its currentConfig exists")
 	step.Finding = MachineConfigDesiredMissing
 	step.Reboot = forced
@@ -71,23 +71,23 @@ func restoreDesired(p *engine.Planner, base spec.Step, forced bool) {
 	p.Try(step)
 }
 
-func mayRepairNode(p *engine.Planner, n cluster.Node, reboots bool) engine.Decision {
+func mayRepairNode(p *engine.Planner, n cluster.Node, reboots bool) plan.Decision {
 	_, compared := driftedFiles(p.State, n)
 	switch d := configsAreSound(p.State, n); {
 	case p.Helper(0) == nil:
-		return engine.Refuse(spec.RefusedUnseen, "refusing to repair %s: no master is healthy", n.Name).Remedy(engine.SeeAudit)
+		return engine.Refuse(plan.RefusedUnseen, "refusing to repair %s: no master is healthy", n.Name).Remedy(engine.SeeAudit)
 	case n.State == cluster.DaemonUnreconcilable:
-		return engine.Refuse(spec.RefusedNoCure, "refusing to repair %s: the daemon cannot apply its desired config at all", n.Name).
+		return engine.Refuse(plan.RefusedNoCure, "refusing to repair %s: the daemon cannot apply its desired config at all", n.Name).
 			Remedy("correct or delete the MachineConfig that brought the change")
 	case awaitsDrain(n):
 		return refuseForDrain(n)
 	case !d.Goes():
 		return d
 	case hasOwnFault(p.State, n) && !compared:
-		return engine.Refuse(spec.RefusedUnseen, "refusing to repair %s: its files could not be compared with its config", n.Name).
+		return engine.Refuse(plan.RefusedUnseen, "refusing to repair %s: its files could not be compared with its config", n.Name).
 			Remedy("list its host under workers: in the inventory, and let muster reach it")
 	case reboots && !p.Request.AllowReboot:
-		return engine.Refuse(spec.RefusedReboot, "refusing to repair %s: the daemon would drain and reboot it", n.Name).
+		return engine.Refuse(plan.RefusedReboot, "refusing to repair %s: the daemon would drain and reboot it", n.Name).
 			Remedy("pass --allow-reboot")
 	}
 	return engine.Go()

@@ -9,23 +9,23 @@ import (
 	"strings"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 func planReplaceMember(p *engine.Planner) {
 	if p.Request.Host != "" || p.Request.Hostname != "" {
-		p.Refuse(engine.Refuse(spec.RefusedWrongPlay, "on OpenShift, the Machine API or an administrator provides the new master").
+		p.Refuse(engine.Refuse(plan.RefusedWrongPlay, "on OpenShift, the Machine API or an administrator provides the new master").
 			Remedy("leave --host and --hostname out"))
 		return
 	}
 	switch id := p.Request.Member; {
 	case id == 0:
-		p.Refuse(engine.Refuse(spec.RefusedWrongPlay, "replace-member has no default target").Remedy("name it with --member"))
+		p.Refuse(engine.Refuse(plan.RefusedWrongPlay, "replace-member has no default target").Remedy("name it with --member"))
 	case !platformKnown(p.State):
-		p.Refuse(engine.Refuse(spec.RefusedUnseen, "refusing to replace %s: that needs quorum and OpenShift's API", id).
+		p.Refuse(engine.Refuse(plan.RefusedUnseen, "refusing to replace %s: that needs quorum and OpenShift's API", id).
 			Remedy(engine.SeeAudit))
 	case p.Member(id) == nil:
 		p.Note("%s is not a member.", id)
@@ -39,8 +39,8 @@ func replace(p *engine.Planner, m *view.Member) {
 	if !p.Permits(d) {
 		return
 	}
-	base := spec.Step{Replacement: replacement}
-	var extras []spec.Step
+	base := plan.Step{Replacement: replacement}
+	var extras []plan.Step
 	if name := replacement.NewMachine; name != "" {
 		save := engine.Next(base, ActionSaveMachine, "",
 			"before anything is deleted, save a cleaned copy of the Machine under the name "+name)
@@ -63,7 +63,7 @@ func replace(p *engine.Planner, m *view.Member) {
 		p.Note("WARNING: %s. Correct its Machine, or the member may not come back.", describeLackOfMachine(node))
 	}
 	p.Vacate(m.ID)
-	finishReplacement(p, spec.Step{Host: removed.Host, MemberID: m.ID, Finding: removed.Finding, Replacement: replacement})
+	finishReplacement(p, plan.Step{Host: removed.Host, MemberID: m.ID, Finding: removed.Finding, Replacement: replacement})
 	if machine.BareMetal {
 		p.LeaveToDo("%s is kept, and the etcd operator adds a member only for a node whose internal address is on a Machine. "+
 			"Unless the rebuilt host has an address that this one lists (now %s), replace the Machine and its BareMetalHost too.",
@@ -73,8 +73,8 @@ func replace(p *engine.Planner, m *view.Member) {
 
 // finishReplacement adds steps whose guards depend on the real effect of the steps before. Those guards run only when the
 // plan is applied.
-func finishReplacement(p *engine.Planner, base spec.Step) {
-	next := func(action spec.Action, reason string) spec.Step { return engine.Next(base, action, base.Host, reason) }
+func finishReplacement(p *engine.Planner, base plan.Step) {
+	next := func(action plan.Action, reason string) plan.Step { return engine.Next(base, action, base.Host, reason) }
 	replacement := base.Replacement
 	comesByItself := replacement.Redeploy != ""
 	p.Add(next(ActionLiftGuard, "let the operator roll out while a member is missing; the API may drop out briefly"))
@@ -94,7 +94,7 @@ func finishReplacement(p *engine.Planner, base spec.Step) {
 	if replacement.Redeploy != "" {
 		p.Add(next(ActionRedeploy, "have the operator install the pod anew; the Node and the Machine stay"))
 	}
-	p.Add(engine.Only(spec.Always, next(ActionRestoreGuard, restoreGuardReason)))
+	p.Add(engine.Only(plan.Always, next(ActionRestoreGuard, restoreGuardReason)))
 	if comesByItself {
 		etcd.PlanAwaitReplacement(p, base)
 		return
@@ -104,10 +104,10 @@ func finishReplacement(p *engine.Planner, base spec.Step) {
 
 // replacementOf works out what must go with the member, and finds its Machine
 // where that matters. A node that is ready stays, and only its pod is deployed anew.
-func replacementOf(s *engine.State, m *view.Member) (*spec.Replacement, cluster.Machine, engine.Decision) {
+func replacementOf(s *engine.State, m *view.Member) (*plan.Replacement, cluster.Machine, plan.Decision) {
 	platform := platformOf(s)
 	node, registered := nodeOf(s, m)
-	replacement := &spec.Replacement{Node: cmp.Or(node.Name, m.Name), Deletes: []cluster.Resource{}}
+	replacement := &plan.Replacement{Node: cmp.Or(node.Name, m.Name), Deletes: []cluster.Resource{}}
 	if node.Ready {
 		replacement.Redeploy = "muster-replaces-" + m.ID.String()
 	} else if registered {

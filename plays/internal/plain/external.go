@@ -8,22 +8,22 @@ import (
 	"time"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // seenFromOutside are the findings that need no fact of a member's host.
-var seenFromOutside = []spec.Code{
-	etcd.NoQuorum, etcd.MemberDown, etcd.MemberUnstarted, etcd.LearnerStuck, etcd.NoFaultTolerance, etcd.SplitCluster,
+var seenFromOutside = []plan.Code{
+	plan.NoQuorum, plan.MemberDown, etcd.MemberUnstarted, etcd.LearnerStuck, etcd.NoFaultTolerance, plan.SplitCluster,
 	etcd.EtcdAlarm, etcd.DBNearQuota, etcd.DBFragmented, etcd.VersionSkew, EndpointDrift,
 }
 
 // External judges an etcd by what its endpoints said to a control plane. It has no plays, which need the hosts.
 func External() *engine.Distribution {
 	d := Distribution()
-	external := &engine.Distribution{Name: d.Name, Cures: d.Cures, Refine: map[spec.Code]func(*engine.State, *engine.Found){}}
+	external := &engine.Distribution{Name: d.Name, Cures: d.Cures, Refine: map[plan.Code]func(*engine.State, *engine.Found){}}
 	for _, c := range d.Checks {
 		if slices.Contains(seenFromOutside, c.Code) {
 			external.Checks = append(external.Checks, c)
@@ -35,14 +35,14 @@ func External() *engine.Distribution {
 
 func refineExternal(s *engine.State, f *engine.Found) {
 	switch h := s.Host(f.Host); {
-	case f.Code == etcd.MemberDown && h != nil && !view.Answers(h):
+	case f.Code == plan.MemberDown && h != nil && !view.Answers(h):
 		f.Message = fmt.Sprintf("%s does not answer the control plane: %s", h.ID, cmp.Or(h.Etcd.Problem, "no reason is known"))
 		f.ByHand("Look at etcd on that host, and at the network to it.")
-	case f.Code == etcd.NoQuorum:
+	case f.Code == plan.NoQuorum:
 		f.ByHand("Start the stopped members, or mend the network between them.")
 	}
 	f.Host = ""
-	f.Request = spec.Request{}
+	f.Request = plan.Request{}
 }
 
 // AsHosts returns the endpoints as hosts, so that the same checks apply to them. It is nil if no endpoint was asked. Two

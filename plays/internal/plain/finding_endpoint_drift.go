@@ -5,17 +5,17 @@ import (
 	"strings"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 // EndpointDrift is a finding's code.
-const EndpointDrift spec.Code = "endpoint-drift"
+const EndpointDrift plan.Code = "endpoint-drift"
 
 var endpointDriftCheck = engine.Check{
 	Code:     EndpointDrift,
-	Severity: spec.Warning,
+	Severity: plan.Warning,
 	Rank:     235,
 	Summary:  "a control plane's etcd endpoints do not match the members of its external etcd",
 	Meaning: "The list of endpoints was not updated when the members changed. An API server keeps trying an endpoint that is " +

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"muster/cluster"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 )
 
 const (
@@ -25,41 +25,41 @@ func Distribution() *engine.Distribution {
 	rolling.AddRules(rules)
 	starter.AddRules(rules)
 	etcd.AddDefragRules(rules)
-	replace := engine.Cure{Play: spec.RemoveMember, Text: "Remove the member. Then " + joinAgain + "."}
+	replace := engine.Cure{Play: plan.RemoveMember, Text: "Remove the member. Then " + joinAgain + "."}
 	// etcd takes any name, and no Kubernetes object is named after a member.
 	aboutNames := func(c engine.Check) bool {
-		return slices.Contains([]spec.Code{etcd.HostnameMixedCase, etcd.HostnameInvalid, etcd.HostnameDuplicate}, c.Code)
+		return slices.Contains([]plan.Code{plan.HostnameMixedCase, etcd.HostnameInvalid, etcd.HostnameDuplicate}, c.Code)
 	}
 	return &engine.Distribution{
 		Name:   cluster.PlainEtcd,
 		Checks: slices.DeleteFunc(etcd.Checks([]engine.Check{etcd.NonMemberCheck(findNonMembers), endpointDriftCheck}), aboutNames),
 		Rules:  rules,
-		Plays: map[spec.Play]engine.PlanFunc{
-			spec.RemoveMember:  remover.Plan,
-			spec.RemoveLearner: remover.Plan,
-			spec.RestoreQuorum: starter.Plan,
-			spec.Repair:        planRepair,
-			spec.Defrag:        etcd.PlanDefrag,
-			spec.Restart:       rolling.Plan,
+		Plays: map[plan.Play]engine.PlanFunc{
+			plan.RemoveMember:  remover.Plan,
+			plan.RemoveLearner: remover.Plan,
+			plan.RestoreQuorum: starter.Plan,
+			plan.Repair:        planRepair,
+			plan.Defrag:        etcd.PlanDefrag,
+			plan.Restart:       rolling.Plan,
 		},
-		Cures: map[spec.Code]engine.Cure{
-			etcd.MemberDown:   {Play: spec.RestoreQuorum, Text: "Start etcd on that host."},
+		Cures: map[plan.Code]engine.Cure{
+			plan.MemberDown:   {Play: plan.RestoreQuorum, Text: "Start etcd on that host."},
 			etcd.DataDamaged:  replace,
 			etcd.DataDiverged: replace,
 			etcd.CertExpired:  {Text: reissue},
 			etcd.CertExpiring: {Text: reissue},
-			etcd.SplitCluster: {Text: "Keep its clients away from that host, and stop its etcd. " +
+			plan.SplitCluster: {Text: "Keep its clients away from that host, and stop its etcd. " +
 				"If it belongs to another cluster, correct the inventory."},
 		},
 		RecoverByHand: recoverByHand,
-		Instead: map[spec.Play]string{
-			spec.Reboot:        "`muster what-if --batches` says which hosts may be rebooted together",
-			spec.RenewCerts:    "issue new ones with the tool that installed etcd, and then use restart",
-			spec.Rejoin:        "use remove-member; then " + joinAgain,
-			spec.ReplaceMember: "use remove-member, and then `etcdctl member add` or Kubespray's cluster.yml",
-			spec.AddMember:     "use `etcdctl member add`, or Kubespray's cluster.yml",
-			spec.Recover:       "`muster audit` names the newest survivor, and gives the steps for it",
-			spec.Restore:       "stop etcd on every host, and run `etcdutl snapshot restore --bump-revision 1000000000 --mark-compacted`",
+		Instead: map[plan.Play]string{
+			plan.Reboot:        "`muster what-if --batches` says which hosts may be rebooted together",
+			plan.RenewCerts:    "issue new ones with the tool that installed etcd, and then use restart",
+			plan.Rejoin:        "use remove-member; then " + joinAgain,
+			plan.ReplaceMember: "use remove-member, and then `etcdctl member add` or Kubespray's cluster.yml",
+			plan.AddMember:     "use `etcdctl member add`, or Kubespray's cluster.yml",
+			plan.Recover:       "`muster audit` names the newest survivor, and gives the steps for it",
+			plan.Restore:       "stop etcd on every host, and run `etcdutl snapshot restore --bump-revision 1000000000 --mark-compacted`",
 		},
 	}
 }

@@ -1,15 +1,15 @@
 package plain
 
 import (
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
 var remover = etcd.Remover{Remove: func(p *engine.Planner, m *view.Member) {
 	p.AllOrNothing(func() {
-		if _, ok := removal.Plan(p, p.Member(m.ID), spec.Step{}); !ok {
+		if _, ok := removal.Plan(p, p.Member(m.ID), plan.Step{}); !ok {
 			return
 		}
 		p.LeaveToDo("Run `systemctl disable --now etcd` on the host of %s, and take it out of its clients' endpoints, "+

@@ -1,9 +1,9 @@
 package plain
 
 import (
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 )
 
 func planRepair(p *engine.Planner) {
@@ -14,5 +14,5 @@ func planRepair(p *engine.Planner) {
 	}
 	starter.StartTogether(p, p.EtcdDown())
 	remover.Repair(p, nil)
-	etcd.NoteWhatRepairLeaves(p, func(f *engine.Found) bool { return f.Severity == spec.Critical })
+	etcd.NoteWhatRepairLeaves(p, func(f *engine.Found) bool { return f.Severity == plan.Critical })
 }

@@ -6,9 +6,9 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/spec"
 	"muster/plays/internal/view"
 )
 
@@ -22,7 +22,7 @@ var starter = etcd.Starter{
 	Service: func(h *cluster.Host) op.Service {
 		return op.Service{Init: h.Service.Init, Name: "etcd", NoBlock: true}
 	},
-	Guard:     func(_ *engine.State, h *cluster.Host) engine.Decision { return nextStartKeepsData(h) },
+	Guard:     func(_ *engine.State, h *cluster.Host) plan.Decision { return nextStartKeepsData(h) },
 	IsUp:      func(*cluster.Host) bool { return true },
 	Project:   func(*engine.State, *view.Member) {},
 	Note:      func(*engine.Planner, []cluster.HostID) {},
@@ -35,7 +35,7 @@ var rolling = etcd.Rolling{
 	ServiceOp: serviceOf,
 	Start:     func(h *cluster.Host) cluster.StartID { return h.Service.Start },
 	Starting:  func(*cluster.Host) string { return "" },
-	Failed:    func(s *engine.State, step spec.Step) string { return s.FailedStart(step.Start, step.Host) },
+	Failed:    func(s *engine.State, step plan.Step) string { return s.FailedStart(step.Start, step.Host) },
 	Guard:     unitRunsEtcd,
 	NextStart: nextStartKeepsMember,
 	Restart:   func(h *cluster.Host) op.Op { return op.Restart{Service: serviceOf(h)} },
@@ -46,30 +46,30 @@ var rolling = etcd.Rolling{
 	NoAPI:     true,
 }
 
-func unitRunsEtcd(_ *engine.State, m *view.Member) engine.Decision {
+func unitRunsEtcd(_ *engine.State, m *view.Member) plan.Decision {
 	if !m.Host.Service.Active || m.Host.Service.Start == "" {
-		return engine.Refuse(spec.RefusedNextStart, "its etcd was not started by etcd.service, so nothing would start it again").
+		return engine.Refuse(plan.RefusedNextStart, "its etcd was not started by etcd.service, so nothing would start it again").
 			Remedy("restart it by hand")
 	}
 	return engine.Go()
 }
 
 // nextStartKeepsData is all that a stopped member needs: with its log, etcd ignores every --initial flag.
-func nextStartKeepsData(h *cluster.Host) engine.Decision {
+func nextStartKeepsData(h *cluster.Host) plan.Decision {
 	switch settings := h.Etcd.Settings; {
 	case h.Service.NeedsReload:
-		return engine.Refuse(spec.RefusedNextStart, "its unit has been edited and not loaded, so muster cannot check what it would start").
+		return engine.Refuse(plan.RefusedNextStart, "its unit has been edited and not loaded, so muster cannot check what it would start").
 			Remedy("run `systemctl daemon-reload` there first")
 	case settings.NextDataDir != "" || !h.Etcd.HasData:
-		return engine.Refuse(spec.RefusedNextStart, "its next start would look for its data in %s, and could found a new cluster",
+		return engine.Refuse(plan.RefusedNextStart, "its next start would look for its data in %s, and could found a new cluster",
 			cmp.Or(settings.NextDataDir, h.Etcd.DataDir)).Remedy("correct %s first", settings.File)
 	}
 	return etcd.NextStartKeepsMembers(h)
 }
 
-func nextStartKeepsMember(m *view.Member, _ spec.Turn) engine.Decision {
+func nextStartKeepsMember(m *view.Member, _ plan.Turn) plan.Decision {
 	if settings := m.Host.Etcd.Settings; settings.PeerAddress != "" && !m.At(settings.PeerAddress) {
-		return engine.Refuse(spec.RefusedNextStart, "%s would start %s at %s, and its peers know it at %s",
+		return engine.Refuse(plan.RefusedNextStart, "%s would start %s at %s, and its peers know it at %s",
 			settings.File, m, settings.PeerAddress, m.PeerAddress()).Remedy("correct that file, or run `etcdctl member update`")
 	}
 	return nextStartKeepsData(m.Host)

@@ -1,4 +1,4 @@
-package spec
+package plan
 
 import "muster/cluster"
 

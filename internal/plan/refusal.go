@@ -1,4 +1,4 @@
-package spec
+package plan
 
 // RefusalCode names a guard. Scripts match on it, so it never changes.
 type RefusalCode string
@@ -50,31 +50,3 @@ type Refusal struct {
 }
 
 func (r *Refusal) Error() string { return r.Message + "; " + r.Remedy }
-
-// Ruling is what to do with a step.
-type Ruling string
-
-// The rulings.
-const (
-	// Go: run the step.
-	Go Ruling = "go"
-	// Done: its effect is there already.
-	Done Ruling = "done"
-	// Skip: it is not needed or is out of reach, and the plan can go on.
-	Skip Ruling = "skip"
-	// Refuse: the plan must stop.
-	Refuse Ruling = "refuse"
-)
-
-// Patience is how long a Skip or a Refuse may take to clear by itself.
-type Patience int
-
-// The degrees of patience.
-const (
-	// Final will not clear.
-	Final Patience = iota
-	// Brief may be an after-effect of the step before, such as an election.
-	Brief
-	// Starting lasts while a controller starts.
-	Starting
-)

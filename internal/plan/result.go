@@ -1,26 +1,38 @@
-package executor
+package plan
 
 import (
+	"errors"
 	"slices"
 
 	"muster/cluster"
-	"muster/plays"
 )
+
+// ErrUnseen is wrapped by an error that a fuller observation might not have.
+var ErrUnseen = errors.New("part of the selection could not be seen")
 
 // Outcome is how a cluster or a step fared.
 type Outcome string
 
-// The outcomes, which package agent documents.
+// The outcomes.
 const (
-	Applied      Outcome = "applied"
-	Unchanged    Outcome = "unchanged"
-	Skipped      Outcome = "skipped"
-	Refused      Outcome = "refused"
-	Unreachable  Outcome = "unreachable"
-	Stopped      Outcome = "stopped"
+	// Applied: changed, and confirmed by the healthy members.
+	Applied Outcome = "applied"
+	// Unchanged: there was nothing to do, or it had been done already.
+	Unchanged Outcome = "unchanged"
+	// Skipped: the step was not needed, or was out of reach.
+	Skipped Outcome = "skipped"
+	// Refused: a guard, a lock or drift said no, before anything changed.
+	Refused Outcome = "refused"
+	// Unreachable: the cluster could not be seen, and was not changed.
+	Unreachable Outcome = "unreachable"
+	// Stopped: a change had begun, or its result could not be confirmed.
+	Stopped Outcome = "stopped"
+	// NotAttempted: the run ended first.
 	NotAttempted Outcome = "not-attempted"
-	WouldApply   Outcome = "would-apply"
-	Unfinished   Outcome = "unfinished"
+	// WouldApply: in a dry run only; every guard lets it through.
+	WouldApply Outcome = "would-apply"
+	// Unfinished: in a history only; the journal has no end for it, so it was killed or still runs.
+	Unfinished Outcome = "unfinished"
 )
 
 // ClusterResult is the receipt for one cluster.
@@ -35,40 +47,40 @@ type ClusterResult struct {
 	ConfirmedBy []cluster.HostID `json:"confirmedBy"`
 	Steps       []StepResult     `json:"steps"`
 	// Refusals are the plan's, and the one that ended this run, if any.
-	Refusals []plays.Refusal `json:"refusals,omitempty"`
-	LeftToDo []string        `json:"leftToDo,omitempty"`
+	Refusals []Refusal `json:"refusals,omitempty"`
+	LeftToDo []string  `json:"leftToDo,omitempty"`
 	// Gaps says what of the plan's gaps still cannot be seen, and which steps were out of reach.
 	Gaps []string `json:"gaps,omitempty"`
 }
 
 // StepResult is the receipt for one step.
 type StepResult struct {
-	ID      plays.StepID   `json:"id"`
-	Action  plays.Action   `json:"action"`
+	ID      StepID         `json:"id"`
+	Action  Action         `json:"action"`
 	Host    cluster.HostID `json:"host"`
 	Outcome Outcome        `json:"outcome"`
 	Message string         `json:"message"`
 }
 
 // Untouched is a cluster's result before anything is tried.
-func Untouched(plan plays.ClusterPlan) ClusterResult {
+func Untouched(p ClusterPlan) ClusterResult {
 	result := ClusterResult{
-		Name:          plan.Name,
+		Name:          p.Name,
 		Outcome:       NotAttempted,
-		MembersBefore: plan.Identity.IDs(),
+		MembersBefore: p.Identity.IDs(),
 		MembersAfter:  []cluster.MemberID{},
 		ConfirmedBy:   []cluster.HostID{},
 		Steps:         []StepResult{},
-		Refusals:      slices.Clone(plan.Refusals),
-		Gaps:          plan.Gaps,
+		Refusals:      slices.Clone(p.Refusals),
+		Gaps:          p.Gaps,
 	}
-	for _, step := range plan.Steps {
+	for _, step := range p.Steps {
 		result.Steps = append(result.Steps, StepResult{ID: step.ID, Action: step.Action, Host: step.Host, Outcome: NotAttempted})
 	}
-	if len(plan.Steps) == 0 {
+	if len(p.Steps) == 0 {
 		result.Outcome = Unchanged
 		result.MembersAfter = result.MembersBefore
-		if len(plan.Refusals) > 0 {
+		if len(p.Refusals) > 0 {
 			result.Outcome = Refused
 		}
 	}

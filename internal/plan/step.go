@@ -1,6 +1,6 @@
-// Package spec has the types that plays shares with its internal packages, and exports under the same names. A method or a
-// field that is exported here is therefore public API, and can never be removed.
-package spec
+// Package plan has the types that the planner, the executor and the reports share: findings, requests, steps, the
+// decisions of guards, and results. Most are stored as JSON, so their fields can never be removed. It does no I/O.
+package plan
 
 import (
 	"time"
@@ -13,6 +13,14 @@ type StepID int
 
 // Action is what a step does.
 type Action string
+
+// The actions that packages outside plays act on. Every other action is declared beside its rule.
+const (
+	// ActionRemoveMember takes a member out of etcd, through another voter.
+	ActionRemoveMember Action = "remove-member"
+	// ActionRestart restarts k0s on a healthy voter, so that it writes its object anew.
+	ActionRestart Action = "restart-service"
+)
 
 var known = map[Action]bool{}
 

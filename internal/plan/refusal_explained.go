@@ -1,4 +1,4 @@
-package spec
+package plan
 
 // RefusalExplanation says what a guard protects, and what usually resolves its refusal.
 type RefusalExplanation struct {

@@ -1,4 +1,4 @@
-package spec
+package plan
 
 import (
 	"slices"
@@ -10,8 +10,15 @@ import (
 // Code names a kind of finding. Scripts match on it, so it never changes.
 type Code string
 
-// HostUnreachable is the one finding that makes an audit incomplete, and never fails it.
-const HostUnreachable Code = "host-unreachable"
+// The codes that packages outside plays act on. Every other code is declared beside its check.
+const (
+	// HostUnreachable is the one finding that makes an audit incomplete, and never fails it.
+	HostUnreachable   Code = "host-unreachable"
+	HostnameMixedCase Code = "hostname-mixed-case"
+	MemberDown        Code = "member-down"
+	NoQuorum          Code = "no-quorum"
+	SplitCluster      Code = "split-cluster"
+)
 
 // Severity is how much a finding matters.
 type Severity string
