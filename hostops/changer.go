@@ -13,20 +13,15 @@ import (
 )
 
 // Changer changes one host. Every change checks, on the host, that the lock is
-// this run's, and runs under a deadline there. A method that takes a host wants
-// it as it was last probed.
+// this run's, and runs under a deadline there.
 //
 // An error from a change means that its result is unknown, unless it wraps
-// [ErrDeclined] or a [*HeldError]: observe before deciding anything.
+// [op.ErrDeclined] or a [*HeldError]: observe before deciding anything.
 //
 // Lock may be called while a change runs; changes must not overlap.
 type Changer struct {
 	host change.Host
 }
-
-// ErrDeclined marks a change that is known not to have happened, and may be
-// accepted shortly: etcd refuses removals for five seconds after a peer reconnects.
-var ErrDeclined = op.ErrDeclined
 
 // Claim identifies one run to the locks of a cluster's hosts.
 type Claim struct {

@@ -8,21 +8,6 @@ import (
 	"muster/internal/op"
 )
 
-func TestAChangeWithoutItsTargetIsNeverSent(t *testing.T) {
-	// With no dialer, sending anything would panic.
-	var c Changer
-	host := cluster.Host{K0s: cluster.Controller{Binary: "/k0s", DataDir: "/data"}}
-	if err := c.Leave(t.Context(), host, ""); err == nil {
-		t.Error("a leave without an address would remove the local member")
-	}
-	for _, name := range []string{"", "..", "a/../b", "a?x=1"} {
-		lease := cluster.Resource{Kind: cluster.KindLease, Name: name}
-		if existed, err := c.Delete(t.Context(), host, lease, ""); existed || err == nil {
-			t.Errorf("%q was taken for a name", name)
-		}
-	}
-}
-
 type unknownOp struct{}
 
 func (unknownOp) Text() string { return "" }
@@ -31,10 +16,16 @@ func TestDoSendsNothingForAnOperationThatIsUnfitOrDone(t *testing.T) {
 	k0s := op.K0s{Binary: "/k0s", DataDir: "/data"}
 	service := op.Service{Init: cluster.Systemd, Name: "k0scontroller"}
 	unmanaged := op.Service{Name: "k0scontroller"}
+	lease := func(name string) op.Delete {
+		return op.Delete{Kubectl: k0s.Kubectl(), Resource: cluster.Resource{Kind: cluster.KindLease, Name: name}}
+	}
+	// With no dialer, sending anything would panic.
 	var c Changer
 	for _, o := range []op.Op{
+		lease(""), lease(".."), lease("a/../b"), lease("a?x=1"),
 		nil,
 		unknownOp{},
+		// A leave without an address would remove the local member.
 		op.Leave{K0s: k0s},
 		op.Leave{K0s: k0s, PeerAddress: "a\nb"},
 		op.Restart{Service: unmanaged},

@@ -7,7 +7,6 @@ import (
 	"muster/cluster"
 	"muster/hostops/internal/etcd"
 	"muster/hostops/internal/k0s"
-	"muster/hostops/internal/network"
 	"muster/hostops/internal/probe"
 	"muster/hostops/internal/script"
 	"muster/internal/op"
@@ -116,22 +115,4 @@ func (r *Reader) Hash(ctx context.Context, host cluster.Host, revision int64) cl
 // Evidence returns the end of the host's log and its configuration, by file name, with secrets taken out.
 func (r *Reader) Evidence(ctx context.Context) (map[string]string, *cluster.Failure) {
 	return r.prober.Evidence(ctx)
-}
-
-// PortState is what came of a connection from a host.
-type PortState string
-
-// PortRefused means that the far host answered, and that nothing listens there.
-// PortBlocked means that there was no answer, or that a router rejected it.
-const (
-	PortOpen    = PortState(network.Open)
-	PortRefused = PortState(network.Refused)
-	PortBlocked = PortState(network.Blocked)
-	PortUnknown = PortState(network.Unknown)
-)
-
-// Knock makes a new connection from the host to a peer's URL. Flowing raft
-// traffic proves nothing, since a new firewall rule spares open connections.
-func (r *Reader) Knock(ctx context.Context, peerURL string) PortState {
-	return PortState(network.Knock(ctx, r.session, peerURL))
 }

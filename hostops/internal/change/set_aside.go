@@ -10,12 +10,19 @@ import (
 
 func init() { Register(setAside) }
 
+// setAside renames the paths that exist. Its result has their new names, even if a later one fails.
 func setAside(ctx context.Context, h *Host, o op.SetAside) (op.Result, error) {
 	if len(o.Paths) == 0 {
 		return op.Result{Change: op.AlreadyDone}, nil
 	}
-	kept, err := h.SetAside(ctx, o.Paths)
-	return op.Result{Detail: DescribeKept(kept)}, err
+	if err := script.CheckWords(o.Paths); err != nil {
+		return op.Result{}, err
+	}
+	found, err := h.Call(ctx, FileLimit, "set_aside", script.Job{
+		Inputs:     script.Inputs{"paths": strings.Join(o.Paths, "\n"), "stamp": Stamp()},
+		Privileged: FilesScript,
+	})
+	return op.Result{Detail: DescribeKept(Kept(found["set_aside"]))}, err
 }
 
 // DescribeKept is for a receipt.
@@ -32,16 +39,4 @@ func Kept(answer script.Answer) (kept []string) {
 		kept = append(kept, script.Printable(strings.TrimSpace(line)))
 	}
 	return kept
-}
-
-// SetAside renames the paths that exist. It returns their new names, even if a later one fails.
-func (h *Host) SetAside(ctx context.Context, paths []string) (kept []string, err error) {
-	if err := script.CheckWords(paths); err != nil {
-		return nil, err
-	}
-	found, err := h.Call(ctx, FileLimit, "set_aside", script.Job{
-		Inputs:     script.Inputs{"paths": strings.Join(paths, "\n"), "stamp": Stamp()},
-		Privileged: FilesScript,
-	})
-	return Kept(found["set_aside"]), err
 }

@@ -18,21 +18,8 @@ var snapshotScript string
 
 const snapshotLimit = 10 * time.Minute
 
+// snapshot keeps a valid one from the last ten minutes, so that a run that resumes does not take it twice.
 func snapshot(ctx context.Context, h *change.Host, o op.Snapshot) (op.Result, error) {
-	sum, kept, err := SaveSnapshot(ctx, h, o)
-	if err != nil {
-		return op.Result{}, op.Blocked(err)
-	}
-	result := op.Result{Change: op.Harmless, Detail: fmt.Sprintf("%s, SHA-256 %s", o.Path, sum)}
-	if kept {
-		result.Change = op.AlreadyDone
-	}
-	return result, nil
-}
-
-// SaveSnapshot returns the snapshot's SHA-256. It keeps a valid one from the
-// last ten minutes instead, so that a run that resumes does not take it twice.
-func SaveSnapshot(ctx context.Context, h *change.Host, o op.Snapshot) (sum string, kept bool, err error) {
 	inputs := script.Inputs{"path": o.Path, "keep_seconds": "600", "archive_member": ""}
 	source := withCurlOptions(o.Curl(), snapshotLimit)
 	size := o.DBSize
@@ -48,7 +35,14 @@ func SaveSnapshot(ctx context.Context, h *change.Host, o op.Snapshot) (sum strin
 		Commands:   script.Commands{"run_source": source},
 		Privileged: change.FilesScript + snapshotScript,
 	})
-	var outcome string
+	if err != nil {
+		return op.Result{}, op.Blocked(err)
+	}
+	var outcome, sum string
 	_, _ = fmt.Sscan(found.Fact("save_snapshot"), &outcome, &sum)
-	return sum, outcome == "kept", err
+	result := op.Result{Change: op.Harmless, Detail: fmt.Sprintf("%s, SHA-256 %s", o.Path, sum)}
+	if outcome == "kept" {
+		result.Change = op.AlreadyDone
+	}
+	return result, nil
 }

@@ -28,7 +28,7 @@ func prepareJoin(ctx context.Context, h *change.Host, o op.Join) error {
 	if err != nil {
 		return err
 	}
-	if err := HandToken(ctx, sponsor, h, o); err != nil {
+	if err := handToken(ctx, sponsor, h, o); err != nil {
 		return err
 	}
 	return h.Enable(ctx, o.Service, o.Enabled)

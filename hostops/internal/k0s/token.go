@@ -30,10 +30,10 @@ const (
 	noToken = "# no join is under way"
 )
 
-// HandToken has the sponsor make a join token, and writes it into the joiner's
+// handToken has the sponsor make a join token, and writes it into the joiner's
 // token file. The token is never returned, and is in no argument list.
-func HandToken(ctx context.Context, sponsor, joiner *change.Host, o op.Join) error {
-	err := handToken(ctx, sponsor, joiner, o)
+func handToken(ctx context.Context, sponsor, joiner *change.Host, o op.Join) error {
+	err := copyToken(ctx, sponsor, joiner, o)
 	// The error for a broken connection may quote the last line that the host printed.
 	if err != nil && strings.Contains(err.Error(), tokenPrefix) {
 		return errors.New("the token could not be handed over")
@@ -41,7 +41,7 @@ func HandToken(ctx context.Context, sponsor, joiner *change.Host, o op.Join) err
 	return err
 }
 
-func handToken(ctx context.Context, sponsor, joiner *change.Host, o op.Join) error {
+func copyToken(ctx context.Context, sponsor, joiner *change.Host, o op.Join) error {
 	// The record holds one ID, so an earlier token must end before it is forgotten.
 	if _, err := invalidateToken(ctx, sponsor, op.InvalidateToken{K0s: o.SponsorK0s, Hostname: o.Hostname}); err != nil {
 		return err

@@ -12,9 +12,7 @@ import (
 
 func init() {
 	change.Register(uncordon)
-	change.Register(func(ctx context.Context, h *change.Host, o op.Drain) (op.Result, error) {
-		return Drain(ctx, h, o, o.Args())
-	})
+	change.Register(drain)
 }
 
 //go:embed drain.sh
@@ -23,8 +21,8 @@ var drainScript string
 // cordonMark is the annotation on a node that muster has cordoned. muster uncordons no other node.
 const cordonMark = "muster/cordoned"
 
-// Drain drains a node. kubectl's arguments are a parameter because the public hostops.Changer.Drain lets its caller choose them.
-func Drain(ctx context.Context, h *change.Host, o op.Drain, args []string) (op.Result, error) {
+func drain(ctx context.Context, h *change.Host, o op.Drain) (op.Result, error) {
+	args := o.Args()
 	if err := script.CheckWords(args); err != nil {
 		return op.Result{Change: op.Harmless}, err
 	}

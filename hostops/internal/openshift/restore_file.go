@@ -25,15 +25,15 @@ func restoreFile(ctx context.Context, h *change.Host, o op.RestoreFile) (op.Resu
 	if err != nil {
 		return op.Result{}, change.Declined(err)
 	}
-	kept, err := config.Restore(ctx, h, o.Path)
+	kept, err := config.restore(ctx, h, o.Path)
 	if kept == "" {
 		return op.Result{}, err
 	}
 	return op.Result{Detail: "the old one is " + kept}, err
 }
 
-// Restore writes one of the config's files, and returns where the old one is kept, if there was one.
-func (c Config) Restore(ctx context.Context, h *change.Host, path string) (kept string, err error) {
+// restore writes one of the config's files, and returns where the old one is kept, if there was one.
+func (c Config) restore(ctx context.Context, h *change.Host, path string) (kept string, err error) {
 	file, ok := c.files[path]
 	if !ok {
 		return "", fmt.Errorf("%s has no file %q", c.name, path)
