@@ -35,7 +35,7 @@ linters:
     depguard:
       rules:
         leaves:
-          files: ["**/cluster/*.go", "**/inventory/**", "**/internal/transport/*.go", "**/internal/lab/*.go"]
+          files: ["**/cluster/*.go", "**/inventory/**", "**/internal/lab/*.go"]
           deny: [{pkg: muster/, desc: this package imports nothing of ours}]
         pure:
           files: ["**/plays/**", "**/cluster/*.go", "**/internal/op/*.go", "**/internal/plan/*.go", "!$test"]
@@ -45,9 +45,9 @@ linters:
             - {pkg: io, desc: decisions are pure}
             - {pkg: log, desc: decisions are pure}
             - {pkg: github.com/hashicorp/go-hclog, desc: decisions are pure}
-        vocabulary:
+        on-cluster-alone:
           list-mode: lax
-          files: ["**/internal/op/*.go", "**/plays/internal/view/*.go"]
+          files: ["**/internal/op/*.go", "**/internal/transport/*.go", "**/plays/internal/view/*.go"]
           allow: [muster/cluster]
           deny: [{pkg: muster/, desc: this package imports only cluster}]
         plan:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"muster/hostops"
 	"muster/internal/plan"
 	"muster/inventory"
 	"muster/plays"
@@ -51,7 +52,7 @@ func TestStoredFilesOfVersion1OpenWhole(t *testing.T) {
 	(&testbed{t: t}).must(errPlan, errObservations, errAudit, errFleet, errResult)
 	for name, written := range map[string]string{
 		"plan.json": asJSON(p), "observations.json": asJSON(observations), "audit.json": asJSON(audit),
-		"result.json": asJSON(result), "inventory.json": asJSON(NewListing(fleet)),
+		"result.json": asJSON(result), "inventory.json": asJSON(NewListing(fleet, hostops.Options{SSHConfig: os.DevNull})),
 	} {
 		if diff := lost(t, frozen(t, name), written); diff != "" {
 			t.Errorf("%s: %s", name, diff)

@@ -15,7 +15,7 @@ import (
 // tests that put a cluster in memory behind it.
 type dialer interface {
 	Reader(inventory.Host, cluster.Distribution) hostReader
-	Changer(inventory.Host, hostops.Claim) hostChanger
+	Changer(inventory.Host, op.Claim) hostChanger
 	Machines(context.Context, inventory.Management) *cluster.Management
 	InspectSnapshot(ctx context.Context, host *inventory.Host, path string) (cluster.Snapshot, error)
 	Close()
@@ -23,7 +23,7 @@ type dialer interface {
 
 // A hostReader has the methods of [hostops.Reader] that a survey uses.
 type hostReader interface {
-	Probe(context.Context, hostops.Extras) (cluster.Host, cluster.Listing)
+	Probe(context.Context, op.Extras) (cluster.Host, cluster.Listing)
 	Objects(context.Context, cluster.Host) cluster.Listing
 	Peers(context.Context, cluster.Host, []cluster.Member) []cluster.Peer
 	Endpoints(context.Context, cluster.Host) []cluster.Endpoint
@@ -53,7 +53,7 @@ func (d sshDialer) Reader(host inventory.Host, distribution cluster.Distribution
 	return d.Dialer.Reader(host, distribution)
 }
 
-func (d sshDialer) Changer(host inventory.Host, claim hostops.Claim) hostChanger {
+func (d sshDialer) Changer(host inventory.Host, claim op.Claim) hostChanger {
 	return sshChanger{d.Dialer.Changer(host, claim)}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"muster/cluster"
 	"muster/hostops"
 	"muster/inventory"
 )
@@ -45,59 +46,24 @@ type ListedHost struct {
 	Error string `json:"error,omitempty"`
 	// Via lists the bastions by address, nearest to the operator first. Bastions has the login on each.
 	Via      []string          `json:"via,omitempty"`
-	Bastions []Login           `json:"bastions,omitempty"`
+	Bastions []cluster.Login   `json:"bastions,omitempty"`
 	DataDir  string            `json:"dataDir,omitempty"`
 	Labels   map[string]string `json:"labels,omitempty"`
 	// Reset is k0sctl's mark on a host that is to be wiped.
 	Reset bool `json:"reset,omitempty"`
 }
 
-// Login is one SSH connection on the way to a host.
-type Login = hostops.Login
-
-// NewListing describes a fleet by its files alone. Where they give no port or
-// user, those are 22 and root here, and ssh_config may still say otherwise.
-func NewListing(fleet *inventory.Fleet) *Listing {
-	return newListing(fleet, func(*ListedHost, inventory.Connection) {})
-}
-
-// ResolveListing describes a fleet with the logins that would really be used. It reads ssh_config, and contacts nobody.
-func ResolveListing(fleet *inventory.Fleet, options hostops.Options) *Listing {
+// NewListing describes a fleet with the logins that would really be used. It reads ssh_config, and contacts nobody.
+func NewListing(fleet *inventory.Fleet, options hostops.Options) *Listing {
 	dialer := hostops.NewDialer(options)
 	defer dialer.Close()
-	return newListing(fleet, func(host *ListedHost, c inventory.Connection) {
-		if c.Transport == inventory.Localhost {
-			return
-		}
-		logins, err := dialer.Logins(c)
-		if err != nil {
-			host.Error = err.Error()
-			return
-		}
-		own := logins[len(logins)-1]
-		host.Port = own.Port
-		host.User = own.User
-		host.KeyPath = own.KeyPath
-		host.Proxied = own.Proxied
-		if !strings.EqualFold(own.HostName, host.Address) {
-			host.HostName = own.HostName
-		}
-		host.Via = nil
-		for _, bastion := range logins[:len(logins)-1] {
-			host.Bastions = append(host.Bastions, bastion)
-			host.Via = append(host.Via, inventory.Connection{Address: bastion.Address, Port: bastion.Port}.ID())
-		}
-	})
-}
-
-func newListing(fleet *inventory.Fleet, resolve func(*ListedHost, inventory.Connection)) *Listing {
 	listing := &Listing{Header: header(KindInventory), PassedOver: fleet.PassedOver, Clusters: make([]ListedCluster, len(fleet.Clusters))}
 	// Each host may take a run of `ssh -G`.
 	var resolving errgroup.Group
 	resolving.SetLimit(runtime.GOMAXPROCS(0))
 	for i, c := range fleet.Clusters {
 		resolving.Go(func() error {
-			listing.Clusters[i] = listCluster(c, resolve)
+			listing.Clusters[i] = listCluster(c, dialer)
 			return nil
 		})
 	}
@@ -105,7 +71,7 @@ func newListing(fleet *inventory.Fleet, resolve func(*ListedHost, inventory.Conn
 	return listing
 }
 
-func listCluster(c inventory.Cluster, resolve func(*ListedHost, inventory.Connection)) ListedCluster {
+func listCluster(c inventory.Cluster, dialer *hostops.Dialer) ListedCluster {
 	listed := ListedCluster{Name: c.Name, Labels: c.Labels, Hosts: make([]ListedHost, 0, len(c.Hosts))}
 	for _, h := range c.Hosts {
 		host := ListedHost{
@@ -115,7 +81,9 @@ func listCluster(c inventory.Cluster, resolve func(*ListedHost, inventory.Connec
 		for b := h.Bastion; b != nil; b = b.Bastion {
 			host.Via = slices.Insert(host.Via, 0, b.ID())
 		}
-		resolve(&host, h.Connection)
+		if h.Transport != inventory.Localhost {
+			host.applySSHConfig(h.Connection, dialer)
+		}
 		if h.Worker {
 			listed.Workers = append(listed.Workers, host)
 		} else {
@@ -123,4 +91,25 @@ func listCluster(c inventory.Cluster, resolve func(*ListedHost, inventory.Connec
 		}
 	}
 	return listed
+}
+
+func (host *ListedHost) applySSHConfig(c inventory.Connection, dialer *hostops.Dialer) {
+	logins, err := dialer.Logins(c)
+	if err != nil {
+		host.Error = err.Error()
+		return
+	}
+	own := logins[len(logins)-1]
+	host.Port = own.Port
+	host.User = own.User
+	host.KeyPath = own.KeyPath
+	host.Proxied = own.Proxied
+	if !strings.EqualFold(own.HostName, host.Address) {
+		host.HostName = own.HostName
+	}
+	host.Via = nil
+	for _, bastion := range logins[:len(logins)-1] {
+		host.Bastions = append(host.Bastions, bastion)
+		host.Via = append(host.Via, inventory.Connection{Address: bastion.Address, Port: bastion.Port}.ID())
+	}
 }

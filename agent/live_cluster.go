@@ -8,7 +8,6 @@ import (
 
 	"muster/agent/internal/executor"
 	"muster/cluster"
-	"muster/hostops"
 	"muster/internal/op"
 )
 
@@ -68,7 +67,7 @@ func (c *liveCluster) awaitStart(ctx context.Context, id cluster.HostID) {
 	answered := false
 	for !answered && time.Now().Before(deadline) && executor.Sleep(ctx, c.poll) == nil {
 		c.survey.each(isStarting, func(_ int, reader hostReader) {
-			host, _ := reader.Probe(ctx, hostops.Extras{Starting: true})
+			host, _ := reader.Probe(ctx, op.Extras{Starting: true})
 			answered = host.Distribution != cluster.K0s || host.K0s.Version != "" || host.Vitals.Exit.Line != ""
 		})
 	}

@@ -15,7 +15,7 @@ import (
 
 	"muster/agent/internal/executor"
 	"muster/cluster"
-	"muster/hostops"
+	"muster/internal/op"
 	"muster/internal/plan"
 )
 
@@ -38,7 +38,7 @@ import (
 // that another run has it. With one or two voters there is no majority meanwhile. So
 // the host is counted for as long as this run only waits for it, and not when it acts.
 type clusterLock struct {
-	claim    hostops.Claim
+	claim    op.Claim
 	poll     time.Duration
 	log      hclog.Logger
 	changers map[cluster.HostID]hostChanger
@@ -55,7 +55,7 @@ type clusterLock struct {
 
 func newClusterLock(holder string, timing timing, log hclog.Logger) *clusterLock {
 	return &clusterLock{
-		claim:     hostops.Claim{Token: rand.Text(), Holder: holder, Lapse: timing.lapse},
+		claim:     op.Claim{Token: rand.Text(), Holder: holder, Lapse: timing.lapse},
 		poll:      timing.poll,
 		log:       log,
 		changers:  map[cluster.HostID]hostChanger{},
@@ -108,10 +108,10 @@ func (l *clusterLock) lockHosts(ctx, held context.Context, hosts []cluster.HostI
 // lockHost waits for a lock that is lapsing, since its holder may be dead. It
 // gives up on one that is renewed.
 func (l *clusterLock) lockHost(ctx context.Context, id cluster.HostID) error {
-	var first *hostops.HeldError
+	var first *op.HeldError
 	for {
 		err := l.renew(ctx, id, l.changers[id])
-		taken, isTaken := errors.AsType[*hostops.HeldError](err)
+		taken, isTaken := errors.AsType[*op.HeldError](err)
 		switch {
 		case err == nil:
 			return nil
@@ -147,7 +147,7 @@ func (l *clusterLock) keepRenewing(held context.Context, id cluster.HostID) {
 	changer := l.changers[id]
 	l.renewers.Go(func() {
 		for executor.Sleep(held, l.claim.Lapse/4) == nil {
-			if taken, ok := errors.AsType[*hostops.HeldError](l.renew(held, id, changer)); ok {
+			if taken, ok := errors.AsType[*op.HeldError](l.renew(held, id, changer)); ok {
 				l.lose(executor.LockedOut(id, taken))
 			}
 		}

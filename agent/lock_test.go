@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"muster/hostops"
 	"muster/internal/lab"
 	"muster/internal/op"
 	"muster/internal/plan"
@@ -51,10 +50,10 @@ func TestAChangeThatOutlivesItsHolderKeepsTheLockAndAStaleHolderCannotAct(t *tes
 	restart := op.Restart{Service: op.K0sService(&b.observe().Clusters[0].Hosts[0])}
 	// With no time to lapse in, each lock is free as soon as it is taken.
 	changer := func(user string) hostChanger {
-		return dialer.Changer(b.fleetAs(user).Clusters[0].Hosts[0], hostops.Claim{Token: user, Holder: user})
+		return dialer.Changer(b.fleetAs(user).Clusters[0].Hosts[0], op.Claim{Token: user, Holder: user})
 	}
 	held := func(err error) bool {
-		_, ok := errors.AsType[*hostops.HeldError](err)
+		_, ok := errors.AsType[*op.HeldError](err)
 		return ok
 	}
 	first := changer("first")

@@ -8,7 +8,7 @@ import (
 
 	"muster/agent/internal/executor"
 	"muster/cluster"
-	"muster/hostops"
+	"muster/internal/op"
 	"muster/inventory"
 )
 
@@ -127,8 +127,8 @@ func (s *survey) look(ctx context.Context, look executor.Look) cluster.Observati
 	return obs
 }
 
-func (s *survey) extrasFor(i int, look executor.Look) hostops.Extras {
-	return hostops.Extras{
+func (s *survey) extrasFor(i int, look executor.Look) op.Extras {
+	return op.Extras{
 		Objects:    i == s.lister,
 		CrossCheck: i == s.lister && look.CrossCheck,
 		Served:     slices.Contains(look.Served, s.hostID(i)),
@@ -137,7 +137,7 @@ func (s *survey) extrasFor(i int, look executor.Look) hostops.Extras {
 	}
 }
 
-func (s *survey) probe(ctx context.Context, i int, reader hostReader, extras hostops.Extras) (cluster.Host, cluster.Listing) {
+func (s *survey) probe(ctx context.Context, i int, reader hostReader, extras op.Extras) (cluster.Host, cluster.Listing) {
 	s.askedAt[i] = time.Now()
 	host, listing := reader.Probe(ctx, extras)
 	s.took[i] = time.Since(s.askedAt[i])

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"muster/cluster"
-	"muster/hostops"
+	"muster/internal/op"
 	"muster/plays"
 )
 
@@ -28,7 +28,7 @@ func (s *survey) lookDeep(ctx context.Context, obs *cluster.Observation) {
 	})
 	for range hashAttempts {
 		s.each(isWitness, func(i int, reader hostReader) {
-			fresh, _ := reader.Probe(ctx, hostops.Extras{EtcdOnly: true})
+			fresh, _ := reader.Probe(ctx, op.Extras{EtcdOnly: true})
 			revisions[i] = max(fresh.Etcd.Status.Revision, obs.Hosts[i].Etcd.Status.Revision)
 		})
 		// The highest revision also shows up a member that has lost the latest writes.

@@ -6,7 +6,7 @@ import (
 
 	"muster/agent/internal/executor"
 	"muster/cluster"
-	"muster/hostops"
+	"muster/internal/op"
 )
 
 // staleAfter is the age at which a host is asked again before a guard sees its facts.
@@ -25,7 +25,7 @@ func (s *survey) freshen(ctx context.Context, look executor.Look, obs *cluster.O
 	s.each(func(i int) bool { return stale[i] }, func(i int, reader hostReader) {
 		extras := s.extrasFor(i, look)
 		if s.took[i] >= staleAfter {
-			extras = hostops.Extras{EtcdOnly: true}
+			extras = op.Extras{EtcdOnly: true}
 		}
 		host, listing := s.probe(ctx, i, reader, extras)
 		if host.Failure == nil {
@@ -42,7 +42,7 @@ func (s *survey) freshen(ctx context.Context, look executor.Look, obs *cluster.O
 }
 
 // keepUnasked carries over the facts that the second probe did not ask for.
-func keepUnasked(host, earlier *cluster.Host, extras hostops.Extras) {
+func keepUnasked(host, earlier *cluster.Host, extras op.Extras) {
 	host.Etcd.Peers = earlier.Etcd.Peers
 	host.Etcd.Removed = earlier.Etcd.Removed
 	host.Daemon.Config = earlier.Daemon.Config

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"muster/cluster"
-	"muster/hostops"
 	"muster/internal/op"
 )
 
@@ -17,7 +16,7 @@ var errCutOff = errors.New("the connection is lost")
 
 // A hostLock is the lock file on a machine.
 type hostLock struct {
-	hostops.Claim
+	op.Claim
 	expiry time.Time
 }
 
@@ -34,7 +33,7 @@ func (c change) harmless() bool { return strings.HasPrefix(c.what, "save ") }
 // A worldChanger acts as a [hostops.Changer] would.
 type worldChanger struct {
 	worldHost
-	claim hostops.Claim
+	claim op.Claim
 	taken bool
 }
 
@@ -47,7 +46,7 @@ func (h *worldChanger) checkLock() error {
 	case lock.Token == "":
 		// A boot has emptied /run.
 	case lock.Token != h.claim.Token && (h.taken || time.Now().Before(lock.expiry)):
-		return &hostops.HeldError{Holder: lock.Holder, Expiry: int(lock.expiry.Unix())}
+		return &op.HeldError{Holder: lock.Holder, Expiry: int(lock.expiry.Unix())}
 	}
 	return nil
 }

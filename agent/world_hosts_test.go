@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"muster/cluster"
-	"muster/hostops"
+	"muster/internal/op"
 	"muster/inventory"
 )
 
@@ -40,7 +40,7 @@ type worldDialer struct {
 
 func (d worldDialer) Reader(h inventory.Host, _ cluster.Distribution) hostReader { return d.host(h) }
 
-func (d worldDialer) Changer(h inventory.Host, claim hostops.Claim) hostChanger {
+func (d worldDialer) Changer(h inventory.Host, claim op.Claim) hostChanger {
 	return &worldChanger{worldHost: d.host(h), claim: claim}
 }
 
@@ -91,7 +91,7 @@ func (h worldHost) reachable() bool {
 	return !h.unreachable && !h.machine.poweredOff && !h.cutOff[h.user]
 }
 
-func (h worldHost) Probe(_ context.Context, extras hostops.Extras) (cluster.Host, cluster.Listing) {
+func (h worldHost) Probe(_ context.Context, extras op.Extras) (cluster.Host, cluster.Listing) {
 	host := cluster.Host{ID: cluster.HostID(h.address), Address: h.address}
 	if h.beforeProbe != nil {
 		host.Failure = h.beforeProbe(h.entry)

@@ -3,7 +3,6 @@ package hostops
 import (
 	"context"
 	"errors"
-	"time"
 
 	"muster/cluster"
 	"muster/hostops/internal/change"
@@ -16,38 +15,23 @@ import (
 // this run's, and runs under a deadline there.
 //
 // An error from a change means that its result is unknown, unless it wraps
-// [op.ErrDeclined] or a [*HeldError]: observe before deciding anything.
+// [op.ErrDeclined] or a [*op.HeldError]: observe before deciding anything.
 //
 // Lock may be called while a change runs; changes must not overlap.
 type Changer struct {
 	host change.Host
 }
 
-// Claim identifies one run to the locks of a cluster's hosts.
-type Claim struct {
-	// Token is unique to the run, and made of letters and digits.
-	Token string
-	// Holder tells others who has the lock.
-	Holder string
-	// Lapse is how long the lock outlasts its last renewal.
-	Lapse time.Duration
-}
-
-// HeldError says that someone else has a host's lock. Its field Holder says who,
-// and K0sctl is set if the lock is k0sctl's. Expiry is in seconds on the host's
-// clock, and grows while the holder lives.
-type HeldError = script.HeldError
-
 // Changer returns the means to change a host, once Lock has succeeded.
-func (d *Dialer) Changer(host inventory.Host, claim Claim) *Changer {
+func (d *Dialer) Changer(host inventory.Host, claim op.Claim) *Changer {
 	return &Changer{change.Host{
 		ID:      cluster.HostID(host.ID()),
 		Session: d.sessions.Session(host),
-		Lock:    script.NewLock(d.sessions.Session(host), script.Claim(claim)),
+		Lock:    script.NewLock(d.sessions.Session(host), claim),
 	}}
 }
 
-// Lock takes the host's lock, or renews it. The error is a [*HeldError] if
+// Lock takes the host's lock, or renews it. The error is a [*op.HeldError] if
 // someone else has it, or has had it since it was last ours.
 func (c *Changer) Lock(ctx context.Context) error { return c.host.Lock.Take(ctx) }
 
@@ -61,7 +45,7 @@ func (c *Changer) Unlock(ctx context.Context) error {
 // Do carries out one operation. Some operations need other hosts of the cluster,
 // and peers gives the locked Changer of such a host, or nil.
 //
-// The result is valid beside an error too. An error that wraps a [*HeldError]
+// The result is valid beside an error too. An error that wraps a [*op.HeldError]
 // also matches op.ErrLockLost.
 func (c *Changer) Do(ctx context.Context, o op.Op, peers func(cluster.HostID) *Changer) (op.Result, error) {
 	host := c.host
@@ -75,7 +59,7 @@ func (c *Changer) Do(ctx context.Context, o op.Op, peers func(cluster.HostID) *C
 		return nil
 	}
 	result, err := host.Do(ctx, o)
-	if errors.As(err, new(*HeldError)) {
+	if errors.As(err, new(*op.HeldError)) {
 		err = lockLostError{err}
 	}
 	return result, err

@@ -12,6 +12,7 @@ import (
 	"filippo.io/age"
 	"github.com/hashicorp/go-hclog"
 
+	"muster/cluster"
 	"muster/hostops/internal/backup"
 	"muster/hostops/internal/script"
 	"muster/internal/transport"
@@ -86,24 +87,7 @@ func (o Options) sudoPassword() (string, error) {
 // Close ends the connections to bastions and to the agent.
 func (d *Dialer) Close() { d.sessions.Transport.Close() }
 
-// Login is one SSH connection on the way to a host.
-type Login struct {
-	// Address is as the inventory or ssh_config names the host, and HostName is what is dialled.
-	Address  string `json:"address"`
-	HostName string `json:"hostName"`
-	Port     int    `json:"port"`
-	User     string `json:"user"`
-	// KeyPath is the key that is offered first. It is empty if that is left to the agent and the default files.
-	KeyPath string `json:"keyPath,omitempty"`
-	// Proxied is set if a ProxyCommand of ssh_config makes the connection.
-	Proxied bool `json:"proxied,omitempty"`
-}
-
 // Logins lists the bastions of a host, and then the host, with ssh_config applied. It contacts nobody.
-func (d *Dialer) Logins(c inventory.Connection) (logins []Login, err error) {
-	found, err := d.sessions.Logins(c)
-	for _, login := range found {
-		logins = append(logins, Login(login))
-	}
-	return logins, err
+func (d *Dialer) Logins(c inventory.Connection) ([]cluster.Login, error) {
+	return d.sessions.Logins(c)
 }

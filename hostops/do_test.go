@@ -45,11 +45,11 @@ func newPractice(t *testing.T, specs []lab.HostSpec) *practice {
 	t.Cleanup(p.dialer.Close)
 	for _, listed := range p.listed {
 		reader := p.dialer.Reader(listed, "")
-		host, _ := reader.Probe(t.Context(), Extras{})
+		host, _ := reader.Probe(t.Context(), op.Extras{})
 		reader.Close()
 		p.hosts = append(p.hosts, &host)
 		// With no time to lapse in, a lock stays ours only until someone else takes it.
-		p.changers[host.ID] = p.dialer.Changer(listed, Claim{Token: "first", Holder: "first"})
+		p.changers[host.ID] = p.dialer.Changer(listed, op.Claim{Token: "first", Holder: "first"})
 		must(t, p.changers[host.ID].Lock(t.Context()))
 	}
 	return p
@@ -110,10 +110,10 @@ func TestDoTakesAControllerOutAndJoinsItAgain(t *testing.T) {
 
 func TestDoSaysWhenTheLockIsLost(t *testing.T) {
 	p := newPractice(t, lab.Named("a"))
-	second := p.dialer.Changer(p.listed[0], Claim{Token: "second", Holder: "second", Lapse: time.Minute})
+	second := p.dialer.Changer(p.listed[0], op.Claim{Token: "second", Holder: "second", Lapse: time.Minute})
 	must(t, second.Lock(t.Context()))
 	_, err := p.do(p.hosts[0], op.Restart{Service: op.K0sService(p.hosts[0])})
-	held, ok := errors.AsType[*HeldError](err)
+	held, ok := errors.AsType[*op.HeldError](err)
 	if !ok || held.Holder != "second" || !errors.Is(err, op.ErrLockLost) || len(p.lab.Changes()) > 0 {
 		t.Errorf("got %v and the changes %v", err, p.lab.Changes())
 	}

@@ -30,34 +30,14 @@ func (d *Dialer) Reader(host inventory.Host, distribution cluster.Distribution) 
 // Close drops the connection.
 func (r *Reader) Close() { r.session.Close() }
 
-// Extras are the optional parts of a probe. The first two are about the whole
-// cluster, so one host is enough to ask.
-type Extras struct {
-	// Objects asks the Kubernetes API, if this member is healthy.
-	Objects bool
-	// CrossCheck runs `k0s etcd member-list`.
-	CrossCheck bool
-	// Starting first gives k0s a few seconds to come up, if it has not.
-	Starting bool
-	// Validate runs `k0s config validate` even if nothing seems to have changed
-	// since k0s started.
-	Validate bool
-	// EtcdOnly leaves out what k0s says of itself, which is what may be slow.
-	EtcdOnly bool
-	// Served asks etcd and the API server which certificates they present.
-	Served bool
-	// Readiness asks the host's own API server whether it is ready.
-	Readiness bool
-}
-
 // Probe reads the host with one command, within the dialer's timeout. What
 // goes wrong is part of the result.
 //
 // Another command follows only if the first shows that it was told too little: etcd is
 // a service of its own, a stopped one has its files in an unusual place, or the configuration
 // has changed since this Reader last had it validated.
-func (r *Reader) Probe(ctx context.Context, extras Extras) (cluster.Host, cluster.Listing) {
-	return r.prober.Probe(ctx, probe.Extras(extras))
+func (r *Reader) Probe(ctx context.Context, extras op.Extras) (cluster.Host, cluster.Listing) {
+	return r.prober.Probe(ctx, extras)
 }
 
 // Objects asks the Kubernetes API through a host that has been probed.

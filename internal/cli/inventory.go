@@ -28,7 +28,7 @@ port, key and bastions that would be used once ssh_config is applied.`,
 			if err := checkReadable("--ssh-config", connect.SSHConfig); err != nil {
 				return err
 			}
-			return report.Listing(a.Out, agent.ResolveListing(fleet, connect), format)
+			return report.Listing(a.Out, agent.NewListing(fleet, connect), format)
 		},
 	}
 	flags.register(cmd)

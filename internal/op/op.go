@@ -11,8 +11,6 @@ import (
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
-
-	"muster/cluster"
 )
 
 // An Op is one step's work on one host.
@@ -72,28 +70,6 @@ const (
 	// Provisioning covers the replacement or the reboot of a machine. --wait sets it.
 	Provisioning
 )
-
-// Needs is what must be observed for a step to be judged.
-type Needs struct {
-	// Hosts are probed in every observation, even if they have timed out before.
-	Hosts []cluster.HostID
-	// Validate are the hosts whose configuration is validated in any case.
-	Validate []cluster.HostID
-	// Served are the hosts that are asked which certificates they present.
-	Served []cluster.HostID
-	// Lock are the hosts that are locked even if they have no control plane, or come into reach only later.
-	Lock []cluster.HostID
-	// LockAll is set if the lock is held on every one of those, since there may be no majority to hold it on.
-	LockAll bool
-	// Stored and Setups ask for the hosts' [cluster.Stored] and [cluster.Setup], for this step only.
-	Stored, Setups bool
-	// Readiness is set if each host is asked whether its own API server is ready.
-	Readiness bool
-	// Management is set if the management cluster is read in any case.
-	Management bool
-	// HostMayBeUnlisted is set if the plan can do without the step's host.
-	HostMayBeUnlisted bool
-}
 
 // Result is what an operation says of itself. It is valid beside an error too.
 type Result struct {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"muster/agent"
+	"muster/cluster"
 )
 
 // Listing writes what would be contacted.
@@ -41,7 +42,7 @@ func Listing(w io.Writer, listing *agent.Listing, format Format) error {
 }
 
 func describeHost(h agent.ListedHost) string {
-	words := []string{describeLogin(agent.Login{
+	words := []string{describeLogin(cluster.Login{
 		Address: h.Address, HostName: h.HostName, Port: h.Port, User: h.User, KeyPath: h.KeyPath, Proxied: h.Proxied,
 	})}
 	switch h.Transport {
@@ -68,7 +69,7 @@ func describeHost(h agent.ListedHost) string {
 	return strings.TrimSpace(strings.Join(words, ", ") + " " + describeLabels(h.Labels))
 }
 
-func describeLogin(login agent.Login) string {
+func describeLogin(login cluster.Login) string {
 	var details []string
 	if login.HostName != "" && !strings.EqualFold(login.HostName, login.Address) {
 		details = append(details, "at "+login.HostName)

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"muster/cluster"
 )
 
 const maxHops = 9
@@ -51,24 +53,12 @@ func (d *Dialer) resolve(target Target, config *sshConfig, hops int) (*Route, er
 
 func (r *Route) proxied() bool { return r.via == nil && r.settings.first("proxycommand") != "" }
 
-// A Hop is one SSH connection on the way to a host.
-type Hop struct {
-	// Address is as the inventory or ssh_config names the host, and HostName is what is dialled.
-	Address, HostName string
-	Port              int
-	User              string
-	// KeyPath is the key that is offered first. It is empty if that is left to the agent and the default files.
-	KeyPath string
-	// Proxied is set if a ProxyCommand of ssh_config makes the connection.
-	Proxied bool
-}
-
 // Logins lists the connections that lead to a target, which is the last. It contacts nobody.
-func (d *Dialer) Logins(target Target) (logins []Hop, err error) {
+func (d *Dialer) Logins(target Target) (logins []cluster.Login, err error) {
 	r, err := d.resolve(target, d.configAt(d.options.SSHConfig), 0)
 	for ; err == nil && r != nil; r = r.via {
 		s := r.settings
-		login := Hop{Address: s.alias, HostName: s.hostName, Port: s.port, User: s.user, Proxied: r.proxied()}
+		login := cluster.Login{Address: s.alias, HostName: s.hostName, Port: s.port, User: s.user, Proxied: r.proxied()}
 		if keys := s.namedKeys(r.target.KeyPath); len(keys) > 0 {
 			login.KeyPath = keys[0]
 		}

@@ -38,7 +38,7 @@ func installService(ctx context.Context, h *change.Host, o op.InstallService) (o
 		Commands:   script.Commands{"run_install": argv},
 		Privileged: change.FilesScript + tokenScript + installScript,
 	})
-	if err != nil && !errors.As(err, new(*script.HeldError)) {
+	if err != nil && !errors.As(err, new(*op.HeldError)) {
 		// k0s may quote a flag or a setting.
 		err = errors.New(redact.Text(err.Error(), own.secrets...))
 	}

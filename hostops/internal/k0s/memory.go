@@ -8,6 +8,7 @@ import (
 	"muster/cluster"
 	"muster/hostops/internal/probe"
 	"muster/hostops/internal/script"
+	"muster/internal/op"
 	"muster/inventory"
 )
 
@@ -28,7 +29,7 @@ type memory struct {
 
 func newMemory(host inventory.Host) probe.Memory { return &memory{host: host} }
 
-func (m *memory) Inputs(extras probe.Extras) script.Inputs {
+func (m *memory) Inputs(extras op.Extras) script.Inputs {
 	return script.Inputs{
 		"inventory_binary":    m.host.Binary,
 		"inventory_data_dir":  m.host.DataDir,
@@ -47,7 +48,7 @@ func (m *memory) Inputs(extras probe.Extras) script.Inputs {
 	}
 }
 
-func (m *memory) whenToValidate(extras probe.Extras) string {
+func (m *memory) whenToValidate(extras op.Extras) string {
 	switch {
 	case m.verdict.File != "" || extras.Starting:
 		return "never"

@@ -5,6 +5,7 @@ package probe
 import (
 	"muster/cluster"
 	"muster/hostops/internal/script"
+	"muster/internal/op"
 	"muster/inventory"
 )
 
@@ -51,19 +52,8 @@ type Detection struct {
 // Memory is what a distribution keeps from one probe of a host to the next.
 type Memory interface {
 	// Inputs are added to those of the next probe.
-	Inputs(Extras) script.Inputs
+	Inputs(op.Extras) script.Inputs
 	// Learn sees the result of a probe, and may complete it. It reports whether
 	// the probe must be repeated, because its inputs have turned out wrong.
 	Learn(*cluster.Host, script.Answers) (again bool)
-}
-
-// Extras are the optional parts of a probe. hostops.Extras documents them.
-type Extras struct {
-	Objects    bool
-	CrossCheck bool
-	Starting   bool
-	Validate   bool
-	EtcdOnly   bool
-	Served     bool
-	Readiness  bool
 }

@@ -10,6 +10,7 @@ import (
 	"muster/cluster"
 	"muster/hostops/internal/etcd"
 	"muster/hostops/internal/script"
+	"muster/internal/op"
 	"muster/inventory"
 )
 
@@ -39,7 +40,7 @@ func (c *Catalog) Prober(session *script.Session, host inventory.Host, named clu
 const maxProbes = 3
 
 // Probe sends one command, and another only if the distribution's [Memory] asks for it.
-func (p *Prober) Probe(ctx context.Context, extras Extras) (cluster.Host, cluster.Listing) {
+func (p *Prober) Probe(ctx context.Context, extras op.Extras) (cluster.Host, cluster.Listing) {
 	host, found := p.probeOnce(ctx, extras)
 	for sent := 1; !extras.EtcdOnly && p.learn(&host, found) && sent < maxProbes; sent++ {
 		host, found = p.probeOnce(ctx, extras)
@@ -61,7 +62,7 @@ const (
 	logBytes = 256 << 10
 )
 
-func (p *Prober) job(extras Extras) script.Job {
+func (p *Prober) job(extras op.Extras) script.Job {
 	inputs := script.Inputs{
 		"limit":              strconv.Itoa(p.session.Dialer.CommandSeconds()),
 		"hostname_only":      script.Yes(p.named == cluster.NoDistribution),
@@ -81,7 +82,7 @@ func (p *Prober) job(extras Extras) script.Job {
 	return script.Job{Inputs: inputs, Survey: p.catalog.survey, Privileged: p.catalog.privileged}
 }
 
-func (p *Prober) probeOnce(ctx context.Context, extras Extras) (cluster.Host, script.Answers) {
+func (p *Prober) probeOnce(ctx context.Context, extras op.Extras) (cluster.Host, script.Answers) {
 	began := time.Now()
 	found, failure := p.session.Read(ctx, p.job(extras))
 	host := cluster.Host{
@@ -124,7 +125,7 @@ func (p *Prober) List(ctx context.Context, host cluster.Host) cluster.Listing {
 
 // Evidence reads the host's log and configuration, and returns them redacted, by file name.
 func (p *Prober) Evidence(ctx context.Context) (map[string]string, *cluster.Failure) {
-	job := p.job(Extras{})
+	job := p.job(op.Extras{})
 	job.Inputs["evidence"] = script.Yes(true)
 	found, failure := p.session.Read(ctx, job)
 	d, _ := p.catalog.find(cluster.Distribution(found.Fact("distribution")))

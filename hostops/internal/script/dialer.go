@@ -6,6 +6,7 @@ import (
 
 	"filippo.io/age"
 
+	"muster/cluster"
 	"muster/internal/transport"
 	"muster/inventory"
 )
@@ -51,6 +52,6 @@ func targetOf(c inventory.Connection) transport.Target {
 }
 
 // Logins lists the connections that lead to a host.
-func (d *Dialer) Logins(c inventory.Connection) ([]transport.Hop, error) {
+func (d *Dialer) Logins(c inventory.Connection) ([]cluster.Login, error) {
 	return d.Transport.Logins(targetOf(c))
 }

@@ -4,10 +4,11 @@ import (
 	"context"
 	_ "embed"
 	"errors"
-	"fmt"
 	"strconv"
 	"sync"
 	"time"
+
+	"muster/internal/op"
 )
 
 // lockScript also explains why the lock holds.
@@ -18,32 +19,9 @@ var lockScript string
 // MaintenanceRecord is the file of a cluster.Maintenance. Unlike the lock, it must outlast a reboot.
 const MaintenanceRecord = "/var/lib/muster/while-down"
 
-// Claim identifies one run to the lock. hostops.Claim documents its fields.
-type Claim struct {
-	Token  string
-	Holder string
-	Lapse  time.Duration
-}
-
-// HeldError says that someone else has a host's lock.
-type HeldError struct {
-	Holder string
-	// Expiry is on the host's clock. It grows while the holder lives.
-	Expiry int
-	// K0sctl is set if the lock is k0sctl's.
-	K0sctl bool
-}
-
-func (e *HeldError) Error() string {
-	if e.K0sctl {
-		return fmt.Sprintf("k0sctl holds its lock (%s)", e.Holder)
-	}
-	return "the lock is held by " + e.Holder
-}
-
 // A Lock is one run's hold on one host. It is safe for concurrent use.
 type Lock struct {
-	claim Claim
+	claim op.Claim
 
 	mu sync.Mutex
 	// session is used for nothing else, so that a long change delays no renewal.
@@ -52,7 +30,7 @@ type Lock struct {
 }
 
 // NewLock returns a lock that is not taken yet, and that owns the session.
-func NewLock(session *Session, claim Claim) *Lock { return &Lock{claim: claim, session: session} }
+func NewLock(session *Session, claim op.Claim) *Lock { return &Lock{claim: claim, session: session} }
 
 // Lapse is how long the lock outlasts its last renewal.
 func (l *Lock) Lapse() time.Duration { return l.claim.Lapse }
@@ -69,15 +47,15 @@ func (l *Lock) inputs(renewing bool) Inputs {
 func heldError(found Answers) error {
 	switch {
 	case found.Has("k0sctl"):
-		return &HeldError{Holder: found.Fact("k0sctl"), K0sctl: true}
+		return &op.HeldError{Holder: found.Fact("k0sctl"), K0sctl: true}
 	case found.Has("held-by"):
 		expiry, _ := strconv.Atoi(found.Fact("held-until"))
-		return &HeldError{Holder: found.Fact("held-by"), Expiry: expiry}
+		return &op.HeldError{Holder: found.Fact("held-by"), Expiry: expiry}
 	}
 	return nil
 }
 
-// Take takes the lock, or renews it. The error is a [*HeldError] if someone
+// Take takes the lock, or renews it. The error is a [*op.HeldError] if someone
 // else has it, or has had it since it was last ours.
 func (l *Lock) Take(ctx context.Context) error {
 	l.mu.Lock()

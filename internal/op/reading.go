@@ -1,0 +1,45 @@
+package op
+
+import "muster/cluster"
+
+// Needs is what must be observed for a step to be judged.
+type Needs struct {
+	// Hosts are probed in every observation, even if they have timed out before.
+	Hosts []cluster.HostID
+	// Validate are the hosts whose configuration is validated in any case.
+	Validate []cluster.HostID
+	// Served are the hosts that are asked which certificates they present.
+	Served []cluster.HostID
+	// Lock are the hosts that are locked even if they have no control plane, or come into reach only later.
+	Lock []cluster.HostID
+	// LockAll is set if the lock is held on every one of those, since there may be no majority to hold it on.
+	LockAll bool
+	// Stored and Setups ask for the hosts' [cluster.Stored] and [cluster.Setup], for this step only.
+	Stored, Setups bool
+	// Readiness is set if each host is asked whether its own API server is ready.
+	Readiness bool
+	// Management is set if the management cluster is read in any case.
+	Management bool
+	// HostMayBeUnlisted is set if the plan can do without the step's host.
+	HostMayBeUnlisted bool
+}
+
+// Extras are the optional parts of a probe. The first two are about the whole
+// cluster, so one host is enough to ask.
+type Extras struct {
+	// Objects asks the Kubernetes API, if this member is healthy.
+	Objects bool
+	// CrossCheck runs `k0s etcd member-list`.
+	CrossCheck bool
+	// Starting first gives k0s a few seconds to come up, if it has not.
+	Starting bool
+	// Validate runs `k0s config validate` even if nothing seems to have changed
+	// since k0s started.
+	Validate bool
+	// EtcdOnly leaves out what k0s says of itself, which is what may be slow.
+	EtcdOnly bool
+	// Served asks etcd and the API server which certificates they present.
+	Served bool
+	// Readiness asks the host's own API server whether it is ready.
+	Readiness bool
+}
