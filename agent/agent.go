@@ -1,4 +1,4 @@
-// Package agent runs a fleet, and is muster's entry point for Go programs.
+// Package agent does muster's work on a whole fleet.
 //
 // [LoadFleet] reads inventories and [Agent.Observe] looks at every controller.
 // [NewAudit] and [NewPlan] turn that look into findings and into a plan,

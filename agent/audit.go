@@ -25,10 +25,8 @@ type Audit struct {
 
 // AuditOptions adjusts NewAudit.
 type AuditOptions struct {
-	// TargetVersion is the k0s release that the fleet is to run, if known.
-	TargetVersion plays.Version
-	// Via are further releases that it is to be upgraded through.
-	Via     []plays.Version
+	// Targets are the k0s releases that the fleet is to be upgraded through.
+	Targets []plays.Target
 	Ignores []inventory.Ignore
 	// CertWarning is how long before its end a certificate is reported; 30 days unless set.
 	CertWarning time.Duration
@@ -46,7 +44,7 @@ func NewAudit(observations *Observations, options AuditOptions) *Audit {
 		Header: header(KindAudit), CreatedAt: observations.CreatedAt, Shard: observations.Shard,
 		Clusters: make([]plays.Diagnosis, len(observations.Clusters)),
 	}
-	criteria := plays.Criteria{Targets: append(slices.Clone(options.Via), options.TargetVersion), CertWarning: options.CertWarning}
+	criteria := plays.Criteria{Targets: options.Targets, CertWarning: options.CertWarning}
 	ignored := ignoredIn(observations, options.Ignores)
 	backups := map[cluster.Name][]plan.Backup{}
 	for _, record := range options.Backups {

@@ -193,7 +193,7 @@ func (r Request) find(observations *Observations, among []int) (chosen []int, wh
 	var matches, unseen, onNamedHost, external, known []string
 	for _, i := range among {
 		obs := &observations.Clusters[i]
-		d := plays.Diagnose(obs, plays.Version{})
+		d := plays.Criteria{}.Diagnose(obs)
 		members := plays.Candidates(obs, r.Member)
 		hosts := plays.HostsCalled(obs, r.Member)
 		// Hosts that disagree have been seen, and the planner says why it will not go on.

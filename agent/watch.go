@@ -21,11 +21,10 @@ type WatchOptions struct {
 	// the last good fleet is kept.
 	Load func() (*inventory.Fleet, error)
 	// Interval is the pause between rounds, give or take a tenth; DefaultInterval unless set.
-	Interval      time.Duration
-	Observe       ObserveOptions
-	TargetVersion plays.Version
-	// Via and CertWarning are as in [AuditOptions].
-	Via         []plays.Version
+	Interval time.Duration
+	Observe  ObserveOptions
+	// Targets and CertWarning are as in [AuditOptions].
+	Targets     []plays.Target
 	CertWarning time.Duration
 	// RepairCR applies the play repair-cr, to one cluster per RepairInterval at most.
 	RepairCR       bool
@@ -46,8 +45,7 @@ type Round struct {
 	LoadError error
 	// Repair is the receipt of this round's repair, if there was one.
 	Repair *Result
-	// GivenUp counts the hosts that one restart did not cure, and GivenUpOn names them.
-	GivenUp   int
+	// GivenUpOn names the hosts that one restart did not cure.
 	GivenUpOn map[cluster.Name][]cluster.HostID
 	// Lost are the clusters that the inventory had in the round before, and has no longer.
 	Lost []cluster.Name
@@ -153,14 +151,11 @@ func (w *watcher) round(ctx context.Context, number int) {
 
 // judge reports the round, and makes its repair.
 func (w *watcher) judge(ctx context.Context, round Round, observations *Observations) {
-	round.Audit = NewAudit(observations, AuditOptions{
-		TargetVersion: w.TargetVersion, Via: w.Via, CertWarning: w.CertWarning, Ignores: w.fleet.Ignores,
-	})
+	round.Audit = NewAudit(observations, AuditOptions{Targets: w.Targets, CertWarning: w.CertWarning, Ignores: w.fleet.Ignores})
 	var p *Plan
 	if w.RepairCR {
 		w.forgetTheCured(round.Audit)
 		p = w.choose(observations)
-		round.GivenUp = len(w.restarted)
 		round.GivenUpOn = map[cluster.Name][]cluster.HostID{}
 		for key := range w.restarted {
 			round.GivenUpOn[key.cluster] = append(round.GivenUpOn[key.cluster], key.host)

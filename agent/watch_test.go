@@ -62,7 +62,9 @@ func TestWatchGivesUpOnAHostThatOneRestartDidNotCure(t *testing.T) {
 			if round.Repair != nil {
 				w.makeStale(0)
 			}
-			givenUpFor += round.GivenUp
+			for _, hosts := range round.GivenUpOn {
+				givenUpFor += len(hosts)
+			}
 			return givenUpFor > 4
 		})
 		w.wantChanges("restart on 192.0.2.1")

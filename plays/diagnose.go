@@ -94,16 +94,10 @@ type MemberReport struct {
 	DBQuota     int64 `json:"dbQuota,omitempty,string"`
 }
 
-// Diagnose finds what is wrong with a cluster. The severity of a mixed-case name depends on the target version if that is
-// known, and otherwise on the versions that the controllers run.
-func Diagnose(obs *cluster.Observation, target Version) Diagnosis {
-	return Criteria{Targets: []Version{target}}.Diagnose(obs)
-}
-
 // Criteria say what a cluster is judged by. The zero value is usable.
 type Criteria struct {
 	// Targets are the k0s releases that the cluster is to be upgraded through, in any order.
-	Targets []Version
+	Targets []Target
 	// Accepted are the findings that are not to block an upgrade.
 	Accepted []plan.Code
 	// CertWarning is how long before its end a certificate is reported; 30 days unless set.
@@ -112,10 +106,11 @@ type Criteria struct {
 	Backups *plan.Backups
 }
 
-// Diagnose finds what is wrong with a cluster.
+// Diagnose finds what is wrong with a cluster. The severity of a mixed-case name depends on the targets if there are
+// any, and otherwise on the versions that the controllers run.
 func (c Criteria) Diagnose(obs *cluster.Observation) Diagnosis {
 	s := distributions.StateOf(obs)
-	s.Targets = c.path()
+	s.Targets = UpgradePath(c.Targets)
 	s.CertWarning = cmp.Or(c.CertWarning, s.CertWarning)
 	s.Backups = c.Backups
 	found := s.Findings()
@@ -123,7 +118,7 @@ func (c Criteria) Diagnose(obs *cluster.Observation) Diagnosis {
 		Name: obs.Name, Labels: obs.Labels, Distribution: controlPlaneOf(s), Gaps: s.Gaps(),
 		Hosts: []HostReport{}, Members: []MemberReport{}, Findings: s.Advise(found...),
 	}
-	d.RefusesWrites = len(s.Alarms) > 0 && len(s.Examined()) > 0
+	d.RefusesWrites = len(s.Alarms) > 0
 	for _, h := range s.Examined() {
 		for _, what := range h.Vitals.NotChecked {
 			d.NotChecked = append(d.NotChecked, "on "+view.NameOf(h)+", "+what)
@@ -212,7 +207,7 @@ func verdictOn(s *engine.State, m *view.Member, found []*engine.Found) Verdict {
 	for _, f := range found {
 		switch {
 		case f.MemberID != m.ID || f.Code == plan.HostUnreachable:
-		case !f.Check.Latent || f.Explains && len(s.Examined()) > 0:
+		case !f.Check.Latent || f.Explains:
 			return Verdict(f.Code)
 		case verdict == VerdictHealthy && f.Severity != plan.Info:
 			verdict = Verdict(f.Code)

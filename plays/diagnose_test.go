@@ -9,7 +9,7 @@ import (
 func TestAFindingOnTheClusterNamesTheHostThatWouldCureIt(t *testing.T) {
 	w := newWorld(3, "v1.34.3")
 	w.nodes[2].member = false
-	for _, f := range Diagnose(w.observe(), Version{}).Findings {
+	for _, f := range (Criteria{}).Diagnose(w.observe()).Findings {
 		if f.Code == etcd.NoFaultTolerance && f.Host == "h3" {
 			return
 		}

@@ -1,4 +1,4 @@
-// Package plays decides. It turns an observation into findings ([Diagnose]),
+// Package plays decides. It turns an observation into findings ([Criteria.Diagnose]),
 // an observation and a request into steps or refusals ([PlanCluster]), and
 // says of each step, on fresh facts, whether it may run ([Judge]) and whether
 // it has worked ([Confirm]).

@@ -58,7 +58,7 @@ func TestScenarios(t *testing.T) {
 			}()
 			switch d.Cmd {
 			case "audit":
-				criteria := Criteria{Targets: versions(args["target"]), Accepted: []plan.Code{plan.Code(args["accept"])}, CertWarning: certWarning}
+				criteria := Criteria{Targets: targets(t, args["target"]), Accepted: []plan.Code{plan.Code(args["accept"])}, CertWarning: certWarning}
 				criteria.Backups = backupsOf(t, args["backups"])
 				return describeDiagnosis(criteria.Diagnose(obs), args["commands"] != "")
 			case "plan":
@@ -137,10 +137,14 @@ func TestEveryFindingAndRefusalOfAGuardHasAScenario(t *testing.T) {
 	}
 }
 
-func versions(list string) (all []Version) {
-	for text := range strings.SplitSeq(list, "+") {
-		v, _ := ParseVersion(text)
-		all = append(all, v)
+func targets(t *testing.T, list string) (all []Target) {
+	t.Helper()
+	for text := range strings.FieldsSeq(strings.ReplaceAll(list, "+", " ")) {
+		target, err := ParseTarget(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		all = append(all, target)
 	}
 	return all
 }

@@ -15,10 +15,10 @@ type Standing struct {
 	Identity cluster.Identity
 	// Witnesses are the hosts whose linearizable list is Identity's.
 	Witnesses []cluster.HostID
-	// Seats are the voters' hosts that could be read. A run must lock Quorum of them, so that any two runs compete for at
+	// LockHosts are the voters' hosts that could be read. A run must lock Quorum of them, so that any two runs compete for at
 	// least one lock.
-	Seats  []cluster.HostID
-	Quorum int
+	LockHosts []cluster.HostID
+	Quorum    int
 	// Absent are the members that were not found healthy. The caller should ask the witnesses whether they are connected to
 	// them.
 	Absent []cluster.Member
@@ -61,7 +61,7 @@ func StandingOf(obs *cluster.Observation) Standing {
 			}
 		}
 	}
-	standing.Seats, standing.Quorum = s.LockHosts()
+	standing.LockHosts, standing.Quorum = s.LockHosts()
 	if troubled := s.Distribution.Troubled; troubled != nil {
 		standing.Troubled = troubled(s)
 	}

@@ -21,15 +21,6 @@ const (
 	UpgradeIsUnknown Readiness = "unknown"
 )
 
-func (c Criteria) path() (path []string) {
-	for _, v := range slices.Compact(slices.SortedFunc(slices.Values(c.Targets), k0s.CompareVersions)) {
-		if text := k0s.FormatVersion(v); text != "" {
-			path = append(path, text)
-		}
-	}
-	return path
-}
-
 func (c Criteria) judgeUpgrade(s *engine.State, d *Diagnosis) {
 	if len(s.Targets) == 0 {
 		return
@@ -60,8 +51,20 @@ func (c Criteria) judgeUpgrade(s *engine.State, d *Diagnosis) {
 	}
 }
 
-// Version is a k0s release. The zero value is an unknown one.
-type Version = k0s.Version
+// A Target is a k0s release that a cluster is to be upgraded to.
+type Target struct{ version k0s.Version }
 
-// ParseVersion reads a k0s version such as v1.35.5+k0s.0 or 1.35.5.
-func ParseVersion(text string) (Version, error) { return k0s.ParseVersion(text) }
+// ParseTarget reads a k0s version such as v1.35.5+k0s.0 or 1.35.5.
+func ParseTarget(text string) (Target, error) {
+	version, err := k0s.ParseVersion(text)
+	return Target{version}, err
+}
+
+// UpgradePath gives the targets as an audit stores them: each once, and the lowest first.
+func UpgradePath(targets []Target) (path []string) {
+	byVersion := func(a, b Target) int { return k0s.CompareVersions(a.version, b.version) }
+	for _, target := range slices.Compact(slices.SortedFunc(slices.Values(targets), byVersion)) {
+		path = append(path, k0s.FormatVersion(target.version))
+	}
+	return path
+}

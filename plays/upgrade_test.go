@@ -26,7 +26,7 @@ func TestVerdictsOnPairsOfReleasedVersions(t *testing.T) {
 		}
 		for want, paths := range map[Readiness]string{UpgradeIsReady: c.ready, UpgradeIsBlocked: c.blocked} {
 			for path := range strings.FieldsSeq(paths) {
-				d := Criteria{Targets: versions(path)}.Diagnose(w.observe())
+				d := Criteria{Targets: targets(t, path)}.Diagnose(w.observe())
 				if d.Upgrade != want {
 					t.Errorf("%s to %s is %s: %v", c.from, path, d.Upgrade, d.Findings)
 				}
@@ -44,7 +44,7 @@ func followAdvice(t *testing.T, w *world, blocked Diagnosis) {
 	for _, f := range blocked.Findings {
 		_, advice, _ := strings.Cut(f.Remedy, ": ")
 		path, _, _ := strings.Cut(advice, ". ")
-		d := Criteria{Targets: versions(strings.ReplaceAll(path, ", ", "+"))}.Diagnose(w.observe())
+		d := Criteria{Targets: targets(t, strings.ReplaceAll(path, ", ", "+"))}.Diagnose(w.observe())
 		if d.Upgrade == UpgradeIsBlocked || d.Upgrade == "" {
 			t.Errorf("%q leads to %v", f.Remedy, d.Findings)
 		}
@@ -57,7 +57,7 @@ func TestEachControllerIsGivenANameOfItsOwn(t *testing.T) {
 		w.happen(t, strings.Fields(line))
 	}
 	var got []string
-	for _, h := range Diagnose(w.observe(), Version{}).Hosts {
+	for _, h := range (Criteria{}).Diagnose(w.observe()).Hosts {
 		got = append(got, h.WantedName)
 	}
 	if want := "node-1 twin twin-2 a-b cp-5"; strings.Join(got, " ") != want {

@@ -95,12 +95,12 @@ func outputFlag(cmd *cobra.Command, format *report.Format, allowed []report.Form
 }
 
 // targetFlag adds --target-version, which may be repeated or given a list with commas.
-func targetFlag(cmd *cobra.Command, targets *[]plays.Version) {
+func targetFlag(cmd *cobra.Command, targets *[]plays.Target) {
 	usage := "say whether each cluster is ready for this k0s version, such as v1.35.5; repeat it for an upgrade in several steps"
-	parsedFlag(cmd, targets, "target-version", "version", usage, func(text string) ([]plays.Version, error) {
+	parsedFlag(cmd, targets, "target-version", "version", usage, func(text string) ([]plays.Target, error) {
 		all := *targets
 		for word := range strings.SplitSeq(text, ",") {
-			version, err := plays.ParseVersion(strings.TrimSpace(word))
+			version, err := plays.ParseTarget(strings.TrimSpace(word))
 			if err != nil {
 				return nil, err
 			}

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"muster/agent"
-	"muster/cluster"
 	"muster/internal/report"
 	"muster/plays"
 )
@@ -63,8 +62,7 @@ With --since, show only what changed; then only new findings give exit 3.
 }
 
 func (a *app) merge(paths []string, verdict verdictFlags) (*agent.Audit, error) {
-	// Diagnosing an empty cluster gives the target versions in the form in which an audit stores them.
-	wanted := plays.Criteria{Targets: verdict.criteria.Via}.Diagnose(&cluster.Observation{}).Targets
+	wanted := plays.UpgradePath(verdict.criteria.Targets)
 	audits := make([]*agent.Audit, len(paths))
 	for i, path := range paths {
 		var err error

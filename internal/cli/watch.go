@@ -59,7 +59,7 @@ A webhook is sent changes only: what is new, cured, repaired or given up on.
 	cmd.Flags().StringVar(&w.listen, "listen", "127.0.0.1:9797", "`address` of /metrics and /healthz")
 	choiceFlag(cmd, &w.repair, "repair", "", "play to apply", "none", plan.RepairCR)
 	parsedFlag(cmd, &w.RepairInterval, "repair-interval", "time", "minimum time between two repairs (default 10m)", durationFrom(0))
-	targetFlag(cmd, &w.Via)
+	targetFlag(cmd, &w.Targets)
 	certWarningFlag(cmd, &w.CertWarning, "report certificates that expire within this time")
 	shardFlag(cmd, &w.Observe.Shard)
 	w.webhook.register(cmd)

@@ -164,7 +164,11 @@ func (m *WatchMetrics) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(repairs, prometheus.CounterValue, float64(m.outcomes[outcome]), string(outcome))
 	}
 	gauge(out, inventoryOK, oneIf(m.round.LoadError == nil))
-	gauge(out, givenUp, float64(m.round.GivenUp))
+	uncured := 0
+	for _, hosts := range m.round.GivenUpOn {
+		uncured += len(hosts)
+	}
+	gauge(out, givenUp, float64(uncured))
 	if m.round.Audit != nil {
 		gauge(out, roundTime, m.round.Took.Seconds())
 		collectAudit(out, m.round.Audit)

@@ -76,7 +76,7 @@ func describeMaker(p *agent.Plan) string {
 		return describeTime(p.CreatedAt) + ". The plan does not record by whom, or with which muster."
 	}
 	return fmt.Sprintf("%s by %s, with muster %s.",
-		describeTime(p.CreatedAt), p.CreatedBy, cmp.Or(p.MusterVersion, "as a library"))
+		describeTime(p.CreatedAt), p.CreatedBy, p.MusterVersion)
 }
 
 func describeReach(changed []plan.ClusterPlan) (lines []string) {

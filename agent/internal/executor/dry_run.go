@@ -22,10 +22,10 @@ func (e Executor) DryRun(ctx context.Context, p plan.ClusterPlan) plan.ClusterRe
 	}
 	r.obs, r.askedAt = r.Cluster.Observe(ctx, r.look)
 	err := r.checkResumable(ctx)
-	if standing := r.standing(); err == nil && len(standing.Seats) < standing.Quorum {
+	if standing := r.standing(); err == nil && len(standing.LockHosts) < standing.Quorum {
 		err = &plan.Refusal{
 			Code:    plan.RefusedLocked,
-			Message: fmt.Sprintf("%d controllers must be locked, and only %d can be", standing.Quorum, len(standing.Seats)),
+			Message: fmt.Sprintf("%d controllers must be locked, and only %d can be", standing.Quorum, len(standing.LockHosts)),
 			Remedy:  "let muster reach a majority of the controllers",
 		}
 	}

@@ -70,7 +70,7 @@ func (r *run) lockAndApply(ctx context.Context) error {
 		return err
 	}
 	standing := r.standing()
-	held, release, err := r.Cluster.Lock(ctx, LockPolicy{Voters: standing.Seats, Quorum: standing.Quorum, Others: r.look.Lock})
+	held, release, err := r.Cluster.Lock(ctx, LockPolicy{Voters: standing.LockHosts, Quorum: standing.Quorum, Others: r.look.Lock})
 	if err != nil {
 		return err
 	}
@@ -115,7 +115,7 @@ func (r *run) checkResumable(ctx context.Context) error {
 			unread = append(unread, fmt.Sprintf("%s (%v)", h.ID, h.Failure))
 		}
 	}
-	if standing := r.standing(); len(unread) > 0 && len(standing.Seats) < standing.Quorum {
+	if standing := r.standing(); len(unread) > 0 && len(standing.LockHosts) < standing.Quorum {
 		which := "a majority of the controllers"
 		if r.look.LockAll {
 			which = "every host of the plan"
@@ -186,5 +186,5 @@ func (r *run) gapsLeft() []string {
 			gaps = append(gaps, gap)
 		}
 	}
-	return append(gaps, plays.Diagnose(&r.obs, plays.Version{}).Gaps...)
+	return append(gaps, plays.Criteria{}.Diagnose(&r.obs).Gaps...)
 }

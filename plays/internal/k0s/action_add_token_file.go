@@ -6,15 +6,15 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// ActionRequireToken gives the service a token file. From then on, no start without
+// ActionAddTokenFile gives the service a token file. From then on, no start without
 // data can found a new cluster.
-const ActionRequireToken plan.Action = "add-token-file"
+const ActionAddTokenFile plan.Action = "add-token-file"
 
 // DefaultTokenFile is where k0sctl, too, has a controller look for its token.
 const DefaultTokenFile = "/etc/k0s/k0stoken"
 
 func init() {
-	addRejoinRule(ActionRequireToken, engine.Rule{
+	addRejoinRule(ActionAddTokenFile, engine.Rule{
 		Judge: judgeRequireToken,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			return op.AddTokenFile{Service: op.K0sService(s.Host(step.Host)), Path: DefaultTokenFile}

@@ -8,11 +8,11 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// ActionRevokeToken invalidates the join token, whether or not the join has worked.
-const ActionRevokeToken plan.Action = "invalidate-token"
+// ActionInvalidateToken invalidates the join token, whether or not the join has worked.
+const ActionInvalidateToken plan.Action = "invalidate-token"
 
 func init() {
-	addRejoinRule(ActionRevokeToken, engine.Rule{
+	addRejoinRule(ActionInvalidateToken, engine.Rule{
 		Judge: judgeRevokeToken,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			return op.InvalidateToken{K0s: op.K0sOn(s.Host(step.Host)), Hostname: step.Return.Hostname}

@@ -9,13 +9,13 @@ import (
 	"muster/plays/internal/etcd"
 )
 
-// ActionRemoveNewcomer removes the member that a failed join has added. It is the one
+// ActionRemoveHalfJoined removes the member that a failed join has added. It is the one
 // removal by an ID that no plan holds. So it takes only a member on the returning
 // host that has never voted.
-const ActionRemoveNewcomer plan.Action = "remove-half-joined"
+const ActionRemoveHalfJoined plan.Action = "remove-half-joined"
 
 func init() {
-	addRejoinRule(ActionRemoveNewcomer, engine.Rule{
+	addRejoinRule(ActionRemoveHalfJoined, engine.Rule{
 		Judge: judgeRemoveNewcomer,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			return op.RemoveMember{Etcd: op.EtcdOn(s.Host(step.Host)), ID: s.RealID(step, newcomer(s, step))}

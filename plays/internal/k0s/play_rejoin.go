@@ -137,7 +137,7 @@ func (r rejoin) prepare() bool {
 		return false
 	}
 	const tokenReason = "without a token file, k0s would found a new cluster; its other flags stay"
-	if !r.Obs.MKE4 && !r.Try(r.onHost(ActionRequireToken, tokenReason)) {
+	if !r.Obs.MKE4 && !r.Try(r.onHost(ActionAddTokenFile, tokenReason)) {
 		return false
 	}
 	return r.base.Return.DrainSeconds == 0 || r.Try(r.onOldNode(etcd.ActionDrain, etcd.DrainReason))
@@ -193,8 +193,8 @@ func (r rejoin) comeBack() {
 		return
 	}
 	// The token goes first, so that k0s cannot add itself while it is being stopped.
-	r.Add(engine.Only(plan.Always, r.onHelper(ActionRevokeToken, "invalidate the token")))
-	r.Add(engine.Only(plan.OnFailure, r.onHelper(ActionRemoveNewcomer, "remove the half-joined member, while there is quorum to do so")))
+	r.Add(engine.Only(plan.Always, r.onHelper(ActionInvalidateToken, "invalidate the token")))
+	r.Add(engine.Only(plan.OnFailure, r.onHelper(ActionRemoveHalfJoined, "remove the half-joined member, while there is quorum to do so")))
 	r.Add(engine.Only(plan.OnFailure, r.onHost(ActionAbandonJoin, "stop k0s there; the same apply then tries the join again")))
 
 	switch renamed := nodeNameOf(&r.was) != nodeNameOf(r.Host(r.was.ID)); {
