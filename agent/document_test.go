@@ -112,8 +112,8 @@ func TestStoredFilesOfAPatchDayOpenWhole(t *testing.T) {
 	}
 }
 
-// No guard may refuse for want of a fact that release 1 did not save. The counts are release 1's.
-func TestAnObservationOfRelease1StillGivesItsPlans(t *testing.T) {
+// No guard may refuse for want of vitals, which this observation lacks. The counts are those of the muster that saved it.
+func TestAnObservationWithoutVitalsStillGivesItsPlans(t *testing.T) {
 	observations, err := ReadObservations(strings.NewReader(frozen(t, "observations.json")))
 	if err != nil {
 		t.Fatal(err)

@@ -27,7 +27,7 @@ type Run struct {
 	Cluster  cluster.Name `json:"cluster"`
 	Operator string       `json:"operator"`
 	Digest   Digest       `json:"digest"`
-	// Plays is empty in a journal of release 1.
+	// Plays is empty if the journal's entries do not name them.
 	Plays []plan.Play `json:"plays,omitempty"`
 	// StartedAt and FinishedAt are the times of its first and last entry.
 	StartedAt  time.Time    `json:"startedAt"`
@@ -108,7 +108,7 @@ func (h *History) add(entry journalEntry, open map[runKey]int) {
 	}
 }
 
-// hasPassed shows where a killed run of release 1 ends and its resume begins: a run never goes back a step.
+// hasPassed tells a killed run from its resume if the entries have no run ID: a run never goes back a step.
 func (r Run) hasPassed(id plan.StepID) bool {
 	return slices.ContainsFunc(r.Steps, func(s plan.StepResult) bool { return s.ID > id || s.ID == id && s.Outcome != plan.Unfinished })
 }

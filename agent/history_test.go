@@ -29,7 +29,7 @@ func runsIn(t *testing.T, journal string) (runs []string, unreadable []int) {
 	return runs, history.Unreadable
 }
 
-func TestAJournalOfRelease1IsReadWholeKilledOrTorn(t *testing.T) {
+func TestAJournalWithoutRunIDsIsReadWholeKilledOrTorn(t *testing.T) {
 	const berlin = "edge-berlin [] applied [applied applied]"
 	runs, unreadable := runsIn(t, frozen(t, "journal.jsonl"))
 	if len(runs) != 3 || runs[1] != berlin || len(unreadable) > 0 {

@@ -34,7 +34,7 @@ type journalEntry struct {
 	Digest   Digest       `json:"digest"`
 	Operator string       `json:"operator"`
 	Cluster  cluster.Name `json:"cluster"`
-	// Run tells two applies of one plan apart. Release 1 wrote neither it nor Plays.
+	// Run tells two applies of one plan apart. A stored entry may lack it, and Plays too.
 	Run   string      `json:"run,omitempty"`
 	Plays []plan.Play `json:"plays,omitempty"`
 

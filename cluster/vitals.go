@@ -3,7 +3,7 @@ package cluster
 import "time"
 
 // Vitals are the facts that say why a controller is sick, or that it soon will be.
-// They are zero in an observation that release 1 saved.
+// A saved observation may lack them, and then they are zero.
 type Vitals struct {
 	// Time is the host's clock at the end of the probe, or muster's if that could not be read.
 	Time time.Time `json:"time"`

@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
-	"strings"
 	"testing"
 	"time"
 
@@ -15,15 +13,6 @@ import (
 
 func auditScript(flags string) string {
 	return testbed.Muster() + " audit -i fleet.yaml --ssh-config ssh_config --log-level off -o json " + flags
-}
-
-// musters audit with this tree's binary, and with that of an earlier release if MUSTER_E2E_EARLIER names one.
-func musters(flags string, check func(string) bool) []contender {
-	all := []contender{{"muster", auditScript(flags), check}}
-	if earlier := os.Getenv("MUSTER_E2E_EARLIER"); earlier != "" {
-		all = append(all, contender{"earlier", strings.Replace(auditScript(flags), testbed.Muster(), earlier, 1), check})
-	}
-	return all
 }
 
 func floor(parallel int) contender {
@@ -48,7 +37,7 @@ func BenchmarkHostnames(b *testing.B) {
 			occurs(hosts, "\nHost-"),
 		}
 	}
-	ours := append(musters("--parallel 50", occurs(hosts, `"hostname": "Host-`)), floor(50))
+	ours := []contender{{"muster", auditScript("--parallel 50"), occurs(hosts, `"hostname": "Host-`)}, floor(50)}
 	b.Run("floor", func(b *testing.B) { s.race(b, hosts, ours...) })
 	// Ansible takes minutes.
 	b.Run("others", func(b *testing.B) {
@@ -57,7 +46,6 @@ func BenchmarkHostnames(b *testing.B) {
 }
 
 // BenchmarkSimulatedFleet is a full k0s audit of hosts that replay fixed answers.
-// Release 1 is not in the race, since its probe names its answers otherwise.
 func BenchmarkSimulatedFleet(b *testing.B) {
 	const parallel = 1024
 	for _, hosts := range []int{1_000, 10_000} {
@@ -79,8 +67,10 @@ func BenchmarkSimulatedFleet(b *testing.B) {
 func BenchmarkK0sAudit(b *testing.B) {
 	c := newK0s(b, "Node-1", "node-2", "node-3")
 	c.fleetOf([]string{c.hosts[0].Address, c.hosts[1].Address, c.hosts[2].Address}, 3)
-	contenders := append(musters("", occurs(3, `"health": "healthy"`)), floor(3),
-		contender{"pdsh", pdsh + `'hostname; sudo k0s etcd member-list; sudo k0s kubectl get etcdmembers'`, occurs(9, " True")})
+	contenders := []contender{
+		{"muster", auditScript(""), occurs(3, `"health": "healthy"`)}, floor(3),
+		{"pdsh", pdsh + `'hostname; sudo k0s etcd member-list; sudo k0s kubectl get etcdmembers'`, occurs(9, " True")},
+	}
 	c.race(b, 3, contenders...)
 	const audits = 20
 	for _, contender := range contenders {

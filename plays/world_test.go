@@ -25,7 +25,7 @@ type world struct {
 	listedBy       map[string]string
 	autopilot      string
 	autopilotMoved time.Time
-	// logsRead is set if a silent host's log and the removals are read, which release 1 did not do.
+	// logsRead is set if a silent host's log and the removals are read. A saved observation may lack both.
 	logsRead bool
 	// setupsRead is set if a listed host has no k0s, so that each host's Setup is read.
 	setupsRead bool

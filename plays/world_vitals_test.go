@@ -16,7 +16,7 @@ const day = 24 * time.Hour
 
 var worldTime = time.Date(2030, 6, 1, 12, 0, 0, 0, time.UTC)
 
-// examine gives a host the vitals of a healthy one. Without this event, a world is as release 1 saw it.
+// examine gives a host the vitals of a healthy one. Without this event, a world's observation has none.
 func (n *node) examine() {
 	v := &n.host.Vitals
 	*v = cluster.Vitals{

@@ -65,7 +65,7 @@ type Step struct {
 	QuorumBefore int `json:"quorumBefore"`
 	QuorumAfter  int `json:"quorumAfter"`
 	// Tolerates is the fewest further failures that the cluster can take while the step
-	// runs, and -1 if it has no quorum. It is nil if unknown, as in a plan of release 1.
+	// runs, and -1 if it has no quorum. It is nil if etcd could not be asked, or if a stored plan lacks it.
 	Tolerates *int `json:"tolerates,omitempty"`
 	// Irreversible is set if the step cannot be undone.
 	Irreversible bool `json:"irreversible,omitempty"`

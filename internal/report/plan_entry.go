@@ -94,7 +94,7 @@ func commandLines(c plan.ClusterPlan, step plan.Step) []string {
 }
 
 // hostsOf puts first the hosts that steps run on, in the order of their first steps.
-// A plan of release 1 has their addresses only.
+// If the plan has no Hosts, only their addresses are known.
 func hostsOf(c plan.ClusterPlan) (hosts []plan.PlannedHost) {
 	for _, step := range c.Steps {
 		if indexOfHost(hosts, step.Host) < 0 {
@@ -136,7 +136,7 @@ func change(before, after int) string {
 	return fmt.Sprintf("%d -> %d", before, after)
 }
 
-// toleranceOf allows for a plan of release 1, which marks an outage and has no figure.
+// toleranceOf allows for a stored step that marks an outage and has no Tolerates.
 func toleranceOf(step plan.Step) *int {
 	if step.Outage {
 		return new(-1)

@@ -110,7 +110,7 @@ func leastTolerance(changed []plan.ClusterPlan) []string {
 	var least statements
 	for _, c := range slices.SortedStableFunc(slices.Values(changed), worstFirst) {
 		if step := weakest(c); toleranceOf(step) == nil {
-			least.add(c.Name, "Unknown: etcd could not be asked, or an earlier muster made the plan.")
+			least.add(c.Name, "Unknown: etcd could not be asked, or the plan does not record it.")
 		} else {
 			least.add(c.Name, fmt.Sprintf("The cluster %s, first at step %d.", describeTolerance(toleranceOf(step)), step.ID))
 		}

@@ -1,8 +1,8 @@
 # shellcheck shell=sh disable=SC2154
 # The lock is the file lock.N with the highest N, and reads "EXPIRY TOKEN HOLDER".
 # The file busy reads "DEADLINE TOKEN" while a change runs. Times are the host's
-# uptime, which no clock change moves, and /run is empty after a boot. Release 1
-# uses the same files, so their names and format must not change.
+# uptime, which no clock change moves, and /run is empty after a boot. Two versions of
+# muster may meet on one host, so the names and the format must not change.
 #
 # Why the lock holds, with two runs A and B:
 #

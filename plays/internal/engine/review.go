@@ -29,7 +29,7 @@ func (s *State) plannedHosts(steps []plan.Step) (hosts []plan.PlannedHost) {
 	return hosts
 }
 
-// Review needs nothing but the plan, so it works for one that release 1 made too.
+// Review needs nothing but the plan, so it works for any stored one.
 func (all Distributions) Review(p plan.ClusterPlan) plan.Review {
 	rules := all.rulesOf(p)
 	// The steps for a failure are not what is being approved, and each only undoes a step before it.

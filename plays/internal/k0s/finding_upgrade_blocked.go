@@ -58,7 +58,7 @@ func findUpgradeBlockers(r *engine.Report) {
 			}
 		}
 	}
-	// An observation of release 1 gets no version-skew, which would say this.
+	// An observation without vitals gets no version-skew, which would say this.
 	if len(r.Examined()) == 0 {
 		block("the controllers run different versions", faultsOf(upgradedHosts(r.State), func(h *cluster.Host) string {
 			if !route.start.before(releaseOn(h)) {

@@ -95,7 +95,7 @@ func hasOwnEtcd(h *cluster.Host) plan.Decision {
 		return engine.Refuse(plan.RefusedWrongPlay, "k0s manages no etcd there").Remedy("leave this cluster out")
 	case h.Etcd.DataDir != "" && path.Clean(h.Etcd.DataDir) != path.Join(h.K0s.DataDir, "etcd"):
 		// k0s looks only in its own folder to see whether it has joined.
-		// An observation of release 1 does not name the folder, and leaves this to the apply.
+		// If a saved observation does not name the folder, this is left to the apply.
 		return engine.Refuse(plan.RefusedNextStart, "its etcd keeps its data in %s, so k0s would try to join again at every start",
 			h.Etcd.DataDir).Remedy("take data-dir out of spec.storage.etcd first, and mount that disk at %s/etcd", h.K0s.DataDir)
 	}

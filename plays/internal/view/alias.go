@@ -7,8 +7,8 @@ import (
 	"muster/cluster"
 )
 
-// oneMachine reports whether two entries of the inventory are the same machine. An observation that release 1 saved has no
-// Instance. There, both entries must have answered as the same running etcd.
+// oneMachine reports whether two entries of the inventory are the same machine. If a saved observation has no
+// Instance, both entries must have answered as the same running etcd.
 func oneMachine(a, b *cluster.Host) bool {
 	switch {
 	case a.Failure != nil || b.Failure != nil:

@@ -111,7 +111,7 @@ func (v *View) lossOfHistory() *Loss {
 		}
 		history = hosts
 	}
-	// A saved observation of an earlier release does not say what the hosts hold.
+	// A saved observation without Stored does not say what the hosts hold.
 	if slices.ContainsFunc(history, func(h *cluster.Host) bool { return h.Etcd.Linearizable || h.Etcd.Stored == nil }) {
 		return nil
 	}

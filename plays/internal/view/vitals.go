@@ -7,8 +7,8 @@ import (
 	"muster/cluster"
 )
 
-// Examined lists the controllers whose vitals were read, and that may be members. It is empty for an observation that
-// release 1 saved, so the checks of vitals add no findings to one.
+// Examined lists the controllers whose vitals were read, and that may be members. It is empty for a saved observation
+// without vitals, so the checks of vitals add no findings to one.
 func (v *View) Examined() []*cluster.Host {
 	return slices.DeleteFunc(v.Controllers(), func(h *cluster.Host) bool {
 		return !WasRead(h) || h.Vitals.Time.IsZero() || v.NoMemberOn(h) || v.IsForeign(h) && !v.Contested
