@@ -35,8 +35,13 @@ linters:
     depguard:
       rules:
         leaves:
-          files: ["**/cluster/*.go", "**/inventory/**", "**/internal/lab/*.go"]
+          files: ["**/cluster/*.go", "**/internal/textfile/*.go", "**/internal/lab/*.go"]
           deny: [{pkg: muster/, desc: this package imports nothing of ours}]
+        inventory:
+          list-mode: lax
+          files: ["**/inventory/**"]
+          allow: [muster/internal/textfile]
+          deny: [{pkg: muster/, desc: inventory only reads files}]
         pure:
           files: ["**/plays/**", "**/cluster/*.go", "**/internal/op/*.go", "**/internal/plan/*.go", "!$test"]
           deny:
@@ -83,6 +88,7 @@ linters:
             - muster/cluster
             - muster/inventory
             - muster/internal/op
+            - muster/internal/textfile
             - muster/internal/transport
             - muster/hostops/internal/script
             - muster/hostops/internal/backup
@@ -107,7 +113,15 @@ linters:
         agent:
           list-mode: lax
           files: ["**/agent/*.go", "!$test"]
-          allow: [muster/cluster, muster/inventory, muster/plays, muster/hostops, muster/internal/op, muster/internal/plan, muster/agent/internal]
+          allow:
+            - muster/cluster
+            - muster/inventory
+            - muster/plays
+            - muster/hostops
+            - muster/internal/op
+            - muster/internal/plan
+            - muster/internal/textfile
+            - muster/agent/internal
           deny: [{pkg: muster/, desc: agent knows no front end}]
         report:
           list-mode: lax

@@ -17,7 +17,7 @@ shared:
 	rm -rf dist
 	go run ./internal/manual $(STAGE)/shared
 	gzip -9n $(STAGE)/shared/man/*.1
-	cp -R README.md LICENSE docs examples $(STAGE)/shared
+	cp -R README.md CHANGELOG.md LICENSE docs examples $(STAGE)/shared
 	find $(STAGE)/shared -name '*.go' -delete
 	chmod -R u=rwX,go=rX $(STAGE)
 

@@ -4,8 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
+
+	"muster/internal/textfile"
 
 	"filippo.io/age"
 	"filippo.io/age/agessh"
@@ -16,7 +17,7 @@ func readRecipients(keys []string) (all []age.Recipient, err error) {
 	for _, key := range keys {
 		where, text := "the key to encrypt to", key
 		if !strings.HasPrefix(key, "age1") && !strings.HasPrefix(key, "ssh-") {
-			content, err := os.ReadFile(key)
+			content, err := textfile.Read(key)
 			if err != nil {
 				return nil, fmt.Errorf("the key to encrypt to is neither an age or SSH public key nor a file that can be read (%w)", errors.Unwrap(err))
 			}

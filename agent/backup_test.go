@@ -105,12 +105,14 @@ func TestAnEncryptedBackupIsRestoredOntoEmptyHostsWithoutItsAlarm(t *testing.T) 
 	folder := t.TempDir()
 	identity, _ := age.GenerateX25519Identity()
 	key := filepath.Join(folder, "key")
-	b.must(os.WriteFile(key, []byte(identity.String()), 0o600))
+	// Both keys are saved by an editor that writes a byte order mark.
+	b.must(os.WriteFile(key, []byte("\ufeff"+identity.String()), 0o600))
+	b.must(os.WriteFile(key+".pub", []byte("\ufeff"+identity.Recipient().String()), 0o600))
 	writes := c.Write()
 	time.Sleep(300 * time.Millisecond)
 	_, err := writes()
 	b.must(err, c.Hosts[0].RaiseAlarm())
-	backup := b.backUp(BackupOptions{To: folder, EncryptTo: []string{identity.Recipient().String()}})
+	backup := b.backUp(BackupOptions{To: folder, EncryptTo: []string{identity.Recipient().String(), key + ".pub"}})
 	if info, err := os.Stat(backup.File); err != nil || info.Mode() != 0o600 || info.Size() != backup.Record.Size {
 		t.Errorf("the file is %v: %v", info, err)
 	}

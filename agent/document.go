@@ -9,11 +9,10 @@ import (
 	"fmt"
 	"io"
 	"slices"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"unicode/utf8"
 
 	"muster/cluster"
+	"muster/internal/textfile"
 )
 
 // APIVersion is the version of every document that this release writes.
@@ -84,14 +83,11 @@ func seal(plan *Plan) (Digest, error) {
 	return digestOf(text)
 }
 
-// asUTF8 also takes UTF-16, which PowerShell's > writes.
-func asUTF8(from io.Reader) io.Reader {
-	return transform.NewReader(from, unicode.BOMOverride(transform.Nop))
+func readText(from io.Reader) ([]byte, error) {
+	return io.ReadAll(io.LimitReader(textfile.Decode(from), maxDocumentBytes))
 }
 
-func readText(from io.Reader) ([]byte, error) {
-	return io.ReadAll(io.LimitReader(asUTF8(from), maxDocumentBytes))
-}
+func isText(text []byte) bool { return utf8.Valid(text) && !bytes.ContainsRune(text, 0) }
 
 var (
 	errCutShort = errors.New("the file is cut short; copy it again")
@@ -116,6 +112,9 @@ func readDocument(from io.Reader, wanted ...Kind) ([]byte, Kind, error) {
 		return nil, "", errors.New("the file is empty; make it again")
 	case isSyntax && syntax.Offset >= int64(len(text)):
 		return nil, "", errCutShort
+	case !isText(text):
+		line := 1 + slices.IndexFunc(bytes.Split(text, []byte("\n")), func(line []byte) bool { return !isText(line) })
+		return nil, "", fmt.Errorf("line %d is not text; give the JSON that muster wrote, and %s", line, textfile.Fix)
 	case isSyntax:
 		return nil, "", fmt.Errorf("line %d: this is not the JSON that muster writes (%w); give a file of kind %s",
 			1+bytes.Count(text[:syntax.Offset], []byte("\n")), err, wanted[0])

@@ -152,6 +152,8 @@ func resealed(t *testing.T, text string) string {
 func TestADamagedOrForeignFileIsRefusedWithItsCause(t *testing.T) {
 	p := frozen(t, "plan.json")
 	for cause, text := range map[string]string{
+		"line 1 is not text":         strings.Join(strings.Split(p, ""), "\x00"),
+		"line 3 is not text":         strings.Replace(p, "Plan", "Pl\xe4n", 1),
 		"is empty":                   " \n",
 		"cut short":                  p[:len(p)/2],
 		"edited or damaged":          strings.Replace(p, `"restart-service"`, `"stop-service"`, 1),

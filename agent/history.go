@@ -11,6 +11,7 @@ import (
 
 	"muster/cluster"
 	"muster/internal/plan"
+	"muster/internal/textfile"
 )
 
 // History is what a journal says was done.
@@ -44,7 +45,7 @@ type runKey struct {
 	cluster       cluster.Name
 }
 
-// ReadHistory reads a journal of any release.
+// ReadHistory reads a journal.
 func ReadHistory(from io.Reader) (*History, error) {
 	text, err := readText(from)
 	if err != nil {
@@ -68,6 +69,9 @@ func ReadHistory(from io.Reader) (*History, error) {
 		if whole {
 			history.add(entry, open)
 		}
+	}
+	if len(history.Runs) == 0 && !isText(text) {
+		return nil, errors.New("line 1 is not text; give the " + JournalName + " that muster wrote, and " + textfile.Fix)
 	}
 	if len(history.Runs) == 0 && len(history.Unreadable) > 0 {
 		return nil, errors.New("line 1: this is not a journal of muster's; give the " + JournalName + " from its --state-dir")

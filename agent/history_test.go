@@ -47,6 +47,7 @@ func TestAJournalWithoutRunIDsIsReadWholeKilledOrTorn(t *testing.T) {
 
 	for cause, text := range map[string]string{
 		"not a journal": frozen(t, "plan.json"), "upgrade muster": strings.Replace(lines[0], "muster/v1", "muster/v2", 1),
+		"save it as UTF-8": strings.Join(strings.Split(lines[0], ""), "\x00"),
 	} {
 		if _, err := ReadHistory(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %q", err, cause)

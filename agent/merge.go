@@ -10,13 +10,14 @@ import (
 	"slices"
 
 	"muster/cluster"
+	"muster/internal/textfile"
 	"muster/plays"
 )
 
 // ReadAudit reads an audit that was written as JSON, or makes one from saved
 // observations, to which alone the options apply.
 func ReadAudit(from io.Reader, options AuditOptions) (*Audit, error) {
-	text := bufio.NewReader(asUTF8(from))
+	text := bufio.NewReader(textfile.Decode(from))
 	var observations *Observations
 	var err error
 	if beginsAsSaved(text) {

@@ -16,6 +16,7 @@ import (
 	"unique"
 
 	"muster/cluster"
+	"muster/internal/textfile"
 )
 
 // Saved observations take tens of kilobytes a cluster, so they are hashed, written and read one cluster at a time.
@@ -81,7 +82,7 @@ func (o *Observations) Save(to io.Writer) error {
 // ReadObservations reads what Save wrote. It refuses a file that is cut short,
 // edited, of another kind or from a newer release.
 func ReadObservations(from io.Reader) (*Observations, error) {
-	text := bufio.NewReader(asUTF8(from))
+	text := bufio.NewReader(textfile.Decode(from))
 	if beginsAsSaved(text) {
 		return streamObservations(text)
 	}

@@ -64,7 +64,7 @@ func (l *loader) parseConfig(path, text string) map[configKey]variable {
 func (l *loader) readConfig(p *project, path string) {
 	text, problem := readText(path)
 	if problem != nil {
-		l.fail(Position{File: path}, problem.Cause, problem.Fix)
+		l.fail(Position{path, problem.Line}, problem.Cause, problem.Fix)
 		return
 	}
 	settings := l.parseConfig(path, text)

@@ -256,7 +256,7 @@ func (l *loader) readVarsFile(path string) variables {
 	if problem == nil {
 		documents, problem = f.parse(text)
 	}
-	if problem != nil {
+	if problem = cmp.Or(problem, f.notText); problem != nil {
 		l.fail(Position{path, problem.Line}, problem.Cause, problem.Fix)
 	}
 	if len(documents) == 0 {

@@ -163,19 +163,56 @@ func TestHowAFileWasSavedMakesNoDifference(t *testing.T) {
 		}
 	}
 	for name, save := range map[string]func(string) string{
-		"byte order mark":       encode(unicode.UTF8BOM),
-		"UTF-16":                encode(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)),
-		"UTF-16, big-endian":    encode(unicode.UTF16(unicode.BigEndian, unicode.UseBOM)),
-		"UTF-16 without a mark": encode(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)),
-		"Windows-1252":          encode(charmap.Windows1252),
-		"CRLF":                  strings.NewReplacer("\n", "\r\n").Replace,
-		"trailing spaces":       strings.NewReplacer("\n", "  \n").Replace,
-		"no last newline":       strings.TrimSpace,
+		"byte order mark":    encode(unicode.UTF8BOM),
+		"UTF-16":             encode(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)),
+		"UTF-16, big-endian": encode(unicode.UTF16(unicode.BigEndian, unicode.UseBOM)),
+		"Windows-1252":       encode(charmap.Windows1252),
+		"CRLF":               strings.NewReplacer("\n", "\r\n").Replace,
+		"trailing spaces":    strings.NewReplacer("\n", "  \n").Replace,
+		"no last newline":    strings.TrimSpace,
 	} {
 		for _, sample := range samples {
 			want, got := describe(loadText(sample)), describe(loadText(save(sample)))
 			if got != want || strings.HasPrefix(want, "error") {
 				t.Errorf("%s gives\n%s\nand not\n%s", name, got, want)
+			}
+		}
+	}
+}
+
+func TestAStrayByteIsHarmlessOnlyInAComment(t *testing.T) {
+	const (
+		fleet   = nativeHead + "clusters:\n"
+		refused = "this line is not UTF-8 text; save it as UTF-8"
+	)
+	withoutMark := func(text string) string { return strings.Join(strings.Split(text, ""), "\x00") + "\x00" }
+	for _, c := range []struct {
+		name, text, want string
+	}{
+		{"f.yaml", fleet + "- {name: Bob's, hosts: [a]} # Z\xfcrich's\n", "Bob's"},
+		{"f.ini", "; Z\xfcrich\n[etcd] ; Z\xfcrich\nnode-1 # Z\xfcrich\n", "node-1"},
+		{"f.yaml", fleet + "- {name: Z\xfcrich, hosts: [a]}\n", "f.yaml:4: " + refused},
+		{"f.yaml", fleet + "- {name: 'Hall #2, Z\xfcrich', hosts: [a]}\n", "f.yaml:4: " + refused},
+		{"f.ini", "[etcd]\nnode-1 site=Z\xfcrich\n", "f.ini:2: " + refused},
+		{"f.yaml", withoutMark(fleet + "- {name: a, hosts: [a]}\n"), "f.yaml:1: " + refused},
+		{"f.ini", withoutMark("[etcd]\nnode-1\n"), "f.ini:1: " + refused},
+		{"group_vars/all.yml", "# Z\xfcrich\nansible_user: ops\n", "ops@other"},
+		{"group_vars/all.yml", "a: b\nsite: '#2, Z\xfcrich'\n", "all.yml:2: " + refused},
+		{"ansible.cfg", "[defaults]\nremote_user = j\xfcrg\n", "ansible.cfg:2: " + refused},
+		{"notes.yaml", "site: Z\xfcrich\n", "other"},
+		{"program", "\x7fELF\x02\x00\xff", "other"},
+	} {
+		dir := t.TempDir()
+		write(t, filepath.Join(dir, c.name), c.text)
+		paths := []string{dir, filepath.Join(dir, c.name)}
+		if !strings.HasPrefix(c.name, "f.") {
+			write(t, filepath.Join(dir, "hosts.ini"), "[etcd]\nother\n")
+			paths = paths[:1]
+		}
+		for _, path := range paths {
+			fleet, err := Load([]string{path}, Options{Env: []string{}})
+			if got := describe(fleet, err); !strings.Contains(got, c.want) || (err != nil) != strings.HasSuffix(c.want, refused) {
+				t.Errorf("%q in %s gives %s, want %s", c.text, path, got, c.want)
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,6 +27,8 @@ type file struct {
 	errsBefore int
 	// lastKeyWins is Ansible's rule for a key that appears twice.
 	lastKeyWins bool
+	// notText is set if the file has a stray byte outside its comments.
+	notText *Error
 }
 
 // looksLikeInventory tells a broken inventory in a folder, which is an error,
@@ -37,9 +40,11 @@ var looksLikeInventory = regexp.MustCompile(
 func (l *loader) read(path string, from io.Reader, named bool) {
 	f := &file{loader: l, path: path, named: named, errsBefore: len(l.errs)}
 	var problem *Error
-	f.text, problem = decodeText(from)
+	if f.text, problem = decodeText(from); problem == nil {
+		f.text, f.notText = withoutStrayBytes(f.text)
+	}
 	switch {
-	case problem != nil:
+	case problem != nil || named && f.notText != nil:
 	case isEmpty(f.text):
 		problem = errEmpty
 	case strings.HasPrefix(f.text, "#!") || strings.HasPrefix(f.text, "$ANSIBLE_VAULT"):
@@ -51,12 +56,11 @@ func (l *loader) read(path string, from io.Reader, named bool) {
 	default:
 		problem = f.readYAML()
 	}
-	switch {
-	case problem == nil:
-	case named || !slices.Contains(harmless, problem) && looksLikeInventory.MatchString(f.text):
-		l.fail(Position{path, problem.Line}, problem.Cause, problem.Fix)
-	default:
+	isOurs := problem == nil || named || !slices.Contains(harmless, problem) && looksLikeInventory.MatchString(f.text)
+	if !isOurs {
 		l.fleet.PassedOver = append(l.fleet.PassedOver, path)
+	} else if problem = cmp.Or(f.notText, problem); problem != nil {
+		l.fail(Position{path, problem.Line}, problem.Cause, problem.Fix)
 	}
 }
 
@@ -138,6 +142,7 @@ func (f *file) parse(text string) ([]node, *Error) {
 			Fix: "split the file, and join the parts with include:"}
 	}
 	text = withoutSurrogates(text)
+	hasStrayBytes := strings.Contains(text, strayMark)
 	var documents []node
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
@@ -147,6 +152,9 @@ func (f *file) parse(text string) ([]node, *Error) {
 		}
 		if err != nil {
 			return nil, f.syntaxError(err)
+		}
+		if hasStrayBytes {
+			f.notText = cmp.Or(f.notText, strayByteIn(&document))
 		}
 		documents = append(documents, f.node(document.Content[0]))
 	}

@@ -1,7 +1,6 @@
 package inventory
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -9,18 +8,15 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
+
+	"muster/internal/textfile"
 
 	"github.com/a8m/envsubst/parse"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
 )
 
-// decodeText reads a file as editors and PowerShell save it, and returns UTF-8
-// with plain newlines.
+// decodeText reads a file as editors and PowerShell save it, and gives it plain newlines.
 func decodeText(from io.Reader) (string, *Error) {
-	data, err := io.ReadAll(io.LimitReader(from, maxFileBytes+1))
+	data, err := io.ReadAll(io.LimitReader(textfile.Decode(from), maxFileBytes+1))
 	if err != nil {
 		return "", &Error{Cause: err.Error(), Fix: "check that it is a readable file"}
 	}
@@ -29,28 +25,7 @@ func decodeText(from io.Reader) (string, *Error) {
 		return string(data[:1<<16]), &Error{Cause: fmt.Sprintf("larger than %d MiB", maxFileBytes>>20),
 			Fix: "split the file, and join the parts with include:"}
 	}
-	if source := encodingOf(data); source != nil {
-		if data, err = source.NewDecoder().Bytes(data); err != nil {
-			return "", &Error{Cause: err.Error(), Fix: "save the file as UTF-8"}
-		}
-	}
-	text := strings.TrimPrefix(string(data), "\ufeff")
-	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n"), nil
-}
-
-// encodingOf returns nil for UTF-8.
-func encodingOf(data []byte) encoding.Encoding {
-	switch {
-	case len(data) < 2:
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}), data[0] != 0 && data[1] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}), data[0] == 0 && data[1] != 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	case !utf8.Valid(data):
-		// Addresses and users are ASCII, so a wrong guess can only spoil a comment or a name.
-		return charmap.Windows1252
-	}
-	return nil
+	return strings.ReplaceAll(strings.ReplaceAll(string(data), "\r\n", "\n"), "\r", "\n"), nil
 }
 
 var (
@@ -117,5 +92,9 @@ func readText(path string) (string, *Error) {
 		return "", &Error{Cause: "cannot read it: " + errors.Unwrap(err).Error(), Fix: "check the path and its permissions"}
 	}
 	defer source.Close()
-	return decodeText(source)
+	text, problem := decodeText(source)
+	if problem != nil {
+		return text, problem
+	}
+	return withoutStrayBytes(text)
 }

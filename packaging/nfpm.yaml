@@ -14,6 +14,7 @@ contents:
   - {src: dist/stage/shared/completions/_muster, dst: /usr/share/zsh/vendor-completions/_muster, packager: deb}
   - {src: dist/stage/shared/completions/_muster, dst: /usr/share/zsh/site-functions/_muster, packager: rpm}
   - {src: README.md, dst: /usr/share/doc/muster/README.md}
+  - {src: CHANGELOG.md, dst: /usr/share/doc/muster/CHANGELOG.md}
   - {src: LICENSE, dst: /usr/share/doc/muster/LICENSE}
   - {src: dist/stage/shared/docs, dst: /usr/share/doc/muster/docs, type: tree}
   - {src: dist/stage/shared/examples, dst: /usr/share/doc/muster/examples, type: tree}

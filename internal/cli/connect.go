@@ -139,7 +139,7 @@ func (c *connectFlags) agentOptions(a *app) (agent.Options, error) {
 	}
 	if c.passwordFile != "" {
 		if connect.SudoPassword, err = firstLine(c.passwordFile); err != nil {
-			return options, fmt.Errorf("--sudo-password-file: %w; check the path", err)
+			return options, fmt.Errorf("--sudo-password-file: %w", err)
 		}
 		if connect.SudoPassword == "" {
 			return options, fmt.Errorf("--sudo-password-file: the first line of %s is empty; put the password there", c.passwordFile)

@@ -76,7 +76,7 @@ func TestEveryLinkOfTheManualLeadsSomewhere(t *testing.T) {
 	pages, _ := filepath.Glob("../../docs/*.md")
 	link := regexp.MustCompile(`\]\(([^)#:]*)#?([^):]*)\)`)
 	asAnchor := strings.NewReplacer(" ", "-", "'", "", ",", "", "?", "")
-	for _, page := range append(pages, "../../README.md") {
+	for _, page := range append(pages, "../../README.md", "../../CHANGELOG.md") {
 		for _, m := range link.FindAllStringSubmatch(read(t, page), -1) {
 			target := filepath.Join(filepath.Dir(page), cmp.Or(m[1], filepath.Base(page)))
 			_, err := os.Stat(target)

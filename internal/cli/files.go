@@ -13,8 +13,7 @@ import (
 	"runtime"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"muster/internal/textfile"
 )
 
 // readFile reads a stored document from a path, or from stdin for "-".
@@ -54,11 +53,11 @@ func untilInterrupted[T any](a *app, read func() (T, error)) (none T, _ error) {
 	}
 }
 
-// firstLine reads a secret from a file, which may be UTF-16 from PowerShell.
+// firstLine reads a secret from a file.
 func firstLine(path string) (string, error) {
-	text, err := os.ReadFile(path)
-	if err == nil {
-		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	text, err := textfile.Read(path)
+	if err != nil && !errors.Is(err, textfile.ErrNotText) {
+		err = fmt.Errorf("%w; check the path", err)
 	}
 	line, _, _ := strings.Cut(string(text), "\n")
 	return strings.TrimSuffix(line, "\r"), err

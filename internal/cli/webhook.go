@@ -38,7 +38,7 @@ func (f *webhookFlags) open(a *app, title string) (err error) {
 	case f.file != "":
 		source = f.file + ":1"
 		if address, err = firstLine(f.file); err != nil {
-			return fmt.Errorf("--webhook-file: %w; check the path", err)
+			return fmt.Errorf("--webhook-file: %w", err)
 		}
 		if strings.TrimSpace(address) == "" {
 			return fmt.Errorf("--webhook-file: the first line of %s is empty; put the URL there", f.file)

@@ -4,7 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"os"
+
+	"muster/internal/textfile"
 
 	"filippo.io/age"
 	"filippo.io/age/agessh"
@@ -16,7 +17,7 @@ func ReadKeys(file string, ask func(prompt string) (string, error)) ([]age.Ident
 	if file == "" {
 		return nil, errors.New("no key was given")
 	}
-	text, err := os.ReadFile(file)
+	text, err := textfile.Read(file)
 	if err != nil {
 		return nil, err
 	}
