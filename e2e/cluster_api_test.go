@@ -24,6 +24,7 @@ func capiMachine(name, address string) string {
 }
 
 func TestClusterAPIStuckLearnerIsRemovedAndItsMachineReplaced(t *testing.T) {
+	t.Parallel()
 	c := newPodCluster(newSite(t), kubeadm, "cp-1", "cp-2", "cp-3")
 	a := newAPI(c.site)
 	a.define("cluster.x-k8s.io v1beta1 Machine Namespaced", "cluster.x-k8s.io v1beta1 MachineHealthCheck Namespaced",

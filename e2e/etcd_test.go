@@ -76,6 +76,7 @@ func (c *plainCluster) auditAndRepair() {
 }
 
 func TestDebiansEtcdIsAuditedAndRepaired(t *testing.T) {
+	t.Parallel()
 	c := newDebianEtcd(newSite(t))
 	if d := c.finds(); d.Distribution != cluster.PlainEtcd || !d.Complete {
 		t.Fatalf("got %+v", d)
@@ -101,6 +102,7 @@ func TestDebiansEtcdIsAuditedAndRepaired(t *testing.T) {
 }
 
 func TestKubespraysEtcdIsAuditedAndRepaired(t *testing.T) {
+	t.Parallel()
 	c := newKubesprayEtcd(newSite(t))
 	var endpoints []string
 	hosts := "[etcd]\n"
@@ -147,6 +149,7 @@ func TestKubespraysEtcdIsAuditedAndRepaired(t *testing.T) {
 }
 
 func TestK0sWithAnExternalEtcd(t *testing.T) {
+	t.Parallel()
 	c := newK0s(t, "node-1")
 	etcd := newKubesprayEtcd(c.site)
 	etcd.finds()

@@ -18,6 +18,7 @@ func example(t *testing.T, name string) string {
 }
 
 func TestTheExampleManifestsAreAcceptedByARealAPIServer(t *testing.T) {
+	t.Parallel()
 	a := newAPI(newSite(t))
 	a.kubectl("label namespace default pod-security.kubernetes.io/warn=restricted")
 	a.kubectl("apply --validate=strict --warnings-as-errors -f " + example(t, "examples/kubernetes"))
@@ -26,6 +27,7 @@ func TestTheExampleManifestsAreAcceptedByARealAPIServer(t *testing.T) {
 }
 
 func TestTheExampleAlertsFireAndTheMetricsPassPromtool(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.Write("alerts_test.yaml", `rule_files: [`+example(t, "examples/watch/alerts.yaml")+`]
 tests:

@@ -46,8 +46,7 @@ func (c *k0sCluster) expectInstalled(h *controller, voters int) {
 	}
 }
 
-func TestK0sGrowsFromThreeControllersToFive(t *testing.T) {
-	c := newK0s(t, "node-1", "node-2", "node-3")
+func (c *k0sCluster) growsFromThreeControllersToFive() {
 	first := c.hosts[0]
 	// The peers have secrets, and a file that k0s does not hand on.
 	const secret = "s3cr3t-Pa55"
@@ -64,7 +63,7 @@ func TestK0sGrowsFromThreeControllersToFive(t *testing.T) {
 	c.refuses(plan.RefusedName, add...)
 	add = append(add, "--hostname", "node-4")
 	blocked := func(phrases ...string) {
-		t.Helper()
+		c.t.Helper()
 		c.says(c.Expect(5, append([]string{"run", "--yes"}, add...)...), append(phrases, "join-blocked")...)
 		fourth.Sh("test ! -e /usr/local/bin/k0s -a ! -e /etc/systemd/system/k0scontroller.service")
 	}
@@ -106,6 +105,7 @@ func TestK0sGrowsFromThreeControllersToFive(t *testing.T) {
 }
 
 func TestK0sReplacesDeadControllersAndRejoinsOneThatWasReset(t *testing.T) {
+	t.Parallel()
 	c := newK0s(t, "node-1", "node-2", "node-3")
 	first, second, third := c.hosts[0], c.hosts[1], c.hosts[2]
 	checkWrites := c.writeThroughAny(c.hosts...)

@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"testing"
 
 	"muster/internal/plan"
 	"muster/plays"
 )
 
-func TestK0sKnowsWhoIsWho(t *testing.T) {
-	c := newK0s(t, "node-1", "node-2", "node-3")
+func (c *k0sCluster) knowsWhoIsWho() {
 	first, second, third := c.hosts[0], c.hosts[1], c.hosts[2]
 	all := []string{first.Address, second.Address, third.Address}
 
@@ -22,7 +20,7 @@ func TestK0sKnowsWhoIsWho(t *testing.T) {
 		h.Sh("umount /proc/sys/kernel/random/boot_id")
 	}
 	if first.BootID() != second.BootID() {
-		t.Fatal("the hosts do not see the kernel's own boot ID")
+		c.t.Fatal("the hosts do not see the kernel's own boot ID")
 	}
 	c.Sh("printf 'Host first\\n HostName " + first.Address + "\\n' >>ssh_config")
 	c.Inventory(append(all, "first")...)
@@ -36,14 +34,14 @@ func TestK0sKnowsWhoIsWho(t *testing.T) {
 	c.refuses(plan.RefusedNextStart, "repair-cr")
 	c.refuses(plan.RefusedNextStart, "rejoin", "--member", "node-2")
 	second.configure(second.Address)
-	c.expectStarts(1, 1, 1)
+	c.expectStarts(0, 0, 0)
 
 	// The connections that are open go on working.
 	third.Sh(`cd ` + third.dataDir + `/pki; cp apiserver-etcd-client.crt /root
 		openssl req -new -key apiserver-etcd-client.key -subj /CN=expired |
 			openssl x509 -req -CA etcd/ca.crt -CAkey etcd/ca.key -days -1 -out apiserver-etcd-client.crt`)
 	if d := c.finds("cert-expired", "cr-status-stale"); d.Complete || d.Tolerates != nil || !strings.Contains(d.Gaps[0], "curl: (") {
-		t.Errorf("a member that cannot be asked is not unknown: %+v", d)
+		c.t.Errorf("a member that cannot be asked is not unknown: %+v", d)
 	}
 	third.Sh("cp /root/apiserver-etcd-client.crt " + third.dataDir + "/pki")
 
@@ -74,9 +72,9 @@ func TestK0sKnowsWhoIsWho(t *testing.T) {
 		if i >= 0 && d.Members[i].Verdict == plays.VerdictHealthy {
 			key := base64.StdEncoding.EncodeToString([]byte("/registry/configmaps/default/precious"))
 			if !strings.Contains(first.Sh(first.etcdCommand("/v3/kv/range", `{"serializable":true,"key":"`+key+`"}`)), key) {
-				t.Fatalf("the founder is called healthy, and lacks the cluster's data: %+v", d)
+				c.t.Fatalf("the founder is called healthy, and lacks the cluster's data: %+v", d)
 			}
-			t.Log("the founder was sent a snapshot")
+			c.t.Log("the founder was sent a snapshot")
 			return ""
 		}
 		if i < 0 || *d.HealthyVoters != 2 || !d.Complete {
@@ -93,8 +91,7 @@ func TestK0sKnowsWhoIsWho(t *testing.T) {
 	first.kubectl("get configmap precious")
 }
 
-func TestK0sWithEtcdFlagsOfItsOwn(t *testing.T) {
-	c := newK0s(t, "node-1", "node-2", "node-3")
+func (c *k0sCluster) etcdFlagsOfItsOwn() {
 	first, second, third := c.hosts[0], c.hosts[1], c.hosts[2]
 	withFlags := func(h *controller, flags, meanwhile string) {
 		h.Sh("systemctl stop k0scontroller; " + meanwhile + "; sed -i 's|peerAddress|extraArgs: {" + flags + "}, peerAddress|' /etc/k0s/k0s.yaml")

@@ -2,18 +2,15 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
 	"muster/internal/plan"
-	"muster/internal/testbed"
 )
 
 // These stage incidents from public reports. Each must be blamed on its true cause, and be cured by the advice.
 
-func TestK0sIncidentsWithCertificates(t *testing.T) {
-	c := newK0s(t, "node-1", "node-2", "node-3")
+func (c *k0sCluster) incidentsWithCertificates() {
 	first, second, third := c.hosts[0], c.hosts[1], c.hosts[2]
 	c.Expect(0, "audit", "--fail-on", "info")
 
@@ -57,12 +54,11 @@ func TestK0sIncidentsWithCertificates(t *testing.T) {
 	c.followsNext(plan.RenewCerts)
 	c.finds()
 	if now := third.Sh("cat " + third.dataDir + "/pki/etcd/ca.crt"); now != ca {
-		t.Error("the CA has changed")
+		c.t.Error("the CA has changed")
 	}
 }
 
-func TestK0sIncidentsWithSpace(t *testing.T) {
-	c := newK0s(t, "node-1", "node-2", "node-3")
+func (c *k0sCluster) incidentsWithSpace() {
 	first, second := c.hosts[0], c.hosts[1]
 	for _, h := range c.hosts {
 		h.setEtcdFlags(`quota-backend-bytes: "33554432"`)
@@ -94,9 +90,15 @@ func TestK0sIncidentsWithSpace(t *testing.T) {
 		}
 		return ""
 	})
+
+	// The data goes back to a disk with room, for the next part.
+	second.crash()
+	second.Sh("cd /var/lib/k0s; rm -r old; cp -a etcd old; umount --lazy etcd; rmdir etcd; mv old etcd")
+	second.start()
 }
 
 func TestK0sIncidentsThatKeepItFromStarting(t *testing.T) {
+	t.Parallel()
 	c := newK0s(t, "node-1", "node-2", "node-3")
 	first, second, third := c.hosts[0], c.hosts[1], c.hosts[2]
 	restart := func(h *controller, meanwhile string) {
@@ -169,8 +171,7 @@ func TestK0sIncidentsThatKeepItFromStarting(t *testing.T) {
 	c.followsNext(plan.Rejoin)
 }
 
-func TestK0sIncidentsWithProxiesVersionsAndDivergedData(t *testing.T) {
-	c := newK0s(t, "node-1", "node-2", "node-3")
+func (c *k0sCluster) incidentsWithProxiesVersionsAndDivergedData() {
 	first, third := c.hosts[0], c.hosts[2]
 	const dropIn = "/etc/systemd/system/k0scontroller.service.d/proxy.conf"
 	for _, h := range c.hosts {
@@ -197,15 +198,12 @@ func TestK0sIncidentsWithProxiesVersionsAndDivergedData(t *testing.T) {
 	c.finds()
 	c.says(c.Expect(3, "audit", "--deep"), "CRITICAL data-diverged", "(node-3)", "Next: muster run rejoin")
 
-	other := os.Getenv("MUSTER_E2E_OTHER_K0S")
-	if other == "" {
-		t.Log("set MUSTER_E2E_OTHER_K0S to a k0s of a later release, to stage an upgrade that has stopped halfway")
-		return
-	}
-	c.Sh("cp " + other + " ../other-k0s")
-	third.crash()
-	third.Sh("cp --remove-destination " + testbed.Dir() + "/other-k0s /usr/local/bin/k0s")
-	third.start()
-	c.blames("version-skew", "on "+third.Address)
-	c.advises("Upgrade " + first.Address)
+	c.subtest("AnUpgradeThatHasStoppedHalfway", func() {
+		later := c.laterK0s(">" + c.version.String())
+		third.crash()
+		third.Sh("cp --remove-destination " + later + " /usr/local/bin/k0s")
+		third.start()
+		c.blames("version-skew", "on "+third.Address)
+		c.advises("Upgrade " + first.Address)
+	})
 }

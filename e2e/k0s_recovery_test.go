@@ -72,8 +72,7 @@ func (c *k0sCluster) expectWhole(voters int, reader *controller) {
 	c.Sh("! ls -d muster-data-*/db")
 }
 
-func TestK0sRecoversWithTwoOfThreeDisksLost(t *testing.T) {
-	c := newK0s(t, "node-1", "node-2", "node-3")
+func (c *k0sCluster) recoversWithTwoOfThreeDisksLost() {
 	first, second, third := c.hosts[0], c.hosts[1], c.hosts[2]
 	c.outage = true
 	checkWrites := c.writeThroughAny(c.hosts...)
@@ -93,7 +92,7 @@ func TestK0sRecoversWithTwoOfThreeDisksLost(t *testing.T) {
 	f := c.advice("majority-lost")
 	if !strings.Contains(f.Message, "newest survivor node-3") || !strings.Contains(f.Remedy, "Protect this host: node-3") ||
 		!strings.Contains(f.Remedy, "muster run recover --cluster edge --allow-data-loss") {
-		t.Errorf("the finding is %+v", f)
+		c.t.Errorf("the finding is %+v", f)
 	}
 	c.refuses(plan.RefusedDataLoss, "recover")
 	c.run(5, "repair")
@@ -106,7 +105,7 @@ func TestK0sRecoversWithTwoOfThreeDisksLost(t *testing.T) {
 	newID := third.clusterID()
 	c.Expect(0, "apply", "plan.json", "--yes")
 	if newID == oldID || first.clusterID() != newID {
-		t.Errorf("the cluster was %s, and is %s and %s", oldID, newID, first.clusterID())
+		c.t.Errorf("the cluster was %s, and is %s and %s", oldID, newID, first.clusterID())
 	}
 	c.expectWhole(3, third)
 	third.Sh("[ $(ls -d " + third.dataDir + "/etcd/member.muster-*/snap/db | wc -l) = 1 ]")
@@ -116,6 +115,7 @@ func TestK0sRecoversWithTwoOfThreeDisksLost(t *testing.T) {
 }
 
 func TestK0sRecoversBesideAVoterThatNeverStarted(t *testing.T) {
+	t.Parallel()
 	c := newK0s(t, "node-1")
 	first := c.hosts[0]
 	c.outage = true
@@ -138,6 +138,7 @@ func TestK0sRecoversBesideAVoterThatNeverStarted(t *testing.T) {
 }
 
 func TestK0sRecoversFromTheNewerOfTwoSurvivorsAndTakesTheStaleSideBack(t *testing.T) {
+	t.Parallel()
 	c := newK0s(t, "node-1", "node-2", "node-3", "node-4", "node-5")
 	behind, newest, lost := c.hosts[0], c.hosts[1], c.hosts[2:]
 	c.outage = true
@@ -187,8 +188,7 @@ func (c *k0sCluster) backUp(flags ...string) string {
 	return testbed.Decode[agent.Backups](c.Site, run).Clusters[0].File
 }
 
-func TestK0sRestoresAfterANamespaceWasDeleted(t *testing.T) {
-	c := newK0s(t, "node-1", "node-2", "node-3")
+func (c *k0sCluster) restoresAfterANamespaceWasDeleted() {
 	first, third := c.hosts[0], c.hosts[2]
 	first.kubectl("create namespace shop")
 	first.kubectl("-n shop create configmap orders --from-literal=n=7")
@@ -213,9 +213,7 @@ func TestK0sRestoresAfterANamespaceWasDeleted(t *testing.T) {
 	c.refuses(plan.RefusedNoRoom, append(restore, file, "--decrypt-key", "backup-key")...)
 	first.Sh("umount /var/tmp")
 	third.Sh("umount /var/tmp")
-	if starts := c.starts(); !slices.Equal(starts, []int{1, 1, 1}) {
-		t.Errorf("the starts are %v", starts)
-	}
+	c.expectStarts(0, 0, 0)
 
 	c.run(0, append(restore, file, "--decrypt-key", "backup-key")...)
 	c.expectWhole(3, third)
@@ -236,6 +234,7 @@ func TestK0sRestoresAfterANamespaceWasDeleted(t *testing.T) {
 }
 
 func TestK0sRestoresOntoEmptyMachinesAtNewAddresses(t *testing.T) {
+	t.Parallel()
 	c := newK0s(t, "node-1", "node-2")
 	old := c.hosts
 	c.outage = true
@@ -244,7 +243,6 @@ func TestK0sRestoresOntoEmptyMachinesAtNewAddresses(t *testing.T) {
 	c.Sh("sleep 2; touch enough; sleep 1")
 	file := c.backUp()
 	c.Sh("[ $(stat -c %a " + file + ") = 600 ]")
-	// The rest of this test needs a k0s that was built with its backup code.
 	_, lacksBackup := old[0].Try("k0s backup --save-path /root")
 	if lacksBackup == nil {
 		c.Write("k0s-own.base64", old[0].Sh("base64 /root/k0s_backup_*"))
@@ -272,12 +270,17 @@ func TestK0sRestoresOntoEmptyMachinesAtNewAddresses(t *testing.T) {
 	checkWrites(c.hosts[0])
 	checkWatch(c.hosts[2])
 	c.Expect(0, "audit", "--fail-on", "info")
-	if lacksBackup != nil {
-		t.Logf("k0s's own backup and restore are not tried: %v", lacksBackup)
-		return
-	}
 
-	// muster reads an archive of k0s, and k0s reads one of muster.
+	c.subtest("WithTheBackupAndRestoreOfK0s", func() {
+		if lacksBackup != nil {
+			c.t.Skipf("this needs a k0s that was built with its backup code: %v", lacksBackup)
+		}
+		c.exchangesArchivesWithK0s()
+	})
+}
+
+// exchangesArchivesWithK0s has muster read an archive of k0s, and k0s read one of muster.
+func (c *k0sCluster) exchangesArchivesWithK0s() {
 	c.run(0, "restore", "--allow-data-loss", "--snapshot", "k0s-own.tar.gz")
 	c.expectWhole(3, c.hosts[0])
 	c.hosts[0].kubectl("create configmap by-muster")

@@ -38,6 +38,7 @@ func (c *k0sCluster) expectBack(h, survivor *controller, name string, before []c
 }
 
 func TestK0sRejoinOfTheFirstControllerAndOfALaterOne(t *testing.T) {
+	t.Parallel()
 	c := newK0s(t, "Node-1", "node-2", "Node-3")
 	first, second, third := c.hosts[0], c.hosts[1], c.hosts[2]
 	before, checkWrites := second.memberIDs(), second.write()

@@ -45,6 +45,8 @@ type k0sCluster struct {
 	byID bool
 	// outage is set by a test in which the cluster is to be down for a while.
 	outage bool
+	// startsBefore is how often each host had been started when the present part of a test began.
+	startsBefore []int
 }
 
 type controller struct {
@@ -65,7 +67,7 @@ func (setup k0sSetup) start(tb testing.TB, names ...string) *k0sCluster {
 		tb.Skip("set MUSTER_E2E_BIN to a folder with k0s, and run as root on Linux; docs/testing.md says what else it may hold")
 	}
 	c := &k0sCluster{site: newSite(tb), k0sSetup: setup}
-	c.Sh(fmt.Sprintf("[ -e ../k0s-bin ] || cp -rL %q ../k0s-bin", bin))
+	c.shareAs("k0s-bin", bin)
 	c.version = semver.MustParse(c.Sh("../k0s-bin/k0s version"))
 	c.byID = c.is(">=1.35.5")
 	if c.is("<1.34.1") {
@@ -100,12 +102,24 @@ func (setup k0sSetup) start(tb testing.TB, names ...string) *k0sCluster {
 }
 
 // is reports whether the version of k0s meets a constraint such as ">=1.34.1".
-func (c *k0sCluster) is(constraint string) bool {
+func (c *k0sCluster) is(constraint string) bool { return c.meets(c.version, constraint) }
+
+func (c *k0sCluster) meets(version *semver.Version, constraint string) bool {
 	wanted, err := semver.NewConstraint(constraint)
 	if err != nil {
 		c.t.Fatal(err)
 	}
-	return wanted.Check(c.version)
+	return wanted.Check(version)
+}
+
+// laterK0s gives the path at which every host has a second k0s. It skips the test unless that one meets the constraint.
+func (c *k0sCluster) laterK0s(constraint string) string {
+	c.t.Helper()
+	other := os.Getenv("MUSTER_E2E_OTHER_K0S")
+	if other == "" || !c.meets(semver.MustParse(c.Sh(other+" version")), constraint) {
+		c.t.Skipf("set MUSTER_E2E_OTHER_K0S to a k0s whose version is %s", constraint)
+	}
+	return c.shareAs("later-k0s", other)
 }
 
 func (c *k0sCluster) chooseFlags() []string {

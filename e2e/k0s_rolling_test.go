@@ -31,7 +31,8 @@ func (c *k0sCluster) writeThroughAny(through ...*controller) (check func(reader 
 	for _, file := range []string{"ca.crt", "admin.crt", "admin.key"} {
 		c.Write("writer-"+file, first.Sh("cat "+first.dataDir+"/pki/"+file))
 	}
-	c.Write("writer", `n=0
+	// The names go on from those of an earlier part of the test.
+	c.Write("writer", `n=$(date +%s)000
 until [ -e enough ]; do
 	for address in `+strings.Join(addresses, " ")+`; do
 		n=$((n+1))
@@ -74,8 +75,7 @@ func (c *k0sCluster) boots() (ids []string) {
 	return ids
 }
 
-func TestK0sRollingRestartChangesAFlag(t *testing.T) {
-	c := newK0s(t, "node-1", "node-2", "node-3")
+func (c *k0sCluster) rollingRestartChangesAFlag() {
 	first := c.hosts[0]
 	members, checkWrites := first.memberIDs(), c.writeThroughAny(c.hosts...)
 	c.run(0, "restart")
@@ -101,16 +101,18 @@ there sed -i "'s/etcd: {peerAddress/etcd: {extraArgs: {snapshot-count: \"7777\"}
 	}
 	c.Expect(0, "apply", "plan.json", "--yes", "--while-down", program)
 	if patched := c.Sh("wc -l <patched; sort -u patched"); patched != "4\nedge node-1\nedge node-2\nedge node-3" {
-		t.Errorf("the program ran for %q", patched)
+		c.t.Errorf("the program ran for %q", patched)
 	}
-	if starts := c.starts(); !slices.Equal(starts, []int{3, 3, 3}) || !slices.Equal(first.memberIDs(), members) {
-		t.Errorf("the starts are %v, and the members %v of %v", starts, first.memberIDs(), members)
+	c.expectStarts(2, 2, 2)
+	if now := first.memberIDs(); !slices.Equal(now, members) {
+		c.t.Errorf("the members were %v, and are %v", members, now)
 	}
 	checkWrites(first)
 	c.finds()
 }
 
 func TestK0sRollingRebootOfWorkersIsKilledAndResumed(t *testing.T) {
+	t.Parallel()
 	c := k0sSetup{workers: true}.start(t, "node-1", "node-2", "node-3")
 	first, third := c.hosts[0], c.hosts[2]
 	first.deploy()

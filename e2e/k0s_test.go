@@ -18,13 +18,6 @@ func severityOf(d plays.Diagnosis, code plan.Code) plan.Severity {
 	return ""
 }
 
-func (c *k0sCluster) expectStarts(want ...int) {
-	c.t.Helper()
-	if got := c.starts(); !slices.Equal(got, want) {
-		c.t.Errorf("the hosts were started %v times, want %v", got, want)
-	}
-}
-
 func (c *k0sCluster) expectRemoved(target, survivor *controller, before []cluster.MemberID, id cluster.MemberID) {
 	c.t.Helper()
 	want := slices.DeleteFunc(slices.Clone(before), func(other cluster.MemberID) bool { return other == id })
@@ -37,6 +30,7 @@ func (c *k0sCluster) expectRemoved(target, survivor *controller, before []cluste
 }
 
 func TestK0sStaleObjectsAreRepairedAndTheCorruptedRemovalIsFinished(t *testing.T) {
+	t.Parallel()
 	c := newK0s(t, "Node-1", "node-2", "node-3")
 	first, second, third := c.hosts[0], c.hosts[1], c.hosts[2]
 	d := c.finds()
@@ -50,7 +44,8 @@ func TestK0sStaleObjectsAreRepairedAndTheCorruptedRemovalIsFinished(t *testing.T
 		first.Sh("hostnamectl set-hostname node-1; systemctl restart k0scontroller")
 		first.start()
 	}
-	name, started := first.Sh("hostname"), c.starts()[0]
+	name := first.Sh("hostname")
+	c.startsBefore = c.allStarts()
 	second.dropStatus()
 	if c.is("<1.30.10") {
 		c.refuses(plan.RefusedNoCure, "repair-cr")
@@ -67,18 +62,18 @@ func TestK0sStaleObjectsAreRepairedAndTheCorruptedRemovalIsFinished(t *testing.T
 	if _, err := first.Try("ls /run/muster"); err == nil || objects != first.kubectl("get etcdmembers -o json") {
 		t.Error("a dry run changed something")
 	}
-	c.expectStarts(started, 1, 1)
+	c.expectStarts(0, 0, 0)
 
 	// Killed just after the first restart is sent, it must not send it again.
 	c.Expect(0, "plan", "repair-cr", "--out", "plan.json")
 	c.says(c.Expect(0, "apply", "plan.json", "--dry-run"), "edge: would-apply")
-	c.expectStarts(started, 1, 1)
+	c.expectStarts(0, 0, 0)
 	c.killAt("step begun", second.Host, "journalctl -u k0scontroller -t systemd -g ^Stopping")
 	c.Expect(0, "apply", "plan.json", "--yes")
 	if n := strings.Count(first.kubectl("get etcdmembers"), "True"); n != 3 {
 		t.Errorf("apply returned with %d objects joined", n)
 	}
-	c.expectStarts(started, 2, 2)
+	c.expectStarts(0, 1, 1)
 
 	if name == "Node-1" && !c.byID {
 		first.askToLeave("node-1")
@@ -103,8 +98,7 @@ func TestK0sStaleObjectsAreRepairedAndTheCorruptedRemovalIsFinished(t *testing.T
 	checkWrites()
 }
 
-func TestK0sStrayObjectsAndDriftingNames(t *testing.T) {
-	c := newK0s(t, "node-1", "node-2", "node-3")
+func (c *k0sCluster) strayObjectsAndDriftingNames() {
 	first, second, third := c.hosts[0], c.hosts[1], c.hosts[2]
 
 	first.kubectl("delete etcdmember node-1")
@@ -137,12 +131,11 @@ func TestK0sStrayObjectsAndDriftingNames(t *testing.T) {
 	leader := slices.IndexFunc(c.audit().Members, func(m plays.MemberReport) bool { return m.Leader })
 	c.run(0, "remove-member", "--member", d.Members[leader].ID.String())
 	if d := c.finds("host-not-a-member"); *d.Voters != 2 || severityOf(d, "no-fault-tolerance") != plan.Warning {
-		t.Errorf("%d voters are left, with %+v", *d.Voters, d.Findings)
+		c.t.Errorf("%d voters are left, with %+v", *d.Voters, d.Findings)
 	}
 }
 
-func TestK0sLostQuorumAndMembersThatNeverStarted(t *testing.T) {
-	c := newK0s(t, "node-1", "node-2", "node-3")
+func (c *k0sCluster) lostQuorumAndMembersThatNeverStarted() {
 	first, second, third := c.hosts[0], c.hosts[1], c.hosts[2]
 	original := first.memberIDs()
 
@@ -162,7 +155,7 @@ func TestK0sLostQuorumAndMembersThatNeverStarted(t *testing.T) {
 	c.killAt("step applied", first.Host, "true")
 	c.Expect(0, "apply", "plan.json", "--yes")
 	c.finds()
-	c.expectStarts(2, 2, 2)
+	c.expectStarts(1, 1, 1)
 
 	for i, learner := range []bool{true, false} {
 		first.await(first.etcdCommand("/v3/cluster/member/add",
@@ -178,7 +171,7 @@ func TestK0sLostQuorumAndMembersThatNeverStarted(t *testing.T) {
 	c.killAtSteps(first.Host, 1, 2)
 	c.Expect(0, "apply", "plan.json", "--yes")
 	if got := first.memberIDs(); !slices.Equal(got, original) {
-		t.Errorf("the members are %v, want %v", got, original)
+		c.t.Errorf("the members are %v, want %v", got, original)
 	}
 
 	// With the fix, a leave waits for its controller to stop, which a frozen one
@@ -203,8 +196,7 @@ func TestK0sLostQuorumAndMembersThatNeverStarted(t *testing.T) {
 	})
 }
 
-func TestK0sControllersThatWereWipedOrRemovedBehindItsBack(t *testing.T) {
-	c := newK0s(t, "node-1", "node-2", "node-3")
+func (c *k0sCluster) controllersThatWereWipedOrRemovedBehindItsBack() {
 	first, second, third := c.hosts[0], c.hosts[1], c.hosts[2]
 	before, d := second.memberIDs(), c.finds()
 
@@ -228,7 +220,7 @@ func TestK0sControllersThatWereWipedOrRemovedBehindItsBack(t *testing.T) {
 	c.finds(plan.SplitCluster, "member-ghost")
 	c.run(0, "rejoin", "--member", first.Address)
 	if got := first.memberIDs(); len(got) != len(before) || slices.Contains(got, d.Members[0].ID) {
-		t.Errorf("the members are %v, of %v", got, before)
+		c.t.Errorf("the members are %v, of %v", got, before)
 	}
 	c.finds()
 
@@ -240,6 +232,6 @@ func TestK0sControllersThatWereWipedOrRemovedBehindItsBack(t *testing.T) {
 	c.finds("host-not-a-member")
 	c.run(0, "rejoin", "--member", "node-3")
 	if d := c.finds(); *d.HealthyVoters != 3 {
-		t.Errorf("%d voters are healthy", *d.HealthyVoters)
+		c.t.Errorf("%d voters are healthy", *d.HealthyVoters)
 	}
 }

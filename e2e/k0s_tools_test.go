@@ -43,14 +43,26 @@ func (h *controller) memberIDs() []cluster.MemberID {
 	return slices.Sorted(slices.Values(ids))
 }
 
-// starts counts the starts of each host's service.
-func (c *k0sCluster) starts() []int {
+// allStarts counts the starts of each host's service.
+func (c *k0sCluster) allStarts() []int {
 	var counts []int
 	for _, h := range c.hosts {
 		n, _ := strconv.Atoi(h.Sh("journalctl -q --merge -u k0scontroller -t systemd -g ^Started | wc -l"))
 		counts = append(counts, n)
 	}
 	return counts
+}
+
+// expectStarts wants each host's service to have been started so often since startsBefore.
+func (c *k0sCluster) expectStarts(want ...int) {
+	c.t.Helper()
+	got := c.allStarts()
+	for i, before := range c.startsBefore {
+		got[i] -= before
+	}
+	if !slices.Equal(got, want) {
+		c.t.Errorf("the hosts were started %v times, want %v", got, want)
+	}
 }
 
 // write keeps writing through h. What it returns stops that, and fails the

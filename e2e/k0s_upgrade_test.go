@@ -2,13 +2,8 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
-
-	"github.com/Masterminds/semver/v3"
-
-	"muster/internal/testbed"
 )
 
 // pathTo gives a late patch release of each line, from the cluster's own up to that one.
@@ -21,6 +16,7 @@ func (c *k0sCluster) pathTo(minor uint64) string {
 }
 
 func TestK0sUpgradeVerdictsAgreeWithWhatTheNextReleaseDoes(t *testing.T) {
+	t.Parallel()
 	c := k0sSetup{workers: true}.start(t, "node-1")
 	host := c.hosts[0]
 	verdict := func(status int, target string, texts ...string) {
@@ -38,30 +34,30 @@ func TestK0sUpgradeVerdictsAgreeWithWhatTheNextReleaseDoes(t *testing.T) {
 		verdict(3, c.pathTo(34), "would not know --enable-v2")
 		host.configure(host.Address)
 	}
+	c.subtest("OnTheWayTo1.36", c.verdictsOnTheWayTo136)
+}
+
+func (c *k0sCluster) verdictsOnTheWayTo136() {
 	if c.is(">=1.35") {
-		return
+		c.t.Skip("this needs a cluster of k0s 1.34 or older")
 	}
-	verdict(0, c.pathTo(34), "1 of 1 ready")
+	c.says(c.Expect(0, "audit", "--fail-on=critical", c.pathTo(34)), "1 of 1 ready")
 
 	// The tests' own drop-in has version 2 on these releases.
 	said := c.Expect(3, "audit", "--fail-on=critical", "-o", "json", c.pathTo(36))
 	c.says(said, "testbed.toml has version = 2")
-	other := os.Getenv("MUSTER_E2E_OTHER_K0S")
-	if other == "" || semver.MustParse(c.Sh(other+" version")).Minor() < 36 {
-		t.Log("set MUSTER_E2E_OTHER_K0S to a k0s of 1.36, to hold these verdicts against its own checks")
-		return
-	}
-	c.Sh("cp " + other + " ../next-k0s")
-	rejected := func() string {
-		return strings.ToLower(host.Sh(testbed.Dir() + "/next-k0s sysinfo 2>&1 | grep -i rejected || true"))
-	}
-	before := rejected()
-	if !strings.Contains(before, "containerd") || strings.Contains(before, "cgroup") != strings.Contains(said.Stdout, "reject cgroup v1") {
-		t.Errorf("k0s rejects:\n%s\nmuster says:\n%s", before, said.Stdout)
-	}
-	host.Sh("sed -i 's/version = 2/version = 3/; s/grpc.v1.cri/cri.v1.runtime/' /etc/k0s/containerd.d/testbed.toml")
-	said = c.Expect(0, "audit", "--fail-on=never", "-o", "json", c.pathTo(36))
-	if after := rejected(); strings.Contains(after, "containerd") || strings.Contains(said.Stdout, "testbed.toml") {
-		t.Errorf("k0s still rejects:\n%s\nmuster says:\n%s", after, said.Stdout)
-	}
+	c.subtest("AgainstItsOwnChecks", func() {
+		host := c.hosts[0]
+		later := c.laterK0s(">=1.36")
+		rejected := func() string { return strings.ToLower(host.Sh(later + " sysinfo 2>&1 | grep -i rejected || true")) }
+		before := rejected()
+		if !strings.Contains(before, "containerd") || strings.Contains(before, "cgroup") != strings.Contains(said.Stdout, "reject cgroup v1") {
+			c.t.Errorf("k0s rejects:\n%s\nmuster says:\n%s", before, said.Stdout)
+		}
+		host.Sh("sed -i 's/version = 2/version = 3/; s/grpc.v1.cri/cri.v1.runtime/' /etc/k0s/containerd.d/testbed.toml")
+		said = c.Expect(0, "audit", "--fail-on=never", "-o", "json", c.pathTo(36))
+		if after := rejected(); strings.Contains(after, "containerd") || strings.Contains(said.Stdout, "testbed.toml") {
+			c.t.Errorf("k0s still rejects:\n%s\nmuster says:\n%s", after, said.Stdout)
+		}
+	})
 }

@@ -41,6 +41,7 @@ func (h *controller) awaitNodes(names ...string) {
 }
 
 func TestK0sRejoinDrainsAWorkerAndGrowsFromOneVoterToTwo(t *testing.T) {
+	t.Parallel()
 	c := k0sSetup{workers: true}.start(t, "node-1", "node-2")
 	first, second := c.hosts[0], c.hosts[1]
 	second.deploy()
@@ -68,6 +69,7 @@ func TestK0sRejoinDrainsAWorkerAndGrowsFromOneVoterToTwo(t *testing.T) {
 
 // This is how MKE 4 is laid out.
 func TestK0sWorkersBehindALoadBalancer(t *testing.T) {
+	t.Parallel()
 	c := k0sSetup{workers: true, balanced: true}.start(t, "Node-1", "node-2", "node-3")
 	first, second, third := c.hosts[0], c.hosts[1], c.hosts[2]
 	first.deploy()

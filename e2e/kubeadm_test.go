@@ -7,6 +7,7 @@ import (
 )
 
 func TestKubeadmJoinsThatAreCutShort(t *testing.T) {
+	t.Parallel()
 	c := newKubeadm(newSite(t), "cp-1", "cp-2", "cp-3")
 	first, second, third := c.nodes[0], c.nodes[1], c.nodes[2]
 	second.join()

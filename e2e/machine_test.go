@@ -4,6 +4,7 @@ import "testing"
 
 // The other tests rely on each of these.
 func TestAMachineRebootsAndLosesPowerAndItsDisk(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	m := s.Machine("node-1")
 	ssh := "ssh -F ssh_config -o ConnectTimeout=2 " + m.Address + " "

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"muster/agent"
@@ -32,6 +33,20 @@ func newSite(tb testing.TB) site {
 		tb.Skip("set MUSTER_TESTBED=1 and run as root on Linux; docs/testing.md lists the packages that this needs")
 	}
 	return site{Site: testbed.NewSite(tb), t: tb}
+}
+
+// subtest runs a part of a test on the same site, and reports whether it has passed or was skipped.
+func (s *site) subtest(name string, run func()) bool {
+	parent := s.t.(*testing.T)
+	return parent.Run(name, func(t *testing.T) {
+		s.t = t
+		s.ReportTo(t)
+		t.Cleanup(func() {
+			s.t = parent
+			s.ReportTo(parent)
+		})
+		run()
+	})
 }
 
 func (s site) audit() plays.Diagnosis {
@@ -82,13 +97,24 @@ func (s site) refuses(code plan.RefusalCode, args ...string) {
 	}
 }
 
-// share copies programs on the PATH to where every host sees them, and returns those paths.
+// sharing keeps a test from running a program that another is still copying.
+var sharing sync.Mutex
+
+// shareAs copies a file or a folder to where every host sees it, and returns that path.
+func (s site) shareAs(name, source string) string {
+	s.t.Helper()
+	sharing.Lock()
+	defer sharing.Unlock()
+	path := filepath.Join(testbed.Dir(), name)
+	s.Sh(fmt.Sprintf("[ -e %s ] || cp -rL %q %[1]s", path, source))
+	return path
+}
+
+// share does that with programs on the PATH.
 func (s site) share(programs ...string) (paths []string) {
 	s.t.Helper()
 	for _, program := range programs {
-		path := filepath.Join(testbed.Dir(), "bin", program)
-		s.Sh(fmt.Sprintf(`[ -e %s ] || install -D "$(command -v %s)" %[1]s`, path, program))
-		paths = append(paths, path)
+		paths = append(paths, s.shareAs(program, s.Sh("command -v "+program)))
 	}
 	return paths
 }

@@ -10,6 +10,7 @@ import (
 const names = " -o 'jsonpath={.items[*].metadata.name}'"
 
 func TestOpenShiftDeadMasterIsReplacedFromACopyOfItsMachine(t *testing.T) {
+	t.Parallel()
 	c := newOpenShift(t, false)
 	c.expectOneCommandEach("openshift")
 	c.refuses(plan.RefusedLiveMember, "replace-member", "--member", "master-1")
@@ -40,6 +41,7 @@ func TestOpenShiftDeadMasterIsReplacedFromACopyOfItsMachine(t *testing.T) {
 }
 
 func TestOpenShiftQuorumGuardIsPutBackAfterAFailureAndTheMachineSetReplaces(t *testing.T) {
+	t.Parallel()
 	c := newOpenShift(t, true)
 	c.api.apply("apiVersion: machine.openshift.io/v1, kind: ControlPlaneMachineSet, metadata: {name: cluster, namespace: openshift-machine-api}, spec: {state: Active}")
 	c.kill()
@@ -64,6 +66,7 @@ func TestOpenShiftQuorumGuardIsPutBackAfterAFailureAndTheMachineSetReplaces(t *t
 }
 
 func TestOpenShiftCrashLoopingMemberKeepsItsNodeAndMachine(t *testing.T) {
+	t.Parallel()
 	c := newOpenShift(t, false)
 	sick := c.masters[2]
 	sick.Sh("echo damage | tee /var/lib/etcd/member/wal/*.wal; pkill -9 -x etcd")
@@ -98,6 +101,7 @@ func TestOpenShiftCrashLoopingMemberKeepsItsNodeAndMachine(t *testing.T) {
 }
 
 func TestOpenShiftMachineConfigDaemonIsUnstuck(t *testing.T) {
+	t.Parallel()
 	c := newOpenShift(t, false)
 	worker, first := c.machine("worker-0"), c.masters[0]
 	c.register(worker, "worker")

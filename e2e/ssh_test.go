@@ -57,6 +57,7 @@ func (s site) configure(lines string) {
 }
 
 func TestSSHAnyLoginShellAnyShAndAChattyProfile(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	h := withK0s(s.Host("a"))
 	h.Write("/etc/banner", "\x1b[31mAuthorised users only\n")
@@ -79,6 +80,7 @@ func TestSSHAnyLoginShellAnyShAndAChattyProfile(t *testing.T) {
 }
 
 func TestSSHEveryWayToRoot(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	h := withK0s(s.Host("a")).Serve()
 	s.reads([]string{"root@" + h.Address}, nil)
@@ -117,6 +119,7 @@ func TestSSHEveryWayToRoot(t *testing.T) {
 }
 
 func TestSSHHostKeysAreDecidedAsOpenSSHDecides(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	h := withK0s(s.Host("a"))
 	s.Sh("for k in authority other; do ssh-keygen -q -t ed25519 -N '' -f $k; done")
@@ -157,6 +160,7 @@ func TestSSHHostKeysAreDecidedAsOpenSSHDecides(t *testing.T) {
 }
 
 func TestSSHConfigAliasesIncludesMatchAndProxyCommand(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	h := withK0s(s.Host("a"))
 	h.Sh("useradd -l -m -p '*' admin; echo 'admin ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/ops")
@@ -176,6 +180,7 @@ func TestSSHConfigAliasesIncludesMatchAndProxyCommand(t *testing.T) {
 }
 
 func TestSSHAgentCertificatesAndAPassphraseAskedOnce(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	a, b := withK0s(s.Host("a")), withK0s(s.Host("b"))
 	s.Sh("for k in authority certified; do ssh-keygen -q -t ed25519 -N '' -f $k; done; ssh-keygen -q -s authority -I me -n ops certified.pub")
@@ -230,6 +235,7 @@ func (s site) onTerminal(command *exec.Cmd, dialogue ...string) string {
 }
 
 func TestSSHOneConnectionPerBastionAndRetriesUnderMaxStartups(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	outer, inner, h := s.Host("outer").Serve(), s.Host("inner").Serve(), withK0s(s.Host("a")).Serve()
 	// One sshd, with its default MaxStartups, answers at forty addresses.
@@ -262,6 +268,7 @@ func TestSSHOneConnectionPerBastionAndRetriesUnderMaxStartups(t *testing.T) {
 }
 
 func TestSSHAnsiblesBastionIsTakenAndAnotherSitesKeyIsExplained(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	gate, h := s.Host("gate").Serve(), withK0s(s.Host("a")).Serve()
 	cut(h, "tcp dport 22 ip saddr != "+gate.Address)
@@ -284,6 +291,7 @@ func TestSSHAnsiblesBastionIsTakenAndAnotherSitesKeyIsExplained(t *testing.T) {
 }
 
 func TestSSHAFailureNamesItsStage(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	h, deaf := s.Host("a").Serve(), s.Host("deaf")
 	deaf.Sh("nft 'add table ip t; add chain ip t in { type filter hook input priority 0; policy drop; }'")
@@ -292,8 +300,13 @@ func TestSSHAFailureNamesItsStage(t *testing.T) {
 		"nowhere.invalid": "dns: ", "10.98.0.1": "route: ", h.Address + ":1": "refused: ", deaf.Address: "timeout: ",
 		"stranger@" + h.Address: "login: ", flood.Address: "garbled: the host sent more than",
 	} {
-		s.reads([]string{address}, []string{"--timeout", "3s"}, want)
-		s.reads([]string{"openSSH: {address: " + address + "}"}, []string{"--timeout", "3s"}, want)
+		// Only the host that never answers gets a short timeout, which a busy machine could reach with any other.
+		var flags []string
+		if address == deaf.Address {
+			flags = []string{"--timeout", "3s"}
+		}
+		s.reads([]string{address}, flags, want)
+		s.reads([]string{"openSSH: {address: " + address + "}"}, flags, want)
 	}
 	h.Sh(`printf 'a\033[2Jb' >/proc/sys/kernel/hostname`)
 	s.Inventory(h.Address)
@@ -304,6 +317,7 @@ func TestSSHAFailureNamesItsStage(t *testing.T) {
 }
 
 func TestSSHManagersAreFoundOnTheHostsOfAFileWithoutRoles(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	manager, worker := s.Host("Manager-1").Serve("Port 22", "Port 2377"), s.Host("Worker-1").Serve()
 	manager.Write("/run/docker.pid", "1")
@@ -315,6 +329,7 @@ func TestSSHManagersAreFoundOnTheHostsOfAFileWithoutRoles(t *testing.T) {
 }
 
 func TestSSHAnEtcdWithNoTraceButItsPortIsSeenWithAndWithoutSS(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	for port, want := range map[int]bool{2380: true, 12380: false, 23800: false} {
 		h := s.Host(fmt.Sprint("host-", port)).Serve("Port 22", fmt.Sprint("Port ", port))

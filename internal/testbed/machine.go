@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"testing"
 	"time"
 )
 
@@ -24,6 +25,8 @@ type Machine struct {
 	*Host
 	disk, link, mac string
 	cgroups         []string
+	// owner is the test with which the machine ends. The site may have gone on to a subtest.
+	owner testing.TB
 	// off is closed once the machine has powered off.
 	off chan struct{}
 }
@@ -33,6 +36,7 @@ func (s *Site) Machine(name string) *Machine {
 	s.tb.Helper()
 	host, link := s.newHost(name)
 	m := &Machine{Host: host, disk: s.Path(host.Address), link: link, mac: fmt.Sprintf("02:00:00:00:%02x:%02x", s.subnet, len(s.hosts))}
+	m.owner = s.tb
 	m.processOne = m.systemd
 	var err error
 	if m.cgroups, err = newCgroups(inheritedCgroups(), link); err != nil {
@@ -84,7 +88,7 @@ func (m *Machine) boot() int {
 	boot.Env = []string{"PATH=" + hostPath}
 	said, _ := boot.CombinedOutput()
 	if boot.ProcessState.ExitCode() != rebootStatus && len(said) > 0 && !bytes.Contains(said, []byte("terminated by signal KILL")) {
-		m.site.tb.Logf("%s: %s", m.Name, said)
+		m.owner.Logf("%s: %s", m.Name, said)
 	}
 	return boot.ProcessState.ExitCode()
 }

@@ -120,6 +120,9 @@ func NewSite(tb testing.TB) *Site {
 	return s
 }
 
+// ReportTo hands the site to a subtest, or back. Failures go to tb from now on, and new hosts end with it.
+func (s *Site) ReportTo(tb testing.TB) { s.tb = tb }
+
 // Path is the path of one of the operator's files.
 func (s *Site) Path(name string) string { return filepath.Join(s.Dir, name) }
 
