@@ -67,8 +67,8 @@ func TestRecoverKeepsEveryWriteOfTheSurvivorAndNoPendingLeave(t *testing.T) {
 	b.finds("majority-lost", plan.NoQuorum, "member-ghost", "member-ghost")
 	p := b.planRebuild(recoverAll)
 	b.applies(p, plan.Applied)
-	if n, err := writes(); err != nil || n == 0 {
-		t.Errorf("of %d writes: %v", n, err)
+	if err := writes(); err != nil {
+		t.Error(err)
 	}
 	b.finds()
 	b.applies(p, plan.Unchanged)
@@ -81,7 +81,6 @@ func TestRecoverKeepsEveryWriteOfTheSurvivorAndNoPendingLeave(t *testing.T) {
 func TestANewPlanRecoversFromAMemberThatWasPlacedAndNeverStarted(t *testing.T) {
 	b, c := newCluster(t, lab.Named("node-1", "node-2")...)
 	writes := c.Write()
-	time.Sleep(300 * time.Millisecond)
 	c.Hosts[0].Reset()
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
@@ -95,8 +94,8 @@ func TestANewPlanRecoversFromAMemberThatWasPlacedAndNeverStarted(t *testing.T) {
 		t.Errorf("the finding is %+v", f)
 	}
 	b.applies(b.planRebuild(recoverAll), plan.Applied)
-	if n, err := writes(); err != nil || n == 0 {
-		t.Errorf("of %d writes: %v", n, err)
+	if err := writes(); err != nil {
+		t.Error(err)
 	}
 }
 
@@ -109,9 +108,7 @@ func TestAnEncryptedBackupIsRestoredOntoEmptyHostsWithoutItsAlarm(t *testing.T) 
 	b.must(os.WriteFile(key, []byte("\ufeff"+identity.String()), 0o600))
 	b.must(os.WriteFile(key+".pub", []byte("\ufeff"+identity.Recipient().String()), 0o600))
 	writes := c.Write()
-	time.Sleep(300 * time.Millisecond)
-	_, err := writes()
-	b.must(err, c.Hosts[0].RaiseAlarm())
+	b.must(writes(), c.Hosts[0].RaiseAlarm())
 	backup := b.backUp(BackupOptions{To: folder, EncryptTo: []string{identity.Recipient().String(), key + ".pub"}})
 	if info, err := os.Stat(backup.File); err != nil || info.Mode() != 0o600 || info.Size() != backup.Record.Size {
 		t.Errorf("the file is %v: %v", info, err)

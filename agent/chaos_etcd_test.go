@@ -18,7 +18,7 @@ import (
 	"muster/internal/plan"
 )
 
-// sweepOnly skips a test that needs minutes of real etcd. .ci/run sets the variable.
+// sweepOnly skips a test that needs minutes of real etcd. .ci/full sets the variable.
 func sweepOnly(t *testing.T) {
 	t.Helper()
 	if os.Getenv("MUSTER_SWEEP") != "1" {
@@ -44,7 +44,7 @@ func runOnEtcd(t *testing.T, schedules []schedule, atOnce int) {
 	_ = group.Wait()
 }
 
-// The other plays of k0s run on real etcd in apply_test.go and rejoin_test.go.
+// The other plays of k0s have tests of their own on the practice fleet.
 func TestDrillsOnRealEtcd(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"remove-learner", "restore-quorum", "repair", byID} {
@@ -148,7 +148,7 @@ func (s schedule) runOnEtcd(t *testing.T) {
 	if got := b.memberIDs(c); !slices.Equal(got, want) {
 		t.Errorf("the members are %v, want %v", got, want)
 	}
-	if _, err := writes(); err != nil {
+	if err := writes(); err != nil {
 		t.Error(err)
 	}
 	tr.checkCured()

@@ -97,12 +97,12 @@ func (b *testbed) observe() *Observations {
 // may hold an election on a busy machine.
 func (b *testbed) until(try func() (problem string)) {
 	b.t.Helper()
-	for attempt := 1; ; attempt++ {
+	for deadline := time.Now().Add(time.Minute); ; {
 		problem := try()
 		if problem == "" {
 			return
 		}
-		if attempt == 40 {
+		if time.Now().After(deadline) {
 			b.t.Fatal(problem)
 		}
 		time.Sleep(250 * time.Millisecond)

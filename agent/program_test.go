@@ -38,7 +38,7 @@ func TestAProgramThatFailsLeavesNoChildAtWork(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	call := callOf(t, "(sleep 5; echo the child has gone on) & exit 1", writer)
+	call := callOf(t, "(sleep 60; echo the child has gone on) & exit 1", writer)
 	err = runProgram(t.Context(), call)
 	writer.Close()
 	if output, _ := io.ReadAll(reader); err == nil || len(output) > 0 {
@@ -48,7 +48,7 @@ func TestAProgramThatFailsLeavesNoChildAtWork(t *testing.T) {
 
 func TestAProgramThatRunsOutOfTimeEndsWithItsChildren(t *testing.T) {
 	var output strings.Builder
-	call := callOf(t, "(sleep 5; echo the child has gone on) & wait", &output)
+	call := callOf(t, "(sleep 60; echo the child has gone on) & wait", &output)
 	call.limit = 200 * time.Millisecond
 	// runProgram reads the output until no child has it open.
 	err := runProgram(t.Context(), call)

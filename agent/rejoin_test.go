@@ -62,7 +62,7 @@ func rejoinEveryHost(t *testing.T, version string) {
 	}
 	kept, _ := filepath.Glob(c.Hosts[1].Path("/srv/k0s/etcd/member.muster-*/snap/db"))
 	journal, err := os.ReadFile(filepath.Join(state, "journal.jsonl"))
-	_, errWrites := writes()
+	errWrites := writes()
 	b.must(err, errWrites)
 	if len(kept) != 1 || strings.Contains(string(journal)+asJSON(p)+asJSON(result), lab.TokenPrefix) {
 		t.Errorf("the old data is gone (%v), or a token was stored", kept)
