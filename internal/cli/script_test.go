@@ -18,9 +18,11 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"muster/internal/lab"
+	"muster/internal/lab/labtest"
 )
 
 func TestMain(m *testing.M) {
+	labtest.SetParallel(4)
 	testscript.Main(m, map[string]func(){"muster": func() { os.Exit(Main()) }})
 }
 
