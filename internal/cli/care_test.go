@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"muster/internal/lab"
@@ -114,6 +115,15 @@ func TestDefragGivesARealDatabaseItsSpaceBack(t *testing.T) {
 	if out := muster(ExitFindings, "audit"); !strings.Contains(out, "refuses writes") || !strings.Contains(out, "Next: muster run defrag") {
 		t.Error(out)
 	}
+	// A read is open during the first change, the compaction. etcd then goes on reporting the old size in use.
+	var compacted atomic.Bool
+	c.Around(func(change lab.Change, do func()) {
+		if compacted.Swap(true) {
+			do()
+		} else if err := change.Host.WhileReading(do); err != nil {
+			t.Error(err)
+		}
+	})
 	muster(ExitOK, "run", "defrag", "--yes", "--state-dir", t.TempDir())
 	if out := muster(ExitOK, "audit", "-o", "prometheus"); !strings.Contains(out, `muster_db_quota_bytes{cluster="edge"`) {
 		t.Error(out)

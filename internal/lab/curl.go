@@ -46,7 +46,7 @@ func (p *process) transfer(ctx context.Context, target *url.URL) int {
 		defer cancel()
 	}
 	call := func() int { return p.request(ctx, target) }
-	changes := []string{"remove", "add", "promote", "transfer-leadership", "snapshot", "defragment"}
+	changes := []string{"remove", "add", "promote", "transfer-leadership", "snapshot", "compaction", "defragment"}
 	if slices.Contains(changes, path.Base(target.Path)) {
 		return p.change(call)
 	}

@@ -191,6 +191,16 @@ func (h *Host) FillDatabase() error {
 	})
 }
 
+// WhileReading calls do with a read open on the host's database, as a slow list of the API server would have.
+func (h *Host) WhileReading(do func()) error {
+	return h.use(func(e *embed.Etcd) error {
+		read := e.Server.Backend().ConcurrentReadTx()
+		defer read.RUnlock()
+		do()
+		return nil
+	})
+}
+
 // RaiseAlarm raises NOSPACE, with the database as small as it is.
 func (h *Host) RaiseAlarm() error {
 	return h.cluster.eventually(func(ctx context.Context, _ *Host) error {

@@ -34,7 +34,32 @@ func callEtcd(ctx context.Context, h *change.Host, o op.EtcdCall) (op.Result, er
 	return op.Result{}, send(ctx, h, o, limit)
 }
 
+// compact sends its request three times, so that etcd reports what the compaction has freed.
+//
+// bbolt keeps the pages that an open read may still see. The first commit after that read frees them, and the second
+// counts them. Under NOSPACE etcd may never commit again, and would go on reporting a full database.
+// It declines a repeated compaction, but commits first.
 func compact(ctx context.Context, h *change.Host, o op.Compact) (op.Result, error) {
+	result, err := compactOnce(ctx, h, o)
+	if err != nil {
+		return result, err
+	}
+	select {
+	case <-time.After(readsEndWithin):
+	case <-ctx.Done():
+		return result, context.Cause(ctx)
+	}
+	for range 2 {
+		if _, err := compactOnce(ctx, h, o); err != nil {
+			return result, err
+		}
+	}
+	return result, nil
+}
+
+const readsEndWithin = time.Second
+
+func compactOnce(ctx context.Context, h *change.Host, o op.Compact) (op.Result, error) {
 	err := send(ctx, h, o, maintenanceLimit)
 	if err != nil && strings.Contains(err.Error(), "required revision has been compacted") {
 		return op.Result{Change: op.AlreadyDone}, nil
