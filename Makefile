@@ -1,3 +1,4 @@
+# `make check` needs Go, git, golangci-lint 2 and shellcheck, and no root.
 # `make dist` needs Go, git, tar, gzip and zip. It builds nfpm by itself.
 VERSION ?= $(shell git describe --tags --match 'v[0-9]*' 2>/dev/null || echo v0.0.0-g$$(git rev-parse --short HEAD))
 COMMIT := $(shell git rev-parse HEAD)
@@ -7,7 +8,7 @@ SHA256 := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 STAGE := dist/stage
 export SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct)
 
-.PHONY: dist shared $(PLATFORMS)
+.PHONY: dist shared check lint $(PLATFORMS)
 
 dist: $(PLATFORMS)
 	rm -r $(STAGE)
@@ -33,3 +34,14 @@ $(PLATFORMS): shared
 		ARCH=$(arch) VERSION=$(VERSION) BINARY=$(STAGE)/$(name)/muster \
 			$(NFPM) package --config packaging/nfpm.yaml --packager $$format --target dist || exit; \
 	done)
+
+check: lint
+	go test ./...
+
+lint:
+	! gofmt -l . | grep .
+	git ls-files -z '*.sh' .ci | xargs -0 shellcheck
+	golangci-lint run ./...
+	go mod tidy -diff
+	go build ./...
+	go vet ./...
