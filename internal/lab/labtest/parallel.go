@@ -8,7 +8,7 @@ import (
 	"strconv"
 )
 
-// SetParallel, called from TestMain, changes the default of -parallel. Tests on the practice fleet mostly wait for etcd,
+// SetParallel changes the default of -parallel, and is for TestMain. Tests on the practice fleet mostly wait for etcd,
 // so more of them fit than there are cores. Under the race detector it does nothing, since etcd then needs the cores.
 func SetParallel(tests int) {
 	build, _ := debug.ReadBuildInfo()
