@@ -52,9 +52,14 @@ linters:
             - {pkg: github.com/hashicorp/go-hclog, desc: decisions are pure}
         on-cluster-alone:
           list-mode: lax
-          files: ["**/internal/op/*.go", "**/internal/transport/*.go", "**/plays/internal/view/*.go"]
+          files: ["**/internal/op/*.go", "**/plays/internal/view/*.go"]
           allow: [muster/cluster]
           deny: [{pkg: muster/, desc: this package imports only cluster}]
+        transport:
+          list-mode: lax
+          files: ["**/internal/transport/*.go"]
+          allow: [muster/cluster, muster/inventory]
+          deny: [{pkg: muster/, desc: transport knows no script and no distribution}]
         plan:
           list-mode: lax
           files: ["**/internal/plan/*.go"]

@@ -15,7 +15,8 @@ const (
 	CauseSudo           Cause = "sudo"
 	CauseBastion        Cause = "bastion"
 	CauseGarbled        Cause = "garbled"
-	CauseLocal          Cause = "local"
+	// CauseLocal is a fault on this machine, which says nothing about the host.
+	CauseLocal Cause = "local"
 )
 
 // Failure says why a host could not be read, and what to do about it.

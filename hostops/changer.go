@@ -2,7 +2,6 @@ package hostops
 
 import (
 	"context"
-	"errors"
 
 	"muster/cluster"
 	"muster/hostops/internal/change"
@@ -45,8 +44,7 @@ func (c *Changer) Unlock(ctx context.Context) error {
 // Do carries out one operation. Some operations need other hosts of the cluster,
 // and peers gives the locked Changer of such a host, or nil.
 //
-// The result is valid beside an error too. An error that wraps a [*op.HeldError]
-// also matches op.ErrLockLost.
+// The result is valid beside an error too.
 func (c *Changer) Do(ctx context.Context, o op.Op, peers func(cluster.HostID) *Changer) (op.Result, error) {
 	host := c.host
 	host.Others = func(id cluster.HostID) *change.Host {
@@ -58,14 +56,5 @@ func (c *Changer) Do(ctx context.Context, o op.Op, peers func(cluster.HostID) *C
 		}
 		return nil
 	}
-	result, err := host.Do(ctx, o)
-	if errors.As(err, new(*op.HeldError)) {
-		err = lockLostError{err}
-	}
-	return result, err
+	return host.Do(ctx, o)
 }
-
-// lockLostError adds op.ErrLockLost to an error, and keeps its text.
-type lockLostError struct{ error }
-
-func (e lockLostError) Unwrap() []error { return []error{e.error, op.ErrLockLost} }

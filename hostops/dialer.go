@@ -89,5 +89,5 @@ func (d *Dialer) Close() { d.sessions.Transport.Close() }
 
 // Logins lists the bastions of a host, and then the host, with ssh_config applied. It contacts nobody.
 func (d *Dialer) Logins(c inventory.Connection) ([]cluster.Login, error) {
-	return d.sessions.Logins(c)
+	return d.sessions.Transport.Logins(c)
 }

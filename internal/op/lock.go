@@ -15,7 +15,7 @@ type Claim struct {
 	Lapse time.Duration
 }
 
-// HeldError says that someone else has a host's lock.
+// HeldError says that someone else has a host's lock. A change that fails with it was not begun.
 type HeldError struct {
 	Holder string
 	// Expiry is in seconds on the host's clock. It grows while the holder lives.

@@ -91,7 +91,7 @@ const (
 	AlreadyDone
 )
 
-// After any error other than these three, the result of an operation is unknown.
+// After any error other than these two and a [*HeldError], the result of an operation is unknown.
 var (
 	// ErrDeclined marks a change that is known not to have happened, and may be
 	// accepted shortly: etcd refuses removals for five seconds after a peer reconnects.
@@ -99,8 +99,6 @@ var (
 	// ErrBlocked marks a precaution that has failed, with the cluster unchanged.
 	// Use [Blocked] to make one.
 	ErrBlocked = errors.New("blocked")
-	// ErrLockLost marks a change that was not begun, because the lock is someone else's.
-	ErrLockLost = errors.New("the lock is lost")
 )
 
 // Blocked marks err as [ErrBlocked] and keeps its text. It passes nil through.

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"muster/cluster"
+
 	"golang.org/x/crypto/ssh"
 )
 
@@ -97,7 +99,7 @@ func (b *bastion) tunnel(ctx context.Context, endpoint string) (socket net.Conn,
 	select {
 	case <-a.done:
 	case <-ctx.Done():
-		return nil, nil, b.blame(fail(Timeout, "it did not answer in time"))
+		return nil, nil, b.blame(fail(cluster.CauseTimeout, "it did not answer in time"))
 	}
 	if a.err != nil {
 		return nil, nil, b.blame(a.err)
@@ -105,7 +107,7 @@ func (b *bastion) tunnel(ctx context.Context, endpoint string) (socket net.Conn,
 	select {
 	case b.turns <- struct{}{}:
 	case <-ctx.Done():
-		return nil, nil, b.blame(fail(Timeout, "too many hosts were waiting for it; lower --parallel"))
+		return nil, nil, b.blame(fail(cluster.CauseTimeout, "too many hosts were waiting for it; lower --parallel"))
 	}
 	done = sync.OnceFunc(func() { <-b.turns })
 	time.AfterFunc(tunnelTurn, done)
@@ -122,7 +124,7 @@ func (b *bastion) tunnel(ctx context.Context, endpoint string) (socket net.Conn,
 
 // blame makes clear that the bastion failed, and the host was never tried.
 func (b *bastion) blame(err error) *Error {
-	blamed := &Error{Cause: Bastion, Message: fmt.Sprintf("bastion %s: %v", b.route.endpoint, err)}
+	blamed := &Error{Cause: cluster.CauseBastion, Message: fmt.Sprintf("bastion %s: %v", b.route.endpoint, err)}
 	if inner, ok := errors.AsType[*Error](err); ok {
 		blamed.Remedy = inner.Remedy
 	}

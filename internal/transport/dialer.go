@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"muster/inventory"
+
 	"github.com/hashicorp/go-hclog"
 	"golang.org/x/crypto/ssh"
 )
@@ -65,7 +67,7 @@ func (d *Dialer) Close() {
 // A Route is a target with ssh_config applied and its keys unlocked.
 type Route struct {
 	dialer *Dialer
-	target Target
+	target inventory.Connection
 	// endpoint is host:port; keyName is the same under any HostKeyAlias.
 	endpoint, keyName string
 	user              string
@@ -79,22 +81,27 @@ type Route struct {
 
 // Route does all that may have to wait for a person, so call it before a
 // deadline starts.
-func (d *Dialer) Route(target Target) (*Route, error) {
-	if target.Kind != Native && !target.NeedsProxy {
+func (d *Dialer) Route(target inventory.Connection) (*Route, error) {
+	if !isNative(target) && !target.NeedsProxy {
 		return &Route{dialer: d, target: target}, nil
 	}
 	r, err := d.resolve(target, d.configAt(d.options.SSHConfig), 0)
-	if err != nil || target.Kind != Native {
+	if err != nil || !isNative(target) {
 		return r, err
 	}
 	// What only OpenSSH can do is left to it, for the whole route.
 	for hop := r; hop != nil; hop = hop.via {
-		if hop.target.Kind == OpenSSH || hop.proxied() || hop.settings.first("pkcs11provider") != "" {
-			r.target.Kind, r.target.User = OpenSSH, r.user
+		if hop.target.Transport == inventory.OpenSSH || hop.proxied() || hop.settings.first("pkcs11provider") != "" {
+			r.target.Transport, r.target.User = inventory.OpenSSH, r.user
 			return r, nil
 		}
 	}
 	return r, r.openKeys()
+}
+
+// isNative reports whether muster's own SSH client makes the connection, as it does unless the inventory names another way.
+func isNative(c inventory.Connection) bool {
+	return c.Transport != inventory.OpenSSH && c.Transport != inventory.Localhost
 }
 
 // openKeys begins with the first bastion, whose passphrase is needed first.
@@ -113,7 +120,7 @@ func (r *Route) openKeys() (err error) {
 
 // Dial connects and logs in, within ctx.
 func (r *Route) Dial(ctx context.Context) (Conn, error) {
-	if r.target.Kind != Native {
+	if !isNative(r.target) {
 		return r.external()
 	}
 	client, err := r.login(ctx)

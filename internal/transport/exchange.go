@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"sync"
+
+	"muster/cluster"
 )
 
 const (
@@ -86,9 +88,9 @@ func (x *exchange) result(ctx context.Context) (Output, error) {
 	}
 	switch {
 	case x.stdout.over || x.stderr.over:
-		return out, fail(Garbled, "the host sent more than %d KiB", x.script.Limit>>10)
+		return out, fail(cluster.CauseGarbled, "the host sent more than %d KiB", x.script.Limit>>10)
 	case ctx.Err() != nil:
-		return out, fail(Timeout, "logged in, but the command did not finish in time")
+		return out, fail(cluster.CauseTimeout, "logged in, but the command did not finish in time")
 	}
 	return out, nil
 }

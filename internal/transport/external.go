@@ -13,6 +13,9 @@ import (
 	"strings"
 	"time"
 
+	"muster/cluster"
+	"muster/inventory"
+
 	"github.com/k0sproject/rig"
 	rigexec "github.com/k0sproject/rig/exec"
 )
@@ -29,7 +32,7 @@ func (r *Route) external() (Conn, error) {
 	for t := &r.target; t != nil; t = t.Bastion {
 		// rig puts no "--" before the destination.
 		if strings.HasPrefix(t.Address, "-") || strings.HasPrefix(t.User, "-") {
-			return nil, fail(LocalFault, "ssh would read %q as an option", t.User+"@"+t.Address)
+			return nil, fail(cluster.CauseLocal, "ssh would read %q as an option", t.User+"@"+t.Address)
 		}
 	}
 	return externalConn{r}, nil
@@ -71,7 +74,7 @@ func (c externalConn) openSSH(terminal bool) *rig.OpenSSH {
 	return client
 }
 
-func jumpList(t *Target) string {
+func jumpList(t *inventory.Connection) string {
 	hop := t.Address
 	if t.Port != 0 || strings.Contains(hop, ":") {
 		hop = net.JoinHostPort(hop, strconv.Itoa(cmp.Or(t.Port, 22)))
@@ -87,7 +90,7 @@ func jumpList(t *Target) string {
 
 func (c externalConn) Run(ctx context.Context, script Script) (Output, error) {
 	var host streamer = &rig.Localhost{Enabled: true}
-	if c.route.target.Kind == OpenSSH {
+	if c.route.target.Transport == inventory.OpenSSH {
 		host = c.openSSH(script.Terminal)
 	} else {
 		script.Terminal = false
@@ -96,21 +99,21 @@ func (c externalConn) Run(ctx context.Context, script Script) (Output, error) {
 	case c.route.dialer.processes <- struct{}{}:
 		defer func() { <-c.route.dialer.processes }()
 	case <-ctx.Done():
-		return Output{}, fail(LocalFault, "too many ssh programs were running; lower --parallel")
+		return Output{}, fail(cluster.CauseLocal, "too many ssh programs were running; lower --parallel")
 	}
 	running, abort := context.WithCancel(ctx)
 	defer abort()
 	x := newExchange(script, abort)
 	stdin, feed, err := os.Pipe()
 	if err != nil {
-		return Output{}, fail(LocalFault, "%v", err)
+		return Output{}, fail(cluster.CauseLocal, "%v", err)
 	}
 	defer feed.Close()
 	waiter, err := host.ExecStreams(x.command(), stdin, x, &x.stderr)
 	_ = stdin.Close()
 	process, ok := waiter.(*exec.Cmd)
 	if err != nil || !ok {
-		return Output{}, fail(LocalFault, "cannot start ssh or sh: %v", err)
+		return Output{}, fail(cluster.CauseLocal, "cannot start ssh or sh: %v", err)
 	}
 	// A ProxyCommand may outlive ssh and hold its pipes open.
 	process.WaitDelay = time.Second
@@ -125,7 +128,7 @@ func (c externalConn) Run(ctx context.Context, script Script) (Output, error) {
 	if err == nil && exit != nil && exit.ExitCode() == 255 {
 		err = c.explainOpenSSH(string(out.Stderr))
 	} else if ctx.Err() != nil && len(out.Stdout) == 0 {
-		err = fail(Timeout, "%s did not answer in time", c.route.target.Address)
+		err = fail(cluster.CauseTimeout, "%s did not answer in time", c.route.target.Address)
 	}
 	return out, err
 }
@@ -136,7 +139,7 @@ func (c externalConn) explainOpenSSH(stderr string) *Error {
 	mentions := func(signs ...string) bool {
 		return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(stderr, sign) })
 	}
-	cause := Garbled
+	cause := cluster.CauseGarbled
 	switch {
 	case mentions("IDENTIFICATION HAS CHANGED"):
 		r, dialer := c.route, c.route.dialer
@@ -145,25 +148,25 @@ func (c externalConn) explainOpenSSH(stderr string) *Error {
 		}
 		return r.keyDiffers(r.target.Address, "")
 	case mentions("Host key verification failed"):
-		cause = HostKey
+		cause = cluster.CauseHostKey
 	case mentions("Permission denied", "Too many authentication failures"):
-		cause = Login
+		cause = cluster.CauseLogin
 	case mentions("UNKNOWN port 65535"):
-		return &Error{Bastion, "the ProxyCommand or ProxyJump failed: " + strings.TrimSpace(lines[0]), "Try `ssh -v` to the host."}
+		return &Error{cluster.CauseBastion, "the ProxyCommand or ProxyJump failed: " + strings.TrimSpace(lines[0]), "Try `ssh -v` to the host."}
 	case mentions("Could not resolve"):
-		cause = DNS
+		cause = cluster.CauseDNS
 	case mentions("Connection refused"):
-		cause = Refused
+		cause = cluster.CauseRefused
 	case mentions("timed out"):
-		cause = Timeout
+		cause = cluster.CauseTimeout
 	case mentions("No route to host", "unreachable"):
-		cause = NoRoute
+		cause = cluster.CauseRoute
 	}
 	return fail(cause, "ssh: %s", strings.TrimPrefix(last, "ssh: "))
 }
 
 func (c externalConn) Forward(ctx context.Context, address string) (net.Conn, error) {
-	if c.route.target.Kind == Local {
+	if c.route.target.Transport == inventory.Localhost {
 		return new(net.Dialer).DialContext(ctx, "tcp", address)
 	}
 	client := c.openSSH(false)

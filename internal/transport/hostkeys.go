@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 
+	"muster/cluster"
+
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
 	xknownhosts "golang.org/x/crypto/ssh/knownhosts"
@@ -39,7 +41,7 @@ func (d *Dialer) hostKeysFor(r *Route) (*hostKeys, error) {
 	}
 	keys, err := d.hostKeys.get(strings.Join(files, "\n"), func() (*hostKeys, error) { return readHostKeys(files) })
 	if err != nil {
-		return nil, fail(LocalFault, "cannot read the known hosts: %v", err)
+		return nil, fail(cluster.CauseLocal, "cannot read the known hosts: %v", err)
 	}
 	return keys, nil
 }
@@ -120,7 +122,7 @@ func (h *hostKeys) checkerFor(r *Route) (check func(ssh.PublicKey) error, algori
 		pinned, _, _, _, err := ssh.ParseAuthorizedKey([]byte(r.target.HostKey))
 		if err != nil {
 			return func(ssh.PublicKey) error {
-				return fail(LocalFault, "the inventory's hostKey is not a public key: %v", err)
+				return fail(cluster.CauseLocal, "the inventory's hostKey is not a public key: %v", err)
 			}, nil
 		}
 		own = []knownhosts.PublicKey{{PublicKey: pinned}}
@@ -138,13 +140,13 @@ func (h *hostKeys) checkerFor(r *Route) (check func(ssh.PublicKey) error, algori
 		fingerprint := bare.Type() + " " + ssh.FingerprintSHA256(bare)
 		switch {
 		case slices.ContainsFunc(h.revoked, func(k ssh.PublicKey) bool { return sameKey(k, bare) || sameKey(k, signer) }):
-			return &Error{HostKey, fmt.Sprintf("the host key of %s is revoked (%s)", r.endpoint, fingerprint), "Give the host a new key."}
+			return &Error{cluster.CauseHostKey, fmt.Sprintf("the host key of %s is revoked (%s)", r.endpoint, fingerprint), "Give the host a new key."}
 		case slices.ContainsFunc(trusted, func(k knownhosts.PublicKey) bool { return vouches(k, host, key, bare) }):
 			return nil
 		case slices.ContainsFunc(own, func(k knownhosts.PublicKey) bool { return !k.Cert }):
 			return r.keyDiffers(r.endpoint, " (now "+fingerprint+")")
 		case !r.dialer.options.AcceptNewHostKeys:
-			return fail(HostKey, "the host key of %s is not known (%s)", r.endpoint, fingerprint)
+			return fail(cluster.CauseHostKey, "the host key of %s is not known (%s)", r.endpoint, fingerprint)
 		}
 		return h.learn(r, bare)
 	}, preferredAlgorithms(trusted)
@@ -156,9 +158,9 @@ func (r *Route) keyDiffers(host, detail string) *Error {
 	_, shared := r.dialer.behindBastions.Load(r.keyName)
 	jumps := shared || r.via != nil || r.target.Bastion != nil || r.proxied()
 	if !jumps || r.target.HostKey != "" || r.settings.first("hostkeyalias") != "" {
-		return fail(HostKeyChanged, "the host key of %s has changed%s; it may have been rebuilt", host, detail)
+		return fail(cluster.CauseHostKeyChanged, "the host key of %s has changed%s; it may have been rebuilt", host, detail)
 	}
-	return &Error{HostKeyChanged,
+	return &Error{cluster.CauseHostKeyChanged,
 		fmt.Sprintf("the host key of %s has changed%s; that happens where sites share a private address behind different bastions, "+
 			"since known_hosts goes by the address alone", host, detail),
 		"Give each site's host a HostKeyAlias of its own, in ssh_config or in the inventory's ssh options. " +
@@ -216,7 +218,7 @@ func (h *hostKeys) learn(r *Route, key ssh.PublicKey) error {
 		name = xknownhosts.HashHostname(name)
 	}
 	if err := appendLine(h.file, name+" "+string(ssh.MarshalAuthorizedKey(key))); err != nil {
-		return fail(LocalFault, "cannot record the new host key: %v", err)
+		return fail(cluster.CauseLocal, "cannot record the new host key: %v", err)
 	}
 	r.dialer.options.Logger.Warn("recorded a new host key", "host", r.endpoint, "fingerprint", ssh.FingerprintSHA256(key))
 	return nil

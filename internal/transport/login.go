@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"time"
 
+	"muster/cluster"
+
 	"golang.org/x/crypto/ssh"
 )
 
@@ -18,7 +20,7 @@ const loginAttempts = 8
 
 // errDropped is how sshd turns a client away when MaxStartups is reached.
 var errDropped = &Error{
-	Cause: Garbled, Message: "the server closed the connection before the key exchange",
+	Cause: cluster.CauseGarbled, Message: "the server closed the connection before the key exchange",
 	Remedy: "Check that sshd is what listens there; if its MaxStartups is reached, lower --parallel.",
 }
 
@@ -78,17 +80,17 @@ func explainDial(ctx context.Context, err error, endpoint string) *Error {
 	lookup, isLookup := errors.AsType[*net.DNSError](err)
 	switch {
 	case errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.EADDRNOTAVAIL):
-		return fail(LocalFault, "this machine ran out of sockets; lower --parallel")
+		return fail(cluster.CauseLocal, "this machine ran out of sockets; lower --parallel")
 	case isLookup:
-		return fail(DNS, "cannot resolve %s: %s", lookup.Name, lookup.Err)
+		return fail(cluster.CauseDNS, "cannot resolve %s: %s", lookup.Name, lookup.Err)
 	case strings.Contains(text, "name or service") || strings.Contains(text, "name resolution"):
-		return fail(DNS, "the bastion cannot resolve %s", endpoint)
+		return fail(cluster.CauseDNS, "the bastion cannot resolve %s", endpoint)
 	case strings.Contains(text, "refused"):
-		return fail(Refused, "%s refused the connection", endpoint)
+		return fail(cluster.CauseRefused, "%s refused the connection", endpoint)
 	case ctx.Err() != nil || strings.Contains(text, "timed out") || strings.Contains(text, "timeout"):
-		return fail(Timeout, "%s did not answer in time", endpoint)
+		return fail(cluster.CauseTimeout, "%s did not answer in time", endpoint)
 	}
-	return fail(NoRoute, "cannot reach %s: %v", endpoint, err)
+	return fail(cluster.CauseRoute, "cannot reach %s: %v", endpoint, err)
 }
 
 func (r *Route) explainHandshake(ctx context.Context, err error, sawKey bool) error {
@@ -97,11 +99,11 @@ func (r *Route) explainHandshake(ctx context.Context, err error, sawKey bool) er
 	}
 	switch {
 	case ctx.Err() != nil:
-		return fail(Timeout, "%s accepted the connection, but did not finish the SSH handshake in time", r.endpoint)
+		return fail(cluster.CauseTimeout, "%s accepted the connection, but did not finish the SSH handshake in time", r.endpoint)
 	case !sawKey && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)):
 		return errDropped
 	case !sawKey:
-		return fail(Garbled, "no SSH session with %s: %v", r.endpoint, err)
+		return fail(cluster.CauseGarbled, "no SSH session with %s: %v", r.endpoint, err)
 	}
 	why := append([]string{"no key was accepted"}, r.keyProblems...)
 	if len(r.signers) == 0 {
@@ -109,5 +111,5 @@ func (r *Route) explainHandshake(ctx context.Context, err error, sawKey bool) er
 	} else if !strings.Contains(err.Error(), "unable to authenticate") {
 		why[0] = err.Error()
 	}
-	return fail(Login, "cannot log in as %s: %s", r.user, strings.Join(why, "; "))
+	return fail(cluster.CauseLogin, "cannot log in as %s: %s", r.user, strings.Join(why, "; "))
 }

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"muster/cluster"
+
 	"golang.org/x/crypto/ssh"
 )
 
@@ -67,7 +69,7 @@ func (c *nativeConn) Run(ctx context.Context, script Script) (Output, error) {
 		if _, late := x.result(ctx); late != nil {
 			return Output{}, late
 		}
-		return Output{Unsent: true}, fail(Garbled, "the server opened no session: %v", err)
+		return Output{Unsent: true}, fail(cluster.CauseGarbled, "the server opened no session: %v", err)
 	}
 	defer channel.Close()
 	go ssh.DiscardRequests(requests)

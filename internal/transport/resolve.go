@@ -8,20 +8,21 @@ import (
 	"strings"
 
 	"muster/cluster"
+	"muster/inventory"
 )
 
 const maxHops = 9
 
 // resolve applies ssh_config to a target and to its bastions. It opens no key.
-func (d *Dialer) resolve(target Target, config *sshConfig, hops int) (*Route, error) {
+func (d *Dialer) resolve(target inventory.Connection, config *sshConfig, hops int) (*Route, error) {
 	if hops > maxHops {
-		return nil, fail(LocalFault, "the bastions of %s form a loop; exempt the bastion from ProxyJump in ssh_config", target.Address)
+		return nil, fail(cluster.CauseLocal, "the bastions of %s form a loop; exempt the bastion from ProxyJump in ssh_config", target.Address)
 	}
 	if target.ConfigPath != "" {
 		config = d.configAt(expandHome(target.ConfigPath))
 	}
 	defaultUser := "root"
-	if target.AsOperator || target.Kind == OpenSSH {
+	if target.AsOperator || target.Transport == inventory.OpenSSH {
 		defaultUser = localUser()
 	}
 	s, err := config.lookUp(target, defaultUser)
@@ -39,13 +40,13 @@ func (d *Dialer) resolve(target Target, config *sshConfig, hops int) (*Route, er
 	}
 	if bastion != nil {
 		hop := *bastion
-		hop.AsOperator = hop.AsOperator || target.Kind == OpenSSH
+		hop.AsOperator = hop.AsOperator || target.Transport == inventory.OpenSSH
 		if r.via, err = d.resolve(hop, config, hops+1); err != nil {
 			return nil, err
 		}
 	}
 	if target.NeedsProxy && r.via == nil && !r.proxied() {
-		return nil, &Error{LocalFault, "the inventory reaches " + target.Address + " by a ProxyCommand, which muster does not run",
+		return nil, &Error{cluster.CauseLocal, "the inventory reaches " + target.Address + " by a ProxyCommand, which muster does not run",
 			"Put that ProxyCommand in your ssh_config."}
 	}
 	return r, nil
@@ -54,7 +55,7 @@ func (d *Dialer) resolve(target Target, config *sshConfig, hops int) (*Route, er
 func (r *Route) proxied() bool { return r.via == nil && r.settings.first("proxycommand") != "" }
 
 // Logins lists the connections that lead to a target, which is the last. It contacts nobody.
-func (d *Dialer) Logins(target Target) (logins []cluster.Login, err error) {
+func (d *Dialer) Logins(target inventory.Connection) (logins []cluster.Login, err error) {
 	r, err := d.resolve(target, d.configAt(d.options.SSHConfig), 0)
 	for ; err == nil && r != nil; r = r.via {
 		s := r.settings
@@ -87,13 +88,13 @@ func optionValues(options map[string]string) map[string]valueList {
 }
 
 // parseJumps reads ProxyJump's list into a chain, the last hop first.
-func parseJumps(list string) *Target {
-	var chain *Target
+func parseJumps(list string) *inventory.Connection {
+	var chain *inventory.Connection
 	for hop := range strings.SplitSeq(list, ",") {
 		if hop = strings.TrimPrefix(strings.TrimSpace(hop), "ssh://"); hop == "" {
 			continue
 		}
-		chain = &Target{Address: hop, Bastion: chain, AsOperator: true}
+		chain = &inventory.Connection{Address: hop, Bastion: chain, AsOperator: true}
 		if i := strings.LastIndex(hop, "@"); i >= 0 {
 			chain.User, chain.Address = hop[:i], hop[i+1:]
 		}

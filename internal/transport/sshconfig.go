@@ -15,6 +15,9 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"muster/cluster"
+	"muster/inventory"
 )
 
 // noUser marks, in what `ssh -G` prints, that no file names a user.
@@ -42,7 +45,7 @@ func newSSHConfig(path string) *sshConfig {
 		for i, file := range c.paths {
 			directives, err := parsed.read(file, []string{expandHome("~/.ssh"), "/etc/ssh"}[i], 0)
 			if err != nil && (path != "" || !errors.Is(err, fs.ErrNotExist)) {
-				return nil, fail(LocalFault, "cannot read ssh_config: %v", err)
+				return nil, fail(cluster.CauseLocal, "cannot read ssh_config: %v", err)
 			}
 			parsed.files = append(parsed.files, directives)
 		}
@@ -69,7 +72,7 @@ func (c *sshConfig) wrap(twoPasses bool) (err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.wrapper, err = writeTemp("muster-ssh-config-", text.String()+"User "+noUser+"\n"); err != nil {
-		return fail(LocalFault, "cannot prepare `ssh -G`: %v", err)
+		return fail(cluster.CauseLocal, "cannot prepare `ssh -G`: %v", err)
 	}
 	return nil
 }
@@ -98,7 +101,7 @@ type settings struct {
 	values                map[string]valueList
 }
 
-func (c *sshConfig) lookUp(target Target, defaultUser string) (settings, error) {
+func (c *sshConfig) lookUp(target inventory.Connection, defaultUser string) (settings, error) {
 	s := settings{alias: target.Address, hostName: target.Address, values: optionValues(target.Options)}
 	parsed, err := c.parsed()
 	switch {
@@ -123,7 +126,7 @@ func (c *sshConfig) lookUp(target Target, defaultUser string) (settings, error) 
 	return s, nil
 }
 
-func (c *sshConfig) askSSH(target Target, values map[string]valueList) error {
+func (c *sshConfig) askSSH(target inventory.Connection, values map[string]valueList) error {
 	c.asking <- struct{}{}
 	defer func() { <-c.asking }()
 	args := []string{"-G", "-F", c.wrapper}
@@ -137,9 +140,9 @@ func (c *sshConfig) askSSH(target Target, values map[string]valueList) error {
 	defer cancel()
 	out, err := exec.CommandContext(ctx, "ssh", append(args, "--", target.Address)...).Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return fail(LocalFault, "`ssh -G` cannot read your ssh_config: %s", strings.TrimSpace(string(exit.Stderr)))
+		return fail(cluster.CauseLocal, "`ssh -G` cannot read your ssh_config: %s", strings.TrimSpace(string(exit.Stderr)))
 	} else if err != nil {
-		return fail(LocalFault, "your ssh_config needs OpenSSH to read it: %v", err)
+		return fail(cluster.CauseLocal, "your ssh_config needs OpenSSH to read it: %v", err)
 	}
 	for line := range strings.Lines(string(out)) {
 		key, value, _ := strings.Cut(strings.TrimSpace(line), " ")

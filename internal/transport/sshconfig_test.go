@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"muster/inventory"
+
 	"github.com/hashicorp/go-hclog"
 )
 
@@ -47,7 +49,7 @@ func compareWithSSH(t *testing.T, path, host string) {
 	}
 	config := newSSHConfig(path)
 	defer config.close()
-	s, err := config.lookUp(Target{Address: host}, localUser())
+	s, err := config.lookUp(inventory.Connection{Address: host}, localUser())
 	got := []string{"hostname " + strings.ToLower(s.hostName), "user " + s.user, fmt.Sprint("port ", s.port)}
 	for _, keyword := range []string{"proxyjump", "proxycommand", "hostkeyalias"} {
 		if value := s.first(keyword); value != "" {
@@ -125,7 +127,7 @@ func TestAProxyCommandThatIsNotRunIsNeverADirectConnection(t *testing.T) {
 	d := NewDialer(Options{SSHConfig: config, Logger: hclog.NewNullLogger()})
 	defer d.Close()
 	for host, refused := range map[string]bool{"routed": false, "other": true} {
-		if _, err := d.Route(Target{Kind: OpenSSH, Address: host, NeedsProxy: true}); (err != nil) != refused {
+		if _, err := d.Route(inventory.Connection{Transport: inventory.OpenSSH, Address: host, NeedsProxy: true}); (err != nil) != refused {
 			t.Errorf("%s: %v", host, err)
 		}
 	}

@@ -9,34 +9,9 @@ import (
 	"fmt"
 	"io"
 	"net"
+
+	"muster/cluster"
 )
-
-// Kind is the means of reaching a host.
-type Kind int
-
-// The kinds of transport.
-const (
-	Native Kind = iota
-	OpenSSH
-	Local
-)
-
-// Target is a host as the user wrote it. Empty fields come from ssh_config.
-type Target struct {
-	Kind    Kind
-	Address string
-	Port    int
-	User    string
-	KeyPath string
-	// HostKey, in authorized_keys form, is trusted instead of known_hosts.
-	HostKey string
-	Bastion *Target
-	// AsOperator and NeedsProxy are as in the inventory's Connection.
-	AsOperator, NeedsProxy bool
-	// ConfigPath and Options are for OpenSSH. Option names are lower-case.
-	ConfigPath string
-	Options    map[string]string
-}
 
 // Script is a POSIX shell script. It travels on the standard input of `sh`, so
 // the login shell does not matter, and nothing in it shows in a process list.
@@ -70,46 +45,28 @@ type Conn interface {
 	Close()
 }
 
-// Cause is the stage at which reaching a host failed.
-type Cause string
-
-// The causes of an Error.
-const (
-	DNS            Cause = "dns"
-	NoRoute        Cause = "route"
-	Refused        Cause = "refused"
-	Timeout        Cause = "timeout"
-	HostKey        Cause = "host-key"
-	HostKeyChanged Cause = "host-key-changed"
-	Login          Cause = "login"
-	Bastion        Cause = "bastion"
-	Garbled        Cause = "garbled"
-	// LocalFault is a fault on this machine, which says nothing about the host.
-	LocalFault Cause = "local"
-)
-
 // Error is a failure with its stage and the next thing to try.
 type Error struct {
-	Cause           Cause
+	Cause           cluster.Cause
 	Message, Remedy string
 }
 
 func (e *Error) Error() string { return e.Message }
 
-var remedies = map[Cause]string{
-	DNS:     "Check the spelling of the address, or give it a HostName in ssh_config.",
-	NoRoute: "Check your VPN and routes, or name a bastion.",
-	Refused: "Check the port, and that sshd runs there.",
-	Timeout: "Check that the host is up and that no firewall drops SSH, or raise --timeout.",
-	HostKey: "Log in once with ssh and compare the fingerprint, or pass --accept-new-host-keys.",
-	HostKeyChanged: "The host may have been rebuilt, or another may be in its place. " +
+var remedies = map[cluster.Cause]string{
+	cluster.CauseDNS:     "Check the spelling of the address, or give it a HostName in ssh_config.",
+	cluster.CauseRoute:   "Check your VPN and routes, or name a bastion.",
+	cluster.CauseRefused: "Check the port, and that sshd runs there.",
+	cluster.CauseTimeout: "Check that the host is up and that no firewall drops SSH, or raise --timeout.",
+	cluster.CauseHostKey: "Log in once with ssh and compare the fingerprint, or pass --accept-new-host-keys.",
+	cluster.CauseHostKeyChanged: "The host may have been rebuilt, or another may be in its place. " +
 		"Confirm the new key by another way, then remove the old one with `ssh-keygen -R`.",
-	Login:      "Check the user and the key; `ssh-add -l` shows what the agent holds.",
-	Garbled:    "Check that `echo true | ssh HOST sh` works for this user.",
-	LocalFault: "Mend that on this machine and try again.",
+	cluster.CauseLogin:   "Check the user and the key; `ssh-add -l` shows what the agent holds.",
+	cluster.CauseGarbled: "Check that `echo true | ssh HOST sh` works for this user.",
+	cluster.CauseLocal:   "Mend that on this machine and try again.",
 }
 
-func fail(cause Cause, format string, args ...any) *Error {
+func fail(cause cluster.Cause, format string, args ...any) *Error {
 	return &Error{Cause: cause, Message: fmt.Sprintf(format, args...), Remedy: remedies[cause]}
 }
 

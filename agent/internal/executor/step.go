@@ -63,7 +63,7 @@ func (r *run) take(ctx, held context.Context, i int) (plan.Outcome, string, erro
 			// Losing the lock cuts the command short, so its own error would mislead.
 			r.changed = r.changed || result.Change == op.Changed && !errors.Is(err, op.ErrBlocked)
 			return plan.Stopped, context.Cause(held).Error(), context.Cause(held)
-		case errors.Is(err, op.ErrLockLost):
+		case errors.As(err, new(*op.HeldError)):
 			return plan.Refused, err.Error(), LockedOut(step.Host, err)
 		case errors.Is(err, op.ErrBlocked):
 			if _, isProgram := order.Op.(op.RunProgram); isProgram {

@@ -12,10 +12,11 @@ import (
 	"muster/hostops/internal/script"
 )
 
-// PortState is the outcome of an attempt to connect. hostops.PortState documents its values.
+// PortState is the outcome of an attempt to connect.
 type PortState string
 
-// The states of a port.
+// Refused means that the far host answered, and that nothing listens there.
+// Blocked means that there was no answer, or that a router rejected it.
 const (
 	Open    PortState = "open"
 	Refused PortState = "refused"

@@ -6,7 +6,6 @@ import (
 
 	"filippo.io/age"
 
-	"muster/cluster"
 	"muster/internal/transport"
 	"muster/inventory"
 )
@@ -33,25 +32,3 @@ func (d *Dialer) CommandSeconds() int { return max(1, int(d.Timeout.Seconds())/5
 
 // CommandLimit is [Dialer.CommandSeconds] as a duration.
 func (d *Dialer) CommandLimit() time.Duration { return time.Duration(d.CommandSeconds()) * time.Second }
-
-var transportKinds = map[inventory.Transport]transport.Kind{
-	inventory.OpenSSH:   transport.OpenSSH,
-	inventory.Localhost: transport.Local,
-}
-
-func targetOf(c inventory.Connection) transport.Target {
-	target := transport.Target{
-		Kind: transportKinds[c.Transport], Address: c.Address, Port: c.Port, User: c.User,
-		KeyPath: c.KeyPath, HostKey: c.HostKey, ConfigPath: c.ConfigPath, Options: c.Options,
-		AsOperator: c.AsOperator, NeedsProxy: c.NeedsProxy,
-	}
-	if c.Bastion != nil {
-		target.Bastion = new(targetOf(*c.Bastion))
-	}
-	return target
-}
-
-// Logins lists the connections that lead to a host.
-func (d *Dialer) Logins(c inventory.Connection) ([]cluster.Login, error) {
-	return d.Transport.Logins(targetOf(c))
-}

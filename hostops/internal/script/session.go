@@ -87,7 +87,7 @@ func (s *Session) runOnce(ctx context.Context, limit time.Duration, job Job) (An
 	fresh := s.conn == nil
 	// Finding the route may ask for a passphrase, so it is outside the time limit.
 	if fresh {
-		route, err = s.Dialer.Transport.Route(targetOf(s.host.Connection))
+		route, err = s.Dialer.Transport.Route(s.host.Connection)
 		if err != nil {
 			return nil, failureOf(err)
 		}
@@ -161,7 +161,7 @@ func (s *Session) Forwarder() Forwarder {
 func failureOf(err error) *cluster.Failure {
 	failure := &cluster.Failure{Cause: cluster.CauseLocal, Message: Printable(err.Error())}
 	if known, ok := errors.AsType[*transport.Error](err); ok {
-		failure.Cause = cluster.Cause(known.Cause)
+		failure.Cause = known.Cause
 		failure.Remedy = known.Remedy
 	}
 	return failure
