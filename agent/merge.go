@@ -3,7 +3,6 @@ package agent
 import (
 	"bufio"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -35,13 +34,10 @@ func ReadAudit(from io.Reader, options AuditOptions) (*Audit, error) {
 	return NewAudit(observations, options), nil
 }
 
-// MergeAudits joins audits into one, in order of cluster name, as old as its
+// MergeAudits joins one or more audits into one, in order of cluster name, as old as its
 // oldest part. Of a cluster that is in several, the newest counts. If the
 // audits are shards, those that are missing make the result incomplete.
 func MergeAudits(audits ...*Audit) (*Audit, error) {
-	if len(audits) == 0 {
-		return nil, errors.New("there is no audit to merge")
-	}
 	audits = slices.SortedStableFunc(slices.Values(audits), func(a, b *Audit) int { return a.CreatedAt.Compare(b.CreatedAt) })
 	merged := &Audit{Header: header(KindAudit), CreatedAt: audits[0].CreatedAt}
 	clusters, present, count := map[cluster.Name]plays.Diagnosis{}, map[Shard]bool{}, 0

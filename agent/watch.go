@@ -12,15 +12,12 @@ import (
 	"muster/plays"
 )
 
-// DefaultInterval is the usual pause between two rounds of a watch.
-const DefaultInterval = 5 * time.Minute
-
 // WatchOptions configures Watch.
 type WatchOptions struct {
-	// Load, if set, is called before each round but the first. After an error,
+	// Load is called before each round but the first. After an error,
 	// the last good fleet is kept.
 	Load func() (*inventory.Fleet, error)
-	// Interval is the pause between rounds, give or take a tenth; DefaultInterval unless set.
+	// Interval is the pause between rounds, give or take a tenth.
 	Interval time.Duration
 	Observe  ObserveOptions
 	// Targets and CertWarning are as in [AuditOptions].
@@ -31,7 +28,7 @@ type WatchOptions struct {
 	RepairInterval time.Duration
 	// StateDir is the folder of the journal.
 	StateDir string
-	// OnRound, if set, is called after each audit, and again if a repair followed it.
+	// OnRound is called after each audit, and again if a repair followed it.
 	OnRound func(Round)
 }
 
@@ -60,12 +57,6 @@ func Watch(ctx context.Context, fleet *inventory.Fleet, options Options, watch W
 
 func watchWith(ctx context.Context, fleet *inventory.Fleet, newAgent func() *Agent, watch WatchOptions) {
 	w := &watcher{WatchOptions: watch, fleet: fleet, newAgent: newAgent, restarted: map[hostKey]bool{}}
-	if w.Interval <= 0 {
-		w.Interval = DefaultInterval
-	}
-	if w.OnRound == nil {
-		w.OnRound = func(Round) {}
-	}
 	for number := 1; ; number++ {
 		w.round(ctx, number)
 		pause := w.Interval - w.Interval/10 + rand.N(w.Interval/5+1) //nolint:gosec // Jitter needs no secrecy.
@@ -99,7 +90,7 @@ type reading struct {
 // read touches no state of the watcher's, so that a round can walk away from it.
 func (w *watcher) read(ctx context.Context, number int, fleet *inventory.Fleet) reading {
 	r := reading{Round: Round{Number: number}, fleet: fleet}
-	if number > 1 && w.Load != nil {
+	if number > 1 {
 		var loaded *inventory.Fleet
 		if loaded, r.LoadError = w.Load(); r.LoadError == nil {
 			r.fleet = loaded

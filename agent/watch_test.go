@@ -88,7 +88,8 @@ func TestWatchNamesLostClustersOnceAndStopsWhileItsInventoryBlocks(t *testing.T)
 				}
 				return fleetOf(w.worlds[0]), nil
 			},
-			OnRound: func(round Round) { lost = append(lost, fmt.Sprint(round.Lost)) },
+			Interval: time.Minute,
+			OnRound:  func(round Round) { lost = append(lost, fmt.Sprint(round.Lost)) },
 		})
 		if want := []string{"[]", "[" + whole.Clusters[1].Name + "]", "[]"}; !slices.Equal(lost, want) {
 			t.Errorf("got %q, want %q", lost, want)
@@ -96,7 +97,7 @@ func TestWatchNamesLostClustersOnceAndStopsWhileItsInventoryBlocks(t *testing.T)
 	})
 }
 
-func TestWatchNeedsNeitherALoaderNorAListener(t *testing.T) {
+func TestWatchFinishesARepairOnRealEtcdThoughItIsStopped(t *testing.T) {
 	b, c := newCluster(t, lab.Named("a", "b", "c")...)
 	b.must(c.Hosts[0].Stale())
 	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
@@ -106,6 +107,10 @@ func TestWatchNeedsNeitherALoaderNorAListener(t *testing.T) {
 		stop()
 	})
 	options := Options{Connect: hostops.Options{SSHConfig: b.SSHConfig()}}
-	Watch(ctx, b.fleetAs("ops"), options, WatchOptions{Interval: 50 * time.Millisecond, RepairCR: true})
+	fleet := b.fleetAs("ops")
+	Watch(ctx, fleet, options, WatchOptions{
+		Load: func() (*inventory.Fleet, error) { return fleet, nil }, OnRound: func(Round) {},
+		Interval: 50 * time.Millisecond, RepairCR: true,
+	})
 	b.finds()
 }

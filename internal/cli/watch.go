@@ -36,7 +36,7 @@ type watchFlags struct {
 }
 
 func (a *app) watch() *cobra.Command {
-	w := watchFlags{WatchOptions: agent.WatchOptions{Interval: agent.DefaultInterval, RepairInterval: 10 * time.Minute}}
+	w := watchFlags{WatchOptions: agent.WatchOptions{Interval: 5 * time.Minute, RepairInterval: 10 * time.Minute}}
 	cmd := &cobra.Command{
 		Use:   "watch -i FILE...",
 		Short: "Audit continuously, and serve the results to Prometheus",

@@ -126,14 +126,13 @@ func (s *Site) ReportTo(tb testing.TB) { s.tb = tb }
 // Path is the path of one of the operator's files.
 func (s *Site) Path(name string) string { return filepath.Join(s.Dir, name) }
 
-// Write writes one of the operator's files, and returns its path.
-func (s *Site) Write(name, content string) string {
+// Write writes one of the operator's files.
+func (s *Site) Write(name, content string) {
 	s.tb.Helper()
 	path := s.Path(name)
 	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o600)); err != nil {
 		s.tb.Fatal(err)
 	}
-	return path
 }
 
 // Sh runs a script as the operator, in Dir, and fails the test if it fails.

@@ -26,13 +26,14 @@ func lookFor(p plan.ClusterPlan) Look {
 	return look
 }
 
-// standing says which hosts to lock. A recovery must lock every host of its plan, and not a majority. That needs no majority, and every host that it names.
+// standing says which hosts to lock. A recovery must lock every host of its plan, and not a majority.
 func (r *run) standing() plays.Standing {
 	standing := plays.StandingOf(&r.obs)
 	if r.look.LockAll {
 		named := slices.Compact(slices.Sorted(slices.Values(r.look.Lock)))
 		standing.Quorum = len(named)
-		standing.LockHosts = slices.DeleteFunc(named, func(id cluster.HostID) bool { return r.obs.Host(id) == nil || r.obs.Host(id).Failure != nil })
+		unread := func(id cluster.HostID) bool { return r.obs.Host(id) == nil || r.obs.Host(id).Failure != nil }
+		standing.LockHosts = slices.DeleteFunc(named, unread)
 	}
 	return standing
 }

@@ -41,23 +41,13 @@ func callEtcd(ctx context.Context, h *change.Host, o op.EtcdCall) (op.Result, er
 // It declines a repeated compaction, but commits first.
 func compact(ctx context.Context, h *change.Host, o op.Compact) (op.Result, error) {
 	result, err := compactOnce(ctx, h, o)
-	if err != nil {
-		return result, err
+	for repeat := 0; repeat < 2 && err == nil; repeat++ {
+		// The pause lets the reads end that were open during the compaction.
+		time.Sleep(time.Second)
+		_, err = compactOnce(ctx, h, o)
 	}
-	select {
-	case <-time.After(readsEndWithin):
-	case <-ctx.Done():
-		return result, context.Cause(ctx)
-	}
-	for range 2 {
-		if _, err := compactOnce(ctx, h, o); err != nil {
-			return result, err
-		}
-	}
-	return result, nil
+	return result, err
 }
-
-const readsEndWithin = time.Second
 
 func compactOnce(ctx context.Context, h *change.Host, o op.Compact) (op.Result, error) {
 	err := send(ctx, h, o, maintenanceLimit)

@@ -8,12 +8,9 @@ import (
 	"muster/plays/internal/view"
 )
 
-// BackupStale is a finding's code.
-const BackupStale plan.Code = "backup-stale"
-
 func init() {
 	addCheck(engine.Check{
-		Code:     BackupStale,
+		Code:     "backup-stale",
 		Severity: plan.Warning,
 		Rank:     265,
 		Latent:   true,

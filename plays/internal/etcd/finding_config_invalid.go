@@ -8,12 +8,9 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ConfigInvalid is a finding's code.
-const ConfigInvalid plan.Code = "config-invalid"
-
 func init() {
 	addCheck(engine.Check{
-		Code:     ConfigInvalid,
+		Code:     "config-invalid",
 		Severity: plan.Warning,
 		Rank:     10,
 		Latent:   true,

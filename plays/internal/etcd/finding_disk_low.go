@@ -10,12 +10,9 @@ import (
 	"muster/plays/internal/view"
 )
 
-// DiskLow is a finding's code.
-const DiskLow plan.Code = "disk-low"
-
 func init() {
 	addCheck(engine.Check{
-		Code:     DiskLow,
+		Code:     "disk-low",
 		Severity: plan.Warning,
 		Rank:     11,
 		Latent:   true,

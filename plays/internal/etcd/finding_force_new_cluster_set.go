@@ -9,12 +9,9 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ForceNewClusterSet is a finding's code.
-const ForceNewClusterSet plan.Code = "force-new-cluster-set"
-
 func init() {
 	addCheck(engine.Check{
-		Code:     ForceNewClusterSet,
+		Code:     "force-new-cluster-set",
 		Severity: plan.Warning,
 		Rank:     8,
 		Latent:   true,

@@ -5,13 +5,10 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// HostNotAMember is a finding's code.
-const HostNotAMember plan.Code = "host-not-a-member"
-
 // NonMemberCheck takes a distribution's way to see that a host is set up as a controller.
 func NonMemberCheck(find func(*engine.Report)) engine.Check {
 	return engine.Check{
-		Code:     HostNotAMember,
+		Code:     "host-not-a-member",
 		Severity: plan.Info,
 		Rank:     300,
 		Summary:  "a host is set up as a controller but is not an etcd member",

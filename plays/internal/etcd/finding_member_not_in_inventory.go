@@ -5,17 +5,16 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// MemberNotInInventory is a finding's code.
-const MemberNotInInventory plan.Code = "member-not-in-inventory"
+const codeMemberNotInInventory plan.Code = "member-not-in-inventory"
 
 func init() {
 	addCheck(engine.Check{
-		Code:     MemberNotInInventory,
+		Code:     codeMemberNotInInventory,
 		Severity: plan.Warning,
 		Rank:     210,
 		Summary:  "the host of a live member is not in the inventory",
 		Meaning:  "Its peers are connected to it, but muster cannot ask it, so it does not count as healthy.",
 		Cure:     "Add its host to the inventory.",
-		Find:     func(r *engine.Report) { reportPresence(r, MemberNotInInventory) },
+		Find:     func(r *engine.Report) { reportPresence(r, codeMemberNotInInventory) },
 	})
 }

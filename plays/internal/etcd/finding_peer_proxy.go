@@ -15,12 +15,9 @@ import (
 	"muster/plays/internal/view"
 )
 
-// PeerProxy is a finding's code.
-const PeerProxy plan.Code = "peer-proxy"
-
 func init() {
 	addCheck(engine.Check{
-		Code:     PeerProxy,
+		Code:     "peer-proxy",
 		Severity: plan.Warning,
 		Rank:     17,
 		Latent:   true,

@@ -10,12 +10,9 @@ import (
 	"muster/plays/internal/view"
 )
 
-// SlowDisk is a finding's code.
-const SlowDisk plan.Code = "slow-disk"
-
 func init() {
 	addCheck(engine.Check{
-		Code:     SlowDisk,
+		Code:     "slow-disk",
 		Severity: plan.Warning,
 		Rank:     196,
 		Latent:   true,

@@ -9,12 +9,9 @@ import (
 	"muster/plays/internal/view"
 )
 
-// StartFailing is a finding's code.
-const StartFailing plan.Code = "start-failing"
-
 func init() {
 	addCheck(engine.Check{
-		Code:     StartFailing,
+		Code:     "start-failing",
 		Severity: plan.Critical,
 		Rank:     18,
 		Summary:  "k0s or etcd exits at every start",

@@ -63,7 +63,7 @@ func cannotDelete(s *engine.State, step plan.Step, d plan.Decision) plan.Decisio
 		return engine.OutOfReach("%s is still there, and %s; repair-cr deletes it", step.Resource, d.Note)
 	case d.Ruling == plan.Skip:
 		return d
-	case step.Finding == CRDuplicate || step.Finding == CROrphaned:
+	case step.Finding == codeCRDuplicate || step.Finding == codeCROrphaned:
 		// This is the cure, and no mere clean-up: a start that follows would set off a duplicate's leave.
 		return d.MayClear()
 	case s.MemberAt(step.Host).IsHealthy():
@@ -83,7 +83,7 @@ func mayDeleteMember(s *engine.State, step plan.Step) plan.Decision {
 		return engine.Skip("object %s now belongs to the live member %s", o.Name, named[0])
 	case o.MemberID != step.MemberID && o.MemberID != 0:
 		return engine.Skip("object %s now holds another ID, %s", o.Name, o.MemberID)
-	case o.MemberID == 0 && step.Finding == CROrphaned:
+	case o.MemberID == 0 && step.Finding == codeCROrphaned:
 		return engine.Skip("object %s has no status, and a joining controller may be about to write it", o.Name)
 	}
 	if m := s.Member(o.MemberID); m != nil {

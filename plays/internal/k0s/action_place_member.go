@@ -63,11 +63,11 @@ func projectPlaceMember(s *engine.State, step plan.Step) {
 }
 
 func projectWithoutData(h *cluster.Host, r *plan.Rebuild) {
-	was := h.Etcd
+	was, trusted := h.Etcd, view.Trusts(h, r.CA)
 	h.Etcd = withoutData(was)
 	h.Vitals.Exit = cluster.Exit{}
 	h.Vitals.API = ""
-	if slices.Contains(append([]cluster.Fingerprint{was.CA}, was.OtherCAs...), r.CA) {
+	if trusted {
 		h.Etcd.CA = was.CA
 		h.Etcd.OtherCAs = was.OtherCAs
 	} else if was.CA != "" {

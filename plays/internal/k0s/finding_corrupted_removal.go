@@ -5,12 +5,11 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// CorruptedRemoval is a finding's code.
-const CorruptedRemoval plan.Code = "corrupted-removal"
+const codeCorruptedRemoval plan.Code = "corrupted-removal"
 
 func init() {
 	addCheck(engine.Check{
-		Code:       CorruptedRemoval,
+		Code:       codeCorruptedRemoval,
 		Severity:   plan.Critical,
 		Rank:       70,
 		MKEVerdict: "corrupted removal",
@@ -22,6 +21,6 @@ func init() {
 		Play: plan.RemoveMember,
 
 		ForbidsReboot: engine.OfItsHost,
-		Find:          func(r *engine.Report) { reportObjects(r, CorruptedRemoval) },
+		Find:          func(r *engine.Report) { reportObjects(r, codeCorruptedRemoval) },
 	})
 }

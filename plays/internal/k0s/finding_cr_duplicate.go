@@ -8,12 +8,11 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// CRDuplicate is a finding's code.
-const CRDuplicate plan.Code = "cr-duplicate"
+const codeCRDuplicate plan.Code = "cr-duplicate"
 
 func init() {
 	addCheck(engine.Check{
-		Code:     CRDuplicate,
+		Code:     codeCRDuplicate,
 		Severity: plan.Warning,
 		Rank:     50,
 		Summary:  "an EtcdMember under an old name holds a live member's ID",
@@ -30,7 +29,7 @@ func init() {
 
 func findDuplicateObjects(r *engine.Report) {
 	for _, o := range r.Objects() {
-		if code, message := strayFault(r.State, o); code == CRDuplicate {
+		if code, message := strayFault(r.State, o); code == codeCRDuplicate {
 			f := r.AboutMember(r.Member(o.MemberID), "%s", message)
 			if o.Leave {
 				f.Severity = plan.Critical

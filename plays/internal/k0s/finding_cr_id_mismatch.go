@@ -5,12 +5,11 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// CRIDMismatch is a finding's code.
-const CRIDMismatch plan.Code = "cr-id-mismatch"
+const codeCRIDMismatch plan.Code = "cr-id-mismatch"
 
 func init() {
 	addCheck(engine.Check{
-		Code:     CRIDMismatch,
+		Code:     codeCRIDMismatch,
 		Severity: plan.Warning,
 		Rank:     60,
 		Summary:  "a member's EtcdMember holds a different member ID",
@@ -18,6 +17,6 @@ func init() {
 			"before it rejoined.",
 		Cure: cureRestart,
 		Play: plan.RepairCR,
-		Find: func(r *engine.Report) { reportObjects(r, CRIDMismatch) },
+		Find: func(r *engine.Report) { reportObjects(r, codeCRIDMismatch) },
 	})
 }

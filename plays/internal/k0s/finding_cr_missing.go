@@ -5,12 +5,11 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// CRMissing is a finding's code.
-const CRMissing plan.Code = "cr-missing"
+const codeCRMissing plan.Code = "cr-missing"
 
 func init() {
 	addCheck(engine.Check{
-		Code:     CRMissing,
+		Code:     codeCRMissing,
 		Severity: plan.Warning,
 		Rank:     170,
 		Summary:  "a voter has no EtcdMember",
@@ -18,6 +17,6 @@ func init() {
 			"it cannot write one for a name with upper case.",
 		Cure: cureRestart,
 		Play: plan.RepairCR,
-		Find: func(r *engine.Report) { reportObjects(r, CRMissing) },
+		Find: func(r *engine.Report) { reportObjects(r, codeCRMissing) },
 	})
 }

@@ -8,12 +8,11 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// CROrphaned is a finding's code.
-const CROrphaned plan.Code = "cr-orphaned"
+const codeCROrphaned plan.Code = "cr-orphaned"
 
 func init() {
 	addCheck(engine.Check{
-		Code:     CROrphaned,
+		Code:     codeCROrphaned,
 		Severity: plan.Warning,
 		Rank:     180,
 		Summary:  "an EtcdMember describes a member that is not in etcd",
@@ -27,7 +26,7 @@ func init() {
 
 func findOrphanedObjects(r *engine.Report) {
 	for _, o := range r.Objects() {
-		if code, message := strayFault(r.State, o); code == CROrphaned {
+		if code, message := strayFault(r.State, o); code == codeCROrphaned {
 			f := r.About(o.Name, "%s", message)
 			if o.MemberID == 0 {
 				f.ByHand("A controller may be about to write it, so muster leaves it. If none is joining, delete it with kubectl.")

@@ -5,12 +5,11 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// CRStatusNeverWritten is a finding's code.
-const CRStatusNeverWritten plan.Code = "cr-status-never-written"
+const codeCRStatusNeverWritten plan.Code = "cr-status-never-written"
 
 func init() {
 	addCheck(engine.Check{
-		Code:       CRStatusNeverWritten,
+		Code:       codeCRStatusNeverWritten,
 		Severity:   plan.Warning,
 		Rank:       150,
 		MKEVerdict: "CR status never written",
@@ -19,6 +18,6 @@ func init() {
 			"mkectl refuses to add or remove nodes.",
 		Cure: cureRestart,
 		Play: plan.RepairCR,
-		Find: func(r *engine.Report) { reportObjects(r, CRStatusNeverWritten) },
+		Find: func(r *engine.Report) { reportObjects(r, codeCRStatusNeverWritten) },
 	})
 }

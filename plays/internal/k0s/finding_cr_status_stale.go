@@ -5,12 +5,11 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// CRStatusStale is a finding's code.
-const CRStatusStale plan.Code = "cr-status-stale"
+const codeCRStatusStale plan.Code = "cr-status-stale"
 
 func init() {
 	addCheck(engine.Check{
-		Code:       CRStatusStale,
+		Code:       codeCRStatusStale,
 		Severity:   plan.Warning,
 		Rank:       160,
 		MKEVerdict: "CR status stale",
@@ -19,6 +18,6 @@ func init() {
 			"nodes.",
 		Cure: cureRestart,
 		Play: plan.RepairCR,
-		Find: func(r *engine.Report) { reportObjects(r, CRStatusStale) },
+		Find: func(r *engine.Report) { reportObjects(r, codeCRStatusStale) },
 	})
 }

@@ -6,12 +6,9 @@ import (
 	"muster/plays/internal/view"
 )
 
-// HostnameDrift is a finding's code.
-const HostnameDrift plan.Code = "hostname-drift"
-
 func init() {
 	addCheck(engine.Check{
-		Code:     HostnameDrift,
+		Code:     "hostname-drift",
 		Severity: plan.Warning,
 		Rank:     240,
 		Latent:   true,

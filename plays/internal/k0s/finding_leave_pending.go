@@ -5,12 +5,11 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// LeavePending is a finding's code.
-const LeavePending plan.Code = "leave-pending"
+const codeLeavePending plan.Code = "leave-pending"
 
 func init() {
 	addCheck(engine.Check{
-		Code:     LeavePending,
+		Code:     codeLeavePending,
 		Severity: plan.Warning,
 		Rank:     140,
 		Summary:  "an EtcdMember asks a member to leave, and it has not left yet",
@@ -21,6 +20,6 @@ func init() {
 
 		// k0s may carry the leave out while any other voter is down.
 		ForbidsReboot: engine.OfAnyHost,
-		Find:          func(r *engine.Report) { reportObjects(r, LeavePending) },
+		Find:          func(r *engine.Report) { reportObjects(r, codeLeavePending) },
 	})
 }

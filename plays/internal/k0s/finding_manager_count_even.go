@@ -6,12 +6,9 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// ManagerCountEven is a finding's code.
-const ManagerCountEven plan.Code = "manager-count-even"
-
 func init() {
 	addCheck(engine.Check{
-		Code:     ManagerCountEven,
+		Code:     "manager-count-even",
 		Severity: plan.Warning,
 		Rank:     310,
 		Summary:  "an MKE 3 cluster has an even number of managers",

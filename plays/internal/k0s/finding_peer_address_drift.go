@@ -9,12 +9,9 @@ import (
 	"muster/plays/internal/view"
 )
 
-// PeerAddressDrift is a finding's code.
-const PeerAddressDrift plan.Code = "peer-address-drift"
-
 func init() {
 	addCheck(engine.Check{
-		Code:     PeerAddressDrift,
+		Code:     "peer-address-drift",
 		Severity: plan.Warning,
 		Rank:     250,
 		Latent:   true,

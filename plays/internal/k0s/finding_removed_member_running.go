@@ -6,12 +6,11 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// RemovedMemberRunning is a finding's code.
-const RemovedMemberRunning plan.Code = "removed-member-running"
+const codeRemovedMemberRunning plan.Code = "removed-member-running"
 
 func init() {
 	addCheck(engine.Check{
-		Code:     RemovedMemberRunning,
+		Code:     codeRemovedMemberRunning,
 		Severity: plan.Warning,
 		Rank:     200,
 		Summary:  "k0s still runs on a host whose member was removed",

@@ -9,12 +9,9 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// UpgradeBlocked is a finding's code.
-const UpgradeBlocked plan.Code = "upgrade-blocked"
-
 func init() {
 	addCheck(engine.Check{
-		Code:     UpgradeBlocked,
+		Code:     "upgrade-blocked",
 		Severity: plan.Critical,
 		Rank:     135,
 		Latent:   true,

@@ -7,12 +7,9 @@ import (
 	"muster/plays/internal/view"
 )
 
-// UpgradeInProgress is a finding's code.
-const UpgradeInProgress plan.Code = "upgrade-in-progress"
-
 func init() {
 	addCheck(engine.Check{
-		Code:     UpgradeInProgress,
+		Code:     "upgrade-in-progress",
 		Severity: plan.Info,
 		Rank:     193,
 		Summary:  "k0sctl or autopilot is upgrading the cluster",

@@ -10,15 +10,12 @@ import (
 	"muster/plays/internal/view"
 )
 
-// VersionUnsupported is a finding's code.
-const VersionUnsupported plan.Code = "version-unsupported"
-
 // oldestSupported is the first line that the plays are tested on.
 var oldestSupported = Version{minor: 30}
 
 func init() {
 	addCheck(engine.Check{
-		Code:     VersionUnsupported,
+		Code:     "version-unsupported",
 		Severity: plan.Info,
 		Rank:     330,
 		Latent:   true,

@@ -28,23 +28,23 @@ func objectFault(s *engine.State, m *view.Member) (plan.Code, string) {
 	}
 	switch {
 	case o.MemberID == 0 || o.Joined == "":
-		return CRStatusNeverWritten, "object " + name + " has no Joined condition"
+		return codeCRStatusNeverWritten, "object " + name + " has no Joined condition"
 	case o.Leave && o.Joined == cluster.ConditionFalse:
-		return CorruptedRemoval, "object " + name + " says that the member has left, but it still votes"
+		return codeCorruptedRemoval, "object " + name + " says that the member has left, but it still votes"
 	case o.Leave:
-		return LeavePending, "object " + name + " has spec.leave set, and k0s has not carried that out"
+		return codeLeavePending, "object " + name + " has spec.leave set, and k0s has not carried that out"
 	case o.Joined != cluster.ConditionTrue:
-		return CRStatusStale, "object " + name + " says that the member is not joined, but it votes and was never asked to leave"
+		return codeCRStatusStale, "object " + name + " says that the member is not joined, but it votes and was never asked to leave"
 	}
 	return "", ""
 }
 
 func faultWithoutOwnObject(s *engine.State, m *view.Member) (plan.Code, string) {
 	if o, mistaken := mistakenObject(s, m); mistaken {
-		return CRIDMismatch, fmt.Sprintf("object %s holds the ID %s", o.Name, o.MemberID)
+		return codeCRIDMismatch, fmt.Sprintf("object %s holds the ID %s", o.Name, o.MemberID)
 	}
 	if expectsObject(s, m) {
-		return CRMissing, "there is no object " + m.ObjectName()
+		return codeCRMissing, "there is no object " + m.ObjectName()
 	}
 	return "", ""
 }
@@ -90,17 +90,17 @@ func expectsObject(s *engine.State, m *view.Member) bool {
 func strayFault(s *engine.State, o cluster.Object) (plan.Code, string) {
 	standsInFor := func(m *view.Member) bool {
 		mistaken, _ := mistakenObject(s, m)
-		return mistaken.Name == o.Name && objectCode(s, m) == CRIDMismatch
+		return mistaken.Name == o.Name && objectCode(s, m) == codeCRIDMismatch
 	}
 	switch {
 	case len(s.MembersNamed(o.Name)) > 0:
 		return "", ""
 	case s.Member(o.MemberID) != nil:
-		return CRDuplicate, describeDuplicate(o)
+		return codeCRDuplicate, describeDuplicate(o)
 	case s.First(standsInFor) != nil:
 		return "", ""
 	}
-	return CROrphaned, describeOrphan(o)
+	return codeCROrphaned, describeOrphan(o)
 }
 
 // unsetLeave is the way out for a member that should stay. k0s v1.34.3 may

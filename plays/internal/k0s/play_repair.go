@@ -13,7 +13,7 @@ import (
 // planRepair cures every finding that has one known safe cure.
 func planRepair(p *engine.Planner) {
 	repairInOrder(p)
-	etcd.NoteWhatRepairLeaves(p, nil, LeavePending)
+	etcd.NoteWhatRepairLeaves(p, nil, codeLeavePending)
 }
 
 // repairInOrder deletes a duplicate's spec.leave before a start can set it off,
@@ -34,7 +34,7 @@ func repairInOrder(p *engine.Planner) {
 	for _, h := range p.Controllers() {
 		if runsThoughRemoved(p.State, h) {
 			p.Try(plan.Step{
-				Action: ActionStop, Host: h.ID, Finding: RemovedMemberRunning,
+				Action: ActionStop, Host: h.ID, Finding: codeRemovedMemberRunning,
 				Reason: "its member was removed, and k0s still runs there or would at the next boot",
 			})
 		}
@@ -43,8 +43,8 @@ func repairInOrder(p *engine.Planner) {
 }
 
 func corruptedRemoval(s *engine.State, m *view.Member) plan.Code {
-	if objectCode(s, m) == CorruptedRemoval {
-		return CorruptedRemoval
+	if objectCode(s, m) == codeCorruptedRemoval {
+		return codeCorruptedRemoval
 	}
 	return ""
 }

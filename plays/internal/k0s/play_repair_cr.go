@@ -37,7 +37,7 @@ func deleteStrayObjects(p *engine.Planner) {
 }
 
 // curedByRestart are the findings that k0s mends when it starts.
-var curedByRestart = []plan.Code{CRStatusNeverWritten, CRStatusStale, CRMissing, CRIDMismatch}
+var curedByRestart = []plan.Code{codeCRStatusNeverWritten, codeCRStatusStale, codeCRMissing, codeCRIDMismatch}
 
 // restartForObjects takes the leader last, so that there is one election at most.
 func restartForObjects(p *engine.Planner) {

@@ -37,10 +37,10 @@ func stillHolds(s *engine.State, step plan.Step, m *view.Member) bool {
 	switch step.Finding {
 	case plan.HostnameMixedCase:
 		return view.MixedCase(m.Name) || m.Host != nil && view.MixedCase(view.NextName(m.Host))
-	case CorruptedRemoval, LeavePending:
+	case codeCorruptedRemoval, codeLeavePending:
 		// A pending leave may turn into a corrupted removal meanwhile.
 		code := objectCode(s, m)
-		return code == step.Finding || code == CorruptedRemoval
+		return code == step.Finding || code == codeCorruptedRemoval
 	default:
 		return etcd.StillHolds(s, step, m)
 	}
@@ -48,7 +48,7 @@ func stillHolds(s *engine.State, step plan.Step, m *view.Member) bool {
 
 // leaveFault is objectFault, as far as that is a reason to remove the member.
 func leaveFault(s *engine.State, m *view.Member) (plan.Code, string) {
-	if code, message := objectFault(s, m); code == CorruptedRemoval || code == LeavePending {
+	if code, message := objectFault(s, m); code == codeCorruptedRemoval || code == codeLeavePending {
 		return code, message
 	}
 	return "", ""

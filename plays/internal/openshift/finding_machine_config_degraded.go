@@ -9,12 +9,11 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// MachineConfigDegraded is a finding's code.
-const MachineConfigDegraded plan.Code = "machine-config-degraded"
+const codeMachineConfigDegraded plan.Code = "machine-config-degraded"
 
 func init() {
 	addCheck(engine.Check{
-		Code:     MachineConfigDegraded,
+		Code:     codeMachineConfigDegraded,
 		Severity: plan.Warning,
 		Rank:     280,
 		Summary:  "an OpenShift node's machine-config daemon has given up",

@@ -7,12 +7,11 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// MachineConfigDesiredMissing is a finding's code.
-const MachineConfigDesiredMissing plan.Code = "machine-config-desired-missing"
+const codeMachineConfigDesiredMissing plan.Code = "machine-config-desired-missing"
 
 func init() {
 	addCheck(engine.Check{
-		Code:     MachineConfigDesiredMissing,
+		Code:     codeMachineConfigDesiredMissing,
 		Severity: plan.Warning,
 		Rank:     270,
 		Summary:  "an OpenShift node has no desiredConfig annotation",

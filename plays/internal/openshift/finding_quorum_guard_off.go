@@ -5,12 +5,11 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// QuorumGuardOff is a finding's code.
-const QuorumGuardOff plan.Code = "quorum-guard-off"
+const codeQuorumGuardOff plan.Code = "quorum-guard-off"
 
 func init() {
 	addCheck(engine.Check{
-		Code:     QuorumGuardOff,
+		Code:     codeQuorumGuardOff,
 		Severity: plan.Warning,
 		Rank:     290,
 		Summary:  "replace-member has left OpenShift's quorum guard off",

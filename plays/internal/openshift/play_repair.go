@@ -10,7 +10,7 @@ import (
 // member or may reboot a node, and so must be asked for by name.
 func planRepair(p *engine.Planner) {
 	if helper := p.Helper(0); helper != nil && guardIsOff(p.State) {
-		p.Try(plan.Step{Action: ActionRestoreGuard, Host: helper.Host.ID, Finding: QuorumGuardOff, Reason: restoreGuardReason})
+		p.Try(plan.Step{Action: ActionRestoreGuard, Host: helper.Host.ID, Finding: codeQuorumGuardOff, Reason: restoreGuardReason})
 		if platformOf(p.State).Operator.RedeployPending {
 			p.Note("etcd has not been redeployed yet, and will not be once the guard is back: apply the plan of replace-member again.")
 		}

@@ -26,9 +26,9 @@ func repairNode(p *engine.Planner, n cluster.Node, host cluster.HostID) {
 		return
 	}
 	helper := p.Helper(0).Host.ID
-	base := plan.Step{Helper: helper, Finding: MachineConfigDegraded, Resource: n.Resource, Config: n.CurrentConfig, Reboot: reboots}
+	base := plan.Step{Helper: helper, Finding: codeMachineConfigDegraded, Resource: n.Resource, Config: n.CurrentConfig, Reboot: reboots}
 	if !hasOwnFault(p.State, n) {
-		base.Finding = MachineConfigDesiredMissing
+		base.Finding = codeMachineConfigDesiredMissing
 	}
 	if m := p.MemberAt(host); m != nil && reboots {
 		base.MemberID = m.ID
@@ -65,7 +65,7 @@ func repairNode(p *engine.Planner, n cluster.Node, host cluster.HostID) {
 // restoreDesired adds a step that reboots the node only if a forcefile is waiting there.
 func restoreDesired(p *engine.Planner, base plan.Step, forced bool) {
 	step := engine.Next(base, ActionRestoreDesired, base.Helper, "the node has no desiredConfig, and its currentConfig exists")
-	step.Finding = MachineConfigDesiredMissing
+	step.Finding = codeMachineConfigDesiredMissing
 	step.Reboot = forced
 	step.Outage = step.Outage && forced
 	p.Try(step)

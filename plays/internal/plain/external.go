@@ -17,7 +17,7 @@ import (
 // seenFromOutside are the findings that need no fact of a member's host.
 var seenFromOutside = []plan.Code{
 	plan.NoQuorum, plan.MemberDown, etcd.MemberUnstarted, etcd.LearnerStuck, etcd.NoFaultTolerance, plan.SplitCluster,
-	etcd.EtcdAlarm, etcd.DBNearQuota, etcd.DBFragmented, etcd.VersionSkew, EndpointDrift,
+	etcd.EtcdAlarm, etcd.DBNearQuota, etcd.DBFragmented, etcd.VersionSkew, codeEndpointDrift,
 }
 
 // External judges an etcd by what its endpoints said to a control plane. It has no plays, which need the hosts.

@@ -10,11 +10,10 @@ import (
 	"muster/plays/internal/view"
 )
 
-// EndpointDrift is a finding's code.
-const EndpointDrift plan.Code = "endpoint-drift"
+const codeEndpointDrift plan.Code = "endpoint-drift"
 
 var endpointDriftCheck = engine.Check{
-	Code:     EndpointDrift,
+	Code:     codeEndpointDrift,
 	Severity: plan.Warning,
 	Rank:     235,
 	Summary:  "a control plane's etcd endpoints do not match the members of its external etcd",
