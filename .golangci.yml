@@ -145,6 +145,9 @@ linters:
       # Test hosts have files that others must read, and processes that end with their namespace.
       - path: _test\.go|internal/testbed/
         linters: [forcetypeassert, gosec, noctx]
+      # The interface documents an operation's methods, and the check documents a finding's code.
+      - path: ^internal/op/|/finding_\w+\.go
+        text: exported (method|const) .* should have comment
       - path-except: ^(plays|cluster|internal/op|internal/plan)/
         linters: [forbidigo]
       # Operators encrypt to the keys that they have, and those are not post-quantum yet.

@@ -7,7 +7,6 @@ type RenewByRestart struct {
 	SetAside []string
 }
 
-// Text implements [Op].
 func (o RenewByRestart) Text() string {
 	if len(o.SetAside) == 0 {
 		return o.Service.Restart().String()
@@ -18,7 +17,6 @@ func (o RenewByRestart) Text() string {
 // RenewByKubeadm has kubeadm issue every leaf anew, in the files and in the kubeconfigs.
 type RenewByKubeadm struct{ PKIDir string }
 
-// Commands implements [Commands].
 func (o RenewByKubeadm) Commands() []Argv {
 	return []Argv{{"kubeadm", "certs", "renew", "all", "--cert-dir", o.PKIDir}}
 }
@@ -26,14 +24,12 @@ func (o RenewByKubeadm) Commands() []Argv {
 // Seconds allows for kubeadm's attempts to reach an API server that it cannot trust.
 func (RenewByKubeadm) Seconds() int { return 180 }
 
-// Text implements [Op].
 func (o RenewByKubeadm) Text() string { return inOrder(o.Commands()...) }
 
 // RestartPods ends the processes of the four static pods, which the kubelet then starts again.
 // The paths tell those processes from others of the same name.
 type RestartPods struct{ EtcdDir, EtcdCA string }
 
-// Text implements [Op].
 func (RestartPods) Text() string {
 	return describe("SIGTERM to the static pods kube-controller-manager, kube-scheduler, kube-apiserver and etcd")
 }

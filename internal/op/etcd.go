@@ -64,12 +64,10 @@ type RemoveMember struct {
 	ID   cluster.MemberID
 }
 
-// Call implements [EtcdCall].
 func (o RemoveMember) Call() (EtcdClient, EtcdRequest) {
 	return o.Etcd, EtcdRequest{"/v3/cluster/member/remove", fmt.Sprintf(`{"ID":%q}`, decimal(o.ID))}
 }
 
-// Text implements [Op].
 func (o RemoveMember) Text() string { return callText(o) }
 
 // MoveLeader has the host's member, which must lead, hand over to another.
@@ -78,12 +76,10 @@ type MoveLeader struct {
 	To   cluster.MemberID
 }
 
-// Call implements [EtcdCall].
 func (o MoveLeader) Call() (EtcdClient, EtcdRequest) {
 	return o.Etcd, EtcdRequest{"/v3/maintenance/transfer-leadership", fmt.Sprintf(`{"targetID":%q}`, decimal(o.To))}
 }
 
-// Text implements [Op].
 func (o MoveLeader) Text() string { return callText(o) }
 
 // Snapshot saves etcd's database on the host, verified and for root alone. One
@@ -106,7 +102,6 @@ const BackupMember = "etcd-snapshot.db"
 // Curl is the command that streams the snapshot, as lines of JSON.
 func (o Snapshot) Curl() Argv { return o.Etcd.Curl(EtcdRequest{"/v3/maintenance/snapshot", "{}"}) }
 
-// Text implements [Op].
 func (o Snapshot) Text() string {
 	if o.Backup != nil {
 		return fmt.Sprintf("%s | tar -xzO %s >%s", o.Backup, BackupMember, Argv{o.Path})
@@ -118,7 +113,6 @@ func (o Snapshot) Text() string {
 // nothing, and passes over what is not there.
 type SetAside struct{ Paths []string }
 
-// Text implements [Op].
 func (o SetAside) Text() string {
 	if len(o.Paths) == 0 {
 		return describe("nothing, unless a failed join has left data by then")

@@ -16,7 +16,6 @@ type CopyBinary struct {
 	Source, Path, Version string
 }
 
-// Text implements [Op].
 func (o CopyBinary) Text() string {
 	return describe("copy %s from %s to %s, through the machine that runs muster; compare their SHA-256",
 		Argv{o.Source}, o.From, Argv{o.Path})
@@ -44,7 +43,6 @@ func (o InstallService) Argv(flags, environment []string) Argv {
 	return argv
 }
 
-// Text implements [Op].
 func (o InstallService) Text() string {
 	var environment []string
 	for _, name := range o.Shown.Variables {

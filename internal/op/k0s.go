@@ -42,7 +42,6 @@ func (o Leave) Commands() []Argv {
 // Seconds is short, since a leave that waited for quorum would fire whenever that came back.
 func (Leave) Seconds() int { return 15 }
 
-// Text implements [Op].
 func (o Leave) Text() string { return inOrder(o.Commands()...) }
 
 // A Route is a connection that a join will need.
@@ -64,7 +63,6 @@ type CheckJoin struct {
 	Prerequisites *Prerequisites
 }
 
-// Text implements [Op].
 func (o CheckJoin) Text() string {
 	text := describe("df on the data directory; a connection to each port, from each side")
 	if o.Prerequisites != nil {
@@ -79,7 +77,6 @@ type AddTokenFile struct {
 	Path    string
 }
 
-// Text implements [Op].
 func (o AddTokenFile) Text() string {
 	return describe("append --token-file=%s to the service's command line, keeping a copy", o.Path)
 }
@@ -93,7 +90,6 @@ type SetHostname struct {
 // Argv is the command. Where it is missing or fails, hostops writes the files itself.
 func (o SetHostname) Argv() Argv { return Argv{"hostnamectl", "set-hostname", o.Name} }
 
-// Text implements [Op].
 func (o SetHostname) Text() string {
 	if len(o.SetAside) == 0 {
 		return o.Argv().String()
@@ -119,7 +115,6 @@ func (o Join) CreateToken(more ...string) Argv {
 	return o.SponsorK0s.Argv(append([]string{"token", "create", "--role=controller"}, more...)...)
 }
 
-// Text implements [Op].
 func (o Join) Text() string {
 	return inOrder(o.Service.Enable(), o.Service.Restart()) + " " +
 		describe("with the output of `%s` on %s in %s", o.CreateToken(), o.Sponsor, Argv{o.TokenFile})
@@ -134,5 +129,4 @@ type InvalidateToken struct {
 // Argv is the command for a token's ID, which only the host knows.
 func (o InvalidateToken) Argv(id string) Argv { return o.K0s.Argv("token", "invalidate", id) }
 
-// Text implements [Op].
 func (o InvalidateToken) Text() string { return o.Argv("ITS-ID").String() }

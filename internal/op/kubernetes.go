@@ -22,7 +22,6 @@ type CallAPI struct {
 // Argv is the command.
 func (o CallAPI) Argv() Argv { return o.Kubectl.Argv(o.Args...) }
 
-// Text implements [Op].
 func (o CallAPI) Text() string { return o.Argv().String() }
 
 // Delete deletes one resource. Given a UID or a version, the server deletes it
@@ -38,7 +37,6 @@ func (o Delete) Argv(more ...string) Argv {
 	return o.Kubectl.Argv(append([]string{"delete", "--raw", o.Resource.Kind.Path(o.Resource.Name)}, more...)...)
 }
 
-// Text implements [Op].
 func (o Delete) Text() string { return o.Argv().String() }
 
 // Drain cordons a Node, marks the cordon as muster's unless there was one, and
@@ -54,7 +52,6 @@ func (o Drain) Args() []string {
 	return []string{"drain", o.Node, "--ignore-daemonsets", "--delete-emptydir-data", "--timeout=" + strconv.Itoa(o.Seconds) + "s"}
 }
 
-// Text implements [Op].
 func (o Drain) Text() string { return o.Kubectl.Argv(o.Args()...).String() }
 
 // Uncordon lifts the cordon of [Drain]. Any other is left, and is [AlreadyDone].
@@ -69,7 +66,6 @@ func (o Uncordon) Argv() Argv {
 	return o.Kubectl.Argv("patch", "node", o.Node, "--type=merge", "-p", patch)
 }
 
-// Text implements [Op].
 func (o Uncordon) Text() string {
 	return o.Argv().String() + " " + describe("unless it was cordoned before")
 }
@@ -85,7 +81,6 @@ type Manage struct {
 // Argv is the command.
 func (o Manage) Argv() Argv { return slices.Concat(o.Kubectl, o.Args) }
 
-// Text implements [Op].
 func (o Manage) Text() string {
 	return o.Argv().String() + " " + describe("on the machine that runs muster")
 }

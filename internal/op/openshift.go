@@ -19,7 +19,6 @@ func (o SaveMachine) Argv() Argv {
 	return o.Kubectl.Argv("get", "--raw", cluster.KindMachine.Path(o.Machine))
 }
 
-// Text implements [Op].
 func (o SaveMachine) Text() string {
 	return o.Argv().String() + " " + describe("renamed, without status, providerID and hooks, into %s", Argv{o.Path})
 }
@@ -33,7 +32,6 @@ type RestoreFile struct {
 	Config, Path string
 }
 
-// Text implements [Op].
 func (o RestoreFile) Text() string {
 	return describe("write %s as %s has it, keeping the old one beside it as a hidden file", Argv{o.Path}, o.Config)
 }
@@ -41,11 +39,8 @@ func (o RestoreFile) Text() string {
 // ForceReboot has the machine-config daemon apply its config anew and reboot the node.
 type ForceReboot struct{}
 
-// Commands implements [Commands].
 func (ForceReboot) Commands() []Argv { return []Argv{{"touch", "/run/machine-config-daemon-force"}} }
 
-// Seconds implements [Commands].
 func (ForceReboot) Seconds() int { return 15 }
 
-// Text implements [Op].
 func (o ForceReboot) Text() string { return inOrder(o.Commands()...) }

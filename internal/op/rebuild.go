@@ -27,7 +27,6 @@ type CheckRoom struct {
 	DBSize  int64
 }
 
-// Text implements [Op].
 func (o CheckRoom) Text() string { return describe("df on %s", Argv(o.Folders)) }
 
 // StagingFolder is where a new member's files wait. It is on etcd's own file system, so that a rename puts them in place.
@@ -50,7 +49,6 @@ type BuildMember struct {
 	Seen int64
 }
 
-// Text implements [Op].
 func (o BuildMember) Text() string {
 	source := "run etcd --force-new-cluster once on a copy of " + Argv{path.Join(o.EtcdDir, "member")}.String()
 	if o.Snapshot != nil {
@@ -67,7 +65,6 @@ type PlaceMember struct {
 	SetAside         []string
 }
 
-// Text implements [Op].
 func (o PlaceMember) Text() string {
 	move := Argv{"mv", path.Join(StagingFolder(o.EtcdDir), "member"), o.EtcdDir}.String()
 	if len(o.SetAside) == 0 {
@@ -83,7 +80,6 @@ type Resume struct {
 	Enabled bool
 }
 
-// Commands implements [Commands].
 func (o Resume) Commands() []Argv {
 	if o.Enabled {
 		return []Argv{o.Service.Restart()}
@@ -91,10 +87,8 @@ func (o Resume) Commands() []Argv {
 	return []Argv{o.Service.Enable(), o.Service.Restart()}
 }
 
-// Seconds implements [Commands].
 func (Resume) Seconds() int { return serviceSeconds }
 
-// Text implements [Op].
 func (o Resume) Text() string { return inOrder(Resume{Service: o.Service}.Commands()...) }
 
 // CompareHashes has each host's member hash its keys up to one revision. It is [Harmless].
@@ -104,5 +98,4 @@ type CompareHashes struct {
 	Revision int64
 }
 
-// Text implements [Op].
 func (CompareHashes) Text() string { return describe("HashKV at one revision, on every member") }

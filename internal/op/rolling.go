@@ -21,7 +21,6 @@ type StopForProgram struct {
 	Record cluster.Maintenance
 }
 
-// Text implements [Op].
 func (o StopForProgram) Text() string {
 	if o.Pods == nil {
 		return o.Service.Stop().String()
@@ -32,7 +31,6 @@ func (o StopForProgram) Text() string {
 // EndPods is [RestartPods] for a host whose kubelet is stopped. It waits until the processes have ended.
 type EndPods RestartPods
 
-// Text implements [Op].
 func (o EndPods) Text() string { return RestartPods(o).Text() }
 
 // RunProgram runs the program of --while-down on the operator's machine, and records
@@ -43,7 +41,6 @@ type RunProgram struct {
 	Record            cluster.Maintenance
 }
 
-// Text implements [Op].
 func (o RunProgram) Text() string {
 	return describe("on the machine that runs muster: the program that --while-down names, with %s; then systemd reloads its units",
 		Argv{"MUSTER_ADDRESS=" + o.Address, "MUSTER_HOSTNAME=" + o.Hostname})
@@ -63,5 +60,4 @@ func (o Reboot) Argv() Argv {
 	return Argv{"systemctl", "reboot"}
 }
 
-// Text implements [Op].
 func (o Reboot) Text() string { return o.Argv().String() }

@@ -51,13 +51,10 @@ const serviceSeconds = 120
 // Restart restarts a service that runs. The command does not wait for it to come up.
 type Restart struct{ Service Service }
 
-// Commands implements [Commands].
 func (o Restart) Commands() []Argv { return []Argv{o.Service.Restart()} }
 
-// Seconds implements [Commands].
 func (Restart) Seconds() int { return serviceSeconds }
 
-// Text implements [Op].
 func (o Restart) Text() string { return inOrder(o.Commands()...) }
 
 // Start is a [Restart] of a controller whose etcd is down. It may not come up
@@ -71,7 +68,6 @@ type Stop struct {
 	Stopped, Disabled bool
 }
 
-// Commands implements [Commands].
 func (o Stop) Commands() (commands []Argv) {
 	if !o.Stopped {
 		commands = append(commands, o.Service.Stop())
@@ -82,7 +78,6 @@ func (o Stop) Commands() (commands []Argv) {
 	return commands
 }
 
-// Seconds implements [Commands].
 func (Stop) Seconds() int { return serviceSeconds }
 
 // Text has both commands, since the service may be in another state by then.

@@ -18,18 +18,15 @@ func (o Compact) Call() (EtcdClient, EtcdRequest) {
 	return o.Etcd, EtcdRequest{"/v3/kv/compaction", fmt.Sprintf(`{"revision":"%d","physical":true}`, o.Revision)}
 }
 
-// Text implements [Op].
 func (o Compact) Text() string { return callText(o) }
 
 // Defragment has the host's member rewrite its database without the free pages.
 type Defragment struct{ Etcd EtcdClient }
 
-// Call implements [EtcdCall].
 func (o Defragment) Call() (EtcdClient, EtcdRequest) {
 	return o.Etcd, EtcdRequest{"/v3/maintenance/defragment", "{}"}
 }
 
-// Text implements [Op].
 func (o Defragment) Text() string { return callText(o) }
 
 // Disarm clears the NOSPACE alarm of each of the members. One that is left would still stop all writes.
@@ -46,7 +43,6 @@ func (o Disarm) Calls() (calls []EtcdCall) {
 	return calls
 }
 
-// Text implements [Op].
 func (o Disarm) Text() string {
 	var texts []string
 	for _, call := range o.Calls() {
@@ -71,10 +67,8 @@ func (o disarmOne) Text() string { return callText(o) }
 // and refuses it under NOSPACE, but it leaves nothing among Kubernetes's keys.
 type TestWrite struct{ Etcd EtcdClient }
 
-// Call implements [EtcdCall].
 func (o TestWrite) Call() (EtcdClient, EtcdRequest) {
 	return o.Etcd, EtcdRequest{"/v3/lease/grant", `{"TTL":"5"}`}
 }
 
-// Text implements [Op].
 func (o TestWrite) Text() string { return callText(o) }

@@ -10,7 +10,6 @@ import (
 	"muster/plays/internal/view"
 )
 
-// AddressGone is a finding's code.
 const AddressGone plan.Code = "address-gone"
 
 func init() {

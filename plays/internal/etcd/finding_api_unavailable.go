@@ -7,7 +7,6 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// APIUnavailable is a finding's code.
 const APIUnavailable plan.Code = "api-unavailable"
 
 func init() {

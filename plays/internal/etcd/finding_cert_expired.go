@@ -9,7 +9,6 @@ import (
 	"muster/plays/internal/view"
 )
 
-// CertExpired is a finding's code.
 const CertExpired plan.Code = "cert-expired"
 
 func init() {

@@ -9,7 +9,6 @@ import (
 	"muster/plays/internal/view"
 )
 
-// CertExpiring is a finding's code.
 const CertExpiring plan.Code = "cert-expiring"
 
 func init() {

@@ -9,7 +9,6 @@ import (
 	"muster/plays/internal/view"
 )
 
-// CertNotYetValid is a finding's code.
 const CertNotYetValid plan.Code = "cert-not-yet-valid"
 
 func init() {

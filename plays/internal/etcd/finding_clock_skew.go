@@ -10,7 +10,6 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ClockSkew is a finding's code.
 const ClockSkew plan.Code = "clock-skew"
 
 func init() {

@@ -6,7 +6,6 @@ import (
 	"muster/plays/internal/view"
 )
 
-// DataDamaged is a finding's code.
 const DataDamaged plan.Code = "data-damaged"
 
 func init() {

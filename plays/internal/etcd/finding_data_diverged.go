@@ -11,7 +11,6 @@ import (
 	"muster/plays/internal/view"
 )
 
-// DataDiverged is a finding's code.
 const DataDiverged plan.Code = "data-diverged"
 
 func init() {

@@ -6,7 +6,6 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// DBFragmented is a finding's code.
 const DBFragmented plan.Code = "db-fragmented"
 
 func init() {

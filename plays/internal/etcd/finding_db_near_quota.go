@@ -6,7 +6,6 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// DBNearQuota is a finding's code.
 const DBNearQuota plan.Code = "db-near-quota"
 
 func init() {

@@ -6,7 +6,6 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// EtcdAlarm is a finding's code.
 const EtcdAlarm plan.Code = "etcd-alarm"
 
 func init() {

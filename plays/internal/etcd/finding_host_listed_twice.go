@@ -5,7 +5,6 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// HostListedTwice is a finding's code.
 const HostListedTwice plan.Code = "host-listed-twice"
 
 func init() {

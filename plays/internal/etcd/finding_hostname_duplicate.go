@@ -7,7 +7,6 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// HostnameDuplicate is a finding's code.
 const HostnameDuplicate plan.Code = "hostname-duplicate"
 
 func init() {

@@ -8,7 +8,6 @@ import (
 	"muster/plays/internal/view"
 )
 
-// HostnameInvalid is a finding's code.
 const HostnameInvalid plan.Code = "hostname-invalid"
 
 func init() {

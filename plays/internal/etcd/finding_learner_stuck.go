@@ -9,7 +9,6 @@ import (
 	"muster/plays/internal/view"
 )
 
-// LearnerStuck is a finding's code.
 const LearnerStuck plan.Code = "learner-stuck"
 
 func init() {

@@ -11,7 +11,6 @@ import (
 	"muster/plays/internal/view"
 )
 
-// MajorityLost is a finding's code.
 const MajorityLost plan.Code = "majority-lost"
 
 func init() {

@@ -10,7 +10,6 @@ import (
 	"muster/plays/internal/view"
 )
 
-// MemberGhost is a finding's code.
 const MemberGhost plan.Code = "member-ghost"
 
 func init() {

@@ -5,7 +5,6 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// MemberUnstarted is a finding's code.
 const MemberUnstarted plan.Code = "member-unstarted"
 
 func init() {

@@ -9,7 +9,6 @@ import (
 	"muster/plays/internal/view"
 )
 
-// NoFaultTolerance is a finding's code.
 const NoFaultTolerance plan.Code = "no-fault-tolerance"
 
 func init() {

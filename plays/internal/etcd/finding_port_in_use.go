@@ -6,7 +6,6 @@ import (
 	"muster/plays/internal/view"
 )
 
-// PortInUse is a finding's code.
 const PortInUse plan.Code = "port-in-use"
 
 func init() {

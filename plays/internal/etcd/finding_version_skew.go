@@ -15,7 +15,6 @@ import (
 	"muster/plays/internal/view"
 )
 
-// VersionSkew is a finding's code.
 const VersionSkew plan.Code = "version-skew"
 
 func init() {
