@@ -6,10 +6,10 @@ import (
 	"io"
 	"strings"
 
-	"muster/internal/textfile"
-
 	"filippo.io/age"
 	"filippo.io/age/agessh"
+
+	"muster/internal/textfile"
 )
 
 // readRecipients takes public keys, and files of them. No error quotes a line, which may be a private key.

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"muster/internal/textfile"
-
 	"github.com/a8m/envsubst/parse"
+
+	"muster/internal/textfile"
 )
 
 // decodeText reads a file as editors and PowerShell save it, and gives it plain newlines.

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"muster/cluster"
-
 	"golang.org/x/crypto/ssh"
+
+	"muster/cluster"
 )
 
 const (

@@ -8,10 +8,10 @@ import (
 	"sync"
 	"time"
 
-	"muster/inventory"
-
 	"github.com/hashicorp/go-hclog"
 	"golang.org/x/crypto/ssh"
+
+	"muster/inventory"
 )
 
 // Options apply to every host of a run.

@@ -13,11 +13,11 @@ import (
 	"strings"
 	"time"
 
-	"muster/cluster"
-	"muster/inventory"
-
 	"github.com/k0sproject/rig"
 	rigexec "github.com/k0sproject/rig/exec"
+
+	"muster/cluster"
+	"muster/inventory"
 )
 
 // streamer is the sound part of rig's OpenSSH and Localhost transports.

@@ -11,11 +11,11 @@ import (
 	"strings"
 	"sync"
 
-	"muster/cluster"
-
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
 	xknownhosts "golang.org/x/crypto/ssh/knownhosts"
+
+	"muster/cluster"
 )
 
 // hostKeys is a set of known_hosts files, read once.

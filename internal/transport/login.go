@@ -11,9 +11,9 @@ import (
 	"syscall"
 	"time"
 
-	"muster/cluster"
-
 	"golang.org/x/crypto/ssh"
+
+	"muster/cluster"
 )
 
 const loginAttempts = 8

@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"muster/cluster"
-
 	"golang.org/x/crypto/ssh"
+
+	"muster/cluster"
 )
 
 const keepaliveInterval = 10 * time.Second

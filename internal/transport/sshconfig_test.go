@@ -12,9 +12,9 @@ import (
 	"strings"
 	"testing"
 
-	"muster/inventory"
-
 	"github.com/hashicorp/go-hclog"
+
+	"muster/inventory"
 )
 
 func writeFile(tb testing.TB, path, text string) string {

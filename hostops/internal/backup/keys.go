@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 
-	"muster/internal/textfile"
-
 	"filippo.io/age"
 	"filippo.io/age/agessh"
 	"golang.org/x/crypto/ssh"
+
+	"muster/internal/textfile"
 )
 
 // ReadKeys reads an age identity file or a private SSH key. ask is nil if nobody can give a passphrase.
