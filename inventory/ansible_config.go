@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"muster/internal/textfile"
 )
 
 // A configKey is a section of ansible.cfg, and a key in it.
@@ -69,7 +71,9 @@ func (l *loader) readConfig(p *project, path string) {
 	}
 	settings := l.parseConfig(path, text)
 	for _, c := range connectionSettings {
-		if v := settings[c.configKey]; v.value != "" {
+		if v := settings[c.configKey]; strings.Contains(v.value, strayMark) {
+			l.fail(v.at, notTextCause, textfile.Fix)
+		} else if v.value != "" {
 			p.config[c.variable] = variable{value: unquote(v.value), at: v.at}
 		}
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	iniSection = regexp.MustCompile(`^\[([\pL\pN_.-]+)(?::([a-zA-Z]\w+))?\]\s*(?:[#;].*)?$`)
+	iniSection = regexp.MustCompile(`^\[([\pL\pN_.` + strayMark + `-]+)(?::([a-zA-Z]\w+))?\]\s*(?:[#;].*)?$`)
 	yamlLine   = regexp.MustCompile(`^(---|[-{"'%]|[^=\s]+:(\s|$))`)
 	// A host may come before any section.
 	hostWithVariables = regexp.MustCompile(`^[^\s#;]+\s+(.*\s)?ansible_\w+=`)
@@ -50,7 +50,11 @@ func (f *file) readAnsibleINI() *Error {
 			a.group(section)
 		case kind == "vars":
 			key, value, _ := strings.Cut(line, "=")
-			a.group(section).vars[strings.TrimSpace(key)] = variable{value: pythonText(strings.TrimSpace(value)), at: at}
+			value = pythonText(strings.TrimSpace(value))
+			a.group(section).vars[strings.TrimSpace(key)] = variable{value: value, at: at}
+			if strings.HasPrefix(key, "ansible_") {
+				f.checkValue(number, value)
+			}
 		case kind == "children":
 			a.addChild(section, strings.Fields(line)[0])
 		default:
@@ -67,6 +71,7 @@ func (a *ansible) readHostLine(section, line string, at Position) *Error {
 	if err != nil || len(words) == 0 {
 		return &Error{at, "this line is badly quoted", "close the quote"}
 	}
+	a.checkValue(at.Line, strings.Join(words, " "))
 	vars := variables{}
 	for _, word := range words[1:] {
 		key, value, ok := strings.Cut(word, "=")

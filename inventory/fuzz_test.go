@@ -9,7 +9,7 @@ import (
 // checkLoaded fails for an error without a place, and for a login that ssh or a shell could misread.
 func checkLoaded(t *testing.T, text string) {
 	// An include would read this machine's files.
-	if decoded, _ := decodeText(strings.NewReader(text)); strings.Contains(strings.ToLower(strings.ReplaceAll(decoded, "\x00", "")), "include") {
+	if decoded, _ := decodeText(strings.NewReader(text)); strings.Contains(strings.ToLower(controls.ReplaceAllString(decoded, "")), "include") {
 		return
 	}
 	fleet, err := loadText(text)

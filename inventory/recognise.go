@@ -142,7 +142,6 @@ func (f *file) parse(text string) ([]node, *Error) {
 			Fix: "split the file, and join the parts with include:"}
 	}
 	text = withoutSurrogates(text)
-	hasStrayBytes := strings.Contains(text, strayMark)
 	var documents []node
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
@@ -153,9 +152,7 @@ func (f *file) parse(text string) ([]node, *Error) {
 		if err != nil {
 			return nil, f.syntaxError(err)
 		}
-		if hasStrayBytes {
-			f.notText = cmp.Or(f.notText, strayByteIn(&document))
-		}
+		f.checkValues(&document)
 		documents = append(documents, f.node(document.Content[0]))
 	}
 }

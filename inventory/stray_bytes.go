@@ -1,6 +1,8 @@
 package inventory
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -14,9 +16,9 @@ import (
 // It is a noncharacter, so no text has it.
 const strayMark = "\ufdd0"
 
-func notText(line int) *Error {
-	return &Error{Position{Line: line}, "this line is not UTF-8 text", textfile.Fix}
-}
+const notTextCause = "this line is not UTF-8 text"
+
+func notText(line int) *Error { return &Error{Position{Line: line}, notTextCause, textfile.Fix} }
 
 // withoutStrayBytes reports the first NUL, or the first byte outside a comment that is not UTF-8.
 // An editor that saves "# Zürich" as Windows-1252 leaves such a byte in a comment, where it does no harm.
@@ -33,20 +35,24 @@ func withoutStrayBytes(text string) (string, *Error) {
 		return found && !strings.ContainsAny(before, "#;") || strings.Contains(line, "\x00")
 	})
 	if i >= 0 {
-		return strings.ReplaceAll(text, "\x00", ""), notText(i + 1)
+		return controls.ReplaceAllString(text, ""), notText(i + 1)
 	}
 	return text, nil
 }
 
-// strayByteIn finds a stray byte after a # or a ; that begins no comment, as in `site: "Hall #2, Zürich"`.
-func strayByteIn(n *yaml.Node) *Error {
-	if strings.Contains(n.Value, strayMark) {
-		return notText(n.Line)
+// controls are what is left of UTF-16's other bytes when it is read as UTF-8.
+var controls = regexp.MustCompile(`[\x00-\x08\x0b-\x1f\x7f]`)
+
+// checkValue finds a stray byte after a # or a ; that begins no comment, as in `site: "Hall #2, Zürich"`.
+func (f *file) checkValue(line int, value string) {
+	if strings.Contains(value, strayMark) {
+		f.notText = cmp.Or(f.notText, notText(line))
 	}
+}
+
+func (f *file) checkValues(n *yaml.Node) {
+	f.checkValue(n.Line, n.Value)
 	for _, child := range n.Content {
-		if problem := strayByteIn(child); problem != nil {
-			return problem
-		}
+		f.checkValues(child)
 	}
-	return nil
 }
