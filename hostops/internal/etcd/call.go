@@ -41,10 +41,11 @@ func callEtcd(ctx context.Context, h *change.Host, o op.EtcdCall) (op.Result, er
 // It declines a repeated compaction, but commits first.
 func compact(ctx context.Context, h *change.Host, o op.Compact) (op.Result, error) {
 	result, err := compactOnce(ctx, h, o)
-	for repeat := 0; repeat < 2 && err == nil; repeat++ {
+	for repeat := 0; repeat < 2 && err == nil && ctx.Err() == nil; repeat++ {
 		// The pause lets the reads end that were open during the compaction.
 		time.Sleep(time.Second)
-		_, err = compactOnce(ctx, h, o)
+		// The compaction is done whatever becomes of a repeat, and the receipt must say so.
+		_, _ = compactOnce(ctx, h, o)
 	}
 	return result, err
 }
