@@ -141,14 +141,15 @@ linters:
             - {pkg: muster/internal/testbed, desc: the testbed is never linked into muster}
   exclusions:
     presets: [std-error-handling]
+    # No path is anchored to the root, since a cached result has the path of the checkout that it was made in.
     rules:
       # Test hosts have files that others must read, and processes that end with their namespace.
       - path: _test\.go|internal/testbed/
         linters: [forcetypeassert, gosec, noctx]
       # The interface documents an operation's methods, and the check documents a finding's code.
-      - path: ^internal/op/|/finding_\w+\.go
+      - path: (^|/)internal/op/|/finding_\w+\.go
         text: exported (method|const) .* should have comment
-      - path-except: ^(plays|cluster|internal/op|internal/plan)/
+      - path-except: (^|/)(plays|cluster|internal/op|internal/plan)/
         linters: [forbidigo]
       # Operators encrypt to the keys that they have, and those are not post-quantum yet.
       - text: "SA1019: age(ssh)?\\..*post-quantum"
