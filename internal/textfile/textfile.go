@@ -24,6 +24,9 @@ func Decode(from io.Reader) io.Reader {
 	return transform.NewReader(from, unicode.BOMOverride(transform.Nop))
 }
 
+// longest keeps a device or a wrong file from filling the memory.
+const longest = 1 << 20
+
 // Read reads a file of keys or a secret. A password or a key's comment need not be UTF-8, so only a NUL is refused.
 func Read(path string) ([]byte, error) {
 	file, err := os.Open(path)
@@ -31,10 +34,13 @@ func Read(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(Decode(file))
+	text, err := io.ReadAll(io.LimitReader(Decode(file), longest+1))
 	if before, _, found := bytes.Cut(text, []byte{0}); found {
 		cause := fmt.Errorf("line %d is %w", 1+bytes.Count(before, []byte("\n")), ErrNotText)
 		return nil, &os.PathError{Op: "read", Path: path, Err: cause}
+	}
+	if len(text) > longest {
+		return nil, &os.PathError{Op: "read", Path: path, Err: errors.New("it has more than 1 MiB, and so is no file of keys")}
 	}
 	return text, err
 }
