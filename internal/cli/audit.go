@@ -46,7 +46,7 @@ Exits 3 on findings, and otherwise 4 if something could not be seen.`,
 	flags.StringVar(&f.save, "save", "", "also write what was seen to this `file`; it holds no secret")
 	flags.StringVar(&f.bundle, "bundle", "", "also write this .tar.gz `file` for support, with redacted logs and configuration")
 	flags.BoolVar(&f.observing.Deep, "deep", false, "also watch each disk for 10 s, and compare the members' data")
-	flags.StringVar(&f.backups, "backups", "", "report each cluster without a recent backup in this `folder`")
+	folderFlag(cmd, &f.backups, "backups", "report each cluster without a recent backup in this folder")
 	parsedFlag(cmd, &f.verdict.criteria.BackupMaxAge, "backup-max-age", "time",
 		"how old a backup may be (default 26h)", durationFrom(time.Second))
 	shardFlag(cmd, &f.observing.Shard)

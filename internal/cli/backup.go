@@ -47,7 +47,7 @@ Exits 4 unless every cluster was backed up.`,
 			return report.Backups(a.Out, backups, format)
 		},
 	}
-	cmd.Flags().StringVar(&options.To, "to", "", "`folder` for the backups and their records")
+	folderFlag(cmd, &options.To, "to", "folder for the backups and their records")
 	parsedFlag(cmd, &options.Keep, "keep", "number", "backups of each cluster to keep, after a good new one (default: all)", numberFrom(1))
 	cmd.Flags().StringArrayVar(&options.EncryptTo, "encrypt-to", nil, "age or SSH public `key`, or a file of them; repeats")
 	outputFlag(cmd, &format, report.BasicFormats)

@@ -65,7 +65,7 @@ func decryptKeyFlag(cmd *cobra.Command, path *string) {
 }
 
 func stateDirFlag(cmd *cobra.Command, dir *string) {
-	cmd.Flags().StringVar(dir, "state-dir", "", "`folder` for the journal and saved plans (default ~/.local/state/muster)")
+	folderFlag(cmd, dir, "state-dir", "folder for the journal and saved plans (default ~/.local/state/muster)")
 }
 
 func stateFolder(given string) (string, error) {

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -129,6 +130,20 @@ func parseDays(text string) (time.Duration, error) {
 		return 0, errors.New("write a number of days such as 45d, or a time such as 72h, of at least an hour")
 	}
 	return d, nil
+}
+
+// remotePlace matches s3://bucket and user@host:folder, and no drive letter.
+var remotePlace = regexp.MustCompile(`^[^/\\:]{2,}:`)
+
+// folderFlag refuses a URL, which would otherwise become a local folder with a name such as s3: in it.
+func folderFlag(cmd *cobra.Command, folder *string, name, usage string) {
+	parsedFlag(cmd, folder, name, "folder", usage, func(text string) (string, error) {
+		if remotePlace.MatchString(text) {
+			return "", errors.New("this names a place elsewhere, and muster takes only a folder on this machine; " +
+				"if the name of one has a colon, begin it with ./")
+		}
+		return text, nil
+	})
 }
 
 func shardFlag(cmd *cobra.Command, shard *agent.Shard) {
