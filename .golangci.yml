@@ -98,6 +98,7 @@ linters:
             - muster/hostops/internal/script
             - muster/hostops/internal/backup
             - muster/hostops/internal/change
+            - muster/hostops/internal/database
             - muster/hostops/internal/network
             - muster/hostops/internal/etcd
             - muster/hostops/internal/kube
