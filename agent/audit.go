@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"muster/cluster"
 	"muster/internal/plan"
 	"muster/inventory"
 	"muster/plays"
@@ -30,7 +29,8 @@ type AuditOptions struct {
 	Ignores []inventory.Ignore
 	// CertWarning is how long before its end a certificate is reported; 30 days unless set.
 	CertWarning time.Duration
-	// Backups, unless nil, are judged too: see [ReadBackups]. The newest of each cluster may be BackupMaxAge old; 26 hours unless set.
+	// Backups, unless nil, are judged too: see [ReadBackups] and [CheckBackups].
+	// The newest of each cluster may be BackupMaxAge old; 26 hours unless set.
 	Backups      []BackupRecord
 	BackupMaxAge time.Duration
 }
@@ -46,14 +46,12 @@ func NewAudit(observations *Observations, options AuditOptions) *Audit {
 	}
 	criteria := plays.Criteria{Targets: options.Targets, CertWarning: options.CertWarning}
 	ignored := ignoredIn(observations, options.Ignores)
-	backups := map[cluster.Name][]plan.Backup{}
-	for _, record := range options.Backups {
-		backups[record.Cluster] = append(backups[record.Cluster], plan.Backup{Time: record.Time, CA: record.CA})
-	}
+	backups := byCluster(options.Backups)
 	for i := range observations.Clusters {
 		if options.Backups != nil {
 			criteria.Backups = &plan.Backups{
-				Found: backups[observations.Clusters[i].Name], Now: observations.CreatedAt, MaxAge: cmp.Or(options.BackupMaxAge, defaultBackupMaxAge),
+				Found: asBackups(backups[observations.Clusters[i].Name]),
+				Now:   observations.CreatedAt, MaxAge: cmp.Or(options.BackupMaxAge, defaultBackupMaxAge),
 			}
 		}
 		criteria.Accepted = slices.Collect(maps.Keys(ignored[i]))

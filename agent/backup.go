@@ -1,26 +1,16 @@
 package agent
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"errors"
 	"fmt"
-	"io"
-	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
-	"filippo.io/age"
 	"golang.org/x/sync/errgroup"
 
-	"muster/agent/internal/executor"
 	"muster/cluster"
 	"muster/inventory"
-	"muster/plays"
 )
 
 // backupsAtOnce is low, since each streams a whole database to this machine.
@@ -45,11 +35,22 @@ type Backups struct {
 
 // ClusterBackup is the receipt for one cluster. Error may be set beside File, if pruning has failed.
 type ClusterBackup struct {
-	Name   cluster.Name  `json:"name"`
+	Name cluster.Name `json:"name"`
+	// File and Record are set only for a backup that was proven.
 	File   string        `json:"file,omitempty"`
 	Record *BackupRecord `json:"record,omitempty"`
+	// Unproven is a file with a sound database that was kept for want of a better one. Error says what is in doubt.
+	Unproven string `json:"unproven,omitempty"`
+	// Faults say what was wrong on each member that was passed over, or that a majority contradicts.
+	Faults []MemberFault `json:"faults,omitempty"`
 	Pruned []string      `json:"pruned,omitempty"`
 	Error  string        `json:"error,omitempty"`
+}
+
+// MemberFault is what a backup has found wrong on one host.
+type MemberFault struct {
+	Host    cluster.HostID `json:"host"`
+	Message string         `json:"message"`
 }
 
 // Complete reports whether all went well in every cluster.
@@ -57,7 +58,7 @@ func (b *Backups) Complete() bool {
 	return !slices.ContainsFunc(b.Clusters, func(c ClusterBackup) bool { return c.Error != "" })
 }
 
-// Backup writes one verified backup of each cluster, and changes no host. A cluster that
+// Backup writes one proven backup of each cluster, and changes no host. A cluster that
 // fails is part of the result. The error is set only if nothing was contacted.
 func (a *Agent) Backup(ctx context.Context, fleet *inventory.Fleet, options BackupOptions) (*Backups, error) {
 	recipients, err := readRecipients(options.EncryptTo)
@@ -68,99 +69,26 @@ func (a *Agent) Backup(ctx context.Context, fleet *inventory.Fleet, options Back
 		return nil, fmt.Errorf("%w; name a folder that can be written", err)
 	}
 	deleteAbandoned(options.To)
+	// Records that cannot be read must not keep a backup from being taken. Only pruning depends on them.
+	records, errRead := ReadBackups(options.To)
+	earlier := byCluster(records)
 	all := &Backups{Header: header(KindBackups), CreatedAt: now(), Clusters: make([]ClusterBackup, len(fleet.Clusters))}
 	var group errgroup.Group
 	group.SetLimit(min(backupsAtOnce, a.slots.count()))
 	for i, c := range fleet.Clusters {
 		group.Go(func() error {
-			result := &all.Clusters[i]
-			result.Name = cluster.Name(c.Name)
-			if record, err := a.backUp(ctx, c, options.To, recipients); err != nil {
-				result.Error = err.Error()
-			} else {
-				result.Record = record
-				result.File = filepath.Join(options.To, record.File)
+			name := cluster.Name(c.Name)
+			run := &backupRun{survey: a.newSurvey(c, keepOpen), folder: options.To, recipients: recipients, earlier: earlier[name]}
+			defer run.close()
+			result := run.backUp(ctx)
+			result.Name = name
+			if result.Record != nil && options.Keep > 0 {
+				result.prune(options.To, earlier[name], options.Keep, errRead)
 			}
+			all.Clusters[i] = result
 			return nil
 		})
 	}
 	_ = group.Wait()
-	if options.Keep > 0 {
-		all.prune(options.To, options.Keep)
-	}
 	return all, nil
-}
-
-// backUp tries each healthy member in turn. The leader comes last, since a snapshot takes from its disk.
-func (a *Agent) backUp(ctx context.Context, c inventory.Cluster, folder string, recipients []age.Recipient) (*BackupRecord, error) {
-	if ctx.Err() != nil {
-		return nil, executor.ErrInterrupted
-	}
-	s := a.newSurvey(c, keepOpen)
-	defer s.close()
-	obs := s.look(ctx, executor.Look{})
-	witnesses := plays.StandingOf(&obs).Witnesses
-	var followers, leaders []int
-	for i, h := range obs.Hosts {
-		switch {
-		case !slices.Contains(witnesses, h.ID):
-		case h.Etcd.Status.Leader == h.Etcd.Status.MemberID:
-			leaders = append(leaders, i)
-		default:
-			followers = append(followers, i)
-		}
-	}
-	var failed error
-	for _, i := range append(followers, leaders...) {
-		h := obs.Hosts[i]
-		record := newBackupRecord(obs.Name, &h, len(recipients) > 0)
-		err := record.write(folder, recipients, func(w io.Writer) error { return s.readers[i].Backup(ctx, h, record.Time, w) })
-		if err == nil {
-			return record, nil
-		}
-		failed = cmp.Or(failed, fmt.Errorf("from %s: %w", h.ID, err))
-	}
-	if ctx.Err() != nil {
-		return nil, executor.ErrInterrupted
-	}
-	return nil, cmp.Or(failed, errors.New("no healthy member of its etcd was found; `muster audit` says why"))
-}
-
-func newBackupRecord(name cluster.Name, h *cluster.Host, encrypted bool) *BackupRecord {
-	record := &BackupRecord{
-		Header: header(KindBackupRecord), Cluster: name, Time: now(), Host: h.ID, Encrypted: encrypted,
-		CA: h.Etcd.CA, Origin: h.Etcd.Origin, ClusterID: h.Etcd.Status.ClusterID, Revision: h.Etcd.Status.Revision,
-		Distribution: h.Distribution, Version: cmp.Or(h.K0s.Version, h.Pod.Version), EtcdVersion: h.Etcd.Status.Version,
-	}
-	extension := ".db"
-	if h.Distribution == cluster.K0s {
-		extension = ".tar.gz"
-	}
-	if encrypted {
-		extension += ".age"
-	}
-	record.File = url.QueryEscape(string(name)) + record.Time.Format("_20060102T150405Z") + extension
-	return record
-}
-
-// write puts the backup in place, and then its record. So a record shows that a file was whole.
-func (r *BackupRecord) write(folder string, recipients []age.Recipient, stream func(io.Writer) error) error {
-	path := filepath.Join(folder, r.File)
-	hash := sha256.New()
-	size, err := writeWhole(path, func(file io.Writer) error {
-		if len(recipients) == 0 {
-			return stream(io.MultiWriter(file, hash))
-		}
-		encrypted, err := age.Encrypt(io.MultiWriter(file, hash), recipients...)
-		if err != nil {
-			return err
-		}
-		return errors.Join(stream(encrypted), encrypted.Close())
-	})
-	if err != nil {
-		return err
-	}
-	r.Size = size
-	r.SHA256 = hex.EncodeToString(hash.Sum(nil))
-	return r.save(path)
 }

@@ -1,7 +1,10 @@
 package agent
 
 import (
-	"bufio"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,13 +15,13 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"muster/cluster"
+	"muster/internal/plan"
 )
 
-const (
-	recordExtension = ".json"
-	partPattern     = ".muster-*.part"
-)
+const recordExtension = ".json"
 
 // BackupRecord lies beside a backup, under its name with .json added. It holds no secret.
 type BackupRecord struct {
@@ -41,49 +44,42 @@ type BackupRecord struct {
 	Size      int64  `json:"size,string"`
 	SHA256    string `json:"sha256"`
 	Encrypted bool   `json:"encrypted,omitempty"`
+	// Needs is what a restore needs beside the file, such as a KMS.
+	Needs []string `json:"needs,omitempty"`
+
+	// altered is set if the file was found to have another hash.
+	altered bool
+}
+
+func newBackupRecord(name cluster.Name, h *cluster.Host, encrypted bool) *BackupRecord {
+	return &BackupRecord{
+		Header: header(KindBackupRecord), Cluster: name, Time: now(), Host: h.ID, Encrypted: encrypted,
+		CA: h.Etcd.CA, Origin: h.Etcd.Origin, ClusterID: h.Etcd.Status.ClusterID, Revision: h.Etcd.Status.Revision,
+		Distribution: h.Distribution, Version: cmp.Or(h.K0s.Version, h.Pod.Version), EtcdVersion: h.Etcd.Status.Version,
+	}
+}
+
+// commit puts the backup in place, and then its record. So a record shows that a file was whole.
+func (r *BackupRecord) commit(file *partFile) (string, error) {
+	path, err := file.name(r.stem(), r.extension())
+	if err != nil {
+		return "", err
+	}
+	r.File, r.Size, r.SHA256 = filepath.Base(path), file.size, file.sha256
+	return path, r.save(path)
 }
 
 func (r *BackupRecord) save(backup string) error {
-	_, err := writeWhole(backup+recordExtension, func(w io.Writer) error {
+	part, err := writePart(filepath.Dir(backup), func(w io.Writer) error {
 		encoder := json.NewEncoder(w)
 		encoder.SetIndent("", "  ")
 		return encoder.Encode(r)
 	})
-	return err
-}
-
-// writeWhole gives a file its name only once all of it is on the disk. Its mode is 0600.
-func writeWhole(path string, write func(io.Writer) error) (size int64, err error) {
-	file, err := os.CreateTemp(filepath.Dir(path), partPattern)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	defer os.Remove(file.Name())
-	defer file.Close()
-	buffered := bufio.NewWriterSize(file, 1<<20)
-	if err := write(buffered); err != nil {
-		return 0, err
-	}
-	if err := errors.Join(buffered.Flush(), file.Sync()); err != nil {
-		return 0, err
-	}
-	size, err = file.Seek(0, io.SeekCurrent)
-	if err := errors.Join(err, file.Close()); err != nil {
-		return 0, err
-	}
-	return size, os.Rename(file.Name(), path)
-}
-
-// deleteAbandoned deletes what runs that were killed have left. No run writes to one file for a day.
-func deleteAbandoned(folder string) {
-	entries, _ := os.ReadDir(folder)
-	for _, entry := range entries {
-		isPart, _ := filepath.Match(partPattern, entry.Name())
-		if info, err := entry.Info(); isPart && err == nil && time.Since(info.ModTime()) > 24*time.Hour {
-			// One that cannot be deleted is in nobody's way.
-			_ = os.Remove(filepath.Join(folder, entry.Name()))
-		}
-	}
+	defer part.discard()
+	return os.Rename(part.path, backup+recordExtension)
 }
 
 // ReadBackups lists the backups that muster has written to a folder, the newest first. It passes
@@ -101,7 +97,10 @@ func ReadBackups(folder string) ([]BackupRecord, error) {
 			continue
 		}
 		text, err := os.ReadFile(filepath.Join(folder, entry.Name()))
-		if err != nil {
+		if errors.Is(err, os.ErrNotExist) {
+			// Another run has pruned it meanwhile.
+			continue
+		} else if err != nil {
 			return nil, fmt.Errorf("%w; run as the user who takes the backups", err)
 		}
 		var r BackupRecord
@@ -113,32 +112,97 @@ func ReadBackups(folder string) ([]BackupRecord, error) {
 	return records, nil
 }
 
-// prune deletes old backups of each cluster that has just had a good one.
-//
-// They must have its name, its CA and its kube-system. A controller that was wiped and has founded
-// an empty cluster backs up well every night, and must not push out the backups that could undo that.
-// Nor must the stale side of a recovered cluster, whose revision is lower.
-func (b *Backups) prune(folder string, keep int) {
-	records, errRead := ReadBackups(folder)
-	for i := range b.Clusters {
-		c := &b.Clusters[i]
-		if c.Record == nil {
+func byCluster(records []BackupRecord) map[cluster.Name][]BackupRecord {
+	sorted := map[cluster.Name][]BackupRecord{}
+	for _, r := range records {
+		sorted[r.Cluster] = append(sorted[r.Cluster], r)
+	}
+	return sorted
+}
+
+func asBackups(records []BackupRecord) (backups []plan.Backup) {
+	for _, r := range records {
+		backup := plan.Backup{Time: r.Time, CA: r.CA, Origin: r.Origin}
+		if r.altered {
+			backup.Altered = r.File
+		}
+		backups = append(backups, backup)
+	}
+	return backups
+}
+
+// CheckBackups reads the backups of the observed clusters, and marks each record whose file no longer has its hash.
+// It stops at the newest sound one of each CA and kube-system, since no older one can change an audit.
+func CheckBackups(ctx context.Context, folder string, records []BackupRecord, observations *Observations) error {
+	indexes := map[cluster.Name][]int{}
+	for i, r := range records {
+		indexes[r.Cluster] = append(indexes[r.Cluster], i)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(backupsAtOnce)
+	for _, obs := range observations.Clusters {
+		if len(indexes[obs.Name]) == 0 {
 			continue
 		}
-		older := slices.DeleteFunc(slices.Clone(records), func(r BackupRecord) bool {
-			same := r.Cluster == c.Name && r.CA == c.Record.CA && r.Origin == c.Record.Origin
-			return !same || !r.Time.Before(c.Record.Time) || r.Revision > c.Record.Revision
-		})
-		err := errRead
-		for _, r := range older[min(len(older), keep-1):] {
-			path := filepath.Join(folder, r.File)
-			if err = errors.Join(os.Remove(path), os.Remove(path+recordExtension)); err != nil {
-				break
+		group.Go(func() error {
+			sound := map[[2]string]bool{}
+			for _, i := range indexes[obs.Name] {
+				r := &records[i]
+				if of := [2]string{string(r.CA), string(r.Origin)}; !sound[of] {
+					sum, err := hashFile(ctx, filepath.Join(folder, r.File))
+					if errors.Is(err, os.ErrPermission) || ctx.Err() != nil {
+						return cmp.Or(context.Cause(ctx), fmt.Errorf("%w; run as the user who takes the backups", err))
+					}
+					// A file that a bad disk no longer gives back is no backup either.
+					r.altered = sum != r.SHA256
+					sound[of] = !r.altered
+				}
 			}
-			c.Pruned = append(c.Pruned, path)
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func hashFile(ctx context.Context, path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	// Closing the file is what ends a long read.
+	defer context.AfterFunc(ctx, func() { _ = file.Close() })()
+	hash := sha256.New()
+	if _, err := io.Copy(hash, file); err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(hash.Sum(nil)), nil
+}
+
+// prune deletes old backups of a cluster that has just had a proven one. unread is why the records are unknown, if they are.
+//
+// They must have its name, its CA and its kube-system. A controller that was wiped and has founded
+// an empty cluster must not push out the backups that could undo that.
+// Nor must the stale side of a recovered cluster, whose revision is lower.
+func (c *ClusterBackup) prune(folder string, earlier []BackupRecord, keep int, unread error) {
+	older := slices.DeleteFunc(slices.Clone(earlier), func(r BackupRecord) bool {
+		return r.CA != c.Record.CA || r.Origin != c.Record.Origin || r.Time.After(c.Record.Time) || r.Revision > c.Record.Revision
+	})
+	err := unread
+	for _, r := range older[min(len(older), keep-1):] {
+		path := filepath.Join(folder, r.File)
+		// Another run may have pruned it meanwhile.
+		for _, file := range []string{path, path + recordExtension} {
+			if failed := os.Remove(file); !errors.Is(failed, os.ErrNotExist) {
+				err = cmp.Or(err, failed)
+			}
 		}
 		if err != nil {
-			c.Error = "the backup is whole, but older ones could not be deleted: " + err.Error()
+			break
 		}
+		c.Pruned = append(c.Pruned, path)
+	}
+	if err != nil {
+		c.Error = "the backup is whole, but older ones could not be deleted: " + err.Error()
 	}
 }

@@ -21,18 +21,18 @@ import (
 
 func (b *testbed) backUp(options BackupOptions) ClusterBackup {
 	b.t.Helper()
-	backups, err := b.agent().Backup(b.t.Context(), b.fleetAs("ops"), options)
-	if b.must(err); !backups.Complete() {
-		b.t.Fatal(asJSON(backups))
+	backup := b.tryBackup(options)
+	if backup.Error != "" {
+		b.t.Fatal(asJSON(backup))
 	}
-	return backups.Clusters[0]
+	return backup
 }
 
 // planRebuild waits out the moment in which a survivor still believes in its leader.
 func (b *testbed) planRebuild(request Request) (p *Plan) {
 	b.t.Helper()
 	b.until(func() string {
-		seen, err := b.agent().Observe(b.t.Context(), b.fleetAs("ops"), ObserveOptions{Recovery: true})
+		seen, err := b.agent().Observe(b.t.Context(), b.fleetAs("ops"), ObserveOptions{Recovery: true, Snapshot: request.Snapshot})
 		b.must(err)
 		p, err = NewPlan(seen, []Request{request}, 0)
 		if b.must(err); p.Refused() {
@@ -122,11 +122,13 @@ func TestAnEncryptedBackupIsRestoredOntoEmptyHostsWithoutItsAlarm(t *testing.T) 
 	file := inspect(t, backup.File, key)
 	// The practice fleet has a newer etcd than the k0s that it stands in for.
 	file.EtcdVersion = "3.6.0"
+	b.backupKey = key
 	p := b.planRebuild(Request{Play: plan.Restore, AllowDataLoss: true, Snapshot: file})
+	b.backupKey = ""
 	if strings.Contains(asJSON(p), "PRIVATE KEY") || strings.Contains(asJSON(p), lab.Secret) {
 		t.Errorf("a secret is in %s", asJSON(p))
 	}
-	b.refuses(p, plan.RefusedJoinBlocked)
+	b.refuses(p, plan.RefusedSnapshotKey)
 	b.backupKey = key
 	b.applies(p, plan.Applied)
 	b.finds("no-fault-tolerance")

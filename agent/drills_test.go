@@ -161,6 +161,15 @@ func careDrills() []drill {
 		{name: "kubeadm-renew-certs", voters: three, steps: 6, changes: 6, inMemory: renew(cluster.Kubeadm, 7*day)},
 		{name: "kubeadm-renew-expired-certs", voters: three, steps: 6, changes: 6, inMemory: renew(cluster.Kubeadm, -day)},
 		{
+			name: "cleanup", voters: three, steps: 2, changes: 2,
+			inMemory: func(w *simulation) (Request, cluster.MemberID) {
+				for _, m := range w.machines[1:] {
+					m.leftovers = []cluster.Leftover{{Path: "/old", AgeSeconds: int64(40 * day / time.Second)}, {Path: "/young"}}
+				}
+				return Request{Play: plan.Cleanup}, 0
+			},
+		},
+		{
 			name: "defrag", voters: three, steps: 6, changes: 5,
 			inMemory: func(w *simulation) (Request, cluster.MemberID) {
 				w.fillDatabase()

@@ -18,6 +18,7 @@ type dialer interface {
 	Changer(inventory.Host, op.Claim) hostChanger
 	Machines(context.Context, inventory.Management) *cluster.Management
 	InspectSnapshot(ctx context.Context, host *inventory.Host, path string) (cluster.Snapshot, error)
+	OpenPlanned(ctx context.Context, host *inventory.Host, planned *cluster.Snapshot) *cluster.FileCheck
 	Close()
 }
 
@@ -32,7 +33,10 @@ type hostReader interface {
 	Compare(context.Context, cluster.Host, *hostops.MachineConfig) cluster.Daemon
 	Setup(context.Context, cluster.Host) cluster.Host
 	Stored(context.Context, cluster.Host) cluster.Host
-	Backup(ctx context.Context, host cluster.Host, taken time.Time, w io.Writer) error
+	CheckFiles(context.Context, op.RestoreFiles) *cluster.FileCheck
+	CheckDatabase(ctx context.Context, host cluster.Host, folder string) error
+	Manifests(context.Context, cluster.Host) (hostops.Manifests, error)
+	Backup(context.Context, hostops.BackupJob, io.Writer) (hostops.Proof, error)
 	Watch(context.Context, cluster.Host, time.Duration) cluster.Deep
 	Hash(ctx context.Context, host cluster.Host, revision int64) cluster.Hash
 	Evidence(context.Context) (map[string]string, *cluster.Failure)

@@ -14,14 +14,16 @@ func TestAnEmptyHostIsGivenItsPeersK0sAndNoSecretIsStored(t *testing.T) {
 	spare := c.Hosts[3]
 	for _, h := range c.Hosts[:3] {
 		b.must(h.WriteFile("/etc/k0s/k0s.yaml", "spec:\n  api: {address: "+h.Address+", extraArgs: {oidc-client-secret: "+lab.Secret+
-			", encryption-provider-config: /etc/k0s/keys.yaml}}\n"), h.WriteFile("/etc/k0s/keys.yaml", ""))
+			", encryption-provider-config: /etc/k0s/keys.yaml}}\n"), h.WriteFile("/etc/k0s/keys.yaml", "key: "+lab.Secret))
 	}
+	b.must(spare.WriteFile("/etc/k0s/keys.yaml", "key: another"))
 	request := Request{Play: plan.AddMember, Host: spare.ID()}
 	p := b.plan(10, request)
-	if result := b.applies(p, plan.Refused); !strings.Contains(result.Refusals[0].Message, "it lacks /etc/k0s/keys.yaml") || len(c.Changes()) > 0 {
+	const want = "keys.yaml (spec.api --encryption-provider-config) differs"
+	if result := b.applies(p, plan.Refused); !strings.Contains(result.Refusals[0].Message, want) || len(c.Changes()) > 0 {
 		t.Fatalf("after %v: %s", c.Changes(), asJSON(result))
 	}
-	b.must(spare.WriteFile("/etc/k0s/keys.yaml", ""))
+	b.must(os.Remove(spare.Path("/etc/k0s/keys.yaml")))
 	seen := b.observe()
 	result := b.applies(p, plan.Applied)
 	b.cameBack(c, spare, "node-4")
@@ -30,6 +32,7 @@ func TestAnEmptyHostIsGivenItsPeersK0sAndNoSecretIsStored(t *testing.T) {
 	if strings.Count(string(config), spare.Address) != 2 || !strings.Contains(string(config), lab.Secret) {
 		t.Errorf("the configuration is %s", config)
 	}
+	b.hasFile(spare, "/etc/k0s/keys.yaml", "key: "+lab.Secret)
 	if stored := asJSON(seen) + asJSON(p) + asJSON(result); strings.Contains(stored, lab.Secret) {
 		t.Errorf("a secret is in %s", stored)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"muster/agent/internal/executor"
 	"muster/cluster"
+	"muster/internal/op"
 	"muster/inventory"
 	"muster/plays"
 )
@@ -29,8 +30,9 @@ type ObserveOptions struct {
 	Shard  Shard
 	// Deep also watches each healthy member's disk for ten seconds, and has it hash its whole database.
 	Deep bool
-	// Recovery also reads what a plan of recover or restore needs.
+	// Recovery also reads what a plan of recover or restore needs. Snapshot is the file of a restore, as [Agent.InspectSnapshot] has found it.
 	Recovery bool
+	Snapshot *cluster.Snapshot
 }
 
 // Observe reads every controller of the fleet and changes nothing. A host that
@@ -52,6 +54,9 @@ func (a *Agent) Observe(ctx context.Context, fleet *inventory.Fleet, options Obs
 			look := executor.Look{CrossCheck: true, StoredInDoubt: true}
 			look.Stored = options.Recovery
 			look.Setups = options.Recovery
+			if options.Recovery {
+				look.Source = &op.Source{Snapshot: options.Snapshot}
+			}
 			obs := &all.Clusters[i]
 			*obs = s.look(ctx, look)
 			// An election has had the time that the questions after the probes took.

@@ -45,7 +45,7 @@ func NewPlan(observations *Observations, requests []Request, settle time.Duratio
 				Hostname: request.Hostname, DrainSeconds: int(request.DrainTimeout.Seconds()),
 				AllowOutage: request.AllowOutage, AllowRemoval: request.AllowRemoval, AllowReboot: request.AllowReboot,
 				SettleSeconds: int(settle.Seconds()), CertWarning: request.CertWarning, WhileDown: request.WhileDown,
-				Recovery: request.recovery(),
+				OlderThan: request.OlderThan, Recovery: request.recovery(),
 			})
 		}
 		if !slices.Contains(p.Plays, request.Play) {

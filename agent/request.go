@@ -40,6 +40,8 @@ type Request struct {
 	WhileDown bool
 	// CertWarning has renew-certs take the hosts with a certificate that ends so soon; 30 days unless set.
 	CertWarning time.Duration
+	// OlderThan has cleanup take the leftovers of at least that age; 7 days if it is nil.
+	OlderThan *time.Duration
 	// AllowDataLoss is the consent that recover and restore need. Lost names each voter that they cannot reach.
 	AllowDataLoss bool
 	Lost          []string
@@ -76,7 +78,7 @@ func (r Request) Check() error {
 		return fmt.Errorf("%s needs a member: a hex ID, a name or a peer address", r.Play)
 	case r.Play == plan.AddMember && (r.Host == "" || r.Member != ""):
 		return errors.New("add-member needs --host, and no member: the address or the name of a host in the inventory")
-	case r.Play.Founds() && r.standing:
+	case r.Play.LosesData() && r.standing:
 		return fmt.Errorf("%s can lose data, and so is never taken from an inventory; name it on the command line", r.Play)
 	case r.Play == plan.Restore && r.Snapshot == nil:
 		return errors.New("restore needs --snapshot: a backup, a snapshot of etcd, or one on a host as HOST:/PATH")
@@ -108,6 +110,7 @@ func (r Request) misplaced() error {
 		{r.AllowReboot, "allowing reboots", []plan.Play{plan.Reboot, plan.RepairMachineConfig}},
 		{r.WhileDown, "--while-down", []plan.Play{plan.Restart, plan.Reboot}},
 		{r.CertWarning != 0, "a warning time for certificates", []plan.Play{plan.RenewCerts}},
+		{r.OlderThan != nil, "--older-than", []plan.Play{plan.Cleanup}},
 		{r.AllowRemoval, "allowing removals", []plan.Play{plan.Repair}},
 		{r.AllowDataLoss, "allowing data loss", []plan.Play{plan.Recover, plan.Restore}},
 		{len(r.Lost) > 0, "--lost", []plan.Play{plan.Recover, plan.Restore}},

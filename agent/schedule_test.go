@@ -91,8 +91,9 @@ func (s schedule) judgeReceipt(t *testing.T, result plan.ClusterResult, changed 
 // uncured describes a finding that no drill may leave behind. removed is the host whose member had to go.
 func uncured(seen *Observations, removed string) string {
 	for _, f := range NewAudit(seen, AuditOptions{}).Clusters[0].Findings {
+		isRecent := f.Code == "leftovers" && f.Severity == plan.Info
 		isRemoved := f.Code == "host-not-a-member" && string(f.Host) == removed
-		if f.Code != plan.HostnameMixedCase && f.Code != "no-fault-tolerance" && !isRemoved {
+		if f.Code != plan.HostnameMixedCase && f.Code != "no-fault-tolerance" && !isRemoved && !isRecent {
 			return "not cured: " + asJSON(f)
 		}
 	}

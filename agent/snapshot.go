@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"muster/cluster"
+	"muster/hostops"
 	"muster/internal/plan"
 	"muster/inventory"
 )
@@ -27,9 +28,12 @@ func (a *Agent) InspectSnapshot(ctx context.Context, fleet *inventory.Fleet, fil
 		}
 	}
 	snapshot, err := a.dialer.InspectSnapshot(ctx, host, path)
-	if errors.As(err, new(*cluster.Failure)) {
+	switch {
+	case errors.As(err, new(*cluster.Failure)):
 		return nil, fmt.Errorf("%w: %s cannot be read: %w", plan.ErrUnseen, file, err)
-	} else if err != nil {
+	case errors.Is(err, hostops.ErrNoTempDir):
+		return nil, err
+	case err != nil:
 		return nil, fmt.Errorf("%s cannot be read: %w; name a file here, or one on a listed host as HOST:/PATH", file, err)
 	}
 	return &snapshot, nil

@@ -122,6 +122,7 @@ func (s *survey) look(ctx context.Context, look executor.Look) cluster.Observati
 	s.askEndpoints(ctx, &obs)
 	s.askAboutFiles(ctx, look, &obs)
 	s.askAboutSetups(ctx, look, &obs)
+	s.askBeforeFirstStop(ctx, look, &obs)
 	s.compareConfigs(ctx, &obs)
 	obs.Management = s.askManagement(ctx, look, &obs)
 	return obs

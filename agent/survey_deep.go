@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -22,10 +23,16 @@ const (
 func (s *survey) lookDeep(ctx context.Context, obs *cluster.Observation) {
 	witnesses := plays.StandingOf(obs).Witnesses
 	isWitness := func(i int) bool { return slices.Contains(witnesses, obs.Hosts[i].ID) }
-	revisions := make([]int64, len(obs.Hosts))
 	s.each(isWitness, func(i int, reader hostReader) {
 		obs.Hosts[i].Vitals.Deep = new(reader.Watch(ctx, obs.Hosts[i], deepInterval))
 	})
+	s.askForHashes(ctx, obs, witnesses)
+}
+
+// askForHashes has the members on those hosts hash their data at one revision.
+func (s *survey) askForHashes(ctx context.Context, obs *cluster.Observation, hosts []cluster.HostID) {
+	isWitness := func(i int) bool { return slices.Contains(hosts, obs.Hosts[i].ID) }
+	revisions := make([]int64, len(obs.Hosts))
 	for range hashAttempts {
 		s.each(isWitness, func(i int, reader hostReader) {
 			fresh, _ := reader.Probe(ctx, op.Extras{EtcdOnly: true})
@@ -33,19 +40,21 @@ func (s *survey) lookDeep(ctx context.Context, obs *cluster.Observation) {
 		})
 		// The highest revision also shows up a member that has lost the latest writes.
 		s.each(isWitness, func(i int, reader hostReader) {
-			obs.Hosts[i].Vitals.Deep.Hash = reader.Hash(ctx, obs.Hosts[i], slices.Max(revisions))
+			h := &obs.Hosts[i]
+			h.Vitals.Deep = cmp.Or(h.Vitals.Deep, &cluster.Deep{})
+			h.Vitals.Deep.Hash = reader.Hash(ctx, *h, slices.Max(revisions))
 		})
-		if hashesAreComparable(obs) {
+		if hashesAreComparable(obs, hosts) {
 			return
 		}
 	}
 }
 
-func hashesAreComparable(obs *cluster.Observation) bool {
+func hashesAreComparable(obs *cluster.Observation, hosts []cluster.HostID) bool {
 	compactedTo := map[int64]bool{}
 	for _, h := range obs.Hosts {
 		switch deep := h.Vitals.Deep; {
-		case deep == nil || deep.Hash.Missing:
+		case !slices.Contains(hosts, h.ID) || deep == nil || deep.Hash.Missing:
 		case deep.Hash.Problem != "":
 			return false
 		default:

@@ -48,6 +48,7 @@ func keepUnasked(host, earlier *cluster.Host, extras op.Extras) {
 	host.Daemon.Config = earlier.Daemon.Config
 	host.Daemon.Drifted = earlier.Daemon.Drifted
 	host.Setup = earlier.Setup
+	host.Files = earlier.Files
 	host.Snapshots = earlier.Snapshots
 	// A service that has started or stopped since may have written to its files.
 	if host.Service.Start == earlier.Service.Start && host.Service.Active == earlier.Service.Active &&

@@ -122,7 +122,7 @@ func (h *worldChanger) Do(ctx context.Context, o op.Op, peers map[cluster.HostID
 	switch o := o.(type) {
 	case op.CheckJoin:
 		return op.Result{Change: op.Harmless}, nil
-	case op.CheckRoom, op.CompareHashes, op.BuildMember, op.PlaceMember, op.Resume:
+	case op.CheckRoom, op.VerifyCluster, op.BuildMember, op.RestoreFiles, op.PlaceMember, op.Resume:
 		return h.doRebuild(o)
 	case op.TestWrite:
 		return h.testWrite()
@@ -160,6 +160,13 @@ func (h *worldChanger) doAlways(o op.Op) error {
 		return h.stopService(o)
 	case op.SetAside:
 		return h.send(fmt.Sprint("set aside ", o.Paths), func(m *fakeMachine) { h.setAside(m, o.Paths) })
+	case op.DeleteLeftovers:
+		return h.send("delete leftovers", func(m *fakeMachine) {
+			if slices.Contains(o.Paths, "/young") || !h.hasMajority(h.real, nil, 0) {
+				h.harm("deletes a leftover on %s that may still be needed", m.name)
+			}
+			m.leftovers = slices.DeleteFunc(m.leftovers, func(l cluster.Leftover) bool { return slices.Contains(o.Paths, l.Path) })
+		})
 	case op.AddTokenFile:
 		return h.send("add a token file", func(m *fakeMachine) { m.tokenFile = true })
 	case op.SetHostname:

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"time"
 
 	"muster/cluster"
+	"muster/hostops"
 	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/inventory"
@@ -60,8 +60,22 @@ func (h worldHost) Stored(_ context.Context, host cluster.Host) cluster.Host {
 }
 
 // The practice fleet has real databases to back up.
-func (worldHost) Backup(context.Context, cluster.Host, time.Time, io.Writer) error {
+func (worldHost) Backup(context.Context, hostops.BackupJob, io.Writer) (hostops.Proof, error) {
 	panic("not in memory")
+}
+
+func (worldHost) Manifests(context.Context, cluster.Host) (hostops.Manifests, error) {
+	panic("not in memory")
+}
+
+func (worldHost) CheckDatabase(context.Context, cluster.Host, string) error { panic("not in memory") }
+
+func (worldHost) CheckFiles(context.Context, op.RestoreFiles) *cluster.FileCheck {
+	return &cluster.FileCheck{}
+}
+
+func (worldDialer) OpenPlanned(context.Context, *inventory.Host, *cluster.Snapshot) *cluster.FileCheck {
+	return nil
 }
 
 func (worldDialer) InspectSnapshot(context.Context, *inventory.Host, string) (cluster.Snapshot, error) {
@@ -73,6 +87,12 @@ func (h *worldChanger) doRebuild(o op.Op) (op.Result, error) {
 	switch o := o.(type) {
 	case op.BuildMember:
 		return harmless, op.Blocked(h.send("save a new member", func(m *fakeMachine) { h.build(m, o) }))
+	case op.RestoreFiles:
+		return op.Result{}, h.send("restore the files", func(m *fakeMachine) {
+			if m.active {
+				h.harm("replaces the files of %s under a k0s that runs", m.name)
+			}
+		})
 	case op.PlaceMember:
 		if h.machine.staged == nil {
 			return harmless, errors.New("the staged member is gone")
@@ -104,7 +124,7 @@ func (w *world) build(m *fakeMachine, o op.BuildMember) {
 	if !slices.Equal(built.members[0].PeerURLs, peerURL(m.address)) {
 		w.harm("builds a member for another address than that of %s", m.name)
 	}
-	if o.Snapshot != nil {
+	if o.Files.Snapshot != nil {
 		return
 	}
 	if m.data == nil || m.data.etcdCluster != w.old {

@@ -21,6 +21,7 @@ type machineVitals struct {
 	freePages int64
 	// exitsWith has etcd end at every start, with that line.
 	exitsWith string
+	leftovers []cluster.Leftover
 }
 
 // clusterSpace is what all members' databases hold.
@@ -37,6 +38,7 @@ func (w *world) probeVitals(m *fakeMachine, host *cluster.Host, served bool) {
 		Time: now, Offset: &cluster.ClockOffset{}, FileSystems: []cluster.FileSystem{{Mount: "/", Size: 100 << 30, Free: 50 << 30}},
 		OldCertsLoaded: w.distribution == cluster.Kubeadm && !m.certsLoaded.Equal(m.certsEnd),
 	}
+	host.Leftovers = slices.Clone(m.leftovers)
 	if m.runsEtcd() {
 		host.Vitals.Process.Start = cluster.StartID(fmt.Sprint(m.starts))
 	}

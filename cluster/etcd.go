@@ -1,5 +1,7 @@
 package cluster
 
+import "time"
+
 // Access is how muster reaches a host's etcd API.
 type Access string
 
@@ -48,6 +50,8 @@ type Etcd struct {
 	// Origin is the UID of the kube-system namespace in this member's own data. It is the same on all members whose data
 	// comes from the same bootstrap of the cluster.
 	Origin UID `json:"origin,omitempty"`
+	// Founded is when that namespace was made.
+	Founded time.Time `json:"founded,omitzero"`
 	// Peers is this member's view of those that muster did not find healthy.
 	Peers []Peer `json:"peers,omitempty"`
 	// Stored is set on each host with data while no quorum is seen.

@@ -55,6 +55,13 @@ type Host struct {
 	// Snapshots are those that muster has left here. They are listed only while no quorum is seen.
 	Snapshots []SnapshotFile `json:"snapshots,omitempty"`
 
+	// Leftovers are all that muster has saved or set aside here.
+	Leftovers []Leftover `json:"leftovers,omitempty"`
+	// Unfinished is set if a run has taken the controller out of service, and etcd has not run there since.
+	Unfinished *Unfinished `json:"unfinished,omitempty"`
+	// Files is read for recover and restore only. It is not saved, since it holds for one backup.
+	Files *FileCheck `json:"-"`
+
 	// External is set on a control plane that uses an external etcd.
 	External *EtcdClient `json:"external,omitempty"`
 

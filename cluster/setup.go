@@ -15,6 +15,7 @@ type Setup struct {
 	BinarySize int64  `json:"binarySize,omitempty,string"`
 	// DataDir is the one that the inventory names.
 	DataDir string `json:"dataDir,omitempty"`
+	Keys    Keys   `json:"keys,omitzero"`
 
 	// The rest is read where k0s runs, and has its secrets taken out.
 

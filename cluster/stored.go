@@ -15,6 +15,12 @@ type Stored struct {
 	Size    int64      `json:"size,string"`
 	Members []Member   `json:"members,omitempty"`
 	Removed []MemberID `json:"removed,omitempty"`
+	Alarms  []Alarm    `json:"alarms,omitempty"`
+	// Origin and Founded are as in [Etcd]. They are unknown if the namespace has been edited.
+	Origin  UID       `json:"origin,omitempty"`
+	Founded time.Time `json:"founded,omitzero"`
+	// NeverJoined is set if etcd has made an empty database, and has stopped before it wrote a log.
+	NeverJoined bool `json:"neverJoined,omitempty"`
 }
 
 // SnapshotFile is a snapshot that lies on a host.
@@ -44,8 +50,9 @@ type Snapshot struct {
 	Problem string        `json:"problem,omitempty"`
 
 	// SHA256 is that of the whole file.
-	SHA256 string    `json:"sha256"`
-	Time   time.Time `json:"time"`
+	SHA256 string `json:"sha256"`
+	// Time is zero for a bare snapshot that shows none.
+	Time time.Time `json:"time"`
 	// Age is as of the moment that the file was read. No plan stores it.
 	Age         time.Duration `json:"-"`
 	Revision    int64         `json:"revision,string"`
@@ -54,6 +61,14 @@ type Snapshot struct {
 	Origin      UID           `json:"origin,omitempty"`
 	Members     []Member      `json:"members,omitempty"`
 	Removed     []MemberID    `json:"removed,omitempty"`
+	// InUse is the size of its keys without their history, and ImageSize that of an archive's image bundles.
+	InUse      int64     `json:"inUse,omitempty,string"`
+	ImageSize  int64     `json:"imageSize,omitempty,string"`
+	K0sVersion string    `json:"k0sVersion,omitempty"`
+	Founded    time.Time `json:"founded,omitzero"`
+	Keys       Keys      `json:"keys,omitzero"`
+	// LacksConfig is set on an archive without a configuration of k0s.
+	LacksConfig bool `json:"lacksConfig,omitempty"`
 	// CA is set if the file has the cluster's PKI. Controller is then the host that it came from, with its Setup.
 	CA         Fingerprint `json:"ca,omitempty"`
 	Controller *Host       `json:"controller,omitempty"`
@@ -66,3 +81,35 @@ func (s Snapshot) String() string {
 	}
 	return string(s.Host) + ":" + s.Path
 }
+
+// Keys are the public halves of what nodes and pods trust a cluster by.
+type Keys struct {
+	// CA is the Kubernetes CA, and Token is the key that signs the tokens of service accounts.
+	CA    Fingerprint `json:"ca,omitempty"`
+	Token Fingerprint `json:"token,omitempty"`
+}
+
+// FileCheck says whether k0s would start on a host after a recover or a restore, with the files that it would then have.
+type FileCheck struct {
+	// Problem is why the rest is unknown. Fault is set too if the cause lies with the backup.
+	Problem string
+	Fault   SnapshotFault
+	// Diff is what the backup changes on the host, without secrets.
+	Diff []string
+	// NewConfig is set if that includes its configuration.
+	NewConfig bool
+	// Lacks describes the files that neither the backup nor the host has. LacksOwn are those that no peer may give it either.
+	Lacks, LacksOwn []string
+	// WrongKey says which object the host could not decrypt, and Invalid why k0s rejects the backup's configuration.
+	WrongKey, Invalid string
+	// Needs is what the start needs beside files, such as a KMS.
+	Needs []string
+	// Quota is that of the host's etcd, or 0 if it has none.
+	Quota int64
+}
+
+// quotaMargin is what a control plane writes as it starts.
+const quotaMargin = 4 << 20
+
+// FitsQuota reports whether a new cluster with a database of that size could start without raising NOSPACE.
+func FitsQuota(size, quota int64) bool { return quota <= 0 || size+quotaMargin <= quota }

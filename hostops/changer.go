@@ -27,6 +27,7 @@ func (d *Dialer) Changer(host inventory.Host, claim op.Claim) *Changer {
 		ID:      cluster.HostID(host.ID()),
 		Session: d.sessions.Session(host),
 		Lock:    script.NewLock(d.sessions.Session(host), claim),
+		Backups: d.backups,
 	}}
 }
 

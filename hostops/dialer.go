@@ -45,6 +45,7 @@ type Options struct {
 // safe for concurrent use.
 type Dialer struct {
 	sessions *script.Dialer
+	backups  *backup.Opener
 	logger   hclog.Logger
 }
 
@@ -69,9 +70,9 @@ func NewDialer(options Options) *Dialer {
 		}),
 		Timeout:      options.Timeout,
 		SudoPassword: sync.OnceValues(options.sudoPassword),
-		BackupKeys:   sync.OnceValues(func() ([]age.Identity, error) { return backup.ReadKeys(options.BackupKey, options.AskSecret) }),
 	}
-	return &Dialer{sessions: sessions, logger: options.Logger}
+	keys := sync.OnceValues(func() ([]age.Identity, error) { return backup.ReadKeys(options.BackupKey, options.AskSecret) })
+	return &Dialer{sessions: sessions, backups: &backup.Opener{Keys: keys}, logger: options.Logger}
 }
 
 func (o Options) sudoPassword() (string, error) {

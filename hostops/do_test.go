@@ -91,8 +91,9 @@ func TestDoTakesAControllerOutAndJoinsItAgain(t *testing.T) {
 
 	peerURL := func(i int) string { return "https://" + p.lab.Hosts[i].Address + ":2380" }
 	routes := []op.Route{{From: joiner.ID, URL: peerURL(0), Listening: true}, {From: sponsor.ID, URL: peerURL(2)}}
-	p.want(joiner, op.CheckJoin{DataDir: joiner.Etcd.DataDir, Routes: routes}, op.Harmless, nil)
-	join := op.Join{Service: service, Hostname: "c", TokenFile: "/etc/k0s/token", SponsorK0s: op.K0sOn(sponsor)}
+	files := op.PeerFiles{From: sponsor.ID, FromDataDir: sponsor.K0s.DataDir, DataDir: joiner.K0s.DataDir}
+	p.want(joiner, op.CheckJoin{DataDir: joiner.Etcd.DataDir, Routes: routes, Files: files}, op.Harmless, nil)
+	join := op.Join{Service: service, Hostname: "c", TokenFile: "/etc/k0s/token", SponsorK0s: op.K0sOn(sponsor), Files: files}
 	join.Routes = []op.Route{{From: sponsor.ID, URL: peerURL(2), Listening: true}}
 	p.want(joiner, join, op.Harmless, op.ErrBlocked)
 	join.Routes = routes

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"muster/cluster"
+	"muster/hostops/internal/backup"
 	"muster/hostops/internal/etcd"
 	"muster/hostops/internal/k0s"
 	"muster/hostops/internal/probe"
@@ -19,12 +20,13 @@ type Reader struct {
 	session *script.Session
 	prober  *probe.Prober
 	listed  inventory.Host
+	backups *backup.Opener
 }
 
 // Reader returns a reader for a host. An empty distribution is detected.
 func (d *Dialer) Reader(host inventory.Host, distribution cluster.Distribution) *Reader {
 	session := d.sessions.Session(host)
-	return &Reader{session: session, prober: distributions.Prober(session, host, distribution, d.logger), listed: host}
+	return &Reader{session: session, prober: distributions.Prober(session, host, distribution, d.logger), listed: host, backups: d.backups}
 }
 
 // Close drops the connection.
@@ -75,7 +77,7 @@ func (r *Reader) Setup(ctx context.Context, host cluster.Host) cluster.Host {
 // Stored returns a probed host with its Snapshots and, if it has etcd's data, with how far that goes.
 // Parts of the database and of the log pass through this machine's memory.
 func (r *Reader) Stored(ctx context.Context, host cluster.Host) cluster.Host {
-	host.Snapshots, host.Etcd.Staged = etcd.ListLeftovers(ctx, r.session, host.Etcd.DataDir)
+	host.Snapshots, host.Etcd.Staged = etcd.ListSnapshots(ctx, r.session, host.Etcd.DataDir)
 	if host.Etcd.HasData {
 		host.Etcd.Stored = etcd.ReadStored(ctx, r.session, host.Etcd)
 	}
@@ -89,7 +91,7 @@ func (r *Reader) Watch(ctx context.Context, host cluster.Host, interval time.Dur
 
 // Hash has a healthy member hash its keys up to a revision. That reads its whole database.
 func (r *Reader) Hash(ctx context.Context, host cluster.Host, revision int64) cluster.Hash {
-	return etcd.Hash(ctx, r.session, op.EtcdOn(&host), revision)
+	return etcd.Hash(ctx, r.session, op.EtcdOn(&host), revision, host.Etcd.Status.DBSize)
 }
 
 // Evidence returns the end of the host's log and its configuration, by file name, with secrets taken out.

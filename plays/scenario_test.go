@@ -24,12 +24,14 @@ import (
 //
 //	audit [commands] [voters=N] [version=V] [target=V+V...] [accept=CODE] [cert-warning=Nd]
 //	plan play=P [member=ID|host=H|finding=F] [then=ID] [hostname=N]
-//	     [allow-outage] [allow-removal] [allow-reboot] [while-down] [commands|quietly|review] [voters=N] [version=V]
+//	     [allow-outage] [allow-removal] [allow-reboot] [while-down] [older-than=SPAN]
+//	     [commands|quietly|notes|review] [voters=N] [version=V]
 //	dry-run
-//	judge step=N [action=A] [host=H] [member=ID] [path=P] [kind=K] [name=N] [peer=ADDRESS] [copy=N]
+//	judge step=N [action=A] [host=H] [member=ID] [path=P] [kind=K] [name=N] [peer=ADDRESS] [copy=N] [as-last]
 //
 // world_recovery_test.go has the arguments for recover, restore and backups.
 // judge takes the last plan's step, edited as its arguments say, to the world as it is now.
+// With as-last, the step expects the membership that the world has, as if all steps before it had been taken.
 //
 // With voters=N, the case starts from a healthy cluster of hosts h1..hN, named
 // cp-1..cp-N, with IDs a1..aN. Without, it goes on from the case before.
@@ -68,8 +70,11 @@ func TestScenarios(t *testing.T) {
 					Host: cluster.HostID(args["host"]), Hostname: args["hostname"], Finding: plan.Code(args["finding"]),
 					AllowOutage: args["allow-outage"] != "", AllowRemoval: args["allow-removal"] != "",
 					AllowReboot: args["allow-reboot"] != "", CertWarning: certWarning, WhileDown: args["while-down"] != "",
-					Recovery: w.recoveryOf(args),
+					Recovery: w.recoveryOf(t, args),
 				}}
+				if args["older-than"] != "" {
+					requests[0].OlderThan = new(span(t, args["older-than"]))
+				}
 				if second, err := cluster.ParseMemberID(args["then"]); err == nil {
 					requests = append(requests, plan.Request{Play: requests[0].Play, Member: second})
 				}
@@ -83,11 +88,18 @@ func TestScenarios(t *testing.T) {
 				if args["quietly"] != "" {
 					return view.Count(len(p.Steps), "step")
 				}
+				if args["notes"] != "" {
+					return strings.Join(prefixed("note: ", p.Notes), "\n")
+				}
 				return describePlan(p, args["commands"] != "")
 			case "dry-run":
 				return describeForesight(p.Steps, obs)
 			default:
-				return describeJudgement(p.Steps, forge(Rebase(p.Steps, number(t, args["step"])-1, obs), args), obs)
+				step := Rebase(p.Steps, number(t, args["step"])-1, obs)
+				if args["as-last"] != "" {
+					step.Before = StandingOf(obs).Identity
+				}
+				return describeJudgement(p.Steps, forge(step, args), obs)
 			}
 		})
 	})
@@ -130,6 +142,7 @@ func TestEveryFindingAndRefusalOfAGuardHasAScenario(t *testing.T) {
 		plan.RefusedReboot, plan.RefusedMachine, plan.RefusedManagement, plan.RefusedBusy, plan.RefusedName, plan.RefusedJoinBlocked,
 		plan.RefusedNoRoom, plan.RefusedEtcdBug, plan.RefusedClock,
 		plan.RefusedDataLoss, plan.RefusedSnapshotDamaged, plan.RefusedSnapshotKey, plan.RefusedSnapshotForeign, plan.RefusedSnapshotVersion,
+		plan.RefusedSecrets, plan.RefusedUnhealthy,
 	} {
 		if !strings.Contains(all.String(), fmt.Sprintf("refused %s:", code)) {
 			t.Errorf("no scenario is refused with %s", code)

@@ -17,7 +17,10 @@ type nodeFiles struct {
 	// hears is a member whose peer port this host finds open.
 	hears cluster.MemberID
 	// newMember is "staged" or "placed", once a restore has come that far.
-	newMember string
+	newMember   string
+	alarms      []cluster.Alarm
+	neverJoined bool
+	check       cluster.FileCheck
 }
 
 var backupTime = time.Date(2026, 3, 1, 2, 0, 0, 0, time.UTC)
@@ -30,7 +33,20 @@ func (n *node) happenToFiles(t *testing.T, verb, value string) bool {
 		"unreadable": func() { n.files.problem = "its database cannot be read" },
 		"new-member": func() { n.files.newMember = value },
 		"hears":      func() { n.files.hears, _ = cluster.ParseMemberID(value) },
-		"snapshot":   func() { n.host.Snapshots = []cluster.SnapshotFile{{Path: value, Time: backupTime}} },
+		"corrupt": func() {
+			id, _ := cluster.ParseMemberID(value)
+			n.files.alarms = append(n.files.alarms, cluster.Alarm{Kind: cluster.AlarmCorrupt, Member: id})
+		},
+		"never-joined": func() { n.files.neverJoined = true },
+		"unfinished":   func() { n.host.Unfinished = &cluster.Unfinished{Work: cluster.Work(value), Since: backupTime} },
+		"differs":      func() { n.files.check.Diff = []string{"@@ /k0s/manifests @@", "+ " + value} },
+		"new-config":   func() { n.files.check.NewConfig = true },
+		"lacks-own":    func() { n.files.check.LacksOwn = []string{value} },
+		"lacks-file":   func() { n.files.check.Lacks = []string{value} },
+		"wrong-key":    func() { n.files.check.WrongKey = "no key reads it" },
+		"quota":        func() { n.files.check.Quota = int64(number(t, value)) },
+		"keys":         func() { n.setup.Keys.CA = cluster.Fingerprint(value) },
+		"snapshot":     func() { n.host.Snapshots = []cluster.SnapshotFile{{Path: value, Time: backupTime}} },
 	}[verb]
 	if ok {
 		event()
@@ -41,7 +57,17 @@ func (n *node) happenToFiles(t *testing.T, verb, value string) bool {
 // readFiles adds what is read of a cluster without quorum.
 func (w *world) readFiles(n *node, h *cluster.Host) {
 	h.K0s.HasCA = h.Etcd.CA != ""
-	if h.Failure != nil || !h.Etcd.HasData {
+	if h.Failure != nil {
+		return
+	}
+	h.Files = new(n.files.check)
+	if h.Etcd.Origin != "" {
+		h.Etcd.Founded = backupTime
+	}
+	if n.files.hears != 0 {
+		h.Etcd.Peers = []cluster.Peer{{ID: n.files.hears, PortOpen: true}}
+	}
+	if !h.Etcd.HasData {
 		return
 	}
 	members, _ := w.members()
@@ -63,14 +89,18 @@ func (w *world) readFiles(n *node, h *cluster.Host) {
 	if n.files.problem != "" {
 		stored = &cluster.Stored{Problem: n.files.problem}
 	}
-	h.Etcd.Stored = stored
-	if n.files.hears != 0 {
-		h.Etcd.Peers = []cluster.Peer{{ID: n.files.hears, PortOpen: true}}
+	stored.Alarms = n.files.alarms
+	if n.files.neverJoined {
+		stored = &cluster.Stored{Problem: "it has no write-ahead log", NeverJoined: true}
+		h.Etcd.StoredID, h.Etcd.StoredClusterID = 0, ""
 	}
+	h.Etcd.Stored = stored
 }
 
 // recoveryOf reads the arguments allow-data-loss, lost=A+B, survivor=M and file=KIND.
-func (w *world) recoveryOf(args map[string]string) *plan.Recovery {
+// written-by=V, founded=SPAN, undated and no-config say more of the file.
+func (w *world) recoveryOf(t *testing.T, args map[string]string) *plan.Recovery {
+	t.Helper()
 	if !plan.Play(args["play"]).Founds() {
 		return nil
 	}
@@ -84,6 +114,13 @@ func (w *world) recoveryOf(args map[string]string) *plan.Recovery {
 	members, _ := w.members()
 	file := &cluster.Snapshot{
 		Path: "/backup", Time: backupTime, Age: 5 * time.Hour, Revision: 400, DBSize: 1 << 20, EtcdVersion: "3.6.0", Members: members,
+		InUse: 1 << 19, K0sVersion: args["written-by"], LacksConfig: args["no-config"] != "",
+	}
+	if args["undated"] != "" {
+		file.Time = time.Time{}
+	}
+	if args["founded"] != "" {
+		file.Origin, file.Founded = "other", backupTime.Add(span(t, args["founded"]))
 	}
 	recovery.Snapshot = file
 	switch kind := args["file"]; kind {
@@ -95,6 +132,7 @@ func (w *world) recoveryOf(args map[string]string) *plan.Recovery {
 		recovery.Snapshot = &cluster.Snapshot{Path: file.Path, Fault: cluster.SnapshotFault(kind), Problem: "it is " + kind}
 	default:
 		file.CA = cluster.Fingerprint(kind)
+		file.Keys.CA = "kubernetes-ca"
 		file.Controller = &cluster.Host{
 			ID: "the backup", Hostname: "old-1", Addresses: []string{"198.51.100.1"},
 			K0s: cluster.Controller{DataDir: "/k0s", Storage: cluster.ManagedEtcd, PeerAddress: "198.51.100.1"},
@@ -107,7 +145,7 @@ func (w *world) recoveryOf(args map[string]string) *plan.Recovery {
 	return recovery
 }
 
-// backupsOf reads the argument backups=CA:AGE+CA:AGE.
+// backupsOf reads the argument backups=CA:AGE+CA:AGE:ORIGIN+CA:AGE:ORIGIN:ALTERED.
 func backupsOf(t *testing.T, list string) *plan.Backups {
 	t.Helper()
 	if list == "" {
@@ -115,8 +153,10 @@ func backupsOf(t *testing.T, list string) *plan.Backups {
 	}
 	backups := &plan.Backups{Now: backupTime, MaxAge: 26 * time.Hour}
 	for entry := range strings.SplitSeq(list, "+") {
-		ca, age, _ := strings.Cut(entry, ":")
-		backups.Found = append(backups.Found, plan.Backup{Time: backupTime.Add(-span(t, age)), CA: cluster.Fingerprint(ca)})
+		parts := strings.Split(entry+"::", ":")
+		backups.Found = append(backups.Found, plan.Backup{
+			CA: cluster.Fingerprint(parts[0]), Time: backupTime.Add(-span(t, parts[1])), Origin: cluster.UID(parts[2]), Altered: parts[3],
+		})
 	}
 	return backups
 }

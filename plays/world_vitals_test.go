@@ -78,7 +78,11 @@ func (n *node) vitalEvents(t *testing.T, values []string) map[string]func() {
 		}
 	}
 	return map[string]func(){
-		"examine":     n.examine,
+		"examine": n.examine,
+		"leftover": func() {
+			age := span(t, values[0])
+			n.host.Leftovers = []cluster.Leftover{{Path: values[1], Size: 80 << 20, Time: worldTime.Add(-age), AgeSeconds: int64(age.Seconds())}}
+		},
 		"certs-end":   eachCert(func(c *cluster.Certificate) { c.NotAfter = worldTime.Add(span(t, values[0])) }),
 		"certs-begin": eachCert(func(c *cluster.Certificate) { c.NotBefore = worldTime.Add(span(t, values[0])) }),
 		"issuer":      eachCert(func(c *cluster.Certificate) { c.Issuer, c.Renewable = values[0], values[0] != "outside" }),

@@ -88,6 +88,9 @@ func (f *auditFlags) run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	if err := agent.CheckBackups(ctx, f.backups, f.verdict.criteria.Backups, observations); err != nil {
+		return err
+	}
 	f.verdict.criteria.Ignores = fleet.Ignores
 	f.verdict.Flags = f.repeatable()
 	audit := agent.NewAudit(observations, f.verdict.criteria)

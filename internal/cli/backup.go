@@ -16,13 +16,14 @@ func (a *app) backup() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "backup -i FILE... --to DIR",
 		Short: "Write a verified backup of each cluster; change nothing",
-		Long: `Stream a snapshot from a healthy member of each cluster, and verify it. On k0s
-it goes into an archive with the PKI and the configuration, which both
-'muster run restore' and 'k0s restore' read.
+		Long: `Stream a snapshot from a healthy member of each cluster, check every page and
+key of it, and compare that member's data with its peers'. It goes into an
+archive with the PKI, the configuration and the files that this names. On k0s,
+both 'muster run restore' and 'k0s restore' read that.
 
 A backup holds every secret of its cluster. Encrypt it with --encrypt-to.
 
-Exits 4 unless every cluster was backed up.`,
+Exits 4 unless every cluster has a proven backup.`,
 		Example: `  muster backup -i fleet.yaml --to backups/
   muster backup -i sites/ --to backups/ --keep 14 --encrypt-to ops-keys.txt`,
 		Args: arguments(0, 0),

@@ -53,7 +53,7 @@ func TestTheHelpAndTheSchemaListEveryPlay(t *testing.T) {
 			t.Errorf("playsHelp lacks %s", play)
 		}
 		// The plays that can lose data are never taken from an inventory.
-		if listed := strings.Contains(readAll(t, "docs/fleet.schema.json"), `"`+string(play)+`"`); listed == play.Founds() {
+		if listed := strings.Contains(readAll(t, "docs/fleet.schema.json"), `"`+string(play)+`"`); listed == play.LosesData() {
 			t.Errorf("docs/fleet.schema.json is wrong about %s", play)
 		}
 	}

@@ -116,18 +116,19 @@ func commandsFlag(cmd *cobra.Command, commands *bool) {
 }
 
 func certWarningFlag(cmd *cobra.Command, warning *time.Duration, usage string) {
-	parsedFlag(cmd, warning, "cert-warning", "days", usage+" (default 30d)", parseDays)
+	parsedFlag(cmd, warning, "cert-warning", "days", usage+" (default 30d)",
+		func(text string) (time.Duration, error) { return parseDaysFrom(time.Hour, text) })
 }
 
-// parseDays takes 45, 45d, or a time such as 72h.
-func parseDays(text string) (time.Duration, error) {
+// parseDaysFrom takes 45, 45d, or a time such as 72h.
+func parseDaysFrom(least time.Duration, text string) (time.Duration, error) {
 	const day = 24 * time.Hour
 	d, err := time.ParseDuration(text)
-	if days, daysErr := strconv.ParseFloat(strings.TrimSuffix(text, "d"), 64); daysErr == nil && days > 0 && days <= 36500 {
+	if days, daysErr := strconv.ParseFloat(strings.TrimSuffix(text, "d"), 64); daysErr == nil && days >= 0 && days <= 36500 {
 		d, err = time.Duration(days*float64(day)), nil
 	}
-	if err != nil || d < time.Hour {
-		return 0, errors.New("write a number of days such as 45d, or a time such as 72h, of at least an hour")
+	if err != nil || d < least {
+		return 0, fmt.Errorf("write a number of days such as 45d, or a time such as 72h, of at least %gh", least.Hours())
 	}
 	return d, nil
 }

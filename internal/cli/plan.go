@@ -57,7 +57,7 @@ func (a *app) plan() *cobra.Command {
 			}
 			settle := look.settleOr(agent.Settle(requests))
 			look.beforeObserving = func(reach *agent.Agent) error { return request.readSnapshot(cmd.Context(), reach, fleet) }
-			observing := agent.ObserveOptions{Settle: settle, Recovery: request.Play.Founds()}
+			observing := agent.ObserveOptions{Settle: settle, Recovery: request.Play.Founds(), Snapshot: request.Snapshot}
 			observations, err := look.observe(cmd.Context(), a, fleet, observing)
 			if err != nil {
 				return err

@@ -19,6 +19,7 @@ import (
 
 const playsHelp = `Plays for every distribution:
   repair          fix every finding that has one safe cure, in a safe order
+  cleanup         delete what plays have saved or set aside on the hosts
 
 For k0s, kubeadm and etcd:
   remove-member   remove --member from etcd; on k0s, stop it and clean up too
@@ -82,6 +83,11 @@ func (r *requestFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&r.AllowRemoval, "allow-removal", false,
 		"let repair remove stuck learners, and members with the finding corrupted-removal")
 	flags.BoolVar(&r.AllowReboot, "allow-reboot", false, "let reboot or repair-machine-config reboot nodes, one at a time")
+	parsedFlag(cmd, &r.OlderThan, "older-than", "days", "have cleanup delete the leftovers of at least this age; 0 for all (default 7d)",
+		func(text string) (*time.Duration, error) {
+			age, err := parseDaysFrom(0, text)
+			return &age, err
+		})
 	flags.BoolVar(&r.AllowDataLoss, "allow-data-loss", false, "let recover or restore lose the writes that the plan names")
 	flags.StringArrayVar(&r.Lost, "lost", nil, "ID, name or address of a `voter` that is out of reach and stays off; repeats")
 	flags.StringVar(&r.snapshot, "snapshot", "", "backup or snapshot `file` to restore, here or as HOST:/PATH")

@@ -71,7 +71,8 @@ func (f *applyFlags) planAndApply(
 		return err
 	}
 	settle := f.settleOr(agent.Settle(requests))
-	observations, err := reach.Observe(ctx, fleet, agent.ObserveOptions{Settle: settle, Recovery: asked.Play.Founds()})
+	options := agent.ObserveOptions{Settle: settle, Recovery: asked.Play.Founds(), Snapshot: asked.Snapshot}
+	observations, err := reach.Observe(ctx, fleet, options)
 	if err != nil {
 		return err
 	}

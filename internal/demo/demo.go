@@ -128,6 +128,10 @@ func tour(cmd *cobra.Command, fleet *lab.Fleet) error {
 			"The survivor is newer than any backup. Found a new cluster on a copy of its data.",
 			[]string{"run", "recover", "--cluster", "edge-delft", "--allow-data-loss", "--yes", "--state-dir", dir}, cli.ExitOK,
 		},
+		{
+			"The old data was set aside, and holds every Secret. All is well, so delete it.",
+			[]string{"run", "cleanup", "--older-than", "0", "--yes", "--serial", "4", "--state-dir", dir}, cli.ExitOK,
+		},
 		{"The roll call again.", []string{"audit"}, cli.ExitOK},
 	})
 }

@@ -35,7 +35,7 @@ func (p *process) k0s(ctx context.Context) int {
 		return p.status()
 	case "config":
 		file, _ := p.option("--config")
-		if err := p.host.validate(file); err != nil {
+		if err := p.host.validate(file); err != nil && file != "/dev/stdin" {
 			return p.fail(1, "Error: %v", err)
 		}
 		return 0

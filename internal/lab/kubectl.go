@@ -7,6 +7,7 @@ import (
 	"errors"
 	"path"
 	"slices"
+	"strings"
 	"text/tabwriter"
 )
 
@@ -24,7 +25,7 @@ func (p *process) kubectl(ctx context.Context) int {
 		return p.fail(1, "error: error loading config file: permission denied")
 	case r == nil || !r.ready.Load() || p.host.exists("/.api-down"):
 		p.fail(1, "The connection to the server localhost:6443 was refused - did you specify the right host or port?")
-	case raw == "/readyz":
+	case raw == "/readyz", strings.HasPrefix(raw, "/api/v1/secrets?"):
 		return p.print("ok")
 	case slices.Contains(p.args, "delete") && raw != "":
 		return p.change(func() int { return p.answer(raw, p.delete(ctx, raw)) })

@@ -46,8 +46,12 @@ func (h *Host) pki(name string) string { return h.spec.DataDir + "/pki/" + name 
 
 func (h *Host) caFile() string { return h.pki("etcd/ca.crt") }
 
-func (h *Host) trust(a authority) error {
-	return errors.Join(h.WriteFile(h.caFile(), a.cert), h.WriteFile(h.pki("etcd/ca.key"), a.key))
+// trust has the one pair stand for the Kubernetes CA and the token key too.
+func (h *Host) trust(a authority) (err error) {
+	for public, private := range map[string]string{"etcd/ca.crt": "etcd/ca.key", "ca.crt": "ca.key", "sa.pub": "sa.key"} {
+		err = errors.Join(err, h.WriteFile(h.pki(public), a.cert), h.WriteFile(h.pki(private), a.key))
+	}
+	return err
 }
 
 func (h *Host) authority() authority {

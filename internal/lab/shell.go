@@ -71,7 +71,7 @@ func programs() map[string]program {
 		"systemctl": (*process).service, "rc-service": (*process).service, "rc-update": (*process).service,
 		"reboot": (*process).reboot, "uname": (*process).uname, "mktemp": (*process).mktemp,
 		"chmod": (*process).succeed, "useradd": (*process).succeed, "sync": (*process).succeed,
-		"dd": (*process).dd, "/bin/kill": (*process).kill,
+		"du": (*process).du, "chown": (*process).succeed, "dd": (*process).dd, "/bin/kill": (*process).kill,
 	}
 }
 

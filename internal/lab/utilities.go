@@ -8,7 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -66,12 +68,36 @@ func (p *process) df(context.Context) int {
 	return 0
 }
 
+// stat is stat -c with %Y, or with %Y %n for several files.
 func (p *process) stat(context.Context) int {
-	info, err := os.Stat(p.host.Path(p.args[len(p.args)-1]))
-	if err != nil {
-		return p.check(err)
+	files := p.args[len(p.args)-1:]
+	withNames := slices.Contains(p.args, "%Y %n")
+	if withNames {
+		files = p.args[3:]
 	}
-	return p.print("%d", info.ModTime().Unix())
+	for _, name := range files {
+		info, err := os.Stat(p.host.Path(name))
+		if err != nil {
+			return p.check(err)
+		}
+		p.print("%d%s", info.ModTime().Unix(), map[bool]string{true: " " + name}[withNames])
+	}
+	return 0
+}
+
+// du is du -sk.
+func (p *process) du(context.Context) int {
+	for _, name := range p.operands() {
+		var size int64
+		_ = filepath.Walk(p.host.Path(name), func(_ string, info fs.FileInfo, err error) error {
+			if err == nil {
+				size += info.Size()
+			}
+			return err
+		})
+		p.print("%d\t%s", size>>10, name)
+	}
+	return 0
 }
 
 // input reads the files, or standard input if there are none.

@@ -2,6 +2,7 @@ package op
 
 import (
 	"fmt"
+	"path"
 
 	"muster/cluster"
 )
@@ -93,8 +94,11 @@ type Snapshot struct {
 	DBSize int64
 }
 
-// SnapshotFolder is outside any data directory, which a reset of the host would wipe.
-const SnapshotFolder = "/var/lib/muster/snapshots"
+// SnapshotFolder is within etcd's data directory. A snapshot holds every Secret, and a reset of the host must delete it too.
+func SnapshotFolder(etcdDir string) string { return path.Join(etcdDir, "muster-snapshots") }
+
+// OuterSnapshotFolder is the one that stored plans may name, and in which hosts may still have snapshots.
+const OuterSnapshotFolder = "/var/lib/muster/snapshots"
 
 // BackupMember is the snapshot's name in the archive of [Snapshot.Backup].
 const BackupMember = "etcd-snapshot.db"

@@ -56,9 +56,6 @@ func (o InstallService) Text() string {
 type Prerequisites struct {
 	// Programs must be on the PATH. Where an entry is "a|b", either will do.
 	Programs []string
-	// Files must be there if the host From has them.
-	From  cluster.HostID
-	Files []string
 	// Ports must be free, and Absent must not exist.
 	Ports  []int
 	Absent []string

@@ -53,20 +53,21 @@ type Route struct {
 	Listening bool
 }
 
-// CheckJoin checks the room on the host's disk, and each route from its own host.
+// CheckJoin checks the room on the host's disk, its files, and each route from its own host.
 // It is [Harmless], and any failure is [ErrBlocked].
 type CheckJoin struct {
 	DataDir string
 	DBSize  int64
 	Routes  []Route
+	Files   PeerFiles
 	// Prerequisites is nil for a host that has k0s.
 	Prerequisites *Prerequisites
 }
 
 func (o CheckJoin) Text() string {
-	text := describe("df on the data directory; a connection to each port, from each side")
+	text := describe("df on the data directory; a connection to each port, from each side; the files that the configuration names")
 	if o.Prerequisites != nil {
-		text += "; the programs, files and free ports that k0s needs"
+		text += "; the programs and free ports that k0s needs"
 	}
 	return text
 }
@@ -97,8 +98,8 @@ func (o SetHostname) Text() string {
 	return o.Argv().String() + " " + describe("and set aside, if there: %s", Argv(o.SetAside))
 }
 
-// Join tries the routes, hands the host a token from the sponsor, and enables
-// and starts k0s. A route that fails is [ErrBlocked]. Any other failure before
+// Join tries the routes, hands the host its missing files and a token from the sponsor, and enables
+// and starts k0s. A route or a file that fails is [ErrBlocked]. Any other failure before
 // the start is [ErrDeclined], since no join has begun.
 type Join struct {
 	Service Service
@@ -106,6 +107,7 @@ type Join struct {
 	Enabled             bool
 	Hostname, TokenFile string
 	Routes              []Route
+	Files               PeerFiles
 	Sponsor             cluster.HostID
 	SponsorK0s          K0s
 }
@@ -117,7 +119,8 @@ func (o Join) CreateToken(more ...string) Argv {
 
 func (o Join) Text() string {
 	return inOrder(o.Service.Enable(), o.Service.Restart()) + " " +
-		describe("with the output of `%s` on %s in %s", o.CreateToken(), o.Sponsor, Argv{o.TokenFile})
+		describe("with the output of `%s` on %s in %s, and a copy from there of any file that its configuration names and it lacks",
+			o.CreateToken(), o.Sponsor, Argv{o.TokenFile})
 }
 
 // InvalidateToken ends the token that a [Join] made on this host for the named one.

@@ -16,12 +16,23 @@ type Needs struct {
 	LockAll bool
 	// Stored and Setups ask for the hosts' [cluster.Stored] and [cluster.Setup], for this step only.
 	Stored, Setups bool
+	// Source asks for each host's [cluster.FileCheck], for this step only.
+	Source *Source
 	// Readiness is set if each host is asked whether its own API server is ready.
 	Readiness bool
 	// Management is set if the management cluster is read in any case.
 	Management bool
 	// HostMayBeUnlisted is set if the plan can do without the step's host.
 	HostMayBeUnlisted bool
+}
+
+// Source is what a recover or a restore founds its cluster from, as far as the checks before the first stop need it.
+type Source struct {
+	// Snapshot is nil in recover. OwnFilesOnly is set if the plan gives the hosts no files of it.
+	Snapshot     *cluster.Snapshot
+	OwnFilesOnly bool
+	// Founder is zero until there is a plan.
+	Founder Founder
 }
 
 // Extras are the optional parts of a probe. The first two are about the whole

@@ -25,9 +25,26 @@ func (f Founder) IDs() (cluster.MemberID, cluster.ID) {
 type CheckRoom struct {
 	Folders []string
 	DBSize  int64
+	// Uploads is set if the host will be sent files, which have UploadSize bytes or little more.
+	Uploads    bool
+	UploadSize int64
+	// HereToo is set if TMPDIR on the machine that runs muster is checked too.
+	HereToo bool
+	// Survivor, if set, is the data directory of an etcd whose keys must fit the Quota.
+	Survivor string
+	Quota    int64
 }
 
-func (o CheckRoom) Text() string { return describe("df on %s", Argv(o.Folders)) }
+func (o CheckRoom) Text() string {
+	text := describe("df on %s", Argv(o.Folders))
+	if o.Uploads {
+		text += " " + UploadFolder
+	}
+	if o.HereToo {
+		text += ", and on TMPDIR of the machine that runs muster"
+	}
+	return text
+}
 
 // StagingFolder is where a new member's files wait. It is on etcd's own file system, so that a rename puts them in place.
 func StagingFolder(etcdDir string) string { return path.Join(etcdDir, "muster-new") }
@@ -38,11 +55,11 @@ func StagingFolder(etcdDir string) string { return path.Join(etcdDir, "muster-ne
 // The data is the snapshot's or, without one, that of the host's own stopped member.
 type BuildMember struct {
 	Founder
-	K0s     K0s
+	// Files has the snapshot, and says which keys and which quota the member will meet.
+	Files   RestoreFiles
 	EtcdDir string
 	// Own is the ID of the host's stopped member.
-	Own      cluster.MemberID
-	Snapshot *cluster.Snapshot
+	Own cluster.MemberID
 	// Former are the old members. They are recorded as removed, so that a later audit can tell that their data is stale.
 	Former []cluster.MemberID
 	// Seen is the highest revision that any host has shown.
@@ -51,11 +68,11 @@ type BuildMember struct {
 
 func (o BuildMember) Text() string {
 	source := "run etcd --force-new-cluster once on a copy of " + Argv{path.Join(o.EtcdDir, "member")}.String()
-	if o.Snapshot != nil {
-		source = "read " + Argv{o.Snapshot.String()}.String()
+	if o.Files.Snapshot != nil {
+		source = "read " + Argv{o.Files.Snapshot.String()}.String()
 	}
-	return describe("%s; on the machine that runs muster, do as etcdutl snapshot restore --bump-revision --mark-compacted does; "+
-		"send the result to %s", source, Argv{StagingFolder(o.EtcdDir)})
+	return describe("%s; on the machine that runs muster, compact it and do as etcdutl snapshot restore --bump-revision "+
+		"--mark-compacted does; send the result to %s", source, Argv{StagingFolder(o.EtcdDir)})
 }
 
 // PlaceMember sets some paths aside, and puts what [BuildMember] has staged in their place.
@@ -63,6 +80,8 @@ func (o BuildMember) Text() string {
 type PlaceMember struct {
 	DataDir, EtcdDir string
 	SetAside         []string
+	// Hosts first get the record of an unfinished run.
+	Hosts []cluster.HostID
 }
 
 func (o PlaceMember) Text() string {
@@ -96,6 +115,24 @@ func (o Resume) Text() string { return inOrder(Resume{Service: o.Service}.Comman
 type CompareHashes struct {
 	Members  map[cluster.HostID]EtcdClient
 	Revision int64
+	DBSize   int64
 }
 
 func (CompareHashes) Text() string { return describe("HashKV at one revision, on every member") }
+
+// VerifyCluster reads a Secret through each API server, and compares the members' hashes. It is [Harmless].
+// If both succeed, it deletes the record of an unfinished run on the Hosts.
+type VerifyCluster struct {
+	APIs   map[cluster.HostID]K0s
+	Hashes CompareHashes
+	Hosts  []cluster.HostID
+}
+
+// ReadSecret is the command for one host. An API server can answer it only if it can decrypt the Secrets.
+func (o VerifyCluster) ReadSecret(id cluster.HostID) Argv {
+	return o.APIs[id].Argv("kubectl", "get", "--raw", "/api/v1/secrets?limit=1")
+}
+
+func (o VerifyCluster) Text() string {
+	return o.Hashes.Text() + "; a Secret is read through each API server"
+}

@@ -66,6 +66,8 @@ type Stop struct {
 	Service Service
 	// Stopped and Disabled leave out a command whose work is done, and which OpenRC would fail.
 	Stopped, Disabled bool
+	// For is set if the same run is to bring the controller back. The host then gets the record of an unfinished run.
+	For cluster.Work
 }
 
 func (o Stop) Commands() (commands []Argv) {

@@ -87,8 +87,11 @@ type Backups struct {
 	MaxAge time.Duration
 }
 
-// Backup says when a backup was taken, and under which etcd CA.
+// Backup says when a backup was taken, under which etcd CA, and of which kube-system.
 type Backup struct {
-	Time time.Time
-	CA   cluster.Fingerprint
+	Time   time.Time
+	CA     cluster.Fingerprint
+	Origin cluster.UID
+	// Altered is the name of the file, if that no longer matches its record.
+	Altered string
 }

@@ -26,13 +26,14 @@ const (
 	AddMember           Play = "add-member"
 	Recover             Play = "recover"
 	Restore             Play = "restore"
+	Cleanup             Play = "cleanup"
 )
 
 // Plays lists every play.
 func Plays() []Play {
 	return []Play{
 		RepairCR, RemoveMember, RemoveLearner, RestoreQuorum, Repair, Rejoin, ReplaceMember, RepairMachineConfig, RenewCerts, Defrag,
-		Restart, Reboot, AddMember, Recover, Restore,
+		Restart, Reboot, AddMember, Recover, Restore, Cleanup,
 	}
 }
 
@@ -43,6 +44,9 @@ func (p Play) TakesMember() bool {
 
 // Founds reports whether the play replaces the etcd cluster by a new one, and so may lose data.
 func (p Play) Founds() bool { return p == Recover || p == Restore }
+
+// LosesData reports whether the play may lose or delete data. No such play is taken from an inventory.
+func (p Play) LosesData() bool { return p.Founds() || p == Cleanup }
 
 // Request asks for one play on one cluster.
 type Request struct {
@@ -70,12 +74,17 @@ type Request struct {
 	// RenewCerts renews each host with a certificate that expires within CertWarning, which is DefaultCertWarning unless
 	// set.
 	CertWarning time.Duration
+	// Cleanup deletes the leftovers of at least that age, which is DefaultOlderThan if it is nil.
+	OlderThan *time.Duration
 	// Recovery is for Recover and Restore.
 	Recovery *Recovery
 }
 
 // DefaultCertWarning is how long before its end a certificate is reported.
 const DefaultCertWarning = 30 * 24 * time.Hour
+
+// DefaultOlderThan leaves a week in which to notice that a repair must be undone.
+const DefaultOlderThan = 7 * 24 * time.Hour
 
 // ClusterPlan is what is to be done to one cluster, and what is not.
 type ClusterPlan struct {

@@ -38,6 +38,8 @@ type Rebuild struct {
 	Rivals []cluster.HostID `json:"rivals,omitempty"`
 	// Snapshot is set in restore.
 	Snapshot *cluster.Snapshot `json:"snapshot,omitempty"`
+	// RestoresFiles is set if the plan gives each host the files of that archive.
+	RestoresFiles bool `json:"restoresFiles,omitempty"`
 }
 
 // OldHost says whose data a host had when the plan was made.

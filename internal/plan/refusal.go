@@ -34,12 +34,14 @@ const (
 	RefusedClock        RefusalCode = "clock-wrong"
 	RefusedUnsupported  RefusalCode = "version-unsupported"
 	RefusedProgram      RefusalCode = "program-failed"
+	RefusedUnhealthy    RefusalCode = "not-healthy"
 
 	RefusedDataLoss        RefusalCode = "data-loss-not-allowed"
 	RefusedSnapshotDamaged RefusalCode = "snapshot-damaged"
 	RefusedSnapshotKey     RefusalCode = "snapshot-key"
 	RefusedSnapshotForeign RefusalCode = "snapshot-foreign"
 	RefusedSnapshotVersion RefusalCode = "snapshot-version"
+	RefusedSecrets         RefusalCode = "secrets-unreadable"
 )
 
 // Refusal says what muster will not do, with the numbers and the way out.

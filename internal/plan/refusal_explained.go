@@ -151,7 +151,7 @@ var RefusalExplanations = []RefusalExplanation{
 	},
 	{
 		Code:    RefusedSnapshotDamaged,
-		Meaning: "The file is truncated, does not match its hash, or is not a snapshot.",
+		Meaning: "The file is truncated, does not match its hash, holds a damaged database, or is not a snapshot.",
 		WayOn:   "Copy it again, or take an older one.",
 	},
 	{
@@ -160,14 +160,25 @@ var RefusalExplanations = []RefusalExplanation{
 		WayOn:   "Pass its private key with --decrypt-key.",
 	},
 	{
-		Code:    RefusedSnapshotForeign,
-		Meaning: "The file is a backup of a different cluster from the one on the hosts.",
-		WayOn:   "Take the right file, or reset the hosts.",
+		Code: RefusedSnapshotForeign,
+		Meaning: "The file is a backup of a different cluster from the one on the hosts, " +
+			"such as the empty one that a wiped controller has founded.",
+		WayOn: "Take the right file, or reset the hosts.",
 	},
 	{
 		Code:    RefusedSnapshotVersion,
-		Meaning: "The hosts' etcd is older than the one that wrote the file, or at least two minor versions newer.",
+		Meaning: "The hosts' k0s or etcd is of an older minor version than the one that wrote the file, or at least two newer.",
 		WayOn:   "Install the k0s version that the cluster ran when the file was written.",
+	},
+	{
+		Code:    RefusedSecrets,
+		Meaning: "No key that the hosts would have after the restore decrypts the Secrets in the file.",
+		WayOn:   "Add the key of that time to the configuration for encryption at rest on every controller, or take another backup.",
+	},
+	{
+		Code:    RefusedUnhealthy,
+		Meaning: "cleanup deletes nothing while the cluster has a fault, since its cure may need the old data.",
+		WayOn:   "Mend what the refusal names.",
 	},
 	{
 		Code:    RefusedProgram,

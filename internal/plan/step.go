@@ -99,6 +99,10 @@ type Step struct {
 	Config string `json:"config,omitempty"`
 	// Diff is the change to the file, as it was reviewed.
 	Diff []string `json:"diff,omitempty"`
+	// Leftovers are what the step deletes.
+	Leftovers []cluster.Leftover `json:"leftovers,omitempty"`
+	// Keys, on the last step of recover and restore, are those that every controller must have.
+	Keys cluster.Keys `json:"keys,omitzero"`
 	// Reboot is set if the step may make the node reboot.
 	Reboot bool `json:"reboot,omitempty"`
 	// Replacement is set on every step of replace-member on OpenShift.

@@ -3,6 +3,7 @@ package report
 import (
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -21,12 +22,23 @@ func Backups(w io.Writer, backups *agent.Backups, format Format) error {
 		if r := c.Record; r != nil {
 			written++
 			p.say(2, normal, "%s: %s, revision %d, from %s", c.File, humanize.IBytes(uint64(max(r.Size, 0))), r.Revision, r.Host)
+			for _, need := range r.Needs {
+				p.say(2, normal, "A restore will also need %s.", need)
+			}
+		}
+		for _, fault := range c.Faults {
+			if !strings.HasSuffix(c.Error, fault.Message) || !strings.Contains(c.Error, string(fault.Host)+": ") {
+				p.say(2, normal, "WARNING: on %s, %s", fault.Host, fault.Message)
+			}
 		}
 		if len(c.Pruned) > 0 {
 			p.say(2, faint, "deleted %s", Count(len(c.Pruned), "older backup"))
 		}
 		if c.Error != "" {
 			p.say(2, normal, "FAILED: %s", c.Error)
+		}
+		if c.Unproven != "" {
+			p.say(2, normal, "%s is kept without a record. It counts as no backup, and --keep never deletes it.", c.Unproven)
 		}
 	}
 	p.gap()

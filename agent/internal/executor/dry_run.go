@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,6 +18,7 @@ func (e Executor) DryRun(ctx context.Context, p plan.ClusterPlan) plan.ClusterRe
 	for _, step := range p.Steps {
 		needs := plays.NeedsOf(step)
 		r.look.Stored = r.look.Stored || needs.Stored
+		r.look.Source = cmp.Or(r.look.Source, needs.Source)
 		// The joins are foreseen too, before there is a quorum that would bring the setups into the look.
 		r.look.Setups = r.look.Setups || needs.LockAll
 	}

@@ -41,11 +41,12 @@ func (r *run) standing() plays.Standing {
 // turnTo makes a step the one in hand, and looks again if it needs facts that the last look did not ask for.
 func (r *run) turnTo(held context.Context, step plan.Step) {
 	needs := plays.NeedsOf(step)
-	more := needs.Stored && !r.look.Stored || needs.Setups && !r.look.Setups
+	more := needs.Stored && !r.look.Stored || needs.Setups && !r.look.Setups || needs.Source != nil && r.look.Source == nil
 	r.look.Acting = step.Host
 	r.look.Hosts = needs.Hosts
 	r.look.Stored = needs.Stored
 	r.look.Setups = needs.Setups
+	r.look.Source = needs.Source
 	if more {
 		r.refresh(held)
 	}

@@ -113,6 +113,8 @@ func (r *run) confirm(
 	r.changed = r.changed || result.Change == op.Changed
 	limit := r.Limits.of(order.Within)
 	answered := time.Now()
+	// Only the guard needs these checks, and they are slow.
+	r.look.Source = nil
 	r.refresh(held)
 	if order.Within == op.Startup {
 		// The first look after a start waits for the host, and that counts against --wait.

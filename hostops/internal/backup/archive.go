@@ -1,8 +1,7 @@
-// Package backup reads and writes backups, and turns a database into a new cluster's first member.
-// It works on the operator's machine, and reaches no host.
+// Package backup writes, proves and opens backups, and turns a database into a new cluster's first member.
 //
-// An archive has the layout of `k0s backup`: a gzipped tar with etcd-snapshot.db, k0s.yaml, pki/ and
-// manifests/. muster adds muster.json, which `k0s restore` ignores.
+// An archive is a gzipped tar. On k0s it has the layout of `k0s backup`: etcd-snapshot.db, k0s.yaml, pki/ and manifests/.
+// muster adds muster.json, and under files/ each file that the configuration names. `k0s restore` ignores both.
 package backup
 
 import (
@@ -11,95 +10,123 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
+	"path"
+	"slices"
 	"time"
 
-	"muster/internal/op"
+	"muster/cluster"
 )
 
+// These are the entries of an archive.
 const (
-	configName = "k0s.yaml"
+	ConfigName      = "k0s.yaml"
+	PKIFolder       = "pki"
+	ManifestsFolder = "manifests"
+	ImagesFolder    = "images"
+	// HostFolder has files by their path on the host.
+	HostFolder = "files"
+
 	sourceName = "muster.json"
 	// sourceVersion is the version of muster.json.
 	sourceVersion = "muster/v1"
 )
 
-// Folders are those of k0s's data directory that an archive has, and that a restore puts back.
-var Folders = []string{"pki", "manifests"}
-
 // Source is the controller that an archive was taken from. Its flags and its environment may hold secrets.
 type Source struct {
-	APIVersion  string    `json:"apiVersion"`
-	Time        time.Time `json:"time"`
-	Hostname    string    `json:"hostname"`
-	Addresses   []string  `json:"addresses"`
-	PeerAddress string    `json:"peerAddress"`
-	DataDir     string    `json:"dataDir"`
-	K0sVersion  string    `json:"k0sVersion,omitempty"`
-	Flags       []string  `json:"flags"`
-	Environment []string  `json:"environment"`
+	APIVersion   string               `json:"apiVersion"`
+	Time         time.Time            `json:"time"`
+	Distribution cluster.Distribution `json:"distribution,omitempty"`
+	Hostname     string               `json:"hostname"`
+	Addresses    []string             `json:"addresses"`
+	PeerAddress  string               `json:"peerAddress"`
+	DataDir      string               `json:"dataDir"`
+	K0sVersion   string               `json:"k0sVersion,omitempty"`
+	Flags        []string             `json:"flags"`
+	Environment  []string             `json:"environment"`
+	// Named are the files under files/ that a setting names.
+	Named NamedFiles `json:"named,omitempty"`
 }
 
-// A Writer writes an archive as a stream.
+// A Bundle is all that goes into an archive beside the snapshot.
+type Bundle struct {
+	Source Source
+	Files  Files
+	// SnapshotName is the entry that the distribution's own restore looks for.
+	SnapshotName string
+	// Lacks describes each file that a restore needs, and that the host does not have.
+	Lacks []string
+	// EtcdOnly is set if no API server runs on the host, so that the files are only etcd's.
+	EtcdOnly bool
+}
+
+// Add puts the files that settings name into the bundle.
+func (b *Bundle) Add(named NamedFiles) {
+	b.Lacks = append(b.Lacks, named.Lacking()...)
+	for _, n := range named {
+		if n.Found != nil {
+			b.Source.Named = append(b.Source.Named, n)
+			b.Files[path.Join(HostFolder, n.Path)] = n.Found
+		}
+	}
+}
+
+// A Writer writes a gzipped tar as a stream.
 type Writer struct {
-	zip  *gzip.Writer
-	tar  *tar.Writer
-	time time.Time
+	zip     *gzip.Writer
+	tar     *tar.Writer
+	time    time.Time
+	folders map[string]bool
 }
 
-func newWriter(w io.Writer, now time.Time) *Writer {
+// NewWriter gives every entry that time.
+func NewWriter(w io.Writer, now time.Time) *Writer {
 	// NewWriterLevel fails only for an invalid level. Any higher level would be slower than the network.
 	zip, _ := gzip.NewWriterLevel(w, gzip.BestSpeed)
-	return &Writer{zip: zip, tar: tar.NewWriter(zip), time: now}
+	return &Writer{zip: zip, tar: tar.NewWriter(zip), time: now, folders: map[string]bool{".": true}}
 }
 
-// NewWriter begins an archive.
-func NewWriter(w io.Writer, source Source, config []byte) (*Writer, error) {
-	source.APIVersion = sourceVersion
-	archive := newWriter(w, source.Time)
-	text, err := json.Marshal(source)
-	return archive, errors.Join(err, archive.add(sourceName, text), archive.add(configName, config))
+func (w *Writer) addBundle(b *Bundle) error {
+	b.Source.APIVersion = sourceVersion
+	text, err := json.Marshal(b.Source)
+	return errors.Join(err, w.Add(Files{sourceName: {Mode: 0o600, Data: text}}), w.Add(b.Files))
 }
 
-func (w *Writer) add(name string, content []byte) error {
-	file, err := w.create(name, int64(len(content)))
-	if err == nil {
-		_, err = file.Write(content)
-	}
-	return err
-}
-
-func (w *Writer) create(name string, size int64) (io.Writer, error) {
-	return w.tar, w.tar.WriteHeader(&tar.Header{Name: name, Size: size, Mode: 0o600, ModTime: w.time})
-}
-
-// Snapshot returns where a snapshot of that size is to be written.
-func (w *Writer) Snapshot(size int64) (io.Writer, error) { return w.create(op.BackupMember, size) }
-
-// CopyFrom adds the entries of a plain tar stream.
-func (w *Writer) CopyFrom(r io.Reader) error {
-	return eachEntry(r, func(header *tar.Header, content io.Reader) error {
-		if err := w.tar.WriteHeader(header); err != nil {
+// Add writes files in the order of their names.
+func (w *Writer) Add(files Files) error {
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		file := files[name]
+		content, err := w.Create(name, *file, int64(len(file.Data)))
+		if err != nil {
 			return err
 		}
-		_, err := io.Copy(w.tar, content)
+		if _, err := content.Write(file.Data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Create returns where the content of a file with that mode, owner and size is to be written.
+func (w *Writer) Create(name string, file File, size int64) (io.Writer, error) {
+	if err := w.addFolder(path.Dir(name)); err != nil {
+		return nil, err
+	}
+	header := &tar.Header{Name: name, Size: size, Mode: int64(file.Mode), Uname: file.Owner, Gname: file.Group, ModTime: w.time}
+	return w.tar, w.tar.WriteHeader(header)
+}
+
+// addFolder writes each folder before its files, since `k0s restore` makes no other.
+func (w *Writer) addFolder(name string) error {
+	if w.folders[name] {
+		return nil
+	}
+	w.folders[name] = true
+	if err := w.addFolder(path.Dir(name)); err != nil {
 		return err
-	})
+	}
+	return w.tar.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name + "/", Mode: 0o755, ModTime: w.time})
 }
 
 // Close ends the archive, and leaves the underlying writer open.
 func (w *Writer) Close() error { return errors.Join(w.tar.Close(), w.zip.Close()) }
-
-func eachEntry(r io.Reader, take func(*tar.Header, io.Reader) error) error {
-	for entries := tar.NewReader(r); ; {
-		header, err := entries.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err == nil {
-			err = take(header, entries)
-		}
-		if err != nil {
-			return err
-		}
-	}
-}

@@ -11,62 +11,97 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"filippo.io/age"
+	"gopkg.in/yaml.v3"
 
+	"muster/hostops/internal/database"
 	"muster/internal/op"
 )
 
 // ErrLocked is wrapped by the error for a file that the given key does not open.
 var ErrLocked = errors.New("it is encrypted")
 
-// Keys returns the keys that may open a file. It is called only if the file is encrypted.
-type Keys func() ([]age.Identity, error)
-
-// Contents is what a file held beside its database. All but SHA256 is zero for a bare snapshot.
+// Contents is what a file holds. A bare snapshot has only SHA256, Database and InUse.
 type Contents struct {
 	// SHA256 is that of the whole file.
-	SHA256 string
+	SHA256   string
+	Database database.Checked
+	InUse    int64
 	// Time is when the snapshot was taken.
 	Time time.Time
-	// Config is k0s.yaml, and CA is etcd's ca.crt.
-	Config, CA []byte
+	// Files are all but the snapshot, the images and Helm's cache.
+	Files Files
+	// Config is nil if the archive has no configuration of k0s.
+	Config []byte
 	// Source is nil unless muster wrote the archive.
 	Source *Source
+	// Images are the names of the image bundles, which only `k0s backup` includes, and ImageSize is their sum.
+	Images    []string
+	ImageSize int64
 }
 
-// largestText bounds the files that are read into memory.
-const largestText = 16 << 20
-
-// Unpack reads a bare snapshot or an archive, encrypted or not, to its end. It fails unless the snapshot matches its hash.
-func (w *Workspace) Unpack(file io.Reader, keys Keys) (contents Contents, err error) {
-	hash := sha256.New()
-	r := bufio.NewReader(io.TeeReader(file, hash))
-	if begins(r, "age-encryption.org/") {
-		plain, err := decrypt(r, keys)
-		if err != nil {
-			return contents, err
-		}
-		r = bufio.NewReader(plain)
+// Named are the files that the archive has for the settings of its controller.
+func (c *Contents) Named() NamedFiles {
+	if c.Source == nil {
+		return nil
 	}
-	if begins(r, "\x1f\x8b") {
-		err = w.unpackArchive(r, &contents)
-	} else {
-		err = w.StoreDatabase(r)
+	return c.Source.Named
+}
+
+// An Opener reads the backups of one run. It is safe for concurrent use.
+type Opener struct {
+	// Keys is called only if a file is encrypted.
+	Keys func() ([]age.Identity, error)
+	// opened has the Contents of each file by its SHA-256, since many steps need them and the file may have gigabytes.
+	opened sync.Map
+}
+
+// Opened returns the contents of a file that was read before, or nil.
+func (o *Opener) Opened(sha256 string) *Contents {
+	stored, _ := o.opened.Load(sha256)
+	contents, _ := stored.(*Contents)
+	return contents
+}
+
+// An ImageTaker is given each image bundle of an archive, by its name within the folder of images.
+type ImageTaker func(name string, size int64, content io.Reader) error
+
+// Open reads a bare snapshot or an archive, encrypted or not, to its end, and checks all of it.
+// It leaves the database in the scratch file. images may be nil.
+func (o *Opener) Open(file io.Reader, db *Scratch, images ImageTaker) (*Contents, error) {
+	hash := sha256.New()
+	contents := &Contents{}
+	r, err := o.decrypted(bufio.NewReader(io.TeeReader(file, hash)))
+	switch {
+	case err != nil:
+	case begins(r, "\x1f\x8b"):
+		err = contents.readArchive(r, db, images)
+	default:
+		err = readSnapshot(r, db)
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return contents, errors.New("it is cut short")
+		return nil, errors.New("it is cut short")
+	}
+	if err == nil {
+		contents.Database, err = database.Check(db)
+	}
+	if err == nil {
+		contents.InUse, err = database.InUse(db)
 	}
 	if err != nil {
-		return contents, err
+		return nil, err
 	}
 	contents.SHA256 = hex.EncodeToString(hash.Sum(nil))
-	return contents, w.verifySnapshot()
+	o.opened.Store(contents.SHA256, contents)
+	return contents, nil
 }
 
 func begins(r *bufio.Reader, magic string) bool {
@@ -74,8 +109,11 @@ func begins(r *bufio.Reader, magic string) bool {
 	return string(head) == magic
 }
 
-func decrypt(r io.Reader, keys Keys) (io.Reader, error) {
-	identities, err := keys()
+func (o *Opener) decrypted(r *bufio.Reader) (*bufio.Reader, error) {
+	if !begins(r, "age-encryption.org/") {
+		return r, nil
+	}
+	identities, err := o.Keys()
 	if err != nil {
 		return nil, fmt.Errorf("%w, and %w", ErrLocked, err)
 	}
@@ -83,82 +121,107 @@ func decrypt(r io.Reader, keys Keys) (io.Reader, error) {
 	if errors.As(err, new(*age.NoIdentityMatchError)) {
 		return nil, fmt.Errorf("%w to another key than the one that was given", ErrLocked)
 	}
-	return plain, err
+	return bufio.NewReader(plain), err
 }
 
-func (w *Workspace) unpackArchive(r io.Reader, contents *Contents) error {
+// snapshotName is that of k0s and kubeadm, or that of OpenShift.
+var snapshotName = regexp.MustCompile(`^(` + regexp.QuoteMeta(op.BackupMember) + `|snapshot_[\w-]+\.db)$`)
+
+func (c *Contents) readArchive(r io.Reader, db *Scratch, images ImageTaker) error {
 	unzipped, err := gzip.NewReader(r)
 	if err != nil {
 		return err
 	}
-	err = eachEntry(unzipped, func(header *tar.Header, content io.Reader) (err error) {
-		name := path.Clean(header.Name)
-		folder, _, _ := strings.Cut(name, "/")
-		switch {
-		case header.Typeflag != tar.TypeReg:
-		case name == op.BackupMember:
-			contents.Time = header.ModTime
-			return w.StoreDatabase(content)
-		case name == configName:
-			contents.Config, err = io.ReadAll(io.LimitReader(content, largestText))
-		case name == sourceName:
-			err = json.NewDecoder(io.LimitReader(content, largestText)).Decode(&contents.Source)
-		case slices.Contains(Folders, folder):
-			return w.storeFile(name, header.FileInfo().Mode().Perm(), content)
+	small := newCollector()
+	err = eachEntry(unzipped, func(name string, header *tar.Header, content io.Reader) error {
+		switch folder, rest, _ := strings.Cut(name, "/"); {
+		case snapshotName.MatchString(name) && db.size == 0:
+			c.Time = header.ModTime
+			return readSnapshot(bufio.NewReader(content), db)
+		case folder == ImagesFolder && header.Typeflag == tar.TypeReg:
+			c.Images = append(c.Images, rest)
+			if c.ImageSize += header.Size; images != nil {
+				return images(rest, header.Size, content)
+			}
+		case folder != "helmhome":
+			return small.take(name, header, content)
 		}
-		return err
+		return nil
 	})
 	if err != nil {
 		return err
 	}
-	if contents.Source != nil && contents.Source.APIVersion != sourceVersion {
-		return fmt.Errorf("it has the version %q, so a newer muster wrote it", contents.Source.APIVersion)
-	}
-	// An archive without a PKI is as good as a bare snapshot.
-	contents.CA, _ = w.files.ReadFile("pki/etcd/ca.crt")
-	// gzip's checksum, which covers the PKI, comes after tar's end.
-	_, err = io.Copy(io.Discard, unzipped) //nolint:gosec // Nothing is kept.
-	return err
-}
-
-// storeFile keeps the mode, since k0s's programs read their keys through their group.
-func (w *Workspace) storeFile(name string, mode os.FileMode, content io.Reader) error {
-	if err := w.files.MkdirAll(path.Dir(name), 0o751); err != nil {
+	// gzip's checksum, which covers every file, comes after tar's end.
+	if _, err := io.Copy(io.Discard, unzipped); err != nil { //nolint:gosec // Nothing is kept.
 		return err
 	}
-	file, err := w.files.Create(name)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(file, content)
-	return errors.Join(err, file.Chmod(mode|0o400), file.Close())
-}
-
-// verifySnapshot takes the hash off the end of the database, once it has matched.
-func (w *Workspace) verifySnapshot() error {
-	file, err := os.OpenFile(w.database(), os.O_RDWR, 0)
-	if err != nil {
+	if db.size == 0 {
 		return errors.New("it has no " + op.BackupMember)
 	}
-	defer file.Close()
-	size, err := file.Seek(0, io.SeekEnd)
-	if err != nil {
+	c.Files = small.all()
+	c.Config = configIn(c.Files)
+	return c.readSource()
+}
+
+func (c *Contents) readSource() error {
+	if c.Files[sourceName] == nil {
+		return nil
+	}
+	c.Source = &Source{}
+	if err := json.Unmarshal(c.Files.Data(sourceName), c.Source); err != nil || slices.Contains(c.Source.Named, nil) {
+		return errors.New(sourceName + " is malformed")
+	}
+	if c.Source.APIVersion != sourceVersion {
+		return fmt.Errorf("it has the version %q, so a newer muster wrote it", c.Source.APIVersion)
+	}
+	for _, n := range c.Source.Named {
+		n.Found = c.Files[path.Join(HostFolder, n.Path)]
+	}
+	return nil
+}
+
+// configIn allows for `k0s backup`, which stores the configuration under the name that it has on the host.
+func configIn(files Files) []byte {
+	if files[ConfigName] != nil {
+		return files.Data(ConfigName)
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		var config struct {
+			Spec yaml.Node `yaml:"spec"`
+		}
+		folder, _, _ := strings.Cut(name, "/")
+		elsewhere := !slices.Contains([]string{PKIFolder, ManifestsFolder, HostFolder}, folder)
+		if elsewhere && yaml.Unmarshal(files.Data(name), &config) == nil && config.Spec.Kind == yaml.MappingNode {
+			return files.Data(name)
+		}
+	}
+	return nil
+}
+
+// readSnapshot fails unless r has a database, whose size is a multiple of 512, and then its SHA-256.
+func readSnapshot(r *bufio.Reader, db *Scratch) error {
+	// Any other file is refused before it can fill a disk.
+	if head, err := r.Peek(database.HeadSize); err != nil && !errors.Is(err, io.EOF) {
+		return err
+	} else if !database.IsBolt(head) {
+		return errors.New("it is neither a backup nor a snapshot of etcd")
+	}
+	if err := db.Fill(r); err != nil {
 		return err
 	}
-	// A snapshot is a database, whose size is a multiple of 512, followed by its SHA-256.
-	if size%512 != sha256.Size || size == sha256.Size {
+	size := db.size - sha256.Size
+	if size <= 0 || size%512 != 0 {
 		return errors.New("it does not end in a snapshot's hash, so it is cut short, or is not a snapshot")
 	}
-	size -= sha256.Size
 	hash := sha256.New()
 	stated := make([]byte, sha256.Size)
-	_, errHash := io.Copy(hash, io.NewSectionReader(file, 0, size))
-	_, errStated := file.ReadAt(stated, size)
+	_, errHash := io.Copy(hash, io.NewSectionReader(db, 0, size))
+	_, errStated := db.ReadAt(stated, size)
 	if err := errors.Join(errHash, errStated); err != nil {
 		return err
 	}
 	if !bytes.Equal(stated, hash.Sum(nil)) {
 		return errors.New("the snapshot does not match its own hash")
 	}
-	return file.Truncate(size)
+	return nil
 }

@@ -8,18 +8,21 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/dustin/go-humanize"
 )
 
 const workspacePrefix = "muster-data-"
 
-// A Workspace is a folder under TMPDIR that only this user can enter. It holds every Secret of a cluster.
+// A Workspace is a folder under TMPDIR that only this user can enter, in which etcd's own code builds a member.
+// It holds every Secret of a cluster, so it is deleted even if muster is killed.
 type Workspace struct {
 	dir string
-	// files holds what is to be sent to the new member's host.
-	files *os.Root
+	// dismiss ends the process that would delete the folder after a kill.
+	dismiss func()
 }
 
-// NewWorkspace makes a workspace, which the caller must close. It first deletes those that killed runs have left behind.
+// NewWorkspace makes a workspace, which the caller must close. It first deletes any that a loss of power has left behind.
 func NewWorkspace() (*Workspace, error) {
 	left, _ := filepath.Glob(filepath.Join(os.TempDir(), workspacePrefix+"*"))
 	for _, dir := range left {
@@ -33,14 +36,7 @@ func NewWorkspace() (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Workspace{dir: dir}
-	if err = os.Mkdir(w.filesDir(), 0o700); err == nil {
-		w.files, err = os.OpenRoot(w.filesDir())
-	}
-	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(dir))
-	}
-	return w, nil
+	return &Workspace{dir: dir, dismiss: deleteAfterExit(dir)}, nil
 }
 
 func hasEnded(pid int) bool {
@@ -49,24 +45,32 @@ func hasEnded(pid int) bool {
 }
 
 // Close deletes the folder.
-func (w *Workspace) Close() error { return errors.Join(w.files.Close(), os.RemoveAll(w.dir)) }
-
-func (w *Workspace) filesDir() string { return filepath.Join(w.dir, "files") }
-
-func (w *Workspace) database() string { return filepath.Join(w.dir, "db") }
-
-// StoreDatabase copies r into the workspace, as the database that the other methods work on.
-func (w *Workspace) StoreDatabase(r io.Reader) error {
-	file, err := os.OpenFile(w.database(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(file, r)
-	return errors.Join(err, file.Close())
+func (w *Workspace) Close() error {
+	defer w.dismiss()
+	return os.RemoveAll(w.dir)
 }
 
-// Pack writes the new member, and the PKI and the manifests of an archive, as a gzipped tar.
-func (w *Workspace) Pack(to io.Writer) error {
-	archive := newWriter(to, time.Time{})
-	return errors.Join(archive.tar.AddFS(w.files.FS()), archive.Close())
+func (w *Workspace) path(name string) string { return filepath.Join(w.dir, filepath.FromSlash(name)) }
+
+// Pack writes the member that [Workspace.Found] has built, and some files beside it, as a gzipped tar.
+func (w *Workspace) Pack(to io.Writer, files Files) error {
+	archive := NewWriter(to, time.Now())
+	return errors.Join(archive.Add(files), archive.tar.AddFS(os.DirFS(w.path("new"))), archive.Close())
+}
+
+// CheckRoom fails unless TMPDIR can take what the building of a member needs at its peak: two copies of the database.
+// etcd's log file comes on top.
+func CheckRoom(dbSize int64) error {
+	scratch, err := NewScratch("")
+	if err != nil {
+		return fmt.Errorf("TMPDIR on this machine cannot be written: %w", err)
+	}
+	scratch.Close()
+	needed := uint64(max(0, 2*dbSize+128<<20))
+	free, err := freeBytes(os.TempDir())
+	if err == nil && free < needed {
+		return fmt.Errorf("TMPDIR on this machine, %s, has %s free, and %s are needed",
+			os.TempDir(), humanize.IBytes(free), humanize.IBytes(needed))
+	}
+	return err
 }

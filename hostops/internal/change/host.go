@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"muster/cluster"
+	"muster/hostops/internal/backup"
 	"muster/hostops/internal/script"
 	"muster/internal/op"
 )
@@ -19,6 +20,7 @@ type Host struct {
 	ID      cluster.HostID
 	Session *script.Session
 	Lock    *script.Lock
+	Backups *backup.Opener
 	// Others gives another locked host of the cluster, or nil.
 	Others func(cluster.HostID) *Host
 }

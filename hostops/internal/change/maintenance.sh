@@ -28,3 +28,7 @@ reboot_once() {
 		run_reboot
 	fi
 }
+
+record_unfinished() {
+	mkdir -p "${record%/*}" && printf '%s %s\n' "$work" "$(date +%s)" >"$record"
+}

@@ -38,7 +38,12 @@ func stop(ctx context.Context, h *Host, o op.Stop) (op.Result, error) {
 	if len(o.Commands()) == 0 {
 		return op.Result{Change: op.AlreadyDone}, nil
 	}
-	return runCommands(ctx, h, o)
+	result, err := runCommands(ctx, h, o)
+	// The record comes last, since it counts only while it is newer than etcd's database.
+	if err == nil && o.For != "" {
+		err = h.RecordUnfinished(ctx, o.For)
+	}
+	return result, err
 }
 
 // Enable has a service start at boot, unless it does already.

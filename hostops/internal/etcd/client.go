@@ -9,15 +9,12 @@ package etcd
 import (
 	"encoding/base64"
 
+	"muster/hostops/internal/database"
 	"muster/internal/op"
 )
 
 // A caller sends one request to one member, and returns the reply.
 type caller func(op.EtcdRequest) ([]byte, error)
-
-// OriginKey is an object that an API server makes once, in an empty database.
-// Its UID therefore tells one Kubernetes cluster from another.
-const OriginKey = "/registry/namespaces/kube-system"
 
 // These are the requests of a probe.
 var (
@@ -27,7 +24,7 @@ var (
 	keyRequest          = op.EtcdRequest{Path: "/v3/kv/range", Body: `{"key":"` + encodeKey("health") + `"}`}
 	originRequest       = op.EtcdRequest{
 		Path: "/v3/kv/range",
-		Body: `{"serializable":true,"key":"` + encodeKey(OriginKey) + `"}`,
+		Body: `{"serializable":true,"key":"` + encodeKey(database.OriginKey) + `"}`,
 	}
 )
 

@@ -20,7 +20,7 @@ func compareHashes(ctx context.Context, h *change.Host, o op.CompareHashes) (op.
 		if err != nil {
 			return op.Result{}, op.Blocked(err)
 		}
-		hash := Hash(ctx, peer.Session, o.Members[id], o.Revision)
+		hash := Hash(ctx, peer.Session, o.Members[id], o.Revision, o.DBSize)
 		if i == 0 {
 			first = hash
 		}

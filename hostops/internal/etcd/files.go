@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"muster/cluster"
+	"muster/hostops/internal/database"
 	"muster/hostops/internal/script"
 	"muster/internal/op"
 )
@@ -69,6 +70,8 @@ type memberFiles struct {
 	tailAt int64
 }
 
+var errNoLog = errors.New("it has no write-ahead log")
+
 func readFiles(ctx context.Context, session *script.Session, dataDir, walDir string) (files memberFiles, err error) {
 	files.db = path.Join(dataDir, "member/snap/db")
 	walDir = cmp.Or(walDir, path.Join(dataDir, "member/wal"))
@@ -78,6 +81,9 @@ func readFiles(ctx context.Context, session *script.Session, dataDir, walDir str
 	})
 	if failure != nil {
 		return files, failure
+	}
+	if found.Has("no-log") {
+		return files, errNoLog
 	}
 	last, err := strconv.ParseInt(found.Fact("last-block"), 10, 64)
 	if err != nil {
@@ -105,15 +111,20 @@ func readFiles(ctx context.Context, session *script.Session, dataDir, walDir str
 // ReadStored says how far the files of a host's member go. That works whether or not its etcd runs.
 func ReadStored(ctx context.Context, session *script.Session, e cluster.Etcd) *cluster.Stored {
 	files, err := readFiles(ctx, session, e.DataDir, e.WALDir)
-	var db Database
-	if err == nil {
-		db, err = ReadDatabase(openRemote(ctx, session, files.db))
+	var db database.Summary
+	hasNoLog := errors.Is(err, errNoLog)
+	if err == nil || hasNoLog {
+		db, err = database.Summarize(openRemote(ctx, session, files.db))
 	}
-	if err != nil {
+	switch {
+	case err != nil:
 		return &cluster.Stored{Problem: script.Printable(err.Error())}
+	case hasNoLog:
+		return &cluster.Stored{Problem: errNoLog.Error(), NeverJoined: db.Index == 0 && db.Revision == 0}
 	}
 	stored := &cluster.Stored{
 		Term: db.Term, Index: db.Index, Revision: db.Revision, Size: files.size, Members: db.Members, Removed: db.Removed,
+		Alarms: db.Alarms, Origin: db.Origin, Founded: db.Founded,
 	}
 	if last := files.tail.last(); last.GetIndex() >= db.Index {
 		stored.Term = max(last.GetTerm(), db.Term)
@@ -140,11 +151,13 @@ func CommitPatch(ctx context.Context, session *script.Session, dataDir string, o
 	return patch, err
 }
 
-// ListLeftovers lists the snapshots that muster has left on a host, and says whether a new member waits there.
-func ListLeftovers(ctx context.Context, session *script.Session, dataDir string) (files []cluster.SnapshotFile, staged bool) {
+// ListSnapshots lists the snapshots that muster has left on a host, and says whether a new member waits there.
+func ListSnapshots(ctx context.Context, session *script.Session, dataDir string) (files []cluster.SnapshotFile, staged bool) {
 	found, _ := session.Read(ctx, script.Job{
-		Inputs:     script.Inputs{"snapshots": op.SnapshotFolder, "staging": op.StagingFolder(dataDir)},
-		Privileged: filesScript + "report_leftovers",
+		Inputs: script.Inputs{
+			"snapshots": op.SnapshotFolder(dataDir), "outer_snapshots": op.OuterSnapshotFolder, "staging": op.StagingFolder(dataDir),
+		},
+		Privileged: filesScript + "report_saved",
 	})
 	for line := range strings.Lines(string(found["files"].Stdout)) {
 		written, file, _ := strings.Cut(strings.TrimSpace(line), " ")

@@ -5,6 +5,10 @@ report_files() {
 	for file in "$wal_dir"/*.wal; do
 		last=$file
 	done
+	if [ ! -e "$last" ]; then
+		tell no-log yes
+		return
+	fi
 	tell wal "$last"
 	ask sizes wc -c "$db" "$wal_dir"/*.wal || return
 	block=$(($(wc -c <"$last") / block_size))
@@ -15,14 +19,14 @@ report_files() {
 }
 
 report_snapshots() {
-	for file in "$snapshots"/*.db; do
+	for file in "$snapshots"/*.db "$outer_snapshots"/*.db; do
 		if [ -f "$file" ]; then
 			printf '%s %s\n' "$(stat -c %Y "$file")" "$file"
 		fi
 	done
 }
 
-report_leftovers() {
+report_saved() {
 	ask files report_snapshots
 	if [ -d "$staging/member" ]; then
 		tell staged yes

@@ -2,23 +2,15 @@ package etcd
 
 import (
 	"bytes"
-	"context"
-	"fmt"
-	"math/rand/v2"
-	"net/url"
 	"os"
 	"path/filepath"
 	"testing"
 
-	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/storage/wal"
 	"go.etcd.io/etcd/server/v3/storage/wal/walpb"
 	"go.etcd.io/raft/v3/raftpb"
 	"go.uber.org/zap"
 	"google.golang.org/protobuf/proto"
-
-	"muster/cluster"
 )
 
 func must(tb testing.TB, errs ...error) {
@@ -114,57 +106,5 @@ func TestALogIsReadFromAnyBlockAndDamageInItsMiddleIsNoEnd(t *testing.T) {
 	copy(data[3000:], bytes.Repeat([]byte{0xff}, 64))
 	if tail, err := readTail(data); err == nil {
 		t.Errorf("a damaged log passes for one that ends at %v", tail.last())
-	}
-}
-
-// realDatabase is that of an etcd which has taken enough writes for a tree of several levels.
-func realDatabase(t *testing.T) (data []byte, want Database) {
-	t.Helper()
-	config := embed.NewConfig()
-	config.Dir = t.TempDir()
-	config.UnsafeNoFsync = true
-	config.TickMs, config.ElectionMs = 10, 100
-	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop())
-	config.ListenPeerUrls = []url.URL{{Scheme: "http", Host: "127.0.0.1:0"}}
-	config.ListenClientUrls = config.ListenPeerUrls
-	e, err := embed.StartEtcd(config)
-	must(t, err)
-	<-e.Server.ReadyNotify()
-	for i := range 1500 {
-		reply, err := e.Server.Put(context.Background(), &pb.PutRequest{Key: fmt.Append(nil, i), Value: make([]byte, 1000)})
-		must(t, err)
-		want.Revision = reply.GetHeader().GetRevision()
-	}
-	want.Term, want.Index = e.Server.Term(), e.Server.AppliedIndex()
-	want.Members = []cluster.Member{{ID: cluster.MemberID(e.Server.MemberID())}}
-	e.Close()
-	data, err = os.ReadFile(filepath.Join(config.Dir, "member/snap/db"))
-	must(t, err)
-	return data, want
-}
-
-func TestAFewPagesSayWhatARealDatabaseHoldsAndDamageNeverPanics(t *testing.T) {
-	data, want := realDatabase(t)
-	db, err := ReadDatabase(bytes.NewReader(data))
-	if must(t, err); db.Revision != want.Revision || db.Term != want.Term || db.Index < want.Index ||
-		len(db.Members) != 1 || db.Members[0].ID != want.Members[0].ID {
-		t.Errorf("got %+v, want %+v", db, want)
-	}
-	if _, err := ReadDatabase(bytes.NewReader(data[:8192])); err == nil {
-		t.Error("a file that ends after its meta pages was read")
-	}
-	random := rand.New(rand.NewPCG(1, 1))
-	refused := 0
-	for range 50 {
-		damaged := bytes.Clone(data)
-		for page := 0; page < len(damaged); page += 4096 {
-			damaged[page+random.IntN(64)] ^= byte(random.IntN(2) << random.IntN(8))
-		}
-		if _, err := ReadDatabase(bytes.NewReader(damaged)); err != nil {
-			refused++
-		}
-	}
-	if refused == 0 {
-		t.Error("no damage was noticed")
 	}
 }

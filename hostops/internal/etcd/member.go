@@ -39,7 +39,7 @@ func examine(e *cluster.Etcd, call caller) error {
 	e.Linearizable = true
 	e.Problem = ""
 	if reply, err := call(originRequest); err == nil {
-		e.Origin = parseOrigin(reply)
+		e.Origin, e.Founded = parseOrigin(reply)
 	}
 	return nil
 }

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"regexp"
 	"strconv"
+	"time"
 
 	"muster/cluster"
 	"muster/hostops/internal/change"
+	"muster/hostops/internal/database"
 	"muster/hostops/internal/script"
 )
 
@@ -94,19 +96,13 @@ func parseMembers(text []byte) ([]cluster.Member, error) {
 	return members, nil
 }
 
-var uuid = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
-
-func parseOrigin(text []byte) cluster.UID {
+func parseOrigin(text []byte) (cluster.UID, time.Time) {
 	var reply rangeReply
 	if json.Unmarshal(text, &reply) != nil || len(reply.KVs) == 0 {
-		return ""
+		return "", time.Time{}
 	}
-	return OriginIn(reply.KVs[0].Value)
+	return database.OriginIn(reply.KVs[0].Value)
 }
-
-// OriginIn takes the first UUID in the stored object, since an object's UID
-// comes before its labels and annotations. An encrypted object shows none.
-func OriginIn(object []byte) cluster.UID { return cluster.UID(uuid.Find(object)) }
 
 // parseError returns nil if the reply to a change says that it was made.
 func parseError(text []byte) error {

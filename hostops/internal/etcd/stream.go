@@ -51,7 +51,7 @@ func StreamSnapshot(ctx context.Context, session *script.Session, client op.Etcd
 	}
 	return copyChunks(func() (chunk, error) {
 		message, err := stream.Recv()
-		return chunk{signed(message.GetRemainingBytes()), message.GetBlob()}, err
+		return chunk{int64(message.GetRemainingBytes()), message.GetBlob()}, err //nolint:gosec // No file has 2^63 bytes.
 	}, open)
 }
 

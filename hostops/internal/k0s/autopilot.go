@@ -41,11 +41,15 @@ func autopilotState(found script.Answers) (state string, moved time.Time) {
 		_ = json.Unmarshal(out, &plans)
 	}
 	for _, plan := range plans.Items {
-		if state := plan.Status.State; state == "Schedulable" || state == "SchedulableWait" {
-			return state, plan.lastMove()
+		if plan.isUnderWay() {
+			return plan.Status.State, plan.lastMove()
 		}
 	}
 	return "", time.Time{}
+}
+
+func (p autopilotPlan) isUnderWay() bool {
+	return p.Status.State == "Schedulable" || p.Status.State == "SchedulableWait"
 }
 
 func (p autopilotPlan) lastMove() time.Time {

@@ -4,59 +4,54 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"io"
-	"time"
+	"path"
 
 	"muster/cluster"
 	"muster/hostops/internal/backup"
-	"muster/hostops/internal/etcd"
 	"muster/hostops/internal/script"
 	"muster/internal/op"
-	"muster/inventory"
 )
 
-// WriteBackup streams an archive of a healthy controller. It changes nothing there, and leaves nothing.
-func WriteBackup(ctx context.Context, session *script.Session, h *cluster.Host, taken time.Time, w io.Writer) error {
-	own, found, err := fetchInstallation(ctx, session, h.ID)
+// sharedPairs are those that k0s hands to a joining controller.
+var sharedPairs = []backup.KeyPair{backup.KubernetesCA, backup.TokenKey, backup.EtcdCA}
+
+// Bundle reads what a backup of a healthy controller needs beside the snapshot. It changes nothing there, and leaves nothing.
+func Bundle(ctx context.Context, session *script.Session, h *cluster.Host, manifests []Manifests) (*backup.Bundle, error) {
+	own, err := fetchInstallation(ctx, session, h.ID)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	config := found["config"].Stdout
-	if len(bytes.TrimSpace(config)) == 0 {
+	dataDir := path.Clean(h.K0s.DataDir)
+	files, err := backup.Fetch(ctx, session, backup.Selection{Folders: []string{path.Join(dataDir, backup.PKIFolder)}})
+	if err != nil {
+		return nil, err
+	}
+	b := &backup.Bundle{SnapshotName: op.BackupMember, Files: files.Below(dataDir), Source: backup.Source{
+		PeerAddress: h.K0s.PeerAddress, DataDir: dataDir, K0sVersion: h.K0s.Version, Flags: own.flags, Environment: own.environment,
+	}}
+	b.Files[backup.ConfigName] = &backup.File{Mode: 0o600, Data: own.configText}
+	if len(bytes.TrimSpace(own.configText)) == 0 {
 		// `k0s restore` wants a file.
-		config = []byte(defaultConfig)
+		b.Files[backup.ConfigName].Data = []byte(defaultConfig)
 	}
-	archive, err := backup.NewWriter(w, backup.Source{
-		Time: taken, Hostname: h.Hostname, Addresses: h.Addresses, PeerAddress: h.K0s.PeerAddress, DataDir: h.K0s.DataDir,
-		K0sVersion: h.K0s.Version, Flags: own.flags, Environment: own.environment,
-	}, config)
-	if err != nil {
-		return err
+	b.Files.Put(backup.ManifestsFolder, inForce(manifests))
+	b.Lacks = backup.Faults(b.Files.Below(backup.PKIFolder), sharedPairs...)
+	if check := h.K0s.Config; check.Invalid {
+		b.Lacks = append(b.Lacks, "a configuration that k0s accepts: "+check.Problem)
 	}
-	// -h follows a link, which a CA that is kept elsewhere may be.
-	tar := op.Argv{"tar", "-c", "-h", "-f", "-", "-C", h.K0s.DataDir, "pki"}
-	if found.Has("manifests") {
-		tar = append(tar, "manifests")
-	}
-	if err := session.Pipe(ctx, etcd.StreamLimit, tar, archive.CopyFrom); err != nil {
-		return err
-	}
-	if err := etcd.StreamSnapshot(ctx, session, op.EtcdOn(h), archive.Snapshot); err != nil {
-		return err
-	}
-	return archive.Close()
+	named, err := own.named(dataDir).Read(ctx, session, backup.Reading{})
+	b.Add(named)
+	return b, err
 }
 
 // fetchInstallation reads a controller that runs.
-func fetchInstallation(ctx context.Context, session *script.Session, id cluster.HostID) (installation, script.Answers, error) {
-	found, failure := askSetup(ctx, session, inventory.Host{})
+func fetchInstallation(ctx context.Context, session *script.Session, id cluster.HostID) (installation, error) {
+	found, err := askInstallation(ctx, session)
 	switch {
-	case failure != nil:
-		// Its message may quote the last line that the host printed.
-		return installation{}, nil, errors.New("the installation of " + string(id) + " could not be read: " + string(failure.Cause))
+	case err != nil:
+		return installation{}, err
 	case !found.Has("running"):
-		return installation{}, nil, errors.New("neither systemd nor OpenRC runs k0s on " + string(id))
+		return installation{}, errors.New("neither systemd nor OpenRC runs k0s on " + string(id))
 	}
-	own, err := readInstallation(found)
-	return own, found, err
+	return readInstallation(found)
 }

@@ -22,6 +22,9 @@ func checkJoin(ctx context.Context, h *change.Host, o op.CheckJoin) (op.Result, 
 		err = checkPrerequisites(ctx, h, *o.Prerequisites)
 	}
 	if err == nil {
+		_, err = filesFromPeer(ctx, h, o.Files)
+	}
+	if err == nil {
 		err = checkRoutes(ctx, h, o.Routes)
 	}
 	return op.Result{Change: op.Harmless}, op.Blocked(err)

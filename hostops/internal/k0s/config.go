@@ -2,6 +2,8 @@ package k0s
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"net"
 	"slices"
 	"strconv"
@@ -11,6 +13,7 @@ import (
 
 	"muster/cluster"
 	"muster/hostops/internal/logs"
+	"muster/hostops/internal/redact"
 	"muster/hostops/internal/script"
 )
 
@@ -191,4 +194,17 @@ func readValidation(found script.Answers) cluster.ConfigCheck {
 		check.Problem = a.Complaint()
 	}
 	return check
+}
+
+// validate returns k0s's verdict on a configuration that is not on the host yet, or nothing if k0s accepts it.
+func validate(ctx context.Context, session *script.Session, binary, text string, secrets []string) (string, error) {
+	found, failure := session.Read(ctx, script.Job{
+		Inputs:     script.Inputs{"limit": strconv.Itoa(4 * session.Dialer.CommandSeconds()), "input": text},
+		Commands:   script.Commands{"run_validate": {binary, "config", "validate", "--config", "/dev/stdin"}},
+		Privileged: "ask validation run_validate",
+	})
+	if failure != nil {
+		return "", errors.New("the archive's configuration could not be validated: " + string(failure.Cause))
+	}
+	return redact.Text(readValidation(found).Problem, secrets...), nil
 }

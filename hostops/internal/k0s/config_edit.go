@@ -39,37 +39,54 @@ func parseEditable(text []byte) (*editableConfig, error) {
 	if yaml.Unmarshal(text, &c.document) != nil || len(c.document.Content) == 0 {
 		return nil, errors.New("its configuration is not valid YAML")
 	}
-	return c, c.walk(c.document.Content[0], "")
+	c.expandAliases()
+	c.walk(c.document.Content[0], "")
+	return c, nil
 }
 
-func (c *editableConfig) walk(node *yaml.Node, path string) (err error) {
+// expandAliases writes each alias out, since a change to one place would otherwise change another that the plan does not show.
+func (c *editableConfig) expandAliases() {
+	// This bounds an alias that contains itself, or that multiplies.
+	budget := 100_000
+	var copyOf func(node *yaml.Node) *yaml.Node
+	copyOf = func(node *yaml.Node) *yaml.Node {
+		if budget--; node.Kind == yaml.AliasNode && budget > 0 {
+			return copyOf(node.Alias)
+		}
+		copied := *node
+		copied.Anchor = ""
+		copied.Content = nil
+		for _, child := range node.Content {
+			copied.Content = append(copied.Content, copyOf(child))
+		}
+		return &copied
+	}
+	c.document = *copyOf(&c.document)
+}
+
+func (c *editableConfig) walk(node *yaml.Node, path string) {
 	c.nodes[path] = node
 	specific := slices.ContainsFunc(hostSpecific, func(prefix string) bool { return strings.HasPrefix(path+".", prefix+".") })
-	if specific && (node.Anchor != "" || node.Kind == yaml.AliasNode) {
-		// A change to one place would change the other too, and the plan would not show that.
-		return fmt.Errorf("its configuration has a YAML anchor or alias at %s", path)
-	}
 	switch node.Kind {
 	case yaml.MappingNode:
 		for pair := range slices.Chunk(node.Content, 2) {
 			if key := pair[0].Value; !redact.IsSecretName(key) {
-				err = errors.Join(err, c.walk(pair[1], strings.TrimPrefix(path+"."+key, ".")))
+				c.walk(pair[1], strings.TrimPrefix(path+"."+key, "."))
 			}
 		}
 	case yaml.SequenceNode:
 		for i, item := range node.Content {
-			err = errors.Join(err, c.walk(item, fmt.Sprintf("%s[%d]", path, i)))
+			c.walk(item, fmt.Sprintf("%s[%d]", path, i))
 		}
 	default:
 		if specific && node.Value != "" {
 			c.settings = append(c.settings, cluster.Setting{Path: path, Value: node.Value})
 		}
 	}
-	return err
 }
 
-// adapted returns the text of the file for another host.
-func (c *editableConfig) adapted(a op.Adaptation) (string, error) {
+// adapt turns the file into that of another host.
+func (c *editableConfig) adapt(a op.Adaptation) {
 	for _, edit := range a.Edits(c.settings) {
 		path, appends := strings.CutSuffix(edit.Path, "[]")
 		node := c.nodeAt(path)
@@ -80,6 +97,9 @@ func (c *editableConfig) adapted(a op.Adaptation) (string, error) {
 		}
 		node.SetString(edit.New)
 	}
+}
+
+func (c *editableConfig) text() (string, error) {
 	var text strings.Builder
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)

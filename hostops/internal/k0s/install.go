@@ -6,7 +6,6 @@ import (
 	"errors"
 	"time"
 
-	"muster/hostops/internal/backup"
 	"muster/hostops/internal/change"
 	"muster/hostops/internal/redact"
 	"muster/hostops/internal/script"
@@ -25,7 +24,8 @@ func installService(ctx context.Context, h *change.Host, o op.InstallService) (o
 	if err != nil {
 		return op.Result{}, op.Blocked(err)
 	}
-	config, err := own.config.adapted(o.Adaptation)
+	own.config.adapt(o.Adaptation)
+	config, err := own.config.text()
 	argv := o.Argv(own.flags, own.environment)
 	if err != nil || script.CheckWords(argv) != nil {
 		// Either error would quote them.
@@ -50,16 +50,11 @@ func modelOf(ctx context.Context, h *change.Host, o op.InstallService) (own inst
 	if o.Snapshot == nil {
 		peer, err := h.Peer(o.From)
 		if err == nil {
-			own, _, err = fetchInstallation(ctx, peer.Session, o.From)
+			own, err = fetchInstallation(ctx, peer.Session, o.From)
 		}
 		return own, err
 	}
-	work, err := backup.NewWorkspace()
-	if err != nil {
-		return own, err
-	}
-	defer work.Close()
-	contents, err := unpackPlanned(ctx, h, o.Snapshot, work)
+	contents, err := plannedContents(ctx, h, o.Snapshot)
 	if err != nil {
 		return own, err
 	}

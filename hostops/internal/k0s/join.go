@@ -10,20 +10,32 @@ import (
 func init() { change.Register(join) }
 
 func join(ctx context.Context, h *change.Host, o op.Join) (op.Result, error) {
+	if err := change.CheckService(o.Service); err != nil {
+		return op.Result{}, op.Blocked(err)
+	}
 	if err := checkRoutes(ctx, h, o.Routes); err != nil {
+		return op.Result{}, op.Blocked(err)
+	}
+	files, err := filesFromPeer(ctx, h, o.Files)
+	if err == nil {
+		_, err = files.put(ctx, h, o.Files.DataDir, nil)
+	}
+	if err != nil {
 		return op.Result{}, op.Blocked(err)
 	}
 	// k0s has not been started, so no join has begun, however far this got.
 	if err := prepareJoin(ctx, h, o); err != nil {
 		return op.Result{}, change.Declined(err)
 	}
-	return h.Do(ctx, op.Restart{Service: o.Service})
+	result, err := h.Do(ctx, op.Restart{Service: o.Service})
+	if err == nil {
+		// From here on k0s joins by itself. A record that stays is void once its etcd runs.
+		_ = h.RecordFinished(ctx)
+	}
+	return result, err
 }
 
 func prepareJoin(ctx context.Context, h *change.Host, o op.Join) error {
-	if err := change.CheckService(o.Service); err != nil {
-		return err
-	}
 	sponsor, err := h.Peer(o.Sponsor)
 	if err != nil {
 		return err

@@ -88,6 +88,8 @@ k0s_read_process() {
 	tell command-line "$words"
 	k0s_config_flag
 	process_config=$value
+	flag --kubelet-root-dir
+	kubelet_dir=$value
 	flag --data-dir
 	flag_data_dir=$value
 	# A command line without that flag means the default, if k0s has ever used it.

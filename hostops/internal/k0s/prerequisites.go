@@ -19,24 +19,13 @@ import (
 var prerequisitesScript string
 
 func checkPrerequisites(ctx context.Context, h *change.Host, wanted op.Prerequisites) error {
-	peer, err := h.Peer(wanted.From)
-	if err != nil {
-		return err
-	}
-	found, err := peer.Call(ctx, change.FileLimit, "own_files", script.Job{
-		Inputs: script.Inputs{"files": strings.Join(wanted.Files, "\n")}, Privileged: prerequisitesScript,
-	})
-	if err != nil {
-		return err
-	}
 	var ports strings.Builder
 	for _, port := range wanted.Ports {
 		fmt.Fprintf(&ports, "%d:%04[1]X\n", port)
 	}
-	found, err = h.Call(ctx, change.FileLimit, "list_faults", script.Job{
+	found, err := h.Call(ctx, change.FileLimit, "list_faults", script.Job{
 		Inputs: script.Inputs{
-			"programs": strings.Join(wanted.Programs, "\n"), "files": string(found["own_files"].Stdout),
-			"ports": ports.String(), "absent": strings.Join(wanted.Absent, "\n"),
+			"programs": strings.Join(wanted.Programs, "\n"), "ports": ports.String(), "absent": strings.Join(wanted.Absent, "\n"),
 		},
 		Privileged: probe.DetectScript + prerequisitesScript,
 	})

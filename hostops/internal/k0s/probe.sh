@@ -12,6 +12,7 @@ k0s_probe() {
 	tell k0s-binary "$binary"
 	tell k0s-data-dir "$data_dir"
 	report_data
+	k0s_name_aside_folders
 	k0s_report_join_state
 	if [ -r "$config" ]; then
 		ask config cat "$config"
@@ -31,6 +32,15 @@ k0s_probe() {
 	else
 		k0s_report_rest
 	fi
+}
+
+# These are all the folders in which a play sets anything aside, beside etcd's own.
+k0s_name_aside_folders() {
+	aside_folders=''
+	for folder in "$data_dir" "$data_dir/pki" "$data_dir/pki/etcd" "${kubelet_dir:-$data_dir/kubelet}" \
+		"${config%/*}" "${binary%/*}" /etc/systemd/system /etc/init.d; do
+		aside_folders=$aside_folders$folder$newline
+	done
 }
 
 # k0s lives too briefly here to need its garbage collected, and starts a fifth

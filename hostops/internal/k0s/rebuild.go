@@ -5,32 +5,31 @@ import (
 	"context"
 	_ "embed"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
+	"muster/cluster"
 	"muster/hostops/internal/backup"
 	"muster/hostops/internal/change"
+	"muster/hostops/internal/database"
 	"muster/hostops/internal/etcd"
 	"muster/hostops/internal/script"
 	"muster/internal/op"
 )
 
 func init() {
+	change.Register(checkRoomToRebuild)
 	change.Register(buildMember)
 	change.Register(placeMember)
-	change.Register(func(ctx context.Context, h *change.Host, o op.CheckRoom) (op.Result, error) {
-		for _, folder := range o.Folders {
-			if err := checkRoom(ctx, h, folder, change.NeededKiB(o.DBSize)); err != nil {
-				return op.Result{}, op.Blocked(err)
-			}
-		}
-		return op.Result{Change: op.Harmless}, nil
-	})
 }
 
 //go:embed rebuild.sh
@@ -38,6 +37,49 @@ var rebuildScript string
 
 // diskLimit is for a step that writes a whole database on the host.
 const diskLimit = 20 * time.Minute
+
+func checkRoomToRebuild(ctx context.Context, h *change.Host, o op.CheckRoom) (op.Result, error) {
+	var faults []error
+	for _, folder := range o.Folders {
+		faults = append(faults, checkRoom(ctx, h, folder, change.NeededKiB(o.DBSize)))
+	}
+	if o.Uploads {
+		faults = append(faults, checkRoom(ctx, h, op.UploadFolder, change.NeededKiB(o.UploadSize)),
+			checkPrerequisites(ctx, h, op.Prerequisites{Programs: []string{"tar", "gzip", "mktemp", "sha256sum"}}))
+	}
+	if o.HereToo {
+		faults = append(faults, backup.CheckRoom(o.DBSize))
+	}
+	err := cmp.Or(faults...)
+	if err == nil && o.Survivor != "" {
+		err = survivorFitsQuota(ctx, h, o)
+	}
+	return op.Result{Change: op.Harmless}, op.Blocked(err)
+}
+
+// survivorFitsQuota measures what is in use of a database that is as large as its quota.
+func survivorFitsQuota(ctx context.Context, h *change.Host, o op.CheckRoom) error {
+	db, err := backup.NewScratch("")
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	if err := h.Session.Pipe(ctx, etcd.StreamLimit, op.Argv{"cat", path.Join(o.Survivor, "member/snap/db")}, db.Fill); err != nil {
+		return err
+	}
+	// Its etcd may be writing to the file. Whether that is sound is judged once it has stopped.
+	inUse, _ := database.InUse(db)
+	return fitsQuota(inUse, o.Quota)
+}
+
+func fitsQuota(size, quota int64) error {
+	if cluster.FitsQuota(size, quota) {
+		return nil
+	}
+	return fmt.Errorf("the data takes %s even without its history, and etcd's quota is %s; "+
+		"raise quota-backend-bytes under spec.storage.etcd.extraArgs on every controller",
+		humanize.IBytes(uint64(max(0, size))), humanize.IBytes(uint64(max(0, quota))))
+}
 
 // ofOldControllers are the keys that describe the old cluster's controllers. Each k0s writes its own at
 // a start. An EtcdMember that came back with spec.leave would have a member of the new cluster removed.
@@ -47,83 +89,145 @@ var ofOldControllers = []string{
 	"/registry/leases/kube-node-lease/k0s-ctrl-",
 }
 
+// endsWithOldCluster also takes an autopilot Plan that is not finished.
+// That would wait for ever for a ControlNode that is gone, or else upgrade the only voter.
+func endsWithOldCluster(key string, value []byte) bool {
+	if strings.HasPrefix(key, "/registry/autopilot.k0sproject.io/plans/") {
+		var plan autopilotPlan
+		return json.Unmarshal(value, &plan) != nil || plan.Status.State == "" || plan.isUnderWay()
+	}
+	return slices.ContainsFunc(ofOldControllers, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+}
+
 func buildMember(ctx context.Context, h *change.Host, o op.BuildMember) (op.Result, error) {
-	revision, err := stageMember(ctx, h, o)
+	member, err := stageMember(ctx, h, o)
 	if err != nil {
 		return op.Result{}, op.Blocked(err)
 	}
-	return op.Result{Change: op.Harmless, Detail: fmt.Sprintf("it begins at revision %d", revision)}, nil
+	return op.Result{Change: op.Harmless, Detail: fmt.Sprintf("it begins at revision %d", member.Revision)}, nil
 }
 
-func stageMember(ctx context.Context, h *change.Host, o op.BuildMember) (revision int64, err error) {
+func stageMember(ctx context.Context, h *change.Host, o op.BuildMember) (member backup.Member, err error) {
 	if !path.IsAbs(o.EtcdDir) {
-		return 0, fmt.Errorf("%q is not a data directory", o.EtcdDir)
+		return member, fmt.Errorf("%q is not a data directory", o.EtcdDir)
+	}
+	db, contents, err := dataToBuildFrom(ctx, h, o)
+	if err != nil {
+		return member, err
+	}
+	defer db.Close()
+	files, err := compareFiles(ctx, h.Session, o.Files, contents)
+	if err != nil {
+		return member, err
+	} else if files.WrongKey != "" {
+		return member, errors.New(files.WrongKey)
 	}
 	work, err := backup.NewWorkspace()
 	if err != nil {
-		return 0, err
+		return member, err
 	}
 	defer func() { err = errors.Join(err, work.Close()) }()
-	if o.Snapshot != nil {
-		_, err = unpackPlanned(ctx, h, o.Snapshot, work)
-	} else {
-		err = fetchReplayed(ctx, h, o, work)
+	if member, err = work.Found(db, contents.Database.Summary, o, endsWithOldCluster); err != nil {
+		return member, err
 	}
-	if err != nil {
-		return 0, err
+	if err := fitsQuota(member.Size, files.Quota); err != nil {
+		return member, err
 	}
-	if revision, err = work.Found(o, ofOldControllers...); err != nil {
-		return 0, err
+	return member, sendMember(ctx, h, o, work, contents)
+}
+
+// placedIfAbsent are the folders of an archive that go with the member.
+var placedIfAbsent = []string{backup.PKIFolder, backup.ManifestsFolder}
+
+func sendMember(ctx context.Context, h *change.Host, o op.BuildMember, work *backup.Workspace, contents *backup.Contents) error {
+	beside := backup.Files{}
+	for _, folder := range placedIfAbsent {
+		beside.Put(folder, contents.Files.Below(folder))
 	}
-	inputs := script.Inputs{"staging": op.StagingFolder(o.EtcdDir)}
-	err = script.Connect(ctx, func(_ context.Context, w io.Writer) error { return work.Pack(w) },
+	inputs := script.Inputs{"staging": op.StagingFolder(o.EtcdDir), "owners": ownersOf(beside)}
+	err := script.Connect(ctx, func(_ context.Context, w io.Writer) error { return work.Pack(w, beside) },
 		func(ctx context.Context, r io.Reader) (err error) {
 			inputs["upload"], inputs["sum"], err = h.Session.Upload(ctx, etcd.StreamLimit, r)
 			return err
 		})
 	if err == nil {
-		_, err = h.Call(ctx, diskLimit, "stage_member", script.Job{Inputs: inputs, Privileged: rebuildScript})
+		_, err = h.Call(ctx, diskLimit, "stage_upload", script.Job{Inputs: inputs, Privileged: uploadScript})
 	}
-	return revision, err
+	return err
 }
 
+// dataToBuildFrom returns a database that was checked, in a scratch file that the caller must close.
+func dataToBuildFrom(ctx context.Context, h *change.Host, o op.BuildMember) (*backup.Scratch, *backup.Contents, error) {
+	if o.Files.Snapshot != nil {
+		return openPlanned(ctx, h, o.Files.Snapshot, nil)
+	}
+	db, err := backup.NewScratch("")
+	if err != nil {
+		return nil, nil, err
+	}
+	checked, err := fetchReplayed(ctx, h, o, db)
+	if err != nil {
+		db.Close()
+	}
+	return db, &backup.Contents{Database: checked}, err
+}
+
+// etcdHasEnded is the exit status of replay_copy if all went well up to the start of etcd.
+const etcdHasEnded = 3
+
 // fetchReplayed brings the database of the host's stopped member here, with all of its log applied.
-func fetchReplayed(ctx context.Context, h *change.Host, o op.BuildMember, work *backup.Workspace) (err error) {
+// It blames the survivor only for what etcd or the check has found, since another survivor has fewer writes.
+func fetchReplayed(ctx context.Context, h *change.Host, o op.BuildMember, db *backup.Scratch) (checked database.Checked, err error) {
 	patch, err := etcd.CommitPatch(ctx, h.Session, o.EtcdDir, o.Own)
 	if err != nil {
-		return err
+		return checked, err
 	}
 	folder := path.Join(o.EtcdDir, "muster-copy")
 	job := script.Job{Privileged: rebuildScript, Inputs: script.Inputs{
-		"copy": folder, "etcd_dir": o.EtcdDir, "etcd": path.Join(o.K0s.DataDir, "bin/etcd"),
+		"copy": folder, "etcd_dir": o.EtcdDir, "etcd": path.Join(o.Files.K0s.DataDir, "bin/etcd"),
 		"patch": base64.StdEncoding.EncodeToString(patch.Record), "patch_file": patch.File, "patch_block": strconv.FormatInt(patch.Offset/8, 10),
 	}}
 	defer func() {
 		_, errDelete := h.Call(ctx, diskLimit, "delete_copy", job)
 		err = cmp.Or(err, errDelete)
 	}()
-	if _, err := h.Call(ctx, diskLimit, "replay_copy", job); err != nil {
-		return fmt.Errorf("etcd does not start on a copy of its data, so choose another survivor with --member: %w", err)
+	if found, err := h.Call(ctx, diskLimit, "replay_copy", job); found["replay_copy"].Exit == etcdHasEnded {
+		return checked, fmt.Errorf("etcd does not start on a copy of its data: %w; "+
+			"only if that speaks of damage, choose another survivor with --member", err)
+	} else if err != nil {
+		return checked, fmt.Errorf("its data could not be copied, which says nothing against that data: %w", err)
 	}
-	if err := h.Session.Pipe(ctx, etcd.StreamLimit, op.Argv{"cat", path.Join(folder, "member/snap/db")}, work.StoreDatabase); err != nil {
-		return err
+	if err := h.Session.Pipe(ctx, etcd.StreamLimit, op.Argv{"cat", path.Join(folder, "member/snap/db")}, db.Fill); err != nil {
+		return checked, err
 	}
-	// An etcd that dies as it stops leaves its last batch out.
-	db, _, err := work.ReadDatabase()
-	if err == nil && db.Index < patch.Committed {
-		return fmt.Errorf("the copy has applied the log up to %d, and not up to %d", db.Index, patch.Committed)
+	switch checked, err = database.Check(db); {
+	case errors.Is(err, database.ErrDamaged):
+		err = fmt.Errorf("%w; choose another survivor with --member, or use restore", err)
+	case err == nil && checked.Index < patch.Committed:
+		// An etcd that dies as it stops leaves its last batch out.
+		err = fmt.Errorf("the copy has applied the log up to %d, and not up to %d", checked.Index, patch.Committed)
 	}
-	return err
+	return checked, err
 }
 
 func placeMember(ctx context.Context, h *change.Host, o op.PlaceMember) (op.Result, error) {
 	if err := script.CheckWords(append([]string{o.DataDir, o.EtcdDir}, o.SetAside...)); err != nil {
 		return op.Result{}, op.Blocked(err)
 	}
+	// A host without k0s was not stopped, and so has no record yet that it is to join.
+	for _, id := range o.Hosts {
+		peer, err := h.Peer(id)
+		if err == nil {
+			err = peer.RecordUnfinished(ctx, cluster.Recovery)
+		}
+		if err != nil {
+			return op.Result{}, op.Blocked(fmt.Errorf("on %s: %w", id, err))
+		}
+	}
 	found, err := h.Call(ctx, diskLimit, "place_member", script.Job{
 		Inputs: script.Inputs{
 			"staging": op.StagingFolder(o.EtcdDir), "data_dir": o.DataDir, "etcd_dir": o.EtcdDir,
-			"paths": strings.Join(o.SetAside, "\n"), "folders": strings.Join(backup.Folders, "\n"), "stamp": change.Stamp(),
+			"paths": strings.Join(o.SetAside, "\n"), "folders": strings.Join(placedIfAbsent, "\n"), "stamp": change.Stamp(),
 		},
 		Privileged: change.FilesScript + rebuildScript,
 	})

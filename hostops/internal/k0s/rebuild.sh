@@ -12,6 +12,11 @@ replay_copy() {
 	fi
 	[ -x "$etcd" ] || etcd=etcd
 	cd "$copy" || return
+	# etcd refuses to run on these unless it is told that this is meant, as k0s tells it. A 64-bit kernel may run 32-bit programs.
+	case $(uname -m) in
+	arm* | aarch64) export ETCD_UNSUPPORTED_ARCH=arm ;;
+	riscv64) export ETCD_UNSUPPORTED_ARCH=riscv64 ;;
+	esac
 	# Its sockets are files in this folder, so no client and no peer can reach it.
 	"$etcd" --data-dir="$copy" --force-new-cluster --quota-backend-bytes=68719476736 --heartbeat-interval=20 --election-timeout=200 \
 		--listen-peer-urls=unix://peer:0 --listen-client-urls=unix://client:0 --advertise-client-urls=unix://client:0 >"$copy/log" 2>&1 &
@@ -29,41 +34,18 @@ replay_copy() {
 }
 
 # etcd says that it is ready once it has applied an entry of its own, which comes after all the others.
+# The status is 3 if etcd has ended, and 4 if the time is up.
 await_replay() {
 	turns=$((limit * 9))
 	until grep -q 'ready to serve client requests' "$copy/log" 2>/dev/null; do
 		turns=$((turns - 1))
-		if [ "$turns" -lt 0 ] || ! kill -0 "$forced" 2>/dev/null; then
-			return 1
-		fi
+		kill -0 "$forced" 2>/dev/null || return 3
+		[ "$turns" -ge 0 ] || return 4
 		sleep 0.1
 	done
 }
 
 delete_copy() { rm -rf "$copy"; }
-
-# stage_member gives the folder its name only when it is whole.
-stage_member() {
-	unpack_upload
-	staged=$?
-	rm -rf "$upload" "$staging.part"
-	return "$staged"
-}
-
-unpack_upload() {
-	uploaded=$(sha256sum <"$upload") || return
-	if [ "${uploaded%% *}" != "$sum" ]; then
-		echo 'the upload does not match its hash' >&2
-		return 1
-	fi
-	rm -rf "$staging" "$staging.part"
-	mkdir -p "$staging.part" || return
-	chmod 700 "$staging.part" || return
-	# -o makes root the owner, and -p keeps the modes.
-	tar -x -z -o -p -f "$upload" -C "$staging.part" || return
-	sync
-	mv "$staging.part" "$staging"
-}
 
 # place_member moves the member last. A probe that sees its IDs therefore knows that all the rest was done.
 place_member() {

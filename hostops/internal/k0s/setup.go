@@ -12,6 +12,7 @@ import (
 	"github.com/google/shlex"
 
 	"muster/cluster"
+	"muster/hostops/internal/etcd"
 	"muster/hostops/internal/probe"
 	"muster/hostops/internal/redact"
 	"muster/hostops/internal/script"
@@ -21,17 +22,28 @@ import (
 //go:embed setup.sh
 var setupScript string
 
-func askSetup(ctx context.Context, session *script.Session, listed inventory.Host) (script.Answers, *cluster.Failure) {
+// askSetup calls one function of setup.sh.
+func askSetup(ctx context.Context, session *script.Session, listed inventory.Host, function string) (script.Answers, *cluster.Failure) {
 	return session.Read(ctx, script.Job{
 		Inputs: script.Inputs{"limit": strconv.Itoa(session.Dialer.CommandSeconds()), "inventory_binary": listed.Binary},
 		Privileged: probe.HelpersScript + probe.BootScript + probe.PathScript("k0s_choose_paths", pathRules...) +
-			pathsScript + setupScript + "k0s_report_setup",
+			pathsScript + setupScript + function,
 	})
+}
+
+// askInstallation asks for what [readInstallation] reads, and does not start k0s for it.
+func askInstallation(ctx context.Context, session *script.Session) (script.Answers, error) {
+	found, failure := askSetup(ctx, session, inventory.Host{}, "k0s_report_installation")
+	if failure != nil {
+		// Its message may quote the last line that the host printed.
+		return nil, errors.New("the installation of k0s could not be read: " + string(failure.Cause))
+	}
+	return found, nil
 }
 
 // ReadSetup gives a probed host its Setup. One without k0s also gets what its probe left out.
 func ReadSetup(ctx context.Context, session *script.Session, listed inventory.Host, h *cluster.Host) {
-	found, failure := askSetup(ctx, session, listed)
+	found, failure := askSetup(ctx, session, listed, "k0s_report_setup")
 	if failure != nil {
 		h.Setup = &cluster.Setup{Problem: failure.Error()}
 		return
@@ -50,6 +62,8 @@ func readSetup(found script.Answers) *cluster.Setup {
 		Version:   found.Fact("disk-version"),
 		Unbundled: found.Has("unbundled"),
 	}
+	setup.Keys.CA, _ = etcd.Fingerprints(found["kubernetes-ca"].Stdout)
+	setup.Keys.Token, _ = etcd.Fingerprints(found["token-key"].Stdout)
 	// A size that cannot be read stays 0, and such a binary is not copied.
 	_, _ = fmt.Sscan(found.Fact("binary-size"), &setup.BinarySize)
 	if found.Has("unit") {
@@ -63,6 +77,7 @@ func readSetup(found script.Answers) *cluster.Setup {
 // The flags of one that is stopped are split at every space, and are good enough only to be shown.
 type installation struct {
 	flags, environment, additions []string
+	configText                    []byte
 	config                        *editableConfig
 	// secrets are the values of its configuration that must not be shown.
 	secrets []string
@@ -89,16 +104,17 @@ func (own installation) show(setup *cluster.Setup, err error) {
 }
 
 func (own *installation) readConfig(text []byte) (err error) {
+	own.configText = text
 	_, own.secrets = redact.YAML(text, harmlessConfig...)
 	own.config, err = parseEditable(text)
 	return err
 }
 
 func readInstallation(found script.Answers) (own installation, err error) {
+	own.flags = controllerFlags(strings.Split(string(found["command-line"].Stdout), "\n"))
 	if found["unit"].Exit != 0 || found["config"].Exit != 0 {
 		return own, errors.New("its service or its configuration cannot be read")
 	}
-	own.flags = controllerFlags(strings.Split(string(found["command-line"].Stdout), "\n"))
 	for line := range strings.Lines(string(found["unit"].Stdout)) {
 		// OpenRC's script has "export NAME=VALUE" where systemd shows "Environment=NAME=VALUE".
 		key, value, _ := strings.Cut(strings.Replace(line, "export ", "Environment=", 1), "=")

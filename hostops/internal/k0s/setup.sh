@@ -14,26 +14,27 @@ k0s_report_setup() {
 	elif have rc-service; then
 		tell init openrc
 	fi
-	k0s_read_service
-	k0s_read_process
-	k0s_choose_paths
+	k0s_report_installation
 	binary=${service_program:-${binary:-$inventory_binary}}
 	tell k0s-binary "$binary"
 	if [ -x "$binary" ]; then
 		ask disk-version within "$limit" "$binary" version
 		ask binary-size wc -c "$binary"
 	fi
-	if [ -n "$init" ]; then
-		k0s_report_installation
-	fi
+	ask kubernetes-ca cat "$data_dir/pki/ca.crt"
+	ask token-key cat "$data_dir/pki/sa.pub"
 }
 
 k0s_report_installation() {
+	by_lines
+	k0s_read_service
+	k0s_read_process
+	k0s_choose_paths
+	if [ -z "$init" ]; then
+		return
+	fi
 	if [ -e "/proc/$pid/stat" ]; then
 		tell running yes
-	fi
-	if [ -d "$data_dir/manifests" ]; then
-		tell manifests yes
 	fi
 	if [ -n "$config" ]; then
 		ask config cat "$config"

@@ -45,6 +45,10 @@ spec:
       extraArgs: {name: cp-4, listen-metrics-urls: 'http://[fd00::4]:2381,http://cp-4:2381'}
   extensions: {helm: {charts: [{values: 'host: 10.0.0.1'}]}}
 `},
+		"an alias": {
+			"spec: {api: {address: &own 10.0.0.1, externalAddress: *own}, storage: {etcd: {peerAddress: *own}}}",
+			"spec: {api: {address: 10.0.0.4, externalAddress: 10.0.0.1}, storage: {etcd: {peerAddress: 10.0.0.4}}}\n",
+		},
 		"keepalived": {`spec:
   storage: {etcd: {peerAddress: 10.0.0.1}}
   network:
@@ -67,17 +71,16 @@ spec:
 		if err != nil {
 			t.Fatal(name, err)
 		}
-		if got, err := config.adapted(toNewHost); got != test.want || err != nil {
+		config.adapt(toNewHost)
+		if got, err := config.text(); got != test.want || err != nil {
 			t.Errorf("%s gives %v:\n%s", name, err, got)
 		}
 	}
 }
 
-func TestAConfigurationThatCannotBeEditedSafelyIsRefused(t *testing.T) {
-	for _, text := range []string{"spec: {api: {address: &own 10.0.0.1, externalAddress: *own}}", "spec: {password: hunter2"} {
-		if _, err := parseEditable([]byte(text)); err == nil || strings.Contains(err.Error(), "hunter2") {
-			t.Errorf("%q gives %v", text, err)
-		}
+func TestAConfigurationThatIsNotYAMLIsRefusedAndNotQuoted(t *testing.T) {
+	if _, err := parseEditable([]byte("spec: {password: hunter2")); err == nil || strings.Contains(err.Error(), "hunter2") {
+		t.Error(err)
 	}
 }
 

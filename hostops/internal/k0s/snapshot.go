@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strconv"
 	"syscall"
 	"time"
 
@@ -20,87 +19,112 @@ import (
 	"muster/internal/op"
 )
 
-// A snapshotFile is on the host of a session, or on this machine if that is nil.
-type snapshotFile struct {
-	session *script.Session
-	path    string
-	keys    backup.Keys
+// A SnapshotFile is on the host of a session, or on this machine if that is nil.
+type SnapshotFile struct {
+	Session *script.Session
+	Path    string
+	Opener  *backup.Opener
 }
 
-// modified fails for a file that is not there.
-func (f snapshotFile) modified(ctx context.Context) (time.Time, error) {
-	if f.session == nil {
-		info, err := os.Stat(f.path)
-		if err != nil {
-			return time.Time{}, err
+var (
+	// ErrNoTempDir is wrapped by the error for a TMPDIR that cannot be used, which says nothing of the file.
+	ErrNoTempDir  = errors.New("set TMPDIR to a folder that can be written")
+	errNotRegular = errors.New("it is not a regular file, and muster must read it more than once")
+)
+
+// check comes before the file is opened, since a pipe without a writer would never open.
+func (f SnapshotFile) check(ctx context.Context) error {
+	if f.Session == nil {
+		info, err := os.Stat(f.Path)
+		if err == nil && !info.Mode().IsRegular() {
+			return errNotRegular
 		}
-		return info.ModTime(), nil
-	}
-	found, failure := f.session.Read(ctx, script.Job{Inputs: script.Inputs{"path": f.path}, Privileged: `ask time stat -L -c %Y "$path"`})
-	if failure != nil {
-		return time.Time{}, failure
-	}
-	seconds, _ := strconv.ParseInt(found.Fact("time"), 10, 64)
-	return time.Unix(seconds, 0), change.Outcome(found, "time")
-}
-
-func (f snapshotFile) unpack(ctx context.Context, work *backup.Workspace) (contents backup.Contents, err error) {
-	read := func(r io.Reader) (err error) {
-		contents, err = work.Unpack(r, f.keys)
 		return err
 	}
-	if f.session != nil {
-		err = f.session.Pipe(ctx, etcd.StreamLimit, op.Argv{"cat", f.path}, read)
-		return contents, err
+	found, err := backup.List(ctx, f.Session, backup.Selection{Files: []string{f.Path}})
+	if err == nil && len(found) == 0 {
+		return fmt.Errorf("%s: %w", f.Path, os.ErrNotExist)
 	}
-	file, err := os.Open(f.path)
+	return err
+}
+
+// open returns the database in a scratch file, which the caller must close.
+func (f SnapshotFile) open(ctx context.Context, images backup.ImageTaker) (db *backup.Scratch, contents *backup.Contents, err error) {
+	if err := f.check(ctx); err != nil {
+		return nil, nil, err
+	}
+	if db, err = backup.NewScratch(""); err != nil {
+		//nolint:errorlint // The file is not at fault.
+		return nil, nil, fmt.Errorf("%s cannot be written (%s); %w", os.TempDir(), errors.Unwrap(err), ErrNoTempDir)
+	}
+	err = f.read(ctx, func(r io.Reader) (err error) {
+		contents, err = f.Opener.Open(r, db, images)
+		return err
+	})
 	if err != nil {
-		return contents, err
+		db.Close()
+	}
+	return db, contents, err
+}
+
+func (f SnapshotFile) read(ctx context.Context, read func(io.Reader) error) error {
+	if f.Session != nil {
+		return f.Session.Pipe(ctx, etcd.StreamLimit, op.Argv{"cat", f.Path}, read)
+	}
+	file, err := os.Open(f.Path)
+	if err != nil {
+		return err
 	}
 	defer file.Close()
 	// Closing the file is what ends a long read.
 	defer context.AfterFunc(ctx, func() { _ = file.Close() })()
-	err = read(file)
-	return contents, err
+	return read(file)
 }
 
-// InspectSnapshot verifies a file on the session's host, or on this machine if session is nil.
-// The error is for a file that cannot be read at all. What is wrong with its content is part of the result.
-func InspectSnapshot(ctx context.Context, session *script.Session, path string, keys backup.Keys) (cluster.Snapshot, error) {
-	file := snapshotFile{session, path, keys}
-	modified, err := file.modified(ctx)
-	if err != nil {
-		return cluster.Snapshot{}, err
-	}
-	work, err := backup.NewWorkspace()
-	if err != nil {
-		return cluster.Snapshot{}, err
-	}
-	defer work.Close()
-	contents, err := file.unpack(ctx, work)
-	var snapshot cluster.Snapshot
-	if err == nil {
-		snapshot, err = work.Describe()
-	}
+// Inspect verifies the file. The error is for one that cannot be read at all. What is wrong with its content is part of the result.
+func (f SnapshotFile) Inspect(ctx context.Context) (cluster.Snapshot, error) {
+	db, contents, err := f.open(ctx, nil)
+	isUnread := func(cause error) bool { return errors.Is(err, cause) }
 	switch {
+	case err == nil:
+		db.Close()
+		return describe(f.Path, contents), nil
 	case ctx.Err() != nil:
-		return snapshot, context.Cause(ctx)
-	case errors.As(err, new(*cluster.Failure)) || errors.Is(err, os.ErrPermission):
-		return snapshot, err
-	case err != nil:
-		return cluster.Snapshot{Path: path, Fault: faultOf(err), Problem: script.Printable(err.Error())}, nil
+		return cluster.Snapshot{}, context.Cause(ctx)
+	case errors.As(err, new(*cluster.Failure)),
+		slices.ContainsFunc([]error{os.ErrPermission, os.ErrNotExist, errNotRegular, ErrNoTempDir}, isUnread):
+		return cluster.Snapshot{}, err
 	}
-	snapshot.Path = path
-	snapshot.SHA256 = contents.SHA256
-	snapshot.Time = cmp.Or(contents.Time, modified).UTC().Truncate(time.Second)
-	snapshot.Age = time.Since(snapshot.Time)
-	if snapshot.CA, _ = etcd.Fingerprints(contents.CA); snapshot.CA != "" {
-		snapshot.Controller = controllerOf(contents)
-	}
-	return snapshot, nil
+	return cluster.Snapshot{Path: f.Path, Fault: FaultOf(err), Problem: script.Printable(err.Error())}, nil
 }
 
-func faultOf(err error) cluster.SnapshotFault {
+// describe dates a bare snapshot by its content, since a copy of a file has a new time.
+func describe(path string, contents *backup.Contents) cluster.Snapshot {
+	db := contents.Database
+	snapshot := cluster.Snapshot{
+		Path: path, SHA256: contents.SHA256, Time: cmp.Or(contents.Time, db.LastRenewal).UTC().Truncate(time.Second),
+		Revision: db.Revision, DBSize: db.Size, InUse: contents.InUse, ImageSize: contents.ImageSize,
+		EtcdVersion: db.Version, K0sVersion: db.K0sVersion, Origin: db.Origin, Founded: db.Founded, Members: db.Members, Removed: db.Removed,
+	}
+	snapshot.Age = time.Since(snapshot.Time)
+	pki := contents.Files.Below(backup.PKIFolder)
+	if snapshot.CA, _ = etcd.Fingerprints(pki.Data(backup.EtcdCA.Public)); snapshot.CA == "" {
+		return snapshot
+	}
+	snapshot.Controller = controllerOf(contents)
+	snapshot.K0sVersion = cmp.Or(snapshot.Controller.K0s.Version, snapshot.K0sVersion)
+	snapshot.LacksConfig = contents.Config == nil
+	if backup.KubernetesCA.Fault(pki) == "" {
+		snapshot.Keys.CA, _ = etcd.Fingerprints(pki.Data(backup.KubernetesCA.Public))
+	}
+	if backup.TokenKey.Fault(pki) == "" {
+		snapshot.Keys.Token, _ = etcd.Fingerprints(pki.Data(backup.TokenKey.Public))
+	}
+	return snapshot
+}
+
+// FaultOf sorts an error of reading a backup.
+func FaultOf(err error) cluster.SnapshotFault {
 	switch {
 	case errors.Is(err, backup.ErrLocked):
 		return cluster.SnapshotLocked
@@ -111,7 +135,7 @@ func faultOf(err error) cluster.SnapshotFault {
 }
 
 // installationIn has no flags for an archive of `k0s backup`, which does not keep them.
-func installationIn(contents backup.Contents) (own installation, err error) {
+func installationIn(contents *backup.Contents) (own installation, err error) {
 	if contents.Source != nil {
 		own.flags = contents.Source.Flags
 		own.environment = contents.Source.Environment
@@ -121,7 +145,7 @@ func installationIn(contents backup.Contents) (own installation, err error) {
 }
 
 // controllerOf stands for the host that an archive came from, so that a new one can be installed as that one was.
-func controllerOf(contents backup.Contents) *cluster.Host {
+func controllerOf(contents *backup.Contents) *cluster.Host {
 	source := cmp.Or(contents.Source, &backup.Source{})
 	h := &cluster.Host{ID: "the backup", Hostname: script.Printable(source.Hostname), Setup: &cluster.Setup{}}
 	own, err := installationIn(contents)
@@ -147,17 +171,11 @@ func controllerOf(contents backup.Contents) *cluster.Host {
 	return h
 }
 
-// unpackPlanned fails unless the file is the very one that the plan was made for.
-func unpackPlanned(ctx context.Context, h *change.Host, planned *cluster.Snapshot, work *backup.Workspace) (backup.Contents, error) {
-	file := snapshotFile{path: planned.Path, keys: h.Session.Dialer.BackupKeys}
-	if planned.Host != "" {
-		holder, err := h.Peer(planned.Host)
-		if err != nil {
-			return backup.Contents{}, err
-		}
-		file.session = holder.Session
-	}
-	contents, err := file.unpack(ctx, work)
+// openAsPlanned fails unless the file is the very one that the plan was made for.
+func (f SnapshotFile) openAsPlanned(
+	ctx context.Context, planned *cluster.Snapshot, images backup.ImageTaker,
+) (*backup.Scratch, *backup.Contents, error) {
+	db, contents, err := f.open(ctx, images)
 	switch {
 	case errors.Is(err, backup.ErrLocked):
 		err = fmt.Errorf("%s: %w; pass --decrypt-key", planned, err)
@@ -166,7 +184,50 @@ func unpackPlanned(ctx context.Context, h *change.Host, planned *cluster.Snapsho
 	case err != nil:
 		err = fmt.Errorf("%s: %w", planned, err)
 	case contents.SHA256 != planned.SHA256:
+		db.Close()
 		err = fmt.Errorf("%s is not the file that the plan was made for", planned)
 	}
+	return db, contents, err
+}
+
+// Planned returns the contents of the file that a plan was made for. It reads the file only if this run has not done so.
+func (f SnapshotFile) Planned(ctx context.Context, planned *cluster.Snapshot) (*backup.Contents, error) {
+	if contents := f.Opener.Opened(planned.SHA256); contents != nil {
+		return contents, nil
+	}
+	db, contents, err := f.openAsPlanned(ctx, planned, nil)
+	if err == nil {
+		db.Close()
+	}
 	return contents, err
+}
+
+func plannedFile(h *change.Host, planned *cluster.Snapshot) (SnapshotFile, error) {
+	file := SnapshotFile{Path: planned.Path, Opener: h.Backups}
+	if planned.Host == "" {
+		return file, nil
+	}
+	holder, err := h.Peer(planned.Host)
+	if err == nil {
+		file.Session = holder.Session
+	}
+	return file, err
+}
+
+func plannedContents(ctx context.Context, h *change.Host, planned *cluster.Snapshot) (*backup.Contents, error) {
+	file, err := plannedFile(h, planned)
+	if err != nil {
+		return nil, err
+	}
+	return file.Planned(ctx, planned)
+}
+
+func openPlanned(
+	ctx context.Context, h *change.Host, planned *cluster.Snapshot, images backup.ImageTaker,
+) (*backup.Scratch, *backup.Contents, error) {
+	file, err := plannedFile(h, planned)
+	if err != nil {
+		return nil, nil, err
+	}
+	return file.openAsPlanned(ctx, planned, images)
 }

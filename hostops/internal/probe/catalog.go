@@ -36,6 +36,8 @@ var (
 	//
 	//go:embed processes.sh
 	ProcessesScript string
+	//go:embed leftovers.sh
+	leftoversScript string
 	//go:embed probe.sh
 	probeScript string
 )
@@ -49,7 +51,7 @@ type Catalog struct {
 // NewCatalog takes the distributions in the order in which they are detected.
 func NewCatalog(distributions ...Distribution) *Catalog {
 	detection := DetectScript
-	probes := etcd.ProbeScript + HelpersScript + vitalsScript + BootScript + ProcessesScript + staticPodScript
+	probes := etcd.ProbeScript + HelpersScript + vitalsScript + BootScript + ProcessesScript + staticPodScript + leftoversScript
 	for _, d := range distributions {
 		detection += d.Detection.Script
 		probes += d.Script
@@ -114,6 +116,7 @@ func (c *Catalog) ReadHost(h *cluster.Host, found script.Answers, trip Trip) {
 	if h.Distribution == cluster.NoDistribution || h.Pod.ExternalEtcd {
 		h.Unaudited = cluster.Distribution(found.Fact("unaudited"))
 	}
+	readLeftovers(h, found)
 	if boot := found.Fact("instance"); boot != "" {
 		firstAddress := h.Addresses[:min(1, len(h.Addresses))]
 		sum := sha256.Sum256(fmt.Append(nil, boot, " ", h.Hostname, firstAddress))

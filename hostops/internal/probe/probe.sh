@@ -11,7 +11,12 @@ if detect; then
 	tell distribution "$distribution"
 	report_boot
 	"${distribution}_probe"
+	report_leftovers
+	report_unfinished
 	read -r uptime </proc/uptime
 	tell uptime-at-end "$uptime"
 	ask clock date '+%s %z %N'
+else
+	report_leftovers
+	report_unfinished
 fi

@@ -71,6 +71,7 @@ func (p *Prober) job(extras op.Extras) script.Job {
 		"served":             script.Yes(extras.Served),
 		"readiness":          script.Yes(extras.Readiness),
 		"maintenance_record": script.MaintenanceRecord,
+		"unfinished_record":  script.UnfinishedRecord,
 		"evidence":           "",
 		"log_lines":          strconv.Itoa(logLines),
 		"log_bytes":          strconv.Itoa(logBytes),

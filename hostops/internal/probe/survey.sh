@@ -57,6 +57,7 @@ elif ! any_succeeds "$running_tests" && peer_port_open; then
 	tell unaudited etcd
 fi
 
-if detect; then
+# A host that was reset may still have what muster has left there.
+if detect || [ -e /var/lib/muster ]; then
 	as_root
 fi

@@ -4,8 +4,6 @@ import (
 	"sync"
 	"time"
 
-	"filippo.io/age"
-
 	"muster/internal/transport"
 	"muster/inventory"
 )
@@ -16,8 +14,6 @@ type Dialer struct {
 	// Timeout bounds one look at a host, login included.
 	Timeout      time.Duration
 	SudoPassword func() (string, error)
-	// BackupKeys gives the keys for an encrypted backup.
-	BackupKeys func() ([]age.Identity, error)
 	// Prompting is held while a program on this machine runs that may ask the
 	// operator to sign on, so that the operator is asked only once.
 	Prompting sync.Mutex

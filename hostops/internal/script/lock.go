@@ -19,6 +19,9 @@ var lockScript string
 // MaintenanceRecord is the file of a cluster.Maintenance. Unlike the lock, it must outlast a reboot.
 const MaintenanceRecord = "/var/lib/muster/while-down"
 
+// UnfinishedRecord is the file of a cluster.Unfinished.
+const UnfinishedRecord = "/var/lib/muster/unfinished"
+
 // A Lock is one run's hold on one host. It is safe for concurrent use.
 type Lock struct {
 	claim op.Claim

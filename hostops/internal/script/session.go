@@ -41,6 +41,11 @@ func (s *Session) Read(ctx context.Context, job Job) (Answers, *cluster.Failure)
 	return s.run(ctx, s.Dialer.Timeout, job)
 }
 
+// ReadLonger is [Session.Read] for a job that is given more time on top.
+func (s *Session) ReadLonger(ctx context.Context, more time.Duration, job Job) (Answers, *cluster.Failure) {
+	return s.run(ctx, s.Dialer.Timeout+more, job)
+}
+
 // run returns the answers so far even with a failure.
 func (s *Session) run(ctx context.Context, limit time.Duration, job Job) (Answers, *cluster.Failure) {
 	for {

@@ -116,7 +116,7 @@ func begun(data, mark []byte) int {
 }
 
 // uploadNames is the pattern of every upload's name.
-const uploadNames = op.UploadFolder + "/muster."
+const uploadNames = op.UploadFolder + "/muster-upload."
 
 var uploadName = regexp.MustCompile(`^` + regexp.QuoteMeta(uploadNames) + `\w+$`)
 

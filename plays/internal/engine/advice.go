@@ -66,6 +66,12 @@ func (s *State) Command(request plan.Request) string {
 			words = append(words, "--lost", lost)
 		}
 	}
+	if request.AllowOutage {
+		words = append(words, "--allow-outage")
+	}
+	if request.OlderThan != nil {
+		words = append(words, "--older-than", fmt.Sprintf("%gd", request.OlderThan.Hours()/24))
+	}
 	if request.Hostname != "" {
 		words = append(words, "--hostname", request.Hostname)
 	}

@@ -76,7 +76,7 @@ func reviewLoss(steps []plan.Step) string {
 	case i < 0:
 		return ""
 	case steps[i].Rebuild.Snapshot != nil:
-		return fmt.Sprintf("Every write since %s is undone.", view.Date(steps[i].Rebuild.Snapshot.Time))
+		return fmt.Sprintf("Every write %s is undone.", view.Since(steps[i].Rebuild.Snapshot))
 	}
 	return "Any write that the chosen survivor has not received is lost."
 }

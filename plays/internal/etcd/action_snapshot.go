@@ -2,6 +2,7 @@ package etcd
 
 import (
 	"fmt"
+	"path"
 	"time"
 
 	"muster/cluster"
@@ -24,13 +25,35 @@ func (r Removal) SnapshotRule(judge engine.Guard) engine.Rule {
 	}
 }
 
-func snapshotPath(id cluster.MemberID) string {
-	return fmt.Sprintf("%s/before-removing-%s.db", op.SnapshotFolder, id)
+// SnapshotPath is where a snapshot of that name goes on a host. A saved observation may not name etcd's folder.
+func SnapshotPath(h *cluster.Host, name string) string {
+	switch {
+	case h.Etcd.DataDir != "":
+		return path.Join(op.SnapshotFolder(h.Etcd.DataDir), name)
+	case h.K0s.DataDir != "":
+		return path.Join(op.SnapshotFolder(path.Join(h.K0s.DataDir, "etcd")), name)
+	}
+	return path.Join(op.OuterSnapshotFolder, name)
+}
+
+// MayWriteSnapshot keeps a plan that was edited from overwriting any other file.
+func MayWriteSnapshot(s *engine.State, step plan.Step, name string) plan.Decision {
+	h := s.Host(step.Host)
+	// The other guards pass only on a host with a healthy member, and any other may not show where etcd's folder is.
+	isElsewhere := s.MemberOn(h).IsHealthy() && step.Path != SnapshotPath(h, name) && step.Path != path.Join(op.OuterSnapshotFolder, name)
+	if path.Base(step.Path) != name || isElsewhere {
+		return engine.Malformed("refusing to write a snapshot to %q", step.Path)
+	}
+	return engine.Go()
+}
+
+func snapshotName(removed cluster.MemberID) string {
+	return fmt.Sprintf("before-removing-%s.db", removed)
 }
 
 func (r Removal) judgeSnapshot(s *engine.State, step plan.Step) plan.Decision {
-	if step.Path != snapshotPath(step.MemberID) {
-		return engine.Malformed("refusing to write a snapshot to %q", step.Path)
+	if d := MayWriteSnapshot(s, step, snapshotName(step.MemberID)); !d.Goes() {
+		return d
 	}
 	d := r.Ahead(s, step, s.MemberAt(step.Host))
 	if h := s.Host(step.Host); d.Goes() && h.Etcd.Access != cluster.AccessCurl && r.Backup == nil {

@@ -3,6 +3,7 @@ package etcd
 import (
 	"slices"
 
+	"muster/cluster"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/view"
@@ -16,7 +17,8 @@ func init() {
 		Latent:   true,
 		Summary:  "there is no recent backup",
 		Meaning: "The folder given to `audit --backups` has no complete backup of this cluster that is younger than " +
-			"--backup-max-age, which is 26 hours unless set. A backup with another etcd CA does not count, whatever its name.",
+			"--backup-max-age, which is 26 hours unless set. " +
+			"A backup with another etcd CA or kube-system does not count, whatever its name. Nor does a file that no longer matches its record.",
 		Cure: "Run `muster backup --to` that folder, and find out why the scheduled backup did not.",
 		Find: findStaleBackup,
 	})
@@ -26,13 +28,29 @@ func findStaleBackup(r *engine.Report) {
 	if r.Backups == nil || len(r.DataHosts) == 0 {
 		return
 	}
-	own := slices.DeleteFunc(slices.Clone(r.Backups.Found), func(b plan.Backup) bool { return !r.TrustsCA(b.CA) })
-	if len(own) == 0 {
-		r.AboutCluster("the folder has no backup of this cluster")
+	var newest, altered plan.Backup
+	for _, b := range r.Backups.Found {
+		switch {
+		case !isBackupOf(r.State, b):
+		case b.Altered == "" && b.Time.After(newest.Time):
+			newest = b
+		case b.Altered != "" && b.Time.After(altered.Time):
+			altered = b
+		}
+	}
+	var f *engine.Found
+	switch age := r.Backups.Now.Sub(newest.Time); {
+	case newest.Time.IsZero():
+		f = r.AboutCluster("the folder has no backup of this cluster")
+	case age > r.Backups.MaxAge:
+		f = r.AboutCluster("the newest backup was taken on %s, and is %s old", view.Date(newest.Time), view.Span(age))
+	default:
 		return
 	}
-	newest := slices.MaxFunc(own, func(a, b plan.Backup) int { return a.Time.Compare(b.Time) })
-	if age := r.Backups.Now.Sub(newest.Time); age > r.Backups.MaxAge {
-		r.AboutCluster("the newest backup was taken on %s, and is %s old", view.Date(newest.Time), view.Span(age))
+	if altered.Time.After(newest.Time) {
+		f.Message += "; " + cluster.Printable(altered.Altered) + " no longer matches its record"
+	}
+	if slices.ContainsFunc(r.Backups.Found, func(b plan.Backup) bool { return !isBackupOf(r.State, b) && b.Time.After(newest.Time) }) {
+		f.Message += "; one under its name has another CA or kube-system, as when a controller was wiped"
 	}
 }

@@ -61,6 +61,10 @@ func findLowDisks(r *engine.Report) {
 			f.Severity = severity
 			f.ByHand("Free space on %s of %s, but delete nothing in etcd's member folder. The member is sound, and needs no replacing.",
 				fs.Mount, view.NameOf(h))
+			if left := leftoversOn(h, fs); len(left) > 0 {
+				f.Message += ", and holds " + describeLeftovers(left)
+				f.Remedy += " The play cleanup deletes leftovers while the cluster is healthy. Until then, move them to another disk."
+			}
 			if severity == plan.Critical && died {
 				f.Message += "; " + view.DescribeExit(h)
 			}

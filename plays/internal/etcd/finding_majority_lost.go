@@ -40,6 +40,12 @@ func findMajorityLost(r *engine.Report) {
 	f.ComesFirst = true
 	f.Remedy = fmt.Sprintf("Protect this host: %s has the newest data, so do not reset, wipe or reinstall it.%s",
 		view.NameOf(newest), snapshotsOnHosts(r.State))
+	for _, voter := range loss.With(view.Lost) {
+		if view.CauseOf(voter.Host) == view.DamagedData && view.StoredOn(voter.Host).Index > view.StoredOn(newest).Index {
+			f.Remedy = strings.Replace(f.Remedy, "newest data", "newest sound data", 1) +
+				fmt.Sprintf(" Protect %s too: its data is damaged, but has later writes.", view.NameOf(voter.Host))
+		}
+	}
 	if r.Has(plan.Recover) {
 		f.Request = recoverRequest(loss)
 		f.OnlyIf = "the lost data is gone for good, and not on a disk that is only unmounted"
@@ -71,13 +77,23 @@ func DescribeLoss(loss *view.Loss) string {
 		case voter.Fate == view.OutOfReach:
 			parts = append(parts, fmt.Sprintf("%s is out of reach", voter))
 		case voter.Fate == view.Lost && view.CauseOf(voter.Host) == view.DamagedData:
-			parts = append(parts, fmt.Sprintf("%s has damaged data on %s", voter, voter.Host.ID))
+			parts = append(parts, describeDamaged(voter))
+		case voter.Fate == view.NeverJoined:
+			parts = append(parts, fmt.Sprintf("%s has never finished joining on %s", voter, voter.Host.ID))
 		case voter.Fate == view.Lost:
 			parts = append(parts, fmt.Sprintf("%s has no data on %s", voter, voter.Host.ID))
 		}
 	}
 	return fmt.Sprintf("%d of %s left and %d needed; %s",
 		len(loss.Survivors), view.Count(len(loss.Voters), "voter"), loss.Quorum(), strings.Join(parts, "; "))
+}
+
+func describeDamaged(voter view.Voter) string {
+	text := fmt.Sprintf("%s has damaged data on %s", voter, voter.Host.ID)
+	if stored := view.StoredOn(voter.Host); stored.Problem == "" {
+		text += fmt.Sprintf(", up to term %d, index %d", stored.Term, stored.Index)
+	}
+	return text
 }
 
 // DescribeStored names a host, with the position of its log and its database.

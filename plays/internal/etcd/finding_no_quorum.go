@@ -48,6 +48,10 @@ func findNoQuorum(r *engine.Report) {
 // remedyWithoutMajority covers both cases, since only a person can know whether a host is gone for good.
 func remedyWithoutMajority(s *engine.State, loss *view.Loss) string {
 	newest := loss.Survivors[0]
+	if len(loss.With(view.OutOfReach))+len(loss.Unaccounted) == 0 && s.Has(plan.Recover) {
+		return fmt.Sprintf("Mend what keeps the new voter from joining, such as a blocked peer port, and apply its plan again. "+
+			"If that cannot be done, run `%s`.", s.Command(recoverRequest(loss)))
+	}
 	way := fmt.Sprintf("Bring back the voters that are out of reach, and start any that is stopped: that loses nothing. "+
 		"Meanwhile protect %s, which has the newest data in reach.%s If they are gone for good, ", view.NameOf(newest), snapshotsOnHosts(s))
 	if byHand := s.Distribution.RecoverByHand; byHand != nil {
@@ -62,6 +66,7 @@ func describeCutOff(first *cluster.Host) string {
 
 func afterCutOff(first *cluster.Host) string {
 	return fmt.Sprintf("apply its plan again: `muster history` gives the command. To give it up and keep the old data, "+
-		"move the new member on %s out of %s, give any member.muster-TIME its old name on every host, and run restore-quorum",
+		"move the new member on %s out of %s, put back on every host what that run has set aside, and run restore-quorum. "+
+		"That is each member.muster-TIME and files.muster-TIME from the time of that run, and no older one",
 		first.ID, first.Etcd.DataDir)
 }

@@ -101,8 +101,8 @@ func (r Removal) Plan(p *engine.Planner, m *view.Member, base plan.Step, extras 
 		base.Progress = p.Progress(m)
 	}
 
-	snapshot := engine.Next(base, ActionSnapshot, helper.Host.ID, "keep a verified snapshot on a survivor, readable by root alone")
-	snapshot.Path = snapshotPath(m.ID)
+	snapshot := engine.Next(base, ActionSnapshot, helper.Host.ID, "keep a snapshot on a survivor, readable by root alone")
+	snapshot.Path = SnapshotPath(helper.Host, snapshotName(m.ID))
 	for _, step := range append([]plan.Step{snapshot}, extras...) {
 		step.Host = cmp.Or(step.Host, helper.Host.ID)
 		step.MemberID = m.ID

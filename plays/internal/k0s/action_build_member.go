@@ -18,8 +18,8 @@ func init() {
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			r, h := step.Rebuild, s.Host(step.Host)
 			return op.BuildMember{
-				Founder: founderOf(r), K0s: op.K0sOn(h), EtcdDir: h.Etcd.DataDir, Own: view.OwnID(h),
-				Snapshot: r.Snapshot, Former: r.Former, Seen: r.Revision,
+				Founder: founderOf(r), Files: filesOn(s, h, sourceOf(r), ""), EtcdDir: h.Etcd.DataDir, Own: view.OwnID(h),
+				Former: r.Former, Seen: r.Revision,
 			}
 		},
 		Effect:  engine.Says("the new member is ready, and nothing uses it yet"),

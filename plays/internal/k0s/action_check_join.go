@@ -24,6 +24,7 @@ func init() {
 				DataDir:       s.Host(step.Host).Etcd.DataDir,
 				DBSize:        s.Host(step.Helper).Etcd.Status.DBSize,
 				Routes:        routesToCheck(s, step),
+				Files:         peerFiles(s, step),
 			}
 		},
 		Effect: func(s *engine.State, step plan.Step) string {
@@ -39,6 +40,16 @@ func judgeCheckJoin(s *engine.State, step plan.Step) plan.Decision {
 		return engine.Done("the host is joining, or is back")
 	}
 	return mayRejoin(s, step)
+}
+
+// peerFiles wants all files equal only of a host that is new to the cluster.
+// A controller that comes back has run with its own, and a repair must not fail over a difference in its audit policy.
+func peerFiles(s *engine.State, step plan.Step) op.PeerFiles {
+	return op.PeerFiles{
+		From: step.Helper, FromDataDir: s.Host(step.Helper).K0s.DataDir, DataDir: s.Host(step.Host).K0s.DataDir,
+		PeerAddress: nextAddress(s, s.Host(step.Host)),
+		AllEqual:    step.Return.New && !step.Return.Recovering, Manifests: step.Return.Recovering,
+	}
 }
 
 // routesToCheck has the join URL only until the member is out. From then on a join

@@ -73,6 +73,7 @@ func joinOp(s *engine.State, step plan.Step) op.Op {
 		Hostname:   h.Hostname,
 		TokenFile:  h.K0s.TokenFile,
 		Routes:     peerRoutes(s, h),
+		Files:      peerFiles(s, step),
 		Sponsor:    step.Helper,
 		SponsorK0s: op.K0sOn(s.Host(step.Helper)),
 	}
@@ -123,6 +124,7 @@ func projectJoin(s *engine.State, step plan.Step) {
 	h.Etcd.CA = sponsor.Etcd.CA
 	h.Etcd.OtherCAs = sponsor.Etcd.OtherCAs
 	h.Etcd.HasData = true
+	projectKeys(h)
 	h.K0s.Version = h.K0s.DiskVersion
 	h.Service.Active = true
 	h.Service.Enabled = true

@@ -25,7 +25,7 @@ func init() {
 		},
 		Project: projectPlaceMember,
 		Effect:  engine.Says("the host has the new member, which has not run yet"),
-		Impact:  engine.Impact{WayBack: "move the new member away, and give the folders that end in .muster-TIME their old names"},
+		Impact:  engine.Impact{WayBack: "move the new member away, and give what ends in the newest .muster-TIME its old name"},
 	})
 }
 
@@ -46,7 +46,11 @@ func placeMemberOp(s *engine.State, step plan.Step) op.Op {
 	if pki := h.K0s.DataDir + "/pki"; r.Snapshot != nil && r.Snapshot.CA != "" && !hasPKI(h, r.CA) && !slices.Contains(paths, pki) {
 		paths = append(paths, pki)
 	}
-	return op.PlaceMember{DataDir: h.K0s.DataDir, EtcdDir: h.Etcd.DataDir, SetAside: paths}
+	place := op.PlaceMember{DataDir: h.K0s.DataDir, EtcdDir: h.Etcd.DataDir, SetAside: paths}
+	for _, old := range r.Hosts {
+		place.Hosts = append(place.Hosts, old.ID)
+	}
+	return place
 }
 
 func hasPKI(h *cluster.Host, ca cluster.Fingerprint) bool { return view.Trusts(h, ca) && h.K0s.HasCA }

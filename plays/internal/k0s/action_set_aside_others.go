@@ -11,7 +11,7 @@ import (
 func init() {
 	rule := etcd.SetAsideRule(judgeSetAsideOther, oldPathsOfStep)
 	rule.Project = func(s *engine.State, step plan.Step) { projectWithoutData(s.Host(step.Host), step.Rebuild) }
-	rule.Impact.WayBack = "give the folders that end in .muster-TIME their old names"
+	rule.Impact.WayBack = "give what ends in the newest .muster-TIME its old name"
 	addRebuildRule(etcd.ActionSetAside, rule)
 }
 

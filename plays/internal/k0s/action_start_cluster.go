@@ -83,6 +83,7 @@ func projectStartCluster(s *engine.State, step plan.Step) {
 	h.K0s.Version = h.K0s.DiskVersion
 	h.K0s.PeerAddress = m.PeerAddress()
 	h.K0s.MemberList = nil
+	projectKeys(h)
 	h.Service.Active = true
 	h.Service.Enabled = true
 	s.Obs.Objects = cluster.Listing{From: h.ID}

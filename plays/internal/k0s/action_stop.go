@@ -31,7 +31,7 @@ func stopRule(judge engine.Guard) engine.Rule {
 		Judge: judge,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			h := s.Host(step.Host)
-			return op.Stop{Service: op.K0sService(h), Stopped: !h.Service.Active, Disabled: !h.Service.Enabled}
+			return op.Stop{Service: op.K0sService(h), Stopped: !h.Service.Active, Disabled: !h.Service.Enabled, For: workOf(s, step)}
 		},
 		Pending: pendingStop,
 		Effect:  engine.Says("k0s is stopped, and will not start at boot"),
@@ -40,6 +40,17 @@ func stopRule(judge engine.Guard) engine.Rule {
 			Pods: "the kubelet stops, and Kubernetes moves any pods that are left after five minutes",
 		},
 	}
+}
+
+// workOf is empty unless the same plan is to bring the step's host back. On MKE 4, mkectl does that.
+func workOf(s *engine.State, step plan.Step) cluster.Work {
+	switch {
+	case inRebuild(step) || onReturningHost(step) && step.Return.Recovering:
+		return cluster.Recovery
+	case onReturningHost(step) && !s.Obs.MKE4:
+		return cluster.Join
+	}
+	return ""
 }
 
 // judgeStop permits a stop only if a quorum confirms that the host has no member. With two voters, stopping one before it is

@@ -5,7 +5,6 @@ import (
 	"math/bits"
 	"net/netip"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -76,7 +75,7 @@ func (in install) binary() string {
 }
 
 func (in install) dataDir() string {
-	return cmp.Or(in.host.K0s.DataDir, in.host.Setup.DataDir, in.peer.K0s.DataDir)
+	return cmp.Or(in.host.K0s.DataDir, cmp.Or(in.host.Setup, &cluster.Setup{}).DataDir, in.peer.K0s.DataDir)
 }
 
 func (in install) adaptation() op.Adaptation {
@@ -147,7 +146,7 @@ func (in install) prerequisites() *op.Prerequisites {
 	if !in.needsBinary() && !in.needsService() {
 		return nil
 	}
-	wanted := &op.Prerequisites{From: in.peer.ID, Binary: in.binary()}
+	wanted := &op.Prerequisites{Binary: in.binary()}
 	if in.needsBinary() {
 		wanted.BinarySize = in.peer.Setup.BinarySize
 		wanted.Programs = []string{"mktemp", "sha256sum"}
@@ -160,7 +159,6 @@ func (in install) prerequisites() *op.Prerequisites {
 	}
 	// k0s runs etcd and the API server as users of their own.
 	wanted.Programs = append(wanted.Programs, "useradd|adduser")
-	wanted.Files = in.filesNamed()
 	apiPort, _ := strconv.Atoi(in.setting("spec.api.port"))
 	joinPort, _ := strconv.Atoi(in.setting("spec.api.k0sApiPort"))
 	wanted.Ports = []int{2379, 2380, cmp.Or(apiPort, 6443), cmp.Or(joinPort, 9443)}
@@ -169,29 +167,4 @@ func (in install) prerequisites() *op.Prerequisites {
 		wanted.Absent = []string{path.Join(in.dataDir(), "etcd/member"), path.Join(in.dataDir(), "pki/ca.key")}
 	}
 	return wanted
-}
-
-// absolutePath finds a path in a flag or a setting.
-var absolutePath = regexp.MustCompile(`[=\s,](/[^/\s,"'][^\s,"']*)`)
-
-// ownFile matches the flags and settings whose file need not be on the host beforehand.
-var ownFile = regexp.MustCompile(strings.Join([]string{
-	`log-(path|file|outputs)=`,                             // The programs create their logs.
-	`^--(config|token-file|data-dir)=`,                     // muster provides these.
-	`/pki/(etcd/|ca\.|sa\.|admin\.|server\.|front-proxy-)`, // k0s fetches or issues these when it joins.
-}, "|"))
-
-// filesNamed are those that k0s does not bring a joining controller, such as a configuration
-// for encryption at rest. Without one, the member would vote and its API server never start.
-func (in install) filesNamed() (files []string) {
-	texts := slices.Clone(in.peer.Setup.Flags)
-	for _, s := range in.peer.Setup.Settings {
-		texts = append(texts, s.Path+"="+s.Value)
-	}
-	for _, text := range slices.DeleteFunc(texts, ownFile.MatchString) {
-		for _, match := range absolutePath.FindAllStringSubmatch(text, -1) {
-			files = append(files, match[1])
-		}
-	}
-	return files
 }

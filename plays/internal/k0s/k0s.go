@@ -22,6 +22,7 @@ func Distribution() *engine.Distribution {
 	rolling.AddRules(rules)
 	starter.AddRules(rules)
 	etcd.AddDefragRules(rules)
+	etcd.AddCleanupRules(rules)
 	return &engine.Distribution{
 		Name:   cluster.K0s,
 		Checks: etcd.Checks(checks),
@@ -39,6 +40,7 @@ func Distribution() *engine.Distribution {
 			plan.Restore:       planRestore,
 			plan.RenewCerts:    planRenewCerts,
 			plan.Defrag:        etcd.PlanDefrag,
+			plan.Cleanup:       etcd.PlanCleanup,
 			plan.Restart:       rolling.Plan,
 			plan.Reboot:        rolling.Plan,
 		},

@@ -62,7 +62,7 @@ func recoverFrom(p *engine.Planner, loss *view.Loss) {
 	r.finding = etcd.MajorityLost
 	r.Index = view.StoredOn(first).Index
 	if recoveryOf(p).Survivor == "" {
-		for _, h := range loss.Survivors[1:] {
+		for _, h := range withoutCorrupt(loss)[1:] {
 			r.Rivals = append(r.Rivals, h.ID)
 		}
 	}
@@ -76,9 +76,17 @@ func recoverFrom(p *engine.Planner, loss *view.Loss) {
 		return
 	}
 	if newest := loss.Survivors[0]; newest != first {
-		r.Note("WARNING: --member has chosen %s. What only %s has is lost too.", etcd.DescribeStored(first), view.NameOf(newest))
+		why := "--member has chosen"
+		if recoveryOf(p).Survivor == "" {
+			why = "etcd has raised CORRUPT for a newer survivor, so muster has chosen"
+		}
+		r.Note("WARNING: %s %s. What only %s has is lost too.", why, etcd.DescribeStored(first), view.NameOf(newest))
 	}
-	if !r.Try(r.step(ActionCheckRoom, first.ID, "check that there is room for a copy of its data, before anything stops")) {
+	if !slices.Contains(withoutCorrupt(loss), first) {
+		r.Note("WARNING: etcd has raised CORRUPT for %s. Its data may be wrong, and every new member gets a copy.", view.NameOf(first))
+	}
+	const reason = "check the room for a copy of its data and the files that a start needs, before anything stops"
+	if !r.Try(r.step(ActionCheckRoom, first.ID, reason)) {
 		return
 	}
 	r.Note("The database passes through this machine, in a folder under TMPDIR that is deleted when the step ends.")
@@ -88,9 +96,26 @@ func recoverFrom(p *engine.Planner, loss *view.Loss) {
 	}
 }
 
+// withoutCorrupt leaves out each survivor that a CORRUPT alarm may mean. The new cluster has no alarm, and its members
+// would all agree with the wrong data. An alarm without a member means that etcd could not tell which is wrong.
+func withoutCorrupt(loss *view.Loss) []*cluster.Host {
+	var alarms []cluster.Alarm
+	for _, h := range loss.Survivors {
+		alarms = slices.Concat(alarms, h.Etcd.Status.Alarms, view.StoredOn(h).Alarms)
+	}
+	return slices.DeleteFunc(slices.Clone(loss.Survivors), func(h *cluster.Host) bool {
+		return slices.ContainsFunc(alarms, func(a cluster.Alarm) bool {
+			return a.Kind == cluster.AlarmCorrupt && (a.Member == 0 || a.Member == view.OwnID(h))
+		})
+	})
+}
+
 func chooseSurvivor(loss *view.Loss, named string) (*cluster.Host, plan.Decision) {
-	if named == "" {
-		return loss.Survivors[0], engine.Go()
+	if sound := withoutCorrupt(loss); named == "" && len(sound) > 0 {
+		return sound[0], engine.Go()
+	} else if named == "" {
+		return nil, engine.Refuse(plan.RefusedAlarm, "etcd has raised CORRUPT, so the data on %s may be wrong", view.HostList(loss.Survivors)).
+			Remedy("restore a backup or, to take that data as it is, name the survivor with --member")
 	}
 	called := slices.DeleteFunc(loss.With(view.Intact), func(voter view.Voter) bool { return !voter.IsCalled(named) })
 	if len(called) != 1 {

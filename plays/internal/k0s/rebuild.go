@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"muster/cluster"
 	"muster/internal/plan"
@@ -21,6 +22,8 @@ type rebuild struct {
 	*engine.Planner
 	*plan.Rebuild
 	finding plan.Code
+	// keys are those that the new cluster is to have. They are unknown if a saved observation lacks them.
+	keys cluster.Keys
 }
 
 func recoveryOf(p *engine.Planner) plan.Recovery {
@@ -53,18 +56,22 @@ func newRebuild(p *engine.Planner, first *cluster.Host, address string, ca clust
 	// differs otherwise, so that another plan cannot mistake this cluster for its own.
 	sum := sha256.Sum256(fmt.Append(nil, r.Hosts, r.Former, first.ID, first.Boot.ID, first.Service.Start, source))
 	r.Token = "muster-" + hex.EncodeToString(sum[:8])
-	return rebuild{Planner: p, Rebuild: r}
+	keys := cmp.Or(first.Setup, &cluster.Setup{}).Keys
+	if r.Snapshot != nil {
+		keys = cluster.Keys{CA: cmp.Or(r.Snapshot.Keys.CA, keys.CA), Token: cmp.Or(r.Snapshot.Keys.Token, keys.Token)}
+	}
+	return rebuild{Planner: p, Rebuild: r, keys: keys}
 }
 
 // lossIsAccepted needs --allow-data-loss, and --lost for every voter and listed host that muster cannot reach to stop it.
 func (r rebuild) lossIsAccepted(voters []view.Voter, loses string) bool {
 	named := recoveryOf(r.Planner).Lost
+	r.Lost = possiblyAlive(r.State, voters, r.Snapshot)
 	var unnamed, gone []string
 	for _, voter := range voters {
 		if voter.Fate != view.OutOfReach {
 			continue
 		}
-		r.Lost = append(r.Lost, voter.Member.Member)
 		gone = append(gone, voter.String())
 		if !slices.ContainsFunc(named, voter.IsCalled) {
 			unnamed = append(unnamed, voter.PeerAddress())
@@ -119,11 +126,11 @@ func namesOnlyTheMissing(s *engine.State, voters []view.Voter, named []string) p
 }
 
 // mayTakeOver keeps a host that was listed by mistake from being stopped. A host with other data is accepted only if it
-// looks like a wiped controller of this cluster: it runs alone, at the address of a former member.
+// looks like a wiped controller of this cluster: it runs alone, at the address of a former member or where an earlier run has stopped it.
 func (r rebuild) mayTakeOver(ours func(*cluster.Host) bool, members []cluster.Member) bool {
 	for _, h := range hostsInReach(r.State) {
 		livedThere := slices.ContainsFunc(members, func(m cluster.Member) bool { return view.NewMember(m).At(view.AddressesOf(h)...) })
-		wiped := livedThere && len(view.KnownMembers(h)) == 1
+		wiped := (livedThere || h.Unfinished != nil) && len(view.KnownMembers(h)) == 1
 		switch {
 		case hasOtherControlPlane(h) || h.Etcd.HasData && !ours(h) && !wiped:
 			r.Refuse(engine.Refuse(plan.RefusedSplit, "refusing to %s: %s has another cluster's data", r.Request.Play, view.NameOf(h)).
@@ -164,6 +171,7 @@ func (r rebuild) startNewCluster() {
 			r.Add(r.duringOutage(etcd.ActionSetAside, h.ID, "keep its old data, where no start can use it"))
 		}
 	}
+	r.Note("An autopilot Plan that is not finished is left out of the new cluster.")
 	member, id := founderOf(r.Rebuild).IDs()
 	r.SetFounder(member)
 	r.Add(r.duringOutage(ActionStartCluster, r.First, fmt.Sprintf("start the new cluster %s, with %s as its only member", id, member)))
@@ -172,12 +180,13 @@ func (r rebuild) startNewCluster() {
 			r.join(old.ID)
 		}
 	}
-	const verifyReason = "check the voters, their data, their objects and the API"
-	r.Add(plan.Step{Action: ActionVerify, Host: r.First, Finding: r.finding, Reason: verifyReason})
+	const verifyReason = "check the voters, their data, their objects and their keys, and read a Secret through each API server"
+	r.Add(plan.Step{Action: ActionVerify, Host: r.First, Finding: r.finding, Reason: verifyReason, Keys: r.keys})
 	if voters := r.Tally().Voters; voters < 3 && !r.Obs.MKE4 {
 		r.LeaveToDo("The cluster has %s, and can take no failure. Grow it to three with add-member.", view.Count(voters, "voter"))
 	}
-	r.LeaveToDo("Take a backup. Once all is well, delete the folders that end in .muster-TIME: they hold every Secret.")
+	r.LeaveToDo("Take a backup. The old data and any snapshots on the hosts hold every Secret: once all is well, delete them with `%s`.",
+		r.Command(plan.Request{Play: plan.Cleanup, OlderThan: new(time.Duration(0))}))
 }
 
 // join leaves a host that cannot join to a later run, so that it does not keep the cluster down.
@@ -187,7 +196,12 @@ func (r rebuild) join(id cluster.HostID) {
 			id, mkectlNode("remove"), mkectlNode("add"))
 		return
 	}
-	r.AllOrNothing(func() { joinHost(r.Planner, r.Host(id), 0) })
+	if files := r.Host(id).Files; files != nil && len(files.LacksOwn) > 0 {
+		r.Refuse(engine.Refuse(plan.RefusedJoinBlocked, "it lacks %s, and the backup's is another host's", strings.Join(files.LacksOwn, ", ")).
+			Remedy("give it its own"))
+	} else {
+		r.AllOrNothing(func() { joinHost(r.Planner, r.Host(id), 0) })
+	}
 	for _, refusal := range r.Plan.Refusals {
 		r.Note("WARNING: %s stays out of the new cluster: %v.", id, &refusal)
 		r.LeaveToDo("Have %s join: %s", id, r.Command(plan.Request{Play: plan.AddMember, Host: id}))

@@ -1,6 +1,7 @@
 package k0s
 
 import (
+	"cmp"
 	"slices"
 
 	"muster/cluster"
@@ -58,7 +59,7 @@ func rebuildRule(rule engine.Rule) engine.Rule {
 		}
 		d := hostsAreAsPlanned(s, r)
 		if d.Goes() {
-			d = engine.FirstRefusal(lostStayOff(s, r), survivorIsStillNewest(s, r), firstCanStart(s, r))
+			d = engine.FirstRefusal(lostStayOff(s, r), survivorIsStillNewest(s, r), firstCanStart(s, step))
 		}
 		return d.Refusing("found a new cluster")
 	})
@@ -139,7 +140,7 @@ func lostStayOff(s *engine.State, r *plan.Rebuild) plan.Decision {
 			i := slices.IndexFunc(r.Lost, func(m cluster.Member) bool { return m.ID == peer.ID })
 			if i >= 0 && (peer.PortOpen || peer.Connected && !peer.Idle) {
 				return engine.Refuse(plan.RefusedLiveMember, "%s is said to be lost, but %s hears it at %s",
-					r.Lost[i], h.ID, r.Lost[i].PeerURL()).
+					cmp.Or(r.Lost[i].Name, r.Lost[i].PeerAddress()), h.ID, r.Lost[i].PeerURL()).
 					Remedy("let muster reach that host, or power it off").MayClear()
 			}
 		}
@@ -177,8 +178,13 @@ func survivorIsStillNewest(s *engine.State, r *plan.Rebuild) plan.Decision {
 }
 
 // firstCanStart is asked before anything stops. A host without a service is asked once it has one.
-func firstCanStart(s *engine.State, r *plan.Rebuild) plan.Decision {
+func firstCanStart(s *engine.State, step plan.Step) plan.Decision {
+	r := step.Rebuild
 	h := s.Host(r.First)
+	if getsNewConfig(h, step) {
+		h = new(*h)
+		h.K0s.Config = cluster.ConfigCheck{}
+	}
 	if lacksService(h) && r.Snapshot != nil {
 		return engine.Go()
 	}
@@ -200,6 +206,15 @@ func firstCanStart(s *engine.State, r *plan.Rebuild) plan.Decision {
 		return d
 	}
 	return engine.FirstRefusal(nextStartIsValid(h), noUpgradeUnderWay(s))
+}
+
+// getsNewConfig reports whether the first host's present configuration need not be valid for the step.
+// The check of its files says whether the archive's replaces it, and the start judges what it has by then.
+func getsNewConfig(first *cluster.Host, step plan.Step) bool {
+	if step.Action == ActionCheckRoom && step.Host == first.ID {
+		return first.Files != nil && first.Files.NewConfig
+	}
+	return step.Rebuild.RestoresFiles && step.Action != ActionStartCluster
 }
 
 // allAreFenced guards every step that could lead to two clusters that both take writes.

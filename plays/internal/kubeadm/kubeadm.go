@@ -27,11 +27,13 @@ func Distribution() *engine.Distribution {
 	replace := engine.Cure{Play: plan.RemoveMember, Text: "Remove the member. Then run `kubeadm reset` there, and join the node again."}
 	cures[etcd.DataDamaged] = replace
 	cures[etcd.DataDiverged] = replace
+	etcd.AddCleanupRules(rules)
 	return &engine.Distribution{
 		Name:   cluster.Kubeadm,
 		Checks: etcd.Checks([]engine.Check{etcd.NonMemberCheck(findNonMembers)}),
 		Rules:  rules,
 		Plays: map[plan.Play]engine.PlanFunc{
+			plan.Cleanup:       etcd.PlanCleanup,
 			plan.RemoveMember:  remover.Plan,
 			plan.RemoveLearner: remover.Plan,
 			plan.Repair:        planRepair,

@@ -43,11 +43,13 @@ func Distribution() *engine.Distribution {
 		etcd.LearnerStuck:    {Text: "The etcd operator promotes or removes its learners. Read its log in openshift-etcd-operator."},
 		etcd.APIUnavailable:  {Text: "Look at the kube-apiserver pods, and check that oc and jq work on the masters."},
 	})
+	etcd.AddCleanupRules(rules)
 	return &engine.Distribution{
 		Name:   cluster.OpenShift,
 		Checks: etcd.Checks(checks),
 		Rules:  rules,
 		Plays: map[plan.Play]engine.PlanFunc{
+			plan.Cleanup:             etcd.PlanCleanup,
 			plan.Repair:              planRepair,
 			plan.ReplaceMember:       planReplaceMember,
 			plan.RepairMachineConfig: planRepairMachineConfig,

@@ -30,11 +30,13 @@ func Distribution() *engine.Distribution {
 	aboutNames := func(c engine.Check) bool {
 		return slices.Contains([]plan.Code{plan.HostnameMixedCase, etcd.HostnameInvalid, etcd.HostnameDuplicate}, c.Code)
 	}
+	etcd.AddCleanupRules(rules)
 	return &engine.Distribution{
 		Name:   cluster.PlainEtcd,
 		Checks: slices.DeleteFunc(etcd.Checks([]engine.Check{etcd.NonMemberCheck(findNonMembers), endpointDriftCheck}), aboutNames),
 		Rules:  rules,
 		Plays: map[plan.Play]engine.PlanFunc{
+			plan.Cleanup:       etcd.PlanCleanup,
 			plan.RemoveMember:  remover.Plan,
 			plan.RemoveLearner: remover.Plan,
 			plan.RestoreQuorum: starter.Plan,

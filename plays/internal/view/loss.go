@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"muster/cluster"
 )
@@ -18,6 +19,8 @@ const (
 	Lost
 	// OutOfReach: no host that was read is the voter's.
 	OutOfReach
+	// NeverJoined: the voter was added, and its etcd has never got as far as writing a log. It has no data, and may yet start.
+	NeverJoined
 )
 
 // A Voter is a voter of a cluster without quorum. Its Host is nil if no listed host is known for it.
@@ -174,6 +177,14 @@ func StoredOn(h *cluster.Host) cluster.Stored {
 	return *h.Etcd.Stored
 }
 
+// OriginOf returns the UID and the creation time of kube-system in the host's data. Either may be unknown.
+func OriginOf(h *cluster.Host) (cluster.UID, time.Time) {
+	if h.Etcd.Origin != "" {
+		return h.Etcd.Origin, h.Etcd.Founded
+	}
+	return StoredOn(h).Origin, StoredOn(h).Founded
+}
+
 func (v *View) fateOf(m *Member, history []*cluster.Host) Voter {
 	there := func(h *cluster.Host) bool { return m.At(AddressesOf(h)...) }
 	first := func(hosts []*cluster.Host, fits func(*cluster.Host) bool) *cluster.Host {
@@ -186,6 +197,9 @@ func (v *View) fateOf(m *Member, history []*cluster.Host) Voter {
 	m.Host = cmp.Or(
 		first(history, func(h *cluster.Host) bool { return OwnID(h) == m.ID }),
 		first(history, func(h *cluster.Host) bool { return OwnID(h) == 0 && there(h) }))
+	if m.Host != nil && StoredOn(m.Host).NeverJoined {
+		return Voter{m, NeverJoined}
+	}
 	if m.Host != nil && CauseOf(m.Host) != DamagedData {
 		return Voter{m, Intact}
 	}

@@ -51,6 +51,14 @@ func Bytes(n int64) string { return humanize.IBytes(uint64(max(0, n))) }
 // Date writes a time to the minute.
 func Date(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
 
+// Since completes "every write". A bare snapshot may show no time.
+func Since(file *cluster.Snapshot) string {
+	if file.Time.IsZero() {
+		return fmt.Sprintf("after revision %d, which is of an unknown time,", file.Revision)
+	}
+	return "since " + Date(file.Time)
+}
+
 // Span writes a length of time in its largest unit, without a sign.
 func Span(d time.Duration) string {
 	const day = 24 * time.Hour

@@ -1,0 +1,41 @@
+package agent
+
+import (
+	"context"
+	"slices"
+
+	"muster/agent/internal/executor"
+	"muster/cluster"
+	"muster/inventory"
+	"muster/plays"
+)
+
+// askBeforeFirstStop reads what a recover or a restore must know while it can still be refused without harm.
+func (s *survey) askBeforeFirstStop(ctx context.Context, look executor.Look, obs *cluster.Observation) {
+	if look.Source == nil {
+		return
+	}
+	checks, outOfReach := plays.BeforeFirstStop(obs, *look.Source)
+	var unopened *cluster.FileCheck
+	if file := look.Source.Snapshot; file != nil && len(checks) > 0 {
+		var holder *inventory.Host
+		if i := slices.IndexFunc(obs.Hosts, func(h cluster.Host) bool { return h.ID == file.Host }); i >= 0 {
+			holder = &s.cluster.Hosts[i]
+		}
+		unopened = s.agent.dialer.OpenPlanned(ctx, holder, file)
+	}
+	s.each(func(i int) bool { return obs.Hosts[i].Failure == nil && !obs.Hosts[i].Worker }, func(i int, reader hostReader) {
+		h := &obs.Hosts[i]
+		if check, asked := checks[h.ID]; asked && unopened != nil {
+			h.Files = unopened
+		} else if asked {
+			h.Files = reader.CheckFiles(ctx, check)
+		}
+		unasked := slices.DeleteFunc(slices.Clone(outOfReach), func(m cluster.Member) bool {
+			return slices.ContainsFunc(h.Etcd.Peers, func(p cluster.Peer) bool { return p.ID == m.ID })
+		})
+		if len(unasked) > 0 {
+			h.Etcd.Peers = append(h.Etcd.Peers, reader.Peers(ctx, *h, unasked)...)
+		}
+	})
+}

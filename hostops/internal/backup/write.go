@@ -1,0 +1,76 @@
+package backup
+
+import (
+	"io"
+	"strings"
+
+	"muster/hostops/internal/database"
+)
+
+// A Stream writes a member's snapshot to what open returns for its size.
+type Stream func(open func(size int64) (io.Writer, error)) error
+
+// Proof is what a backup was found to hold as it was written.
+type Proof struct {
+	// Shrunk is set if a member was ever removed from its cluster.
+	Shrunk bool
+	// Incomplete says why the file would not give back a working cluster, though its database is sound.
+	Incomplete string
+	// Needs is what a restore needs beside the file.
+	Needs []string
+}
+
+// Write streams an archive of the bundle and the snapshot or, without a bundle, the snapshot alone.
+// It then checks the database that arrived, for which it takes room in the folder. After an error, discard what was written.
+func Write(w io.Writer, bundle *Bundle, stream Stream, folder string) (Proof, error) {
+	scratch, err := NewScratch(folder)
+	if err != nil {
+		return Proof{}, err
+	}
+	defer scratch.Close()
+	if bundle == nil {
+		err = stream(func(int64) (io.Writer, error) { return io.MultiWriter(w, scratch), nil })
+	} else {
+		err = writeArchive(NewWriter(w, bundle.Source.Time), bundle, stream, scratch)
+	}
+	if err != nil {
+		return Proof{}, err
+	}
+	checked, err := database.Check(scratch)
+	if err != nil {
+		return Proof{}, err
+	}
+	return prove(bundle, checked), nil
+}
+
+func writeArchive(archive *Writer, bundle *Bundle, stream Stream, scratch *Scratch) error {
+	if err := archive.addBundle(bundle); err != nil {
+		return err
+	}
+	err := stream(func(size int64) (io.Writer, error) {
+		entry, err := archive.Create(bundle.SnapshotName, File{Mode: 0o600}, size)
+		return io.MultiWriter(entry, scratch), err
+	})
+	if err != nil {
+		return err
+	}
+	return archive.Close()
+}
+
+func prove(bundle *Bundle, checked database.Checked) Proof {
+	proof := Proof{Shrunk: len(checked.Removed) > 0}
+	switch {
+	case bundle != nil && len(bundle.Lacks) > 0:
+		proof.Incomplete = "it lacks " + strings.Join(bundle.Lacks, ", ")
+	case bundle == nil || bundle.EtcdOnly:
+		if checked.Origin != "" || len(checked.Samples) > 0 {
+			proof.Needs = []string{"the PKI of the API servers and any keys of theirs for Secrets, which are not on etcd's hosts"}
+		}
+	default:
+		var err error
+		if proof.Needs, err = TryKeys(bundle.Source.Named.First((*Named).HoldsKeys), checked.Samples); err != nil {
+			proof.Incomplete = err.Error()
+		}
+	}
+	return proof
+}

@@ -1,0 +1,130 @@
+package k0s
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"muster/hostops/internal/backup"
+	"muster/hostops/internal/change"
+	"muster/hostops/internal/etcd"
+	"muster/hostops/internal/script"
+	"muster/internal/op"
+)
+
+var (
+	//go:embed upload.sh
+	uploadScript string
+	//go:embed delivery.sh
+	deliveryScript string
+)
+
+// A delivery is the files and folders that are to be put on a host. In the upload, each is named by its index.
+type delivery struct {
+	paths []string
+	files backup.Files
+	// bundles maps the names of image bundles, which are too large for memory, to those in the upload.
+	bundles map[string]string
+}
+
+// add returns the name in the upload.
+func (d *delivery) add(target string) string {
+	if d.files == nil {
+		d.files, d.bundles = backup.Files{}, map[string]string{}
+	}
+	if i := slices.Index(d.paths, target); i >= 0 {
+		return strconv.Itoa(i)
+	}
+	d.paths = append(d.paths, target)
+	return strconv.Itoa(len(d.paths) - 1)
+}
+
+func (d *delivery) addFile(target string, file *backup.File) {
+	name := d.add(target)
+	d.files[name] = file
+}
+
+// addFolder only sets the host's folder aside if there are no files.
+func (d *delivery) addFolder(target string, files backup.Files) {
+	name := d.add(target)
+	d.files.Put(name, files)
+}
+
+func (d *delivery) addImage(target, bundle string) {
+	name := d.add(target)
+	d.bundles[bundle] = name
+}
+
+// put keeps each file that it replaces. readImages is called only if an image was added.
+func (d *delivery) put(ctx context.Context, h *change.Host, dataDir string, readImages func(backup.ImageTaker) error) (op.Result, error) {
+	if len(d.paths) == 0 {
+		return op.Result{Change: op.AlreadyDone}, nil
+	}
+	var lines []string
+	for i, target := range d.paths {
+		if !path.IsAbs(target) || !path.IsAbs(dataDir) || script.CheckWords([]string{target}) != nil {
+			return op.Result{}, op.Blocked(fmt.Errorf("%q is not a path that muster can write", target))
+		}
+		lines = append(lines, fmt.Sprintf("%d %s", i, target))
+	}
+	inputs := script.Inputs{
+		"deliveries": strings.Join(lines, "\n"), "staging": op.StagingFolder(dataDir), "owners": ownersOf(d.files),
+		"aside": path.Join(dataDir, op.AsideFolder) + ".muster-" + change.Stamp(),
+	}
+	var err error
+	if inputs["upload"], inputs["sum"], err = d.upload(ctx, h, readImages); err != nil {
+		return op.Result{}, op.Blocked(err)
+	}
+	found, err := h.Call(ctx, diskLimit, "deliver", script.Job{Inputs: inputs, Privileged: uploadScript + deliveryScript})
+	return op.Result{Detail: change.DescribeKept(change.Kept(found["deliver"]))}, err
+}
+
+var plainName = regexp.MustCompile(`^\w[\w.-]*$`)
+
+// ownersOf is the input $owners, for the files that are not root's alone.
+func ownersOf(files backup.Files) string {
+	var lines strings.Builder
+	for name, file := range files {
+		owner := cmp.Or(plainName.FindString(file.Owner), "root") + ":" + cmp.Or(plainName.FindString(file.Group), "root")
+		if owner != "root:root" && !strings.Contains(name, "\n") {
+			fmt.Fprintln(&lines, owner, name)
+		}
+	}
+	return lines.String()
+}
+
+// upload packs all before it sends any, since the images may come from an archive on this very host.
+func (d *delivery) upload(ctx context.Context, h *change.Host, readImages func(backup.ImageTaker) error) (file, sum string, err error) {
+	packed, err := backup.NewScratch("")
+	if err != nil {
+		return "", "", err
+	}
+	defer packed.Close()
+	archive := backup.NewWriter(packed, time.Now())
+	err = archive.Add(d.files)
+	if err == nil && len(d.bundles) > 0 {
+		err = readImages(func(bundle string, size int64, content io.Reader) error {
+			if d.bundles[bundle] == "" {
+				return nil
+			}
+			entry, err := archive.Create(d.bundles[bundle], backup.File{Mode: 0o644}, size)
+			if err == nil {
+				_, err = io.Copy(entry, content)
+			}
+			return err
+		})
+	}
+	if err := errors.Join(err, archive.Close()); err != nil {
+		return "", "", err
+	}
+	return h.Session.Upload(ctx, etcd.StreamLimit, packed.Reader())
+}

@@ -1,0 +1,114 @@
+package k0s
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"reflect"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"muster/hostops/internal/backup"
+	"muster/hostops/internal/change"
+	"muster/internal/op"
+)
+
+// filesFromPeer works out what a joining host is to be given. It fails if the host could not start even with that.
+// Its member would then vote while k0s exits again and again, and that may cost the quorum.
+func filesFromPeer(ctx context.Context, h *change.Host, o op.PeerFiles) (*delivery, error) {
+	peer, err := h.Peer(o.From)
+	if err != nil {
+		return nil, err
+	}
+	peers, errPeer := fetchInstallation(ctx, peer.Session, o.From)
+	own, err := installationToJoinWith(ctx, h, peers, errPeer)
+	if err != nil {
+		return nil, err
+	}
+	d := &delivery{}
+	named := own.named(o.DataDir)
+	if errPeer != nil && len(named) == 0 {
+		// A peer that k0s was started on by hand can still sponsor a host that needs nothing of it.
+		return d, nil
+	} else if errPeer != nil {
+		return nil, errPeer
+	}
+	model, err := peers.named(o.FromDataDir).Read(ctx, peer.Session, backup.Reading{})
+	if err == nil {
+		named, err = named.Read(ctx, h.Session, backup.Reading{Give: func(n *backup.Named) *backup.File {
+			if n.Found != nil {
+				return nil
+			}
+			return model.ForHostAt(o.PeerAddress, n)
+		}})
+	}
+	if err != nil {
+		return nil, err
+	}
+	if faults := faultsBeside(model, named, o); len(faults) > 0 {
+		return nil, errors.New(strings.Join(faults, "; "))
+	}
+	for _, n := range named {
+		if n.Given != nil {
+			d.addFile(n.Path, n.Given)
+		}
+	}
+	if o.Manifests {
+		err = d.addMissingStacks(ctx, h, peer, o)
+	}
+	return d, err
+}
+
+// installationToJoinWith is the host's own or, if it has no service yet, the peer's.
+func installationToJoinWith(ctx context.Context, h *change.Host, peers installation, errPeer error) (installation, error) {
+	found, err := askInstallation(ctx, h.Session)
+	if err != nil {
+		return installation{}, err
+	}
+	if !found.Has("unit") {
+		return peers, errPeer
+	}
+	return readInstallation(found)
+}
+
+func faultsBeside(model, named backup.NamedFiles, o op.PeerFiles) (faults []string) {
+	if keys := model.First((*backup.Named).HoldsKeys); keys != nil && named.First((*backup.Named).HoldsKeys) == nil {
+		faults = append(faults, fmt.Sprintf("%s encrypts with %s, and this host's configuration names no such file", o.From, keys))
+	}
+	for _, n := range named {
+		switch peers := model.For(n); {
+		case n.IsLacking():
+			faults = append(faults, fmt.Sprintf("it lacks %s, and %s has none that would do here", n, o.From))
+		case n.Found == nil || peers == nil || sameContent(n.Found, peers):
+		case n.HoldsKeys() || o.AllEqual && !n.Own:
+			faults = append(faults, fmt.Sprintf("its %s differs from that of %s; move it away, and muster copies that one", n, o.From))
+		}
+	}
+	return faults
+}
+
+// sameContent takes two YAML files with the same values for equal, whatever their comments, order and line ends.
+func sameContent(a, b *backup.File) bool {
+	values := func(file *backup.File) (mapping map[string]any) {
+		if yaml.Unmarshal(file.Data, &mapping) != nil || bytes.Contains(bytes.TrimSpace(file.Data), []byte("\n---")) {
+			return nil
+		}
+		return mapping
+	}
+	return bytes.Equal(a.Data, b.Data) || len(values(a)) > 0 && reflect.DeepEqual(values(a), values(b))
+}
+
+func (d *delivery) addMissingStacks(ctx context.Context, h, peer *change.Host, o op.PeerFiles) error {
+	peers, errPeer := fetchManifests(ctx, peer.Session, o.FromDataDir)
+	own, err := fetchManifests(ctx, h.Session, o.DataDir)
+	present := stacksOf(own)
+	for name, stack := range stacksOf(peers) {
+		if present[name] == nil {
+			d.addFolder(path.Join(o.DataDir, backup.ManifestsFolder, name), stack)
+		}
+	}
+	return errors.Join(errPeer, err)
+}

@@ -1,0 +1,40 @@
+package k0s
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"muster/hostops/internal/change"
+	"muster/hostops/internal/kube"
+	"muster/hostops/internal/script"
+	"muster/internal/op"
+)
+
+func init() { change.Register(verifyCluster) }
+
+func verifyCluster(ctx context.Context, h *change.Host, o op.VerifyCluster) (op.Result, error) {
+	for _, id := range slices.Sorted(maps.Keys(o.APIs)) {
+		peer, err := h.Peer(id)
+		if err != nil {
+			return op.Result{}, op.Blocked(err)
+		}
+		// The Secret stays on the host.
+		_, err = peer.Call(ctx, kube.Limit, "read_secret", script.Job{
+			Commands:   script.Commands{"run_get": o.ReadSecret(id)},
+			Privileged: "read_secret() { run_get >/dev/null; }",
+		})
+		if err != nil {
+			return op.Result{}, change.Declined(fmt.Errorf("no Secret can be read through %s: %w", id, err))
+		}
+	}
+	result, err := h.Do(ctx, o.Hashes)
+	for _, id := range o.Hosts {
+		// A record that stays is void on a member, and true of any other host. So a failure here changes no verdict.
+		if peer, errPeer := h.Peer(id); err == nil && errPeer == nil {
+			_ = peer.RecordFinished(ctx)
+		}
+	}
+	return result, err
+}

@@ -1,0 +1,25 @@
+package plays
+
+import (
+	"muster/cluster"
+	"muster/internal/op"
+	"muster/internal/plan"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/k0s"
+)
+
+// AgreementWith says whether the data on a host is that of a majority. The observation must have the members' hashes.
+func AgreementWith(obs *cluster.Observation, id cluster.HostID) etcd.Agreement {
+	return etcd.AgreementWith(distributions.StateOf(obs), id)
+}
+
+// MayBeFounder says why a cluster from which no member was ever removed may not be the one that the inventory means, or is empty.
+func MayBeFounder(obs *cluster.Observation, earlier []plan.Backup) string {
+	return etcd.MayBeFounder(distributions.StateOf(obs), earlier)
+}
+
+// BeforeFirstStop says what the caller should find out before a recover or a restore stops anything:
+// each host's [cluster.FileCheck] for its operation, and whether any host can connect to the members that muster cannot reach.
+func BeforeFirstStop(obs *cluster.Observation, source op.Source) (map[cluster.HostID]op.RestoreFiles, []cluster.Member) {
+	return k0s.BeforeFirstStop(distributions.StateOf(obs), source)
+}

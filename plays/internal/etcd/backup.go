@@ -1,0 +1,82 @@
+package etcd
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"muster/cluster"
+	"muster/internal/plan"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/view"
+)
+
+// Agreement is what the members' hashes say of one member's data.
+type Agreement struct {
+	// Odd describes each member that a majority contradicts, by its host.
+	Odd map[cluster.HostID]string
+	// Doubt is empty if a majority of all voters has this member's hash, or contradicts it.
+	Doubt string
+}
+
+// AgreementWith judges the member on a host by the hashes in the observation.
+func AgreementWith(s *engine.State, id cluster.HostID) Agreement {
+	a := Agreement{Odd: map[cluster.HostID]string{}}
+	for _, f := range s.Findings() {
+		if f.Code == DataDiverged && f.Host != "" {
+			a.Odd[f.Host] = "its data has diverged: " + f.Message
+		}
+	}
+	own := s.MemberAt(id)
+	sides := sidesByHash(s)
+	i := slices.IndexFunc(sides, func(side []*view.Member) bool { return slices.Contains(side, own) })
+	if i >= 0 && len(sides[i]) >= s.Tally().Quorum() || a.Odd[id] != "" {
+		return a
+	}
+	var parts []string
+	for _, m := range s.Members {
+		switch hash := hashOf(m); {
+		case m.Learner:
+		case hash.Revision == 0:
+			parts = append(parts, fmt.Sprintf("%s could not be asked", m))
+		case hash.Problem != "":
+			parts = append(parts, fmt.Sprintf("%s gave no hash (%s)", m, hash.Problem))
+		default:
+			parts = append(parts, fmt.Sprintf("%s %s, compacted to %d", m, describeHash(hash), hash.CompactRevision))
+		}
+	}
+	a.Doubt = "no majority of the voters is seen to hold this data: " + strings.Join(parts, "; ")
+	return a
+}
+
+// MayBeFounder says why a cluster may be the empty one that a wiped controller has founded, or is empty.
+// Its only member must never have had a peer. earlier are the backups under the cluster's name.
+//
+//	An earlier backup is of this very cluster.            It is the cluster that is meant.
+//	There are earlier backups, and all are of another.    The real one may have been wiped, or replaced on purpose.
+//	Another listed controller is out of reach.            The real one may be there.
+func MayBeFounder(s *engine.State, earlier []plan.Backup) string {
+	if len(s.Members) != 1 || slices.ContainsFunc(earlier, func(b plan.Backup) bool { return isBackupOf(s, b) }) {
+		return ""
+	}
+	const suspicion = "%s runs alone and has never had a peer, so it may be a wiped controller that has founded an empty cluster: "
+	alone := view.NameOf(s.DataHosts[0])
+	if len(earlier) > 0 {
+		return fmt.Sprintf(suspicion+"the folder's backups under this name have another CA or kube-system. "+
+			"Restore one of them or, if the cluster was replaced on purpose, move them away", alone)
+	}
+	if unread := slices.DeleteFunc(s.Controllers(), view.WasRead); len(unread) > 0 {
+		return fmt.Sprintf(suspicion+"the real one may be on %s, which muster cannot read. "+
+			"Let it reach them, or take them out of the inventory", alone, view.HostList(unread))
+	}
+	return ""
+}
+
+// isBackupOf goes by kube-system too, since a controller that has lost only etcd's folder founds its cluster under the old CA.
+func isBackupOf(s *engine.State, b plan.Backup) bool {
+	differs := func(h *cluster.Host) bool {
+		origin, _ := view.OriginOf(h)
+		return origin != "" && b.Origin != "" && origin != b.Origin
+	}
+	return s.TrustsCA(b.CA) && !slices.ContainsFunc(s.DataHosts, differs)
+}
