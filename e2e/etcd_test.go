@@ -87,7 +87,7 @@ func TestDebiansEtcdIsAuditedAndRepaired(t *testing.T) {
 	third.Write("/etc/etcd.yml", fmt.Sprintf("name: etcd3\ndata-dir: /var/lib/etcd/default\nlisten-peer-urls: %s\n"+
 		"initial-advertise-peer-urls: %[1]s\nlisten-client-urls: %[2]s\nadvertise-client-urls: %[2]s\n", c.url(third, 2380), c.url(third, 2479)))
 	third.Sh("echo 'DAEMON_ARGS=--config-file /etc/etcd.yml' >>" + c.settings + "; systemctl restart etcd")
-	c.Expect(0, "audit", "--fail-on", "info")
+	c.expectClean()
 	third.Sh("cp /etc/etcd.yml /root; sed -i 's|/default|/moved|' /etc/etcd.yml")
 	c.refuses(plan.RefusedNextStart, "restart", "--member", "etcd3")
 	third.Sh("cp /root/etcd.yml /etc")

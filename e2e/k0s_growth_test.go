@@ -36,7 +36,8 @@ func (c *k0sCluster) expectInstalled(h *controller, voters int) {
 	if own := h.memberIDs(); len(own) != voters {
 		c.t.Errorf("the members are %v, want %d", own, voters)
 	}
-	h.Sh("cmp /usr/local/bin/k0s " + testbed.Dir() + "/k0s-bin/k0s; systemctl is-enabled k0scontroller; id etcd; ! ls /var/tmp/muster.*")
+	h.Sh("cmp /usr/local/bin/k0s " + testbed.Dir() + "/k0s-bin/k0s; systemctl is-enabled k0scontroller; id etcd")
+	h.Sh("! ls /var/tmp/muster-upload.*")
 	h.Sh("grep 'peerAddress: " + h.Address + "' /etc/k0s/k0s.yaml; k0s kubectl get --raw /readyz")
 	command := h.Sh("systemctl show -P ExecStart k0scontroller")
 	for _, flag := range c.flags {
@@ -68,14 +69,16 @@ func (c *k0sCluster) growsFromThreeControllersToFive() {
 		fourth.Sh("test ! -e /usr/local/bin/k0s -a ! -e /etc/systemd/system/k0scontroller.service")
 	}
 	fourth.Sh("systemd-run --unit=squatter busybox httpd -f -p 6443")
-	blocked("it lacks /etc/k0s/audit.yaml", "its port 6443 is in use")
+	blocked("its port 6443 is in use")
 	fourth.Sh("systemctl stop squatter; mv /usr/sbin/useradd /usr/sbin/adduser /root")
-	fourth.Write("/etc/k0s/audit.yaml", first.Sh("cat /etc/k0s/audit.yaml"))
 	fourth.bringPrograms()
 	blocked("it has no program useradd")
 	fourth.Sh("mv /root/useradd /root/adduser /usr/sbin; mkdir /var/lib/k0s; mount -t tmpfs -o size=20m tmpfs /var/lib/k0s")
 	blocked("KiB free")
 	fourth.Sh("umount /var/lib/k0s")
+	fourth.Write("/etc/k0s/audit.yaml", "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: Request}]\n")
+	blocked("its /etc/k0s/audit.yaml (spec.api --audit-policy-file) differs")
+	fourth.Sh("rm /etc/k0s/audit.yaml")
 	cut(fourth.Host, "tcp dport 2380")
 	blocked(":2380 is blocked")
 	heal(fourth.Host)
@@ -84,6 +87,7 @@ func (c *k0sCluster) growsFromThreeControllersToFive() {
 	c.killAtSteps(fourth.Host, 1, 5)
 	c.Expect(0, "apply", "plan.json", "--yes")
 	c.expectInstalled(fourth, 4)
+	fourth.Sh("grep None /etc/k0s/audit.yaml")
 	fourth.Sh("grep " + secret + " /etc/k0s/k0s.yaml; tr '\\0' '\\n' </proc/$(systemctl show -P MainPID k0scontroller)/environ | grep -x 'PLANTED=" +
 		secret + " and more'")
 
@@ -101,7 +105,7 @@ func (c *k0sCluster) growsFromThreeControllersToFive() {
 	fifth.Sh("grep v1.30.4 /usr/local/bin/.k0s.muster-*")
 	c.Sh("! grep -rs -e H4sI -e " + secret + " plan.json seen.json state")
 	checkWrites(fifth)
-	c.Expect(0, "audit", "--fail-on", "info")
+	c.expectClean()
 }
 
 func TestK0sReplacesDeadControllersAndRejoinsOneThatWasReset(t *testing.T) {
@@ -154,5 +158,5 @@ func TestK0sReplacesDeadControllersAndRejoinsOneThatWasReset(t *testing.T) {
 	c.run(0, "add-member", "--host", successor.Address)
 	c.expectInstalled(successor, 3)
 	checkWrites(successor)
-	c.Expect(0, "audit", "--fail-on", "info")
+	c.expectClean()
 }

@@ -12,7 +12,7 @@ import (
 
 func (c *k0sCluster) incidentsWithCertificates() {
 	first, second, third := c.hosts[0], c.hosts[1], c.hosts[2]
-	c.Expect(0, "audit", "--fail-on", "info")
+	c.expectClean()
 
 	c.redateAll("-358 days", "+7 days")
 	c.blames("cert-expiring", "etcd/server.crt", "in 6 days")

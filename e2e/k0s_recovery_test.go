@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"muster/agent"
 	"muster/internal/plan"
 	"muster/internal/testbed"
 )
@@ -68,7 +67,7 @@ func (c *k0sCluster) expectWhole(voters int, reader *controller) {
 		c.t.Errorf("the members are %v, want %d", members, voters)
 	}
 	reader.Sh("! pgrep -a -x etcd | grep force; ! grep -r force-new /etc/k0s /etc/systemd/system/k0scontroller.service")
-	reader.Sh("! ls -d /var/tmp/muster.* " + reader.dataDir + "/etcd/muster-*")
+	reader.Sh("! ls -d /var/tmp/muster-upload.* 2>/dev/null " + reader.dataDir + "/etcd/muster-[nc]* | grep .")
 	c.Sh("! ls -d muster-data-*/db")
 }
 
@@ -111,7 +110,7 @@ func (c *k0sCluster) recoversWithTwoOfThreeDisksLost() {
 	third.Sh("[ $(ls -d " + third.dataDir + "/etcd/member.muster-*/snap/db | wc -l) = 1 ]")
 	checkWrites(second)
 	checkWatch(third)
-	c.Expect(0, "audit", "--fail-on", "info")
+	c.expectClean()
 }
 
 func TestK0sRecoversBesideAVoterThatNeverStarted(t *testing.T) {
@@ -179,13 +178,7 @@ func TestK0sRecoversFromTheNewerOfTwoSurvivorsAndTakesTheStaleSideBack(t *testin
 	}
 	c.expectWhole(5, lost[0])
 	lost[0].Sh("! k0s kubectl get configmap stale-write")
-	c.Expect(0, "audit", "--fail-on", "info")
-}
-
-func (c *k0sCluster) backUp(flags ...string) string {
-	c.t.Helper()
-	run := c.Expect(0, append([]string{"backup", "--to", "backups", "-o", "json"}, flags...)...)
-	return testbed.Decode[agent.Backups](c.Site, run).Clusters[0].File
+	c.expectClean()
 }
 
 func (c *k0sCluster) restoresAfterANamespaceWasDeleted() {
@@ -219,18 +212,18 @@ func (c *k0sCluster) restoresAfterANamespaceWasDeleted() {
 	c.expectWhole(3, third)
 	third.Sh("k0s kubectl -n shop get configmap orders; ! k0s kubectl get configmap later")
 	checkWatch(third)
-	c.Expect(0, "audit", "--fail-on", "info")
+	c.finds()
 
 	// The state that the restore has replaced is a bare snapshot on a host, and undoes it.
 	var saved string
 	for _, h := range c.hosts {
-		if path := h.Sh("ls /var/lib/muster/snapshots/before-restoring-*.db 2>/dev/null || true"); path != "" {
+		if path := h.Sh("ls " + h.dataDir + "/etcd/muster-snapshots/before-restoring-*.db 2>/dev/null || true"); path != "" {
 			saved = h.Address + ":" + path
 		}
 	}
 	c.run(0, append(restore, saved)...)
 	third.Sh("! k0s kubectl get namespace shop; k0s kubectl get configmap later")
-	c.Expect(0, "audit", "--fail-on", "info")
+	c.expectClean()
 }
 
 func TestK0sRestoresOntoEmptyMachinesAtNewAddresses(t *testing.T) {
@@ -269,7 +262,7 @@ func TestK0sRestoresOntoEmptyMachinesAtNewAddresses(t *testing.T) {
 	}
 	checkWrites(c.hosts[0])
 	checkWatch(c.hosts[2])
-	c.Expect(0, "audit", "--fail-on", "info")
+	c.expectClean()
 
 	c.subtest("WithTheBackupAndRestoreOfK0s", func() {
 		if lacksBackup != nil {
@@ -284,12 +277,11 @@ func (c *k0sCluster) exchangesArchivesWithK0s() {
 	c.run(0, "restore", "--allow-data-loss", "--snapshot", "k0s-own.tar.gz")
 	c.expectWhole(3, c.hosts[0])
 	c.hosts[0].kubectl("create configmap by-muster")
-	run := c.Expect(0, "backup", "--to", "backups", "-o", "json")
-	backup := testbed.Decode[agent.Backups](c.Site, run).Clusters[0]
+	backup := c.tryBackup(0)
 	for _, h := range c.hosts {
 		h.Sh("systemctl stop k0scontroller")
 	}
-	source := c.hosts[slices.IndexFunc(c.hosts, func(h *controller) bool { return h.Address == string(backup.Record.Host) })]
+	source := c.sourceOf(backup)
 	source.Sh("rm -r " + source.dataDir + "; cd /root; k0s restore --data-dir " + source.dataDir + " " + c.Path(backup.File))
 	source.start()
 	source.kubectl("get configmap by-muster")

@@ -81,6 +81,6 @@ func TestK0sRejoinOfTheFirstControllerAndOfALaterOne(t *testing.T) {
 	third.configure(third.Address)
 	c.Expect(0, "apply", "plan.json", "--yes")
 	c.expectBack(third, second, "node-3", before)
-	c.Expect(0, "audit", "--fail-on", "info")
+	c.expectClean()
 	checkWrites()
 }

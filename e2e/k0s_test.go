@@ -86,7 +86,7 @@ func TestK0sStaleObjectsAreRepairedAndTheCorruptedRemovalIsFinished(t *testing.T
 	c.killAt("step begun: cluster=edge step=3", second.Host, "pgrep -f '[e]tcd leave'")
 	c.Expect(0, "apply", "plan.json", "--yes")
 	c.expectRemoved(first, second, before, d.Members[0].ID)
-	if mode := second.Sh("stat -c %a /var/lib/muster/snapshots/*.db"); mode != "600" {
+	if mode := second.Sh("stat -c %a " + second.dataDir + "/etcd/muster-snapshots/*.db"); mode != "600" {
 		t.Errorf("the snapshot has mode %s", mode)
 	}
 

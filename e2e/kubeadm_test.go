@@ -53,9 +53,7 @@ func TestKubeadmJoinsThatAreCutShort(t *testing.T) {
 	third.install()
 	third.join()
 	c.finds()
-	c.Expect(0, "backup", "--to", "backups")
-	c.Sh("head -c -32 backups/*.db | sha256sum | grep $(tail -c 32 backups/*.db | od -An -v -tx1 | tr -d ' \\n')")
-	c.Expect(0, "audit", "--fail-on", "info", "--backups", "backups")
+	c.backsUpWhole()
 
 	for _, n := range []*kubeadmNode{second, third} {
 		n.Sh("mv /etc/kubernetes/manifests/etcd.yaml /root")
@@ -73,4 +71,15 @@ func TestKubeadmJoinsThatAreCutShort(t *testing.T) {
 	c.finds()
 	c.patchDay()
 	c.stageIncidents()
+}
+
+func (c *kubeadmCluster) backsUpWhole() {
+	c.nodes[0].kubectl("create configmap in-the-backup")
+	c.Expect(0, "backup", "--to", "backups")
+	c.Expect(0, "audit", "--backups", "backups")
+	c.Sh("mkdir unpacked; tar -C unpacked -xzf backups/*.tar.gz; etcdutl snapshot restore unpacked/etcd-snapshot.db --data-dir unpacked/etcd")
+	c.Sh("grep -qa in-the-backup unpacked/etcd/member/snap/db; cd unpacked/files/etc/kubernetes; ls manifests/kube-apiserver.yaml admin.conf")
+	for _, key := range []string{"ca.key", "sa.key", "front-proxy-ca.key", "etcd/ca.key"} {
+		c.nodes[0].Sh("cmp /etc/kubernetes/pki/" + key + " " + c.Path("unpacked/files/etc/kubernetes/pki/"+key))
+	}
 }

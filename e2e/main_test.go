@@ -55,14 +55,14 @@ func (s site) audit() plays.Diagnosis {
 }
 
 // finds waits until the findings are exactly these. What a cluster has all
-// along, or by its size alone, is left out.
+// along, by its size alone or from earlier plays, is left out.
 func (s site) finds(want ...plan.Code) (d plays.Diagnosis) {
 	s.t.Helper()
 	s.Until(func() string {
 		d = s.audit()
 		var got []plan.Code
 		for _, f := range d.Findings {
-			if f.Code != plan.HostnameMixedCase && f.Code != "no-fault-tolerance" && (s.usual == nil || !s.usual(f)) {
+			if !slices.Contains([]plan.Code{plan.HostnameMixedCase, "no-fault-tolerance", "leftovers"}, f.Code) && (s.usual == nil || !s.usual(f)) {
 				got = append(got, f.Code)
 			}
 		}
@@ -72,6 +72,13 @@ func (s site) finds(want ...plan.Code) (d plays.Diagnosis) {
 		return fmt.Sprintf("want %v, found %+v, with the gaps %q", want, d.Findings, d.Gaps)
 	})
 	return d
+}
+
+// expectClean wants no finding at all, once the leftovers are gone.
+func (s site) expectClean() {
+	s.t.Helper()
+	s.run(0, "cleanup", "--older-than", "0")
+	s.Expect(0, "audit", "--fail-on", "info")
 }
 
 func (s site) run(exit int, args ...string) plan.ClusterResult {

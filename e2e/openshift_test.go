@@ -160,3 +160,25 @@ func TestOpenShiftMachineConfigDaemonIsUnstuck(t *testing.T) {
 	first.Sh("[ ! -e /run/machine-config-daemon-force ]")
 	c.finds()
 }
+
+// TestOpenShiftBackupHasWhatItsRestoreScriptNeeds looks for the two files as cluster-restore.sh does.
+func TestOpenShiftBackupHasWhatItsRestoreScriptNeeds(t *testing.T) {
+	t.Parallel()
+	c := newOpenShift(t, false)
+	c.finds()
+	c.says(c.Expect(4, "backup", "--to", "backups"), "kube-apiserver-pod.yaml", "kept without a record")
+	for _, m := range c.masters {
+		for _, pod := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd"} {
+			m.Write(podResources+"/"+pod+"-pod-6/"+pod+"-pod.yaml", "an older revision")
+			m.Write(podResources+"/"+pod+"-pod-7/"+pod+"-pod.yaml", "the present revision")
+			m.Sh("echo '# " + podResources + "/" + pod + "-pod-7' >>/etc/kubernetes/manifests/" + pod + "-pod.yaml")
+		}
+		m.Write(podResources+"/kube-apiserver-pod-7/secrets/encryption-config/encryption-config", `{"resources": []}`)
+	}
+	c.Sh("rm -r backups")
+	c.Expect(0, "backup", "--to", "backups")
+	c.Sh(`mkdir unpacked restored; tar -C unpacked -xzf backups/*.tar.gz; etcdutl snapshot status unpacked/snapshot*.db
+		tar -C restored -xzf unpacked/static_kuberesources*.tar.gz static-pod-resources; cd restored/static-pod-resources
+		[ "$(echo *)" = 'etcd-pod-7 kube-apiserver-pod-7 kube-controller-manager-pod-7 kube-scheduler-pod-7' ]
+		ls etcd-pod-7/etcd-pod.yaml kube-apiserver-pod-7/secrets/encryption-config/encryption-config`)
+}
