@@ -24,8 +24,9 @@ stream() {
 		run_source | tr '"' '\n' | grep -E '^.{44}' | decode_chunks
 	else
 		# A backup stages its files in TMPDIR, which must be where there is room.
-		export TMPDIR="${path%/*}"
-		run_source | tar -xzO "$archive_member"
+		# That path is relative, since k0s gives a file another name in the archive if its path has the data directory.
+		export TMPDIR=.
+		(cd "${path%/*}" && run_source) | tar -xzO "$archive_member"
 	fi
 }
 
