@@ -167,3 +167,19 @@ func TestAScratchFileHasNoNameAndNoPlainText(t *testing.T) {
 		t.Errorf("its end reads as %q: %v", got[:n], err)
 	}
 }
+
+// The sample is frozen: users have ones like it, and every later release must open them whole.
+func TestAStoredArchiveGivesBackTheFilesThatItsSettingsName(t *testing.T) {
+	file, err := os.ReadFile("../../../agent/testdata/v1/backups-with-files/edge_20270101T003218Z.tar.gz")
+	must(t, err)
+	_, contents, err := open(t, &Opener{}, file)
+	must(t, err)
+	// The host has the key at another path, so it is found by its setting alone.
+	key := contents.Named().For(&Named{Setting: "spec.api --audit-webhook-config-file > users[0].user.client-key", Path: "/srv/key"})
+	if key == nil || len(key.Data) != 21 || key.Mode != 0o640 || len(contents.Named()) != 2 {
+		t.Errorf("the key is %+v, among %v", key, contents.Named())
+	}
+	if string(contents.Files.Data("manifests/shop/orders.yaml")) != "then" || contents.Database.Revision != 4 || contents.Config == nil {
+		t.Errorf("got %+v", contents)
+	}
+}
