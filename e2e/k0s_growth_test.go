@@ -102,6 +102,7 @@ func (c *k0sCluster) growsFromThreeControllersToFive() {
 	c.Expect(0, "audit", "--fail-on", "critical", "--save", "seen.json")
 	c.run(0, "add-member", "--host", "node-5")
 	c.expectInstalled(fifth, 5)
+	c.backUp()
 	fifth.Sh("grep v1.30.4 /usr/local/bin/.k0s.muster-*")
 	c.Sh("! grep -rs -e H4sI -e " + secret + " plan.json seen.json state")
 	checkWrites(fifth)

@@ -110,7 +110,7 @@ func (c *k0sCluster) etcdFlagsOfItsOwn() {
 	// The snapshot is taken on the first host, where only `k0s backup` can.
 	c.run(0, "rejoin", "--member", "node-3")
 	third.Sh("ls /srv/fast/wal.muster-*/*.wal")
-	first.Sh("ls " + first.dataDir + "/etcd/muster-snapshots/*.db")
+	first.Sh("ls /srv/fast/data/muster-snapshots/*.db")
 
 	withFlags(second, `listen-client-http-urls: "https://127.0.0.1:2381"`, "true")
 	c.finds()

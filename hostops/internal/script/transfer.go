@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	_ "embed"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -19,6 +20,9 @@ import (
 	"muster/internal/transport"
 )
 
+//go:embed stream.sh
+var streamScript string
+
 // Stream runs a command as root, and writes its output to w, however long that is.
 // The command must change nothing. If w fails, end ctx.
 func (s *Session) Stream(ctx context.Context, limit time.Duration, command op.Argv, w io.Writer) error {
@@ -28,7 +32,7 @@ func (s *Session) Stream(ctx context.Context, limit time.Duration, command op.Ar
 	found, failure := s.run(ctx, limit, Job{
 		Inputs:     Inputs{"limit": strconv.Itoa(int(limit.Seconds()))},
 		Commands:   Commands{"run_source": command},
-		Privileged: "ask stream run_source",
+		Privileged: streamScript + "ask stream stream_source",
 		divert: func(mark string, rest io.Writer) io.Writer {
 			return &splitter{marks: [][]byte{[]byte("\n" + mark + " begin stream\n"), []byte("\n" + mark + " end ")}, stream: w, rest: rest}
 		},
