@@ -340,7 +340,7 @@ func TestGeneratedDisasters(t *testing.T) {
 			}
 			g.strike()
 			request.Lost = g.outOfReach()
-			seen, _ := g.agent().Observe(ctx, g.fleet(), ObserveOptions{Recovery: true})
+			seen, _ := g.agent().Observe(ctx, g.fleet(), ObserveOptions{Recovery: true, Snapshot: request.Snapshot})
 			for _, f := range NewAudit(seen, AuditOptions{}).Clusters[0].Findings {
 				if f.Code == "majority-lost" && !g.strayInSight() {
 					g.judgeLoss(g.entry(f.Host).machine)

@@ -177,7 +177,7 @@ func TestOpenShiftBackupHasWhatItsRestoreScriptNeeds(t *testing.T) {
 	}
 	c.Sh("rm -r backups")
 	c.Expect(0, "backup", "--to", "backups")
-	c.Sh(`mkdir unpacked restored; tar -C unpacked -xzf backups/*.tar.gz; etcdutl snapshot status unpacked/snapshot*.db
+	c.Sh(`mkdir unpacked restored; tar -C unpacked -xzf backups/*.tar.gz; etcdctl snapshot status unpacked/snapshot*.db
 		tar -C restored -xzf unpacked/static_kuberesources*.tar.gz static-pod-resources; cd restored/static-pod-resources
 		[ "$(echo *)" = 'etcd-pod-7 kube-apiserver-pod-7 kube-controller-manager-pod-7 kube-scheduler-pod-7' ]
 		ls etcd-pod-7/etcd-pod.yaml kube-apiserver-pod-7/secrets/encryption-config/encryption-config`)
