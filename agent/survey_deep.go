@@ -31,15 +31,15 @@ func (s *survey) lookDeep(ctx context.Context, obs *cluster.Observation) {
 
 // askForHashes has the members on those hosts hash their data at one revision.
 func (s *survey) askForHashes(ctx context.Context, obs *cluster.Observation, hosts []cluster.HostID) {
-	isWitness := func(i int) bool { return slices.Contains(hosts, obs.Hosts[i].ID) }
+	isAsked := func(i int) bool { return slices.Contains(hosts, obs.Hosts[i].ID) }
 	revisions := make([]int64, len(obs.Hosts))
 	for range hashAttempts {
-		s.each(isWitness, func(i int, reader hostReader) {
+		s.each(isAsked, func(i int, reader hostReader) {
 			fresh, _ := reader.Probe(ctx, op.Extras{EtcdOnly: true})
 			revisions[i] = max(fresh.Etcd.Status.Revision, obs.Hosts[i].Etcd.Status.Revision)
 		})
 		// The highest revision also shows up a member that has lost the latest writes.
-		s.each(isWitness, func(i int, reader hostReader) {
+		s.each(isAsked, func(i int, reader hostReader) {
 			h := &obs.Hosts[i]
 			h.Vitals.Deep = cmp.Or(h.Vitals.Deep, &cluster.Deep{})
 			h.Vitals.Deep.Hash = reader.Hash(ctx, *h, slices.Max(revisions))

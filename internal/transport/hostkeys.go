@@ -140,7 +140,8 @@ func (h *hostKeys) checkerFor(r *Route) (check func(ssh.PublicKey) error, algori
 		fingerprint := bare.Type() + " " + ssh.FingerprintSHA256(bare)
 		switch {
 		case slices.ContainsFunc(h.revoked, func(k ssh.PublicKey) bool { return sameKey(k, bare) || sameKey(k, signer) }):
-			return &Error{cluster.CauseHostKey, fmt.Sprintf("the host key of %s is revoked (%s)", r.endpoint, fingerprint), "Give the host a new key."}
+			message := fmt.Sprintf("the host key of %s is revoked (%s)", r.endpoint, fingerprint)
+			return &Error{cluster.CauseHostKey, message, "Give the host a new key."}
 		case slices.ContainsFunc(trusted, func(k knownhosts.PublicKey) bool { return vouches(k, host, key, bare) }):
 			return nil
 		case slices.ContainsFunc(own, func(k knownhosts.PublicKey) bool { return !k.Cert }):

@@ -38,14 +38,7 @@ func findMajorityLost(r *engine.Report) {
 	f := r.AboutCluster("%s", DescribeLoss(loss))
 	f.Host = newest.ID
 	f.ComesFirst = true
-	f.Remedy = fmt.Sprintf("Protect this host: %s has the newest data, so do not reset, wipe or reinstall it.%s",
-		view.NameOf(newest), snapshotsOnHosts(r.State))
-	for _, voter := range loss.With(view.Lost) {
-		if view.CauseOf(voter.Host) == view.DamagedData && view.StoredOn(voter.Host).Index > view.StoredOn(newest).Index {
-			f.Remedy = strings.Replace(f.Remedy, "newest data", "newest sound data", 1) +
-				fmt.Sprintf(" Protect %s too: its data is damaged, but has later writes.", view.NameOf(voter.Host))
-		}
-	}
+	f.Remedy = whatToProtect(r.State, loss, newest)
 	if r.Has(plan.Recover) {
 		f.Request = recoverRequest(loss)
 		f.OnlyIf = "the lost data is gone for good, and not on a disk that is only unmounted"
@@ -139,4 +132,18 @@ func snapshotsOnHosts(s *engine.State) string {
 		shown = append(shown, fmt.Sprintf("and %d older ones", len(files)-most))
 	}
 	return " These snapshots lie on the hosts: " + strings.Join(shown, ", ") + "."
+}
+
+// whatToProtect also names each host whose data is damaged and has later writes than the newest survivor.
+func whatToProtect(s *engine.State, loss *view.Loss, newest *cluster.Host) string {
+	data := "newest data"
+	var others strings.Builder
+	for _, voter := range loss.With(view.Lost) {
+		if view.CauseOf(voter.Host) == view.DamagedData && view.StoredOn(voter.Host).Index > view.StoredOn(newest).Index {
+			data = "newest sound data"
+			fmt.Fprintf(&others, " Protect %s too: its data is damaged, but has later writes.", view.NameOf(voter.Host))
+		}
+	}
+	return fmt.Sprintf("Protect this host: %s has the %s, so do not reset, wipe or reinstall it.%s%s",
+		view.NameOf(newest), data, snapshotsOnHosts(s), &others)
 }
