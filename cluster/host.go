@@ -52,6 +52,8 @@ type Host struct {
 	Boot        Boot          `json:"boot,omitzero"`
 	Maintenance []Maintenance `json:"maintenance,omitempty"`
 	Setup       *Setup        `json:"setup,omitempty"`
+	// Unmounted are the file systems that etcd's data or the PKI should lie on, and that are not mounted.
+	Unmounted []Mount `json:"unmounted,omitempty"`
 	// Snapshots are those that muster has left here. They are listed only while no quorum is seen.
 	Snapshots []SnapshotFile `json:"snapshots,omitempty"`
 

@@ -16,6 +16,8 @@ type Setup struct {
 	// DataDir is the one that the inventory names.
 	DataDir string `json:"dataDir,omitempty"`
 	Keys    Keys   `json:"keys,omitzero"`
+	// Unmounted are all such file systems of the host, since the data directory may not be chosen yet.
+	Unmounted []Mount `json:"unmounted,omitempty"`
 
 	// The rest is read where k0s runs, and has its secrets taken out.
 

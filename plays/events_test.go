@@ -159,5 +159,5 @@ func (w *world) happenTo(t *testing.T, n *node, verb, value string) bool {
 	if ok {
 		event()
 	}
-	return ok || n.happenToSetup(verb, value) || n.happenToFiles(t, verb, value)
+	return ok || n.happenToPlane(t, verb, value) || n.happenToSetup(verb, value) || n.happenToFiles(t, verb, value)
 }

@@ -35,6 +35,11 @@ var RefusalExplanations = []RefusalExplanation{
 		WayOn:   "Run defrag for NOSPACE. For CORRUPT, replace the member.",
 	},
 	{
+		Code:    RefusedNotMounted,
+		Meaning: "A file system that the host's data should lie on is listed, and is not mounted. That data may well be sound.",
+		WayOn:   "Stop the controller and mount it. If the disk is gone for good, take it out of /etc/fstab, or delete its mount unit.",
+	},
+	{
 		Code:    RefusedSplit,
 		Meaning: "The hosts hold more than one etcd cluster, and nothing shows which one is meant.",
 		WayOn:   "Start etcd where it is stopped, or leave the hosts that do not belong out of the inventory.",

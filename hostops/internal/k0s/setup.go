@@ -26,8 +26,8 @@ var setupScript string
 func askSetup(ctx context.Context, session *script.Session, listed inventory.Host, function string) (script.Answers, *cluster.Failure) {
 	return session.Read(ctx, script.Job{
 		Inputs: script.Inputs{"limit": strconv.Itoa(session.Dialer.CommandSeconds()), "inventory_binary": listed.Binary},
-		Privileged: probe.HelpersScript + probe.BootScript + probe.PathScript("k0s_choose_paths", pathRules...) +
-			pathsScript + setupScript + function,
+		Privileged: probe.HelpersScript + probe.BootScript + probe.DetectScript + probe.MountsScript +
+			probe.PathScript("k0s_choose_paths", pathRules...) + pathsScript + setupScript + function,
 	})
 }
 
@@ -61,6 +61,7 @@ func readSetup(found script.Answers) *cluster.Setup {
 		Binary:    found.Fact("k0s-binary"),
 		Version:   found.Fact("disk-version"),
 		Unbundled: found.Has("unbundled"),
+		Unmounted: probe.ReadUnmounted(found),
 	}
 	setup.Keys.CA, _ = etcd.Fingerprints(found["kubernetes-ca"].Stdout)
 	setup.Keys.Token, _ = etcd.Fingerprints(found["token-key"].Stdout)

@@ -14,6 +14,7 @@ k0s_report_setup() {
 	elif have rc-service; then
 		tell init openrc
 	fi
+	report_mounts all
 	k0s_report_installation
 	binary=${service_program:-${binary:-$inventory_binary}}
 	tell k0s-binary "$binary"

@@ -36,6 +36,10 @@ var (
 	//
 	//go:embed processes.sh
 	ProcessesScript string
+	// MountsScript defines report_mounts, and needs DetectScript.
+	//
+	//go:embed mounts.sh
+	MountsScript string
 	//go:embed leftovers.sh
 	leftoversScript string
 	//go:embed probe.sh
@@ -51,7 +55,8 @@ type Catalog struct {
 // NewCatalog takes the distributions in the order in which they are detected.
 func NewCatalog(distributions ...Distribution) *Catalog {
 	detection := DetectScript
-	probes := etcd.ProbeScript + HelpersScript + vitalsScript + BootScript + ProcessesScript + staticPodScript + leftoversScript
+	probes := etcd.ProbeScript + HelpersScript + vitalsScript + BootScript + ProcessesScript + staticPodScript + leftoversScript +
+		MountsScript
 	for _, d := range distributions {
 		detection += d.Detection.Script
 		probes += d.Script
@@ -108,6 +113,7 @@ func (c *Catalog) ReadHost(h *cluster.Host, found script.Answers, trip Trip) {
 		d.Read(h, found)
 		readVitals(h, found)
 		readBoot(h, found)
+		h.Unmounted = ReadUnmounted(found)
 		h.Vitals.Time = h.Vitals.Time.UTC().Truncate(time.Millisecond)
 	}
 	if h.Distribution == cluster.NoDistribution || h.Worker {

@@ -11,6 +11,7 @@ if detect; then
 	tell distribution "$distribution"
 	report_boot
 	"${distribution}_probe"
+	report_mounts ${etcd_dir:+"$etcd_dir/member/snap"} ${etcd_dir:+"${wal_dir:-$etcd_dir/member/wal}"} ${data_dir:+"$data_dir/pki"}
 	report_leftovers
 	report_unfinished
 	read -r uptime </proc/uptime

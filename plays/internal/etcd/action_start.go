@@ -70,9 +70,9 @@ func (r Starter) judgeStart(s *engine.State, step plan.Step) plan.Decision {
 		// The start would bring back the data that the operator is restoring away from, and without the first host.
 		return engine.Refuse(plan.RefusedBusy, "refusing to start %s: %s", h.ID, describeCutOff(s.CutOffRebuild())).
 			Remedy("%s", afterCutOff(s.CutOffRebuild()))
-	case !startMayHelp(h).Goes():
+	case !startMayHelp(s, h).Goes():
 		// The other voters of the plan must still be started.
-		return engine.OutOfReach("%v", startMayHelp(h).Refusal)
+		return engine.OutOfReach("%v", startMayHelp(s, h).Refusal)
 	case h.Service.Init == "":
 		return engine.Refuse(plan.RefusedNoCure, "cannot start %s: neither systemd nor OpenRC has a %s service there",
 			view.NameOf(h), r.Service(h).Name).Remedy("start %s there by hand", r.Program)
@@ -84,8 +84,10 @@ func (r Starter) judgeStart(s *engine.State, step plan.Step) plan.Decision {
 
 // startMayHelp refuses only for faults that are seen to be there still. A flag that
 // the log complains of may have been corrected since, and then a start is the cure.
-func startMayHelp(h *cluster.Host) plan.Decision {
+func startMayHelp(s *engine.State, h *cluster.Host) plan.Decision {
 	switch cause := view.CauseOf(h); {
+	case s.Unmounted(h) != nil:
+		return DataIsMounted(s, h)
 	case view.NeverRan(h):
 		return engine.Refuse(plan.RefusedNoCure, "a start of %s would found a new cluster, since a recover or a restore was cut off there",
 			view.NameOf(h)).Remedy("apply that plan again")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"muster/cluster"
+	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/view"
@@ -27,6 +28,14 @@ func thenStart(r *engine.Report, f *engine.Found) {
 	if h := r.Host(f.Host); r.Has(plan.RestoreQuorum) && !h.Etcd.Running {
 		f.Remedy += " Then run `" + r.Command(plan.Request{Play: plan.RestoreQuorum}) + "`."
 	}
+}
+
+// serviceOn returns the service that starts the host's etcd. For a static pod that is the kubelet.
+func serviceOn(h *cluster.Host) op.Service {
+	if h.Pod.Kubelet.Init != "" {
+		return op.KubeletService(h)
+	}
+	return op.Service{Init: h.Service.Init, Name: cmp.Or(h.Service.Name, "k0scontroller")}
 }
 
 // logOf says how a person reads the whole log.

@@ -3,7 +3,6 @@ package etcd
 import (
 	"cmp"
 
-	"muster/cluster"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/view"
@@ -42,13 +41,4 @@ func findForcedStarts(r *engine.Report) {
 			f.Message += ", and it runs alone"
 		}
 	}
-}
-
-// NextStartKeepsMembers refuses a start that would make the host a cluster of its own.
-func NextStartKeepsMembers(h *cluster.Host) plan.Decision {
-	if file := h.Vitals.ForcedBy; file != "" {
-		return engine.Refuse(plan.RefusedNextStart, "%s on %s has force-new-cluster, so etcd would throw out all other members",
-			file, view.NameOf(h)).Remedy("take that flag out first")
-	}
-	return engine.Go()
 }

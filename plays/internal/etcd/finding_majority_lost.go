@@ -17,7 +17,7 @@ func init() {
 	addCheck(engine.Check{
 		Code:     MajorityLost,
 		Severity: plan.Critical,
-		Rank:     1,
+		Rank:     2,
 		Summary:  "most voters have lost their data",
 		Meaning: "So many voters' hosts were seen without their data, or with damaged data, that no start brings a quorum back. " +
 			"A host that is only out of reach does not count. The finding names the survivor with the newest log.",
@@ -73,6 +73,8 @@ func DescribeLoss(loss *view.Loss) string {
 			parts = append(parts, describeDamaged(voter))
 		case voter.Fate == view.NeverJoined:
 			parts = append(parts, fmt.Sprintf("%s has never finished joining on %s", voter, voter.Host.ID))
+		case voter.Fate == view.Unmounted:
+			parts = append(parts, fmt.Sprintf("the data of %s is not mounted on %s", voter, voter.Host.ID))
 		case voter.Fate == view.Lost:
 			parts = append(parts, fmt.Sprintf("%s has no data on %s", voter, voter.Host.ID))
 		}

@@ -47,7 +47,7 @@ func howGone(s *engine.State, m *view.Member) string {
 		return fmt.Sprintf("still a voter, but %s runs it on other data", m.Host.ID)
 	case s.LostData(m):
 		return fmt.Sprintf("still a voter, but %s no longer has its data, and no peer hears it", m.Host.ID)
-	case refusedLogin(s, m) || slices.ContainsFunc(s.DataHosts, mayBeIt):
+	case s.AwaitsMount(m.Host) || refusedLogin(s, m) || slices.ContainsFunc(s.DataHosts, mayBeIt):
 		return ""
 	}
 	return fmt.Sprintf("still a voter, but its host cannot be found, and no peer hears it at %s", m.PeerURL())

@@ -31,6 +31,8 @@ func RemovalKeepsQuorum(s *engine.State, m *view.Member) plan.Decision {
 		after = before.Removed(m.Health)
 	}
 	switch {
+	case s.AwaitsMount(m.Host):
+		return DataIsMounted(s, m.Host)
 	case after.Voters == 0:
 		return engine.Refuse(plan.RefusedLastMember, "it is the only voter").Remedy("join another controller first")
 	case !before.HasQuorum():
@@ -103,6 +105,8 @@ func adviceOn(s *engine.State, m *view.Member) string {
 	gone := code == MemberGhost || !m.Started()
 	runs := s.HasData(m.Host) && m.Host.Etcd.Running
 	switch {
+	case s.AwaitsMount(m.Host):
+		return fmt.Sprintf("mount %s on %s", s.Unmounted(m.Host).Point, m.Host.ID)
 	case !s.Confirmed && (gone || runs):
 		// Without quorum nothing can be removed, and those that run are not at fault.
 		return ""

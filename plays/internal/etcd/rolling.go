@@ -27,7 +27,7 @@ type Rolling struct {
 	// Guard has the distribution's own conditions for taking a healthy voter down.
 	Guard func(*engine.State, *view.Member) plan.Decision
 	// NextStart wants the host to start as the given member. It also works on a host that is stopped.
-	NextStart func(*view.Member, plan.Turn) plan.Decision
+	NextStart func(*engine.State, *view.Member, plan.Turn) plan.Decision
 	// Restart restarts the control plane.
 	Restart func(*cluster.Host) op.Op
 	// Pods names the static pods that outlive the service, or is nil.

@@ -76,7 +76,7 @@ func (r Rolling) wouldComeBack(s *engine.State, step plan.Step) plan.Decision {
 		return engine.Refuse(plan.RefusedNextStart, "etcd's certificates on %s are out of date, so no new connection would work",
 			view.NameOf(s.DataHosts[expired])).Remedy("run renew-certs first")
 	}
-	if d := r.NextStart(m, *turn); !d.Goes() || !turn.Reboot || step.Action == ActionStartController {
+	if d := r.NextStart(s, m, *turn); !d.Goes() || !turn.Reboot || step.Action == ActionStartController {
 		return d
 	}
 	return r.survivesBoot(h)

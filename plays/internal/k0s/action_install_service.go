@@ -52,7 +52,7 @@ func judgeInstallFirst(s *engine.State, step plan.Step) plan.Decision {
 	in := installOf(s, step)
 	d := engine.FirstRefusal(isFree(h), setupWasRead(h), setupWasRead(in.peer))
 	if d.Goes() {
-		d = serviceFits(in)
+		d = serviceFits(s, in)
 	}
 	return d.Refusing("install k0s on %s", h.ID)
 }

@@ -80,7 +80,7 @@ func mayRenew(s *engine.State, h *cluster.Host, allowOutage bool) plan.Decision 
 		return engine.Refuse(plan.RefusedUnseen, "neither systemd nor OpenRC has a k0scontroller service there").
 			Remedy("restart k0s there by hand")
 	}
-	return engine.FirstRefusal(etcd.RenewalWouldWork(s, h), nextStartIsValid(h), noUpgradeUnderWay(s),
+	return engine.FirstRefusal(etcd.RenewalWouldWork(s, h), nextStartIsValid(s, h), noUpgradeUnderWay(s),
 		renewalComesBack(s, h), noLeaveBlocksRenewal(s, h), renewalKeepsQuorum(s, h, allowOutage))
 }
 

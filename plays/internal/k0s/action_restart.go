@@ -59,7 +59,7 @@ func judgeRestart(s *engine.State, step plan.Step) plan.Decision {
 func mayRestart(s *engine.State, m *view.Member, allowOutage bool) plan.Decision {
 	for _, guard := range []func(*engine.State, *view.Member) plan.Decision{
 		restartCanBeChecked, noLeaveIsPending, restartComesBack, restartCures,
-		func(_ *engine.State, m *view.Member) plan.Decision { return nextStartIsValid(m.Host) },
+		func(s *engine.State, m *view.Member) plan.Decision { return nextStartIsValid(s, m.Host) },
 		func(s *engine.State, m *view.Member) plan.Decision { return peersWouldAccept(s, m.Host) },
 		func(s *engine.State, _ *view.Member) plan.Decision { return noUpgradeUnderWay(s) },
 	} {

@@ -60,7 +60,7 @@ func mayInstall(s *engine.State, in install) plan.Decision {
 	if d := engine.FirstRefusal(setupWasRead(h), setupWasRead(in.peer)); !d.Goes() {
 		return d
 	}
-	return engine.FirstRefusal(binaryFits(in), serviceFits(in))
+	return engine.FirstRefusal(etcd.RefuseUnmounted(h, view.UnmountedAbove(h, in.dataDir())), binaryFits(in), serviceFits(s, in))
 }
 
 func isFree(h *cluster.Host) plan.Decision {
@@ -98,7 +98,7 @@ func binaryFits(in install) plan.Decision {
 	return engine.Go()
 }
 
-func serviceFits(in install) plan.Decision {
+func serviceFits(s *engine.State, in install) plan.Decision {
 	switch {
 	case !in.needsService():
 		return engine.Go()
@@ -110,5 +110,5 @@ func serviceFits(in install) plan.Decision {
 			in.peer.ID).Remedy("run `k0s install controller` on the new host yourself, without that, and do not start it")
 	}
 	// The peer's file becomes the host's.
-	return nextStartIsValid(in.peer)
+	return nextStartIsValid(s, in.peer)
 }

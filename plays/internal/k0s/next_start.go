@@ -12,7 +12,7 @@ import (
 )
 
 // nextStartIsValid keeps k0s from being stopped, or started, with a configuration that it rejects.
-func nextStartIsValid(h *cluster.Host) plan.Decision {
+func nextStartIsValid(s *engine.State, h *cluster.Host) plan.Decision {
 	switch check := h.K0s.Config; {
 	case check.Invalid:
 		return engine.Refuse(plan.RefusedNextStart, "k0s on %s would not start with %s: %s", view.NameOf(h), check.File, check.Problem).
@@ -34,7 +34,7 @@ func nextStartIsValid(h *cluster.Host) plan.Decision {
 		return engine.Refuse(plan.RefusedNextStart, "the key of %s is not on %s, so k0s would write a new CA over it",
 			keyless[0].File, view.NameOf(h)).Remedy("put the key back first")
 	}
-	return etcd.NextStartKeepsMembers(h)
+	return etcd.NextStartKeepsMembers(s, h)
 }
 
 // failedStart is the Failed of each rule that starts k0s on the step's host.

@@ -13,7 +13,7 @@ import (
 
 func planRecover(p *engine.Planner) {
 	loss := p.Loss()
-	if p.Permits(majorityIsGone(p.State, loss).Refusing("recover")) {
+	if p.Permits(engine.FirstRefusal(allAreMounted(p.State, nil), majorityIsGone(p.State, loss)).Refusing("recover")) {
 		p.AllOrNothing(func() { recoverFrom(p, p.Loss()) })
 	}
 }

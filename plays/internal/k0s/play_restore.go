@@ -19,7 +19,9 @@ func planRestore(p *engine.Planner) {
 		p.Refuse(engine.Refuse(plan.RefusedWrongPlay, "restore has no default file").Remedy("name it with --snapshot"))
 		return
 	}
-	p.AllOrNothing(func() { restoreFrom(p, file) })
+	if p.Permits(allAreMounted(p.State, file).Refusing("restore %s", file)) {
+		p.AllOrNothing(func() { restoreFrom(p, file) })
+	}
 }
 
 func restoreFrom(p *engine.Planner, file *cluster.Snapshot) {

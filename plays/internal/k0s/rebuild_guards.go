@@ -57,7 +57,7 @@ func rebuildRule(rule engine.Rule) engine.Rule {
 		case isFounded(s, r):
 			return engine.Done("the new cluster has been started")
 		}
-		d := hostsAreAsPlanned(s, r)
+		d := engine.FirstRefusal(allAreMounted(s, r.Snapshot), hostsAreAsPlanned(s, r))
 		if d.Goes() {
 			d = engine.FirstRefusal(lostStayOff(s, r), survivorIsStillNewest(s, r), firstCanStart(s, step))
 		}
@@ -92,6 +92,28 @@ func needsStored(step plan.Step, needs *op.Needs) { needs.Stored = step.Rebuild.
 
 func isPlanned(r *plan.Rebuild, id cluster.HostID) bool {
 	return slices.ContainsFunc(r.Hosts, func(old plan.OldHost) bool { return old.ID == id })
+}
+
+// allAreMounted comes before any choice of a survivor, since a disk that is not mounted may have the newest data.
+// A host without k0s will get the data directory of the backup, or of a peer.
+func allAreMounted(s *engine.State, file *cluster.Snapshot) plan.Decision {
+	hosts := hostsInReach(s)
+	models := slices.Clone(hosts)
+	if file != nil && file.Controller != nil {
+		models = append(models, file.Controller)
+	}
+	for _, h := range hosts {
+		mount := s.Unmounted(h)
+		for _, model := range models {
+			if mount == nil && lacksService(h) && model.K0s.DataDir != "" {
+				mount = view.UnmountedAbove(h, install{host: h, peer: model}.dataDir())
+			}
+		}
+		if mount != nil {
+			return etcd.RefuseUnmounted(h, mount)
+		}
+	}
+	return engine.Go()
 }
 
 // hostsAreAsPlanned lets a host have lost its data, since the plan's own steps set that aside.
@@ -205,7 +227,7 @@ func firstCanStart(s *engine.State, step plan.Step) plan.Decision {
 		d.Refusal.Message = "on " + string(h.ID) + ", " + d.Refusal.Message
 		return d
 	}
-	return engine.FirstRefusal(nextStartIsValid(h), noUpgradeUnderWay(s))
+	return engine.FirstRefusal(nextStartIsValid(s, h), noUpgradeUnderWay(s))
 }
 
 // getsNewConfig reports whether the first host's present configuration need not be valid for the step.

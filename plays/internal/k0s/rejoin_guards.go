@@ -49,6 +49,9 @@ func refuseUnread(h *cluster.Host) plan.Decision {
 }
 
 func joinIsSafe(s *engine.State, step plan.Step) plan.Decision {
+	if d := etcd.DataIsMounted(s, s.Host(step.Return.Host)); !d.Goes() {
+		return d
+	}
 	s, d := asPrepared(s, step)
 	if !d.Goes() {
 		return d
@@ -64,7 +67,7 @@ func joinIsSafe(s *engine.State, step plan.Step) plan.Decision {
 	if d := peersWouldAccept(s, h); !d.Goes() && s.MemberOn(h).IsHealthy() {
 		return d
 	}
-	return nextStartIsValid(h)
+	return nextStartIsValid(s, h)
 }
 
 func hostCanJoin(s *engine.State, h *cluster.Host, step plan.Step) plan.Decision {

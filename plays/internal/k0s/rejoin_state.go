@@ -107,6 +107,8 @@ func mayTouchStopped(s *engine.State, step plan.Step) plan.Decision {
 	case s.PossibleMember(h) != nil:
 		return engine.Refuse(plan.RefusedLiveMember, "refusing to %s: %s may have the data of the member %s",
 			what, view.NameOf(h), s.PossibleMember(h)).Remedy(engine.SeeAudit).MayClear()
+	case !etcd.DataIsMounted(s, h).Goes():
+		return etcd.DataIsMounted(s, h).Refusing("%s %s", joinVerb(step), h.ID)
 	case !hostCanJoin(s, h, step).Goes():
 		return hostCanJoin(s, h, step).Refusing("%s %s", joinVerb(step), h.ID)
 	case h.Service.Active || h.Etcd.Running:

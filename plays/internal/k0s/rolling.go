@@ -47,7 +47,7 @@ func mayRestartInTurn(s *engine.State, m *view.Member) plan.Decision {
 }
 
 // nextStartInTurn refuses a k0s that the operator's program has replaced. An upgrade has rules of its own.
-func nextStartInTurn(m *view.Member, turn plan.Turn) plan.Decision {
+func nextStartInTurn(s *engine.State, m *view.Member, turn plan.Turn) plan.Decision {
 	h := m.Host
 	if h.K0s.DiskVersion != turn.Version {
 		return engine.Refuse(plan.RefusedVersionSkew, "the plan is for k0s %s, and %s is on disk",
@@ -57,5 +57,5 @@ func nextStartInTurn(m *view.Member, turn plan.Turn) plan.Decision {
 	if h.K0s.Storage != cluster.ManagedEtcd {
 		return engine.Refuse(plan.RefusedNextStart, "k0s would manage no etcd there").Remedy("correct spec.storage first")
 	}
-	return engine.FirstRefusal(keepsNameAndAddress(m), nextStartIsValid(h))
+	return engine.FirstRefusal(keepsNameAndAddress(m), nextStartIsValid(s, h))
 }

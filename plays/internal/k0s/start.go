@@ -26,7 +26,7 @@ func mayStart(s *engine.State, h *cluster.Host) plan.Decision {
 	if d := noUpgradeUnderWay(s); s.Confirmed && !d.Goes() {
 		return d
 	}
-	return nextStartIsValid(h)
+	return nextStartIsValid(s, h)
 }
 
 // noteLeaves lists what starting these hosts does to pending leaves.

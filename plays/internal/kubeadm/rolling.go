@@ -52,7 +52,7 @@ func kubeletRunsEtcd(_ *engine.State, m *view.Member) plan.Decision {
 	return engine.Go()
 }
 
-func manifestKeepsMember(m *view.Member, _ plan.Turn) plan.Decision {
+func manifestKeepsMember(s *engine.State, m *view.Member, _ plan.Turn) plan.Decision {
 	h := m.Host
 	switch pod := h.Pod; {
 	case pod.Manifest == "":
@@ -64,5 +64,5 @@ func manifestKeepsMember(m *view.Member, _ plan.Turn) plan.Decision {
 		return engine.Refuse(plan.RefusedNextStart, "etcd knows it at %s, which is not an address of the host", pod.PeerAddress).
 			Remedy("give the host that address back first")
 	}
-	return etcd.NextStartKeepsMembers(h)
+	return etcd.NextStartKeepsMembers(s, h)
 }

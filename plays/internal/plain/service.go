@@ -22,7 +22,7 @@ var starter = etcd.Starter{
 	Service: func(h *cluster.Host) op.Service {
 		return op.Service{Init: h.Service.Init, Name: "etcd", NoBlock: true}
 	},
-	Guard:     func(_ *engine.State, h *cluster.Host) plan.Decision { return nextStartKeepsData(h) },
+	Guard:     nextStartKeepsData,
 	IsUp:      func(*cluster.Host) bool { return true },
 	Project:   func(*engine.State, *view.Member) {},
 	Note:      func(*engine.Planner, []cluster.HostID) {},
@@ -55,7 +55,7 @@ func unitRunsEtcd(_ *engine.State, m *view.Member) plan.Decision {
 }
 
 // nextStartKeepsData is all that a stopped member needs: with its log, etcd ignores every --initial flag.
-func nextStartKeepsData(h *cluster.Host) plan.Decision {
+func nextStartKeepsData(s *engine.State, h *cluster.Host) plan.Decision {
 	switch settings := h.Etcd.Settings; {
 	case h.Service.NeedsReload:
 		return engine.Refuse(plan.RefusedNextStart, "its unit has been edited and not loaded, so muster cannot check what it would start").
@@ -64,13 +64,13 @@ func nextStartKeepsData(h *cluster.Host) plan.Decision {
 		return engine.Refuse(plan.RefusedNextStart, "its next start would look for its data in %s, and could found a new cluster",
 			cmp.Or(settings.NextDataDir, h.Etcd.DataDir)).Remedy("correct %s first", settings.File)
 	}
-	return etcd.NextStartKeepsMembers(h)
+	return etcd.NextStartKeepsMembers(s, h)
 }
 
-func nextStartKeepsMember(m *view.Member, _ plan.Turn) plan.Decision {
+func nextStartKeepsMember(s *engine.State, m *view.Member, _ plan.Turn) plan.Decision {
 	if settings := m.Host.Etcd.Settings; settings.PeerAddress != "" && !m.At(settings.PeerAddress) {
 		return engine.Refuse(plan.RefusedNextStart, "%s would start %s at %s, and its peers know it at %s",
 			settings.File, m, settings.PeerAddress, m.PeerAddress()).Remedy("correct that file, or run `etcdctl member update`")
 	}
-	return nextStartKeepsData(m.Host)
+	return nextStartKeepsData(s, m.Host)
 }

@@ -41,7 +41,7 @@ func (v *View) leaderHearsNothingOf(m *Member) bool {
 
 func (v *View) healthOf(m *Member) cluster.Health {
 	switch {
-	case v.IsCorrupt(m) || !m.Started() || v.LostData(m):
+	case v.IsCorrupt(m) || !m.Started() || v.LostData(m) || v.AwaitsMount(m.Host) && !m.Heard:
 		return cluster.Unhealthy
 	case !v.HasData(m.Host) && m.Silent:
 		return cluster.Unhealthy
@@ -67,7 +67,9 @@ func (v *View) IsCorrupt(m *Member) bool {
 
 // LostData reports whether the member's host was seen not to have its data, and
 // no peer hears the member elsewhere.
-func (v *View) LostData(m *Member) bool { return WasRead(m.Host) && !v.HasData(m.Host) && !m.Heard }
+func (v *View) LostData(m *Member) bool {
+	return WasRead(m.Host) && !v.HasData(m.Host) && !m.Heard && !v.AwaitsMount(m.Host)
+}
 
 // Tally counts the voters, and the healthy ones among them.
 func (v *View) Tally() cluster.Tally {

@@ -21,6 +21,8 @@ const (
 	OutOfReach
 	// NeverJoined: the voter was added, and its etcd has never got as far as writing a log. It has no data, and may yet start.
 	NeverJoined
+	// Unmounted: the voter's host was read, and the file system for its data is not mounted.
+	Unmounted
 )
 
 // A Voter is a voter of a cluster without quorum. Its Host is nil if no listed host is known for it.
@@ -205,6 +207,9 @@ func (v *View) fateOf(m *Member, history []*cluster.Host) Voter {
 	}
 	readThere := func(h *cluster.Host) bool { return WasRead(h) && there(h) }
 	m.Host = cmp.Or(m.Host, first(v.Controllers(), readThere), first(v.Controllers(), there))
+	if v.Unmounted(m.Host) != nil {
+		return Voter{m, Unmounted}
+	}
 	if WasRead(m.Host) {
 		return Voter{m, Lost}
 	}
