@@ -51,7 +51,7 @@ func (a *Agent) Observe(ctx context.Context, fleet *inventory.Fleet, options Obs
 		first.Go(func() error {
 			s := a.newSurvey(c, closeAfterUse)
 			s.onProbed = counted
-			look := executor.Look{CrossCheck: true, StoredInDoubt: true}
+			look := executor.Look{CrossCheck: true, StoredInDoubt: true, Audit: true}
 			look.Stored = options.Recovery
 			look.Setups = options.Recovery
 			if options.Recovery {
@@ -70,8 +70,8 @@ func (a *Agent) Observe(ctx context.Context, fleet *inventory.Fleet, options Obs
 			case slices.ContainsFunc(obs.Hosts, leaderless) && executor.Sleep(ctx, electionLeft) == nil:
 				*obs = s.look(ctx, look)
 			}
-			if earlier := plays.Unsettled(obs); len(earlier) > 0 || options.Deep {
-				second.Go(func() { s.lookLonger(ctx, look, obs, earlier, options) })
+			if len(plays.Unsettled(obs)) > 0 || options.Deep || slices.ContainsFunc(obs.Hosts, plays.APIInDoubt) {
+				second.Go(func() { s.lookLonger(ctx, look, obs, options) })
 			}
 			return ctx.Err()
 		})
@@ -85,10 +85,9 @@ func (a *Agent) Observe(ctx context.Context, fleet *inventory.Fleet, options Obs
 }
 
 // lookLonger does what takes waiting, for which a cluster gives up its turn.
-func (s *survey) lookLonger(
-	ctx context.Context, look executor.Look, obs *cluster.Observation, earlier []cluster.Progress, options ObserveOptions,
-) {
-	if len(earlier) > 0 {
+func (s *survey) lookLonger(ctx context.Context, look executor.Look, obs *cluster.Observation, options ObserveOptions) {
+	s.awaitAPIs(ctx, look, obs)
+	if earlier := plays.Unsettled(obs); len(earlier) > 0 {
 		s.agent.log.Info("a member is joining or stuck; looking again", "cluster", obs.Name, "after", options.Settle)
 		if executor.Sleep(ctx, options.Settle) != nil {
 			return
@@ -99,6 +98,19 @@ func (s *survey) lookLonger(
 	}
 	if options.Deep {
 		s.lookDeep(ctx, obs)
+	}
+}
+
+// awaitAPIs tells an API server that is starting from one that will never be ready. Only time shows that.
+// One that has run for long gets a second look too, since it may have been caught as it stopped.
+func (s *survey) awaitAPIs(ctx context.Context, look executor.Look, obs *cluster.Observation) {
+	deadline := time.Now().Add(plays.APIGrace)
+	for unsure := plays.APIInDoubt; slices.ContainsFunc(obs.Hosts, unsure) && time.Now().Before(deadline); unsure = plays.APIStarting {
+		s.agent.log.Debug("an API server is not ready; looking again", "cluster", obs.Name)
+		if executor.Sleep(ctx, 8*s.agent.timing.poll) != nil {
+			return
+		}
+		*obs = s.look(ctx, look)
 	}
 }
 

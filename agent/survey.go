@@ -133,7 +133,8 @@ func (s *survey) extrasFor(i int, look executor.Look) op.Extras {
 		Objects:    i == s.lister,
 		CrossCheck: i == s.lister && look.CrossCheck,
 		Served:     slices.Contains(look.Served, s.hostID(i)),
-		Readiness:  look.Readiness,
+		Readiness:  look.Readiness || look.Audit,
+		Audit:      look.Audit,
 		Validate:   slices.Contains(look.Validate, s.hostID(i)),
 	}
 }

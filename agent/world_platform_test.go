@@ -176,7 +176,7 @@ func (w *world) deleteMachine(i int, replace bool) {
 
 // provision makes a machine, which the inventory does not list.
 func (w *world) provision(name string) {
-	m := &fakeMachine{name: name, address: "192.0.2.50", site: w.machines[0].site, serial: len(w.machines) + 1}
+	m := &fakeMachine{enabled: true, name: name, address: "192.0.2.50", site: w.machines[0].site, serial: len(w.machines) + 1}
 	w.addMachine(name, m.address)
 	w.after(time.Minute, func() {
 		w.machines = append(w.machines, m)

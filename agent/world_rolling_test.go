@@ -23,6 +23,8 @@ type machineCare struct {
 	patchedIn int
 	// staysOff keeps the machine from coming back from a reboot.
 	staysOff bool
+	// brokenKubelet keeps the kubelet from reporting. Its Node then stays Ready for a while.
+	brokenKubelet bool
 }
 
 func (m *fakeMachine) bootID() cluster.BootID {
@@ -37,6 +39,9 @@ func (w *world) probeCare(m *fakeMachine, host *cluster.Host, readiness bool) {
 	}
 	if readiness {
 		host.Vitals.API = map[bool]cluster.Readiness{true: cluster.Ready, false: cluster.NotReady}[w.inQuorum(m)]
+	}
+	if readiness && w.inQuorum(m) && (m.workloads || w.distribution == cluster.Kubeadm) {
+		host.Vitals.Node = &cluster.NodeStatus{Name: m.name, Ready: true, Current: !m.brokenKubelet}
 	}
 }
 

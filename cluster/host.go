@@ -114,9 +114,11 @@ type Service struct {
 	// Unread is set if the service is installed, but systemd did not report its state.
 	Unread bool `json:"unread,omitempty"`
 	// Active includes the pause between two automatic restarts.
-	Active  bool    `json:"active,omitempty"`
-	Enabled bool    `json:"enabled,omitempty"`
-	Start   StartID `json:"start,omitempty"`
+	Active  bool `json:"active,omitempty"`
+	Enabled bool `json:"enabled,omitempty"`
+	// Stopping is set while systemd stops it.
+	Stopping bool    `json:"stopping,omitempty"`
+	Start    StartID `json:"start,omitempty"`
 	// NeedsReload is set if systemd reports that the unit on disk differs from the one that it has loaded.
 	NeedsReload bool `json:"needsReload,omitempty"`
 	// AgeSeconds is how long the run named by Start has lasted.

@@ -10,6 +10,8 @@ type Boot struct {
 	// Both are empty if nothing on the host does, as when the name comes by DHCP.
 	Hostname     string `json:"hostname,omitempty"`
 	HostnameFrom string `json:"hostnameFrom,omitempty"`
+	// Inhibitor says who has asked logind to block a shutdown, and why.
+	Inhibitor string `json:"inhibitor,omitempty"`
 }
 
 // Maintenance is the record that muster leaves on a controller which it stops for the

@@ -27,8 +27,12 @@ type Vitals struct {
 	// DefragService is a running service that defragments by its own schedule.
 	DefragService string `json:"defragService,omitempty"`
 
-	// API is asked during a restart or a reboot only.
-	API Readiness `json:"api,omitempty"`
+	// API, Serving and Node are asked in an audit, and by the plays that wait for them.
+	API     Readiness   `json:"api,omitempty"`
+	Serving Serving     `json:"serving,omitzero"`
+	Node    *NodeStatus `json:"node,omitempty"`
+	// Locked is set while a run of muster holds the host's lock.
+	Locked bool `json:"locked,omitempty"`
 
 	// Deep is set by a deep audit, on each healthy voter.
 	Deep *Deep `json:"deep,omitempty"`
@@ -83,7 +87,8 @@ type FileSystem struct {
 
 // EtcdProcess is what the kernel shows of a running etcd.
 type EtcdProcess struct {
-	Start StartID `json:"start,omitempty"`
+	Start      StartID `json:"start,omitempty"`
+	AgeSeconds int     `json:"ageSeconds,omitempty"`
 	// Proxy is its HTTPS_PROXY, without the login. NoProxy is its NO_PROXY.
 	Proxy   string `json:"proxy,omitempty"`
 	NoProxy string `json:"noProxy,omitempty"`

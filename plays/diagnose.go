@@ -120,7 +120,11 @@ func (c Criteria) Diagnose(obs *cluster.Observation) Diagnosis {
 	}
 	d.RefusesWrites = len(s.Alarms) > 0
 	for _, h := range s.Examined() {
-		for _, what := range h.Vitals.NotChecked {
+		notChecked := h.Vitals.NotChecked
+		if view.APIFails(h) && view.APIIsNew(h) {
+			notChecked = append(slices.Clip(notChecked), "whether its API server becomes ready, since it is still starting")
+		}
+		for _, what := range notChecked {
 			d.NotChecked = append(d.NotChecked, "on "+view.NameOf(h)+", "+what)
 		}
 	}

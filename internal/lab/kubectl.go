@@ -27,6 +27,8 @@ func (p *process) kubectl(ctx context.Context) int {
 		p.fail(1, "The connection to the server localhost:6443 was refused - did you specify the right host or port?")
 	case raw == "/readyz", strings.HasPrefix(raw, "/api/v1/secrets?"):
 		return p.print("ok")
+	case strings.HasSuffix(raw, "?dryRun=All"):
+		return p.print("{}")
 	case slices.Contains(p.args, "delete") && raw != "":
 		return p.change(func() int { return p.answer(raw, p.delete(ctx, raw)) })
 	case slices.Contains(p.args, "get") && (raw == membersPath || slices.Contains(p.args, "etcdmembers")):

@@ -45,14 +45,38 @@ type Drain struct {
 	Kubectl Kubectl
 	Node    string
 	Seconds int
+	// KeepsData leaves each pod with an emptyDir on disk where it is, since that outlasts a reboot and no eviction.
+	KeepsData bool
 }
+
+// StaysLabel is on the pods that a [Drain] leaves, for as long as it lasts. kubectl can select pods only by their labels.
+const StaysLabel = "muster/stays"
 
 // Args are kubectl's own.
 func (o Drain) Args() []string {
-	return []string{"drain", o.Node, "--ignore-daemonsets", "--delete-emptydir-data", "--timeout=" + strconv.Itoa(o.Seconds) + "s"}
+	if o.KeepsData {
+		return o.args("--pod-selector=!" + StaysLabel)
+	}
+	return o.args()
 }
 
-func (o Drain) Text() string { return o.Kubectl.Argv(o.Args()...).String() }
+// BudgetArgs ask whether the disruption budgets allow the pods that stay to go down.
+func (o Drain) BudgetArgs() []string {
+	return o.args("--pod-selector="+StaysLabel, "--force", "--dry-run=server")
+}
+
+func (o Drain) args(more ...string) []string {
+	timeout := "--timeout=" + strconv.Itoa(o.Seconds) + "s"
+	return append([]string{"drain", o.Node, "--ignore-daemonsets", "--delete-emptydir-data", timeout}, more...)
+}
+
+func (o Drain) Text() string {
+	if o.KeepsData {
+		return inOrder(o.Kubectl.Argv(o.Args()...), o.Kubectl.Argv(o.BudgetArgs()...)) + " " +
+			describe("meanwhile, each pod with an emptyDir on disk has that label")
+	}
+	return o.Kubectl.Argv(o.Args()...).String()
+}
 
 // Uncordon lifts the cordon of [Drain]. Any other is left, and is [AlreadyDone].
 type Uncordon struct {

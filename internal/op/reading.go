@@ -51,6 +51,8 @@ type Extras struct {
 	EtcdOnly bool
 	// Served asks etcd and the API server which certificates they present.
 	Served bool
-	// Readiness asks the host's own API server whether it is ready.
+	// Readiness asks the host's own API server whether it is ready, and for the host's Node.
 	Readiness bool
+	// Audit adds what no guard needs: a dry run of a write, and the settings.
+	Audit bool
 }

@@ -39,6 +39,8 @@ type Look struct {
 	CrossCheck bool
 	// StoredInDoubt is Stored, but only where the cluster has no quorum or two sides.
 	StoredInDoubt bool
+	// Audit asks for what only findings need.
+	Audit bool
 	// RetryAll asks the locked hosts that have timed out, too. They are otherwise
 	// left out, since each would cost every look a whole timeout.
 	RetryAll bool

@@ -61,7 +61,7 @@ func reboot(ctx context.Context, h *Host, o op.Reboot) (op.Result, error) {
 	found, err := h.Call(ctx, rebootLimit, "reboot_once", script.Job{
 		Inputs:     script.Inputs{"boot": string(o.Boot)},
 		Commands:   script.Commands{"run_reboot": o.Argv()},
-		Privileged: maintenanceScript,
+		Privileged: script.InhibitorsScript + maintenanceScript,
 	})
 	// The shutdown may end the command or the connection. Only a command that ends by itself has said no.
 	const firstSignal = 128

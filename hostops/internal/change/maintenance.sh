@@ -24,9 +24,13 @@ record_success() {
 # reboot_once sees for itself that the boot is the one that was judged, since the facts may be seconds old.
 reboot_once() {
 	read -r now_in </proc/sys/kernel/random/boot_id || return
-	if [ "$now_in" = "$boot" ]; then
-		run_reboot
+	if [ "$now_in" != "$boot" ]; then
+		return 0
+	elif find_inhibitor; then
+		echo "$inhibitor blocks a shutdown" >&2
+		return 1
 	fi
+	run_reboot
 }
 
 record_unfinished() {

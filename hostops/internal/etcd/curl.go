@@ -33,11 +33,14 @@ var probeRequests = map[op.EtcdRequest]string{
 	originRequest:       "origin",
 }
 
+// Between ends each reply of a curl that makes several requests. JSON never has it.
+const Between = "\x1e"
+
 // ProbeInputs are the inputs of [ProbeScript].
 func ProbeInputs() script.Inputs {
 	inputs := script.Inputs{
 		// JSON never has this control character.
-		"between":     "\x1e",
+		"between":     Between,
 		"shared_body": strings.TrimSuffix(membersRequest.Body, "}") + "," + strings.TrimPrefix(originRequest.Body, "{"),
 	}
 	for request, name := range probeRequests {

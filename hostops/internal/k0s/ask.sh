@@ -38,13 +38,30 @@ k0s_api_shortcut() { k0s_shortcut --cacert "$pki/ca.crt" --cert "$pki/admin.crt"
 
 k0s_kubectl_get() { within "$limit" "$binary" kubectl get --raw "$1" --data-dir "$data_dir"; }
 
+# An API server whose etcd is down is not asked, since it may hang. Without curl, nothing is known of etcd here.
 k0s_api_ready() {
-	if [ -z "$running" ] || [ -z "$healthy" ]; then
+	if [ ! -e "/proc/$pid/stat" ] && [ -z "$running" ] || { [ -e "$ca_file" ] && [ -z "$healthy" ] && have curl; }; then
 		return 1
-	elif k0s_find_api && k0s_api_shortcut "$api_url/readyz"; then
-		k0s_print_reply
+	elif k0s_find_api && k0s_api_shortcut --no-fail "$api_url/readyz"; then
+		k0s_print_reply && [ "$said" = ok ]
 	else
 		k0s_kubectl_get /readyz
+	fi
+}
+
+k0s_api_get() { k0s_api_call k0s_kubectl_get "$@"; }
+
+k0s_api_create() { k0s_api_call k0s_kubectl_create "$@"; }
+
+k0s_kubectl_create() { within "$limit" "$binary" kubectl create --raw "$1" -f - --data-dir "$data_dir"; }
+
+# k0s_api_call FUNCTION PATH PATH has one curl make both requests, which send $input if there is any.
+k0s_api_call() {
+	if k0s_find_api && k0s_api_shortcut --no-fail --fail-early -w "$between" \
+		${input:+-H} ${input:+'Content-Type: application/json'} ${input:+-d} ${input:+"$input"} "$api_url$2" "$api_url$3"; then
+		k0s_print_reply
+	else
+		each_path "$@"
 	fi
 }
 

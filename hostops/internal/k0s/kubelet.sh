@@ -1,11 +1,21 @@
 # shellcheck shell=sh disable=SC2154
 # This gathers what a later k0s will demand of a controller that is also a worker.
 
-# k0s_report_kubelet takes k0s's command line from $words.
+# k0s_report_kubelet takes k0s's command line from $words, and sets $node.
 k0s_report_kubelet() {
+	node=''
 	case $words in
+	*--enable-worker=false*) return 0 ;;
 	*--enable-worker* | *--single*) ;;
 	*) return 0 ;;
+	esac
+	read -r node </proc/sys/kernel/hostname
+	case $words in
+	*--hostname-override*)
+		node=${words##*--hostname-override?}
+		node=${node#[\"\']}
+		node=${node%%[!A-Za-z0-9.-]*}
+		;;
 	esac
 	if [ -e /sys/fs/cgroup/cgroup.controllers ]; then
 		tell cgroups 2

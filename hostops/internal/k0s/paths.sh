@@ -80,9 +80,7 @@ k0s_read_service() {
 
 # k0s_read_process falls back on the service's command line if k0s does not run.
 k0s_read_process() {
-	if [ -e "/proc/$pid/stat" ]; then
-		read -r process <"/proc/$pid/stat"
-		tell process-stat "$process"
+	if report_stat process-stat "$pid"; then
 		words_of "$pid"
 	fi
 	tell command-line "$words"

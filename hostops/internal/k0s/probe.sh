@@ -74,8 +74,9 @@ k0s_report_rest() {
 	fi
 	k0s_report_versions
 	k0s_check_config
-	if [ -n "$readiness" ]; then
-		ask api-ready k0s_api_ready
+	report_api
+	if [ -n "$readiness" ] && [ -z "$api_ready$log_read" ] && [ -n "$init" ]; then
+		k0s_report_log
 	fi
 	if [ -n "$objects" ] && [ -n "$healthy" ]; then
 		ask objects k0s_list_members && ask autopilot k0s_list_plans

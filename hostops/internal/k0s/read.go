@@ -44,6 +44,7 @@ func readHost(h *cluster.Host, found script.Answers) {
 		h.External = cmp.Or(running.ClusterConfig.externalEtcd(), onDisk.externalEtcd())
 	}
 	readNextStart(h, found, onDisk)
+	h.Vitals.Serving.AgeSeconds = h.Service.AgeSeconds
 	h.Vitals.Exit = readExit(h, found)
 	h.Vitals.DefragService = found.Fact("defrag-service")
 	if onDisk.forcesNewCluster() {
@@ -136,6 +137,7 @@ func readService(found script.Answers) cluster.Service {
 		Init:        system,
 		Enabled:     found.Fact("service-enabled") == "enabled",
 		Active:      state != "inactive" && state != "failed",
+		Stopping:    state == "deactivating",
 		NeedsReload: found.Has("needs-reload"),
 	}
 	start, age := probe.ReadProcess(found, "process-stat")

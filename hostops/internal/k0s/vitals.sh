@@ -18,7 +18,9 @@ k0s_report_vitals() {
 	if [ -e /etc/systemd/system/etcdmaintenance.service ] && within "$limit" systemctl -q is-active etcdmaintenance; then
 		tell defrag-service etcdmaintenance
 	fi
+	log_read=''
 	if [ -n "$evidence" ] || { [ -n "$init" ] && k0s_unwell; }; then
+		log_read=yes
 		k0s_report_log
 	fi
 	if [ -n "$evidence" ] && [ "$init" = systemd ]; then

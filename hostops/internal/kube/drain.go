@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	_ "embed"
+	"strings"
 	"time"
 
 	"muster/hostops/internal/change"
@@ -26,18 +27,34 @@ func drain(ctx context.Context, h *change.Host, o op.Drain) (op.Result, error) {
 	if err := script.CheckWords(args); err != nil {
 		return op.Result{Change: op.Harmless}, err
 	}
-	return changeNode(ctx, h, o.Node, time.Duration(o.Seconds)*time.Second+Limit, "drain", script.Commands{
+	limit := time.Duration(o.Seconds)*time.Second + Limit
+	commands := script.Commands{
 		"run_get":   getNode(o.Kubectl, o.Node, "{.metadata.name}:{.spec.unschedulable}"),
 		"run_mark":  o.Kubectl.Argv("annotate", "node", o.Node, "--overwrite", cordonMark+"=true"),
 		"run_drain": o.Kubectl.Argv(args...),
-	})
+	}
+	if !o.KeepsData {
+		return changeNode(ctx, h, o.Node, limit, "drain", script.Job{Commands: commands})
+	}
+	commands["run_pods"] = o.Kubectl.Argv("get", "pods", "-A", "--field-selector=spec.nodeName="+o.Node, "-o", "go-template="+withDataOnDisk)
+	commands["run_budgets"] = o.Kubectl.Argv(o.BudgetArgs()...)
+	return changeNode(ctx, h, o.Node, 2*limit, "drain_around_data", script.Job{Commands: commands, Inputs: script.Inputs{
+		"label": op.StaysLabel, "kubectl_before": strings.Join(o.Kubectl.Before, "\n"), "kubectl_after": strings.Join(o.Kubectl.After, "\n"),
+	}})
 }
 
+// withDataOnDisk prints NAMESPACE/NAME for each pod that would lose data by an eviction, and not by a reboot.
+// An emptyDir without settings is an empty map, which a template takes for false. So this goes by the keys.
+const withDataOnDisk = `{{range .items}}{{$data := false}}{{range .spec.volumes}}{{range $kind, $volume := .}}` +
+	`{{if eq $kind "emptyDir"}}{{if not $volume.medium}}{{$data = true}}{{end}}{{end}}{{end}}{{end}}` +
+	`{{range .metadata.ownerReferences}}{{if eq .kind "DaemonSet" "Node"}}{{$data = false}}{{end}}{{end}}` +
+	`{{if $data}}{{.metadata.namespace}}/{{.metadata.name}}{{"\n"}}{{end}}{{end}}`
+
 func uncordon(ctx context.Context, h *change.Host, o op.Uncordon) (op.Result, error) {
-	return changeNode(ctx, h, o.Node, Limit, "uncordon", script.Commands{
+	return changeNode(ctx, h, o.Node, Limit, "uncordon", script.Job{Commands: script.Commands{
 		"run_get":      getNode(o.Kubectl, o.Node, "{.metadata.annotations."+cordonMark+"}"),
 		"run_uncordon": o.Argv(),
-	})
+	}})
 }
 
 func getNode(kubectl op.Kubectl, node, template string) op.Argv {
@@ -45,12 +62,13 @@ func getNode(kubectl op.Kubectl, node, template string) op.Argv {
 }
 
 func changeNode(
-	ctx context.Context, h *change.Host, node string, limit time.Duration, function string, commands script.Commands,
+	ctx context.Context, h *change.Host, node string, limit time.Duration, function string, job script.Job,
 ) (op.Result, error) {
 	if err := CheckName("Node", node); err != nil {
 		return op.Result{Change: op.Harmless}, err
 	}
-	found, err := h.Call(ctx, limit, function, script.Job{Commands: commands, Privileged: drainScript})
+	job.Privileged = drainScript
+	found, err := h.Call(ctx, limit, function, job)
 	if err == nil && found.Fact(function) == "" {
 		return op.Result{Change: op.AlreadyDone}, nil
 	}

@@ -17,6 +17,8 @@ import (
 var (
 	//go:embed detect.sh
 	detectScript string
+	//go:embed api.sh
+	apiScript string
 	//go:embed probe.sh
 	probeScript string
 )
@@ -25,7 +27,7 @@ var (
 var Distribution = probe.Distribution{
 	Name:        cluster.Kubeadm,
 	Detection:   probe.Detection{Script: detectScript, Installed: "kubeadm_installed"},
-	Script:      probe.PathScript("kubeadm_choose_paths", pathRules...) + probeScript,
+	Script:      probe.PathScript("kubeadm_choose_paths", pathRules...) + apiScript + probeScript,
 	Read:        readHost,
 	ReadListing: readListing,
 	Evidence:    probe.StaticPodEvidence,
@@ -54,6 +56,7 @@ func readHost(h *cluster.Host, found script.Answers) {
 		ExternalEtcd: found.Has("external-etcd"),
 		Kubelet:      readKubelet(found),
 	}
+	h.Vitals.Serving.AgeSeconds = int(apiAge(h, found).Seconds())
 	if h.Pod.ExternalEtcd {
 		h.External = &cluster.EtcdClient{
 			CAFile: found.Fact("external-cafile"), CertFile: found.Fact("external-certfile"), KeyFile: found.Fact("external-keyfile"),
@@ -73,11 +76,25 @@ func readKubelet(found script.Answers) cluster.Service {
 	if !shows("LoadState=loaded") {
 		return cluster.Service{}
 	}
+	start, age := probe.ReadProcess(found, "kubelet-stat")
 	return cluster.Service{
+		Start: start, AgeSeconds: int(age.Seconds()),
 		Init:    cluster.Systemd,
 		Active:  !shows("ActiveState=inactive") && !shows("ActiveState=failed"),
 		Enabled: shows("UnitFileState=enabled"),
 	}
+}
+
+// apiAge is the time since the latest of the things that an API server needs a while to get over.
+func apiAge(h *cluster.Host, found script.Answers) time.Duration {
+	changed, _ := strconv.ParseInt(found.Fact("api-manifest-changed"), 10, 64)
+	youngest := h.Vitals.Time.Sub(time.Unix(changed, 0)).Abs()
+	for _, process := range []string{"api-stat", "etcd-stat"} {
+		if start, age := probe.ReadProcess(found, process); start != "" {
+			youngest = min(youngest, age)
+		}
+	}
+	return youngest
 }
 
 // oldCertsLoaded goes by the scheduler, which reads its certificate only when it starts.

@@ -4,6 +4,7 @@ kubeadm_probe() {
 	words_in "$manifest"
 	flag --name
 	tell member-name "$value"
+	node=$value
 	flag --initial-advertise-peer-urls
 	tell peer-url "${value%%,*}"
 	if have kubeadm; then
@@ -26,28 +27,17 @@ kubeadm_probe() {
 			flag "--etcd-$name"
 			tell "external-$name" "$value"
 		done
+		healthy=yes
+		kubeadm_report_api
 		return
 	fi
 	kubeadm_name_certificates
 	probe_static_pod
-	if have systemctl; then
-		ask kubelet within "$limit" systemctl show --property=LoadState,ActiveState,UnitFileState kubelet
-	fi
-	if [ -n "$readiness" ]; then
-		ask api-ready kubeadm_api_ready
-	fi
+	kubeadm_report_api
 	find_reader kube-scheduler /etc/kubernetes/scheduler.conf
-	if [ -e "/proc/$found_pid/stat" ]; then
-		read -r process <"/proc/$found_pid/stat"
-		tell scheduler-stat "$process"
+	if report_stat scheduler-stat "$found_pid"; then
 		ask scheduler-conf-written stat -c %Y /etc/kubernetes/scheduler.conf
 	fi
-}
-
-# admin.conf leads to the load balancer, and scheduler.conf to this host's own API server.
-kubeadm_api_ready() {
-	have kubectl || return 127
-	[ -n "$healthy" ] && within "$limit" kubectl --kubeconfig=/etc/kubernetes/scheduler.conf get --raw /readyz
 }
 
 # The certificates inside the kubeconfig files lie beside their keys, and are not read. kubeadm renews them with the rest.
@@ -63,8 +53,8 @@ kubeadm_name_certificates() {
 	etcd_server_cert=$pki_dir/server.crt
 	etcd_peer_cert=$pki_dir/peer.crt
 	api_cert=$pki/apiserver.crt
-	if [ -n "$served" ] && server=$(grep -Es '^ +server: https://' /etc/kubernetes/scheduler.conf); then
-		api_url=${server##* }
+	if [ -n "$served" ]; then
+		kubeadm_find_api
 	fi
 }
 

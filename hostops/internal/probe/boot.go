@@ -11,6 +11,8 @@ import (
 func readBoot(h *cluster.Host, found script.Answers) {
 	id, _, _ := strings.Cut(found.Fact("instance"), " ")
 	h.Boot = cluster.Boot{ID: cluster.BootID(id)}
+	h.Boot.Inhibitor = found.Fact("inhibitor")
+	h.Vitals.Locked = found.Has("locked")
 	short := func(name string) string { return strings.Split(name, ".")[0] }
 	static := found.Fact("static-hostname")
 	// cloud-init keeps the short or the long form of the name, depending on the system.
@@ -26,19 +28,4 @@ func readBoot(h *cluster.Host, found script.Answers) {
 		of, doneIn, _ := strings.Cut(script.Printable(strings.TrimSpace(line)), " ")
 		h.Maintenance = append(h.Maintenance, cluster.Maintenance{Of: of, DoneIn: cluster.BootID(doneIn)})
 	}
-}
-
-// notFound is the exit status of a command that the host does not have.
-const notFound = 127
-
-func readReadiness(found script.Answers) cluster.Readiness {
-	switch answer, asked := found["api-ready"]; {
-	case !asked:
-		return ""
-	case answer.Exit == 0:
-		return cluster.Ready
-	case answer.Exit == notFound:
-		return cluster.ReadinessUnknown
-	}
-	return cluster.NotReady
 }

@@ -23,6 +23,10 @@ report_boot() {
 		read -r line 2>/dev/null </var/lib/cloud/data/previous-hostname
 		tell cloud-init "$line"
 	fi
+	if find_inhibitor; then
+		tell inhibitor "$inhibitor"
+	fi
+	report_lock
 	if [ -r "$maintenance_record" ]; then
 		records=''
 		while read -r line; do
@@ -30,4 +34,16 @@ report_boot() {
 		done <"$maintenance_record"
 		tell maintenance "$records"
 	fi
+}
+
+# A lock begins with the uptime at which it lapses.
+report_lock() {
+	set +f
+	set -- /run/muster/lock.*
+	set -f
+	for file in "$@"; do
+		if read -r expiry line 2>/dev/null <"$file" && [ "${expiry%% *}" -gt "${uptime%%.*}" ] 2>/dev/null; then
+			tell locked yes
+		fi
+	done
 }

@@ -40,6 +40,8 @@ var (
 	//
 	//go:embed mounts.sh
 	MountsScript string
+	//go:embed api.sh
+	apiScript string
 	//go:embed leftovers.sh
 	leftoversScript string
 	//go:embed probe.sh
@@ -56,7 +58,7 @@ type Catalog struct {
 func NewCatalog(distributions ...Distribution) *Catalog {
 	detection := DetectScript
 	probes := etcd.ProbeScript + HelpersScript + vitalsScript + BootScript + ProcessesScript + staticPodScript + leftoversScript +
-		MountsScript
+		MountsScript + apiScript + script.InhibitorsScript
 	for _, d := range distributions {
 		detection += d.Detection.Script
 		probes += d.Script
@@ -113,6 +115,7 @@ func (c *Catalog) ReadHost(h *cluster.Host, found script.Answers, trip Trip) {
 		d.Read(h, found)
 		readVitals(h, found)
 		readBoot(h, found)
+		readAPI(h, found)
 		h.Unmounted = ReadUnmounted(found)
 		h.Vitals.Time = h.Vitals.Time.UTC().Truncate(time.Millisecond)
 	}

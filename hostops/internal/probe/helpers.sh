@@ -22,6 +22,9 @@ words_in() { words=$(tr -d "\"'" 2>/dev/null <"$1" | tr ' ' '\n'); }
 # words_of PID sets $words to the command line of a process.
 words_of() { words=$(tr '\0' '\n' 2>/dev/null <"/proc/$1/cmdline"); }
 
+# report_stat NAME PID reports when a process started and what state it is in, and fails if there is none.
+report_stat() { read -r process 2>/dev/null <"/proc/$2/stat" && tell "$1" "$process"; }
+
 # consider TEST BASE SUFFIX tries one candidate of a rule from paths.go.
 consider() {
 	if [ -n "$chosen" ] || [ -z "$2" ]; then

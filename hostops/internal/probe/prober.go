@@ -2,6 +2,7 @@ package probe
 
 import (
 	"context"
+	"fmt"
 	"strconv"
 	"time"
 
@@ -48,7 +49,22 @@ func (p *Prober) Probe(ctx context.Context, extras op.Extras) (cluster.Host, clu
 	if host.Failure != nil {
 		return host, cluster.Listing{}
 	}
+	if dryRunTimedOut(found) {
+		p.repeatDryRun(ctx, &host.Vitals)
+	}
 	return host, p.catalog.ReadListing(host, found)
+}
+
+// repeatDryRun waits for as long as the API server does, since only its answer names a webhook that hangs.
+func (p *Prober) repeatDryRun(ctx context.Context, v *cluster.Vitals) {
+	job := p.job(op.Extras{Readiness: true})
+	job.Inputs = job.Inputs.With(apiInputs(longDryRun))
+	found, _ := p.session.ReadLonger(ctx, 2*longDryRun, job)
+	if readDryRun(v, found); dryRunTimedOut(found) {
+		v.Serving.Rejection = fmt.Sprint("it gave no answer within ", longDryRun)
+	} else if !found.Has("dry-run") {
+		v.NotChecked = append(v.NotChecked, "whether writes are admitted, since the dry run was slow and could not be repeated")
+	}
 }
 
 func (p *Prober) learn(host *cluster.Host, found script.Answers) (again bool) {
@@ -76,7 +92,10 @@ func (p *Prober) job(extras op.Extras) script.Job {
 		"log_lines":          strconv.Itoa(logLines),
 		"log_bytes":          strconv.Itoa(logBytes),
 	}
-	inputs = inputs.With(p.catalog.detectionInputs(p.named)).With(etcd.ProbeInputs())
+	inputs = inputs.With(p.catalog.detectionInputs(p.named)).With(etcd.ProbeInputs()).With(apiInputs(0))
+	if extras.Audit {
+		inputs = inputs.With(apiInputs(shortDryRun))
+	}
 	for _, memory := range p.memories {
 		inputs = inputs.With(memory.Inputs(extras))
 	}

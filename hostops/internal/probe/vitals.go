@@ -16,7 +16,6 @@ import (
 func readVitals(h *cluster.Host, found script.Answers) {
 	v := &h.Vitals
 	v.Defragmenting = found.Has("defragmenting")
-	v.API = readReadiness(found)
 	readCertificates(h, found)
 	readEtcdProcess(h, found)
 	if h.Etcd.DataDir != "" {
@@ -87,7 +86,9 @@ func readEtcdProcess(h *cluster.Host, found script.Answers) {
 		settings[name] = value
 	}
 	process := &h.Vitals.Process
-	process.Start, _ = ReadProcess(found, "etcd-stat")
+	start, age := ReadProcess(found, "etcd-stat")
+	process.Start = start
+	process.AgeSeconds = int(age.Seconds())
 	process.Forced, _ = strconv.ParseBool(cmp.Or(settings["--force-new-cluster"], settings["ETCD_FORCE_NEW_CLUSTER"]))
 	if proxy := cmp.Or(settings["HTTPS_PROXY"], settings["https_proxy"]); proxy != "" {
 		process.Proxy = script.Printable(redact.Text(proxy[strings.LastIndex(proxy, "@")+1:]))

@@ -3,11 +3,7 @@
 
 # report_etcd_process takes the process from $etcd_pid, and its command line from $words.
 report_etcd_process() {
-	if [ ! -e "/proc/$etcd_pid/stat" ]; then
-		return
-	fi
-	read -r process <"/proc/$etcd_pid/stat"
-	tell etcd-stat "$process"
+	report_stat etcd-stat "$etcd_pid" || return
 	settings=''
 	for word in $words $(tr '\0' '\n' 2>/dev/null <"/proc/$etcd_pid/environ"); do
 		case $word in

@@ -22,6 +22,10 @@ var (
 	preludeScript string
 	//go:embed elevate.sh
 	elevateScript string
+	// InhibitorsScript defines find_inhibitor, for the probe and for a reboot.
+	//
+	//go:embed inhibitors.sh
+	InhibitorsScript string
 )
 
 // Inputs are a script's variables, by name. Their values are always quoted.

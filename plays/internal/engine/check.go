@@ -31,6 +31,8 @@ type Check struct {
 	BlocksUpgrade bool
 	// ForbidsReboot says whether an instance makes it unsafe to reboot a host.
 	ForbidsReboot RebootBan
+	// OnlyAtBoot says that a restart of the controller is safe all the same, and so is an upgrade.
+	OnlyAtBoot bool
 
 	// Find reports each instance.
 	Find func(*Report)

@@ -25,3 +25,8 @@ func (d *Distribution) ForbidsRebootOf(host cluster.HostID, f plan.Finding) bool
 	}
 	return ban != nil && ban(f, host)
 }
+
+// ForbidsRestartOf is [Distribution.ForbidsRebootOf] for a restart of the controller alone.
+func (s *State) ForbidsRestartOf(host cluster.HostID, f *Found) bool {
+	return !f.Check.OnlyAtBoot && s.Distribution.ForbidsRebootOf(host, f.Finding)
+}

@@ -32,7 +32,7 @@ func (s *State) raiseBlockers(found []*Found) {
 		return
 	}
 	for _, f := range found {
-		if f.Severity != plan.Critical && (f.Check.BlocksUpgrade || s.Distribution.ForbidsRebootOf(f.Host, f.Finding)) {
+		if f.Severity != plan.Critical && (f.Check.BlocksUpgrade || s.ForbidsRestartOf(f.Host, f)) {
 			f.Severity = plan.Critical
 			f.Message += "; this blocks the upgrade"
 		}

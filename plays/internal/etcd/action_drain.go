@@ -28,7 +28,7 @@ func DrainRule(judge engine.Guard, kubectl func(*cluster.Host) op.Kubectl, secon
 	return engine.Rule{
 		Judge: judge,
 		Op: func(s *engine.State, step plan.Step) op.Op {
-			return op.Drain{Kubectl: kubectl(s.Host(step.Host)), Node: step.Resource.Name, Seconds: seconds(step)}
+			return op.Drain{Kubectl: kubectl(s.Host(step.Host)), Node: step.Resource.Name, Seconds: seconds(step), KeepsData: inTurn(step)}
 		},
 		Effect: func(_ *engine.State, step plan.Step) string { return step.Resource.String() + " has no pods to move" },
 		Impact: engine.Impact{
@@ -61,7 +61,9 @@ func (r Rolling) drainRule() engine.Rule {
 		}
 		return r.mayGoDown(s, step)
 	}
-	return DrainRule(judge, r.Kubectl, func(step plan.Step) int { return step.Turn.DrainSeconds })
+	rule := DrainRule(judge, r.Kubectl, func(step plan.Step) int { return step.Turn.DrainSeconds })
+	rule.Impact.Pods = "its pods are evicted; those with an emptyDir on disk stay, and go down with the host"
+	return rule
 }
 
 func (r Rolling) uncordonRule() engine.Rule {

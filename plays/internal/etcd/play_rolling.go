@@ -76,6 +76,9 @@ func (r Rolling) planTurn(p *engine.Planner, m *view.Member, previous cluster.Me
 		return
 	}
 	noteTurn(p, h, *base.Turn)
+	if r.Node(h) != "" {
+		p.Note("After each controller, muster waits until its Node is Ready and its kubelet has reported anew.")
+	}
 	node := cluster.Resource{Kind: cluster.KindNode, Name: r.Node(h)}
 	if base.Turn.DrainSeconds > 0 {
 		p.Add(engine.On(node, engine.Next(base, ActionDrain, h.ID, DrainReason)))
@@ -143,6 +146,9 @@ func noteTurn(p *engine.Planner, h *cluster.Host, turn plan.Turn) {
 	}
 	if turn.WhileDown {
 		p.Note("The plan does not say which program runs, or what it does. A resume runs it again for a host where it has not succeeded.")
+	}
+	if node := h.Vitals.Node; node != nil && !node.Missing && !node.Ready {
+		p.Note("WARNING: the Node %s is not Ready now. The run stops there, unless it is Ready afterwards.", node.Name)
 	}
 	if turn.Reboot && h.Boot.Hostname == "" {
 		p.Note("WARNING: %s has no name in /etc/hostname, so muster cannot check that a boot keeps its name.", h.ID)

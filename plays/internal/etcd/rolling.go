@@ -143,7 +143,9 @@ func (r Rolling) notBack(s *engine.State, step plan.Step) string {
 	case r.Starting(h) != "":
 		return r.Starting(h)
 	case !r.NoAPI && h.Vitals.API != cluster.Ready:
-		return fmt.Sprintf("the API server on %s is not ready", view.NameOf(h))
+		return fmt.Sprintf("the API server on %s is not ready: %s", view.NameOf(h), whyNotReady(h))
+	case r.Node(h) != "":
+		return nodeNotBack(h)
 	}
 	return ""
 }
@@ -187,6 +189,9 @@ func (r Rolling) projectBack(s *engine.State, step plan.Step) {
 	h := s.Host(step.Host)
 	setActive(h, true)
 	h.Vitals.API = cluster.Ready
+	if r.Node(h) != "" {
+		h.Vitals.Node = &cluster.NodeStatus{Name: r.Node(h), Ready: true, Current: true}
+	}
 	h.K0s.Version = h.K0s.DiskVersion
 	if witness := s.Helper(step.MemberID); witness != nil && !s.Member(step.MemberID).IsHealthy() {
 		ProjectVoting(h, step.MemberID, witness.Host)

@@ -87,6 +87,9 @@ func (r Rolling) survivesBoot(h *cluster.Host) plan.Decision {
 	case !r.Service(h).Enabled:
 		return engine.Refuse(plan.RefusedNextStart, "%s would not start at boot", service.Name).
 			Remedy("run `%s` there first", service.Enable())
+	case h.Boot.Inhibitor != "":
+		return engine.Refuse(plan.RefusedBusy, "%s blocks a shutdown there", h.Boot.Inhibitor).
+			Remedy("let that finish; `systemd-inhibit --list` shows it").MayClearAfterStart()
 	case h.Boot.Hostname != "" && h.Boot.Hostname != h.Hostname:
 		return engine.Refuse(plan.RefusedName, "it is named %q, and after a boot %s would name it %q",
 			h.Hostname, h.Boot.HostnameFrom, h.Boot.Hostname).
@@ -96,9 +99,10 @@ func (r Rolling) survivesBoot(h *cluster.Host) plan.Decision {
 }
 
 // noFindingForbids makes restart and reboot refuse every host that `muster what-if` calls unsafe to reboot.
+// What matters only at a boot is left to survivesBoot.
 func noFindingForbids(s *engine.State, step plan.Step) plan.Decision {
 	for _, f := range s.Findings() {
-		if s.Distribution.ForbidsRebootOf(step.Host, f.Finding) {
+		if s.ForbidsRestartOf(step.Host, f) {
 			return engine.Refuse(plan.RefusedNextStart, "there is %s: %s", f.Code, f.Message).
 				Remedy("see `muster explain %s`", f.Code).MayClear()
 		}
@@ -113,7 +117,7 @@ func clusterCanSpare(s *engine.State, step plan.Step) plan.Decision {
 	if d := MayTakeDown(s, m, step.Turn.Outage); !d.Goes() {
 		return d
 	}
-	// A plan is made without asking the API servers, so only a "no" counts.
+	// A saved observation may not say whether the API servers are ready, so only a "no" counts.
 	mayServe := func(other *view.Member) bool {
 		return other != m && other.IsHealthy() && (other.Host.Vitals.API == cluster.Ready || other.Host.Vitals.API == "")
 	}

@@ -1,0 +1,48 @@
+# shellcheck shell=sh disable=SC2154,SC2034
+# These read the kubelet's service, and ask the node's own API server.
+kubeadm_report_api() {
+	if have systemctl; then
+		kubeadm_report_kubelet
+	fi
+	api_manifest=/etc/kubernetes/manifests/kube-apiserver.yaml
+	# A node without these is part of an external etcd.
+	if ! any_exists "$api_manifest" /etc/kubernetes/scheduler.conf; then
+		return
+	fi
+	find_control_plane
+	find_process kube-apiserver "${pki_dir%/*}/ca.crt"
+	api_pid=$found_pid
+	report_stat api-stat "$api_pid"
+	report_api
+	if [ -n "$readiness" ] && [ -z "$api_ready" ]; then
+		ask api-manifest-changed stat -c %Z "$api_manifest"
+	fi
+}
+
+kubeadm_report_kubelet() {
+	kubelet=$(within "$limit" systemctl show --property=LoadState,ActiveState,UnitFileState,MainPID kubelet)
+	tell kubelet "$kubelet"
+	for line in $kubelet; do
+		case $line in
+		MainPID=*) report_stat kubelet-stat "${line#*=}" ;;
+		esac
+	done
+}
+
+# admin.conf leads to the load balancer, and scheduler.conf to this host's own API server.
+kubeadm_find_api() { server=$(grep -Es '^ +server: https://' /etc/kubernetes/scheduler.conf) && api_url=${server##* }; }
+
+kubeadm_api_ready() {
+	have kubectl || return 127
+	[ -n "$healthy" ] && within "$limit" kubectl --kubeconfig=/etc/kubernetes/scheduler.conf get --raw /readyz
+}
+
+kubeadm_api_get() { kubeadm_find_api && each_path kubeadm_kubectl_get "$@"; }
+
+kubeadm_api_create() { kubeadm_find_api && each_path kubeadm_kubectl_create "$@"; }
+
+kubeadm_kubectl() { within "$limit" kubectl --kubeconfig=/etc/kubernetes/admin.conf --server="$api_url" "$@"; }
+
+kubeadm_kubectl_get() { kubeadm_kubectl get --raw "$1"; }
+
+kubeadm_kubectl_create() { kubeadm_kubectl create --raw "$1" -f -; }

@@ -1,0 +1,181 @@
+package probe
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"muster/cluster"
+	"muster/hostops/internal/etcd"
+	"muster/hostops/internal/logs"
+	"muster/hostops/internal/network"
+	"muster/hostops/internal/script"
+)
+
+const nodeLeases = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
+
+// dryRuns begins with a Lease, which no policy may deny: every kubelet and every leader election needs one.
+// A policy may rightly deny the ConfigMap. That only shows a webhook that cannot be called, and that leaves Leases out.
+var dryRuns = []string{nodeLeases + "?dryRun=All", "/api/v1/namespaces/default/configmaps?dryRun=All"}
+
+// A webhook may take 30 s before the API server gives up and names it. Only a dry run that misses the short limit gets that long.
+const (
+	shortDryRun = 2 * time.Second
+	longDryRun  = 35 * time.Second
+)
+
+func apiInputs(dryRun time.Duration) script.Inputs {
+	inputs := script.Inputs{
+		"node_leases": nodeLeases, "dry_runs": "", "dry_run_limit": strconv.Itoa(int(dryRun.Seconds())),
+		"dry_run_object": `{"metadata":{"generateName":"muster-dry-run-"}}`,
+	}
+	if dryRun > 0 {
+		inputs["dry_runs"] = strings.Join(dryRuns, "\n")
+	}
+	return inputs
+}
+
+// notFound is the exit status of a command that the host does not have.
+const notFound = 127
+
+var failingCheck = regexp.MustCompile(`\[-\]([\w./-]+)`)
+
+// readAPI reads what api.sh found. The distribution has set Serving.AgeSeconds.
+func readAPI(h *cluster.Host, found script.Answers) {
+	v := &h.Vitals
+	age := v.Serving.AgeSeconds
+	v.Serving = cluster.Serving{}
+	switch answer, asked := found["api-ready"]; {
+	case !asked:
+	case answer.Exit == 0:
+		v.API = cluster.Ready
+		readNode(h, found)
+		readDryRun(v, found)
+	case answer.Exit == notFound:
+		v.API = cluster.ReadinessUnknown
+		v.NotChecked = append(v.NotChecked, "its API server, since it has no kubectl")
+	default:
+		v.API = cluster.NotReady
+		v.Serving.AgeSeconds = age
+		for _, match := range failingCheck.FindAllSubmatch(slices.Concat(answer.Stdout, answer.Stderr), -1) {
+			v.Serving.Failing = append(v.Serving.Failing, script.Printable(string(match[1])))
+		}
+		if len(v.Serving.Failing) == 0 {
+			v.Serving.Problem = logs.Quote(answer.Complaint())
+		}
+	}
+}
+
+func replies(answer script.Answer) [][]byte { return bytes.Split(answer.Stdout, []byte(etcd.Between)) }
+
+// complaintIn returns the message of a Status, or what kubectl has printed in its place. It is empty for any other object.
+func complaintIn(reply []byte) string {
+	var status struct {
+		Kind    string `json:"kind"`
+		Message string `json:"message"`
+	}
+	if decode(reply, &status) != nil {
+		return cmp.Or(script.LastLine(reply), "it gave no answer")
+	}
+	if status.Kind != "Status" {
+		return ""
+	}
+	return status.Message
+}
+
+var objectBegins = regexp.MustCompile(`(?ms)^\{.*`)
+
+// decode passes over the warnings that kubectl prints before an object.
+func decode[T any](reply []byte, object *T) error {
+	return json.Unmarshal(objectBegins.Find(reply), object)
+}
+
+func dryRunTimedOut(found script.Answers) bool {
+	exit := found["dry-run"].Exit
+	return exit == network.CurlTimedOut || exit == script.Killed
+}
+
+var (
+	cannotAdmit = regexp.MustCompile(`failed calling webhook|Internal error occurred|Timeout: `)
+	denied      = regexp.MustCompile(`denied (the )?request`)
+)
+
+func readDryRun(v *cluster.Vitals, found script.Answers) {
+	answer, asked := found["dry-run"]
+	if !asked || dryRunTimedOut(found) {
+		return
+	}
+	all := replies(answer)
+	for i, reply := range all[:min(len(all), len(dryRuns))] {
+		if complaint := complaintIn(reply); cannotAdmit.MatchString(complaint) || i == 0 && denied.MatchString(complaint) {
+			v.Serving.Rejection = logs.Quote(complaint)
+			return
+		}
+	}
+	if complaint := complaintIn(all[0]); complaint != "" {
+		v.NotChecked = append(v.NotChecked, "whether writes are admitted, since the dry run ended with: "+logs.Quote(complaint))
+	}
+}
+
+type node struct {
+	Status struct {
+		Conditions []struct {
+			Type    string `json:"type"`
+			Status  string `json:"status"`
+			Reason  string `json:"reason"`
+			Message string `json:"message"`
+		} `json:"conditions"`
+		Info struct {
+			BootID cluster.BootID `json:"bootID"`
+		} `json:"nodeInfo"`
+	} `json:"status"`
+}
+
+type lease struct {
+	Spec struct {
+		Renewed time.Time `json:"renewTime"`
+	} `json:"spec"`
+}
+
+func readNode(h *cluster.Host, found script.Answers) {
+	if !found.Has("node") {
+		return
+	}
+	all := append(replies(found["node"]), nil)
+	kubelet := h.Service
+	if h.Pod.Kubelet.Init != "" {
+		kubelet = h.Pod.Kubelet
+	}
+	status := &cluster.NodeStatus{Name: found.Fact("node-name"), Why: "it has no condition Ready", KubeletSeconds: kubelet.AgeSeconds}
+	switch complaint := complaintIn(all[0]); {
+	case strings.HasSuffix(complaint, "not found"):
+		status.Missing = true
+		status.Why = ""
+	case complaint != "":
+		h.Vitals.NotChecked = append(h.Vitals.NotChecked, "its Node, since the API answered: "+logs.Quote(complaint))
+		return
+	}
+	// What cannot be decoded stays zero, and so is neither ready nor current.
+	var n node
+	var l lease
+	_ = decode(all[0], &n)
+	_ = decode(all[1], &l)
+	for _, c := range n.Status.Conditions {
+		if c.Type == "Ready" {
+			status.Ready = c.Status == "True"
+			status.Why = logs.Quote(c.Reason + ": " + c.Message)
+		}
+	}
+	if status.Ready {
+		status.Why = ""
+	}
+	// The kubelet writes the time of its own host into the Lease.
+	started := h.Vitals.Time.Add(-time.Duration(kubelet.AgeSeconds) * time.Second)
+	status.Current = kubelet.Start != "" && n.Status.Info.BootID == h.Boot.ID && l.Spec.Renewed.After(started)
+	h.Vitals.Node = status
+}

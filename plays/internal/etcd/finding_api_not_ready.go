@@ -1,0 +1,59 @@
+package etcd
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"muster/cluster"
+	"muster/internal/plan"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/view"
+)
+
+func init() {
+	addCheck(engine.Check{
+		Code:     "api-not-ready",
+		Severity: plan.Warning,
+		Rank:     42,
+		Symptom:  true,
+		Summary:  "a controller's API server is not ready",
+		Meaning: "Its etcd is healthy, and its own API server fails /readyz 45 seconds after its start. The finding names the " +
+			"checks that fail. It is critical if no API server is ready.",
+		Cure: "Take the controller out of the load balancer, and read the API server's log there.",
+		Find: findUnreadyAPIs,
+	})
+}
+
+func findUnreadyAPIs(r *engine.Report) {
+	// Only a host that has said no is known not to serve.
+	noneServes := !slices.ContainsFunc(r.Controllers(), func(h *cluster.Host) bool {
+		return h.Vitals.API != cluster.NotReady && !r.NoMemberOn(h)
+	})
+	for _, h := range r.Examined() {
+		// With an expired certificate, it may be muster's question that fails.
+		if !view.APIFails(h) || view.APIIsNew(h) || view.Unusable(h, cluster.CertAPIServer, "") {
+			continue
+		}
+		f := r.AboutHost(h, "the API server on %s is not ready: %s", view.NameOf(h), whyNotReady(h))
+		f.ByHand("Take %s out of the load balancer, and look for the errors of kube-apiserver in %s there.", view.NameOf(h), apiLogOf(h))
+		if noneServes {
+			f.Severity = plan.Critical
+			f.ByHand("Look for the errors of kube-apiserver in %s on %s.", apiLogOf(h), view.NameOf(h))
+		}
+	}
+}
+
+func whyNotReady(h *cluster.Host) string {
+	if failing := h.Vitals.Serving.Failing; len(failing) > 0 {
+		return "/readyz fails " + strings.Join(failing, ", ")
+	}
+	return cmp.Or(h.Vitals.Serving.Problem, "it gave no reason")
+}
+
+func apiLogOf(h *cluster.Host) string {
+	if h.Service.Init == "" {
+		return "/var/log/pods"
+	}
+	return logOf(h)
+}

@@ -1,0 +1,37 @@
+package etcd
+
+import (
+	"cmp"
+
+	"muster/internal/plan"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/view"
+)
+
+func init() {
+	addCheck(engine.Check{
+		Code:     "service-disabled",
+		Severity: plan.Warning,
+		Rank:     191,
+		Latent:   true,
+		Summary:  "a controller would not start at boot",
+		Meaning:  "The service that starts its etcd is not enabled. That is k0scontroller, the kubelet, or etcd's own.",
+		Cure:     "Enable the service.",
+
+		ForbidsReboot: engine.OfItsHost,
+		OnlyAtBoot:    true,
+		Find:          findDisabled,
+	})
+}
+
+func findDisabled(r *engine.Report) {
+	for _, h := range r.Examined() {
+		service := cmp.Or(h.Service, h.Pod.Kubelet)
+		// A recover or a restore disables the service on purpose, and it must stay so until that run is finished.
+		onPurpose := h.Unfinished != nil || r.CutOffRebuild() != nil || r.AtWork() && !service.Active
+		if service.Init != "" && !service.Enabled && !onPurpose && (r.HasData(h) || service.Active) {
+			f := r.AboutHost(h, "%s is not enabled on %s, so it would not start at boot", serviceOn(h).Name, view.NameOf(h))
+			f.ByHand("Run `%s` on %s.", serviceOn(h).Enable(), view.NameOf(h))
+		}
+	}
+}
