@@ -170,6 +170,13 @@ func careDrills() []drill {
 			},
 		},
 		{
+			name: "update-peer-url", voters: []int{3, 1}, steps: 1, changes: 1,
+			inMemory: func(w *simulation) (Request, cluster.MemberID) {
+				w.real.members[0].PeerURLs = peerURL("192.0.2.77")
+				return Request{Play: plan.UpdatePeerURL}, 0
+			},
+		},
+		{
 			name: "defrag", voters: three, steps: 6, changes: 5,
 			inMemory: func(w *simulation) (Request, cluster.MemberID) {
 				w.fillDatabase()

@@ -27,6 +27,8 @@ type hostReader interface {
 	Probe(context.Context, op.Extras) (cluster.Host, cluster.Listing)
 	Objects(context.Context, cluster.Host) cluster.Listing
 	Peers(context.Context, cluster.Host, []cluster.Member) []cluster.Peer
+	Paths(ctx context.Context, host cluster.Host, urls []string) []cluster.PeerPath
+	Rejections(context.Context) map[string]string
 	Endpoints(context.Context, cluster.Host) []cluster.Endpoint
 	Removed(context.Context, cluster.Host, []cluster.MemberID) map[cluster.MemberID]bool
 	MachineConfig(ctx context.Context, host cluster.Host, name string) (*hostops.MachineConfig, error)

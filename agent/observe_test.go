@@ -75,9 +75,10 @@ func TestAuditSeesAWipedFirstControllerAsAnotherCluster(t *testing.T) {
 func TestObjectsAreReadFromTheNextControllerAndAFailedListingIsNotEmpty(t *testing.T) {
 	b, c := newCluster(t, lab.Named("a", "b", "c")...)
 	b.must(c.Hosts[0].BreakAPI(), c.Hosts[1].BreakAPI(), c.Hosts[0].Stale())
-	b.finds("cr-status-stale")
+	const unready = "api-not-ready"
+	b.finds(unready, unready, "cr-status-stale")
 	b.must(c.Hosts[2].BreakAPI())
-	if d := b.finds("api-unavailable"); d.Complete || d.Members[0].Verdict != plays.VerdictUnknown {
+	if d := b.finds(unready, unready, unready, "api-unavailable"); d.Complete || d.Findings[0].Severity != plan.Critical {
 		t.Errorf("got %s", asJSON(d))
 	}
 }

@@ -121,6 +121,7 @@ func (s *survey) look(ctx context.Context, look executor.Look) cluster.Observati
 	s.askWitnesses(ctx, &obs)
 	s.askEndpoints(ctx, &obs)
 	s.askAboutFiles(ctx, look, &obs)
+	s.askAboutPaths(ctx, look, &obs)
 	s.askAboutSetups(ctx, look, &obs)
 	s.askBeforeFirstStop(ctx, look, &obs)
 	s.compareConfigs(ctx, &obs)
@@ -134,6 +135,7 @@ func (s *survey) extrasFor(i int, look executor.Look) op.Extras {
 		CrossCheck: i == s.lister && look.CrossCheck,
 		Served:     slices.Contains(look.Served, s.hostID(i)),
 		Readiness:  look.Readiness || look.Audit,
+		Paths:      look.Paths || look.Audit,
 		Audit:      look.Audit,
 		Validate:   slices.Contains(look.Validate, s.hostID(i)),
 	}

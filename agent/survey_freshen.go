@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"muster/agent/internal/executor"
@@ -47,6 +48,13 @@ func keepUnasked(host, earlier *cluster.Host, extras op.Extras) {
 	host.Etcd.Removed = earlier.Etcd.Removed
 	host.Daemon.Config = earlier.Daemon.Config
 	host.Daemon.Drifted = earlier.Daemon.Drifted
+	// A probe reports only the paths that work. The closer look at the others holds for as long as they do not.
+	for _, path := range earlier.Vitals.Paths {
+		tried := func(again cluster.PeerPath) bool { return again.URL == path.URL }
+		if !slices.ContainsFunc(host.Vitals.Paths, tried) && host.Vitals.Process.Start == earlier.Vitals.Process.Start {
+			host.Vitals.Paths = append(host.Vitals.Paths, path)
+		}
+	}
 	host.Setup = earlier.Setup
 	host.Files = earlier.Files
 	host.Snapshots = earlier.Snapshots

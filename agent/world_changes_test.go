@@ -149,6 +149,8 @@ func (h *worldChanger) doAlways(o op.Op) error {
 	switch o := o.(type) {
 	case op.MoveLeader:
 		return h.send("move the leader", func(m *fakeMachine) { m.data.leader = o.To })
+	case op.UpdateMember:
+		return h.send("update a peer URL", func(m *fakeMachine) { m.data.etcdCluster.member(o.ID).PeerURLs = []string{o.PeerURL} })
 	case op.RemoveMember:
 		return h.removeMember(func(m cluster.Member) bool { return m.ID == o.ID })
 	case op.Leave:

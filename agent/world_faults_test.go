@@ -77,6 +77,7 @@ func (g generator) faults() []func() {
 		g.toOne("disabled at boot", func(m *fakeMachine) { m.enabled = false }),
 		g.toOne("another name in /etc/hostname", func(m *fakeMachine) { m.bootName = "other" }),
 		g.toOne("cut off", func(m *fakeMachine) { m.cut = true }),
+		g.toOne("a firewall admits only open connections", func(m *fakeMachine) { m.firewalled = true }),
 		g.toOne("its certificates expire", func(m *fakeMachine) { m.badTLS = true }),
 		g.toOne("a typing mistake in k0s.yaml", func(m *fakeMachine) { m.badConfig = true }),
 		g.toOne("wiped and started", func(m *fakeMachine) { g.wipe(m, g.IntN(2) == 0) }),

@@ -121,6 +121,9 @@ func (h worldHost) Probe(_ context.Context, extras op.Extras) (cluster.Host, clu
 	}
 	h.probeVitals(m, &host, extras.Served)
 	h.probeCare(m, &host, extras.Readiness)
+	if extras.Paths {
+		h.probePaths(m, &host)
+	}
 	if !extras.Objects || !host.Etcd.Linearizable {
 		return host, cluster.Listing{}
 	}

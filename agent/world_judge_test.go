@@ -29,6 +29,7 @@ func (w *world) judgeRemoval(h *etcdCluster, id cluster.MemberID) {
 }
 
 func (w *world) judgeRestart(m *fakeMachine) {
+	w.judgeStranding(m)
 	if m.badConfig {
 		w.harm("restarts %s with a configuration that k0s rejects", m.name)
 	}

@@ -104,6 +104,8 @@ type fakeMachine struct {
 	crashed, served bool
 	// cut drops etcd's peer traffic. badTLS fails new connections to etcd alone.
 	cut, badTLS, badConfig bool
+	// firewalled admits only the connections that are open.
+	firewalled bool
 
 	// newBinary is the version of a k0s that the next start would run.
 	newBinary string

@@ -20,6 +20,9 @@ type Etcd struct {
 	CAFile   string `json:"caFile,omitempty"`
 	CertFile string `json:"certFile,omitempty"`
 	KeyFile  string `json:"keyFile,omitempty"`
+	// PeerCertFile and PeerKeyFile are what it shows to its peers. They are not saved, since only a host can use them.
+	PeerCertFile string `json:"-"`
+	PeerKeyFile  string `json:"-"`
 
 	CA      Fingerprint `json:"ca,omitempty"`
 	DataDir string      `json:"dataDir,omitempty"`

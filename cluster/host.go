@@ -179,6 +179,8 @@ type Controller struct {
 	// if it holds one itself.
 	TokenFile   string `json:"tokenFile,omitempty"`
 	InlineToken bool   `json:"inlineToken,omitempty"`
+	// Join is set while k0s runs without data, and has begun to join.
+	Join *JoinAttempt `json:"join,omitempty"`
 	// Tokens names the hosts for which muster has made a join token here
 	// which is still valid.
 	Tokens []string `json:"tokens,omitempty"`

@@ -31,6 +31,8 @@ type Vitals struct {
 	API     Readiness   `json:"api,omitempty"`
 	Serving Serving     `json:"serving,omitzero"`
 	Node    *NodeStatus `json:"node,omitempty"`
+	// Paths has each peer URL that was tried. If one is in doubt, the host's own is among them.
+	Paths []PeerPath `json:"paths,omitempty"`
 	// Locked is set while a run of muster holds the host's lock.
 	Locked bool `json:"locked,omitempty"`
 
@@ -89,6 +91,8 @@ type FileSystem struct {
 type EtcdProcess struct {
 	Start      StartID `json:"start,omitempty"`
 	AgeSeconds int     `json:"ageSeconds,omitempty"`
+	// Frozen is set if a signal has stopped it.
+	Frozen bool `json:"frozen,omitempty"`
 	// Proxy is its HTTPS_PROXY, without the login. NoProxy is its NO_PROXY.
 	Proxy   string `json:"proxy,omitempty"`
 	NoProxy string `json:"noProxy,omitempty"`
@@ -104,6 +108,9 @@ type Exit struct {
 	Line string `json:"line"`
 	// Repeated is set if the program has ended more than once in a row, or has given up its own retries.
 	Repeated bool `json:"repeated,omitempty"`
+	// Killed is set if SIGKILL has ended it. ForMemory is the evidence, if any, that it was for lack of memory.
+	Killed    bool   `json:"killed,omitempty"`
+	ForMemory string `json:"forMemory,omitempty"`
 }
 
 // Deep has the measurements of `audit --deep`, which cost a member time or work.

@@ -8,6 +8,8 @@ import (
 	"muster/hostops/internal/backup"
 	"muster/hostops/internal/etcd"
 	"muster/hostops/internal/k0s"
+	"muster/hostops/internal/logs"
+	"muster/hostops/internal/network"
 	"muster/hostops/internal/probe"
 	"muster/hostops/internal/script"
 	"muster/internal/op"
@@ -52,6 +54,17 @@ func (r *Reader) Objects(ctx context.Context, host cluster.Host) cluster.Listing
 // member of which nothing could be learnt is left out.
 func (r *Reader) Peers(ctx context.Context, host cluster.Host, members []cluster.Member) []cluster.Peer {
 	return etcd.Peers(ctx, r.session, host, members)
+}
+
+// Paths tries a new connection from the host to each peer URL, and says why any fails. It is nil if the host could not be asked.
+func (r *Reader) Paths(ctx context.Context, host cluster.Host, urls []string) []cluster.PeerPath {
+	return network.TryPaths(ctx, r.session, host.Etcd, urls)
+}
+
+// Rejections returns the last reason that the host's etcd has logged for turning a peer away, by that peer's address.
+func (r *Reader) Rejections(ctx context.Context) map[string]string {
+	files, _ := r.prober.Evidence(ctx)
+	return logs.Rejections(files["k0s.log"] + files["etcd.log"])
 }
 
 // Endpoints asks the external etcd of a probed host, from that host and with its credentials.

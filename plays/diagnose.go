@@ -124,6 +124,9 @@ func (c Criteria) Diagnose(obs *cluster.Observation) Diagnosis {
 		if view.APIFails(h) && view.APIIsNew(h) {
 			notChecked = append(slices.Clip(notChecked), "whether its API server becomes ready, since it is still starting")
 		}
+		if slices.ContainsFunc(h.Vitals.Paths, func(p cluster.PeerPath) bool { return p.State == cluster.PathUnknown }) {
+			notChecked = append(slices.Clip(notChecked), "new connections to its peers, since neither curl nor an SSH forward could make one")
+		}
 		for _, what := range notChecked {
 			d.NotChecked = append(d.NotChecked, "on "+view.NameOf(h)+", "+what)
 		}

@@ -142,7 +142,7 @@ func TestEveryFindingAndRefusalOfAGuardHasAScenario(t *testing.T) {
 		plan.RefusedReboot, plan.RefusedMachine, plan.RefusedManagement, plan.RefusedBusy, plan.RefusedName, plan.RefusedJoinBlocked,
 		plan.RefusedNoRoom, plan.RefusedEtcdBug, plan.RefusedClock,
 		plan.RefusedDataLoss, plan.RefusedSnapshotDamaged, plan.RefusedSnapshotKey, plan.RefusedSnapshotForeign, plan.RefusedSnapshotVersion,
-		plan.RefusedSecrets, plan.RefusedUnhealthy, plan.RefusedNotMounted,
+		plan.RefusedSecrets, plan.RefusedUnhealthy, plan.RefusedNotMounted, plan.RefusedPeerPath,
 	} {
 		if !strings.Contains(all.String(), fmt.Sprintf("refused %s:", code)) {
 			t.Errorf("no scenario is refused with %s", code)

@@ -1,6 +1,7 @@
 package plays
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -32,7 +33,23 @@ func (n *node) happenToPlane(t *testing.T, verb, value string) bool {
 			}
 		},
 		"kubelet-age": func() { h.Vitals.Node.KubeletSeconds = number(t, value) },
-		"spare-disk":  func() { n.setup.Unmounted = []cluster.Mount{{Point: value, ListedIn: "/etc/fstab"}} },
+		"frozen":      func() { h.Vitals.Process.Frozen, n.hung = true, true },
+		"hang":        func() { n.hung = true },
+		"etcd-age":    func() { h.Vitals.Process.AgeSeconds = number(t, value) },
+		"killed":      func() { h.Vitals.Exit.Killed, h.Vitals.Exit.ForMemory = true, value },
+		// The value gives the state of the way to h1, h2 and so on.
+		"paths": func() {
+			h.Vitals.Paths, h.Vitals.Process.AgeSeconds = nil, 3600
+			for i, state := range strings.Split(value, ",") {
+				h.Vitals.Paths = append(h.Vitals.Paths, cluster.PeerPath{URL: fmt.Sprintf("https://192.0.2.%d:2380", i+1), State: cluster.PathState(state)})
+			}
+		},
+		"joining": func() {
+			path, failure, _ := strings.Cut(value, ",")
+			h.Etcd.HasData, n.member = false, false
+			h.K0s.Join = &cluster.JoinAttempt{URL: "https://192.0.2.1:9443", Path: cluster.PathState(path), Error: failure}
+		},
+		"spare-disk": func() { n.setup.Unmounted = []cluster.Mount{{Point: value, ListedIn: "/etc/fstab"}} },
 	}[verb]
 	if ok {
 		event()

@@ -51,6 +51,8 @@ type node struct {
 	// blinks: its etcd, which keeps crashing, is up at the moment of the probe.
 	blinks       bool
 	stopped, cut bool
+	// hung: its etcd has a process, and answers nothing.
+	hung bool
 	// crashing: the service is active, and etcd exits at every start.
 	crashing bool
 	// database has the sizes and the version of etcd's status.
@@ -99,7 +101,7 @@ func (w *world) add(version string) *node {
 }
 
 func (n *node) alive() bool {
-	return n.member && n.Started() && !n.stopped && !n.crashing && !n.alone && n.host.Etcd.HasData
+	return n.member && n.Started() && !n.stopped && !n.crashing && !n.hung && !n.alone && n.host.Etcd.HasData
 }
 
 func (w *world) members() (members []cluster.Member, quorum bool) {
@@ -162,6 +164,9 @@ func (w *world) probe(n *node) cluster.Host {
 	if e.Running = n.alive() || n.alone && !n.stopped; !e.Running || e.Access == cluster.AccessNone {
 		if w.logsRead && e.HasData {
 			e.StoredID, e.StoredClusterID = n.ID, "c1"
+		}
+		if n.hung {
+			e.Running, e.Problem = true, "timed out"
 		}
 		if n.blinks {
 			e.Running, e.Problem = true, "connection refused"

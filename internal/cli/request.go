@@ -30,6 +30,7 @@ For k0s, kubeadm and etcd:
 For k0s and kubeadm:
   reboot          as restart, for the machines; needs --allow-reboot
   renew-certs     renew the certificates that expire soon or have expired
+  update-peer-url tell etcd the new address at which a member already runs
 
 For k0s and etcd:
   restore-quorum  start every voter whose etcd is down and whose data is intact

@@ -25,7 +25,8 @@ func (p *process) curl(ctx context.Context) int {
 	for _, arg := range p.args {
 		if target, err := url.Parse(arg); err == nil && strings.HasPrefix(arg, "http") {
 			status = p.transfer(ctx, target)
-			_, _ = io.WriteString(p.stdout, after)
+			code := map[bool]string{true: "200", false: "000"}[status == 0]
+			_, _ = strings.NewReplacer("%{url_effective}", arg, "%{http_code}", code, "%{time_connect}", "0", `\n`, "\n").WriteString(p.stdout, after)
 			if status != 0 && slices.Contains(p.args, "--fail-early") {
 				break
 			}
@@ -59,7 +60,7 @@ func (p *process) request(ctx context.Context, target *url.URL) int {
 	case errors.Is(err, errDropped):
 		return p.fail(28, "curl: (28) Connection timed out")
 	case err != nil:
-		if slices.Contains(p.args, "-v") {
+		if slices.Contains(p.args, "-v") || slices.Contains(p.args, "-Sv") {
 			p.fail(7, "* connect to %s port %s failed: Connection refused", target.Hostname(), target.Port())
 		}
 		return p.fail(7, "curl: (7) Failed to connect to %s port %s: Couldn't connect to server", target.Hostname(), target.Port())
@@ -67,6 +68,8 @@ func (p *process) request(ctx context.Context, target *url.URL) int {
 	defer socket.Close()
 	config, err := p.clientTLS()
 	switch {
+	case target.Host != clientAddress && err == nil:
+		return 0
 	case target.Host != clientAddress:
 		return p.fail(56, "curl: (56) tlsv13 alert certificate required")
 	case err != nil:

@@ -13,8 +13,10 @@ import (
 
 const emptyList = `{"apiVersion": "v1", "items": [], "kind": "List", "metadata": {"resourceVersion": ""}}`
 
-// BreakAPI has the host's Kubernetes API refuse connections while its etcd is well.
-func (h *Host) BreakAPI() error { return h.WriteFile("/.api-down", "") }
+const apiDown = "/.api-down"
+
+// BreakAPI has the host's Kubernetes API refuse connections while its etcd is well, an hour after its start.
+func (h *Host) BreakAPI() error { return h.WriteFile(apiDown, "") }
 
 func (p *process) kubectl(ctx context.Context) int {
 	raw, _ := p.option("--raw")
@@ -23,7 +25,7 @@ func (p *process) kubectl(ctx context.Context) int {
 	switch r := p.host.current(); {
 	case !p.root:
 		return p.fail(1, "error: error loading config file: permission denied")
-	case r == nil || !r.ready.Load() || p.host.exists("/.api-down"):
+	case r == nil || !r.ready.Load() || p.host.exists(apiDown):
 		p.fail(1, "The connection to the server localhost:6443 was refused - did you specify the right host or port?")
 	case raw == "/readyz", strings.HasPrefix(raw, "/api/v1/secrets?"):
 		return p.print("ok")

@@ -70,7 +70,7 @@ func (h *Host) IssueLeaves(end time.Time) error {
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, KeyUsage: x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}, &ca)
-	for _, name := range []string{"etcd/server", "apiserver-etcd-client"} {
+	for _, name := range []string{"etcd/server", "etcd/peer", "apiserver-etcd-client"} {
 		err = errors.Join(err, h.WriteFile(h.pki(name+".crt"), cert), h.WriteFile(h.pki(name+".key"), key))
 	}
 	return err

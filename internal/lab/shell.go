@@ -200,7 +200,11 @@ func (p *process) open(name string, flag int) (io.ReadWriteCloser, error) {
 	case name == "/dev/null":
 		return memoryFile{strings.NewReader(""), io.Discard}, nil
 	case name == "/proc/uptime":
-		return memoryFile{strings.NewReader(fmt.Sprintf("%.2f 0.00\n", p.host.cluster.fleet.uptime().Seconds())), io.Discard}, nil
+		uptime := p.host.cluster.fleet.uptime()
+		if p.host.exists(apiDown) {
+			uptime += time.Hour
+		}
+		return memoryFile{strings.NewReader(fmt.Sprintf("%.2f 0.00\n", uptime.Seconds())), io.Discard}, nil
 	case !p.root && (flag != os.O_RDONLY && path.Dir(name) != "/var/tmp" || strings.Contains(name, "/pki/")):
 		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrPermission}
 	case p.private:

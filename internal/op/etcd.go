@@ -71,6 +71,19 @@ func (o RemoveMember) Call() (EtcdClient, EtcdRequest) {
 
 func (o RemoveMember) Text() string { return callText(o) }
 
+// UpdateMember replaces a member's peer URLs by one.
+type UpdateMember struct {
+	Etcd    EtcdClient
+	ID      cluster.MemberID
+	PeerURL string
+}
+
+func (o UpdateMember) Call() (EtcdClient, EtcdRequest) {
+	return o.Etcd, EtcdRequest{"/v3/cluster/member/update", fmt.Sprintf(`{"ID":%q,"peerURLs":[%q]}`, decimal(o.ID), o.PeerURL)}
+}
+
+func (o UpdateMember) Text() string { return callText(o) }
+
 // MoveLeader has the host's member, which must lead, hand over to another.
 type MoveLeader struct {
 	Etcd EtcdClient

@@ -20,6 +20,8 @@ type Needs struct {
 	Source *Source
 	// Readiness is set if each host is asked whether its own API server is ready.
 	Readiness bool
+	// Paths is set if each member tries a new connection to its peers.
+	Paths bool
 	// Management is set if the management cluster is read in any case.
 	Management bool
 	// HostMayBeUnlisted is set if the plan can do without the step's host.
@@ -53,6 +55,8 @@ type Extras struct {
 	Served bool
 	// Readiness asks the host's own API server whether it is ready, and for the host's Node.
 	Readiness bool
+	// Paths has a healthy member try a new connection to each peer.
+	Paths bool
 	// Audit adds what no guard needs: a dry run of a write, and the settings.
 	Audit bool
 }

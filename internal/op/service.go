@@ -1,6 +1,10 @@
 package op
 
-import "muster/cluster"
+import (
+	"strings"
+
+	"muster/cluster"
+)
 
 // Service is a service of a host's init system.
 type Service struct {
@@ -84,3 +88,24 @@ func (Stop) Seconds() int { return serviceSeconds }
 
 // Text has both commands, since the service may be in another state by then.
 func (o Stop) Text() string { return inOrder(Stop{Service: o.Service}.Commands()...) }
+
+// KillEtcd ends an etcd that is hung. Service is set where nothing else would start it again.
+type KillEtcd struct {
+	// Process reads PID@START.
+	Process cluster.StartID
+	Service Service
+}
+
+func (o KillEtcd) Commands() []Argv {
+	pid, _, _ := strings.Cut(string(o.Process), "@")
+	// Only the shell is sure to have kill. To kill, 0 and 1 mean far more than one process.
+	commands := []Argv{{"sh", "-c", `[ "$0" -gt 1 ] && kill -KILL "$0"`, pid}}
+	if o.Service.Name != "" {
+		commands = append(commands, o.Service.Restart())
+	}
+	return commands
+}
+
+func (KillEtcd) Seconds() int { return serviceSeconds }
+
+func (o KillEtcd) Text() string { return inOrder(o.Commands()...) }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	"muster/cluster"
@@ -27,19 +28,20 @@ const (
 	Recover             Play = "recover"
 	Restore             Play = "restore"
 	Cleanup             Play = "cleanup"
+	UpdatePeerURL       Play = "update-peer-url"
 )
 
 // Plays lists every play.
 func Plays() []Play {
 	return []Play{
 		RepairCR, RemoveMember, RemoveLearner, RestoreQuorum, Repair, Rejoin, ReplaceMember, RepairMachineConfig, RenewCerts, Defrag,
-		Restart, Reboot, AddMember, Recover, Restore, Cleanup,
+		Restart, Reboot, AddMember, Recover, Restore, Cleanup, UpdatePeerURL,
 	}
 }
 
 // TakesMember reports whether the play can be given one member to work on.
 func (p Play) TakesMember() bool {
-	return p == RemoveMember || p == RemoveLearner || p == Rejoin || p == ReplaceMember || p == Restart || p == Reboot || p == Recover
+	return slices.Contains([]Play{RemoveMember, RemoveLearner, Rejoin, ReplaceMember, Restart, Reboot, Recover, UpdatePeerURL}, p)
 }
 
 // Founds reports whether the play replaces the etcd cluster by a new one, and so may lose data.

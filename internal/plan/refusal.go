@@ -35,6 +35,7 @@ const (
 	RefusedUnsupported  RefusalCode = "version-unsupported"
 	RefusedProgram      RefusalCode = "program-failed"
 	RefusedUnhealthy    RefusalCode = "not-healthy"
+	RefusedPeerPath     RefusalCode = "peer-path-broken"
 	RefusedNotMounted   RefusalCode = "data-not-mounted"
 
 	RefusedDataLoss        RefusalCode = "data-loss-not-allowed"

@@ -40,6 +40,11 @@ var RefusalExplanations = []RefusalExplanation{
 		WayOn:   "Stop the controller and mount it. If the disk is gone for good, take it out of /etc/fstab, or delete its mount unit.",
 	},
 	{
+		Code:    RefusedPeerPath,
+		Meaning: "A new connection between the member and a peer fails. A stop would end the open ones, and strand the member.",
+		WayOn:   "Mend the firewall, the MTU, the name or the certificate that the refusal names.",
+	},
+	{
 		Code:    RefusedSplit,
 		Meaning: "The hosts hold more than one etcd cluster, and nothing shows which one is meant.",
 		WayOn:   "Start etcd where it is stopped, or leave the hosts that do not belong out of the inventory.",

@@ -81,6 +81,8 @@ type Step struct {
 	// PeerAddress is set on a removal by `k0s etcd leave`; without it, the
 	// member is removed by ID through etcd's API.
 	PeerAddress string `json:"peerAddress,omitempty"`
+	// PeerURL is the one that update-peer-url gives the member.
+	PeerURL string `json:"peerURL,omitempty"`
 	// Progress is how far a learner or unstarted voter had come when planned.
 	Progress cluster.Progress `json:"progress,omitzero"`
 	// Start is the run of the service, or the boot, that the step ends. Any other run shows

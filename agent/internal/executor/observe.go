@@ -21,6 +21,7 @@ func lookFor(p plan.ClusterPlan) Look {
 		look.Lock = append(look.Lock, needs.Lock...)
 		look.LockAll = look.LockAll || needs.LockAll
 		look.Readiness = look.Readiness || needs.Readiness
+		look.Paths = look.Paths || needs.Paths
 		look.Management = look.Management || needs.Management
 	}
 	return look

@@ -46,7 +46,7 @@ func Peers(ctx context.Context, session *script.Session, host cluster.Host, memb
 		} else {
 			// If sshd forbids the forward, something may still listen.
 			state := network.KnockByForward(ctx, session, m.PeerURL())
-			peer.PortOpen = state == network.Open || state == network.Unknown
+			peer.PortOpen = state == cluster.PathOpen || state == cluster.PathUnknown
 		}
 		peers = append(peers, peer)
 	}

@@ -80,14 +80,14 @@ const attempts = 3
 
 // tryRoute says what is wrong with a route, or nothing if it will do.
 func tryRoute(ctx context.Context, session *script.Session, route op.Route) string {
-	var state network.PortState
+	var state cluster.PathState
 	for range attempts {
 		state = network.Knock(ctx, session, route.URL)
-		if state == network.Open || state == network.Refused && !route.Listening {
+		if state == cluster.PathOpen || state == cluster.PathRefused && !route.Listening {
 			return ""
 		}
 	}
-	if state == network.Unknown {
+	if state == cluster.PathUnknown {
 		return "untried: the host did not answer, or has neither curl nor SSH forwarding"
 	}
 	return string(state)

@@ -35,6 +35,7 @@ var Distribution = probe.Distribution{
 	},
 	Script:      probe.PathScript("k0s_choose_paths", pathRules...) + pathsScript + vitalsScript + kubeletScript + askScript + probeScript,
 	Read:        readHost,
+	FollowUp:    followUp,
 	ReadListing: readObjects,
 	ListJob:     listJob,
 	Evidence:    readEvidence,

@@ -140,7 +140,7 @@ var waitedInVain = regexp.MustCompile(`context (deadline exceeded|canceled)|heal
 // findExit blames etcd before the API server, and both before k0s, since each fails for lack of the one before.
 func findExit(run []logLine, now time.Time) cluster.Exit {
 	var etcd, api supervised
-	var own string
+	var own, killed string
 	stopping := false
 	for _, line := range run {
 		switch {
@@ -150,6 +150,9 @@ func findExit(run []logLine, now time.Time) cluster.Exit {
 			api.take(line)
 		case line.component == "systemd":
 			stopping = stopping || strings.HasPrefix(line.text, "Stopping ")
+			if _, how, ended := strings.Cut(line.text, "Main process exited, "); ended && !stopping && strings.Contains(how, "9/KILL") {
+				killed = how
+			}
 		case stopping || line.output:
 		case line.level == "fatal":
 			own = strings.TrimSuffix(line.text+": "+line.errorMessage, ": ")
@@ -165,6 +168,9 @@ func findExit(run []logLine, now time.Time) cluster.Exit {
 		if exit.Line != "" && !waitedInVain.MatchString(exit.Line) {
 			return exit
 		}
+	}
+	if killed != "" {
+		return cluster.Exit{Program: "k0s", Line: killed}
 	}
 	return ofEtcd
 }

@@ -46,6 +46,7 @@ func readHost(h *cluster.Host, found script.Answers) {
 	readNextStart(h, found, onDisk)
 	h.Vitals.Serving.AgeSeconds = h.Service.AgeSeconds
 	h.Vitals.Exit = readExit(h, found)
+	h.K0s.Join = readJoin(h, found)
 	h.Vitals.DefragService = found.Fact("defrag-service")
 	if onDisk.forcesNewCluster() {
 		h.Vitals.ForcedBy = found.Fact("config-file")

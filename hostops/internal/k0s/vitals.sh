@@ -39,6 +39,7 @@ k0s_unwell() {
 }
 
 k0s_report_log() {
+	report_memory_kills k0scontroller.service
 	log=/var/log/${service_program##*/}
 	if [ "$init" = systemd ] && have journalctl; then
 		ask log k0s_journal

@@ -9,19 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"muster/cluster"
 	"muster/hostops/internal/script"
-)
-
-// PortState is the outcome of an attempt to connect.
-type PortState string
-
-// Refused means that the far host answered, and that nothing listens there.
-// Blocked means that there was no answer, or that a router rejected it.
-const (
-	Open    PortState = "open"
-	Refused PortState = "refused"
-	Blocked PortState = "blocked"
-	Unknown PortState = "unknown"
 )
 
 // These exit statuses of curl mean that it reached no server.
@@ -48,9 +37,9 @@ var plainURL = regexp.MustCompile(`^https?://([\w.-]+|\[[0-9a-fA-F:.]+\]):\d+$`)
 func IsPlainURL(text string) bool { return plainURL.MatchString(text) }
 
 // Knock tests a connection from the host to a URL, with curl if the host has it, and otherwise through an SSH forward.
-func Knock(ctx context.Context, session *script.Session, peerURL string) PortState {
+func Knock(ctx context.Context, session *script.Session, peerURL string) cluster.PathState {
 	if !IsPlainURL(peerURL) {
-		return Unknown
+		return cluster.PathUnknown
 	}
 	found, failure := session.Read(ctx, script.Job{
 		Inputs:     script.Inputs{"url": peerURL},
@@ -60,15 +49,15 @@ func Knock(ctx context.Context, session *script.Session, peerURL string) PortSta
 	answer, asked := found["knock"]
 	switch {
 	case failure != nil:
-		return Unknown
+		return cluster.PathUnknown
 	case !asked:
 		return KnockByForward(ctx, session, peerURL)
 	case CurlConnected(answer):
-		return Open
+		return cluster.PathOpen
 	case bytes.Contains(answer.Stderr, []byte("Connection refused")):
-		return Refused
+		return cluster.PathRefused
 	}
-	return Blocked
+	return cluster.PathBlocked
 }
 
 // CurlConnected reports whether a server answered, if only with a TLS error.
@@ -77,22 +66,22 @@ func CurlConnected(a script.Answer) bool {
 }
 
 // KnockByForward has the host's sshd make the connection.
-func KnockByForward(ctx context.Context, session *script.Session, peerURL string) PortState {
+func KnockByForward(ctx context.Context, session *script.Session, peerURL string) cluster.PathState {
 	ctx, cancel := context.WithTimeout(ctx, knockLimit)
 	defer cancel()
 	address, err := url.Parse(peerURL)
 	if err != nil {
-		return Unknown
+		return cluster.PathUnknown
 	}
 	conn, err := session.Forwarder()(ctx, address.Host)
 	switch {
 	case err == nil:
 		_ = conn.Close()
-		return Open
+		return cluster.PathOpen
 	case strings.Contains(err.Error(), "prohibited"):
-		return Unknown
+		return cluster.PathUnknown
 	case strings.Contains(err.Error(), "refused"):
-		return Refused
+		return cluster.PathRefused
 	}
-	return Blocked
+	return cluster.PathBlocked
 }

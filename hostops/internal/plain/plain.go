@@ -79,6 +79,9 @@ func (u unit) exit(log string, secrets []string) cluster.Exit {
 		// LastLine may cut the line, and a secret with it.
 		line = script.LastLine([]byte(redact.Text(log, secrets...)))
 	}
+	if line == "" && (u["Result"] == "oom-kill" || u["Result"] == "signal" && u["ExecMainStatus"] == "9") {
+		line = "signal: killed"
+	}
 	if strings.TrimSpace(log) == "" || line == "" {
 		return cluster.Exit{}
 	}

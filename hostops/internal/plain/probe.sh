@@ -16,6 +16,7 @@ etcd_probe() {
 	fi
 	if [ -n "$invocation" ] && { [ -n "$evidence" ] || { [ -n "$plain_dir" ] && [ -z "$healthy" ]; }; }; then
 		ask log etcd_journal
+		report_memory_kills etcd.service
 	fi
 }
 

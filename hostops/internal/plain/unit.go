@@ -15,7 +15,7 @@ import (
 	"muster/hostops/internal/script"
 )
 
-const unitProperties = "LoadState,ActiveState,UnitFileState,NeedDaemonReload,MainPID,ExecMainPID,InvocationID,NRestarts,Result," +
+const unitProperties = "LoadState,ActiveState,UnitFileState,NeedDaemonReload,MainPID,ExecMainPID,ExecMainStatus,InvocationID,NRestarts,Result," +
 	"ExecStart,Environment,EnvironmentFiles,WorkingDirectory,FragmentPath"
 
 // A unit is what `systemctl show` says of etcd.service.

@@ -10,6 +10,7 @@ import (
 
 	"muster/cluster"
 	"muster/hostops/internal/etcd"
+	"muster/hostops/internal/network"
 	"muster/hostops/internal/script"
 )
 
@@ -40,6 +41,8 @@ var (
 	//
 	//go:embed mounts.sh
 	MountsScript string
+	//go:embed memory_kills.sh
+	memoryKillsScript string
 	//go:embed api.sh
 	apiScript string
 	//go:embed leftovers.sh
@@ -58,7 +61,7 @@ type Catalog struct {
 func NewCatalog(distributions ...Distribution) *Catalog {
 	detection := DetectScript
 	probes := etcd.ProbeScript + HelpersScript + vitalsScript + BootScript + ProcessesScript + staticPodScript + leftoversScript +
-		MountsScript + apiScript + script.InhibitorsScript
+		MountsScript + apiScript + script.InhibitorsScript + network.PathsScript + memoryKillsScript
 	for _, d := range distributions {
 		detection += d.Detection.Script
 		probes += d.Script

@@ -49,6 +49,9 @@ func (p *Prober) Probe(ctx context.Context, extras op.Extras) (cluster.Host, clu
 	if host.Failure != nil {
 		return host, cluster.Listing{}
 	}
+	if d, _ := p.catalog.find(host.Distribution); extras.Audit && d.FollowUp != nil {
+		d.FollowUp(ctx, p.session, &host, found)
+	}
 	if dryRunTimedOut(found) {
 		p.repeatDryRun(ctx, &host.Vitals)
 	}
@@ -86,6 +89,7 @@ func (p *Prober) job(extras op.Extras) script.Job {
 		"objects":            script.Yes(extras.Objects),
 		"served":             script.Yes(extras.Served),
 		"readiness":          script.Yes(extras.Readiness),
+		"paths":              script.Yes(extras.Paths),
 		"maintenance_record": script.MaintenanceRecord,
 		"unfinished_record":  script.UnfinishedRecord,
 		"evidence":           "",
@@ -119,6 +123,9 @@ func (p *Prober) probeOnce(ctx context.Context, extras op.Extras) (cluster.Host,
 		defer cancel()
 		etcd.ReadByForward(ctx, p.session, &host.Etcd, found)
 		readEtcdProcess(&host, found)
+		if extras.Paths && host.Etcd.Linearizable {
+			host.Vitals.Paths = openPathsByForward(ctx, p.session, host.Etcd)
+		}
 		if extras.Served && host.Etcd.Linearizable {
 			setServed(&host, cluster.CertEtcdServer, expiryByForward(ctx, p.session, host.Etcd.Endpoint))
 			setServed(&host, cluster.CertAPIServer, expiryByForward(ctx, p.session, found.Fact("api-url")))

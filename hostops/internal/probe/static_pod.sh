@@ -37,6 +37,7 @@ probe_static_pod() {
 
 # The kubelet names each log by the number of restarts before it.
 report_pod_log() {
+	report_memory_kills
 	log=''
 	set +f
 	for file in /var/log/pods/kube-system_etcd-*/etcd/*.log /var/log/pods/openshift-etcd_etcd-*/etcd/*.log; do

@@ -2,12 +2,14 @@ package probe
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"muster/cluster"
+	"muster/hostops/internal/network"
 	"muster/hostops/internal/redact"
 	"muster/hostops/internal/script"
 )
@@ -18,12 +20,30 @@ func readVitals(h *cluster.Host, found script.Answers) {
 	v.Defragmenting = found.Has("defragmenting")
 	readCertificates(h, found)
 	readEtcdProcess(h, found)
+	readMemoryKill(h, found)
+	if h.Etcd.PeerKeyFile = found.Fact("etcd-peer-key"); h.Etcd.PeerKeyFile != "" {
+		h.Etcd.PeerCertFile = found.Fact("etcd-peer-cert")
+	}
+	v.Paths = network.OpenPaths(found["paths"], h.Etcd.PeerKeyFile != "")
 	if h.Etcd.DataDir != "" {
 		readFileSystems(v, found)
 	}
 	if found.Has("no-log") || found["log"].Exit != 0 {
 		v.NotChecked = append(v.NotChecked, "why it is not well, since no log could be read")
 	}
+}
+
+// openPathsByForward stands for try_peers on a host without curl. It keeps what no closer look could add to.
+func openPathsByForward(ctx context.Context, session *script.Session, e cluster.Etcd) []cluster.PeerPath {
+	var urls []string
+	for _, m := range e.Members {
+		if m.ID != e.Status.MemberID && network.IsPlainURL(m.PeerURL()) {
+			urls = append(urls, m.PeerURL())
+		}
+	}
+	return slices.DeleteFunc(network.PathsByForward(ctx, session, urls), func(p cluster.PeerPath) bool {
+		return p.State != cluster.PathOpen && p.State != cluster.PathUnknown
+	})
 }
 
 func readFileSystems(v *cluster.Vitals, found script.Answers) {
@@ -89,6 +109,7 @@ func readEtcdProcess(h *cluster.Host, found script.Answers) {
 	start, age := ReadProcess(found, "etcd-stat")
 	process.Start = start
 	process.AgeSeconds = int(age.Seconds())
+	process.Frozen = strings.Contains(found.Fact("etcd-stat"), ") T ")
 	process.Forced, _ = strconv.ParseBool(cmp.Or(settings["--force-new-cluster"], settings["ETCD_FORCE_NEW_CLUSTER"]))
 	if proxy := cmp.Or(settings["HTTPS_PROXY"], settings["https_proxy"]); proxy != "" {
 		process.Proxy = script.Printable(redact.Text(proxy[strings.LastIndex(proxy, "@")+1:]))

@@ -1,16 +1,17 @@
 # shellcheck shell=sh disable=SC2154,SC2034
-# These gather what says why a controller is sick. On a healthy one they start four processes.
+# These gather what says why a controller is sick.
 
 # report_etcd_process takes the process from $etcd_pid, and its command line from $words.
 report_etcd_process() {
 	report_stat etcd-stat "$etcd_pid" || return
-	settings=''
+	settings='' running_peer_key=''
 	for word in $words $(tr '\0' '\n' 2>/dev/null <"/proc/$etcd_pid/environ"); do
 		case $word in
 		--force-new-cluster* | --config-file* | HTTPS_PROXY=* | https_proxy=* | NO_PROXY=* | no_proxy=* | \
 			ETCD_QUOTA_BACKEND_BYTES=* | ETCD_FORCE_NEW_CLUSTER=* | ETCD_CONFIG_FILE=*)
 			settings=$settings$word$newline
 			;;
+		--peer-key-file=* | ETCD_PEER_KEY_FILE=*) running_peer_key=${word#*=} ;;
 		esac
 	done
 	flag --quota-backend-bytes
@@ -22,6 +23,7 @@ report_etcd_process() {
 report_vitals() {
 	report_certificates
 	report_file_systems
+	report_paths
 	set +f
 	if any_exists "$etcd_dir"/member/snap/db.tmp.*; then
 		tell defragmenting yes
@@ -38,6 +40,19 @@ report_vitals() {
 	if [ -n "$healthy" ]; then
 		ask served-etcd expiry_served_at "$endpoint"
 		ask served-api expiry_served_at "${api_url-}"
+	fi
+}
+
+report_paths() {
+	peer_cert=$etcd_peer_cert peer_key=''
+	for file in "${running_peer_key-}" "${peer_cert%.crt}.key"; do
+		if [ -z "$peer_key" ] && [ -e "$peer_cert" ] && [ -e "$file" ]; then
+			peer_key=$file
+		fi
+	done
+	tell etcd-peer-key "$peer_key"
+	if [ -n "$paths" ] && [ -n "$healthy" ]; then
+		ask paths try_peers
 	fi
 }
 

@@ -106,7 +106,8 @@ func (r Starter) pendingStart(s *engine.State, step plan.Step) string {
 	return ""
 }
 
-// NeedsValidation has the configuration of the step's host validated before the step is judged.
+// NeedsValidation has the configuration of the step's host validated, and the paths between the peers tried.
 func NeedsValidation(step plan.Step, needs *op.Needs) {
+	needs.Paths = true
 	needs.Validate = append(needs.Validate, step.Host)
 }

@@ -27,6 +27,8 @@ func init() {
 func findDown(r *engine.Report) {
 	for _, f := range reportPresence(r, plan.MemberDown) {
 		switch h := r.Host(f.Host); {
+		case h.Etcd.Running && reachesAllPeers(r.State, h):
+			f.ByHand("New connections to and from its peers work, so it may be starting or held up by its disk. Read %s there.", logOf(h))
 		case view.Answers(h):
 			f.ByHand("Mend the network between the peers (port 2380), and look at etcd's log there.")
 		case h.Etcd.Running:
@@ -38,6 +40,13 @@ func findDown(r *engine.Report) {
 			r.AboutHost(h, "%s", howDown(r.State, h))
 		}
 	}
+}
+
+func reachesAllPeers(s *engine.State, h *cluster.Host) bool {
+	own := s.MemberOn(h)
+	return s.First(func(m *view.Member) bool {
+		return m.IsHealthy() && (view.PathTo(h, m.PeerURL()).State != cluster.PathOpen || view.PathTo(m.Host, own.PeerURL()).State != cluster.PathOpen)
+	}) == nil
 }
 
 // howDown is for a host that has its data and is not healthy. It is empty where

@@ -35,12 +35,7 @@ func findPeerProxies(r *engine.Report) {
 		if process.Proxy == "" {
 			continue
 		}
-		// This is the very code with which etcd decides.
-		proxyFor := (&httpproxy.Config{HTTPSProxy: process.Proxy, NoProxy: process.NoProxy}).ProxyFunc()
-		proxied := slices.DeleteFunc(peerAddresses(r.State, h), func(address string) bool {
-			proxy, _ := proxyFor(&url.URL{Scheme: "https", Host: net.JoinHostPort(address, "2380")})
-			return proxy == nil
-		})
+		proxied := slices.DeleteFunc(peerAddresses(r.State, h), func(address string) bool { return !isProxied(process, address) })
 		if len(proxied) == 0 {
 			continue
 		}
@@ -54,6 +49,13 @@ func findPeerProxies(r *engine.Report) {
 			f.Explains = true
 		}
 	}
+}
+
+// isProxied uses the very code with which etcd decides.
+func isProxied(process cluster.EtcdProcess, address string) bool {
+	proxyFor := (&httpproxy.Config{HTTPSProxy: process.Proxy, NoProxy: process.NoProxy}).ProxyFunc()
+	proxy, _ := proxyFor(&url.URL{Scheme: "https", Host: net.JoinHostPort(address, "2380")})
+	return proxy != nil
 }
 
 // peerAddresses falls back on the other hosts, since an etcd that never had quorum gives no member list.

@@ -15,8 +15,8 @@ func init() {
 		Severity: plan.Critical,
 		Rank:     18,
 		Summary:  "k0s or etcd exits at every start",
-		Meaning: "The finding quotes the line of the log that says why. muster does not know that cause, and does not guess. " +
-			"A restart alone will end the same way.",
+		Meaning: "The finding quotes the line of the log that says why. Of a program that is killed, it says whether that was for " +
+			"lack of memory. Otherwise muster does not know the cause, and does not guess. A restart alone will end the same way.",
 		Cure: "Mend what the line names. The whole log is in the journal, or in `muster audit --bundle`.",
 
 		ForbidsReboot: engine.OfItsHost,
@@ -33,7 +33,14 @@ func findFailingStarts(r *engine.Report) {
 		if cause == view.UnknownCause && !rejected || cause == view.BadCertificate && !outOfDate {
 			f := r.AboutHost(h, "%s", view.DescribeExit(h))
 			f.Explains = true
-			f.ByHand("Mend what that line names on %s, where %s has the rest.", view.NameOf(h), logOf(h))
+			switch exit := h.Vitals.Exit; {
+			case exit.ForMemory != "":
+				f.ByHand("Give %s more memory, raise the limit of its service or pod, or stop what else uses memory there.", view.NameOf(h))
+			case exit.Killed:
+				f.ByHand("Find what sends the signal on %s, such as a watchdog, a security agent or a script.", view.NameOf(h))
+			default:
+				f.ByHand("Mend what that line names on %s, where %s has the rest.", view.NameOf(h), logOf(h))
+			}
 			thenStart(r, f)
 		}
 	}

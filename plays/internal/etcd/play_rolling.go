@@ -13,7 +13,7 @@ import (
 
 // Plan is the PlanFunc of restart and reboot. A host that is refused leaves the others' turns as they are.
 func (r Rolling) Plan(p *engine.Planner) {
-	if !p.Permits(mayRoll(p)) {
+	if planKills(p) || !p.Permits(mayRoll(p)) {
 		return
 	}
 	order := LeaderLast(p.State)

@@ -65,6 +65,7 @@ func (r Rolling) AddRules(rules engine.Rules) {
 		rule.Needs = needsOfTurn
 		rules.AddFor(action, inTurn, rule)
 	}
+	rules.Add(ActionKillEtcd, r.killRule())
 }
 
 func inTurn(step plan.Step) bool { return step.Turn != nil }

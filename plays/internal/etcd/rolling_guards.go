@@ -20,7 +20,7 @@ func verbOf(step plan.Step) string {
 // is taken for a restart that will be refused.
 func (r Rolling) mayGoDown(s *engine.State, step plan.Step) plan.Decision {
 	for _, guard := range []engine.Guard{
-		r.isWell, r.wouldComeBack, noFindingForbids, clusterCanSpare,
+		r.isWell, r.wouldComeBack, wouldReconnect, noFindingForbids, clusterCanSpare,
 	} {
 		if d := guard(s, step); !d.Goes() {
 			if hasRecord(s.Host(step.Host), step) {
@@ -96,6 +96,10 @@ func (r Rolling) survivesBoot(h *cluster.Host) plan.Decision {
 			Remedy("write the name to /etc/hostname and, with cloud-init, set preserve_hostname: true")
 	}
 	return engine.Go()
+}
+
+func wouldReconnect(s *engine.State, step plan.Step) plan.Decision {
+	return PeersWouldReconnect(s, s.Host(step.Host))
 }
 
 // noFindingForbids makes restart and reboot refuse every host that `muster what-if` calls unsafe to reboot.

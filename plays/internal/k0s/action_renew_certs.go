@@ -81,7 +81,7 @@ func mayRenew(s *engine.State, h *cluster.Host, allowOutage bool) plan.Decision 
 			Remedy("restart k0s there by hand")
 	}
 	return engine.FirstRefusal(etcd.RenewalWouldWork(s, h), nextStartIsValid(s, h), noUpgradeUnderWay(s),
-		renewalComesBack(s, h), noLeaveBlocksRenewal(s, h), renewalKeepsQuorum(s, h, allowOutage))
+		renewalComesBack(s, h), etcd.PeersWouldReconnect(s, h), noLeaveBlocksRenewal(s, h), renewalKeepsQuorum(s, h, allowOutage))
 }
 
 // renewalComesBack checks what it can without a member list, which expired certificates may hide.

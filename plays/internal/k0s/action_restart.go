@@ -130,8 +130,8 @@ func keepsNameAndAddress(m *view.Member) plan.Decision {
 		return engine.Refuse(plan.RefusedNextStart, "k0s cannot start under the name %q", next).Remedy("give the host a valid name first")
 	case next != m.Name:
 		return engine.Refuse(plan.RefusedNextStart, "it would come back as %q", next).Remedy("set the hostname back first")
-	case addressDrift(m) != "":
-		return engine.Refuse(plan.RefusedNextStart, "%s", addressDrift(m)).Remedy("see `muster explain peer-address-drift`")
+	case etcd.AddressDrift(m) != "":
+		return engine.Refuse(plan.RefusedNextStart, "%s", etcd.AddressDrift(m)).Remedy("see `muster explain peer-address-drift`")
 	}
 	return engine.Go()
 }

@@ -10,7 +10,7 @@ func init() { addCheck(etcd.NonMemberCheck(findNonMembers)) }
 
 func findNonMembers(r *engine.Report) {
 	for _, h := range r.Controllers() {
-		if installedNonMember(r.State, h) && !r.IsForeign(h) && !runsThoughRemoved(r.State, h) {
+		if installedNonMember(r.State, h) && !r.IsForeign(h) && !runsThoughRemoved(r.State, h) && !joinIsStuck(r.State, h) {
 			r.AboutHost(h, "k0s is installed on %s, which is not a member: have it rejoin, or take it out of the inventory", h.Hostname)
 		}
 	}

@@ -23,9 +23,10 @@ func Distribution() *engine.Distribution {
 	starter.AddRules(rules)
 	etcd.AddDefragRules(rules)
 	etcd.AddCleanupRules(rules)
+	rules.Add(etcd.ActionUpdatePeerURL, etcd.UpdatePeerURLRule)
 	return &engine.Distribution{
 		Name:   cluster.K0s,
-		Checks: etcd.Checks(checks),
+		Checks: etcd.Checks(append(checks, etcd.AddressDriftCheck)),
 		Rules:  rules,
 		Plays: map[plan.Play]engine.PlanFunc{
 			plan.RepairCR:      planRepairCR,
@@ -41,6 +42,7 @@ func Distribution() *engine.Distribution {
 			plan.RenewCerts:    planRenewCerts,
 			plan.Defrag:        etcd.PlanDefrag,
 			plan.Cleanup:       etcd.PlanCleanup,
+			plan.UpdatePeerURL: etcd.PlanUpdatePeerURL,
 			plan.Restart:       rolling.Plan,
 			plan.Reboot:        rolling.Plan,
 		},

@@ -78,5 +78,5 @@ func peersWouldAccept(s *engine.State, h *cluster.Host) plan.Decision {
 		return engine.Refuse(plan.RefusedNextStart, "etcd's peer certificate on %s is out of date, so no new connection to it would work",
 			view.NameOf(m.Host)).Remedy("run renew-certs first")
 	}
-	return engine.Go()
+	return etcd.PeersWouldReconnect(s, h)
 }

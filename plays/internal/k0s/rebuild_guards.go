@@ -59,7 +59,7 @@ func rebuildRule(rule engine.Rule) engine.Rule {
 		}
 		d := engine.FirstRefusal(allAreMounted(s, r.Snapshot), hostsAreAsPlanned(s, r))
 		if d.Goes() {
-			d = engine.FirstRefusal(lostStayOff(s, r), survivorIsStillNewest(s, r), firstCanStart(s, step))
+			d = engine.FirstRefusal(lostStayOff(s, r), survivorIsStillNewest(s, r), firstCanStart(s, step), othersCouldJoin(s))
 		}
 		return d.Refusing("found a new cluster")
 	})
@@ -78,6 +78,7 @@ func rebuildRule(rule engine.Rule) engine.Rule {
 			needs.Lock = append(needs.Lock, old.ID)
 		}
 		needs.LockAll = true
+		needs.Paths = true
 		needs.Validate = append(needs.Validate, step.Rebuild.First)
 		if own != nil {
 			own(step, needs)
@@ -149,6 +150,17 @@ func hostsAreAsPlanned(s *engine.State, r *plan.Rebuild) plan.Decision {
 			return engine.Refuse(plan.RefusedLiveMember, "%s has come back, and could run the old cluster beside the new one",
 				view.NameOf(h)).
 				Remedy("stop and disable k0s there, then apply again")
+		}
+	}
+	return engine.Go()
+}
+
+// othersCouldJoin keeps a restore from stopping a cluster that works only by its open connections.
+func othersCouldJoin(s *engine.State) plan.Decision {
+	for _, m := range s.Members {
+		if d := etcd.PeersWouldReconnect(s, m.Host); m.IsHealthy() && !d.Goes() {
+			d.Refusal.Message = "on " + string(m.Host.ID) + ", " + d.Refusal.Message
+			return d
 		}
 	}
 	return engine.Go()

@@ -21,6 +21,7 @@ func needsOfRejoin(step plan.Step, needs *op.Needs) {
 	if inRejoin(step) {
 		needs.Hosts = append(needs.Hosts, step.Return.Host)
 		needs.Validate = append(needs.Validate, step.Return.Host)
+		needs.Paths = true
 	}
 	if inRejoin(step) && step.Return.From != "" {
 		needs.Lock = append(needs.Lock, step.Return.Host)

@@ -23,8 +23,11 @@ func init() {
 		Failed:  failedPod,
 		Effect:  engine.Says("the member is healthy, and etcd and the API server serve the new certificates"),
 		Within:  op.Startup,
-		Needs:   etcd.NeedsServed,
-		Impact:  restartImpact,
+		Needs: func(step plan.Step, needs *op.Needs) {
+			etcd.NeedsServed(step, needs)
+			etcd.NeedsValidation(step, needs)
+		},
+		Impact: restartImpact,
 	})
 }
 
@@ -45,7 +48,7 @@ func judgeRestartPods(s *engine.State, step plan.Step) plan.Decision {
 		return engine.Refuse(plan.RefusedUnseen, "refusing to restart the pods of %s: etcd is not a static pod there", view.NameOf(h)).
 			Remedy("restart its control plane by hand")
 	}
-	if d := etcd.NextStartKeepsMembers(s, h); !d.Goes() {
+	if d := engine.FirstRefusal(etcd.NextStartKeepsMembers(s, h), etcd.PeersWouldReconnect(s, h)); !d.Goes() {
 		return d.Refusing("restart the pods of %s", view.NameOf(h))
 	}
 	d := etcd.MayTakeDown(s, m, step.Outage).Refusing("restart the pods of %s", view.NameOf(h))

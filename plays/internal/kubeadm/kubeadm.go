@@ -28,9 +28,10 @@ func Distribution() *engine.Distribution {
 	cures[etcd.DataDamaged] = replace
 	cures[etcd.DataDiverged] = replace
 	etcd.AddCleanupRules(rules)
+	rules.Add(etcd.ActionUpdatePeerURL, etcd.UpdatePeerURLRule)
 	return &engine.Distribution{
 		Name:   cluster.Kubeadm,
-		Checks: etcd.Checks([]engine.Check{etcd.NonMemberCheck(findNonMembers)}),
+		Checks: etcd.Checks([]engine.Check{etcd.NonMemberCheck(findNonMembers), etcd.AddressDriftCheck}),
 		Rules:  rules,
 		Plays: map[plan.Play]engine.PlanFunc{
 			plan.Cleanup:       etcd.PlanCleanup,
@@ -39,6 +40,7 @@ func Distribution() *engine.Distribution {
 			plan.Repair:        planRepair,
 			plan.RenewCerts:    planRenewCerts,
 			plan.Defrag:        etcd.PlanDefrag,
+			plan.UpdatePeerURL: etcd.PlanUpdatePeerURL,
 			plan.Restart:       rolling.Plan,
 			plan.Reboot:        rolling.Plan,
 		},

@@ -64,7 +64,7 @@ func CauseOf(h *cluster.Host) Cause {
 		cause = UnknownCause
 	}
 	stopped := h.Service.Init != "" && !h.Service.Active && !h.Service.Failed
-	if cause == UnknownCause && !exit.Repeated || stopped && cause != DamagedData {
+	if cause == UnknownCause && !exit.Repeated && exit.ForMemory == "" || stopped && cause != DamagedData {
 		return NotFailing
 	}
 	return cause
@@ -72,7 +72,14 @@ func CauseOf(h *cluster.Host) Cause {
 
 // DescribeExit quotes the line that says why.
 func DescribeExit(h *cluster.Host) string {
-	return fmt.Sprintf("%s on %s exits with: %s", h.Vitals.Exit.Program, NameOf(h), h.Vitals.Exit.Line)
+	exit := h.Vitals.Exit
+	switch {
+	case exit.ForMemory != "":
+		return fmt.Sprintf("%s on %s is killed for lack of memory; %s", exit.Program, NameOf(h), exit.ForMemory)
+	case exit.Killed:
+		return fmt.Sprintf("%s on %s is ended by SIGKILL, and neither the kernel nor systemd shows a kill for memory", exit.Program, NameOf(h))
+	}
+	return fmt.Sprintf("%s on %s exits with: %s", exit.Program, NameOf(h), exit.Line)
 }
 
 // FailedStart describes the first of the hosts whose start is seen to fail, or is empty. It ignores the run named by before,

@@ -155,7 +155,7 @@ func KnownMembers(h *cluster.Host) []cluster.Member {
 func isAlone(h *cluster.Host) bool { return len(KnownMembers(h)) == 1 }
 
 func (v *View) wasRemoved(h *cluster.Host) bool {
-	return slices.ContainsFunc(v.Controllers(), func(other *cluster.Host) bool { return shareCA(other, h) && hasRemoved(other, OwnID(h)) })
+	return slices.ContainsFunc(v.Controllers(), func(other *cluster.Host) bool { return ShareCA(other, h) && hasRemoved(other, OwnID(h)) })
 }
 
 // hasRemoved reports whether the database on h records the removal of a member. It ignores a new member that never ran,

@@ -15,7 +15,7 @@ import (
 func (g HostGroup) includes(obs *cluster.Observation, h *cluster.Host) bool {
 	witness := g.Witness
 	switch {
-	case !shareCA(witness, h):
+	case !ShareCA(witness, h):
 		return false
 	case knownToDiffer(ClusterIDOf(witness), ClusterIDOf(h)), knownToDiffer(witness.Etcd.Origin, h.Etcd.Origin):
 		return false
@@ -53,7 +53,7 @@ func (v *View) Strangers() map[cluster.HostID][]cluster.MemberID {
 			if knownToDiffer(ClusterIDOf(g.Witness), ClusterIDOf(h)) {
 				id = OwnID(h)
 			}
-			if id != 0 && g.Witness.Etcd.Linearizable && shareCA(g.Witness, h) && !lists(g.Witness, id) {
+			if id != 0 && g.Witness.Etcd.Linearizable && ShareCA(g.Witness, h) && !lists(g.Witness, id) {
 				strangers[g.Witness.ID] = append(strangers[g.Witness.ID], id)
 			}
 		}
@@ -84,7 +84,7 @@ func originsTie(hosts []*cluster.Host) bool {
 	leads := func(h *cluster.Host) bool { return sharing[h.Etcd.Origin] == most && len(h.Etcd.Members) > 1 }
 	for _, a := range hosts {
 		rival := func(b *cluster.Host) bool {
-			return knownToDiffer(a.Etcd.Origin, b.Etcd.Origin) && leads(a) && leads(b) && shareCA(a, b)
+			return knownToDiffer(a.Etcd.Origin, b.Etcd.Origin) && leads(a) && leads(b) && ShareCA(a, b)
 		}
 		if slices.ContainsFunc(hosts, rival) {
 			return true
@@ -93,8 +93,8 @@ func originsTie(hosts []*cluster.Host) bool {
 	return false
 }
 
-// shareCA allows for a bundle, which is rotated on one host after another.
-func shareCA(a, b *cluster.Host) bool {
+// ShareCA allows for a bundle, which is rotated on one host after another.
+func ShareCA(a, b *cluster.Host) bool {
 	return Trusts(a, b.Etcd.CA) || slices.ContainsFunc(b.Etcd.OtherCAs, func(ca cluster.Fingerprint) bool { return Trusts(a, ca) })
 }
 

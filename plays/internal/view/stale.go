@@ -11,7 +11,7 @@ import (
 func (g HostGroup) supersedes(other HostGroup) bool {
 	return slices.ContainsFunc(g.Hosts, func(h *cluster.Host) bool {
 		return slices.ContainsFunc(other.Hosts, func(old *cluster.Host) bool {
-			return shareCA(h, old) && knownToDiffer(ClusterIDOf(h), ClusterIDOf(old)) && hasRemoved(h, OwnID(old))
+			return ShareCA(h, old) && knownToDiffer(ClusterIDOf(h), ClusterIDOf(old)) && hasRemoved(h, OwnID(old))
 		})
 	})
 }

@@ -110,7 +110,7 @@ func (v *View) IsForeign(h *cluster.Host) bool { return slices.Contains(v.Foreig
 
 // SharesCA reports whether h trusts a CA of this cluster.
 func (v *View) SharesCA(h *cluster.Host) bool {
-	return slices.ContainsFunc(v.DataHosts, func(own *cluster.Host) bool { return shareCA(own, h) })
+	return slices.ContainsFunc(v.DataHosts, func(own *cluster.Host) bool { return ShareCA(own, h) })
 }
 
 // TrustsCA reports whether some host of this cluster has that CA.

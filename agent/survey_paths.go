@@ -1,0 +1,41 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+
+	"muster/agent/internal/executor"
+	"muster/cluster"
+	"muster/plays"
+)
+
+// askAboutPaths looks closer at each connection between peers that a probe has not seen to work.
+// Both ends are asked at once, since only a member's own try shows whether it listens.
+func (s *survey) askAboutPaths(ctx context.Context, look executor.Look, obs *cluster.Observation) {
+	if !look.Paths && !look.Audit {
+		return
+	}
+	urls := plays.PathsInDoubt(obs)
+	s.each(func(i int) bool { return len(urls[obs.Hosts[i].ID]) > 0 }, func(i int, reader hostReader) {
+		h := &obs.Hosts[i]
+		if paths := reader.Paths(ctx, *h, urls[h.ID]); paths != nil {
+			h.Vitals.Paths = paths
+		}
+	})
+	if len(urls) > 0 && look.Audit {
+		s.askAboutRejections(ctx, obs)
+	}
+}
+
+// askAboutRejections reads the log of each etcd that has turned a peer away. TLS tells that peer little of the reason.
+func (s *survey) askAboutRejections(ctx context.Context, obs *cluster.Observation) {
+	rejected := plays.RejectedPaths(obs)
+	s.each(func(i int) bool { return len(rejected[obs.Hosts[i].ID]) > 0 }, func(i int, reader hostReader) {
+		logged := reader.Rejections(ctx)
+		for _, r := range rejected[obs.Hosts[i].ID] {
+			for _, address := range r.From {
+				r.Path.Detail = cmp.Or(logged[address], r.Path.Detail)
+			}
+		}
+	})
+}
