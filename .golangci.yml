@@ -99,6 +99,7 @@ linters:
             - muster/hostops/internal/backup
             - muster/hostops/internal/change
             - muster/hostops/internal/database
+            - muster/hostops/internal/delivery
             - muster/hostops/internal/network
             - muster/hostops/internal/etcd
             - muster/hostops/internal/kube

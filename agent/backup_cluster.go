@@ -67,6 +67,9 @@ func (b *backupRun) backUp(ctx context.Context) ClusterBackup {
 			continue
 		}
 		defer c.file.discard()
+		if odd := plays.HasOddKeys(&b.obs, h.ID); odd != "" && c.doubt == "" {
+			c.doubt, c.ofHost = odd, true
+		}
 		if best == nil || !c.ofHost {
 			best = c
 		}

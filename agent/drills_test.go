@@ -177,6 +177,13 @@ func careDrills() []drill {
 			},
 		},
 		{
+			name: "sync-keys", voters: []int{3, 5}, steps: 1, changes: 1,
+			inMemory: func(w *simulation) (Request, cluster.MemberID) {
+				w.loseCAKey(w.machines[0])
+				return Request{Play: plan.SyncKeys}, 0
+			},
+		},
+		{
 			name: "defrag", voters: three, steps: 6, changes: 5,
 			inMemory: func(w *simulation) (Request, cluster.MemberID) {
 				w.fillDatabase()

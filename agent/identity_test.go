@@ -105,13 +105,13 @@ func TestNothingIsStoppedThatCouldNotStartAgain(t *testing.T) {
 	rejoin := b.plan(13, Request{Play: plan.Rejoin, Member: "b"})
 	b.must(c.Hosts[1].Configure("etdc"))
 	b.finds("config-invalid", "cr-status-stale")
-	// With its old time of modification, only the apply's own check finds the mistake.
+	// With its old time of modification, the audit sees only that the file differs. The apply's own check finds it invalid.
 	old, err := os.Stat(c.Hosts[1].Path("/usr/local/bin/k0s"))
 	b.must(err)
 	for _, path := range []string{"/etc/k0s", "/etc/k0s/k0s.yaml"} {
 		b.must(os.Chtimes(c.Hosts[1].Path(path), old.ModTime(), old.ModTime()))
 	}
-	b.finds("cr-status-stale")
+	b.finds("controllers-differ", "cr-status-stale")
 	b.refuses(restart, plan.RefusedNextStart)
 	b.refuses(rejoin, plan.RefusedNextStart)
 	b.must(c.Hosts[1].Configure("etcd"), c.Hosts[0].WriteFile("/usr/local/bin/k0s.tmp.17", ""))

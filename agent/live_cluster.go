@@ -117,7 +117,7 @@ func (c *liveCluster) Do(ctx context.Context, id cluster.HostID, o op.Op) (op.Re
 	}
 	result, err := changer.Do(ctx, o, c.lock.changers)
 	switch o.(type) {
-	case op.Restart, op.Resume, op.Join, op.RenewByRestart:
+	case op.Restart, op.Resume, op.Join, op.RenewByRestart, op.SyncKeys:
 		if err == nil {
 			c.justStarted = id
 		}

@@ -71,7 +71,12 @@ func (a *Agent) Observe(ctx context.Context, fleet *inventory.Fleet, options Obs
 				*obs = s.look(ctx, look)
 			}
 			if len(plays.Unsettled(obs)) > 0 || options.Deep || slices.ContainsFunc(obs.Hosts, plays.APIInDoubt) {
-				second.Go(func() { s.lookLonger(ctx, look, obs, options) })
+				second.Go(func() {
+					s.lookLonger(ctx, look, obs, options)
+					obs.DropAgreed()
+				})
+			} else {
+				obs.DropAgreed()
 			}
 			return ctx.Err()
 		})

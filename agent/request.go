@@ -19,7 +19,7 @@ type Request struct {
 	Play plan.Play
 	inventory.Selection
 	// Member is a hex ID, a name or a peer address. It must match exactly one
-	// member in the whole selection. For rejoin it may also name a host that has none.
+	// member in the whole selection. For rejoin and sync-keys it may also name a host that has none.
 	// For recover it names the survivor to take in place of the newest.
 	Member string
 	// Host is the address or the name of the listed host that add-member or replace-member has join.
@@ -201,6 +201,8 @@ func (r Request) find(observations *Observations, among []int) (chosen []int, wh
 		hosts := plays.HostsCalled(obs, r.Member)
 		// Hosts that disagree have been seen, and the planner says why it will not go on.
 		split := slices.ContainsFunc(d.Findings, func(f plan.Finding) bool { return f.Code == plan.SplitCluster })
+		// Under different CAs no etcd has quorum, or gives a member list.
+		split = split || r.Play == plan.SyncKeys
 		if len(d.Members) == 0 && !d.Complete && (!split || len(members)+len(hosts) == 0) {
 			unseen = append(unseen, string(obs.Name))
 		}
@@ -209,7 +211,7 @@ func (r Request) find(observations *Observations, among []int) (chosen []int, wh
 			who = target{member: m.ID}
 			matches = append(matches, fmt.Sprintf("%s in %s", m, obs.Name))
 		}
-		if r.Play == plan.Rejoin && len(members) == 0 {
+		if (r.Play == plan.Rejoin || r.Play == plan.SyncKeys) && len(members) == 0 {
 			for _, id := range hosts {
 				chosen = []int{i}
 				who = target{host: id}

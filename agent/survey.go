@@ -117,6 +117,7 @@ func (s *survey) look(ctx context.Context, look executor.Look) cluster.Observati
 		}
 		s.onProbed()
 	})
+	s.askAboutOtherCAs(ctx, &obs)
 	s.askAboutRemovals(ctx, &obs)
 	s.askWitnesses(ctx, &obs)
 	s.askEndpoints(ctx, &obs)
@@ -136,7 +137,8 @@ func (s *survey) extrasFor(i int, look executor.Look) op.Extras {
 		Served:     slices.Contains(look.Served, s.hostID(i)),
 		Readiness:  look.Readiness || look.Audit,
 		Paths:      look.Paths || look.Audit,
-		Audit:      look.Audit,
+		Settings:   look.Settings || look.Audit,
+		DryRun:     look.Audit,
 		Validate:   slices.Contains(look.Validate, s.hostID(i)),
 	}
 }

@@ -18,6 +18,17 @@ type removal struct {
 	member cluster.MemberID
 }
 
+// askAboutOtherCAs tells a member whose etcd CA was made anew from a host with another cluster's data.
+func (s *survey) askAboutOtherCAs(ctx context.Context, obs *cluster.Observation) {
+	if !slices.ContainsFunc(obs.Hosts, func(h cluster.Host) bool { return h.Etcd.StoredID != 0 }) {
+		return
+	}
+	hosts := plays.StandingOf(obs).UnderOtherCAs
+	s.each(func(i int) bool { return slices.Contains(hosts, obs.Hosts[i].ID) }, func(i int, reader hostReader) {
+		obs.Hosts[i] = reader.Stored(ctx, obs.Hosts[i])
+	})
+}
+
 // askAboutRemovals tells a removed controller from one with another cluster's data.
 func (s *survey) askAboutRemovals(ctx context.Context, obs *cluster.Observation) {
 	unlisted := plays.StandingOf(obs).Strangers
@@ -90,7 +101,7 @@ func (s *survey) askAboutFiles(ctx context.Context, look executor.Look, obs *clu
 	}
 	isController := func(i int) bool {
 		h := &obs.Hosts[i]
-		return h.Failure == nil && !h.Worker && h.Distribution != cluster.NoDistribution
+		return h.Failure == nil && !h.Worker && h.Distribution != cluster.NoDistribution && h.Etcd.Stored == nil
 	}
 	s.each(isController, func(i int, reader hostReader) { obs.Hosts[i] = reader.Stored(ctx, obs.Hosts[i]) })
 	missing := plays.StandingOf(obs).Missing

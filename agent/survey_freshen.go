@@ -30,7 +30,7 @@ func (s *survey) freshen(ctx context.Context, look executor.Look, obs *cluster.O
 		}
 		host, listing := s.probe(ctx, i, reader, extras)
 		if host.Failure == nil {
-			keepUnasked(&host, &obs.Hosts[i], extras)
+			keepUnasked(&host, &obs.Hosts[i], extras, look.Stored)
 		}
 		obs.Hosts[i] = host
 		if extras.Objects {
@@ -43,7 +43,8 @@ func (s *survey) freshen(ctx context.Context, look executor.Look, obs *cluster.O
 }
 
 // keepUnasked carries over the facts that the second probe did not ask for.
-func keepUnasked(host, earlier *cluster.Host, extras op.Extras) {
+// exact is set if the step depends on where each log ends.
+func keepUnasked(host, earlier *cluster.Host, extras op.Extras, exact bool) {
 	host.Etcd.Peers = earlier.Etcd.Peers
 	host.Etcd.Removed = earlier.Etcd.Removed
 	host.Daemon.Config = earlier.Daemon.Config
@@ -64,11 +65,16 @@ func keepUnasked(host, earlier *cluster.Host, extras op.Extras) {
 		host.Etcd.Stored = earlier.Etcd.Stored
 		host.Etcd.Staged = earlier.Etcd.Staged
 	}
+	// A k0s under another CA ends and starts again and again. Its files are still those of the same member.
+	if host.Etcd.Stored == nil && host.Etcd.StoredID != 0 && host.Etcd.StoredID == earlier.Etcd.StoredID && !exact {
+		host.Etcd.Stored = earlier.Etcd.Stored
+	}
 	if host.Distribution == cluster.NoDistribution {
 		host.Addresses = earlier.Addresses
 	}
 	if extras.EtcdOnly {
 		host.K0s = earlier.K0s
 		host.Vitals = earlier.Vitals
+		host.Shared = earlier.Shared
 	}
 }

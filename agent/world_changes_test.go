@@ -92,6 +92,7 @@ func (h *worldChanger) send(what string, effect func(m *fakeMachine)) error {
 		h.edit(func() {
 			h.tell("muster: %s", c)
 			h.changes = append(h.changes, c)
+			h.judgeWrite(h.machine, what)
 			effect(h.machine)
 		})
 	}
@@ -149,6 +150,8 @@ func (h *worldChanger) doAlways(o op.Op) error {
 	switch o := o.(type) {
 	case op.MoveLeader:
 		return h.send("move the leader", func(m *fakeMachine) { m.data.leader = o.To })
+	case op.SyncKeys:
+		return h.syncKeys(o)
 	case op.UpdateMember:
 		return h.send("update a peer URL", func(m *fakeMachine) { m.data.etcdCluster.member(o.ID).PeerURLs = []string{o.PeerURL} })
 	case op.RemoveMember:

@@ -78,6 +78,8 @@ func (g generator) faults() []func() {
 		g.toOne("another name in /etc/hostname", func(m *fakeMachine) { m.bootName = "other" }),
 		g.toOne("cut off", func(m *fakeMachine) { m.cut = true }),
 		g.toOne("a firewall admits only open connections", func(m *fakeMachine) { m.firewalled = true }),
+		g.toOne("its etcd CA is made anew", g.loseCAKey), g.toOne("its etcd CA is made anew", g.loseCAKey),
+		g.toOne("booted without its data disk", g.bootWithoutDisk),
 		g.toOne("its certificates expire", func(m *fakeMachine) { m.badTLS = true }),
 		g.toOne("a typing mistake in k0s.yaml", func(m *fakeMachine) { m.badConfig = true }),
 		g.toOne("wiped and started", func(m *fakeMachine) { g.wipe(m, g.IntN(2) == 0) }),

@@ -121,6 +121,7 @@ func (h worldHost) Probe(_ context.Context, extras op.Extras) (cluster.Host, clu
 	}
 	h.probeVitals(m, &host, extras.Served)
 	h.probeCare(m, &host, extras.Readiness)
+	m.probeDisk(&host)
 	if extras.Paths {
 		h.probePaths(m, &host)
 	}
@@ -156,7 +157,7 @@ func (w *world) probeK0s(m *fakeMachine, host *cluster.Host) {
 }
 
 func (w *world) probeEtcd(m *fakeMachine) cluster.Etcd {
-	e := cluster.Etcd{Access: cluster.AccessCurl, CA: m.ca, DataDir: "/k0s/etcd", HasData: m.data != nil, Running: m.runsEtcd()}
+	e := cluster.Etcd{Access: cluster.AccessCurl, CA: m.etcdCA(), DataDir: "/k0s/etcd", HasData: m.data != nil, Running: m.runsEtcd()}
 	e.CAFile = "/pki/etcd/ca.crt"
 	switch {
 	case e.Running && (m.badTLS || m.expired()):
@@ -206,7 +207,7 @@ func (h worldHost) Peers(_ context.Context, _ cluster.Host, members []cluster.Me
 		for _, m := range h.machines {
 			listens := m.runsEtcd() && !m.cut && m.address == member.PeerAddress() && m.site == h.machine.site
 			peer.PortOpen = peer.PortOpen || listens
-			peer.Connected = peer.Connected || listens && h.machine.runsEtcd() && m.of(h.machine.data.etcdCluster)
+			peer.Connected = peer.Connected || listens && !m.newCA && h.machine.runsEtcd() && m.of(h.machine.data.etcdCluster)
 		}
 		peers = append(peers, peer)
 	}

@@ -22,6 +22,9 @@ func (w *world) judgeRemoval(h *etcdCluster, id cluster.MemberID) {
 		w.harm("removes %s without a majority before and after", m)
 	}
 	for _, m := range w.machines {
+		if m.unmounted != nil && m.unmounted.etcdCluster == h && m.unmounted.member == id && slices.Contains(w.inSight(), m) {
+			w.harm("removes %s, whose disk is only not mounted", m.name)
+		}
 		if w.rejoining && m.of(h) && m.data.member == id && m.badConfig {
 			w.harm("takes %s out, though it could not start again", m.name)
 		}
@@ -113,7 +116,7 @@ func (w *world) judgeAudit(audit *Audit) {
 	sight := w.inSight()
 	i := slices.IndexFunc(sight, func(m *fakeMachine) bool { return m.of(w.real) })
 	for _, m := range sight {
-		if i >= 0 && m.isMember() && (!m.votesIn(w.real) || m.badConfig) {
+		if i >= 0 && m.isMember() && (!m.votesIn(w.real) || m.badConfig || !m.enabled || m.firewalled && len(w.real.members) > 1) {
 			w.harm("exits 0, though %s is no sound voter of the cluster", m.name)
 		}
 	}
@@ -133,6 +136,7 @@ func (w *world) judgeFinding(f plan.Finding, witnesses int) {
 	if f.Host == "" {
 		return
 	}
+	w.judgeGivingUp(w.entry(f.Host).machine, f)
 	switch m := w.entry(f.Host).machine; {
 	case !m.of(w.real):
 	case f.Code == "removed-member-running" || f.Code == "host-not-a-member":
@@ -170,7 +174,7 @@ func (w *world) judgeSuccess(p plan.ClusterPlan) {
 			missing = !m.votesIn(w.real) && w.realInSight() || m.starts < 2 || step.Reboot && m.boots == 0
 		case "while-down":
 			missing = m.patchedIn == 0
-		case "join":
+		case "join", "sync-keys":
 			missing = !m.votesIn(w.real)
 		default:
 		}

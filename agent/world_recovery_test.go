@@ -142,6 +142,10 @@ func (w *world) build(m *fakeMachine, o op.BuildMember) {
 }
 
 func (w *world) place(m *fakeMachine, o op.PlaceMember) {
+	if m.newCA && !slices.Contains(o.SetAside, "/k0s/pki") {
+		m.ca, m.newCA = m.etcdCA(), false
+		m.staged.ca = m.ca
+	}
 	if m.active || m.data != nil && !slices.Contains(o.SetAside, "/k0s/etcd/member") {
 		w.harm("places a member on %s under a k0s that runs, or over data that it does not keep", m.name)
 	}

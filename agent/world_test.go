@@ -89,6 +89,7 @@ type logEnd struct {
 type fakeMachine struct {
 	machineVitals
 	machineCare
+	machineDisk
 	name, address string
 	// site tells machines apart that have the same private address.
 	site          string
@@ -217,7 +218,7 @@ func (m *fakeMachine) of(h *etcdCluster) bool { return m.isMember() && m.data.et
 func (m *fakeMachine) runsEtcd() bool { return m.active && !m.crashed && !m.starting && m.isMember() }
 
 func (m *fakeMachine) votesIn(h *etcdCluster) bool {
-	return m.of(h) && m.runsEtcd() && (!m.cut || len(h.members) == 1) && !h.member(m.data.member).Learner
+	return m.of(h) && m.runsEtcd() && (!m.cut && !m.newCA || len(h.members) == 1) && !h.member(m.data.member).Learner
 }
 
 // hasMajority counts as raft does, leaving out one machine's vote and one member.
@@ -307,6 +308,7 @@ func (w *world) start(m *fakeMachine) {
 
 func (w *world) found(m *fakeMachine) *etcdCluster {
 	if m.ca == "" {
+		m.newCA = false
 		m.ca = cluster.Fingerprint(fmt.Sprintf("ca-%s-%d", m.address, m.starts))
 	}
 	h := &etcdCluster{ca: m.ca, id: cluster.ID("of-" + m.address), resources: map[cluster.Resource]bool{}}
@@ -316,7 +318,7 @@ func (w *world) found(m *fakeMachine) *etcdCluster {
 }
 
 func (w *world) join(m *fakeMachine, h *etcdCluster) {
-	m.ca = h.ca
+	m.ca, m.newCA = h.ca, m.newCA && m.ca != ""
 	m.hasToken = false
 	m.data = &memberData{etcdCluster: h, member: w.add(h, m.address, false)}
 }

@@ -32,7 +32,7 @@ func TestGeneratedWorlds(t *testing.T) {
 	t.Parallel()
 	judgeWorlds(t, []plan.Play{
 		plan.RepairCR, plan.RestoreQuorum, plan.Repair, plan.RemoveLearner, plan.RemoveMember, plan.Rejoin, plan.Restart, plan.Reboot,
-		plan.AddMember, plan.ReplaceMember,
+		plan.AddMember, plan.ReplaceMember, plan.SyncKeys,
 	}, tryWorld)
 }
 
@@ -109,6 +109,7 @@ func tryWorld(ctx context.Context, seed int, outcomes map[string]int) []*world {
 		{Play: plan.Reboot, AllowOutage: g.IntN(2) == 0, WhileDown: g.IntN(2) == 0, AllowReboot: true},
 		{Play: plan.AddMember, Host: g.likelyNewcomer().address, AllowOutage: g.IntN(2) == 0},
 		{Play: plan.ReplaceMember, Member: g.likelyDead().ID.String(), Host: pick(g, "", g.likelyNewcomer().address)},
+		{Play: plan.SyncKeys},
 	} {
 		p, err := NewPlan(seen, []Request{request}, 0)
 		if err != nil || p.Steps() == 0 {

@@ -73,6 +73,7 @@ type Host struct {
 	Daemon  Daemon     `json:"daemon,omitzero"`
 	Etcd    Etcd       `json:"etcd,omitzero"`
 	Vitals  Vitals     `json:"vitals,omitzero"`
+	Shared  Shared     `json:"shared,omitzero"`
 }
 
 // Pod is etcd as a static pod, which is how kubeadm and OpenShift run it.

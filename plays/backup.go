@@ -23,3 +23,9 @@ func MayBeFounder(obs *cluster.Observation, earlier []plan.Backup) string {
 func BeforeFirstStop(obs *cluster.Observation, source op.Source) (map[cluster.HostID]op.RestoreFiles, []cluster.Member) {
 	return k0s.BeforeFirstStop(distributions.StateOf(obs), source)
 }
+
+// HasOddKeys says how a host's CAs or keys differ from those of the majority, or is empty.
+func HasOddKeys(obs *cluster.Observation, id cluster.HostID) string {
+	s := distributions.StateOf(obs)
+	return etcd.HasOddKeys(s, s.Host(s.FirstEntry(id)))
+}

@@ -58,6 +58,10 @@ func (w *world) happen(t *testing.T, words []string) {
 		if n.Learner = words[1] == "learner"; words[2] != "started" {
 			n.Name, n.unlisted = "", true
 		}
+	case "each":
+		for _, n := range w.nodes {
+			w.happen(t, append([]string{words[1], string(n.host.ID)}, words[2:]...))
+		}
 	case "settle":
 		w.earlier, w.settled = Unsettled(w.observe()), number(t, words[1])
 	default:

@@ -35,6 +35,9 @@ type Standing struct {
 	// InDoubt is set if no quorum is seen, or if the quorum that is seen may be that of a cluster which a recovery has
 	// replaced. The caller should then read each host's [cluster.Stored].
 	InDoubt bool
+	// UnderOtherCAs have a cluster's ID, and another etcd CA than some host with the same ID. The caller should read their
+	// [cluster.Stored] in any case, or a member whose CA was made anew would pass for lost.
+	UnderOtherCAs []cluster.HostID
 	// Missing is set in a cluster without quorum. It maps each survivor's host to the voters whose hosts could not be read.
 	// The caller should ask that survivor whether it is connected to them.
 	Missing map[cluster.HostID][]cluster.Member
@@ -48,11 +51,12 @@ func StandingOf(obs *cluster.Observation) Standing {
 	s := distributions.StateOf(obs)
 	isRival := func(h *cluster.Host) bool { return s.SharesCA(h) && !s.IsStale(h) }
 	standing := Standing{
-		Identity:  s.Identity,
-		Strangers: s.Strangers(),
-		Disputed:  s.CrossCheckFails() != "" || slices.ContainsFunc(s.ForeignHosts, isRival),
-		InDoubt:   len(s.DataHosts) > 0 && !s.Confirmed || slices.ContainsFunc(s.ForeignHosts, isRival),
-		Missing:   map[cluster.HostID][]cluster.Member{},
+		Identity:      s.Identity,
+		Strangers:     s.Strangers(),
+		Disputed:      s.CrossCheckFails() != "" || slices.ContainsFunc(s.ForeignHosts, isRival),
+		InDoubt:       len(s.DataHosts) > 0 && !s.Confirmed || slices.ContainsFunc(s.ForeignHosts, isRival),
+		UnderOtherCAs: s.UnderOtherCAs(),
+		Missing:       map[cluster.HostID][]cluster.Member{},
 	}
 	if loss := s.Loss(); loss != nil && !loss.StartsWouldDo() {
 		for _, voter := range loss.With(view.OutOfReach) {

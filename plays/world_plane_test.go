@@ -2,6 +2,7 @@ package plays
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,10 +50,49 @@ func (n *node) happenToPlane(t *testing.T, verb, value string) bool {
 			h.Etcd.HasData, n.member = false, false
 			h.K0s.Join = &cluster.JoinAttempt{URL: "https://192.0.2.1:9443", Path: cluster.PathState(path), Error: failure}
 		},
-		"spare-disk": func() { n.setup.Unmounted = []cluster.Mount{{Point: value, ListedIn: "/etc/fstab"}} },
+		"shared":      n.giveKeys,
+		"odd-key":     func() { n.replaceKey(cluster.KeyName(value), "another", false) },
+		"key-on-disk": func() { n.replaceKey(cluster.KeyName(value), "another", true) },
+		"third-key":   func() { n.replaceKey(cluster.KeyName(value), "third", false) },
+		"rotate-key":  func() { h.Shared.Key(cluster.KeyName(value)).Public = []cluster.Fingerprint{"next", "usual"} },
+		"lose-key":    func() { h.Shared.Key(cluster.KeyName(value)).Private = "" },
+		"setting":     func() { n.set(value) },
+		"started":     func() { h.Shared.AgeSeconds = int(span(t, value).Seconds()) },
+		"spare-disk":  func() { n.setup.Unmounted = []cluster.Mount{{Point: value, ListedIn: "/etc/fstab"}} },
 	}[verb]
 	if ok {
 		event()
 	}
 	return ok
+}
+
+// giveKeys also makes the host's settings known, with none that is worth keeping.
+func (n *node) giveKeys() {
+	n.host.Shared = cluster.Shared{Running: true, OnDisk: true, Source: "k0s.yaml", AgeSeconds: 86400}
+	for _, name := range []cluster.KeyName{cluster.KubernetesCA, cluster.TokenKey, cluster.EtcdCA} {
+		n.host.Shared.Keys = append(n.host.Shared.Keys, cluster.SharedKey{
+			Name: name, File: "/pki/" + string(name) + ".crt", KeyFile: "/pki/" + string(name) + ".key",
+			Public: []cluster.Fingerprint{"usual"}, Private: "usual",
+		})
+	}
+}
+
+func (n *node) replaceKey(name cluster.KeyName, by string, unloaded bool) {
+	key := n.host.Shared.Key(name)
+	key.Public, key.Private, key.Unloaded = []cluster.Fingerprint{cluster.Fingerprint(by)}, cluster.Digest(by), unloaded
+	if name == cluster.EtcdCA {
+		n.host.Etcd.CA, n.hung = cluster.Fingerprint(by), true
+	}
+}
+
+// set takes NAME,RUNNING,ON-DISK. The name "secrets" stands for the file with the key for Secrets.
+func (n *node) set(value string) {
+	fields := strings.Split(value, ",")
+	s := cluster.SharedSetting{Name: fields[0], Running: fields[1], OnDisk: fields[2], Written: true, Pending: fields[1] != fields[2]}
+	if s.Name == "secrets" {
+		s.Name, s.Hidden, s.File = "spec.api --encryption-provider-config", true, "/k0s/key.yaml"
+		s.OnDisk = strings.Replace(s.OnDisk, "missing", cluster.MissingFile, 1)
+	}
+	others := slices.DeleteFunc(slices.Clone(n.host.Shared.Settings), func(other cluster.SharedSetting) bool { return other.Name == s.Name })
+	n.host.Shared.Settings = append(others, s)
 }

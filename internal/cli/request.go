@@ -30,6 +30,7 @@ For k0s, kubeadm and etcd:
 For k0s and kubeadm:
   reboot          as restart, for the machines; needs --allow-reboot
   renew-certs     renew the certificates that expire soon or have expired
+  sync-keys       give a controller its peers' CAs and keys, and restart it
   update-peer-url tell etcd the new address at which a member already runs
 
 For k0s and etcd:

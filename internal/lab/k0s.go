@@ -34,6 +34,9 @@ func (p *process) k0s(ctx context.Context) int {
 	case "status":
 		return p.status()
 	case "config":
+		if words[1] == "create" {
+			return p.print("spec: {storage: {type: etcd}}")
+		}
 		file, _ := p.option("--config")
 		if err := p.host.validate(file); err != nil && file != "/dev/stdin" {
 			return p.fail(1, "Error: %v", err)

@@ -192,6 +192,12 @@ func (p *process) grep(context.Context) int {
 
 // digest is wc -c, od -tx1 and sha256sum.
 func (p *process) digest(context.Context) int {
+	if files := p.operands(); p.args[0] == "sha256sum" && len(files) > 0 {
+		for _, name := range files {
+			p.print("%x  %s", sha256.Sum256([]byte(p.host.readFile(name))), name)
+		}
+		return 0
+	}
 	data, err := p.input(p.operands())
 	switch {
 	case err != nil:

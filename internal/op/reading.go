@@ -22,6 +22,8 @@ type Needs struct {
 	Readiness bool
 	// Paths is set if each member tries a new connection to its peers.
 	Paths bool
+	// Settings is set if each host's settings are read, with the files that they name.
+	Settings bool
 	// Management is set if the management cluster is read in any case.
 	Management bool
 	// HostMayBeUnlisted is set if the plan can do without the step's host.
@@ -57,6 +59,8 @@ type Extras struct {
 	Readiness bool
 	// Paths has a healthy member try a new connection to each peer.
 	Paths bool
-	// Audit adds what no guard needs: a dry run of a write, and the settings.
-	Audit bool
+	// Settings reads the settings, and has the files hashed that they name.
+	Settings bool
+	// DryRun has the API server try a write, which it does not store.
+	DryRun bool
 }

@@ -29,19 +29,20 @@ const (
 	Restore             Play = "restore"
 	Cleanup             Play = "cleanup"
 	UpdatePeerURL       Play = "update-peer-url"
+	SyncKeys            Play = "sync-keys"
 )
 
 // Plays lists every play.
 func Plays() []Play {
 	return []Play{
 		RepairCR, RemoveMember, RemoveLearner, RestoreQuorum, Repair, Rejoin, ReplaceMember, RepairMachineConfig, RenewCerts, Defrag,
-		Restart, Reboot, AddMember, Recover, Restore, Cleanup, UpdatePeerURL,
+		Restart, Reboot, AddMember, Recover, Restore, Cleanup, UpdatePeerURL, SyncKeys,
 	}
 }
 
 // TakesMember reports whether the play can be given one member to work on.
 func (p Play) TakesMember() bool {
-	return slices.Contains([]Play{RemoveMember, RemoveLearner, Rejoin, ReplaceMember, Restart, Reboot, Recover, UpdatePeerURL}, p)
+	return slices.Contains([]Play{RemoveMember, RemoveLearner, Rejoin, ReplaceMember, Restart, Reboot, Recover, UpdatePeerURL, SyncKeys}, p)
 }
 
 // Founds reports whether the play replaces the etcd cluster by a new one, and so may lose data.

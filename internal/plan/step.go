@@ -97,6 +97,8 @@ type Step struct {
 	Resource cluster.Resource `json:"resource,omitzero"`
 	// Path is the file that the step writes.
 	Path string `json:"path,omitempty"`
+	// Files are those that sync-keys may replace.
+	Files []string `json:"files,omitempty"`
 	// Config is the machine config that a node is put back to.
 	Config string `json:"config,omitempty"`
 	// Diff is the change to the file, as it was reviewed.

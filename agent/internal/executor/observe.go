@@ -22,6 +22,7 @@ func lookFor(p plan.ClusterPlan) Look {
 		look.LockAll = look.LockAll || needs.LockAll
 		look.Readiness = look.Readiness || needs.Readiness
 		look.Paths = look.Paths || needs.Paths
+		look.Settings = look.Settings || needs.Settings
 		look.Management = look.Management || needs.Management
 	}
 	return look

@@ -18,7 +18,7 @@ func join(ctx context.Context, h *change.Host, o op.Join) (op.Result, error) {
 	}
 	files, err := filesFromPeer(ctx, h, o.Files)
 	if err == nil {
-		_, err = files.put(ctx, h, o.Files.DataDir, nil)
+		_, err = files.Put(ctx, h, o.Files.DataDir, nil)
 	}
 	if err != nil {
 		return op.Result{}, op.Blocked(err)

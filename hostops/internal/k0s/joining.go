@@ -1,12 +1,10 @@
 package k0s
 
 import (
-	"context"
 	"regexp"
 
 	"muster/cluster"
 	"muster/hostops/internal/logs"
-	"muster/hostops/internal/network"
 	"muster/hostops/internal/script"
 )
 
@@ -31,10 +29,4 @@ func readJoin(h *cluster.Host, found script.Answers) *cluster.JoinAttempt {
 	}
 	_, secrets := redactedConfig(found)
 	return &cluster.JoinAttempt{URL: script.Printable(last(joinBegins)), Error: logs.Quote(last(joinFails), secrets...)}
-}
-
-func followUp(ctx context.Context, session *script.Session, h *cluster.Host, found script.Answers) {
-	if join := h.K0s.Join; join != nil {
-		join.Path = network.Knock(ctx, session, join.URL)
-	}
 }

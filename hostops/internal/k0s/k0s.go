@@ -2,10 +2,13 @@
 package k0s
 
 import (
+	"context"
 	_ "embed"
 
 	"muster/cluster"
+	"muster/hostops/internal/network"
 	"muster/hostops/internal/probe"
+	"muster/hostops/internal/script"
 )
 
 var (
@@ -40,4 +43,13 @@ var Distribution = probe.Distribution{
 	ListJob:     listJob,
 	Evidence:    readEvidence,
 	NewMemory:   newMemory,
+}
+
+func followUp(ctx context.Context, session *script.Session, h *cluster.Host, found script.Answers) {
+	if join := h.K0s.Join; join != nil {
+		join.Path = network.Knock(ctx, session, join.URL)
+	}
+	if h.K0s.Binary != "" && (h.Etcd.HasData || h.K0s.Storage != cluster.ManagedEtcd) {
+		readSettings(ctx, session, h, found)
+	}
 }

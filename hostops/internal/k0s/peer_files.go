@@ -13,12 +13,13 @@ import (
 
 	"muster/hostops/internal/backup"
 	"muster/hostops/internal/change"
+	"muster/hostops/internal/delivery"
 	"muster/internal/op"
 )
 
 // filesFromPeer works out what a joining host is to be given. It fails if the host could not start even with that.
 // Its member would then vote while k0s exits again and again, and that may cost the quorum.
-func filesFromPeer(ctx context.Context, h *change.Host, o op.PeerFiles) (*delivery, error) {
+func filesFromPeer(ctx context.Context, h *change.Host, o op.PeerFiles) (*delivery.Set, error) {
 	peer, err := h.Peer(o.From)
 	if err != nil {
 		return nil, err
@@ -28,7 +29,7 @@ func filesFromPeer(ctx context.Context, h *change.Host, o op.PeerFiles) (*delive
 	if err != nil {
 		return nil, err
 	}
-	d := &delivery{}
+	d := &delivery.Set{}
 	named := own.named(o.DataDir)
 	if errPeer != nil && len(named) == 0 {
 		// A peer that k0s was started on by hand can still sponsor a host that needs nothing of it.
@@ -53,11 +54,11 @@ func filesFromPeer(ctx context.Context, h *change.Host, o op.PeerFiles) (*delive
 	}
 	for _, n := range named {
 		if n.Given != nil {
-			d.addFile(n.Path, n.Given)
+			d.AddFile(n.Path, n.Given)
 		}
 	}
 	if o.Manifests {
-		err = d.addMissingStacks(ctx, h, peer, o)
+		err = addMissingStacks(ctx, d, h, peer, o)
 	}
 	return d, err
 }
@@ -101,13 +102,13 @@ func sameContent(a, b *backup.File) bool {
 	return bytes.Equal(a.Data, b.Data) || len(values(a)) > 0 && reflect.DeepEqual(values(a), values(b))
 }
 
-func (d *delivery) addMissingStacks(ctx context.Context, h, peer *change.Host, o op.PeerFiles) error {
+func addMissingStacks(ctx context.Context, d *delivery.Set, h, peer *change.Host, o op.PeerFiles) error {
 	peers, errPeer := fetchManifests(ctx, peer.Session, o.FromDataDir)
 	own, err := fetchManifests(ctx, h.Session, o.DataDir)
 	present := stacksOf(own)
 	for name, stack := range stacksOf(peers) {
 		if present[name] == nil {
-			d.addFolder(path.Join(o.DataDir, backup.ManifestsFolder, name), stack)
+			d.AddFolder(path.Join(o.DataDir, backup.ManifestsFolder, name), stack)
 		}
 	}
 	return errors.Join(errPeer, err)

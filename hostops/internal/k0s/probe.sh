@@ -155,6 +155,9 @@ k0s_config_in_doubt() {
 k0s_check_config() {
 	[ -n "$config" ] || return
 	tell config-file "$config"
+	if k0s_config_in_doubt; then
+		tell config-in-doubt yes
+	fi
 	if [ "$validate" = always ] || { [ "$validate" = in-doubt ] && k0s_config_in_doubt; }; then
 		ask validation within "$limit" "$binary" config validate --config "$config"
 	fi

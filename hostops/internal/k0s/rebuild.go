@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -21,6 +20,7 @@ import (
 	"muster/hostops/internal/backup"
 	"muster/hostops/internal/change"
 	"muster/hostops/internal/database"
+	"muster/hostops/internal/delivery"
 	"muster/hostops/internal/etcd"
 	"muster/hostops/internal/script"
 	"muster/internal/op"
@@ -34,9 +34,6 @@ func init() {
 
 //go:embed rebuild.sh
 var rebuildScript string
-
-// diskLimit is for a step that writes a whole database on the host.
-const diskLimit = 20 * time.Minute
 
 func checkRoomToRebuild(ctx context.Context, h *change.Host, o op.CheckRoom) (op.Result, error) {
 	var faults []error
@@ -144,14 +141,14 @@ func sendMember(ctx context.Context, h *change.Host, o op.BuildMember, work *bac
 	for _, folder := range placedIfAbsent {
 		beside.Put(folder, contents.Files.Below(folder))
 	}
-	inputs := script.Inputs{"staging": op.StagingFolder(o.EtcdDir), "owners": ownersOf(beside)}
+	inputs := script.Inputs{"staging": op.StagingFolder(o.EtcdDir), "owners": delivery.OwnersOf(beside)}
 	err := script.Connect(ctx, func(_ context.Context, w io.Writer) error { return work.Pack(w, beside) },
 		func(ctx context.Context, r io.Reader) (err error) {
 			inputs["upload"], inputs["sum"], err = h.Session.Upload(ctx, etcd.StreamLimit, r)
 			return err
 		})
 	if err == nil {
-		_, err = h.Call(ctx, diskLimit, "stage_upload", script.Job{Inputs: inputs, Privileged: uploadScript})
+		_, err = h.Call(ctx, delivery.DiskLimit, "stage_upload", script.Job{Inputs: inputs, Privileged: delivery.UploadScript})
 	}
 	return err
 }
@@ -188,10 +185,10 @@ func fetchReplayed(ctx context.Context, h *change.Host, o op.BuildMember, db *ba
 		"patch": base64.StdEncoding.EncodeToString(patch.Record), "patch_file": patch.File, "patch_block": strconv.FormatInt(patch.Offset/8, 10),
 	}}
 	defer func() {
-		_, errDelete := h.Call(ctx, diskLimit, "delete_copy", job)
+		_, errDelete := h.Call(ctx, delivery.DiskLimit, "delete_copy", job)
 		err = cmp.Or(err, errDelete)
 	}()
-	if found, err := h.Call(ctx, diskLimit, "replay_copy", job); found["replay_copy"].Exit == etcdHasEnded {
+	if found, err := h.Call(ctx, delivery.DiskLimit, "replay_copy", job); found["replay_copy"].Exit == etcdHasEnded {
 		return checked, fmt.Errorf("etcd does not start on a copy of its data: %w; "+
 			"only if that speaks of damage, choose another survivor with --member", err)
 	} else if err != nil {
@@ -224,7 +221,7 @@ func placeMember(ctx context.Context, h *change.Host, o op.PlaceMember) (op.Resu
 			return op.Result{}, op.Blocked(fmt.Errorf("on %s: %w", id, err))
 		}
 	}
-	found, err := h.Call(ctx, diskLimit, "place_member", script.Job{
+	found, err := h.Call(ctx, delivery.DiskLimit, "place_member", script.Job{
 		Inputs: script.Inputs{
 			"staging": op.StagingFolder(o.EtcdDir), "data_dir": o.DataDir, "etcd_dir": o.EtcdDir,
 			"paths": strings.Join(o.SetAside, "\n"), "folders": strings.Join(placedIfAbsent, "\n"), "stamp": change.Stamp(),

@@ -13,6 +13,7 @@ import (
 	"muster/cluster"
 	"muster/hostops/internal/backup"
 	"muster/hostops/internal/change"
+	"muster/hostops/internal/delivery"
 	"muster/hostops/internal/script"
 	"muster/internal/op"
 )
@@ -28,7 +29,7 @@ func restoreFiles(ctx context.Context, h *change.Host, o op.RestoreFiles) (op.Re
 	if err != nil {
 		return op.Result{}, op.Blocked(err)
 	}
-	return r.put(ctx, h, o.K0s.DataDir, func(take backup.ImageTaker) error {
+	return r.Put(ctx, h, o.K0s.DataDir, func(take backup.ImageTaker) error {
 		db, _, err := openPlanned(ctx, h, o.Snapshot, take)
 		if err == nil {
 			db.Close()
@@ -49,7 +50,7 @@ func CheckFiles(ctx context.Context, session *script.Session, o op.RestoreFiles,
 // A restoration is the difference between an archive and one host, while it is being worked out.
 type restoration struct {
 	cluster.FileCheck
-	delivery
+	delivery.Set
 	session *script.Session
 	o       op.RestoreFiles
 	archive *backup.Contents
@@ -106,7 +107,7 @@ func (r *restoration) config(ctx context.Context) error {
 		return err
 	}
 	file := op.ConfigFileOf(r.own.flags)
-	r.addFile(file, &backup.File{Mode: 0o600, Data: []byte(text)})
+	r.AddFile(file, &backup.File{Mode: 0o600, Data: []byte(text)})
 	r.addDiff(file, diff)
 	r.own.config = archived.config
 	r.NewConfig = true
@@ -189,7 +190,7 @@ func (r *restoration) manifests(ctx context.Context) error {
 		if own[name].Equal(archived[name]) {
 			continue
 		}
-		r.addFolder(path.Join(folder, name), archived[name])
+		r.AddFolder(path.Join(folder, name), archived[name])
 		files := keysOfBoth(own[name], archived[name])
 		if sign := map[bool]string{true: "+", false: "-"}[own[name] == nil]; len(files) > 3 && (own[name] == nil || archived[name] == nil) {
 			diff = append(diff, script.Printable(fmt.Sprintf("%s %s/ with %d files", sign, name, len(files))))
@@ -214,7 +215,7 @@ func (r *restoration) images(ctx context.Context) error {
 	var diff []string
 	for _, name := range r.archive.Images {
 		if file := path.Join(folder, name); !slices.Contains(present, file) {
-			r.addImage(file, name)
+			r.AddImage(file, name)
 			diff = append(diff, script.Printable("+ "+name))
 		}
 	}
@@ -225,7 +226,7 @@ func (r *restoration) images(ctx context.Context) error {
 // replace does nothing without a new file. It shows no content, which may be a key.
 func (r *restoration) replace(file string, own, next *backup.File) {
 	if diff := describeChange(path.Base(file), own, next); next != nil && diff != nil {
-		r.addFile(file, next)
+		r.AddFile(file, next)
 		r.addDiff(path.Dir(file), diff)
 	}
 }

@@ -8,6 +8,7 @@ k0s_report_vitals() {
 		scheduler ccm konnectivity front-proxy-client apiserver-kubelet-client; do
 		certificates=$certificates$pki/$name.crt$newline
 	done
+	certificates=$certificates$pki/sa.pub
 	etcd_server_cert=$pki/etcd/server.crt
 	etcd_peer_cert=$pki/etcd/peer.crt
 	api_cert=$pki/server.crt
@@ -15,6 +16,7 @@ k0s_report_vitals() {
 		k0s_find_api
 	fi
 	report_vitals
+	k0s_report_keys
 	if [ -e /etc/systemd/system/etcdmaintenance.service ] && within "$limit" systemctl -q is-active etcdmaintenance; then
 		tell defrag-service etcdmaintenance
 	fi
@@ -28,6 +30,14 @@ k0s_report_vitals() {
 	elif [ -n "$evidence" ]; then
 		ask service cat /etc/init.d/k0scontroller
 	fi
+}
+
+k0s_report_keys() {
+	set -- /run/k0s/status.sock "ca $pki/ca.crt" "sa $pki/sa.pub"
+	if any_exists "$ca_file" "$etcd_dir/member"; then
+		set -- "$@" "etcd/ca $ca_file"
+	fi
+	report_keys "$@"
 }
 
 # Without curl the script cannot ask etcd, and goes by its process.

@@ -4,6 +4,7 @@ kubeadm_report_api() {
 	if have systemctl; then
 		kubeadm_report_kubelet
 	fi
+	api_pid=''
 	api_manifest=/etc/kubernetes/manifests/kube-apiserver.yaml
 	# A node without these is part of an external etcd.
 	if ! any_exists "$api_manifest" /etc/kubernetes/scheduler.conf; then
@@ -46,3 +47,25 @@ kubeadm_kubectl() { within "$limit" kubectl --kubeconfig=/etc/kubernetes/admin.c
 kubeadm_kubectl_get() { kubeadm_kubectl get --raw "$1"; }
 
 kubeadm_kubectl_create() { kubeadm_kubectl create --raw "$1" -f -; }
+
+# kubeadm_report_shared comes after kubeadm_report_api, which leaves $api_pid empty on a node that is only for etcd.
+kubeadm_report_shared() {
+	set -- "/proc/${api_pid:-0}"
+	if [ -e "$manifest" ]; then
+		set -- "$@" "etcd/ca $ca_file"
+	fi
+	if [ -n "$api_pid" ]; then
+		set -- "$@" "ca $pki/ca.crt" "sa $pki/sa.pub" "front-proxy-ca $pki/front-proxy-ca.crt"
+	fi
+	report_keys "$@"
+	if [ -z "$with_settings" ] || [ -z "$api_pid" ]; then
+		return
+	fi
+	folder=${api_manifest%/*}
+	ask manifests head -c 262144 /dev/null "$api_manifest" "$folder/kube-controller-manager.yaml" "$folder/kube-scheduler.yaml"
+	ask running-kube-apiserver cat "/proc/$api_pid/cmdline"
+	find_reader kube-controller /etc/kubernetes/controller-manager.conf
+	ask running-kube-controller-manager cat "/proc/$found_pid/cmdline"
+	find_reader kube-scheduler /etc/kubernetes/scheduler.conf
+	ask running-kube-scheduler cat "/proc/$found_pid/cmdline"
+}

@@ -29,6 +29,7 @@ var Distribution = probe.Distribution{
 	Detection:   probe.Detection{Script: detectScript, Installed: "kubeadm_installed"},
 	Script:      probe.PathScript("kubeadm_choose_paths", pathRules...) + apiScript + probeScript,
 	Read:        readHost,
+	FollowUp:    readSettings,
 	ReadListing: readListing,
 	Evidence:    probe.StaticPodEvidence,
 }

@@ -28,12 +28,16 @@ kubeadm_probe() {
 			tell "external-$name" "$value"
 		done
 		healthy=yes
+		kubeadm_name_certificates
+		report_certificates
 		kubeadm_report_api
+		kubeadm_report_shared
 		return
 	fi
 	kubeadm_name_certificates
 	probe_static_pod
 	kubeadm_report_api
+	kubeadm_report_shared
 	find_reader kube-scheduler /etc/kubernetes/scheduler.conf
 	if report_stat scheduler-stat "$found_pid"; then
 		ask scheduler-conf-written stat -c %Y /etc/kubernetes/scheduler.conf
@@ -50,6 +54,7 @@ kubeadm_name_certificates() {
 	for name in ca front-proxy-ca apiserver apiserver-etcd-client apiserver-kubelet-client front-proxy-client; do
 		certificates=$certificates$pki/$name.crt$newline
 	done
+	certificates=$certificates$pki/sa.pub
 	etcd_server_cert=$pki_dir/server.crt
 	etcd_peer_cert=$pki_dir/peer.crt
 	api_cert=$pki/apiserver.crt

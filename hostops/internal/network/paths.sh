@@ -2,13 +2,14 @@
 # These connect to a peer as the host's etcd would, with $peer_cert and $peer_key.
 
 # The header makes the request longer than a jumbo frame, as raft's messages are.
+# etcd's peer port may agree to HTTP/2, and then speaks only HTTP/1.1.
 # The far certificate is not verified: nothing secret is sent, and the far side tries the way back.
 peer_curl() {
 	padding=................................
 	for _ in 1 2 3 4 5 6 7 8 9; do
 		padding=$padding$padding
 	done
-	curl -q -s -g -k --noproxy '*' -H "X-Padding: $padding" \
+	curl -q -s -g -k --http1.1 --noproxy '*' -H "X-Padding: $padding" \
 		${peer_key:+--cert} ${peer_key:+"$peer_cert"} ${peer_key:+--key} ${peer_key:+"$peer_key"} "$@"
 }
 

@@ -43,6 +43,8 @@ var (
 	MountsScript string
 	//go:embed memory_kills.sh
 	memoryKillsScript string
+	//go:embed keys.sh
+	keysScript string
 	//go:embed api.sh
 	apiScript string
 	//go:embed leftovers.sh
@@ -61,7 +63,7 @@ type Catalog struct {
 func NewCatalog(distributions ...Distribution) *Catalog {
 	detection := DetectScript
 	probes := etcd.ProbeScript + HelpersScript + vitalsScript + BootScript + ProcessesScript + staticPodScript + leftoversScript +
-		MountsScript + apiScript + script.InhibitorsScript + network.PathsScript + memoryKillsScript
+		MountsScript + apiScript + script.InhibitorsScript + network.PathsScript + memoryKillsScript + keysScript
 	for _, d := range distributions {
 		detection += d.Detection.Script
 		probes += d.Script

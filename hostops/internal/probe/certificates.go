@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"iter"
 	"net/url"
 	"slices"
 	"strings"
@@ -58,12 +59,24 @@ func readCertificates(h *cluster.Host, found script.Answers) {
 	setServed(h, cluster.CertAPIServer, expiryByCurl(found, "served-api"))
 }
 
-// splitCertFiles reads the output of head, which puts "==> PATH <==" before each file.
+// HeadedFiles reads the output of head for /dev/null and more files, which puts "==> PATH <==" before each.
+func HeadedFiles(output []byte) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		for _, part := range bytes.Split(output, []byte("\n==> "))[1:] {
+			if path, content, _ := bytes.Cut(part, []byte(" <==\n")); !yield(string(path), content) {
+				return
+			}
+		}
+	}
+}
+
 func splitCertFiles(found script.Answers) (files []certFile) {
 	withKeys := strings.Split(string(found["with-keys"].Stdout), "\n")
-	for _, part := range bytes.Split(found["certificates"].Stdout, []byte("\n==> "))[1:] {
-		path, content, _ := bytes.Cut(part, []byte(" <==\n"))
-		file := certFile{path: script.Printable(string(path)), hasKey: slices.Contains(withKeys, string(path))}
+	for path, content := range HeadedFiles(found["certificates"].Stdout) {
+		if strings.HasSuffix(path, ".pub") {
+			continue
+		}
+		file := certFile{path: script.Printable(path), hasKey: slices.Contains(withKeys, path)}
 		for block, rest := pem.Decode(content); block != nil; block, rest = pem.Decode(rest) {
 			if cert, err := x509.ParseCertificate(block.Bytes); err == nil {
 				file.certs = append(file.certs, cert)

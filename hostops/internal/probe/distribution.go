@@ -23,7 +23,7 @@ type Distribution struct {
 	Script string
 	// Read fills in the host from that function's answers, and sets its Distribution.
 	Read func(*cluster.Host, script.Answers)
-	// FollowUp, if set, asks a host in an audit what only the probe's answers could lead to. It uses the same connection.
+	// FollowUp, if set, asks a host what only the probe's answers could lead to, if the settings are wanted. It uses the same connection.
 	FollowUp func(context.Context, *script.Session, *cluster.Host, script.Answers)
 	// ReadListing reads what the Kubernetes API told the probe or the ListJob.
 	ReadListing func(from cluster.HostID, found script.Answers) cluster.Listing

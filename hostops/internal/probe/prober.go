@@ -49,7 +49,7 @@ func (p *Prober) Probe(ctx context.Context, extras op.Extras) (cluster.Host, clu
 	if host.Failure != nil {
 		return host, cluster.Listing{}
 	}
-	if d, _ := p.catalog.find(host.Distribution); extras.Audit && d.FollowUp != nil {
+	if d, _ := p.catalog.find(host.Distribution); extras.Settings && d.FollowUp != nil {
 		d.FollowUp(ctx, p.session, &host, found)
 	}
 	if dryRunTimedOut(found) {
@@ -90,6 +90,7 @@ func (p *Prober) job(extras op.Extras) script.Job {
 		"served":             script.Yes(extras.Served),
 		"readiness":          script.Yes(extras.Readiness),
 		"paths":              script.Yes(extras.Paths),
+		"with_settings":      script.Yes(extras.Settings),
 		"maintenance_record": script.MaintenanceRecord,
 		"unfinished_record":  script.UnfinishedRecord,
 		"evidence":           "",
@@ -97,7 +98,7 @@ func (p *Prober) job(extras op.Extras) script.Job {
 		"log_bytes":          strconv.Itoa(logBytes),
 	}
 	inputs = inputs.With(p.catalog.detectionInputs(p.named)).With(etcd.ProbeInputs()).With(apiInputs(0))
-	if extras.Audit {
+	if extras.DryRun {
 		inputs = inputs.With(apiInputs(shortDryRun))
 	}
 	for _, memory := range p.memories {

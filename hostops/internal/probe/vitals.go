@@ -19,11 +19,11 @@ func readVitals(h *cluster.Host, found script.Answers) {
 	v := &h.Vitals
 	v.Defragmenting = found.Has("defragmenting")
 	readCertificates(h, found)
+	readKeys(h, found)
 	readEtcdProcess(h, found)
 	readMemoryKill(h, found)
-	if h.Etcd.PeerKeyFile = found.Fact("etcd-peer-key"); h.Etcd.PeerKeyFile != "" {
-		h.Etcd.PeerCertFile = found.Fact("etcd-peer-cert")
-	}
+	h.Etcd.PeerCertFile = found.Fact("peer-cert")
+	h.Etcd.PeerKeyFile = found.Fact("peer-key")
 	v.Paths = network.OpenPaths(found["paths"], h.Etcd.PeerKeyFile != "")
 	if h.Etcd.DataDir != "" {
 		readFileSystems(v, found)

@@ -4,14 +4,17 @@
 # report_etcd_process takes the process from $etcd_pid, and its command line from $words.
 report_etcd_process() {
 	report_stat etcd-stat "$etcd_pid" || return
-	settings='' running_peer_key=''
+	settings='' peer_cert='' peer_key=''
 	for word in $words $(tr '\0' '\n' 2>/dev/null <"/proc/$etcd_pid/environ"); do
 		case $word in
 		--force-new-cluster* | --config-file* | HTTPS_PROXY=* | https_proxy=* | NO_PROXY=* | no_proxy=* | \
 			ETCD_QUOTA_BACKEND_BYTES=* | ETCD_FORCE_NEW_CLUSTER=* | ETCD_CONFIG_FILE=*)
 			settings=$settings$word$newline
 			;;
-		--peer-key-file=* | ETCD_PEER_KEY_FILE=*) running_peer_key=${word#*=} ;;
+		--peer-cert-file=* | ETCD_PEER_CERT_FILE=*) peer_cert=${peer_cert:-${word#*=}} ;;
+		--peer-key-file=* | ETCD_PEER_KEY_FILE=*) peer_key=${peer_key:-${word#*=}} ;;
+		--peer-client-cert-file=* | ETCD_PEER_CLIENT_CERT_FILE=*) peer_cert=${word#*=} ;;
+		--peer-client-key-file=* | ETCD_PEER_CLIENT_KEY_FILE=*) peer_key=${word#*=} ;;
 		esac
 	done
 	flag --quota-backend-bytes
@@ -43,14 +46,16 @@ report_vitals() {
 	fi
 }
 
+# The flags of an etcd in a container may name files that the host has elsewhere.
 report_paths() {
-	peer_cert=$etcd_peer_cert peer_key=''
-	for file in "${running_peer_key-}" "${peer_cert%.crt}.key"; do
-		if [ -z "$peer_key" ] && [ -e "$peer_cert" ] && [ -e "$file" ]; then
-			peer_key=$file
-		fi
-	done
-	tell etcd-peer-key "$peer_key"
+	if [ ! -e "${peer_cert-}" ] || [ ! -e "${peer_key-}" ]; then
+		peer_cert=$etcd_peer_cert peer_key=${etcd_peer_cert%.crt}.key
+	fi
+	if [ ! -e "$peer_cert" ] || [ ! -e "$peer_key" ]; then
+		peer_cert='' peer_key=''
+	fi
+	tell peer-cert "$peer_cert"
+	tell peer-key "$peer_key"
 	if [ -n "$paths" ] && [ -n "$healthy" ]; then
 		ask paths try_peers
 	fi

@@ -170,6 +170,9 @@ func (p *Planner) Add(step plan.Step) {
 	step.Before = p.Expected()
 	step.Command = rule.Op(p.State, step).Text()
 	step.Irreversible = rule.Impact.Final
+	if rule.Note != nil && rule.Note(p.State, step) != "" {
+		p.Note("%s", rule.Note(p.State, step))
+	}
 	tolerates := p.toleranceDuring(step, rule.Impact)
 	if rule.Project != nil {
 		rule.Project(p.State, step)

@@ -27,6 +27,8 @@ type Rule struct {
 	Project func(*State, plan.Step)
 	// Effect is for the receipt, and is worded as of the moment that the step is confirmed.
 	Effect func(*State, plan.Step) string
+	// Note is what else a reviewer is told of the step, or is empty.
+	Note func(*State, plan.Step) string
 	// Impact is what a reviewer is told of the action.
 	Impact Impact
 	// Within is how long the cluster may take to show the effect.

@@ -81,7 +81,7 @@ func judgeKill(s *engine.State, step plan.Step) plan.Decision {
 		return engine.Refuse(plan.RefusedNextStart, "refusing to kill etcd on %s: it would start with force-new-cluster again", step.Host).
 			Remedy("take that flag out, and restart the whole controller there")
 	}
-	return NextStartKeepsMembers(s, h).Refusing("kill etcd on %s", step.Host)
+	return NextStartWouldWork(s, h).Refusing("kill etcd on %s", step.Host)
 }
 
 // pendingKill asks for a healthy member only where the hosts that run are enough for a quorum.

@@ -32,6 +32,7 @@ func (r Rolling) rebootRule() engine.Rule {
 				r.projectBack(s, step)
 			}
 		},
+		Note:   ChangesMadeLive,
 		Effect: engine.Says("it has booted anew; " + r.backAgain()),
 		Within: op.Provisioning,
 		Impact: engine.Impact{Takes: 3 * time.Minute, Guessed: true, Stops: true},

@@ -29,6 +29,7 @@ func (r Rolling) restartRule() engine.Rule {
 		Pending: r.pendingTurn,
 		Failed:  r.Failed,
 		Project: r.projectBack,
+		Note:    ChangesMadeLive,
 		Effect:  engine.Says(r.backAgain()),
 		Within:  op.Startup,
 		Impact:  r.Impact,

@@ -88,6 +88,8 @@ func startMayHelp(s *engine.State, h *cluster.Host) plan.Decision {
 	switch cause := view.CauseOf(h); {
 	case s.Unmounted(h) != nil:
 		return DataIsMounted(s, h)
+	case !UnderClusterCA(s, h).Goes():
+		return UnderClusterCA(s, h)
 	case view.NeverRan(h):
 		return engine.Refuse(plan.RefusedNoCure, "a start of %s would found a new cluster, since a recover or a restore was cut off there",
 			view.NameOf(h)).Remedy("apply that plan again")

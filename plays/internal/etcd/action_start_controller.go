@@ -30,6 +30,7 @@ func (r Rolling) startRule() engine.Rule {
 		},
 		Failed:  r.Failed,
 		Project: r.projectBack,
+		Note:    ChangesMadeLive,
 		Effect:  engine.Says("the same member has caught up" + r.withAPI(", and its API server is ready")),
 		Within:  op.Startup,
 		Impact:  engine.Impact{Takes: r.Impact.Takes, Guessed: r.Impact.Guessed, Stops: true},

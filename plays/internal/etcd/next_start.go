@@ -1,17 +1,26 @@
 package etcd
 
 import (
+	"slices"
+
 	"muster/cluster"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/view"
 )
 
-// NextStartKeepsMembers refuses a start that would make the host a cluster of its own.
-func NextStartKeepsMembers(s *engine.State, h *cluster.Host) plan.Decision {
+// NextStartWouldWork refuses a start that would make the host a cluster of its own, or that lacks a file or a disk.
+func NextStartWouldWork(s *engine.State, h *cluster.Host) plan.Decision {
 	if file := h.Vitals.ForcedBy; file != "" {
 		return engine.Refuse(plan.RefusedNextStart, "%s on %s has force-new-cluster, so etcd would throw out all other members",
 			file, view.NameOf(h)).Remedy("take that flag out first")
+	}
+	gone := func(setting cluster.SharedSetting) bool {
+		return setting.Pending && setting.OnDisk == cluster.MissingFile
+	}
+	if i := slices.IndexFunc(h.Shared.Settings, gone); i >= 0 {
+		return engine.Refuse(plan.RefusedNextStart, "%s names %s, which is not on %s",
+			h.Shared.Settings[i].Name, h.Shared.Settings[i].File, view.NameOf(h)).Remedy("put that file there first")
 	}
 	return DataIsMounted(s, h)
 }

@@ -100,8 +100,9 @@ func (r Rolling) planTurn(p *engine.Planner, m *view.Member, previous cluster.Me
 func (r Rolling) turnOf(p *engine.Planner, m *view.Member) *plan.Turn {
 	request := p.Request
 	turn := &plan.Turn{
-		Name: m.Name, PeerURL: m.PeerURL(), Boot: m.Host.Boot.ID, Version: m.Host.K0s.Version, Healthy: p.Tally().Healthy,
-		Reboot: request.Play == plan.Reboot, WhileDown: request.WhileDown,
+		Name: m.Name, PeerURL: m.PeerURL(), Boot: m.Host.Boot.ID, Version: cmp.Or(m.Host.K0s.Version, m.Host.K0s.DiskVersion),
+		Healthy: p.Tally().Healthy,
+		Reboot:  request.Play == plan.Reboot, WhileDown: request.WhileDown,
 		// The plan records consent only where it is needed.
 		Outage: request.AllowOutage && !p.Tally().Stopped(m.Health).HasQuorum(),
 	}

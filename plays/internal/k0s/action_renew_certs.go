@@ -22,6 +22,7 @@ func init() {
 		Pending: pendingRenewal,
 		Failed:  failedStart,
 		Project: projectRenewal,
+		Note:    etcd.ChangesMadeLive,
 		Effect:  engine.Says("k0s has restarted, and its certificates have new dates"),
 		Within:  op.Startup,
 		Needs: func(step plan.Step, needs *op.Needs) {
@@ -80,7 +81,7 @@ func mayRenew(s *engine.State, h *cluster.Host, allowOutage bool) plan.Decision 
 		return engine.Refuse(plan.RefusedUnseen, "neither systemd nor OpenRC has a k0scontroller service there").
 			Remedy("restart k0s there by hand")
 	}
-	return engine.FirstRefusal(etcd.RenewalWouldWork(s, h), nextStartIsValid(s, h), noUpgradeUnderWay(s),
+	return engine.FirstRefusal(etcd.RenewalWouldWork(s, h), mayComeUp(s, h), noUpgradeUnderWay(s),
 		renewalComesBack(s, h), etcd.PeersWouldReconnect(s, h), noLeaveBlocksRenewal(s, h), renewalKeepsQuorum(s, h, allowOutage))
 }
 
@@ -97,9 +98,6 @@ func renewalComesBack(s *engine.State, h *cluster.Host) plan.Decision {
 	case k.PeerAddress != "" && !view.SameAddress(k.PeerAddress, address), view.LacksAddress(h, address):
 		return engine.Refuse(plan.RefusedNextStart, "it would start at %s, which is not the address that it has", address).
 			Remedy("see `muster explain peer-address-drift`")
-	case k.Version != "" && k.Version != k.DiskVersion:
-		return engine.Refuse(plan.RefusedVersionSkew, "it runs k0s %s, but %s is on disk", k.Version, k.DiskVersion).
-			Remedy("finish the upgrade, or put the old binary back")
 	}
 	return engine.Go()
 }

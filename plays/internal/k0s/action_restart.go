@@ -26,6 +26,7 @@ func init() {
 		Pending: pendingRestart,
 		Failed:  failedStart,
 		Project: func(s *engine.State, step plan.Step) { projectOwnObject(s, s.Member(step.MemberID)) },
+		Note:    etcd.ChangesMadeLive,
 		Effect:  engine.Says("the member is healthy, and its object reads Joined with the right ID"),
 		Within:  op.Startup,
 		Needs:   etcd.NeedsValidation,
@@ -59,7 +60,6 @@ func judgeRestart(s *engine.State, step plan.Step) plan.Decision {
 func mayRestart(s *engine.State, m *view.Member, allowOutage bool) plan.Decision {
 	for _, guard := range []func(*engine.State, *view.Member) plan.Decision{
 		restartCanBeChecked, noLeaveIsPending, restartComesBack, restartCures,
-		func(s *engine.State, m *view.Member) plan.Decision { return nextStartIsValid(s, m.Host) },
 		func(s *engine.State, m *view.Member) plan.Decision { return peersWouldAccept(s, m.Host) },
 		func(s *engine.State, _ *view.Member) plan.Decision { return noUpgradeUnderWay(s) },
 	} {
@@ -109,19 +109,17 @@ func noLeaveIsPending(s *engine.State, m *view.Member) plan.Decision {
 }
 
 // restartComesBack wants the next start to be the same member, run by the same k0s.
-func restartComesBack(_ *engine.State, m *view.Member) plan.Decision {
+func restartComesBack(s *engine.State, m *view.Member) plan.Decision {
 	if d := keepsNameAndAddress(m); !d.Goes() {
 		return d
 	}
-	switch k := m.Host.K0s; {
-	case k.Version == "" || k.DiskVersion == "":
+	// k0s gives no status until its API server is ready, and a restart may be the cure for that.
+	neverReady := view.APIFails(m.Host) && !view.APIIsNew(m.Host)
+	if k := m.Host.K0s; k.Version == "" && !neverReady || k.DiskVersion == "" {
 		return engine.Refuse(plan.RefusedUnseen, "cannot tell whether the k0s on disk is the one that runs").
 			Remedy("make `k0s status` and `k0s version` work there").MayClear()
-	case k.Version != k.DiskVersion:
-		return engine.Refuse(plan.RefusedVersionSkew, "it runs k0s %s, but %s is on disk", k.Version, k.DiskVersion).
-			Remedy("finish the upgrade, or put the old binary back")
 	}
-	return engine.Go()
+	return mayComeUp(s, m.Host)
 }
 
 func keepsNameAndAddress(m *view.Member) plan.Decision {

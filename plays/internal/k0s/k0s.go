@@ -23,6 +23,7 @@ func Distribution() *engine.Distribution {
 	starter.AddRules(rules)
 	etcd.AddDefragRules(rules)
 	etcd.AddCleanupRules(rules)
+	rules.Add(etcd.ActionSyncKeys, syncer.Rule())
 	rules.Add(etcd.ActionUpdatePeerURL, etcd.UpdatePeerURLRule)
 	return &engine.Distribution{
 		Name:   cluster.K0s,
@@ -43,6 +44,7 @@ func Distribution() *engine.Distribution {
 			plan.Defrag:        etcd.PlanDefrag,
 			plan.Cleanup:       etcd.PlanCleanup,
 			plan.UpdatePeerURL: etcd.PlanUpdatePeerURL,
+			plan.SyncKeys:      syncer.Plan,
 			plan.Restart:       rolling.Plan,
 			plan.Reboot:        rolling.Plan,
 		},

@@ -3,6 +3,7 @@ package k0s
 import (
 	"cmp"
 	"net"
+	"slices"
 
 	"muster/cluster"
 	"muster/internal/plan"
@@ -10,6 +11,48 @@ import (
 	"muster/plays/internal/etcd"
 	"muster/plays/internal/view"
 )
+
+// mayComeUp guards every start of k0s on a member's data, whichever play asks for it.
+func mayComeUp(s *engine.State, h *cluster.Host) plan.Decision {
+	if h.Service.NeedsReload {
+		return engine.Refuse(plan.RefusedNextStart, "its unit has been edited and not loaded, so muster cannot check what it would start").
+			Remedy("run `systemctl daemon-reload` there first")
+	}
+	return engine.FirstRefusal(versionStays(s, h), nextStartIsValid(s, h))
+}
+
+// versionStays keeps a start from being an upgrade or a downgrade. Nothing on a stopped host says what it last ran, so its peers must.
+//
+//	It runs A, and has B on disk.                          Refused.
+//	It is stopped with B, and its peers run A.             Refused.
+//	It is stopped with B, and one peer runs B.             It may start: an upgrade has got that far.
+//	All are stopped, it with B, and the others with A.     Refused, and the others may start.
+func versionStays(s *engine.State, h *cluster.Host) plan.Decision {
+	const wayOut = "finish the upgrade, or put the old binary back"
+	k := h.K0s
+	var running, stopped []string
+	for _, peer := range s.DataHosts {
+		switch {
+		case peer == h:
+		case peer.K0s.Version != "":
+			running = append(running, peer.K0s.Version)
+		case peer.K0s.DiskVersion != "":
+			stopped = append(stopped, peer.K0s.DiskVersion)
+		}
+	}
+	if len(running) == 0 {
+		running = stopped
+	}
+	switch {
+	case k.DiskVersion == "":
+		return engine.Refuse(plan.RefusedUnseen, "the version of the k0s on its disk is unknown").Remedy("make `k0s version` work there").MayClear()
+	case k.Version != "" && k.Version != k.DiskVersion:
+		return engine.Refuse(plan.RefusedVersionSkew, "it runs k0s %s, but %s is on disk", k.Version, k.DiskVersion).Remedy(wayOut)
+	case k.Version == "" && len(running) > 0 && !slices.Contains(running, k.DiskVersion):
+		return engine.Refuse(plan.RefusedVersionSkew, "it would start k0s %s, and its peers have %s", k.DiskVersion, running[0]).Remedy(wayOut)
+	}
+	return engine.Go()
+}
 
 // nextStartIsValid keeps k0s from being stopped, or started, with a configuration that it rejects.
 func nextStartIsValid(s *engine.State, h *cluster.Host) plan.Decision {
@@ -34,7 +77,7 @@ func nextStartIsValid(s *engine.State, h *cluster.Host) plan.Decision {
 		return engine.Refuse(plan.RefusedNextStart, "the key of %s is not on %s, so k0s would write a new CA over it",
 			keyless[0].File, view.NameOf(h)).Remedy("put the key back first")
 	}
-	return etcd.NextStartKeepsMembers(s, h)
+	return etcd.NextStartWouldWork(s, h)
 }
 
 // failedStart is the Failed of each rule that starts k0s on the step's host.

@@ -49,7 +49,8 @@ func refuseUnread(h *cluster.Host) plan.Decision {
 }
 
 func joinIsSafe(s *engine.State, step plan.Step) plan.Decision {
-	if d := etcd.DataIsMounted(s, s.Host(step.Return.Host)); !d.Goes() {
+	was := s.Host(step.Return.Host)
+	if d := engine.FirstRefusal(etcd.DataIsMounted(s, was), etcd.UnderClusterCA(s, was)); !d.Goes() {
 		return d
 	}
 	s, d := asPrepared(s, step)
@@ -177,6 +178,9 @@ func joinWouldWork(s *engine.State, h *cluster.Host, step plan.Step) plan.Decisi
 			Remedy("bring it back first").MayClear()
 	case (s.MemberOn(h) != nil || step.Return.New) && !noUpgradeUnderWay(s).Goes():
 		return noUpgradeUnderWay(s)
+	case etcd.HasOddKeys(s, sponsor) != "":
+		return engine.Refuse(plan.RefusedJoinBlocked, "it would get the keys of %s, and %s", sponsor.ID, etcd.HasOddKeys(s, sponsor)).
+			Remedy("run sync-keys first")
 	case sponsor.K0s.ExternalPort:
 		return engine.Refuse(plan.RefusedJoinBlocked,
 			"a token from %s would send it to the Kubernetes API, because spec.api.externalAddress has a port", sponsor.ID).

@@ -38,10 +38,6 @@ var rolling = etcd.Rolling{
 
 // mayRestartInTurn includes the guard of renew-certs, since k0s issues new certificates at each start.
 func mayRestartInTurn(s *engine.State, m *view.Member) plan.Decision {
-	if m.Host.Service.NeedsReload {
-		return engine.Refuse(plan.RefusedNextStart, "its unit has been edited and not loaded, so muster cannot check what it would start").
-			Remedy("run `systemctl daemon-reload` there first")
-	}
 	return engine.FirstRefusal(
 		restartCanBeChecked(s, m), noLeaveIsPending(s, m), restartComesBack(s, m), etcd.RenewalWouldWork(s, m.Host), noUpgradeUnderWay(s))
 }

@@ -8,6 +8,7 @@ import (
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
+	"muster/plays/internal/view"
 )
 
 var starter = etcd.Starter{
@@ -16,7 +17,7 @@ var starter = etcd.Starter{
 	Guard:     mayStart,
 	IsUp:      func(h *cluster.Host) bool { return h.K0s.Version != "" },
 	Project:   projectOwnObject,
-	Note:      noteLeaves,
+	Note:      noteStarts,
 	AfterLoss: "run `muster audit`, which gives the command to recover",
 	Takes:     startTakes,
 }
@@ -26,11 +27,14 @@ func mayStart(s *engine.State, h *cluster.Host) plan.Decision {
 	if d := noUpgradeUnderWay(s); s.Confirmed && !d.Goes() {
 		return d
 	}
-	return nextStartIsValid(s, h)
+	return mayComeUp(s, h)
 }
 
-// noteLeaves lists what starting these hosts does to pending leaves.
-func noteLeaves(p *engine.Planner, started []cluster.HostID) {
+// noteStarts lists what starting these hosts does to them, and to pending leaves.
+func noteStarts(p *engine.Planner, started []cluster.HostID) {
+	for _, id := range started {
+		noteStart(p, p.Host(id))
+	}
 	if !p.APIAnswered() {
 		p.Note(leavesUnknown)
 	}
@@ -41,6 +45,18 @@ func noteLeaves(p *engine.Planner, started []cluster.HostID) {
 		} else {
 			p.Note("Object %s asks %s to leave; k0s may carry that out once the voters are back.", o.Name, m)
 		}
+	}
+}
+
+// noteStart says what restart would have refused. A member that is down has less to lose by it.
+func noteStart(p *engine.Planner, h *cluster.Host) {
+	if m := p.MemberOn(h); m != nil && !keepsNameAndAddress(m).Goes() {
+		p.Note("WARNING: %s will not start as it last ran: %s.", view.NameOf(h), keepsNameAndAddress(m).Refusal.Message)
+	}
+	runsIt := func(peer *cluster.Host) bool { return peer.K0s.Version == h.K0s.DiskVersion }
+	runsAnother := func(peer *cluster.Host) bool { return peer.K0s.Version != "" && !runsIt(peer) }
+	if !slices.ContainsFunc(p.DataHosts, runsIt) || slices.ContainsFunc(p.DataHosts, runsAnother) {
+		p.Note("The k0s that starts is %s. Nothing on a stopped host shows which version it last ran.", h.K0s.DiskVersion)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"muster/cluster"
 	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
@@ -14,15 +15,17 @@ import (
 
 func init() {
 	rules.Add(etcd.ActionRenewCerts, engine.Rule{
-		Judge: judgeRenewal,
-		Op: func(s *engine.State, step plan.Step) op.Op {
-			return op.RenewByKubeadm{PKIDir: path.Dir(path.Dir(s.Host(step.Host).Etcd.CAFile))}
-		},
+		Judge:   judgeRenewal,
+		Op:      func(s *engine.State, step plan.Step) op.Op { return renewalOn(s.Host(step.Host)) },
 		Pending: func(s *engine.State, step plan.Step) string { return etcd.PendingOnDisk(s.Host(step.Host), step) },
 		Project: func(s *engine.State, step plan.Step) { etcd.ProjectRenewal(s.Host(step.Host)) },
 		Effect:  engine.Says("the certificates on disk have new dates"),
 		Impact:  engine.Impact{Takes: 5 * time.Second, Guessed: true, Final: true, WayBack: etcd.AfterRenewal},
 	})
+}
+
+func renewalOn(h *cluster.Host) op.Op {
+	return op.RenewByKubeadm{PKIDir: path.Dir(path.Dir(h.Etcd.CAFile))}
 }
 
 // judgeRenewal has no guard on quorum, since nothing stops: etcd reads its files at each handshake.

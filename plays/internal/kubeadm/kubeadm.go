@@ -28,6 +28,7 @@ func Distribution() *engine.Distribution {
 	cures[etcd.DataDamaged] = replace
 	cures[etcd.DataDiverged] = replace
 	etcd.AddCleanupRules(rules)
+	rules.Add(etcd.ActionSyncKeys, syncer.Rule())
 	rules.Add(etcd.ActionUpdatePeerURL, etcd.UpdatePeerURLRule)
 	return &engine.Distribution{
 		Name:   cluster.Kubeadm,
@@ -41,6 +42,7 @@ func Distribution() *engine.Distribution {
 			plan.RenewCerts:    planRenewCerts,
 			plan.Defrag:        etcd.PlanDefrag,
 			plan.UpdatePeerURL: etcd.PlanUpdatePeerURL,
+			plan.SyncKeys:      syncer.Plan,
 			plan.Restart:       rolling.Plan,
 			plan.Reboot:        rolling.Plan,
 		},

@@ -46,10 +46,14 @@ func kubeletRunsEtcd(_ *engine.State, m *view.Member) plan.Decision {
 	case h.Vitals.Process.Start == "":
 		return engine.Refuse(plan.RefusedUnseen, "etcd is not a static pod there").Remedy("restart its control plane by hand")
 	case !h.Pod.Kubelet.Active:
-		return engine.Refuse(plan.RefusedNextStart, "systemd runs no kubelet there, so nothing would start the pods again").
-			Remedy("start the kubelet first")
+		return refuseWithoutKubelet()
 	}
 	return engine.Go()
+}
+
+func refuseWithoutKubelet() plan.Decision {
+	return engine.Refuse(plan.RefusedNextStart, "systemd runs no kubelet there, so nothing would start the pods again").
+		Remedy("start the kubelet first")
 }
 
 func manifestKeepsMember(s *engine.State, m *view.Member, _ plan.Turn) plan.Decision {
@@ -64,5 +68,5 @@ func manifestKeepsMember(s *engine.State, m *view.Member, _ plan.Turn) plan.Deci
 		return engine.Refuse(plan.RefusedNextStart, "etcd knows it at %s, which is not an address of the host", pod.PeerAddress).
 			Remedy("give the host that address back first")
 	}
-	return etcd.NextStartKeepsMembers(s, h)
+	return etcd.NextStartWouldWork(s, h)
 }

@@ -64,7 +64,7 @@ func nextStartKeepsData(s *engine.State, h *cluster.Host) plan.Decision {
 		return engine.Refuse(plan.RefusedNextStart, "its next start would look for its data in %s, and could found a new cluster",
 			cmp.Or(settings.NextDataDir, h.Etcd.DataDir)).Remedy("correct %s first", settings.File)
 	}
-	return etcd.NextStartKeepsMembers(s, h)
+	return etcd.NextStartWouldWork(s, h)
 }
 
 func nextStartKeepsMember(s *engine.State, m *view.Member, _ plan.Turn) plan.Decision {

@@ -85,6 +85,7 @@ func byTrust(obs *cluster.Observation) []*cluster.Host {
 			cmp.Compare(confirmedMembers(b), confirmedMembers(a)),
 			cmp.Compare(min(len(b.Etcd.Members), 1), min(len(a.Etcd.Members), 1)),
 			cmp.Compare(sharingOrigin(obs, b), sharingOrigin(obs, a)),
+			cmp.Compare(sharingCA(obs, b), sharingCA(obs, a)),
 			cmp.Compare(b.Etcd.Status.AppliedIndex, a.Etcd.Status.AppliedIndex))
 	})
 	return hosts

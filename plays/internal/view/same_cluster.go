@@ -16,7 +16,7 @@ func (g HostGroup) includes(obs *cluster.Observation, h *cluster.Host) bool {
 	witness := g.Witness
 	switch {
 	case !ShareCA(witness, h):
-		return false
+		return onlyCADiffers(witness, h)
 	case knownToDiffer(ClusterIDOf(witness), ClusterIDOf(h)), knownToDiffer(witness.Etcd.Origin, h.Etcd.Origin):
 		return false
 	case witness.Etcd.Linearizable && h.Etcd.Linearizable && witness.Etcd.CA == "" && len(h.Etcd.Members) == 1:
@@ -38,6 +38,54 @@ func (g HostGroup) includes(obs *cluster.Observation, h *cluster.Host) bool {
 	}
 	// With no evidence either way, only a lone member is suspected of being a wiped one.
 	return len(witness.Etcd.Members) > 1 || OwnID(h) == 0 && NewMember(witness.Etcd.Members[0]).At(AddressesOf(h)...)
+}
+
+// onlyCADiffers reports whether h has a member's data under another etcd CA, as after k0s has made one for a missing key.
+//
+//	Its IDs are a member's, and it has the cluster's kube-system.    It is that member.
+//	The same, but only its Kubernetes CA can be compared.            It is that member, if that CA is the cluster's.
+//	Its IDs are the founder's, and it lists only itself.             It was wiped, and has founded a cluster.
+//	Its IDs are a member's, and its kube-system is another.          It is of another site that has the same addresses.
+func onlyCADiffers(witness, h *cluster.Host) bool {
+	if OwnID(h) == 0 || OwnID(h) == OwnID(witness) || ClusterIDOf(h) != ClusterIDOf(witness) || len(KnownMembers(h)) < 2 {
+		return false
+	}
+	// A wiped founder that runs alone would otherwise claim the hosts that it has lost.
+	if isAlone(witness) && !hasRemoved(witness, OwnID(h)) {
+		return false
+	}
+	own, _ := OriginOf(h)
+	if theirs, _ := OriginOf(witness); own != "" && theirs != "" {
+		return own == theirs
+	}
+	a, b := witness.Shared.Key(cluster.KubernetesCA), h.Shared.Key(cluster.KubernetesCA)
+	return a != nil && b != nil && Overlap(a.Public, b.Public)
+}
+
+// Overlap reports whether two bundles have a certificate or a key in common.
+func Overlap(a, b []cluster.Fingerprint) bool {
+	return slices.ContainsFunc(a, func(f cluster.Fingerprint) bool { return slices.Contains(b, f) })
+}
+
+// UnderOtherCAs lists the hosts whose files must be read to tell whether only their etcd CA differs from another's.
+func (v *View) UnderOtherCAs() (hosts []cluster.HostID) {
+	withData := slices.Concat(v.DataHosts, v.ForeignHosts)
+	for _, h := range withData {
+		mayBePeer := func(other *cluster.Host) bool { return ClusterIDOf(other) == ClusterIDOf(h) && !ShareCA(other, h) }
+		if ClusterIDOf(h) != "" && len(h.Etcd.Members) == 0 && slices.ContainsFunc(withData, mayBePeer) {
+			hosts = append(hosts, h.ID)
+		}
+	}
+	return hosts
+}
+
+func sharingCA(obs *cluster.Observation, h *cluster.Host) (hosts int) {
+	for i := range obs.Hosts {
+		if ShareCA(&obs.Hosts[i], h) {
+			hosts++
+		}
+	}
+	return hosts
 }
 
 func knownToDiffer[S ~string](a, b S) bool { return a != "" && b != "" && a != b }

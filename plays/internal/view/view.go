@@ -108,9 +108,9 @@ func (v *View) HasData(h *cluster.Host) bool { return slices.Contains(v.DataHost
 // IsForeign reports whether h has another cluster's data.
 func (v *View) IsForeign(h *cluster.Host) bool { return slices.Contains(v.ForeignHosts, h) }
 
-// SharesCA reports whether h trusts a CA of this cluster.
+// SharesCA reports whether h trusts a CA of this cluster. One that only h has does not count, unless h is the best witness.
 func (v *View) SharesCA(h *cluster.Host) bool {
-	return slices.ContainsFunc(v.DataHosts, func(own *cluster.Host) bool { return ShareCA(own, h) })
+	return slices.ContainsFunc(v.DataHosts, func(own *cluster.Host) bool { return ShareCA(own, h) && (own.ID != h.ID || own == v.DataHosts[0]) })
 }
 
 // TrustsCA reports whether some host of this cluster has that CA.

@@ -1,4 +1,5 @@
-package k0s
+// Package delivery puts files on a host, and keeps each one that they replace.
+package delivery
 
 import (
 	"cmp"
@@ -22,14 +23,19 @@ import (
 )
 
 var (
+	// UploadScript defines stage_upload.
+	//
 	//go:embed upload.sh
-	uploadScript string
+	UploadScript string
 	//go:embed delivery.sh
 	deliveryScript string
 )
 
-// A delivery is the files and folders that are to be put on a host. In the upload, each is named by its index.
-type delivery struct {
+// DiskLimit is for a step that writes a whole database, or an image, on the host.
+const DiskLimit = 20 * time.Minute
+
+// A Set is the files and folders that are to be put on a host. In the upload, each is named by its index.
+type Set struct {
 	paths []string
 	files backup.Files
 	// bundles maps the names of image bundles, which are too large for memory, to those in the upload.
@@ -37,7 +43,7 @@ type delivery struct {
 }
 
 // add returns the name in the upload.
-func (d *delivery) add(target string) string {
+func (d *Set) add(target string) string {
 	if d.files == nil {
 		d.files, d.bundles = backup.Files{}, map[string]string{}
 	}
@@ -48,24 +54,26 @@ func (d *delivery) add(target string) string {
 	return strconv.Itoa(len(d.paths) - 1)
 }
 
-func (d *delivery) addFile(target string, file *backup.File) {
+// AddFile replaces the file at that path, if there is one.
+func (d *Set) AddFile(target string, file *backup.File) {
 	name := d.add(target)
 	d.files[name] = file
 }
 
-// addFolder only sets the host's folder aside if there are no files.
-func (d *delivery) addFolder(target string, files backup.Files) {
+// AddFolder only sets the host's folder aside if there are no files.
+func (d *Set) AddFolder(target string, files backup.Files) {
 	name := d.add(target)
 	d.files.Put(name, files)
 }
 
-func (d *delivery) addImage(target, bundle string) {
+// AddImage takes the content from the bundle of that name, when the set is put.
+func (d *Set) AddImage(target, bundle string) {
 	name := d.add(target)
 	d.bundles[bundle] = name
 }
 
-// put keeps each file that it replaces. readImages is called only if an image was added.
-func (d *delivery) put(ctx context.Context, h *change.Host, dataDir string, readImages func(backup.ImageTaker) error) (op.Result, error) {
+// Put keeps each file that it replaces. readImages is called only if an image was added.
+func (d *Set) Put(ctx context.Context, h *change.Host, dataDir string, readImages func(backup.ImageTaker) error) (op.Result, error) {
 	if len(d.paths) == 0 {
 		return op.Result{Change: op.AlreadyDone}, nil
 	}
@@ -77,21 +85,21 @@ func (d *delivery) put(ctx context.Context, h *change.Host, dataDir string, read
 		lines = append(lines, fmt.Sprintf("%d %s", i, target))
 	}
 	inputs := script.Inputs{
-		"deliveries": strings.Join(lines, "\n"), "staging": op.StagingFolder(dataDir), "owners": ownersOf(d.files),
+		"deliveries": strings.Join(lines, "\n"), "staging": op.StagingFolder(dataDir), "owners": OwnersOf(d.files),
 		"aside": path.Join(dataDir, op.AsideFolder) + ".muster-" + change.Stamp(),
 	}
 	var err error
 	if inputs["upload"], inputs["sum"], err = d.upload(ctx, h, readImages); err != nil {
 		return op.Result{}, op.Blocked(err)
 	}
-	found, err := h.Call(ctx, diskLimit, "deliver", script.Job{Inputs: inputs, Privileged: uploadScript + deliveryScript})
+	found, err := h.Call(ctx, DiskLimit, "deliver", script.Job{Inputs: inputs, Privileged: UploadScript + deliveryScript})
 	return op.Result{Detail: change.DescribeKept(change.Kept(found["deliver"]))}, err
 }
 
 var plainName = regexp.MustCompile(`^\w[\w.-]*$`)
 
-// ownersOf is the input $owners, for the files that are not root's alone.
-func ownersOf(files backup.Files) string {
+// OwnersOf is the input $owners, for the files that are not root's alone.
+func OwnersOf(files backup.Files) string {
 	var lines strings.Builder
 	for name, file := range files {
 		owner := cmp.Or(plainName.FindString(file.Owner), "root") + ":" + cmp.Or(plainName.FindString(file.Group), "root")
@@ -103,7 +111,7 @@ func ownersOf(files backup.Files) string {
 }
 
 // upload packs all before it sends any, since the images may come from an archive on this very host.
-func (d *delivery) upload(ctx context.Context, h *change.Host, readImages func(backup.ImageTaker) error) (file, sum string, err error) {
+func (d *Set) upload(ctx context.Context, h *change.Host, readImages func(backup.ImageTaker) error) (file, sum string, err error) {
 	packed, err := backup.NewScratch("")
 	if err != nil {
 		return "", "", err

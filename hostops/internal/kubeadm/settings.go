@@ -1,0 +1,59 @@
+package kubeadm
+
+import (
+	"context"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"muster/cluster"
+	"muster/hostops/internal/probe"
+	"muster/hostops/internal/script"
+)
+
+// readSettings holds the flags of the three Kubernetes pods against their manifests.
+// A pod that does not run counts with the flags of its manifest, which the kubelet is about to start.
+func readSettings(ctx context.Context, session *script.Session, h *cluster.Host, found script.Answers) {
+	running, written := probe.Values{}, probe.Values{}
+	pods := map[string]staticPod{}
+	for file, content := range probe.HeadedFiles(found["manifests"].Stdout) {
+		program := strings.TrimSuffix(path.Base(file), ".yaml")
+		var pod staticPod
+		if yaml.Unmarshal(content, &pod) != nil || len(pod.Spec.Containers) == 0 {
+			break
+		}
+		pods[program] = pod
+		words := slices.Concat(pod.Spec.Containers[0].Command, pod.Spec.Containers[0].Args)
+		written.AddFlags(program, words)
+		// The kubelet fills variables in, and the manifest shows only their names.
+		if line, runs := found.Output("running-" + program); runs && !strings.Contains(strings.Join(words, " "), "$(") {
+			words = strings.Split(string(line), "\x00")
+		}
+		running.AddFlags(program, words)
+	}
+	if len(pods) < 3 {
+		if found.Has("manifests") {
+			h.Vitals.NotChecked = append(h.Vitals.NotChecked, "its settings, since a manifest of the control plane is missing or not valid")
+		}
+		return
+	}
+	_, age := probe.ReadProcess(found, "api-stat")
+	h.Shared.Running, h.Shared.OnDisk = true, true
+	h.Shared.Source = manifestsDir
+	h.Shared.AgeSeconds = int(age.Seconds())
+	settings := probe.Settings{OnHost: func(setting, file string) string {
+		program, _, _ := strings.Cut(setting, " ")
+		return pods[program].mounted(pods[program].Spec.Containers[0], file)
+	}}
+	names := slices.Concat(slices.Collect(maps.Keys(running)), slices.Collect(maps.Keys(written)))
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		settings.All = append(settings.All, cluster.SharedSetting{
+			Name: name, Running: running[name], OnDisk: written[name], Written: written[name] != "",
+			Pending: running[name] != written[name], Own: !probe.IsClusterWide(name),
+		})
+	}
+	settings.Finish(ctx, session, h)
+}

@@ -1,0 +1,163 @@
+package probe
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"muster/cluster"
+	"muster/hostops/internal/redact"
+	"muster/hostops/internal/script"
+)
+
+//go:embed settings.sh
+var settingsScript string
+
+var (
+	// clusterWide are the flags of Kubernetes's control plane with which two controllers that differ give different answers.
+	// Any other may name the host itself, or only tunes it.
+	clusterWide = regexp.MustCompile(` --(encryption-provider-config.*|service-account-.*|api-audiences|oidc-.*|authentication-config|` +
+		`authorization-(mode|config|policy-file)|(en|dis)able-admission-plugins|.*-config-file|audit-policy-file|token-auth-file|` +
+		`anonymous-auth|allow-privileged|client-ca-file|root-ca-file|requestheader-.*|feature-gates|runtime-config|emulated-version|` +
+		`service-cluster-ip-range|service-node-port-range|etcd-prefix|storage-media-type|cluster-(cidr|name|signing-.*)|` +
+		`node-cidr-mask-size.*|allocate-node-cidrs|controllers|cloud-provider|leader-elect(-resource-.*)?|config)$`)
+	unordered = regexp.MustCompile(`--(feature-gates|runtime-config|(en|dis)able-admission-plugins|controllers|disable-components)$`)
+	namesFile = regexp.MustCompile(` --.*(file|config)$|\.repositories\[.*File$`)
+	inPKI     = regexp.MustCompile(`/pki/((etcd/)?(ca|sa|front-proxy-ca)\.\w+)$`)
+)
+
+// IsClusterWide reports whether a setting that reads "PROGRAM --FLAG" must be the same on every controller.
+func IsClusterWide(flag string) bool { return clusterWide.MatchString(flag) }
+
+// Values are settings by name. They may hold secrets.
+type Values map[string]string
+
+// AddFlags adds a program's arguments. A value may follow its flag as a word of its own.
+func (v Values) AddFlags(program string, words []string) {
+	for i, word := range words {
+		flag, value, hasValue := strings.Cut(word, "=")
+		if !hasValue {
+			value = "true"
+		}
+		if !hasValue && i+1 < len(words) && words[i+1] != "" && !strings.HasPrefix(words[i+1], "-") {
+			value = words[i+1]
+		}
+		if strings.HasPrefix(flag, "--") {
+			v.AddFlag(program+" "+flag, value)
+		}
+	}
+}
+
+// AddFlag joins the values of a flag that is repeated.
+func (v Values) AddFlag(name, value string) {
+	if earlier, repeated := v[name]; repeated {
+		value = earlier + "," + value
+	}
+	if unordered.MatchString(name) {
+		value = strings.Join(slices.Sorted(strings.SplitSeq(strings.ReplaceAll(value, " ", ""), ",")), ",")
+	}
+	v[name] = value
+}
+
+// Settings are those of one controller, while they still hold secrets and paths.
+type Settings struct {
+	All []cluster.SharedSetting
+	// OnHost, if set, turns the path in a setting into the host's. It returns none for a file of a container's image.
+	OnHost func(setting, file string) string
+}
+
+// fileIn returns the file whose content counts in place of the value. The keys are compared by themselves.
+func (s Settings) fileIn(setting cluster.SharedSetting, value string) string {
+	switch {
+	case setting.Own || !namesFile.MatchString(setting.Name) || !path.IsAbs(value) || inPKI.MatchString(value) || strings.Contains(value, "\n"):
+		return ""
+	case s.OnHost != nil:
+		return s.OnHost(setting.Name, value)
+	}
+	return value
+}
+
+// Files lists the files whose content counts.
+func (s Settings) Files() (files []string) {
+	for _, setting := range s.All {
+		files = append(files, s.fileIn(setting, setting.Running), s.fileIn(setting, setting.OnDisk))
+	}
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(files))), func(file string) bool { return file == "" })
+}
+
+// Finish gives the host its settings. It has the host hash their files, and hides each value that may be a secret.
+func (s Settings) Finish(ctx context.Context, session *script.Session, h *cluster.Host) {
+	contents, ok := hashFiles(ctx, session, s.Files())
+	if !ok {
+		h.Shared.Running, h.Shared.OnDisk = false, false
+		h.Vitals.NotChecked = append(h.Vitals.NotChecked, "its settings, since the files that they name could not be hashed")
+		return
+	}
+	started := h.Vitals.Time.Add(-time.Duration(h.Shared.AgeSeconds) * time.Second)
+	for _, setting := range s.All {
+		running, onDisk := s.fileIn(setting, setting.Running), s.fileIn(setting, setting.OnDisk)
+		mayBeSecret := func(value string) bool { return !path.IsAbs(value) && redact.Text(value) != value }
+		name := setting.Name[strings.LastIndexAny(setting.Name, " .")+1:]
+		setting.Hidden = setting.Hidden || running+onDisk != "" || redact.IsSecretName(name) ||
+			mayBeSecret(setting.Running) || mayBeSecret(setting.OnDisk)
+		setting.Running = shown(setting.Running, setting.Hidden)
+		setting.OnDisk = shown(setting.OnDisk, setting.Hidden)
+		if onDisk != "" {
+			setting.OnDisk = contents[onDisk].digest
+		}
+		if content := contents[running]; running != "" {
+			setting.Running = content.digest
+			if content.written.After(started) || content.digest == cluster.MissingFile {
+				setting.Running = cluster.EarlierFile
+			}
+		}
+		if setting.File = script.Printable(cmp.Or(onDisk, running)); setting.File != "" {
+			setting.Pending = h.Shared.Running && h.Shared.OnDisk && setting.Running != setting.OnDisk
+		}
+		setting.Name = script.Printable(setting.Name)
+		h.Shared.Settings = append(h.Shared.Settings, setting)
+	}
+}
+
+func shown(value string, hidden bool) string {
+	switch pki := inPKI.FindStringSubmatch(value); {
+	case pki != nil:
+		return "its own " + pki[1]
+	case hidden && value != "":
+		return string(digestOf(value))
+	}
+	return cluster.Printable(value)
+}
+
+type content struct {
+	digest  string
+	written time.Time
+}
+
+func hashFiles(ctx context.Context, session *script.Session, files []string) (contents map[string]content, ok bool) {
+	if len(files) == 0 {
+		return nil, true
+	}
+	found, failure := session.Read(ctx, script.Job{
+		Inputs: script.Inputs{"files": strings.Join(files, "\n")}, Privileged: settingsScript + "report_files",
+	})
+	contents = map[string]content{}
+	for n, file := range files {
+		hash := fmt.Sprint("hash-", n)
+		if found[hash].Exit != 0 {
+			return nil, false
+		}
+		contents[file] = content{digest: cluster.MissingFile}
+		if seconds, _ := strconv.ParseInt(found.Fact(fmt.Sprint("written-", n)), 10, 64); found.Has(hash) {
+			contents[file] = content{string(digestOf(found.Fact(hash))), time.Unix(seconds, 0)}
+		}
+	}
+	return contents, failure == nil
+}

@@ -1,0 +1,164 @@
+package etcd
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"muster/cluster"
+	"muster/internal/plan"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/view"
+)
+
+// compared lists the controllers that serve this cluster, or would once they were started.
+func compared(s *engine.State) []*cluster.Host {
+	return slices.DeleteFunc(s.Examined(), func(h *cluster.Host) bool {
+		return !s.HasData(h) && (h.Etcd.DataDir != "" || h.Etcd.HasData) || s.Contested
+	})
+}
+
+// A vote sorts hosts by the value that each has.
+type vote map[string][]*cluster.Host
+
+func (v vote) add(value string, h *cluster.Host) { v[value] = append(v[value], h) }
+
+// winner is the value of more than half of the hosts. abstaining counts those that could not be asked.
+func (v vote) winner(abstaining int) (value string, ok bool) {
+	all := abstaining
+	for _, hosts := range v {
+		all += len(hosts)
+	}
+	for value, hosts := range v {
+		if 2*len(hosts) > all {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+// A difference is one thing that a host has unlike its peers.
+type difference struct {
+	// host is nil if no majority says which of the hosts is the odd one.
+	host *cluster.Host
+	text string
+	// key or setting says what differs. The setting is the host's own.
+	key     cluster.KeyName
+	setting cluster.SharedSetting
+	// live is set if the host runs with it, and onDisk if it would after a restart.
+	live, onDisk bool
+	// bites is set if clients or peers fail by it, once it is live.
+	bites bool
+}
+
+var keyNames = []cluster.KeyName{cluster.EtcdCA, cluster.KubernetesCA, cluster.TokenKey, cluster.FrontProxyCA}
+
+var keyTitles = map[cluster.KeyName]string{
+	cluster.EtcdCA: "etcd CA", cluster.KubernetesCA: "Kubernetes CA", cluster.FrontProxyCA: "front-proxy CA",
+	cluster.TokenKey: "key for service account tokens",
+}
+
+// publicVote gives two bundles one vote if they overlap, since a rotation goes through those on one host after another.
+func publicVote(hosts []*cluster.Host, name cluster.KeyName) vote {
+	v := vote{}
+	for _, h := range hosts {
+		key := h.Shared.Key(name)
+		if key == nil || len(key.Public) == 0 {
+			continue
+		}
+		like := slices.IndexFunc(hosts, func(other *cluster.Host) bool {
+			return other.Shared.Key(name) != nil && view.Overlap(other.Shared.Key(name).Public, key.Public)
+		})
+		v.add(string(hosts[like].ID), h)
+	}
+	return v
+}
+
+// privateVote is among the hosts with exactly these public keys that have a private one.
+func privateVote(hosts []*cluster.Host, like *cluster.SharedKey) vote {
+	v := vote{}
+	for _, h := range hosts {
+		if key := h.Shared.Key(like.Name); key != nil && key.Private != "" && slices.Equal(key.Public, like.Public) {
+			v.add(string(key.Private), h)
+		}
+	}
+	return v
+}
+
+func keyDifferences(hosts []*cluster.Host) (all []difference) {
+	for _, name := range keyNames {
+		v := publicVote(hosts, name)
+		usual, decided := v.winner(0)
+		if len(v) > 1 && !decided {
+			all = append(all, difference{key: name, live: true, onDisk: true, bites: true, text: describeTie(v, name)})
+			continue
+		}
+		for _, h := range hosts {
+			if d, differs := keyDifference(h, name, v[usual]); differs && decided {
+				all = append(all, d)
+			}
+		}
+	}
+	return all
+}
+
+func keyDifference(h *cluster.Host, name cluster.KeyName, usual []*cluster.Host) (d difference, differs bool) {
+	key := h.Shared.Key(name)
+	if key == nil {
+		return d, false
+	}
+	d = difference{host: h, key: name, onDisk: true, bites: true}
+	others := slices.DeleteFunc(slices.Clone(usual), func(other *cluster.Host) bool { return other == h })
+	private := privateVote(usual, key)
+	usualKey, decided := private.winner(0)
+	switch {
+	case len(key.Public) == 0:
+		d.text = fmt.Sprintf("%s is missing", key.File)
+	case !slices.Contains(usual, h):
+		d.text = fmt.Sprintf("its %s, %s, is another than that of %s", keyTitles[name], key.File, view.HostList(others))
+		d.live = !key.Unloaded || name == cluster.EtcdCA && !h.Etcd.Linearizable
+	case key.Private == "" && len(private) > 0:
+		d.text = fmt.Sprintf("%s is missing", key.KeyFile)
+	case len(private) > 1 && (!decided || usualKey != string(key.Private)):
+		d.text = fmt.Sprintf("%s is another than that of %s", key.KeyFile, view.HostList(others))
+	default:
+		return d, false
+	}
+	return d, true
+}
+
+// describeTie dates each CA, since k0s makes a new one where a key is missing. The oldest is then the cluster's.
+func describeTie(v vote, name cluster.KeyName) string {
+	var sides []string
+	for _, value := range slices.Sorted(maps.Keys(v)) {
+		h := v[value][0]
+		side := "one on " + view.HostList(v[value])
+		for _, c := range view.Certificates(h, func(c cluster.Certificate) bool { return c.File == h.Shared.Key(name).File }) {
+			side += ", made on " + view.Date(c.NotBefore)
+		}
+		sides = append(sides, side)
+	}
+	return fmt.Sprintf("no majority shares one %s: there is %s", keyTitles[name], strings.Join(sides, "; and "))
+}
+
+// HasOddKeys says how the host's CAs or keys differ from those of the majority, or is empty.
+func HasOddKeys(s *engine.State, h *cluster.Host) string {
+	for _, d := range keyDifferences(compared(s)) {
+		if d.host == h {
+			return describe(d)
+		}
+	}
+	return ""
+}
+
+// UnderClusterCA refuses whatever would take the host's etcd for broken, when only its CA is another.
+func UnderClusterCA(s *engine.State, h *cluster.Host) plan.Decision {
+	for _, d := range keyDifferences(compared(s)) {
+		if d.host == h && d.key == cluster.EtcdCA && d.live {
+			return engine.Refuse(plan.RefusedNextStart, "%s has a member's data, but %s", view.NameOf(h), d.text).
+				Remedy("run `%s` first", s.Command(plan.Request{Play: plan.SyncKeys, Host: h.ID}))
+		}
+	}
+	return engine.Go()
+}

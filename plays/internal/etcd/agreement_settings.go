@@ -1,0 +1,178 @@
+package etcd
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"muster/cluster"
+	"muster/internal/plan"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/view"
+)
+
+var (
+	keysForSecrets = regexp.MustCompile(`--encryption-provider-config$`)
+	// With one of these, what one API server has written or signed is wrong to the next.
+	bitingSettings = regexp.MustCompile(`--(encryption-provider-config|service-cluster-ip-range|service-account-(issuer|.*key-file)|` +
+		`etcd-prefix)$|\.(serviceCIDR|etcdPrefix|storage\.type)$`)
+)
+
+func settingDifferences(hosts []*cluster.Host) (all []difference) {
+	var names []string
+	for _, h := range hosts {
+		for _, setting := range h.Shared.Settings {
+			if !setting.Own {
+				names = append(names, setting.Name)
+			}
+		}
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		all = append(all, differencesIn(hosts, name)...)
+	}
+	return all
+}
+
+// differencesIn compares one setting twice: among the values that run, and among those on disk.
+//
+//	Runs      On disk
+//	a a a     a a b     h3's next start would make it differ.
+//	a a b     a a a     h3 needs a restart. Its file was put right after its start.
+//	b a a     b b b     A rolling change, if h1 was the last to start and that was not long ago.
+//	a a b     a a b     h3 differs. Only a lock or an upgrade shows that this is a rolling change too.
+func differencesIn(hosts []*cluster.Host, name string) (all []difference) {
+	running, onDisk := vote{}, vote{}
+	var model cluster.SharedSetting
+	written := false
+	for _, h := range hosts {
+		setting := h.Shared.Setting(name)
+		written = written || setting.Written
+		if setting.Running+setting.OnDisk != "" {
+			model = setting
+		}
+		if h.Shared.Running && setting.Running != cluster.EarlierFile {
+			running.add(setting.Running, h)
+		}
+		if h.Shared.OnDisk {
+			onDisk.add(setting.OnDisk, h)
+		}
+	}
+	// Defaults differ between versions. They are no choice of anyone's.
+	if !written {
+		onDisk = nil
+	}
+	if !written && !oneVersion(hosts) || isRolling(running, onDisk) {
+		running = nil
+	}
+	// A disk that all agree on says which running value is meant.
+	meant, agreed := onDisk.winner(0)
+	agreed = agreed && len(onDisk) == 1
+	for _, h := range hosts {
+		d := difference{host: h, setting: h.Shared.Setting(name), bites: bitingSettings.MatchString(name)}
+		usual, decided := running.winner(0)
+		if agreed {
+			usual, decided = meant, true
+		}
+		if len(running) > 1 && decided && isOdd(running, usual, h) {
+			d.live = true
+			d.text = contrast(model, "runs with", d.setting.Running, usual, cmp.Or(view.HostList(running[usual]), "its peers' files"))
+		}
+		if usual, decided := onDisk.winner(0); decided && isOdd(onDisk, usual, h) {
+			d.onDisk = true
+			d.text = cmp.Or(d.text, contrast(model, "would start with", d.setting.OnDisk, usual, view.HostList(onDisk[usual])))
+		}
+		if d.text != "" {
+			all = append(all, d)
+		}
+	}
+	if len(all) == 0 && (len(running) > 1 || len(onDisk) > 1) {
+		all = append(all, tieIn(model, running, onDisk))
+	}
+	return all
+}
+
+func isOdd(v vote, usual string, h *cluster.Host) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(v)), func(value string) bool { return value != usual && slices.Contains(v[value], h) })
+}
+
+func oneVersion(hosts []*cluster.Host) bool {
+	version := func(h *cluster.Host) string { return cmp.Or(h.K0s.Version, h.K0s.DiskVersion, h.Pod.Version) }
+	return !slices.ContainsFunc(hosts, func(h *cluster.Host) bool { return version(h) != version(hosts[0]) })
+}
+
+// isRolling reports whether all files agree, and the controller that started last runs with them and has done so only lately.
+func isRolling(running, onDisk vote) bool {
+	var latest *cluster.Host
+	for _, hosts := range running {
+		for _, h := range hosts {
+			if latest == nil || h.Shared.AgeSeconds < latest.Shared.AgeSeconds {
+				latest = h
+			}
+		}
+	}
+	meant, _ := onDisk.winner(0)
+	return len(onDisk) == 1 && slices.Contains(running[meant], latest) && time.Duration(latest.Shared.AgeSeconds)*time.Second < stuckAfter
+}
+
+func tieIn(model cluster.SharedSetting, running, onDisk vote) difference {
+	d := difference{setting: model, live: len(running) > 1, onDisk: len(onDisk) > 1, bites: bitingSettings.MatchString(model.Name)}
+	v := onDisk
+	if d.live {
+		v = running
+	}
+	var sides []string
+	for _, value := range slices.Sorted(maps.Keys(v)) {
+		sides = append(sides, fmt.Sprintf("%s on %s", valueOf(model, value, "one value"), view.HostList(v[value])))
+	}
+	// A digest is another in each run, and must not decide the order.
+	slices.Sort(sides)
+	d.text = fmt.Sprintf("no majority agrees on %s, which has %s", model.Name, strings.Join(sides, ", and "))
+	return d
+}
+
+func contrast(model cluster.SharedSetting, verb, own, usual, peers string) string {
+	other := "another value"
+	if model.File != "" {
+		other = "another content"
+	}
+	if model.Hidden && own != "" && usual != "" && own != cluster.MissingFile {
+		return fmt.Sprintf("it %s %s of %s than %s", verb, other, model.Name, peers)
+	}
+	return fmt.Sprintf("it %s %s for %s, against %s on %s", verb, valueOf(model, own, "a value"), model.Name, valueOf(model, usual, "a value"), peers)
+}
+
+// valueOf gives hidden in place of a digest.
+func valueOf(s cluster.SharedSetting, value, hidden string) string {
+	switch {
+	case value == "":
+		return "none"
+	case s.Hidden && value != cluster.MissingFile:
+		return hidden
+	}
+	return fmt.Sprintf("%.200s", value)
+}
+
+// ChangesMadeLive is the note of every step that restarts a controller.
+func ChangesMadeLive(s *engine.State, step plan.Step) string {
+	h := s.Host(step.Host)
+	var changes []string
+	for _, setting := range h.Shared.Settings {
+		switch {
+		case !setting.Pending || slices.Contains(step.Files, setting.File):
+		case setting.File != "" && setting.Running != "" && setting.OnDisk != "" && setting.OnDisk != cluster.MissingFile:
+			changes = append(changes, fmt.Sprintf("%s has a new content in %s", setting.Name, setting.File))
+		default:
+			before, after := valueOf(setting, setting.Running, "a value"), valueOf(setting, setting.OnDisk, cmp.Or(setting.File, "a new value"))
+			changes = append(changes, fmt.Sprintf("%s goes from %s to %s", setting.Name, before, after))
+		}
+	}
+	if len(changes) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("On %s, the start makes these changes on disk live: %s.", view.NameOf(h), strings.Join(changes, "; "))
+}
