@@ -31,6 +31,7 @@ type hostReader interface {
 	Rejections(context.Context) map[string]string
 	Endpoints(context.Context, cluster.Host) []cluster.Endpoint
 	Removed(context.Context, cluster.Host, []cluster.MemberID) map[cluster.MemberID]bool
+	Contents(context.Context, cluster.Host) *cluster.Contents
 	MachineConfig(ctx context.Context, host cluster.Host, name string) (*hostops.MachineConfig, error)
 	Compare(context.Context, cluster.Host, *hostops.MachineConfig) cluster.Daemon
 	Setup(context.Context, cluster.Host) cluster.Host

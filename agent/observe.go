@@ -33,6 +33,9 @@ type ObserveOptions struct {
 	// Recovery also reads what a plan of recover or restore needs. Snapshot is the file of a restore, as [Agent.InspectSnapshot] has found it.
 	Recovery bool
 	Snapshot *cluster.Snapshot
+
+	// repeated is set by a watch, which must not read a whole database in each round while the cluster is at work.
+	repeated bool
 }
 
 // Observe reads every controller of the fleet and changes nothing. A host that
@@ -70,7 +73,8 @@ func (a *Agent) Observe(ctx context.Context, fleet *inventory.Fleet, options Obs
 			case slices.ContainsFunc(obs.Hosts, leaderless) && executor.Sleep(ctx, electionLeft) == nil:
 				*obs = s.look(ctx, look)
 			}
-			if len(plays.Unsettled(obs)) > 0 || options.Deep || slices.ContainsFunc(obs.Hosts, plays.APIInDoubt) {
+			full, _ := plays.FullestMember(obs)
+			if len(plays.Unsettled(obs)) > 0 || options.Deep || slices.ContainsFunc(obs.Hosts, plays.APIInDoubt) || full != "" {
 				second.Go(func() {
 					s.lookLonger(ctx, look, obs, options)
 					obs.DropAgreed()
@@ -103,6 +107,9 @@ func (s *survey) lookLonger(ctx context.Context, look executor.Look, obs *cluste
 	}
 	if options.Deep {
 		s.lookDeep(ctx, obs)
+	}
+	if full, alarmed := plays.FullestMember(obs); alarmed || !options.repeated {
+		s.askForContents(ctx, obs, full)
 	}
 }
 

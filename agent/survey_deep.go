@@ -63,3 +63,13 @@ func hashesAreComparable(obs *cluster.Observation, hosts []cluster.HostID) bool 
 	}
 	return len(compactedTo) <= 1
 }
+
+// askForContents has the database on that host searched for what fills it.
+func (s *survey) askForContents(ctx context.Context, obs *cluster.Observation, id cluster.HostID) {
+	s.each(func(i int) bool { return obs.Hosts[i].ID == id }, func(i int, reader hostReader) {
+		h := &obs.Hosts[i]
+		if h.Etcd.Contents = reader.Contents(ctx, *h); h.Etcd.Contents == nil {
+			h.Vitals.NotChecked = append(h.Vitals.NotChecked, "which kinds of object fill its database, since `grep -b` or `awk` did not work")
+		}
+	})
+}

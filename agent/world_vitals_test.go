@@ -134,7 +134,8 @@ func (h *worldChanger) testWrite() (op.Result, error) {
 func (worldHost) Watch(context.Context, cluster.Host, time.Duration) cluster.Deep {
 	panic("not in memory")
 }
-func (worldHost) Hash(context.Context, cluster.Host, int64) cluster.Hash { panic("not in memory") }
+func (worldHost) Contents(context.Context, cluster.Host) *cluster.Contents { return nil }
+func (worldHost) Hash(context.Context, cluster.Host, int64) cluster.Hash   { panic("not in memory") }
 func (worldHost) Evidence(context.Context) (map[string]string, *cluster.Failure) {
 	panic("not in memory")
 }

@@ -62,6 +62,8 @@ type Etcd struct {
 	// Staged is set if recover or restore has built a new member here, and has not put it in place yet. It is read together
 	// with Stored.
 	Staged bool `json:"staged,omitempty"`
+	// Contents is set on one member of a cluster whose database is near its quota.
+	Contents *Contents `json:"contents,omitempty"`
 	// Removed says, of the IDs that were looked for, whether this member's
 	// database records their removal.
 	Removed map[MemberID]bool `json:"removed,omitempty"`

@@ -81,6 +81,11 @@ func (r *Reader) Removed(ctx context.Context, host cluster.Host, ids []cluster.M
 	return etcd.Removed(ctx, r.session, host.Etcd.DataDir, ids)
 }
 
+// Contents searches the host's database for the kinds of object that fill it. It is nil if that failed.
+func (r *Reader) Contents(ctx context.Context, host cluster.Host) *cluster.Contents {
+	return etcd.ReadContents(ctx, r.session, host.Etcd.DataDir)
+}
+
 // Setup returns a probed host with its Setup. That takes root, even on a host without k0s.
 func (r *Reader) Setup(ctx context.Context, host cluster.Host) cluster.Host {
 	k0s.ReadSetup(ctx, r.session, r.listed, &host)

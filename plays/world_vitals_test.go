@@ -96,12 +96,19 @@ func (n *node) vitalEvents(t *testing.T, values []string) map[string]func() {
 			v.Offset = &cluster.ClockOffset{AtLeast: span(t, values[0]), AtMost: span(t, values[1])}
 			v.Time = worldTime.Add(v.Offset.AtLeast)
 		},
-		"exits":       exit(true),
-		"exits-once":  exit(false),
-		"free":        func() { v.FileSystems[0].Free = size(t, values[0]) },
-		"inodes":      func() { v.FileSystems[0].FreeInodes = size(t, values[0]) },
-		"no-df":       func() { v.FileSystems, v.NotChecked = nil, []string{"free space, since `df` did not work"} },
-		"database":    func() { n.database.DBSize, n.database.DBSizeInUse = size(t, values[0]), size(t, values[1]) },
+		"exits":      exit(true),
+		"exits-once": exit(false),
+		"free":       func() { v.FileSystems[0].Free = size(t, values[0]) },
+		"inodes":     func() { v.FileSystems[0].FreeInodes = size(t, values[0]) },
+		"no-df":      func() { v.FileSystems, v.NotChecked = nil, []string{"free space, since `df` did not work"} },
+		"database":   func() { n.database.DBSize, n.database.DBSizeInUse = size(t, values[0]), size(t, values[1]) },
+		"contents": func() {
+			n.host.Etcd.Contents = &cluster.Contents{Live: size(t, values[0]), Largest: []cluster.KindSize{
+				{Resource: "reports.example.com", Bytes: size(t, values[1]), Objects: 7000},
+				{Bytes: 150 << 20},
+				{Resource: "pods", Bytes: 1 << 20, Objects: 90},
+			}}
+		},
 		"compacted":   func() { n.database.CompactRevision = n.database.Revision },
 		"etcd":        func() { n.database.Version = values[0] },
 		"etcd-flag":   func() { n.host.K0s.EtcdFlags = append(n.host.K0s.EtcdFlags, values[0]) },

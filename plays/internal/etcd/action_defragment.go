@@ -85,7 +85,7 @@ func freesEnough(s *engine.State, m *view.Member) plan.Decision {
 	}
 	return engine.Refuse(plan.RefusedNoCure, "it would not free enough, since %s", db).
 		Remedy("raise etcd's quota-backend-bytes to %d on every controller, or delete %s of objects",
-			2*db.DBQuota, view.Bytes(db.DBSizeInUse-db.DBQuota/100*(nearQuota-10))).MayClear()
+			2*db.DBQuota, view.Bytes(db.excess(db.DBSizeInUse))).MayClear()
 }
 
 // maxLag is half of the 5,000 entries that a leader keeps for a follower. One that

@@ -36,6 +36,7 @@ func findAlarms(r *engine.Report) {
 			f.ByHand("Remove the member and join its host again. Then disarm the alarm with etcdctl.")
 		} else if db := databaseOf(m); db.known() {
 			f.Message += ", and the cluster takes no writes; " + db.String()
+			explainSize(r.State, f, db)
 		}
 	}
 }
