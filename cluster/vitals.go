@@ -58,9 +58,11 @@ const (
 	CertEtcdPeer   CertUse = "etcd-peer"
 	CertEtcdClient CertUse = "etcd-client"
 	CertAPIServer  CertUse = "api-server"
+	// CertKubelet lies inside kubelet.conf, where neither kubeadm nor the kubelet ever renews it.
+	CertKubelet CertUse = "kubelet"
 )
 
-// Certificate is one file of a controller's PKI.
+// Certificate is one file of a controller's PKI, or the client certificate inside one of its kubeconfigs.
 type Certificate struct {
 	File      string    `json:"file"`
 	Use       CertUse   `json:"use,omitempty"`

@@ -9,6 +9,7 @@ k0s_report_vitals() {
 		certificates=$certificates$pki/$name.crt$newline
 	done
 	certificates=$certificates$pki/sa.pub
+	kubeconfigs=$pki/admin.conf$newline$pki/ccm.conf$newline$pki/scheduler.conf$newline$pki/konnectivity.conf
 	etcd_server_cert=$pki/etcd/server.crt
 	etcd_peer_cert=$pki/etcd/peer.crt
 	api_cert=$pki/server.crt

@@ -44,7 +44,6 @@ kubeadm_probe() {
 	fi
 }
 
-# The certificates inside the kubeconfig files lie beside their keys, and are not read. kubeadm renews them with the rest.
 kubeadm_name_certificates() {
 	pki=${pki_dir%/*}
 	certificates=$ca_file$newline
@@ -55,6 +54,10 @@ kubeadm_name_certificates() {
 		certificates=$certificates$pki/$name.crt$newline
 	done
 	certificates=$certificates$pki/sa.pub
+	kubeconfigs=''
+	for name in admin super-admin controller-manager scheduler kubelet; do
+		kubeconfigs=$kubeconfigs/etc/kubernetes/$name.conf$newline
+	done
 	etcd_server_cert=$pki_dir/server.crt
 	etcd_peer_cert=$pki_dir/peer.crt
 	api_cert=$pki/apiserver.crt

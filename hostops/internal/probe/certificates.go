@@ -5,9 +5,11 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/pem"
 	"iter"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -34,18 +36,21 @@ func readCertificates(h *cluster.Host, found script.Answers) {
 	uses[found.Fact("etcd-server-cert")] = cluster.CertEtcdServer
 	uses[found.Fact("etcd-peer-cert")] = cluster.CertEtcdPeer
 	files := splitCertFiles(found)
-	for _, file := range files {
+	for _, file := range slices.Concat(files, inKubeconfigs(found, files)) {
 		if len(file.certs) == 0 {
 			h.Vitals.NotChecked = append(h.Vitals.NotChecked, file.path+", since it holds no certificate")
 			continue
 		}
 		cert := file.certs[0]
 		c := cluster.Certificate{File: file.path, Use: uses[file.path]}
-		if cert.IsCA && c.Use == "" {
+		switch {
+		case cert.IsCA && c.Use == "":
 			c.Use = cluster.CertCA
 			c.KeyMissing = !file.hasKey
 			cert = caInUse(file, files)
-		} else {
+		case strings.HasSuffix(file.path, "/kubelet.conf"):
+			c.Use = cluster.CertKubelet
+		default:
 			c.Renewable = slices.ContainsFunc(files, func(ca certFile) bool {
 				return ca.hasKey && ca.path != file.path && len(ca.certs) > 0 && signed(ca.certs[0], cert)
 			})
@@ -76,13 +81,30 @@ func splitCertFiles(found script.Answers) (files []certFile) {
 		if strings.HasSuffix(path, ".pub") {
 			continue
 		}
-		file := certFile{path: script.Printable(path), hasKey: slices.Contains(withKeys, path)}
-		for block, rest := pem.Decode(content); block != nil; block, rest = pem.Decode(rest) {
-			if cert, err := x509.ParseCertificate(block.Bytes); err == nil {
-				file.certs = append(file.certs, cert)
-			}
+		files = append(files, certFile{path: script.Printable(path), certs: parseCerts(content), hasKey: slices.Contains(withKeys, path)})
+	}
+	return files
+}
+
+func parseCerts(content []byte) (certs []*x509.Certificate) {
+	for block, rest := pem.Decode(content); block != nil; block, rest = pem.Decode(rest) {
+		if cert, err := x509.ParseCertificate(block.Bytes); err == nil {
+			certs = append(certs, cert)
 		}
-		files = append(files, file)
+	}
+	return certs
+}
+
+var embeddedCert = regexp.MustCompile(`(?m)^(.*):client-certificate-data[":' ]+(.*)$`)
+
+// inKubeconfigs leaves out a certificate that is the copy of a file, as each of k0s's is until somebody replaces one.
+func inKubeconfigs(found script.Answers, known []certFile) (files []certFile) {
+	for _, match := range embeddedCert.FindAllStringSubmatch(string(found["kubeconfigs"].Stdout), -1) {
+		content, _ := base64.StdEncoding.DecodeString(match[2])
+		file := certFile{path: script.Printable(match[1]), certs: parseCerts(content)}
+		if !slices.ContainsFunc(known, func(f certFile) bool { return slices.EqualFunc(f.certs, file.certs, (*x509.Certificate).Equal) }) {
+			files = append(files, file)
+		}
 	}
 	return files
 }

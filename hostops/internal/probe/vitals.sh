@@ -21,7 +21,7 @@ report_etcd_process() {
 	tell etcd-settings "$settings--quota-backend-bytes=$value"
 }
 
-# report_vitals takes $certificates, one on each line, and among them $etcd_server_cert,
+# report_vitals takes $kubeconfigs and $certificates, one on each line, and among those $etcd_server_cert,
 # $etcd_peer_cert and $api_cert. With $served, it asks etcd and $api_url what they present.
 report_vitals() {
 	report_certificates
@@ -89,6 +89,11 @@ report_certificates() {
 	# head names each file only if it is given more than one.
 	# shellcheck disable=SC2086
 	ask certificates head -c 65536 /dev/null $present
+	# A kubeconfig holds its key too, perhaps on the same line. Only the certificate is taken out.
+	# shellcheck disable=SC2086
+	if any_exists ${kubeconfigs-}; then
+		ask kubeconfigs grep -HsoE 'client-certificate-data[":'\'' ]+[A-Za-z0-9+/=]+' $kubeconfigs
+	fi
 }
 
 report_file_systems() {

@@ -5,7 +5,9 @@ import (
 	"crypto/rand"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/base64"
 	"encoding/pem"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -70,15 +72,35 @@ func TestCertificatesAreReadFromTheFilesWhateverTheirDates(t *testing.T) {
 	for _, name := range []string{"ca", "peer", "bought", "empty", "absent"} {
 		files = append(files, filepath.Join(dir, name+".crt"))
 	}
+	write("embedded", &x509.Certificate{NotAfter: year(2003)}, used)
+	var kubeconfigs []string
+	for _, config := range []struct{ name, from, layout string }{
+		{"admin.conf", "embedded", "users:\n- user:\n    client-certificate-data: %s\n    client-key-data: SECRET\n"},
+		{"kubelet.conf", "embedded", `{"users":[{"user":{"client-certificate-data":"%s","client-key-data":"SECRET"}}]}`},
+		{"copy.conf", "peer.crt", "client-certificate-data: '%s'\n"},
+	} {
+		cert, _ := os.ReadFile(filepath.Join(dir, config.from))
+		kubeconfigs = append(kubeconfigs, filepath.Join(dir, config.name))
+		_ = os.WriteFile(filepath.Join(dir, config.name), fmt.Appendf(nil, config.layout, base64.StdEncoding.EncodeToString(cert)), 0o600)
+	}
+	found := scripttest.Run(t, script.Job{
+		Inputs: script.Inputs{
+			"certificates": strings.Join(files, "\n"), "etcd_peer_cert": files[1],
+			"kubeconfigs": strings.Join(kubeconfigs, "\n") + "\n/absent.conf",
+		},
+		Survey: DetectScript + vitalsScript + "by_lines\nreport_certificates",
+	})
+	if strings.Contains(string(found["kubeconfigs"].Stdout), "SECRET") {
+		t.Error("a kubeconfig's key has left the host")
+	}
 	var h cluster.Host
-	readCertificates(&h, scripttest.Run(t, script.Job{
-		Inputs: script.Inputs{"certificates": strings.Join(files, "\n"), "etcd_peer_cert": files[1]},
-		Survey: vitalsScript + "by_lines\nreport_certificates",
-	}))
+	readCertificates(&h, found)
 	want := []cluster.Certificate{
 		{File: files[0], Use: cluster.CertCA, NotAfter: year(2040), Issuer: "used"},
 		{File: files[1], Use: cluster.CertEtcdPeer, NotAfter: year(2001), Issuer: "used", Renewable: true},
 		{File: files[2], NotAfter: year(2002), Issuer: "outside"},
+		{File: kubeconfigs[0], NotAfter: year(2003), Issuer: "used", Renewable: true},
+		{File: kubeconfigs[1], Use: cluster.CertKubelet, NotAfter: year(2003), Issuer: "used"},
 	}
 	if !slices.Equal(h.Vitals.Certificates, want) || len(h.Vitals.NotChecked) != 1 {
 		t.Errorf("got %+v", h.Vitals)

@@ -12,20 +12,27 @@ import (
 	"muster/plays/internal/view"
 )
 
-// reportCerts makes one finding for a host's leaf certificates that fit, and one for its CAs, since their cures differ.
+// curesByHand are for the certificates that renew-certs leaves alone.
+var curesByHand = map[cluster.CertUse]string{
+	cluster.CertCA: "Replace the CA by your distribution's procedure, on all hosts together. muster never touches a CA.",
+	cluster.CertKubelet: "In that file, replace the certificate and its key with client-certificate and client-key, both " +
+		"/var/lib/kubelet/pki/kubelet-client-current.pem, which the kubelet renews. Then restart the kubelet.",
+}
+
+// reportCerts makes a finding for a host's CAs that fit, one for its kubelet.conf and one for the rest, since their cures differ.
 // describe is given the first to expire.
 func reportCerts(
 	r *engine.Report, h *cluster.Host, fits func(cluster.Certificate) bool, describe func(cluster.Certificate) string,
 ) (found []*engine.Found) {
-	for _, ofCAs := range []bool{true, false} {
-		certs := view.Certificates(h, func(c cluster.Certificate) bool { return fits(c) && (c.Use == cluster.CertCA) == ofCAs })
+	for _, cure := range []string{curesByHand[cluster.CertCA], "", curesByHand[cluster.CertKubelet]} {
+		certs := view.Certificates(h, func(c cluster.Certificate) bool { return fits(c) && curesByHand[c.Use] == cure })
 		if len(certs) == 0 {
 			continue
 		}
 		f := r.AboutHost(h, "on %s, %s %s%s", view.NameOf(h), certs[0].File, describe(certs[0]), alsoThese(certs[1:]))
-		f.Explains = f.Severity == plan.Critical && (ofCAs || view.EtcdCertsUnusable(h))
-		if ofCAs {
-			f.ByHand("Replace the CA by your distribution's procedure, on all hosts together. muster never touches a CA.")
+		f.Explains = f.Severity == plan.Critical && (certs[0].Use == cluster.CertCA || cure == "" && view.EtcdCertsUnusable(h))
+		if cure != "" {
+			f.ByHand("%s", cure)
 		}
 		found = append(found, f)
 	}

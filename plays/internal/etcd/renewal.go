@@ -48,7 +48,7 @@ func refuseExternalCerts(p *engine.Planner) {
 	for _, h := range p.Examined() {
 		due := view.Certificates(h, func(c cluster.Certificate) bool {
 			lasts := view.ValidAt(c, h.Vitals.Time) && c.NotAfter.Sub(h.Vitals.Time) > p.CertWarning
-			return c.Use != cluster.CertCA && !c.Renewable && !lasts
+			return curesByHand[c.Use] == "" && !c.Renewable && !lasts
 		})
 		if len(due) > 0 {
 			p.Refuse(engine.Refuse(plan.RefusedNoCure, "cannot renew %s on %s: it is from %q, whose key is not on the host",
@@ -84,7 +84,8 @@ func RenewalWouldWork(s *engine.State, h *cluster.Host) plan.Decision {
 			Remedy("replace the CA by your distribution's procedure, since muster never touches one")
 	}
 	stuck := view.Certificates(h, func(c cluster.Certificate) bool {
-		return !c.Renewable && c.Use != "" && c.Use != cluster.CertAPIServer && !view.ValidAt(c, h.Vitals.Time)
+		ofEtcd := c.Use == cluster.CertEtcdServer || c.Use == cluster.CertEtcdPeer || c.Use == cluster.CertEtcdClient
+		return ofEtcd && !c.Renewable && !view.ValidAt(c, h.Vitals.Time)
 	})
 	if len(stuck) > 0 {
 		return engine.Refuse(plan.RefusedNextStart, "%s would still be out of date, so etcd could not connect again", stuck[0].File).
@@ -123,7 +124,7 @@ func PendingAsServed(s *engine.State, h *cluster.Host) string {
 func ProjectRenewal(h *cluster.Host) {
 	certs := slices.Clone(h.Vitals.Certificates)
 	for i := range certs {
-		if certs[i].Use != cluster.CertCA {
+		if curesByHand[certs[i].Use] == "" {
 			certs[i].NotBefore = h.Vitals.Time
 			certs[i].NotAfter = h.Vitals.Time.AddDate(1, 0, 0)
 		}

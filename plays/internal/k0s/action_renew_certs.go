@@ -40,8 +40,10 @@ func init() {
 // a custom Kubernetes CA, but not for a custom etcd CA, so the version is not consulted.
 func certsK0sWouldKeep(h *cluster.Host) (paths []string) {
 	for _, c := range view.RenewableCerts(h) {
-		if !slices.Contains([]string{"kubernetes-ca", "kubernetes-front-proxy-ca", "etcd-ca"}, c.Issuer) {
-			paths = append(paths, c.File, strings.TrimSuffix(c.File, ".crt")+".key")
+		// k0s writes its kubeconfigs anew at each start.
+		name, isCert := strings.CutSuffix(c.File, ".crt")
+		if isCert && !slices.Contains([]string{"kubernetes-ca", "kubernetes-front-proxy-ca", "etcd-ca"}, c.Issuer) {
+			paths = append(paths, c.File, name+".key")
 		}
 	}
 	return paths
