@@ -32,6 +32,8 @@ type hostReader interface {
 	Endpoints(context.Context, cluster.Host) []cluster.Endpoint
 	Removed(context.Context, cluster.Host, []cluster.MemberID) map[cluster.MemberID]bool
 	Contents(context.Context, cluster.Host) *cluster.Contents
+	Worker(context.Context) cluster.Host
+	APIUse(ctx context.Context, host cluster.Host, nodes bool) cluster.UpgradeFacts
 	MachineConfig(ctx context.Context, host cluster.Host, name string) (*hostops.MachineConfig, error)
 	Compare(context.Context, cluster.Host, *hostops.MachineConfig) cluster.Daemon
 	Setup(context.Context, cluster.Host) cluster.Host

@@ -26,7 +26,7 @@ type ListedCluster struct {
 	Name   string            `json:"name"`
 	Labels map[string]string `json:"labels,omitempty"`
 	Hosts  []ListedHost      `json:"hosts"`
-	// Workers are the OpenShift nodes that are contacted for their machine config.
+	// Workers are contacted for their machine config on OpenShift, and for an upgrade's verdict on k0s.
 	Workers []ListedHost `json:"workers,omitempty"`
 }
 
@@ -73,7 +73,7 @@ func NewListing(fleet *inventory.Fleet, options hostops.Options) *Listing {
 
 func listCluster(c inventory.Cluster, dialer *hostops.Dialer) ListedCluster {
 	listed := ListedCluster{Name: c.Name, Labels: c.Labels, Hosts: make([]ListedHost, 0, len(c.Hosts))}
-	for _, h := range c.Hosts {
+	for _, h := range slices.Concat(c.Hosts, c.Workers) {
 		host := ListedHost{
 			Address: h.Address, Port: cmp.Or(h.Port, 22), User: cmp.Or(h.User, "root"), Transport: h.Transport,
 			KeyPath: h.KeyPath, DataDir: h.DataDir, Labels: h.Labels, Reset: h.Reset,
@@ -81,7 +81,9 @@ func listCluster(c inventory.Cluster, dialer *hostops.Dialer) ListedCluster {
 		for b := h.Bastion; b != nil; b = b.Bastion {
 			host.Via = slices.Insert(host.Via, 0, b.ID())
 		}
-		if h.Transport != inventory.Localhost {
+		if h.Mistake != nil {
+			host.Error = h.Mistake.Error()
+		} else if h.Transport != inventory.Localhost {
 			host.applySSHConfig(h.Connection, dialer)
 		}
 		if h.Worker {

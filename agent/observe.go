@@ -30,6 +30,8 @@ type ObserveOptions struct {
 	Shard  Shard
 	// Deep also watches each healthy member's disk for ten seconds, and has it hash its whole database.
 	Deep bool
+	// Upgrade also reads the listed workers, the Nodes, and the requests to deprecated APIs.
+	Upgrade bool
 	// Recovery also reads what a plan of recover or restore needs. Snapshot is the file of a restore, as [Agent.InspectSnapshot] has found it.
 	Recovery bool
 	Snapshot *cluster.Snapshot
@@ -73,14 +75,13 @@ func (a *Agent) Observe(ctx context.Context, fleet *inventory.Fleet, options Obs
 			case slices.ContainsFunc(obs.Hosts, leaderless) && executor.Sleep(ctx, electionLeft) == nil:
 				*obs = s.look(ctx, look)
 			}
-			full, _ := plays.FullestMember(obs)
-			if len(plays.Unsettled(obs)) > 0 || options.Deep || slices.ContainsFunc(obs.Hosts, plays.APIInDoubt) || full != "" {
+			if takesLonger(obs, options) {
 				second.Go(func() {
 					s.lookLonger(ctx, look, obs, options)
-					obs.DropAgreed()
+					s.finish(ctx, obs, options)
 				})
 			} else {
-				obs.DropAgreed()
+				s.finish(ctx, obs, options)
 			}
 			return ctx.Err()
 		})
@@ -91,6 +92,18 @@ func (a *Agent) Observe(ctx context.Context, fleet *inventory.Fleet, options Obs
 		return nil, err
 	}
 	return all, nil
+}
+
+func (s *survey) finish(ctx context.Context, obs *cluster.Observation, options ObserveOptions) {
+	if options.Upgrade {
+		s.askAboutUpgrade(ctx, obs)
+	}
+	obs.DropAgreed()
+}
+
+func takesLonger(obs *cluster.Observation, options ObserveOptions) bool {
+	full, _ := plays.FullestMember(obs)
+	return len(plays.Unsettled(obs)) > 0 || options.Deep || slices.ContainsFunc(obs.Hosts, plays.APIInDoubt) || full != ""
 }
 
 // lookLonger does what takes waiting, for which a cluster gives up its turn.

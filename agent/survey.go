@@ -104,7 +104,7 @@ func (s *survey) look(ctx context.Context, look executor.Look) cluster.Observati
 	c := s.cluster
 	obs := cluster.Observation{
 		Name: cluster.Name(c.Name), Labels: c.Labels, MKE3: c.MKE3, MKE4: c.MKE4, AllowOutage: c.AllowOutage,
-		Hosts: make([]cluster.Host, len(c.Hosts)),
+		Hosts: make([]cluster.Host, len(c.Hosts)), ListedWorkers: len(workersOf(c)),
 	}
 	for i, h := range s.excluded {
 		obs.Hosts[i] = h

@@ -58,6 +58,7 @@ func Watch(ctx context.Context, fleet *inventory.Fleet, options Options, watch W
 func watchWith(ctx context.Context, fleet *inventory.Fleet, newAgent func() *Agent, watch WatchOptions) {
 	w := &watcher{WatchOptions: watch, fleet: fleet, newAgent: newAgent, restarted: map[hostKey]bool{}}
 	w.Observe.repeated = true
+	w.Observe.Upgrade = len(w.Targets) > 0
 	for number := 1; ; number++ {
 		w.round(ctx, number)
 		pause := w.Interval - w.Interval/10 + rand.N(w.Interval/5+1) //nolint:gosec // Jitter needs no secrecy.

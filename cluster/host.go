@@ -172,7 +172,11 @@ type Controller struct {
 	StagedBinary string `json:"stagedBinary,omitempty"`
 	// EtcdFlags are the names of the flags that the configuration on disk gives etcd.
 	EtcdFlags []string `json:"etcdFlags,omitempty"`
-	// Kubelet is set on a controller that is also a worker.
+	// Flags are the same for Kubernetes' components.
+	Flags map[Component][]string `json:"flags,omitempty"`
+	// CgroupV1Profiles are the worker profiles on disk that have failCgroupV1: false.
+	CgroupV1Profiles []string `json:"cgroupV1Profiles,omitempty"`
+	// Kubelet is set on a host that runs one.
 	Kubelet Kubelet `json:"kubelet,omitzero"`
 	// Config is what `k0s config validate` said, where it was run.
 	Config ConfigCheck `json:"config,omitzero"`
@@ -197,16 +201,4 @@ type ConfigCheck struct {
 	Problem string `json:"problem,omitempty"`
 	// Invalid is set if Problem is k0s's verdict. Otherwise the check itself failed.
 	Invalid bool `json:"invalid,omitempty"`
-}
-
-// Kubelet is what decides whether a later k0s can run a kubelet on the host.
-type Kubelet struct {
-	// Cgroups is 1 or 2, or 0 if no cgroup file system was found.
-	Cgroups int `json:"cgroups,omitempty"`
-	// AllowsCgroupV1 is set if the worker profile has failCgroupV1: false.
-	AllowsCgroupV1 bool `json:"allowsCgroupV1,omitempty"`
-	// SkipsPreflight is set by --ignore-pre-flight-checks.
-	SkipsPreflight bool `json:"skipsPreflight,omitempty"`
-	// OldDropIns describes each containerd drop-in that is not in the format of containerd 2.
-	OldDropIns []string `json:"oldDropIns,omitempty"`
 }

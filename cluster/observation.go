@@ -23,6 +23,9 @@ type Observation struct {
 	Endpoints []Endpoint `json:"endpoints,omitempty"`
 	// Management is set if the inventory names a management cluster.
 	Management *Management `json:"management,omitempty"`
+	// ListedWorkers counts the workers in the inventory. Upgrade is nil unless they were to be read.
+	ListedWorkers int           `json:"listedWorkers,omitempty"`
+	Upgrade       *UpgradeFacts `json:"upgrade,omitempty"`
 
 	// Earlier is the progress that learners and unstarted voters had made SettledSeconds before this observation.
 	Earlier        []Progress `json:"earlier,omitempty"`

@@ -86,6 +86,16 @@ func (r *Reader) Contents(ctx context.Context, host cluster.Host) *cluster.Conte
 	return etcd.ReadContents(ctx, r.session, host.Etcd.DataDir)
 }
 
+// Worker reads what an upgrade of k0s demands of a host that is no controller.
+func (r *Reader) Worker(ctx context.Context) cluster.Host {
+	return k0s.ReadWorker(ctx, r.session, r.listed)
+}
+
+// APIUse asks a k0s controller's API server for the deprecated APIs in use and, if told to, for the Nodes.
+func (r *Reader) APIUse(ctx context.Context, host cluster.Host, nodes bool) cluster.UpgradeFacts {
+	return k0s.ReadAPIUse(ctx, r.session, host, nodes)
+}
+
 // Setup returns a probed host with its Setup. That takes root, even on a host without k0s.
 func (r *Reader) Setup(ctx context.Context, host cluster.Host) cluster.Host {
 	k0s.ReadSetup(ctx, r.session, r.listed, &host)

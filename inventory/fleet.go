@@ -56,19 +56,23 @@ type Cluster struct {
 	// Management is set if Cluster API manages the cluster.
 	Management  *Management
 	AllowOutage bool
-	// Hosts are the controllers, and then any workers.
-	Hosts  []Host
-	Source Position
+	// Hosts are the controllers, and then any under `workers:`.
+	Hosts []Host
+	// Workers are those of a k0sctl or MKE 4 file. They are contacted only to judge an upgrade.
+	Workers []Host
+	Source  Position
 }
 
-// Host is a controller.
+// Host is a controller, unless Worker is set.
 type Host struct {
 	Connection
 	Labels map[string]string
 	// MaybeWorker is set if the file gives no role, which must then be detected on the host.
 	MaybeWorker bool
-	// Worker is set on an OpenShift node that is listed for its machine config alone.
+	// Worker is set on a node that is listed for its machine config, or for an upgrade's verdict.
 	Worker bool
+	// Mistake is set on one of [Cluster.Workers] whose entry cannot be used.
+	Mistake *Error
 	// Reset is k0sctl's mark on a host to be wiped. It may still be a member.
 	Reset bool
 	// PrivateAddress, DataDir and Binary are used only if they cannot be detected on the host.

@@ -23,7 +23,7 @@ func readK0sctl(doc node) {
 func metadataName(top fields) string { return clusterName(top.get("metadata").fields().get("name")) }
 
 // readRoledHosts reads a list of hosts that each have a role, as k0sctl, MKE 4
-// and Launchpad write them. Of a worker, only the address is looked at.
+// and Launchpad write them.
 func readRoledHosts(c Cluster, list node, readHost func(fields) Host) {
 	var workers []Host
 	before := len(list.file.errs)
@@ -41,6 +41,12 @@ func readRoledHosts(c Cluster, list node, readHost func(fields) Host) {
 			c.Hosts = append(c.Hosts, h)
 		case slices.Contains(workerRoles, role):
 			workers = append(workers, peekWorker(item))
+			// MKE 3 has no k0s to upgrade, and muster speaks no WinRM.
+			if !c.MKE3 && !f.has("winRM") {
+				if w := readWorker(item, readHost); !w.Reset {
+					c.Workers = append(c.Workers, w)
+				}
+			}
 		case role == "":
 			item.fail("this host has no role", "add `role: controller` or `role: worker`")
 		default:
@@ -55,6 +61,21 @@ func readRoledHosts(c Cluster, list node, readHost func(fields) Host) {
 		list.fail("none of these hosts is a controller", "give the file that lists the controllers")
 	}
 	list.file.add(c, workers...)
+}
+
+// readWorker keeps a mistake with the worker, so that it stops no repair of the control plane.
+func readWorker(item node, readHost func(fields) Host) Host {
+	l := item.file
+	errs, warnings := l.errs, len(l.fleet.Warnings)
+	l.errs = nil
+	h := readHost(item.fields())
+	item.requireAddress(h.Connection)
+	h.Source, h.Worker = item.position(), true
+	if len(l.errs) > 0 {
+		h.Mistake = l.errs[0]
+	}
+	l.errs, l.fleet.Warnings = errs, l.fleet.Warnings[:warnings]
+	return h
 }
 
 func peekWorker(item node) Host {

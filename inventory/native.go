@@ -189,6 +189,9 @@ func include(n node, base defaults) {
 		for k, h := range c.Hosts {
 			c.Hosts[k] = base.fill(h)
 		}
+		for k, h := range c.Workers {
+			c.Workers[k] = base.fill(h)
+		}
 	}
 }
 

@@ -2,10 +2,13 @@ package plays
 
 import (
 	"slices"
+	"strings"
 
+	"muster/cluster"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/k0s"
+	"muster/plays/internal/view"
 )
 
 // Readiness is the verdict on a cluster's upgrade.
@@ -28,6 +31,8 @@ func (c Criteria) judgeUpgrade(s *engine.State, d *Diagnosis) {
 	upgrade := s.Upgrade()
 	d.Targets = s.Targets
 	d.UpgradeNote = upgrade.Note
+	d.Gaps = append(d.Gaps, upgrade.Gaps...)
+	d.Complete = len(d.Gaps) == 0
 	blocks := func(f plan.Finding) bool { return !upgrade.NotDue && f.Fails(plan.Critical) }
 	switch {
 	case slices.ContainsFunc(d.Findings, func(f plan.Finding) bool { return blocks(f) && !slices.Contains(c.Accepted, f.Code) }):
@@ -42,13 +47,23 @@ func (c Criteria) judgeUpgrade(s *engine.State, d *Diagnosis) {
 		d.Upgrade = UpgradeIsUnknown
 	case slices.ContainsFunc(d.Findings, blocks):
 		d.Upgrade = UpgradeIsReady
-		d.UpgradeNote = "an ignore rule accepts what would block it"
+		d.UpgradeNote = strings.TrimSuffix("an ignore rule accepts what would block it; "+upgrade.Note, "; ")
 	case upgrade.NotDue && slices.ContainsFunc(d.Findings, func(f plan.Finding) bool { return f.Fails(plan.Critical) }):
 		d.Upgrade = UpgradeIsReady
 		d.UpgradeNote += ", but has a critical finding"
 	default:
 		d.Upgrade = UpgradeIsReady
 	}
+}
+
+// ServingHosts lists the cluster's k0s controllers whose API server is ready.
+func ServingHosts(obs *cluster.Observation) (ids []cluster.HostID) {
+	for _, h := range view.New(obs).Examined() {
+		if h.Distribution == cluster.K0s && h.Vitals.API == cluster.Ready {
+			ids = append(ids, h.ID)
+		}
+	}
+	return ids
 }
 
 // A Target is a k0s release that a cluster is to be upgraded to.

@@ -50,6 +50,8 @@ func (n *node) happenToPlane(t *testing.T, verb, value string) bool {
 			h.Etcd.HasData, n.member = false, false
 			h.K0s.Join = &cluster.JoinAttempt{URL: "https://192.0.2.1:9443", Path: cluster.PathState(path), Error: failure}
 		},
+		"api-flag":    func() { h.K0s.Flags = map[cluster.Component][]string{cluster.APIServer: {value, "v"}} },
+		"v1-profile":  func() { h.K0s.CgroupV1Profiles = []string{value} },
 		"shared":      n.giveKeys,
 		"odd-key":     func() { n.replaceKey(cluster.KeyName(value), "another", false) },
 		"key-on-disk": func() { n.replaceKey(cluster.KeyName(value), "another", true) },

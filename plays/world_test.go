@@ -12,6 +12,9 @@ import (
 
 // A world is the truth about a cluster. observe says what a probe would see of it.
 type world struct {
+	upgrade            cluster.UpgradeFacts
+	savedWithoutTarget bool
+
 	nodes          []*node
 	objects        []cluster.Object
 	leader         cluster.MemberID
@@ -123,7 +126,10 @@ func (w *world) members() (members []cluster.Member, quorum bool) {
 
 func (w *world) observe() *cluster.Observation {
 	obs := &cluster.Observation{Name: "edge", MKE3: w.mke3, MKE4: w.mke4, Earlier: w.earlier,
-		SettledSeconds: w.settled, Management: w.management}
+		SettledSeconds: w.settled, Management: w.management, ListedWorkers: len(w.upgrade.Workers)}
+	if !w.savedWithoutTarget {
+		obs.Upgrade = &w.upgrade
+	}
 	if w.endpoints != nil {
 		return w.observeEndpoints(obs)
 	}

@@ -84,6 +84,7 @@ func (f *auditFlags) run(ctx context.Context, a *app) error {
 		}
 	}
 	f.observing.Settle = f.settleOr(agent.DefaultSettle)
+	f.observing.Upgrade = len(f.verdict.criteria.Targets) > 0
 	observations, evidence, err := f.read(ctx, a, fleet)
 	if err != nil {
 		return err

@@ -29,13 +29,15 @@ func (p *process) kubectl(ctx context.Context) int {
 		p.fail(1, "The connection to the server localhost:6443 was refused - did you specify the right host or port?")
 	case raw == "/readyz", strings.HasPrefix(raw, "/api/v1/secrets?"):
 		return p.print("ok")
+	case raw == "/metrics":
+		return p.print("process_start_time_seconds 1")
 	case strings.HasSuffix(raw, "?dryRun=All"):
 		return p.print("{}")
 	case slices.Contains(p.args, "delete") && raw != "":
 		return p.change(func() int { return p.answer(raw, p.delete(ctx, raw)) })
 	case slices.Contains(p.args, "get") && (raw == membersPath || slices.Contains(p.args, "etcdmembers")):
 		status = p.answer(membersPath, p.getMembers(ctx, raw != "" || format == "json"))
-	case slices.Contains(p.args, "node") && slices.Contains(p.args, "--ignore-not-found"):
+	case slices.Contains(p.args, "nodes"), slices.Contains(p.args, "node") && slices.Contains(p.args, "--ignore-not-found"):
 		// No practice host is a worker.
 		return 0
 	case slices.Contains(p.args, "get") && raw != "":

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"net"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -22,11 +21,14 @@ import (
 type config struct {
 	Spec struct {
 		API struct {
-			Address  string `json:"address" yaml:"address"`
-			External string `json:"externalAddress" yaml:"externalAddress"`
-			JoinPort int    `json:"k0sApiPort" yaml:"k0sApiPort"`
+			Address     string `json:"address" yaml:"address"`
+			External    string `json:"externalAddress" yaml:"externalAddress"`
+			JoinPort    int    `json:"k0sApiPort" yaml:"k0sApiPort"`
+			programArgs `yaml:",inline"`
 		} `json:"api" yaml:"api"`
-		Storage struct {
+		ControllerManager programArgs `json:"-" yaml:"controllerManager"`
+		Scheduler         programArgs `json:"-" yaml:"scheduler"`
+		Storage           struct {
 			Type string `json:"type" yaml:"type"`
 			Etcd struct {
 				PeerAddress string `json:"peerAddress" yaml:"peerAddress"`
@@ -36,8 +38,7 @@ type config struct {
 					CertFile  string   `json:"clientCertFile" yaml:"clientCertFile"`
 					KeyFile   string   `json:"clientKeyFile" yaml:"clientKeyFile"`
 				} `json:"externalCluster" yaml:"externalCluster"`
-				ExtraArgs map[string]string `json:"extraArgs" yaml:"extraArgs"`
-				RawArgs   []string          `json:"rawArgs" yaml:"rawArgs"`
+				programArgs `yaml:",inline"`
 			} `json:"etcd" yaml:"etcd"`
 		} `json:"storage" yaml:"storage"`
 		Network struct {
@@ -80,22 +81,6 @@ func flagValue(words []string, name string) (value string) {
 func (c config) etcdFlag(name string) string {
 	etcd := c.Spec.Storage.Etcd
 	return cmp.Or(flagValue(etcd.RawArgs, "--"+name), etcd.ExtraArgs[name])
-}
-
-// etcdFlagNames leaves the values out, since one may be a secret.
-func (c config) etcdFlagNames() (names []string) {
-	etcd := c.Spec.Storage.Etcd
-	for name := range etcd.ExtraArgs {
-		names = append(names, script.Printable(name))
-	}
-	for _, word := range etcd.RawArgs {
-		if flag, isFlag := strings.CutPrefix(word, "--"); isFlag {
-			name, _, _ := strings.Cut(flag, "=")
-			names = append(names, script.Printable(name))
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }
 
 func (c config) memberName() string { return c.etcdFlag("name") }

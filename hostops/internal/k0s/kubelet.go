@@ -19,14 +19,22 @@ type workerProfile struct {
 	} `yaml:"values"`
 }
 
+func (c config) cgroupV1Profiles() (names []string) {
+	for _, p := range c.Spec.Profiles {
+		if fails := p.Values.FailCgroupV1; fails != nil && !*fails {
+			names = append(names, script.Printable(p.Name))
+		}
+	}
+	return names
+}
+
+func profileOf(words []string) string { return cmp.Or(flagValue(words, "--profile"), "default") }
+
 // readKubelet reads what kubelet.sh found. The words are k0s's command line.
 func readKubelet(found script.Answers, words []string, onDisk config) cluster.Kubelet {
 	k := cluster.Kubelet{SkipsPreflight: switchedOn(words, "--ignore-pre-flight-checks")}
 	k.Cgroups, _ = strconv.Atoi(found.Fact("cgroups"))
-	inUse := cmp.Or(flagValue(words, "--profile"), "default")
-	k.AllowsCgroupV1 = slices.ContainsFunc(onDisk.Spec.Profiles, func(p workerProfile) bool {
-		return p.Name == inUse && p.Values.FailCgroupV1 != nil && !*p.Values.FailCgroupV1
-	})
+	k.AllowsCgroupV1 = slices.Contains(onDisk.cgroupV1Profiles(), profileOf(words))
 	for n := 1; found.Has(fmt.Sprint("drop-in-", n)); n++ {
 		if fault := faultOfDropIn(found[fmt.Sprint("drop-in-", n)]); fault != "" {
 			k.OldDropIns = append(k.OldDropIns, found.Fact(fmt.Sprint("drop-in-name-", n))+" "+fault)

@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154
-# This gathers what a later k0s will demand of a controller that is also a worker.
+# This gathers what a later k0s will demand of a host that runs a kubelet.
 
 # k0s_report_kubelet takes k0s's command line from $words, and sets $node.
 k0s_report_kubelet() {
@@ -17,6 +17,10 @@ k0s_report_kubelet() {
 		node=${node%%[!A-Za-z0-9.-]*}
 		;;
 	esac
+	k0s_report_runtime
+}
+
+k0s_report_runtime() {
 	if [ -e /sys/fs/cgroup/cgroup.controllers ]; then
 		tell cgroups 2
 	elif [ -e /sys/fs/cgroup/memory ]; then

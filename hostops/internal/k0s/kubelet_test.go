@@ -37,7 +37,7 @@ func TestOnlyTheNamesOfEtcdsFlagsAndTheProfileInUseAreKept(t *testing.T) {
   workerProfiles: [{name: old, values: {failCgroupV1: false}}]`)},
 	}
 	onDisk := configOnDisk(found)
-	if diff := cmp.Diff([]string{"auth-token", "enable-v2", "proxy"}, onDisk.etcdFlagNames()); diff != "" {
+	if diff := cmp.Diff([]string{"auth-token", "enable-v2", "proxy"}, onDisk.Spec.Storage.Etcd.names()); diff != "" {
 		t.Error(diff)
 	}
 	for profile, allows := range map[string]bool{"--profile=old": true, "": false} {

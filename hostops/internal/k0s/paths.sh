@@ -10,7 +10,7 @@ k0s_config_flag() {
 
 k0s_ask_systemd() {
 	properties=LoadState,ActiveState,UnitFileState,MainPID,ExecStart,Environment,NeedDaemonReload
-	for line in $(within "$limit" systemctl show --property="$properties" k0scontroller 2>/dev/null); do
+	for line in $(within "$limit" systemctl show --property="$properties" "$service" 2>/dev/null); do
 		case $line in
 		LoadState=*) load_state=${line#*=} ;;
 		ActiveState=*) state=${line#*=} ;;
@@ -33,20 +33,21 @@ k0s_ask_systemd() {
 k0s_ask_openrc() {
 	init=openrc
 	state=inactive
-	if within "$limit" rc-service k0scontroller status >/dev/null 2>&1; then
+	if within "$limit" rc-service "$service" status >/dev/null 2>&1; then
 		state=active
 	fi
-	if [ -e /etc/runlevels/default/k0scontroller ]; then
+	if [ -e "/etc/runlevels/default/$service" ]; then
 		enabled=enabled
 	fi
-	read -r pid 2>/dev/null </run/openrc/options/k0scontroller/child_pid
-	words_in /etc/init.d/k0scontroller
+	read -r pid 2>/dev/null <"/run/openrc/options/$service/child_pid"
+	words_in "/etc/init.d/$service"
 	flag command
 	service_program=$value
 }
 
-# k0s_read_service leaves the service's command line in $words.
+# k0s_read_service NAME leaves the service's command line in $words.
 k0s_read_service() {
+	service=$1
 	init=''
 	load_state=''
 	state=''
@@ -58,10 +59,10 @@ k0s_read_service() {
 	if have systemctl; then
 		k0s_ask_systemd
 	fi
-	if [ -z "$init" ] && [ -e /etc/init.d/k0scontroller ] && have rc-service; then
+	if [ -z "$init" ] && [ -e "/etc/init.d/$service" ] && have rc-service; then
 		k0s_ask_openrc
 	fi
-	if [ -z "$init$load_state" ] && [ -e /etc/systemd/system/k0scontroller.service ]; then
+	if [ -z "$init$load_state" ] && [ -e "/etc/systemd/system/$service.service" ]; then
 		tell service-unread yes
 	fi
 	tell service-init "$init"

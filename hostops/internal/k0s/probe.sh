@@ -4,7 +4,7 @@ k0s_probe() {
 	if [ -n "$starting" ]; then
 		k0s_await_socket
 	fi
-	k0s_read_service
+	k0s_read_service k0scontroller
 	k0s_read_process
 	k0s_report_kubelet
 	k0s_read_etcd_process

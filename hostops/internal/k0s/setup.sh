@@ -28,7 +28,7 @@ k0s_report_setup() {
 
 k0s_report_installation() {
 	by_lines
-	k0s_read_service
+	k0s_read_service k0scontroller
 	k0s_read_process
 	k0s_choose_paths
 	if [ -z "$init" ]; then

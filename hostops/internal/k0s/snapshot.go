@@ -163,7 +163,7 @@ func controllerOf(contents *backup.Contents) *cluster.Host {
 		Workloads:         switchedOn(source.Flags, "--enable-worker"),
 		PeerAddress:       script.Printable(cmp.Or(source.PeerAddress, config.Spec.Storage.Etcd.PeerAddress)),
 		FloatingAddresses: config.floating(),
-		EtcdFlags:         config.etcdFlagNames(),
+		EtcdFlags:         config.Spec.Storage.Etcd.names(),
 	}
 	if config.forcesNewCluster() {
 		h.Vitals.ForcedBy = "k0s.yaml"

@@ -85,7 +85,7 @@ func (p *Prober) job(extras op.Extras) script.Job {
 	inputs := script.Inputs{
 		"limit":              strconv.Itoa(p.session.Dialer.CommandSeconds()),
 		"hostname_only":      script.Yes(p.named == cluster.NoDistribution),
-		"find_role":          script.Yes(p.host.MaybeWorker),
+		"find_role":          script.Yes(p.host.MaybeWorker || p.host.Worker),
 		"objects":            script.Yes(extras.Objects),
 		"served":             script.Yes(extras.Served),
 		"readiness":          script.Yes(extras.Readiness),

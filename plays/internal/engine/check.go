@@ -29,6 +29,8 @@ type Check struct {
 	Symptom bool
 	// BlocksUpgrade makes the finding critical in a cluster that has an upgrade ahead of it.
 	BlocksUpgrade bool
+	// CuredByUpgrade lifts that where the upgrade is half done.
+	CuredByUpgrade bool
 	// ForbidsReboot says whether an instance makes it unsafe to reboot a host.
 	ForbidsReboot RebootBan
 	// OnlyAtBoot says that a restart of the controller is safe all the same, and so is an upgrade.
@@ -75,6 +77,8 @@ type Found struct {
 	Explains bool
 	// ComesFirst withdraws the cure of every symptom and every other play, since none may be used before this one.
 	ComesFirst bool
+	// LastResort drops a blocker of an upgrade once another finding is critical, since that one names the cause.
+	LastResort bool
 }
 
 // ByHand withdraws the play, and says what a person must do.
@@ -161,7 +165,7 @@ func (s *State) Findings() []*Found {
 	}
 	deferToCauses(r.found)
 	deferToFirst(r.found)
-	s.raiseBlockers(r.found)
+	r.found = s.raiseBlockers(r.found)
 	slices.SortStableFunc(r.found, func(a, b *Found) int {
 		return cmp.Or(cmp.Compare(b.Severity.Rank(), a.Severity.Rank()), cmp.Compare(a.Check.Rank, b.Check.Rank))
 	})

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 
 	"muster/internal/plan"
 )
@@ -13,6 +14,10 @@ type Upgrade struct {
 	// Unknown is set if a rule could not be applied. Note says why.
 	Unknown bool
 	Note    string
+	// HalfDone is set if the only other version on any controller is a target.
+	HalfDone bool
+	// Gaps are the listed workers that could not be read.
+	Gaps []string
 }
 
 // Upgrade may be asked only of a state that has targets.
@@ -27,14 +32,20 @@ func (s *State) Upgrade() Upgrade {
 // raiseBlockers makes every obstacle to an upgrade critical, so that the verdict, the
 // exit status and a JUnit report agree. An upgrade restarts each controller, and so
 // is blocked by whatever forbids a reboot.
-func (s *State) raiseBlockers(found []*Found) {
-	if len(s.Targets) == 0 || s.Upgrade().NotDue {
-		return
+func (s *State) raiseBlockers(found []*Found) []*Found {
+	if len(s.Targets) == 0 {
+		return found
 	}
+	upgrade := s.Upgrade()
 	for _, f := range found {
-		if f.Severity != plan.Critical && (f.Check.BlocksUpgrade || s.ForbidsRestartOf(f.Host, f)) {
+		blocks := f.Check.BlocksUpgrade || s.ForbidsRestartOf(f.Host, f)
+		if !upgrade.NotDue && f.Severity != plan.Critical && blocks && (!upgrade.HalfDone || !f.Check.CuredByUpgrade) {
 			f.Severity = plan.Critical
 			f.Message += "; this blocks the upgrade"
 		}
 	}
+	if slices.ContainsFunc(found, func(f *Found) bool { return f.Severity == plan.Critical && !f.LastResort }) {
+		return slices.DeleteFunc(found, func(f *Found) bool { return f.LastResort })
+	}
+	return found
 }

@@ -22,6 +22,8 @@ func init() {
 		Cure: "Remove the learner, then join its host again.",
 		Play: plan.RemoveLearner,
 		Find: func(r *engine.Report) { reportPresence(r, LearnerStuck) },
+
+		BlocksUpgrade: true,
 	})
 }
 

@@ -30,7 +30,8 @@ func init() {
 		Cure: "Finish the upgrade, with the tool that began it.",
 		Find: findVersionSkew,
 
-		BlocksUpgrade: true,
+		BlocksUpgrade:  true,
+		CuredByUpgrade: true,
 	})
 }
 

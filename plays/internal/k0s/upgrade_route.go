@@ -1,7 +1,7 @@
 package k0s
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -21,6 +21,8 @@ type route struct {
 	stops []Version
 	// jumps are the hops that were asked for, and leave out a minor version.
 	jumps []hop
+	// lag is the hop that listed workers have yet to make to where the controllers are. It is zero if none is behind.
+	lag hop
 }
 
 type hop struct{ from, to Version }
@@ -36,6 +38,12 @@ func routeOf(s *engine.State) route {
 	for _, h := range upgradedHosts(s) {
 		if v := releaseOn(h); v.known() && (!r.start.known() || v.before(r.start)) {
 			r.start = v
+		}
+	}
+	for _, w := range listedWorkers(s) {
+		behind := releaseOn(w).known() && releaseOn(w).before(cmp.Or(r.lag.from, r.start))
+		if behind && !parseVersion(s.Targets[len(s.Targets)-1]).before(r.start) {
+			r.lag = hop{releaseOn(w), r.start}
 		}
 	}
 	at := r.start
@@ -77,6 +85,27 @@ func (r route) hops() (hops []hop) {
 	return hops
 }
 
+// allHops has the workers' lag first.
+func (r route) allHops() []hop {
+	if r.lag == (hop{}) {
+		return r.hops()
+	}
+	return append([]hop{r.lag}, r.hops()...)
+}
+
+// halfDone reports whether some controller has the next stop, running or on disk, and none has a third version.
+func (r route) halfDone(s *engine.State) (begun bool) {
+	for _, h := range upgradedHosts(s) {
+		running, next := releaseOn(h), parseVersion(h.K0s.DiskVersion)
+		arrives := len(r.stops) > 0 && next == r.stops[0]
+		if running != r.start && running != next || next != r.start && !arrives || next.before(running) {
+			return false
+		}
+		begun = begun || arrives
+	}
+	return begun
+}
+
 // safePath is the stops, with the newest release of a line put in wherever the next line needs a later etcd.
 func (r route) safePath(s *engine.State) string {
 	var path []string
@@ -92,48 +121,4 @@ func (r route) safePath(s *engine.State) string {
 		path = append(path, FormatVersion(h.to))
 	}
 	return strings.Join(slices.Compact(path), ", ")
-}
-
-func assessUpgrade(s *engine.State) engine.Upgrade {
-	r := routeOf(s)
-	hosts := upgradedHosts(s)
-	target := parseVersion(s.Targets[len(s.Targets)-1])
-	unknown := func(note string) engine.Upgrade { return engine.Upgrade{Unknown: true, Note: note} }
-	switch {
-	case !r.start.known():
-		return unknown("no controller reports a version of k0s")
-	case slices.ContainsFunc(hosts, func(h *cluster.Host) bool { return !releaseOn(h).known() }):
-		return unknown("a controller does not report its version of k0s")
-	case r.start == target:
-		return engine.Upgrade{NotDue: true, Note: "it runs the target version already"}
-	case len(r.stops) == 0:
-		return engine.Upgrade{NotDue: true, Note: "it is past the target version already"}
-	case target.minor > newestLineWithRules:
-		return unknown(fmt.Sprintf("muster knows what blocks an upgrade only up to k0s 1.%d", newestLineWithRules))
-	}
-	if missing := r.missingFact(hosts); missing != "" {
-		return unknown(missing)
-	}
-	if patch, listed := newestPatches[target.minor]; listed && patch < target.patch || newestRelease.before(target) {
-		newest := Version{target.minor, patch}
-		if !listed {
-			newest = newestRelease
-		}
-		note := "the target is later than " + FormatVersion(newest) + ", where muster's table ends, so read its release notes too"
-		return engine.Upgrade{Note: note}
-	}
-	return engine.Upgrade{}
-}
-
-func (r route) missingFact(hosts []*cluster.Host) string {
-	for _, h := range r.hops() {
-		for _, rule := range UpgradeRules {
-			for _, host := range hosts {
-				if h.reaches(rule.From) && rule.unseen != nil && rule.unseen(host) != "" {
-					return rule.unseen(host)
-				}
-			}
-		}
-	}
-	return ""
 }

@@ -56,7 +56,7 @@ var etcdNeeds = []etcdNeed{
 const (
 	reasonOldEtcd   = "etcd is too old for its next minor version"
 	reasonEtcdFlags = "etcd has flags that the target drops"
-	reasonCgroups   = "a controller that is also a worker has cgroup v1"
+	reasonCgroups   = "a kubelet would meet cgroup v1"
 	cureEtcdFlags   = "Take them out of spec.storage.etcd in k0s.yaml, or give them their new names. " +
 		"etcd exits on a flag that it does not know."
 	cureCgroups = "Boot these hosts with cgroup v2. Until Kubernetes drops v1, failCgroupV1: false in the worker profile also does, " +
@@ -64,7 +64,17 @@ const (
 )
 
 // UpgradeRules is the one table of them, in the order of the releases.
-var UpgradeRules = []UpgradeRule{{
+var UpgradeRules = []UpgradeRule{droppedByKubernetes(31, map[cluster.Component][]string{
+	cluster.ControllerManager: {
+		"horizontal-pod-autoscaler-downscale-delay", "horizontal-pod-autoscaler-upscale-delay",
+		"volume-host-allow-local-loopback", "volume-host-cidr-denylist",
+	},
+	cluster.KubeletComponent: {"iptables-drop-bit", "iptables-masquerade-bit", "keep-terminated-pod-volumes"},
+}), droppedByKubernetes(33, map[cluster.Component][]string{
+	cluster.APIServer: {"cloud-config", "cloud-provider"},
+}), droppedByKubernetes(34, map[cluster.Component][]string{
+	cluster.KubeletComponent: {"cloud-config", "register-schedulable"},
+}), {
 	From:   etcdNeeds[0].rule,
 	Reason: reasonOldEtcd,
 	Demand: "etcd 3.5.26 or later before 3.6, or removed members may come back. k0s has it from v1.33.9 on",
@@ -78,12 +88,14 @@ var UpgradeRules = []UpgradeRule{{
 	fault:  droppedFlags(`^(enable-v2|experimental-enable-v2v3|proxy|proxy-.*)$`),
 	cure:   cureEtcdFlags,
 	unseen: flagsUnseen,
-}, {
+}, droppedByKubernetes(35, map[cluster.Component][]string{
+	cluster.KubeletComponent: {"pod-infra-container-image"},
+}), {
 	From:   Version{35, 0},
 	Reason: reasonCgroups,
 	Demand: "cgroup v2 under a kubelet, unless its profile has `failCgroupV1: false`",
 	Source: "k0s's `docs/external-runtime-deps.md`",
-	fault:  cgroupV1("the kubelet", func(k cluster.Kubelet) bool { return k.AllowsCgroupV1 }),
+	fault:  cgroupV1("the kubelet", allowsCgroupV1),
 	cure:   cureCgroups,
 	unseen: cgroupsUnseen,
 }, {
@@ -91,7 +103,7 @@ var UpgradeRules = []UpgradeRule{{
 	Reason: reasonCgroups,
 	Demand: "cgroup v2 under a kubelet, unless k0s has `--ignore-pre-flight-checks`",
 	Source: "k0s's `internal/pkg/sysinfo/probes/linux/cgroups.go`",
-	fault:  cgroupV1("the pre-flight check", func(k cluster.Kubelet) bool { return k.SkipsPreflight }),
+	fault:  cgroupV1("the pre-flight check", func(_ *engine.State, h *cluster.Host) bool { return h.K0s.Kubelet.SkipsPreflight }),
 	cure:   cureCgroups,
 	unseen: cgroupsUnseen,
 }, {
@@ -145,13 +157,19 @@ func (n etcdNeed) unmet(s *engine.State, h hop) string {
 	return ""
 }
 
-// faultsOf joins what is wrong with each of the hosts.
+// faultsOf joins what is wrong with each of the hosts. Hosts with the same fault share a clause, since there may be hundreds.
 func faultsOf(hosts []*cluster.Host, fault func(*cluster.Host) string) string {
 	var faults []string
+	names := map[string][]string{}
 	for _, h := range hosts {
 		if text := fault(h); text != "" {
-			faults = append(faults, "on "+view.NameOf(h)+", "+text)
+			if names[text] = append(names[text], view.NameOf(h)); len(names[text]) == 1 {
+				faults = append(faults, text)
+			}
 		}
+	}
+	for i, text := range faults {
+		faults[i] = "on " + strings.Join(names[text], ", ") + ", " + text
 	}
 	return strings.Join(faults, "; ")
 }
@@ -169,10 +187,10 @@ func droppedFlags(pattern string) func(*engine.State, hop) string {
 	}
 }
 
-func cgroupV1(component string, excused func(cluster.Kubelet) bool) func(*engine.State, hop) string {
+func cgroupV1(component string, excused func(*engine.State, *cluster.Host) bool) func(*engine.State, hop) string {
 	return func(s *engine.State, h hop) string {
-		return faultsOf(upgradedHosts(s), func(host *cluster.Host) string {
-			if k := host.K0s.Kubelet; k.Cgroups != 1 || excused(k) {
+		return faultsOf(movedBy(s, h), func(host *cluster.Host) string {
+			if host.K0s.Kubelet.Cgroups != 1 || excused(s, host) {
 				return ""
 			}
 			return fmt.Sprintf("%s of %s would reject cgroup v1", component, FormatVersion(h.to))
@@ -181,7 +199,7 @@ func cgroupV1(component string, excused func(cluster.Kubelet) bool) func(*engine
 }
 
 func oldDropIns(s *engine.State, h hop) string {
-	return faultsOf(upgradedHosts(s), func(host *cluster.Host) string {
+	return faultsOf(movedBy(s, h), func(host *cluster.Host) string {
 		if len(host.K0s.Kubelet.OldDropIns) == 0 {
 			return ""
 		}
@@ -208,7 +226,7 @@ func kubeletUnseen(h *cluster.Host) string {
 
 func cgroupsUnseen(h *cluster.Host) string {
 	if h.K0s.Workloads && !h.Vitals.Time.IsZero() && h.K0s.Kubelet.Cgroups == 0 {
-		return "a controller that is also a worker shows no cgroup file system"
+		return "a host with a kubelet shows no cgroup file system"
 	}
 	return kubeletUnseen(h)
 }
