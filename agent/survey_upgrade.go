@@ -11,7 +11,7 @@ import (
 	"muster/plays"
 )
 
-// workersOf lists the workers of a k0sctl file, and those under `workers:`.
+// workersOf lists those under `workers:`, and those of another tool's file.
 func workersOf(c inventory.Cluster) []inventory.Host {
 	return append(slices.DeleteFunc(slices.Clone(c.Hosts), func(h inventory.Host) bool { return !h.Worker }), c.Workers...)
 }

@@ -155,6 +155,7 @@ var (
 	// controllerGroups matches the names that playbooks give their control plane.
 	controllerGroups = regexp.MustCompile(
 		`(?i)^((k0s|k8s|kube|kubernetes|mke|ucp|init|initial)[-_]?)?(controller|control[-_]?plane|master|manager)s?([-_]?nodes?)?$`)
+	workerGroups = regexp.MustCompile(`(?i)^((k0s|k8s|kube|kubernetes|mke)[-_]?)?workers?([-_]?nodes?)?$`)
 	// etcdGroups matches Kubespray's name for the voters, which need not be on the control plane.
 	etcdGroups = regexp.MustCompile(`(?i)^etcd([-_]?(nodes?|servers?|hosts?|cluster))?$`)
 )

@@ -22,7 +22,27 @@ func (a *ansible) resolver(folders []string) *resolver {
 // cluster makes one cluster of the hosts in the controller groups.
 func (a *ansible) cluster(folders []string) Cluster {
 	plane, etcdOnly := a.controllers()
-	return a.clusterOf(plane, etcdOnly, folders)
+	c := a.clusterOf(plane, etcdOnly, folders)
+	// With --group, one file may hold several clusters, and nothing says whose the workers are.
+	if len(a.Groups) == 0 {
+		a.addWorkers(&c, folders)
+	}
+	return c
+}
+
+func (a *ansible) addWorkers(c *Cluster, folders []string) {
+	r := a.resolver(folders)
+	// The workers' variables must not use up what the next cluster of the file may spend.
+	defer func(visits int) { a.visits = visits }(a.visits)
+	for _, name := range a.hostsOf(slices.DeleteFunc(slices.Clone(a.order), func(group string) bool { return !workerGroups.MatchString(group) })) {
+		c.addWorker(a.file, a.hosts[name].at, func() Host {
+			if a.visits > maxVisits {
+				a.fail(c.Source, "its variables are too many to work out", "split the inventory")
+				return Host{}
+			}
+			return r.scopeOf(name).host()
+		})
+	}
 }
 
 func (a *ansible) clusterOf(plane, etcdOnly, folders []string) Cluster {

@@ -58,7 +58,7 @@ type Cluster struct {
 	AllowOutage bool
 	// Hosts are the controllers, and then any under `workers:`.
 	Hosts []Host
-	// Workers are those of a k0sctl or MKE 4 file. They are contacted only to judge an upgrade.
+	// Workers are those of a k0sctl, MKE 4 or Ansible file. They are contacted only to judge an upgrade.
 	Workers []Host
 	Source  Position
 }

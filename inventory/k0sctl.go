@@ -43,9 +43,11 @@ func readRoledHosts(c Cluster, list node, readHost func(fields) Host) {
 			workers = append(workers, peekWorker(item))
 			// MKE 3 has no k0s to upgrade, and muster speaks no WinRM.
 			if !c.MKE3 && !f.has("winRM") {
-				if w := readWorker(item, readHost); !w.Reset {
-					c.Workers = append(c.Workers, w)
-				}
+				c.addWorker(item.file, item.position(), func() Host {
+					h := readHost(f)
+					item.requireAddress(h.Connection)
+					return h
+				})
 			}
 		case role == "":
 			item.fail("this host has no role", "add `role: controller` or `role: worker`")
@@ -61,21 +63,6 @@ func readRoledHosts(c Cluster, list node, readHost func(fields) Host) {
 		list.fail("none of these hosts is a controller", "give the file that lists the controllers")
 	}
 	list.file.add(c, workers...)
-}
-
-// readWorker keeps a mistake with the worker, so that it stops no repair of the control plane.
-func readWorker(item node, readHost func(fields) Host) Host {
-	l := item.file
-	errs, warnings := l.errs, len(l.fleet.Warnings)
-	l.errs = nil
-	h := readHost(item.fields())
-	item.requireAddress(h.Connection)
-	h.Source, h.Worker = item.position(), true
-	if len(l.errs) > 0 {
-		h.Mistake = l.errs[0]
-	}
-	l.errs, l.fleet.Warnings = errs, l.fleet.Warnings[:warnings]
-	return h
 }
 
 func peekWorker(item node) Host {

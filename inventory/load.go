@@ -104,10 +104,12 @@ func newLoader(options Options) *loader {
 
 func (l *loader) fillLogins() {
 	for _, c := range l.fleet.Clusters {
-		for i := range c.Hosts {
-			if h := &c.Hosts[i]; h.Transport != Localhost {
-				h.User = cmp.Or(h.User, l.User)
-				h.KeyPath = cmp.Or(h.KeyPath, l.IdentityFile)
+		for _, hosts := range [][]Host{c.Hosts, c.Workers} {
+			for i := range hosts {
+				if h := &hosts[i]; h.Transport != Localhost {
+					h.User = cmp.Or(h.User, l.User)
+					h.KeyPath = cmp.Or(h.KeyPath, l.IdentityFile)
+				}
 			}
 		}
 	}

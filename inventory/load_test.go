@@ -86,6 +86,13 @@ func describe(fleet *Fleet, err error) string {
 				"reset": flag(h.Reset), "maybeWorker": flag(h.MaybeWorker),
 			}))
 		}
+		for _, w := range c.Workers {
+			if w.Mistake != nil {
+				lines = append(lines, "  unusable worker: "+w.Mistake.Error())
+			} else {
+				lines = append(lines, "  worker "+describeConnection(w.Connection))
+			}
+		}
 	}
 	for _, p := range fleet.Plays {
 		lines = append(lines, fmt.Sprintf("play %s %v %q %s", p.Play, p.Clusters, p.Labels, p.Member))

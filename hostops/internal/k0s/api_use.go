@@ -50,7 +50,7 @@ func parseAPIUse(found script.Answers) (facts cluster.UpgradeFacts) {
 	facts.Deprecated = deprecatedAPIs(string(found["metrics"].Stdout))
 	var oldest *semver.Version
 	for line := range strings.Lines(string(found["nodes"].Stdout)) {
-		columns := strings.Fields(script.Printable(line))
+		columns := strings.Fields(line)
 		if len(columns) == 0 {
 			continue
 		}
@@ -58,7 +58,7 @@ func parseAPIUse(found script.Answers) (facts cluster.UpgradeFacts) {
 		// A Node whose kubelet has never reported has no version.
 		version, err := semver.NewVersion(columns[len(columns)-1])
 		if err == nil && (oldest == nil || version.LessThan(oldest)) {
-			oldest, facts.OldestNode = version, cluster.NodeVersion{Name: columns[0], Version: version.Original()}
+			oldest, facts.OldestNode = version, cluster.NodeVersion{Name: script.Printable(columns[0]), Version: version.Original()}
 		}
 	}
 	return facts
