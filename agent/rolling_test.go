@@ -79,6 +79,23 @@ func TestAControllerThatTheProgramHasSpoiltStaysStopped(t *testing.T) {
 	}
 }
 
+func TestAPatchThatBreaksTheKubeletEndsTheRunAtItsFirstHost(t *testing.T) {
+	inMemory(t, 3, func(t *testing.T, w *simulation) {
+		for _, m := range w.machines {
+			m.workloads = true
+		}
+		p := w.planAny(rebootPatching)
+		w.program = func(m *fakeMachine) error {
+			m.brokenKubelet = true
+			return nil
+		}
+		result := w.applies(p, plan.Stopped)
+		if w.machines[2].starts != 1 || !strings.Contains(asJSON(result), "its kubelet has not reported since the start") {
+			t.Error(asJSON(result))
+		}
+	})
+}
+
 func TestAnInterruptBeforeTheProgramStartsTheControllerAgain(t *testing.T) {
 	inMemory(t, 3, func(t *testing.T, w *simulation) {
 		p := w.planAny(restartPatching)

@@ -101,16 +101,12 @@ func TestK0sIncidentsThatKeepItFromStarting(t *testing.T) {
 	t.Parallel()
 	c := newK0s(t, "node-1", "node-2", "node-3")
 	first, second, third := c.hosts[0], c.hosts[1], c.hosts[2]
-	restart := func(h *controller, meanwhile string) {
-		h.crash()
-		h.Sh(meanwhile + "; systemctl start k0scontroller")
-	}
 
 	for flags, line := range map[string]string{
 		`listen-peer-urls: "https://fd77::12:2380"`: "listen-peer-urls", `no-such-flag: x`: "no-such-flag",
 	} {
 		second.setEtcdFlags(flags)
-		restart(second, "true")
+		second.restart("true")
 		c.blames("config-invalid", line)
 		c.advises("Correct that flag of etcd on node-2")
 	}
@@ -118,7 +114,7 @@ func TestK0sIncidentsThatKeepItFromStarting(t *testing.T) {
 	c.says(c.Expect(6, "run", "restore-quorum", "--yes", "--wait", "1h"), "the start has failed: etcd on node-2")
 
 	second.setEtcdFlags(`heartbeat-interval: "900"`)
-	restart(second, "true")
+	second.restart("true")
 	c.Until(func() string {
 		if f := c.audit().Findings; len(f) == 0 || !strings.Contains(f[0].Message, "heartbeat-interval") {
 			return fmt.Sprint(f)
@@ -127,12 +123,12 @@ func TestK0sIncidentsThatKeepItFromStarting(t *testing.T) {
 	})
 
 	second.configure(second.Address)
-	restart(second, "sed -i 's/type: etcd/type: etdc/' /etc/k0s/k0s.yaml")
+	second.restart("sed -i 's/type: etcd/type: etdc/' /etc/k0s/k0s.yaml")
 	c.blames("config-invalid", "etdc")
 	c.advises("Correct /etc/k0s/k0s.yaml on node-2")
 
 	second.configure(second.Address)
-	restart(second, "systemd-run --unit=squatter /usr/sbin/sshd -D -p 2380 -o PidFile=none; sleep 1")
+	second.restart("systemd-run --unit=squatter /usr/sbin/sshd -D -p 2380 -o PidFile=none; sleep 1")
 	c.blames("port-in-use", "2380")
 	second.Sh("systemctl stop squatter")
 	c.finds()
@@ -140,10 +136,10 @@ func TestK0sIncidentsThatKeepItFromStarting(t *testing.T) {
 	// The database is older than the raft snapshot.
 	const db = "/var/lib/k0s/etcd/member/snap/db"
 	second.setEtcdFlags(`snapshot-count: "20"`)
-	restart(second, "cp -p "+db+" /root/db.old")
+	second.restart("cp -p " + db + " /root/db.old")
 	c.finds()
 	first.fill(60, 10)
-	restart(second, "cp -p /root/db.old "+db)
+	second.restart("cp -p /root/db.old " + db)
 	c.blames("data-damaged", "snapshot")
 	const everyWAL = "for f in /var/lib/k0s/etcd/member/wal/*.wal; do "
 	for _, damage := range []string{
@@ -151,19 +147,19 @@ func TestK0sIncidentsThatKeepItFromStarting(t *testing.T) {
 		"cp -p /root/db.old " + db + "; truncate -s 16K " + db,
 		"cp -p /root/db.old " + db + "; " + everyWAL + "head -c 64 /dev/urandom | dd of=$f bs=1 seek=3000 conv=notrunc; done",
 	} {
-		restart(second, damage)
+		second.restart(damage)
 		c.blames("data-damaged")
 	}
 	// Random bytes mostly fail the CRC. These two spoil the first record's encoding, and then its length.
-	restart(second, everyWAL+`printf '\017' | dd of=$f bs=1 seek=8 conv=notrunc; done`)
+	second.restart(everyWAL + `printf '\017' | dd of=$f bs=1 seek=8 conv=notrunc; done`)
 	c.blames("data-damaged", "wireType = 7 for field Type")
-	restart(second, everyWAL+`printf '\177' | dd of=$f bs=1 seek=5 conv=notrunc; done`)
+	second.restart(everyWAL + `printf '\177' | dd of=$f bs=1 seek=5 conv=notrunc; done`)
 	c.blames("data-damaged", "cannot use none as id")
 	c.followsNext(plan.Rejoin)
 
 	old, moved := third.Address, strings.TrimSuffix(third.Address, "13")+"23"
 	c.Sh(fmt.Sprintf("sed -n 's/^%s /%s /p' known_hosts >>known_hosts", old, moved))
-	restart(third, fmt.Sprintf("ip addr del %s/16 dev eth0; ip addr add %s/16 dev eth0; ip route add default via 10.99.0.1", old, moved))
+	third.restart(fmt.Sprintf("ip addr del %s/16 dev eth0; ip addr add %s/16 dev eth0; ip route add default via 10.99.0.1", old, moved))
 	c.Inventory(first.Address, second.Address, moved)
 	c.blames("address-gone", old, moved)
 	c.advises("Give " + old + " back")

@@ -155,10 +155,16 @@ func (c *k0sCluster) balance(addresses []string) string {
 	return m.Address
 }
 
-// install does as k0s's manual says. An official k0s brings its programs, and any other finds them on the PATH.
+// install does as k0s's manual says.
 func (h *controller) install(flags ...string) {
-	h.Sh("ln -sf " + testbed.Dir() + "/k0s-bin/* /usr/local/bin/; cp --remove-destination " + testbed.Dir() + "/k0s-bin/k0s /usr/local/bin")
+	h.installPrograms()
 	h.configure(h.Address)
+	h.Sh("k0s install controller --force --data-dir=" + h.dataDir + " " + strings.Join(slices.Concat(h.cluster.flags, flags), " "))
+}
+
+// An official k0s brings its programs, and any other finds them on the PATH.
+func (h *controller) installPrograms() {
+	h.Sh("ln -sf " + testbed.Dir() + "/k0s-bin/* /usr/local/bin/; cp --remove-destination " + testbed.Dir() + "/k0s-bin/k0s /usr/local/bin")
 	if h.cluster.workers {
 		h.Sh("install -D " + h.cluster.Path("image.tar") + " " + h.dataDir + "/images/sleep.tar")
 		config := containerdConfig
@@ -167,7 +173,6 @@ func (h *controller) install(flags ...string) {
 		}
 		h.Write("/etc/k0s/containerd.d/testbed.toml", config)
 	}
-	h.Sh("k0s install controller --force --data-dir=" + h.dataDir + " " + strings.Join(slices.Concat(h.cluster.flags, flags), " "))
 }
 
 func (h *controller) configure(peerAddress string) {
@@ -223,4 +228,10 @@ func (h *controller) join(sponsor *controller) {
 // crash ends k0s and its children at once, and keeps systemd from starting it again.
 func (h *controller) crash() {
 	h.Sh("systemctl kill -s KILL k0scontroller; systemctl stop k0scontroller")
+}
+
+// restart does not wait for the controller, which may be meant to fail.
+func (h *controller) restart(meanwhile string) {
+	h.crash()
+	h.Sh(meanwhile + "; systemctl start k0scontroller")
 }

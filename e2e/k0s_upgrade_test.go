@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"muster/internal/plan"
 )
 
 // pathTo gives a late patch release of each line, from the cluster's own up to that one.
@@ -35,6 +37,8 @@ func TestK0sUpgradeVerdictsAgreeWithWhatTheNextReleaseDoes(t *testing.T) {
 		host.configure(host.Address)
 	}
 	c.subtest("OnTheWayTo1.36", c.verdictsOnTheWayTo136)
+	c.subtest("Controller", c.verdictsOnWhatTheControllerDoes)
+	c.subtest("Worker", c.verdictsWithAWorker)
 }
 
 func (c *k0sCluster) verdictsOnTheWayTo136() {
@@ -60,4 +64,62 @@ func (c *k0sCluster) verdictsOnTheWayTo136() {
 			c.t.Errorf("k0s still rejects:\n%s\nmuster says:\n%s", after, said.Stdout)
 		}
 	})
+}
+
+// addWorker joins a machine that is no controller.
+func (c *k0sCluster) addWorker(name, flags string) *controller {
+	w := &controller{c.Machine(name), c, "/var/lib/k0s"}
+	w.Write("/etc/k0s/token", c.hosts[0].Sh("k0s token create --role=worker --expiry=1h"))
+	w.installPrograms()
+	w.Sh("k0s install worker --token-file=/etc/k0s/token --iptables-mode=nft " + flags + "; systemctl enable --now k0sworker")
+	c.hosts[0].await("k0s kubectl get node " + name)
+	return w
+}
+
+func (c *k0sCluster) verdictsWithAWorker() {
+	if c.is(">=1.35") {
+		c.t.Skip("this needs a cluster of k0s 1.34 or older")
+	}
+	host := c.hosts[0]
+	worker := c.addWorker("worker-1", "--kubelet-extra-args='--v=1 --pod-infra-container-image=pause'")
+	verdict := func(status int, minor uint64, texts ...string) {
+		c.t.Helper()
+		c.says(c.Expect(status, "audit", "--fail-on=critical", c.pathTo(minor)), texts...)
+	}
+	verdict(0, 34, "1 of 1 ready", "with an outage", "1 Node could not be seen")
+
+	for _, inventory := range []string{
+		"{apiVersion: muster/v1, kind: Fleet, clusters: [{name: edge, hosts: [%s], workers: [%s]}]}",
+		"{apiVersion: k0sctl.k0sproject.io/v1beta1, kind: Cluster, metadata: {name: edge}, spec: {hosts: [" +
+			"{role: controller+worker, ssh: {address: %s, user: ops}}, {role: worker, ssh: {address: %s, user: ops}}]}}",
+	} {
+		c.Write("fleet.yaml", fmt.Sprintf(inventory, host.Address, worker.Address))
+		c.finds()
+		c.Expect(0, "audit", "--fail-on=critical", "-o", "json", c.pathTo(34), "--save", "seen.json")
+		c.Sh("! " + c.Command("audit", c.pathTo(34)).String() + " | grep 'could not be seen'")
+		verdict(3, 35, "on worker-1 ("+worker.Address+"), the kubelet of v1.35.99 would not know --pod-infra-container-image")
+		verdict(3, 36, "worker-1 ("+worker.Address+"), v1.36.99 would not start, since /etc/k0s/containerd.d/testbed.toml")
+	}
+	worker.PowerOff()
+	verdict(4, 34, "0 of 1 ready", "the worker "+worker.Address+" could not be read")
+	c.Expect(0, "audit", "--fail-on=critical")
+	c.Inventory(host.Address)
+}
+
+func (c *k0sCluster) verdictsOnWhatTheControllerDoes() {
+	if !c.is("~1.34") {
+		c.t.Skip("this needs a cluster of k0s 1.34")
+	}
+	host := c.hosts[0]
+	host.Sh("echo '# edited' >>/etc/systemd/system/k0scontroller.service")
+	c.refuses(plan.RefusedNextStart, "restart", "--allow-outage")
+	c.says(c.Expect(3, "audit", "--fail-on=critical", c.pathTo(34)), "a controller cannot be restarted safely", "daemon-reload")
+	host.Sh("systemctl daemon-reload")
+
+	host.setAPIFlags(`runtime-config: "networking.k8s.io/v1beta1=true"`)
+	c.run(0, "restart", "--allow-outage")
+	host.kubectl("get --raw /apis/networking.k8s.io/v1beta1/servicecidrs")
+	const blocker = "1 request for servicecidrs.v1beta1.networking.k8s.io, which Kubernetes 1.37 removes"
+	c.says(c.Expect(3, "audit", "--fail-on=critical", c.pathTo(37)), blocker)
+	c.Sh("! " + c.Command("audit", c.pathTo(36)).String() + " | grep servicecidrs")
 }

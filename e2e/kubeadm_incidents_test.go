@@ -45,3 +45,48 @@ func (c *kubeadmCluster) patchDay() {
 	third.kubectl("get node cp-3 --no-headers | grep -v SchedulingDisabled")
 	c.finds()
 }
+
+// wholeControlPlane stages on kubeadm what the tests of k0s's keys, paths and API servers do.
+func (c *kubeadmCluster) wholeControlPlane() {
+	first, second, third := c.nodes[0], c.nodes[1], c.nodes[2]
+	const manifest = "/etc/kubernetes/manifests/kube-apiserver.yaml"
+
+	second.Sh("systemctl disable kubelet")
+	c.blames("service-disabled", "cp-2")
+	second.Sh("systemctl enable kubelet; echo '/srv/disk /var/lib/etcd none bind,nofail 0 0' >>/etc/fstab")
+	c.blames("data-not-mounted", "cp-2", "/var/lib/etcd")
+	second.Sh("sed -i /srv.disk/d /etc/fstab")
+
+	cut(third.Host, "tcp dport 2380 iif eth0 tcp flags == syn")
+	c.blames("peer-path-broken", "the port is blocked", third.Address+":2380")
+	c.refuses(plan.RefusedPeerPath, "restart", "--member", "cp-3")
+	heal(third.Host)
+
+	first.Write("/tmp/dead.json", deadWebhook)
+	first.kubectl("create -f /tmp/dead.json")
+	c.blames("writes-rejected", "dead.example.com")
+	first.kubectl("delete -f /tmp/dead.json")
+	c.finds()
+
+	third.Sh("pkill -STOP -x etcd")
+	c.blames("etcd-hung", "cp-3")
+	c.followsNext(plan.Restart)
+
+	third.Sh("cp " + manifest + " /root/api.yaml; sed s,10.96.0.0/12,10.11.0.0/16, /root/api.yaml >" + manifest)
+	c.blames("controllers-differ", "cp-3", "10.11.0.0/16 for kube-apiserver --service-cluster-ip-range")
+	third.Sh("cp /root/api.yaml " + manifest)
+	c.finds()
+
+	second.Sh("cd /etc/kubernetes/pki; rm -r etcd/* apiserver-etcd-client.*; for c in etcd-ca etcd-server etcd-peer etcd-healthcheck-client " +
+		"apiserver-etcd-client; do kubeadm init phase certs $c --config " + c.Path("kubeadm.yaml") + "; done; pkill -x etcd")
+	c.blames("controllers-differ", "cp-2", "etcd CA", "has its data")
+	c.followsNext(plan.SyncKeys)
+	c.awaitMembers("cp-1", "cp-2", "cp-3")
+
+	second.Sh(`cd /etc/kubernetes; for part in certificate:crt key:key; do
+		sed -n "s/.*client-${part%:*}-data: //p" admin.conf | base64 -d >pki/old.${part#*:}; done`)
+	redate(second, "/etc/kubernetes/pki", "old", "ca", "-358 days", "+7 days")
+	second.Sh(`cd /etc/kubernetes; sed -i "s|client-certificate-data: .*|client-certificate-data: $(base64 -w0 pki/old.crt)|" admin.conf`)
+	c.blames("cert-expiring", "cp-2", "admin.conf")
+	c.followsNext(plan.RenewCerts)
+}

@@ -83,3 +83,15 @@ func (c *kubeadmCluster) backsUpWhole() {
 		c.nodes[0].Sh("cmp /etc/kubernetes/pki/" + key + " " + c.Path("unpacked/files/etc/kubernetes/pki/"+key))
 	}
 }
+
+func TestKubeadmWholeControlPlane(t *testing.T) {
+	t.Parallel()
+	c := newKubeadm(newSite(t), "cp-1", "cp-2", "cp-3")
+	c.nodes[1].join()
+	c.nodes[2].join()
+	c.Inventory(c.nodes[0].Address, c.nodes[1].Address, c.nodes[2].Address)
+	if d := c.finds(); len(d.NotChecked) > 0 {
+		t.Errorf("not checked: %q", d.NotChecked)
+	}
+	c.wholeControlPlane()
+}

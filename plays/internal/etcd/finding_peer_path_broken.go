@@ -49,11 +49,13 @@ func blamed(s *engine.State, p BrokenPath) *cluster.Host {
 }
 
 func reportPaths(r *engine.Report, h *cluster.Host, paths []BrokenPath) {
-	f := r.AboutHost(h, "%s", paths[0])
+	// A member at the wrong address also has its certificate refused, which is only a consequence.
+	first := paths[max(0, slices.IndexFunc(paths, func(p BrokenPath) bool { return p.State != cluster.PathRejectsTLS }))]
+	f := r.AboutHost(h, "%s", first)
 	if len(paths) > 1 {
 		f.Message += fmt.Sprintf("; in all, %d paths between %s and its peers fail", len(paths), h.ID)
 	}
-	cure := strings.ToUpper(paths[0].cure()[:1]) + paths[0].cure()[1:]
+	cure := strings.ToUpper(first.cure()[:1]) + first.cure()[1:]
 	m := r.MemberOn(h)
 	if m.IsHealthy() || view.CannotBeAsked(h) {
 		f.Message += "; open connections still work, but a member that restarts would not come back"
@@ -66,7 +68,7 @@ func reportPaths(r *engine.Report, h *cluster.Host, paths []BrokenPath) {
 	// A voter that was added at an address which its peers cannot reach has taken the quorum with it.
 	if loss := r.Loss(); loss != nil && m != nil && !m.Started() && r.Has(plan.Recover) {
 		f.ComesFirst = true
-		f.ByHand("The data on %s is sound. If %s has joined from the wrong network, correct its peer address. "+
+		f.ByHand("The data on %s is sound. If %s has joined from the wrong network, stop k0s there and correct its peer address. "+
 			"Then go back to a cluster without it, which it joins anew.", view.HostList(loss.Survivors), view.NameOf(h))
 		f.Request = recoverRequest(loss)
 		f.OnlyIf = fmt.Sprintf("its peers cannot be made to reach %s", m.PeerAddress())

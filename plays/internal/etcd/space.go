@@ -68,16 +68,16 @@ func FullestMember(obs *cluster.Observation) (host cluster.HostID, alarmed bool)
 // compacts, so the size in use may be all history, and the search of the file must tell. That is an estimate.
 // It therefore changes only the advice, and `run defrag` still goes ahead.
 func explainSize(s *engine.State, f *engine.Found, db database) {
-	live, limit := db.DBSizeInUse, int64(nearQuota)
+	live := db.DBSizeInUse
 	var contents cluster.Contents
 	if searched := s.First(func(m *view.Member) bool { return m.Host != nil && m.Host.Etcd.Contents != nil }); searched != nil {
 		contents = *searched.Host.Etcd.Contents
 		f.Message += "; " + describeKinds(contents.Largest, db)
 	}
 	if s.HasAlarm(cluster.AlarmNoSpace) {
-		live, limit = min(live, contents.Live), full
+		live = min(live, contents.Live)
 	}
-	if !db.fills(live, limit) {
+	if !db.fills(live, nearQuota) {
 		return
 	}
 	objects := "objects"
