@@ -26,7 +26,7 @@ const aboutOldAPIs = `^(process_start_time_seconds|apiserver_requested_deprecate
 func ReadAPIUse(ctx context.Context, session *script.Session, host cluster.Host, nodes bool) cluster.UpgradeFacts {
 	kubectl := op.K0sOn(&host).Kubectl()
 	found, failure := session.ReadLonger(ctx, apiUseLimit, script.Job{
-		Inputs: script.Inputs{"pattern": aboutOldAPIs, "nodes": script.Yes(nodes)},
+		Inputs: script.Inputs{"pattern": aboutOldAPIs, "nodes": script.Yes(nodes), "limit": strconv.Itoa(int(apiUseLimit.Seconds()) / 2)},
 		Commands: script.Commands{
 			"get_metrics": kubectl.Argv("get", "--raw", "/metrics"),
 			// The server makes this table, which is a hundredth of the size of the Nodes.
