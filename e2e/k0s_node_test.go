@@ -23,6 +23,13 @@ func TestK0sRebootWaitsForTheNode(t *testing.T) {
 		const cache = "/var/lib/k0s/kubelet/pods/*/volumes/kubernetes.io~empty-dir/cache"
 		host.await("cd " + cache + "; echo precious >kept")
 		host.awaitPodOn("node-1")
+
+		// The budget lets either pod go, and not both.
+		host.kubectl("scale deployment app --replicas=2")
+		host.kubectl("create pdb app --min-available=1 --selector='app=app,app in (app,other),tier notin (a),!old'")
+		host.await("k0s kubectl wait --timeout=5s --for=jsonpath={.status.disruptionsAllowed}=1 pdb/app")
+		c.says(c.Expect(6, append([]string{"run", "--yes"}, reboot...)...), "default/app allows 1, and 2 of its pods would stay")
+		host.kubectl("delete pdb app")
 		c.run(0, reboot...)
 		host.Sh("grep precious " + cache + "/kept")
 		host.kubectl("wait --timeout=0s --for=condition=Ready node/node-1")

@@ -38,6 +38,7 @@ func drain(ctx context.Context, h *change.Host, o op.Drain) (op.Result, error) {
 	}
 	commands["run_pods"] = o.Kubectl.Argv("get", "pods", "-A", "--field-selector=spec.nodeName="+o.Node, "-o", "go-template="+withDataOnDisk)
 	commands["run_budgets"] = o.Kubectl.Argv(o.BudgetArgs()...)
+	commands["run_list_budgets"] = o.Kubectl.Argv("get", "poddisruptionbudgets", "-A", "-o", "go-template="+budgetsWithSelectors)
 	return changeNode(ctx, h, o.Node, 2*limit, "drain_around_data", script.Job{Commands: commands, Inputs: script.Inputs{
 		"label": op.StaysLabel, "kubectl_before": strings.Join(o.Kubectl.Before, "\n"), "kubectl_after": strings.Join(o.Kubectl.After, "\n"),
 	}})
@@ -49,6 +50,13 @@ const withDataOnDisk = `{{range .items}}{{$data := false}}{{range .spec.volumes}
 	`{{if eq $kind "emptyDir"}}{{if not $volume.medium}}{{$data = true}}{{end}}{{end}}{{end}}{{end}}` +
 	`{{range .metadata.ownerReferences}}{{if eq .kind "DaemonSet" "Node"}}{{$data = false}}{{end}}{{end}}` +
 	`{{if $data}}{{.metadata.namespace}}/{{.metadata.name}}{{"\n"}}{{end}}{{end}}`
+
+// budgetsWithSelectors prints "NAMESPACE/NAME ALLOWED SELECTOR", with a comma before each term of the selector.
+// An empty selector takes every pod of the namespace and a missing one takes none, so this goes by the keys too.
+const budgetsWithSelectors = `{{range $b := .items}}{{range $key, $s := .spec}}{{if eq $key "selector"}}` +
+	`{{$b.metadata.namespace}}/{{$b.metadata.name}} {{$b.status.disruptionsAllowed}} {{range $k, $v := $s.matchLabels}},{{$k}}={{$v}}{{end}}` +
+	`{{range $s.matchExpressions}},{{if eq .operator "DoesNotExist"}}!{{end}}{{.key}}{{if .values}} {{if eq .operator "NotIn"}}not{{end}}in (` +
+	`{{range $i, $v := .values}}{{if $i}},{{end}}{{$v}}{{end}}){{end}}{{end}}{{"\n"}}{{end}}{{end}}{{end}}`
 
 func uncordon(ctx context.Context, h *change.Host, o op.Uncordon) (op.Result, error) {
 	return changeNode(ctx, h, o.Node, Limit, "uncordon", script.Job{Commands: script.Commands{

@@ -21,11 +21,29 @@ drain_around_data() {
 	[ -n "$name_and_cordon" ] || return 0
 	run_kubectl cordon "${name_and_cordon%%:*}" >/dev/null || return
 	staying=$(run_pods) || return
-	label_staying "$label=true" && run_drain >/dev/null && { [ -z "$staying" ] || run_budgets >/dev/null; }
+	label_staying "$label=true" && run_drain >/dev/null && { [ -z "$staying" ] || run_budgets >/dev/null; } && budgets_allow_all
 	drained=$?
 	label_staying "$label-" 2>/dev/null
 	[ "$drained" = 0 ] || return "$drained"
 	echo changed
+}
+
+# A dry run uses no budget up, so it lets each pod pass alone. The reboot takes them all down together.
+budgets_allow_all() {
+	case $staying in
+	*"$newline"*) budgets=$(run_list_budgets) || return ;;
+	*) return 0 ;;
+	esac
+	for budget in $budgets; do
+		name=${budget%% *} budget=${budget#* }
+		pods=$(run_kubectl get pods -n "${name%/*}" -l "$label${budget#* }" --field-selector=status.phase=Running -o name) || return
+		# shellcheck disable=SC2086
+		set -- $pods
+		if [ $# -gt 1 ] && [ $# -gt "${budget%% *}" ]; then
+			echo "the disruption budget $name allows ${budget%% *}, and $# of its pods would stay for their emptyDir; move some first" >&2
+			return 1
+		fi
+	done
 }
 
 # A pod that has ended meanwhile is no failure.
