@@ -7,7 +7,8 @@ report_mounts() {
 	for place in "$@"; do
 		places=$places$place$newline
 		if has_link "$place"; then
-			places=$places$(readlink -m "$place" 2>/dev/null)$newline
+			# BusyBox has no -m, and resolves no link that leads nowhere.
+			places=$places$(readlink -m "$place" 2>/dev/null || printf %s "$(readlink "$link")${place#"$link"}")$newline
 		fi
 	done
 	unmounted=''
@@ -31,6 +32,7 @@ report_mounts() {
 	tell unmounted "$unmounted"
 }
 
+# has_link PATH leaves the innermost link of the path in $link.
 has_link() {
 	while [ ! -L "$1" ]; do
 		case $1 in
@@ -38,6 +40,7 @@ has_link() {
 		*) return 1 ;;
 		esac
 	done
+	link=$1
 }
 
 check_mount_unit() {
@@ -84,12 +87,14 @@ is_above_a_place() {
 }
 
 # The kernel lists a mount under its real path, and writes a space as fstab does.
+# It lists an automount even if the disk behind it has failed. A look inside sets off one that works.
 is_mounted() {
 	real=$point
 	if has_link "$point"; then
 		real=$(readlink -f "$point") || return
 	fi
-	case $(printf '%b' "$(grep -F " ${real%% *}" /proc/self/mounts)") in
+	test -e "$real/."
+	case $(printf '%b' "$(grep -F " ${real%% *}" /proc/self/mounts | grep -vF ' autofs ')") in
 	*" $real "*) return 0 ;;
 	esac
 	return 1

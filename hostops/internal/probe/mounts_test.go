@@ -14,7 +14,7 @@ import (
 )
 
 // unmountedUnder runs mounts.sh with /etc and the kernel's list of mounts in a folder of files.
-func unmountedUnder(t *testing.T, files map[string]string, place string) []cluster.Mount {
+func unmountedUnder(t *testing.T, files map[string]string, place, setup string) []cluster.Mount {
 	t.Helper()
 	root := t.TempDir()
 	for name, content := range files {
@@ -25,7 +25,7 @@ func unmountedUnder(t *testing.T, files map[string]string, place string) []clust
 	}
 	moved := strings.NewReplacer("/etc/", root+"/etc/", "/proc/self/mounts", root+"/mounts").Replace(MountsScript)
 	mounts := ReadUnmounted(scripttest.Run(t, script.Job{
-		Inputs: script.Inputs{"data": place}, Survey: DetectScript + moved + "by_lines\nreport_mounts \"$data\"",
+		Inputs: script.Inputs{"data": place}, Survey: DetectScript + moved + setup + "\nby_lines\nreport_mounts \"$data\"",
 	}))
 	for i := range mounts {
 		mounts[i].ListedIn = strings.TrimPrefix(mounts[i].ListedIn, root)
@@ -48,6 +48,10 @@ func TestOnlyAListedMountAboveTheDataThatIsNotMountedIsReported(t *testing.T) {
 			files: map[string]string{fstab: "/dev/b\t/big/k0s/\text4\tnofail", "mounts": "/dev/c /big/k0s-other ext4 rw 0 0\n"},
 			want:  []cluster.Mount{{Point: "/big/k0s", ListedIn: fstab}},
 		},
+		"an automount that has failed": {
+			files: map[string]string{fstab: "/dev/b /big/k0s ext4 x-systemd.automount\n", "mounts": "systemd-1 /big/k0s autofs rw 0 0\n"},
+			want:  []cluster.Mount{{Point: "/big/k0s", ListedIn: fstab}},
+		},
 		"a parent with noauto": {
 			files: map[string]string{fstab: "//nas/a /big cifs password=secret,noauto 0 0\n", "mounts": ""},
 			want:  []cluster.Mount{{Point: "/big", ListedIn: fstab, Manual: true}},
@@ -64,8 +68,22 @@ func TestOnlyAListedMountAboveTheDataThatIsNotMountedIsReported(t *testing.T) {
 			want:  []cluster.Mount{{Point: "/big/k0s", ListedIn: unit}},
 		},
 	} {
-		if diff := cmp.Diff(c.want, unmountedUnder(t, c.files, "/big/k0s/my data/member")); diff != "" {
+		if diff := cmp.Diff(c.want, unmountedUnder(t, c.files, "/big/k0s/my data/member", "")); diff != "" {
 			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func TestALinkIntoADiskThatIsNotMountedIsFollowed(t *testing.T) {
+	link := filepath.Join(t.TempDir(), "k0s")
+	if err := os.Symlink("/big/disk/k0s", link); err != nil {
+		t.Fatal(err)
+	}
+	const asBusyBox = `readlink() { [ "$1" != -m ] && command readlink "$@"; }`
+	for _, setup := range []string{"", asBusyBox} {
+		files := map[string]string{"/etc/fstab": "/dev/b /big/disk ext4 nofail\n", "mounts": ""}
+		if mounts := unmountedUnder(t, files, link+"/etcd/member", setup); len(mounts) != 1 {
+			t.Errorf("%q gives %v", setup, mounts)
 		}
 	}
 }
