@@ -51,7 +51,9 @@ func (c *kubeadmCluster) wholeControlPlane() {
 	first, second, third := c.nodes[0], c.nodes[1], c.nodes[2]
 	const manifest = "/etc/kubernetes/manifests/kube-apiserver.yaml"
 
-	second.Sh("systemctl disable kubelet")
+	second.Sh("mv /usr/bin/curl /usr/bin/curl.off")
+	c.finds()
+	second.Sh("mv /usr/bin/curl.off /usr/bin/curl; systemctl disable kubelet")
 	c.blames("service-disabled", "cp-2")
 	second.Sh("systemctl enable kubelet; echo '/srv/disk /var/lib/etcd none bind,nofail 0 0' >>/etc/fstab")
 	c.blames("data-not-mounted", "cp-2", "/var/lib/etcd")

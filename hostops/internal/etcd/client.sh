@@ -11,6 +11,7 @@ matching_metrics() { etcd_curl /metrics | grep -E "$pattern"; }
 
 # report_credentials lets muster ask etcd through a forward, where curl cannot.
 report_credentials() {
+	by_forward=yes
 	ask cert cat "${cert_file:-/dev/null}"
 	ask key cat "${key_file:-/dev/null}"
 }

@@ -38,9 +38,9 @@ k0s_api_shortcut() { k0s_shortcut --cacert "$pki/ca.crt" --cert "$pki/admin.crt"
 
 k0s_kubectl_get() { within "$limit" "$binary" kubectl get --raw "$1" --data-dir "$data_dir"; }
 
-# An API server whose etcd is down is not asked, since it may hang. Without curl, nothing is known of etcd here.
+# An API server whose etcd is down is not asked, since it may hang. Of an etcd that is read through a forward, nothing is known here.
 k0s_api_ready() {
-	if [ ! -e "/proc/$pid/stat" ] && [ -z "$running" ] || { [ -e "$ca_file" ] && [ -z "$healthy" ] && have curl; }; then
+	if [ ! -e "/proc/$pid/stat" ] && [ -z "$running" ] || { [ -e "$ca_file" ] && [ -z "$healthy${by_forward-}" ]; }; then
 		return 1
 	elif k0s_find_api && k0s_api_shortcut --no-fail "$api_url/readyz"; then
 		k0s_print_reply && [ "$said" = ok ]

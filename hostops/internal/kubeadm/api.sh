@@ -35,7 +35,7 @@ kubeadm_find_api() { server=$(grep -Es '^ +server: https://' /etc/kubernetes/sch
 
 kubeadm_api_ready() {
 	have kubectl || return 127
-	[ -n "$healthy" ] && within "$limit" kubectl --kubeconfig=/etc/kubernetes/scheduler.conf get --raw /readyz
+	[ -n "$healthy${by_forward-}" ] && within "$limit" kubectl --kubeconfig=/etc/kubernetes/scheduler.conf get --raw /readyz
 }
 
 kubeadm_api_get() { kubeadm_find_api && each_path kubeadm_kubectl_get "$@"; }
