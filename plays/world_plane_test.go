@@ -35,6 +35,7 @@ func (n *node) happenToPlane(t *testing.T, verb, value string) bool {
 		},
 		"kubelet-age": func() { h.Vitals.Node.KubeletSeconds = number(t, value) },
 		"frozen":      func() { h.Vitals.Process.Frozen, n.hung = true, true },
+		"still-votes": func() { n.stillVotes = true },
 		"hang":        func() { n.hung = true },
 		"etcd-age":    func() { h.Vitals.Process.AgeSeconds = number(t, value) },
 		"killed":      func() { h.Vitals.Exit.Killed, h.Vitals.Exit.ForMemory = true, value },

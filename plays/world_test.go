@@ -44,6 +44,9 @@ type world struct {
 
 // A node is a member, a host, or both.
 type node struct {
+	// stillVotes is set on a member that answers nothing new, and votes over its open connections.
+	stillVotes bool
+
 	cluster.Member
 	host cluster.Host
 	// listed: etcd has the member. unlisted: the inventory lacks the host.
@@ -115,7 +118,7 @@ func (w *world) members() (members []cluster.Member, quorum bool) {
 		}
 		switch {
 		case !n.member || n.Learner:
-		case n.alive() && !n.cut:
+		case n.alive() && !n.cut, n.stillVotes:
 			votes++
 		default:
 			votes--

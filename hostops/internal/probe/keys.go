@@ -53,6 +53,9 @@ func readKeys(h *cluster.Host, found script.Answers) {
 		if first, others := etcd.Fingerprints(public[file]); first != "" {
 			key.Public = slices.Sorted(slices.Values(append(others, first)))
 		}
+		if key.Unloaded {
+			h.Vitals.NotChecked = append(h.Vitals.NotChecked, "whether it runs with "+key.File+", which was written after its start")
+		}
 		h.Shared.Keys = append(h.Shared.Keys, key)
 	}
 }

@@ -30,7 +30,9 @@ var (
 		`node-cidr-mask-size.*|allocate-node-cidrs|controllers|cloud-provider|leader-elect(-resource-.*)?|config)$`)
 	unordered = regexp.MustCompile(`--(feature-gates|runtime-config|(en|dis)able-admission-plugins|controllers|disable-components)$`)
 	namesFile = regexp.MustCompile(` --.*(file|config)$|\.repositories\[.*File$`)
-	inPKI     = regexp.MustCompile(`/pki/((etcd/)?(ca|sa|front-proxy-ca)\.\w+)$`)
+	// ownContent are the files that may hold a credential or an endpoint of one host. Only their paths are compared.
+	ownContent = regexp.MustCompile(`(webhook|tracing|egress-selector)-config-file$`)
+	inPKI      = regexp.MustCompile(`/pki/((etcd/)?(ca|sa|front-proxy-ca)\.\w+)$`)
 )
 
 // IsClusterWide reports whether a setting that reads "PROGRAM --FLAG" must be the same on every controller.
@@ -76,7 +78,9 @@ type Settings struct {
 // fileIn returns the file whose content counts in place of the value. The keys are compared by themselves.
 func (s Settings) fileIn(setting cluster.SharedSetting, value string) string {
 	switch {
-	case setting.Own || !namesFile.MatchString(setting.Name) || !path.IsAbs(value) || inPKI.MatchString(value) || strings.Contains(value, "\n"):
+	case setting.Own || !namesFile.MatchString(setting.Name) || ownContent.MatchString(setting.Name):
+		return ""
+	case !path.IsAbs(value) || inPKI.MatchString(value) || strings.Contains(value, "\n"):
 		return ""
 	case s.OnHost != nil:
 		return s.OnHost(setting.Name, value)

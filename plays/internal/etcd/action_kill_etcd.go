@@ -11,7 +11,7 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionKillEtcd ends an etcd that is hung, so that it is started again. It has no vote to lose.
+// ActionKillEtcd ends an etcd that is hung, so that it is started again.
 const ActionKillEtcd plan.Action = "kill-etcd"
 
 // planKills reports whether restart has found a member hung. It then leaves the others alone, which are needed for the quorum.
@@ -81,7 +81,7 @@ func judgeKill(s *engine.State, step plan.Step) plan.Decision {
 		return engine.Refuse(plan.RefusedNextStart, "refusing to kill etcd on %s: it would start with force-new-cluster again", step.Host).
 			Remedy("take that flag out, and restart the whole controller there")
 	}
-	return NextStartWouldWork(s, h).Refusing("kill etcd on %s", step.Host)
+	return engine.FirstRefusal(quorumDoesWithout(s, h), NextStartWouldWork(s, h)).Refusing("kill etcd on %s", step.Host)
 }
 
 // pendingKill asks for a healthy member only where the hosts that run are enough for a quorum.

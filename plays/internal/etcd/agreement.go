@@ -94,6 +94,12 @@ func keyDifferences(hosts []*cluster.Host) (all []difference) {
 			all = append(all, difference{key: name, live: true, onDisk: true, bites: true, text: describeTie(v, name)})
 			continue
 		}
+		if loaded := onlyLoaded(hosts, v[usual], name); decided && loaded != nil {
+			all = append(all, difference{key: name, onDisk: true, text: fmt.Sprintf(
+				"the %s on %s was written after their start, and is another than that with which %s runs",
+				keyTitles[name], view.HostList(v[usual]), view.NameOf(loaded))})
+			continue
+		}
 		for _, h := range hosts {
 			if d, differs := keyDifference(h, name, v[usual]); differs && decided {
 				all = append(all, d)
@@ -101,6 +107,24 @@ func keyDifferences(hosts []*cluster.Host) (all []difference) {
 		}
 	}
 	return all
+}
+
+// onlyLoaded returns a host whose key may be the one that all run with, though the majority has another on disk.
+//
+//	A push has replaced the key on h1 and h2, and nothing has restarted.    h3 has the only right one.
+//	h3 has a wrong key, and a tool has written h1's and h2's again.         They have the right one.
+//
+// The files look the same in both cases. Only an etcd that is cut off shows that its CA is not the one in use.
+func onlyLoaded(hosts, majority []*cluster.Host, name cluster.KeyName) *cluster.Host {
+	loaded := func(h *cluster.Host) bool {
+		key := h.Shared.Key(name)
+		return key != nil && len(key.Public) > 0 && !key.Unloaded
+	}
+	i := slices.IndexFunc(hosts, func(h *cluster.Host) bool { return loaded(h) && (name != cluster.EtcdCA || h.Etcd.Linearizable) })
+	if i < 0 || slices.ContainsFunc(majority, loaded) {
+		return nil
+	}
+	return hosts[i]
 }
 
 func keyDifference(h *cluster.Host, name cluster.KeyName, usual []*cluster.Host) (d difference, differs bool) {
@@ -145,7 +169,7 @@ func describeTie(v vote, name cluster.KeyName) string {
 // HasOddKeys says how the host's CAs or keys differ from those of the majority, or is empty.
 func HasOddKeys(s *engine.State, h *cluster.Host) string {
 	for _, d := range keyDifferences(compared(s)) {
-		if d.host == h {
+		if key := h.Shared.Key(d.key); d.host == h || d.host == nil && !d.live && key != nil && key.Unloaded {
 			return describe(d)
 		}
 	}

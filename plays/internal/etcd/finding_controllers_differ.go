@@ -30,7 +30,7 @@ func init() {
 		Play: plan.SyncKeys,
 
 		ForbidsReboot: func(f plan.Finding, host cluster.HostID) bool {
-			return f.Host == host && f.Reason == reasonUnloadedKeys
+			return (f.Host == host || f.Host == "") && f.Reason == reasonUnloadedKeys
 		},
 		Find: findDifferences,
 	})
@@ -95,6 +95,9 @@ func reportDifferences(r *engine.Report, all []difference) (f *engine.Found) {
 
 func cureKeys(r *engine.Report, f *engine.Found, first difference) {
 	switch {
+	case first.host == nil && !first.live:
+		f.ByHand("Restart nothing yet. If that write was a mistake, copy the running pair back over it. If it was right, run `%s` for the other.",
+			r.Command(plan.Request{Play: plan.SyncKeys, Host: "HOST"}))
 	case first.host == nil:
 		f.ByHand("The members' data is sound. k0s makes a new CA where a key is missing, so the oldest is most likely the cluster's. "+
 			"Of two controllers, run `%s` for the other. Of more, first copy the right pair by hand until a majority has it.",

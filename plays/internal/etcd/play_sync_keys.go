@@ -218,8 +218,16 @@ func (y Syncer) restartIsSafe(s *engine.State, h, donor *cluster.Host) plan.Deci
 	if y.Rolling.Service(h).Init == "" {
 		return engine.Refuse(plan.RefusedUnseen, "no service runs its controller").Remedy("copy the keys and restart it by hand")
 	}
-	if d := PeersWouldReconnect(s, h); !d.Goes() && mayVote(h) {
+	peers := slices.DeleteFunc(slices.Clone(s.DataHosts), func(peer *cluster.Host) bool { return peer == h })
+	if d := engine.FirstRefusal(PeersWouldReconnect(s, h), certsAreInDate(peers)); !d.Goes() && mayVote(h) {
 		return d
+	}
+	for _, c := range copiesFor(h, donor) {
+		withKey := func(other op.Copy) bool { return other.KeyOf == c.From }
+		if len(c.Public) > 0 && !slices.ContainsFunc(copiesFor(h, donor), withKey) {
+			return engine.Refuse(plan.RefusedNoCure, "its peers have no key for %s, so it could issue no certificates under it", c.From).
+				Remedy("copy that file by hand, and have its CA issue the host's certificates")
+		}
 	}
 	after := s.Scratch()
 	projectKeys(after.Host(h.ID), donor)
@@ -230,7 +238,7 @@ func (y Syncer) restartIsSafe(s *engine.State, h, donor *cluster.Host) plan.Deci
 func keepsQuorum(s *engine.State, h *cluster.Host, allowOutage bool) plan.Decision {
 	switch m := s.MemberOn(h); {
 	case !mayVote(h):
-		return engine.Go()
+		return quorumDoesWithout(s, h)
 	case m == nil:
 		return engine.Refuse(plan.RefusedUnseen, "its etcd may vote, and no quorum is seen without it").Remedy(engine.SeeAudit).MayClear()
 	default:

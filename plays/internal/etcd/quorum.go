@@ -82,6 +82,16 @@ func MayTakeDown(s *engine.State, m *view.Member, allowOutage bool) plan.Decisio
 	return engine.Go()
 }
 
+// quorumDoesWithout guards the stop of a member that does not answer. It may still vote, over connections that are open.
+// If a peer has quorum and the healthy voters are too few for that, some such member does.
+func quorumDoesWithout(s *engine.State, h *cluster.Host) plan.Decision {
+	if t := s.Tally(); s.Confirmed && !t.HasQuorum() && !h.Vitals.Process.Frozen {
+		return engine.Refuse(plan.RefusedQuorum, "the cluster has quorum with only %s, so it may depend on this one's vote",
+			view.Count(t.Healthy, "healthy voter")).Remedy("%s", QuorumRemedy(s, view.OwnID(h))).MayClear()
+	}
+	return engine.Go()
+}
+
 // QuorumRemedy is the way out of a quorum refusal: the voters, other than the
 // target, that must be seen healthy first.
 func QuorumRemedy(s *engine.State, target cluster.MemberID) string {

@@ -64,22 +64,26 @@ func (r Rolling) wouldComeBack(s *engine.State, step plan.Step) plan.Decision {
 	h := s.Host(step.Host)
 	turn := step.Turn
 	m := memberOf(h, step)
-	// Open connections may hide an expired certificate, and a restart closes them.
-	expired := slices.IndexFunc(s.DataHosts, view.EtcdCertsUnusable)
 	switch {
 	case !s.HasData(h) || view.OwnID(h) != 0 && view.OwnID(h) != m.ID:
 		return engine.Refuse(plan.RefusedNextStart, "it no longer has the data of %s, and a start could found a new cluster", m).
 			Remedy(engine.SeeAudit)
 	case s.NoMemberOn(h):
 		return engine.Refuse(plan.RefusedDrift, "%s has been removed", m).Remedy(engine.SeeAudit)
-	case expired >= 0:
-		return engine.Refuse(plan.RefusedNextStart, "etcd's certificates on %s are out of date, so no new connection would work",
-			view.NameOf(s.DataHosts[expired])).Remedy("run renew-certs first")
 	}
-	if d := r.NextStart(s, m, *turn); !d.Goes() || !turn.Reboot || step.Action == ActionStartController {
+	if d := engine.FirstRefusal(certsAreInDate(s.DataHosts), r.NextStart(s, m, *turn)); !d.Goes() || !turn.Reboot || step.Action == ActionStartController {
 		return d
 	}
 	return r.survivesBoot(h)
+}
+
+// certsAreInDate guards a restart, which closes the open connections that may hide an expired certificate.
+func certsAreInDate(hosts []*cluster.Host) plan.Decision {
+	if i := slices.IndexFunc(hosts, view.EtcdCertsUnusable); i >= 0 {
+		return engine.Refuse(plan.RefusedNextStart, "etcd's certificates on %s are out of date, so no new connection would work",
+			view.NameOf(hosts[i])).Remedy("run renew-certs first")
+	}
+	return engine.Go()
 }
 
 func (r Rolling) survivesBoot(h *cluster.Host) plan.Decision {
