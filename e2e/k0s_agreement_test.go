@@ -135,11 +135,11 @@ func (c *k0sCluster) staysQuietWhileAllIsWell() {
 		h.Sh("sed -i s/30000-31000/30000-32000/ /etc/k0s/k0s.yaml")
 	}
 	for _, h := range c.hosts {
-		c.auditsQuietlyDuring(h.Host.Command("systemctl restart k0scontroller; " + h.awaitScript()))
+		c.auditsQuietlyDuring(h.Command("systemctl restart k0scontroller; " + h.awaitScript()))
 	}
 
 	c.restartAll()
-	c.auditsQuietlyDuring(c.hosts[0].Host.Command(c.hosts[0].awaitScript()))
+	c.auditsQuietlyDuring(c.hosts[0].Command(c.hosts[0].awaitScript()))
 }
 
 func (c *k0sCluster) serviceNetworkDiffers() {

@@ -96,6 +96,6 @@ func (n *node) set(value string) {
 		s.Name, s.Hidden, s.File = "spec.api --encryption-provider-config", true, "/k0s/key.yaml"
 		s.OnDisk = strings.Replace(s.OnDisk, "missing", cluster.MissingFile, 1)
 	}
-	others := slices.DeleteFunc(slices.Clone(n.host.Shared.Settings), func(other cluster.SharedSetting) bool { return other.Name == s.Name })
-	n.host.Shared.Settings = append(others, s)
+	same := func(other cluster.SharedSetting) bool { return other.Name == s.Name }
+	n.host.Shared.Settings = append(slices.DeleteFunc(slices.Clone(n.host.Shared.Settings), same), s)
 }

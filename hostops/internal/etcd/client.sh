@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154
+# shellcheck shell=sh disable=SC2154,SC2034
 # etcd_curl PATH [CURL-ARGUMENT...] reads from etcd. Over plain HTTP, no file is named.
 etcd_curl() {
 	call_path=$1

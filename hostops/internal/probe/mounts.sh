@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154,SC2034
+# shellcheck shell=sh disable=SC2154,SC2034,SC2094
 # These find the file systems that are listed and not mounted. They start no process unless one is listed above the data.
 
 # report_mounts PLACE... reports those that a place would lie on. The place "all" stands for any.

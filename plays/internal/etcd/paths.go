@@ -70,8 +70,9 @@ func (p BrokenPath) String() string {
 		return fmt.Sprintf("small packets pass %s, and large ones are lost", way)
 	case cluster.PathRejectsTLS:
 		return strings.TrimSuffix(fmt.Sprintf("TLS is refused %s: %s", way, p.Detail), ": ")
+	default:
+		return strings.TrimSuffix(fmt.Sprintf("the port is blocked %s: %s", way, p.Detail), ": ")
 	}
-	return strings.TrimSuffix(fmt.Sprintf("the port is blocked %s: %s", way, p.Detail), ": ")
 }
 
 // cure says what a person must do.
@@ -84,9 +85,10 @@ func (p BrokenPath) cure() string {
 	case cluster.PathRejectsTLS:
 		return fmt.Sprintf("give %s a peer certificate for its address, from the CA that the etcd on %s has loaded",
 			view.NameOf(p.From), view.NameOf(p.To.Host))
+	default:
+		return fmt.Sprintf("let new connections from every controller reach %s, in the firewalls and the routes",
+			strings.TrimPrefix(strings.TrimPrefix(p.URL, "https://"), "http://"))
 	}
-	return fmt.Sprintf("let new connections from every controller reach %s, in the firewalls and the routes",
-		strings.TrimPrefix(strings.TrimPrefix(p.URL, "https://"), "http://"))
 }
 
 // PeersWouldReconnect guards every stop of a member. It ends the connections that are open, and those may be all that works.
