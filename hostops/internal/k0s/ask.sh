@@ -42,28 +42,50 @@ k0s_kubectl_get() { within "$limit" "$binary" kubectl get --raw "$1" --data-dir 
 k0s_api_ready() {
 	if [ ! -e "/proc/$pid/stat" ] && [ -z "$running" ] || { [ -e "$ca_file" ] && [ -z "$healthy${by_forward-}" ]; }; then
 		return 1
-	elif k0s_find_api && k0s_api_shortcut --no-fail "$api_url/readyz"; then
+	elif k0s_find_api && k0s_ready_and_dry_runs; then
 		k0s_print_reply && [ "$said" = ok ]
 	else
 		k0s_kubectl_get /readyz
 	fi
 }
 
-k0s_api_get() { k0s_api_call k0s_kubectl_get "$@"; }
+# A curl and its handshake cost four times what the dry runs do, so they go over the connection that asks for /readyz.
+# Their replies wait in $dry_said and $dry_ended.
+k0s_ready_and_dry_runs() {
+	set --
+	for api_path in $dry_runs; do
+		set -- "$@" "$api_url$api_path"
+	done
+	if [ $# != 0 ]; then
+		set -- --next -s -g --noproxy '*' -m "$dry_run_limit" --cacert "$pki/ca.crt" --cert "$pki/admin.crt" --key "$pki/admin.key" \
+			-w "$between" -H 'Content-Type: application/json' -d "$dry_run_object" "$@"
+	fi
+	k0s_api_shortcut --no-fail --fail-early -w "$between" "$api_url/readyz" "$@" || return
+	split_replies "$said"
+	if [ -n "$reply_1" ]; then
+		dry_said=$reply_2$between$reply_3 dry_ended=$ended ended=0
+	fi
+	said=$reply_1
+}
 
-k0s_api_create() { k0s_api_call k0s_kubectl_create "$@"; }
-
-k0s_kubectl_create() { within "$limit" "$binary" kubectl create --raw "$1" -f - --data-dir "$data_dir"; }
-
-# k0s_api_call FUNCTION PATH PATH has one curl make both requests, which send $input if there is any.
-k0s_api_call() {
-	if k0s_find_api && k0s_api_shortcut --no-fail --fail-early -w "$between" \
-		${input:+-H} ${input:+'Content-Type: application/json'} ${input:+-d} ${input:+"$input"} "$api_url$2" "$api_url$3"; then
+k0s_api_get() {
+	if k0s_find_api && k0s_api_shortcut --no-fail --fail-early -w "$between" "$api_url$1" "$api_url$2"; then
 		k0s_print_reply
 	else
-		each_path "$@"
+		each_path k0s_kubectl_get "$@"
 	fi
 }
+
+k0s_api_create() {
+	if [ -z "${dry_ended-}" ]; then
+		each_path k0s_kubectl_create "$@"
+		return
+	fi
+	said=$dry_said ended=$dry_ended
+	k0s_print_reply
+}
+
+k0s_kubectl_create() { within "$limit" "$binary" kubectl create --raw "$1" -f - --data-dir "$data_dir"; }
 
 # k0s_list_members gets autopilot's plans with the same curl, and leaves them in $plans.
 # A cluster without autopilot answers 404, which is no reason to start k0s and ask again.
