@@ -117,6 +117,20 @@ func (c *k0sCluster) auditsQuietlyDuring(command *exec.Cmd) {
 	}
 }
 
+func (c *k0sCluster) auditsWithOneLogin() {
+	c.t.Helper()
+	const logins = "journalctl --sync; journalctl -q -t sshd -g ^Accepted | wc -l"
+	for _, h := range c.hosts {
+		h.Sh("(" + logins + ") >/tmp/logins")
+	}
+	c.Expect(0, "audit")
+	for _, h := range c.hosts {
+		if n := h.Sh("echo $(($(" + logins + ") - $(cat /tmp/logins)))"); n != "1" {
+			c.t.Errorf("an audit has logged in to %s %s times", h.Name, n)
+		}
+	}
+}
+
 func (c *k0sCluster) staysQuietWhileAllIsWell() {
 	if d := c.finds(); len(d.NotChecked) > 0 {
 		c.t.Errorf("not checked: %q", d.NotChecked)
@@ -157,6 +171,7 @@ func (c *k0sCluster) serviceNetworkDiffers() {
 func (c *k0sCluster) keyForSecretsDiffers() {
 	third := c.hosts[2]
 	c.encrypt()
+	c.auditsWithOneLogin()
 	third.putKey(wrongKey)
 	c.blames("controllers-differ", "node-3", "encryption-provider-config")
 	third.restart("true")

@@ -69,6 +69,7 @@ func BenchmarkK0sAudit(b *testing.B) {
 	c.fleetOf([]string{c.hosts[0].Address, c.hosts[1].Address, c.hosts[2].Address}, 3)
 	contenders := []contender{
 		{"muster", auditScript(""), occurs(3, `"health": "healthy"`)}, floor(3),
+		{"member-list", "ssh -F ssh_config " + c.hosts[0].Address + " sudo k0s etcd member-list", occurs(3, ":2380")},
 		{"pdsh", pdsh + `'hostname; sudo k0s etcd member-list; sudo k0s kubectl get etcdmembers'`, occurs(9, " True")},
 	}
 	c.race(b, 3, contenders...)
