@@ -103,8 +103,9 @@ func (o *Observation) DropAgreed() {
 	}
 	for i := range o.Hosts {
 		shared := &o.Hosts[i].Shared
+		kept := slices.DeleteFunc(shared.Settings, func(s SharedSetting) bool { return !differ[s.Name] })
 		// Only a new slice lets go of the old one's memory.
-		shared.Settings = append([]SharedSetting(nil), slices.DeleteFunc(shared.Settings, func(s SharedSetting) bool { return !differ[s.Name] })...)
+		shared.Settings = append([]SharedSetting(nil), kept...)
 		if !keysDiffer {
 			shared.Keys = nil
 		}

@@ -20,7 +20,8 @@ func TestK0sServes(t *testing.T) {
 }
 
 // deadWebhook rejects every write, since nobody serves it.
-const deadWebhook = `{"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration", "metadata": {"name": "dead"},
+const deadWebhook = `{"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration",
+"metadata": {"name": "dead"},
 "webhooks": [{"name": "dead.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None", "failurePolicy": "Fail",
 "clientConfig": {"url": "https://127.0.0.1:1/"},
 "rules": [{"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["CREATE", "UPDATE"], "resources": ["*"]}]}]}`
@@ -95,7 +96,8 @@ func (c *k0sCluster) liveObjectsFillTheQuota() {
 	c.advises("a defragmentation alone would free little. Delete")
 
 	encode := base64.StdEncoding.EncodeToString
-	first.Sh(first.etcdCommand("/v3/kv/deleterange", fmt.Sprintf(`{"key":%q,"range_end":%q}`, encode([]byte(reports)), encode([]byte(reports+"~")))))
+	all := fmt.Sprintf(`{"key":%q,"range_end":%q}`, encode([]byte(reports)), encode([]byte(reports+"~")))
+	first.Sh(first.etcdCommand("/v3/kv/deleterange", all))
 	c.Until(func() string {
 		return strings.TrimPrefix(c.advice("etcd-alarm").Command+".", "muster run defrag --cluster edge.")
 	})

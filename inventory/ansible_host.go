@@ -34,7 +34,8 @@ func (a *ansible) addWorkers(c *Cluster, folders []string) {
 	r := a.resolver(folders)
 	// The workers' variables must not use up what the next cluster of the file may spend.
 	defer func(visits int) { a.visits = visits }(a.visits)
-	for _, name := range a.hostsOf(slices.DeleteFunc(slices.Clone(a.order), func(group string) bool { return !workerGroups.MatchString(group) })) {
+	groups := slices.DeleteFunc(slices.Clone(a.order), func(group string) bool { return !workerGroups.MatchString(group) })
+	for _, name := range a.hostsOf(groups) {
 		c.addWorker(a.file, a.hosts[name].at, func() Host {
 			if a.visits > maxVisits {
 				a.fail(c.Source, "its variables are too many to work out", "split the inventory")

@@ -43,7 +43,8 @@ func (n *node) happenToPlane(t *testing.T, verb, value string) bool {
 		"paths": func() {
 			h.Vitals.Paths, h.Vitals.Process.AgeSeconds = nil, 3600
 			for i, state := range strings.Split(value, ",") {
-				h.Vitals.Paths = append(h.Vitals.Paths, cluster.PeerPath{URL: fmt.Sprintf("https://192.0.2.%d:2380", i+1), State: cluster.PathState(state)})
+				url := fmt.Sprintf("https://192.0.2.%d:2380", i+1)
+				h.Vitals.Paths = append(h.Vitals.Paths, cluster.PeerPath{URL: url, State: cluster.PathState(state)})
 			}
 		},
 		"joining": func() {

@@ -26,7 +26,8 @@ func (p *process) curl(ctx context.Context) int {
 		if target, err := url.Parse(arg); err == nil && strings.HasPrefix(arg, "http") {
 			status = p.transfer(ctx, target)
 			code := map[bool]string{true: "200", false: "000"}[status == 0]
-			_, _ = strings.NewReplacer("%{url_effective}", arg, "%{http_code}", code, "%{time_connect}", "0", `\n`, "\n").WriteString(p.stdout, after)
+			variables := strings.NewReplacer("%{url_effective}", arg, "%{http_code}", code, "%{time_connect}", "0", `\n`, "\n")
+			_, _ = variables.WriteString(p.stdout, after)
 			if status != 0 && slices.Contains(p.args, "--fail-early") {
 				break
 			}

@@ -33,6 +33,7 @@ func (o SyncKeys) Text() string {
 	for _, next := range o.Then {
 		then = append(then, next.Text())
 	}
-	copied := fmt.Sprintf("first these come from %s, and the old ones go to %s: %s", o.From, Argv{o.KeepIn + "/" + AsideFolder + ".muster-TIME"}, files)
+	aside := Argv{o.KeepIn + "/" + AsideFolder + ".muster-TIME"}
+	copied := fmt.Sprintf("first these come from %s, and the old ones go to %s: %s", o.From, aside, files)
 	return strings.Join(then, " && ") + " " + describe("%s", copied)
 }

@@ -20,7 +20,8 @@ import (
 const apiUseLimit = time.Minute
 
 // aboutOldAPIs keeps the process's start too, so that an answer without any deprecated API is not empty.
-const aboutOldAPIs = `^(process_start_time_seconds|apiserver_requested_deprecated_apis|apiserver_request_total.*version="v[0-9]+(alpha|beta))`
+const aboutOldAPIs = `^(process_start_time_seconds|apiserver_requested_deprecated_apis|` +
+	`apiserver_request_total.*version="v[0-9]+(alpha|beta))`
 
 // ReadAPIUse asks the host's own API server which deprecated APIs it has been asked for, and, if told to, for the Nodes.
 func ReadAPIUse(ctx context.Context, session *script.Session, host cluster.Host, nodes bool) cluster.UpgradeFacts {

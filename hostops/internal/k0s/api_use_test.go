@@ -17,7 +17,8 @@ apiserver_requested_deprecated_apis{group="",removed_release="",resource="endpoi
 apiserver_requested_deprecated_apis{group="a.io",removed_release="1.37",resource="things",subresource="",version="v1beta1"} 1
 apiserver_requested_deprecated_apis{group="a.io",removed_release="1.37",resource="things",subresource="status",version="v1beta1"} 1
 process_start_time_seconds 1.7e+09`
-	const nodes = "a   Ready   <none>   9d   v1.34.3+k0s\nb   NotReady,SchedulingDisabled   <none>   9d   v1.31.10+k0s\nc   Unknown   <none>   1s\n"
+	const nodes = "a   Ready   <none>   9d   v1.34.3+k0s\nb   NotReady,SchedulingDisabled   <none>   9d   v1.31.10+k0s\n" +
+		"c   Unknown   <none>   1s\n"
 	want := cluster.UpgradeFacts{
 		Nodes: 3, OldestNode: cluster.NodeVersion{Name: "b", Version: "v1.31.10+k0s"},
 		Deprecated: []cluster.DeprecatedAPI{{Resource: "things.v1beta1.a.io", RemovedIn: "1.37", Requests: 1004}},

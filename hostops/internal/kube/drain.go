@@ -55,7 +55,8 @@ const withDataOnDisk = `{{range .items}}{{$data := false}}{{range .spec.volumes}
 // An empty selector takes every pod of the namespace and a missing one takes none, so this goes by the keys too.
 const budgetsWithSelectors = `{{range $b := .items}}{{range $key, $s := .spec}}{{if eq $key "selector"}}` +
 	`{{$b.metadata.namespace}}/{{$b.metadata.name}} {{$b.status.disruptionsAllowed}} {{range $k, $v := $s.matchLabels}},{{$k}}={{$v}}{{end}}` +
-	`{{range $s.matchExpressions}},{{if eq .operator "DoesNotExist"}}!{{end}}{{.key}}{{if .values}} {{if eq .operator "NotIn"}}not{{end}}in (` +
+	`{{range $s.matchExpressions}},{{if eq .operator "DoesNotExist"}}!{{end}}{{.key}}` +
+	`{{if .values}} {{if eq .operator "NotIn"}}not{{end}}in (` +
 	`{{range $i, $v := .values}}{{if $i}},{{end}}{{$v}}{{end}}){{end}}{{end}}{{"\n"}}{{end}}{{end}}{{end}}`
 
 func uncordon(ctx context.Context, h *change.Host, o op.Uncordon) (op.Result, error) {

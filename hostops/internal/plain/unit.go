@@ -15,8 +15,8 @@ import (
 	"muster/hostops/internal/script"
 )
 
-const unitProperties = "LoadState,ActiveState,UnitFileState,NeedDaemonReload,MainPID,ExecMainPID,ExecMainStatus,InvocationID,NRestarts,Result," +
-	"ExecStart,Environment,EnvironmentFiles,WorkingDirectory,FragmentPath"
+const unitProperties = "LoadState,ActiveState,UnitFileState,NeedDaemonReload,MainPID,ExecMainPID,ExecMainStatus,InvocationID," +
+	"NRestarts,Result,ExecStart,Environment,EnvironmentFiles,WorkingDirectory,FragmentPath"
 
 // A unit is what `systemctl show` says of etcd.service.
 type unit map[string]string

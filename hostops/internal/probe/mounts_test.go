@@ -64,8 +64,10 @@ func TestOnlyAListedMountAboveTheDataThatIsNotMountedIsReported(t *testing.T) {
 			want:  []cluster.Mount{{Point: "/big/k0s/my data", ListedIn: fstab}},
 		},
 		"an enabled unit": {
-			files: map[string]string{unit: "[Mount]\nWhere = /big/k0s\n", "/etc/systemd/system/local-fs.target.wants/big-k0s.mount": "", "mounts": ""},
-			want:  []cluster.Mount{{Point: "/big/k0s", ListedIn: unit}},
+			files: map[string]string{
+				unit: "[Mount]\nWhere = /big/k0s\n", "/etc/systemd/system/local-fs.target.wants/big-k0s.mount": "", "mounts": "",
+			},
+			want: []cluster.Mount{{Point: "/big/k0s", ListedIn: unit}},
 		},
 	} {
 		if diff := cmp.Diff(c.want, unmountedUnder(t, c.files, "/big/k0s/my data/member", "")); diff != "" {

@@ -143,7 +143,8 @@ func contrast(model cluster.SharedSetting, verb, own, usual, peers string) strin
 	if model.Hidden && own != "" && usual != "" && own != cluster.MissingFile {
 		return fmt.Sprintf("it %s %s of %s than %s", verb, other, model.Name, peers)
 	}
-	return fmt.Sprintf("it %s %s for %s, against %s on %s", verb, valueOf(model, own, "a value"), model.Name, valueOf(model, usual, "a value"), peers)
+	return fmt.Sprintf("it %s %s for %s, against %s on %s",
+		verb, valueOf(model, own, "a value"), model.Name, valueOf(model, usual, "a value"), peers)
 }
 
 // valueOf gives hidden in place of a digest.

@@ -143,7 +143,8 @@ func cureSettings(r *engine.Report, f *engine.Found, all []difference) {
 	case slices.ContainsFunc(all, func(d difference) bool { return d.live }) && h.Service.Init != "" && f.MemberID != 0:
 		f.ByHand("Make it as on its peers, in %s on %s, and run `%s`.", whereSet(h, all[0]), view.NameOf(h), r.Command(restart))
 	default:
-		f.ByHand("Make it as on its peers, in %s on %s. If the change is meant, make it on every controller.", whereSet(h, all[0]), view.NameOf(h))
+		f.ByHand("Make it as on its peers, in %s on %s. If the change is meant, make it on every controller.",
+			whereSet(h, all[0]), view.NameOf(h))
 	}
 }
 

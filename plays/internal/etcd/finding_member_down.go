@@ -45,7 +45,8 @@ func findDown(r *engine.Report) {
 func reachesAllPeers(s *engine.State, h *cluster.Host) bool {
 	own := s.MemberOn(h)
 	return s.First(func(m *view.Member) bool {
-		return m.IsHealthy() && (view.PathTo(h, m.PeerURL()).State != cluster.PathOpen || view.PathTo(m.Host, own.PeerURL()).State != cluster.PathOpen)
+		return m.IsHealthy() &&
+			(view.PathTo(h, m.PeerURL()).State != cluster.PathOpen || view.PathTo(m.Host, own.PeerURL()).State != cluster.PathOpen)
 	}) == nil
 }
 

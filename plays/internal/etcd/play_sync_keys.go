@@ -209,7 +209,8 @@ func (y Syncer) judge(s *engine.State, step plan.Step) plan.Decision {
 	case !isDonor(s, h, donor):
 		return noDonor(h)
 	case unplanned >= 0:
-		return engine.Refuse(plan.RefusedDrift, "refusing to replace %s, which the plan does not name", copies[unplanned].To).Remedy(engine.Replan)
+		return engine.Refuse(plan.RefusedDrift, "refusing to replace %s, which the plan does not name", copies[unplanned].To).
+			Remedy(engine.Replan)
 	}
 	return engine.FirstRefusal(y.restartIsSafe(s, h, donor), keepsQuorum(s, h, step.Outage)).Refusing("restart %s", view.NameOf(h))
 }

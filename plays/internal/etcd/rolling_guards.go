@@ -71,7 +71,8 @@ func (r Rolling) wouldComeBack(s *engine.State, step plan.Step) plan.Decision {
 	case s.NoMemberOn(h):
 		return engine.Refuse(plan.RefusedDrift, "%s has been removed", m).Remedy(engine.SeeAudit)
 	}
-	if d := engine.FirstRefusal(certsAreInDate(s.DataHosts), r.NextStart(s, m, *turn)); !d.Goes() || !turn.Reboot || step.Action == ActionStartController {
+	d := engine.FirstRefusal(certsAreInDate(s.DataHosts), r.NextStart(s, m, *turn))
+	if !d.Goes() || !turn.Reboot || step.Action == ActionStartController {
 		return d
 	}
 	return r.survivesBoot(h)

@@ -45,7 +45,8 @@ func versionStays(s *engine.State, h *cluster.Host) plan.Decision {
 	}
 	switch {
 	case k.DiskVersion == "":
-		return engine.Refuse(plan.RefusedUnseen, "the version of the k0s on its disk is unknown").Remedy("make `k0s version` work there").MayClear()
+		return engine.Refuse(plan.RefusedUnseen, "the version of the k0s on its disk is unknown").
+			Remedy("make `k0s version` work there").MayClear()
 	case k.Version != "" && k.Version != k.DiskVersion:
 		return engine.Refuse(plan.RefusedVersionSkew, "it runs k0s %s, but %s is on disk", k.Version, k.DiskVersion).Remedy(wayOut)
 	case k.Version == "" && len(running) > 0 && !slices.Contains(running, k.DiskVersion):

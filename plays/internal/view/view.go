@@ -110,7 +110,9 @@ func (v *View) IsForeign(h *cluster.Host) bool { return slices.Contains(v.Foreig
 
 // SharesCA reports whether h trusts a CA of this cluster. One that only h has does not count, unless h is the best witness.
 func (v *View) SharesCA(h *cluster.Host) bool {
-	return slices.ContainsFunc(v.DataHosts, func(own *cluster.Host) bool { return ShareCA(own, h) && (own.ID != h.ID || own == v.DataHosts[0]) })
+	return slices.ContainsFunc(v.DataHosts, func(own *cluster.Host) bool {
+		return ShareCA(own, h) && (own.ID != h.ID || own == v.DataHosts[0])
+	})
 }
 
 // TrustsCA reports whether some host of this cluster has that CA.
