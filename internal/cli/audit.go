@@ -27,11 +27,11 @@ func (a *app) audit() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "audit -i FILE...",
 		Short: "Find what is wrong; change nothing",
-		Long: `Read every controller and report what is wrong with etcd, its membership, its
-certificates and its disks, the cause first, with what to do next.
+		Long: `Read every controller and report whether it serves, agrees with its peers and
+would come back from a restart. The cause comes first, with what to do next.
 
-With --target-version, it begins with how many clusters are ready for that
-upgrade, and why the others are not.
+With --target-version, it also reads the listed workers, and begins with how
+many clusters are ready for that upgrade, and why the others are not.
 
 Exits 3 on findings, and otherwise 4 if something could not be seen.`,
 		Example: `  muster audit -i fleet.yaml
