@@ -9,12 +9,17 @@ import (
 	"muster/plays/internal/view"
 )
 
-// NextStartWouldWork refuses a start that would make the host a cluster of its own, or that lacks a file or a disk.
+// NextStartWouldWork refuses a start that would make the host a cluster of its own, or that lacks its disk.
 func NextStartWouldWork(s *engine.State, h *cluster.Host) plan.Decision {
 	if file := h.Vitals.ForcedBy; file != "" {
 		return engine.Refuse(plan.RefusedNextStart, "%s on %s has force-new-cluster, so etcd would throw out all other members",
 			file, view.NameOf(h)).Remedy("take that flag out first")
 	}
+	return DataIsMounted(s, h)
+}
+
+// NamedFilesAreThere guards a start on the host's own files. A join, a recovery and a restore bring the files that are missing.
+func NamedFilesAreThere(h *cluster.Host) plan.Decision {
 	gone := func(setting cluster.SharedSetting) bool {
 		return setting.Pending && setting.OnDisk == cluster.MissingFile
 	}
@@ -22,5 +27,5 @@ func NextStartWouldWork(s *engine.State, h *cluster.Host) plan.Decision {
 		return engine.Refuse(plan.RefusedNextStart, "%s names %s, which is not on %s",
 			h.Shared.Settings[i].Name, h.Shared.Settings[i].File, view.NameOf(h)).Remedy("put that file there first")
 	}
-	return DataIsMounted(s, h)
+	return engine.Go()
 }

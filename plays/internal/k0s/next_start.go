@@ -18,7 +18,7 @@ func mayComeUp(s *engine.State, h *cluster.Host) plan.Decision {
 		return engine.Refuse(plan.RefusedNextStart, "its unit has been edited and not loaded, so muster cannot check what it would start").
 			Remedy("run `systemctl daemon-reload` there first")
 	}
-	return engine.FirstRefusal(versionStays(s, h), nextStartIsValid(s, h))
+	return engine.FirstRefusal(versionStays(s, h), nextStartIsValid(s, h), etcd.NamedFilesAreThere(h))
 }
 
 // versionStays keeps a start from being an upgrade or a downgrade. Nothing on a stopped host says what it last ran, so its peers must.

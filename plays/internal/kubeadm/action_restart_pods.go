@@ -49,7 +49,7 @@ func judgeRestartPods(s *engine.State, step plan.Step) plan.Decision {
 		return engine.Refuse(plan.RefusedUnseen, "refusing to restart the pods of %s: etcd is not a static pod there", view.NameOf(h)).
 			Remedy("restart its control plane by hand")
 	}
-	if d := engine.FirstRefusal(etcd.NextStartWouldWork(s, h), etcd.PeersWouldReconnect(s, h)); !d.Goes() {
+	if d := engine.FirstRefusal(etcd.NextStartWouldWork(s, h), etcd.NamedFilesAreThere(h), etcd.PeersWouldReconnect(s, h)); !d.Goes() {
 		return d.Refusing("restart the pods of %s", view.NameOf(h))
 	}
 	d := etcd.MayTakeDown(s, m, step.Outage).Refusing("restart the pods of %s", view.NameOf(h))

@@ -68,5 +68,5 @@ func manifestKeepsMember(s *engine.State, m *view.Member, _ plan.Turn) plan.Deci
 		return engine.Refuse(plan.RefusedNextStart, "etcd knows it at %s, which is not an address of the host", pod.PeerAddress).
 			Remedy("give the host that address back first")
 	}
-	return etcd.NextStartWouldWork(s, h)
+	return engine.FirstRefusal(etcd.NextStartWouldWork(s, h), etcd.NamedFilesAreThere(h))
 }
