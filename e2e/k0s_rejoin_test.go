@@ -44,11 +44,12 @@ func TestK0sRejoinOfTheFirstControllerAndOfALaterOne(t *testing.T) {
 	before, checkWrites := second.memberIDs(), second.write()
 
 	// The open connections stay, so the cluster looks well.
-	for port, h := range map[string]*controller{"2380": first, "9443": second} {
-		cut(h.Host, "iif eth0 tcp dport "+port+" tcp flags == syn")
-		c.refuses(plan.RefusedJoinBlocked, "rejoin", "--member", "Node-1")
-		heal(h.Host)
-	}
+	cut(first.Host, "iif eth0 tcp dport 2380 tcp flags == syn")
+	c.refuses(plan.RefusedPeerPath, "rejoin", "--member", "Node-1")
+	heal(first.Host)
+	cut(second.Host, "iif eth0 tcp dport 9443 tcp flags == syn")
+	c.refuses(plan.RefusedJoinBlocked, "rejoin", "--member", "Node-1")
+	heal(second.Host)
 	c.refuses(plan.RefusedName, "rejoin", "--member", "Node-1", "--hostname", "node-2")
 	if !slices.Equal(second.memberIDs(), before) {
 		t.Fatal("a refused rejoin changed the membership")

@@ -140,7 +140,7 @@ func (c *k0sCluster) lostQuorumAndMembersThatNeverStarted() {
 	original := first.memberIDs()
 
 	cut(third.Host, "tcp dport 2380", "tcp sport 2380")
-	c.finds(plan.MemberDown)
+	c.finds("peer-path-broken", plan.MemberDown)
 	c.refuses(plan.RefusedQuorum, "remove-member", "--member", "node-2")
 	heal(third.Host)
 	c.finds()
@@ -209,7 +209,7 @@ func (c *k0sCluster) controllersThatWereWipedOrRemovedBehindItsBack() {
 	for _, h := range c.hosts {
 		h.Sh("nft 'add table inet api; add chain inet api out { type filter hook output priority 0; }; add rule inet api out tcp dport 6443 tcp flags syn reject'")
 	}
-	c.finds("api-unavailable")
+	c.finds("api-not-ready", "api-not-ready", "api-not-ready", "api-unavailable")
 	for _, h := range c.hosts {
 		h.Sh("nft delete table inet api")
 	}
