@@ -22,7 +22,7 @@ func TestKubeadmJoinsThatAreCutShort(t *testing.T) {
 	third.beginJoin()
 	c.awaitMembers("cp-1", "cp-2", "cp-3 (learner) (unstarted)")
 	third.Sh("until [ -e /etc/kubernetes/manifests/etcd.yaml ]; do sleep 0.1; done; systemctl stop join")
-	c.finds("learner-stuck")
+	c.finds("peer-path-broken", "learner-stuck")
 	c.says(c.Muster("audit", "--settle", "1s"), "never started")
 	heal(third.Host)
 	c.awaitMembers("cp-1", "cp-2", "cp-3 (learner)")
