@@ -59,12 +59,13 @@ func (m *fakeMachine) probeDisk(host *cluster.Host) {
 func (h *worldChanger) syncKeys(o op.SyncKeys) error {
 	return h.send("sync the keys", func(m *fakeMachine) {
 		// Two controllers cannot show which is right, so there the operator has chosen.
-		if donor := h.world.entry(o.From).machine; !donor.of(h.real) && h.realInSight() || donor.newCA || !m.isMember() || m.data.empty {
+		if donor := h.world.entry(o.From).machine; donor.ca != h.real.ca && h.realInSight() || donor.newCA || !m.isMember() || m.data.empty {
 			h.harm("gives %s the keys of %s", m.name, donor.name)
 		}
 		h.judgeRestart(m)
 		h.stop(m)
-		m.newCA = false
+		// k0s issues its certificates anew under that CA.
+		m.newCA, m.badTLS = false, false
 		h.start(m)
 	})
 }

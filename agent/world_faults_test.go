@@ -135,7 +135,7 @@ func (g generator) wipe(m *fakeMachine, withCA bool) {
 	g.stop(m)
 	m.data = nil
 	if withCA {
-		m.ca = ""
+		m.ca, m.newCA = "", false
 	}
 	g.start(m)
 }

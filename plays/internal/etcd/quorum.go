@@ -30,9 +30,9 @@ func RemovalKeepsQuorum(s *engine.State, m *view.Member) plan.Decision {
 	if !m.Learner {
 		after = before.Removed(m.Health)
 	}
-	switch {
-	case s.AwaitsMount(m.Host):
-		return DataIsMounted(s, m.Host)
+	switch unmounted := unmountedHostOf(s, m); {
+	case unmounted != nil:
+		return DataIsMounted(s, unmounted)
 	case after.Voters == 0:
 		return engine.Refuse(plan.RefusedLastMember, "it is the only voter").Remedy("join another controller first")
 	case !before.HasQuorum():
@@ -49,6 +49,16 @@ func RemovalKeepsQuorum(s *engine.State, m *view.Member) plan.Decision {
 			Remedy(engine.CorrectInventory)
 	}
 	return engine.Go()
+}
+
+// unmountedHostOf also finds a host that could not be matched to the member, as when another cluster's host has the same address.
+func unmountedHostOf(s *engine.State, m *view.Member) *cluster.Host {
+	for _, h := range s.Controllers() {
+		if s.AwaitsMount(h) && (h == m.Host || !s.HasData(m.Host) && m.At(view.AddressesOf(h)...)) {
+			return h
+		}
+	}
+	return nil
 }
 
 // contestedWithout reports whether the removal would leave the cluster with no
