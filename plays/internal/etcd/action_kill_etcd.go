@@ -1,7 +1,6 @@
 package etcd
 
 import (
-	"slices"
 	"time"
 
 	"muster/cluster"
@@ -84,15 +83,12 @@ func judgeKill(s *engine.State, step plan.Step) plan.Decision {
 	return engine.FirstRefusal(quorumDoesWithout(s, h), NextStartWouldWork(s, h)).Refusing("kill etcd on %s", step.Host)
 }
 
-// pendingKill asks for a healthy member only where the hosts that run are enough for a quorum.
 func pendingKill(s *engine.State, step plan.Step) string {
 	h := s.Host(step.Host)
-	able, needed := s.LockHosts()
-	able = slices.DeleteFunc(able, func(id cluster.HostID) bool { return s.IsHung(s.Host(id)) || !s.Host(id).Etcd.Running })
 	switch {
 	case !view.WasRead(h) || h.Vitals.Process.Start == "" || h.Vitals.Process.Start == step.Start:
 		return "no new etcd runs there; a process that waits for its disk cannot be killed"
-	case len(able) >= needed && !s.MemberOn(h).IsHealthy():
+	case quorumCanForm(s) && !s.MemberOn(h).IsHealthy():
 		return "its member is not healthy"
 	}
 	return ""

@@ -179,7 +179,7 @@ func (y Syncer) Rule() engine.Rule {
 			}
 		},
 		Note:    ChangesMadeLive,
-		Effect:  engine.Says("it has its peers' keys, its member is healthy, and its API server is ready"),
+		Effect:  engine.Says("it has restarted with its peers' keys, and serves if the cluster has quorum"),
 		Within:  op.Startup,
 		Refusal: plan.RefusedNextStart,
 		Needs: func(step plan.Step, needs *op.Needs) {
@@ -256,6 +256,8 @@ func (y Syncer) pending(s *engine.State, step plan.Step) string {
 		return copiesFor(h, donor)[0].To + " is not as on " + string(donor.ID)
 	case y.Rolling.Start(h) == "" || y.Rolling.Start(h) == step.Start:
 		return "it has not restarted"
+	case h.Etcd.Running && !quorumCanForm(s):
+		return ""
 	case !s.MemberOn(h).IsHealthy():
 		return "its member is not healthy"
 	case y.Rolling.Starting(h) != "":

@@ -2,6 +2,7 @@ package etcd
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"muster/cluster"
@@ -100,6 +101,15 @@ func quorumDoesWithout(s *engine.State, h *cluster.Host) plan.Decision {
 			view.Count(t.Healthy, "healthy voter")).Remedy("%s", QuorumRemedy(s, view.OwnID(h))).MayClear()
 	}
 	return engine.Go()
+}
+
+// quorumCanForm reports whether enough voters run for a restarted one to turn healthy. Otherwise no step may wait for that.
+func quorumCanForm(s *engine.State) bool {
+	able, needed := s.LockHosts()
+	return s.Confirmed || needed <= len(slices.DeleteFunc(able, func(id cluster.HostID) bool {
+		h := s.Host(id)
+		return s.IsHung(h) || !h.Etcd.Running || isOddKey(s, h, cluster.EtcdCA)
+	}))
 }
 
 // QuorumRemedy is the way out of a quorum refusal: the voters, other than the
