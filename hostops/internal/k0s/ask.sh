@@ -42,16 +42,16 @@ k0s_kubectl_get() { within "$limit" "$binary" kubectl get --raw "$1" --data-dir 
 k0s_api_ready() {
 	if [ ! -e "/proc/$pid/stat" ] && [ -z "$running" ] || { [ -e "$ca_file" ] && [ -z "$healthy${by_forward-}" ]; }; then
 		return 1
-	elif k0s_find_api && k0s_ready_and_dry_runs; then
+	elif k0s_find_api && k0s_ask_all; then
 		k0s_print_reply && [ "$said" = ok ]
 	else
 		k0s_kubectl_get /readyz
 	fi
 }
 
-# A curl and its handshake cost four times what the dry runs do, so they go over the connection that asks for /readyz.
-# Their replies wait in $dry_said and $dry_ended.
-k0s_ready_and_dry_runs() {
+# A curl and its handshake cost four times what a request does, so one curl makes all that an audit has for the API server.
+# It leaves the reply of /readyz in $said. The others wait in $listed and $plans, and in $dry_said and $dry_ended.
+k0s_ask_all() {
 	set --
 	for api_path in $dry_runs; do
 		set -- "$@" "$api_url$api_path"
@@ -60,12 +60,25 @@ k0s_ready_and_dry_runs() {
 		set -- --next -s -g --noproxy '*' -m "$dry_run_limit" --cacert "$pki/ca.crt" --cert "$pki/admin.crt" --key "$pki/admin.key" \
 			-w "$between" -H 'Content-Type: application/json' -d "$dry_run_object" "$@"
 	fi
-	k0s_api_shortcut --no-fail --fail-early -w "$between" "$api_url/readyz" "$@" || return
-	split_replies "$said"
-	if [ -n "$reply_1" ]; then
-		dry_said=$reply_2$between$reply_3 dry_ended=$ended ended=0
+	if [ -n "$objects" ]; then
+		set -- "$api_url$members_path" "$api_url$autopilot_path" "$@"
 	fi
-	said=$reply_1
+	k0s_api_shortcut --no-fail --fail-early -w "$between" "$api_url/readyz" "$@" || return
+	IFS=$between
+	# shellcheck disable=SC2086
+	set -- $said
+	IFS=$newline
+	said=${1-}
+	[ -n "$said" ] || return 0
+	if [ -n "$objects" ] && [ -n "${3-}" ] && [ "$ended" = 0 ]; then
+		listed=$2 plans=$3
+	fi
+	if [ -n "$objects" ]; then
+		dry_said=${4-}$between${5-}
+	else
+		dry_said=${2-}$between${3-}
+	fi
+	dry_ended=$ended ended=0
 }
 
 k0s_api_get() {
@@ -90,6 +103,12 @@ k0s_kubectl_create() { within "$limit" "$binary" kubectl create --raw "$1" -f - 
 # k0s_list_members gets autopilot's plans with the same curl, and leaves them in $plans.
 # A cluster without autopilot answers 404, which is no reason to start k0s and ask again.
 k0s_list_members() {
+	case ${listed-} in
+	*'"EtcdMemberList"'*)
+		printf '%s' "$listed"
+		return
+		;;
+	esac
 	plans=''
 	if k0s_find_api && k0s_api_shortcut --no-fail --fail-early -w "$between" "$api_url$members_path" "$api_url$autopilot_path"; then
 		split_replies "$said"

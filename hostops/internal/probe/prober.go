@@ -84,6 +84,7 @@ const (
 func (p *Prober) job(extras op.Extras) script.Job {
 	inputs := script.Inputs{
 		"limit":              strconv.Itoa(p.session.Dialer.CommandSeconds()),
+		"repeatable":         script.Yes(true),
 		"hostname_only":      script.Yes(p.named == cluster.NoDistribution),
 		"find_role":          script.Yes(p.host.MaybeWorker || p.host.Worker),
 		"objects":            script.Yes(extras.Objects),

@@ -1,10 +1,13 @@
 # shellcheck shell=sh disable=SC2154
 # as_root runs $privileged. Each way is tried on a no-op first, so that a
 # change can never be run twice because its first run looked like a refusal.
+# A script that sets $repeatable changes nothing, and saves that start of sudo.
 as_root() {
 	tell elevating yes
 	if [ "$(id -u)" = 0 ]; then
 		printf '%s\n' "$privileged" | sh
+	elif [ -n "${repeatable-}" ] && [ -z "$password" ] && have sudo && printf '%s\n' "$privileged" | sudo -n sh; then
+		return
 	elif refusal=$(sudo -n sh -c : 2>&1); then
 		printf '%s\n' "$privileged" | sudo -n sh
 	elif have doas && doas -n sh -c : 2>/dev/null; then
