@@ -156,9 +156,10 @@ func answer(channel ssh.Channel, address string) {
 func record(n string, lister bool) string {
 	const network = anyNetwork
 	address := network + n
-	var members, objects, listed []string
+	var members, objects, listed, paths []string
 	for i := 1; i <= simulatedClusterSize; i++ {
 		members = append(members, fmt.Sprintf(`{"ID":"%d","name":"node-%[1]d","peerURLs":["https://%s%[1]d:2380"],"clientURLs":["https://127.0.0.1:2379"]}`, i, network))
+		paths = append(paths, fmt.Sprintf("https://%s%d:2380/version 200 0.001", network, i))
 		listed = append(listed, fmt.Sprintf(`"node-%d":"https://%s%[1]d:2380"`, i, network))
 		objects = append(objects, fmt.Sprintf(`{"metadata":{"name":"node-%d","uid":"%036[1]d","resourceVersion":"1","managedFields":[{%[3]s}]},`+
 			`"status":{"memberID":"%[1]d","peerAddress":"%[2]s%[1]d","conditions":[{"type":"Joined","status":"True"}]}}`, i, network, filler(20)))
@@ -176,8 +177,10 @@ func record(n string, lister bool) string {
 		"status", `{` + header + `,"version":"3.6.7","dbSize":"1000000","leader":"1","raftAppliedIndex":"900"}`,
 		"members", `{` + header + `,"members":[` + strings.Join(members, ",") + `]}`, "disk-version", "running",
 		"certificates", simulatedCertificates(), "clock", anyTime + " +0000",
+		"paths", strings.Join(paths, "\n"), "api-ready", "ok", "dry-run", `{"kind":"Lease"}` + "\x1e" + `{"kind":"ConfigMap"}`,
 		"blocks", "Filesystem\n/dev/vda 50000000 10000000 40000000 20% /", "inodes", "Filesystem\n/dev/vda 3000000 100000 2900000 4% /",
-		"k0s-status", `{"Version":"v1.35.5+k0s.0","K0sVars":{` + filler(220) + `},"ClusterConfig":{"spec":{"storage":{"type":"etcd","etcd":{"peerAddress":"` + address + `"}}}}}`,
+		"k0s-status", `{"Version":"v1.35.5+k0s.0","K0sVars":{` + filler(220) + `},"ClusterConfig":{"spec":{"network":{` + settings(80) + `},` +
+			`"storage":{"type":"etcd","etcd":{"peerAddress":"` + address + `"}}}}}`,
 	}
 	if lister {
 		frames = append(frames, "objects", `{"kind":"EtcdMemberList","items":[`+strings.Join(objects, ",")+`]}`,
@@ -204,4 +207,13 @@ var simulatedCertificates = sync.OnceValue(func() string {
 
 func filler(fields int) string {
 	return strings.Repeat(`"someField":"some value here",`, fields) + `"last":0`
+}
+
+// settings are about as many as k0s fills in by itself.
+func settings(count int) string {
+	var fields []string
+	for i := range count {
+		fields = append(fields, fmt.Sprintf(`"setting%d":"some value"`, i))
+	}
+	return strings.Join(fields, ",")
 }
