@@ -6,6 +6,7 @@ import (
 
 	"muster/agent/internal/executor"
 	"muster/cluster"
+	"muster/internal/op"
 	"muster/plays"
 )
 
@@ -16,12 +17,26 @@ func (s *survey) askAboutPaths(ctx context.Context, look executor.Look, obs *clu
 		return
 	}
 	urls := plays.PathsInDoubt(obs)
-	s.each(func(i int) bool { return len(urls[obs.Hosts[i].ID]) > 0 }, func(i int, reader hostReader) {
+	inDoubt := func(i int) bool { return len(urls[obs.Hosts[i].ID]) > 0 }
+	try := func(i int, reader hostReader) {
 		h := &obs.Hosts[i]
 		if paths := reader.Paths(ctx, *h, urls[h.ID]); paths != nil {
 			h.Vitals.Paths = paths
 		}
-	})
+	}
+	s.each(inDoubt, try)
+	// An etcd that stops or starts between its own try and its peer's looks like one behind a firewall.
+	// One process never opens its port twice. So the fault is real if it shows again, and the process is still the same.
+	if len(urls) > 0 && plays.RestartCouldExplainPaths(obs) {
+		s.each(inDoubt, try)
+		s.each(inDoubt, func(i int, reader hostReader) {
+			h := &obs.Hosts[i]
+			fresh, _ := reader.Probe(ctx, op.Extras{EtcdOnly: true})
+			if fresh.Failure == nil && fresh.Vitals.Process.Start != h.Vitals.Process.Start {
+				h.Vitals.Process.AgeSeconds = 0
+			}
+		})
+	}
 	if len(urls) > 0 && look.Audit {
 		s.askAboutRejections(ctx, obs)
 	}

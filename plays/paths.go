@@ -31,6 +31,13 @@ func PathsInDoubt(obs *cluster.Observation) map[cluster.HostID][]string {
 	return urls
 }
 
+// RestartCouldExplainPaths reports whether a path is broken in a way that a stop or a start of the far etcd also shows.
+func RestartCouldExplainPaths(obs *cluster.Observation) bool {
+	return slices.ContainsFunc(etcd.BrokenPaths(distributions.StateOf(obs)), func(p etcd.BrokenPath) bool {
+		return p.State != cluster.PathBlocked && p.State != cluster.PathUnresolved
+	})
+}
+
 // A Rejection is a path that TLS has refused, with the addresses that it may have come from.
 type Rejection struct {
 	// Path points into the observation.
