@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"go.etcd.io/etcd/pkg/v3/traceutil"
 	"go.etcd.io/etcd/server/v3/lease"
 	"go.etcd.io/etcd/server/v3/storage/backend"
 	"go.etcd.io/etcd/server/v3/storage/mvcc"
@@ -31,7 +30,6 @@ func contentsAfter(t *testing.T, write func(put func(key string, size int), stor
 		_, _ = random.Read(value)
 		store.Put([]byte(key), value, lease.NoLease)
 	}, store)
-	store.Write(traceutil.TODO()).End()
 	must(t, store.Close(), db.Close())
 	job := contentsJob(dir)
 	job.Survey = scripttest.Unprivileged
