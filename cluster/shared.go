@@ -1,6 +1,10 @@
 package cluster
 
-import "slices"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 // A Digest stands for a secret. It is keyed anew by each run of muster, and the key is never stored.
 // Two digests of one run can be compared, and nothing can be guessed from one.
@@ -63,6 +67,18 @@ type Shared struct {
 	// Source is where a person changes the settings, and AgeSeconds is how long ago the running ones were read.
 	Source     string `json:"source,omitempty"`
 	AgeSeconds int    `json:"ageSeconds,omitempty"`
+	// ProgramAgeSeconds takes its place for a program that starts apart from the API server, as each static pod does.
+	ProgramAgeSeconds map[string]int `json:"programAgeSeconds,omitempty"`
+}
+
+// Age is how long ago the running value of a setting was read.
+func (s *Shared) Age(setting string) time.Duration {
+	program, _, _ := strings.Cut(setting, " ")
+	seconds, apart := s.ProgramAgeSeconds[program]
+	if !apart {
+		seconds = s.AgeSeconds
+	}
+	return time.Duration(seconds) * time.Second
 }
 
 // Key returns nil if the host need not have that pair.

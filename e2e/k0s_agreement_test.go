@@ -154,6 +154,24 @@ func (c *k0sCluster) staysQuietWhileAllIsWell() {
 
 	c.restartAll()
 	c.auditsQuietlyDuring(c.hosts[0].Command(c.hosts[0].awaitScript()))
+	c.changesHostByHost()
+}
+
+// takesForARollingChange waits until the odd host is shown, and the audit passes all the same.
+func (s site) takesForARollingChange(phrases ...string) {
+	s.t.Helper()
+	s.blames("controllers-differ", append(phrases, "taken for a rolling change")...)
+	s.Expect(0, "audit")
+}
+
+func (c *k0sCluster) changesHostByHost() {
+	const edit = "sed -i s/30000-32000/30000-32500/ /etc/k0s/k0s.yaml"
+	for i, odd := range []string{"node-1 ", "node-3 "} {
+		c.hosts[i].restart(edit)
+		c.takesForARollingChange(odd, "30000-32500")
+	}
+	c.hosts[2].restart(edit)
+	c.finds()
 }
 
 func (c *k0sCluster) serviceNetworkDiffers() {

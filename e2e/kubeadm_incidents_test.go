@@ -79,6 +79,13 @@ func (c *kubeadmCluster) wholeControlPlane() {
 	third.Sh("cp /root/api.yaml " + manifest)
 	c.finds()
 
+	// The first node's API server is not the latest to have started, so its controller manager's own start must count.
+	const manager = "/etc/kubernetes/manifests/kube-controller-manager.yaml"
+	first.Sh("cp " + manager + " /root/manager.yaml; sed '/--leader-elect=/a\\    - --node-cidr-mask-size=25' /root/manager.yaml >" + manager)
+	c.takesForARollingChange("runs with 25 for kube-controller-manager --node-cidr-mask-size", "; cp-1 (")
+	first.Sh("cp /root/manager.yaml " + manager)
+	c.finds()
+
 	second.Sh("cd /etc/kubernetes/pki; rm -r etcd/* apiserver-etcd-client.*; for c in etcd-ca etcd-server etcd-peer etcd-healthcheck-client " +
 		"apiserver-etcd-client; do kubeadm init phase certs $c --config " + c.Path("kubeadm.yaml") + "; done; pkill -x etcd")
 	c.blames("controllers-differ", "cp-2", "etcd CA", "has its data")

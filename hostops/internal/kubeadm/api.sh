@@ -66,6 +66,8 @@ kubeadm_report_shared() {
 	ask running-kube-apiserver cat "/proc/$api_pid/cmdline"
 	find_reader kube-controller /etc/kubernetes/controller-manager.conf
 	ask running-kube-controller-manager cat "/proc/$found_pid/cmdline"
+	report_stat stat-kube-controller-manager "$found_pid"
 	find_reader kube-scheduler /etc/kubernetes/scheduler.conf
 	ask running-kube-scheduler cat "/proc/$found_pid/cmdline"
+	report_stat stat-kube-scheduler "$found_pid"
 }

@@ -44,6 +44,12 @@ func readSettings(ctx context.Context, session *script.Session, h *cluster.Host,
 	h.Shared.Running, h.Shared.OnDisk = true, true
 	h.Shared.Source = manifestsDir
 	h.Shared.AgeSeconds = int(age.Seconds())
+	h.Shared.ProgramAgeSeconds = map[string]int{}
+	for program := range pods {
+		if start, age := probe.ReadProcess(found, "stat-"+program); start != "" {
+			h.Shared.ProgramAgeSeconds[program] = int(age.Seconds())
+		}
+	}
 	settings := probe.Settings{OnHost: func(setting, file string) string {
 		program, _, _ := strings.Cut(setting, " ")
 		return pods[program].mounted(pods[program].Spec.Containers[0], file)

@@ -104,7 +104,6 @@ func (s Settings) Finish(ctx context.Context, session *script.Session, h *cluste
 		h.Vitals.NotChecked = append(h.Vitals.NotChecked, "its settings, since the files that they name could not be hashed")
 		return
 	}
-	started := h.Vitals.Time.Add(-time.Duration(h.Shared.AgeSeconds) * time.Second)
 	for _, setting := range s.All {
 		running, onDisk := s.fileIn(setting, setting.Running), s.fileIn(setting, setting.OnDisk)
 		mayBeSecret := func(value string) bool { return !path.IsAbs(value) && redact.Text(value) != value }
@@ -118,7 +117,7 @@ func (s Settings) Finish(ctx context.Context, session *script.Session, h *cluste
 		}
 		if content := contents[running]; running != "" {
 			setting.Running = content.digest
-			if content.written.After(started) || content.digest == cluster.MissingFile {
+			if content.written.After(h.Vitals.Time.Add(-h.Shared.Age(setting.Name))) || content.digest == cluster.MissingFile {
 				setting.Running = cluster.EarlierFile
 			}
 		}

@@ -50,6 +50,8 @@ type difference struct {
 	live, onDisk bool
 	// bites is set if clients or peers fail by it, once it is live.
 	bites bool
+	// rolledTo is the controller that took a new value last, if this looks like a change that goes from host to host.
+	rolledTo *cluster.Host
 }
 
 var keyNames = []cluster.KeyName{cluster.EtcdCA, cluster.KubernetesCA, cluster.TokenKey, cluster.FrontProxyCA}

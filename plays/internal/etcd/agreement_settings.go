@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"muster/cluster"
 	"muster/internal/plan"
@@ -44,7 +43,7 @@ func settingDifferences(hosts []*cluster.Host) (all []difference) {
 //	a a a     a a b     h3's next start would make it differ.
 //	a a b     a a a     h3 needs a restart. Its file was put right after its start.
 //	b a a     b b b     A rolling change, if h1 was the last to start and that was not long ago.
-//	a a b     a a b     h3 differs. Only a lock or an upgrade shows that this is a rolling change too.
+//	a a b     a a b     h3 differs. That may be a rolling change too, which [changedHostByHost] tells.
 func differencesIn(hosts []*cluster.Host, name string) (all []difference) {
 	running, onDisk := vote{}, vote{}
 	var model cluster.SharedSetting
@@ -66,7 +65,7 @@ func differencesIn(hosts []*cluster.Host, name string) (all []difference) {
 	if !written {
 		onDisk = nil
 	}
-	if !written && !oneVersion(hosts) || isRolling(running, onDisk) {
+	if !written && !oneVersion(hosts) || isRolling(name, running, onDisk) {
 		running = nil
 	}
 	// A disk that all agree on says which running value is meant.
@@ -93,6 +92,11 @@ func differencesIn(hosts []*cluster.Host, name string) (all []difference) {
 	if len(all) == 0 && (len(running) > 1 || len(onDisk) > 1) {
 		all = append(all, tieIn(model, running, onDisk))
 	}
+	for i := range all {
+		if !all[i].bites {
+			all[i].rolledTo = changedHostByHost(name, running, onDisk)
+		}
+	}
 	return all
 }
 
@@ -103,20 +107,6 @@ func isOdd(v vote, usual string, h *cluster.Host) bool {
 func oneVersion(hosts []*cluster.Host) bool {
 	version := func(h *cluster.Host) string { return cmp.Or(h.K0s.Version, h.K0s.DiskVersion, h.Pod.Version) }
 	return !slices.ContainsFunc(hosts, func(h *cluster.Host) bool { return version(h) != version(hosts[0]) })
-}
-
-// isRolling reports whether all files agree, and the controller that started last runs with them and has done so only lately.
-func isRolling(running, onDisk vote) bool {
-	var latest *cluster.Host
-	for _, hosts := range running {
-		for _, h := range hosts {
-			if latest == nil || h.Shared.AgeSeconds < latest.Shared.AgeSeconds {
-				latest = h
-			}
-		}
-	}
-	meant, _ := onDisk.winner(0)
-	return len(onDisk) == 1 && slices.Contains(running[meant], latest) && time.Duration(latest.Shared.AgeSeconds)*time.Second < stuckAfter
 }
 
 func tieIn(model cluster.SharedSetting, running, onDisk vote) difference {

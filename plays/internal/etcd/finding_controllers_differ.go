@@ -25,7 +25,8 @@ func init() {
 		Latent:   true,
 		Summary:  "a key, a CA or a cluster-wide setting differs between controllers",
 		Meaning: "The finding names the odd host, and what it runs with or has on disk. It is critical once the host runs with a CA, " +
-			"a key or a service network that its peers do not share. A member under another etcd CA still has its data.",
+			"a key or a service network that its peers do not share. A member under another etcd CA still has its data. " +
+			"A setting that is being changed on one host after another is for information only.",
 		Cure: "For a CA or a key, sync-keys copies that of the majority. For a setting, correct it and restart the controller.",
 		Play: plan.SyncKeys,
 
@@ -42,7 +43,7 @@ func findDifferences(r *engine.Report) {
 	if upgrade := UpgradeUnderWay(r.State); !r.AtWork() && (upgrade.Sign == "" || upgrade.Stuck) {
 		all = append(all, settingDifferences(hosts)...)
 	}
-	// The cures differ, so each host has a finding for its keys, one for its key for Secrets, and one for the rest.
+	// The cures differ, so each host has a finding for its keys, one for its key for Secrets, one for a rolling change, and one for the rest.
 	for _, h := range append(hosts, nil) {
 		only := func(fits func(difference) bool) []difference {
 			return slices.DeleteFunc(slices.Clone(all), func(d difference) bool { return d.host != h || !fits(d) })
@@ -53,8 +54,11 @@ func findDifferences(r *engine.Report) {
 		if secrets := only(difference.isOfSecrets); len(secrets) > 0 {
 			cureSecrets(reportDifferences(r, secrets), secrets[0])
 		}
-		if rest := only(func(d difference) bool { return d.key == "" && !d.isOfSecrets() }); len(rest) > 0 {
+		if rest := only(func(d difference) bool { return d.key == "" && !d.isOfSecrets() && d.rolledTo == nil }); len(rest) > 0 {
 			cureSettings(r, reportDifferences(r, rest), rest)
+		}
+		if rolling := only(func(d difference) bool { return d.rolledTo != nil }); len(rolling) > 0 {
+			noteRollingChange(reportDifferences(r, rolling), rolling[0])
 		}
 	}
 }
@@ -146,6 +150,15 @@ func cureSettings(r *engine.Report, f *engine.Found, all []difference) {
 		f.ByHand("Make it as on its peers, in %s on %s. If the change is meant, make it on every controller.",
 			whereSet(h, all[0]), view.NameOf(h))
 	}
+}
+
+// noteRollingChange still shows the difference, since a host with a stray value that has just restarted looks the same.
+func noteRollingChange(f *engine.Found, d difference) {
+	f.Severity = plan.Info
+	f.Message += fmt.Sprintf("; %s started %s ago, so this is taken for a rolling change",
+		view.NameOf(d.rolledTo), view.Span(d.rolledTo.Shared.Age(d.setting.Name)))
+	f.ByHand("If the change is meant, finish it on every controller. If not, take it back. It is a warning once it has stood still for %s.",
+		view.Span(stuckAfter))
 }
 
 func whereSet(h *cluster.Host, d difference) string {

@@ -1,0 +1,58 @@
+package etcd
+
+import (
+	"slices"
+
+	"muster/cluster"
+	"muster/plays/internal/view"
+)
+
+// startedLately gives the controller that read the setting last, or nil if that was too long ago for a change to be under way.
+func startedLately(name string, running vote) (latest *cluster.Host) {
+	for _, hosts := range running {
+		for _, h := range hosts {
+			if latest == nil || h.Shared.Age(name) < latest.Shared.Age(name) {
+				latest = h
+			}
+		}
+	}
+	if latest == nil || latest.Shared.Age(name) >= stuckAfter {
+		return nil
+	}
+	return latest
+}
+
+// isRolling reports whether all files agree, and the controller that started last runs with them and has done so only lately.
+func isRolling(name string, running, onDisk vote) bool {
+	meant, _ := onDisk.winner(0)
+	return len(onDisk) == 1 && slices.Contains(running[meant], startedLately(name, running))
+}
+
+// changedHostByHost gives the controller that a change has reached last, where a tool edits and restarts one before it edits the next.
+// That is Ansible with `serial: 1`, and every change on kubeadm, whose kubelet restarts a pod as soon as its manifest is edited.
+// It returns nil if the difference does not look like that.
+//
+//	Runs and on disk     Started
+//	b b a                5 min, 1 min, 9 days     h2: the change from a to b has got that far.
+//	b b a                5 min, 2 days, 1 day     nil: h3 started after h2 and kept a, so h1 has merely restarted.
+func changedHostByHost(name string, running, onDisk vote) *cluster.Host {
+	latest := startedLately(name, running)
+	if latest == nil || len(running) != 2 || view.APIFails(latest) && !view.APIIsNew(latest) {
+		return nil
+	}
+	for value := range onDisk {
+		if running[value] == nil {
+			return nil
+		}
+	}
+	meant := latest.Shared.Setting(name).Running
+	for _, changed := range running[meant] {
+		for value, waiting := range running {
+			startedSince := func(h *cluster.Host) bool { return h.Shared.Age(name) <= changed.Shared.Age(name) }
+			if !slices.Contains(onDisk[meant], changed) || value != meant && slices.ContainsFunc(waiting, startedSince) {
+				return nil
+			}
+		}
+	}
+	return latest
+}
