@@ -131,15 +131,17 @@ func (s *survey) look(ctx context.Context, look executor.Look) cluster.Observati
 }
 
 func (s *survey) extrasFor(i int, look executor.Look) op.Extras {
+	// A configuration is valid only with the files that it names, and one may have gone since the plan was made.
+	validate := slices.Contains(look.Validate, s.hostID(i))
 	return op.Extras{
 		Objects:    i == s.lister,
 		CrossCheck: i == s.lister && look.CrossCheck,
 		Served:     slices.Contains(look.Served, s.hostID(i)),
 		Readiness:  look.Readiness || look.Audit,
 		Paths:      look.Paths || look.Audit,
-		Settings:   look.Settings || look.Audit,
+		Settings:   look.Settings || look.Audit || validate,
 		DryRun:     look.Audit,
-		Validate:   slices.Contains(look.Validate, s.hostID(i)),
+		Validate:   validate,
 	}
 }
 

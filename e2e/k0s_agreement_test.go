@@ -190,6 +190,12 @@ func (c *k0sCluster) keyForSecretsDiffers() {
 	third := c.hosts[2]
 	c.encrypt()
 	c.auditsWithOneLogin()
+
+	c.Expect(0, "plan", "restart", "--member", "node-3", "--out", "plan.json")
+	third.Sh("mv " + third.keyFile() + " /root/key")
+	c.says(c.Expect(5, "apply", "plan.json", "--yes"), "put that file there first")
+	third.Sh("mv /root/key " + third.keyFile())
+
 	third.putKey(wrongKey)
 	c.blames("controllers-differ", "node-3", "encryption-provider-config")
 	third.restart("true")
