@@ -81,7 +81,8 @@ func (c *kubeadmCluster) wholeControlPlane() {
 
 	// The first node's API server is not the latest to have started, so its controller manager's own start must count.
 	const manager = "/etc/kubernetes/manifests/kube-controller-manager.yaml"
-	first.Sh("cp " + manager + " /root/manager.yaml; sed '/--leader-elect=/a\\    - --node-cidr-mask-size=25' /root/manager.yaml >" + manager)
+	first.Sh("cp " + manager + " /root/manager.yaml")
+	first.Sh("sed '/--leader-elect=/a\\    - --node-cidr-mask-size=25' /root/manager.yaml >" + manager)
 	c.takesForARollingChange("runs with 25 for kube-controller-manager --node-cidr-mask-size", "; cp-1 (")
 	first.Sh("cp /root/manager.yaml " + manager)
 	c.finds()

@@ -43,7 +43,7 @@ func findDifferences(r *engine.Report) {
 	if upgrade := UpgradeUnderWay(r.State); !r.AtWork() && (upgrade.Sign == "" || upgrade.Stuck) {
 		all = append(all, settingDifferences(hosts)...)
 	}
-	// The cures differ, so each host has a finding for its keys, one for its key for Secrets, one for a rolling change, and one for the rest.
+	// The cures differ, so a host has one finding each for its keys, its key for Secrets, a rolling change, and the rest.
 	for _, h := range append(hosts, nil) {
 		only := func(fits func(difference) bool) []difference {
 			return slices.DeleteFunc(slices.Clone(all), func(d difference) bool { return d.host != h || !fits(d) })
