@@ -2,6 +2,7 @@ package etcd
 
 import (
 	"slices"
+	"time"
 
 	"muster/cluster"
 	"muster/plays/internal/view"
@@ -46,12 +47,17 @@ func changedHostByHost(name string, running, onDisk vote) *cluster.Host {
 		}
 	}
 	meant := latest.Shared.Setting(name).Running
-	for _, changed := range running[meant] {
-		for value, waiting := range running {
-			startedSince := func(h *cluster.Host) bool { return h.Shared.Age(name) <= changed.Shared.Age(name) }
-			if !slices.Contains(onDisk[meant], changed) || value != meant && slices.ContainsFunc(waiting, startedSince) {
-				return nil
-			}
+	var began time.Duration
+	for _, h := range running[meant] {
+		if !slices.Contains(onDisk[meant], h) {
+			return nil
+		}
+		began = max(began, h.Shared.Age(name))
+	}
+	startedSince := func(h *cluster.Host) bool { return h.Shared.Age(name) <= began }
+	for value, waiting := range running {
+		if value != meant && slices.ContainsFunc(waiting, startedSince) {
+			return nil
 		}
 	}
 	return latest

@@ -68,11 +68,19 @@ func differencesIn(hosts []*cluster.Host, name string) (all []difference) {
 	if !written && !oneVersion(hosts) || isRolling(name, running, onDisk) {
 		running = nil
 	}
+	if len(running) < 2 && len(onDisk) < 2 {
+		return nil
+	}
+	common := difference{setting: model, bites: bitingSettings.MatchString(name)}
+	if !common.bites {
+		common.rolledTo = changedHostByHost(name, running, onDisk)
+	}
 	// A disk that all agree on says which running value is meant.
 	meant, agreed := onDisk.winner(0)
 	agreed = agreed && len(onDisk) == 1
 	for _, h := range hosts {
-		d := difference{host: h, setting: h.Shared.Setting(name), bites: bitingSettings.MatchString(name)}
+		d := common
+		d.host, d.setting = h, h.Shared.Setting(name)
 		usual, decided := running.winner(0)
 		if agreed {
 			usual, decided = meant, true
@@ -89,13 +97,8 @@ func differencesIn(hosts []*cluster.Host, name string) (all []difference) {
 			all = append(all, d)
 		}
 	}
-	if len(all) == 0 && (len(running) > 1 || len(onDisk) > 1) {
-		all = append(all, tieIn(model, running, onDisk))
-	}
-	for i := range all {
-		if !all[i].bites {
-			all[i].rolledTo = changedHostByHost(name, running, onDisk)
-		}
+	if len(all) == 0 {
+		all = append(all, tieIn(common, running, onDisk))
 	}
 	return all
 }
@@ -109,19 +112,20 @@ func oneVersion(hosts []*cluster.Host) bool {
 	return !slices.ContainsFunc(hosts, func(h *cluster.Host) bool { return version(h) != version(hosts[0]) })
 }
 
-func tieIn(model cluster.SharedSetting, running, onDisk vote) difference {
-	d := difference{setting: model, live: len(running) > 1, onDisk: len(onDisk) > 1, bites: bitingSettings.MatchString(model.Name)}
+// tieIn completes a difference for which no majority names an odd host.
+func tieIn(d difference, running, onDisk vote) difference {
+	d.live, d.onDisk = len(running) > 1, len(onDisk) > 1
 	v := onDisk
 	if d.live {
 		v = running
 	}
 	var sides []string
 	for _, value := range slices.Sorted(maps.Keys(v)) {
-		sides = append(sides, fmt.Sprintf("%s on %s", valueOf(model, value, "one value"), view.HostList(v[value])))
+		sides = append(sides, fmt.Sprintf("%s on %s", valueOf(d.setting, value, "one value"), view.HostList(v[value])))
 	}
 	// A digest is another in each run, and must not decide the order.
 	slices.Sort(sides)
-	d.text = fmt.Sprintf("no majority agrees on %s, which has %s", model.Name, strings.Join(sides, ", and "))
+	d.text = fmt.Sprintf("no majority agrees on %s, which has %s", d.setting.Name, strings.Join(sides, ", and "))
 	return d
 }
 
