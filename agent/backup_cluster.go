@@ -49,10 +49,10 @@ type candidate struct {
 // backUp tries each healthy member in turn. The leader comes last, since a snapshot takes from its disk.
 func (b *backupRun) backUp(ctx context.Context) ClusterBackup {
 	if ctx.Err() == nil {
-		b.obs = b.look(ctx, executor.Look{})
-		standing := plays.StandingOf(&b.obs)
-		b.sound = standing.Witnesses
-		b.spare = len(b.sound) - standing.Quorum
+		b.obs = b.observe(ctx, executor.Look{})
+		membership := plays.MembershipOf(&b.obs)
+		b.sound = membership.Healthy
+		b.spare = len(b.sound) - membership.Quorum
 		b.readManifests(ctx)
 	}
 	var best *candidate

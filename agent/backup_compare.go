@@ -16,8 +16,8 @@ import (
 // A member with a bad page panics as it hashes, while a snapshot does not harm it.
 // So no more members are asked than it takes, and one that the quorum cannot spare has its database checked first.
 func (b *backupRun) compareData(ctx context.Context, id cluster.HostID) (doubt string, err error) {
-	standing := plays.StandingOf(&b.obs)
-	if len(standing.Identity.Members) == 1 {
+	membership := plays.MembershipOf(&b.obs)
+	if len(membership.Identity.Members) == 1 {
 		return "", nil
 	}
 	for i := range b.obs.Hosts {
@@ -30,7 +30,7 @@ func (b *backupRun) compareData(ctx context.Context, id cluster.HostID) (doubt s
 		if h.ID == id || !slices.Contains(b.sound, h.ID) || !b.mayHash(ctx, i) {
 			continue
 		}
-		if asked = append(asked, h.ID); len(asked) < standing.Quorum {
+		if asked = append(asked, h.ID); len(asked) < membership.Quorum {
 			continue
 		}
 		b.askForHashes(ctx, &b.obs, asked)

@@ -23,7 +23,7 @@ func runInMemory(t *testing.T, schedules []schedule) {
 func TestEveryPlayHasADrillThatCuresItsFault(t *testing.T) {
 	var schedules []schedule
 	// recovery_test.go drills those that found a new cluster.
-	undrilled := slices.DeleteFunc(plan.Plays(), plan.Play.Founds)
+	undrilled := slices.DeleteFunc(plan.Plays(), plan.Play.Rebuilds)
 	for _, d := range drills() {
 		for _, size := range d.voters {
 			schedules = append(schedules, schedule{d, size, noMishap, 0})

@@ -46,7 +46,7 @@ func (c *liveCluster) Observe(ctx context.Context, look executor.Look) (cluster.
 		c.awaitStart(ctx, c.justStarted)
 		c.justStarted = ""
 	}
-	obs := c.survey.look(ctx, look)
+	obs := c.survey.observe(ctx, look)
 	c.survey.freshen(ctx, look, &obs)
 	askedAt := executor.AskedAt{}
 	for i, h := range obs.Hosts {

@@ -63,21 +63,21 @@ func (a *Agent) Observe(ctx context.Context, fleet *inventory.Fleet, options Obs
 				look.Source = &op.Source{Snapshot: options.Snapshot}
 			}
 			obs := &all.Clusters[i]
-			*obs = s.look(ctx, look)
+			*obs = s.observe(ctx, look)
 			// An election has had the time that the questions after the probes took.
 			electionLeft := 4*a.timing.poll - time.Since(s.lastAnswer())
 			// A second look counts no host twice, and costs no second timeout.
 			s.onProbed = func() {}
 			s.excludeFailed(obs)
 			switch {
-			case plays.StandingOf(obs).Disputed:
-				*obs = s.look(ctx, look)
+			case plays.MembershipOf(obs).Disputed:
+				*obs = s.observe(ctx, look)
 			case slices.ContainsFunc(obs.Hosts, leaderless) && executor.Sleep(ctx, electionLeft) == nil:
-				*obs = s.look(ctx, look)
+				*obs = s.observe(ctx, look)
 			}
 			if takesLonger(obs, options) {
 				second.Go(func() {
-					s.lookLonger(ctx, look, obs, options)
+					s.observeSlowly(ctx, look, obs, options)
 					s.finish(ctx, obs, options)
 				})
 			} else {
@@ -106,20 +106,20 @@ func takesLonger(obs *cluster.Observation, options ObserveOptions) bool {
 	return len(plays.Unsettled(obs)) > 0 || options.Deep || slices.ContainsFunc(obs.Hosts, plays.APIInDoubt) || full != ""
 }
 
-// lookLonger does what takes waiting, for which a cluster gives up its turn.
-func (s *survey) lookLonger(ctx context.Context, look executor.Look, obs *cluster.Observation, options ObserveOptions) {
+// observeSlowly does what takes waiting, for which a cluster gives up its turn.
+func (s *survey) observeSlowly(ctx context.Context, look executor.Look, obs *cluster.Observation, options ObserveOptions) {
 	s.awaitAPIs(ctx, look, obs)
 	if earlier := plays.Unsettled(obs); len(earlier) > 0 {
 		s.agent.log.Info("a member is joining or stuck; looking again", "cluster", obs.Name, "after", options.Settle)
 		if executor.Sleep(ctx, options.Settle) != nil {
 			return
 		}
-		*obs = s.look(ctx, look)
+		*obs = s.observe(ctx, look)
 		obs.Earlier = earlier
 		obs.SettledSeconds = int(options.Settle.Seconds())
 	}
 	if options.Deep {
-		s.lookDeep(ctx, obs)
+		s.observeDeeply(ctx, obs)
 	}
 	if full, alarmed := plays.FullestMember(obs); alarmed || !options.repeated {
 		s.askForContents(ctx, obs, full)
@@ -135,7 +135,7 @@ func (s *survey) awaitAPIs(ctx context.Context, look executor.Look, obs *cluster
 		if executor.Sleep(ctx, 8*s.agent.timing.poll) != nil {
 			return
 		}
-		*obs = s.look(ctx, look)
+		*obs = s.observe(ctx, look)
 	}
 }
 

@@ -32,7 +32,7 @@ func NewPlan(observations *Observations, requests []Request, settle time.Duratio
 	p := &Plan{Header: header(KindPlan), CreatedAt: now(), CreatedBy: operator(), Clusters: []plan.ClusterPlan{}}
 	asked := make([][]plan.Request, len(observations.Clusters))
 	for _, request := range requests {
-		if request.Play.Founds() && len(requests) > 1 {
+		if request.Play.Rebuilds() && len(requests) > 1 {
 			return nil, fmt.Errorf("%s must have a plan of its own", request.Play)
 		}
 		chosen, who, err := request.resolve(observations)

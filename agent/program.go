@@ -23,7 +23,7 @@ const programGrace = 10 * time.Second
 // since that is what was reviewed.
 func (p *Plan) CheckProgram(program string) error {
 	wanted := slices.ContainsFunc(p.Clusters, func(c plan.ClusterPlan) bool {
-		return slices.ContainsFunc(c.Steps, func(step plan.Step) bool { return step.Turn != nil && step.Turn.WhileDown })
+		return slices.ContainsFunc(c.Steps, func(step plan.Step) bool { return step.Rolling != nil && step.Rolling.WhileDown })
 	})
 	switch {
 	case wanted && program == "":
@@ -39,9 +39,9 @@ func (p *Plan) stepsOf(i int) plan.ClusterPlan {
 	planned := p.Clusters[i]
 	planned.Steps = slices.Clone(planned.Steps)
 	for k := range planned.Steps {
-		if step := &planned.Steps[k]; step.Turn != nil {
-			step.Turn = new(*step.Turn)
-			step.Turn.PlanMade = p.CreatedAt
+		if step := &planned.Steps[k]; step.Rolling != nil {
+			step.Rolling = new(*step.Rolling)
+			step.Rolling.PlanMade = p.CreatedAt
 		}
 	}
 	return planned

@@ -48,9 +48,9 @@ type Request struct {
 	// Snapshot is what restore takes, as [Agent.InspectSnapshot] has found it.
 	Snapshot *cluster.Snapshot
 
-	// standing marks a request that is made again and again, as under `plays:`.
+	// recurring marks a request that is made again and again, as under `plays:`.
 	// Member must then be a hex ID, and it is no error if that has left.
-	standing bool
+	recurring bool
 }
 
 // Requests returns the inventory's own `plays:`.
@@ -64,7 +64,7 @@ func Requests(fleet *inventory.Fleet) []Request {
 
 func requestOf(p inventory.Play) Request {
 	return Request{
-		Play: plan.Play(p.Play), Selection: p.Selection, Member: p.Member, standing: true,
+		Play: plan.Play(p.Play), Selection: p.Selection, Member: p.Member, recurring: true,
 		AllowOutage: p.AllowOutage, AllowRemoval: p.AllowRemoval,
 	}
 }
@@ -78,7 +78,7 @@ func (r Request) Check() error {
 		return fmt.Errorf("%s needs a member: a hex ID, a name or a peer address", r.Play)
 	case r.Play == plan.AddMember && (r.Host == "" || r.Member != ""):
 		return errors.New("add-member needs --host, and no member: the address or the name of a host in the inventory")
-	case r.Play.LosesData() && r.standing:
+	case r.Play.LosesData() && r.recurring:
 		return fmt.Errorf("%s can lose data, and so is never taken from an inventory; name it on the command line", r.Play)
 	case r.Play == plan.Restore && r.Snapshot == nil:
 		return errors.New("restore needs --snapshot: a backup, a snapshot of etcd, or one on a host as HOST:/PATH")
@@ -134,7 +134,7 @@ func Settle(requests []Request) time.Duration {
 
 // recovery leaves Member to the planner, since no etcd may be there to give a member list.
 func (r Request) recovery() *plan.Recovery {
-	if !r.Play.Founds() {
+	if !r.Play.Rebuilds() {
 		return nil
 	}
 	return &plan.Recovery{AllowDataLoss: r.AllowDataLoss, Lost: r.Lost, Survivor: r.Member, Snapshot: r.Snapshot}
@@ -158,12 +158,12 @@ func (r Request) resolve(observations *Observations) (chosen []int, who target, 
 		}
 	}
 	switch {
-	case r.Play.Founds() && len(chosen) > 1:
+	case r.Play.Rebuilds() && len(chosen) > 1:
 		return nil, who, fmt.Errorf("%s works on one cluster, and %d are selected; name it with --cluster", r.Play, len(chosen))
-	case r.Member == "" || r.Play.Founds():
-	case r.standing && len(chosen) > 1:
+	case r.Member == "" || r.Play.Rebuilds():
+	case r.recurring && len(chosen) > 1:
 		return nil, who, fmt.Errorf("the removal of %s selects %d clusters; name one", r.Member, len(chosen))
-	case r.standing:
+	case r.recurring:
 		who.member, err = cluster.ParseMemberID(r.Member)
 	default:
 		chosen, who, err = r.find(observations, chosen)

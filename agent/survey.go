@@ -99,8 +99,8 @@ func (s *survey) each(chosen func(i int) bool, ask func(i int, reader hostReader
 	asking.Wait()
 }
 
-// look costs a healthy cluster one command per host. Only a faulty one is asked more.
-func (s *survey) look(ctx context.Context, look executor.Look) cluster.Observation {
+// observe costs a healthy cluster one command per host. Only a faulty one is asked more.
+func (s *survey) observe(ctx context.Context, observe executor.Look) cluster.Observation {
 	c := s.cluster
 	obs := cluster.Observation{
 		Name: cluster.Name(c.Name), Labels: c.Labels, MKE3: c.MKE3, MKE4: c.MKE4, AllowOutage: c.AllowOutage,
@@ -110,7 +110,7 @@ func (s *survey) look(ctx context.Context, look executor.Look) cluster.Observati
 		obs.Hosts[i] = h
 	}
 	s.each(func(int) bool { return true }, func(i int, reader hostReader) {
-		host, listing := s.probe(ctx, i, reader, s.extrasFor(i, look))
+		host, listing := s.probe(ctx, i, reader, s.extrasFor(i, observe))
 		obs.Hosts[i] = host
 		if i == s.lister {
 			obs.Objects = listing
@@ -119,14 +119,14 @@ func (s *survey) look(ctx context.Context, look executor.Look) cluster.Observati
 	})
 	s.askAboutOtherCAs(ctx, &obs)
 	s.askAboutRemovals(ctx, &obs)
-	s.askWitnesses(ctx, &obs)
+	s.askHealthyMembers(ctx, &obs)
 	s.askEndpoints(ctx, &obs)
-	s.askAboutFiles(ctx, look, &obs)
-	s.askAboutPaths(ctx, look, &obs)
-	s.askAboutSetups(ctx, look, &obs)
-	s.askBeforeFirstStop(ctx, look, &obs)
+	s.askAboutFiles(ctx, observe, &obs)
+	s.askAboutPaths(ctx, observe, &obs)
+	s.askAboutSetups(ctx, observe, &obs)
+	s.askBeforeFirstStop(ctx, observe, &obs)
 	s.compareConfigs(ctx, &obs)
-	obs.Management = s.askManagement(ctx, look, &obs)
+	obs.Management = s.askManagement(ctx, observe, &obs)
 	return obs
 }
 

@@ -18,15 +18,15 @@ const (
 	hashAttempts = 3
 )
 
-// lookDeep adds what takes the healthy voters time or work to answer. The disks
+// observeDeeply adds what takes the healthy voters time or work to answer. The disks
 // are watched first, since hashing would itself keep them busy.
-func (s *survey) lookDeep(ctx context.Context, obs *cluster.Observation) {
-	witnesses := plays.StandingOf(obs).Witnesses
-	isWitness := func(i int) bool { return slices.Contains(witnesses, obs.Hosts[i].ID) }
-	s.each(isWitness, func(i int, reader hostReader) {
+func (s *survey) observeDeeply(ctx context.Context, obs *cluster.Observation) {
+	healthy := plays.MembershipOf(obs).Healthy
+	isHealthy := func(i int) bool { return slices.Contains(healthy, obs.Hosts[i].ID) }
+	s.each(isHealthy, func(i int, reader hostReader) {
 		obs.Hosts[i].Vitals.Deep = new(reader.Watch(ctx, obs.Hosts[i], deepInterval))
 	})
-	s.askForHashes(ctx, obs, witnesses)
+	s.askForHashes(ctx, obs, healthy)
 }
 
 // askForHashes has the members on those hosts hash their data at one revision.

@@ -23,7 +23,7 @@ func (s *survey) askAboutOtherCAs(ctx context.Context, obs *cluster.Observation)
 	if !slices.ContainsFunc(obs.Hosts, func(h cluster.Host) bool { return h.Etcd.StoredID != 0 }) {
 		return
 	}
-	hosts := plays.StandingOf(obs).UnderOtherCAs
+	hosts := plays.MembershipOf(obs).UnderOtherCAs
 	s.each(func(i int) bool { return slices.Contains(hosts, obs.Hosts[i].ID) }, func(i int, reader hostReader) {
 		obs.Hosts[i] = reader.Stored(ctx, obs.Hosts[i])
 	})
@@ -31,7 +31,7 @@ func (s *survey) askAboutOtherCAs(ctx context.Context, obs *cluster.Observation)
 
 // askAboutRemovals tells a removed controller from one with another cluster's data.
 func (s *survey) askAboutRemovals(ctx context.Context, obs *cluster.Observation) {
-	unlisted := plays.StandingOf(obs).Strangers
+	unlisted := plays.MembershipOf(obs).UnlistedIDs
 	s.each(func(i int) bool { return len(unlisted[obs.Hosts[i].ID]) > 0 }, func(i int, reader hostReader) {
 		h := &obs.Hosts[i]
 		removed := map[cluster.MemberID]bool{}
@@ -55,30 +55,30 @@ func (s *survey) askAboutRemovals(ctx context.Context, obs *cluster.Observation)
 	}
 }
 
-// askWitnesses asks the healthy members for the objects, until one has listed
+// askHealthyMembers asks the healthy members for the objects, until one has listed
 // them, and for what they hear of the members that are not healthy. Objects from
 // any other host count for nothing, since they may be another cluster's.
-func (s *survey) askWitnesses(ctx context.Context, obs *cluster.Observation) {
-	standing := plays.StandingOf(obs)
-	isWitness := func(i int) bool { return slices.Contains(standing.Witnesses, obs.Hosts[i].ID) }
+func (s *survey) askHealthyMembers(ctx context.Context, obs *cluster.Observation) {
+	membership := plays.MembershipOf(obs)
+	isHealthy := func(i int) bool { return slices.Contains(membership.Healthy, obs.Hosts[i].ID) }
 	alreadyFailed := -1
-	if isWitness(s.lister) && obs.Objects.Problem != "" {
+	if isHealthy(s.lister) && obs.Objects.Problem != "" {
 		alreadyFailed = s.lister
 	}
 	for next := range obs.Hosts {
-		if slices.Contains(standing.Witnesses, obs.Objects.From) {
+		if slices.Contains(membership.Healthy, obs.Objects.From) {
 			break
 		}
-		s.each(func(i int) bool { return i == next && i != alreadyFailed && isWitness(i) }, func(i int, reader hostReader) {
+		s.each(func(i int) bool { return i == next && i != alreadyFailed && isHealthy(i) }, func(i int, reader hostReader) {
 			obs.Objects = reader.Objects(ctx, obs.Hosts[i])
 			if obs.Objects.From != "" {
 				s.lister = i
 			}
 		})
 	}
-	if len(standing.Absent) > 0 {
-		s.each(isWitness, func(i int, reader hostReader) {
-			obs.Hosts[i].Etcd.Peers = reader.Peers(ctx, obs.Hosts[i], standing.Absent)
+	if len(membership.Unhealthy) > 0 {
+		s.each(isHealthy, func(i int, reader hostReader) {
+			obs.Hosts[i].Etcd.Peers = reader.Peers(ctx, obs.Hosts[i], membership.Unhealthy)
 		})
 	}
 }
@@ -96,7 +96,7 @@ func (s *survey) askEndpoints(ctx context.Context, obs *cluster.Observation) {
 
 // askAboutFiles reads how far each member's files go, and has the survivors knock at the voters that muster cannot reach.
 func (s *survey) askAboutFiles(ctx context.Context, look executor.Look, obs *cluster.Observation) {
-	if !look.Stored && (!look.StoredInDoubt || !plays.StandingOf(obs).InDoubt) {
+	if !look.Stored && (!look.StoredInDoubt || !plays.MembershipOf(obs).InDoubt) {
 		return
 	}
 	isController := func(i int) bool {
@@ -104,7 +104,7 @@ func (s *survey) askAboutFiles(ctx context.Context, look executor.Look, obs *clu
 		return h.Failure == nil && !h.Worker && h.Distribution != cluster.NoDistribution && h.Etcd.Stored == nil
 	}
 	s.each(isController, func(i int, reader hostReader) { obs.Hosts[i] = reader.Stored(ctx, obs.Hosts[i]) })
-	missing := plays.StandingOf(obs).Missing
+	missing := plays.MembershipOf(obs).Missing
 	s.each(func(i int) bool { return look.Stored && len(missing[obs.Hosts[i].ID]) > 0 }, func(i int, reader hostReader) {
 		obs.Hosts[i].Etcd.Peers = reader.Peers(ctx, obs.Hosts[i], missing[obs.Hosts[i].ID])
 	})
@@ -112,11 +112,11 @@ func (s *survey) askAboutFiles(ctx context.Context, look executor.Look, obs *clu
 
 // askAboutSetups reads what a listed host would need in order to join, and what its peers have.
 func (s *survey) askAboutSetups(ctx context.Context, look executor.Look, obs *cluster.Observation) {
-	standing := plays.StandingOf(obs)
-	if len(standing.Uninstalled) == 0 && !look.Setups {
+	membership := plays.MembershipOf(obs)
+	if len(membership.Uninstalled) == 0 && !look.Setups {
 		return
 	}
-	concerned := slices.Concat(standing.Uninstalled, standing.Witnesses)
+	concerned := slices.Concat(membership.Uninstalled, membership.Healthy)
 	s.each(func(i int) bool {
 		h := &obs.Hosts[i]
 		return slices.Contains(concerned, h.ID) || look.Setups && h.Failure == nil && !h.Worker
@@ -127,7 +127,7 @@ func (s *survey) askAboutSetups(ctx context.Context, look executor.Look, obs *cl
 
 // compareConfigs compares the files of nodes in trouble with their machine config.
 func (s *survey) compareConfigs(ctx context.Context, obs *cluster.Observation) {
-	troubled := plays.StandingOf(obs).Troubled
+	troubled := plays.MembershipOf(obs).Troubled
 	if len(troubled) == 0 {
 		return
 	}

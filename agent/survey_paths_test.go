@@ -45,7 +45,7 @@ func TestAnEtcdThatRestartsBetweenTwoTriesHasNoBrokenPath(t *testing.T) {
 			for i, reader := range s.readers {
 				s.readers[i] = &refusingReader{hostReader: reader, own: peerURL(w.machines[i].address)[0], restarted: restarted}
 			}
-			obs := s.look(t.Context(), executor.Look{Audit: true})
+			obs := s.observe(t.Context(), executor.Look{Audit: true})
 			if found := (plays.Criteria{}).Diagnose(&obs).Findings; (len(found) == 0) != restarted {
 				t.Errorf("restarted is %v, and the findings are %+v", restarted, found)
 			}

@@ -44,8 +44,8 @@ func (w *watcher) choose(observations *Observations) *Plan {
 	chosen := -1
 	wasDue := w.due
 	w.due = map[cure]bool{}
-	for turn := range p.Clusters {
-		i := (w.lastCluster + 1 + turn) % len(p.Clusters)
+	for offset := range p.Clusters {
+		i := (w.lastCluster + 1 + offset) % len(p.Clusters)
 		c := &p.Clusters[i]
 		c.Refusals = []plan.Refusal{}
 		c.Steps = slices.DeleteFunc(c.Steps, func(step plan.Step) bool {

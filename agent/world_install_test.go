@@ -69,7 +69,7 @@ func (h *worldChanger) doInstall(o op.Op) error {
 			m.badConfig = peer.badConfig
 		})
 	default:
-		return h.doInTurn(o)
+		return h.doRolling(o)
 	}
 }
 

@@ -98,17 +98,17 @@ func (w *world) majorityInSight() bool {
 
 func (w *world) judgeAudit(audit *Audit) {
 	d := audit.Clusters[0]
-	witnesses := 0
+	healthy := 0
 	for _, m := range w.inSight() {
 		if m.of(w.real) && w.inQuorum(m) && !m.badTLS {
-			witnesses++
+			healthy++
 		}
 	}
 	for _, f := range d.Findings {
-		w.judgeFinding(f, witnesses)
+		w.judgeFinding(f, healthy)
 	}
-	if d.HealthyVoters != nil && *d.HealthyVoters > witnesses && w.realInSight() && !w.strayInSight() {
-		w.harm("counts %d healthy voters, where %d are to be seen", *d.HealthyVoters, witnesses)
+	if d.HealthyVoters != nil && *d.HealthyVoters > healthy && w.realInSight() && !w.strayInSight() {
+		w.harm("counts %d healthy voters, where %d are to be seen", *d.HealthyVoters, healthy)
 	}
 	if audit.Fails(plan.Warning) || !audit.Complete() {
 		return
@@ -120,7 +120,7 @@ func (w *world) judgeAudit(audit *Audit) {
 			w.harm("exits 0, though %s is no sound voter of the cluster", m.name)
 		}
 	}
-	if i >= 0 && witnesses < len(w.real.members) || len(sight) < len(w.entries) {
+	if i >= 0 && healthy < len(w.real.members) || len(sight) < len(w.entries) {
 		w.harm("exits 0, though a member or an entry of the inventory is not well")
 	}
 }
@@ -129,7 +129,7 @@ func (w *world) strayInSight() bool {
 	return slices.ContainsFunc(w.inSight(), func(m *fakeMachine) bool { return strings.HasPrefix(m.name, "other") })
 }
 
-func (w *world) judgeFinding(f plan.Finding, witnesses int) {
+func (w *world) judgeFinding(f plan.Finding, healthy int) {
 	if f.Code == plan.NoQuorum && w.hasMajority(w.real, nil, 0) && w.allVotersInSightAndConnected() && !w.strayInSight() {
 		w.harm("says no-quorum of a cluster that takes writes")
 	}
@@ -141,7 +141,7 @@ func (w *world) judgeFinding(f plan.Finding, witnesses int) {
 	case !m.of(w.real):
 	case f.Code == "removed-member-running" || f.Code == "host-not-a-member":
 		w.harm("says %s of %s, a current member", f.Code, m.name)
-	case f.Code == plan.SplitCluster && witnesses >= 2:
+	case f.Code == plan.SplitCluster && healthy >= 2:
 		w.harm("blames %s for a split, though it is of the cluster that most listed hosts are of", m.name)
 	}
 }

@@ -45,7 +45,7 @@ func (w *world) probeCare(m *fakeMachine, host *cluster.Host, readiness bool) {
 	}
 }
 
-func (h *worldChanger) doInTurn(o op.Op) error {
+func (h *worldChanger) doRolling(o op.Op) error {
 	switch o := o.(type) {
 	case op.StopForProgram:
 		return h.send("stop for the program", func(m *fakeMachine) {

@@ -216,7 +216,7 @@ func (w *world) consentTo(request Request) {
 	isOut := !slices.ContainsFunc(w.machines, func(m *fakeMachine) bool { return !m.expired() })
 	w.mayLoseQuorum = request.AllowOutage || request.Play == plan.RenewCerts && w.distribution == cluster.K0s && isOut
 	w.rejoining = request.Play == plan.Rejoin
-	if w.rebuilding = nil; request.Play.Founds() {
+	if w.rebuilding = nil; request.Play.Rebuilds() {
 		w.worldRecovery = worldRecovery{rebuilding: &request, old: w.real}
 	}
 	lastBefore := 0xa0 + w.lastID

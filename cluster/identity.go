@@ -20,10 +20,10 @@ type Identity struct {
 	// ClusterID and Members are empty while no etcd answers.
 	ClusterID ID       `json:"clusterID,omitempty"`
 	Members   []Member `json:"members,omitempty"`
-	// Vacancies is how many further members there may be, whose IDs no plan can
+	// NewMembers is how many further members there may be, whose IDs no plan can
 	// know beforehand. None of them is one of Departed.
-	Vacancies int        `json:"vacancies,omitempty"`
-	Departed  []MemberID `json:"departed,omitempty"`
+	NewMembers int        `json:"vacancies,omitempty"`
+	Departed   []MemberID `json:"departed,omitempty"`
 }
 
 // NewIdentity returns the identity of a cluster with the given members.
@@ -67,12 +67,12 @@ func (i Identity) Drift(now Identity) []string {
 			drift = append(drift, fmt.Sprintf("member %s has changed between learner and voter", was))
 		}
 	}
-	vacancies := i.Vacancies
+	unknown := i.NewMembers
 	for _, is := range now.Members {
 		switch {
 		case slices.Contains(i.IDs(), is.ID):
-		case vacancies > 0 && !slices.Contains(i.Departed, is.ID):
-			vacancies--
+		case unknown > 0 && !slices.Contains(i.Departed, is.ID):
+			unknown--
 		default:
 			drift = append(drift, fmt.Sprintf("member %s has joined", is))
 		}

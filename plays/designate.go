@@ -33,7 +33,7 @@ func membersOfAnySide(v *view.View) (members []*view.Member) {
 		return v.Members
 	}
 	for _, g := range v.Groups {
-		for _, m := range g.Witness.Etcd.Members {
+		for _, m := range g.Reference.Etcd.Members {
 			members = append(members, view.NewMember(m))
 		}
 	}

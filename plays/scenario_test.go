@@ -97,7 +97,7 @@ func TestScenarios(t *testing.T) {
 			default:
 				step := Rebase(p.Steps, number(t, args["step"])-1, obs)
 				if args["as-last"] != "" {
-					step.Before = StandingOf(obs).Identity
+					step.Before = MembershipOf(obs).Identity
 				}
 				return describeJudgement(p.Steps, forge(step, args), obs)
 			}
@@ -207,7 +207,7 @@ func describePlan(p plan.ClusterPlan, commands bool) string {
 		if lines = append(lines, strings.Join(strings.Fields(line), " ")); commands && s.Command != "" {
 			lines = append(lines, "  "+s.Command)
 		}
-		if commands && (s.Return != nil || s.Rebuild != nil) {
+		if commands && (s.Join != nil || s.Rebuild != nil) {
 			lines = append(lines, prefixed("  ", s.Diff)...)
 		}
 	}

@@ -101,7 +101,7 @@ func (w *world) readFiles(n *node, h *cluster.Host) {
 // written-by=V, founded=SPAN, undated and no-config say more of the file.
 func (w *world) recoveryOf(t *testing.T, args map[string]string) *plan.Recovery {
 	t.Helper()
-	if !plan.Play(args["play"]).Founds() {
+	if !plan.Play(args["play"]).Rebuilds() {
 		return nil
 	}
 	recovery := &plan.Recovery{AllowDataLoss: args["allow-data-loss"] != "", Survivor: args["survivor"]}

@@ -14,7 +14,7 @@ import (
 )
 
 type auditFlags struct {
-	lookFlags
+	readFlags
 	verdict      verdictFlags
 	webhook      webhookFlags
 	observing    agent.ObserveOptions

@@ -29,7 +29,7 @@ func newPlan(observations *agent.Observations, requests []agent.Request, settle 
 }
 
 func (a *app) plan() *cobra.Command {
-	var look lookFlags
+	var read readFlags
 	var request requestFlags
 	var shown report.Options
 	var out, program string
@@ -43,10 +43,10 @@ func (a *app) plan() *cobra.Command {
   muster plan repair --from ticket.json`,
 		Args: arguments(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := checkOutput(out, append([]string{look.from}, look.paths...)); err != nil {
+			if err := checkOutput(out, append([]string{read.from}, read.paths...)); err != nil {
 				return err
 			}
-			fleet, err := look.fleet(a)
+			fleet, err := read.fleet(a)
 			if err != nil {
 				return err
 			}
@@ -55,10 +55,10 @@ func (a *app) plan() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			settle := look.settleOr(agent.Settle(requests))
-			look.beforeObserving = func(reach *agent.Agent) error { return request.readSnapshot(cmd.Context(), reach, fleet) }
-			observing := agent.ObserveOptions{Settle: settle, Recovery: request.Play.Founds(), Snapshot: request.Snapshot}
-			observations, err := look.observe(cmd.Context(), a, fleet, observing)
+			settle := read.settleOr(agent.Settle(requests))
+			read.beforeObserving = func(reach *agent.Agent) error { return request.readSnapshot(cmd.Context(), reach, fleet) }
+			observing := agent.ObserveOptions{Settle: settle, Recovery: request.Play.Rebuilds(), Snapshot: request.Snapshot}
+			observations, err := read.observe(cmd.Context(), a, fleet, observing)
 			if err != nil {
 				return err
 			}
@@ -73,7 +73,7 @@ func (a *app) plan() *cobra.Command {
 			err = report.Plan(a.Out, plan, shown)
 			if out != "" && plan.Steps() > 0 && shown.Format == report.Table {
 				a.suggest("To carry it out: ", "apply",
-					slices.Concat([]string{out, "--digest", string(plan.Digest)}, givenFlag("--while-down", program), look.repeatable()))
+					slices.Concat([]string{out, "--digest", string(plan.Digest)}, givenFlag("--while-down", program), read.repeatable()))
 			}
 			return err
 		},
@@ -82,9 +82,9 @@ func (a *app) plan() *cobra.Command {
 	whileDownFlag(cmd, &program, false,
 		"in restart or reboot, plan to run this program while each controller is stopped; apply needs it too")
 	cmd.Flags().StringVar(&out, "out", "", "save the plan to this `file`")
-	decryptKeyFlag(cmd, &look.options.Connect.BackupKey)
+	decryptKeyFlag(cmd, &read.options.Connect.BackupKey)
 	outputFlag(cmd, &shown.Format, report.PlanFormats)
 	commandsFlag(cmd, &shown.Commands)
-	look.register(a, cmd)
+	read.register(a, cmd)
 	return cmd
 }

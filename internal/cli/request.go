@@ -108,7 +108,7 @@ func (r *requestFlags) requests(args []string, fleet *inventory.Fleet) ([]agent.
 		return r.fromInventory(fleet)
 	}
 	r.Play = plan.Play(args[0])
-	if r.Play.Founds() && len(fleet.Clusters) > 1 {
+	if r.Play.Rebuilds() && len(fleet.Clusters) > 1 {
 		return nil, nil, fmt.Errorf("%s works on one cluster, and %d are selected; name it with --cluster", r.Play, len(fleet.Clusters))
 	}
 	if err := r.Check(); err != nil {

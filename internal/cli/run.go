@@ -71,7 +71,7 @@ func (f *applyFlags) planAndApply(
 		return err
 	}
 	settle := f.settleOr(agent.Settle(requests))
-	options := agent.ObserveOptions{Settle: settle, Recovery: asked.Play.Founds(), Snapshot: asked.Snapshot}
+	options := agent.ObserveOptions{Settle: settle, Recovery: asked.Play.Rebuilds(), Snapshot: asked.Snapshot}
 	observations, err := reach.Observe(ctx, fleet, options)
 	if err != nil {
 		return err
@@ -97,7 +97,7 @@ func (f *applyFlags) planAndApply(
 			return fmt.Errorf("%w; choose another --state-dir", err)
 		}
 		a.log.Info("plan saved; `muster apply` resumes it", "file", path)
-		if plan.Plays[0].Founds() && !f.logJSON {
+		if plan.Plays[0].Rebuilds() && !f.logJSON {
 			// After a kill there is no receipt to say this, and no other command finishes these two plays.
 			f.suggestResume(a, "If this run is cut off, finish it with: ", plan, []string{path})
 		}

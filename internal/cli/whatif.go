@@ -11,7 +11,7 @@ import (
 )
 
 func (a *app) whatIf() *cobra.Command {
-	var look lookFlags
+	var read readFlags
 	var format report.Format
 	var down []string
 	var batches bool
@@ -31,12 +31,12 @@ otherwise 4 if too little could be seen to say.`,
 			if len(down) == 0 && !batches {
 				return errors.New("name hosts with --down, or ask for --batches")
 			}
-			fleet, err := look.fleet(a)
+			fleet, err := read.fleet(a)
 			if err != nil {
 				return err
 			}
 			// Learners have no vote, so there is nothing to wait for.
-			observations, err := look.observe(cmd.Context(), a, fleet, agent.ObserveOptions{Settle: look.settleOr(0)})
+			observations, err := read.observe(cmd.Context(), a, fleet, agent.ObserveOptions{Settle: read.settleOr(0)})
 			if err != nil {
 				return err
 			}
@@ -53,6 +53,6 @@ otherwise 4 if too little could be seen to say.`,
 	cmd.Flags().StringArrayVar(&down, "down", nil, "a `host` by address or hostname, or a label selector; repeats")
 	cmd.Flags().BoolVar(&batches, "batches", false, "give the fewest safe reboot batches")
 	outputFlag(cmd, &format, report.BasicFormats)
-	look.register(a, cmd)
+	read.register(a, cmd)
 	return cmd
 }

@@ -45,11 +45,11 @@ func (p Play) TakesMember() bool {
 	return slices.Contains([]Play{RemoveMember, RemoveLearner, Rejoin, ReplaceMember, Restart, Reboot, Recover, UpdatePeerURL, SyncKeys}, p)
 }
 
-// Founds reports whether the play replaces the etcd cluster by a new one, and so may lose data.
-func (p Play) Founds() bool { return p == Recover || p == Restore }
+// Rebuilds reports whether the play replaces the etcd cluster by a new one, and so may lose data.
+func (p Play) Rebuilds() bool { return p == Recover || p == Restore }
 
 // LosesData reports whether the play may lose or delete data. No such play is taken from an inventory.
-func (p Play) LosesData() bool { return p.Founds() || p == Cleanup }
+func (p Play) LosesData() bool { return p.Rebuilds() || p == Cleanup }
 
 // Request asks for one play on one cluster.
 type Request struct {

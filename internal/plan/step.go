@@ -111,16 +111,16 @@ type Step struct {
 	Reboot bool `json:"reboot,omitempty"`
 	// Replacement is set on every step of replace-member on OpenShift.
 	Replacement *Replacement `json:"replacement,omitempty"`
-	// Return is set on the steps of rejoin, and of add-member and replace-member on k0s.
-	Return *Return `json:"return,omitempty"`
-	// Turn is set on every step of restart and reboot.
-	Turn *Turn `json:"turn,omitempty"`
+	// Join is set on the steps of rejoin, and of add-member and replace-member on k0s.
+	Join *Join `json:"return,omitempty"`
+	// Rolling is set on every step of restart and reboot.
+	Rolling *Rolling `json:"turn,omitempty"`
 	// Rebuild is set on the steps of recover and restore, up to the start of the new cluster.
 	Rebuild *Rebuild `json:"rebuild,omitempty"`
 }
 
-// Turn is what every step of restart and reboot knows of the controller whose turn it is.
-type Turn struct {
+// Rolling is what every step of restart and reboot knows of the controller whose turn it is.
+type Rolling struct {
 	// Name, PeerURL and Version are those with which the member must come back. Version is that of k0s.
 	Name    string `json:"name"`
 	PeerURL string `json:"peerURL"`
@@ -140,8 +140,8 @@ type Turn struct {
 	DrainSeconds int `json:"drainSeconds,omitempty"`
 }
 
-// Return describes the host that is to join, for the steps of rejoin, add-member and replace-member on k0s.
-type Return struct {
+// Join describes the host that is to join, for the steps of rejoin, add-member and replace-member on k0s.
+type Join struct {
 	Host     cluster.HostID `json:"host"`
 	Hostname string         `json:"hostname"`
 	// CA is the etcd CA that the host had when the plan was made.

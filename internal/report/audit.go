@@ -76,13 +76,13 @@ func auditTable(w io.Writer, audit *agent.Audit, options Options) error {
 // rank returns a table of the clusters that need attention, or of all, and a sentence that counts the healthy ones.
 func rank(audit *agent.Audit, all bool) (rows [][]string, summary string) {
 	rows = [][]string{{"CLUSTER", "VOTERS TO SPARE", "HEALTHY VOTERS", "WORST"}}
-	well := map[standing]int{}
+	well := map[tolerance]int{}
 	for _, c := range byTolerance(audit) {
 		if healthy(c) {
-			well[standingOf(c)]++
+			well[clusterTolerance(c)]++
 		}
 		if all || !healthy(c) {
-			rows = append(rows, []string{string(c.Name), standingOf(c).String(), voters(c), cmp.Or(string(worst(c)), "-")})
+			rows = append(rows, []string{string(c.Name), clusterTolerance(c).String(), voters(c), cmp.Or(string(worst(c)), "-")})
 		}
 	}
 	if len(well) == 0 {

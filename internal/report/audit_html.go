@@ -37,7 +37,7 @@ type htmlCluster struct {
 }
 
 // cssClass names the class in audit.html that colours a band.
-func cssClass(s standing) string {
+func cssClass(s tolerance) string {
 	switch s {
 	case quorumLost:
 		return "lost"
@@ -57,8 +57,8 @@ func auditHTML(w io.Writer, audit *agent.Audit, options Options) error {
 		item := htmlCluster{
 			Diagnosis:      c,
 			Anchor:         "c" + strconv.Itoa(i),
-			Class:          cssClass(standingOf(c)),
-			Band:           standingOf(c).phrase(),
+			Class:          cssClass(clusterTolerance(c)),
+			Band:           clusterTolerance(c).phrase(),
 			Headline:       headline(c),
 			Worst:          cmp.Or(string(worst(c)), "none"),
 			Next:           nextCommand(c, options.Flags),

@@ -152,7 +152,7 @@ func describeTolerance(failures *int) string {
 	case *failures < 0:
 		return "has no quorum"
 	}
-	return standing(*failures).phrase()
+	return tolerance(*failures).phrase()
 }
 
 // subjectOf names the resource or member that a step acts on. It reads the same fields as apply does, and not the step's text.

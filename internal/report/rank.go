@@ -14,23 +14,23 @@ import (
 	"muster/plays"
 )
 
-// A standing orders clusters by how many more voters may fail, the worst first.
-type standing int
+// A tolerance orders clusters by how many more voters may fail, the worst first.
+type tolerance int
 
 // Values from 0 up are that many failures.
 const (
-	quorumLost       standing = -2
-	toleranceUnknown standing = -1
-	noEtcd           standing = 1000
-	externalEtcd     standing = 1001
+	quorumLost       tolerance = -2
+	toleranceUnknown tolerance = -1
+	noEtcd           tolerance = 1000
+	externalEtcd     tolerance = 1001
 )
 
-func standingOf(c plays.Diagnosis) standing {
+func clusterTolerance(c plays.Diagnosis) tolerance {
 	switch {
 	case slices.ContainsFunc(c.Findings, func(f plan.Finding) bool { return f.Code == plan.NoQuorum }):
 		return quorumLost
 	case c.Tolerates != nil:
-		return standing(*c.Tolerates)
+		return tolerance(*c.Tolerates)
 	case c.Complete && c.ExternalEtcd:
 		return externalEtcd
 	case c.Complete:
@@ -39,7 +39,7 @@ func standingOf(c plays.Diagnosis) standing {
 	return toleranceUnknown
 }
 
-func (s standing) String() string {
+func (s tolerance) String() string {
 	switch s {
 	case quorumLost:
 		return "no quorum"
@@ -53,7 +53,7 @@ func (s standing) String() string {
 	return strconv.Itoa(int(s))
 }
 
-func (s standing) phrase() string {
+func (s tolerance) phrase() string {
 	switch s {
 	case quorumLost:
 		return "quorum lost"
@@ -88,12 +88,12 @@ func worstFirst(audit *agent.Audit) []plays.Diagnosis {
 
 func byTolerance(audit *agent.Audit) []plays.Diagnosis {
 	return slices.SortedStableFunc(slices.Values(audit.Clusters), func(a, b plays.Diagnosis) int {
-		return cmp.Or(cmp.Compare(standingOf(a), standingOf(b)), cmp.Compare(worst(b).Rank(), worst(a).Rank()))
+		return cmp.Or(cmp.Compare(clusterTolerance(a), clusterTolerance(b)), cmp.Compare(worst(b).Rank(), worst(a).Rank()))
 	})
 }
 
 func voters(c plays.Diagnosis) string {
-	if c.Voters == nil || c.HealthyVoters == nil || standingOf(c) == quorumLost {
+	if c.Voters == nil || c.HealthyVoters == nil || clusterTolerance(c) == quorumLost {
 		return "-"
 	}
 	return fmt.Sprintf("%d of %d", *c.HealthyVoters, *c.Voters)
@@ -103,9 +103,9 @@ func voters(c plays.Diagnosis) string {
 // Without quorum no voter is healthy, and "0 of 3" would suggest a restore where starting one voter may be enough.
 func votersInWords(c plays.Diagnosis) string {
 	switch {
-	case standingOf(c) != quorumLost && c.RefusesWrites:
+	case clusterTolerance(c) != quorumLost && c.RefusesWrites:
 		return "refuses writes, " + voters(c) + " voters answer"
-	case standingOf(c) != quorumLost:
+	case clusterTolerance(c) != quorumLost:
 		return voters(c) + " voters healthy"
 	}
 	running := 0
@@ -118,7 +118,7 @@ func votersInWords(c plays.Diagnosis) string {
 }
 
 func headline(c plays.Diagnosis) string {
-	facts := []string{standingOf(c).phrase()}
+	facts := []string{clusterTolerance(c).phrase()}
 	if c.Voters != nil {
 		facts = slices.Insert(facts, 0, votersInWords(c))
 	}

@@ -16,8 +16,8 @@ import (
 const (
 	// tunnelHandshakes stays under the ten that sshd's default MaxStartups admits.
 	tunnelHandshakes = 8
-	// tunnelTurn is the longest that a mute host may keep the others waiting.
-	tunnelTurn = time.Second
+	// longestWait is the longest that a mute host may keep the others waiting.
+	longestWait = time.Second
 	// bastionRetry keeps a thousand hosts from each trying a bastion that is down.
 	bastionRetry = 5 * time.Second
 )
@@ -110,7 +110,7 @@ func (b *bastion) tunnel(ctx context.Context, endpoint string) (socket net.Conn,
 		return nil, nil, b.blame(fail(cluster.CauseTimeout, "too many hosts were waiting for it; lower --parallel"))
 	}
 	done = sync.OnceFunc(func() { <-b.turns })
-	time.AfterFunc(tunnelTurn, done)
+	time.AfterFunc(longestWait, done)
 	if socket, err = a.conn.Forward(ctx, endpoint); err == nil {
 		return socket, done, nil
 	}

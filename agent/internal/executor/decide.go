@@ -9,14 +9,14 @@ import (
 	"muster/plays"
 )
 
-// maxStaleLooks is how often the cluster is asked again for facts that are fresh enough.
-const maxStaleLooks = 2
+// maxRefreshes is how often the cluster is asked again for facts that are fresh enough.
+const maxRefreshes = 2
 
 // decide asks the guard of the ith step, and asks again for as long as its
 // answer may clear by itself. It never says Go on facts that are too old.
 func (r *run) decide(ctx, held context.Context, i int) (plan.Step, plan.Decision, error) {
 	began := time.Now()
-	staleLooks := 0
+	refreshes := 0
 	retried := false
 	for {
 		step := plays.Rebase(r.plan.Steps, i, &r.obs)
@@ -28,10 +28,10 @@ func (r *run) decide(ctx, held context.Context, i int) (plan.Step, plan.Decision
 		}
 		decision := plays.Judge(step, &r.obs)
 		if age := r.age(); decision.Ruling == plan.Go && age > r.Limits.MaxAge {
-			if staleLooks == maxStaleLooks {
+			if refreshes == maxRefreshes {
 				return step, tooOld(age, r.Limits.MaxAge), nil
 			}
-			staleLooks++
+			refreshes++
 			r.refresh(held)
 			continue
 		}

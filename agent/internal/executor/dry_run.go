@@ -13,21 +13,21 @@ import (
 // DryRun says how Apply would fare now. It looks once and takes no lock, without
 // which the cluster carries out no operation.
 func (e Executor) DryRun(ctx context.Context, p plan.ClusterPlan) plan.ClusterResult {
-	r := &run{Executor: e, plan: p, result: plan.Untouched(p), look: lookFor(p)}
-	r.look.CrossCheck = true
+	r := &run{Executor: e, plan: p, result: plan.Untouched(p), needs: needsOf(p)}
+	r.needs.CrossCheck = true
 	for _, step := range p.Steps {
 		needs := plays.NeedsOf(step)
-		r.look.Stored = r.look.Stored || needs.Stored
-		r.look.Source = cmp.Or(r.look.Source, needs.Source)
+		r.needs.Stored = r.needs.Stored || needs.Stored
+		r.needs.Source = cmp.Or(r.needs.Source, needs.Source)
 		// The joins are foreseen too, before there is a quorum that would bring the setups into the look.
-		r.look.Setups = r.look.Setups || needs.LockAll
+		r.needs.Setups = r.needs.Setups || needs.LockAll
 	}
-	r.obs, r.askedAt = r.Cluster.Observe(ctx, r.look)
+	r.obs, r.askedAt = r.Cluster.Observe(ctx, r.needs)
 	err := r.checkResumable(ctx)
-	if standing := r.standing(); err == nil && len(standing.LockHosts) < standing.Quorum {
+	if membership := r.membership(); err == nil && len(membership.LockHosts) < membership.Quorum {
 		err = &plan.Refusal{
 			Code:    plan.RefusedLocked,
-			Message: fmt.Sprintf("%d controllers must be locked, and only %d can be", standing.Quorum, len(standing.LockHosts)),
+			Message: fmt.Sprintf("%d controllers must be locked, and only %d can be", membership.Quorum, len(membership.LockHosts)),
 			Remedy:  "let muster reach a majority of the controllers",
 		}
 	}

@@ -10,9 +10,9 @@ import (
 	"muster/plays"
 )
 
-// lookFor gathers the needs of all steps, so that the look which confirms one
+// needsOf gathers the needs of all steps, so that the look which confirms one
 // step can also serve to judge the next.
-func lookFor(p plan.ClusterPlan) Look {
+func needsOf(p plan.ClusterPlan) Look {
 	var look Look
 	for _, step := range p.Steps {
 		needs := plays.NeedsOf(step)
@@ -28,27 +28,27 @@ func lookFor(p plan.ClusterPlan) Look {
 	return look
 }
 
-// standing says which hosts to lock. A recovery must lock every host of its plan, and not a majority.
-func (r *run) standing() plays.Standing {
-	standing := plays.StandingOf(&r.obs)
-	if r.look.LockAll {
-		named := slices.Compact(slices.Sorted(slices.Values(r.look.Lock)))
-		standing.Quorum = len(named)
+// membership says which hosts to lock. A recovery must lock every host of its plan, and not a majority.
+func (r *run) membership() plays.Membership {
+	membership := plays.MembershipOf(&r.obs)
+	if r.needs.LockAll {
+		named := slices.Compact(slices.Sorted(slices.Values(r.needs.Lock)))
+		membership.Quorum = len(named)
 		unread := func(id cluster.HostID) bool { return r.obs.Host(id) == nil || r.obs.Host(id).Failure != nil }
-		standing.LockHosts = slices.DeleteFunc(named, unread)
+		membership.LockHosts = slices.DeleteFunc(named, unread)
 	}
-	return standing
+	return membership
 }
 
-// turnTo makes a step the one in hand, and looks again if it needs facts that the last look did not ask for.
-func (r *run) turnTo(held context.Context, step plan.Step) {
+// beginStep makes a step the one in hand, and looks again if it needs facts that the last look did not ask for.
+func (r *run) beginStep(held context.Context, step plan.Step) {
 	needs := plays.NeedsOf(step)
-	more := needs.Stored && !r.look.Stored || needs.Setups && !r.look.Setups || needs.Source != nil && r.look.Source == nil
-	r.look.Acting = step.Host
-	r.look.Hosts = needs.Hosts
-	r.look.Stored = needs.Stored
-	r.look.Setups = needs.Setups
-	r.look.Source = needs.Source
+	more := needs.Stored && !r.needs.Stored || needs.Setups && !r.needs.Setups || needs.Source != nil && r.needs.Source == nil
+	r.needs.Acting = step.Host
+	r.needs.Hosts = needs.Hosts
+	r.needs.Stored = needs.Stored
+	r.needs.Setups = needs.Setups
+	r.needs.Source = needs.Source
 	if more {
 		r.refresh(held)
 	}
@@ -60,10 +60,10 @@ func (r *run) observe(held context.Context, look Look) {
 	began := time.Now()
 	obs, askedAt := r.Cluster.Observe(held, look)
 	// The wait for a host that is starting comes before the look, and is no sign of busy hosts.
-	r.lookTook = 0
+	r.observeTook = 0
 	for _, at := range askedAt {
 		if !at.Before(began) {
-			r.lookTook = max(r.lookTook, time.Since(at))
+			r.observeTook = max(r.observeTook, time.Since(at))
 		}
 	}
 	if held.Err() == nil {
@@ -72,14 +72,14 @@ func (r *run) observe(held context.Context, look Look) {
 	}
 }
 
-// nextLook repeats the cross-check for as long as two sources disagree.
-func (r *run) nextLook() Look {
-	look := r.look
-	look.CrossCheck = r.standing().Disputed
+// nextNeeds repeats the cross-check for as long as two sources disagree.
+func (r *run) nextNeeds() Look {
+	look := r.needs
+	look.CrossCheck = r.membership().Disputed
 	return look
 }
 
-func (r *run) refresh(held context.Context) { r.observe(held, r.nextLook()) }
+func (r *run) refresh(held context.Context) { r.observe(held, r.nextNeeds()) }
 
 // retryTimedOut looks again if a host has timed out, and reports whether it did.
 // It comes before the run gives up on anything.
@@ -88,7 +88,7 @@ func (r *run) retryTimedOut(held context.Context) bool {
 	if !slices.ContainsFunc(r.obs.Hosts, timedOut) {
 		return false
 	}
-	look := r.nextLook()
+	look := r.nextNeeds()
 	look.RetryAll = true
 	r.observe(held, look)
 	return true
@@ -98,7 +98,7 @@ func (r *run) retryTimedOut(held context.Context) bool {
 func (r *run) age() time.Duration {
 	var oldest time.Duration
 	for i := range r.obs.Hosts {
-		if h := &r.obs.Hosts[i]; r.look.ReliesOn(h) {
+		if h := &r.obs.Hosts[i]; r.needs.ReliesOn(h) {
 			oldest = max(oldest, time.Since(r.askedAt[h.ID]))
 		}
 	}

@@ -41,13 +41,13 @@ type run struct {
 	plan   plan.ClusterPlan
 	result plan.ClusterResult
 
-	// look is what the plan and the step in hand need of every observation.
-	look Look
+	// needs is what the plan and the step in hand need of every observation.
+	needs Look
 	// obs is the latest observation.
 	obs     cluster.Observation
 	askedAt AskedAt
-	// lookTook is how long the latest observation took.
-	lookTook time.Duration
+	// observeTook is how long the latest observation took.
+	observeTook time.Duration
 	// unfinished describes the steps that were still needed, and out of reach.
 	unfinished []string
 	// changed is set from the moment that a change may have been made.
@@ -57,7 +57,7 @@ type run struct {
 // Apply carries out a plan that has at least one step, and returns its receipt.
 // When ctx ends, the step in hand is finished and confirmed, and no other is begun.
 func (e Executor) Apply(ctx context.Context, p plan.ClusterPlan) plan.ClusterResult {
-	r := &run{Executor: e, plan: p, result: plan.Untouched(p), look: lookFor(p)}
+	r := &run{Executor: e, plan: p, result: plan.Untouched(p), needs: needsOf(p)}
 	r.conclude(r.lockAndApply(ctx))
 	return r.result
 }
@@ -65,20 +65,20 @@ func (e Executor) Apply(ctx context.Context, p plan.ClusterPlan) plan.ClusterRes
 func (r *run) lockAndApply(ctx context.Context) error {
 	// Not even a lock is written to a cluster that is not the planned one, unless
 	// an earlier run has left something there that must be put back.
-	r.obs, r.askedAt = r.Cluster.Observe(ctx, r.look)
+	r.obs, r.askedAt = r.Cluster.Observe(ctx, r.needs)
 	if err := r.checkResumable(ctx); err != nil && (ctx.Err() != nil || !r.cleanupPending()) {
 		return err
 	}
-	standing := r.standing()
-	held, release, err := r.Cluster.Lock(ctx, LockPolicy{Voters: standing.LockHosts, Quorum: standing.Quorum, Others: r.look.Lock})
+	membership := r.membership()
+	held, release, err := r.Cluster.Lock(ctx, LockPolicy{Voters: membership.LockHosts, Quorum: membership.Quorum, Others: r.needs.Lock})
 	if err != nil {
 		return err
 	}
 	defer release()
 
 	// Another run may have acted until now, so the guards get a look of their own.
-	r.look.Stored = plays.NeedsOf(r.plan.Steps[0]).Stored
-	first := r.look
+	r.needs.Stored = plays.NeedsOf(r.plan.Steps[0]).Stored
+	first := r.needs
 	first.CrossCheck = true
 	r.observe(held, first)
 	if err := r.checkResumable(ctx); err != nil {
@@ -115,9 +115,9 @@ func (r *run) checkResumable(ctx context.Context) error {
 			unread = append(unread, fmt.Sprintf("%s (%v)", h.ID, h.Failure))
 		}
 	}
-	if standing := r.standing(); len(unread) > 0 && len(standing.LockHosts) < standing.Quorum {
+	if membership := r.membership(); len(unread) > 0 && len(membership.LockHosts) < membership.Quorum {
 		which := "a majority of the controllers"
-		if r.look.LockAll {
+		if r.needs.LockAll {
 			which = "every host of the plan"
 		}
 		return fmt.Errorf("%w: %s must be locked, and muster cannot read %s", plan.ErrUnseen, which, strings.Join(unread, ", "))
@@ -133,7 +133,7 @@ func (r *run) checkResumable(ctx context.Context) error {
 func (r *run) confirmMembership(held context.Context) error {
 	end := plan.Step{After: r.plan.Steps[len(r.plan.Steps)-1].After}
 	return r.await(held, held, r.Limits.Election, func() (string, error) {
-		if len(r.standing().Witnesses) == 0 {
+		if len(r.membership().Healthy) == 0 {
 			return "no healthy member confirms the result", nil
 		}
 		return plays.Confirm(end, &r.obs), nil
@@ -142,9 +142,9 @@ func (r *run) confirmMembership(held context.Context) error {
 
 // conclude fills in the receipt of a run that has ended with err.
 func (r *run) conclude(err error) {
-	standing := r.standing()
-	r.result.MembersAfter = standing.Identity.IDs()
-	r.result.ConfirmedBy = append(r.result.ConfirmedBy, standing.Witnesses...)
+	membership := r.membership()
+	r.result.MembersAfter = membership.Identity.IDs()
+	r.result.ConfirmedBy = append(r.result.ConfirmedBy, membership.Healthy...)
 	r.result.Gaps = append(r.gapsLeft(), r.unfinished...)
 	refusal, refused := errors.AsType[*plan.Refusal](err)
 	switch {

@@ -13,7 +13,7 @@ import (
 
 func (r *run) takeAndRecord(ctx, held context.Context, i int) (err error) {
 	step := r.plan.Steps[i]
-	r.turnTo(held, step)
+	r.beginStep(held, step)
 	result := &r.result.Steps[i]
 	result.Outcome, result.Message, err = r.take(ctx, held, i)
 	r.Log.Info("step "+string(result.Outcome),
@@ -114,7 +114,7 @@ func (r *run) confirm(
 	limit := r.Limits.of(order.Within)
 	answered := time.Now()
 	// Only the guard needs these checks, and they are slow.
-	r.look.Source = nil
+	r.needs.Source = nil
 	r.refresh(held)
 	if order.Within == op.Startup {
 		// The first look after a start waits for the host, and that counts against --wait.

@@ -40,7 +40,7 @@ func (r *run) await(ctx, held context.Context, limit time.Duration, pending func
 			logged = missing
 		}
 		// A slow look shows busy hosts, and each look takes time from a controller that is starting.
-		pause := min(max(r.Limits.Poll, waited/40, min(r.lookTook, 8*r.Limits.Poll)), 20*r.Limits.Poll)
+		pause := min(max(r.Limits.Poll, waited/40, min(r.observeTook, 8*r.Limits.Poll)), 20*r.Limits.Poll)
 		if Sleep(ctx, pause) == nil {
 			r.refresh(held)
 		}

@@ -45,7 +45,7 @@ func Peers(ctx context.Context, session *script.Session, host cluster.Host, memb
 			peer.PortOpen = network.CurlConnected(port)
 		} else {
 			// If sshd forbids the forward, something may still listen.
-			state := network.KnockByForward(ctx, session, m.PeerURL())
+			state := network.TryByForward(ctx, session, m.PeerURL())
 			peer.PortOpen = state == cluster.PathOpen || state == cluster.PathUnknown
 		}
 		peers = append(peers, peer)
@@ -87,6 +87,6 @@ func peersJob(client op.EtcdClient, members []cluster.Member, seconds int) scrip
 		Inputs: clientInputs(client).With(script.Inputs{
 			"peers": lines.String(), "pattern": aboutPeers.String(), "limit": strconv.Itoa(seconds),
 		}),
-		Privileged: clientScript + network.KnockScript + peersScript,
+		Privileged: clientScript + network.ConnectScript + peersScript,
 	}
 }

@@ -3,5 +3,5 @@
 by_lines
 ask metrics matching_metrics
 for peer in $peers; do
-	ask "port-${peer%% *}" knock "${peer#* }"
+	ask "port-${peer%% *}" connect_to "${peer#* }"
 done

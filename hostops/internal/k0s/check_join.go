@@ -82,7 +82,7 @@ const attempts = 3
 func tryRoute(ctx context.Context, session *script.Session, route op.Route) string {
 	var state cluster.PathState
 	for range attempts {
-		state = network.Knock(ctx, session, route.URL)
+		state = network.TryConnection(ctx, session, route.URL)
 		if state == cluster.PathOpen || state == cluster.PathRefused && !route.Listening {
 			return ""
 		}

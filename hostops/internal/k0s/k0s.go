@@ -47,7 +47,7 @@ var Distribution = probe.Distribution{
 
 func followUp(ctx context.Context, session *script.Session, h *cluster.Host, found script.Answers) {
 	if join := h.K0s.Join; join != nil {
-		join.Path = network.Knock(ctx, session, join.URL)
+		join.Path = network.TryConnection(ctx, session, join.URL)
 	}
 	if h.K0s.Binary != "" && (h.Etcd.HasData || h.K0s.Storage != cluster.ManagedEtcd) {
 		readSettings(ctx, session, h, found)

@@ -62,7 +62,7 @@ func PathsByForward(ctx context.Context, session *script.Session, urls []string)
 	paths := make([]cluster.PeerPath, len(urls))
 	var trying sync.WaitGroup
 	for i, url := range urls {
-		trying.Go(func() { paths[i] = cluster.PeerPath{URL: url, State: KnockByForward(ctx, session, url)} })
+		trying.Go(func() { paths[i] = cluster.PeerPath{URL: url, State: TryByForward(ctx, session, url)} })
 	}
 	trying.Wait()
 	return paths

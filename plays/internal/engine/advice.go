@@ -30,7 +30,7 @@ func (s *State) Advise(found ...*Found) []plan.Finding {
 			findings[i].Remedy += fmt.Sprintf(" Only if %s, run `%s`.", f.OnlyIf, s.Command(f.Request))
 		case accepted:
 			findings[i].Command = s.Command(f.Request)
-		case len(p.Refusals) > 0 && (f.OnlyIf == "" || f.Request.Play.Founds()):
+		case len(p.Refusals) > 0 && (f.OnlyIf == "" || f.Request.Play.Rebuilds()):
 			findings[i].Remedy += fmt.Sprintf(" muster cannot do that yet: %v.", &p.Refusals[0])
 		}
 	}
@@ -40,7 +40,7 @@ func (s *State) Advise(found ...*Found) []plan.Finding {
 // rehearse is PlanFor, and also foresees an apply that could not take the lock.
 func (s *State) rehearse(request plan.Request) plan.ClusterPlan {
 	p := s.PlanFor(request)
-	if hosts, needed := s.LockHosts(); len(hosts) < needed && !request.Play.Founds() {
+	if hosts, needed := s.LockHosts(); len(hosts) < needed && !request.Play.Rebuilds() {
 		p.Refusals = append(p.Refusals, plan.Refusal{
 			Message: fmt.Sprintf("it must lock %s, and can reach %d", view.Count(needed, "voter"), len(hosts)),
 			Remedy:  "list every controller in the inventory, and let muster reach them",

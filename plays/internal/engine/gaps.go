@@ -44,7 +44,7 @@ func (s *State) Gaps() []string {
 func (s *State) gapsFor(requests []plan.Request) (gaps []string) {
 	for _, request := range requests {
 		named := request.Member != 0 || request.Host != ""
-		if request.Play.Founds() {
+		if request.Play.Rebuilds() {
 			continue
 		}
 		if request.Play == plan.RestoreQuorum {

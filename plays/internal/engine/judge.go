@@ -40,10 +40,10 @@ func (s *State) decide(step plan.Step) plan.Decision {
 		return d
 	}
 	rule := s.Distribution.Rules.For(step)
-	if rule.Founds {
+	if rule.Rebuilds {
 		return rule.Judge(s, step)
 	}
-	if step.When != "" && step.Return != nil && step.Return.Recovering && s.Identity.ClusterID != step.Before.ClusterID {
+	if step.When != "" && step.Join != nil && step.Join.Recovering && s.Identity.ClusterID != step.Before.ClusterID {
 		return Done("the new cluster does not run, so there is nothing to clean up")
 	}
 	if s.Contested && (!rule.WhileContested || !s.StartsMaySettle()) {
@@ -76,7 +76,7 @@ func (s *State) Confirm(step plan.Step) string {
 			return pending
 		}
 	}
-	if step.When != "" || rule.Founds {
+	if step.When != "" || rule.Rebuilds {
 		return ""
 	}
 	return strings.Join(s.drift(step.After), "; ")
@@ -99,10 +99,10 @@ func (s *State) underFirstEntries(step plan.Step) plan.Step {
 	for i, id := range step.Awaits {
 		step.Awaits[i] = s.FirstEntry(id)
 	}
-	if step.Return != nil {
-		step.Return = new(*step.Return)
-		step.Return.Host = s.FirstEntry(step.Return.Host)
-		step.Return.From = s.FirstEntry(step.Return.From)
+	if step.Join != nil {
+		step.Join = new(*step.Join)
+		step.Join.Host = s.FirstEntry(step.Join.Host)
+		step.Join.From = s.FirstEntry(step.Join.From)
 	}
 	return step
 }

@@ -18,9 +18,9 @@ type Planner struct {
 	*State
 	Request plan.Request
 	Plan    plan.ClusterPlan
-	// vacancies counts the members that are to come, in place of the departed ones.
-	vacancies int
-	departed  []cluster.MemberID
+	// newMembers counts the members that are to come, in place of the departed ones.
+	newMembers int
+	departed   []cluster.MemberID
 	// founder is the first member of the new cluster that the plan founds, if it founds one.
 	founder cluster.MemberID
 }
@@ -58,7 +58,7 @@ func (p *Planner) planRequest() {
 	play := p.Request.Play
 	maySettle := play == plan.RestoreQuorum && p.StartsMaySettle() && len(p.EtcdDown()) > 0
 	switch planned := p.planFunc(play); {
-	case p.Contested && !maySettle && !play.Founds():
+	case p.Contested && !maySettle && !play.Rebuilds():
 		p.Refuse(p.refuseContested())
 	case planned != nil:
 		planned(p)
@@ -102,18 +102,18 @@ func (p *Planner) noteOtherFaults(play plan.Play) {
 // member that is yet to join cannot be known, so there is a vacancy in its place.
 func (p *Planner) Expected() cluster.Identity {
 	identity := p.Identity
-	if p.vacancies > 0 {
+	if p.newMembers > 0 {
 		madeUp := func(m cluster.Member) bool { return m.ID != p.founder && !slices.Contains(p.Plan.Identity.IDs(), m.ID) }
 		identity.Members = slices.DeleteFunc(slices.Clone(identity.Members), madeUp)
 	}
-	identity.Vacancies = p.vacancies
+	identity.NewMembers = p.newMembers
 	identity.Departed = slices.Clone(p.departed)
 	return identity
 }
 
-// Vacate records that one unknown member may join from the last step on. id is the member that it replaces, or 0.
-func (p *Planner) Vacate(id cluster.MemberID) {
-	p.vacancies++
+// ExpectNewMember records that one unknown member may join from the last step on. id is the member that it replaces, or 0.
+func (p *Planner) ExpectNewMember(id cluster.MemberID) {
+	p.newMembers++
 	if id != 0 {
 		p.departed = append(p.departed, id)
 	}

@@ -27,11 +27,11 @@ import (
 // A plan that founds a new cluster is at index 0 until that cluster answers.
 func (s *State) Resume(steps []plan.Step) (int, *plan.Refusal) {
 	for i, step := range steps {
-		founds := s.Distribution.Rules.For(step).Founds
-		if founds && s.Identity.ClusterID != steps[len(steps)-1].After.ClusterID {
+		rebuilds := s.Distribution.Rules.For(step).Rebuilds
+		if rebuilds && s.Identity.ClusterID != steps[len(steps)-1].After.ClusterID {
 			return i, nil
 		}
-		if !founds && step.When == "" && len(s.drift(step.Before)) == 0 {
+		if !rebuilds && step.When == "" && len(s.drift(step.Before)) == 0 {
 			return i, nil
 		}
 	}
@@ -72,7 +72,7 @@ func (s *State) drift(planned cluster.Identity) []string {
 	if s.TrustsCA(planned.CA) {
 		planned.CA = s.Identity.CA
 	}
-	if len(planned.Members)+planned.Vacancies == 0 || len(s.Members) == 0 {
+	if len(planned.Members)+planned.NewMembers == 0 || len(s.Members) == 0 {
 		return cluster.Identity{CA: planned.CA}.Drift(cluster.Identity{CA: s.Identity.CA})
 	}
 	return planned.Drift(s.Identity)

@@ -112,7 +112,7 @@ func reviewWorkloads(steps []plan.Step, rules Rules, hosts []plan.PlannedHost) s
 		switch impact := rules.For(step).Impact; {
 		case impact.Final && step.Rebuild != nil && step.Rebuild.Snapshot != nil:
 			certain.add(step, "every pod that was made since the backup is ended, and what was deleted since then comes back")
-		case step.Reboot && step.Turn == nil:
+		case step.Reboot && step.Rolling == nil:
 			certain.add(step, "the node may reboot: "+PodsAreEvicted)
 		case pods == "":
 		case step.Resource.Kind == cluster.KindNode || slices.ContainsFunc(hosts, isWorker):

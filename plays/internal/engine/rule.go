@@ -38,9 +38,9 @@ type Rule struct {
 	// WhileContested permits the step while it is unknown which of several clusters is the real one. It is for steps that
 	// destroy nothing, and that start a stopped etcd so that it can report its member list.
 	WhileContested bool
-	// Founds marks a step that replaces the cluster by a new one. No membership is expected
+	// Rebuilds marks a step that replaces the cluster by a new one. No membership is expected
 	// of it, and the cluster may be contested. Its Judge must guard against both by itself.
-	Founds bool
+	Rebuilds bool
 	// Needs adds to what must be observed for the step.
 	Needs func(plan.Step, *op.Needs)
 

@@ -41,13 +41,13 @@ func (r Starter) pendingMembers(s *engine.State, step plan.Step) string {
 }
 
 func (r Starter) projectMembers(s *engine.State, step plan.Step) {
-	witness := s.Helper(0)
-	if witness == nil {
+	helper := s.Helper(0)
+	if helper == nil {
 		return
 	}
 	for _, id := range step.Awaits {
 		if m := s.MemberAt(id); m != nil {
-			ProjectVoting(m.Host, m.ID, witness.Host)
+			ProjectVoting(m.Host, m.ID, helper.Host)
 			r.Project(s, m)
 		}
 	}

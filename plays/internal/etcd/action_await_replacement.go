@@ -48,11 +48,11 @@ func pendingReplacement(s *engine.State, step plan.Step) string {
 		case slices.Contains(step.Before.IDs(), m.ID):
 		case m.Learner || !m.Started():
 			return fmt.Sprintf("%s does not vote yet", m)
-		case !m.IsHealthy() && (s.HasData(m.Host) || !m.Heard):
+		case !m.IsHealthy() && (s.HasData(m.Host) || !m.Connected):
 			return fmt.Sprintf("%s is not healthy yet", m)
 		}
 	}
-	if len(s.Members) < len(step.Before.Members)+step.Before.Vacancies {
+	if len(s.Members) < len(step.Before.Members)+step.Before.NewMembers {
 		return noNewMember
 	}
 	return ""

@@ -28,7 +28,7 @@ func DrainRule(judge engine.Guard, kubectl func(*cluster.Host) op.Kubectl, secon
 	return engine.Rule{
 		Judge: judge,
 		Op: func(s *engine.State, step plan.Step) op.Op {
-			return op.Drain{Kubectl: kubectl(s.Host(step.Host)), Node: step.Resource.Name, Seconds: seconds(step), KeepsData: inTurn(step)}
+			return op.Drain{Kubectl: kubectl(s.Host(step.Host)), Node: step.Resource.Name, Seconds: seconds(step), KeepsData: inRolling(step)}
 		},
 		Effect: func(_ *engine.State, step plan.Step) string { return step.Resource.String() + " has no pods to move" },
 		Impact: engine.Impact{
@@ -56,12 +56,12 @@ func UncordonRule(judge engine.Guard, kubectl func(*cluster.Host) op.Kubectl) en
 func (r Rolling) drainRule() engine.Rule {
 	judge := func(s *engine.State, step plan.Step) plan.Decision {
 		h := s.Host(step.Host)
-		if r.hasHadTurn(h, step) || r.stoppedByPlan(h, step) {
+		if r.wasTakenDown(h, step) || r.stoppedByPlan(h, step) {
 			return engine.Done("it has been taken down since the plan was made")
 		}
 		return r.mayGoDown(s, step)
 	}
-	rule := DrainRule(judge, r.Kubectl, func(step plan.Step) int { return step.Turn.DrainSeconds })
+	rule := DrainRule(judge, r.Kubectl, func(step plan.Step) int { return step.Rolling.DrainSeconds })
 	rule.Impact.Pods = "its pods are evicted; those with an emptyDir on disk stay, and go down with the host"
 	return rule
 }

@@ -52,8 +52,8 @@ func (r Rolling) killRule() engine.Rule {
 		Project: func(s *engine.State, step plan.Step) {
 			h := s.Host(step.Host)
 			h.Vitals.Process = cluster.EtcdProcess{}
-			if witness := s.Helper(step.MemberID); witness != nil {
-				ProjectVoting(h, step.MemberID, witness.Host)
+			if helper := s.Helper(step.MemberID); helper != nil {
+				ProjectVoting(h, step.MemberID, helper.Host)
 			}
 		},
 		Effect: engine.Says("a new etcd runs on the same data"),

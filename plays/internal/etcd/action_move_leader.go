@@ -46,8 +46,8 @@ func (r Rolling) handOverRule() engine.Rule {
 		heir := s.MemberAt(step.Helper)
 		switch {
 		case s.Leader != step.MemberID:
-			return engine.Skip("%s does not lead", step.Turn.Name)
-		case r.hasHadTurn(s.Host(step.Host), step):
+			return engine.Skip("%s does not lead", step.Rolling.Name)
+		case r.wasTakenDown(s.Host(step.Host), step):
 			return engine.Done("it has been taken down since the plan was made")
 		case !r.mayGoDown(s, step).Goes():
 			return r.mayGoDown(s, step)

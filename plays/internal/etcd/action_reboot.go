@@ -18,17 +18,17 @@ func (r Rolling) rebootRule() engine.Rule {
 			h := s.Host(step.Host)
 			return op.Reboot{Init: r.Service(h).Init, Boot: h.Boot.ID}
 		},
-		Pending: r.pendingTurn,
+		Pending: r.pendingReturn,
 		Failed: func(s *engine.State, step plan.Step) string {
 			// A program that exits while the host shuts down has not failed.
-			if !r.hasHadTurn(s.Host(step.Host), step) {
+			if !r.wasTakenDown(s.Host(step.Host), step) {
 				return ""
 			}
 			return r.Failed(s, step)
 		},
 		Project: func(s *engine.State, step plan.Step) {
 			// With --while-down a start follows. The plan shows its command only if the host is projected as stopped.
-			if !step.Turn.WhileDown {
+			if !step.Rolling.WhileDown {
 				r.projectBack(s, step)
 			}
 		},
@@ -41,10 +41,10 @@ func (r Rolling) rebootRule() engine.Rule {
 
 func (r Rolling) judgeReboot(s *engine.State, step plan.Step) plan.Decision {
 	switch h := s.Host(step.Host); {
-	case !step.Turn.Reboot || !step.Reboot:
+	case !step.Rolling.Reboot || !step.Reboot:
 		return engine.Malformed("refusing to reboot %s in this play", step.Host)
-	case r.hasHadTurn(h, step):
-		return r.afterItsTurn(s, step)
+	case r.wasTakenDown(h, step):
+		return r.awaitReturn(s, step)
 	case !r.stoppedByPlan(h, step):
 		return r.mayGoDown(s, step)
 	}

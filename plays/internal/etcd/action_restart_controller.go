@@ -17,16 +17,16 @@ func (r Rolling) backAgain() string {
 func (r Rolling) restartRule() engine.Rule {
 	return engine.Rule{
 		Judge: func(s *engine.State, step plan.Step) plan.Decision {
-			if step.Turn.Reboot || step.Turn.WhileDown {
+			if step.Rolling.Reboot || step.Rolling.WhileDown {
 				return engine.Malformed("refusing to %s in this play", engine.Describe(step))
 			}
-			if r.hasHadTurn(s.Host(step.Host), step) {
-				return r.afterItsTurn(s, step)
+			if r.wasTakenDown(s.Host(step.Host), step) {
+				return r.awaitReturn(s, step)
 			}
 			return r.mayGoDown(s, step)
 		},
 		Op:      func(s *engine.State, step plan.Step) op.Op { return r.Restart(s.Host(step.Host)) },
-		Pending: r.pendingTurn,
+		Pending: r.pendingReturn,
 		Failed:  r.Failed,
 		Project: r.projectBack,
 		Note:    ChangesMadeLive,
@@ -36,9 +36,9 @@ func (r Rolling) restartRule() engine.Rule {
 	}
 }
 
-// afterItsTurn judges a host that has been restarted or rebooted already, which is never done twice. It waits for the host,
+// awaitReturn judges a host that has been restarted or rebooted already, which is never done twice. It waits for the host,
 // since a run that was killed may have done that a moment ago.
-func (r Rolling) afterItsTurn(s *engine.State, step plan.Step) plan.Decision {
+func (r Rolling) awaitReturn(s *engine.State, step plan.Step) plan.Decision {
 	if r.isBack(s, step) {
 		return engine.Done("it has had its %s since the plan was made", verbOf(step))
 	}

@@ -23,10 +23,10 @@ func (r Rolling) startRule() engine.Rule {
 		},
 		Pending: func(s *engine.State, step plan.Step) string {
 			// A turn that is given up ends with this host, whatever has become of the others.
-			if !r.hasHadTurn(s.Host(step.Host), step) {
+			if !r.wasTakenDown(s.Host(step.Host), step) {
 				return r.notBack(s, step)
 			}
-			return r.pendingTurn(s, step)
+			return r.pendingReturn(s, step)
 		},
 		Failed:  r.Failed,
 		Project: r.projectBack,
@@ -43,9 +43,9 @@ func (r Rolling) judgeStart(s *engine.State, step plan.Step) plan.Decision {
 		return engine.OutOfReach("%s cannot be read, so its controller may be stopped", step.Host).MayClear()
 	case !hasRecord(h, step):
 		return engine.Done("this plan has not stopped it")
-	case r.Service(h).Active && !r.NextStart(s, memberOf(h, step), *step.Turn).Goes():
+	case r.Service(h).Active && !r.NextStart(s, memberOf(h, step), *step.Rolling).Goes():
 		// The program has started it, by a reboot perhaps. What it did there must not reach the next host.
-		return r.NextStart(s, memberOf(h, step), *step.Turn).Refusing("go on after %s", step.Host).Midway()
+		return r.NextStart(s, memberOf(h, step), *step.Rolling).Refusing("go on after %s", step.Host).Midway()
 	case r.Service(h).Active && r.isBack(s, step):
 		return engine.Done("it runs")
 	case r.Service(h).Active:

@@ -36,7 +36,7 @@ func (r Rolling) stopRule() engine.Rule {
 
 func (r Rolling) judgeStop(s *engine.State, step plan.Step) plan.Decision {
 	switch h := s.Host(step.Host); {
-	case !step.Turn.WhileDown:
+	case !step.Rolling.WhileDown:
 		return engine.Malformed("refusing to %s in this play", engine.Describe(step))
 	case programDone(h, step):
 		return engine.Done("the program has succeeded for this host")

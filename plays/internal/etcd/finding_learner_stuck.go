@@ -35,7 +35,7 @@ func howStuck(s *engine.State, m *view.Member) string {
 		return fmt.Sprintf("added as a learner at %s and never started", m.PeerURL())
 	case p.CaughtUp:
 		return "the learner has caught up and is not being promoted"
-	case p.AppliedIndex > 0 || m.Health == cluster.Unhealthy && !m.Heard:
+	case p.AppliedIndex > 0 || m.Health == cluster.Unhealthy && !m.Connected:
 		return "the learner has started but is not advancing"
 	}
 	return ""

@@ -23,7 +23,7 @@ func (r Rolling) Plan(p *engine.Planner) {
 	var previous cluster.MemberID
 	for _, id := range order {
 		steps := len(p.Plan.Steps)
-		p.AllOrNothing(func() { r.planTurn(p, p.Member(id), previous) })
+		p.AllOrNothing(func() { r.planController(p, p.Member(id), previous) })
 		if len(p.Plan.Steps) > steps {
 			previous = id
 		}
@@ -63,24 +63,24 @@ func mayRoll(p *engine.Planner) plan.Decision {
 	return engine.Go()
 }
 
-// planTurn hands the leadership to the member whose turn came before, so that it stays there.
-func (r Rolling) planTurn(p *engine.Planner, m *view.Member, previous cluster.MemberID) {
+// planController hands the leadership to the member whose turn came before, so that it stays there.
+func (r Rolling) planController(p *engine.Planner, m *view.Member, previous cluster.MemberID) {
 	if m.Host == nil {
 		p.Refuse(engine.Refuse(plan.RefusedUnseen, "refusing to %s %s: its host is not known", p.Request.Play, m).
 			Remedy("add its host to the inventory, or remove the member"))
 		return
 	}
 	h := m.Host
-	base := plan.Step{Host: h.ID, MemberID: m.ID, Start: r.Start(h), Turn: r.turnOf(p, m)}
+	base := plan.Step{Host: h.ID, MemberID: m.ID, Start: r.Start(h), Rolling: r.describeController(p, m)}
 	if !p.Permits(r.mayGoDown(p.State, base)) {
 		return
 	}
-	noteTurn(p, h, *base.Turn)
+	noteController(p, h, *base.Rolling)
 	if r.Node(h) != "" {
 		p.Note("After each controller, muster waits until its Node is Ready and its kubelet has reported anew.")
 	}
 	node := cluster.Resource{Kind: cluster.KindNode, Name: r.Node(h)}
-	if base.Turn.DrainSeconds > 0 {
+	if base.Rolling.DrainSeconds > 0 {
 		p.Add(engine.On(node, engine.Next(base, ActionDrain, h.ID, DrainReason)))
 	}
 	if heir := cmp.Or(p.Member(previous), p.Helper(m.ID)); heir != nil {
@@ -91,67 +91,67 @@ func (r Rolling) planTurn(p *engine.Planner, m *view.Member, previous cluster.Me
 	for _, step := range r.downAndUp(base) {
 		p.Add(step)
 	}
-	if base.Turn.DrainSeconds > 0 {
+	if base.Rolling.DrainSeconds > 0 {
 		uncordon := engine.Next(base, ActionUncordon, h.ID, "let pods back, if the cordon is muster's")
 		p.Add(engine.Only(plan.Always, engine.On(node, uncordon)))
 	}
 }
 
-func (r Rolling) turnOf(p *engine.Planner, m *view.Member) *plan.Turn {
+func (r Rolling) describeController(p *engine.Planner, m *view.Member) *plan.Rolling {
 	request := p.Request
-	turn := &plan.Turn{
+	planned := &plan.Rolling{
 		Name: m.Name, PeerURL: m.PeerURL(), Boot: m.Host.Boot.ID, Version: cmp.Or(m.Host.K0s.Version, m.Host.K0s.DiskVersion),
 		Healthy: p.Tally().Healthy,
 		Reboot:  request.Play == plan.Reboot, WhileDown: request.WhileDown,
 		// The plan records consent only where it is needed.
 		Outage: request.AllowOutage && !p.Tally().Stopped(m.Health).HasQuorum(),
 	}
-	if turn.Reboot && r.Node(m.Host) != "" {
-		turn.DrainSeconds = cmp.Or(request.DrainSeconds, DefaultDrainSeconds)
+	if planned.Reboot && r.Node(m.Host) != "" {
+		planned.DrainSeconds = cmp.Or(request.DrainSeconds, DefaultDrainSeconds)
 	}
-	return turn
+	return planned
 }
 
 // downAndUp gives the steps during which the controller does not answer.
 func (r Rolling) downAndUp(base plan.Step) (steps []plan.Step) {
 	awaited := "and wait until the same member has caught up" + r.withAPI(" and its API server is ready")
-	turn := base.Turn
-	base.Outage = turn.Outage
+	planned := base.Rolling
+	base.Outage = planned.Outage
 	next := func(action plan.Action, format string, args ...any) plan.Step {
 		return engine.Next(base, action, base.Host, fmt.Sprintf(format, args...))
 	}
-	reboot := next(ActionReboot, "reboot %s, %s", turn.Name, awaited)
+	reboot := next(ActionReboot, "reboot %s, %s", planned.Name, awaited)
 	reboot.Reboot = true
 	switch {
-	case !turn.WhileDown && turn.Reboot:
+	case !planned.WhileDown && planned.Reboot:
 		return []plan.Step{reboot}
-	case !turn.WhileDown:
-		return []plan.Step{next(ActionRestartController, "restart %s, %s", turn.Name, awaited)}
+	case !planned.WhileDown:
+		return []plan.Step{next(ActionRestartController, "restart %s, %s", planned.Name, awaited)}
 	}
 	steps = []plan.Step{
-		next(ActionStopController, "stop %s for your program", turn.Name),
-		next(ActionRunProgram, "run your program for %s; it is named only when the plan is applied", turn.Name),
+		next(ActionStopController, "stop %s for your program", planned.Name),
+		next(ActionRunProgram, "run your program for %s; it is named only when the plan is applied", planned.Name),
 	}
-	start := next(ActionStartController, "validate the next start, start %s, %s", turn.Name, awaited)
-	if turn.Reboot {
+	start := next(ActionStartController, "validate the next start, start %s, %s", planned.Name, awaited)
+	if planned.Reboot {
 		steps = append(steps, reboot)
-		start.Reason = fmt.Sprintf("start %s again, if the run ends before its reboot", turn.Name)
+		start.Reason = fmt.Sprintf("start %s again, if the run ends before its reboot", planned.Name)
 	}
 	return append(steps, engine.Only(plan.Always, start))
 }
 
-func noteTurn(p *engine.Planner, h *cluster.Host, turn plan.Turn) {
-	if turn.Outage {
+func noteController(p *engine.Planner, h *cluster.Host, planned plan.Rolling) {
+	if planned.Outage {
 		p.Note("With %s, there is no quorum and no Kubernetes API for as long as a controller is down.",
 			view.Count(p.Tally().Voters, "voter"))
 	}
-	if turn.WhileDown {
+	if planned.WhileDown {
 		p.Note("The plan does not say which program runs, or what it does. A resume runs it again for a host where it has not succeeded.")
 	}
 	if node := h.Vitals.Node; node != nil && !node.Missing && !node.Ready {
 		p.Note("WARNING: the Node %s is not Ready now. The run stops there, unless it is Ready afterwards.", node.Name)
 	}
-	if turn.Reboot && h.Boot.Hostname == "" {
+	if planned.Reboot && h.Boot.Hostname == "" {
 		p.Note("WARNING: %s has no name in /etc/hostname, so muster cannot check that a boot keeps its name.", h.ID)
 	}
 }

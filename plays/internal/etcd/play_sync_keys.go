@@ -174,8 +174,8 @@ func (y Syncer) Rule() engine.Rule {
 		Project: func(s *engine.State, step plan.Step) {
 			h := s.Host(step.Host)
 			projectKeys(h, s.Host(step.Helper))
-			if witness := s.Helper(step.MemberID); witness != nil {
-				ProjectVoting(h, step.MemberID, witness.Host)
+			if helper := s.Helper(step.MemberID); helper != nil {
+				ProjectVoting(h, step.MemberID, helper.Host)
 			}
 		},
 		Note:    ChangesMadeLive,

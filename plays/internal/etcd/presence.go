@@ -21,7 +21,7 @@ func presence(s *engine.State, m *view.Member, earlier []cluster.Progress) (plan
 		return LearnerStuck, howStuck(s, m)
 	case !m.Started():
 		return MemberUnstarted, fmt.Sprintf("added as a voter at %s and never started", m.PeerURL())
-	case m.Host == nil && m.Heard && !unmatchedHostUnread(s):
+	case m.Host == nil && m.Connected && !unmatchedHostUnread(s):
 		return codeMemberNotInInventory, fmt.Sprintf("its peers hear it at %s, but no host of the inventory is there", m.PeerURL())
 	case m.Learner || m.Health != cluster.Unhealthy:
 		return "", ""

@@ -22,7 +22,7 @@ func HostsToRenew(p *engine.Planner) (ids []cluster.HostID) {
 		code, _ := certFault(p.State, h)
 		return code == "" && !h.Vitals.OldCertsLoaded
 	})
-	turn := func(h *cluster.Host) int {
+	planned := func(h *cluster.Host) int {
 		switch m := p.MemberOn(h); {
 		case !m.IsHealthy():
 			return 0
@@ -31,7 +31,7 @@ func HostsToRenew(p *engine.Planner) (ids []cluster.HostID) {
 		}
 		return 1
 	}
-	slices.SortStableFunc(hosts, func(a, b *cluster.Host) int { return turn(a) - turn(b) })
+	slices.SortStableFunc(hosts, func(a, b *cluster.Host) int { return planned(a) - planned(b) })
 	for _, h := range hosts {
 		ids = append(ids, h.ID)
 	}

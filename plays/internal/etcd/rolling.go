@@ -27,7 +27,7 @@ type Rolling struct {
 	// Guard has the distribution's own conditions for taking a healthy voter down.
 	Guard func(*engine.State, *view.Member) plan.Decision
 	// NextStart wants the host to start as the given member. It also works on a host that is stopped.
-	NextStart func(*engine.State, *view.Member, plan.Turn) plan.Decision
+	NextStart func(*engine.State, *view.Member, plan.Rolling) plan.Decision
 	// Restart restarts the control plane.
 	Restart func(*cluster.Host) op.Op
 	// Pods names the static pods that outlive the service, or is nil.
@@ -62,15 +62,15 @@ func (r Rolling) AddRules(rules engine.Rules) {
 		ActionRunProgram:        r.programRule(),
 		ActionStartController:   r.startRule(),
 	} {
-		rule.Needs = needsOfTurn
-		rules.AddFor(action, inTurn, rule)
+		rule.Needs = needsOfRolling
+		rules.AddFor(action, inRolling, rule)
 	}
 	rules.Add(ActionKillEtcd, r.killRule())
 }
 
-func inTurn(step plan.Step) bool { return step.Turn != nil }
+func inRolling(step plan.Step) bool { return step.Rolling != nil }
 
-func needsOfTurn(step plan.Step, needs *op.Needs) {
+func needsOfRolling(step plan.Step, needs *op.Needs) {
 	NeedsValidation(step, needs)
 	needs.Lock = append(needs.Lock, step.Host)
 	needs.Readiness = true
@@ -79,14 +79,14 @@ func needsOfTurn(step plan.Step, needs *op.Needs) {
 // newRecord returns the record that identifies this plan on the host. Any later plan has another record, since a restart
 // changes the host's start ID.
 func newRecord(step plan.Step) cluster.Maintenance {
-	turn := step.Turn
-	made := turn.PlanMade.UTC().Format(time.RFC3339)
-	return cluster.Maintenance{Of: fmt.Sprintf("%s/%s/%s/%s", verbOf(step), made, turn.Boot, step.Start)}
+	planned := step.Rolling
+	made := planned.PlanMade.UTC().Format(time.RFC3339)
+	return cluster.Maintenance{Of: fmt.Sprintf("%s/%s/%s/%s", verbOf(step), made, planned.Boot, step.Start)}
 }
 
 // recordOn is zero unless this plan has stopped the host.
 func recordOn(h *cluster.Host, step plan.Step) cluster.Maintenance {
-	if view.WasRead(h) && step.Turn.WhileDown {
+	if view.WasRead(h) && step.Rolling.WhileDown {
 		for _, record := range slices.Backward(h.Maintenance) {
 			if record.Of == newRecord(step).Of {
 				return record
@@ -109,7 +109,7 @@ func (r Rolling) stoppedByPlan(h *cluster.Host, step plan.Step) bool {
 	return hasRecord(h, step) && r.Service(h).Init != "" && !r.Service(h).Active
 }
 
-// hasHadTurn reports whether the host has been taken down as planned, by any run or by a person.
+// wasTakenDown reports whether the host has been taken down as planned, by any run or by a person.
 // It is all that keeps a resume from doing that twice.
 //
 //	Planned               What the host shows                          Has had its turn
@@ -118,18 +118,18 @@ func (r Rolling) stoppedByPlan(h *cluster.Host, step plan.Step) bool {
 //	either, and program   Another run, and no record of success        no: the program failed, and muster started it again
 //	restart and program   The record of success, and the service runs  yes
 //	reboot and program    The record of success, from this same boot   no: a reboot before the program does not count
-func (r Rolling) hasHadTurn(h *cluster.Host, step plan.Step) bool {
-	switch turn := step.Turn; {
-	case !view.WasRead(h) || h.Boot.ID == "" || turn.WhileDown && !programDone(h, step):
+func (r Rolling) wasTakenDown(h *cluster.Host, step plan.Step) bool {
+	switch planned := step.Rolling; {
+	case !view.WasRead(h) || h.Boot.ID == "" || planned.WhileDown && !programDone(h, step):
 		return false
-	case turn.WhileDown && turn.Reboot:
+	case planned.WhileDown && planned.Reboot:
 		return h.Boot.ID != recordOn(h, step).DoneIn
-	case turn.WhileDown:
+	case planned.WhileDown:
 		return r.Service(h).Active
-	case h.Boot.ID != turn.Boot:
+	case h.Boot.ID != planned.Boot:
 		return true
 	}
-	return !step.Turn.Reboot && r.Start(h) != "" && r.Start(h) != step.Start
+	return !step.Rolling.Reboot && r.Start(h) != "" && r.Start(h) != step.Start
 }
 
 // notBack says what the host itself lacks after a start. A member is healthy only after a
@@ -156,21 +156,21 @@ func (r Rolling) notBack(s *engine.State, step plan.Step) string {
 func (r Rolling) isBack(s *engine.State, step plan.Step) bool {
 	h := s.Host(step.Host)
 	stopped := func(other *cluster.Host) bool { return len(other.Maintenance) > 0 && !r.Service(other).Active }
-	waitsForPeer := step.Turn.Outage && !s.Confirmed && view.Answers(h) && slices.ContainsFunc(s.DataHosts, stopped)
+	waitsForPeer := step.Rolling.Outage && !s.Confirmed && view.Answers(h) && slices.ContainsFunc(s.DataHosts, stopped)
 	return waitsForPeer || r.notBack(s, step) == ""
 }
 
-// pendingTurn is empty once the host is back, and the cluster can take as many failures as before.
-func (r Rolling) pendingTurn(s *engine.State, step plan.Step) string {
+// pendingReturn is empty once the host is back, and the cluster can take as many failures as before.
+func (r Rolling) pendingReturn(s *engine.State, step plan.Step) string {
 	h := s.Host(step.Host)
 	switch {
-	case view.WasRead(h) && !r.hasHadTurn(h, step) && step.Turn.Reboot:
+	case view.WasRead(h) && !r.wasTakenDown(h, step) && step.Rolling.Reboot:
 		return view.NameOf(h) + " has not rebooted; " + describeTally(s)
-	case view.WasRead(h) && !r.hasHadTurn(h, step):
+	case view.WasRead(h) && !r.wasTakenDown(h, step):
 		return view.NameOf(h) + " has not restarted; " + describeTally(s)
 	case r.notBack(s, step) != "":
 		return r.notBack(s, step)
-	case s.Tally().Healthy < step.Turn.Healthy:
+	case s.Tally().Healthy < step.Rolling.Healthy:
 		return fmt.Sprintf("%s is back, but %s", view.NameOf(h), describeTally(s))
 	}
 	return ""
@@ -194,8 +194,8 @@ func (r Rolling) projectBack(s *engine.State, step plan.Step) {
 		h.Vitals.Node = &cluster.NodeStatus{Name: r.Node(h), Ready: true, Current: true}
 	}
 	h.K0s.Version = h.K0s.DiskVersion
-	if witness := s.Helper(step.MemberID); witness != nil && !s.Member(step.MemberID).IsHealthy() {
-		ProjectVoting(h, step.MemberID, witness.Host)
+	if helper := s.Helper(step.MemberID); helper != nil && !s.Member(step.MemberID).IsHealthy() {
+		ProjectVoting(h, step.MemberID, helper.Host)
 	}
 }
 

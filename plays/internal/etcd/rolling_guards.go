@@ -10,7 +10,7 @@ import (
 )
 
 func verbOf(step plan.Step) string {
-	if step.Turn.Reboot {
+	if step.Rolling.Reboot {
 		return "reboot"
 	}
 	return "restart"
@@ -55,14 +55,14 @@ func (r Rolling) isWell(s *engine.State, step plan.Step) plan.Decision {
 
 // memberOf needs no member list, since a cluster of one has none while its host is stopped.
 func memberOf(h *cluster.Host, step plan.Step) *view.Member {
-	m := view.NewMember(cluster.Member{ID: step.MemberID, Name: step.Turn.Name, PeerURLs: []string{step.Turn.PeerURL}})
+	m := view.NewMember(cluster.Member{ID: step.MemberID, Name: step.Rolling.Name, PeerURLs: []string{step.Rolling.PeerURL}})
 	m.Host = h
 	return m
 }
 
 func (r Rolling) wouldComeBack(s *engine.State, step plan.Step) plan.Decision {
 	h := s.Host(step.Host)
-	turn := step.Turn
+	planned := step.Rolling
 	m := memberOf(h, step)
 	switch {
 	case !s.HasData(h) || view.OwnID(h) != 0 && view.OwnID(h) != m.ID:
@@ -71,8 +71,8 @@ func (r Rolling) wouldComeBack(s *engine.State, step plan.Step) plan.Decision {
 	case s.NoMemberOn(h):
 		return engine.Refuse(plan.RefusedDrift, "%s has been removed", m).Remedy(engine.SeeAudit)
 	}
-	d := engine.FirstRefusal(certsAreInDate(s.DataHosts), r.NextStart(s, m, *turn))
-	if !d.Goes() || !turn.Reboot || step.Action == ActionStartController {
+	d := engine.FirstRefusal(certsAreInDate(s.DataHosts), r.NextStart(s, m, *planned))
+	if !d.Goes() || !planned.Reboot || step.Action == ActionStartController {
 		return d
 	}
 	return r.survivesBoot(h)
@@ -123,7 +123,7 @@ func noFindingForbids(s *engine.State, step plan.Step) plan.Decision {
 // could fail during the first host's turn, and a majority check would still let the second host go down.
 func clusterCanSpare(s *engine.State, step plan.Step) plan.Decision {
 	m := s.Member(step.MemberID)
-	if d := MayTakeDown(s, m, step.Turn.Outage); !d.Goes() {
+	if d := MayTakeDown(s, m, step.Rolling.Outage); !d.Goes() {
 		return d
 	}
 	// A saved observation may not say whether the API servers are ready, so only a "no" counts.
@@ -131,9 +131,9 @@ func clusterCanSpare(s *engine.State, step plan.Step) plan.Decision {
 		return other != m && other.IsHealthy() && (other.Host.Vitals.API == cluster.Ready || other.Host.Vitals.API == "")
 	}
 	switch {
-	case s.Tally().Healthy < step.Turn.Healthy:
+	case s.Tally().Healthy < step.Rolling.Healthy:
 		return fewerThanPlanned(s, step)
-	case s.First(mayServe) == nil && !step.Turn.Outage:
+	case s.First(mayServe) == nil && !step.Rolling.Outage:
 		return engine.Refuse(plan.RefusedUnseen, "no other controller's API server is ready").
 			Remedy("find out why from `kubectl get --raw '/readyz?verbose'` there").MayClear()
 	}
@@ -142,7 +142,7 @@ func clusterCanSpare(s *engine.State, step plan.Step) plan.Decision {
 
 func fewerThanPlanned(s *engine.State, step plan.Step) plan.Decision {
 	return engine.Refuse(plan.RefusedQuorum, "the plan was made with %s, and now %s",
-		view.Count(step.Turn.Healthy, "healthy voter"), describeTally(s)).Remedy("%s", QuorumRemedy(s, step.MemberID)).MayClear()
+		view.Count(step.Rolling.Healthy, "healthy voter"), describeTally(s)).Remedy("%s", QuorumRemedy(s, step.MemberID)).MayClear()
 }
 
 // mayStayDown ends a turn early if another voter has failed, since the host's vote is needed then.
@@ -151,7 +151,7 @@ func mayStayDown(s *engine.State, step plan.Step) plan.Decision {
 	if m := s.Member(step.MemberID); m != nil {
 		others = others.Stopped(m.Health)
 	}
-	if step.Turn.Outage || others.HasQuorum() && others.Healthy >= step.Turn.Healthy-1 {
+	if step.Rolling.Outage || others.HasQuorum() && others.Healthy >= step.Rolling.Healthy-1 {
 		return engine.Go()
 	}
 	return fewerThanPlanned(s, step).Refusing("keep %s down", step.Host)

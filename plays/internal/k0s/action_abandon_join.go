@@ -8,7 +8,7 @@ import (
 // ActionAbandonJoin stops k0s after a failed join, so that the same apply can try again.
 const ActionAbandonJoin plan.Action = "abandon-join"
 
-func init() { addRejoinRule(ActionAbandonJoin, stopRule(judgeAbandonJoin)) }
+func init() { addJoinRule(ActionAbandonJoin, stopRule(judgeAbandonJoin)) }
 
 // judgeAbandonJoin leaves k0s running if quorum depends on its vote.
 func judgeAbandonJoin(s *engine.State, step plan.Step) plan.Decision {

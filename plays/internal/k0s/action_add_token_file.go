@@ -14,7 +14,7 @@ const ActionAddTokenFile plan.Action = "add-token-file"
 const DefaultTokenFile = "/etc/k0s/k0stoken"
 
 func init() {
-	addRejoinRule(ActionAddTokenFile, engine.Rule{
+	addJoinRule(ActionAddTokenFile, engine.Rule{
 		Judge: judgeRequireToken,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			return op.AddTokenFile{Service: op.K0sService(s.Host(step.Host)), Path: DefaultTokenFile}
@@ -30,7 +30,7 @@ func judgeRequireToken(s *engine.State, step plan.Step) plan.Decision {
 	if pendingRequireToken(s, step) == "" {
 		return engine.Done("the service has a token file")
 	}
-	return mayRejoin(s, step)
+	return mayJoin(s, step)
 }
 
 func pendingRequireToken(s *engine.State, step plan.Step) string {

@@ -14,7 +14,7 @@ import (
 const ActionCheckJoin plan.Action = "check-join"
 
 func init() {
-	addRejoinRule(ActionCheckJoin, engine.Rule{
+	addJoinRule(ActionCheckJoin, engine.Rule{
 		Judge: judgeCheckJoin,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			prerequisites := installOf(s, step).prerequisites()
@@ -39,7 +39,7 @@ func judgeCheckJoin(s *engine.State, step plan.Step) plan.Decision {
 	if pastPreparing(s, step) {
 		return engine.Done("the host is joining, or is back")
 	}
-	return mayRejoin(s, step)
+	return mayJoin(s, step)
 }
 
 // peerFiles wants all files equal only of a host that is new to the cluster.
@@ -48,7 +48,7 @@ func peerFiles(s *engine.State, step plan.Step) op.PeerFiles {
 	return op.PeerFiles{
 		From: step.Helper, FromDataDir: s.Host(step.Helper).K0s.DataDir, DataDir: s.Host(step.Host).K0s.DataDir,
 		PeerAddress: nextAddress(s, s.Host(step.Host)),
-		AllEqual:    step.Return.New && !step.Return.Recovering, Manifests: step.Return.Recovering,
+		AllEqual:    step.Join.New && !step.Join.Recovering, Manifests: step.Join.Recovering,
 	}
 }
 
@@ -56,7 +56,7 @@ func peerFiles(s *engine.State, step plan.Step) op.PeerFiles {
 // is worth starting in any case: k0s retries that URL, and adds no member until it answers.
 func routesToCheck(s *engine.State, step plan.Step) []op.Route {
 	routes := peerRoutes(s, s.Host(step.Host))
-	isOut := !step.Return.New && step.MemberID != 0 && s.Member(step.MemberID) == nil
+	isOut := !step.Join.New && step.MemberID != 0 && s.Member(step.MemberID) == nil
 	if url := s.Host(step.Helper).K0s.JoinURL; url != "" && !isOut {
 		routes = append(routes, op.Route{From: step.Host, URL: url, Listening: true})
 	}

@@ -13,7 +13,7 @@ import (
 const ActionCopyBinary plan.Action = "copy-binary"
 
 func init() {
-	addRejoinRule(ActionCopyBinary, engine.Rule{
+	addJoinRule(ActionCopyBinary, engine.Rule{
 		Judge: judgeCopyBinary,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			in := installOf(s, step)
@@ -35,7 +35,7 @@ func judgeCopyBinary(s *engine.State, step plan.Step) plan.Decision {
 	if pastPreparing(s, step) || pendingBinary(s, step) == "" {
 		return engine.Done("it has the k0s that its peers run")
 	}
-	return mayRejoin(s, step)
+	return mayJoin(s, step)
 }
 
 func pendingBinary(s *engine.State, step plan.Step) string {

@@ -40,7 +40,7 @@ func judgeDelete(s *engine.State, step plan.Step) plan.Decision {
 	if deletesMember(step) {
 		return mayDeleteMember(s, step)
 	}
-	oldNode := what.Kind == cluster.KindNode && inRejoin(step)
+	oldNode := what.Kind == cluster.KindNode && inJoin(step)
 	if what.Kind != cluster.KindLease && what.Kind != cluster.KindControlNode && !oldNode {
 		return engine.Malformed("refusing to delete %s in this play", what)
 	}

@@ -10,8 +10,8 @@ import (
 )
 
 func init() {
-	addRejoinRule(etcd.ActionDrain, etcd.DrainRule(judgeDrain, kubectlOf, func(step plan.Step) int { return step.Return.DrainSeconds }))
-	addRejoinRule(etcd.ActionUncordon, etcd.UncordonRule(judgeUncordon, kubectlOf))
+	addJoinRule(etcd.ActionDrain, etcd.DrainRule(judgeDrain, kubectlOf, func(step plan.Step) int { return step.Join.DrainSeconds }))
+	addJoinRule(etcd.ActionUncordon, etcd.UncordonRule(judgeUncordon, kubectlOf))
 }
 
 func kubectlOf(h *cluster.Host) op.Kubectl { return op.K0sOn(h).Kubectl() }
@@ -20,18 +20,18 @@ func judgeDrain(s *engine.State, step plan.Step) plan.Decision {
 	if pastPreparing(s, step) {
 		return engine.Done("the host is joining, or is back")
 	}
-	if h := s.Host(step.Return.Host); h.Service.Init != "" && !h.Service.Active {
+	if h := s.Host(step.Join.Host); h.Service.Init != "" && !h.Service.Active {
 		return engine.Skip("k0s is stopped on %s, so there is no kubelet to hand its pods over", h.ID)
 	}
-	if d := mayRejoin(s, step); !d.Goes() {
+	if d := mayJoin(s, step); !d.Goes() {
 		return d
 	}
 	return mayTouchNode(s, step)
 }
 
 func judgeUncordon(s *engine.State, step plan.Step) plan.Decision {
-	if !s.MemberAt(step.Return.Host).IsHealthy() {
-		return engine.Skip("%s is not back, so its Node is left as it is", step.Return.Host)
+	if !s.MemberAt(step.Join.Host).IsHealthy() {
+		return engine.Skip("%s is not back, so its Node is left as it is", step.Join.Host)
 	}
 	return mayTouchNode(s, step)
 }

@@ -23,7 +23,7 @@ func init() {
 		Refusal: plan.RefusedJoinBlocked,
 		Impact:  engine.Impact{WayBack: "run `k0s reset` there; a configuration that was there before is kept as a hidden file"},
 	}
-	addRejoinRule(ActionInstallService, rule)
+	addJoinRule(ActionInstallService, rule)
 
 	rule.Judge = judgeInstallFirst
 	rule.Needs = func(_ plan.Step, needs *op.Needs) { needs.Setups = true }
@@ -59,7 +59,7 @@ func judgeInstallFirst(s *engine.State, step plan.Step) plan.Decision {
 
 func judgeInstallService(s *engine.State, step plan.Step) plan.Decision {
 	in := installOf(s, step)
-	switch d := mayRejoin(s, step); {
+	switch d := mayJoin(s, step); {
 	case pendingService(s, step) == "":
 		return engine.Done("it has the service")
 	case !d.Goes():
@@ -67,7 +67,7 @@ func judgeInstallService(s *engine.State, step plan.Step) plan.Decision {
 	case !in.needsService() || in.needsBinary():
 		return engine.Refuse(plan.RefusedUnseen, "refusing to install k0s on %s: its service or its binary is not as expected", step.Host).
 			Remedy("apply again").MayClear()
-	case !slices.Equal(in.diff(), step.Diff) && (step.Diff != nil || !step.Return.Recovering):
+	case !slices.Equal(in.diff(), step.Diff) && (step.Diff != nil || !step.Join.Recovering):
 		return engine.Refuse(plan.RefusedDrift, "refusing to install k0s on %s: its addresses, or the flags or settings of %s, "+
 			"are no longer those that the plan shows", step.Host, in.peer.ID).Remedy(engine.Replan)
 	}
@@ -121,7 +121,7 @@ func projectService(s *engine.State, step plan.Step) {
 	h.K0s = cluster.Controller{
 		Binary: in.binary(), DataDir: in.dataDir(), DiskVersion: h.Setup.Version, HasCA: h.K0s.HasCA,
 		Storage: peers.Storage, Workloads: peers.Workloads, FloatingAddresses: peers.FloatingAddresses,
-		ConfiguredPeerAddress: in.back.Address, TokenFile: DefaultTokenFile,
+		ConfiguredPeerAddress: in.join.Address, TokenFile: DefaultTokenFile,
 	}
 	h.Etcd.DataDir = path.Join(h.K0s.DataDir, "etcd")
 }

@@ -12,10 +12,10 @@ import (
 const ActionInvalidateToken plan.Action = "invalidate-token"
 
 func init() {
-	addRejoinRule(ActionInvalidateToken, engine.Rule{
+	addJoinRule(ActionInvalidateToken, engine.Rule{
 		Judge: judgeRevokeToken,
 		Op: func(s *engine.State, step plan.Step) op.Op {
-			return op.InvalidateToken{K0s: op.K0sOn(s.Host(step.Host)), Hostname: step.Return.Hostname}
+			return op.InvalidateToken{K0s: op.K0sOn(s.Host(step.Host)), Hostname: step.Join.Hostname}
 		},
 		Pending: pendingRevokeToken,
 		Effect:  engine.Says("the token is no longer valid"),
@@ -30,7 +30,7 @@ func judgeRevokeToken(s *engine.State, step plan.Step) plan.Decision {
 }
 
 func pendingRevokeToken(s *engine.State, step plan.Step) string {
-	if slices.Contains(s.Host(step.Host).K0s.Tokens, step.Return.Hostname) {
+	if slices.Contains(s.Host(step.Host).K0s.Tokens, step.Join.Hostname) {
 		return "the token is still valid, until it expires by itself"
 	}
 	return ""

@@ -17,7 +17,7 @@ import (
 const ActionJoin plan.Action = "join"
 
 func init() {
-	addRejoinRule(ActionJoin, engine.Rule{
+	addJoinRule(ActionJoin, engine.Rule{
 		Judge:   judgeJoin,
 		Op:      joinOp,
 		Pending: pendingJoin,
@@ -44,11 +44,11 @@ func judgeJoin(s *engine.State, step plan.Step) plan.Decision {
 	case m != nil:
 		return engine.Refuse(plan.RefusedJoinBlocked, "refusing to join %s: it has the member %s, and k0s is stopped there", h.ID, m).
 			Remedy("apply again, or start it with restore-quorum if it stays")
-	case len(pathsToSetAside(s, h)) > 0 || h.Hostname != step.Return.Hostname:
+	case len(pathsToSetAside(s, h)) > 0 || h.Hostname != step.Join.Hostname:
 		return engine.Refuse(plan.RefusedNextStart, "refusing to join %s: it still has its old data or its old name", h.ID).
 			Remedy("apply again")
 	}
-	for _, guard := range []engine.Guard{mayTouchStopped, mayRejoin} {
+	for _, guard := range []engine.Guard{mayTouchStopped, mayJoin} {
 		if d := guard(s, step); !d.Goes() {
 			return d.MayClear()
 		}
@@ -91,7 +91,7 @@ func pendingJoin(s *engine.State, step plan.Step) string {
 		return fmt.Sprintf("k0s on %s has added no member; its log says why", h.ID)
 	case !m.IsHealthy():
 		return fmt.Sprintf("the new member %s does not vote; the k0s log on %s says why", m, h.ID)
-	case m.Name != cmp.Or(h.K0s.MemberName, step.Return.Hostname):
+	case m.Name != cmp.Or(h.K0s.MemberName, step.Join.Hostname):
 		return fmt.Sprintf("the new member is named %q", m.Name)
 	case h.K0s.Version == "" || !h.Service.Enabled || !s.APIAnswered():
 		return "k0s has not finished starting"

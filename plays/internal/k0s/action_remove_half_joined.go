@@ -15,7 +15,7 @@ import (
 const ActionRemoveHalfJoined plan.Action = "remove-half-joined"
 
 func init() {
-	addRejoinRule(ActionRemoveHalfJoined, engine.Rule{
+	addJoinRule(ActionRemoveHalfJoined, engine.Rule{
 		Judge: judgeRemoveNewcomer,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			return op.RemoveMember{Etcd: op.EtcdOn(s.Host(step.Host)), ID: s.RealID(step, newcomer(s, step))}
@@ -43,7 +43,7 @@ func judgeRemoveNewcomer(s *engine.State, step plan.Step) plan.Decision {
 
 func pendingRemoveNewcomer(s *engine.State, step plan.Step) string {
 	if !s.Confirmed || newcomer(s, step) != nil {
-		return fmt.Sprintf("the member on %s is not seen to be gone", step.Return.Host)
+		return fmt.Sprintf("the member on %s is not seen to be gone", step.Join.Host)
 	}
 	return ""
 }

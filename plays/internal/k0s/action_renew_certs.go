@@ -199,7 +199,7 @@ func projectRenewal(s *engine.State, step plan.Step) {
 	h := s.Host(step.Host)
 	etcd.ProjectRenewal(h)
 	h.Service.Active = true
-	if witness, m := s.Helper(step.MemberID), s.MemberOn(h); witness != nil && m != nil {
-		etcd.ProjectVoting(h, m.ID, witness.Host)
+	if helper, m := s.Helper(step.MemberID), s.MemberOn(h); helper != nil && m != nil {
+		etcd.ProjectVoting(h, m.ID, helper.Host)
 	}
 }

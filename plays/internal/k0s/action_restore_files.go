@@ -56,7 +56,7 @@ func filesOn(s *engine.State, h *cluster.Host, source op.Source, peersDataDir st
 	}
 	archived := *file.Controller
 	archived.K0s.DataDir = cmp.Or(peersDataDir, archived.K0s.DataDir)
-	in := install{host: h, peer: &archived, back: &plan.Return{Hostname: view.NextName(h), Address: nextAddress(s, h)}}
+	in := install{host: h, peer: &archived, join: &plan.Join{Hostname: view.NextName(h), Address: nextAddress(s, h)}}
 	o.Adaptation = in.adaptation()
 	o.K0s.DataDir = in.dataDir()
 	return o

@@ -14,12 +14,12 @@ func init() {
 	paths := func(s *engine.State, step plan.Step) []string { return pathsToSetAside(s, s.Host(step.Host)) }
 	rule := etcd.SetAsideRule(judgeSetAside, paths)
 	rule.Project = projectSetAside
-	addRejoinRule(etcd.ActionSetAside, rule)
+	addJoinRule(etcd.ActionSetAside, rule)
 }
 
 // judgeSetAside never takes data from under an etcd that runs.
 func judgeSetAside(s *engine.State, step plan.Step) plan.Decision {
-	if !onReturningHost(step) {
+	if !onJoiningHost(step) {
 		return engine.Refuse(plan.RefusedUnseen, "refusing to move data on %s: it is not the member's host", step.Host).
 			Remedy(engine.Replan)
 	}

@@ -13,12 +13,12 @@ import (
 const ActionSetHostname plan.Action = "set-hostname"
 
 func init() {
-	addRejoinRule(ActionSetHostname, engine.Rule{
+	addJoinRule(ActionSetHostname, engine.Rule{
 		Judge:   judgeSetHostname,
 		Op:      setHostnameOp,
 		Pending: pendingSetHostname,
-		Project: func(s *engine.State, step plan.Step) { s.Host(step.Host).Hostname = step.Return.Hostname },
-		Effect:  func(_ *engine.State, step plan.Step) string { return "the host is named " + step.Return.Hostname },
+		Project: func(s *engine.State, step plan.Step) { s.Host(step.Host).Hostname = step.Join.Hostname },
+		Effect:  func(_ *engine.State, step plan.Step) string { return "the host is named " + step.Join.Hostname },
 		Impact:  engine.Impact{WayBack: "rejoin once more, with the old name as --hostname"},
 	})
 }
@@ -35,7 +35,7 @@ func judgeSetHostname(s *engine.State, step plan.Step) plan.Decision {
 
 // setHostnameOp sets the kubelet's credentials aside if its Node takes the new name too.
 func setHostnameOp(s *engine.State, step plan.Step) op.Op {
-	rename := op.SetHostname{Name: step.Return.Hostname}
+	rename := op.SetHostname{Name: step.Join.Hostname}
 	if h := s.Host(step.Host); h.K0s.NodeName == "" && !strings.EqualFold(h.Hostname, rename.Name) {
 		rename.SetAside = kubeletIdentity(h)
 	}
@@ -43,7 +43,7 @@ func setHostnameOp(s *engine.State, step plan.Step) op.Op {
 }
 
 func pendingSetHostname(s *engine.State, step plan.Step) string {
-	if h := s.Host(step.Host); h.Hostname != step.Return.Hostname {
+	if h := s.Host(step.Host); h.Hostname != step.Join.Hostname {
 		return fmt.Sprintf("the hostname is still %q", h.Hostname)
 	}
 	return ""

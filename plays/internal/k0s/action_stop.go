@@ -23,7 +23,7 @@ func init() {
 
 	// A host that is being added serves nothing yet.
 	rule.Impact = engine.Impact{}
-	rules.AddFor(ActionStop, func(step plan.Step) bool { return onReturningHost(step) && step.Return.New }, rule)
+	rules.AddFor(ActionStop, func(step plan.Step) bool { return onJoiningHost(step) && step.Join.New }, rule)
 }
 
 func stopRule(judge engine.Guard) engine.Rule {
@@ -45,9 +45,9 @@ func stopRule(judge engine.Guard) engine.Rule {
 // workOf is empty unless the same plan is to bring the step's host back. On MKE 4, mkectl does that.
 func workOf(s *engine.State, step plan.Step) cluster.Work {
 	switch {
-	case inRebuild(step) || onReturningHost(step) && step.Return.Recovering:
+	case inRebuild(step) || onJoiningHost(step) && step.Join.Recovering:
 		return cluster.Recovery
-	case onReturningHost(step) && !s.Obs.MKE4:
+	case onJoiningHost(step) && !s.Obs.MKE4:
 		return cluster.Join
 	}
 	return ""
@@ -57,7 +57,7 @@ func workOf(s *engine.State, step plan.Step) cluster.Work {
 // removed would lose quorum for good.
 func judgeStop(s *engine.State, step plan.Step) plan.Decision {
 	h := s.Host(step.Host)
-	returning := onReturningHost(step)
+	joining := onJoiningHost(step)
 	switch m := s.MemberOn(h); {
 	case h == nil:
 		return engine.Skip("%s is no longer in the inventory; stop k0s there by hand", step.Host)
@@ -66,7 +66,7 @@ func judgeStop(s *engine.State, step plan.Step) plan.Decision {
 	case !s.Confirmed:
 		return engine.Refuse(plan.RefusedQuorum, "refusing to stop k0s on %s: no quorum confirms that it is not a member", h.ID).
 			Remedy(engine.RestoreQuorum).MayClear()
-	case returning && isImpostor(s, h) && m.ID == step.MemberID:
+	case joining && isImpostor(s, h) && m.ID == step.MemberID:
 		// Its vote is not among the healthy ones, which the removal needs to be a majority.
 		return etcd.MayRemove(s, m)
 	case m != nil:
@@ -76,13 +76,13 @@ func judgeStop(s *engine.State, step plan.Step) plan.Decision {
 	case s.PossibleMember(h) != nil:
 		return engine.Refuse(plan.RefusedLiveMember, "refusing to stop k0s on %s: its etcd may be the member %s",
 			view.NameOf(h), s.PossibleMember(h)).Remedy(engine.SeeAudit).MayClear()
-	case returning && step.When == "" && tokenIsOut(s, step):
+	case joining && step.When == "" && tokenIsOut(s, step):
 		return engine.Skip("%s is joining", h.ID)
-	case !s.HasData(h) && (!returning || !hostCanJoin(s, h, step).Goes()):
+	case !s.HasData(h) && (!joining || !hostCanJoin(s, h, step).Goes()):
 		return engine.Skip("%s no longer has this cluster's data; k0s is left running there", h.ID)
 	case h.Service.Init == "":
 		return engine.OutOfReach("neither systemd nor OpenRC has a k0scontroller service on %s; stop k0s there by hand", h.ID)
-	case h.Etcd.Running && view.OwnID(h) == 0 && s.First(func(m *view.Member) bool { return m.Host == nil && m.Heard }) != nil:
+	case h.Etcd.Running && view.OwnID(h) == 0 && s.First(func(m *view.Member) bool { return m.Host == nil && m.Connected }) != nil:
 		return engine.OutOfReach("an etcd runs on %s, and may be the live member whose host is unknown", h.ID).MayClear()
 	}
 	return engine.Go()

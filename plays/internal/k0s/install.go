@@ -19,16 +19,16 @@ import (
 // An install is what a host is to be given of its peer's k0s before it joins.
 type install struct {
 	host, peer *cluster.Host
-	back       *plan.Return
+	join       *plan.Join
 }
 
 func installOf(s *engine.State, step plan.Step) install {
 	if r := step.Rebuild; r != nil {
 		// The first host of a restore has no peer but the one that the archive describes.
-		back := &plan.Return{Host: r.First, Hostname: r.Name, From: r.Snapshot.Controller.ID, Address: firstAddress(r)}
-		return install{host: s.Host(r.First), peer: r.Snapshot.Controller, back: back}
+		join := &plan.Join{Host: r.First, Hostname: r.Name, From: r.Snapshot.Controller.ID, Address: firstAddress(r)}
+		return install{host: s.Host(r.First), peer: r.Snapshot.Controller, join: join}
 	}
-	return install{host: s.Host(step.Return.Host), peer: s.Host(step.Return.From), back: step.Return}
+	return install{host: s.Host(step.Join.Host), peer: s.Host(step.Join.From), join: step.Join}
 }
 
 func lacksService(h *cluster.Host) bool { return h.Service.Init == "" && !h.Service.Unread }
@@ -52,7 +52,7 @@ func hasOtherControlPlane(h *cluster.Host) bool {
 	return h.Unaudited != "" || h.Distribution != cluster.K0s && h.Distribution != cluster.NoDistribution
 }
 
-func (in install) needsService() bool { return in.back.From != "" && lacksService(in.host) }
+func (in install) needsService() bool { return in.join.From != "" && lacksService(in.host) }
 
 func (in install) needsBinary() bool {
 	if in.peer == nil {
@@ -79,18 +79,18 @@ func (in install) dataDir() string {
 }
 
 func (in install) adaptation() op.Adaptation {
-	h, peer, back := in.host, in.peer, in.back
+	h, peer, join := in.host, in.peer, in.join
 	own := map[string]string{peer.Address: h.Address}
 	for _, address := range peer.Addresses {
 		if !slices.Contains(peer.K0s.FloatingAddresses, address) {
-			own[address] = cmp.Or(closest(h.Addresses, address), back.Address)
+			own[address] = cmp.Or(closest(h.Addresses, address), join.Address)
 		}
 	}
 	for _, name := range []string{peer.Hostname, strings.ToLower(peer.Hostname), peer.K0s.NodeName} {
-		own[name] = back.Hostname
+		own[name] = join.Hostname
 	}
-	own[peer.K0s.PeerAddress] = back.Address
-	return op.Adaptation{Own: own, PeerAddress: back.Address, Hostname: back.Hostname, DataDir: in.dataDir(), TokenFile: DefaultTokenFile}
+	own[peer.K0s.PeerAddress] = join.Address
+	return op.Adaptation{Own: own, PeerAddress: join.Address, Hostname: join.Hostname, DataDir: in.dataDir(), TokenFile: DefaultTokenFile}
 }
 
 // addressFor chooses a new member's peer address. A host may have several networks, and the peers' one is meant.

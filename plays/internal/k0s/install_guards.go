@@ -16,7 +16,7 @@ import (
 func asPrepared(s *engine.State, step plan.Step) (*engine.State, plan.Decision) {
 	in := installOf(s, step)
 	installs := in.needsBinary() || in.needsService()
-	old := s.Member(step.Return.Replaces)
+	old := s.Member(step.Join.Replaces)
 	if !installs && old == nil {
 		return s, engine.Go()
 	}
@@ -38,7 +38,7 @@ func asPrepared(s *engine.State, step plan.Step) (*engine.State, plan.Decision) 
 }
 
 func isDead(m *view.Member) plan.Decision {
-	if m.IsHealthy() || m.Heard {
+	if m.IsHealthy() || m.Connected {
 		return engine.Refuse(plan.RefusedLiveMember, "%s, which it is to replace, is alive", m).
 			Remedy("to move a live controller, run add-member first and remove-member afterwards").MayClear()
 	}
@@ -54,7 +54,7 @@ func mayInstall(s *engine.State, in install) plan.Decision {
 		return engine.Refuse(plan.RefusedVersionSkew, "it has a member's data, and another k0s than its peers").
 			Remedy("remove that member first, then run add-member")
 	case !s.MemberOn(in.peer).IsHealthy():
-		return engine.Refuse(plan.RefusedUnseen, "%s, whose k0s it is to be given, is not healthy", in.back.From).
+		return engine.Refuse(plan.RefusedUnseen, "%s, whose k0s it is to be given, is not healthy", in.join.From).
 			Remedy(engine.BringVoterBack).MayClear()
 	}
 	if d := engine.FirstRefusal(setupWasRead(h), setupWasRead(in.peer)); !d.Goes() {

@@ -93,7 +93,7 @@ func modelFor(s *engine.State, h *cluster.Host, leaving cluster.MemberID) *view.
 }
 
 // install plans what the host lacks of k0s.
-func (r rejoin) install() bool {
+func (r joinPlan) install() bool {
 	in := installOf(r.State, r.base)
 	if in.needsBinary() && !r.Try(r.onHost(ActionCopyBinary, "bring it k0s "+in.peer.K0s.DiskVersion+", which its peers run")) {
 		return false
@@ -121,7 +121,7 @@ func (r rejoin) install() bool {
 }
 
 // noteNewSize comes after the join of add-member or replace-member.
-func (r rejoin) noteNewSize() {
+func (r joinPlan) noteNewSize() {
 	if voters := r.Tally().Voters; voters%2 == 0 {
 		r.Note("%d voters can take no more failures than %d. Add another controller.", voters, voters-1)
 	}

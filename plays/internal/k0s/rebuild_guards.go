@@ -84,7 +84,7 @@ func rebuildRule(rule engine.Rule) engine.Rule {
 			own(step, needs)
 		}
 	}
-	rule.Founds = true
+	rule.Rebuilds = true
 	return rule
 }
 

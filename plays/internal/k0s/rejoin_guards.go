@@ -22,18 +22,18 @@ func CheckHostname(name string) error {
 	return nil
 }
 
-// mayRejoin guards every step up to the join, so that no member is taken out
+// mayJoin guards every step up to the join, so that no member is taken out
 // that could not come back.
-func mayRejoin(s *engine.State, step plan.Step) plan.Decision {
-	h := s.Host(step.Return.Host)
+func mayJoin(s *engine.State, step plan.Step) plan.Decision {
+	h := s.Host(step.Join.Host)
 	if !view.WasRead(h) {
-		return refuseUnread(h).Refusing("%s %s", joinVerb(step), step.Return.Host)
+		return refuseUnread(h).Refusing("%s %s", joinVerb(step), step.Join.Host)
 	}
 	return joinIsSafe(s, step).Refusing("%s %s", joinVerb(step), h.ID)
 }
 
 func joinVerb(step plan.Step) string {
-	if step.Return.New {
+	if step.Join.New {
 		return "add"
 	}
 	return "rejoin"
@@ -49,7 +49,7 @@ func refuseUnread(h *cluster.Host) plan.Decision {
 }
 
 func joinIsSafe(s *engine.State, step plan.Step) plan.Decision {
-	was := s.Host(step.Return.Host)
+	was := s.Host(step.Join.Host)
 	if d := engine.FirstRefusal(etcd.DataIsMounted(s, was), etcd.UnderClusterCA(s, was)); !d.Goes() {
 		return d
 	}
@@ -57,7 +57,7 @@ func joinIsSafe(s *engine.State, step plan.Step) plan.Decision {
 	if !d.Goes() {
 		return d
 	}
-	h := s.Host(step.Return.Host)
+	h := s.Host(step.Join.Host)
 	for _, guard := range []func(*engine.State, *cluster.Host, plan.Step) plan.Decision{
 		hostCanJoin, peersAreWell, joinWouldWork, noRejoinUnfinished, nameIsFree,
 	} {
@@ -79,7 +79,7 @@ func hostCanJoin(s *engine.State, h *cluster.Host, step plan.Step) plan.Decision
 	case h.K0s.InlineToken:
 		return engine.Refuse(plan.RefusedNextStart, "its service holds a join token, which k0s would use in place of a new one").
 			Remedy("take it out of the service first")
-	case h.Etcd.CA != "" && h.Etcd.CA != step.Return.CA && !s.SharesCA(h):
+	case h.Etcd.CA != "" && h.Etcd.CA != step.Join.CA && !s.SharesCA(h):
 		return engine.Refuse(plan.RefusedDrift, "it has been given to another cluster since the plan was made").
 			Remedy("take it out of the inventory, or make a new plan")
 	case s.IsForeign(h) && !s.IsStale(h) && (hasOtherPeers || h.Etcd.Running && !view.Answers(h)):
@@ -132,7 +132,7 @@ func idOn(s *engine.State, h *cluster.Host) cluster.MemberID {
 
 // peersAreWell wants every other member healthy, as etcd itself does before it adds one.
 func peersAreWell(s *engine.State, h *cluster.Host, step plan.Step) plan.Decision {
-	oneIsOut := len(s.Members) < len(step.Before.Members)+step.Before.Vacancies
+	oneIsOut := len(s.Members) < len(step.Before.Members)+step.Before.NewMembers
 	switch {
 	case !s.Confirmed:
 		return engine.Refuse(plan.RefusedQuorum, "no peer is healthy").Remedy(engine.RestoreQuorum).MayClear()
@@ -176,7 +176,7 @@ func joinWouldWork(s *engine.State, h *cluster.Host, step plan.Step) plan.Decisi
 	case !s.APIAnswered():
 		return engine.Refuse(plan.RefusedUnseen, "the Kubernetes API does not answer, and a join token comes from there").
 			Remedy("bring it back first").MayClear()
-	case (s.MemberOn(h) != nil || step.Return.New) && !noUpgradeUnderWay(s).Goes():
+	case (s.MemberOn(h) != nil || step.Join.New) && !noUpgradeUnderWay(s).Goes():
 		return noUpgradeUnderWay(s)
 	case etcd.HasOddKeys(s, sponsor) != "":
 		return engine.Refuse(plan.RefusedJoinBlocked, "it would get the keys of %s, and %s", sponsor.ID, etcd.HasOddKeys(s, sponsor)).
@@ -188,9 +188,9 @@ func joinWouldWork(s *engine.State, h *cluster.Host, step plan.Step) plan.Decisi
 	case leaver != nil:
 		return engine.Refuse(plan.RefusedLeave, "%s was asked to leave, and k0s may do that meanwhile", leaver).
 			Remedy("finish that with remove-member, or " + unsetLeave)
-	case joinCostsQuorum(s, h) && !step.Return.Outage:
+	case joinCostsQuorum(s, h) && !step.Join.Outage:
 		wayOut := "add a third controller"
-		if step.Return.New {
+		if step.Join.New {
 			wayOut = "upgrade to a k0s that joins as a learner (v1.35.5, v1.36.1)"
 		}
 		return engine.Refuse(plan.RefusedOutage,
@@ -239,7 +239,7 @@ func noRejoinUnfinished(s *engine.State, h *cluster.Host, step plan.Step) plan.D
 
 func nameIsFree(s *engine.State, h *cluster.Host, step plan.Step) plan.Decision {
 	const rename = "give this member another name with --hostname"
-	hostname := step.Return.Hostname
+	hostname := step.Join.Hostname
 	name := cmp.Or(h.K0s.MemberName, hostname)
 	if err := CheckHostname(hostname); err != nil {
 		return engine.Refuse(plan.RefusedName, "%v", err).Remedy(rename)

@@ -12,30 +12,30 @@ import (
 	"muster/plays/internal/view"
 )
 
-// inRejoin tells the steps of rejoin, add-member and replace-member from those of other plays that have the same action.
-func inRejoin(step plan.Step) bool { return step.Return != nil }
+// inJoin tells the steps of rejoin, add-member and replace-member from those of other plays that have the same action.
+func inJoin(step plan.Step) bool { return step.Join != nil }
 
-func onReturningHost(step plan.Step) bool { return inRejoin(step) && step.Return.Host == step.Host }
+func onJoiningHost(step plan.Step) bool { return inJoin(step) && step.Join.Host == step.Host }
 
 func needsOfRejoin(step plan.Step, needs *op.Needs) {
-	if inRejoin(step) {
-		needs.Hosts = append(needs.Hosts, step.Return.Host)
-		needs.Validate = append(needs.Validate, step.Return.Host)
+	if inJoin(step) {
+		needs.Hosts = append(needs.Hosts, step.Join.Host)
+		needs.Validate = append(needs.Validate, step.Join.Host)
 		needs.Paths = true
 	}
-	if inRejoin(step) && step.Return.From != "" {
-		needs.Lock = append(needs.Lock, step.Return.Host)
+	if inJoin(step) && step.Join.From != "" {
+		needs.Lock = append(needs.Lock, step.Join.Host)
 	}
 }
 
-// addRejoinRule adds an action that only rejoin has. Its rule may then rely on the
+// addJoinRule adds an action that only rejoin has. Its rule may then rely on the
 // step's Return, on its host having been read, and on its other hosts being listed.
-func addRejoinRule(action plan.Action, rule engine.Rule) {
+func addJoinRule(action plan.Action, rule engine.Rule) {
 	rule = rule.Behind(func(s *engine.State, step plan.Step) plan.Decision {
 		switch {
-		case !onReturningHost(step) && (!inRejoin(step) || step.Host != step.Helper):
+		case !onJoiningHost(step) && (!inJoin(step) || step.Host != step.Helper):
 			return engine.Malformed("refusing to %s in this play", engine.Describe(step))
-		case !hostsAtHand(s, step):
+		case !hostsAreListed(s, step):
 			return engine.Refuse(plan.RefusedUnseen, "refusing to %s: %s could not be read", engine.Describe(step), step.Host).
 				Remedy("let muster reach that host").MayClear()
 		}
@@ -47,7 +47,7 @@ func addRejoinRule(action plan.Action, rule engine.Rule) {
 		rule.Unobservable = func(plan.Step) bool { return true }
 	}
 	rule.Pending = func(s *engine.State, step plan.Step) string {
-		if !inRejoin(step) || !hostsAtHand(s, step) {
+		if !inJoin(step) || !hostsAreListed(s, step) {
 			return fmt.Sprintf("%s cannot be read", step.Host)
 		}
 		return pending(s, step)
@@ -55,25 +55,25 @@ func addRejoinRule(action plan.Action, rule engine.Rule) {
 	rules.Add(action, rule)
 }
 
-func hostsAtHand(s *engine.State, step plan.Step) bool {
-	return view.WasRead(s.Host(step.Host)) && s.Host(step.Helper) != nil && s.Host(step.Return.Host) != nil &&
-		(step.Return.From == "" || s.Host(step.Return.From) != nil)
+func hostsAreListed(s *engine.State, step plan.Step) bool {
+	return view.WasRead(s.Host(step.Host)) && s.Host(step.Helper) != nil && s.Host(step.Join.Host) != nil &&
+		(step.Join.From == "" || s.Host(step.Join.From) != nil)
 }
 
 // tokenIsOut reports whether a valid join token exists for the host. If so, a rejoin has reached the join and has not given
 // up.
 func tokenIsOut(s *engine.State, step plan.Step) bool {
-	made := func(sponsor *cluster.Host) bool { return slices.Contains(sponsor.K0s.Tokens, step.Return.Hostname) }
+	made := func(sponsor *cluster.Host) bool { return slices.Contains(sponsor.K0s.Tokens, step.Join.Hostname) }
 	return slices.ContainsFunc(s.DataHosts, made)
 }
 
 func joinUnderWay(s *engine.State, step plan.Step) bool {
-	return s.Host(step.Return.Host).Service.Active && tokenIsOut(s, step)
+	return s.Host(step.Join.Host).Service.Active && tokenIsOut(s, step)
 }
 
 // newcomer is the member on the returning host that the plan did not know, or nil.
 func newcomer(s *engine.State, step plan.Step) *view.Member {
-	m := s.MemberAt(step.Return.Host)
+	m := s.MemberAt(step.Join.Host)
 	if m == nil || m.ID == step.MemberID || slices.Contains(step.Before.IDs(), m.ID) {
 		return nil
 	}
@@ -90,7 +90,7 @@ func pastPreparing(s *engine.State, step plan.Step) bool {
 func mayCallAPI(s *engine.State, step plan.Step) plan.Decision {
 	departed := step.Before.Departed
 	laterHostWent := slices.Index(departed, step.MemberID) < len(departed)-1
-	if inRejoin(step) && laterHostWent && newcomer(s, step) != nil && !s.MemberAt(step.Host).IsHealthy() {
+	if inJoin(step) && laterHostWent && newcomer(s, step) != nil && !s.MemberAt(step.Host).IsHealthy() {
 		return etcd.HelperTakenOut(step)
 	}
 	return etcd.MayCallAPI(s, step)

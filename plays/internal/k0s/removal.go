@@ -23,14 +23,14 @@ func mayRemove(s *engine.State, step plan.Step, m *view.Member) plan.Decision {
 	if d := noUpgradeUnderWay(s); !d.Goes() {
 		return d.Refusing("remove %s", m)
 	}
-	if d := etcd.RequireFinding(step, m, stillHolds(s, step, m)); !d.Goes() || !inRejoin(step) {
+	if d := etcd.RequireFinding(step, m, stillHolds(s, step, m)); !d.Goes() || !inJoin(step) {
 		return d
 	}
-	if m.ID != step.Return.Replaces && (m.Host == nil || m.Host.ID != step.Return.Host) {
-		return engine.Refuse(plan.RefusedDrift, "refusing to remove %s: it is not seen to live on %s", m, step.Return.Host).
+	if m.ID != step.Join.Replaces && (m.Host == nil || m.Host.ID != step.Join.Host) {
+		return engine.Refuse(plan.RefusedDrift, "refusing to remove %s: it is not seen to live on %s", m, step.Join.Host).
 			Remedy(engine.Replan).MayClear()
 	}
-	return mayRejoin(s, step)
+	return mayJoin(s, step)
 }
 
 func stillHolds(s *engine.State, step plan.Step, m *view.Member) bool {

@@ -22,8 +22,8 @@ var rolling = etcd.Rolling{
 		return ""
 	},
 	Failed:    failedStart,
-	Guard:     mayRestartInTurn,
-	NextStart: nextStartInTurn,
+	Guard:     mayRestartController,
+	NextStart: nextStartIsAsPlanned,
 	Restart:   func(h *cluster.Host) op.Op { return op.Restart{Service: op.K0sService(h)} },
 	Pods:      func(*cluster.Host) *op.RestartPods { return nil },
 	Node: func(h *cluster.Host) string {
@@ -36,18 +36,18 @@ var rolling = etcd.Rolling{
 	Impact:  restartImpact,
 }
 
-// mayRestartInTurn includes the guard of renew-certs, since k0s issues new certificates at each start.
-func mayRestartInTurn(s *engine.State, m *view.Member) plan.Decision {
+// mayRestartController includes the guard of renew-certs, since k0s issues new certificates at each start.
+func mayRestartController(s *engine.State, m *view.Member) plan.Decision {
 	return engine.FirstRefusal(
 		restartCanBeChecked(s, m), noLeaveIsPending(s, m), restartComesBack(s, m), etcd.RenewalWouldWork(s, m.Host), noUpgradeUnderWay(s))
 }
 
-// nextStartInTurn refuses a k0s that the operator's program has replaced. An upgrade has rules of its own.
-func nextStartInTurn(s *engine.State, m *view.Member, turn plan.Turn) plan.Decision {
+// nextStartIsAsPlanned refuses a k0s that the operator's program has replaced. An upgrade has rules of its own.
+func nextStartIsAsPlanned(s *engine.State, m *view.Member, planned plan.Rolling) plan.Decision {
 	h := m.Host
-	if h.K0s.DiskVersion != turn.Version {
+	if h.K0s.DiskVersion != planned.Version {
 		return engine.Refuse(plan.RefusedVersionSkew, "the plan is for k0s %s, and %s is on disk",
-			turn.Version, cmp.Or(h.K0s.DiskVersion, "none that works")).
+			planned.Version, cmp.Or(h.K0s.DiskVersion, "none that works")).
 			Remedy("put the old binary back and apply again; upgrades are for k0sctl or autopilot")
 	}
 	if h.K0s.Storage != cluster.ManagedEtcd {

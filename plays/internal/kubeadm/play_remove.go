@@ -42,7 +42,7 @@ func removeAndReplace(p *engine.Planner, m *view.Member) {
 	if !ok {
 		return
 	}
-	p.Vacate(m.ID)
+	p.ExpectNewMember(m.ID)
 	base := plan.Step{Host: removed.Host, MemberID: m.ID, Finding: removed.Finding}
 	const reason = "ask Cluster API to replace the learner's Machine; muster never deletes it"
 	p.Try(engine.On(machine.Resource, engine.Next(base, ActionRemediateMachine, base.Host, reason)))

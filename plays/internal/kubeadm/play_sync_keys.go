@@ -24,7 +24,7 @@ func mayRestartWithKeys(s *engine.State, h *cluster.Host) plan.Decision {
 		return refuseWithoutKubelet()
 	}
 	if m := s.MemberOn(h); m != nil {
-		return engine.FirstRefusal(manifestKeepsMember(s, m, plan.Turn{}), etcd.RenewalWouldWork(s, h))
+		return engine.FirstRefusal(manifestKeepsMember(s, m, plan.Rolling{}), etcd.RenewalWouldWork(s, h))
 	}
 	return engine.FirstRefusal(etcd.NextStartWouldWork(s, h), etcd.RenewalWouldWork(s, h))
 }

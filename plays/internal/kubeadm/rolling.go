@@ -56,7 +56,7 @@ func refuseWithoutKubelet() plan.Decision {
 		Remedy("start the kubelet first")
 }
 
-func manifestKeepsMember(s *engine.State, m *view.Member, _ plan.Turn) plan.Decision {
+func manifestKeepsMember(s *engine.State, m *view.Member, _ plan.Rolling) plan.Decision {
 	h := m.Host
 	switch pod := h.Pod; {
 	case pod.Manifest == "":

@@ -62,7 +62,7 @@ func replace(p *engine.Planner, m *view.Member) {
 	if replacement.Redeploy != "" && lacksMachine(p.State, node) {
 		p.Note("WARNING: %s. Correct its Machine, or the member may not come back.", describeLackOfMachine(node))
 	}
-	p.Vacate(m.ID)
+	p.ExpectNewMember(m.ID)
 	finishReplacement(p, plan.Step{Host: removed.Host, MemberID: m.ID, Finding: removed.Finding, Replacement: replacement})
 	if machine.BareMetal {
 		p.LeaveToDo("%s is kept, and the etcd operator adds a member only for a node whose internal address is on a Machine. "+

@@ -67,7 +67,7 @@ func nextStartKeepsData(s *engine.State, h *cluster.Host) plan.Decision {
 	return etcd.NextStartWouldWork(s, h)
 }
 
-func nextStartKeepsMember(s *engine.State, m *view.Member, _ plan.Turn) plan.Decision {
+func nextStartKeepsMember(s *engine.State, m *view.Member, _ plan.Rolling) plan.Decision {
 	if settings := m.Host.Etcd.Settings; settings.PeerAddress != "" && !m.At(settings.PeerAddress) {
 		return engine.Refuse(plan.RefusedNextStart, "%s would start %s at %s, and its peers know it at %s",
 			settings.File, m, settings.PeerAddress, m.PeerAddress()).Remedy("correct that file, or run `etcdctl member update`")

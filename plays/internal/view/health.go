@@ -12,27 +12,27 @@ func (v *View) listenFor(m *Member) {
 	foreign := v.IsForeign(m.Host)
 	portMisleads := foreign && m.Host.Etcd.Running
 	trafficMisleads := portMisleads && v.SharesCA(m.Host)
-	leaderMisses := v.leaderHearsNothingOf(m)
+	leaderMisses := v.leaderIsNotConnectedTo(m)
 	asked := false
 	for _, h := range v.DataHosts {
 		for _, peer := range h.Etcd.Peers {
 			if h.Etcd.Linearizable && peer.ID == m.ID {
 				asked = true
 				connected := peer.Connected && (!peer.Idle || !leaderMisses)
-				m.Heard = m.Heard || peer.PortOpen && !portMisleads || connected && !trafficMisleads
+				m.Connected = m.Connected || peer.PortOpen && !portMisleads || connected && !trafficMisleads
 			}
 		}
 	}
-	m.Silent = asked && !m.Heard
-	if foreign && m.Heard {
+	m.Silent = asked && !m.Connected
+	if foreign && m.Connected {
 		// The host only has the same private address, at another site.
 		m.Host = nil
 	}
 }
 
-// leaderHearsNothingOf tells a dead connection from a quiet one. Two followers
+// leaderIsNotConnectedTo tells a dead connection from a quiet one. Two followers
 // have nothing to say to each other, but a live member answers every heartbeat.
-func (v *View) leaderHearsNothingOf(m *Member) bool {
+func (v *View) leaderIsNotConnectedTo(m *Member) bool {
 	return slices.ContainsFunc(v.DataHosts, func(h *cluster.Host) bool {
 		leads := h.Etcd.Linearizable && h.Etcd.Status.Leader == h.Etcd.Status.MemberID
 		return leads && slices.ContainsFunc(h.Etcd.Peers, func(p cluster.Peer) bool { return p.ID == m.ID && (!p.Connected || p.Idle) })
@@ -41,7 +41,7 @@ func (v *View) leaderHearsNothingOf(m *Member) bool {
 
 func (v *View) healthOf(m *Member) cluster.Health {
 	switch {
-	case v.IsCorrupt(m) || !m.Started() || v.LostData(m) || v.AwaitsMount(m.Host) && !m.Heard:
+	case v.IsCorrupt(m) || !m.Started() || v.LostData(m) || v.AwaitsMount(m.Host) && !m.Connected:
 		return cluster.Unhealthy
 	case !v.HasData(m.Host) && m.Silent:
 		return cluster.Unhealthy
@@ -68,7 +68,7 @@ func (v *View) IsCorrupt(m *Member) bool {
 // LostData reports whether the member's host was seen not to have its data, and
 // no peer hears the member elsewhere.
 func (v *View) LostData(m *Member) bool {
-	return WasRead(m.Host) && !v.HasData(m.Host) && !m.Heard && !v.AwaitsMount(m.Host)
+	return WasRead(m.Host) && !v.HasData(m.Host) && !m.Connected && !v.AwaitsMount(m.Host)
 }
 
 // Tally counts the voters, and the healthy ones among them.

@@ -12,9 +12,9 @@ import (
 // A HostGroup is the listed hosts that have the data of one etcd cluster.
 // An inventory that is right has one group.
 type HostGroup struct {
-	// Witness has the most trustworthy member list, if any host has a list.
-	Witness *cluster.Host
-	Hosts   []*cluster.Host
+	// Reference has the most trustworthy member list, if any host has a list.
+	Reference *cluster.Host
+	Hosts     []*cluster.Host
 	// claim is how many of the listed hosts the group accounts for.
 	claim int
 	// stale is set if a recover or a restore has left the group behind. It then has no claim.
@@ -44,11 +44,11 @@ func groupHosts(obs *cluster.Observation) (groups []HostGroup, contested bool) {
 	undecided := originsTie(hosts)
 	for _, h := range hosts {
 		i := slices.IndexFunc(groups, func(g HostGroup) bool {
-			return g.includes(obs, h) && (!undecided || g.Witness.Etcd.Origin == h.Etcd.Origin)
+			return g.includes(obs, h) && (!undecided || g.Reference.Etcd.Origin == h.Etcd.Origin)
 		})
 		if i < 0 {
 			i = len(groups)
-			groups = append(groups, HostGroup{Witness: h})
+			groups = append(groups, HostGroup{Reference: h})
 		}
 		groups[i].Hosts = append(groups[i].Hosts, h)
 	}
@@ -62,7 +62,7 @@ func groupHosts(obs *cluster.Observation) (groups []HostGroup, contested bool) {
 		}
 	}
 	slices.SortStableFunc(groups, func(a, b HostGroup) int { return cmp.Compare(b.claim, a.claim) })
-	oneWorks := slices.ContainsFunc(groups, func(g HostGroup) bool { return g.Witness.Etcd.Linearizable && !g.stale })
+	oneWorks := slices.ContainsFunc(groups, func(g HostGroup) bool { return g.Reference.Etcd.Linearizable && !g.stale })
 	contested = undecided || groups[0].claim == groups[1].claim || groups[0].gaveNoList() && oneWorks
 	if i := slices.IndexFunc(groups, func(g HostGroup) bool { return g.gaveNoList() && !g.stale }); contested && i > 0 {
 		// The only permitted step is to start etcd on these hosts, so that they can report their member list.
@@ -71,7 +71,7 @@ func groupHosts(obs *cluster.Observation) (groups []HostGroup, contested bool) {
 	return groups, contested
 }
 
-// byTrust lists the hosts that have etcd data, the best witness first. So the
+// byTrust lists the hosts that have etcd data, the best reference first. So the
 // real cluster is the first to be asked whether a stopped host is its own.
 func byTrust(obs *cluster.Observation) []*cluster.Host {
 	hosts := make([]*cluster.Host, 0, len(obs.Hosts))
@@ -99,7 +99,7 @@ func confirmedMembers(h *cluster.Host) int {
 }
 
 // gaveNoList reports whether no host of the group gave a member list.
-func (g HostGroup) gaveNoList() bool { return len(g.Witness.Etcd.Members) == 0 }
+func (g HostGroup) gaveNoList() bool { return len(g.Reference.Etcd.Members) == 0 }
 
 // accountsFor counts the group's own hosts, and its other members that have a
 // listed host at their address. Sites may share private addresses, so a host
@@ -109,14 +109,14 @@ func (g HostGroup) accountsFor(obs *cluster.Observation, groups []HostGroup) int
 	for i := range obs.Hosts {
 		h := &obs.Hosts[i]
 		hasPeers := func(other HostGroup) bool {
-			return len(other.Witness.Etcd.Members) > 1 && slices.Contains(other.Hosts, h)
+			return len(other.Reference.Etcd.Members) > 1 && slices.Contains(other.Hosts, h)
 		}
 		if !slices.Contains(g.Hosts, h) && !slices.ContainsFunc(groups, hasPeers) {
 			unclaimed = append(unclaimed, h)
 		}
 	}
 	claim := len(g.Hosts)
-	for _, listed := range g.Witness.Etcd.Members {
+	for _, listed := range g.Reference.Etcd.Members {
 		m := NewMember(listed)
 		there := func(h *cluster.Host) bool { return m.At(AddressesOf(h)...) }
 		counted := slices.ContainsFunc(g.Hosts, func(h *cluster.Host) bool { return OwnID(h) == m.ID || there(h) })
@@ -135,10 +135,10 @@ func (v *View) StartsMaySettle() bool { return v.Contested && v.Groups[0].gaveNo
 func (v *View) DescribeContest() string {
 	var sides []string
 	for _, g := range v.Groups {
-		state := "in a cluster of " + Count(len(g.Witness.Etcd.Members), "member")
+		state := "in a cluster of " + Count(len(g.Reference.Etcd.Members), "member")
 		if g.gaveNoList() {
 			state = "with data, and no answer from etcd"
-		} else if len(g.Witness.Etcd.Members) == 1 {
+		} else if len(g.Reference.Etcd.Members) == 1 {
 			state = "alone"
 		}
 		sides = append(sides, fmt.Sprintf("%s (%s)", HostList(g.Hosts), state))

@@ -76,7 +76,7 @@ func (v *View) PossibleMember(h *cluster.Host) *Member {
 		return nil
 	}
 	return v.First(func(m *Member) bool {
-		elsewhere := v.HasData(m.Host) && OwnID(m.Host) == m.ID || m.Heard && !h.Etcd.Running
+		elsewhere := v.HasData(m.Host) && OwnID(m.Host) == m.ID || m.Connected && !h.Etcd.Running
 		fits := m.Host == nil || m.At(AddressesOf(h)...) || m.Name == NextName(h)
 		return m.Started() && !elsewhere && fits
 	})

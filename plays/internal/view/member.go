@@ -14,9 +14,9 @@ type Member struct {
 	// Host is nil if no host of the inventory could be matched to the member.
 	Host   *cluster.Host
 	Health cluster.Health
-	// Heard is set if a healthy member is connected to it, or finds its peer port open. Silent is set if they were asked and
+	// Connected is set if a healthy member is connected to it, or finds its peer port open. Silent is set if they were asked and
 	// none does. Both are false if none was asked.
-	Heard, Silent bool
+	Connected, Silent bool
 
 	address address
 }

@@ -13,22 +13,22 @@ import (
 // follow the real leader, and apply the rest of the real log on top of its own
 // data. It lists the right members by then, and only its Origin gives it away.
 func (g HostGroup) includes(obs *cluster.Observation, h *cluster.Host) bool {
-	witness := g.Witness
+	reference := g.Reference
 	switch {
-	case !ShareCA(witness, h):
-		return onlyCADiffers(witness, h)
-	case knownToDiffer(ClusterIDOf(witness), ClusterIDOf(h)), knownToDiffer(witness.Etcd.Origin, h.Etcd.Origin):
+	case !ShareCA(reference, h):
+		return onlyCADiffers(reference, h)
+	case knownToDiffer(ClusterIDOf(reference), ClusterIDOf(h)), knownToDiffer(reference.Etcd.Origin, h.Etcd.Origin):
 		return false
-	case witness.Etcd.Linearizable && h.Etcd.Linearizable && witness.Etcd.CA == "" && len(h.Etcd.Members) == 1:
+	case reference.Etcd.Linearizable && h.Etcd.Linearizable && reference.Etcd.CA == "" && len(h.Etcd.Members) == 1:
 		// An etcd with the default settings has the same IDs on every machine, and no CA to tell it by.
 		return false
-	case witness.Etcd.Linearizable && h.Etcd.Linearizable:
-		return sameMembers(witness, h)
-	case listsItself(witness) && listsItself(h):
-		return (len(witness.Etcd.Members) == 1) == (len(h.Etcd.Members) == 1)
-	case g.gaveNoList(), lists(witness, OwnID(h)):
+	case reference.Etcd.Linearizable && h.Etcd.Linearizable:
+		return sameMembers(reference, h)
+	case listsItself(reference) && listsItself(h):
+		return (len(reference.Etcd.Members) == 1) == (len(h.Etcd.Members) == 1)
+	case g.gaveNoList(), lists(reference, OwnID(h)):
 		return true
-	case witness.ID == obs.Objects.From && objectOfHost(obs.Objects.Items, h) != nil:
+	case reference.ID == obs.Objects.From && objectOfHost(obs.Objects.Items, h) != nil:
 		return true
 	}
 	for _, peer := range g.Hosts {
@@ -37,7 +37,7 @@ func (g HostGroup) includes(obs *cluster.Observation, h *cluster.Host) bool {
 		}
 	}
 	// With no evidence either way, only a lone member is suspected of being a wiped one.
-	return len(witness.Etcd.Members) > 1 || OwnID(h) == 0 && NewMember(witness.Etcd.Members[0]).At(AddressesOf(h)...)
+	return len(reference.Etcd.Members) > 1 || OwnID(h) == 0 && NewMember(reference.Etcd.Members[0]).At(AddressesOf(h)...)
 }
 
 // onlyCADiffers reports whether h has a member's data under another etcd CA, as after k0s has made one for a missing key.
@@ -46,19 +46,19 @@ func (g HostGroup) includes(obs *cluster.Observation, h *cluster.Host) bool {
 //	The same, but only its Kubernetes CA can be compared.            It is that member, if that CA is the cluster's.
 //	Its IDs are the founder's, and it lists only itself.             It was wiped, and has founded a cluster.
 //	Its IDs are a member's, and its kube-system is another.          It is of another site that has the same addresses.
-func onlyCADiffers(witness, h *cluster.Host) bool {
-	if OwnID(h) == 0 || OwnID(h) == OwnID(witness) || ClusterIDOf(h) != ClusterIDOf(witness) || len(KnownMembers(h)) < 2 {
+func onlyCADiffers(reference, h *cluster.Host) bool {
+	if OwnID(h) == 0 || OwnID(h) == OwnID(reference) || ClusterIDOf(h) != ClusterIDOf(reference) || len(KnownMembers(h)) < 2 {
 		return false
 	}
 	// A wiped founder that runs alone would otherwise claim the hosts that it has lost.
-	if isAlone(witness) && !hasRemoved(witness, OwnID(h)) {
+	if isAlone(reference) && !hasRemoved(reference, OwnID(h)) {
 		return false
 	}
 	own, _ := OriginOf(h)
-	if theirs, _ := OriginOf(witness); own != "" && theirs != "" {
+	if theirs, _ := OriginOf(reference); own != "" && theirs != "" {
 		return own == theirs
 	}
-	a, b := witness.Shared.Key(cluster.KubernetesCA), h.Shared.Key(cluster.KubernetesCA)
+	a, b := reference.Shared.Key(cluster.KubernetesCA), h.Shared.Key(cluster.KubernetesCA)
 	return a != nil && b != nil && Overlap(a.Public, b.Public)
 }
 
@@ -90,23 +90,23 @@ func sharingCA(obs *cluster.Observation, h *cluster.Host) (hosts int) {
 
 func knownToDiffer[S ~string](a, b S) bool { return a != "" && b != "" && a != b }
 
-// Strangers maps the host of each etcd with quorum to the member IDs that it does not list, and that were found in the data
+// UnlistedIDs maps the host of each etcd with quorum to the member IDs that it does not list, and that were found in the data
 // of a stopped etcd or under another cluster ID.
-func (v *View) Strangers() map[cluster.HostID][]cluster.MemberID {
-	strangers := map[cluster.HostID][]cluster.MemberID{}
+func (v *View) UnlistedIDs() map[cluster.HostID][]cluster.MemberID {
+	unlisted := map[cluster.HostID][]cluster.MemberID{}
 	for _, g := range v.Groups {
 		for i := range v.Obs.Hosts {
 			h := &v.Obs.Hosts[i]
 			id := h.Etcd.StoredID
-			if knownToDiffer(ClusterIDOf(g.Witness), ClusterIDOf(h)) {
+			if knownToDiffer(ClusterIDOf(g.Reference), ClusterIDOf(h)) {
 				id = OwnID(h)
 			}
-			if id != 0 && g.Witness.Etcd.Linearizable && ShareCA(g.Witness, h) && !lists(g.Witness, id) {
-				strangers[g.Witness.ID] = append(strangers[g.Witness.ID], id)
+			if id != 0 && g.Reference.Etcd.Linearizable && ShareCA(g.Reference, h) && !lists(g.Reference, id) {
+				unlisted[g.Reference.ID] = append(unlisted[g.Reference.ID], id)
 			}
 		}
 	}
-	return strangers
+	return unlisted
 }
 
 func sharingOrigin(obs *cluster.Observation, h *cluster.Host) (hosts int) {

@@ -42,20 +42,20 @@ func New(obs *cluster.Observation) *View {
 	if len(v.Groups) == 0 {
 		return v
 	}
-	witness := v.Groups[0].Witness
+	reference := v.Groups[0].Reference
 	v.DataHosts = v.Groups[0].Hosts
 	for _, other := range v.Groups[1:] {
 		v.ForeignHosts = append(v.ForeignHosts, other.Hosts...)
 	}
 	if v.Contested {
-		v.Identity.CA = witness.Etcd.CA
+		v.Identity.CA = reference.Etcd.CA
 		return v
 	}
-	v.Identity = identityOf(witness)
-	v.Confirmed = witness.Etcd.Linearizable
-	v.Leader = witness.Etcd.Status.Leader
-	v.Alarms = witness.Etcd.Status.Alarms
-	for _, m := range witness.Etcd.Members {
+	v.Identity = identityOf(reference)
+	v.Confirmed = reference.Etcd.Linearizable
+	v.Leader = reference.Etcd.Status.Leader
+	v.Alarms = reference.Etcd.Status.Alarms
+	for _, m := range reference.Etcd.Members {
 		v.Members = append(v.Members, NewMember(m))
 	}
 	slices.SortFunc(v.Members, func(a, b *Member) int {
@@ -108,7 +108,7 @@ func (v *View) HasData(h *cluster.Host) bool { return slices.Contains(v.DataHost
 // IsForeign reports whether h has another cluster's data.
 func (v *View) IsForeign(h *cluster.Host) bool { return slices.Contains(v.ForeignHosts, h) }
 
-// SharesCA reports whether h trusts a CA of this cluster. One that only h has does not count, unless h is the best witness.
+// SharesCA reports whether h trusts a CA of this cluster. One that only h has does not count, unless h is the best reference.
 func (v *View) SharesCA(h *cluster.Host) bool {
 	return slices.ContainsFunc(v.DataHosts, func(own *cluster.Host) bool {
 		return ShareCA(own, h) && (own.ID != h.ID || own == v.DataHosts[0])

@@ -11,23 +11,23 @@ import (
 	"muster/inventory"
 )
 
-// lookFlags are those of a command that reads a fleet and changes nothing.
+// readFlags are those of a command that reads a fleet and changes nothing.
 // Such a command can also work from the observations that `audit --save` wrote.
-type lookFlags struct {
+type readFlags struct {
 	connectFlags
 	from string
 	// beforeObserving, if set, is called with the agent that then observes, so that no password is asked for twice.
 	beforeObserving func(*agent.Agent) error
 }
 
-func (l *lookFlags) register(a *app, cmd *cobra.Command) {
+func (l *readFlags) register(a *app, cmd *cobra.Command) {
 	l.connectFlags.register(a, cmd)
 	cmd.Flags().StringVar(&l.from, "from", "", "read this `file` from 'audit --save' and contact no host")
 }
 
 // fleet returns the selected clusters.
 // With --from, an inventory is optional, and only its plays and ignore rules are used.
-func (l *lookFlags) fleet(a *app) (*inventory.Fleet, error) {
+func (l *readFlags) fleet(a *app) (*inventory.Fleet, error) {
 	switch {
 	case l.from == "":
 		return l.load(a)
@@ -37,7 +37,7 @@ func (l *lookFlags) fleet(a *app) (*inventory.Fleet, error) {
 	return l.loadAll(a)
 }
 
-func (l *lookFlags) observe(
+func (l *readFlags) observe(
 	ctx context.Context, a *app, fleet *inventory.Fleet, options agent.ObserveOptions,
 ) (*agent.Observations, error) {
 	reach, err := l.agent(a)

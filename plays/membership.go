@@ -10,25 +10,25 @@ import (
 	"muster/plays/internal/view"
 )
 
-// Standing is who belongs to a cluster, and who says so.
-type Standing struct {
+// Membership is who belongs to a cluster, and who says so.
+type Membership struct {
 	Identity cluster.Identity
-	// Witnesses are the hosts whose linearizable list is Identity's.
-	Witnesses []cluster.HostID
+	// Healthy are the hosts whose linearizable list is Identity's.
+	Healthy []cluster.HostID
 	// LockHosts are the voters' hosts that could be read. A run must lock Quorum of them, so that any two runs compete for at
 	// least one lock.
 	LockHosts []cluster.HostID
 	Quorum    int
-	// Absent are the members that were not found healthy. The caller should ask the witnesses whether they are connected to
+	// Unhealthy are the members that were not found healthy. The caller should ask the witnesses whether they are connected to
 	// them.
-	Absent []cluster.Member
+	Unhealthy []cluster.Member
 	// Disputed is set if two sources list different members, as they briefly do
 	// while the membership changes.
 	Disputed bool
-	// Strangers maps the host of each etcd with quorum to the member IDs that it does not list, and that were found in the
+	// UnlistedIDs maps the host of each etcd with quorum to the member IDs that it does not list, and that were found in the
 	// data of a stopped etcd or under another cluster ID. The caller should ask that etcd whether it has removed them. If
 	// not, they belong to another cluster.
-	Strangers map[cluster.HostID][]cluster.MemberID
+	UnlistedIDs map[cluster.HostID][]cluster.MemberID
 	// Uninstalled are the listed hosts that have no k0s with which they could join. The caller should read their Setup, and
 	// that of the witnesses.
 	Uninstalled []cluster.HostID
@@ -46,13 +46,13 @@ type Standing struct {
 	Troubled []plan.TroubledNode
 }
 
-// StandingOf reads the membership from an observation.
-func StandingOf(obs *cluster.Observation) Standing {
+// MembershipOf reads the membership from an observation.
+func MembershipOf(obs *cluster.Observation) Membership {
 	s := distributions.StateOf(obs)
 	isRival := func(h *cluster.Host) bool { return s.SharesCA(h) && !s.IsStale(h) }
-	standing := Standing{
+	membership := Membership{
 		Identity:      s.Identity,
-		Strangers:     s.Strangers(),
+		UnlistedIDs:   s.UnlistedIDs(),
 		Disputed:      s.CrossCheckFails() != "" || slices.ContainsFunc(s.ForeignHosts, isRival),
 		InDoubt:       len(s.DataHosts) > 0 && !s.Confirmed || slices.ContainsFunc(s.ForeignHosts, isRival),
 		UnderOtherCAs: s.UnderOtherCAs(),
@@ -61,28 +61,28 @@ func StandingOf(obs *cluster.Observation) Standing {
 	if loss := s.Loss(); loss != nil && !loss.StartsWouldDo() {
 		for _, voter := range loss.With(view.OutOfReach) {
 			for _, h := range loss.Survivors {
-				standing.Missing[h.ID] = append(standing.Missing[h.ID], voter.Member.Member)
+				membership.Missing[h.ID] = append(membership.Missing[h.ID], voter.Member.Member)
 			}
 		}
 	}
-	standing.LockHosts, standing.Quorum = s.LockHosts()
+	membership.LockHosts, membership.Quorum = s.LockHosts()
 	if troubled := s.Distribution.Troubled; troubled != nil {
-		standing.Troubled = troubled(s)
+		membership.Troubled = troubled(s)
 	}
 	if uninstalled := s.Distribution.Uninstalled; uninstalled != nil {
-		standing.Uninstalled = uninstalled(s)
+		membership.Uninstalled = uninstalled(s)
 	}
 	for _, m := range s.Members {
 		if !m.IsHealthy() {
-			standing.Absent = append(standing.Absent, m.Member)
+			membership.Unhealthy = append(membership.Unhealthy, m.Member)
 		}
 	}
 	for _, h := range s.Controllers() {
 		if s.MemberOn(h).IsHealthy() {
-			standing.Witnesses = append(standing.Witnesses, h.ID)
+			membership.Healthy = append(membership.Healthy, h.ID)
 		}
 	}
-	return standing
+	return membership
 }
 
 // Unsettled gives the progress of every learner and unstarted voter. If there

@@ -20,15 +20,15 @@ const (
 	CurlTimedOut   = 28
 )
 
-// KnockScript defines `knock URL [CURL-ARGUMENT...]`, which only connects.
-const KnockScript = `knock() {
+// ConnectScript defines `connect_to URL [CURL-ARGUMENT...]`, which only connects.
+const ConnectScript = `connect_to() {
 	url=$1
 	shift
 	curl -q "$@" -s -g -k --noproxy '*' -o /dev/null --connect-timeout 2 -m 3 "$url/version"
 }
 `
 
-const knockLimit = 2 * time.Second
+const connectLimit = 2 * time.Second
 
 var plainURL = regexp.MustCompile(`^https?://([\w.-]+|\[[0-9a-fA-F:.]+\]):\d+$`)
 
@@ -36,22 +36,22 @@ var plainURL = regexp.MustCompile(`^https?://([\w.-]+|\[[0-9a-fA-F:.]+\]):\d+$`)
 // come from etcd's member list, and a host is asked to connect to no other kind.
 func IsPlainURL(text string) bool { return plainURL.MatchString(text) }
 
-// Knock tests a connection from the host to a URL, with curl if the host has it, and otherwise through an SSH forward.
-func Knock(ctx context.Context, session *script.Session, peerURL string) cluster.PathState {
+// TryConnection tests a connection from the host to a URL, with curl if the host has it, and otherwise through an SSH forward.
+func TryConnection(ctx context.Context, session *script.Session, peerURL string) cluster.PathState {
 	if !IsPlainURL(peerURL) {
 		return cluster.PathUnknown
 	}
 	found, failure := session.Read(ctx, script.Job{
 		Inputs:     script.Inputs{"url": peerURL},
-		Survey:     KnockScript + `have curl && ask knock knock "$url" -v`,
+		Survey:     ConnectScript + `have curl && ask connection connect_to "$url" -v`,
 		Privileged: ":",
 	})
-	answer, asked := found["knock"]
+	answer, asked := found["connection"]
 	switch {
 	case failure != nil:
 		return cluster.PathUnknown
 	case !asked:
-		return KnockByForward(ctx, session, peerURL)
+		return TryByForward(ctx, session, peerURL)
 	case CurlConnected(answer):
 		return cluster.PathOpen
 	case bytes.Contains(answer.Stderr, []byte("Connection refused")):
@@ -65,9 +65,9 @@ func CurlConnected(a script.Answer) bool {
 	return a.Exit != CurlUnresolved && a.Exit != CurlRefused && a.Exit != CurlTimedOut
 }
 
-// KnockByForward has the host's sshd make the connection.
-func KnockByForward(ctx context.Context, session *script.Session, peerURL string) cluster.PathState {
-	ctx, cancel := context.WithTimeout(ctx, knockLimit)
+// TryByForward has the host's sshd make the connection.
+func TryByForward(ctx context.Context, session *script.Session, peerURL string) cluster.PathState {
+	ctx, cancel := context.WithTimeout(ctx, connectLimit)
 	defer cancel()
 	address, err := url.Parse(peerURL)
 	if err != nil {
