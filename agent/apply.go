@@ -41,13 +41,15 @@ type ApplyOptions struct {
 	// Settle is how long a replacement may stay a learner without advancing
 	// before it is reported as stuck; five minutes unless set.
 	Settle time.Duration
-	// WhileDown is the program for a plan that was made with [Request.WhileDown]. It runs on this machine once
+	// WhileDown is the program for a plan that was made with --while-down. It runs on this machine once
 	// for each stopped controller, with MUSTER_CLUSTER, MUSTER_HOST, MUSTER_ADDRESS and MUSTER_HOSTNAME set.
-	WhileDown string
+	WhileDown *Program
 	// ProgramOutput takes what that program prints. With Serial, several write to it at once.
 	ProgramOutput io.Writer
 	// Snapshot is where the file of a restore is now, if not where it was when the plan was made.
 	Snapshot string
+	// Reason is added to the plan's own, in the receipt and the journal.
+	Reason string
 }
 
 // Apply carries out the plan and nothing else, with the fleet's credentials.
@@ -66,7 +68,13 @@ func (a *Agent) Apply(ctx context.Context, p *Plan, fleet *inventory.Fleet, opti
 		}
 	}
 	result, queue := newResult(p)
-	record := &journal{log: a.log, run: rand.Text(), plays: p.Plays, digest: p.Digest, operator: result.Operator}
+	result.addReason(options.Reason)
+	if options.WhileDown != nil {
+		result.Program = &options.WhileDown.Program
+	}
+	record := &journal{log: a.log, common: journalEntry{
+		Run: rand.Text(), Plays: p.Plays, Digest: p.Digest, Operator: result.Operator, Reason: result.Reason, Program: result.Program,
+	}}
 	if err := record.open(options.StateDir); err != nil {
 		return nil, err
 	}
@@ -77,7 +85,7 @@ func (a *Agent) Apply(ctx context.Context, p *Plan, fleet *inventory.Fleet, opti
 		e, done := a.newExecutor(p.Clusters[i], clusters[c.Name], record, options)
 		defer done()
 		*c = e.Apply(ctx, p.stepsOf(i))
-		record.write(journalEntry{Event: receipt, Cluster: c.Name, Receipt: c})
+		clusterJournal{record, c.Name}.Receipt(c)
 		return c.Outcome
 	})
 	result.FinishedAt = now()
@@ -89,6 +97,7 @@ func (a *Agent) Apply(ctx context.Context, p *Plan, fleet *inventory.Fleet, opti
 func newResult(p *Plan) (result *Result, queue []int) {
 	result = &Result{
 		Header: header(KindResult), Digest: p.Digest, Operator: operator(), StartedAt: now(), Clusters: []plan.ClusterResult{},
+		Reason: p.Reason, Program: p.Program,
 	}
 	for i, c := range p.Clusters {
 		result.Clusters = append(result.Clusters, plan.Untouched(c))
@@ -106,7 +115,7 @@ func (a *Agent) newExecutor(
 	log := a.log.With("cluster", c.Name)
 	limits := a.timing.limits(options)
 	holder := fmt.Sprintf("%s (pid %d, plan %.19s, since %s)",
-		record.operator, os.Getpid(), record.digest, now().Format(time.RFC3339))
+		record.common.Operator, os.Getpid(), record.common.Digest, now().Format(time.RFC3339))
 	c, idle := withoutIdleWorkers(c, p)
 	live := &liveCluster{
 		survey:     a.newSurvey(c, keepOpen),

@@ -167,7 +167,7 @@ func TestAStepIsNotPassedOverBecauseSomeoneElseDidALaterOne(t *testing.T) {
 	inMemory(t, 3, func(t *testing.T, w *simulation) {
 		learner := w.add(w.real, "192.0.2.99", true)
 		w.stop(w.machines[2])
-		p := w.plan(4, Request{Play: plan.Repair, AllowRemoval: true})
+		p := w.plan(4, plan.Request{Play: plan.Repair, AllowRemoval: true})
 		w.edit(func() { w.real.remove(learner) })
 		w.applies(p, plan.Applied)
 		if !w.machines[2].votesIn(w.real) {
@@ -180,7 +180,7 @@ func TestAnInterruptDoesNotCutShortAJoinThatAnEarlierRunBegan(t *testing.T) {
 	inMemory(t, 3, func(t *testing.T, w *simulation) {
 		w.capitaliseFirst()
 		w.startTime = 2 * time.Minute
-		p := w.plan(15, Request{Play: plan.Rejoin, Member: "Node-1"})
+		p := w.plan(15, plan.Request{Play: plan.Rejoin, MemberArg: "Node-1"})
 		w.around = func(c change, do func()) error {
 			do()
 			if c.what == "restart" {

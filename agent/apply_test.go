@@ -15,7 +15,7 @@ import (
 	"muster/internal/plan"
 )
 
-var removeFirst = Request{Play: plan.RemoveMember, Member: "node-1"}
+var removeFirst = plan.Request{Play: plan.RemoveMember, MemberArg: "node-1"}
 
 func TestRepairCRRestartsOnlyTheAffectedHostsLeaderLastAndWaitsForTheirObjects(t *testing.T) {
 	b, c := newCluster(t, lab.HostSpec{Hostname: "a"}, lab.HostSpec{Hostname: "b"},
@@ -24,7 +24,7 @@ func TestRepairCRRestartsOnlyTheAffectedHostsLeaderLastAndWaitsForTheirObjects(t
 	var p *Plan
 	b.until(func() string {
 		b.must(c.Hosts[1].Lead())
-		p = b.plan(2, Request{Play: plan.RepairCR})
+		p = b.plan(2, plan.Request{Play: plan.RepairCR})
 		return cmp.Diff(c.Hosts[1].ID(), string(p.Clusters[0].Steps[1].Host))
 	})
 	b.applies(p, plan.Applied)
@@ -119,7 +119,7 @@ func TestRemovalWorksWithoutCurl(t *testing.T) {
 func TestAConnectionThatDiedBetweenTwoStepsIsOpenedAgain(t *testing.T) {
 	b, c := newCluster(t, lab.Named("a", "b", "c")...)
 	b.must(c.Hosts[0].Stale(), c.EditObject("old", func(o *lab.Object) { o.Status.MemberID = "dead" }))
-	p := b.plan(2, Request{Play: plan.RepairCR})
+	p := b.plan(2, plan.Request{Play: plan.RepairCR})
 	// Both steps run on the first host, and so share a connection.
 	cut := sync.OnceFunc(func() {
 		b.Sever("ops")

@@ -14,6 +14,7 @@ import (
 	"muster/agent/internal/executor"
 	"muster/cluster"
 	"muster/hostops"
+	"muster/internal/op"
 	"muster/plays"
 )
 
@@ -49,7 +50,7 @@ type candidate struct {
 // backUp tries each healthy member in turn. The leader comes last, since a snapshot takes from its disk.
 func (b *backupRun) backUp(ctx context.Context) ClusterBackup {
 	if ctx.Err() == nil {
-		b.obs = b.observe(ctx, executor.Look{})
+		b.obs = b.observe(ctx, op.Needs{})
 		membership := plays.MembershipOf(&b.obs)
 		b.sound = membership.Healthy
 		b.spare = len(b.sound) - membership.Quorum

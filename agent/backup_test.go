@@ -29,12 +29,12 @@ func (b *testbed) backUp(options BackupOptions) ClusterBackup {
 }
 
 // planRebuild waits out the moment in which a survivor still believes in its leader.
-func (b *testbed) planRebuild(request Request) (p *Plan) {
+func (b *testbed) planRebuild(request plan.Request) (p *Plan) {
 	b.t.Helper()
 	b.until(func() string {
-		seen, err := b.agent().Observe(b.t.Context(), b.fleetAs("ops"), ObserveOptions{Recovery: true, Snapshot: request.Snapshot})
+		seen, err := b.agent().Observe(b.t.Context(), b.fleetAs("ops"), observingFor(request))
 		b.must(err)
-		p, err = NewPlan(seen, []Request{request}, 0)
+		p, err = NewPlan(seen, []plan.Request{request}, 0)
 		if b.must(err); p.Refused() {
 			return asJSON(p)
 		}
@@ -123,7 +123,7 @@ func TestAnEncryptedBackupIsRestoredOntoEmptyHostsWithoutItsAlarm(t *testing.T) 
 	// The practice fleet has a newer etcd than the k0s that it stands in for.
 	file.EtcdVersion = "3.6.0"
 	b.backupKey = key
-	p := b.planRebuild(Request{Play: plan.Restore, AllowDataLoss: true, Snapshot: file})
+	p := b.planRebuild(plan.Request{Play: plan.Restore, AllowDataLoss: true, Snapshot: file})
 	b.backupKey = ""
 	if strings.Contains(asJSON(p), "PRIVATE KEY") || strings.Contains(asJSON(p), lab.Secret) {
 		t.Errorf("a secret is in %s", asJSON(p))

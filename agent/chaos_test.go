@@ -23,7 +23,7 @@ func runInMemory(t *testing.T, schedules []schedule) {
 func TestEveryPlayHasADrillThatCuresItsFault(t *testing.T) {
 	var schedules []schedule
 	// recovery_test.go drills those that found a new cluster.
-	undrilled := slices.DeleteFunc(plan.Plays(), plan.Play.Rebuilds)
+	undrilled := slices.DeleteFunc(plan.Plays(), func(play plan.Play) bool { return play.Spec().Rebuilds })
 	for _, d := range drills() {
 		for _, size := range d.voters {
 			schedules = append(schedules, schedule{d, size, noMishap, 0})
@@ -217,7 +217,7 @@ func (tr *memoryTrial) checkNothingTwice() {
 	}
 }
 
-func (tr *memoryTrial) checkCured(request Request) {
+func (tr *memoryTrial) checkCured(request plan.Request) {
 	w := tr.w
 	first := w.machines[0]
 	if request.Play == plan.Rejoin && (first.name != "node-1" || !first.votesIn(w.real) || !first.enabled || first.drained) {

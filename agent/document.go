@@ -38,6 +38,12 @@ const (
 	KindBackupRecord Kind = "BackupRecord"
 )
 
+// howToGet is the fix for a file that is not of this kind.
+func (k Kind) howToGet() string {
+	writers := map[Kind]string{KindObservations: "audit --save", KindPlan: "plan --out", KindAudit: "audit -o json"}
+	return fmt.Sprintf("give a file of kind %s, from `muster %s`", k, writers[k])
+}
+
 // Header begins every document.
 type Header struct {
 	APIVersion string `json:"apiVersion"`
@@ -116,15 +122,15 @@ func readDocument(from io.Reader, wanted ...Kind) ([]byte, Kind, error) {
 		line := 1 + slices.IndexFunc(bytes.Split(text, []byte("\n")), func(line []byte) bool { return !isText(line) })
 		return nil, "", fmt.Errorf("line %d is not text; give the JSON that muster wrote, and %s", line, textfile.Fix)
 	case isSyntax:
-		return nil, "", fmt.Errorf("line %d: this is not the JSON that muster writes (%w); give a file of kind %s",
-			1+bytes.Count(text[:syntax.Offset], []byte("\n")), err, wanted[0])
+		return nil, "", fmt.Errorf("line %d: this is not the JSON that muster writes (%w); %s",
+			1+bytes.Count(text[:syntax.Offset], []byte("\n")), err, wanted[0].howToGet())
 	case err != nil || !bytes.HasPrefix([]byte(found.APIVersion), []byte("muster/")):
-		return nil, "", fmt.Errorf("muster did not write this file; give one of kind %s", wanted[0])
+		return nil, "", fmt.Errorf("muster did not write this file; %s", wanted[0].howToGet())
 	case found.APIVersion != APIVersion:
 		return nil, "", fmt.Errorf("the file has version %q, and this muster reads %s; upgrade muster",
 			found.APIVersion, APIVersion)
 	case !slices.Contains(wanted, found.Kind):
-		return nil, "", fmt.Errorf("the file is of kind %q; give one of kind %s", found.Kind, wanted[0])
+		return nil, "", fmt.Errorf("the file is of kind %q; %s", found.Kind, wanted[0].howToGet())
 	case found.Kind == KindAudit:
 		return text, found.Kind, nil
 	}

@@ -64,7 +64,7 @@ func TestStoredFilesOfVersion1OpenWhole(t *testing.T) {
 			t.Errorf("%v: %s", err, line)
 		}
 	}
-	if len(Requests(fleet)) != 2 || len(fleet.Ignores) != 1 {
+	if len(fleet.Plays) != 2 || len(fleet.Ignores) != 1 {
 		t.Errorf("got %+v", fleet)
 	}
 	// The stored plan must still be one that the guards understand.
@@ -118,11 +118,11 @@ func TestAnObservationWithoutVitalsStillGivesItsPlans(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for want, request := range map[int]Request{
+	for want, request := range map[int]plan.Request{
 		2: {Play: plan.RepairCR}, 3: {Play: plan.RestoreQuorum}, 12: {Play: plan.Repair, AllowRemoval: true},
-		7: {Play: plan.RemoveMember, Member: "Cork-1"}, 15: {Play: plan.Rejoin, Member: "Cork-1"},
+		7: {Play: plan.RemoveMember, MemberArg: "Cork-1"}, 15: {Play: plan.Rejoin, MemberArg: "Cork-1"},
 	} {
-		if p, err := NewPlan(observations, []Request{request}, 0); err != nil || p.Steps() != want || p.Refused() {
+		if p, err := NewPlan(observations, []plan.Request{request}, 0); err != nil || p.Steps() != want || p.Refused() {
 			t.Errorf("%s: %v: %s", request.Play, err, asJSON(p))
 		}
 	}
@@ -246,7 +246,7 @@ func FuzzDocuments(f *testing.F) {
 			return
 		}
 		NewAudit(observations, AuditOptions{})
-		if _, err := NewPlan(observations, []Request{{Play: plan.Repair, AllowRemoval: true}}, 0); err != nil {
+		if _, err := NewPlan(observations, []plan.Request{{Play: plan.Repair, AllowRemoval: true}}, 0); err != nil {
 			t.Error(err)
 		}
 		p, err := decode[Plan]([]byte(planText))

@@ -20,8 +20,8 @@ type drill struct {
 	newMember bool
 	// These set the fault up. They return the request, and the member that must go, if any.
 	// The practice fleet knows k0s only, so onEtcd may be nil.
-	inMemory func(*simulation) (Request, cluster.MemberID)
-	onEtcd   func(*testbed, *lab.Cluster) (Request, *lab.Host)
+	inMemory func(*simulation) (plan.Request, cluster.MemberID)
+	onEtcd   func(*testbed, *lab.Cluster) (plan.Request, *lab.Host)
 }
 
 // byID is the drill whose target has a peer port that only etcd's own API can name.
@@ -40,104 +40,104 @@ func drillNamed(name string) drill {
 func (w *world) firstMember() cluster.MemberID { return w.machines[0].data.member }
 
 func k0sDrills() []drill {
-	rejoinFirst := Request{Play: plan.Rejoin, Member: "Node-1"}
-	repair := Request{Play: plan.Repair, AllowRemoval: true}
+	rejoinFirst := plan.Request{Play: plan.Rejoin, MemberArg: "Node-1"}
+	repair := plan.Request{Play: plan.Repair, AllowRemoval: true}
 	return []drill{{
 		name: "remove-member", voters: []int{3, 2, 4, 5}, steps: 7, changes: 8,
-		inMemory: func(w *simulation) (Request, cluster.MemberID) {
+		inMemory: func(w *simulation) (plan.Request, cluster.MemberID) {
 			w.capitaliseFirst()
 			w.askFirstToLeave()
 			return removeFirst, w.firstMember()
 		},
-		onEtcd: func(b *testbed, c *lab.Cluster) (Request, *lab.Host) {
+		onEtcd: func(b *testbed, c *lab.Cluster) (plan.Request, *lab.Host) {
 			b.must(c.Hosts[0].AskToLeave(), c.Hosts[0].Lead())
 			return removeFirst, c.Hosts[0]
 		},
 	}, {
 		name: "remove-ghost", voters: []int{3, 4, 5}, steps: 5, changes: 5,
-		inMemory: func(w *simulation) (Request, cluster.MemberID) {
+		inMemory: func(w *simulation) (plan.Request, cluster.MemberID) {
 			ghost := w.firstMember()
 			w.stop(w.machines[0])
 			w.machines[0].reset = true
 			w.machines[0].data = nil
 			return removeFirst, ghost
 		},
-		onEtcd: func(_ *testbed, c *lab.Cluster) (Request, *lab.Host) {
+		onEtcd: func(_ *testbed, c *lab.Cluster) (plan.Request, *lab.Host) {
 			c.Hosts[0].Reset()
 			return removeFirst, c.Hosts[0]
 		},
 	}, {
 		name: "remove-learner", voters: []int{3, 1, 2}, steps: 2, changes: 2,
-		inMemory: func(w *simulation) (Request, cluster.MemberID) {
-			return Request{Play: plan.RemoveLearner}, w.add(w.real, "192.0.2.99", true)
+		inMemory: func(w *simulation) (plan.Request, cluster.MemberID) {
+			return plan.Request{Play: plan.RemoveLearner}, w.add(w.real, "192.0.2.99", true)
 		},
-		onEtcd: func(b *testbed, c *lab.Cluster) (Request, *lab.Host) {
+		onEtcd: func(b *testbed, c *lab.Cluster) (plan.Request, *lab.Host) {
 			learner, err := c.AddMember("learner", true)
 			b.must(err)
-			return Request{Play: plan.RemoveLearner}, learner
+			return plan.Request{Play: plan.RemoveLearner}, learner
 		},
 	}, {
 		name: "repair-cr", voters: []int{3, 4, 5}, steps: 3, changes: 3,
-		inMemory: func(w *simulation) (Request, cluster.MemberID) {
+		inMemory: func(w *simulation) (plan.Request, cluster.MemberID) {
 			w.makeStale(0)
 			*w.real.object("node-2") = cluster.Object{Name: "node-2"}
 			w.real.objects = append(w.real.objects, cluster.Object{Name: "old", MemberID: 0xdead})
 			return repairCR, 0
 		},
-		onEtcd: func(b *testbed, c *lab.Cluster) (Request, *lab.Host) {
+		onEtcd: func(b *testbed, c *lab.Cluster) (plan.Request, *lab.Host) {
 			b.must(c.Hosts[0].Stale(), c.Hosts[1].NeverWritten())
 			b.must(c.EditObject("old", func(o *lab.Object) { o.Status.MemberID = "dead" }))
 			return repairCR, nil
 		},
 	}, {
 		name: "restore-quorum", voters: []int{3, 2, 4}, steps: 3, changes: 2,
-		inMemory: func(w *simulation) (Request, cluster.MemberID) {
+		inMemory: func(w *simulation) (plan.Request, cluster.MemberID) {
 			w.stop(w.machines[0])
 			w.stop(w.machines[1])
-			return Request{Play: plan.RestoreQuorum}, 0
+			return plan.Request{Play: plan.RestoreQuorum}, 0
 		},
-		onEtcd: func(_ *testbed, c *lab.Cluster) (Request, *lab.Host) {
+		onEtcd: func(_ *testbed, c *lab.Cluster) (plan.Request, *lab.Host) {
 			c.Hosts[0].Stop()
 			c.Hosts[1].Stop()
-			return Request{Play: plan.RestoreQuorum}, nil
+			return plan.Request{Play: plan.RestoreQuorum}, nil
 		},
 	}, {
 		name: "repair", voters: []int{4, 5}, steps: 9, changes: 10,
-		inMemory: func(w *simulation) (Request, cluster.MemberID) {
+		inMemory: func(w *simulation) (plan.Request, cluster.MemberID) {
 			w.capitaliseFirst()
 			w.askFirstToLeave()
 			w.makeStale(1)
 			w.real.dropObject("node-3")
 			return repair, w.firstMember()
 		},
-		onEtcd: func(b *testbed, c *lab.Cluster) (Request, *lab.Host) {
+		onEtcd: func(b *testbed, c *lab.Cluster) (plan.Request, *lab.Host) {
 			b.must(c.Hosts[0].AskToLeave(), c.Hosts[1].Stale(), c.Hosts[2].DeleteObject(), c.Hosts[0].Lead())
 			return repair, c.Hosts[0]
 		},
 	}, {
 		name: "rejoin", voters: []int{3, 4, 5}, steps: 15, changes: 15, newMember: true,
-		inMemory: func(w *simulation) (Request, cluster.MemberID) {
+		inMemory: func(w *simulation) (plan.Request, cluster.MemberID) {
 			w.capitaliseFirst()
 			return rejoinFirst, w.firstMember()
 		},
-		onEtcd: func(b *testbed, c *lab.Cluster) (Request, *lab.Host) {
+		onEtcd: func(b *testbed, c *lab.Cluster) (plan.Request, *lab.Host) {
 			b.must(c.Hosts[0].Lead())
 			return rejoinFirst, c.Hosts[0]
 		},
 	}, {
 		name: "rejoin-worker", voters: []int{3, 4}, steps: 17, changes: 17, newMember: true,
-		inMemory: func(w *simulation) (Request, cluster.MemberID) {
+		inMemory: func(w *simulation) (plan.Request, cluster.MemberID) {
 			w.capitaliseFirst()
 			w.machines[0].workloads = true
 			return rejoinFirst, w.firstMember()
 		},
 	}, {
 		name: byID, voters: []int{3, 2, 4}, steps: 7, changes: 8,
-		inMemory: func(w *simulation) (Request, cluster.MemberID) {
+		inMemory: func(w *simulation) (plan.Request, cluster.MemberID) {
 			w.real.member(w.firstMember()).PeerURLs = []string{"https://192.0.2.1:2390"}
 			return removeFirst, w.firstMember()
 		},
-		onEtcd: func(b *testbed, c *lab.Cluster) (Request, *lab.Host) {
+		onEtcd: func(b *testbed, c *lab.Cluster) (plan.Request, *lab.Host) {
 			b.must(c.Hosts[0].Lead())
 			return removeFirst, c.Hosts[0]
 		},
@@ -147,11 +147,11 @@ func k0sDrills() []drill {
 // careDrills are the cures for certificates and for space.
 func careDrills() []drill {
 	const day = 24 * time.Hour
-	renew := func(distribution cluster.Distribution, left time.Duration) func(*simulation) (Request, cluster.MemberID) {
-		return func(w *simulation) (Request, cluster.MemberID) {
+	renew := func(distribution cluster.Distribution, left time.Duration) func(*simulation) (plan.Request, cluster.MemberID) {
+		return func(w *simulation) (plan.Request, cluster.MemberID) {
 			w.become(distribution, w.version)
 			w.endCertsIn(left)
-			return Request{Play: plan.RenewCerts}, 0
+			return plan.Request{Play: plan.RenewCerts}, 0
 		}
 	}
 	three := []int{3}
@@ -162,32 +162,32 @@ func careDrills() []drill {
 		{name: "kubeadm-renew-expired-certs", voters: three, steps: 6, changes: 6, inMemory: renew(cluster.Kubeadm, -day)},
 		{
 			name: "cleanup", voters: three, steps: 2, changes: 2,
-			inMemory: func(w *simulation) (Request, cluster.MemberID) {
+			inMemory: func(w *simulation) (plan.Request, cluster.MemberID) {
 				for _, m := range w.machines[1:] {
 					m.leftovers = []cluster.Leftover{{Path: "/old", AgeSeconds: int64(40 * day / time.Second)}, {Path: "/young"}}
 				}
-				return Request{Play: plan.Cleanup}, 0
+				return plan.Request{Play: plan.Cleanup}, 0
 			},
 		},
 		{
 			name: "update-peer-url", voters: []int{3, 1}, steps: 1, changes: 1,
-			inMemory: func(w *simulation) (Request, cluster.MemberID) {
+			inMemory: func(w *simulation) (plan.Request, cluster.MemberID) {
 				w.real.members[0].PeerURLs = peerURL("192.0.2.77")
-				return Request{Play: plan.UpdatePeerURL}, 0
+				return plan.Request{Play: plan.UpdatePeerURL}, 0
 			},
 		},
 		{
 			name: "sync-keys", voters: []int{3, 5}, steps: 1, changes: 1,
-			inMemory: func(w *simulation) (Request, cluster.MemberID) {
+			inMemory: func(w *simulation) (plan.Request, cluster.MemberID) {
 				w.loseCAKey(w.machines[0])
-				return Request{Play: plan.SyncKeys}, 0
+				return plan.Request{Play: plan.SyncKeys}, 0
 			},
 		},
 		{
 			name: "defrag", voters: three, steps: 6, changes: 5,
-			inMemory: func(w *simulation) (Request, cluster.MemberID) {
+			inMemory: func(w *simulation) (plan.Request, cluster.MemberID) {
 				w.fillDatabase()
-				return Request{Play: plan.Defrag}, 0
+				return plan.Request{Play: plan.Defrag}, 0
 			},
 		},
 	}
@@ -196,7 +196,7 @@ func careDrills() []drill {
 func kubeadmDrills() []drill {
 	return []drill{{
 		name: "kubeadm-remove-member", voters: []int{3, 4, 5}, steps: 3, changes: 3,
-		inMemory: func(w *simulation) (Request, cluster.MemberID) {
+		inMemory: func(w *simulation) (plan.Request, cluster.MemberID) {
 			w.become(cluster.Kubeadm, "v1.34.4")
 			return removeFirst, w.firstMember()
 		},
@@ -207,29 +207,29 @@ func kubeadmDrills() []drill {
 	}}
 }
 
-func stuckLearnerUnderClusterAPI(w *simulation) (Request, cluster.MemberID) {
+func stuckLearnerUnderClusterAPI(w *simulation) (plan.Request, cluster.MemberID) {
 	w.become(cluster.Kubeadm, "v1.34.4")
 	w.addMachine("node-stuck", "192.0.2.99")
 	learner := w.add(w.real, "192.0.2.99", true)
 	w.settle()
-	return Request{Play: plan.RemoveLearner}, learner
+	return plan.Request{Play: plan.RemoveLearner}, learner
 }
 
 func openShiftDrills() []drill {
 	// Each fault befalls the first master.
-	replace := func(fault func(*simulation, *fakeMachine)) func(*simulation) (Request, cluster.MemberID) {
-		return func(w *simulation) (Request, cluster.MemberID) {
+	replace := func(fault func(*simulation, *fakeMachine)) func(*simulation) (plan.Request, cluster.MemberID) {
+		return func(w *simulation) (plan.Request, cluster.MemberID) {
 			w.become(cluster.OpenShift, "4.18")
 			w.stop(w.machines[0])
 			fault(w, w.machines[0])
-			return Request{Play: plan.ReplaceMember, Member: "node-1"}, w.firstMember()
+			return plan.Request{Play: plan.ReplaceMember, MemberArg: "node-1"}, w.firstMember()
 		}
 	}
-	repair := func(fault func(*simulation, *fakeMachine)) func(*simulation) (Request, cluster.MemberID) {
-		return func(w *simulation) (Request, cluster.MemberID) {
+	repair := func(fault func(*simulation, *fakeMachine)) func(*simulation) (plan.Request, cluster.MemberID) {
+		return func(w *simulation) (plan.Request, cluster.MemberID) {
 			w.become(cluster.OpenShift, "4.18")
 			fault(w, w.machines[0])
-			return Request{Play: plan.RepairMachineConfig, AllowReboot: true}, 0
+			return plan.Request{Play: plan.RepairMachineConfig, AllowReboot: true}, 0
 		}
 	}
 	masters := []int{3, 5}

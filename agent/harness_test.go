@@ -129,11 +129,11 @@ func (b *testbed) finds(want ...plan.Code) (d plays.Diagnosis) {
 }
 
 // plan waits for a plan of so many steps, and passes it through its file format.
-func (b *testbed) plan(steps int, request Request) (p *Plan) {
+func (b *testbed) plan(steps int, request plan.Request) (p *Plan) {
 	b.t.Helper()
 	b.until(func() string {
 		var err error
-		p, err = NewPlan(b.observe(), []Request{request}, 0)
+		p, err = NewPlan(b.observe(), []plan.Request{request}, 0)
 		if err != nil {
 			return err.Error()
 		}

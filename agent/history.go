@@ -30,6 +30,9 @@ type Run struct {
 	Digest   Digest       `json:"digest"`
 	// Plays is empty if the journal's entries do not name them.
 	Plays []plan.Play `json:"plays,omitempty"`
+	// Reason is the operator's own, and Program is the one of --while-down.
+	Reason  string        `json:"reason,omitempty"`
+	Program *plan.Program `json:"program,omitempty"`
 	// StartedAt and FinishedAt are the times of its first and last entry.
 	StartedAt  time.Time    `json:"startedAt"`
 	FinishedAt time.Time    `json:"finishedAt"`
@@ -93,6 +96,7 @@ func (h *History) add(entry journalEntry, open map[runKey]int) {
 		open[key] = i
 		h.Runs = append(h.Runs, Run{
 			Cluster: entry.Cluster, Operator: entry.Operator, Digest: entry.Digest, Plays: entry.Plays,
+			Reason: entry.Reason, Program: entry.Program,
 			StartedAt: entry.Time, Outcome: plan.Unfinished, Steps: []plan.StepResult{},
 		})
 	}

@@ -58,7 +58,7 @@ func TestAJournalWithoutRunIDsIsReadWholeKilledOrTorn(t *testing.T) {
 func TestARunThatWasKilledInItsFirstStepIsNotMergedWithItsResume(t *testing.T) {
 	inMemory(t, 3, func(t *testing.T, w *simulation) {
 		w.makeStale(0)
-		p := w.plan(1, Request{Play: plan.RepairCR})
+		p := w.plan(1, plan.Request{Play: plan.RepairCR})
 		var journals []string
 		for range 2 {
 			dir := t.TempDir()

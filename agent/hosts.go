@@ -24,7 +24,7 @@ type dialer interface {
 
 // A hostReader has the methods of [hostops.Reader] that a survey uses.
 type hostReader interface {
-	Probe(context.Context, op.Extras) (cluster.Host, cluster.Listing)
+	Probe(context.Context, op.Needs) (cluster.Host, cluster.Listing)
 	Objects(context.Context, cluster.Host) cluster.Listing
 	Peers(context.Context, cluster.Host, []cluster.Member) []cluster.Peer
 	Paths(ctx context.Context, host cluster.Host, urls []string) []cluster.PeerPath

@@ -47,7 +47,7 @@ func TestAHostThatIsListedTwiceIsCountedOnceAndLeftAlone(t *testing.T) {
 		fleet.Clusters = clusters
 		b.until(func() string {
 			seen, err := b.agent().Observe(t.Context(), fleet, ObserveOptions{})
-			p, errPlan := NewPlan(seen, []Request{{Play: plan.Repair}}, 0)
+			p, errPlan := NewPlan(seen, []plan.Request{{Play: plan.Repair}}, 0)
 			audit := NewAudit(seen, AuditOptions{})
 			all, errAll := NewWhatIf(audit, nil, true)
 			two, errTwo := NewWhatIf(audit, []string{hosts[0].ID(), "alias-1"}, false)
@@ -80,17 +80,17 @@ func TestALoneMemberIsContestedUnlessItHasRemovedTheSilentHosts(t *testing.T) {
 		c.Hosts[0].Start()
 		b.must(c.AwaitReady(c.Hosts[0]))
 		b.finds(plan.SplitCluster, plan.MemberDown, plan.MemberDown)
-		p, err := NewPlan(b.observe(), []Request{{Play: plan.Rejoin, Member: "b"}}, 0)
+		p, err := NewPlan(b.observe(), []plan.Request{{Play: plan.Rejoin, MemberArg: "b"}}, 0)
 		b.must(err)
 		if p.Steps() > 0 || p.Clusters[0].Refusals[0].Code != plan.RefusedSplit {
 			t.Fatal(asJSON(p))
 		}
-		b.applies(b.plan(3, Request{Play: plan.RestoreQuorum}), plan.Applied)
+		b.applies(b.plan(3, plan.Request{Play: plan.RestoreQuorum}), plan.Applied)
 		b.finds(plan.SplitCluster, "member-ghost", "no-fault-tolerance")
 	})
 	t.Run("shrunk", func(t *testing.T) {
 		b, c := newCluster(t, lab.Named("a", "b")...)
-		b.applies(b.plan(7, Request{Play: plan.RemoveMember, Member: "b"}), plan.Applied)
+		b.applies(b.plan(7, plan.Request{Play: plan.RemoveMember, MemberArg: "b"}), plan.Applied)
 		b.finds()
 		if stored := b.observe().Clusters[0].Hosts[1].Etcd.StoredID; stored.String() != c.Hosts[1].MemberID() {
 			t.Errorf("the log of %s is read as that of %s", c.Hosts[1].MemberID(), stored)
@@ -102,7 +102,7 @@ func TestNothingIsStoppedThatCouldNotStartAgain(t *testing.T) {
 	b, c := newCluster(t, lab.Named("a", "b", "c")...)
 	b.must(c.Hosts[1].Stale())
 	restart := b.plan(1, repairCR)
-	rejoin := b.plan(13, Request{Play: plan.Rejoin, Member: "b"})
+	rejoin := b.plan(13, plan.Request{Play: plan.Rejoin, MemberArg: "b"})
 	b.must(c.Hosts[1].Configure("etdc"))
 	b.finds("config-invalid", "cr-status-stale")
 	// With its old time of modification, the audit sees only that the file differs. The apply's own check finds it invalid.
@@ -123,7 +123,7 @@ func TestNothingIsStoppedThatCouldNotStartAgain(t *testing.T) {
 
 func TestAMistakeInTheConfigurationThatIsMadeDuringAnApplyIsFound(t *testing.T) {
 	b, c := newCluster(t, lab.Named("a", "b", "c")...)
-	p := b.plan(13, Request{Play: plan.Rejoin, Member: "b"})
+	p := b.plan(13, plan.Request{Play: plan.Rejoin, MemberArg: "b"})
 	c.Around(func(_ lab.Change, do func()) {
 		if err := c.Hosts[1].Configure("etdc"); err != nil {
 			t.Error(err)
@@ -160,7 +160,7 @@ func TestAFailedDisableIsNotReportedAsDone(t *testing.T) {
 		t.Errorf("the message has a line break: %q", result.Message)
 	}
 	c.Around(nil)
-	b.applies(b.plan(2, Request{Play: plan.Repair}), plan.Applied)
+	b.applies(b.plan(2, plan.Request{Play: plan.Repair}), plan.Applied)
 	if c.Hosts[0].Enabled() {
 		t.Error("k0s would start at the next boot")
 	}

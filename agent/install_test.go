@@ -17,7 +17,7 @@ func TestAnEmptyHostIsGivenItsPeersK0sAndNoSecretIsStored(t *testing.T) {
 			", encryption-provider-config: /etc/k0s/keys.yaml}}\n"), h.WriteFile("/etc/k0s/keys.yaml", "key: "+lab.Secret))
 	}
 	b.must(spare.WriteFile("/etc/k0s/keys.yaml", "key: another"))
-	request := Request{Play: plan.AddMember, Host: spare.ID()}
+	request := plan.Request{Play: plan.AddMember, HostArg: spare.ID()}
 	p := b.plan(10, request)
 	const want = "keys.yaml (spec.api --encryption-provider-config) differs"
 	if result := b.applies(p, plan.Refused); !strings.Contains(result.Refusals[0].Message, want) || len(c.Changes()) > 0 {
@@ -44,7 +44,7 @@ func TestAHostAfterK0sResetTakesItsOwnPlace(t *testing.T) {
 	b, c := newCluster(t, lab.Named("node-1", "node-2", "node-3")...)
 	c.Hosts[0].Reset()
 	b.finds("member-ghost", "no-fault-tolerance")
-	b.applies(b.plan(13, Request{Play: plan.ReplaceMember, Member: "node-1"}), plan.Applied)
+	b.applies(b.plan(13, plan.Request{Play: plan.ReplaceMember, MemberArg: "node-1"}), plan.Applied)
 	b.cameBack(c, c.Hosts[0], "node-1")
 	b.finds()
 }

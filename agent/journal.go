@@ -35,8 +35,10 @@ type journalEntry struct {
 	Operator string       `json:"operator"`
 	Cluster  cluster.Name `json:"cluster"`
 	// Run tells two applies of one plan apart. A stored entry may lack it, and Plays too.
-	Run   string      `json:"run,omitempty"`
-	Plays []plan.Play `json:"plays,omitempty"`
+	Run     string        `json:"run,omitempty"`
+	Plays   []plan.Play   `json:"plays,omitempty"`
+	Reason  string        `json:"reason,omitempty"`
+	Program *plan.Program `json:"program,omitempty"`
 
 	Step    *plan.Step          `json:"step,omitempty"`
 	Result  *plan.StepResult    `json:"result,omitempty"`
@@ -46,11 +48,9 @@ type journalEntry struct {
 // A journal is a record for people. Only [ReadHistory] reads it: apply finds its
 // place by observing, so it can resume on a machine that has no journal.
 type journal struct {
-	log      hclog.Logger
-	run      string
-	plays    []plan.Play
-	digest   Digest
-	operator string
+	log hclog.Logger
+	// common has the fields that are the same in every entry of a run.
+	common journalEntry
 
 	mu sync.Mutex
 	// file is nil if no journal is kept.
@@ -85,10 +85,6 @@ func (j *journal) write(entry journalEntry) {
 	}
 	entry.Header = header(KindJournalEntry)
 	entry.Time = now()
-	entry.Digest = j.digest
-	entry.Operator = j.operator
-	entry.Run = j.run
-	entry.Plays = j.plays
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if err := errors.Join(json.NewEncoder(j.file).Encode(entry), j.file.Sync()); err != nil {
@@ -102,10 +98,27 @@ type clusterJournal struct {
 	name    cluster.Name
 }
 
+func (j clusterJournal) entry(what event) journalEntry {
+	entry := j.journal.common
+	entry.Event = what
+	entry.Cluster = j.name
+	return entry
+}
+
 func (j clusterJournal) StepBegun(step plan.Step) {
-	j.journal.write(journalEntry{Event: stepBegun, Cluster: j.name, Step: &step})
+	entry := j.entry(stepBegun)
+	entry.Step = &step
+	j.journal.write(entry)
 }
 
 func (j clusterJournal) StepEnded(result plan.StepResult) {
-	j.journal.write(journalEntry{Event: stepEnded, Cluster: j.name, Result: &result})
+	entry := j.entry(stepEnded)
+	entry.Result = &result
+	j.journal.write(entry)
+}
+
+func (j clusterJournal) Receipt(result *plan.ClusterResult) {
+	entry := j.entry(receipt)
+	entry.Receipt = result
+	j.journal.write(entry)
 }

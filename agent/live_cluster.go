@@ -31,14 +31,14 @@ type liveCluster struct {
 
 // Observe leaves out the hosts that have timed out, unless the look asks for them.
 // A host that could not be locked stays out, unless the step in hand waits for it to boot.
-func (c *liveCluster) Observe(ctx context.Context, look executor.Look) (cluster.Observation, executor.AskedAt) {
+func (c *liveCluster) Observe(ctx context.Context, needs op.Needs) (cluster.Observation, executor.AskedAt) {
 	for i, h := range c.latest.Hosts {
-		if h.ID == look.Acting && slices.Contains(look.Lock, h.ID) && c.lock.changers[h.ID] == nil {
+		if h.ID == needs.Acting && slices.Contains(needs.Lock, h.ID) && c.lock.changers[h.ID] == nil {
 			c.lock.lockLate(ctx, h.ID, c.changerOf(i))
 		}
 	}
 	for id := range c.lock.changers {
-		if look.RetryAll || id == look.Acting || slices.Contains(look.Hosts, id) {
+		if needs.RetryAll || id == needs.Acting || slices.Contains(needs.Hosts, id) {
 			c.survey.includeHost(id)
 		}
 	}
@@ -46,8 +46,8 @@ func (c *liveCluster) Observe(ctx context.Context, look executor.Look) (cluster.
 		c.awaitStart(ctx, c.justStarted)
 		c.justStarted = ""
 	}
-	obs := c.survey.observe(ctx, look)
-	c.survey.freshen(ctx, look, &obs)
+	obs := c.survey.observe(ctx, needs)
+	c.survey.freshen(ctx, needs, &obs)
 	askedAt := executor.AskedAt{}
 	for i, h := range obs.Hosts {
 		askedAt[h.ID] = c.survey.askedAt[i]
@@ -67,7 +67,7 @@ func (c *liveCluster) awaitStart(ctx context.Context, id cluster.HostID) {
 	answered := false
 	for !answered && time.Now().Before(deadline) && executor.Sleep(ctx, c.poll) == nil {
 		c.survey.each(isStarting, func(_ int, reader hostReader) {
-			host, _ := reader.Probe(ctx, op.Extras{Starting: true})
+			host, _ := reader.Probe(ctx, op.Needs{Starting: true})
 			answered = host.Distribution != cluster.K0s || host.K0s.Version != "" || host.Vitals.Exit.Line != ""
 		})
 	}

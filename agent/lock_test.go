@@ -16,7 +16,7 @@ func staleCluster(t *testing.T) (*testbed, *lab.Cluster, *Plan) {
 	t.Helper()
 	b, c := newCluster(t, lab.Named("a", "b", "c")...)
 	b.must(c.Hosts[0].Stale(), c.Hosts[1].Stale())
-	return b, c, b.plan(2, Request{Play: plan.RepairCR})
+	return b, c, b.plan(2, plan.Request{Play: plan.RepairCR})
 }
 
 func TestApplyYieldsToK0sctlsLockUntilItIsStale(t *testing.T) {

@@ -22,19 +22,19 @@ const (
 	removalSettle = 5 * time.Minute
 )
 
+// needsOfChecks is what the checks of an audit need.
+var needsOfChecks = op.Needs{
+	CrossCheck: true, Readiness: true, Paths: true, Settings: true, DryRun: true, StoredInDoubt: true, Rejections: true,
+}
+
 // ObserveOptions adjusts Observe.
 type ObserveOptions struct {
 	// Settle is the time between the two looks at a cluster that has a learner
 	// or an unstarted voter; usually DefaultSettle.
 	Settle time.Duration
 	Shard  Shard
-	// Deep also watches each healthy member's disk for ten seconds, and has it hash its whole database.
-	Deep bool
-	// Upgrade also reads the listed workers, the Nodes, and the requests to deprecated APIs.
-	Upgrade bool
-	// Recovery also reads what a plan of recover or restore needs. Snapshot is the file of a restore, as [Agent.InspectSnapshot] has found it.
-	Recovery bool
-	Snapshot *cluster.Snapshot
+	// Needs are read beside what the checks of an audit need.
+	op.Needs
 
 	// repeated is set by a watch, which must not read a whole database in each round while the cluster is at work.
 	repeated bool
@@ -48,6 +48,7 @@ func (a *Agent) Observe(ctx context.Context, fleet *inventory.Fleet, options Obs
 		Header: header(KindObservations), CreatedAt: now(), Shard: options.Shard,
 		Clusters: make([]cluster.Observation, len(clusters)),
 	}
+	needs := options.With(needsOfChecks)
 	counted := a.counter(clusters)
 	var first errgroup.Group
 	var second sync.WaitGroup
@@ -56,14 +57,8 @@ func (a *Agent) Observe(ctx context.Context, fleet *inventory.Fleet, options Obs
 		first.Go(func() error {
 			s := a.newSurvey(c, closeAfterUse)
 			s.onProbed = counted
-			look := executor.Look{CrossCheck: true, StoredInDoubt: true, Audit: true}
-			look.Stored = options.Recovery
-			look.Setups = options.Recovery
-			if options.Recovery {
-				look.Source = &op.Source{Snapshot: options.Snapshot}
-			}
 			obs := &all.Clusters[i]
-			*obs = s.observe(ctx, look)
+			*obs = s.observe(ctx, needs)
 			// An election has had the time that the questions after the probes took.
 			electionLeft := 4*a.timing.poll - time.Since(s.lastAnswer())
 			// A second look counts no host twice, and costs no second timeout.
@@ -71,13 +66,13 @@ func (a *Agent) Observe(ctx context.Context, fleet *inventory.Fleet, options Obs
 			s.excludeFailed(obs)
 			switch {
 			case plays.MembershipOf(obs).Disputed:
-				*obs = s.observe(ctx, look)
+				*obs = s.observe(ctx, needs)
 			case slices.ContainsFunc(obs.Hosts, leaderless) && executor.Sleep(ctx, electionLeft) == nil:
-				*obs = s.observe(ctx, look)
+				*obs = s.observe(ctx, needs)
 			}
 			if takesLonger(obs, options) {
 				second.Go(func() {
-					s.observeSlowly(ctx, look, obs, options)
+					s.observeSlowly(ctx, needs, obs, options)
 					s.finish(ctx, obs, options)
 				})
 			} else {
@@ -107,14 +102,14 @@ func takesLonger(obs *cluster.Observation, options ObserveOptions) bool {
 }
 
 // observeSlowly does what takes waiting, for which a cluster gives up its turn.
-func (s *survey) observeSlowly(ctx context.Context, look executor.Look, obs *cluster.Observation, options ObserveOptions) {
-	s.awaitAPIs(ctx, look, obs)
+func (s *survey) observeSlowly(ctx context.Context, needs op.Needs, obs *cluster.Observation, options ObserveOptions) {
+	s.awaitAPIs(ctx, needs, obs)
 	if earlier := plays.Unsettled(obs); len(earlier) > 0 {
 		s.agent.log.Info("a member is joining or stuck; looking again", "cluster", obs.Name, "after", options.Settle)
 		if executor.Sleep(ctx, options.Settle) != nil {
 			return
 		}
-		*obs = s.observe(ctx, look)
+		*obs = s.observe(ctx, needs)
 		obs.Earlier = earlier
 		obs.SettledSeconds = int(options.Settle.Seconds())
 	}
@@ -128,14 +123,14 @@ func (s *survey) observeSlowly(ctx context.Context, look executor.Look, obs *clu
 
 // awaitAPIs tells an API server that is starting from one that will never be ready. Only time shows that.
 // One that has run for long gets a second look too, since it may have been caught as it stopped.
-func (s *survey) awaitAPIs(ctx context.Context, look executor.Look, obs *cluster.Observation) {
+func (s *survey) awaitAPIs(ctx context.Context, needs op.Needs, obs *cluster.Observation) {
 	deadline := time.Now().Add(plays.APIGrace)
 	for unsure := plays.APIInDoubt; slices.ContainsFunc(obs.Hosts, unsure) && time.Now().Before(deadline); unsure = plays.APIStarting {
 		s.agent.log.Debug("an API server is not ready; looking again", "cluster", obs.Name)
 		if executor.Sleep(ctx, 8*s.agent.timing.poll) != nil {
 			return
 		}
-		*obs = s.observe(ctx, look)
+		*obs = s.observe(ctx, needs)
 	}
 }
 

@@ -92,7 +92,7 @@ func TestWithNeitherCurlNorForwardingTheAuditIsIncompleteAndNothingIsRemoved(t *
 	if d := b.finds(plan.HostnameMixedCase); d.Complete || d.Voters != nil || !strings.Contains(d.Gaps[0], "install curl") {
 		t.Errorf("got %s", asJSON(d))
 	}
-	if p, err := NewPlan(b.observe(), []Request{{Play: plan.RemoveMember, Member: c.Hosts[0].MemberID()}}, 0); err == nil {
+	if p, err := NewPlan(b.observe(), []plan.Request{{Play: plan.RemoveMember, MemberArg: c.Hosts[0].MemberID()}}, 0); err == nil {
 		t.Errorf("planned %s", asJSON(p))
 	}
 }
@@ -153,7 +153,7 @@ func TestAuditPlanAndBackupChangeNothingOnAnyHost(t *testing.T) {
 	b.must(c.Hosts[0].AskToLeave())
 	before := files(t, c)
 	b.finds("corrupted-removal", plan.HostnameMixedCase)
-	b.plan(7, Request{Play: plan.Repair, AllowRemoval: true})
+	b.plan(7, plan.Request{Play: plan.Repair, AllowRemoval: true})
 	if backups, err := b.agent().Backup(t.Context(), b.fleetAs("ops"), BackupOptions{To: t.TempDir()}); err != nil || !backups.Complete() {
 		t.Errorf("the backup gave %s and %v", asJSON(backups), err)
 	}
@@ -174,7 +174,7 @@ func TestASavedObservationHoldsNoSecretAndGivesTheSameAuditAndPlan(t *testing.T)
 	text := file.String()
 	saved, err := ReadObservations(&file)
 	b.must(err)
-	request := []Request{{Play: plan.Repair, AllowRemoval: true}}
+	request := []plan.Request{{Play: plan.Repair, AllowRemoval: true}}
 	livePlan, errLive := NewPlan(live, request, 0)
 	savedPlan, errSaved := NewPlan(saved, request, 0)
 	b.must(errLive, errSaved)
@@ -191,7 +191,7 @@ func TestASavedObservationHoldsNoSecretAndGivesTheSameAuditAndPlan(t *testing.T)
 func TestAHostsAddressRemovesNobodyAndTheErrorGivesItsMembersID(t *testing.T) {
 	inMemory(t, 3, func(t *testing.T, w *simulation) {
 		w.entries[1].address = "198.51.100.2"
-		_, err := NewPlan(w.observe(), []Request{{Play: plan.RemoveMember, Member: "198.51.100.2"}}, 0)
+		_, err := NewPlan(w.observe(), []plan.Request{{Play: plan.RemoveMember, MemberArg: "198.51.100.2"}}, 0)
 		if err == nil || !strings.HasSuffix(err.Error(), "give its ID: "+w.machines[1].data.member.String()+" in edge-1") {
 			t.Errorf("got %v", err)
 		}

@@ -9,7 +9,6 @@ import (
 
 	"muster/cluster"
 	"muster/internal/plan"
-	"muster/plays"
 )
 
 // Plan is what is to be done to a fleet. It names hosts and holds no credentials.
@@ -22,44 +21,12 @@ type Plan struct {
 	CreatedBy     string `json:"createdBy,omitempty"`
 	MusterVersion string `json:"musterVersion,omitempty"`
 
+	// Reason is the operator's own, such as a ticket. Program is the one of --while-down; a stored plan may lack it.
+	Reason  string        `json:"reason,omitempty"`
+	Program *plan.Program `json:"program,omitempty"`
+
 	Plays    []plan.Play        `json:"plays"`
 	Clusters []plan.ClusterPlan `json:"clusters"`
-}
-
-// NewPlan plans the requests, in order. A learner that was watched for less
-// than settle is not removed unless it is named.
-func NewPlan(observations *Observations, requests []Request, settle time.Duration) (*Plan, error) {
-	p := &Plan{Header: header(KindPlan), CreatedAt: now(), CreatedBy: operator(), Clusters: []plan.ClusterPlan{}}
-	asked := make([][]plan.Request, len(observations.Clusters))
-	for _, request := range requests {
-		if request.Play.Rebuilds() && len(requests) > 1 {
-			return nil, fmt.Errorf("%s must have a plan of its own", request.Play)
-		}
-		chosen, who, err := request.resolve(observations)
-		if err != nil {
-			return nil, err
-		}
-		for _, i := range chosen {
-			asked[i] = append(asked[i], plan.Request{
-				Play: request.Play, Member: who.member, Host: who.host, Finding: request.Finding,
-				Hostname: request.Hostname, DrainSeconds: int(request.DrainTimeout.Seconds()),
-				AllowOutage: request.AllowOutage, AllowRemoval: request.AllowRemoval, AllowReboot: request.AllowReboot,
-				SettleSeconds: int(settle.Seconds()), CertWarning: request.CertWarning, WhileDown: request.WhileDown,
-				OlderThan: request.OlderThan, Recovery: request.recovery(),
-			})
-		}
-		if !slices.Contains(p.Plays, request.Play) {
-			p.Plays = append(p.Plays, request.Play)
-		}
-	}
-	for i := range observations.Clusters {
-		if len(asked[i]) > 0 {
-			p.Clusters = append(p.Clusters, plays.PlanCluster(&observations.Clusters[i], asked[i]...))
-		}
-	}
-	var err error
-	p.Digest, err = seal(p)
-	return p, err
 }
 
 // joined lists up to ten items.

@@ -3,11 +3,14 @@ package agent
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -19,17 +22,43 @@ import (
 // programGrace is how long a program has to end once it is told to.
 const programGrace = 10 * time.Second
 
-// CheckProgram wants an [ApplyOptions.WhileDown] exactly if the plan has steps for one,
-// since that is what was reviewed.
-func (p *Plan) CheckProgram(program string) error {
+// A Program is the file of --while-down on this machine.
+type Program struct {
+	plan.Program
+	Path string
+}
+
+// FindProgram hashes the file, which it looks for in PATH if the name has no folder.
+func FindProgram(name string) (*Program, error) {
+	path := name
+	if found, err := exec.LookPath(name); err == nil {
+		path = found
+	}
+	file, err := os.Open(path)
+	if err == nil {
+		defer file.Close()
+		hash := sha256.New()
+		if _, err = io.Copy(hash, file); err == nil {
+			return &Program{plan.Program{Name: filepath.Base(name), SHA256: hex.EncodeToString(hash.Sum(nil))}, path}, nil
+		}
+	}
+	return nil, fmt.Errorf("--while-down: %w; name one file that you can read, since the plan records its SHA-256", err)
+}
+
+// CheckProgram accepts only the program that was reviewed. It is nil if none was given.
+func (p *Plan) CheckProgram(program *Program) error {
 	wanted := slices.ContainsFunc(p.Clusters, func(c plan.ClusterPlan) bool {
 		return slices.ContainsFunc(c.Steps, func(step plan.Step) bool { return step.Rolling != nil && step.Rolling.WhileDown })
 	})
 	switch {
-	case wanted && program == "":
-		return errors.New("the plan stops each controller for a program, which it does not name; pass --while-down PROGRAM")
-	case !wanted && program != "" && p.Steps() > 0:
+	case wanted && program == nil:
+		name := cmp.Or(p.Program, &plan.Program{Name: "a program"}).Name
+		return fmt.Errorf("the plan stops each controller for %s; pass its path with --while-down", name)
+	case !wanted && program != nil && p.Steps() > 0:
 		return errors.New("the plan has no step for --while-down; make it again with that flag")
+	case wanted && p.Program != nil && *p.Program != program.Program:
+		return fmt.Errorf("the plan is for %s, and --while-down names %s; pass the program that was reviewed, or make a new plan",
+			p.Program, program.Program)
 	}
 	return nil
 }
@@ -50,7 +79,7 @@ func (p *Plan) stepsOf(i int) plan.ClusterPlan {
 // A programCall is one run of the operator's program.
 type programCall struct {
 	op.RunProgram
-	path    string
+	program *Program
 	cluster cluster.Name
 	host    cluster.HostID
 	output  io.Writer
@@ -59,9 +88,13 @@ type programCall struct {
 
 // runProgram gives the program no shell, no arguments and no input. ctx ends if the lock is lost.
 func runProgram(ctx context.Context, call programCall) error {
+	// A rollout takes hours, in which the file may be edited.
+	if now, err := FindProgram(call.program.Path); err != nil || now.SHA256 != call.program.SHA256 {
+		return cmp.Or(err, fmt.Errorf("%s has changed since the run began, and was not run", call.program.Path))
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, call.limit, fmt.Errorf("the program did not end within %v, which --wait sets", call.limit))
 	defer cancel()
-	command := exec.CommandContext(ctx, call.path)
+	command := exec.CommandContext(ctx, call.program.Path)
 	command.Env = append(os.Environ(),
 		"MUSTER_CLUSTER="+string(call.cluster), "MUSTER_HOST="+string(call.host),
 		"MUSTER_ADDRESS="+call.Address, "MUSTER_HOSTNAME="+call.Hostname)

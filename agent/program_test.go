@@ -20,7 +20,22 @@ func callOf(t *testing.T, script string, output io.Writer) programCall {
 	if err := os.WriteFile(path, []byte("#!/bin/sh\n"+script), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	return programCall{op.RunProgram{Address: "192.0.2.1", Hostname: "$(id) `id`"}, path, "edge", "192.0.2.1:2222", output, time.Minute}
+	program, err := FindProgram(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return programCall{op.RunProgram{Address: "192.0.2.1", Hostname: "$(id) `id`"}, program, "edge", "192.0.2.1:2222", output, time.Minute}
+}
+
+func TestAProgramThatIsEditedDuringARolloutIsNotRun(t *testing.T) {
+	var output strings.Builder
+	call := callOf(t, "echo reviewed", &output)
+	if err := os.WriteFile(call.program.Path, []byte("#!/bin/sh\necho other"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := runProgram(t.Context(), call); err == nil || !strings.Contains(err.Error(), "has changed") || output.Len() > 0 {
+		t.Errorf("got %v, and the output %q", err, &output)
+	}
 }
 
 func TestTheProgramGetsItsHostAsTextAndNothingElse(t *testing.T) {

@@ -16,16 +16,16 @@ import (
 type disaster struct {
 	name         string
 	size, voters int
-	strike       func(*simulation) Request
+	strike       func(*simulation) plan.Request
 }
 
-var recoverAll = Request{Play: plan.Recover, AllowDataLoss: true}
+var recoverAll = plan.Request{Play: plan.Recover, AllowDataLoss: true}
 
-func restoreOf(w *world) Request {
-	return Request{Play: plan.Restore, AllowDataLoss: true, Snapshot: w.backUp()}
+func restoreOf(w *world) plan.Request {
+	return plan.Request{Play: plan.Restore, AllowDataLoss: true, Snapshot: w.backUp()}
 }
 
-func loseTwoDisks(w *simulation) Request {
+func loseTwoDisks(w *simulation) plan.Request {
 	w.reinstall(w.machines[1])
 	founder := w.machines[0]
 	w.stop(founder)
@@ -35,7 +35,7 @@ func loseTwoDisks(w *simulation) Request {
 }
 
 // loseThreeOfFive leaves node-1 behind node-2.
-func loseThreeOfFive(w *simulation) Request {
+func loseThreeOfFive(w *simulation) plan.Request {
 	w.stop(w.machines[0])
 	w.settle()
 	for _, m := range w.machines[2:] {
@@ -50,17 +50,17 @@ func disasters() []disaster {
 	return []disaster{
 		{"two-disks-lost", 3, 3, loseTwoDisks},
 		{"three-of-five-off", 5, 2, loseThreeOfFive},
-		{"never-started", 1, 1, func(w *simulation) Request {
+		{"never-started", 1, 1, func(w *simulation) plan.Request {
 			w.add(w.real, "192.0.2.99", false)
 			w.machines[0].data.members = slices.Clone(w.real.members)
-			return Request{Play: plan.Recover, AllowDataLoss: true, Lost: []string{"192.0.2.99"}}
+			return plan.Request{Play: plan.Recover, AllowDataLoss: true, Lost: []string{"192.0.2.99"}}
 		}},
-		{"restore-in-place", 3, 3, func(w *simulation) Request { return restoreOf(w.world) }},
-		{"restore-on-an-old-k0s", 3, 3, func(w *simulation) Request {
+		{"restore-in-place", 3, 3, func(w *simulation) plan.Request { return restoreOf(w.world) }},
+		{"restore-on-an-old-k0s", 3, 3, func(w *simulation) plan.Request {
 			w.version = oldK0s
 			return restoreOf(w.world)
 		}},
-		{"restore-onto-empty-disks", 3, 3, func(w *simulation) Request {
+		{"restore-onto-empty-disks", 3, 3, func(w *simulation) plan.Request {
 			request := restoreOf(w.world)
 			for _, m := range w.machines {
 				w.reinstall(m)
@@ -71,7 +71,7 @@ func disasters() []disaster {
 	}
 }
 
-func (w *simulation) planRebuild(request Request) *Plan {
+func (w *simulation) planRebuild(request plan.Request) *Plan {
 	w.t.Helper()
 	w.settle()
 	w.forRecovery = true
@@ -191,7 +191,7 @@ func TestOldMembersThatReturnWithAQuorumAreStaleAndRejoin(t *testing.T) {
 			if len(stale) != left || !w.entry(stale[0].Host).machine.of(w.old) {
 				t.Fatalf("want %d stale hosts: %s", left, asJSON(stale))
 			}
-			w.applies(w.planAny(Request{Play: plan.Rejoin, Member: string(stale[0].Host)}), plan.Applied)
+			w.applies(w.planAny(plan.Request{Play: plan.Rejoin, MemberArg: string(stale[0].Host)}), plan.Applied)
 		}
 		if problem := uncured(w.observe(), ""); problem != "" || len(w.real.members) != 5 {
 			t.Error(problem, w.real.members)
@@ -215,9 +215,9 @@ func (w *simulation) cutAfter(p *Plan, what string) {
 	w.changes = nil
 }
 
-func (w *simulation) refusesToPlan(request Request, want string) {
+func (w *simulation) refusesToPlan(request plan.Request, want string) {
 	w.t.Helper()
-	if p, err := NewPlan(w.observe(), []Request{request}, 0); err != nil || p.Steps() > 0 || !strings.Contains(asJSON(p), want) {
+	if p, err := NewPlan(w.observe(), []plan.Request{request}, 0); err != nil || p.Steps() > 0 || !strings.Contains(asJSON(p), want) {
 		w.t.Errorf("want a refusal with %q: %v %s", want, err, asJSON(p))
 	}
 }
@@ -256,8 +256,8 @@ func TestOnlyRecoverFinishesANewMemberWhoseOtherHostHasDiedMeanwhile(t *testing.
 	inMemory(t, 5, func(t *testing.T, w *simulation) {
 		p := w.planRebuild(loseThreeOfFive(w))
 		w.cutAfter(p, "place")
-		w.refusesToPlan(Request{Play: plan.Repair}, "no start can help")
-		w.refusesToPlan(Request{Play: plan.RestoreQuorum}, "cut off")
+		w.refusesToPlan(plan.Request{Play: plan.Repair}, "no start can help")
+		w.refusesToPlan(plan.Request{Play: plan.RestoreQuorum}, "cut off")
 		w.edit(func() { w.powerOff(w.machines[0]) })
 		w.applies(p, plan.Unreachable)
 		request := recoverAll
@@ -340,13 +340,13 @@ func TestGeneratedDisasters(t *testing.T) {
 			}
 			g.strike()
 			request.Lost = g.outOfReach()
-			seen, _ := g.agent().Observe(ctx, g.fleet(), ObserveOptions{Recovery: true, Snapshot: request.Snapshot})
+			seen, _ := g.agent().Observe(ctx, g.fleet(), observingFor(request))
 			for _, f := range NewAudit(seen, AuditOptions{}).Clusters[0].Findings {
 				if f.Code == "majority-lost" && !g.strayInSight() {
 					g.judgeLoss(g.entry(f.Host).machine)
 				}
 			}
-			if p, err := NewPlan(seen, []Request{request}, 0); err == nil && p.Steps() > 0 {
+			if p, err := NewPlan(seen, []plan.Request{request}, 0); err == nil && p.Steps() > 0 {
 				outcomes[fmt.Sprint(play, " ", g.applyRebuild(ctx, request, p))]++
 			}
 			worlds = append(worlds, g.world)
@@ -373,7 +373,7 @@ func (w *world) judgeLoss(newest *fakeMachine) {
 }
 
 // applyRebuild lets a lost host return, or another fault happen, in every third world.
-func (g generator) applyRebuild(ctx context.Context, request Request, p *Plan) plan.Outcome {
+func (g generator) applyRebuild(ctx context.Context, request plan.Request, p *Plan) plan.Outcome {
 	g.consentTo(request)
 	g.judgeRecovery(request)
 	g.tell("%s is planned", request.Play)

@@ -52,7 +52,7 @@ func rejoinEveryHost(t *testing.T, version string) {
 		}
 		do()
 	})
-	p := b.plan(43, Request{Play: plan.Rejoin, Finding: plan.HostnameMixedCase})
+	p := b.plan(43, plan.Request{Play: plan.Rejoin, Finding: plan.HostnameMixedCase})
 	result := b.applyAs(t.Context(), "ops", p, ApplyOptions{StateDir: state})
 	if result.Count(plan.Applied) != 1 {
 		t.Fatal(asJSON(result))
@@ -98,7 +98,7 @@ func TestRejoinBringsBackAHostThatWasRemovedWipedOrSplitOff(t *testing.T) {
 			b, c := newCluster(t, lab.Named("node-1", "node-2", "node-3")...)
 			test.spoil(b, c.Hosts[0])
 			b.finds(append(test.finds, "no-fault-tolerance")...)
-			b.applies(b.plan(test.steps, Request{Play: plan.Rejoin, Member: "node-1"}), plan.Applied)
+			b.applies(b.plan(test.steps, plan.Request{Play: plan.Rejoin, MemberArg: "node-1"}), plan.Applied)
 			b.cameBack(c, c.Hosts[0], "node-1")
 			b.finds()
 		})
@@ -115,7 +115,7 @@ func TestRejoinFindsABlockedPortOrAFullDiskBeforeAnythingChanges(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			b, c := newCluster(t)
 			b.must(spoil(c.Hosts))
-			b.refuses(b.plan(15, Request{Play: plan.Rejoin, Member: "Node-1"}), plan.RefusedJoinBlocked)
+			b.refuses(b.plan(15, plan.Request{Play: plan.Rejoin, MemberArg: "Node-1"}), plan.RefusedJoinBlocked)
 			if changes := c.Changes(); len(changes) > 0 {
 				t.Errorf("changed %v", changes)
 			}
@@ -128,7 +128,7 @@ func TestAFailedJoinIsUndoneAndTheSameApplyGoesOn(t *testing.T) {
 	target := c.Hosts[0]
 	survivors := without(b.memberIDs(c), target.MemberID())
 	b.must(target.FailNextJoin())
-	p := b.plan(15, Request{Play: plan.Rejoin, Member: "Node-1", Hostname: "first"})
+	p := b.plan(15, plan.Request{Play: plan.Rejoin, MemberArg: "Node-1", Hostname: "first"})
 	result := b.applyAs(t.Context(), "ops", p, ApplyOptions{Wait: 3 * time.Second}).Clusters[0]
 	tokens, err := c.Tokens()
 	b.must(err)

@@ -56,11 +56,11 @@ func (b *testbed) edited(archive, without string, pairs ...string) string {
 	return to.Name()
 }
 
-func (b *testbed) restoreOf(file string) Request {
+func (b *testbed) restoreOf(file string) plan.Request {
 	snapshot := inspect(b.t, file, "")
 	// The practice fleet has a newer etcd than the k0s that it stands in for.
 	snapshot.EtcdVersion = "3.6.0"
-	return Request{Play: plan.Restore, AllowDataLoss: true, Snapshot: snapshot}
+	return plan.Request{Play: plan.Restore, AllowDataLoss: true, Snapshot: snapshot}
 }
 
 const (
@@ -110,7 +110,7 @@ func TestARestoreGivesEveryHostTheArchivesFilesAndKeepsTheOldOnes(t *testing.T) 
 	}
 	b.applies(p, plan.Unchanged)
 
-	b.applies(b.plan(2, Request{Play: plan.Cleanup, OlderThan: new(time.Duration(0))}), plan.Applied)
+	b.applies(b.plan(2, plan.Request{Play: plan.Cleanup, OlderThan: new(time.Duration(0))}), plan.Applied)
 	for _, h := range b.observe().Clusters[0].Hosts {
 		if len(h.Leftovers) > 0 || h.Unfinished != nil {
 			t.Errorf("%s still has %v and %v", h.ID, h.Leftovers, h.Unfinished)

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"time"
 
 	"muster/internal/plan"
@@ -14,6 +15,9 @@ type Result struct {
 	Operator   string    `json:"operator"`
 	StartedAt  time.Time `json:"startedAt"`
 	FinishedAt time.Time `json:"finishedAt"`
+	// Reason is the operator's own, and Program is the one of --while-down.
+	Reason  string        `json:"reason,omitempty"`
+	Program *plan.Program `json:"program,omitempty"`
 	// DryRun is set if nothing was locked or changed.
 	DryRun bool `json:"dryRun,omitempty"`
 	// Interrupted is set if the run was told to stop.
@@ -30,4 +34,12 @@ func (r *Result) Count(outcome plan.Outcome) int {
 		}
 	}
 	return n
+}
+
+// addReason keeps the reason that was approved with the plan.
+func (r *Result) addReason(reason string) {
+	if r.Reason != "" && reason != "" && reason != r.Reason {
+		reason = r.Reason + "; " + reason
+	}
+	r.Reason = cmp.Or(reason, r.Reason)
 }

@@ -10,7 +10,7 @@ import (
 
 func TestEachControllerOfThePracticeFleetGoesDownOnceAndAlone(t *testing.T) {
 	t.Parallel()
-	for command, request := range map[string]Request{"restart": restartAll, "reboot": rebootAll} {
+	for command, request := range map[string]plan.Request{"restart": restartAll, "reboot": rebootAll} {
 		t.Run(command, func(t *testing.T) {
 			b, c := newCluster(t, lab.Named("node-1", "node-2", "node-3")...)
 			members := b.memberIDs(c)

@@ -12,13 +12,13 @@ import (
 )
 
 var (
-	restartAll      = Request{Play: plan.Restart}
-	rebootAll       = Request{Play: plan.Reboot, AllowReboot: true}
-	restartPatching = Request{Play: plan.Restart, WhileDown: true}
-	rebootPatching  = Request{Play: plan.Reboot, AllowReboot: true, WhileDown: true}
+	restartAll      = plan.Request{Play: plan.Restart}
+	rebootAll       = plan.Request{Play: plan.Reboot, AllowReboot: true}
+	restartPatching = plan.Request{Play: plan.Restart, Program: &patch.Program}
+	rebootPatching  = plan.Request{Play: plan.Reboot, AllowReboot: true, Program: &patch.Program}
 )
 
-func (w *simulation) wantServed(request Request) {
+func (w *simulation) wantServed(request plan.Request) {
 	w.t.Helper()
 	if names := w.unserved(request); len(names) > 0 {
 		w.t.Errorf("%v have not had their turn exactly once", names)
@@ -33,7 +33,7 @@ func TestARollingRestartTakesTheLeaderLastAndMovesItFirst(t *testing.T) {
 }
 
 func TestAFailedProgramEndsTheRunWithTheControllerStartedAndAResumeRunsItAgain(t *testing.T) {
-	for _, request := range []Request{restartPatching, rebootPatching} {
+	for _, request := range []plan.Request{restartPatching, rebootPatching} {
 		inMemory(t, 3, func(t *testing.T, w *simulation) {
 			p := w.planAny(request)
 			w.program = func(m *fakeMachine) error {
@@ -151,7 +151,7 @@ func TestAHostThatDoesNotReturnStopsItsClusterAndTheMessageSaysWhereThingsStand(
 
 func TestOneOrTwoVotersKeepTheLockThroughAReboot(t *testing.T) {
 	for _, size := range []int{1, 2} {
-		for _, request := range []Request{rebootAll, rebootPatching, restartPatching} {
+		for _, request := range []plan.Request{rebootAll, rebootPatching, restartPatching} {
 			request.AllowOutage = true
 			inMemory(t, size, func(_ *testing.T, w *simulation) {
 				w.applies(w.planAny(request), plan.Applied)
@@ -238,10 +238,14 @@ func TestAResumeDoesNotCarryAnEarlierRunsHarmToTheNextCluster(t *testing.T) {
 
 func TestAPlanAndAProgramMustGoTogether(t *testing.T) {
 	inMemory(t, 3, func(t *testing.T, w *simulation) {
-		for program, request := range map[string]Request{"": restartPatching, "patch": restartAll} {
+		renamed := &Program{Program: plan.Program{Name: "undo", SHA256: patch.SHA256}}
+		edited := &Program{Program: plan.Program{Name: patch.Name, SHA256: "2"}}
+		for program, request := range map[*Program]plan.Request{
+			nil: restartPatching, patch: restartAll, renamed: restartPatching, edited: restartPatching,
+		} {
 			_, err := agentIn("ops", w.world).Apply(t.Context(), w.planAny(request), fleetOf(w.world), ApplyOptions{WhileDown: program})
 			if err == nil || !strings.Contains(err.Error(), "--while-down") {
-				t.Errorf("with the program %q: %v", program, err)
+				t.Errorf("with the program %v: %v", program, err)
 			}
 		}
 		w.wantChanges()
@@ -249,14 +253,14 @@ func TestAPlanAndAProgramMustGoTogether(t *testing.T) {
 }
 
 func rollingDrills() (all []drill) {
-	roll := func(name string, distribution cluster.Distribution, request Request, steps, changes int, voters ...int) {
+	roll := func(name string, distribution cluster.Distribution, request plan.Request, steps, changes int, voters ...int) {
 		for _, size := range voters {
 			request.AllowOutage = size <= 2
 			all = append(all, drill{
 				// The leadership moves once.
 				name: name, voters: []int{size}, steps: size * steps, changes: size*changes + 1,
-				inMemory: func(request Request) func(*simulation) (Request, cluster.MemberID) {
-					return func(w *simulation) (Request, cluster.MemberID) {
+				inMemory: func(request plan.Request) func(*simulation) (plan.Request, cluster.MemberID) {
+					return func(w *simulation) (plan.Request, cluster.MemberID) {
 						w.become(distribution, w.version)
 						for _, m := range w.machines {
 							m.workloads = strings.HasSuffix(name, "workers")

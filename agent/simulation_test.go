@@ -83,7 +83,11 @@ func (w *world) capitaliseFirst() {
 
 func (w *simulation) observe() *Observations {
 	w.t.Helper()
-	seen, err := agentIn("ops", w.worlds...).Observe(w.t.Context(), fleetOf(w.worlds...), ObserveOptions{Recovery: w.forRecovery})
+	var options ObserveOptions
+	if w.forRecovery {
+		options.Needs = plan.Recover.Spec().Reads
+	}
+	seen, err := agentIn("ops", w.worlds...).Observe(w.t.Context(), fleetOf(w.worlds...), options)
 	if err != nil {
 		w.t.Fatal(err)
 	}
@@ -91,7 +95,7 @@ func (w *simulation) observe() *Observations {
 }
 
 // plan wants a plan of so many steps, and passes it through its file format.
-func (w *simulation) plan(steps int, request Request) *Plan {
+func (w *simulation) plan(steps int, request plan.Request) *Plan {
 	w.t.Helper()
 	p := w.planAny(request)
 	if p.Steps() != steps {
@@ -100,9 +104,9 @@ func (w *simulation) plan(steps int, request Request) *Plan {
 	return p
 }
 
-func (w *simulation) planAny(request Request) *Plan {
+func (w *simulation) planAny(request plan.Request) *Plan {
 	w.t.Helper()
-	p, err := NewPlan(w.observe(), []Request{request}, 0)
+	p, err := NewPlan(w.observe(), []plan.Request{request}, 0)
 	if err != nil || p.Refused() {
 		w.t.Fatalf("%v, %s", err, asJSON(p))
 	}
@@ -139,9 +143,9 @@ func (w *simulation) refuses(p *Plan, want plan.RefusalCode) {
 }
 
 // planAndApply lets something happen between the plan and its apply.
-func (w *simulation) planAndApply(request Request, meanwhile func(), options ApplyOptions) plan.ClusterResult {
+func (w *simulation) planAndApply(request plan.Request, meanwhile func(), options ApplyOptions) plan.ClusterResult {
 	w.t.Helper()
-	p, err := NewPlan(w.observe(), []Request{request}, 0)
+	p, err := NewPlan(w.observe(), []plan.Request{request}, 0)
 	if err != nil || p.Steps() == 0 {
 		w.t.Fatal(err, asJSON(p))
 	}

@@ -15,7 +15,7 @@ import (
 	"muster/inventory"
 )
 
-// InspectSnapshot reads a backup or a bare snapshot to its end, for [Request.Snapshot]. The file is on this
+// InspectSnapshot reads a backup or a bare snapshot to its end, for [plan.Request.Snapshot]. The file is on this
 // machine or, written as HOST:/PATH, on a host of the fleet. What is wrong with its content is part of the result.
 func (a *Agent) InspectSnapshot(ctx context.Context, fleet *inventory.Fleet, file string) (*cluster.Snapshot, error) {
 	host, path, err := locate(fleet, file)

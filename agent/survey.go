@@ -2,11 +2,9 @@ package agent
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
-	"muster/agent/internal/executor"
 	"muster/cluster"
 	"muster/internal/op"
 	"muster/inventory"
@@ -64,6 +62,13 @@ func (s *survey) close() {
 
 func (s *survey) hostID(i int) cluster.HostID { return cluster.HostID(s.cluster.Hosts[i].ID()) }
 
+func (s *survey) listerID() cluster.HostID {
+	if len(s.cluster.Hosts) == 0 {
+		return ""
+	}
+	return s.hostID(s.lister)
+}
+
 func (s *survey) excludeHost(i int, lastFacts cluster.Host) { s.excluded[i] = lastFacts }
 
 func (s *survey) excludeFailed(obs *cluster.Observation) {
@@ -100,17 +105,18 @@ func (s *survey) each(chosen func(i int) bool, ask func(i int, reader hostReader
 }
 
 // observe costs a healthy cluster one command per host. Only a faulty one is asked more.
-func (s *survey) observe(ctx context.Context, observe executor.Look) cluster.Observation {
+func (s *survey) observe(ctx context.Context, needs op.Needs) cluster.Observation {
 	c := s.cluster
 	obs := cluster.Observation{
 		Name: cluster.Name(c.Name), Labels: c.Labels, MKE3: c.MKE3, MKE4: c.MKE4, AllowOutage: c.AllowOutage,
 		Hosts: make([]cluster.Host, len(c.Hosts)), ListedWorkers: len(workersOf(c)),
 	}
+	needs.ObjectsFrom = s.listerID()
 	for i, h := range s.excluded {
 		obs.Hosts[i] = h
 	}
 	s.each(func(int) bool { return true }, func(i int, reader hostReader) {
-		host, listing := s.probe(ctx, i, reader, s.extrasFor(i, observe))
+		host, listing := s.probe(ctx, i, reader, needs)
 		obs.Hosts[i] = host
 		if i == s.lister {
 			obs.Objects = listing
@@ -121,33 +127,18 @@ func (s *survey) observe(ctx context.Context, observe executor.Look) cluster.Obs
 	s.askAboutRemovals(ctx, &obs)
 	s.askHealthyMembers(ctx, &obs)
 	s.askEndpoints(ctx, &obs)
-	s.askAboutFiles(ctx, observe, &obs)
-	s.askAboutPaths(ctx, observe, &obs)
-	s.askAboutSetups(ctx, observe, &obs)
-	s.askBeforeFirstStop(ctx, observe, &obs)
+	s.askAboutFiles(ctx, needs, &obs)
+	s.askAboutPaths(ctx, needs, &obs)
+	s.askAboutSetups(ctx, needs, &obs)
+	s.askBeforeFirstStop(ctx, needs, &obs)
 	s.compareConfigs(ctx, &obs)
-	obs.Management = s.askManagement(ctx, observe, &obs)
+	obs.Management = s.askManagement(ctx, needs, &obs)
 	return obs
 }
 
-func (s *survey) extrasFor(i int, look executor.Look) op.Extras {
-	// A configuration is valid only with the files that it names, and one may have gone since the plan was made.
-	validate := slices.Contains(look.Validate, s.hostID(i))
-	return op.Extras{
-		Objects:    i == s.lister,
-		CrossCheck: i == s.lister && look.CrossCheck,
-		Served:     slices.Contains(look.Served, s.hostID(i)),
-		Readiness:  look.Readiness || look.Audit,
-		Paths:      look.Paths || look.Audit,
-		Settings:   look.Settings || look.Audit || validate,
-		DryRun:     look.Audit,
-		Validate:   validate,
-	}
-}
-
-func (s *survey) probe(ctx context.Context, i int, reader hostReader, extras op.Extras) (cluster.Host, cluster.Listing) {
+func (s *survey) probe(ctx context.Context, i int, reader hostReader, needs op.Needs) (cluster.Host, cluster.Listing) {
 	s.askedAt[i] = time.Now()
-	host, listing := reader.Probe(ctx, extras)
+	host, listing := reader.Probe(ctx, needs)
 	s.took[i] = time.Since(s.askedAt[i])
 	return host, listing
 }

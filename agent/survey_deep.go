@@ -35,7 +35,7 @@ func (s *survey) askForHashes(ctx context.Context, obs *cluster.Observation, hos
 	revisions := make([]int64, len(obs.Hosts))
 	for range hashAttempts {
 		s.each(isAsked, func(i int, reader hostReader) {
-			fresh, _ := reader.Probe(ctx, op.Extras{EtcdOnly: true})
+			fresh, _ := reader.Probe(ctx, op.Needs{EtcdOnly: true})
 			revisions[i] = max(fresh.Etcd.Status.Revision, obs.Hosts[i].Etcd.Status.Revision)
 		})
 		// The highest revision also shows up a member that has lost the latest writes.

@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	"muster/agent/internal/executor"
 	"muster/cluster"
 	"muster/hostops"
+	"muster/internal/op"
 	"muster/plays"
 )
 
@@ -95,8 +95,8 @@ func (s *survey) askEndpoints(ctx context.Context, obs *cluster.Observation) {
 }
 
 // askAboutFiles reads how far each member's files go, and has the survivors knock at the voters that muster cannot reach.
-func (s *survey) askAboutFiles(ctx context.Context, look executor.Look, obs *cluster.Observation) {
-	if !look.Stored && (!look.StoredInDoubt || !plays.MembershipOf(obs).InDoubt) {
+func (s *survey) askAboutFiles(ctx context.Context, needs op.Needs, obs *cluster.Observation) {
+	if !needs.Stored && (!needs.StoredInDoubt || !plays.MembershipOf(obs).InDoubt) {
 		return
 	}
 	isController := func(i int) bool {
@@ -105,21 +105,21 @@ func (s *survey) askAboutFiles(ctx context.Context, look executor.Look, obs *clu
 	}
 	s.each(isController, func(i int, reader hostReader) { obs.Hosts[i] = reader.Stored(ctx, obs.Hosts[i]) })
 	missing := plays.MembershipOf(obs).Missing
-	s.each(func(i int) bool { return look.Stored && len(missing[obs.Hosts[i].ID]) > 0 }, func(i int, reader hostReader) {
+	s.each(func(i int) bool { return needs.Stored && len(missing[obs.Hosts[i].ID]) > 0 }, func(i int, reader hostReader) {
 		obs.Hosts[i].Etcd.Peers = reader.Peers(ctx, obs.Hosts[i], missing[obs.Hosts[i].ID])
 	})
 }
 
 // askAboutSetups reads what a listed host would need in order to join, and what its peers have.
-func (s *survey) askAboutSetups(ctx context.Context, look executor.Look, obs *cluster.Observation) {
+func (s *survey) askAboutSetups(ctx context.Context, needs op.Needs, obs *cluster.Observation) {
 	membership := plays.MembershipOf(obs)
-	if len(membership.Uninstalled) == 0 && !look.Setups {
+	if len(membership.Uninstalled) == 0 && !needs.Setups {
 		return
 	}
 	concerned := slices.Concat(membership.Uninstalled, membership.Healthy)
 	s.each(func(i int) bool {
 		h := &obs.Hosts[i]
-		return slices.Contains(concerned, h.ID) || look.Setups && h.Failure == nil && !h.Worker
+		return slices.Contains(concerned, h.ID) || needs.Setups && h.Failure == nil && !h.Worker
 	}, func(i int, reader hostReader) {
 		obs.Hosts[i] = reader.Setup(ctx, obs.Hosts[i])
 	})
@@ -159,11 +159,11 @@ func (s *survey) compareConfigs(ctx context.Context, obs *cluster.Observation) {
 
 // askManagement does not contact the management cluster of a healthy cluster,
 // because a login there may need a person.
-func (s *survey) askManagement(ctx context.Context, look executor.Look, obs *cluster.Observation) *cluster.Management {
+func (s *survey) askManagement(ctx context.Context, needs op.Needs, obs *cluster.Observation) *cluster.Management {
 	switch management := s.cluster.Management; {
 	case management == nil:
 		return nil
-	case look.Management || len(plays.Unsettled(obs)) > 0:
+	case needs.Management || len(plays.Unsettled(obs)) > 0:
 		return s.agent.dialer.Machines(ctx, *management)
 	default:
 		return &cluster.Management{}

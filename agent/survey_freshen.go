@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"muster/agent/internal/executor"
 	"muster/cluster"
 	"muster/internal/op"
 )
@@ -16,24 +15,25 @@ const staleAfter = 3 * time.Second
 // freshen asks again the hosts whose facts have aged while a slow host or a
 // follow-up was awaited. It must be quick itself. So a host that was slow is
 // asked about its etcd alone, and only if the step relies on it.
-func (s *survey) freshen(ctx context.Context, look executor.Look, obs *cluster.Observation) {
+func (s *survey) freshen(ctx context.Context, needs op.Needs, obs *cluster.Observation) {
 	stale := make([]bool, len(obs.Hosts))
 	for i := range obs.Hosts {
 		h := &obs.Hosts[i]
 		aged := h.Failure == nil && time.Since(s.askedAt[i]) > staleAfter
-		stale[i] = aged && (s.took[i] < staleAfter || look.ReliesOn(h))
+		stale[i] = aged && (s.took[i] < staleAfter || needs.ReliesOn(h))
 	}
 	s.each(func(i int) bool { return stale[i] }, func(i int, reader hostReader) {
-		extras := s.extrasFor(i, look)
+		asked := needs
+		asked.ObjectsFrom = s.listerID()
 		if s.took[i] >= staleAfter {
-			extras = op.Extras{EtcdOnly: true}
+			asked = op.Needs{EtcdOnly: true, Stored: needs.Stored}
 		}
-		host, listing := s.probe(ctx, i, reader, extras)
+		host, listing := s.probe(ctx, i, reader, asked)
 		if host.Failure == nil {
-			keepUnasked(&host, &obs.Hosts[i], extras, look.Stored)
+			keepUnasked(&host, &obs.Hosts[i], asked)
 		}
 		obs.Hosts[i] = host
-		if extras.Objects {
+		if asked.ObjectsFrom == s.hostID(i) {
 			if listing.OpenShift != nil && obs.Objects.OpenShift != nil {
 				listing.OpenShift.Configs = obs.Objects.OpenShift.Configs
 			}
@@ -43,8 +43,7 @@ func (s *survey) freshen(ctx context.Context, look executor.Look, obs *cluster.O
 }
 
 // keepUnasked carries over the facts that the second probe did not ask for.
-// exact is set if the step depends on where each log ends.
-func keepUnasked(host, earlier *cluster.Host, extras op.Extras, exact bool) {
+func keepUnasked(host, earlier *cluster.Host, needs op.Needs) {
 	host.Etcd.Peers = earlier.Etcd.Peers
 	host.Etcd.Removed = earlier.Etcd.Removed
 	host.Daemon.Config = earlier.Daemon.Config
@@ -65,14 +64,15 @@ func keepUnasked(host, earlier *cluster.Host, extras op.Extras, exact bool) {
 		host.Etcd.Stored = earlier.Etcd.Stored
 		host.Etcd.Staged = earlier.Etcd.Staged
 	}
-	// A k0s under another CA ends and starts again and again. Its files are still those of the same member.
-	if host.Etcd.Stored == nil && host.Etcd.StoredID != 0 && host.Etcd.StoredID == earlier.Etcd.StoredID && !exact {
+	// A k0s under another CA ends and starts again and again. Its files are still those of the same member,
+	// which will do unless the step depends on where each log ends.
+	if host.Etcd.Stored == nil && host.Etcd.StoredID != 0 && host.Etcd.StoredID == earlier.Etcd.StoredID && !needs.Stored {
 		host.Etcd.Stored = earlier.Etcd.Stored
 	}
 	if host.Distribution == cluster.NoDistribution {
 		host.Addresses = earlier.Addresses
 	}
-	if extras.EtcdOnly {
+	if needs.EtcdOnly {
 		host.K0s = earlier.K0s
 		host.Vitals = earlier.Vitals
 		host.Shared = earlier.Shared

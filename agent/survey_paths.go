@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 
-	"muster/agent/internal/executor"
 	"muster/cluster"
 	"muster/internal/op"
 	"muster/plays"
@@ -12,8 +11,8 @@ import (
 
 // askAboutPaths looks closer at each connection between peers that a probe has not seen to work.
 // Both ends are asked at once, since only a member's own try shows whether it listens.
-func (s *survey) askAboutPaths(ctx context.Context, look executor.Look, obs *cluster.Observation) {
-	if !look.Paths && !look.Audit {
+func (s *survey) askAboutPaths(ctx context.Context, needs op.Needs, obs *cluster.Observation) {
+	if !needs.Paths {
 		return
 	}
 	urls := plays.PathsInDoubt(obs)
@@ -31,13 +30,13 @@ func (s *survey) askAboutPaths(ctx context.Context, look executor.Look, obs *clu
 		s.each(inDoubt, try)
 		s.each(inDoubt, func(i int, reader hostReader) {
 			h := &obs.Hosts[i]
-			fresh, _ := reader.Probe(ctx, op.Extras{EtcdOnly: true})
+			fresh, _ := reader.Probe(ctx, op.Needs{EtcdOnly: true})
 			if fresh.Failure == nil && fresh.Vitals.Process.Start != h.Vitals.Process.Start {
 				h.Vitals.Process.AgeSeconds = 0
 			}
 		})
 	}
-	if len(urls) > 0 && look.Audit {
+	if len(urls) > 0 && needs.Rejections {
 		s.askAboutRejections(ctx, obs)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"testing"
 
-	"muster/agent/internal/executor"
 	"muster/cluster"
 	"muster/internal/op"
 	"muster/plays"
@@ -18,8 +17,8 @@ type refusingReader struct {
 	restarted, tried bool
 }
 
-func (r *refusingReader) Probe(ctx context.Context, extras op.Extras) (cluster.Host, cluster.Listing) {
-	h, listing := r.hostReader.Probe(ctx, extras)
+func (r *refusingReader) Probe(ctx context.Context, needs op.Needs) (cluster.Host, cluster.Listing) {
+	h, listing := r.hostReader.Probe(ctx, needs)
 	h.Vitals.Paths, h.Vitals.Process = nil, cluster.EtcdProcess{Start: "first", AgeSeconds: 3600}
 	if r.restarted && r.tried {
 		h.Vitals.Process = cluster.EtcdProcess{Start: "second"}
@@ -45,7 +44,7 @@ func TestAnEtcdThatRestartsBetweenTwoTriesHasNoBrokenPath(t *testing.T) {
 			for i, reader := range s.readers {
 				s.readers[i] = &refusingReader{hostReader: reader, own: peerURL(w.machines[i].address)[0], restarted: restarted}
 			}
-			obs := s.observe(t.Context(), executor.Look{Audit: true})
+			obs := s.observe(t.Context(), op.Needs{Paths: true, Rejections: true})
 			if found := (plays.Criteria{}).Diagnose(&obs).Findings; (len(found) == 0) != restarted {
 				t.Errorf("restarted is %v, and the findings are %+v", restarted, found)
 			}

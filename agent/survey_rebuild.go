@@ -4,20 +4,20 @@ import (
 	"context"
 	"slices"
 
-	"muster/agent/internal/executor"
 	"muster/cluster"
+	"muster/internal/op"
 	"muster/inventory"
 	"muster/plays"
 )
 
 // askBeforeFirstStop reads what a recover or a restore must know while it can still be refused without harm.
-func (s *survey) askBeforeFirstStop(ctx context.Context, look executor.Look, obs *cluster.Observation) {
-	if look.Source == nil {
+func (s *survey) askBeforeFirstStop(ctx context.Context, needs op.Needs, obs *cluster.Observation) {
+	if needs.Source == nil {
 		return
 	}
-	checks, outOfReach := plays.BeforeFirstStop(obs, *look.Source)
+	checks, outOfReach := plays.BeforeFirstStop(obs, *needs.Source)
 	var unopened *cluster.FileCheck
-	if file := look.Source.Snapshot; file != nil && len(checks) > 0 {
+	if file := needs.Source.Snapshot; file != nil && len(checks) > 0 {
 		var holder *inventory.Host
 		if i := slices.IndexFunc(obs.Hosts, func(h cluster.Host) bool { return h.ID == file.Host }); i >= 0 {
 			holder = &s.cluster.Hosts[i]

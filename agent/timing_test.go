@@ -12,7 +12,7 @@ import (
 	"muster/internal/plan"
 )
 
-var repairCR = Request{Play: plan.RepairCR}
+var repairCR = plan.Request{Play: plan.RepairCR}
 
 func TestAVoterThatFailsDuringASlowFollowUpIsSeenBeforeTheStep(t *testing.T) {
 	inMemory(t, 5, func(t *testing.T, w *simulation) {
@@ -53,7 +53,7 @@ func TestASlowHostThatWasStartedMeanwhileIsNotRestarted(t *testing.T) {
 	inMemory(t, 3, func(t *testing.T, w *simulation) {
 		w.stop(w.machines[2])
 		var looks atomic.Int32
-		w.planAndApply(Request{Play: plan.RestoreQuorum}, func() {
+		w.planAndApply(plan.Request{Play: plan.RestoreQuorum}, func() {
 			w.beforeProbe = func(e *entry) *cluster.Failure {
 				if e == w.entries[2] {
 					time.Sleep(4 * time.Second)
@@ -101,7 +101,7 @@ func TestRestoreQuorumKeepsToWaitAndDoesNotReportOldGaps(t *testing.T) {
 				m.cut = cut
 			}
 			began := time.Now()
-			result := w.planAndApply(Request{Play: plan.Repair}, func() {}, ApplyOptions{Wait: 10 * time.Second})
+			result := w.planAndApply(plan.Request{Play: plan.Repair}, func() {}, ApplyOptions{Wait: 10 * time.Second})
 			if result.Outcome != want || time.Since(began) > 20*time.Second || (len(result.Gaps) > 0) != cut {
 				t.Error(time.Since(began), asJSON(result))
 			}
@@ -111,7 +111,7 @@ func TestRestoreQuorumKeepsToWaitAndDoesNotReportOldGaps(t *testing.T) {
 
 func TestAStepThatIsOutOfReachIsAGap(t *testing.T) {
 	inMemory(t, 3, func(t *testing.T, w *simulation) {
-		request := Request{Play: plan.RemoveMember, Member: "a2"}
+		request := plan.Request{Play: plan.RemoveMember, MemberArg: "a2"}
 		result := w.planAndApply(request, func() { w.entries[2].unreachable = true }, ApplyOptions{})
 		if result.Outcome != plan.Applied || len(result.Gaps) != 1 || !strings.Contains(result.Gaps[0], "stop k0s there by hand") {
 			t.Error(asJSON(result))
@@ -127,7 +127,7 @@ func TestALockThatLapsesIsBlamedForTheCommandThatItCutsShort(t *testing.T) {
 			<-ctx.Done()
 			return op.Blocked(ctx.Err())
 		}
-		result := w.planAndApply(Request{Play: plan.Rejoin, Member: "node-2"}, func() {}, ApplyOptions{})
+		result := w.planAndApply(plan.Request{Play: plan.Rejoin, MemberArg: "node-2"}, func() {}, ApplyOptions{})
 		if len(result.Refusals) != 1 || result.Refusals[0].Code != plan.RefusedLocked ||
 			!strings.Contains(result.Refusals[0].Message, "lapsed") {
 			t.Error(asJSON(result))

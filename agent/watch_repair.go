@@ -37,7 +37,7 @@ func (w *watcher) forgetTheCured(audit *Audit) {
 // choose returns a plan for one cluster, or nil. A step must be called for in
 // two rounds running, so that a controller in mid-start is left alone.
 func (w *watcher) choose(observations *Observations) *Plan {
-	p, err := NewPlan(observations, []Request{{Play: plan.RepairCR}}, 0)
+	p, err := NewPlan(observations, []plan.Request{{Play: plan.RepairCR}}, 0)
 	if err != nil {
 		return nil
 	}

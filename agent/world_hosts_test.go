@@ -91,7 +91,7 @@ func (h worldHost) reachable() bool {
 	return !h.unreachable && !h.machine.poweredOff && !h.cutOff[h.user]
 }
 
-func (h worldHost) Probe(_ context.Context, extras op.Extras) (cluster.Host, cluster.Listing) {
+func (h worldHost) Probe(_ context.Context, needs op.Needs) (cluster.Host, cluster.Listing) {
 	host := cluster.Host{ID: cluster.HostID(h.address), Address: h.address}
 	if h.beforeProbe != nil {
 		host.Failure = h.beforeProbe(h.entry)
@@ -119,13 +119,13 @@ func (h worldHost) Probe(_ context.Context, extras op.Extras) (cluster.Host, clu
 	} else {
 		h.probePod(m, &host)
 	}
-	h.probeVitals(m, &host, extras.Served)
-	h.probeCare(m, &host, extras.Readiness)
+	h.probeVitals(m, &host, slices.Contains(needs.Served, host.ID))
+	h.probeCare(m, &host, needs.Readiness)
 	m.probeDisk(&host)
-	if extras.Paths {
+	if needs.Paths {
 		h.probePaths(m, &host)
 	}
-	if !extras.Objects || !host.Etcd.Linearizable {
+	if needs.ObjectsFrom != host.ID || !host.Etcd.Linearizable {
 		return host, cluster.Listing{}
 	}
 	return host, h.listing()

@@ -74,16 +74,16 @@ func (h *worldChanger) doInstall(o op.Op) error {
 }
 
 func installDrills() []drill {
-	replaceFirst := Request{Play: plan.ReplaceMember, Member: "node-1"}
+	replaceFirst := plan.Request{Play: plan.ReplaceMember, MemberArg: "node-1"}
 	return []drill{{
 		name: "add-member", voters: []int{3, 2, 4}, steps: 9, changes: 7, newMember: true,
-		inMemory: func(w *simulation) (Request, cluster.MemberID) {
+		inMemory: func(w *simulation) (plan.Request, cluster.MemberID) {
 			w.addSpare("spare")
-			return Request{Play: plan.AddMember, Host: spare}, 0
+			return plan.Request{Play: plan.AddMember, HostArg: spare}, 0
 		},
 	}, {
 		name: "replace-member-elsewhere", voters: []int{3, 4, 5}, steps: 14, changes: 12, newMember: true,
-		inMemory: func(w *simulation) (Request, cluster.MemberID) {
+		inMemory: func(w *simulation) (plan.Request, cluster.MemberID) {
 			w.stop(w.machines[0])
 			w.machines[0].poweredOff = true
 			w.addSpare("node-1")
@@ -91,25 +91,25 @@ func installDrills() []drill {
 		},
 	}, {
 		name: "replace-member-that-is-stopped", voters: []int{3, 4}, steps: 15, changes: 13, newMember: true,
-		inMemory: func(w *simulation) (Request, cluster.MemberID) {
+		inMemory: func(w *simulation) (plan.Request, cluster.MemberID) {
 			w.stop(w.machines[0])
 			w.addSpare("spare")
 			return replaceFirst, w.firstMember()
 		},
 	}, {
 		name: "replace-member-in-place", voters: []int{3, 4, 5}, steps: 14, changes: 12, newMember: true,
-		inMemory: func(w *simulation) (Request, cluster.MemberID) {
+		inMemory: func(w *simulation) (plan.Request, cluster.MemberID) {
 			dead := w.firstMember()
 			w.reinstall(w.machines[0])
 			return replaceFirst, dead
 		},
 	}, {
 		name: "rejoin-after-reset", voters: []int{3, 4}, steps: 14, changes: 11, newMember: true,
-		inMemory: func(w *simulation) (Request, cluster.MemberID) {
+		inMemory: func(w *simulation) (plan.Request, cluster.MemberID) {
 			dead := w.firstMember()
 			w.reinstall(w.machines[0])
 			w.machines[0].noBinary = false
-			return Request{Play: plan.Rejoin, Member: w.machines[0].address}, dead
+			return plan.Request{Play: plan.Rejoin, MemberArg: w.machines[0].address}, dead
 		},
 	}}
 }

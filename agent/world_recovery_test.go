@@ -16,7 +16,7 @@ import (
 // worldRecovery is what the judge of recover and restore needs.
 type worldRecovery struct {
 	// rebuilding is the request that the operator has consented to, if it founds a cluster.
-	rebuilding *Request
+	rebuilding *plan.Request
 	// old is the cluster that was the real one then, and founded those that muster has put in place since.
 	old     *etcdCluster
 	founded []*etcdCluster
@@ -135,7 +135,7 @@ func (w *world) build(m *fakeMachine, o op.BuildMember) {
 		if other.runsEtcd() {
 			w.harm("forces a copy while etcd runs on %s", other.name)
 		}
-		if other.of(w.old) && other.data.heard.index > m.data.heard.index && w.rebuilding.Member == "" {
+		if other.of(w.old) && other.data.heard.index > m.data.heard.index && w.rebuilding.MemberArg == "" {
 			w.harm("recovers from %s, though %s is newer", m.name, other.name)
 		}
 	}
@@ -187,7 +187,7 @@ func (w *world) judgeFence(m *fakeMachine) {
 }
 
 // judgeRecovery is for the plan alone.
-func (w *world) judgeRecovery(request Request) {
+func (w *world) judgeRecovery(request plan.Request) {
 	voters := slices.DeleteFunc(slices.Clone(w.real.members), func(m cluster.Member) bool { return m.Learner })
 	intact := slices.DeleteFunc(w.inReach(), func(m *fakeMachine) bool { return !m.of(w.real) })
 	if request.Play == plan.Recover && 2*len(intact) > len(voters) {

@@ -9,6 +9,7 @@ import (
 
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/internal/plan"
 )
 
 // bootTime is longer than a lock lasts.
@@ -124,13 +125,15 @@ func (d worldDialer) runProgram(_ context.Context, call programCall) (err error)
 }
 
 // unserved lists the machines that have not had all that a rolling play promises.
-func (w *world) unserved(request Request) (names []string) {
+var patch = &Program{Program: plan.Program{Name: "patch", SHA256: "1"}}
+
+func (w *world) unserved(request plan.Request) (names []string) {
 	for _, m := range w.machines {
 		boots := 0
 		if request.AllowReboot {
 			boots = 1
 		}
-		wrong := []bool{m.starts < 2, m.boots != boots, request.WhileDown && m.patchedIn != 1, m.drained}
+		wrong := []bool{m.starts < 2, m.boots != boots, request.Program != nil && m.patchedIn != 1, m.drained}
 		if slices.Contains(wrong, true) {
 			names = append(names, m.name)
 		}
@@ -140,8 +143,8 @@ func (w *world) unserved(request Request) (names []string) {
 
 // withProgram names a program if the plan wants one.
 func withProgram(plan *Plan, options ApplyOptions) ApplyOptions {
-	if plan.CheckProgram("") != nil {
-		options.WhileDown = "patch"
+	if plan.CheckProgram(nil) != nil {
+		options.WhileDown = patch
 	}
 	return options
 }

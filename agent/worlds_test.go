@@ -98,20 +98,20 @@ func tryWorld(ctx context.Context, seed int, outcomes map[string]int) []*world {
 		}
 	}
 	worlds := []*world{g.world}
-	for i, request := range []Request{
+	for i, request := range []plan.Request{
 		{Play: plan.RepairCR, AllowOutage: g.IntN(2) == 0},
 		{Play: plan.RestoreQuorum},
 		{Play: plan.Repair, AllowRemoval: g.IntN(4) > 0},
 		{Play: plan.RemoveLearner},
-		{Play: plan.RemoveMember, Member: pick(g, g.real.members...).ID.String()},
-		{Play: plan.Rejoin, Member: pick(g, g.entries...).address, AllowOutage: g.IntN(2) == 0},
-		{Play: plan.Restart, AllowOutage: g.IntN(2) == 0, WhileDown: g.IntN(2) == 0},
-		{Play: plan.Reboot, AllowOutage: g.IntN(2) == 0, WhileDown: g.IntN(2) == 0, AllowReboot: true},
-		{Play: plan.AddMember, Host: g.likelyNewcomer().address, AllowOutage: g.IntN(2) == 0},
-		{Play: plan.ReplaceMember, Member: g.likelyDead().ID.String(), Host: pick(g, "", g.likelyNewcomer().address)},
+		{Play: plan.RemoveMember, MemberArg: pick(g, g.real.members...).ID.String()},
+		{Play: plan.Rejoin, MemberArg: pick(g, g.entries...).address, AllowOutage: g.IntN(2) == 0},
+		{Play: plan.Restart, AllowOutage: g.IntN(2) == 0, Program: []*plan.Program{&patch.Program, nil}[g.IntN(2)]},
+		{Play: plan.Reboot, AllowOutage: g.IntN(2) == 0, Program: []*plan.Program{&patch.Program, nil}[g.IntN(2)], AllowReboot: true},
+		{Play: plan.AddMember, HostArg: g.likelyNewcomer().address, AllowOutage: g.IntN(2) == 0},
+		{Play: plan.ReplaceMember, MemberArg: g.likelyDead().ID.String(), HostArg: pick(g, "", g.likelyNewcomer().address)},
 		{Play: plan.SyncKeys},
 	} {
-		p, err := NewPlan(seen, []Request{request}, 0)
+		p, err := NewPlan(seen, []plan.Request{request}, 0)
 		if err != nil || p.Steps() == 0 {
 			continue
 		}
@@ -137,17 +137,17 @@ func (w *world) judgeCommand(command string, seen *Observations) {
 		}
 		return ""
 	}
-	request := Request{Play: plan.Play(words[2]), Member: value("--member"), Hostname: value("--hostname")}
-	if p, err := NewPlan(seen, []Request{request}, 0); err != nil || p.Refused() || p.Steps() == 0 {
+	request := plan.Request{Play: plan.Play(words[2]), MemberArg: value("--member"), Hostname: value("--hostname")}
+	if p, err := NewPlan(seen, []plan.Request{request}, 0); err != nil || p.Refused() || p.Steps() == 0 {
 		w.harm("offers %s, which it then does not do", request.Play)
 		w.tell("the command is %s: %v", command, err)
 	}
 }
 
 // apply lets an outsider act first, in every other world.
-func (g generator) apply(ctx context.Context, request Request, p *Plan) plan.Outcome {
+func (g generator) apply(ctx context.Context, request plan.Request, p *Plan) plan.Outcome {
 	g.consentTo(request)
-	g.tell("%s %s is planned", request.Play, request.Member)
+	g.tell("%s %s is planned", request.Play, request.MemberArg)
 	disturbed := g.IntN(2) == 0
 	if disturbed {
 		pick(g, append(g.faults(), g.removeByHand, g.removeTarget(p), g.removeTarget(p), g.removeTarget(p))...)()
@@ -211,18 +211,18 @@ func (g generator) removeTarget(p *Plan) func() {
 	}
 }
 
-func (w *world) consentTo(request Request) {
+func (w *world) consentTo(request plan.Request) {
 	// No client reaches a cluster whose certificates have all expired.
 	isOut := !slices.ContainsFunc(w.machines, func(m *fakeMachine) bool { return !m.expired() })
 	w.mayLoseQuorum = request.AllowOutage || request.Play == plan.RenewCerts && w.distribution == cluster.K0s && isOut
 	w.rejoining = request.Play == plan.Rejoin
-	if w.rebuilding = nil; request.Play.Rebuilds() {
+	if w.rebuilding = nil; request.Play.Spec().Rebuilds {
 		w.worldRecovery = worldRecovery{rebuilding: &request, old: w.real}
 	}
 	lastBefore := 0xa0 + w.lastID
 	w.mayRemove = func(m cluster.Member) bool {
 		halfJoined := m.ID > lastBefore && !m.Started()
-		named := m.ID.String() == request.Member || strings.EqualFold(m.Name, request.Member)
+		named := m.ID.String() == request.MemberArg || strings.EqualFold(m.Name, request.MemberArg)
 		switch o := w.real.object(m.Name); request.Play {
 		case plan.RemoveMember:
 			return named
@@ -231,7 +231,7 @@ func (w *world) consentTo(request Request) {
 			return named && !slices.ContainsFunc(w.machines, votes) || halfJoined
 		case plan.Rejoin:
 			return slices.ContainsFunc(w.entries, func(e *entry) bool {
-				named := e.address == request.Member || strings.EqualFold(e.machine.name, request.Member)
+				named := e.address == request.MemberArg || strings.EqualFold(e.machine.name, request.MemberArg)
 				return named && m.PeerAddress() == e.machine.address
 			})
 		case plan.AddMember, plan.Recover, plan.Restore:

@@ -45,7 +45,7 @@ func newPractice(t *testing.T, specs []lab.HostSpec) *practice {
 	t.Cleanup(p.dialer.Close)
 	for _, listed := range p.listed {
 		reader := p.dialer.Reader(listed, "")
-		host, _ := reader.Probe(t.Context(), op.Extras{})
+		host, _ := reader.Probe(t.Context(), op.Needs{})
 		reader.Close()
 		p.hosts = append(p.hosts, &host)
 		// With no time to lapse in, a lock stays ours only until someone else takes it.

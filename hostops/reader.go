@@ -40,8 +40,8 @@ func (r *Reader) Close() { r.session.Close() }
 // Another command follows only if the first shows that it was told too little: etcd is
 // a service of its own, a stopped one has its files in an unusual place, or the configuration
 // has changed since this Reader last had it validated.
-func (r *Reader) Probe(ctx context.Context, extras op.Extras) (cluster.Host, cluster.Listing) {
-	return r.prober.Probe(ctx, extras)
+func (r *Reader) Probe(ctx context.Context, needs op.Needs) (cluster.Host, cluster.Listing) {
+	return r.prober.Probe(ctx, needs)
 }
 
 // Objects asks the Kubernetes API through a host that has been probed.

@@ -70,8 +70,10 @@ var (
 	errEmpty        = &Error{Position{Line: 1}, "the file is empty, or has only comments", "list the controllers in it, or give another"}
 	errNeedsAnsible = &Error{Position{Line: 1}, "this is a program, a plugin's settings or an encrypted file, which only Ansible can read",
 		"give muster the output of `ansible-inventory -i FILE --list`"}
+	errOwnOutput = &Error{Position{Line: 1}, "muster wrote this file, and it is no inventory",
+		"a plan goes to `muster show` or `muster apply`, and a file from `audit --save` to --from"}
 	// harmless are the reasons for which a file in a folder is passed over, whatever it looks like.
-	harmless = []*Error{errUnrecognised, errEmpty, errNeedsAnsible}
+	harmless = []*Error{errUnrecognised, errEmpty, errNeedsAnsible, errOwnOutput}
 )
 
 func (f *file) readYAML() *Error {
@@ -93,6 +95,8 @@ func (f *file) readYAML() *Error {
 			problem = readKubeOne(doc)
 		case isAnsibleList(doc) || isAnsibleYAML(doc):
 			problem = f.readAnsibleYAML(doc)
+		case strings.HasPrefix(doc.peek("apiVersion").raw(), "muster/") && !doc.peek("digest").absent() && len(documents) == 1:
+			problem = errOwnOutput
 		case doc.peek("plugin").raw() != "" && len(documents) == 1:
 			problem = errNeedsAnsible
 		case strings.HasPrefix(doc.peek("apiVersion").raw(), "k0sctl."):

@@ -4,7 +4,9 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -29,10 +31,16 @@ func holdTable(t *testing.T, path, table string) {
 	}
 	head, rest, _ := strings.Cut(string(page), begin)
 	_, tail, marked := strings.Cut(rest, end)
-	switch want := head + begin + "\n" + table + "\n" + end + tail; {
-	case !marked:
-		t.Errorf("%s lacks the lines %q and %q", path, begin, end)
-	case want == string(page):
+	if !marked {
+		t.Fatalf("%s lacks the lines %q and %q", path, begin, end)
+	}
+	hold(t, path, string(page), head+begin+"\n"+table+"\n"+end+tail)
+}
+
+func hold(t *testing.T, path, text, want string) {
+	t.Helper()
+	switch {
+	case want == text:
 	case flag.Lookup("rewrite").Value.String() != "true":
 		t.Errorf("%s is out of date: run go test ./plays -rewrite", path)
 	default:
@@ -40,6 +48,22 @@ func holdTable(t *testing.T, path, table string) {
 			t.Fatal(err)
 		}
 	}
+}
+
+func TestTheSchemaListsThePlaysThatAnInventoryMayHave(t *testing.T) {
+	const path = "../docs/fleet.schema.json"
+	text, err := os.ReadFile(path)
+	enum := regexp.MustCompile(`"play": \{"enum": \[.*\]`)
+	if err != nil || !enum.Match(text) {
+		t.Fatalf("%s has no list of plays: %v", path, err)
+	}
+	var names []string
+	for _, spec := range plan.Specs() {
+		if !spec.LosesData() {
+			names = append(names, strconv.Quote(string(spec.Play)))
+		}
+	}
+	hold(t, path, string(text), enum.ReplaceAllString(string(text), `"play": {"enum": [`+strings.Join(names, ", ")+`]`))
 }
 
 func row(cells ...string) string {
@@ -78,10 +102,14 @@ func findingsTable() string {
 }
 
 func playsTable() string {
-	table := row("Play", "On", "Takes `--member`") + "|---|---|---|\n"
-	for _, play := range plan.Plays() {
-		on := distributionsWith(func(d *engine.Distribution) bool { return d.Plays[play] != nil })
-		table += row(fmt.Sprintf("`%s`", play), on, map[bool]string{true: "yes", false: "no"}[play.TakesMember()])
+	table := row("Play", "On", "Does", "Flags") + "|---|---|---|---|\n"
+	for _, spec := range plan.Specs() {
+		on := distributionsWith(func(d *engine.Distribution) bool { return d.Plays[spec.Play] != nil })
+		var flags []string
+		for _, flag := range spec.Takes {
+			flags = append(flags, fmt.Sprintf("`%s`", flag))
+		}
+		table += row(fmt.Sprintf("`%s`", spec.Play), on, spec.Summary, strings.Join(flags, ", "))
 	}
 	return table
 }

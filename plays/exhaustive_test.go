@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 	"testing"
+	"time"
 
 	"muster/cluster"
 	"muster/internal/plan"
@@ -198,7 +199,7 @@ func TestNoStepOfARepairCostsQuorumWhateverElseIsWrong(t *testing.T) {
 				w.objects[i].Joined, w.objects[i].Leave = cluster.ConditionFalse, i < wedged
 			}
 			w.earlier, w.settled = Unsettled(w.observe()), 300
-			p := PlanCluster(w.observe(), plan.Request{Play: plan.Repair, AllowRemoval: true, SettleSeconds: 300})
+			p := PlanCluster(w.observe(), plan.Request{Play: plan.Repair, AllowRemoval: true, Settle: 5 * time.Minute})
 			if bad := replay(w, members, p); bad != "" {
 				t.Fatalf("%v with %d asked to leave: %s:\n%s", members, wedged, bad, describePlan(p, false))
 			}

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/datadriven"
 
@@ -66,12 +67,16 @@ func TestScenarios(t *testing.T) {
 			case "plan":
 				member, _ := cluster.ParseMemberID(args["member"])
 				requests := []plan.Request{{
-					Play: plan.Play(args["play"]), Member: member, SettleSeconds: 300,
+					Play: plan.Play(args["play"]), Member: member, Settle: 5 * time.Minute,
 					Host: cluster.HostID(args["host"]), Hostname: args["hostname"], Finding: plan.Code(args["finding"]),
 					AllowOutage: args["allow-outage"] != "", AllowRemoval: args["allow-removal"] != "",
-					AllowReboot: args["allow-reboot"] != "", CertWarning: certWarning, WhileDown: args["while-down"] != "",
-					Recovery: w.recoveryOf(t, args),
+					AllowReboot: args["allow-reboot"] != "", CertWarning: certWarning,
+					AllowDataLoss: args["allow-data-loss"] != "", MemberArg: args["survivor"], Snapshot: w.snapshotOf(t, args),
+					Lost: strings.Fields(strings.ReplaceAll(args["lost"], "+", " ")),
 				}}
+				if args["while-down"] != "" {
+					requests[0].Program = &plan.Program{Name: "patch.sh"}
+				}
 				if args["older-than"] != "" {
 					requests[0].OlderThan = new(span(t, args["older-than"]))
 				}

@@ -97,19 +97,12 @@ func (w *world) readFiles(n *node, h *cluster.Host) {
 	h.Etcd.Stored = stored
 }
 
-// recoveryOf reads the arguments allow-data-loss, lost=A+B, survivor=M and file=KIND.
+// snapshotOf reads the argument file=KIND.
 // written-by=V, founded=SPAN, undated and no-config say more of the file.
-func (w *world) recoveryOf(t *testing.T, args map[string]string) *plan.Recovery {
+func (w *world) snapshotOf(t *testing.T, args map[string]string) *cluster.Snapshot {
 	t.Helper()
-	if !plan.Play(args["play"]).Rebuilds() {
-		return nil
-	}
-	recovery := &plan.Recovery{AllowDataLoss: args["allow-data-loss"] != "", Survivor: args["survivor"]}
-	if args["lost"] != "" {
-		recovery.Lost = strings.Split(args["lost"], "+")
-	}
 	if args["file"] == "" {
-		return recovery
+		return nil
 	}
 	members, _ := w.members()
 	file := &cluster.Snapshot{
@@ -122,14 +115,13 @@ func (w *world) recoveryOf(t *testing.T, args map[string]string) *plan.Recovery 
 	if args["founded"] != "" {
 		file.Origin, file.Founded = "other", backupTime.Add(span(t, args["founded"]))
 	}
-	recovery.Snapshot = file
 	switch kind := args["file"]; kind {
 	case "bare":
 	case "bare-of-another":
 		// Its founder had the same address, and so the same ID.
 		file.Members = []cluster.Member{members[0], {ID: 0xf2}, {ID: 0xf3}}
 	case "damaged", "locked", "no-room":
-		recovery.Snapshot = &cluster.Snapshot{Path: file.Path, Fault: cluster.SnapshotFault(kind), Problem: "it is " + kind}
+		return &cluster.Snapshot{Path: file.Path, Fault: cluster.SnapshotFault(kind), Problem: "it is " + kind}
 	default:
 		file.CA = cluster.Fingerprint(kind)
 		file.Keys.CA = "kubernetes-ca"
@@ -142,7 +134,7 @@ func (w *world) recoveryOf(t *testing.T, args map[string]string) *plan.Recovery 
 			},
 		}
 	}
-	return recovery
+	return file
 }
 
 // backupsOf reads the argument backups=CA:AGE+CA:AGE:ORIGIN+CA:AGE:ORIGIN:ALTERED.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,6 +55,9 @@ it reads the cluster, and continues with the first step that is not done.`,
 		return agent.Digest("sha256:" + hash), nil
 	})
 	cmd.Flags().StringVar(&flags.rollout.Snapshot, "snapshot", "", "new path of the backup `file` to restore, if it has moved")
+	cmd.Flags().StringVar(&flags.options.Connect.BackupKey, "decrypt-key", "", "age identity or private SSH key `file` that opens the backup")
+	cmd.Flags().StringVar(&flags.program, "while-down", "", "path of the `program` that the plan was made with")
+	cmd.Flags().StringVar(&flags.rollout.Reason, "reason", "", "`text` for the receipt and the history, beside the plan's own")
 	flags.register(a, cmd, report.ResultFormats)
 	return cmd
 }
@@ -64,8 +68,11 @@ func (f *applyFlags) applySaved(ctx context.Context, a *app, p *agent.Plan, path
 		return err
 	}
 	err = narrow(p, fleet, f.selection)
+	if !f.dryRun || f.program != "" {
+		err = errors.Join(err, cmp.Or(f.findProgram(), p.CheckProgram(f.rollout.WhileDown)))
+	}
 	if !f.dryRun {
-		err = errors.Join(err, p.CheckProgram(f.rollout.WhileDown), f.prepare(a))
+		err = errors.Join(err, f.prepare(a))
 	}
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"muster/agent"
+	"muster/internal/plan"
 	"muster/internal/report"
 	"muster/inventory"
 )
@@ -48,7 +49,7 @@ Exits 3 on findings, and otherwise 4 if something could not be seen.`,
 	flags.BoolVar(&f.observing.Deep, "deep", false, "also watch each disk for 10 s, and compare the members' data")
 	folderFlag(cmd, &f.backups, "backups", "report each cluster without a recent backup in this folder")
 	parsedFlag(cmd, &f.verdict.criteria.BackupMaxAge, "backup-max-age", "time",
-		"how old a backup may be (default 26h)", durationFrom(time.Second))
+		"how old a backup may be (default 26h)", plan.DurationFrom(time.Second))
 	shardFlag(cmd, &f.observing.Shard)
 	f.webhook.register(cmd)
 	f.register(a, cmd)

@@ -98,8 +98,8 @@ func Run(ctx context.Context, args []string, streams Streams) Exit {
 			a.tell("muster: %s", line)
 		}
 	}
-	if hint := hintFor(args, err); hint != "" {
-		a.tell("muster: %s", hint)
+	if len(args) > 0 && plan.Play(args[0]).Exists() {
+		a.tell("muster: that is a play; try `muster run %s`", args[0])
 	}
 	if !errors.Is(err, errNotConfirmed) {
 		// The error may quote an inventory, and so stays out of the chat.
@@ -129,8 +129,10 @@ Exit status:
   1  bad usage or input
   3  findings
   4  something could not be seen
-  5  refused, and nothing was changed
-  6  stopped after a change began`,
+  5  something was refused; in a run, all else was carried out
+  6  stopped after a change began
+
+MUSTER_INVENTORY and MUSTER_SSH_CONFIG are the defaults of -i and --ssh-config.`,
 		Example: `  muster audit -i fleet.yaml
   muster run repair-cr -i fleet.yaml --dry-run`,
 		Version: buildVersion(), SilenceUsage: true, SilenceErrors: true, DisableAutoGenTag: true,
@@ -139,9 +141,7 @@ Exit status:
 	root.SetOut(a.Out)
 	root.SetErr(a.Err)
 	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 80 "))
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(explainFlagError)
 	addGroup(root, "Find what is wrong:", a.inventory(), a.audit(), a.explain(), a.whatIf(), a.report())
 	addGroup(root, "Repair and maintain:", a.plan(), a.show(), a.apply(), a.run(), a.history())
 	addGroup(root, "Run unattended:", a.backup(), a.watch())
@@ -182,8 +182,8 @@ func arguments(least, most int) cobra.PositionalArgs {
 		case len(args) < least:
 			return fmt.Errorf("an argument is missing; the usage is `%s`", cmd.UseLine())
 		case len(args) > most:
-			return fmt.Errorf("unexpected argument %q; the usage is `%s`, with -i before each inventory, and globs in quotes",
-				args[most], cmd.UseLine())
+			return fmt.Errorf("unexpected argument %q; the usage is `%s`, with -i before each inventory, and globs in quotes\n%s",
+				args[most], cmd.UseLine(), argumentHint(cmd, args[most]))
 		}
 		return nil
 	}

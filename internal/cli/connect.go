@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -15,7 +16,10 @@ import (
 
 	"muster/agent"
 	"muster/hostops"
+	"muster/internal/plan"
 )
+
+const sshConfigVariable = "MUSTER_SSH_CONFIG"
 
 // connectFlags are those of every command that reaches hosts.
 type connectFlags struct {
@@ -36,9 +40,9 @@ func (c *connectFlags) register(a *app, cmd *cobra.Command) {
 	parsedFlag(cmd, &c.options.Parallel, "parallel", "number",
 		"hosts to read at once (default: to suit the open-file limit)", numberFrom(1))
 	parsedFlag(cmd, &connect.Timeout, "timeout", "time",
-		fmt.Sprintf("time limit for reading one host (default %v)", hostops.DefaultTimeout), durationFrom(100*time.Millisecond))
+		fmt.Sprintf("time limit for reading one host (default %v)", hostops.DefaultTimeout), plan.DurationFrom(100*time.Millisecond))
 	parsedFlag(cmd, &c.settle, "settle", "time",
-		"how long to watch a learner before calling it stuck (default 15s, or 5m if it may be removed without --member)", durationFrom(0))
+		"how long to watch a learner before calling it stuck (default 15s, or 5m if it may be removed without --member)", plan.DurationFrom(0))
 	c.flags.StringVar(&connect.KnownHosts, "known-hosts", "", "the only known_hosts `file` to use")
 	sshConfigFlag(cmd, &connect.SSHConfig)
 	c.flags.BoolVar(&connect.AcceptNewHostKeys, "accept-new-host-keys", false, "record unknown host keys; a changed one is never accepted")
@@ -57,11 +61,15 @@ func (c *connectFlags) settleOr(usual time.Duration) time.Duration {
 }
 
 func sshConfigFlag(cmd *cobra.Command, path *string) {
-	cmd.Flags().StringVar(path, "ssh-config", "", "the only ssh_config `file` to use")
+	cmd.Flags().StringVar(path, "ssh-config", "", "the only ssh_config `file` to use (default $"+sshConfigVariable+")")
+	*path = os.Getenv(sshConfigVariable)
 }
 
-func decryptKeyFlag(cmd *cobra.Command, path *string) {
-	cmd.Flags().StringVar(path, "decrypt-key", "", "age identity or private SSH key `file` that opens the backup")
+func checkSSHConfig(path string) error {
+	if path == os.Getenv(sshConfigVariable) {
+		return checkReadable(sshConfigVariable, path)
+	}
+	return checkReadable("--ssh-config", path)
 }
 
 func stateDirFlag(cmd *cobra.Command, dir *string) {
@@ -94,12 +102,11 @@ func (c *connectFlags) repeatable() []string {
 	if len(words) == 0 {
 		words = []string{"-i", "INVENTORY"}
 	}
-	for _, name := range []string{"user", "identity-file", "known-hosts", "ssh-config", "sudo-password-file", "state-dir", "decrypt-key"} {
-		if c.flags.Changed(name) {
-			words = append(words, "--"+name, c.flags.Lookup(name).Value.String())
-		}
-	}
-	return words
+	connect := c.options.Connect
+	return slices.Concat(words,
+		givenFlag("--user", c.reading.User), givenFlag("--identity-file", c.reading.IdentityFile),
+		givenFlag("--known-hosts", connect.KnownHosts), givenFlag("--ssh-config", connect.SSHConfig),
+		givenFlag("--sudo-password-file", c.passwordFile), givenFlag("--state-dir", c.stateDir), givenFlag("--decrypt-key", connect.BackupKey))
 }
 
 func (c *connectFlags) startLog(a *app) {
@@ -133,7 +140,7 @@ func (c *connectFlags) agentOptions(a *app) (agent.Options, error) {
 		// The file is created when the first key is accepted.
 		knownHostsErr = nil
 	}
-	err := cmp.Or(checkReadable("--ssh-config", connect.SSHConfig), knownHostsErr, checkReadable("--decrypt-key", connect.BackupKey))
+	err := cmp.Or(checkSSHConfig(connect.SSHConfig), knownHostsErr, checkReadable("--decrypt-key", connect.BackupKey))
 	if err != nil {
 		return options, err
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spf13/cobra"
+
 	"muster/internal/plan"
 )
 
@@ -40,33 +42,35 @@ func TestEveryCommandInTheManualAndTheHelpHasFlagsThatExist(t *testing.T) {
 	for _, m := range command.FindAllStringSubmatch(text, -1) {
 		cmd, args, err := Root().Find(strings.Fields(m[1]))
 		for _, arg := range args {
-			if name, isFlag := strings.CutPrefix(arg, "--"); err != nil || isFlag && cmd.Flags().Lookup(name) == nil {
+			if name, isFlag := strings.CutPrefix(arg, "--"); err != nil || isFlag && !offers(cmd, name) {
 				t.Errorf("%s: no such command, or no %s", m[0], arg)
 			}
 		}
 	}
 }
 
-func TestTheHelpAndTheSchemaListEveryPlay(t *testing.T) {
-	for _, play := range plan.Plays() {
-		if !regexp.MustCompile(`(?m)^  ` + string(play) + `\s`).MatchString(playsHelp) {
-			t.Errorf("playsHelp lacks %s", play)
-		}
-		// The plays that can lose data are never taken from an inventory.
-		if listed := strings.Contains(readAll(t, "docs/fleet.schema.json"), `"`+string(play)+`"`); listed == play.LosesData() {
-			t.Errorf("docs/fleet.schema.json is wrong about %s", play)
-		}
-	}
+// offers is false for a flag of another play, which is accepted only so that it can be refused by name.
+func offers(cmd *cobra.Command, name string) bool {
+	flag := cmd.Flag(name)
+	return flag != nil && (!flag.Hidden || cmd.HasSubCommands())
 }
 
-// The manual's table is generated from the distributions themselves.
-func TestTheHelpSaysWhichDistributionsHaveEachPlay(t *testing.T) {
-	asInTable := strings.NewReplacer("Plays for every distribution", "all", "For ", "", " and ", ", ")
-	for group := range strings.SplitSeq(playsHelp, "\n\n") {
-		title, lines, _ := strings.Cut(group, ":\n")
-		for _, m := range regexp.MustCompile(`(?m)^  (\S+)`).FindAllStringSubmatch(lines, -1) {
-			if row := "| `" + m[1] + "` | " + asInTable.Replace(title) + " |"; !strings.Contains(readAll(t, "docs/plays.md"), row) {
-				t.Errorf("docs/plays.md has no row %s", row)
+func TestEachPlaysHelpHasItsOwnFlagsAndNoOthersAndFitsATerminal(t *testing.T) {
+	for _, verb := range []string{"plan", "run"} {
+		for _, play := range plan.Plays() {
+			var help strings.Builder
+			if exit := Run(t.Context(), []string{verb, string(play), "--help"}, Streams{Out: &help, Err: &help}); exit != ExitOK {
+				t.Fatalf("%s %s: exit %d", verb, play, exit)
+			}
+			for _, flag := range plan.Flags() {
+				if listed := regexp.MustCompile(`(?m)^ +` + flag.String() + ` `).MatchString(help.String()); listed != play.Takes(flag) {
+					t.Errorf("the help of %s %s is wrong about %s", verb, play, flag)
+				}
+			}
+			for line := range strings.SplitSeq(help.String(), "\n") {
+				if len(line) > 80 {
+					t.Errorf("%s %s: too wide: %s", verb, play, line)
+				}
 			}
 		}
 	}

@@ -114,7 +114,6 @@ func writeFile(path string, write func(io.Writer) error) error {
 	return nil
 }
 
-// checkProgram finds what would otherwise fail only once a controller has been stopped for it.
 func checkProgram(name string) error {
 	path, err := exec.LookPath(name)
 	switch {

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"muster/agent"
+	"muster/internal/plan"
 	"muster/internal/report"
 	"muster/plays"
 )
@@ -71,16 +72,6 @@ func parsedFlag[T any](cmd *cobra.Command, value *T, name, kind, usage string, p
 	cmd.Flags().Var(&parsed[T]{value: value, parse: parse, kind: kind}, name, usage)
 }
 
-func durationFrom(least time.Duration) func(string) (time.Duration, error) {
-	return func(text string) (time.Duration, error) {
-		d, err := time.ParseDuration(text)
-		if err != nil || d < least {
-			return 0, fmt.Errorf("write a time with its unit, such as 30s or 5m, of at least %v", least)
-		}
-		return d, nil
-	}
-}
-
 func numberFrom(least int) func(string) (int, error) {
 	return func(text string) (int, error) {
 		n, err := strconv.Atoi(text)
@@ -112,25 +103,11 @@ func targetFlag(cmd *cobra.Command, targets *[]plays.Target) {
 }
 
 func commandsFlag(cmd *cobra.Command, commands *bool) {
-	cmd.Flags().BoolVar(commands, "commands", false, "show every command of the plan, for every cluster")
+	cmd.Flags().BoolVar(commands, "commands", false, "show every step of the plan in full, with its command")
 }
 
-func certWarningFlag(cmd *cobra.Command, warning *time.Duration, usage string) {
-	parsedFlag(cmd, warning, "cert-warning", "days", usage+" (default 30d)",
-		func(text string) (time.Duration, error) { return parseDaysFrom(time.Hour, text) })
-}
-
-// parseDaysFrom takes 45, 45d, or a time such as 72h.
-func parseDaysFrom(least time.Duration, text string) (time.Duration, error) {
-	const day = 24 * time.Hour
-	d, err := time.ParseDuration(text)
-	if days, daysErr := strconv.ParseFloat(strings.TrimSuffix(text, "d"), 64); daysErr == nil && days >= 0 && days <= 36500 {
-		d, err = time.Duration(days*float64(day)), nil
-	}
-	if err != nil || d < least {
-		return 0, fmt.Errorf("write a number of days such as 45d, or a time such as 72h, of at least %gh", least.Hours())
-	}
-	return d, nil
+func certWarningFlag(cmd *cobra.Command, warning *time.Duration) {
+	parsedFlag(cmd, warning, "cert-warning", "days", "report certificates that expire within this time (default 30d)", plan.DaysFrom(time.Hour))
 }
 
 // remotePlace matches s3://bucket and user@host:folder, and no drive letter.
@@ -149,17 +126,4 @@ func folderFlag(cmd *cobra.Command, folder *string, name, usage string) {
 
 func shardFlag(cmd *cobra.Command, shard *agent.Shard) {
 	parsedFlag(cmd, shard, "shard", "I/N", "audit only part I of N of the clusters, counted from 0", agent.ParseShard)
-}
-
-// whileDownFlag adds --while-down. mustExist is false for plan, since the plan may be applied on another machine.
-func whileDownFlag(cmd *cobra.Command, program *string, mustExist bool, usage string) {
-	parsedFlag(cmd, program, "while-down", "program", usage, func(text string) (string, error) {
-		if text == "" {
-			return "", errors.New("name a program")
-		}
-		if !mustExist {
-			return text, nil
-		}
-		return text, checkProgram(text)
-	})
 }

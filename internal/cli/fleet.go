@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,17 +15,21 @@ import (
 	"muster/inventory"
 )
 
+const inventoryVariable = "MUSTER_INVENTORY"
+
 // fleetFlags say which clusters a command is about.
 type fleetFlags struct {
 	paths     []string
 	reading   inventory.Options
 	selection inventory.Selection
+	// fromEnvironment is set if paths are those of MUSTER_INVENTORY.
+	fromEnvironment bool
 }
 
 func (f *fleetFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringArrayVarP(&f.paths, "inventory", "i", nil, "inventory `file`, folder, glob or - for stdin; repeats")
+	flags.StringArrayVarP(&f.paths, "inventory", "i", nil, "inventory `file`, folder, glob or - for stdin; repeats (default $"+inventoryVariable+")")
 	flags.StringArrayVar(&f.selection.Clusters, "cluster", nil, "only the cluster with this `name` or glob; repeats")
 	flags.StringVar(&f.selection.Labels, "select", "", "only clusters with these `labels`, as kubectl writes them")
 	flags.StringSliceVar(&f.reading.Groups, "group", nil, "Ansible `group` that holds the controllers; repeats")
@@ -31,6 +37,10 @@ func (f *fleetFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.reading.IdentityFile, "identity-file", "", "private key `file`, where the inventory gives none")
 	// An empty --select is most likely an unset variable in a script, so it must not select the whole fleet.
 	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if len(f.paths) == 0 {
+			f.paths = slices.DeleteFunc(filepath.SplitList(os.Getenv(inventoryVariable)), func(path string) bool { return path == "" })
+			f.fromEnvironment = len(f.paths) > 0
+		}
 		if flags.Changed("select") && f.selection.Labels == "" {
 			return errors.New("--select is empty; leave it out to mean every cluster")
 		}
@@ -46,13 +56,16 @@ func (f *fleetFlags) register(cmd *cobra.Command) {
 // loadAll reads the inventories, and reports what it passed over.
 func (f *fleetFlags) loadAll(a *app) (*inventory.Fleet, error) {
 	if len(f.paths) == 0 {
-		return nil, errors.New("no inventory given; name a file or folder with -i")
+		return nil, errors.New("no inventory given; name a file or folder with -i, or in " + inventoryVariable)
 	}
 	fleet, err := untilInterrupted(a, func() (*inventory.Fleet, error) {
 		options := f.reading
 		options.Stdin = a.In
 		return agent.LoadFleet(f.paths, options)
 	})
+	if err != nil && f.fromEnvironment {
+		return nil, fmt.Errorf("%w\nthat inventory is the one in %s", err, inventoryVariable)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -1,51 +1,59 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
 	"muster/internal/plan"
+	"muster/plays"
 )
 
-// hintFor returns advice for a common mistake on the command line whose own error is misleading, or "".
-func hintFor(args []string, err error) string {
-	says := func(text string) bool { return strings.Contains(err.Error(), text) }
-	if len(args) == 0 {
-		return ""
+// flagHints are for a flag that another verb has. The key is the verb and the flag, or the flag alone for any verb.
+var flagHints = map[string]string{
+	"run --out":               "to keep a plan for review, use `muster plan` with --out",
+	"audit --out":             "-o is the format, and --save writes what was seen to a file",
+	"plan --save":             "--out names the plan's file",
+	"plan --dry-run":          "`muster plan` changes nothing in any case",
+	"inventory --known-hosts": "inventory connects to nothing, and checks no host key",
+	"--webhook":               webhookHint,
+	"--webhook-url":           webhookHint,
+	"--webhook-file":          webhookHint,
+}
+
+const webhookHint = "audit, run, apply and watch take a webhook's URL from --webhook-file or " + webhookVariable
+
+// explainFlagError adds advice to the error for a common slip.
+func explainFlagError(cmd *cobra.Command, err error) error {
+	verb := strings.Fields(cmd.CommandPath() + " " + cmd.Name())[1]
+	var hint string
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		flag := "--" + unknown.GetSpecifiedName()
+		hint = cmp.Or(flagHints[verb+" "+flag], flagHints[flag])
 	}
-	verb, rest := args[0], args[1:]
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		if verb == "plan" && invalid.GetFlag().Name == "output" && filepath.Ext(invalid.GetValue()) == ".json" {
+			hint = "-o is the format; --out names the file"
+		}
+	}
+	return fmt.Errorf("%w; see `%s --help`\n%s", err, cmd.CommandPath(), hint)
+}
+
+// argumentHint guesses what was meant by an argument too many, or is empty.
+func argumentHint(cmd *cobra.Command, argument string) string {
+	_, notAVersion := plays.ParseTarget(argument)
 	switch {
-	case slices.Contains(plan.Plays(), plan.Play(verb)):
-		return "that is a play; try `muster run " + verb + "`"
-	case verb == "explain" && len(rest) > 0 && slices.Contains(plan.Plays(), plan.Play(rest[0])):
-		return "that is a play; `muster plan " + rest[0] + "` shows what it would do, and changes nothing"
-	case verb == "run" && says("unknown flag: --out"):
-		return "to keep a plan for review, use `muster plan` with --out"
-	case says(`unexpected argument "v1.`) || says(`unexpected argument "1.`):
+	case notAVersion == nil:
 		return "for several versions, repeat --target-version or put commas between them"
-	case says(`unexpected argument "http`):
-		return "a webhook's URL goes in --webhook-file or " + webhookVariable
-	case verb == "watch" && says("missing port"):
-		return "write the address too, as in 127.0.0.1:9797, or :9797 for every interface"
-	case says("unexpected argument") && slices.ContainsFunc(rest, func(arg string) bool { return plan.Play(arg).TakesMember() }):
+	case strings.HasPrefix(argument, "http"):
+		return webhookHint
+	case plan.Play(cmd.Name()).Takes(plan.FlagMember):
 		return "a member is named with --member"
-	case verb == "plan" && says("--output") && slices.ContainsFunc(rest, func(arg string) bool { return filepath.Ext(arg) == ".json" }):
-		return "-o is the format; --out names the file"
-	case verb == "audit" && says("unknown flag: --out"):
-		return "-o is the format, and --save writes what was seen to a file"
-	case verb == "plan" && says("unknown flag: --save"):
-		return "--out names the plan's file"
-	case verb == "inventory" && says("unknown flag: --known-hosts"):
-		return "inventory connects to nothing, and checks no host key"
-	case verb == "plan" && says("--dry-run"):
-		return "`muster plan` changes nothing in any case"
-	case says("unknown flag: --webhook"):
-		return "audit, run, apply and watch take a webhook's URL from --webhook-file or " + webhookVariable
-	case says("no inventory that muster knows") && says(".json"):
-		return "a plan goes to `muster show` or `muster apply`, and a file from `audit --save` to --from"
-	case says("of kind Observations"):
-		return "--from takes a file from `audit --save`, and -i an inventory"
 	}
 	return ""
 }

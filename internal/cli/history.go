@@ -58,7 +58,7 @@ func momentFrom(intoDay time.Duration) func(string) (time.Time, error) {
 		if moment, err := time.Parse(time.RFC3339, text); err == nil {
 			return moment, nil
 		}
-		if age, err := parseDaysFrom(time.Hour, text); err == nil && strings.ContainsAny(text, "dhm") {
+		if age, err := plan.DaysFrom(time.Hour)(text); err == nil && strings.ContainsAny(text, "dhm") {
 			return time.Now().Add(-age), nil
 		}
 		return time.Time{}, errors.New("write a date such as 2026-12-01, a time such as 2026-12-01T03:00:00Z, or an age such as 7d or 12h")

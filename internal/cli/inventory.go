@@ -25,7 +25,7 @@ port, key and bastions that would be used once ssh_config is applied.`,
 			if err != nil {
 				return err
 			}
-			if err := checkReadable("--ssh-config", connect.SSHConfig); err != nil {
+			if err := checkSSHConfig(connect.SSHConfig); err != nil {
 				return err
 			}
 			return report.Listing(a.Out, agent.NewListing(fleet, connect), format)

@@ -16,52 +16,57 @@ import (
 type readFlags struct {
 	connectFlags
 	from string
-	// beforeObserving, if set, is called with the agent that then observes, so that no password is asked for twice.
-	beforeObserving func(*agent.Agent) error
 }
 
-func (l *readFlags) register(a *app, cmd *cobra.Command) {
-	l.connectFlags.register(a, cmd)
-	cmd.Flags().StringVar(&l.from, "from", "", "read this `file` from 'audit --save' and contact no host")
+func (r *readFlags) register(a *app, cmd *cobra.Command) {
+	r.connectFlags.register(a, cmd)
+	cmd.Flags().StringVar(&r.from, "from", "", "read this `file` from 'audit --save' and contact no host")
 }
 
 // fleet returns the selected clusters.
 // With --from, an inventory is optional, and only its plays and ignore rules are used.
-func (l *readFlags) fleet(a *app) (*inventory.Fleet, error) {
+func (r *readFlags) fleet(a *app) (*inventory.Fleet, error) {
 	switch {
-	case l.from == "":
-		return l.load(a)
-	case len(l.paths) == 0:
+	case r.from == "":
+		return r.load(a)
+	case len(r.paths) == 0:
 		return &inventory.Fleet{}, nil
 	}
-	return l.loadAll(a)
+	return r.loadAll(a)
 }
 
-func (l *readFlags) observe(
+// saved returns the observations of --from, or nil without that flag.
+func (r *readFlags) saved(a *app) (*agent.Observations, error) {
+	if r.from == "" {
+		return nil, nil
+	}
+	setGCPercent(25)
+	saved, err := readFile(a, r.from, agent.ReadObservations)
+	if err != nil {
+		return nil, err
+	}
+	return saved.Select(r.selection)
+}
+
+func (r *readFlags) observe(
 	ctx context.Context, a *app, fleet *inventory.Fleet, options agent.ObserveOptions,
 ) (*agent.Observations, error) {
-	reach, err := l.agent(a)
+	if r.from != "" {
+		return r.saved(a)
+	}
+	reach, err := r.agent(a)
 	if err != nil {
 		return nil, err
 	}
 	defer reach.Close()
-	if l.beforeObserving != nil {
-		if err := l.beforeObserving(reach); err != nil {
-			return nil, err
-		}
+	saveMemoryFor(fleet)
+	return reach.Observe(ctx, fleet, options)
+}
+
+func saveMemoryFor(fleet *inventory.Fleet) {
+	if len(fleet.Clusters) > largeFleet {
+		setGCPercent(50)
 	}
-	if l.from == "" {
-		if len(fleet.Clusters) > largeFleet {
-			setGCPercent(50)
-		}
-		return reach.Observe(ctx, fleet, options)
-	}
-	setGCPercent(25)
-	saved, err := readFile(a, l.from, agent.ReadObservations)
-	if err != nil {
-		return nil, err
-	}
-	return saved.Select(l.selection)
 }
 
 // largeFleet is the number of clusters from which their observations fill more memory than the program itself.

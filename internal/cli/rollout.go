@@ -22,6 +22,8 @@ type applyFlags struct {
 	shown       report.Options
 	webhook     webhookFlags
 	yes, dryRun bool
+	// program is --while-down, as it was typed.
+	program string
 }
 
 func (f *applyFlags) register(a *app, cmd *cobra.Command, formats []report.Format) {
@@ -33,10 +35,7 @@ func (f *applyFlags) register(a *app, cmd *cobra.Command, formats []report.Forma
 		"clusters that may fail before no more are begun (default 0)", numberFrom(0))
 	parsedFlag(cmd, &f.rollout.Wait, "wait", "time",
 		"time limit for a machine's replacement, a reboot or --while-down (default 45m), or for k0s to start (default 3m)",
-		durationFrom(time.Second))
-	whileDownFlag(cmd, &f.rollout.WhileDown, true,
-		"in restart or reboot, run this program locally while each controller is stopped")
-	decryptKeyFlag(cmd, &f.options.Connect.BackupKey)
+		plan.DurationFrom(time.Second))
 	outputFlag(cmd, &f.shown.Format, formats)
 	commandsFlag(cmd, &f.shown.Commands)
 	f.webhook.register(cmd)
@@ -49,6 +48,18 @@ func (f *applyFlags) openWebhook(a *app, title string) error {
 	if f.dryRun {
 		a.webhook = nil
 	}
+	return err
+}
+
+// findProgram fails for a program that could not be run, which would otherwise show only once a controller is stopped for it.
+func (f *applyFlags) findProgram() (err error) {
+	if f.program == "" {
+		return nil
+	}
+	if err := checkProgram(f.program); err != nil {
+		return fmt.Errorf("--while-down %s: %w", f.program, err)
+	}
+	f.rollout.WhileDown, err = agent.FindProgram(f.program)
 	return err
 }
 
@@ -111,7 +122,7 @@ func (f *applyFlags) carryOut(
 
 func (f *applyFlags) suggestResume(a *app, lead string, p *agent.Plan, planArgs []string) {
 	a.suggest(lead, "apply", slices.Concat(planArgs, []string{"--digest", string(p.Digest)},
-		givenFlag("--while-down", f.rollout.WhileDown), givenFlag("--snapshot", f.rollout.Snapshot), f.repeatable()))
+		givenFlag("--while-down", f.program), givenFlag("--snapshot", f.rollout.Snapshot), f.repeatable()))
 }
 
 // givenFlag repeats a flag in a suggested command, if it has a value.

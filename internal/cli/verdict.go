@@ -25,7 +25,7 @@ func (v *verdictFlags) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&v.All, "all", false, "list healthy clusters in full too")
 	choiceFlag(cmd, &v.View, "view", "", "what to list", report.ByFinding, report.ByController)
 	targetFlag(cmd, &v.criteria.Targets)
-	certWarningFlag(cmd, &v.criteria.CertWarning, "report certificates that expire within this time")
+	certWarningFlag(cmd, &v.criteria.CertWarning)
 	choiceFlag(cmd, &v.FailOn, "fail-on", "", "lowest severity that gives exit 3", plan.Warning, plan.Info, plan.Critical, never)
 }
 

@@ -55,12 +55,12 @@ A webhook is sent changes only: what is new, cured, repaired or given up on.
 		RunE: func(cmd *cobra.Command, _ []string) error { return w.run(cmd.Context(), a) },
 	}
 	parsedFlag(cmd, &w.Interval, "interval", "time", "pause between audits, give or take a tenth (default 5m)",
-		durationFrom(10*time.Millisecond))
+		plan.DurationFrom(10*time.Millisecond))
 	cmd.Flags().StringVar(&w.listen, "listen", "127.0.0.1:9797", "`address` of /metrics and /healthz")
 	choiceFlag(cmd, &w.repair, "repair", "", "play to apply", "none", plan.RepairCR)
-	parsedFlag(cmd, &w.RepairInterval, "repair-interval", "time", "minimum time between two repairs (default 10m)", durationFrom(0))
+	parsedFlag(cmd, &w.RepairInterval, "repair-interval", "time", "minimum time between two repairs (default 10m)", plan.DurationFrom(0))
 	targetFlag(cmd, &w.Targets)
-	certWarningFlag(cmd, &w.CertWarning, "report certificates that expire within this time")
+	certWarningFlag(cmd, &w.CertWarning)
 	shardFlag(cmd, &w.Observe.Shard)
 	w.webhook.register(cmd)
 	w.register(a, cmd)
@@ -94,7 +94,7 @@ func (w *watchFlags) run(ctx context.Context, a *app) error {
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", w.listen)
 	if err != nil {
-		return fmt.Errorf("%w; choose another address with --listen", err)
+		return fmt.Errorf("%w; choose another address with --listen, such as 127.0.0.1:9797, or :9797 for every interface", err)
 	}
 	var metrics report.WatchMetrics
 	var lastRound atomic.Pointer[time.Time]

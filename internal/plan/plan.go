@@ -1,93 +1,10 @@
 package plan
 
 import (
-	"slices"
 	"time"
 
 	"muster/cluster"
 )
-
-// Play names a kind of repair.
-type Play string
-
-// The plays.
-const (
-	RepairCR            Play = "repair-cr"
-	RemoveMember        Play = "remove-member"
-	RemoveLearner       Play = "remove-learner"
-	RestoreQuorum       Play = "restore-quorum"
-	Repair              Play = "repair"
-	Rejoin              Play = "rejoin"
-	ReplaceMember       Play = "replace-member"
-	RepairMachineConfig Play = "repair-machine-config"
-	RenewCerts          Play = "renew-certs"
-	Defrag              Play = "defrag"
-	Restart             Play = "restart"
-	Reboot              Play = "reboot"
-	AddMember           Play = "add-member"
-	Recover             Play = "recover"
-	Restore             Play = "restore"
-	Cleanup             Play = "cleanup"
-	UpdatePeerURL       Play = "update-peer-url"
-	SyncKeys            Play = "sync-keys"
-)
-
-// Plays lists every play.
-func Plays() []Play {
-	return []Play{
-		RepairCR, RemoveMember, RemoveLearner, RestoreQuorum, Repair, Rejoin, ReplaceMember, RepairMachineConfig, RenewCerts, Defrag,
-		Restart, Reboot, AddMember, Recover, Restore, Cleanup, UpdatePeerURL, SyncKeys,
-	}
-}
-
-// TakesMember reports whether the play can be given one member to work on.
-func (p Play) TakesMember() bool {
-	return slices.Contains([]Play{RemoveMember, RemoveLearner, Rejoin, ReplaceMember, Restart, Reboot, Recover, UpdatePeerURL, SyncKeys}, p)
-}
-
-// Rebuilds reports whether the play replaces the etcd cluster by a new one, and so may lose data.
-func (p Play) Rebuilds() bool { return p == Recover || p == Restore }
-
-// LosesData reports whether the play may lose or delete data. No such play is taken from an inventory.
-func (p Play) LosesData() bool { return p.Rebuilds() || p == Cleanup }
-
-// Request asks for one play on one cluster.
-type Request struct {
-	Play Play
-	// Member is the one to remove, restart or reboot. For a removal, it may have left already.
-	Member cluster.MemberID
-	// Rejoin may be given a Host or a Finding in place of Member. For AddMember and ReplaceMember, Host is the one that
-	// joins.
-	Host    cluster.HostID
-	Finding Code
-	// Hostname is the name under which a host joins; its own in lower case unless set.
-	Hostname string
-	// DrainSeconds limits a drain; five minutes unless set.
-	DrainSeconds int
-	// AllowOutage permits a restart or a join in a cluster of one or two voters.
-	AllowOutage bool
-	// AllowRemoval lets Repair remove members that nobody named.
-	AllowRemoval bool
-	// AllowReboot lets Reboot and RepairMachineConfig reboot nodes.
-	AllowReboot bool
-	// WhileDown has Restart and Reboot stop each controller for a program, which the plan does not name.
-	WhileDown bool
-	// SettleSeconds is how long a learner that nobody named must have been watched.
-	SettleSeconds int
-	// RenewCerts renews each host with a certificate that expires within CertWarning, which is DefaultCertWarning unless
-	// set.
-	CertWarning time.Duration
-	// Cleanup deletes the leftovers of at least that age, which is DefaultOlderThan if it is nil.
-	OlderThan *time.Duration
-	// Recovery is for Recover and Restore.
-	Recovery *Recovery
-}
-
-// DefaultCertWarning is how long before its end a certificate is reported.
-const DefaultCertWarning = 30 * 24 * time.Hour
-
-// DefaultOlderThan leaves a week in which to notice that a repair must be undone.
-const DefaultOlderThan = 7 * 24 * time.Hour
 
 // ClusterPlan is what is to be done to one cluster, and what is not.
 type ClusterPlan struct {

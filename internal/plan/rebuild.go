@@ -2,18 +2,6 @@ package plan
 
 import "muster/cluster"
 
-// Recovery is what a request for recover or restore says beside its play.
-type Recovery struct {
-	// AllowDataLoss is the consent that both plays need.
-	AllowDataLoss bool
-	// Lost names each voter and each listed controller that is out of reach, by ID, name or address.
-	Lost []string
-	// Survivor names the member whose data recover takes. If it is empty, that is the one with the newest log.
-	Survivor string
-	// Snapshot is what restore takes its data from.
-	Snapshot *cluster.Snapshot
-}
-
 // Rebuild is what the steps of recover and restore know, up to the start of the new cluster.
 type Rebuild struct {
 	// First is the host of the new cluster's first member. etcd derives its IDs from PeerURL and Token.

@@ -21,34 +21,13 @@ import (
 // one at a time.
 type Cluster interface {
 	// Observe reads the hosts. A host that fails is part of the observation.
-	Observe(context.Context, Look) (cluster.Observation, AskedAt)
+	Observe(context.Context, op.Needs) (cluster.Observation, AskedAt)
 	// Lock locks every host that the latest observation reached. The context that
 	// it returns ends when the lock is lost, with the reason as its cause, and does
 	// not end with the one that it is given.
 	Lock(context.Context, LockPolicy) (held context.Context, release func(), err error)
 	// Do carries out an operation on a host that is locked.
 	Do(context.Context, cluster.HostID, op.Op) (op.Result, error)
-}
-
-// Look says what an observation is for. The zero value is a plain look.
-type Look struct {
-	op.Needs
-	// Acting is the host of the step in hand.
-	Acting cluster.HostID
-	// CrossCheck asks for the member list from a second source too.
-	CrossCheck bool
-	// StoredInDoubt is Stored, but only where the cluster has no quorum or two sides.
-	StoredInDoubt bool
-	// Audit asks for what only findings need.
-	Audit bool
-	// RetryAll asks the locked hosts that have timed out, too. They are otherwise
-	// left out, since each would cost every look a whole timeout.
-	RetryAll bool
-}
-
-// ReliesOn reports whether the step in hand counts on a host's vote, or acts there.
-func (l Look) ReliesOn(h *cluster.Host) bool {
-	return h.Etcd.Linearizable || h.ID == l.Acting && h.Failure == nil
 }
 
 // AskedAt says when each host was asked for the facts in an observation. It is

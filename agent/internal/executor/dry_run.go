@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,15 +12,8 @@ import (
 // DryRun says how Apply would fare now. It looks once and takes no lock, without
 // which the cluster carries out no operation.
 func (e Executor) DryRun(ctx context.Context, p plan.ClusterPlan) plan.ClusterResult {
-	r := &run{Executor: e, plan: p, result: plan.Untouched(p), needs: needsOf(p)}
+	r := &run{Executor: e, plan: p, result: plan.Untouched(p), needs: needsOfAll(p)}
 	r.needs.CrossCheck = true
-	for _, step := range p.Steps {
-		needs := plays.NeedsOf(step)
-		r.needs.Stored = r.needs.Stored || needs.Stored
-		r.needs.Source = cmp.Or(r.needs.Source, needs.Source)
-		// The joins are foreseen too, before there is a quorum that would bring the setups into the look.
-		r.needs.Setups = r.needs.Setups || needs.LockAll
-	}
 	r.obs, r.askedAt = r.Cluster.Observe(ctx, r.needs)
 	err := r.checkResumable(ctx)
 	if membership := r.membership(); err == nil && len(membership.LockHosts) < membership.Quorum {

@@ -6,26 +6,25 @@ import (
 	"time"
 
 	"muster/cluster"
+	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays"
 )
 
-// needsOf gathers the needs of all steps, so that the look which confirms one
-// step can also serve to judge the next.
-func needsOf(p plan.ClusterPlan) Look {
-	var look Look
+// needsOfAll gathers the needs of all steps, so that the observation which confirms one step can also serve to judge the next.
+func needsOfAll(p plan.ClusterPlan) (all op.Needs) {
 	for _, step := range p.Steps {
-		needs := plays.NeedsOf(step)
-		look.Validate = append(look.Validate, needs.Validate...)
-		look.Served = append(look.Served, needs.Served...)
-		look.Lock = append(look.Lock, needs.Lock...)
-		look.LockAll = look.LockAll || needs.LockAll
-		look.Readiness = look.Readiness || needs.Readiness
-		look.Paths = look.Paths || needs.Paths
-		look.Settings = look.Settings || needs.Settings
-		look.Management = look.Management || needs.Management
+		all = all.With(plays.NeedsOf(step))
 	}
-	return look
+	return all
+}
+
+// needOnlyFor keeps the needs that are slow to meet for one step, and drops those of the others.
+func (r *run) needOnlyFor(step op.Needs) {
+	r.needs.Hosts = step.Hosts
+	r.needs.Stored = step.Stored
+	r.needs.Setups = step.Setups
+	r.needs.Source = step.Source
 }
 
 // membership says which hosts to lock. A recovery must lock every host of its plan, and not a majority.
@@ -45,10 +44,7 @@ func (r *run) beginStep(held context.Context, step plan.Step) {
 	needs := plays.NeedsOf(step)
 	more := needs.Stored && !r.needs.Stored || needs.Setups && !r.needs.Setups || needs.Source != nil && r.needs.Source == nil
 	r.needs.Acting = step.Host
-	r.needs.Hosts = needs.Hosts
-	r.needs.Stored = needs.Stored
-	r.needs.Setups = needs.Setups
-	r.needs.Source = needs.Source
+	r.needOnlyFor(needs)
 	if more {
 		r.refresh(held)
 	}
@@ -56,9 +52,9 @@ func (r *run) beginStep(held context.Context, step plan.Step) {
 
 // observe drops a look that the loss of the lock has cut short, since every host
 // in it would seem to have failed.
-func (r *run) observe(held context.Context, look Look) {
+func (r *run) observe(held context.Context, needs op.Needs) {
 	began := time.Now()
-	obs, askedAt := r.Cluster.Observe(held, look)
+	obs, askedAt := r.Cluster.Observe(held, needs)
 	// The wait for a host that is starting comes before the look, and is no sign of busy hosts.
 	r.observeTook = 0
 	for _, at := range askedAt {
@@ -73,10 +69,10 @@ func (r *run) observe(held context.Context, look Look) {
 }
 
 // nextNeeds repeats the cross-check for as long as two sources disagree.
-func (r *run) nextNeeds() Look {
-	look := r.needs
-	look.CrossCheck = r.membership().Disputed
-	return look
+func (r *run) nextNeeds() op.Needs {
+	needs := r.needs
+	needs.CrossCheck = r.membership().Disputed
+	return needs
 }
 
 func (r *run) refresh(held context.Context) { r.observe(held, r.nextNeeds()) }
@@ -88,9 +84,9 @@ func (r *run) retryTimedOut(held context.Context) bool {
 	if !slices.ContainsFunc(r.obs.Hosts, timedOut) {
 		return false
 	}
-	look := r.nextNeeds()
-	look.RetryAll = true
-	r.observe(held, look)
+	needs := r.nextNeeds()
+	needs.RetryAll = true
+	r.observe(held, needs)
 	return true
 }
 

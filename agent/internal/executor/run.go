@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"muster/cluster"
+	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays"
 )
@@ -42,7 +43,7 @@ type run struct {
 	result plan.ClusterResult
 
 	// needs is what the plan and the step in hand need of every observation.
-	needs Look
+	needs op.Needs
 	// obs is the latest observation.
 	obs     cluster.Observation
 	askedAt AskedAt
@@ -57,7 +58,8 @@ type run struct {
 // Apply carries out a plan that has at least one step, and returns its receipt.
 // When ctx ends, the step in hand is finished and confirmed, and no other is begun.
 func (e Executor) Apply(ctx context.Context, p plan.ClusterPlan) plan.ClusterResult {
-	r := &run{Executor: e, plan: p, result: plan.Untouched(p), needs: needsOf(p)}
+	r := &run{Executor: e, plan: p, result: plan.Untouched(p), needs: needsOfAll(p)}
+	r.needOnlyFor(op.Needs{})
 	r.conclude(r.lockAndApply(ctx))
 	return r.result
 }

@@ -3,6 +3,7 @@ package k0s
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"muster/cluster"
@@ -29,7 +30,7 @@ type memory struct {
 
 func newMemory(host inventory.Host) probe.Memory { return &memory{host: host} }
 
-func (m *memory) Inputs(extras op.Extras) script.Inputs {
+func (m *memory) Inputs(needs op.Needs) script.Inputs {
 	return script.Inputs{
 		"inventory_binary":    m.host.Binary,
 		"inventory_data_dir":  m.host.DataDir,
@@ -41,18 +42,18 @@ func (m *memory) Inputs(extras op.Extras) script.Inputs {
 		"autopilot_path":      autopilotPlans,
 		"token_records":       tokenRecords,
 		"token_seconds":       strconv.Itoa(int(tokenLife.Seconds())),
-		"cross_check":         script.Yes(extras.CrossCheck),
-		"starting":            script.Yes(extras.Starting),
-		"etcd_only":           script.Yes(extras.EtcdOnly),
-		"validate":            m.whenToValidate(extras),
+		"cross_check":         script.Yes(needs.CrossCheck && needs.ObjectsFrom == cluster.HostID(m.host.ID())),
+		"starting":            script.Yes(needs.Starting),
+		"etcd_only":           script.Yes(needs.EtcdOnly),
+		"validate":            m.whenToValidate(needs),
 	}
 }
 
-func (m *memory) whenToValidate(extras op.Extras) string {
+func (m *memory) whenToValidate(needs op.Needs) string {
 	switch {
-	case m.verdict.File != "" || extras.Starting:
+	case m.verdict.File != "" || needs.Starting:
 		return "never"
-	case extras.Validate:
+	case slices.Contains(needs.Validate, cluster.HostID(m.host.ID())):
 		return "always"
 	}
 	return "in-doubt"

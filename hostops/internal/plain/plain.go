@@ -92,7 +92,7 @@ func (u unit) exit(log string, secrets []string) cluster.Exit {
 // memory holds the paths and URLs that the last probe has found in the settings.
 type memory struct{ inputs script.Inputs }
 
-func (m *memory) Inputs(op.Extras) script.Inputs { return m.inputs }
+func (m *memory) Inputs(op.Needs) script.Inputs { return m.inputs }
 
 // Learn remembers the settings that a probe found, and asks for another probe if it ran with different ones.
 // The host is marked as failed meanwhile, since the facts could be those of another etcd.

@@ -56,7 +56,7 @@ type Detection struct {
 // Memory is what a distribution keeps from one probe of a host to the next.
 type Memory interface {
 	// Inputs are added to those of the next probe.
-	Inputs(op.Extras) script.Inputs
+	Inputs(op.Needs) script.Inputs
 	// Learn sees the result of a probe, and may complete it. It reports whether
 	// the probe must be repeated, because its inputs have turned out wrong.
 	Learn(*cluster.Host, script.Answers) (again bool)

@@ -3,6 +3,7 @@ package probe
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -41,15 +42,15 @@ func (c *Catalog) Prober(session *script.Session, host inventory.Host, named clu
 const maxProbes = 3
 
 // Probe sends one command, and another only if the distribution's [Memory] asks for it.
-func (p *Prober) Probe(ctx context.Context, extras op.Extras) (cluster.Host, cluster.Listing) {
-	host, found := p.probeOnce(ctx, extras)
-	for sent := 1; !extras.EtcdOnly && p.learn(&host, found) && sent < maxProbes; sent++ {
-		host, found = p.probeOnce(ctx, extras)
+func (p *Prober) Probe(ctx context.Context, needs op.Needs) (cluster.Host, cluster.Listing) {
+	host, found := p.probeOnce(ctx, needs)
+	for sent := 1; !needs.EtcdOnly && p.learn(&host, found) && sent < maxProbes; sent++ {
+		host, found = p.probeOnce(ctx, needs)
 	}
 	if host.Failure != nil {
 		return host, cluster.Listing{}
 	}
-	if d, _ := p.catalog.find(host.Distribution); extras.Settings && d.FollowUp != nil {
+	if d, _ := p.catalog.find(host.Distribution); needs.SettingsOf(host.ID) && d.FollowUp != nil {
 		d.FollowUp(ctx, p.session, &host, found)
 	}
 	if dryRunTimedOut(found) {
@@ -60,7 +61,7 @@ func (p *Prober) Probe(ctx context.Context, extras op.Extras) (cluster.Host, clu
 
 // repeatDryRun waits for as long as the API server does, since only its answer names a webhook that hangs.
 func (p *Prober) repeatDryRun(ctx context.Context, v *cluster.Vitals) {
-	job := p.job(op.Extras{Readiness: true})
+	job := p.job(op.Needs{Readiness: true})
 	job.Inputs = job.Inputs.With(apiInputs(longDryRun))
 	found, _ := p.session.ReadLonger(ctx, 2*longDryRun, job)
 	if readDryRun(v, found); dryRunTimedOut(found) {
@@ -81,17 +82,18 @@ const (
 	logBytes = 256 << 10
 )
 
-func (p *Prober) job(extras op.Extras) script.Job {
+func (p *Prober) job(needs op.Needs) script.Job {
+	id := cluster.HostID(p.host.ID())
 	inputs := script.Inputs{
 		"limit":              strconv.Itoa(p.session.Dialer.CommandSeconds()),
 		"repeatable":         script.Yes(true),
 		"hostname_only":      script.Yes(p.named == cluster.NoDistribution),
 		"find_role":          script.Yes(p.host.MaybeWorker || p.host.Worker),
-		"objects":            script.Yes(extras.Objects),
-		"served":             script.Yes(extras.Served),
-		"readiness":          script.Yes(extras.Readiness),
-		"paths":              script.Yes(extras.Paths),
-		"with_settings":      script.Yes(extras.Settings),
+		"objects":            script.Yes(needs.ObjectsFrom == id),
+		"served":             script.Yes(slices.Contains(needs.Served, id)),
+		"readiness":          script.Yes(needs.Readiness),
+		"paths":              script.Yes(needs.Paths),
+		"with_settings":      script.Yes(needs.SettingsOf(id)),
 		"maintenance_record": script.MaintenanceRecord,
 		"unfinished_record":  script.UnfinishedRecord,
 		"evidence":           "",
@@ -99,18 +101,18 @@ func (p *Prober) job(extras op.Extras) script.Job {
 		"log_bytes":          strconv.Itoa(logBytes),
 	}
 	inputs = inputs.With(p.catalog.detectionInputs(p.named)).With(etcd.ProbeInputs()).With(apiInputs(0))
-	if extras.DryRun {
+	if needs.DryRun {
 		inputs = inputs.With(apiInputs(shortDryRun))
 	}
 	for _, memory := range p.memories {
-		inputs = inputs.With(memory.Inputs(extras))
+		inputs = inputs.With(memory.Inputs(needs))
 	}
 	return script.Job{Inputs: inputs, Survey: p.catalog.survey, Privileged: p.catalog.privileged}
 }
 
-func (p *Prober) probeOnce(ctx context.Context, extras op.Extras) (cluster.Host, script.Answers) {
+func (p *Prober) probeOnce(ctx context.Context, needs op.Needs) (cluster.Host, script.Answers) {
 	began := time.Now()
-	found, failure := p.session.Read(ctx, p.job(extras))
+	found, failure := p.session.Read(ctx, p.job(needs))
 	host := cluster.Host{
 		ID: cluster.HostID(p.host.ID()), Address: p.host.Address, PrivateAddress: p.host.PrivateAddress,
 		Labels: p.host.Labels, Worker: p.host.Worker, Hostname: found.Fact("hostname"), Failure: failure,
@@ -125,10 +127,10 @@ func (p *Prober) probeOnce(ctx context.Context, extras op.Extras) (cluster.Host,
 		defer cancel()
 		etcd.ReadByForward(ctx, p.session, &host.Etcd, found)
 		readEtcdProcess(&host, found)
-		if extras.Paths && host.Etcd.Linearizable {
+		if needs.Paths && host.Etcd.Linearizable {
 			host.Vitals.Paths = openPathsByForward(ctx, p.session, host.Etcd)
 		}
-		if extras.Served && host.Etcd.Linearizable {
+		if slices.Contains(needs.Served, host.ID) && host.Etcd.Linearizable {
 			setServed(&host, cluster.CertEtcdServer, expiryByForward(ctx, p.session, host.Etcd.Endpoint))
 			setServed(&host, cluster.CertAPIServer, expiryByForward(ctx, p.session, found.Fact("api-url")))
 		}
@@ -154,7 +156,7 @@ func (p *Prober) List(ctx context.Context, host cluster.Host) cluster.Listing {
 
 // Evidence reads the host's log and configuration, and returns them redacted, by file name.
 func (p *Prober) Evidence(ctx context.Context) (map[string]string, *cluster.Failure) {
-	job := p.job(op.Extras{})
+	job := p.job(op.Needs{})
 	job.Inputs["evidence"] = script.Yes(true)
 	found, failure := p.session.Read(ctx, job)
 	d, _ := p.catalog.find(cluster.Distribution(found.Fact("distribution")))

@@ -106,8 +106,7 @@ func (r *Report) About(subject, format string, args ...any) *Found {
 		Code: c.Code, Severity: c.Severity, Subject: subject, Message: fmt.Sprintf(format, args...),
 		Remedy: cure.Text, MKEVerdict: c.MKEVerdict,
 	}}
-	// A controller cannot rejoin without another member to join.
-	if r.Has(cure.Play) && (cure.Play != plan.Rejoin || len(r.Members) > 1) {
+	if r.Has(cure.Play) && (!cure.Play.Spec().NeedsPeer || len(r.Members) > 1) {
 		f.Request.Play = cure.Play
 	}
 	r.found = append(r.found, f)
@@ -126,7 +125,7 @@ func (r *Report) AboutMember(m *view.Member, format string, args ...any) *Found 
 	if m.Host != nil {
 		f.Host = m.Host.ID
 	}
-	if f.Request.Play.TakesMember() {
+	if f.Request.Play.Takes(plan.FlagMember) {
 		f.Request.Member = m.ID
 	}
 	return f
@@ -141,7 +140,7 @@ func (r *Report) AboutHost(h *cluster.Host, format string, args ...any) *Found {
 	}
 	if h.Distribution == cluster.NoDistribution {
 		f.Request = plan.Request{}
-	} else if f.Request.Play.TakesMember() {
+	} else if f.Request.Play.Takes(plan.FlagMember) {
 		f.Request.Host = h.ID
 	}
 	return f

@@ -38,16 +38,15 @@ func (s *State) Gaps() []string {
 	return gaps
 }
 
-// gapsFor leaves out what could not have added to the plan: a named member has
-// been found or not, and restore-quorum needs only the hosts. What recover and
-// restore cannot see, they refuse, unless the operator has declared it lost.
+// gapsFor leaves out what could not have added to the plan. A named member has been found or not, and a start needs only
+// the hosts. A play that rebuilds the cluster refuses what it cannot see, unless the operator has declared it lost.
 func (s *State) gapsFor(requests []plan.Request) (gaps []string) {
 	for _, request := range requests {
 		named := request.Member != 0 || request.Host != ""
-		if request.Play.Rebuilds() {
+		if request.Play.Spec().Rebuilds {
 			continue
 		}
-		if request.Play == plan.RestoreQuorum {
+		if request.Play.Spec().OnlyStarts {
 			gaps = s.hostGaps()
 		} else if !named || len(s.Members) == 0 {
 			return s.Gaps()

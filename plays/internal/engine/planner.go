@@ -56,13 +56,13 @@ func (p *Planner) planRequest() {
 		return
 	}
 	play := p.Request.Play
-	maySettle := play == plan.RestoreQuorum && p.StartsMaySettle() && len(p.EtcdDown()) > 0
+	maySettle := play.Spec().OnlyStarts && p.StartsMaySettle() && len(p.EtcdDown()) > 0
 	switch planned := p.planFunc(play); {
-	case p.Contested && !maySettle && !play.Rebuilds():
+	case p.Contested && !maySettle && !play.Spec().Rebuilds:
 		p.Refuse(p.refuseContested())
 	case planned != nil:
 		planned(p)
-	case slices.Contains(plan.Plays(), play):
+	case play.Exists():
 		remedy := cmp.Or(p.Distribution.Instead[play], "leave this cluster out with --cluster or --select")
 		p.Refuse(Refuse(plan.RefusedWrongPlay, "%s is not available on %s", play, p.Distribution.Name).Remedy("%s", remedy))
 	default:

@@ -1,6 +1,7 @@
 package etcd
 
 import (
+	"cmp"
 	"time"
 
 	"muster/cluster"
@@ -17,8 +18,10 @@ const (
 	ActionUncordon plan.Action = "uncordon-node"
 )
 
-// DefaultDrainSeconds limits a drain unless the request does.
-const DefaultDrainSeconds = 300
+// DrainSeconds is the limit of a drain.
+func DrainSeconds(request plan.Request) int {
+	return int(cmp.Or(request.DrainTimeout, 5*time.Minute).Seconds())
+}
 
 // DrainReason is the reason of every drain.
 const DrainReason = "move its pods away, within their disruption budgets"

@@ -21,7 +21,7 @@ func planKills(p *engine.Planner) bool {
 			hung = append(hung, h.ID)
 		}
 	}
-	if p.Request.Play != plan.Restart || p.Request.WhileDown || len(hung) == 0 {
+	if p.Request.Play != plan.Restart || p.Request.Program != nil || len(hung) == 0 {
 		return false
 	}
 	for _, id := range hung {

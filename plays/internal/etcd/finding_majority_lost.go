@@ -103,14 +103,14 @@ func DescribeStored(h *cluster.Host) string {
 
 // recoverRequest returns a request that declares every unreachable voter and host lost.
 func recoverRequest(loss *view.Loss) plan.Request {
-	recovery := &plan.Recovery{AllowDataLoss: true}
+	request := plan.Request{Play: plan.Recover, AllowDataLoss: true}
 	for _, voter := range loss.With(view.OutOfReach) {
-		recovery.Lost = append(recovery.Lost, voter.PeerAddress())
+		request.Lost = append(request.Lost, voter.PeerAddress())
 	}
 	for _, h := range loss.Unaccounted {
-		recovery.Lost = append(recovery.Lost, string(h.ID))
+		request.Lost = append(request.Lost, string(h.ID))
 	}
-	return plan.Request{Play: plan.Recover, Recovery: recovery}
+	return request
 }
 
 // snapshotsOnHosts is a sentence with the newest few, or empty.

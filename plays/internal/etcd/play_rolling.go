@@ -102,12 +102,12 @@ func (r Rolling) describeController(p *engine.Planner, m *view.Member) *plan.Rol
 	planned := &plan.Rolling{
 		Name: m.Name, PeerURL: m.PeerURL(), Boot: m.Host.Boot.ID, Version: cmp.Or(m.Host.K0s.Version, m.Host.K0s.DiskVersion),
 		Healthy: p.Tally().Healthy,
-		Reboot:  request.Play == plan.Reboot, WhileDown: request.WhileDown,
+		Reboot:  request.Play == plan.Reboot, WhileDown: request.Program != nil,
 		// The plan records consent only where it is needed.
 		Outage: request.AllowOutage && !p.Tally().Stopped(m.Health).HasQuorum(),
 	}
 	if planned.Reboot && r.Node(m.Host) != "" {
-		planned.DrainSeconds = cmp.Or(request.DrainSeconds, DefaultDrainSeconds)
+		planned.DrainSeconds = DrainSeconds(request)
 	}
 	return planned
 }

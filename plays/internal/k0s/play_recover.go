@@ -46,7 +46,7 @@ func majorityIsGone(s *engine.State, loss *view.Loss) plan.Decision {
 func isHalfPlaced(h *cluster.Host) bool { return h.Etcd.Staged && !h.Etcd.HasData }
 
 func recoverFrom(p *engine.Planner, loss *view.Loss) {
-	first, d := chooseSurvivor(loss, recoveryOf(p).Survivor)
+	first, d := chooseSurvivor(loss, p.Request.MemberArg)
 	if !p.Permits(d.Refusing("recover")) {
 		return
 	}
@@ -61,7 +61,7 @@ func recoverFrom(p *engine.Planner, loss *view.Loss) {
 	r := newRebuild(p, first, address, first.Etcd.CA)
 	r.finding = etcd.MajorityLost
 	r.Index = view.StoredOn(first).Index
-	if recoveryOf(p).Survivor == "" {
+	if p.Request.MemberArg == "" {
 		for _, h := range withoutCorrupt(loss)[1:] {
 			r.Rivals = append(r.Rivals, h.ID)
 		}
@@ -77,7 +77,7 @@ func recoverFrom(p *engine.Planner, loss *view.Loss) {
 	}
 	if newest := loss.Survivors[0]; newest != first {
 		why := "--member has chosen"
-		if recoveryOf(p).Survivor == "" {
+		if p.Request.MemberArg == "" {
 			why = "etcd has raised CORRUPT for a newer survivor, so muster has chosen"
 		}
 		r.Note("WARNING: %s %s. What only %s has is lost too.", why, etcd.DescribeStored(first), view.NameOf(newest))

@@ -69,14 +69,14 @@ type joinPlan struct {
 func joinHost(p *engine.Planner, h *cluster.Host, replaces cluster.MemberID) {
 	join := &plan.Join{
 		Host: h.ID, Hostname: cmp.Or(p.Request.Hostname, strings.ToLower(h.Hostname)), CA: h.Etcd.CA, Outage: p.Request.AllowOutage,
-		New: p.Request.Play != plan.Rejoin, Replaces: replaces, Recovering: p.Request.Play.Rebuilds(),
+		New: p.Request.Play != plan.Rejoin, Replaces: replaces, Recovering: p.Request.Play.Spec().Rebuilds,
 	}
 	// The cluster that a recovery creates has one voter, and must grow whatever the first join costs.
 	join.Outage = join.Outage || join.Recovering
 	// A drain would never finish if the kubelet is stopped, or still talks to the cluster that a recovery has replaced.
 	drains := !join.Recovering && !p.IsStale(h)
 	if h.K0s.Workloads && drains {
-		join.DrainSeconds = cmp.Or(p.Request.DrainSeconds, etcd.DefaultDrainSeconds)
+		join.DrainSeconds = etcd.DrainSeconds(p.Request)
 	}
 	leaving := cmp.Or(replaces, idOn(p.State, h))
 	base := plan.Step{Host: h.ID, MemberID: leaving, Finding: p.Request.Finding, Join: join, Before: p.Expected()}

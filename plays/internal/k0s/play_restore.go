@@ -14,7 +14,7 @@ import (
 )
 
 func planRestore(p *engine.Planner) {
-	file := recoveryOf(p).Snapshot
+	file := p.Request.Snapshot
 	if file == nil {
 		p.Refuse(engine.Refuse(plan.RefusedWrongPlay, "restore has no default file").Remedy("name it with --snapshot"))
 		return

@@ -26,10 +26,6 @@ type rebuild struct {
 	keys cluster.Keys
 }
 
-func recoveryOf(p *engine.Planner) plan.Recovery {
-	return *cmp.Or(p.Request.Recovery, &plan.Recovery{})
-}
-
 func hostsInReach(s *engine.State) []*cluster.Host {
 	return slices.DeleteFunc(s.Controllers(), func(h *cluster.Host) bool { return !view.WasRead(h) })
 }
@@ -49,7 +45,7 @@ func newRebuild(p *engine.Planner, first *cluster.Host, address string, ca clust
 	r.Former = slices.DeleteFunc(r.Former, func(id cluster.MemberID) bool { return id == 0 })
 	r.Former = slices.Compact(slices.Sorted(slices.Values(r.Former)))
 	source := fmt.Sprint(view.StoredOn(first).Index)
-	if r.Snapshot = recoveryOf(p).Snapshot; r.Snapshot != nil {
+	if r.Snapshot = p.Request.Snapshot; r.Snapshot != nil {
 		source = r.Snapshot.SHA256
 	}
 	// The token decides the new cluster's ID. It is the same for the same state and data, so that planning is repeatable. It
@@ -65,7 +61,7 @@ func newRebuild(p *engine.Planner, first *cluster.Host, address string, ca clust
 
 // lossIsAccepted needs --allow-data-loss, and --lost for every voter and listed host that muster cannot reach to stop it.
 func (r rebuild) lossIsAccepted(voters []view.Voter, loses string) bool {
-	named := recoveryOf(r.Planner).Lost
+	named := r.Request.Lost
 	r.Lost = possiblyAlive(r.State, voters, r.Snapshot)
 	var unnamed, gone []string
 	for _, voter := range voters {
@@ -90,7 +86,7 @@ func (r rebuild) lossIsAccepted(voters []view.Voter, loses string) bool {
 			Remedy("bring it back or, if it is powered off for good, pass --lost %s", strings.Join(unnamed, " --lost ")))
 		ok = false
 	}
-	if !recoveryOf(r.Planner).AllowDataLoss {
+	if !r.Request.AllowDataLoss {
 		r.Refuse(engine.Refuse(plan.RefusedDataLoss, "refusing to %s: %s", r.Request.Play, loses).
 			Remedy("pass --allow-data-loss to accept that"))
 		ok = false

@@ -2,7 +2,6 @@ package k0s
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -13,14 +12,6 @@ import (
 	"muster/plays/internal/etcd"
 	"muster/plays/internal/view"
 )
-
-// CheckHostname says why a name cannot be a controller's, if it cannot.
-func CheckHostname(name string) error {
-	if !view.ValidName(name) || view.MixedCase(name) || len(name) > 63 {
-		return fmt.Errorf("%q is no valid hostname: use up to 63 lower-case letters, digits, hyphens and dots", name)
-	}
-	return nil
-}
 
 // mayJoin guards every step up to the join, so that no member is taken out
 // that could not come back.
@@ -241,7 +232,7 @@ func nameIsFree(s *engine.State, h *cluster.Host, step plan.Step) plan.Decision 
 	const rename = "give this member another name with --hostname"
 	hostname := step.Join.Hostname
 	name := cmp.Or(h.K0s.MemberName, hostname)
-	if err := CheckHostname(hostname); err != nil {
+	if err := cluster.CheckHostname(hostname); err != nil {
 		return engine.Refuse(plan.RefusedName, "%v", err).Remedy(rename)
 	}
 	if view.MixedCase(name) || !view.ValidName(name) {

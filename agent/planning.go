@@ -1,0 +1,121 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"muster/internal/op"
+	"muster/internal/plan"
+	"muster/inventory"
+	"muster/plays"
+)
+
+// PlanOptions adjusts [Agent.Plan]. The zero value is usable.
+type PlanOptions struct {
+	// From are saved observations, on which the plan is made in place of fresh ones.
+	From *Observations
+	// Settle is how long a learner is watched, if not for as long as the requests call for.
+	Settle *time.Duration
+	// Reason and MusterVersion are written into the plan.
+	Reason, MusterVersion string
+}
+
+// Plan is the one way from requests to a plan. It reads the files that they name, observes the fleet, and changes nothing.
+func (a *Agent) Plan(ctx context.Context, fleet *inventory.Fleet, requests []plan.Request, options PlanOptions) (*Plan, error) {
+	observations := options.From
+	selected := len(fleet.Clusters)
+	if observations != nil {
+		selected = len(observations.Clusters)
+	}
+	requests = slices.Clone(requests)
+	for i, request := range requests {
+		if request.Play.Spec().Rebuilds && selected > 1 {
+			return nil, fmt.Errorf("%s works on one cluster, and %d are selected; name it with --cluster", request.Play, selected)
+		}
+		if err := a.readFilesOf(ctx, fleet, &requests[i]); err != nil {
+			return nil, err
+		}
+	}
+	observing := observingFor(requests...)
+	if options.Settle != nil {
+		observing.Settle = *options.Settle
+	}
+	var err error
+	if observations == nil {
+		if observations, err = a.Observe(ctx, fleet, observing); err != nil {
+			return nil, err
+		}
+	}
+	p, err := NewPlan(observations, requests, observing.Settle)
+	if err != nil {
+		return nil, err
+	}
+	p.Reason = options.Reason
+	p.MusterVersion = options.MusterVersion
+	p.Digest, err = seal(p)
+	return p, err
+}
+
+func (a *Agent) readFilesOf(ctx context.Context, fleet *inventory.Fleet, request *plan.Request) (err error) {
+	if request.ProgramArg != "" {
+		program, err := FindProgram(request.ProgramArg)
+		if err != nil {
+			return err
+		}
+		request.Program = &program.Program
+	}
+	if request.SnapshotArg != "" {
+		request.Snapshot, err = a.InspectSnapshot(ctx, fleet, request.SnapshotArg)
+	}
+	return err
+}
+
+// observingFor says what a plan of the requests needs.
+func observingFor(requests ...plan.Request) ObserveOptions {
+	options := ObserveOptions{Settle: DefaultSettle}
+	for _, r := range requests {
+		spec := r.Play.Spec()
+		if r.AllowRemoval || spec.RemovesUnnamed && r.MemberArg == "" {
+			options.Settle = removalSettle
+		}
+		options.Needs = options.With(spec.Reads)
+		if options.Source != nil {
+			options.Source = &op.Source{Snapshot: r.Snapshot}
+		}
+	}
+	return options
+}
+
+// NewPlan plans the requests, in order. A learner that was watched for less than settle is not removed unless it is named.
+func NewPlan(observations *Observations, requests []plan.Request, settle time.Duration) (*Plan, error) {
+	p := &Plan{Header: header(KindPlan), CreatedAt: now(), CreatedBy: operator(), Clusters: []plan.ClusterPlan{}}
+	asked := make([][]plan.Request, len(observations.Clusters))
+	for _, request := range requests {
+		if request.Play.Spec().Rebuilds && len(requests) > 1 {
+			return nil, fmt.Errorf("%s must have a plan of its own", request.Play)
+		}
+		request.Settle = settle
+		chosen, err := lookUp(&request, observations)
+		if err != nil {
+			return nil, err
+		}
+		for _, i := range chosen {
+			asked[i] = append(asked[i], request)
+		}
+		if !slices.Contains(p.Plays, request.Play) {
+			p.Plays = append(p.Plays, request.Play)
+		}
+		p.Program = cmp.Or(p.Program, request.Program)
+	}
+	for i := range observations.Clusters {
+		if len(asked[i]) > 0 {
+			p.Clusters = append(p.Clusters, plays.PlanCluster(&observations.Clusters[i], asked[i]...))
+		}
+	}
+	var err error
+	p.Digest, err = seal(p)
+	return p, err
+}
