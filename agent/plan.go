@@ -9,6 +9,7 @@ import (
 
 	"muster/cluster"
 	"muster/internal/plan"
+	"muster/plays"
 )
 
 // Plan is what is to be done to a fleet. It names hosts and holds no credentials.
@@ -82,7 +83,7 @@ func ReadPlan(from io.Reader) (*Plan, error) {
 		}
 		seen[c.Name] = true
 		for _, step := range c.Steps {
-			if !step.Action.Known() {
+			if !plays.Knows(step.Action) {
 				return nil, fmt.Errorf("step %d of %q has the action %q, which this muster does not know; upgrade muster",
 					step.ID, c.Name, step.Action)
 			}

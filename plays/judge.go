@@ -48,3 +48,6 @@ func Failed(step plan.Step, obs *cluster.Observation) (reason string) {
 
 // NeedsOf says what must be observed for a step to be judged.
 func NeedsOf(step plan.Step) op.Needs { return distributions.NeedsOf(step) }
+
+// Knows reports whether this release can carry the action out.
+func Knows(action plan.Action) bool { return distributions.Knows(action) }

@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	"muster/cluster"
@@ -21,14 +22,6 @@ const (
 	// ActionRestart restarts k0s on a healthy voter, so that it writes its object anew.
 	ActionRestart Action = "restart-service"
 )
-
-var known = map[Action]bool{}
-
-// Declare records that some distribution has a rule for the action.
-func Declare(action Action) { known[action] = true }
-
-// Known reports whether this release can carry the action out.
-func (a Action) Known() bool { return known[a] }
 
 // When says whether a step is taken after an earlier one has failed. Without
 // it, a step is taken only if all before it went well.
@@ -117,6 +110,53 @@ type Step struct {
 	Rolling *Rolling `json:"turn,omitempty"`
 	// Rebuild is set on the steps of recover and restore, up to the start of the new cluster.
 	Rebuild *Rebuild `json:"rebuild,omitempty"`
+}
+
+// A StepKind tells apart the steps that have the same action in different plays, such as the stop in a removal and in a join.
+type StepKind string
+
+// The kinds of step.
+const (
+	// PlainStep has no Rolling, Join or Rebuild.
+	PlainStep   StepKind = "plain"
+	RollingStep StepKind = "rolling"
+	// RejoinStep is in the join of a host that was a controller, and AddStep in that of one that is new to the cluster.
+	RejoinStep  StepKind = "rejoin"
+	AddStep     StepKind = "add"
+	RebuildStep StepKind = "rebuild"
+)
+
+// Kind is empty for a step that claims to be of several kinds. No rule has that kind.
+func (s Step) Kind() StepKind {
+	switch rolling, join, rebuild := s.Rolling != nil, s.Join != nil, s.Rebuild != nil; {
+	case rolling && join, rolling && rebuild, join && rebuild:
+		return ""
+	case rolling:
+		return RollingStep
+	case rebuild:
+		return RebuildStep
+	case join && s.Join.New:
+		return AddStep
+	case join:
+		return RejoinStep
+	}
+	return PlainStep
+}
+
+// WithHosts returns a copy in which each host that the step acts on, or through, has the name that rename gives it.
+func (s Step) WithHosts(rename func(cluster.HostID) cluster.HostID) Step {
+	s.Host = rename(s.Host)
+	s.Helper = rename(s.Helper)
+	s.Awaits = slices.Clone(s.Awaits)
+	for i, id := range s.Awaits {
+		s.Awaits[i] = rename(id)
+	}
+	if s.Join != nil {
+		s.Join = new(*s.Join)
+		s.Join.Host = rename(s.Join.Host)
+		s.Join.From = rename(s.Join.From)
+	}
+	return s
 }
 
 // Rolling is what every step of restart and reboot knows of the controller whose turn it is.

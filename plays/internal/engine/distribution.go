@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"muster/cluster"
-	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays/internal/view"
 )
@@ -16,10 +15,8 @@ import (
 // plane. It lists what it has. What it leaves out, it does not have.
 type Distribution struct {
 	Name cluster.Distribution
-	// Checks are its own findings, and those of the etcd package.
-	Checks []Check
-	Plays  map[plan.Play]PlanFunc
-	Rules  Rules
+	// Part has its own checks, rules and plays, and those that it takes from the etcd package.
+	*Part
 
 	// The rest is optional.
 
@@ -43,8 +40,6 @@ type Distribution struct {
 	Troubled func(*State) []plan.TroubledNode
 	// Uninstalled lists the hosts that muster would have to install before they could join.
 	Uninstalled func(*State) []cluster.HostID
-	// Needs adds to what must be observed for any step.
-	Needs func(plan.Step, *op.Needs)
 }
 
 // A PlanFunc adds the steps of the planner's request, or refuses it.

@@ -29,7 +29,7 @@ func (s *State) Foresee(steps []plan.Step) (decisions []plan.Decision) {
 		if d.Ruling == plan.Refuse {
 			break
 		}
-		if project := s.Distribution.Rules.For(step).Project; d.Goes() && project != nil {
+		if project := s.Distribution.RuleFor(step).Project; d.Goes() && project != nil {
 			project(s, step)
 			s = s.Recomputed()
 		}

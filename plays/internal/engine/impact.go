@@ -20,6 +20,10 @@ type Impact struct {
 	Stops bool
 	// Pods says what becomes of the pods of a controller that is also a worker.
 	Pods string
+	// AllPods says what becomes of the pods of the whole cluster, or is empty.
+	AllPods func(plan.Step) string
+	// Loses says which writes are given up.
+	Loses func(plan.Step) string
 	// WayBack says how a person takes the step back or, if it is Final, what is left to them.
 	WayBack string
 	// Final is set if the step cannot be undone.

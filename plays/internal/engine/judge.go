@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"muster/cluster"
@@ -18,7 +17,7 @@ func (s *State) Judge(step plan.Step) plan.Decision {
 	if !d.Goes() {
 		return d
 	}
-	rule := s.Distribution.Rules.For(step)
+	rule := s.Distribution.RuleFor(step)
 	d.Order = op.Order{
 		Op:         rule.Op(s, step),
 		Within:     rule.Within,
@@ -32,19 +31,19 @@ func (s *State) Judge(step plan.Step) plan.Decision {
 }
 
 func (s *State) decide(step plan.Step) plan.Decision {
-	if !step.Action.Known() {
+	rule := s.Distribution.RuleFor(step)
+	if rule.Judge == nil && !s.all.Knows(step.Action) {
 		return Refuse(plan.RefusedWrongPlay, "unknown action %q", step.Action).Remedy("use the release of muster that made the plan")
 	}
 	// A clean-up only undoes what muster has done, and is due on any release.
 	if d := s.supported(); !d.Goes() && step.When == "" {
 		return d
 	}
-	rule := s.Distribution.Rules.For(step)
 	if rule.Rebuilds {
 		return rule.Judge(s, step)
 	}
-	if step.When != "" && step.Join != nil && step.Join.Recovering && s.Identity.ClusterID != step.Before.ClusterID {
-		return Done("the new cluster does not run, so there is nothing to clean up")
+	if rule.Moot != nil && rule.Moot(s, step) != "" {
+		return Done("%s", rule.Moot(s, step))
 	}
 	if s.Contested && (!rule.WhileContested || !s.StartsMaySettle()) {
 		return s.refuseContested()
@@ -67,8 +66,8 @@ func (s *State) decide(step plan.Step) plan.Decision {
 // step has worked and the membership is what the step was to leave.
 func (s *State) Confirm(step plan.Step) string {
 	step = s.underFirstEntries(step)
-	rule := s.Distribution.Rules.For(step)
-	if rule.Judge == nil && step.Action.Known() {
+	rule := s.Distribution.RuleFor(step)
+	if rule.Judge == nil && s.all.Knows(step.Action) {
 		return "no controller of the planned cluster can be read"
 	}
 	if rule.Pending != nil {
@@ -84,7 +83,7 @@ func (s *State) Confirm(step plan.Step) string {
 
 // Failed says why it is of no use to wait for a step's effect, or is empty.
 func (s *State) Failed(step plan.Step) string {
-	if failed := s.Distribution.Rules.For(step).Failed; failed != nil {
+	if failed := s.Distribution.RuleFor(step).Failed; failed != nil {
 		return failed(s, s.underFirstEntries(step))
 	}
 	return ""
@@ -92,20 +91,7 @@ func (s *State) Failed(step plan.Step) string {
 
 // underFirstEntries names every host of a step by its first entry. A plan has an
 // alias if the first entry was out of reach when the plan was made.
-func (s *State) underFirstEntries(step plan.Step) plan.Step {
-	step.Host = s.FirstEntry(step.Host)
-	step.Helper = s.FirstEntry(step.Helper)
-	step.Awaits = slices.Clone(step.Awaits)
-	for i, id := range step.Awaits {
-		step.Awaits[i] = s.FirstEntry(id)
-	}
-	if step.Join != nil {
-		step.Join = new(*step.Join)
-		step.Join.Host = s.FirstEntry(step.Join.Host)
-		step.Join.From = s.FirstEntry(step.Join.From)
-	}
-	return step
-}
+func (s *State) underFirstEntries(step plan.Step) plan.Step { return step.WithHosts(s.FirstEntry) }
 
 func (s *State) refuseContested() plan.Decision {
 	remedy := CorrectInventory

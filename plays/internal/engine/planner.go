@@ -143,6 +143,16 @@ func (p *Planner) AllOrNothing(sequence func()) {
 	}
 }
 
+// InOrder plans the phases of a play, up to the first that is refused. A phase adds no step where none is needed.
+func (p *Planner) InOrder(phases ...func()) {
+	refusals := len(p.Plan.Refusals)
+	for _, phase := range phases {
+		if phase(); len(p.Plan.Refusals) > refusals {
+			return
+		}
+	}
+}
+
 // Try adds the step if its guard lets it through, and reports whether the plan
 // can go on. What a guard skips or refuses is written into the plan instead.
 func (p *Planner) Try(step plan.Step) bool {
@@ -165,7 +175,7 @@ func (p *Planner) Try(step plan.Step) bool {
 // state that the step would leave.
 func (p *Planner) Add(step plan.Step) {
 	before := p.Tally()
-	rule := p.Distribution.Rules.For(step)
+	rule := p.Distribution.RuleFor(step)
 	step.ID = plan.StepID(len(p.Plan.Steps) + 1)
 	step.Before = p.Expected()
 	step.Command = rule.Op(p.State, step).Text()

@@ -27,7 +27,7 @@ import (
 // A plan that founds a new cluster is at index 0 until that cluster answers.
 func (s *State) Resume(steps []plan.Step) (int, *plan.Refusal) {
 	for i, step := range steps {
-		rebuilds := s.Distribution.Rules.For(step).Rebuilds
+		rebuilds := s.Distribution.RuleFor(step).Rebuilds
 		if rebuilds && s.Identity.ClusterID != steps[len(steps)-1].After.ClusterID {
 			return i, nil
 		}

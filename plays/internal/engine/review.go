@@ -9,7 +9,6 @@ import (
 
 	"muster/cluster"
 	"muster/internal/plan"
-	"muster/plays/internal/view"
 )
 
 // moment is about what it takes to send a command and to confirm its effect.
@@ -35,10 +34,12 @@ func (all Distributions) Review(p plan.ClusterPlan) plan.Review {
 	// The steps for a failure are not what is being approved, and each only undoes a step before it.
 	steps := slices.DeleteFunc(slices.Clone(p.Steps), func(step plan.Step) bool { return step.When == plan.OnFailure })
 	review := plan.Review{API: reviewAPI(steps, rules), Workloads: reviewWorkloads(steps, rules, p.Hosts)}
-	review.DataLost = reviewLoss(steps)
 	var before, after remarks
 	for _, step := range steps {
-		impact := rules.For(step).Impact
+		impact := rules.RuleFor(step).Impact
+		if impact.Loses != nil {
+			review.DataLost = impact.Loses(step)
+		}
 		review.Takes += max(impact.Takes, moment)
 		if impact.Guessed {
 			review.Guessed += impact.Takes
@@ -60,34 +61,23 @@ func (all Distributions) Review(p plan.ClusterPlan) plan.Review {
 }
 
 // rulesOf takes the first distribution that has every action, if the plan names none.
-func (all Distributions) rulesOf(p plan.ClusterPlan) Rules {
+func (all Distributions) rulesOf(p plan.ClusterPlan) *Part {
 	for _, d := range all {
-		lacks := func(step plan.Step) bool { return d.Rules.For(step).Judge == nil }
+		lacks := func(step plan.Step) bool { return d.RuleFor(step).Judge == nil }
 		if d.Name == p.Distribution || p.Distribution == "" && !slices.ContainsFunc(p.Steps, lacks) {
-			return d.Rules
+			return d.Part
 		}
 	}
-	return nil
+	return NewPart()
 }
 
-func reviewLoss(steps []plan.Step) string {
-	i := slices.IndexFunc(steps, func(step plan.Step) bool { return step.Rebuild != nil })
-	switch {
-	case i < 0:
-		return ""
-	case steps[i].Rebuild.Snapshot != nil:
-		return fmt.Sprintf("Every write %s is undone.", view.Since(steps[i].Rebuild.Snapshot))
-	}
-	return "Any write that the chosen survivor has not received is lost."
-}
-
-func reviewAPI(steps []plan.Step, rules Rules) string {
+func reviewAPI(steps []plan.Step, rules *Part) string {
 	var out, stops remarks
 	for _, step := range steps {
 		switch {
 		case step.Outage:
 			out.add(step, "etcd has no quorum, so no API server can answer")
-		case rules.For(step).Impact.Stops || step.Reboot:
+		case rules.RuleFor(step).Impact.Stops || step.Reboot:
 			stops.add(step, "one controller does not answer, and its clients must move to another")
 		}
 	}
@@ -104,15 +94,15 @@ func reviewAPI(steps []plan.Step, rules Rules) string {
 	return "Not interrupted."
 }
 
-func reviewWorkloads(steps []plan.Step, rules Rules, hosts []plan.PlannedHost) string {
+func reviewWorkloads(steps []plan.Step, rules *Part, hosts []plan.PlannedHost) string {
 	var certain, possible remarks
 	for _, step := range steps {
-		pods := rules.For(step).Impact.Pods
+		pods := rules.RuleFor(step).Impact.Pods
 		isWorker := func(h plan.PlannedHost) bool { return h.ID == step.Host && h.Workloads }
-		switch impact := rules.For(step).Impact; {
-		case impact.Final && step.Rebuild != nil && step.Rebuild.Snapshot != nil:
-			certain.add(step, "every pod that was made since the backup is ended, and what was deleted since then comes back")
-		case step.Reboot && step.Rolling == nil:
+		switch impact := rules.RuleFor(step).Impact; {
+		case impact.AllPods != nil && impact.AllPods(step) != "":
+			certain.add(step, impact.AllPods(step))
+		case step.Reboot && step.Kind() == plan.PlainStep:
 			certain.add(step, "the node may reboot: "+PodsAreEvicted)
 		case pods == "":
 		case step.Resource.Kind == cluster.KindNode || slices.ContainsFunc(hosts, isWorker):

@@ -41,46 +41,10 @@ type Rule struct {
 	// Rebuilds marks a step that replaces the cluster by a new one. No membership is expected
 	// of it, and the cluster may be contested. Its Judge must guard against both by itself.
 	Rebuilds bool
+	// Moot says why there is nothing to do, whatever the membership is by now, or is empty. It is asked before any guard.
+	Moot func(*State, plan.Step) string
 	// Needs adds to what must be observed for the step.
 	Needs func(plan.Step, *op.Needs)
-
-	variants []variant
-}
-
-// A variant is the rule in place of an action's usual one, for the steps that fit.
-type variant struct {
-	fits func(plan.Step) bool
-	rule Rule
-}
-
-// Rules are a distribution's actions.
-type Rules map[plan.Action]Rule
-
-// Add gives an action its rule.
-func (rules Rules) Add(action plan.Action, rule Rule) {
-	plan.Declare(action)
-	rule.variants = rules[action].variants
-	rules[action] = rule
-}
-
-// AddFor gives an action a rule for the steps that fit. Any other step keeps the rule
-// that the action has, and is refused if it has none.
-func (rules Rules) AddFor(action plan.Action, fits func(plan.Step) bool, rule Rule) {
-	plan.Declare(action)
-	usual := rules[action]
-	usual.variants = append(usual.variants, variant{fits, rule})
-	rules[action] = usual
-}
-
-// For returns the step's rule. That has no Judge if the distribution has no such step.
-func (rules Rules) For(step plan.Step) Rule {
-	rule := rules[step.Action]
-	for _, v := range rule.variants {
-		if v.fits(step) {
-			return v.rule
-		}
-	}
-	return rule
 }
 
 // Says is an Effect that is always the same.
@@ -124,12 +88,21 @@ func (all Distributions) NeedsOf(step plan.Step) op.Needs {
 		needs.Hosts = append(needs.Hosts, step.Helper)
 	}
 	for _, d := range all {
-		if d.Needs != nil {
-			d.Needs(step, &needs)
-		}
-		if add := d.Rules.For(step).Needs; add != nil {
+		if add := d.RuleFor(step).Needs; add != nil {
 			add(step, &needs)
 		}
 	}
 	return needs
+}
+
+// AlsoNeeding returns the rule with more needs beside its own.
+func (r Rule) AlsoNeeding(add func(plan.Step, *op.Needs)) Rule {
+	own := r.Needs
+	r.Needs = func(step plan.Step, needs *op.Needs) {
+		add(step, needs)
+		if own != nil {
+			own(step, needs)
+		}
+	}
+	return r
 }

@@ -31,10 +31,11 @@ type Starter struct {
 	Takes     time.Duration
 }
 
-// AddRules adds the start, and the wait for the started members.
-func (r Starter) AddRules(rules engine.Rules) {
-	rules.Add(ActionAwaitMembers, r.awaitRule())
-	rules.Add(ActionStart, engine.Rule{
+// AddTo adds the play restore-quorum, with the start and the wait for the started members.
+func (r Starter) AddTo(part *engine.Part) {
+	part.AddPlay(plan.RestoreQuorum, r.Plan)
+	part.AddRule(ActionAwaitMembers, r.awaitRule())
+	part.AddRule(ActionStart, engine.Rule{
 		Judge: r.judgeStart,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			return op.Start{Restart: op.Restart{Service: r.Service(s.Host(step.Host))}}

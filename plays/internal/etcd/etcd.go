@@ -3,14 +3,10 @@
 package etcd
 
 import (
-	"slices"
-
 	"muster/plays/internal/engine"
 )
 
-var checks []engine.Check
+var part = engine.NewPart()
 
-func addCheck(c engine.Check) { checks = append(checks, c) }
-
-// Checks are the findings that every distribution has, followed by its own.
-func Checks(own []engine.Check) []engine.Check { return slices.Concat(checks, own) }
+// Common returns a new part with the checks and plays that every distribution has, and with the given parts.
+func Common(own ...*engine.Part) *engine.Part { return engine.Combine(append(own, part)...) }

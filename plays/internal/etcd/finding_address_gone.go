@@ -13,7 +13,7 @@ import (
 const AddressGone plan.Code = "address-gone"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     AddressGone,
 		Severity: plan.Critical,
 		Rank:     15,

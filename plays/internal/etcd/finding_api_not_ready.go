@@ -12,7 +12,7 @@ import (
 )
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     "api-not-ready",
 		Severity: plan.Warning,
 		Rank:     42,

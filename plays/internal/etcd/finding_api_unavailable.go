@@ -10,7 +10,7 @@ import (
 const APIUnavailable plan.Code = "api-unavailable"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     APIUnavailable,
 		Severity: plan.Warning,
 		Rank:     230,

@@ -10,7 +10,7 @@ import (
 )
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     "backup-stale",
 		Severity: plan.Warning,
 		Rank:     265,

@@ -12,7 +12,7 @@ import (
 const CertExpired plan.Code = "cert-expired"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     CertExpired,
 		Severity: plan.Critical,
 		Rank:     12,

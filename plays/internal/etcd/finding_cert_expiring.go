@@ -12,7 +12,7 @@ import (
 const CertExpiring plan.Code = "cert-expiring"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     CertExpiring,
 		Severity: plan.Warning,
 		Rank:     192,

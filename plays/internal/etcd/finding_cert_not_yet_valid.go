@@ -12,7 +12,7 @@ import (
 const CertNotYetValid plan.Code = "cert-not-yet-valid"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     CertNotYetValid,
 		Severity: plan.Critical,
 		Rank:     13,

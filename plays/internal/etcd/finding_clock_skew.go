@@ -13,7 +13,7 @@ import (
 const ClockSkew plan.Code = "clock-skew"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     ClockSkew,
 		Severity: plan.Warning,
 		Rank:     9,

@@ -9,7 +9,7 @@ import (
 )
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     "config-invalid",
 		Severity: plan.Warning,
 		Rank:     10,

@@ -18,7 +18,7 @@ const codeControllersDiffer plan.Code = "controllers-differ"
 const reasonUnloadedKeys = "a controller has other keys on disk than its peers"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     codeControllersDiffer,
 		Severity: plan.Warning,
 		Rank:     7,

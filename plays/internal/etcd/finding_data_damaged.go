@@ -9,7 +9,7 @@ import (
 const DataDamaged plan.Code = "data-damaged"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     DataDamaged,
 		Severity: plan.Critical,
 		Rank:     14,

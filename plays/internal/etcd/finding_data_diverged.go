@@ -14,7 +14,7 @@ import (
 const DataDiverged plan.Code = "data-diverged"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     DataDiverged,
 		Severity: plan.Critical,
 		Rank:     19,

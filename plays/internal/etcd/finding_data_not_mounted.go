@@ -11,7 +11,7 @@ import (
 )
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     "data-not-mounted",
 		Severity: plan.Critical,
 		Rank:     1,

@@ -9,7 +9,7 @@ import (
 const DBFragmented plan.Code = "db-fragmented"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     DBFragmented,
 		Severity: plan.Info,
 		Rank:     295,

@@ -9,7 +9,7 @@ import (
 const DBNearQuota plan.Code = "db-near-quota"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     DBNearQuota,
 		Severity: plan.Warning,
 		Rank:     195,

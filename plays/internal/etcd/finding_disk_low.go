@@ -11,7 +11,7 @@ import (
 )
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     "disk-low",
 		Severity: plan.Warning,
 		Rank:     11,

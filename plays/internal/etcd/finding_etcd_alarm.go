@@ -9,7 +9,7 @@ import (
 const EtcdAlarm plan.Code = "etcd-alarm"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     EtcdAlarm,
 		Severity: plan.Critical,
 		Rank:     40,

@@ -12,7 +12,7 @@ import (
 const codeHung plan.Code = "etcd-hung"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     codeHung,
 		Severity: plan.Critical,
 		Rank:     16,

@@ -9,7 +9,7 @@ import (
 )
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     "force-new-cluster-set",
 		Severity: plan.Warning,
 		Rank:     8,

@@ -8,7 +8,7 @@ import (
 const HostListedTwice plan.Code = "host-listed-twice"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     HostListedTwice,
 		Severity: plan.Warning,
 		Rank:     220,

@@ -8,7 +8,7 @@ import (
 )
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     plan.HostUnreachable,
 		Severity: plan.Warning,
 		Rank:     320,

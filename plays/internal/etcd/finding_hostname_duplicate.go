@@ -10,7 +10,7 @@ import (
 const HostnameDuplicate plan.Code = "hostname-duplicate"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     HostnameDuplicate,
 		Severity: plan.Critical,
 		Rank:     120,

@@ -11,7 +11,7 @@ import (
 const HostnameInvalid plan.Code = "hostname-invalid"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     HostnameInvalid,
 		Severity: plan.Critical,
 		Rank:     110,

@@ -9,7 +9,7 @@ import (
 )
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     plan.HostnameMixedCase,
 		Severity: plan.Critical,
 		Rank:     130,

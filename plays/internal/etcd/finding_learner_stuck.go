@@ -12,7 +12,7 @@ import (
 const LearnerStuck plan.Code = "learner-stuck"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     LearnerStuck,
 		Severity: plan.Warning,
 		Rank:     190,

@@ -16,7 +16,7 @@ import (
 const Leftovers plan.Code = "leftovers"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     Leftovers,
 		Severity: plan.Info,
 		Rank:     270,

@@ -14,7 +14,7 @@ import (
 const MajorityLost plan.Code = "majority-lost"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     MajorityLost,
 		Severity: plan.Critical,
 		Rank:     2,

@@ -11,7 +11,7 @@ import (
 )
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     plan.MemberDown,
 		Severity: plan.Critical,
 		Rank:     100,

@@ -13,7 +13,7 @@ import (
 const MemberGhost plan.Code = "member-ghost"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     MemberGhost,
 		Severity: plan.Critical,
 		Rank:     90,

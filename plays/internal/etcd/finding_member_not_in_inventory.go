@@ -8,7 +8,7 @@ import (
 const codeMemberNotInInventory plan.Code = "member-not-in-inventory"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     codeMemberNotInInventory,
 		Severity: plan.Warning,
 		Rank:     210,

@@ -8,7 +8,7 @@ import (
 const MemberUnstarted plan.Code = "member-unstarted"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     MemberUnstarted,
 		Severity: plan.Critical,
 		Rank:     80,

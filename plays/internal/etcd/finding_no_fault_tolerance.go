@@ -12,7 +12,7 @@ import (
 const NoFaultTolerance plan.Code = "no-fault-tolerance"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     NoFaultTolerance,
 		Severity: plan.Warning,
 		Rank:     260,

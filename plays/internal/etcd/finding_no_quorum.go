@@ -10,7 +10,7 @@ import (
 )
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     plan.NoQuorum,
 		Severity: plan.Critical,
 		Rank:     20,

@@ -12,7 +12,7 @@ import (
 )
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     "peer-path-broken",
 		Severity: plan.Warning,
 		Rank:     17,

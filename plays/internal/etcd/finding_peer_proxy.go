@@ -16,7 +16,7 @@ import (
 )
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     "peer-proxy",
 		Severity: plan.Warning,
 		Rank:     17,

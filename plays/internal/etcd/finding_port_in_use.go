@@ -9,7 +9,7 @@ import (
 const PortInUse plan.Code = "port-in-use"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     PortInUse,
 		Severity: plan.Critical,
 		Rank:     16,

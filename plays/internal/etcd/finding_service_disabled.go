@@ -9,7 +9,7 @@ import (
 )
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     "service-disabled",
 		Severity: plan.Warning,
 		Rank:     191,

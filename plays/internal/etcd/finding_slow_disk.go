@@ -11,7 +11,7 @@ import (
 )
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     "slow-disk",
 		Severity: plan.Warning,
 		Rank:     196,

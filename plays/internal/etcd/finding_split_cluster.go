@@ -10,7 +10,7 @@ import (
 )
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     plan.SplitCluster,
 		Severity: plan.Critical,
 		Rank:     30,

@@ -18,7 +18,7 @@ import (
 const VersionSkew plan.Code = "version-skew"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     VersionSkew,
 		Severity: plan.Warning,
 		Rank:     194,

@@ -14,9 +14,9 @@ import (
 // ActionDeleteLeftovers deletes what plays have saved or set aside on one host.
 const ActionDeleteLeftovers plan.Action = "delete-leftovers"
 
-// AddCleanupRules gives a distribution the action of [PlanCleanup].
-func AddCleanupRules(rules engine.Rules) {
-	rules.Add(ActionDeleteLeftovers, engine.Rule{
+func init() {
+	part.AddPlay(plan.Cleanup, planCleanup)
+	part.AddRule(ActionDeleteLeftovers, engine.Rule{
 		Judge: judgeDeleteLeftovers,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			return op.DeleteLeftovers{Paths: stillThere(s, step)}
@@ -41,8 +41,8 @@ func AddCleanupRules(rules engine.Rules) {
 	})
 }
 
-// PlanCleanup is the only play that deletes data.
-func PlanCleanup(p *engine.Planner) {
+// planCleanup is the only play that deletes data.
+func planCleanup(p *engine.Planner) {
 	age := plan.DefaultOlderThan
 	if p.Request.OlderThan != nil {
 		age = *p.Request.OlderThan

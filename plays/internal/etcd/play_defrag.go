@@ -9,16 +9,17 @@ import (
 	"muster/plays/internal/view"
 )
 
-// AddDefragRules gives a distribution the actions of [PlanDefrag].
-func AddDefragRules(rules engine.Rules) {
-	rules.Add(ActionCompact, compactRule)
-	rules.Add(ActionDefragment, defragmentRule)
-	rules.Add(ActionDisarm, disarmRule)
-	rules.Add(ActionTestWrite, testWriteRule)
+// AddDefrag adds the play defrag, and its actions.
+func AddDefrag(part *engine.Part) {
+	part.AddPlay(plan.Defrag, planDefrag)
+	part.AddRule(ActionCompact, compactRule)
+	part.AddRule(ActionDefragment, defragmentRule)
+	part.AddRule(ActionDisarm, disarmRule)
+	part.AddRule(ActionTestWrite, testWriteRule)
 }
 
-// PlanDefrag compacts only under NOSPACE. At any other time the API server does that, every five minutes.
-func PlanDefrag(p *engine.Planner) {
+// planDefrag compacts only under NOSPACE. At any other time the API server does that, every five minutes.
+func planDefrag(p *engine.Planner) {
 	if len(p.DataHosts) == 0 || !p.Permits(allVotersCanBeAsked(p.State).Refusing("defragment")) {
 		return
 	}

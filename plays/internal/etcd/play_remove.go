@@ -15,8 +15,13 @@ type Remover struct {
 	CleanUp func(*engine.Planner, cluster.MemberID)
 }
 
-// Plan is the PlanFunc of both plays.
-func (r Remover) Plan(p *engine.Planner) {
+// AddTo adds both plays.
+func (r Remover) AddTo(part *engine.Part) {
+	part.AddPlay(plan.RemoveMember, r.plan)
+	part.AddPlay(plan.RemoveLearner, r.plan)
+}
+
+func (r Remover) plan(p *engine.Planner) {
 	id := p.Request.Member
 	learnerOnly := p.Request.Play == plan.RemoveLearner
 	switch m := p.Member(id); {

@@ -26,6 +26,12 @@ type Syncer struct {
 	KeepIn func(*cluster.Host) string
 }
 
+// AddTo adds the play sync-keys, and its action.
+func (y Syncer) AddTo(part *engine.Part) {
+	part.AddPlay(plan.SyncKeys, y.Plan)
+	part.AddRule(ActionSyncKeys, y.Rule())
+}
+
 // Plan is the PlanFunc of sync-keys. A host under another etcd CA comes first, since the others need its vote.
 func (y Syncer) Plan(p *engine.Planner) {
 	hosts := compared(p.State)

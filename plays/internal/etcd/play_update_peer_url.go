@@ -13,8 +13,8 @@ import (
 // ActionUpdatePeerURL tells etcd the address at which a member already runs.
 const ActionUpdatePeerURL plan.Action = "update-peer-url"
 
-// UpdatePeerURLRule is the rule of that action.
-var UpdatePeerURLRule = engine.Rule{
+// updatePeerURLRule is the rule of that action.
+var updatePeerURLRule = engine.Rule{
 	Judge: judgePeerURL,
 	Op: func(s *engine.State, step plan.Step) op.Op {
 		return op.UpdateMember{Etcd: op.EtcdOn(s.Host(step.Host)), ID: step.MemberID, PeerURL: step.PeerURL}
@@ -31,8 +31,8 @@ var UpdatePeerURLRule = engine.Rule{
 	Impact:  engine.Impact{WayBack: "`etcdctl member update` sets the old peer URL again"},
 }
 
-// PlanUpdatePeerURL is the PlanFunc of update-peer-url.
-func PlanUpdatePeerURL(p *engine.Planner) {
+// planUpdatePeerURL is the PlanFunc of update-peer-url.
+func planUpdatePeerURL(p *engine.Planner) {
 	for _, id := range p.Identity.IDs() {
 		m := p.Member(id)
 		if !p.HasData(m.Host) || movedTo(m) == "" || p.Request.Member != 0 && p.Request.Member != id {
@@ -76,4 +76,11 @@ func projectPeerURL(s *engine.State, step plan.Step) {
 			}
 		}
 	}
+}
+
+// AddUpdatePeerURL adds the play update-peer-url, its action, and the check that it cures.
+func AddUpdatePeerURL(part *engine.Part) {
+	part.AddChecks(AddressDriftCheck)
+	part.AddPlay(plan.UpdatePeerURL, planUpdatePeerURL)
+	part.AddRule(ActionUpdatePeerURL, updatePeerURLRule)
 }

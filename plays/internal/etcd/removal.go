@@ -30,11 +30,20 @@ type Removal struct {
 	VotersRestart bool
 }
 
-// AddRules adds the three actions of a removal.
-func (r Removal) AddRules(rules engine.Rules) {
-	rules.Add(ActionSnapshot, r.SnapshotRule(r.judgeSnapshot))
-	rules.Add(ActionMoveLeader, moveLeaderRule(r.judgeMoveLeader))
-	rules.Add(plan.ActionRemoveMember, r.removeMemberRule())
+// Rules returns the three actions of a removal.
+func (r Removal) Rules() map[plan.Action]engine.Rule {
+	return map[plan.Action]engine.Rule{
+		ActionSnapshot:          r.SnapshotRule(r.judgeSnapshot),
+		ActionMoveLeader:        moveLeaderRule(r.judgeMoveLeader),
+		plan.ActionRemoveMember: r.removeMemberRule(),
+	}
+}
+
+// AddTo adds those actions for plain steps.
+func (r Removal) AddTo(part *engine.Part) {
+	for action, rule := range r.Rules() {
+		part.AddRule(action, rule)
+	}
 }
 
 // Ahead guards every step that leads up to a removal, so that none is taken for a removal that will be refused. helper is

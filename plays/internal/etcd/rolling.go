@@ -49,9 +49,9 @@ func (r Rolling) withAPI(clause string) string {
 	return clause
 }
 
-// AddRules adds the actions of restart and reboot. These rules apply only to steps with a Turn, so a removal and rejoin keep
-// their own rule for the same action.
-func (r Rolling) AddRules(rules engine.Rules) {
+// AddTo adds the play restart, and the actions that reboot needs too.
+func (r Rolling) AddTo(part *engine.Part) {
+	part.AddPlay(plan.Restart, r.Plan)
 	for action, rule := range map[plan.Action]engine.Rule{
 		ActionMoveLeader:        r.handOverRule(),
 		ActionDrain:             r.drainRule(),
@@ -63,12 +63,10 @@ func (r Rolling) AddRules(rules engine.Rules) {
 		ActionStartController:   r.startRule(),
 	} {
 		rule.Needs = needsOfRolling
-		rules.AddFor(action, inRolling, rule)
+		part.AddRule(action, rule, plan.RollingStep)
 	}
-	rules.Add(ActionKillEtcd, r.killRule())
+	part.AddRule(ActionKillEtcd, r.killRule())
 }
-
-func inRolling(step plan.Step) bool { return step.Rolling != nil }
 
 func needsOfRolling(step plan.Step, needs *op.Needs) {
 	NeedsValidation(step, needs)

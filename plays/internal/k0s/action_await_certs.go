@@ -12,7 +12,7 @@ import (
 const ActionAwaitCerts plan.Action = "await-certs"
 
 func init() {
-	rules.Add(ActionAwaitCerts, engine.Waiting(op.Wait{}, engine.Rule{
+	part.AddRule(ActionAwaitCerts, engine.Waiting(op.Wait{}, engine.Rule{
 		Pending: pendingCerts,
 		Failed:  func(s *engine.State, step plan.Step) string { return s.FailedStart("", step.Awaits...) },
 		Effect:  engine.Says("the members are healthy, and serve the new certificates"),

@@ -2,6 +2,7 @@ package k0s
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"muster/cluster"
@@ -13,9 +14,17 @@ import (
 
 const leasePrefix = "k0s-ctrl-"
 
-func init() {
-	rules.Add(etcd.ActionDeleteObject, engine.Rule{
-		Judge:   judgeDelete,
+func init() { part.AddRule(etcd.ActionDeleteObject, deleteRule(etcd.MayCallAPI)) }
+
+// deleteRule deletes what a member leaves behind, and resources of the further kinds.
+func deleteRule(mayCallAPI engine.Guard, further ...cluster.Kind) engine.Rule {
+	return engine.Rule{
+		Judge: func(s *engine.State, step plan.Step) plan.Decision {
+			if d := mayCallAPI(s, step); !d.Goes() {
+				return cannotDelete(s, step, d)
+			}
+			return judgeDelete(s, step, further)
+		},
 		Op:      deleteOp,
 		Pending: pendingDelete,
 		// Only EtcdMember objects are part of an observation.
@@ -27,21 +36,17 @@ func init() {
 		},
 		Effect: func(_ *engine.State, step plan.Step) string { return step.Resource.String() + " is gone" },
 		Impact: engine.Impact{Final: true, WayBack: "nothing needs the deleted object"},
-	})
+	}
 }
 
 func deletesMember(step plan.Step) bool { return step.Resource.Kind == cluster.KindEtcdMember }
 
-func judgeDelete(s *engine.State, step plan.Step) plan.Decision {
+func judgeDelete(s *engine.State, step plan.Step, further []cluster.Kind) plan.Decision {
 	what := step.Resource
-	if d := mayCallAPI(s, step); !d.Goes() {
-		return cannotDelete(s, step, d)
-	}
 	if deletesMember(step) {
 		return mayDeleteMember(s, step)
 	}
-	oldNode := what.Kind == cluster.KindNode && inJoin(step)
-	if what.Kind != cluster.KindLease && what.Kind != cluster.KindControlNode && !oldNode {
+	if what.Kind != cluster.KindLease && what.Kind != cluster.KindControlNode && !slices.Contains(further, what.Kind) {
 		return engine.Malformed("refusing to delete %s in this play", what)
 	}
 	// A lease, a ControlNode or a Node has only its name to say whose it is.

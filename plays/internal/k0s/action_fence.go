@@ -1,6 +1,7 @@
 package k0s
 
 import (
+	"muster/cluster"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 )
@@ -9,7 +10,7 @@ import (
 const ActionFence plan.Action = "fence"
 
 func init() {
-	rule := stopRule(judgeFence)
+	rule := stopRule(judgeFence, func(*engine.State, plan.Step) cluster.Work { return cluster.Recovery })
 	rule.Pending = pendingFence
 	rule.Project = projectFence
 	rule.Impact.WayBack = "enable and start k0s there again"

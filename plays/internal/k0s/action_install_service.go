@@ -13,48 +13,24 @@ import (
 // ActionInstallService installs k0s as a peer has it, with the host's own addresses. It does not start it.
 const ActionInstallService plan.Action = "install-service"
 
-func init() {
-	rule := engine.Rule{
-		Judge:   judgeInstallService,
-		Op:      installServiceOp,
+func init() { addJoinRule(ActionInstallService, installRule(judgeInstallService, installOf)) }
+
+// installRule installs what the function of gives for a step.
+func installRule(judge engine.Guard, of func(*engine.State, plan.Step) install) engine.Rule {
+	return engine.Rule{
+		Judge: judge,
+		Op: func(s *engine.State, step plan.Step) op.Op {
+			in := of(s, step)
+			return op.InstallService{
+				From: in.peer.ID, Binary: in.binary(), Adaptation: in.adaptation(), Shown: *in.peer.Setup, Snapshot: in.archive,
+			}
+		},
 		Pending: pendingService,
-		Project: projectService,
+		Project: func(s *engine.State, step plan.Step) { of(s, step).projectService() },
 		Effect:  engine.Says("the service is installed, and cannot start without a token"),
 		Refusal: plan.RefusedJoinBlocked,
 		Impact:  engine.Impact{WayBack: "run `k0s reset` there; a configuration that was there before is kept as a hidden file"},
 	}
-	addJoinRule(ActionInstallService, rule)
-
-	rule.Judge = judgeInstallFirst
-	rule.Needs = func(_ plan.Step, needs *op.Needs) { needs.Setups = true }
-	addRebuildRule(ActionInstallService, rule)
-}
-
-func installServiceOp(s *engine.State, step plan.Step) op.Op {
-	in := installOf(s, step)
-	o := op.InstallService{From: in.peer.ID, Binary: in.binary(), Adaptation: in.adaptation(), Shown: *in.peer.Setup}
-	if inRebuild(step) {
-		o.Snapshot = step.Rebuild.Snapshot
-	}
-	return o
-}
-
-// judgeInstallFirst is for a restore onto empty hosts. It need not compare the flags and the configuration with the plan,
-// since the archive's hash covers them.
-func judgeInstallFirst(s *engine.State, step plan.Step) plan.Decision {
-	r, h := step.Rebuild, s.Host(step.Host)
-	switch {
-	case h.ID != r.First || r.Snapshot == nil || r.Snapshot.Controller == nil || r.Snapshot.Controller.Setup == nil:
-		return engine.Malformed("refusing to install k0s on %s", h.ID)
-	case pendingService(s, step) == "":
-		return engine.Done("it has the service")
-	}
-	in := installOf(s, step)
-	d := engine.FirstRefusal(isFree(h), setupWasRead(h), setupWasRead(in.peer))
-	if d.Goes() {
-		d = serviceFits(s, in)
-	}
-	return d.Refusing("install k0s on %s", h.ID)
 }
 
 func judgeInstallService(s *engine.State, step plan.Step) plan.Decision {
@@ -109,8 +85,7 @@ func (in install) diff() []string {
 	return lines
 }
 
-func projectService(s *engine.State, step plan.Step) {
-	in := installOf(s, step)
+func (in install) projectService() {
 	if !in.needsService() {
 		return
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 func init() {
-	rules.Add(etcd.ActionRenewCerts, engine.Rule{
+	part.AddRule(etcd.ActionRenewCerts, engine.Rule{
 		Judge: judgeRenewal,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			h := s.Host(step.Host)

@@ -18,7 +18,7 @@ const startTakes = 11 * time.Second
 var restartImpact = engine.Impact{Takes: startTakes, Stops: true, Pods: engine.PodsKeepRunning}
 
 func init() {
-	rules.Add(plan.ActionRestart, engine.Rule{
+	part.AddRule(plan.ActionRestart, engine.Rule{
 		Judge: judgeRestart,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			return op.Restart{Service: op.K0sService(s.Host(step.Host))}

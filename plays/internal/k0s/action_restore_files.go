@@ -54,11 +54,11 @@ func filesOn(s *engine.State, h *cluster.Host, source op.Source, peersDataDir st
 	if file == nil || file.Controller == nil {
 		return o
 	}
-	archived := *file.Controller
-	archived.K0s.DataDir = cmp.Or(peersDataDir, archived.K0s.DataDir)
-	in := install{host: h, peer: &archived, join: &plan.Join{Hostname: view.NextName(h), Address: nextAddress(s, h)}}
-	o.Adaptation = in.adaptation()
-	o.K0s.DataDir = in.dataDir()
+	archive := *file
+	archive.Controller = new(*file.Controller)
+	archive.Controller.K0s.DataDir = cmp.Or(peersDataDir, file.Controller.K0s.DataDir)
+	o.Adaptation = installFromArchive(h, &archive, view.NextName(h), nextAddress(s, h)).adaptation()
+	o.K0s.DataDir = dataDirOf(h, archive.Controller)
 	return o
 }
 

@@ -29,7 +29,7 @@ func init() {
 		Effect:  engine.Says("the new cluster has quorum, and its API answers"),
 		Within:  op.Startup,
 		Impact: engine.Impact{
-			Takes: startTakes, Final: true,
+			Takes: startTakes, Final: true, Loses: lostWrites, AllPods: lostPods,
 			WayBack: "the old data is kept on every host, but going back to it loses all that the new cluster has written",
 		},
 	})
@@ -43,7 +43,21 @@ func init() {
 		}
 		return judge(s, step)
 	}
-	rules.AddFor(ActionStartCluster, inRebuild, rule)
+	part.AddRule(ActionStartCluster, rule, plan.RebuildStep)
+}
+
+func lostWrites(step plan.Step) string {
+	if file := step.Rebuild.Snapshot; file != nil {
+		return fmt.Sprintf("Every write %s is undone.", view.Since(file))
+	}
+	return "Any write that the chosen survivor has not received is lost."
+}
+
+func lostPods(step plan.Step) string {
+	if step.Rebuild.Snapshot == nil {
+		return ""
+	}
+	return "pods made since the backup are ended, and deleted ones come back"
 }
 
 func judgeStartCluster(s *engine.State, step plan.Step) plan.Decision {

@@ -16,24 +16,21 @@ import (
 const ActionStop plan.Action = "stop-service"
 
 func init() {
-	rule := stopRule(judgeStop)
-	rule.Project = projectStop
-	rule.Needs = etcd.HostMayBeUnlisted
-	rules.Add(ActionStop, rule)
-
-	// A host that is being added serves nothing yet.
-	rule.Impact = engine.Impact{}
-	rules.AddFor(ActionStop, func(step plan.Step) bool { return onJoiningHost(step) && step.Join.New }, rule)
+	part.AddRule(ActionStop, stopRule(judgeStop, noWork).AlsoNeeding(etcd.HostMayBeUnlisted))
 }
 
-func stopRule(judge engine.Guard) engine.Rule {
+func noWork(*engine.State, plan.Step) cluster.Work { return "" }
+
+// stopRule stops and disables k0s. work says what the same plan is to bring the host back by, or is empty.
+func stopRule(judge engine.Guard, work func(*engine.State, plan.Step) cluster.Work) engine.Rule {
 	return engine.Rule{
 		Judge: judge,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			h := s.Host(step.Host)
-			return op.Stop{Service: op.K0sService(h), Stopped: !h.Service.Active, Disabled: !h.Service.Enabled, For: workOf(s, step)}
+			return op.Stop{Service: op.K0sService(h), Stopped: !h.Service.Active, Disabled: !h.Service.Enabled, For: work(s, step)}
 		},
 		Pending: pendingStop,
+		Project: projectStop,
 		Effect:  engine.Says("k0s is stopped, and will not start at boot"),
 		Impact: engine.Impact{
 			Takes: 20 * time.Second, Stops: true,
@@ -42,22 +39,17 @@ func stopRule(judge engine.Guard) engine.Rule {
 	}
 }
 
-// workOf is empty unless the same plan is to bring the step's host back. On MKE 4, mkectl does that.
-func workOf(s *engine.State, step plan.Step) cluster.Work {
-	switch {
-	case inRebuild(step) || onJoiningHost(step) && step.Join.Recovering:
-		return cluster.Recovery
-	case onJoiningHost(step) && !s.Obs.MKE4:
-		return cluster.Join
+func judgeStop(s *engine.State, step plan.Step) plan.Decision {
+	if d := runsWithoutMember(s, step); !d.Goes() {
+		return d
 	}
-	return ""
+	return canBeStopped(s, s.Host(step.Host), false)
 }
 
-// judgeStop permits a stop only if a quorum confirms that the host has no member. With two voters, stopping one before it is
-// removed would lose quorum for good.
-func judgeStop(s *engine.State, step plan.Step) plan.Decision {
+// runsWithoutMember permits a stop only if a quorum confirms that the host has no member.
+// With two voters, stopping one before it is removed would lose quorum for good.
+func runsWithoutMember(s *engine.State, step plan.Step) plan.Decision {
 	h := s.Host(step.Host)
-	joining := onJoiningHost(step)
 	switch m := s.MemberOn(h); {
 	case h == nil:
 		return engine.Skip("%s is no longer in the inventory; stop k0s there by hand", step.Host)
@@ -66,9 +58,6 @@ func judgeStop(s *engine.State, step plan.Step) plan.Decision {
 	case !s.Confirmed:
 		return engine.Refuse(plan.RefusedQuorum, "refusing to stop k0s on %s: no quorum confirms that it is not a member", h.ID).
 			Remedy(engine.RestoreQuorum).MayClear()
-	case joining && isImpostor(s, h) && m.ID == step.MemberID:
-		// Its vote is not among the healthy ones, which the removal needs to be a majority.
-		return etcd.MayRemove(s, m)
 	case m != nil:
 		return engine.Skip("%s now belongs to the live member %s", h.ID, m)
 	case pendingStop(s, step) == "":
@@ -76,9 +65,14 @@ func judgeStop(s *engine.State, step plan.Step) plan.Decision {
 	case s.PossibleMember(h) != nil:
 		return engine.Refuse(plan.RefusedLiveMember, "refusing to stop k0s on %s: its etcd may be the member %s",
 			view.NameOf(h), s.PossibleMember(h)).Remedy(engine.SeeAudit).MayClear()
-	case joining && step.When == "" && tokenIsOut(s, step):
-		return engine.Skip("%s is joining", h.ID)
-	case !s.HasData(h) && (!joining || !hostCanJoin(s, h, step).Goes()):
+	}
+	return engine.Go()
+}
+
+// canBeStopped leaves a host alone that does not have this cluster's data, unless it is to join.
+func canBeStopped(s *engine.State, h *cluster.Host, isToJoin bool) plan.Decision {
+	switch {
+	case !s.HasData(h) && !isToJoin:
 		return engine.Skip("%s no longer has this cluster's data; k0s is left running there", h.ID)
 	case h.Service.Init == "":
 		return engine.OutOfReach("neither systemd nor OpenRC has a k0scontroller service on %s; stop k0s there by hand", h.ID)
@@ -86,13 +80,6 @@ func judgeStop(s *engine.State, step plan.Step) plan.Decision {
 		return engine.OutOfReach("an etcd runs on %s, and may be the live member whose host is unknown", h.ID).MayClear()
 	}
 	return engine.Go()
-}
-
-// isImpostor reports whether h runs under a member's ID and this cluster's CA, with data that is known to come from another
-// bootstrap.
-func isImpostor(s *engine.State, h *cluster.Host) bool {
-	m := s.MemberOn(h)
-	return m != nil && s.IsForeign(h) && s.SharesCA(h) && h.Etcd.Status.MemberID == m.ID
 }
 
 func pendingStop(s *engine.State, step plan.Step) string {

@@ -15,7 +15,7 @@ import (
 const ActionVerify plan.Action = "verify"
 
 func init() {
-	rules.Add(ActionVerify, engine.Rule{
+	part.AddRule(ActionVerify, engine.Rule{
 		Judge: func(s *engine.State, step plan.Step) plan.Decision {
 			if fault := otherKeys(s, step.Keys); fault != "" {
 				return engine.Refuse(plan.RefusedDeclined, "the new cluster is not as it was: %s", fault).

@@ -8,7 +8,7 @@ import (
 const codeCorruptedRemoval plan.Code = "corrupted-removal"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:       codeCorruptedRemoval,
 		Severity:   plan.Critical,
 		Rank:       70,

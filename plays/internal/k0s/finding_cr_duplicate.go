@@ -11,7 +11,7 @@ import (
 const codeCRDuplicate plan.Code = "cr-duplicate"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     codeCRDuplicate,
 		Severity: plan.Warning,
 		Rank:     50,

@@ -8,7 +8,7 @@ import (
 const codeCRIDMismatch plan.Code = "cr-id-mismatch"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     codeCRIDMismatch,
 		Severity: plan.Warning,
 		Rank:     60,

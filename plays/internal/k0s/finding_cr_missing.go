@@ -8,7 +8,7 @@ import (
 const codeCRMissing plan.Code = "cr-missing"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     codeCRMissing,
 		Severity: plan.Warning,
 		Rank:     170,

@@ -11,7 +11,7 @@ import (
 const codeCROrphaned plan.Code = "cr-orphaned"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     codeCROrphaned,
 		Severity: plan.Warning,
 		Rank:     180,

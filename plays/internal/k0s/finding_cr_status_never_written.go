@@ -8,7 +8,7 @@ import (
 const codeCRStatusNeverWritten plan.Code = "cr-status-never-written"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:       codeCRStatusNeverWritten,
 		Severity:   plan.Warning,
 		Rank:       150,

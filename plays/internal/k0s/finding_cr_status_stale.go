@@ -8,7 +8,7 @@ import (
 const codeCRStatusStale plan.Code = "cr-status-stale"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:       codeCRStatusStale,
 		Severity:   plan.Warning,
 		Rank:       160,

@@ -6,7 +6,7 @@ import (
 	"muster/plays/internal/etcd"
 )
 
-func init() { addCheck(etcd.NonMemberCheck(findNonMembers)) }
+func init() { part.AddChecks(etcd.NonMemberCheck(findNonMembers)) }
 
 func findNonMembers(r *engine.Report) {
 	for _, h := range r.Controllers() {

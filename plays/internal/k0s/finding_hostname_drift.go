@@ -7,7 +7,7 @@ import (
 )
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     "hostname-drift",
 		Severity: plan.Warning,
 		Rank:     240,

@@ -10,7 +10,7 @@ import (
 )
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     "join-stuck",
 		Severity: plan.Warning,
 		Rank:     47,

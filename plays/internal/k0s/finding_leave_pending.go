@@ -8,7 +8,7 @@ import (
 const codeLeavePending plan.Code = "leave-pending"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     codeLeavePending,
 		Severity: plan.Warning,
 		Rank:     140,

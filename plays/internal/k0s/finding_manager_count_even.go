@@ -7,7 +7,7 @@ import (
 )
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     "manager-count-even",
 		Severity: plan.Warning,
 		Rank:     310,

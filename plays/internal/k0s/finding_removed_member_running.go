@@ -9,7 +9,7 @@ import (
 const codeRemovedMemberRunning plan.Code = "removed-member-running"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     codeRemovedMemberRunning,
 		Severity: plan.Warning,
 		Rank:     200,

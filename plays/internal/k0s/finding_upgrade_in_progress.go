@@ -8,7 +8,7 @@ import (
 )
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     "upgrade-in-progress",
 		Severity: plan.Info,
 		Rank:     193,

@@ -14,7 +14,7 @@ import (
 var oldestSupported = Version{minor: 30}
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     "version-unsupported",
 		Severity: plan.Info,
 		Rank:     330,

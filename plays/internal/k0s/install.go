@@ -20,15 +20,23 @@ import (
 type install struct {
 	host, peer *cluster.Host
 	join       *plan.Join
+	// archive is set if the peer is the controller that a backup describes.
+	archive *cluster.Snapshot
 }
 
 func installOf(s *engine.State, step plan.Step) install {
-	if r := step.Rebuild; r != nil {
-		// The first host of a restore has no peer but the one that the archive describes.
-		join := &plan.Join{Host: r.First, Hostname: r.Name, From: r.Snapshot.Controller.ID, Address: firstAddress(r)}
-		return install{host: s.Host(r.First), peer: r.Snapshot.Controller, join: join}
-	}
 	return install{host: s.Host(step.Join.Host), peer: s.Host(step.Join.From), join: step.Join}
+}
+
+// installFromArchive is for a host that has no peer but the one that a backup describes.
+func installFromArchive(h *cluster.Host, archive *cluster.Snapshot, hostname, address string) install {
+	join := &plan.Join{Host: h.ID, Hostname: hostname, From: archive.Controller.ID, Address: address}
+	return install{host: h, peer: archive.Controller, join: join, archive: archive}
+}
+
+// dataDirOf is the data directory that a host has, or would get from that peer.
+func dataDirOf(h, peer *cluster.Host) string {
+	return cmp.Or(h.K0s.DataDir, cmp.Or(h.Setup, &cluster.Setup{}).DataDir, peer.K0s.DataDir)
 }
 
 func lacksService(h *cluster.Host) bool { return h.Service.Init == "" && !h.Service.Unread }
@@ -74,9 +82,7 @@ func (in install) binary() string {
 	return cmp.Or(in.host.Setup.Binary, "/usr/local/bin/k0s")
 }
 
-func (in install) dataDir() string {
-	return cmp.Or(in.host.K0s.DataDir, cmp.Or(in.host.Setup, &cluster.Setup{}).DataDir, in.peer.K0s.DataDir)
-}
+func (in install) dataDir() string { return dataDirOf(in.host, in.peer) }
 
 func (in install) adaptation() op.Adaptation {
 	h, peer, join := in.host, in.peer, in.join

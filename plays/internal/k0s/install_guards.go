@@ -26,7 +26,7 @@ func asPrepared(s *engine.State, step plan.Step) (*engine.State, plan.Decision) 
 			return s, d
 		}
 		projectBinary(prepared, step)
-		projectService(prepared, step)
+		installOf(prepared, step).projectService()
 	}
 	if old != nil {
 		if d := engine.FirstRefusal(isDead(old), etcd.RemovalKeepsQuorum(s, old)); !d.Goes() {
@@ -61,6 +61,14 @@ func mayInstall(s *engine.State, in install) plan.Decision {
 		return d
 	}
 	return engine.FirstRefusal(etcd.RefuseUnmounted(h, view.UnmountedAbove(h, in.dataDir())), binaryFits(in), serviceFits(s, in))
+}
+
+// mayInstallService is for a host that has the binary already.
+func mayInstallService(s *engine.State, in install) plan.Decision {
+	if d := engine.FirstRefusal(isFree(in.host), setupWasRead(in.host), setupWasRead(in.peer)); !d.Goes() {
+		return d
+	}
+	return serviceFits(s, in)
 }
 
 func isFree(h *cluster.Host) plan.Decision {

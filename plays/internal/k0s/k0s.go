@@ -8,46 +8,21 @@ import (
 	"muster/plays/internal/etcd"
 )
 
-var (
-	checks []engine.Check
-	rules  = engine.Rules{}
-)
-
-func addCheck(c engine.Check) { checks = append(checks, c) }
+var part = engine.NewPart()
 
 // Distribution is k0s. It also stands for hosts with no control plane, whose names
 // are judged as they would be once k0s is installed there.
 func Distribution() *engine.Distribution {
-	removal.AddRules(rules)
-	rolling.AddRules(rules)
-	starter.AddRules(rules)
-	etcd.AddDefragRules(rules)
-	etcd.AddCleanupRules(rules)
-	rules.Add(etcd.ActionSyncKeys, syncer.Rule())
-	rules.Add(etcd.ActionUpdatePeerURL, etcd.UpdatePeerURLRule)
+	all := etcd.Common(part)
+	all.AddPlay(plan.Reboot, rolling.Plan)
+	rolling.AddTo(all)
+	starter.AddTo(all)
+	syncer.AddTo(all)
+	etcd.AddDefrag(all)
+	etcd.AddUpdatePeerURL(all)
 	return &engine.Distribution{
-		Name:   cluster.K0s,
-		Checks: etcd.Checks(append(checks, etcd.AddressDriftCheck)),
-		Rules:  rules,
-		Plays: map[plan.Play]engine.PlanFunc{
-			plan.RepairCR:      planRepairCR,
-			plan.RemoveMember:  remover.Plan,
-			plan.RemoveLearner: remover.Plan,
-			plan.RestoreQuorum: starter.Plan,
-			plan.Repair:        planRepair,
-			plan.Rejoin:        planRejoin,
-			plan.AddMember:     planAddMember,
-			plan.ReplaceMember: planReplaceMember,
-			plan.Recover:       planRecover,
-			plan.Restore:       planRestore,
-			plan.RenewCerts:    planRenewCerts,
-			plan.Defrag:        etcd.PlanDefrag,
-			plan.Cleanup:       etcd.PlanCleanup,
-			plan.UpdatePeerURL: etcd.PlanUpdatePeerURL,
-			plan.SyncKeys:      syncer.Plan,
-			plan.Restart:       rolling.Plan,
-			plan.Reboot:        rolling.Plan,
-		},
+		Name: cluster.K0s,
+		Part: all,
 		Refine: map[plan.Code]func(*engine.State, *engine.Found){
 			plan.MemberDown:        refineDown,
 			plan.HostnameMixedCase: refineMixedCase,
@@ -59,6 +34,5 @@ func Distribution() *engine.Distribution {
 		Upgrade:     assessUpgrade,
 		Uninstalled: hostsToSetUp,
 		UnreadAPI:   "the EtcdMember objects could not be read",
-		Needs:       needsOfRejoin,
 	}
 }

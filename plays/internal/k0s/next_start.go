@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net"
 	"slices"
+	"strings"
 
 	"muster/cluster"
 	"muster/internal/plan"
@@ -124,3 +125,5 @@ func peersWouldAccept(s *engine.State, h *cluster.Host) plan.Decision {
 	}
 	return etcd.PeersWouldReconnect(s, h)
 }
+
+func nodeNameOf(h *cluster.Host) string { return strings.ToLower(cmp.Or(h.K0s.NodeName, h.Hostname)) }

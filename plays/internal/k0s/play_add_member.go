@@ -1,7 +1,6 @@
 package k0s
 
 import (
-	"path"
 	"slices"
 
 	"muster/cluster"
@@ -9,6 +8,44 @@ import (
 	"muster/plays/internal/engine"
 	"muster/plays/internal/view"
 )
+
+func init() {
+	part.AddPlay(plan.AddMember, planAddMember)
+	part.AddPlay(plan.ReplaceMember, planReplaceMember)
+}
+
+// addHost has a host join that is new to the cluster, in place of the member that it replaces, if any.
+func addHost(p *engine.Planner, id cluster.HostID, replaces cluster.MemberID) {
+	p.AllOrNothing(func() {
+		j := newJoinPlan(p, id, plan.Join{New: true, Replaces: replaces})
+		if p.Obs.MKE4 {
+			j.replaceOnMKE()
+			return
+		}
+		p.InOrder(
+			j.checkGuards,
+			j.checkJoin, j.copyBinary, j.installService, j.addTokenFile, j.drain,
+			j.stopImpostor, j.removeMember, j.stopReplacedHost, j.stop, j.deleteLeftovers,
+			j.setAside, j.setHostname, j.join, j.deleteOldNode, j.uncordon,
+			j.noteSideEffects, j.noteNewSize,
+		)
+	})
+}
+
+// joinNewCluster has a host join the cluster that the same plan has rebuilt. That cluster has nothing of it to clean up.
+func joinNewCluster(p *engine.Planner, id cluster.HostID) {
+	p.AllOrNothing(func() {
+		// The cluster has one voter, and must grow whatever the first join costs.
+		j := newJoinPlan(p, id, plan.Join{New: true, Recovering: true, Outage: true})
+		p.InOrder(
+			j.checkGuards,
+			j.checkJoin, j.copyBinary, j.installService, j.addTokenFile,
+			j.removeMember, j.stop,
+			j.setAside, j.setHostname, j.join,
+			j.noteSideEffects,
+		)
+	})
+}
 
 // planAddMember never removes a member.
 func planAddMember(p *engine.Planner) {
@@ -23,7 +60,7 @@ func planAddMember(p *engine.Planner) {
 		p.Refuse(engine.Refuse(plan.RefusedLiveMember, "refusing to add %s: etcd still lists %s there", h.ID, m).
 			Remedy("if that member is gone for good, run `%s`", replace))
 	default:
-		p.AllOrNothing(func() { joinHost(p, p.Host(h.ID), 0) })
+		addHost(p, h.ID, 0)
 	}
 }
 
@@ -36,7 +73,7 @@ func planReplaceMember(p *engine.Planner) {
 		p.Refuse(engine.Refuse(plan.RefusedLiveMember, "refusing to replace %s: %s has the member %s", id, h.ID, m).
 			Remedy("name a host without a member with --host"))
 	default:
-		p.AllOrNothing(func() { joinHost(p, p.Host(h.ID), id) })
+		addHost(p, h.ID, id)
 	}
 }
 
@@ -78,52 +115,4 @@ func successorOf(s *engine.State, id cluster.MemberID, named cluster.HostID) (*c
 	}
 	return nil, engine.Refuse(plan.RefusedUnseen, "refusing to replace %s: any of %s could take its place", id, view.HostList(candidates)).
 		Remedy("name one with --host")
-}
-
-// modelFor picks the healthy peer whose k0s the host is to be given: one of its own architecture, if there is any.
-func modelFor(s *engine.State, h *cluster.Host, leaving cluster.MemberID) *view.Member {
-	helper := s.Helper(leaving)
-	fits := func(m *view.Member) bool {
-		return m.IsHealthy() && m.ID != leaving && h.Setup != nil && m.Host.Setup != nil && m.Host.Setup.Arch == h.Setup.Arch
-	}
-	if other := s.First(fits); !fits(helper) && other != nil {
-		return other
-	}
-	return helper
-}
-
-// install plans what the host lacks of k0s.
-func (r joinPlan) install() bool {
-	in := installOf(r.State, r.base)
-	if in.needsBinary() && !r.Try(r.onHost(ActionCopyBinary, "bring it k0s "+in.peer.K0s.DiskVersion+", which its peers run")) {
-		return false
-	}
-	if in = installOf(r.State, r.base); !in.needsService() {
-		return true
-	}
-	step := r.onHost(ActionInstallService, "install k0s as "+view.NameOf(in.peer)+" has it, with this host's own addresses")
-	step.Path = "k0scontroller"
-	// A peer that this plan installs from an archive has no configuration to compare with yet. Its own step shows that.
-	if !slices.ContainsFunc(r.Plan.Steps, func(s plan.Step) bool { return s.Action == ActionInstallService && inRebuild(s) }) {
-		step.Diff = in.diff()
-	}
-	for _, file := range in.peer.Setup.Additions {
-		r.Note("WARNING: the service on %s has %s, which muster does not copy. Put it on %s first, if it is needed there.",
-			in.peer.ID, file, in.host.ID)
-	}
-	if in.peer.K0s.Workloads {
-		r.Note("%s becomes a worker too. muster copies neither containerd's drop-ins nor image bundles.", in.host.ID)
-	}
-	if slices.ContainsFunc(in.peer.Setup.Settings, func(s cluster.Setting) bool { return path.Ext(s.Path) == ".unicastSourceIP" }) {
-		r.LeaveToDo("Add %s to unicastPeers on the other controllers, and restart them.", in.host.ID)
-	}
-	return r.Try(step)
-}
-
-// noteNewSize comes after the join of add-member or replace-member.
-func (r joinPlan) noteNewSize() {
-	if voters := r.Tally().Voters; voters%2 == 0 {
-		r.Note("%d voters can take no more failures than %d. Add another controller.", voters, voters-1)
-	}
-	r.LeaveToDo("Put %s into the load balancer, if the controllers have one, and into k0sctl.yaml.", r.was.ID)
 }

@@ -11,11 +11,29 @@ import (
 	"muster/plays/internal/view"
 )
 
+func init() { part.AddPlay(plan.Recover, planRecover) }
+
 func planRecover(p *engine.Planner) {
-	loss := p.Loss()
-	if p.Permits(engine.FirstRefusal(allAreMounted(p.State, nil), majorityIsGone(p.State, loss)).Refusing("recover")) {
-		p.AllOrNothing(func() { recoverFrom(p, p.Loss()) })
+	if !p.Permits(engine.FirstRefusal(allAreMounted(p.State, nil), majorityIsGone(p.State, p.Loss())).Refusing("recover")) {
+		return
 	}
+	p.AllOrNothing(func() {
+		if r, accepted := newRecovery(p, p.Loss()); accepted {
+			p.InOrder(
+				r.checkRoomOnSurvivor, r.fence, r.buildFromSurvivor,
+				r.placeMember, r.setAsideOthers, r.startCluster, r.joinOthers, r.verify,
+			)
+		}
+	})
+}
+
+func (r rebuild) checkRoomOnSurvivor() {
+	r.Try(r.step(ActionCheckRoom, r.First, "check the room for a copy of its data and the files that a start needs, before anything stops"))
+}
+
+func (r rebuild) buildFromSurvivor() {
+	r.Note("The database passes through this machine, in a folder under TMPDIR that is deleted when the step ends.")
+	r.Try(r.duringOutage(ActionBuildMember, r.First, "make the new member from a copy of its data, with its whole log applied"))
 }
 
 func majorityIsGone(s *engine.State, loss *view.Loss) plan.Decision {
@@ -45,10 +63,11 @@ func majorityIsGone(s *engine.State, loss *view.Loss) plan.Decision {
 
 func isHalfPlaced(h *cluster.Host) bool { return h.Etcd.Staged && !h.Etcd.HasData }
 
-func recoverFrom(p *engine.Planner, loss *view.Loss) {
+// newRecovery chooses the survivor, and says what is lost. It reports whether the operator has accepted that.
+func newRecovery(p *engine.Planner, loss *view.Loss) (rebuild, bool) {
 	first, d := chooseSurvivor(loss, p.Request.MemberArg)
 	if !p.Permits(d.Refusing("recover")) {
-		return
+		return rebuild{}, false
 	}
 	var members []cluster.Member
 	var address string
@@ -73,7 +92,7 @@ func recoverFrom(p *engine.Planner, loss *view.Loss) {
 		return h == first || view.Trusts(h, r.CA) && len(view.KnownMembers(h)) != 1
 	}
 	if !r.lossIsAccepted(loss.Voters, loses) || !r.mayTakeOver(ours, slices.Concat(members, view.KnownMembers(first))) {
-		return
+		return r, false
 	}
 	if newest := loss.Survivors[0]; newest != first {
 		why := "--member has chosen"
@@ -85,15 +104,7 @@ func recoverFrom(p *engine.Planner, loss *view.Loss) {
 	if !slices.Contains(withoutCorrupt(loss), first) {
 		r.Note("WARNING: etcd has raised CORRUPT for %s. Its data may be wrong, and every new member gets a copy.", view.NameOf(first))
 	}
-	const reason = "check the room for a copy of its data and the files that a start needs, before anything stops"
-	if !r.Try(r.step(ActionCheckRoom, first.ID, reason)) {
-		return
-	}
-	r.Note("The database passes through this machine, in a folder under TMPDIR that is deleted when the step ends.")
-	r.fence()
-	if r.Try(r.duringOutage(ActionBuildMember, first.ID, "make the new member from a copy of its data, with its whole log applied")) {
-		r.startNewCluster()
-	}
+	return r, true
 }
 
 // withoutCorrupt leaves out each survivor that a CORRUPT alarm may mean. The new cluster has no alarm, and its members

@@ -15,6 +15,8 @@ var remover = etcd.Remover{
 	CleanUp: func(p *engine.Planner, id cluster.MemberID) { retire(p, leftoversByID(p.State, id), "") },
 }
 
+func init() { remover.AddTo(part) }
+
 func removeForGood(p *engine.Planner, m *view.Member) {
 	// The host and the objects are read before the removal unties them from the member.
 	left := leftoversOf(p.State, m)

@@ -10,6 +10,8 @@ import (
 	"muster/plays/internal/view"
 )
 
+func init() { part.AddPlay(plan.RenewCerts, planRenewCerts) }
+
 // planRenewCerts plans every host or none. With expired certificates, renewing
 // some and not the rest could end the quorum that open connections still hold.
 func planRenewCerts(p *engine.Planner) {

@@ -10,6 +10,8 @@ import (
 	"muster/plays/internal/view"
 )
 
+func init() { part.AddPlay(plan.Repair, planRepair) }
+
 // planRepair cures every finding that has one known safe cure.
 func planRepair(p *engine.Planner) {
 	repairInOrder(p)

@@ -9,6 +9,8 @@ import (
 	"muster/plays/internal/etcd"
 )
 
+func init() { part.AddPlay(plan.RepairCR, planRepairCR) }
+
 // planRepairCR deletes first, because a duplicate with spec.leave forbids restarts.
 func planRepairCR(p *engine.Planner) {
 	if p.QuorumLost() {

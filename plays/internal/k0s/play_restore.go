@@ -13,18 +13,30 @@ import (
 	"muster/plays/internal/view"
 )
 
+func init() { part.AddPlay(plan.Restore, planRestore) }
+
 func planRestore(p *engine.Planner) {
 	file := p.Request.Snapshot
 	if file == nil {
 		p.Refuse(engine.Refuse(plan.RefusedWrongPlay, "restore has no default file").Remedy("name it with --snapshot"))
 		return
 	}
-	if p.Permits(allAreMounted(p.State, file).Refusing("restore %s", file)) {
-		p.AllOrNothing(func() { restoreFrom(p, file) })
+	if !p.Permits(allAreMounted(p.State, file).Refusing("restore %s", file)) {
+		return
 	}
+	p.AllOrNothing(func() {
+		if r, accepted := newRestore(p, file); accepted {
+			p.InOrder(
+				r.checkRoomOnAll, r.installFirst, r.buildFromFile, r.savePresent,
+				r.fence, r.restoreFiles,
+				r.placeMember, r.setAsideOthers, r.startCluster, r.joinOthers, r.verify,
+			)
+		}
+	})
 }
 
-func restoreFrom(p *engine.Planner, file *cluster.Snapshot) {
+// newRestore chooses the first host, and says what is lost. It reports whether the operator has accepted that.
+func newRestore(p *engine.Planner, file *cluster.Snapshot) (rebuild, bool) {
 	ca, d := clusterOf(p.State, file)
 	var first *cluster.Host
 	if d.Goes() {
@@ -34,7 +46,7 @@ func restoreFrom(p *engine.Planner, file *cluster.Snapshot) {
 		d = k0sCanRun(first, file)
 	}
 	if !p.Permits(d.Refusing("restore %s", file)) {
-		return
+		return rebuild{}, false
 	}
 	address := nextAddress(p.State, first)
 	if lacksService(first) {
@@ -53,23 +65,25 @@ func restoreFrom(p *engine.Planner, file *cluster.Snapshot) {
 	}
 	loses := fmt.Sprintf("every write %s is undone", view.Since(file))
 	if !r.lossIsAccepted(votersOf(p.State), loses) || !r.mayTakeOver(ours, members) {
-		return
+		return r, false
 	}
 	if loss := p.Loss(); loss != nil && view.StoredOn(loss.Survivors[0]).Revision > file.Revision {
 		r.Note("WARNING: %s has newer data than this file. restore-quorum or recover would keep that.", view.NameOf(loss.Survivors[0]))
 	}
+	return r, true
+}
+
+func (r rebuild) checkRoomOnAll() {
 	for _, old := range r.Hosts {
 		if !r.Try(r.step(ActionCheckRoom, old.ID, "check the room, the files and the keys that a start needs, before anything stops")) {
 			return
 		}
 	}
+}
+
+func (r rebuild) buildFromFile() {
 	r.Note("The file's content passes through this machine, in a folder under TMPDIR that is deleted when the step ends.")
-	build := r.step(ActionBuildMember, r.First, "verify the file once more, and make the new member from it")
-	if r.installFirst() && r.Try(build) && r.savePresent() {
-		r.fence()
-		r.restoreFiles()
-		r.startNewCluster()
-	}
+	r.Try(r.step(ActionBuildMember, r.First, "verify the file once more, and make the new member from it"))
 }
 
 func (r rebuild) describeFile() {
@@ -153,18 +167,18 @@ func chooseFirst(s *engine.State, file *cluster.Snapshot, ca cluster.Fingerprint
 }
 
 // installFirst gives an empty first host the flags and the configuration that the archive has.
-func (r rebuild) installFirst() bool {
+func (r rebuild) installFirst() {
 	if !lacksService(r.Host(r.First)) {
-		return true
+		return
 	}
 	if r.Snapshot.LacksConfig {
 		r.Refuse(engine.Refuse(plan.RefusedNoCure, "refusing to install k0s on %s: the archive has no configuration, "+
 			"and k0s's defaults may not fit its data", r.First).
 			Remedy("write the cluster's k0s.yaml there, run `k0s install controller`, and do not start it"))
-		return false
+		return
 	}
 	step := r.step(ActionInstallService, r.First, "install k0s as the backup has it, with this host's own addresses")
-	in := installOf(r.State, step)
+	in := firstInstall(r.State, step)
 	step.Path = "k0scontroller"
 	step.Diff = in.diff()
 	if len(in.peer.Setup.Flags) == 0 {
@@ -172,15 +186,15 @@ func (r rebuild) installFirst() bool {
 			"run `k0s install controller` on %s yourself, do not start it, and plan again.", r.First)
 	}
 	r.LeaveToDo("If the controllers have new addresses, put those into the load balancer. Without one, have each worker join again.")
-	return r.Try(step)
+	r.Try(step)
 }
 
 // savePresent takes a snapshot of the running cluster. Without quorum there is none, and the data that is set aside serves
 // instead.
-func (r rebuild) savePresent() bool {
+func (r rebuild) savePresent() {
 	m := r.Helper(0)
 	if m == nil {
-		return true
+		return
 	}
 	step := r.step(etcd.ActionSnapshot, m.Host.ID, "save the present state, so that this restore can be undone by another")
 	step.Path = etcd.SnapshotPath(m.Host, presentName(r.Rebuild))
@@ -189,5 +203,5 @@ func (r rebuild) savePresent() bool {
 		first = "copy each host's old files back from the newest " + op.AsideFolder + ".muster-TIME in its data directory, and "
 	}
 	r.Note("To undo this restore, %srun it again with --snapshot %s:%s", first, m.Host.ID, step.Path)
-	return r.Try(step)
+	r.Try(step)
 }

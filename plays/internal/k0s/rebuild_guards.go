@@ -12,8 +12,6 @@ import (
 	"muster/plays/internal/view"
 )
 
-func inRebuild(step plan.Step) bool { return step.Rebuild != nil }
-
 func founderOf(r *plan.Rebuild) op.Founder {
 	return op.Founder{Name: r.Name, PeerURL: r.PeerURL, Token: r.Token}
 }
@@ -43,7 +41,7 @@ func isFounded(s *engine.State, r *plan.Rebuild) bool {
 }
 
 func addRebuildRule(action plan.Action, rule engine.Rule) {
-	rules.AddFor(action, inRebuild, rebuildRule(rule))
+	part.AddRule(action, rebuildRule(rule), plan.RebuildStep)
 }
 
 // rebuildRule completes the rule of a step that comes before the new cluster runs. There is no membership to check during
@@ -71,21 +69,18 @@ func rebuildRule(rule engine.Rule) engine.Rule {
 			return pending(s, step)
 		}
 	}
-	own := rule.Needs
-	rule.Needs = func(step plan.Step, needs *op.Needs) {
-		for _, old := range step.Rebuild.Hosts {
-			needs.Hosts = append(needs.Hosts, old.ID)
-			needs.Lock = append(needs.Lock, old.ID)
-		}
-		needs.LockAll = true
-		needs.Paths = true
-		needs.Validate = append(needs.Validate, step.Rebuild.First)
-		if own != nil {
-			own(step, needs)
-		}
-	}
 	rule.Rebuilds = true
-	return rule
+	return rule.AlsoNeeding(needsOfRebuild)
+}
+
+func needsOfRebuild(step plan.Step, needs *op.Needs) {
+	for _, old := range step.Rebuild.Hosts {
+		needs.Hosts = append(needs.Hosts, old.ID)
+		needs.Lock = append(needs.Lock, old.ID)
+	}
+	needs.LockAll = true
+	needs.Paths = true
+	needs.Validate = append(needs.Validate, step.Rebuild.First)
 }
 
 // needsStored is for the steps of recover that must know how far each log goes.
@@ -107,7 +102,7 @@ func allAreMounted(s *engine.State, file *cluster.Snapshot) plan.Decision {
 		mount := s.Unmounted(h)
 		for _, model := range models {
 			if mount == nil && lacksService(h) && model.K0s.DataDir != "" {
-				mount = view.UnmountedAbove(h, install{host: h, peer: model}.dataDir())
+				mount = view.UnmountedAbove(h, dataDirOf(h, model))
 			}
 		}
 		if mount != nil {

@@ -12,28 +12,25 @@ import (
 	"muster/plays/internal/view"
 )
 
-// inJoin tells the steps of rejoin, add-member and replace-member from those of other plays that have the same action.
-func inJoin(step plan.Step) bool { return step.Join != nil }
+var joinKinds = []plan.StepKind{plan.RejoinStep, plan.AddStep}
 
-func onJoiningHost(step plan.Step) bool { return inJoin(step) && step.Join.Host == step.Host }
+func onJoiningHost(step plan.Step) bool { return step.Join.Host == step.Host }
 
-func needsOfRejoin(step plan.Step, needs *op.Needs) {
-	if inJoin(step) {
-		needs.Hosts = append(needs.Hosts, step.Join.Host)
-		needs.Validate = append(needs.Validate, step.Join.Host)
-		needs.Paths = true
-	}
-	if inJoin(step) && step.Join.From != "" {
+func needsOfJoin(step plan.Step, needs *op.Needs) {
+	needs.Hosts = append(needs.Hosts, step.Join.Host)
+	needs.Validate = append(needs.Validate, step.Join.Host)
+	needs.Paths = true
+	if step.Join.From != "" {
 		needs.Lock = append(needs.Lock, step.Join.Host)
 	}
 }
 
-// addJoinRule adds an action that only rejoin has. Its rule may then rely on the
-// step's Return, on its host having been read, and on its other hosts being listed.
+// addJoinRule adds an action that only a join has.
+// Its rule may then rely on the step's host having been read, and on its other hosts being listed.
 func addJoinRule(action plan.Action, rule engine.Rule) {
 	rule = rule.Behind(func(s *engine.State, step plan.Step) plan.Decision {
 		switch {
-		case !onJoiningHost(step) && (!inJoin(step) || step.Host != step.Helper):
+		case !onJoiningHost(step) && step.Host != step.Helper:
 			return engine.Malformed("refusing to %s in this play", engine.Describe(step))
 		case !hostsAreListed(s, step):
 			return engine.Refuse(plan.RefusedUnseen, "refusing to %s: %s could not be read", engine.Describe(step), step.Host).
@@ -47,12 +44,18 @@ func addJoinRule(action plan.Action, rule engine.Rule) {
 		rule.Unobservable = func(plan.Step) bool { return true }
 	}
 	rule.Pending = func(s *engine.State, step plan.Step) string {
-		if !inJoin(step) || !hostsAreListed(s, step) {
+		if !hostsAreListed(s, step) {
 			return fmt.Sprintf("%s cannot be read", step.Host)
 		}
 		return pending(s, step)
 	}
-	rules.Add(action, rule)
+	rule.Moot = func(s *engine.State, step plan.Step) string {
+		if step.When != "" && step.Join.Recovering && s.Identity.ClusterID != step.Before.ClusterID {
+			return "the new cluster does not run, so there is nothing to clean up"
+		}
+		return ""
+	}
+	part.AddRule(action, rule.AlsoNeeding(needsOfJoin), joinKinds...)
 }
 
 func hostsAreListed(s *engine.State, step plan.Step) bool {
@@ -90,7 +93,7 @@ func pastPreparing(s *engine.State, step plan.Step) bool {
 func mayCallAPI(s *engine.State, step plan.Step) plan.Decision {
 	departed := step.Before.Departed
 	laterHostWent := slices.Index(departed, step.MemberID) < len(departed)-1
-	if inJoin(step) && laterHostWent && newcomer(s, step) != nil && !s.MemberAt(step.Host).IsHealthy() {
+	if laterHostWent && newcomer(s, step) != nil && !s.MemberAt(step.Host).IsHealthy() {
 		return etcd.HelperTakenOut(step)
 	}
 	return etcd.MayCallAPI(s, step)

@@ -19,18 +19,13 @@ var removal = etcd.Removal{
 	Backup:  func(h *cluster.Host) op.Argv { return op.K0sOn(h).Backup() },
 }
 
+func init() { removal.AddTo(part) }
+
 func mayRemove(s *engine.State, step plan.Step, m *view.Member) plan.Decision {
 	if d := noUpgradeUnderWay(s); !d.Goes() {
 		return d.Refusing("remove %s", m)
 	}
-	if d := etcd.RequireFinding(step, m, stillHolds(s, step, m)); !d.Goes() || !inJoin(step) {
-		return d
-	}
-	if m.ID != step.Join.Replaces && (m.Host == nil || m.Host.ID != step.Join.Host) {
-		return engine.Refuse(plan.RefusedDrift, "refusing to remove %s: it is not seen to live on %s", m, step.Join.Host).
-			Remedy(engine.Replan).MayClear()
-	}
-	return mayJoin(s, step)
+	return etcd.RequireFinding(step, m, stillHolds(s, step, m))
 }
 
 func stillHolds(s *engine.State, step plan.Step, m *view.Member) bool {

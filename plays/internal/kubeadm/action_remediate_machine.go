@@ -15,7 +15,7 @@ import (
 const ActionRemediateMachine plan.Action = "remediate-machine"
 
 func init() {
-	rules.Add(ActionRemediateMachine, engine.Rule{
+	part.AddRule(ActionRemediateMachine, engine.Rule{
 		Judge:   judgeRemediate,
 		Op:      remediateOp,
 		Pending: pendingRemediate,

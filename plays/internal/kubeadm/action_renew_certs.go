@@ -14,7 +14,7 @@ import (
 )
 
 func init() {
-	rules.Add(etcd.ActionRenewCerts, engine.Rule{
+	part.AddRule(etcd.ActionRenewCerts, engine.Rule{
 		Judge:   judgeRenewal,
 		Op:      func(s *engine.State, step plan.Step) op.Op { return renewalOn(s.Host(step.Host)) },
 		Pending: func(s *engine.State, step plan.Step) string { return etcd.PendingOnDisk(s.Host(step.Host), step) },

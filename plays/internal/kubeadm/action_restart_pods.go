@@ -16,7 +16,7 @@ const ActionRestartPods plan.Action = "restart-pods"
 var restartImpact = engine.Impact{Takes: time.Minute, Guessed: true, Stops: true}
 
 func init() {
-	rules.Add(ActionRestartPods, engine.Rule{
+	part.AddRule(ActionRestartPods, engine.Rule{
 		Judge:   judgeRestartPods,
 		Op:      func(s *engine.State, step plan.Step) op.Op { return staticPodsOf(s.Host(step.Host)) },
 		Pending: pendingPods,

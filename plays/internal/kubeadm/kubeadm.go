@@ -9,17 +9,13 @@ import (
 )
 
 var (
-	rules   = engine.Rules{}
+	part    = engine.NewPart()
 	removal = etcd.Removal{}
 )
 
 // Distribution is kubeadm.
 func Distribution() *engine.Distribution {
 	const restore = "restore a snapshot with etcdutl"
-	removal.AddRules(rules)
-	rolling.AddRules(rules)
-	etcd.AddDefragRules(rules)
-	rules.Add(etcd.ActionAwaitReplacement, etcd.AwaitReplacementRule(obstaclesToReplacement))
 	cures := etcd.StaticPodCures(restore)
 	cures[plan.MemberDown] = engine.Cure{
 		Text: "Look at the kubelet and the etcd pod on that host. If it cannot be mended, remove-member takes it out.",
@@ -27,25 +23,20 @@ func Distribution() *engine.Distribution {
 	replace := engine.Cure{Play: plan.RemoveMember, Text: "Remove the member. Then run `kubeadm reset` there, and join the node again."}
 	cures[etcd.DataDamaged] = replace
 	cures[etcd.DataDiverged] = replace
-	etcd.AddCleanupRules(rules)
-	rules.Add(etcd.ActionSyncKeys, syncer.Rule())
-	rules.Add(etcd.ActionUpdatePeerURL, etcd.UpdatePeerURLRule)
+
+	all := etcd.Common(part)
+	all.AddChecks(etcd.NonMemberCheck(findNonMembers))
+	all.AddRule(etcd.ActionAwaitReplacement, etcd.AwaitReplacementRule(obstaclesToReplacement))
+	all.AddPlay(plan.Reboot, rolling.Plan)
+	removal.AddTo(all)
+	remover.AddTo(all)
+	rolling.AddTo(all)
+	syncer.AddTo(all)
+	etcd.AddDefrag(all)
+	etcd.AddUpdatePeerURL(all)
 	return &engine.Distribution{
-		Name:   cluster.Kubeadm,
-		Checks: etcd.Checks([]engine.Check{etcd.NonMemberCheck(findNonMembers), etcd.AddressDriftCheck}),
-		Rules:  rules,
-		Plays: map[plan.Play]engine.PlanFunc{
-			plan.Cleanup:       etcd.PlanCleanup,
-			plan.RemoveMember:  remover.Plan,
-			plan.RemoveLearner: remover.Plan,
-			plan.Repair:        planRepair,
-			plan.RenewCerts:    planRenewCerts,
-			plan.Defrag:        etcd.PlanDefrag,
-			plan.UpdatePeerURL: etcd.PlanUpdatePeerURL,
-			plan.SyncKeys:      syncer.Plan,
-			plan.Restart:       rolling.Plan,
-			plan.Reboot:        rolling.Plan,
-		},
+		Name:          cluster.Kubeadm,
+		Part:          all,
 		Cures:         cures,
 		Refine:        map[plan.Code]func(*engine.State, *engine.Found){etcd.LearnerStuck: hintAtVersion},
 		RecoverByHand: recoverByHand,

@@ -10,6 +10,8 @@ import (
 	"muster/plays/internal/view"
 )
 
+func init() { part.AddPlay(plan.RenewCerts, planRenewCerts) }
+
 // planRenewCerts renews the files on all hosts before it restarts any. etcd can then
 // be asked again even if they had expired, so every restart has the usual guard.
 func planRenewCerts(p *engine.Planner) {

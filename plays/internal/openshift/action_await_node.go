@@ -15,7 +15,7 @@ import (
 const ActionAwaitNode plan.Action = "await-node"
 
 func init() {
-	rules.Add(ActionAwaitNode, engine.Waiting(op.Wait{}, engine.Rule{
+	part.AddRule(ActionAwaitNode, engine.Waiting(op.Wait{}, engine.Rule{
 		Pending: pendingNode,
 		Effect:  engine.Says("the daemon says Done"),
 		Within:  op.Provisioning,

@@ -13,7 +13,7 @@ import (
 )
 
 func init() {
-	rules.Add(etcd.ActionDeleteObject, engine.Rule{
+	part.AddRule(etcd.ActionDeleteObject, engine.Rule{
 		Judge: judgeDelete,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			return op.Delete{Kubectl: op.OCOn(s.Host(step.Host)), Resource: step.Resource}

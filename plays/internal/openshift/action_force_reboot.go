@@ -11,7 +11,7 @@ import (
 const ActionForceReboot plan.Action = "force-reboot"
 
 func init() {
-	rules.Add(ActionForceReboot, engine.Rule{
+	part.AddRule(ActionForceReboot, engine.Rule{
 		Judge:  judgeForceReboot,
 		Op:     func(*engine.State, plan.Step) op.Op { return op.ForceReboot{} },
 		Effect: engine.Says("the forcefile is in place"),

@@ -13,7 +13,7 @@ import (
 const ActionRestoreFile plan.Action = "restore-file"
 
 func init() {
-	rules.Add(ActionRestoreFile, engine.Rule{
+	part.AddRule(ActionRestoreFile, engine.Rule{
 		Judge: judgeRestoreFile,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			source := s.Host(s.Obs.Objects.From)

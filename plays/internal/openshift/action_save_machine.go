@@ -11,7 +11,7 @@ import (
 const ActionSaveMachine plan.Action = "save-machine"
 
 func init() {
-	rules.Add(ActionSaveMachine, engine.Rule{
+	part.AddRule(ActionSaveMachine, engine.Rule{
 		Judge: judgeSaveMachine,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			return op.SaveMachine{

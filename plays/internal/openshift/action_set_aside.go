@@ -8,7 +8,7 @@ import (
 )
 
 func init() {
-	rules.Add(etcd.ActionSetAside, etcd.SetAsideRule(judgeSetAside, pathsToSetAside).Behind(inReplaceMember))
+	part.AddRule(etcd.ActionSetAside, etcd.SetAsideRule(judgeSetAside, pathsToSetAside).Behind(inReplaceMember))
 }
 
 // judgeSetAside takes the data of the planned member and of no other. Whoever has

@@ -54,7 +54,7 @@ func addAPIRule(action plan.Action, args func(*engine.State, plan.Step) []string
 	}
 	rule.Effect = engine.Says("the API server confirms it")
 	rule.Within = op.Rollout
-	rules.Add(action, rule.Behind(mayCallAPI))
+	part.AddRule(action, rule.Behind(mayCallAPI))
 }
 
 // isGone reports whether a resource is deleted, or on its way.

@@ -12,7 +12,7 @@ import (
 const codeMachineConfigDegraded plan.Code = "machine-config-degraded"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     codeMachineConfigDegraded,
 		Severity: plan.Warning,
 		Rank:     280,

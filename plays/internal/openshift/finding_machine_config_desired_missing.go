@@ -10,7 +10,7 @@ import (
 const codeMachineConfigDesiredMissing plan.Code = "machine-config-desired-missing"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     codeMachineConfigDesiredMissing,
 		Severity: plan.Warning,
 		Rank:     270,

@@ -8,7 +8,7 @@ import (
 const codeQuorumGuardOff plan.Code = "quorum-guard-off"
 
 func init() {
-	addCheck(engine.Check{
+	part.AddChecks(engine.Check{
 		Code:     codeQuorumGuardOff,
 		Severity: plan.Warning,
 		Rank:     290,

@@ -11,12 +11,9 @@ import (
 )
 
 var (
-	checks  []engine.Check
-	rules   = engine.Rules{}
+	part    = engine.NewPart()
 	removal = etcd.Removal{Guard: mayRemove, VotersRestart: true}
 )
-
-func addCheck(c engine.Check) { checks = append(checks, c) }
 
 // Distribution is OpenShift.
 func Distribution() *engine.Distribution {
@@ -24,8 +21,6 @@ func Distribution() *engine.Distribution {
 		restore  = "follow Red Hat's procedure for quorum restoration"
 		replaced = "the etcd operator would add the member back; use replace-member"
 	)
-	removal.AddRules(rules)
-	rules.Add(etcd.ActionAwaitReplacement, etcd.AwaitReplacementRule(obstaclesToReplacement))
 	replace := engine.Cure{Play: plan.ReplaceMember, Text: "If the node is not coming back by itself, replace the member."}
 	rotate := engine.Cure{Text: "The etcd operator renews these by itself. Find out from its log why it has not."}
 	cures := etcd.StaticPodCures(restore)
@@ -43,17 +38,13 @@ func Distribution() *engine.Distribution {
 		etcd.LearnerStuck:    {Text: "The etcd operator promotes or removes its learners. Read its log in openshift-etcd-operator."},
 		etcd.APIUnavailable:  {Text: "Look at the kube-apiserver pods, and check that oc and jq work on the masters."},
 	})
-	etcd.AddCleanupRules(rules)
+
+	all := etcd.Common(part)
+	all.AddRule(etcd.ActionAwaitReplacement, etcd.AwaitReplacementRule(obstaclesToReplacement))
+	removal.AddTo(all)
 	return &engine.Distribution{
-		Name:   cluster.OpenShift,
-		Checks: etcd.Checks(checks),
-		Rules:  rules,
-		Plays: map[plan.Play]engine.PlanFunc{
-			plan.Cleanup:             etcd.PlanCleanup,
-			plan.Repair:              planRepair,
-			plan.ReplaceMember:       planReplaceMember,
-			plan.RepairMachineConfig: planRepairMachineConfig,
-		},
+		Name:  cluster.OpenShift,
+		Part:  all,
 		Cures: cures,
 		Instead: map[plan.Play]string{
 			plan.RestoreQuorum: "the kubelet starts etcd there, so " + etcd.StartStaticPods(restore),

@@ -6,6 +6,8 @@ import (
 	"muster/plays/internal/etcd"
 )
 
+func init() { part.AddPlay(plan.Repair, planRepair) }
+
 // planRepair only puts the quorum guard back. Every other cure here replaces a
 // member or may reboot a node, and so must be asked for by name.
 func planRepair(p *engine.Planner) {

@@ -6,6 +6,8 @@ import (
 	"muster/plays/internal/engine"
 )
 
+func init() { part.AddPlay(plan.RepairMachineConfig, planRepairMachineConfig) }
+
 // planRepairMachineConfig takes one node at a time, and waits for it before the next.
 func planRepairMachineConfig(p *engine.Planner) {
 	for _, t := range troubledNodes(p.State) {

@@ -15,6 +15,8 @@ import (
 	"muster/plays/internal/view"
 )
 
+func init() { part.AddPlay(plan.ReplaceMember, planReplaceMember) }
+
 func planReplaceMember(p *engine.Planner) {
 	if p.Request.Host != "" || p.Request.Hostname != "" {
 		p.Refuse(engine.Refuse(plan.RefusedWrongPlay, "on OpenShift, the Machine API or an administrator provides the new master").

@@ -23,10 +23,12 @@ var seenFromOutside = []plan.Code{
 // External judges an etcd by what its endpoints said to a control plane. It has no plays, which need the hosts.
 func External() *engine.Distribution {
 	d := Distribution()
-	external := &engine.Distribution{Name: d.Name, Cures: d.Cures, Refine: map[plan.Code]func(*engine.State, *engine.Found){}}
+	external := &engine.Distribution{
+		Name: d.Name, Part: engine.NewPart(), Cures: d.Cures, Refine: map[plan.Code]func(*engine.State, *engine.Found){},
+	}
 	for _, c := range d.Checks {
 		if slices.Contains(seenFromOutside, c.Code) {
-			external.Checks = append(external.Checks, c)
+			external.AddChecks(c)
 			external.Refine[c.Code] = refineExternal
 		}
 	}

@@ -16,34 +16,29 @@ const (
 	reissue = "Issue new certificates with the tool that installed etcd, and then run `muster run restart`."
 )
 
-var removal = etcd.Removal{}
+var (
+	part    = engine.NewPart()
+	removal = etcd.Removal{}
+)
 
 // Distribution is plain etcd.
 func Distribution() *engine.Distribution {
-	rules := engine.Rules{}
-	removal.AddRules(rules)
-	rolling.AddRules(rules)
-	starter.AddRules(rules)
-	etcd.AddDefragRules(rules)
 	replace := engine.Cure{Play: plan.RemoveMember, Text: "Remove the member. Then " + joinAgain + "."}
 	// etcd takes any name, and no Kubernetes object is named after a member.
 	aboutNames := func(c engine.Check) bool {
 		return slices.Contains([]plan.Code{plan.HostnameMixedCase, etcd.HostnameInvalid, etcd.HostnameDuplicate}, c.Code)
 	}
-	etcd.AddCleanupRules(rules)
+	all := etcd.Common(part)
+	all.Checks = slices.DeleteFunc(all.Checks, aboutNames)
+	all.AddChecks(etcd.NonMemberCheck(findNonMembers), endpointDriftCheck)
+	removal.AddTo(all)
+	remover.AddTo(all)
+	rolling.AddTo(all)
+	starter.AddTo(all)
+	etcd.AddDefrag(all)
 	return &engine.Distribution{
-		Name:   cluster.PlainEtcd,
-		Checks: slices.DeleteFunc(etcd.Checks([]engine.Check{etcd.NonMemberCheck(findNonMembers), endpointDriftCheck}), aboutNames),
-		Rules:  rules,
-		Plays: map[plan.Play]engine.PlanFunc{
-			plan.Cleanup:       etcd.PlanCleanup,
-			plan.RemoveMember:  remover.Plan,
-			plan.RemoveLearner: remover.Plan,
-			plan.RestoreQuorum: starter.Plan,
-			plan.Repair:        planRepair,
-			plan.Defrag:        etcd.PlanDefrag,
-			plan.Restart:       rolling.Plan,
-		},
+		Name: cluster.PlainEtcd,
+		Part: all,
 		Cures: map[plan.Code]engine.Cure{
 			plan.MemberDown:   {Play: plan.RestoreQuorum, Text: "Start etcd on that host."},
 			etcd.DataDamaged:  replace,

@@ -6,6 +6,8 @@ import (
 	"muster/plays/internal/etcd"
 )
 
+func init() { part.AddPlay(plan.Repair, planRepair) }
+
 func planRepair(p *engine.Planner) {
 	if p.QuorumLost() {
 		starter.Plan(p)

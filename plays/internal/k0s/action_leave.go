@@ -1,0 +1,70 @@
+package k0s
+
+import (
+	"muster/cluster"
+	"muster/internal/plan"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/view"
+)
+
+// A join begins with the actions of a removal. Here they also ask whether the host could come back.
+func init() {
+	guarded := removal
+	guarded.Guard = mayRemoveForJoin
+	for action, rule := range guarded.Rules() {
+		part.AddRule(action, rule.AlsoNeeding(needsOfJoin), joinKinds...)
+	}
+	part.AddRule(etcd.ActionDeleteObject, deleteRule(mayCallAPI, cluster.KindNode).AlsoNeeding(needsOfJoin), joinKinds...)
+
+	stop := stopRule(judgeStopForJoin, workOfJoin).AlsoNeeding(etcd.HostMayBeUnlisted).AlsoNeeding(needsOfJoin)
+	part.AddRule(ActionStop, stop, plan.RejoinStep)
+	// A host that is being added serves nothing yet.
+	stop.Impact = engine.Impact{}
+	part.AddRule(ActionStop, stop, plan.AddStep)
+}
+
+func mayRemoveForJoin(s *engine.State, step plan.Step, m *view.Member) plan.Decision {
+	if d := removal.Guard(s, step, m); !d.Goes() {
+		return d
+	}
+	if m.ID != step.Join.Replaces && (m.Host == nil || m.Host.ID != step.Join.Host) {
+		return engine.Refuse(plan.RefusedDrift, "refusing to remove %s: it is not seen to live on %s", m, step.Join.Host).
+			Remedy(engine.Replan).MayClear()
+	}
+	return mayJoin(s, step)
+}
+
+// workOfJoin is empty on MKE 4, where mkectl brings the host back.
+func workOfJoin(s *engine.State, step plan.Step) cluster.Work {
+	switch {
+	case step.Join.Recovering:
+		return cluster.Recovery
+	case s.Obs.MKE4:
+		return ""
+	}
+	return cluster.Join
+}
+
+func judgeStopForJoin(s *engine.State, step plan.Step) plan.Decision {
+	h := s.Host(step.Host)
+	switch d := runsWithoutMember(s, step); {
+	case !onJoiningHost(step):
+		return engine.Malformed("refusing to stop k0s on %s, which is not the host that joins", step.Host)
+	case view.WasRead(h) && s.Confirmed && isImpostor(s, h) && s.MemberOn(h).ID == step.MemberID:
+		// Its vote is not among the healthy ones, which the removal needs to be a majority.
+		return etcd.MayRemove(s, s.MemberOn(h))
+	case !d.Goes():
+		return d
+	case step.When == "" && tokenIsOut(s, step):
+		return engine.Skip("%s is joining", h.ID)
+	}
+	return canBeStopped(s, h, hostCanJoin(s, h, step).Goes())
+}
+
+// isImpostor reports whether h runs under a member's ID and this cluster's CA, with data that is known to come from another
+// bootstrap.
+func isImpostor(s *engine.State, h *cluster.Host) bool {
+	m := s.MemberOn(h)
+	return m != nil && s.IsForeign(h) && s.SharesCA(h) && h.Etcd.Status.MemberID == m.ID
+}
