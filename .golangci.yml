@@ -70,9 +70,21 @@ linters:
           files: ["**/plays/internal/engine/*.go"]
           allow: [muster/cluster, muster/internal/op, muster/internal/plan, muster/plays/internal/view]
           deny: [{pkg: muster/, desc: the engine knows no distribution}]
+        k0s-folders:
+          list-mode: lax
+          files: ["**/plays/internal/k0s/**"]
+          allow:
+            - muster/cluster
+            - muster/internal/op
+            - muster/internal/plan
+            - muster/plays/internal/view
+            - muster/plays/internal/engine
+            - muster/plays/internal/etcd
+            - muster/plays/internal/k0s
+          deny: [{pkg: muster/, desc: k0s imports no other distribution}]
         plays-folders:
           list-mode: lax
-          files: ["**/plays/internal/**"]
+          files: ["**/plays/internal/**", "!**/plays/internal/k0s/**"]
           allow:
             - muster/cluster
             - muster/internal/op

@@ -5,7 +5,7 @@ import (
 	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/k0s"
+	"muster/plays/internal/k0s/rebuild"
 )
 
 // AgreementWith says whether the data on a host is that of a majority. The observation must have the members' hashes.
@@ -21,7 +21,7 @@ func MayBeFounder(obs *cluster.Observation, earlier []plan.Backup) string {
 // BeforeFirstStop says what the caller should find out before a recover or a restore stops anything:
 // each host's [cluster.FileCheck] for its operation, and whether any host can connect to the members that muster cannot reach.
 func BeforeFirstStop(obs *cluster.Observation, source op.Source) (map[cluster.HostID]op.RestoreFiles, []cluster.Member) {
-	return k0s.BeforeFirstStop(distributions.StateOf(obs), source)
+	return rebuild.BeforeFirstStop(distributions.StateOf(obs), source)
 }
 
 // HasOddKeys says how a host's CAs or keys differ from those of the majority, or is empty.

@@ -12,7 +12,8 @@ import (
 
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/k0s"
+	"muster/plays/internal/k0s/controller"
+	"muster/plays/internal/k0s/upgrade"
 )
 
 func TestTheManualsTablesAreThoseOfTheCode(t *testing.T) {
@@ -116,8 +117,8 @@ func playsTable() string {
 
 func upgradeTable() string {
 	table := row("From", "Demand", "Source") + "|---|---|---|\n"
-	for _, rule := range k0s.UpgradeRules {
-		table += row(k0s.FormatVersion(rule.From), rule.Demand, rule.Source)
+	for _, rule := range upgrade.Rules {
+		table += row(controller.FormatVersion(rule.From), rule.Demand, rule.Source)
 	}
 	return table
 }

@@ -7,7 +7,7 @@ import (
 	"muster/cluster"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/k0s"
+	"muster/plays/internal/k0s/controller"
 	"muster/plays/internal/view"
 )
 
@@ -67,19 +67,19 @@ func ServingHosts(obs *cluster.Observation) (ids []cluster.HostID) {
 }
 
 // A Target is a k0s release that a cluster is to be upgraded to.
-type Target struct{ version k0s.Version }
+type Target struct{ version controller.Version }
 
 // ParseTarget reads a k0s version such as v1.35.5+k0s.0 or 1.35.5.
 func ParseTarget(text string) (Target, error) {
-	version, err := k0s.ParseVersion(text)
+	version, err := controller.ParseVersion(text)
 	return Target{version}, err
 }
 
 // UpgradePath gives the targets as an audit stores them: each once, and the lowest first.
 func UpgradePath(targets []Target) (path []string) {
-	byVersion := func(a, b Target) int { return k0s.CompareVersions(a.version, b.version) }
+	byVersion := func(a, b Target) int { return controller.CompareVersions(a.version, b.version) }
 	for _, target := range slices.Compact(slices.SortedFunc(slices.Values(targets), byVersion)) {
-		path = append(path, k0s.FormatVersion(target.version))
+		path = append(path, controller.FormatVersion(target.version))
 	}
 	return path
 }

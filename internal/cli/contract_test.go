@@ -92,7 +92,7 @@ func codes(t *testing.T) (lines []string) {
 		lines = append(lines, "play "+string(play))
 	}
 	// muster has no use for a list of actions or of outcomes, so those are read from their declarations.
-	source := readAll(t, "plays/internal/*/*.go", "internal/plan/*.go")
+	source := readAll(t, "plays/internal/*/*.go", "plays/internal/*/*/*.go", "internal/plan/*.go")
 	for _, m := range regexp.MustCompile(`\b(Action|Outcome) += "([a-z-]+)"`).FindAllStringSubmatch(source, -1) {
 		lines = append(lines, strings.ToLower(m[1])+" "+m[2])
 	}

@@ -5,6 +5,7 @@ import (
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
+	"muster/plays/internal/k0s/controller"
 	"muster/plays/internal/view"
 )
 
@@ -18,7 +19,7 @@ func init() {
 		Effect:  engine.Says("the members are healthy, and serve the new certificates"),
 		Within:  op.Startup,
 		Needs:   etcd.NeedsServed,
-		Impact:  engine.Impact{Takes: startTakes},
+		Impact:  engine.Impact{Takes: controller.StartTakes},
 	}))
 }
 

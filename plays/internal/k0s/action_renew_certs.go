@@ -9,6 +9,8 @@ import (
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
+	"muster/plays/internal/k0s/controller"
+	"muster/plays/internal/k0s/objects"
 	"muster/plays/internal/view"
 )
 
@@ -20,7 +22,7 @@ func init() {
 			return op.RenewByRestart{Service: op.K0sService(h), SetAside: certsK0sWouldKeep(h)}
 		},
 		Pending: pendingRenewal,
-		Failed:  failedStart,
+		Failed:  controller.FailedStart,
 		Project: projectRenewal,
 		Note:    etcd.ChangesMadeLive,
 		Effect:  engine.Says("k0s has restarted, and its certificates have new dates"),
@@ -30,7 +32,7 @@ func init() {
 			etcd.NeedsServed(step, needs)
 		},
 		Impact: engine.Impact{
-			Takes: startTakes, Stops: true, Pods: engine.PodsKeepRunning, Final: true, WayBack: etcd.AfterRenewal,
+			Takes: controller.StartTakes, Stops: true, Pods: engine.PodsKeepRunning, Final: true, WayBack: etcd.AfterRenewal,
 		},
 	})
 }
@@ -83,17 +85,17 @@ func mayRenew(s *engine.State, h *cluster.Host, allowOutage bool) plan.Decision 
 		return engine.Refuse(plan.RefusedUnseen, "neither systemd nor OpenRC has a k0scontroller service there").
 			Remedy("restart k0s there by hand")
 	}
-	return engine.FirstRefusal(etcd.RenewalWouldWork(s, h), mayComeUp(s, h), noUpgradeUnderWay(s),
+	return engine.FirstRefusal(etcd.RenewalWouldWork(s, h), controller.MayComeUp(s, h), controller.NoUpgradeUnderWay(s),
 		renewalComesBack(s, h), etcd.PeersWouldReconnect(s, h), noLeaveBlocksRenewal(s, h), renewalKeepsQuorum(s, h, allowOutage))
 }
 
 // renewalComesBack checks what it can without a member list, which expired certificates may hide.
 func renewalComesBack(s *engine.State, h *cluster.Host) plan.Decision {
 	k := h.K0s
-	address := nextAddress(s, h)
+	address := controller.NextAddress(s, h)
 	switch m := s.MemberOn(h); {
 	case m != nil && k.Version != "":
-		return restartComesBack(s, m)
+		return controller.RestartComesBack(s, m)
 	case !view.ValidName(view.NextName(h)):
 		return engine.Refuse(plan.RefusedNextStart, "k0s cannot start under the name %q", view.NextName(h)).
 			Remedy("give the host a valid name first")
@@ -112,7 +114,7 @@ func noLeaveBlocksRenewal(s *engine.State, h *cluster.Host) plan.Decision {
 	}
 	switch m := s.MemberOn(h); {
 	case s.APIAnswered() && m != nil:
-		return noLeaveIsPending(s, m)
+		return objects.NoLeaveIsPending(s, m)
 	case !s.APIAnswered() && !hidden(h):
 		return engine.Refuse(plan.RefusedUnseen, "the objects cannot be read, so a pending leave cannot be ruled out").
 			Remedy("bring the Kubernetes API back first").MayClear()

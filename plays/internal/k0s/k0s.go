@@ -1,4 +1,4 @@
-// Package k0s is the findings, actions and plays of k0s and MKE 4.
+// Package k0s puts together the findings, actions and plays of k0s and MKE 4. The larger subjects each have a folder.
 package k0s
 
 import (
@@ -6,6 +6,11 @@ import (
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
+	"muster/plays/internal/k0s/join"
+	"muster/plays/internal/k0s/leave"
+	"muster/plays/internal/k0s/objects"
+	"muster/plays/internal/k0s/rebuild"
+	"muster/plays/internal/k0s/upgrade"
 )
 
 var part = engine.NewPart()
@@ -13,7 +18,7 @@ var part = engine.NewPart()
 // Distribution is k0s. It also stands for hosts with no control plane, whose names
 // are judged as they would be once k0s is installed there.
 func Distribution() *engine.Distribution {
-	all := etcd.Common(part)
+	all := etcd.Common(part, objects.Part, leave.Part, join.Part, rebuild.Part, upgrade.Part)
 	all.AddPlay(plan.Reboot, rolling.Plan)
 	rolling.AddTo(all)
 	starter.AddTo(all)
@@ -30,9 +35,9 @@ func Distribution() *engine.Distribution {
 		// From v1.34.4 on, k0s exits at each start under such a name.
 		ForbidsReboot: map[plan.Code]engine.RebootBan{etcd.HostnameInvalid: engine.OfItsHost},
 
-		Supported:   versionIsSupported,
-		Upgrade:     assessUpgrade,
-		Uninstalled: hostsToSetUp,
+		Supported:   upgrade.VersionIsSupported,
+		Upgrade:     upgrade.Assess,
+		Uninstalled: join.HostsToSetUp,
 		UnreadAPI:   "the EtcdMember objects could not be read",
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
+	"muster/plays/internal/k0s/leave"
+	"muster/plays/internal/k0s/objects"
 	"muster/plays/internal/view"
 )
 
@@ -15,13 +17,13 @@ func init() { part.AddPlay(plan.Repair, planRepair) }
 // planRepair cures every finding that has one known safe cure.
 func planRepair(p *engine.Planner) {
 	repairInOrder(p)
-	etcd.NoteWhatRepairLeaves(p, nil, codeLeavePending)
+	etcd.NoteWhatRepairLeaves(p, nil, objects.LeavePending)
 }
 
 // repairInOrder deletes a duplicate's spec.leave before a start can set it off,
 // brings voters back before any leaves, and restarts none until no leave is pending.
 func repairInOrder(p *engine.Planner) {
-	deleteStrayObjects(p)
+	objects.DeleteStray(p)
 	if p.QuorumLost() {
 		starter.Plan(p)
 		p.Note("The rest can only be seen once there is quorum: run repair again then.")
@@ -32,21 +34,21 @@ func repairInOrder(p *engine.Planner) {
 		m := p.MemberOn(h)
 		return m != nil && p.AskedToLeave(m)
 	}))
-	remover.Repair(p, corruptedRemoval)
+	leave.Remover.Repair(p, corruptedRemoval)
 	for _, h := range p.Controllers() {
-		if runsThoughRemoved(p.State, h) {
+		if leave.RunsThoughRemoved(p.State, h) {
 			p.Try(plan.Step{
-				Action: ActionStop, Host: h.ID, Finding: codeRemovedMemberRunning,
+				Action: leave.ActionStop, Host: h.ID, Finding: leave.RemovedMemberRunning,
 				Reason: "its member was removed, and k0s still runs there or would at the next boot",
 			})
 		}
 	}
-	restartForObjects(p)
+	objects.RestartControllers(p)
 }
 
 func corruptedRemoval(s *engine.State, m *view.Member) plan.Code {
-	if objectCode(s, m) == codeCorruptedRemoval {
-		return codeCorruptedRemoval
+	if objects.Code(s, m) == objects.CorruptedRemoval {
+		return objects.CorruptedRemoval
 	}
 	return ""
 }

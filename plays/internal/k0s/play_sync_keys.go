@@ -6,6 +6,8 @@ import (
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
+	"muster/plays/internal/k0s/controller"
+	"muster/plays/internal/k0s/objects"
 )
 
 var syncer = etcd.Syncer{
@@ -19,9 +21,9 @@ var syncer = etcd.Syncer{
 
 func mayRestartWithKeys(s *engine.State, h *cluster.Host) plan.Decision {
 	if m := s.MemberOn(h); m != nil {
-		if d := engine.FirstRefusal(keepsNameAndAddress(m), noLeaveIsPending(s, m)); !d.Goes() {
+		if d := engine.FirstRefusal(controller.KeepsNameAndAddress(m), objects.NoLeaveIsPending(s, m)); !d.Goes() {
 			return d
 		}
 	}
-	return engine.FirstRefusal(mayComeUp(s, h), etcd.RenewalWouldWork(s, h), noUpgradeUnderWay(s))
+	return engine.FirstRefusal(controller.MayComeUp(s, h), etcd.RenewalWouldWork(s, h), controller.NoUpgradeUnderWay(s))
 }

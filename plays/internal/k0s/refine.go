@@ -1,13 +1,14 @@
 package k0s
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
 	"muster/cluster"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
+	"muster/plays/internal/k0s/controller"
+	"muster/plays/internal/k0s/upgrade"
 	"muster/plays/internal/view"
 )
 
@@ -25,10 +26,10 @@ func refineDown(s *engine.State, f *engine.Found) {
 func refineMixedCase(s *engine.State, f *engine.Found) {
 	const byName = "matches members by name and cannot remove this one"
 	hosts := s.Controllers()
-	unmanaged := func(h *cluster.Host) bool { return !managesEtcd(h) }
-	affected := slices.IndexFunc(hosts, func(h *cluster.Host) bool { return !parseVersion(versionOn(h)).matchesByID() })
-	ahead := routeOf(s).stops
-	affectedStop := slices.IndexFunc(ahead, func(v Version) bool { return !v.matchesByID() })
+	unmanaged := func(h *cluster.Host) bool { return !controller.ManagesEtcd(h) }
+	affected := slices.IndexFunc(hosts, func(h *cluster.Host) bool { return !controller.VersionOf(controller.VersionOn(h)).MatchesByID() })
+	ahead := upgrade.Stops(s)
+	affectedStop := slices.IndexFunc(ahead, func(v controller.Version) bool { return !v.MatchesByID() })
 	switch {
 	case len(s.DataHosts) == 0 && slices.ContainsFunc(hosts, unmanaged):
 		etcd.Harmless(f, "harmless, since k0s manages no etcd members here")
@@ -37,14 +38,12 @@ func refineMixedCase(s *engine.State, f *engine.Found) {
 	case len(ahead) == 1:
 		f.Message += "; the target version " + byName
 	case len(ahead) > 1:
-		f.Message += fmt.Sprintf("; %s, on the way to the target, %s", FormatVersion(ahead[affectedStop]), byName)
+		f.Message += fmt.Sprintf("; %s, on the way to the target, %s", controller.FormatVersion(ahead[affectedStop]), byName)
 	case affected < 0:
 		etcd.Harmless(f, "harmless, since this k0s matches members by ID")
-	case parseVersion(versionOn(hosts[affected])).known():
-		f.Message += fmt.Sprintf("; k0s %s %s", versionOn(hosts[affected]), byName)
+	case controller.VersionOf(controller.VersionOn(hosts[affected])).Known():
+		f.Message += fmt.Sprintf("; k0s %s %s", controller.VersionOn(hosts[affected]), byName)
 	default:
 		f.Message += "; with the k0s version unknown (see --target-version), assume that it " + byName
 	}
 }
-
-func versionOn(h *cluster.Host) string { return cmp.Or(h.K0s.Version, h.K0s.DiskVersion) }

@@ -8,6 +8,8 @@ import (
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
+	"muster/plays/internal/k0s/controller"
+	"muster/plays/internal/k0s/objects"
 	"muster/plays/internal/view"
 )
 
@@ -21,7 +23,7 @@ var rolling = etcd.Rolling{
 		}
 		return ""
 	},
-	Failed:    failedStart,
+	Failed:    controller.FailedStart,
 	Guard:     mayRestartController,
 	NextStart: nextStartIsAsPlanned,
 	Restart:   func(h *cluster.Host) op.Op { return op.Restart{Service: op.K0sService(h)} },
@@ -30,16 +32,16 @@ var rolling = etcd.Rolling{
 		if !h.K0s.Workloads {
 			return ""
 		}
-		return nodeNameOf(h)
+		return controller.NodeNameOf(h)
 	},
-	Kubectl: kubectlOf,
-	Impact:  restartImpact,
+	Kubectl: controller.KubectlOf,
+	Impact:  controller.RestartImpact,
 }
 
 // mayRestartController includes the guard of renew-certs, since k0s issues new certificates at each start.
 func mayRestartController(s *engine.State, m *view.Member) plan.Decision {
 	return engine.FirstRefusal(
-		restartCanBeChecked(s, m), noLeaveIsPending(s, m), restartComesBack(s, m), etcd.RenewalWouldWork(s, m.Host), noUpgradeUnderWay(s))
+		objects.RestartCanBeChecked(s, m), objects.NoLeaveIsPending(s, m), controller.RestartComesBack(s, m), etcd.RenewalWouldWork(s, m.Host), controller.NoUpgradeUnderWay(s))
 }
 
 // nextStartIsAsPlanned refuses a k0s that the operator's program has replaced. An upgrade has rules of its own.
@@ -53,5 +55,5 @@ func nextStartIsAsPlanned(s *engine.State, m *view.Member, planned plan.Rolling)
 	if h.K0s.Storage != cluster.ManagedEtcd {
 		return engine.Refuse(plan.RefusedNextStart, "k0s would manage no etcd there").Remedy("correct spec.storage first")
 	}
-	return engine.FirstRefusal(keepsNameAndAddress(m), nextStartIsValid(s, h))
+	return engine.FirstRefusal(controller.KeepsNameAndAddress(m), controller.NextStartIsValid(s, h))
 }

@@ -8,6 +8,8 @@ import (
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
+	"muster/plays/internal/k0s/controller"
+	"muster/plays/internal/k0s/objects"
 	"muster/plays/internal/view"
 )
 
@@ -16,18 +18,18 @@ var starter = etcd.Starter{
 	Service:   op.K0sService,
 	Guard:     mayStart,
 	IsUp:      func(h *cluster.Host) bool { return h.K0s.Version != "" },
-	Project:   projectOwnObject,
+	Project:   objects.ProjectOwn,
 	Note:      noteStarts,
 	AfterLoss: "run `muster audit`, which gives the command to recover",
-	Takes:     startTakes,
+	Takes:     controller.StartTakes,
 }
 
 func mayStart(s *engine.State, h *cluster.Host) plan.Decision {
 	// With quorum, an upgrade may have stopped this host itself. Without, it is stuck anyway.
-	if d := noUpgradeUnderWay(s); s.Confirmed && !d.Goes() {
+	if d := controller.NoUpgradeUnderWay(s); s.Confirmed && !d.Goes() {
 		return d
 	}
-	return mayComeUp(s, h)
+	return controller.MayComeUp(s, h)
 }
 
 // noteStarts lists what starting these hosts does to them, and to pending leaves.
@@ -38,7 +40,7 @@ func noteStarts(p *engine.Planner, started []cluster.HostID) {
 	if !p.APIAnswered() {
 		p.Note(leavesUnknown)
 	}
-	for _, o := range pendingLeaves(p.State) {
+	for _, o := range objects.PendingLeaves(p.State) {
 		m := p.Member(o.MemberID)
 		if m.Host != nil && slices.Contains(started, m.Host.ID) && o.Name == m.ObjectName() {
 			p.Note("Starting %s cancels its pending leave.", m)
@@ -50,8 +52,8 @@ func noteStarts(p *engine.Planner, started []cluster.HostID) {
 
 // noteStart says what restart would have refused. A member that is down has less to lose by it.
 func noteStart(p *engine.Planner, h *cluster.Host) {
-	if m := p.MemberOn(h); m != nil && !keepsNameAndAddress(m).Goes() {
-		p.Note("WARNING: %s will not start as it last ran: %s.", view.NameOf(h), keepsNameAndAddress(m).Refusal.Message)
+	if m := p.MemberOn(h); m != nil && !controller.KeepsNameAndAddress(m).Goes() {
+		p.Note("WARNING: %s will not start as it last ran: %s.", view.NameOf(h), controller.KeepsNameAndAddress(m).Refusal.Message)
 	}
 	runsIt := func(peer *cluster.Host) bool { return peer.K0s.Version == h.K0s.DiskVersion }
 	runsAnother := func(peer *cluster.Host) bool { return peer.K0s.Version != "" && !runsIt(peer) }

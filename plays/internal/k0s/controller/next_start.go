@@ -1,0 +1,192 @@
+package controller
+
+import (
+	"cmp"
+	"net"
+	"path"
+	"slices"
+	"time"
+
+	"muster/cluster"
+	"muster/internal/plan"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/view"
+)
+
+// MayComeUp guards every start of k0s on a member's data, whichever play asks for it.
+func MayComeUp(s *engine.State, h *cluster.Host) plan.Decision {
+	if h.Service.NeedsReload {
+		return engine.Refuse(plan.RefusedNextStart, "its unit has been edited and not loaded, so muster cannot check what it would start").
+			Remedy("run `systemctl daemon-reload` there first")
+	}
+	return engine.FirstRefusal(versionStays(s, h), NextStartIsValid(s, h), etcd.NamedFilesAreThere(h))
+}
+
+// versionStays keeps a start from being an upgrade or a downgrade. Nothing on a stopped host says what it last ran, so its peers must.
+//
+//	It runs A, and has B on disk.                          Refused.
+//	It is stopped with B, and its peers run A.             Refused.
+//	It is stopped with B, and one peer runs B.             It may start: an upgrade has got that far.
+//	All are stopped, it with B, and the others with A.     Refused, and the others may start.
+func versionStays(s *engine.State, h *cluster.Host) plan.Decision {
+	const wayOut = "finish the upgrade, or put the old binary back"
+	k := h.K0s
+	var running, stopped []string
+	for _, peer := range s.DataHosts {
+		switch {
+		case peer == h:
+		case peer.K0s.Version != "":
+			running = append(running, peer.K0s.Version)
+		case peer.K0s.DiskVersion != "":
+			stopped = append(stopped, peer.K0s.DiskVersion)
+		}
+	}
+	if len(running) == 0 {
+		running = stopped
+	}
+	switch {
+	case k.DiskVersion == "":
+		return engine.Refuse(plan.RefusedUnseen, "the version of the k0s on its disk is unknown").
+			Remedy("make `k0s version` work there").MayClear()
+	case k.Version != "" && k.Version != k.DiskVersion:
+		return engine.Refuse(plan.RefusedVersionSkew, "it runs k0s %s, but %s is on disk", k.Version, k.DiskVersion).Remedy(wayOut)
+	case k.Version == "" && len(running) > 0 && !slices.Contains(running, k.DiskVersion):
+		return engine.Refuse(plan.RefusedVersionSkew, "it would start k0s %s, and its peers have %s", k.DiskVersion, running[0]).Remedy(wayOut)
+	}
+	return engine.Go()
+}
+
+// NextStartIsValid keeps k0s from being stopped, or started, with a configuration that it rejects.
+func NextStartIsValid(s *engine.State, h *cluster.Host) plan.Decision {
+	switch check := h.K0s.Config; {
+	case check.Invalid:
+		return engine.Refuse(plan.RefusedNextStart, "k0s on %s would not start with %s: %s", view.NameOf(h), check.File, check.Problem).
+			Remedy("correct that file first")
+	case check.Problem != "":
+		return engine.Refuse(plan.RefusedUnseen, "%s on %s could not be validated: %s", check.File, view.NameOf(h), check.Problem).
+			Remedy("make `k0s config validate` work there").MayClear()
+	}
+	switch k := h.K0s; {
+	case k.NextDataDir != "" && h.Etcd.HasData:
+		return engine.Refuse(plan.RefusedNextStart, "the service on %s would start k0s in %s, and its member's data is in %s",
+			view.NameOf(h), k.NextDataDir, k.DataDir).Remedy("correct --data-dir first, since k0s could found a new cluster there")
+	case k.NextStorage != "" && h.Etcd.HasData:
+		return engine.Refuse(plan.RefusedNextStart, "k0s on %s would start with the storage %s, and without its member",
+			view.NameOf(h), k.NextStorage).Remedy("correct spec.storage first")
+	}
+	keyless := view.Certificates(h, func(c cluster.Certificate) bool { return c.KeyMissing })
+	if len(keyless) > 0 && h.K0s.Storage == cluster.ManagedEtcd && h.Etcd.HasData {
+		return engine.Refuse(plan.RefusedNextStart, "the key of %s is not on %s, so k0s would write a new CA over it",
+			keyless[0].File, view.NameOf(h)).Remedy("put the key back first")
+	}
+	return etcd.NextStartWouldWork(s, h)
+}
+
+// FailedStart is the Failed of each rule that starts k0s on the step's host.
+func FailedStart(s *engine.State, step plan.Step) string { return s.FailedStart(step.Start, step.Host) }
+
+// NoUpgradeUnderWay refuses while k0sctl or autopilot is upgrading, since neither knows of muster's lock.
+func NoUpgradeUnderWay(s *engine.State) plan.Decision {
+	if upgrade := etcd.UpgradeUnderWay(s); upgrade.Sign != "" {
+		return engine.Refuse(plan.RefusedBusy, "an upgrade is under way, since %s", upgrade.Sign).Remedy("%s", upgrade.WayOut)
+	}
+	return engine.Go()
+}
+
+// NextAddress is where the host's etcd will listen after its next start.
+func NextAddress(s *engine.State, h *cluster.Host) string {
+	if m := s.MemberOn(h); m != nil {
+		return NextAddressOf(h, m.PeerAddress())
+	}
+	return NextAddressOf(h, "")
+}
+
+// NextAddressOf is [NextAddress] for a host whose member has the address inEtcd, which may be empty.
+func NextAddressOf(h *cluster.Host, inEtcd string) string {
+	var onInterface string
+	if len(h.Addresses) > 0 {
+		onInterface = h.Addresses[0]
+	}
+	return cmp.Or(h.K0s.ConfiguredPeerAddress, h.K0s.PeerAddress, inEtcd, h.PrivateAddress, onInterface, h.Address)
+}
+
+// PeerURL has the scheme and the port that k0s always uses.
+func PeerURL(address string) string { return "https://" + net.JoinHostPort(address, "2380") }
+
+// PeersWouldAccept keeps repair-cr and rejoin from taking a healthy voter down for good. k0s issues new certificates
+// at each start, and etcd opens new connections. Both can fail while the connections that are open still work.
+func PeersWouldAccept(s *engine.State, h *cluster.Host) plan.Decision {
+	if d := etcd.RenewalWouldWork(s, h); !d.Goes() {
+		return d
+	}
+	expired := func(m *view.Member) bool { return view.WasRead(m.Host) && view.Unusable(m.Host, cluster.CertEtcdPeer) }
+	if m := PeerThat(s, h, expired); m != nil {
+		return engine.Refuse(plan.RefusedNextStart, "etcd's peer certificate on %s is out of date, so no new connection to it would work",
+			view.NameOf(m.Host)).Remedy("run renew-certs first")
+	}
+	return etcd.PeersWouldReconnect(s, h)
+}
+
+// HasOwnEtcd wants a service whose k0s keeps an etcd in its own data directory.
+func HasOwnEtcd(h *cluster.Host) plan.Decision {
+	switch {
+	case h.Distribution != cluster.K0s || h.Service.Init == "":
+		return engine.Refuse(plan.RefusedNoCure, "it has no k0scontroller service").
+			Remedy("make a new plan, which installs one")
+	case h.K0s.Storage != cluster.ManagedEtcd:
+		return engine.Refuse(plan.RefusedWrongPlay, "k0s manages no etcd there").Remedy("leave this cluster out")
+	case h.Etcd.DataDir != "" && path.Clean(h.Etcd.DataDir) != path.Join(h.K0s.DataDir, "etcd"):
+		// k0s looks only in its own folder to see whether it has joined.
+		// If a saved observation does not name the folder, this is left to the apply.
+		return engine.Refuse(plan.RefusedNextStart, "its etcd keeps its data in %s, so k0s would try to join again at every start",
+			h.Etcd.DataDir).Remedy("take data-dir out of spec.storage.etcd first, and mount that disk at %s/etcd", h.K0s.DataDir)
+	}
+	return engine.Go()
+}
+
+// OwnsAddress refuses a peer address that the host does not have for good.
+func OwnsAddress(h *cluster.Host, address string) plan.Decision {
+	switch {
+	case slices.Contains(h.K0s.FloatingAddresses, address):
+		return engine.Refuse(plan.RefusedNextStart, "it would join at the floating address %s", address).
+			Remedy("set spec.storage.etcd.peerAddress to a fixed one first")
+	case view.LacksAddress(h, address):
+		return engine.Refuse(plan.RefusedNextStart, "it would join at %s, which is not its address", address).
+			Remedy("correct spec.storage.etcd.peerAddress first")
+	}
+	return engine.Go()
+}
+
+// RestartComesBack wants the next start to be the same member, run by the same k0s.
+func RestartComesBack(s *engine.State, m *view.Member) plan.Decision {
+	if d := KeepsNameAndAddress(m); !d.Goes() {
+		return d
+	}
+	// k0s gives no status until its API server is ready, and a restart may be the cure for that.
+	neverReady := view.APIFails(m.Host) && !view.APIIsNew(m.Host)
+	if k := m.Host.K0s; k.Version == "" && !neverReady || k.DiskVersion == "" {
+		return engine.Refuse(plan.RefusedUnseen, "cannot tell whether the k0s on disk is the one that runs").
+			Remedy("make `k0s status` and `k0s version` work there").MayClear()
+	}
+	return MayComeUp(s, m.Host)
+}
+
+// KeepsNameAndAddress wants the member's next start to be under its present name and address.
+func KeepsNameAndAddress(m *view.Member) plan.Decision {
+	switch next := view.NextName(m.Host); {
+	case !view.ValidName(next):
+		return engine.Refuse(plan.RefusedNextStart, "k0s cannot start under the name %q", next).Remedy("give the host a valid name first")
+	case next != m.Name:
+		return engine.Refuse(plan.RefusedNextStart, "it would come back as %q", next).Remedy("set the hostname back first")
+	case etcd.AddressDrift(m) != "":
+		return engine.Refuse(plan.RefusedNextStart, "%s", etcd.AddressDrift(m)).Remedy("see `muster explain peer-address-drift`")
+	}
+	return engine.Go()
+}
+
+// StartTakes is how long k0s takes from a restart until its member is well, by BenchmarkK0sRepairs.
+const StartTakes = 11 * time.Second
+
+// RestartImpact is that of any restart of k0s.
+var RestartImpact = engine.Impact{Takes: StartTakes, Stops: true, Pods: engine.PodsKeepRunning}

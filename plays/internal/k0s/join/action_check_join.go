@@ -1,0 +1,77 @@
+package join
+
+import (
+	"fmt"
+
+	"muster/cluster"
+	"muster/internal/op"
+	"muster/internal/plan"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/k0s/controller"
+	"muster/plays/internal/view"
+)
+
+// ActionCheckJoin checks the disk and the network, before anything changes.
+const ActionCheckJoin plan.Action = "check-join"
+
+func init() {
+	addJoinRule(ActionCheckJoin, engine.Rule{
+		Judge: judgeCheckJoin,
+		Op: func(s *engine.State, step plan.Step) op.Op {
+			prerequisites := installOf(s, step).prerequisites()
+			s, _ = asPrepared(s, step)
+			return op.CheckJoin{
+				Prerequisites: prerequisites,
+				DataDir:       s.Host(step.Host).Etcd.DataDir,
+				DBSize:        s.Host(step.Helper).Etcd.Status.DBSize,
+				Routes:        routesToCheck(s, step),
+				Files:         peerFiles(s, step),
+			}
+		},
+		Effect: func(s *engine.State, step plan.Step) string {
+			s, _ = asPrepared(s, step)
+			return fmt.Sprintf("there is room, and %d connections get through", len(routesToCheck(s, step)))
+		},
+		Refusal: plan.RefusedJoinBlocked,
+	})
+}
+
+func judgeCheckJoin(s *engine.State, step plan.Step) plan.Decision {
+	if pastPreparing(s, step) {
+		return engine.Done("the host is joining, or is back")
+	}
+	return mayJoin(s, step)
+}
+
+// peerFiles wants all files equal only of a host that is new to the cluster.
+// A controller that comes back has run with its own, and a repair must not fail over a difference in its audit policy.
+func peerFiles(s *engine.State, step plan.Step) op.PeerFiles {
+	return op.PeerFiles{
+		From: step.Helper, FromDataDir: s.Host(step.Helper).K0s.DataDir, DataDir: s.Host(step.Host).K0s.DataDir,
+		PeerAddress: controller.NextAddress(s, s.Host(step.Host)),
+		AllEqual:    step.Join.New && !step.Join.Recovering, Manifests: step.Join.Recovering,
+	}
+}
+
+// routesToCheck has the join URL only until the member is out. From then on a join
+// is worth starting in any case: k0s retries that URL, and adds no member until it answers.
+func routesToCheck(s *engine.State, step plan.Step) []op.Route {
+	routes := peerRoutes(s, s.Host(step.Host))
+	isOut := !step.Join.New && step.MemberID != 0 && s.Member(step.MemberID) == nil
+	if url := s.Host(step.Helper).K0s.JoinURL; url != "" && !isOut {
+		routes = append(routes, op.Route{From: step.Host, URL: url, Listening: true})
+	}
+	return routes
+}
+
+// peerRoutes are those between the host's etcd and each other member's, both ways.
+func peerRoutes(s *engine.State, h *cluster.Host) (routes []op.Route) {
+	for _, m := range s.Members {
+		if m.Host != nil && m.Host != h {
+			routes = append(routes,
+				op.Route{From: h.ID, URL: m.PeerURL(), Listening: true},
+				op.Route{From: m.Host.ID, URL: controller.PeerURL(controller.NextAddress(s, h)), Listening: view.Answers(h)})
+		}
+	}
+	return routes
+}

@@ -1,0 +1,37 @@
+package join
+
+import (
+	"slices"
+
+	"muster/internal/op"
+	"muster/internal/plan"
+	"muster/plays/internal/engine"
+)
+
+// ActionInvalidateToken invalidates the join token, whether or not the join has worked.
+const ActionInvalidateToken plan.Action = "invalidate-token"
+
+func init() {
+	addJoinRule(ActionInvalidateToken, engine.Rule{
+		Judge: judgeRevokeToken,
+		Op: func(s *engine.State, step plan.Step) op.Op {
+			return op.InvalidateToken{K0s: op.K0sOn(s.Host(step.Host)), Hostname: step.Join.Hostname}
+		},
+		Pending: pendingRevokeToken,
+		Effect:  engine.Says("the token is no longer valid"),
+	})
+}
+
+func judgeRevokeToken(s *engine.State, step plan.Step) plan.Decision {
+	if pendingRevokeToken(s, step) == "" {
+		return engine.Done("there is no valid token")
+	}
+	return mayCallAPI(s, step)
+}
+
+func pendingRevokeToken(s *engine.State, step plan.Step) string {
+	if slices.Contains(s.Host(step.Host).K0s.Tokens, step.Join.Hostname) {
+		return "the token is still valid, until it expires by itself"
+	}
+	return ""
+}

@@ -1,0 +1,49 @@
+package join
+
+import (
+	"fmt"
+
+	"muster/internal/op"
+	"muster/internal/plan"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+)
+
+// ActionRemoveHalfJoined removes the member that a failed join has added. It is the one
+// removal by an ID that no plan holds. So it takes only a member on the returning
+// host that has never voted.
+const ActionRemoveHalfJoined plan.Action = "remove-half-joined"
+
+func init() {
+	addJoinRule(ActionRemoveHalfJoined, engine.Rule{
+		Judge: judgeRemoveNewcomer,
+		Op: func(s *engine.State, step plan.Step) op.Op {
+			return op.RemoveMember{Etcd: op.EtcdOn(s.Host(step.Host)), ID: s.RealID(step, newcomer(s, step))}
+		},
+		Pending: pendingRemoveNewcomer,
+		Effect:  func(s *engine.State, step plan.Step) string { return fmt.Sprintf("%s has left", newcomer(s, step).ID) },
+	})
+}
+
+func judgeRemoveNewcomer(s *engine.State, step plan.Step) plan.Decision {
+	m := newcomer(s, step)
+	switch {
+	case m == nil:
+		return engine.Done("no member was added")
+	case m.Started() && !m.Learner:
+		return engine.Skip("%s has become a voter, and stays", m)
+	}
+	d := etcd.MayRemove(s, m)
+	if d.Goes() && !s.MemberAt(step.Host).IsHealthy() {
+		return engine.Refuse(plan.RefusedUnseen, "refusing to remove %s: the voter that was to do it is not healthy", m).
+			Remedy("remove it with remove-member").MayClear()
+	}
+	return d
+}
+
+func pendingRemoveNewcomer(s *engine.State, step plan.Step) string {
+	if !s.Confirmed || newcomer(s, step) != nil {
+		return fmt.Sprintf("the member on %s is not seen to be gone", step.Join.Host)
+	}
+	return ""
+}

@@ -1,0 +1,150 @@
+package rebuild
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+
+	"muster/cluster"
+	"muster/internal/plan"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/k0s/controller"
+	"muster/plays/internal/view"
+)
+
+// A rebuild is the plan of recover or restore, while it is being made. Both found a new
+// cluster on one host and have the others join it. They differ in where its data comes from.
+type rebuild struct {
+	*engine.Planner
+	*plan.Rebuild
+	finding plan.Code
+	// keys are those that the new cluster is to have. They are unknown if a saved observation lacks them.
+	keys cluster.Keys
+}
+
+func hostsInReach(s *engine.State) []*cluster.Host {
+	return slices.DeleteFunc(s.Controllers(), func(h *cluster.Host) bool { return !view.WasRead(h) })
+}
+
+// newRebuild records the old cluster as it is now. The new member is to be at the address on first.
+func newRebuild(p *engine.Planner, first *cluster.Host, address string, ca cluster.Fingerprint) rebuild {
+	r := &plan.Rebuild{First: first.ID, Name: view.NextName(first), PeerURL: controller.PeerURL(address), CA: ca}
+	for _, h := range hostsInReach(p.State) {
+		r.Hosts = append(r.Hosts, plan.OldHost{ID: h.ID, CA: h.Etcd.CA, ClusterID: view.ClusterIDOf(h)})
+		if view.Trusts(h, ca) {
+			stored := view.StoredOn(h)
+			r.Former = slices.Concat(r.Former, stored.Removed, cluster.Identity{Members: view.KnownMembers(h)}.IDs())
+			r.Former = append(r.Former, view.OwnID(h))
+			r.Revision = max(r.Revision, stored.Revision, h.Etcd.Status.Revision)
+		}
+	}
+	r.Former = slices.DeleteFunc(r.Former, func(id cluster.MemberID) bool { return id == 0 })
+	r.Former = slices.Compact(slices.Sorted(slices.Values(r.Former)))
+	source := fmt.Sprint(view.StoredOn(first).Index)
+	if r.Snapshot = p.Request.Snapshot; r.Snapshot != nil {
+		source = r.Snapshot.SHA256
+	}
+	// The token decides the new cluster's ID. It is the same for the same state and data, so that planning is repeatable. It
+	// differs otherwise, so that another plan cannot mistake this cluster for its own.
+	sum := sha256.Sum256(fmt.Append(nil, r.Hosts, r.Former, first.ID, first.Boot.ID, first.Service.Start, source))
+	r.Token = "muster-" + hex.EncodeToString(sum[:8])
+	keys := cmp.Or(first.Setup, &cluster.Setup{}).Keys
+	if r.Snapshot != nil {
+		keys = cluster.Keys{CA: cmp.Or(r.Snapshot.Keys.CA, keys.CA), Token: cmp.Or(r.Snapshot.Keys.Token, keys.Token)}
+	}
+	return rebuild{Planner: p, Rebuild: r, keys: keys}
+}
+
+// lossIsAccepted needs --allow-data-loss, and --lost for every voter and listed host that muster cannot reach to stop it.
+func (r rebuild) lossIsAccepted(voters []view.Voter, loses string) bool {
+	named := r.Request.Lost
+	r.Lost = possiblyAlive(r.State, voters, r.Snapshot)
+	var unnamed, gone []string
+	for _, voter := range voters {
+		if voter.Fate != view.OutOfReach {
+			continue
+		}
+		gone = append(gone, voter.String())
+		if !slices.ContainsFunc(named, voter.IsCalled) {
+			unnamed = append(unnamed, voter.PeerAddress())
+		}
+	}
+	for _, h := range r.Unaccounted(voters) {
+		gone = append(gone, string(h.ID))
+		if !slices.ContainsFunc(named, func(name string) bool { return view.IsCalled(h, name) }) {
+			unnamed = append(unnamed, string(h.ID))
+		}
+	}
+	ok := r.Permits(namesOnlyTheMissing(r.State, voters, named))
+	if len(unnamed) > 0 {
+		r.Refuse(engine.Refuse(plan.RefusedUnseen, "refusing to %s: %s cannot be reached, which does not make it lost",
+			r.Request.Play, strings.Join(unnamed, " and ")).
+			Remedy("bring it back or, if it is powered off for good, pass --lost %s", strings.Join(unnamed, " --lost ")))
+		ok = false
+	}
+	if !r.Request.AllowDataLoss {
+		r.Refuse(engine.Refuse(plan.RefusedDataLoss, "refusing to %s: %s", r.Request.Play, loses).
+			Remedy("pass --allow-data-loss to accept that"))
+		ok = false
+	}
+	if !ok {
+		return false
+	}
+	r.Note("DATA LOSS: %s.", loses)
+	if len(gone) > 0 {
+		r.Note("WARNING: %s must stay off. An old member that starts serves the old data to any client that reaches it, "+
+			"and enough of them would take writes that the new cluster never sees.", strings.Join(gone, " and "))
+		r.LeaveToDo("Take %s out of the load balancer. If one returns, `muster audit` names it as stale, and rejoin takes it back.",
+			strings.Join(gone, " and "))
+	}
+	return true
+}
+
+// namesOnlyTheMissing refuses a --lost that is mistyped, or that names a voter whose data muster has seen.
+func namesOnlyTheMissing(s *engine.State, voters []view.Voter, named []string) plan.Decision {
+	for _, name := range named {
+		i := slices.IndexFunc(voters, func(voter view.Voter) bool { return voter.IsCalled(name) })
+		unread := slices.ContainsFunc(s.Controllers(), func(h *cluster.Host) bool { return !view.WasRead(h) && view.IsCalled(h, name) })
+		switch {
+		case i >= 0 && voters[i].Fate == view.Intact:
+			return engine.Refuse(plan.RefusedLiveMember, "--lost names %s, which is in reach and has its data", voters[i]).
+				Remedy("leave that --lost out")
+		case i < 0 && !unread:
+			return engine.Refuse(plan.RefusedUnseen, "--lost %s names no voter, and no host that is out of reach", name).
+				Remedy("give the ID, the name or the peer address that `muster audit` shows")
+		}
+	}
+	return engine.Go()
+}
+
+// mayTakeOver keeps a host that was listed by mistake from being stopped. A host with other data is accepted only if it
+// looks like a wiped controller of this cluster: it runs alone, at the address of a former member or where an earlier run has stopped it.
+func (r rebuild) mayTakeOver(ours func(*cluster.Host) bool, members []cluster.Member) bool {
+	for _, h := range hostsInReach(r.State) {
+		livedThere := slices.ContainsFunc(members, func(m cluster.Member) bool { return view.NewMember(m).At(view.AddressesOf(h)...) })
+		wiped := (livedThere || h.Unfinished != nil) && len(view.KnownMembers(h)) == 1
+		switch {
+		case controller.HasOtherControlPlane(h) || h.Etcd.HasData && !ours(h) && !wiped:
+			r.Refuse(engine.Refuse(plan.RefusedSplit, "refusing to %s: %s has another cluster's data", r.Request.Play, view.NameOf(h)).
+				Remedy("take it out of the inventory or, if its data is worth nothing, run `k0s reset` there"))
+			return false
+		case h.Etcd.HasData && !ours(h):
+			r.Note("WARNING: %s has founded a cluster of its own. That is stopped and set aside, with all that was written to it.",
+				view.NameOf(h))
+		}
+	}
+	return true
+}
+
+func (r rebuild) step(action plan.Action, host cluster.HostID, reason string) plan.Step {
+	return plan.Step{Action: action, Host: host, Finding: r.finding, Reason: reason, Rebuild: r.Rebuild}
+}
+
+func (r rebuild) duringOutage(action plan.Action, host cluster.HostID, reason string) plan.Step {
+	step := r.step(action, host, reason)
+	step.Outage = true
+	return step
+}

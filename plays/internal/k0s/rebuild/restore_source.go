@@ -1,0 +1,148 @@
+package rebuild
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"muster/cluster"
+	"muster/internal/plan"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/k0s/controller"
+	"muster/plays/internal/view"
+)
+
+// clusterOf returns the CA of the cluster that the file is of, if that is the one on the hosts.
+//
+//	An archive, and some host has its CA or none has any.      The archive's CA.
+//	A bare snapshot with the hosts' kube-system or members.     The hosts' CA.
+//	A bare snapshot, and hosts that have only their PKI left.   The same, if its members were at their addresses.
+func clusterOf(s *engine.State, file *cluster.Snapshot) (cluster.Fingerprint, plan.Decision) {
+	switch file.Fault {
+	case "":
+	case cluster.SnapshotLocked:
+		return "", engine.Refuse(plan.RefusedSnapshotKey, "%s", file.Problem).Remedy("pass its private key with --decrypt-key")
+	case cluster.SnapshotNoRoom:
+		return "", engine.Refuse(plan.RefusedNoRoom, "this machine has no room for it: %s", file.Problem).
+			Remedy("set TMPDIR to a larger disk")
+	default:
+		return "", engine.Refuse(plan.RefusedSnapshotDamaged, "%s", file.Problem).
+			Remedy("check that it is the file you meant; if so, copy it again, or take an older one")
+	}
+	withCA := slices.DeleteFunc(hostsInReach(s), func(h *cluster.Host) bool { return h.Etcd.CA == "" })
+	if i := slices.IndexFunc(withCA, func(h *cluster.Host) bool { return isFileOf(h, file) }); i >= 0 {
+		ca := cmp.Or(file.CA, withCA[i].Etcd.CA)
+		return ca, isNoFounders(s, file, ca)
+	}
+	if len(withCA) > 0 {
+		return "", refuseForeign(file, withCA)
+	}
+	if file.CA == "" {
+		return "", engine.Refuse(plan.RefusedNoCure, "it has no PKI, and no host has one left, so no node and no token would be valid").
+			Remedy("take an archive of `muster backup` or `k0s backup`, or copy the old pki folder to one host")
+	}
+	return file.CA, engine.Go()
+}
+
+// refuseForeign speaks of a reset only where no host has a cluster of several, as after a new installation.
+func refuseForeign(file *cluster.Snapshot, hosts []*cluster.Host) plan.Decision {
+	origin := ""
+	if file.Controller != nil && file.Controller.Hostname != "" {
+		origin = fmt.Sprintf("it was taken on %s, and ", file.Controller.Hostname)
+	}
+	d := engine.Refuse(plan.RefusedSnapshotForeign, "%sit is from a different cluster than the one on %s", origin, view.HostList(hosts))
+	if slices.ContainsFunc(hosts, func(h *cluster.Host) bool { return len(view.KnownMembers(h)) > 1 }) {
+		return d.Remedy("take this cluster's own backup, or select the cluster that the file is of")
+	}
+	return d.Remedy("take the right file or, if those hosts were rebuilt and hold nothing of worth, run `k0s reset` there")
+}
+
+func isFileOf(h *cluster.Host, file *cluster.Snapshot) bool {
+	switch {
+	case file.CA != "":
+		return view.Trusts(h, file.CA)
+	case h.Etcd.Origin != "" && file.Origin != "":
+		return h.Etcd.Origin == file.Origin
+	case !h.Etcd.HasData:
+		return slices.ContainsFunc(file.Members, func(m cluster.Member) bool { return view.NewMember(m).At(view.AddressesOf(h)...) })
+	}
+	// The first member's ID is derived from its address, so another cluster may have it too. Two IDs must match, unless the
+	// file has only one.
+	known := slices.Concat(view.StoredOn(h).Removed, cluster.Identity{Members: view.KnownMembers(h)}.IDs())
+	theirs := slices.Concat(file.Removed, cluster.Identity{Members: file.Members}.IDs())
+	shared := slices.DeleteFunc(slices.Clone(theirs), func(id cluster.MemberID) bool { return !slices.Contains(known, id) })
+	return len(shared) >= min(2, max(1, len(theirs)))
+}
+
+// isNoFounders tells the cluster's own backup from one of the empty cluster that a wiped controller has founded under its CA.
+// Of two such clusters, the founder's is the younger.
+//
+//	A host has the file's kube-system.                 It is that cluster's.
+//	The hosts' kube-system is older than the file's.   The file is the founder's.
+//	The hosts' is younger.                             The hosts are the founder's, and the file is the cure.
+//	The times are unknown.                             A file of one member is refused if the hosts know of several.
+func isNoFounders(s *engine.State, file *cluster.Snapshot, ca cluster.Fingerprint) plan.Decision {
+	d := engine.Go()
+	for _, h := range hostsInReach(s) {
+		origin, founded := view.OriginOf(h)
+		younger := file.Founded.After(founded)
+		if founded.IsZero() || file.Founded.IsZero() {
+			younger = len(file.Members) == 1 && len(view.KnownMembers(h)) > 1
+		}
+		switch {
+		case !view.Trusts(h, ca) || origin == "" || file.Origin == "":
+		case origin == file.Origin && len(view.KnownMembers(h)) > 1:
+			return engine.Go()
+		case origin != file.Origin && younger:
+			d = engine.Refuse(plan.RefusedSnapshotForeign, "it is of an empty cluster that a wiped controller has founded under the same CA: "+
+				"its kube-system is %s, and that on %s is %s", file.Origin, view.NameOf(h), origin).
+				Remedy("take a backup from before that controller was wiped, or from another controller")
+		}
+	}
+	return d
+}
+
+// nextVersion is that of the k0s which the host would start.
+func nextVersion(h *cluster.Host) string {
+	if controller.LacksService(h) {
+		return h.Setup.Version
+	}
+	return h.K0s.DiskVersion
+}
+
+// k0sCanRun keeps to k0s's policy for version skew: data goes to no older minor release, and skips none.
+func k0sCanRun(h *cluster.Host, file *cluster.Snapshot) plan.Decision {
+	own, wrote := controller.VersionOf(nextVersion(h)), controller.VersionOf(writerOf(file))
+	if own.Known() && wrote.Known() && (own.Minor < wrote.Minor || own.Minor > wrote.Minor+1) {
+		return engine.Refuse(plan.RefusedSnapshotVersion, "k0s %s wrote it, and %s has k0s %s", writerOf(file), h.ID, nextVersion(h)).
+			Remedy("put k0s %s on the controllers first", writerOf(file))
+	}
+	return etcdCanRead(h, file)
+}
+
+// writerOf is the version of k0s that wrote the file, or empty.
+func writerOf(file *cluster.Snapshot) string {
+	if file.Controller != nil {
+		return cmp.Or(file.Controller.K0s.Version, file.K0sVersion)
+	}
+	return file.K0sVersion
+}
+
+// etcdCanRead goes by the etcd that runs or, if none does, by the one that the host's k0s ships.
+func etcdCanRead(h *cluster.Host, file *cluster.Snapshot) plan.Decision {
+	version := nextVersion(h)
+	if file.Controller != nil && file.Controller.K0s.Version == version && version != "" && h.Etcd.Status.Version == "" {
+		// This very release wrote the file, whichever etcd it was built with.
+		return engine.Go()
+	}
+	own := controller.VersionOf(version).EtcdMinor()
+	var theirs int
+	// A version that cannot be read leaves the number as it is.
+	_, _ = fmt.Sscanf(h.Etcd.Status.Version, "3.%d", &own)
+	_, _ = fmt.Sscanf(file.EtcdVersion, "3.%d", &theirs)
+	if own != 0 && theirs != 0 && (theirs > own || theirs < own-1) {
+		return engine.Refuse(plan.RefusedSnapshotVersion, "etcd 3.%d wrote it, and k0s %s on %s has etcd 3.%d", theirs, version, h.ID, own).
+			Remedy("install the k0s that the cluster ran when the file was written")
+	}
+	return engine.Go()
+}

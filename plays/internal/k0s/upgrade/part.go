@@ -1,0 +1,7 @@
+// Package upgrade is the verdict on an upgrade of k0s, and the versions that muster supports.
+package upgrade
+
+import "muster/plays/internal/engine"
+
+// Part has what the files of this package declare.
+var Part = engine.NewPart()
