@@ -30,9 +30,10 @@ check_room() {
 	done
 	# shellcheck disable=SC2046
 	set -- $(df -Pk "$folder/" | tail -n 1)
-	if [ "$4" -ge "$needed_kib" ]; then
+	free=${4:-0}
+	if [ "$free" -ge "$needed_kib" ]; then
 		return 0
 	fi
-	echo "$folder has $4 KiB free, and $needed_kib are needed" >&2
+	echo "$folder has $free KiB free, and $needed_kib are needed" >&2
 	return 1
 }

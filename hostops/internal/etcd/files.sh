@@ -2,6 +2,7 @@
 # report_files finds the last file of the write-ahead log, and its last block that is not all
 # zeros. etcd fills each file with zeros beforehand, and a value may be zeros too.
 report_files() {
+	last=''
 	for file in "$wal_dir"/*.wal; do
 		last=$file
 	done

@@ -99,7 +99,7 @@ split_replies() {
 # fetch_status also gets $members and $origin of a healthy member. The header has a member without
 # a leader refuse at once, where it would hang. Such a member is then asked for its status alone.
 fetch_status() {
-	members_asked=''
+	etcd_status='' members='' origin='' members_asked=''
 	replies=$(etcd_curl "${status_request%% *}" "$endpoint${members_request%% *}" "$endpoint${origin_request%% *}" \
 		--fail-early -f -H 'Grpc-Metadata-Hasleader: true' -w "$between" -d "$shared_body")
 	ended=$?

@@ -16,6 +16,7 @@ import (
 
 	"muster/hostops/internal/script"
 	"muster/hostops/internal/script/scripttest"
+	"muster/internal/op"
 )
 
 // A gateway answers as etcd's does, and records each connection and request.
@@ -87,7 +88,7 @@ func TestARealCurlAsksAHealthyMemberOnceAndWaitsForAHungOneOnce(t *testing.T) {
 				}
 			}
 			e := Read(scripttest.Run(t, script.Job{
-				Inputs: ProbeInputs().With(script.Inputs{"endpoint": server.URL, "limit": "2", "dir": dir}),
+				Inputs: ProbeInputs().With(clientInputs(op.EtcdClient{Endpoint: server.URL})).With(script.Inputs{"grpc_endpoint": "", "limit": "2", "dir": dir}),
 				Survey: ProbeScript + "PATH=$dir:$PATH; by_lines; probe_etcd",
 			}))
 			server.Close()

@@ -71,7 +71,7 @@ k0s_ask_all() {
 	said=${1-}
 	[ -n "$said" ] || return 0
 	if [ -n "$objects" ] && [ -n "${3-}" ] && [ "$ended" = 0 ]; then
-		listed=$2 plans=$3
+		listed=${2-} plans=$3
 	fi
 	if [ -n "$objects" ]; then
 		dry_said=${4-}$between${5-}

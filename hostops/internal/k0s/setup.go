@@ -25,7 +25,10 @@ var setupScript string
 // askSetup calls one function of setup.sh.
 func askSetup(ctx context.Context, session *script.Session, listed inventory.Host, function string) (script.Answers, *cluster.Failure) {
 	return session.Read(ctx, script.Job{
-		Inputs: script.Inputs{"limit": strconv.Itoa(session.Dialer.CommandSeconds()), "inventory_binary": listed.Binary},
+		Inputs: script.Inputs{
+			"limit": strconv.Itoa(session.Dialer.CommandSeconds()), "inventory_binary": listed.Binary, "inventory_data_dir": listed.DataDir,
+			"configured_etcd_dir": "", "configured_wal_dir": "",
+		},
 		Privileged: probe.HelpersScript + probe.BootScript + probe.DetectScript + probe.MountsScript +
 			probe.PathScript("k0s_choose_paths", pathRules...) + pathsScript + setupScript + function,
 	})

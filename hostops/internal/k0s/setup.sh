@@ -30,6 +30,9 @@ k0s_report_installation() {
 	by_lines
 	k0s_read_service k0scontroller
 	k0s_read_process
+	# etcd's own folders do not matter here, so its process is not read.
+	# shellcheck disable=SC2034
+	unmanaged_data_dir='' running_etcd_dir='' running_wal_dir=''
 	k0s_choose_paths
 	if [ -z "$init" ]; then
 		return

@@ -21,11 +21,11 @@ try_peers() {
 	# shellcheck disable=SC2086
 	set -- $members
 	IFS=$newline
-	urls=''
+	urls='' id=''
 	while [ $# -gt 2 ]; do
-		case $1 in
-		ID) id=$3 ;;
-		peerURLs) add_peer_url "$3" ;;
+		case ${1-} in
+		ID) id=${3-} ;;
+		peerURLs) add_peer_url "${3-}" ;;
 		esac
 		shift
 	done

@@ -5,6 +5,7 @@ openshift_probe() {
 	manifest=/etc/kubernetes/manifests/etcd-pod.yaml
 	kubeconfig=$resources/kube-apiserver-certs/secrets/node-kubeconfigs/localhost.kubeconfig
 	tell kubeconfig "$kubeconfig"
+	boot=''
 	read -r boot 2>/dev/null </proc/sys/kernel/random/boot_id
 	tell boot-id "$boot"
 	words_in /etc/os-release
@@ -18,7 +19,7 @@ openshift_probe() {
 		return
 	fi
 
-	read -r name </proc/sys/kernel/hostname
+	read -r name 2>/dev/null </proc/sys/kernel/hostname || name=$(uname -n)
 	# The folder of the certificates was renamed in 4.8, and the glob fits both names.
 	set +f
 	openshift_first_existing "$etcd_certs"/secrets/etcd-all-*/"etcd-peer-$name.crt"

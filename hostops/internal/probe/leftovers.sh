@@ -42,6 +42,7 @@ add_leftovers() {
 report_unfinished() {
 	# shellcheck disable=SC3013
 	if [ -r "$unfinished_record" ] && [ ! "${etcd_dir-}/member/snap/db" -nt "$unfinished_record" ]; then
+		line=''
 		read -r line <"$unfinished_record"
 		tell unfinished "$line"
 	fi

@@ -1,7 +1,10 @@
-# shellcheck shell=sh disable=SC2154
+# shellcheck shell=sh disable=SC2154,SC2034
 # This is the part of the probe that needs root. It detects the distribution
 # again, because root may see files that the login user could not.
 by_lines
+# Each of these is set by a part of the probe that may be left out.
+etcd_status='' members='' members_asked='' origin='' peer_cert='' peer_key='' control_plane='' listed='' dry_said=''
+manifest='' data_dir='' etcd_dir='' wal_dir=''
 read -r uptime </proc/uptime
 tell uptime "$uptime"
 if have ip; then

@@ -61,7 +61,7 @@ func (p *Prober) Probe(ctx context.Context, needs op.Needs) (cluster.Host, clust
 
 // repeatDryRun waits for as long as the API server does, since only its answer names a webhook that hangs.
 func (p *Prober) repeatDryRun(ctx context.Context, v *cluster.Vitals) {
-	job := p.job(op.Needs{Readiness: true})
+	job := p.Job(op.Needs{Readiness: true})
 	job.Inputs = job.Inputs.With(apiInputs(longDryRun))
 	found, _ := p.session.ReadLonger(ctx, 2*longDryRun, job)
 	if readDryRun(v, found); dryRunTimedOut(found) {
@@ -82,7 +82,8 @@ const (
 	logBytes = 256 << 10
 )
 
-func (p *Prober) job(needs op.Needs) script.Job {
+// Job is the one command that reads the host.
+func (p *Prober) Job(needs op.Needs) script.Job {
 	id := cluster.HostID(p.host.ID())
 	inputs := script.Inputs{
 		"limit":              strconv.Itoa(p.session.Dialer.CommandSeconds()),
@@ -112,7 +113,7 @@ func (p *Prober) job(needs op.Needs) script.Job {
 
 func (p *Prober) probeOnce(ctx context.Context, needs op.Needs) (cluster.Host, script.Answers) {
 	began := time.Now()
-	found, failure := p.session.Read(ctx, p.job(needs))
+	found, failure := p.session.Read(ctx, p.Job(needs))
 	host := cluster.Host{
 		ID: cluster.HostID(p.host.ID()), Address: p.host.Address, PrivateAddress: p.host.PrivateAddress,
 		Labels: p.host.Labels, Worker: p.host.Worker, Hostname: found.Fact("hostname"), Failure: failure,
@@ -156,7 +157,7 @@ func (p *Prober) List(ctx context.Context, host cluster.Host) cluster.Listing {
 
 // Evidence reads the host's log and configuration, and returns them redacted, by file name.
 func (p *Prober) Evidence(ctx context.Context) (map[string]string, *cluster.Failure) {
-	job := p.job(op.Needs{})
+	job := p.Job(op.Needs{})
 	job.Inputs["evidence"] = script.Yes(true)
 	found, failure := p.session.Read(ctx, job)
 	d, _ := p.catalog.find(cluster.Distribution(found.Fact("distribution")))

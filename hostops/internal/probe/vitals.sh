@@ -92,7 +92,7 @@ report_certificates() {
 	# A kubeconfig holds its key too, perhaps on the same line. Only the certificate is taken out.
 	# shellcheck disable=SC2086
 	if any_exists ${kubeconfigs-}; then
-		ask kubeconfigs grep -HsoE 'client-certificate-data[":'\'' ]+[A-Za-z0-9+/=]+' $kubeconfigs
+		ask kubeconfigs grep -HsoE 'client-certificate-data[":'\'' ]+[A-Za-z0-9+/=]+' ${kubeconfigs-}
 	fi
 }
 

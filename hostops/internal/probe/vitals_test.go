@@ -85,7 +85,7 @@ func TestCertificatesAreReadFromTheFilesWhateverTheirDates(t *testing.T) {
 	}
 	found := scripttest.Run(t, script.Job{
 		Inputs: script.Inputs{
-			"certificates": strings.Join(files, "\n"), "etcd_peer_cert": files[1],
+			"certificates": strings.Join(files, "\n"), "etcd_peer_cert": files[1], "etcd_server_cert": "", "api_cert": "",
 			"kubeconfigs": strings.Join(kubeconfigs, "\n") + "\n/absent.conf",
 		},
 		Survey: DetectScript + vitalsScript + "by_lines\nreport_certificates",

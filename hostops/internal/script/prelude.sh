@@ -1,6 +1,8 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # Every script starts with this, after its inputs have been set as variables.
-PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+# An input that is missing must end the script, and not become an empty path in a command that runs as root.
+set -u
+PATH=${PATH-/usr/bin:/bin}:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 LC_ALL=C
 export PATH LC_ALL
 unset KUBECONFIG

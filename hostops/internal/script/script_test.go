@@ -50,7 +50,7 @@ func TestNoCommandOfAChangeOutlivesTheBusyMark(t *testing.T) {
 		t.Skip("the lock's clock is Linux's")
 	}
 	j := script.Job{
-		Inputs: script.Inputs{"dir": t.TempDir(), "token": "T", "lapse": "9"},
+		Inputs: script.Inputs{"dir": t.TempDir(), "token": "T", "lapse": "9", "me": "test", "renewing": ""},
 		Survey: script.LockScript + `locks=$dir; k0sctl_at_work() { false; }
 			change() { ask first within 600 sleep 600; ask second within 600 true; }
 			fenced 2 change`,
