@@ -127,7 +127,7 @@ func (a *Agent) newExecutor(
 		},
 	}
 	return executor.Executor{
-		Cluster: live, Limits: limits, Log: log, Journal: clusterJournal{record, p.Name}, Unobserved: idle,
+		Cluster: live, Limits: limits, Log: log, Journal: clusterJournal{record, p.Name}, Unobserved: idle, About: record.common.describe(),
 	}, live.survey.close
 }
 

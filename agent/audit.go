@@ -96,7 +96,7 @@ func fails(findings []plan.Finding, severity plan.Severity) bool {
 	return slices.ContainsFunc(findings, func(f plan.Finding) bool { return f.Fails(severity) })
 }
 
-// Complete reports whether every host and source was seen.
+// Complete reports whether every host and source was seen, but for the hosts that an ignore rule lets be unreachable.
 func (a *Audit) Complete() bool {
-	return len(a.MissingShards) == 0 && !slices.ContainsFunc(a.Clusters, func(c plays.Diagnosis) bool { return !c.Complete })
+	return len(a.MissingShards) == 0 && !slices.ContainsFunc(a.Clusters, plays.Diagnosis.Incomplete)
 }

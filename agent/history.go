@@ -38,8 +38,10 @@ type Run struct {
 	FinishedAt time.Time    `json:"finishedAt"`
 	Outcome    plan.Outcome `json:"outcome"`
 	// Message says why it was refused or stopped.
-	Message string            `json:"message,omitempty"`
-	Steps   []plan.StepResult `json:"steps"`
+	Message string `json:"message,omitempty"`
+	// Next is the command that can mend what has stopped it, less the inventory flags.
+	Next  string            `json:"next,omitempty"`
+	Steps []plan.StepResult `json:"steps"`
 }
 
 type runKey struct {
@@ -108,6 +110,7 @@ func (h *History) add(entry journalEntry, open map[runKey]int) {
 	if receipt := entry.Receipt; receipt != nil {
 		run.Outcome = receipt.Outcome
 		run.Message = receipt.Message
+		run.Next = receipt.Next
 		// The refusal that ended a run comes after those of its plan.
 		if n := len(receipt.Refusals); n > 0 && run.Message == "" && (run.Outcome == plan.Refused || run.Outcome == plan.Stopped) {
 			run.Message = receipt.Refusals[n-1].Error()

@@ -45,6 +45,18 @@ type journalEntry struct {
 	Receipt *plan.ClusterResult `json:"receipt,omitempty"`
 }
 
+// describe names the run for people who have no journal.
+func (e journalEntry) describe() string {
+	text := fmt.Sprintf("muster %s (plan %.19s, by %s", joined(e.Plays), e.Digest, e.Operator)
+	if e.Program != nil {
+		text += ", with " + e.Program.Name
+	}
+	if e.Reason != "" {
+		text += ", for " + cluster.Printable(e.Reason)
+	}
+	return text + ")"
+}
+
 // A journal is a record for people. Only [ReadHistory] reads it: apply finds its
 // place by observing, so it can resume on a machine that has no journal.
 type journal struct {

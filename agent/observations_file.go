@@ -11,9 +11,15 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"maps"
 	"reflect"
 	"regexp"
+	"slices"
 	"unique"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"muster/cluster"
 	"muster/internal/textfile"
@@ -23,30 +29,39 @@ import (
 
 // A clusterDigest gives what [digestOf] would. That sorts the keys, and only apiVersion comes before clusters.
 type clusterDigest struct {
-	hash     hash.Hash
-	clusters int
+	hash    hash.Hash
+	encoder *jsontext.Encoder
 }
 
 func newClusterDigest() *clusterDigest {
 	d := &clusterDigest{hash: sha256.New()}
-	fmt.Fprintf(d.hash, `{"apiVersion":%q,"clusters":[`, APIVersion)
+	d.encoder = jsontext.NewEncoder(d.hash, jsontext.PreserveRawStrings(true))
+	for _, token := range []jsontext.Token{
+		jsontext.BeginObject, jsontext.String("apiVersion"), jsontext.String(APIVersion), jsontext.String("clusters"), jsontext.BeginArray,
+	} {
+		// A hash takes every write.
+		_ = d.encoder.WriteToken(token)
+	}
 	return d
 }
 
 func (d *clusterDigest) add(text []byte) error {
 	sorted, err := canonical(text)
-	if d.clusters++; d.clusters > 1 {
-		d.hash.Write([]byte(","))
+	if err != nil {
+		return err
 	}
-	d.hash.Write(bytes.TrimSpace(sorted))
-	return err
+	return d.encoder.WriteValue(sorted)
 }
 
-// sum takes the document with no clusters in it.
+// sum takes the document without its clusters.
 func (d *clusterDigest) sum(rest []byte) (Digest, error) {
+	var fields map[string]json.RawMessage
 	sorted, err := canonical(rest, append(unsealedKeys(), "apiVersion", "clusters")...)
-	d.hash.Write([]byte("],"))
-	d.hash.Write(bytes.TrimPrefix(sorted, []byte("{")))
+	err = cmp.Or(err, json.Unmarshal(sorted, &fields), d.encoder.WriteToken(jsontext.EndArray))
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		err = cmp.Or(err, d.encoder.WriteToken(jsontext.String(key)), d.encoder.WriteValue(jsontext.Value(fields[key])))
+	}
+	err = cmp.Or(err, d.encoder.WriteToken(jsontext.EndObject))
 	return Digest("sha256:" + hex.EncodeToString(d.hash.Sum(nil))), err
 }
 
@@ -59,24 +74,19 @@ func (o *Observations) Save(to io.Writer) error {
 			return err
 		}
 	}
-	rest := *o
-	rest.Clusters = []cluster.Observation{}
-	text, err := json.Marshal(rest)
-	if err == nil {
-		rest.Digest, err = digest.sum(text)
+	sealed := *o
+	sealed.Clusters = []cluster.Observation{}
+	rest, err := json.Marshal(sealed)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		text, err = json.MarshalIndent(rest, "", " ")
+	if sealed.Digest, err = digest.sum(rest); err != nil {
+		return err
 	}
-	// The clusters are the last field, so they go before the last bracket.
-	w := bufio.NewWriter(to)
-	_, _ = w.Write(bytes.TrimSuffix(text, []byte("]\n}")))
-	for i := 0; err == nil && i < len(o.Clusters); i++ {
-		text, err = json.MarshalIndent(&o.Clusters[i], "  ", " ")
-		_, _ = fmt.Fprintf(w, "%s\n  %s", ","[:min(i, 1)], text)
+	if len(o.Clusters) > 0 {
+		sealed.Clusters = o.Clusters
 	}
-	_, _ = w.WriteString("\n ]\n}\n")
-	return cmp.Or(err, w.Flush())
+	return jsonv2.MarshalEncode(jsontext.NewEncoder(to, jsonv1.DefaultOptionsV1(), jsontext.WithIndent(" ")), &sealed)
 }
 
 // ReadObservations reads what Save wrote. It refuses a file that is cut short,
@@ -106,7 +116,7 @@ func streamObservations(from io.Reader) (*Observations, error) {
 	clusters := []cluster.Observation{}
 	// A file that does not match its digest is called damaged, whatever else is wrong with it.
 	var unknown error
-	decoder := json.NewDecoder(from)
+	decoder := jsontext.NewDecoder(from)
 	rest, listed, err := splitClusters(decoder, func(text []byte) error {
 		obs, err := decode[cluster.Observation](text)
 		if unknown = cmp.Or(unknown, err); err == nil {
@@ -159,39 +169,39 @@ func compact(v reflect.Value) {
 	}
 }
 
-// splitClusters hands each cluster to each, and returns the rest of the document. listed is false if clusters is null.
-func splitClusters(decoder *json.Decoder, each func([]byte) error) (rest []byte, listed bool, err error) {
-	fields := map[string]json.RawMessage{}
-	var token json.Token
-	for _, err = decoder.Token(); err == nil && decoder.More(); {
-		var value json.RawMessage
-		if token, err = decoder.Token(); err == nil && token != "clusters" {
-			err = decoder.Decode(&value)
-			fields[fmt.Sprint(token)] = value
-			continue
+// splitClusters hands each cluster to each, and returns the rest of the document. listed is false if clusters is no list.
+func splitClusters(decoder *jsontext.Decoder, each func([]byte) error) (rest []byte, listed bool, err error) {
+	clusters := jsonv2.UnmarshalFromFunc(func(decoder *jsontext.Decoder, _ *jsontext.Value) error {
+		if decoder.StackPointer() != "/clusters" || decoder.PeekKind() != '[' {
+			return errors.ErrUnsupported
 		}
-		fields["clusters"] = nil
-		if token, err = decoder.Token(); err != nil || token == nil {
-			continue
-		}
-		for listed = true; err == nil && decoder.More(); {
-			if err = decoder.Decode(&value); err == nil {
-				err = each(value)
-			}
-		}
-		if err == nil {
-			_, err = decoder.Token()
-		}
-	}
-	if err == nil {
-		_, err = decoder.Token()
-	}
-	if err == nil && decoder.More() {
-		err = errors.New("more follows the document")
-	}
-	if err != nil {
+		listed = true
+		return eachElement(decoder, each)
+	})
+	var fields map[string]jsontext.Value
+	if err := jsonv2.UnmarshalDecode(decoder, &fields, jsonv2.WithUnmarshalers(clusters)); err != nil {
 		return nil, false, err
 	}
-	rest, err = json.Marshal(fields)
+	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
+		return nil, false, errors.New("more follows the document")
+	}
+	rest, err = jsonv2.Marshal(fields)
 	return rest, listed, err
+}
+
+func eachElement(decoder *jsontext.Decoder, each func([]byte) error) error {
+	if _, err := decoder.ReadToken(); err != nil {
+		return err
+	}
+	for decoder.PeekKind() != ']' {
+		element, err := decoder.ReadValue()
+		if err == nil {
+			err = each(element)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	_, err := decoder.ReadToken()
+	return err
 }

@@ -62,7 +62,7 @@ func (p *Plan) Refused() bool {
 
 // Complete reports whether all was seen that could have added to the plan.
 func (p *Plan) Complete() bool {
-	return !slices.ContainsFunc(p.Clusters, func(c plan.ClusterPlan) bool { return len(c.Gaps) > 0 })
+	return !slices.ContainsFunc(p.Clusters, plan.ClusterPlan.Incomplete)
 }
 
 // ReadPlan reads a plan that was written as JSON. It refuses one that is cut

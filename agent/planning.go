@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"muster/cluster"
 	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/inventory"
@@ -53,10 +54,26 @@ func (a *Agent) Plan(ctx context.Context, fleet *inventory.Fleet, requests []pla
 	if err != nil {
 		return nil, err
 	}
+	p.ignoreUnreachable(observations, fleet.Ignores)
 	p.Reason = options.Reason
 	p.MusterVersion = options.MusterVersion
 	p.Digest, err = seal(p)
 	return p, err
+}
+
+// ignoreUnreachable keeps a site that is known to be offline from setting the exit status. No guard is affected.
+func (p *Plan) ignoreUnreachable(observations *Observations, rules []inventory.Ignore) {
+	reasons := map[cluster.Name]string{}
+	for i, ignored := range ignoredIn(observations, rules) {
+		if obs := &observations.Clusters[i]; ignored[plan.HostUnreachable] != "" && (plays.Criteria{}).Diagnose(obs).OnlyUnreachable() {
+			reasons[obs.Name] = ignored[plan.HostUnreachable]
+		}
+	}
+	for i, c := range p.Clusters {
+		if len(c.Gaps) > 0 {
+			p.Clusters[i].GapsIgnored = reasons[c.Name]
+		}
+	}
 }
 
 func (a *Agent) readFilesOf(ctx context.Context, fleet *inventory.Fleet, request *plan.Request) (err error) {

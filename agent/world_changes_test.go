@@ -121,6 +121,9 @@ func (h *worldChanger) Do(ctx context.Context, o op.Op, peers map[cluster.HostID
 		}
 	}
 	switch o := o.(type) {
+	case op.RecordEvent:
+		h.recorded = append(h.recorded, o)
+		return op.Result{Change: op.Harmless}, nil
 	case op.CheckJoin:
 		return op.Result{Change: op.Harmless}, nil
 	case op.CheckRoom, op.VerifyCluster, op.BuildMember, op.RestoreFiles, op.PlaceMember, op.Resume:

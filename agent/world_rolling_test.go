@@ -50,7 +50,9 @@ func (h *worldChanger) doRolling(o op.Op) error {
 	switch o := o.(type) {
 	case op.StopForProgram:
 		return h.send("stop for the program", func(m *fakeMachine) {
-			h.judgeTakeDown(m)
+			if m.active {
+				h.judgeTakeDown(m)
+			}
 			m.maintenance = append(m.maintenance, o.Record)
 			h.stop(m)
 		})

@@ -15,6 +15,8 @@ import (
 // A world is the truth about some machines and the etcd clusters on them.
 // What muster sees is derived from it, and what muster does is judged by it.
 type world struct {
+	// recorded are the Kubernetes Events that muster has left.
+	recorded []op.RecordEvent
 	worldRecovery
 	mu       sync.Mutex
 	machines []*fakeMachine

@@ -40,6 +40,8 @@ type Etcd struct {
 	Remains bool `json:"remains,omitempty"`
 	// Problem is why the status or the linearizable read failed.
 	Problem string `json:"problem,omitempty"`
+	// NoCurl is set if the host lacks curl, so that only an SSH forward can reach etcd.
+	NoCurl bool `json:"noCurl,omitempty"`
 
 	// Settings are read where etcd is a service of its own.
 	Settings EtcdSettings `json:"settings,omitzero"`

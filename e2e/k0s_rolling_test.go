@@ -89,7 +89,8 @@ if [ "$(wc -l <patched)" = 2 ]; then
 fi
 there sed -i "'s/etcd: {peerAddress/etcd: {extraArgs: {snapshot-count: \"7777\"}, peerAddress/'" /etc/k0s/k0s.yaml`)
 	c.Expect(0, "plan", "restart", "--while-down", program, "--out", "plan.json")
-	c.Sh("! grep patch plan.json")
+	c.Sh("grep $(sha256sum <patch | cut -c1-64) plan.json; cp patch other; echo true >>other")
+	c.Expect(1, "apply", "plan.json", "--yes", "--while-down", "./other")
 	c.Expect(1, "apply", "plan.json", "--yes")
 	c.says(c.Expect(6, "apply", "plan.json", "--yes", "--while-down", program), "exit status 7", "which stays stopped", "--while-down ./patch")
 	for _, h := range c.hosts {

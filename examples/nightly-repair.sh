@@ -1,7 +1,7 @@
 #!/bin/sh
 # Repairs stale EtcdMember objects, from cron or a timer. It removes no member.
 # One cluster goes first, then four at a time; the first failure ends the run.
-# It posts the result if MUSTER_WEBHOOK_URL is set, and prints what it did, for cron to mail.
+# It prints what it did, for cron to mail, and posts that if MUSTER_WEBHOOK_URL is set. A quiet night does neither.
 set -u
 if [ $# -lt 1 ]; then
 	echo "usage: nightly-repair.sh INVENTORY [FLAG...]" >&2
@@ -19,5 +19,5 @@ case $status in
 6) echo "a repair stopped halfway; read $receipt now" >&2 ;;
 esac
 # Print the history only if a cluster had steps, so that a quiet night sends no mail.
-grep -qs '"steps": \[$' "$receipt" && muster history --since "$began"
+grep -qs '"steps": \[$' "$receipt" && muster history --steps --since "$began"
 exit "$status"

@@ -34,6 +34,8 @@ type Diagnosis struct {
 	// Complete is false if some host or source could not be seen; Gaps says which.
 	Complete bool     `json:"complete"`
 	Gaps     []string `json:"gaps,omitempty"`
+	// UnreachableGaps are those of Gaps that follow from a host-unreachable finding.
+	UnreachableGaps []string `json:"unreachableGaps,omitempty"`
 	// NotChecked says which checks a host lacks the means for. That does not make an audit incomplete.
 	NotChecked []string `json:"notChecked,omitempty"`
 	// RefusesWrites is set while etcd has an alarm, however healthy its voters are.
@@ -53,6 +55,15 @@ type Diagnosis struct {
 	Members []MemberReport `json:"members"`
 	// Findings are ordered worst first.
 	Findings []plan.Finding `json:"findings"`
+}
+
+// OnlyUnreachable reports whether every gap follows from a host that could not be read.
+func (d Diagnosis) OnlyUnreachable() bool { return len(d.Gaps) == len(d.UnreachableGaps) }
+
+// Incomplete reports whether something was not seen that no ignore rule accepts.
+func (d Diagnosis) Incomplete() bool {
+	accepted := func(f plan.Finding) bool { return f.Code == plan.HostUnreachable && f.Ignored != "" }
+	return !d.Complete && (!d.OnlyUnreachable() || !slices.ContainsFunc(d.Findings, accepted))
 }
 
 // HostReport is a host's line in an audit.
@@ -118,6 +129,7 @@ func (c Criteria) Diagnose(obs *cluster.Observation) Diagnosis {
 		Name: obs.Name, Labels: obs.Labels, Distribution: controlPlaneOf(s), Gaps: s.Gaps(),
 		Hosts: []HostReport{}, Members: []MemberReport{}, Findings: s.Advise(found...),
 	}
+	d.UnreachableGaps = s.UnreachableGaps()
 	d.RefusesWrites = len(s.Alarms) > 0
 	for _, h := range s.Examined() {
 		notChecked := h.Vitals.NotChecked

@@ -46,6 +46,11 @@ func Failed(step plan.Step, obs *cluster.Observation) (reason string) {
 	return distributions.StateOf(obs).Failed(step)
 }
 
+// WayOut says what a person can do after the step has failed. It is zero if that is only to apply the plan again.
+func WayOut(step plan.Step, obs *cluster.Observation) plan.WayOut {
+	return distributions.StateOf(obs).WayOut(step)
+}
+
 // NeedsOf says what must be observed for a step to be judged.
 func NeedsOf(step plan.Step) op.Needs { return distributions.NeedsOf(step) }
 

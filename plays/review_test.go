@@ -22,9 +22,9 @@ func describeReview(p plan.ClusterPlan) string {
 	}
 	r := ReviewOf(p)
 	lines = append(lines, fmt.Sprint("hosts: ", p.Hosts), "api: "+r.API, "workloads: "+r.Workloads,
-		fmt.Sprintf("takes %v, guessed %v", r.Takes, r.Guessed), "way back: "+r.WayBack)
+		fmt.Sprintf("takes %v, guessed %v", r.Takes, r.Guessed), "way back: "+strings.Join(r.WayBack, " "))
 	if r.Irreversible != 0 {
-		lines = append(lines, fmt.Sprintf("from step %d: %s", r.Irreversible, r.WayBackAfter))
+		lines = append(lines, fmt.Sprintf("from step %d: %s", r.Irreversible, strings.Join(r.WayBackAfter, " ")))
 	}
 	return strings.Join(lines, "\n")
 }

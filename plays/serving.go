@@ -2,6 +2,7 @@ package plays
 
 import (
 	"muster/cluster"
+	"muster/internal/op"
 	"muster/plays/internal/view"
 )
 
@@ -13,3 +14,15 @@ func APIInDoubt(h cluster.Host) bool { return view.APIFails(&h) && view.CauseOf(
 
 // APIStarting is [APIInDoubt] for one that has not had its [APIGrace] yet.
 func APIStarting(h cluster.Host) bool { return APIInDoubt(h) && view.APIIsNew(&h) }
+
+// APIHost picks a healthy member's host through which to call the Kubernetes API. It is empty if there is none.
+func APIHost(obs *cluster.Observation) (cluster.HostID, op.Kubectl) {
+	s := distributions.StateOf(obs)
+	serves := func(m *view.Member) bool {
+		return m.IsHealthy() && !view.APIFails(m.Host) && m.Host.Vitals.API != cluster.ReadinessUnknown
+	}
+	if m := s.First(serves); m != nil && s.Distribution.Kubectl != nil {
+		return m.Host.ID, s.Distribution.Kubectl(m.Host)
+	}
+	return "", op.Kubectl{}
+}

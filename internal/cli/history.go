@@ -26,6 +26,7 @@ type historyFlags struct {
 	clusters     []string
 	since, until time.Time
 	format       report.Format
+	steps        bool
 }
 
 func (a *app) history() *cobra.Command {
@@ -33,10 +34,10 @@ func (a *app) history() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "history [JOURNAL...]",
 		Short: "Show what was done, by whom and when; contact nothing",
-		Long: `Show the runs in the journal, by cluster and date. A journal has the runs of one
+		Long: `Show the runs in the journal, one line each. A journal has the runs of one
 user on one machine; name several files to merge them. Dates are in UTC.`,
 		Example: `  muster history
-  muster history --cluster edge-berlin --since 7d
+  muster history --cluster edge-berlin --since 7d --steps
   muster history --state-dir /var/lib/muster-watch --since 2026-12-01 -o json`,
 		Args: arguments(0, math.MaxInt),
 		RunE: func(_ *cobra.Command, args []string) error { return f.run(a, args) },
@@ -44,6 +45,7 @@ user on one machine; name several files to merge them. Dates are in UTC.`,
 	cmd.Flags().StringArrayVar(&f.clusters, "cluster", nil, "only the cluster with this `name` or glob; repeats")
 	parsedFlag(cmd, &f.since, "since", "date", "only runs from this date on, such as 2026-12-01 or 7d", momentFrom(0))
 	parsedFlag(cmd, &f.until, "until", "date", "only runs up to the end of this date", momentFrom(24*time.Hour-time.Nanosecond))
+	cmd.Flags().BoolVar(&f.steps, "steps", false, "show each run in full, with its steps")
 	stateDirFlag(cmd, &f.stateDir)
 	outputFlag(cmd, &f.format, report.ResultFormats)
 	return cmd
@@ -98,7 +100,7 @@ func (f *historyFlags) run(a *app, paths []string) error {
 		return !selected(string(run.Cluster), nil) || f.outsidePeriod(run)
 	})
 	slices.SortStableFunc(all.Runs, func(a, b agent.Run) int { return a.StartedAt.Compare(b.StartedAt) })
-	err = report.History(a.Out, all, f.format)
+	err = report.History(a.Out, all, f.format, f.steps)
 	if f.format == report.Table && f.until.IsZero() {
 		f.suggestResumes(a, all.Runs)
 	}
@@ -123,9 +125,17 @@ func (f *historyFlags) suggestResumes(a *app, runs []agent.Run) {
 		if _, err := os.Stat(file); err != nil {
 			file = "PLAN"
 		}
-		a.suggest(fmt.Sprintf("To finish the last run on %s, with the inventory and the flags that it had: ", name), "apply",
-			slices.Concat([]string{file, "--digest", string(run.Digest), "--cluster", string(name), "-i", "INVENTORY"},
-				givenFlag("--state-dir", f.stateDir)))
+		var program []string
+		if run.Program != nil {
+			program = []string{"--while-down", "./" + run.Program.Name}
+		}
+		flags := append([]string{"-i", "INVENTORY"}, givenFlag("--state-dir", f.stateDir)...)
+		lead := fmt.Sprintf("To finish the last run on %s, with the inventory and the flags that it had: ", name)
+		if run.Next != "" {
+			a.suggestUndo(name, run.Next, flags)
+			lead = resumeAfterUndo
+		}
+		a.suggest(lead, "apply", slices.Concat([]string{file, "--digest", string(run.Digest), "--cluster", string(name)}, program, flags))
 	}
 }
 

@@ -7,9 +7,11 @@ import (
 	"slices"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
 	"muster/agent"
+	"muster/cluster"
 	"muster/internal/plan"
 	"muster/internal/report"
 	"muster/inventory"
@@ -101,7 +103,7 @@ func (f *applyFlags) carryOut(
 	ctx context.Context, a *app, reach *agent.Agent, p *agent.Plan, fleet *inventory.Fleet, planArgs []string,
 ) error {
 	defer context.AfterFunc(ctx, func() {
-		a.warn("interrupted: finishing and verifying the step in hand; interrupt again to quit at once")
+		a.warn("interrupted: finishing and verifying the current step; interrupt again to quit at once")
 	})()
 	result, err := reach.Apply(ctx, p, fleet, f.rollout)
 	if err != nil {
@@ -113,11 +115,25 @@ func (f *applyFlags) carryOut(
 		a.warn(fmt.Sprintf("the receipt could not be written (%v); it is in the journal, under %s", err, f.rollout.StateDir))
 	}
 	if a.exit == ExitStopped || result.Count(plan.Unreachable)+result.Count(plan.NotAttempted) > 0 {
-		f.suggestResume(a, "To resume: ", p, planArgs)
+		lead := "To resume: "
+		for _, c := range result.Clusters {
+			if c.Next != "" {
+				a.suggestUndo(c.Name, c.Next, f.repeatable())
+				lead = resumeAfterUndo
+			}
+		}
+		f.suggestResume(a, lead, p, planArgs)
 	}
 	f.explainGaps(a, p, result)
 	a.post(ctx, report.ResultNews(p, result))
 	return nil
+}
+
+const resumeAfterUndo = "A resume takes the same program to the next host. Only if it is not at fault, mend this one and run: "
+
+func (a *app) suggestUndo(name cluster.Name, command string, flags []string) {
+	lead := fmt.Sprintf("A controller of %s does not start. To have a program of yours, here undo.sh, mend that one alone:", name)
+	_ = report.Suggestion(a.Err, lead, command+" "+shellescape.QuoteCommand(flags))
 }
 
 func (f *applyFlags) suggestResume(a *app, lead string, p *agent.Plan, planArgs []string) {
@@ -154,7 +170,7 @@ func (a *app) judgeResult(p *agent.Plan, result *agent.Result) {
 func unseen(result *agent.Result) string {
 	var names []string
 	for _, c := range result.Clusters {
-		if len(c.Gaps) > 0 || c.Outcome == plan.Unreachable {
+		if c.Incomplete() || c.Outcome == plan.Unreachable {
 			names = append(names, string(c.Name))
 		}
 	}

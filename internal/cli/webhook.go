@@ -54,7 +54,7 @@ func (f *webhookFlags) open(a *app, title string) (err error) {
 
 // post sends lines to the webhook, if there is one, even after an interrupt. A failure is only a warning.
 func (a *app) post(ctx context.Context, lines []string) {
-	if a.webhook == nil {
+	if a.webhook == nil || len(lines) == 0 {
 		return
 	}
 	if err := a.webhook.Post(context.WithoutCancel(ctx), a.title+": "+lines[0], lines[1:]); err != nil {

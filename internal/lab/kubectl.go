@@ -31,7 +31,7 @@ func (p *process) kubectl(ctx context.Context) int {
 		return p.print("ok")
 	case raw == "/metrics":
 		return p.print("process_start_time_seconds 1")
-	case strings.HasSuffix(raw, "?dryRun=All"):
+	case strings.HasSuffix(raw, "?dryRun=All"), strings.HasSuffix(raw, "/events"):
 		return p.print("{}")
 	case slices.Contains(p.args, "delete") && raw != "":
 		return p.change(func() int { return p.answer(raw, p.delete(ctx, raw)) })

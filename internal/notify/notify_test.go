@@ -95,3 +95,17 @@ func TestAQueueSendsWhatFailedWithItsNextMessage(t *testing.T) {
 		t.Errorf("it also sent %q", <-texts)
 	}
 }
+
+func TestAQueueLosesNoLineThatDoesNotFitOneMessage(t *testing.T) {
+	webhook, texts := serve(t, 200, 200, 200)
+	queue := NewQueue(t.Context(), webhook, "title", func(err error) { t.Error(err) })
+	queue.Add(slices.Repeat([]string{"news"}, 2*mostLines+1))
+	got := <-texts
+	queue.Close()
+	for len(texts) > 0 {
+		got += <-texts
+	}
+	if n := strings.Count(got, "news"); n != 2*mostLines+1 {
+		t.Errorf("%d lines were posted", n)
+	}
+}

@@ -8,7 +8,7 @@ import (
 
 const (
 	// mostPending bounds what is kept while the webhook is down. The oldest lines go first.
-	mostPending = 1000
+	mostPending = 10_000
 	// closingTime is how long the last post may take when the queue is closed.
 	closingTime = 3 * time.Second
 )
@@ -31,13 +31,13 @@ func NewQueue(ctx context.Context, webhook *Webhook, title string, warn func(err
 	go func() {
 		defer close(q.done)
 		for range q.wake {
-			lines := q.take()
-			if len(lines) == 0 {
-				continue
-			}
-			if err := webhook.Post(ctx, title, lines); err != nil {
-				warn(err)
-				q.putBack(lines)
+			// Each change is reported once, so what does not fit into one message goes into the next.
+			for lines := q.take(); len(lines) > 0; lines = q.take() {
+				if err := webhook.Post(ctx, title, lines); err != nil {
+					warn(err)
+					q.putBack(lines)
+					break
+				}
 			}
 		}
 	}()
@@ -64,11 +64,12 @@ func (q *Queue) Close() {
 	q.stop()
 }
 
-func (q *Queue) take() []string {
+// take returns the lines of one message.
+func (q *Queue) take() (lines []string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	lines := q.pending
-	q.pending = nil
+	n := min(len(q.pending), mostLines)
+	lines, q.pending = q.pending[:n:n], q.pending[n:]
 	return lines
 }
 
@@ -76,5 +77,8 @@ func (q *Queue) putBack(lines []string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.pending = append(lines, q.pending...)
-	q.pending = q.pending[max(0, len(q.pending)-mostPending):]
+	if over := len(q.pending) - mostPending; over > 0 {
+		q.pending = q.pending[over:]
+		q.pending[0] = "Older news was dropped while the webhook was down. The log has it."
+	}
 }

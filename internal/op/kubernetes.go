@@ -24,6 +24,20 @@ func (o CallAPI) Argv() Argv { return o.Kubectl.Argv(o.Args...) }
 
 func (o CallAPI) Text() string { return o.Argv().String() }
 
+// RecordEvent creates an Event about kube-system. Kubernetes keeps those of such an object in the namespace default.
+type RecordEvent struct {
+	Kubectl         Kubectl
+	Reason, Message string
+	Warning         bool
+}
+
+// Argv is the command. hostops gives it the Event on standard input.
+func (o RecordEvent) Argv() Argv {
+	return o.Kubectl.Argv("create", "--raw", "/api/v1/namespaces/default/events", "-f", "-")
+}
+
+func (o RecordEvent) Text() string { return o.Argv().String() }
+
 // Delete deletes one resource. Given a UID or a version, the server deletes it
 // only if it has not changed since it was judged. One that is gone is [AlreadyDone].
 type Delete struct {

@@ -1,6 +1,12 @@
 package op
 
-import "muster/cluster"
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"muster/cluster"
+)
 
 // KubeletService returns the service that runs the static pods of a host.
 func KubeletService(h *cluster.Host) Service {
@@ -12,20 +18,34 @@ func AdminKubectl() Kubectl {
 	return Kubectl{Before: Argv{"kubectl", "--kubeconfig=/etc/kubernetes/admin.conf"}}
 }
 
-// StopForProgram leaves a [cluster.Maintenance] on the host, and then stops its service.
+// KeptFolder has a folder for each plan, with copies of the files from before its program.
+const KeptFolder = "/var/lib/muster/before-program"
+
+// Kept names the files that are copied before a program runs, and their folder. No two have the same base name.
+type Kept struct {
+	Files  []string
+	Folder string
+}
+
+// CopyOf is where the copy of a file lies.
+func (k Kept) CopyOf(file string) string { return path.Join(k.Folder, path.Base(file)) }
+
+// StopForProgram copies the files, leaves a [cluster.Maintenance] on the host, and then stops its service.
 // The service still starts at boot.
 type StopForProgram struct {
 	Service Service
 	// Pods, if set, are ended afterwards, since they outlive their kubelet.
 	Pods   *RestartPods
 	Record cluster.Maintenance
+	Kept   Kept
 }
 
 func (o StopForProgram) Text() string {
-	if o.Pods == nil {
-		return o.Service.Stop().String()
+	then := describe("copies of")
+	if o.Pods != nil {
+		then = o.Pods.Text() + "; copies of"
 	}
-	return o.Service.Stop().String() + " " + o.Pods.Text()
+	return fmt.Sprintf("%s %s %s go to %s/TIME first", o.Service.Stop(), then, strings.Join(o.Kept.Files, ", "), KeptFolder)
 }
 
 // EndPods is [RestartPods] for a host whose kubelet is stopped. It waits until the processes have ended.
@@ -34,11 +54,13 @@ type EndPods RestartPods
 func (o EndPods) Text() string { return RestartPods(o).Text() }
 
 // RunProgram runs the program of --while-down on the operator's machine, and records
-// its success on the host. It does not name the program, so no plan can choose one.
+// its success on the host. It has no path, so no plan can choose a program.
 // A program that fails is [ErrBlocked].
 type RunProgram struct {
 	Address, Hostname string
 	Record            cluster.Maintenance
+	// Kept loses each copy of a file that the program has left as it was.
+	Kept Kept
 }
 
 func (o RunProgram) Text() string {

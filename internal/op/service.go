@@ -109,3 +109,11 @@ func (o KillEtcd) Commands() []Argv {
 func (KillEtcd) Seconds() int { return serviceSeconds }
 
 func (o KillEtcd) Text() string { return inOrder(o.Commands()...) }
+
+// UnitFile is where an installer puts the service's definition.
+func (s Service) UnitFile() string {
+	if s.Init == cluster.OpenRC {
+		return "/etc/init.d/" + s.Name
+	}
+	return "/etc/systemd/system/" + s.Name + ".service"
+}

@@ -58,6 +58,13 @@ func (d Decision) Refusing(format string, args ...any) Decision {
 // Goes reports whether the step may run.
 func (d Decision) Goes() bool { return d.Ruling == Go }
 
+// A WayOut is what a person can do after a step has failed, where applying the plan again is not it.
+type WayOut struct {
+	ToDo []string
+	// Command is a muster command, less the inventory flags.
+	Command string
+}
+
 // Ruling is what to do with a step.
 type Ruling string
 

@@ -21,7 +21,14 @@ type ClusterPlan struct {
 	LeftToDo []string `json:"leftToDo,omitempty"`
 	// Gaps says what could not be seen, and so may hide more to repair.
 	Gaps []string `json:"gaps,omitempty"`
+	// GapsIgnored is the reason of the ignore rule for host-unreachable, if that accounts for every gap.
+	GapsIgnored string `json:"gapsIgnored,omitempty"`
+	// Unread are the hosts that could not be read. It is set only if there are steps.
+	Unread []cluster.HostID `json:"unread,omitempty"`
 }
+
+// Incomplete reports whether something was not seen that no ignore rule accepts.
+func (p ClusterPlan) Incomplete() bool { return len(p.Gaps) > 0 && p.GapsIgnored == "" }
 
 // PlannedHost is a host as it was when the plan was made.
 type PlannedHost struct {
@@ -42,6 +49,6 @@ type Review struct {
 	Takes, Guessed time.Duration
 	// Irreversible is the first step that cannot be undone, or 0.
 	Irreversible StepID
-	// WayBack says how to undo the steps before that one. WayBackAfter says what to do from that step on.
-	WayBack, WayBackAfter string
+	// WayBack says how to undo the steps before that one, the last first. WayBackAfter says what is left from that step on.
+	WayBack, WayBackAfter []string
 }

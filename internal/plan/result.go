@@ -49,9 +49,16 @@ type ClusterResult struct {
 	// Refusals are the plan's, and the one that ended this run, if any.
 	Refusals []Refusal `json:"refusals,omitempty"`
 	LeftToDo []string  `json:"leftToDo,omitempty"`
+	// Next is the muster command that can mend what has stopped the run, less the inventory flags.
+	Next string `json:"next,omitempty"`
 	// Gaps says what of the plan's gaps still cannot be seen, and which steps were out of reach.
 	Gaps []string `json:"gaps,omitempty"`
+	// GapsIgnored is the plan's, for as long as it accounts for every gap.
+	GapsIgnored string `json:"gapsIgnored,omitempty"`
 }
+
+// Incomplete reports whether something was not seen that no ignore rule accepts.
+func (r ClusterResult) Incomplete() bool { return len(r.Gaps) > 0 && r.GapsIgnored == "" }
 
 // StepResult is the receipt for one step.
 type StepResult struct {
@@ -73,6 +80,7 @@ func Untouched(p ClusterPlan) ClusterResult {
 		Steps:         []StepResult{},
 		Refusals:      slices.Clone(p.Refusals),
 		Gaps:          p.Gaps,
+		GapsIgnored:   p.GapsIgnored,
 	}
 	for _, step := range p.Steps {
 		result.Steps = append(result.Steps, StepResult{ID: step.ID, Action: step.Action, Host: step.Host, Outcome: NotAttempted})

@@ -171,6 +171,8 @@ type Rolling struct {
 	Reboot  bool           `json:"reboot,omitempty"`
 	// WhileDown is set if the operator's program runs while the controller is stopped.
 	WhileDown bool `json:"whileDown,omitempty"`
+	// Down is set if the controller does not serve when the plan is made, and the program is to mend it.
+	Down bool `json:"down,omitempty"`
 	// PlanMade is set by whoever applies the plan. It tells two plans with the same steps apart, since each may be applied
 	// with a different --while-down program.
 	PlanMade time.Time `json:"-"`

@@ -26,7 +26,7 @@ func Audit(w io.Writer, audit *agent.Audit, options Options) error {
 	}
 	switch options.Format {
 	case JSON:
-		return auditJSON(w, audit)
+		return writeJSON(w, audit)
 	case Markdown:
 		return auditMarkdown(w, audit, options)
 	case CSV:
@@ -107,8 +107,7 @@ func (p *page) diagnosis(c plays.Diagnosis, options Options) {
 	}
 	for _, gap := range c.Gaps {
 		// An unreachable host is already reported as a finding.
-		unreachable := func(h plays.HostReport) bool { return h.Error != "" && strings.HasPrefix(gap, string(h.ID)+" ") }
-		if !slices.ContainsFunc(c.Hosts, unreachable) {
+		if !slices.Contains(c.UnreachableGaps, gap) {
 			p.say(2, doubtful, "Not seen: %s.", gap)
 		}
 	}

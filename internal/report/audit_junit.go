@@ -62,7 +62,7 @@ func auditJUnit(w io.Writer, audit *agent.Audit, failOn plan.Severity) error {
 func suiteOf(c plays.Diagnosis, failOn plan.Severity) junitSuite {
 	name := cluster.Printable(string(c.Name))
 	suite := junitSuite{Name: name, Tests: 1 + len(c.Findings), Cases: []junitCase{{Class: name, Name: "seen completely"}}}
-	if !c.Complete {
+	if c.Incomplete() {
 		suite.Errors++
 		suite.Cases[0].Error = &junitMessage{Message: cluster.Printable(strings.Join(c.Gaps, "; "))}
 	}

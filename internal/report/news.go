@@ -26,7 +26,7 @@ func AuditNews(audit *agent.Audit) []string {
 				found = append(found, describeFinding(f))
 			}
 		}
-		if !c.Complete {
+		if c.Incomplete() {
 			found = append(found, "not fully seen")
 		}
 		if len(found) > 0 {
@@ -40,18 +40,26 @@ func describeFinding(f plan.Finding) string {
 	return fmt.Sprintf("%s %s, %s", f.Severity, f.Code, cmp.Or(f.Reason, f.Subject))
 }
 
-// PlanNews is a plan without steps in a few lines for a chat.
+// PlanNews is a plan without steps in a few lines for a chat. There are none if all is well.
 func PlanNews(p *agent.Plan) []string {
-	lines := []string{planHeadline(p)}
+	var lines []string
 	for _, c := range p.Clusters {
 		if len(c.Refusals) > 0 {
-			refused := plan.ClusterResult{Name: c.Name, Outcome: plan.Refused, Refusals: c.Refusals, Gaps: c.Gaps}
+			refused := plan.ClusterResult{Name: c.Name, Outcome: plan.Refused, Refusals: c.Refusals, Gaps: c.Gaps, GapsIgnored: c.GapsIgnored}
 			lines = append(lines, describeOutcome(refused))
-		} else if len(c.Gaps) > 0 {
+		} else if c.Incomplete() {
 			lines = append(lines, fmt.Sprintf("%s: not fully seen", c.Name))
 		}
 	}
-	return append(lines, Untreated(p)...)
+	return under(planHeadline(p), lines, Untreated(p))
+}
+
+// under gives no headline without news, so that a quiet night posts nothing.
+func under(headline string, news ...[]string) []string {
+	if lines := slices.Concat(news...); len(lines) > 0 {
+		return append([]string{headline}, lines...)
+	}
+	return nil
 }
 
 // Untreated gives a plan's notes on the clusters that it leaves alone, such as that one has no quorum.
@@ -70,14 +78,20 @@ func ResultNews(p *agent.Plan, result *agent.Result) []string {
 	for _, c := range result.Clusters {
 		switch {
 		case c.Outcome == plan.NotAttempted:
-		case c.Message != "" || len(c.Refusals)+len(c.Gaps) > 0:
+		case c.Message != "" || len(c.Refusals) > 0 || c.Incomplete():
 			wrong = append(wrong, describeOutcome(c))
 		case c.Outcome != plan.Unchanged:
 			right = append(right, describeOutcome(c))
 		}
 	}
 	headline := resultHeadline(result) + " " + describeOrigin(result.Operator, result.Digest)
-	return slices.Concat([]string{headline}, wrong, Untreated(p), right)
+	if result.Reason != "" {
+		headline += " Reason: " + result.Reason
+	}
+	if result.Interrupted {
+		return slices.Concat([]string{headline}, wrong, Untreated(p), right)
+	}
+	return under(headline, wrong, Untreated(p), right)
 }
 
 func describeOutcome(c plan.ClusterResult) string {
@@ -85,7 +99,7 @@ func describeOutcome(c plan.ClusterResult) string {
 	for _, refusal := range c.Refusals {
 		parts = append(parts, refusal.Error())
 	}
-	if len(c.Gaps) > 0 {
+	if c.Incomplete() {
 		parts = append(parts, "not fully seen")
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")

@@ -79,11 +79,14 @@ func (p *page) say(indent int, t tone, format string, args ...any) {
 }
 
 // item writes a paragraph of a list, whose later lines are indented further.
-func (p *page) item(indent int, text string) {
-	lines := fill(strings.Split(cluster.Printable(text), " "), pageWidth-indent-2)
-	p.say(indent, normal, "%s", lines[0])
-	for _, line := range lines[1:] {
-		p.say(indent+2, normal, "%s", line)
+func (p *page) item(indent int, text string) { p.hanging(indent, indent+2, normal, text) }
+
+func (p *page) hanging(indent, later int, t tone, text string) {
+	text = cluster.Printable(text)
+	first := fill(strings.Split(text, " "), pageWidth-indent)[0]
+	p.say(indent, t, "%s", first)
+	if rest := strings.TrimSpace(text[len(first):]); rest != "" {
+		p.say(later, t, "%s", rest)
 	}
 }
 

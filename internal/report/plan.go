@@ -37,10 +37,10 @@ func viewOf(plan *agent.Plan, commands bool) planView {
 	return planView{Headline: planHeadline(plan), Digest: plan.Digest, Summary: summaryOf(plan), Entries: entriesOf(plan, commands)}
 }
 
-// omission returns a note if commands are hidden. HTML needs none, since it has them in a collapsed section.
+// omission returns a note if anything is left out. HTML needs none, since it has them in a collapsed section.
 func (v planView) omission() string {
 	if slices.ContainsFunc(v.Entries, func(e entry) bool { return len(e.Hidden) > 0 }) {
-		return "Some commands are left out, such as the calls to etcd's and Kubernetes' APIs. --commands shows them all."
+		return "--commands shows every command, and each step in full."
 	}
 	return ""
 }

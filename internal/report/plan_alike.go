@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"muster/cluster"
@@ -37,13 +38,13 @@ func groupAlike(clusters []plan.ClusterPlan) (groups [][]plan.ClusterPlan) {
 func shapeOf(c plan.ClusterPlan) string {
 	shape := fmt.Sprintf("%s\n%+v\n", c.Distribution, plays.ReviewOf(c))
 	// One cluster's refusal or gap must not pass unseen among two hundred that have none.
-	shape += fmt.Sprintln(len(c.Gaps))
+	shape += fmt.Sprintln(len(c.Gaps), c.GapsIgnored)
 	for _, refusal := range c.Refusals {
 		shape += fmt.Sprintln(refusal.Code)
 	}
 	hosts := hostsOf(c)
 	for _, step := range c.Steps {
-		shape += fmt.Sprintf("%+v\n", nameless(step, hosts))
+		shape += fmt.Sprintf("%+v\n", nameless(step, hosts)) + allFigures(step)
 	}
 	return shape
 }
@@ -78,13 +79,16 @@ func entryForMany(group []plan.ClusterPlan) entry {
 	if len(first.Refusals) > 0 {
 		e.Title += ", and " + Count(len(first.Refusals), "refusal") + " each"
 	}
+	shown := map[plan.StepID]string{}
 	for i, step := range first.Steps {
 		view := nameless(step, hostsOf(first))
-		shared := sharedCommand(group, i)
-		if !callsAnAPI(shared) {
-			view.Command = shared
+		if sharesCommand(group, i) {
+			view.Command = viewStep(step).Command
 		}
-		e.Steps = append(e.Steps, view)
+		if step.When != plan.OnFailure {
+			e.Steps = append(e.Steps, view)
+			shown[step.ID] = view.Command
+		}
 	}
 	var gaps, notes, left statements
 	for _, c := range group {
@@ -93,11 +97,11 @@ func entryForMany(group []plan.ClusterPlan) entry {
 			refusal.Message = fmt.Sprintf("%s: %s", c.Name, refusal.Message)
 			e.Refusals = append(e.Refusals, refusal)
 		}
-		gaps.add(c.Name, byRole(c, c.Gaps)...)
+		gaps.add(c.Name, byRole(c, describeGaps(c.Gaps, c.GapsIgnored))...)
 		notes.add(c.Name, byRole(c, c.Notes)...)
 		left.add(c.Name, byRole(c, c.LeftToDo)...)
-		for i, step := range c.Steps {
-			if step.Command != e.Steps[i].Command {
+		for _, step := range c.Steps {
+			if step.Command != shown[step.ID] {
 				e.Hidden = append(e.Hidden, commandLines(c, step)...)
 			}
 		}
@@ -108,14 +112,9 @@ func entryForMany(group []plan.ClusterPlan) entry {
 	return e
 }
 
-// sharedCommand is empty if the clusters' commands for the step at that index differ.
-func sharedCommand(group []plan.ClusterPlan, i int) string {
-	for _, c := range group {
-		if c.Steps[i].Command != group[0].Steps[i].Command {
-			return ""
-		}
-	}
-	return group[0].Steps[i].Command
+// sharesCommand reports whether the clusters have one command for the step at that index.
+func sharesCommand(group []plan.ClusterPlan, i int) bool {
+	return !slices.ContainsFunc(group, func(c plan.ClusterPlan) bool { return c.Steps[i].Command != group[0].Steps[i].Command })
 }
 
 // describeNames lists what the nameless steps leave out: which host is which, and what is removed or deleted.

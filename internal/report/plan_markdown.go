@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"muster/internal/plan"
@@ -37,16 +36,16 @@ func (s sheet) steps(steps []stepView) {
 	if len(steps) == 0 {
 		return
 	}
-	arrows := strings.NewReplacer("->", "→")
-	rows := [][]string{{"Step", "Action", "Host", "Voters", "Quorum", "Meanwhile the cluster", "Reason"}}
+	rows := [][]string{{"Step", "Action", "Host", "Reason", "Membership"}}
 	var commands []string
 	for _, step := range steps {
-		rows = append(rows, []string{
-			fmt.Sprint(step.ID), step.Action, step.Host, arrows.Replace(step.Voters), arrows.Replace(step.Quorum), step.Tolerance,
-			strings.Join(append(slices.Clone(step.Warnings), step.Reason), " "),
-		})
+		var reason string
+		for _, w := range step.Warnings {
+			reason += w.String() + " "
+		}
+		rows = append(rows, []string{step.ID(), step.Action, step.Host, reason + step.Reason, strings.ReplaceAll(step.Figures, "->", "→")})
 		if step.Command != "" {
-			commands = append(commands, fmt.Sprintf("# %d, as root on %s", step.ID, step.Host), step.Command)
+			commands = append(commands, fmt.Sprintf("# %s, as root on %s", step.ID(), step.Host), step.Command)
 		}
 	}
 	s.table(rows)

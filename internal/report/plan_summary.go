@@ -29,6 +29,7 @@ func summaryOf(p *agent.Plan) []fact {
 		return nil
 	}
 	var lost, api, workloads, final, before, after statements
+	var isFinal, canStop bool
 	var takes, longest, guessed time.Duration
 	for _, c := range changed {
 		review := plays.ReviewOf(c)
@@ -36,28 +37,36 @@ func summaryOf(p *agent.Plan) []fact {
 		api.add(c.Name, review.API)
 		workloads.add(c.Name, review.Workloads)
 		final.add(c.Name, describeIrreversible(c, review.Irreversible))
-		before.add(c.Name, review.WayBack)
-		after.add(c.Name, review.WayBackAfter)
+		before.add(c.Name, review.WayBack...)
+		after.add(c.Name, review.WayBackAfter...)
+		isFinal = isFinal || review.Irreversible != 0
+		canStop = canStop || review.Irreversible != 1
 		takes += review.Takes
 		guessed += review.Guessed
 		longest = max(longest, review.Takes)
 	}
-	facts := []fact{
-		{"Made", []string{describeMaker(p)}},
+	n := len(changed)
+	facts := slices.Concat([]fact{{"Made", []string{describeMaker(p)}}}, purposeOf(p.Reason, p.Program), []fact{
 		{"Touches", describeReach(changed)},
-		{"Least tolerance", leastTolerance(changed)},
-		{"Kubernetes API", api.texts(len(changed))},
-		{"Workloads", workloads.texts(len(changed))},
+		{"DATA LOST", lost.texts(n)},
+		{"Quorum", leastTolerance(changed)},
+		{"Kubernetes API", api.texts(n)},
+		{"Workloads", workloads.texts(n)},
 		{"Duration", []string{describeDuration(takes, longest, guessed)}},
-		{"First step that cannot be undone", final.texts(len(changed))},
+		{"First step that cannot be undone", final.texts(n)},
+	})
+	wayBack := "Way back"
+	if isFinal {
+		wayBack += " before that step"
 	}
-	if len(lost) > 0 {
-		facts = slices.Insert(facts, 2, fact{"DATA LOST", lost.texts(len(changed))})
+	switch {
+	case len(before) > 0:
+		facts = append(facts, fact{wayBack + ", after you have stopped the run", before.texts(n)})
+	case canStop:
+		facts = append(facts, fact{wayBack, []string{"Stop the run. There is nothing to undo."}})
 	}
-	if len(after) == 0 {
-		return append(facts, fact{"Way back", before.texts(len(changed))})
-	}
-	return append(facts, fact{"Way back, before it", before.texts(len(changed))}, fact{"Way back, after it", after.texts(len(changed))})
+	facts = append(facts, fact{"From that step on, apply the plan again if the run stops", after.texts(n)})
+	return slices.DeleteFunc(facts, func(f fact) bool { return len(f.Answers) == 0 })
 }
 
 // Question asks for consent to a plan. It repeats a loss of data, since the summary has left the screen by then.
@@ -95,24 +104,29 @@ func describeReach(changed []plan.ClusterPlan) (lines []string) {
 	return lines
 }
 
-// leastTolerance says how few failures each cluster tolerates during the plan, and from which step. The worst comes first.
+// leastTolerance says how few further failures each cluster can take during the plan, the worst first.
+// It leaves out a cluster that has no quorum at some step, since the line on the API says that.
 func leastTolerance(changed []plan.ClusterPlan) []string {
-	// Doubling leaves -1 free for an unknown tolerance, between the loss of quorum (-2) and no failure to spare (0).
-	rank := func(step plan.Step) int {
-		if n := toleranceOf(step); n != nil {
-			return 2 * *n
-		}
-		return -1
+	type weakest struct {
+		name cluster.Name
+		step plan.Step
 	}
-	byTolerance := func(a, b plan.Step) int { return cmp.Compare(rank(a), rank(b)) }
-	weakest := func(c plan.ClusterPlan) plan.Step { return slices.MinFunc(c.Steps, byTolerance) }
-	worstFirst := func(a, b plan.ClusterPlan) int { return byTolerance(weakest(a), weakest(b)) }
+	var all []weakest
+	byTolerance := func(a, b plan.Step) int { return cmp.Compare(*toleranceOf(a), *toleranceOf(b)) }
+	for _, c := range changed {
+		known := slices.DeleteFunc(slices.Clone(c.Steps), func(step plan.Step) bool { return toleranceOf(step) == nil })
+		if len(known) > 0 {
+			all = append(all, weakest{c.Name, slices.MinFunc(known, byTolerance)})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b weakest) int { return byTolerance(a.step, b.step) })
 	var least statements
-	for _, c := range slices.SortedStableFunc(slices.Values(changed), worstFirst) {
-		if step := weakest(c); toleranceOf(step) == nil {
-			least.add(c.Name, "Unknown: etcd could not be asked, or the plan does not record it.")
-		} else {
-			least.add(c.Name, fmt.Sprintf("The cluster %s, first at step %d.", describeTolerance(toleranceOf(step)), step.ID))
+	for _, w := range all {
+		switch n := *toleranceOf(w.step); {
+		case n == 0:
+			least.add(w.name, fmt.Sprintf("Kept, but lost if another voter fails, as during step %d.", w.step.ID))
+		case n > 0:
+			least.add(w.name, fmt.Sprintf("Kept at every step, even with %s.", Count(n, "more failure")))
 		}
 	}
 	return least.texts(len(changed))
@@ -122,7 +136,7 @@ func describeIrreversible(c plan.ClusterPlan, id plan.StepID) string {
 	if i := slices.IndexFunc(c.Steps, func(step plan.Step) bool { return step.ID == id }); i >= 0 {
 		return fmt.Sprintf("Step %d, %s.", id, c.Steps[i].Action)
 	}
-	return "None."
+	return ""
 }
 
 func describeDuration(takes, longest, guessed time.Duration) string {
@@ -130,7 +144,7 @@ func describeDuration(takes, longest, guessed time.Duration) string {
 	if longest < takes {
 		text += " with one cluster at a time, and " + roughly(longest) + " for the longest"
 	}
-	text += ". That is the sum of each step's usual time on a small, healthy cluster."
+	text += ", if the cluster is small and healthy."
 	if guessed > 0 {
 		text += " Of it, " + roughly(guessed) + " is an estimate that was never measured."
 	}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"io"
 	"strings"
 
@@ -35,33 +36,41 @@ func (p *page) fact(f fact) {
 	}
 	p.say(2, normal, "%s:", f.Question)
 	for _, answer := range f.Answers {
-		p.item(4, answer)
+		p.item(4, "- "+answer)
 	}
 }
 
 func (p *page) entry(e entry) {
 	p.say(0, strong, "%s", strings.TrimSuffix(e.Title+": "+e.Subtitle, ": "))
 	for _, step := range e.Steps {
-		p.say(2, normal, "%d. %s on %s", step.ID, step.Action, step.Host)
-		p.say(5, faint, "%s", step.Reason)
-		p.command(5, "$ ", step.Command)
-		p.say(5, faint, "voters %s, quorum %s; meanwhile the cluster %s", step.Voters, step.Quorum, step.Tolerance)
-		for _, warning := range step.Warnings {
-			p.say(5, bad, "%s", warning)
-		}
-		p.verbatim(5, step.Diff)
+		p.step(step)
 	}
 	p.refusals(e.Refusals)
 	for _, gap := range e.Gaps {
 		p.say(2, doubtful, "Not seen: %s.", gap)
 	}
 	for _, note := range e.Notes {
-		p.say(2, doubtful, "Note: %s", note)
+		p.hanging(2, 4, doubtful, "Note: "+note)
 	}
 	p.leftToDo(e.LeftToDo)
 	for _, line := range e.Clusters {
 		p.item(2, line)
 	}
+}
+
+func (p *page) step(step stepView) {
+	text := fmt.Sprintf("%s. %s on %s", step.ID(), step.Action, step.Host)
+	t := normal
+	for _, w := range step.Warnings {
+		text += " [" + w.Tag + "]"
+		t = bad
+	}
+	if details := strings.Trim(step.Reason+"; "+step.Figures, "; "); details != "" {
+		text += ": " + details
+	}
+	p.hanging(2, 6, t, text)
+	p.command(6, "$ ", step.Command)
+	p.verbatim(6, step.Diff)
 }
 
 func (p *page) refusals(refusals []plan.Refusal) {
@@ -76,6 +85,6 @@ func (p *page) leftToDo(items []string) {
 		p.say(2, normal, "Left for you to do afterwards:")
 	}
 	for _, item := range items {
-		p.say(4, normal, "- %s", item)
+		p.item(4, "- "+item)
 	}
 }

@@ -47,7 +47,7 @@ func TestClustersWithTheSameStepsAreOneEntryAndNoOtherIsAmongThem(t *testing.T) 
 		for text, want := range map[string]int{
 			"198 clusters with the same steps": 1, "systemctl restart": 3, "not this one": 1, "edge-9: Only here.": 1, "Mind host A.": 1,
 			"edge-199: host A is address-of-edge-199 (name-of-edge-199)": 1, "200 clusters and 200 hosts": 1,
-			"edge-7: The cluster can take no failure, first at step 1.": 1, "197 more: The cluster can take 1 failure, first at step 1.": 1,
+			"edge-7: Kept, but lost if another voter fails, as during step 1.": 1, "197 more: Kept at every step, even with 1 more failure.": 1,
 		} {
 			if got := strings.Count(out, text); got != want {
 				t.Errorf("%s has %q %d times, want %d", format, text, got, want)
@@ -70,7 +70,8 @@ func TestHostTextIsNoMarkupInAPlanAReceiptOrAHistory(t *testing.T) {
 	var out bytes.Buffer
 	result := &agent.Result{Operator: hostile, Clusters: []plan.ClusterResult{{Name: hostile, Message: hostile, Steps: steps}}}
 	history := &agent.History{Runs: []agent.Run{{Cluster: hostile, Operator: hostile, Message: hostile, Steps: steps}}}
-	if Result(&out, result, Markdown) != nil || History(&out, history, Markdown) != nil {
+	if Result(&out, result, Markdown) != nil || History(&out, history, Markdown, true) != nil ||
+		History(&out, history, Markdown, false) != nil {
 		t.Fatal("not written")
 	}
 	for _, text := range append(outputs, out.String()) {
@@ -87,5 +88,17 @@ func TestAHostPastTheAlphabetIsNumbered(t *testing.T) {
 	}
 	if out := renderPlan(t, Options{}, c, c, c); !strings.Contains(out, "host Z is node-26; host 27 is node-27; host 28 is node-28") {
 		t.Errorf("got %s", out)
+	}
+}
+
+func TestTheLastLineOfAReceiptSaysThatPartOfAClustersWorkWasRefused(t *testing.T) {
+	result := &agent.Result{Clusters: []plan.ClusterResult{
+		{Name: "whole", Outcome: plan.Applied},
+		{Name: "part", Outcome: plan.Applied, Refusals: []plan.Refusal{{Code: plan.RefusedNextStart}}},
+	}}
+	var out bytes.Buffer
+	err := Result(&out, result, Table)
+	if want := "2 applied. Part of the work was refused, and left out, in part.\n"; err != nil || !strings.HasSuffix(out.String(), want) {
+		t.Errorf("%v: %s", err, &out)
 	}
 }

@@ -50,6 +50,15 @@ func resultHeadline(result *agent.Result) string {
 		}
 	}
 	text := fmt.Sprintf("%s: %s.", Count(len(result.Clusters), "cluster"), join(parts))
+	var partial []cluster.Name
+	for _, c := range result.Clusters {
+		if len(c.Refusals) > 0 && c.Outcome != plan.Refused && c.Outcome != plan.Stopped {
+			partial = append(partial, c.Name)
+		}
+	}
+	if len(partial) > 0 {
+		text += fmt.Sprintf(" Part of the work was refused, and left out, in %s.", Some(partial))
+	}
 	switch {
 	case result.DryRun:
 		text += " This was a dry run, and nothing was changed."
@@ -57,6 +66,27 @@ func resultHeadline(result *agent.Result) string {
 		text += " The run was interrupted."
 	}
 	return text
+}
+
+// purposeOf gives the operator's reason and program, where there are any.
+func purposeOf(reason string, program *plan.Program) (facts []fact) {
+	if reason != "" {
+		facts = append(facts, fact{"Reason", []string{reason}})
+	}
+	if program != nil {
+		facts = append(facts, fact{"Program", []string{program.String()}})
+	}
+	return facts
+}
+
+func describeGaps(gaps []string, ignored string) (texts []string) {
+	for _, gap := range gaps {
+		if ignored != "" {
+			gap += " (ignored: " + ignored + ")"
+		}
+		texts = append(texts, gap)
+	}
+	return texts
 }
 
 func resultTable(w io.Writer, result *agent.Result) error {
@@ -74,14 +104,17 @@ func resultTable(w io.Writer, result *agent.Result) error {
 			p.say(2, bad, "%s", sentence(c.Message))
 		}
 		p.refusals(c.Refusals)
-		for _, gap := range c.Gaps {
+		for _, gap := range describeGaps(c.Gaps, c.GapsIgnored) {
 			p.say(2, doubtful, "Not seen: %s.", gap)
 		}
 		p.leftToDo(c.LeftToDo)
 	}
 	p.gap()
-	p.say(0, strong, "%s", resultHeadline(result))
 	p.say(0, normal, "Plan %.19s, by %s, at %s.", result.Digest, result.Operator, result.FinishedAt.Format(time.RFC3339))
+	for _, f := range purposeOf(result.Reason, result.Program) {
+		p.item(0, f.Question+": "+f.Answers[0])
+	}
+	p.say(0, strong, "%s", resultHeadline(result))
 	return p.flush()
 }
 

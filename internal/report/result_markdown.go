@@ -17,12 +17,12 @@ func resultMarkdown(w io.Writer, result *agent.Result) error {
 	s.block("## muster receipt")
 	s.block("%s", resultHeadline(result))
 	took := result.FinishedAt.Sub(result.StartedAt).Round(time.Second)
-	s.facts([]fact{
+	s.facts(append([]fact{
 		{"Plan", []string{string(result.Digest)}},
 		{"By", []string{result.Operator}},
 		{"Began", []string{describeTime(result.StartedAt)}},
 		{"Ended", []string{fmt.Sprintf("%s, after %v", describeTime(result.FinishedAt), took)}},
-	})
+	}, purposeOf(result.Reason, result.Program)...))
 	clusters := concerned(result)
 	// A long receipt has a row for each cluster, and goes on to those that need reading.
 	if len(clusters) > mostListed {
@@ -48,7 +48,7 @@ func resultMarkdown(w io.Writer, result *agent.Result) error {
 			s.list("Membership", describeMembers(c, result.DryRun))
 		}
 		s.refusals(c.Refusals)
-		s.list("Not seen", c.Gaps)
+		s.list("Not seen", describeGaps(c.Gaps, c.GapsIgnored))
 		s.list("Left to do", c.LeftToDo)
 	}
 	return s.Flush()

@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/crypto/ssh"
-
 	"muster/cluster"
 )
 
@@ -25,7 +23,7 @@ const (
 // A bastion is one connection, shared by every host behind it.
 type bastion struct {
 	route *Route
-	turns chan struct{}
+	slots chan struct{}
 
 	mu      sync.Mutex
 	current *attempt
@@ -43,7 +41,7 @@ func (d *Dialer) bastionAt(route *Route) *bastion {
 	defer d.mu.Unlock()
 	key := route.String() + " " + route.target.KeyPath + " " + route.target.HostKey
 	if d.bastions[key] == nil {
-		d.bastions[key] = &bastion{route: route, turns: make(chan struct{}, tunnelHandshakes)}
+		d.bastions[key] = &bastion{route: route, slots: make(chan struct{}, tunnelHandshakes)}
 	}
 	return d.bastions[key]
 }
@@ -105,17 +103,17 @@ func (b *bastion) tunnel(ctx context.Context, endpoint string) (socket net.Conn,
 		return nil, nil, b.blame(a.err)
 	}
 	select {
-	case b.turns <- struct{}{}:
+	case b.slots <- struct{}{}:
 	case <-ctx.Done():
 		return nil, nil, b.blame(fail(cluster.CauseTimeout, "too many hosts were waiting for it; lower --parallel"))
 	}
-	done = sync.OnceFunc(func() { <-b.turns })
+	done = sync.OnceFunc(func() { <-b.slots })
 	time.AfterFunc(longestWait, done)
 	if socket, err = a.conn.Forward(ctx, endpoint); err == nil {
 		return socket, done, nil
 	}
 	done()
-	if refusal, ok := errors.AsType[*ssh.OpenChannelError](err); ctx.Err() != nil || ok && refusal.Reason == ssh.ConnectionFailed {
+	if ctx.Err() != nil || errors.As(err, new(forwardError)) && !errors.Is(err, ErrForwardingOff) {
 		return nil, nil, explainDial(ctx, err, endpoint)
 	}
 	return nil, nil, b.blame(&Error{Message: fmt.Sprintf("it does not forward to %s: %v", endpoint, err),

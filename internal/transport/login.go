@@ -75,19 +75,25 @@ func (r *Route) connect(ctx context.Context) (socket net.Conn, done func(), err 
 	return socket, func() {}, nil
 }
 
+// IsRefused reports whether a connection, from here or through a forward, has met a closed port.
+func IsRefused(err error) bool {
+	const refusedOnWindows = syscall.Errno(10061)
+	return errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, refusedOnWindows)
+}
+
 func explainDial(ctx context.Context, err error, endpoint string) *Error {
-	text := strings.ToLower(err.Error())
+	failure, isNetwork := errors.AsType[net.Error](err)
 	lookup, isLookup := errors.AsType[*net.DNSError](err)
 	switch {
 	case errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.EADDRNOTAVAIL):
 		return fail(cluster.CauseLocal, "this machine ran out of sockets; lower --parallel")
 	case isLookup:
 		return fail(cluster.CauseDNS, "cannot resolve %s: %s", lookup.Name, lookup.Err)
-	case strings.Contains(text, "name or service") || strings.Contains(text, "name resolution"):
+	case errors.Is(err, errNotResolvedThere):
 		return fail(cluster.CauseDNS, "the bastion cannot resolve %s", endpoint)
-	case strings.Contains(text, "refused"):
+	case IsRefused(err):
 		return fail(cluster.CauseRefused, "%s refused the connection", endpoint)
-	case ctx.Err() != nil || strings.Contains(text, "timed out") || strings.Contains(text, "timeout"):
+	case ctx.Err() != nil || isNetwork && failure.Timeout():
 		return fail(cluster.CauseTimeout, "%s did not answer in time", endpoint)
 	}
 	return fail(cluster.CauseRoute, "cannot reach %s: %v", endpoint, err)

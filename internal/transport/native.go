@@ -2,9 +2,13 @@ package transport
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net"
+	"os"
+	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -55,8 +59,35 @@ func (c *nativeConn) Close() {
 }
 
 func (c *nativeConn) Forward(ctx context.Context, address string) (net.Conn, error) {
-	return c.client.DialContext(ctx, "tcp", address)
+	conn, err := c.client.DialContext(ctx, "tcp", address)
+	if refusal, ok := errors.AsType[*ssh.OpenChannelError](err); ok {
+		return nil, forwardError{refusal}
+	}
+	return conn, err
 }
+
+// ErrForwardingOff is wrapped by the error of a forward that the server does not permit.
+var ErrForwardingOff = errors.New("forwarding is not permitted")
+
+// A forwardError gives a type to what the server says of a forward, which SSH passes on as text alone.
+type forwardError struct{ *ssh.OpenChannelError }
+
+func (e forwardError) Unwrap() error {
+	said := strings.ToLower(e.Message)
+	switch {
+	case e.Reason != ssh.ConnectionFailed:
+		return ErrForwardingOff
+	case strings.Contains(said, "refused"):
+		return syscall.ECONNREFUSED
+	case strings.Contains(said, "timed out"), strings.Contains(said, "timeout"):
+		return os.ErrDeadlineExceeded
+	case strings.Contains(said, "name or service"), strings.Contains(said, "name resolution"):
+		return errNotResolvedThere
+	}
+	return nil
+}
+
+var errNotResolvedThere = errors.New("the server cannot resolve the name")
 
 // Run works on the bare channel so that the script follows the command without
 // waiting for a reply, which saves a round trip on every host.

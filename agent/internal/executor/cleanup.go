@@ -53,8 +53,8 @@ func (r *run) runAlwaysSteps(held context.Context, from int) {
 
 // runCleanup takes a step that no interrupt may stop.
 func (r *run) runCleanup(held context.Context, i int) {
-	if err := r.takeAndRecord(held, held, i); err != nil && r.changed {
-		todo := fmt.Sprintf("Step %d is still owed: %s. Apply the plan again.", i+1, r.plan.Steps[i].Reason)
+	if err := r.takeAndRecord(held, held, i); err != nil && r.changed && r.result.Next == "" {
+		todo := fmt.Sprintf("Step %d did not finish: %s. Apply the plan again.", i+1, r.plan.Steps[i].Reason)
 		r.result.LeftToDo = append(r.result.LeftToDo, todo)
 	}
 }

@@ -28,6 +28,8 @@ type Executor struct {
 	Limits  Limits
 	Log     hclog.Logger
 	Journal Journal
+	// About names the plan and its operator, for the Event that a run leaves.
+	About string
 	// Unobserved are the hosts of the inventory that Cluster does not read. What
 	// the plan could not see of them stays a gap.
 	Unobserved []cluster.HostID
@@ -77,6 +79,31 @@ func (r *run) lockAndApply(ctx context.Context) error {
 		return err
 	}
 	defer release()
+	err = r.applySteps(ctx, held)
+	r.leaveEvent(held, err)
+	return err
+}
+
+// leaveEvent tells colleagues who look at the cluster what has been done to it. It is no part of the plan, so it cannot fail the run.
+func (r *run) leaveEvent(held context.Context, ended error) {
+	if !r.changed || held.Err() != nil {
+		return
+	}
+	host, kubectl := plays.APIHost(&r.obs)
+	if host == "" {
+		r.Log.Debug("no Event was left, since no API server is in reach")
+		return
+	}
+	event := op.RecordEvent{Kubectl: kubectl, Reason: "PlanApplied", Message: r.About + " was applied"}
+	if ended != nil {
+		event = op.RecordEvent{Kubectl: kubectl, Reason: "PlanStopped", Message: r.About + " has stopped halfway", Warning: true}
+	}
+	if _, err := r.Cluster.Do(held, host, event); err != nil {
+		r.Log.Warn("no Event could be left in the cluster", "error", err)
+	}
+}
+
+func (r *run) applySteps(ctx, held context.Context) error {
 
 	// Another run may have acted until now, so the guards get a look of their own.
 	r.needs.Stored = plays.NeedsOf(r.plan.Steps[0]).Stored
@@ -147,7 +174,7 @@ func (r *run) conclude(err error) {
 	membership := r.membership()
 	r.result.MembersAfter = membership.Identity.IDs()
 	r.result.ConfirmedBy = append(r.result.ConfirmedBy, membership.Healthy...)
-	r.result.Gaps = append(r.gapsLeft(), r.unfinished...)
+	r.concludeGaps()
 	refusal, refused := errors.AsType[*plan.Refusal](err)
 	switch {
 	case refused:
@@ -175,18 +202,21 @@ func (r *run) conclude(err error) {
 	}
 }
 
-// gapsLeft is what still cannot be seen, where the plan was made on a partial
-// view. A run that restores quorum sees what its plan could not.
-func (r *run) gapsLeft() []string {
-	if len(r.plan.Gaps) == 0 {
-		return nil
-	}
-	var gaps []string
-	for _, gap := range r.plan.Gaps {
-		isAbout := func(id cluster.HostID) bool { return strings.HasPrefix(gap, string(id)+" ") }
-		if slices.ContainsFunc(r.Unobserved, isAbout) {
-			gaps = append(gaps, gap)
+// concludeGaps says what still cannot be seen, where the plan was made on a partial view.
+// A run that restores quorum sees what its plan could not.
+func (r *run) concludeGaps() {
+	r.result.Gaps = nil
+	if len(r.plan.Gaps) > 0 {
+		for _, id := range r.plan.Unread {
+			if slices.Contains(r.Unobserved, id) {
+				r.result.Gaps = append(r.result.Gaps, string(id)+" could not be read when the plan was made")
+			}
+		}
+		now := plays.Criteria{}.Diagnose(&r.obs)
+		r.result.Gaps = append(r.result.Gaps, now.Gaps...)
+		if !now.OnlyUnreachable() || len(r.unfinished) > 0 {
+			r.result.GapsIgnored = ""
 		}
 	}
-	return append(gaps, plays.Criteria{}.Diagnose(&r.obs).Gaps...)
+	r.result.Gaps = append(r.result.Gaps, r.unfinished...)
 }

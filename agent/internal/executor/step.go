@@ -9,6 +9,7 @@ import (
 
 	"muster/internal/op"
 	"muster/internal/plan"
+	"muster/plays"
 )
 
 func (r *run) takeAndRecord(ctx, held context.Context, i int) (err error) {
@@ -19,6 +20,11 @@ func (r *run) takeAndRecord(ctx, held context.Context, i int) (err error) {
 	r.Log.Info("step "+string(result.Outcome),
 		"step", step.ID, "action", step.Action, "host", step.Host, "detail", result.Message)
 	r.Journal.StepEnded(*result)
+	if err != nil && r.result.Next == "" {
+		wayOut := plays.WayOut(step, &r.obs)
+		r.result.Next = wayOut.Command
+		r.result.LeftToDo = append(r.result.LeftToDo, wayOut.ToDo...)
+	}
 	return err
 }
 

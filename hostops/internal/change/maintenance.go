@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"muster/cluster"
@@ -26,7 +27,7 @@ func stopForProgram(ctx context.Context, h *Host, o op.StopForProgram) (op.Resul
 		return op.Result{Change: op.Harmless}, err
 	}
 	// The record comes first, so that a later run never finds the controller stopped without it.
-	if err := h.record(ctx, "record_stop", o.Record); err != nil {
+	if err := h.record(ctx, "record_stop", o.Record, o.Kept); err != nil {
 		return op.Result{}, op.Blocked(err)
 	}
 	result, err := stop(ctx, h, op.Stop{Service: o.Service, Disabled: true})
@@ -38,15 +39,17 @@ func stopForProgram(ctx context.Context, h *Host, o op.StopForProgram) (op.Resul
 
 // recordProgram is the host's part of the operation. Whoever calls it has run the program.
 func recordProgram(ctx context.Context, h *Host, o op.RunProgram) (op.Result, error) {
-	if err := h.record(ctx, "record_success", o.Record); err != nil {
+	if err := h.record(ctx, "record_success", o.Record, o.Kept); err != nil {
 		return op.Result{}, fmt.Errorf("the program has succeeded, but that could not be recorded on the host: %w", err)
 	}
 	return op.Result{}, nil
 }
 
-func (h *Host) record(ctx context.Context, function string, record cluster.Maintenance) error {
+func (h *Host) record(ctx context.Context, function string, record cluster.Maintenance, kept op.Kept) error {
 	_, err := h.Call(ctx, FileLimit, function, script.Job{
-		Inputs:     script.Inputs{"record": script.MaintenanceRecord, "of": record.Of},
+		Inputs: script.Inputs{
+			"record": script.MaintenanceRecord, "of": record.Of, "files": strings.Join(kept.Files, "\n"), "kept": kept.Folder,
+		},
 		Privileged: maintenanceScript,
 	})
 	return err

@@ -2,8 +2,10 @@ package etcd
 
 import (
 	"context"
-	"strings"
+	"errors"
 	"time"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
 	"muster/cluster"
 	"muster/hostops/internal/change"
@@ -52,7 +54,7 @@ func compact(ctx context.Context, h *change.Host, o op.Compact) (op.Result, erro
 
 func compactOnce(ctx context.Context, h *change.Host, o op.Compact) (op.Result, error) {
 	err := send(ctx, h, o, maintenanceLimit)
-	if err != nil && strings.Contains(err.Error(), "required revision has been compacted") {
+	if errors.Is(err, rpctypes.ErrCompacted) {
 		return op.Result{Change: op.AlreadyDone}, nil
 	}
 	return op.Result{}, err
@@ -108,7 +110,7 @@ func callByForward(
 	defer member.close()
 	reply, err := member.call(ctx, request)
 	if err != nil {
-		return nil, change.Failure(script.Printable(err.Error()))
+		return nil, replyError{change.Failure(script.Printable(err.Error())), rpctypes.Error(err)}
 	}
 	return reply, nil
 }

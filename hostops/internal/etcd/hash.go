@@ -6,8 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
 	"muster/cluster"
 	"muster/hostops/internal/script"
@@ -38,7 +39,7 @@ func Hash(ctx context.Context, session *script.Session, client op.EtcdClient, re
 		more := time.Duration(dbSize/slowestHashing) * time.Second
 		text, err := read(ctx, session, client, request, more)
 		// The gateway of an older etcd has no path for HashKV.
-		if err != nil && strings.Contains(err.Error(), "Not Found") {
+		if errors.Is(err, errNoPath) {
 			client.Access = cluster.AccessForward
 			text, err = read(ctx, session, client, request, more)
 		}
@@ -60,7 +61,7 @@ func Hash(ctx context.Context, session *script.Session, client op.EtcdClient, re
 	switch {
 	case err == nil:
 		return cluster.Hash{Revision: revision, Sum: reply.Sum, CompactRevision: reply.CompactRevision}
-	case strings.Contains(err.Error(), "future revision"):
+	case errors.Is(err, rpctypes.ErrFutureRev):
 		return cluster.Hash{Revision: revision, Missing: true}
 	}
 	return cluster.Hash{Revision: revision, Problem: script.Printable(err.Error())}

@@ -7,12 +7,12 @@ import (
 	_ "embed"
 	"encoding/hex"
 	"encoding/pem"
-	"strings"
 
 	"muster/cluster"
 	"muster/hostops/internal/network"
 	"muster/hostops/internal/script"
 	"muster/internal/op"
+	"muster/internal/transport"
 )
 
 var (
@@ -98,16 +98,16 @@ func NeedsForward(found script.Answers) bool { return found.Has("key") }
 
 // ReadByForward completes the result of [Read] through an SSH forward.
 func ReadByForward(ctx context.Context, session *script.Session, e *cluster.Etcd, found script.Answers) {
-	curlProblem := "there is no curl"
-	if found.Has("status") {
-		curlProblem = e.Problem
+	curlProblem := e.Problem
+	if e.NoCurl = !found.Has("status"); e.NoCurl {
+		curlProblem = "there is no curl"
 	}
 	e.Endpoint = cmp.Or(found.Fact("grpc-endpoint"), e.Endpoint)
 	member, err := openForward(ctx, session.Forwarder(), e.Endpoint, found)
 	if err != nil {
 		e.Problem = curlProblem + ", and " + script.Printable(err.Error())
 		// A refusal shows that the forward works and that etcd is down.
-		if strings.Contains(err.Error(), "refused") {
+		if transport.IsRefused(err) {
 			e.Access = cluster.AccessForward
 		}
 		return

@@ -3,9 +3,14 @@ package etcd
 import (
 	"encoding/json"
 	"errors"
+	"net/http"
 	"regexp"
 	"strconv"
 	"time"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"google.golang.org/grpc/codes"
+	grpcstatus "google.golang.org/grpc/status"
 
 	"muster/cluster"
 	"muster/hostops/internal/change"
@@ -44,7 +49,8 @@ type (
 		} `json:"kvs"`
 	}
 	errorReply struct {
-		Message string `json:"message"`
+		Code    codes.Code `json:"code"`
+		Message string     `json:"message"`
 	}
 )
 
@@ -107,8 +113,21 @@ func parseOrigin(text []byte) (cluster.UID, time.Time) {
 // parseError returns nil if the reply to a change says that it was made.
 func parseError(text []byte) error {
 	var reply errorReply
-	if json.Unmarshal(text, &reply) != nil || reply.Message != "" {
-		return change.Failure(script.LastLine(text))
+	switch err := json.Unmarshal(text, &reply); {
+	case err == nil && reply.Message == "":
+		return nil
+	case script.LastLine(text) == http.StatusText(http.StatusNotFound) || reply.Message == http.StatusText(http.StatusNotFound):
+		return replyError{change.Failure(script.LastLine(text)), errNoPath}
 	}
-	return nil
+	return replyError{change.Failure(script.LastLine(text)), rpctypes.Error(grpcstatus.Error(reply.Code, reply.Message))}
 }
+
+var errNoPath = errors.New("etcd's gateway has no such path")
+
+// A replyError has the text of a reply, and wraps the error of etcd's own client that it stands for.
+type replyError struct {
+	error
+	cause error
+}
+
+func (e replyError) Unwrap() []error { return []error{e.error, e.cause} }

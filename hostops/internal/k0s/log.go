@@ -3,6 +3,7 @@ package k0s
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -181,10 +182,31 @@ func readExit(h *cluster.Host, found script.Answers) cluster.Exit {
 		return cluster.Exit{}
 	}
 	now := h.Vitals.Time
-	exit := findExit(latestRun(parseLog(log, now.Location()), h.Service, now), now)
+	run := latestRun(parseLog(log, now.Location()), h.Service, now)
+	exit := findExit(run, now)
+	if flagWasMended(exit, run, found) {
+		return cluster.Exit{}
+	}
 	if exit.Line != "" {
 		_, secrets := redactedConfig(found)
 		exit.Line = logs.Quote(exit.Line, secrets...)
 	}
 	return exit
+}
+
+// flagWasMended reports whether the configuration has been edited since this run of k0s read it, and no longer has the flag
+// that a program exits over. k0s goes on starting that program with the old flags until it is restarted itself.
+// Without such an edit the flag comes from elsewhere, and is still the cause.
+func flagWasMended(exit cluster.Exit, run []logLine, found script.Answers) bool {
+	flag, named := logs.BadFlagIn(exit.Line)
+	first := slices.IndexFunc(run, func(line logLine) bool { return !line.at.IsZero() })
+	edited, err := strconv.ParseInt(found.Fact("config-edited"), 10, 64)
+	if !named || first < 0 || err != nil || edited <= run[first].at.Unix() {
+		return false
+	}
+	spec := configOnDisk(found).Spec
+	stillSet := func(args programArgs) bool {
+		return flag.IsIn(args.ExtraArgs) || strings.Contains(strings.Join(args.RawArgs, " "), flag.Name)
+	}
+	return !stillSet(spec.API.programArgs) && !stillSet(spec.Storage.Etcd.programArgs)
 }

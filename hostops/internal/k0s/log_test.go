@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"muster/cluster"
+	"muster/hostops/internal/script/scripttest"
 )
 
 // journal writes lines of "SECOND KIND TEXT" as journalctl would. KIND is systemd, plain,
@@ -85,6 +86,30 @@ time="2030-06-01 13:59:50" level=info msg="respawning in 5s" component=etcd
 		run := latestRun(parseLog(log, now.Location()), cluster.Service{Init: cluster.OpenRC, Start: "1@1", AgeSeconds: age}, now)
 		if got := findExit(run, now); got.Line != want {
 			t.Errorf("a process of %d s gives %+v", age, got)
+		}
+	}
+}
+
+func TestAFlagThatTheFileNoLongerHasIsNoCause(t *testing.T) {
+	const (
+		unknown = "flag provided but not defined: -typo"
+		invalid = `invalid value "many" for flag -snapshot-count: parse error`
+	)
+	for _, c := range []struct {
+		line, flags, edited string
+		mended              bool
+	}{
+		{unknown, "{}", "950", true},
+		{unknown, "{}", "800", false},
+		{unknown, "{typo: x}", "950", false},
+		{invalid, `{snapshot-count: "7"}`, "950", true},
+		{invalid, "{snapshot-count: many}", "950", false},
+		{"permission denied", "{}", "950", false},
+	} {
+		found := scripttest.Parse(scripttest.Frames(
+			"config-edited", c.edited, "config", "spec: {storage: {etcd: {extraArgs: "+c.flags+"}}}"), "")
+		if got := flagWasMended(cluster.Exit{Line: c.line}, []logLine{{at: time.Unix(900, 0)}}, found); got != c.mended {
+			t.Errorf("%+v: got %v", c, got)
 		}
 	}
 }

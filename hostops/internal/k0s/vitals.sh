@@ -51,6 +51,7 @@ k0s_unwell() {
 
 k0s_report_log() {
 	report_memory_kills k0scontroller.service
+	tell config-edited "$(stat -Lc %Z "$config" 2>/dev/null)"
 	log=/var/log/${service_program##*/}
 	if [ "$init" = systemd ] && have journalctl; then
 		ask log k0s_journal

@@ -4,13 +4,14 @@ package network
 import (
 	"bytes"
 	"context"
+	"errors"
 	"net/url"
 	"regexp"
-	"strings"
 	"time"
 
 	"muster/cluster"
 	"muster/hostops/internal/script"
+	"muster/internal/transport"
 )
 
 // These exit statuses of curl mean that it reached no server.
@@ -78,9 +79,9 @@ func TryByForward(ctx context.Context, session *script.Session, peerURL string) 
 	case err == nil:
 		_ = conn.Close()
 		return cluster.PathOpen
-	case strings.Contains(err.Error(), "prohibited"):
+	case errors.Is(err, transport.ErrForwardingOff):
 		return cluster.PathUnknown
-	case strings.Contains(err.Error(), "refused"):
+	case transport.IsRefused(err):
 		return cluster.PathRefused
 	}
 	return cluster.PathBlocked

@@ -66,6 +66,10 @@ func readHost(h *cluster.Host, found script.Answers) {
 	if !h.Etcd.Running {
 		h.Vitals.Exit = u.exit(string(found["log"].Stdout), now.secrets())
 	}
+	// A unit that has failed keeps its last log, whatever has been corrected since.
+	if flag, named := logs.BadFlagIn(h.Vitals.Exit.Line); named && h.Service.Failed && !h.Service.NeedsReload && !flag.IsIn(next.flags) {
+		h.Vitals.Exit = cluster.Exit{}
+	}
 	if found.Has("etcd-events") {
 		h.Vitals.NotChecked = append(h.Vitals.NotChecked, "the second cluster, etcd-events")
 	}

@@ -14,18 +14,28 @@ import (
 func (s *State) Advise(found ...*Found) []plan.Finding {
 	findings := make([]plan.Finding, len(found))
 	plans := map[string]plan.ClusterPlan{}
+	rehearse := func(request plan.Request) (command string, p plan.ClusterPlan, accepted bool) {
+		command = s.Command(request)
+		p, planned := plans[command]
+		if !planned {
+			p = s.rehearse(request)
+			plans[command] = p
+		}
+		return command, p, len(p.Refusals) == 0 && len(p.Steps) > 0
+	}
 	for i, f := range found {
 		findings[i] = f.Finding
 		if f.Request.Play == "" {
 			continue
 		}
-		command := s.Command(f.Request)
-		p, planned := plans[command]
-		if !planned {
-			p = s.rehearse(f.Request)
-			plans[command] = p
+		command, p, accepted := rehearse(f.Request)
+		if accepted && f.Milder.Play != "" {
+			if milder, _, alsoAccepted := rehearse(f.Milder); alsoAccepted {
+				findings[i].Command = milder
+				findings[i].Remedy = fmt.Sprintf("%s `%s`.", f.MilderRemedy, command)
+				continue
+			}
 		}
-		accepted := len(p.Refusals) == 0 && len(p.Steps) > 0
 		switch {
 		case accepted && f.OnlyIf != "":
 			findings[i].Remedy += fmt.Sprintf(" Only if %s, run `%s`.", f.OnlyIf, command)

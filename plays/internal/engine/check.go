@@ -68,6 +68,9 @@ type Found struct {
 	plan.Finding
 	// Request is the play that would cure it. Its Play is empty if none would.
 	Request plan.Request
+	// Milder is offered in place of Request if it can be planned, with MilderRemedy in front of the command for Request.
+	Milder       plan.Request
+	MilderRemedy string
 	// OnlyIf, if set, keeps the command from being offered for pasting. The remedy
 	// gives it after this condition.
 	OnlyIf string
@@ -84,6 +87,7 @@ type Found struct {
 // ByHand withdraws the play, and says what a person must do.
 func (f *Found) ByHand(format string, args ...any) {
 	f.Request = plan.Request{}
+	f.Milder = plan.Request{}
 	f.Remedy = fmt.Sprintf(format, args...)
 }
 
@@ -160,6 +164,9 @@ func (s *State) Findings() []*Found {
 		}
 		if refine != nil {
 			refine(s, f)
+		}
+		if s.Distribution.RefineAll != nil {
+			s.Distribution.RefineAll(s, f)
 		}
 	}
 	deferToCauses(r.found)

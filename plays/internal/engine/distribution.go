@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"muster/cluster"
+	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays/internal/view"
 )
@@ -20,10 +21,14 @@ type Distribution struct {
 
 	// The rest is optional.
 
+	// Kubectl calls the Kubernetes API on a host.
+	Kubectl func(*cluster.Host) op.Kubectl
 	// Cures replace those of shared checks.
 	Cures map[plan.Code]Cure
 	// Refine replaces [Check.Refine] of shared checks.
 	Refine map[plan.Code]func(*State, *Found)
+	// RefineAll is given every finding afterwards.
+	RefineAll func(*State, *Found)
 	// ForbidsReboot adds [Check.ForbidsReboot] to shared checks.
 	ForbidsReboot map[plan.Code]RebootBan
 	// Supported refuses every play and step on a release that muster is not tested on.
@@ -97,6 +102,9 @@ func (s *State) with(obs *cluster.Observation) *State {
 	next.View = s.Of(obs)
 	return &next
 }
+
+// IsProjected reports whether the state is one that planned steps would leave, and not one that was observed.
+func (s *State) IsProjected() bool { return s.projected }
 
 // Has reports whether the cluster's distribution has the play.
 func (s *State) Has(play plan.Play) bool { return s.Distribution.Plays[play] != nil }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"strings"
 
 	"muster/cluster"
 	"muster/internal/plan"
@@ -12,11 +11,7 @@ import (
 // Gaps says what could not be established. Any gap makes an audit incomplete.
 func (s *State) Gaps() []string {
 	gaps := s.hostGaps()
-	for _, m := range s.Members {
-		if m.Host == nil && m.Health == cluster.HealthUnknown {
-			gaps = append(gaps, fmt.Sprintf("the health of %s is unknown", m))
-		}
-	}
+	gaps = append(gaps, s.memberGaps()...)
 	for _, h := range s.DataHosts {
 		if m := s.PossibleMember(h); m != nil {
 			gaps = append(gaps, fmt.Sprintf("%s may be a removed controller, or have the data of the member %s", view.NameOf(h), m))
@@ -36,6 +31,40 @@ func (s *State) Gaps() []string {
 		gaps = append(gaps, difference)
 	}
 	return gaps
+}
+
+func (s *State) memberGaps() (gaps []string) {
+	for _, m := range s.Members {
+		if m.Host == nil && m.Health == cluster.HealthUnknown {
+			gaps = append(gaps, fmt.Sprintf("the health of %s is unknown", m))
+		}
+	}
+	return gaps
+}
+
+// UnreachableGaps are those of [State.Gaps] that follow from the hosts which could not be read.
+// A member without a host is taken to be on one of those.
+func (s *State) UnreachableGaps() (gaps []string) {
+	for _, h := range s.unread() {
+		gaps = append(gaps, describeUnread(h))
+	}
+	if members := s.memberGaps(); len(members) <= len(gaps) {
+		gaps = append(gaps, members...)
+	}
+	return gaps
+}
+
+func (s *State) unread() (hosts []*cluster.Host) {
+	for i := range s.Obs.Hosts {
+		if s.Obs.Hosts[i].Failure != nil {
+			hosts = append(hosts, &s.Obs.Hosts[i])
+		}
+	}
+	return hosts
+}
+
+func describeUnread(h *cluster.Host) string {
+	return fmt.Sprintf("%s could not be read (%s)", h.ID, h.Failure.Cause)
 }
 
 // gapsFor leaves out what could not have added to the plan. A named member has been found or not, and a start needs only
@@ -59,7 +88,7 @@ func (s *State) hostGaps() (gaps []string) {
 	for i := range s.Obs.Hosts {
 		switch h := &s.Obs.Hosts[i]; {
 		case h.Failure != nil:
-			gaps = append(gaps, fmt.Sprintf("%s could not be read (%s)", h.ID, h.Failure.Cause))
+			gaps = append(gaps, describeUnread(h))
 		case view.CannotBeAsked(h):
 			gaps = append(gaps, describeUnasked(h))
 		case s.IsUnaudited(h):
@@ -71,7 +100,7 @@ func (s *State) hostGaps() (gaps []string) {
 
 func describeUnasked(h *cluster.Host) string {
 	gap := fmt.Sprintf("etcd on %s could not be asked, and may be well (%s)", h.ID, h.Etcd.Problem)
-	if strings.Contains(h.Etcd.Problem, "no curl") {
+	if h.Etcd.NoCurl {
 		gap += ": install curl there, or allow SSH forwarding"
 	}
 	return gap

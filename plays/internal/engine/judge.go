@@ -89,6 +89,14 @@ func (s *State) Failed(step plan.Step) string {
 	return ""
 }
 
+// WayOut is zero if there is none but to apply the plan again.
+func (s *State) WayOut(step plan.Step) plan.WayOut {
+	if wayOut := s.Distribution.RuleFor(step).WayOut; wayOut != nil {
+		return wayOut(s, s.underFirstEntries(step))
+	}
+	return plan.WayOut{}
+}
+
 // underFirstEntries names every host of a step by its first entry. A plan has an
 // alias if the first entry was out of reach when the plan was made.
 func (s *State) underFirstEntries(step plan.Step) plan.Step { return step.WithHosts(s.FirstEntry) }

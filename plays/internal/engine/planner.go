@@ -47,6 +47,9 @@ func (s *State) PlanFor(requests ...plan.Request) plan.ClusterPlan {
 	if len(p.Plan.Steps) > 0 {
 		p.Plan.Distribution = s.Distribution.Name
 		p.Plan.Hosts = s.plannedHosts(p.Plan.Steps)
+		for _, h := range s.unread() {
+			p.Plan.Unread = append(p.Plan.Unread, h.ID)
+		}
 	}
 	return p.Plan
 }

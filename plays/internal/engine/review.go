@@ -53,10 +53,9 @@ func (all Distributions) Review(p plan.ClusterPlan) plan.Review {
 			after.add(step, impact.WayBack)
 		}
 	}
-	review.WayBack = "Stop the run. " + cmp.Or(before.String(), "Nothing is left to take back.")
-	if review.Irreversible != 0 {
-		review.WayBackAfter = "If the run has stopped, apply the plan again to finish it. " + after.String()
-	}
+	review.WayBack = before.sentences()
+	slices.Reverse(review.WayBack)
+	review.WayBackAfter = after.sentences()
 	return review
 }
 
@@ -76,7 +75,7 @@ func reviewAPI(steps []plan.Step, rules *Part) string {
 	for _, step := range steps {
 		switch {
 		case step.Outage:
-			out.add(step, "etcd has no quorum, so no API server can answer")
+			out.add(step, "etcd has no quorum")
 		case rules.RuleFor(step).Impact.Stops || step.Reboot:
 			stops.add(step, "one controller does not answer, and its clients must move to another")
 		}
@@ -119,7 +118,7 @@ type remarks []remark
 
 type remark struct {
 	text  string
-	steps []string
+	steps []plan.StepID
 }
 
 func (all *remarks) add(step plan.Step, text string) {
@@ -131,17 +130,19 @@ func (all *remarks) add(step plan.Step, text string) {
 		i = len(*all)
 		*all = append(*all, remark{text: text})
 	}
-	(*all)[i].steps = append((*all)[i].steps, fmt.Sprint(step.ID))
+	(*all)[i].steps = append((*all)[i].steps, step.ID)
 }
 
-func (all remarks) String() string {
+func (all remarks) String() string { return strings.Join(all.sentences(), " ") }
+
+func (all remarks) sentences() []string {
 	sentences := make([]string, len(all))
 	for i, r := range all {
 		noun := "Step"
 		if len(r.steps) > 1 {
 			noun = "Steps"
 		}
-		sentences[i] = fmt.Sprintf("%s %s: %s.", noun, strings.Join(r.steps, ", "), r.text)
+		sentences[i] = fmt.Sprintf("%s %s: %s.", noun, plan.Ranges(r.steps), r.text)
 	}
-	return strings.Join(sentences, " ")
+	return sentences
 }

@@ -21,6 +21,8 @@ type Rule struct {
 	Pending func(*State, plan.Step) string
 	// Failed says why the effect will never show, once that is seen. A wait then ends at once.
 	Failed func(*State, plan.Step) string
+	// WayOut is asked once the step has failed or was refused.
+	WayOut func(*State, plan.Step) plan.WayOut
 	// Unobservable names the steps of which Pending can tell nothing.
 	Unobservable func(plan.Step) bool
 	// Project changes the state's observation into the one that the step would leave.

@@ -12,12 +12,14 @@ import (
 // ActionRunProgram runs the operator's program while the step's host is stopped.
 const ActionRunProgram plan.Action = "while-down"
 
+const afterProgram = "undo the program yourself; the old configuration and unit are in " + op.KeptFolder + ", if it changed them"
+
 func (r Rolling) programRule() engine.Rule {
 	return engine.Rule{
 		Judge: r.judgeProgram,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			h := s.Host(step.Host)
-			return op.RunProgram{Address: h.Address, Hostname: h.Hostname, Record: newRecord(step)}
+			return op.RunProgram{Address: h.Address, Hostname: h.Hostname, Record: newRecord(step), Kept: r.keptFor(h, step)}
 		},
 		Pending: func(s *engine.State, step plan.Step) string {
 			if !programDone(s.Host(step.Host), step) {
@@ -31,7 +33,7 @@ func (r Rolling) programRule() engine.Rule {
 		},
 		Effect:  engine.Says("the program has succeeded"),
 		Refusal: plan.RefusedProgram,
-		Impact:  engine.Impact{Takes: time.Minute, Guessed: true, Stops: true, WayBack: "muster cannot undo what the program has done"},
+		Impact:  engine.Impact{Takes: time.Minute, Guessed: true, Stops: true, WayBack: afterProgram},
 	}
 }
 

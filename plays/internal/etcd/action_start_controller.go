@@ -22,13 +22,14 @@ func (r Rolling) startRule() engine.Rule {
 			return op.Restart{Service: r.ServiceOp(h)}
 		},
 		Pending: func(s *engine.State, step plan.Step) string {
-			// A turn that is given up ends with this host, whatever has become of the others.
+			// After a program that has failed, wait only for this host.
 			if !r.wasTakenDown(s.Host(step.Host), step) {
 				return r.notBack(s, step)
 			}
 			return r.pendingReturn(s, step)
 		},
 		Failed:  r.Failed,
+		WayOut:  r.wayOut,
 		Project: r.projectBack,
 		Note:    ChangesMadeLive,
 		Effect:  engine.Says("the same member has caught up" + r.withAPI(", and its API server is ready")),
@@ -43,6 +44,9 @@ func (r Rolling) judgeStart(s *engine.State, step plan.Step) plan.Decision {
 		return engine.OutOfReach("%s cannot be read, so its controller may be stopped", step.Host).MayClear()
 	case !hasRecord(h, step):
 		return engine.Done("this plan has not stopped it")
+	case step.Rolling.Down && s.IsProjected():
+		// What the program will have mended cannot be foreseen.
+		return engine.Go()
 	case r.Service(h).Active && !r.NextStart(s, memberOf(h, step), *step.Rolling).Goes():
 		// The program has started it, by a reboot perhaps. What it did there must not reach the next host.
 		return r.NextStart(s, memberOf(h, step), *step.Rolling).Refusing("go on after %s", step.Host).Midway()

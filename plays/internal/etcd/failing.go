@@ -25,7 +25,9 @@ func reportFailing(r *engine.Report, cause view.Cause) (found []*engine.Found) {
 
 // thenStart adds the command that starts the controller to a manual remedy. A kubelet restarts etcd by itself.
 func thenStart(r *engine.Report, f *engine.Found) {
-	if h := r.Host(f.Host); r.Has(plan.RestoreQuorum) && !h.Etcd.Running {
+	h := r.Host(f.Host)
+	f.Remedy += whereKept(h)
+	if r.Has(plan.RestoreQuorum) && !h.Etcd.Running {
 		f.Remedy += " Then run `" + r.Command(plan.Request{Play: plan.RestoreQuorum}) + "`."
 	}
 }

@@ -31,6 +31,7 @@ func findInvalidConfigs(r *engine.Report) {
 			f := r.AboutHost(h, "on %s, k0s rejects %s: %s", view.NameOf(h), check.File, check.Problem)
 			f.ByHand("Correct %s on %s, until `k0s config validate --config %[1]s` passes. Do not restart k0s before that.",
 				check.File, view.NameOf(h))
+			f.Remedy += whereKept(h)
 			if !h.Etcd.Running && (h.K0s.Version == "" || h.Vitals.Exit.Program == "k0s") {
 				f.Severity = plan.Critical
 				f.Explains = true

@@ -34,7 +34,10 @@ func findAlarms(r *engine.Report) {
 		}
 		if alarm.Kind != cluster.AlarmNoSpace {
 			f.ByHand("Remove the member and join its host again. Then disarm the alarm with etcdctl.")
-		} else if db := databaseOf(m); db.known() {
+			continue
+		}
+		f.Remedy = "Compact, defragment each member, and disarm the alarm."
+		if db := databaseOf(m); db.known() {
 			f.Message += ", and the cluster takes no writes; " + db.String()
 			explainSize(r.State, f, db)
 		}

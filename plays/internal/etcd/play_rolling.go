@@ -11,9 +11,9 @@ import (
 	"muster/plays/internal/view"
 )
 
-// Plan is the PlanFunc of restart and reboot. A host that is refused leaves the others' turns as they are.
+// Plan is the PlanFunc of restart and reboot. A host that is refused is left out, and the others are not.
 func (r Rolling) Plan(p *engine.Planner) {
-	if planKills(p) || !p.Permits(mayRoll(p)) {
+	if planKills(p) || r.planMending(p) || !p.Permits(mayRoll(p)) {
 		return
 	}
 	order := LeaderLast(p.State)
@@ -63,7 +63,7 @@ func mayRoll(p *engine.Planner) plan.Decision {
 	return engine.Go()
 }
 
-// planController hands the leadership to the member whose turn came before, so that it stays there.
+// planController hands the leadership to the member that was restarted before, so that it stays there.
 func (r Rolling) planController(p *engine.Planner, m *view.Member, previous cluster.MemberID) {
 	if m.Host == nil {
 		p.Refuse(engine.Refuse(plan.RefusedUnseen, "refusing to %s %s: its host is not known", p.Request.Play, m).
@@ -88,7 +88,7 @@ func (r Rolling) planController(p *engine.Planner, m *view.Member, previous clus
 		move.Helper = heir.Host.ID
 		p.Add(move)
 	}
-	for _, step := range r.downAndUp(base) {
+	for _, step := range r.downAndUp(base, p.Request.Program) {
 		p.Add(step)
 	}
 	if base.Rolling.DrainSeconds > 0 {
@@ -113,7 +113,7 @@ func (r Rolling) describeController(p *engine.Planner, m *view.Member) *plan.Rol
 }
 
 // downAndUp gives the steps during which the controller does not answer.
-func (r Rolling) downAndUp(base plan.Step) (steps []plan.Step) {
+func (r Rolling) downAndUp(base plan.Step, program *plan.Program) (steps []plan.Step) {
 	awaited := "and wait until the same member has caught up" + r.withAPI(" and its API server is ready")
 	planned := base.Rolling
 	base.Outage = planned.Outage
@@ -129,8 +129,8 @@ func (r Rolling) downAndUp(base plan.Step) (steps []plan.Step) {
 		return []plan.Step{next(ActionRestartController, "restart %s, %s", planned.Name, awaited)}
 	}
 	steps = []plan.Step{
-		next(ActionStopController, "stop %s for your program", planned.Name),
-		next(ActionRunProgram, "run your program for %s; it is named only when the plan is applied", planned.Name),
+		next(ActionStopController, "stop it for %s", program.Name),
+		next(ActionRunProgram, "run %s on your machine", program.Name),
 	}
 	start := next(ActionStartController, "validate the next start, start %s, %s", planned.Name, awaited)
 	if planned.Reboot {
@@ -146,7 +146,7 @@ func noteController(p *engine.Planner, h *cluster.Host, planned plan.Rolling) {
 			view.Count(p.Tally().Voters, "voter"))
 	}
 	if planned.WhileDown {
-		p.Note("The plan does not say which program runs, or what it does. A resume runs it again for a host where it has not succeeded.")
+		p.Note("A resume runs the program again for a host where it has not succeeded.")
 	}
 	if node := h.Vitals.Node; node != nil && !node.Missing && !node.Ready {
 		p.Note("WARNING: the Node %s is not Ready now. The run stops there, unless it is Ready afterwards.", node.Name)

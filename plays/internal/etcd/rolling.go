@@ -32,6 +32,8 @@ type Rolling struct {
 	Restart func(*cluster.Host) op.Op
 	// Pods names the static pods that outlive the service, or is nil.
 	Pods func(*cluster.Host) *op.RestartPods
+	// Files are those that a program may break so that the controller cannot start: its configuration and its unit.
+	Files func(*cluster.Host) []string
 	// Node is the name of the host's Node, or empty if it has none.
 	Node    func(*cluster.Host) string
 	Kubectl func(*cluster.Host) op.Kubectl

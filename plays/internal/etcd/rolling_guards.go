@@ -19,9 +19,11 @@ func verbOf(step plan.Step) string {
 // mayGoDown guards every step up to the one that takes a controller down, so that none
 // is taken for a restart that will be refused.
 func (r Rolling) mayGoDown(s *engine.State, step plan.Step) plan.Decision {
-	for _, guard := range []engine.Guard{
-		r.isWell, r.wouldComeBack, wouldReconnect, noFindingForbids, clusterCanSpare,
-	} {
+	guards := []engine.Guard{r.isWell, r.wouldComeBack, wouldReconnect, noFindingForbids, clusterCanSpare}
+	if step.Rolling.Down && r.needsMending(s, s.Host(step.Host)) {
+		guards = []engine.Guard{mayStopToMend}
+	}
+	for _, guard := range guards {
 		if d := guard(s, step); !d.Goes() {
 			if hasRecord(s.Host(step.Host), step) {
 				d = d.Midway()

@@ -6,6 +6,7 @@ import (
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
+	"muster/plays/internal/k0s/controller"
 	"muster/plays/internal/k0s/join"
 	"muster/plays/internal/k0s/leave"
 	"muster/plays/internal/k0s/objects"
@@ -26,12 +27,14 @@ func Distribution() *engine.Distribution {
 	etcd.AddDefrag(all)
 	etcd.AddUpdatePeerURL(all)
 	return &engine.Distribution{
-		Name: cluster.K0s,
-		Part: all,
+		Name:    cluster.K0s,
+		Part:    all,
+		Kubectl: controller.KubectlOf,
 		Refine: map[plan.Code]func(*engine.State, *engine.Found){
 			plan.MemberDown:        refineDown,
 			plan.HostnameMixedCase: refineMixedCase,
 		},
+		RefineAll: join.RefineCure,
 		// From v1.34.4 on, k0s exits at each start under such a name.
 		ForbidsReboot: map[plan.Code]engine.RebootBan{etcd.HostnameInvalid: engine.OfItsHost},
 

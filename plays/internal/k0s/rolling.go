@@ -28,6 +28,9 @@ var rolling = etcd.Rolling{
 	NextStart: nextStartIsAsPlanned,
 	Restart:   func(h *cluster.Host) op.Op { return op.Restart{Service: op.K0sService(h)} },
 	Pods:      func(*cluster.Host) *op.RestartPods { return nil },
+	Files: func(h *cluster.Host) []string {
+		return []string{cmp.Or(h.K0s.Config.File, "/etc/k0s/k0s.yaml"), op.K0sService(h).UnitFile()}
+	},
 	Node: func(h *cluster.Host) string {
 		if !h.K0s.Workloads {
 			return ""
@@ -47,7 +50,8 @@ func mayRestartController(s *engine.State, m *view.Member) plan.Decision {
 // nextStartIsAsPlanned refuses a k0s that the operator's program has replaced. An upgrade has rules of its own.
 func nextStartIsAsPlanned(s *engine.State, m *view.Member, planned plan.Rolling) plan.Decision {
 	h := m.Host
-	if h.K0s.DiskVersion != planned.Version {
+	// Nothing shows which version a stopped controller without peers has run.
+	if unknown := planned.Down && planned.Version == ""; !unknown && h.K0s.DiskVersion != planned.Version {
 		return engine.Refuse(plan.RefusedVersionSkew, "the plan is for k0s %s, and %s is on disk",
 			planned.Version, cmp.Or(h.K0s.DiskVersion, "none that works")).
 			Remedy("put the old binary back and apply again; upgrades are for k0sctl or autopilot")

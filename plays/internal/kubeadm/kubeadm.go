@@ -37,6 +37,7 @@ func Distribution() *engine.Distribution {
 	return &engine.Distribution{
 		Name:          cluster.Kubeadm,
 		Part:          all,
+		Kubectl:       rolling.Kubectl,
 		Cures:         cures,
 		Refine:        map[plan.Code]func(*engine.State, *engine.Found){etcd.LearnerStuck: hintAtVersion},
 		RecoverByHand: recoverByHand,

@@ -22,6 +22,12 @@ var rolling = etcd.Rolling{
 	NextStart: manifestKeepsMember,
 	Restart:   func(h *cluster.Host) op.Op { return staticPodsOf(h) },
 	Pods:      func(h *cluster.Host) *op.RestartPods { return new(staticPodsOf(h)) },
+	Files: func(*cluster.Host) (files []string) {
+		for _, pod := range []string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
+			files = append(files, "/etc/kubernetes/manifests/"+pod+".yaml")
+		}
+		return append(files, "/var/lib/kubelet/config.yaml")
+	},
 	// kubeadm names a member after its Node. Every control-plane host has one, and CoreDNS may run there.
 	Node:    func(h *cluster.Host) string { return strings.ToLower(view.NextName(h)) },
 	Kubectl: func(*cluster.Host) op.Kubectl { return op.AdminKubectl() },

@@ -5,6 +5,7 @@ import (
 	"maps"
 
 	"muster/cluster"
+	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
@@ -43,9 +44,10 @@ func Distribution() *engine.Distribution {
 	all.AddRule(etcd.ActionAwaitReplacement, etcd.AwaitReplacementRule(obstaclesToReplacement))
 	removal.AddTo(all)
 	return &engine.Distribution{
-		Name:  cluster.OpenShift,
-		Part:  all,
-		Cures: cures,
+		Name:    cluster.OpenShift,
+		Part:    all,
+		Kubectl: op.OCOn,
+		Cures:   cures,
 		Instead: map[plan.Play]string{
 			plan.RestoreQuorum: "the kubelet starts etcd there, so " + etcd.StartStaticPods(restore),
 			plan.RenewCerts:    "its operators renew the certificates, so read the log of the etcd operator",

@@ -2,6 +2,7 @@ package plain
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"muster/cluster"
@@ -40,10 +41,13 @@ var rolling = etcd.Rolling{
 	NextStart: nextStartKeepsMember,
 	Restart:   func(h *cluster.Host) op.Op { return op.Restart{Service: serviceOf(h)} },
 	Pods:      func(*cluster.Host) *op.RestartPods { return nil },
-	Node:      func(*cluster.Host) string { return "" },
-	Kubectl:   func(*cluster.Host) op.Kubectl { return op.Kubectl{} },
-	Impact:    engine.Impact{Takes: startTakes, Guessed: true, Stops: true},
-	NoAPI:     true,
+	Files: func(h *cluster.Host) []string {
+		return slices.Compact([]string{h.Etcd.Settings.File, serviceOf(h).UnitFile()})
+	},
+	Node:    func(*cluster.Host) string { return "" },
+	Kubectl: func(*cluster.Host) op.Kubectl { return op.Kubectl{} },
+	Impact:  engine.Impact{Takes: startTakes, Guessed: true, Stops: true},
+	NoAPI:   true,
 }
 
 func unitRunsEtcd(_ *engine.State, m *view.Member) plan.Decision {

@@ -28,10 +28,7 @@ func init() {
 		Effect:  engine.Says("a member with a new ID votes and has caught up, and its object is right"),
 		Within:  op.Startup,
 		Refusal: plan.RefusedJoinBlocked,
-		Impact: engine.Impact{
-			Takes: controller.StartTakes, During: tallyDuringJoin,
-			WayBack: "if the join fails, muster removes the half-joined member and stops k0s there",
-		},
+		Impact:  engine.Impact{Takes: controller.StartTakes, During: tallyDuringJoin},
 	})
 }
 

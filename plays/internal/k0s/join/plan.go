@@ -95,7 +95,7 @@ func (j *joinPlan) checkGuards() {
 
 func (j *joinPlan) noteSideEffects() {
 	join := j.base.Join
-	if join.Outage {
+	if join.Outage && !join.Recovering {
 		j.Note("k0s %s joins as a voter at once. From one voter to two, there is no quorum until the new one runs; "+
 			"if it never does, only recover brings the cluster back.", j.Host(j.was.ID).K0s.DiskVersion)
 	}

@@ -26,7 +26,7 @@ func init() {
 		},
 		Project: projectPlaceMember,
 		Effect:  engine.Says("the host has the new member, which has not run yet"),
-		Impact:  engine.Impact{WayBack: "move the new member away, and give what ends in the newest .muster-TIME its old name"},
+		Impact:  engine.Impact{WayBack: "move the new member away, and rename *.muster-TIME back"},
 	})
 }
 

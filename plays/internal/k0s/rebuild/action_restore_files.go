@@ -37,7 +37,7 @@ func init() {
 		Needs:   func(_ plan.Step, needs *op.Needs) { needs.Setups = true },
 		Impact: engine.Impact{
 			Takes:   2 * time.Second,
-			WayBack: "copy the old files back from the newest " + op.AsideFolder + ".muster-TIME in k0s's data directory",
+			WayBack: "copy the files back from DATA-DIR/" + op.AsideFolder + ".muster-TIME",
 		},
 	})
 }
@@ -71,7 +71,7 @@ func (r rebuild) restoreFiles() {
 		if !r.RestoresFiles || r.Obs.MKE4 && controller.LacksService(h) {
 			continue
 		}
-		step := r.duringOutage(ActionRestoreFiles, h.ID, "put the archive's configuration, manifests and keys in place, and keep the old ones")
+		step := r.duringOutage(ActionRestoreFiles, h.ID, "put the archive's configuration, manifests and keys in place")
 		switch {
 		case h.Files == nil:
 			r.Note("WARNING: a saved observation has no files, so this plan cannot show what the archive changes on the hosts.")

@@ -11,7 +11,7 @@ import (
 func init() {
 	rule := etcd.SetAsideRule(judgeSetAsideOther, oldPathsOfStep)
 	rule.Project = func(s *engine.State, step plan.Step) { projectWithoutData(s.Host(step.Host), step.Rebuild) }
-	rule.Impact.WayBack = "give what ends in the newest .muster-TIME its old name"
+	rule.Impact.WayBack = "rename the newest *.muster-TIME back"
 	addRebuildRule(etcd.ActionSetAside, rule)
 }
 

@@ -32,7 +32,7 @@ func init() {
 		Within:  op.Startup,
 		Impact: engine.Impact{
 			Takes: controller.StartTakes, Final: true, Loses: lostWrites, AllPods: lostPods,
-			WayBack: "the old data is kept on every host, but going back to it loses all that the new cluster has written",
+			WayBack: "going back to the old data loses all that is written after it",
 		},
 	})
 	// A resume waits for a first member that is still starting. Once others have joined, their steps say what is missing.
@@ -59,7 +59,7 @@ func lostPods(step plan.Step) string {
 	if step.Rebuild.Snapshot == nil {
 		return ""
 	}
-	return "pods made since the backup are ended, and deleted ones come back"
+	return "pods go back to what they were at the backup"
 }
 
 func judgeStartCluster(s *engine.State, step plan.Step) plan.Decision {

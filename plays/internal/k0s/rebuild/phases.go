@@ -31,7 +31,7 @@ func (r rebuild) placeMember() {
 func (r rebuild) setAsideOthers() {
 	for _, old := range r.Hosts {
 		if h := r.Host(old.ID); h.ID != r.First && len(oldPaths(h, r.Rebuild)) > 0 {
-			r.Add(r.duringOutage(etcd.ActionSetAside, h.ID, "keep the old data where no start can use it"))
+			r.Add(r.duringOutage(etcd.ActionSetAside, h.ID, "keep the old data out of the way"))
 		}
 	}
 }
@@ -72,7 +72,7 @@ func (r rebuild) joinOne(id cluster.HostID) {
 }
 
 func (r rebuild) verify() {
-	const reason = "check the voters, their data, their objects and their keys, and read a Secret through each API server"
+	const reason = "check the voters, their data and keys, and read a Secret"
 	r.Add(plan.Step{Action: ActionVerify, Host: r.First, Finding: r.finding, Reason: reason, Keys: r.keys})
 	if voters := r.Tally().Voters; voters < 3 && !r.Obs.MKE4 {
 		r.LeaveToDo("The cluster has %s, and can take no failure. Grow it to three with add-member.", view.Count(voters, "voter"))

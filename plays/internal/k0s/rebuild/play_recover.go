@@ -33,7 +33,7 @@ func (r rebuild) checkRoomOnSurvivor() {
 }
 
 func (r rebuild) buildFromSurvivor() {
-	r.Note("The database passes through this machine, in a folder under TMPDIR that is deleted when the step ends.")
+	r.Note("The data passes through TMPDIR on this machine, and is then deleted.")
 	r.Try(r.duringOutage(ActionBuildMember, r.First, "make the new member from a copy of its data, with its whole log applied"))
 }
 

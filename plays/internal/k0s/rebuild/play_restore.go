@@ -77,15 +77,15 @@ func newRestore(p *engine.Planner, file *cluster.Snapshot) (rebuild, bool) {
 
 func (r rebuild) checkRoomOnAll() {
 	for _, old := range r.Hosts {
-		if !r.Try(r.step(ActionCheckRoom, old.ID, "check the room, the files and the keys that a start needs, before anything stops")) {
+		if !r.Try(r.step(ActionCheckRoom, old.ID, "check room, files and keys")) {
 			return
 		}
 	}
 }
 
 func (r rebuild) buildFromFile() {
-	r.Note("The file's content passes through this machine, in a folder under TMPDIR that is deleted when the step ends.")
-	r.Try(r.step(ActionBuildMember, r.First, "verify the file once more, and make the new member from it"))
+	r.Note("The data passes through TMPDIR on this machine, and is then deleted.")
+	r.Try(r.step(ActionBuildMember, r.First, "make the new member from the file"))
 }
 
 func (r rebuild) describeFile() {
@@ -198,7 +198,7 @@ func (r rebuild) savePresent() {
 	if m == nil {
 		return
 	}
-	step := r.step(etcd.ActionSnapshot, m.Host.ID, "save the present state, so that this restore can be undone by another")
+	step := r.step(etcd.ActionSnapshot, m.Host.ID, "save the present state")
 	step.Path = etcd.SnapshotPath(m.Host, presentName(r.Rebuild))
 	first := ""
 	if slices.ContainsFunc(hostsInReach(r.State), func(h *cluster.Host) bool { return h.Files != nil && len(h.Files.Diff) > 0 }) {

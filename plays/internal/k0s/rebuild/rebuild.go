@@ -93,7 +93,10 @@ func (r rebuild) lossIsAccepted(voters []view.Voter, loses string) bool {
 	if !ok {
 		return false
 	}
-	r.Note("DATA LOSS: %s.", loses)
+	if r.Snapshot == nil {
+		// Of a restore, the summary says as much.
+		r.Note("DATA LOSS: %s.", loses)
+	}
 	if len(gone) > 0 {
 		r.Note("WARNING: %s must stay off. An old member that starts serves the old data to any client that reaches it, "+
 			"and enough of them would take writes that the new cluster never sees.", strings.Join(gone, " and "))

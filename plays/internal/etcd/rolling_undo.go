@@ -1,0 +1,142 @@
+package etcd
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"muster/cluster"
+	"muster/internal/op"
+	"muster/internal/plan"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/view"
+)
+
+// This file is the way out after a program has left a controller unable to start.
+
+func (r Rolling) keptFor(h *cluster.Host, step plan.Step) op.Kept {
+	return op.Kept{
+		Files:  slices.DeleteFunc(r.Files(h), func(file string) bool { return !path.IsAbs(file) }),
+		Folder: path.Join(op.KeptFolder, step.Rolling.PlanMade.UTC().Format("20060102T150405Z")),
+	}
+}
+
+// needsMending reports whether a controller that muster has once stopped for a program does not serve.
+func (r Rolling) needsMending(s *engine.State, h *cluster.Host) bool {
+	if !view.WasRead(h) || len(h.Maintenance) == 0 {
+		return false
+	}
+	return !s.MemberOn(h).IsHealthy() || !r.NoAPI && h.Vitals.API == cluster.NotReady
+}
+
+// wayOut offers two ways that touch only this host. Applying the plan again would take the same program to the next.
+func (r Rolling) wayOut(s *engine.State, step plan.Step) plan.WayOut {
+	h := s.Host(step.Host)
+	if !hasRecord(h, step) || !r.needsMending(s, h) {
+		return plan.WayOut{}
+	}
+	undo := plan.Request{Play: plan.Restart, AllowOutage: step.Rolling.Outage, ProgramArg: "./undo.sh"}
+	if len(step.Before.Members) > 1 {
+		undo.Member = step.MemberID
+	}
+	wayOut := plan.WayOut{Command: s.Command(undo)}
+	kept := r.keptFor(h, step)
+	if !step.Rolling.Down && slices.ContainsFunc(h.Leftovers, func(l cluster.Leftover) bool { return l.Path == kept.Folder }) {
+		start := r.ServiceOp(h).Restart().String()
+		if r.Service(h).Init == cluster.Systemd {
+			start = "systemctl daemon-reload && " + start
+		}
+		wayOut.ToDo = []string{fmt.Sprintf("On %s, %s has the files from before the program. To go back, copy each to its place (%s), "+
+			"and run `%s`.", view.NameOf(h), kept.Folder, strings.Join(kept.Files, ", "), start)}
+	}
+	return wayOut
+}
+
+// planMending plans the restart of one controller that does not serve, with a program that is to mend it.
+// That is the one that --member names, or the only one. It reports whether the request is of that kind.
+func (r Rolling) planMending(p *engine.Planner) bool {
+	var h *cluster.Host
+	if m := p.Member(p.Request.Member); m != nil {
+		h = m.Host
+	} else if p.Request.Member == 0 && len(p.Controllers()) == 1 {
+		h = p.Controllers()[0]
+	}
+	if p.Request.Play != plan.Restart || p.Request.Program == nil || !r.needsMending(p.State, h) {
+		return false
+	}
+	own := memberInFiles(p.State, h)
+	if own == nil {
+		return false
+	}
+	base := plan.Step{Host: h.ID, MemberID: own.ID, Start: r.Start(h), Rolling: r.describeController(p, own)}
+	base.Rolling.Down = true
+	base.Rolling.Outage = p.Request.AllowOutage && stopMayCostQuorum(p.State, h)
+	// The program that did the harm may have replaced the binary, so the peers say which version is to come back.
+	base.Rolling.Version = ""
+	for _, peer := range p.DataHosts {
+		if peer != h {
+			base.Rolling.Version = cmp.Or(peer.K0s.Version, base.Rolling.Version, peer.K0s.DiskVersion)
+		}
+	}
+	if p.Permits(r.mayGoDown(p.State, base)) {
+		p.Note("%s does not serve now. Its next start is validated only after the program.", view.NameOf(h))
+		for _, step := range r.downAndUp(base, p.Request.Program) {
+			p.Add(step)
+		}
+	}
+	return true
+}
+
+// memberInFiles needs no etcd that answers, since a cluster of one has none while it is down.
+func memberInFiles(s *engine.State, h *cluster.Host) *view.Member {
+	if m := s.MemberOn(h); m != nil {
+		return m
+	}
+	known := view.KnownMembers(h)
+	if len(known) != 1 || known[0].ID != view.OwnID(h) {
+		return nil
+	}
+	m := view.NewMember(known[0])
+	m.Host = h
+	return m
+}
+
+func stopMayCostQuorum(s *engine.State, h *cluster.Host) bool {
+	m := s.MemberOn(h)
+	return !s.Confirmed || m == nil || !s.Tally().Stopped(m.Health).HasQuorum()
+}
+
+// mayStopToMend leaves out the guards on the next start, which is known to fail. They are asked after the program.
+func mayStopToMend(s *engine.State, step plan.Step) plan.Decision {
+	h := s.Host(step.Host)
+	switch upgrade := UpgradeUnderWay(s); {
+	case !s.HasData(h) || h.Boot.ID == "":
+		return engine.Refuse(plan.RefusedNextStart, "it is not seen to have the data of %s", step.MemberID).Remedy(engine.SeeAudit)
+	case upgrade.Sign != "":
+		return engine.Refuse(plan.RefusedBusy, "an upgrade is under way, since %s", upgrade.Sign).Remedy("%s", upgrade.WayOut)
+	case !stopMayCostQuorum(s, h):
+		return engine.Go()
+	case len(view.KnownMembers(h)) > 2 || s.Tally().Voters > 2:
+		return engine.Refuse(plan.RefusedQuorum, "the other voters are not seen to have quorum without it").
+			Remedy("%s", QuorumRemedy(s, step.MemberID)).MayClear()
+	case !step.Rolling.Outage:
+		return engine.Refuse(plan.RefusedOutage, "there is no quorum while it is down").Remedy(engine.AllowOutage)
+	}
+	return engine.Go()
+}
+
+// whereKept adds to a remedy where the files from before a program are, if muster has kept any.
+func whereKept(h *cluster.Host) string {
+	var folders []string
+	for _, l := range h.Leftovers {
+		if path.Dir(l.Path) == op.KeptFolder {
+			folders = append(folders, l.Path)
+		}
+	}
+	if len(folders) == 0 {
+		return ""
+	}
+	return " The files from before --while-down are in " + plan.List(folders[max(0, len(folders)-2):], "and") + "."
+}
