@@ -151,32 +151,73 @@ func (f *file) expandRange(pattern string, at Position) []string {
 	return names
 }
 
+const (
+	controllerWords = `controller|control[-_]?plane|master|manager`
+	// ranks are how playbooks tell the controller that starts the cluster from those that join it.
+	ranks = `init|initial|first|primary|bootstrap|others?|secondary|additional|extra|rest|remaining|join|joining`
+)
+
 var (
 	// controllerGroups matches the names that playbooks give their control plane.
 	controllerGroups = regexp.MustCompile(
-		`(?i)^((k0s|k8s|kube|kubernetes|mke|ucp|init|initial)[-_]?)?(controller|control[-_]?plane|master|manager)s?([-_]?nodes?)?$`)
-	workerGroups = regexp.MustCompile(`(?i)^((k0s|k8s|kube|kubernetes|mke)[-_]?)?workers?([-_]?nodes?)?$`)
+		`(?i)^((k0s|k8s|kube|kubernetes|mke|ucp|` + ranks + `)[-_]?){0,2}(` + controllerWords + `)s?([-_]?(nodes?|` + ranks + `))?$`)
+	// mayBeControllers also matches ingress_controllers and db_masters.
+	mayBeControllers = regexp.MustCompile(`(?i)` + controllerWords)
+	workerGroups     = regexp.MustCompile(`(?i)^((k0s|k8s|kube|kubernetes|mke)[-_]?)?workers?([-_]?nodes?)?$`)
 	// etcdGroups matches Kubespray's name for the voters, which need not be on the control plane.
 	etcdGroups = regexp.MustCompile(`(?i)^etcd([-_]?(nodes?|servers?|hosts?|cluster))?$`)
 )
 
+func (a *ansible) groupsThat(fit func(string) bool) []string {
+	return slices.DeleteFunc(slices.Clone(a.order), func(name string) bool { return !fit(name) })
+}
+
+// holdsControllers goes by --group, or else by the usual names.
+func (a *ansible) holdsControllers(group string) bool {
+	if len(a.Groups) > 0 {
+		return slices.Contains(a.Groups, group) || slices.Contains(a.Groups, "all")
+	}
+	return controllerGroups.MatchString(group)
+}
+
 // controllers lists the hosts of the control plane, and those that are only in a group for etcd.
 func (a *ansible) controllers() (plane, etcdOnly []string) {
-	groups := func(fits func(string) bool) []string {
-		return slices.DeleteFunc(slices.Clone(a.order), func(name string) bool { return !fits(name) })
-	}
-	if len(a.Groups) > 0 {
-		return a.hostsOf(groups(func(name string) bool { return slices.Contains(a.Groups, name) || slices.Contains(a.Groups, "all") })), nil
-	}
 	seen := map[string]bool{}
-	plane = a.unseenHostsOf(groups(controllerGroups.MatchString), seen)
-	return plane, a.unseenHostsOf(groups(etcdGroups.MatchString), seen)
+	plane = a.unseenHostsOf(a.groupsThat(a.holdsControllers), seen)
+	if len(a.Groups) > 0 {
+		return plane, nil
+	}
+	return plane, a.unseenHostsOf(a.groupsThat(etcdGroups.MatchString), seen)
 }
 
 func (a *ansible) noControllers() *Error {
-	return &Error{
+	problem := &Error{
 		Position: Position{a.path, 1}, Cause: "this Ansible inventory has no hosts in a controller group",
-		Fix: "name the group with --group; there are: " + strings.Join(a.order[:min(len(a.order), 20)], ", "),
+		Fix: "name the group with --group",
+	}
+	if empty := a.groupsThat(a.holdsControllers); len(empty) > 0 {
+		problem.Cause = fmt.Sprintf("the group %s has no hosts", empty[0])
+		problem.Fix = "list the controllers in it, or name another group with --group"
+	}
+	// Only so many are tried, since each costs a walk of its descendants.
+	others := slices.DeleteFunc(slices.Clone(a.order[:min(len(a.order), 20)]), func(g string) bool { return len(a.hostsOf([]string{g})) == 0 })
+	if len(others) > 0 {
+		problem.Fix += "; these have hosts: " + strings.Join(others, ", ")
+	}
+	return problem
+}
+
+// warnOfOtherControllers names each group that sounds like controllers, and has a host that was not taken for one.
+func (a *ansible) warnOfOtherControllers(taken []string) {
+	seen := map[string]bool{}
+	for _, name := range taken {
+		seen[name] = true
+	}
+	for _, group := range a.groupsThat(mayBeControllers.MatchString) {
+		if left := slices.IndexFunc(a.groups[group].hosts, func(name string) bool { return !seen[name] }); left >= 0 {
+			a.warn(a.hosts[a.groups[group].hosts[left]].at,
+				fmt.Sprintf("the group %s is not taken for controllers. If it has some, name every such group with --group", group))
+		}
 	}
 }
 

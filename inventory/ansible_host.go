@@ -26,6 +26,7 @@ func (a *ansible) cluster(folders []string) Cluster {
 	// With --group, one file may hold several clusters, and nothing says whose the workers are.
 	if len(a.Groups) == 0 {
 		a.addWorkers(&c, folders)
+		a.warnOfOtherControllers(slices.Concat(plane, etcdOnly))
 	}
 	return c
 }
@@ -34,7 +35,7 @@ func (a *ansible) addWorkers(c *Cluster, folders []string) {
 	r := a.resolver(folders)
 	// The workers' variables must not use up what the next cluster of the file may spend.
 	defer func(visits int) { a.visits = visits }(a.visits)
-	groups := slices.DeleteFunc(slices.Clone(a.order), func(group string) bool { return !workerGroups.MatchString(group) })
+	groups := a.groupsThat(workerGroups.MatchString)
 	for _, name := range a.hostsOf(groups) {
 		c.addWorker(a.file, a.hosts[name].at, func() Host {
 			if a.visits > maxVisits {
@@ -48,7 +49,7 @@ func (a *ansible) addWorkers(c *Cluster, folders []string) {
 
 func (a *ansible) clusterOf(plane, etcdOnly, folders []string) Cluster {
 	r := a.resolver(folders)
-	c := Cluster{Source: Position{a.path, 1}}
+	c := Cluster{Source: Position{a.path, 1}, Format: AnsibleFormat}
 	onPlane := map[string]bool{}
 	for i, name := range slices.Concat(plane, etcdOnly) {
 		if a.visits > maxVisits && len(a.errs) == 0 {

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -73,8 +74,16 @@ func readBlock(block node, transport Transport, strict bool, depth int) Connecti
 	default:
 		c.Bastion = f.file.jumps(bastion.text(), bastion.position())
 	}
-	for _, option := range f.get("options").entries() {
-		f.file.setOption(&c, option.key, option.value.text(), option.value.position())
+	// The login comes first, since a ProxyCommand may refer to the user.
+	options := slices.DeleteFunc(f.get("options").entries(), func(option entry) bool {
+		return f.file.setLogin(&c, sshOption{option.key, option.value.text(), option.value.position()}, f.file.localPath)
+	})
+	for _, option := range options {
+		if strings.EqualFold(option.key, "HostName") && transport == SSH {
+			c.Address = f.file.target(option.value.text(), option.value.position()).Address
+		} else {
+			f.file.setOption(&c, option.key, option.value.text(), option.value.position())
+		}
 	}
 	return c
 }

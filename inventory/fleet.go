@@ -61,7 +61,22 @@ type Cluster struct {
 	// Workers are those of a k0sctl, MKE 4 or Ansible file. They are contacted only to judge an upgrade.
 	Workers []Host
 	Source  Position
+	Format  Format
 }
+
+// A Format is the tool whose file lists a cluster. If two list the same controllers, the earlier one here wins.
+type Format int
+
+// The formats.
+const (
+	NativeFormat Format = iota
+	MKEFormat
+	K0sctlFormat
+	LaunchpadFormat
+	KubeOneFormat
+	AnsibleFormat
+	ListFormat
+)
 
 // Host is a controller, unless Worker is set.
 type Host struct {

@@ -17,7 +17,7 @@ var (
 func readK0sctl(doc node) {
 	top := doc.fields()
 	spec := top.get("spec").fields()
-	readRoledHosts(Cluster{Name: metadataName(top), Source: doc.position()}, spec.get("hosts"), readK0sctlHost)
+	readRoledHosts(Cluster{Format: K0sctlFormat, Name: metadataName(top), Source: doc.position()}, spec.get("hosts"), readK0sctlHost)
 }
 
 func metadataName(top fields) string { return clusterName(top.get("metadata").fields().get("name")) }

@@ -12,7 +12,7 @@ func readKubeOne(doc node) *Error {
 	if list.absent() {
 		list = top.get("hosts")
 	}
-	c := Cluster{Name: clusterName(top.get("name")), Source: doc.position()}
+	c := Cluster{Format: KubeOneFormat, Name: clusterName(top.get("name")), Source: doc.position()}
 	for _, item := range list.items() {
 		f := item.fields()
 		c.Hosts = append(c.Hosts, kubeOneHost{
@@ -46,7 +46,7 @@ func controlPlaneOutput(doc node) node {
 // readKubeOneOutput reads `terraform output -json`, which has a list of addresses and one login for all.
 func readKubeOneOutput(doc node) {
 	f := controlPlaneOutput(doc).fields()
-	c := Cluster{Name: clusterName(f.get("cluster_name")), Source: doc.position()}
+	c := Cluster{Format: KubeOneFormat, Name: clusterName(f.get("cluster_name")), Source: doc.position()}
 	public, private, keys := f.get("public_address").items(), f.get("private_address").items(), f.get("ssh_hosts_keys").items()
 	for i := range max(len(public), len(private)) {
 		at := func(list []node) node {

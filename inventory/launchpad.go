@@ -4,7 +4,7 @@ import "cmp"
 
 func readLaunchpad(doc node) {
 	top := doc.fields()
-	c := Cluster{Name: metadataName(top), MKE3: true, Source: doc.position()}
+	c := Cluster{Format: LaunchpadFormat, Name: metadataName(top), MKE3: true, Source: doc.position()}
 	readRoledHosts(c, top.get("spec").fields().get("hosts"), readLaunchpadHost)
 }
 

@@ -52,6 +52,7 @@ func Load(paths []string, options Options) (*Fleet, error) {
 		l.expand(path, Position{File: path})
 	}
 	l.fleet.Clusters = slices.DeleteFunc(l.fleet.Clusters, func(c Cluster) bool { return c.Source.File == "" })
+	l.mergeFormats()
 	l.nameClusters()
 	l.fillLogins()
 	if len(l.errs) == 0 && len(l.fleet.Clusters) == 0 {
@@ -81,8 +82,8 @@ type loader struct {
 	loaded map[string][]int
 	// including is the chain of files being read, to find a loop.
 	including []string
-	// hosts says where each controller was first listed.
-	hosts map[string]Position
+	// hosts says where each controller was first listed, in each format.
+	hosts map[hostKey]Position
 
 	// parts are the Ansible files of the folder or glob that is being read.
 	parts []*part
@@ -97,7 +98,7 @@ type loader struct {
 
 func newLoader(options Options) *loader {
 	return &loader{
-		Options: options, loaded: map[string][]int{}, hosts: map[string]Position{},
+		Options: options, loaded: map[string][]int{}, hosts: map[hostKey]Position{},
 		projects: map[string]*project{}, varsFolders: map[[2]string]varsFolder{},
 	}
 }
@@ -255,31 +256,37 @@ func (l *loader) reserve() int {
 // address with a controller, which is what a forgotten placeholder looks like.
 func (l *loader) checkHosts(c Cluster, workers ...Host) {
 	own := make(map[string]Position, len(c.Hosts))
-	twice := func(h Host, first Position) {
-		l.fail(h.Source, fmt.Sprintf("host %s is listed twice, also at %s", h.ID(), first),
-			"list each host once, and replace any placeholder with the real address")
-	}
 	for _, h := range c.Hosts {
 		if h.Address == "" {
 			continue
 		}
 		id := strings.ToLower(h.ID())
 		if first, ok := own[id]; ok {
-			twice(h, first)
-		} else if first, ok := l.hosts[h.route()]; ok {
-			twice(h, first)
+			l.listedTwice(h, first)
+		} else if first, ok := l.hosts[hostKey{h.route(), c.Format}]; ok {
+			l.listedTwice(h, first)
 		}
 		if len(l.hosts) == maxHosts {
 			l.fail(h.Source, fmt.Sprintf("more than %d hosts", maxHosts), "split the inventory")
 		}
 		own[id] = h.Source
-		l.hosts[h.route()] = h.Source
+		l.hosts[hostKey{h.route(), c.Format}] = h.Source
 	}
 	for _, w := range workers {
 		if first, ok := own[strings.ToLower(w.ID())]; ok && w.Address != "" {
-			twice(w, first)
+			l.listedTwice(w, first)
 		}
 	}
+}
+
+type hostKey struct {
+	route  string
+	format Format
+}
+
+func (l *loader) listedTwice(h Host, first Position) {
+	l.fail(h.Source, fmt.Sprintf("host %s is listed twice, also at %s", h.ID(), first),
+		"list each host once, and replace any placeholder with the real address")
 }
 
 // route tells hosts apart across clusters, where one private address may be

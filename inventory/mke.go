@@ -6,7 +6,7 @@ func readMKE4(doc node) {
 	top := doc.fields()
 	spec := top.get("spec").fields()
 	dataDir := remotePath(spec.get("providerSpecs").fields().get("k0sProviderSpecs").fields().get("k0sDataDir"))
-	readRoledHosts(Cluster{Name: metadataName(top), MKE4: true, Source: doc.position()}, spec.get("hosts"), func(f fields) Host {
+	readRoledHosts(Cluster{Format: MKEFormat, Name: metadataName(top), MKE4: true, Source: doc.position()}, spec.get("hosts"), func(f fields) Host {
 		h := readK0sctlHost(f)
 		h.DataDir = cmp.Or(h.DataDir, dataDir)
 		return h
@@ -26,7 +26,7 @@ func isMKEHosts(doc node) bool {
 // and removing nodes, with roles, or the flat one for the upgrade from MKE 3,
 // without.
 func readMKEHosts(doc node) {
-	c := Cluster{Source: doc.position()}
+	c := Cluster{Format: MKEFormat, Source: doc.position()}
 	list := doc.fields().get("hosts")
 	items := list.items()
 	if len(items) == 0 || !items[0].fields().has("address") {

@@ -47,7 +47,7 @@ func (f *file) readPlainList() {
 		f.readListInProject()
 		return
 	}
-	c := Cluster{Source: Position{f.path, 1}}
+	c := Cluster{Format: ListFormat, Source: Position{f.path, 1}}
 	for number, line := range contentLines(f.text) {
 		at := Position{f.path, number}
 		for _, name := range f.expandRange(line, at) {

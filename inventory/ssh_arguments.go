@@ -69,12 +69,7 @@ func (f *file) withOptions(c Connection, options []sshOption, locate func(string
 	var proxy sshOption
 	for _, o := range options {
 		switch name := strings.ToLower(o.key); {
-		case name == "user":
-			c.User = cmp.Or(c.User, f.user(o.value, o.at))
-		case name == "port":
-			c.Port = cmp.Or(c.Port, f.port(o.value, o.at))
-		case name == "identityfile":
-			c.KeyPath = cmp.Or(c.KeyPath, locate(strings.TrimSuffix(o.value, ".pub")))
+		case f.setLogin(&c, o, locate):
 		case o.key == "-F":
 			c.ConfigPath = locate(o.value)
 		case name == "proxyjump" || name == "proxycommand":
@@ -94,6 +89,21 @@ func (f *file) withOptions(c Connection, options []sshOption, locate func(string
 		c.Transport = SSH
 	}
 	return c, proxy.key != ""
+}
+
+// setLogin takes a user, a port or a key, unless the connection has one. It reports whether the option is one of those.
+func (f *file) setLogin(c *Connection, o sshOption, locate func(string) string) bool {
+	switch strings.ToLower(o.key) {
+	case "user":
+		c.User = cmp.Or(c.User, f.user(o.value, o.at))
+	case "port":
+		c.Port = cmp.Or(c.Port, f.port(o.value, o.at))
+	case "identityfile":
+		c.KeyPath = cmp.Or(c.KeyPath, locate(strings.TrimSuffix(o.value, ".pub")))
+	default:
+		return false
+	}
+	return true
 }
 
 // setProxy takes a ProxyJump, or a ProxyCommand that means the same. It reports whether that was understood.
@@ -140,12 +150,7 @@ func (f *file) jumpCommand(command sshOption, locate func(string) string, depth 
 	hop.AsOperator = true
 	for _, o := range options {
 		switch name := strings.ToLower(o.key); {
-		case name == "user":
-			hop.User = cmp.Or(hop.User, f.user(o.value, o.at))
-		case name == "port":
-			hop.Port = cmp.Or(hop.Port, f.port(o.value, o.at))
-		case name == "identityfile":
-			hop.KeyPath = cmp.Or(hop.KeyPath, locate(o.value))
+		case f.setLogin(&hop, o, locate):
 		case name == "proxyjump" || name == "proxycommand":
 			o.value = strings.ReplaceAll(o.value, "%%", "%")
 			if hop.Bastion == nil && !f.setProxy(&hop, o, locate, depth+1) {
