@@ -40,7 +40,7 @@ linters:
         inventory:
           list-mode: lax
           files: ["**/inventory/**"]
-          allow: [muster/internal/textfile]
+          allow: [muster/internal/textfile, muster/inventory/internal]
           deny: [{pkg: muster/, desc: inventory only reads files}]
         pure:
           files: ["**/plays/**", "**/cluster/*.go", "**/internal/op/*.go", "**/internal/plan/*.go", "!$test"]

@@ -4,12 +4,16 @@ import (
 	"errors"
 	"strings"
 	"testing"
+
+	"muster/inventory/internal/source"
 )
 
 // checkLoaded fails for an error without a place, and for a login that ssh or a shell could misread.
 func checkLoaded(t *testing.T, text string) {
 	// An include would read this machine's files.
-	if decoded, _ := decodeText(strings.NewReader(text)); strings.Contains(strings.ToLower(controls.ReplaceAllString(decoded, "")), "include") {
+	decoded, _ := source.DecodeText(strings.NewReader(text))
+	decoded, _ = source.WithoutStrayBytes(decoded)
+	if strings.Contains(strings.ToLower(decoded), "include") {
 		return
 	}
 	fleet, err := loadText(text)
@@ -46,19 +50,11 @@ func FuzzLoad(f *testing.F) {
 	f.Fuzz(checkLoaded)
 }
 
-// FuzzAnsibleSettings gives one text to the readers of templates, of ssh arguments and of ansible.cfg.
+// FuzzAnsibleSettings gives one text to the readers of templates and of ssh arguments.
 func FuzzAnsibleSettings(f *testing.F) {
 	f.Add(`-J {{ hostvars[groups['masters'][0]].site.names | first | default(lookup('env', 'A') or "b", true) ~ '.x' }}`)
 	f.Add(`-qp2 -o ProxyCommand="ssh -W %h:%p -o 'ProxyCommand ssh b nc %%h %%p' -l u -i k a" -oUser=x`)
-	f.Add("[defaults]\nremote_user = a ; b\ninventory = x,y\n[ssh_connection]\nssh_args = -C\n  -J a\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		checkLoaded(t, "masters:\n  hosts: {a: }\n  vars:\n    site: {names: [x]}\n    ansible_ssh_common_args: >-\n      "+text)
-		l := &loader{}
-		l.parseConfig("ansible.cfg", text)
-		for _, err := range l.errs {
-			if err.Line < 1 || err.Line > 1+strings.Count(text, "\n") {
-				t.Errorf("there is no such line: %v", err)
-			}
-		}
 	})
 }

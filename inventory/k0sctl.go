@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"muster/inventory/internal/source"
+
 	"github.com/google/shlex"
 )
 
@@ -14,82 +16,84 @@ var (
 	workerRoles     = []string{"worker", "msr", "dtr"}
 )
 
-func readK0sctl(doc node) {
-	top := doc.fields()
-	spec := top.get("spec").fields()
-	readRoledHosts(Cluster{Format: K0sctlFormat, Name: metadataName(top), Source: doc.position()}, spec.get("hosts"), readK0sctlHost)
+func readK0sctl(doc source.Node) {
+	top := doc.Fields()
+	spec := top.Get("spec").Fields()
+	readRoledHosts(Cluster{Format: source.K0sctlFormat, Name: metadataName(top), Source: doc.Position()}, spec.Get("hosts"), readK0sctlHost)
 }
 
-func metadataName(top fields) string { return clusterName(top.get("metadata").fields().get("name")) }
+func metadataName(top source.Fields) string {
+	return clusterName(top.Get("metadata").Fields().Get("name"))
+}
 
 // readRoledHosts reads a list of hosts that each have a role, as k0sctl, MKE 4
 // and Launchpad write them.
-func readRoledHosts(c Cluster, list node, readHost func(fields) Host) {
+func readRoledHosts(c Cluster, list source.Node, readHost func(source.Fields) Host) {
 	var workers []Host
-	before := len(list.file.errs)
-	items := list.items()
+	before := len(list.File.Errs)
+	items := list.Items()
 	for _, item := range items {
-		f := item.fields()
-		switch role := strings.ReplaceAll(strings.ToLower(f.get("role").text()), " ", ""); {
+		f := item.Fields()
+		switch role := strings.ReplaceAll(strings.ToLower(f.Get("role").Text()), " ", ""); {
 		case slices.Contains(controllerRoles, role):
 			h := readHost(f)
-			h.Source = item.position()
+			h.Source = item.Position()
 			if h.Transport == "" {
-				item.fail("this controller has no ssh, openSSH or localhost block", "add one, and check its spelling and indentation")
+				item.Fail("this controller has no ssh, openSSH or localhost block", "add one, and check its spelling and indentation")
 			}
-			item.requireAddress(h.Connection)
+			item.RequireAddress(h.Connection)
 			c.Hosts = append(c.Hosts, h)
 		case slices.Contains(workerRoles, role):
 			workers = append(workers, peekWorker(item))
 			// MKE 3 has no k0s to upgrade, and muster speaks no WinRM.
-			if !c.MKE3 && !f.has("winRM") {
-				c.addWorker(item.file, item.position(), func() Host {
+			if !c.MKE3 && !f.Has("winRM") {
+				c.AddWorker(item.File, item.Position(), func() Host {
 					h := readHost(f)
-					item.requireAddress(h.Connection)
+					item.RequireAddress(h.Connection)
 					return h
 				})
 			}
 		case role == "":
-			item.fail("this host has no role", "add `role: controller` or `role: worker`")
+			item.Fail("this host has no role", "add `role: controller` or `role: worker`")
 		default:
-			f.get("role").fail(fmt.Sprintf("unknown role %q", role), suggest(role, slices.Concat(controllerRoles, workerRoles)))
+			f.Get("role").Fail(fmt.Sprintf("unknown role %q", role), source.Suggest(role, slices.Concat(controllerRoles, workerRoles)))
 		}
 	}
 	switch {
-	case len(list.file.errs) > before:
+	case len(list.File.Errs) > before:
 	case len(items) == 0:
-		list.fail("there are no hosts under spec.hosts, as in a template", "fill the list in, or leave this file out")
+		list.Fail("there are no hosts under spec.hosts, as in a template", "fill the list in, or leave this file out")
 	case len(c.Hosts) == 0:
-		list.fail("none of these hosts is a controller", "give the file that lists the controllers")
+		list.Fail("none of these hosts is a controller", "give the file that lists the controllers")
 	}
-	list.file.add(c, workers...)
+	list.File.Add(c, workers...)
 }
 
-func peekWorker(item node) Host {
-	h := Host{Source: item.position()}
-	if ssh := item.peek("ssh"); ssh.peek("bastion").absent() && ssh.peek("<<").absent() {
-		h.Address = ssh.peek("address").raw()
-		if port := ssh.peek("port").raw(); port != "" && port != "22" {
+func peekWorker(item source.Node) Host {
+	h := Host{Source: item.Position()}
+	if ssh := item.Peek("ssh"); ssh.Peek("bastion").Absent() && ssh.Peek("<<").Absent() {
+		h.Address = ssh.Peek("address").Raw()
+		if port := ssh.Peek("port").Raw(); port != "" && port != "22" {
 			h.Address += ":" + port
 		}
 	}
 	return h
 }
 
-func readK0sctlHost(f fields) Host {
+func readK0sctlHost(f source.Fields) Host {
 	h := Host{
-		Connection: readConnection(f, false), Reset: f.get("reset").flag(),
-		PrivateAddress: f.get("privateAddress").optional(), Binary: remotePath(f.get("k0sInstallPath")),
+		Connection: source.ReadConnection(f, false), Reset: f.Get("reset").Flag(),
+		PrivateAddress: f.Get("privateAddress").Optional(), Binary: remotePath(f.Get("k0sInstallPath")),
 	}
-	h.DataDir = cmp.Or(dataDirFlag(f.get("installFlags")), remotePath(f.get("dataDir")))
+	h.DataDir = cmp.Or(dataDirFlag(f.Get("installFlags")), remotePath(f.Get("dataDir")))
 	return h
 }
 
 // dataDirFlag finds --data-dir among flags that may be quoted, or split over items.
-func dataDirFlag(flags node) string {
+func dataDirFlag(flags source.Node) string {
 	var words []string
-	for _, item := range flags.items() {
-		split, _ := shlex.Split(item.raw())
+	for _, item := range flags.Items() {
+		split, _ := shlex.Split(item.Raw())
 		words = append(words, split...)
 	}
 	dir := ""
@@ -100,7 +104,7 @@ func dataDirFlag(flags node) string {
 			dir = words[i+1]
 		}
 	}
-	if !strings.HasPrefix(dir, "/") || unsetMark.MatchString(dir) {
+	if !strings.HasPrefix(dir, "/") || source.UnsetMark.MatchString(dir) {
 		return ""
 	}
 	return dir

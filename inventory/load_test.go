@@ -238,8 +238,8 @@ func TestWhatIsPastALimitIsRefusedByName(t *testing.T) {
 		laughs += fmt.Sprintf("x-%d: &a%[1]d {<<: [*a%d, *a%[2]d, *a%[2]d]}\n", i, i-1)
 	}
 	for want, text := range map[string]string{
-		"larger than 32 MiB":          nativeHead + strings.Repeat("#", maxFileBytes),
-		"more than 2500000 YAML":      nativeHead + "clusters: [" + strings.Repeat("a,", maxNodes) + "]",
+		"larger than 32 MiB":          nativeHead + strings.Repeat("#", 32<<20),
+		"more than 2500000 YAML":      nativeHead + "clusters: [" + strings.Repeat("a,", 2_500_000) + "]",
 		"aliases expand to too many":  nativeHead + laughs + "clusters: [*a29]",
 		"merge keys are nested":       nativeHead + "clusters: [&a {<<: *a}]",
 		"groups are nested too":       "all: &a {children: {b: *a}}",

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"muster/inventory/internal/source"
 )
 
 // mergeFormats makes one cluster of those that the files of several tools describe, such as k0sctl's and Ansible's.
@@ -13,8 +15,8 @@ import (
 //	Ansible has all of them, and a further one.              One cluster, with that one too. It may be a voter.
 //	One Ansible group has the controllers of two clusters.   Those two.
 //	Each has a controller that the other lacks.              A mistake: a host is listed twice.
-func (l *loader) mergeFormats() {
-	all := l.fleet.Clusters
+func (l *walker) mergeFormats() {
+	all := l.Fleet.Clusters
 	if !slices.ContainsFunc(all, func(c Cluster) bool { return c.Format != all[0].Format }) {
 		return
 	}
@@ -28,19 +30,19 @@ func (l *loader) mergeFormats() {
 		owner := l.absorb(c, owners)
 		for _, h := range owner.Hosts {
 			if h.Address != "" {
-				owners[h.route()] = cmp.Or(owners[h.route()], owner)
+				owners[h.Route()] = cmp.Or(owners[h.Route()], owner)
 			}
 		}
 	}
-	l.fleet.Clusters = slices.DeleteFunc(all, func(c Cluster) bool { return c.Source.File == "" })
+	l.Fleet.Clusters = slices.DeleteFunc(all, func(c Cluster) bool { return c.Source.File == "" })
 }
 
 // absorb empties c if other clusters have its hosts. It returns the cluster that has c's own hosts from now on.
-func (l *loader) absorb(c *Cluster, owners map[string]*Cluster) *Cluster {
+func (l *walker) absorb(c *Cluster, owners map[string]*Cluster) *Cluster {
 	var shared, further []Host
 	var others []*Cluster
 	for _, h := range c.Hosts {
-		switch owner := owners[h.route()]; {
+		switch owner := owners[h.Route()]; {
 		case owner == nil || owner.Format == c.Format:
 			further = append(further, h)
 		case !slices.Contains(others, owner):
@@ -54,7 +56,7 @@ func (l *loader) absorb(c *Cluster, owners map[string]*Cluster) *Cluster {
 	case len(others) == 0:
 		return c
 	case len(further) > 0 && (len(others) > 1 || len(shared) < len(others[0].Hosts)):
-		l.listedTwice(shared[0], others[0].Source)
+		l.ListedTwice(shared[0], others[0].Source)
 		return c
 	case len(others) == 1:
 		l.mergeInto(others[0], *c, further)
@@ -63,13 +65,13 @@ func (l *loader) absorb(c *Cluster, owners map[string]*Cluster) *Cluster {
 	return others[0]
 }
 
-func (l *loader) mergeInto(c *Cluster, other Cluster, further []Host) {
+func (l *walker) mergeInto(c *Cluster, other Cluster, further []Host) {
 	for _, h := range further {
-		l.warn(h.Source, fmt.Sprintf("%s is not in %s, and is taken for one more controller of that cluster", h.ID(), c.Source.File))
+		l.Warn(h.Source, fmt.Sprintf("%s is not in %s, and is taken for one more controller of that cluster", h.ID(), c.Source.File))
 	}
 	c.Hosts = append(c.Hosts, further...)
 	c.Name = cmp.Or(c.Name, other.Name)
-	c.Labels = overlay(other.Labels, c.Labels)
+	c.Labels = source.Overlay(other.Labels, c.Labels)
 	c.MKE4 = c.MKE4 || other.MKE4
 	if len(c.Workers) == 0 {
 		c.Workers = other.Workers

@@ -1,44 +1,48 @@
 package inventory
 
-import "cmp"
+import (
+	"cmp"
 
-func readMKE4(doc node) {
-	top := doc.fields()
-	spec := top.get("spec").fields()
-	dataDir := remotePath(spec.get("providerSpecs").fields().get("k0sProviderSpecs").fields().get("k0sDataDir"))
-	readRoledHosts(Cluster{Format: MKEFormat, Name: metadataName(top), MKE4: true, Source: doc.position()}, spec.get("hosts"), func(f fields) Host {
+	"muster/inventory/internal/source"
+)
+
+func readMKE4(doc source.Node) {
+	top := doc.Fields()
+	spec := top.Get("spec").Fields()
+	dataDir := remotePath(spec.Get("providerSpecs").Fields().Get("k0sProviderSpecs").Fields().Get("k0sDataDir"))
+	readRoledHosts(Cluster{Format: source.MKEFormat, Name: metadataName(top), MKE4: true, Source: doc.Position()}, spec.Get("hosts"), func(f source.Fields) Host {
 		h := readK0sctlHost(f)
 		h.DataDir = cmp.Or(h.DataDir, dataDir)
 		return h
 	})
 }
 
-func isMKEHosts(doc node) bool {
-	hosts := doc.peek("hosts")
-	if !hosts.isList() || len(hosts.yaml.Content) == 0 {
+func isMKEHosts(doc source.Node) bool {
+	hosts := doc.Peek("hosts")
+	if !hosts.IsList() || len(hosts.YAML.Content) == 0 {
 		return false
 	}
-	first := doc.file.node(hosts.yaml.Content[0])
-	return !first.peek("address").absent() || first.peek("ssh").isMap() || first.peek("openSSH").isMap()
+	first := doc.File.Node(hosts.YAML.Content[0])
+	return !first.Peek("address").Absent() || first.Peek("ssh").IsMap() || first.Peek("openSSH").IsMap()
 }
 
 // readMKEHosts reads either file that MKE calls hosts.yaml: the one for adding
 // and removing nodes, with roles, or the flat one for the upgrade from MKE 3,
 // without.
-func readMKEHosts(doc node) {
-	c := Cluster{Format: MKEFormat, Source: doc.position()}
-	list := doc.fields().get("hosts")
-	items := list.items()
-	if len(items) == 0 || !items[0].fields().has("address") {
+func readMKEHosts(doc source.Node) {
+	c := Cluster{Format: source.MKEFormat, Source: doc.Position()}
+	list := doc.Fields().Get("hosts")
+	items := list.Items()
+	if len(items) == 0 || !items[0].Fields().Has("address") {
 		c.MKE4 = true
 		readRoledHosts(c, list, readK0sctlHost)
 		return
 	}
 	c.MKE3 = true
 	for _, item := range items {
-		h := Host{Connection: readLogin(item.fields(), "port", "keyPath"), MaybeWorker: true, Source: item.position()}
-		item.requireAddress(h.Connection)
+		h := Host{Connection: source.ReadLogin(item.Fields(), "port", "keyPath"), MaybeWorker: true, Source: item.Position()}
+		item.RequireAddress(h.Connection)
 		c.Hosts = append(c.Hosts, h)
 	}
-	doc.file.add(c)
+	doc.File.Add(c)
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 	"unicode"
 
+	"muster/inventory/internal/source"
+
 	"k8s.io/apimachinery/pkg/api/validate/content"
 )
 
@@ -22,30 +24,30 @@ var (
 	hexID         = regexp.MustCompile(`^[0-9a-fA-F]{1,16}$`)
 )
 
-func readNative(doc node) {
-	top := doc.fields()
-	if version := top.get("apiVersion"); version.text() != nativeVersion {
-		version.fail(fmt.Sprintf("apiVersion is %q, and this muster reads %s", version.raw(), nativeVersion),
+func (l *walker) readNative(doc source.Node) {
+	top := doc.Fields()
+	if version := top.Get("apiVersion"); version.Text() != nativeVersion {
+		version.Fail(fmt.Sprintf("apiVersion is %q, and this muster reads %s", version.Raw(), nativeVersion),
 			"correct it, or upgrade muster")
 		return
 	}
-	if kind := top.get("kind"); kind.text() != "Fleet" {
-		kind.fail(fmt.Sprintf("kind is %q", kind.raw()), "write `kind: Fleet`")
+	if kind := top.Get("kind"); kind.Text() != "Fleet" {
+		kind.Fail(fmt.Sprintf("kind is %q", kind.Raw()), "write `kind: Fleet`")
 	}
-	top.only("apiVersion", "kind", "defaults", "include", "clusters", "plays", "ignore")
-	f := doc.file
-	base := readDefaults(top.get("defaults"), defaults{})
-	for _, item := range top.get("clusters").items() {
+	top.Only("apiVersion", "kind", "defaults", "include", "clusters", "plays", "ignore")
+	f := doc.File
+	base := readDefaults(top.Get("defaults"), defaults{})
+	for _, item := range top.Get("clusters").Items() {
 		readNativeCluster(item, base)
 	}
-	for _, item := range top.get("include").items() {
-		include(item, base)
+	for _, item := range top.Get("include").Items() {
+		l.include(item, base)
 	}
-	for _, item := range top.get("plays").items() {
-		f.fleet.Plays = append(f.fleet.Plays, readPlay(item))
+	for _, item := range top.Get("plays").Items() {
+		f.Fleet.Plays = append(f.Fleet.Plays, readPlay(item))
 	}
-	for _, item := range top.get("ignore").items() {
-		f.fleet.Ignores = append(f.fleet.Ignores, readIgnore(item))
+	for _, item := range top.Get("ignore").Items() {
+		f.Fleet.Ignores = append(f.Fleet.Ignores, readIgnore(item))
 	}
 }
 
@@ -55,11 +57,11 @@ type defaults struct {
 	labels map[string]string
 }
 
-func readDefaults(n node, outer defaults) defaults {
-	f := n.fields().only(defaultsKeys...)
-	d := defaults{Host: readNativeSettings(f), labels: overlay(outer.labels, readLabels(f.get("labels")))}
+func readDefaults(n source.Node, outer defaults) defaults {
+	f := n.Fields().Only(defaultsKeys...)
+	d := defaults{Host: readNativeSettings(f), labels: source.Overlay(outer.labels, readLabels(f.Get("labels")))}
 	if d.Address != "" {
-		n.fail("defaults has an address", "give each host its own")
+		n.Fail("defaults has an address", "give each host its own")
 	}
 	d.Host = outer.fill(d.Host)
 	return d
@@ -78,52 +80,52 @@ func (d defaults) fill(h Host) Host {
 	}
 	if h.Transport == OpenSSH {
 		h.ConfigPath = cmp.Or(h.ConfigPath, d.ConfigPath)
-		h.Options = overlay(d.Options, h.Options)
+		h.Options = source.Overlay(d.Options, h.Options)
 	}
 	return h
 }
 
-func readNativeSettings(f fields) Host {
+func readNativeSettings(f source.Fields) Host {
 	return Host{
-		Connection: readConnection(f, true), Source: f.position(),
-		DataDir: remotePath(f.get("dataDir")), Binary: remotePath(f.get("k0sInstallPath")),
+		Connection: source.ReadConnection(f, true), Source: f.Position(),
+		DataDir: remotePath(f.Get("dataDir")), Binary: remotePath(f.Get("k0sInstallPath")),
 	}
 }
 
-func remotePath(n node) string {
-	path := n.optional()
+func remotePath(n source.Node) string {
+	path := n.Optional()
 	if path != "" && (!strings.HasPrefix(path, "/") || strings.ContainsFunc(path, unicode.IsControl)) {
-		n.fail(fmt.Sprintf("%s is %q", n.key, path), "give an absolute path on the host")
+		n.Fail(fmt.Sprintf("%s is %q", n.Key, path), "give an absolute path on the host")
 		return ""
 	}
 	return path
 }
 
-func readNativeCluster(n node, base defaults) {
-	f := n.fields().only("name", "labels", "distribution", "allowOutage", "management", "defaults", "hosts", "workers")
-	base = readDefaults(f.get("defaults"), base)
+func readNativeCluster(n source.Node, base defaults) {
+	f := n.Fields().Only("name", "labels", "distribution", "allowOutage", "management", "defaults", "hosts", "workers")
+	base = readDefaults(f.Get("defaults"), base)
 	c := Cluster{
-		Name: clusterName(f.get("name")), Labels: overlay(base.labels, readLabels(f.get("labels"))), Source: n.position(),
-		Distribution: strings.ToLower(f.get("distribution").text()), AllowOutage: f.get("allowOutage").flag(),
-		Management: readManagement(f.get("management")),
+		Name: clusterName(f.Get("name")), Labels: source.Overlay(base.labels, readLabels(f.Get("labels"))), Source: n.Position(),
+		Distribution: strings.ToLower(f.Get("distribution").Text()), AllowOutage: f.Get("allowOutage").Flag(),
+		Management: readManagement(f.Get("management")),
 	}
 	if c.Distribution != "" && !slices.Contains(distributions, c.Distribution) {
-		f.get("distribution").fail(fmt.Sprintf("unknown distribution %q", c.Distribution), suggest(c.Distribution, distributions))
+		f.Get("distribution").Fail(fmt.Sprintf("unknown distribution %q", c.Distribution), source.Suggest(c.Distribution, distributions))
 	}
 	if c.Distribution == "mke4" {
 		c.Distribution, c.MKE4 = "k0s", true
 	}
-	c.Hosts = readNativeHosts(f.get("hosts"), base, false)
-	if hosts := f.get("hosts"); len(c.Hosts) == 0 && (hosts.absent() || hosts.isList()) {
-		n.fail("this cluster has no hosts", "list its controllers under hosts:")
+	c.Hosts = readNativeHosts(f.Get("hosts"), base, false)
+	if hosts := f.Get("hosts"); len(c.Hosts) == 0 && (hosts.Absent() || hosts.IsList()) {
+		n.Fail("this cluster has no hosts", "list its controllers under hosts:")
 	}
-	c.Hosts = append(c.Hosts, readNativeHosts(f.get("workers"), base, true)...)
-	n.file.add(c)
+	c.Hosts = append(c.Hosts, readNativeHosts(f.Get("workers"), base, true)...)
+	n.File.Add(c)
 }
 
-func readNativeHosts(list node, base defaults, workers bool) []Host {
+func readNativeHosts(list source.Node, base defaults, workers bool) []Host {
 	var hosts []Host
-	for _, item := range list.items() {
+	for _, item := range list.Items() {
 		h := base.fill(readNativeHost(item))
 		h.Transport = cmp.Or(h.Transport, SSH)
 		h.Worker = workers
@@ -132,60 +134,60 @@ func readNativeHosts(list node, base defaults, workers bool) []Host {
 	return hosts
 }
 
-func readNativeHost(n node) Host {
-	h := Host{Source: n.position()}
-	if n.isMap() {
-		f := n.fields().only(hostKeys...)
+func readNativeHost(n source.Node) Host {
+	h := Host{Source: n.Position()}
+	if n.IsMap() {
+		f := n.Fields().Only(hostKeys...)
 		h = readNativeSettings(f)
-		h.PrivateAddress = f.get("privateAddress").text()
-		h.Labels = readLabels(f.get("labels"))
+		h.PrivateAddress = f.Get("privateAddress").Text()
+		h.Labels = readLabels(f.Get("labels"))
 	} else {
-		h.Connection = n.file.target(n.text(), n.position())
+		h.Connection = n.File.ParseTarget(n.Text(), n.Position())
 		h.Transport = ""
 	}
-	n.requireAddress(h.Connection)
+	n.RequireAddress(h.Connection)
 	return h
 }
 
-func clusterName(n node) string {
-	name := n.optional()
-	if strings.ContainsFunc(name, unicode.IsControl) || templateMark.MatchString(name) {
-		n.fail(fmt.Sprintf("%q is not a valid cluster name", name), "use plain text, and render any template first")
+func clusterName(n source.Node) string {
+	name := n.Optional()
+	if strings.ContainsFunc(name, unicode.IsControl) || source.TemplateMark.MatchString(name) {
+		n.Fail(fmt.Sprintf("%q is not a valid cluster name", name), "use plain text, and render any template first")
 	}
 	return name
 }
 
-func readLabels(n node) map[string]string {
+func readLabels(n source.Node) map[string]string {
 	var labels map[string]string
-	for _, e := range n.entries() {
-		value := e.value.text()
-		if len(content.IsLabelKey(e.key))+len(content.IsLabelValue(value)) > 0 {
-			e.value.fail(fmt.Sprintf("no selector could match the label %q", e.key+"="+value), "use up to 63 letters, digits and . _ -")
+	for _, e := range n.Entries() {
+		value := e.Value.Text()
+		if len(content.IsLabelKey(e.Key))+len(content.IsLabelValue(value)) > 0 {
+			e.Value.Fail(fmt.Sprintf("no selector could match the label %q", e.Key+"="+value), "use up to 63 letters, digits and . _ -")
 		}
 		if labels == nil {
 			labels = map[string]string{}
 		}
-		labels[e.key] = value
+		labels[e.Key] = value
 	}
 	return labels
 }
 
 // include reads other files. Their clusters take this file's default labels,
 // and their hosts its default login where they give none.
-func include(n node, base defaults) {
-	path := n.text()
+func (l *walker) include(n source.Node, base defaults) {
+	path := n.Text()
 	if path == "" {
-		n.fail("this include is empty", "name a file, a folder or a glob")
+		n.Fail("this include is empty", "name a file, a folder or a glob")
 		return
 	}
 	if !filepath.IsAbs(path) {
-		path = filepath.Join(filepath.Dir(n.file.path), path)
+		path = filepath.Join(filepath.Dir(n.File.Path), path)
 	}
-	first := len(n.file.reached)
-	n.file.expand(path, n.position())
-	for _, i := range n.file.reached[first:] {
-		c := &n.file.fleet.Clusters[i]
-		c.Labels = overlay(base.labels, c.Labels)
+	first := len(n.File.Reached)
+	l.expand(path, n.Position())
+	for _, i := range n.File.Reached[first:] {
+		c := &n.File.Fleet.Clusters[i]
+		c.Labels = source.Overlay(base.labels, c.Labels)
 		for k, h := range c.Hosts {
 			c.Hosts[k] = base.fill(h)
 		}
@@ -195,38 +197,38 @@ func include(n node, base defaults) {
 	}
 }
 
-func readSelection(f fields) Selection {
-	s := Selection{Labels: f.get("select").text()}
-	if name := f.get("cluster").text(); name != "" {
+func readSelection(f source.Fields) Selection {
+	s := Selection{Labels: f.Get("select").Text()}
+	if name := f.Get("cluster").Text(); name != "" {
 		s.Clusters = []string{name}
 	}
 	if _, err := s.Compile(); err != nil {
-		f.get("select").fail(err.Error(), "correct the selector")
+		f.Get("select").Fail(err.Error(), "correct the selector")
 	}
 	return s
 }
 
-func readPlay(n node) Play {
-	f := n.fields().only("play", "cluster", "select", "member", "allowRemoval", "allowOutage")
+func readPlay(n source.Node) Play {
+	f := n.Fields().Only("play", "cluster", "select", "member", "allowRemoval", "allowOutage")
 	p := Play{
-		Play: f.get("play").text(), Selection: readSelection(f), Member: f.get("member").text(),
-		AllowRemoval: f.get("allowRemoval").flag(), AllowOutage: f.get("allowOutage").flag(), Source: n.position(),
+		Play: f.Get("play").Text(), Selection: readSelection(f), Member: f.Get("member").Text(),
+		AllowRemoval: f.Get("allowRemoval").Flag(), AllowOutage: f.Get("allowOutage").Flag(), Source: n.Position(),
 	}
 	// These plays run again and again, and a name or an address would later match the member's replacement.
 	oneCluster := len(p.Clusters) == 1 && !strings.ContainsAny(p.Clusters[0], "*?")
 	if p.Member != "" && (!hexID.MatchString(p.Member) || !oneCluster) {
-		n.fail("a removal under plays: takes one cluster and a hexadecimal member ID", "copy both from `muster audit`")
+		n.Fail("a removal under plays: takes one cluster and a hexadecimal member ID", "copy both from `muster audit`")
 	}
 	return p
 }
 
-func readIgnore(n node) Ignore {
-	f := n.fields().only("code", "cluster", "select", "until", "reason")
-	rule := Ignore{Code: f.get("code").text(), Selection: readSelection(f), Reason: f.get("reason").text(), Source: n.position()}
-	if until := f.get("until").text(); until != "" {
+func readIgnore(n source.Node) Ignore {
+	f := n.Fields().Only("code", "cluster", "select", "until", "reason")
+	rule := Ignore{Code: f.Get("code").Text(), Selection: readSelection(f), Reason: f.Get("reason").Text(), Source: n.Position()}
+	if until := f.Get("until").Text(); until != "" {
 		var err error
 		if rule.Until, err = time.Parse(time.DateOnly, until); err != nil {
-			f.get("until").fail(fmt.Sprintf("%q is not a date", until), "write it as 2027-03-01")
+			f.Get("until").Fail(fmt.Sprintf("%q is not a date", until), "write it as 2027-03-01")
 		}
 	}
 	return rule

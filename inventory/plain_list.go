@@ -5,6 +5,9 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"muster/inventory/internal/ansible"
+	"muster/inventory/internal/source"
 )
 
 // contentLines gives the lines that are not blank or comments, with their numbers.
@@ -42,37 +45,22 @@ func isPlainList(text string) bool {
 }
 
 // readPlainList reads one [user@]host[:port] a line, as the controllers of one cluster.
-func (f *file) readPlainList() {
-	if folder := filepath.Dir(f.path); f.path != "stdin" && (hasVariables(folder) || f.projectOf(folder).root != "") {
-		f.readListInProject()
+func (l *walker) readPlainList(f *source.File) {
+	if f.Path != "stdin" && l.ansible.IsProject(filepath.Dir(f.Path)) {
+		l.ansible.ReadList(f, contentLines(f.Text))
 		return
 	}
-	c := Cluster{Format: ListFormat, Source: Position{f.path, 1}}
-	for number, line := range contentLines(f.text) {
-		at := Position{f.path, number}
-		for _, name := range f.expandRange(line, at) {
-			f.visits++
-			if f.full() || len(c.Hosts) > maxHosts {
-				f.add(c)
+	c := Cluster{Format: source.ListFormat, Source: Position{File: f.Path, Line: 1}}
+	for number, line := range contentLines(f.Text) {
+		at := Position{File: f.Path, Line: number}
+		for _, name := range ansible.ExpandRange(f, line, at) {
+			f.Visits++
+			if f.Full() || len(c.Hosts) > source.MaxHosts {
+				f.Add(c)
 				return
 			}
-			c.Hosts = append(c.Hosts, Host{Connection: f.target(name, at), Source: at})
+			c.Hosts = append(c.Hosts, Host{Connection: f.ParseTarget(name, at), Source: at})
 		}
 	}
-	f.add(c)
-}
-
-// readListInProject reads a plain list inside an Ansible project, so that ansible.cfg, group_vars and host_vars apply to it.
-func (f *file) readListInProject() {
-	a := f.newAnsible()
-	for number, line := range contentLines(f.text) {
-		at := Position{f.path, number}
-		var vars variables
-		if i := strings.LastIndex(line, "@"); i >= 0 {
-			vars = variables{"ansible_user": {value: line[:i], at: at}}
-			line = line[i+1:]
-		}
-		a.addHosts("ungrouped", line, vars, at)
-	}
-	f.add(a.clusterOf(a.hostsOf([]string{"ungrouped"}), nil, []string{filepath.Dir(f.path)}))
+	f.Add(c)
 }

@@ -1,4 +1,4 @@
-package inventory
+package source
 
 import (
 	"fmt"
@@ -77,7 +77,8 @@ func (f *Fleet) Select(s Selection) (*Fleet, error) {
 	return &selected, nil
 }
 
-func overlay(base, over map[string]string) map[string]string {
+// Overlay returns base with the entries of over in place of its own. It changes neither.
+func Overlay(base, over map[string]string) map[string]string {
 	if len(over) == 0 {
 		return base
 	}

@@ -1,4 +1,4 @@
-package inventory
+package ansible
 
 import (
 	"cmp"
@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"muster/inventory/internal/source"
 )
 
 // A project is what Ansible would know beside the inventory.
@@ -20,7 +22,7 @@ type project struct {
 	inventories []string
 }
 
-func (l *loader) getenv(name string) string {
+func (l *Reader) getenv(name string) string {
 	for _, entry := range slices.Backward(l.Env) {
 		if value, found := strings.CutPrefix(entry, name+"="); found {
 			return value
@@ -31,7 +33,7 @@ func (l *loader) getenv(name string) string {
 
 // projectOf finds the folder in which Ansible would be run for an inventory.
 // That is the nearest one at or above it with an ansible.cfg, or else with a playbook and variables, or else the working directory.
-func (l *loader) projectOf(folder string) *project {
+func (l *Reader) projectOf(folder string) *project {
 	if l.projects[folder] != nil {
 		return l.projects[folder]
 	}
@@ -50,7 +52,7 @@ func (l *loader) projectOf(folder string) *project {
 	}
 	for _, c := range connectionSettings {
 		if value := l.getenv(c.env); value != "" {
-			p.config[c.variable] = variable{value: value, at: Position{File: "$" + c.env}}
+			p.config[c.variable] = variable{value: value, at: source.Position{File: "$" + c.env}}
 		}
 	}
 	return p
@@ -58,11 +60,11 @@ func (l *loader) projectOf(folder string) *project {
 
 // nearest searches upwards, and not beyond the top of a git checkout.
 func nearest(folder string, fits func(string) bool) string {
-	for range maxDepth {
+	for range source.MaxDepth {
 		if fits(folder) {
 			return folder
 		}
-		if absolute, _ := filepath.Abs(folder); exists(filepath.Join(folder, ".git")) || filepath.Dir(absolute) == absolute {
+		if absolute, _ := filepath.Abs(folder); source.Exists(filepath.Join(folder, ".git")) || filepath.Dir(absolute) == absolute {
 			break
 		}
 		folder = filepath.Join(folder, "..")
@@ -71,13 +73,13 @@ func nearest(folder string, fits func(string) bool) string {
 }
 
 // hasConfig passes over a folder that anyone can write to, as Ansible does. Someone else may have put the file there.
-func (l *loader) hasConfig(folder string) bool {
+func (l *Reader) hasConfig(folder string) bool {
 	path := filepath.Join(folder, "ansible.cfg")
-	if !isFile(path) {
+	if !source.IsFile(path) {
 		return false
 	}
 	if isPublic(folder) {
-		l.warn(Position{File: path}, "this file is not used, because anyone can write to its folder. Name it in ANSIBLE_CONFIG")
+		l.Warn(source.Position{File: path}, "this file is not used, because anyone can write to its folder. Name it in ANSIBLE_CONFIG")
 		return false
 	}
 	return true
@@ -89,7 +91,7 @@ func isPublic(folder string) bool {
 }
 
 func hasVariables(folder string) bool {
-	return exists(filepath.Join(folder, "group_vars")) || exists(filepath.Join(folder, "host_vars"))
+	return source.Exists(filepath.Join(folder, "group_vars")) || source.Exists(filepath.Join(folder, "host_vars"))
 }
 
 var playMark = regexp.MustCompile(`(?m)^(- |  )(hosts: *\S|(ansible\.builtin\.)?import_playbook:)`)
@@ -101,16 +103,16 @@ func hasPlaybookWithVariables(folder string) bool {
 	entries, _ := os.ReadDir(folder)
 	return slices.ContainsFunc(entries, func(e os.DirEntry) bool {
 		path := filepath.Join(folder, e.Name())
-		if ext := filepath.Ext(path); ext != ".yml" && ext != ".yaml" || !isFile(path) {
+		if ext := filepath.Ext(path); ext != ".yml" && ext != ".yaml" || !source.IsFile(path) {
 			return false
 		}
-		text, _ := readText(path)
+		text, _ := source.ReadText(path)
 		return playMark.MatchString(text)
 	})
 }
 
 // configFile finds ansible.cfg in Ansible's order, but tries the project's root before the working directory.
-func (l *loader) configFile(root string) string {
+func (l *Reader) configFile(root string) string {
 	var candidates []string
 	if named := l.getenv("ANSIBLE_CONFIG"); named != "" {
 		candidates = append(candidates, named, filepath.Join(named, "ansible.cfg"))
@@ -123,7 +125,7 @@ func (l *loader) configFile(root string) string {
 	if home := l.getenv("HOME"); home != "" {
 		candidates = append(candidates, filepath.Join(home, ".ansible.cfg"), "/etc/ansible/ansible.cfg")
 	}
-	if i := slices.IndexFunc(candidates, isFile); i >= 0 {
+	if i := slices.IndexFunc(candidates, source.IsFile); i >= 0 {
 		return candidates[i]
 	}
 	return ""

@@ -1,4 +1,4 @@
-package inventory
+package source
 
 import (
 	"errors"
@@ -14,8 +14,8 @@ import (
 	"muster/internal/textfile"
 )
 
-// decodeText reads a file as editors and PowerShell save it, and gives it plain newlines.
-func decodeText(from io.Reader) (string, *Error) {
+// DecodeText reads a file as editors and PowerShell save it, and gives it plain newlines.
+func DecodeText(from io.Reader) (string, *Error) {
 	data, err := io.ReadAll(io.LimitReader(textfile.Decode(from), maxFileBytes+1))
 	if err != nil {
 		return "", &Error{Cause: err.Error(), Fix: "check that it is a readable file"}
@@ -30,16 +30,16 @@ func decodeText(from io.Reader) (string, *Error) {
 
 var (
 	reference = regexp.MustCompile(`\$\$|\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}|\$\{[A-Za-z_]\w*:?[-=+][^}\n]*\}`)
-	// unsetMark stands in the text for a variable that is not set, so that it is
+	// UnsetMark stands in the text for a variable that is not set, so that it is
 	// an error only if the value is needed.
-	unsetMark = regexp.MustCompile(`__unset\.(\w+)\.__`)
+	UnsetMark = regexp.MustCompile(`__unset\.(\w+)\.__`)
 	// An unset variable alone on its line stood for a block, and leaves nothing.
 	unsetLine = regexp.MustCompile(`(?m)^ *__unset\.\w+\.__ *$`)
 )
 
-// substitute expands $VAR, ${VAR}, ${VAR:-default} and $$ over the raw text, as
+// Substitute expands $VAR, ${VAR}, ${VAR:-default} and $$ over the raw text, as
 // k0sctl does.
-func substitute(text string, env []string) (string, *Error) {
+func Substitute(text string, env []string) (string, *Error) {
 	if !strings.Contains(text, "$") {
 		return text, nil
 	}
@@ -76,25 +76,36 @@ func expand(ref string, env []string) string {
 	return value
 }
 
-func exists(path string) bool {
+// Exists reports whether there is anything at the path.
+func Exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
 }
 
-func isFile(path string) bool {
+// IsFile reports whether the path leads to a regular file.
+func IsFile(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular()
 }
 
-func readText(path string) (string, *Error) {
+// ReadText reads a file that an inventory refers to, such as ansible.cfg.
+func ReadText(path string) (string, *Error) {
 	source, err := os.Open(path)
 	if err != nil {
 		return "", &Error{Cause: "cannot read it: " + errors.Unwrap(err).Error(), Fix: "check the path and its permissions"}
 	}
 	defer source.Close()
-	text, problem := decodeText(source)
+	text, problem := DecodeText(source)
 	if problem != nil {
 		return text, problem
 	}
-	return withoutStrayBytes(text)
+	return WithoutStrayBytes(text)
+}
+
+// Unquote takes off one pair of quotes that is around the whole.
+func Unquote(value string) string {
+	if last := len(value) - 1; last > 0 && (value[0] == '"' || value[0] == '\'') && value[last] == value[0] {
+		return value[1:last]
+	}
+	return value
 }

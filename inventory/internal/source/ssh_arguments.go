@@ -1,4 +1,4 @@
-package inventory
+package source
 
 import (
 	"cmp"
@@ -12,10 +12,10 @@ import (
 	"github.com/google/shlex"
 )
 
-// An sshOption is a keyword of ssh_config with its value. A flag that has no keyword keeps its dash.
-type sshOption struct {
-	key, value string
-	at         Position
+// An SSHOption is a keyword of ssh_config with its value. A flag that has no keyword keeps its dash.
+type SSHOption struct {
+	Key, Value string
+	At         Position
 }
 
 const flagsWithValues = "BbcDEeFIiJLlmOoPpQRSWw"
@@ -28,8 +28,8 @@ var (
 		`forward(agent|x11)|loglevel|tcpkeepalive|batchmode|(password|kbdinteractive)authentication|-[AaCqTtvxN46])$`)
 )
 
-// parseSSHArguments reads a command line of ssh. The first operand is the destination, and the rest are a command.
-func parseSSHArguments(text string, at Position) (options []sshOption, operands []string, err error) {
+// ParseSSHArguments reads a command line of ssh. The first operand is the destination, and the rest are a command.
+func ParseSSHArguments(text string, at Position) (options []SSHOption, operands []string, err error) {
 	words, err := shlex.Split(text)
 	for ; err == nil && len(words) > 0; words = words[1:] {
 		letters, isFlag := strings.CutPrefix(words[0], "-")
@@ -38,7 +38,7 @@ func parseSSHArguments(text string, at Position) (options []sshOption, operands 
 			continue
 		}
 		for letters != "" && !strings.Contains(flagsWithValues, letters[:1]) {
-			options = append(options, sshOption{"-" + letters[:1], "yes", at})
+			options = append(options, SSHOption{"-" + letters[:1], "yes", at})
 			letters = letters[1:]
 		}
 		if letters == "" {
@@ -51,55 +51,56 @@ func parseSSHArguments(text string, at Position) (options []sshOption, operands 
 			words = words[1:]
 			value = words[0]
 		}
-		option := sshOption{cmp.Or(flagKeywords[flag], "-"+flag), value, at}
+		option := SSHOption{cmp.Or(flagKeywords[flag], "-"+flag), value, at}
 		if m := optionSyntax.FindStringSubmatch(value); flag == "o" && m != nil {
-			option = sshOption{m[1], unquote(m[2]), at}
+			option = SSHOption{m[1], Unquote(m[2]), at}
 		}
 		options = append(options, option)
 	}
 	return options, operands, err
 }
 
-const routeInSSHConfig = "move the route to your ssh_config, which Ansible reads too"
+// RouteInSSHConfig is the fix for a route that muster cannot follow.
+const RouteInSSHConfig = "move the route to your ssh_config, which Ansible reads too"
 
-// withOptions applies options as ssh does, where the first value of each wins. routed is set
+// WithOptions applies options as ssh does, where the first value of each wins. routed is set
 // if one says how the host is reached. The transport changes only if an option needs OpenSSH.
-func (f *file) withOptions(c Connection, options []sshOption, locate func(string) string) (_ Connection, routed bool) {
+func (f *File) WithOptions(c Connection, options []SSHOption, locate func(string) string) (_ Connection, routed bool) {
 	c.Transport = OpenSSH
-	var proxy sshOption
+	var proxy SSHOption
 	for _, o := range options {
-		switch name := strings.ToLower(o.key); {
+		switch name := strings.ToLower(o.Key); {
 		case f.setLogin(&c, o, locate):
-		case o.key == "-F":
-			c.ConfigPath = locate(o.value)
+		case o.Key == "-F":
+			c.ConfigPath = locate(o.Value)
 		case name == "proxyjump" || name == "proxycommand":
 			proxy = cmp.Or(proxy, o)
-		case tuning.MatchString(o.key) || c.Options[name] != "":
+		case tuning.MatchString(o.Key) || c.Options[name] != "":
 		case strings.HasPrefix(name, "-"):
-			f.warn(o.at, fmt.Sprintf("the ssh argument %s is not used", o.key))
+			f.Warn(o.At, fmt.Sprintf("the ssh argument %s is not used", o.Key))
 		default:
-			f.setOption(&c, o.key, o.value, o.at)
+			f.setOption(&c, o.Key, o.Value, o.At)
 		}
 	}
-	if proxy.key != "" && !f.setProxy(&c, proxy, locate, 0) {
+	if proxy.Key != "" && !f.setProxy(&c, proxy, locate, 0) {
 		cause := "this ProxyCommand is not a plain `ssh -W %h:%p BASTION`, and muster runs no command from an inventory"
-		f.fail(proxy.at, cause, routeInSSHConfig)
+		f.Fail(proxy.At, cause, RouteInSSHConfig)
 	}
 	if len(c.Options) == 0 && c.ConfigPath == "" {
 		c.Transport = SSH
 	}
-	return c, proxy.key != ""
+	return c, proxy.Key != ""
 }
 
 // setLogin takes a user, a port or a key, unless the connection has one. It reports whether the option is one of those.
-func (f *file) setLogin(c *Connection, o sshOption, locate func(string) string) bool {
-	switch strings.ToLower(o.key) {
+func (f *File) setLogin(c *Connection, o SSHOption, locate func(string) string) bool {
+	switch strings.ToLower(o.Key) {
 	case "user":
-		c.User = cmp.Or(c.User, f.user(o.value, o.at))
+		c.User = cmp.Or(c.User, f.ParseUser(o.Value, o.At))
 	case "port":
-		c.Port = cmp.Or(c.Port, f.port(o.value, o.at))
+		c.Port = cmp.Or(c.Port, f.port(o.Value, o.At))
 	case "identityfile":
-		c.KeyPath = cmp.Or(c.KeyPath, locate(strings.TrimSuffix(o.value, ".pub")))
+		c.KeyPath = cmp.Or(c.KeyPath, locate(strings.TrimSuffix(o.Value, ".pub")))
 	default:
 		return false
 	}
@@ -107,21 +108,21 @@ func (f *file) setLogin(c *Connection, o sshOption, locate func(string) string) 
 }
 
 // setProxy takes a ProxyJump, or a ProxyCommand that means the same. It reports whether that was understood.
-func (f *file) setProxy(c *Connection, proxy sshOption, locate func(string) string, depth int) bool {
-	text := strings.ReplaceAll(proxy.value, "%r@", cmp.Or(c.User, "%r")+"@")
+func (f *File) setProxy(c *Connection, proxy SSHOption, locate func(string) string, depth int) bool {
+	text := strings.ReplaceAll(proxy.Value, "%r@", cmp.Or(c.User, "%r")+"@")
 	switch {
 	case strings.EqualFold(text, "none"):
 		// This must outrank a bastion in ssh_config, and only ssh can be told so.
 		if c.Transport == OpenSSH {
-			c.Options = overlay(c.Options, map[string]string{"proxycommand": "none"})
+			c.Options = Overlay(c.Options, map[string]string{"proxycommand": "none"})
 		}
-	case strings.EqualFold(proxy.key, "proxyjump"):
-		c.Bastion = f.jumps(text, proxy.at)
+	case strings.EqualFold(proxy.Key, "proxyjump"):
+		c.Bastion = f.jumps(text, proxy.At)
 		for hop := c.Bastion; hop != nil; hop = hop.Bastion {
 			hop.AsOperator = true
 		}
 	default:
-		c.Bastion = f.jumpCommand(sshOption{proxy.key, text, proxy.at}, locate, depth)
+		c.Bastion = f.jumpCommand(SSHOption{proxy.Key, text, proxy.At}, locate, depth)
 		return c.Bastion != nil
 	}
 	return true
@@ -134,31 +135,31 @@ var (
 )
 
 // jumpCommand gives the bastion of a ProxyCommand that only runs ssh to it, and nil for any other.
-func (f *file) jumpCommand(command sshOption, locate func(string) string, depth int) *Connection {
-	program, arguments, _ := strings.Cut(strings.TrimPrefix(command.value, "exec "), " ")
-	options, operands, err := parseSSHArguments(arguments, command.at)
+func (f *File) jumpCommand(command SSHOption, locate func(string) string, depth int) *Connection {
+	program, arguments, _ := strings.Cut(strings.TrimPrefix(command.Value, "exec "), " ")
+	options, operands, err := ParseSSHArguments(arguments, command.At)
 	if path.Base(program) != "ssh" || err != nil || len(operands) == 0 || depth == maxBastions {
 		return nil
 	}
-	isForward := func(o sshOption) bool { return o.key == "-W" && forwardedTo.MatchString(o.value) }
+	isForward := func(o SSHOption) bool { return o.Key == "-W" && forwardedTo.MatchString(o.Value) }
 	forwards := slices.ContainsFunc(options, isForward)
 	remoteCommand := operands[1:]
 	if forwards && len(remoteCommand) > 0 || !forwards && !netcat.MatchString(strings.Join(remoteCommand, " ")) {
 		return nil
 	}
-	hop := f.target(operands[0], command.at)
+	hop := f.ParseTarget(operands[0], command.At)
 	hop.AsOperator = true
 	for _, o := range options {
-		switch name := strings.ToLower(o.key); {
+		switch name := strings.ToLower(o.Key); {
 		case f.setLogin(&hop, o, locate):
 		case name == "proxyjump" || name == "proxycommand":
-			o.value = strings.ReplaceAll(o.value, "%%", "%")
+			o.Value = strings.ReplaceAll(o.Value, "%%", "%")
 			if hop.Bastion == nil && !f.setProxy(&hop, o, locate, depth+1) {
 				return nil
 			}
-		case isAboutTrust(name, o.value):
-			f.setOption(&hop, o.key, o.value, o.at)
-		case !isForward(o) && !tuning.MatchString(o.key) && name != "identitiesonly" && (o.key != "-F" || o.value != "/dev/null"):
+		case isAboutTrust(name, o.Value):
+			f.setOption(&hop, o.Key, o.Value, o.At)
+		case !isForward(o) && !tuning.MatchString(o.Key) && name != "identitiesonly" && (o.Key != "-F" || o.Value != "/dev/null"):
 			return nil
 		}
 	}

@@ -1,4 +1,4 @@
-package inventory
+package ansible
 
 import (
 	"path/filepath"
@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"muster/internal/textfile"
+	"muster/inventory/internal/source"
 )
 
 // A configKey is a section of ansible.cfg, and a key in it.
@@ -36,7 +37,7 @@ var (
 
 // parseConfig reads ansible.cfg as Python's configparser does. A line continues a value only if it is
 // indented deeper than the key, which Go's INI libraries get wrong: they would swallow the next key.
-func (l *loader) parseConfig(path, text string) map[configKey]variable {
+func (l *Reader) parseConfig(path, text string) map[configKey]variable {
 	settings := map[configKey]variable{}
 	var last configKey
 	number, keyIndent := 0, 0
@@ -55,26 +56,26 @@ func (l *loader) parseConfig(path, text string) map[configKey]variable {
 		case setting != nil:
 			last.key = strings.ToLower(setting[1])
 			keyIndent = indent
-			settings[last] = variable{value: setting[2], at: Position{path, number}}
+			settings[last] = variable{value: setting[2], at: source.Position{File: path, Line: number}}
 		default:
-			l.fail(Position{path, number}, "this line is no section and no setting", "write it as key = value")
+			l.Fail(source.Position{File: path, Line: number}, "this line is no section and no setting", "write it as key = value")
 		}
 	}
 	return settings
 }
 
-func (l *loader) readConfig(p *project, path string) {
-	text, problem := readText(path)
+func (l *Reader) readConfig(p *project, path string) {
+	text, problem := source.ReadText(path)
 	if problem != nil {
-		l.fail(Position{path, problem.Line}, problem.Cause, problem.Fix)
+		l.Fail(source.Position{File: path, Line: problem.Line}, problem.Cause, problem.Fix)
 		return
 	}
 	settings := l.parseConfig(path, text)
 	for _, c := range connectionSettings {
-		if v := settings[c.configKey]; strings.Contains(v.value, strayMark) {
-			l.fail(v.at, notTextCause, textfile.Fix)
+		if v := settings[c.configKey]; strings.Contains(v.value, source.StrayMark) {
+			l.Fail(v.at, source.NotTextCause, textfile.Fix)
 		} else if v.value != "" {
-			p.config[c.variable] = variable{value: unquote(v.value), at: v.at}
+			p.config[c.variable] = variable{value: source.Unquote(v.value), at: v.at}
 		}
 	}
 	resolve := func(value string) string {
@@ -83,10 +84,10 @@ func (l *loader) readConfig(p *project, path string) {
 		}
 		return filepath.Join(filepath.Dir(path), value)
 	}
-	if folder := unquote(settings[configKey{"defaults", "playbook_dir"}].value); folder != "" {
+	if folder := source.Unquote(settings[configKey{"defaults", "playbook_dir"}].value); folder != "" {
 		p.playbooks = resolve(folder)
 	}
-	for named := range strings.SplitSeq(unquote(settings[configKey{"defaults", "inventory"}].value), ",") {
+	for named := range strings.SplitSeq(source.Unquote(settings[configKey{"defaults", "inventory"}].value), ",") {
 		if named = strings.TrimSpace(named); named != "" {
 			absolute, _ := filepath.Abs(resolve(named))
 			p.inventories = append(p.inventories, absolute)

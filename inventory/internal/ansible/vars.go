@@ -1,4 +1,4 @@
-package inventory
+package ansible
 
 import (
 	"cmp"
@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"muster/inventory/internal/source"
+
 	"gopkg.in/yaml.v3"
 )
 
@@ -16,7 +18,7 @@ type variables map[string]variable
 
 type variable struct {
 	value string
-	at    Position
+	at    source.Position
 	// tree is set in place of value for a list or a mapping.
 	tree *yaml.Node
 	// literal is set by !unsafe, and keeps the value from being a template.
@@ -27,37 +29,37 @@ type variable struct {
 // encryptedFile is a pseudo-variable that marks a file which only Ansible Vault can read. No real name begins with a space.
 const encryptedFile = " vault"
 
-func readVariables(n node) variables {
-	entries := n.entries()
+func readVariables(n source.Node) variables {
+	entries := n.Entries()
 	if len(entries) == 0 {
 		return nil
 	}
 	vars := make(variables, len(entries))
 	for _, e := range entries {
-		vars[e.key] = variableOf(e.value)
+		vars[e.Key] = variableOf(e.Value)
 	}
 	return vars
 }
 
 // variableOf also knows how `ansible-inventory --list` writes !vault and !unsafe.
-func variableOf(n node) variable {
-	v := variable{at: n.position()}
-	switch unsafe := n.peek("__ansible_unsafe"); {
-	case n.absent():
-	case n.yaml.Tag == "!vault" || !n.peek("__ansible_vault").absent():
+func variableOf(n source.Node) variable {
+	v := variable{at: n.Position()}
+	switch unsafe := n.Peek("__ansible_unsafe"); {
+	case n.Absent():
+	case n.YAML.Tag == "!vault" || !n.Peek("__ansible_vault").Absent():
 		v.encrypted = true
-	case !unsafe.absent():
-		v.value = unsafe.raw()
+	case !unsafe.Absent():
+		v.value = unsafe.Raw()
 		v.literal = true
-	case n.isMap() || n.isList():
-		v.tree = n.yaml
+	case n.IsMap() || n.IsList():
+		v.tree = n.YAML
 	default:
-		v.value = n.raw()
-		v.literal = n.yaml.Tag == "!unsafe"
+		v.value = n.Raw()
+		v.literal = n.YAML.Tag == "!unsafe"
 	}
 	// Ansible does not expand $VAR, so what was marked as unset is put back.
 	if strings.Contains(v.value, "__unset.") {
-		v.value = unsetMark.ReplaceAllString(v.value, "$$$1")
+		v.value = source.UnsetMark.ReplaceAllString(v.value, "$$$1")
 	}
 	return v
 }
@@ -77,7 +79,7 @@ type resolver struct {
 type scope struct {
 	*resolver
 	name       string
-	at         Position
+	at         source.Position
 	own, group []variables
 }
 
@@ -89,14 +91,14 @@ func (r *resolver) scopeOf(name string) *scope {
 	}
 	s.own = append(s.own, h.vars...)
 	for _, folder := range r.folders {
-		s.own = append(s.own, r.varsIn(folder, "host_vars", name))
+		s.own = append(s.own, r.reader.varsIn(folder, "host_vars", name))
 	}
 	key := strings.Join(h.groups, "\n")
 	if _, known := r.inherited[key]; !known {
 		r.inherited[key] = r.inherit(h.groups)
 	}
 	s.group = r.inherited[key]
-	r.visits += len(s.own) + len(s.group)
+	r.Visits += len(s.own) + len(s.group)
 	return s
 }
 
@@ -129,14 +131,14 @@ func (r *resolver) inherit(direct []string) (layers []variables) {
 		}
 	}
 	groups := r.ancestry(direct)
-	r.visits += len(groups)
+	r.Visits += len(groups)
 	for _, name := range append([]string{"all"}, groups...) {
 		add(r.group(name).vars)
 	}
 	for _, names := range [][]string{{"all"}, groups} {
 		for _, folder := range r.folders {
 			for _, name := range names {
-				add(r.varsIn(folder, "group_vars", name))
+				add(r.reader.varsIn(folder, "group_vars", name))
 			}
 		}
 	}
@@ -156,7 +158,7 @@ func (r *resolver) ancestry(direct []string) []string {
 		if _, known := depths[name]; !known {
 			depths[name] = 0
 			for _, parent := range r.groups[name].parents {
-				if level < maxDepth {
+				if level < source.MaxDepth {
 					depths[name] = max(depths[name], depth(parent, level+1)+1)
 				}
 			}
@@ -184,13 +186,13 @@ type varsFolder map[string]variables
 
 // varsIn returns the variables of a group or a host from folder/group_vars or folder/host_vars.
 // It looks the name up in the folder's listing, so that a name such as ../x cannot lead outside.
-func (l *loader) varsIn(folder, kind, name string) variables {
+func (l *Reader) varsIn(folder, kind, name string) variables {
 	key := [2]string{folder, kind}
 	listed, known := l.varsFolders[key]
 	if !known {
 		entries, err := os.ReadDir(filepath.Join(folder, kind))
 		if os.IsPermission(err) {
-			l.cannotRead(filepath.Join(folder, kind), Position{File: folder}, err)
+			l.CannotRead(filepath.Join(folder, kind), source.Position{File: folder}, err)
 		}
 		listed = varsFolder{}
 		for _, e := range entries {
@@ -214,18 +216,18 @@ func (l *loader) varsIn(folder, kind, name string) variables {
 }
 
 // readVars reads a file, or a folder with all that is below it. The depth ends a loop of links.
-func (l *loader) readVars(path string, into variables, depth int) {
+func (l *Reader) readVars(path string, into variables, depth int) {
 	info, err := os.Stat(path)
 	if err == nil && info.Mode().IsRegular() {
 		maps.Copy(into, l.readVarsFile(path))
 		return
 	}
 	var entries []os.DirEntry
-	if err == nil && info.IsDir() && depth < maxVarsDepth {
+	if err == nil && info.IsDir() && depth < source.MaxVarsDepth {
 		entries, err = os.ReadDir(path)
 	}
 	if err != nil {
-		l.cannotRead(path, Position{File: path}, err)
+		l.CannotRead(path, source.Position{File: path}, err)
 	}
 	for _, e := range entries {
 		if below := filepath.Join(path, e.Name()); holdsVars(below) {
@@ -242,26 +244,26 @@ func holdsVars(path string) bool {
 		return false
 	}
 	ext := filepath.Ext(name)
-	return ext == "" || slices.Contains(varsExtensions, ext) && isFile(path)
+	return ext == "" || slices.Contains(varsExtensions, ext) && source.IsFile(path)
 }
 
-func (l *loader) readVarsFile(path string) variables {
-	text, problem := readText(path)
-	f := &file{loader: l, path: path, text: text, lastKeyWins: true}
+func (l *Reader) readVarsFile(path string) variables {
+	text, problem := source.ReadText(path)
+	f := &source.File{Loader: l.Loader, Path: path, Text: text, LastKeyWins: true}
 	if strings.HasPrefix(text, "$ANSIBLE_VAULT") {
-		l.warn(Position{File: path}, "this file is encrypted, and is not used")
-		return variables{encryptedFile: {at: Position{File: path}}}
+		l.Warn(source.Position{File: path}, "this file is encrypted, and is not used")
+		return variables{encryptedFile: {at: source.Position{File: path}}}
 	}
-	var documents []node
+	var documents []source.Node
 	if problem == nil {
-		documents, problem = f.parse(text)
+		documents, problem = f.Parse(text)
 	}
-	if problem = cmp.Or(problem, f.notText); problem != nil {
-		l.fail(Position{path, problem.Line}, problem.Cause, problem.Fix)
+	if problem = cmp.Or(problem, f.NotText); problem != nil {
+		l.Fail(source.Position{File: path, Line: problem.Line}, problem.Cause, problem.Fix)
 	}
 	if len(documents) == 0 {
 		return nil
 	}
-	documents[0].key = "this file"
+	documents[0].Key = "this file"
 	return readVariables(documents[0])
 }

@@ -1,4 +1,4 @@
-package inventory
+package source
 
 import (
 	"cmp"
@@ -19,22 +19,22 @@ var (
 )
 
 // setOption takes an ssh_config option from an inventory.
-func (f *file) setOption(c *Connection, key, value string, at Position) {
+func (f *File) setOption(c *Connection, key, value string, at Position) {
 	switch name := strings.ToLower(key); {
-	case (name == "proxyjump" || name == "proxycommand") && f.setProxy(c, sshOption{key, value, at}, f.keyPath, 0):
+	case (name == "proxyjump" || name == "proxycommand") && f.setProxy(c, SSHOption{key, value, at}, f.KeyPath, 0):
 	case slices.Contains(optionsThatRun, name):
 		c.NeedsProxy = c.NeedsProxy || name == "proxycommand"
-		f.warn(at, key+" is not used: muster runs no command from an inventory. Put it in your ssh_config")
+		f.Warn(at, key+" is not used: muster runs no command from an inventory. Put it in your ssh_config")
 	case isAboutTrust(name, value):
 		if !slices.Contains([]string{"yes", "true"}, strings.ToLower(value)) {
-			f.warn(at, key+" is not used: muster always checks host keys. See --accept-new-host-keys")
+			f.Warn(at, key+" is not used: muster always checks host keys. See --accept-new-host-keys")
 		}
 	case !optionPattern.MatchString(key) || strings.ContainsAny(value, "\n\x00`$;|&"):
-		f.fail(at, fmt.Sprintf("%q is not a plain ssh option", key+"="+value), "put it in your ssh_config")
+		f.Fail(at, fmt.Sprintf("%q is not a plain ssh option", key+"="+value), "put it in your ssh_config")
 	case c.Transport != OpenSSH:
-		f.warn(at, key+" is not used with ssh:. Put it in your ssh_config, or use openSSH:")
+		f.Warn(at, key+" is not used with ssh:. Put it in your ssh_config, or use openSSH:")
 	default:
-		c.Options = overlay(c.Options, map[string]string{name: cmp.Or(sshBooleans[value], value)})
+		c.Options = Overlay(c.Options, map[string]string{name: cmp.Or(sshBooleans[value], value)})
 	}
 }
 

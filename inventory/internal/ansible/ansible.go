@@ -1,4 +1,4 @@
-package inventory
+package ansible
 
 import (
 	"cmp"
@@ -9,11 +9,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"muster/inventory/internal/source"
 )
 
 // An ansible is an Ansible inventory: one file in any of its syntaxes, or several that were merged.
 type ansible struct {
-	*file
+	*source.File
+	reader *Reader
 	groups map[string]*group
 	hosts  map[string]*ansibleHost
 	// order keeps the groups as the file lists them.
@@ -27,7 +30,7 @@ type group struct {
 }
 
 type ansibleHost struct {
-	at     Position
+	at     source.Position
 	groups []string
 	// vars has a layer for each place that gives the host variables. The hosts of a range share theirs.
 	vars []variables
@@ -35,8 +38,8 @@ type ansibleHost struct {
 	port string
 }
 
-func (f *file) newAnsible() *ansible {
-	return &ansible{file: f, groups: map[string]*group{}, hosts: map[string]*ansibleHost{}}
+func (l *Reader) newAnsible(f *source.File) *ansible {
+	return &ansible{File: f, reader: l, groups: map[string]*group{}, hosts: map[string]*ansibleHost{}}
 }
 
 func (a *ansible) group(name string) *group {
@@ -54,19 +57,19 @@ func (a *ansible) addChild(parent, child string) {
 }
 
 // addHosts adds a host, or a range of them, to a group.
-func (a *ansible) addHosts(groupName, pattern string, vars variables, at Position) {
+func (a *ansible) addHosts(groupName, pattern string, vars variables, at source.Position) {
 	var layers []variables
 	if len(vars) > 0 {
 		layers = append(layers, vars)
 	}
-	for _, name := range a.expandRange(pattern, at) {
-		a.visits++
-		if len(a.hosts) > maxHosts || a.visits > maxVisits {
-			a.fail(at, fmt.Sprintf("more than %d hosts", maxHosts), "split the inventory")
+	for _, name := range ExpandRange(a.File, pattern, at) {
+		a.Visits++
+		if len(a.hosts) > source.MaxHosts || a.Visits > source.MaxVisits {
+			a.Fail(at, fmt.Sprintf("more than %d hosts", source.MaxHosts), "split the inventory")
 			return
 		}
 		h := ansibleHost{at: at, vars: layers}
-		if host, port, err := net.SplitHostPort(name); err == nil && !templateMark.MatchString(name) {
+		if host, port, err := net.SplitHostPort(name); err == nil && !source.TemplateMark.MatchString(name) {
 			h.port = port
 			// Ansible treats two ports of one address as one host. They are kept apart here, or a voter would be hidden.
 			if first := a.hosts[host]; first == nil || first.port == "" || first.port == port {
@@ -74,7 +77,7 @@ func (a *ansible) addHosts(groupName, pattern string, vars variables, at Positio
 			}
 		}
 		if name == "" {
-			a.fail(at, "this host has no name", "put its name or its address first")
+			a.Fail(at, "this host has no name", "put its name or its address first")
 			return
 		}
 		a.addHost(groupName, name, h)
@@ -88,7 +91,7 @@ func (a *ansible) addHost(groupName, name string, named ansibleHost) {
 		a.hosts[name] = h
 	}
 	h.vars = append(h.vars, named.vars...)
-	a.visits += len(named.vars)
+	a.Visits += len(named.vars)
 	if g := a.group(groupName); !slices.Contains(h.groups, groupName) {
 		h.groups = append(h.groups, groupName)
 		g.hosts = append(g.hosts, name)
@@ -116,8 +119,8 @@ func (a *ansible) merge(later *ansible) {
 // hostRange matches [FIRST:LAST] or [FIRST:LAST:STEP]. Groups 1 and 2 are numbers, 3 and 4 are letters, and 5 is the step.
 var hostRange = regexp.MustCompile(`\[(?:(\d{0,9}):(\d{1,9})|([a-zA-Z]):([a-zA-Z]))(?::([1-9]\d{0,8}))?\]`)
 
-// expandRange turns cp[01:03] into cp01, cp02 and cp03.
-func (f *file) expandRange(pattern string, at Position) []string {
+// ExpandRange turns cp[01:03] into cp01, cp02 and cp03.
+func ExpandRange(f *source.File, pattern string, at source.Position) []string {
 	place := hostRange.FindStringIndex(pattern)
 	if place == nil {
 		return []string{pattern}
@@ -130,16 +133,16 @@ func (f *file) expandRange(pattern string, at Position) []string {
 	if m[3] != "" {
 		first, last, format = int(m[3][0]), int(m[4][0]), "%c"
 	}
-	if len(f.errs) > 0 && f.visits > maxHosts {
+	if len(f.Errs) > 0 && f.Visits > source.MaxHosts {
 		return nil
 	}
 	if len(pattern) > 300 {
-		f.fail(at, "this range is longer than any host name", "correct it")
+		f.Fail(at, "this range is longer than any host name", "correct it")
 		return nil
 	}
-	rest := f.expandRange(pattern[place[1]:], at)
-	if first > last || ((last-first)/step+1)*len(rest) > maxHosts {
-		f.fail(at, fmt.Sprintf("the range in %q is backwards, or makes more than %d hosts", pattern, maxHosts), "correct it")
+	rest := ExpandRange(f, pattern[place[1]:], at)
+	if first > last || ((last-first)/step+1)*len(rest) > source.MaxHosts {
+		f.Fail(at, fmt.Sprintf("the range in %q is backwards, or makes more than %d hosts", pattern, source.MaxHosts), "correct it")
 		return nil
 	}
 	var names []string
@@ -190,9 +193,9 @@ func (a *ansible) controllers() (plane, etcdOnly []string) {
 	return plane, a.unseenHostsOf(a.groupsThat(etcdGroups.MatchString), seen)
 }
 
-func (a *ansible) noControllers() *Error {
-	problem := &Error{
-		Position: Position{a.path, 1}, Cause: "this Ansible inventory has no hosts in a controller group",
+func (a *ansible) noControllers() *source.Error {
+	problem := &source.Error{
+		Position: source.Position{File: a.Path, Line: 1}, Cause: "this Ansible inventory has no hosts in a controller group",
 		Fix: "name the group with --group",
 	}
 	if empty := a.groupsThat(a.holdsControllers); len(empty) > 0 {
@@ -215,7 +218,7 @@ func (a *ansible) warnOfOtherControllers(taken []string) {
 	}
 	for _, group := range a.groupsThat(mayBeControllers.MatchString) {
 		if left := slices.IndexFunc(a.groups[group].hosts, func(name string) bool { return !seen[name] }); left >= 0 {
-			a.warn(a.hosts[a.groups[group].hosts[left]].at,
+			a.Warn(a.hosts[a.groups[group].hosts[left]].at,
 				fmt.Sprintf("the group %s is not taken for controllers. If it has some, name every such group with --group", group))
 		}
 	}

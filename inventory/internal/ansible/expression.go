@@ -1,10 +1,12 @@
-package inventory
+package ansible
 
 import (
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+
+	"muster/inventory/internal/source"
 )
 
 // An expression is a recursive-descent parser over the tokens between {{ and }}.
@@ -67,7 +69,7 @@ func (e *expression) expect(token string) {
 // either parses `A or B`.
 func (e *expression) either() value {
 	e.depth++
-	if e.depth > 4*maxDepth {
+	if e.depth > 4*source.MaxDepth {
 		return e.unsupported()
 	}
 	defer func() { e.depth-- }()
@@ -186,7 +188,7 @@ func (e *expression) environment(args []value) value {
 	if len(args) != 2 || !slices.Contains([]string{"env", "ansible.builtin.env"}, args[0].text) {
 		return e.unsupported()
 	}
-	if text := e.getenv(args[1].text); text != "" {
+	if text := e.reader.getenv(args[1].text); text != "" {
 		return value{text: text}
 	}
 	return value{missing: fmt.Errorf("the environment variable %s is not set", args[1].text), blank: true}

@@ -1,10 +1,12 @@
-package inventory
+package ansible
 
 import (
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"muster/inventory/internal/source"
 )
 
 // A part is an Ansible file that was found in a folder or by a glob.
@@ -20,23 +22,23 @@ type part struct {
 }
 
 // finish makes a cluster of a file that was named, and keeps any other for assemble.
-func (a *ansible) finish() *Error {
+func (a *ansible) finish() *source.Error {
 	plane, etcdOnly := a.controllers()
-	p := &part{ansible: a, folder: filepath.Dir(a.path), controllers: slices.Concat(plane, etcdOnly), slot: -1}
+	p := &part{ansible: a, folder: filepath.Dir(a.Path), controllers: slices.Concat(plane, etcdOnly), slot: -1}
 	switch {
-	case a.named && len(p.controllers) == 0:
+	case a.Named && len(p.controllers) == 0:
 		return a.noControllers()
-	case a.named:
-		a.add(a.cluster([]string{p.folder}))
+	case a.Named:
+		a.Add(a.cluster([]string{p.folder}))
 		return nil
 	case len(p.controllers) > 0:
-		p.slot = a.reserve()
-	case len(a.errs) > a.errsBefore && !looksLikeInventory.MatchString(a.text):
+		p.slot = a.Reserve()
+	case len(a.Errs) > a.ErrsBefore && !source.LooksLikeInventory.MatchString(a.Text):
 		// It only has the shape of an inventory, as tox.ini has.
-		a.errs = a.errs[:a.errsBefore]
-		return errUnrecognised
+		a.Errs = a.Errs[:a.ErrsBefore]
+		return source.ErrUnrecognised
 	}
-	a.parts = append(a.parts, p)
+	a.reader.parts = append(a.reader.parts, p)
 	return nil
 }
 
@@ -52,7 +54,7 @@ func (a *ansible) finish() *Error {
 //	ansible.cfg names the folder as its inventory.              One cluster, whatever the files say.
 //
 // top is the folder that was given, whose group_vars hold for all below it.
-func (l *loader) assemble(parts []*part, top string) {
+func (l *Reader) assemble(parts []*part, top string) {
 	var folders []string
 	byFolder := map[string][]*part{}
 	addressed := map[string][]*part{}
@@ -74,14 +76,14 @@ func (l *loader) assemble(parts []*part, top string) {
 	}
 	for _, p := range parts {
 		if !p.used {
-			l.fleet.PassedOver = append(l.fleet.PassedOver, p.path)
-			l.withoutControllers = append(l.withoutControllers, p.noControllers())
+			l.Fleet.PassedOver = append(l.Fleet.PassedOver, p.Path)
+			l.WithoutControllers = append(l.WithoutControllers, p.noControllers())
 		}
 	}
 }
 
 // inventoriesIn sorts the parts of one folder into inventories. A part without controllers may be in several.
-func (l *loader) inventoriesIn(parts []*part) [][]*part {
+func (l *Reader) inventoriesIn(parts []*part) [][]*part {
 	var inventories [][]*part
 	var others []*part
 	if len(withControllers(parts)) < 2 || l.projectOf(parts[0].folder).namesAsInventory(parts[0].folder) {
@@ -137,11 +139,11 @@ func withOthers(own, others []*part) []*part {
 		if len(other.hosts) == 0 || slices.ContainsFunc(own, other.listsControllerOf) {
 			files = append(files, other)
 		} else if slices.ContainsFunc(own, other.setsLoginOf) {
-			other.warn(Position{File: other.path}, "its group variables hold for every cluster in this folder. If they should not, move it")
+			other.Warn(source.Position{File: other.Path}, "its group variables hold for every cluster in this folder. If they should not, move it")
 			doubtful = append(doubtful, other)
 		}
 	}
-	slices.SortStableFunc(files, func(a, b *part) int { return strings.Compare(a.path, b.path) })
+	slices.SortStableFunc(files, func(a, b *part) int { return strings.Compare(a.Path, b.Path) })
 	return append(doubtful, files...)
 }
 
@@ -183,15 +185,16 @@ func (r route) adds(other route) bool {
 // routes resolves each controller as if this file were the whole inventory.
 // Errors are dropped, since another file may define what is missing.
 func (p *part) routes() map[string]route {
-	if p.scratch == nil {
-		p.scratch = newLoader(p.Options)
+	if p.reader.scratch == nil {
+		p.reader.scratch = NewReader(source.NewLoader(p.Options))
 	}
-	p.scratch.errs = nil
+	p.reader.scratch.Errs = nil
 	alone := *p.ansible
-	alone.file = &file{loader: p.scratch, path: p.path}
+	alone.File = &source.File{Loader: p.reader.scratch.Loader, Path: p.Path}
+	alone.reader = p.reader.scratch
 	r := alone.resolver([]string{p.folder})
 	routes := map[string]route{}
-	for i := 0; i < len(p.controllers) && alone.visits <= maxVisits; i++ {
+	for i := 0; i < len(p.controllers) && alone.Visits <= source.MaxVisits; i++ {
 		name := p.controllers[i]
 		c := r.scopeOf(name).host().Connection
 		own := route{address: c.Address}
@@ -199,8 +202,8 @@ func (p *part) routes() map[string]route {
 			own.address = ""
 		}
 		c.Address = ""
-		if c.route() != (Connection{}).route() {
-			own.way = c.route()
+		if c.Route() != (source.Connection{}).Route() {
+			own.way = c.Route()
 		}
 		routes[name] = own
 	}
@@ -231,11 +234,11 @@ func isBelow(folder, top string) bool {
 
 // build merges the files of one inventory. Its cluster is named after the one file that has
 // controllers, so that a further file with variables does not rename it.
-func (l *loader) build(files []*part, top string) {
+func (l *Reader) build(files []*part, top string) {
 	leading := withControllers(files)
 	merged := files[0].ansible
 	if len(files) > 1 {
-		merged = (&file{loader: l, path: files[len(files)-1].folder}).newAnsible()
+		merged = l.newAnsible(&source.File{Loader: l.Loader, Path: files[len(files)-1].folder})
 		for _, p := range files {
 			merged.merge(p.ansible)
 		}
@@ -252,38 +255,38 @@ func (l *loader) build(files []*part, top string) {
 		folders = append(folders, p.folder)
 	}
 	if len(leading) == 1 {
-		merged.path = leading[0].path
+		merged.Path = leading[0].Path
 	}
 	c := merged.cluster(slices.Compact(folders))
 	if len(leading) == 0 {
-		l.add(c)
+		l.Add(c)
 		return
 	}
-	l.checkHosts(c)
-	l.fleet.Clusters[leading[0].slot] = c
+	l.CheckHosts(c)
+	l.Fleet.Clusters[leading[0].slot] = c
 }
 
 // ansibleSkips are the extensions that Ansible passes over in a folder.
 var ansibleSkips = regexp.MustCompile(`(\.(pyc|pyo|swp|bak|rpm|md|txt|rst|orig|cfg|retry)|~)$`)
 
-// readUnusual deals with the files beside an Ansible inventory whose extensions walk does not know.
+// ReadUnusual deals with the files beside an Ansible inventory whose extensions are none of the usual ones.
 // Ansible would read them, but a file such as hosts.example is seldom meant to count.
 // So they are read only if ansible.cfg names the folder as its inventory.
-func (l *loader) readUnusual(paths []string) {
+func (l *Reader) ReadUnusual(paths []string, open func(path string)) {
 	hasParts := map[string]bool{}
 	for _, p := range l.parts {
 		hasParts[p.folder] = true
 	}
 	for _, path := range paths {
 		folder := filepath.Dir(path)
-		if !hasParts[folder] || ansibleSkips.MatchString(path) || !isFile(path) {
+		if !hasParts[folder] || ansibleSkips.MatchString(path) || !source.IsFile(path) {
 			continue
 		}
 		if l.projectOf(folder).namesAsInventory(folder) {
-			l.open(path, Position{File: path}, false)
-			slices.SortStableFunc(l.parts, func(a, b *part) int { return strings.Compare(a.path, b.path) })
-		} else if text, _ := readText(path); isINI(text) {
-			l.warn(Position{File: path}, "Ansible would read this file, and muster does not. If it counts, give it the extension .ini")
+			open(path)
+			slices.SortStableFunc(l.parts, func(a, b *part) int { return strings.Compare(a.Path, b.Path) })
+		} else if text, _ := source.ReadText(path); IsINI(text) {
+			l.Warn(source.Position{File: path}, "Ansible would read this file, and muster does not. If it counts, give it the extension .ini")
 		}
 	}
 }

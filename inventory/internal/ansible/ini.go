@@ -1,4 +1,4 @@
-package inventory
+package ansible
 
 import (
 	"fmt"
@@ -6,18 +6,20 @@ import (
 	"slices"
 	"strings"
 
+	"muster/inventory/internal/source"
+
 	"github.com/google/shlex"
 )
 
 var (
-	iniSection = regexp.MustCompile(`^\[([\pL\pN_.` + strayMark + `-]+)(?::([a-zA-Z]\w+))?\]\s*(?:[#;].*)?$`)
+	iniSection = regexp.MustCompile(`^\[([\pL\pN_.` + source.StrayMark + `-]+)(?::([a-zA-Z]\w+))?\]\s*(?:[#;].*)?$`)
 	yamlLine   = regexp.MustCompile(`^(---|[-{"'%]|[^=\s]+:(\s|$))`)
 	// A host may come before any section.
 	hostWithVariables = regexp.MustCompile(`^[^\s#;]+\s+(.*\s)?ansible_\w+=`)
 )
 
-// isINI looks for a section header or a host's variables before the first line that is YAML.
-func isINI(text string) bool {
+// IsINI looks for a section header or a host's variables before the first line that is YAML.
+func IsINI(text string) bool {
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
 		if iniSection.MatchString(line) {
@@ -33,18 +35,19 @@ func isINI(text string) bool {
 	return false
 }
 
-func (f *file) readAnsibleINI() *Error {
-	a := f.newAnsible()
+// ReadINI reads a file for which [IsINI] holds.
+func (l *Reader) ReadINI(f *source.File) *source.Error {
+	a := l.newAnsible(f)
 	section, kind, number := "ungrouped", "", 0
-	for line := range strings.Lines(f.text) {
+	for line := range strings.Lines(f.Text) {
 		number++
 		line = strings.TrimSpace(line)
-		at := Position{f.path, number}
+		at := source.Position{File: f.Path, Line: number}
 		switch header := iniSection.FindStringSubmatch(line); {
-		case line == "" || line[0] == '#' || line[0] == ';' || len(a.hosts) > maxHosts || f.full():
+		case line == "" || line[0] == '#' || line[0] == ';' || len(a.hosts) > source.MaxHosts || f.Full():
 		case header != nil && !slices.Contains([]string{"", "hosts", "vars", "children"}, header[2]):
 			cause := fmt.Sprintf("a section cannot be of the kind %q", header[2])
-			return &Error{at, cause, "write [group], [group:vars] or [group:children]"}
+			return &source.Error{Position: at, Cause: cause, Fix: "write [group], [group:vars] or [group:children]"}
 		case header != nil:
 			section, kind = header[1], header[2]
 			a.group(section)
@@ -53,7 +56,7 @@ func (f *file) readAnsibleINI() *Error {
 			value = pythonText(strings.TrimSpace(value))
 			a.group(section).vars[strings.TrimSpace(key)] = variable{value: value, at: at}
 			if strings.HasPrefix(key, "ansible_") {
-				f.checkValue(number, value)
+				f.CheckValue(number, value)
 			}
 		case kind == "children":
 			a.addChild(section, strings.Fields(line)[0])
@@ -66,20 +69,20 @@ func (f *file) readAnsibleINI() *Error {
 	return a.finish()
 }
 
-func (a *ansible) readHostLine(section, line string, at Position) *Error {
+func (a *ansible) readHostLine(section, line string, at source.Position) *source.Error {
 	words, err := shlex.Split(line)
 	if err != nil || len(words) == 0 {
-		return &Error{at, "this line is badly quoted", "close the quote"}
+		return &source.Error{Position: at, Cause: "this line is badly quoted", Fix: "close the quote"}
 	}
-	a.checkValue(at.Line, strings.Join(words, " "))
+	a.CheckValue(at.Line, strings.Join(words, " "))
 	vars := variables{}
 	for _, word := range words[1:] {
 		key, value, ok := strings.Cut(word, "=")
-		if !ok && templateMark.MatchString(line) {
-			return &Error{at, "this line is an unrendered template", "render the file first"}
+		if !ok && source.TemplateMark.MatchString(line) {
+			return &source.Error{Position: at, Cause: "this line is an unrendered template", Fix: "render the file first"}
 		}
 		if !ok {
-			return &Error{at, fmt.Sprintf("cannot read the variables of %q", words[0]), "write each as key=value"}
+			return &source.Error{Position: at, Cause: fmt.Sprintf("cannot read the variables of %q", words[0]), Fix: "write each as key=value"}
 		}
 		vars[key] = variable{value: pythonText(value), at: at}
 	}
@@ -101,13 +104,5 @@ func pythonText(value string) string {
 		return pythonEscapes.Replace(m[1] + m[2])
 	}
 	value, _, _ = strings.Cut(value, " #")
-	return unquote(strings.TrimSpace(value))
-}
-
-// unquote takes off one pair of quotes that is around the whole.
-func unquote(value string) string {
-	if last := len(value) - 1; last > 0 && (value[0] == '"' || value[0] == '\'') && value[last] == value[0] {
-		return value[1:last]
-	}
-	return value
+	return source.Unquote(strings.TrimSpace(value))
 }

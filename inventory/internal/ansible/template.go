@@ -1,4 +1,4 @@
-package inventory
+package ansible
 
 import (
 	"errors"
@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"muster/inventory/internal/source"
 )
 
 // This file and ansible_expression.go evaluate the part of Jinja that needs only variables and the environment.
@@ -59,12 +61,12 @@ func (s *scope) valueOf(v variable, depth int) (value, error) {
 		return value{item: func(key string) (value, error) { return s.itemOf(v, key, depth) }}, nil
 	case v.literal || !strings.Contains(v.value, "{"):
 		return value{text: v.value}, nil
-	case depth > maxDepth || s.visits > maxVisits || len(v.value) > maxRendered:
+	case depth > source.MaxDepth || s.Visits > source.MaxVisits || len(v.value) > maxRendered:
 		return value{}, errors.New("its variables form a loop, or are too many")
 	case strings.Contains(v.value, "{%") || strings.Contains(v.value, "{#"):
 		return value{}, errUnsupported
 	}
-	s.visits += 1 + len(v.value)/bytesPerVisit
+	s.Visits += 1 + len(v.value)/bytesPerVisit
 	var rendered value
 	for rest := v.value; ; {
 		before, after, opens := strings.Cut(rest, "{{")
@@ -89,10 +91,10 @@ func (s *scope) valueOf(v variable, depth int) (value, error) {
 }
 
 func (s *scope) itemOf(v variable, key string, depth int) (value, error) {
-	tree := (&file{loader: s.loader, path: v.at.File, lastKeyWins: true}).node(v.tree)
-	s.visits += len(v.tree.Content)
-	if tree.isList() {
-		items := tree.items()
+	tree := (&source.File{Loader: s.Loader, Path: v.at.File, LastKeyWins: true}).Node(v.tree)
+	s.Visits += len(v.tree.Content)
+	if tree.IsList() {
+		items := tree.Items()
 		if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(items) {
 			return s.valueOf(variableOf(items[i]), depth+1)
 		}
@@ -164,7 +166,7 @@ func (s *scope) members(group string) value {
 		hosts := s.groups[group].hosts
 		if len(hosts) == 0 {
 			hosts = s.hostsOf([]string{group})
-			s.visits += len(hosts)
+			s.Visits += len(hosts)
 		}
 		if i, err := strconv.Atoi(index); err == nil && i >= 0 && i < len(hosts) {
 			return value{text: hosts[i]}, nil
