@@ -1,7 +1,7 @@
 // Package agent does muster's work on a whole fleet.
 //
-// [LoadFleet] reads inventories and [Agent.Observe] looks at every controller.
-// [NewAudit] and [NewPlan] turn that look into findings and into a plan,
+// [LoadFleet] reads inventories and [Agent.Observe] reads every controller.
+// [NewAudit] and [NewPlan] turn that observation into findings and into a plan,
 // touching no host. [Agent.Apply] carries a plan out; nothing else changes a host.
 package agent
 

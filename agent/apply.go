@@ -55,7 +55,7 @@ type ApplyOptions struct {
 // Apply carries out the plan and nothing else, with the fleet's credentials.
 // Run again, from any machine, it finds its place and finishes.
 //
-// When ctx ends, the step in hand is finished and verified, and no other is
+// When ctx ends, the current step is finished and verified, and no other is
 // begun. The error is set only if nothing was contacted.
 func (a *Agent) Apply(ctx context.Context, p *Plan, fleet *inventory.Fleet, options ApplyOptions) (*Result, error) {
 	clusters, err := clustersOf(p, fleet)

@@ -123,7 +123,7 @@ func (w *world) memberIDs() []cluster.MemberID {
 	return cluster.Identity{Members: w.real.members}.IDs()
 }
 
-// apply waits less than the product does, which saves looks where the wait is in vain.
+// apply waits less than the product does, which saves observations where the wait is in vain.
 func (tr *memoryTrial) apply(ctx context.Context, user string, p *Plan) plan.ClusterResult {
 	a := agentIn(user, tr.w.world)
 	a.timing.poll = 2 * time.Second

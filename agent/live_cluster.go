@@ -11,7 +11,7 @@ import (
 	"muster/internal/op"
 )
 
-// quietStart is how long a controller that is starting is spared full looks.
+// quietStart is how long a controller that is starting is spared the full probe.
 const quietStart = 10 * time.Second
 
 // A liveCluster is the [executor.Cluster] whose hosts are reached through a dialer.
@@ -29,8 +29,8 @@ type liveCluster struct {
 	justStarted cluster.HostID
 }
 
-// Observe leaves out the hosts that have timed out, unless the look asks for them.
-// A host that could not be locked stays out, unless the step in hand waits for it to boot.
+// Observe leaves out the hosts that have timed out, unless the caller asks for them.
+// A host that could not be locked stays out, unless the current step waits for it to boot.
 func (c *liveCluster) Observe(ctx context.Context, needs op.Needs) (cluster.Observation, executor.AskedAt) {
 	for i, h := range c.latest.Hosts {
 		if h.ID == needs.Acting && slices.Contains(needs.Lock, h.ID) && c.lock.changers[h.ID] == nil {
@@ -60,7 +60,7 @@ func (c *liveCluster) Observe(ctx context.Context, needs op.Needs) (cluster.Obse
 }
 
 // awaitStart asks only the host that is starting, until k0s answers or ends there. Until
-// then a full look would start the k0s binary twice, which slows a small controller.
+// then the full probe would start the k0s binary twice, which slows a small controller.
 func (c *liveCluster) awaitStart(ctx context.Context, id cluster.HostID) {
 	deadline := time.Now().Add(c.startLimit)
 	isStarting := func(i int) bool { return c.survey.hostID(i) == id }
@@ -94,7 +94,7 @@ func (c *liveCluster) changerOf(i int) hostChanger {
 	return c.survey.agent.dialer.Changer(c.survey.cluster.Hosts[i], c.lock.claim)
 }
 
-// Do remembers a start, for the next look.
+// Do remembers a start, for the next observation.
 func (c *liveCluster) Do(ctx context.Context, id cluster.HostID, o op.Op) (op.Result, error) {
 	changer := c.lock.changers[id]
 	if changer == nil {

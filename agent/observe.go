@@ -59,9 +59,9 @@ func (a *Agent) Observe(ctx context.Context, fleet *inventory.Fleet, options Obs
 			s.onProbed = counted
 			obs := &all.Clusters[i]
 			*obs = s.observe(ctx, needs)
-			// An election has had the time that the questions after the probes took.
+			// Subtract the time already spent from the wait for an election.
 			electionLeft := 4*a.timing.poll - time.Since(s.lastAnswer())
-			// A second look counts no host twice, and costs no second timeout.
+			// A second observation counts no host twice, and costs no second timeout.
 			s.onProbed = func() {}
 			s.excludeFailed(obs)
 			switch {
@@ -101,7 +101,7 @@ func takesLonger(obs *cluster.Observation, options ObserveOptions) bool {
 	return len(plays.Unsettled(obs)) > 0 || options.Deep || slices.ContainsFunc(obs.Hosts, plays.APIInDoubt) || full != ""
 }
 
-// observeSlowly does what takes waiting, for which a cluster gives up its turn.
+// observeSlowly runs the checks that have to wait, outside the worker pool.
 func (s *survey) observeSlowly(ctx context.Context, needs op.Needs, obs *cluster.Observation, options ObserveOptions) {
 	s.awaitAPIs(ctx, needs, obs)
 	if earlier := plays.Unsettled(obs); len(earlier) > 0 {
@@ -122,7 +122,7 @@ func (s *survey) observeSlowly(ctx context.Context, needs op.Needs, obs *cluster
 }
 
 // awaitAPIs tells an API server that is starting from one that will never be ready. Only time shows that.
-// One that has run for long gets a second look too, since it may have been caught as it stopped.
+// One that has run for long is observed a second time too, since it may have been caught as it stopped.
 func (s *survey) awaitAPIs(ctx context.Context, needs op.Needs, obs *cluster.Observation) {
 	deadline := time.Now().Add(plays.APIGrace)
 	for unsure := plays.APIInDoubt; slices.ContainsFunc(obs.Hosts, unsure) && time.Now().Before(deadline); unsure = plays.APIStarting {

@@ -179,7 +179,7 @@ func TestASavedObservationHoldsNoSecretAndGivesTheSameAuditAndPlan(t *testing.T)
 	savedPlan, errSaved := NewPlan(saved, request, 0)
 	b.must(errLive, errSaved)
 	if livePlan.Digest != savedPlan.Digest || asJSON(NewAudit(live, AuditOptions{})) != asJSON(NewAudit(saved, AuditOptions{})) {
-		t.Errorf("the saved look differs: %s", cmp.Diff(asJSON(livePlan), asJSON(savedPlan)))
+		t.Errorf("the saved observation differs: %s", cmp.Diff(asJSON(livePlan), asJSON(savedPlan)))
 	}
 	for _, secret := range []string{lab.Secret, "PRIVATE KEY", "id_ed25519"} {
 		if strings.Contains(text+asJSON(livePlan), secret) {

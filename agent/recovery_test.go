@@ -147,7 +147,7 @@ func TestARecoveryRefusesWhatHasChangedSinceItsPlanAndStopsNothing(t *testing.T)
 			w.powerOff(w.machines[2])
 			w.powerOff(w.machines[3])
 		}, plan.RefusedDrift},
-		"the other survivor is newer now": {func(w *simulation) { w.machines[0].data.heard.index += 1000 }, plan.RefusedDrift},
+		"the other survivor is newer now": {func(w *simulation) { w.machines[0].data.known.index += 1000 }, plan.RefusedDrift},
 		"the survivor would not start":    {func(w *simulation) { w.machines[1].badConfig = true }, plan.RefusedNextStart},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -167,7 +167,7 @@ func TestTheSurvivorIsJudgedAgainAfterTheFence(t *testing.T) {
 		w.around = func(c change, do func()) error {
 			do()
 			if c.what == "disable" && c.address == w.machines[1].address {
-				w.edit(func() { w.machines[0].data.heard.index += 1000 })
+				w.edit(func() { w.machines[0].data.known.index += 1000 })
 			}
 			return nil
 		}

@@ -21,7 +21,7 @@ var (
 func (w *simulation) wantServed(request plan.Request) {
 	w.t.Helper()
 	if names := w.unserved(request); len(names) > 0 {
-		w.t.Errorf("%v have not had their turn exactly once", names)
+		w.t.Errorf("%v have not been restarted exactly once", names)
 	}
 }
 
@@ -68,7 +68,7 @@ func TestAControllerThatTheProgramHasSpoiltStaysStopped(t *testing.T) {
 					spoil(m)
 					return outcome
 				}
-				// The program's own time must not be what makes muster look again.
+				// The program's own time must not be what makes muster observe again.
 				w.programTime = 0
 				result := w.applies(p, plan.Stopped)
 				if w.machines[1].active || w.machines[2].starts != 1 || !strings.Contains(asJSON(result), "which stays stopped") {

@@ -18,7 +18,7 @@ type simulation struct {
 	*world
 	// worlds are the whole fleet, of which world is the first.
 	worlds []*world
-	// forRecovery has each look read what recover and restore need.
+	// forRecovery has each observation read what recover and restore need.
 	forRecovery bool
 }
 

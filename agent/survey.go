@@ -18,7 +18,7 @@ type survey struct {
 	readers []hostReader
 	// afterUse is given each reader whenever it has answered.
 	afterUse func(hostReader)
-	// onProbed is called as each host of a look has been read.
+	// onProbed is called as each host of an observation has been read.
 	onProbed func()
 
 	// excluded hosts are not asked again; their last facts stand.
@@ -33,7 +33,7 @@ type survey struct {
 }
 
 // An audit closes each connection after use, since a fleet may have more hosts
-// than a process has descriptors. An apply looks many times, and keeps them.
+// than a process has descriptors. An apply observes many times, and keeps them.
 func closeAfterUse(reader hostReader) { reader.Close() }
 func keepOpen(hostReader)             {}
 

@@ -56,7 +56,7 @@ func (s *survey) askAboutRemovals(ctx context.Context, obs *cluster.Observation)
 }
 
 // askHealthyMembers asks the healthy members for the objects, until one has listed
-// them, and for what they hear of the members that are not healthy. Objects from
+// them, and whether they are connected to the members that are not healthy. Objects from
 // any other host count for nothing, since they may be another cluster's.
 func (s *survey) askHealthyMembers(ctx context.Context, obs *cluster.Observation) {
 	membership := plays.MembershipOf(obs)
@@ -94,7 +94,7 @@ func (s *survey) askEndpoints(ctx context.Context, obs *cluster.Observation) {
 	}
 }
 
-// askAboutFiles reads how far each member's files go, and has the survivors knock at the voters that muster cannot reach.
+// askAboutFiles reads how far each member's files go, and has the survivors try the peer ports of the voters that muster cannot reach.
 func (s *survey) askAboutFiles(ctx context.Context, needs op.Needs, obs *cluster.Observation) {
 	if !needs.Stored && (!needs.StoredInDoubt || !plays.MembershipOf(obs).InDoubt) {
 		return

@@ -9,7 +9,7 @@ import (
 	"muster/plays"
 )
 
-// askAboutPaths looks closer at each connection between peers that a probe has not seen to work.
+// askAboutPaths tests each connection between peers that a probe has not seen to work.
 // Both ends are asked at once, since only a member's own try shows whether it listens.
 func (s *survey) askAboutPaths(ctx context.Context, needs op.Needs, obs *cluster.Observation) {
 	if !needs.Paths {

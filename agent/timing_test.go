@@ -21,7 +21,7 @@ func TestAVoterThatFailsDuringASlowFollowUpIsSeenBeforeTheStep(t *testing.T) {
 		var asked atomic.Int32
 		result := w.planAndApply(repairCR, func() {
 			w.beforePeers = func() {
-				// Each look asks four members, and the second look is the guard's.
+				// Each observation asks four members, and the second is the guard's.
 				if asked.Add(1) == 5 {
 					time.Sleep(5 * time.Second)
 					w.edit(func() { w.stop(w.machines[3]) })
@@ -52,13 +52,13 @@ func TestNoStepIsBegunOnFactsThatAreTooOld(t *testing.T) {
 func TestASlowHostThatWasStartedMeanwhileIsNotRestarted(t *testing.T) {
 	inMemory(t, 3, func(t *testing.T, w *simulation) {
 		w.stop(w.machines[2])
-		var looks atomic.Int32
+		var asked atomic.Int32
 		w.planAndApply(plan.Request{Play: plan.RestoreQuorum}, func() {
 			w.beforeProbe = func(e *entry) *cluster.Failure {
 				if e == w.entries[2] {
 					time.Sleep(4 * time.Second)
-				} else if e == w.entries[1] && looks.Add(1) == 3 {
-					// The look before the lock asks twice, so this is the guard's.
+				} else if e == w.entries[1] && asked.Add(1) == 3 {
+					// The observation before the lock asks twice, so this is the guard's.
 					time.Sleep(30 * time.Second)
 					w.edit(func() { w.start(w.machines[2]) })
 				}
@@ -175,7 +175,7 @@ func TestAReplacementThatStaysALearnerIsReportedLongBeforeTheWaitEnds(t *testing
 
 func TestWhatWasReadOfAHostsFilesOutlastsASecondProbe(t *testing.T) {
 	inMemory(t, 5, func(t *testing.T, w *simulation) {
-		// The knock at a machine that is off takes so long that the survivors are probed again.
+		// Trying the port of a machine that is off takes so long that the survivors are probed again.
 		result := w.planAndApply(loseThreeOfFive(w), func() {
 			w.beforePeers = func() { time.Sleep(staleAfter + time.Second) }
 		}, ApplyOptions{})

@@ -78,7 +78,7 @@ type watcher struct {
 	// seen well since.
 	restarted  map[hostKey]bool
 	lastRepair time.Time
-	// lastCluster had the latest turn, so that one that fails cannot take them all.
+	// lastCluster was the last to be repaired. The next round begins after it, so that one that fails cannot block the rest.
 	lastCluster int
 }
 

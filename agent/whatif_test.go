@@ -53,7 +53,7 @@ func TestBatchesAreSafeCoverEveryHostAndCouldNotBeFewer(t *testing.T) {
 		for i, members := range rapid.SliceOfN(rapid.SliceOfN(health, 1, 7), 1, 5).Draw(t, "fleet") {
 			audit.Clusters, hosts = append(audit.Clusters, diagnosisOf(fmt.Sprintf("c%d-", i), members...)), hosts+len(members)
 			healthy := len(slices.DeleteFunc(slices.Clone(members), func(h cluster.Health) bool { return h != cluster.Healthy }))
-			// Taken in n even turns, the largest must leave more than half.
+			// Taken in n even batches, the largest must leave more than half.
 			for n := 1; n <= healthy; n++ {
 				if 2*(healthy-(healthy+n-1)/n) > len(members) {
 					fewest = max(fewest, n)

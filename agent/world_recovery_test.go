@@ -49,9 +49,9 @@ func (h worldHost) Stored(_ context.Context, host cluster.Host) cluster.Host {
 	defer h.leave()
 	if data := h.machine.data; data != nil {
 		host.Etcd.Stored = &cluster.Stored{
-			Term: 2, Index: data.heard.index, Revision: 1000, Members: slices.Clone(data.members), Removed: slices.Clone(data.heard.removed),
+			Term: 2, Index: data.known.index, Revision: 1000, Members: slices.Clone(data.members), Removed: slices.Clone(data.known.removed),
 		}
-		if data.heard.index == 0 {
+		if data.known.index == 0 {
 			host.Etcd.Stored.Term = 1
 		}
 	}
@@ -120,7 +120,7 @@ func (w *world) build(m *fakeMachine, o op.BuildMember) {
 		ca: w.old.ca, id: id, removed: o.Former, resources: map[cluster.Resource]bool{},
 		members: []cluster.Member{{ID: member, Name: o.Name, PeerURLs: []string{o.PeerURL}}},
 	}
-	m.staged = &memberData{etcdCluster: built, member: member, members: built.members, heard: logEnd{removed: o.Former}}
+	m.staged = &memberData{etcdCluster: built, member: member, members: built.members, known: logEnd{removed: o.Former}}
 	if !slices.Equal(built.members[0].PeerURLs, peerURL(m.address)) {
 		w.harm("builds a member for another address than that of %s", m.name)
 	}
@@ -135,7 +135,7 @@ func (w *world) build(m *fakeMachine, o op.BuildMember) {
 		if other.runsEtcd() {
 			w.harm("forces a copy while etcd runs on %s", other.name)
 		}
-		if other.of(w.old) && other.data.heard.index > m.data.heard.index && w.rebuilding.MemberArg == "" {
+		if other.of(w.old) && other.data.known.index > m.data.known.index && w.rebuilding.MemberArg == "" {
 			w.harm("recovers from %s, though %s is newer", m.name, other.name)
 		}
 	}

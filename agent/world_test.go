@@ -79,7 +79,7 @@ type memberData struct {
 	*etcdCluster
 	member  cluster.MemberID
 	members []cluster.Member
-	heard   logEnd
+	known   logEnd
 }
 
 // A logEnd is how far a member has followed its cluster.
@@ -273,7 +273,7 @@ func (w *world) settle() {
 	for _, m := range w.machines {
 		if w.inQuorum(m) {
 			m.data.members = slices.Clone(m.data.etcdCluster.members)
-			m.data.heard = logEnd{m.data.index, slices.Clone(m.data.removed)}
+			m.data.known = logEnd{m.data.index, slices.Clone(m.data.removed)}
 		}
 	}
 }

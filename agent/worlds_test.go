@@ -74,7 +74,7 @@ func withoutDigits(r rune) rune {
 	return r
 }
 
-// agent has long pauses, which cost nothing on synctest's clock and save looks.
+// agent has long pauses, which cost nothing on synctest's clock and save observations.
 func (g generator) agent() *Agent {
 	a := agentIn("ops", g.world)
 	a.timing = timing{

@@ -94,7 +94,7 @@ func (c *plainCluster) giveCertificates(h *testbed.Machine) {
 	h.Sh("mkdir -p " + etcdPKI + "; cp " + c.Path("pki") + "/* " + etcdPKI)
 }
 
-// call asks etcd directly, so that muster is not its own witness. It is tried again while etcd finds its cluster unhealthy.
+// call asks etcd directly, so that the test does not rely on muster's word. It is tried again while etcd finds its cluster unhealthy.
 func (c *plainCluster) call(path, body string) (reply string) {
 	c.t.Helper()
 	c.Until(func() string {

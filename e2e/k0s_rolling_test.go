@@ -154,7 +154,7 @@ func (c *k0sCluster) leaderLast() []*controller {
 	return slices.Concat(c.hosts[:i], c.hosts[i+1:], c.hosts[i:i+1])
 }
 
-// restartScript is one host's turn as a careful person would write it, with no guard before it.
+// restartScript is one host's restart as a careful person would write it, with no guard before it.
 func (h *controller) restartScript() string {
 	members := h.etcdCommand("/v3/cluster/member/list", `{"linearizable":true}`)
 	move := strings.Replace(h.etcdCommand("/v3/maintenance/transfer-leadership", "BODY"), "'BODY'", `"{\"targetID\":\"$heir\"}"`, 1)

@@ -32,7 +32,7 @@ func (h *controller) etcdCommand(path, body string) string {
 		h.dataDir+"/pki", path, body)
 }
 
-// memberIDs asks etcd directly, so that muster is not its own witness.
+// memberIDs asks etcd directly, so that the test does not rely on muster's word.
 func (h *controller) memberIDs() []cluster.MemberID {
 	command := h.etcdCommand("/v3/cluster/member/list", `{"linearizable":true}`)
 	h.await(command)

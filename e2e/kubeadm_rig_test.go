@@ -104,7 +104,7 @@ func (n *kubeadmNode) kubectl(args string) {
 	n.Sh("kubectl --kubeconfig /etc/kubernetes/admin.conf " + args)
 }
 
-// members asks etcd directly, so that muster is not its own witness.
+// members asks etcd directly, so that the test does not rely on muster's word.
 func (c *kubeadmCluster) members() []string {
 	const pki = "/etc/kubernetes/pki/etcd"
 	list := c.nodes[0].Sh(fmt.Sprintf("curl -fsS -m 10 --cacert %s/ca.crt --cert %[1]s/peer.crt --key %[1]s/peer.key "+

@@ -113,7 +113,7 @@ func (c *podCluster) forget(m *master) {
 
 func (m *master) powerOff() { m.Sh("pkill -x kubelet; pkill -9 -x etcd || true; pkill sshd") }
 
-// expectMembers asks etcd directly, so that muster is not its own witness.
+// expectMembers asks etcd directly, so that the test does not rely on muster's word.
 func (c *podCluster) expectMembers(want ...string) {
 	c.t.Helper()
 	var got []string

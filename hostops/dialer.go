@@ -1,4 +1,4 @@
-// Package hostops is all that touches a host. A [Reader] only looks, so an
+// Package hostops is all that touches a host. A [Reader] only reads, so an
 // audit or a dry run cannot change anything. A [Changer] acts, and only while
 // it holds the host's lock.
 package hostops

@@ -49,7 +49,7 @@ func (r *Reader) Objects(ctx context.Context, host cluster.Host) cluster.Listing
 	return r.prober.List(ctx, host)
 }
 
-// Peers asks a healthy member whether it hears the given ones. That tells a
+// Peers asks a healthy member whether it is connected to the given ones. That tells a
 // member that is gone from one that runs on a host outside the inventory. A
 // member of which nothing could be learnt is left out.
 func (r *Reader) Peers(ctx context.Context, host cluster.Host, members []cluster.Member) []cluster.Peer {

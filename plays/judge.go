@@ -28,7 +28,7 @@ func Rebase(steps []plan.Step, i int, obs *cluster.Observation) plan.Step {
 	return distributions.StateOf(obs).Rebase(steps, i)
 }
 
-// Foresee says what [Judge] would decide for each step in its turn, if the steps before it
+// Foresee says what [Judge] would decide for each step, if the steps before it
 // worked and nothing else happened. It ends at the first refusal, and gives no orders.
 func Foresee(steps []plan.Step, obs *cluster.Observation) []plan.Decision {
 	return distributions.StateOf(obs).Foresee(steps)

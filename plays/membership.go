@@ -19,7 +19,7 @@ type Membership struct {
 	// least one lock.
 	LockHosts []cluster.HostID
 	Quorum    int
-	// Unhealthy are the members that were not found healthy. The caller should ask the witnesses whether they are connected to
+	// Unhealthy are the members that were not found healthy. The caller should ask the healthy members whether they are connected to
 	// them.
 	Unhealthy []cluster.Member
 	// Disputed is set if two sources list different members, as they briefly do
@@ -30,7 +30,7 @@ type Membership struct {
 	// not, they belong to another cluster.
 	UnlistedIDs map[cluster.HostID][]cluster.MemberID
 	// Uninstalled are the listed hosts that have no k0s with which they could join. The caller should read their Setup, and
-	// that of the witnesses.
+	// that of the healthy members.
 	Uninstalled []cluster.HostID
 	// InDoubt is set if no quorum is seen, or if the quorum that is seen may be that of a cluster which a recovery has
 	// replaced. The caller should then read each host's [cluster.Stored].
@@ -41,7 +41,7 @@ type Membership struct {
 	// Missing is set in a cluster without quorum. It maps each survivor's host to the voters whose hosts could not be read.
 	// The caller should ask that survivor whether it is connected to them.
 	Missing map[cluster.HostID][]cluster.Member
-	// Troubled are the OpenShift nodes whose machine config needs a closer look,
+	// Troubled are the OpenShift nodes whose machine config must be read in full,
 	// each with its host if muster reached that.
 	Troubled []plan.TroubledNode
 }
@@ -86,8 +86,8 @@ func MembershipOf(obs *cluster.Observation) Membership {
 }
 
 // Unsettled gives the progress of every learner and unstarted voter. If there
-// is any, look again after a while and put this in the new look's Earlier:
-// one look cannot tell joining from stuck.
+// is any, observe again after a while and put this in the new observation's Earlier:
+// one observation cannot tell joining from stuck.
 func Unsettled(obs *cluster.Observation) []cluster.Progress {
 	return view.New(cmp.Or(plain.AsHosts(obs), obs)).Unsettled()
 }

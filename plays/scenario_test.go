@@ -65,21 +65,7 @@ func TestScenarios(t *testing.T) {
 				criteria.Backups = backupsOf(t, args["backups"])
 				return describeDiagnosis(criteria.Diagnose(obs), args["commands"] != "")
 			case "plan":
-				member, _ := cluster.ParseMemberID(args["member"])
-				requests := []plan.Request{{
-					Play: plan.Play(args["play"]), Member: member, Settle: 5 * time.Minute,
-					Host: cluster.HostID(args["host"]), Hostname: args["hostname"], Finding: plan.Code(args["finding"]),
-					AllowOutage: args["allow-outage"] != "", AllowRemoval: args["allow-removal"] != "",
-					AllowReboot: args["allow-reboot"] != "", CertWarning: certWarning,
-					AllowDataLoss: args["allow-data-loss"] != "", MemberArg: args["survivor"], Snapshot: w.snapshotOf(t, args),
-					Lost: strings.Fields(strings.ReplaceAll(args["lost"], "+", " ")),
-				}}
-				if args["while-down"] != "" {
-					requests[0].Program = &plan.Program{Name: "patch.sh"}
-				}
-				if args["older-than"] != "" {
-					requests[0].OlderThan = new(span(t, args["older-than"]))
-				}
+				requests := []plan.Request{w.requestOf(t, args)}
 				if second, err := cluster.ParseMemberID(args["then"]); err == nil {
 					requests = append(requests, plan.Request{Play: requests[0].Play, Member: second})
 				}
@@ -108,6 +94,29 @@ func TestScenarios(t *testing.T) {
 			}
 		})
 	})
+}
+
+// requestOf takes each flag of a play as an argument of the same name, and stands in for the agent's lookups.
+func (w *world) requestOf(t *testing.T, args map[string]string) plan.Request {
+	t.Helper()
+	r := plan.Request{Play: plan.Play(args["play"]), Settle: 5 * time.Minute}
+	for _, flag := range plan.Flags() {
+		for _, value := range strings.Fields(strings.ReplaceAll(args[flag.Name], "+", " ")) {
+			if flag.Value == "" {
+				value = "true"
+			}
+			if err := flag.Set(&r, value); err != nil {
+				t.Fatalf("%s: %v", flag, err)
+			}
+		}
+	}
+	r.Member, _ = cluster.ParseMemberID(r.MemberArg)
+	r.Host, r.Snapshot = cluster.HostID(r.HostArg), w.snapshotOf(t, args)
+	if r.ProgramArg != "" {
+		r.Program = &plan.Program{Name: "patch.sh"}
+	}
+	r.MemberArg, r.HostArg, r.SnapshotArg, r.ProgramArg = args["survivor"], "", "", ""
+	return r
 }
 
 // forge edits a step as someone might who then works the digest out again.

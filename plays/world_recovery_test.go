@@ -14,8 +14,8 @@ import (
 type nodeFiles struct {
 	term    uint64
 	problem string
-	// hears is a member whose peer port this host finds open.
-	hears cluster.MemberID
+	// reaches is a member whose peer port this host finds open.
+	reaches cluster.MemberID
 	// newMember is "staged" or "placed", once a restore has come that far.
 	newMember   string
 	alarms      []cluster.Alarm
@@ -32,7 +32,7 @@ func (n *node) happenToFiles(t *testing.T, verb, value string) bool {
 		"term":       func() { n.files.term = uint64(number(t, value)) },
 		"unreadable": func() { n.files.problem = "its database cannot be read" },
 		"new-member": func() { n.files.newMember = value },
-		"hears":      func() { n.files.hears, _ = cluster.ParseMemberID(value) },
+		"reaches":    func() { n.files.reaches, _ = cluster.ParseMemberID(value) },
 		"corrupt": func() {
 			id, _ := cluster.ParseMemberID(value)
 			n.files.alarms = append(n.files.alarms, cluster.Alarm{Kind: cluster.AlarmCorrupt, Member: id})
@@ -64,8 +64,8 @@ func (w *world) readFiles(n *node, h *cluster.Host) {
 	if h.Etcd.Origin != "" {
 		h.Etcd.Founded = backupTime
 	}
-	if n.files.hears != 0 {
-		h.Etcd.Peers = []cluster.Peer{{ID: n.files.hears, PortOpen: true}}
+	if n.files.reaches != 0 {
+		h.Etcd.Peers = []cluster.Peer{{ID: n.files.reaches, PortOpen: true}}
 	}
 	if !h.Etcd.HasData {
 		return

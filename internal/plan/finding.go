@@ -73,7 +73,7 @@ type Explanation struct {
 	MKEVerdict string `json:"mkeVerdict,omitempty"`
 }
 
-// TroubledNode is an OpenShift node whose machine config needs a closer look.
+// TroubledNode is an OpenShift node whose machine config must be read in full.
 type TroubledNode struct {
 	Node cluster.Node
 	// Host is empty if muster has not read the node's host.

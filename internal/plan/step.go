@@ -29,7 +29,7 @@ type When string
 
 // The values of When.
 const (
-	// Always: in its turn, and also after a failure or an interrupt.
+	// Always: in its place, and also after a failure or an interrupt.
 	Always When = "always"
 	// OnFailure: only if the step just before its block has failed.
 	OnFailure When = "on-failure"
@@ -159,7 +159,7 @@ func (s Step) WithHosts(rename func(cluster.HostID) cluster.HostID) Step {
 	return s
 }
 
-// Rolling is what every step of restart and reboot knows of the controller whose turn it is.
+// Rolling is what every step of restart and reboot knows of the controller that is taken down.
 type Rolling struct {
 	// Name, PeerURL and Version are those with which the member must come back. Version is that of k0s.
 	Name    string `json:"name"`

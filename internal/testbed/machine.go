@@ -129,7 +129,7 @@ func (m *Machine) PowerOff() {
 		return
 	}
 	for {
-		// The link goes first, so that no peer hears the connections close.
+		// The link goes first, so that no peer sees the connections close.
 		_ = exec.Command("ip", "link", "set", m.link, "down").Run()
 		if pid, err := m.systemd(); err == nil {
 			_ = exec.Command("kill", "-KILL", strconv.Itoa(pid)).Run()

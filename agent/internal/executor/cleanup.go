@@ -30,7 +30,7 @@ func (r *run) cleanUpAfter(held context.Context, failed int, cause error) {
 	steps := r.plan.Steps
 	next := failed + 1
 	if slices.ContainsFunc(steps[next:], func(step plan.Step) bool { return step.When != "" }) {
-		// The failed step may have changed a host since the last look, as a program that gives up halfway has.
+		// The failed step may have changed a host since the last observation, as a program that gives up halfway has.
 		r.refresh(held)
 	}
 	if steps[failed].When == "" && !errors.Is(cause, ErrInterrupted) {

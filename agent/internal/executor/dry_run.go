@@ -9,7 +9,7 @@ import (
 	"muster/plays"
 )
 
-// DryRun says how Apply would fare now. It looks once and takes no lock, without
+// DryRun says how Apply would fare now. It observes once and takes no lock, without
 // which the cluster carries out no operation.
 func (e Executor) DryRun(ctx context.Context, p plan.ClusterPlan) plan.ClusterResult {
 	r := &run{Executor: e, plan: p, result: plan.Untouched(p), needs: needsOfAll(p)}

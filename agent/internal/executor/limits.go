@@ -11,7 +11,7 @@ import (
 type Limits struct {
 	// These are the lengths of the limits that [op.Limit] names.
 	Election, Rollout, Startup, Provisioning time.Duration
-	// Poll is the pause between two looks.
+	// Poll is the pause between two observations.
 	Poll time.Duration
 	// MaxAge is how old the facts that a step relies on may be when it is begun.
 	MaxAge time.Duration

@@ -39,7 +39,7 @@ func (r *run) membership() plays.Membership {
 	return membership
 }
 
-// beginStep makes a step the one in hand, and looks again if it needs facts that the last look did not ask for.
+// beginStep makes a step the current one, and observes again if it needs facts that the last observation lacks.
 func (r *run) beginStep(held context.Context, step plan.Step) {
 	needs := plays.NeedsOf(step)
 	more := needs.Stored && !r.needs.Stored || needs.Setups && !r.needs.Setups || needs.Source != nil && r.needs.Source == nil
@@ -50,12 +50,12 @@ func (r *run) beginStep(held context.Context, step plan.Step) {
 	}
 }
 
-// observe drops a look that the loss of the lock has cut short, since every host
+// observe drops an observation that the loss of the lock has cut short, since every host
 // in it would seem to have failed.
 func (r *run) observe(held context.Context, needs op.Needs) {
 	began := time.Now()
 	obs, askedAt := r.Cluster.Observe(held, needs)
-	// The wait for a host that is starting comes before the look, and is no sign of busy hosts.
+	// The wait for a host that is starting comes before the observation, and is no sign of busy hosts.
 	r.observeTook = 0
 	for _, at := range askedAt {
 		if !at.Before(began) {
@@ -77,7 +77,7 @@ func (r *run) nextNeeds() op.Needs {
 
 func (r *run) refresh(held context.Context) { r.observe(held, r.nextNeeds()) }
 
-// retryTimedOut looks again if a host has timed out, and reports whether it did.
+// retryTimedOut observes again if a host has timed out, and reports whether it did.
 // It comes before the run gives up on anything.
 func (r *run) retryTimedOut(held context.Context) bool {
 	timedOut := func(h cluster.Host) bool { return h.Failure != nil && h.Failure.Cause == cluster.CauseTimeout }
@@ -90,7 +90,7 @@ func (r *run) retryTimedOut(held context.Context) bool {
 	return true
 }
 
-// age is how old the oldest of the facts are that the step in hand relies on.
+// age is how old the oldest of the facts are that the current step relies on.
 func (r *run) age() time.Duration {
 	var oldest time.Duration
 	for i := range r.obs.Hosts {

@@ -44,7 +44,7 @@ type run struct {
 	plan   plan.ClusterPlan
 	result plan.ClusterResult
 
-	// needs is what the plan and the step in hand need of every observation.
+	// needs is what the plan and the current step need of every observation.
 	needs op.Needs
 	// obs is the latest observation.
 	obs     cluster.Observation
@@ -58,7 +58,7 @@ type run struct {
 }
 
 // Apply carries out a plan that has at least one step, and returns its receipt.
-// When ctx ends, the step in hand is finished and confirmed, and no other is begun.
+// When ctx ends, the current step is finished and confirmed, and no other is begun.
 func (e Executor) Apply(ctx context.Context, p plan.ClusterPlan) plan.ClusterResult {
 	r := &run{Executor: e, plan: p, result: plan.Untouched(p), needs: needsOfAll(p)}
 	r.needOnlyFor(op.Needs{})
@@ -91,7 +91,7 @@ func (r *run) leaveEvent(held context.Context, ended error) {
 	}
 	host, kubectl := plays.APIHost(&r.obs)
 	if host == "" {
-		r.Log.Debug("no Event was left, since no API server is in reach")
+		r.Log.Debug("no Event was left, since no API server is reachable")
 		return
 	}
 	event := op.RecordEvent{Kubectl: kubectl, Reason: "PlanApplied", Message: r.About + " was applied"}
@@ -105,7 +105,7 @@ func (r *run) leaveEvent(held context.Context, ended error) {
 
 func (r *run) applySteps(ctx, held context.Context) error {
 
-	// Another run may have acted until now, so the guards get a look of their own.
+	// Another run may have acted until now, so the guards get a new observation.
 	r.needs.Stored = plays.NeedsOf(r.plan.Steps[0]).Stored
 	first := r.needs
 	first.CrossCheck = true

@@ -28,7 +28,7 @@ func (r *run) takeAndRecord(ctx, held context.Context, i int) (err error) {
 	return err
 }
 
-// take judges the ith step, runs it, and looks until it is confirmed. Once the
+// take judges the ith step, runs it, and polls until it is confirmed. Once the
 // command is sent, Ctrl-C no longer cancels the step; only losing the lock does.
 //
 // It returns the step's outcome and message, and the error that ends the run, if any.
@@ -123,7 +123,7 @@ func (r *run) confirm(
 	r.needs.Source = nil
 	r.refresh(held)
 	if order.Within == op.Startup {
-		// The first look after a start waits for the host, and that counts against --wait.
+		// The first observation after a start waits for the host, and that counts against --wait.
 		limit -= time.Since(answered)
 	}
 	unconfirmed := r.await(held, held, limit, func() (string, error) { return r.pending(step) })

@@ -12,8 +12,8 @@ import (
 	"muster/plays"
 )
 
-// await looks until pending returns nothing, less often the longer that takes.
-// The latest observation counts as the first look. An error from pending says
+// await polls until pending returns nothing, less often the longer that takes.
+// The latest observation counts as the first poll. An error from pending says
 // that waiting is of no use.
 func (r *run) await(ctx, held context.Context, limit time.Duration, pending func() (string, error)) error {
 	began := time.Now()
@@ -39,7 +39,7 @@ func (r *run) await(ctx, held context.Context, limit time.Duration, pending func
 			r.Log.Info("still waiting", "because", missing)
 			logged = missing
 		}
-		// A slow look shows busy hosts, and each look takes time from a controller that is starting.
+		// Poll less often when probes are slow, since each one takes CPU from a controller that is starting.
 		pause := min(max(r.Limits.Poll, waited/40, min(r.observeTook, 8*r.Limits.Poll)), 20*r.Limits.Poll)
 		if Sleep(ctx, pause) == nil {
 			r.refresh(held)

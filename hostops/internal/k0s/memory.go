@@ -24,7 +24,7 @@ type memory struct {
 	verdict cluster.ConfigCheck
 	// verdictFor is a hash of the file and the version that verdict is about.
 	verdictFor [sha256.Size]byte
-	// version is what the binary with that stamp said. Asking it again would start it at every look.
+	// version is what the binary with that stamp said. Asking it again would start it in every probe.
 	stamp, version string
 }
 

@@ -85,9 +85,9 @@ k0s_report_rest() {
 
 # Waiting for the socket takes no processor time from a k0s that is starting.
 k0s_await_socket() {
-	turns=$((limit * 5))
-	while ! k0s_running && [ "$turns" -gt 0 ] && sleep 0.1; do
-		turns=$((turns - 1))
+	tries=$((limit * 5))
+	while ! k0s_running && [ "$tries" -gt 0 ] && sleep 0.1; do
+		tries=$((tries - 1))
 	done
 }
 

@@ -36,11 +36,11 @@ replay_copy() {
 # etcd says that it is ready once it has applied an entry of its own, which comes after all the others.
 # The status is 3 if etcd has ended, and 4 if the time is up.
 await_replay() {
-	turns=$((limit * 9))
+	tries=$((limit * 9))
 	until grep -q 'ready to serve client requests' "$copy/log" 2>/dev/null; do
-		turns=$((turns - 1))
+		tries=$((tries - 1))
 		kill -0 "$forced" 2>/dev/null || return 3
-		[ "$turns" -ge 0 ] || return 4
+		[ "$tries" -ge 0 ] || return 4
 		sleep 0.1
 	done
 }

@@ -13,10 +13,10 @@ restart_pods() {
 # end_pods gives the processes 30 s, as the kubelet would.
 end_pods() {
 	signal_pods TERM
-	turns=60
-	while signal_pods 0 && [ -n "$signalled" ] && [ "$turns" -gt 0 ]; do
+	tries=60
+	while signal_pods 0 && [ -n "$signalled" ] && [ "$tries" -gt 0 ]; do
 		sleep 0.5
-		turns=$((turns - 1))
+		tries=$((tries - 1))
 	done
 	signal_pods KILL
 }

@@ -87,7 +87,7 @@ is_above_a_place() {
 }
 
 # The kernel lists a mount under its real path, and writes a space as fstab does.
-# It lists an automount even if the disk behind it has failed. A look inside sets off one that works.
+# It lists an automount even if the disk behind it has failed. Listing its folder sets off one that works.
 is_mounted() {
 	real=$point
 	if has_link "$point"; then

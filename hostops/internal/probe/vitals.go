@@ -33,7 +33,7 @@ func readVitals(h *cluster.Host, found script.Answers) {
 	}
 }
 
-// openPathsByForward stands for try_peers on a host without curl. It keeps what no closer look could add to.
+// openPathsByForward stands for try_peers on a host without curl. It keeps the results that need no further test.
 func openPathsByForward(ctx context.Context, session *script.Session, e cluster.Etcd) []cluster.PeerPath {
 	var urls []string
 	for _, m := range e.Members {

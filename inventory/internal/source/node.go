@@ -131,7 +131,7 @@ type Fields struct {
 // Fields reads a mapping for lookup by key.
 func (n Node) Fields() Fields { return Fields{n, n.Entries()} }
 
-// Get finds a key in any letter case. A strict reader first calls [fields.only], which rejects a wrong case.
+// Get finds a key in any letter case. A strict reader first calls [Fields.Only], which rejects a wrong case.
 func (f Fields) Get(key string) Node {
 	for _, e := range f.entries {
 		if strings.EqualFold(e.Key, key) {

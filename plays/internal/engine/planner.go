@@ -102,7 +102,7 @@ func (p *Planner) noteOtherFaults(play plan.Play) {
 }
 
 // Expected is the identity as an apply will be able to recognise it. The ID of a
-// member that is yet to join cannot be known, so there is a vacancy in its place.
+// member that is yet to join cannot be known, so it is only counted, in NewMembers.
 func (p *Planner) Expected() cluster.Identity {
 	identity := p.Identity
 	if p.newMembers > 0 {

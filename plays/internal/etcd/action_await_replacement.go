@@ -34,7 +34,7 @@ func AwaitReplacementRule(obstacles func(*engine.State) []string) engine.Rule {
 
 const noNewMember = "no new member has joined"
 
-// Replaced reports whether every vacancy of the step has a member that votes.
+// Replaced reports whether all the new members that the step expects have joined and vote.
 func Replaced(s *engine.State, step plan.Step) bool { return pendingReplacement(s, step) == "" }
 
 // pendingReplacement takes the peers' word for a newcomer, whose host is seldom

@@ -46,11 +46,11 @@ func howGone(s *engine.State, m *view.Member) string {
 	case s.LostData(m) && s.FollowsOurMembers(m.Host):
 		return fmt.Sprintf("still a voter, but %s runs it on other data", m.Host.ID)
 	case s.LostData(m):
-		return fmt.Sprintf("still a voter, but %s no longer has its data, and no peer hears it", m.Host.ID)
+		return fmt.Sprintf("still a voter, but %s no longer has its data, and no peer is connected to it", m.Host.ID)
 	case s.AwaitsMount(m.Host) || refusedLogin(s, m) || slices.ContainsFunc(s.DataHosts, mayBeIt):
 		return ""
 	}
-	return fmt.Sprintf("still a voter, but its host cannot be found, and no peer hears it at %s", m.PeerURL())
+	return fmt.Sprintf("still a voter, but its host cannot be found, and no peer is connected to it at %s", m.PeerURL())
 }
 
 // refusedLogin reports whether the member's host, or one that may be it, answered but could not be read. A host that refuses

@@ -41,7 +41,7 @@ func findNoQuorum(r *engine.Report) {
 		f.Message += "; " + DescribeLoss(loss)
 		f.ByHand("%s", remedyWithoutMajority(r.State, loss))
 	} else if len(r.EtcdDown()) == 0 && r.Has(plan.RestoreQuorum) {
-		f.ByHand("No stopped voter is in reach. Bring the missing hosts back or mend the network between the peers.")
+		f.ByHand("No stopped voter can be reached. Bring the missing hosts back or mend the network between the peers.")
 	}
 }
 
@@ -53,7 +53,7 @@ func remedyWithoutMajority(s *engine.State, loss *view.Loss) string {
 			"If that cannot be done, run `%s`.", s.Command(recoverRequest(loss)))
 	}
 	way := fmt.Sprintf("Bring back the voters that are out of reach, and start any that is stopped: that loses nothing. "+
-		"Meanwhile protect %s, which has the newest data in reach.%s If they are gone for good, ", view.NameOf(newest), snapshotsOnHosts(s))
+		"Meanwhile protect %s, which has the newest data of the reachable hosts.%s If they are gone for good, ", view.NameOf(newest), snapshotsOnHosts(s))
 	if byHand := s.Distribution.RecoverByHand; byHand != nil {
 		return way + "power them off. " + byHand(newest)
 	}

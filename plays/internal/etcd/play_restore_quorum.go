@@ -19,7 +19,7 @@ func (r Starter) Plan(p *engine.Planner) {
 	}
 	down := p.EtcdDown()
 	if len(down) == 0 && p.QuorumLost() {
-		p.Refuse(engine.Refuse(plan.RefusedNoCure, "cannot restore quorum: no voter in reach has its etcd stopped and its data intact").
+		p.Refuse(engine.Refuse(plan.RefusedNoCure, "cannot restore quorum: no reachable voter has its etcd stopped and its data intact").
 			Remedy("%s", wayToQuorum(p.State)))
 	}
 	r.StartTogether(p, down)

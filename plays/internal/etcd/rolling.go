@@ -112,7 +112,7 @@ func (r Rolling) stoppedByPlan(h *cluster.Host, step plan.Step) bool {
 // wasTakenDown reports whether the host has been taken down as planned, by any run or by a person.
 // It is all that keeps a resume from doing that twice.
 //
-//	Planned               What the host shows                          Has had its turn
+//	Planned               What the host shows                          Was taken down
 //	restart               Another run of the controller                yes
 //	reboot                Another boot                                 yes
 //	either, and program   Another run, and no record of success        no: the program failed, and muster started it again
@@ -151,7 +151,7 @@ func (r Rolling) notBack(s *engine.State, step plan.Step) string {
 	return ""
 }
 
-// isBack allows for a resume in a cluster of two. The first host has had its turn, and
+// isBack allows for a resume in a cluster of two. The first host has been restarted, and
 // cannot be healthy for as long as the same plan keeps the second one stopped.
 func (r Rolling) isBack(s *engine.State, step plan.Step) bool {
 	h := s.Host(step.Host)
@@ -185,7 +185,7 @@ func describeTally(s *engine.State) string {
 		t.Healthy, view.Count(t.Voters, "voter"), view.Count(t.Margin(), "more failure"))
 }
 
-// projectBack makes the host look as it does once its turn is over.
+// projectBack makes the host look as it does once it is back.
 func (r Rolling) projectBack(s *engine.State, step plan.Step) {
 	h := s.Host(step.Host)
 	setActive(h, true)

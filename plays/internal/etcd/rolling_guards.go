@@ -122,7 +122,7 @@ func noFindingForbids(s *engine.State, step plan.Step) plan.Decision {
 }
 
 // clusterCanSpare needs as many healthy voters as when the plan was made, and not only a majority. With five voters, one
-// could fail during the first host's turn, and a majority check would still let the second host go down.
+// could fail while the first host is down, and a majority check would still let the second host go down.
 func clusterCanSpare(s *engine.State, step plan.Step) plan.Decision {
 	m := s.Member(step.MemberID)
 	if d := MayTakeDown(s, m, step.Rolling.Outage); !d.Goes() {
@@ -147,7 +147,7 @@ func fewerThanPlanned(s *engine.State, step plan.Step) plan.Decision {
 		view.Count(step.Rolling.Healthy, "healthy voter"), describeTally(s)).Remedy("%s", QuorumRemedy(s, step.MemberID)).MayClear()
 }
 
-// mayStayDown ends a turn early if another voter has failed, since the host's vote is needed then.
+// mayStayDown starts the host early if another voter has failed, since the host's vote is needed then.
 func mayStayDown(s *engine.State, step plan.Step) plan.Decision {
 	others := s.Tally()
 	if m := s.Member(step.MemberID); m != nil {

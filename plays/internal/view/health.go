@@ -6,8 +6,8 @@ import (
 	"muster/cluster"
 )
 
-// listenFor sets Heard and Silent, from what the healthy members report of their connections to m.
-func (v *View) listenFor(m *Member) {
+// checkConnections sets Connected and Silent, from what the healthy members report of their connections to m.
+func (v *View) checkConnections(m *Member) {
 	// Another cluster's etcd may listen on the member's port. If it has our CA, peers even connect to it as that member.
 	foreign := v.IsForeign(m.Host)
 	portMisleads := foreign && m.Host.Etcd.Running
@@ -66,7 +66,7 @@ func (v *View) IsCorrupt(m *Member) bool {
 }
 
 // LostData reports whether the member's host was seen not to have its data, and
-// no peer hears the member elsewhere.
+// no peer is connected to the member elsewhere.
 func (v *View) LostData(m *Member) bool {
 	return WasRead(m.Host) && !v.HasData(m.Host) && !m.Connected && !v.AwaitsMount(m.Host)
 }

@@ -37,7 +37,7 @@ func (v *View) Progress(m *Member) cluster.Progress {
 }
 
 // Joining reports whether a learner or an unstarted voter is new, or has come
-// further than it had at an earlier look.
+// further than it had in an earlier observation.
 func (v *View) Joining(m *Member, earlier []cluster.Progress) bool {
 	if !m.Learner && m.Started() {
 		return false

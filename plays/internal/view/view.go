@@ -63,7 +63,7 @@ func New(obs *cluster.Observation) *View {
 	})
 	v.matchHosts()
 	for _, m := range v.Members {
-		v.listenFor(m)
+		v.checkConnections(m)
 		m.Health = v.healthOf(m)
 	}
 	return v

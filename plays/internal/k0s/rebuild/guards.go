@@ -170,7 +170,7 @@ func lostStayOff(s *engine.State, r *plan.Rebuild) plan.Decision {
 		for _, peer := range h.Etcd.Peers {
 			i := slices.IndexFunc(r.Lost, func(m cluster.Member) bool { return m.ID == peer.ID })
 			if i >= 0 && (peer.PortOpen || peer.Connected && !peer.Idle) {
-				return engine.Refuse(plan.RefusedLiveMember, "%s is said to be lost, but %s hears it at %s",
+				return engine.Refuse(plan.RefusedLiveMember, "%s is taken as lost, but %s can still connect to it at %s",
 					cmp.Or(r.Lost[i].Name, r.Lost[i].PeerAddress()), h.ID, r.Lost[i].PeerURL()).
 					Remedy("let muster reach that host, or power it off").MayClear()
 			}

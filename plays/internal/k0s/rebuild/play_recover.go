@@ -56,9 +56,9 @@ func majorityIsGone(s *engine.State, loss *view.Loss) plan.Decision {
 	case len(s.ForeignHosts) > 0:
 		return engine.Refuse(plan.RefusedSplit, "%s", s.DescribeContest()).Remedy(engine.CorrectInventory)
 	case len(s.DataHosts) == 0:
-		return engine.Refuse(plan.RefusedUnseen, "no host in reach has the cluster's data").Remedy("use restore, with a backup")
+		return engine.Refuse(plan.RefusedUnseen, "no reachable host has the cluster's data").Remedy("use restore, with a backup")
 	}
-	return engine.Refuse(plan.RefusedNoCure, "no host in reach is seen to be a surviving voter of a larger cluster").
+	return engine.Refuse(plan.RefusedNoCure, "no reachable host has a voter's data from a cluster of several members").
 		Remedy("run `%s`, or use restore", restoreQuorum)
 }
 

@@ -113,7 +113,7 @@ func namesOnlyTheMissing(s *engine.State, voters []view.Voter, named []string) p
 		unread := slices.ContainsFunc(s.Controllers(), func(h *cluster.Host) bool { return !view.WasRead(h) && view.IsCalled(h, name) })
 		switch {
 		case i >= 0 && voters[i].Fate == view.Intact:
-			return engine.Refuse(plan.RefusedLiveMember, "--lost names %s, which is in reach and has its data", voters[i]).
+			return engine.Refuse(plan.RefusedLiveMember, "--lost names %s, which is reachable and has its data", voters[i]).
 				Remedy("leave that --lost out")
 		case i < 0 && !unread:
 			return engine.Refuse(plan.RefusedUnseen, "--lost %s names no voter, and no host that is out of reach", name).
