@@ -105,7 +105,7 @@ func takesLonger(obs *cluster.Observation, options ObserveOptions) bool {
 func (s *survey) observeSlowly(ctx context.Context, needs op.Needs, obs *cluster.Observation, options ObserveOptions) {
 	s.awaitAPIs(ctx, needs, obs)
 	if earlier := plays.Unsettled(obs); len(earlier) > 0 {
-		s.agent.log.Info("a member is joining or stuck; looking again", "cluster", obs.Name, "after", options.Settle)
+		s.agent.log.Info("a member is joining or stuck; reading it again", "cluster", obs.Name, "after", options.Settle)
 		if executor.Sleep(ctx, options.Settle) != nil {
 			return
 		}
@@ -126,7 +126,7 @@ func (s *survey) observeSlowly(ctx context.Context, needs op.Needs, obs *cluster
 func (s *survey) awaitAPIs(ctx context.Context, needs op.Needs, obs *cluster.Observation) {
 	deadline := time.Now().Add(plays.APIGrace)
 	for unsure := plays.APIInDoubt; slices.ContainsFunc(obs.Hosts, unsure) && time.Now().Before(deadline); unsure = plays.APIStarting {
-		s.agent.log.Debug("an API server is not ready; looking again", "cluster", obs.Name)
+		s.agent.log.Debug("an API server is not ready; reading it again", "cluster", obs.Name)
 		if executor.Sleep(ctx, 8*s.agent.timing.poll) != nil {
 			return
 		}

@@ -58,7 +58,8 @@ func findHost(r plan.Request, observations *Observations, among []int) (chosen [
 	}
 	switch len(matches) {
 	case 0:
-		err = fmt.Errorf("%q is the address or the name of no controller that the inventory lists for the cluster; add it there first", r.HostArg)
+		err = fmt.Errorf("%q is the address or the name of no controller that the inventory lists for the cluster; add it there first",
+			r.HostArg)
 	case 1:
 	default:
 		err = fmt.Errorf("%q matches %d hosts: %s; give the address, and narrow with --cluster", r.HostArg, len(matches), joined(matches))
@@ -93,7 +94,8 @@ func findMember(r plan.Request, observations *Observations, among []int) (chosen
 			}
 		}
 		for _, m := range d.Members {
-			if len(d.EtcdHosts) > 0 && (m.Name == r.MemberArg || m.ID.String() == r.MemberArg) || slices.Contains(d.EtcdHosts, r.MemberArg) {
+			if len(d.EtcdHosts) > 0 && (m.Name == r.MemberArg || m.ID.String() == r.MemberArg) ||
+				slices.Contains(d.EtcdHosts, r.MemberArg) {
 				external = d.EtcdHosts
 			}
 			known = append(known, cmp.Or(m.Name, m.ID.String()))

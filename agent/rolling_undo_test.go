@@ -55,7 +55,8 @@ func TestEachRunThatChangesAClusterLeavesOneEvent(t *testing.T) {
 		w.program = nil
 		w.applies(p, plan.Applied)
 		w.applies(p, plan.Unchanged)
-		if e := w.recorded; len(e) != 2 || !e[0].Warning || e[1].Warning || !strings.Contains(e[1].Message, "with patch, for CHG-42) was applied") {
+		if e := w.recorded; len(e) != 2 || !e[0].Warning || e[1].Warning ||
+			!strings.Contains(e[1].Message, "with patch, for CHG-42) was applied") {
 			t.Errorf("got %+v", e)
 		}
 	})

@@ -49,7 +49,8 @@ func (h worldHost) Stored(_ context.Context, host cluster.Host) cluster.Host {
 	defer h.leave()
 	if data := h.machine.data; data != nil {
 		host.Etcd.Stored = &cluster.Stored{
-			Term: 2, Index: data.known.index, Revision: 1000, Members: slices.Clone(data.members), Removed: slices.Clone(data.known.removed),
+			Term: 2, Index: data.known.index, Revision: 1000, Members: slices.Clone(data.members),
+			Removed: slices.Clone(data.known.removed),
 		}
 		if data.known.index == 0 {
 			host.Etcd.Stored.Term = 1

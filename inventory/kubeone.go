@@ -26,7 +26,8 @@ func readKubeOne(doc source.Node) *Error {
 		}.host(item))
 	}
 	if len(c.Hosts) == 0 {
-		return &Error{Position: doc.Position(), Cause: "this KubeOne manifest lists no hosts", Fix: "give muster the output of `terraform output -json`"}
+		return &Error{Position: doc.Position(), Cause: "this KubeOne manifest lists no hosts",
+			Fix: "give muster the output of `terraform output -json`"}
 	}
 	doc.File.Add(c)
 	return nil

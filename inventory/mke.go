@@ -10,7 +10,8 @@ func readMKE4(doc source.Node) {
 	top := doc.Fields()
 	spec := top.Get("spec").Fields()
 	dataDir := remotePath(spec.Get("providerSpecs").Fields().Get("k0sProviderSpecs").Fields().Get("k0sDataDir"))
-	readRoledHosts(Cluster{Format: source.MKEFormat, Name: metadataName(top), MKE4: true, Source: doc.Position()}, spec.Get("hosts"), func(f source.Fields) Host {
+	c := Cluster{Format: source.MKEFormat, Name: metadataName(top), MKE4: true, Source: doc.Position()}
+	readRoledHosts(c, spec.Get("hosts"), func(f source.Fields) Host {
 		h := readK0sctlHost(f)
 		h.DataDir = cmp.Or(h.DataDir, dataDir)
 		return h

@@ -40,9 +40,11 @@ func (l *walker) read(path string, from io.Reader, named bool) {
 }
 
 var (
-	errEmpty        = &Error{Position: Position{Line: 1}, Cause: "the file is empty, or has only comments", Fix: "list the controllers in it, or give another"}
-	errNeedsAnsible = &Error{Position: Position{Line: 1}, Cause: "this is a program, a plugin's settings or an encrypted file, which only Ansible can read",
-		Fix: "give muster the output of `ansible-inventory -i FILE --list`"}
+	errEmpty = &Error{Position: Position{Line: 1}, Cause: "the file is empty, or has only comments",
+		Fix: "list the controllers in it, or give another"}
+	errNeedsAnsible = &Error{Position: Position{Line: 1},
+		Cause: "this is a program, a plugin's settings or an encrypted file, which only Ansible can read",
+		Fix:   "give muster the output of `ansible-inventory -i FILE --list`"}
 	errOwnOutput = &Error{Position: Position{Line: 1}, Cause: "muster wrote this file, and it is no inventory",
 		Fix: "a plan goes to `muster show` or `muster apply`, and a file from `audit --save` to --from"}
 	// harmless are the reasons for which a file in a folder is passed over, whatever it looks like.

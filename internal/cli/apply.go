@@ -55,7 +55,8 @@ it reads the cluster, and continues with the first step that is not done.`,
 		return agent.Digest("sha256:" + hash), nil
 	})
 	cmd.Flags().StringVar(&flags.rollout.Snapshot, "snapshot", "", "new path of the backup `file` to restore, if it has moved")
-	cmd.Flags().StringVar(&flags.options.Connect.BackupKey, "decrypt-key", "", "age identity or private SSH key `file` that opens the backup")
+	cmd.Flags().StringVar(&flags.options.Connect.BackupKey, "decrypt-key", "",
+		"age identity or private SSH key `file` that opens the backup")
 	cmd.Flags().StringVar(&flags.program, "while-down", "", "path of the `program` that the plan was made with")
 	cmd.Flags().StringVar(&flags.rollout.Reason, "reason", "", "`text` for the receipt and the history, beside the plan's own")
 	flags.register(a, cmd, report.ResultFormats)

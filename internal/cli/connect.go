@@ -42,7 +42,8 @@ func (c *connectFlags) register(a *app, cmd *cobra.Command) {
 	parsedFlag(cmd, &connect.Timeout, "timeout", "time",
 		fmt.Sprintf("time limit for reading one host (default %v)", hostops.DefaultTimeout), plan.DurationFrom(100*time.Millisecond))
 	parsedFlag(cmd, &c.settle, "settle", "time",
-		"how long to watch a learner before calling it stuck (default 15s, or 5m if it may be removed without --member)", plan.DurationFrom(0))
+		"how long to watch a learner before calling it stuck (default 15s, or 5m if it may be removed without --member)",
+		plan.DurationFrom(0))
 	c.flags.StringVar(&connect.KnownHosts, "known-hosts", "", "the only known_hosts `file` to use")
 	sshConfigFlag(cmd, &connect.SSHConfig)
 	c.flags.BoolVar(&connect.AcceptNewHostKeys, "accept-new-host-keys", false, "record unknown host keys; a changed one is never accepted")
@@ -106,7 +107,8 @@ func (c *connectFlags) repeatable() []string {
 	return slices.Concat(words,
 		givenFlag("--user", c.reading.User), givenFlag("--identity-file", c.reading.IdentityFile),
 		givenFlag("--known-hosts", connect.KnownHosts), givenFlag("--ssh-config", connect.SSHConfig),
-		givenFlag("--sudo-password-file", c.passwordFile), givenFlag("--state-dir", c.stateDir), givenFlag("--decrypt-key", connect.BackupKey))
+		givenFlag("--sudo-password-file", c.passwordFile), givenFlag("--state-dir", c.stateDir),
+		givenFlag("--decrypt-key", connect.BackupKey))
 }
 
 func (c *connectFlags) startLog(a *app) {

@@ -107,7 +107,8 @@ func commandsFlag(cmd *cobra.Command, commands *bool) {
 }
 
 func certWarningFlag(cmd *cobra.Command, warning *time.Duration) {
-	parsedFlag(cmd, warning, "cert-warning", "days", "report certificates that expire within this time (default 30d)", plan.DaysFrom(time.Hour))
+	parsedFlag(cmd, warning, "cert-warning", "days", "report certificates that expire within this time (default 30d)",
+		plan.DaysFrom(time.Hour))
 }
 
 // remotePlace matches s3://bucket and user@host:folder, and no drive letter.

@@ -29,7 +29,8 @@ type fleetFlags struct {
 func (f *fleetFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringArrayVarP(&f.paths, "inventory", "i", nil, "inventory `file`, folder, glob or - for stdin; repeats (default $"+inventoryVariable+")")
+	flags.StringArrayVarP(&f.paths, "inventory", "i", nil,
+		"inventory `file`, folder, glob or - for stdin; repeats (default $"+inventoryVariable+")")
 	flags.StringArrayVar(&f.selection.Clusters, "cluster", nil, "only the cluster with this `name` or glob; repeats")
 	flags.StringVar(&f.selection.Labels, "select", "", "only clusters with these `labels`, as kubectl writes them")
 	flags.StringSliceVar(&f.reading.Groups, "group", nil, "Ansible `group` that holds the controllers; repeats")

@@ -65,7 +65,8 @@ func TestAMistakeInARequestNamesTheFlag(t *testing.T) {
 func TestFlagsWithoutAPlayGoToTheListedPlaysThatTakeThem(t *testing.T) {
 	listed := []Request{{Play: RenewCerts}, {Play: Reboot}}
 	err := parse(t, "", strings.Fields("--allow-reboot --cert-warning 1h")).AddTo(listed)
-	if got := slices.Concat(listed[0].Args(), listed[1].Args()); err != nil || strings.Join(got, " ") != "--cert-warning 1h0m0s --allow-reboot" {
+	if got := slices.Concat(listed[0].Args(), listed[1].Args()); err != nil ||
+		strings.Join(got, " ") != "--cert-warning 1h0m0s --allow-reboot" {
 		t.Errorf("%q, %v", got, err)
 	}
 	if err := parse(t, "", []string{"--member", "a1"}).AddTo(listed); err == nil {

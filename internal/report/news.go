@@ -45,7 +45,8 @@ func PlanNews(p *agent.Plan) []string {
 	var lines []string
 	for _, c := range p.Clusters {
 		if len(c.Refusals) > 0 {
-			refused := plan.ClusterResult{Name: c.Name, Outcome: plan.Refused, Refusals: c.Refusals, Gaps: c.Gaps, GapsIgnored: c.GapsIgnored}
+			refused := plan.ClusterResult{Name: c.Name, Outcome: plan.Refused, Refusals: c.Refusals, Gaps: c.Gaps,
+				GapsIgnored: c.GapsIgnored}
 			lines = append(lines, describeOutcome(refused))
 		} else if c.Incomplete() {
 			lines = append(lines, fmt.Sprintf("%s: not fully seen", c.Name))

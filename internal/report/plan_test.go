@@ -47,7 +47,8 @@ func TestClustersWithTheSameStepsAreOneEntryAndNoOtherIsAmongThem(t *testing.T) 
 		for text, want := range map[string]int{
 			"198 clusters with the same steps": 1, "systemctl restart": 3, "not this one": 1, "edge-9: Only here.": 1, "Mind host A.": 1,
 			"edge-199: host A is address-of-edge-199 (name-of-edge-199)": 1, "200 clusters and 200 hosts": 1,
-			"edge-7: Kept, but lost if another voter fails, as during step 1.": 1, "197 more: Kept at every step, even with 1 more failure.": 1,
+			"edge-7: Kept, but lost if another voter fails, as during step 1.": 1,
+			"197 more: Kept at every step, even with 1 more failure.":          1,
 		} {
 			if got := strings.Count(out, text); got != want {
 				t.Errorf("%s has %q %d times, want %d", format, text, got, want)

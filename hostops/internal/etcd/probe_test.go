@@ -88,7 +88,8 @@ func TestARealCurlAsksAHealthyMemberOnceAndWaitsForAHungOneOnce(t *testing.T) {
 				}
 			}
 			e := Read(scripttest.Run(t, script.Job{
-				Inputs: ProbeInputs().With(clientInputs(op.EtcdClient{Endpoint: server.URL})).With(script.Inputs{"grpc_endpoint": "", "limit": "2", "dir": dir}),
+				Inputs: ProbeInputs().With(clientInputs(op.EtcdClient{Endpoint: server.URL})).
+					With(script.Inputs{"grpc_endpoint": "", "limit": "2", "dir": dir}),
 				Survey: ProbeScript + "PATH=$dir:$PATH; by_lines; probe_etcd",
 			}))
 			server.Close()

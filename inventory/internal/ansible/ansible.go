@@ -203,7 +203,8 @@ func (a *ansible) noControllers() *source.Error {
 		problem.Fix = "list the controllers in it, or name another group with --group"
 	}
 	// Only so many are tried, since each costs a walk of its descendants.
-	others := slices.DeleteFunc(slices.Clone(a.order[:min(len(a.order), 20)]), func(g string) bool { return len(a.hostsOf([]string{g})) == 0 })
+	others := slices.DeleteFunc(slices.Clone(a.order[:min(len(a.order), 20)]),
+		func(g string) bool { return len(a.hostsOf([]string{g})) == 0 })
 	if len(others) > 0 {
 		problem.Fix += "; these have hosts: " + strings.Join(others, ", ")
 	}

@@ -139,7 +139,8 @@ func withOthers(own, others []*part) []*part {
 		if len(other.hosts) == 0 || slices.ContainsFunc(own, other.listsControllerOf) {
 			files = append(files, other)
 		} else if slices.ContainsFunc(own, other.setsLoginOf) {
-			other.Warn(source.Position{File: other.Path}, "its group variables hold for every cluster in this folder. If they should not, move it")
+			other.Warn(source.Position{File: other.Path},
+				"its group variables hold for every cluster in this folder. If they should not, move it")
 			doubtful = append(doubtful, other)
 		}
 	}
@@ -286,7 +287,8 @@ func (l *Reader) ReadUnusual(paths []string, open func(path string)) {
 			open(path)
 			slices.SortStableFunc(l.parts, func(a, b *part) int { return strings.Compare(a.Path, b.Path) })
 		} else if text, _ := source.ReadText(path); IsINI(text) {
-			l.Warn(source.Position{File: path}, "Ansible would read this file, and muster does not. If it counts, give it the extension .ini")
+			l.Warn(source.Position{File: path},
+				"Ansible would read this file, and muster does not. If it counts, give it the extension .ini")
 		}
 	}
 }

@@ -175,7 +175,8 @@ func (s *scope) connection(mayJump bool) source.Connection {
 		options = append(options, source.SSHOption{Key: "ProxyCommand", Value: s.need(proxy, writeItOut), At: proxy.at})
 	}
 	if program := s.setting("ansible_ssh_executable"); program.err != nil || program.text != "" && filepath.Base(program.text) != "ssh" {
-		s.Fail(program.at, fmt.Sprintf("%s is reached through a program of its own, which muster does not run", s.name), source.RouteInSSHConfig)
+		s.Fail(program.at, fmt.Sprintf("%s is reached through a program of its own, which muster does not run", s.name),
+			source.RouteInSSHConfig)
 	}
 	options = slices.DeleteFunc(options, func(o source.SSHOption) bool { return o.Value == "" })
 	c, routed := s.WithOptions(source.Connection{Transport: source.SSH, Address: listed.Address, Port: listed.Port}, options, s.localFile)
@@ -228,7 +229,8 @@ func (s *scope) localFile(path string) string {
 	if strings.Contains(path, "$") {
 		path = os.Expand(path, s.reader.getenv)
 	}
-	if inRoot := filepath.Join(s.root, path); s.root != "" && !filepath.IsAbs(path) && !strings.HasPrefix(path, "~") && source.Exists(inRoot) {
+	if inRoot := filepath.Join(s.root, path); s.root != "" && !filepath.IsAbs(path) && !strings.HasPrefix(path, "~") &&
+		source.Exists(inRoot) {
 		return inRoot
 	}
 	return (&source.File{Path: s.at.File}).LocalPath(path)

@@ -82,7 +82,8 @@ func (a *ansible) readHostLine(section, line string, at source.Position) *source
 			return &source.Error{Position: at, Cause: "this line is an unrendered template", Fix: "render the file first"}
 		}
 		if !ok {
-			return &source.Error{Position: at, Cause: fmt.Sprintf("cannot read the variables of %q", words[0]), Fix: "write each as key=value"}
+			return &source.Error{Position: at, Cause: fmt.Sprintf("cannot read the variables of %q", words[0]),
+				Fix: "write each as key=value"}
 		}
 		vars[key] = variable{value: pythonText(value), at: at}
 	}

@@ -31,7 +31,8 @@ func DrainRule(judge engine.Guard, kubectl func(*cluster.Host) op.Kubectl, secon
 	return engine.Rule{
 		Judge: judge,
 		Op: func(s *engine.State, step plan.Step) op.Op {
-			return op.Drain{Kubectl: kubectl(s.Host(step.Host)), Node: step.Resource.Name, Seconds: seconds(step), KeepsData: step.Kind() == plan.RollingStep}
+			return op.Drain{Kubectl: kubectl(s.Host(step.Host)), Node: step.Resource.Name, Seconds: seconds(step),
+				KeepsData: step.Kind() == plan.RollingStep}
 		},
 		Effect: func(_ *engine.State, step plan.Step) string { return step.Resource.String() + " has no pods to move" },
 		Impact: engine.Impact{

@@ -53,7 +53,8 @@ func remedyWithoutMajority(s *engine.State, loss *view.Loss) string {
 			"If that cannot be done, run `%s`.", s.Command(recoverRequest(loss)))
 	}
 	way := fmt.Sprintf("Bring back the voters that are out of reach, and start any that is stopped: that loses nothing. "+
-		"Meanwhile protect %s, which has the newest data of the reachable hosts.%s If they are gone for good, ", view.NameOf(newest), snapshotsOnHosts(s))
+		"Meanwhile protect %s, which has the newest data of the reachable hosts.%s If they are gone for good, ", view.NameOf(newest),
+		snapshotsOnHosts(s))
 	if byHand := s.Distribution.RecoverByHand; byHand != nil {
 		return way + "power them off. " + byHand(newest)
 	}

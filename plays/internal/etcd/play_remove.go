@@ -55,7 +55,8 @@ func (r Remover) removeStuckLearners(p *engine.Planner) {
 			p.Note("The learner %s is not seen to be stuck, and is left alone.", m)
 		case p.Obs.SettledSeconds < int(p.Request.Settle.Seconds()):
 			p.Refuse(engine.Refuse(plan.RefusedNeedsConsent, "refusing to remove %s without --member: it was watched for %d s, not %d s",
-				m, p.Obs.SettledSeconds, int(p.Request.Settle.Seconds())).Remedy("name it with --member, or watch it for longer with --settle"))
+				m, p.Obs.SettledSeconds, int(p.Request.Settle.Seconds())).
+				Remedy("name it with --member, or watch it for longer with --settle"))
 		default:
 			r.Remove(p, m)
 		}

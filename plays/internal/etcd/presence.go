@@ -22,7 +22,8 @@ func presence(s *engine.State, m *view.Member, earlier []cluster.Progress) (plan
 	case !m.Started():
 		return MemberUnstarted, fmt.Sprintf("added as a voter at %s and never started", m.PeerURL())
 	case m.Host == nil && m.Connected && !unmatchedHostUnread(s):
-		return codeMemberNotInInventory, fmt.Sprintf("its peers are connected to it at %s, but no host of the inventory is there", m.PeerURL())
+		return codeMemberNotInInventory,
+			fmt.Sprintf("its peers are connected to it at %s, but no host of the inventory is there", m.PeerURL())
 	case m.Learner || m.Health != cluster.Unhealthy:
 		return "", ""
 	case !s.HasData(m.Host) && howGone(s, m) != "":

@@ -44,7 +44,8 @@ var rolling = etcd.Rolling{
 // mayRestartController includes the guard of renew-certs, since k0s issues new certificates at each start.
 func mayRestartController(s *engine.State, m *view.Member) plan.Decision {
 	return engine.FirstRefusal(
-		objects.RestartCanBeChecked(s, m), objects.NoLeaveIsPending(s, m), controller.RestartComesBack(s, m), etcd.RenewalWouldWork(s, m.Host), controller.NoUpgradeUnderWay(s))
+		objects.RestartCanBeChecked(s, m), objects.NoLeaveIsPending(s, m), controller.RestartComesBack(s, m),
+		etcd.RenewalWouldWork(s, m.Host), controller.NoUpgradeUnderWay(s))
 }
 
 // nextStartIsAsPlanned refuses a k0s that the operator's program has replaced. An upgrade has rules of its own.

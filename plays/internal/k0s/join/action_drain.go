@@ -9,7 +9,8 @@ import (
 )
 
 func init() {
-	addJoinRule(etcd.ActionDrain, etcd.DrainRule(judgeDrain, controller.KubectlOf, func(step plan.Step) int { return step.Join.DrainSeconds }))
+	addJoinRule(etcd.ActionDrain,
+		etcd.DrainRule(judgeDrain, controller.KubectlOf, func(step plan.Step) int { return step.Join.DrainSeconds }))
 	addJoinRule(etcd.ActionUncordon, etcd.UncordonRule(judgeUncordon, controller.KubectlOf))
 }
 

@@ -65,7 +65,8 @@ func (j *joinPlan) drain() {
 
 func (j *joinPlan) stopImpostor() {
 	if isImpostor(j.State, j.Host(j.was.ID)) {
-		j.Try(j.onHost(leave.ActionStop, "it passes for the member with other data, and etcd declines the removal while it keeps reconnecting"))
+		j.Try(j.onHost(leave.ActionStop,
+			"it passes for the member with other data, and etcd declines the removal while it keeps reconnecting"))
 	}
 }
 

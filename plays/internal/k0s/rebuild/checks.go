@@ -53,7 +53,8 @@ func possiblyAlive(s *engine.State, voters []view.Voter, file *cluster.Snapshot)
 			// The ID is made up. It only ties a host's answer to the question.
 			id := fnv.New64a()
 			_, _ = id.Write([]byte(h.ID))
-			candidates = append(candidates, cluster.Member{ID: cluster.MemberID(id.Sum64()), PeerURLs: []string{controller.PeerURL(address)}})
+			candidates = append(candidates,
+				cluster.Member{ID: cluster.MemberID(id.Sum64()), PeerURLs: []string{controller.PeerURL(address)}})
 		}
 	}
 	for _, m := range candidates {

@@ -96,7 +96,8 @@ func (r rebuild) describeFile() {
 	}
 	r.Note("%s %s, at revision %d, with %s of data from k0s %s. Its hash, its pages and its keys were checked.",
 		file, taken, file.Revision, view.Bytes(file.DBSize), cmp.Or(writerOf(file), "of an unknown version"))
-	if own, wrote := controller.VersionOf(nextVersion(first)), controller.VersionOf(writerOf(file)); own.Known() && wrote.Known() && own != wrote {
+	own, wrote := controller.VersionOf(nextVersion(first)), controller.VersionOf(writerOf(file))
+	if own.Known() && wrote.Known() && own != wrote {
 		r.Note("WARNING: the cluster will run k0s %s. A restore undoes no upgrade: for that, put k0s %s on the controllers first.",
 			nextVersion(first), writerOf(file))
 		r.LeaveToDo("The cluster runs k0s %s, and the backup was of k0s %s.", nextVersion(first), writerOf(file))

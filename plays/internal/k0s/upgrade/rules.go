@@ -200,7 +200,8 @@ func oldDropIns(s *engine.State, h hop) string {
 		if len(host.K0s.Kubelet.OldDropIns) == 0 {
 			return ""
 		}
-		return fmt.Sprintf("%s would not start, since %s", controller.FormatVersion(h.to), strings.Join(host.K0s.Kubelet.OldDropIns, " and "))
+		return fmt.Sprintf("%s would not start, since %s", controller.FormatVersion(h.to),
+			strings.Join(host.K0s.Kubelet.OldDropIns, " and "))
 	})
 }
 

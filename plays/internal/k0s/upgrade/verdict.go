@@ -86,7 +86,8 @@ func (r route) caveats(s *engine.State, target controller.Version) (notes []stri
 		if !listed {
 			newest = newestRelease
 		}
-		notes = append(notes, "the target is later than "+controller.FormatVersion(newest)+", where muster's table ends, so read its release notes too")
+		notes = append(notes,
+			"the target is later than "+controller.FormatVersion(newest)+", where muster's table ends, so read its release notes too")
 	}
 	return notes
 }
