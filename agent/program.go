@@ -45,6 +45,13 @@ func FindProgram(name string) (*Program, error) {
 	return nil, fmt.Errorf("--while-down: %w; name one file that you can read, since the plan records its SHA-256", err)
 }
 
+func (p *Program) checkUnchanged(when string) error {
+	if now, err := FindProgram(p.Path); err != nil || now.SHA256 != p.SHA256 {
+		return cmp.Or(err, fmt.Errorf("%s has changed %s", p.Path, when))
+	}
+	return nil
+}
+
 // CheckProgram accepts only the program that was reviewed. It is nil if none was given.
 func (p *Plan) CheckProgram(program *Program) error {
 	wanted := slices.ContainsFunc(p.Clusters, func(c plan.ClusterPlan) bool {
@@ -89,8 +96,8 @@ type programCall struct {
 // runProgram gives the program no shell, no arguments and no input. ctx ends if the lock is lost.
 func runProgram(ctx context.Context, call programCall) error {
 	// A rollout takes hours, in which the file may be edited.
-	if now, err := FindProgram(call.program.Path); err != nil || now.SHA256 != call.program.SHA256 {
-		return cmp.Or(err, fmt.Errorf("%s has changed since the run began, and was not run", call.program.Path))
+	if err := call.program.checkUnchanged("since the run began, and was not run"); err != nil {
+		return err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, call.limit, fmt.Errorf("the program did not end within %v, which --wait sets", call.limit))
 	defer cancel()
@@ -105,7 +112,8 @@ func runProgram(ctx context.Context, call programCall) error {
 	err := command.Run()
 	// ErrWaitDelay follows a program that has succeeded, and left a process with its output, as ssh's ControlPersist does.
 	if ctx.Err() == nil && (err == nil || errors.Is(err, exec.ErrWaitDelay)) {
-		return nil
+		// A shell reads its script as it goes. Running a private copy would break one that finds its files through $0.
+		return call.program.checkUnchanged("while it ran, so it may have done what was not reviewed")
 	}
 	// None of them may still be at work on the host when its controller starts.
 	endChildren()

@@ -38,6 +38,13 @@ func TestAProgramThatIsEditedDuringARolloutIsNotRun(t *testing.T) {
 	}
 }
 
+func TestAProgramThatIsEditedWhileItRunsHasNotSucceeded(t *testing.T) {
+	err := runProgram(t.Context(), callOf(t, `echo '# edited' >>"$0"; exit 0`, io.Discard))
+	if err == nil || !strings.Contains(err.Error(), "has changed while it ran") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestTheProgramGetsItsHostAsTextAndNothingElse(t *testing.T) {
 	var output strings.Builder
 	const script = `echo "$#/$(cat)/$MUSTER_CLUSTER/$MUSTER_HOST/$MUSTER_ADDRESS/$MUSTER_HOSTNAME" >&2; exit 3`
