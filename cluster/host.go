@@ -51,7 +51,9 @@ type Host struct {
 	// Boot and Maintenance are read on controllers only.
 	Boot        Boot          `json:"boot,omitzero"`
 	Maintenance []Maintenance `json:"maintenance,omitempty"`
-	Setup       *Setup        `json:"setup,omitempty"`
+	// StoppedVersion is the k0s that ran when muster last stopped the controller for a program.
+	StoppedVersion string `json:"stoppedVersion,omitempty"`
+	Setup          *Setup `json:"setup,omitempty"`
 	// Unmounted are the file systems that etcd's data or the PKI should lie on, and that are not mounted.
 	Unmounted []Mount `json:"unmounted,omitempty"`
 	// Snapshots are those that muster has left here. They are listed only while no quorum is seen.

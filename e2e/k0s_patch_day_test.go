@@ -47,6 +47,7 @@ func TestK0sPatchDayGoesWrong(t *testing.T) {
 	broken, undo := c.breaksOne()
 	c.editor(noEtcdFlag)
 	c.run(0, undo...)
+	broken.Sh("! grep -r no-such-flag /var/lib/muster/before-program && grep -r no-such-flag /var/lib/muster/before-undo")
 	if ran := c.Sh("sort -u patched"); ran != broken.Sh("hostname") || !slices.Equal(broken.memberIDs(), members) {
 		t.Errorf("the programs ran on %q, and the members are %v", ran, broken.memberIDs())
 	}
@@ -64,6 +65,13 @@ func TestK0sPatchDayGoesWrongOnASingleController(t *testing.T) {
 	members := c.hosts[0].memberIDs()
 	only, undo := c.breaksOne("--allow-outage")
 	c.editor(noEtcdFlag)
+
+	// With another version in the record, the binary on disk is one that the patch has brought.
+	only.Sh("systemctl stop k0scontroller; sed -i 's/^version v1/version v0/' /var/lib/muster/while-down")
+	if result := c.run(6, undo...); len(result.Refusals) == 0 || result.Refusals[0].Code != plan.RefusedVersionSkew {
+		t.Errorf("the refusals are %+v", result.Refusals)
+	}
+	only.Sh("sed -i 's/^version v0/version v1/' /var/lib/muster/while-down")
 	c.run(0, undo...)
 	if now := only.memberIDs(); !slices.Equal(now, members) {
 		t.Errorf("the members were %v, and are %v", members, now)

@@ -146,6 +146,9 @@ func (w *world) happenTo(t *testing.T, n *node, verb, value string) bool {
 		"boot":          func() { h.Boot.ID = cluster.BootID(value) },
 		"boot-name":     func() { h.Boot.Hostname = value },
 		"record":        func() { h.Maintenance = []cluster.Maintenance{{Of: value + "/0001-01-01T00:00:00Z/first/first"}} },
+		// A plan that was made while the controller was down has no start in its record.
+		"record-down":   func() { h.Maintenance = []cluster.Maintenance{{Of: "restart/0001-01-01T00:00:00Z/first/"}} },
+		"stopped-with":  func() { h.StoppedVersion = value },
 		"next-data-dir": func() { h.K0s.NextDataDir = value },
 		"next-storage":  func() { h.K0s.NextStorage = cluster.Storage(value) },
 		"edit-unit":     func() { h.Service.NeedsReload = true },

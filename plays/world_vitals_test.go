@@ -81,7 +81,11 @@ func (n *node) vitalEvents(t *testing.T, values []string) map[string]func() {
 		"examine": n.examine,
 		"leftover": func() {
 			age := span(t, values[0])
-			n.host.Leftovers = []cluster.Leftover{{Path: values[1], Size: 80 << 20, Time: worldTime.Add(-age), AgeSeconds: int64(age.Seconds())}}
+			n.host.Leftovers = nil
+			for _, path := range strings.Fields(strings.Join(values[1:], " ")) {
+				leftover := cluster.Leftover{Path: path, Size: 80 << 20, Time: worldTime.Add(-age), AgeSeconds: int64(age.Seconds())}
+				n.host.Leftovers = append(n.host.Leftovers, leftover)
+			}
 		},
 		"certs-end":   eachCert(func(c *cluster.Certificate) { c.NotAfter = worldTime.Add(span(t, values[0])) }),
 		"certs-begin": eachCert(func(c *cluster.Certificate) { c.NotBefore = worldTime.Add(span(t, values[0])) }),

@@ -67,6 +67,8 @@ func TestEachPlaysHelpHasItsOwnFlagsAndNoOthersAndFitsATerminal(t *testing.T) {
 					t.Errorf("the help of %s %s is wrong about %s", verb, play, flag)
 				}
 			}
+			// The list of plays has the summaries.
+			Run(t.Context(), []string{verb, "--help"}, Streams{Out: &help, Err: &help})
 			for line := range strings.SplitSeq(help.String(), "\n") {
 				if len(line) > 80 {
 					t.Errorf("%s %s: too wide: %s", verb, play, line)

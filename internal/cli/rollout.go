@@ -129,10 +129,12 @@ func (f *applyFlags) carryOut(
 	return nil
 }
 
-const resumeAfterUndo = "A resume takes the same program to the next host. Only if it is not at fault, mend this one and run: "
+const resumeAfterUndo = "A resume runs the same program on the hosts that are left. " +
+	"If that program is sound, mend this controller and run: "
 
 func (a *app) suggestUndo(name cluster.Name, command string, flags []string) {
-	lead := fmt.Sprintf("A controller of %s does not start. To have a program of yours, here undo.sh, mend that one alone:", name)
+	lead := fmt.Sprintf("A controller of %s does not start. Write a script undo.sh that mends it, and run that on this controller alone:",
+		name)
 	_ = report.Suggestion(a.Err, lead, command+" "+shellescape.QuoteCommand(flags))
 }
 

@@ -21,6 +21,9 @@ func AdminKubectl() Kubectl {
 // KeptFolder has a folder for each plan, with copies of the files from before its program.
 const KeptFolder = "/var/lib/muster/before-program"
 
+// KeptBrokenFolder takes those copies if the controller did not serve then. So the newest in KeptFolder always worked.
+const KeptBrokenFolder = "/var/lib/muster/before-undo"
+
 // Kept names the files that are copied before a program runs, and their folder. No two have the same base name.
 type Kept struct {
 	Files  []string
@@ -38,6 +41,8 @@ type StopForProgram struct {
 	Pods   *RestartPods
 	Record cluster.Maintenance
 	Kept   Kept
+	// Version is recorded too, if it is known, since the program may replace the binary.
+	Version string
 }
 
 func (o StopForProgram) Text() string {
@@ -45,7 +50,7 @@ func (o StopForProgram) Text() string {
 	if o.Pods != nil {
 		then = o.Pods.Text() + "; copies of"
 	}
-	return fmt.Sprintf("%s %s %s go to %s/TIME first", o.Service.Stop(), then, strings.Join(o.Kept.Files, ", "), KeptFolder)
+	return fmt.Sprintf("%s %s %s go to %s/TIME first", o.Service.Stop(), then, strings.Join(o.Kept.Files, ", "), path.Dir(o.Kept.Folder))
 }
 
 // EndPods is [RestartPods] for a host whose kubelet is stopped. It waits until the processes have ended.

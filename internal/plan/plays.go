@@ -109,7 +109,7 @@ To move a live controller, use add-member and then remove-member.`,
 	},
 	{
 		Play:    Restart,
-		Summary: "Restart the controllers one at a time",
+		Summary: "Restart or patch the controllers one at a time",
 		Help: `Restart every controller or --member, one at a time and the leader last. Each
 must be back, with its API server ready, before the next goes down.
 
@@ -117,8 +117,8 @@ must be back, with its API server ready, before the next goes down.
 program gets MUSTER_CLUSTER, MUSTER_HOST, MUSTER_ADDRESS and MUSTER_HOSTNAME,
 and no arguments. The plan records its name and SHA-256.
 If it leaves a controller unable to start, the run stops there. Put back the
-files that muster has kept, or restart that member with a program that undoes
-the change.`,
+files from the newest folder in /var/lib/muster/before-program on that host, or
+restart that member with a program that undoes the change.`,
 		Examples: []string{"--select env=prod", "--while-down ./patch.sh", "--member cp-2 --while-down ./undo.sh"},
 		Takes:    []*Flag{FlagMember, FlagAllowOutage, FlagWhileDown},
 	},

@@ -155,7 +155,12 @@ func (p *page) finding(f plan.Finding) {
 }
 
 // sentence only adds the full stop: the first word may be a name whose letter case matters.
-func sentence(text string) string { return strings.TrimSuffix(text, ".") + "." }
+func sentence(text string) string {
+	if strings.HasSuffix(text, "?") {
+		return text
+	}
+	return strings.TrimSuffix(text, ".") + "."
+}
 
 func memberRows(c plays.Diagnosis) [][]string {
 	rows := [][]string{{"MEMBER", "NAME", "ROLE", "HEALTH", "VERDICT"}}

@@ -40,7 +40,7 @@ func viewOf(plan *agent.Plan, commands bool) planView {
 // omission returns a note if anything is left out. HTML needs none, since it has them in a collapsed section.
 func (v planView) omission() string {
 	if slices.ContainsFunc(v.Entries, func(e entry) bool { return len(e.Hidden) > 0 }) {
-		return "--commands shows every command, and each step in full."
+		return "--commands shows every command, and the steps that run only after a failure."
 	}
 	return ""
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	_ "muster/hostops"
+	_ "muster/hostops" //nolint:depguard // It links every folder that registers a handler.
 	"muster/hostops/internal/change"
 )
 

@@ -27,7 +27,7 @@ func stopForProgram(ctx context.Context, h *Host, o op.StopForProgram) (op.Resul
 		return op.Result{Change: op.Harmless}, err
 	}
 	// The record comes first, so that a later run never finds the controller stopped without it.
-	if err := h.record(ctx, "record_stop", o.Record, o.Kept); err != nil {
+	if err := h.record(ctx, "record_stop", o.Record, o.Kept, o.Version); err != nil {
 		return op.Result{}, op.Blocked(err)
 	}
 	result, err := stop(ctx, h, op.Stop{Service: o.Service, Disabled: true})
@@ -39,16 +39,17 @@ func stopForProgram(ctx context.Context, h *Host, o op.StopForProgram) (op.Resul
 
 // recordProgram is the host's part of the operation. Whoever calls it has run the program.
 func recordProgram(ctx context.Context, h *Host, o op.RunProgram) (op.Result, error) {
-	if err := h.record(ctx, "record_success", o.Record, o.Kept); err != nil {
+	if err := h.record(ctx, "record_success", o.Record, o.Kept, ""); err != nil {
 		return op.Result{}, fmt.Errorf("the program has succeeded, but that could not be recorded on the host: %w", err)
 	}
 	return op.Result{}, nil
 }
 
-func (h *Host) record(ctx context.Context, function string, record cluster.Maintenance, kept op.Kept) error {
+func (h *Host) record(ctx context.Context, function string, record cluster.Maintenance, kept op.Kept, version string) error {
 	_, err := h.Call(ctx, FileLimit, function, script.Job{
 		Inputs: script.Inputs{
 			"record": script.MaintenanceRecord, "of": record.Of, "files": strings.Join(kept.Files, "\n"), "kept": kept.Folder,
+			"version": version,
 		},
 		Privileged: maintenanceScript,
 	})

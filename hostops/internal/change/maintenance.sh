@@ -9,7 +9,11 @@ add_record() {
 	mv "$record.new" "$record"
 }
 
-record_stop() { keep_files && add_record "$of"; }
+record_stop() {
+	keep_files || return
+	[ -z "$version" ] || add_record "version $version" || return
+	add_record "$of"
+}
 
 # keep_files makes its copies once for a plan. At a second try, the program may have changed the files already.
 keep_files() (

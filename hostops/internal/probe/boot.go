@@ -25,7 +25,10 @@ func readBoot(h *cluster.Host, found script.Answers) {
 		h.Boot.HostnameFrom = "/etc/hostname"
 	}
 	for line := range strings.Lines(string(found["maintenance"].Stdout)) {
-		of, doneIn, _ := strings.Cut(script.Printable(strings.TrimSpace(line)), " ")
-		h.Maintenance = append(h.Maintenance, cluster.Maintenance{Of: of, DoneIn: cluster.BootID(doneIn)})
+		if of, value, _ := strings.Cut(script.Printable(strings.TrimSpace(line)), " "); of == "version" {
+			h.StoppedVersion = value
+		} else {
+			h.Maintenance = append(h.Maintenance, cluster.Maintenance{Of: of, DoneIn: cluster.BootID(value)})
+		}
 	}
 }

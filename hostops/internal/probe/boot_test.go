@@ -28,8 +28,8 @@ func TestTheNameAfterTheNextBoot(t *testing.T) {
 func TestAStoredRecordOfAProgramIsRead(t *testing.T) {
 	const of, boot = "restart/2026-12-29T21:18:08Z/d2baf454/166@108250", "d2baf454"
 	var h cluster.Host
-	readBoot(&h, scripttest.Parse(scripttest.Frames("maintenance", of+"\n"+of+" "+boot+"\n"), ""))
-	if !slices.Equal(h.Maintenance, []cluster.Maintenance{{Of: of}, {Of: of, DoneIn: boot}}) {
-		t.Errorf("got %+v", h.Maintenance)
+	readBoot(&h, scripttest.Parse(scripttest.Frames("maintenance", "version v1.34.3+k0s.0\n"+of+"\n"+of+" "+boot+"\n"), ""))
+	if !slices.Equal(h.Maintenance, []cluster.Maintenance{{Of: of}, {Of: of, DoneIn: boot}}) || h.StoppedVersion != "v1.34.3+k0s.0" {
+		t.Errorf("got %+v and %q", h.Maintenance, h.StoppedVersion)
 	}
 }

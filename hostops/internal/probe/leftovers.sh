@@ -13,7 +13,8 @@ report_leftovers() {
 		add_leftovers "$folder"/muster-new "$folder"/muster-new.part "$folder"/muster-copy "$folder"/muster-snapshots/*
 	done
 	set +f
-	add_leftovers /var/lib/muster/snapshots/* /var/lib/muster/machines/* /var/lib/muster/before-program/* /var/tmp/muster-upload.*
+	add_leftovers /var/lib/muster/snapshots/* /var/lib/muster/machines/* /var/tmp/muster-upload.* \
+		/var/lib/muster/before-program/* /var/lib/muster/before-undo/*
 	if [ -n "$left" ]; then
 		# shellcheck disable=SC2086
 		ask leftover-sizes du -sk $left

@@ -12,7 +12,7 @@ import (
 // ActionRunProgram runs the operator's program while the step's host is stopped.
 const ActionRunProgram plan.Action = "while-down"
 
-const afterProgram = "undo the program yourself; the old configuration and unit are in " + op.KeptFolder + ", if it changed them"
+const afterProgram = "undo the program yourself. " + op.KeptFolder + " keeps any configuration or unit that it changes"
 
 func (r Rolling) programRule() engine.Rule {
 	return engine.Rule{
@@ -31,7 +31,7 @@ func (r Rolling) programRule() engine.Rule {
 			h := s.Host(step.Host)
 			projectRecord(h, step, h.Boot.ID)
 		},
-		Effect:  engine.Says("the program has succeeded"),
+		Effect:  engine.Says("the program has exited with status 0"),
 		Refusal: plan.RefusedProgram,
 		Impact:  engine.Impact{Takes: time.Minute, Guessed: true, Stops: true, WayBack: afterProgram},
 	}

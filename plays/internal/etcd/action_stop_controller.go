@@ -17,7 +17,9 @@ func (r Rolling) stopRule() engine.Rule {
 		Judge: r.judgeStop,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			h := s.Host(step.Host)
-			return op.StopForProgram{Service: r.ServiceOp(h), Pods: r.Pods(h), Record: newRecord(step), Kept: r.keptFor(h, step)}
+			return op.StopForProgram{
+				Service: r.ServiceOp(h), Pods: r.Pods(h), Record: newRecord(step), Kept: r.keptFor(h, step), Version: h.K0s.Version,
+			}
 		},
 		Pending: r.pendingStop,
 		// The member is left as it is. A cluster of one would otherwise have no members for the steps that follow.

@@ -3,6 +3,7 @@ package etcd
 import (
 	"cmp"
 
+	"muster/cluster"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/view"
@@ -18,7 +19,8 @@ func init() {
 		Meaning: "`k0s config validate` rejects the file that the next start would read, or etcd or the API server exits because " +
 			"of a flag. A running k0s keeps working until it is restarted or its host reboots. The finding is critical once " +
 			"it has stopped.",
-		Cure: "Correct the file, until `k0s config validate --config FILE` passes. Do not restart k0s before that.",
+		Cure: "Correct the file, until `k0s config validate --config FILE` passes, and only then restart k0s. " +
+			"That command does not check extraArgs, so correct the flag that the finding names.",
 
 		ForbidsReboot: engine.OfItsHost,
 		Find:          findInvalidConfigs,
@@ -43,5 +45,8 @@ func findInvalidConfigs(r *engine.Report) {
 		place := cmp.Or(h.Pod.Manifest, h.Etcd.Settings.File, "the extraArgs of its k0s.yaml")
 		f.ByHand("Correct that flag of %s on %s, in %s.", h.Vitals.Exit.Program, view.NameOf(h), place)
 		thenStart(r, f)
+		if h.Distribution == cluster.K0s && h.Etcd.Running {
+			f.Remedy += " k0s reads the file only at its start, so restart it afterwards."
+		}
 	}
 }

@@ -83,17 +83,22 @@ func (r Rolling) planController(p *engine.Planner, m *view.Member, previous clus
 	if base.Rolling.DrainSeconds > 0 {
 		p.Add(engine.On(node, engine.Next(base, ActionDrain, h.ID, DrainReason)))
 	}
-	if heir := cmp.Or(p.Member(previous), p.Helper(m.ID)); heir != nil {
-		move := engine.Next(base, ActionMoveLeader, h.ID, handOverReason(m, heir))
-		move.Helper = heir.Host.ID
-		p.Add(move)
-	}
+	planHandOver(p, base, m, cmp.Or(p.Member(previous), p.Helper(m.ID)))
 	for _, step := range r.downAndUp(base, p.Request.Program) {
 		p.Add(step)
 	}
 	if base.Rolling.DrainSeconds > 0 {
 		uncordon := engine.Next(base, ActionUncordon, h.ID, "let pods back, if the cordon is muster's")
 		p.Add(engine.Only(plan.Always, engine.On(node, uncordon)))
+	}
+}
+
+// planHandOver plans nothing if there is no heir.
+func planHandOver(p *engine.Planner, base plan.Step, m, heir *view.Member) {
+	if heir != nil {
+		move := engine.Next(base, ActionMoveLeader, base.Host, handOverReason(m, heir))
+		move.Helper = heir.Host.ID
+		p.Add(move)
 	}
 }
 

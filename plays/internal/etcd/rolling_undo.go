@@ -1,11 +1,9 @@
 package etcd
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"muster/cluster"
 	"muster/internal/op"
@@ -17,9 +15,13 @@ import (
 // This file is the way out after a program has left a controller unable to start.
 
 func (r Rolling) keptFor(h *cluster.Host, step plan.Step) op.Kept {
+	folder := op.KeptFolder
+	if step.Rolling.Down {
+		folder = op.KeptBrokenFolder
+	}
 	return op.Kept{
 		Files:  slices.DeleteFunc(r.Files(h), func(file string) bool { return !path.IsAbs(file) }),
-		Folder: path.Join(op.KeptFolder, step.Rolling.PlanMade.UTC().Format("20060102T150405Z")),
+		Folder: path.Join(folder, step.Rolling.PlanMade.UTC().Format("20060102T150405Z")),
 	}
 }
 
@@ -43,13 +45,14 @@ func (r Rolling) wayOut(s *engine.State, step plan.Step) plan.WayOut {
 	}
 	wayOut := plan.WayOut{Command: s.Command(undo)}
 	kept := r.keptFor(h, step)
-	if !step.Rolling.Down && slices.ContainsFunc(h.Leftovers, func(l cluster.Leftover) bool { return l.Path == kept.Folder }) {
+	if folder := newestKept(h); folder == kept.Folder || folder != "" && step.Rolling.Down {
 		start := r.ServiceOp(h).Restart().String()
 		if r.Service(h).Init == cluster.Systemd {
 			start = "systemctl daemon-reload && " + start
 		}
-		wayOut.ToDo = []string{fmt.Sprintf("On %s, %s has the files from before the program. To go back, copy each to its place (%s), "+
-			"and run `%s`.", view.NameOf(h), kept.Folder, strings.Join(kept.Files, ", "), start)}
+		wayOut.ToDo = []string{fmt.Sprintf("On %s, %s has the old copy of each file that the patch of that date has changed. "+
+			"To go back, become root, copy what is there over %s, and run `%s`.",
+			view.NameOf(h), folder, plan.List(kept.Files, "or"), start)}
 	}
 	return wayOut
 }
@@ -73,15 +76,13 @@ func (r Rolling) planMending(p *engine.Planner) bool {
 	base := plan.Step{Host: h.ID, MemberID: own.ID, Start: r.Start(h), Rolling: r.describeController(p, own)}
 	base.Rolling.Down = true
 	base.Rolling.Outage = p.Request.AllowOutage && stopMayCostQuorum(p.State, h)
-	// The program that did the harm may have replaced the binary, so the peers say which version is to come back.
-	base.Rolling.Version = ""
-	for _, peer := range p.DataHosts {
-		if peer != h {
-			base.Rolling.Version = cmp.Or(peer.K0s.Version, base.Rolling.Version, peer.K0s.DiskVersion)
-		}
-	}
+	// The program that did the harm may have replaced the binary, so only a running version counts.
+	base.Rolling.Version = h.K0s.Version
 	if p.Permits(r.mayGoDown(p.State, base)) {
 		p.Note("%s does not serve now. Its next start is validated only after the program.", view.NameOf(h))
+		if own.IsHealthy() {
+			planHandOver(p, base, own, p.Helper(own.ID))
+		}
 		for _, step := range r.downAndUp(base, p.Request.Program) {
 			p.Add(step)
 		}
@@ -116,6 +117,8 @@ func mayStopToMend(s *engine.State, step plan.Step) plan.Decision {
 		return engine.Refuse(plan.RefusedNextStart, "it is not seen to have the data of %s", step.MemberID).Remedy(engine.SeeAudit)
 	case upgrade.Sign != "":
 		return engine.Refuse(plan.RefusedBusy, "an upgrade is under way, since %s", upgrade.Sign).Remedy("%s", upgrade.WayOut)
+	case s.MemberOn(h).IsHealthy() && !othersAllowAStop(s, step).Goes():
+		return othersAllowAStop(s, step)
 	case !stopMayCostQuorum(s, h):
 		return engine.Go()
 	case len(view.KnownMembers(h)) > 2 || s.Tally().Voters > 2:
@@ -127,16 +130,27 @@ func mayStopToMend(s *engine.State, step plan.Step) plan.Decision {
 	return engine.Go()
 }
 
-// whereKept adds to a remedy where the files from before a program are, if muster has kept any.
-func whereKept(h *cluster.Host) string {
-	var folders []string
+// othersAllowAStop has the guards that no program on this host could satisfy. They matter while its etcd still votes.
+// With a peer's certificate expired, for example, it could never connect again.
+func othersAllowAStop(s *engine.State, step plan.Step) plan.Decision {
+	elsewhere := slices.DeleteFunc(slices.Clone(s.Findings()), func(f *engine.Found) bool { return f.Host == step.Host })
+	return engine.FirstRefusal(certsAreInDate(s.DataHosts), wouldReconnect(s, step), noneForbids(s, step, elsewhere))
+}
+
+// newestKept is the folder with the files from before the last patch that changed any, or is empty.
+func newestKept(h *cluster.Host) (folder string) {
 	for _, l := range h.Leftovers {
-		if path.Dir(l.Path) == op.KeptFolder {
-			folders = append(folders, l.Path)
+		if path.Dir(l.Path) == op.KeptFolder && path.Ext(l.Path) == "" {
+			folder = max(folder, l.Path)
 		}
 	}
-	if len(folders) == 0 {
-		return ""
+	return folder
+}
+
+// whereKept is a sentence for a remedy, or is empty.
+func whereKept(h *cluster.Host) string {
+	if folder := newestKept(h); folder != "" {
+		return " The files that --while-down has last changed are kept in " + folder + "."
 	}
-	return " The files from before --while-down are in " + plan.List(folders[max(0, len(folders)-2):], "and") + "."
+	return ""
 }

@@ -51,14 +51,31 @@ func mayRestartController(s *engine.State, m *view.Member) plan.Decision {
 // nextStartIsAsPlanned refuses a k0s that the operator's program has replaced. An upgrade has rules of its own.
 func nextStartIsAsPlanned(s *engine.State, m *view.Member, planned plan.Rolling) plan.Decision {
 	h := m.Host
-	// Nothing shows which version a stopped controller without peers has run.
-	if unknown := planned.Down && planned.Version == ""; !unknown && h.K0s.DiskVersion != planned.Version {
-		return engine.Refuse(plan.RefusedVersionSkew, "the plan is for k0s %s, and %s is on disk",
-			planned.Version, cmp.Or(h.K0s.DiskVersion, "none that works")).
-			Remedy("put the old binary back and apply again; upgrades are for k0sctl or autopilot")
+	if d := versionIsAsPlanned(s, h, planned); !d.Goes() {
+		return d
 	}
 	if h.K0s.Storage != cluster.ManagedEtcd {
 		return engine.Refuse(plan.RefusedNextStart, "k0s would manage no etcd there").Remedy("correct spec.storage first")
 	}
 	return engine.FirstRefusal(controller.KeepsNameAndAddress(m), controller.NextStartIsValid(s, h))
+}
+
+// versionIsAsPlanned also serves a plan that was made while the controller was down, and so has no version.
+// Its peers then say which one may start or, if it has none, what muster recorded when it last stopped it.
+func versionIsAsPlanned(s *engine.State, h *cluster.Host, planned plan.Rolling) plan.Decision {
+	onDisk := cmp.Or(h.K0s.DiskVersion, "none that works")
+	switch {
+	case !planned.Down || planned.Version != "":
+		if h.K0s.DiskVersion != planned.Version {
+			return engine.Refuse(plan.RefusedVersionSkew, "the plan is for k0s %s, and %s is on disk", planned.Version, onDisk).
+				Remedy("put the old binary back and apply again; upgrades are for k0sctl or autopilot")
+		}
+	case len(s.DataHosts) > 1:
+		return controller.VersionStays(s, h)
+	case h.StoppedVersion != "" && h.StoppedVersion != h.K0s.DiskVersion:
+		return engine.Refuse(plan.RefusedVersionSkew, "it ran k0s %s when muster last stopped it, and %s is on disk", h.StoppedVersion,
+			onDisk).
+			Remedy("put the old binary back and apply again or, if it has run the new one since, start it by hand")
+	}
+	return engine.Go()
 }

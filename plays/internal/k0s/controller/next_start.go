@@ -20,16 +20,16 @@ func MayComeUp(s *engine.State, h *cluster.Host) plan.Decision {
 		return engine.Refuse(plan.RefusedNextStart, "its unit has been edited and not loaded, so muster cannot check what it would start").
 			Remedy("run `systemctl daemon-reload` there first")
 	}
-	return engine.FirstRefusal(versionStays(s, h), NextStartIsValid(s, h), etcd.NamedFilesAreThere(h))
+	return engine.FirstRefusal(VersionStays(s, h), NextStartIsValid(s, h), etcd.NamedFilesAreThere(h))
 }
 
-// versionStays keeps a start from being an upgrade or a downgrade. Nothing on a stopped host says what it last ran, so its peers must.
+// VersionStays keeps a start from being an upgrade or a downgrade. Nothing on a stopped host says what it last ran, so its peers must.
 //
 //	It runs A, and has B on disk.                          Refused.
 //	It is stopped with B, and its peers run A.             Refused.
 //	It is stopped with B, and one peer runs B.             It may start: an upgrade has got that far.
 //	All are stopped, it with B, and the others with A.     Refused, and the others may start.
-func versionStays(s *engine.State, h *cluster.Host) plan.Decision {
+func VersionStays(s *engine.State, h *cluster.Host) plan.Decision {
 	const wayOut = "finish the upgrade, or put the old binary back"
 	k := h.K0s
 	var running, stopped []string
