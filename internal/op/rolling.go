@@ -30,9 +30,6 @@ type Kept struct {
 	Folder string
 }
 
-// CopyOf is where the copy of a file lies.
-func (k Kept) CopyOf(file string) string { return path.Join(k.Folder, path.Base(file)) }
-
 // StopForProgram copies the files, leaves a [cluster.Maintenance] on the host, and then stops its service.
 // The service still starts at boot.
 type StopForProgram struct {

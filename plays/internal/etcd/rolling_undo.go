@@ -117,8 +117,12 @@ func mayStopToMend(s *engine.State, step plan.Step) plan.Decision {
 		return engine.Refuse(plan.RefusedNextStart, "it is not seen to have the data of %s", step.MemberID).Remedy(engine.SeeAudit)
 	case upgrade.Sign != "":
 		return engine.Refuse(plan.RefusedBusy, "an upgrade is under way, since %s", upgrade.Sign).Remedy("%s", upgrade.WayOut)
-	case s.MemberOn(h).IsHealthy() && !othersAllowAStop(s, step).Goes():
-		return othersAllowAStop(s, step)
+	case s.MemberOn(h).IsHealthy():
+		if d := othersAllowAStop(s, step); !d.Goes() {
+			return d
+		}
+	}
+	switch {
 	case !stopMayCostQuorum(s, h):
 		return engine.Go()
 	case len(view.KnownMembers(h)) > 2 || s.Tally().Voters > 2:
