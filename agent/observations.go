@@ -2,6 +2,7 @@ package agent
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -27,6 +28,13 @@ func (o *Observations) Select(selection inventory.Selection) (*Observations, err
 	match, err := selection.Compile()
 	if err != nil {
 		return nil, err
+	}
+	for _, name := range selection.Excluded {
+		// A mistyped name would let its cluster into a plan.
+		one, _ := inventory.Selection{Clusters: []string{name}}.Compile()
+		if !slices.ContainsFunc(o.Clusters, func(c cluster.Observation) bool { return selects(one, &c) }) {
+			return nil, fmt.Errorf("--exclude %q matches no saved cluster; `muster report --all` on the file lists them", name)
+		}
 	}
 	selected := *o
 	selected.Clusters = slices.DeleteFunc(slices.Clone(o.Clusters), func(c cluster.Observation) bool {

@@ -26,7 +26,8 @@ func (a *app) apply() *cobra.Command {
 step. A cluster that is no longer as planned is refused, and the rest go on.
 
 If it is interrupted or killed, run the same command again, from any machine:
-it reads the cluster, and continues with the first step that is not done.`,
+it reads the cluster, and continues with the first step that is not done.
+Clusters that the journal shows as finished are not contacted again.`,
 		Example: `  muster apply plan.json -i fleet.yaml
   muster apply plan.json -i fleet.yaml --dry-run
   muster apply plan.json -i fleet.yaml --yes --digest "$APPROVED" -o markdown
@@ -100,13 +101,16 @@ func (f *applyFlags) applySaved(ctx context.Context, a *app, p *agent.Plan, path
 	for _, name := range f.selection.Clusters {
 		planArgs = append(planArgs, "--cluster", name)
 	}
+	for _, name := range f.selection.Excluded {
+		planArgs = append(planArgs, "--exclude", name)
+	}
 	planArgs = append(planArgs, givenFlag("--select", f.selection.Labels)...)
 	return f.carryOut(ctx, a, reach, p, fleet, planArgs)
 }
 
 // narrow keeps the part of a plan that is for the selected clusters.
 func narrow(p *agent.Plan, selected *inventory.Fleet, selection inventory.Selection) error {
-	if len(selection.Clusters) == 0 && selection.Labels == "" {
+	if len(selection.Clusters)+len(selection.Excluded) == 0 && selection.Labels == "" {
 		return nil
 	}
 	p.Clusters = slices.DeleteFunc(p.Clusters, func(planned plan.ClusterPlan) bool {

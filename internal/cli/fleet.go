@@ -32,6 +32,7 @@ func (f *fleetFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVarP(&f.paths, "inventory", "i", nil,
 		"inventory `file`, folder, glob or - for stdin; repeats (default $"+inventoryVariable+")")
 	flags.StringArrayVar(&f.selection.Clusters, "cluster", nil, "only the cluster with this `name` or glob; repeats")
+	flags.StringArrayVar(&f.selection.Excluded, "exclude", nil, "leave out the cluster with this `name` or glob; repeats")
 	flags.StringVar(&f.selection.Labels, "select", "", "only clusters with these `labels`, as kubectl writes them")
 	flags.StringSliceVar(&f.reading.Groups, "group", nil, "Ansible `group` that holds the controllers; repeats")
 	flags.StringVar(&f.reading.User, "user", "", "`name` to log in as, where the inventory gives none")

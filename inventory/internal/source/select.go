@@ -1,6 +1,7 @@
 package source
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -14,6 +15,8 @@ import (
 type Selection struct {
 	// Clusters are names or globs, in which * and ? also match a slash.
 	Clusters []string
+	// Excluded are the same, for clusters that are left out whatever else selects them.
+	Excluded []string
 	// Labels is a selector as kubectl takes it.
 	Labels string
 }
@@ -29,16 +32,13 @@ func (s Selection) Compile() (Matcher, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%q is not a label selector (write env=prod, or 'env in (a,b),!canary'): %w", s.Labels, err)
 	}
-	globs := make([]string, len(s.Clusters))
-	for i, glob := range s.Clusters {
-		globs[i] = strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(glob))
-	}
-	names, err := regexp.Compile("^(" + strings.Join(globs, "|") + ")$")
-	if err != nil {
-		return nil, fmt.Errorf("%q is not a cluster name or a glob: %w", s.Clusters, err)
+	names, errNames := compileGlobs(s.Clusters)
+	excluded, errExcluded := compileGlobs(s.Excluded)
+	if err := errors.Join(errNames, errExcluded); err != nil {
+		return nil, err
 	}
 	return func(name string, clusterLabels map[string]string, hostLabels ...map[string]string) bool {
-		if len(globs) > 0 && !names.MatchString(name) {
+		if len(s.Clusters) > 0 && !names.MatchString(name) || len(s.Excluded) > 0 && excluded.MatchString(name) {
 			return false
 		}
 		if len(hostLabels) == 0 {
@@ -50,14 +50,26 @@ func (s Selection) Compile() (Matcher, error) {
 	}, nil
 }
 
+func compileGlobs(globs []string) (*regexp.Regexp, error) {
+	patterns := make([]string, len(globs))
+	for i, glob := range globs {
+		patterns[i] = strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(glob))
+	}
+	names, err := regexp.Compile("^(" + strings.Join(patterns, "|") + ")$")
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a cluster name or a glob: %w", globs, err)
+	}
+	return names, nil
+}
+
 // Select returns the fleet with the selected clusters only. It is an error if
-// the selection, or any one name in it, matches nothing.
+// the selection, or any one name in it, matches nothing. A mistyped exclusion would otherwise let its cluster be changed.
 func (f *Fleet) Select(s Selection) (*Fleet, error) {
 	match, err := s.Compile()
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range s.Clusters {
+	for _, name := range slices.Concat(s.Clusters, s.Excluded) {
 		one, _ := Selection{Clusters: []string{name}}.Compile()
 		if !slices.ContainsFunc(f.Clusters, func(c Cluster) bool { return one(c.Name, nil) }) {
 			return nil, fmt.Errorf("no cluster is called %q; %s", name, f.whichClusters())
@@ -71,7 +83,9 @@ func (f *Fleet) Select(s Selection) (*Fleet, error) {
 		}
 		return !match(c.Name, c.Labels, hostLabels...)
 	})
-	if len(selected.Clusters) == 0 {
+	if len(selected.Clusters) == 0 && len(s.Excluded) > 0 {
+		return nil, errors.New("--exclude leaves none of the selected clusters; `muster inventory` lists them")
+	} else if len(selected.Clusters) == 0 {
 		return nil, fmt.Errorf("no selected cluster has the labels %q; `muster inventory` lists them", s.Labels)
 	}
 	return &selected, nil
