@@ -33,7 +33,7 @@ type ApplyOptions struct {
 	// Serial is how many clusters are changed at once.
 	Serial int
 	// MaxFailures is how many clusters may fail before no more are begun. One
-	// that is stopped or unreachable has failed; one that is refused has not.
+	// that is stopped or unreachable has failed. One that is refused has not, nor has a site with one controller that is offline.
 	MaxFailures int
 	// Wait is how long a machine may take to be replaced or to reboot, or WhileDown to end;
 	// 45 minutes unless set. It also limits a start of k0s, which otherwise has three minutes.
@@ -74,26 +74,32 @@ func (a *Agent) Apply(ctx context.Context, p *Plan, fleet *inventory.Fleet, opti
 	}
 	record := &journal{log: a.log, common: journalEntry{
 		Run: rand.Text(), Plays: p.Plays, Digest: p.Digest, Operator: result.Operator, Reason: result.Reason, Program: result.Program,
+		PlanMade: p.CreatedAt,
 	}}
 	if err := record.open(options.StateDir); err != nil {
 		return nil, err
 	}
 	defer record.close()
 
-	rollOut(ctx, queue, options, func(i int) plan.Outcome {
+	earlier := readProgress(options.StateDir, p)
+	rollOut(ctx, earlier.passOver(result, queue), options, func(i int) verdict {
 		c := &result.Clusters[i]
-		e, done := a.newExecutor(p.Clusters[i], clusters[c.Name], record, options)
-		defer done()
-		*c = e.Apply(ctx, p.stepsOf(i))
+		planned := a.stepsNow(ctx, p, i, clusters[c.Name])
+		if *c = plan.Untouched(planned); len(planned.Steps) > 0 {
+			e, done := a.newExecutor(planned, clusters[c.Name], record, options)
+			defer done()
+			*c = e.Apply(ctx, planned)
+		}
 		clusterJournal{record, c.Name}.Receipt(c)
-		return c.Outcome
+		return verdictOn(c, clusters[c.Name], earlier.begun[c.Name])
 	})
 	result.FinishedAt = now()
+	result.Left = len(slices.DeleteFunc(slices.Clone(result.Clusters), func(c plan.ClusterResult) bool { return !c.IsLeft() }))
 	result.Interrupted = ctx.Err() != nil && result.Count(plan.NotAttempted)+result.Count(plan.Stopped) > 0
 	return result, nil
 }
 
-// newResult is the receipt before anything is tried, and the indexes of the clusters that have steps.
+// newResult is the receipt before anything is tried, and the indexes of the clusters that have work.
 func newResult(p *Plan) (result *Result, queue []int) {
 	result = &Result{
 		Header: header(KindResult), Digest: p.Digest, Operator: operator(), StartedAt: now(), Clusters: []plan.ClusterResult{},
@@ -101,7 +107,8 @@ func newResult(p *Plan) (result *Result, queue []int) {
 	}
 	for i, c := range p.Clusters {
 		result.Clusters = append(result.Clusters, plan.Untouched(c))
-		if len(c.Steps) > 0 {
+		if c.HasWork() {
+			result.Clusters[i].Outcome = plan.NotAttempted
 			queue = append(queue, i)
 		}
 	}
@@ -171,7 +178,7 @@ func clustersOf(p *Plan, fleet *inventory.Fleet) (map[cluster.Name]inventory.Clu
 	}
 	for _, planned := range p.Clusters {
 		c, ok := clusters[planned.Name]
-		if !ok && len(planned.Steps) > 0 {
+		if !ok && planned.HasWork() {
 			return nil, fmt.Errorf("the plan is for the cluster %q, which the inventory does not have; "+
 				"give the inventory that it was made from, by the same path", planned.Name)
 		}

@@ -13,6 +13,7 @@ import (
 
 	"muster/internal/lab"
 	"muster/internal/plan"
+	"muster/inventory"
 )
 
 var removeFirst = plan.Request{Play: plan.RemoveMember, MemberArg: "node-1"}
@@ -214,11 +215,11 @@ func TestRollOut(t *testing.T) {
 			queue = append(queue, i)
 		}
 		begun := 0
-		rollOut(t.Context(), queue, c.options, func(i int) plan.Outcome {
+		rollOut(t.Context(), queue, c.options, func(i int) verdict {
 			mu.Lock()
 			defer mu.Unlock()
 			begun++
-			return c.outcomes[i]
+			return verdictOn(&plan.ClusterResult{Outcome: c.outcomes[i]}, inventory.Cluster{Hosts: make([]inventory.Host, 3)}, false)
 		})
 		if begun != c.begun {
 			t.Errorf("%s: began %d clusters, want %d", name, begun, c.begun)

@@ -39,7 +39,8 @@ type ClusterBackup struct {
 	// File and Record are set only for a backup that was proven.
 	File   string        `json:"file,omitempty"`
 	Record *BackupRecord `json:"record,omitempty"`
-	// Unproven is a file with a sound database that was kept for want of a better one. Error says what is in doubt.
+	// Unproven is a file that was kept for want of a better one, with a sound database or with none.
+	// Error says what is in doubt.
 	Unproven string `json:"unproven,omitempty"`
 	// Faults say what was wrong on each member that was passed over, or that a majority contradicts.
 	Faults []MemberFault `json:"faults,omitempty"`

@@ -45,6 +45,8 @@ type candidate struct {
 	// doubt is why it is not proven. ofHost is set if another host's files may do.
 	doubt  string
 	ofHost bool
+	// lacksData is set if the database is on another server, and so is not in the file.
+	lacksData bool
 }
 
 // backUp tries each healthy member in turn. The leader comes last, since a snapshot takes from its disk.
@@ -126,8 +128,15 @@ func (b *backupRun) try(ctx context.Context, i int) (*candidate, error) {
 		return nil, err
 	}
 	c.record.Needs = proof.Needs
+	c.record.Revision = cmp.Or(c.record.Revision, proof.Revision)
 	proof.Incomplete = cmp.Or(proof.Incomplete, b.unread[h.ID])
-	if founder := plays.MayBeFounder(&b.obs, asBackups(b.earlier)); founder != "" && !proof.Shrunk {
+	if c.lacksData = h.K0s.KeepsNoMember() && h.K0s.Kine.File == ""; c.lacksData {
+		c.doubt = fmt.Sprintf("this is no backup, since the data is in %s; back that up with its own tools. "+
+			"The file has the keys, the configuration and the manifests", h.K0s.Backend())
+		if proof.Incomplete != "" {
+			c.doubt += ", but " + proof.Incomplete
+		}
+	} else if founder := plays.MayBeFounder(&b.obs, asBackups(b.earlier)); founder != "" && !proof.Shrunk {
 		c.doubt = founder
 	} else if c.doubt == "" && proof.Incomplete != "" {
 		c.doubt = "no restore from there would work, since " + proof.Incomplete
@@ -161,10 +170,15 @@ func (b *backupRun) conclude(ctx context.Context, best *candidate) ClusterBackup
 		return ClusterBackup{Error: executor.ErrInterrupted.Error()}
 	case best == nil && len(b.faults) > 0:
 		err = fmt.Errorf("from %s: %s", b.faults[0].Host, b.faults[0].Message)
+	case best == nil && slices.ContainsFunc(b.obs.Hosts, func(h cluster.Host) bool { return h.K0s.KeepsNoMember() }):
+		err = errors.New("no controller serves; `muster audit` says why")
+	case best == nil && !slices.ContainsFunc(b.obs.Hosts, func(h cluster.Host) bool { return h.Failure == nil }) && len(b.obs.Hosts) > 0:
+		err = fmt.Errorf("it is unreachable (%w)", b.obs.Hosts[0].Failure)
 	case best == nil:
 		err = errors.New("no healthy member of its etcd was found; `muster audit` says why")
 	case best.doubt != "":
-		result.Unproven, err = best.file.name(best.record.stem()+"_unproven", best.record.extension())
+		suffix := map[bool]string{false: "_unproven", true: "_no-data"}[best.lacksData]
+		result.Unproven, err = best.file.name(best.record.stem()+suffix, best.record.extension())
 		err = errors.Join(fmt.Errorf("from %s: %s", best.record.Host, best.doubt), err)
 	default:
 		if result.File, err = best.record.commit(best.file); err == nil {

@@ -17,7 +17,7 @@ import (
 // So no more members are asked than it takes, and one that the quorum cannot spare has its database checked first.
 func (b *backupRun) compareData(ctx context.Context, id cluster.HostID) (doubt string, err error) {
 	membership := plays.MembershipOf(&b.obs)
-	if len(membership.Identity.Members) == 1 {
+	if len(membership.Identity.Members) <= 1 {
 		return "", nil
 	}
 	for i := range b.obs.Hosts {

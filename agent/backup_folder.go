@@ -38,6 +38,8 @@ type BackupRecord struct {
 	Distribution cluster.Distribution `json:"distribution"`
 	Version      string               `json:"version,omitempty"`
 	EtcdVersion  string               `json:"etcdVersion,omitempty"`
+	// Backend is set on kine. CA is then that of Kubernetes, and ClusterID is empty.
+	Backend cluster.Backend `json:"backend,omitempty"`
 
 	// File is the backup's name, without its folder. Size and SHA256 are those of that file as it lies there.
 	File      string `json:"file"`
@@ -47,6 +49,8 @@ type BackupRecord struct {
 	// Needs is what a restore needs beside the file, such as a KMS.
 	Needs []string `json:"needs,omitempty"`
 
+	// folder is where it was read from.
+	folder string
 	// altered is set if the file was found to have another hash.
 	altered bool
 }
@@ -54,7 +58,8 @@ type BackupRecord struct {
 func newBackupRecord(name cluster.Name, h *cluster.Host, encrypted bool) *BackupRecord {
 	return &BackupRecord{
 		Header: header(KindBackupRecord), Cluster: name, Time: now(), Host: h.ID, Encrypted: encrypted,
-		CA: h.Etcd.CA, Origin: h.Etcd.Origin, ClusterID: h.Etcd.Status.ClusterID, Revision: h.Etcd.Status.Revision,
+		CA: cmp.Or(h.Etcd.CA, h.K0s.CA), Origin: cmp.Or(h.Etcd.Origin, h.K0s.Origin), Backend: h.K0s.Backend(),
+		ClusterID: h.Etcd.Status.ClusterID, Revision: h.Etcd.Status.Revision,
 		Distribution: h.Distribution, Version: cmp.Or(h.K0s.Version, h.Pod.Version), EtcdVersion: h.Etcd.Status.Version,
 	}
 }
@@ -103,7 +108,7 @@ func ReadBackups(folder string) ([]BackupRecord, error) {
 		} else if err != nil {
 			return nil, fmt.Errorf("%w; run as the user who takes the backups", err)
 		}
-		var r BackupRecord
+		r := BackupRecord{folder: folder}
 		if json.Unmarshal(text, &r) == nil && r.Header == header(KindBackupRecord) && r.File == name && r.Size == info.Size() {
 			records = append(records, r)
 		}
@@ -122,7 +127,7 @@ func byCluster(records []BackupRecord) map[cluster.Name][]BackupRecord {
 
 func asBackups(records []BackupRecord) (backups []plan.Backup) {
 	for _, r := range records {
-		backup := plan.Backup{Time: r.Time, CA: r.CA, Origin: r.Origin}
+		backup := plan.Backup{File: filepath.Join(r.folder, r.File), Encrypted: r.Encrypted, Time: r.Time, CA: r.CA, Origin: r.Origin}
 		if r.altered {
 			backup.Altered = r.File
 		}

@@ -225,8 +225,28 @@ func TestStoredBackupsOfVersion1OpenWholeAndEveryCutOrFlippedCopyIsRefused(t *te
 	}
 }
 
-func TestStoredPlansThatFoundAClusterOpenWhole(t *testing.T) {
-	for _, name := range []string{"plan-recover.json", "plan-restore.json"} {
+func TestAStoredBackupOfKineOpensWhole(t *testing.T) {
+	records, err := ReadBackups("testdata/v1/backups-of-kine")
+	if err != nil || len(records) != 1 {
+		t.Fatal(records, err)
+	}
+	record := records[0]
+	name := "backups-of-kine/" + record.File
+	if diff := lost(t, frozen(t, name+".json"), asJSON(record)); diff != "" {
+		t.Error(diff)
+	}
+	file := inspect(t, "testdata/v1/"+name, "")
+	if file.Backend != cluster.SQLite || file.CA != record.CA || file.SHA256 != record.SHA256 || file.Revision != record.Revision ||
+		file.Controller.K0s.Kine.File != "/var/lib/k0s/db/state.db" {
+		t.Error(asJSON(file))
+	}
+}
+
+func TestStoredPlansForRecoveriesAndSingleNodesOpenWhole(t *testing.T) {
+	for _, name := range []string{
+		"plan-recover.json", "plan-restore.json",
+		"plan-kine-defrag.json", "plan-kine-restore.json", "plan-only-member.json", "plan-offline-site.json",
+	} {
 		p, err := ReadPlan(strings.NewReader(frozen(t, name)))
 		if err != nil {
 			t.Fatal(name, err)

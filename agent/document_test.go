@@ -106,7 +106,7 @@ func TestStoredFilesOfAPatchDayOpenWhole(t *testing.T) {
 		t.Errorf("got %q, %v", runs, unreadable)
 	}
 	// The observation was made after the restart, so it has the record that --while-down left on the host.
-	step := restart.stepsOf(0).Steps[2]
+	step := restart.withTime(restart.Clusters[0]).Steps[2]
 	if step.Action != "while-down" || plays.Judge(step, &observations.Clusters[0]).Ruling != plan.Done {
 		t.Errorf("the program would run again: %+v", plays.Judge(step, &observations.Clusters[0]))
 	}

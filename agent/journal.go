@@ -34,6 +34,8 @@ type journalEntry struct {
 	Digest   Digest       `json:"digest"`
 	Operator string       `json:"operator"`
 	Cluster  cluster.Name `json:"cluster"`
+	// PlanMade tells two plans with the same digest apart. A stored entry may lack it.
+	PlanMade time.Time `json:"planMade,omitzero"`
 	// Run tells two applies of one plan apart. A stored entry may lack it, and Plays too.
 	Run     string        `json:"run,omitempty"`
 	Plays   []plan.Play   `json:"plays,omitempty"`
@@ -57,8 +59,7 @@ func (e journalEntry) describe() string {
 	return text + ")"
 }
 
-// A journal is a record for people. Only [ReadHistory] reads it: apply finds its
-// place by observing, so it can resume on a machine that has no journal.
+// A journal is a record for people. An apply finds its place in a cluster by observing, so it can resume on a machine that has none.
 type journal struct {
 	log hclog.Logger
 	// common has the fields that are the same in every entry of a run.

@@ -46,11 +46,13 @@ func texts[S ~string](items []S) (all []string) {
 	return all
 }
 
-// Steps counts the steps of all clusters.
+// Steps counts the steps of all clusters. What is left for later counts as one.
 func (p *Plan) Steps() int {
 	n := 0
 	for _, c := range p.Clusters {
-		n += len(c.Steps)
+		if n += len(c.Steps); c.Later != nil {
+			n++
+		}
 	}
 	return n
 }
@@ -82,6 +84,10 @@ func ReadPlan(from io.Reader) (*Plan, error) {
 			return nil, fmt.Errorf("the plan has the cluster %q twice; make it again", c.Name)
 		}
 		seen[c.Name] = true
+		if c.Later != nil && !c.Later.Play.Spec().CanWait {
+			return nil, fmt.Errorf("the plan leaves %q for later in %q, which this muster does not do; upgrade muster",
+				c.Later.Play, c.Name)
+		}
 		for _, step := range c.Steps {
 			if !plays.Knows(step.Action) {
 				return nil, fmt.Errorf("step %d of %q has the action %q, which this muster does not know; upgrade muster",

@@ -69,8 +69,10 @@ func (p *Plan) ignoreUnreachable(observations *Observations, rules []inventory.I
 			reasons[obs.Name] = ignored[plan.HostUnreachable]
 		}
 	}
+	// No rule excuses work that is known to be left, such as a restart.
+	isForAll := slices.ContainsFunc(p.Plays, func(play plan.Play) bool { return play.Spec().CanWait })
 	for i, c := range p.Clusters {
-		if len(c.Gaps) > 0 {
+		if len(c.Gaps) > 0 && (!c.Unreachable || !isForAll) {
 			p.Clusters[i].GapsIgnored = reasons[c.Name]
 		}
 	}

@@ -70,9 +70,8 @@ func (p *Plan) CheckProgram(program *Program) error {
 	return nil
 }
 
-// stepsOf gives the ith cluster's plan, with the time that tells this plan's records from another's.
-func (p *Plan) stepsOf(i int) plan.ClusterPlan {
-	planned := p.Clusters[i]
+// withTime gives a cluster's plan the time that tells this plan's records from another's.
+func (p *Plan) withTime(planned plan.ClusterPlan) plan.ClusterPlan {
 	planned.Steps = slices.Clone(planned.Steps)
 	for k := range planned.Steps {
 		if step := &planned.Steps[k]; step.Rolling != nil {

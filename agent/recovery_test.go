@@ -86,21 +86,8 @@ func (d disaster) run(t *testing.T, nth int, happens bool) (arrived int) {
 		w.startTime = 2 * time.Second
 		ctx, kill := context.WithCancel(t.Context())
 		defer kill()
-		w.around = func(c change, do func()) error {
-			if c.user == "first" {
-				arrived++
-			}
-			dies := c.user == "first" && arrived == nth
-			if !dies || happens {
-				do()
-			}
-			if !dies {
-				return nil
-			}
-			w.disconnect("first")
-			kill()
-			return errCutOff
-		}
+		count := w.killAt(nth, happens, "first", kill)
+		defer func() { arrived = *count }()
 		if first := w.applyAs(ctx, "first", p, ApplyOptions{}).Clusters[0]; nth == 0 && (!exitsZero(p, first) || first.Outcome != plan.Applied) {
 			t.Fatal(asJSON(first))
 		}

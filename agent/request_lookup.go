@@ -77,7 +77,8 @@ func findMember(r plan.Request, observations *Observations, among []int) (chosen
 		hosts := plays.HostsCalled(obs, r.MemberArg)
 		// Hosts that disagree have been seen, and the planner says why it will not go on.
 		split := slices.ContainsFunc(d.Findings, func(f plan.Finding) bool { return f.Code == plan.SplitCluster })
-		split = split || lookup == plan.InHostsWithoutList
+		// The only controller of a site is the member that is meant, whether or not its etcd answers.
+		split = split || lookup == plan.InHostsWithoutList || lookup == plan.InMemberListOrHosts && plays.IsAlone(obs)
 		if len(d.Members) == 0 && !d.Complete && (!split || len(members)+len(hosts) == 0) {
 			unseen = append(unseen, string(obs.Name))
 		}

@@ -20,6 +20,8 @@ type Result struct {
 	Program *plan.Program `json:"program,omitempty"`
 	// DryRun is set if nothing was locked or changed.
 	DryRun bool `json:"dryRun,omitempty"`
+	// Left counts the clusters that are neither applied nor unchanged. It is 0 in a dry run.
+	Left int `json:"left,omitempty"`
 	// Interrupted is set if the run was told to stop.
 	Interrupted bool                 `json:"interrupted,omitempty"`
 	Clusters    []plan.ClusterResult `json:"clusters"`

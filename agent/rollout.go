@@ -2,13 +2,41 @@ package agent
 
 import (
 	"context"
+	"slices"
 
 	"muster/internal/plan"
+	"muster/inventory"
 )
 
+// A verdict is what one cluster's result means for the rest of a rollout.
+type verdict int
+
+const (
+	neither verdict = iota
+	success
+	failure
+)
+
+// verdictOn lets a site with one controller be offline, as many are. Else --max-failures would have to permit as many real failures.
+// Such a site has failed if this plan has begun to change it, since that may be why it does not answer.
+func verdictOn(result *plan.ClusterResult, c inventory.Cluster, begunEarlier bool) verdict {
+	controllers := slices.DeleteFunc(slices.Clone(c.Hosts), func(h inventory.Host) bool { return h.Worker })
+	begun := begunEarlier || slices.ContainsFunc(result.Steps, func(s plan.StepResult) bool { return s.Outcome != plan.NotAttempted })
+	switch {
+	case result.Outcome == plan.Applied:
+		return success
+	case result.Outcome == plan.Stopped, result.Outcome == plan.Unreachable && (len(controllers) > 1 || begun):
+		return failure
+	case result.Outcome == plan.Refused && begunEarlier:
+		// An earlier apply may have left it too unwell for the guards. Each apply would otherwise do that to one more.
+		return failure
+	}
+	return neither
+}
+
 // rollOut calls apply for each item of the queue, as the options allow.
-func rollOut(ctx context.Context, queue []int, options ApplyOptions, apply func(int) plan.Outcome) {
-	outcomes := make(chan plan.Outcome)
+func rollOut(ctx context.Context, queue []int, options ApplyOptions, apply func(int) verdict) {
+	outcomes := make(chan verdict)
 	canaries := options.Canary
 	var running, failures int
 	for {
@@ -30,11 +58,11 @@ func rollOut(ctx context.Context, queue []int, options ApplyOptions, apply func(
 		}
 		running--
 		switch <-outcomes {
-		case plan.Applied:
+		case success:
 			canaries--
-		case plan.Stopped, plan.Unreachable:
+		case failure:
 			failures++
-		default:
+		case neither:
 		}
 	}
 }

@@ -74,17 +74,16 @@ func (p *Plan) withSnapshotAt(fleet *inventory.Fleet, file string) (*Plan, error
 	planned := p.Clusters[0]
 	planned.Steps = slices.Clone(planned.Steps)
 	for i, step := range planned.Steps {
-		if step.Rebuild == nil || step.Rebuild.Snapshot == nil {
+		if step.Snapshot() == nil {
 			continue
 		}
-		snapshot := *step.Rebuild.Snapshot
+		snapshot := *step.Snapshot()
 		snapshot.Host = ""
 		snapshot.Path = path
 		if host != nil {
 			snapshot.Host = cluster.HostID(host.ID())
 		}
-		planned.Steps[i].Rebuild = new(*step.Rebuild)
-		planned.Steps[i].Rebuild.Snapshot = &snapshot
+		planned.Steps[i] = step.WithSnapshot(&snapshot)
 	}
 	moved := *p
 	moved.Clusters = []plan.ClusterPlan{planned}

@@ -166,8 +166,11 @@ func fateOf(c plays.Diagnosis, down []plays.HostReport, batches bool) (fate Clus
 	}
 	switch {
 	case now.Voters == 0 && c.Complete && c.Distribution != cluster.NoDistribution:
-		// Kine and external etcd have no quorum on these hosts.
-		fate.Fate = KeepsQuorum
+		// On kine and on an external etcd, the cluster is up for as long as one controller is.
+		fate.Fate = LosesQuorum
+		if oneStaysUp(c, fate.Down, batches) {
+			fate.Fate = KeepsQuorum
+		}
 	case now.Voters == 0:
 	case now.Margin() >= lost:
 		fate.Fate = KeepsQuorum
@@ -178,6 +181,21 @@ func fateOf(c plays.Diagnosis, down []plays.HostReport, batches bool) (fate Clus
 		fate.HealthyAfter = new(now.Healthy - len(votes))
 	}
 	return fate, votes, now.Margin()
+}
+
+// oneStaysUp is for controllers without a member. A batch takes one of them at a time.
+func oneStaysUp(c plays.Diagnosis, down []cluster.HostID, batches bool) bool {
+	var up, going int
+	for _, h := range c.Hosts {
+		isDown := func(f plan.Finding) bool { return f.Code == plan.ControllerDown && f.Host == h.ID }
+		if h.Worker || h.SameAs != "" || slices.ContainsFunc(c.Findings, isDown) {
+			continue
+		}
+		if up++; slices.Contains(down, h.ID) && (!batches || going == 0) {
+			going++
+		}
+	}
+	return going == 0 || up > going
 }
 
 // Count is the number of clusters with that fate.

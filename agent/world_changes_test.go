@@ -235,7 +235,7 @@ func (h *worldChanger) stopService(o op.Stop) error {
 			return err
 		}
 	}
-	if o.Disabled {
+	if o.Disabled || o.StaysEnabled {
 		return nil
 	}
 	return h.send("disable", func(m *fakeMachine) {
@@ -266,7 +266,9 @@ func (h *worldChanger) delete(r cluster.Resource) (op.Result, error) {
 		return h.sendIf(exists, what, func(m *fakeMachine) { delete(m.data.resources, r) })
 	}
 	return h.sendIf(func(m *fakeMachine) bool { return m.data.object(r.Name) != nil }, what, func(m *fakeMachine) {
-		if o := m.data.object(r.Name); m.data.etcdCluster.member(o.MemberID) != nil {
+		o := m.data.object(r.Name)
+		isTwin := func(other cluster.Object) bool { return other.Name != o.Name && other.MemberID == o.MemberID }
+		if m.data.etcdCluster.member(o.MemberID) != nil && !slices.ContainsFunc(m.data.objects, isTwin) {
 			h.harm("deletes the only object of the member %s", o.MemberID)
 		}
 		m.data.dropObject(r.Name)

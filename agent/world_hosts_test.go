@@ -38,10 +38,20 @@ type worldDialer struct {
 	worlds []*world
 }
 
-func (d worldDialer) Reader(h inventory.Host, _ cluster.Distribution) hostReader { return d.host(h) }
+func (d worldDialer) Reader(h inventory.Host, _ cluster.Distribution) hostReader {
+	host := d.host(h)
+	if host.machine.alone {
+		return siteHost{host}
+	}
+	return host
+}
 
 func (d worldDialer) Changer(h inventory.Host, claim op.Claim) hostChanger {
-	return &worldChanger{worldHost: d.host(h), claim: claim}
+	changer := &worldChanger{worldHost: d.host(h), claim: claim}
+	if changer.machine.alone {
+		return siteChanger{changer}
+	}
+	return changer
 }
 
 // Machines knows the first world only.

@@ -21,7 +21,9 @@ func (w *world) addSpare(name string) *fakeMachine {
 // reinstall gives a machine an empty disk.
 func (w *world) reinstall(m *fakeMachine) {
 	w.stop(m)
+	alone := m.alone
 	*m = fakeMachine{name: m.name, address: m.address, site: m.site, serial: m.serial, boots: m.boots + 1, reset: true, noBinary: true}
+	m.alone = alone
 }
 
 func (h worldHost) Setup(_ context.Context, host cluster.Host) cluster.Host {

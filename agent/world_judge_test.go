@@ -32,7 +32,9 @@ func (w *world) judgeRemoval(h *etcdCluster, id cluster.MemberID) {
 }
 
 func (w *world) judgeRestart(m *fakeMachine) {
-	w.judgeStranding(m)
+	if w.judgeStranding(m); m.kine != nil {
+		w.judgeOutage(m)
+	}
 	if m.badConfig {
 		w.harm("restarts %s with a configuration that k0s rejects", m.name)
 	}
@@ -42,6 +44,9 @@ func (w *world) judgeRestart(m *fakeMachine) {
 }
 
 func (w *world) judgeStop(m *fakeMachine) {
+	if m.kine != nil {
+		w.judgeOutage(m)
+	}
 	if w.rebuilding != nil {
 		w.judgeFence(m)
 		return

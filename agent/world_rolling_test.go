@@ -38,10 +38,11 @@ func (w *world) probeCare(m *fakeMachine, host *cluster.Host, readiness bool) {
 	if w.distribution == cluster.Kubeadm {
 		host.Pod.Kubelet = cluster.Service{Init: cluster.Systemd, Active: m.active, Enabled: m.enabled}
 	}
+	serves := w.inQuorum(m) || m.kine != nil && m.served
 	if readiness {
-		host.Vitals.API = map[bool]cluster.Readiness{true: cluster.Ready, false: cluster.NotReady}[w.inQuorum(m)]
+		host.Vitals.API = map[bool]cluster.Readiness{true: cluster.Ready, false: cluster.NotReady}[serves]
 	}
-	if readiness && w.inQuorum(m) && (m.workloads || w.distribution == cluster.Kubeadm) {
+	if readiness && serves && (m.workloads || w.distribution == cluster.Kubeadm) {
 		host.Vitals.Node = &cluster.NodeStatus{Name: m.name, Ready: true, Current: !m.brokenKubelet}
 	}
 }
@@ -78,6 +79,7 @@ func (w *world) reboot(m *fakeMachine) {
 	w.when(func() bool { return !m.staysOff }, bootTime, func() {
 		m.poweredOff = false
 		m.boots++
+		m.bootedAt = time.Now()
 		if m.enabled {
 			w.start(m)
 		}

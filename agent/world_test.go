@@ -80,6 +80,7 @@ type memberData struct {
 	member  cluster.MemberID
 	members []cluster.Member
 	known   logEnd
+	damaged bool
 }
 
 // A logEnd is how far a member has followed its cluster.
@@ -92,11 +93,14 @@ type fakeMachine struct {
 	machineVitals
 	machineCare
 	machineDisk
+	machineSite
 	name, address string
 	// site tells machines apart that have the same private address.
 	site          string
 	serial, boots int
-	ca            cluster.Fingerprint
+	// startedAt and bootedAt are those of the present start and boot.
+	startedAt, bootedAt time.Time
+	ca                  cluster.Fingerprint
 	// staged is a new member that is not in place yet.
 	data, staged *memberData
 
@@ -290,8 +294,17 @@ func (w *world) stop(m *fakeMachine) {
 func (w *world) start(m *fakeMachine) {
 	m.active = true
 	m.served = false
+	if m.alone {
+		// k0s issues its certificates at every start.
+		m.exitsWith, m.runsAt, m.certsEnd = m.whyAloneFails(), m.address, time.Time{}
+	}
 	m.crashed = m.badConfig || m.exitsWith != ""
 	m.starts++
+	m.startedAt = time.Now()
+	if m.kine != nil {
+		w.startKine(m)
+		return
+	}
 	if w.startTime > 0 {
 		m.starting = true
 		w.after(w.startTime, func() { m.starting = false })

@@ -1,5 +1,7 @@
 package cluster
 
+import "time"
+
 // HostID names a host within its cluster: the inventory's address, with the
 // port unless that is 22. It holds no credentials.
 type HostID string
@@ -146,6 +148,13 @@ type Controller struct {
 	// NextDataDir and NextStorage are set if the next start would use others than DataDir and Storage.
 	NextDataDir string  `json:"nextDataDir,omitempty"`
 	NextStorage Storage `json:"nextStorage,omitempty"`
+	// OldData are the files and folders of another storage, which k0s no longer uses.
+	OldData []string  `json:"oldData,omitempty"`
+	Kine    KineStore `json:"kine,omitzero"`
+	// CA is the Kubernetes CA, and Origin and Founded are as in [Etcd]. They are set on a controller without a member.
+	CA      Fingerprint `json:"ca,omitempty"`
+	Origin  UID         `json:"origin,omitempty"`
+	Founded time.Time   `json:"founded,omitzero"`
 	// Version is that of the running process; empty if `k0s status` failed.
 	Version     string `json:"version,omitempty"`
 	DiskVersion string `json:"diskVersion,omitempty"`

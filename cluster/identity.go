@@ -16,6 +16,7 @@ type Fingerprint string
 // Identity says which cluster this is and who belongs to it. Term, index,
 // leader and names are left out: they change in a cluster that is well.
 type Identity struct {
+	// CA is etcd's or, where k0s runs no etcd, that of Kubernetes.
 	CA Fingerprint `json:"ca"`
 	// ClusterID and Members are empty while no etcd answers.
 	ClusterID ID       `json:"clusterID,omitempty"`
@@ -49,7 +50,7 @@ func (i Identity) IDs() []MemberID {
 // Drift says in words how now differs from i. It is empty if they are the same.
 func (i Identity) Drift(now Identity) []string {
 	if i.CA != now.CA {
-		return []string{fmt.Sprintf("the etcd CA is %.12s, not %.12s: this is another cluster", now.CA, i.CA)}
+		return []string{fmt.Sprintf("the CA is %.12s, not %.12s: this is another cluster", now.CA, i.CA)}
 	}
 	if i.ClusterID != now.ClusterID {
 		return []string{fmt.Sprintf("the etcd cluster ID is %s, not %s",

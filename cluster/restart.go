@@ -6,6 +6,8 @@ type BootID string
 // Boot is a machine's present boot, and what its next one would change.
 type Boot struct {
 	ID BootID `json:"id"`
+	// AgeSeconds is how long it has lasted.
+	AgeSeconds int `json:"ageSeconds,omitempty"`
 	// Hostname is the name that the next boot would set, and HostnameFrom is what sets it.
 	// Both are empty if nothing on the host does, as when the name comes by DHCP.
 	Hostname     string `json:"hostname,omitempty"`

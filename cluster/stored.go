@@ -67,12 +67,17 @@ type Snapshot struct {
 	K0sVersion string    `json:"k0sVersion,omitempty"`
 	Founded    time.Time `json:"founded,omitzero"`
 	Keys       Keys      `json:"keys,omitzero"`
+	// Backend is set on the backup of a controller without a member. Only with SQLite does the file hold the data.
+	Backend Backend `json:"backend,omitempty"`
 	// LacksConfig is set on an archive without a configuration of k0s.
 	LacksConfig bool `json:"lacksConfig,omitempty"`
 	// CA is set if the file has the cluster's PKI. Controller is then the host that it came from, with its Setup.
 	CA         Fingerprint `json:"ca,omitempty"`
 	Controller *Host       `json:"controller,omitempty"`
 }
+
+// LacksEtcd reports whether the file is the backup of a controller without a member. It is false for nil.
+func (s *Snapshot) LacksEtcd() bool { return s != nil && s.Backend != "" }
 
 // String names the file as --snapshot does.
 func (s Snapshot) String() string {

@@ -104,12 +104,14 @@ type EtcdProcess struct {
 
 // Exit describes how a program exited, if it has not stayed up since.
 type Exit struct {
-	// Program is k0s, etcd or kube-apiserver.
+	// Program is k0s, etcd, kine or kube-apiserver.
 	Program string `json:"program"`
 	// Line is the log line that says why, with secrets taken out.
 	Line string `json:"line"`
 	// Repeated is set if the program has ended more than once in a row, or has given up its own retries.
 	Repeated bool `json:"repeated,omitempty"`
+	// Runs is set if the program does not exit, and logs that line again and again.
+	Runs bool `json:"runs,omitempty"`
 	// Killed is set if SIGKILL has ended it. ForMemory is the evidence, if any, that it was for lack of memory.
 	Killed    bool   `json:"killed,omitempty"`
 	ForMemory string `json:"forMemory,omitempty"`

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -30,6 +31,13 @@ type k0sSetup struct {
 	workers bool
 	// balanced puts haproxy in front of the controllers, as their externalAddress.
 	balanced bool
+	// storage replaces spec.storage. single leaves that out, and passes --single in place of --enable-worker.
+	storage string
+	single  bool
+	// dataDir is that of the first controller, if it is not the default.
+	dataDir string
+	// beside starts what the controllers need, before them.
+	beside func(*k0sCluster)
 }
 
 // A k0sCluster is real k0s controllers under systemd. The last has its own data directory.
@@ -79,12 +87,15 @@ func (setup k0sSetup) start(tb testing.TB, names ...string) *k0sCluster {
 	c.flags = c.chooseFlags()
 	var addresses []string
 	for i, name := range names {
-		h := &controller{c.Machine(name), c, "/var/lib/k0s"}
+		h := &controller{c.Machine(name), c, cmp.Or(setup.dataDir, "/var/lib/k0s")}
 		if i == len(names)-1 && i > 0 {
 			h.dataDir = "/srv/k0s-data"
 		}
 		c.hosts = append(c.hosts, h)
 		addresses = append(addresses, h.Address)
+	}
+	if c.beside != nil {
+		c.beside(c)
 	}
 	if c.balanced {
 		c.externalAddress = c.balance(addresses)
@@ -126,7 +137,7 @@ func (c *k0sCluster) chooseFlags() []string {
 	flags := []string{"--config=/etc/k0s/k0s.yaml", "--iptables-mode=nft"}
 	disabled := slices.Concat(neverRun, onlyForWorkers)
 	if c.workers {
-		flags = append(flags, "--enable-worker=true", "--no-taints=true")
+		flags = append(flags, map[bool]string{false: "--enable-worker=true", true: "--single=true"}[c.single], "--no-taints=true")
 		disabled = slices.Clone(neverRun)
 	}
 	if c.workers && c.is(">=1.35") {
@@ -181,10 +192,12 @@ func (h *controller) configure(peerAddress string) {
 kind: ClusterConfig
 spec:
   api: {address: %s, sans: [%[1]s], externalAddress: %q}
-  storage: {type: etcd, etcd: {peerAddress: %s}}
   telemetry: {enabled: false}
   images: {pause: {image: %s, version: %q}}
-`, h.Address, h.cluster.externalAddress, peerAddress, image, tag)
+`, h.Address, h.cluster.externalAddress, image, tag)
+	if !h.cluster.single {
+		config += "  storage: " + cmp.Or(h.cluster.storage, "{type: etcd, etcd: {peerAddress: "+peerAddress+"}}") + "\n"
+	}
 	kubelet := "evictionHard: {memory.available: 1Mi}, imageGCHighThresholdPercent: 100"
 	if h.cluster.is(">=1.35") {
 		// The machine that runs the tests may have cgroup v1.
@@ -201,7 +214,8 @@ func (h *controller) start() {
 	h.Sh("systemctl enable --now k0scontroller")
 	// The socket opens once the API is ready, and looking for it starts no k0s.
 	h.await("[ -S /run/k0s/status.sock ] && k0s kubectl --request-timeout=5s get --raw /readyz && k0s status")
-	if name := h.Sh("hostname"); name == h.object() || h.cluster.is(">=1.34.1") {
+	hasMember := h.cluster.storage == "" && !h.cluster.single
+	if name := h.Sh("hostname"); hasMember && (name == h.object() || h.cluster.is(">=1.34.1")) {
 		h.await("k0s kubectl --request-timeout=5s get etcdmember " + h.object() + ` -o json | grep '"True"'`)
 	}
 	if h.cluster.workers {

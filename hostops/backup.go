@@ -63,7 +63,22 @@ func (r *Reader) Backup(ctx context.Context, job BackupJob, w io.Writer) (Proof,
 		source := &bundle.Source
 		source.Time, source.Distribution, source.Hostname, source.Addresses = job.Taken, h.Distribution, h.Hostname, h.Addresses
 	}
-	return backup.Write(w, bundle, r.snapshotOf(ctx, job.Host), job.Folder)
+	switch h := &job.Host; {
+	case !h.K0s.KeepsNoMember():
+		return backup.Write(w, bundle, r.snapshotOf(ctx, *h), job.Folder)
+	case h.K0s.Kine.File == "":
+		bundle.Source.Backend = h.K0s.Backend()
+		return backup.WriteFiles(w, bundle)
+	case h.K0s.Kine.Next.Backend != "" || h.K0s.NextStorage != "":
+		// `k0s backup` goes by the configuration on disk, and would copy a file that kine does not write to.
+		return Proof{}, errors.New("kine runs on " + h.K0s.Kine.File + ", and spec.storage names another storage; set that back first")
+	case !h.K0s.Kine.HasData:
+		return Proof{}, errors.New(h.K0s.Kine.File + " is gone")
+	default:
+		bundle.Source.Backend, bundle.SnapshotName = cluster.SQLite, backup.KineEntry
+		stream := func(open func(int64) (io.Writer, error)) error { return k0s.StreamKine(ctx, r.session, h, open) }
+		return backup.Write(w, bundle, stream, job.Folder)
+	}
 }
 
 // CheckDatabase streams a member's database into a scratch file in the folder, and checks it there.

@@ -38,7 +38,7 @@ func TestAProbeKeepsOnlyWhatIsAllowedAndNothingThatAFailedCommandPrinted(t *test
 	var got cluster.Host
 	distributions.ReadHost(&got, found, probe.Trip{})
 	want := cluster.Host{
-		Distribution: cluster.K0s, Addresses: []string{"192.0.2.1"},
+		Distribution: cluster.K0s, Addresses: []string{"192.0.2.1"}, Boot: cluster.Boot{AgeSeconds: 200},
 		Service: cluster.Service{Init: cluster.Systemd, Active: true, Enabled: true, Start: "81@12345", AgeSeconds: 77},
 		K0s: cluster.Controller{
 			Binary: "/usr/local/bin/k0s", DataDir: "/srv/k0s", Storage: cluster.ManagedEtcd,

@@ -238,6 +238,16 @@ func checkScript(t *testing.T, name string, scripts, given, mustRead []string) {
 	}
 }
 
+// setByTheLock reports whether the script that runs before every change assigns to a variable.
+func setByTheLock(t *testing.T, name string) bool {
+	t.Helper()
+	text, err := os.ReadFile("internal/script/lock.sh")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return regexp.MustCompile(`(?m)^\s*(` + name + `=|for ` + name + ` in|read -r ([\w ]+ )?` + name + ` )`).Match(text)
+}
+
 func TestEachScriptGetsTheInputsThatItReadsAndSetsItsOtherVariables(t *testing.T) {
 	all := readSource(t)
 	checked := 0
@@ -254,6 +264,9 @@ func TestEachScriptGetsTheInputsThatItReadsAndSetsItsOtherVariables(t *testing.T
 				}
 			}
 			given := slices.Concat(j.own, j.shared)
+			if i := slices.IndexFunc(given, func(input string) bool { return j.locked && setByTheLock(t, input) }); i >= 0 {
+				t.Errorf("%s: the lock's script overwrites the input %s", key, given[i])
+			}
 			// The prober gives a distribution's ListJob its limit.
 			if j.locked || key[1] == "listJob" {
 				given = append(given, "limit")

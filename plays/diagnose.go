@@ -85,6 +85,8 @@ type HostReport struct {
 	// Certificates are the host's leaves and CAs, and FileSystems those under its etcd.
 	Certificates []cluster.Certificate `json:"certificates,omitempty"`
 	FileSystems  []cluster.FileSystem  `json:"fileSystems,omitempty"`
+	// Kine is set on a controller that runs on it.
+	Kine cluster.KineStore `json:"kine,omitzero"`
 }
 
 // MemberReport is a member's line in an audit.
@@ -186,7 +188,7 @@ func reportHost(s *engine.State, h *cluster.Host) HostReport {
 		ID: h.ID, Address: h.Address, Labels: h.Labels, Hostname: h.Hostname, Instance: h.Instance, SameAs: s.SameAs(h.ID),
 		Version:      cmp.Or(h.K0s.Version, h.K0s.DiskVersion, h.Pod.Version),
 		Worker:       h.Worker,
-		Certificates: h.Vitals.Certificates, FileSystems: h.Vitals.FileSystems,
+		Certificates: h.Vitals.Certificates, FileSystems: h.Vitals.FileSystems, Kine: h.K0s.Kine,
 	}
 	if h.Etcd.Settings.File != "" {
 		report.Version = h.Etcd.Status.Version

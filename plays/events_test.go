@@ -118,7 +118,6 @@ func (w *world) happenTo(t *testing.T, n *node, verb, value string) bool {
 		"peer-url":      func() { n.PeerURLs = []string{value}; h.Addresses, h.K0s.PeerAddress = nil, "" },
 		"init":          func() { h.Service.Init = cluster.InitSystem(value) },
 		"access":        func() { h.Etcd.Access, h.Etcd.Problem = cluster.Access(value), "forwarding is off" },
-		"storage":       func() { h.K0s.Storage, h.Etcd, n.member = cluster.Storage(value), cluster.Etcd{}, false },
 		"workloads":     func() { h.K0s.Workloads = true },
 		"next-etcd-dir": func() { h.Etcd.Settings.NextDataDir = value },
 		"next-address":  func() { h.Etcd.Settings.PeerAddress = value },
@@ -166,5 +165,6 @@ func (w *world) happenTo(t *testing.T, n *node, verb, value string) bool {
 	if ok {
 		event()
 	}
-	return ok || n.happenToPlane(t, verb, value) || n.happenToSetup(verb, value) || n.happenToFiles(t, verb, value)
+	return ok || n.happenToPlane(t, verb, value) || n.happenToSetup(verb, value) || n.happenToFiles(t, verb, value) ||
+		n.happenWithoutMember(t, verb, value)
 }

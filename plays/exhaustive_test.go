@@ -112,7 +112,7 @@ func TestARemovalIsPlannedExactlyWhenAMajorityIsHealthyBeforeAndAfter(t *testing
 			safe := canCommit(members) && canCommit(slices.Delete(slices.Clone(members), i, i+1))
 			p := PlanCluster(obs, plan.Request{Play: plan.RemoveMember, Member: target.ID, AllowOutage: true})
 			if !safe {
-				if refused++; len(p.Steps) > 0 || len(p.Refusals) == 0 {
+				if refused++; len(p.Steps) > 0 || len(p.Refusals) == 0 && !p.Unreachable {
 					t.Fatalf("%s: unsafe, and not refused:\n%s", name, describePlan(p, false))
 				}
 				return

@@ -13,7 +13,7 @@ import (
 // Membership is who belongs to a cluster, and who says so.
 type Membership struct {
 	Identity cluster.Identity
-	// Healthy are the hosts whose linearizable list is Identity's.
+	// Healthy are the hosts whose linearizable list is Identity's or, where there are no members, those that serve.
 	Healthy []cluster.HostID
 	// LockHosts are the voters' hosts that could be read. A run must lock Quorum of them, so that any two runs compete for at
 	// least one lock.
@@ -78,12 +78,15 @@ func MembershipOf(obs *cluster.Observation) Membership {
 		}
 	}
 	for _, h := range s.Controllers() {
-		if s.MemberOn(h).IsHealthy() {
+		if s.MemberOn(h).IsHealthy() || slices.Contains(s.Serving(), h) {
 			membership.Healthy = append(membership.Healthy, h.ID)
 		}
 	}
 	return membership
 }
+
+// IsAlone reports whether the cluster is a site with one controller, which was read.
+func IsAlone(obs *cluster.Observation) bool { return view.New(obs).Only() != nil }
 
 // Unsettled gives the progress of every learner and unstarted voter. If there
 // is any, observe again after a while and put this in the new observation's Earlier:

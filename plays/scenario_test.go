@@ -225,6 +225,9 @@ func describePlan(p plan.ClusterPlan, commands bool) string {
 			lines = append(lines, prefixed("  ", s.Diff)...)
 		}
 	}
+	if p.Unreachable {
+		lines = append(lines, "unreachable")
+	}
 	var todo []string
 	if commands {
 		todo = p.LeftToDo

@@ -24,5 +24,8 @@ func APIHost(obs *cluster.Observation) (cluster.HostID, op.Kubectl) {
 	if m := s.First(serves); m != nil && s.Distribution.Kubectl != nil {
 		return m.Host.ID, s.Distribution.Kubectl(m.Host)
 	}
+	if serving := s.Serving(); len(serving) > 0 {
+		return serving[0].ID, s.Distribution.Kubectl(serving[0])
+	}
 	return "", op.Kubectl{}
 }

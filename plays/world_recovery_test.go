@@ -56,7 +56,7 @@ func (n *node) happenToFiles(t *testing.T, verb, value string) bool {
 
 // readFiles adds what is read of a cluster without quorum.
 func (w *world) readFiles(n *node, h *cluster.Host) {
-	h.K0s.HasCA = h.Etcd.CA != ""
+	h.K0s.HasCA = h.Etcd.CA != "" || h.K0s.CA != ""
 	if h.Failure != nil {
 		return
 	}
@@ -98,7 +98,7 @@ func (w *world) readFiles(n *node, h *cluster.Host) {
 }
 
 // snapshotOf reads the argument file=KIND.
-// written-by=V, founded=SPAN, undated and no-config say more of the file.
+// written-by=V, founded=SPAN, undated, no-config and backend=B say more of the file.
 func (w *world) snapshotOf(t *testing.T, args map[string]string) *cluster.Snapshot {
 	t.Helper()
 	if args["file"] == "" {
@@ -134,6 +134,9 @@ func (w *world) snapshotOf(t *testing.T, args map[string]string) *cluster.Snapsh
 			},
 		}
 	}
+	if backend := args["backend"]; backend != "" {
+		asBackupOn(cluster.Backend(backend), file)
+	}
 	return file
 }
 
@@ -147,7 +150,8 @@ func backupsOf(t *testing.T, list string) *plan.Backups {
 	for entry := range strings.SplitSeq(list, "+") {
 		parts := strings.Split(entry+"::", ":")
 		backups.Found = append(backups.Found, plan.Backup{
-			CA: cluster.Fingerprint(parts[0]), Time: backupTime.Add(-span(t, parts[1])), Origin: cluster.UID(parts[2]), Altered: parts[3],
+			File: "backups/" + parts[1],
+			CA:   cluster.Fingerprint(parts[0]), Time: backupTime.Add(-span(t, parts[1])), Origin: cluster.UID(parts[2]), Altered: parts[3],
 		})
 	}
 	return backups

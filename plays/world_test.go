@@ -166,6 +166,7 @@ func (w *world) probe(n *node) cluster.Host {
 	if h.K0s.MemberList = w.listedBy; n.stopped {
 		h.Service.Active, h.Service.Start, h.K0s.Version, h.K0s.PeerAddress = false, "", "", ""
 	}
+	h.K0s.Kine.Running = h.K0s.Storage == cluster.Kine && !n.stopped && !n.crashing
 	if w.setupsRead {
 		h.Setup = n.readSetup()
 	}

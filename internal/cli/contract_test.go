@@ -93,7 +93,7 @@ func codes(t *testing.T) (lines []string) {
 	}
 	// muster has no use for a list of actions or of outcomes, so those are read from their declarations.
 	source := readAll(t, "plays/internal/*/*.go", "plays/internal/*/*/*.go", "internal/plan/*.go")
-	for _, m := range regexp.MustCompile(`\b(Action|Outcome) += "([a-z-]+)"`).FindAllStringSubmatch(source, -1) {
+	for _, m := range regexp.MustCompile(`\b(Action|Outcome) += "([a-z0-9-]+)"`).FindAllStringSubmatch(source, -1) {
 		lines = append(lines, strings.ToLower(m[1])+" "+m[2])
 	}
 	return lines

@@ -114,7 +114,7 @@ func (f *applyFlags) carryOut(
 	if err := report.Result(a.Out, result, f.shown.Format); err != nil {
 		a.warn(fmt.Sprintf("the receipt could not be written (%v); it is in the journal, under %s", err, f.rollout.StateDir))
 	}
-	if a.exit == ExitStopped || result.Count(plan.Unreachable)+result.Count(plan.NotAttempted) > 0 {
+	if a.exit == ExitStopped || canResume(p, result) {
 		lead := "To resume: "
 		for _, c := range result.Clusters {
 			if c.Next != "" {
@@ -125,8 +125,22 @@ func (f *applyFlags) carryOut(
 		f.suggestResume(a, lead, p, planArgs)
 	}
 	f.explainGaps(a, p, result)
+	if result.Left > 0 && len(result.Clusters) > 1 && a.exit != 0 {
+		// The hints have pushed the receipt's last line up.
+		a.warn(report.Left(result))
+	}
 	a.post(ctx, report.ResultNews(p, result))
 	return nil
+}
+
+// canResume reports whether the plan has work in a cluster that was not reached, or not begun.
+func canResume(p *agent.Plan, result *agent.Result) bool {
+	for i, c := range result.Clusters {
+		if p.Clusters[i].HasWork() && (c.Outcome == plan.Unreachable || c.Outcome == plan.NotAttempted) {
+			return true
+		}
+	}
+	return false
 }
 
 const resumeAfterUndo = "A resume runs the same program on the hosts that are left. " +
@@ -172,7 +186,7 @@ func (a *app) judgeResult(p *agent.Plan, result *agent.Result) {
 func unseen(result *agent.Result) string {
 	var names []string
 	for _, c := range result.Clusters {
-		if c.Incomplete() || c.Outcome == plan.Unreachable {
+		if c.Incomplete() || c.Outcome == plan.Unreachable && len(c.Steps) > 0 {
 			names = append(names, string(c.Name))
 		}
 	}

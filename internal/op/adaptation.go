@@ -15,6 +15,8 @@ type Adaptation struct {
 	// Own maps each address and name of the peer to that of the new host.
 	Own                                       map[string]string
 	PeerAddress, Hostname, DataDir, TokenFile string
+	// KeepsNoMember leaves out the peer address, with which --single would no longer mean kine.
+	KeepsNoMember bool
 }
 
 // An Edit changes one setting. If Old is empty it adds the setting, or appends to the list at a Path that ends in [].
@@ -27,7 +29,8 @@ const PeerAddressSetting = "spec.storage.etcd.peerAddress"
 // host named k0s is not found in /etc/k0s and 10.0.0.1 is not found in 10.0.0.12.
 var hostOrPath = regexp.MustCompile(`[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*|//[\w.-]+|[\w./-]+`)
 
-func (a Adaptation) text(value string) string {
+// Rewrite replaces each address or name in a text that Own maps.
+func (a Adaptation) Rewrite(value string) string {
 	return hostOrPath.ReplaceAllStringFunc(value, func(word string) string {
 		host := strings.TrimPrefix(word, "//")
 		return strings.TrimSuffix(word, host) + cmp.Or(a.Own[host], host)
@@ -65,7 +68,7 @@ func (a Adaptation) Edits(settings []cluster.Setting) (edits []Edit) {
 			edits = append(edits, peers)
 		}
 	}
-	if !slices.ContainsFunc(settings, func(s cluster.Setting) bool { return s.Path == PeerAddressSetting }) {
+	if !a.KeepsNoMember && !slices.ContainsFunc(settings, func(s cluster.Setting) bool { return s.Path == PeerAddressSetting }) {
 		edits = append(edits, Edit{Path: PeerAddressSetting, New: a.PeerAddress})
 	}
 	return edits
@@ -82,7 +85,7 @@ func (a Adaptation) valueOf(s cluster.Setting) string {
 	case shared.MatchString(s.Path) || shared.MatchString(s.Value):
 		return s.Value
 	}
-	return a.text(s.Value)
+	return a.Rewrite(s.Value)
 }
 
 // Flags changes a peer's flags, each of which is one word such as --name=value.
@@ -90,7 +93,7 @@ func (a Adaptation) Flags(peers []string) []string {
 	flags := []string{"--config=" + ConfigFileOf(peers), "--data-dir=" + a.DataDir, "--token-file=" + a.TokenFile}
 	for _, flag := range peers {
 		if name, _, _ := strings.Cut(flag, "="); !slices.Contains([]string{"--config", "--data-dir", "--token-file"}, name) {
-			flags = append(flags, a.text(flag))
+			flags = append(flags, a.Rewrite(flag))
 		}
 	}
 	return flags

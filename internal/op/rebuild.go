@@ -28,8 +28,9 @@ type CheckRoom struct {
 	// Uploads is set if the host will be sent files, which have UploadSize bytes or little more.
 	Uploads    bool
 	UploadSize int64
-	// HereToo is set if TMPDIR on the machine that runs muster is checked too.
-	HereToo bool
+	// HereToo is set if TMPDIR on the machine that runs muster is checked too, for a database of HereSize if that is more.
+	HereToo  bool
+	HereSize int64
 	// Survivor, if set, is the data directory of an etcd whose keys must fit the Quota.
 	Survivor string
 	Quota    int64
@@ -95,15 +96,18 @@ func (o PlaceMember) Text() string {
 // Resume undoes a [Stop].
 type Resume struct {
 	Service Service
-	// Enabled leaves out a command whose work is done.
-	Enabled bool
+	// Enabled and Running leave out a command whose work is done.
+	Enabled, Running bool
 }
 
-func (o Resume) Commands() []Argv {
-	if o.Enabled {
-		return []Argv{o.Service.Restart()}
+func (o Resume) Commands() (commands []Argv) {
+	if !o.Enabled {
+		commands = append(commands, o.Service.Enable())
 	}
-	return []Argv{o.Service.Enable(), o.Service.Restart()}
+	if !o.Running {
+		commands = append(commands, o.Service.Restart())
+	}
+	return commands
 }
 
 func (Resume) Seconds() int { return serviceSeconds }
@@ -134,5 +138,8 @@ func (o VerifyCluster) ReadSecret(id cluster.HostID) Argv {
 }
 
 func (o VerifyCluster) Text() string {
+	if len(o.Hashes.Members) == 0 {
+		return describe("a Secret is read through the API server")
+	}
 	return o.Hashes.Text() + "; a Secret is read through each API server"
 }

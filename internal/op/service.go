@@ -70,6 +70,8 @@ type Stop struct {
 	Service Service
 	// Stopped and Disabled leave out a command whose work is done, and which OpenRC would fail.
 	Stopped, Disabled bool
+	// StaysEnabled leaves the start at boot as it is.
+	StaysEnabled bool
 	// For is set if the same run is to bring the controller back. The host then gets the record of an unfinished run.
 	For cluster.Work
 }
@@ -78,7 +80,7 @@ func (o Stop) Commands() (commands []Argv) {
 	if !o.Stopped {
 		commands = append(commands, o.Service.Stop())
 	}
-	if !o.Disabled {
+	if !o.Disabled && !o.StaysEnabled {
 		commands = append(commands, o.Service.Disable())
 	}
 	return commands
@@ -87,7 +89,9 @@ func (o Stop) Commands() (commands []Argv) {
 func (Stop) Seconds() int { return serviceSeconds }
 
 // Text has both commands, since the service may be in another state by then.
-func (o Stop) Text() string { return inOrder(Stop{Service: o.Service}.Commands()...) }
+func (o Stop) Text() string {
+	return inOrder(Stop{Service: o.Service, StaysEnabled: o.StaysEnabled}.Commands()...)
+}
 
 // KillEtcd ends an etcd that is hung. Service is set where nothing else would start it again.
 type KillEtcd struct {

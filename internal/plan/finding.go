@@ -15,6 +15,7 @@ const (
 	// HostUnreachable is the one finding that makes an audit incomplete, and never fails it.
 	HostUnreachable   Code = "host-unreachable"
 	HostnameMixedCase Code = "hostname-mixed-case"
+	ControllerDown    Code = "controller-down"
 	MemberDown        Code = "member-down"
 	NoQuorum          Code = "no-quorum"
 	SplitCluster      Code = "split-cluster"
@@ -45,6 +46,8 @@ type Finding struct {
 	Remedy  string `json:"remedy"`
 	// Command is the muster command that cures it, less the inventory flags.
 	Command string `json:"command,omitempty"`
+	// After is the code of a finding that must be cured before this one.
+	After Code `json:"after,omitempty"`
 	// MKEVerdict is what mkectl calls the same state.
 	MKEVerdict string           `json:"mkeVerdict,omitempty"`
 	MemberID   cluster.MemberID `json:"memberID,omitempty"`
@@ -87,11 +90,14 @@ type Backups struct {
 	MaxAge time.Duration
 }
 
-// Backup says when a backup was taken, under which etcd CA, and of which kube-system.
+// Backup says when a backup was taken, under which CA, and of which kube-system.
 type Backup struct {
-	Time   time.Time
-	CA     cluster.Fingerprint
-	Origin cluster.UID
+	// File is its path.
+	File      string
+	Encrypted bool
+	Time      time.Time
+	CA        cluster.Fingerprint
+	Origin    cluster.UID
 	// Altered is the name of the file, if that no longer matches its record.
 	Altered string
 }

@@ -15,6 +15,8 @@ type ClusterPlan struct {
 	// Distribution and Hosts, those that the steps run on or are about, are for the plan's readers.
 	Distribution cluster.Distribution `json:"distribution,omitempty"`
 	Hosts        []PlannedHost        `json:"hosts,omitempty"`
+	// Memberless is set if k0s keeps no etcd members there, as on kine.
+	Memberless bool `json:"memberless,omitempty"`
 	// Notes are side effects and omissions that a reviewer should know of.
 	Notes []string `json:"notes,omitempty"`
 	// LeftToDo is what a person must do afterwards.
@@ -23,9 +25,16 @@ type ClusterPlan struct {
 	Gaps []string `json:"gaps,omitempty"`
 	// GapsIgnored is the reason of the ignore rule for host-unreachable, if that accounts for every gap.
 	GapsIgnored string `json:"gapsIgnored,omitempty"`
+	// Unreachable is set if no controller could be read, so that nothing could be planned.
+	Unreachable bool `json:"unreachable,omitempty"`
+	// Later is what an apply is to plan there, once the site answers.
+	Later *Later `json:"later,omitempty"`
 	// Unread are the hosts that could not be read. It is set only if there are steps.
 	Unread []cluster.HostID `json:"unread,omitempty"`
 }
+
+// HasWork reports whether an apply has anything to do in the cluster.
+func (p ClusterPlan) HasWork() bool { return len(p.Steps) > 0 || p.Later != nil }
 
 // Incomplete reports whether something was not seen that no ignore rule accepts.
 func (p ClusterPlan) Incomplete() bool { return len(p.Gaps) > 0 && p.GapsIgnored == "" }

@@ -30,7 +30,8 @@ var specs = []Spec{
 		Summary: "Fix every finding that has one safe cure",
 		Help: `Fix every finding that has one safe cure, in a safe order. On k0s it deletes
 stray EtcdMember objects, starts stopped voters, stops k0s where the member was
-removed, and restarts k0s where an object is wrong.
+removed, and restarts k0s where an object is wrong. On kine or an external etcd
+it starts a stopped controller.
 It removes a member only with --allow-removal. It never copies keys, deletes
 data or recovers a cluster.`,
 		Examples: []string{"--select env=prod", "--allow-removal --cluster edge-berlin"},
@@ -80,6 +81,8 @@ learner that has not advanced for five minutes, or for --settle.`,
 fresh copy and a lower-case name. That cures damaged data, a changed address, a
 corrupted removal and a name with upper case. For a controller that has no
 member, --member names its host.
+The only controller of a site keeps its data. It gets the new name or address,
+and is restarted, which needs --allow-outage while it serves.
 On MKE 4 it ends after the removal, and prints the mkectl commands to go on.`,
 		Examples:  []string{"--member Node-1", "--member 192.0.2.12 --hostname cp-2", "--finding hostname-mixed-case"},
 		Takes:     []*Flag{FlagMember, FlagFinding, FlagAllowOutage, FlagHostname, FlagDrainTimeout},
@@ -121,6 +124,7 @@ files from the newest folder in /var/lib/muster/before-program on that host, or
 restart that member with a program that undoes the change.`,
 		Examples: []string{"--select env=prod", "--while-down ./patch.sh", "--member cp-2 --while-down ./undo.sh"},
 		Takes:    []*Flag{FlagMember, FlagAllowOutage, FlagWhileDown},
+		CanWait:  true,
 	},
 	{
 		Play:    Reboot,
@@ -130,6 +134,7 @@ is also a worker is drained first. It needs --allow-reboot.
 --while-down runs your program before each reboot, as it does in restart.`,
 		Examples: []string{"--allow-reboot --while-down ./patch.sh"},
 		Takes:    []*Flag{FlagMember, FlagAllowReboot, FlagAllowOutage, FlagWhileDown, FlagDrainTimeout},
+		CanWait:  true,
 	},
 	{
 		Play:    RenewCerts,
@@ -162,7 +167,9 @@ as after 'k0s restore' on another machine. Nothing is restarted.`,
 		Summary: "Defragment the databases, and clear a NOSPACE alarm",
 		Help: `Defragment each member whose database is fragmented, one at a time and the
 leader last. Under a NOSPACE alarm, compact first, and disarm the alarm
-afterwards.`,
+afterwards.
+On kine, stop k0s, replace a bloated SQLite file by a compacted copy, and keep
+the old one. That needs --allow-outage.`,
 		Examples: []string{"--cluster edge-berlin"},
 		Takes:    []*Flag{FlagAllowOutage},
 	},

@@ -36,6 +36,8 @@ type Request struct {
 	Program  *Program
 	// Settle is how long a learner that nobody named must have been watched.
 	Settle time.Duration
+	// Late is set on the request of a [Later].
+	Late bool
 }
 
 // Program is the file that --while-down names. Name has no folder, so that a plan can be applied on another machine.

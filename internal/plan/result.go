@@ -3,6 +3,7 @@ package plan
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"muster/cluster"
 )
@@ -40,6 +41,8 @@ type ClusterResult struct {
 	Name    cluster.Name `json:"name"`
 	Outcome Outcome      `json:"outcome"`
 	Message string       `json:"message,omitempty"`
+	// FinishedEarlier is when an earlier apply finished the cluster, if this one has therefore not contacted it.
+	FinishedEarlier time.Time `json:"finishedEarlier,omitzero"`
 	// MembersBefore are those of the plan; MembersAfter those last seen, if any were.
 	MembersBefore []cluster.MemberID `json:"membersBefore"`
 	MembersAfter  []cluster.MemberID `json:"membersAfter"`
@@ -59,6 +62,9 @@ type ClusterResult struct {
 
 // Incomplete reports whether something was not seen that no ignore rule accepts.
 func (r ClusterResult) Incomplete() bool { return len(r.Gaps) > 0 && r.GapsIgnored == "" }
+
+// IsLeft reports whether the plan's work in the cluster is still to be done.
+func (r ClusterResult) IsLeft() bool { return r.Outcome != Applied && r.Outcome != Unchanged }
 
 // StepResult is the receipt for one step.
 type StepResult struct {
@@ -90,6 +96,8 @@ func Untouched(p ClusterPlan) ClusterResult {
 		result.MembersAfter = result.MembersBefore
 		if len(p.Refusals) > 0 {
 			result.Outcome = Refused
+		} else if p.Unreachable {
+			result.Outcome = Unreachable
 		}
 	}
 	return result

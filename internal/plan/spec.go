@@ -26,6 +26,8 @@ type Spec struct {
 
 	// Rebuilds marks a play that replaces the etcd cluster by a new one. It works on one cluster, and in a plan of its own.
 	Rebuilds bool
+	// CanWait marks a play that is left for [Later] at a site with one controller that is unreachable.
+	CanWait bool
 	// Deletes marks a play that deletes data.
 	Deletes bool
 	// OnlyStarts marks a play that only starts stopped voters. It needs no member list, and may be what shows which of

@@ -110,6 +110,10 @@ type Step struct {
 	Rolling *Rolling `json:"turn,omitempty"`
 	// Rebuild is set on the steps of recover and restore, up to the start of the new cluster.
 	Rebuild *Rebuild `json:"rebuild,omitempty"`
+	// Database is set on the steps of defrag and restore on a controller without a member.
+	Database *Database `json:"database,omitempty"`
+	// Rename is set on the steps of rejoin for the only member, which keeps its data.
+	Rename *Rename `json:"rename,omitempty"`
 }
 
 // A StepKind tells apart the steps that have the same action in different plays, such as the stop in a removal and in a join.
@@ -117,30 +121,34 @@ type StepKind string
 
 // The kinds of step.
 const (
-	// PlainStep has no Rolling, Join or Rebuild.
+	// PlainStep has none of the fields that the other kinds are named after.
 	PlainStep   StepKind = "plain"
 	RollingStep StepKind = "rolling"
 	// RejoinStep is in the join of a host that was a controller, and AddStep in that of one that is new to the cluster.
-	RejoinStep  StepKind = "rejoin"
-	AddStep     StepKind = "add"
-	RebuildStep StepKind = "rebuild"
+	RejoinStep   StepKind = "rejoin"
+	AddStep      StepKind = "add"
+	RebuildStep  StepKind = "rebuild"
+	DatabaseStep StepKind = "database"
+	RenameStep   StepKind = "rename"
 )
 
 // Kind is empty for a step that claims to be of several kinds. No rule has that kind.
 func (s Step) Kind() StepKind {
-	switch rolling, join, rebuild := s.Rolling != nil, s.Join != nil, s.Rebuild != nil; {
-	case rolling && join, rolling && rebuild, join && rebuild:
-		return ""
-	case rolling:
-		return RollingStep
-	case rebuild:
-		return RebuildStep
-	case join && s.Join.New:
-		return AddStep
-	case join:
-		return RejoinStep
+	kind := PlainStep
+	for _, claim := range []struct {
+		kind StepKind
+		made bool
+	}{
+		{RollingStep, s.Rolling != nil}, {RebuildStep, s.Rebuild != nil}, {DatabaseStep, s.Database != nil}, {RenameStep, s.Rename != nil},
+		{AddStep, s.Join != nil && s.Join.New}, {RejoinStep, s.Join != nil && !s.Join.New},
+	} {
+		if claim.made && kind != PlainStep {
+			return ""
+		} else if claim.made {
+			kind = claim.kind
+		}
 	}
-	return PlainStep
+	return kind
 }
 
 // WithHosts returns a copy in which each host that the step acts on, or through, has the name that rename gives it.
@@ -165,7 +173,10 @@ type Rolling struct {
 	Name    string `json:"name"`
 	PeerURL string `json:"peerURL"`
 	Version string `json:"version,omitempty"`
-	// Boot is the host's boot ID and Healthy is the number of healthy voters, both from when the plan was made.
+	// Storage is set in place of PeerURL for a controller without a member. Name is then its hostname.
+	Storage string `json:"storage,omitempty"`
+	// Boot is the host's boot ID and Healthy counts the healthy voters, or else the controllers that serve.
+	// Both are from when the plan was made.
 	Boot    cluster.BootID `json:"boot"`
 	Healthy int            `json:"healthy"`
 	Reboot  bool           `json:"reboot,omitempty"`
@@ -173,6 +184,8 @@ type Rolling struct {
 	WhileDown bool `json:"whileDown,omitempty"`
 	// Down is set if the controller does not serve when the plan is made, and the program is to mend it.
 	Down bool `json:"down,omitempty"`
+	// Late is set if the step was planned during an apply. Boot and Start are then from that time, and not from the plan's.
+	Late bool `json:"late,omitempty"`
 	// PlanMade is set by whoever applies the plan. It tells two plans with the same steps apart, since each may be applied
 	// with a different --while-down program.
 	PlanMade time.Time `json:"-"`

@@ -124,7 +124,7 @@ func (p *page) diagnosis(c plays.Diagnosis, options Options) {
 		}
 		p.table(2, rows)
 	}
-	if first, ok := nextFinding(c); ok && first.Command != "" {
+	if first, ok := c.Next(); ok && first.Command != "" {
 		p.gap()
 		p.command(2, "Next: ", nextCommand(c, options.Flags))
 	} else if ok {

@@ -37,6 +37,9 @@ var (
 	dbSize     = describe("db_size_bytes", "Size of a member's database file.", "cluster", "member")
 	dbInUse    = describe("db_in_use_bytes", "The part of a member's database that is in use.", "cluster", "member")
 	dbQuota    = describe("db_quota_bytes", "The size at which a member raises NOSPACE. Absent if unknown.", "cluster", "member")
+	kineSize   = describe("kine_db_size_bytes", "Size of kine's SQLite file.", "cluster", "host")
+	kineFree   = describe("kine_db_free_bytes", "The part of kine's SQLite file that is free pages.", "cluster", "host")
+	kineWAL    = describe("kine_wal_size_bytes", "Size of the write-ahead log of kine's SQLite file.", "cluster", "host")
 
 	rounds      = describe("watch_rounds_total", "Audits finished.")
 	roundTime   = describe("watch_round_duration_seconds", "How long the last audit took.")
@@ -102,6 +105,11 @@ func collectAudit(out chan<- prometheus.Metric, audit *agent.Audit) {
 // A series for each certificate would be fourteen for every host.
 func collectVitals(out chan<- prometheus.Metric, name string, h plays.HostReport) {
 	host := cluster.Printable(string(h.ID))
+	if kine := h.Kine; kine.HasData {
+		gauge(out, kineSize, float64(kine.Size), name, host)
+		gauge(out, kineFree, float64(kine.Free), name, host)
+		gauge(out, kineWAL, float64(kine.WALSize), name, host)
+	}
 	firstEnd := map[string]int64{}
 	for _, c := range h.Certificates {
 		kind := "leaf"

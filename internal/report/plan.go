@@ -47,9 +47,14 @@ func (v planView) omission() string {
 
 func planHeadline(plan *agent.Plan) string {
 	changed := 0
-	refusals := 0
+	refusals, unreachable := 0, 0
 	for _, c := range plan.Clusters {
-		changed += min(len(c.Steps), 1)
+		if c.HasWork() {
+			changed++
+		}
+		if c.Unreachable {
+			unreachable++
+		}
 		refusals += len(c.Refusals)
 	}
 	text := fmt.Sprintf("%s in %d of %s", Count(plan.Steps(), "step"), changed, Count(len(plan.Clusters), "cluster"))
@@ -58,6 +63,9 @@ func planHeadline(plan *agent.Plan) string {
 	}
 	if refusals > 0 {
 		text += ", " + Count(refusals, "refusal")
+	}
+	if unreachable > 0 {
+		text += fmt.Sprintf(", %d unreachable", unreachable)
 	}
 	return fmt.Sprintf("%s: %s.", join(plan.Plays), text)
 }

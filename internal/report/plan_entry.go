@@ -42,7 +42,7 @@ func entriesOf(p *agent.Plan, commands bool) (entries []entry) {
 
 func entryFor(c plan.ClusterPlan, commands bool) entry {
 	e := entry{
-		Title: string(c.Name), Subtitle: describeIdentity(c.Identity),
+		Title: string(c.Name), Subtitle: describeIdentity(c),
 		Refusals: c.Refusals, Gaps: describeGaps(c.Gaps, c.GapsIgnored), Notes: c.Notes, LeftToDo: c.LeftToDo,
 	}
 	if commands {
@@ -96,9 +96,15 @@ func describePlannedHost(h plan.PlannedHost) string {
 	return fmt.Sprintf("%s (%s)", h.ID, h.Hostname)
 }
 
-func describeIdentity(id cluster.Identity) string {
-	if id.CA == "" {
+func describeIdentity(c plan.ClusterPlan) string {
+	switch id := c.Identity; {
+	case c.Unreachable:
+		return "unreachable"
+	case id.CA == "":
 		return "no etcd seen"
+	case c.Memberless:
+		return fmt.Sprintf("CA %.12s, no etcd of its own", id.CA)
+	default:
+		return fmt.Sprintf("etcd CA %.12s, cluster ID %s", id.CA, cmp.Or(id.ClusterID, "unknown"))
 	}
-	return fmt.Sprintf("etcd CA %.12s, cluster ID %s", id.CA, cmp.Or(id.ClusterID, "unknown"))
 }

@@ -48,7 +48,7 @@ const longestCommand = 140
 
 // isInRebuild covers the joins too. Such a plan is long, and is read under pressure.
 func isInRebuild(step plan.Step) bool {
-	return step.Rebuild != nil || step.Join != nil && step.Join.Recovering
+	return step.Rebuild != nil || step.Snapshot() != nil || step.Join != nil && step.Join.Recovering
 }
 
 // viewStep shows what the step changes, and its command if that is short.

@@ -48,6 +48,7 @@ func summaryOf(p *agent.Plan) []fact {
 	n := len(changed)
 	facts := slices.Concat([]fact{{"Made", []string{describeMaker(p)}}}, purposeOf(p.Reason, p.Program), []fact{
 		{"Touches", describeReach(changed)},
+		{"Once they answer", describeLater(p)},
 		{"DATA LOST", lost.texts(n)},
 		{"Quorum", leastTolerance(changed)},
 		{"Kubernetes API", api.texts(n)},
@@ -86,6 +87,20 @@ func describeMaker(p *agent.Plan) string {
 	}
 	return fmt.Sprintf("%s by %s, with muster %s.",
 		describeTime(p.CreatedAt), p.CreatedBy, p.MusterVersion)
+}
+
+func describeLater(p *agent.Plan) []string {
+	var names []cluster.Name
+	var play plan.Play
+	for _, c := range p.Clusters {
+		if c.Later != nil {
+			names, play = append(names, c.Name), c.Later.Play
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s: unreachable now. The only controller of each gets its %s, with an outage.", Some(names), play)}
 }
 
 func describeReach(changed []plan.ClusterPlan) (lines []string) {

@@ -119,6 +119,9 @@ func votersInWords(c plays.Diagnosis) string {
 
 func headline(c plays.Diagnosis) string {
 	facts := []string{clusterTolerance(c).phrase()}
+	if i := slices.IndexFunc(c.Hosts, func(h plays.HostReport) bool { return h.Kine.Backend != "" }); i >= 0 && c.Voters == nil {
+		facts = []string{"kine with " + string(c.Hosts[i].Kine.Backend)}
+	}
 	if c.Voters != nil {
 		facts = slices.Insert(facts, 0, votersInWords(c))
 	}
@@ -134,23 +137,9 @@ func headline(c plays.Diagnosis) string {
 	return strings.Join(facts, ", ")
 }
 
-// nextFinding picks the finding to cure first, among those of the worst severity.
-// It prefers one that restore-quorum cures, since every other cure needs quorum, and then one that any muster command cures.
-func nextFinding(c plays.Diagnosis) (plan.Finding, bool) {
-	open := slices.DeleteFunc(slices.Clone(c.Findings), func(f plan.Finding) bool {
-		return f.Ignored != "" || f.Severity == plan.Info || f.Severity != worst(c)
-	})
-	for _, wanted := range []string{string(plan.RestoreQuorum) + " ", "muster ", ""} {
-		if i := slices.IndexFunc(open, func(f plan.Finding) bool { return strings.Contains(f.Command, wanted) }); i >= 0 {
-			return open[i], true
-		}
-	}
-	return plan.Finding{}, false
-}
-
 // nextCommand is the one thing to type for a cluster, if there is a finding.
 func nextCommand(c plays.Diagnosis, flags []string) string {
-	switch f, ok := nextFinding(c); {
+	switch f, ok := c.Next(); {
 	case !ok:
 		return ""
 	case f.Command == "":

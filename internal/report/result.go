@@ -31,10 +31,14 @@ func Result(w io.Writer, result *agent.Result, format Format) error {
 	}
 }
 
-// concerned leaves out the clusters for which there was nothing to do.
+// concerned leaves out the clusters for which there was nothing to do, and those that an earlier apply has finished.
 func concerned(result *agent.Result) []plan.ClusterResult {
-	return slices.DeleteFunc(slices.Clone(result.Clusters), func(c plan.ClusterResult) bool { return len(c.Steps)+len(c.Refusals) == 0 })
+	return slices.DeleteFunc(slices.Clone(result.Clusters), func(c plan.ClusterResult) bool {
+		return len(c.Steps)+len(c.Refusals) == 0 && !c.IsLeft() || finishedEarlier(c)
+	})
 }
+
+func finishedEarlier(c plan.ClusterResult) bool { return !c.FinishedEarlier.IsZero() }
 
 func wasBegun(c plan.ClusterResult) bool {
 	return slices.ContainsFunc(c.Steps, func(s plan.StepResult) bool { return s.Outcome != plan.NotAttempted })
@@ -66,6 +70,17 @@ func resultHeadline(result *agent.Result) string {
 		text += " The run was interrupted."
 	}
 	return text
+}
+
+// Left says how many clusters are still to be done.
+func Left(result *agent.Result) string {
+	switch result.Left {
+	case 0:
+		return "None is left."
+	case 1:
+		return "1 cluster is left."
+	}
+	return fmt.Sprintf("%d clusters are left.", result.Left)
 }
 
 // purposeOf gives the operator's reason and program, where there are any.
@@ -115,6 +130,9 @@ func resultTable(w io.Writer, result *agent.Result) error {
 		p.item(0, f.Question+": "+f.Answers[0])
 	}
 	p.say(0, strong, "%s", resultHeadline(result))
+	if result.Left > 0 && len(result.Clusters) > 1 || slices.ContainsFunc(result.Clusters, finishedEarlier) {
+		p.say(0, strong, "%s", Left(result))
+	}
 	return p.flush()
 }
 
@@ -128,6 +146,9 @@ func (p *page) steps(steps []plan.StepResult) {
 }
 
 func describeMembers(c plan.ClusterResult, dryRun bool) []string {
+	if len(c.MembersBefore)+len(c.MembersAfter) == 0 {
+		return nil
+	}
 	lines := []string{"Members at planning: " + describeIDs(c.MembersBefore)}
 	if dryRun {
 		return append(lines, "Members now: "+describeIDs(c.MembersAfter))

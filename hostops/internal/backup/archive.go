@@ -1,6 +1,7 @@
 // Package backup writes, proves and opens backups, and turns a database into a new cluster's first member.
 //
-// An archive is a gzipped tar. On k0s it has the layout of `k0s backup`: etcd-snapshot.db, k0s.yaml, pki/ and manifests/.
+// An archive is a gzipped tar. On k0s it has the layout of `k0s backup`: etcd-snapshot.db or kine-state-backup.db,
+// k0s.yaml, pki/ and manifests/.
 // muster adds muster.json, and under files/ each file that the configuration names. `k0s restore` ignores both.
 package backup
 
@@ -44,6 +45,8 @@ type Source struct {
 	K0sVersion   string               `json:"k0sVersion,omitempty"`
 	Flags        []string             `json:"flags"`
 	Environment  []string             `json:"environment"`
+	// Backend is set if the controller has no etcd member. Unless it is SQLite, the archive has no database.
+	Backend cluster.Backend `json:"backend,omitempty"`
 	// Named are the files under files/ that a setting names.
 	Named NamedFiles `json:"named,omitempty"`
 }

@@ -22,7 +22,9 @@ import (
 	"filippo.io/age"
 	"gopkg.in/yaml.v3"
 
+	"muster/cluster"
 	"muster/hostops/internal/database"
+	"muster/hostops/internal/script"
 	"muster/internal/op"
 )
 
@@ -35,6 +37,8 @@ type Contents struct {
 	SHA256   string
 	Database database.Checked
 	InUse    int64
+	// Backend is as in [Source].
+	Backend cluster.Backend
 	// Time is when the snapshot was taken.
 	Time time.Time
 	// Files are all but the snapshot, the images and Helm's cache.
@@ -91,10 +95,7 @@ func (o *Opener) Open(file io.Reader, db *Scratch, images ImageTaker) (*Contents
 		return nil, errors.New("it is cut short")
 	}
 	if err == nil {
-		contents.Database, err = database.Check(db)
-	}
-	if err == nil {
-		contents.InUse, err = database.InUse(db)
+		err = contents.check(db)
 	}
 	if err != nil {
 		return nil, err
@@ -102,6 +103,18 @@ func (o *Opener) Open(file io.Reader, db *Scratch, images ImageTaker) (*Contents
 	contents.SHA256 = hex.EncodeToString(hash.Sum(nil))
 	o.opened.Store(contents.SHA256, contents)
 	return contents, nil
+}
+
+func (c *Contents) check(db *Scratch) (err error) {
+	switch c.Backend {
+	case cluster.SQLite:
+		c.Database, err = db.checkSQLite()
+	case "":
+		if c.Database, err = database.Check(db); err == nil {
+			c.InUse, err = database.InUse(db)
+		}
+	}
+	return err
 }
 
 func begins(r *bufio.Reader, magic string) bool {
@@ -138,6 +151,9 @@ func (c *Contents) readArchive(r io.Reader, db *Scratch, images ImageTaker) erro
 		case snapshotName.MatchString(name) && db.size == 0:
 			c.Time = header.ModTime
 			return readSnapshot(bufio.NewReader(content), db)
+		case name == KineEntry && db.size == 0:
+			c.Time, c.Backend = header.ModTime, cluster.SQLite
+			return db.Fill(content)
 		case folder == ImagesFolder && header.Typeflag == tar.TypeReg:
 			c.Images = append(c.Images, rest)
 			if c.ImageSize += header.Size; images != nil {
@@ -155,12 +171,16 @@ func (c *Contents) readArchive(r io.Reader, db *Scratch, images ImageTaker) erro
 	if _, err := io.Copy(io.Discard, unzipped); err != nil { //nolint:gosec // Nothing is kept.
 		return err
 	}
-	if db.size == 0 {
-		return errors.New("it has no " + op.BackupMember)
-	}
 	c.Files = small.all()
 	c.Config = configIn(c.Files)
-	return c.readSource()
+	if err := c.readSource(); err != nil || db.size > 0 {
+		return err
+	}
+	if c.Source == nil || c.Source.Backend == "" || c.Source.Backend == cluster.SQLite {
+		return errors.New("it has no " + op.BackupMember + " and no " + KineEntry)
+	}
+	c.Time, c.Backend = c.Source.Time, cluster.Backend(script.Printable(string(c.Source.Backend)))
+	return nil
 }
 
 func (c *Contents) readSource() error {
@@ -203,6 +223,8 @@ func readSnapshot(r *bufio.Reader, db *Scratch) error {
 	// Any other file is refused before it can fill a disk.
 	if head, err := r.Peek(database.HeadSize); err != nil && !errors.Is(err, io.EOF) {
 		return err
+	} else if database.IsSQLite(head) {
+		return errors.New("it is a bare SQLite file, which has no keys and may lack the writes in its WAL")
 	} else if !database.IsBolt(head) {
 		return errors.New("it is neither a backup nor a snapshot of etcd")
 	}

@@ -14,6 +14,8 @@ type Stream func(open func(size int64) (io.Writer, error)) error
 type Proof struct {
 	// Shrunk is set if a member was ever removed from its cluster.
 	Shrunk bool
+	// Revision is that of the database.
+	Revision int64
 	// Incomplete says why the file would not give back a working cluster, though its database is sound.
 	Incomplete string
 	// Needs is what a restore needs beside the file.
@@ -36,11 +38,24 @@ func Write(w io.Writer, bundle *Bundle, stream Stream, folder string) (Proof, er
 	if err != nil {
 		return Proof{}, err
 	}
-	checked, err := database.Check(scratch)
+	check := func() (database.Checked, error) { return database.Check(scratch) }
+	if bundle != nil && bundle.SnapshotName == KineEntry {
+		check = scratch.checkSQLite
+	}
+	checked, err := check()
 	if err != nil {
 		return Proof{}, err
 	}
 	return prove(bundle, checked), nil
+}
+
+// WriteFiles writes an archive without a database, for a controller whose data is elsewhere.
+func WriteFiles(w io.Writer, bundle *Bundle) (Proof, error) {
+	archive := NewWriter(w, bundle.Source.Time)
+	if err := archive.addBundle(bundle); err != nil {
+		return Proof{}, err
+	}
+	return prove(bundle, database.Checked{}), archive.Close()
 }
 
 func writeArchive(archive *Writer, bundle *Bundle, stream Stream, scratch *Scratch) error {
@@ -58,7 +73,7 @@ func writeArchive(archive *Writer, bundle *Bundle, stream Stream, scratch *Scrat
 }
 
 func prove(bundle *Bundle, checked database.Checked) Proof {
-	proof := Proof{Shrunk: len(checked.Removed) > 0}
+	proof := Proof{Shrunk: len(checked.Removed) > 0, Revision: checked.Revision}
 	switch {
 	case bundle != nil && len(bundle.Lacks) > 0:
 		proof.Incomplete = "it lacks " + strings.Join(bundle.Lacks, ", ")

@@ -69,14 +69,18 @@ func (c *Checked) checkBucket(f *boltFile, name bucketName, bucket page) error {
 	}
 	samples := newSampler()
 	err := f.eachRecord(bucket, func(r record) error {
-		c.Revision = max(c.Revision, r.revision)
-		c.noteOrigin(r)
-		c.noteObject(r)
-		samples.note(r)
+		c.note(r, samples)
 		return nil
 	})
 	c.Samples = samples.present()
 	return err
+}
+
+func (c *Checked) note(r record, samples sampler) {
+	c.Revision = max(c.Revision, r.revision)
+	c.noteOrigin(r)
+	c.noteObject(r)
+	samples.note(r)
 }
 
 var semanticVersion = regexp.MustCompile(`^\d+\.\d+\.\d+$`)

@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"slices"
 	"time"
-
-	"muster/hostops/internal/script"
 )
 
 const autopilotPlans = "/apis/autopilot.k0sproject.io/v1beta2/plans"
@@ -33,13 +31,12 @@ type autopilotPlan struct {
 }
 
 // autopilotState is empty unless a Plan is under way. Every other state is final.
-func autopilotState(found script.Answers) (state string, moved time.Time) {
+func autopilotState(reply []byte) (state string, moved time.Time) {
 	var plans struct {
 		Items []autopilotPlan `json:"items"`
 	}
-	if out, ok := found.Output("autopilot"); ok {
-		_ = json.Unmarshal(out, &plans)
-	}
+	// A cluster without autopilot gives no list.
+	_ = json.Unmarshal(reply, &plans)
 	for _, plan := range plans.Items {
 		if plan.isUnderWay() {
 			return plan.Status.State, plan.lastMove()

@@ -15,6 +15,14 @@ import (
 // sharedPairs are those that k0s hands to a joining controller.
 var sharedPairs = []backup.KeyPair{backup.KubernetesCA, backup.TokenKey, backup.EtcdCA}
 
+// pairsFor leaves out etcd's CA for the backend of a controller without a member.
+func pairsFor(backend cluster.Backend) []backup.KeyPair {
+	if backend != "" {
+		return []backup.KeyPair{backup.KubernetesCA, backup.TokenKey}
+	}
+	return sharedPairs
+}
+
 // Bundle reads what a backup of a healthy controller needs beside the snapshot. It changes nothing there, and leaves nothing.
 func Bundle(ctx context.Context, session *script.Session, h *cluster.Host, manifests []Manifests) (*backup.Bundle, error) {
 	own, err := fetchInstallation(ctx, session, h.ID)
@@ -35,7 +43,7 @@ func Bundle(ctx context.Context, session *script.Session, h *cluster.Host, manif
 		b.Files[backup.ConfigName].Data = []byte(defaultConfig)
 	}
 	b.Files.Put(backup.ManifestsFolder, inForce(manifests))
-	b.Lacks = backup.Faults(b.Files.Below(backup.PKIFolder), sharedPairs...)
+	b.Lacks = backup.Faults(b.Files.Below(backup.PKIFolder), pairsFor(h.K0s.Backend())...)
 	if check := h.K0s.Config; check.Invalid {
 		b.Lacks = append(b.Lacks, "a configuration that k0s accepts: "+check.Problem)
 	}

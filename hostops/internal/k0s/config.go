@@ -30,6 +30,10 @@ type config struct {
 		Scheduler         programArgs `json:"-" yaml:"scheduler"`
 		Storage           struct {
 			Type string `json:"type" yaml:"type"`
+			// DataSource may have a password in it.
+			Kine struct {
+				DataSource string `json:"-" yaml:"dataSource"`
+			} `json:"-" yaml:"kine"`
 			Etcd struct {
 				PeerAddress string `json:"peerAddress" yaml:"peerAddress"`
 				External    struct {
@@ -52,6 +56,8 @@ type config struct {
 		} `json:"network" yaml:"network"`
 		Profiles []workerProfile `json:"-" yaml:"workerProfiles"`
 	} `json:"spec" yaml:"spec"`
+	// hasStorage is set if the file has spec.storage, even with nothing in it.
+	hasStorage bool
 }
 
 // configOnDisk leaves whatever it cannot read empty, which means unknown.
@@ -61,7 +67,13 @@ func configOnDisk(found script.Answers) config {
 }
 
 func parseConfig(text []byte) (parsed config) {
-	_ = yaml.Unmarshal(text, &parsed)
+	var keys struct {
+		Spec struct {
+			Storage *struct{} `yaml:"storage"`
+		} `yaml:"spec"`
+	}
+	_, _ = yaml.Unmarshal(text, &parsed), yaml.Unmarshal(text, &keys)
+	parsed.hasStorage = keys.Spec.Storage != nil
 	return parsed
 }
 
@@ -98,10 +110,11 @@ func (c config) etcdFolders() etcdFolders {
 	return etcdFolders{c.etcdFlag("data-dir"), c.etcdFlag("wal-dir")}
 }
 
+// storage follows k0s, where --single means kine only as long as the file has no spec.storage at all.
 func (c config) storage(single bool) cluster.Storage {
 	s := c.Spec.Storage
 	switch {
-	case s.Type == "kine" || s.Type == "" && single:
+	case s.Type == "kine" || s.Type == "" && !c.hasStorage && single:
 		return cluster.Kine
 	case len(s.Etcd.External.Endpoints) > 0:
 		return cluster.ExternalEtcd

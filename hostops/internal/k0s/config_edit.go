@@ -19,8 +19,8 @@ var hostSpecific = []string{
 	"spec.api", "spec.storage.etcd", "spec.controllerManager", "spec.scheduler", "spec.network.controlPlaneLoadBalancing",
 }
 
-// defaultConfig stands for a peer that has no file.
-const defaultConfig = "apiVersion: k0s.k0sproject.io/v1beta1\nkind: ClusterConfig\nspec:\n  storage:\n    type: etcd\n"
+// defaultConfig stands for a controller that has no file. With a spec.storage, --single would no longer mean kine.
+const defaultConfig = "apiVersion: k0s.k0sproject.io/v1beta1\nkind: ClusterConfig\nspec: {}\n"
 
 // An editableConfig is k0s's configuration with its comments and its order.
 type editableConfig struct {

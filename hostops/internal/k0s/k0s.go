@@ -20,6 +20,8 @@ var (
 	vitalsScript string
 	//go:embed kubelet.sh
 	kubeletScript string
+	//go:embed kine.sh
+	kineScript string
 	//go:embed ask.sh
 	askScript string
 	//go:embed probe.sh
@@ -36,7 +38,8 @@ var Distribution = probe.Distribution{
 		Worker:    "k0s_worker",
 		Running:   "k0s_running",
 	},
-	Script:      probe.PathScript("k0s_choose_paths", pathRules...) + pathsScript + vitalsScript + kubeletScript + askScript + probeScript,
+	Script: probe.PathScript("k0s_choose_paths", pathRules...) + pathsScript + vitalsScript + kubeletScript +
+		kineScript + askScript + probeScript,
 	Read:        readHost,
 	FollowUp:    followUp,
 	ReadListing: readObjects,

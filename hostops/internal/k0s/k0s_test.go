@@ -33,7 +33,7 @@ func TestOnlyAPlanThatIsUnderWayCounts(t *testing.T) {
 		`{"items":[{"status":{"state":"Completed"}}]}`:       "",
 		`404 page not found`:                                 "",
 	} {
-		if got, _ := autopilotState(scripttest.Parse(scripttest.Frames("autopilot", answer), "")); got != want {
+		if got, _ := autopilotState([]byte(answer)); got != want {
 			t.Errorf("%s gives %q", answer, got)
 		}
 	}

@@ -138,15 +138,18 @@ func (p *supervised) exit(program string, now time.Time) cluster.Exit {
 var waitedInVain = regexp.MustCompile(`context (deadline exceeded|canceled)|health-check timed out|` +
 	`storage factory|etcdserver:|:2379|PostStartHook`)
 
-// findExit blames etcd before the API server, and both before k0s, since each fails for lack of the one before.
+// findExit blames etcd or kine before the API server, and both before k0s, since each fails for lack of the one before.
 func findExit(run []logLine, now time.Time) cluster.Exit {
 	var etcd, api supervised
+	var kine kineRun
 	var own, killed string
 	stopping := false
 	for _, line := range run {
 		switch {
 		case line.component == "etcd":
 			etcd.take(line)
+		case line.component == "kine":
+			kine.take(line)
 		case line.component == "kube-apiserver":
 			api.take(line)
 		case line.component == "systemd":
@@ -161,9 +164,9 @@ func findExit(run []logLine, now time.Time) cluster.Exit {
 			own = cmp.Or(logs.LastWords([]string{line.text}), own)
 		}
 	}
-	ofEtcd := etcd.exit("etcd", now)
-	if ofEtcd.Repeated {
-		return ofEtcd
+	ofStorage := cmp.Or(etcd.exit("etcd", now), kine.exit(now))
+	if ofStorage.Repeated {
+		return ofStorage
 	}
 	for _, exit := range []cluster.Exit{api.exit("kube-apiserver", now), {Program: "k0s", Line: own, Repeated: true}} {
 		if exit.Line != "" && !waitedInVain.MatchString(exit.Line) {
@@ -173,7 +176,7 @@ func findExit(run []logLine, now time.Time) cluster.Exit {
 	if killed != "" {
 		return cluster.Exit{Program: "k0s", Line: killed}
 	}
-	return ofEtcd
+	return ofStorage
 }
 
 func readExit(h *cluster.Host, found script.Answers) cluster.Exit {

@@ -25,7 +25,7 @@ const leaderLease = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/lea
 // ReadManifests reads those of a controller that runs.
 func ReadManifests(ctx context.Context, session *script.Session, h *cluster.Host) (Manifests, error) {
 	files, err := fetchManifests(ctx, session, h.K0s.DataDir)
-	if err != nil || len(h.Etcd.Members) == 1 {
+	if err != nil || len(h.Etcd.Members) == 1 || h.K0s.Kine.File != "" {
 		return Manifests{files: files}, err
 	}
 	// The status holds secrets, so nothing of this answer is quoted. If either command fails, no controller is known to lead.

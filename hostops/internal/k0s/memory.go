@@ -19,6 +19,9 @@ type memory struct {
 	// folders come from k0s's configuration, which only Go can parse. A probe
 	// needs them where no running etcd shows its flags.
 	folders etcdFolders
+	// database is kine's file, and keepsNoMember is as the last probe has found it. Both come from that configuration too.
+	database      string
+	keepsNoMember bool
 	// verdict is the last validation of the configuration. Validating starts the
 	// k0s binary, so it is repeated only if the file or the binary has changed.
 	verdict cluster.ConfigCheck
@@ -36,6 +39,10 @@ func (m *memory) Inputs(needs op.Needs) script.Inputs {
 		"inventory_data_dir":  m.host.DataDir,
 		"configured_etcd_dir": m.folders.data,
 		"configured_wal_dir":  m.folders.wal,
+		"configured_database": m.database,
+		"keeps_no_member":     script.Yes(m.keepsNoMember),
+		"compacted_record":    compactedRecord,
+		"origin_path":         originPath,
 		"known_stamp":         m.stamp,
 		"known_version":       m.version,
 		"members_path":        cluster.KindEtcdMember.Path(""),
@@ -63,7 +70,19 @@ func (m *memory) Learn(host *cluster.Host, found script.Answers) (again bool) {
 	m.learnVersion(found)
 	wrongFolders := m.learnFolders(found)
 	staleVerdict := m.learnVerdict(host, found)
-	return wrongFolders || staleVerdict
+	return m.learnStorage(host, found) || wrongFolders || staleVerdict
+}
+
+// learnStorage reports whether the probe did not look for the right SQLite file, or was wrong about whether there is an etcd.
+func (m *memory) learnStorage(host *cluster.Host, found script.Answers) bool {
+	k, given := host.K0s, m.database
+	wrongEtcd := k.KeepsNoMember() && found.Has("ca") || !k.KeepsNoMember() && m.keepsNoMember
+	m.keepsNoMember = k.KeepsNoMember()
+	if m.database = k.Kine.File; !k.Kine.Running {
+		_, next := nextStorage(k, found, configOnDisk(found))
+		m.database = next.File
+	}
+	return wrongEtcd || !slices.Contains([]string{"", given, found.Fact("database")}, m.database)
 }
 
 // smallestBinary tells k0s itself from a script, whose version may change while the script does not.

@@ -49,7 +49,11 @@ func listJob(host *cluster.Host) script.Job {
 
 func readObjects(from cluster.HostID, found script.Answers) cluster.Listing {
 	a, asked := found["objects"]
-	switch {
+	switch origin, plans := repliesWithoutMember(found); {
+	case origin.Metadata.UID != "":
+		listing := cluster.Listing{From: from, Unsupported: true}
+		listing.Autopilot, listing.AutopilotMoved = autopilotState(plans)
+		return listing
 	case !asked:
 		return cluster.Listing{}
 	case kube.NotFound(a):
@@ -62,7 +66,7 @@ func readObjects(from cluster.HostID, found script.Answers) cluster.Listing {
 		return cluster.Listing{Problem: "the answer is not a list of EtcdMember objects"}
 	}
 	listing := cluster.Listing{From: from}
-	listing.Autopilot, listing.AutopilotMoved = autopilotState(found)
+	listing.Autopilot, listing.AutopilotMoved = autopilotState(found["autopilot"].Stdout)
 	for _, item := range list.Items {
 		o := cluster.Object{
 			Name:            script.Printable(item.Metadata.Name),

@@ -12,6 +12,7 @@ k0s_probe() {
 	tell k0s-binary "$binary"
 	tell k0s-data-dir "$data_dir"
 	report_data
+	k0s_report_kine
 	k0s_name_aside_folders
 	k0s_report_join_state
 	if [ -r "$config" ]; then
@@ -38,7 +39,7 @@ k0s_probe() {
 k0s_name_aside_folders() {
 	aside_folders=''
 	for folder in "$data_dir" "$data_dir/pki" "$data_dir/pki/etcd" "${kubelet_dir:-$data_dir/kubelet}" \
-		"${config%/*}" "${binary%/*}" /etc/systemd/system /etc/init.d; do
+		"${config%/*}" "${binary%/*}" /etc/systemd/system /etc/systemd/system/k0scontroller.service.d /etc/init.d; do
 		aside_folders=$aside_folders$folder$newline
 	done
 }
@@ -81,6 +82,8 @@ k0s_report_rest() {
 	if [ -n "$objects" ] && [ -n "$healthy" ]; then
 		ask objects k0s_list_members && ask autopilot k0s_list_plans
 	fi
+	k0s_report_without_member
+	k0s_report_compactions
 }
 
 # Waiting for the socket takes no processor time from a k0s that is starting.

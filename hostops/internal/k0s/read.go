@@ -32,7 +32,8 @@ func readHost(h *cluster.Host, found script.Answers) {
 	if out, ok := found.Output("k0s-status"); ok {
 		_ = json.Unmarshal(out, &running)
 	}
-	if h.Service.Init == "" && h.Etcd.CA == "" && !h.Etcd.HasData && running.Version == "" {
+	hasData := h.Etcd.HasData || len(usualDatabases(found)) > 0 && !h.Worker
+	if h.Service.Init == "" && h.Etcd.CA == "" && !hasData && running.Version == "" {
 		return
 	}
 	h.Distribution = cluster.K0s
@@ -40,10 +41,11 @@ func readHost(h *cluster.Host, found script.Answers) {
 	h.CloudInit = found.Has("cloud-init")
 	onDisk := configOnDisk(found)
 	h.K0s = readController(found, running, onDisk)
+	h.K0s.NextDataDir = nextDataDir(h, found)
+	readStorage(h, found, onDisk)
 	if h.K0s.Storage == cluster.ExternalEtcd {
 		h.External = cmp.Or(running.ClusterConfig.externalEtcd(), onDisk.externalEtcd())
 	}
-	readNextStart(h, found, onDisk)
 	h.Vitals.Serving.AgeSeconds = h.Service.AgeSeconds
 	h.Vitals.Exit = readExit(h, found)
 	h.K0s.Join = readJoin(h, found)
@@ -52,23 +54,19 @@ func readHost(h *cluster.Host, found script.Answers) {
 		h.Vitals.ForcedBy = found.Fact("config-file")
 	}
 	h.Etcd.Remains = found.Has("etcd-remains")
-	if h.K0s.Storage != cluster.ManagedEtcd && !h.Etcd.Running {
+	if h.K0s.KeepsNoMember() && !h.Etcd.Running {
 		h.Etcd = cluster.Etcd{}
+		readWithoutMember(h, found)
 	}
 }
 
-// readNextStart holds the service and the file against the process, which was started before they were edited.
-func readNextStart(h *cluster.Host, found script.Answers, onDisk config) {
+// nextDataDir holds the service against the process, which was started before that was edited. It is empty if they agree.
+func nextDataDir(h *cluster.Host, found script.Answers) string {
 	words := strings.Fields(string(found["service-command"].Stdout))
-	if len(words) == 0 {
-		return
+	if dir := path.Clean(cmp.Or(flagValue(words, "--data-dir"), defaultDataDir)); len(words) > 0 && dir != path.Clean(h.K0s.DataDir) {
+		return script.Printable(dir)
 	}
-	if dir := path.Clean(cmp.Or(flagValue(words, "--data-dir"), defaultDataDir)); dir != path.Clean(h.K0s.DataDir) {
-		h.K0s.NextDataDir = script.Printable(dir)
-	}
-	if storage := onDisk.storage(switchedOn(words, "--single")); storage != h.K0s.Storage {
-		h.K0s.NextStorage = storage
-	}
+	return ""
 }
 
 var hostnameOverride = regexp.MustCompile(`--hostname-override[= ]["']?([\w.-]+)`)
@@ -105,7 +103,7 @@ func readController(found script.Answers, running status, onDisk config) cluster
 		InlineToken:           found.Has("inline-token"),
 		MemberList:            readMemberList(found),
 	}
-	if k.Version != "" {
+	if k.Version != "" && !k.KeepsNoMember() {
 		k.PeerAddress = script.Printable(inUse.Spec.Storage.Etcd.PeerAddress)
 	}
 	if k.Workloads {

@@ -45,7 +45,7 @@ func checkRoomToRebuild(ctx context.Context, h *change.Host, o op.CheckRoom) (op
 			checkPrerequisites(ctx, h, op.Prerequisites{Programs: []string{"tar", "gzip", "mktemp", "sha256sum"}}))
 	}
 	if o.HereToo {
-		faults = append(faults, backup.CheckRoom(o.DBSize))
+		faults = append(faults, backup.CheckRoom(max(o.DBSize, o.HereSize)))
 	}
 	err := cmp.Or(faults...)
 	if err == nil && o.Survivor != "" {
@@ -141,7 +141,12 @@ func sendMember(ctx context.Context, h *change.Host, o op.BuildMember, work *bac
 	for _, folder := range placedIfAbsent {
 		beside.Put(folder, contents.Files.Below(folder))
 	}
-	inputs := script.Inputs{"staging": op.StagingFolder(o.EtcdDir), "owners": delivery.OwnersOf(beside)}
+	return stage(ctx, h, op.StagingFolder(o.EtcdDir), work, beside)
+}
+
+// stage sends what was built in the workspace, and some files beside it, to a folder that appears only once it is whole.
+func stage(ctx context.Context, h *change.Host, folder string, work *backup.Workspace, beside backup.Files) error {
+	inputs := script.Inputs{"staging": folder, "owners": delivery.OwnersOf(beside)}
 	err := script.Connect(ctx, func(_ context.Context, w io.Writer) error { return work.Pack(w, beside) },
 		func(ctx context.Context, r io.Reader) (err error) {
 			inputs["upload"], inputs["sum"], err = h.Session.Upload(ctx, etcd.StreamLimit, r)

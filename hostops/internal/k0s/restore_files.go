@@ -150,19 +150,19 @@ func (r *restoration) peersCouldNotGive(n *backup.Named) bool { return r.archive
 
 // keys puts back a CA or a token key that has changed since the backup. etcd's CA is the same, or the plan would be refused.
 func (r *restoration) keys(ctx context.Context) error {
-	archived := r.archive.Files.Below(backup.PKIFolder)
+	archived, pairs := r.archive.Files.Below(backup.PKIFolder), pairsFor(r.archive.Backend)
 	if !r.o.KeepsPKI {
-		r.Lacks = append(r.Lacks, backup.Faults(archived, sharedPairs...)...)
+		r.Lacks = append(r.Lacks, backup.Faults(archived, pairs...)...)
 		return nil
 	}
 	folder := path.Join(r.o.K0s.DataDir, backup.PKIFolder)
 	var wanted backup.Selection
-	for _, pair := range sharedPairs {
+	for _, pair := range pairs {
 		wanted.Files = append(wanted.Files, path.Join(folder, pair.Public), path.Join(folder, pair.Private))
 	}
 	files, err := backup.Fetch(ctx, r.session, wanted)
 	own := files.Below(folder)
-	for _, pair := range sharedPairs {
+	for _, pair := range pairs {
 		switch fault := pair.Fault(own); {
 		case pair.Fault(archived) == "" && (fault != "" || pair != backup.EtcdCA):
 			for _, name := range []string{pair.Public, pair.Private} {

@@ -18,7 +18,7 @@ var toNewHost = op.Adaptation{
 
 func TestAPeersConfigurationGetsTheNewHostsAddresses(t *testing.T) {
 	for name, test := range map[string]struct{ peers, want string }{
-		"no file":    {"", defaultConfig + "    etcd:\n      peerAddress: 10.0.0.4\n"},
+		"no file":    {"", strings.Replace(defaultConfig, "{}", "{storage: {etcd: {peerAddress: 10.0.0.4}}}", 1)},
 		"empty keys": {"spec:\n  storage:\n    etcd:\n", "spec:\n  storage:\n    etcd:\n      peerAddress: 10.0.0.4\n"},
 		"own and shared addresses": {`# kept
 spec:

@@ -105,10 +105,15 @@ func describe(path string, contents *backup.Contents) cluster.Snapshot {
 		Path: path, SHA256: contents.SHA256, Time: cmp.Or(contents.Time, db.LastRenewal).UTC().Truncate(time.Second),
 		Revision: db.Revision, DBSize: db.Size, InUse: contents.InUse, ImageSize: contents.ImageSize,
 		EtcdVersion: db.Version, K0sVersion: db.K0sVersion, Origin: db.Origin, Founded: db.Founded, Members: db.Members, Removed: db.Removed,
+		Backend: contents.Backend,
 	}
 	snapshot.Age = time.Since(snapshot.Time)
 	pki := contents.Files.Below(backup.PKIFolder)
-	if snapshot.CA, _ = etcd.Fingerprints(pki.Data(backup.EtcdCA.Public)); snapshot.CA == "" {
+	identifying := backup.EtcdCA
+	if contents.Backend != "" {
+		identifying = backup.KubernetesCA
+	}
+	if snapshot.CA, _ = etcd.Fingerprints(pki.Data(identifying.Public)); snapshot.CA == "" {
 		return snapshot
 	}
 	snapshot.Controller = controllerOf(contents)
@@ -156,14 +161,18 @@ func controllerOf(contents *backup.Contents) *cluster.Host {
 			h.Addresses = append(h.Addresses, script.Printable(address))
 		}
 	}
+	single := switchedOn(source.Flags, "--single")
 	h.K0s = cluster.Controller{
 		Version:           script.Printable(source.K0sVersion),
 		DataDir:           script.Printable(cmp.Or(source.DataDir, defaultDataDir)),
-		Storage:           config.storage(false),
-		Workloads:         switchedOn(source.Flags, "--enable-worker"),
+		Storage:           config.storage(single),
+		Workloads:         single || switchedOn(source.Flags, "--enable-worker"),
 		PeerAddress:       script.Printable(cmp.Or(source.PeerAddress, config.Spec.Storage.Etcd.PeerAddress)),
 		FloatingAddresses: config.floating(),
 		EtcdFlags:         config.Spec.Storage.Etcd.names(),
+	}
+	if h.K0s.Storage == cluster.Kine {
+		h.K0s.Kine.DataSource = config.dataSource(single, h.K0s.DataDir)
 	}
 	if config.forcesNewCluster() {
 		h.Vitals.ForcedBy = "k0s.yaml"

@@ -37,19 +37,24 @@ func addTokenFile(ctx context.Context, h *change.Host, o op.AddTokenFile) (op.Re
 	if err != nil {
 		return op.Result{Change: op.Harmless}, err
 	}
-	_, err = h.Call(ctx, kube.Limit, "replace_unit", script.Job{
+	return op.Result{}, replaceFile(ctx, h, o.Service, unit, withTokenFile(unit.text, o.Path), o.Path)
+}
+
+// replaceFile keeps the old file, and fails if that has changed since it was read. It first makes the token file, if one is named.
+func replaceFile(ctx context.Context, h *change.Host, service op.Service, old unitFile, text, tokenFile string) error {
+	_, err := h.Call(ctx, kube.Limit, "replace_unit", script.Job{
 		Inputs: script.Inputs{
-			"unit":     unit.path,
-			"old_sum":  fmt.Sprintf("%x", sha256.Sum256([]byte(unit.text))),
-			"new_text": withTokenFile(unit.text, o.Path),
+			"unit":     old.path,
+			"old_sum":  fmt.Sprintf("%x", sha256.Sum256([]byte(old.text))),
+			"new_text": text,
 			"stamp":    change.Stamp(),
-			"reload":   script.Yes(o.Service.Init == cluster.Systemd),
-			"path":     o.Path,
+			"reload":   script.Yes(service.Init == cluster.Systemd),
+			"path":     tokenFile,
 			"content":  noToken,
 		},
 		Privileged: change.FilesScript + tokenScript + unitScript,
 	})
-	return op.Result{}, err
+	return err
 }
 
 // readUnitFiles returns the service's files, with those that override others last.

@@ -17,7 +17,7 @@ replace_unit() {
 		return 1
 	fi
 	# The service must never name a token file that is missing.
-	if [ ! -e "$path" ]; then
+	if [ -n "$path" ] && [ ! -e "$path" ]; then
 		write_private_file || return
 	fi
 	backup_name "$unit"

@@ -29,7 +29,10 @@ func verifyCluster(ctx context.Context, h *change.Host, o op.VerifyCluster) (op.
 			return op.Result{}, change.Declined(fmt.Errorf("no Secret can be read through %s: %w", id, err))
 		}
 	}
-	result, err := h.Do(ctx, o.Hashes)
+	result, err := op.Result{Change: op.Harmless}, error(nil)
+	if len(o.Hashes.Members) > 0 {
+		result, err = h.Do(ctx, o.Hashes)
+	}
 	for _, id := range o.Hosts {
 		// A record that stays is void on a member, and true of any other host. So a failure here changes no verdict.
 		if peer, errPeer := h.Peer(id); err == nil && errPeer == nil {

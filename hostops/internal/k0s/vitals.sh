@@ -4,8 +4,9 @@ k0s_report_vitals() {
 	pki=$data_dir/pki
 	# `k0s kubeconfig create` leaves users' certificates here too, so the files are named.
 	certificates=''
-	for name in ca front-proxy-ca etcd/ca etcd/server etcd/peer apiserver-etcd-client server k0s-api admin \
-		scheduler ccm konnectivity front-proxy-client apiserver-kubelet-client; do
+	for name in ca front-proxy-ca ${ca_file:+"etcd/ca"} ${ca_file:+"etcd/server"} ${ca_file:+"etcd/peer"} \
+		${ca_file:+"apiserver-etcd-client"} server k0s-api admin scheduler ccm konnectivity \
+		front-proxy-client apiserver-kubelet-client; do
 		certificates=$certificates$pki/$name.crt$newline
 	done
 	certificates=$certificates$pki/sa.pub
@@ -35,7 +36,7 @@ k0s_report_vitals() {
 
 k0s_report_keys() {
 	set -- /run/k0s/status.sock "ca $pki/ca.crt" "sa $pki/sa.pub"
-	if any_exists "$ca_file" "$etcd_dir/member"; then
+	if [ -n "$ca_file" ] && any_exists "$ca_file" "$etcd_dir/member"; then
 		set -- "$@" "etcd/ca $ca_file"
 	fi
 	report_keys "$@"

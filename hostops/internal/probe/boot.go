@@ -10,7 +10,7 @@ import (
 // readBoot reads what boot.sh found.
 func readBoot(h *cluster.Host, found script.Answers) {
 	id, _, _ := strings.Cut(found.Fact("instance"), " ")
-	h.Boot = cluster.Boot{ID: cluster.BootID(id)}
+	h.Boot = cluster.Boot{ID: cluster.BootID(id), AgeSeconds: int(uptime(found, "uptime").Seconds())}
 	h.Boot.Inhibitor = found.Fact("inhibitor")
 	h.Vitals.Locked = found.Has("locked")
 	short := func(name string) string { return strings.Split(name, ".")[0] }

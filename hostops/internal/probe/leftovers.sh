@@ -4,11 +4,12 @@
 # report_leftovers also looks into $aside_folders, which a distribution may set.
 report_leftovers() {
 	left=''
-	for folder in ${etcd_dir-} ${wal_dir:+"${wal_dir%/*}"} ${manifest:+"${manifest%/*}"} ${aside_folders-} /etc/k0s; do
+	for folder in ${etcd_dir-} ${wal_dir:+"${wal_dir%/*}"} ${manifest:+"${manifest%/*}"} ${aside_folders-} /etc/k0s \
+		${database:+"${database%/*}"}; do
 		set +f
 		add_leftovers "$folder"/*.muster-* "$folder"/.*.muster-*
 	done
-	for folder in ${etcd_dir-} ${data_dir-}; do
+	for folder in ${etcd_dir-} ${data_dir-} ${database:+"${database%/*}"}; do
 		set +f
 		add_leftovers "$folder"/muster-new "$folder"/muster-new.part "$folder"/muster-copy "$folder"/muster-snapshots/*
 	done
@@ -39,10 +40,11 @@ add_leftovers() {
 	done
 }
 
-# The record is void once etcd has run there, since a person has then finished the work or given it up.
+# The record is void once etcd or kine has run there, since a person has then finished the work or given it up.
 report_unfinished() {
 	# shellcheck disable=SC3013
-	if [ -r "$unfinished_record" ] && [ ! "${etcd_dir-}/member/snap/db" -nt "$unfinished_record" ]; then
+	if [ -r "$unfinished_record" ] && [ ! "${etcd_dir-}/member/snap/db" -nt "$unfinished_record" ] &&
+		[ ! "${database-}-wal" -nt "$unfinished_record" ]; then
 		line=''
 		read -r line <"$unfinished_record"
 		tell unfinished "$line"

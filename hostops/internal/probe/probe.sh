@@ -4,7 +4,7 @@
 by_lines
 # Each of these is set by a part of the probe that may be left out.
 etcd_status='' members='' members_asked='' origin='' peer_cert='' peer_key='' control_plane='' listed='' dry_said=''
-manifest='' data_dir='' etcd_dir='' wal_dir=''
+manifest='' data_dir='' etcd_dir='' wal_dir='' database=''
 read -r uptime </proc/uptime
 tell uptime "$uptime"
 if have ip; then
@@ -14,7 +14,8 @@ if detect; then
 	tell distribution "$distribution"
 	report_boot
 	"${distribution}_probe"
-	report_mounts ${etcd_dir:+"$etcd_dir/member/snap"} ${etcd_dir:+"${wal_dir:-$etcd_dir/member/wal}"} ${data_dir:+"$data_dir/pki"}
+	report_mounts ${etcd_dir:+"$etcd_dir/member/snap"} ${etcd_dir:+"${wal_dir:-$etcd_dir/member/wal}"} \
+		${data_dir:+"$data_dir/pki"} ${database:+"$database"}
 	report_leftovers
 	report_unfinished
 	read -r uptime </proc/uptime

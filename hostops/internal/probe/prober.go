@@ -136,6 +136,10 @@ func (p *Prober) probeOnce(ctx context.Context, needs op.Needs) (cluster.Host, s
 			setServed(&host, cluster.CertAPIServer, expiryByForward(ctx, p.session, found.Fact("api-url")))
 		}
 	}
+	if slices.Contains(needs.Served, host.ID) && host.K0s.KeepsNoMember() && found["served-api"].Exit != 0 {
+		// The host may have no curl.
+		setServed(&host, cluster.CertAPIServer, expiryByForward(ctx, p.session, found.Fact("api-url")))
+	}
 	p.logger.Debug("read host", "host", host.ID, "took", time.Since(began).Round(time.Millisecond))
 	return host, found
 }

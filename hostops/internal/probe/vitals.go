@@ -25,7 +25,7 @@ func readVitals(h *cluster.Host, found script.Answers) {
 	h.Etcd.PeerCertFile = found.Fact("peer-cert")
 	h.Etcd.PeerKeyFile = found.Fact("peer-key")
 	v.Paths = network.OpenPaths(found["paths"], h.Etcd.PeerKeyFile != "")
-	if h.Etcd.DataDir != "" {
+	if h.Etcd.DataDir != "" || h.K0s.KeepsNoMember() {
 		readFileSystems(v, found)
 	}
 	if found.Has("no-log") || found["log"].Exit != 0 {

@@ -42,6 +42,8 @@ report_vitals() {
 	# An etcd without quorum would leave the handshake hanging.
 	if [ -n "$healthy" ]; then
 		ask served-etcd expiry_served_at "$endpoint"
+	fi
+	if [ -n "$healthy" ] || [ ! -e "$ca_file" ]; then
 		ask served-api expiry_served_at "${api_url-}"
 	fi
 }
@@ -65,7 +67,11 @@ space_metrics() { etcd_curl /metrics | grep -E '^etcd_(debugging_mvcc_compact_re
 
 # Nothing is sent or trusted here, so the certificate need not be verified.
 expiry_served_at() {
-	curl -q -skv -g --noproxy '*' -m "$limit" --cert "$cert_file" --key "$key_file" -o /dev/null "$1/version" 2>&1 | grep 'expire date:'
+	set -- "$1/version"
+	if [ -e "$cert_file" ]; then
+		set -- "$@" --cert "$cert_file" --key "$key_file"
+	fi
+	curl -q -skv -g --noproxy '*' -m "$limit" -o /dev/null "$@" 2>&1 | grep 'expire date:'
 }
 
 report_certificates() {
@@ -98,7 +104,7 @@ report_certificates() {
 
 report_file_systems() {
 	folders=''
-	for folder in "$etcd_dir/member/snap" "${wal_dir:-$etcd_dir/member/wal}"; do
+	for folder in "$etcd_dir/member/snap" "${wal_dir:-$etcd_dir/member/wal}" ${database:+"$database"}; do
 		# A relative path has no root at which the search would end.
 		case $folder in
 		/*) ;;

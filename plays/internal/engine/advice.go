@@ -39,6 +39,15 @@ func (s *State) Advise(found ...*Found) []plan.Finding {
 		switch {
 		case accepted && f.OnlyIf != "":
 			findings[i].Remedy += fmt.Sprintf(" Only if %s, run `%s`.", f.OnlyIf, command)
+		case s.Only() != nil && needsOnlyConsent(p):
+			// The command stays out of Command, which a script may run unread.
+			f.Request.AllowOutage = true
+			command, p, accepted = rehearse(f.Request)
+			if accepted {
+				findings[i].Remedy += fmt.Sprintf(" Only if the Kubernetes API may be out meanwhile, run `%s`.", command)
+			} else if len(p.Refusals) > 0 {
+				findings[i].Remedy += fmt.Sprintf(" muster cannot do that yet: %v.", &p.Refusals[0])
+			}
 		case accepted:
 			findings[i].Command = command
 		case len(p.Refusals) > 0 && (f.OnlyIf == "" || f.Request.Play.Spec().Rebuilds):
@@ -46,6 +55,10 @@ func (s *State) Advise(found ...*Found) []plan.Finding {
 		}
 	}
 	return findings
+}
+
+func needsOnlyConsent(p plan.ClusterPlan) bool {
+	return len(p.Refusals) == 1 && p.Refusals[0].Code == plan.RefusedOutage
 }
 
 // rehearse is PlanFor, and also foresees an apply that could not take the lock.

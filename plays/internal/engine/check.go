@@ -38,6 +38,8 @@ type Check struct {
 
 	// Find reports each instance.
 	Find func(*Report)
+	// AloneCure replaces the text of Cure at a site with one controller.
+	AloneCure string
 	// Refine adjusts each instance, unless the distribution has its own way.
 	Refine func(*State, *Found)
 }
@@ -106,11 +108,14 @@ func (r *Report) About(subject, format string, args ...any) *Found {
 	if !own {
 		cure = Cure{Play: c.Play, Text: c.Cure}
 	}
+	if c.AloneCure != "" && r.Only() != nil {
+		cure.Text = c.AloneCure
+	}
 	f := &Found{Check: c, Finding: plan.Finding{
 		Code: c.Code, Severity: c.Severity, Subject: subject, Message: fmt.Sprintf(format, args...),
 		Remedy: cure.Text, MKEVerdict: c.MKEVerdict,
 	}}
-	if r.Has(cure.Play) && (!cure.Play.Spec().NeedsPeer || len(r.Members) > 1) {
+	if r.Has(cure.Play) && (!cure.Play.Spec().NeedsPeer || len(r.Members) > 1 || r.Only() != nil) {
 		f.Request.Play = cure.Play
 	}
 	r.found = append(r.found, f)

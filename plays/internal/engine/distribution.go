@@ -21,6 +21,8 @@ type Distribution struct {
 
 	// The rest is optional.
 
+	// WithoutMembers replaces plays where the controllers keep no member, or are to be restored from a backup of such a one.
+	WithoutMembers map[plan.Play]PlanFunc
 	// Kubectl calls the Kubernetes API on a host.
 	Kubectl func(*cluster.Host) op.Kubectl
 	// Cures replace those of shared checks.

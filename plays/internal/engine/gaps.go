@@ -77,7 +77,7 @@ func (s *State) gapsFor(requests []plan.Request) (gaps []string) {
 		}
 		if request.Play.Spec().OnlyStarts {
 			gaps = s.hostGaps()
-		} else if !named || len(s.Members) == 0 {
+		} else if !named || len(s.Members) == 0 && s.Only() == nil {
 			return s.Gaps()
 		}
 	}

@@ -31,6 +31,11 @@ func (s *State) PlanFor(requests ...plan.Request) plan.ClusterPlan {
 	p := &Planner{State: s.Scratch()}
 	p.Plan = plan.ClusterPlan{
 		Name: s.Obs.Name, Identity: s.Identity, Steps: []plan.Step{}, Refusals: []plan.Refusal{}, Gaps: s.gapsFor(requests),
+		Memberless: len(s.Memberless) > 0,
+	}
+	if s.isUnreachable(requests) {
+		p.leaveForLater(requests)
+		return p.Plan
 	}
 	for _, p.Request = range requests {
 		p.Request.Host = s.FirstEntry(p.Request.Host)
@@ -60,7 +65,7 @@ func (p *Planner) planRequest() {
 	}
 	play := p.Request.Play
 	maySettle := play.Spec().OnlyStarts && p.StartsMaySettle() && len(p.EtcdDown()) > 0
-	switch planned := p.planFunc(play); {
+	switch planned := p.planFunc(p.Request); {
 	case p.Contested && !maySettle && !play.Spec().Rebuilds:
 		p.Refuse(p.refuseContested())
 	case planned != nil:
@@ -75,7 +80,11 @@ func (p *Planner) planRequest() {
 
 // planFunc returns the play's function, or nil if the distribution lacks it. If no control plane was seen, it takes the play
 // from any distribution: the hosts may only be unreachable, and the play then says what is missing.
-func (s *State) planFunc(play plan.Play) PlanFunc {
+func (s *State) planFunc(request plan.Request) PlanFunc {
+	play := request.Play
+	if planned := s.Distribution.WithoutMembers[play]; planned != nil && (len(s.Memberless) > 0 || request.Snapshot.LacksEtcd()) {
+		return planned
+	}
 	if s.Distribution.Name == s.View.Distribution() {
 		return s.Distribution.Plays[play]
 	}

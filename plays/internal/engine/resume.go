@@ -24,11 +24,11 @@ import (
 // whether a3 runs, which the membership does not tell. With {a1 a2 a4} the plan
 // has no place, and is refused.
 //
-// A plan that founds a new cluster is at index 0 until that cluster answers.
+// A plan that founds a new cluster is at index 0 until that cluster answers. One that replaces kine's database always is.
 func (s *State) Resume(steps []plan.Step) (int, *plan.Refusal) {
 	for i, step := range steps {
 		rebuilds := s.Distribution.RuleFor(step).Rebuilds
-		if rebuilds && s.Identity.ClusterID != steps[len(steps)-1].After.ClusterID {
+		if founded := steps[len(steps)-1].After.ClusterID; rebuilds && (founded == "" || s.Identity.ClusterID != founded) {
 			return i, nil
 		}
 		if !rebuilds && step.When == "" && len(s.drift(step.Before)) == 0 {
@@ -79,7 +79,7 @@ func (s *State) drift(planned cluster.Identity) []string {
 }
 
 func (s *State) refuseDrift(drift []string) plan.Decision {
-	if len(s.DataHosts) == 0 {
+	if len(s.OwnHosts()) == 0 {
 		return Refuse(plan.RefusedUnseen, "no controller with this cluster's data could be read").Remedy(SeeAudit).MayClear()
 	}
 	return Refuse(plan.RefusedDrift, "the cluster is not as planned: %s", strings.Join(drift, "; ")).Remedy(Replan).MayClear()

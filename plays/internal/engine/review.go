@@ -33,7 +33,7 @@ func (all Distributions) Review(p plan.ClusterPlan) plan.Review {
 	rules := all.rulesOf(p)
 	// The steps for a failure are not what is being approved, and each only undoes a step before it.
 	steps := slices.DeleteFunc(slices.Clone(p.Steps), func(step plan.Step) bool { return step.When == plan.OnFailure })
-	review := plan.Review{API: reviewAPI(steps, rules), Workloads: reviewWorkloads(steps, rules, p.Hosts)}
+	review := plan.Review{API: reviewAPI(steps, rules, p.Memberless), Workloads: reviewWorkloads(steps, rules, p.Hosts)}
 	var before, after remarks
 	for _, step := range steps {
 		impact := rules.RuleFor(step).Impact
@@ -70,10 +70,12 @@ func (all Distributions) rulesOf(p plan.ClusterPlan) *Part {
 	return NewPart()
 }
 
-func reviewAPI(steps []plan.Step, rules *Part) string {
+func reviewAPI(steps []plan.Step, rules *Part, memberless bool) string {
 	var out, stops remarks
 	for _, step := range steps {
 		switch {
+		case step.Outage && (memberless || step.Kind() == plan.DatabaseStep):
+			out.add(step, "no controller serves")
 		case step.Outage:
 			out.add(step, "etcd has no quorum")
 		case rules.RuleFor(step).Impact.Stops || step.Reboot:
@@ -85,7 +87,7 @@ func reviewAPI(steps []plan.Step, rules *Part) string {
 		return "Out already, since etcd has no quorum."
 	case len(out) > 0:
 		return "INTERRUPTED. " + out.String()
-	case len(steps) > 0 && steps[0].VotersBefore == 0:
+	case len(steps) > 0 && steps[0].VotersBefore == 0 && !memberless:
 		return "It may be out already, since no etcd gave its members."
 	case len(stops) > 0:
 		return "Not interrupted. " + stops.String()

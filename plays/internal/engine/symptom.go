@@ -20,6 +20,7 @@ func deferToCauses(found []*Found) {
 	for _, f := range found {
 		if cause := causeOf(f); f.Check.Symptom && cause != nil && (f.Host != "" || !unexplained) {
 			f.ByHand("This follows from %s. Cure that first.", cause.Code)
+			f.After = cause.Code
 		}
 	}
 }
@@ -28,9 +29,17 @@ func deferToCauses(found []*Found) {
 // a removal that needs a start first, and a start that needs a removal first.
 func deferToFirst(found []*Found) {
 	i := slices.IndexFunc(found, func(f *Found) bool { return f.ComesFirst })
+	if i < 0 {
+		return
+	}
 	for _, f := range found {
-		if i >= 0 && f != found[i] && (f.Check.Symptom || f.Check.Play != "") {
-			f.ByHand("See %s, which comes first.", found[i].Code)
+		switch first := found[i]; {
+		case f == first:
+		case f.Check.Symptom || f.Check.Play != "":
+			f.ByHand("See %s, which comes first.", first.Code)
+			f.After = first.Code
+		case f.ComesFirst && f.Host == first.Host:
+			f.After = first.Code
 		}
 	}
 }

@@ -75,7 +75,7 @@ func (r Rolling) uncordonRule() engine.Rule {
 		switch {
 		case !view.WasRead(s.Host(step.Host)) || !r.isBack(s, step):
 			return engine.OutOfReach("%s is not back, so its Node is left as it is", step.Host).MayClear()
-		case !s.Confirmed:
+		case !s.Confirmed && !hasNoMember(step):
 			return engine.Done("the run has moved on to the next host")
 		}
 		return engine.Go()

@@ -33,7 +33,7 @@ func (r Rolling) rebootRule() engine.Rule {
 			}
 		},
 		Note:   ChangesMadeLive,
-		Effect: engine.Says("it has booted anew; " + r.backAgain()),
+		Effect: func(s *engine.State, step plan.Step) string { return "it has booted anew; " + r.backAgain(s, step) },
 		Within: op.Provisioning,
 		Impact: engine.Impact{Takes: 3 * time.Minute, Guessed: true, Stops: true},
 	}

@@ -9,7 +9,10 @@ import (
 // ActionRestartController restarts the control plane of a healthy voter, as the operator has asked.
 const ActionRestartController plan.Action = "restart-controller"
 
-func (r Rolling) backAgain() string {
+func (r Rolling) backAgain(_ *engine.State, step plan.Step) string {
+	if hasNoMember(step) {
+		return "k0s runs, and its API server is ready"
+	}
 	return "the same member has caught up" + r.withAPI(", its API server is ready") +
 		", and the cluster can take as many failures as before"
 }
@@ -30,7 +33,7 @@ func (r Rolling) restartRule() engine.Rule {
 		Failed:  r.Failed,
 		Project: r.projectBack,
 		Note:    ChangesMadeLive,
-		Effect:  engine.Says(r.backAgain()),
+		Effect:  r.backAgain,
 		Within:  op.Startup,
 		Impact:  r.Impact,
 	}

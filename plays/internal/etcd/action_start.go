@@ -71,9 +71,9 @@ func (r Starter) judgeStart(s *engine.State, step plan.Step) plan.Decision {
 		// The start would bring back the data that the operator is restoring away from, and without the first host.
 		return engine.Refuse(plan.RefusedBusy, "refusing to start %s: %s", h.ID, describeCutOff(s.CutOffRebuild())).
 			Remedy("%s", afterCutOff(s.CutOffRebuild()))
-	case !startMayHelp(s, h).Goes():
+	case !StartMayHelp(s, h).Goes():
 		// The other voters of the plan must still be started.
-		return engine.OutOfReach("%v", startMayHelp(s, h).Refusal)
+		return engine.OutOfReach("%v", StartMayHelp(s, h).Refusal)
 	case h.Service.Init == "":
 		return engine.Refuse(plan.RefusedNoCure, "cannot start %s: neither systemd nor OpenRC has a %s service there",
 			view.NameOf(h), r.Service(h).Name).Remedy("start %s there by hand", r.Program)
@@ -83,9 +83,9 @@ func (r Starter) judgeStart(s *engine.State, step plan.Step) plan.Decision {
 	return r.Guard(s, h).Refusing("start %s", h.ID)
 }
 
-// startMayHelp refuses only for faults that are seen to be there still. A flag that
+// StartMayHelp refuses only for faults that are seen to be there still. A flag that
 // the log complains of may have been corrected since, and then a start is the cure.
-func startMayHelp(s *engine.State, h *cluster.Host) plan.Decision {
+func StartMayHelp(s *engine.State, h *cluster.Host) plan.Decision {
 	switch cause := view.CauseOf(h); {
 	case s.Unmounted(h) != nil:
 		return DataIsMounted(s, h)
@@ -95,7 +95,8 @@ func startMayHelp(s *engine.State, h *cluster.Host) plan.Decision {
 		return engine.Refuse(plan.RefusedNoCure, "a start of %s would found a new cluster, since a recover or a restore was cut off there",
 			view.NameOf(h)).Remedy("apply that plan again")
 	case cause == view.DamagedData && h.Service.Active:
-		return engine.Refuse(plan.RefusedNoCure, "no start helps %s, whose data is damaged", view.NameOf(h)).Remedy("have it rejoin")
+		return engine.Refuse(plan.RefusedNoCure, "no start helps %s, whose data is damaged", view.NameOf(h)).
+			Remedy("%s", map[bool]string{true: "restore a backup", false: "have it rejoin"}[s.Only() == h])
 	case cause == view.NoSpace && diskIsFull(h):
 		return engine.Refuse(plan.RefusedNoCure, "no start helps %s, whose disk is full", view.NameOf(h)).Remedy("free space there first")
 	}

@@ -32,9 +32,14 @@ func (r Rolling) startRule() engine.Rule {
 		WayOut:  r.wayOut,
 		Project: r.projectBack,
 		Note:    ChangesMadeLive,
-		Effect:  engine.Says("the same member has caught up" + r.withAPI(", and its API server is ready")),
-		Within:  op.Startup,
-		Impact:  engine.Impact{Takes: r.Impact.Takes, Guessed: r.Impact.Guessed, Stops: true},
+		Effect: func(s *engine.State, step plan.Step) string {
+			if hasNoMember(step) {
+				return r.backAgain(s, step)
+			}
+			return "the same member has caught up" + r.withAPI(", and its API server is ready")
+		},
+		Within: op.Startup,
+		Impact: engine.Impact{Takes: r.Impact.Takes, Guessed: r.Impact.Guessed, Stops: true},
 	}
 }
 

@@ -59,6 +59,8 @@ func (r Rolling) pendingStop(s *engine.State, step plan.Step) string {
 		return r.ServiceOp(h).Name + " is still active"
 	case h.Etcd.Running:
 		return "etcd still runs"
+	case h.K0s.Kine.Running && !s.IsProjected():
+		return "kine still runs"
 	}
 	return ""
 }

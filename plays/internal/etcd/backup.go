@@ -56,11 +56,11 @@ func AgreementWith(s *engine.State, id cluster.HostID) Agreement {
 //	There are earlier backups, and all are of another.    The real one may have been wiped, or replaced on purpose.
 //	Another listed controller is out of reach.            The real one may be there.
 func MayBeFounder(s *engine.State, earlier []plan.Backup) string {
-	if len(s.Members) != 1 || slices.ContainsFunc(earlier, func(b plan.Backup) bool { return isBackupOf(s, b) }) {
+	if len(s.Members)+len(s.Memberless) != 1 || slices.ContainsFunc(earlier, func(b plan.Backup) bool { return isBackupOf(s, b) }) {
 		return ""
 	}
 	const suspicion = "%s runs alone and has never had a peer, so it may be a wiped controller that has founded an empty cluster: "
-	alone := view.NameOf(s.DataHosts[0])
+	alone := view.NameOf(s.OwnHosts()[0])
 	if len(earlier) > 0 {
 		return fmt.Sprintf(suspicion+"the folder's backups under this name have another CA or kube-system. "+
 			"Restore one of them or, if the cluster was replaced on purpose, move them away", alone)
@@ -78,5 +78,7 @@ func isBackupOf(s *engine.State, b plan.Backup) bool {
 		origin, _ := view.OriginOf(h)
 		return origin != "" && b.Origin != "" && origin != b.Origin
 	}
-	return s.TrustsCA(b.CA) && !slices.ContainsFunc(s.DataHosts, differs)
+	// The only controller may have lost its data, and kept its CA.
+	trusted := s.TrustsCA(b.CA) || s.Only() != nil && view.Trusts(s.Only(), b.CA)
+	return trusted && !slices.ContainsFunc(s.OwnHosts(), differs)
 }

@@ -27,7 +27,9 @@ func reportFailing(r *engine.Report, cause view.Cause) (found []*engine.Found) {
 func thenStart(r *engine.Report, f *engine.Found) {
 	h := r.Host(f.Host)
 	f.Remedy += whereKept(h)
-	if r.Has(plan.RestoreQuorum) && !h.Etcd.Running {
+	if h.K0s.KeepsNoMember() && view.IsDown(h) {
+		f.Remedy += " Then run `" + r.Command(plan.Request{Play: plan.Repair}) + "`."
+	} else if r.Has(plan.RestoreQuorum) && !h.Etcd.Running && !h.K0s.KeepsNoMember() {
 		f.Remedy += " Then run `" + r.Command(plan.Request{Play: plan.RestoreQuorum}) + "`."
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"muster/cluster"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/view"
@@ -28,7 +29,14 @@ func init() {
 }
 
 func findGoneAddresses(r *engine.Report) {
-	for _, f := range reportFailing(r, view.AddressGone) {
+	found := reportFailing(r, view.AddressGone)
+	if h := r.Only(); h != nil && len(found) == 0 && isStoppedAtOldAddress(h) {
+		// The audit would otherwise advise a start, which is bound to fail.
+		f := r.AboutHost(h, "etcd on %s is set to listen at %s", view.NameOf(h), h.K0s.ConfiguredPeerAddress)
+		f.Explains = true
+		found = append(found, f)
+	}
+	for _, f := range found {
 		h := r.Host(f.Host)
 		f.Message += fmt.Sprintf(". The host now has %s, and its data is sound", cmp.Or(strings.Join(h.Addresses, ", "), "another address"))
 		old := "its old address"
@@ -36,6 +44,10 @@ func findGoneAddresses(r *engine.Report) {
 			old = m.PeerAddress()
 		}
 		switch configured := h.K0s.ConfiguredPeerAddress; {
+		case r.Only() != nil:
+			f.Remedy = fmt.Sprintf("Give the host %s back, or put the new one into its configuration. The data stays.", old)
+			// Its cure is a start, which an invalid configuration must not meet.
+			f.ComesFirst = !h.K0s.Config.Invalid
 		case f.Request.Play == "":
 			f.ByHand("Give %s back to %s. Or remove its member, and join the host again at the new address.", old, view.NameOf(h))
 		case configured == "" || view.HasAddress(h, configured):
@@ -45,4 +57,8 @@ func findGoneAddresses(r *engine.Report) {
 				old, view.NameOf(h), configured, r.Command(f.Request))
 		}
 	}
+}
+
+func isStoppedAtOldAddress(h *cluster.Host) bool {
+	return h.Etcd.HasData && !h.Etcd.Running && view.LacksAddress(h, h.K0s.ConfiguredPeerAddress)
 }

@@ -32,10 +32,10 @@ func findUnreadyAPIs(r *engine.Report) {
 	})
 	for _, h := range r.Examined() {
 		// With an expired certificate, it may be muster's question that fails.
-		if !view.APIFails(h) || view.APIIsNew(h) || view.Unusable(h, cluster.CertAPIServer, "") {
+		if !view.APIFails(h) || view.IsDown(h) || view.APIIsNew(h) || view.Unusable(h, cluster.CertAPIServer, "") {
 			continue
 		}
-		f := r.AboutHost(h, "the API server on %s is not ready: %s", view.NameOf(h), whyNotReady(h))
+		f := r.AboutHost(h, "%s", DescribeNotReady(h))
 		f.ByHand("Take %s out of the load balancer, and look for the errors of kube-apiserver in %s there.", view.NameOf(h), apiLogOf(h))
 		if noneServes {
 			f.Severity = plan.Critical
@@ -44,11 +44,13 @@ func findUnreadyAPIs(r *engine.Report) {
 	}
 }
 
-func whyNotReady(h *cluster.Host) string {
+// DescribeNotReady says why the host's API server is not ready.
+func DescribeNotReady(h *cluster.Host) string {
+	why := cmp.Or(h.Vitals.Serving.Problem, "it gave no reason")
 	if failing := h.Vitals.Serving.Failing; len(failing) > 0 {
-		return "/readyz fails " + strings.Join(failing, ", ")
+		why = "/readyz fails " + strings.Join(failing, ", ")
 	}
-	return cmp.Or(h.Vitals.Serving.Problem, "it gave no reason")
+	return "the API server on " + view.NameOf(h) + " is not ready: " + why
 }
 
 func apiLogOf(h *cluster.Host) string {

@@ -1,6 +1,7 @@
 package etcd
 
 import (
+	"cmp"
 	"slices"
 
 	"muster/cluster"
@@ -18,26 +19,37 @@ func init() {
 		Summary:  "there is no recent backup",
 		Meaning: "The folder given to `audit --backups` has no complete backup of this cluster that is younger than " +
 			"--backup-max-age, which is 26 hours unless set. " +
-			"A backup with another etcd CA or kube-system does not count, whatever its name. Nor does a file that no longer matches its record.",
+			"A backup with another CA or kube-system does not count, whatever its name. Nor does a file that no longer matches its record.",
 		Cure: "Run `muster backup --to` that folder, and find out why the scheduled backup did not.",
 		Find: findStaleBackup,
 	})
 }
 
-func findStaleBackup(r *engine.Report) {
-	if r.Backups == nil || len(r.DataHosts) == 0 {
-		return
-	}
-	var newest, altered plan.Backup
-	for _, b := range r.Backups.Found {
+// newestBackups returns the newest good backup of the cluster, and the newest that no longer matches its record. Either may be zero.
+func newestBackups(s *engine.State) (good, altered plan.Backup) {
+	for _, b := range cmp.Or(s.Backups, &plan.Backups{}).Found {
 		switch {
-		case !isBackupOf(r.State, b):
-		case b.Altered == "" && b.Time.After(newest.Time):
-			newest = b
+		case !isBackupOf(s, b):
+		case b.Altered == "" && b.Time.After(good.Time):
+			good = b
 		case b.Altered != "" && b.Time.After(altered.Time):
 			altered = b
 		}
 	}
+	return good, altered
+}
+
+func findStaleBackup(r *engine.Report) {
+	// An external etcd is backed up as a cluster of its own.
+	if r.Backups == nil || len(r.OwnHosts()) == 0 || view.UsesExternalEtcd(r.OwnHosts()[0]) {
+		return
+	}
+	if kine := r.OwnHosts()[0].K0s.Kine; kine.Backend != "" && kine.File == "" {
+		r.AboutCluster("its data is in %s, which muster cannot back up", kine.Backend).
+			ByHand("Back that database up with its own tools, and then ignore this finding in the inventory.")
+		return
+	}
+	newest, altered := newestBackups(r.State)
 	var f *engine.Found
 	switch age := r.Backups.Now.Sub(newest.Time); {
 	case newest.Time.IsZero():

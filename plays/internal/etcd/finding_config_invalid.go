@@ -34,6 +34,10 @@ func findInvalidConfigs(r *engine.Report) {
 			f.ByHand("Correct %s on %s, until `k0s config validate --config %[1]s` passes. Do not restart k0s before that.",
 				check.File, view.NameOf(h))
 			f.Remedy += whereKept(h)
+			// Where the data is gone, a corrected file would let a k0s that keeps starting found an empty cluster.
+			if f.ComesFirst = h == r.Only() && goneData(h) == ""; h == r.Only() && !f.ComesFirst {
+				f.After = DataDamaged
+			}
 			if !h.Etcd.Running && (h.K0s.Version == "" || h.Vitals.Exit.Program == "k0s") {
 				f.Severity = plan.Critical
 				f.Explains = true
@@ -45,7 +49,7 @@ func findInvalidConfigs(r *engine.Report) {
 		place := cmp.Or(h.Pod.Manifest, h.Etcd.Settings.File, "the extraArgs of its k0s.yaml")
 		f.ByHand("Correct that flag of %s on %s, in %s.", h.Vitals.Exit.Program, view.NameOf(h), place)
 		thenStart(r, f)
-		if h.Distribution == cluster.K0s && h.Etcd.Running {
+		if h.Distribution == cluster.K0s && (h.Etcd.Running || h.K0s.KeepsNoMember() && !view.IsDown(h)) {
 			f.Remedy += " k0s reads the file only at its start, so restart it afterwards."
 		}
 	}

@@ -35,8 +35,8 @@ func findUnmounted(r *engine.Report) {
 		stop, start := stopAndStart(h)
 		f.ByHand("On %s, %s, run `%s`, and %s. Only if that disk is gone for good, take it out of %s.",
 			view.NameOf(h), stop, op.Argv{"mount", mount.Point}, start, mount.ListedIn)
-		if r.HasData(h) {
-			f.Message += "; etcd has data under the mount point, which a mount would hide"
+		if r.HasData(h) || h.K0s.Kine.HasData {
+			f.Message += "; the controller has data under the mount point, which a mount would hide"
 			f.ByHand("On %s, %s, and see what is on that disk. If it has the cluster's data, mount it. "+
 				"If not, move the present data onto it, or take it out of %s. Then %s.", view.NameOf(h), stop, mount.ListedIn, start)
 		}

@@ -16,7 +16,7 @@ func init() {
 		Severity: plan.Warning,
 		Rank:     11,
 		Latent:   true,
-		Summary:  "the file system under etcd's data or log is nearly full",
+		Summary:  "the file system under the data of etcd or kine is nearly full",
 		Meaning: "It is a warning if free space is below both 10% and 10 GiB, if a copy of the database would not fit, or if free " +
 			"inodes are below both 5% and 100,000. It is critical below 64 MiB, which is the size of one log file, below 100 " +
 			"free inodes, or once etcd has exited for lack of space.",
@@ -50,7 +50,7 @@ func findLowDisks(r *engine.Report) {
 	for _, h := range r.Examined() {
 		died := view.CauseOf(h) == view.NoSpace
 		for _, fs := range h.Vitals.FileSystems {
-			severity := roomOn(fs, h.Etcd.Status.DBSize)
+			severity := roomOn(fs, view.DatabaseSize(h))
 			if severity == "" {
 				continue
 			}
@@ -61,6 +61,9 @@ func findLowDisks(r *engine.Report) {
 			f.Severity = severity
 			f.ByHand("Free space on %s of %s, but delete nothing in etcd's member folder. The member is sound, and needs no replacing.",
 				fs.Mount, view.NameOf(h))
+			if h.K0s.KeepsNoMember() {
+				f.ByHand("Free space on %s of %s, but delete no file of the database, and not its WAL.", fs.Mount, view.NameOf(h))
+			}
 			if left := leftoversOn(h, fs); len(left) > 0 {
 				f.Message += ", and holds " + describeLeftovers(left)
 				f.Remedy += " The play cleanup deletes leftovers while the cluster is healthy. Until then, move them to another disk."
@@ -68,7 +71,7 @@ func findLowDisks(r *engine.Report) {
 			if severity == plan.Critical && died {
 				f.Message += "; " + view.DescribeExit(h)
 			}
-			f.Explains = severity == plan.Critical && (died || !view.Answers(h))
+			f.Explains = severity == plan.Critical && (died || !view.Answers(h) && !view.Serves(h))
 			if f.Explains {
 				thenStart(r, f)
 			}

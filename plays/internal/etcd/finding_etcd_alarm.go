@@ -34,6 +34,9 @@ func findAlarms(r *engine.Report) {
 		}
 		if alarm.Kind != cluster.AlarmNoSpace {
 			f.ByHand("Remove the member and join its host again. Then disarm the alarm with etcdctl.")
+			if r.Only() != nil {
+				adviseRestore(r, f, "Check the disk.")
+			}
 			continue
 		}
 		f.Remedy = "Compact, defragment each member, and disarm the alarm."

@@ -19,9 +19,10 @@ func init() {
 		Summary:  "a hostname is not a valid Kubernetes name",
 		Meaning: "Even in lower case, the name is not made of letters, digits, hyphens and dots alone. k0s cannot write the " +
 			"host's EtcdMember, and from v1.34.4 on it exits at each start.",
-		Cure: cureRename,
-		Play: plan.Rejoin,
-		Find: findInvalidNames,
+		Cure:      cureRename,
+		AloneCure: "Give the host a valid name, and restart the controller. The data stays.",
+		Play:      plan.Rejoin,
+		Find:      findInvalidNames,
 	})
 }
 

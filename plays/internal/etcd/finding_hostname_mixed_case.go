@@ -19,10 +19,11 @@ func init() {
 			"name cannot remove this member, and mkectl refuses to add or remove any node. The severity is info where k0s " +
 			"matches by ID (from v1.35.5 in the 1.35 line, and from v1.36.1), on kine, on external etcd, and on kubeadm and " +
 			"OpenShift.",
-		Cure:   "Upgrade k0s to v1.35.5, or to v1.36.1 or later. Or have the controller rejoin under a lower-case name.",
-		Play:   plan.Rejoin,
-		Find:   findMixedCase,
-		Refine: harmlessByDefault,
+		Cure:      "Upgrade k0s to v1.35.5, or to v1.36.1 or later. Or have the controller rejoin under a lower-case name.",
+		AloneCure: "Give the host its name in lower case, and restart k0s. The data stays.",
+		Play:      plan.Rejoin,
+		Find:      findMixedCase,
+		Refine:    harmlessByDefault,
 	})
 }
 

@@ -46,7 +46,7 @@ func findLeftovers(r *engine.Report) {
 			f.Severity = plan.Warning
 		}
 		if slices.ContainsFunc(h.Vitals.FileSystems, func(fs cluster.FileSystem) bool {
-			return roomOn(fs, h.Etcd.Status.DBSize) != "" && len(leftoversOn(h, fs)) > 0
+			return roomOn(fs, view.DatabaseSize(h)) != "" && len(leftoversOn(h, fs)) > 0
 		}) {
 			f.Severity = plan.Warning
 			f.Request.OlderThan = new(time.Duration(0))

@@ -27,6 +27,8 @@ func init() {
 func findDown(r *engine.Report) {
 	for _, f := range reportPresence(r, plan.MemberDown) {
 		switch h := r.Host(f.Host); {
+		case h.Etcd.Running && h == r.Only():
+			f.ByHand("It is starting, or held up by its disk. Read %s there.", logOf(h))
 		case h.Etcd.Running && reachesAllPeers(r.State, h):
 			f.ByHand("New connections to and from its peers work, so it may be starting or held up by its disk. Read %s there.", logOf(h))
 		case view.Answers(h):

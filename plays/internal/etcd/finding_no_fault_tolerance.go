@@ -36,6 +36,11 @@ func findNoFaultTolerance(r *engine.Report) {
 	if t.Healthy < t.Voters {
 		return
 	}
+	if r.Only() != nil {
+		f.Message = "it has one controller, by design"
+		f.ByHand("Nothing needs to be done but to keep backups.")
+		return
+	}
 	f.ByHand("Join further controllers, to make three or five.")
 	if i := slices.IndexFunc(r.DataHosts, r.RemovedWithData); i >= 0 && r.Has(plan.Rejoin) {
 		removed := r.DataHosts[i].ID

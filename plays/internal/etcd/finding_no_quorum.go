@@ -18,9 +18,10 @@ func init() {
 		Summary:  "etcd has no majority",
 		Meaning: "No member that muster reached can complete a linearizable read. The cluster takes no writes, and no " +
 			"member can be removed.",
-		Cure: "Start the stopped voters or mend the network. If a majority is gone for good, recover from the newest survivor.",
-		Play: plan.RestoreQuorum,
-		Find: findNoQuorum,
+		Cure:      "Start the stopped voters or mend the network. If a majority is gone for good, recover from the newest survivor.",
+		AloneCure: "Start the controller.",
+		Play:      plan.RestoreQuorum,
+		Find:      findNoQuorum,
 	})
 }
 
@@ -40,6 +41,8 @@ func findNoQuorum(r *engine.Report) {
 	} else if loss != nil && !loss.StartsWouldDo() && !loss.OfMajority() {
 		f.Message += "; " + DescribeLoss(loss)
 		f.ByHand("%s", remedyWithoutMajority(r.State, loss))
+	} else if h := r.Only(); h != nil && len(r.EtcdDown()) == 0 {
+		f.ByHand("Its etcd is starting or hung. Read %s on %s.", logOf(h), view.NameOf(h))
 	} else if len(r.EtcdDown()) == 0 && r.Has(plan.RestoreQuorum) {
 		f.ByHand("No stopped voter can be reached. Bring the missing hosts back or mend the network between the peers.")
 	}

@@ -40,8 +40,8 @@ func findUnreadyNodes(r *engine.Report) {
 	}
 }
 
-// nodeNotBack says what the host's Node lacks after a start of its kubelet. A host without a Node lacks nothing.
-func nodeNotBack(h *cluster.Host) string {
+// NodeNotBack says what the host's Node lacks after a start of its kubelet. A host without a Node lacks nothing.
+func NodeNotBack(h *cluster.Host) string {
 	switch node := h.Vitals.Node; {
 	case node == nil:
 		return "the Node of " + view.NameOf(h) + " cannot be read"

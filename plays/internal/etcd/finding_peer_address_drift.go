@@ -40,12 +40,19 @@ func findAddressDrift(r *engine.Report) {
 		case moved != "":
 			f.Message = fmt.Sprintf("etcd knows it at %s, which is not an address of %s; it runs at %s", m.PeerURL(), m.Host.ID, moved)
 			f.Remedy = "Tell etcd the member's new peer URL. No peer can reach it until then, and nothing can join."
+			if r.Only() != nil {
+				f.Message = fmt.Sprintf("etcd knows it at %s, and it runs at %s", m.PeerURL(), moved)
+				f.Remedy = "Tell etcd the member's new peer URL. Nothing is restarted."
+			}
 			f.Request = plan.Request{Play: plan.UpdatePeerURL, Member: m.ID}
 			f.Explains = true
 			f.ComesFirst = r.Confirmed
 			if !m.IsHealthy() {
 				f.Severity = plan.Critical
 			}
+		case r.Only() != nil && r.Has(plan.Rejoin) && !m.At(m.Host.K0s.FloatingAddresses...):
+			f.Remedy = "Go back to the old address, or restart k0s at the new one. The data stays."
+			f.Request = plan.Request{Play: plan.Rejoin, Member: m.ID}
 		case view.LacksAddress(m.Host, m.PeerAddress()) && len(r.Members) > 1 && r.Has(plan.Rejoin):
 			// The old address cannot be set again once the host has lost it.
 			f.Remedy = "Give the host its old address back, or have it rejoin at the new one."
@@ -55,12 +62,14 @@ func findAddressDrift(r *engine.Report) {
 }
 
 // movedTo is the peer URL at which the member runs, if its host has that address and lacks the one in etcd's list.
+// The only member may also have been moved to another address of its host, since no peer could still use the old one.
 func movedTo(m *view.Member) string {
 	h := m.Host
 	address := cmp.Or(h.K0s.PeerAddress, h.Pod.PeerAddress)
 	stays := view.SameAddress(cmp.Or(h.K0s.ConfiguredPeerAddress, address), address) && !slices.Contains(h.K0s.FloatingAddresses, address)
 	listed, err := url.Parse(m.PeerURL())
-	if err != nil || !h.Etcd.Running || !view.LacksAddress(h, m.PeerAddress()) || !view.HasAddress(h, address) || !stays {
+	hasLeft := view.LacksAddress(h, m.PeerAddress()) || len(view.KnownMembers(h)) == 1 && !m.At(address)
+	if err != nil || !h.Etcd.Running || !hasLeft || !view.HasAddress(h, address) || !stays {
 		return ""
 	}
 	listed.Host = net.JoinHostPort(address, listed.Port())

@@ -2,6 +2,7 @@ package etcd
 
 import (
 	"cmp"
+	"slices"
 
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
@@ -29,7 +30,7 @@ func findDisabled(r *engine.Report) {
 		service := cmp.Or(h.Service, h.Pod.Kubelet)
 		// A recover or a restore disables the service on purpose, and it must stay so until that run is finished.
 		onPurpose := h.Unfinished != nil || r.CutOffRebuild() != nil || r.AtWork() && !service.Active
-		if service.Init != "" && !service.Enabled && !onPurpose && (r.HasData(h) || service.Active) {
+		if service.Init != "" && !service.Enabled && !onPurpose && (slices.Contains(r.OwnHosts(), h) || service.Active) {
 			f := r.AboutHost(h, "%s is not enabled on %s, so it would not start at boot", serviceOn(h).Name, view.NameOf(h))
 			f.ByHand("Run `%s` on %s.", serviceOn(h).Enable(), view.NameOf(h))
 		}

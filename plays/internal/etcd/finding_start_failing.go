@@ -14,7 +14,7 @@ func init() {
 		Code:     "start-failing",
 		Severity: plan.Critical,
 		Rank:     18,
-		Summary:  "k0s or etcd exits at every start",
+		Summary:  "k0s, etcd or kine fails at every start",
 		Meaning: "The finding quotes the line of the log that says why. Of a program that is killed, it says whether that was for " +
 			"lack of memory. Otherwise muster does not know the cause, and does not guess. A restart alone will end the same way.",
 		Cure: "Mend what the line names. The whole log is in the journal, or in `muster audit --bundle`.",

@@ -28,6 +28,8 @@ func reportName(r *engine.Report, c view.NamedController, format string, args ..
 	f := r.AboutHost(c.Host, format, args...)
 	if c.Host.Distribution == cluster.NoDistribution {
 		f.ByHand("Give the host a unique, valid, lower-case name before k0s is installed on it.")
+	} else if c.Host.K0s.KeepsNoMember() {
+		f.ByHand("Give the host a unique, valid name, and restart k0s there.")
 	}
 	return f
 }

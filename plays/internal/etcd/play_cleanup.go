@@ -96,7 +96,10 @@ const RunUnfinished plan.Code = "run-unfinished"
 // needsNoWayBack wants a cluster with no present fault that is critical. A low disk is none, since cleanup may be its cure.
 func needsNoWayBack(s *engine.State) plan.Decision {
 	const remedy = "mend that first, since the old data may be needed for it; `muster audit` says how"
-	if !s.Confirmed {
+	if i := slices.IndexFunc(s.Memberless, func(h *cluster.Host) bool { return !view.Serves(h) }); i >= 0 {
+		return engine.Refuse(plan.RefusedUnhealthy, "%s does not serve", view.NameOf(s.Memberless[i])).Remedy(remedy).MayClear()
+	}
+	if !s.Confirmed && len(s.Memberless) == 0 {
 		return engine.Refuse(plan.RefusedQuorum, "no member is seen to have quorum").Remedy(remedy).MayClear()
 	}
 	if m := s.First(func(m *view.Member) bool { return !m.IsHealthy() || m.Host.Vitals.API == cluster.NotReady }); m != nil {

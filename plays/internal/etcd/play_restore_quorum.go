@@ -49,10 +49,10 @@ func (r Starter) StartTogether(p *engine.Planner, hosts []*cluster.Host) {
 		finding = plan.NoQuorum
 	}
 	first := len(p.Plan.Steps)
-	helps := func(h *cluster.Host) bool { return startMayHelp(p.State, h).Goes() }
+	helps := func(h *cluster.Host) bool { return StartMayHelp(p.State, h).Goes() }
 	for _, h := range hosts {
 		// A host that no start helps must not keep the others from being started.
-		if d := startMayHelp(p.State, h); !d.Goes() && slices.ContainsFunc(hosts, helps) {
+		if d := StartMayHelp(p.State, h); !d.Goes() && slices.ContainsFunc(hosts, helps) {
 			p.LeaveToDo("This leaves one voter down: %v.", d.Refusal)
 			continue
 		} else if !p.Permits(d) {

@@ -44,12 +44,19 @@ func LeaderLast(s *engine.State) []cluster.MemberID {
 	return order
 }
 
+func rebootIsAllowed(request plan.Request) plan.Decision {
+	if request.Play == plan.Reboot && !request.AllowReboot {
+		return engine.Refuse(plan.RefusedReboot, "refusing to reboot a controller unasked").Remedy("pass --allow-reboot")
+	}
+	return engine.Go()
+}
+
 func mayRoll(p *engine.Planner) plan.Decision {
 	request := p.Request
 	unread := func(h *cluster.Host) bool { return !view.WasRead(h) }
 	switch {
-	case request.Play == plan.Reboot && !request.AllowReboot:
-		return engine.Refuse(plan.RefusedReboot, "refusing to reboot a controller unasked").Remedy("pass --allow-reboot")
+	case !rebootIsAllowed(request).Goes():
+		return rebootIsAllowed(request)
 	case len(p.DataHosts) == 0 && !slices.ContainsFunc(p.Controllers(), unread):
 		return engine.Refuse(plan.RefusedWrongPlay, "no controller here has an etcd member, so muster cannot tell when one may go down").
 			Remedy("leave this cluster out with --cluster or --select")
@@ -70,8 +77,13 @@ func (r Rolling) planController(p *engine.Planner, m *view.Member, previous clus
 			Remedy("add its host to the inventory, or remove the member"))
 		return
 	}
-	h := m.Host
-	base := plan.Step{Host: h.ID, MemberID: m.ID, Start: r.Start(h), Rolling: r.describeController(p, m)}
+	base := plan.Step{Host: m.Host.ID, MemberID: m.ID, Start: r.Start(m.Host), Rolling: r.describeController(p, m)}
+	r.planSteps(p, base, m, cmp.Or(p.Member(previous), p.Helper(m.ID)))
+}
+
+// planSteps takes one controller down and brings it back. m and heir are nil where there is no leadership to hand over.
+func (r Rolling) planSteps(p *engine.Planner, base plan.Step, m, heir *view.Member) {
+	h := p.Host(base.Host)
 	if !p.Permits(r.mayGoDown(p.State, base)) {
 		return
 	}
@@ -83,7 +95,7 @@ func (r Rolling) planController(p *engine.Planner, m *view.Member, previous clus
 	if base.Rolling.DrainSeconds > 0 {
 		p.Add(engine.On(node, engine.Next(base, ActionDrain, h.ID, DrainReason)))
 	}
-	planHandOver(p, base, m, cmp.Or(p.Member(previous), p.Helper(m.ID)))
+	planHandOver(p, base, m, heir)
 	for _, step := range r.downAndUp(base, p.Request.Program) {
 		p.Add(step)
 	}
@@ -103,15 +115,20 @@ func planHandOver(p *engine.Planner, base plan.Step, m, heir *view.Member) {
 }
 
 func (r Rolling) describeController(p *engine.Planner, m *view.Member) *plan.Rolling {
+	planned := r.describeHost(p, m.Host)
+	planned.Name, planned.PeerURL, planned.Healthy = m.Name, m.PeerURL(), p.Tally().Healthy
+	// The plan records consent only where it is needed.
+	planned.Outage = p.Request.AllowOutage && !p.Tally().Stopped(m.Health).HasQuorum()
+	return planned
+}
+
+func (r Rolling) describeHost(p *engine.Planner, h *cluster.Host) *plan.Rolling {
 	request := p.Request
 	planned := &plan.Rolling{
-		Name: m.Name, PeerURL: m.PeerURL(), Boot: m.Host.Boot.ID, Version: cmp.Or(m.Host.K0s.Version, m.Host.K0s.DiskVersion),
-		Healthy: p.Tally().Healthy,
-		Reboot:  request.Play == plan.Reboot, WhileDown: request.Program != nil,
-		// The plan records consent only where it is needed.
-		Outage: request.AllowOutage && !p.Tally().Stopped(m.Health).HasQuorum(),
+		Boot: h.Boot.ID, Version: cmp.Or(h.K0s.Version, h.K0s.DiskVersion),
+		Reboot: request.Play == plan.Reboot, WhileDown: request.Program != nil, Late: request.Late,
 	}
-	if planned.Reboot && r.Node(m.Host) != "" {
+	if planned.Reboot && r.Node(h) != "" {
 		planned.DrainSeconds = DrainSeconds(request)
 	}
 	return planned
@@ -120,6 +137,9 @@ func (r Rolling) describeController(p *engine.Planner, m *view.Member) *plan.Rol
 // downAndUp gives the steps during which the controller does not answer.
 func (r Rolling) downAndUp(base plan.Step, program *plan.Program) (steps []plan.Step) {
 	awaited := "and wait until the same member has caught up" + r.withAPI(" and its API server is ready")
+	if hasNoMember(base) {
+		awaited = "and wait until its API server is ready"
+	}
 	planned := base.Rolling
 	base.Outage = planned.Outage
 	next := func(action plan.Action, format string, args ...any) plan.Step {
@@ -146,7 +166,9 @@ func (r Rolling) downAndUp(base plan.Step, program *plan.Program) (steps []plan.
 }
 
 func noteController(p *engine.Planner, h *cluster.Host, planned plan.Rolling) {
-	if planned.Outage {
+	if planned.Outage && planned.Storage != "" {
+		p.Note("There is no Kubernetes API for as long as %s is down.", view.NameOf(h))
+	} else if planned.Outage {
 		p.Note("With %s, there is no quorum and no Kubernetes API for as long as a controller is down.",
 			view.Count(p.Tally().Voters, "voter"))
 	}

@@ -269,7 +269,7 @@ func (y Syncer) pending(s *engine.State, step plan.Step) string {
 	case y.Rolling.Starting(h) != "":
 		return y.Rolling.Starting(h)
 	case h.Vitals.API == cluster.NotReady:
-		return "its API server is not ready: " + whyNotReady(h)
+		return DescribeNotReady(h)
 	}
 	return ""
 }

@@ -109,7 +109,9 @@ func PendingOnDisk(h *cluster.Host, step plan.Step) string {
 
 // PendingAsServed wants the member healthy, and etcd and the API server to present what is on disk.
 func PendingAsServed(s *engine.State, h *cluster.Host) string {
-	if !s.MemberOn(h).IsHealthy() {
+	if h.K0s.KeepsNoMember() && !view.Serves(h) {
+		return DescribeNotReady(h)
+	} else if !h.K0s.KeepsNoMember() && !s.MemberOn(h).IsHealthy() {
 		return fmt.Sprintf("the member on %s is not healthy", view.NameOf(h))
 	}
 	for _, c := range h.Vitals.Certificates {
@@ -134,6 +136,7 @@ func ProjectRenewal(h *cluster.Host) {
 
 // NeedsServed has the step's hosts say which certificates they present.
 func NeedsServed(step plan.Step, needs *op.Needs) {
+	needs.Readiness = needs.Readiness || step.MemberID == 0
 	needs.Served = append(append(needs.Served, step.Host), step.Awaits...)
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 // Rolling is one distribution's way to take a healthy controller down and to bring it back.
-// Every field but NoAPI is required.
+// Every field but NoAPI and GuardWithoutMember is required.
 type Rolling struct {
 	// Service is what starts the host's control plane, and ServiceOp is the same for an operation.
 	Service   func(*cluster.Host) cluster.Service
@@ -26,6 +26,8 @@ type Rolling struct {
 	Failed func(*engine.State, plan.Step) string
 	// Guard has the distribution's own conditions for taking a healthy voter down.
 	Guard func(*engine.State, *view.Member) plan.Decision
+	// GuardWithoutMember has them for a controller on kine or on an external etcd.
+	GuardWithoutMember func(*engine.State, *cluster.Host) plan.Decision
 	// NextStart wants the host to start as the given member. It also works on a host that is stopped.
 	NextStart func(*engine.State, *view.Member, plan.Rolling) plan.Decision
 	// Restart restarts the control plane.
@@ -118,6 +120,7 @@ func (r Rolling) stoppedByPlan(h *cluster.Host, step plan.Step) bool {
 //	either, and program   Another run, and no record of success        no: the program failed, and muster started it again
 //	restart and program   The record of success, and the service runs  yes
 //	reboot and program    The record of success, from this same boot   no: a reboot before the program does not count
+//	either, planned late  A run or a boot that is newer than the plan  yes: each apply plans it anew, from the run that it finds
 func (r Rolling) wasTakenDown(h *cluster.Host, step plan.Step) bool {
 	switch planned := step.Rolling; {
 	case !view.WasRead(h) || h.Boot.ID == "" || planned.WhileDown && !programDone(h, step):
@@ -126,10 +129,23 @@ func (r Rolling) wasTakenDown(h *cluster.Host, step plan.Step) bool {
 		return h.Boot.ID != recordOn(h, step).DoneIn
 	case planned.WhileDown:
 		return r.Service(h).Active
-	case h.Boot.ID != planned.Boot:
+	case h.Boot.ID != planned.Boot, planned.Late && r.isNewerThanPlan(h, planned):
 		return true
 	}
 	return !step.Rolling.Reboot && r.Start(h) != "" && r.Start(h) != step.Start
+}
+
+// isNewerThanPlan goes by ages and by muster's clock, since a site that was off may have any time.
+func (r Rolling) isNewerThanPlan(h *cluster.Host, planned *plan.Rolling) bool {
+	age := h.Boot.AgeSeconds
+	if !planned.Reboot {
+		age = max(r.Service(h).AgeSeconds, h.Vitals.Process.AgeSeconds)
+	}
+	now := h.Vitals.Time
+	if h.Vitals.Offset != nil {
+		now = now.Add(-h.Vitals.Offset.AtMost)
+	}
+	return !planned.PlanMade.IsZero() && r.Start(h) != "" && now.Add(-time.Duration(age+1)*time.Second).After(planned.PlanMade)
 }
 
 // notBack says what the host itself lacks after a start. A member is healthy only after a
@@ -138,15 +154,18 @@ func (r Rolling) notBack(s *engine.State, step plan.Step) string {
 	h := s.Host(step.Host)
 	switch m := s.Member(step.MemberID); {
 	case !view.WasRead(h):
+		if hasNoMember(step) {
+			return fmt.Sprintf("%s has not come back%s", step.Host, view.WhyUnread(h))
+		}
 		return fmt.Sprintf("%s has not come back%s; %s", step.Host, view.WhyUnread(h), describeTally(s))
-	case !m.IsHealthy() || m.Host != h:
+	case !hasNoMember(step) && (!m.IsHealthy() || m.Host != h):
 		return fmt.Sprintf("the member %s on %s is not healthy; %s", step.MemberID, view.NameOf(h), describeTally(s))
 	case r.Starting(h) != "":
 		return r.Starting(h)
 	case !r.NoAPI && h.Vitals.API != cluster.Ready:
-		return fmt.Sprintf("the API server on %s is not ready: %s", view.NameOf(h), whyNotReady(h))
+		return DescribeNotReady(h)
 	case r.Node(h) != "":
-		return nodeNotBack(h)
+		return NodeNotBack(h)
 	}
 	return ""
 }
@@ -170,7 +189,7 @@ func (r Rolling) pendingReturn(s *engine.State, step plan.Step) string {
 		return view.NameOf(h) + " has not restarted; " + describeTally(s)
 	case r.notBack(s, step) != "":
 		return r.notBack(s, step)
-	case s.Tally().Healthy < step.Rolling.Healthy:
+	case s.Tally().Healthy+len(s.Serving()) < step.Rolling.Healthy:
 		return fmt.Sprintf("%s is back, but %s", view.NameOf(h), describeTally(s))
 	}
 	return ""
@@ -178,6 +197,9 @@ func (r Rolling) pendingReturn(s *engine.State, step plan.Step) string {
 
 func describeTally(s *engine.State) string {
 	t := s.Tally()
+	if len(s.Memberless) > 0 {
+		return describeServing(s)
+	}
 	if !s.Confirmed || !t.HasQuorum() {
 		return "no quorum is seen"
 	}

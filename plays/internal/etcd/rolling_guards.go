@@ -41,7 +41,7 @@ func (r Rolling) isWell(s *engine.State, step plan.Step) plan.Decision {
 	case !view.WasRead(h):
 		return engine.Refuse(plan.RefusedUnseen, "it cannot be read%s", view.WhyUnread(h)).
 			Remedy("if it is rebooting, apply again once it is back").MayClearAfterStart().Midway()
-	case !m.IsHealthy() || m.Host != h:
+	case !hasNoMember(step) && (!m.IsHealthy() || m.Host != h):
 		return engine.Refuse(plan.RefusedUnseen, "the member %s is not seen to be healthy there", step.MemberID).
 			Remedy("%s", QuorumRemedy(s, 0)).MayClearAfterStart()
 	case h.Boot.ID == "":
@@ -50,6 +50,8 @@ func (r Rolling) isWell(s *engine.State, step plan.Step) plan.Decision {
 	case h.Vitals.API == cluster.ReadinessUnknown:
 		return engine.Refuse(plan.RefusedUnseen, "it has no kubectl, so muster could not see its API server come back").
 			Remedy("install kubectl there")
+	case hasNoMember(step):
+		return r.runsWithoutMember(s, step)
 	default:
 		return r.Guard(s, m)
 	}
@@ -67,6 +69,7 @@ func (r Rolling) wouldComeBack(s *engine.State, step plan.Step) plan.Decision {
 	planned := step.Rolling
 	m := memberOf(h, step)
 	switch {
+	case hasNoMember(step):
 	case !s.HasData(h) || view.OwnID(h) != 0 && view.OwnID(h) != m.ID:
 		return engine.Refuse(plan.RefusedNextStart, "it no longer has the data of %s, and a start could found a new cluster", m).
 			Remedy(engine.SeeAudit)
@@ -128,6 +131,9 @@ func noneForbids(s *engine.State, step plan.Step, findings []*engine.Found) plan
 // clusterCanSpare needs as many healthy voters as when the plan was made, and not only a majority. With five voters, one
 // could fail while the first host is down, and a majority check would still let the second host go down.
 func clusterCanSpare(s *engine.State, step plan.Step) plan.Decision {
+	if hasNoMember(step) {
+		return enoughServe(s, step)
+	}
 	m := s.Member(step.MemberID)
 	if d := MayTakeDown(s, m, step.Rolling.Outage); !d.Goes() {
 		return d
@@ -153,6 +159,9 @@ func fewerThanPlanned(s *engine.State, step plan.Step) plan.Decision {
 
 // mayStayDown starts the host early if another voter has failed, since the host's vote is needed then.
 func mayStayDown(s *engine.State, step plan.Step) plan.Decision {
+	if hasNoMember(step) {
+		return enoughServe(s, step).Refusing("keep %s down", step.Host)
+	}
 	others := s.Tally()
 	if m := s.Member(step.MemberID); m != nil {
 		others = others.Stopped(m.Health)

@@ -30,6 +30,9 @@ func (r Rolling) needsMending(s *engine.State, h *cluster.Host) bool {
 	if !view.WasRead(h) || len(h.Maintenance) == 0 {
 		return false
 	}
+	if h.K0s.KeepsNoMember() {
+		return !view.Serves(h)
+	}
 	return !s.MemberOn(h).IsHealthy() || !r.NoAPI && h.Vitals.API == cluster.NotReady
 }
 
@@ -69,7 +72,7 @@ func (r Rolling) planMending(p *engine.Planner) bool {
 	if p.Request.Play != plan.Restart || p.Request.Program == nil || !r.needsMending(p.State, h) {
 		return false
 	}
-	own := memberInFiles(p.State, h)
+	own := MemberInFiles(p.State, h)
 	if own == nil {
 		return false
 	}
@@ -90,8 +93,8 @@ func (r Rolling) planMending(p *engine.Planner) bool {
 	return true
 }
 
-// memberInFiles needs no etcd that answers, since a cluster of one has none while it is down.
-func memberInFiles(s *engine.State, h *cluster.Host) *view.Member {
+// MemberInFiles needs no etcd that answers, since a cluster of one has none while it is down.
+func MemberInFiles(s *engine.State, h *cluster.Host) *view.Member {
 	if m := s.MemberOn(h); m != nil {
 		return m
 	}
@@ -112,11 +115,12 @@ func stopMayCostQuorum(s *engine.State, h *cluster.Host) bool {
 // mayStopToMend leaves out the guards on the next start, which is known to fail. They are asked after the program.
 func mayStopToMend(s *engine.State, step plan.Step) plan.Decision {
 	h := s.Host(step.Host)
-	switch upgrade := UpgradeUnderWay(s); {
-	case !s.HasData(h) || h.Boot.ID == "":
-		return engine.Refuse(plan.RefusedNextStart, "it is not seen to have the data of %s", step.MemberID).Remedy(engine.SeeAudit)
-	case upgrade.Sign != "":
-		return engine.Refuse(plan.RefusedBusy, "an upgrade is under way, since %s", upgrade.Sign).Remedy("%s", upgrade.WayOut)
+	switch d := NoUpgradeUnderWay(s); {
+	case !slices.Contains(s.OwnHosts(), h) || h.Boot.ID == "":
+		return engine.Refuse(plan.RefusedNextStart, "it is not seen to have the data of %s", step.Rolling.Name).Remedy(engine.SeeAudit)
+	case !d.Goes() || hasNoMember(step):
+		// A controller that does not serve is missed by nobody.
+		return d
 	case s.MemberOn(h).IsHealthy():
 		if d := othersAllowAStop(s, step); !d.Goes() {
 			return d

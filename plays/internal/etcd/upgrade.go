@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/view"
 )
@@ -39,4 +40,12 @@ func UpgradeUnderWay(s *engine.State) Upgrade {
 		WayOut: "let it finish, or delete the Plan if it is stuck",
 		Stuck:  !listing.AutopilotMoved.IsZero() && s.Host(listing.From).Vitals.Time.Sub(listing.AutopilotMoved) > stuckAfter,
 	}
+}
+
+// NoUpgradeUnderWay refuses while k0sctl or autopilot is upgrading, since neither knows of muster's lock.
+func NoUpgradeUnderWay(s *engine.State) plan.Decision {
+	if upgrade := UpgradeUnderWay(s); upgrade.Sign != "" {
+		return engine.Refuse(plan.RefusedBusy, "an upgrade is under way, since %s", upgrade.Sign).Remedy("%s", upgrade.WayOut)
+	}
+	return engine.Go()
 }

@@ -16,7 +16,7 @@ func init() {
 	part.AddRule(ActionAwaitCerts, engine.Waiting(op.Wait{}, engine.Rule{
 		Pending: pendingCerts,
 		Failed:  func(s *engine.State, step plan.Step) string { return s.FailedStart("", step.Awaits...) },
-		Effect:  engine.Says("the members are healthy, and serve the new certificates"),
+		Effect:  engine.Says("the controllers are healthy, and serve the new certificates"),
 		Within:  op.Startup,
 		Needs:   etcd.NeedsServed,
 		Impact:  engine.Impact{Takes: controller.StartTakes},

@@ -78,14 +78,13 @@ func awaitsSetAside(h *cluster.Host, step plan.Step) bool {
 
 func mayRenew(s *engine.State, h *cluster.Host, allowOutage bool) plan.Decision {
 	switch {
-	case h.K0s.Storage != cluster.ManagedEtcd:
-		return engine.Refuse(plan.RefusedWrongPlay, "k0s manages no etcd there, so muster cannot tell when it may go down").
-			Remedy("restart k0s there by hand")
+	case h.K0s.KeepsNoMember():
+		return engine.FirstRefusal(mayRestartWithoutMember(s, h), etcd.APIStaysUp(s, h, allowOutage || !renewalMayCostQuorum(s, h)))
 	case h.Service.Init == "":
 		return engine.Refuse(plan.RefusedUnseen, "neither systemd nor OpenRC has a k0scontroller service there").
 			Remedy("restart k0s there by hand")
 	}
-	return engine.FirstRefusal(etcd.RenewalWouldWork(s, h), controller.MayComeUp(s, h), controller.NoUpgradeUnderWay(s),
+	return engine.FirstRefusal(etcd.RenewalWouldWork(s, h), controller.MayComeUp(s, h), etcd.NoUpgradeUnderWay(s),
 		renewalComesBack(s, h), etcd.PeersWouldReconnect(s, h), noLeaveBlocksRenewal(s, h), renewalKeepsQuorum(s, h, allowOutage))
 }
 
@@ -155,7 +154,11 @@ func renewalKeepsQuorum(s *engine.State, h *cluster.Host, allowOutage bool) plan
 }
 
 // renewalMayCostQuorum is false if the host has no vote to lose, or if a healthy majority is seen without it.
+// Without a member, it reports whether the host is the only one that serves.
 func renewalMayCostQuorum(s *engine.State, h *cluster.Host) bool {
+	if h.K0s.KeepsNoMember() {
+		return view.Serves(h) && len(s.Serving()) == 1
+	}
 	m := s.MemberOn(h)
 	if !h.Etcd.Running || m != nil && m.Learner {
 		return false
@@ -187,6 +190,7 @@ func pendingRenewal(s *engine.State, step plan.Step) string {
 	switch {
 	case h.Service.Start == "" || h.Service.Start == step.Start:
 		return "k0s has not restarted"
+	case h.K0s.KeepsNoMember():
 	case !h.Etcd.Running:
 		return "etcd has not started"
 	case !canFormQuorum(s):
@@ -201,6 +205,9 @@ func projectRenewal(s *engine.State, step plan.Step) {
 	h := s.Host(step.Host)
 	etcd.ProjectRenewal(h)
 	h.Service.Active = true
+	if h.K0s.KeepsNoMember() {
+		h.K0s.Version, h.Vitals.API = h.K0s.DiskVersion, cluster.Ready
+	}
 	if helper, m := s.Helper(step.MemberID), s.MemberOn(h); helper != nil && m != nil {
 		etcd.ProjectVoting(h, m.ID, helper.Host)
 	}

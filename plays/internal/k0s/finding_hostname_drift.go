@@ -25,7 +25,13 @@ func init() {
 func findHostnameDrift(r *engine.Report) {
 	for _, m := range r.Members {
 		if m.Started() && r.HasData(m.Host) && view.NextName(m.Host) != m.Name {
-			r.AboutMember(m, "the next start would rename it to %q", view.NextName(m.Host))
+			f := r.AboutMember(m, "the next start would rename it to %q", view.NextName(m.Host))
+			if r.Only() != nil {
+				rename := plan.Request{Play: plan.Rejoin, Member: m.ID, AllowOutage: true}
+				f.Request = plan.Request{Play: plan.Rejoin, Member: m.ID, Hostname: m.ObjectName()}
+				f.Remedy = "Give the host its old name back, which keeps its Node and its volumes. " +
+					"`" + r.Command(rename) + "` takes the new name. The data stays either way."
+			}
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"muster/plays/internal/etcd"
 	"muster/plays/internal/k0s/controller"
 	"muster/plays/internal/k0s/join"
+	"muster/plays/internal/k0s/kine"
 	"muster/plays/internal/k0s/leave"
 	"muster/plays/internal/k0s/objects"
 	"muster/plays/internal/k0s/rebuild"
@@ -19,7 +20,7 @@ var part = engine.NewPart()
 // Distribution is k0s. It also stands for hosts with no control plane, whose names
 // are judged as they would be once k0s is installed there.
 func Distribution() *engine.Distribution {
-	all := etcd.Common(part, objects.Part, leave.Part, join.Part, rebuild.Part, upgrade.Part)
+	all := etcd.Common(part, objects.Part, leave.Part, join.Part, rebuild.Part, upgrade.Part, kine.Part)
 	all.AddPlay(plan.Reboot, rolling.Plan)
 	rolling.AddTo(all)
 	starter.AddTo(all)
@@ -27,8 +28,13 @@ func Distribution() *engine.Distribution {
 	etcd.AddDefrag(all)
 	etcd.AddUpdatePeerURL(all)
 	return &engine.Distribution{
-		Name:    cluster.K0s,
-		Part:    all,
+		Name: cluster.K0s,
+		Part: all,
+		WithoutMembers: map[plan.Play]engine.PlanFunc{
+			plan.Repair: kine.PlanStart, plan.RestoreQuorum: kine.PlanStart,
+			plan.Defrag: kine.PlanDefrag, plan.Restore: kine.PlanRestore,
+			plan.Restart: rolling.PlanWithoutMembers, plan.Reboot: rolling.PlanWithoutMembers,
+		},
 		Kubectl: controller.KubectlOf,
 		Refine: map[plan.Code]func(*engine.State, *engine.Found){
 			plan.MemberDown:        refineDown,

@@ -25,10 +25,12 @@ func planRenewCerts(p *engine.Planner) {
 			h := p.Host(id)
 			step := etcd.RenewalStep(p.State, h)
 			step.Outage = allowOutage && renewalMayCostQuorum(p.State, h)
-			if step.Outage {
+			if step.Outage && h.K0s.KeepsNoMember() {
+				p.Note("There is no Kubernetes API for some seconds.")
+			} else if step.Outage {
 				p.Note("The cluster may have no quorum, and no Kubernetes API, for some seconds during these restarts.")
 			}
-			if !p.APIAnswered() {
+			if !p.APIAnswered() && p.Only() == nil && len(p.Memberless) == 0 {
 				p.Note(leavesUnknown)
 			}
 			if !p.Try(step) {

@@ -25,5 +25,5 @@ func mayRestartWithKeys(s *engine.State, h *cluster.Host) plan.Decision {
 			return d
 		}
 	}
-	return engine.FirstRefusal(controller.MayComeUp(s, h), etcd.RenewalWouldWork(s, h), controller.NoUpgradeUnderWay(s))
+	return engine.FirstRefusal(controller.MayComeUp(s, h), etcd.RenewalWouldWork(s, h), etcd.NoUpgradeUnderWay(s))
 }

@@ -26,7 +26,7 @@ func refineDown(s *engine.State, f *engine.Found) {
 func refineMixedCase(s *engine.State, f *engine.Found) {
 	const byName = "matches members by name and cannot remove this one"
 	hosts := s.Controllers()
-	unmanaged := func(h *cluster.Host) bool { return !controller.ManagesEtcd(h) }
+	unmanaged := func(h *cluster.Host) bool { return h.K0s.KeepsNoMember() }
 	affected := slices.IndexFunc(hosts, func(h *cluster.Host) bool { return !controller.VersionOf(controller.VersionOn(h)).MatchesByID() })
 	ahead := upgrade.Stops(s)
 	affectedStop := slices.IndexFunc(ahead, func(v controller.Version) bool { return !v.MatchesByID() })

@@ -23,11 +23,12 @@ var rolling = etcd.Rolling{
 		}
 		return ""
 	},
-	Failed:    controller.FailedStart,
-	Guard:     mayRestartController,
-	NextStart: nextStartIsAsPlanned,
-	Restart:   func(h *cluster.Host) op.Op { return op.Restart{Service: op.K0sService(h)} },
-	Pods:      func(*cluster.Host) *op.RestartPods { return nil },
+	Failed:             controller.FailedStart,
+	Guard:              mayRestartController,
+	GuardWithoutMember: mayRestartWithoutMember,
+	NextStart:          nextStartIsAsPlanned,
+	Restart:            func(h *cluster.Host) op.Op { return op.Restart{Service: op.K0sService(h)} },
+	Pods:               func(*cluster.Host) *op.RestartPods { return nil },
 	Files: func(h *cluster.Host) []string {
 		return []string{cmp.Or(h.K0s.Config.File, "/etc/k0s/k0s.yaml"), op.K0sService(h).UnitFile()}
 	},
@@ -45,7 +46,15 @@ var rolling = etcd.Rolling{
 func mayRestartController(s *engine.State, m *view.Member) plan.Decision {
 	return engine.FirstRefusal(
 		objects.RestartCanBeChecked(s, m), objects.NoLeaveIsPending(s, m), controller.RestartComesBack(s, m),
-		etcd.RenewalWouldWork(s, m.Host), controller.NoUpgradeUnderWay(s))
+		etcd.RenewalWouldWork(s, m.Host), etcd.NoUpgradeUnderWay(s))
+}
+
+func mayRestartWithoutMember(s *engine.State, h *cluster.Host) plan.Decision {
+	if h.Service.Init == "" {
+		return engine.Refuse(plan.RefusedUnseen, "neither systemd nor OpenRC runs a k0scontroller service there").
+			Remedy("restart k0s there by hand")
+	}
+	return engine.FirstRefusal(controller.MayComeUp(s, h), etcd.UnderOneCA(s, h), etcd.RenewalWouldWork(s, h), etcd.NoUpgradeUnderWay(s))
 }
 
 // nextStartIsAsPlanned refuses a k0s that the operator's program has replaced. An upgrade has rules of its own.
@@ -54,7 +63,15 @@ func nextStartIsAsPlanned(s *engine.State, m *view.Member, planned plan.Rolling)
 	if d := versionIsAsPlanned(s, h, planned); !d.Goes() {
 		return d
 	}
-	if h.K0s.Storage != cluster.ManagedEtcd {
+	switch {
+	case planned.Storage != "" && planned.Storage != etcd.StorageOf(h):
+		return engine.Refuse(plan.RefusedNextStart, "it would start on %s, and not on %s", etcd.StorageOf(h), planned.Storage).
+			Remedy("correct spec.storage first")
+	case planned.Storage != "" && h.Hostname != planned.Name:
+		return engine.Refuse(plan.RefusedNextStart, "it would come back as %q", h.Hostname).Remedy("set the hostname back first")
+	case planned.Storage != "":
+		return controller.NextStartIsValid(s, h)
+	case h.K0s.Storage != cluster.ManagedEtcd:
 		return engine.Refuse(plan.RefusedNextStart, "k0s would manage no etcd there").Remedy("correct spec.storage first")
 	}
 	return engine.FirstRefusal(controller.KeepsNameAndAddress(m), controller.NextStartIsValid(s, h))
@@ -70,7 +87,7 @@ func versionIsAsPlanned(s *engine.State, h *cluster.Host, planned plan.Rolling) 
 			return engine.Refuse(plan.RefusedVersionSkew, "the plan is for k0s %s, and %s is on disk", planned.Version, onDisk).
 				Remedy("put the old binary back and apply again; upgrades are for k0sctl or autopilot")
 		}
-	case len(s.DataHosts) > 1:
+	case len(s.OwnHosts()) > 1:
 		return controller.VersionStays(s, h)
 	case h.StoppedVersion != "" && h.StoppedVersion != h.K0s.DiskVersion:
 		return engine.Refuse(plan.RefusedVersionSkew, "it ran k0s %s when muster last stopped it, and %s is on disk", h.StoppedVersion,

@@ -26,7 +26,7 @@ var starter = etcd.Starter{
 
 func mayStart(s *engine.State, h *cluster.Host) plan.Decision {
 	// With quorum, an upgrade may have stopped this host itself. Without, it is stuck anyway.
-	if d := controller.NoUpgradeUnderWay(s); s.Confirmed && !d.Goes() {
+	if d := etcd.NoUpgradeUnderWay(s); s.Confirmed && !d.Goes() {
 		return d
 	}
 	return controller.MayComeUp(s, h)
@@ -37,7 +37,7 @@ func noteStarts(p *engine.Planner, started []cluster.HostID) {
 	for _, id := range started {
 		noteStart(p, p.Host(id))
 	}
-	if !p.APIAnswered() {
+	if !p.APIAnswered() && p.Only() == nil {
 		p.Note(leavesUnknown)
 	}
 	for _, o := range objects.PendingLeaves(p.State) {

@@ -44,9 +44,10 @@ func HasAddress(h *cluster.Host, address string) bool {
 }
 
 // LacksAddress reports whether the host is known not to have the address.
-// That is unknown for a DNS name, and for a host whose interfaces were not read.
+// That is unknown for a DNS name, and for a host whose interfaces were not read. Every host has loopback, which is not listed.
 func LacksAddress(h *cluster.Host, address string) bool {
-	return IsIP(address) && len(h.Addresses) > 0 && !HasAddress(h, address)
+	ip, _ := netip.ParseAddr(address)
+	return IsIP(address) && !ip.IsLoopback() && len(h.Addresses) > 0 && !HasAddress(h, address)
 }
 
 // AddressesOf lists every address at which the host's member may be known.

@@ -28,7 +28,7 @@ var causes = []struct {
 	cause Cause
 	line  *regexp.Regexp
 }{
-	{NoSpace, regexp.MustCompile(`no space left on device|disk quota exceeded`)},
+	{NoSpace, regexp.MustCompile(`no space left on device|disk quota exceeded|database or disk is full`)},
 	{UnknownCause, regexp.MustCompile(`permission denied|read-only file system|input/output error|too many open files|` +
 		`cannot allocate memory|out of memory|operation not permitted`)},
 	{AddressGone, regexp.MustCompile(`bind: cannot assign requested address`)},
@@ -40,7 +40,8 @@ var causes = []struct {
 		`wal: (file not found|file sequence|snapshot|slice bounds|max entry|conflicting metadata)|WAL, cannot be repaired|failed to repair WAL|` +
 		`proto:.*((?i:wire ?type)|wire-format|integer overflow|negative length|end of group)|cannot use none as id|` +
 		`(?i:raft log corrupted)|invalid database|checksum error|file size too small|freepages: |already freed|invalid page type|` +
-		`Page expected to be|\(in go\.etcd\.io/bbolt|(?i:unmarshal).*: (proto:|unexpected EOF)|has already been bootstrapped`)},
+		`Page expected to be|\(in go\.etcd\.io/bbolt|(?i:unmarshal).*: (proto:|unexpected EOF)|has already been bootstrapped|` +
+		`database disk image is malformed|file is not a database`)},
 }
 
 // CauseOf says why the host's controller fails to start, if it is seen to.
@@ -60,7 +61,8 @@ func CauseOf(h *cluster.Host) Cause {
 			break
 		}
 	}
-	if cause == DamagedData && (exit.Program != "etcd" || !h.Etcd.HasData) {
+	ofOwnData := exit.Program == "etcd" && h.Etcd.HasData || exit.Program == "kine" && h.K0s.Kine.HasData
+	if cause == DamagedData && !ofOwnData {
 		cause = UnknownCause
 	}
 	stopped := h.Service.Init != "" && !h.Service.Active && !h.Service.Failed
@@ -76,6 +78,8 @@ func DescribeExit(h *cluster.Host) string {
 	switch {
 	case exit.ForMemory != "":
 		return fmt.Sprintf("%s on %s is killed for lack of memory; %s", exit.Program, NameOf(h), exit.ForMemory)
+	case exit.Runs:
+		return fmt.Sprintf("%s on %s keeps failing with: %s", exit.Program, NameOf(h), exit.Line)
 	case exit.Killed:
 		return fmt.Sprintf("%s on %s is ended by SIGKILL, and neither the kernel nor systemd shows a kill for memory", exit.Program, NameOf(h))
 	}

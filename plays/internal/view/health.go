@@ -143,7 +143,7 @@ func (v *View) LockHosts() (hosts []cluster.HostID, needed int) {
 	for _, h := range v.Controllers() {
 		m := v.MemberOn(h)
 		mayVote := len(v.Members) == 0 || m != nil && !m.Learner
-		if v.HasData(h) && mayVote || v.Contested && v.IsForeign(h) {
+		if slices.Contains(v.OwnHosts(), h) && mayVote || v.Contested && v.IsForeign(h) {
 			hosts = append(hosts, h.ID)
 		}
 	}

@@ -184,6 +184,9 @@ func OriginOf(h *cluster.Host) (cluster.UID, time.Time) {
 	if h.Etcd.Origin != "" {
 		return h.Etcd.Origin, h.Etcd.Founded
 	}
+	if h.K0s.Origin != "" {
+		return h.K0s.Origin, h.K0s.Founded
+	}
 	return StoredOn(h).Origin, StoredOn(h).Founded
 }
 

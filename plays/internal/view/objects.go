@@ -9,7 +9,10 @@ import (
 )
 
 // APIAnswered reports whether this cluster's own Kubernetes API gave its objects.
-func (v *View) APIAnswered() bool { return v.Confirmed && v.HasData(v.Host(v.Obs.Objects.From)) }
+func (v *View) APIAnswered() bool {
+	from := v.Host(v.Obs.Objects.From)
+	return v.Confirmed && v.HasData(from) || slices.Contains(v.Memberless, from)
+}
 
 // Objects lists the EtcdMember objects, where those are known.
 func (v *View) Objects() []cluster.Object {

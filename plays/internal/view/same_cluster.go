@@ -148,7 +148,7 @@ func ShareCA(a, b *cluster.Host) bool {
 
 // Trusts reports whether the CA is the host's own, or one of its bundle.
 func Trusts(h *cluster.Host, ca cluster.Fingerprint) bool {
-	return h.Etcd.CA == ca || slices.Contains(h.Etcd.OtherCAs, ca)
+	return CAOf(h) == ca || slices.Contains(h.Etcd.OtherCAs, ca)
 }
 
 func lists(h *cluster.Host, id cluster.MemberID) bool {

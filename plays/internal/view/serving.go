@@ -12,7 +12,7 @@ const APIGrace = 45 * time.Second
 
 // APIFails reports whether the host's API server is not ready, though it has an etcd and nobody is stopping it.
 func APIFails(h *cluster.Host) bool {
-	hasEtcd := h.Etcd.Linearizable || h.Pod.ExternalEtcd || h.K0s.Storage != "" && h.K0s.Storage != cluster.ManagedEtcd && h.Service.Active
+	hasEtcd := h.Etcd.Linearizable || h.Pod.ExternalEtcd || h.K0s.KeepsNoMember() && (h.Service.Active || h.K0s.Version != "")
 	stopping := h.Service.Stopping || slices.Contains(h.Vitals.Serving.Failing, "shutdown")
 	return h.Vitals.API == cluster.NotReady && hasEtcd && !stopping
 }

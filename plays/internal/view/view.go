@@ -28,6 +28,8 @@ type View struct {
 
 	// DataHosts have this cluster's data, and ForeignHosts have another's.
 	DataHosts, ForeignHosts []*cluster.Host
+	// Memberless are the controllers on kine or on an external etcd. It is empty if any listed host has etcd's data.
+	Memberless []*cluster.Host
 	// Groups has the data hosts first, and then the foreign ones by their cluster.
 	Groups []HostGroup
 	// Contested is set if some foreign hosts have as good a claim to be the cluster.
@@ -40,6 +42,10 @@ func New(obs *cluster.Observation) *View {
 	v.Obs, v.aliases = withoutAliases(obs)
 	v.Groups, v.Contested = groupHosts(v.Obs)
 	if len(v.Groups) == 0 {
+		v.Memberless = withoutMember(v.Obs)
+		for _, h := range v.Memberless {
+			v.Identity.CA = cmp.Or(v.Identity.CA, h.K0s.CA)
+		}
 		return v
 	}
 	reference := v.Groups[0].Reference
@@ -102,6 +108,14 @@ func (v *View) Controllers() []*cluster.Host {
 	return hosts
 }
 
+// OwnHosts are the hosts that are seen to be this cluster's controllers: by etcd's data or, where there is none, by their storage.
+func (v *View) OwnHosts() []*cluster.Host {
+	if len(v.Memberless) > 0 {
+		return v.Memberless
+	}
+	return v.DataHosts
+}
+
 // HasData reports whether h has this cluster's data.
 func (v *View) HasData(h *cluster.Host) bool { return slices.Contains(v.DataHosts, h) }
 
@@ -117,7 +131,7 @@ func (v *View) SharesCA(h *cluster.Host) bool {
 
 // TrustsCA reports whether some host of this cluster has that CA.
 func (v *View) TrustsCA(ca cluster.Fingerprint) bool {
-	return slices.ContainsFunc(v.DataHosts, func(h *cluster.Host) bool { return Trusts(h, ca) })
+	return slices.ContainsFunc(v.OwnHosts(), func(h *cluster.Host) bool { return Trusts(h, ca) })
 }
 
 // Distribution is that of the hosts with the cluster's data, or else the first that any host has.

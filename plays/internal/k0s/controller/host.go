@@ -20,11 +20,6 @@ func NodeNameOf(h *cluster.Host) string { return strings.ToLower(cmp.Or(h.K0s.No
 // VersionOn is the version that runs or, on a stopped host, the one on disk.
 func VersionOn(h *cluster.Host) string { return cmp.Or(h.K0s.Version, h.K0s.DiskVersion) }
 
-// ManagesEtcd is false for a controller on kine or on an external etcd.
-func ManagesEtcd(h *cluster.Host) bool {
-	return h.K0s.Storage != cluster.Kine && h.K0s.Storage != cluster.ExternalEtcd
-}
-
 // LacksService is false if systemd could not be asked.
 func LacksService(h *cluster.Host) bool { return h.Service.Init == "" && !h.Service.Unread }
 

@@ -33,7 +33,7 @@ func VersionStays(s *engine.State, h *cluster.Host) plan.Decision {
 	const wayOut = "finish the upgrade, or put the old binary back"
 	k := h.K0s
 	var running, stopped []string
-	for _, peer := range s.DataHosts {
+	for _, peer := range s.OwnHosts() {
 		switch {
 		case peer == h:
 		case peer.K0s.Version != "":
@@ -68,6 +68,10 @@ func NextStartIsValid(s *engine.State, h *cluster.Host) plan.Decision {
 			Remedy("make `k0s config validate` work there").MayClear()
 	}
 	switch k := h.K0s; {
+	case k.KeepsNoMember():
+		if d := findsItsData(h); !d.Goes() {
+			return engine.FirstRefusal(etcd.DataIsMounted(s, h), d)
+		}
 	case k.NextDataDir != "" && h.Etcd.HasData:
 		return engine.Refuse(plan.RefusedNextStart, "the service on %s would start k0s in %s, and its member's data is in %s",
 			view.NameOf(h), k.NextDataDir, k.DataDir).Remedy("correct --data-dir first, since k0s could found a new cluster there")
@@ -76,23 +80,34 @@ func NextStartIsValid(s *engine.State, h *cluster.Host) plan.Decision {
 			view.NameOf(h), k.NextStorage).Remedy("correct spec.storage first")
 	}
 	keyless := view.Certificates(h, func(c cluster.Certificate) bool { return c.KeyMissing })
-	if len(keyless) > 0 && h.K0s.Storage == cluster.ManagedEtcd && h.Etcd.HasData {
+	if len(keyless) > 0 && (h.K0s.KeepsNoMember() || h.Etcd.HasData) {
 		return engine.Refuse(plan.RefusedNextStart, "the key of %s is not on %s, so k0s would write a new CA over it",
 			keyless[0].File, view.NameOf(h)).Remedy("put the key back first")
 	}
 	return etcd.NextStartWouldWork(s, h)
 }
 
-// FailedStart is the Failed of each rule that starts k0s on the step's host.
-func FailedStart(s *engine.State, step plan.Step) string { return s.FailedStart(step.Start, step.Host) }
-
-// NoUpgradeUnderWay refuses while k0sctl or autopilot is upgrading, since neither knows of muster's lock.
-func NoUpgradeUnderWay(s *engine.State) plan.Decision {
-	if upgrade := etcd.UpgradeUnderWay(s); upgrade.Sign != "" {
-		return engine.Refuse(plan.RefusedBusy, "an upgrade is under way, since %s", upgrade.Sign).Remedy("%s", upgrade.WayOut)
+// findsItsData keeps a controller without a member from founding an empty cluster, or a new CA.
+func findsItsData(h *cluster.Host) plan.Decision {
+	switch k := h.K0s; {
+	case k.NextDataDir != "":
+		return engine.Refuse(plan.RefusedNextStart, "the service on %s would start k0s in %s, and its data is in %s",
+			view.NameOf(h), k.NextDataDir, k.DataDir).Remedy("correct --data-dir first")
+	case k.NextStorage != "" || k.Kine.Next.Backend != "":
+		return engine.Refuse(plan.RefusedNextStart, "k0s on %s would start with another storage than %s",
+			view.NameOf(h), etcd.StorageOf(h)).Remedy("correct spec.storage first")
+	case view.LacksDatabase(h):
+		return engine.Refuse(plan.RefusedNextStart, "%s is not on %s, so k0s would found an empty cluster", k.Kine.File, view.NameOf(h)).
+			Remedy("put it back or restore a backup; on a new site, start k0s by hand")
+	case !k.HasCA:
+		return engine.Refuse(plan.RefusedNextStart, "%s lacks the cluster's CA or its key, so k0s would make a new one", view.NameOf(h)).
+			Remedy("put pki/ca.crt and pki/ca.key back, or restore a backup; on a new site, start k0s by hand")
 	}
 	return engine.Go()
 }
+
+// FailedStart is the Failed of each rule that starts k0s on the step's host.
+func FailedStart(s *engine.State, step plan.Step) string { return s.FailedStart(step.Start, step.Host) }
 
 // NextAddress is where the host's etcd will listen after its next start.
 func NextAddress(s *engine.State, h *cluster.Host) string {

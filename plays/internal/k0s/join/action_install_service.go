@@ -99,5 +99,6 @@ func (in Install) projectService() {
 		Storage: peers.Storage, Workloads: peers.Workloads, FloatingAddresses: peers.FloatingAddresses,
 		ConfiguredPeerAddress: in.join.Address, TokenFile: DefaultTokenFile,
 	}
+	h.K0s.Kine.DataSource = peers.Kine.DataSource
 	h.Etcd.DataDir = path.Join(h.K0s.DataDir, "etcd")
 }

@@ -134,8 +134,8 @@ func joinWouldWork(s *engine.State, h *cluster.Host, step plan.Step) plan.Decisi
 	case !s.APIAnswered():
 		return engine.Refuse(plan.RefusedUnseen, "the Kubernetes API does not answer, and a join token comes from there").
 			Remedy("bring it back first").MayClear()
-	case (s.MemberOn(h) != nil || step.Join.New) && !controller.NoUpgradeUnderWay(s).Goes():
-		return controller.NoUpgradeUnderWay(s)
+	case (s.MemberOn(h) != nil || step.Join.New) && !etcd.NoUpgradeUnderWay(s).Goes():
+		return etcd.NoUpgradeUnderWay(s)
 	case etcd.HasOddKeys(s, sponsor) != "":
 		return engine.Refuse(plan.RefusedJoinBlocked, "it would get the keys of %s, and %s", sponsor.ID, etcd.HasOddKeys(s, sponsor)).
 			Remedy("run sync-keys first")

@@ -92,7 +92,10 @@ func (in Install) Adaptation() op.Adaptation {
 		own[name] = join.Hostname
 	}
 	own[peer.K0s.PeerAddress] = join.Address
-	return op.Adaptation{Own: own, PeerAddress: join.Address, Hostname: join.Hostname, DataDir: in.dataDir(), TokenFile: DefaultTokenFile}
+	return op.Adaptation{
+		Own: own, PeerAddress: join.Address, Hostname: join.Hostname, DataDir: in.dataDir(), TokenFile: DefaultTokenFile,
+		KeepsNoMember: peer.K0s.KeepsNoMember(),
+	}
 }
 
 // AddressFor chooses a new member's peer address. A host may have several networks, and the peers' one is meant.

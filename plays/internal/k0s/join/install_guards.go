@@ -113,6 +113,9 @@ func serviceFits(s *engine.State, in Install) plan.Decision {
 		return engine.Go()
 	case in.host.Setup.Init == "":
 		return engine.Refuse(plan.RefusedJoinBlocked, "it has neither systemd nor OpenRC").Remedy("choose a host with one of them")
+	case in.archive.LacksEtcd():
+		// The step that starts it judges its configuration, once it has the data and the keys.
+		return engine.Go()
 	case slices.Contains(in.Peer.K0s.EtcdFlags, "data-dir"):
 		return engine.Refuse(plan.RefusedNextStart,
 			"%s has data-dir under spec.storage.etcd, with which k0s would try to join at every start",

@@ -17,6 +17,10 @@ func planRejoin(p *engine.Planner) {
 			p.Note("%s must wait until mkectl has brought the first host back; plan again then.", id)
 			continue
 		}
+		if h := p.Only(); h != nil && h.Etcd.CA != "" && !p.Obs.MKE4 {
+			p.AllOrNothing(func() { rejoinInPlace(p, p.Host(id)) })
+			continue
+		}
 		p.AllOrNothing(func() { rejoin(newJoinPlan(p, id, plan.Join{})) })
 	}
 }

@@ -25,7 +25,7 @@ var Removal = etcd.Removal{
 func init() { Removal.AddTo(Part) }
 
 func mayRemove(s *engine.State, step plan.Step, m *view.Member) plan.Decision {
-	if d := controller.NoUpgradeUnderWay(s); !d.Goes() {
+	if d := etcd.NoUpgradeUnderWay(s); !d.Goes() {
 		return d.Refusing("remove %s", m)
 	}
 	return etcd.RequireFinding(step, m, stillHolds(s, step, m))

@@ -56,7 +56,7 @@ func mayRestart(s *engine.State, m *view.Member, allowOutage bool) plan.Decision
 	for _, guard := range []func(*engine.State, *view.Member) plan.Decision{
 		RestartCanBeChecked, NoLeaveIsPending, controller.RestartComesBack, restartCures,
 		func(s *engine.State, m *view.Member) plan.Decision { return controller.PeersWouldAccept(s, m.Host) },
-		func(s *engine.State, _ *view.Member) plan.Decision { return controller.NoUpgradeUnderWay(s) },
+		func(s *engine.State, _ *view.Member) plan.Decision { return etcd.NoUpgradeUnderWay(s) },
 	} {
 		if d := guard(s, m); !d.Goes() {
 			return d.Refusing("restart %s", m)

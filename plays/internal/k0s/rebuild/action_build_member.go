@@ -19,7 +19,7 @@ func init() {
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			r, h := step.Rebuild, s.Host(step.Host)
 			return op.BuildMember{
-				Founder: founderOf(r), Files: filesOn(s, h, sourceOf(r), ""), EtcdDir: h.Etcd.DataDir, Own: view.OwnID(h),
+				Founder: founderOf(r), Files: FilesOn(s, h, sourceOf(r), ""), EtcdDir: h.Etcd.DataDir, Own: view.OwnID(h),
 				Former: r.Former, Seen: r.Revision,
 			}
 		},

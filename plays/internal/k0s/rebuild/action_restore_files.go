@@ -17,16 +17,24 @@ import (
 const ActionRestoreFiles plan.Action = "restore-files"
 
 func init() {
-	addRebuildRule(ActionRestoreFiles, engine.Rule{
-		Judge: func(s *engine.State, step plan.Step) plan.Decision {
-			if file := step.Rebuild.Snapshot; file == nil || file.Controller == nil || file.Controller.Setup == nil {
-				return engine.Malformed("refusing to restore files on %s", step.Host)
-			}
-			return allAreFenced(s, step)
-		},
-		Op: func(s *engine.State, step plan.Step) op.Op {
-			return filesOn(s, s.Host(step.Host), sourceOf(step.Rebuild), s.Host(step.Rebuild.First).K0s.DataDir)
-		},
+	addRebuildRule(ActionRestoreFiles, FilesRule(allAreFenced, func(s *engine.State, step plan.Step) op.RestoreFiles {
+		return FilesOn(s, s.Host(step.Host), sourceOf(step.Rebuild), s.Host(step.Rebuild.First).K0s.DataDir)
+	}))
+}
+
+// RestoresArchive guards the steps that need more of a backup than its database.
+func RestoresArchive(_ *engine.State, step plan.Step) plan.Decision {
+	if file := step.Snapshot(); file == nil || file.Controller == nil || file.Controller.Setup == nil {
+		return engine.Malformed("refusing to %s on %s", engine.Describe(step), step.Host)
+	}
+	return engine.Go()
+}
+
+// FilesRule is that action's rule, behind the given guard.
+func FilesRule(judge engine.Guard, files func(*engine.State, plan.Step) op.RestoreFiles) engine.Rule {
+	return engine.Rule{
+		Judge: judge,
+		Op:    func(s *engine.State, step plan.Step) op.Op { return files(s, step) },
 		Project: func(s *engine.State, step plan.Step) {
 			if h := s.Host(step.Host); h.Files != nil && h.Files.NewConfig {
 				h.K0s.Config = cluster.ConfigCheck{}
@@ -39,15 +47,15 @@ func init() {
 			Takes:   2 * time.Second,
 			WayBack: "copy the files back from DATA-DIR/" + op.AsideFolder + ".muster-TIME",
 		},
-	})
+	}.Behind(RestoresArchive)
 }
 
 func sourceOf(r *plan.Rebuild) op.Source {
 	return op.Source{Snapshot: r.Snapshot, OwnFilesOnly: !r.RestoresFiles, Founder: founderOf(r)}
 }
 
-// filesOn is the operation for one host. A host without k0s will get the data directory of its peers, where that is known.
-func filesOn(s *engine.State, h *cluster.Host, source op.Source, peersDataDir string) op.RestoreFiles {
+// FilesOn is the operation for one host. A host without k0s will get the data directory of its peers, where that is known.
+func FilesOn(s *engine.State, h *cluster.Host, source op.Source, peersDataDir string) op.RestoreFiles {
 	file := source.Snapshot
 	o := op.RestoreFiles{
 		Snapshot: file, K0s: op.K0sOn(h), Installed: !controller.LacksService(h), OwnOnly: source.OwnFilesOnly,
@@ -72,13 +80,18 @@ func (r rebuild) restoreFiles() {
 			continue
 		}
 		step := r.duringOutage(ActionRestoreFiles, h.ID, "put the archive's configuration, manifests and keys in place")
-		switch {
-		case h.Files == nil:
-			r.Note("WARNING: a saved observation has no files, so this plan cannot show what the archive changes on the hosts.")
-		case len(h.Files.Diff) > 0:
-			step.Path = "the archive's files"
-			step.Diff = h.Files.Diff
-		}
+		ShowFiles(r.Planner, &step)
 		r.Add(step)
+	}
+}
+
+// ShowFiles puts into the step what the archive changes on its host.
+func ShowFiles(p *engine.Planner, step *plan.Step) {
+	switch files := p.Host(step.Host).Files; {
+	case files == nil:
+		p.Note("WARNING: a saved observation has no files, so this plan cannot show what the archive changes on the hosts.")
+	case len(files.Diff) > 0:
+		step.Path = "the archive's files"
+		step.Diff = files.Diff
 	}
 }

@@ -27,7 +27,7 @@ func BeforeFirstStop(s *engine.State, source op.Source) (map[cluster.HostID]op.R
 	checks := map[cluster.HostID]op.RestoreFiles{}
 	for _, h := range hostsInReach(s) {
 		if !controller.HasOtherControlPlane(h) && (!controller.LacksService(h) || file != nil && file.Controller != nil) {
-			checks[h.ID] = filesOn(s, h, source, "")
+			checks[h.ID] = FilesOn(s, h, source, "")
 		}
 	}
 	return checks, possiblyAlive(s, votersOf(s), file)
@@ -76,10 +76,11 @@ func everyStartWouldWork(s *engine.State, r *plan.Rebuild) plan.Decision {
 			return d
 		}
 	}
-	return startWouldWork(s.Host(r.First), r.Snapshot)
+	return StartWouldWork(s.Host(r.First), r.Snapshot)
 }
 
-func startWouldWork(h *cluster.Host, file *cluster.Snapshot) plan.Decision {
+// StartWouldWork judges the files that the host would have after a restore of the file, or after a recover if that is nil.
+func StartWouldWork(h *cluster.Host, file *cluster.Snapshot) plan.Decision {
 	switch files := h.Files; {
 	case files == nil:
 	case len(files.Lacks) > 0 && file == nil:

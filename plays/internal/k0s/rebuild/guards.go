@@ -57,7 +57,7 @@ func rebuildRule(rule engine.Rule) engine.Rule {
 		case isFounded(s, r):
 			return engine.Done("the new cluster has been started")
 		}
-		d := engine.FirstRefusal(allAreMounted(s, r.Snapshot), hostsAreAsPlanned(s, r))
+		d := engine.FirstRefusal(AllAreMounted(s, r.Snapshot), hostsAreAsPlanned(s, r))
 		if d.Goes() {
 			d = engine.FirstRefusal(lostStayOff(s, r), survivorIsStillNewest(s, r), firstCanStart(s, step), othersCouldJoin(s))
 		}
@@ -92,9 +92,9 @@ func isPlanned(r *plan.Rebuild, id cluster.HostID) bool {
 	return slices.ContainsFunc(r.Hosts, func(old plan.OldHost) bool { return old.ID == id })
 }
 
-// allAreMounted comes before any choice of a survivor, since a disk that is not mounted may have the newest data.
+// AllAreMounted comes before any choice of a survivor, since a disk that is not mounted may have the newest data.
 // A host without k0s will get the data directory of the backup, or of a peer.
-func allAreMounted(s *engine.State, file *cluster.Snapshot) plan.Decision {
+func AllAreMounted(s *engine.State, file *cluster.Snapshot) plan.Decision {
 	hosts := hostsInReach(s)
 	models := slices.Clone(hosts)
 	if file != nil && file.Controller != nil {
@@ -236,7 +236,7 @@ func firstCanStart(s *engine.State, step plan.Step) plan.Decision {
 		d.Refusal.Message = "on " + string(h.ID) + ", " + d.Refusal.Message
 		return d
 	}
-	return engine.FirstRefusal(controller.NextStartIsValid(s, h), controller.NoUpgradeUnderWay(s))
+	return engine.FirstRefusal(controller.NextStartIsValid(s, h), etcd.NoUpgradeUnderWay(s))
 }
 
 // getsNewConfig reports whether the first host's present configuration need not be valid for the step.

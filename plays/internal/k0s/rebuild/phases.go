@@ -74,7 +74,8 @@ func (r rebuild) joinOne(id cluster.HostID) {
 func (r rebuild) verify() {
 	const reason = "check the voters, their data and keys, and read a Secret"
 	r.Add(plan.Step{Action: ActionVerify, Host: r.First, Finding: r.finding, Reason: reason, Keys: r.keys})
-	if voters := r.Tally().Voters; voters < 3 && !r.Obs.MKE4 {
+	wasAlone := r.Only() != nil && r.Snapshot != nil && len(r.Snapshot.Members) <= 1
+	if voters := r.Tally().Voters; voters < 3 && !r.Obs.MKE4 && !wasAlone {
 		r.LeaveToDo("The cluster has %s, and can take no failure. Grow it to three with add-member.", view.Count(voters, "voter"))
 	}
 	r.LeaveToDo("Take a backup. The old data and any snapshots on the hosts hold every Secret: once all is well, delete them with `%s`.",

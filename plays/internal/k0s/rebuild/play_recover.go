@@ -15,7 +15,7 @@ import (
 func init() { Part.AddPlay(plan.Recover, planRecover) }
 
 func planRecover(p *engine.Planner) {
-	if !p.Permits(engine.FirstRefusal(allAreMounted(p.State, nil), majorityIsGone(p.State, p.Loss())).Refusing("recover")) {
+	if !p.Permits(engine.FirstRefusal(AllAreMounted(p.State, nil), majorityIsGone(p.State, p.Loss())).Refusing("recover")) {
 		return
 	}
 	p.AllOrNothing(func() {

@@ -1,7 +1,6 @@
 package rebuild
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -23,7 +22,7 @@ func planRestore(p *engine.Planner) {
 		p.Refuse(engine.Refuse(plan.RefusedWrongPlay, "restore has no default file").Remedy("name it with --snapshot"))
 		return
 	}
-	if !p.Permits(allAreMounted(p.State, file).Refusing("restore %s", file)) {
+	if !p.Permits(AllAreMounted(p.State, file).Refusing("restore %s", file)) {
 		return
 	}
 	p.AllOrNothing(func() {
@@ -39,13 +38,13 @@ func planRestore(p *engine.Planner) {
 
 // newRestore chooses the first host, and says what is lost. It reports whether the operator has accepted that.
 func newRestore(p *engine.Planner, file *cluster.Snapshot) (rebuild, bool) {
-	ca, d := clusterOf(p.State, file)
+	ca, d := ClusterOf(p.State, file)
 	var first *cluster.Host
 	if d.Goes() {
-		first, d = chooseFirst(p.State, file, ca)
+		first, d = ChooseFirst(p.State, file, ca)
 	}
 	if d.Goes() {
-		d = k0sCanRun(first, file)
+		d = K0sCanRun(first, file)
 	}
 	if !p.Permits(d.Refusing("restore %s", file)) {
 		return rebuild{}, false
@@ -56,7 +55,7 @@ func newRestore(p *engine.Planner, file *cluster.Snapshot) (rebuild, bool) {
 	}
 	r := newRebuild(p, first, address, ca)
 	r.RestoresFiles = file.Controller != nil
-	r.describeFile()
+	DescribeFile(p, file, first)
 	ours := func(h *cluster.Host) bool { return view.Trusts(h, ca) }
 	// Only the file and the hosts with its CA say where the members were. A host of another cluster would vouch for itself.
 	members := slices.Clone(file.Members)
@@ -88,34 +87,6 @@ func (r rebuild) buildFromFile() {
 	r.Try(r.step(ActionBuildMember, r.First, "make the new member from the file"))
 }
 
-func (r rebuild) describeFile() {
-	file, first := r.Snapshot, r.Host(r.First)
-	taken := "shows no date"
-	if !file.Time.IsZero() {
-		taken = fmt.Sprintf("is of %s, %s old", view.Date(file.Time), view.Span(file.Age))
-	}
-	r.Note("%s %s, at revision %d, with %s of data from k0s %s. Its hash, its pages and its keys were checked.",
-		file, taken, file.Revision, view.Bytes(file.DBSize), cmp.Or(writerOf(file), "of an unknown version"))
-	own, wrote := controller.VersionOf(nextVersion(first)), controller.VersionOf(writerOf(file))
-	if own.Known() && wrote.Known() && own != wrote {
-		r.Note("WARNING: the cluster will run k0s %s. A restore undoes no upgrade: for that, put k0s %s on the controllers first.",
-			nextVersion(first), writerOf(file))
-		r.LeaveToDo("The cluster runs k0s %s, and the backup was of k0s %s.", nextVersion(first), writerOf(file))
-	}
-	switch {
-	case file.Controller == nil:
-		r.Note("WARNING: a bare snapshot has no manifests and no configuration. k0s applies those of the hosts, " +
-			"and deletes what they no longer have.")
-	case file.LacksConfig:
-		r.Note("WARNING: the archive has no configuration of k0s, so each host keeps its own.")
-	}
-	if first.Files != nil {
-		for _, need := range first.Files.Needs {
-			r.Note("WARNING: the API servers will need %s. muster cannot try that beforehand.", need)
-		}
-	}
-}
-
 // votersOf is empty if no host knows them.
 func votersOf(s *engine.State) (voters []view.Voter) {
 	if loss := s.Loss(); loss != nil {
@@ -136,8 +107,8 @@ func votersOf(s *engine.State) (voters []view.Voter) {
 	return voters
 }
 
-// chooseFirst prefers the host to which least must be done.
-func chooseFirst(s *engine.State, file *cluster.Snapshot, ca cluster.Fingerprint) (*cluster.Host, plan.Decision) {
+// ChooseFirst prefers the host to which least must be done.
+func ChooseFirst(s *engine.State, file *cluster.Snapshot, ca cluster.Fingerprint) (*cluster.Host, plan.Decision) {
 	installed := func(h *cluster.Host) bool { return !controller.LacksService(h) && h.Distribution == cluster.K0s }
 	preferences := []func(*cluster.Host) bool{
 		func(h *cluster.Host) bool { return installed(h) && hasPKI(h, ca) && s.MemberOn(h).IsHealthy() },
@@ -148,7 +119,7 @@ func chooseFirst(s *engine.State, file *cluster.Snapshot, ca cluster.Fingerprint
 		},
 	}
 	// If the backup lacks a file, the one host that still has it must come first. Without any, the check says what is lacking.
-	whole := slices.DeleteFunc(hostsInReach(s), func(h *cluster.Host) bool { return !startWouldWork(h, file).Goes() })
+	whole := slices.DeleteFunc(hostsInReach(s), func(h *cluster.Host) bool { return !StartWouldWork(h, file).Goes() })
 	for _, hosts := range [][]*cluster.Host{whole, hostsInReach(s)} {
 		for _, fits := range preferences {
 			if i := slices.IndexFunc(hosts, fits); i >= 0 {

@@ -12,12 +12,12 @@ import (
 	"muster/plays/internal/view"
 )
 
-// clusterOf returns the CA of the cluster that the file is of, if that is the one on the hosts.
+// ClusterOf returns the CA of the cluster that the file is of, if that is the one on the hosts.
 //
 //	An archive, and some host has its CA or none has any.      The archive's CA.
 //	A bare snapshot with the hosts' kube-system or members.     The hosts' CA.
 //	A bare snapshot, and hosts that have only their PKI left.   The same, if its members were at their addresses.
-func clusterOf(s *engine.State, file *cluster.Snapshot) (cluster.Fingerprint, plan.Decision) {
+func ClusterOf(s *engine.State, file *cluster.Snapshot) (cluster.Fingerprint, plan.Decision) {
 	switch file.Fault {
 	case "":
 	case cluster.SnapshotLocked:
@@ -29,7 +29,7 @@ func clusterOf(s *engine.State, file *cluster.Snapshot) (cluster.Fingerprint, pl
 		return "", engine.Refuse(plan.RefusedSnapshotDamaged, "%s", file.Problem).
 			Remedy("check that it is the file you meant; if so, copy it again, or take an older one")
 	}
-	withCA := slices.DeleteFunc(hostsInReach(s), func(h *cluster.Host) bool { return h.Etcd.CA == "" })
+	withCA := slices.DeleteFunc(hostsInReach(s), func(h *cluster.Host) bool { return view.CAOf(h) == "" })
 	if i := slices.IndexFunc(withCA, func(h *cluster.Host) bool { return isFileOf(h, file) }); i >= 0 {
 		ca := cmp.Or(file.CA, withCA[i].Etcd.CA)
 		return ca, isNoFounders(s, file, ca)
@@ -110,8 +110,8 @@ func nextVersion(h *cluster.Host) string {
 	return h.K0s.DiskVersion
 }
 
-// k0sCanRun keeps to k0s's policy for version skew: data goes to no older minor release, and skips none.
-func k0sCanRun(h *cluster.Host, file *cluster.Snapshot) plan.Decision {
+// K0sCanRun keeps to k0s's policy for version skew: data goes to no older minor release, and skips none.
+func K0sCanRun(h *cluster.Host, file *cluster.Snapshot) plan.Decision {
 	own, wrote := controller.VersionOf(nextVersion(h)), controller.VersionOf(writerOf(file))
 	if own.Known() && wrote.Known() && (own.Minor < wrote.Minor || own.Minor > wrote.Minor+1) {
 		return engine.Refuse(plan.RefusedSnapshotVersion, "k0s %s wrote it, and %s has k0s %s", writerOf(file), h.ID, nextVersion(h)).
@@ -145,4 +145,32 @@ func etcdCanRead(h *cluster.Host, file *cluster.Snapshot) plan.Decision {
 			Remedy("install the k0s that the cluster ran when the file was written")
 	}
 	return engine.Go()
+}
+
+// DescribeFile tells the reviewer what the file holds, and what a restore of it onto that host does not undo.
+func DescribeFile(p *engine.Planner, file *cluster.Snapshot, first *cluster.Host) {
+	taken := "shows no date"
+	if !file.Time.IsZero() {
+		taken = fmt.Sprintf("is of %s, %s old", view.Date(file.Time), view.Span(file.Age))
+	}
+	p.Note("%s %s, at revision %d, with %s of data from k0s %s. Its hash, its pages and its keys were checked.",
+		file, taken, file.Revision, view.Bytes(file.DBSize), cmp.Or(writerOf(file), "of an unknown version"))
+	own, wrote := controller.VersionOf(nextVersion(first)), controller.VersionOf(writerOf(file))
+	if own.Known() && wrote.Known() && own != wrote {
+		p.Note("WARNING: the cluster will run k0s %s. A restore undoes no upgrade: for that, put k0s %s on the controllers first.",
+			nextVersion(first), writerOf(file))
+		p.LeaveToDo("The cluster runs k0s %s, and the backup was of k0s %s.", nextVersion(first), writerOf(file))
+	}
+	switch {
+	case file.Controller == nil:
+		p.Note("WARNING: a bare snapshot has no manifests and no configuration. k0s applies those of the hosts, " +
+			"and deletes what they no longer have.")
+	case file.LacksConfig:
+		p.Note("WARNING: the archive has no configuration of k0s, so each host keeps its own.")
+	}
+	if first.Files != nil {
+		for _, need := range first.Files.Needs {
+			p.Note("WARNING: the API servers will need %s. muster cannot try that beforehand.", need)
+		}
+	}
 }

@@ -132,7 +132,7 @@ var Rules = []Rule{droppedByKubernetes(31, map[cluster.Component][]string{
 }}
 
 func etcdHosts(s *engine.State) []*cluster.Host {
-	return slices.DeleteFunc(upgradedHosts(s), func(h *cluster.Host) bool { return !controller.ManagesEtcd(h) })
+	return slices.DeleteFunc(upgradedHosts(s), func(h *cluster.Host) bool { return h.K0s.KeepsNoMember() })
 }
 
 // unmet goes by the etcd that runs, for a host that is at the start of the hop. Otherwise it goes by what that k0s ships.
@@ -209,7 +209,7 @@ func oldDropIns(s *engine.State, h hop) string {
 const savedByRelease1 = "the muster that saved this observation did not read %s; audit again"
 
 func flagsUnseen(h *cluster.Host) string {
-	if controller.ManagesEtcd(h) && h.Vitals.Time.IsZero() {
+	if !h.K0s.KeepsNoMember() && h.Vitals.Time.IsZero() {
 		return fmt.Sprintf(savedByRelease1, "etcd's flags")
 	}
 	return ""

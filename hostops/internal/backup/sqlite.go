@@ -1,0 +1,63 @@
+package backup
+
+import (
+	"io"
+	"os"
+	"time"
+
+	"muster/hostops/internal/database"
+)
+
+// KineEntry is the database's name in an archive of `k0s backup`.
+const KineEntry = "kine-state-backup.db"
+
+// NewDatabase is the name under which [Workspace.Pack] has the file that [Workspace.Rewrite] has built.
+const NewDatabase = "state.db"
+
+// SQLite makes the content readable as a database, until release is called.
+func (s *Scratch) SQLite() (file database.SQLiteFile, release func()) {
+	return database.SQLiteIn(io.NewSectionReader(s, 0, s.size))
+}
+
+func (s *Scratch) checkSQLite() (database.Checked, error) {
+	file, release := s.SQLite()
+	defer release()
+	return file.Check()
+}
+
+// OldDatabase is the file that [Workspace.TakeOld] has been given, with its WAL.
+func (w *Workspace) OldDatabase() database.SQLiteFile { return database.SQLiteAt(w.path("old.db")) }
+
+// TakeOld stores a SQLite file or, with a suffix such as -wal, one that belongs to it.
+func (w *Workspace) TakeOld(suffix string, content io.Reader) error {
+	file, err := os.Create(w.path("old.db" + suffix))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if _, err := io.Copy(file, content); err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+// Rewrite builds a compacted copy of kine's database, and checks that.
+func (w *Workspace) Rewrite(old database.SQLiteFile, rewrite database.Rewrite) (database.Checked, error) {
+	path := w.path("new/" + NewDatabase)
+	if err := os.Mkdir(w.path("new"), 0o700); err != nil {
+		return database.Checked{}, err
+	}
+	if err := old.Compact(path, rewrite); err != nil {
+		return database.Checked{}, err
+	}
+	return database.SQLiteAt(path).Check()
+}
+
+// RestoredRevision is higher than any that a client has seen, which nothing on a stopped controller can tell.
+// It is the Unix time in microseconds, since no kine takes a million writes a second. So it also rises from one restore to the next.
+func RestoredRevision(ofBackup int64) int64 {
+	if now := time.Now().UnixMicro(); now > ofBackup {
+		return now
+	}
+	return ofBackup + revisionGap
+}
