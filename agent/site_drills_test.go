@@ -124,3 +124,21 @@ func TestASiteFinishesItsPlayAfterAKillOrAPowerCutAtAnyChange(t *testing.T) {
 		})
 	}
 }
+
+func TestADefragWhoseCopyFailsStartsK0sOnTheOldFile(t *testing.T) {
+	withSites(t, 1, func(t *testing.T, w *simulation) {
+		m := w.machines[0]
+		old := m.kine.file
+		p := w.planAny(siteDrills()["defrag"].strike(w.world, m))
+		w.around = func(c change, do func()) error {
+			if c.harmless() {
+				return errCutOff
+			}
+			do()
+			return nil
+		}
+		if result := w.applies(p, plan.Stopped); !m.served || m.kine.file != old {
+			t.Error(asJSON(result))
+		}
+	})
+}
