@@ -187,7 +187,7 @@ func (c *k0sCluster) tellsAWipedFounderFromTheCluster() {
 		lost = append(lost, "--lost", h.Address, "--timeout", "8s")
 	}
 	first.Sh("systemctl stop k0scontroller; mv /var/lib/k0s/etcd/member /root")
-	c.says(c.Expect(5, append([]string{"run", "--dry-run"}, restoreOf(own, lost...)...)...), "live-member", "is said to be lost")
+	c.says(c.Expect(5, append([]string{"run", "--dry-run"}, restoreOf(own, lost...)...)...), "live-member", "is taken as lost")
 
 	// Without its token, it founds an empty cluster under the old CA.
 	cut(first.Host, "tcp dport 2380")
