@@ -2,7 +2,6 @@ package agent
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -61,11 +60,8 @@ func ReadHistory(from io.Reader) (*History, error) {
 	number := 0
 	for line := range bytes.Lines(text) {
 		number++
-		// An entry that was cut short has no line end, so the next one follows it on the same line.
-		start := max(0, bytes.LastIndex(line, []byte(`{"apiVersion"`)))
-		var entry journalEntry
-		whole := json.Unmarshal(line[start:], &entry) == nil && entry.Kind == KindJournalEntry
-		if len(bytes.TrimSpace(line)) > 0 && (!whole || start > 0) {
+		entry, whole, afterTorn := lastEntryOf(line)
+		if len(bytes.TrimSpace(line)) > 0 && (!whole || afterTorn) {
 			history.Unreadable = append(history.Unreadable, number)
 		}
 		if whole && entry.APIVersion != APIVersion {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -45,6 +46,13 @@ type journalEntry struct {
 	Step    *plan.Step          `json:"step,omitempty"`
 	Result  *plan.StepResult    `json:"result,omitempty"`
 	Receipt *plan.ClusterResult `json:"receipt,omitempty"`
+}
+
+// lastEntryOf reads the entry that ends a line. One that was cut short has no line end, so the next follows it on the same line.
+func lastEntryOf(line []byte) (entry journalEntry, whole, afterTorn bool) {
+	start := max(0, bytes.LastIndex(line, []byte(`{"apiVersion"`)))
+	whole = json.Unmarshal(line[start:], &entry) == nil && entry.Kind == KindJournalEntry
+	return entry, whole, start > 0
 }
 
 // describe names the run for people who have no journal.

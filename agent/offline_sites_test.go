@@ -2,6 +2,8 @@ package agent
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"testing"
@@ -130,6 +132,28 @@ func TestASiteThatDoesNotComeBackEndsTheRolloutOnEveryApply(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestAnEntryThatFollowsATornOneStillEndsTheRollout(t *testing.T) {
+	withSites(t, 3, func(t *testing.T, w *simulation) {
+		p := w.planAny(restartSites)
+		options := ApplyOptions{StateDir: t.TempDir()}
+		// A full disk has cut the last entry short, so the first of this plan lands on the same line.
+		torn := []byte(`{"apiVersion":"muster/v1","kind":"Jour`)
+		if err := os.WriteFile(filepath.Join(options.StateDir, JournalName), torn, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		w.around = func(_ change, do func()) error {
+			do()
+			setOffline(true, w.world)
+			return nil
+		}
+		for range 2 {
+			if result := w.applyAs(t.Context(), "ops", p, options); result.Count(plan.NotAttempted) != 2 {
+				t.Fatal(asJSON(result))
+			}
+		}
+	})
 }
 
 func TestASiteThatWasFinishedAndHasFailedSinceIsContactedAgain(t *testing.T) {

@@ -3,7 +3,6 @@ package agent
 import (
 	"bufio"
 	"bytes"
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,16 +24,21 @@ type progress struct {
 // readProgress goes by the time of the plan too, since a fault that comes back gives a plan with the same digest.
 func readProgress(stateDir string, p *Plan) progress {
 	earlier := progress{finished: map[cluster.Name]journalEntry{}, begun: map[cluster.Name]bool{}}
+	if stateDir == "" {
+		return earlier
+	}
 	file, err := os.Open(filepath.Join(stateDir, JournalName))
-	if stateDir == "" || err != nil {
+	if err != nil {
 		return earlier
 	}
 	defer file.Close()
 	for lines := bufio.NewReader(file); err == nil; {
 		var line []byte
-		var entry journalEntry
 		line, err = lines.ReadBytes('\n')
-		if bytes.Contains(line, []byte(p.Digest)) && json.Unmarshal(line, &entry) == nil && entry.PlanMade.Equal(p.CreatedAt) {
+		if !bytes.Contains(line, []byte(p.Digest)) {
+			continue
+		}
+		if entry, whole, _ := lastEntryOf(line); whole && entry.Digest == p.Digest && entry.PlanMade.Equal(p.CreatedAt) {
 			earlier.note(entry)
 		}
 	}
