@@ -3,6 +3,7 @@ package etcd
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"muster/cluster"
 	"muster/internal/op"
@@ -39,6 +40,11 @@ func init() {
 		},
 		Impact: engine.Impact{Final: true, WayBack: "nothing brings them back, and the cluster does not use them"},
 	})
+}
+
+// CommandToDeleteLeftovers is the cleanup that takes them all, however young.
+func CommandToDeleteLeftovers(s *engine.State) string {
+	return s.Command(plan.Request{Play: plan.Cleanup, OlderThan: new(time.Duration(0))})
 }
 
 // planCleanup is the only play that deletes data.

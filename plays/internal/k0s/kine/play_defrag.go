@@ -58,7 +58,7 @@ func planDefragOf(p *engine.Planner, h *cluster.Host, finding plan.Code) {
 	p.Add(start)
 	p.Note("There is no Kubernetes API while the database travels to TMPDIR on this machine and back. Watchers then list again.")
 	p.LeaveToDo("The old database still takes its room, and holds every Secret. Once all is well, delete it with `%s`.",
-		p.Command(plan.Request{Play: plan.Cleanup, OlderThan: new(time.Duration(0))}))
+		etcd.CommandToDeleteLeftovers(p.State))
 }
 
 func judgeStop(s *engine.State, step plan.Step) plan.Decision {

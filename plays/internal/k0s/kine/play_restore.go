@@ -3,11 +3,11 @@ package kine
 import (
 	"cmp"
 	"fmt"
-	"time"
 
 	"muster/cluster"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
 	"muster/plays/internal/k0s/controller"
 	"muster/plays/internal/k0s/join"
 	"muster/plays/internal/k0s/rebuild"
@@ -143,7 +143,7 @@ func (r restoration) verify() {
 	step.Keys = cluster.Keys{CA: cmp.Or(r.file.Keys.CA, r.file.CA), Token: r.file.Keys.Token}
 	r.Add(step)
 	r.LeaveToDo("Take a backup. Any old data on the host holds every Secret: once all is well, delete it with `%s`.",
-		r.Command(plan.Request{Play: plan.Cleanup, OlderThan: new(time.Duration(0))}))
+		etcd.CommandToDeleteLeftovers(r.State))
 }
 
 func lostWrites(step plan.Step) string {

@@ -3,7 +3,6 @@ package rebuild
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"muster/cluster"
 	"muster/internal/plan"
@@ -79,5 +78,5 @@ func (r rebuild) verify() {
 		r.LeaveToDo("The cluster has %s, and can take no failure. Grow it to three with add-member.", view.Count(voters, "voter"))
 	}
 	r.LeaveToDo("Take a backup. The old data and any snapshots on the hosts hold every Secret: once all is well, delete them with `%s`.",
-		r.Command(plan.Request{Play: plan.Cleanup, OlderThan: new(time.Duration(0))}))
+		etcd.CommandToDeleteLeftovers(r.State))
 }
