@@ -177,7 +177,10 @@ func (b *backupRun) conclude(ctx context.Context, best *candidate) ClusterBackup
 	case best == nil:
 		err = errors.New("no healthy member of its etcd was found; `muster audit` says why")
 	case best.doubt != "":
-		suffix := map[bool]string{false: "_unproven", true: "_no-data"}[best.lacksData]
+		suffix := "_unproven"
+		if best.lacksData {
+			suffix = "_no-data"
+		}
 		result.Unproven, err = best.file.name(best.record.stem()+suffix, best.record.extension())
 		err = errors.Join(fmt.Errorf("from %s: %s", best.record.Host, best.doubt), err)
 	default:
