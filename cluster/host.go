@@ -181,6 +181,8 @@ type Controller struct {
 	// StagedBinary is a k0s that k0sctl or autopilot has uploaded in the last
 	// half hour, and has not yet put in place.
 	StagedBinary string `json:"stagedBinary,omitempty"`
+	// Untouched is set if an upgrade has put this k0s in place, and nothing has opened the data since.
+	Untouched bool `json:"untouched,omitempty"`
 	// EtcdFlags are the names of the flags that the configuration on disk gives etcd.
 	EtcdFlags []string `json:"etcdFlags,omitempty"`
 	// Flags are the same for Kubernetes' components.

@@ -11,7 +11,7 @@ type Serving struct {
 	Rejection string `json:"rejection,omitempty"`
 }
 
-// NodeStatus is the Node of a controller that runs a kubelet.
+// NodeStatus is the Node of a host that runs a kubelet.
 type NodeStatus struct {
 	Name string `json:"name"`
 	// Missing is set if the API has no Node of that name.
@@ -21,6 +21,11 @@ type NodeStatus struct {
 	Why string `json:"why,omitempty"`
 	// Current is set if the kubelet has reported since its latest start. A Node stays Ready for most of a minute without one.
 	Current bool `json:"current,omitempty"`
+	// Version is the kubelet's. Posted is set if the kubelet has written the condition Ready since its latest start.
+	Version string `json:"version,omitempty"`
+	Posted  bool   `json:"posted,omitempty"`
+	// Cordoned is set while the Node has a cordon of muster's.
+	Cordoned bool `json:"cordoned,omitempty"`
 	// KubeletSeconds is how long the kubelet has run. It is 0 if that is stopped.
 	KubeletSeconds int `json:"kubeletSeconds,omitempty"`
 }

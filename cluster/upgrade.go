@@ -1,12 +1,14 @@
 package cluster
 
-// UpgradeFacts are read only in an audit that has a target version.
+// UpgradeFacts are read only for an upgrade, a rollback, and an audit that has a target version.
 type UpgradeFacts struct {
-	// Workers are those that the inventory lists. Of each, only what its kubelet needs is read.
+	// Workers are those that the inventory lists. A step of an apply gets only those that it works on.
 	Workers []Host `json:"workers,omitempty"`
 	// Nodes counts the cluster's Nodes. OldestNode is the one with the oldest kubelet.
 	Nodes      int         `json:"nodes,omitempty"`
 	OldestNode NodeVersion `json:"oldestNode,omitzero"`
+	// Kubelets has every Node.
+	Kubelets []NodeVersion `json:"kubelets,omitempty"`
 	// Deprecated are the APIs that have been asked for, and that a later release removes.
 	Deprecated []DeprecatedAPI `json:"deprecated,omitempty"`
 	// Problem says why the Nodes, or some API server's counts, could not be read.
@@ -50,4 +52,6 @@ type Kubelet struct {
 	SkipsPreflight bool `json:"skipsPreflight,omitempty"`
 	// OldDropIns describes each containerd drop-in that is not in the format of containerd 2.
 	OldDropIns []string `json:"oldDropIns,omitempty"`
+	// NextDropIns are those that have a file for containerd 2 waiting beside them. That file is judged in their place.
+	NextDropIns []string `json:"nextDropIns,omitempty"`
 }

@@ -86,7 +86,7 @@ func (r *Reader) Contents(ctx context.Context, host cluster.Host) *cluster.Conte
 	return etcd.ReadContents(ctx, r.session, host.Etcd.DataDir)
 }
 
-// Worker reads what an upgrade of k0s demands of a host that is no controller.
+// Worker reads what an upgrade of k0s needs to know of a host that is no controller.
 func (r *Reader) Worker(ctx context.Context) cluster.Host {
 	return k0s.ReadWorker(ctx, r.session, r.listed)
 }

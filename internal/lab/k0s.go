@@ -31,6 +31,8 @@ func (p *process) k0s(ctx context.Context) int {
 		return p.change(p.install)
 	case "reset":
 		return p.reset()
+	case "sysinfo":
+		return p.print("Operating system: Linux (pass)")
 	case "status":
 		return p.status()
 	case "config":

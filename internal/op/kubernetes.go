@@ -53,6 +53,20 @@ func (o Delete) Argv(more ...string) Argv {
 
 func (o Delete) Text() string { return o.Argv().String() }
 
+// CordonMark is the annotation on a Node that muster has cordoned. muster uncordons no other.
+const CordonMark = "muster/cordoned"
+
+// Cordon is the first half of a [Drain]. It keeps pods from moving to a Node that is about to be drained too.
+type Cordon struct {
+	Kubectl Kubectl
+	Node    string
+}
+
+// Argv is the command.
+func (o Cordon) Argv() Argv { return o.Kubectl.Argv("cordon", o.Node) }
+
+func (o Cordon) Text() string { return o.Argv().String() }
+
 // Drain cordons a Node, marks the cordon as muster's unless there was one, and
 // moves the pods away. A Node that is not there is [AlreadyDone].
 type Drain struct {

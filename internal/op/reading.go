@@ -63,6 +63,10 @@ type Needs struct {
 	Deep bool
 	// Upgrade reads the listed workers, the Nodes, and the requests to deprecated APIs.
 	Upgrade bool
+	// LeavesWorkers takes the workers out of that.
+	LeavesWorkers bool
+	// Workers are the listed workers that are read without Upgrade too.
+	Workers []cluster.HostID
 }
 
 // With returns what satisfies both needs.
@@ -92,6 +96,8 @@ func (n Needs) With(other Needs) Needs {
 		Management:        n.Management || other.Management,
 		Deep:              n.Deep || other.Deep,
 		Upgrade:           n.Upgrade || other.Upgrade,
+		LeavesWorkers:     n.LeavesWorkers || other.LeavesWorkers,
+		Workers:           slices.Concat(n.Workers, other.Workers),
 	}
 }
 

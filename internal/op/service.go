@@ -15,7 +15,12 @@ type Service struct {
 }
 
 // K0sService returns the service that runs k0s on a host.
-func K0sService(h *cluster.Host) Service { return Service{Init: h.Service.Init, Name: "k0scontroller"} }
+func K0sService(h *cluster.Host) Service {
+	if h.Worker {
+		return Service{Init: h.Service.Init, Name: "k0sworker"}
+	}
+	return Service{Init: h.Service.Init, Name: "k0scontroller"}
+}
 
 // Restart also starts a service that is stopped.
 func (s Service) Restart() Argv { return s.control("restart") }

@@ -43,6 +43,10 @@ func TestEveryOperationHasOneHandler(t *testing.T) {
 		if _, isType := object.(*types.TypeName); !isType || types.IsInterface(object.Type()) || !types.Implements(object.Type(), anyOp) {
 			continue
 		}
+		// The agent carries these out itself, since they are no work of one host.
+		if name == "Each" || name == "TakeBackup" {
+			continue
+		}
 		operations++
 		var own, fitting int
 		for _, handled := range change.Handled() {

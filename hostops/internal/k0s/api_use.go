@@ -58,8 +58,12 @@ func parseAPIUse(found script.Answers) (facts cluster.UpgradeFacts) {
 		facts.Nodes++
 		// A Node whose kubelet has never reported has no version.
 		version, err := semver.NewVersion(columns[len(columns)-1])
-		if err == nil && (oldest == nil || version.LessThan(oldest)) {
-			oldest, facts.OldestNode = version, cluster.NodeVersion{Name: script.Printable(columns[0]), Version: version.Original()}
+		if err != nil {
+			continue
+		}
+		node := cluster.NodeVersion{Name: script.Printable(columns[0]), Version: version.Original()}
+		if facts.Kubelets = append(facts.Kubelets, node); oldest == nil || version.LessThan(oldest) {
+			oldest, facts.OldestNode = version, node
 		}
 	}
 	return facts

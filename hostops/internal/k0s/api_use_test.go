@@ -21,6 +21,7 @@ process_start_time_seconds 1.7e+09`
 		"c   Unknown   <none>   1s\n"
 	want := cluster.UpgradeFacts{
 		Nodes: 3, OldestNode: cluster.NodeVersion{Name: "b", Version: "v1.31.10+k0s"},
+		Kubelets:   []cluster.NodeVersion{{Name: "a", Version: "v1.34.3+k0s"}, {Name: "b", Version: "v1.31.10+k0s"}},
 		Deprecated: []cluster.DeprecatedAPI{{Resource: "things.v1beta1.a.io", RemovedIn: "1.37", Requests: 1004}},
 	}
 	if diff := cmp.Diff(want, parseAPIUse(scripttest.Parse(scripttest.Frames("metrics", metrics, "nodes", nodes), ""))); diff != "" {

@@ -39,7 +39,7 @@ var Distribution = probe.Distribution{
 		Running:   "k0s_running",
 	},
 	Script: probe.PathScript("k0s_choose_paths", pathRules...) + pathsScript + vitalsScript + kubeletScript +
-		kineScript + askScript + probeScript,
+		kineScript + untouchedScript + askScript + probeScript,
 	Read:        readHost,
 	FollowUp:    followUp,
 	ReadListing: readObjects,

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"muster/cluster"
 	"muster/hostops/internal/script"
+	"muster/internal/op"
 )
 
 type workerProfile struct {
@@ -36,8 +38,12 @@ func readKubelet(found script.Answers, words []string, onDisk config) cluster.Ku
 	k.Cgroups, _ = strconv.Atoi(found.Fact("cgroups"))
 	k.AllowsCgroupV1 = slices.Contains(onDisk.cgroupV1Profiles(), profileOf(words))
 	for n := 1; found.Has(fmt.Sprint("drop-in-", n)); n++ {
+		file := found.Fact(fmt.Sprint("drop-in-name-", n))
+		if inUse, waits := strings.CutSuffix(file, op.NextDropIn); waits {
+			k.NextDropIns = append(k.NextDropIns, inUse)
+		}
 		if fault := faultOfDropIn(found[fmt.Sprint("drop-in-", n)]); fault != "" {
-			k.OldDropIns = append(k.OldDropIns, found.Fact(fmt.Sprint("drop-in-name-", n))+" "+fault)
+			k.OldDropIns = append(k.OldDropIns, file+" "+fault)
 		}
 	}
 	return k

@@ -9,6 +9,11 @@ k0s_report_kubelet() {
 	*--enable-worker* | *--single*) ;;
 	*) return 0 ;;
 	esac
+	k0s_name_node
+	k0s_report_runtime
+}
+
+k0s_name_node() {
 	read -r node </proc/sys/kernel/hostname
 	case $words in
 	*--hostname-override*)
@@ -17,7 +22,6 @@ k0s_report_kubelet() {
 		node=${node%%[!A-Za-z0-9.-]*}
 		;;
 	esac
-	k0s_report_runtime
 }
 
 k0s_report_runtime() {
@@ -29,6 +33,9 @@ k0s_report_runtime() {
 	drop_ins=0
 	set +f
 	for file in /etc/k0s/containerd.d/*.toml; do
+		if [ -e "$file.v3" ]; then
+			file=$file.v3
+		fi
 		if [ -e "$file" ]; then
 			drop_ins=$((drop_ins + 1))
 			tell "drop-in-name-$drop_ins" "$file"

@@ -42,6 +42,7 @@ func (m *memory) Inputs(needs op.Needs) script.Inputs {
 		"configured_database": m.database,
 		"keeps_no_member":     script.Yes(m.keepsNoMember),
 		"compacted_record":    compactedRecord,
+		"data_record":         dataRecord,
 		"origin_path":         originPath,
 		"known_stamp":         m.stamp,
 		"known_version":       m.version,

@@ -74,6 +74,9 @@ k0s_report_rest() {
 		return
 	fi
 	k0s_report_versions
+	if [ -z "$running" ]; then
+		k0s_report_untouched
+	fi
 	k0s_check_config
 	report_api
 	if [ -n "$readiness" ] && [ -z "$api_ready$log_read" ] && [ -n "$init" ]; then

@@ -71,6 +71,14 @@ func nextDataDir(h *cluster.Host, found script.Answers) string {
 
 var hostnameOverride = regexp.MustCompile(`--hostname-override[= ]["']?([\w.-]+)`)
 
+// nodeNameIn is empty unless the command line gives the kubelet a name.
+func nodeNameIn(words []string) string {
+	if match := hostnameOverride.FindStringSubmatch(strings.Join(words, " ")); match != nil {
+		return script.Printable(match[1])
+	}
+	return ""
+}
+
 func readController(found script.Answers, running status, onDisk config) cluster.Controller {
 	inUse := onDisk
 	if running.Version != "" {
@@ -95,6 +103,8 @@ func readController(found script.Answers, running status, onDisk config) cluster
 		ExternalPort:          inUse.externalPort(),
 		HasCA:                 found.Has("has-ca"),
 		StagedBinary:          found.Fact("staged-binary"),
+		Untouched:             found.Has("untouched"),
+		NodeName:              nodeNameIn(words),
 		EtcdFlags:             onDisk.Spec.Storage.Etcd.names(),
 		Flags:                 flagNames(strings.Fields(string(found["service-command"].Stdout)), onDisk),
 		CgroupV1Profiles:      onDisk.cgroupV1Profiles(),
@@ -114,9 +124,6 @@ func readController(found script.Answers, running status, onDisk config) cluster
 	}
 	if problem := onDisk.missedByValidation(k.DiskVersion); problem != "" && !k.Config.Invalid {
 		k.Config = cluster.ConfigCheck{File: found.Fact("config-file"), Problem: problem, Invalid: true}
-	}
-	if match := hostnameOverride.FindStringSubmatch(strings.Join(words, " ")); match != nil {
-		k.NodeName = script.Printable(match[1])
 	}
 	for name := range strings.FieldsSeq(string(found["tokens"].Stdout)) {
 		k.Tokens = append(k.Tokens, script.Printable(name))

@@ -66,7 +66,7 @@ k0s_report_log() {
 # An API server without etcd warns many times a second, and would crowd etcd's lines out.
 k0s_without_chatter() { grep -Ev 'msg="[IW][0-9]{4} ' | tail -c "$log_bytes"; }
 
-k0s_journal() { within "$limit" journalctl -q -b -u k0scontroller -o short-unix -n "$log_lines" | k0s_without_chatter; }
+k0s_journal() { within "$limit" journalctl -q -b -u "$service" -o short-unix -n "$log_lines" | k0s_without_chatter; }
 
 k0s_log_files() {
 	tail -n "$log_lines" "$log.log" | k0s_without_chatter

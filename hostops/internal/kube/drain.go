@@ -13,14 +13,25 @@ import (
 
 func init() {
 	change.Register(uncordon)
+	change.Register(cordon)
 	change.Register(drain)
 }
 
 //go:embed drain.sh
 var drainScript string
 
-// cordonMark is the annotation on a node that muster has cordoned. muster uncordons no other node.
-const cordonMark = "muster/cordoned"
+func commandsToDrain(kubectl op.Kubectl, node string, drain op.Argv) script.Commands {
+	return script.Commands{
+		"run_get":   getNode(kubectl, node, "{.metadata.name}:{.spec.unschedulable}"),
+		"run_mark":  kubectl.Argv("annotate", "node", node, "--overwrite", op.CordonMark+"=true"),
+		"run_drain": drain,
+	}
+}
+
+// cordon is a drain that moves no pod.
+func cordon(ctx context.Context, h *change.Host, o op.Cordon) (op.Result, error) {
+	return changeNode(ctx, h, o.Node, Limit, "drain", script.Job{Commands: commandsToDrain(o.Kubectl, o.Node, o.Argv())})
+}
 
 func drain(ctx context.Context, h *change.Host, o op.Drain) (op.Result, error) {
 	args := o.Args()
@@ -28,11 +39,7 @@ func drain(ctx context.Context, h *change.Host, o op.Drain) (op.Result, error) {
 		return op.Result{Change: op.Harmless}, err
 	}
 	limit := time.Duration(o.Seconds)*time.Second + Limit
-	commands := script.Commands{
-		"run_get":   getNode(o.Kubectl, o.Node, "{.metadata.name}:{.spec.unschedulable}"),
-		"run_mark":  o.Kubectl.Argv("annotate", "node", o.Node, "--overwrite", cordonMark+"=true"),
-		"run_drain": o.Kubectl.Argv(args...),
-	}
+	commands := commandsToDrain(o.Kubectl, o.Node, o.Kubectl.Argv(args...))
 	if !o.KeepsData {
 		return changeNode(ctx, h, o.Node, limit, "drain", script.Job{Commands: commands})
 	}
@@ -61,7 +68,7 @@ const budgetsWithSelectors = `{{range $b := .items}}{{range $key, $s := .spec}}{
 
 func uncordon(ctx context.Context, h *change.Host, o op.Uncordon) (op.Result, error) {
 	return changeNode(ctx, h, o.Node, Limit, "uncordon", script.Job{Commands: script.Commands{
-		"run_get":      getNode(o.Kubectl, o.Node, "{.metadata.annotations."+cordonMark+"}"),
+		"run_get":      getNode(o.Kubectl, o.Node, "{.metadata.annotations."+op.CordonMark+"}"),
 		"run_uncordon": o.Argv(),
 	}})
 }

@@ -15,6 +15,7 @@ import (
 	"muster/hostops/internal/logs"
 	"muster/hostops/internal/network"
 	"muster/hostops/internal/script"
+	"muster/internal/op"
 )
 
 const nodeLeases = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
@@ -123,15 +124,20 @@ func readDryRun(v *cluster.Vitals, found script.Answers) {
 }
 
 type node struct {
+	Metadata struct {
+		Annotations map[string]string `json:"annotations"`
+	} `json:"metadata"`
 	Status struct {
 		Conditions []struct {
-			Type    string `json:"type"`
-			Status  string `json:"status"`
-			Reason  string `json:"reason"`
-			Message string `json:"message"`
+			Type      string    `json:"type"`
+			Status    string    `json:"status"`
+			Reason    string    `json:"reason"`
+			Message   string    `json:"message"`
+			Heartbeat time.Time `json:"lastHeartbeatTime"`
 		} `json:"conditions"`
 		Info struct {
-			BootID cluster.BootID `json:"bootID"`
+			BootID  cluster.BootID `json:"bootID"`
+			Kubelet string         `json:"kubeletVersion"`
 		} `json:"nodeInfo"`
 	} `json:"status"`
 }
@@ -165,8 +171,11 @@ func readNode(h *cluster.Host, found script.Answers) {
 	var l lease
 	_ = decode(all[0], &n)
 	_ = decode(all[1], &l)
+	// The kubelet writes the time of its own host into the Lease and the conditions.
+	started := h.Vitals.Time.Add(-time.Duration(kubelet.AgeSeconds) * time.Second)
 	for _, c := range n.Status.Conditions {
 		if c.Type == "Ready" {
+			status.Posted = c.Heartbeat.After(started)
 			status.Ready = c.Status == "True"
 			status.Why = logs.Quote(c.Reason + ": " + c.Message)
 		}
@@ -174,8 +183,8 @@ func readNode(h *cluster.Host, found script.Answers) {
 	if status.Ready {
 		status.Why = ""
 	}
-	// The kubelet writes the time of its own host into the Lease.
-	started := h.Vitals.Time.Add(-time.Duration(kubelet.AgeSeconds) * time.Second)
+	status.Version = script.Printable(n.Status.Info.Kubelet)
+	status.Cordoned = n.Metadata.Annotations[op.CordonMark] != ""
 	status.Current = kubelet.Start != "" && n.Status.Info.BootID == h.Boot.ID && l.Spec.Renewed.After(started)
 	h.Vitals.Node = status
 }
