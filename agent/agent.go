@@ -15,6 +15,8 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"muster/hostops"
+	"muster/internal/op"
+	"muster/inventory"
 )
 
 // Options configures an Agent. The zero value is usable.
@@ -37,6 +39,8 @@ type Agent struct {
 	timing   timing
 	// program is [runProgram], except in the tests that put a cluster in memory.
 	program func(context.Context, programCall) error
+	// backUp is [takeBackup], with the same exception.
+	backUp func(context.Context, *Agent, inventory.Cluster, op.TakeBackup) (string, error)
 }
 
 // timing is how long apply waits for what.
@@ -65,6 +69,7 @@ func New(options Options) *Agent {
 		slots:    newSlots(options.Parallel),
 		timing:   defaultTiming(options.Connect.Timeout),
 		program:  runProgram,
+		backUp:   takeBackup,
 	}
 }
 

@@ -30,6 +30,8 @@ type ApplyOptions struct {
 	// Canary is how many clusters must be changed with success, one at a time,
 	// before any other is begun. A failure among them ends the run.
 	Canary int
+	// Soak is how long to wait after the canaries. They must then be well, or no other cluster is begun.
+	Soak time.Duration
 	// Serial is how many clusters are changed at once.
 	Serial int
 	// MaxFailures is how many clusters may fail before no more are begun. One
@@ -48,6 +50,9 @@ type ApplyOptions struct {
 	ProgramOutput io.Writer
 	// Snapshot is where the file of a restore is now, if not where it was when the plan was made.
 	Snapshot string
+	// Backups is the folder for the backup of an upgrade, if not the plan's.
+	Backups string
+	Sources
 	// Reason is added to the plan's own, in the receipt and the journal.
 	Reason string
 }
@@ -67,6 +72,9 @@ func (a *Agent) Apply(ctx context.Context, p *Plan, fleet *inventory.Fleet, opti
 			return nil, err
 		}
 	}
+	if p, err = a.withAssetsFound(ctx, p, options); err != nil {
+		return nil, err
+	}
 	result, queue := newResult(p)
 	result.addReason(options.Reason)
 	if options.WhileDown != nil {
@@ -82,16 +90,32 @@ func (a *Agent) Apply(ctx context.Context, p *Plan, fleet *inventory.Fleet, opti
 	defer record.close()
 
 	earlier := readProgress(options.StateDir, p)
-	rollOut(ctx, earlier.passOver(result, queue), options, func(i int) verdict {
+	var canaries []canary
+	apply := func(i int, isCanary bool) verdict {
 		c := &result.Clusters[i]
-		planned := a.stepsNow(ctx, p, i, clusters[c.Name])
+		listed := clusters[c.Name]
+		planned := a.stepsNow(ctx, p, i, listed)
 		if *c = plan.Untouched(planned); len(planned.Steps) > 0 {
-			e, done := a.newExecutor(planned, clusters[c.Name], record, options)
+			e, done := a.newExecutor(planned, listed, record, options)
 			defer done()
 			*c = e.Apply(ctx, planned)
+			noteVersionLine(c, planned, listed)
+		}
+		outcome := verdictOn(c, listed, earlier.begun[c.Name])
+		// A canary whose soak was cut short has no step left, and has yet to prove itself.
+		if options.Soak > 0 && isCanary && (outcome == success || c.Outcome == plan.Unchanged && earlier.begun[c.Name]) {
+			canaries = append(canaries, canary{listed, workersIn(planned), c})
+			return success
 		}
 		clusterJournal{record, c.Name}.Receipt(c)
-		return verdictOn(c, clusters[c.Name], earlier.begun[c.Name])
+		return outcome
+	}
+	rollOut(ctx, earlier.passOver(result, queue), options, apply, func(othersWait bool) bool {
+		passed := len(canaries) == 0 || !othersWait || a.soak(ctx, canaries, fleet.Ignores, options.Soak)
+		for _, c := range canaries {
+			clusterJournal{record, c.result.Name}.Receipt(c.result)
+		}
+		return passed
 	})
 	result.FinishedAt = now()
 	result.Left = len(slices.DeleteFunc(slices.Clone(result.Clusters), func(c plan.ClusterResult) bool { return !c.IsLeft() }))
@@ -129,6 +153,7 @@ func (a *Agent) newExecutor(
 		lock:       newClusterLock(holder, a.timing, log),
 		poll:       limits.Poll,
 		startLimit: min(quietStart, limits.Startup),
+		backUp:     a.backerUp(c, options),
 		program: func(ctx context.Context, host cluster.HostID, o op.RunProgram) error {
 			return a.program(ctx, programCall{o, options.WhileDown, p.Name, host, options.ProgramOutput, limits.Provisioning})
 		},
@@ -150,23 +175,28 @@ func (t timing) limits(options ApplyOptions) executor.Limits {
 	}
 }
 
-// withoutIdleWorkers drops the workers that no step touches or awaits, so that
-// they are neither read nor locked. It also returns their IDs.
+// withoutIdleWorkers moves the workers that no step probes to the cluster's Workers, so that they are neither probed nor locked.
+// It returns the IDs of all those.
 func withoutIdleWorkers(c inventory.Cluster, p plan.ClusterPlan) (inventory.Cluster, []cluster.HostID) {
 	var needed, idle []cluster.HostID
 	for _, step := range p.Steps {
-		needed = append(needed, step.Host)
+		if step.Upgrade == nil {
+			needed = append(needed, step.Host)
+		}
 		needed = append(needed, plays.NeedsOf(step).Hosts...)
 	}
 	var kept []inventory.Host
 	for _, h := range c.Hosts {
-		if id := cluster.HostID(h.ID()); h.Worker && !slices.Contains(needed, id) {
-			idle = append(idle, id)
+		if h.Worker && !slices.Contains(needed, cluster.HostID(h.ID())) {
+			c.Workers = append(slices.Clip(c.Workers), h)
 		} else {
 			kept = append(kept, h)
 		}
 	}
 	c.Hosts = kept
+	for _, h := range c.Workers {
+		idle = append(idle, cluster.HostID(h.ID()))
+	}
 	return c, idle
 }
 
@@ -182,14 +212,33 @@ func clustersOf(p *Plan, fleet *inventory.Fleet) (map[cluster.Name]inventory.Clu
 			return nil, fmt.Errorf("the plan is for the cluster %q, which the inventory does not have; "+
 				"give the inventory that it was made from, by the same path", planned.Name)
 		}
+		listed := map[cluster.HostID]bool{}
+		for _, h := range slices.Concat(c.Hosts, c.Workers) {
+			listed[cluster.HostID(h.ID())] = true
+		}
 		for _, step := range planned.Steps {
-			listed := slices.ContainsFunc(c.Hosts, func(h inventory.Host) bool { return h.ID() == string(step.Host) })
+			hosts := step.Hosts()
+			i := slices.IndexFunc(hosts, func(id cluster.HostID) bool { return !listed[id] })
 			// The host of a removed member may be struck from the inventory before the clean-up is finished.
-			if !listed && !plays.NeedsOf(step).HostMayBeUnlisted {
+			if i >= 0 && !plays.NeedsOf(step).HostMayBeUnlisted {
 				return nil, fmt.Errorf("step %d of %q runs on %s, which the inventory does not have; add it, or make a new plan",
-					step.ID, planned.Name, step.Host)
+					step.ID, planned.Name, hosts[i])
 			}
 		}
 	}
 	return clusters, nil
+}
+
+// noteVersionLine names the place as the inventory has it now. The plan has no path of a file, so that its digest does not depend on one.
+func noteVersionLine(result *plan.ClusterResult, p plan.ClusterPlan, c inventory.Cluster) {
+	last := p.Steps[len(p.Steps)-1].Upgrade
+	if last == nil || result.IsLeft() || c.VersionAt.File == "" {
+		return
+	}
+	harm := "k0sctl would otherwise refuse its next apply as a downgrade"
+	if last.Back {
+		harm = "k0sctl would upgrade again if that names a later version"
+	}
+	todo := fmt.Sprintf("At %s, set spec.k0s.version to %s. %s.", c.VersionAt, plays.FullName(last.To), harm)
+	result.LeftToDo = append([]string{todo}, result.LeftToDo...)
 }

@@ -215,12 +215,12 @@ func TestRollOut(t *testing.T) {
 			queue = append(queue, i)
 		}
 		begun := 0
-		rollOut(t.Context(), queue, c.options, func(i int) verdict {
+		rollOut(t.Context(), queue, c.options, func(i int, _ bool) verdict {
 			mu.Lock()
 			defer mu.Unlock()
 			begun++
 			return verdictOn(&plan.ClusterResult{Outcome: c.outcomes[i]}, inventory.Cluster{Hosts: make([]inventory.Host, 3)}, false)
-		})
+		}, func(bool) bool { return true })
 		if begun != c.begun {
 			t.Errorf("%s: began %d clusters, want %d", name, begun, c.begun)
 		}

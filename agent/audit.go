@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"muster/cluster"
 	"muster/internal/plan"
 	"muster/inventory"
 	"muster/plays"
@@ -85,6 +86,14 @@ func ignoredIn(observations *Observations, rules []inventory.Ignore) []map[plan.
 		}
 	}
 	return ignored
+}
+
+func acceptedIn(observations *Observations, rules []inventory.Ignore) map[cluster.Name][]plan.Code {
+	accepted := map[cluster.Name][]plan.Code{}
+	for i, ignored := range ignoredIn(observations, rules) {
+		accepted[observations.Clusters[i].Name] = slices.Sorted(maps.Keys(ignored))
+	}
+	return accepted
 }
 
 // Fails reports whether any finding fails at that severity.

@@ -24,6 +24,9 @@ type BackupOptions struct {
 	Keep int
 	// EncryptTo are age or SSH public keys, or files with one on each line.
 	EncryptTo []string
+
+	// upgradeTo is set on the backup before an upgrade.
+	upgradeTo string
 }
 
 // Backups is the receipt for one call of Backup. Clusters are in the inventory's order.
@@ -80,6 +83,7 @@ func (a *Agent) Backup(ctx context.Context, fleet *inventory.Fleet, options Back
 		group.Go(func() error {
 			name := cluster.Name(c.Name)
 			run := &backupRun{survey: a.newSurvey(c, keepOpen), folder: options.To, recipients: recipients, earlier: earlier[name]}
+			run.upgradeTo = options.upgradeTo
 			defer run.close()
 			result := run.backUp(ctx)
 			result.Name = name

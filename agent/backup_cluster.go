@@ -23,6 +23,7 @@ type backupRun struct {
 	*survey
 	folder     string
 	recipients []age.Recipient
+	upgradeTo  string
 	// earlier are the records that the folder had under the cluster's name.
 	earlier []BackupRecord
 
@@ -109,6 +110,7 @@ func (b *backupRun) distrust(host cluster.HostID) {
 func (b *backupRun) try(ctx context.Context, i int) (*candidate, error) {
 	h := b.obs.Hosts[i]
 	c := &candidate{record: newBackupRecord(b.obs.Name, &h, len(b.recipients) > 0)}
+	c.record.UpgradeTo = b.upgradeTo
 	job := hostops.BackupJob{Host: h, Taken: c.record.Time, Folder: b.folder, Manifests: b.manifests}
 	var proof hostops.Proof
 	var err error

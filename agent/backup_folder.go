@@ -40,6 +40,8 @@ type BackupRecord struct {
 	EtcdVersion  string               `json:"etcdVersion,omitempty"`
 	// Backend is set on kine. CA is then that of Kubernetes, and ClusterID is empty.
 	Backend cluster.Backend `json:"backend,omitempty"`
+	// UpgradeTo is set on a backup that upgrade has taken before any controller ran that version. rollback takes the newest such.
+	UpgradeTo string `json:"upgradeTo,omitempty"`
 
 	// File is the backup's name, without its folder. Size and SHA256 are those of that file as it lies there.
 	File      string `json:"file"`
@@ -189,12 +191,17 @@ func hashFile(ctx context.Context, path string) (string, error) {
 // They must have its name, its CA and its kube-system. A controller that was wiped and has founded
 // an empty cluster must not push out the backups that could undo that.
 // Nor must the stale side of a recovered cluster, whose revision is lower.
+// The one from before the last upgrade stays too, since rollback needs it.
 func (c *ClusterBackup) prune(folder string, earlier []BackupRecord, keep int, unread error) {
 	older := slices.DeleteFunc(slices.Clone(earlier), func(r BackupRecord) bool {
 		return r.CA != c.Record.CA || r.Origin != c.Record.Origin || r.Time.After(c.Record.Time) || r.Revision > c.Record.Revision
 	})
+	wayBack := slices.IndexFunc(older, func(r BackupRecord) bool { return r.UpgradeTo != "" })
 	err := unread
-	for _, r := range older[min(len(older), keep-1):] {
+	for i, r := range older {
+		if i < keep-1 || i == wayBack {
+			continue
+		}
 		path := filepath.Join(folder, r.File)
 		// Another run may have pruned it meanwhile.
 		for _, file := range []string{path, path + recordExtension} {

@@ -12,9 +12,10 @@ import (
 	"muster/internal/textfile"
 )
 
-// readRecipients takes public keys, and files of them. No error quotes a line, which may be a private key.
-func readRecipients(keys []string) (all []age.Recipient, err error) {
-	for _, key := range keys {
+// readPublicKeys takes public keys, and files of them. No error quotes a line, which may be a private key.
+func readPublicKeys(given []string) (keys []string, err error) {
+	var all []age.Recipient
+	for _, key := range given {
 		where, text := "the key to encrypt to", key
 		if !strings.HasPrefix(key, "age1") && !strings.HasPrefix(key, "ssh-") {
 			content, err := textfile.Read(key)
@@ -32,7 +33,7 @@ func readRecipients(keys []string) (all []age.Recipient, err error) {
 			if err != nil {
 				return nil, fmt.Errorf("%s, line %d: this is not a public key of age, ssh-ed25519 or ssh-rsa; give the public half", where, i+1)
 			}
-			all = append(all, recipients...)
+			all, keys = append(all, recipients...), append(keys, line)
 		}
 		if len(all) == before {
 			return nil, fmt.Errorf("%s has no key; put a public key there", where)
@@ -41,6 +42,16 @@ func readRecipients(keys []string) (all []age.Recipient, err error) {
 	if len(all) > 0 {
 		// age refuses to mix a post-quantum key with any other.
 		_, err = age.Encrypt(io.Discard, all...)
+	}
+	return keys, err
+}
+
+func readRecipients(given []string) (all []age.Recipient, err error) {
+	keys, err := readPublicKeys(given)
+	for _, key := range keys {
+		// readPublicKeys has parsed each.
+		recipients, _ := parseRecipient(key)
+		all = append(all, recipients...)
 	}
 	return all, err
 }

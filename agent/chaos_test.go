@@ -226,6 +226,9 @@ func (tr *memoryTrial) checkCured(request plan.Request) {
 	if request.Play == plan.Restart || request.Play == plan.Reboot {
 		w.wantServed(request)
 	}
+	if request.Play == plan.Upgrade {
+		w.wantAllOn(slices.Max(request.Targets))
+	}
 	if slices.ContainsFunc(w.machines, func(m *fakeMachine) bool { return len(m.tokens) > 0 }) {
 		w.t.Error("a join token is still valid")
 	}

@@ -23,6 +23,7 @@ type liveCluster struct {
 	startLimit time.Duration
 	// program runs what --while-down names.
 	program func(context.Context, cluster.HostID, op.RunProgram) error
+	backUp  func(context.Context, op.TakeBackup) (op.Result, error)
 
 	latest cluster.Observation
 	// justStarted is the host that the last operation has started, if it started one.
@@ -46,7 +47,12 @@ func (c *liveCluster) Observe(ctx context.Context, needs op.Needs) (cluster.Obse
 		c.awaitStart(ctx, c.justStarted)
 		c.justStarted = ""
 	}
+	if needs.Upgrade {
+		// The verdict goes by all that an audit finds.
+		needs = needs.With(needsOfChecks)
+	}
 	obs := c.survey.observe(ctx, needs)
+	c.survey.askAboutUpgrade(ctx, needs, &obs)
 	c.survey.freshen(ctx, needs, &obs)
 	askedAt := executor.AskedAt{}
 	for i, h := range obs.Hosts {
@@ -97,7 +103,7 @@ func (c *liveCluster) changerOf(i int) hostChanger {
 // Do remembers a start, for the next observation.
 func (c *liveCluster) Do(ctx context.Context, id cluster.HostID, o op.Op) (op.Result, error) {
 	changer := c.lock.changers[id]
-	if changer == nil {
+	if _, isEach := o.(op.Each); changer == nil && !isEach {
 		err := fmt.Errorf("nothing was sent, since muster does not hold the lock on %s", id)
 		return op.Result{Change: op.Harmless}, op.Blocked(err)
 	}
@@ -106,6 +112,10 @@ func (c *liveCluster) Do(ctx context.Context, id cluster.HostID, o op.Op) (op.Re
 		return op.Result{Change: op.Harmless}, fmt.Errorf("%w: %s", op.ErrDeclined, err.Error())
 	}
 	switch o := o.(type) {
+	case op.Each:
+		return c.doEach(ctx, o)
+	case op.TakeBackup:
+		return c.backUp(ctx, o)
 	case op.Reboot:
 		c.lock.expectAway(id)
 	case op.RunProgram:
@@ -117,7 +127,7 @@ func (c *liveCluster) Do(ctx context.Context, id cluster.HostID, o op.Op) (op.Re
 	}
 	result, err := changer.Do(ctx, o, c.lock.changers)
 	switch o.(type) {
-	case op.Restart, op.Resume, op.Join, op.RenewByRestart, op.SyncKeys:
+	case op.Restart, op.Resume, op.Join, op.RenewByRestart, op.SyncKeys, op.SwapBinary:
 		if err == nil {
 			c.justStarted = id
 		}

@@ -96,7 +96,7 @@ func (l *clusterLock) lockHosts(ctx, held context.Context, hosts []cluster.HostI
 	var attempts sync.WaitGroup
 	for i, id := range hosts {
 		attempts.Go(func() {
-			if failures[i] = l.lockHost(ctx, id); failures[i] == nil {
+			if failures[i] = l.lockHost(ctx, id, l.changers[id]); failures[i] == nil {
 				l.keepRenewing(held, id)
 			}
 		})
@@ -107,10 +107,10 @@ func (l *clusterLock) lockHosts(ctx, held context.Context, hosts []cluster.HostI
 
 // lockHost waits for a lock that is lapsing, since its holder may be dead. It
 // gives up on one that is renewed.
-func (l *clusterLock) lockHost(ctx context.Context, id cluster.HostID) error {
+func (l *clusterLock) lockHost(ctx context.Context, id cluster.HostID, changer hostChanger) error {
 	var first *op.HeldError
 	for {
-		err := l.renew(ctx, id, l.changers[id])
+		err := l.renew(ctx, id, changer)
 		taken, isTaken := errors.AsType[*op.HeldError](err)
 		switch {
 		case err == nil:

@@ -90,9 +90,7 @@ func (a *Agent) Observe(ctx context.Context, fleet *inventory.Fleet, options Obs
 }
 
 func (s *survey) finish(ctx context.Context, obs *cluster.Observation, options ObserveOptions) {
-	if options.Upgrade {
-		s.askAboutUpgrade(ctx, obs)
-	}
+	s.askAboutUpgrade(ctx, options.Needs, obs)
 	obs.DropAgreed()
 }
 

@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -20,6 +21,8 @@ type PlanOptions struct {
 	From *Observations
 	// Settle is how long a learner is watched, if not for as long as the requests call for.
 	Settle *time.Duration
+	// StateDir has the downloads and, unless a request names another place, the backups of upgrades.
+	StateDir string
 	// Reason and MusterVersion are written into the plan.
 	Reason, MusterVersion string
 }
@@ -36,7 +39,10 @@ func (a *Agent) Plan(ctx context.Context, fleet *inventory.Fleet, requests []pla
 		if request.Play.Spec().Rebuilds && selected > 1 {
 			return nil, fmt.Errorf("%s works on one cluster, and %d are selected; name it with --cluster", request.Play, selected)
 		}
-		if err := a.readFilesOf(ctx, fleet, &requests[i]); err != nil {
+		if request.Play.Spec().ChangesVersion && observations != nil {
+			return nil, fmt.Errorf("%s is planned on the hosts themselves; leave --from out", request.Play)
+		}
+		if err := a.readFilesOf(ctx, fleet, &requests[i], options.StateDir); err != nil {
 			return nil, err
 		}
 	}
@@ -48,6 +54,12 @@ func (a *Agent) Plan(ctx context.Context, fleet *inventory.Fleet, requests []pla
 	if observations == nil {
 		if observations, err = a.Observe(ctx, fleet, observing); err != nil {
 			return nil, err
+		}
+	}
+	for i := range requests {
+		if requests[i].Play.Spec().ChangesVersion {
+			requests[i].Accepted = acceptedIn(observations, fleet.Ignores)
+			a.download(ctx, &requests[i], observations, options.StateDir)
 		}
 	}
 	p, err := NewPlan(observations, requests, observing.Settle)
@@ -78,7 +90,15 @@ func (p *Plan) ignoreUnreachable(observations *Observations, rules []inventory.I
 	}
 }
 
-func (a *Agent) readFilesOf(ctx context.Context, fleet *inventory.Fleet, request *plan.Request) (err error) {
+func (a *Agent) readFilesOf(ctx context.Context, fleet *inventory.Fleet, request *plan.Request, stateDir string) (err error) {
+	if err := errors.Join(readAssetsOf(request), checkBackupFlags(request)); err != nil {
+		return err
+	}
+	if request.Play == plan.Rollback && request.SnapshotArg == "" && len(fleet.Clusters) == 1 {
+		if err := findBackupToRollBack(ctx, request, cluster.Name(fleet.Clusters[0].Name), stateDir); err != nil {
+			return err
+		}
+	}
 	if request.ProgramArg != "" {
 		program, err := FindProgram(request.ProgramArg)
 		if err != nil {
@@ -101,6 +121,7 @@ func observingFor(requests ...plan.Request) ObserveOptions {
 			options.Settle = removalSettle
 		}
 		options.Needs = options.With(spec.Reads)
+		options.LeavesWorkers = r.ControllersOnly && len(r.BundleArgs) == 0
 		if options.Source != nil {
 			options.Source = &op.Source{Snapshot: r.Snapshot}
 		}

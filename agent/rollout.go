@@ -35,34 +35,38 @@ func verdictOn(result *plan.ClusterResult, c inventory.Cluster, begunEarlier boo
 }
 
 // rollOut calls apply for each item of the queue, as the options allow.
-func rollOut(ctx context.Context, queue []int, options ApplyOptions, apply func(int) verdict) {
+// It calls afterCanaries once, says whether other items wait, and goes on only if that returns true.
+func rollOut(
+	ctx context.Context, queue []int, options ApplyOptions, apply func(i int, isCanary bool) verdict, afterCanaries func(othersWait bool) bool,
+) {
+	failed := false
+	for needed := options.Canary; needed > 0 && len(queue) > 0 && !failed && ctx.Err() == nil; queue = queue[1:] {
+		switch apply(queue[0], true) {
+		case success:
+			needed--
+		case failure:
+			failed = true
+		case neither:
+		}
+	}
+	if !afterCanaries(len(queue) > 0 && !failed) || failed {
+		return
+	}
 	outcomes := make(chan verdict)
-	canaries := options.Canary
 	var running, failures int
 	for {
-		atOnce := max(options.Serial, 1)
-		maxFailures := options.MaxFailures
-		if canaries > 0 {
-			atOnce = 1
-			maxFailures = 0
-		}
-		if len(queue) > 0 && running < atOnce && failures <= maxFailures && ctx.Err() == nil {
+		if len(queue) > 0 && running < max(options.Serial, 1) && failures <= options.MaxFailures && ctx.Err() == nil {
 			next := queue[0]
 			queue = queue[1:]
 			running++
-			go func() { outcomes <- apply(next) }()
+			go func() { outcomes <- apply(next, false) }()
 			continue
 		}
 		if running == 0 {
 			return
 		}
-		running--
-		switch <-outcomes {
-		case success:
-			canaries--
-		case failure:
+		if running--; <-outcomes == failure {
 			failures++
-		case neither:
 		}
 	}
 }

@@ -83,8 +83,15 @@ func (w *world) capitaliseFirst() {
 
 func (w *simulation) observe() *Observations {
 	w.t.Helper()
+	return w.observeFor(plan.Request{})
+}
+
+func (w *simulation) observeFor(request plan.Request) *Observations {
+	w.t.Helper()
 	var options ObserveOptions
-	if w.forRecovery {
+	if request.Play.Spec().ChangesVersion {
+		options.Needs = observingFor(request).Needs
+	} else if w.forRecovery {
 		options.Needs = plan.Recover.Spec().Reads
 	}
 	seen, err := agentIn("ops", w.worlds...).Observe(w.t.Context(), fleetOf(w.worlds...), options)
@@ -106,7 +113,7 @@ func (w *simulation) plan(steps int, request plan.Request) *Plan {
 
 func (w *simulation) planAny(request plan.Request) *Plan {
 	w.t.Helper()
-	p, err := NewPlan(w.observe(), []plan.Request{request}, 0)
+	p, err := NewPlan(w.observeFor(request), []plan.Request{request}, 0)
 	if err != nil || p.Refused() {
 		w.t.Fatalf("%v, %s", err, asJSON(p))
 	}
@@ -145,7 +152,7 @@ func (w *simulation) refuses(p *Plan, want plan.RefusalCode) {
 // planAndApply lets something happen between the plan and its apply.
 func (w *simulation) planAndApply(request plan.Request, meanwhile func(), options ApplyOptions) plan.ClusterResult {
 	w.t.Helper()
-	p, err := NewPlan(w.observe(), []plan.Request{request}, 0)
+	p, err := NewPlan(w.observeFor(request), []plan.Request{request}, 0)
 	if err != nil || p.Steps() == 0 {
 		w.t.Fatal(err, asJSON(p))
 	}

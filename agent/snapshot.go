@@ -67,7 +67,7 @@ func locate(fleet *inventory.Fleet, file string) (*inventory.Host, string, error
 
 // withSnapshotAt returns the plan with the file of its restore at another place. The file's hash stays as planned.
 func (p *Plan) withSnapshotAt(fleet *inventory.Fleet, file string) (*Plan, error) {
-	if !slices.Contains(p.Plays, plan.Restore) || len(p.Clusters) != 1 {
+	if !slices.ContainsFunc(p.Plays, func(play plan.Play) bool { return play.Takes(plan.FlagSnapshot) }) || len(p.Clusters) != 1 {
 		return nil, errors.New("the plan restores nothing; leave --snapshot out")
 	}
 	host, path, err := locate(fleet, file)

@@ -16,6 +16,8 @@ type survey struct {
 	agent   *Agent
 	cluster inventory.Cluster
 	readers []hostReader
+	// workerReaders are those of the workers that were read last.
+	workerReaders map[string]hostReader
 	// afterUse is given each reader whenever it has answered.
 	afterUse func(hostReader)
 	// onProbed is called as each host of an observation has been read.
@@ -56,6 +58,9 @@ func (a *Agent) newSurvey(c inventory.Cluster, afterUse func(hostReader)) *surve
 
 func (s *survey) close() {
 	for _, reader := range s.readers {
+		reader.Close()
+	}
+	for _, reader := range s.workerReaders {
 		reader.Close()
 	}
 }

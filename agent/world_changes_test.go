@@ -128,6 +128,12 @@ func (h *worldChanger) Do(ctx context.Context, o op.Op, peers map[cluster.HostID
 		return op.Result{Change: op.Harmless}, nil
 	case op.CheckRoom, op.VerifyCluster, op.BuildMember, op.RestoreFiles, op.PlaceMember, op.Resume:
 		return h.doRebuild(o)
+	case op.StageBinary, op.PlaceBundle, op.CheckBinary:
+		return h.doUpgrade(o)
+	case op.SwapBinary:
+		return op.Result{}, h.swapBinary(o)
+	case op.Cordon:
+		return op.Result{}, nil
 	case op.TestWrite:
 		return h.testWrite()
 	case op.Snapshot:
@@ -246,7 +252,7 @@ func (h *worldChanger) stopService(o op.Stop) error {
 
 func (w *world) setAside(m *fakeMachine, paths []string) {
 	w.judgeSetAside(m)
-	m.data = nil
+	m.data, m.opened = nil, ""
 	if slices.Contains(paths, "/k0s/pki") {
 		m.ca = ""
 	}
@@ -277,8 +283,9 @@ func (h *worldChanger) delete(r cluster.Resource) (op.Result, error) {
 
 func (h *worldChanger) setDrained(node, verb string, drained bool) (op.Result, error) {
 	differs := func(m *fakeMachine) bool { return strings.EqualFold(m.name, node) && m.drained != drained }
-	return h.sendIf(func(*fakeMachine) bool { return slices.ContainsFunc(h.machines, differs) }, verb+node, func(*fakeMachine) {
-		h.machines[slices.IndexFunc(h.machines, differs)].drained = drained
+	all := h.everyMachine()
+	return h.sendIf(func(*fakeMachine) bool { return slices.ContainsFunc(all, differs) }, verb+node, func(*fakeMachine) {
+		all[slices.IndexFunc(all, differs)].drained = drained
 	})
 }
 

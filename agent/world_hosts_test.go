@@ -15,7 +15,9 @@ import (
 // agentIn returns a user's agent, with the product's own limits, for worlds whose addresses differ.
 func agentIn(user string, worlds ...*world) *Agent {
 	d := worldDialer{user, worlds}
-	return &Agent{dialer: d, program: d.runProgram, log: hclog.NewNullLogger(), slots: newSlots(64), timing: defaultTiming(0)}
+	return &Agent{
+		dialer: d, program: d.runProgram, backUp: d.takeBackup, log: hclog.NewNullLogger(), slots: newSlots(64), timing: defaultTiming(0),
+	}
 }
 
 func fleetOf(worlds ...*world) *inventory.Fleet {
@@ -24,6 +26,9 @@ func fleetOf(worlds ...*world) *inventory.Fleet {
 		c := inventory.Cluster{Name: fmt.Sprint("edge-", i+1)}
 		for _, e := range w.entries {
 			c.Hosts = append(c.Hosts, inventory.Host{Connection: inventory.Connection{Address: e.address}})
+		}
+		for _, e := range w.workers {
+			c.Workers = append(c.Workers, inventory.Host{Connection: inventory.Connection{Address: e.address}, Worker: true})
 		}
 		if w.distribution == cluster.Kubeadm {
 			c.Management = &inventory.Management{}
@@ -79,8 +84,10 @@ func (d worldDialer) hostAt(address string) worldHost {
 }
 
 func (w *world) entry(id cluster.HostID) *entry {
-	if i := slices.IndexFunc(w.entries, func(e *entry) bool { return e.address == string(id) }); i >= 0 {
-		return w.entries[i]
+	for _, e := range slices.Concat(w.entries, w.workers) {
+		if e.address == string(id) {
+			return e
+		}
 	}
 	return nil
 }
@@ -132,6 +139,9 @@ func (h worldHost) Probe(_ context.Context, needs op.Needs) (cluster.Host, clust
 	h.probeVitals(m, &host, slices.Contains(needs.Served, host.ID))
 	h.probeCare(m, &host, needs.Readiness)
 	m.probeDisk(&host)
+	if h.distribution == cluster.K0s {
+		h.probeRelease(m, &host)
+	}
 	if needs.Paths {
 		h.probePaths(m, &host)
 	}
@@ -158,7 +168,7 @@ func (w *world) probeK0s(m *fakeMachine, host *cluster.Host) {
 		host.Service.AgeSeconds = 3600
 	}
 	if m.served {
-		host.K0s.Version = w.version
+		host.K0s.Version = w.running(m)
 		host.K0s.PeerAddress = m.address
 	}
 	if m.badConfig {

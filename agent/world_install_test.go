@@ -31,6 +31,9 @@ func (h worldHost) Setup(_ context.Context, host cluster.Host) cluster.Host {
 	defer h.leave()
 	m := h.machine
 	host.Setup = &cluster.Setup{Arch: "x86_64", Init: cluster.Systemd}
+	if len(h.workers) > 0 {
+		host.Setup.Keys.CA = m.ca
+	}
 	if !m.noBinary {
 		host.Setup.Binary = "k0s"
 		host.Setup.BinarySize = 1
@@ -53,7 +56,7 @@ func (h *worldChanger) doInstall(o op.Op) error {
 				h.harm("replaces the binary of %s, a member", m.name)
 			}
 			m.noBinary = false
-			m.newBinary = ""
+			m.newBinary = h.world.entry(o.From).machine.newBinary
 		})
 	case op.InstallService:
 		return h.send("install the service", func(m *fakeMachine) {

@@ -173,6 +173,7 @@ func (w *world) startNew(m *fakeMachine) {
 	}
 	w.real = m.data.etcdCluster
 	w.judgeRestart(m)
+	w.judgeRollback()
 	w.start(m)
 }
 

@@ -153,7 +153,7 @@ func (h siteHost) probeKine(host cluster.Host, needs op.Needs) (cluster.Host, cl
 
 func (h siteHost) Setup(ctx context.Context, host cluster.Host) cluster.Host {
 	host = h.worldHost.Setup(ctx, host)
-	host.Setup.Keys.CA = host.K0s.CA
+	host.Setup.Keys.CA = cmp.Or(host.K0s.CA, host.Setup.Keys.CA)
 	return host
 }
 
@@ -235,7 +235,7 @@ func (h siteChanger) placeDatabase(o op.PlaceDatabase) error {
 		return err
 	}
 	return h.send("place the database", func(m *fakeMachine) {
-		m.kine.file, m.kine.staged = m.kine.staged, nil
+		m.kine.file, m.kine.staged, m.opened = m.kine.staged, nil, ""
 		m.ca = cmp.Or(m.ca, h.real.ca)
 		m.enabled = m.enabled || o.Enabled
 	})
@@ -250,7 +250,10 @@ func (h siteChanger) resumeKine(o op.Resume) error {
 	if o.Running {
 		return nil
 	}
-	return h.send("start", h.start)
+	return h.send("start", func(m *fakeMachine) {
+		h.judgeRollback()
+		h.start(m)
+	})
 }
 
 // judgeOutage is for each stop of a controller on kine.

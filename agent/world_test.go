@@ -18,6 +18,7 @@ type world struct {
 	// recorded are the Kubernetes Events that muster has left.
 	recorded []op.RecordEvent
 	worldRecovery
+	worldUpgrade
 	mu       sync.Mutex
 	machines []*fakeMachine
 	// entries are the inventory. Several may lead to one machine.
@@ -94,6 +95,7 @@ type fakeMachine struct {
 	machineCare
 	machineDisk
 	machineSite
+	machineRelease
 	name, address string
 	// site tells machines apart that have the same private address.
 	site          string
@@ -251,7 +253,7 @@ func (w *world) inQuorum(m *fakeMachine) bool {
 func (w *world) settle() {
 	for _, m := range w.machines {
 		// The init system keeps starting a k0s that has failed to join.
-		if m.crashed && !m.badConfig && m.data == nil && m.hasToken && w.hasMajority(w.real, nil, 0) {
+		if m.crashed && !m.badConfig && m.binaryExit == "" && m.data == nil && m.hasToken && w.hasMajority(w.real, nil, 0) {
 			m.crashed = false
 			w.join(m, w.real)
 		}
@@ -298,7 +300,8 @@ func (w *world) start(m *fakeMachine) {
 		// k0s issues its certificates at every start.
 		m.exitsWith, m.runsAt, m.certsEnd = m.whyAloneFails(), m.address, time.Time{}
 	}
-	m.crashed = m.badConfig || m.exitsWith != ""
+	m.binaryExit = w.loadBinary(m)
+	m.crashed = m.badConfig || m.exitsWith+m.binaryExit != ""
 	m.starts++
 	m.startedAt = time.Now()
 	if m.kine != nil {

@@ -135,11 +135,7 @@ func (worldHost) Watch(context.Context, cluster.Host, time.Duration) cluster.Dee
 	panic("not in memory")
 }
 func (worldHost) Contents(context.Context, cluster.Host) *cluster.Contents { return nil }
-func (worldHost) Worker(context.Context) cluster.Host                      { panic("not in memory") }
-func (worldHost) APIUse(context.Context, cluster.Host, bool) cluster.UpgradeFacts {
-	panic("not in memory")
-}
-func (worldHost) Hash(context.Context, cluster.Host, int64) cluster.Hash { panic("not in memory") }
+func (worldHost) Hash(context.Context, cluster.Host, int64) cluster.Hash   { panic("not in memory") }
 func (worldHost) Evidence(context.Context) (map[string]string, *cluster.Failure) {
 	panic("not in memory")
 }

@@ -234,9 +234,9 @@ func (w *world) consentTo(request plan.Request) {
 				named := e.address == request.MemberArg || strings.EqualFold(e.machine.name, request.MemberArg)
 				return named && m.PeerAddress() == e.machine.address
 			})
-		case plan.AddMember, plan.Recover, plan.Restore:
+		case plan.AddMember, plan.Recover, plan.Restore, plan.Rollback:
 			return halfJoined
-		case plan.Restart, plan.Reboot:
+		case plan.Restart, plan.Reboot, plan.Upgrade:
 			return false
 		case plan.RemoveLearner:
 			return m.Learner

@@ -3,9 +3,18 @@
 # Several versions mean an upgrade through each of them in turn.
 # It leaves audit.xml, audit.html and controllers.csv to publish,
 # and posts the answer if MUSTER_WEBHOOK_URL is set.
+#
+# With --upgrade, a fleet that passes is upgraded too, one cluster first, and the receipt is left in receipt.md.
+# UPGRADE_FLAGS has the flags for that alone, such as "--binary ./k0s --soak 30m --serial 10".
+# If that is cut off, run this again: it finishes what is half done.
 set -u
+upgrade=''
+if [ "${1-}" = --upgrade ]; then
+	upgrade=yes
+	shift
+fi
 if [ $# -lt 2 ]; then
-	echo "usage: pre-upgrade-gate.sh INVENTORY K0S-VERSION[,K0S-VERSION...] [FLAG...]" >&2
+	echo "usage: pre-upgrade-gate.sh [--upgrade] INVENTORY K0S-VERSION[,K0S-VERSION...] [FLAG...]" >&2
 	exit 1
 fi
 inventory=$1 path=$2
@@ -20,4 +29,9 @@ if [ -e seen.json ]; then
 	again -o html >audit.html
 	again -o csv --view controllers >controllers.csv
 fi
-exit "$verdict"
+if [ "$verdict" != 0 ] || [ -z "$upgrade" ]; then
+	exit "$verdict"
+fi
+# shellcheck disable=SC2086
+muster run upgrade -i "$inventory" --target-version "$path" --yes --canary 1 -o markdown ${UPGRADE_FLAGS-} "$@" >receipt.md || exit
+muster audit -i "$inventory" --target-version "$path" --fail-on critical "$@"

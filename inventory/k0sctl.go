@@ -19,7 +19,13 @@ var (
 func readK0sctl(doc source.Node) {
 	top := doc.Fields()
 	spec := top.Get("spec").Fields()
-	readRoledHosts(Cluster{Format: source.K0sctlFormat, Name: metadataName(top), Source: doc.Position()}, spec.Get("hosts"), readK0sctlHost)
+	c := Cluster{Format: source.K0sctlFormat, Name: metadataName(top), Source: doc.Position()}
+	// A mistake under spec.k0s is k0sctl's business, so this takes only what is there.
+	c.VersionAt = top.Get("spec").Position()
+	if k0s := spec.Get("k0s"); k0s.IsMap() {
+		c.VersionAt = k0s.Fields().Get("version").Position()
+	}
+	readRoledHosts(c, spec.Get("hosts"), readK0sctlHost)
 }
 
 func metadataName(top source.Fields) string {

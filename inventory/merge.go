@@ -73,6 +73,7 @@ func (l *walker) mergeInto(c *Cluster, other Cluster, further []Host) {
 	c.Name = cmp.Or(c.Name, other.Name)
 	c.Labels = source.Overlay(other.Labels, c.Labels)
 	c.MKE4 = c.MKE4 || other.MKE4
+	c.VersionAt = cmp.Or(c.VersionAt, other.VersionAt)
 	if len(c.Workers) == 0 {
 		c.Workers = other.Workers
 	}

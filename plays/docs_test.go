@@ -60,7 +60,7 @@ func TestTheSchemaListsThePlaysThatAnInventoryMayHave(t *testing.T) {
 	}
 	var names []string
 	for _, spec := range plan.Specs() {
-		if !spec.LosesData() {
+		if spec.MayBeListed() {
 			names = append(names, strconv.Quote(string(spec.Play)))
 		}
 	}

@@ -30,6 +30,7 @@ import (
 //	dry-run
 //	judge step=N [action=A] [host=H] [member=ID] [path=P] [kind=K] [name=N] [peer=ADDRESS] [copy=N] [as-last]
 //
+// For upgrade and rollback, binary=ARCH+ARCH stands for one file of each architecture.
 // world_recovery_test.go has the arguments for recover, restore and backups.
 // judge takes the last plan's step, edited as its arguments say, to the world as it is now.
 // With as-last, the step expects the membership that the world has, as if all steps before it had been taken.
@@ -115,6 +116,10 @@ func (w *world) requestOf(t *testing.T, args map[string]string) plan.Request {
 	if r.ProgramArg != "" {
 		r.Program = &plan.Program{Name: "patch.sh"}
 	}
+	for _, arch := range r.BinaryArgs {
+		r.Binaries = append(r.Binaries, op.Asset{Name: "k0s-" + arch, SHA256: "of-" + arch, Arch: arch})
+	}
+	r.Accepted = map[cluster.Name][]plan.Code{"edge": {plan.Code(args["accept"])}}
 	r.MemberArg, r.HostArg, r.SnapshotArg, r.ProgramArg = args["survivor"], "", "", ""
 	return r
 }
@@ -157,6 +162,7 @@ func TestEveryFindingAndRefusalOfAGuardHasAScenario(t *testing.T) {
 		plan.RefusedNoRoom, plan.RefusedEtcdBug, plan.RefusedClock,
 		plan.RefusedDataLoss, plan.RefusedSnapshotDamaged, plan.RefusedSnapshotKey, plan.RefusedSnapshotForeign, plan.RefusedSnapshotVersion,
 		plan.RefusedSecrets, plan.RefusedUnhealthy, plan.RefusedNotMounted, plan.RefusedPeerPath,
+		plan.RefusedNotReady, plan.RefusedBinary, plan.RefusedNoBackup,
 	} {
 		if !strings.Contains(all.String(), fmt.Sprintf("refused %s:", code)) {
 			t.Errorf("no scenario is refused with %s", code)

@@ -1,13 +1,17 @@
 package plays
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"muster/cluster"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
 	"muster/plays/internal/k0s/controller"
+	"muster/plays/internal/k0s/rollback"
+	"muster/plays/internal/k0s/upgrade"
 	"muster/plays/internal/view"
 )
 
@@ -28,12 +32,12 @@ func (c Criteria) judgeUpgrade(s *engine.State, d *Diagnosis) {
 	if len(s.Targets) == 0 {
 		return
 	}
-	upgrade := s.Upgrade()
+	verdict := s.Upgrade()
 	d.Targets = s.Targets
-	d.UpgradeNote = upgrade.Note
-	d.Gaps = append(d.Gaps, upgrade.Gaps...)
+	d.UpgradeNote = verdict.Note
+	d.Gaps = append(d.Gaps, verdict.Gaps...)
 	d.Complete = len(d.Gaps) == 0
-	blocks := func(f plan.Finding) bool { return !upgrade.NotDue && f.Fails(plan.Critical) }
+	blocks := func(f plan.Finding) bool { return !verdict.NotDue && f.Fails(plan.Critical) }
 	switch {
 	case slices.ContainsFunc(d.Findings, func(f plan.Finding) bool { return blocks(f) && !slices.Contains(c.Accepted, f.Code) }):
 		d.Upgrade = UpgradeIsBlocked
@@ -43,12 +47,12 @@ func (c Criteria) judgeUpgrade(s *engine.State, d *Diagnosis) {
 	case !d.Complete:
 		d.Upgrade = UpgradeIsUnknown
 		d.UpgradeNote = "part of it could not be seen"
-	case upgrade.Unknown:
+	case verdict.Unknown:
 		d.Upgrade = UpgradeIsUnknown
 	case slices.ContainsFunc(d.Findings, blocks):
 		d.Upgrade = UpgradeIsReady
-		d.UpgradeNote = strings.TrimSuffix("an ignore rule accepts what would block it; "+upgrade.Note, "; ")
-	case upgrade.NotDue && slices.ContainsFunc(d.Findings, func(f plan.Finding) bool { return f.Fails(plan.Critical) }):
+		d.UpgradeNote = strings.TrimSuffix("an ignore rule accepts what would block it; "+verdict.Note, "; ")
+	case verdict.NotDue && slices.ContainsFunc(d.Findings, func(f plan.Finding) bool { return f.Fails(plan.Critical) }):
 		d.Upgrade = UpgradeIsReady
 		d.UpgradeNote += ", but has a critical finding"
 	default:
@@ -67,12 +71,18 @@ func ServingHosts(obs *cluster.Observation) (ids []cluster.HostID) {
 }
 
 // A Target is a k0s release that a cluster is to be upgraded to.
-type Target struct{ version controller.Version }
+type Target struct {
+	version controller.Version
+	text    string
+}
+
+// String is the version as it was given, with a v in front.
+func (t Target) String() string { return t.text }
 
 // ParseTarget reads a k0s version such as v1.35.5+k0s.0 or 1.35.5.
 func ParseTarget(text string) (Target, error) {
 	version, err := controller.ParseVersion(text)
-	return Target{version}, err
+	return Target{version, "v" + strings.TrimPrefix(strings.TrimSpace(text), "v")}, err
 }
 
 // UpgradePath gives the targets as an audit stores them: each once, and the lowest first.
@@ -83,3 +93,39 @@ func UpgradePath(targets []Target) (path []string) {
 	}
 	return path
 }
+
+// LackingBuilds lists the binaries that an upgrade or a rollback of the cluster needs, and that the request has no file for.
+func LackingBuilds(obs *cluster.Observation, request plan.Request) []plan.Build {
+	s := distributions.StateOf(obs)
+	switch {
+	case !s.Has(request.Play) || s.Contested && !request.Play.Spec().Rebuilds:
+		return nil
+	case request.Play == plan.Rollback:
+		return rollback.LackingBuilds(s, request)
+	}
+	return upgrade.LackingBuilds(s, request)
+}
+
+// Unwell says why a cluster that has been changed is no good sign for the next, or is empty.
+// A warning counts only if the fault is a present one, or is that of a Node.
+func Unwell(obs *cluster.Observation, accepted []plan.Code) string {
+	s := distributions.StateOf(obs)
+	for _, f := range s.Findings() {
+		counts := f.Severity == plan.Critical || f.Severity == plan.Warning && (!f.Check.Latent || f.Code == etcd.NodeNotReady)
+		if counts && !slices.Contains(accepted, f.Code) {
+			return fmt.Sprintf("it has %s: %s", f.Code, f.Message)
+		}
+	}
+	for _, w := range s.Workers() {
+		if node := w.Vitals.Node; !view.WasRead(w) || node == nil || !node.Ready {
+			return fmt.Sprintf("the Node of the worker %s is not seen to be Ready", w.ID)
+		}
+	}
+	if gaps := s.Gaps(); len(gaps) > 0 && !slices.Contains(accepted, plan.HostUnreachable) {
+		return gaps[0]
+	}
+	return ""
+}
+
+// FullName is a version as k0s names its releases, such as v1.35.5+k0s.0.
+func FullName(version string) string { return controller.FullName(version) }

@@ -34,6 +34,7 @@ func (w *world) happenBeforeUpgrade(t *testing.T, words []string) bool {
 		"requests": func() {
 			facts.Deprecated = append(facts.Deprecated, cluster.DeprecatedAPI{Resource: words[1], RemovedIn: words[2], Requests: 7})
 		},
+		"read-setups":          func() { w.setupsRead = true },
 		"metrics-fail":         func() { facts.Problem = "on h1, forbidden" },
 		"saved-without-target": func() { w.savedWithoutTarget = true },
 	}[words[0]]

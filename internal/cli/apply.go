@@ -58,6 +58,11 @@ Clusters that the journal shows as finished are not contacted again.`,
 	cmd.Flags().StringVar(&flags.rollout.Snapshot, "snapshot", "", "new path of the backup `file` to restore, if it has moved")
 	cmd.Flags().StringVar(&flags.options.Connect.BackupKey, "decrypt-key", "",
 		"age identity or private SSH key `file` that opens the backup")
+	addFile := func(path string) ([]string, error) { return append(flags.rollout.Files, path), nil }
+	parsedFlag(cmd, &flags.rollout.Files, "binary", "file", "new path of a k0s that the plan sends, if it has moved; repeats", addFile)
+	parsedFlag(cmd, &flags.rollout.Files, "image-bundle", "file", "the same for a bundle of images", addFile)
+	cmd.Flags().StringVar(&flags.rollout.Mirror, "mirror", "", "`url` to download the plan's k0s from, in place of the plan's")
+	folderFlag(cmd, &flags.rollout.Backups, "backups", "folder for the backup before an upgrade, in place of the plan's")
 	cmd.Flags().StringVar(&flags.program, "while-down", "", "path of the `program` that the plan was made with")
 	cmd.Flags().StringVar(&flags.rollout.Reason, "reason", "", "`text` for the receipt and the history, beside the plan's own")
 	flags.register(a, cmd, report.ResultFormats)

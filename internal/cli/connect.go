@@ -38,7 +38,7 @@ func (c *connectFlags) register(a *app, cmd *cobra.Command) {
 	c.flags = cmd.Flags()
 	connect := &c.options.Connect
 	parsedFlag(cmd, &c.options.Parallel, "parallel", "number",
-		"hosts to read at once (default: to suit the open-file limit)", numberFrom(1))
+		"hosts to read at once (default: to suit the open-file limit)", plan.NumberFrom(1))
 	parsedFlag(cmd, &connect.Timeout, "timeout", "time",
 		fmt.Sprintf("time limit for reading one host (default %v)", hostops.DefaultTimeout), plan.DurationFrom(100*time.Millisecond))
 	parsedFlag(cmd, &c.settle, "settle", "time",
@@ -74,7 +74,7 @@ func checkSSHConfig(path string) error {
 }
 
 func stateDirFlag(cmd *cobra.Command, dir *string) {
-	folderFlag(cmd, dir, "state-dir", "folder for the journal and saved plans (default ~/.local/state/muster)")
+	folderFlag(cmd, dir, "state-dir", "folder for the journal, saved plans, downloads and the backups of upgrades (default ~/.local/state/muster)")
 }
 
 func stateFolder(given string) (string, error) {

@@ -1,11 +1,8 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -72,16 +69,6 @@ func parsedFlag[T any](cmd *cobra.Command, value *T, name, kind, usage string, p
 	cmd.Flags().Var(&parsed[T]{value: value, parse: parse, kind: kind}, name, usage)
 }
 
-func numberFrom(least int) func(string) (int, error) {
-	return func(text string) (int, error) {
-		n, err := strconv.Atoi(text)
-		if err != nil || n < least || n > 100_000 {
-			return 0, fmt.Errorf("write a whole number from %d to 100000", least)
-		}
-		return n, nil
-	}
-}
-
 func outputFlag(cmd *cobra.Command, format *report.Format, allowed []report.Format) {
 	choiceFlag(cmd, format, "output", "o", "format", allowed...)
 }
@@ -111,18 +98,8 @@ func certWarningFlag(cmd *cobra.Command, warning *time.Duration) {
 		plan.DaysFrom(time.Hour))
 }
 
-// remotePlace matches s3://bucket and user@host:folder, and no drive letter.
-var remotePlace = regexp.MustCompile(`^[^/\\:]{2,}:`)
-
-// folderFlag refuses a URL, which would otherwise become a local folder with a name such as s3: in it.
 func folderFlag(cmd *cobra.Command, folder *string, name, usage string) {
-	parsedFlag(cmd, folder, name, "folder", usage, func(text string) (string, error) {
-		if remotePlace.MatchString(text) {
-			return "", errors.New("this names a place elsewhere, and muster takes only a folder on this machine; " +
-				"if the name of one has a colon, begin it with ./")
-		}
-		return text, nil
-	})
+	parsedFlag(cmd, folder, name, "folder", usage, func(text string) (string, error) { return text, plan.CheckFolder(text) })
 }
 
 func shardFlag(cmd *cobra.Command, shard *agent.Shard) {

@@ -36,6 +36,11 @@ func (p *planning) check(connect *connectFlags, fleet *inventory.Fleet) (err err
 		p.options.Settle = &connect.settle
 	}
 	p.options.MusterVersion = buildVersion()
+	if p.request.Play.Spec().ChangesVersion {
+		if p.options.StateDir, err = stateFolder(connect.stateDir); err != nil {
+			return err
+		}
+	}
 	p.requests, p.fleet, err = agent.RequestsFor(p.request, fleet)
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
@@ -31,10 +32,12 @@ type applyFlags struct {
 func (f *applyFlags) register(a *app, cmd *cobra.Command, formats []report.Format) {
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask")
 	parsedFlag(cmd, &f.rollout.Canary, "canary", "number",
-		"clusters that must succeed, one at a time, before the rest begin", numberFrom(0))
-	parsedFlag(cmd, &f.rollout.Serial, "serial", "number", "clusters to change at once (default 1)", numberFrom(1))
+		"clusters that must succeed, one at a time, before the rest begin", plan.NumberFrom(0))
+	parsedFlag(cmd, &f.rollout.Soak, "soak", "time",
+		"time to wait after the canaries, which must then be well (default: none)", plan.DurationFrom(time.Second))
+	parsedFlag(cmd, &f.rollout.Serial, "serial", "number", "clusters to change at once (default 1)", plan.NumberFrom(1))
 	parsedFlag(cmd, &f.rollout.MaxFailures, "max-failures", "number",
-		"clusters that may fail before no more are begun (default 0)", numberFrom(0))
+		"clusters that may fail before no more are begun (default 0)", plan.NumberFrom(0))
 	parsedFlag(cmd, &f.rollout.Wait, "wait", "time",
 		"time limit for a machine's replacement, a reboot or --while-down (default 45m), or for k0s to start (default 3m)",
 		plan.DurationFrom(time.Second))
@@ -69,6 +72,9 @@ func (f *applyFlags) findProgram() (err error) {
 func (f *applyFlags) prepare(a *app) (err error) {
 	if !f.yes && !a.interactive() {
 		return errors.New("there is no terminal to ask on; pass --yes to change hosts without asking")
+	}
+	if f.rollout.Soak > 0 && f.rollout.Canary == 0 {
+		return errors.New("--soak is the time after the canaries; add --canary 1")
 	}
 	f.rollout.Settle = f.settle
 	f.rollout.ProgramOutput = a.Err
@@ -153,8 +159,16 @@ func (a *app) suggestUndo(name cluster.Name, command string, flags []string) {
 }
 
 func (f *applyFlags) suggestResume(a *app, lead string, p *agent.Plan, planArgs []string) {
-	a.suggest(lead, "apply", slices.Concat(planArgs, []string{"--digest", string(p.Digest)},
-		givenFlag("--while-down", f.program), givenFlag("--snapshot", f.rollout.Snapshot), f.repeatable()))
+	words := slices.Concat(planArgs, []string{"--digest", string(p.Digest)},
+		givenFlag("--while-down", f.program), givenFlag("--snapshot", f.rollout.Snapshot), givenFlag("--backups", f.rollout.Backups))
+	for _, file := range f.rollout.Files {
+		words = append(words, "--binary", file)
+	}
+	if f.rollout.Soak > 0 {
+		// Without these, a resume would pass over a canary that has failed in its soak.
+		words = append(words, "--canary", strconv.Itoa(f.rollout.Canary), "--soak", f.rollout.Soak.String())
+	}
+	a.suggest(lead, "apply", append(words, f.repeatable()...))
 }
 
 // givenFlag repeats a flag in a suggested command, if it has a value.

@@ -69,8 +69,8 @@ func (f *runFlags) run(ctx context.Context, a *app) error {
 			return fmt.Errorf("%w; choose another --state-dir", err)
 		}
 		a.log.Info("plan saved; `muster apply` resumes it", "file", path)
-		if p.Plays[0].Spec().Rebuilds && !f.logJSON {
-			// After a kill there is no receipt to say this, and no other command finishes such a play.
+		if spec := p.Plays[0].Spec(); (spec.Rebuilds || spec.ChangesVersion) && !f.logJSON {
+			// After a kill there is no receipt to say this.
 			f.suggestResume(a, "If this run is cut off, finish it with: ", p, []string{path})
 		}
 	}

@@ -2,8 +2,10 @@ package cli
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -31,6 +33,7 @@ func TestMain(m *testing.M) {
 //	exits N COMMAND...   run a command, which must exit with N
 //	lab                  start the practice fleet, as fleet.yaml and ~/.ssh/config
 //	webhook              name a server on loopback in MUSTER_WEBHOOK_URL, which adds each text to the file posts
+//	mirror VERSION       name a server on loopback in MIRROR, which has that k0s, and adds each download to the file downloads
 //	untouched            no practice host has been changed
 //	fits FILE            no line is wider than 80 columns, a long word aside
 func TestScripts(t *testing.T) {
@@ -54,12 +57,12 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "fits": fits, "commands-in": commandsIn, "webhook": startWebhook,
+			"exits": exits, "fits": fits, "commands-in": commandsIn, "webhook": startWebhook, "mirror": startMirror,
 			"lab": func(ts *testscript.TestScript, _ bool, _ []string) {
 				*ts.Value(fleetKey{}).(**lab.Fleet) = startLab(ts)
 			},
 			"untouched": func(ts *testscript.TestScript, _ bool, _ []string) {
-				for _, name := range []string{"edge-berlin", "edge-cork", "edge-delft"} {
+				for _, name := range []string{"edge-athens", "edge-berlin", "edge-cork", "edge-delft"} {
 					if changes := (*ts.Value(fleetKey{}).(**lab.Fleet)).Cluster(name).Changes(); len(changes) > 0 {
 						ts.Fatalf("%s was changed: %v", name, changes)
 					}
@@ -93,6 +96,25 @@ func startWebhook(ts *testscript.TestScript, _ bool, _ []string) {
 		posts.Close()
 	})
 	ts.Setenv(webhookVariable, server.URL+"/hunter2")
+}
+
+// startMirror serves a k0s for the practice fleet, which is a file that holds its version.
+func startMirror(ts *testscript.TestScript, _ bool, args []string) {
+	version, log := args[0], ts.MkAbs("downloads")
+	name := "k0s-" + version + "-amd64"
+	var downloads string
+	routes := http.NewServeMux()
+	routes.HandleFunc("/"+version+"/sha256sums.txt", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, "%x *%s\n", sha256.Sum256([]byte(version)), name)
+	})
+	routes.HandleFunc("/"+version+"/"+name, func(w http.ResponseWriter, _ *http.Request) {
+		downloads += name + "\n"
+		_ = os.WriteFile(log, []byte(downloads), 0o600)
+		fmt.Fprint(w, version)
+	})
+	server := httptest.NewServer(routes)
+	ts.Defer(server.Close)
+	ts.Setenv("MIRROR", server.URL)
 }
 
 func exits(ts *testscript.TestScript, _ bool, args []string) {

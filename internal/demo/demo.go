@@ -36,7 +36,7 @@ func Command() *cobra.Command {
 	}
 	up.Flags().StringVar(&dir, "dir", "", "new `folder` for the fleet's files, deleted at the end (default: a temporary one)")
 	root.AddCommand(up, &cobra.Command{
-		Use: "demo", Short: "Start a few faulty clusters; audit, repair, back up and recover them",
+		Use: "demo", Short: "Start a few faulty clusters; audit, repair, back up, recover and upgrade them",
 		Example: "  muster-lab demo", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return withFleet(cmd, "", tour) },
 	})
@@ -122,6 +122,11 @@ func tour(cmd *cobra.Command, fleet *lab.Fleet) error {
 	for _, h := range fleet.Cluster("edge-delft").Hosts[:2] {
 		h.Reset()
 	}
+	// On the practice fleet, a k0s is a file that holds its version.
+	binary := filepath.Join(dir, "k0s")
+	if err := os.WriteFile(binary, []byte("v1.36.3+k0s.0"), 0o600); err != nil {
+		return err
+	}
 	return visit(cmd, fleet, []stop{
 		{"The worst night: two of three controllers have lost their data.", []string{"audit", "--cluster", "edge-delft"}, cli.ExitFindings},
 		{
@@ -129,7 +134,12 @@ func tour(cmd *cobra.Command, fleet *lab.Fleet) error {
 			[]string{"run", "recover", "--cluster", "edge-delft", "--allow-data-loss", "--yes", "--state-dir", dir}, cli.ExitOK,
 		},
 		{
-			"The old data was set aside, and holds every Secret. All is well, so delete it.",
+			"Upgrade a cluster: a backup, the checks, and then one controller at a time.",
+			[]string{"run", "upgrade", "--cluster", "edge-athens", "--target-version", "v1.36.3", "--binary", binary, "--yes", "--state-dir", dir},
+			cli.ExitOK,
+		},
+		{
+			"The old data and the old binaries were set aside, and the data holds every Secret. All is well, so delete them.",
 			[]string{"run", "cleanup", "--older-than", "0", "--yes", "--serial", "4", "--state-dir", dir}, cli.ExitOK,
 		},
 		{"The roll call again.", []string{"audit"}, cli.ExitOK},

@@ -3,6 +3,7 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -81,6 +82,41 @@ func listField(at func(*Request) *[]string) Field {
 			return nil
 		},
 		Get: func(r Request) []string { return *at(&r) },
+	}
+}
+
+// commaListField also takes several values in one word.
+func commaListField(at func(*Request) *[]string) Field {
+	field := listField(at)
+	field.Set = func(r *Request, text string) error {
+		for word := range strings.SplitSeq(text, ",") {
+			*at(r) = append(*at(r), strings.TrimSpace(word))
+		}
+		return nil
+	}
+	return field
+}
+
+// remotePlace matches s3://bucket and user@host:folder, and no drive letter.
+var remotePlace = regexp.MustCompile(`^[^/\\:]{2,}:`)
+
+// CheckFolder refuses a URL, which would otherwise become a local folder with a name such as s3: in it.
+func CheckFolder(text string) error {
+	if remotePlace.MatchString(text) {
+		return errors.New("this names a place elsewhere, and muster takes only a folder on this machine; " +
+			"if the name of one has a colon, begin it with ./")
+	}
+	return nil
+}
+
+// NumberFrom returns a parser for a count.
+func NumberFrom(least int) func(string) (int, error) {
+	return func(text string) (int, error) {
+		n, err := strconv.Atoi(text)
+		if err != nil || n < least || n > 100_000 {
+			return 0, fmt.Errorf("write a whole number from %d to 100000", least)
+		}
+		return n, nil
 	}
 }
 

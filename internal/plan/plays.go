@@ -14,6 +14,8 @@ const (
 	ReplaceMember       Play = "replace-member"
 	Restart             Play = "restart"
 	Reboot              Play = "reboot"
+	Upgrade             Play = "upgrade"
+	Rollback            Play = "rollback"
 	RenewCerts          Play = "renew-certs"
 	SyncKeys            Play = "sync-keys"
 	UpdatePeerURL       Play = "update-peer-url"
@@ -135,6 +137,39 @@ is also a worker is drained first. It needs --allow-reboot.
 		Examples: []string{"--allow-reboot --while-down ./patch.sh"},
 		Takes:    []*Flag{FlagMember, FlagAllowReboot, FlagAllowOutage, FlagWhileDown, FlagDrainTimeout},
 		CanWait:  true,
+	},
+	{
+		Play:    Upgrade,
+		Summary: "Upgrade k0s, and keep the way back",
+		Help: `Upgrade each cluster that 'muster audit --target-version' calls ready. First
+take a backup, send the new k0s to every host, and have it check each of them.
+Then upgrade the controllers one at a time, the leader last, and then the listed
+workers in batches, each after a drain. The old binary is kept for rollback.
+
+It also finishes an upgrade that muster, k0sctl or autopilot has left half done.
+Without --binary, k0s is downloaded to this machine once.`,
+		Examples: []string{"--target-version v1.35.5", "--target-version v1.35.5 --binary ./k0s"},
+		Takes: []*Flag{
+			FlagTargetVersion, FlagBinary, FlagMirror, FlagImageBundle, FlagBackups, FlagEncryptTo,
+			FlagControllersOnly, FlagWorkerBatch, FlagDrainTimeout, FlagAllowOutage, FlagAllowNoBackup,
+		},
+		NeedsOne:       []*Flag{FlagTargetVersion},
+		Reads:          op.Needs{Setups: true, Upgrade: true},
+		ChangesVersion: true,
+	},
+	{
+		Play:    Rollback,
+		Summary: "Go back to the k0s and the data from before an upgrade",
+		Help: `Put the old k0s back on the workers and then on the controllers, and restore the
+backup that upgrade has taken. k0s supports no downgrade, so every write since
+that backup is undone, and it needs --allow-data-loss.
+--snapshot names another backup, and with it the version. A host that has not
+kept that version gets it from --binary or from a download.`,
+		Examples:       []string{"--allow-data-loss --cluster edge-berlin"},
+		Takes:          []*Flag{FlagAllowDataLoss, FlagBackups, FlagSnapshot, FlagDecryptKey, FlagBinary, FlagMirror, FlagLost},
+		Reads:          op.Needs{Stored: true, Setups: true, Source: &op.Source{}, Upgrade: true},
+		Rebuilds:       true,
+		ChangesVersion: true,
 	},
 	{
 		Play:    RenewCerts,

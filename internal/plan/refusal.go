@@ -37,6 +37,9 @@ const (
 	RefusedUnhealthy    RefusalCode = "not-healthy"
 	RefusedPeerPath     RefusalCode = "peer-path-broken"
 	RefusedNotMounted   RefusalCode = "data-not-mounted"
+	RefusedNotReady     RefusalCode = "upgrade-not-ready"
+	RefusedBinary       RefusalCode = "binary-unfit"
+	RefusedNoBackup     RefusalCode = "no-backup"
 
 	RefusedDataLoss        RefusalCode = "data-loss-not-allowed"
 	RefusedSnapshotDamaged RefusalCode = "snapshot-damaged"

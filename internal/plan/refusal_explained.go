@@ -55,6 +55,21 @@ var RefusalExplanations = []RefusalExplanation{
 		WayOn:   "Let it finish, or stop it.",
 	},
 	{
+		Code:    RefusedNotReady,
+		Meaning: "The verdict on the upgrade is not `ready`, or a Node that stays behind would be too old.",
+		WayOn:   "Mend what `muster audit --target-version` names.",
+	},
+	{
+		Code:    RefusedBinary,
+		Meaning: "A k0s is missing, has another version, architecture or hash, or does not accept a host's configuration or system.",
+		WayOn:   "Give the right file with --binary, or mend the host. Nothing has been stopped for that k0s.",
+	},
+	{
+		Code:    RefusedNoBackup,
+		Meaning: "An upgrade has no proven backup to go back to, or a rollback finds none from before the upgrade.",
+		WayOn:   "Mend what keeps `muster backup` from working, or name the backup's place with --backups.",
+	},
+	{
 		Code:    RefusedJoinBlocked,
 		Meaning: "The host would not be able to join the cluster.",
 		WayOn:   "Mend what the refusal names, then apply again.",

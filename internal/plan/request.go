@@ -2,9 +2,11 @@ package plan
 
 import (
 	"fmt"
+	"strconv"
 	"time"
 
 	"muster/cluster"
+	"muster/internal/op"
 )
 
 // A Request asks for one play. It comes from a command line, from an inventory, or from a finding that names its cure.
@@ -20,6 +22,10 @@ type Request struct {
 	OlderThan                                   *time.Duration
 	Lost                                        []string
 	DecryptKey                                  string
+	Targets, BinaryArgs, BundleArgs, EncryptTo  []string
+	Mirror, Backups                             string
+	WorkerBatch                                 int
+	ControllersOnly, AllowNoBackup              bool
 	AllowOutage, AllowRemoval                   bool
 	AllowReboot, AllowDataLoss                  bool
 
@@ -34,6 +40,12 @@ type Request struct {
 	Host     cluster.HostID
 	Snapshot *cluster.Snapshot
 	Program  *Program
+	// Binaries are those of --binary, and the downloads. Bundles are those of --image-bundle.
+	Binaries, Bundles []op.Asset
+	// UpgradedTo is set in a rollback without --snapshot. It is the version of the upgrade that Snapshot was taken for.
+	UpgradedTo string
+	// Accepted are the findings that the inventory's ignore rules accept, by cluster.
+	Accepted map[cluster.Name][]Code
 	// Settle is how long a learner that nobody named must have been watched.
 	Settle time.Duration
 	// Late is set on the request of a [Later].
@@ -73,7 +85,7 @@ var (
 		Field: textField(func(r *Request) *string { return &r.Hostname }, cluster.CheckHostname),
 	}
 	FlagDrainTimeout = &Flag{
-		Name: "drain-timeout", Value: "time", Usage: "limit for draining a controller that is also a worker (default 5m)",
+		Name: "drain-timeout", Value: "time", Usage: "limit for draining one Node (default 5m)",
 		Field: fieldOf(func(r *Request) *time.Duration { return &r.DrainTimeout }, DurationFrom(time.Second), time.Duration.String),
 	}
 	FlagWhileDown = &Flag{
@@ -99,6 +111,42 @@ var (
 	FlagLost = &Flag{
 		Name: "lost", Value: "voter", Usage: "ID, name or address of a voter that is out of reach and stays off; repeats",
 		Field: listField(func(r *Request) *[]string { return &r.Lost }),
+	}
+	FlagTargetVersion = &Flag{
+		Name: "target-version", Value: "version", Usage: "k0s version to upgrade to, such as v1.35.5; repeat it for several steps",
+		Field: commaListField(func(r *Request) *[]string { return &r.Targets }),
+	}
+	FlagBinary = &Flag{
+		Name: "binary", Value: "file", Usage: "k0s to install; repeat it for each version and architecture (default: a download)",
+		Field: listField(func(r *Request) *[]string { return &r.BinaryArgs }),
+	}
+	FlagMirror = &Flag{
+		Name: "mirror", Value: "url", Usage: "place to download k0s from, laid out as its releases are",
+		Field: textField(func(r *Request) *string { return &r.Mirror }, anyText),
+	}
+	FlagImageBundle = &Flag{
+		Name: "image-bundle", Value: "file", Usage: "bundle of images for every host that runs a kubelet; repeats",
+		Field: listField(func(r *Request) *[]string { return &r.BundleArgs }),
+	}
+	FlagBackups = &Flag{
+		Name: "backups", Value: "folder", Usage: "place of the backup from before an upgrade (default: backups under --state-dir)",
+		Field: textField(func(r *Request) *string { return &r.Backups }, CheckFolder),
+	}
+	FlagEncryptTo = &Flag{
+		Name: "encrypt-to", Value: "key", Usage: "age or SSH public key to encrypt that backup to, or a file of them; repeats",
+		Field: listField(func(r *Request) *[]string { return &r.EncryptTo }),
+	}
+	FlagControllersOnly = &Flag{
+		Name: "controllers-only", Usage: "leave the workers on their version",
+		Field: switchField(func(r *Request) *bool { return &r.ControllersOnly }),
+	}
+	FlagWorkerBatch = &Flag{
+		Name: "worker-batch", Value: "number", Usage: "workers to upgrade at once (default: a tenth of them, and at least 1)",
+		Field: fieldOf(func(r *Request) *int { return &r.WorkerBatch }, NumberFrom(1), strconv.Itoa),
+	}
+	FlagAllowNoBackup = &Flag{
+		Name: "allow-no-backup", Usage: "permit an upgrade whose data is in an external database, which muster cannot back up",
+		Field: switchField(func(r *Request) *bool { return &r.AllowNoBackup }),
 	}
 	FlagAllowOutage = &Flag{
 		Name: "allow-outage", Usage: "permit a step that costs quorum for seconds, as with one or two voters",

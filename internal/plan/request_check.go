@@ -13,8 +13,8 @@ func (r Request) Check() error {
 	switch {
 	case !r.Play.Exists():
 		return fmt.Errorf("there is no play %q, only %s", r.Play, List(Plays(), "and"))
-	case r.Listed && spec.LosesData():
-		return fmt.Errorf("%s can lose data, and so is never taken from an inventory; name it on the command line", r.Play)
+	case r.Listed && !spec.MayBeListed():
+		return fmt.Errorf("%s cannot be undone without a loss, and so is never taken from an inventory; name it on the command line", r.Play)
 	}
 	written := r.asWritten()
 	for _, flag := range Flags() {

@@ -48,7 +48,7 @@ func TestEachExampleIsAValidRequestAndIsWrittenBackAsTheSame(t *testing.T) {
 
 func TestAMistakeInARequestNamesTheFlag(t *testing.T) {
 	for line, want := range map[string]string{
-		"repair --allow-data-loss":                          "--allow-data-loss applies only to recover and restore, not to repair",
+		"repair --allow-data-loss":                          "--allow-data-loss applies only to rollback, recover and restore, not to repair",
 		"defrag --member a1":                                "--member applies only to",
 		"add-member":                                        "add-member needs --host",
 		"restore --allow-data-loss":                         "restore needs --snapshot",

@@ -30,6 +30,8 @@ type Spec struct {
 	CanWait bool
 	// Deletes marks a play that deletes data.
 	Deletes bool
+	// ChangesVersion marks a play that puts another k0s on the hosts.
+	ChangesVersion bool
 	// OnlyStarts marks a play that only starts stopped voters. It needs no member list, and may be what shows which of
 	// several clusters is the real one.
 	OnlyStarts bool
@@ -54,8 +56,8 @@ const (
 	ByPlay
 )
 
-// LosesData reports whether the play may lose or delete data. No such play is taken from an inventory.
-func (s Spec) LosesData() bool { return s.Rebuilds || s.Deletes }
+// MayBeListed reports whether the play is taken from an inventory. One that loses data or changes the version is not.
+func (s Spec) MayBeListed() bool { return !s.Rebuilds && !s.Deletes && !s.ChangesVersion }
 
 // Specs lists every play's row.
 func Specs() []Spec { return slices.Clone(specs) }

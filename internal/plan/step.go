@@ -114,6 +114,9 @@ type Step struct {
 	Database *Database `json:"database,omitempty"`
 	// Rename is set on the steps of rejoin for the only member, which keeps its data.
 	Rename *Rename `json:"rename,omitempty"`
+	// Upgrade is set on the steps of upgrade, and on those of rollback that restore does not have. It may stand beside
+	// Rolling, Rebuild or Database.
+	Upgrade *Hop `json:"upgrade,omitempty"`
 }
 
 // A StepKind tells apart the steps that have the same action in different plays, such as the stop in a removal and in a join.
@@ -130,10 +133,17 @@ const (
 	RebuildStep  StepKind = "rebuild"
 	DatabaseStep StepKind = "database"
 	RenameStep   StepKind = "rename"
+	UpgradeStep  StepKind = "upgrade"
+	RollbackStep StepKind = "rollback"
 )
 
 // Kind is empty for a step that claims to be of several kinds. No rule has that kind.
 func (s Step) Kind() StepKind {
+	if s.Upgrade != nil && s.Upgrade.Back {
+		return RollbackStep
+	} else if s.Upgrade != nil {
+		return UpgradeStep
+	}
 	kind := PlainStep
 	for _, claim := range []struct {
 		kind StepKind
@@ -159,12 +169,30 @@ func (s Step) WithHosts(rename func(cluster.HostID) cluster.HostID) Step {
 	for i, id := range s.Awaits {
 		s.Awaits[i] = rename(id)
 	}
+	if s.Upgrade != nil {
+		s.Upgrade = new(*s.Upgrade)
+		s.Upgrade.Hosts = slices.Clone(s.Upgrade.Hosts)
+		for i, h := range s.Upgrade.Hosts {
+			s.Upgrade.Hosts[i].ID = rename(h.ID)
+		}
+	}
 	if s.Join != nil {
 		s.Join = new(*s.Join)
 		s.Join.Host = rename(s.Join.Host)
 		s.Join.From = rename(s.Join.From)
 	}
 	return s
+}
+
+// Hosts are those that the step works on. Only a step of an upgrade or a rollback has more than one.
+func (s Step) Hosts() (ids []cluster.HostID) {
+	if s.Upgrade == nil || len(s.Upgrade.Hosts) == 0 {
+		return []cluster.HostID{s.Host}
+	}
+	for _, h := range s.Upgrade.Hosts {
+		ids = append(ids, h.ID)
+	}
+	return ids
 }
 
 // Rolling is what every step of restart and reboot knows of the controller that is taken down.

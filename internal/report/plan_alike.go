@@ -55,9 +55,13 @@ func nameless(step plan.Step, hosts []plan.PlannedHost) stepView {
 	if step.Finding == "" {
 		step.Reason = "as was asked for"
 	}
+	if hop := step.Upgrade; hop != nil {
+		// Clusters that go to different versions must not be shown as one.
+		step.Reason = "for k0s " + hop.To
+	}
 	view := viewStep(step)
 	view.Action = strings.TrimSpace(fmt.Sprintf("%s %s", step.Action, step.Resource.Kind))
-	view.Host = roleOf(indexOfHost(hosts, step.Host))
+	view.Host = hostsIn(step, func(id cluster.HostID) string { return roleOf(indexOfHost(hosts, id)) })
 	view.Command = ""
 	if len(step.Diff) == 0 {
 		view.Path = ""

@@ -71,8 +71,10 @@ func commandLines(c plan.ClusterPlan, step plan.Step) []string {
 // If the plan has no Hosts, only their addresses are known.
 func hostsOf(c plan.ClusterPlan) (hosts []plan.PlannedHost) {
 	for _, step := range c.Steps {
-		if indexOfHost(hosts, step.Host) < 0 {
-			hosts = append(hosts, plan.PlannedHost{ID: step.Host})
+		for _, id := range step.Hosts() {
+			if indexOfHost(hosts, id) < 0 {
+				hosts = append(hosts, plan.PlannedHost{ID: id})
+			}
 		}
 	}
 	for _, h := range c.Hosts {

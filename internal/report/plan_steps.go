@@ -71,12 +71,21 @@ func fullSteps(c plan.ClusterPlan) (views []stepView) {
 	hosts := hostsOf(c)
 	for _, step := range c.Steps {
 		view := viewStep(step)
-		view.Host = describePlannedHost(hosts[indexOfHost(hosts, step.Host)])
+		view.Host = hostsIn(step, func(id cluster.HostID) string { return describePlannedHost(hosts[indexOfHost(hosts, id)]) })
 		view.Command = step.Command
 		view.Figures = allFigures(step)
 		views = append(views, view)
 	}
 	return views
+}
+
+// hostsIn lists the hosts that a step works on, or the first of many.
+func hostsIn(step plan.Step, name func(cluster.HostID) string) string {
+	var names []string
+	for _, id := range step.Hosts() {
+		names = append(names, name(id))
+	}
+	return Some(names)
 }
 
 func allFigures(step plan.Step) string {
@@ -113,7 +122,7 @@ func briefSteps(c plan.ClusterPlan) (views []stepView) {
 			lastJoin = own
 		}
 		view := viewStep(steps[0])
-		view.Host = names[steps[0].Host]
+		view.Host = hostsIn(steps[0], func(id cluster.HostID) string { return names[id] })
 		steps = steps[1:]
 		if last := len(views) - 1; last >= 0 && doesTheSame(views[last], view) {
 			views[last].IDs = append(views[last].IDs, view.IDs...)

@@ -57,10 +57,12 @@ type Cluster struct {
 	AllowOutage bool
 	// Hosts are the controllers, and then any under `workers:`.
 	Hosts []Host
-	// Workers are those of a k0sctl, MKE 4 or Ansible file. They are contacted only to judge an upgrade.
+	// Workers are those of a k0sctl, MKE 4 or Ansible file. They are contacted only for an upgrade.
 	Workers []Host
-	Source  Position
-	Format  Format
+	// VersionAt is where a k0sctl file has the version of k0s, or would have it.
+	VersionAt Position
+	Source    Position
+	Format    Format
 }
 
 // Management says where Cluster API keeps a cluster's Machines.
@@ -91,7 +93,7 @@ type Host struct {
 	Labels map[string]string
 	// MaybeWorker is set if the file gives no role, which must then be detected on the host.
 	MaybeWorker bool
-	// Worker is set on a node that is listed for its machine config, or for an upgrade's verdict.
+	// Worker is set on a node that is listed for its machine config, or for an upgrade.
 	Worker bool
 	// Mistake is set on one of [Cluster.Workers] whose entry cannot be used.
 	Mistake *Error

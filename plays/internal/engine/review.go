@@ -17,12 +17,20 @@ const moment = time.Second
 func (s *State) plannedHosts(steps []plan.Step) (hosts []plan.PlannedHost) {
 	for i := range s.Obs.Hosts {
 		h := &s.Obs.Hosts[i]
+		if s.Worker(h.ID) != nil {
+			continue
+		}
 		concerns := func(step plan.Step) bool {
 			m := s.Member(step.MemberID)
-			return step.Host == h.ID || slices.Contains(step.Awaits, h.ID) || m != nil && m.Host == h
+			return slices.Contains(step.Hosts(), h.ID) || slices.Contains(step.Awaits, h.ID) || m != nil && m.Host == h
 		}
 		if slices.ContainsFunc(steps, concerns) {
 			hosts = append(hosts, plan.PlannedHost{ID: h.ID, Hostname: h.Hostname, Workloads: h.K0s.Workloads})
+		}
+	}
+	for _, w := range s.Workers() {
+		if slices.ContainsFunc(steps, func(step plan.Step) bool { return slices.Contains(step.Hosts(), w.ID) }) {
+			hosts = append(hosts, plan.PlannedHost{ID: w.ID, Hostname: w.Hostname})
 		}
 	}
 	return hosts

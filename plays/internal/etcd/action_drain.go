@@ -63,7 +63,7 @@ func (r Rolling) drainRule() engine.Rule {
 		if r.wasTakenDown(h, step) || r.stoppedByPlan(h, step) {
 			return engine.Done("it has been taken down since the plan was made")
 		}
-		return r.mayGoDown(s, step)
+		return r.MayGoDown(s, step)
 	}
 	rule := DrainRule(judge, r.Kubectl, func(step plan.Step) int { return step.Rolling.DrainSeconds })
 	rule.Impact.Pods = "its pods are evicted; those with an emptyDir on disk stay, and go down with the host"

@@ -42,16 +42,24 @@ func (r Removal) judgeMoveLeader(s *engine.State, step plan.Step) plan.Decision 
 }
 
 func (r Rolling) handOverRule() engine.Rule {
-	return moveLeaderRule(func(s *engine.State, step plan.Step) plan.Decision {
-		heir := s.MemberAt(step.Helper)
-		switch {
-		case s.Leader != step.MemberID:
-			return engine.Skip("%s does not lead", step.Rolling.Name)
-		case r.wasTakenDown(s.Host(step.Host), step):
+	return HandOverRule(func(s *engine.State, step plan.Step) plan.Decision {
+		if r.wasTakenDown(s.Host(step.Host), step) {
 			return engine.Done("it has been taken down since the plan was made")
-		case !r.mayGoDown(s, step).Goes():
-			return r.mayGoDown(s, step)
-		case !heir.IsHealthy() || heir.ID == step.MemberID:
+		}
+		return r.MayGoDown(s, step)
+	})
+}
+
+// HandOverRule is for a controller that is about to be taken down. The guard says whether it will be.
+func HandOverRule(goesDown engine.Guard) engine.Rule {
+	return moveLeaderRule(func(s *engine.State, step plan.Step) plan.Decision {
+		if s.Leader != step.MemberID {
+			return engine.Skip("%s does not lead", step.Rolling.Name)
+		}
+		if d := goesDown(s, step); !d.Goes() {
+			return d
+		}
+		if heir := s.MemberAt(step.Helper); !heir.IsHealthy() || heir.ID == step.MemberID {
 			return engine.Refuse(plan.RefusedUnseen, "refusing to hand the leadership to %s: its member is not healthy", step.Helper).
 				Remedy(engine.BringVoterBack).MayClear()
 		}

@@ -29,11 +29,11 @@ func (r Rolling) rebootRule() engine.Rule {
 		Project: func(s *engine.State, step plan.Step) {
 			// With --while-down a start follows. The plan shows its command only if the host is projected as stopped.
 			if !step.Rolling.WhileDown {
-				r.projectBack(s, step)
+				r.ProjectBack(s, step)
 			}
 		},
 		Note:   ChangesMadeLive,
-		Effect: func(s *engine.State, step plan.Step) string { return "it has booted anew; " + r.backAgain(s, step) },
+		Effect: func(s *engine.State, step plan.Step) string { return "it has booted anew; " + r.BackAgain(s, step) },
 		Within: op.Provisioning,
 		Impact: engine.Impact{Takes: 3 * time.Minute, Guessed: true, Stops: true},
 	}
@@ -46,10 +46,10 @@ func (r Rolling) judgeReboot(s *engine.State, step plan.Step) plan.Decision {
 	case r.wasTakenDown(h, step):
 		return r.awaitReturn(s, step)
 	case !r.stoppedByPlan(h, step):
-		return r.mayGoDown(s, step)
+		return r.MayGoDown(s, step)
 	}
 	// The program may have changed anything, so the next start is judged again.
-	if d := r.wouldComeBack(s, step); !d.Goes() {
+	if d := r.WouldComeBack(s, step); !d.Goes() {
 		return d.Refusing("reboot %s", step.Host).Midway()
 	}
 	return mayStayDown(s, step)

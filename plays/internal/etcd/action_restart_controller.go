@@ -9,7 +9,8 @@ import (
 // ActionRestartController restarts the control plane of a healthy voter, as the operator has asked.
 const ActionRestartController plan.Action = "restart-controller"
 
-func (r Rolling) backAgain(_ *engine.State, step plan.Step) string {
+// BackAgain is the Effect of a step that waits for [Rolling.NotAsBefore].
+func (r Rolling) BackAgain(_ *engine.State, step plan.Step) string {
 	if hasNoMember(step) {
 		return "k0s runs, and its API server is ready"
 	}
@@ -26,14 +27,14 @@ func (r Rolling) restartRule() engine.Rule {
 			if r.wasTakenDown(s.Host(step.Host), step) {
 				return r.awaitReturn(s, step)
 			}
-			return r.mayGoDown(s, step)
+			return r.MayGoDown(s, step)
 		},
 		Op:      func(s *engine.State, step plan.Step) op.Op { return r.Restart(s.Host(step.Host)) },
 		Pending: r.pendingReturn,
 		Failed:  r.Failed,
-		Project: r.projectBack,
+		Project: r.ProjectBack,
 		Note:    ChangesMadeLive,
-		Effect:  r.backAgain,
+		Effect:  r.BackAgain,
 		Within:  op.Startup,
 		Impact:  r.Impact,
 	}
@@ -46,5 +47,5 @@ func (r Rolling) awaitReturn(s *engine.State, step plan.Step) plan.Decision {
 		return engine.Done("it has had its %s since the plan was made", verbOf(step))
 	}
 	return engine.Refuse(plan.RefusedNoCure, "refusing to go on: %s has had its %s since the plan was made, and %s",
-		step.Host, verbOf(step), r.notBack(s, step)).Remedy("run `muster audit` to see why, then apply again").MayClearAfterStart().Midway()
+		step.Host, verbOf(step), r.NotBack(s, step)).Remedy("run `muster audit` to see why, then apply again").MayClearAfterStart().Midway()
 }

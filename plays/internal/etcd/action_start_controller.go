@@ -24,17 +24,17 @@ func (r Rolling) startRule() engine.Rule {
 		Pending: func(s *engine.State, step plan.Step) string {
 			// After a program that has failed, wait only for this host.
 			if !r.wasTakenDown(s.Host(step.Host), step) {
-				return r.notBack(s, step)
+				return r.NotBack(s, step)
 			}
 			return r.pendingReturn(s, step)
 		},
 		Failed:  r.Failed,
 		WayOut:  r.wayOut,
-		Project: r.projectBack,
+		Project: r.ProjectBack,
 		Note:    ChangesMadeLive,
 		Effect: func(s *engine.State, step plan.Step) string {
 			if hasNoMember(step) {
-				return r.backAgain(s, step)
+				return r.BackAgain(s, step)
 			}
 			return "the same member has caught up" + r.withAPI(", and its API server is ready")
 		},
@@ -60,5 +60,5 @@ func (r Rolling) judgeStart(s *engine.State, step plan.Step) plan.Decision {
 	case r.Service(h).Active:
 		return engine.Go()
 	}
-	return r.wouldComeBack(s, step).Refusing("start %s, which stays stopped", step.Host).Midway()
+	return r.WouldComeBack(s, step).Refusing("start %s, which stays stopped", step.Host).Midway()
 }

@@ -48,7 +48,7 @@ func (r Rolling) judgeStop(s *engine.State, step plan.Step) plan.Decision {
 		// An earlier run has stopped the kubelet, and was killed before it had ended the pods.
 		return mayStayDown(s, step)
 	}
-	return r.mayGoDown(s, step)
+	return r.MayGoDown(s, step)
 }
 
 func (r Rolling) pendingStop(s *engine.State, step plan.Step) string {

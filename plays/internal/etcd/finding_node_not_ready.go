@@ -9,9 +9,11 @@ import (
 	"muster/plays/internal/view"
 )
 
+const NodeNotReady plan.Code = "node-not-ready"
+
 func init() {
 	part.AddChecks(engine.Check{
-		Code:     "node-not-ready",
+		Code:     NodeNotReady,
 		Severity: plan.Warning,
 		Rank:     232,
 		Latent:   true,

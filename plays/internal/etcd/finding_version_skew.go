@@ -27,7 +27,7 @@ func init() {
 		Meaning: "An upgrade has stopped halfway, or the binary on a controller's disk is not the one that it runs. The finding " +
 			"is critical if the controllers are more than one minor version apart. It is not reported while an upgrade is " +
 			"making progress.",
-		Cure: "Finish the upgrade, with the tool that began it.",
+		Cure: "Finish the upgrade. On k0s, the play upgrade does that whichever tool began it.",
 		Find: findVersionSkew,
 
 		BlocksUpgrade:  true,
@@ -47,7 +47,7 @@ func findVersionSkew(r *engine.Report) {
 	for _, h := range r.Examined() {
 		if k := h.K0s; k.Version != "" && k.DiskVersion != "" && k.Version != k.DiskVersion {
 			f := r.AboutHost(h, "%s runs k0s %s, and its next start would run %s", view.NameOf(h), k.Version, k.DiskVersion)
-			f.ByHand("Finish the upgrade on %s, or put the old binary back.", view.NameOf(h))
+			f.ByHand("Put the old binary back on %s, or finish the upgrade %s.", view.NameOf(h), withTool(r, k.DiskVersion))
 		}
 	}
 }
@@ -75,10 +75,18 @@ func reportSkew(r *engine.Report, program string, versionOf func(*cluster.Host) 
 		}
 	}
 	f := r.AboutCluster("the controllers have %s", strings.Join(parts, ", and "))
-	f.ByHand("Upgrade %s to %s%s, one at a time, with the tool that began it.", view.HostList(lagging), program, newest)
+	f.ByHand("Upgrade %s to %s%s, one at a time, %s.", view.HostList(lagging), program, newest, withTool(r, newest))
 	if semver.MustParse(newest).Minor() > semver.MustParse(versions[0]).Minor()+1 {
 		f.Severity = plan.Critical
 		f.ByHand("Upgrade %s one minor version at a time, up to %s%s.", view.HostList(lagging), program, newest)
 	}
 	return true
+}
+
+// withTool keeps the command in the remedy's text. A script may run a finding's Command unread, and must not upgrade by that.
+func withTool(r *engine.Report, version string) string {
+	if !r.Has(plan.Upgrade) || r.Obs.MKE4 || !strings.HasPrefix(version, "v1.") {
+		return "with the tool that began it"
+	}
+	return "with `" + r.Command(plan.Request{Play: plan.Upgrade, Targets: []string{version}}) + "`"
 }

@@ -77,17 +77,29 @@ func (r Rolling) planController(p *engine.Planner, m *view.Member, previous clus
 			Remedy("add its host to the inventory, or remove the member"))
 		return
 	}
-	base := plan.Step{Host: m.Host.ID, MemberID: m.ID, Start: r.Start(m.Host), Rolling: r.describeController(p, m)}
-	r.planSteps(p, base, m, cmp.Or(p.Member(previous), p.Helper(m.ID)))
+	r.planSteps(p, r.StepOn(p, m.Host), m, cmp.Or(p.Member(previous), p.Helper(m.ID)))
+}
+
+// StepOn returns what the steps that take a controller down have in common. The host must have a member, or keep none.
+func (r Rolling) StepOn(p *engine.Planner, h *cluster.Host) plan.Step {
+	if m := p.MemberOn(h); m != nil {
+		return plan.Step{Host: h.ID, MemberID: m.ID, Start: r.Start(h), Rolling: r.describeController(p, m)}
+	}
+	planned := r.describeHost(p, h)
+	planned.Name = h.Hostname
+	planned.Storage = cmp.Or(StorageOf(h), "unknown")
+	planned.Healthy = len(p.Serving())
+	planned.Outage = p.Request.AllowOutage && !othersServe(p.State, h)
+	return plan.Step{Host: h.ID, Start: r.Start(h), Rolling: planned}
 }
 
 // planSteps takes one controller down and brings it back. m and heir are nil where there is no leadership to hand over.
 func (r Rolling) planSteps(p *engine.Planner, base plan.Step, m, heir *view.Member) {
 	h := p.Host(base.Host)
-	if !p.Permits(r.mayGoDown(p.State, base)) {
+	if !p.Permits(r.MayGoDown(p.State, base)) {
 		return
 	}
-	noteController(p, h, *base.Rolling)
+	NoteController(p, h, *base.Rolling)
 	if r.Node(h) != "" {
 		p.Note("After each controller, muster waits until its Node is Ready and its kubelet has reported anew.")
 	}
@@ -95,7 +107,7 @@ func (r Rolling) planSteps(p *engine.Planner, base plan.Step, m, heir *view.Memb
 	if base.Rolling.DrainSeconds > 0 {
 		p.Add(engine.On(node, engine.Next(base, ActionDrain, h.ID, DrainReason)))
 	}
-	planHandOver(p, base, m, heir)
+	PlanHandOver(p, base, m, heir)
 	for _, step := range r.downAndUp(base, p.Request.Program) {
 		p.Add(step)
 	}
@@ -105,8 +117,8 @@ func (r Rolling) planSteps(p *engine.Planner, base plan.Step, m, heir *view.Memb
 	}
 }
 
-// planHandOver plans nothing if there is no heir.
-func planHandOver(p *engine.Planner, base plan.Step, m, heir *view.Member) {
+// PlanHandOver plans nothing if there is no heir.
+func PlanHandOver(p *engine.Planner, base plan.Step, m, heir *view.Member) {
 	if heir != nil {
 		move := engine.Next(base, ActionMoveLeader, base.Host, handOverReason(m, heir))
 		move.Helper = heir.Host.ID
@@ -165,7 +177,8 @@ func (r Rolling) downAndUp(base plan.Step, program *plan.Program) (steps []plan.
 	return append(steps, engine.Only(plan.Always, start))
 }
 
-func noteController(p *engine.Planner, h *cluster.Host, planned plan.Rolling) {
+// NoteController tells the reviewer what it costs to take the host down.
+func NoteController(p *engine.Planner, h *cluster.Host, planned plan.Rolling) {
 	if planned.Outage && planned.Storage != "" {
 		p.Note("There is no Kubernetes API for as long as %s is down.", view.NameOf(h))
 	} else if planned.Outage {

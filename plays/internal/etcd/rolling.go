@@ -148,9 +148,9 @@ func (r Rolling) isNewerThanPlan(h *cluster.Host, planned *plan.Rolling) bool {
 	return !planned.PlanMade.IsZero() && r.Start(h) != "" && now.Add(-time.Duration(age+1)*time.Second).After(planned.PlanMade)
 }
 
-// notBack says what the host itself lacks after a start. A member is healthy only after a
+// NotBack says what the host itself lacks after a start. A member is healthy only after a
 // linearizable read through its own etcd, and so has caught up.
-func (r Rolling) notBack(s *engine.State, step plan.Step) string {
+func (r Rolling) NotBack(s *engine.State, step plan.Step) string {
 	h := s.Host(step.Host)
 	switch m := s.Member(step.MemberID); {
 	case !view.WasRead(h):
@@ -176,7 +176,7 @@ func (r Rolling) isBack(s *engine.State, step plan.Step) bool {
 	h := s.Host(step.Host)
 	stopped := func(other *cluster.Host) bool { return len(other.Maintenance) > 0 && !r.Service(other).Active }
 	waitsForPeer := step.Rolling.Outage && !s.Confirmed && view.Answers(h) && slices.ContainsFunc(s.DataHosts, stopped)
-	return waitsForPeer || r.notBack(s, step) == ""
+	return waitsForPeer || r.NotBack(s, step) == ""
 }
 
 // pendingReturn is empty once the host is back, and the cluster can take as many failures as before.
@@ -187,12 +187,17 @@ func (r Rolling) pendingReturn(s *engine.State, step plan.Step) string {
 		return view.NameOf(h) + " has not rebooted; " + describeTally(s)
 	case view.WasRead(h) && !r.wasTakenDown(h, step):
 		return view.NameOf(h) + " has not restarted; " + describeTally(s)
-	case r.notBack(s, step) != "":
-		return r.notBack(s, step)
-	case s.Tally().Healthy+len(s.Serving()) < step.Rolling.Healthy:
-		return fmt.Sprintf("%s is back, but %s", view.NameOf(h), describeTally(s))
 	}
-	return ""
+	return r.NotAsBefore(s, step)
+}
+
+// NotAsBefore is [Rolling.NotBack], and also wants as many healthy controllers as when the plan was made.
+func (r Rolling) NotAsBefore(s *engine.State, step plan.Step) string {
+	missing := r.NotBack(s, step)
+	if missing == "" && s.Tally().Healthy+len(s.Serving()) < step.Rolling.Healthy {
+		return fmt.Sprintf("%s is back, but %s", view.NameOf(s.Host(step.Host)), describeTally(s))
+	}
+	return missing
 }
 
 func describeTally(s *engine.State) string {
@@ -207,8 +212,8 @@ func describeTally(s *engine.State) string {
 		t.Healthy, view.Count(t.Voters, "voter"), view.Count(t.Margin(), "more failure"))
 }
 
-// projectBack makes the host look as it does once it is back.
-func (r Rolling) projectBack(s *engine.State, step plan.Step) {
+// ProjectBack makes the host look as it does once it is back.
+func (r Rolling) ProjectBack(s *engine.State, step plan.Step) {
 	h := s.Host(step.Host)
 	setActive(h, true)
 	h.Vitals.API = cluster.Ready

@@ -10,16 +10,19 @@ import (
 )
 
 func verbOf(step plan.Step) string {
-	if step.Rolling.Reboot {
+	switch {
+	case step.Upgrade != nil:
+		return "upgrade"
+	case step.Rolling.Reboot:
 		return "reboot"
 	}
 	return "restart"
 }
 
-// mayGoDown guards every step up to the one that takes a controller down, so that none
+// MayGoDown guards every step up to the one that takes a controller down, so that none
 // is taken for a restart that will be refused.
-func (r Rolling) mayGoDown(s *engine.State, step plan.Step) plan.Decision {
-	guards := []engine.Guard{r.isWell, r.wouldComeBack, wouldReconnect, noFindingForbids, clusterCanSpare}
+func (r Rolling) MayGoDown(s *engine.State, step plan.Step) plan.Decision {
+	guards := []engine.Guard{r.isWell, r.WouldComeBack, wouldReconnect, noFindingForbids, clusterCanSpare}
 	if step.Rolling.Down && r.needsMending(s, s.Host(step.Host)) {
 		guards = []engine.Guard{mayStopToMend}
 	}
@@ -64,7 +67,8 @@ func memberOf(h *cluster.Host, step plan.Step) *view.Member {
 	return m
 }
 
-func (r Rolling) wouldComeBack(s *engine.State, step plan.Step) plan.Decision {
+// WouldComeBack guards the start of the step's host, which may be stopped already.
+func (r Rolling) WouldComeBack(s *engine.State, step plan.Step) plan.Decision {
 	h := s.Host(step.Host)
 	planned := step.Rolling
 	m := memberOf(h, step)

@@ -81,10 +81,10 @@ func (r Rolling) planMending(p *engine.Planner) bool {
 	base.Rolling.Outage = p.Request.AllowOutage && stopMayCostQuorum(p.State, h)
 	// The program that did the harm may have replaced the binary, so only a running version counts.
 	base.Rolling.Version = h.K0s.Version
-	if p.Permits(r.mayGoDown(p.State, base)) {
+	if p.Permits(r.MayGoDown(p.State, base)) {
 		p.Note("%s does not serve now. Its next start is validated only after the program.", view.NameOf(h))
 		if own.IsHealthy() {
-			planHandOver(p, base, own, p.Helper(own.ID))
+			PlanHandOver(p, base, own, p.Helper(own.ID))
 		}
 		for _, step := range r.downAndUp(base, p.Request.Program) {
 			p.Add(step)

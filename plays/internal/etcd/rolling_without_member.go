@@ -1,7 +1,6 @@
 package etcd
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -35,16 +34,13 @@ func (r Rolling) PlanWithoutMembers(p *engine.Planner) {
 }
 
 func (r Rolling) planWithoutMember(p *engine.Planner, h *cluster.Host) {
-	planned := r.describeHost(p, h)
-	planned.Name = h.Hostname
-	planned.Storage = cmp.Or(StorageOf(h), "unknown")
-	planned.Healthy = len(p.Serving())
-	planned.Outage = p.Request.AllowOutage && !othersServe(p.State, h)
+	base := r.StepOn(p, h)
+	planned := base.Rolling
 	if planned.Down = planned.WhileDown && !planned.Reboot && r.needsMending(p.State, h); planned.Down {
 		// The program that did the harm may have replaced the binary, so only a running version counts.
 		planned.Version = h.K0s.Version
 	}
-	r.planSteps(p, plan.Step{Host: h.ID, Start: r.Start(h), Rolling: planned}, nil, nil)
+	r.planSteps(p, base, nil, nil)
 }
 
 func othersServe(s *engine.State, h *cluster.Host) bool {

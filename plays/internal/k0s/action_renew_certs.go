@@ -11,6 +11,7 @@ import (
 	"muster/plays/internal/etcd"
 	"muster/plays/internal/k0s/controller"
 	"muster/plays/internal/k0s/objects"
+	"muster/plays/internal/k0s/restart"
 	"muster/plays/internal/view"
 )
 
@@ -79,7 +80,7 @@ func awaitsSetAside(h *cluster.Host, step plan.Step) bool {
 func mayRenew(s *engine.State, h *cluster.Host, allowOutage bool) plan.Decision {
 	switch {
 	case h.K0s.KeepsNoMember():
-		return engine.FirstRefusal(mayRestartWithoutMember(s, h), etcd.APIStaysUp(s, h, allowOutage || !renewalMayCostQuorum(s, h)))
+		return engine.FirstRefusal(restart.Rolling.GuardWithoutMember(s, h), etcd.APIStaysUp(s, h, allowOutage || !renewalMayCostQuorum(s, h)))
 	case h.Service.Init == "":
 		return engine.Refuse(plan.RefusedUnseen, "neither systemd nor OpenRC has a k0scontroller service there").
 			Remedy("restart k0s there by hand")

@@ -12,6 +12,8 @@ import (
 	"muster/plays/internal/k0s/leave"
 	"muster/plays/internal/k0s/objects"
 	"muster/plays/internal/k0s/rebuild"
+	"muster/plays/internal/k0s/restart"
+	"muster/plays/internal/k0s/rollback"
 	"muster/plays/internal/k0s/upgrade"
 )
 
@@ -20,9 +22,9 @@ var part = engine.NewPart()
 // Distribution is k0s. It also stands for hosts with no control plane, whose names
 // are judged as they would be once k0s is installed there.
 func Distribution() *engine.Distribution {
-	all := etcd.Common(part, objects.Part, leave.Part, join.Part, rebuild.Part, upgrade.Part, kine.Part)
-	all.AddPlay(plan.Reboot, rolling.Plan)
-	rolling.AddTo(all)
+	all := etcd.Common(part, objects.Part, leave.Part, join.Part, rebuild.Part, upgrade.Part, rollback.Part, kine.Part)
+	all.AddPlay(plan.Reboot, restart.Rolling.Plan)
+	restart.Rolling.AddTo(all)
 	starter.AddTo(all)
 	syncer.AddTo(all)
 	etcd.AddDefrag(all)
@@ -32,8 +34,8 @@ func Distribution() *engine.Distribution {
 		Part: all,
 		WithoutMembers: map[plan.Play]engine.PlanFunc{
 			plan.Repair: kine.PlanStart, plan.RestoreQuorum: kine.PlanStart,
-			plan.Defrag: kine.PlanDefrag, plan.Restore: kine.PlanRestore,
-			plan.Restart: rolling.PlanWithoutMembers, plan.Reboot: rolling.PlanWithoutMembers,
+			plan.Defrag: kine.PlanDefrag, plan.Restore: kine.PlanRestore, plan.Rollback: rollback.PlanWithoutMembers,
+			plan.Restart: restart.Rolling.PlanWithoutMembers, plan.Reboot: restart.Rolling.PlanWithoutMembers,
 		},
 		Kubectl: controller.KubectlOf,
 		Refine: map[plan.Code]func(*engine.State, *engine.Found){

@@ -8,10 +8,11 @@ import (
 	"muster/plays/internal/etcd"
 	"muster/plays/internal/k0s/controller"
 	"muster/plays/internal/k0s/objects"
+	"muster/plays/internal/k0s/restart"
 )
 
 var syncer = etcd.Syncer{
-	Rolling: rolling,
+	Rolling: restart.Rolling,
 	Guard:   mayRestartWithKeys,
 	Then: func(h *cluster.Host) []op.Op {
 		return []op.Op{op.RenewByRestart{Service: op.K0sService(h), SetAside: certsK0sWouldKeep(h)}}

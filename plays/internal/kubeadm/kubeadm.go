@@ -47,6 +47,7 @@ func Distribution() *engine.Distribution {
 			plan.Recover:       "`muster audit` names the newest survivor, and gives the steps for it",
 			plan.Restore: "move etcd.yaml away on every node, " +
 				"and run `etcdutl snapshot restore --bump-revision 1000000000 --mark-compacted`",
+			plan.Upgrade:   "use `kubeadm upgrade`",
 			plan.AddMember: "run `kubeadm join --control-plane` on the new host",
 		},
 	}

@@ -54,6 +54,7 @@ func Distribution() *engine.Distribution {
 			plan.Defrag:        "the etcd operator defragments by itself, and two at once could cost quorum",
 			plan.Recover:       "`muster audit` names the newest survivor, and gives Red Hat's steps for it",
 			plan.Restore:       "run cluster-restore.sh, which needs the static pod resources of cluster-backup.sh beside the snapshot",
+			plan.Upgrade:       "use `oc adm upgrade`",
 			plan.AddMember:     "its etcd operator adds a member for each new master",
 			plan.Restart: "have its operators roll the pods out again, by setting spec.forceRedeploymentReason on " +
 				"etcd/cluster and kubeapiserver/cluster",

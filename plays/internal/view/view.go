@@ -88,11 +88,33 @@ func (v *View) Of(obs *cluster.Observation) *View {
 func Copy(obs *cluster.Observation) *cluster.Observation {
 	copied := *obs
 	copied.Hosts = slices.Clone(obs.Hosts)
+	if obs.Upgrade != nil {
+		copied.Upgrade = new(*obs.Upgrade)
+		copied.Upgrade.Workers = slices.Clone(obs.Upgrade.Workers)
+	}
 	return &copied
 }
 
 // Host returns the host with that ID, or nil.
 func (v *View) Host(id cluster.HostID) *cluster.Host { return v.Obs.Host(id) }
+
+// Workers are those that were asked about an upgrade. Some may have failed.
+func (v *View) Workers() (workers []*cluster.Host) {
+	if v.Obs.Upgrade != nil {
+		for i := range v.Obs.Upgrade.Workers {
+			workers = append(workers, &v.Obs.Upgrade.Workers[i])
+		}
+	}
+	return workers
+}
+
+// Worker returns that one of [View.Workers], or nil.
+func (v *View) Worker(id cluster.HostID) *cluster.Host {
+	if v.Obs.Upgrade == nil {
+		return nil
+	}
+	return (&cluster.Observation{Hosts: v.Obs.Upgrade.Workers}).Host(id)
+}
 
 // WasRead reports whether a host is in the inventory, and answered.
 func WasRead(h *cluster.Host) bool { return h != nil && h.Failure == nil }

@@ -30,7 +30,7 @@ func MayComeUp(s *engine.State, h *cluster.Host) plan.Decision {
 //	It is stopped with B, and one peer runs B.             It may start: an upgrade has got that far.
 //	All are stopped, it with B, and the others with A.     Refused, and the others may start.
 func VersionStays(s *engine.State, h *cluster.Host) plan.Decision {
-	const wayOut = "finish the upgrade, or put the old binary back"
+	const wayOut = "finish that with the play upgrade or, if the new k0s has never run there, put the old binary back"
 	k := h.K0s
 	var running, stopped []string
 	for _, peer := range s.OwnHosts() {

@@ -22,7 +22,10 @@ type restoration struct {
 }
 
 // PlanRestore is the PlanFunc of restore where the backup or the host is without an etcd member.
-func PlanRestore(p *engine.Planner) {
+func PlanRestore(p *engine.Planner) { PlanRestoreWith(p, rebuild.NoDowngrade) }
+
+// PlanRestoreWith is the same for rollback.
+func PlanRestoreWith(p *engine.Planner, downgrade rebuild.Downgrade) {
 	file := p.Request.Snapshot
 	if file == nil {
 		p.Refuse(engine.Refuse(plan.RefusedWrongPlay, "restore has no default file").Remedy("name it with --snapshot"))
@@ -34,7 +37,10 @@ func PlanRestore(p *engine.Planner) {
 	h := p.Controllers()[0]
 	r := restoration{p, file, plan.Step{Host: h.ID, Start: h.Service.Start, Database: newDatabase(h, file)}}
 	p.AllOrNothing(func() {
-		p.InOrder(r.describe, r.checkRoom, r.install, r.build, r.fence, r.restoreFiles, r.place, r.start, r.verify)
+		p.InOrder(
+			r.describe, r.checkRoom, r.install, r.build, func() { downgrade.BeforeStop(r.base) },
+			r.fence, r.restoreFiles, r.place, func() { downgrade.BeforeStart(r.base) }, r.start, r.verify,
+		)
 	})
 }
 
@@ -64,7 +70,7 @@ func mayRestore(p *engine.Planner, file *cluster.Snapshot) plan.Decision {
 		return engine.Refuse(plan.RefusedDataLoss, "every write %s is undone", view.Since(file)).
 			Remedy("pass --allow-data-loss to accept that")
 	}
-	return rebuild.K0sCanRun(h, file)
+	return rebuild.K0sCanRun(p.Request, h, file)
 }
 
 func (r restoration) host() *cluster.Host { return r.Host(r.base.Host) }

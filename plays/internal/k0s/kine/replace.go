@@ -137,6 +137,15 @@ func hostIsAsPlanned(s *engine.State, step plan.Step) plan.Decision {
 	return engine.Go()
 }
 
+// BeforeRestoredStart guards what rollback adds to a restore. It says Done once k0s has been started on the new file.
+func BeforeRestoredStart(s *engine.State, step plan.Step) plan.Decision {
+	d := hostIsAsPlanned(s, step)
+	if h := s.Host(step.Host); d.Goes() && isPlaced(h, step.Database) && h.Service.Active {
+		return engine.Done("k0s has been started on the new files")
+	}
+	return engine.FirstRefusal(d, etcd.NoUpgradeUnderWay(s))
+}
+
 // storageFits leaves a host without a service to the step that installs one.
 func storageFits(h *cluster.Host, file *cluster.Snapshot) plan.Decision {
 	wanted := cluster.SQLite

@@ -49,20 +49,7 @@ func addRebuildRule(action plan.Action, rule engine.Rule) {
 // rebuildRule completes the rule of a step that comes before the new cluster runs. There is no membership to check during
 // those steps, so each is guarded by the data on every host instead.
 func rebuildRule(rule engine.Rule) engine.Rule {
-	rule = rule.Behind(func(s *engine.State, step plan.Step) plan.Decision {
-		r := step.Rebuild
-		switch {
-		case !isPlanned(r, step.Host) || !isPlanned(r, r.First):
-			return engine.Malformed("refusing to %s on %s", engine.Describe(step), step.Host)
-		case isFounded(s, r):
-			return engine.Done("the new cluster has been started")
-		}
-		d := engine.FirstRefusal(AllAreMounted(s, r.Snapshot), hostsAreAsPlanned(s, r))
-		if d.Goes() {
-			d = engine.FirstRefusal(lostStayOff(s, r), survivorIsStillNewest(s, r), firstCanStart(s, step), othersCouldJoin(s))
-		}
-		return d.Refusing("found a new cluster")
-	})
+	rule = rule.Behind(BeforeFounding)
 	if pending := rule.Pending; pending != nil {
 		rule.Pending = func(s *engine.State, step plan.Step) string {
 			if !view.WasRead(s.Host(step.Host)) {
@@ -72,10 +59,27 @@ func rebuildRule(rule engine.Rule) engine.Rule {
 		}
 	}
 	rule.Rebuilds = true
-	return rule.AlsoNeeding(needsOfRebuild)
+	return rule.AlsoNeeding(NeedsOfRebuild)
 }
 
-func needsOfRebuild(step plan.Step, needs *op.Needs) {
+// BeforeFounding is the guard that all those steps share. It says Done once the new cluster has been started.
+func BeforeFounding(s *engine.State, step plan.Step) plan.Decision {
+	r := step.Rebuild
+	switch {
+	case !isPlanned(r, step.Host) || !isPlanned(r, r.First):
+		return engine.Malformed("refusing to %s on %s", engine.Describe(step), step.Host)
+	case isFounded(s, r):
+		return engine.Done("the new cluster has been started")
+	}
+	d := engine.FirstRefusal(AllAreMounted(s, r.Snapshot), hostsAreAsPlanned(s, r))
+	if d.Goes() {
+		d = engine.FirstRefusal(lostStayOff(s, r), survivorIsStillNewest(s, r), firstCanStart(s, step), othersCouldJoin(s))
+	}
+	return d.Refusing("found a new cluster")
+}
+
+// NeedsOfRebuild is what [BeforeFounding] must have observed.
+func NeedsOfRebuild(step plan.Step, needs *op.Needs) {
 	for _, old := range step.Rebuild.Hosts {
 		needs.Hosts = append(needs.Hosts, old.ID)
 		needs.Lock = append(needs.Lock, old.ID)

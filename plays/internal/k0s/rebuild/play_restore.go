@@ -14,9 +14,16 @@ import (
 	"muster/plays/internal/view"
 )
 
-func init() { Part.AddPlay(plan.Restore, planRestore) }
+func init() { Part.AddPlay(plan.Restore, func(p *engine.Planner) { PlanRestore(p, NoDowngrade) }) }
 
-func planRestore(p *engine.Planner) {
+// A Downgrade has the phases that rollback adds to a restore. Each gets a step of that restore, to make its own from.
+type Downgrade struct{ BeforeStop, BeforeStart func(base plan.Step) }
+
+// NoDowngrade leaves a restore as it is.
+var NoDowngrade = Downgrade{BeforeStop: func(plan.Step) {}, BeforeStart: func(plan.Step) {}}
+
+// PlanRestore plans the restore of a cluster with etcd.
+func PlanRestore(p *engine.Planner, downgrade Downgrade) {
 	file := p.Request.Snapshot
 	if file == nil {
 		p.Refuse(engine.Refuse(plan.RefusedWrongPlay, "restore has no default file").Remedy("name it with --snapshot"))
@@ -27,10 +34,11 @@ func planRestore(p *engine.Planner) {
 	}
 	p.AllOrNothing(func() {
 		if r, accepted := newRestore(p, file); accepted {
+			base := r.step("", r.First, "")
 			p.InOrder(
-				r.checkRoomOnAll, r.installFirst, r.buildFromFile, r.savePresent,
+				r.checkRoomOnAll, r.installFirst, r.buildFromFile, func() { downgrade.BeforeStop(base) }, r.savePresent,
 				r.fence, r.restoreFiles,
-				r.placeMember, r.setAsideOthers, r.startCluster, r.joinOthers, r.verify,
+				r.placeMember, r.setAsideOthers, func() { downgrade.BeforeStart(base) }, r.startCluster, r.joinOthers, r.verify,
 			)
 		}
 	})
@@ -44,7 +52,7 @@ func newRestore(p *engine.Planner, file *cluster.Snapshot) (rebuild, bool) {
 		first, d = ChooseFirst(p.State, file, ca)
 	}
 	if d.Goes() {
-		d = K0sCanRun(first, file)
+		d = K0sCanRun(p.Request, first, file)
 	}
 	if !p.Permits(d.Refusing("restore %s", file)) {
 		return rebuild{}, false
@@ -176,6 +184,10 @@ func (r rebuild) savePresent() {
 	if slices.ContainsFunc(hostsInReach(r.State), func(h *cluster.Host) bool { return h.Files != nil && len(h.Files.Diff) > 0 }) {
 		first = "copy each host's old files back from the newest " + op.AsideFolder + ".muster-TIME in its data directory, and "
 	}
-	r.Note("To undo this restore, %srun it again with --snapshot %s:%s", first, m.Host.ID, step.Path)
+	if r.Request.Play.Spec().ChangesVersion {
+		r.Note("To undo this rollback, upgrade again, and then run restore with --snapshot %s:%s", m.Host.ID, step.Path)
+	} else {
+		r.Note("To undo this restore, %srun it again with --snapshot %s:%s", first, m.Host.ID, step.Path)
+	}
 	r.Try(step)
 }

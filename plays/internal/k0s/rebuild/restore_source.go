@@ -111,17 +111,28 @@ func nextVersion(h *cluster.Host) string {
 }
 
 // K0sCanRun keeps to k0s's policy for version skew: data goes to no older minor release, and skips none.
-func K0sCanRun(h *cluster.Host, file *cluster.Snapshot) plan.Decision {
-	own, wrote := controller.VersionOf(nextVersion(h)), controller.VersionOf(writerOf(file))
+// A rollback brings the k0s that wrote the file.
+func K0sCanRun(request plan.Request, h *cluster.Host, file *cluster.Snapshot) plan.Decision {
+	if request.Play.Spec().ChangesVersion {
+		return engine.Go()
+	}
+	own, wrote := controller.VersionOf(nextVersion(h)), controller.VersionOf(WriterOf(file))
 	if own.Known() && wrote.Known() && (own.Minor < wrote.Minor || own.Minor > wrote.Minor+1) {
-		return engine.Refuse(plan.RefusedSnapshotVersion, "k0s %s wrote it, and %s has k0s %s", writerOf(file), h.ID, nextVersion(h)).
-			Remedy("put k0s %s on the controllers first", writerOf(file))
+		return engine.Refuse(plan.RefusedSnapshotVersion, "k0s %s wrote it, and %s has k0s %s", WriterOf(file), h.ID, nextVersion(h)).
+			Remedy("%s", toRunWriter(file, wrote.Before(own)))
 	}
 	return etcdCanRead(h, file)
 }
 
-// writerOf is the version of k0s that wrote the file, or empty.
-func writerOf(file *cluster.Snapshot) string {
+func toRunWriter(file *cluster.Snapshot, isOlder bool) string {
+	if isOlder && file.Controller != nil {
+		return "run rollback with the same --snapshot, which brings k0s " + WriterOf(file) + " back too"
+	}
+	return "put k0s " + WriterOf(file) + " on the controllers first"
+}
+
+// WriterOf is the version of k0s that wrote the file, or empty.
+func WriterOf(file *cluster.Snapshot) string {
 	if file.Controller != nil {
 		return cmp.Or(file.Controller.K0s.Version, file.K0sVersion)
 	}
@@ -154,12 +165,12 @@ func DescribeFile(p *engine.Planner, file *cluster.Snapshot, first *cluster.Host
 		taken = fmt.Sprintf("is of %s, %s old", view.Date(file.Time), view.Span(file.Age))
 	}
 	p.Note("%s %s, at revision %d, with %s of data from k0s %s. Its hash, its pages and its keys were checked.",
-		file, taken, file.Revision, view.Bytes(file.DBSize), cmp.Or(writerOf(file), "of an unknown version"))
-	own, wrote := controller.VersionOf(nextVersion(first)), controller.VersionOf(writerOf(file))
-	if own.Known() && wrote.Known() && own != wrote {
-		p.Note("WARNING: the cluster will run k0s %s. A restore undoes no upgrade: for that, put k0s %s on the controllers first.",
-			nextVersion(first), writerOf(file))
-		p.LeaveToDo("The cluster runs k0s %s, and the backup was of k0s %s.", nextVersion(first), writerOf(file))
+		file, taken, file.Revision, view.Bytes(file.DBSize), cmp.Or(WriterOf(file), "of an unknown version"))
+	own, wrote := controller.VersionOf(nextVersion(first)), controller.VersionOf(WriterOf(file))
+	if own.Known() && wrote.Known() && own != wrote && !p.Request.Play.Spec().ChangesVersion {
+		p.Note("WARNING: the cluster will run k0s %s. A restore changes no version: for that, %s.",
+			nextVersion(first), toRunWriter(file, wrote.Before(own)))
+		p.LeaveToDo("The cluster runs k0s %s, and the backup was of k0s %s.", nextVersion(first), WriterOf(file))
 	}
 	switch {
 	case file.Controller == nil:

@@ -18,8 +18,8 @@ func init() {
 		Latent:   true,
 		Summary:  "the upgrade to `--target-version` would fail or do harm",
 		Meaning: "There is one finding for each reason: a jump over a minor version, an etcd or a kubelet that is too old, flags that " +
-			"the target drops, requests to an API that it removes, cgroup v1 or old containerd drop-ins under a kubelet, and a " +
-			"controller that `restart` would refuse.",
+			"the target drops, requests to an API that it removes, cgroup v1 or old containerd drop-ins under a kubelet, a worker " +
+			"that is not Ready, and a controller that `restart` would refuse.",
 		Cure: "Mend what the finding names, or take the path that it gives. Repeat --target-version to have a path judged.",
 		Find: findUpgradeBlockers,
 	})
@@ -57,6 +57,7 @@ func findUpgradeBlockers(r *engine.Report) {
 			}
 		}
 	}
+	block("a worker is not well", unwellWorkers(r.State, route), "Mend it, or take it out of the inventory. `journalctl -u k0sworker` says why.")
 	if len(route.stops) == 0 {
 		return
 	}
@@ -64,6 +65,12 @@ func findUpgradeBlockers(r *engine.Report) {
 	block("clients use an API that the target removes", removedAPIs(r.State, hops[len(hops)-1].to),
 		"Move those clients to a later version of the API; the audit log's annotation k8s.io/removed-release names them. "+
 			"Then run `"+r.Command(plan.Request{Play: plan.Restart})+"`, so that the counts begin anew.")
+	block("a controller has no member", faultsOf(etcdHosts(r.State), func(h *cluster.Host) string {
+		if !r.NoMemberOn(h) {
+			return ""
+		}
+		return "k0s runs without a member, and would stay on its version"
+	}), "Stop it with repair, or have it join with rejoin.")
 	findRefusedRestart(r, route)
 	// An observation without vitals gets no version-skew, which would say this.
 	if len(r.Examined()) == 0 && !route.halfDone(r.State) {

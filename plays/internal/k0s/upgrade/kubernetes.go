@@ -13,16 +13,8 @@ import (
 )
 
 // listedWorkers are those that were read.
-func listedWorkers(s *engine.State) (workers []*cluster.Host) {
-	if s.Obs.Upgrade == nil {
-		return nil
-	}
-	for i := range s.Obs.Upgrade.Workers {
-		if w := &s.Obs.Upgrade.Workers[i]; view.WasRead(w) {
-			workers = append(workers, w)
-		}
-	}
-	return workers
+func listedWorkers(s *engine.State) []*cluster.Host {
+	return slices.DeleteFunc(s.Workers(), func(w *cluster.Host) bool { return !view.WasRead(w) })
 }
 
 // movedBy lists the controllers and the workers that have not arrived at the end of the hop yet.
@@ -85,6 +77,24 @@ func oldKubelet(s *engine.State, first hop) string {
 			node.Name, node.Version, controller.FormatVersion(first.to), first.to.Minor-maxKubeletSkew)
 	}
 	return ""
+}
+
+// unwellWorkers finds those that an upgrade would wait for in vain, once the controllers are done.
+// One that is stopped is then no obstacle any more: the upgrade that has stopped it may be the one that is to be finished.
+func unwellWorkers(s *engine.State, r route) string {
+	all := r.allHops()
+	return faultsOf(movedBy(s, all[len(all)-1]), func(h *cluster.Host) string {
+		switch node := h.Vitals.Node; {
+		case !h.Worker || h.Service.Init == "":
+		case !h.Service.Active && len(r.stops) > 0:
+			return "k0sworker is stopped"
+		case node != nil && node.Missing:
+			return "the kubelet has no Node named " + node.Name
+		case node != nil && !node.Ready:
+			return "the Node is not Ready"
+		}
+		return ""
+	})
 }
 
 // removedAPIs adds up the counts of all API servers.

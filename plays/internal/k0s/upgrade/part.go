@@ -1,4 +1,4 @@
-// Package upgrade is the verdict on an upgrade of k0s, and the versions that muster supports.
+// Package upgrade is the verdict on an upgrade of k0s, the play that carries one out, and the versions that muster supports.
 package upgrade
 
 import "muster/plays/internal/engine"

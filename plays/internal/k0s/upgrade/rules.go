@@ -23,6 +23,9 @@ var (
 // The rules for this line are taken from its first alpha.
 const newestLineWithRules = 37
 
+// containerd2 is the first release that ships it.
+var containerd2 = controller.Release(36, 0)
+
 // A Rule is one thing that a release demands of the clusters that arrive at it.
 type Rule struct {
 	// From is the first release that demands it.
@@ -61,7 +64,7 @@ const (
 	cureEtcdFlags   = "Take them out of spec.storage.etcd in k0s.yaml, or give them their new names. " +
 		"etcd exits on a flag that it does not know."
 	cureCgroups = "Boot these hosts with cgroup v2. Until Kubernetes drops v1, failCgroupV1: false in the worker profile also does, " +
-		"with --ignore-pre-flight-checks from v1.35.4 on."
+		"with --ignore-pre-flight-checks from v1.35.4 on. An older `k0s install` does not take that flag, so add it to the unit."
 )
 
 // Rules is the one table of them, in the order of the releases.
@@ -108,12 +111,13 @@ var Rules = []Rule{droppedByKubernetes(31, map[cluster.Component][]string{
 	cure:   cureCgroups,
 	unseen: cgroupsUnseen,
 }, {
-	From:   controller.Release(36, 0),
+	From:   containerd2,
 	Reason: "a containerd drop-in has the old format",
 	Demand: "On a worker, no `/etc/k0s/containerd.d/*.toml` with a `version` other than 3, or with `io.containerd.grpc.v1.cri`",
 	Source: "k0s's `internal/pkg/sysinfo/probes/containerd.go`",
 	fault:  oldDropIns,
-	cure:   "Rewrite them in containerd's version 3 format, and put them in place with the new k0s. Then accept this with an ignore rule.",
+	cure: "Write each NAME.toml in containerd's version 3 format, and put that beside it as NAME.toml.v3. " +
+		"The play upgrade exchanges them while k0s is stopped; with another tool, that is up to you.",
 	unseen: kubeletUnseen,
 }, {
 	From:   etcdNeeds[1].rule,

@@ -1,4 +1,5 @@
-package k0s
+// Package restart is how a healthy k0s controller is taken down and brought back, in restart, reboot, sync-keys and upgrade.
+package restart
 
 import (
 	"cmp"
@@ -13,7 +14,8 @@ import (
 	"muster/plays/internal/view"
 )
 
-var rolling = etcd.Rolling{
+// Rolling is that of k0s.
+var Rolling = etcd.Rolling{
 	Service:   func(h *cluster.Host) cluster.Service { return h.Service },
 	ServiceOp: op.K0sService,
 	Start:     func(h *cluster.Host) cluster.StartID { return h.Service.Start },
@@ -85,7 +87,7 @@ func versionIsAsPlanned(s *engine.State, h *cluster.Host, planned plan.Rolling) 
 	case !planned.Down || planned.Version != "":
 		if h.K0s.DiskVersion != planned.Version {
 			return engine.Refuse(plan.RefusedVersionSkew, "the plan is for k0s %s, and %s is on disk", planned.Version, onDisk).
-				Remedy("put the old binary back and apply again; upgrades are for k0sctl or autopilot")
+				Remedy("put the old binary back and apply again; a new version is for the play upgrade")
 		}
 	case len(s.OwnHosts()) > 1:
 		return controller.VersionStays(s, h)

@@ -1,0 +1,189 @@
+// Package rollback is the way back from an upgrade of k0s: a restore, with the old binary put in place before the first start.
+package rollback
+
+import (
+	"slices"
+
+	"muster/cluster"
+	"muster/internal/plan"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/k0s/controller"
+	"muster/plays/internal/k0s/kine"
+	"muster/plays/internal/k0s/rebuild"
+	"muster/plays/internal/k0s/upgrade"
+	"muster/plays/internal/view"
+)
+
+// Part has what the files of this package declare.
+var Part = engine.NewPart()
+
+func init() {
+	Part.AddPlay(plan.Rollback, func(p *engine.Planner) { planRollback(p, rebuild.PlanRestore) })
+}
+
+// PlanWithoutMembers is the PlanFunc of rollback on kine.
+func PlanWithoutMembers(p *engine.Planner) { planRollback(p, kine.PlanRestoreWith) }
+
+// A rollback is the plan, while it is being made.
+type rollback struct {
+	*engine.Planner
+	hop plan.Hop
+	// controllers and workers are those that do not have the old version.
+	controllers, workers []plan.HopHost
+}
+
+func planRollback(p *engine.Planner, restore func(*engine.Planner, rebuild.Downgrade)) {
+	if !p.Permits(mayRollBack(p.State, p.Request).Refusing("roll back")) {
+		return
+	}
+	r := newRollback(p.State, p.Request)
+	r.Planner = p
+	p.AllOrNothing(func() {
+		switch {
+		case !r.isBack():
+			p.InOrder(func() { restore(p, rebuild.Downgrade{BeforeStop: r.beforeStop, BeforeStart: r.beforeStart}) }, r.awaitVersion)
+		case len(r.workers) > 0:
+			// These were out of reach in the rollback of the controllers.
+			p.InOrder(func() { r.beforeStop(plan.Step{}) }, r.awaitVersion)
+		default:
+			p.Note("It runs k0s %s, so there is nothing to roll back. For the data alone, use restore.", r.hop.To)
+		}
+		r.noteWhatStays()
+	})
+}
+
+func mayRollBack(s *engine.State, request plan.Request) plan.Decision {
+	file := request.Snapshot
+	if d := upgrade.IsNotMKE(s, "restore"); !d.Goes() {
+		return d
+	}
+	if file == nil {
+		return engine.Refuse(plan.RefusedNoBackup, "no backup of %s from before an upgrade was found", s.Obs.Name).
+			Remedy("name the folder that the upgrade had with --backups or --state-dir, or a backup of your own with --snapshot")
+	}
+	if _, d := rebuild.ClusterOf(s, file); !d.Goes() {
+		return d
+	}
+	old := rebuild.WriterOf(file)
+	if !controller.VersionOf(old).Known() {
+		return engine.Refuse(plan.RefusedSnapshotVersion, "%s does not show which k0s wrote it", file).Remedy("take an archive of `muster backup`")
+	}
+	for _, h := range s.Controllers() {
+		switch onDisk := controller.VersionOf(h.K0s.DiskVersion); {
+		case !view.WasRead(h) || !onDisk.Known():
+		case onDisk.Before(controller.VersionOf(old)):
+			return engine.Refuse(plan.RefusedSnapshotVersion, "k0s %s wrote %s, and %s has the older %s", old, file, h.ID, h.K0s.DiskVersion).
+				Remedy("take a backup from before the upgrade")
+		case request.UpgradedTo != "" && controller.VersionOf(request.UpgradedTo).Before(onDisk):
+			return engine.Refuse(plan.RefusedNoBackup, "%s is from before the upgrade to %s, and %s has been upgraded to %s since",
+				file, request.UpgradedTo, h.ID, h.K0s.DiskVersion).Remedy("name a backup with --snapshot; that one will do, if you mean it")
+		}
+	}
+	if !slices.ContainsFunc(s.Controllers(), hasService) {
+		return engine.Refuse(plan.RefusedWrongPlay, "no controller is seen to have k0s installed").
+			Remedy("put k0s %s on one of them, and use restore", old)
+	}
+	return engine.Go()
+}
+
+func hasService(h *cluster.Host) bool { return view.WasRead(h) && !controller.LacksService(h) }
+
+func newRollback(s *engine.State, request plan.Request) *rollback {
+	r := &rollback{hop: plan.Hop{To: rebuild.WriterOf(request.Snapshot), Back: true, CA: request.Snapshot.Keys.CA}}
+	for _, h := range s.Controllers() {
+		if hasService(h) && needsSwap(h, r.hop.To) {
+			r.controllers = append(r.controllers, plan.HopHost{ID: h.ID, From: h.K0s.DiskVersion})
+		}
+	}
+	for _, w := range upgrade.InstalledWorkers(s) {
+		if isDue(w, r.hop.To) {
+			r.workers = append(r.workers, plan.HopHost{ID: w.ID, Worker: true, From: w.K0s.DiskVersion})
+		}
+	}
+	return r
+}
+
+// isBack is false for a rollback that was cut off with the old binaries in place, since none of them runs.
+func (r *rollback) isBack() bool {
+	runsIt := func(h *cluster.Host) bool { return view.WasRead(h) && h.K0s.Version == r.hop.To }
+	return len(r.controllers) == 0 && slices.ContainsFunc(r.Controllers(), runsIt)
+}
+
+// LackingBuilds lists what must be downloaded before the request can be planned.
+func LackingBuilds(s *engine.State, request plan.Request) (builds []plan.Build) {
+	if !mayRollBack(s, request).Goes() {
+		return nil
+	}
+	r := newRollback(s, request)
+	for _, listed := range withoutBinary(s, slices.Concat(r.controllers, r.workers), r.hop.To) {
+		builds = append(builds, upgrade.Lacking(request, []*cluster.Host{upgrade.HostOf(s, listed)}, r.hop.To)...)
+	}
+	return builds
+}
+
+func (r *rollback) own(base plan.Step) plan.Step {
+	base.Upgrade = &r.hop
+	return base
+}
+
+// beforeStop does all that can be done while the controllers run.
+func (r *rollback) beforeStop(base plan.Step) {
+	base = r.own(base)
+	r.InOrder(func() { r.stage(base) }, func() {
+		if hosts := slices.Concat(r.controllers, r.workers); len(hosts) > 0 {
+			r.Try(upgrade.StepOn(base, upgrade.ActionCheckBinary, hosts, "see that "+r.hop.To+" runs there"))
+		}
+	}, func() {
+		if len(r.workers) > 0 {
+			r.Note("The workers are not drained: the restore puts the pods back where they were, and a drain could hang on what the upgrade broke.")
+			r.Try(upgrade.StepOn(base, ActionRollBackWorkers, r.workers, "put "+r.hop.To+" back, so that no kubelet is newer than the API servers"))
+		}
+	})
+}
+
+func (r *rollback) stage(base plan.Step) {
+	lacking := withoutBinary(r.State, slices.Concat(r.controllers, r.workers), r.hop.To)
+	for _, staged := range upgrade.PlanStaging(r.Planner, base, lacking) {
+		for _, hosts := range [][]plan.HopHost{r.controllers, r.workers} {
+			if i := slices.IndexFunc(hosts, func(h plan.HopHost) bool { return h.ID == staged.ID }); i >= 0 {
+				hosts[i] = staged
+			}
+		}
+	}
+}
+
+// beforeStart comes once the new data is set aside. So the old k0s is never in place beside data that the new one has written.
+func (r *rollback) beforeStart(base plan.Step) {
+	if len(r.controllers) > 0 {
+		step := upgrade.StepOn(r.own(base), ActionRollBackControllers, r.controllers, "put "+r.hop.To+" in place, and start nothing")
+		step.Outage = true
+		r.Try(step)
+	}
+}
+
+func (r *rollback) awaitVersion() {
+	hosts := slices.Clone(r.workers)
+	for _, h := range r.Controllers() {
+		if view.WasRead(h) && h.Service.Active {
+			hosts = append(hosts, plan.HopHost{ID: h.ID})
+		}
+	}
+	r.Add(upgrade.StepOn(r.own(plan.Step{}), ActionAwaitVersion, hosts, "see that each runs "+r.hop.To+", and that its Node is Ready"))
+}
+
+// noteWhatStays lets the rollback go on without a worker that cannot be reached. The control plane may be down meanwhile.
+func (r *rollback) noteWhatStays() {
+	for _, w := range r.Workers() {
+		if !view.WasRead(w) {
+			r.Plan.Gaps = append(r.Plan.Gaps, "the worker "+string(w.ID)+" could not be read, and may keep the newer k0s")
+			r.Plan.Unread = append(r.Plan.Unread, w.ID)
+			r.LeaveToDo("Run rollback again once %s answers. That takes the worker back, and restores nothing.", w.ID)
+		}
+	}
+	for _, node := range upgrade.Unmanaged(r.State) {
+		if controller.VersionOf(r.hop.To).Minor < controller.VersionOf(node.Version).Minor {
+			r.Note("WARNING: the Node %s has the kubelet %s, which the old API servers do not support.", node.Name, node.Version)
+			r.LeaveToDo("Put k0s %s on the Node %s.", r.hop.To, node.Name)
+		}
+	}
+}

@@ -1,0 +1,192 @@
+package rollback
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"muster/cluster"
+	"muster/internal/op"
+	"muster/internal/plan"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/k0s/controller"
+	"muster/plays/internal/k0s/kine"
+	"muster/plays/internal/k0s/rebuild"
+	"muster/plays/internal/k0s/upgrade"
+	"muster/plays/internal/view"
+)
+
+const (
+	// ActionRollBackWorkers puts the old binary back on the workers, and restarts them.
+	ActionRollBackWorkers plan.Action = "roll-back-workers"
+	// ActionRollBackControllers puts it back on controllers that are stopped.
+	ActionRollBackControllers plan.Action = "roll-back-controllers"
+	// ActionAwaitVersion ends a rollback. It changes nothing.
+	ActionAwaitVersion plan.Action = "await-version"
+)
+
+func init() {
+	addRule(upgrade.ActionStageBinary, upgrade.StageRule(toSwap))
+	addRule(upgrade.ActionCheckBinary, upgrade.CheckRule(toSwap, sourceOn))
+	addRule(ActionRollBackWorkers, upgrade.RuleForEach(dueWorkers, swapBack, engine.Rule{
+		Pending: func(s *engine.State, step plan.Step) string { return firstLack(s, step, notStarted) },
+		Failed:  upgrade.FailedWorker,
+		Project: func(s *engine.State, step plan.Step) {
+			for _, listed := range dueWorkers(s, step) {
+				upgrade.ProjectVersion(upgrade.HostOf(s, listed), step.Upgrade.To)
+			}
+		},
+		Effect:  engine.Says("each runs the old k0s"),
+		Refusal: plan.RefusedBinary,
+		Within:  op.Startup,
+		Impact:  engine.Impact{Takes: 5 * time.Second, WayBack: "upgrade takes the workers to the controllers' version again"},
+	}))
+	addRule(ActionRollBackControllers, upgrade.RuleForEach(toSwap, swapBack, engine.Rule{
+		Pending: func(s *engine.State, step plan.Step) string { return firstLack(s, step, notOnDisk) },
+		Project: func(s *engine.State, step plan.Step) {
+			for _, listed := range step.Upgrade.Hosts {
+				h := s.Host(listed.ID)
+				h.K0s.DiskVersion = step.Upgrade.To
+				if h.Setup != nil {
+					h.Setup = new(*h.Setup)
+					h.Setup.Version = step.Upgrade.To
+				}
+			}
+		},
+		Effect:  engine.Says("each has the old k0s"),
+		Refusal: plan.RefusedBinary,
+		Impact:  engine.Impact{WayBack: "move the hidden file .k0s-VERSION.muster-new over the binary beside it"},
+	}).Behind(areStopped))
+	Part.AddRule(ActionAwaitVersion, engine.Waiting(op.Wait{}, engine.Rule{
+		Pending: func(s *engine.State, step plan.Step) string {
+			return firstLack(s, step, func(h *cluster.Host, to string) string { return cmp.Or(notOnDisk(h, to), upgrade.NotRunning(h, to)) })
+		},
+		Effect: engine.Says("each runs the old k0s, and its Node is Ready"),
+		Within: op.Startup,
+		Needs:  needsOfHosts,
+	}), plan.RollbackStep)
+}
+
+// addRule puts a step behind the guards of the restore that it is part of. Those find it done once the old cluster has started.
+// So a plan that is applied again, after another upgrade, takes no host back.
+func addRule(action plan.Action, rule engine.Rule) {
+	rule = rule.Behind(func(s *engine.State, step plan.Step) plan.Decision {
+		switch {
+		case step.Rebuild != nil:
+			step.Host = step.Rebuild.First
+			return rebuild.BeforeFounding(s, step)
+		case step.Database != nil && len(s.Controllers()) == 1:
+			step.Host = s.Controllers()[0].ID
+			return kine.BeforeRestoredStart(s, step)
+		case slices.ContainsFunc(s.OwnHosts(), func(h *cluster.Host) bool { return needsSwap(h, step.Upgrade.To) }):
+			return engine.Refuse(plan.RefusedDrift, "the controllers do not have k0s %s", step.Upgrade.To).Remedy(engine.Replan)
+		}
+		return engine.Go()
+	})
+	rule.Rebuilds = true
+	Part.AddRule(action, rule.AlsoNeeding(needsOfHosts), plan.RollbackStep)
+}
+
+func needsOfHosts(step plan.Step, needs *op.Needs) {
+	needs.Readiness = true
+	needs.Workers = step.Upgrade.Workers()
+	if step.Rebuild != nil {
+		rebuild.NeedsOfRebuild(step, needs)
+	}
+}
+
+// needsSwap leaves a worker alone that is older still. A k0s that does not tell its version is the broken one of the upgrade.
+func needsSwap(h *cluster.Host, to string) bool {
+	order := controller.CompareBuilds(h.K0s.DiskVersion, to)
+	return order > 0 || order < 0 && (!h.Worker || h.K0s.DiskVersion == "")
+}
+
+// isDue also holds for a worker that has the old binary, and has not been started on it.
+func isDue(w *cluster.Host, to string) bool {
+	return needsSwap(w, to) || controller.CompareBuilds(w.K0s.Version, to) > 0 || !w.Service.Active && hasNewerStaged(w, to)
+}
+
+// hasNewerStaged finds the name that the swap of a rollback gives the newer binary.
+func hasNewerStaged(w *cluster.Host, to string) bool {
+	return slices.ContainsFunc(w.Leftovers, func(l cluster.Leftover) bool {
+		return controller.CompareBuilds(op.StagedVersion(w.K0s.Binary, l.Path), to) > 0
+	})
+}
+
+func selected(s *engine.State, step plan.Step, fits func(*cluster.Host, string) bool) []plan.HopHost {
+	return slices.DeleteFunc(slices.Clone(step.Upgrade.Hosts), func(listed plan.HopHost) bool {
+		return !fits(upgrade.HostOf(s, listed), step.Upgrade.To)
+	})
+}
+
+func toSwap(s *engine.State, step plan.Step) []plan.HopHost { return selected(s, step, needsSwap) }
+
+func dueWorkers(s *engine.State, step plan.Step) []plan.HopHost { return selected(s, step, isDue) }
+
+func keptBinary(h *cluster.Host, version string) string {
+	return upgrade.KeptBinary(h, func(kept string) bool { return controller.CompareBuilds(kept, version) == 0 })
+}
+
+// withoutBinary lists the hosts that must be sent the old version, since they have not kept it.
+func withoutBinary(s *engine.State, hosts []plan.HopHost, version string) []plan.HopHost {
+	return slices.DeleteFunc(slices.Clone(hosts), func(listed plan.HopHost) bool {
+		h := upgrade.HostOf(s, listed)
+		return !needsSwap(h, version) || keptBinary(h, version) != ""
+	})
+}
+
+func sourceOn(h *cluster.Host, version string) string {
+	return cmp.Or(keptBinary(h, version), upgrade.StagedPath(h, version))
+}
+
+func swapBack(h *cluster.Host, listed plan.HopHost, hop plan.Hop) op.Op {
+	source := ""
+	if needsSwap(h, hop.To) {
+		source = sourceOn(h, hop.To)
+	}
+	o := upgrade.SwapBack(h, source, hop.To)
+	o.StaysStopped = !h.Worker
+	if source == upgrade.StagedPath(h, hop.To) {
+		o.SHA256 = listed.SHA256
+	}
+	return o
+}
+
+// areStopped holds on to what the steps before have done. A person may have started a controller since.
+func areStopped(s *engine.State, step plan.Step) plan.Decision {
+	for _, listed := range step.Upgrade.Hosts {
+		if h := s.Host(listed.ID); view.WasRead(h) && needsSwap(h, step.Upgrade.To) && (h.Service.Active || h.Etcd.Running) {
+			return engine.Refuse(plan.RefusedLiveMember, "refusing to replace the binary on %s: k0s runs there", view.NameOf(h)).
+				Remedy("apply again").MayClear()
+		}
+	}
+	return engine.Go()
+}
+
+func firstLack(s *engine.State, step plan.Step, lack func(*cluster.Host, string) string) string {
+	for _, listed := range step.Upgrade.Hosts {
+		h := upgrade.HostOf(s, listed)
+		if !view.WasRead(h) {
+			return string(listed.ID) + " cannot be read" + view.WhyUnread(h)
+		}
+		if missing := lack(h, step.Upgrade.To); missing != "" {
+			return missing
+		}
+	}
+	return ""
+}
+
+func notOnDisk(h *cluster.Host, to string) string {
+	if needsSwap(h, to) {
+		return view.NameOf(h) + " does not have k0s " + to
+	}
+	return ""
+}
+
+// notStarted does not wait for the Node, since the API servers may be what the upgrade has broken.
+func notStarted(w *cluster.Host, to string) string {
+	if isDue(w, to) || w.K0s.Version == "" {
+		return view.NameOf(w) + " does not run k0s " + to
+	}
+	return ""
+}

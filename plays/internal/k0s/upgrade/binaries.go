@@ -1,0 +1,114 @@
+package upgrade
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"muster/cluster"
+	"muster/internal/op"
+	"muster/internal/plan"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/k0s/controller"
+	"muster/plays/internal/view"
+)
+
+// architectures are those that k0s is released for, by what `uname -m` prints.
+var architectures = map[string]string{"x86_64": "amd64", "aarch64": "arm64", "arm64": "arm64", "armv7l": "arm", "armv8l": "arm"}
+
+func archOf(h *cluster.Host) string {
+	if h.Setup == nil {
+		return ""
+	}
+	return cmp.Or(architectures[h.Setup.Arch], h.Setup.Arch)
+}
+
+// isRelease reports whether a file of that version can be the target. The host that runs it has the last word on its build.
+func isRelease(asset op.Asset, target string) bool {
+	return asset.Version == "" || controller.VersionOf(asset.Version) == controller.VersionOf(target)
+}
+
+// binaryFor prefers a file that shows both its version and its architecture, and among those the very build.
+func binaryFor(given []op.Asset, h *cluster.Host, target string) (op.Asset, plan.Decision) {
+	fitting := slices.DeleteFunc(slices.Clone(given), func(a op.Asset) bool {
+		return !isRelease(a, target) || a.Arch != "" && a.Arch != archOf(h)
+	})
+	exact := func(a op.Asset) bool { return a.Arch != "" && controller.CompareBuilds(a.Version, target) == 0 }
+	if slices.ContainsFunc(fitting, exact) {
+		fitting = slices.DeleteFunc(fitting, func(a op.Asset) bool { return !exact(a) })
+	}
+	fitting = slices.CompactFunc(fitting, func(a, b op.Asset) bool { return a.SHA256 == b.SHA256 })
+	switch {
+	case archOf(h) == "":
+		return op.Asset{}, engine.Refuse(plan.RefusedUnseen, "the architecture of %s was not read", view.NameOf(h)).
+			Remedy("plan on the cluster itself, and not on a saved observation")
+	case len(fitting) == 0:
+		return op.Asset{}, engine.Refuse(plan.RefusedBinary, "%s needs k0s %s for %s%s", view.NameOf(h), target, archOf(h), describeGiven(given)).
+			Remedy("add that file with --binary, or leave --binary out to have it downloaded")
+	case len(fitting) > 1:
+		return op.Asset{}, engine.Refuse(plan.RefusedBinary, "both %s and %s could be k0s %s for %s",
+			fitting[0].Name, fitting[1].Name, target, archOf(h)).Remedy("give one of them, or put the version into each file's name")
+	case fitting[0].Problem != "":
+		return op.Asset{}, engine.Refuse(plan.RefusedBinary, "%s", fitting[0].Problem).
+			Remedy("check the version and --mirror, or give the file with --binary")
+	}
+	fitting[0].Version = target
+	return fitting[0], engine.Go()
+}
+
+func describeGiven(given []op.Asset) string {
+	var files []string
+	for _, a := range given {
+		files = append(files, fmt.Sprintf("%s is %s for %s", a.Name, cmp.Or(a.Version, "of an unknown version"), cmp.Or(a.Arch, "any")))
+	}
+	if len(files) == 0 {
+		return ""
+	}
+	return ", and " + plan.List(files, "and")
+}
+
+// Lacking lists the builds of that version which the hosts need, and which the request has no file for.
+func Lacking(request plan.Request, hosts []*cluster.Host, target string) (builds []plan.Build) {
+	for _, h := range hosts {
+		has := slices.ContainsFunc(request.Binaries, func(a op.Asset) bool {
+			return isRelease(a, target) && (a.Arch == "" || a.Arch == archOf(h))
+		})
+		if build := (plan.Build{Version: controller.FullName(target), Arch: archOf(h)}); !has && build.Arch != "" {
+			builds = append(builds, build)
+		}
+	}
+	return builds
+}
+
+// PlanStaging plans one step for each binary that the hosts need, and returns the hosts with the hash of theirs.
+func PlanStaging(p *engine.Planner, base plan.Step, hosts []plan.HopHost) []plan.HopHost {
+	hosts = slices.Clone(hosts)
+	var assets []op.Asset
+	for i, listed := range hosts {
+		asset, d := binaryFor(p.Request.Binaries, HostOf(p.State, listed), base.Upgrade.To)
+		if !p.Permits(d) {
+			return nil
+		}
+		if hosts[i].SHA256 = asset.SHA256; !slices.Contains(assets, asset) {
+			assets = append(assets, asset)
+		}
+	}
+	for _, asset := range assets {
+		theirs := slices.DeleteFunc(slices.Clone(hosts), func(h plan.HopHost) bool { return h.SHA256 != asset.SHA256 })
+		step := StepOn(base, ActionStageBinary, theirs, "send k0s "+base.Upgrade.To+", and leave it beside the binary")
+		step.Upgrade.Asset = &asset
+		p.Note("k0s %s is %s, from %s.", base.Upgrade.To, asset, cmp.Or(asset.URL, "the operator's machine"))
+		if !p.Try(step) {
+			return nil
+		}
+	}
+	return hosts
+}
+
+// StepOn returns a copy of a step of a hop, for another action on other hosts.
+func StepOn(base plan.Step, action plan.Action, hosts []plan.HopHost, reason string) plan.Step {
+	step := engine.Next(base, action, hosts[0].ID, reason)
+	step.Upgrade = new(*base.Upgrade)
+	step.Upgrade.Hosts = hosts
+	return step
+}

@@ -1,0 +1,322 @@
+package upgrade
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"muster/cluster"
+	"muster/internal/plan"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/k0s/controller"
+	"muster/plays/internal/k0s/restart"
+	"muster/plays/internal/view"
+)
+
+func init() { Part.AddPlay(plan.Upgrade, planUpgrade) }
+
+// A leg is one hop of the plan, while that is being made.
+type leg struct {
+	*engine.Planner
+	// base is what all its steps have in common, and path has the versions from its own on.
+	base plan.Step
+	path []string
+	// hosts are those that it upgrades, the controllers first.
+	hosts []plan.HopHost
+}
+
+// planUpgrade plans the whole path, or nothing. Every binary is sent before the first stop, so that a wrong one stops nothing.
+func planUpgrade(p *engine.Planner) {
+	legs, d := legsOf(p.State, p.Request)
+	if !p.Permits(d.Refusing("upgrade")) {
+		return
+	}
+	if len(legs) == 0 {
+		p.Note("It runs k0s %s or later already.", slices.MaxFunc(p.Request.Targets, controller.CompareBuilds))
+		return
+	}
+	p.AllOrNothing(func() {
+		leader := p.Leader
+		var phases, staging []func()
+		for _, l := range legs {
+			l.Planner = p
+			staging = append(staging, l.stage)
+		}
+		for i, l := range legs {
+			phases = append(phases, l.check, l.backUp)
+			if i == 0 {
+				phases = append(append(phases, staging...), l.placeBundles)
+			}
+			phases = append(phases, l.checkBinary, func() { leader = l.upgradeControllers(leader) }, l.upgradeWorkers)
+		}
+		p.InOrder(append(phases, legs[len(legs)-1].noteWhatStays)...)
+	})
+}
+
+// legsOf has no leg for a target that every host has reached. It refuses a cluster that is not ready for the others.
+func legsOf(s *engine.State, request plan.Request) (legs []*leg, d plan.Decision) {
+	if d := IsNotMKE(s, "upgrade"); !d.Goes() {
+		return nil, d
+	}
+	path := slices.CompactFunc(slices.SortedFunc(slices.Values(request.Targets), controller.CompareBuilds), func(a, b string) bool {
+		return controller.CompareBuilds(a, b) == 0
+	})
+	hosts := upgradedHosts(s)
+	if !request.ControllersOnly {
+		hosts = append(hosts, InstalledWorkers(s)...)
+	}
+	for i, to := range path {
+		l := &leg{base: plan.Step{Upgrade: &plan.Hop{To: to, CA: KubernetesCA(s)}}, path: path[i:]}
+		for _, h := range hosts {
+			if progressOf(h, to) != due && (progressOf(h, to) != unknown || hasArrived(controller.VersionOn(h), to)) {
+				continue
+			}
+			from := controller.VersionOn(h)
+			if i > 0 && !hasArrived(from, path[i-1]) {
+				from = path[i-1]
+			}
+			l.hosts = append(l.hosts, plan.HopHost{ID: h.ID, Worker: h.Worker, From: from})
+		}
+		if len(l.hosts) > 0 {
+			legs = append(legs, l)
+		}
+	}
+	if len(legs) == 0 {
+		return nil, isDone(s, request, path[len(path)-1])
+	}
+	return legs, isReady(s, legs[0].verdictFor(s, request))
+}
+
+// isDone keeps "nothing to do" from being said of hosts that were not seen, or of a k0s that is in place and fails.
+func isDone(s *engine.State, request plan.Request, target string) plan.Decision {
+	hosts := s.Controllers()
+	if !request.ControllersOnly {
+		hosts = append(hosts, s.Workers()...)
+	}
+	if s.Obs.Upgrade == nil || len(upgradedHosts(s)) == 0 {
+		return engine.Refuse(plan.RefusedUnseen, "no k0s was read as an upgrade needs it").
+			Remedy("plan on the cluster itself, and not on a saved observation")
+	}
+	for _, h := range hosts {
+		if !view.WasRead(h) {
+			return engine.Refuse(plan.RefusedUnseen, "%s could not be read%s, and may not run %s", h.ID, view.WhyUnread(h), target).
+				Remedy("let muster reach it")
+		}
+		if progressOf(h, target) == started && h.K0s.Version == "" {
+			return engine.Refuse(plan.RefusedNotReady, "%s has k0s %s, and does not run it", view.NameOf(h), h.K0s.DiskVersion).
+				Remedy(engine.SeeAudit)
+		}
+	}
+	return engine.Go()
+}
+
+// IsNotMKE also knows an MKE 4 cluster that the inventory does not call one, by the service that MKE installs.
+func IsNotMKE(s *engine.State, mkectl string) plan.Decision {
+	if s.Obs.MKE4 || slices.ContainsFunc(s.Controllers(), func(h *cluster.Host) bool { return h.Vitals.DefragService != "" }) {
+		return engine.Refuse(plan.RefusedWrongPlay, "it is an MKE 4 cluster, whose k0s must match the rest of MKE").
+			Remedy("use `mkectl %s`", mkectl)
+	}
+	return engine.Go()
+}
+
+// InstalledWorkers are the listed workers that have k0s, each once though it may be listed under two addresses.
+func InstalledWorkers(s *engine.State) (workers []*cluster.Host) {
+	type machine struct {
+		boot cluster.BootID
+		node string
+	}
+	seen := map[machine]bool{}
+	for _, w := range listedWorkers(s) {
+		if m := (machine{w.Boot.ID, controller.NodeNameOf(w)}); w.Distribution == cluster.K0s && !seen[m] {
+			seen[m] = true
+			workers = append(workers, w)
+		}
+	}
+	return workers
+}
+
+// KubernetesCA is empty if no controller's was read.
+func KubernetesCA(s *engine.State) (ca cluster.Fingerprint) {
+	for _, h := range s.OwnHosts() {
+		if h.Setup != nil {
+			ca = cmp.Or(ca, h.Setup.Keys.CA)
+		}
+	}
+	return ca
+}
+
+// LackingBuilds lists what must be downloaded before the request can be planned. A cluster that is refused needs nothing.
+func LackingBuilds(s *engine.State, request plan.Request) (builds []plan.Build) {
+	legs, d := legsOf(s, request)
+	for _, l := range legs {
+		for _, listed := range l.hosts {
+			if d.Goes() {
+				builds = append(builds, Lacking(request, []*cluster.Host{HostOf(s, listed)}, l.base.Upgrade.To)...)
+			}
+		}
+	}
+	return builds
+}
+
+func (l *leg) verdictFor(s *engine.State, request plan.Request) plan.Hop {
+	hop := *l.base.Upgrade
+	hop.Path, hop.Accepted, hop.ControllersOnly = l.path, request.Accepted[s.Obs.Name], request.ControllersOnly
+	return hop
+}
+
+func (l *leg) withRole(worker bool) []plan.HopHost {
+	return slices.DeleteFunc(slices.Clone(l.hosts), func(h plan.HopHost) bool { return h.Worker != worker })
+}
+
+func (l *leg) check() {
+	base := plan.Step{Upgrade: new(l.verdictFor(l.State, l.Request))}
+	l.Add(StepOn(base, ActionCheckUpgrade, l.hosts, "take the verdict on "+base.Upgrade.To+" again"))
+}
+
+// backUp plans nothing for a hop that only workers have left, since they write nothing that an older API server cannot read.
+func (l *leg) backUp() {
+	controllers := l.withRole(false)
+	if len(controllers) == 0 {
+		return
+	}
+	h := l.Host(controllers[0].ID)
+	if h.K0s.KeepsNoMember() && h.K0s.Kine.File == "" {
+		if l.Request.AllowNoBackup {
+			l.Note("WARNING: the data is in %s, and muster takes no backup of it. There is no rollback.", h.K0s.Backend())
+		} else {
+			l.Refuse(engine.Refuse(plan.RefusedNoBackup, "refusing to upgrade: the data is in %s, which muster cannot back up", h.K0s.Backend()).
+				Remedy("back that up with its own tools, and pass --allow-no-backup"))
+		}
+		return
+	}
+	step := StepOn(l.base, ActionTakeBackup, controllers, "take a proven backup, for a rollback")
+	step.Upgrade.Backups, step.Upgrade.EncryptTo = l.Request.Backups, l.Request.EncryptTo
+	l.Add(step)
+}
+
+func (l *leg) stage() { l.hosts = PlanStaging(l.Planner, l.base, l.hosts) }
+
+// placeBundles serves the workers under --controllers-only too, since the first new controller rolls out DaemonSets with new images.
+func (l *leg) placeBundles() {
+	for _, bundle := range l.Request.Bundles {
+		var hosts []plan.HopHost
+		for _, h := range append(upgradedHosts(l.State), InstalledWorkers(l.State)...) {
+			if h.K0s.Workloads && (bundle.Arch == "" || bundle.Arch == archOf(h)) {
+				hosts = append(hosts, plan.HopHost{ID: h.ID, Worker: h.Worker})
+			}
+		}
+		if len(hosts) == 0 {
+			l.Note("No listed host runs a kubelet that %s is for.", bundle.Name)
+			continue
+		}
+		step := StepOn(l.base, ActionPlaceBundle, hosts, "send "+bundle.Name+", whose images k0s then imports")
+		step.Upgrade.Asset = &bundle
+		l.Try(step)
+	}
+	if gaps := unreadWorkers(l.State); len(gaps) > 0 && len(l.Request.Bundles) > 0 {
+		l.Refuse(engine.Refuse(plan.RefusedUnseen, "refusing to upgrade: %s, and would lack the new images", gaps[0]).Remedy("let muster reach it"))
+	}
+}
+
+func (l *leg) checkBinary() {
+	l.Try(StepOn(l.base, ActionCheckBinary, l.hosts, "have "+l.base.Upgrade.To+" validate the configuration and check the system"))
+}
+
+// upgradeControllers begins with those that are stopped, and ends with the leader. It returns who leads afterwards.
+func (l *leg) upgradeControllers(leader cluster.MemberID) cluster.MemberID {
+	controllers := l.withRole(false)
+	rank := func(listed plan.HopHost) int {
+		if !l.Host(listed.ID).Service.Active {
+			return 0
+		} else if m := l.MemberAt(listed.ID); m == nil || m.ID != leader {
+			return 1
+		}
+		return 2
+	}
+	slices.SortStableFunc(controllers, func(a, b plan.HopHost) int { return cmp.Compare(rank(a), rank(b)) })
+	refusals := len(l.Plan.Refusals)
+	for _, listed := range controllers {
+		m, heir := l.MemberAt(listed.ID), l.heirOf(listed.ID)
+		if l.upgradeController(listed, m, heir); len(l.Plan.Refusals) > refusals {
+			break
+		}
+		if m != nil && heir != nil && m.ID == leader {
+			leader = heir.ID
+		}
+	}
+	return leader
+}
+
+// heirOf prefers a member that has been upgraded, so that the leadership moves once in a hop.
+func (l *leg) heirOf(id cluster.HostID) *view.Member {
+	m := l.MemberAt(id)
+	if m == nil {
+		return nil
+	}
+	return cmp.Or(l.First(func(other *view.Member) bool {
+		return other != m && other.IsHealthy() && hasArrived(other.Host.K0s.Version, l.base.Upgrade.To)
+	}), l.Helper(m.ID))
+}
+
+func (l *leg) upgradeController(listed plan.HopHost, m, heir *view.Member) {
+	h := l.Host(listed.ID)
+	if m == nil && !h.K0s.KeepsNoMember() {
+		l.Refuse(engine.Refuse(plan.RefusedNotReady, "refusing to upgrade %s: it has no member", view.NameOf(h)).Remedy(engine.SeeAudit))
+		return
+	}
+	base := restart.Rolling.StepOn(l.Planner, h)
+	base.Rolling.Down = slices.Contains(stoppedHalfway(l.State, l.base.Upgrade.To), h)
+	base.Upgrade = new(*l.base.Upgrade)
+	base.Upgrade.Hosts, base.Upgrade.Backups = []plan.HopHost{listed}, l.Request.Backups
+	if !l.Permits(mayUpgrade(l.State, base)) {
+		return
+	}
+	etcd.NoteController(l.Planner, h, *base.Rolling)
+	if !base.Rolling.Down {
+		etcd.PlanHandOver(l.Planner, base, m, heir)
+	}
+	step := engine.Next(base, ActionUpgradeController, h.ID,
+		fmt.Sprintf("upgrade %s from %s to %s, and wait until it is back", base.Rolling.Name, listed.From, base.Upgrade.To))
+	step.Outage = base.Rolling.Outage
+	l.Add(step)
+	l.Add(engine.Only(plan.OnFailure, engine.Next(base, ActionPutBack, h.ID, putBackReason)))
+}
+
+const putBackReason = "put the old binary back, if the new one has not opened the data"
+
+func (l *leg) upgradeWorkers() {
+	workers := l.withRole(true)
+	base := plan.Step{Upgrade: new(*l.base.Upgrade)}
+	base.Upgrade.DrainSeconds, base.Upgrade.Backups = etcd.DrainSeconds(l.Request), l.Request.Backups
+	// Those that an earlier upgrade has left stopped come first, so that no other is taken down beside them.
+	runs := func(w plan.HopHost) bool { return l.Worker(w.ID).Service.Active }
+	workers = slices.Concat(
+		slices.DeleteFunc(slices.Clone(workers), runs), slices.DeleteFunc(workers, func(w plan.HopHost) bool { return !runs(w) }))
+	for batch := range slices.Chunk(workers, cmp.Or(l.Request.WorkerBatch, max(1, len(InstalledWorkers(l.State))/10))) {
+		if !l.Try(StepOn(base, ActionDrainWorkers, batch, "move their pods away, within their disruption budgets")) ||
+			!l.Try(StepOn(base, ActionUpgradeWorkers, batch, "upgrade them to "+base.Upgrade.To+", and wait until their Nodes are Ready")) {
+			return
+		}
+		l.Add(engine.Only(plan.OnFailure, StepOn(base, ActionPutBack, batch, putBackReason)))
+		l.Add(engine.Only(plan.Always, StepOn(base, ActionUncordonWorkers, batch, "let pods back, where the cordon is muster's")))
+	}
+}
+
+func (l *leg) noteWhatStays() {
+	to := l.base.Upgrade.To
+	var behind []string
+	for _, node := range Unmanaged(l.State) {
+		if controller.VersionOf(node.Version).Before(controller.VersionOf(to)) {
+			behind = append(behind, node.Name)
+		}
+	}
+	if l.Request.ControllersOnly && l.Obs.ListedWorkers > 0 {
+		l.LeaveToDo("Upgrade the workers: %s", l.Command(plan.Request{Play: plan.Upgrade, Targets: []string{to}}))
+	} else if len(behind) > 0 {
+		l.LeaveToDo("Upgrade %s that the inventory does not list, such as %s.", view.Count(len(behind), "Node"), behind[0])
+	}
+	if len(l.withRole(false)) > 0 {
+		l.LeaveToDo("Once you will not go back, delete the old binaries with `%s`.", etcd.CommandToDeleteLeftovers(l.State))
+	}
+}
