@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -36,6 +37,10 @@ type k0sSetup struct {
 	single  bool
 	// dataDir is that of the first controller, if it is not the default.
 	dataDir string
+	// release, such as 1.34, takes that k0s of MUSTER_E2E_RELEASES in place of MUSTER_E2E_BIN's. The cluster is then set up to be upgraded.
+	release string
+	// hasWorkers lets plain controllers run what workers need.
+	hasWorkers bool
 	// beside starts what the controllers need, before them.
 	beside func(*k0sCluster)
 }
@@ -46,6 +51,8 @@ type k0sCluster struct {
 	k0sSetup
 	hosts   []*controller
 	version *semver.Version
+	// bin is the folder with its k0s, which every host sees.
+	bin string
 	// flags are those of every controller.
 	flags           []string
 	externalAddress string
@@ -71,12 +78,16 @@ func newK0s(tb testing.TB, names ...string) *k0sCluster {
 func (setup k0sSetup) start(tb testing.TB, names ...string) *k0sCluster {
 	tb.Helper()
 	bin := os.Getenv("MUSTER_E2E_BIN")
-	if bin == "" {
+	if bin == "" && setup.release == "" {
 		tb.Skip("set MUSTER_E2E_BIN to a folder with k0s, and run as root on Linux; docs/testing.md says what else it may hold")
 	}
 	c := &k0sCluster{site: newSite(tb), k0sSetup: setup}
-	c.shareAs("k0s-bin", bin)
-	c.version = semver.MustParse(c.Sh("../k0s-bin/k0s version"))
+	if setup.release == "" {
+		c.bin = c.shareAs("k0s-bin", bin)
+	} else {
+		c.bin = filepath.Dir(c.k0sOf(setup.release))
+	}
+	c.version = semver.MustParse(c.Sh(c.bin + "/k0s version"))
 	c.byID = c.is(">=1.35.5")
 	if c.is("<1.34.1") {
 		// Kubernetes rejects the object of a member with upper case in its name.
@@ -100,7 +111,7 @@ func (setup k0sSetup) start(tb testing.TB, names ...string) *k0sCluster {
 	if c.balanced {
 		c.externalAddress = c.balance(addresses)
 	}
-	if c.workers {
+	if c.workers || c.hasWorkers {
 		c.Image([]string{sandboxImage})
 	}
 	c.Inventory(addresses...)
@@ -138,6 +149,8 @@ func (c *k0sCluster) chooseFlags() []string {
 	disabled := slices.Concat(neverRun, onlyForWorkers)
 	if c.workers {
 		flags = append(flags, map[bool]string{false: "--enable-worker=true", true: "--single=true"}[c.single], "--no-taints=true")
+	}
+	if c.workers || c.hasWorkers {
 		disabled = slices.Clone(neverRun)
 	}
 	if c.workers && c.is(">=1.35") {
@@ -145,10 +158,13 @@ func (c *k0sCluster) chooseFlags() []string {
 		flags = append(flags, "--ignore-pre-flight-checks=true")
 	}
 	// k0s rejects a component that it does not know.
-	help := c.Sh("../k0s-bin/k0s controller --help")
+	help := c.Sh(c.bin + "/k0s controller --help")
 	disabled = slices.DeleteFunc(disabled, func(name string) bool { return !strings.Contains(help, name) })
 	return append(flags, "--disable-components="+strings.Join(disabled, ","))
 }
+
+// meetsCgroupChecks reports whether the cluster has a k0s that rejects cgroup v1, or is to get one.
+func (c *k0sCluster) meetsCgroupChecks() bool { return c.is(">=1.35") || c.release != "" }
 
 // balance starts haproxy for the Kubernetes API and the join API, and returns its address.
 func (c *k0sCluster) balance(addresses []string) string {
@@ -171,16 +187,26 @@ func (h *controller) install(flags ...string) {
 	h.installPrograms()
 	h.configure(h.Address)
 	h.Sh("k0s install controller --force --data-dir=" + h.dataDir + " " + strings.Join(slices.Concat(h.cluster.flags, flags), " "))
+	if h.cluster.workers && h.cluster.release != "" {
+		h.skipPreflight("k0scontroller")
+	}
 }
+
+// skipPreflight edits the unit, since `k0s install` of 1.34 does not take the flag.
+func (h *controller) skipPreflight(service string) {
+	h.Sh("sed -i '/^ExecStart=/s/$/ --ignore-pre-flight-checks=true/' /etc/systemd/system/" + service + ".service; systemctl daemon-reload")
+}
+
+var containerd2Config = strings.NewReplacer("version = 2", "version = 3", "grpc.v1.cri", "cri.v1.runtime").Replace(containerdConfig)
 
 // An official k0s brings its programs, and any other finds them on the PATH.
 func (h *controller) installPrograms() {
-	h.Sh("ln -sf " + testbed.Dir() + "/k0s-bin/* /usr/local/bin/; cp --remove-destination " + testbed.Dir() + "/k0s-bin/k0s /usr/local/bin")
-	if h.cluster.workers {
+	h.Sh("ln -sf " + h.cluster.bin + "/* /usr/local/bin/; cp --remove-destination " + h.cluster.bin + "/k0s /usr/local/bin")
+	if h.cluster.workers || h.cluster.hasWorkers && !slices.Contains(h.cluster.hosts, h) {
 		h.Sh("install -D " + h.cluster.Path("image.tar") + " " + h.dataDir + "/images/sleep.tar")
 		config := containerdConfig
 		if h.cluster.is(">=1.36") {
-			config = strings.NewReplacer("version = 2", "version = 3", "grpc.v1.cri", "cri.v1.runtime").Replace(config)
+			config = containerd2Config
 		}
 		h.Write("/etc/k0s/containerd.d/testbed.toml", config)
 	}
@@ -199,11 +225,11 @@ spec:
 		config += "  storage: " + cmp.Or(h.cluster.storage, "{type: etcd, etcd: {peerAddress: "+peerAddress+"}}") + "\n"
 	}
 	kubelet := "evictionHard: {memory.available: 1Mi}, imageGCHighThresholdPercent: 100"
-	if h.cluster.is(">=1.35") {
+	if h.cluster.meetsCgroupChecks() {
 		// The machine that runs the tests may have cgroup v1.
 		kubelet += ", failCgroupV1: false"
 	}
-	if h.cluster.workers {
+	if h.cluster.workers || h.cluster.hasWorkers {
 		config += "  workerProfiles: [{name: default, values: {" + kubelet + "}}]\n"
 	}
 	h.Write("/etc/k0s/k0s.yaml", config)

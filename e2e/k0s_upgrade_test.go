@@ -2,124 +2,347 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"muster/internal/plan"
+	"muster/internal/testbed"
 )
 
-// pathTo gives a late patch release of each line, from the cluster's own up to that one.
-func (c *k0sCluster) pathTo(minor uint64) string {
-	var path []string
-	for m := c.version.Minor(); m <= minor; m++ {
-		path = append(path, fmt.Sprintf("v1.%d.99", m))
+// k0sOf gives the path at which every host has the k0s of a release, such as 1.34. It skips the test if there is none.
+func (s site) k0sOf(release string) string {
+	s.t.Helper()
+	folders, _ := filepath.Glob(filepath.Join(os.Getenv("MUSTER_E2E_RELEASES"), release+".*"))
+	if os.Getenv("MUSTER_E2E_RELEASES") == "" || len(folders) == 0 {
+		s.t.Skipf("set MUSTER_E2E_RELEASES to a folder that has %s.PATCH/k0s, with the programs that a release brings", release)
 	}
-	return "--target-version=" + strings.Join(path, ",")
+	return s.shareAs("k0s-"+release, folders[0]) + "/k0s"
 }
 
-func TestK0sUpgradeVerdictsAgreeWithWhatTheNextReleaseDoes(t *testing.T) {
+// upgradeTo is the request for a path through the releases.
+func (s site) upgradeTo(releases ...string) []string {
+	request := []string{"upgrade"}
+	for _, release := range releases {
+		request = append(request, "--target-version", s.versionOf(release), "--binary", s.k0sOf(release))
+	}
+	return request
+}
+
+func (s site) versionOf(release string) string { return s.Sh(s.k0sOf(release) + " version") }
+
+// expectRelease goes by the process, and not by the file.
+func (s site) expectRelease(release string, hosts ...*controller) {
+	s.t.Helper()
+	for _, h := range hosts {
+		if runs := h.Sh("k0s status | sed -n 's/^Version: //p'; k0s version"); runs != s.versionOf(release)+"\n"+s.versionOf(release) {
+			s.t.Fatalf("%s runs and has %q, and not %s", h.Address, runs, release)
+		}
+	}
+}
+
+func (c *k0sCluster) definitions() (all []string) {
+	for _, h := range c.hosts {
+		all = append(all, h.Sh("systemctl cat k0scontroller; cat /etc/k0s/k0s.yaml"))
+	}
+	return all
+}
+
+// k0sctlFile lists the controllers and the workers as k0sctl does. The version is on line 6.
+func (c *k0sCluster) k0sctlFile(version string, workers ...*controller) string {
+	text := "apiVersion: k0sctl.k0sproject.io/v1beta1\nkind: Cluster\nmetadata: {name: edge}\nspec:\n  k0s:\n    version: " + version + "\n  hosts:\n"
+	for _, h := range c.hosts {
+		text += fmt.Sprintf("  - {role: controller, ssh: {address: %s, user: ops}}\n", h.Address)
+	}
+	for _, h := range workers {
+		text += fmt.Sprintf("  - {role: worker, ssh: {address: %s, user: ops}}\n", h.Address)
+	}
+	return text
+}
+
+func TestK0sUpgradeOfThreeControllersAndAWorker(t *testing.T) {
 	t.Parallel()
-	c := k0sSetup{workers: true}.start(t, "node-1")
-	host := c.hosts[0]
-	verdict := func(status int, target string, texts ...string) {
-		t.Helper()
-		c.says(c.Expect(status, "audit", "--fail-on=critical", target), texts...)
-	}
-	c.finds()
-	verdict(0, "--target-version="+c.version.String(), "1 of 1 ready", "runs the target version already")
-	verdict(0, "--target-version=v1.30.0", "1 of 1 ready", "past the target")
-	verdict(0, c.pathTo(c.version.Minor()), "1 of 1 ready")
-	verdict(3, fmt.Sprintf("--target-version=v1.%d.0", c.version.Minor()+2), "0 of 1 ready", "one minor version at a time")
+	c := k0sSetup{release: "1.34", hasWorkers: true}.start(t, "node-1", "node-2", "node-3")
+	first := c.hosts[0]
+	path := c.upgradeTo("1.35", "1.36")
+	worker := c.addWorker("worker-1", "")
+	everyone := append(slices.Clone(c.hosts), worker)
+	c.Write("fleet.yaml", c.k0sctlFile(c.versionOf("1.34"), worker))
+	first.awaitNodes("worker-1")
+	first.deployOn("worker-1")
+	first.kubectl("delete pdb app")
+	members, definitions := first.memberIDs(), c.definitions()
 
-	if c.is("<1.34") {
-		host.Sh("sed -i 's|peerAddress|extraArgs: {enable-v2: \"false\"}, peerAddress|' /etc/k0s/k0s.yaml")
-		verdict(3, c.pathTo(34), "would not know --enable-v2")
-		host.configure(host.Address)
-	}
-	c.subtest("OnTheWayTo1.36", c.verdictsOnTheWayTo136)
-	c.subtest("Controller", c.verdictsOnWhatTheControllerDoes)
-	c.subtest("Worker", c.verdictsWithAWorker)
-}
-
-func (c *k0sCluster) verdictsOnTheWayTo136() {
-	if c.is(">=1.35") {
-		c.t.Skip("this needs a cluster of k0s 1.34 or older")
-	}
-	c.says(c.Expect(0, "audit", "--fail-on=critical", c.pathTo(34)), "1 of 1 ready")
-
-	// The tests' own drop-in has version 2 on these releases.
-	said := c.Expect(3, "audit", "--fail-on=critical", "-o", "json", c.pathTo(36))
-	c.says(said, "testbed.toml has version = 2")
-	c.subtest("AgainstItsOwnChecks", func() {
-		host := c.hosts[0]
-		later := c.laterK0s(">=1.36")
-		rejected := func() string { return strings.ToLower(host.Sh(later + " sysinfo 2>&1 | grep -i rejected || true")) }
-		before := rejected()
-		if !strings.Contains(before, "containerd") || strings.Contains(before, "cgroup") != strings.Contains(said.Stdout, "reject cgroup v1") {
-			c.t.Errorf("k0s rejects:\n%s\nmuster says:\n%s", before, said.Stdout)
+	c.subtest("NotReady", func() {
+		c.startsBefore = c.allStarts()
+		c.says(c.Expect(5, append([]string{"run", "--yes"}, path...)...), "upgrade-not-ready", "testbed.toml has version = 2")
+		c.says(c.Expect(5, append([]string{"run", "--yes"}, c.upgradeTo("1.36")...)...), "one minor version at a time")
+		c.expectStarts(0, 0, 0)
+	})
+	worker.Write("/etc/k0s/containerd.d/testbed.toml.v3", containerd2Config)
+	if !c.subtest("TwoHops", func() {
+		checkWrites := c.writeThroughAny(c.hosts...)
+		c.startsBefore = c.allStarts()
+		result := c.run(0, path...)
+		checkWrites(first)
+		c.expectRelease("1.36", everyone...)
+		c.expectStarts(2, 2, 2)
+		first.awaitNodes("worker-1")
+		first.awaitPodOn("worker-1")
+		first.kubectl("get node worker-1 -o 'jsonpath={.status.nodeInfo.kubeletVersion}' | grep '^v1.36'")
+		worker.Sh("grep 'version = 3' /etc/k0s/containerd.d/testbed.toml; [ $(ls -a /usr/local/bin | grep -c muster) = 1 ]")
+		if !slices.Equal(first.memberIDs(), members) || !slices.Equal(c.definitions(), definitions) {
+			t.Error("the members, a unit or a configuration have changed")
 		}
-		host.Sh("sed -i 's/version = 2/version = 3/; s/grpc.v1.cri/cri.v1.runtime/' /etc/k0s/containerd.d/testbed.toml")
-		said = c.Expect(0, "audit", "--fail-on=never", "-o", "json", c.pathTo(36))
-		if after := rejected(); strings.Contains(after, "containerd") || strings.Contains(said.Stdout, "testbed.toml") {
-			c.t.Errorf("k0s still rejects:\n%s\nmuster says:\n%s", after, said.Stdout)
+		if want := "At fleet.yaml:6, set spec.k0s.version to " + c.versionOf("1.36"); !strings.HasPrefix(result.LeftToDo[0], want) {
+			t.Errorf("it leaves %q to do", result.LeftToDo)
 		}
+		c.finds()
+		c.says(c.Expect(0, append([]string{"run", "--yes"}, path...)...), "or later already")
+	}) {
+		return
+	}
+	c.subtest("Rollback", func() {
+		first.kubectl("create configmap after-the-backup")
+		c.refuses(plan.RefusedDataLoss, "rollback")
+		c.run(0, "rollback", "--allow-data-loss")
+		c.expectRelease("1.35", everyone...)
+		first.Sh("! k0s kubectl get configmap after-the-backup")
+		first.kubectl("get node worker-1 -o 'jsonpath={.status.nodeInfo.kubeletVersion}' | grep '^v1.35'")
+		worker.Sh("grep 'version = 2' /etc/k0s/containerd.d/testbed.toml")
+		first.awaitNodes("worker-1")
+		first.awaitPodOn("worker-1")
+		c.finds()
+		c.says(c.Expect(0, "run", "rollback", "--yes", "--allow-data-loss"), "nothing to roll back")
 	})
 }
 
-// addWorker joins a machine that is no controller.
-func (c *k0sCluster) addWorker(name, flags string) *controller {
-	w := &controller{c.Machine(name), c, "/var/lib/k0s"}
-	w.Write("/etc/k0s/token", c.hosts[0].Sh("k0s token create --role=worker --expiry=1h"))
-	w.installPrograms()
-	w.Sh("k0s install worker --token-file=/etc/k0s/token --iptables-mode=nft " + flags + "; systemctl enable --now k0sworker")
-	c.hosts[0].await("k0s kubectl get node " + name)
-	return w
+func TestK0sUpgradeIsKilledAtEveryStep(t *testing.T) {
+	t.Parallel()
+	c := k0sSetup{release: "1.34", hasWorkers: true}.start(t, "node-1", "node-2", "node-3")
+	first := c.hosts[0]
+	worker := c.addWorker("worker-1", "")
+	c.Write("fleet.yaml", c.k0sctlFile(c.versionOf("1.34"), worker))
+	first.awaitNodes("worker-1")
+	workerStarts := "journalctl -q -u k0sworker | grep -c 'Started k0sworker'"
+
+	checkWrites := c.writeThroughAny(c.hosts...)
+	c.startsBefore = c.allStarts()
+	c.killAtEachStep(c.upgradeTo("1.35")...)
+	checkWrites(first)
+	c.expectRelease("1.35", append(slices.Clone(c.hosts), worker)...)
+	c.expectStarts(1, 1, 1)
+	if starts := worker.Sh(workerStarts); starts != "2" {
+		t.Errorf("the worker was started %s times", starts)
+	}
+	first.awaitNodes("worker-1")
+
+	c.killAtEachStep("rollback", "--allow-data-loss")
+	c.expectRelease("1.34", append(slices.Clone(c.hosts), worker)...)
+	first.awaitNodes("worker-1")
+	c.finds()
 }
 
-func (c *k0sCluster) verdictsWithAWorker() {
-	if c.is(">=1.35") {
-		c.t.Skip("this needs a cluster of k0s 1.34 or older")
+// killAtEachStep kills an apply of a new plan at each step that is no clean-up, and then lets it finish.
+func (c *k0sCluster) killAtEachStep(request ...string) {
+	c.t.Helper()
+	c.Expect(0, append([]string{"plan", "--out", "plan.json"}, request...)...)
+	saved := testbed.Decode[struct{ Clusters []plan.ClusterPlan }](c.Site, testbed.Run{Stdout: c.Sh("cat plan.json")})
+	for _, step := range saved.Clusters[0].Steps {
+		if step.When != plan.OnFailure {
+			c.killAtSteps(c.hosts[0].Host, int(step.ID), int(step.ID))
+		}
 	}
-	host := c.hosts[0]
-	worker := c.addWorker("worker-1", "--kubelet-extra-args='--v=1 --pod-infra-container-image=pause'")
-	verdict := func(status int, minor uint64, texts ...string) {
-		c.t.Helper()
-		c.says(c.Expect(status, "audit", "--fail-on=critical", c.pathTo(minor)), texts...)
-	}
-	verdict(0, 34, "1 of 1 ready", "with an outage", "1 Node could not be seen")
+	c.Expect(0, "apply", "plan.json", "--yes")
+	c.says(c.Expect(0, "apply", "plan.json", "--yes"), "unchanged")
+}
 
-	for _, inventory := range []string{
-		"{apiVersion: muster/v1, kind: Fleet, clusters: [{name: edge, hosts: [%s], workers: [%s]}]}",
-		"{apiVersion: k0sctl.k0sproject.io/v1beta1, kind: Cluster, metadata: {name: edge}, spec: {hosts: [" +
-			"{role: controller+worker, ssh: {address: %s, user: ops}}, {role: worker, ssh: {address: %s, user: ops}}]}}",
-	} {
-		c.Write("fleet.yaml", fmt.Sprintf(inventory, host.Address, worker.Address))
+func TestK0sUpgradeThatFailsToStart(t *testing.T) {
+	t.Parallel()
+	c := k0sSetup{release: "1.34"}.start(t, "node-1", "node-2", "node-3")
+	first, target := c.hosts[0], c.versionOf("1.35")
+	upgradeWith := func(exit int, binary string) testbed.Run {
+		return c.Expect(exit, "run", "upgrade", "--yes", "--target-version", target, "--binary", binary)
+	}
+	// This k0s passes every check, and does otherwise for one command.
+	wrapper := func(command, does string) string {
+		c.Write("wrapper", fmt.Sprintf("#!/bin/sh\n[ \"$1\" != %s ] || { %s; }\nexec %s \"$@\"\n", command, does, c.k0sOf("1.35")))
+		return "wrapper"
+	}
+	c.subtest("RefusedBeforeAnyStop", func() {
+		c.startsBefore = c.allStarts()
+		c.says(upgradeWith(5, c.k0sOf("1.34")), "binary-unfit", "needs k0s "+target)
+		c.says(upgradeWith(5, wrapper("version", "echo v1.35.0+k0s.0; exit")), "it is k0s v1.35.0+k0s.0, not "+target)
+		c.says(upgradeWith(5, wrapper("config", "echo 'Error: no such field' >&2; exit 1")), "does not accept /etc/k0s/k0s.yaml")
+		c.says(upgradeWith(5, wrapper("sysinfo", "echo 'Kernel: 4.4 (rejected: too old)'; exit 1")), "Kernel: 4.4 (rejected: too old)")
+		c.expectStarts(0, 0, 0)
+	})
+	c.subtest("BeforeItOpensTheData", func() {
+		checkWrites := c.writeThroughAny(c.hosts...)
+		said := upgradeWith(6, wrapper("controller", "echo 'Error: this build is broken' >&2; exit 1"))
+		c.says(said, "this build is broken", "the old one runs again")
+		checkWrites(first)
+		c.expectRelease("1.34", c.hosts...)
 		c.finds()
-		c.Expect(0, "audit", "--fail-on=critical", "-o", "json", c.pathTo(34), "--save", "seen.json")
-		c.Sh("! " + c.Command("audit", c.pathTo(34)).String() + " | grep 'could not be seen'")
-		verdict(3, 35, "on worker-1 ("+worker.Address+"), the kubelet of v1.35.99 would not know --pod-infra-container-image")
-		verdict(3, 36, "worker-1 ("+worker.Address+"), v1.36.99 would not start, since /etc/k0s/containerd.d/testbed.toml")
-	}
-	worker.PowerOff()
-	verdict(4, 34, "0 of 1 ready", "the worker "+worker.Address+" could not be read")
-	c.Expect(0, "audit", "--fail-on=critical")
-	c.Inventory(host.Address)
+		c.says(c.Expect(0, "run", "rollback", "--yes", "--allow-data-loss"), "nothing to roll back")
+	})
+	c.subtest("AfterItHasOpenedTheData", func() {
+		// Kubernetes 1.35 has dropped this gate, which no check finds. So etcd starts, and the API server does not.
+		for _, h := range c.hosts {
+			h.setAPIFlags("feature-gates: PodIndexLabel=true")
+		}
+		c.run(0, "restart")
+		first.kubectl("create configmap before-the-backup")
+		checkWrites := c.writeThroughAny(c.hosts...)
+		c.says(upgradeWith(6, c.k0sOf("1.35")), "unrecognized feature gate", "may have written to the data", "muster run rollback")
+		// The last host is never the first to be upgraded.
+		checkWrites(c.hosts[2])
+		c.run(0, "rollback", "--allow-data-loss")
+		c.expectRelease("1.34", c.hosts...)
+		first.kubectl("get configmap before-the-backup")
+		c.finds()
+	})
+	c.subtest("LeftHalfDoneByAnotherTool", func() {
+		for _, h := range c.hosts {
+			h.configure(h.Address)
+		}
+		c.run(0, "restart")
+		replace := "cp " + c.k0sOf("1.35") + " /usr/local/bin/k0s.new; mv /usr/local/bin/k0s.new /usr/local/bin/k0s"
+		c.hosts[1].Sh("systemctl stop k0scontroller; " + replace)
+		c.hosts[2].Sh(replace + "; touch /usr/local/bin/k0s.tmp.1")
+		c.refuses(plan.RefusedBusy, c.upgradeTo("1.35")...)
+		c.hosts[2].Sh("rm /usr/local/bin/k0s.tmp.1")
+		c.startsBefore = c.allStarts()
+		checkWrites := c.writeThroughAny(c.hosts...)
+		c.run(0, c.upgradeTo("1.35")...)
+		checkWrites(first)
+		c.expectRelease("1.35", c.hosts...)
+		c.expectStarts(1, 1, 1)
+		c.hosts[2].Sh("/usr/local/bin/.k0s-v1.34*.muster-2* version | grep -F " + c.versionOf("1.34"))
+		c.finds()
+	})
 }
 
-func (c *k0sCluster) verdictsOnWhatTheControllerDoes() {
-	if !c.is("~1.34") {
-		c.t.Skip("this needs a cluster of k0s 1.34")
+func TestK0sUpgradeFromEtcd35To36(t *testing.T) {
+	t.Parallel()
+	c := k0sSetup{release: "1.33"}.start(t, "node-1", "node-2", "node-3")
+	first := c.hosts[0]
+	expectEtcd := func(line string) {
+		c.t.Helper()
+		for _, h := range c.hosts {
+			h.await(h.etcdCommand("/v3/maintenance/status", "{}") + ` | grep '"version":"` + line + `'`)
+		}
 	}
-	host := c.hosts[0]
-	host.Sh("echo '# edited' >>/etc/systemd/system/k0scontroller.service")
-	c.refuses(plan.RefusedNextStart, "restart", "--allow-outage")
-	c.says(c.Expect(3, "audit", "--fail-on=critical", c.pathTo(34)), "a controller cannot be restarted safely", "daemon-reload")
-	host.Sh("systemctl daemon-reload")
+	expectEtcd("3.5")
+	c.subtest("DroppedFlag", func() {
+		for _, h := range c.hosts {
+			h.setEtcdFlags(`enable-v2: "false"`)
+		}
+		c.run(0, "restart")
+		c.says(c.Expect(5, append([]string{"run", "--yes"}, c.upgradeTo("1.34")...)...), "would not know --enable-v2")
 
-	host.setAPIFlags(`runtime-config: "networking.k8s.io/v1beta1=true"`)
-	c.run(0, "restart", "--allow-outage")
-	host.kubectl("get --raw /apis/networking.k8s.io/v1beta1/servicecidrs")
-	const blocker = "1 request for servicecidrs.v1beta1.networking.k8s.io, which Kubernetes 1.37 removes"
-	c.says(c.Expect(3, "audit", "--fail-on=critical", c.pathTo(37)), blocker)
-	c.Sh("! " + c.Command("audit", c.pathTo(36)).String() + " | grep servicecidrs")
+		// The rule is right: with it ignored, etcd 3.6 exits. It does so before it opens the data.
+		inventory := c.Sh("cat fleet.yaml")
+		c.Write("fleet.yaml", inventory+"\nignore: [{code: upgrade-blocked, reason: a test}]\n")
+		c.says(c.Expect(6, append([]string{"run", "--yes"}, c.upgradeTo("1.34")...)...), "not defined: -enable-v2", "the old one runs again")
+		c.Write("fleet.yaml", inventory)
+		expectEtcd("3.5")
+	})
+	for _, h := range c.hosts {
+		h.configure(h.Address)
+	}
+	c.subtest("Upgrade", func() {
+		checkWrites := c.writeThroughAny(c.hosts...)
+		c.run(0, c.upgradeTo("1.34")...)
+		checkWrites(first)
+		c.expectRelease("1.34", c.hosts...)
+		expectEtcd("3.6")
+		c.finds()
+	})
+	c.subtest("Rollback", func() {
+		first.kubectl("create configmap after-the-backup")
+		c.run(0, "rollback", "--allow-data-loss")
+		c.expectRelease("1.33", c.hosts...)
+		expectEtcd("3.5")
+		first.Sh("! k0s kubectl get configmap after-the-backup")
+		c.finds()
+	})
+}
+
+func TestK0sUpgradeOfASingleNodeOnKine(t *testing.T) {
+	t.Parallel()
+	c := k0sSetup{release: "1.34", workers: true, single: true}.start(t, "node-1")
+	host := c.hosts[0]
+	host.deploy()
+	c.Sh("cp image.tar app-amd64.tar")
+	request := append(c.upgradeTo("1.35"), "--image-bundle", "app-amd64.tar", "--backups", "elsewhere")
+	c.refuses(plan.RefusedOutage, request...)
+
+	acknowledged, stop := host.writeThroughAPI("w")
+	c.killAtEachStep(append(request, "--allow-outage")...)
+	stop()
+	host.hasWrites("w", acknowledged())
+	c.expectRelease("1.35", host)
+	host.Sh("cmp /var/lib/k0s/images/app-amd64.tar " + c.Path("image.tar"))
+	host.awaitNodes("node-1")
+	host.awaitPodOn("node-1")
+	c.finds()
+
+	host.kubectl("create configmap after-the-backup")
+	c.refuses(plan.RefusedNoBackup, "rollback", "--allow-data-loss")
+	c.run(0, "cleanup", "--older-than", "0")
+	c.killAtEachStep("rollback", "--allow-data-loss", "--backups", "elsewhere", "--binary", c.k0sOf("1.34"))
+	c.expectRelease("1.34", host)
+	host.Sh("! k0s kubectl get configmap after-the-backup")
+	host.awaitPodOn("node-1")
+	c.finds()
+}
+
+// BenchmarkK0sUpgrade takes three controllers from 1.34 to 1.35, by muster and by the k0sctl that MUSTER_E2E_K0SCTL names.
+// A rollback comes between two runs. Both upload the binary, and muster's backup is measured apart.
+func BenchmarkK0sUpgrade(b *testing.B) {
+	if os.Getenv("MUSTER_E2E_K0SCTL") == "" {
+		b.Skip("set MUSTER_E2E_K0SCTL to a k0sctl")
+	}
+	c := k0sSetup{release: "1.34"}.start(b, "node-1", "node-2", "node-3")
+	byK0sctl := c.k0sctlUpgrade(os.Getenv("MUSTER_E2E_K0SCTL"), "1.35")
+	c.Expect(0, "backup", "--to", "before")
+	var times [3][]sample
+	timed := func(i int, run func()) {
+		began := time.Now()
+		run()
+		times[i] = append(times[i], sample{wall: time.Since(began).Seconds()})
+		b.Logf("%s: %.1f s", []string{"muster", "k0sctl", "backup"}[i], time.Since(began).Seconds())
+	}
+	for b.Loop() {
+		timed(2, func() { c.Expect(0, "backup", "--to", "timed") })
+		for i, upgrade := range []func(){func() { c.run(0, c.upgradeTo("1.35")...) }, byK0sctl} {
+			timed(i, upgrade)
+			c.expectRelease("1.35", c.hosts...)
+			c.finds()
+			c.run(0, "rollback", "--allow-data-loss", "--snapshot", c.Sh("ls before/*.gz"), "--binary", c.k0sOf("1.34"))
+			c.expectClean()
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	for i, unit := range []string{"muster-s", "k0sctl-s", "backup-s"} {
+		b.ReportMetric(median(times[i], func(m sample) float64 { return m.wall }), unit)
+	}
+}
+
+// k0sctlUpgrade gives k0sctl the flags and the settings that the hosts have, and a binary to upload.
+func (c *k0sCluster) k0sctlUpgrade(k0sctl, release string) func() {
+	text := "apiVersion: k0sctl.k0sproject.io/v1beta1\nkind: Cluster\nmetadata: {name: edge}\nspec:\n  k0s:\n" +
+		"    version: " + c.versionOf(release) + "\n    config: {spec: {telemetry: {enabled: false}}}\n  hosts:\n"
+	for _, h := range c.hosts {
+		text += fmt.Sprintf("  - {role: controller, openSSH: {address: %s, user: ops, configPath: %s}, privateAddress: %[1]s, dataDir: %[3]s,\n"+
+			"     k0sBinaryPath: %s, installFlags: [\"%s\"]}\n", h.Address, c.Path("ssh_config"), h.dataDir, c.k0sOf(release), strings.Join(c.flags[1:], `", "`))
+	}
+	c.Write("k0sctl.yaml", text)
+	return func() {
+		c.Sh("HOME=$PWD DISABLE_TELEMETRY=true DISABLE_UPGRADE_CHECK=true " + k0sctl + " apply --config k0sctl.yaml 2>&1")
+	}
 }

@@ -9,7 +9,9 @@ import (
 )
 
 // deploy runs one pod on the host, under a budget that forbids its eviction.
-func (h *controller) deploy() {
+func (h *controller) deploy() { h.deployOn(h.object()) }
+
+func (h *controller) deployOn(node string) {
 	// The kubectl of 1.30 takes a file that begins with a brace for JSON.
 	h.Write("/tmp/app.yaml", fmt.Sprintf(`---
 {apiVersion: v1, kind: List, items: [
@@ -17,9 +19,9 @@ func (h *controller) deploy() {
   {apiVersion: apps/v1, kind: Deployment, metadata: {name: app}, spec: {selector: {matchLabels: {app: app}}, template: {
     metadata: {labels: {app: app}},
     spec: {terminationGracePeriodSeconds: 1, containers: [{name: app, image: %q}]}}}}]}`, sandboxImage))
-	h.kubectl("cordon -l kubernetes.io/hostname!=" + h.object())
+	h.kubectl("cordon -l kubernetes.io/hostname!=" + node)
 	h.kubectl("apply -f /tmp/app.yaml")
-	h.awaitPodOn(h.object())
+	h.awaitPodOn(node)
 	h.kubectl("uncordon -l kubernetes.io/hostname")
 }
 

@@ -17,7 +17,9 @@ import (
 	"muster/plays"
 )
 
-func TestMain(m *testing.M) { os.Exit(testbed.Main(m, "MUSTER_TESTBED", "MUSTER_E2E_BIN")) }
+func TestMain(m *testing.M) {
+	os.Exit(testbed.Main(m, "MUSTER_TESTBED", "MUSTER_E2E_BIN", "MUSTER_E2E_RELEASES"))
+}
 
 // A site is a testbed site with one cluster in its inventory.
 type site struct {
