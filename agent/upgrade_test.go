@@ -501,7 +501,7 @@ func (g generator) tryVersion(ctx context.Context, request plan.Request, version
 	members := slices.DeleteFunc(g.everyMachine(), func(m *fakeMachine) bool { return !m.worker && !m.of(g.real) })
 	for _, m := range members {
 		// One that was put back arrives again with each try.
-		m.arrivals = slices.CompactFunc(m.arrivals, func(a, b string) bool { return a == b && a == g.failsEarly })
+		m.arrivals = slices.CompactFunc(m.arrivals, func(a, b string) bool { return a == g.failsEarly && b == g.failsEarly })
 	}
 	switch behind := g.notOn(version, members); {
 	case exitsZero(p, c) && len(behind) > 0 && !disturbed:

@@ -53,7 +53,8 @@ func (c *k0sCluster) definitions() (all []string) {
 
 // k0sctlFile lists the controllers and the workers as k0sctl does. The version is on line 6.
 func (c *k0sCluster) k0sctlFile(version string, workers ...*controller) string {
-	text := "apiVersion: k0sctl.k0sproject.io/v1beta1\nkind: Cluster\nmetadata: {name: edge}\nspec:\n  k0s:\n    version: " + version + "\n  hosts:\n"
+	text := "apiVersion: k0sctl.k0sproject.io/v1beta1\nkind: Cluster\nmetadata: {name: edge}\nspec:\n  k0s:\n" +
+		"    version: " + version + "\n  hosts:\n"
 	for _, h := range c.hosts {
 		text += fmt.Sprintf("  - {role: controller, ssh: {address: %s, user: ops}}\n", h.Address)
 	}
@@ -339,7 +340,8 @@ func (c *k0sCluster) k0sctlUpgrade(k0sctl, release string) func() {
 		"    version: " + c.versionOf(release) + "\n    config: {spec: {telemetry: {enabled: false}}}\n  hosts:\n"
 	for _, h := range c.hosts {
 		text += fmt.Sprintf("  - {role: controller, openSSH: {address: %s, user: ops, configPath: %s}, privateAddress: %[1]s, dataDir: %[3]s,\n"+
-			"     k0sBinaryPath: %s, installFlags: [\"%s\"]}\n", h.Address, c.Path("ssh_config"), h.dataDir, c.k0sOf(release), strings.Join(c.flags[1:], `", "`))
+			"     k0sBinaryPath: %s, installFlags: [\"%s\"]}\n",
+			h.Address, c.Path("ssh_config"), h.dataDir, c.k0sOf(release), strings.Join(c.flags[1:], `", "`))
 	}
 	c.Write("k0sctl.yaml", text)
 	return func() {

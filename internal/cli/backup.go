@@ -50,7 +50,8 @@ Exits 4 unless every cluster has a proven backup.`,
 		},
 	}
 	folderFlag(cmd, &options.To, "to", "folder for the backups and their records")
-	parsedFlag(cmd, &options.Keep, "keep", "number", "backups of each cluster to keep, after a good new one (default: all)", plan.NumberFrom(1))
+	parsedFlag(cmd, &options.Keep, "keep", "number", "backups of each cluster to keep, after a good new one (default: all)",
+		plan.NumberFrom(1))
 	cmd.Flags().StringArrayVar(&options.EncryptTo, "encrypt-to", nil, "age or SSH public `key`, or a file of them; repeats")
 	outputFlag(cmd, &format, report.BasicFormats)
 	connect.register(a, cmd)

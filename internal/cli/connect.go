@@ -74,7 +74,8 @@ func checkSSHConfig(path string) error {
 }
 
 func stateDirFlag(cmd *cobra.Command, dir *string) {
-	folderFlag(cmd, dir, "state-dir", "folder for the journal, saved plans, downloads and the backups of upgrades (default ~/.local/state/muster)")
+	folderFlag(cmd, dir, "state-dir",
+		"folder for the journal, saved plans, downloads and the backups of upgrades (default ~/.local/state/muster)")
 }
 
 func stateFolder(given string) (string, error) {

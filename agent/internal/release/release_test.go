@@ -70,7 +70,8 @@ func mirror(t *testing.T, published string, serve http.HandlerFunc) (d Downloade
 		}
 	}))
 	t.Cleanup(server.Close)
-	return Downloader{Mirror: strings.Replace(server.URL, "//", "//ops:hunter2@", 1) + "/k0s/", Folder: t.TempDir(), Begun: func(string) {}}, downloads
+	mirror := strings.Replace(server.URL, "//", "//ops:hunter2@", 1) + "/k0s/"
+	return Downloader{Mirror: mirror, Folder: t.TempDir(), Begun: func(string) {}}, downloads
 }
 
 func sends(content string) http.HandlerFunc {
@@ -81,7 +82,8 @@ func TestABinaryIsDownloadedOnceAndAgainOnlyWhereItIsMissingOrAltered(t *testing
 	k0s := programFor(elf.EM_X86_64)
 	d, downloads := mirror(t, k0s, sends(k0s))
 	asset := d.Fetch(t.Context(), build)
-	if again := d.Fetch(t.Context(), build); asset.Problem != "" || again != asset || strings.Contains(asset.URL, "ops") || asset.Size != int64(len(k0s)) {
+	again := d.Fetch(t.Context(), build)
+	if asset.Problem != "" || again != asset || strings.Contains(asset.URL, "ops") || asset.Size != int64(len(k0s)) {
 		t.Fatalf("%+v, and then %+v", asset, again)
 	}
 	path, err := d.Planned(t.Context(), asset)

@@ -15,7 +15,8 @@ import (
 func swapIn(t *testing.T, dir, before string, inputs script.Inputs) script.Answer {
 	t.Helper()
 	all := script.Inputs{
-		"source": "", "binary": dir + "/k0s", "running": "yes", "stays_stopped": "", "keep": "", "stamp": "2", "process": "", "part": dir + "/part",
+		"source": "", "binary": dir + "/k0s", "running": "yes", "stays_stopped": "", "keep": "", "stamp": "2", "process": "",
+		"part":            dir + "/part",
 		"keeps_only_last": "", "data": "", "data_record": dir + "/record/data", "restage": "", "only_if_untouched": "", "limit": "30",
 		"drop_in_folder": dir, "drop_ins_in": "", "drop_ins_out": "", "dir": dir,
 	}
@@ -31,7 +32,8 @@ const beforeUpgrade = "echo old >k0s; echo new >staged; echo data >db; echo v2 >
 
 func forwardIn(dir string) script.Inputs {
 	return script.Inputs{
-		"source": dir + "/staged", "keep": dir + "/.k0s-v1.muster-", "data": dir + "/db\n" + dir + "/db-wal", "drop_ins_in": ".v3", "drop_ins_out": ".v2",
+		"source": dir + "/staged", "keep": dir + "/.k0s-v1.muster-", "data": dir + "/db\n" + dir + "/db-wal",
+		"drop_ins_in": ".v3", "drop_ins_out": ".v2",
 	}
 }
 
@@ -93,7 +95,8 @@ func TestAnUploadGetsItsNameOnlyWithTheRightHashAndVersion(t *testing.T) {
 		dir := t.TempDir()
 		answer := scripttest.Run(t, script.Job{
 			Inputs: script.Inputs{
-				"upload": dir + "/upload", "part": dir + "/part", "staged": dir + "/staged", "sum": c.sum, "version": c.version, "k0s": k0s, "limit": "30",
+				"upload": dir + "/upload", "part": dir + "/part", "staged": dir + "/staged",
+				"sum": c.sum, "version": c.version, "k0s": k0s, "limit": "30",
 			},
 			Privileged: stageScript + `printf %s "$k0s" >"$upload"; staged() { stage_binary 2>&1; }; ask staged staged`,
 			Survey:     scripttest.Unprivileged,

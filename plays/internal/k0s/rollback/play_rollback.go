@@ -66,7 +66,8 @@ func mayRollBack(s *engine.State, request plan.Request) plan.Decision {
 	}
 	old := rebuild.WriterOf(file)
 	if !controller.VersionOf(old).Known() {
-		return engine.Refuse(plan.RefusedSnapshotVersion, "%s does not show which k0s wrote it", file).Remedy("take an archive of `muster backup`")
+		return engine.Refuse(plan.RefusedSnapshotVersion, "%s does not show which k0s wrote it", file).
+			Remedy("take an archive of `muster backup`")
 	}
 	for _, h := range s.Controllers() {
 		switch onDisk := controller.VersionOf(h.K0s.DiskVersion); {

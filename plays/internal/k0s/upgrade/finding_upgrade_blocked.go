@@ -57,7 +57,8 @@ func findUpgradeBlockers(r *engine.Report) {
 			}
 		}
 	}
-	block("a worker is not well", unwellWorkers(r.State, route), "Mend it, or take it out of the inventory. `journalctl -u k0sworker` says why.")
+	block("a worker is not well", unwellWorkers(r.State, route),
+		"Mend it, or take it out of the inventory. `journalctl -u k0sworker` says why.")
 	if len(route.stops) == 0 {
 		return
 	}

@@ -215,7 +215,8 @@ func (l *leg) placeBundles() {
 		l.Try(step)
 	}
 	if gaps := unreadWorkers(l.State); len(gaps) > 0 && len(l.Request.Bundles) > 0 {
-		l.Refuse(engine.Refuse(plan.RefusedUnseen, "refusing to upgrade: %s, and would lack the new images", gaps[0]).Remedy("let muster reach it"))
+		l.Refuse(engine.Refuse(plan.RefusedUnseen, "refusing to upgrade: %s, and would lack the new images", gaps[0]).
+			Remedy("let muster reach it"))
 	}
 }
 

@@ -206,7 +206,8 @@ func wayOut(s *engine.State, step plan.Step) plan.WayOut {
 	return plan.WayOut{ToDo: []string{
 		fmt.Sprintf("k0s %s may have written to the data on %s, so the old binary must not be put back by hand. Of the controllers, %s.",
 			hop.To, strings.Join(failing, ", "), plan.List(versions, "and")),
-		fmt.Sprintf("Mend the cause, restart k0s there by hand, and apply this plan again. Or go back to the backup, and lose every write since: %s",
+		fmt.Sprintf("Mend the cause, restart k0s there by hand, and apply this plan again. "+
+			"Or go back to the backup, and lose every write since: %s",
 			s.Command(plan.Request{Play: plan.Rollback, AllowDataLoss: true, Backups: hop.Backups})),
 	}}
 }

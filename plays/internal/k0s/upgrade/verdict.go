@@ -81,7 +81,8 @@ func (r route) caveats(s *engine.State, target controller.Version) (notes []stri
 	} else if unseen := unseenNodes(s); unseen > 0 {
 		notes = append(notes, view.Count(unseen, "Node")+" could not be seen, for lack of an entry in the inventory")
 	}
-	if slices.ContainsFunc(r.allHops(), func(h hop) bool { return h.reaches(containerd2) && slices.ContainsFunc(movedBy(s, h), hasNextDropIns) }) {
+	exchangesDropIns := func(h hop) bool { return h.reaches(containerd2) && slices.ContainsFunc(movedBy(s, h), hasNextDropIns) }
+	if slices.ContainsFunc(r.allHops(), exchangesDropIns) {
 		notes = append(notes, "containerd's drop-ins must be exchanged with the binary, as the play upgrade does")
 	}
 	if patch, listed := newestPatches[target.Minor]; listed && patch < target.Patch || newestRelease.Before(target) {
