@@ -523,3 +523,28 @@ func (g generator) judgeVerdict(seen *Observations, request plan.Request, p *Pla
 		g.tell("%v", c.Refusals)
 	}
 }
+
+func TestOnlyAnUpgradeThatIsFinishedNamesTheLineOfK0sctlsFile(t *testing.T) {
+	inMemory(t, 3, func(t *testing.T, w *simulation) {
+		fleet := fleetOf(w.worlds...)
+		fleet.Clusters[0].VersionAt.File, fleet.Clusters[0].VersionAt.Line = "k0sctl.yaml", 12
+		toDo := func(request plan.Request) string {
+			result, err := agentIn("ops", w.worlds...).Apply(t.Context(), w.planAny(request), fleet, ApplyOptions{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			return strings.Join(result.Clusters[0].LeftToDo, "\n")
+		}
+		w.failsOn, w.failsEarly = w.machines[1], nextK0s
+		if got := toDo(upgradeTo(nextK0s)); strings.Contains(got, "k0sctl.yaml") {
+			t.Errorf("a failed upgrade leaves this to do: %s", got)
+		}
+		w.failsEarly = ""
+		if got := toDo(upgradeTo(nextK0s)); !strings.Contains(got, "At k0sctl.yaml:12, set spec.k0s.version to v1.35.5+k0s.0.") {
+			t.Errorf("an upgrade leaves this to do: %s", got)
+		}
+		if got := toDo(rollbackIn(w.world)); !strings.Contains(got, "At k0sctl.yaml:12, set spec.k0s.version to "+w.version) {
+			t.Errorf("a rollback leaves this to do: %s", got)
+		}
+	})
+}

@@ -322,3 +322,22 @@ func TestWhatMusterHasWrittenBesideAnInventoryIsPassedOver(t *testing.T) {
 		}
 	}
 }
+
+// After an upgrade, the receipt sends the user to that line.
+func TestAK0sctlFileTellsWhereItsVersionIsOrWouldBe(t *testing.T) {
+	const hosts = k0sctlHead + "  - {role: controller, ssh: {address: 192.0.2.1}}\n"
+	for text, want := range map[string]int{
+		hosts + "  k0s:\n    dynamicConfig: false\n    version: v1.34.3+k0s.0\n": 8,
+		hosts + "  k0s: {dynamicConfig: false}\n":                                6,
+		hosts:      4,
+		samples[0]: 0,
+	} {
+		fleet, err := loadText(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if at := fleet.Clusters[0].VersionAt; at.Line != want {
+			t.Errorf("got %v, want line %d of\n%s", at, want, text)
+		}
+	}
+}
