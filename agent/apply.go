@@ -75,6 +75,9 @@ func (a *Agent) Apply(ctx context.Context, p *Plan, fleet *inventory.Fleet, opti
 	if p, err = a.withAssetsFound(ctx, p, options); err != nil {
 		return nil, err
 	}
+	if p, err = p.withBackupsIn(options.Backups); err != nil {
+		return nil, err
+	}
 	result, queue := newResult(p)
 	result.addReason(options.Reason)
 	if options.WhileDown != nil {

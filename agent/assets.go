@@ -83,30 +83,38 @@ func (a *Agent) withAssetsFound(ctx context.Context, p *Plan, options ApplyOptio
 		return nil, err
 	}
 	paths := map[string]string{}
-	found := *p
-	found.Clusters = slices.Clone(p.Clusters)
-	for i := range found.Clusters {
-		c := &found.Clusters[i]
+	return p.withHops(func(hop *plan.Hop) (err error) {
+		if hop.Asset == nil {
+			return nil
+		}
+		hop.Asset = new(*hop.Asset)
+		if paths[hop.Asset.SHA256] == "" {
+			paths[hop.Asset.SHA256], err = a.findAsset(ctx, *hop.Asset, options)
+		}
+		hop.Asset.Path = paths[hop.Asset.SHA256]
+		return err
+	})
+}
+
+// withHops returns a copy of the plan, in which each step of an upgrade or a rollback has been edited.
+func (p *Plan) withHops(edit func(*plan.Hop) error) (*Plan, error) {
+	edited := *p
+	edited.Clusters = slices.Clone(p.Clusters)
+	for i := range edited.Clusters {
+		c := &edited.Clusters[i]
 		c.Steps = slices.Clone(c.Steps)
 		for k := range c.Steps {
 			step := &c.Steps[k]
-			if step.Upgrade == nil || step.Upgrade.Asset == nil {
+			if step.Upgrade == nil {
 				continue
 			}
-			asset := *step.Upgrade.Asset
-			if paths[asset.SHA256] == "" {
-				path, err := a.findAsset(ctx, asset, options)
-				if err != nil {
-					return nil, err
-				}
-				paths[asset.SHA256] = path
-			}
-			asset.Path = paths[asset.SHA256]
 			step.Upgrade = new(*step.Upgrade)
-			step.Upgrade.Asset = &asset
+			if err := edit(step.Upgrade); err != nil {
+				return nil, err
+			}
 		}
 	}
-	return &found, nil
+	return &edited, nil
 }
 
 func (a *Agent) findAsset(ctx context.Context, asset op.Asset, options ApplyOptions) (string, error) {

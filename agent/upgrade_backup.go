@@ -33,10 +33,21 @@ func takeBackup(ctx context.Context, a *Agent, c inventory.Cluster, o op.TakeBac
 	return all.Clusters[0].File, nil
 }
 
-// backerUp gives a step's backup its folder: the apply's --backups, the plan's, or the one under --state-dir.
+// withBackupsIn puts the apply's --backups in place of the plan's. The command for the way back then names that folder too.
+func (p *Plan) withBackupsIn(folder string) (*Plan, error) {
+	if folder == "" {
+		return p, nil
+	}
+	return p.withHops(func(hop *plan.Hop) (err error) {
+		hop.Backups, err = filepath.Abs(folder)
+		return err
+	})
+}
+
+// backerUp gives a backup without a folder the one under --state-dir.
 func (a *Agent) backerUp(c inventory.Cluster, options ApplyOptions) func(context.Context, op.TakeBackup) (op.Result, error) {
 	return func(ctx context.Context, o op.TakeBackup) (op.Result, error) {
-		o.Folder = cmp.Or(options.Backups, o.Folder, backupsUnder(options.StateDir))
+		o.Folder = cmp.Or(o.Folder, backupsUnder(options.StateDir))
 		file, err := a.backUp(ctx, a, c, o)
 		return op.Result{Change: op.Harmless, Detail: file}, op.Blocked(err)
 	}

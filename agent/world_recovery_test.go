@@ -152,7 +152,7 @@ func (w *world) place(m *fakeMachine, o op.PlaceMember) {
 	}
 	w.setAside(m, o.SetAside)
 	m.data = m.staged
-	m.staged = nil
+	m.staged, m.asRestored = nil, true
 	if m.ca == "" {
 		m.ca = m.data.ca
 	}

@@ -235,7 +235,7 @@ func (h siteChanger) placeDatabase(o op.PlaceDatabase) error {
 		return err
 	}
 	return h.send("place the database", func(m *fakeMachine) {
-		m.kine.file, m.kine.staged, m.opened = m.kine.staged, nil, ""
+		m.kine.file, m.kine.staged, m.opened, m.asRestored = m.kine.staged, nil, "", true
 		m.ca = cmp.Or(m.ca, h.real.ca)
 		m.enabled = m.enabled || o.Enabled
 	})

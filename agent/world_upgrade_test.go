@@ -41,6 +41,8 @@ type takenBackup struct {
 // machineRelease is a machine's k0s.
 type machineRelease struct {
 	worker bool
+	// wrapper is what a worker's unit names in place of k0s.
+	wrapper string
 	// runs is the version of the latest start, if the machine has been started since the world began.
 	runs string
 	// binaryExit is the line with which that version has ended.
@@ -51,6 +53,8 @@ type machineRelease struct {
 	// opened is the latest version that has opened its data. untouched lasts from a swap until one does.
 	opened    string
 	untouched bool
+	// asRestored lasts from the placing of restored data until a version opens that.
+	asRestored bool
 	// arrivals lists each version that has replaced an older one at a start.
 	arrivals []string
 	bundles  []string
@@ -103,7 +107,7 @@ func (w *world) loadBinary(m *fakeMachine) (exit string) {
 	if older(version, m.opened) && (m.data != nil || m.kine != nil) {
 		w.harm("starts k0s %s on %s, whose data %s has opened", version, m.name, m.opened)
 	}
-	m.opened, m.untouched = version, false
+	m.opened, m.untouched, m.asRestored = version, false, false
 	if meant && version == w.failsLate {
 		return "unrecognized feature gate"
 	}
@@ -111,7 +115,7 @@ func (w *world) loadBinary(m *fakeMachine) (exit string) {
 }
 
 func (w *world) probeRelease(m *fakeMachine, host *cluster.Host) {
-	host.K0s.Untouched = m.untouched
+	host.K0s.Untouched, host.K0s.AsRestored = m.untouched, m.asRestored
 	if m.workloads {
 		host.K0s.Kubelet.Cgroups = 2
 	}
@@ -143,6 +147,10 @@ func (h worldHost) Worker(context.Context) cluster.Host {
 	host.Service = cluster.Service{Init: cluster.Systemd, Active: m.active, Enabled: true}
 	host.Setup = &cluster.Setup{Arch: "x86_64", Keys: cluster.Keys{CA: m.ca}}
 	host.K0s = cluster.Controller{Binary: "k0s", DataDir: "/k0s", DiskVersion: h.onDisk(m), Workloads: true}
+	if m.wrapper != "" {
+		host.K0s.Binary, host.K0s.DiskVersion = m.wrapper, ""
+		return host
+	}
 	if m.active && !m.crashed {
 		host.K0s.Version = h.running(m)
 		if h.apiServes() {
@@ -189,7 +197,8 @@ func (d worldDialer) takeBackup(_ context.Context, _ *Agent, c inventory.Cluster
 			}
 		}
 	}
-	if o.UpgradeTo != "" && !older(taken.wrote, o.UpgradeTo) {
+	isBehind := func(m *fakeMachine) bool { return m.of(w.real) && older(w.running(m), taken.wrote) }
+	if o.UpgradeTo != "" && (!older(taken.wrote, o.UpgradeTo) || slices.ContainsFunc(w.machines, isBehind)) {
 		w.harm("offers a backup for a rollback that %s has written to", taken.wrote)
 	}
 	taken.file.K0sVersion, taken.file.Keys.CA = taken.wrote, w.real.ca
@@ -272,6 +281,9 @@ func (h *worldChanger) swapBinary(o op.SwapBinary) error {
 }
 
 func (w *world) keepOld(m *fakeMachine, o op.SwapBinary) {
+	for _, file := range o.Outdated {
+		delete(m.binaries, file)
+	}
 	if o.Keep != "" {
 		m.putBinary(o.Keep+"20270101T000000Z", w.running(m))
 	}

@@ -183,6 +183,8 @@ type Controller struct {
 	StagedBinary string `json:"stagedBinary,omitempty"`
 	// Untouched is set if an upgrade has put this k0s in place, and nothing has opened the data since.
 	Untouched bool `json:"untouched,omitempty"`
+	// AsRestored is set if a restore has put the data in place, and nothing has opened it since.
+	AsRestored bool `json:"asRestored,omitempty"`
 	// EtcdFlags are the names of the flags that the configuration on disk gives etcd.
 	EtcdFlags []string `json:"etcdFlags,omitempty"`
 	// Flags are the same for Kubernetes' components.

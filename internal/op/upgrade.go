@@ -81,7 +81,7 @@ type TakeBackup struct {
 	// Folder is empty for the one under --state-dir.
 	Folder    string
 	EncryptTo []string
-	// UpgradeTo is written into the backup's record, for rollback. It is empty once a controller runs that version.
+	// UpgradeTo is written into the backup's record, for rollback. It is empty for an upgrade that is half done.
 	UpgradeTo string
 }
 
@@ -168,6 +168,9 @@ type SwapBinary struct {
 	Source, Binary, SHA256 string
 	// Config, if set, is validated by Source before anything stops.
 	Config string
+
+	// Outdated are kept binaries of versions that the host has gone back from. They would pass for signs of how far it has come.
+	Outdated []string
 
 	// In an upgrade, the old binary gets the name Keep with the time added. It is taken from Process if it is no longer on disk.
 	Keep    string

@@ -48,6 +48,7 @@ place_database() {
 	fi
 	if [ -n "$database" ]; then
 		swap_database || return
+		record_data "$restored_record" "$database" "$database-wal"
 	fi
 	rm -rf "$staging"
 	if have restorecon; then

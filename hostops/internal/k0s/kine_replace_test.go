@@ -28,17 +28,23 @@ func TestACopyReplacesOnlyTheDatabaseThatItWasMadeFrom(t *testing.T) {
 		found := scripttest.Run(t, script.Job{
 			Inputs: script.Inputs{
 				"staging": dir + "/muster-new", "database": dir + "/state.db", "data_dir": dir, "database_mark": "7",
-				"compacted_record": dir + "/record", "paths": "", "stamp": "now", "limit": "30",
+				"compacted_record": dir + "/record", "restored_record": dir + "/restored", "paths": "", "stamp": "now", "limit": "30",
 			},
-			Commands:   script.Commands{"run_disable": {"touch", "disabled"}, "run_enable": {"rm", "disabled"}},
-			Privileged: change.FilesScript + replaceScript + "sync() { :; }\n" + staged + meanwhile + "\nask placed place_database",
-			Survey:     scripttest.Unprivileged,
+			Commands: script.Commands{"run_disable": {"touch", "disabled"}, "run_enable": {"rm", "disabled"}},
+			Privileged: change.FilesScript + untouchedScript + replaceScript + "sync() { :; }\n" + staged + meanwhile + `
+				ask placed place_database
+				report_untouched as-restored "$restored_record"
+				touch -c -d 2001-01-01 state.db && report_untouched after-a-start "$restored_record"`,
+			Survey: scripttest.Unprivileged,
 		})
 		got := contentOf(dir+"/state.db") + "; kept " + contentOf(dir+"/state.db.muster-*/*")
 		placed := strings.HasPrefix(want, "new")
 		_, errDisabled := os.Stat(dir + "/disabled")
 		if strings.TrimSpace(got) != want || !found.Has("placed") || (found["placed"].Exit == 0) != placed || errDisabled == nil {
 			t.Errorf("after %s: %q, exit %d", meanwhile, got, found["placed"].Exit)
+		}
+		if found.Has("as-restored") != placed || found.Has("after-a-start") {
+			t.Errorf("after %s, the record does not show whether the file was opened", meanwhile)
 		}
 		if placed && contentOf(dir+"/state.db-*") != "" {
 			t.Errorf("after %s, the old WAL lies beside the new file", meanwhile)

@@ -43,6 +43,7 @@ func (m *memory) Inputs(needs op.Needs) script.Inputs {
 		"keeps_no_member":     script.Yes(m.keepsNoMember),
 		"compacted_record":    compactedRecord,
 		"data_record":         dataRecord,
+		"restored_record":     restoredRecord,
 		"origin_path":         originPath,
 		"known_stamp":         m.stamp,
 		"known_version":       m.version,

@@ -75,7 +75,8 @@ k0s_report_rest() {
 	fi
 	k0s_report_versions
 	if [ -z "$running" ]; then
-		k0s_report_untouched
+		report_untouched untouched "$data_record"
+		report_untouched as-restored "$restored_record"
 	fi
 	k0s_check_config
 	report_api

@@ -104,6 +104,7 @@ func readController(found script.Answers, running status, onDisk config) cluster
 		HasCA:                 found.Has("has-ca"),
 		StagedBinary:          found.Fact("staged-binary"),
 		Untouched:             found.Has("untouched"),
+		AsRestored:            found.Has("as-restored"),
 		NodeName:              nodeNameIn(words),
 		EtcdFlags:             onDisk.Spec.Storage.Etcd.names(),
 		Flags:                 flagNames(strings.Fields(string(found["service-command"].Stdout)), onDisk),

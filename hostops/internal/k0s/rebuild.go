@@ -230,8 +230,9 @@ func placeMember(ctx context.Context, h *change.Host, o op.PlaceMember) (op.Resu
 		Inputs: script.Inputs{
 			"staging": op.StagingFolder(o.EtcdDir), "data_dir": o.DataDir, "etcd_dir": o.EtcdDir,
 			"paths": strings.Join(o.SetAside, "\n"), "folders": strings.Join(placedIfAbsent, "\n"), "stamp": change.Stamp(),
+			"restored_record": restoredRecord,
 		},
-		Privileged: change.FilesScript + rebuildScript,
+		Privileged: change.FilesScript + untouchedScript + rebuildScript,
 	})
 	return op.Result{Detail: change.DescribeKept(change.Kept(found["place_member"]))}, err
 }

@@ -60,6 +60,7 @@ place_member() {
 		fi
 	done
 	mv "$staging/member" "$etcd_dir/member" || return
+	record_data "$restored_record" "$etcd_dir/member/snap/db" "$etcd_dir/member/wal"
 	rm -rf "$staging"
 	if have restorecon; then
 		restorecon -R "$etcd_dir" "$data_dir/pki"

@@ -22,8 +22,12 @@ var (
 	untouchedScript string
 )
 
-// dataRecord is the file in which an upgrade describes the data as the old k0s has left it.
-const dataRecord = "/var/lib/muster/before-upgrade"
+const (
+	// dataRecord is the file in which an upgrade describes the data as the old k0s has left it.
+	dataRecord = "/var/lib/muster/before-upgrade"
+	// restoredRecord describes the data as a restore has put it in place.
+	restoredRecord = "/var/lib/muster/restored"
+)
 
 // swapLimit covers a copy of the old binary, and the 90 s that systemd gives a unit to stop.
 const swapLimit = 5 * time.Minute
@@ -42,7 +46,7 @@ func swapBinary(ctx context.Context, h *change.Host, o op.SwapBinary) (op.Result
 			"source": o.Source, "binary": o.Binary, "running": script.Yes(o.Running), "stays_stopped": script.Yes(o.StaysStopped),
 			"keep": o.Keep, "stamp": stamp, "process": pid, "part": partOf(path.Dir(o.Binary)), "keeps_only_last": script.Yes(o.KeepsOnlyLast),
 			"data": strings.Join(o.Data, "\n"), "data_record": dataRecord,
-			"restage": o.Restage, "only_if_untouched": script.Yes(o.OnlyIfUntouched),
+			"outdated": strings.Join(o.Outdated, "\n"), "restage": o.Restage, "only_if_untouched": script.Yes(o.OnlyIfUntouched),
 			"drop_in_folder": op.DropInFolder, "drop_ins_in": o.DropInsIn, "drop_ins_out": o.DropInsOut,
 		},
 		Commands:   script.Commands{"run_stop": o.Service.Stop(), "run_start": o.Service.Restart()},

@@ -4,13 +4,16 @@
 # swap_binary starts the service whatever has failed after its stop, since either binary is better than none.
 swap_binary() {
 	by_lines
-	if [ -n "$only_if_untouched" ] && ! data_is_untouched; then
+	if [ -n "$only_if_untouched" ] && ! data_is_untouched "$data_record"; then
 		echo touched
 		return 0
 	fi
+	for file in $outdated; do
+		rm -f "$file" || return
+	done
 	keep_old_binary || return
 	[ -z "$running" ] || run_stop >&2 || return
-	if [ -n "$only_if_untouched" ] && ! data_is_untouched; then
+	if [ -n "$only_if_untouched" ] && ! data_is_untouched "$data_record"; then
 		echo touched
 	else
 		put_in_place
@@ -38,9 +41,17 @@ keep_old_binary() {
 
 put_in_place() {
 	if [ -n "$data" ]; then
-		record_data || return
+		# shellcheck disable=SC2086
+		record_data "$data_record" $data || return
 	fi
-	exchange_drop_ins || return
+	if ! exchange_drop_ins "$drop_ins_in" "$drop_ins_out" || ! replace_binary; then
+		# The binary that stays needs the drop-ins that it had.
+		exchange_drop_ins "$drop_ins_out" "$drop_ins_in"
+		return 1
+	fi
+}
+
+replace_binary() {
 	[ -n "$source" ] || return 0
 	if [ -n "$restage" ] && [ -e "$binary" ]; then
 		rm -f "$restage" && ln "$binary" "$restage" || return
@@ -52,21 +63,17 @@ put_in_place() {
 	return 0
 }
 
-record_data() {
-	mkdir -p "${data_record%/*}" && printf '%s\n' "$data" >"$data_record.paths" || return
-	describe_data >"$data_record"
-	return 0
-}
-
+# exchange_drop_ins IN OUT puts each NAME.toml with the ending IN to use. The file that it replaces gets the ending OUT.
 exchange_drop_ins() {
-	[ -n "$drop_ins_in" ] || return 0
+	[ -n "$1" ] || return 0
+	ending_in=$1 ending_out=$2
 	set +f
-	set -- "$drop_in_folder"/*.toml"$drop_ins_in"
+	set -- "$drop_in_folder"/*.toml"$ending_in"
 	set -f
 	for file in "$@"; do
-		in_use=${file%"$drop_ins_in"}
+		in_use=${file%"$ending_in"}
 		if [ -e "$file" ]; then
-			[ ! -e "$in_use" ] || mv "$in_use" "$in_use$drop_ins_out" || return
+			[ ! -e "$in_use" ] || mv "$in_use" "$in_use$ending_out" || return
 			mv "$file" "$in_use" || return
 		fi
 	done

@@ -16,6 +16,7 @@ func swapIn(t *testing.T, dir, before string, inputs script.Inputs) script.Answe
 	t.Helper()
 	all := script.Inputs{
 		"source": "", "binary": dir + "/k0s", "running": "yes", "stays_stopped": "", "keep": "", "stamp": "2", "process": "",
+		"outdated":        "",
 		"part":            dir + "/part",
 		"keeps_only_last": "", "data": "", "data_record": dir + "/record/data", "restage": "", "only_if_untouched": "", "limit": "30",
 		"drop_in_folder": dir, "drop_ins_in": "", "drop_ins_out": "", "dir": dir,
@@ -43,10 +44,12 @@ func TestASwapKeepsTheOldBinaryAndStartsTheServiceWhateverFails(t *testing.T) {
 		inputs script.Inputs
 		want   string
 	}{
-		"controller":      {"", nil, "0: stop-old start-new; kept oldest old; v3 v2"},
-		"worker":          {"", script.Inputs{"keeps_only_last": "yes"}, "0: stop-old start-new; kept old; v3 v2"},
-		"stopped":         {"", script.Inputs{"running": ""}, "0: start-new; kept oldest old; v3 v2"},
-		"no staged file":  {"rm staged a.toml.v3", nil, "1: stop-old start-old; kept oldest old; v2"},
+		"controller":     {"", nil, "0: stop-old start-new; kept oldest old; v3 v2"},
+		"worker":         {"", script.Inputs{"keeps_only_last": "yes"}, "0: stop-old start-new; kept old; v3 v2"},
+		"stopped":        {"", script.Inputs{"running": ""}, "0: start-new; kept oldest old; v3 v2"},
+		"no staged file": {"rm staged", nil, "1: stop-old start-old; kept oldest old; v2 v3"},
+		"gone back before": {"echo newer >.k0s-v2.muster-1", script.Inputs{"outdated": ".k0s-v2.muster-1"},
+			"0: stop-old start-new; kept oldest old; v3 v2"},
 		"the stop fails":  {"at_stop() { return 5; }", nil, "5: stop-old; kept oldest old; v2 v3"},
 		"cut off earlier": {"ln k0s .k0s-v1.muster-1; mv a.toml a.toml.v2", nil, "0: stop-old start-new; kept oldest old; v3 v2"},
 	} {

@@ -35,7 +35,7 @@ worker_report_k0s() {
 	elif [ -e "/proc/$pid/stat" ]; then
 		ask k0s-status within "$limit" "$binary" status -o json
 	fi
-	k0s_report_untouched
+	report_untouched untouched "$data_record"
 	aside_folders=${binary%/*}
 	report_leftovers
 	k0s_name_node

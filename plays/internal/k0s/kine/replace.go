@@ -137,6 +137,11 @@ func hostIsAsPlanned(s *engine.State, step plan.Step) plan.Decision {
 	return engine.Go()
 }
 
+// HasNewFile reports whether the step's restore has put its database in place.
+func HasNewFile(s *engine.State, step plan.Step) bool {
+	return isPlaced(s.Host(step.Host), step.Database)
+}
+
 // BeforeRestoredStart guards what rollback adds to a restore. It says Done once k0s has been started on the new file.
 func BeforeRestoredStart(s *engine.State, step plan.Step) plan.Decision {
 	d := hostIsAsPlanned(s, step)
@@ -238,7 +243,7 @@ func projectPlace(s *engine.State, step plan.Step) {
 	h := s.Host(step.Host)
 	source := h.K0s.Kine.DataSource
 	h.K0s.Kine = cluster.KineStore{DataSource: source, HasData: source.File != "", Mark: step.Database.Mark}
-	h.Vitals.Exit = cluster.Exit{}
+	h.Vitals.Exit, h.K0s.AsRestored = cluster.Exit{}, true
 	if file := step.Snapshot(); file != nil {
 		h.K0s.CA, h.K0s.HasCA = file.CA, true
 		h.Vitals.Certificates, h.Shared = nil, cluster.Shared{}

@@ -61,7 +61,7 @@ func projectPlaceMember(s *engine.State, step plan.Step) {
 	projectWithoutData(h, r)
 	h.Etcd.StoredID, h.Etcd.StoredClusterID = founderOf(r).IDs()
 	h.Etcd.HasData = true
-	h.K0s.HasCA = true
+	h.K0s.HasCA, h.K0s.AsRestored = true, true
 	if h.Etcd.CA == "" {
 		h.Etcd.CA = r.CA
 	}

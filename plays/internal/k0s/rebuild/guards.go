@@ -29,6 +29,9 @@ func isNew(h *cluster.Host, r *plan.Rebuild) bool {
 
 func isPlaced(s *engine.State, r *plan.Rebuild) bool { return isNew(s.Host(r.First), r) }
 
+// HasNewMember reports whether the step's restore has put its member in place.
+func HasNewMember(s *engine.State, step plan.Step) bool { return isPlaced(s, step.Rebuild) }
+
 // isFenced reports whether no etcd runs on h, or would at its next boot.
 func isFenced(h *cluster.Host) bool {
 	return !h.Etcd.Running && !h.Service.Active && !h.Service.Enabled && !h.Service.Unread

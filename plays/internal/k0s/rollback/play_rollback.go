@@ -3,8 +3,10 @@ package rollback
 
 import (
 	"slices"
+	"time"
 
 	"muster/cluster"
+	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/k0s/controller"
@@ -41,7 +43,11 @@ func planRollback(p *engine.Planner, restore func(*engine.Planner, rebuild.Downg
 	p.AllOrNothing(func() {
 		switch {
 		case !r.isBack():
-			p.InOrder(func() { restore(p, rebuild.Downgrade{BeforeStop: r.beforeStop, BeforeStart: r.beforeStart}) }, r.awaitVersion)
+			if p.Permits(isMeant(p.Request).Refusing("roll back")) {
+				p.InOrder(func() { restore(p, rebuild.Downgrade{BeforeStop: r.beforeStop, BeforeStart: r.beforeStart}) }, r.awaitVersion)
+			}
+		case !p.Permits(r.allControllersRun()):
+			return
 		case len(r.workers) > 0:
 			// These were out of reach in the rollback of the controllers.
 			p.InOrder(func() { r.beforeStop(plan.Step{}) }, r.awaitVersion)
@@ -87,6 +93,18 @@ func mayRollBack(s *engine.State, request plan.Request) plan.Decision {
 	return engine.Go()
 }
 
+// maxAgeUnasked keeps a script from losing months of writes. muster's last backup may be of an attempt that was given up,
+// and another tool may have done the upgrade long after.
+const maxAgeUnasked = 24 * time.Hour
+
+func isMeant(request plan.Request) plan.Decision {
+	if file := request.Snapshot; request.UpgradedTo != "" && file.Age > maxAgeUnasked {
+		return engine.Refuse(plan.RefusedNoBackup, "the backup from before the upgrade to %s is %s old", request.UpgradedTo, view.Span(file.Age)).
+			Remedy("if you mean to go back that far, pass --snapshot %s", op.Argv{file.String()})
+	}
+	return engine.Go()
+}
+
 func hasService(h *cluster.Host) bool { return view.WasRead(h) && !controller.LacksService(h) }
 
 func newRollback(s *engine.State, request plan.Request) *rollback {
@@ -97,7 +115,7 @@ func newRollback(s *engine.State, request plan.Request) *rollback {
 		}
 	}
 	for _, w := range upgrade.InstalledWorkers(s) {
-		if isDue(w, r.hop.To) {
+		if upgrade.IsK0s(w) && isDue(w, r.hop.To) {
 			r.workers = append(r.workers, plan.HopHost{ID: w.ID, Worker: true, From: w.K0s.DiskVersion})
 		}
 	}
@@ -108,6 +126,17 @@ func newRollback(s *engine.State, request plan.Request) *rollback {
 func (r *rollback) isBack() bool {
 	runsIt := func(h *cluster.Host) bool { return view.WasRead(h) && h.K0s.Version == r.hop.To }
 	return len(r.controllers) == 0 && slices.ContainsFunc(r.Controllers(), runsIt)
+}
+
+// allControllersRun finds a rollback that was cut off after its first start.
+func (r *rollback) allControllersRun() plan.Decision {
+	for _, h := range r.Controllers() {
+		if hasService(h) && h.K0s.Version == "" {
+			return engine.Refuse(plan.RefusedUnhealthy, "the controllers have k0s %s, and %s does not run it", r.hop.To, view.NameOf(h)).
+				Remedy("if a rollback was cut off, apply its plan again; or else run `muster audit`")
+		}
+	}
+	return engine.Go()
 }
 
 // LackingBuilds lists what must be downloaded before the request can be planned.
@@ -179,6 +208,9 @@ func (r *rollback) noteWhatStays() {
 			r.Plan.Gaps = append(r.Plan.Gaps, "the worker "+string(w.ID)+" could not be read, and may keep the newer k0s")
 			r.Plan.Unread = append(r.Plan.Unread, w.ID)
 			r.LeaveToDo("Run rollback again once %s answers. That takes the worker back, and restores nothing.", w.ID)
+		} else if w.Distribution == cluster.K0s && !upgrade.IsK0s(w) {
+			r.Plan.Gaps = append(r.Plan.Gaps, "the worker "+string(w.ID)+" runs "+w.K0s.Binary+", which is not seen to be k0s")
+			r.LeaveToDo("See that %s has k0s %s or an older one.", w.ID, r.hop.To)
 		}
 	}
 	for _, node := range upgrade.Unmanaged(r.State) {

@@ -74,17 +74,30 @@ func addRule(action plan.Action, rule engine.Rule) {
 		switch {
 		case step.Rebuild != nil:
 			step.Host = step.Rebuild.First
-			return rebuild.BeforeFounding(s, step)
+			return engine.FirstRefusal(rebuild.BeforeFounding(s, step), newerHasNotRun(s, step, rebuild.HasNewMember))
 		case step.Database != nil && len(s.Controllers()) == 1:
 			step.Host = s.Controllers()[0].ID
-			return kine.BeforeRestoredStart(s, step)
+			return engine.FirstRefusal(kine.BeforeRestoredStart(s, step), newerHasNotRun(s, step, kine.HasNewFile))
 		case slices.ContainsFunc(s.OwnHosts(), func(h *cluster.Host) bool { return needsSwap(h, step.Upgrade.To) }):
 			return engine.Refuse(plan.RefusedDrift, "the controllers do not have k0s %s", step.Upgrade.To).Remedy(engine.Replan)
 		}
 		return engine.Go()
 	})
 	rule.Rebuilds = true
-	Part.AddRule(action, rule.AlsoNeeding(needsOfHosts), plan.RollbackStep)
+	Part.AddRule(action, rule.Behind(upgrade.HasHosts).AlsoNeeding(needsOfHosts), plan.RollbackStep)
+}
+
+// newerHasNotRun keeps the old k0s off restored data that a newer one has opened.
+//
+// Take a site that was rolled back by this plan, and upgraded again. The new k0s failed, and someone has stopped it.
+// The plan's data is in place and nothing runs, just as after a kill between the placing of that data and the swap.
+// Only the host's record of the files tells the two apart.
+func newerHasNotRun(s *engine.State, step plan.Step, isPlaced func(*engine.State, plan.Step) bool) plan.Decision {
+	if h := s.Host(step.Host); isPlaced(s, step) && needsSwap(h, step.Upgrade.To) && !h.K0s.AsRestored {
+		return engine.Refuse(plan.RefusedDrift, "refusing to roll back: a k0s newer than %s may have run on the restored data on %s",
+			step.Upgrade.To, view.NameOf(h)).Remedy(engine.Replan)
+	}
+	return engine.Go()
 }
 
 func needsOfHosts(step plan.Step, needs *op.Needs) {

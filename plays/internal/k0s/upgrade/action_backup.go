@@ -25,15 +25,15 @@ func init() {
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			hop := step.Upgrade
 			backup := op.TakeBackup{Folder: hop.Backups, EncryptTo: hop.EncryptTo}
-			if !mayHaveRun(s, hop.To) {
+			if !isMidway(s, hop.To) {
 				backup.UpgradeTo = hop.To
 			}
 			return backup
 		},
 		Note: func(s *engine.State, step plan.Step) string {
-			if mayHaveRun(s, step.Upgrade.To) {
-				return "WARNING: " + step.Upgrade.To + " has been started already, so this backup is no way back to the old version. " +
-					"rollback needs one from before the upgrade began."
+			if isMidway(s, step.Upgrade.To) {
+				return "WARNING: the upgrade has begun already, so this backup is no way back to the old version. " +
+					"rollback needs one from before that."
 			}
 			return ""
 		},
@@ -43,9 +43,17 @@ func init() {
 	})
 }
 
-// mayHaveRun reports whether that version may have written to the data. A stopped controller does not say what it last ran.
-func mayHaveRun(s *engine.State, version string) bool {
-	return slices.ContainsFunc(s.OwnHosts(), func(h *cluster.Host) bool {
-		return !s.NoMemberOn(h) && hasArrived(controller.VersionOn(h), version)
-	})
+// isMidway reports whether more than the old version may have written to the data. A stopped controller does not say what it last ran.
+// The newer one need not be the target: an upgrade to v1.35.5+k0s.0 that has failed may be finished with v1.35.5+k0s.1.
+func isMidway(s *engine.State, target string) bool {
+	var versions []string
+	for _, h := range s.OwnHosts() {
+		if !s.NoMemberOn(h) {
+			versions = append(versions, controller.VersionOn(h))
+		}
+	}
+	return slices.ContainsFunc(versions, func(version string) bool { return version != versions[0] || hasArrived(version, target) })
 }
+
+// hasNoBackup holds where the data is on another server.
+func hasNoBackup(h *cluster.Host) bool { return h.K0s.KeepsNoMember() && h.K0s.Kine.File == "" }

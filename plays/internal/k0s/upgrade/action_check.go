@@ -22,6 +22,8 @@ func init() {
 	addRule(ActionCheckUpgrade, engine.Rule{
 		Judge: func(s *engine.State, step plan.Step) plan.Decision {
 			switch {
+			case len(step.Upgrade.Path) == 0:
+				return engine.Malformed("refusing to %s without a path", engine.Describe(step))
 			case hasBegun(s, step) || isOver(s, step):
 				return engine.Done("the upgrade to %s has begun", step.Upgrade.To)
 			case s.IsProjected():

@@ -182,10 +182,28 @@ func FailedWorker(s *engine.State, step plan.Step) string {
 	return ""
 }
 
+func isCordoned(w *cluster.Host) bool { return w.Vitals.Node != nil && w.Vitals.Node.Cordoned }
+
+// liftOldCordons finishes the workers that an earlier run has upgraded and left cordoned. No batch of the first hop has those.
+func liftOldCordons(p *engine.Planner, legs []*leg) {
+	hop := plan.Hop{CA: KubernetesCA(p.State)}
+	var workers []plan.HopHost
+	for _, w := range InstalledWorkers(p.State) {
+		isIt := func(listed plan.HopHost) bool { return listed.ID == w.ID }
+		if isCordoned(w) && w.Setup.Keys.CA == hop.CA && (len(legs) == 0 || !slices.ContainsFunc(legs[0].hosts, isIt)) {
+			hop.To = controller.VersionOn(w)
+			workers = append(workers, plan.HopHost{ID: w.ID, Worker: true, From: hop.To})
+		}
+	}
+	if len(workers) > 0 && !p.Request.ControllersOnly {
+		p.Try(StepOn(plan.Step{Upgrade: &hop}, ActionUncordonWorkers, workers, "let pods back, since an earlier run has left its cordon"))
+	}
+}
+
 // toUncordon has no worker that was not read. So after a failure, the steps of the batches that were not begun have nothing to do.
 func toUncordon(s *engine.State, step plan.Step) (workers []*cluster.Host) {
 	for _, listed := range step.Upgrade.Hosts {
-		if w := HostOf(s, listed); view.WasRead(w) && NotRunning(w, listed.From) == "" && w.Vitals.Node != nil && w.Vitals.Node.Cordoned {
+		if w := HostOf(s, listed); view.WasRead(w) && NotRunning(w, listed.From) == "" && isCordoned(w) {
 			workers = append(workers, w)
 		}
 	}

@@ -83,9 +83,15 @@ func oldKubelet(s *engine.State, first hop) string {
 // One that is stopped is then no obstacle any more: the upgrade that has stopped it may be the one that is to be finished.
 func unwellWorkers(s *engine.State, r route) string {
 	all := r.allHops()
-	return faultsOf(movedBy(s, all[len(all)-1]), func(h *cluster.Host) string {
+	if len(movedBy(s, all[len(all)-1])) == 0 {
+		return ""
+	}
+	// One that has the target already counts too. If that has broken it, each new plan would break one more.
+	return faultsOf(listedWorkers(s), func(h *cluster.Host) string {
 		switch node := h.Vitals.Node; {
-		case !h.Worker || h.Service.Init == "":
+		case h.Service.Init == "":
+		case h.Service.Active && view.CauseOf(h) != view.NotFailing:
+			return "k0s exits at every start"
 		case !h.Service.Active && len(r.stops) > 0:
 			return "k0sworker is stopped"
 		case node != nil && node.Missing:

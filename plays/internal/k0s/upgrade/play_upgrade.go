@@ -34,9 +34,11 @@ func planUpgrade(p *engine.Planner) {
 	}
 	if len(legs) == 0 {
 		p.Note("It runs k0s %s or later already.", slices.MaxFunc(p.Request.Targets, controller.CompareBuilds))
+		liftOldCordons(p, legs)
 		return
 	}
 	p.AllOrNothing(func() {
+		liftOldCordons(p, legs)
 		leader := p.Leader
 		var phases, staging []func()
 		for _, l := range legs {
@@ -103,9 +105,13 @@ func isDone(s *engine.State, request plan.Request, target string) plan.Decision 
 			return engine.Refuse(plan.RefusedUnseen, "%s could not be read%s, and may not run %s", h.ID, view.WhyUnread(h), target).
 				Remedy("let muster reach it")
 		}
-		if progressOf(h, target) == started && h.K0s.Version == "" {
+		if progress := progressOf(h, target); (progress == started || progress == passed) && !hasArrived(h.K0s.Version, target) {
 			return engine.Refuse(plan.RefusedNotReady, "%s has k0s %s, and does not run it", view.NameOf(h), h.K0s.DiskVersion).
 				Remedy(engine.SeeAudit)
+		}
+		if h.Worker && isCordoned(h) && NotRunning(h, target) != "" {
+			return engine.Refuse(plan.RefusedNotReady, "%s, and stays cordoned", NotRunning(h, target)).
+				Remedy("read `journalctl -u k0sworker` there")
 		}
 	}
 	return engine.Go()
@@ -181,7 +187,7 @@ func (l *leg) backUp() {
 		return
 	}
 	h := l.Host(controllers[0].ID)
-	if h.K0s.KeepsNoMember() && h.K0s.Kine.File == "" {
+	if hasNoBackup(h) {
 		if l.Request.AllowNoBackup {
 			l.Note("WARNING: the data is in %s, and muster takes no backup of it. There is no rollback.", h.K0s.Backend())
 		} else {

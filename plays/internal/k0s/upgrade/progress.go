@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"path"
 	"slices"
 
 	"muster/cluster"
@@ -59,6 +60,16 @@ func keptOn(h *cluster.Host) (versions []string) {
 		}
 	}
 	return versions
+}
+
+// keptAfter lists the paths of the kept binaries that are later than that version.
+func keptAfter(h *cluster.Host, version string) (files []string) {
+	for _, l := range h.Leftovers {
+		if kept := op.KeptVersion(h.K0s.Binary, l.Path); kept != "" && !hasArrived(version, kept) {
+			files = append(files, l.Path)
+		}
+	}
+	return files
 }
 
 // KeptBinary returns the path of the newest binary that the host has kept of a version that fits, or "".
@@ -121,6 +132,19 @@ func isOver(s *engine.State, step plan.Step) bool {
 	return len(hostsAt(s, step, unknown))+len(hostsAt(s, step, due)) == 0
 }
 
+// IsK0s tells a k0s that is too broken to print its version from a wrapper such as /usr/bin/env, which must not be replaced.
+func IsK0s(h *cluster.Host) bool {
+	return controller.VersionOf(h.K0s.DiskVersion).Known() || path.Base(h.K0s.Binary) == "k0s" || len(keptOn(h)) > 0
+}
+
+// HasHosts guards every step against a plan that was edited.
+func HasHosts(_ *engine.State, step plan.Step) plan.Decision {
+	if len(step.Upgrade.Hosts) == 0 {
+		return engine.Malformed("refusing to %s without a host", engine.Describe(step))
+	}
+	return engine.Go()
+}
+
 // AreAsPlanned wants each of the step's hosts to answer, to have its service, and to be of this cluster.
 func AreAsPlanned(s *engine.State, step plan.Step) plan.Decision {
 	for _, listed := range step.Upgrade.Hosts {
@@ -130,6 +154,9 @@ func AreAsPlanned(s *engine.State, step plan.Step) plan.Decision {
 				Remedy("apply again once muster can reach it").MayClear()
 		case h.Service.Init == "" || h.K0s.Binary == "":
 			return engine.Refuse(plan.RefusedUnseen, "neither systemd nor OpenRC is seen to run k0s on %s", view.NameOf(h)).
+				Remedy("replace its k0s by hand")
+		case !IsK0s(h):
+			return engine.Refuse(plan.RefusedUnseen, "the service on %s runs %s, which is not seen to be k0s", view.NameOf(h), h.K0s.Binary).
 				Remedy("replace its k0s by hand")
 		case h.Service.NeedsReload:
 			return engine.Refuse(plan.RefusedNextStart, "the unit on %s has been edited and not loaded", view.NameOf(h)).

@@ -30,6 +30,7 @@ func swapForward(h *cluster.Host, listed plan.HopHost, hop plan.Hop) op.Op {
 	if !hasArrived(old, hop.To) {
 		// No audit and no cleanup visits a worker, so its old binaries would pile up.
 		o.Keep, o.KeepsOnlyLast, o.Data = op.KeptBinary(h.K0s.Binary, controller.FullName(old)), h.Worker, dataOf(h)
+		o.Outdated = keptAfter(h, old)
 		if old != h.K0s.DiskVersion {
 			o.Process = h.Service.Start
 		}
@@ -47,11 +48,12 @@ func SwapBack(h *cluster.Host, source, version string) op.SwapBinary {
 		return o
 	}
 	newer := controller.VersionOf(h.K0s.DiskVersion)
-	o.Restage = op.StagedBinary(h.K0s.Binary, "unknown")
+	o.Outdated, o.Restage = keptAfter(h, version), op.StagedBinary(h.K0s.Binary, "unknown")
 	if newer.Known() {
 		o.Restage = StagedPath(h, h.K0s.DiskVersion)
 	}
-	if h.K0s.Workloads && (hop{controller.VersionOf(version), newer}).reaches(containerd2) {
+	// A k0s that does not tell its version may have had the drop-ins exchanged too.
+	if h.K0s.Workloads && controller.VersionOf(version).Before(containerd2) && (!newer.Known() || !newer.Before(containerd2)) {
 		o.DropInsIn, o.DropInsOut = op.OldDropIn, op.NextDropIn
 	}
 	return o
@@ -203,18 +205,21 @@ func wayOut(s *engine.State, step plan.Step) plan.WayOut {
 	for _, h := range upgradedHosts(s) {
 		versions = append(versions, fmt.Sprintf("%s has %s", view.NameOf(h), cmp.Or(h.K0s.DiskVersion, "an unknown version")))
 	}
+	next := "Mend the cause, restart k0s there by hand, and apply this plan again."
+	if !slices.ContainsFunc(upgradedHosts(s), hasNoBackup) {
+		next += " Or go back to the backup, and lose every write since: " +
+			s.Command(plan.Request{Play: plan.Rollback, AllowDataLoss: true, Backups: hop.Backups})
+	}
 	return plan.WayOut{ToDo: []string{
 		fmt.Sprintf("k0s %s may have written to the data on %s, so the old binary must not be put back by hand. Of the controllers, %s.",
 			hop.To, strings.Join(failing, ", "), plan.List(versions, "and")),
-		fmt.Sprintf("Mend the cause, restart k0s there by hand, and apply this plan again. "+
-			"Or go back to the backup, and lose every write since: %s",
-			s.Command(plan.Request{Play: plan.Rollback, AllowDataLoss: true, Backups: hop.Backups})),
+		next,
 	}}
 }
 
 // addRule has each step read and lock its hosts.
 func addRule(action plan.Action, rule engine.Rule) {
-	Part.AddRule(action, rule.AlsoNeeding(needsOfHosts), plan.UpgradeStep)
+	Part.AddRule(action, rule.Behind(HasHosts).AlsoNeeding(needsOfHosts), plan.UpgradeStep)
 }
 
 func needsOfHosts(step plan.Step, needs *op.Needs) {
