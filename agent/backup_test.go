@@ -242,9 +242,23 @@ func TestAStoredBackupOfKineOpensWhole(t *testing.T) {
 	}
 }
 
-func TestStoredPlansForRecoveriesAndSingleNodesOpenWhole(t *testing.T) {
+func TestTheStoredRecordOfAnUpgradesBackupOpensWhole(t *testing.T) {
+	records, err := ReadBackups("testdata/v1/backups-of-upgrade")
+	if err != nil || len(records) != 1 || records[0].UpgradeTo == "" {
+		t.Fatal(records, err)
+	}
+	if diff := lost(t, frozen(t, "backups-of-upgrade/"+records[0].File+".json"), asJSON(records[0])); diff != "" {
+		t.Error(diff)
+	}
+	request := plan.Request{Backups: "testdata/v1/backups-of-upgrade"}
+	if err := findBackupToRollBack(t.Context(), &request, records[0].Cluster, ""); err != nil || request.SnapshotArg == "" {
+		t.Error("rollback does not find it:", err)
+	}
+}
+
+func TestStoredPlansForRecoveriesUpgradesAndSingleNodesOpenWhole(t *testing.T) {
 	for _, name := range []string{
-		"plan-recover.json", "plan-restore.json",
+		"plan-recover.json", "plan-restore.json", "plan-upgrade.json", "plan-rollback.json",
 		"plan-kine-defrag.json", "plan-kine-restore.json", "plan-only-member.json", "plan-offline-site.json",
 	} {
 		p, err := ReadPlan(strings.NewReader(frozen(t, name)))
