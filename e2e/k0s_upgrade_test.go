@@ -339,12 +339,13 @@ func (c *k0sCluster) k0sctlUpgrade(k0sctl, release string) func() {
 	text := "apiVersion: k0sctl.k0sproject.io/v1beta1\nkind: Cluster\nmetadata: {name: edge}\nspec:\n  k0s:\n" +
 		"    version: " + c.versionOf(release) + "\n    config: {spec: {telemetry: {enabled: false}}}\n  hosts:\n"
 	for _, h := range c.hosts {
-		text += fmt.Sprintf("  - {role: controller, openSSH: {address: %s, user: ops, configPath: %s}, privateAddress: %[1]s, dataDir: %[3]s,\n"+
+		text += fmt.Sprintf("  - {role: controller, ssh: {address: %s, user: ops, keyPath: %s}, privateAddress: %[1]s, dataDir: %[3]s,\n"+
 			"     k0sBinaryPath: %s, installFlags: [\"%s\"]}\n",
-			h.Address, c.Path("ssh_config"), h.dataDir, c.k0sOf(release), strings.Join(c.flags[1:], `", "`))
+			h.Address, c.Path("id"), h.dataDir, c.k0sOf(release), strings.Join(c.flags[1:], `", "`))
 	}
 	c.Write("k0sctl.yaml", text)
 	return func() {
-		c.Sh("HOME=$PWD DISABLE_TELEMETRY=true DISABLE_UPGRADE_CHECK=true " + k0sctl + " apply --config k0sctl.yaml 2>&1")
+		c.Sh("HOME=$PWD SSH_KNOWN_HOSTS=known_hosts DISABLE_TELEMETRY=true DISABLE_UPGRADE_CHECK=true " +
+			"timeout 300 " + k0sctl + " apply --config k0sctl.yaml 2>&1")
 	}
 }

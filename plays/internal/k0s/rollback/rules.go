@@ -39,7 +39,9 @@ func init() {
 		Effect:  engine.Says("each runs the old k0s"),
 		Refusal: plan.RefusedBinary,
 		Within:  op.Startup,
-		Impact:  engine.Impact{Takes: 5 * time.Second, WayBack: "upgrade takes the workers to the controllers' version again"},
+		Impact: engine.Impact{
+			Takes: 5 * time.Second, Guessed: true, WayBack: "upgrade takes the workers to the controllers' version again",
+		},
 	}))
 	addRule(ActionRollBackControllers, upgrade.RuleForEach(toSwap, swapBack, engine.Rule{
 		Pending: func(s *engine.State, step plan.Step) string { return firstLack(s, step, notOnDisk) },

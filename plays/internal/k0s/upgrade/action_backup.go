@@ -39,7 +39,7 @@ func init() {
 		},
 		Effect:  engine.Says("the backup is proven"),
 		Refusal: plan.RefusedNoBackup,
-		Impact:  engine.Impact{Takes: 3 * time.Second},
+		Impact:  engine.Impact{Takes: time.Second},
 	})
 }
 

@@ -3,7 +3,6 @@ package upgrade
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"muster/cluster"
 	"muster/internal/op"
@@ -44,7 +43,7 @@ func init() {
 		Within:  op.Startup,
 		Needs:   etcd.NeedsValidation,
 		Impact: engine.Impact{
-			Takes: 20 * time.Second, Stops: true, Pods: engine.PodsKeepRunning, Final: true,
+			Takes: controller.StartTakes, Stops: true, Pods: engine.PodsKeepRunning, Final: true,
 			WayBack: "rollback brings back the old version, and loses every write since the backup",
 		},
 	}.Behind(isOfOneController))

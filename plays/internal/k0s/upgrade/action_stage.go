@@ -109,6 +109,5 @@ func CheckRule(left Selector, candidate func(h *cluster.Host, version string) st
 	return RuleForEach(left, check, engine.Rule{
 		Effect:  engine.Says("that k0s accepts each host's configuration and system"),
 		Refusal: plan.RefusedBinary,
-		Impact:  engine.Impact{Takes: 2 * time.Second},
 	})
 }

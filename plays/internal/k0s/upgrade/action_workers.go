@@ -62,7 +62,7 @@ func init() {
 		},
 		Refusal: plan.RefusedBinary,
 		Within:  op.Startup,
-		Impact:  engine.Impact{Takes: 20 * time.Second},
+		Impact:  engine.Impact{Takes: 20 * time.Second, Guessed: true},
 	})
 	addRule(ActionUncordonWorkers, engine.Rule{
 		Judge: judgeUncordon,
