@@ -7,6 +7,8 @@ record_data() {
 	record=$1
 	shift
 	mkdir -p "${record%/*}" && printf '%s\n' "$@" >"$record.paths" || return
+	# It reads only the list of paths.
+	# shellcheck disable=SC2094
 	describe_data "$record" >"$record"
 	return 0
 }
