@@ -208,6 +208,13 @@ func (tr *memoryTrial) checkNothingTwice() {
 		// The voter that fails may have just been handed the leadership, which then comes back.
 		mayRepeat = append(mayRepeat, "move the leader")
 	}
+	if tr.mishap == dropReply && tr.nth <= len(tr.w.changes) {
+		// A world ends a swap with its lost reply. If that was before the start, the old binary goes back, and the next run swaps again.
+		// checkCured sees to it that the host has arrived only once.
+		if lost := tr.w.changes[tr.nth-1].what; strings.HasPrefix(lost, "stop for v") || strings.HasPrefix(lost, "replace k0s") {
+			mayRepeat = append(mayRepeat, "stop for v", "replace k0s by", "start v")
+		}
+	}
 	seen := map[string]bool{}
 	for _, c := range tr.w.changes {
 		if seen[c.String()] && !slices.ContainsFunc(mayRepeat, func(s string) bool { return strings.Contains(c.what, s) }) {

@@ -212,6 +212,11 @@ func (h *worldChanger) doUpgrade(o op.Op) (op.Result, error) {
 	var err error
 	switch o := o.(type) {
 	case op.StageBinary:
+		h.edit(func() {
+			if o.InPlace != "" && h.onDisk(h.machine) == o.Asset.Version {
+				h.machine.putBinary(o.Staged, o.Asset.Version)
+			}
+		})
 		result, err = h.sendIf(func(m *fakeMachine) bool { return m.binaries[o.Staged] == "" }, "save "+o.Asset.Version, func(m *fakeMachine) {
 			m.putBinary(o.Staged, o.Asset.Version)
 		})
@@ -244,6 +249,7 @@ func (h *worldChanger) swapBinary(o op.SwapBinary) error {
 	h.enter()
 	version, touched := cmp.Or(m.binaries[o.Source], h.onDisk(m)), !m.untouched
 	missing := o.Source != "" && m.binaries[o.Source] == ""
+	isInPlace := version == h.onDisk(m)
 	h.leave()
 	if missing || o.OnlyIfUntouched && touched {
 		return op.Blocked(errors.New("the binary is gone, or the data was opened"))
@@ -256,7 +262,9 @@ func (h *worldChanger) swapBinary(o op.SwapBinary) error {
 			h.stop(m)
 		})
 	}
-	if err == nil && o.Source != "" {
+	if err == nil && isInPlace {
+		h.edit(func() { h.keepOld(m, o); delete(m.binaries, o.Source) })
+	} else if err == nil && o.Source != "" {
 		err = h.send("replace k0s by "+version, func(m *fakeMachine) {
 			if m.active {
 				h.harm("replaces the binary of %s while it runs", m.name)

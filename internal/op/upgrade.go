@@ -97,6 +97,8 @@ func (o TakeBackup) Text() string {
 type StageBinary struct {
 	Asset  Asset
 	Staged string
+	// InPlace is the service's binary, if that may be the same file. A host that was left stopped then waits for no upload.
+	InPlace string
 }
 
 func (o StageBinary) Text() string {

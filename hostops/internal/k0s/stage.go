@@ -30,7 +30,9 @@ func partOf(folder string) string { return path.Join(folder, ".upload.muster-new
 
 func stageBinary(ctx context.Context, h *change.Host, o op.StageBinary) (op.Result, error) {
 	folder := path.Dir(o.Staged)
-	inputs := script.Inputs{"staged": o.Staged, "sum": o.Asset.SHA256, "version": o.Asset.Version, "part": partOf(folder)}
+	inputs := script.Inputs{
+		"staged": o.Staged, "in_place": o.InPlace, "sum": o.Asset.SHA256, "version": o.Asset.Version, "part": partOf(folder),
+	}
 	found, err := h.Call(ctx, hashLimit, "find_staged", script.Job{Inputs: inputs, Privileged: stageScript})
 	if err != nil || found.Fact("find_staged") != "" {
 		return op.Result{Change: op.AlreadyDone}, op.Blocked(err)

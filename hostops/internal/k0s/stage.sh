@@ -26,7 +26,14 @@ take_upload() {
 	return "$copied"
 }
 
-find_staged() { if has_sum "$staged" && is_version "$staged" 2>/dev/null; then echo found; fi; }
+find_staged() {
+	if [ -n "$in_place" ] && has_sum "$in_place"; then
+		rm -f "$staged" && ln "$in_place" "$staged"
+	fi
+	if has_sum "$staged" && is_version "$staged" 2>/dev/null; then
+		echo found
+	fi
+}
 
 # A binary that a loss of power has left empty would keep the host from starting, so it is synced before it gets its name.
 stage_binary() {

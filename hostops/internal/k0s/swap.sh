@@ -53,6 +53,12 @@ put_in_place() {
 
 replace_binary() {
 	[ -n "$source" ] || return 0
+	# mv refuses two names of one file.
+	# shellcheck disable=SC3013
+	if [ "$source" -ef "$binary" ]; then
+		rm -f "$source"
+		return
+	fi
 	if [ -n "$restage" ] && [ -e "$binary" ]; then
 		rm -f "$restage" && ln "$binary" "$restage" || return
 	fi

@@ -50,8 +50,9 @@ func TestASwapKeepsTheOldBinaryAndStartsTheServiceWhateverFails(t *testing.T) {
 		"no staged file": {"rm staged", nil, "1: stop-old start-old; kept oldest old; v2 v3"},
 		"gone back before": {"echo newer >.k0s-v2.muster-1", script.Inputs{"outdated": ".k0s-v2.muster-1"},
 			"0: stop-old start-new; kept oldest old; v3 v2"},
-		"the stop fails":  {"at_stop() { return 5; }", nil, "5: stop-old; kept oldest old; v2 v3"},
-		"cut off earlier": {"ln k0s .k0s-v1.muster-1; mv a.toml a.toml.v2", nil, "0: stop-old start-new; kept oldest old; v3 v2"},
+		"in place already": {"mv staged k0s; ln k0s staged", script.Inputs{"running": "", "keep": ""}, "0: start-new; kept oldest; v3 v2"},
+		"the stop fails":   {"at_stop() { return 5; }", nil, "5: stop-old; kept oldest old; v2 v3"},
+		"cut off earlier":  {"ln k0s .k0s-v1.muster-1; mv a.toml a.toml.v2", nil, "0: stop-old start-new; kept oldest old; v3 v2"},
 	} {
 		dir := t.TempDir()
 		answer := swapIn(t, dir, beforeUpgrade+"\n"+c.before, forwardIn(dir).With(c.inputs))
@@ -107,6 +108,24 @@ func TestAnUploadGetsItsNameOnlyWithTheRightHashAndVersion(t *testing.T) {
 		left := contentOf(dir + "/*")
 		if script.LastLine(answer.Stdout) != c.complaint || (left == "") != (c.complaint != "") || left != contentOf(dir+"/staged") {
 			t.Errorf("%+v: it says %q, and leaves %q", c, answer.Stdout, left)
+		}
+	}
+}
+
+func TestABinaryInPlaceSavesTheUploadOnlyIfItHasTheHash(t *testing.T) {
+	const k0s = "#!/bin/sh\necho v1.35.5+k0s.0\n"
+	for inPlace, want := range map[string]string{k0s: "found", k0s + "# another build\n": ""} {
+		dir := t.TempDir()
+		found := scripttest.Run(t, script.Job{
+			Inputs: script.Inputs{
+				"in_place": dir + "/k0s", "staged": dir + "/staged", "sum": fmt.Sprintf("%x", sha256.Sum256([]byte(k0s))),
+				"version": "v1.35.5", "k0s": inPlace, "limit": "30",
+			},
+			Privileged: stageScript + `printf %s "$k0s" >"$in_place"; chmod 755 "$in_place"; ask staged find_staged`,
+			Survey:     scripttest.Unprivileged,
+		})
+		if got := found.Fact("staged"); got != want || (contentOf(dir+"/staged") == "") != (want == "") {
+			t.Errorf("%q: got %q, want %q", inPlace, got, want)
 		}
 	}
 }

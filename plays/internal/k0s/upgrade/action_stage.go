@@ -75,7 +75,11 @@ func hasAsset(_ *engine.State, step plan.Step) plan.Decision {
 // StageRule is that of [ActionStageBinary].
 func StageRule(left Selector) engine.Rule {
 	stage := func(h *cluster.Host, _ plan.HopHost, hop plan.Hop) op.Op {
-		return op.StageBinary{Asset: *hop.Asset, Staged: StagedPath(h, hop.To)}
+		o := op.StageBinary{Asset: *hop.Asset, Staged: StagedPath(h, hop.To)}
+		if controller.VersionOf(h.K0s.DiskVersion) == controller.VersionOf(hop.To) {
+			o.InPlace = h.K0s.Binary
+		}
+		return o
 	}
 	return RuleForEach(left, stage, engine.Rule{
 		Project: func(s *engine.State, step plan.Step) {
