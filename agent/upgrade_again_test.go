@@ -175,3 +175,16 @@ func TestAnUpgradePlanWithoutItsHostsOrItsPathIsRefused(t *testing.T) {
 		}
 	})
 }
+
+func TestASpareMachineDoesNotKeepTheUpgradeOfTheOnlyControllerFromResuming(t *testing.T) {
+	killedAtEachChange(t, func(w *simulation) plan.Request {
+		smallClusters()[2].make(w)
+		w.addSpare("spare")
+		return withOutage(upgradeTo(nextK0s))
+	}, func(w *simulation) {
+		time.Sleep(w.startTime)
+		if behind := w.notOn(nextK0s, w.machines[:1]); len(behind) > 0 {
+			w.t.Errorf("%v is not upgraded", behind)
+		}
+	})
+}

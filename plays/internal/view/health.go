@@ -147,5 +147,12 @@ func (v *View) LockHosts() (hosts []cluster.HostID, needed int) {
 			hosts = append(hosts, h.ID)
 		}
 	}
-	return hosts, cluster.Tally{Voters: v.likelyVoters()}.Quorum()
+	voters := v.likelyVoters()
+	for _, h := range v.Controllers() {
+		// A spare machine has no vote, and takes no lock. It must not keep the only controller from being started again.
+		if len(v.Members) == 0 && len(hosts) > 0 && WasRead(h) && h.Distribution == cluster.NoDistribution {
+			voters--
+		}
+	}
+	return hosts, cluster.Tally{Voters: voters}.Quorum()
 }
