@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -76,9 +77,11 @@ type memoryTrial struct {
 	schedule
 	w *simulation
 	// kill ends the first apply; victim is the machine that failOther stopped.
-	kill    context.CancelFunc
-	victim  *fakeMachine
-	arrived int
+	kill   context.CancelFunc
+	victim *fakeMachine
+	// arrived counts the first apply's changes, of which one step may send several at once. hit is the one that met the mishap.
+	arrived atomic.Int32
+	hit     change
 }
 
 func (s schedule) runInMemory(t *testing.T, w *simulation) {
@@ -104,11 +107,11 @@ func (s schedule) runInMemory(t *testing.T, w *simulation) {
 	case s.mishap == rival:
 		judgeRivals(t, first, other)
 	case s.mishap == noMishap:
-		if !exitsZero(p, first) || first.Outcome != plan.Applied || tr.arrived != s.changes || w.locked() {
-			t.Errorf("%d changes of %d: %s", tr.arrived, s.changes, asJSON(first))
+		if !exitsZero(p, first) || first.Outcome != plan.Applied || int(tr.arrived.Load()) != s.changes || w.locked() {
+			t.Errorf("%d changes of %d: %s", tr.arrived.Load(), s.changes, asJSON(first))
 		}
-	case tr.arrived < s.nth:
-		t.Errorf("only %d changes arrived, so the mishap never happened: %s", tr.arrived, asJSON(first))
+	case int(tr.arrived.Load()) < s.nth:
+		t.Errorf("only %d changes arrived, so the mishap never happened: %s", tr.arrived.Load(), asJSON(first))
 	default:
 		changed := slices.ContainsFunc(w.changes, func(c change) bool { return !c.harmless() })
 		s.judgeReceipt(t, first, changed, func() bool { return slices.Contains(w.memberIDs(), target) })
@@ -135,13 +138,11 @@ func (tr *memoryTrial) apply(ctx context.Context, user string, p *Plan) plan.Clu
 }
 
 func (tr *memoryTrial) around(c change, do func()) error {
-	if c.user == "first" {
-		tr.arrived++
-	}
-	if c.user != "first" || tr.arrived != tr.nth {
+	if c.user != "first" || int(tr.arrived.Add(1)) != tr.nth {
 		do()
 		return nil
 	}
+	tr.hit = c
 	if tr.mishap != killBefore {
 		do()
 	}
@@ -208,12 +209,10 @@ func (tr *memoryTrial) checkNothingTwice() {
 		// The voter that fails may have just been handed the leadership, which then comes back.
 		mayRepeat = append(mayRepeat, "move the leader")
 	}
-	if tr.mishap == dropReply && tr.nth <= len(tr.w.changes) {
+	if tr.mishap == dropReply && (strings.HasPrefix(tr.hit.what, "stop for v") || strings.HasPrefix(tr.hit.what, "replace k0s")) {
 		// A world ends a swap with its lost reply. If that was before the start, the old binary goes back, and the next run swaps again.
 		// checkCured sees to it that the host has arrived only once.
-		if lost := tr.w.changes[tr.nth-1].what; strings.HasPrefix(lost, "stop for v") || strings.HasPrefix(lost, "replace k0s") {
-			mayRepeat = append(mayRepeat, "stop for v", "replace k0s by", "start v")
-		}
+		mayRepeat = append(mayRepeat, "stop for v", "replace k0s by", "start v")
 	}
 	seen := map[string]bool{}
 	for _, c := range tr.w.changes {

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"sync"
 	"testing"
 	"time"
 
@@ -11,11 +12,14 @@ import (
 // killAt ends a user's apply at its nth change, before or after that has happened. It returns how many have arrived.
 func (w *world) killAt(nth int, happens bool, user string, kill context.CancelFunc) (arrived *int) {
 	arrived = new(int)
+	var counting sync.Mutex
 	w.around = func(c change, do func()) error {
+		counting.Lock()
 		if c.user == user {
 			*arrived++
 		}
 		dies := c.user == user && *arrived == nth
+		counting.Unlock()
 		if !dies || happens {
 			do()
 		}
