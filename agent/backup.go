@@ -65,7 +65,7 @@ func (b *Backups) Complete() bool {
 // Backup writes one proven backup of each cluster, and changes no host. A cluster that
 // fails is part of the result. The error is set only if nothing was contacted.
 func (a *Agent) Backup(ctx context.Context, fleet *inventory.Fleet, options BackupOptions) (*Backups, error) {
-	recipients, err := readRecipients(options.EncryptTo)
+	recipients, _, err := readRecipients(options.EncryptTo)
 	if err != nil {
 		return nil, err
 	}

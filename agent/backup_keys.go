@@ -12,15 +12,16 @@ import (
 	"muster/internal/textfile"
 )
 
-// readPublicKeys takes public keys, and files of them. No error quotes a line, which may be a private key.
-func readPublicKeys(given []string) (keys []string, err error) {
-	var all []age.Recipient
+// readRecipients takes public keys, and files of them. It also returns each key as text.
+// No error quotes a line, which may be a private key.
+func readRecipients(given []string) (all []age.Recipient, keys []string, err error) {
 	for _, key := range given {
 		where, text := "the key to encrypt to", key
 		if !strings.HasPrefix(key, "age1") && !strings.HasPrefix(key, "ssh-") {
 			content, err := textfile.Read(key)
 			if err != nil {
-				return nil, fmt.Errorf("the key to encrypt to is neither an age or SSH public key nor a file that can be read (%w)", errors.Unwrap(err))
+				return nil, nil, fmt.Errorf("the key to encrypt to is neither an age or SSH public key nor a file that can be read (%w)",
+					errors.Unwrap(err))
 			}
 			where, text = key, string(content)
 		}
@@ -31,29 +32,19 @@ func readPublicKeys(given []string) (keys []string, err error) {
 			}
 			recipients, err := parseRecipient(line)
 			if err != nil {
-				return nil, fmt.Errorf("%s, line %d: this is not a public key of age, ssh-ed25519 or ssh-rsa; give the public half", where, i+1)
+				return nil, nil, fmt.Errorf("%s, line %d: this is not a public key of age, ssh-ed25519 or ssh-rsa; give the public half", where, i+1)
 			}
 			all, keys = append(all, recipients...), append(keys, line)
 		}
 		if len(all) == before {
-			return nil, fmt.Errorf("%s has no key; put a public key there", where)
+			return nil, nil, fmt.Errorf("%s has no key; put a public key there", where)
 		}
 	}
 	if len(all) > 0 {
 		// age refuses to mix a post-quantum key with any other.
 		_, err = age.Encrypt(io.Discard, all...)
 	}
-	return keys, err
-}
-
-func readRecipients(given []string) (all []age.Recipient, err error) {
-	keys, err := readPublicKeys(given)
-	for _, key := range keys {
-		// readPublicKeys has parsed each.
-		recipients, _ := parseRecipient(key)
-		all = append(all, recipients...)
-	}
-	return all, err
+	return all, keys, err
 }
 
 func parseRecipient(line string) ([]age.Recipient, error) {

@@ -62,7 +62,7 @@ func checkBackupFlags(request *plan.Request) (err error) {
 		return err
 	}
 	// The plan holds the keys themselves, so that a reviewer sees who can open the backup.
-	request.EncryptTo, err = readPublicKeys(request.EncryptTo)
+	_, request.EncryptTo, err = readRecipients(request.EncryptTo)
 	return err
 }
 
