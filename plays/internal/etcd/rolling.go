@@ -173,10 +173,13 @@ func (r Rolling) NotBack(s *engine.State, step plan.Step) string {
 // isBack allows for a resume in a cluster of two. The first host has been restarted, and
 // cannot be healthy for as long as the same plan keeps the second one stopped.
 func (r Rolling) isBack(s *engine.State, step plan.Step) bool {
-	h := s.Host(step.Host)
 	stopped := func(other *cluster.Host) bool { return len(other.Maintenance) > 0 && !r.Service(other).Active }
-	waitsForPeer := step.Rolling.Outage && !s.Confirmed && view.Answers(h) && slices.ContainsFunc(s.DataHosts, stopped)
-	return waitsForPeer || r.NotBack(s, step) == ""
+	return WaitsForPeer(s, step, stopped) || r.NotBack(s, step) == ""
+}
+
+// WaitsForPeer reports whether the step's host is up, and lacks its quorum while the plan has left another host stopped.
+func WaitsForPeer(s *engine.State, step plan.Step, stoppedByPlan func(*cluster.Host) bool) bool {
+	return step.Rolling.Outage && !s.Confirmed && view.Answers(s.Host(step.Host)) && slices.ContainsFunc(s.DataHosts, stoppedByPlan)
 }
 
 // pendingReturn is empty once the host is back, and the cluster can take as many failures as before.

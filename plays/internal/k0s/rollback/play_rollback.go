@@ -140,15 +140,12 @@ func (r *rollback) allControllersRun() plan.Decision {
 }
 
 // LackingBuilds lists what must be downloaded before the request can be planned.
-func LackingBuilds(s *engine.State, request plan.Request) (builds []plan.Build) {
+func LackingBuilds(s *engine.State, request plan.Request) []plan.Build {
 	if !mayRollBack(s, request).Goes() {
 		return nil
 	}
 	r := newRollback(s, request)
-	for _, listed := range withoutBinary(s, slices.Concat(r.controllers, r.workers), r.hop.To) {
-		builds = append(builds, upgrade.Lacking(request, []*cluster.Host{upgrade.HostOf(s, listed)}, r.hop.To)...)
-	}
-	return builds
+	return upgrade.Lacking(s, request, withoutBinary(s, slices.Concat(r.controllers, r.workers), r.hop.To), r.hop.To)
 }
 
 func (r *rollback) own(base plan.Step) plan.Step {

@@ -69,7 +69,7 @@ func judgeController(s *engine.State, step plan.Step) plan.Decision {
 		return engine.Done("it has gone on to a later version")
 	case started:
 		// A run that was killed may have started it a moment ago.
-		if missing := cmp.Or(notBack(s, step), NotRunning(h, to)); missing != "" && !waitsForPeer(s, step) {
+		if missing := cmp.Or(restart.Rolling.NotBack(s, step), NotRunning(h, to)); missing != "" && !waitsForPeer(s, step) {
 			return engine.Refuse(plan.RefusedNoCure, "refusing to go on: %s has k0s %s, and %s", step.Host, h.K0s.DiskVersion, missing).
 				Remedy("run `muster audit` to see why, then apply again").MayClearAfterStart().Midway()
 		}
@@ -79,14 +79,11 @@ func judgeController(s *engine.State, step plan.Step) plan.Decision {
 	}
 }
 
-func notBack(s *engine.State, step plan.Step) string { return restart.Rolling.NotBack(s, step) }
-
 // waitsForPeer allows for a resume in a cluster of two. This host cannot be healthy until the plan's next step has started the other.
 func waitsForPeer(s *engine.State, step plan.Step) bool {
-	stopped := func(peer *cluster.Host) bool {
+	return etcd.WaitsForPeer(s, step, func(peer *cluster.Host) bool {
 		return peer.ID != step.Host && len(keptOn(peer)) > 0 && !view.Answers(peer)
-	}
-	return step.Rolling.Outage && !s.Confirmed && view.Answers(s.Host(step.Host)) && slices.ContainsFunc(s.DataHosts, stopped)
+	})
 }
 
 // mayUpgrade has all the guards of restart. They are asked as if the host were to start the version that it runs.

@@ -23,16 +23,15 @@ func archOf(h *cluster.Host) string {
 	return cmp.Or(architectures[h.Setup.Arch], h.Setup.Arch)
 }
 
-// isRelease reports whether a file of that version can be the target. The host that runs it has the last word on its build.
-func isRelease(asset op.Asset, target string) bool {
-	return asset.Version == "" || controller.VersionOf(asset.Version) == controller.VersionOf(target)
+// fitsOn reports whether the file can be the target on that host. The host that runs it has the last word on its build.
+func fitsOn(h *cluster.Host, asset op.Asset, target string) bool {
+	isRelease := asset.Version == "" || controller.VersionOf(asset.Version) == controller.VersionOf(target)
+	return isRelease && (asset.Arch == "" || asset.Arch == archOf(h))
 }
 
 // binaryFor prefers a file that shows both its version and its architecture, and among those the very build.
 func binaryFor(given []op.Asset, h *cluster.Host, target string) (op.Asset, plan.Decision) {
-	fitting := slices.DeleteFunc(slices.Clone(given), func(a op.Asset) bool {
-		return !isRelease(a, target) || a.Arch != "" && a.Arch != archOf(h)
-	})
+	fitting := slices.DeleteFunc(slices.Clone(given), func(a op.Asset) bool { return !fitsOn(h, a, target) })
 	exact := func(a op.Asset) bool { return a.Arch != "" && controller.CompareBuilds(a.Version, target) == 0 }
 	if slices.ContainsFunc(fitting, exact) {
 		fitting = slices.DeleteFunc(fitting, func(a op.Asset) bool { return !exact(a) })
@@ -68,11 +67,10 @@ func describeGiven(given []op.Asset) string {
 }
 
 // Lacking lists the builds of that version which the hosts need, and which the request has no file for.
-func Lacking(request plan.Request, hosts []*cluster.Host, target string) (builds []plan.Build) {
-	for _, h := range hosts {
-		has := slices.ContainsFunc(request.Binaries, func(a op.Asset) bool {
-			return isRelease(a, target) && (a.Arch == "" || a.Arch == archOf(h))
-		})
+func Lacking(s *engine.State, request plan.Request, hosts []plan.HopHost, target string) (builds []plan.Build) {
+	for _, listed := range hosts {
+		h := HostOf(s, listed)
+		has := slices.ContainsFunc(request.Binaries, func(a op.Asset) bool { return fitsOn(h, a, target) })
 		if build := (plan.Build{Version: controller.FullName(target), Arch: archOf(h)}); !has && build.Arch != "" {
 			builds = append(builds, build)
 		}

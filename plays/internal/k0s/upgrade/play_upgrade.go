@@ -155,12 +155,11 @@ func KubernetesCA(s *engine.State) (ca cluster.Fingerprint) {
 // LackingBuilds lists what must be downloaded before the request can be planned. A cluster that is refused needs nothing.
 func LackingBuilds(s *engine.State, request plan.Request) (builds []plan.Build) {
 	legs, d := legsOf(s, request)
+	if !d.Goes() {
+		return nil
+	}
 	for _, l := range legs {
-		for _, listed := range l.hosts {
-			if d.Goes() {
-				builds = append(builds, Lacking(request, []*cluster.Host{HostOf(s, listed)}, l.base.Upgrade.To)...)
-			}
-		}
+		builds = append(builds, Lacking(s, request, l.hosts, l.base.Upgrade.To)...)
 	}
 	return builds
 }

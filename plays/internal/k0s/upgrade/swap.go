@@ -12,6 +12,7 @@ import (
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/k0s/controller"
+	"muster/plays/internal/k0s/restart"
 	"muster/plays/internal/view"
 )
 
@@ -179,7 +180,7 @@ func pendingPutBack(s *engine.State, step plan.Step) string {
 		case NotRunning(h, listed.From) != "":
 			return NotRunning(h, listed.From)
 		case !listed.Worker:
-			return notBack(s, step)
+			return restart.Rolling.NotBack(s, step)
 		}
 	}
 	return ""
