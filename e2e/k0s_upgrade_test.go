@@ -38,6 +38,11 @@ func (s site) versionOf(release string) string { return s.Sh(s.k0sOf(release) + 
 func (s site) expectRelease(release string, hosts ...*controller) {
 	s.t.Helper()
 	for _, h := range hosts {
+		// A worker answers only once its status socket is up and the Kubernetes API has answered it. muster waits for its Node instead.
+		if _, err := h.Try("k0s status"); err != nil {
+			s.t.Logf("waiting for k0s status on %s: %v", h.Address, err)
+			h.await("k0s status")
+		}
 		if runs := h.Sh("k0s status | sed -n 's/^Version: //p'; k0s version"); runs != s.versionOf(release)+"\n"+s.versionOf(release) {
 			s.t.Fatalf("%s runs and has %q, and not %s", h.Address, runs, release)
 		}
@@ -63,6 +68,8 @@ func (c *k0sCluster) k0sctlFile(version string, workers ...*controller) string {
 	}
 	return text
 }
+
+const workerStarts = "journalctl -q -u k0sworker | grep -c 'Started k0sworker'"
 
 func TestK0sUpgradeOfThreeControllersAndAWorker(t *testing.T) {
 	t.Parallel()
@@ -91,6 +98,9 @@ func TestK0sUpgradeOfThreeControllersAndAWorker(t *testing.T) {
 		checkWrites(first)
 		c.expectRelease("1.36", everyone...)
 		c.expectStarts(2, 2, 2)
+		if starts := worker.Sh(workerStarts); starts != "3" {
+			t.Errorf("the worker was started %s times", starts)
+		}
 		first.awaitNodes("worker-1")
 		first.awaitPodOn("worker-1")
 		first.kubectl("get node worker-1 -o 'jsonpath={.status.nodeInfo.kubeletVersion}' | grep '^v1.36'")
@@ -128,7 +138,6 @@ func TestK0sUpgradeIsKilledAtEveryStep(t *testing.T) {
 	worker := c.addWorker("worker-1", "")
 	c.Write("fleet.yaml", c.k0sctlFile(c.versionOf("1.34"), worker))
 	first.awaitNodes("worker-1")
-	workerStarts := "journalctl -q -u k0sworker | grep -c 'Started k0sworker'"
 
 	checkWrites := c.writeThroughAny(c.hosts...)
 	c.startsBefore = c.allStarts()
