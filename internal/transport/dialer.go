@@ -44,7 +44,6 @@ type Dialer struct {
 
 // NewDialer reads nothing and connects to nothing yet.
 func NewDialer(options Options) *Dialer {
-	logRigTo(options.Logger)
 	return &Dialer{
 		options: options, configs: map[string]*sshConfig{}, keys: &keyring{ask: options.AskSecret},
 		processes: make(chan struct{}, 64), bastions: map[string]*bastion{},

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
+	"maps"
 	"net"
 	"os"
 	"os/exec"
@@ -13,24 +13,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/k0sproject/rig"
-	rigexec "github.com/k0sproject/rig/exec"
-
 	"muster/cluster"
 	"muster/inventory"
 )
-
-// streamer is the sound part of rig's OpenSSH and Localhost transports.
-type streamer interface {
-	ExecStreams(command string, stdin io.ReadCloser, stdout, stderr io.Writer, opts ...rigexec.Option) (rigexec.Waiter, error)
-}
 
 // An externalConn runs each script as a process of this machine.
 type externalConn struct{ route *Route }
 
 func (r *Route) external() (Conn, error) {
 	for t := &r.target; t != nil; t = t.Bastion {
-		// rig puts no "--" before the destination.
+		// ssh passes a bastion's name on to another ssh, with no "--" before it.
 		if strings.HasPrefix(t.Address, "-") || strings.HasPrefix(t.User, "-") {
 			return nil, fail(cluster.CauseLocal, "ssh would read %q as an option", t.User+"@"+t.Address)
 		}
@@ -40,13 +32,11 @@ func (r *Route) external() (Conn, error) {
 
 func (externalConn) Close() {}
 
-// openSSH sets every option itself: rig's defaults switch host key checking off.
-func (c externalConn) openSSH(terminal bool) *rig.OpenSSH {
+// sshArgs are the options of ssh for this host. They override each setting of ssh_config that would break a script or skip a host key.
+func (c externalConn) sshArgs(terminal bool) (args []string) {
 	t, run := c.route.target, c.route.dialer.options
-	options := rig.OpenSSHOptions{"serveraliveinterval": int(keepaliveInterval.Seconds())}
-	for name, value := range t.Options {
-		options[name] = value
-	}
+	options := map[string]string{"serveraliveinterval": strconv.Itoa(int(keepaliveInterval.Seconds())), "batchmode": "yes"}
+	maps.Copy(options, t.Options)
 	options["stricthostkeychecking"], options["requesttty"] = "yes", "no"
 	options["remotecommand"], options["clearallforwardings"], options["controlmaster"] = "none", "yes", "no"
 	if run.AcceptNewHostKeys {
@@ -61,17 +51,22 @@ func (c externalConn) openSSH(terminal bool) *rig.OpenSSH {
 	if t.Bastion != nil {
 		options["proxyjump"] = jumpList(t.Bastion)
 	}
-	client := &rig.OpenSSH{
-		Address: t.Address, KeyPath: new(expandHome(t.KeyPath)), ConfigPath: new(expandHome(cmp.Or(t.ConfigPath, run.SSHConfig))),
-		Options: options, DisableMultiplexing: true,
+	for _, name := range slices.Sorted(maps.Keys(options)) {
+		args = append(args, "-o", name+"="+options[name])
+	}
+	if t.KeyPath != "" {
+		args = append(args, "-i", expandHome(t.KeyPath))
+	}
+	if config := cmp.Or(t.ConfigPath, run.SSHConfig); config != "" {
+		args = append(args, "-F", expandHome(config))
 	}
 	if t.User != "" {
-		client.User = &t.User
+		args = append(args, "-l", t.User)
 	}
 	if t.Port != 0 {
-		client.Port = &t.Port
+		args = append(args, "-p", strconv.Itoa(t.Port))
 	}
-	return client
+	return args
 }
 
 func jumpList(t *inventory.Connection) string {
@@ -89,9 +84,9 @@ func jumpList(t *inventory.Connection) string {
 }
 
 func (c externalConn) Run(ctx context.Context, script Script) (Output, error) {
-	var host streamer = &rig.Localhost{Enabled: true}
+	program, args := "sh", []string{"-c", "--"}
 	if c.route.target.Transport == inventory.OpenSSH {
-		host = c.openSSH(script.Terminal)
+		program, args = "ssh", append(c.sshArgs(script.Terminal), "--", c.route.target.Address)
 	} else {
 		script.Terminal = false
 	}
@@ -109,15 +104,17 @@ func (c externalConn) Run(ctx context.Context, script Script) (Output, error) {
 		return Output{}, fail(cluster.CauseLocal, "%v", err)
 	}
 	defer feed.Close()
-	waiter, err := host.ExecStreams(x.command(), stdin, x, &x.stderr)
-	_ = stdin.Close()
-	process, ok := waiter.(*exec.Cmd)
-	if err != nil || !ok {
-		return Output{}, fail(cluster.CauseLocal, "cannot start ssh or sh: %v", err)
-	}
+	process := exec.CommandContext(running, program, append(args, x.command())...)
+	process.Stdin, process.Stdout, process.Stderr = stdin, x, &x.stderr
 	// A ProxyCommand may outlive ssh and hold its pipes open.
 	process.WaitDelay = time.Second
-	defer context.AfterFunc(running, func() { _ = process.Process.Kill() })()
+	err = process.Start()
+	_ = stdin.Close()
+	if err != nil && ctx.Err() != nil {
+		return Output{}, fail(cluster.CauseTimeout, "%s did not answer in time", c.route.target.Address)
+	} else if err != nil {
+		return Output{}, fail(cluster.CauseLocal, "cannot start %s: %v", program, err)
+	}
 	go func() {
 		if x.send(running, feed); !script.Terminal {
 			_ = feed.Close()
@@ -169,19 +166,9 @@ func (c externalConn) Forward(ctx context.Context, address string) (net.Conn, er
 	if c.route.target.Transport == inventory.Localhost {
 		return new(net.Dialer).DialContext(ctx, "tcp", address)
 	}
-	client := c.openSSH(false)
-	args := append(client.Options.ToArgs(), "-o", "BatchMode=yes", "-W", address)
-	for flag, value := range map[string]string{"-i": *client.KeyPath, "-F": *client.ConfigPath, "-l": c.route.target.User} {
-		if value != "" {
-			args = append(args, flag, value)
-		}
-	}
-	if client.Port != nil {
-		args = append(args, "-p", strconv.Itoa(*client.Port))
-	}
 	// The tunnel outlives ctx, which bounds only the dial; closing it ends ssh.
 	lifetime, end := context.WithCancel(context.WithoutCancel(ctx))
-	process := exec.CommandContext(lifetime, "ssh", append(args, "--", client.Address)...)
+	process := exec.CommandContext(lifetime, "ssh", append(c.sshArgs(false), "-W", address, "--", c.route.target.Address)...)
 	ours, theirs := net.Pipe()
 	process.Stdin, process.Stdout, process.WaitDelay = theirs, theirs, 100*time.Millisecond
 	if err := process.Start(); err != nil {
