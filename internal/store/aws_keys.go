@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"os/exec"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/minio/minio-go/v7/pkg/credentials"
 )
@@ -25,7 +25,7 @@ type keySource struct {
 }
 
 // keys chooses one source. A chain would pass over one that is broken, and end in an unsigned request.
-func (p profile) keys() (*keySource, error) {
+func (p profile) keys(timeout time.Duration) (*keySource, error) {
 	id, secret := os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY")
 	switch {
 	case id != "" || secret != "":
@@ -39,8 +39,12 @@ func (p profile) keys() (*keySource, error) {
 	case p.settings["aws_access_key_id"] != "" || p.settings["aws_secret_access_key"] != "":
 		return staticKeys(p.settings["aws_access_key_id"], p.settings["aws_secret_access_key"], p.settings["aws_session_token"],
 			fmt.Sprintf("give the profile %q both aws_access_key_id and aws_secret_access_key", p.name))
-	case p.settings["credential_process"] != "" || p.settings["sso_role_name"] != "":
-		return &keySource{Provider: &credentials.FileAWSCredentials{Profile: p.name}, what: fmt.Sprintf("the profile %q", p.name)}, nil
+	case p.settings["credential_process"] != "":
+		program := &keyProgram{command: p.settings["credential_process"], timeout: timeout}
+		return &keySource{Provider: program, what: fmt.Sprintf("the credential_process of the profile %q", p.name)}, nil
+	case p.settings["sso_role_name"] != "":
+		login := &credentials.FileAWSCredentials{Profile: p.name}
+		return &keySource{Provider: login, what: fmt.Sprintf("the SSO login of the profile %q", p.name)}, nil
 	case !strings.EqualFold(os.Getenv(askMetadata), "false"):
 		return nil, errors.New("there are no credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE. " +
 			"For the role of a cloud's machine or container, set " + askMetadata + "=false")
@@ -72,7 +76,7 @@ func (s *keySource) RetrieveWithCredContext(cc *credentials.CredContext) (creden
 	failure := &Error{text: s.what + " has given no credentials"}
 	if request, isRequest := errors.AsType[*url.Error](err); isRequest {
 		failure.text, failure.kind = failure.text+": "+request.Err.Error(), ErrUnavailable
-	} else if errors.As(err, new(*exec.ExitError)) || errors.As(err, new(*exec.Error)) || errors.As(err, new(*os.PathError)) {
+	} else if errors.As(err, new(programError)) || errors.As(err, new(*os.PathError)) {
 		failure.text += ": " + err.Error()
 	}
 	failure.text += "; `aws sts get-caller-identity` tries the same source"

@@ -52,7 +52,7 @@ func (b *bucket) configure() error {
 			return fmt.Errorf("AWS_CA_BUNDLE or ca_bundle: %s has no certificate; give the CA in PEM", bundle)
 		}
 	}
-	if b.keys, err = p.keys(); err != nil {
+	if b.keys, err = p.keys(b.Timeout); err != nil {
 		return err
 	}
 	styles := map[string]minio.BucketLookupType{"path": minio.BucketLookupPath, "virtual": minio.BucketLookupDNS}
@@ -120,7 +120,9 @@ func readSharedFile(variable, name string) (*ini.File, error) {
 		return nil, err
 	}
 	// A secret key may have # or ; in it.
-	file, err := ini.LoadSources(ini.LoadOptions{AllowNestedValues: true, SpaceBeforeInlineComment: true, InsensitiveKeys: true}, text)
+	file, err := ini.LoadSources(ini.LoadOptions{
+		AllowNestedValues: true, SpaceBeforeInlineComment: true, InsensitiveKeys: true, PreserveSurroundedQuote: true,
+	}, text)
 	if err == nil {
 		return file, nil
 	}

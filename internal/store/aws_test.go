@@ -139,19 +139,23 @@ func TestTheMetadataServiceIsAskedOnlyIfThatIsSwitchedOn(t *testing.T) {
 func TestKeysComeFromAWebIdentityOrFromAProgram(t *testing.T) {
 	server := storetest.Start(t)
 	withoutKeys(t)
-	writeTo(t, "PROGRAM", `[ "$1" = well ] || { echo `+storetest.SecretKey+`; exit 0; }
+	writeTo(t, "PROGRAM", `echo ran >>"$0.log"; [ "$1" != hang ] || exec sleep 60
+		[ "$1" = "all well" ] || { echo `+storetest.SecretKey+`; exit 0; }
 		echo '{"Version": 1, "AccessKeyId": "made", "SecretAccessKey": "x"}'`)
-	writeTo(t, "AWS_CONFIG_FILE", fmt.Sprintf("[default]\ncredential_process = sh %s well\n[profile bad]\ncredential_process = sh %[1]s badly\n",
-		os.Getenv("PROGRAM")))
-	if signed := signature(t, server, nil); !strings.Contains(signed, "Credential=made/") {
-		t.Error(signed)
+	writeTo(t, "AWS_CONFIG_FILE", fmt.Sprintf("[default]\ncredential_process = \"sh\" %s \"all well\"\n"+
+		"[profile bad]\ncredential_process = sh %[1]s\n[profile mute]\ncredential_process = sh %[1]s hang\n", os.Getenv("PROGRAM")))
+	signed := signature(t, server, nil)
+	if runs, _ := os.ReadFile(os.Getenv("PROGRAM") + ".log"); !strings.Contains(signed, "Credential=made/") || string(runs) != "ran\n" {
+		t.Errorf("%s, after %q", signed, runs)
 	}
 	t.Setenv("AWS_PROFILE", "bad")
 	_, err := open(t, testPlace).List(t.Context(), "")
-	expectError(t, err, `the profile "bad" has given no credentials`)
+	expectError(t, err, `"bad" has given no credentials: its output is not the JSON`)
+	t.Setenv("AWS_PROFILE", "mute")
+	expectError(t, ReadFile(t.Context(), testPlace+"/file", Options{Timeout: 50 * time.Millisecond}, nil), "has not ended within 50ms")
 
 	writeTo(t, "AWS_WEB_IDENTITY_TOKEN_FILE", "token")
-	signed := signature(t, server, func(w http.ResponseWriter, _ *http.Request) {
+	signed = signature(t, server, func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, `<AssumeRoleWithWebIdentityResponse xmlns="https://sts.amazonaws.com/doc/2011-06-15/"><AssumeRoleWithWebIdentityResult>
 			<Credentials><AccessKeyId>assumed</AccessKeyId><SecretAccessKey>x</SecretAccessKey></Credentials>
 			</AssumeRoleWithWebIdentityResult></AssumeRoleWithWebIdentityResponse>`)

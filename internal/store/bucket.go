@@ -26,24 +26,45 @@ type bucket struct {
 	// prefix is empty, or ends in a slash.
 	prefix string
 
-	askForLock sync.Once
-	mayLock    bool
+	mu sync.Mutex
+	// locking is empty until the store has answered.
+	locking locking
+}
+
+// locking is whether a bucket has object lock.
+type locking string
+
+const (
+	lockingOn  locking = "on"
+	lockingOff locking = "off"
+	// lockingHidden is for a key that may not ask.
+	lockingHidden locking = "hidden"
+)
+
+// parseBucket gives a prefix that is empty or ends in a slash.
+func parseBucket(place Place) (name, prefix string, err error) {
+	name, prefix, _ = strings.Cut(strings.TrimPrefix(string(place), scheme), "/")
+	parts := strings.FieldsFunc(prefix, func(r rune) bool { return r == '/' })
+	var fault string
+	switch {
+	case strings.Contains(name, ":") && strings.Contains(string(place), "@"):
+		fault = "the place has credentials in it; write s3://BUCKET/PREFIX, and set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+	case strings.Contains(name, ":") || s3utils.CheckValidBucketName(name) != nil:
+		fault = fmt.Sprintf("%q is not the name of a bucket; write s3://BUCKET/PREFIX, and name a server in AWS_ENDPOINT_URL", name)
+	case slices.Contains(parts, ".") || slices.Contains(parts, ".."):
+		fault = fmt.Sprintf("%s has . or .. in its prefix, which S3 does not resolve; leave that out", place)
+	default:
+		return name, strings.Join(append(parts, ""), "/"), nil
+	}
+	return "", "", &Error{text: fault}
 }
 
 func openBucket(place Place, options Options) (Store, error) {
-	name, prefix, _ := strings.Cut(strings.TrimPrefix(string(place), scheme), "/")
-	parts := strings.FieldsFunc(prefix, func(r rune) bool { return r == '/' })
-	b := &bucket{Options: options, name: name}
-	switch {
-	case strings.Contains(name, ":") && strings.Contains(string(place), "@"):
-		return nil, &Error{text: "the place has credentials in it; write s3://BUCKET/PREFIX, and set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"}
-	case strings.Contains(name, ":") || s3utils.CheckValidBucketName(name) != nil:
-		return nil, &Error{text: fmt.Sprintf("%q is not the name of a bucket; write s3://BUCKET/PREFIX, and name a server in AWS_ENDPOINT_URL", name)}
-	case slices.Contains(parts, ".") || slices.Contains(parts, ".."):
-		return nil, &Error{text: fmt.Sprintf("%s has . or .. in its prefix, which S3 does not resolve; leave that out", place)}
-	case len(parts) > 0:
-		b.prefix = strings.Join(parts, "/") + "/"
+	name, prefix, err := parseBucket(place)
+	if err != nil {
+		return nil, err
 	}
+	b := &bucket{Options: options, name: name, prefix: prefix}
 	b.Timeout = cmp.Or(b.Timeout, 30*time.Second)
 	b.firstPause = cmp.Or(b.firstPause, 250*time.Millisecond)
 	if err := b.configure(); err != nil {
@@ -68,7 +89,7 @@ func (b *bucket) List(ctx context.Context, prefix string) (objects []Object, err
 			}
 			// A deeper prefix ends in a slash.
 			if name := strings.TrimPrefix(info.Key, b.prefix); name != "" && !strings.Contains(name, "/") {
-				objects = append(objects, Object{Name: name, Size: info.Size, Modified: info.LastModified.UnixNano(), ETag: info.ETag})
+				objects = append(objects, Object{Name: name, Size: info.Size, Modified: info.LastModified.UTC(), ETag: info.ETag})
 			}
 		}
 		// The iterator ends in silence when the context does.
@@ -88,9 +109,11 @@ func (b *bucket) stat(ctx context.Context, name string) (info minio.ObjectInfo, 
 	return info, err
 }
 
-// Delete names the version wherever objects may be locked.
-// Without one, S3 hides even a locked object behind a delete marker, and reports success.
-// In any other bucket with versions, that marker is what its owner has asked for.
+// Delete depends on the bucket:
+//
+//	It has object lock.      The version is deleted. A plain delete would hide even a locked object behind a marker, and report success.
+//	It has only versions.    A plain delete leaves the version, since versions are there to undo a deletion.
+//	The key may not ask.     The version is deleted only if the object shows a lock that has ended, so that none is lost by a guess.
 func (b *bucket) Delete(ctx context.Context, names ...string) error {
 	versions, err := b.unlockedVersions(ctx, names)
 	if err != nil {
@@ -111,9 +134,13 @@ func (b *bucket) Delete(ctx context.Context, names ...string) error {
 
 // unlockedVersions leaves out the files that are seen to be gone, and fails if any is seen to be locked.
 func (b *bucket) unlockedVersions(ctx context.Context, names []string) (map[string]minio.RemoveObjectOptions, error) {
+	locks, err := b.askForLocking(ctx)
+	if err != nil {
+		return nil, err
+	}
 	versions := map[string]minio.RemoveObjectOptions{}
 	for _, name := range names {
-		if !b.mayHaveLocks(ctx) {
+		if locks == lockingOff {
 			versions[name] = minio.RemoveObjectOptions{}
 			continue
 		}
@@ -123,29 +150,51 @@ func (b *bucket) unlockedVersions(ctx context.Context, names []string) (map[stri
 			return nil, err
 		case lockOn(info.Metadata) != "":
 			return nil, &Error{text: "it is locked " + lockOn(info.Metadata), kind: ErrLocked}
-		default:
+		case locks == lockingOn || info.Metadata.Get(lockedUntil) != "":
 			versions[name] = minio.RemoveObjectOptions{VersionID: info.VersionID}
+		default:
+			versions[name] = minio.RemoveObjectOptions{}
 		}
 	}
 	return versions, nil
 }
 
-// mayHaveLocks is true unless the store says that the bucket has no object lock.
-func (b *bucket) mayHaveLocks(ctx context.Context) bool {
-	b.askForLock.Do(func() {
-		_, _, _, _, err := b.client.GetObjectLockConfig(ctx, b.name)
-		code := minio.ToErrorResponse(err).Code
-		b.mayLock = code != "ObjectLockConfigurationNotFoundError" && code != minio.NotImplemented
+func (b *bucket) askForLocking(ctx context.Context) (locking, error) {
+	b.mu.Lock()
+	known := b.locking
+	b.mu.Unlock()
+	if known != "" {
+		return known, nil
+	}
+	err := b.retry(ctx, "read the settings of", "", func() error {
+		state, _, _, _, err := b.client.GetObjectLockConfig(ctx, b.name)
+		if known = lockingOff; state == "Enabled" {
+			known = lockingOn
+		}
+		if code := minio.ToErrorResponse(err).Code; code == "ObjectLockConfigurationNotFoundError" || code == minio.NotImplemented {
+			return nil
+		}
+		return err
 	})
-	return b.mayLock
+	if errors.Is(err, ErrUnavailable) || ctx.Err() != nil {
+		return "", cmp.Or(err, context.Cause(ctx))
+	} else if err != nil {
+		known = lockingHidden
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.locking = known
+	return known, nil
 }
+
+const lockedUntil = "X-Amz-Object-Lock-Retain-Until-Date"
 
 // lockOn is empty for an object without a lock, and also for a key that may not read locks. The store then refuses the deletion.
 func lockOn(header http.Header) string {
 	if header.Get("X-Amz-Object-Lock-Legal-Hold") == string(minio.LegalHoldEnabled) {
 		return "by a legal hold"
 	}
-	if until, err := time.Parse(time.RFC3339, header.Get("X-Amz-Object-Lock-Retain-Until-Date")); err == nil && time.Until(until) > 0 {
+	if until, err := time.Parse(time.RFC3339, header.Get(lockedUntil)); err == nil && time.Until(until) > 0 {
 		return "until " + until.UTC().Format(time.DateTime) + " UTC"
 	}
 	return ""

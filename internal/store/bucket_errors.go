@@ -59,16 +59,19 @@ func (b *bucket) retry(ctx context.Context, verb, name string, try func() error)
 		return context.Cause(ctx)
 	}
 	found := b.diagnose(err)
-	found.text = cluster.Printable(b.withoutKeys(fmt.Sprintf("cannot %s %s: %s", verb, strings.TrimSuffix(b.Path(name), "/"), found.text)))
+	if !errors.Is(found, ErrLocked) {
+		found.text = fmt.Sprintf("cannot %s %s: %s", verb, strings.TrimSuffix(b.Path(name), "/"), found.text)
+	}
+	found.text = cluster.Printable(b.withoutKeys(found.text))
 	return found
 }
 
 func giveUp(err error) error { return backoff.Permanent(err) }
 
+// These match whole codes and phrases, since a message may quote a name such as etcd-worm.
 var (
-	// These are the words in which AWS, MinIO, Ceph and Google refuse to delete a locked version.
-	saysLocked = regexp.MustCompile(`(?i)object ?lock|WORM|retention ?policy|ActiveHold|legal hold`)
-	saysFull   = regexp.MustCompile(`(?i)quota|StorageFull|cap exceeded|no space left`)
+	saysLocked = regexp.MustCompile(`(?i)by object lock|is WORM protected|^(RetentionPolicyNotMet|ObjectUnderActiveHold) `)
+	saysFull   = regexp.MustCompile(`(?i)^\w*(QuotaExceeded|StorageFull) |(quota|cap) exceeded|no space left`)
 )
 
 func isFull(err error) bool {
@@ -82,7 +85,8 @@ func (b *bucket) diagnose(err error) *Error {
 		return b.diagnoseConnection(err)
 	}
 	says := func(kind error, cause, fix string) *Error {
-		return &Error{text: fmt.Sprintf("%s (%s: %.200s); %s", cause, reply.Code, strings.TrimRight(reply.Message, ". \n"), fix), kind: kind}
+		message := b.withoutKeys(strings.TrimRight(reply.Message, ". \n"))
+		return &Error{text: fmt.Sprintf("%s (%s: %.200s); %s", cause, reply.Code, message, fix), kind: kind}
 	}
 	switch code, status := reply.Code, reply.StatusCode; {
 	case code == minio.NoSuchBucket:
@@ -94,7 +98,8 @@ func (b *bucket) diagnose(err error) *Error {
 	case isFull(err):
 		return says(ErrUnavailable, "the store is full", "make room, or raise the bucket's quota")
 	case code == "InvalidAccessKeyId":
-		return says(nil, b.client.EndpointURL().Host+" does not know the access key", "check AWS_ACCESS_KEY_ID, AWS_PROFILE and AWS_ENDPOINT_URL")
+		return says(nil, b.client.EndpointURL().Host+" does not know the access key",
+			"check AWS_ACCESS_KEY_ID, AWS_PROFILE and AWS_ENDPOINT_URL")
 	case code == "SignatureDoesNotMatch":
 		return says(nil, "the secret key is wrong", "check AWS_SECRET_ACCESS_KEY, or the profile's aws_secret_access_key")
 	case code == "ExpiredToken" || code == "InvalidToken" || code == "InvalidTokenId":
@@ -105,8 +110,12 @@ func (b *bucket) diagnose(err error) *Error {
 		return says(nil, "the region is wrong", "set AWS_REGION to "+cmp.Or(reply.Region, "the bucket's"))
 	case status < http.StatusInternalServerError && saysLocked.MatchString(code+" "+reply.Message):
 		return says(ErrLocked, "it is locked", "it can be deleted when the lock has ended")
+	case code == "InvalidObjectState":
+		return says(nil, "it is in an archive tier", "have the store restore that object first")
 	case status == http.StatusForbidden:
-		return says(fs.ErrPermission, "the key has no permission", "docs/backups.md lists what its policy must allow")
+		return says(fs.ErrPermission, "the key has no permission", "examples/backup/policy.json has what it must be allowed")
+	case strings.Contains(reply.Message, "HTTP request to an HTTPS server"):
+		return &Error{text: b.client.EndpointURL().Host + " speaks only TLS; begin AWS_ENDPOINT_URL with https://"}
 	case status == http.StatusNotImplemented:
 		return says(errors.ErrUnsupported, "the store lacks that part of S3", "use another store")
 	case status >= http.StatusInternalServerError, status == http.StatusTooManyRequests, status == http.StatusRequestTimeout,
@@ -130,11 +139,12 @@ func (b *bucket) diagnoseConnection(err error) *Error {
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return &Error{text: host + " does not speak TLS; if that is meant, begin AWS_ENDPOINT_URL with http://"}
 	case errors.Is(err, errStuck):
-		return &Error{text: fmt.Sprintf("%s is too slow: it has made no progress for %v; --timeout sets that limit", host, b.Timeout), kind: ErrUnavailable}
+		text := fmt.Sprintf("%s is too slow: it has made no progress for %v; --timeout sets that limit", host, b.Timeout)
+		return &Error{text: text, kind: ErrUnavailable}
 	case errors.Is(err, io.ErrUnexpectedEOF) || strings.HasPrefix(err.Error(), "Connection closed by foreign host"):
 		return &Error{text: "the connection to " + host + " has dropped", kind: ErrUnavailable}
 	}
-	return &Error{text: fmt.Sprintf("the connection to %s has failed: %.200s", host, err), kind: ErrUnavailable}
+	return &Error{text: fmt.Sprintf("the connection to %s has failed: %.200s", host, b.withoutKeys(err.Error())), kind: ErrUnavailable}
 }
 
 // withoutKeys is for a store or a proxy that quotes the request in its answer.

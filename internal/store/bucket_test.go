@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -36,6 +35,9 @@ func TestEachRefusalNamesItsCauseAndIsRepeatedOnlyIfThatMayHelp(t *testing.T) {
 		{403, "RequestTimeTooSkewed", "", "clocks", 1, nil},
 		{400, "AuthorizationHeaderMalformed", "", "set AWS_REGION", 1, nil},
 		{403, "AccessDenied", "two\nlines", `no permission (AccessDenied: two\nlines)`, 1, fs.ErrPermission},
+		{403, "AccessDenied", "Not for arn:aws:s3:::etcd-worm/quota/objectlock", "no permission", 1, fs.ErrPermission},
+		{403, "AccessDenied", strings.Repeat(".", 190) + storetest.SecretKey, "(withheld)", 1, fs.ErrPermission},
+		{403, "InvalidObjectState", "", "archive tier", 1, nil},
 		{507, "XMinioStorageFull", "", "the store is full", 1, ErrUnavailable},
 		{400, "XMinioAdminBucketQuotaExceeded", "", "the store is full", 1, ErrUnavailable},
 		{503, "SlowDown", "", "the store has failed (SlowDown", tries, ErrUnavailable},
@@ -279,9 +281,9 @@ func TestOnlyOurOwnOldUploadsAreAborted(t *testing.T) {
 			return
 		}
 		fmt.Fprint(w, "<ListMultipartUploadsResult>")
-		for name, hours := range map[string]time.Duration{"ours-old": 25, "ours-new": 1, "theirs-old": 25} {
+		for name, age := range map[string]time.Duration{"ours-old": 25 * time.Hour, "ours-new": time.Hour, "theirs-old": 25 * time.Hour} {
 			fmt.Fprintf(w, "<Upload><Key>fleet/%s</Key><UploadId>1</UploadId><Initiated>%s</Initiated></Upload>",
-				name, time.Now().Add(-hours*time.Hour).UTC().Format(time.RFC3339))
+				name, time.Now().Add(-age).UTC().Format(time.RFC3339))
 		}
 		fmt.Fprint(w, "</ListMultipartUploadsResult>")
 	})
@@ -307,7 +309,7 @@ func TestFilesWithALockAreNeitherDeletedNorHidden(t *testing.T) {
 		server.Inject(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 			switch {
 			case r.URL.Query().Has("object-lock"):
-				storetest.Refuse(w, http.StatusForbidden, "AccessDenied", "")
+				fmt.Fprint(w, "<ObjectLockConfiguration><ObjectLockEnabled>Enabled</ObjectLockEnabled></ObjectLockConfiguration>")
 			case r.Method == http.MethodHead:
 				w.Header().Set("X-Amz-Version-Id", "v1")
 				for name := range lock {
@@ -329,20 +331,27 @@ func TestFilesWithALockAreNeitherDeletedNorHidden(t *testing.T) {
 			if err != nil || len(server.Keys()) > 0 || len(server.Requests("DELETE", "versionId=v1")) != 2 {
 				t.Error(server.Requests(), err)
 			}
-		} else if expectError(t, err, want); !errors.Is(err, ErrLocked) || !slices.Equal(server.Keys(), []string{"fleet/file", "fleet/record"}) {
+		} else if expectError(t, err, want); !errors.Is(err, ErrLocked) || len(server.Keys()) != 2 {
 			t.Error(want, server.Keys(), err)
 		}
 	}
 }
 
-func TestABucketWithVersionsAndNoLockKeepsWhatIsDeleted(t *testing.T) {
+func TestNoVersionIsDeletedUnlessTheBucketIsSeenToHaveLocks(t *testing.T) {
 	server := storetest.Start(t)
-	server.Put("fleet/file", nil)
-	server.Inject(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		w.Header().Set("X-Amz-Version-Id", "v1")
-		next.ServeHTTP(w, r)
-	})
-	if err := open(t, testPlace).Delete(t.Context(), "file"); err != nil || !slices.Equal(server.Requests("DELETE"), []string{"DELETE /backups/fleet/file"}) {
-		t.Error(server.Requests(), err)
+	for code, status := range map[string]int{"ObjectLockConfigurationNotFoundError": 404, "AccessDenied": 403, "SlowDown": 503} {
+		server.Put("fleet/file", nil)
+		server.Inject(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if w.Header().Set("X-Amz-Version-Id", "v1"); r.URL.Query().Has("object-lock") {
+				storetest.Refuse(w, status, code, "")
+			} else {
+				next.ServeHTTP(w, r)
+			}
+		})
+		err := open(t, testPlace).Delete(t.Context(), "file")
+		isDown := status == http.StatusServiceUnavailable
+		if len(server.Requests("versionId")) > 0 || errors.Is(err, ErrUnavailable) != isDown || len(server.Keys()) > 0 != isDown {
+			t.Error(code, server.Requests(), err)
+		}
 	}
 }

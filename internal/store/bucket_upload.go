@@ -66,12 +66,12 @@ func (b *bucket) NewPart(write func(io.Writer) error) (*Part, error) {
 }
 
 // Put asks first whether the name is taken, since some stores ignore If-None-Match.
-func (b *bucket) Put(ctx context.Context, name string, part *Part) (Object, error) {
+func (b *bucket) Put(ctx context.Context, name string, part *Part) error {
 	switch _, err := b.stat(ctx, name); {
 	case err == nil:
-		return Object{}, &Error{text: b.Path(name) + " exists", kind: fs.ErrExist}
+		return &Error{text: b.Path(name) + " exists", kind: fs.ErrExist}
 	case !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission):
-		return Object{}, err
+		return err
 	}
 	mark := rand.Text()
 	options := minio.PutObjectOptions{UserMetadata: map[string]string{uploadMark: mark}, DisableContentSha256: true}
@@ -82,20 +82,20 @@ func (b *bucket) Put(ctx context.Context, name string, part *Part) (Object, erro
 	errUpload := upload(ctx, name, part, options)
 	// An upload whose reply was lost fails when it is repeated, since its object is there.
 	switch info, err := b.stat(ctx, name); {
-	case err == nil && info.Metadata.Get(uploadMark) == mark && info.Size == part.Size:
-		return Object{Name: name, Size: info.Size, ETag: info.ETag}, nil
+	case err == nil && info.Size == part.Size && info.Metadata.Get(uploadMark) == mark:
+		return nil
 	case errUpload != nil:
-		return Object{}, errUpload
-	case errors.Is(err, fs.ErrPermission):
-		// A key that may only write has the store's word alone.
-		return Object{Name: name, Size: part.Size}, nil
+		return errUpload
 	case err == nil && info.Size == part.Size && info.Metadata.Get(uploadMark) == "":
 		// This store keeps no metadata.
-		return Object{Name: name, Size: info.Size, ETag: info.ETag}, nil
+		return nil
+	case errors.Is(err, fs.ErrPermission):
+		// A key that may not read cannot confirm its upload.
+		return nil
 	case err == nil || errors.Is(err, fs.ErrNotExist):
-		return Object{}, &Error{text: "the store has accepted " + b.Path(name) + ", and does not have it as it was sent", kind: ErrUnavailable}
+		return &Error{text: "the store has accepted " + b.Path(name) + ", and does not have it as it was sent", kind: ErrUnavailable}
 	default:
-		return Object{}, err
+		return err
 	}
 }
 
@@ -119,7 +119,8 @@ func (b *bucket) uploadInChunks(ctx context.Context, name string, part *Part, op
 	var chunks []minio.CompletePart
 	for offset := int64(0); offset < part.Size && err == nil; offset += chunkSize {
 		chunk := minio.CompletePart{PartNumber: len(chunks) + 1}
-		chunk.ETag, err = b.uploadChunk(ctx, name, id, chunk.PartNumber, io.NewSectionReader(part.file, offset, min(chunkSize, part.Size-offset)))
+		content := io.NewSectionReader(part.file, offset, min(chunkSize, part.Size-offset))
+		chunk.ETag, err = b.uploadChunk(ctx, name, id, chunk.PartNumber, content)
 		chunks = append(chunks, chunk)
 	}
 	if err == nil {
@@ -163,8 +164,10 @@ func (b *bucket) abortUpload(ctx context.Context, name, id string) {
 	_ = b.client.AbortMultipartUpload(ctx, b.name, b.prefix+name, id)
 }
 
-// unlessItExists has the store refuse to overwrite. For one that rejects the condition itself, Put's question must do.
-func (b *bucket) unlessItExists(ctx context.Context, name string, options minio.PutObjectOptions, write func(minio.PutObjectOptions) error) error {
+// unlessItExists sends If-None-Match. A store that does not implement it gets the request again without, since Put has found the name free.
+func (b *bucket) unlessItExists(
+	ctx context.Context, name string, options minio.PutObjectOptions, write func(minio.PutObjectOptions) error,
+) error {
 	conditional := options
 	conditional.SetMatchETagExcept("*")
 	return b.retry(ctx, "write", name, func() error {

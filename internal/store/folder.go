@@ -61,7 +61,7 @@ func (f folder) List(_ context.Context, prefix string) (objects []Object, err er
 		case err != nil:
 			return nil, withAdviceOnOwner(err)
 		case info.Mode().IsRegular():
-			objects = append(objects, Object{Name: entry.Name(), Size: info.Size(), Modified: info.ModTime().UnixNano()})
+			objects = append(objects, Object{Name: entry.Name(), Size: info.Size(), Modified: info.ModTime().UTC()})
 		}
 	}
 	return objects, nil
@@ -102,15 +102,15 @@ func (f folder) NewPart(write func(io.Writer) error) (*Part, error) {
 }
 
 // Put first takes the name with an empty file, since a rename would overwrite, and not every file system has hard links.
-func (f folder) Put(_ context.Context, name string, part *Part) (Object, error) {
+func (f folder) Put(_ context.Context, name string, part *Part) error {
 	reserved, err := os.OpenFile(f.Path(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
-		return Object{}, err
+		return err
 	}
 	if err := errors.Join(reserved.Close(), os.Rename(part.file.Name(), f.Path(name))); err != nil {
-		return Object{}, errors.Join(err, os.Remove(f.Path(name)))
+		return errors.Join(err, os.Remove(f.Path(name)))
 	}
-	return Object{Name: name, Size: part.Size}, nil
+	return nil
 }
 
 func (f folder) Delete(_ context.Context, names ...string) error {

@@ -18,10 +18,11 @@ const scheme = "s3://"
 // InBucket reports whether the path of a place, or of a file in one, names a bucket.
 func InBucket[Path ~string](path Path) bool { return strings.HasPrefix(string(path), scheme) }
 
-// Abs makes a path mean the same from every working directory.
+// Abs makes a path mean the same from every working directory. It refuses one of a bucket that is malformed, before a plan can hold it.
 func Abs(path string) (string, error) {
 	if InBucket(path) {
-		return path, nil
+		_, _, err := parseBucket(Place(path))
+		return path, err
 	}
 	return filepath.Abs(path)
 }
@@ -31,7 +32,7 @@ type Object struct {
 	Name string
 	Size int64
 	// Modified and ETag change when the content is replaced. A folder has no ETag.
-	Modified int64
+	Modified time.Time
 	ETag     string
 }
 
@@ -51,7 +52,7 @@ type Store interface {
 	// NewPart stores what write writes, under no name yet. The caller must discard the part.
 	NewPart(write func(io.Writer) error) (*Part, error)
 	// Put gives a part its name, whole or not at all. It fails with [io/fs.ErrExist] if the name is taken.
-	Put(ctx context.Context, name string, part *Part) (Object, error)
+	Put(ctx context.Context, name string, part *Part) error
 	// Delete deletes files that belong together, in order. A file that is gone is no error.
 	// If the store shows a lock on any of them, it deletes none, and fails with [ErrLocked].
 	Delete(ctx context.Context, names ...string) error

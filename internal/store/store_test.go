@@ -45,8 +45,7 @@ func put(t *testing.T, s Store, name string, content []byte) error {
 		t.Fatal(err)
 	}
 	defer part.Discard()
-	_, err = s.Put(t.Context(), name, part)
-	return err
+	return s.Put(t.Context(), name, part)
 }
 
 func get(t *testing.T, s Store, name string) (content []byte, err error) {
@@ -162,6 +161,8 @@ func TestABadPlaceIsRefusedWithoutARequest(t *testing.T) {
 		"s3://" + storetest.AccessKey + ":" + storetest.SecretKey + "/x@backups/a": "has credentials in it",
 	} {
 		_, err := Open(place, Options{})
+		expectError(t, err, want)
+		_, err = Abs(string(place))
 		expectError(t, err, want)
 	}
 	for _, path := range []string{"s3://backups", testPlace + "/"} {

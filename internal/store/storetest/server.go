@@ -19,7 +19,7 @@ import (
 const (
 	Bucket    = "backups"
 	AccessKey = "test-access-key"
-	SecretKey = "test-secret-key" //nolint:gosec // It opens nothing.
+	SecretKey = "test-secret-key"
 )
 
 // A Fault takes the server's place for every request. It passes on to next those that it leaves alone.
@@ -66,7 +66,7 @@ func New() *Server {
 func Start(tb testing.TB) *Server {
 	tb.Helper()
 	s := New()
-	s.Server.Start()
+	s.Start()
 	tb.Cleanup(s.Close)
 	for name, value := range s.Environment(tb.TempDir()) {
 		tb.Setenv(name, value)
