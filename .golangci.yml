@@ -55,6 +55,11 @@ linters:
           files: ["**/internal/op/*.go", "**/plays/internal/view/*.go"]
           allow: [muster/cluster]
           deny: [{pkg: muster/, desc: this package imports only cluster}]
+        store:
+          list-mode: lax
+          files: ["**/internal/store/*.go", "!$test"]
+          allow: [muster/cluster, muster/internal/textfile]
+          deny: [{pkg: muster/, desc: the store knows nothing of what it holds}]
         transport:
           list-mode: lax
           files: ["**/internal/transport/*.go"]
@@ -105,6 +110,7 @@ linters:
             - muster/cluster
             - muster/inventory
             - muster/internal/op
+            - muster/internal/store
             - muster/internal/textfile
             - muster/internal/transport
             - muster/hostops/internal/script
@@ -122,7 +128,7 @@ linters:
         hostops:
           list-mode: lax
           files: ["**/hostops/*.go", "!$test"]
-          allow: [muster/cluster, muster/inventory, muster/internal/op, muster/internal/transport, muster/hostops/internal]
+          allow: [muster/cluster, muster/inventory, muster/internal/op, muster/internal/store, muster/internal/transport, muster/hostops/internal]
           deny: [{pkg: muster/, desc: hostops acts and does not decide}]
         executor:
           list-mode: lax
@@ -139,6 +145,7 @@ linters:
             - muster/hostops
             - muster/internal/op
             - muster/internal/plan
+            - muster/internal/store
             - muster/internal/textfile
             - muster/agent/internal
           deny: [{pkg: muster/, desc: agent knows no front end}]

@@ -16,6 +16,7 @@ import (
 
 	"muster/hostops"
 	"muster/internal/op"
+	"muster/internal/store"
 	"muster/inventory"
 )
 
@@ -37,6 +38,7 @@ type Agent struct {
 	progress func(done, total int)
 	slots    slots
 	timing   timing
+	stores   store.Options
 	// program is [runProgram], except in the tests that put a cluster in memory.
 	program func(context.Context, programCall) error
 	// backUp is [takeBackup], with the same exception.
@@ -68,6 +70,7 @@ func New(options Options) *Agent {
 		progress: options.Progress,
 		slots:    newSlots(options.Parallel),
 		timing:   defaultTiming(options.Connect.Timeout),
+		stores:   store.Options{Timeout: options.Connect.Timeout},
 		program:  runProgram,
 		backUp:   takeBackup,
 	}

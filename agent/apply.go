@@ -15,6 +15,7 @@ import (
 	"muster/cluster"
 	"muster/internal/op"
 	"muster/internal/plan"
+	"muster/internal/store"
 	"muster/inventory"
 	"muster/plays"
 )
@@ -51,7 +52,7 @@ type ApplyOptions struct {
 	// Snapshot is where the file of a restore is now, if not where it was when the plan was made.
 	Snapshot string
 	// Backups is the folder for the backup of an upgrade, if not the plan's.
-	Backups string
+	Backups store.Place
 	Sources
 	// Reason is added to the plan's own, in the receipt and the journal.
 	Reason string

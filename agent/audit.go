@@ -30,9 +30,9 @@ type AuditOptions struct {
 	Ignores []inventory.Ignore
 	// CertWarning is how long before its end a certificate is reported; 30 days unless set.
 	CertWarning time.Duration
-	// Backups, unless nil, are judged too: see [ReadBackups] and [CheckBackups].
+	// Backups, unless nil, are judged too. Call [Catalog.CheckNewest] first.
 	// The newest of each cluster may be BackupMaxAge old; 26 hours unless set.
-	Backups      []BackupRecord
+	Backups      *Catalog
 	BackupMaxAge time.Duration
 }
 
@@ -47,11 +47,12 @@ func NewAudit(observations *Observations, options AuditOptions) *Audit {
 	}
 	criteria := plays.Criteria{Targets: options.Targets, CertWarning: options.CertWarning}
 	ignored := ignoredIn(observations, options.Ignores)
-	backups := byCluster(options.Backups)
 	for i := range observations.Clusters {
 		if options.Backups != nil {
+			found := slices.Clone(options.Backups.of(observations.Clusters[i].Name))
+			found = slices.DeleteFunc(found, func(b StoredBackup) bool { return b.isFromTheFuture() })
 			criteria.Backups = &plan.Backups{
-				Found: asBackups(backups[observations.Clusters[i].Name]),
+				Found: asBackups(found),
 				Now:   observations.CreatedAt, MaxAge: cmp.Or(options.BackupMaxAge, defaultBackupMaxAge),
 			}
 		}

@@ -2,14 +2,18 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"os"
+	"io/fs"
 	"slices"
+	"sync"
 	"time"
 
+	"filippo.io/age"
 	"golang.org/x/sync/errgroup"
 
 	"muster/cluster"
+	"muster/internal/store"
 	"muster/inventory"
 )
 
@@ -18,12 +22,14 @@ const backupsAtOnce = 8
 
 // BackupOptions adjusts Backup.
 type BackupOptions struct {
-	// To is the folder. It is made if it is not there.
-	To string
-	// Keep is how many backups of each cluster stay. With 0, all do.
-	Keep int
-	// EncryptTo are age or SSH public keys, or files with one on each line.
+	// To is made if it is a folder that is not there.
+	To   store.Place
+	Keep Retention
+	// EncryptTo are age or SSH public keys, or files with one on each line. A bucket needs these, or Plaintext.
 	EncryptTo []string
+	Plaintext bool
+	// StateDir is the folder of the journal. Without one, none is kept.
+	StateDir string
 
 	// upgradeTo is set on the backup before an upgrade.
 	upgradeTo string
@@ -43,12 +49,15 @@ type ClusterBackup struct {
 	File   string        `json:"file,omitempty"`
 	Record *BackupRecord `json:"record,omitempty"`
 	// Unproven is a file that was kept for want of a better one, with a sound database or with none.
-	// Error says what is in doubt.
+	// Error says what is in doubt. NoQuorum is set if the file is the copy of one member of a cluster without quorum.
 	Unproven string `json:"unproven,omitempty"`
+	NoQuorum bool   `json:"noQuorum,omitempty"`
 	// Faults say what was wrong on each member that was passed over, or that a majority contradicts.
 	Faults []MemberFault `json:"faults,omitempty"`
 	Pruned []string      `json:"pruned,omitempty"`
-	Error  string        `json:"error,omitempty"`
+	// Locked are the backups that were due to be pruned, and that the store protects.
+	Locked []KeptBackup `json:"locked,omitempty"`
+	Error  string       `json:"error,omitempty"`
 }
 
 // MemberFault is what a backup has found wrong on one host.
@@ -63,37 +72,123 @@ func (b *Backups) Complete() bool {
 }
 
 // Backup writes one proven backup of each cluster, and changes no host. A cluster that
-// fails is part of the result. The error is set only if nothing was contacted.
+// fails is part of the result. The error is set only if no host was contacted.
 func (a *Agent) Backup(ctx context.Context, fleet *inventory.Fleet, options BackupOptions) (*Backups, error) {
 	recipients, _, err := readRecipients(options.EncryptTo)
-	if err != nil {
+	if err := errors.Join(err, checkEncryption(options.To, options.EncryptTo, options.Plaintext)); err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(options.To, 0o700); err != nil {
-		return nil, fmt.Errorf("%w; name a folder that can be written", err)
+	names := NamesIn(fleet)
+	record := a.beginBackupJournal(options.StateDir, names)
+	defer record.close()
+	night := &fleetBackup{agent: a, BackupOptions: options, recipients: recipients}
+	if err := night.open(ctx, names); err != nil {
+		for _, name := range names {
+			record.backupEnded(ClusterBackup{Name: name, Error: err.Error()})
+		}
+		return nil, err
 	}
-	deleteAbandoned(options.To)
-	// Records that cannot be read must not keep a backup from being taken. Only pruning depends on them.
-	records, errRead := ReadBackups(options.To)
-	earlier := byCluster(records)
+	defer night.catalog.Close()
 	all := &Backups{Header: header(KindBackups), CreatedAt: now(), Clusters: make([]ClusterBackup, len(fleet.Clusters))}
 	var group errgroup.Group
 	group.SetLimit(min(backupsAtOnce, a.slots.count()))
 	for i, c := range fleet.Clusters {
 		group.Go(func() error {
-			name := cluster.Name(c.Name)
-			run := &backupRun{survey: a.newSurvey(c, keepOpen), folder: options.To, recipients: recipients, earlier: earlier[name]}
-			run.upgradeTo = options.upgradeTo
-			defer run.close()
-			result := run.backUp(ctx)
-			result.Name = name
-			if result.Record != nil && options.Keep > 0 {
-				result.prune(options.To, earlier[name], options.Keep, errRead)
-			}
-			all.Clusters[i] = result
+			all.Clusters[i] = night.backUp(ctx, c)
+			record.backupEnded(all.Clusters[i])
 			return nil
 		})
 	}
 	_ = group.Wait()
 	return all, nil
+}
+
+// A fleetBackup is what the clusters of one call of Backup share.
+type fleetBackup struct {
+	BackupOptions
+	agent      *Agent
+	recipients []age.Recipient
+	catalog    *Catalog
+	// errCatalog is why the earlier backups are unknown, if they are.
+	errCatalog error
+
+	mu sync.Mutex
+	// failures are the store's, since it last took a file.
+	failures []error
+}
+
+// open finds a store that cannot be written before any database is streamed.
+func (f *fleetBackup) open(ctx context.Context, names []cluster.Name) error {
+	to, err := store.Open(f.To, f.agent.stores)
+	if err != nil {
+		return err
+	}
+	f.catalog = &Catalog{store: to}
+	isOurs := func(name string) bool { return backupName.MatchString(name) }
+	if err := to.Prepare(ctx, isOurs); err != nil {
+		to.Close()
+		return err
+	}
+	// Records that cannot be read must not keep a backup from being taken.
+	if f.errCatalog = f.catalog.read(ctx, Named(names...), nil); f.errCatalog != nil && ctx.Err() == nil {
+		f.agent.log.Warn("the earlier backups are unknown", "error", f.errCatalog)
+	}
+	return nil
+}
+
+func (f *fleetBackup) backUp(ctx context.Context, c inventory.Cluster) ClusterBackup {
+	name := cluster.Name(c.Name)
+	if err := f.givenUp(); err != nil {
+		return ClusterBackup{Name: name, Error: err.Error()}
+	}
+	run := &backupRun{
+		survey: f.agent.newSurvey(c, keepOpen), catalog: f.catalog, isBlind: f.errCatalog != nil,
+		recipients: f.recipients, upgradeTo: f.upgradeTo,
+	}
+	result := run.backUp(ctx)
+	run.close()
+	result.Name = name
+	f.noteOutcome(result, run.errStore)
+	if result.Record == nil || f.Keep == (Retention{}) {
+		return result
+	}
+	err := f.errCatalog
+	if err == nil {
+		_, expired := f.Keep.sort(result.Record, f.catalog.of(name))
+		result.Pruned, result.Locked, err = f.catalog.delete(ctx, expired)
+	}
+	if err != nil {
+		result.Error = "the backup is whole, but older ones could not be deleted: " + err.Error()
+	}
+	return result
+}
+
+func (f *fleetBackup) noteOutcome(result ClusterBackup, errStore error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if errStore != nil && !errors.Is(errStore, fs.ErrExist) {
+		f.failures = append(f.failures, errStore)
+	} else if result.Record != nil {
+		f.failures = nil
+	}
+}
+
+// givenUp keeps a store that is full or gone from costing every other cluster a snapshot, and the run hours.
+// One short outage can fail all the uploads that are under way, so it takes more failures than those.
+func (f *fleetBackup) givenUp() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if n := len(f.failures); n > backupsAtOnce {
+		return fmt.Errorf("it was not tried, since the store has failed %d times in a row: %w", n, f.failures[n-1])
+	}
+	return nil
+}
+
+// NamesIn lists a fleet's clusters.
+func NamesIn(fleet *inventory.Fleet) []cluster.Name {
+	names := make([]cluster.Name, len(fleet.Clusters))
+	for i, c := range fleet.Clusters {
+		names[i] = cluster.Name(c.Name)
+	}
+	return names
 }

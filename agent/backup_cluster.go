@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/url"
 	"slices"
+	"syscall"
 
 	"filippo.io/age"
 
@@ -15,17 +15,18 @@ import (
 	"muster/cluster"
 	"muster/hostops"
 	"muster/internal/op"
+	"muster/internal/store"
 	"muster/plays"
 )
 
 // A backupRun takes one cluster's backup.
 type backupRun struct {
 	*survey
-	folder     string
+	// catalog has what the store held as the run began. It is empty if isBlind is set.
+	catalog    *Catalog
+	isBlind    bool
 	recipients []age.Recipient
 	upgradeTo  string
-	// earlier are the records that the folder had under the cluster's name.
-	earlier []BackupRecord
 
 	obs cluster.Observation
 	// sound are the hosts of the healthy members, less those whose data was found damaged or diverged.
@@ -37,11 +38,13 @@ type backupRun struct {
 	// unread says of a host why its manifests are unknown.
 	unread map[cluster.HostID]string
 	faults []MemberFault
+	// errStore is why the file could not be stored, if that was tried.
+	errStore error
 }
 
 // A candidate is a file whose database is sound. It has no name yet.
 type candidate struct {
-	file   *partFile
+	file   *store.Part
 	record *BackupRecord
 	// doubt is why it is not proven. ofHost is set if another host's files may do.
 	doubt  string
@@ -53,11 +56,14 @@ type candidate struct {
 // backUp tries each healthy member in turn. The leader comes last, since a snapshot takes from its disk.
 func (b *backupRun) backUp(ctx context.Context) ClusterBackup {
 	if ctx.Err() == nil {
-		b.obs = b.observe(ctx, op.Needs{})
+		b.obs = b.observe(ctx, op.Needs{StoredInDoubt: true})
 		membership := plays.MembershipOf(&b.obs)
 		b.sound = membership.Healthy
 		b.spare = len(b.sound) - membership.Quorum
-		b.readManifests(ctx)
+		if survivors := plays.Survivors(&b.obs); len(b.sound) == 0 && len(survivors) > 0 {
+			return b.copySurvivor(ctx, survivors)
+		}
+		b.readManifests(ctx, b.sound)
 	}
 	var best *candidate
 	for _, i := range b.leaderLast() {
@@ -66,11 +72,14 @@ func (b *backupRun) backUp(ctx context.Context) ClusterBackup {
 			continue
 		}
 		c, err := b.try(ctx, i)
-		if err != nil {
+		if errors.Is(err, errNoRoomHere) {
+			// No other member would fare better.
+			return b.failed(ctx, err)
+		} else if err != nil {
 			b.blame(h.ID, err.Error())
 			continue
 		}
-		defer c.file.discard()
+		defer c.file.Discard()
 		if odd := plays.HasOddKeys(&b.obs, h.ID); odd != "" && c.doubt == "" {
 			c.doubt, c.ofHost = odd, true
 		}
@@ -111,13 +120,7 @@ func (b *backupRun) try(ctx context.Context, i int) (*candidate, error) {
 	h := b.obs.Hosts[i]
 	c := &candidate{record: newBackupRecord(b.obs.Name, &h, len(b.recipients) > 0)}
 	c.record.UpgradeTo = b.upgradeTo
-	job := hostops.BackupJob{Host: h, Taken: c.record.Time, Folder: b.folder, Manifests: b.manifests}
-	var proof hostops.Proof
-	var err error
-	c.file, err = writePart(b.folder, encryptedTo(b.recipients, func(w io.Writer) (err error) {
-		proof, err = b.readers[i].Backup(ctx, job, w)
-		return err
-	}))
+	proof, err := b.fetch(ctx, i, c)
 	if errors.Is(err, hostops.ErrDamaged) {
 		b.distrust(h.ID)
 	}
@@ -126,7 +129,7 @@ func (b *backupRun) try(ctx context.Context, i int) (*candidate, error) {
 	}
 	b.checked = append(b.checked, h.ID)
 	if c.doubt, err = b.compareData(ctx, h.ID); err != nil {
-		c.file.discard()
+		c.file.Discard()
 		return nil, err
 	}
 	c.record.Needs = proof.Needs
@@ -138,7 +141,7 @@ func (b *backupRun) try(ctx context.Context, i int) (*candidate, error) {
 		if proof.Incomplete != "" {
 			c.doubt += ", but " + proof.Incomplete
 		}
-	} else if founder := plays.MayBeFounder(&b.obs, asBackups(b.earlier)); founder != "" && !proof.Shrunk {
+	} else if founder := b.mayBeFounder(); founder != "" && !proof.Shrunk {
 		c.doubt = founder
 	} else if c.doubt == "" && proof.Incomplete != "" {
 		c.doubt = "no restore from there would work, since " + proof.Incomplete
@@ -147,10 +150,36 @@ func (b *backupRun) try(ctx context.Context, i int) (*candidate, error) {
 	return c, nil
 }
 
-func (b *backupRun) readManifests(ctx context.Context) {
-	b.unread = map[cluster.HostID]string{}
+func (b *backupRun) mayBeFounder() string {
+	earlier := b.catalog.of(b.obs.Name)
+	areKnown := !b.isBlind && !slices.ContainsFunc(earlier, func(e StoredBackup) bool { return e.State == BackupUnreadable })
+	return plays.MayBeFounder(&b.obs, asBackups(earlier), areKnown)
+}
+
+var errNoRoomHere = errors.New("this machine has no room")
+
+// fetch gives the candidate its file, from the ith host.
+func (b *backupRun) fetch(ctx context.Context, i int, c *candidate) (proof hostops.Proof, err error) {
+	job := hostops.BackupJob{
+		Host: b.obs.Hosts[i], Taken: c.record.Time, Folder: b.catalog.store.WorkFolder(), Manifests: b.manifests, FromDisk: c.record.NoQuorum,
+	}
+	c.file, err = b.catalog.store.NewPart(encryptedTo(b.recipients, func(w io.Writer) (err error) {
+		proof, err = b.readers[i].Backup(ctx, job, w)
+		return err
+	}))
+	if errors.Is(err, syscall.ENOSPC) {
+		err = fmt.Errorf("%w in %s for the backup and a copy of its database; make room there", errNoRoomHere, job.Folder)
+		if store.InBucket(b.catalog.store.Path("")) {
+			err = fmt.Errorf("%w, or set TMPDIR to a larger disk", err)
+		}
+	}
+	return proof, err
+}
+
+func (b *backupRun) readManifests(ctx context.Context, hosts []cluster.HostID) {
+	b.unread, b.manifests = map[cluster.HostID]string{}, nil
 	for i, h := range b.obs.Hosts {
-		if h.Distribution != cluster.K0s || !slices.Contains(b.sound, h.ID) {
+		if h.Distribution != cluster.K0s || !slices.Contains(hosts, h.ID) {
 			continue
 		}
 		manifests, err := b.readers[i].Manifests(ctx, h)
@@ -165,50 +194,46 @@ func (b *backupRun) readManifests(ctx context.Context) {
 
 // conclude gives the best file its name. Only one that is proven gets a record, and so counts.
 func (b *backupRun) conclude(ctx context.Context, best *candidate) ClusterBackup {
-	result := ClusterBackup{Faults: b.faults}
-	var err error
+	if best == nil || ctx.Err() != nil {
+		return b.failed(ctx, b.whyNoFile())
+	}
+	if best.doubt == "" {
+		var path string
+		if path, b.errStore = b.catalog.commit(ctx, best.record, best.file, ""); b.errStore != nil {
+			return b.failed(ctx, b.errStore)
+		}
+		return ClusterBackup{File: path, Record: best.record, Faults: b.faults}
+	}
+	m := markUnproven
+	if best.lacksData {
+		m = markNoData
+	}
+	doubt := fmt.Sprintf("from %s: %s", best.record.Host, best.doubt)
+	var name string
+	if name, b.errStore = b.catalog.put(ctx, best.record, best.file, m); b.errStore != nil {
+		return b.failed(ctx, fmt.Errorf("%s; and %w", doubt, b.errStore))
+	}
+	return ClusterBackup{Unproven: b.catalog.store.Path(name), Faults: b.faults, Error: doubt}
+}
+
+func (b *backupRun) whyNoFile() error {
 	switch {
-	case ctx.Err() != nil:
+	case len(b.faults) > 0:
+		return fmt.Errorf("from %s: %s", b.faults[0].Host, b.faults[0].Message)
+	case slices.ContainsFunc(b.obs.Hosts, func(h cluster.Host) bool { return h.K0s.KeepsNoMember() }):
+		return errors.New("no controller serves; `muster audit` says why")
+	case !slices.ContainsFunc(b.obs.Hosts, func(h cluster.Host) bool { return h.Failure == nil }) && len(b.obs.Hosts) > 0:
+		return fmt.Errorf("it is unreachable (%w)", b.obs.Hosts[0].Failure)
+	}
+	return errors.New("no healthy member of its etcd was found; `muster audit` says why")
+}
+
+// failed blames no host after an interrupt.
+func (b *backupRun) failed(ctx context.Context, err error) ClusterBackup {
+	if ctx.Err() != nil {
 		return ClusterBackup{Error: executor.ErrInterrupted.Error()}
-	case best == nil && len(b.faults) > 0:
-		err = fmt.Errorf("from %s: %s", b.faults[0].Host, b.faults[0].Message)
-	case best == nil && slices.ContainsFunc(b.obs.Hosts, func(h cluster.Host) bool { return h.K0s.KeepsNoMember() }):
-		err = errors.New("no controller serves; `muster audit` says why")
-	case best == nil && !slices.ContainsFunc(b.obs.Hosts, func(h cluster.Host) bool { return h.Failure == nil }) && len(b.obs.Hosts) > 0:
-		err = fmt.Errorf("it is unreachable (%w)", b.obs.Hosts[0].Failure)
-	case best == nil:
-		err = errors.New("no healthy member of its etcd was found; `muster audit` says why")
-	case best.doubt != "":
-		suffix := "_unproven"
-		if best.lacksData {
-			suffix = "_no-data"
-		}
-		result.Unproven, err = best.file.name(best.record.stem()+suffix, best.record.extension())
-		err = errors.Join(fmt.Errorf("from %s: %s", best.record.Host, best.doubt), err)
-	default:
-		if result.File, err = best.record.commit(best.file); err == nil {
-			result.Record = best.record
-		}
 	}
-	if err != nil {
-		result.Error = err.Error()
-	}
-	return result
-}
-
-func (r *BackupRecord) stem() string {
-	return url.QueryEscape(string(r.Cluster)) + r.Time.Format("_20060102T150405Z")
-}
-
-func (r *BackupRecord) extension() string {
-	extension := ".db"
-	if hostops.IsArchive(r.Distribution) {
-		extension = ".tar.gz"
-	}
-	if r.Encrypted {
-		extension += ".age"
-	}
-	return extension
+	return ClusterBackup{Faults: b.faults, Error: err.Error()}
 }
 
 func encryptedTo(recipients []age.Recipient, write func(io.Writer) error) func(io.Writer) error {

@@ -59,7 +59,7 @@ func (b *backupRun) mayHash(ctx context.Context, i int) bool {
 		b.spare--
 		return true
 	}
-	err := b.readers[i].CheckDatabase(ctx, h, b.folder)
+	err := b.readers[i].CheckDatabase(ctx, h, b.catalog.store.WorkFolder())
 	if errors.Is(err, hostops.ErrDamaged) {
 		b.distrust(h.ID)
 	}

@@ -9,6 +9,7 @@ import (
 	"filippo.io/age"
 	"filippo.io/age/agessh"
 
+	"muster/internal/store"
 	"muster/internal/textfile"
 )
 
@@ -53,4 +54,16 @@ func parseRecipient(line string) ([]age.Recipient, error) {
 	}
 	recipient, err := agessh.ParseRecipient(line)
 	return []age.Recipient{recipient}, err
+}
+
+// checkEncryption keeps every secret of a cluster from leaving this machine in the clear by an oversight.
+func checkEncryption(to store.Place, encryptTo []string, plaintext bool) error {
+	switch {
+	case plaintext && len(encryptTo) > 0:
+		return errors.New("--plaintext does not go with --encrypt-to; leave one out")
+	case store.InBucket(to) && !plaintext && len(encryptTo) == 0:
+		return errors.New("a backup holds every secret of its cluster, so a bucket gets encrypted files; " +
+			"give a public key with --encrypt-to, or pass --plaintext")
+	}
+	return nil
 }

@@ -1,13 +1,17 @@
 package agent
 
 import (
+	"net/http"
 	"os"
-	"path/filepath"
+	"slices"
 	"strings"
-	"sync"
 	"testing"
+	"time"
 
 	"muster/internal/lab"
+	"muster/internal/plan"
+	"muster/internal/store"
+	"muster/internal/store/storetest"
 )
 
 func (b *testbed) tryBackup(options BackupOptions) ClusterBackup {
@@ -20,9 +24,9 @@ func (b *testbed) tryBackup(options BackupOptions) ClusterBackup {
 // expectUnproven wants a file that is kept, has no record, and prunes nothing.
 func (b *testbed) expectUnproven(folder, phrase string) {
 	b.t.Helper()
-	before, _ := ReadBackups(folder)
-	backup := b.tryBackup(BackupOptions{To: folder, Keep: 1})
-	after, _ := ReadBackups(folder)
+	before := provenIn(b.t, folder)
+	backup := b.tryBackup(BackupOptions{To: store.Place(folder), Keep: Retention{Last: 1}})
+	after := provenIn(b.t, folder)
 	if _, err := os.Stat(backup.Unproven); err != nil || !strings.Contains(backup.Error, phrase) || asJSON(before) != asJSON(after) {
 		b.t.Errorf("want %q and the same records, got %s", phrase, asJSON(backup))
 	}
@@ -32,7 +36,7 @@ func TestABackupComesFromAMemberThatAMajorityAgreesWith(t *testing.T) {
 	b, c := newCluster(t, lab.Named("node-1", "node-2", "node-3")...)
 	folder := t.TempDir()
 	b.must(c.Hosts[2].Lead(), c.Hosts[0].Diverge())
-	backup := b.backUp(BackupOptions{To: folder})
+	backup := b.backUp(BackupOptions{To: store.Place(folder)})
 	if len(backup.Faults) != 1 || string(backup.Faults[0].Host) != c.Hosts[0].ID() || backup.Record.Host == backup.Faults[0].Host {
 		t.Errorf("got %s", asJSON(backup))
 	}
@@ -50,7 +54,7 @@ func TestABackupComesFromAHostThatHasEveryFile(t *testing.T) {
 	folder := t.TempDir()
 	const key = "/var/lib/k0s/pki/sa.key"
 	b.must(c.Hosts[1].Lead(), os.Remove(c.Hosts[0].Path(key)))
-	if backup := b.backUp(BackupOptions{To: folder}); string(backup.Record.Host) != c.Hosts[1].ID() || len(backup.Faults) != 1 {
+	if backup := b.backUp(BackupOptions{To: store.Place(folder)}); string(backup.Record.Host) != c.Hosts[1].ID() || len(backup.Faults) != 1 {
 		t.Errorf("got %s", asJSON(backup))
 	}
 	b.must(c.Hosts[1].WriteFile(key, "no key"))
@@ -60,37 +64,81 @@ func TestABackupComesFromAHostThatHasEveryFile(t *testing.T) {
 func TestAControllerThatHasFoundedAnotherClusterGetsNoRecord(t *testing.T) {
 	b, c := newCluster(t, lab.Named("node-1")...)
 	folder := t.TempDir()
-	b.backUp(BackupOptions{To: folder})
+	b.backUp(BackupOptions{To: store.Place(folder)})
 	c.Hosts[0].Wipe()
 	c.Hosts[0].Start()
 	b.must(c.AwaitReady(c.Hosts[0]))
 	b.expectUnproven(folder, "wiped controller")
 	// It was replaced on purpose, and the old backups were moved away.
-	b.backUp(BackupOptions{To: t.TempDir()})
+	b.backUp(BackupOptions{To: newPlace(t)})
 }
 
-func TestBackupsThatEndInOneSecondEachKeepTheirFile(t *testing.T) {
-	folder := t.TempDir()
-	var runs sync.WaitGroup
-	for _, content := range []string{"a", "b", "c"} {
-		runs.Go(func() {
-			file, err := writePart(folder, writing(content))
-			if err == nil {
-				_, err = (&BackupRecord{Header: header(KindBackupRecord), Cluster: "edge"}).commit(file)
-			}
-			if err != nil {
-				t.Error(err)
-			}
-		})
+func TestAMemberThatNeverHadAPeerGetsNoRecordWhileTheEarlierOnesCannotBeRead(t *testing.T) {
+	server := storetest.Start(t)
+	b := newTestbed(t)
+	b.add("edge", lab.Named("node-1"))
+	options := BackupOptions{To: "s3://backups", Plaintext: true}
+	b.backUp(options)
+	server.Inject(storetest.Refusing(http.MethodGet, http.StatusForbidden, "AccessDenied", ""))
+	if backup := b.tryBackup(options); backup.Record != nil || backup.Unproven == "" || !strings.Contains(backup.Error, "cannot be read") {
+		t.Error(asJSON(backup))
 	}
-	runs.Wait()
-	records, _ := ReadBackups(folder)
-	for _, r := range records {
-		if sum, err := hashFile(t.Context(), filepath.Join(folder, r.File)); err != nil || sum != r.SHA256 {
-			t.Errorf("%s does not match its record: %v", r.File, err)
+}
+
+func TestAClusterWithoutQuorumIsCopiedOnceAndThatCountsAsNoBackup(t *testing.T) {
+	b, c := newCluster(t, lab.Named("node-1", "node-2", "node-3")...)
+	folder := t.TempDir()
+	options := BackupOptions{To: store.Place(folder), Keep: Retention{Last: 1}}
+	proven := b.backUp(options)
+	// The first host falls behind, so the copy must not come from there.
+	b.must(c.Hosts[2].Lead())
+	c.Hosts[0].Stop()
+	writes := c.Write()
+	c.Hosts[1].Wipe()
+	b.finds("member-down", plan.NoQuorum, "member-ghost")
+	before := len(c.Changes())
+	for _, stopped := range []bool{false, true} {
+		if stopped {
+			c.Hosts[2].Stop()
+			options.To = newPlace(t)
+		}
+		copied := b.tryBackup(options)
+		if !copied.NoQuorum || copied.Record != nil || len(copied.Pruned) > 0 || !strings.Contains(copied.Unproven, "_no-quorum") ||
+			!strings.Contains(copied.Error, c.Hosts[2].ID()) || strings.Contains(copied.Error, "incomplete") {
+			t.Fatal(asJSON(copied))
+		}
+		if again := b.tryBackup(options); again.Unproven != copied.Unproven {
+			t.Errorf("the same data was stored again: %s", asJSON(again))
+		}
+		file := inspect(t, copied.Unproven, "")
+		if file.Fault != "" || file.Revision <= proven.Record.Revision || file.CA != proven.Record.CA ||
+			stopped == (len(file.Controller.Setup.Flags) > 0) {
+			t.Error(asJSON(file))
+		}
+		if stopped {
+			b.expectStale(catalogOf(t, string(options.To)), "there is no backup")
+			if len(c.Changes()) != before {
+				t.Errorf("a host was changed: %v", c.Changes()[before:])
+			}
+			b.applies(b.planRebuild(b.restoreOf(copied.Unproven)), plan.Applied)
 		}
 	}
-	if len(records) != 3 {
-		t.Errorf("the folder has %s", asJSON(records))
+	if records := provenIn(t, folder); len(records) != 1 || records[0].File != proven.Record.File {
+		t.Error(asJSON(records))
+	}
+	if err := writes(); err != nil {
+		t.Error(err)
+	}
+}
+
+// expectStale takes an empty phrase for an audit without that finding.
+func (b *testbed) expectStale(catalog *Catalog, phrase string) {
+	b.t.Helper()
+	seen := b.observe()
+	b.must(catalog.CheckNewest(b.t.Context(), seen))
+	d := NewAudit(seen, AuditOptions{Backups: catalog, BackupMaxAge: time.Hour}).Clusters[0]
+	i := slices.IndexFunc(d.Findings, func(f plan.Finding) bool { return f.Code == "backup-stale" })
+	if i < 0 != (phrase == "") || i >= 0 && !strings.Contains(d.Findings[i].Message, phrase) {
+		b.t.Errorf("want %q, got %s", phrase, asJSON(d.Findings))
 	}
 }

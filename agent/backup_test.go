@@ -3,6 +3,8 @@ package agent
 import (
 	"bytes"
 	"context"
+	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,6 +18,8 @@ import (
 	"muster/hostops"
 	"muster/internal/lab"
 	"muster/internal/plan"
+	"muster/internal/store"
+	"muster/internal/store/storetest"
 	"muster/inventory"
 )
 
@@ -109,7 +113,7 @@ func TestAnEncryptedBackupIsRestoredOntoEmptyHostsWithoutItsAlarm(t *testing.T) 
 	b.must(os.WriteFile(key+".pub", []byte("\ufeff"+identity.Recipient().String()), 0o600))
 	writes := c.Write()
 	b.must(writes(), c.Hosts[0].RaiseAlarm())
-	backup := b.backUp(BackupOptions{To: folder, EncryptTo: []string{identity.Recipient().String(), key + ".pub"}})
+	backup := b.backUp(BackupOptions{To: store.Place(folder), EncryptTo: []string{identity.Recipient().String(), key + ".pub"}})
 	if info, err := os.Stat(backup.File); err != nil || info.Mode() != 0o600 || info.Size() != backup.Record.Size {
 		t.Errorf("the file is %v: %v", info, err)
 	}
@@ -139,42 +143,58 @@ func TestAnEncryptedBackupIsRestoredOntoEmptyHostsWithoutItsAlarm(t *testing.T) 
 
 func TestKeepDeletesOnlyOlderBackupsOfTheSameClusterAndOnlyAfterAGoodOne(t *testing.T) {
 	b, c := newCluster(t, lab.HostSpec{Hostname: "node-1", NoCurl: true})
-	folder := t.TempDir()
-	first := *b.backUp(BackupOptions{To: folder}).Record
-	plant := func(name string, days int, edit func(*BackupRecord)) {
-		record := first
-		record.File, record.Size, record.Time = name, 1, first.Time.AddDate(0, 0, -days)
-		edit(&record)
-		b.must(os.WriteFile(filepath.Join(folder, name), []byte("x"), 0o600), record.save(filepath.Join(folder, name)))
-	}
-	plant("yesterday", 1, func(*BackupRecord) {})
-	plant("too-old", 2, func(*BackupRecord) {})
-	plant("other-name", 3, func(r *BackupRecord) { r.Cluster = "other" })
-	plant("other-ca", 3, func(r *BackupRecord) { r.CA = "other" })
-	plant("other-founding", 3, func(r *BackupRecord) { r.Origin = "other" })
-	plant("further-on", 3, func(r *BackupRecord) { r.Revision += 1e9 })
-	plant("replaced", 3, func(r *BackupRecord) { r.Size = 2 })
-	plant("points-away", 3, func(r *BackupRecord) { r.File = "yesterday" })
-	b.must(os.Remove(filepath.Join(folder, first.File)))
+	s := newShelf(t)
+	options := BackupOptions{To: store.Place(s.folder), Keep: Retention{Last: 2}}
+	first := b.backUp(options)
+	s.like = *first.Record
+	s.plant(1 * day)
+	tooOld := s.plant(2 * day)
+	s.plant(3*day, func(r *BackupRecord) { r.Cluster = "edge_2" })
+	s.plant(4*day, func(r *BackupRecord) { r.CA = "other" })
+	b.must(os.Remove(first.File))
+	b.expectStale(catalogOf(t, s.folder), "is 24 hours old")
 
 	c.Hosts[0].Stop()
-	if failed, _ := b.agent().Backup(t.Context(), b.fleetAs("ops"), BackupOptions{To: folder, Keep: 1}); failed.Complete() ||
-		len(failed.Clusters[0].Pruned) > 0 {
+	if failed := b.tryBackup(options); failed.Error == "" || len(failed.Pruned) > 0 {
 		t.Errorf("with etcd down: %s", asJSON(failed))
 	}
 	c.Hosts[0].Start()
 	b.must(c.AwaitReady(c.Hosts[0]))
-	if backup := b.backUp(BackupOptions{To: folder, Keep: 2}); !slices.Equal(backup.Pruned, []string{filepath.Join(folder, "too-old")}) {
-		t.Errorf("pruned %v", backup.Pruned)
-	}
-	records, err := ReadBackups(folder)
+	foreseen, err := b.agent().ForeseeBackup(t.Context(), []cluster.Name{"edge"}, options)
 	b.must(err)
-	isStale := func(f plan.Finding) bool { return f.Code == "backup-stale" }
-	for from, want := range []bool{false, true} {
-		audit := NewAudit(b.observe(), AuditOptions{Backups: records[from:], BackupMaxAge: time.Hour})
-		if slices.ContainsFunc(audit.Clusters[0].Findings, isStale) != want {
-			t.Errorf("without the newest %d: %s", from, asJSON(audit))
-		}
+	backup := b.backUp(options)
+	if !slices.Equal(backup.Pruned, []string{tooOld}) || !slices.Equal(foreseen.Clusters[0].Pruned, backup.Pruned) {
+		t.Errorf("pruned %v, and foresaw %s", backup.Pruned, asJSON(foreseen))
+	}
+	b.expectStale(catalogOf(t, s.folder), "")
+}
+
+func TestASiteThatIsOfflineIsStaleByItsEarlierBackupsAlone(t *testing.T) {
+	b, c := newCluster(t, lab.Named("node-1")...)
+	s := newShelf(t)
+	c.Hosts[0].Unplug()
+	b.expectStale(catalogOf(t, s.folder), "")
+	s.plant(3 * day)
+	b.expectStale(catalogOf(t, s.folder), "is 3 days old")
+	s.plant(time.Minute)
+	b.expectStale(catalogOf(t, s.folder), "")
+}
+
+func TestAStoreThatKeepsFailingCostsTheRestOfTheFleetNoSnapshot(t *testing.T) {
+	server := storetest.Start(t)
+	b := newTestbed(t)
+	c := b.add("site", lab.Named("node-1"))
+	fleet := b.fleetAs("ops")
+	for i := range 3 * backupsAtOnce {
+		fleet.Clusters = append(fleet.Clusters, fleet.Clusters[0])
+		fleet.Clusters[i+1].Name = fmt.Sprint("copy-", i)
+	}
+	server.Inject(storetest.Refusing(http.MethodPut, http.StatusInsufficientStorage, "XMinioStorageFull", ""))
+	all, err := b.agent().Backup(t.Context(), fleet, BackupOptions{To: "s3://backups", Plaintext: true})
+	b.must(err)
+	isBlameless := func(c ClusterBackup) bool { return !strings.Contains(c.Error, "the store is full") }
+	if slices.ContainsFunc(all.Clusters, isBlameless) || len(c.Changes()) > 2*backupsAtOnce {
+		t.Errorf("after %d snapshots: %s", len(c.Changes()), asJSON(all))
 	}
 }
 
@@ -194,9 +214,9 @@ func TestABadKeyToEncryptToIsNotQuotedAndContactsNoHost(t *testing.T) {
 
 func TestStoredBackupsOfVersion1OpenWholeAndEveryCutOrFlippedCopyIsRefused(t *testing.T) {
 	t.Parallel()
-	records, err := ReadBackups("testdata/v1/backups")
-	if err != nil || len(records) != 1 {
-		t.Fatal(records, err)
+	records := provenIn(t, "testdata/v1/backups")
+	if len(records) != 1 {
+		t.Fatal(records)
 	}
 	name := "backups/" + records[0].File
 	if diff := lost(t, frozen(t, name+".json"), asJSON(records[0])); diff != "" {
@@ -226,9 +246,9 @@ func TestStoredBackupsOfVersion1OpenWholeAndEveryCutOrFlippedCopyIsRefused(t *te
 }
 
 func TestAStoredBackupOfKineOpensWhole(t *testing.T) {
-	records, err := ReadBackups("testdata/v1/backups-of-kine")
-	if err != nil || len(records) != 1 {
-		t.Fatal(records, err)
+	records := provenIn(t, "testdata/v1/backups-of-kine")
+	if len(records) != 1 {
+		t.Fatal(records)
 	}
 	record := records[0]
 	name := "backups-of-kine/" + record.File
@@ -243,15 +263,15 @@ func TestAStoredBackupOfKineOpensWhole(t *testing.T) {
 }
 
 func TestTheStoredRecordOfAnUpgradesBackupOpensWhole(t *testing.T) {
-	records, err := ReadBackups("testdata/v1/backups-of-upgrade")
-	if err != nil || len(records) != 1 || records[0].UpgradeTo == "" {
-		t.Fatal(records, err)
+	records := provenIn(t, "testdata/v1/backups-of-upgrade")
+	if len(records) != 1 || records[0].UpgradeTo == "" {
+		t.Fatal(records)
 	}
 	if diff := lost(t, frozen(t, "backups-of-upgrade/"+records[0].File+".json"), asJSON(records[0])); diff != "" {
 		t.Error(diff)
 	}
 	request := plan.Request{Backups: "testdata/v1/backups-of-upgrade"}
-	if err := findBackupToRollBack(t.Context(), &request, records[0].Cluster, ""); err != nil || request.SnapshotArg == "" {
+	if err := new(Agent).findBackupToRollBack(t.Context(), &request, records[0].Cluster, ""); err != nil || request.SnapshotArg == "" {
 		t.Error("rollback does not find it:", err)
 	}
 }
@@ -268,5 +288,24 @@ func TestStoredPlansForRecoveriesUpgradesAndSingleNodesOpenWhole(t *testing.T) {
 		if diff := lost(t, frozen(t, name), asJSON(p)); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
+	}
+}
+
+func TestTheStoredCopyOfAClusterWithoutQuorumAndItsJournalOpenWhole(t *testing.T) {
+	copied := catalogOf(t, "testdata/v1/backups-no-quorum").of("edge-delft")[0]
+	diff := lost(t, frozen(t, "backups-no-quorum/"+copied.record.Name), asJSON(copied.Record))
+	if diff != "" || copied.State != BackupNoQuorum {
+		t.Error(copied.State, diff)
+	}
+	journal := frozen(t, "journal-backup.jsonl")
+	for line := range strings.Lines(journal) {
+		if entry, _, _ := lastEntryOf([]byte(line)); lost(t, line, asJSON(entry)) != "" {
+			t.Error(line)
+		}
+	}
+	history, err := ReadHistory(strings.NewReader(journal))
+	if err != nil || len(history.Runs) != 2 || history.Runs[0].Outcome != plan.BackedUp ||
+		history.Runs[1].Outcome != plan.Failed || !strings.HasSuffix(history.Runs[1].File, copied.name) {
+		t.Error(asJSON(history), err)
 	}
 }

@@ -36,6 +36,9 @@ const (
 	KindHistory      Kind = "History"
 	KindBackups      Kind = "Backups"
 	KindBackupRecord Kind = "BackupRecord"
+	KindBackupList   Kind = "BackupList"
+	KindPruning      Kind = "Pruning"
+	KindDrill        Kind = "Drill"
 )
 
 // howToGet is the fix for a file that is not of this kind.

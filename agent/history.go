@@ -22,11 +22,12 @@ type History struct {
 	Unreadable []int `json:"unreadable,omitempty"`
 }
 
-// Run is what one apply did to one cluster.
+// Run is what one apply or one backup did to one cluster.
 type Run struct {
 	Cluster  cluster.Name `json:"cluster"`
 	Operator string       `json:"operator"`
-	Digest   Digest       `json:"digest"`
+	// Digest is empty for a backup.
+	Digest Digest `json:"digest"`
 	// Plays is empty if the journal's entries do not name them.
 	Plays []plan.Play `json:"plays,omitempty"`
 	// Reason is the operator's own, and Program is the one of --while-down.
@@ -36,12 +37,17 @@ type Run struct {
 	StartedAt  time.Time    `json:"startedAt"`
 	FinishedAt time.Time    `json:"finishedAt"`
 	Outcome    plan.Outcome `json:"outcome"`
-	// Message says why it was refused or stopped.
+	// Message says why it was refused, was stopped or has failed.
 	Message string `json:"message,omitempty"`
+	// File is what a backup has stored.
+	File string `json:"file,omitempty"`
 	// Next is the command that can mend what has stopped it, less the inventory flags.
 	Next  string            `json:"next,omitempty"`
 	Steps []plan.StepResult `json:"steps"`
 }
+
+// IsBackup reports whether the run is one of `muster backup`.
+func (r Run) IsBackup() bool { return slices.Contains(r.Plays, backupPlay) }
 
 type runKey struct {
 	run, operator string
@@ -67,7 +73,11 @@ func ReadHistory(from io.Reader) (*History, error) {
 		if whole && entry.APIVersion != APIVersion {
 			return nil, fmt.Errorf("line %d has version %q, and this muster reads %s; upgrade muster", number, entry.APIVersion, APIVersion)
 		}
-		if whole {
+		if whole && entry.Event == backupBegun {
+			for _, entry.Cluster = range entry.Clusters {
+				history.add(entry, open)
+			}
+		} else if whole {
 			history.add(entry, open)
 		}
 	}
@@ -102,6 +112,10 @@ func (h *History) add(entry journalEntry, open map[runKey]int) {
 	run.FinishedAt = entry.Time
 	if step != nil {
 		run.Steps = append(slices.DeleteFunc(run.Steps, func(s plan.StepResult) bool { return s.ID == step.ID }), *step)
+	}
+	if backup := entry.Backup; backup != nil {
+		run.Outcome, run.File, run.Message = backup.Outcome, backup.File, backup.Message
+		delete(open, key)
 	}
 	if receipt := entry.Receipt; receipt != nil {
 		run.Outcome = receipt.Outcome

@@ -26,6 +26,9 @@ const (
 	stepBegun event = "step-begun"
 	stepEnded event = "step-ended"
 	receipt   event = "receipt"
+	// backupBegun has all the Clusters of a run, and backupEnded is for one.
+	backupBegun event = "backup-begun"
+	backupEnded event = "backup-ended"
 )
 
 type journalEntry struct {
@@ -46,6 +49,9 @@ type journalEntry struct {
 	Step    *plan.Step          `json:"step,omitempty"`
 	Result  *plan.StepResult    `json:"result,omitempty"`
 	Receipt *plan.ClusterResult `json:"receipt,omitempty"`
+
+	Clusters []cluster.Name `json:"clusters,omitempty"`
+	Backup   *backupEnd     `json:"backup,omitempty"`
 }
 
 // lastEntryOf reads the entry that ends a line. One that was cut short has no line end, so the next follows it on the same line.

@@ -154,7 +154,7 @@ func TestAuditPlanAndBackupChangeNothingOnAnyHost(t *testing.T) {
 	before := files(t, c)
 	b.finds("corrupted-removal", plan.HostnameMixedCase)
 	b.plan(7, plan.Request{Play: plan.Repair, AllowRemoval: true})
-	if backups, err := b.agent().Backup(t.Context(), b.fleetAs("ops"), BackupOptions{To: t.TempDir()}); err != nil || !backups.Complete() {
+	if backups, err := b.agent().Backup(t.Context(), b.fleetAs("ops"), BackupOptions{To: newPlace(t)}); err != nil || !backups.Complete() {
 		t.Errorf("the backup gave %s and %v", asJSON(backups), err)
 	}
 	// The practice hosts list the request for a snapshot as a change. Here it is streamed, and no file is written.

@@ -35,12 +35,19 @@ func (a *Agent) Plan(ctx context.Context, fleet *inventory.Fleet, requests []pla
 		selected = len(observations.Clusters)
 	}
 	requests = slices.Clone(requests)
+	var choice []string
 	for i, request := range requests {
 		if request.Play.Spec().Rebuilds && selected > 1 {
 			return nil, fmt.Errorf("%s works on one cluster, and %d are selected; name it with --cluster", request.Play, selected)
 		}
 		if request.Play.Spec().ChangesVersion && observations != nil {
 			return nil, fmt.Errorf("%s is planned on the hosts themselves; leave --from out", request.Play)
+		}
+		if request.Play == plan.Restore && request.Backups != "" && selected == 1 {
+			var err error
+			if choice, err = a.chooseBackup(ctx, &requests[i], onlyCluster(fleet, observations)); err != nil {
+				return nil, err
+			}
 		}
 		if err := a.readFilesOf(ctx, fleet, &requests[i], options.StateDir); err != nil {
 			return nil, err
@@ -66,11 +73,21 @@ func (a *Agent) Plan(ctx context.Context, fleet *inventory.Fleet, requests []pla
 	if err != nil {
 		return nil, err
 	}
+	for i := range p.Clusters {
+		p.Clusters[i].Notes = slices.Concat(choice, p.Clusters[i].Notes)
+	}
 	p.ignoreUnreachable(observations, fleet.Ignores)
 	p.Reason = options.Reason
 	p.MusterVersion = options.MusterVersion
 	p.Digest, err = seal(p)
 	return p, err
+}
+
+func onlyCluster(fleet *inventory.Fleet, saved *Observations) cluster.Name {
+	if saved != nil {
+		return saved.Clusters[0].Name
+	}
+	return cluster.Name(fleet.Clusters[0].Name)
 }
 
 // ignoreUnreachable keeps a site that is known to be offline from setting the exit status. No guard is affected.
@@ -95,7 +112,7 @@ func (a *Agent) readFilesOf(ctx context.Context, fleet *inventory.Fleet, request
 		return err
 	}
 	if request.Play == plan.Rollback && request.SnapshotArg == "" && len(fleet.Clusters) == 1 {
-		if err := findBackupToRollBack(ctx, request, cluster.Name(fleet.Clusters[0].Name), stateDir); err != nil {
+		if err := a.findBackupToRollBack(ctx, request, cluster.Name(fleet.Clusters[0].Name), stateDir); err != nil {
 			return err
 		}
 	}
@@ -106,7 +123,7 @@ func (a *Agent) readFilesOf(ctx context.Context, fleet *inventory.Fleet, request
 		}
 		request.Program = &program.Program
 	}
-	if request.SnapshotArg != "" {
+	if request.SnapshotArg != "" && request.Snapshot == nil {
 		request.Snapshot, err = a.InspectSnapshot(ctx, fleet, request.SnapshotArg)
 	}
 	return err

@@ -84,7 +84,7 @@ func TestARestoreGivesEveryHostTheArchivesFilesAndKeepsTheOldOnes(t *testing.T) 
 	}
 	// Only the leader, which no backup is taken from, has this one.
 	b.must(c.Hosts[1].Lead(), c.Hosts[1].WriteFile("/var/lib/k0s/manifests/lone/a.yaml", "lone"))
-	file := b.edited(b.backUp(BackupOptions{To: t.TempDir()}).File, "", "images/bundle.tar", "layers")
+	file := b.edited(b.backUp(BackupOptions{To: newPlace(t)}).File, "", "images/bundle.tar", "layers")
 	for _, h := range c.Hosts {
 		b.must(h.Configure("etcd"), os.Remove(h.Path(webhookKey)), h.WriteFile(shop+"orders.yaml", "now"),
 			h.WriteFile("/var/lib/k0s/manifests/later/a.yaml", "later"))
@@ -137,7 +137,7 @@ func TestAPlanThatRestoresNoFilesUsesTheHostsOwnOrIsRefusedBeforeAnythingStops(t
 	b, c := newCluster(t, lab.Named("node-1")...)
 	h := c.Hosts[0]
 	b.configureWebhook(h)
-	p := withoutLaterParts(b.planRebuild(b.restoreOf(b.backUp(BackupOptions{To: t.TempDir()}).File)))
+	p := withoutLaterParts(b.planRebuild(b.restoreOf(b.backUp(BackupOptions{To: newPlace(t)}).File)))
 	b.must(os.Remove(h.Path(webhook)))
 	if b.refuses(p, plan.RefusedNextStart); len(c.Changes()) > 1 || !h.Running() {
 		t.Errorf("after %v", c.Changes())

@@ -142,7 +142,8 @@ func (s *siteTrial) followAdvice(ctx context.Context) {
 		time.Sleep(time.Minute)
 		seen, _ := s.agent().Observe(ctx, s.fleet(), ObserveOptions{})
 		record := BackupRecord{Cluster: "edge-1", File: "backup", Time: time.Now(), CA: s.backup.CA, Origin: s.backup.Origin}
-		d := NewAudit(seen, AuditOptions{Backups: []BackupRecord{record}}).Clusters[0]
+		stored := StoredBackup{File: record.File, Time: record.Time, State: BackupProven, Record: &record}
+		d := NewAudit(seen, AuditOptions{Backups: &Catalog{backups: map[cluster.Name][]StoredBackup{"edge-1": {stored}}}}).Clusters[0]
 		for _, f := range d.Findings {
 			if talkOfPeers.MatchString(f.Message + f.Remedy) {
 				s.harm("speaks of other members in %s: %s", f.Code, f.Remedy)

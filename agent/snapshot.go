@@ -5,18 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"muster/cluster"
 	"muster/hostops"
 	"muster/internal/plan"
+	"muster/internal/store"
 	"muster/inventory"
 )
 
 // InspectSnapshot reads a backup or a bare snapshot to its end, for [plan.Request.Snapshot]. The file is on this
-// machine or, written as HOST:/PATH, on a host of the fleet. What is wrong with its content is part of the result.
+// machine, in a bucket or, written as HOST:/PATH, on a host of the fleet. What is wrong with its content is part of the result.
 func (a *Agent) InspectSnapshot(ctx context.Context, fleet *inventory.Fleet, file string) (*cluster.Snapshot, error) {
 	host, path, err := locate(fleet, file)
 	if err != nil {
@@ -31,7 +31,7 @@ func (a *Agent) InspectSnapshot(ctx context.Context, fleet *inventory.Fleet, fil
 	switch {
 	case errors.As(err, new(*cluster.Failure)):
 		return nil, fmt.Errorf("%w: %s cannot be read: %w", plan.ErrUnseen, file, err)
-	case errors.Is(err, hostops.ErrNoTempDir):
+	case errors.Is(err, hostops.ErrNoTempDir), errors.As(err, new(*store.Error)):
 		return nil, err
 	case err != nil:
 		return nil, fmt.Errorf("%s cannot be read: %w; name a file here, or one on a listed host as HOST:/PATH", file, err)
@@ -42,26 +42,26 @@ func (a *Agent) InspectSnapshot(ctx context.Context, fleet *inventory.Fleet, fil
 // besideABackup finds the two slips that would otherwise be reported as a damaged backup, and send the operator to an older one.
 func besideABackup(file string) error {
 	if info, err := os.Stat(file); err == nil && info.IsDir() {
-		return fmt.Errorf("%s is a folder; name the backup in it, whose name has its cluster and its time", file)
+		return fmt.Errorf("%s is a folder; name the backup in it, or let muster choose one with --backups", file)
 	}
 	if backup, isRecord := strings.CutSuffix(file, recordExtension); isRecord {
-		if _, err := os.Stat(backup); err == nil {
+		if _, err := os.Stat(backup); err == nil || store.InBucket(file) {
 			return fmt.Errorf("%s is only the record of a backup; name %s", file, backup)
 		}
 	}
 	return nil
 }
 
-// locate returns no host for a file on this machine.
+// locate returns no host for a file on this machine or in a bucket.
 func locate(fleet *inventory.Fleet, file string) (*inventory.Host, string, error) {
-	if name, path, found := strings.Cut(file, ":/"); found {
+	if name, path, found := strings.Cut(file, ":/"); found && !store.InBucket(file) {
 		for _, c := range fleet.Clusters {
 			if i := slices.IndexFunc(c.Hosts, func(h inventory.Host) bool { return h.ID() == name }); i >= 0 {
 				return &c.Hosts[i], "/" + path, nil
 			}
 		}
 	}
-	path, err := filepath.Abs(file)
+	path, err := store.Abs(file)
 	return nil, path, err
 }
 

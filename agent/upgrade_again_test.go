@@ -161,7 +161,7 @@ func TestTheWayBackNamesTheFolderThatTheApplyWasGiven(t *testing.T) {
 	inMemory(t, 3, func(t *testing.T, w *simulation) {
 		w.failsLate = nextK0s
 		result := w.applyAs(t.Context(), "ops", w.planAny(upgradeTo(nextK0s)), ApplyOptions{Backups: "/srv/elsewhere"})
-		if !strings.Contains(asJSON(result), "--backups /srv/elsewhere") || w.backups[0].Folder != "/srv/elsewhere" {
+		if !strings.Contains(asJSON(result), "--backups /srv/elsewhere") || w.backups[0].Place != "/srv/elsewhere" {
 			t.Error(asJSON(result))
 		}
 	})

@@ -12,6 +12,7 @@ import (
 	"muster/cluster"
 	"muster/internal/op"
 	"muster/internal/plan"
+	"muster/internal/store"
 	"muster/inventory"
 )
 
@@ -22,7 +23,7 @@ func backupsUnder(stateDir string) string { return filepath.Join(stateDir, "back
 // takeBackup returns the file's path.
 func takeBackup(ctx context.Context, a *Agent, c inventory.Cluster, o op.TakeBackup) (string, error) {
 	all, err := a.Backup(ctx, &inventory.Fleet{Clusters: []inventory.Cluster{c}}, BackupOptions{
-		To: o.Folder, EncryptTo: o.EncryptTo, upgradeTo: o.UpgradeTo,
+		To: store.Place(o.Place), EncryptTo: o.EncryptTo, Plaintext: o.Plaintext, upgradeTo: o.UpgradeTo,
 	})
 	if err != nil {
 		return "", err
@@ -33,13 +34,21 @@ func takeBackup(ctx context.Context, a *Agent, c inventory.Cluster, o op.TakeBac
 	return all.Clusters[0].File, nil
 }
 
-// withBackupsIn puts the apply's --backups in place of the plan's. The command for the way back then names that folder too.
-func (p *Plan) withBackupsIn(folder string) (*Plan, error) {
-	if folder == "" {
+// withBackupsIn puts the apply's --backups in place of the plan's. The command for the way back then names that place too.
+func (p *Plan) withBackupsIn(place store.Place) (*Plan, error) {
+	if place == "" {
 		return p, nil
 	}
+	for _, c := range p.Clusters {
+		for _, step := range c.Steps {
+			if step.Action == plan.ActionTakeBackup && checkEncryption(place, step.Upgrade.EncryptTo, step.Upgrade.Plaintext) != nil {
+				return nil, errors.New("--backups names a bucket, and the plan's backup is not encrypted; " +
+					"plan again with --encrypt-to or --plaintext")
+			}
+		}
+	}
 	return p.withHops(func(hop *plan.Hop) (err error) {
-		hop.Backups, err = filepath.Abs(folder)
+		hop.Backups, err = store.Abs(string(place))
 		return err
 	})
 }
@@ -47,7 +56,7 @@ func (p *Plan) withBackupsIn(folder string) (*Plan, error) {
 // backerUp gives a backup without a folder the one under --state-dir.
 func (a *Agent) backerUp(c inventory.Cluster, options ApplyOptions) func(context.Context, op.TakeBackup) (op.Result, error) {
 	return func(ctx context.Context, o op.TakeBackup) (op.Result, error) {
-		o.Folder = cmp.Or(o.Folder, backupsUnder(options.StateDir))
+		o.Place = cmp.Or(o.Place, backupsUnder(options.StateDir))
 		file, err := a.backUp(ctx, a, c, o)
 		return op.Result{Change: op.Harmless, Detail: file}, op.Blocked(err)
 	}
@@ -56,7 +65,10 @@ func (a *Agent) backerUp(c inventory.Cluster, options ApplyOptions) func(context
 // checkBackupFlags makes the folder's path whole, since the plan may be applied from another directory.
 func checkBackupFlags(request *plan.Request) (err error) {
 	if request.Backups != "" {
-		request.Backups, err = filepath.Abs(request.Backups)
+		request.Backups, err = store.Abs(request.Backups)
+	}
+	if err == nil && request.Play.Takes(plan.FlagEncryptTo) {
+		err = checkEncryption(store.Place(request.Backups), request.EncryptTo, request.Plaintext)
 	}
 	if err != nil || len(request.EncryptTo) == 0 {
 		return err
@@ -67,20 +79,25 @@ func checkBackupFlags(request *plan.Request) (err error) {
 }
 
 // findBackupToRollBack gives a rollback the newest backup that an upgrade has taken of the cluster, if there is one.
-func findBackupToRollBack(ctx context.Context, request *plan.Request, name cluster.Name, stateDir string) error {
-	folder := cmp.Or(request.Backups, backupsUnder(stateDir))
-	records, err := ReadBackups(folder)
-	if err != nil && (request.Backups != "" || !errors.Is(err, os.ErrNotExist)) {
+func (a *Agent) findBackupToRollBack(ctx context.Context, request *plan.Request, name cluster.Name, stateDir string) error {
+	catalog, err := ReadCatalog(ctx, store.Place(cmp.Or(request.Backups, backupsUnder(stateDir))), Named(name), a.stores)
+	if request.Backups == "" && errors.Is(err, os.ErrNotExist) {
+		return nil
+	} else if err != nil {
 		return fmt.Errorf("--backups: %w", err)
 	}
-	i := slices.IndexFunc(records, func(r BackupRecord) bool { return r.Cluster == name && r.UpgradeTo != "" })
+	defer catalog.Close()
+	backups := catalog.of(name)
+	i := slices.IndexFunc(backups, func(b StoredBackup) bool { return b.Record != nil && b.Record.UpgradeTo != "" })
 	if i < 0 {
 		return nil
 	}
-	path := filepath.Join(folder, records[i].File)
-	if sum, err := hashFile(ctx, path); err != nil || sum != records[i].SHA256 {
-		return fmt.Errorf("%s is not as its record has it; name an older backup with --snapshot", path)
+	if err := catalog.check(ctx, &backups[i]); err != nil {
+		return err
 	}
-	request.SnapshotArg, request.UpgradedTo = path, records[i].UpgradeTo
+	if backups[i].State != BackupProven {
+		return fmt.Errorf("%s is not as its record has it; name an older backup with --snapshot", backups[i].File)
+	}
+	request.SnapshotArg, request.UpgradedTo = backups[i].File, backups[i].Record.UpgradeTo
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"muster/agent/internal/executor"
 	"muster/cluster"
 	"muster/internal/plan"
+	"muster/internal/store"
 	"muster/inventory"
 	"muster/plays"
 )
@@ -23,6 +24,9 @@ type WatchOptions struct {
 	// Targets and CertWarning are as in [AuditOptions].
 	Targets     []plays.Target
 	CertWarning time.Duration
+	// Backups, if set, is judged in each round, by BackupMaxAge as in [AuditOptions].
+	Backups      store.Place
+	BackupMaxAge time.Duration
 	// RepairCR applies the play repair-cr, to one cluster per RepairInterval at most.
 	RepairCR       bool
 	RepairInterval time.Duration
@@ -40,6 +44,8 @@ type Round struct {
 	Took   time.Duration
 	// LoadError is why an older inventory is in use, if one is.
 	LoadError error
+	// BackupsError is why the backups are judged as an earlier round saw them, or not at all.
+	BackupsError error
 	// Repair is the receipt of this round's repair, if there was one.
 	Repair *Result
 	// GivenUpOn names the hosts that one restart did not cure.
@@ -72,6 +78,8 @@ type watcher struct {
 	WatchOptions
 	fleet    *inventory.Fleet
 	newAgent func() *Agent
+	// catalog is the last that could be read.
+	catalog *Catalog
 	// due holds the cures that the round before called for.
 	due map[cure]bool
 	// restarted holds the hosts that have had their restart, and have not been
@@ -86,12 +94,13 @@ type watcher struct {
 type reading struct {
 	Round
 	fleet        *inventory.Fleet
+	catalog      *Catalog
 	observations *Observations
 }
 
 // read touches no state of the watcher's, so that a round can walk away from it.
-func (w *watcher) read(ctx context.Context, number int, fleet *inventory.Fleet) reading {
-	r := reading{Round: Round{Number: number}, fleet: fleet}
+func (w *watcher) read(ctx context.Context, number int, fleet *inventory.Fleet, catalog *Catalog) reading {
+	r := reading{Round: Round{Number: number}, fleet: fleet, catalog: catalog}
 	if number > 1 {
 		var loaded *inventory.Fleet
 		if loaded, r.LoadError = w.Load(); r.LoadError == nil {
@@ -104,8 +113,25 @@ func (w *watcher) read(ctx context.Context, number int, fleet *inventory.Fleet) 
 	began := time.Now()
 	// This fails only when ctx has ended.
 	r.observations, _ = a.Observe(ctx, r.fleet, w.Observe)
+	if w.Backups != "" && r.observations != nil {
+		r.BackupsError = r.readBackups(ctx, w.Backups, a.stores)
+	}
 	r.Took = time.Since(began)
 	return r
+}
+
+// readBackups fetches only the files that are new since the last round. If it fails, the backups that were seen then go on ageing.
+func (r *reading) readBackups(ctx context.Context, place store.Place, options store.Options) error {
+	catalog, err := readCatalog(ctx, place, observedIn(r.observations), options, r.catalog)
+	if err != nil {
+		return err
+	}
+	defer catalog.Close()
+	if err := catalog.CheckNewest(ctx, r.observations); err != nil {
+		return err
+	}
+	r.catalog = catalog
+	return nil
 }
 
 func lostClusters(earlier, later *inventory.Fleet) (lost []cluster.Name) {
@@ -127,11 +153,11 @@ const closingTime = 2 * time.Second
 func (w *watcher) round(ctx context.Context, number int) {
 	// No context ends the read of a file on a dead network mount, or of a pipe that nobody writes to.
 	done := make(chan reading, 1)
-	go func(fleet *inventory.Fleet) { done <- w.read(ctx, number, fleet) }(w.fleet)
+	go func(fleet *inventory.Fleet, catalog *Catalog) { done <- w.read(ctx, number, fleet, catalog) }(w.fleet, w.catalog)
 	select {
 	case r := <-done:
-		if r.observations != nil {
-			w.fleet = r.fleet
+		if r.observations != nil && ctx.Err() == nil {
+			w.fleet, w.catalog = r.fleet, r.catalog
 			w.judge(ctx, r.Round, r.observations)
 		}
 	case <-ctx.Done():
@@ -144,7 +170,9 @@ func (w *watcher) round(ctx context.Context, number int) {
 
 // judge reports the round, and makes its repair.
 func (w *watcher) judge(ctx context.Context, round Round, observations *Observations) {
-	round.Audit = NewAudit(observations, AuditOptions{Targets: w.Targets, CertWarning: w.CertWarning, Ignores: w.fleet.Ignores})
+	round.Audit = NewAudit(observations, AuditOptions{
+		Targets: w.Targets, CertWarning: w.CertWarning, Ignores: w.fleet.Ignores, Backups: w.catalog, BackupMaxAge: w.BackupMaxAge,
+	})
 	var p *Plan
 	if w.RepairCR {
 		w.forgetTheCured(round.Audit)

@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"testing"
 	"time"
 
 	"muster/hostops"
 	"muster/internal/lab"
+	"muster/internal/plan"
+	"muster/internal/store"
 	"muster/inventory"
 )
 
@@ -113,4 +116,38 @@ func TestWatchFinishesARepairOnRealEtcdThoughItIsStopped(t *testing.T) {
 		Interval: 50 * time.Millisecond, RepairCR: true,
 	})
 	b.finds()
+}
+
+func TestWatchSeesABackupAgeAndReadsEachFileOnceAndOutlivesItsStore(t *testing.T) {
+	inMemory(t, 3, func(t *testing.T, w *simulation) {
+		s := newShelf(t)
+		fleet, newAgent := fleetOf(w.worlds...), func() *Agent { return agentIn("ops", w.worlds...) }
+		seen, _ := newAgent().Observe(t.Context(), fleet, ObserveOptions{})
+		s.like = *newBackupRecord(seen.Clusters[0].Name, &seen.Clusters[0].Hosts[0], false)
+		file := s.plant(time.Hour)
+		ctx, stop := context.WithCancel(t.Context())
+		defer stop()
+		var story []string
+		// Each of these happens after one round. A round is ten hours, give or take one.
+		events := []func(){
+			func() { s.spoilUnseen(file) },
+			func() { s.must(os.Rename(s.folder, s.folder+".gone")) },
+			func() {},
+			func() { s.must(os.Rename(s.folder+".gone", s.folder)); s.plant(0) },
+			stop,
+		}
+		watchWith(ctx, fleet, newAgent, WatchOptions{
+			Load: func() (*inventory.Fleet, error) { return fleet, nil }, Interval: 10 * time.Hour, Backups: store.Place(s.folder),
+			OnRound: func(round Round) {
+				d := round.Audit.Clusters[0]
+				isStale := slices.ContainsFunc(d.Findings, func(f plan.Finding) bool { return f.Code == "backup-stale" })
+				story = append(story, fmt.Sprint(d.Backup.File == file, round.BackupsError != nil, isStale))
+				events[round.Number-1]()
+			},
+		})
+		want := []string{"true false false", "true false false", "true true false", "true true true", "false false false"}
+		if !slices.Equal(story, want) {
+			t.Errorf("as (first file, unreadable, stale), the rounds are %q", story)
+		}
+	})
 }

@@ -19,5 +19,5 @@ case $status in
 6) echo "a repair stopped halfway; read $receipt now" >&2 ;;
 esac
 # Print the history only if a cluster had steps, so that a quiet night sends no mail.
-grep -qs '"steps": \[$' "$receipt" && muster history --steps --since "$began"
+grep -qs '"steps": \[$' "$receipt" && muster history --steps --no-backups --since "$began"
 exit "$status"

@@ -32,9 +32,6 @@ var (
 	ErrNoTempDir = k0s.ErrNoTempDir
 )
 
-// PartPattern names the files that a backup writes on its way.
-const PartPattern = backup.PartPattern
-
 // BackupJob says which member is to be backed up.
 type BackupJob struct {
 	Host  cluster.Host
@@ -43,6 +40,8 @@ type BackupJob struct {
 	Manifests []Manifests
 	// Folder takes an encrypted copy of the database while that is being checked.
 	Folder string
+	// FromDisk copies the member's database file. Without quorum, etcd may give no snapshot, or may not run at all.
+	FromDisk bool
 }
 
 // IsArchive reports whether the backup of a distribution is an archive. Otherwise it is a bare snapshot.
@@ -50,7 +49,7 @@ func IsArchive(d cluster.Distribution) bool {
 	return d == cluster.K0s || d == cluster.Kubeadm || d == cluster.OpenShift
 }
 
-// Backup streams a backup from a healthy member's host, and checks what has arrived. After an error, discard what was written.
+// Backup streams a backup from a member's host, and checks what has arrived. After an error, discard what was written.
 func (r *Reader) Backup(ctx context.Context, job BackupJob, w io.Writer) (Proof, error) {
 	bundle, err := r.bundle(ctx, job)
 	if errors.As(err, new(*cluster.Failure)) {
@@ -64,6 +63,11 @@ func (r *Reader) Backup(ctx context.Context, job BackupJob, w io.Writer) (Proof,
 		source.Time, source.Distribution, source.Hostname, source.Addresses = job.Taken, h.Distribution, h.Hostname, h.Addresses
 	}
 	switch h := &job.Host; {
+	case job.FromDisk:
+		stream := func(open func(int64) (io.Writer, error)) error {
+			return etcd.StreamFile(ctx, r.session, h.Etcd.DataDir, open)
+		}
+		return backup.Write(w, bundle, stream, job.Folder)
 	case !h.K0s.KeepsNoMember():
 		return backup.Write(w, bundle, r.snapshotOf(ctx, *h), job.Folder)
 	case h.K0s.Kine.File == "":
@@ -96,7 +100,7 @@ func (r *Reader) snapshotOf(ctx context.Context, host cluster.Host) backup.Strea
 func (r *Reader) bundle(ctx context.Context, job BackupJob) (*backup.Bundle, error) {
 	switch job.Host.Distribution {
 	case cluster.K0s:
-		return k0s.Bundle(ctx, r.session, &job.Host, job.Manifests)
+		return k0s.Bundle(ctx, r.session, &job.Host, job.Manifests, job.FromDisk)
 	case cluster.Kubeadm:
 		return kubeadm.Bundle(ctx, r.session)
 	case cluster.OpenShift:
@@ -120,7 +124,7 @@ func (r *Reader) CheckFiles(ctx context.Context, o op.RestoreFiles) *cluster.Fil
 	return k0s.CheckFiles(ctx, r.session, o, contents)
 }
 
-// fileAt is on this machine if host is nil. The caller must call done.
+// fileAt is on this machine or in a bucket if host is nil. The caller must call done.
 func (d *Dialer) fileAt(host *inventory.Host, path string) (file k0s.SnapshotFile, done func()) {
 	file = k0s.SnapshotFile{Path: path, Opener: d.backups}
 	if host == nil {
@@ -130,7 +134,7 @@ func (d *Dialer) fileAt(host *inventory.Host, path string) (file k0s.SnapshotFil
 	return file, file.Session.Close
 }
 
-// InspectSnapshot verifies a backup or a bare snapshot, which is on this machine if host is nil.
+// InspectSnapshot verifies a backup or a bare snapshot, which is on this machine or in a bucket if host is nil.
 // The error is for a file that cannot be read at all. What is wrong with its content is part of the result.
 func (d *Dialer) InspectSnapshot(ctx context.Context, host *inventory.Host, path string) (cluster.Snapshot, error) {
 	file, done := d.fileAt(host, path)

@@ -15,6 +15,7 @@ import (
 	"muster/cluster"
 	"muster/hostops/internal/backup"
 	"muster/hostops/internal/script"
+	"muster/internal/store"
 	"muster/internal/transport"
 	"muster/inventory"
 )
@@ -47,6 +48,8 @@ type Dialer struct {
 	sessions *script.Dialer
 	backups  *backup.Opener
 	logger   hclog.Logger
+
+	hasBackupKey bool
 }
 
 // NewDialer connects to nothing yet. Close it when the run is over.
@@ -72,7 +75,8 @@ func NewDialer(options Options) *Dialer {
 		SudoPassword: sync.OnceValues(options.sudoPassword),
 	}
 	keys := sync.OnceValues(func() ([]age.Identity, error) { return backup.ReadKeys(options.BackupKey, options.AskSecret) })
-	return &Dialer{sessions: sessions, backups: &backup.Opener{Keys: keys}, logger: options.Logger}
+	backups := &backup.Opener{Keys: keys, Stores: store.Options{Timeout: options.Timeout}}
+	return &Dialer{sessions: sessions, backups: backups, logger: options.Logger, hasBackupKey: options.BackupKey != ""}
 }
 
 func (o Options) sudoPassword() (string, error) {

@@ -1,11 +1,14 @@
 package plays
 
 import (
+	"slices"
+
 	"muster/cluster"
 	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays/internal/etcd"
 	"muster/plays/internal/k0s/rebuild"
+	"muster/plays/internal/view"
 )
 
 // AgreementWith says whether the data on a host is that of a majority. The observation must have the members' hashes.
@@ -14,8 +17,8 @@ func AgreementWith(obs *cluster.Observation, id cluster.HostID) etcd.Agreement {
 }
 
 // MayBeFounder says why a cluster from which no member was ever removed may not be the one that the inventory means, or is empty.
-func MayBeFounder(obs *cluster.Observation, earlier []plan.Backup) string {
-	return etcd.MayBeFounder(distributions.StateOf(obs), earlier)
+func MayBeFounder(obs *cluster.Observation, earlier []plan.Backup, areKnown bool) string {
+	return etcd.MayBeFounder(distributions.StateOf(obs), earlier, areKnown)
 }
 
 // BeforeFirstStop says what the caller should find out before a recover or a restore stops anything:
@@ -28,4 +31,19 @@ func BeforeFirstStop(obs *cluster.Observation, source op.Source) (map[cluster.Ho
 func HasOddKeys(obs *cluster.Observation, id cluster.HostID) string {
 	s := distributions.StateOf(obs)
 	return etcd.HasOddKeys(s, s.Host(s.FirstEntry(id)))
+}
+
+// Survivors lists the hosts that hold the data of a cluster without quorum, the newest first. Each needs its [cluster.Stored].
+func Survivors(obs *cluster.Observation) (survivors []cluster.HostID) {
+	s := distributions.StateOf(obs)
+	hosts := slices.SortedFunc(slices.Values(s.DataHosts), view.NewestFirst)
+	if loss := s.Loss(); loss != nil {
+		hosts = loss.Survivors
+	}
+	for _, h := range hosts {
+		if !s.Confirmed && view.StoredOn(h).Revision > 0 {
+			survivors = append(survivors, h.ID)
+		}
+	}
+	return survivors
 }

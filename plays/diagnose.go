@@ -50,11 +50,19 @@ type Diagnosis struct {
 	Upgrade Readiness `json:"upgrade,omitempty"`
 	// UpgradeNote says why Upgrade is unknown, or what else there is to know of it.
 	UpgradeNote string `json:"upgradeNote,omitempty"`
+	// Backup is set if the cluster's backups were judged.
+	Backup *BackupReport `json:"backup,omitempty"`
 
 	Hosts   []HostReport   `json:"hosts"`
 	Members []MemberReport `json:"members"`
 	// Findings are ordered worst first.
 	Findings []plan.Finding `json:"findings"`
+}
+
+// BackupReport is the newest good backup of a cluster. It is empty if there is none.
+type BackupReport struct {
+	File string    `json:"file,omitempty"`
+	Time time.Time `json:"time,omitzero"`
 }
 
 // OnlyUnreachable reports whether every gap follows from a host that could not be read.
@@ -144,6 +152,9 @@ func (c Criteria) Diagnose(obs *cluster.Observation) Diagnosis {
 		for _, what := range notChecked {
 			d.NotChecked = append(d.NotChecked, "on "+view.NameOf(h)+", "+what)
 		}
+	}
+	if newest, isExpected := etcd.NewestBackup(s); isExpected {
+		d.Backup = &BackupReport{File: newest.File, Time: newest.Time}
 	}
 	addExternal(&d, obs)
 	d.Complete = len(d.Gaps) == 0

@@ -62,7 +62,7 @@ Clusters that the journal shows as finished are not contacted again.`,
 	parsedFlag(cmd, &flags.rollout.Files, "binary", "file", "new path of a k0s that the plan sends, if it has moved; repeats", addFile)
 	parsedFlag(cmd, &flags.rollout.Files, "image-bundle", "file", "the same for a bundle of images", addFile)
 	cmd.Flags().StringVar(&flags.rollout.Mirror, "mirror", "", "`url` to download the plan's k0s from, in place of the plan's")
-	folderFlag(cmd, &flags.rollout.Backups, "backups", "folder for the backup before an upgrade, in place of the plan's")
+	placeFlag(cmd, &flags.rollout.Backups, "backups", "folder or bucket for the backup before an upgrade, in place of the plan's")
 	cmd.Flags().StringVar(&flags.program, "while-down", "", "path of the `program` that the plan was made with")
 	cmd.Flags().StringVar(&flags.rollout.Reason, "reason", "", "`text` for the receipt and the history, beside the plan's own")
 	flags.register(a, cmd, report.ResultFormats)

@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"io"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"muster/agent"
-	"muster/internal/plan"
 	"muster/internal/report"
+	"muster/internal/store"
 	"muster/inventory"
 )
 
@@ -20,7 +19,7 @@ type auditFlags struct {
 	webhook      webhookFlags
 	observing    agent.ObserveOptions
 	save, bundle string
-	backups      string
+	backups      store.Place
 }
 
 func (a *app) audit() *cobra.Command {
@@ -47,9 +46,7 @@ Exits 3 on findings, and otherwise 4 if something could not be seen.`,
 	flags.StringVar(&f.save, "save", "", "also write what was seen to this `file`; it holds no secret")
 	flags.StringVar(&f.bundle, "bundle", "", "also write this .tar.gz `file` for support, with redacted logs and configuration")
 	flags.BoolVar(&f.observing.Deep, "deep", false, "also watch each disk for 10 s, and compare the members' data")
-	folderFlag(cmd, &f.backups, "backups", "report each cluster without a recent backup in this folder")
-	parsedFlag(cmd, &f.verdict.criteria.BackupMaxAge, "backup-max-age", "time",
-		"how old a backup may be (default 26h)", plan.DurationFrom(time.Second))
+	staleBackupFlags(cmd, &f.backups, &f.verdict.criteria.BackupMaxAge)
 	shardFlag(cmd, &f.observing.Shard)
 	f.webhook.register(cmd)
 	f.register(a, cmd)
@@ -64,7 +61,7 @@ func (f *auditFlags) check() error {
 	case f.from != "" && (f.observing.Deep || f.bundle != ""):
 		return errors.New("--deep and --bundle ask the hosts, and do not go with --from")
 	case f.backups == "" && f.verdict.criteria.BackupMaxAge != 0:
-		return errors.New("--backup-max-age needs --backups")
+		return errMaxAgeAlone
 	case f.save != "" && f.save == f.bundle:
 		return errors.New("--save and --bundle name the same file; the bundle has the observations too")
 	}
@@ -80,9 +77,14 @@ func (f *auditFlags) run(ctx context.Context, a *app) error {
 		return err
 	}
 	if f.backups != "" {
-		if f.verdict.criteria.Backups, err = agent.ReadBackups(f.backups); err != nil {
+		var wanted agent.Wanted
+		if f.from == "" {
+			wanted = agent.Named(agent.NamesIn(fleet)...)
+		}
+		if f.verdict.criteria.Backups, err = agent.ReadCatalog(ctx, f.backups, wanted, f.storeOptions()); err != nil {
 			return err
 		}
+		defer f.verdict.criteria.Backups.Close()
 	}
 	f.observing.Settle = f.settleOr(agent.DefaultSettle)
 	f.observing.Upgrade = len(f.verdict.criteria.Targets) > 0
@@ -90,8 +92,10 @@ func (f *auditFlags) run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if err := agent.CheckBackups(ctx, f.backups, f.verdict.criteria.Backups, observations); err != nil {
-		return err
+	if f.backups != "" {
+		if err := f.verdict.criteria.Backups.CheckNewest(ctx, observations); err != nil {
+			return err
+		}
 	}
 	f.verdict.criteria.Ignores = fleet.Ignores
 	f.verdict.Flags = f.repeatable()

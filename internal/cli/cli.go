@@ -17,6 +17,7 @@ import (
 	"muster/internal/notify"
 	"muster/internal/plan"
 	"muster/internal/report"
+	"muster/internal/store"
 )
 
 // Exit is a process's exit status. Scripts depend on these values; 2 is left
@@ -93,7 +94,7 @@ func Run(ctx context.Context, args []string, streams Streams) Exit {
 		a.tell("muster: interrupted; nothing was changed")
 		return ExitIncomplete
 	}
-	for line := range strings.Lines(withoutWebhooks(err.Error(), args)) {
+	for line := range strings.Lines(withoutSecrets(err.Error(), args)) {
 		if line = strings.TrimSpace(line); line != "" {
 			a.tell("muster: %s", line)
 		}
@@ -102,13 +103,12 @@ func Run(ctx context.Context, args []string, streams Streams) Exit {
 		a.tell("muster: that is a play; try `muster run %s`", args[0])
 	}
 	if !errors.Is(err, errNotConfirmed) {
-		// The error may quote an inventory, and so stays out of the chat.
-		a.post(ctx, []string{"failed before it had a result. Its error output says why."})
+		a.postFailure(ctx, err)
 	}
 	switch {
 	case a.exit != ExitOK:
 		return a.exit
-	case errors.Is(err, plan.ErrUnseen):
+	case errors.Is(err, plan.ErrUnseen), errors.Is(err, store.ErrUnavailable):
 		return ExitIncomplete
 	}
 	return ExitUsage
@@ -144,7 +144,7 @@ MUSTER_INVENTORY and MUSTER_SSH_CONFIG are the defaults of -i and --ssh-config.`
 	root.SetFlagErrorFunc(explainFlagError)
 	addGroup(root, "Find what is wrong:", a.inventory(), a.audit(), a.explain(), a.whatIf(), a.report())
 	addGroup(root, "Repair and maintain:", a.plan(), a.show(), a.apply(), a.run(), a.history())
-	addGroup(root, "Run unattended:", a.backup(), a.watch())
+	addGroup(root, "Run unattended:", a.backup(), a.backups(), a.watch())
 	root.AddCommand(a.version())
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()

@@ -17,6 +17,7 @@ import (
 	"muster/agent"
 	"muster/hostops"
 	"muster/internal/plan"
+	"muster/internal/store"
 )
 
 const sshConfigVariable = "MUSTER_SSH_CONFIG"
@@ -40,7 +41,8 @@ func (c *connectFlags) register(a *app, cmd *cobra.Command) {
 	parsedFlag(cmd, &c.options.Parallel, "parallel", "number",
 		"hosts to read at once (default: to suit the open-file limit)", plan.NumberFrom(1))
 	parsedFlag(cmd, &connect.Timeout, "timeout", "time",
-		fmt.Sprintf("time limit for reading one host (default %v)", hostops.DefaultTimeout), plan.DurationFrom(100*time.Millisecond))
+		fmt.Sprintf("time limit for reading one host, and for a bucket that makes no progress (default %v)", hostops.DefaultTimeout),
+		plan.DurationFrom(100*time.Millisecond))
 	parsedFlag(cmd, &c.settle, "settle", "time",
 		"how long to watch a learner before calling it stuck (default 15s, or 5m if it may be removed without --member)",
 		plan.DurationFrom(0))
@@ -51,6 +53,10 @@ func (c *connectFlags) register(a *app, cmd *cobra.Command) {
 	stateDirFlag(cmd, &c.stateDir)
 	choiceFlag(cmd, &c.logLevel, "log-level", "", "lowest level to log", "info", "trace", "debug", "warn", "error", "off")
 	c.flags.BoolVar(&c.logJSON, "log-json", false, "log JSON lines")
+}
+
+func (c *connectFlags) storeOptions() store.Options {
+	return store.Options{Timeout: c.options.Connect.Timeout}
 }
 
 // settleOr returns --settle if it was given, and otherwise the command's default.

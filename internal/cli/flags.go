@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"muster/agent"
 	"muster/internal/plan"
 	"muster/internal/report"
+	"muster/internal/store"
 	"muster/plays"
 )
 
@@ -101,6 +103,23 @@ func certWarningFlag(cmd *cobra.Command, warning *time.Duration) {
 func folderFlag(cmd *cobra.Command, folder *string, name, usage string) {
 	parsedFlag(cmd, folder, name, "folder", usage, func(text string) (string, error) { return text, plan.CheckFolder(text) })
 }
+
+func placeFlag(cmd *cobra.Command, place *store.Place, name, usage string) {
+	parsedFlag(cmd, place, name, "place", usage, func(text string) (store.Place, error) { return store.Place(text), plan.CheckPlace(text) })
+}
+
+// staleBackupFlags adds the flags that turn backup-stale on.
+func staleBackupFlags(cmd *cobra.Command, place *store.Place, maxAge *time.Duration) {
+	placeFlag(cmd, place, "backups", "report each cluster without a recent backup in this folder or s3://BUCKET/PREFIX")
+	parsedFlag(cmd, maxAge, "backup-max-age", "time", "how old a backup may be (default 26h)", func(text string) (time.Duration, error) {
+		if strings.HasSuffix(text, "d") {
+			return plan.DaysFrom(time.Hour)(text)
+		}
+		return plan.DurationFrom(time.Second)(text)
+	})
+}
+
+var errMaxAgeAlone = errors.New("--backup-max-age needs --backups")
 
 func shardFlag(cmd *cobra.Command, shard *agent.Shard) {
 	parsedFlag(cmd, shard, "shard", "I/N", "audit only part I of N of the clusters, counted from 0", agent.ParseShard)

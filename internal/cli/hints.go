@@ -26,7 +26,7 @@ var flagHints = map[string]string{
 	"--webhook-file":          webhookHint,
 }
 
-const webhookHint = "audit, run, apply and watch take a webhook's URL from --webhook-file or " + webhookVariable
+const webhookHint = "audit, run, apply, backup and watch take a webhook's URL from --webhook-file or " + webhookVariable
 
 // explainFlagError adds advice to the error for a common slip.
 func explainFlagError(cmd *cobra.Command, err error) error {

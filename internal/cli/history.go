@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,6 +26,7 @@ type historyFlags struct {
 	since, until time.Time
 	format       report.Format
 	steps        bool
+	noBackups    bool
 }
 
 func (a *app) history() *cobra.Command {
@@ -46,24 +46,19 @@ user on one machine; name several files to merge them. Dates are in UTC.`,
 	parsedFlag(cmd, &f.since, "since", "date", "only runs from this date on, such as 2026-12-01 or 7d", momentFrom(0))
 	parsedFlag(cmd, &f.until, "until", "date", "only runs up to the end of this date", momentFrom(24*time.Hour-time.Nanosecond))
 	cmd.Flags().BoolVar(&f.steps, "steps", false, "show each run in full, with its steps")
+	cmd.Flags().BoolVar(&f.noBackups, "no-backups", false, "leave out the runs of 'muster backup'")
 	stateDirFlag(cmd, &f.stateDir)
 	outputFlag(cmd, &f.format, report.ResultFormats)
 	return cmd
 }
 
-// momentFrom returns a parser for a date, an RFC 3339 time or an age. A date means its midnight plus intoDay.
+// momentFrom returns a parser for which a date means its midnight plus intoDay.
 func momentFrom(intoDay time.Duration) func(string) (time.Time, error) {
 	return func(text string) (time.Time, error) {
 		if day, err := time.Parse(time.DateOnly, text); err == nil {
 			return day.Add(intoDay), nil
 		}
-		if moment, err := time.Parse(time.RFC3339, text); err == nil {
-			return moment, nil
-		}
-		if age, err := plan.DaysFrom(time.Hour)(text); err == nil && strings.ContainsAny(text, "dhm") {
-			return time.Now().Add(-age), nil
-		}
-		return time.Time{}, errors.New("write a date such as 2026-12-01, a time such as 2026-12-01T03:00:00Z, or an age such as 7d or 12h")
+		return plan.ParseMoment(text, time.Now())
 	}
 }
 
@@ -97,7 +92,7 @@ func (f *historyFlags) run(a *app, paths []string) error {
 		}
 	}
 	all.Runs = slices.DeleteFunc(all.Runs, func(run agent.Run) bool {
-		return !selected(string(run.Cluster), nil) || f.outsidePeriod(run)
+		return !selected(string(run.Cluster), nil) || f.outsidePeriod(run) || f.noBackups && run.IsBackup()
 	})
 	slices.SortStableFunc(all.Runs, func(a, b agent.Run) int { return a.StartedAt.Compare(b.StartedAt) })
 	err = report.History(a.Out, all, f.format, f.steps)
@@ -111,7 +106,7 @@ func (f *historyFlags) run(a *app, paths []string) error {
 func (f *historyFlags) suggestResumes(a *app, runs []agent.Run) {
 	last := map[cluster.Name]agent.Run{}
 	for _, run := range runs {
-		if run.Outcome != plan.Refused && run.Outcome != plan.Unreachable && run.Outcome != plan.NotAttempted {
+		if !run.IsBackup() && run.Outcome != plan.Refused && run.Outcome != plan.Unreachable && run.Outcome != plan.NotAttempted {
 			last[run.Cluster] = run
 		}
 	}

@@ -160,7 +160,7 @@ func (a *app) suggestUndo(name cluster.Name, command string, flags []string) {
 
 func (f *applyFlags) suggestResume(a *app, lead string, p *agent.Plan, planArgs []string) {
 	words := slices.Concat(planArgs, []string{"--digest", string(p.Digest)},
-		givenFlag("--while-down", f.program), givenFlag("--snapshot", f.rollout.Snapshot), givenFlag("--backups", f.rollout.Backups))
+		givenFlag("--while-down", f.program), givenFlag("--snapshot", f.rollout.Snapshot), givenFlag("--backups", string(f.rollout.Backups)))
 	for _, file := range f.rollout.Files {
 		words = append(words, "--binary", file)
 	}

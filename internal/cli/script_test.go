@@ -17,10 +17,12 @@ import (
 	"syscall"
 	"testing"
 
+	"filippo.io/age"
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"muster/internal/lab"
 	"muster/internal/lab/labtest"
+	"muster/internal/store/storetest"
 )
 
 func TestMain(m *testing.M) {
@@ -33,6 +35,8 @@ func TestMain(m *testing.M) {
 //	exits N COMMAND...   run a command, which must exit with N
 //	lab                  start the practice fleet, as fleet.yaml and ~/.ssh/config
 //	webhook              name a server on loopback in MUSTER_WEBHOOK_URL, which adds each text to the file posts
+//	bucket               name an S3 server on loopback in the AWS_* variables, and write the age keys key and key.pub
+//	bucket HOW [M END]   make it refuse or lock each request of the method M for a name with that END, or mend it
 //	mirror VERSION       name a server on loopback in MIRROR, which has that k0s, and adds each download to the file downloads
 //	untouched            no practice host has been changed
 //	fits FILE            no line is wider than 80 columns, a long word aside
@@ -54,10 +58,11 @@ func TestScripts(t *testing.T) {
 			// The race detector would otherwise sleep a second at each exit.
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			env.Values[fleetKey{}] = new(*lab.Fleet)
+			env.Values[bucketKey{}] = new(*storetest.Server)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "fits": fits, "commands-in": commandsIn, "webhook": startWebhook, "mirror": startMirror,
+			"exits": exits, "fits": fits, "commands-in": commandsIn, "webhook": startWebhook, "mirror": startMirror, "bucket": bucket,
 			"lab": func(ts *testscript.TestScript, _ bool, _ []string) {
 				*ts.Value(fleetKey{}).(**lab.Fleet) = startLab(ts)
 			},
@@ -96,6 +101,35 @@ func startWebhook(ts *testscript.TestScript, _ bool, _ []string) {
 		posts.Close()
 	})
 	ts.Setenv(webhookVariable, server.URL+"/hunter2")
+}
+
+type bucketKey struct{}
+
+func bucket(ts *testscript.TestScript, _ bool, args []string) {
+	server := ts.Value(bucketKey{}).(**storetest.Server)
+	switch {
+	case len(args) == 0:
+		*server = storetest.New()
+		(*server).Start()
+		ts.Defer((*server).Close)
+		for name, value := range (*server).Environment(ts.MkAbs(".")) {
+			ts.Setenv(name, value)
+		}
+		key, err := age.GenerateX25519Identity()
+		ts.Check(errors.Join(err, os.WriteFile(ts.MkAbs("key"), []byte(key.String()), 0o600),
+			os.WriteFile(ts.MkAbs("key.pub"), []byte(key.Recipient().String()), 0o600)))
+	case args[0] == "mends":
+		(*server).Inject(nil)
+	default:
+		message := map[string]string{"refuses": "Access Denied", "locks": "Access Denied because object protected by object lock"}[args[0]]
+		(*server).Inject(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if r.Method == args[1] && strings.HasSuffix(r.URL.Path, args[2]) {
+				storetest.Refuse(w, http.StatusForbidden, "AccessDenied", message)
+			} else {
+				next.ServeHTTP(w, r)
+			}
+		})
+	}
 }
 
 // startMirror serves a k0s for the practice fleet, which is a file that holds its version.

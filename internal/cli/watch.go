@@ -20,6 +20,7 @@ import (
 	"muster/cluster"
 	"muster/internal/plan"
 	"muster/internal/report"
+	"muster/internal/store"
 	"muster/inventory"
 )
 
@@ -50,7 +51,8 @@ healthy. No member is ever removed.
 A webhook is sent changes only: what is new, cured, repaired or given up on.
 /healthz fails when no round has ended for twice the interval plus 30 minutes.`,
 		Example: `  muster watch -i fleet.yaml --interval 5m
-  muster watch -i fleet.yaml --repair repair-cr --listen :9797`,
+  muster watch -i fleet.yaml --repair repair-cr --listen :9797
+  muster watch -i fleet.yaml --backups s3://ops/etcd`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return w.run(cmd.Context(), a) },
 	}
@@ -61,6 +63,7 @@ A webhook is sent changes only: what is new, cured, repaired or given up on.
 	parsedFlag(cmd, &w.RepairInterval, "repair-interval", "time", "minimum time between two repairs (default 10m)", plan.DurationFrom(0))
 	targetFlag(cmd, &w.Targets)
 	certWarningFlag(cmd, &w.CertWarning)
+	staleBackupFlags(cmd, &w.Backups, &w.BackupMaxAge)
 	shardFlag(cmd, &w.Observe.Shard)
 	w.webhook.register(cmd)
 	w.register(a, cmd)
@@ -70,6 +73,9 @@ A webhook is sent changes only: what is new, cured, repaired or given up on.
 func (w *watchFlags) run(ctx context.Context, a *app) error {
 	if slices.Contains(w.paths, "-") {
 		return errors.New("watch reads its inventory again and again; name a file, not stdin")
+	}
+	if w.Backups == "" && w.BackupMaxAge != 0 {
+		return errMaxAgeAlone
 	}
 	if err := w.webhook.open(a, "muster watch"); err != nil {
 		return err
@@ -102,6 +108,9 @@ func (w *watchFlags) run(ctx context.Context, a *app) error {
 	server := newWatchServer(&metrics, func() bool { return time.Since(*lastRound.Load()) < 2*w.Interval+roundAllowance })
 	defer server.Close()
 	go func() { _ = server.Serve(listener) }()
+	if err := w.checkBackups(ctx); err != nil && ctx.Err() == nil {
+		return err
+	}
 	a.log.Info("serving /metrics and /healthz", "address", listener.Addr())
 
 	// A watch runs unattended, so it must never prompt for a password.
@@ -120,6 +129,21 @@ func (w *watchFlags) run(ctx context.Context, a *app) error {
 	}
 	agent.Watch(ctx, fleet, options, w.WatchOptions)
 	a.log.Info("stopped")
+	return nil
+}
+
+// checkBackups finds a wrong place or key at the start. A store that is merely down must not keep the fleet from being watched.
+func (w *watchFlags) checkBackups(ctx context.Context) error {
+	if w.Backups == "" {
+		return nil
+	}
+	// No cluster has the empty name, so this costs one request.
+	catalog, err := agent.ReadCatalog(ctx, w.Backups, agent.Named(""), w.storeOptions())
+	if err == nil {
+		catalog.Close()
+	} else if !errors.Is(err, store.ErrUnavailable) {
+		return err
+	}
 	return nil
 }
 
@@ -156,6 +180,9 @@ func (a *app) logRound(last *agent.Audit, round agent.Round) {
 	}
 	if round.LoadError != nil {
 		a.log.Error("keeping the last good inventory", "error", cluster.Printable(strings.ReplaceAll(round.LoadError.Error(), "\n", "; ")))
+	}
+	if round.BackupsError != nil {
+		a.log.Error("the backups cannot be read", "error", cluster.Printable(round.BackupsError.Error()))
 	}
 	if len(round.Lost) > 0 {
 		a.log.Warn("the inventory has lost clusters, which are no longer watched", "clusters", round.Lost)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"regexp"
@@ -12,6 +13,7 @@ import (
 	"muster/agent"
 	"muster/internal/notify"
 	"muster/internal/report"
+	"muster/internal/store"
 )
 
 const webhookVariable = "MUSTER_WEBHOOK_URL"
@@ -62,6 +64,15 @@ func (a *app) post(ctx context.Context, lines []string) {
 	}
 }
 
+// postFailure gives only a bucket's cause. Any other error may quote an inventory, and so stays out of the chat.
+func (a *app) postFailure(ctx context.Context, err error) {
+	if cause, ofBucket := errors.AsType[*store.Error](err); ofBucket {
+		a.post(ctx, []string{"failed before it had a result.", cause.Error()})
+	} else {
+		a.post(ctx, []string{"failed before it had a result. Its error output says why."})
+	}
+}
+
 func (a *app) warnOfPost(err error) { a.warn("the message was not posted: " + err.Error()) }
 
 // roundPoster returns a function that posts a round's changes in the background, and one that stops the posting.
@@ -74,13 +85,13 @@ func (a *app) roundPoster(ctx context.Context) (post func(agent.Round), stop fun
 	return func(round agent.Round) { queue.Add(news.Of(round)) }, queue.Close
 }
 
-// webhookLike matches a URL with a path, and so leaves a member's peer URL alone.
-var webhookLike = regexp.MustCompile(`https?://[^/]+/.+`)
+// secretURL matches a URL with a path, as a webhook's, and one with a password. So it leaves a member's peer URL alone.
+var secretURL = regexp.MustCompile(`https?://[^/]+/.+|\w+://[^/]*:.*@.*`)
 
-// withoutWebhooks keeps an error from repeating a URL that was put on the command line by mistake.
-func withoutWebhooks(text string, args []string) string {
+// withoutSecrets keeps an error from repeating a URL that was put on the command line by mistake.
+func withoutSecrets(text string, args []string) string {
 	for _, arg := range args {
-		if address := webhookLike.FindString(arg); address != "" {
+		if address := secretURL.FindString(arg); address != "" {
 			text = strings.ReplaceAll(text, address, "(a URL)")
 		}
 	}

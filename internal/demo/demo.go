@@ -114,7 +114,11 @@ func tour(cmd *cobra.Command, fleet *lab.Fleet) error {
 			"Bring the removed controller back, under a lower-case name.",
 			[]string{"run", "rejoin", "--member", "Cork-1", "--yes", "--state-dir", dir}, cli.ExitOK,
 		},
-		{"All is well. Back every cluster up.", []string{"backup", "--to", filepath.Join(dir, "backups")}, cli.ExitOK},
+		{"All is well. Back every cluster up.", []string{"backup", "--to", filepath.Join(dir, "backups"), "--state-dir", dir}, cli.ExitOK},
+		{
+			"Rehearse the restore of one of them. That needs no host.",
+			[]string{"backups", "verify", filepath.Join(dir, "backups"), "--cluster", "edge-athens"}, cli.ExitOK,
+		},
 	})
 	if err != nil {
 		return err
@@ -157,10 +161,14 @@ func visit(cmd *cobra.Command, fleet *lab.Fleet, stops []stop) error {
 	streams := cli.Streams{In: strings.NewReader(""), Out: cmd.OutOrStdout(), Err: cmd.ErrOrStderr()}
 	for _, s := range stops {
 		shown := strings.ReplaceAll(strings.Join(s.args, " "), filepath.Dir(fleet.Inventory())+string(filepath.Separator), "")
-		if _, err := fmt.Fprintf(streams.Out, "\n# %s\n$ muster %s -i fleet.yaml\n\n", s.story, shown); err != nil {
+		args := s.args
+		if args[0] != "backups" {
+			shown += " -i fleet.yaml"
+			args = slices.Concat(args, fleetFlags(fleet), []string{"--log-level", "warn", "--settle", "1s"})
+		}
+		if _, err := fmt.Fprintf(streams.Out, "\n# %s\n$ muster %s\n\n", s.story, shown); err != nil {
 			return err
 		}
-		args := slices.Concat(s.args, fleetFlags(fleet), []string{"--log-level", "warn", "--settle", "1s"})
 		if exit := cli.Run(cmd.Context(), args, streams); exit != s.want {
 			return fmt.Errorf("`muster %s` exited %d, not %d", args[0], exit, s.want)
 		}

@@ -78,18 +78,19 @@ func (o Each) Text() string {
 
 // TakeBackup does what `muster backup` does, and changes no host. Anything but a proven backup is [ErrBlocked].
 type TakeBackup struct {
-	// Folder is empty for the one under --state-dir.
-	Folder    string
+	// Place is a folder or a bucket. It is empty for the folder under --state-dir.
+	Place     string
 	EncryptTo []string
+	Plaintext bool
 	// UpgradeTo is written into the backup's record, for rollback. It is empty for an upgrade that is half done.
 	UpgradeTo string
 }
 
 func (o TakeBackup) Text() string {
-	if o.Folder == "" {
+	if o.Place == "" {
 		return describe("on the machine that runs muster: a backup, to the folder backups under --state-dir")
 	}
-	return describe("on the machine that runs muster: a backup, to %s", Argv{o.Folder})
+	return describe("on the machine that runs muster: a backup, to %s", Argv{o.Place})
 }
 
 // StageBinary uploads a k0s to the host's [StagedBinary]. It stays there only if it has the SHA-256, runs, and is of that version.

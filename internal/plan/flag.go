@@ -109,6 +109,38 @@ func CheckFolder(text string) error {
 	return nil
 }
 
+// CheckPlace takes a folder or a bucket.
+func CheckPlace(text string) error {
+	switch {
+	case text == "":
+		return errors.New("name a folder, or s3://BUCKET/PREFIX")
+	case remotePlace.MatchString(text) && !strings.HasPrefix(text, "s3://"):
+		return errors.New("this names a place elsewhere, and muster takes only s3://BUCKET/PREFIX or a folder on this machine; " +
+			"if the name of a folder has a colon, begin it with ./")
+	}
+	return nil
+}
+
+// ParseMoment takes a date, a time, or an age as of now. A date means its midnight, and a time without a zone is in UTC.
+func ParseMoment(text string, now time.Time) (time.Time, error) {
+	for _, layout := range []string{
+		time.DateOnly, time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", "20060102T150405Z",
+	} {
+		if moment, err := time.Parse(layout, strings.Replace(strings.TrimSuffix(text, " UTC"), " ", "T", 1)); err == nil {
+			return moment, nil
+		}
+	}
+	if age, err := DaysFrom(time.Minute)(text); err == nil && strings.ContainsAny(text, "dhm") {
+		return now.Add(-age), nil
+	}
+	return time.Time{}, errors.New("write a date such as 2026-12-01, a time such as 2026-12-01T03:00:00Z, or an age such as 7d or 12h")
+}
+
+func checkMoment(text string) error {
+	_, err := ParseMoment(text, time.Time{})
+	return err
+}
+
 // NumberFrom returns a parser for a count.
 func NumberFrom(least int) func(string) (int, error) {
 	return func(text string) (int, error) {

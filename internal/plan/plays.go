@@ -147,10 +147,11 @@ Then upgrade the controllers one at a time, the leader last, and then the listed
 workers in batches, each after a drain. The old binary is kept for rollback.
 
 It also finishes an upgrade that muster, k0sctl or autopilot has left half done.
-Without --binary, k0s is downloaded to this machine once.`,
+Without --binary, k0s is downloaded to this machine once. Without --backups, the
+backup goes to the folder backups under --state-dir.`,
 		Examples: []string{"--target-version v1.35.5", "--target-version v1.35.5 --binary ./k0s"},
 		Takes: []*Flag{
-			FlagTargetVersion, FlagBinary, FlagMirror, FlagImageBundle, FlagBackups, FlagEncryptTo,
+			FlagTargetVersion, FlagBinary, FlagMirror, FlagImageBundle, FlagBackups, FlagEncryptTo, FlagPlaintext,
 			FlagControllersOnly, FlagWorkerBatch, FlagDrainTimeout, FlagAllowOutage, FlagAllowNoBackup,
 		},
 		NeedsOne:       []*Flag{FlagTargetVersion},
@@ -237,10 +238,12 @@ restore-quorum, which loses nothing.`,
 		Summary: "Rebuild a cluster from a backup",
 		Help: `Make a new cluster from a backup or a snapshot, and have the other hosts join
 it. The hosts may be empty, if one of them has the k0s binary. Every write since
-the backup is undone, so it needs --allow-data-loss. Old data is set aside.`,
-		Examples: []string{"--snapshot berlin.tar.gz --allow-data-loss"},
-		Takes:    []*Flag{FlagSnapshot, FlagDecryptKey, FlagAllowDataLoss, FlagLost},
-		NeedsOne: []*Flag{FlagSnapshot},
+the backup is undone, so it needs --allow-data-loss. Old data is set aside.
+
+--backups takes the cluster's newest good backup. The plan pins it by its hash.`,
+		Examples: []string{"--snapshot berlin.tar.gz --allow-data-loss", "--backups s3://ops/etcd --before 2d --allow-data-loss"},
+		Takes:    []*Flag{FlagSnapshot, FlagBackups, FlagBefore, FlagDecryptKey, FlagAllowDataLoss, FlagLost},
+		NeedsOne: []*Flag{FlagSnapshot, FlagBackups},
 		Reads:    op.Needs{Stored: true, Setups: true, Source: &op.Source{}},
 		Rebuilds: true,
 	},

@@ -23,9 +23,9 @@ type Request struct {
 	Lost                                        []string
 	DecryptKey                                  string
 	Targets, BinaryArgs, BundleArgs, EncryptTo  []string
-	Mirror, Backups                             string
+	Mirror, Backups, Before                     string
 	WorkerBatch                                 int
-	ControllersOnly, AllowNoBackup              bool
+	ControllersOnly, AllowNoBackup, Plaintext   bool
 	AllowOutage, AllowRemoval                   bool
 	AllowReboot, AllowDataLoss                  bool
 
@@ -101,7 +101,7 @@ var (
 		Field: optionalDaysField(func(r *Request) **time.Duration { return &r.OlderThan }),
 	}
 	FlagSnapshot = &Flag{
-		Name: "snapshot", Value: "file", Usage: "backup or snapshot to restore, on this machine or as HOST:/PATH",
+		Name: "snapshot", Value: "file", Usage: "backup or snapshot to restore: a path, s3://BUCKET/KEY or HOST:/PATH",
 		Field: textField(func(r *Request) *string { return &r.SnapshotArg }, anyText),
 	}
 	FlagDecryptKey = &Flag{
@@ -129,8 +129,16 @@ var (
 		Field: listField(func(r *Request) *[]string { return &r.BundleArgs }),
 	}
 	FlagBackups = &Flag{
-		Name: "backups", Value: "folder", Usage: "place of the backup from before an upgrade (default: backups under --state-dir)",
-		Field: textField(func(r *Request) *string { return &r.Backups }, CheckFolder),
+		Name: "backups", Value: "place", Usage: "folder or s3://BUCKET/PREFIX of the backups",
+		Field: textField(func(r *Request) *string { return &r.Backups }, CheckPlace),
+	}
+	FlagBefore = &Flag{
+		Name: "before", Value: "time", Usage: "take the last backup before this time, such as '2026-12-01 03:00' in UTC, or an age such as 12h",
+		Field: textField(func(r *Request) *string { return &r.Before }, checkMoment),
+	}
+	FlagPlaintext = &Flag{
+		Name: "plaintext", Usage: "let a backup go to a bucket without encryption",
+		Field: switchField(func(r *Request) *bool { return &r.Plaintext }),
 	}
 	FlagEncryptTo = &Flag{
 		Name: "encrypt-to", Value: "key", Usage: "age or SSH public key to encrypt that backup to, or a file of them; repeats",

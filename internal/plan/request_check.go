@@ -28,6 +28,8 @@ func (r Request) Check() error {
 		return fmt.Errorf("%s needs %s: the %s", r.Play, needs[0], needs[0].Usage)
 	case len(needs) > 1 && len(given) != 1:
 		return fmt.Errorf("%s needs either %s", r.Play, List(needs, "or"))
+	case r.Before != "" && r.Backups == "":
+		return errors.New("--before chooses among --backups, and so does not go with --snapshot")
 	case r.Finding != "" && r.Hostname != "":
 		return errors.New("--hostname names one host, and so does not go with --finding")
 	}

@@ -51,7 +51,7 @@ func TestAMistakeInARequestNamesTheFlag(t *testing.T) {
 		"repair --allow-data-loss":                          "--allow-data-loss applies only to rollback, recover and restore, not to repair",
 		"defrag --member a1":                                "--member applies only to",
 		"add-member":                                        "add-member needs --host",
-		"restore --allow-data-loss":                         "restore needs --snapshot",
+		"restore --allow-data-loss":                         "restore needs either --snapshot or --backups",
 		"rejoin --member a --finding hostname-mixed-case":   "rejoin needs either --member or --finding",
 		"rejoin --hostname a --finding hostname-mixed-case": "--hostname names one host",
 	} {

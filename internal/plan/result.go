@@ -34,6 +34,9 @@ const (
 	WouldApply Outcome = "would-apply"
 	// Unfinished: in a history only; the journal has no end for it, so it was killed or still runs.
 	Unfinished Outcome = "unfinished"
+	// BackedUp and Failed: in a history only; how a backup has ended.
+	BackedUp Outcome = "backed-up"
+	Failed   Outcome = "failed"
 )
 
 // ClusterResult is the receipt for one cluster.

@@ -21,6 +21,8 @@ const (
 	ActionRemoveMember Action = "remove-member"
 	// ActionRestart restarts k0s on a healthy voter, so that it writes its object anew.
 	ActionRestart Action = "restart-service"
+	// ActionTakeBackup takes the backup that rollback restores.
+	ActionTakeBackup Action = "take-backup"
 )
 
 // When says whether a step is taken after an earlier one has failed. Without

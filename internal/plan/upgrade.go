@@ -20,9 +20,10 @@ type Hop struct {
 	Path            []string `json:"path,omitempty"`
 	Accepted        []Code   `json:"accepted,omitempty"`
 	ControllersOnly bool     `json:"controllersOnly,omitempty"`
-	// Backups and EncryptTo are for the backup. Backups is empty for the folder under --state-dir.
+	// Backups, EncryptTo and Plaintext are for the backup. Backups is empty for the folder under --state-dir.
 	Backups   string   `json:"backups,omitempty"`
 	EncryptTo []string `json:"encryptTo,omitempty"`
+	Plaintext bool     `json:"plaintext,omitempty"`
 	// Asset is the file that the step sends.
 	Asset        *op.Asset `json:"asset,omitempty"`
 	DrainSeconds int       `json:"drainSeconds,omitempty"`

@@ -52,6 +52,10 @@ func auditJUnit(w io.Writer, audit *agent.Audit, failOn plan.Severity) error {
 	for _, c := range audit.Clusters {
 		all.Suites = append(all.Suites, suiteOf(c, failOn))
 	}
+	return all.write(w)
+}
+
+func (all junitSuites) write(w io.Writer) error {
 	text, err := xml.MarshalIndent(all, "", "  ")
 	if err == nil {
 		_, err = io.WriteString(w, xml.Header+string(text)+"\n")

@@ -74,6 +74,9 @@ func (s sheet) runs(runs []agent.Run) {
 		}
 		s.block("**%s** %s", describeRun(run), describeOrigin(run.Operator, run.Digest))
 		s.facts(purposeOf(run.Reason, run.Program))
+		if run.File != "" {
+			s.block("%s", run.File)
+		}
 		if len(run.Steps) > 0 {
 			s.stepResults(run.Steps)
 		}
@@ -94,6 +97,9 @@ func (p *page) runs(runs []agent.Run) {
 		for _, f := range purposeOf(run.Reason, run.Program) {
 			p.fact(f)
 		}
+		if run.File != "" {
+			p.say(2, normal, "%s", run.File)
+		}
 		p.steps(run.Steps)
 		if run.Message != "" {
 			p.say(2, bad, "%s", sentence(run.Message))
@@ -111,5 +117,8 @@ func describeRun(run agent.Run) string {
 
 // describeOrigin shortens the digest to "sha256:" and twelve digits.
 func describeOrigin(operator string, digest agent.Digest) string {
+	if digest == "" {
+		return fmt.Sprintf("By %s.", operator)
+	}
 	return fmt.Sprintf("By %s, plan %.19s.", operator, digest)
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"io"
+	"math"
 	"strconv"
 	"sync"
 
@@ -29,6 +30,7 @@ var (
 	tolerates     = describe("cluster_tolerated_failures", "Further voters that may fail. Absent if unknown.", "cluster")
 	upgradeReady  = describe("cluster_upgrade_ready", "1 if ready for the target version, 0 if blocked. Absent if unknown.", "cluster")
 	findings      = describe("findings", "Findings of one code.", "cluster", "code", "severity", "ignored")
+	backupAge     = describe("backup_age_seconds", "Age of the newest good backup as the audit began. +Inf if there is none.", "cluster")
 	hostUp        = describe("host_up", "1 if the host could be read.", "cluster", "host")
 
 	certExpiry = describe("certificate_expiry_timestamp_seconds", "When the host's first leaf, or first CA, ends.", "cluster", "host", "kind")
@@ -41,9 +43,13 @@ var (
 	kineFree   = describe("kine_db_free_bytes", "The part of kine's SQLite file that is free pages.", "cluster", "host")
 	kineWAL    = describe("kine_wal_size_bytes", "Size of the write-ahead log of kine's SQLite file.", "cluster", "host")
 
+	drillTime   = describe("drill_timestamp_seconds", "When the restore drill began.")
+	drillPassed = describe("drill_passed", "1 if every backup of the cluster that the drill took has passed.", "cluster")
+
 	rounds      = describe("watch_rounds_total", "Audits finished.")
 	roundTime   = describe("watch_round_duration_seconds", "How long the last audit took.")
 	inventoryOK = describe("watch_inventory_ok", "0 while an older inventory is in use because the present one is faulty.")
+	backupsOK   = describe("watch_backups_ok", "0 while the place of --backups cannot be read.")
 	repairs     = describe("watch_repairs_total", "Repairs of a cluster, by outcome.", "outcome")
 	givenUp     = describe("watch_hosts_given_up", "Hosts that one restart did not cure.")
 )
@@ -67,6 +73,11 @@ func collectAudit(out chan<- prometheus.Metric, audit *agent.Audit) {
 		gauge(out, complete, oneIf(c.Complete), name)
 		if verdictOf(c) != plays.UpgradeIsUnknown {
 			gauge(out, upgradeReady, oneIf(c.Upgrade == plays.UpgradeIsReady), name)
+		}
+		if backup := c.Backup; backup != nil && backup.Time.IsZero() {
+			gauge(out, backupAge, math.Inf(1), name)
+		} else if backup != nil {
+			gauge(out, backupAge, max(0, audit.CreatedAt.Sub(backup.Time).Seconds()), name)
 		}
 		for desc, n := range map[*prometheus.Desc]*int{voterCount: c.Voters, healthyVoters: c.HealthyVoters,
 			quorum: c.Quorum, tolerates: c.Tolerates} {
@@ -130,8 +141,12 @@ func collectVitals(out chan<- prometheus.Metric, name string, h plays.HostReport
 }
 
 func auditPrometheus(w io.Writer, audit *agent.Audit) error {
+	return writeMetrics(w, func(out chan<- prometheus.Metric) { collectAudit(out, audit) })
+}
+
+func writeMetrics(w io.Writer, collect prometheus.CollectorFunc) error {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collectAudit(out, audit) }))
+	registry.MustRegister(collect)
 	families, err := registry.Gather()
 	for i := 0; err == nil && i < len(families); i++ {
 		_, err = expfmt.MetricFamilyToText(w, families[i])
@@ -172,6 +187,7 @@ func (m *WatchMetrics) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(repairs, prometheus.CounterValue, float64(m.outcomes[outcome]), string(outcome))
 	}
 	gauge(out, inventoryOK, oneIf(m.round.LoadError == nil))
+	gauge(out, backupsOK, oneIf(m.round.BackupsError == nil))
 	uncured := 0
 	for _, hosts := range m.round.GivenUpOn {
 		uncured += len(hosts)

@@ -17,6 +17,7 @@ var ResultFormats = []Format{Table, JSON, Markdown}
 var outcomeTones = map[plan.Outcome]tone{
 	plan.Applied: good, plan.WouldApply: good, plan.Skipped: doubtful, plan.NotAttempted: faint,
 	plan.Refused: bad, plan.Stopped: bad, plan.Unreachable: bad, plan.Unfinished: bad,
+	plan.BackedUp: good, plan.Failed: bad,
 }
 
 // Result writes the receipt for an apply.

@@ -14,6 +14,7 @@ import (
 type WatchNews struct {
 	told         map[cluster.Name]*told
 	badInventory bool
+	badBackups   bool
 }
 
 // told is what has been reported of a cluster so far.
@@ -30,7 +31,7 @@ func (n *WatchNews) Of(round agent.Round) []string {
 		c := round.Repair.Clusters[0]
 		return n.toldOf(c.Name).repair(c)
 	}
-	lines := n.inventory(round)
+	lines := append(n.inventory(round), n.backups(round)...)
 	for _, c := range worstFirst(round.Audit) {
 		t := n.toldOf(c.Name)
 		lines = slices.Concat(t.newlyGivenUp(c, round.GivenUpOn[c.Name]), lines, t.changes(c))
@@ -64,6 +65,17 @@ func (n *WatchNews) inventory(round agent.Round) (lines []string) {
 		lines = append(lines, fmt.Sprintf("No longer watched, since the inventory has lost them: %s (%s)",
 			Count(len(round.Lost), "cluster"), Some(round.Lost)))
 	}
+	return lines
+}
+
+func (n *WatchNews) backups(round agent.Round) (lines []string) {
+	switch bad := round.BackupsError != nil; {
+	case bad && !n.badBackups:
+		lines = []string{"The backups cannot be read: " + round.BackupsError.Error()}
+	case !bad && n.badBackups:
+		lines = []string{"The backups can be read again."}
+	}
+	n.badBackups = round.BackupsError != nil
 	return lines
 }
 

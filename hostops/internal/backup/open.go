@@ -26,10 +26,14 @@ import (
 	"muster/hostops/internal/database"
 	"muster/hostops/internal/script"
 	"muster/internal/op"
+	"muster/internal/store"
 )
 
 // ErrLocked is wrapped by the error for a file that the given key does not open.
 var ErrLocked = errors.New("it is encrypted")
+
+// ErrNewer is wrapped by the error for a file of a later format, which is not damaged.
+var ErrNewer = errors.New("a newer muster wrote it")
 
 // Contents is what a file holds. A bare snapshot has only SHA256, Database and InUse.
 type Contents struct {
@@ -64,6 +68,8 @@ func (c *Contents) Named() NamedFiles {
 type Opener struct {
 	// Keys is called only if a file is encrypted.
 	Keys func() ([]age.Identity, error)
+	// Stores adjusts the reading of a file in a bucket.
+	Stores store.Options
 	// opened has the Contents of each file by its SHA-256, since many steps need them and the file may have gigabytes.
 	opened sync.Map
 }
@@ -192,7 +198,7 @@ func (c *Contents) readSource() error {
 		return errors.New(sourceName + " is malformed")
 	}
 	if c.Source.APIVersion != sourceVersion {
-		return fmt.Errorf("it has the version %q, so a newer muster wrote it", c.Source.APIVersion)
+		return fmt.Errorf("it has the version %q, so %w", c.Source.APIVersion, ErrNewer)
 	}
 	for _, n := range c.Source.Named {
 		n.Found = c.Files[path.Join(HostFolder, n.Path)]

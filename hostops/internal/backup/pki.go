@@ -9,6 +9,8 @@ import (
 	"fmt"
 
 	"golang.org/x/crypto/ssh"
+
+	"muster/cluster"
 )
 
 // A KeyPair is two files of a PKI, by their path within it. k0s and kubeadm make a new pair if either is missing.
@@ -20,6 +22,14 @@ var (
 	TokenKey     = KeyPair{"sa.pub", "sa.key"}
 	EtcdCA       = KeyPair{"etcd/ca.crt", "etcd/ca.key"}
 )
+
+// SharedPairs are those that k0s hands to a joining controller. One without a member has no CA of etcd.
+func SharedPairs(backend cluster.Backend) []KeyPair {
+	if backend != "" {
+		return []KeyPair{KubernetesCA, TokenKey}
+	}
+	return []KeyPair{KubernetesCA, TokenKey, EtcdCA}
+}
 
 // Fault is empty if the PKI has both files, and the key is that of the public one.
 func (p KeyPair) Fault(pki Files) string {

@@ -8,10 +8,9 @@ import (
 	"errors"
 	"io"
 	"os"
-)
 
-// PartPattern names the files that a backup writes on its way.
-const PartPattern = ".muster-*.part"
+	"muster/internal/store"
+)
 
 // A Scratch is a file for a database while it is being checked. It is written from its start, and then read anywhere.
 //
@@ -32,7 +31,7 @@ func NewScratch(folder string) (*Scratch, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := os.CreateTemp(folder, PartPattern)
+	file, err := os.CreateTemp(folder, store.PartPattern)
 	if err != nil {
 		return nil, err
 	}

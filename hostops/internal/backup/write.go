@@ -78,9 +78,7 @@ func prove(bundle *Bundle, checked database.Checked) Proof {
 	case bundle != nil && len(bundle.Lacks) > 0:
 		proof.Incomplete = "it lacks " + strings.Join(bundle.Lacks, ", ")
 	case bundle == nil || bundle.EtcdOnly:
-		if checked.Origin != "" || len(checked.Samples) > 0 {
-			proof.Needs = []string{"the PKI of the API servers and any keys of theirs for Secrets, which are not on etcd's hosts"}
-		}
+		proof.Needs = needsOfBareEtcd(checked)
 	default:
 		var err error
 		if proof.Needs, err = TryKeys(bundle.Source.Named.First((*Named).HoldsKeys), checked.Samples); err != nil {
@@ -88,4 +86,12 @@ func prove(bundle *Bundle, checked database.Checked) Proof {
 		}
 	}
 	return proof
+}
+
+// needsOfBareEtcd is empty for an etcd that no API server uses.
+func needsOfBareEtcd(checked database.Checked) []string {
+	if checked.Origin == "" && len(checked.Samples) == 0 {
+		return nil
+	}
+	return []string{"the PKI of the API servers and any keys of theirs for Secrets, which are not on etcd's hosts"}
 }

@@ -2,12 +2,14 @@ package etcd
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -92,5 +94,43 @@ func copyChunks(next func() (chunk, error), open func(size int64) (io.Writer, er
 	if err == nil {
 		_, err = w.Write(c.Blob)
 	}
+	return err
+}
+
+// StreamFile is [StreamSnapshot] for a member that takes no writes: it copies the database file, and adds the hash that a snapshot ends in.
+//
+// bbolt rewrites a meta page at each commit, and overwrites no page that the last commit uses.
+// So the copy is consistent if the meta pages are the same before and after it.
+func StreamFile(ctx context.Context, session *script.Session, dataDir string, open func(size int64) (io.Writer, error)) error {
+	file := path.Join(dataDir, "member/snap/db")
+	metaPages := func() ([]byte, error) { return openRemote(ctx, session, file).fetch(dbBlock, 0, 2) }
+	before, err := metaPages()
+	var counted bytes.Buffer
+	if err == nil {
+		err = session.Stream(ctx, session.Dialer.Timeout, op.Argv{"wc", "-c", file}, &counted)
+	}
+	if err != nil {
+		return err
+	}
+	var size int64
+	if _, err := fmt.Fscan(&counted, &size); err != nil {
+		return errors.New("the size of " + script.Printable(file) + " could not be read")
+	}
+	w, err := open(size + sha256.Size)
+	if err != nil {
+		return err
+	}
+	hash := sha256.New()
+	err = session.Pipe(ctx, StreamLimit, op.Argv{"cat", file}, func(r io.Reader) error {
+		_, err := io.CopyN(io.MultiWriter(w, hash), r, size)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if after, err := metaPages(); err != nil || !bytes.Equal(before, after) {
+		return cmp.Or(err, errors.New("its database was written to while it was copied, so the cluster may have quorum again"))
+	}
+	_, err = w.Write(hash.Sum(nil))
 	return err
 }

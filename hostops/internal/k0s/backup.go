@@ -2,8 +2,10 @@ package k0s
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"path"
 
 	"muster/cluster"
@@ -12,20 +14,16 @@ import (
 	"muster/internal/op"
 )
 
-// sharedPairs are those that k0s hands to a joining controller.
-var sharedPairs = []backup.KeyPair{backup.KubernetesCA, backup.TokenKey, backup.EtcdCA}
-
-// pairsFor leaves out etcd's CA for the backend of a controller without a member.
-func pairsFor(backend cluster.Backend) []backup.KeyPair {
-	if backend != "" {
-		return []backup.KeyPair{backup.KubernetesCA, backup.TokenKey}
-	}
-	return sharedPairs
-}
-
-// Bundle reads what a backup of a healthy controller needs beside the snapshot. It changes nothing there, and leaves nothing.
-func Bundle(ctx context.Context, session *script.Session, h *cluster.Host, manifests []Manifests) (*backup.Bundle, error) {
+// Bundle reads what a backup of a controller needs beside the snapshot. It changes nothing there, and leaves nothing.
+func Bundle(
+	ctx context.Context, session *script.Session, h *cluster.Host, manifests []Manifests, mayBeStopped bool,
+) (*backup.Bundle, error) {
 	own, err := fetchInstallation(ctx, session, h.ID)
+	flags := own.flags
+	if errors.Is(err, errNotRunning) && mayBeStopped {
+		// Its flags show which files it needs. They may be split wrongly, so no restore must install them.
+		own, err = fetchStoppedInstallation(ctx, session)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +33,7 @@ func Bundle(ctx context.Context, session *script.Session, h *cluster.Host, manif
 		return nil, err
 	}
 	b := &backup.Bundle{SnapshotName: op.BackupMember, Files: files.Below(dataDir), Source: backup.Source{
-		PeerAddress: h.K0s.PeerAddress, DataDir: dataDir, K0sVersion: h.K0s.Version, Flags: own.flags, Environment: own.environment,
+		PeerAddress: h.K0s.PeerAddress, DataDir: dataDir, K0sVersion: h.K0s.Version, Flags: flags, Environment: own.environment,
 	}}
 	b.Files[backup.ConfigName] = &backup.File{Mode: 0o600, Data: own.configText}
 	if len(bytes.TrimSpace(own.configText)) == 0 {
@@ -43,7 +41,7 @@ func Bundle(ctx context.Context, session *script.Session, h *cluster.Host, manif
 		b.Files[backup.ConfigName].Data = []byte(defaultConfig)
 	}
 	b.Files.Put(backup.ManifestsFolder, inForce(manifests))
-	b.Lacks = backup.Faults(b.Files.Below(backup.PKIFolder), pairsFor(h.K0s.Backend())...)
+	b.Lacks = backup.Faults(b.Files.Below(backup.PKIFolder), backup.SharedPairs(h.K0s.Backend())...)
 	if check := h.K0s.Config; check.Invalid {
 		b.Lacks = append(b.Lacks, "a configuration that k0s accepts: "+check.Problem)
 	}
@@ -52,6 +50,8 @@ func Bundle(ctx context.Context, session *script.Session, h *cluster.Host, manif
 	return b, err
 }
 
+var errNotRunning = errors.New("neither systemd nor OpenRC runs k0s")
+
 // fetchInstallation reads a controller that runs.
 func fetchInstallation(ctx context.Context, session *script.Session, id cluster.HostID) (installation, error) {
 	found, err := askInstallation(ctx, session)
@@ -59,7 +59,32 @@ func fetchInstallation(ctx context.Context, session *script.Session, id cluster.
 	case err != nil:
 		return installation{}, err
 	case !found.Has("running"):
-		return installation{}, errors.New("neither systemd nor OpenRC runs k0s on " + string(id))
+		return installation{}, fmt.Errorf("%w on %s", errNotRunning, id)
 	}
 	return readInstallation(found)
+}
+
+func fetchStoppedInstallation(ctx context.Context, session *script.Session) (installation, error) {
+	found, err := askInstallation(ctx, session)
+	if err != nil {
+		return installation{}, err
+	}
+	return readInstallation(found)
+}
+
+// LackingIn describes what an archive lacks, of the files without which no restore onto empty hosts can start k0s.
+func LackingIn(contents *backup.Contents) (lacking []string) {
+	if contents.Config == nil {
+		return []string{backup.ConfigName}
+	}
+	own, err := installationIn(contents)
+	if err != nil {
+		return []string{"a configuration that can be read"}
+	}
+	for _, n := range own.named(cmp.Or(cmp.Or(contents.Source, &backup.Source{}).DataDir, defaultDataDir)) {
+		if n.Needed && contents.Named().For(n) == nil {
+			lacking = append(lacking, n.String())
+		}
+	}
+	return lacking
 }

@@ -150,7 +150,7 @@ func (r *restoration) peersCouldNotGive(n *backup.Named) bool { return r.archive
 
 // keys puts back a CA or a token key that has changed since the backup. etcd's CA is the same, or the plan would be refused.
 func (r *restoration) keys(ctx context.Context) error {
-	archived, pairs := r.archive.Files.Below(backup.PKIFolder), pairsFor(r.archive.Backend)
+	archived, pairs := r.archive.Files.Below(backup.PKIFolder), backup.SharedPairs(r.archive.Backend)
 	if !r.o.KeepsPKI {
 		r.Lacks = append(r.Lacks, backup.Faults(archived, pairs...)...)
 		return nil

@@ -17,9 +17,10 @@ import (
 	"muster/hostops/internal/etcd"
 	"muster/hostops/internal/script"
 	"muster/internal/op"
+	"muster/internal/store"
 )
 
-// A SnapshotFile is on the host of a session, or on this machine if that is nil.
+// A SnapshotFile is on the host of a session, or else on this machine or in a bucket.
 type SnapshotFile struct {
 	Session *script.Session
 	Path    string
@@ -34,6 +35,9 @@ var (
 
 // check comes before the file is opened, since a pipe without a writer would never open.
 func (f SnapshotFile) check(ctx context.Context) error {
+	if store.InBucket(f.Path) {
+		return nil
+	}
 	if f.Session == nil {
 		info, err := os.Stat(f.Path)
 		if err == nil && !info.Mode().IsRegular() {
@@ -71,14 +75,7 @@ func (f SnapshotFile) read(ctx context.Context, read func(io.Reader) error) erro
 	if f.Session != nil {
 		return f.Session.Pipe(ctx, etcd.StreamLimit, op.Argv{"cat", f.Path}, read)
 	}
-	file, err := os.Open(f.Path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	// Closing the file is what ends a long read.
-	defer context.AfterFunc(ctx, func() { _ = file.Close() })()
-	return read(file)
+	return store.ReadFile(ctx, f.Path, f.Opener.Stores, read)
 }
 
 // Inspect verifies the file. The error is for one that cannot be read at all. What is wrong with its content is part of the result.
@@ -91,8 +88,10 @@ func (f SnapshotFile) Inspect(ctx context.Context) (cluster.Snapshot, error) {
 		return describe(f.Path, contents), nil
 	case ctx.Err() != nil:
 		return cluster.Snapshot{}, context.Cause(ctx)
-	case errors.As(err, new(*cluster.Failure)),
-		slices.ContainsFunc([]error{os.ErrPermission, os.ErrNotExist, errNotRegular, ErrNoTempDir}, isUnread):
+	case errors.As(err, new(*cluster.Failure)), errors.As(err, new(*store.Error)),
+		// A disk of this machine has failed, under the file or under TMPDIR.
+		errors.As(err, new(*os.PathError)) && !errors.Is(err, syscall.ENOSPC),
+		slices.ContainsFunc([]error{os.ErrPermission, os.ErrNotExist, errNotRegular, ErrNoTempDir, backup.ErrNewer}, isUnread):
 		return cluster.Snapshot{}, err
 	}
 	return cluster.Snapshot{Path: f.Path, Fault: FaultOf(err), Problem: script.Printable(err.Error())}, nil

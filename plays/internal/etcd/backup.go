@@ -50,20 +50,25 @@ func AgreementWith(s *engine.State, id cluster.HostID) Agreement {
 }
 
 // MayBeFounder says why a cluster may be the empty one that a wiped controller has founded, or is empty.
-// Its only member must never have had a peer. earlier are the backups under the cluster's name.
+// Its only member must never have had a peer. earlier are the backups under the cluster's name, and areKnown says if that is all of them.
 //
 //	An earlier backup is of this very cluster.            It is the cluster that is meant.
 //	There are earlier backups, and all are of another.    The real one may have been wiped, or replaced on purpose.
+//	The earlier backups cannot be read.                   The same. One record of an empty cluster would vouch for all later ones.
 //	Another listed controller is out of reach.            The real one may be there.
-func MayBeFounder(s *engine.State, earlier []plan.Backup) string {
+func MayBeFounder(s *engine.State, earlier []plan.Backup, areKnown bool) string {
 	if len(s.Members)+len(s.Memberless) != 1 || slices.ContainsFunc(earlier, func(b plan.Backup) bool { return isBackupOf(s, b) }) {
 		return ""
 	}
 	const suspicion = "%s runs alone and has never had a peer, so it may be a wiped controller that has founded an empty cluster: "
 	alone := view.NameOf(s.OwnHosts()[0])
 	if len(earlier) > 0 {
-		return fmt.Sprintf(suspicion+"the folder's backups under this name have another CA or kube-system. "+
+		return fmt.Sprintf(suspicion+"the earlier backups under this name have another CA or kube-system. "+
 			"Restore one of them or, if the cluster was replaced on purpose, move them away", alone)
+	}
+	if !areKnown {
+		return fmt.Sprintf(suspicion+"only the earlier backups could tell, and their records cannot be read. "+
+			"Let muster list and read them", alone)
 	}
 	if unread := slices.DeleteFunc(s.Controllers(), view.WasRead); len(unread) > 0 {
 		return fmt.Sprintf(suspicion+"the real one may be on %s, which muster cannot read. "+
@@ -73,7 +78,11 @@ func MayBeFounder(s *engine.State, earlier []plan.Backup) string {
 }
 
 // isBackupOf goes by kube-system too, since a controller that has lost only etcd's folder founds its cluster under the old CA.
+// Where no controller was read, its name is all that there is to go by.
 func isBackupOf(s *engine.State, b plan.Backup) bool {
+	if isUnread(s) {
+		return true
+	}
 	differs := func(h *cluster.Host) bool {
 		origin, _ := view.OriginOf(h)
 		return origin != "" && b.Origin != "" && origin != b.Origin
@@ -82,3 +91,5 @@ func isBackupOf(s *engine.State, b plan.Backup) bool {
 	trusted := s.TrustsCA(b.CA) || s.Only() != nil && view.Trusts(s.Only(), b.CA)
 	return trusted && !slices.ContainsFunc(s.OwnHosts(), differs)
 }
+
+func isUnread(s *engine.State) bool { return !slices.ContainsFunc(s.Controllers(), view.WasRead) }

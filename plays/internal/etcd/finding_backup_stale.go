@@ -17,10 +17,10 @@ func init() {
 		Rank:     265,
 		Latent:   true,
 		Summary:  "there is no recent backup",
-		Meaning: "The folder given to `audit --backups` has no complete backup of this cluster that is younger than " +
+		Meaning: "The folder or bucket given to --backups has no complete backup of this cluster that is younger than " +
 			"--backup-max-age, which is 26 hours unless set. " +
 			"A backup with another CA or kube-system does not count, whatever its name. Nor does a file that no longer matches its record.",
-		Cure: "Run `muster backup --to` that folder, and find out why the scheduled backup did not.",
+		Cure: "Run `muster backup --to` that place, and find out why the scheduled backup did not.",
 		Find: findStaleBackup,
 	})
 }
@@ -39,28 +39,40 @@ func newestBackups(s *engine.State) (good, altered plan.Backup) {
 	return good, altered
 }
 
+// NewestBackup returns the newest good backup, which is zero if there is none. It reports whether muster is expected to have one.
+// An external etcd is backed up as a cluster of its own.
+// Of a cluster that cannot be reached, only its earlier backups show what is expected.
+func NewestBackup(s *engine.State) (newest plan.Backup, isExpected bool) {
+	newest, _ = newestBackups(s)
+	if s.Backups == nil || len(s.OwnHosts()) == 0 {
+		return newest, s.Backups != nil && len(s.Backups.Found) > 0 && isUnread(s)
+	}
+	return newest, !view.UsesExternalEtcd(s.OwnHosts()[0]) && !isOnAnotherServer(s.OwnHosts()[0].K0s.Kine)
+}
+
+func isOnAnotherServer(kine cluster.KineStore) bool { return kine.Backend != "" && kine.File == "" }
+
 func findStaleBackup(r *engine.Report) {
-	// An external etcd is backed up as a cluster of its own.
-	if r.Backups == nil || len(r.OwnHosts()) == 0 || view.UsesExternalEtcd(r.OwnHosts()[0]) {
-		return
-	}
-	if kine := r.OwnHosts()[0].K0s.Kine; kine.Backend != "" && kine.File == "" {
-		r.AboutCluster("its data is in %s, which muster cannot back up", kine.Backend).
+	if r.Backups != nil && len(r.OwnHosts()) > 0 && isOnAnotherServer(r.OwnHosts()[0].K0s.Kine) {
+		r.AboutCluster("its data is in %s, which muster cannot back up", r.OwnHosts()[0].K0s.Kine.Backend).
 			ByHand("Back that database up with its own tools, and then ignore this finding in the inventory.")
+	}
+	newest, isExpected := NewestBackup(r.State)
+	if !isExpected {
 		return
 	}
-	newest, altered := newestBackups(r.State)
+	_, altered := newestBackups(r.State)
 	var f *engine.Found
 	switch age := r.Backups.Now.Sub(newest.Time); {
 	case newest.Time.IsZero():
-		f = r.AboutCluster("the folder has no backup of this cluster")
+		f = r.AboutCluster("there is no backup of this cluster")
 	case age > r.Backups.MaxAge:
 		f = r.AboutCluster("the newest backup was taken on %s, and is %s old", view.Date(newest.Time), view.Span(age))
 	default:
 		return
 	}
 	if altered.Time.After(newest.Time) {
-		f.Message += "; " + cluster.Printable(altered.Altered) + " no longer matches its record"
+		f.Message += "; " + cluster.Printable(altered.Altered) + " no longer matches its record, or cannot be read"
 	}
 	if slices.ContainsFunc(r.Backups.Found, func(b plan.Backup) bool { return !isBackupOf(r.State, b) && b.Time.After(newest.Time) }) {
 		f.Message += "; one under its name has another CA or kube-system, as when a controller was wiped"

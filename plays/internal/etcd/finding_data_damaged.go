@@ -80,9 +80,9 @@ func adviseRestore(r *engine.Report, f *engine.Found, first string) {
 	request := plan.Request{Play: plan.Restore, SnapshotArg: "FILE", AllowDataLoss: true}
 	switch newest, _ := newestBackups(r.State); {
 	case r.Backups == nil:
-		f.Remedy += " `muster audit --backups FOLDER` names the newest good backup. Only if every write since then may be undone,"
+		f.Remedy += " `muster audit --backups PLACE` names the newest good backup. Only if every write since then may be undone,"
 	case newest.File == "":
-		f.Remedy += " The folder has no good backup of this cluster. Only if you have one elsewhere,"
+		f.Remedy += " No good backup of this cluster was found. Only if you have one elsewhere,"
 	default:
 		f.Remedy += fmt.Sprintf(" The newest good backup is of %s. Only if every write since then may be undone,", view.Date(newest.Time))
 		request.SnapshotArg = newest.File

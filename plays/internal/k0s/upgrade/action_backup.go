@@ -11,11 +11,8 @@ import (
 	"muster/plays/internal/k0s/controller"
 )
 
-// ActionTakeBackup takes the backup that rollback restores.
-const ActionTakeBackup plan.Action = "take-backup"
-
 func init() {
-	addRule(ActionTakeBackup, engine.Rule{
+	addRule(plan.ActionTakeBackup, engine.Rule{
 		Judge: func(s *engine.State, step plan.Step) plan.Decision {
 			if hasBegun(s, step) || isOver(s, step) {
 				return engine.Done("the upgrade to %s has begun, and the backup that counts is from before that", step.Upgrade.To)
@@ -24,7 +21,7 @@ func init() {
 		},
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			hop := step.Upgrade
-			backup := op.TakeBackup{Folder: hop.Backups, EncryptTo: hop.EncryptTo}
+			backup := op.TakeBackup{Place: hop.Backups, EncryptTo: hop.EncryptTo, Plaintext: hop.Plaintext}
 			if !isMidway(s, hop.To) {
 				backup.UpgradeTo = hop.To
 			}

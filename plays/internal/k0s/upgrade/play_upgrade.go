@@ -195,8 +195,8 @@ func (l *leg) backUp() {
 		}
 		return
 	}
-	step := StepOn(l.base, ActionTakeBackup, controllers, "take a proven backup, for a rollback")
-	step.Upgrade.Backups, step.Upgrade.EncryptTo = l.Request.Backups, l.Request.EncryptTo
+	step := StepOn(l.base, plan.ActionTakeBackup, controllers, "take a proven backup, for a rollback")
+	step.Upgrade.Backups, step.Upgrade.EncryptTo, step.Upgrade.Plaintext = l.Request.Backups, l.Request.EncryptTo, l.Request.Plaintext
 	l.Add(step)
 }
 

@@ -1,0 +1,203 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/spf13/cobra"
+
+	"muster/agent"
+	"muster/cluster"
+	"muster/hostops"
+	"muster/internal/plan"
+	"muster/internal/report"
+	"muster/internal/store"
+	"muster/inventory"
+)
+
+func (a *app) backups() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "backups",
+		Short: "List, verify and prune stored backups; contact no host",
+		Long: `Work on the backups in a folder, or in s3://BUCKET/PREFIX with the usual AWS_*
+variables. No inventory is needed. 'muster backup' takes a backup.`,
+		Example: `  muster backups list s3://ops/etcd
+  muster backups verify backups/ --decrypt-key key.txt`,
+		// Without this, a mistyped verb in a timer would print the help and succeed.
+		RunE: func(*cobra.Command, []string) error {
+			return errors.New("say what to do: `muster backups list PLACE`, verify or prune; `muster backup` takes a backup")
+		},
+	}
+	cmd.AddCommand(a.listBackups(), a.verifyBackups(), a.pruneBackups())
+	return cmd
+}
+
+// catalogFlags are those of every verb under `backups`.
+type catalogFlags struct {
+	selection inventory.Selection
+	options   store.Options
+	format    report.Format
+}
+
+func (f *catalogFlags) register(cmd *cobra.Command, formats []report.Format) {
+	cmd.Args = arguments(1, 1)
+	cmd.Flags().StringArrayVar(&f.selection.Clusters, "cluster", nil, "only the cluster with this `name` or glob; repeats")
+	cmd.Flags().StringArrayVar(&f.selection.Excluded, "exclude", nil, "leave out the cluster with this `name` or glob; repeats")
+	parsedFlag(cmd, &f.options.Timeout, "timeout", "time", "time limit for a bucket that makes no progress (default 30s)",
+		plan.DurationFrom(100*time.Millisecond))
+	outputFlag(cmd, &f.format, formats)
+}
+
+// read fails for a --cluster that matches nothing, since a drill of no backup would pass.
+func (f *catalogFlags) read(ctx context.Context, place string) (*agent.Catalog, error) {
+	selected, err := f.selection.Compile()
+	if err := errors.Join(err, plan.CheckPlace(place)); err != nil {
+		return nil, err
+	}
+	wanted := agent.Wanted{Has: func(name cluster.Name) bool { return selected(string(name), nil) }}
+	catalog, err := agent.ReadCatalog(ctx, store.Place(place), wanted, f.options)
+	if err != nil {
+		return nil, err
+	}
+	for _, glob := range f.selection.Clusters {
+		matches, _ := inventory.Selection{Clusters: []string{glob}}.Compile()
+		if !slices.ContainsFunc(catalog.Names(), func(name cluster.Name) bool { return matches(string(name), nil) }) {
+			catalog.Close()
+			return nil, fmt.Errorf("%s has no backup of a cluster that matches %q; without --cluster, `muster backups list` shows all",
+				place, glob)
+		}
+	}
+	return catalog, nil
+}
+
+func (a *app) listBackups() *cobra.Command {
+	var f catalogFlags
+	cmd := &cobra.Command{
+		Use:   "list PLACE",
+		Short: "Show each cluster's backups",
+		Long: `Show each cluster's backups, the newest first, with age, size, revision and
+version. It reads only their records. A file without a record is shown too, and
+so is a record without its file.`,
+		Example: `  muster backups list backups/
+  muster backups list s3://ops/etcd --cluster 'edge-*' -o csv`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			catalog, err := f.read(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			defer catalog.Close()
+			return report.BackupList(a.Out, catalog.List(), f.format)
+		},
+	}
+	f.register(cmd, report.BackupListFormats)
+	return cmd
+}
+
+type drillFlags struct {
+	catalogFlags
+	webhook webhookFlags
+	key     string
+	all     bool
+}
+
+func (a *app) verifyBackups() *cobra.Command {
+	var f drillFlags
+	cmd := &cobra.Command{
+		Use:   "verify PLACE",
+		Short: "Rehearse the restore of each cluster's newest backup",
+		Long: `Do on this machine what a restore would: check the file's hash, decrypt it,
+build a member from it and read that whole, match its key pairs, decrypt a
+Secret with its keys, and count its objects by kind. The data passes through
+TMPDIR, which needs room for the largest database three times.
+
+Exits 3 if a backup fails, and otherwise 4 if one could not be checked.`,
+		Example: `  muster backups verify s3://ops/etcd --decrypt-key key.txt
+  muster backups verify backups/ --all --cluster edge-berlin -o junit`,
+		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd.Context(), a, args[0]) },
+	}
+	cmd.Flags().StringVar(&f.key, "decrypt-key", "", "age identity or private SSH key `file` that opens the backups")
+	cmd.Flags().BoolVar(&f.all, "all", false, "take every backup with a record, and not only the newest")
+	f.webhook.register(cmd)
+	f.register(cmd, report.DrillFormats)
+	return cmd
+}
+
+func (f *drillFlags) run(ctx context.Context, a *app, place string) error {
+	if err := errors.Join(f.webhook.open(a, "muster backups verify"), checkReadable("--decrypt-key", f.key)); err != nil {
+		return err
+	}
+	catalog, err := f.read(ctx, place)
+	if err != nil {
+		return err
+	}
+	defer catalog.Close()
+	if len(catalog.Names()) == 0 {
+		return fmt.Errorf("%s has no backup to verify; give the place of `muster backup --to`", place)
+	}
+	options := hostops.Options{BackupKey: f.key}
+	if a.interactive() {
+		options.AskSecret = a.askSecret
+		options.Logger = hclog.New(&hclog.LoggerOptions{Output: a.Err, TimeFormat: time.TimeOnly})
+	}
+	reach := agent.New(agent.Options{Connect: options})
+	defer reach.Close()
+	drill, err := reach.Drill(ctx, catalog, f.all)
+	if err != nil {
+		return err
+	}
+	a.raise(drill.Has(agent.DrillFailed), ExitFindings)
+	a.raise(drill.Has(agent.DrillUnchecked), ExitIncomplete)
+	defer a.post(ctx, report.DrillNews(drill))
+	return report.Drill(a.Out, drill, f.format)
+}
+
+type pruneFlags struct {
+	catalogFlags
+	webhook webhookFlags
+	keep    agent.Retention
+	dryRun  bool
+}
+
+func (a *app) pruneBackups() *cobra.Command {
+	var f pruneFlags
+	cmd := &cobra.Command{
+		Use:   "prune PLACE --keep N",
+		Short: "Delete the backups that no --keep flag keeps",
+		Long: `Apply a retention as 'muster backup' does, without taking a backup. So the key
+that takes the backups need not be allowed to delete. Each cluster's newest
+proven backup is checked against its record first, and always stays.
+
+A locked backup is reported and stays. Exits 4 if any other cannot be deleted.`,
+		Example: `  muster backups prune s3://ops/etcd --keep-daily 7 --keep-monthly 12 --dry-run`,
+		RunE:    func(cmd *cobra.Command, args []string) error { return f.run(cmd.Context(), a, args[0]) },
+	}
+	retentionFlags(cmd, &f.keep)
+	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "show what would be deleted, and why the rest would stay")
+	f.webhook.register(cmd)
+	f.register(cmd, report.BasicFormats)
+	return cmd
+}
+
+func (f *pruneFlags) run(ctx context.Context, a *app, place string) error {
+	if !f.dryRun {
+		if err := f.webhook.open(a, "muster backups prune"); err != nil {
+			return err
+		}
+	}
+	if f.keep == (agent.Retention{}) {
+		return errors.New("say what is to stay, with --keep, --keep-daily, --keep-weekly or --keep-monthly")
+	}
+	catalog, err := f.read(ctx, place)
+	if err != nil {
+		return err
+	}
+	defer catalog.Close()
+	pruning := catalog.Prune(ctx, f.keep, f.dryRun)
+	a.raise(!pruning.Complete(), ExitIncomplete)
+	defer a.post(ctx, report.PruningNews(pruning))
+	return report.Pruning(a.Out, pruning, f.format)
+}
