@@ -29,6 +29,16 @@ groups:
         expr: muster_db_size_bytes / muster_db_quota_bytes > 0.95
         labels: {severity: critical}
         annotations: {summary: "{{ $labels.cluster }} will soon refuse writes; run muster run defrag --cluster {{ $labels.cluster }}"}
+      - alert: ClusterHasNoRecentBackup
+        expr: muster_backup_age_seconds > 26 * 3600
+        for: 15m
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.cluster }} has no good backup of the last day; see muster history --cluster {{ $labels.cluster }}"}
+      - alert: MusterCannotReadBackups
+        expr: muster_watch_backups_ok == 0
+        for: 1h
+        labels: {severity: warning}
+        annotations: {summary: The folder or bucket of the backups cannot be read; muster's log says why}
       - alert: MusterCannotSeeCluster
         expr: muster_cluster_complete == 0
         for: 30m
