@@ -21,6 +21,9 @@ func (c *plainCluster) auditAndRepair() {
 	second.Sh("systemctl stop etcd")
 	third.Sh("systemctl stop etcd")
 	c.finds(plan.NoQuorum, plan.MemberDown, plan.MemberDown)
+	c.says(c.Expect(4, "backup", "--to", "backups"), "_no-quorum.db is kept")
+	c.Sh("etcdctl snapshot restore backups/*_no-quorum.db --data-dir copied")
+	c.drill("2 of 2 backups passed")
 	c.run(0, "restore-quorum")
 	c.finds()
 

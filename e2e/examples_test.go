@@ -3,16 +3,17 @@ package e2e
 import (
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"muster/internal/testbed"
 )
 
-func example(t *testing.T, name string) string {
-	t.Helper()
+func example(tb testing.TB, name string) string {
+	tb.Helper()
 	path, err := filepath.Abs(filepath.Join("..", name))
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return path
 }
@@ -34,8 +35,18 @@ tests:
   - input_series:
       - {series: 'muster_findings{cluster="a", code="no-quorum", severity="critical", ignored="false"}', values: 1x20}
       - {series: 'muster_findings{cluster="b", code="no-quorum", severity="critical", ignored="true"}', values: 1x20}
+      - {series: 'muster_backup_age_seconds{cluster="a"}', values: 90000x20}
+      - {series: 'muster_backup_age_seconds{cluster="b"}', values: 94000x20}
+      - {series: 'muster_backup_age_seconds{cluster="c"}', values: "`+strings.Repeat("+Inf ", 20)+`"}
     interval: 1m
     alert_rule_test:
+      - alertname: ClusterHasNoRecentBackup
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {cluster: b, severity: critical}
+            exp_annotations: {summary: b has no good backup of the last day; see muster history --cluster b}
+          - exp_labels: {cluster: c, severity: critical}
+            exp_annotations: {summary: c has no good backup of the last day; see muster history --cluster c}
       - alertname: EtcdMembershipCritical
         eval_time: 15m
         exp_alerts:

@@ -18,6 +18,7 @@ func TestK0sBackupsComeBack(t *testing.T) {
 		part{"BadPage", (*k0sCluster).passesOverAMemberWithABadPage},
 		part{"Manifests", (*k0sCluster).restoresManifestsAndConfiguration},
 		part{"Killed", (*k0sCluster).leavesNothingPlainWhenAnEncryptedBackupIsKilled},
+		part{"NoQuorum", (*k0sCluster).restoresTheCopyOfAClusterWithoutQuorum},
 		part{"Founder", (*k0sCluster).tellsAWipedFounderFromTheCluster})
 }
 
@@ -244,4 +245,32 @@ func TestK0sKeepsItsKeysThroughABackup(t *testing.T) {
 		h.Sh("ls /var/lib/k0s/etcd/muster-snapshots/*.db; systemctl stop k0scontroller; k0s reset")
 		h.Sh("! find /var/lib /etc /srv -name 'before-re*.db' -o -name '*.key*' -path '*muster*' | grep .")
 	})
+}
+
+// restoresTheCopyOfAClusterWithoutQuorum copies the survivor while it runs, and again once it is stopped.
+func (c *k0sCluster) restoresTheCopyOfAClusterWithoutQuorum() {
+	survivor := c.hosts[2]
+	c.outage = true
+	c.backUp()
+	survivor.kubectl("create configmap after-the-last-backup")
+	for _, h := range c.hosts[:2] {
+		h.crash()
+		h.Sh("rm -r " + h.dataDir + "/etcd")
+	}
+	var copied agent.ClusterBackup
+	c.Until(func() string {
+		if copied = c.tryBackup(4, "--keep", "1"); !copied.NoQuorum {
+			return fmt.Sprintf("%+v", copied)
+		}
+		return ""
+	})
+	c.drill("_no-quorum.tar.gz")
+	survivor.crash()
+	c.Sh("rm " + copied.Unproven + "*")
+	if copied = c.tryBackup(4); !copied.NoQuorum || strings.Contains(copied.Error, "incomplete") {
+		c.t.Fatalf("the receipt is %+v", copied)
+	}
+	c.says(c.Expect(0, "run", "restore", "--backups", "backups", "--allow-data-loss", "--dry-run"), copied.Unproven+" is passed over")
+	c.run(0, restoreOf(copied.Unproven)...)
+	c.expectOnEach("get configmap after-the-last-backup -o name", "configmap/after-the-last-backup")
 }

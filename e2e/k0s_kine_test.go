@@ -266,6 +266,7 @@ func TestK0sOnKineComesBackFromItsBackup(t *testing.T) {
 		h.await("[ ! -e /var/lib/k0s/muster-copy ]")
 		c.Sh("[ $(ls backups/*.gz | wc -l) = 1 ]; ! tar -tzf " + file + " | grep images")
 		c.Expect(0, "audit", "--backups", "backups")
+		c.drill("each of the 2 keys", "configmaps", "1 nodes")
 	})
 	c.subtest("Restored", func() {
 		h.kubectl("create configmap after")

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/minio/minio-go/v7"
+
 	"muster/internal/plan"
 	"muster/internal/testbed"
 )
@@ -108,17 +110,22 @@ func (c *k0sCluster) restoresAnArchiveThatLacksTheKey() {
 	c.expectSecret()
 }
 
+// restoresSecretsAfterEveryDiskIsLost has nothing left but the bucket and the key.
 func (c *k0sCluster) restoresSecretsAfterEveryDiskIsLost() {
 	c.encrypt()
 	c.outage = true
 	c.Sh("ssh-keygen -q -t ed25519 -N '' -f backup-key")
-	file := c.backUp("--encrypt-to", "backup-key.pub")
+	bucket := startMinIO(c.site, "https", "127.0.0.1", minio.MakeBucketOptions{ObjectLocking: true})
+	bucket.backUp(0)
+	c.says(bucket.expect(0, "backups", "verify", inBucket, "--decrypt-key", "backup-key"), "decrypt a Secret", "each of the 3 keys")
 	for _, h := range c.hosts {
 		h.loseDisk()
 	}
+	c.Sh("rm -rf backups state")
 	c.hosts[0].Sh("cp " + testbed.Dir() + "/k0s-bin/k0s /usr/local/bin")
-	c.Expect(0, append([]string{"plan", "--out", "plan.json"}, restoreOf(file, "--decrypt-key", "backup-key")...)...)
-	c.Expect(0, "apply", "plan.json", "--yes", "--decrypt-key", "backup-key")
+	reader := bucket.allowing("ListRestoreAndVerify")
+	reader.expect(0, "plan", "restore", "--backups", inBucket, "--decrypt-key", "backup-key", "--allow-data-loss", "--out", "plan.json")
+	reader.expect(0, "apply", "plan.json", "--yes", "--decrypt-key", "backup-key")
 	c.expectSecret()
 	c.Sh("! grep -rs -e " + rightKey + " -e open-sesame plan.json state")
 	c.expectClean()

@@ -77,6 +77,7 @@ func (c *kubeadmCluster) backsUpWhole() {
 	c.nodes[0].kubectl("create configmap in-the-backup")
 	c.Expect(0, "backup", "--to", "backups")
 	c.Expect(0, "audit", "--backups", "backups")
+	c.drill("is that of its certificate", "configmaps", "nodes")
 	c.Sh("mkdir unpacked; tar -C unpacked -xzf backups/*.tar.gz; etcdctl snapshot restore unpacked/etcd-snapshot.db --data-dir unpacked/etcd")
 	c.Sh("grep -qa in-the-backup unpacked/etcd/member/snap/db; cd unpacked/files/etc/kubernetes; ls manifests/kube-apiserver.yaml admin.conf")
 	for _, key := range []string{"ca.key", "sa.key", "front-proxy-ca.key", "etcd/ca.key"} {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -87,6 +88,15 @@ func (s site) run(exit int, args ...string) plan.ClusterResult {
 	s.t.Helper()
 	run := s.Expect(exit, append(append([]string{"run"}, args...), "--yes", "-o", "json")...)
 	return testbed.Decode[agent.Result](s.Site, run).Clusters[0]
+}
+
+// drill wants every backup in the folder backups to pass, with the phrases in the output.
+func (s site) drill(phrases ...string) {
+	s.t.Helper()
+	run := s.Finish(exec.Command(testbed.Muster(), "backups", "verify", "--all", s.Path("backups")))
+	if s.says(run, phrases...); run.Exit != 0 {
+		s.t.Errorf("the drill exited %d:\n%s", run.Exit, run)
+	}
 }
 
 // says fails the test unless the text, however it is wrapped, has all the phrases.

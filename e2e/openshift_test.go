@@ -166,7 +166,7 @@ func TestOpenShiftBackupHasWhatItsRestoreScriptNeeds(t *testing.T) {
 	t.Parallel()
 	c := newOpenShift(t, false)
 	c.finds()
-	c.says(c.Expect(4, "backup", "--to", "backups"), "kube-apiserver-pod.yaml", "kept without a record")
+	c.says(c.Expect(4, "backup", "--to", "backups"), "kube-apiserver-pod.yaml", "counts as no backup")
 	for _, m := range c.masters {
 		for _, pod := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd"} {
 			m.Write(podResources+"/"+pod+"-pod-6/"+pod+"-pod.yaml", "an older revision")
@@ -177,6 +177,7 @@ func TestOpenShiftBackupHasWhatItsRestoreScriptNeeds(t *testing.T) {
 	}
 	c.Sh("rm -r backups")
 	c.Expect(0, "backup", "--to", "backups")
+	c.drill()
 	c.Sh(`mkdir unpacked restored; tar -C unpacked -xzf backups/*.tar.gz; etcdctl snapshot status unpacked/snapshot*.db
 		tar -C restored -xzf unpacked/static_kuberesources*.tar.gz static-pod-resources; cd restored/static-pod-resources
 		[ "$(echo *)" = 'etcd-pod-7 kube-apiserver-pod-7 kube-controller-manager-pod-7 kube-scheduler-pod-7' ]

@@ -83,13 +83,7 @@ func (s site) peakHeap(command *exec.Cmd) (megabytes, seconds float64) {
 func BenchmarkK0sLargeDatabase(b *testing.B) {
 	c := newK0s(b, "node-1")
 	h := c.hosts[0]
-	h.setEtcdFlags(`quota-backend-bytes: "8589934592"`)
-	c.restartAll()
-	c.finds()
-	put := strings.Replace(h.etcdCommand("/v3/kv/put", "BODY"), "'BODY'", "@-", 1)
-	h.Sh(`for i in $(seq 2000); do
-		{ printf '{"key":"%s","value":"' $(printf /filler/$i | base64); head -c 1000000 /dev/urandom | base64 -w0; echo '"}'; } | ` + put + ` >/dev/null
-	done`)
+	h.growTo2GB("head -c 1000000 /dev/urandom")
 	for b.Loop() {
 		c.Sh("rm -rf backups")
 		heap, seconds := c.peakHeap(c.Command("backup", "--to", "backups"))
@@ -102,4 +96,15 @@ func BenchmarkK0sLargeDatabase(b *testing.B) {
 	size, _ := strconv.ParseFloat(h.Sh("stat -c %s "+h.dataDir+"/etcd/member/snap/db"), 64)
 	b.ReportMetric(size/1e6, "database-MB")
 	b.ReportMetric(0, "ns/op")
+}
+
+// growTo2GB takes a command that prints a megabyte.
+func (h *controller) growTo2GB(value string) {
+	h.setEtcdFlags(`quota-backend-bytes: "8589934592"`)
+	h.cluster.restartAll()
+	h.cluster.finds()
+	put := strings.Replace(h.etcdCommand("/v3/kv/put", "BODY"), "'BODY'", "@-", 1)
+	h.Sh(`for i in $(seq 2000); do
+		{ printf '{"key":"%s","value":"' $(printf /filler/$i | base64); ` + value + ` | base64 -w0; echo '"}'; } | ` + put + ` >/dev/null
+	done`)
 }
