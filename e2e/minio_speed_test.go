@@ -41,7 +41,7 @@ func BenchmarkMinIOCatalog(b *testing.B) {
 	}
 }
 
-// BenchmarkK0sEightLargeBackups lists one cluster under eight names. It needs about 45 GB of disk.
+// BenchmarkK0sEightLargeBackups lists one cluster under eight names. It needs about 35 GB of disk.
 func BenchmarkK0sEightLargeBackups(b *testing.B) {
 	c := newK0s(b, "node-1")
 	h := c.hosts[0]
@@ -49,7 +49,8 @@ func BenchmarkK0sEightLargeBackups(b *testing.B) {
 	h.growTo2GB("{ head -c 500000 /dev/urandom; head -c 500000 /dev/zero; }")
 	m := startMinIO(c.site, "https", "127.0.0.1", minio.MakeBucketOptions{})
 	c.Sh("ssh-keygen -q -t ed25519 -N '' -f backup-key")
-	c.fleetOf(strings.Fields(strings.Repeat(h.Address+" ", 8)), 1)
+	c.Sh("printf 'Host site-*\\nHostName " + h.Address + "\\n' >>ssh_config")
+	c.fleetOf(strings.Fields("site-1 site-2 site-3 site-4 site-5 site-6 site-7 site-8"), 1)
 	for b.Loop() {
 		used := m.measure(contender{"backup", m.script("backup -i fleet.yaml --ssh-config ssh_config --state-dir state " +
 			"--encrypt-to backup-key.pub --keep 1 --to " + inBucket), occurs(1, "verified: 8 of 8")})

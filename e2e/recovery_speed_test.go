@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"muster/internal/testbed"
 )
 
 // recoverScript takes the steps of recover up to the start, with no guard.
@@ -79,7 +81,7 @@ func (s site) peakHeap(command *exec.Cmd) (megabytes, seconds float64) {
 	return megabytes, run.Took.Seconds()
 }
 
-// BenchmarkK0sLargeDatabase backs up and restores one controller with 2 GB of random values.
+// BenchmarkK0sLargeDatabase backs up, drills and restores one controller with 2 GB of random values.
 func BenchmarkK0sLargeDatabase(b *testing.B) {
 	c := newK0s(b, "node-1")
 	h := c.hosts[0]
@@ -89,6 +91,9 @@ func BenchmarkK0sLargeDatabase(b *testing.B) {
 		heap, seconds := c.peakHeap(c.Command("backup", "--to", "backups"))
 		b.ReportMetric(heap, "backup-heap-MB")
 		b.ReportMetric(seconds, "backup-s")
+		heap, seconds = c.peakHeap(exec.Command(testbed.Muster(), "backups", "verify", c.Path("backups")))
+		b.ReportMetric(heap, "drill-heap-MB")
+		b.ReportMetric(seconds, "drill-s")
 		heap, seconds = c.peakHeap(c.Command("run", "restore", "--yes", "--allow-data-loss", "--snapshot", c.Sh("ls backups/*.gz")))
 		b.ReportMetric(heap, "restore-heap-MB")
 		b.ReportMetric(seconds, "restore-s")
