@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/charmbracelet/lipgloss"
 	"github.com/charmbracelet/x/ansi"
+	"github.com/muesli/termenv"
 
 	"muster/cluster"
 )
@@ -32,22 +32,22 @@ const (
 // through cluster.Printable.
 type page struct {
 	out    *bufio.Writer
-	styles map[tone]lipgloss.Style
+	styles map[tone]termenv.Style
 	used   bool
 }
 
 // newPage colours only a terminal, and honours NO_COLOR.
 func newPage(w io.Writer) *page {
-	style := lipgloss.NewRenderer(w).NewStyle()
-	return &page{out: bufio.NewWriter(w), styles: map[tone]lipgloss.Style{
-		strong: style.Bold(true), faint: style.Faint(true), good: style.Foreground(lipgloss.Color("2")),
-		doubtful: style.Foreground(lipgloss.Color("3")), bad: style.Foreground(lipgloss.Color("1")).Bold(true),
+	style := termenv.NewOutput(w).String()
+	return &page{out: bufio.NewWriter(w), styles: map[tone]termenv.Style{
+		strong: style.Bold(), faint: style.Faint(), good: style.Foreground(termenv.ANSIGreen),
+		doubtful: style.Foreground(termenv.ANSIYellow), bad: style.Foreground(termenv.ANSIRed).Bold(),
 	}}
 }
 
 func (p *page) line(indent int, t tone, text string) {
 	if t != normal {
-		text = p.styles[t].Render(text)
+		text = p.styles[t].Styled(text)
 	}
 	p.used = true
 	// An error stays in the writer until flush.
