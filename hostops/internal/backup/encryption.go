@@ -10,8 +10,8 @@ import (
 	"fmt"
 	"slices"
 
+	"go.yaml.in/yaml/v3"
 	"golang.org/x/crypto/nacl/secretbox"
-	"gopkg.in/yaml.v3"
 
 	"muster/hostops/internal/database"
 	"muster/hostops/internal/script"

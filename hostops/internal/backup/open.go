@@ -20,7 +20,7 @@ import (
 	"time"
 
 	"filippo.io/age"
-	"gopkg.in/yaml.v3"
+	"go.yaml.in/yaml/v3"
 
 	"muster/cluster"
 	"muster/hostops/internal/database"

@@ -11,7 +11,7 @@ import (
 
 	"muster/inventory/internal/source"
 
-	"gopkg.in/yaml.v3"
+	"go.yaml.in/yaml/v3"
 )
 
 type variables map[string]variable
