@@ -5,6 +5,8 @@ COMMIT := $(shell git rev-parse HEAD)
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64
 NFPM ?= go run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 SHA256 := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
+# These leave out what muster has no use for, and keep each binary under 40 MB. gRPC has an HTTP/2 of its own.
+TAGS := grpcnotrace,nethttpomithttp2
 STAGE := dist/stage
 export SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct)
 
@@ -27,7 +29,7 @@ $(PLATFORMS): arch = $(word 2,$(subst -, ,$@))
 $(PLATFORMS): name = muster-$(VERSION)-$@
 $(PLATFORMS): shared
 	cp -R $(STAGE)/shared $(STAGE)/$(name)
-	CGO_ENABLED=0 GOOS=$(os) GOARCH=$(arch) go build -trimpath -tags grpcnotrace \
+	CGO_ENABLED=0 GOOS=$(os) GOARCH=$(arch) go build -trimpath -tags $(TAGS) \
 		-ldflags '-s -w -X muster/internal/cli.release=$(VERSION) -X muster/internal/cli.revision=$(COMMIT)' -o $(STAGE)/$(name)/ ./cmd/muster
 	cd $(STAGE) && $(if $(filter windows,$(os)),zip -qr ../$(name).zip,tar -czf ../$(name).tar.gz) $(name)
 	$(if $(filter linux,$(os)),for format in deb rpm; do \
