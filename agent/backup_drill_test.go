@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -16,6 +17,7 @@ import (
 	"muster/cluster"
 	"muster/hostops"
 	"muster/internal/plan"
+	"muster/internal/store"
 	"muster/internal/store/storetest"
 )
 
@@ -237,7 +239,7 @@ func TestAStoreThatFailsIsNeverTakenForADamagedBackup(t *testing.T) {
 			next.ServeHTTP(w, r)
 		}
 	})
-	if snapshot, _, err := choose(t, s, key, ""); err == nil || !strings.Contains(err.Error(), "has dropped") {
+	if snapshot, _, err := choose(t, s, key, ""); !errors.Is(err, store.ErrUnavailable) || !strings.Contains(err.Error(), "has dropped") {
 		t.Error(asJSON(snapshot), err)
 	}
 	all := drillOf(t, s.folder, key, true)

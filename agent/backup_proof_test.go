@@ -5,9 +5,12 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
+	"muster/cluster"
+	"muster/hostops"
 	"muster/internal/lab"
 	"muster/internal/plan"
 	"muster/internal/store"
@@ -127,6 +130,40 @@ func TestAClusterWithoutQuorumIsCopiedOnceAndThatCountsAsNoBackup(t *testing.T) 
 		t.Error(asJSON(records))
 	}
 	if err := writes(); err != nil {
+		t.Error(err)
+	}
+}
+
+// beforeWrite calls a function, and drops what it is given.
+type beforeWrite func()
+
+func (f beforeWrite) Write(p []byte) (int, error) {
+	f()
+	return len(p), nil
+}
+
+func TestADatabaseFileThatChangesWhileItIsCopiedIsRefused(t *testing.T) {
+	b, c := newCluster(t, lab.Named("node-1")...)
+	job := hostops.BackupJob{Host: b.observe().Clusters[0].Hosts[0], Folder: t.TempDir(), FromDisk: true}
+	// Without an archive around it, the file is written as it arrives.
+	job.Host.Distribution = cluster.NoDistribution
+	reader := b.agent().dialer.Reader(b.fleetAs("ops").Clusters[0].Hosts[0], cluster.K0s)
+	defer reader.Close()
+	metaPages := func() string {
+		content, _ := os.ReadFile(c.Hosts[0].Path(job.Host.Etcd.DataDir + "/member/snap/db"))
+		return string(content[:2*os.Getpagesize()])
+	}
+	_, err := reader.Backup(t.Context(), job, beforeWrite(sync.OnceFunc(func() {
+		before := metaPages()
+		if err := c.Write()(); err != nil {
+			t.Error(err)
+		}
+		// etcd commits within 100 ms.
+		for metaPages() == before {
+			time.Sleep(10 * time.Millisecond)
+		}
+	})))
+	if err == nil || !strings.Contains(err.Error(), "written to while it was copied") {
 		t.Error(err)
 	}
 }
