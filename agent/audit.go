@@ -34,6 +34,8 @@ type AuditOptions struct {
 	// The newest of each cluster may be BackupMaxAge old; 26 hours unless set.
 	Backups      *Catalog
 	BackupMaxAge time.Duration
+	// BackupsError is why the backups were to be judged, and could not be read.
+	BackupsError error
 }
 
 // defaultBackupMaxAge lets a nightly backup be two hours late.
@@ -58,6 +60,9 @@ func NewAudit(observations *Observations, options AuditOptions) *Audit {
 		}
 		criteria.Accepted = slices.Collect(maps.Keys(ignored[i]))
 		audit.Clusters[i] = criteria.Diagnose(&observations.Clusters[i])
+		if d := &audit.Clusters[i]; options.BackupsError != nil {
+			d.Complete, d.Gaps = false, append(d.Gaps, "its backups: "+options.BackupsError.Error())
+		}
 	}
 	plays.MarkSharedHosts(audit.Clusters)
 	for i, c := range audit.Clusters {

@@ -16,6 +16,9 @@ import (
 
 // chooseBackup turns a restore with --backups into one with --snapshot. It returns what the plan must say of that choice.
 func (a *Agent) chooseBackup(ctx context.Context, request *plan.Request, name cluster.Name) (notes []string, err error) {
+	if backupName.MatchString(request.Backups) {
+		return nil, fmt.Errorf("%s is one backup, and --backups takes the place of all; name it with --snapshot", request.Backups)
+	}
 	catalog, err := ReadCatalog(ctx, store.Place(request.Backups), Named(name), a.stores)
 	if err != nil {
 		return nil, err
@@ -94,12 +97,10 @@ func doubtsAbout(chosen *StoredBackup, older []StoredBackup) (doubts []string) {
 			doubts = append(doubts, fmt.Sprintf("the older %s %s. If so, name that one with --snapshot.", cluster.Printable(older[i].File), doubt))
 		}
 	}
-	first(func(r *BackupRecord) bool { return !r.isOfSameCluster(chosen.Record) },
-		"has another CA or kube-system. The chosen backup may be of the empty cluster that a wiped controller has founded")
-	first(func(r *BackupRecord) bool {
-		return r.isOfSameCluster(chosen.Record) && r.Revision > chosen.Record.Revision
-	},
-		"has a higher revision. The chosen backup may be of the stale side of a recovered cluster")
+	isOfAnother := func(r *BackupRecord) bool { return !r.isOfSameCluster(chosen.Record) }
+	isFurtherOn := func(r *BackupRecord) bool { return !isOfAnother(r) && r.Revision > chosen.Record.Revision }
+	first(isOfAnother, "has another CA or kube-system. The chosen backup may be of the empty cluster that a wiped controller has founded")
+	first(isFurtherOn, "has a higher revision. The chosen backup may be of the stale side of a recovered cluster")
 	return doubts
 }
 

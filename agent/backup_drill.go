@@ -80,7 +80,7 @@ func (a *Agent) Drill(ctx context.Context, catalog *Catalog, all bool) (*Drill, 
 // Any that are dated in the future come on top. A cluster that never had one gives its newest file, and that fails.
 func toDrill(backups []StoredBackup, all bool) []StoredBackup {
 	recorded := slices.DeleteFunc(slices.Clone(backups), func(b StoredBackup) bool { return b.State == BackupNoRecord })
-	onceProven := slices.DeleteFunc(slices.Clone(recorded), func(b StoredBackup) bool { return b.Record != nil && b.Record.NoQuorum })
+	onceProven := slices.DeleteFunc(slices.Clone(backups), func(b StoredBackup) bool { return !b.wasProven() })
 	none := backups[0]
 	none.Record = nil
 	switch newest := slices.IndexFunc(onceProven, func(b StoredBackup) bool { return !b.isFromTheFuture() }); {

@@ -23,7 +23,7 @@ import (
 
 func agentWithKey(t *testing.T, key string) *Agent {
 	t.Helper()
-	a := New(Options{Connect: hostops.Options{BackupKey: key}})
+	a := New(Options{Connect: hostops.Options{BackupKeys: strings.Fields(key)}})
 	t.Cleanup(a.Close)
 	return a
 }
@@ -147,6 +147,7 @@ func TestTheDrillTellsAWrongKeyFromAChangedFile(t *testing.T) {
 	path := s.plant(day)
 	expectDrill(t, drillOf(t, s.folder, key, false)[0], DrillPassed, "the key opens it")
 	expectDrill(t, drillOf(t, s.folder, other, false)[0], DrillUnchecked, "to another key")
+	expectDrill(t, drillOf(t, s.folder, key+" "+other, false)[0], DrillPassed, "the key opens it")
 	expectDrill(t, drillOf(t, s.folder, "", false)[0], DrillUnchecked, "--decrypt-key")
 	if _, err := agentWithKey(t, path+recordExtension).Drill(t.Context(), catalogOf(t, s.folder), false); err == nil {
 		t.Error("a record has passed for a key")

@@ -119,7 +119,7 @@ func TestAClusterWithoutQuorumIsCopiedOnceAndThatCountsAsNoBackup(t *testing.T) 
 			t.Error(asJSON(file))
 		}
 		if stopped {
-			b.expectStale(catalogOf(t, string(options.To)), "there is no backup")
+			b.expectStale(catalogOf(t, string(options.To)), "there is no good backup")
 			if len(c.Changes()) != before {
 				t.Errorf("a host was changed: %v", c.Changes()[before:])
 			}

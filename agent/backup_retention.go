@@ -45,10 +45,10 @@ func (r Retention) rules() []rule {
 		return func(t time.Time) string { return t.UTC().Format(layout) }
 	}
 	return []rule{
-		{name: "last", left: r.Last},
-		{name: "daily", left: r.Daily, period: format(time.DateOnly)},
-		{name: "weekly", left: r.Weekly, period: func(t time.Time) string { return fmt.Sprint(t.UTC().ISOWeek()) }},
-		{name: "monthly", left: r.Monthly, period: format("2006-01")},
+		{name: "--keep", left: r.Last},
+		{name: "--keep-daily", left: r.Daily, period: format(time.DateOnly)},
+		{name: "--keep-weekly", left: r.Weekly, period: func(t time.Time) string { return fmt.Sprint(t.UTC().ISOWeek()) }},
+		{name: "--keep-monthly", left: r.Monthly, period: format("2006-01")},
 	}
 }
 
@@ -71,9 +71,9 @@ func keeping(rules []rule, taken time.Time) (names []string) {
 //
 // With --keep 1 --keep-daily 2:
 //
-//	Wednesday 14:00   newest          last, daily
+//	Wednesday 14:00   newest          --keep, --keep-daily
 //	Wednesday 02:00                   expired, since its day has a newer one
-//	Monday    02:00                   daily, since Tuesday has none
+//	Monday    02:00                   --keep-daily, since Tuesday has none
 //	Sunday    02:00   of another CA   stays: a wiped controller's empty cluster must not push out the backups that could undo that
 //	Saturday  02:00   revision 9e9    stays: nor must the stale side of a recovered cluster, whose revision is lower
 //	Friday    02:00                   expired
@@ -151,7 +151,7 @@ func (p *Pruning) Complete() bool {
 	return !slices.ContainsFunc(p.Clusters, func(c ClusterPruning) bool { return c.Error != "" })
 }
 
-// Prune deletes the backups that no rule keeps. Each cluster's newest proven backup is checked against its record first, and stays.
+// Prune deletes the backups that no rule keeps. It deletes none of a cluster whose newest backup is not as its record has it.
 func (c *Catalog) Prune(ctx context.Context, keep Retention, dryRun bool) *Pruning {
 	names := c.Names()
 	all := &Pruning{Header: header(KindPruning), CreatedAt: now(), DryRun: dryRun, Clusters: make([]ClusterPruning, len(names))}
@@ -172,30 +172,37 @@ func (c *Catalog) Prune(ctx context.Context, keep Retention, dryRun bool) *Pruni
 
 func (c *Catalog) prune(ctx context.Context, keep Retention, dryRun bool, result *ClusterPruning) (err error) {
 	backups := c.of(result.Name)
-	for i := range backups {
-		newest := &backups[i]
-		if newest.State != BackupProven || newest.isFromTheFuture() {
-			result.Kept = append(result.Kept, KeptBackup{newest.File, cmp.Or(newest.fault(), "it is dated in the future")})
-			continue
-		}
-		kept, expired := keep.sort(newest.Record, backups[i+1:])
-		if len(expired) > 0 {
-			if err := cmp.Or(c.check(ctx, newest), newest.errRead); err != nil {
-				return fmt.Errorf("nothing is deleted, since the newest backup could not be checked: %w", err)
-			}
-		}
-		if newest.State != BackupProven {
-			result.Kept = append(result.Kept, KeptBackup{newest.File, newest.fault()})
-			continue
-		}
-		result.Kept = slices.Concat(result.Kept, []KeptBackup{{newest.File, "it is the newest proven backup"}}, kept)
-		if dryRun {
-			result.Pruned = filesOf(expired)
-		} else {
-			result.Pruned, result.Locked, err = c.delete(ctx, expired)
-		}
-		break
+	i := slices.IndexFunc(backups, func(b StoredBackup) bool { return b.wasProven() && !b.isFromTheFuture() })
+	if i < 0 {
+		i = len(backups)
 	}
+	for _, b := range backups[:i] {
+		result.Kept = append(result.Kept, KeptBackup{b.File, cmp.Or(b.fault(), "it is dated in the future")})
+	}
+	if i == len(backups) {
+		return nil
+	}
+	newest := &backups[i]
+	var kept []KeptBackup
+	var expired []StoredBackup
+	if newest.State == BackupProven {
+		kept, expired = keep.sort(newest.Record, backups[i+1:])
+	}
+	if len(expired) > 0 {
+		err = c.check(ctx, newest)
+	}
+	if err == nil && newest.State != BackupProven {
+		err = errors.New(newest.fault())
+	}
+	if err != nil {
+		return fmt.Errorf("nothing is deleted, since the newest backup, %s, is in doubt: %w", newest.name, err)
+	}
+	result.Kept = slices.Concat(result.Kept, []KeptBackup{{newest.File, "it is the newest proven backup"}}, kept)
+	if dryRun {
+		result.Pruned = filesOf(expired)
+		return nil
+	}
+	result.Pruned, result.Locked, err = c.delete(ctx, expired)
 	return err
 }
 

@@ -68,9 +68,8 @@ func TestPruningEachNightKeepsWhatOnePruningAtTheEndWould(t *testing.T) {
 func TestPruningSparesWhatMayBeTheLastGoodBackup(t *testing.T) {
 	s := newShelf(t)
 	upgrade := func(r *BackupRecord) { r.UpgradeTo = "v1.35.5" }
-	// None of the newest four counts, so the fifth is the one to go by.
-	s.spoilUnseen(s.plant(1 * day))
-	s.must(os.Remove(s.plant(2*day)), os.Remove(s.plant(3*day)+recordExtension))
+	// Neither of the newest two was ever proven, so the third is the one to go by.
+	s.must(os.Remove(s.plant(3*day) + recordExtension))
 	s.plant(4*day, func(r *BackupRecord) { r.NoQuorum = true })
 	s.plant(5 * day)
 	// A record without its file takes no place among the two that stay.
@@ -94,9 +93,24 @@ func TestPruningSparesWhatMayBeTheLastGoodBackup(t *testing.T) {
 	before := files()
 	for dryRun, deleted := range []int{0, 5} {
 		all := catalogOf(t, s.folder).Prune(t.Context(), Retention{Last: 2}, dryRun == 0)
-		if !all.Complete() || !slices.Equal(all.Clusters[0].Pruned, want) || len(all.Clusters[0].Kept) != 17-len(want) ||
+		if !all.Complete() || !slices.Equal(all.Clusters[0].Pruned, want) || len(all.Clusters[0].Kept) != 15-len(want) ||
 			len(all.Clusters[1].Pruned) > 0 || before-files() != deleted {
 			t.Fatalf("%d files are gone: %s", before-files(), asJSON(all))
+		}
+	}
+}
+
+func TestNothingIsPrunedOfAClusterWhoseNewestBackupIsDamagedOrGone(t *testing.T) {
+	s := newShelf(t)
+	s.plant(9 * day)
+	s.plant(8 * day)
+	for i, spoil := range []func(path string){
+		s.spoilUnseen, func(path string) { s.must(os.Remove(path)) }, func(path string) { s.must(os.Truncate(path+recordExtension, 9)) },
+	} {
+		spoil(s.plant(time.Duration(7-i) * day))
+		all := catalogOf(t, s.folder).Prune(t.Context(), Retention{Last: 1}, false)
+		if all.Complete() || len(all.Clusters[0].Pruned) > 0 || len(catalogOf(t, s.folder).of("edge")) != 3+i {
+			t.Error(asJSON(all))
 		}
 	}
 }

@@ -74,6 +74,11 @@ func (b *StoredBackup) fault() string {
 	return b.State.Meaning()
 }
 
+// wasProven also holds for a backup that has been damaged or lost since.
+func (b *StoredBackup) wasProven() bool {
+	return b.State != BackupNoRecord && (b.Record == nil || !b.Record.NoQuorum)
+}
+
 // isFromTheFuture holds for the backup of a run whose clock was ahead. It must not hide the real ones until its day has come.
 func (b *StoredBackup) isFromTheFuture() bool { return time.Until(b.Time) > time.Hour }
 

@@ -51,7 +51,7 @@ func (b *testbed) planRebuild(request plan.Request) (p *Plan) {
 
 func inspect(t *testing.T, file, key string) *cluster.Snapshot {
 	t.Helper()
-	a := New(Options{Connect: hostops.Options{BackupKey: key}})
+	a := New(Options{Connect: hostops.Options{BackupKeys: strings.Fields(key)}})
 	defer a.Close()
 	snapshot, err := a.InspectSnapshot(t.Context(), &inventory.Fleet{}, file)
 	if err != nil {

@@ -77,7 +77,9 @@ func (b *testbed) fleetAs(user string) *inventory.Fleet {
 }
 
 func (b *testbed) agent() *Agent {
-	a := New(Options{Connect: hostops.Options{SSHConfig: b.SSHConfig(), Timeout: 15 * time.Second, BackupKey: b.backupKey}})
+	a := New(Options{Connect: hostops.Options{
+		SSHConfig: b.SSHConfig(), Timeout: 15 * time.Second, BackupKeys: strings.Fields(b.backupKey),
+	}})
 	a.timing.lapse = b.lapse
 	a.timing.poll = 100 * time.Millisecond
 	a.timing.election = 8 * time.Second

@@ -31,6 +31,8 @@ func (a *Agent) InspectSnapshot(ctx context.Context, fleet *inventory.Fleet, fil
 	switch {
 	case errors.As(err, new(*cluster.Failure)):
 		return nil, fmt.Errorf("%w: %s cannot be read: %w", plan.ErrUnseen, file, err)
+	case store.InBucket(file) && errors.Is(err, os.ErrNotExist):
+		return nil, fmt.Errorf("%w; if that is a prefix, let muster choose a backup under it with --backups", err)
 	case errors.Is(err, hostops.ErrNoTempDir), errors.As(err, new(*store.Error)):
 		return nil, err
 	case err != nil:

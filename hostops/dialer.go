@@ -34,8 +34,8 @@ type Options struct {
 	Timeout time.Duration
 	// SudoPassword is sent only to hosts that ask for one.
 	SudoPassword string
-	// BackupKey is a file with the age identity or the private SSH key that opens an encrypted backup.
-	BackupKey string
+	// BackupKeys are files with age identities or a private SSH key. Any of them may open an encrypted backup.
+	BackupKeys []string
 	// AskSecret asks a person for a passphrase or the sudo password, once for
 	// each. It is nil if nobody is there.
 	AskSecret func(prompt string) (string, error)
@@ -74,9 +74,9 @@ func NewDialer(options Options) *Dialer {
 		Timeout:      options.Timeout,
 		SudoPassword: sync.OnceValues(options.sudoPassword),
 	}
-	keys := sync.OnceValues(func() ([]age.Identity, error) { return backup.ReadKeys(options.BackupKey, options.AskSecret) })
+	keys := sync.OnceValues(func() ([]age.Identity, error) { return backup.ReadKeys(options.BackupKeys, options.AskSecret) })
 	backups := &backup.Opener{Keys: keys, Stores: store.Options{Timeout: options.Timeout}}
-	return &Dialer{sessions: sessions, backups: backups, logger: options.Logger, hasBackupKey: options.BackupKey != ""}
+	return &Dialer{sessions: sessions, backups: backups, logger: options.Logger, hasBackupKey: len(options.BackupKeys) > 0}
 }
 
 func (o Options) sudoPassword() (string, error) {

@@ -56,8 +56,8 @@ Clusters that the journal shows as finished are not contacted again.`,
 		return agent.Digest("sha256:" + hash), nil
 	})
 	cmd.Flags().StringVar(&flags.rollout.Snapshot, "snapshot", "", "new path of the backup `file` to restore, if it has moved")
-	cmd.Flags().StringVar(&flags.options.Connect.BackupKey, "decrypt-key", "",
-		"age identity or private SSH key `file` that opens the backup")
+	cmd.Flags().StringArrayVar(&flags.options.Connect.BackupKeys, "decrypt-key", nil,
+		"age identity or private SSH key `file` that opens the backup; repeats")
 	addFile := func(path string) ([]string, error) { return append(flags.rollout.Files, path), nil }
 	parsedFlag(cmd, &flags.rollout.Files, "binary", "file", "new path of a k0s that the plan sends, if it has moved; repeats", addFile)
 	parsedFlag(cmd, &flags.rollout.Files, "image-bundle", "file", "the same for a bundle of images", addFile)

@@ -76,15 +76,12 @@ func (f *auditFlags) run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if f.backups != "" {
-		var wanted agent.Wanted
-		if f.from == "" {
-			wanted = agent.Named(agent.NamesIn(fleet)...)
-		}
-		if f.verdict.criteria.Backups, err = agent.ReadCatalog(ctx, f.backups, wanted, f.storeOptions()); err != nil {
-			return err
-		}
-		defer f.verdict.criteria.Backups.Close()
+	catalog, err := f.readCatalog(ctx, fleet)
+	if err := f.unlessStoreIsDown(err); err != nil {
+		return err
+	}
+	if catalog != nil {
+		defer catalog.Close()
 	}
 	f.observing.Settle = f.settleOr(agent.DefaultSettle)
 	f.observing.Upgrade = len(f.verdict.criteria.Targets) > 0
@@ -92,8 +89,9 @@ func (f *auditFlags) run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if f.backups != "" {
-		if err := f.verdict.criteria.Backups.CheckNewest(ctx, observations); err != nil {
+	if catalog != nil {
+		f.verdict.criteria.Backups = catalog
+		if err := f.unlessStoreIsDown(catalog.CheckNewest(ctx, observations)); err != nil {
 			return err
 		}
 	}
@@ -115,6 +113,27 @@ func (f *auditFlags) run(ctx context.Context, a *app) error {
 	}
 	f.verdict.judge(a, audit)
 	a.post(ctx, report.AuditNews(audit))
+	return nil
+}
+
+// readCatalog returns nil without --backups.
+func (f *auditFlags) readCatalog(ctx context.Context, fleet *inventory.Fleet) (catalog *agent.Catalog, err error) {
+	var wanted agent.Wanted
+	if f.from == "" {
+		wanted = agent.Named(agent.NamesIn(fleet)...)
+	}
+	if f.backups != "" {
+		catalog, err = agent.ReadCatalog(ctx, f.backups, wanted, f.storeOptions())
+	}
+	return catalog, err
+}
+
+// unlessStoreIsDown turns an outage of the store into a gap of the audit, since it must not hide what is wrong with the clusters.
+func (f *auditFlags) unlessStoreIsDown(err error) error {
+	if !errors.Is(err, store.ErrUnavailable) {
+		return err
+	}
+	f.verdict.criteria.Backups, f.verdict.criteria.BackupsError = nil, err
 	return nil
 }
 

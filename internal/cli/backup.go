@@ -83,6 +83,7 @@ func (f *backupFlags) run(ctx context.Context, a *app) error {
 		if err != nil {
 			return err
 		}
+		a.tell("A real run first takes a new backup of each cluster, which this counts as the newest.")
 		return report.Pruning(a.Out, pruning, f.format)
 	}
 	if f.backup.StateDir, err = stateFolder(f.stateDir); err != nil {

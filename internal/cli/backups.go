@@ -38,9 +38,10 @@ variables. No inventory is needed. 'muster backup' takes a backup.`,
 
 // catalogFlags are those of every verb under `backups`.
 type catalogFlags struct {
-	selection inventory.Selection
-	options   store.Options
-	format    report.Format
+	selection  inventory.Selection
+	options    store.Options
+	format     report.Format
+	mayBeEmpty bool
 }
 
 func (f *catalogFlags) register(cmd *cobra.Command, formats []report.Format) {
@@ -52,7 +53,7 @@ func (f *catalogFlags) register(cmd *cobra.Command, formats []report.Format) {
 	outputFlag(cmd, &f.format, formats)
 }
 
-// read fails for a --cluster that matches nothing, since a drill of no backup would pass.
+// read fails for a place or a --cluster without any backup. A timer with a typo would otherwise succeed for ever.
 func (f *catalogFlags) read(ctx context.Context, place string) (*agent.Catalog, error) {
 	selected, err := f.selection.Compile()
 	if err := errors.Join(err, plan.CheckPlace(place)); err != nil {
@@ -71,17 +72,22 @@ func (f *catalogFlags) read(ctx context.Context, place string) (*agent.Catalog, 
 				place, glob)
 		}
 	}
+	if len(catalog.Names()) == 0 && !f.mayBeEmpty {
+		catalog.Close()
+		return nil, fmt.Errorf("%s has no backup; give the very place of `muster backup --to`, and not one above it", place)
+	}
 	return catalog, nil
 }
 
 func (a *app) listBackups() *cobra.Command {
-	var f catalogFlags
+	f := catalogFlags{mayBeEmpty: true}
 	cmd := &cobra.Command{
 		Use:   "list PLACE",
 		Short: "Show each cluster's backups",
 		Long: `Show each cluster's backups, the newest first, with age, size, revision and
-version. It reads only their records. A file without a record is shown too, and
-so is a record without its file.`,
+version. It reads only their records, so a file that is damaged and has kept its
+size shows only in 'muster backups verify'. A file without a record is shown
+too, and so is a record without its file.`,
 		Example: `  muster backups list backups/
   muster backups list s3://ops/etcd --cluster 'edge-*' -o csv`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -100,7 +106,7 @@ so is a record without its file.`,
 type drillFlags struct {
 	catalogFlags
 	webhook webhookFlags
-	key     string
+	keys    []string
 	all     bool
 }
 
@@ -119,7 +125,7 @@ Exits 3 if a backup fails, and otherwise 4 if one could not be checked.`,
   muster backups verify backups/ --all --cluster edge-berlin -o junit`,
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd.Context(), a, args[0]) },
 	}
-	cmd.Flags().StringVar(&f.key, "decrypt-key", "", "age identity or private SSH key `file` that opens the backups")
+	cmd.Flags().StringArrayVar(&f.keys, "decrypt-key", nil, "age identity or private SSH key `file` that opens the backups; repeats")
 	cmd.Flags().BoolVar(&f.all, "all", false, "take every backup with a record, and not only the newest")
 	f.webhook.register(cmd)
 	f.register(cmd, report.DrillFormats)
@@ -127,7 +133,7 @@ Exits 3 if a backup fails, and otherwise 4 if one could not be checked.`,
 }
 
 func (f *drillFlags) run(ctx context.Context, a *app, place string) error {
-	if err := errors.Join(f.webhook.open(a, "muster backups verify"), checkReadable("--decrypt-key", f.key)); err != nil {
+	if err := f.webhook.open(a, "muster backups verify"); err != nil {
 		return err
 	}
 	catalog, err := f.read(ctx, place)
@@ -135,10 +141,7 @@ func (f *drillFlags) run(ctx context.Context, a *app, place string) error {
 		return err
 	}
 	defer catalog.Close()
-	if len(catalog.Names()) == 0 {
-		return fmt.Errorf("%s has no backup to verify; give the place of `muster backup --to`", place)
-	}
-	options := hostops.Options{BackupKey: f.key}
+	options := hostops.Options{BackupKeys: f.keys}
 	if a.interactive() {
 		options.AskSecret = a.askSecret
 		options.Logger = hclog.New(&hclog.LoggerOptions{Output: a.Err, TimeFormat: time.TimeOnly})
@@ -169,7 +172,8 @@ func (a *app) pruneBackups() *cobra.Command {
 		Short: "Delete the backups that no --keep flag keeps",
 		Long: `Apply a retention as 'muster backup' does, without taking a backup. So the key
 that takes the backups need not be allowed to delete. Each cluster's newest
-proven backup is checked against its record first, and always stays.
+proven backup always stays. It is read whole first. If it is damaged or gone,
+nothing of that cluster is deleted.
 
 A locked backup is reported and stays. Exits 4 if any other cannot be deleted.`,
 		Example: `  muster backups prune s3://ops/etcd --keep-daily 7 --keep-monthly 12 --dry-run`,

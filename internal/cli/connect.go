@@ -111,11 +111,14 @@ func (c *connectFlags) repeatable() []string {
 		words = []string{"-i", "INVENTORY"}
 	}
 	connect := c.options.Connect
+	var keys []string
+	for _, key := range connect.BackupKeys {
+		keys = append(keys, "--decrypt-key", key)
+	}
 	return slices.Concat(words,
 		givenFlag("--user", c.reading.User), givenFlag("--identity-file", c.reading.IdentityFile),
 		givenFlag("--known-hosts", connect.KnownHosts), givenFlag("--ssh-config", connect.SSHConfig),
-		givenFlag("--sudo-password-file", c.passwordFile), givenFlag("--state-dir", c.stateDir),
-		givenFlag("--decrypt-key", connect.BackupKey))
+		givenFlag("--sudo-password-file", c.passwordFile), givenFlag("--state-dir", c.stateDir), keys)
 }
 
 func (c *connectFlags) startLog(a *app) {
@@ -149,7 +152,10 @@ func (c *connectFlags) agentOptions(a *app) (agent.Options, error) {
 		// The file is created when the first key is accepted.
 		knownHostsErr = nil
 	}
-	err := cmp.Or(checkSSHConfig(connect.SSHConfig), knownHostsErr, checkReadable("--decrypt-key", connect.BackupKey))
+	err := cmp.Or(checkSSHConfig(connect.SSHConfig), knownHostsErr)
+	for _, key := range connect.BackupKeys {
+		err = cmp.Or(err, checkReadable("--decrypt-key", key))
+	}
 	if err != nil {
 		return options, err
 	}

@@ -50,6 +50,8 @@ func argumentHint(cmd *cobra.Command, argument string) string {
 	switch {
 	case notAVersion == nil:
 		return "for several versions, repeat --target-version or put commas between them"
+	case cmd.Name() == "backup":
+		return "the place follows --to; to list, verify or prune, the command is `muster backups`"
 	case strings.HasPrefix(argument, "http"):
 		return webhookHint
 	case plan.Play(cmd.Name()).Takes(plan.FlagMember):

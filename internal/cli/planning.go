@@ -31,7 +31,7 @@ func reasonFlag(cmd *cobra.Command, reason *string) {
 
 // check finds the mistakes in the request, and contacts no host.
 func (p *planning) check(connect *connectFlags, fleet *inventory.Fleet) (err error) {
-	connect.options.Connect.BackupKey = p.request.DecryptKey
+	connect.options.Connect.BackupKeys = p.request.DecryptKeys
 	if connect.flags.Changed("settle") {
 		p.options.Settle = &connect.settle
 	}

@@ -108,10 +108,10 @@ func (w *watchFlags) run(ctx context.Context, a *app) error {
 	server := newWatchServer(&metrics, func() bool { return time.Since(*lastRound.Load()) < 2*w.Interval+roundAllowance })
 	defer server.Close()
 	go func() { _ = server.Serve(listener) }()
+	a.log.Info("serving /metrics and /healthz", "address", listener.Addr())
 	if err := w.checkBackups(ctx); err != nil && ctx.Err() == nil {
 		return err
 	}
-	a.log.Info("serving /metrics and /healthz", "address", listener.Addr())
 
 	// A watch runs unattended, so it must never prompt for a password.
 	options.Connect.AskSecret = nil
@@ -137,6 +137,9 @@ func (w *watchFlags) checkBackups(ctx context.Context) error {
 	if w.Backups == "" {
 		return nil
 	}
+	// A store that is slow to answer is left to the first round.
+	ctx, cancel := context.WithTimeoutCause(ctx, 3*time.Second, store.ErrUnavailable)
+	defer cancel()
 	// No cluster has the empty name, so this costs one request.
 	catalog, err := agent.ReadCatalog(ctx, w.Backups, agent.Named(""), w.storeOptions())
 	if err == nil {

@@ -14,6 +14,9 @@ import (
 	"time"
 
 	"go.uber.org/goleak"
+
+	"muster/agent"
+	"muster/internal/store/storetest"
 )
 
 // One host is mute and one refuses, since those are the paths that leak.
@@ -65,5 +68,13 @@ func TestWatchServesMetricsRefusesAPortInUseAndLeavesNothingRunning(t *testing.T
 	}
 	if stop(); <-ended != ExitOK {
 		t.Error("it did not stop cleanly")
+	}
+}
+
+func TestWatchBeginsThoughItsStoreIsDown(t *testing.T) {
+	storetest.Start(t).Close()
+	w := watchFlags{WatchOptions: agent.WatchOptions{Backups: "s3://backups"}}
+	if err := w.checkBackups(t.Context()); err != nil {
+		t.Error(err)
 	}
 }

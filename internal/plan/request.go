@@ -21,7 +21,7 @@ type Request struct {
 	CertWarning                                 time.Duration
 	OlderThan                                   *time.Duration
 	Lost                                        []string
-	DecryptKey                                  string
+	DecryptKeys                                 []string
 	Targets, BinaryArgs, BundleArgs, EncryptTo  []string
 	Mirror, Backups, Before                     string
 	WorkerBatch                                 int
@@ -105,8 +105,8 @@ var (
 		Field: textField(func(r *Request) *string { return &r.SnapshotArg }, anyText),
 	}
 	FlagDecryptKey = &Flag{
-		Name: "decrypt-key", Value: "file", Usage: "age identity or private SSH key that opens the backup", AnyPlay: true,
-		Field: textField(func(r *Request) *string { return &r.DecryptKey }, anyText),
+		Name: "decrypt-key", Value: "file", Usage: "age identity or private SSH key that opens the backup; repeats", AnyPlay: true,
+		Field: listField(func(r *Request) *[]string { return &r.DecryptKeys }),
 	}
 	FlagLost = &Flag{
 		Name: "lost", Value: "voter", Usage: "ID, name or address of a voter that is out of reach and stays off; repeats",

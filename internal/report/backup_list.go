@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"muster/agent"
+	"muster/cluster"
 )
 
 // BackupListFormats are those of `muster backups list`.
@@ -34,7 +35,11 @@ func backupTable(w io.Writer, list *agent.BackupList, format Format) error {
 	rows := [][]string{{"CLUSTER", "TAKEN (UTC)", "AGE", "SIZE", "REVISION", "VERSION", "STATE", "FILE"}}
 	states := map[agent.BackupState]int{}
 	var size int64
+	var without []cluster.Name
 	for _, c := range list.Clusters {
+		if !slices.ContainsFunc(c.Backups, func(b agent.StoredBackup) bool { return b.State == agent.BackupProven }) {
+			without = append(without, c.Name)
+		}
 		for _, b := range c.Backups {
 			revision, version := revisionAndVersion(b)
 			rows = append(rows, []string{
@@ -47,6 +52,11 @@ func backupTable(w io.Writer, list *agent.BackupList, format Format) error {
 	}
 	total := fmt.Sprintf("%s of %s, and %s in all.",
 		Count(states[agent.BackupProven], "proven backup"), Count(len(list.Clusters), "cluster"), bytesOf(size))
+	if len(without) > 0 {
+		total += " Without a proven backup: " + Some(without) + "."
+	} else if len(list.Clusters) == 0 {
+		total = "There is no backup here. Those in a deeper folder or prefix are not listed."
+	}
 	var legend []string
 	for _, state := range slices.Sorted(maps.Keys(states)) {
 		if state != agent.BackupProven {

@@ -49,7 +49,7 @@ var (
 	rounds      = describe("watch_rounds_total", "Audits finished.")
 	roundTime   = describe("watch_round_duration_seconds", "How long the last audit took.")
 	inventoryOK = describe("watch_inventory_ok", "0 while an older inventory is in use because the present one is faulty.")
-	backupsOK   = describe("watch_backups_ok", "0 while the place of --backups cannot be read.")
+	backupsOK   = describe("watch_backups_ok", "0 while the place of --backups cannot be read. Absent before the first round.")
 	repairs     = describe("watch_repairs_total", "Repairs of a cluster, by outcome.", "outcome")
 	givenUp     = describe("watch_hosts_given_up", "Hosts that one restart did not cure.")
 )
@@ -187,13 +187,13 @@ func (m *WatchMetrics) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(repairs, prometheus.CounterValue, float64(m.outcomes[outcome]), string(outcome))
 	}
 	gauge(out, inventoryOK, oneIf(m.round.LoadError == nil))
-	gauge(out, backupsOK, oneIf(m.round.BackupsError == nil))
 	uncured := 0
 	for _, hosts := range m.round.GivenUpOn {
 		uncured += len(hosts)
 	}
 	gauge(out, givenUp, float64(uncured))
 	if m.round.Audit != nil {
+		gauge(out, backupsOK, oneIf(m.round.BackupsError == nil))
 		gauge(out, roundTime, m.round.Took.Seconds())
 		collectAudit(out, m.round.Audit)
 	}

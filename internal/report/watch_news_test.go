@@ -55,3 +55,22 @@ func TestAWatchTellsEachChangeOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestAStoreThatIsDownIsNewsOnceAndIsAMetric(t *testing.T) {
+	var news WatchNews
+	var story []string
+	for _, err := range []error{nil, errors.New("down"), errors.New("still down"), nil} {
+		round := agent.Round{Audit: &agent.Audit{}, BackupsError: err}
+		var metrics WatchMetrics
+		var exported strings.Builder
+		metrics.Record(round)
+		if errWrite := writeMetrics(&exported, metrics.Collect); errWrite != nil ||
+			strings.Contains(exported.String(), "\nmuster_watch_backups_ok 0\n") != (err != nil) {
+			t.Errorf("with %v, the metrics are %s: %v", err, &exported, errWrite)
+		}
+		story = append(story, strings.Join(news.Of(round), ""))
+	}
+	if got := strings.Join(story, "|"); got != "|The backups cannot be read: down||The backups can be read again." {
+		t.Error(got)
+	}
+}

@@ -101,8 +101,8 @@ func (b *bucket) List(ctx context.Context, prefix string) (objects []Object, err
 	return objects, nil
 }
 
-func (b *bucket) stat(ctx context.Context, name string) (info minio.ObjectInfo, err error) {
-	err = b.retry(ctx, "read", name, func() (err error) {
+func (b *bucket) stat(ctx context.Context, verb, name string) (info minio.ObjectInfo, err error) {
+	err = b.retry(ctx, verb, name, func() (err error) {
 		info, err = b.client.StatObject(ctx, b.name, b.prefix+name, minio.StatObjectOptions{})
 		return err
 	})
@@ -144,7 +144,7 @@ func (b *bucket) unlockedVersions(ctx context.Context, names []string) (map[stri
 			versions[name] = minio.RemoveObjectOptions{}
 			continue
 		}
-		switch info, err := b.stat(ctx, name); {
+		switch info, err := b.stat(ctx, "delete", name); {
 		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:
 			return nil, err

@@ -89,7 +89,7 @@ func (b *bucket) diagnose(err error) *Error {
 		return &Error{text: fmt.Sprintf("%s (%s: %.200s); %s", cause, reply.Code, message, fix), kind: kind}
 	}
 	switch code, status := reply.Code, reply.StatusCode; {
-	case code == minio.NoSuchBucket:
+	case code == minio.NoSuchBucket || code == "InvalidBucketName":
 		return says(nil, "there is no such bucket at "+b.client.EndpointURL().Host, "make it, or check its name and AWS_ENDPOINT_URL")
 	case code == minio.NoSuchKey || code == minio.NoSuchVersion:
 		return &Error{text: "there is no such file", kind: fs.ErrNotExist}
@@ -139,7 +139,7 @@ func (b *bucket) diagnoseConnection(err error) *Error {
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return &Error{text: host + " does not speak TLS; if that is meant, begin AWS_ENDPOINT_URL with http://"}
 	case errors.Is(err, errStuck):
-		text := fmt.Sprintf("%s is too slow: it has made no progress for %v; --timeout sets that limit", host, b.Timeout)
+		text := fmt.Sprintf("%s is too slow: twice it has made no progress for %v; --timeout sets that limit", host, b.Timeout)
 		return &Error{text: text, kind: ErrUnavailable}
 	case errors.Is(err, io.ErrUnexpectedEOF) || strings.HasPrefix(err.Error(), "Connection closed by foreign host"):
 		return &Error{text: "the connection to " + host + " has dropped", kind: ErrUnavailable}

@@ -67,7 +67,7 @@ func (b *bucket) NewPart(write func(io.Writer) error) (*Part, error) {
 
 // Put asks first whether the name is taken, since some stores ignore If-None-Match.
 func (b *bucket) Put(ctx context.Context, name string, part *Part) error {
-	switch _, err := b.stat(ctx, name); {
+	switch _, err := b.stat(ctx, "write", name); {
 	case err == nil:
 		return &Error{text: b.Path(name) + " exists", kind: fs.ErrExist}
 	case !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission):
@@ -81,7 +81,7 @@ func (b *bucket) Put(ctx context.Context, name string, part *Part) error {
 	}
 	errUpload := upload(ctx, name, part, options)
 	// An upload whose reply was lost fails when it is repeated, since its object is there.
-	switch info, err := b.stat(ctx, name); {
+	switch info, err := b.stat(ctx, "write", name); {
 	case err == nil && info.Size == part.Size && info.Metadata.Get(uploadMark) == mark:
 		return nil
 	case errUpload != nil:

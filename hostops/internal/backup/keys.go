@@ -12,11 +12,22 @@ import (
 	"muster/internal/textfile"
 )
 
-// ReadKeys reads an age identity file or a private SSH key. ask is nil if nobody can give a passphrase.
-func ReadKeys(file string, ask func(prompt string) (string, error)) ([]age.Identity, error) {
-	if file == "" {
+// ReadKeys reads files with age identities or a private SSH key. ask is nil if nobody can give a passphrase.
+func ReadKeys(files []string, ask func(prompt string) (string, error)) (all []age.Identity, err error) {
+	if len(files) == 0 {
 		return nil, errors.New("no key was given")
 	}
+	for _, file := range files {
+		identities, err := readKey(file, ask)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, identities...)
+	}
+	return all, nil
+}
+
+func readKey(file string, ask func(prompt string) (string, error)) ([]age.Identity, error) {
 	text, err := textfile.Read(file)
 	if err != nil {
 		return nil, err
@@ -35,6 +46,8 @@ func ReadKeys(file string, ask func(prompt string) (string, error)) ([]age.Ident
 			passphrase, err := ask("passphrase for " + file)
 			return []byte(passphrase), err
 		})
+	} else if ok {
+		return nil, fmt.Errorf("%s has a passphrase, which muster can ask for only at a terminal; for a timer, use a key without one", file)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be used: %w", file, err)

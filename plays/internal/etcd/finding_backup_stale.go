@@ -20,7 +20,8 @@ func init() {
 		Meaning: "The folder or bucket given to --backups has no complete backup of this cluster that is younger than " +
 			"--backup-max-age, which is 26 hours unless set. " +
 			"A backup with another CA or kube-system does not count, whatever its name. Nor does a file that no longer matches its record.",
-		Cure: "Run `muster backup --to` that place, and find out why the scheduled backup did not.",
+		Cure: "Check that --backups names the right place, and take a backup with `muster backup`. " +
+			"`muster history --steps` says why one has failed.",
 		Find: findStaleBackup,
 	})
 }
@@ -65,7 +66,7 @@ func findStaleBackup(r *engine.Report) {
 	var f *engine.Found
 	switch age := r.Backups.Now.Sub(newest.Time); {
 	case newest.Time.IsZero():
-		f = r.AboutCluster("there is no backup of this cluster")
+		f = r.AboutCluster("there is no good backup of this cluster")
 	case age > r.Backups.MaxAge:
 		f = r.AboutCluster("the newest backup was taken on %s, and is %s old", view.Date(newest.Time), view.Span(age))
 	default:

@@ -87,7 +87,7 @@ func adviseRestore(r *engine.Report, f *engine.Found, first string) {
 		f.Remedy += fmt.Sprintf(" The newest good backup is of %s. Only if every write since then may be undone,", view.Date(newest.Time))
 		request.SnapshotArg = newest.File
 		if newest.Encrypted {
-			request.DecryptKey = "KEY"
+			request.DecryptKeys = []string{"KEY"}
 		}
 	}
 	f.Remedy += fmt.Sprintf(" run `%s`.", r.Command(request))
