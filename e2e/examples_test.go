@@ -44,9 +44,9 @@ tests:
         eval_time: 16m
         exp_alerts:
           - exp_labels: {cluster: b, severity: critical}
-            exp_annotations: {summary: b has no good backup of the last day; see muster history --cluster b}
+            exp_annotations: {summary: b has no good backup of the last day; see muster history --steps where the backup runs}
           - exp_labels: {cluster: c, severity: critical}
-            exp_annotations: {summary: c has no good backup of the last day; see muster history --cluster c}
+            exp_annotations: {summary: c has no good backup of the last day; see muster history --steps where the backup runs}
       - alertname: EtcdMembershipCritical
         eval_time: 15m
         exp_alerts:

@@ -33,7 +33,7 @@ groups:
         expr: muster_backup_age_seconds > 26 * 3600
         for: 15m
         labels: {severity: critical}
-        annotations: {summary: "{{ $labels.cluster }} has no good backup of the last day; see muster history --cluster {{ $labels.cluster }}"}
+        annotations: {summary: "{{ $labels.cluster }} has no good backup of the last day; see muster history --steps where the backup runs"}
       - alert: MusterCannotReadBackups
         expr: muster_watch_backups_ok == 0
         for: 1h
