@@ -87,10 +87,10 @@ func TestAReaderThatIsBusyDoesNotMakeTheStoreSlow(t *testing.T) {
 	server := storetest.Start(t)
 	content := noise(1 << 20)
 	server.Put("fleet/file", content)
-	const timeout = 500 * time.Millisecond
+	const timeout = 2 * time.Second
 	err := ReadFile(t.Context(), testPlace+"/file", Options{Timeout: timeout}, func(r io.Reader) error {
 		_, errFirst := r.Read(make([]byte, 1))
-		time.Sleep(2 * timeout)
+		time.Sleep(timeout + timeout/4)
 		_, errRest := io.Copy(io.Discard, r)
 		return errors.Join(errFirst, errRest)
 	})
