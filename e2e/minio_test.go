@@ -157,6 +157,10 @@ func respectsLocks(m *minioServer) {
 	}
 	m.expectVersions(slices.Concat(held, brief, forADay)...)
 
+	// This key may ask neither the bucket nor an object for its lock.
+	m.says(m.allowing("ListRestoreAndVerify").expect(4, "backups", "prune", inBucket, "--keep", "1", "-o", "json"),
+		"s3:GetBucketObjectLockConfiguration")
+
 	// This key is shown no lock, so only MinIO's refusal tells of one.
 	time.Sleep(time.Until(ends.Add(time.Second)))
 	backup, last := m.allowing("ListRestoreAndVerify", "BackUp", "Prune").backUp(0)

@@ -113,7 +113,8 @@ func (b *bucket) stat(ctx context.Context, verb, name string) (info minio.Object
 //
 //	It has object lock.      The version is deleted. A plain delete would hide even a locked object behind a marker, and report success.
 //	It has only versions.    A plain delete leaves the version, since versions are there to undo a deletion.
-//	The key may not ask.     The version is deleted only if the object shows a lock that has ended, so that none is lost by a guess.
+//	The key may not ask.     The version is deleted if the object shows a lock that has ended. Otherwise either way would be a guess,
+//	                         so an object with a version stays.
 func (b *bucket) Delete(ctx context.Context, names ...string) error {
 	versions, err := b.unlockedVersions(ctx, names)
 	if err != nil {
@@ -132,7 +133,7 @@ func (b *bucket) Delete(ctx context.Context, names ...string) error {
 	return nil
 }
 
-// unlockedVersions leaves out the files that are seen to be gone, and fails if any is seen to be locked.
+// unlockedVersions leaves out the files that are seen to be gone, and fails if any is locked, or may be.
 func (b *bucket) unlockedVersions(ctx context.Context, names []string) (map[string]minio.RemoveObjectOptions, error) {
 	locks, err := b.askForLocking(ctx)
 	if err != nil {
@@ -152,6 +153,9 @@ func (b *bucket) unlockedVersions(ctx context.Context, names []string) (map[stri
 			return nil, &Error{text: "it is locked " + lockOn(info.Metadata), kind: ErrLocked}
 		case locks == lockingOn || info.Metadata.Get(lockedUntil) != "":
 			versions[name] = minio.RemoveObjectOptions{VersionID: info.VersionID}
+		case info.VersionID != "":
+			return nil, &Error{kind: fs.ErrPermission, text: "cannot delete " + b.Path(name) +
+				": it may be locked, and the bucket does not tell; allow the key s3:GetBucketObjectLockConfiguration"}
 		default:
 			versions[name] = minio.RemoveObjectOptions{}
 		}

@@ -339,19 +339,33 @@ func TestFilesWithALockAreNeitherDeletedNorHidden(t *testing.T) {
 
 func TestNoVersionIsDeletedUnlessTheBucketIsSeenToHaveLocks(t *testing.T) {
 	server := storetest.Start(t)
-	for code, status := range map[string]int{"ObjectLockConfigurationNotFoundError": 404, "AccessDenied": 403, "SlowDown": 503} {
+	for _, c := range []struct {
+		code    string
+		status  int
+		version string
+		// stays is part of the error, if the file is to stay.
+		stays string
+	}{
+		{"ObjectLockConfigurationNotFoundError", 404, "v1", ""},
+		{"AccessDenied", 403, "", ""},
+		{"AccessDenied", 403, "v1", "s3:GetBucketObjectLockConfiguration"},
+		{"SlowDown", 503, "v1", "cannot read the settings of"},
+	} {
 		server.Put("fleet/file", nil)
 		server.Inject(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-			if w.Header().Set("X-Amz-Version-Id", "v1"); r.URL.Query().Has("object-lock") {
-				storetest.Refuse(w, status, code, "")
+			if w.Header().Set("X-Amz-Version-Id", c.version); r.URL.Query().Has("object-lock") {
+				storetest.Refuse(w, c.status, c.code, "")
 			} else {
 				next.ServeHTTP(w, r)
 			}
 		})
 		err := open(t, testPlace).Delete(t.Context(), "file")
-		isDown := status == http.StatusServiceUnavailable
-		if len(server.Requests("versionId")) > 0 || errors.Is(err, ErrUnavailable) != isDown || len(server.Keys()) > 0 != isDown {
-			t.Error(code, server.Requests(), err)
+		isDown, stays := c.status == http.StatusServiceUnavailable, c.stays != ""
+		if len(server.Requests("versionId")) > 0 || errors.Is(err, ErrUnavailable) != isDown || len(server.Keys()) > 0 != stays {
+			t.Error(c, server.Requests(), err)
+		}
+		if (err != nil) != stays || stays && !strings.Contains(err.Error(), c.stays) {
+			t.Error(c, err)
 		}
 	}
 }
