@@ -34,7 +34,7 @@ Clusters that the journal shows as finished are not contacted again.`,
   muster apply plan.json -i fleet.yaml --yes --canary 2 --serial 10`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := flags.openWebhook(a, "muster apply"); err != nil {
+			if err := flags.webhook.openForRun(a, "muster apply", flags.dryRun); err != nil {
 				return err
 			}
 			p, err := readFile(a, args[0], agent.ReadPlan)

@@ -61,10 +61,8 @@ func retentionFlags(cmd *cobra.Command, keep *agent.Retention) {
 }
 
 func (f *backupFlags) run(ctx context.Context, a *app) error {
-	if !f.dryRun {
-		if err := f.webhook.open(a, "muster backup"); err != nil {
-			return err
-		}
+	if err := f.webhook.openForRun(a, "muster backup", f.dryRun); err != nil {
+		return err
 	}
 	if f.backup.To == "" {
 		return errors.New("no folder or bucket given; name one with --to")

@@ -187,10 +187,8 @@ A locked backup is reported and stays. Exits 4 if any other cannot be deleted.`,
 }
 
 func (f *pruneFlags) run(ctx context.Context, a *app, place string) error {
-	if !f.dryRun {
-		if err := f.webhook.open(a, "muster backups prune"); err != nil {
-			return err
-		}
+	if err := f.webhook.openForRun(a, "muster backups prune", f.dryRun); err != nil {
+		return err
 	}
 	if f.keep == (agent.Retention{}) {
 		return errors.New("say what is to stay, with --keep, --keep-daily, --keep-weekly or --keep-monthly")

@@ -47,15 +47,6 @@ func (f *applyFlags) register(a *app, cmd *cobra.Command, formats []report.Forma
 	f.connectFlags.register(a, cmd)
 }
 
-// openWebhook checks the webhook even in a dry run, so that the real run does not fail on it. A dry run posts nothing.
-func (f *applyFlags) openWebhook(a *app, title string) error {
-	err := f.webhook.open(a, title)
-	if f.dryRun {
-		a.webhook = nil
-	}
-	return err
-}
-
 // findProgram fails for a program that could not be run, which would otherwise show only once a controller is stopped for it.
 func (f *applyFlags) findProgram() (err error) {
 	if f.program == "" {

@@ -80,7 +80,7 @@ func (f *runFlags) run(ctx context.Context, a *app) error {
 // check finds what would stop the run, before any host is contacted.
 func (f *runFlags) check(a *app) error {
 	request := f.planning.request
-	if err := f.openWebhook(a, strings.TrimSpace("muster run "+string(request.Play))); err != nil {
+	if err := f.webhook.openForRun(a, strings.TrimSpace("muster run "+string(request.Play)), f.dryRun); err != nil {
 		return err
 	}
 	fleet, err := f.load(a)

@@ -54,6 +54,15 @@ func (f *webhookFlags) open(a *app, title string) (err error) {
 	return nil
 }
 
+// openForRun checks the webhook even in a dry run, so that the real run does not fail on it. A dry run posts nothing.
+func (f *webhookFlags) openForRun(a *app, title string, dryRun bool) error {
+	err := f.open(a, title)
+	if dryRun {
+		a.webhook = nil
+	}
+	return err
+}
+
 // post sends lines to the webhook, if there is one, even after an interrupt. A failure is only a warning.
 func (a *app) post(ctx context.Context, lines []string) {
 	if a.webhook == nil || len(lines) == 0 {
