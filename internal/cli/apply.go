@@ -102,14 +102,9 @@ func (f *applyFlags) applySaved(ctx context.Context, a *app, p *agent.Plan, path
 	if err := f.consent(ctx, a, p, false); err != nil {
 		return err
 	}
-	planArgs := []string{path}
-	for _, name := range f.selection.Clusters {
-		planArgs = append(planArgs, "--cluster", name)
-	}
-	for _, name := range f.selection.Excluded {
-		planArgs = append(planArgs, "--exclude", name)
-	}
-	planArgs = append(planArgs, givenFlag("--select", f.selection.Labels)...)
+	planArgs := slices.Concat([]string{path},
+		repeatedFlag("--cluster", f.selection.Clusters), repeatedFlag("--exclude", f.selection.Excluded),
+		givenFlag("--select", f.selection.Labels))
 	return f.carryOut(ctx, a, reach, p, fleet, planArgs)
 }
 

@@ -100,25 +100,16 @@ func stateFolder(given string) (string, error) {
 
 // repeatable returns the flags that a suggested command needs to reach the same hosts.
 func (c *connectFlags) repeatable() []string {
-	var words []string
-	for _, path := range c.paths {
-		words = append(words, "-i", path)
-	}
-	for _, group := range c.reading.Groups {
-		words = append(words, "--group", group)
-	}
+	words := slices.Concat(repeatedFlag("-i", c.paths), repeatedFlag("--group", c.reading.Groups))
 	if len(words) == 0 {
 		words = []string{"-i", "INVENTORY"}
 	}
 	connect := c.options.Connect
-	var keys []string
-	for _, key := range connect.BackupKeys {
-		keys = append(keys, "--decrypt-key", key)
-	}
 	return slices.Concat(words,
 		givenFlag("--user", c.reading.User), givenFlag("--identity-file", c.reading.IdentityFile),
 		givenFlag("--known-hosts", connect.KnownHosts), givenFlag("--ssh-config", connect.SSHConfig),
-		givenFlag("--sudo-password-file", c.passwordFile), givenFlag("--state-dir", c.stateDir), keys)
+		givenFlag("--sudo-password-file", c.passwordFile), givenFlag("--state-dir", c.stateDir),
+		repeatedFlag("--decrypt-key", connect.BackupKeys))
 }
 
 func (c *connectFlags) startLog(a *app) {

@@ -151,10 +151,8 @@ func (a *app) suggestUndo(name cluster.Name, command string, flags []string) {
 
 func (f *applyFlags) suggestResume(a *app, lead string, p *agent.Plan, planArgs []string) {
 	words := slices.Concat(planArgs, []string{"--digest", string(p.Digest)},
-		givenFlag("--while-down", f.program), givenFlag("--snapshot", f.rollout.Snapshot), givenFlag("--backups", string(f.rollout.Backups)))
-	for _, file := range f.rollout.Files {
-		words = append(words, "--binary", file)
-	}
+		givenFlag("--while-down", f.program), givenFlag("--snapshot", f.rollout.Snapshot), givenFlag("--backups", string(f.rollout.Backups)),
+		repeatedFlag("--binary", f.rollout.Files))
 	if f.rollout.Soak > 0 {
 		// Without these, a resume would pass over a canary that has failed in its soak.
 		words = append(words, "--canary", strconv.Itoa(f.rollout.Canary), "--soak", f.rollout.Soak.String())
@@ -168,6 +166,14 @@ func givenFlag(name, value string) []string {
 		return nil
 	}
 	return []string{name, value}
+}
+
+// repeatedFlag gives a flag once for each of its values.
+func repeatedFlag(name string, values []string) (words []string) {
+	for _, value := range values {
+		words = append(words, name, value)
+	}
+	return words
 }
 
 // explainGaps says why the exit status is 4. The receipt may not, since it leaves out the clusters that had no steps.
