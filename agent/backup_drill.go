@@ -1,11 +1,14 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"slices"
 	"time"
+
+	"github.com/hashicorp/go-hclog"
 
 	"muster/cluster"
 	"muster/hostops"
@@ -53,25 +56,37 @@ func (d *Drill) Has(outcome DrillOutcome) bool {
 	})
 }
 
+// DrillOptions are those of [Catalog.Drill]. The zero value takes each cluster's newest backup, without a key.
+type DrillOptions struct {
+	All bool
+	// Keys are files with age identities or a private SSH key.
+	Keys []string
+	// AskSecret asks a person for a key's passphrase. It is nil if nobody is there.
+	AskSecret func(prompt string) (string, error)
+	Logger    hclog.Logger
+}
+
 // Drill goes as far with each cluster's newest backup, or with all, as a restore can go without a host.
 // It takes one at a time, since each needs room for its database three times.
-func (a *Agent) Drill(ctx context.Context, catalog *Catalog, all bool) (*Drill, error) {
-	if err := a.dialer.CheckBackupKey(); err != nil {
+func (c *Catalog) Drill(ctx context.Context, options DrillOptions) (*Drill, error) {
+	files, err := hostops.NewDriller(options.Keys, options.AskSecret)
+	if err != nil {
 		return nil, err
 	}
+	log := cmp.Or(options.Logger, hclog.NewNullLogger())
 	drill := &Drill{Header: header(KindDrill), CreatedAt: now(), Clusters: []ClusterDrill{}}
-	d := driller{agent: a, catalog: catalog}
-	for _, name := range catalog.Names() {
-		c := ClusterDrill{Name: name}
-		for _, b := range toDrill(catalog.of(name), all) {
+	d := driller{files: files, catalog: c}
+	for _, name := range c.Names() {
+		found := ClusterDrill{Name: name}
+		for _, b := range toDrill(c.of(name), options.All) {
 			result := d.drill(ctx, &b)
 			if ctx.Err() != nil {
 				return nil, context.Cause(ctx)
 			}
-			a.log.Info("drill ended", "file", cluster.Printable(b.File), "outcome", result.Outcome)
-			c.Backups = append(c.Backups, result)
+			log.Info("drill ended", "file", cluster.Printable(b.File), "outcome", result.Outcome)
+			found.Backups = append(found.Backups, result)
 		}
-		drill.Clusters = append(drill.Clusters, c)
+		drill.Clusters = append(drill.Clusters, found)
 	}
 	return drill, nil
 }
@@ -98,7 +113,7 @@ func toDrill(backups []StoredBackup, all bool) []StoredBackup {
 }
 
 type driller struct {
-	agent   *Agent
+	files   *hostops.Driller
 	catalog *Catalog
 	// outages counts the last drills that the store has failed, and outage is the error of the last.
 	outages int
@@ -127,7 +142,7 @@ func (d *driller) drill(ctx context.Context, b *StoredBackup) BackupDrill {
 		return result
 	}
 	var err error
-	result.Drill, err = d.agent.dialer.Drill(hostops.DrillJob{
+	result.Drill, err = d.files.Drill(hostops.DrillJob{
 		Read:   func(read func(io.Reader) error) error { return d.catalog.store.Read(ctx, b.name, read) },
 		SHA256: b.Record.SHA256, Distribution: b.Record.Distribution,
 	})

@@ -30,7 +30,7 @@ func agentWithKey(t *testing.T, key string) *Agent {
 
 func drillOf(t *testing.T, place, key string, all bool) []BackupDrill {
 	t.Helper()
-	found, err := agentWithKey(t, key).Drill(t.Context(), catalogOf(t, place), all)
+	found, err := catalogOf(t, place).Drill(t.Context(), DrillOptions{All: all, Keys: strings.Fields(key)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -149,7 +149,7 @@ func TestTheDrillTellsAWrongKeyFromAChangedFile(t *testing.T) {
 	expectDrill(t, drillOf(t, s.folder, other, false)[0], DrillUnchecked, "to another key")
 	expectDrill(t, drillOf(t, s.folder, key+" "+other, false)[0], DrillPassed, "the key opens it")
 	expectDrill(t, drillOf(t, s.folder, "", false)[0], DrillUnchecked, "--decrypt-key")
-	if _, err := agentWithKey(t, path+recordExtension).Drill(t.Context(), catalogOf(t, s.folder), false); err == nil {
+	if _, err := catalogOf(t, s.folder).Drill(t.Context(), DrillOptions{Keys: []string{path + recordExtension}}); err == nil {
 		t.Error("a record has passed for a key")
 	}
 	s.spoilHeader(path)

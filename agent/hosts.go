@@ -19,8 +19,6 @@ type dialer interface {
 	Machines(context.Context, inventory.Management) *cluster.Management
 	InspectSnapshot(ctx context.Context, host *inventory.Host, path string) (cluster.Snapshot, error)
 	OpenPlanned(ctx context.Context, host *inventory.Host, planned *cluster.Snapshot) *cluster.FileCheck
-	Drill(hostops.DrillJob) (hostops.Drill, error)
-	CheckBackupKey() error
 	Close()
 }
 

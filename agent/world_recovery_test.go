@@ -79,12 +79,6 @@ func (worldDialer) OpenPlanned(context.Context, *inventory.Host, *cluster.Snapsh
 	return nil
 }
 
-func (worldDialer) CheckBackupKey() error { return nil }
-
-func (worldDialer) Drill(hostops.DrillJob) (hostops.Drill, error) {
-	return hostops.Drill{}, errors.ErrUnsupported
-}
-
 func (worldDialer) InspectSnapshot(context.Context, *inventory.Host, string) (cluster.Snapshot, error) {
 	panic("not in memory")
 }

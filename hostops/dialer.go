@@ -48,8 +48,6 @@ type Dialer struct {
 	sessions *script.Dialer
 	backups  *backup.Opener
 	logger   hclog.Logger
-
-	hasBackupKey bool
 }
 
 // NewDialer connects to nothing yet. Close it when the run is over.
@@ -76,7 +74,7 @@ func NewDialer(options Options) *Dialer {
 	}
 	keys := sync.OnceValues(func() ([]age.Identity, error) { return backup.ReadKeys(options.BackupKeys, options.AskSecret) })
 	backups := &backup.Opener{Keys: keys, Stores: store.Options{Timeout: options.Timeout}}
-	return &Dialer{sessions: sessions, backups: backups, logger: options.Logger, hasBackupKey: len(options.BackupKeys) > 0}
+	return &Dialer{sessions: sessions, backups: backups, logger: options.Logger}
 }
 
 func (o Options) sudoPassword() (string, error) {

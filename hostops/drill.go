@@ -3,6 +3,8 @@ package hostops
 import (
 	"fmt"
 
+	"filippo.io/age"
+
 	"muster/cluster"
 	"muster/hostops/internal/backup"
 	"muster/hostops/internal/k0s"
@@ -22,18 +24,25 @@ var (
 	ErrUnfinished = backup.ErrUnfinished
 )
 
-// Drill does on this machine what a restore would, and contacts no host. The result has what was shown before any error.
-func (d *Dialer) Drill(job DrillJob) (Drill, error) {
+// A Driller does on this machine what a restore would, and contacts no host.
+type Driller struct {
+	keys func() ([]age.Identity, error)
+}
+
+// NewDriller fails if a key is named, and cannot be used. ask is nil if nobody is there to give a passphrase.
+func NewDriller(keyFiles []string, ask func(prompt string) (string, error)) (*Driller, error) {
+	keys, err := backup.ReadKeys(keyFiles, ask)
+	if err != nil && len(keyFiles) > 0 {
+		return nil, fmt.Errorf("--decrypt-key: %w", err)
+	}
+	// Having no key is an error only for a backup that is encrypted.
+	return &Driller{keys: func() ([]age.Identity, error) { return keys, err }}, nil
+}
+
+// Drill returns what was shown before any error.
+func (d *Driller) Drill(job DrillJob) (Drill, error) {
 	if job.Distribution == cluster.K0s {
 		job.Lacking = k0s.LackingIn
 	}
-	return job.Run(d.backups.Keys)
-}
-
-// CheckBackupKey fails if a key was named, and cannot be used.
-func (d *Dialer) CheckBackupKey() error {
-	if _, err := d.backups.Keys(); err != nil && d.hasBackupKey {
-		return fmt.Errorf("--decrypt-key: %w", err)
-	}
-	return nil
+	return job.Run(d.keys)
 }

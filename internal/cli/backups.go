@@ -12,7 +12,6 @@ import (
 
 	"muster/agent"
 	"muster/cluster"
-	"muster/hostops"
 	"muster/internal/plan"
 	"muster/internal/report"
 	"muster/internal/store"
@@ -106,8 +105,7 @@ too, and so is a record without its file.`,
 type drillFlags struct {
 	catalogFlags
 	webhook webhookFlags
-	keys    []string
-	all     bool
+	drill   agent.DrillOptions
 }
 
 func (a *app) verifyBackups() *cobra.Command {
@@ -125,8 +123,8 @@ Exits 3 if a backup fails, and otherwise 4 if one could not be checked.`,
   muster backups verify backups/ --all --cluster edge-berlin -o junit`,
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd.Context(), a, args[0]) },
 	}
-	cmd.Flags().StringArrayVar(&f.keys, "decrypt-key", nil, "age identity or private SSH key `file` that opens the backups; repeats")
-	cmd.Flags().BoolVar(&f.all, "all", false, "take every backup with a record, and not only the newest")
+	cmd.Flags().StringArrayVar(&f.drill.Keys, "decrypt-key", nil, "age identity or private SSH key `file` that opens the backups; repeats")
+	cmd.Flags().BoolVar(&f.drill.All, "all", false, "take every backup with a record, and not only the newest")
 	f.webhook.register(cmd)
 	f.register(cmd, report.DrillFormats)
 	return cmd
@@ -141,14 +139,11 @@ func (f *drillFlags) run(ctx context.Context, a *app, place string) error {
 		return err
 	}
 	defer catalog.Close()
-	options := hostops.Options{BackupKeys: f.keys}
 	if a.interactive() {
-		options.AskSecret = a.askSecret
-		options.Logger = hclog.New(&hclog.LoggerOptions{Output: a.Err, TimeFormat: time.TimeOnly})
+		f.drill.AskSecret = a.askSecret
+		f.drill.Logger = hclog.New(&hclog.LoggerOptions{Output: a.Err, TimeFormat: time.TimeOnly})
 	}
-	reach := agent.New(agent.Options{Connect: options})
-	defer reach.Close()
-	drill, err := reach.Drill(ctx, catalog, f.all)
+	drill, err := catalog.Drill(ctx, f.drill)
 	if err != nil {
 		return err
 	}
