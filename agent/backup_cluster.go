@@ -60,8 +60,10 @@ func (b *backupRun) backUp(ctx context.Context) ClusterBackup {
 		membership := plays.MembershipOf(&b.obs)
 		b.sound = membership.Healthy
 		b.spare = len(b.sound) - membership.Quorum
-		if survivors := plays.Survivors(&b.obs); len(b.sound) == 0 && len(survivors) > 0 {
-			return b.copySurvivor(ctx, survivors)
+		if len(b.sound) == 0 {
+			if survivors := plays.Survivors(&b.obs); len(survivors) > 0 {
+				return b.copySurvivor(ctx, survivors)
+			}
 		}
 		b.readManifests(ctx, b.sound)
 	}

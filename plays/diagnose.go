@@ -153,7 +153,8 @@ func (c Criteria) Diagnose(obs *cluster.Observation) Diagnosis {
 			d.NotChecked = append(d.NotChecked, "on "+view.NameOf(h)+", "+what)
 		}
 	}
-	if newest, isExpected := etcd.NewestBackup(s); isExpected {
+	if etcd.ExpectsBackup(s) {
+		newest, _ := etcd.NewestBackups(s)
 		d.Backup = &BackupReport{File: newest.File, Time: newest.Time}
 	}
 	addExternal(&d, obs)

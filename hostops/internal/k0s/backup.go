@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path"
 
@@ -18,12 +17,7 @@ import (
 func Bundle(
 	ctx context.Context, session *script.Session, h *cluster.Host, manifests []Manifests, mayBeStopped bool,
 ) (*backup.Bundle, error) {
-	own, err := fetchInstallation(ctx, session, h.ID)
-	flags := own.flags
-	if errors.Is(err, errNotRunning) && mayBeStopped {
-		// Its flags show which files it needs. They may be split wrongly, so no restore must install them.
-		own, err = fetchStoppedInstallation(ctx, session)
-	}
+	own, runs, err := fetchInstallation(ctx, session, h.ID, mayBeStopped)
 	if err != nil {
 		return nil, err
 	}
@@ -33,8 +27,12 @@ func Bundle(
 		return nil, err
 	}
 	b := &backup.Bundle{SnapshotName: op.BackupMember, Files: files.Below(dataDir), Source: backup.Source{
-		PeerAddress: h.K0s.PeerAddress, DataDir: dataDir, K0sVersion: h.K0s.Version, Flags: flags, Environment: own.environment,
+		PeerAddress: h.K0s.PeerAddress, DataDir: dataDir, K0sVersion: h.K0s.Version, Environment: own.environment,
 	}}
+	// A stopped k0s's flags show which files it needs. They may be split wrongly, so no restore must install them.
+	if runs {
+		b.Source.Flags = own.flags
+	}
 	b.Files[backup.ConfigName] = &backup.File{Mode: 0o600, Data: own.configText}
 	if len(bytes.TrimSpace(own.configText)) == 0 {
 		// `k0s restore` wants a file.
@@ -50,26 +48,19 @@ func Bundle(
 	return b, err
 }
 
-var errNotRunning = errors.New("neither systemd nor OpenRC runs k0s")
-
-// fetchInstallation reads a controller that runs.
-func fetchInstallation(ctx context.Context, session *script.Session, id cluster.HostID) (installation, error) {
-	found, err := askInstallation(ctx, session)
-	switch {
-	case err != nil:
-		return installation{}, err
-	case !found.Has("running"):
-		return installation{}, fmt.Errorf("%w on %s", errNotRunning, id)
-	}
-	return readInstallation(found)
-}
-
-func fetchStoppedInstallation(ctx context.Context, session *script.Session) (installation, error) {
+// fetchInstallation fails for a controller that does not run, unless it may be stopped.
+func fetchInstallation(
+	ctx context.Context, session *script.Session, id cluster.HostID, mayBeStopped bool,
+) (own installation, runs bool, err error) {
 	found, err := askInstallation(ctx, session)
 	if err != nil {
-		return installation{}, err
+		return own, false, err
 	}
-	return readInstallation(found)
+	if runs = found.Has("running"); !runs && !mayBeStopped {
+		return own, false, fmt.Errorf("neither systemd nor OpenRC runs k0s on %s", id)
+	}
+	own, err = readInstallation(found)
+	return own, runs, err
 }
 
 // LackingIn describes what an archive lacks, of the files without which no restore onto empty hosts can start k0s.

@@ -50,7 +50,7 @@ func modelOf(ctx context.Context, h *change.Host, o op.InstallService) (own inst
 	if o.Snapshot == nil {
 		peer, err := h.Peer(o.From)
 		if err == nil {
-			own, err = fetchInstallation(ctx, peer.Session, o.From)
+			own, _, err = fetchInstallation(ctx, peer.Session, o.From, false)
 		}
 		return own, err
 	}

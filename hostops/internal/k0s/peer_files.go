@@ -24,7 +24,7 @@ func filesFromPeer(ctx context.Context, h *change.Host, o op.PeerFiles) (*delive
 	if err != nil {
 		return nil, err
 	}
-	peers, errPeer := fetchInstallation(ctx, peer.Session, o.From)
+	peers, _, errPeer := fetchInstallation(ctx, peer.Session, o.From, false)
 	own, err := installationToJoinWith(ctx, h, peers, errPeer)
 	if err != nil {
 		return nil, err

@@ -26,8 +26,8 @@ func init() {
 	})
 }
 
-// newestBackups returns the newest good backup of the cluster, and the newest that no longer matches its record. Either may be zero.
-func newestBackups(s *engine.State) (good, altered plan.Backup) {
+// NewestBackups returns the newest good backup of the cluster, and the newest that no longer matches its record. Either may be zero.
+func NewestBackups(s *engine.State) (good, altered plan.Backup) {
 	for _, b := range cmp.Or(s.Backups, &plan.Backups{}).Found {
 		switch {
 		case !isBackupOf(s, b):
@@ -40,15 +40,14 @@ func newestBackups(s *engine.State) (good, altered plan.Backup) {
 	return good, altered
 }
 
-// NewestBackup returns the newest good backup, which is zero if there is none. It reports whether muster is expected to have one.
+// ExpectsBackup reports whether muster should have a backup of the cluster.
 // An external etcd is backed up as a cluster of its own.
 // Of a cluster that cannot be reached, only its earlier backups show what is expected.
-func NewestBackup(s *engine.State) (newest plan.Backup, isExpected bool) {
-	newest, _ = newestBackups(s)
+func ExpectsBackup(s *engine.State) bool {
 	if s.Backups == nil || len(s.OwnHosts()) == 0 {
-		return newest, s.Backups != nil && len(s.Backups.Found) > 0 && isUnread(s)
+		return s.Backups != nil && len(s.Backups.Found) > 0 && isUnread(s)
 	}
-	return newest, !view.UsesExternalEtcd(s.OwnHosts()[0]) && !isOnAnotherServer(s.OwnHosts()[0].K0s.Kine)
+	return !view.UsesExternalEtcd(s.OwnHosts()[0]) && !isOnAnotherServer(s.OwnHosts()[0].K0s.Kine)
 }
 
 func isOnAnotherServer(kine cluster.KineStore) bool { return kine.Backend != "" && kine.File == "" }
@@ -58,11 +57,10 @@ func findStaleBackup(r *engine.Report) {
 		r.AboutCluster("its data is in %s, which muster cannot back up", r.OwnHosts()[0].K0s.Kine.Backend).
 			ByHand("Back that database up with its own tools, and then ignore this finding in the inventory.")
 	}
-	newest, isExpected := NewestBackup(r.State)
-	if !isExpected {
+	if !ExpectsBackup(r.State) {
 		return
 	}
-	_, altered := newestBackups(r.State)
+	newest, altered := NewestBackups(r.State)
 	var f *engine.Found
 	switch age := r.Backups.Now.Sub(newest.Time); {
 	case newest.Time.IsZero():

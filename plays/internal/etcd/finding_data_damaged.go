@@ -78,7 +78,7 @@ func adviseRestore(r *engine.Report, f *engine.Found, first string) {
 		f.Remedy += fmt.Sprintf(" First replace %s in its k0s.yaml, since the host has lost that address.", h.K0s.ConfiguredPeerAddress)
 	}
 	request := plan.Request{Play: plan.Restore, SnapshotArg: "FILE", AllowDataLoss: true}
-	switch newest, _ := newestBackups(r.State); {
+	switch newest, _ := NewestBackups(r.State); {
 	case r.Backups == nil:
 		f.Remedy += " `muster audit --backups PLACE` names the newest good backup. Only if every write since then may be undone,"
 	case newest.File == "":
