@@ -51,7 +51,7 @@ type ApplyOptions struct {
 	ProgramOutput io.Writer
 	// Snapshot is where the file of a restore is now, if not where it was when the plan was made.
 	Snapshot string
-	// Backups is the folder for the backup of an upgrade, if not the plan's.
+	// Backups is the folder or bucket for the backup of an upgrade, if not the plan's.
 	Backups store.Place
 	Sources
 	// Reason is added to the plan's own, in the receipt and the journal.

@@ -124,8 +124,7 @@ func (f *fleetBackup) open(ctx context.Context, names []cluster.Name) error {
 		return err
 	}
 	f.catalog = &Catalog{store: to}
-	isOurs := func(name string) bool { return backupName.MatchString(name) }
-	if err := to.Prepare(ctx, isOurs); err != nil {
+	if err := to.Prepare(ctx, backupName.MatchString); err != nil {
 		to.Close()
 		return err
 	}

@@ -53,7 +53,7 @@ func (p *Plan) withBackupsIn(place store.Place) (*Plan, error) {
 	})
 }
 
-// backerUp gives a backup without a folder the one under --state-dir.
+// backerUp gives a backup without a place the folder under --state-dir.
 func (a *Agent) backerUp(c inventory.Cluster, options ApplyOptions) func(context.Context, op.TakeBackup) (op.Result, error) {
 	return func(ctx context.Context, o op.TakeBackup) (op.Result, error) {
 		o.Place = cmp.Or(o.Place, backupsUnder(options.StateDir))
@@ -62,7 +62,7 @@ func (a *Agent) backerUp(c inventory.Cluster, options ApplyOptions) func(context
 	}
 }
 
-// checkBackupFlags makes the folder's path whole, since the plan may be applied from another directory.
+// checkBackupFlags makes a folder's path whole, since the plan may be applied from another directory.
 func checkBackupFlags(request *plan.Request) (err error) {
 	if request.Backups != "" {
 		request.Backups, err = store.Abs(request.Backups)

@@ -16,8 +16,7 @@ import (
 
 type document interface {
 	*agent.Listing | *agent.Audit | *agent.Plan | *agent.Result | *agent.WhatIf | *agent.Changes | *agent.History |
-		*agent.Backups |
-		*agent.BackupList | *agent.Pruning | *agent.Drill | *explanations
+		*agent.Backups | *agent.BackupList | *agent.Pruning | *agent.Drill | *explanations
 }
 
 // writeJSON streams the document, so that the text of a large audit is never held whole.
