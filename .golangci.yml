@@ -124,6 +124,7 @@ linters:
             - muster/hostops/internal/probe
             - muster/hostops/internal/logs
             - muster/hostops/internal/redact
+            - muster/hostops/internal/rebuild
           deny: [{pkg: muster/, desc: no folder imports a distribution}]
         hostops:
           list-mode: lax

@@ -38,12 +38,14 @@ type Etcd struct {
 	StoredClusterID ID       `json:"storedClusterID,omitempty"`
 	// Remains is set if etcd's member folder exists, but has no database in it.
 	Remains bool `json:"remains,omitempty"`
+	// NoLog is set if etcd does not answer, and has a database and no write-ahead log. It leaves that after a start without data.
+	NoLog bool `json:"noLog,omitempty"`
 	// Problem is why the status or the linearizable read failed.
 	Problem string `json:"problem,omitempty"`
 	// NoCurl is set if the host lacks curl, so that only an SSH forward can reach etcd.
 	NoCurl bool `json:"noCurl,omitempty"`
 
-	// Settings are read where etcd is a service of its own.
+	// Settings are read on kubeadm, and where etcd is a service of its own.
 	Settings EtcdSettings `json:"settings,omitzero"`
 
 	// Status is zero if etcd did not answer.
@@ -79,6 +81,20 @@ type EtcdSettings struct {
 	PeerAddress string `json:"peerAddress,omitempty"`
 	// NextDataDir is set if the data or the log would be looked for where the member's own is not.
 	NextDataDir string `json:"nextDataDir,omitempty"`
+
+	// PeerURLs, InitialCluster and Existing are what a start without a log goes by.
+	// Existing is set if initial-cluster-state is "existing". Otherwise such a start may found a cluster.
+	PeerURLs       []string `json:"peerURLs,omitempty"`
+	InitialCluster string   `json:"initialCluster,omitempty"`
+	Existing       bool     `json:"existing,omitempty"`
+	// Uneditable is why muster could not change the last two.
+	Uneditable string `json:"uneditable,omitempty"`
+	// SeparateLog is set if there is a wal-dir.
+	SeparateLog bool `json:"separateLog,omitempty"`
+	// Image is that of a static pod. Program and User are those of a service, whose User is empty if it is root.
+	Image   string `json:"image,omitempty"`
+	Program string `json:"program,omitempty"`
+	User    string `json:"user,omitempty"`
 }
 
 // Status is a member's answer about itself. It needs no quorum.

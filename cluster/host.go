@@ -92,8 +92,19 @@ type Pod struct {
 	Kubeconfig string `json:"kubeconfig,omitempty"`
 	// ExternalEtcd is set if the API server uses an etcd that kubeadm does not run.
 	ExternalEtcd bool `json:"externalEtcd,omitempty"`
-	// Kubelet is the service that starts the pod. It is read on kubeadm only.
+
+	// The rest is read on kubeadm only.
+
+	// Kubelet is the service that starts the pod.
 	Kubelet Service `json:"kubelet,omitzero"`
+	// Runs is set if the kubelet is stopped, and a static pod of the control plane still has a process.
+	Runs bool `json:"runs,omitempty"`
+	// Stopped are the programs of the control plane that have a manifest and no process. It is read with the API server's readiness.
+	Stopped []string `json:"stopped,omitempty"`
+	// APIServer is the URL of the host's own API server.
+	APIServer string `json:"apiServer,omitempty"`
+	// ClusterAPI is set if Cluster API has set the host up.
+	ClusterAPI bool `json:"clusterAPI,omitempty"`
 }
 
 // InitSystem is a host's service manager.

@@ -67,6 +67,8 @@ type Snapshot struct {
 	K0sVersion string    `json:"k0sVersion,omitempty"`
 	Founded    time.Time `json:"founded,omitzero"`
 	Keys       Keys      `json:"keys,omitzero"`
+	// Distribution is set on an archive that is not of k0s.
+	Distribution Distribution `json:"distribution,omitempty"`
 	// Backend is set on the backup of a controller without a member. Only with SQLite does the file hold the data.
 	Backend Backend `json:"backend,omitempty"`
 	// LacksConfig is set on an archive without a configuration of k0s.
@@ -118,3 +120,10 @@ const quotaMargin = 4 << 20
 
 // FitsQuota reports whether a new cluster with a database of that size could start without raising NOSPACE.
 func FitsQuota(size, quota int64) bool { return quota <= 0 || size+quotaMargin <= quota }
+
+// Expected says how to read a host that has a distribution's programs, and has lost all its files.
+type Expected struct {
+	Distribution Distribution `json:"distribution"`
+	// EtcdDir is etcd's data directory in the manifest that the host is to get.
+	EtcdDir string `json:"etcdDir"`
+}

@@ -13,6 +13,7 @@ import (
 	"muster/hostops/internal/k0s"
 	"muster/hostops/internal/kubeadm"
 	"muster/hostops/internal/openshift"
+	"muster/hostops/internal/rebuild"
 	"muster/hostops/internal/script"
 	"muster/internal/op"
 	"muster/inventory"
@@ -29,7 +30,7 @@ var (
 	// ErrDamaged is wrapped by the error of a backup whose database has arrived whole, and is damaged.
 	ErrDamaged = database.ErrDamaged
 	// ErrNoTempDir is wrapped by the error for a TMPDIR that cannot be used.
-	ErrNoTempDir = k0s.ErrNoTempDir
+	ErrNoTempDir = rebuild.ErrNoTempDir
 )
 
 // BackupJob says which member is to be backed up.
@@ -115,18 +116,18 @@ func (r *Reader) Manifests(ctx context.Context, host cluster.Host) (Manifests, e
 	return k0s.ReadManifests(ctx, r.session, &host)
 }
 
-// CheckFiles says whether k0s would start on the host after that operation. [Dialer.OpenPlanned] must have read its snapshot.
+// CheckFiles says whether the control plane would start on the host after that operation. [Dialer.OpenPlanned] must have read its snapshot.
 func (r *Reader) CheckFiles(ctx context.Context, o op.RestoreFiles) *cluster.FileCheck {
 	contents := &backup.Contents{}
 	if o.Snapshot != nil {
 		contents = r.backups.Opened(o.Snapshot.SHA256)
 	}
-	return k0s.CheckFiles(ctx, r.session, o, contents)
+	return rebuild.CheckFiles(ctx, r.session, o, contents)
 }
 
 // fileAt is on this machine or in a bucket if host is nil. The caller must call done.
-func (d *Dialer) fileAt(host *inventory.Host, path string) (file k0s.SnapshotFile, done func()) {
-	file = k0s.SnapshotFile{Path: path, Opener: d.backups}
+func (d *Dialer) fileAt(host *inventory.Host, path string) (file rebuild.SnapshotFile, done func()) {
+	file = rebuild.SnapshotFile{Path: path, Opener: d.backups}
 	if host == nil {
 		return file, func() {}
 	}
@@ -151,7 +152,7 @@ func (d *Dialer) OpenPlanned(ctx context.Context, host *inventory.Host, planned 
 	file, done := d.fileAt(host, planned.Path)
 	defer done()
 	if _, err := file.Planned(ctx, planned); err != nil {
-		return &cluster.FileCheck{Fault: k0s.FaultOf(err), Problem: script.Printable(err.Error())}
+		return &cluster.FileCheck{Fault: rebuild.FaultOf(err), Problem: script.Printable(err.Error())}
 	}
 	return nil
 }

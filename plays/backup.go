@@ -7,7 +7,6 @@ import (
 	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/k0s/rebuild"
 	"muster/plays/internal/view"
 )
 
@@ -24,7 +23,11 @@ func MayBeFounder(obs *cluster.Observation, earlier []plan.Backup, areKnown bool
 // BeforeFirstStop says what the caller should find out before a recover or a restore stops anything:
 // each host's [cluster.FileCheck] for its operation, and whether any host can connect to the members that muster cannot reach.
 func BeforeFirstStop(obs *cluster.Observation, source op.Source) (map[cluster.HostID]op.RestoreFiles, []cluster.Member) {
-	return rebuild.BeforeFirstStop(distributions.StateOf(obs), source)
+	s := distributions.StateOf(obs)
+	if s.Distribution.BeforeFirstStop == nil {
+		return nil, nil
+	}
+	return s.Distribution.BeforeFirstStop(s, source)
 }
 
 // HasOddKeys says how a host's CAs or keys differ from those of the majority, or is empty.

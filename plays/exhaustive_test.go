@@ -10,7 +10,6 @@ import (
 	"muster/cluster"
 	"muster/internal/plan"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/k0s/leave"
 )
 
 // A condition is all that the model knows of a member.
@@ -126,7 +125,7 @@ func TestARemovalIsPlannedExactlyWhenAMajorityIsHealthyBeforeAndAfter(t *testing
 			if helper == i || members[helper] != well {
 				t.Fatalf("%s: removed through member %d", name, helper+1)
 			}
-			for _, stop := range actions(p, leave.ActionStop) {
+			for _, stop := range actions(p, etcd.ActionStop) {
 				if stop.Host != target.host.ID || stop.ID < removals[0].ID {
 					t.Fatalf("%s: stops %s at step %d", name, stop.Host, stop.ID)
 				}
@@ -233,7 +232,7 @@ func replay(w *world, members []condition, p plan.ClusterPlan) string {
 			}
 		case etcd.ActionStart:
 			members[i], w.object(nodes[i].Name).Leave = well, false
-		case leave.ActionStop:
+		case etcd.ActionStop:
 			if i >= 0 {
 				return fmt.Sprintf("step %d stops a member", step.ID)
 			}

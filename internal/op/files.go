@@ -12,8 +12,11 @@ import (
 // The same value says what to check before anything stops.
 type RestoreFiles struct {
 	// Snapshot is nil in a check for recover.
-	Snapshot *cluster.Snapshot
-	K0s      K0s
+	Snapshot     *cluster.Snapshot
+	Distribution cluster.Distribution
+	K0s          K0s
+	// KeepIn is the data directory that gets the [AsideFolder].
+	KeepIn string
 	// Installed is set if the host has a service. Otherwise it will get the archive's.
 	Installed bool
 	// KeepsPKI is set if the host has the cluster's PKI. Otherwise it will get all of the archive's, or a peer's.
@@ -28,7 +31,7 @@ const AsideFolder = "files"
 
 func (o RestoreFiles) Text() string {
 	return describe("write the archive's files where the host's differ; keep those in %s",
-		Argv{o.K0s.DataDir + "/" + AsideFolder + ".muster-TIME"})
+		Argv{o.KeepIn + "/" + AsideFolder + ".muster-TIME"})
 }
 
 // PeerFiles says how a joining host gets the files that its configuration names. Each that it lacks is copied from a peer.

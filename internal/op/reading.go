@@ -44,6 +44,8 @@ type Needs struct {
 	DryRun bool
 	// Starting first gives k0s a few seconds to come up, if it has not.
 	Starting bool
+	// Expected has a host without a control plane read as one of that distribution, if it has the programs.
+	Expected *cluster.Expected
 	// EtcdOnly leaves out what k0s says of itself, which is what may be slow.
 	EtcdOnly bool
 
@@ -87,6 +89,7 @@ func (n Needs) With(other Needs) Needs {
 		Settings:          n.Settings || other.Settings,
 		DryRun:            n.DryRun || other.DryRun,
 		Starting:          n.Starting || other.Starting,
+		Expected:          cmp.Or(n.Expected, other.Expected),
 		EtcdOnly:          n.EtcdOnly && other.EtcdOnly,
 		Stored:            n.Stored || other.Stored,
 		StoredInDoubt:     n.StoredInDoubt || other.StoredInDoubt,

@@ -59,6 +59,8 @@ type BuildMember struct {
 	// Files has the snapshot, and says which keys and which quota the member will meet.
 	Files   RestoreFiles
 	EtcdDir string
+	// Program is the etcd that applies the log of the stopped member.
+	Program string
 	// Own is the ID of the host's stopped member.
 	Own cluster.MemberID
 	// Former are the old members. They are recorded as removed, so that a later audit can tell that their data is stale.
@@ -79,8 +81,12 @@ func (o BuildMember) Text() string {
 // PlaceMember sets some paths aside, and puts what [BuildMember] has staged in their place.
 // The PKI and the manifests of a backup go only where the host then has none.
 type PlaceMember struct {
+	Distribution cluster.Distribution
+	// DataDir is that of k0s.
 	DataDir, EtcdDir string
-	SetAside         []string
+	// User is as in [cluster.EtcdSettings].
+	User     string
+	SetAside []string
 	// Hosts first get the record of an unfinished run.
 	Hosts []cluster.HostID
 }
@@ -127,19 +133,20 @@ func (CompareHashes) Text() string { return describe("HashKV at one revision, on
 // VerifyCluster reads a Secret through each API server, and compares the members' hashes. It is [Harmless].
 // If both succeed, it deletes the record of an unfinished run on the Hosts.
 type VerifyCluster struct {
-	APIs   map[cluster.HostID]K0s
-	Hashes CompareHashes
-	Hosts  []cluster.HostID
+	// ReadSecret has the command for each host with an API server.
+	ReadSecret map[cluster.HostID]Argv
+	Hashes     CompareHashes
+	Hosts      []cluster.HostID
 }
 
-// ReadSecret is the command for one host. An API server can answer it only if it can decrypt the Secrets.
-func (o VerifyCluster) ReadSecret(id cluster.HostID) Argv {
-	return o.APIs[id].Argv("kubectl", "get", "--raw", "/api/v1/secrets?limit=1")
-}
+// ReadSecret is a request that an API server can answer only if it can decrypt the Secrets.
+func ReadSecret(kubectl Kubectl) Argv { return kubectl.Argv("get", "--raw", "/api/v1/secrets?limit=1") }
 
 func (o VerifyCluster) Text() string {
 	if len(o.Hashes.Members) == 0 {
 		return describe("a Secret is read through the API server")
+	} else if len(o.ReadSecret) == 0 {
+		return o.Hashes.Text()
 	}
 	return o.Hashes.Text() + "; a Secret is read through each API server"
 }

@@ -77,6 +77,8 @@ type Stop struct {
 	Stopped, Disabled bool
 	// StaysEnabled leaves the start at boot as it is.
 	StaysEnabled bool
+	// Pods, if set, are ended afterwards, since they outlive their kubelet.
+	Pods *EndPods
 	// For is set if the same run is to bring the controller back. The host then gets the record of an unfinished run.
 	For cluster.Work
 }
@@ -95,7 +97,11 @@ func (Stop) Seconds() int { return serviceSeconds }
 
 // Text has both commands, since the service may be in another state by then.
 func (o Stop) Text() string {
-	return inOrder(Stop{Service: o.Service, StaysEnabled: o.StaysEnabled}.Commands()...)
+	text := inOrder(Stop{Service: o.Service, StaysEnabled: o.StaysEnabled}.Commands()...)
+	if o.Pods != nil {
+		text += " " + o.Pods.Text()
+	}
+	return text
 }
 
 // KillEtcd ends an etcd that is hung. Service is set where nothing else would start it again.

@@ -28,6 +28,8 @@ type Rebuild struct {
 	Snapshot *cluster.Snapshot `json:"snapshot,omitempty"`
 	// RestoresFiles is set if the plan gives each host the files of that archive.
 	RestoresFiles bool `json:"restoresFiles,omitempty"`
+	// Expected is set on kubeadm.
+	Expected *cluster.Expected `json:"expected,omitempty"`
 }
 
 // OldHost says whose data a host had when the plan was made.

@@ -35,10 +35,17 @@ func stop(ctx context.Context, h *Host, o op.Stop) (op.Result, error) {
 	if err := CheckService(o.Service); err != nil {
 		return op.Result{Change: op.Harmless}, err
 	}
-	if len(o.Commands()) == 0 {
+	if len(o.Commands()) == 0 && o.Pods == nil {
 		return op.Result{Change: op.AlreadyDone}, nil
 	}
-	result, err := runCommands(ctx, h, o)
+	var result op.Result
+	var err error
+	if len(o.Commands()) > 0 {
+		result, err = runCommands(ctx, h, o)
+	}
+	if err == nil && o.Pods != nil {
+		_, err = h.Do(ctx, *o.Pods)
+	}
 	// The record comes last, since it counts only while it is newer than etcd's database.
 	if err == nil && o.For != "" {
 		err = h.RecordUnfinished(ctx, o.For)

@@ -2,93 +2,24 @@ package k0s
 
 import (
 	"context"
-	"fmt"
-	"slices"
-	"strings"
-	"sync"
 
-	"muster/cluster"
 	"muster/hostops/internal/change"
-	"muster/hostops/internal/network"
-	"muster/hostops/internal/script"
+	"muster/hostops/internal/delivery"
 	"muster/internal/op"
 )
 
 func init() { change.Register(checkJoin) }
 
 func checkJoin(ctx context.Context, h *change.Host, o op.CheckJoin) (op.Result, error) {
-	err := checkRoom(ctx, h, o.DataDir, change.NeededKiB(o.DBSize))
+	err := h.CheckRoom(ctx, o.DataDir, change.NeededKiB(o.DBSize))
 	if err == nil && o.Prerequisites != nil {
-		err = checkPrerequisites(ctx, h, *o.Prerequisites)
+		err = delivery.CheckPrerequisites(ctx, h, *o.Prerequisites)
 	}
 	if err == nil {
 		_, err = filesFromPeer(ctx, h, o.Files)
 	}
 	if err == nil {
-		err = checkRoutes(ctx, h, o.Routes)
+		err = h.CheckRoutes(ctx, o.Routes)
 	}
 	return op.Result{Change: op.Harmless}, op.Blocked(err)
-}
-
-func checkRoom(ctx context.Context, h *change.Host, folder, neededKiB string) error {
-	_, err := h.Call(ctx, change.FileLimit, "check_room", script.Job{
-		Inputs:     script.Inputs{"folder": folder, "needed_kib": neededKiB},
-		Privileged: change.FilesScript,
-	})
-	return err
-}
-
-// checkRoutes has all hosts try at once. Each tries its own routes in turn,
-// because a session runs one job at a time.
-func checkRoutes(ctx context.Context, h *change.Host, routes []op.Route) error {
-	byHost := map[cluster.HostID][]op.Route{}
-	for _, route := range routes {
-		byHost[route.From] = append(byHost[route.From], route)
-	}
-	faults := make(chan string, len(routes))
-	var hosts sync.WaitGroup
-	for id, own := range byHost {
-		from, err := h.Peer(id)
-		if err != nil {
-			faults <- fmt.Sprintf("%s is untried: %s", id, err)
-			continue
-		}
-		hosts.Go(func() {
-			for _, route := range own {
-				if fault := tryRoute(ctx, from.Session, route); fault != "" {
-					faults <- fmt.Sprintf("%s to %s is %s", id, route.URL, fault)
-				}
-			}
-		})
-	}
-	hosts.Wait()
-	close(faults)
-	var all []string
-	for fault := range faults {
-		all = append(all, fault)
-	}
-	if len(all) == 0 {
-		return nil
-	}
-	slices.Sort(all)
-	return fmt.Errorf("the way from %s", strings.Join(all, "; from "))
-}
-
-// attempts is how often a route is tried. A load balancer in front of the join
-// port may pass a connection to the very controller that is down.
-const attempts = 3
-
-// tryRoute says what is wrong with a route, or nothing if it will do.
-func tryRoute(ctx context.Context, session *script.Session, route op.Route) string {
-	var state cluster.PathState
-	for range attempts {
-		state = network.TryConnection(ctx, session, route.URL)
-		if state == cluster.PathOpen || state == cluster.PathRefused && !route.Listening {
-			return ""
-		}
-	}
-	if state == cluster.PathUnknown {
-		return "untried: the host did not answer, or has neither curl nor SSH forwarding"
-	}
-	return string(state)
 }

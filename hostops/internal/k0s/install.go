@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"muster/hostops/internal/change"
+	"muster/hostops/internal/rebuild"
 	"muster/hostops/internal/redact"
 	"muster/hostops/internal/script"
 	"muster/internal/op"
@@ -54,7 +55,7 @@ func modelOf(ctx context.Context, h *change.Host, o op.InstallService) (own inst
 		}
 		return own, err
 	}
-	contents, err := plannedContents(ctx, h, o.Snapshot)
+	contents, err := rebuild.PlannedContents(ctx, h, o.Snapshot)
 	if err != nil {
 		return own, err
 	}

@@ -13,7 +13,7 @@ func join(ctx context.Context, h *change.Host, o op.Join) (op.Result, error) {
 	if err := change.CheckService(o.Service); err != nil {
 		return op.Result{}, op.Blocked(err)
 	}
-	if err := checkRoutes(ctx, h, o.Routes); err != nil {
+	if err := h.CheckRoutes(ctx, o.Routes); err != nil {
 		return op.Result{}, op.Blocked(err)
 	}
 	files, err := filesFromPeer(ctx, h, o.Files)

@@ -8,6 +8,7 @@ import (
 	"muster/cluster"
 	"muster/hostops/internal/network"
 	"muster/hostops/internal/probe"
+	"muster/hostops/internal/rebuild"
 	"muster/hostops/internal/script"
 )
 
@@ -39,7 +40,7 @@ var Distribution = probe.Distribution{
 		Running:   "k0s_running",
 	},
 	Script: probe.PathScript("k0s_choose_paths", pathRules...) + pathsScript + vitalsScript + kubeletScript +
-		kineScript + untouchedScript + askScript + probeScript,
+		kineScript + rebuild.UntouchedScript + askScript + probeScript,
 	Read:        readHost,
 	FollowUp:    followUp,
 	ReadListing: readObjects,

@@ -17,6 +17,7 @@ import (
 	"muster/hostops/internal/database"
 	"muster/hostops/internal/delivery"
 	"muster/hostops/internal/etcd"
+	"muster/hostops/internal/rebuild"
 	"muster/hostops/internal/script"
 	"muster/internal/op"
 )
@@ -56,19 +57,19 @@ func stageDatabase(ctx context.Context, h *change.Host, o op.BuildDatabase) (bui
 		return built, err
 	}
 	for _, folder := range []string{staging, op.UploadFolder} {
-		if err := checkRoom(ctx, h, folder, change.NeededKiB(built.Size)); err != nil {
+		if err := h.CheckRoom(ctx, folder, change.NeededKiB(built.Size)); err != nil {
 			return built, err
 		}
 	}
 	beside["mark"] = &backup.File{Mode: 0o600, Data: fmt.Appendln(nil, o.Mark, built.Size)}
-	return built, stage(ctx, h, staging, work, beside)
+	return built, rebuild.Stage(ctx, h, staging, work, beside)
 }
 
 // buildFromArchive adds the PKI to the files that go beside the database.
 func buildFromArchive(
 	ctx context.Context, h *change.Host, o op.BuildDatabase, work *backup.Workspace, beside backup.Files,
 ) (built database.Checked, err error) {
-	db, contents, err := openPlanned(ctx, h, o.Files.Snapshot, nil)
+	db, contents, err := rebuild.OpenPlanned(ctx, h, o.Files.Snapshot, nil)
 	if err != nil {
 		return built, err
 	}
@@ -139,10 +140,10 @@ func placeDatabase(ctx context.Context, h *change.Host, o op.PlaceDatabase) (op.
 	found, err := h.Call(ctx, delivery.DiskLimit, "place_database", script.Job{
 		Inputs: script.Inputs{
 			"staging": staging, "database": o.File, "data_dir": o.DataDir, "database_mark": fmt.Sprint(o.Mark),
-			"compacted_record": compactedRecord, "restored_record": restoredRecord, "paths": strings.Join(o.SetAside, "\n"), "stamp": change.Stamp(),
+			"compacted_record": compactedRecord, "restored_record": rebuild.RestoredRecord, "paths": strings.Join(o.SetAside, "\n"), "stamp": change.Stamp(),
 		},
 		Commands:   commands,
-		Privileged: change.FilesScript + untouchedScript + replaceScript,
+		Privileged: change.FilesScript + rebuild.UntouchedScript + replaceScript,
 	})
 	return op.Result{Detail: change.DescribeKept(change.Kept(found["place_database"]))}, err
 }

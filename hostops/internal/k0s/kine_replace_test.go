@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"muster/hostops/internal/change"
+	"muster/hostops/internal/rebuild"
 	"muster/hostops/internal/script"
 	"muster/hostops/internal/script/scripttest"
 )
@@ -31,7 +32,7 @@ func TestACopyReplacesOnlyTheDatabaseThatItWasMadeFrom(t *testing.T) {
 				"compacted_record": dir + "/record", "restored_record": dir + "/restored", "paths": "", "stamp": "now", "limit": "30",
 			},
 			Commands: script.Commands{"run_disable": {"touch", "disabled"}, "run_enable": {"rm", "disabled"}},
-			Privileged: change.FilesScript + untouchedScript + replaceScript + "sync() { :; }\n" + staged + meanwhile + `
+			Privileged: change.FilesScript + rebuild.UntouchedScript + replaceScript + "sync() { :; }\n" + staged + meanwhile + `
 				ask placed place_database
 				report_untouched as-restored "$restored_record"
 				touch -c -d 2001-01-01 state.db && report_untouched after-a-start "$restored_record"`,

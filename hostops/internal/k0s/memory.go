@@ -8,6 +8,7 @@ import (
 
 	"muster/cluster"
 	"muster/hostops/internal/probe"
+	"muster/hostops/internal/rebuild"
 	"muster/hostops/internal/script"
 	"muster/internal/op"
 	"muster/inventory"
@@ -43,7 +44,7 @@ func (m *memory) Inputs(needs op.Needs) script.Inputs {
 		"keeps_no_member":     script.Yes(m.keepsNoMember),
 		"compacted_record":    compactedRecord,
 		"data_record":         dataRecord,
-		"restored_record":     restoredRecord,
+		"restored_record":     rebuild.RestoredRecord,
 		"origin_path":         originPath,
 		"known_stamp":         m.stamp,
 		"known_version":       m.version,

@@ -2,81 +2,25 @@ package k0s
 
 import (
 	"cmp"
-	"context"
-	_ "embed"
-	"encoding/base64"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
-	"path"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/dustin/go-humanize"
 
 	"muster/cluster"
 	"muster/hostops/internal/backup"
-	"muster/hostops/internal/change"
-	"muster/hostops/internal/database"
-	"muster/hostops/internal/delivery"
 	"muster/hostops/internal/etcd"
+	"muster/hostops/internal/rebuild"
 	"muster/hostops/internal/script"
-	"muster/internal/op"
 )
 
 func init() {
-	change.Register(checkRoomToRebuild)
-	change.Register(buildMember)
-	change.Register(placeMember)
+	rebuild.Register(cluster.K0s, rebuild.Distribution{
+		Compare: compareFiles, Describe: describeArchive, Drops: endsWithOldCluster, PlacedIfAbsent: placedIfAbsent,
+	})
 }
 
-//go:embed rebuild.sh
-var rebuildScript string
-
-func checkRoomToRebuild(ctx context.Context, h *change.Host, o op.CheckRoom) (op.Result, error) {
-	var faults []error
-	for _, folder := range o.Folders {
-		faults = append(faults, checkRoom(ctx, h, folder, change.NeededKiB(o.DBSize)))
-	}
-	if o.Uploads {
-		faults = append(faults, checkRoom(ctx, h, op.UploadFolder, change.NeededKiB(o.UploadSize)),
-			checkPrerequisites(ctx, h, op.Prerequisites{Programs: []string{"tar", "gzip", "mktemp", "sha256sum"}}))
-	}
-	if o.HereToo {
-		faults = append(faults, backup.CheckRoom(max(o.DBSize, o.HereSize)))
-	}
-	err := cmp.Or(faults...)
-	if err == nil && o.Survivor != "" {
-		err = survivorFitsQuota(ctx, h, o)
-	}
-	return op.Result{Change: op.Harmless}, op.Blocked(err)
-}
-
-// survivorFitsQuota measures what is in use of a database that is as large as its quota.
-func survivorFitsQuota(ctx context.Context, h *change.Host, o op.CheckRoom) error {
-	db, err := backup.NewScratch("")
-	if err != nil {
-		return err
-	}
-	defer db.Close()
-	if err := h.Session.Pipe(ctx, etcd.StreamLimit, op.Argv{"cat", path.Join(o.Survivor, "member/snap/db")}, db.Fill); err != nil {
-		return err
-	}
-	// Its etcd may be writing to the file. Whether that is sound is judged once it has stopped.
-	inUse, _ := database.InUse(db)
-	return fitsQuota(inUse, o.Quota)
-}
-
-func fitsQuota(size, quota int64) error {
-	if cluster.FitsQuota(size, quota) {
-		return nil
-	}
-	return fmt.Errorf("the data takes %s even without its history, and etcd's quota is %s; "+
-		"raise quota-backend-bytes under spec.storage.etcd.extraArgs on every controller",
-		humanize.IBytes(uint64(max(0, size))), humanize.IBytes(uint64(max(0, quota))))
-}
+// placedIfAbsent are the folders of an archive that go with the data.
+var placedIfAbsent = []string{backup.PKIFolder, backup.ManifestsFolder}
 
 // ofOldControllers are the keys that describe the old cluster's controllers. Each k0s writes its own at
 // a start. An EtcdMember that came back with spec.leave would have a member of the new cluster removed.
@@ -96,143 +40,63 @@ func endsWithOldCluster(key string, value []byte) bool {
 	return slices.ContainsFunc(ofOldControllers, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }
 
-func buildMember(ctx context.Context, h *change.Host, o op.BuildMember) (op.Result, error) {
-	member, err := stageMember(ctx, h, o)
-	if err != nil {
-		return op.Result{}, op.Blocked(err)
+func describeArchive(snapshot *cluster.Snapshot, contents *backup.Contents) {
+	pki := contents.Files.Below(backup.PKIFolder)
+	identifying := backup.EtcdCA
+	if contents.Backend != "" {
+		identifying = backup.KubernetesCA
 	}
-	return op.Result{Change: op.Harmless, Detail: fmt.Sprintf("it begins at revision %d", member.Revision)}, nil
+	if snapshot.CA, _ = etcd.Fingerprints(pki.Data(identifying.Public)); snapshot.CA == "" {
+		return
+	}
+	snapshot.Controller = controllerOf(contents)
+	snapshot.K0sVersion = cmp.Or(snapshot.Controller.K0s.Version, snapshot.K0sVersion)
+	snapshot.LacksConfig = contents.Config == nil
+	if backup.KubernetesCA.Fault(pki) == "" {
+		snapshot.Keys.CA, _ = etcd.Fingerprints(pki.Data(backup.KubernetesCA.Public))
+	}
+	if backup.TokenKey.Fault(pki) == "" {
+		snapshot.Keys.Token, _ = etcd.Fingerprints(pki.Data(backup.TokenKey.Public))
+	}
 }
 
-func stageMember(ctx context.Context, h *change.Host, o op.BuildMember) (member backup.Member, err error) {
-	if !path.IsAbs(o.EtcdDir) {
-		return member, fmt.Errorf("%q is not a data directory", o.EtcdDir)
+// installationIn has no flags for an archive of `k0s backup`, which does not keep them.
+func installationIn(contents *backup.Contents) (own installation, err error) {
+	if contents.Source != nil {
+		own.flags = contents.Source.Flags
+		own.environment = contents.Source.Environment
 	}
-	db, contents, err := dataToBuildFrom(ctx, h, o)
-	if err != nil {
-		return member, err
-	}
-	defer db.Close()
-	files, err := compareFiles(ctx, h.Session, o.Files, contents)
-	if err != nil {
-		return member, err
-	} else if files.WrongKey != "" {
-		return member, errors.New(files.WrongKey)
-	}
-	work, err := backup.NewWorkspace()
-	if err != nil {
-		return member, err
-	}
-	defer func() { err = errors.Join(err, work.Close()) }()
-	if member, err = work.Found(db, contents.Database.Summary, o, endsWithOldCluster); err != nil {
-		return member, err
-	}
-	if err := fitsQuota(member.Size, files.Quota); err != nil {
-		return member, err
-	}
-	return member, sendMember(ctx, h, o, work, contents)
+	err = own.readConfig(contents.Config)
+	return own, err
 }
 
-// placedIfAbsent are the folders of an archive that go with the member.
-var placedIfAbsent = []string{backup.PKIFolder, backup.ManifestsFolder}
-
-func sendMember(ctx context.Context, h *change.Host, o op.BuildMember, work *backup.Workspace, contents *backup.Contents) error {
-	beside := backup.Files{}
-	for _, folder := range placedIfAbsent {
-		beside.Put(folder, contents.Files.Below(folder))
-	}
-	return stage(ctx, h, op.StagingFolder(o.EtcdDir), work, beside)
-}
-
-// stage sends what was built in the workspace, and some files beside it, to a folder that appears only once it is whole.
-func stage(ctx context.Context, h *change.Host, folder string, work *backup.Workspace, beside backup.Files) error {
-	inputs := script.Inputs{"staging": folder, "owners": delivery.OwnersOf(beside)}
-	err := script.Connect(ctx, func(_ context.Context, w io.Writer) error { return work.Pack(w, beside) },
-		func(ctx context.Context, r io.Reader) (err error) {
-			inputs["upload"], inputs["sum"], err = h.Session.Upload(ctx, etcd.StreamLimit, r)
-			return err
-		})
-	if err == nil {
-		_, err = h.Call(ctx, delivery.DiskLimit, "stage_upload", script.Job{Inputs: inputs, Privileged: delivery.UploadScript})
-	}
-	return err
-}
-
-// dataToBuildFrom returns a database that was checked, in a scratch file that the caller must close.
-func dataToBuildFrom(ctx context.Context, h *change.Host, o op.BuildMember) (*backup.Scratch, *backup.Contents, error) {
-	if o.Files.Snapshot != nil {
-		return openPlanned(ctx, h, o.Files.Snapshot, nil)
-	}
-	db, err := backup.NewScratch("")
-	if err != nil {
-		return nil, nil, err
-	}
-	checked, err := fetchReplayed(ctx, h, o, db)
-	if err != nil {
-		db.Close()
-	}
-	return db, &backup.Contents{Database: checked}, err
-}
-
-// etcdHasEnded is the exit status of replay_copy if all went well up to the start of etcd.
-const etcdHasEnded = 3
-
-// fetchReplayed brings the database of the host's stopped member here, with all of its log applied.
-// It blames the survivor only for what etcd or the check has found, since another survivor has fewer writes.
-func fetchReplayed(ctx context.Context, h *change.Host, o op.BuildMember, db *backup.Scratch) (checked database.Checked, err error) {
-	patch, err := etcd.CommitPatch(ctx, h.Session, o.EtcdDir, o.Own)
-	if err != nil {
-		return checked, err
-	}
-	folder := path.Join(o.EtcdDir, "muster-copy")
-	job := script.Job{Privileged: rebuildScript, Inputs: script.Inputs{
-		"copy": folder, "etcd_dir": o.EtcdDir, "etcd": path.Join(o.Files.K0s.DataDir, "bin/etcd"),
-		"patch": base64.StdEncoding.EncodeToString(patch.Record), "patch_file": patch.File, "patch_block": strconv.FormatInt(patch.Offset/8, 10),
-	}}
-	defer func() {
-		_, errDelete := h.Call(ctx, delivery.DiskLimit, "delete_copy", job)
-		err = cmp.Or(err, errDelete)
-	}()
-	if found, err := h.Call(ctx, delivery.DiskLimit, "replay_copy", job); found["replay_copy"].Exit == etcdHasEnded {
-		return checked, fmt.Errorf("etcd does not start on a copy of its data: %w; "+
-			"only if that speaks of damage, choose another survivor with --member", err)
-	} else if err != nil {
-		return checked, fmt.Errorf("its data could not be copied, which says nothing against that data: %w", err)
-	}
-	if err := h.Session.Pipe(ctx, etcd.StreamLimit, op.Argv{"cat", path.Join(folder, "member/snap/db")}, db.Fill); err != nil {
-		return checked, err
-	}
-	switch checked, err = database.Check(db); {
-	case errors.Is(err, database.ErrDamaged):
-		err = fmt.Errorf("%w; choose another survivor with --member, or use restore", err)
-	case err == nil && checked.Index < patch.Committed:
-		// An etcd that dies as it stops leaves its last batch out.
-		err = fmt.Errorf("the copy has applied the log up to %d, and not up to %d", checked.Index, patch.Committed)
-	}
-	return checked, err
-}
-
-func placeMember(ctx context.Context, h *change.Host, o op.PlaceMember) (op.Result, error) {
-	if err := script.CheckWords(append([]string{o.DataDir, o.EtcdDir}, o.SetAside...)); err != nil {
-		return op.Result{}, op.Blocked(err)
-	}
-	// A host without k0s was not stopped, and so has no record yet that it is to join.
-	for _, id := range o.Hosts {
-		peer, err := h.Peer(id)
-		if err == nil {
-			err = peer.RecordUnfinished(ctx, cluster.Recovery)
-		}
-		if err != nil {
-			return op.Result{}, op.Blocked(fmt.Errorf("on %s: %w", id, err))
+// controllerOf stands for the host that an archive came from, so that a new one can be installed as that one was.
+func controllerOf(contents *backup.Contents) *cluster.Host {
+	source := cmp.Or(contents.Source, &backup.Source{})
+	h := &cluster.Host{ID: "the backup", Hostname: script.Printable(source.Hostname), Setup: &cluster.Setup{}}
+	own, err := installationIn(contents)
+	own.show(h.Setup, err)
+	config := parseConfig(contents.Config)
+	for _, address := range append(slices.Clone(source.Addresses), config.Spec.API.Address) {
+		if address != "" {
+			h.Addresses = append(h.Addresses, script.Printable(address))
 		}
 	}
-	found, err := h.Call(ctx, delivery.DiskLimit, "place_member", script.Job{
-		Inputs: script.Inputs{
-			"staging": op.StagingFolder(o.EtcdDir), "data_dir": o.DataDir, "etcd_dir": o.EtcdDir,
-			"paths": strings.Join(o.SetAside, "\n"), "folders": strings.Join(placedIfAbsent, "\n"), "stamp": change.Stamp(),
-			"restored_record": restoredRecord,
-		},
-		Privileged: change.FilesScript + untouchedScript + rebuildScript,
-	})
-	return op.Result{Detail: change.DescribeKept(change.Kept(found["place_member"]))}, err
+	single := switchedOn(source.Flags, "--single")
+	h.K0s = cluster.Controller{
+		Version:           script.Printable(source.K0sVersion),
+		DataDir:           script.Printable(cmp.Or(source.DataDir, defaultDataDir)),
+		Storage:           config.storage(single),
+		Workloads:         single || switchedOn(source.Flags, "--enable-worker"),
+		PeerAddress:       script.Printable(cmp.Or(source.PeerAddress, config.Spec.Storage.Etcd.PeerAddress)),
+		FloatingAddresses: config.floating(),
+		EtcdFlags:         config.Spec.Storage.Etcd.names(),
+	}
+	if h.K0s.Storage == cluster.Kine {
+		h.K0s.Kine.DataSource = config.dataSource(single, h.K0s.DataDir)
+	}
+	if config.forcesNewCluster() {
+		h.Vitals.ForcedBy = "k0s.yaml"
+	}
+	return h
 }

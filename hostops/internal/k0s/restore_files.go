@@ -10,47 +10,15 @@ import (
 	"strconv"
 	"strings"
 
-	"muster/cluster"
 	"muster/hostops/internal/backup"
-	"muster/hostops/internal/change"
-	"muster/hostops/internal/delivery"
+	"muster/hostops/internal/rebuild"
 	"muster/hostops/internal/script"
 	"muster/internal/op"
 )
 
-func init() { change.Register(restoreFiles) }
-
-func restoreFiles(ctx context.Context, h *change.Host, o op.RestoreFiles) (op.Result, error) {
-	archive, err := plannedContents(ctx, h, o.Snapshot)
-	if err != nil {
-		return op.Result{}, op.Blocked(err)
-	}
-	r, err := compareFiles(ctx, h.Session, o, archive)
-	if err != nil {
-		return op.Result{}, op.Blocked(err)
-	}
-	return r.Put(ctx, h, o.K0s.DataDir, func(take backup.ImageTaker) error {
-		db, _, err := openPlanned(ctx, h, o.Snapshot, take)
-		if err == nil {
-			db.Close()
-		}
-		return err
-	})
-}
-
-// CheckFiles says what [op.RestoreFiles] would change on a host, and whether k0s could then start. It changes nothing.
-func CheckFiles(ctx context.Context, session *script.Session, o op.RestoreFiles, archive *backup.Contents) *cluster.FileCheck {
-	r, err := compareFiles(ctx, session, o, archive)
-	if err != nil {
-		return &cluster.FileCheck{Problem: script.Printable(err.Error())}
-	}
-	return &r.FileCheck
-}
-
 // A restoration is the difference between an archive and one host, while it is being worked out.
 type restoration struct {
-	cluster.FileCheck
-	delivery.Set
+	rebuild.Difference
 	session *script.Session
 	o       op.RestoreFiles
 	archive *backup.Contents
@@ -59,7 +27,7 @@ type restoration struct {
 }
 
 // compareFiles takes empty contents in recover, where the host keeps all its files.
-func compareFiles(ctx context.Context, session *script.Session, o op.RestoreFiles, archive *backup.Contents) (*restoration, error) {
+func compareFiles(ctx context.Context, session *script.Session, o op.RestoreFiles, archive *backup.Contents) (*rebuild.Difference, error) {
 	r := &restoration{session: session, o: o, archive: archive}
 	if o.OwnOnly && o.Installed {
 		r.archive = &backup.Contents{Database: archive.Database, Files: backup.Files{}}
@@ -72,7 +40,7 @@ func compareFiles(ctx context.Context, session *script.Session, o op.RestoreFile
 			return nil, err
 		}
 	}
-	return r, nil
+	return &r.Difference, nil
 }
 
 func (r *restoration) config(ctx context.Context) error {
@@ -108,7 +76,7 @@ func (r *restoration) config(ctx context.Context) error {
 	}
 	file := op.ConfigFileOf(r.own.flags)
 	r.AddFile(file, &backup.File{Mode: 0o600, Data: []byte(text)})
-	r.addDiff(file, diff)
+	r.AddDiff(file, diff)
 	r.own.config = archived.config
 	r.NewConfig = true
 	r.Invalid, err = validate(ctx, r.session, r.o.K0s.Binary, text, archived.secrets)
@@ -129,7 +97,7 @@ func (r *restoration) namedFiles(ctx context.Context) error {
 	for _, n := range named {
 		// A host without k0s lacks the users that own these files. It is given them once it is installed.
 		if r.o.Installed {
-			r.replace(n.Path, n.Found, n.Given)
+			r.Replace(n.Path, n.Found, n.Given)
 		}
 		if n.IsLacking() && r.peersCouldNotGive(n) {
 			r.LacksOwn = append(r.LacksOwn, n.String())
@@ -166,7 +134,7 @@ func (r *restoration) keys(ctx context.Context) error {
 		switch fault := pair.Fault(own); {
 		case pair.Fault(archived) == "" && (fault != "" || pair != backup.EtcdCA):
 			for _, name := range []string{pair.Public, pair.Private} {
-				r.replace(path.Join(folder, name), own[name], archived[name])
+				r.Replace(path.Join(folder, name), own[name], archived[name])
 			}
 		case fault != "":
 			r.Lacks = append(r.Lacks, fault)
@@ -197,10 +165,10 @@ func (r *restoration) manifests(ctx context.Context) error {
 			continue
 		}
 		for _, file := range files {
-			diff = append(diff, describeChange(path.Join(name, file), own[name][file], archived[name][file])...)
+			diff = append(diff, rebuild.DescribeChange(path.Join(name, file), own[name][file], archived[name][file])...)
 		}
 	}
-	r.addDiff(folder, diff)
+	r.AddDiff(folder, diff)
 	return err
 }
 
@@ -219,41 +187,8 @@ func (r *restoration) images(ctx context.Context) error {
 			diff = append(diff, script.Printable("+ "+name))
 		}
 	}
-	r.addDiff(folder, diff)
+	r.AddDiff(folder, diff)
 	return err
-}
-
-// replace does nothing without a new file. It shows no content, which may be a key.
-func (r *restoration) replace(file string, own, next *backup.File) {
-	if diff := describeChange(path.Base(file), own, next); next != nil && diff != nil {
-		r.AddFile(file, next)
-		r.addDiff(path.Dir(file), diff)
-	}
-}
-
-// longestDiff bounds the lines for one file or folder.
-const longestDiff = 40
-
-func (r *restoration) addDiff(place string, lines []string) {
-	if len(lines) > longestDiff {
-		lines = append(lines[:longestDiff:longestDiff], fmt.Sprintf("  and %d more", len(lines)-longestDiff))
-	}
-	if len(lines) > 0 {
-		r.Diff = slices.Concat(r.Diff, []string{script.Printable("@@ " + place + " @@")}, lines)
-	}
-}
-
-// describeChange gives one line, or none for equal files.
-func describeChange(name string, own, next *backup.File) []string {
-	switch name = script.Printable(name); {
-	case own == nil && next != nil:
-		return []string{"+ " + name}
-	case own != nil && next == nil:
-		return []string{"- " + name}
-	case own != nil && string(own.Data) != string(next.Data):
-		return []string{"~ " + name}
-	}
-	return nil
 }
 
 func keysOfBoth[M ~map[string]V, V backup.Files | *backup.File](a, b M) []string {

@@ -76,7 +76,7 @@ const slowestLink = 256 << 10
 // send uploads a file that is meant for the folder. The upload and its copy may share a file system with etcd, which must not fill up.
 func send(ctx context.Context, h *change.Host, asset op.Asset, folder string) (upload string, err error) {
 	needed := change.NeededKiB(asset.Size)
-	if err := errors.Join(checkRoom(ctx, h, op.UploadFolder, needed), checkRoom(ctx, h, folder, needed)); err != nil {
+	if err := errors.Join(h.CheckRoom(ctx, op.UploadFolder, needed), h.CheckRoom(ctx, folder, needed)); err != nil {
 		return "", err
 	}
 	file, err := os.Open(asset.Path)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"muster/hostops/internal/change"
+	"muster/hostops/internal/rebuild"
 	"muster/hostops/internal/script"
 	"muster/internal/op"
 )
@@ -18,15 +19,11 @@ func init() { change.Register(swapBinary) }
 var (
 	//go:embed swap.sh
 	swapScript string
-	//go:embed untouched.sh
-	untouchedScript string
 )
 
 const (
 	// dataRecord is the file in which an upgrade describes the data as the old k0s has left it.
 	dataRecord = "/var/lib/muster/before-upgrade"
-	// restoredRecord describes the data as a restore has put it in place.
-	restoredRecord = "/var/lib/muster/restored"
 )
 
 // swapLimit covers a copy of the old binary, and the 90 s that systemd gives a unit to stop.
@@ -50,7 +47,7 @@ func swapBinary(ctx context.Context, h *change.Host, o op.SwapBinary) (op.Result
 			"drop_in_folder": op.DropInFolder, "drop_ins_in": o.DropInsIn, "drop_ins_out": o.DropInsOut,
 		},
 		Commands:   script.Commands{"run_stop": o.Service.Stop(), "run_start": o.Service.Restart()},
-		Privileged: untouchedScript + swapScript,
+		Privileged: rebuild.UntouchedScript + swapScript,
 	})
 	switch {
 	case err == nil && found.Fact("swap_binary") != "":

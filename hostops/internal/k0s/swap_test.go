@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"muster/hostops/internal/rebuild"
 	"muster/hostops/internal/script"
 	"muster/hostops/internal/script/scripttest"
 	"muster/internal/op"
@@ -24,7 +25,7 @@ func swapIn(t *testing.T, dir, before string, inputs script.Inputs) script.Answe
 	const service = `run_stop() { echo "stop-$(cat k0s)" >>log; at_stop; }; run_start() { echo "start-$(cat k0s)" >>log; }; at_stop() { :; }`
 	return scripttest.Run(t, script.Job{
 		Inputs:     all.With(inputs),
-		Privileged: untouchedScript + swapScript + service + "\ncd \"$dir\"\n" + before + "\nask swapped swap_binary",
+		Privileged: rebuild.UntouchedScript + swapScript + service + "\ncd \"$dir\"\n" + before + "\nask swapped swap_binary",
 		Survey:     scripttest.Unprivileged,
 	})["swapped"]
 }

@@ -12,6 +12,7 @@ import (
 	"muster/cluster"
 	"muster/hostops/internal/etcd"
 	"muster/hostops/internal/probe"
+	"muster/hostops/internal/rebuild"
 	"muster/hostops/internal/script"
 	"muster/inventory"
 )
@@ -27,7 +28,7 @@ func ReadWorker(ctx context.Context, session *script.Session, listed inventory.H
 		Inputs: probe.WorkerInputs().With(script.Inputs{
 			"limit": strconv.Itoa(session.Dialer.CommandSeconds()), "data_record": dataRecord,
 		}),
-		Privileged: probe.WorkerScript + pathsScript + kubeletScript + vitalsScript + untouchedScript + workerScript + "worker_probe",
+		Privileged: probe.WorkerScript + pathsScript + kubeletScript + vitalsScript + rebuild.UntouchedScript + workerScript + "worker_probe",
 	})
 	h := cluster.Host{ID: cluster.HostID(listed.ID()), Address: listed.Address, Worker: true, Failure: failure}
 	if failure == nil {

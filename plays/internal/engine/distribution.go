@@ -41,6 +41,9 @@ type Distribution struct {
 	Instead map[plan.Play]string
 	// RecoverByHand gives the vendor's steps after a lost majority, where there is no play for that.
 	RecoverByHand func(survivor *cluster.Host) string
+	// BeforeFirstStop is set where there is recover and restore. It lists the files to check on each host, and the members
+	// to look for from every host.
+	BeforeFirstStop func(*State, op.Source) (map[cluster.HostID]op.RestoreFiles, []cluster.Member)
 	// UnreadAPI is the gap to report if the Kubernetes API does not answer.
 	UnreadAPI string
 	// Troubled lists the nodes whose files must be compared with their config.

@@ -55,12 +55,19 @@ func (r Removal) judgeSnapshot(s *engine.State, step plan.Step) plan.Decision {
 	if d := MayWriteSnapshot(s, step, snapshotName(step.MemberID)); !d.Goes() {
 		return d
 	}
-	d := r.Ahead(s, step, s.MemberAt(step.Host))
-	if h := s.Host(step.Host); d.Goes() && h.Etcd.Access != cluster.AccessCurl && r.Backup == nil {
+	if d := r.Ahead(s, step, s.MemberAt(step.Host)); !d.Goes() {
+		return d
+	}
+	return r.CanSnapshot(s.Host(step.Host))
+}
+
+// CanSnapshot refuses a host that has no way to take one.
+func (r Removal) CanSnapshot(h *cluster.Host) plan.Decision {
+	if h.Etcd.Access != cluster.AccessCurl && r.Backup == nil {
 		return engine.Refuse(plan.RefusedSnapshot, "refusing to go on without a snapshot: curl on %s cannot take one", h.ID).
 			Remedy("install curl there, and leave etcd's gateway on")
 	}
-	return d
+	return engine.Go()
 }
 
 func (r Removal) snapshotOp(s *engine.State, step plan.Step) op.Op {

@@ -24,3 +24,19 @@ func ProjectVoting(h *cluster.Host, id cluster.MemberID, peer *cluster.Host) {
 	h.Etcd.Running = true
 	h.Etcd.Linearizable = true
 }
+
+// WithoutData keeps only the paths, the settings and the way to connect, which are still valid once the data is set aside.
+func WithoutData(e cluster.Etcd) cluster.Etcd {
+	return cluster.Etcd{
+		Access: e.Access, Endpoint: e.Endpoint, DataDir: e.DataDir, CAFile: e.CAFile, CertFile: e.CertFile, KeyFile: e.KeyFile,
+		Settings: e.Settings,
+	}
+}
+
+// ProjectKeys makes the host's keys unknown, since a restore or a join may replace them.
+func ProjectKeys(h *cluster.Host) {
+	if h.Setup != nil {
+		h.Setup = new(*h.Setup)
+		h.Setup.Keys = cluster.Keys{}
+	}
+}

@@ -11,8 +11,8 @@ import (
 	"muster/plays/internal/k0s/kine"
 	"muster/plays/internal/k0s/leave"
 	"muster/plays/internal/k0s/objects"
-	"muster/plays/internal/k0s/rebuild"
 	"muster/plays/internal/k0s/restart"
+	"muster/plays/internal/k0s/restore"
 	"muster/plays/internal/k0s/rollback"
 	"muster/plays/internal/k0s/upgrade"
 )
@@ -22,7 +22,7 @@ var part = engine.NewPart()
 // Distribution is k0s. It also stands for hosts with no control plane, whose names
 // are judged as they would be once k0s is installed there.
 func Distribution() *engine.Distribution {
-	all := etcd.Common(part, objects.Part, leave.Part, join.Part, rebuild.Part, upgrade.Part, rollback.Part, kine.Part)
+	all := etcd.Common(part, objects.Part, leave.Part, join.Part, restore.Part, upgrade.Part, rollback.Part, kine.Part)
 	all.AddPlay(plan.Reboot, restart.Rolling.Plan)
 	restart.Rolling.AddTo(all)
 	starter.AddTo(all)
@@ -46,9 +46,10 @@ func Distribution() *engine.Distribution {
 		// From v1.34.4 on, k0s exits at each start under such a name.
 		ForbidsReboot: map[plan.Code]engine.RebootBan{etcd.HostnameInvalid: engine.OfItsHost},
 
-		Supported:   upgrade.VersionIsSupported,
-		Upgrade:     upgrade.Assess,
-		Uninstalled: join.HostsToSetUp,
-		UnreadAPI:   "the EtcdMember objects could not be read",
+		Supported:       upgrade.VersionIsSupported,
+		Upgrade:         upgrade.Assess,
+		Uninstalled:     join.HostsToSetUp,
+		BeforeFirstStop: restore.Rebuilder.BeforeFirstStop,
+		UnreadAPI:       "the EtcdMember objects could not be read",
 	}
 }

@@ -38,7 +38,7 @@ func repairInOrder(p *engine.Planner) {
 	for _, h := range p.Controllers() {
 		if leave.RunsThoughRemoved(p.State, h) {
 			p.Try(plan.Step{
-				Action: leave.ActionStop, Host: h.ID, Finding: leave.RemovedMemberRunning,
+				Action: etcd.ActionStop, Host: h.ID, Finding: leave.RemovedMemberRunning,
 				Reason: "its member was removed, and k0s still runs there or would at the next boot",
 			})
 		}

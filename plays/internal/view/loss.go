@@ -95,7 +95,7 @@ func NeverRan(h *cluster.Host) bool {
 func (v *View) CutOffRebuild() *cluster.Host {
 	hosts := v.Controllers()
 	mayRun := func(h *cluster.Host) bool {
-		return h.Etcd.Running || h.Service.Active || h.Service.Enabled && !NeverRan(h)
+		return h.Etcd.Running || ServiceOf(h).Active || ServiceOf(h).Enabled && !NeverRan(h)
 	}
 	i := slices.IndexFunc(hosts, func(h *cluster.Host) bool { return NeverRan(h) || h.Etcd.Staged })
 	if i < 0 || slices.ContainsFunc(hosts, mayRun) {

@@ -60,6 +60,11 @@ func (v *View) First(fits func(*Member) bool) *Member {
 	return nil
 }
 
+// PeerThat returns the first member that fits, other than the one on h.
+func (v *View) PeerThat(h *cluster.Host, fits func(*Member) bool) *Member {
+	return v.First(func(m *Member) bool { return m.Host != h && fits(m) })
+}
+
 // Helper picks a healthy voter other than target to act for the cluster, or returns nil. It ignores who leads, so that the
 // same state gives the same plan.
 func (v *View) Helper(target cluster.MemberID) *Member {

@@ -130,6 +130,11 @@ func (v *View) Controllers() []*cluster.Host {
 	return hosts
 }
 
+// InReach lists the controllers that were read.
+func (v *View) InReach() []*cluster.Host {
+	return slices.DeleteFunc(v.Controllers(), func(h *cluster.Host) bool { return !WasRead(h) })
+}
+
 // OwnHosts are the hosts that are seen to be this cluster's controllers: by etcd's data or, where there is none, by their storage.
 func (v *View) OwnHosts() []*cluster.Host {
 	if len(v.Memberless) > 0 {

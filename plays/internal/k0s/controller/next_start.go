@@ -2,7 +2,6 @@ package controller
 
 import (
 	"cmp"
-	"net"
 	"path"
 	"slices"
 	"time"
@@ -126,9 +125,6 @@ func NextAddressOf(h *cluster.Host, inEtcd string) string {
 	return cmp.Or(h.K0s.ConfiguredPeerAddress, h.K0s.PeerAddress, inEtcd, h.PrivateAddress, onInterface, h.Address)
 }
 
-// PeerURL has the scheme and the port that k0s always uses.
-func PeerURL(address string) string { return "https://" + net.JoinHostPort(address, "2380") }
-
 // PeersWouldAccept keeps repair-cr and rejoin from taking a healthy voter down for good. k0s issues new certificates
 // at each start, and etcd opens new connections. Both can fail while the connections that are open still work.
 func PeersWouldAccept(s *engine.State, h *cluster.Host) plan.Decision {
@@ -136,7 +132,7 @@ func PeersWouldAccept(s *engine.State, h *cluster.Host) plan.Decision {
 		return d
 	}
 	expired := func(m *view.Member) bool { return view.WasRead(m.Host) && view.Unusable(m.Host, cluster.CertEtcdPeer) }
-	if m := PeerThat(s, h, expired); m != nil {
+	if m := s.PeerThat(h, expired); m != nil {
 		return engine.Refuse(plan.RefusedNextStart, "etcd's peer certificate on %s is out of date, so no new connection to it would work",
 			view.NameOf(m.Host)).Remedy("run renew-certs first")
 	}

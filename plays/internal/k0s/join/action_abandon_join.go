@@ -10,7 +10,7 @@ import (
 const ActionAbandonJoin plan.Action = "abandon-join"
 
 func init() {
-	rule := leave.StopRule(judgeAbandonJoin, workOfJoin)
+	rule := leave.Unit.StopRule(judgeAbandonJoin, workOfJoin)
 	// The plan goes on from a join that has worked.
 	rule.Project = nil
 	addJoinRule(ActionAbandonJoin, rule)

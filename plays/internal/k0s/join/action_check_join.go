@@ -70,7 +70,7 @@ func peerRoutes(s *engine.State, h *cluster.Host) (routes []op.Route) {
 		if m.Host != nil && m.Host != h {
 			routes = append(routes,
 				op.Route{From: h.ID, URL: m.PeerURL(), Listening: true},
-				op.Route{From: m.Host.ID, URL: controller.PeerURL(controller.NextAddress(s, h)), Listening: view.Answers(h)})
+				op.Route{From: m.Host.ID, URL: cluster.DefaultPeerURL(controller.NextAddress(s, h)), Listening: view.Answers(h)})
 		}
 	}
 	return routes

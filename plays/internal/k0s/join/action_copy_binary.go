@@ -7,7 +7,7 @@ import (
 	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/k0s/controller"
+	"muster/plays/internal/view"
 )
 
 // ActionCopyBinary brings a host that is to join the k0s of a peer.
@@ -52,7 +52,7 @@ func projectBinary(s *engine.State, step plan.Step) {
 	setup.Binary = in.binary()
 	setup.Version = in.Peer.K0s.DiskVersion
 	in.host.Setup = &setup
-	if !controller.LacksService(in.host) {
+	if !view.LacksService(in.host) {
 		in.host.K0s.Binary = setup.Binary
 		in.host.K0s.DiskVersion = setup.Version
 	}

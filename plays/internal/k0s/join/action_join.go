@@ -112,7 +112,7 @@ func tallyDuringJoin(s *engine.State, step plan.Step) cluster.Tally {
 func projectJoin(s *engine.State, step plan.Step) {
 	h := s.Host(step.Host)
 	sponsor := s.Host(step.Helper)
-	m := cluster.Member{ID: 1, Name: view.NextName(h), PeerURLs: []string{controller.PeerURL(controller.NextAddress(s, h))}}
+	m := cluster.Member{ID: 1, Name: view.NextName(h), PeerURLs: []string{cluster.DefaultPeerURL(controller.NextAddress(s, h))}}
 	for s.Member(m.ID) != nil || slices.Contains(step.Before.Departed, m.ID) {
 		m.ID++
 	}
@@ -123,7 +123,7 @@ func projectJoin(s *engine.State, step plan.Step) {
 	h.Etcd.CA = sponsor.Etcd.CA
 	h.Etcd.OtherCAs = sponsor.Etcd.OtherCAs
 	h.Etcd.HasData = true
-	controller.ProjectKeys(h)
+	etcd.ProjectKeys(h)
 	h.K0s.Version = h.K0s.DiskVersion
 	h.Service.Active = true
 	h.Service.Enabled = true

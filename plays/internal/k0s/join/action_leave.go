@@ -19,11 +19,11 @@ func init() {
 	}
 	Part.AddRule(etcd.ActionDeleteObject, objects.DeleteRule(mayCallAPI, cluster.KindNode).AlsoNeeding(needsOfJoin), joinKinds...)
 
-	stop := leave.StopRule(judgeStopForJoin, workOfJoin).AlsoNeeding(etcd.HostMayBeUnlisted).AlsoNeeding(needsOfJoin)
-	Part.AddRule(leave.ActionStop, stop, plan.RejoinStep)
+	stop := leave.Unit.StopRule(judgeStopForJoin, workOfJoin).AlsoNeeding(etcd.HostMayBeUnlisted).AlsoNeeding(needsOfJoin)
+	Part.AddRule(etcd.ActionStop, stop, plan.RejoinStep)
 	// A host that is being added serves nothing yet.
 	stop.Impact = engine.Impact{}
-	Part.AddRule(leave.ActionStop, stop, plan.AddStep)
+	Part.AddRule(etcd.ActionStop, stop, plan.AddStep)
 }
 
 func mayRemoveForJoin(s *engine.State, step plan.Step, m *view.Member) plan.Decision {

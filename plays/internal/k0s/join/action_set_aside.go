@@ -45,6 +45,6 @@ func pathsToSetAside(s *engine.State, h *cluster.Host) []string {
 
 func projectSetAside(s *engine.State, step plan.Step) {
 	h := s.Host(step.Host)
-	h.Etcd = controller.WithoutData(h.Etcd)
+	h.Etcd = etcd.WithoutData(h.Etcd)
 	h.K0s.HasCA = false
 }

@@ -94,7 +94,7 @@ func peersAreWell(s *engine.State, h *cluster.Host, step plan.Step) plan.Decisio
 	switch {
 	case !s.Confirmed:
 		return engine.Refuse(plan.RefusedQuorum, "no peer is healthy").Remedy(engine.RestoreQuorum).MayClear()
-	case controller.PeerThat(s, h, func(m *view.Member) bool { return !m.Learner }) == nil:
+	case s.PeerThat(h, func(m *view.Member) bool { return !m.Learner }) == nil:
 		return engine.Refuse(plan.RefusedLastMember, "it is the only controller").Remedy("join another controller first")
 	case s.PossibleMember(h) != nil:
 		return engine.Refuse(plan.RefusedLiveMember, "it may have the data of the member %s", s.PossibleMember(h)).
@@ -103,10 +103,10 @@ func peersAreWell(s *engine.State, h *cluster.Host, step plan.Step) plan.Decisio
 		return engine.Refuse(plan.RefusedQuorum, "%s was taken out before it, and has not come back", whoIsOut(s)).
 			Remedy("bring that one back first").MayClear()
 	}
-	if m := controller.PeerThat(s, h, func(m *view.Member) bool { return m.Learner || !m.Started() }); m != nil {
+	if m := s.PeerThat(h, func(m *view.Member) bool { return m.Learner || !m.Started() }); m != nil {
 		return engine.Refuse(plan.RefusedJoinBlocked, "%s has not finished joining", m).Remedy("wait for it, or remove it first").MayClear()
 	}
-	if m := controller.PeerThat(s, h, func(m *view.Member) bool { return !m.IsHealthy() }); m != nil {
+	if m := s.PeerThat(h, func(m *view.Member) bool { return !m.IsHealthy() }); m != nil {
 		return engine.Refuse(plan.RefusedQuorum, "%s is not healthy", m).Remedy("%s", etcd.QuorumRemedy(s, idOn(s, h))).MayClear()
 	}
 	return engine.Go()
@@ -120,12 +120,12 @@ func whoIsOut(s *engine.State) string {
 // joinWouldWork must come after peersAreWell, which makes sure that every peer has a host.
 func joinWouldWork(s *engine.State, h *cluster.Host, step plan.Step) plan.Decision {
 	otherVersion := func(m *view.Member) bool { return m.Host.K0s.Version == "" || m.Host.K0s.Version != h.K0s.DiskVersion }
-	if m := controller.PeerThat(s, h, otherVersion); m != nil {
+	if m := s.PeerThat(h, otherVersion); m != nil {
 		return engine.Refuse(plan.RefusedVersionSkew, "it would start k0s %s, and %s runs %s",
 			cmp.Or(h.K0s.DiskVersion, "of an unknown version"), m, cmp.Or(m.Host.K0s.Version, "an unknown one")).
 			Remedy("bring them to one version first").MayClear()
 	}
-	leaver := controller.PeerThat(s, h, func(m *view.Member) bool {
+	leaver := s.PeerThat(h, func(m *view.Member) bool {
 		return slices.ContainsFunc(objects.PendingLeaves(s), func(o cluster.Object) bool { return o.MemberID == m.ID })
 	})
 	switch sponsor := sponsorOf(s, h, step); {

@@ -2,8 +2,6 @@ package join
 
 import (
 	"cmp"
-	"math/bits"
-	"net/netip"
 	"path"
 	"slices"
 	"strconv"
@@ -35,11 +33,6 @@ func InstallFromArchive(h *cluster.Host, archive *cluster.Snapshot, hostname, ad
 	return Install{host: h, Peer: archive.Controller, join: join, archive: archive}
 }
 
-// DataDirOf is the data directory that a host has, or would get from that peer.
-func DataDirOf(h, peer *cluster.Host) string {
-	return cmp.Or(h.K0s.DataDir, cmp.Or(h.Setup, &cluster.Setup{}).DataDir, peer.K0s.DataDir)
-}
-
 // HostsToSetUp are those for which a plan would need a [cluster.Setup].
 func HostsToSetUp(s *engine.State) (ids []cluster.HostID) {
 	helper := s.Helper(0)
@@ -48,14 +41,14 @@ func HostsToSetUp(s *engine.State) (ids []cluster.HostID) {
 	}
 	for _, h := range s.Controllers() {
 		otherVersion := h.K0s.DiskVersion != helper.Host.K0s.DiskVersion && (!s.HasData(h) || s.NoMemberOn(h))
-		if view.WasRead(h) && !h.Etcd.Running && !controller.HasOtherControlPlane(h) && (controller.LacksService(h) || otherVersion) {
+		if view.WasRead(h) && !h.Etcd.Running && !controller.HasOtherControlPlane(h) && (view.LacksService(h) || otherVersion) {
 			ids = append(ids, h.ID)
 		}
 	}
 	return ids
 }
 
-func (in Install) needsService() bool { return in.join.From != "" && controller.LacksService(in.host) }
+func (in Install) needsService() bool { return in.join.From != "" && view.LacksService(in.host) }
 
 func (in Install) needsBinary() bool {
 	if in.Peer == nil {
@@ -77,7 +70,7 @@ func (in Install) binary() string {
 	return cmp.Or(in.host.Setup.Binary, "/usr/local/bin/k0s")
 }
 
-func (in Install) dataDir() string { return DataDirOf(in.host, in.Peer) }
+func (in Install) dataDir() string { return view.DataDirOf(in.host, in.Peer) }
 
 // Adaptation maps the peer's names and addresses to the host's own.
 func (in Install) Adaptation() op.Adaptation {
@@ -85,7 +78,7 @@ func (in Install) Adaptation() op.Adaptation {
 	own := map[string]string{peer.Address: h.Address}
 	for _, address := range peer.Addresses {
 		if !slices.Contains(peer.K0s.FloatingAddresses, address) {
-			own[address] = cmp.Or(closest(h.Addresses, address), join.Address)
+			own[address] = cmp.Or(cluster.Closest(h.Addresses, address), join.Address)
 		}
 	}
 	for _, name := range []string{peer.Hostname, strings.ToLower(peer.Hostname), peer.K0s.NodeName} {
@@ -108,33 +101,7 @@ func AddressFor(h, peer *cluster.Host, old *view.Member) string {
 	if old != nil && old.At(h.Addresses...) {
 		inherited = old.PeerAddress()
 	}
-	return cmp.Or(h.PrivateAddress, inherited, closest(h.Addresses, peer.K0s.PeerAddress), controller.NextAddressOf(h, ""))
-}
-
-// closest is empty if no address is of the same family.
-func closest(addresses []string, to string) (best string) {
-	wanted, _ := netip.ParseAddr(to)
-	most := -1
-	for _, address := range addresses {
-		ip, err := netip.ParseAddr(address)
-		if err != nil || ip.BitLen() != wanted.BitLen() {
-			continue
-		}
-		if n := sharedBits(ip.AsSlice(), wanted.AsSlice()); n > most {
-			best = address
-			most = n
-		}
-	}
-	return best
-}
-
-func sharedBits(a, b []byte) int {
-	for i := range a {
-		if a[i] != b[i] {
-			return 8*i + bits.LeadingZeros8(a[i]^b[i])
-		}
-	}
-	return 8 * len(a)
+	return cmp.Or(h.PrivateAddress, inherited, cluster.Closest(h.Addresses, peer.K0s.PeerAddress), controller.NextAddressOf(h, ""))
 }
 
 // setting is the peer's value at a path, or empty.

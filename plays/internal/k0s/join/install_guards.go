@@ -76,7 +76,7 @@ func isFree(h *cluster.Host) plan.Decision {
 	switch {
 	case h.Worker || controller.HasOtherControlPlane(h):
 		return engine.Refuse(plan.RefusedSplit, "it is a worker, or has a control plane of another kind").Remedy("choose an empty host")
-	case h.Etcd.Running || controller.LacksService(h) && h.K0s.Version != "":
+	case h.Etcd.Running || view.LacksService(h) && h.K0s.Version != "":
 		return engine.Refuse(plan.RefusedLiveMember, "k0s or its etcd runs there").Remedy("stop it first").MayClear()
 	}
 	return engine.Go()

@@ -9,7 +9,6 @@ import (
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/k0s/controller"
 	"muster/plays/internal/k0s/objects"
 	"muster/plays/internal/view"
 )
@@ -49,7 +48,7 @@ func finishInPlace(p *engine.Planner, base plan.Step, was *view.Member) {
 	rename := base.Rename
 	if !was.At(rename.Address) {
 		p.Add(plan.Step{
-			Action: etcd.ActionUpdatePeerURL, Host: base.Host, MemberID: was.ID, PeerURL: controller.PeerURL(rename.Address),
+			Action: etcd.ActionUpdatePeerURL, Host: base.Host, MemberID: was.ID, PeerURL: cluster.DefaultPeerURL(rename.Address),
 			Reason: "tell etcd the member's new address",
 		})
 	}
@@ -106,12 +105,12 @@ func newRename(request plan.Request, m *view.Member) (*plan.Rename, plan.Decisio
 //	It has moved to another network.                        The one that muster logs in at, or else its only one.
 func addressAfter(h *cluster.Host, old string) string {
 	const sameNetwork = 16
-	near, _ := netip.ParseAddr(closest(h.Addresses, old))
+	near, _ := netip.ParseAddr(cluster.Closest(h.Addresses, old))
 	was, _ := netip.ParseAddr(old)
 	switch {
 	case view.HasAddress(h, h.PrivateAddress):
 		return h.PrivateAddress
-	case near.IsValid() && (sharedBits(near.AsSlice(), was.AsSlice()) >= sameNetwork || len(h.Addresses) == 1):
+	case near.IsValid() && (cluster.SharedBits(near.AsSlice(), was.AsSlice()) >= sameNetwork || len(h.Addresses) == 1):
 		return near.String()
 	case view.HasAddress(h, h.Address):
 		return h.Address

@@ -65,7 +65,7 @@ func (j *joinPlan) drain() {
 
 func (j *joinPlan) stopImpostor() {
 	if isImpostor(j.State, j.Host(j.was.ID)) {
-		j.Try(j.onHost(leave.ActionStop,
+		j.Try(j.onHost(etcd.ActionStop,
 			"it passes for the member with other data, and etcd declines the removal while it keeps reconnecting"))
 	}
 }
@@ -95,7 +95,7 @@ func (j *joinPlan) replacesOtherHost() bool {
 
 func (j *joinPlan) stopReplacedHost() {
 	if j.replacesOtherHost() && j.left.Host != nil {
-		j.Try(plan.Step{Action: leave.ActionStop, Host: j.left.Host.ID, MemberID: j.left.ID, Reason: leave.StopReason})
+		j.Try(plan.Step{Action: etcd.ActionStop, Host: j.left.Host.ID, MemberID: j.left.ID, Reason: leave.StopReason})
 	}
 }
 
@@ -105,7 +105,7 @@ func (j *joinPlan) stop() {
 	if j.base.Join.New {
 		reason = "keep k0s from running until it has its token"
 	}
-	j.Add(engine.Next(j.aboutOldMember(), leave.ActionStop, j.was.ID, reason))
+	j.Add(engine.Next(j.aboutOldMember(), etcd.ActionStop, j.was.ID, reason))
 }
 
 func (j *joinPlan) deleteRemains() {

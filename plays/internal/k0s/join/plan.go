@@ -42,7 +42,7 @@ func newJoinPlan(p *engine.Planner, id cluster.HostID, join plan.Join) *joinPlan
 	if helper := modelFor(p.State, h, leaving); helper != nil {
 		j.base.Helper = helper.Host.ID
 		otherVersion := join.New && h.K0s.DiskVersion != helper.Host.K0s.DiskVersion
-		if !p.Obs.MKE4 && (controller.LacksService(h) || otherVersion) {
+		if !p.Obs.MKE4 && (view.LacksService(h) || otherVersion) {
 			join.From = helper.Host.ID
 			join.Address = AddressFor(h, helper.Host, p.Member(leaving))
 		}

@@ -4,7 +4,6 @@ import (
 	"muster/cluster"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/k0s/controller"
 	"muster/plays/internal/k0s/leave"
 	"muster/plays/internal/view"
 )
@@ -35,7 +34,7 @@ func rejoin(j *joinPlan) {
 			j.setAside, j.setHostname, j.join, j.deleteOldNode, j.uncordon,
 			j.noteSideEffects,
 		)
-	case view.WasRead(&j.was) && controller.LacksService(&j.was):
+	case view.WasRead(&j.was) && view.LacksService(&j.was):
 		j.replaceOnMKE()
 	default:
 		j.InOrder(

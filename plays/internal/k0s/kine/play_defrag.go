@@ -9,7 +9,7 @@ import (
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/k0s/rebuild"
+	"muster/plays/internal/etcd/rebuild"
 	"muster/plays/internal/view"
 )
 

@@ -8,9 +8,10 @@ import (
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
+	"muster/plays/internal/etcd/rebuild"
 	"muster/plays/internal/k0s/controller"
 	"muster/plays/internal/k0s/join"
-	"muster/plays/internal/k0s/rebuild"
+	"muster/plays/internal/k0s/restore"
 	"muster/plays/internal/view"
 )
 
@@ -49,11 +50,11 @@ func mayRestore(p *engine.Planner, file *cluster.Snapshot) plan.Decision {
 		return engine.Refuse(plan.RefusedSnapshotForeign, "it has etcd's data, and k0s on %s runs no etcd", view.HostList(p.Memberless)).
 			Remedy("take this cluster's own backup or, if the storage has flipped, stop k0s and correct spec.storage first")
 	}
-	ca, d := rebuild.ClusterOf(p.State, file)
+	ca, d := restore.Rebuilder.ClusterOf(p.State, file)
 	if d = engine.FirstRefusal(rebuild.AllAreMounted(p.State, file), d); !d.Goes() {
 		return d
 	}
-	h, d := rebuild.ChooseFirst(p.State, file, ca)
+	h, d := restore.ChooseFirst(p.State, file, ca)
 	switch {
 	case !d.Goes():
 		return d
@@ -70,7 +71,7 @@ func mayRestore(p *engine.Planner, file *cluster.Snapshot) plan.Decision {
 		return engine.Refuse(plan.RefusedDataLoss, "every write %s is undone", view.Since(file)).
 			Remedy("pass --allow-data-loss to accept that")
 	}
-	return rebuild.K0sCanRun(p.Request, h, file)
+	return restore.K0sCanRun(p.Request, h, file)
 }
 
 func (r restoration) host() *cluster.Host { return r.Host(r.base.Host) }
@@ -87,7 +88,7 @@ func (r restoration) duringOutage(action plan.Action, reason string) plan.Step {
 
 func (r restoration) describe() {
 	if r.file.Backend == cluster.SQLite {
-		rebuild.DescribeFile(r.Planner, r.file, r.host())
+		restore.DescribeFile(r.Planner, r.file, r.host())
 		r.Note("The data passes through TMPDIR on this machine, and is then deleted.")
 		return
 	}
@@ -101,7 +102,7 @@ func (r restoration) checkRoom() {
 
 // install gives an empty host the flags and the configuration that the archive has.
 func (r restoration) install() {
-	if !controller.LacksService(r.host()) {
+	if !view.LacksService(r.host()) {
 		return
 	}
 	if r.file.LacksConfig || r.file.Controller.K0s.Backend() != r.file.Backend {

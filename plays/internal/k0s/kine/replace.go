@@ -11,8 +11,9 @@ import (
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
+	"muster/plays/internal/etcd/rebuild"
 	"muster/plays/internal/k0s/controller"
-	"muster/plays/internal/k0s/rebuild"
+	"muster/plays/internal/k0s/restore"
 	"muster/plays/internal/view"
 )
 
@@ -161,7 +162,7 @@ func storageFits(h *cluster.Host, file *cluster.Snapshot) plan.Decision {
 	// A restore replaces a configuration that k0s rejects, and otherwise keeps the host's spec.storage.
 	flips := (k.NextStorage != "" || k.Kine.Next.Backend != "") && (file == nil || !k.Config.Invalid)
 	switch {
-	case controller.LacksService(h) && file != nil:
+	case view.LacksService(h) && file != nil:
 	case k.Backend() != wanted || flips || wanted == cluster.SQLite && k.Kine.File == "":
 		return engine.Refuse(plan.RefusedNextStart, "the data is for %s, and k0s there is not set to that", wanted).
 			Remedy("stop k0s, and correct spec.storage first")
@@ -170,7 +171,7 @@ func storageFits(h *cluster.Host, file *cluster.Snapshot) plan.Decision {
 }
 
 func filesOf(s *engine.State, step plan.Step) op.RestoreFiles {
-	return rebuild.FilesOn(s, s.Host(step.Host), op.Source{Snapshot: step.Snapshot()}, "")
+	return restore.FilesOn(s, s.Host(step.Host), op.Source{Snapshot: step.Snapshot()}, "")
 }
 
 // checkRoomOp cannot know how little a defrag leaves, and a disk is often low for that very database.
@@ -187,7 +188,7 @@ func checkRoomOp(s *engine.State, step plan.Step) op.Op {
 
 func judgeBuild(s *engine.State, step plan.Step) plan.Decision {
 	switch h := s.Host(step.Host); {
-	case controller.LacksService(h):
+	case view.LacksService(h):
 		return engine.Refuse(plan.RefusedDrift, "refusing to build a database on %s: it has no k0scontroller service", h.ID).
 			Remedy(engine.Replan)
 	case step.Snapshot() != nil:
@@ -247,6 +248,6 @@ func projectPlace(s *engine.State, step plan.Step) {
 	if file := step.Snapshot(); file != nil {
 		h.K0s.CA, h.K0s.HasCA = file.CA, true
 		h.Vitals.Certificates, h.Shared = nil, cluster.Shared{}
-		controller.ProjectKeys(h)
+		etcd.ProjectKeys(h)
 	}
 }

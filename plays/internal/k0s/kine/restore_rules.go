@@ -8,10 +8,11 @@ import (
 	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd/rebuild"
 	"muster/plays/internal/k0s/controller"
 	"muster/plays/internal/k0s/join"
 	"muster/plays/internal/k0s/leave"
-	"muster/plays/internal/k0s/rebuild"
+	"muster/plays/internal/k0s/restore"
 	"muster/plays/internal/view"
 )
 
@@ -20,7 +21,7 @@ func init() {
 	install.Needs = needsSetups
 	addUntilPlaced(join.ActionInstallService, install.Behind(rebuild.RestoresArchive))
 
-	fence := leave.StopRule(judgeFence, func(*engine.State, plan.Step) cluster.Work { return cluster.Recovery })
+	fence := leave.Unit.StopRule(judgeFence, func(*engine.State, plan.Step) cluster.Work { return cluster.Recovery })
 	fence.Pending = notFenced
 	fence.Project = func(s *engine.State, step plan.Step) {
 		projectStop(s, step)
@@ -42,8 +43,8 @@ func init() {
 	addDatabaseRule(rebuild.ActionVerify, engine.Rule{
 		Judge: judgeVerify,
 		Op: func(s *engine.State, step plan.Step) op.Op {
-			apis := map[cluster.HostID]op.K0s{step.Host: op.K0sOn(s.Host(step.Host))}
-			return op.VerifyCluster{APIs: apis, Hosts: []cluster.HostID{step.Host}}
+			read := map[cluster.HostID]op.Argv{step.Host: restore.ReadSecretOn(s.Host(step.Host))}
+			return op.VerifyCluster{ReadSecret: read, Hosts: []cluster.HostID{step.Host}}
 		},
 		Effect: engine.Says("its keys are right, and its API server is ready and can read Secrets"),
 		Needs:  needsSetups,
@@ -65,7 +66,7 @@ func judgeInstall(s *engine.State, step plan.Step) plan.Decision {
 }
 
 func notFenced(s *engine.State, step plan.Step) string {
-	return cmp.Or(stillRuns(s, step), leave.PendingStop(s, step))
+	return cmp.Or(stillRuns(s, step), leave.Unit.PendingStop(s, step))
 }
 
 // judgeFence comes while k0s still runs, and so asks what no file of the archive can mend.

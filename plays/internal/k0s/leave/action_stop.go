@@ -1,7 +1,6 @@
 package leave
 
 import (
-	"fmt"
 	"time"
 
 	"muster/cluster"
@@ -12,32 +11,20 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionStop stops k0s on a host whose member has left, and keeps it from starting at boot.
-const ActionStop plan.Action = "stop-service"
+// Unit is k0s's service.
+var Unit = etcd.Unit{
+	Program: "k0s", Service: op.K0sService,
+	Impact: engine.Impact{
+		Takes: 20 * time.Second, Stops: true,
+		Pods: "the kubelet stops, and Kubernetes moves any pods that are left after five minutes",
+	},
+}
 
 func init() {
-	Part.AddRule(ActionStop, StopRule(judgeStop, noWork).AlsoNeeding(etcd.HostMayBeUnlisted))
+	Part.AddRule(etcd.ActionStop, Unit.StopRule(judgeStop, noWork).AlsoNeeding(etcd.HostMayBeUnlisted))
 }
 
 func noWork(*engine.State, plan.Step) cluster.Work { return "" }
-
-// StopRule stops and disables k0s. work says what the same plan is to bring the host back by, or is empty.
-func StopRule(judge engine.Guard, work func(*engine.State, plan.Step) cluster.Work) engine.Rule {
-	return engine.Rule{
-		Judge: judge,
-		Op: func(s *engine.State, step plan.Step) op.Op {
-			h := s.Host(step.Host)
-			return op.Stop{Service: op.K0sService(h), Stopped: !h.Service.Active, Disabled: !h.Service.Enabled, For: work(s, step)}
-		},
-		Pending: PendingStop,
-		Project: ProjectStop,
-		Effect:  engine.Says("k0s is stopped, and will not start at boot"),
-		Impact: engine.Impact{
-			Takes: 20 * time.Second, Stops: true,
-			Pods: "the kubelet stops, and Kubernetes moves any pods that are left after five minutes",
-		},
-	}
-}
 
 func judgeStop(s *engine.State, step plan.Step) plan.Decision {
 	if d := RunsWithoutMember(s, step); !d.Goes() {
@@ -60,7 +47,7 @@ func RunsWithoutMember(s *engine.State, step plan.Step) plan.Decision {
 			Remedy(engine.RestoreQuorum).MayClear()
 	case m != nil:
 		return engine.Skip("%s now belongs to the live member %s", h.ID, m)
-	case PendingStop(s, step) == "":
+	case Unit.PendingStop(s, step) == "":
 		return engine.Done("k0s is stopped there already")
 	case s.PossibleMember(h) != nil:
 		return engine.Refuse(plan.RefusedLiveMember, "refusing to stop k0s on %s: its etcd may be the member %s",
@@ -80,26 +67,4 @@ func CanBeStopped(s *engine.State, h *cluster.Host, isToJoin bool) plan.Decision
 		return engine.OutOfReach("an etcd runs on %s, and may be the live member whose host is unknown", h.ID).MayClear()
 	}
 	return engine.Go()
-}
-
-// PendingStop is empty once k0s is stopped and disabled on the step's host.
-func PendingStop(s *engine.State, step plan.Step) string {
-	switch h := s.Host(step.Host); {
-	case !view.WasRead(h):
-		return fmt.Sprintf("%s cannot be read", step.Host)
-	case h.Service.Unread:
-		return "systemd does not report the state of the service"
-	case h.Service.Active || h.Service.Init == "" && h.Etcd.Running:
-		return "k0s is still active"
-	case h.Service.Enabled:
-		return "k0s is stopped, but would start at the next boot"
-	}
-	return ""
-}
-
-// ProjectStop makes the step's host look stopped and disabled.
-func ProjectStop(s *engine.State, step plan.Step) {
-	h := s.Host(step.Host)
-	h.Service = cluster.Service{Init: h.Service.Init}
-	etcd.ProjectExit(h)
 }

@@ -44,7 +44,7 @@ func removeForGood(p *engine.Planner, m *view.Member) {
 func Retire(p *engine.Planner, left Remains, finding plan.Code) {
 	base := plan.Step{Finding: finding, MemberID: left.ID}
 	if left.Host != nil {
-		p.Try(engine.Next(base, ActionStop, left.Host.ID, StopReason))
+		p.Try(engine.Next(base, etcd.ActionStop, left.Host.ID, StopReason))
 	}
 	if DeleteRemains(p, left, base) {
 		AdviseOnOldHost(p, left, "")

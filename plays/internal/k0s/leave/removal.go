@@ -8,7 +8,6 @@ import (
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/k0s/controller"
 	"muster/plays/internal/k0s/objects"
 	"muster/plays/internal/view"
 )
@@ -49,7 +48,7 @@ func stillHolds(s *engine.State, step plan.Step, m *view.Member) bool {
 // scheme and port and compares it as a string; old releases get IPv6 wrong.
 func leaveAddress(s *engine.State, m *view.Member) string {
 	address := m.PeerAddress()
-	url := controller.PeerURL(address)
+	url := cluster.DefaultPeerURL(address)
 	shares := func(other *view.Member) bool { return other.ID != m.ID && slices.Contains(other.PeerURLs, url) }
 	if url != m.PeerURL() || !view.ValidName(address) || s.First(shares) != nil {
 		return ""

@@ -9,9 +9,10 @@ import (
 	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd/rebuild"
 	"muster/plays/internal/k0s/controller"
 	"muster/plays/internal/k0s/kine"
-	"muster/plays/internal/k0s/rebuild"
+	"muster/plays/internal/k0s/restore"
 	"muster/plays/internal/k0s/upgrade"
 	"muster/plays/internal/view"
 )
@@ -20,7 +21,7 @@ import (
 var Part = engine.NewPart()
 
 func init() {
-	Part.AddPlay(plan.Rollback, func(p *engine.Planner) { planRollback(p, rebuild.PlanRestore) })
+	Part.AddPlay(plan.Rollback, func(p *engine.Planner) { planRollback(p, restore.Rebuilder.PlanRestore) })
 }
 
 // PlanWithoutMembers is the PlanFunc of rollback on kine.
@@ -34,7 +35,7 @@ type rollback struct {
 	controllers, workers []plan.HopHost
 }
 
-func planRollback(p *engine.Planner, restore func(*engine.Planner, rebuild.Downgrade)) {
+func planRollback(p *engine.Planner, planRestore func(*engine.Planner, rebuild.Downgrade)) {
 	if !p.Permits(mayRollBack(p.State, p.Request).Refusing("roll back")) {
 		return
 	}
@@ -44,7 +45,7 @@ func planRollback(p *engine.Planner, restore func(*engine.Planner, rebuild.Downg
 		switch {
 		case !r.isBack():
 			if p.Permits(isMeant(p.Request).Refusing("roll back")) {
-				p.InOrder(func() { restore(p, rebuild.Downgrade{BeforeStop: r.beforeStop, BeforeStart: r.beforeStart}) }, r.awaitVersion)
+				p.InOrder(func() { planRestore(p, rebuild.Downgrade{BeforeStop: r.beforeStop, BeforeStart: r.beforeStart}) }, r.awaitVersion)
 			}
 		case !p.Permits(r.allControllersRun()):
 			return
@@ -67,10 +68,10 @@ func mayRollBack(s *engine.State, request plan.Request) plan.Decision {
 		return engine.Refuse(plan.RefusedNoBackup, "no backup of %s from before an upgrade was found", s.Obs.Name).
 			Remedy("name the folder that the upgrade had with --backups or --state-dir, or a backup of your own with --snapshot")
 	}
-	if _, d := rebuild.ClusterOf(s, file); !d.Goes() {
+	if _, d := restore.Rebuilder.ClusterOf(s, file); !d.Goes() {
 		return d
 	}
-	old := rebuild.WriterOf(file)
+	old := restore.WriterOf(file)
 	if !controller.VersionOf(old).Known() {
 		return engine.Refuse(plan.RefusedSnapshotVersion, "%s does not show which k0s wrote it", file).
 			Remedy("take an archive of `muster backup`")
@@ -105,10 +106,10 @@ func isMeant(request plan.Request) plan.Decision {
 	return engine.Go()
 }
 
-func hasService(h *cluster.Host) bool { return view.WasRead(h) && !controller.LacksService(h) }
+func hasService(h *cluster.Host) bool { return view.WasRead(h) && !view.LacksService(h) }
 
 func newRollback(s *engine.State, request plan.Request) *rollback {
-	r := &rollback{hop: plan.Hop{To: rebuild.WriterOf(request.Snapshot), Back: true, CA: request.Snapshot.Keys.CA}}
+	r := &rollback{hop: plan.Hop{To: restore.WriterOf(request.Snapshot), Back: true, CA: request.Snapshot.Keys.CA}}
 	for _, h := range s.Controllers() {
 		if hasService(h) && needsSwap(h, r.hop.To) {
 			r.controllers = append(r.controllers, plan.HopHost{ID: h.ID, From: h.K0s.DiskVersion})

@@ -9,9 +9,10 @@ import (
 	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd/rebuild"
 	"muster/plays/internal/k0s/controller"
 	"muster/plays/internal/k0s/kine"
-	"muster/plays/internal/k0s/rebuild"
+	"muster/plays/internal/k0s/restore"
 	"muster/plays/internal/k0s/upgrade"
 	"muster/plays/internal/view"
 )
@@ -76,7 +77,7 @@ func addRule(action plan.Action, rule engine.Rule) {
 		switch {
 		case step.Rebuild != nil:
 			step.Host = step.Rebuild.First
-			return engine.FirstRefusal(rebuild.BeforeFounding(s, step), newerHasNotRun(s, step, rebuild.HasNewMember))
+			return engine.FirstRefusal(restore.Rebuilder.BeforeFounding(s, step), newerHasNotRun(s, step, rebuild.HasNewMember))
 		case step.Database != nil && len(s.Controllers()) == 1:
 			step.Host = s.Controllers()[0].ID
 			return engine.FirstRefusal(kine.BeforeRestoredStart(s, step), newerHasNotRun(s, step, kine.HasNewFile))

@@ -8,7 +8,6 @@ import (
 	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/k0s/controller"
 	"muster/plays/internal/view"
 )
 
@@ -16,8 +15,8 @@ import (
 // On the first host it also checks the machine that runs muster, and all that the hosts need in order to start.
 const ActionCheckRoom plan.Action = "check-room"
 
-func init() {
-	addRebuildRule(ActionCheckRoom, engine.Rule{
+func checkRoomRule() engine.Rule {
+	return engine.Rule{
 		Judge: func(s *engine.State, step plan.Step) plan.Decision {
 			if isPlaced(s, step.Rebuild) {
 				return engine.Done("the new member is in place")
@@ -33,11 +32,12 @@ func init() {
 		Needs: func(step plan.Step, needs *op.Needs) {
 			needsStored(step, needs)
 			if step.Host == step.Rebuild.First {
-				needs.Source = new(sourceOf(step.Rebuild))
+				needs.Source = new(SourceOf(step.Rebuild))
 				needs.Setups = true
+				needs.Management = true
 			}
 		},
-	})
+	}
 }
 
 func checkRoomOp(s *engine.State, step plan.Step) op.Op {
@@ -49,9 +49,9 @@ func checkRoomOp(s *engine.State, step plan.Step) op.Op {
 	}
 	// A host without a service will get the first host's data directory. A first host without one will get the archive's.
 	folder := first.Etcd.DataDir
-	if !controller.LacksService(h) {
+	if !view.LacksService(h) {
 		folder = h.Etcd.DataDir
-	} else if controller.LacksService(first) && r.Snapshot != nil && r.Snapshot.Controller != nil {
+	} else if view.LacksService(first) && r.Snapshot != nil && r.Snapshot.Controller != nil {
 		folder = path.Join(cmp.Or(first.K0s.DataDir, r.Snapshot.Controller.K0s.DataDir), "etcd")
 	}
 	check.Folders = []string{folder}
@@ -62,7 +62,7 @@ func checkRoomOp(s *engine.State, step plan.Step) op.Op {
 	} else if r.Snapshot != nil {
 		check.UploadSize = r.Snapshot.ImageSize
 	}
-	for _, other := range hostsInReach(s) {
+	for _, other := range s.InReach() {
 		if files := other.Files; files != nil && files.Quota > 0 && (check.Quota == 0 || files.Quota < check.Quota) {
 			check.Quota = files.Quota
 		}

@@ -8,47 +8,49 @@ import (
 	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/k0s/objects"
+	"muster/plays/internal/etcd"
 	"muster/plays/internal/view"
 )
 
 // ActionVerify ends recover and restore. It changes nothing.
 const ActionVerify plan.Action = "verify"
 
-func init() {
-	Part.AddRule(ActionVerify, engine.Rule{
+func (b *Rebuilder) verifyRule() engine.Rule {
+	return engine.Rule{
 		Judge: func(s *engine.State, step plan.Step) plan.Decision {
 			if fault := otherKeys(s, step.Keys); fault != "" {
 				return engine.Refuse(plan.RefusedDeclined, "the new cluster is not as it was: %s", fault).
-					Remedy("copy pki/ca.* and pki/sa.* there from the backup or from a peer, and restart k0s")
+					Remedy("copy pki/ca.* and pki/sa.* there from the backup or from a peer, and restart its control plane")
 			}
-			if fault := firstFault(s); fault != "" {
+			if fault := b.firstFault(s); fault != "" {
 				return engine.Refuse(plan.RefusedDeclined, "the new cluster is not well: %s", fault).
 					Remedy(engine.SeeAudit).MayClearAfterStart()
 			}
 			return engine.Go()
 		},
-		Op: verifyOp,
+		Op: b.verifyOp,
 		Effect: func(s *engine.State, _ plan.Step) string {
-			return fmt.Sprintf("%d of %d voters are healthy and hold the same data, "+
-				"their objects and their keys are right, and their API servers are ready and can read Secrets",
-				s.Tally().Healthy, s.Tally().Voters)
+			effect := fmt.Sprintf("%d of %d voters are healthy and hold the same data", s.Tally().Healthy, s.Tally().Voters)
+			if s.First(func(m *view.Member) bool { return b.ReadSecret(m.Host) != nil }) != nil {
+				effect += ", their keys are right, and their API servers are ready and can read Secrets"
+			}
+			return effect
 		},
 		Needs: func(_ plan.Step, needs *op.Needs) {
 			needs.Readiness = true
 			needs.Setups = true
 		},
-	})
+	}
 }
 
-// otherKeys finds a controller on which k0s has made a new CA or token key, as it does in silence if a file is missing.
+// otherKeys finds a controller with a new CA or token key, as k0s makes them in silence if a file is missing.
 // A key that the plan does not know must at least be the same on all.
 func otherKeys(s *engine.State, wanted cluster.Keys) string {
 	for _, m := range s.Members {
-		if !m.IsHealthy() || m.Host.Setup == nil {
+		if !m.IsHealthy() {
 			continue
 		}
-		own := m.Host.Setup.Keys
+		own := KeysOn(m.Host)
 		wanted = cluster.Keys{CA: cmp.Or(wanted.CA, own.CA), Token: cmp.Or(wanted.Token, own.Token)}
 		switch {
 		case own.CA != "" && own.CA != wanted.CA:
@@ -60,8 +62,22 @@ func otherKeys(s *engine.State, wanted cluster.Keys) string {
 	return ""
 }
 
+// KeysOn are those that the host is seen to have.
+func KeysOn(h *cluster.Host) cluster.Keys {
+	if h.Distribution == cluster.K0s {
+		return cmp.Or(h.Setup, &cluster.Setup{}).Keys
+	}
+	first := func(name cluster.KeyName) cluster.Fingerprint {
+		if key := h.Shared.Key(name); key != nil && len(key.Public) > 0 {
+			return key.Public[0]
+		}
+		return ""
+	}
+	return cluster.Keys{CA: first(cluster.KubernetesCA), Token: first(cluster.TokenKey)}
+}
+
 // firstFault ignores hosts that are not members, and latent findings. The recovery did not cause those.
-func firstFault(s *engine.State) string {
+func (b *Rebuilder) firstFault(s *engine.State) string {
 	if !s.APIAnswered() {
 		return "its API does not answer"
 	}
@@ -69,10 +85,7 @@ func firstFault(s *engine.State) string {
 		if !m.IsHealthy() {
 			return fmt.Sprintf("%s is not healthy", m)
 		}
-		if setup := m.Host.Setup; setup != nil && setup.Arch == "" {
-			return fmt.Sprintf("the keys on %s could not be read: %s", m.Host.ID, setup.Problem)
-		}
-		if _, fault := objects.Fault(s, m); fault != "" {
+		if fault := b.Fault(s, m); fault != "" {
 			return fault
 		}
 		if m.Host.Vitals.API == cluster.NotReady {
@@ -87,17 +100,14 @@ func firstFault(s *engine.State) string {
 	return ""
 }
 
-// verifyOp takes a revision that every member has reached.
-func verifyOp(s *engine.State, _ plan.Step) op.Op {
-	o := op.VerifyCluster{APIs: map[cluster.HostID]op.K0s{}, Hashes: op.CompareHashes{Members: map[cluster.HostID]op.EtcdClient{}}}
+func (b *Rebuilder) verifyOp(s *engine.State, _ plan.Step) op.Op {
+	o := op.VerifyCluster{ReadSecret: map[cluster.HostID]op.Argv{}, Hashes: etcd.HashesOfAll(s)}
 	for _, m := range s.Members {
-		status := m.Host.Etcd.Status
-		o.APIs[m.Host.ID] = op.K0sOn(m.Host)
-		o.Hashes.Members[m.Host.ID] = op.EtcdOn(m.Host)
-		o.Hashes.Revision = min(cmp.Or(o.Hashes.Revision, status.Revision), status.Revision)
-		o.Hashes.DBSize = max(o.Hashes.DBSize, status.DBSize)
+		if read := b.ReadSecret(m.Host); read != nil {
+			o.ReadSecret[m.Host.ID] = read
+		}
 	}
-	for _, h := range hostsInReach(s) {
+	for _, h := range s.InReach() {
 		o.Hosts = append(o.Hosts, h.ID)
 	}
 	return o

@@ -1,4 +1,4 @@
-package k0s
+package rebuild
 
 import (
 	"cmp"
@@ -107,22 +107,16 @@ func describe(path string, contents *backup.Contents) cluster.Snapshot {
 		Backend: contents.Backend,
 	}
 	snapshot.Age = time.Since(snapshot.Time)
-	pki := contents.Files.Below(backup.PKIFolder)
-	identifying := backup.EtcdCA
-	if contents.Backend != "" {
-		identifying = backup.KubernetesCA
+	// An archive of `k0s backup` does not say whose it is.
+	writer := cluster.K0s
+	if contents.Source != nil {
+		writer = cmp.Or(contents.Source.Distribution, writer)
 	}
-	if snapshot.CA, _ = etcd.Fingerprints(pki.Data(identifying.Public)); snapshot.CA == "" {
-		return snapshot
+	if writer != cluster.K0s {
+		snapshot.Distribution = cluster.Distribution(script.Printable(string(writer)))
 	}
-	snapshot.Controller = controllerOf(contents)
-	snapshot.K0sVersion = cmp.Or(snapshot.Controller.K0s.Version, snapshot.K0sVersion)
-	snapshot.LacksConfig = contents.Config == nil
-	if backup.KubernetesCA.Fault(pki) == "" {
-		snapshot.Keys.CA, _ = etcd.Fingerprints(pki.Data(backup.KubernetesCA.Public))
-	}
-	if backup.TokenKey.Fault(pki) == "" {
-		snapshot.Keys.Token, _ = etcd.Fingerprints(pki.Data(backup.TokenKey.Public))
+	if describeFiles := distributions[writer].Describe; describeFiles != nil {
+		describeFiles(&snapshot, contents)
 	}
 	return snapshot
 }
@@ -136,47 +130,6 @@ func FaultOf(err error) cluster.SnapshotFault {
 		return cluster.SnapshotNoRoom
 	}
 	return cluster.SnapshotDamaged
-}
-
-// installationIn has no flags for an archive of `k0s backup`, which does not keep them.
-func installationIn(contents *backup.Contents) (own installation, err error) {
-	if contents.Source != nil {
-		own.flags = contents.Source.Flags
-		own.environment = contents.Source.Environment
-	}
-	err = own.readConfig(contents.Config)
-	return own, err
-}
-
-// controllerOf stands for the host that an archive came from, so that a new one can be installed as that one was.
-func controllerOf(contents *backup.Contents) *cluster.Host {
-	source := cmp.Or(contents.Source, &backup.Source{})
-	h := &cluster.Host{ID: "the backup", Hostname: script.Printable(source.Hostname), Setup: &cluster.Setup{}}
-	own, err := installationIn(contents)
-	own.show(h.Setup, err)
-	config := parseConfig(contents.Config)
-	for _, address := range append(slices.Clone(source.Addresses), config.Spec.API.Address) {
-		if address != "" {
-			h.Addresses = append(h.Addresses, script.Printable(address))
-		}
-	}
-	single := switchedOn(source.Flags, "--single")
-	h.K0s = cluster.Controller{
-		Version:           script.Printable(source.K0sVersion),
-		DataDir:           script.Printable(cmp.Or(source.DataDir, defaultDataDir)),
-		Storage:           config.storage(single),
-		Workloads:         single || switchedOn(source.Flags, "--enable-worker"),
-		PeerAddress:       script.Printable(cmp.Or(source.PeerAddress, config.Spec.Storage.Etcd.PeerAddress)),
-		FloatingAddresses: config.floating(),
-		EtcdFlags:         config.Spec.Storage.Etcd.names(),
-	}
-	if h.K0s.Storage == cluster.Kine {
-		h.K0s.Kine.DataSource = config.dataSource(single, h.K0s.DataDir)
-	}
-	if config.forcesNewCluster() {
-		h.Vitals.ForcedBy = "k0s.yaml"
-	}
-	return h
 }
 
 // openAsPlanned fails unless the file is the very one that the plan was made for.
@@ -222,7 +175,8 @@ func plannedFile(h *change.Host, planned *cluster.Snapshot) (SnapshotFile, error
 	return file, err
 }
 
-func plannedContents(ctx context.Context, h *change.Host, planned *cluster.Snapshot) (*backup.Contents, error) {
+// PlannedContents is [SnapshotFile.Planned] for a file that may lie on a locked host.
+func PlannedContents(ctx context.Context, h *change.Host, planned *cluster.Snapshot) (*backup.Contents, error) {
 	file, err := plannedFile(h, planned)
 	if err != nil {
 		return nil, err
@@ -230,7 +184,8 @@ func plannedContents(ctx context.Context, h *change.Host, planned *cluster.Snaps
 	return file.Planned(ctx, planned)
 }
 
-func openPlanned(
+// OpenPlanned also returns the database, in a scratch file that the caller must close.
+func OpenPlanned(
 	ctx context.Context, h *change.Host, planned *cluster.Snapshot, images backup.ImageTaker,
 ) (*backup.Scratch, *backup.Contents, error) {
 	file, err := plannedFile(h, planned)

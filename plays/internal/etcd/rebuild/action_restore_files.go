@@ -1,26 +1,16 @@
 package rebuild
 
 import (
-	"cmp"
 	"time"
 
 	"muster/cluster"
 	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/k0s/controller"
-	"muster/plays/internal/k0s/join"
-	"muster/plays/internal/view"
 )
 
-// ActionRestoreFiles gives a host the files of an archive. With the old manifests and charts, k0s would undo the restore.
+// ActionRestoreFiles gives a host the files of an archive.
 const ActionRestoreFiles plan.Action = "restore-files"
-
-func init() {
-	addRebuildRule(ActionRestoreFiles, FilesRule(allAreFenced, func(s *engine.State, step plan.Step) op.RestoreFiles {
-		return FilesOn(s, s.Host(step.Host), sourceOf(step.Rebuild), s.Host(step.Rebuild.First).K0s.DataDir)
-	}))
-}
 
 // RestoresArchive guards the steps that need more of a backup than its database.
 func RestoresArchive(_ *engine.State, step plan.Step) plan.Decision {
@@ -50,39 +40,9 @@ func FilesRule(judge engine.Guard, files func(*engine.State, plan.Step) op.Resto
 	}.Behind(RestoresArchive)
 }
 
-func sourceOf(r *plan.Rebuild) op.Source {
+// SourceOf is what the new cluster is made from.
+func SourceOf(r *plan.Rebuild) op.Source {
 	return op.Source{Snapshot: r.Snapshot, OwnFilesOnly: !r.RestoresFiles, Founder: founderOf(r)}
-}
-
-// FilesOn is the operation for one host. A host without k0s will get the data directory of its peers, where that is known.
-func FilesOn(s *engine.State, h *cluster.Host, source op.Source, peersDataDir string) op.RestoreFiles {
-	file := source.Snapshot
-	o := op.RestoreFiles{
-		Snapshot: file, K0s: op.K0sOn(h), Installed: !controller.LacksService(h), OwnOnly: source.OwnFilesOnly,
-		KeepsPKI: file == nil || file.CA == "" || hasPKI(h, file.CA),
-	}
-	if file == nil || file.Controller == nil {
-		return o
-	}
-	archive := *file
-	archive.Controller = new(*file.Controller)
-	archive.Controller.K0s.DataDir = cmp.Or(peersDataDir, file.Controller.K0s.DataDir)
-	o.Adaptation = join.InstallFromArchive(h, &archive, view.NextName(h), controller.NextAddress(s, h)).Adaptation()
-	o.K0s.DataDir = join.DataDirOf(h, archive.Controller)
-	return o
-}
-
-// restoreFiles plans a step for every host, since its files may differ by the time of the apply.
-func (r rebuild) restoreFiles() {
-	for _, old := range r.Hosts {
-		h := r.Host(old.ID)
-		if !r.RestoresFiles || r.Obs.MKE4 && controller.LacksService(h) {
-			continue
-		}
-		step := r.duringOutage(ActionRestoreFiles, h.ID, "put the archive's configuration, manifests and keys in place")
-		ShowFiles(r.Planner, &step)
-		r.Add(step)
-	}
 }
 
 // ShowFiles puts into the step what the archive changes on its host.

@@ -8,7 +8,6 @@ import (
 	"muster/cluster"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/k0s/controller"
 	"muster/plays/internal/view"
 )
 
@@ -17,7 +16,7 @@ import (
 //	An archive, and some host has its CA or none has any.      The archive's CA.
 //	A bare snapshot with the hosts' kube-system or members.     The hosts' CA.
 //	A bare snapshot, and hosts that have only their PKI left.   The same, if its members were at their addresses.
-func ClusterOf(s *engine.State, file *cluster.Snapshot) (cluster.Fingerprint, plan.Decision) {
+func (b *Rebuilder) ClusterOf(s *engine.State, file *cluster.Snapshot) (cluster.Fingerprint, plan.Decision) {
 	switch file.Fault {
 	case "":
 	case cluster.SnapshotLocked:
@@ -29,13 +28,13 @@ func ClusterOf(s *engine.State, file *cluster.Snapshot) (cluster.Fingerprint, pl
 		return "", engine.Refuse(plan.RefusedSnapshotDamaged, "%s", file.Problem).
 			Remedy("check that it is the file you meant; if so, copy it again, or take an older one")
 	}
-	withCA := slices.DeleteFunc(hostsInReach(s), func(h *cluster.Host) bool { return view.CAOf(h) == "" })
+	withCA := slices.DeleteFunc(s.InReach(), func(h *cluster.Host) bool { return view.CAOf(h) == "" })
 	if i := slices.IndexFunc(withCA, func(h *cluster.Host) bool { return isFileOf(h, file) }); i >= 0 {
 		ca := cmp.Or(file.CA, withCA[i].Etcd.CA)
 		return ca, isNoFounders(s, file, ca)
 	}
 	if len(withCA) > 0 {
-		return "", refuseForeign(file, withCA)
+		return "", b.refuseForeign(file, withCA)
 	}
 	if file.CA == "" {
 		return "", engine.Refuse(plan.RefusedNoCure, "it has no PKI, and no host has one left, so no node and no token would be valid").
@@ -44,8 +43,13 @@ func ClusterOf(s *engine.State, file *cluster.Snapshot) (cluster.Fingerprint, pl
 	return file.CA, engine.Go()
 }
 
+// isOfSameCluster reports whether a restore of the file may replace the host's data. It is false for recover, which has no file.
+func isOfSameCluster(h *cluster.Host, file *cluster.Snapshot, ca cluster.Fingerprint) bool {
+	return file != nil && view.Trusts(h, ca)
+}
+
 // refuseForeign speaks of a reset only where no host has a cluster of several, as after a new installation.
-func refuseForeign(file *cluster.Snapshot, hosts []*cluster.Host) plan.Decision {
+func (b *Rebuilder) refuseForeign(file *cluster.Snapshot, hosts []*cluster.Host) plan.Decision {
 	origin := ""
 	if file.Controller != nil && file.Controller.Hostname != "" {
 		origin = fmt.Sprintf("it was taken on %s, and ", file.Controller.Hostname)
@@ -54,7 +58,7 @@ func refuseForeign(file *cluster.Snapshot, hosts []*cluster.Host) plan.Decision 
 	if slices.ContainsFunc(hosts, func(h *cluster.Host) bool { return len(view.KnownMembers(h)) > 1 }) {
 		return d.Remedy("take this cluster's own backup, or select the cluster that the file is of")
 	}
-	return d.Remedy("take the right file or, if those hosts were rebuilt and hold nothing of worth, run `k0s reset` there")
+	return d.Remedy("take the right file or, if those hosts were rebuilt and hold nothing of worth, %s", b.Reset)
 }
 
 func isFileOf(h *cluster.Host, file *cluster.Snapshot) bool {
@@ -83,7 +87,7 @@ func isFileOf(h *cluster.Host, file *cluster.Snapshot) bool {
 //	The times are unknown.                             A file of one member is refused if the hosts know of several.
 func isNoFounders(s *engine.State, file *cluster.Snapshot, ca cluster.Fingerprint) plan.Decision {
 	d := engine.Go()
-	for _, h := range hostsInReach(s) {
+	for _, h := range s.InReach() {
 		origin, founded := view.OriginOf(h)
 		younger := file.Founded.After(founded)
 		if founded.IsZero() || file.Founded.IsZero() {
@@ -102,86 +106,22 @@ func isNoFounders(s *engine.State, file *cluster.Snapshot, ca cluster.Fingerprin
 	return d
 }
 
-// nextVersion is that of the k0s which the host would start.
-func nextVersion(h *cluster.Host) string {
-	if controller.LacksService(h) {
-		return h.Setup.Version
-	}
-	return h.K0s.DiskVersion
-}
-
-// K0sCanRun keeps to k0s's policy for version skew: data goes to no older minor release, and skips none.
-// A rollback brings the k0s that wrote the file.
-func K0sCanRun(request plan.Request, h *cluster.Host, file *cluster.Snapshot) plan.Decision {
-	if request.Play.Spec().ChangesVersion {
-		return engine.Go()
-	}
-	own, wrote := controller.VersionOf(nextVersion(h)), controller.VersionOf(WriterOf(file))
-	if own.Known() && wrote.Known() && (own.Minor < wrote.Minor || own.Minor > wrote.Minor+1) {
-		return engine.Refuse(plan.RefusedSnapshotVersion, "k0s %s wrote it, and %s has k0s %s", WriterOf(file), h.ID, nextVersion(h)).
-			Remedy("%s", toRunWriter(file, wrote.Before(own)))
-	}
-	return etcdCanRead(h, file)
-}
-
-func toRunWriter(file *cluster.Snapshot, isOlder bool) string {
-	if isOlder && file.Controller != nil {
-		return "run rollback with the same --snapshot, which brings k0s " + WriterOf(file) + " back too"
-	}
-	return "put k0s " + WriterOf(file) + " on the controllers first"
-}
-
-// WriterOf is the version of k0s that wrote the file, or empty.
-func WriterOf(file *cluster.Snapshot) string {
-	if file.Controller != nil {
-		return cmp.Or(file.Controller.K0s.Version, file.K0sVersion)
-	}
-	return file.K0sVersion
-}
-
-// etcdCanRead goes by the etcd that runs or, if none does, by the one that the host's k0s ships.
-func etcdCanRead(h *cluster.Host, file *cluster.Snapshot) plan.Decision {
-	version := nextVersion(h)
-	if file.Controller != nil && file.Controller.K0s.Version == version && version != "" && h.Etcd.Status.Version == "" {
-		// This very release wrote the file, whichever etcd it was built with.
-		return engine.Go()
-	}
-	own := controller.VersionOf(version).EtcdMinor()
-	var theirs int
-	// A version that cannot be read leaves the number as it is.
-	_, _ = fmt.Sscanf(h.Etcd.Status.Version, "3.%d", &own)
-	_, _ = fmt.Sscanf(file.EtcdVersion, "3.%d", &theirs)
-	if own != 0 && theirs != 0 && (theirs > own || theirs < own-1) {
-		return engine.Refuse(plan.RefusedSnapshotVersion, "etcd 3.%d wrote it, and k0s %s on %s has etcd 3.%d", theirs, version, h.ID, own).
-			Remedy("install the k0s that the cluster ran when the file was written")
-	}
-	return engine.Go()
-}
-
-// DescribeFile tells the reviewer what the file holds, and what a restore of it onto that host does not undo.
-func DescribeFile(p *engine.Planner, file *cluster.Snapshot, first *cluster.Host) {
+// DescribeFile tells the reviewer what the file holds. writer is the program and the version that its data is from.
+func DescribeFile(p *engine.Planner, file *cluster.Snapshot, first *cluster.Host, writer string) {
 	taken := "shows no date"
 	if !file.Time.IsZero() {
 		taken = fmt.Sprintf("is of %s, %s old", view.Date(file.Time), view.Span(file.Age))
 	}
-	p.Note("%s %s, at revision %d, with %s of data from k0s %s. Its hash, its pages and its keys were checked.",
-		file, taken, file.Revision, view.Bytes(file.DBSize), cmp.Or(WriterOf(file), "of an unknown version"))
-	own, wrote := controller.VersionOf(nextVersion(first)), controller.VersionOf(WriterOf(file))
-	if own.Known() && wrote.Known() && own != wrote && !p.Request.Play.Spec().ChangesVersion {
-		p.Note("WARNING: the cluster will run k0s %s. A restore changes no version: for that, %s.",
-			nextVersion(first), toRunWriter(file, wrote.Before(own)))
-		p.LeaveToDo("The cluster runs k0s %s, and the backup was of k0s %s.", nextVersion(first), WriterOf(file))
-	}
-	switch {
-	case file.Controller == nil:
-		p.Note("WARNING: a bare snapshot has no manifests and no configuration. k0s applies those of the hosts, " +
-			"and deletes what they no longer have.")
-	case file.LacksConfig:
-		p.Note("WARNING: the archive has no configuration of k0s, so each host keeps its own.")
-	}
+	p.Note("%s %s, at revision %d, with %s of data from %s. Its hash, its pages and its keys were checked.",
+		file, taken, file.Revision, view.Bytes(file.DBSize), writer)
 	if first.Files != nil {
 		for _, need := range first.Files.Needs {
 			p.Note("WARNING: the API servers will need %s. muster cannot try that beforehand.", need)
 		}
 	}
+}
+
+// EtcdCanRead reports whether an etcd of one minor release opens the data of another. Either is 0 if it is unknown.
+func EtcdCanRead(own, wrote int) bool {
+	return own == 0 || wrote == 0 || own-1 <= wrote && wrote <= own
 }

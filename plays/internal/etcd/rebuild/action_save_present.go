@@ -6,7 +6,6 @@ import (
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/k0s/leave"
 )
 
 // presentName is that of the snapshot in which restore saves the state that it replaces.
@@ -15,11 +14,9 @@ func presentName(r *plan.Rebuild) string {
 	return fmt.Sprintf("before-restoring-%s.db", id)
 }
 
-func init() { addRebuildRule(etcd.ActionSnapshot, leave.Removal.SnapshotRule(judgeSavePresent)) }
-
-func judgeSavePresent(s *engine.State, step plan.Step) plan.Decision {
+func (b *Rebuilder) judgeSavePresent(s *engine.State, step plan.Step) plan.Decision {
 	if !s.MemberAt(step.Host).IsHealthy() {
 		return engine.Skip("the old cluster no longer runs there; its data is set aside, and so kept")
 	}
-	return etcd.MayWriteSnapshot(s, step, presentName(step.Rebuild))
+	return engine.FirstRefusal(etcd.MayWriteSnapshot(s, step, presentName(step.Rebuild)), b.Removal.CanSnapshot(s.Host(step.Host)))
 }

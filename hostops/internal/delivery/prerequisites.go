@@ -1,4 +1,4 @@
-package k0s
+package delivery
 
 import (
 	"context"
@@ -18,7 +18,8 @@ import (
 //go:embed prerequisites.sh
 var prerequisitesScript string
 
-func checkPrerequisites(ctx context.Context, h *change.Host, wanted op.Prerequisites) error {
+// CheckPrerequisites fails with all that the host lacks for what it is to be sent.
+func CheckPrerequisites(ctx context.Context, h *change.Host, wanted op.Prerequisites) error {
 	var ports strings.Builder
 	for _, port := range wanted.Ports {
 		fmt.Fprintf(&ports, "%d:%04[1]X\n", port)
@@ -37,8 +38,8 @@ func checkPrerequisites(ctx context.Context, h *change.Host, wanted op.Prerequis
 	}
 	// The upload and the copy that is put in place may share a file system.
 	needed := strconv.FormatInt(2*wanted.BinarySize>>10, 10)
-	if err := checkRoom(ctx, h, op.UploadFolder, needed); err != nil {
+	if err := h.CheckRoom(ctx, op.UploadFolder, needed); err != nil {
 		return err
 	}
-	return checkRoom(ctx, h, path.Dir(wanted.Binary), needed)
+	return h.CheckRoom(ctx, path.Dir(wanted.Binary), needed)
 }

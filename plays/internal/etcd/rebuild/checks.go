@@ -11,23 +11,22 @@ import (
 	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/k0s/controller"
 	"muster/plays/internal/view"
 )
 
 // BeforeFirstStop returns the files to check on each host, and the members to look for from every host.
 // There are none once the new member is in place.
-func BeforeFirstStop(s *engine.State, source op.Source) (map[cluster.HostID]op.RestoreFiles, []cluster.Member) {
+func (b *Rebuilder) BeforeFirstStop(s *engine.State, source op.Source) (map[cluster.HostID]op.RestoreFiles, []cluster.Member) {
 	_, founded := source.Founder.IDs()
 	file := source.Snapshot
-	isPlaced := slices.ContainsFunc(hostsInReach(s), func(h *cluster.Host) bool { return view.ClusterIDOf(h) == founded })
-	if isPlaced || s.Distribution.Name != cluster.K0s || file != nil && file.Fault != "" {
+	isPlaced := slices.ContainsFunc(s.InReach(), func(h *cluster.Host) bool { return view.ClusterIDOf(h) == founded })
+	if isPlaced || file != nil && file.Fault != "" {
 		return nil, nil
 	}
 	checks := map[cluster.HostID]op.RestoreFiles{}
-	for _, h := range hostsInReach(s) {
-		if !controller.HasOtherControlPlane(h) && (!controller.LacksService(h) || file != nil && file.Controller != nil) {
-			checks[h.ID] = FilesOn(s, h, source, "")
+	for _, h := range s.InReach() {
+		if !hasOtherControlPlane(s, h) && (!view.LacksService(h) || file != nil && file.Controller != nil) {
+			checks[h.ID] = b.Files(s, h, source)
 		}
 	}
 	return checks, possiblyAlive(s, votersOf(s), file)
@@ -54,7 +53,7 @@ func possiblyAlive(s *engine.State, voters []view.Voter, file *cluster.Snapshot)
 			id := fnv.New64a()
 			_, _ = id.Write([]byte(h.ID))
 			candidates = append(candidates,
-				cluster.Member{ID: cluster.MemberID(id.Sum64()), PeerURLs: []string{controller.PeerURL(address)}})
+				cluster.Member{ID: cluster.MemberID(id.Sum64()), PeerURLs: []string{cluster.DefaultPeerURL(address)}})
 		}
 	}
 	for _, m := range candidates {
@@ -62,7 +61,7 @@ func possiblyAlive(s *engine.State, voters []view.Voter, file *cluster.Snapshot)
 			return view.NewMember(m).At(view.AddressesOf(h)...) || view.OwnID(h) == m.ID
 		}
 		listed := func(other cluster.Member) bool { return other.ID == m.ID || other.PeerURL() == m.PeerURL() }
-		if !slices.ContainsFunc(hostsInReach(s), inReach) && !slices.ContainsFunc(members, listed) {
+		if !slices.ContainsFunc(s.InReach(), inReach) && !slices.ContainsFunc(members, listed) {
 			members = append(members, m)
 		}
 	}
@@ -112,7 +111,7 @@ func dataWouldBeServed(h *cluster.Host, file *cluster.Snapshot) plan.Decision {
 	case file != nil && !cluster.FitsQuota(file.InUse, files.Quota):
 		return engine.Refuse(plan.RefusedNoRoom, "the backup has %s even without its history, and etcd's quota on %s is %s",
 			view.Bytes(file.InUse), view.NameOf(h), view.Bytes(files.Quota)).
-			Remedy("raise quota-backend-bytes under spec.storage.etcd.extraArgs on every controller")
+			Remedy("raise quota-backend-bytes on every controller, on k0s under spec.storage.etcd.extraArgs")
 	}
 	return engine.Go()
 }

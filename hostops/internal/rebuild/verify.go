@@ -1,4 +1,4 @@
-package k0s
+package rebuild
 
 import (
 	"context"
@@ -15,14 +15,14 @@ import (
 func init() { change.Register(verifyCluster) }
 
 func verifyCluster(ctx context.Context, h *change.Host, o op.VerifyCluster) (op.Result, error) {
-	for _, id := range slices.Sorted(maps.Keys(o.APIs)) {
+	for _, id := range slices.Sorted(maps.Keys(o.ReadSecret)) {
 		peer, err := h.Peer(id)
 		if err != nil {
 			return op.Result{}, op.Blocked(err)
 		}
 		// The Secret stays on the host.
 		_, err = peer.Call(ctx, kube.Limit, "read_secret", script.Job{
-			Commands:   script.Commands{"run_get": o.ReadSecret(id)},
+			Commands:   script.Commands{"run_get": o.ReadSecret[id]},
 			Privileged: "read_secret() { run_get >/dev/null; }",
 		})
 		if err != nil {

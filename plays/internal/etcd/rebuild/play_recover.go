@@ -8,37 +8,37 @@ import (
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/k0s/controller"
 	"muster/plays/internal/view"
 )
 
-func init() { Part.AddPlay(plan.Recover, planRecover) }
-
-func planRecover(p *engine.Planner) {
+func (b *Rebuilder) planRecover(p *engine.Planner) {
 	if !p.Permits(engine.FirstRefusal(AllAreMounted(p.State, nil), majorityIsGone(p.State, p.Loss())).Refusing("recover")) {
 		return
 	}
 	p.AllOrNothing(func() {
-		if r, accepted := newRecovery(p, p.Loss()); accepted {
+		if r, accepted := b.newRecovery(p, p.Loss()); accepted {
 			p.InOrder(
-				r.checkRoomOnSurvivor, r.fence, r.buildFromSurvivor,
+				r.checkRoomOnSurvivor, r.beforeStop, r.fence, r.afterStop, r.buildFromSurvivor,
 				r.placeMember, r.setAsideOthers, r.startCluster, r.joinOthers, r.verify,
 			)
 		}
 	})
 }
 
-func (r rebuild) checkRoomOnSurvivor() {
-	r.Try(r.step(ActionCheckRoom, r.First, "check the room for a copy of its data and the files that a start needs, before anything stops"))
+func (r Plan) checkRoomOnSurvivor() {
+	r.Try(r.Step(ActionCheckRoom, r.First, "check the room for a copy of its data and the files that a start needs, before anything stops"))
 }
 
-func (r rebuild) buildFromSurvivor() {
+func (r Plan) buildFromSurvivor() {
 	r.Note("The data passes through TMPDIR on this machine, and is then deleted.")
-	r.Try(r.duringOutage(ActionBuildMember, r.First, "make the new member from a copy of its data, with its whole log applied"))
+	r.Try(r.DuringOutage(ActionBuildMember, r.First, "make the new member from a copy of its data, with its whole log applied"))
 }
 
 func majorityIsGone(s *engine.State, loss *view.Loss) plan.Decision {
-	restoreQuorum := s.Command(plan.Request{Play: plan.RestoreQuorum})
+	restoreQuorum := "start the stopped voters"
+	if s.Has(plan.RestoreQuorum) {
+		restoreQuorum = "run `" + s.Command(plan.Request{Play: plan.RestoreQuorum}) + "`"
+	}
 	switch {
 	case s.Confirmed:
 		return engine.Refuse(plan.RefusedWrongPlay, "the cluster has quorum").Remedy("run `muster audit` to see what it needs")
@@ -50,7 +50,7 @@ func majorityIsGone(s *engine.State, loss *view.Loss) plan.Decision {
 	case loss != nil && loss.StartsWouldDo():
 		return engine.Refuse(plan.RefusedWrongPlay, "%d of %s have their data, which is a majority",
 			len(loss.Survivors), view.Count(len(loss.Voters), "voter")).
-			Remedy("run `%s` or mend the network, which loses nothing", restoreQuorum)
+			Remedy("%s or mend the network, which loses nothing", restoreQuorum)
 	case loss != nil:
 		return engine.Go()
 	case len(s.ForeignHosts) > 0:
@@ -59,26 +59,26 @@ func majorityIsGone(s *engine.State, loss *view.Loss) plan.Decision {
 		return engine.Refuse(plan.RefusedUnseen, "no reachable host has the cluster's data").Remedy("use restore, with a backup")
 	}
 	return engine.Refuse(plan.RefusedNoCure, "no reachable host has a voter's data from a cluster of several members").
-		Remedy("run `%s`, or use restore", restoreQuorum)
+		Remedy("%s, or use restore", restoreQuorum)
 }
 
 func isHalfPlaced(h *cluster.Host) bool { return h.Etcd.Staged && !h.Etcd.HasData }
 
 // newRecovery chooses the survivor, and says what is lost. It reports whether the operator has accepted that.
-func newRecovery(p *engine.Planner, loss *view.Loss) (rebuild, bool) {
+func (b *Rebuilder) newRecovery(p *engine.Planner, loss *view.Loss) (Plan, bool) {
 	first, d := chooseSurvivor(loss, p.Request.MemberArg)
 	if !p.Permits(d.Refusing("recover")) {
-		return rebuild{}, false
+		return Plan{}, false
 	}
 	var members []cluster.Member
 	var address string
 	for _, voter := range loss.Voters {
 		members = append(members, voter.Member.Member)
 		if voter.Host == first {
-			address = controller.NextAddressOf(first, voter.PeerAddress())
+			address = voter.PeerAddress()
 		}
 	}
-	r := newRebuild(p, first, address, first.Etcd.CA)
+	r := b.newPlan(p, first, address, first.Etcd.CA)
 	r.finding = etcd.MajorityLost
 	r.Index = view.StoredOn(first).Index
 	if p.Request.MemberArg == "" {

@@ -9,8 +9,6 @@ import (
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
-	"muster/plays/internal/k0s/controller"
-	"muster/plays/internal/k0s/join"
 	"muster/plays/internal/view"
 )
 
@@ -18,7 +16,8 @@ func founderOf(r *plan.Rebuild) op.Founder {
 	return op.Founder{Name: r.Name, PeerURL: r.PeerURL, Token: r.Token}
 }
 
-func firstAddress(r *plan.Rebuild) string {
+// FirstAddress is the peer address of the new cluster's first member.
+func FirstAddress(r *plan.Rebuild) string {
 	return cluster.Member{PeerURLs: []string{r.PeerURL}}.PeerAddress()
 }
 
@@ -32,27 +31,18 @@ func isPlaced(s *engine.State, r *plan.Rebuild) bool { return isNew(s.Host(r.Fir
 // HasNewMember reports whether the step's restore has put its member in place.
 func HasNewMember(s *engine.State, step plan.Step) bool { return isPlaced(s, step.Rebuild) }
 
-// isFenced reports whether no etcd runs on h, or would at its next boot.
-func isFenced(h *cluster.Host) bool {
-	return !h.Etcd.Running && !h.Service.Active && !h.Service.Enabled && !h.Service.Unread
-}
-
 // isFounded reports whether the new cluster has been started. From then on it may have taken
 // writes, so no step before that start is ever taken again.
 func isFounded(s *engine.State, r *plan.Rebuild) bool {
 	return slices.ContainsFunc(s.Controllers(), func(h *cluster.Host) bool {
-		return isNew(h, r) && (h.ID != r.First || h.Service.Active || h.Etcd.Running)
+		return isNew(h, r) && (h.ID != r.First || view.ServiceOf(h).Active || h.Etcd.Running)
 	})
 }
 
-func addRebuildRule(action plan.Action, rule engine.Rule) {
-	Part.AddRule(action, rebuildRule(rule), plan.RebuildStep)
-}
-
-// rebuildRule completes the rule of a step that comes before the new cluster runs. There is no membership to check during
+// guarded completes the rule of a step that comes before the new cluster runs. There is no membership to check during
 // those steps, so each is guarded by the data on every host instead.
-func rebuildRule(rule engine.Rule) engine.Rule {
-	rule = rule.Behind(BeforeFounding)
+func (b *Rebuilder) guarded(rule engine.Rule) engine.Rule {
+	rule = rule.Behind(b.BeforeFounding)
 	if pending := rule.Pending; pending != nil {
 		rule.Pending = func(s *engine.State, step plan.Step) string {
 			if !view.WasRead(s.Host(step.Host)) {
@@ -66,7 +56,7 @@ func rebuildRule(rule engine.Rule) engine.Rule {
 }
 
 // BeforeFounding is the guard that all those steps share. It says Done once the new cluster has been started.
-func BeforeFounding(s *engine.State, step plan.Step) plan.Decision {
+func (b *Rebuilder) BeforeFounding(s *engine.State, step plan.Step) plan.Decision {
 	r := step.Rebuild
 	switch {
 	case !isPlanned(r, step.Host) || !isPlanned(r, r.First):
@@ -74,14 +64,14 @@ func BeforeFounding(s *engine.State, step plan.Step) plan.Decision {
 	case isFounded(s, r):
 		return engine.Done("the new cluster has been started")
 	}
-	d := engine.FirstRefusal(AllAreMounted(s, r.Snapshot), hostsAreAsPlanned(s, r))
+	d := engine.FirstRefusal(AllAreMounted(s, r.Snapshot), b.hostsAreAsPlanned(s, r))
 	if d.Goes() {
-		d = engine.FirstRefusal(lostStayOff(s, r), survivorIsStillNewest(s, r), firstCanStart(s, step), othersCouldJoin(s))
+		d = engine.FirstRefusal(lostStayOff(s, r), survivorIsStillNewest(s, r), b.CanStart(s, step), othersCouldJoin(s))
 	}
 	return d.Refusing("found a new cluster")
 }
 
-// NeedsOfRebuild is what [BeforeFounding] must have observed.
+// NeedsOfRebuild is what [Rebuilder.BeforeFounding] must have observed.
 func NeedsOfRebuild(step plan.Step, needs *op.Needs) {
 	for _, old := range step.Rebuild.Hosts {
 		needs.Hosts = append(needs.Hosts, old.ID)
@@ -89,6 +79,7 @@ func NeedsOfRebuild(step plan.Step, needs *op.Needs) {
 	}
 	needs.LockAll = true
 	needs.Paths = true
+	needs.Expected = step.Rebuild.Expected
 	needs.Validate = append(needs.Validate, step.Rebuild.First)
 }
 
@@ -102,7 +93,7 @@ func isPlanned(r *plan.Rebuild, id cluster.HostID) bool {
 // AllAreMounted comes before any choice of a survivor, since a disk that is not mounted may have the newest data.
 // A host without k0s will get the data directory of the backup, or of a peer.
 func AllAreMounted(s *engine.State, file *cluster.Snapshot) plan.Decision {
-	hosts := hostsInReach(s)
+	hosts := s.InReach()
 	models := slices.Clone(hosts)
 	if file != nil && file.Controller != nil {
 		models = append(models, file.Controller)
@@ -110,8 +101,8 @@ func AllAreMounted(s *engine.State, file *cluster.Snapshot) plan.Decision {
 	for _, h := range hosts {
 		mount := s.Unmounted(h)
 		for _, model := range models {
-			if mount == nil && controller.LacksService(h) && model.K0s.DataDir != "" {
-				mount = view.UnmountedAbove(h, join.DataDirOf(h, model))
+			if mount == nil && view.LacksService(h) && model.K0s.DataDir != "" {
+				mount = view.UnmountedAbove(h, view.DataDirOf(h, model))
 			}
 		}
 		if mount != nil {
@@ -122,7 +113,7 @@ func AllAreMounted(s *engine.State, file *cluster.Snapshot) plan.Decision {
 }
 
 // hostsAreAsPlanned lets a host have lost its data, since the plan's own steps set that aside.
-func hostsAreAsPlanned(s *engine.State, r *plan.Rebuild) plan.Decision {
+func (b *Rebuilder) hostsAreAsPlanned(s *engine.State, r *plan.Rebuild) plan.Decision {
 	for _, old := range r.Hosts {
 		h := s.Host(old.ID)
 		if !view.WasRead(h) {
@@ -140,20 +131,20 @@ func hostsAreAsPlanned(s *engine.State, r *plan.Rebuild) plan.Decision {
 				Remedy(engine.Replan)
 		}
 	}
-	for _, h := range hostsInReach(s) {
+	for _, h := range s.InReach() {
 		switch {
 		case isPlaced(s, r) && h.Etcd.Linearizable && len(h.Etcd.Members) > 1:
 			return engine.Refuse(plan.RefusedLiveMember, "the old cluster has quorum again on %s, and may have taken writes",
 				view.NameOf(h)).
 				Remedy("keep it: move the new member on %s away, and have that host rejoin", r.First)
 		case isPlanned(r, h.ID):
-		case !isPlaced(s, r) && (h.Etcd.HasData || !isFenced(h)):
+		case !isPlaced(s, r) && (h.Etcd.HasData || !etcd.IsFenced(h)):
 			return engine.Refuse(plan.RefusedDrift, "%s has come back since the plan was made", view.NameOf(h)).
 				Remedy("run `muster audit`: it may restore the quorum, or have newer data")
-		case !isFenced(h):
+		case !etcd.IsFenced(h):
 			return engine.Refuse(plan.RefusedLiveMember, "%s has come back, and could run the old cluster beside the new one",
 				view.NameOf(h)).
-				Remedy("stop and disable k0s there, then apply again")
+				Remedy("stop and disable %s there, then apply again", b.Unit.Program)
 		}
 	}
 	return engine.Go()
@@ -173,7 +164,7 @@ func othersCouldJoin(s *engine.State) plan.Decision {
 // lostStayOff refuses if a host is still connected to a voter that --lost names. A voter that only muster cannot reach may
 // be part of a quorum.
 func lostStayOff(s *engine.State, r *plan.Rebuild) plan.Decision {
-	for _, h := range hostsInReach(s) {
+	for _, h := range s.InReach() {
 		for _, peer := range h.Etcd.Peers {
 			i := slices.IndexFunc(r.Lost, func(m cluster.Member) bool { return m.ID == peer.ID })
 			if i >= 0 && (peer.PortOpen || peer.Connected && !peer.Idle) {
@@ -215,63 +206,15 @@ func survivorIsStillNewest(s *engine.State, r *plan.Rebuild) plan.Decision {
 	return engine.Go()
 }
 
-// firstCanStart is asked before anything stops. A host without a service is asked once it has one.
-func firstCanStart(s *engine.State, step plan.Step) plan.Decision {
-	r := step.Rebuild
-	h := s.Host(r.First)
-	if getsNewConfig(h, step) {
-		h = new(*h)
-		h.K0s.Config = cluster.ConfigCheck{}
-	}
-	if controller.LacksService(h) && r.Snapshot != nil {
-		return engine.Go()
-	}
-	address := firstAddress(r)
-	if next := controller.NextAddressOf(h, address); !view.SameAddress(next, address) {
-		return engine.Refuse(plan.RefusedDrift, "%s would start at %s, and not at %s", h.ID, next, address).Remedy(engine.Replan)
-	}
-	if slices.Contains(h.K0s.EtcdFlags, "wal-dir") || h.Etcd.WALDir != "" {
-		// One rename could not put both the database and the log in place.
-		return engine.Refuse(plan.RefusedNextStart, "%s keeps its log outside etcd's data directory", h.ID).
-			Remedy("stop k0s there, copy the log to %s/member/wal, and take wal-dir out of its configuration", h.Etcd.DataDir)
-	}
-	if controller.LacksService(h) {
-		return engine.Refuse(plan.RefusedNoCure, "%s has no k0scontroller service", h.ID).
-			Remedy("run `k0s install controller` there with its old flags, and do not start it")
-	}
-	if d := engine.FirstRefusal(controller.HasOwnEtcd(h), controller.OwnsAddress(h, address)); !d.Goes() {
-		d.Refusal.Message = "on " + string(h.ID) + ", " + d.Refusal.Message
-		return d
-	}
-	return engine.FirstRefusal(controller.NextStartIsValid(s, h), etcd.NoUpgradeUnderWay(s))
-}
-
-// getsNewConfig reports whether the first host's present configuration need not be valid for the step.
-// The check of its files says whether the archive's replaces it, and the start judges what it has by then.
-func getsNewConfig(first *cluster.Host, step plan.Step) bool {
-	if step.Action == ActionCheckRoom && step.Host == first.ID {
-		return first.Files != nil && first.Files.NewConfig
-	}
-	return step.Rebuild.RestoresFiles && step.Action != ActionStartCluster
-}
-
-// allAreFenced guards every step that could lead to two clusters that both take writes.
-func allAreFenced(s *engine.State, step plan.Step) plan.Decision {
-	for _, h := range hostsInReach(s) {
+// AllAreFenced guards every step that could lead to two clusters that both take writes.
+func (b *Rebuilder) AllAreFenced(s *engine.State, step plan.Step) plan.Decision {
+	for _, h := range s.InReach() {
 		// An apply that was cut off between the two commands of the start has enabled this one.
 		enabledByUs := isNew(h, step.Rebuild) && h.ID == step.Rebuild.First
-		if !isFenced(h) && !enabledByUs {
-			return engine.Refuse(plan.RefusedLiveMember, "refusing to %s: k0s or its etcd runs on %s, or would at the next boot",
-				engine.Describe(step), view.NameOf(h)).Remedy("stop and disable it there, then apply again").MayClear()
+		if !etcd.IsFenced(h) && !enabledByUs {
+			return engine.Refuse(plan.RefusedLiveMember, "refusing to %s: %s or its etcd runs on %s, or would at the next boot",
+				engine.Describe(step), b.Unit.Program, view.NameOf(h)).Remedy("stop and disable it there, then apply again").MayClear()
 		}
 	}
 	return engine.Go()
-}
-
-// oldPaths are those with which a host could start the old cluster, or a third one.
-func oldPaths(h *cluster.Host, r *plan.Rebuild) []string {
-	if h.Etcd.CA != "" && !view.Trusts(h, r.CA) {
-		return slices.Concat(controller.KubeletIdentity(h), etcd.DataPaths(h), []string{h.K0s.DataDir + "/pki"})
-	}
-	return etcd.DataPaths(h)
 }

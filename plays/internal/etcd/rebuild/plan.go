@@ -1,7 +1,6 @@
 package rebuild
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -11,30 +10,31 @@ import (
 	"muster/cluster"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/k0s/controller"
 	"muster/plays/internal/view"
 )
 
-// A rebuild is the plan of recover or restore, while it is being made. Both found a new
+// A Plan is that of recover or restore, while it is being made. Both found a new
 // cluster on one host and have the others join it. They differ in where its data comes from.
-type rebuild struct {
+type Plan struct {
 	*engine.Planner
 	*plan.Rebuild
+	way     *Rebuilder
 	finding plan.Code
 	// keys are those that the new cluster is to have. They are unknown if a saved observation lacks them.
 	keys cluster.Keys
 }
 
-func hostsInReach(s *engine.State) []*cluster.Host {
-	return slices.DeleteFunc(s.Controllers(), func(h *cluster.Host) bool { return !view.WasRead(h) })
+func hasOtherControlPlane(s *engine.State, h *cluster.Host) bool {
+	return h.Unaudited != "" || h.Distribution != s.Distribution.Name && h.Distribution != cluster.NoDistribution
 }
 
-// newRebuild records the old cluster as it is now. The new member is to be at the address on first.
-func newRebuild(p *engine.Planner, first *cluster.Host, address string, ca cluster.Fingerprint) rebuild {
-	r := &plan.Rebuild{First: first.ID, Name: view.NextName(first), PeerURL: controller.PeerURL(address), CA: ca}
-	for _, h := range hostsInReach(p.State) {
+// newPlan records the old cluster as it is now. inEtcd is as in [Rebuilder.Founder].
+func (b *Rebuilder) newPlan(p *engine.Planner, first *cluster.Host, inEtcd string, ca cluster.Fingerprint) Plan {
+	r := &plan.Rebuild{First: first.ID, CA: ca}
+	r.Name, r.PeerURL = b.Founder(p.State, first, p.Request.Snapshot, inEtcd)
+	for _, h := range p.InReach() {
 		r.Hosts = append(r.Hosts, plan.OldHost{ID: h.ID, CA: h.Etcd.CA, ClusterID: view.ClusterIDOf(h)})
-		if view.Trusts(h, ca) {
+		if view.Trusts(h, ca) || isOfSameCluster(h, p.Request.Snapshot, ca) {
 			stored := view.StoredOn(h)
 			r.Former = slices.Concat(r.Former, stored.Removed, cluster.Identity{Members: view.KnownMembers(h)}.IDs())
 			r.Former = append(r.Former, view.OwnID(h))
@@ -49,17 +49,13 @@ func newRebuild(p *engine.Planner, first *cluster.Host, address string, ca clust
 	}
 	// The token decides the new cluster's ID. It is the same for the same state and data, so that planning is repeatable. It
 	// differs otherwise, so that another plan cannot mistake this cluster for its own.
-	sum := sha256.Sum256(fmt.Append(nil, r.Hosts, r.Former, first.ID, first.Boot.ID, first.Service.Start, source))
+	sum := sha256.Sum256(fmt.Append(nil, r.Hosts, r.Former, first.ID, first.Boot.ID, view.ServiceOf(first).Start, source))
 	r.Token = "muster-" + hex.EncodeToString(sum[:8])
-	keys := cmp.Or(first.Setup, &cluster.Setup{}).Keys
-	if r.Snapshot != nil {
-		keys = cluster.Keys{CA: cmp.Or(r.Snapshot.Keys.CA, keys.CA), Token: cmp.Or(r.Snapshot.Keys.Token, keys.Token)}
-	}
-	return rebuild{Planner: p, Rebuild: r, keys: keys}
+	return Plan{Planner: p, Rebuild: r, way: b, keys: b.Keys(first, r.Snapshot)}
 }
 
 // lossIsAccepted needs --allow-data-loss, and --lost for every voter and listed host that muster cannot reach to stop it.
-func (r rebuild) lossIsAccepted(voters []view.Voter, loses string) bool {
+func (r Plan) lossIsAccepted(voters []view.Voter, loses string) bool {
 	named := r.Request.Lost
 	r.Lost = possiblyAlive(r.State, voters, r.Snapshot)
 	var unnamed, gone []string
@@ -125,14 +121,14 @@ func namesOnlyTheMissing(s *engine.State, voters []view.Voter, named []string) p
 
 // mayTakeOver keeps a host that was listed by mistake from being stopped. A host with other data is accepted only if it
 // looks like a wiped controller of this cluster: it runs alone, at the address of a former member or where an earlier run has stopped it.
-func (r rebuild) mayTakeOver(ours func(*cluster.Host) bool, members []cluster.Member) bool {
-	for _, h := range hostsInReach(r.State) {
+func (r Plan) mayTakeOver(ours func(*cluster.Host) bool, members []cluster.Member) bool {
+	for _, h := range r.InReach() {
 		livedThere := slices.ContainsFunc(members, func(m cluster.Member) bool { return view.NewMember(m).At(view.AddressesOf(h)...) })
 		wiped := (livedThere || h.Unfinished != nil) && len(view.KnownMembers(h)) == 1
 		switch {
-		case controller.HasOtherControlPlane(h) || h.Etcd.HasData && !ours(h) && !wiped:
+		case hasOtherControlPlane(r.State, h) || h.Etcd.HasData && !ours(h) && !wiped:
 			r.Refuse(engine.Refuse(plan.RefusedSplit, "refusing to %s: %s has another cluster's data", r.Request.Play, view.NameOf(h)).
-				Remedy("take it out of the inventory or, if its data is worth nothing, run `k0s reset` there"))
+				Remedy("take it out of the inventory or, if its data is worth nothing, %s", r.way.Reset))
 			return false
 		case h.Etcd.HasData && !ours(h):
 			r.Note("WARNING: %s has founded a cluster of its own. That is stopped and set aside, with all that was written to it.",
@@ -142,12 +138,14 @@ func (r rebuild) mayTakeOver(ours func(*cluster.Host) bool, members []cluster.Me
 	return true
 }
 
-func (r rebuild) step(action plan.Action, host cluster.HostID, reason string) plan.Step {
+// Step is one that comes before the new cluster runs.
+func (r Plan) Step(action plan.Action, host cluster.HostID, reason string) plan.Step {
 	return plan.Step{Action: action, Host: host, Finding: r.finding, Reason: reason, Rebuild: r.Rebuild}
 }
 
-func (r rebuild) duringOutage(action plan.Action, host cluster.HostID, reason string) plan.Step {
-	step := r.step(action, host, reason)
+// DuringOutage is such a step from the first stop on.
+func (r Plan) DuringOutage(action plan.Action, host cluster.HostID, reason string) plan.Step {
+	step := r.Step(action, host, reason)
 	step.Outage = true
 	return step
 }

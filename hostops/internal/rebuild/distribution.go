@@ -1,0 +1,34 @@
+// Package rebuild carries out recover and restore on a host: it opens a backup, builds the first member of a new
+// cluster, puts that in place, and verifies the result. Each distribution registers what it does differently.
+package rebuild
+
+import (
+	"context"
+
+	"muster/cluster"
+	"muster/hostops/internal/backup"
+	"muster/hostops/internal/script"
+	"muster/internal/op"
+)
+
+// A Distribution is what one kind of control plane adds to etcd's data. Only Compare is required.
+type Distribution struct {
+	// Compare works out what an archive changes on a host, and changes nothing. The contents are empty in recover.
+	Compare func(context.Context, *script.Session, op.RestoreFiles, *backup.Contents) (*Difference, error)
+	// Describe adds what the files of one of its archives say.
+	Describe func(*cluster.Snapshot, *backup.Contents)
+	// Drops picks the keys that the new cluster is not to have.
+	Drops func(key string, value []byte) bool
+	// PlacedIfAbsent are the folders of an archive that go with the member.
+	PlacedIfAbsent []string
+}
+
+// distributions is written only while packages are initialized.
+var distributions = map[cluster.Distribution]Distribution{}
+
+// Register is for a distribution's init.
+func Register(name cluster.Distribution, d Distribution) { distributions[name] = d }
+
+func (d Distribution) drops(key string, value []byte) bool {
+	return d.Drops != nil && d.Drops(key, value)
+}

@@ -1,0 +1,73 @@
+package rebuild
+
+import (
+	"fmt"
+
+	"muster/cluster"
+	"muster/internal/plan"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/view"
+)
+
+// fence plans a stop for every host with a service, since one that is stopped now may run by the time of the apply.
+func (r Plan) fence() {
+	for _, old := range r.Hosts {
+		if !view.LacksService(r.Host(old.ID)) {
+			r.Add(r.DuringOutage(ActionFence, old.ID, "stop "+r.way.Unit.Program+", and keep it from starting at boot"))
+		}
+	}
+}
+
+func (r Plan) placeMember() {
+	r.Add(r.DuringOutage(ActionPlaceMember, r.First, "set any old data aside, and put the new member there"))
+}
+
+func (r Plan) setAsideOthers() {
+	for _, old := range r.Hosts {
+		if h := r.Host(old.ID); h.ID != r.First && len(r.way.OldPaths(h, r.Rebuild)) > 0 {
+			r.Add(r.DuringOutage(etcd.ActionSetAside, h.ID, "keep the old data out of the way"))
+		}
+	}
+}
+
+func (r Plan) startCluster() {
+	member, id := founderOf(r.Rebuild).IDs()
+	r.SetFounder(member)
+	r.Add(r.DuringOutage(ActionStartCluster, r.First, fmt.Sprintf("start the new cluster %s, with %s as its only member", id, member)))
+}
+
+func (r Plan) joinOthers() {
+	for _, old := range r.Hosts {
+		if old.ID != r.First {
+			r.way.Join(r, old.ID)
+		}
+	}
+}
+
+// LeaveOut turns the refusals of a host's join into a warning, so that the host does not keep the cluster down.
+// wayIn says how it can join later.
+func (r Plan) LeaveOut(id cluster.HostID, wayIn string) {
+	for _, refusal := range r.Plan.Refusals {
+		r.Note("WARNING: %s stays out of the new cluster: %v.", id, &refusal)
+		r.LeaveToDo("Have %s join: %s", id, wayIn)
+	}
+	r.Plan.Refusals = nil
+}
+
+func (r Plan) beforeStop() { r.way.BeforeStop(r) }
+
+func (r Plan) afterStop() { r.way.AfterStop(r) }
+
+func (r Plan) verify() {
+	reason := "check the voters, their data and keys, and read a Secret"
+	if r.Distribution.Name == cluster.PlainEtcd {
+		reason = "check the voters and their data"
+	}
+	r.Add(plan.Step{Action: ActionVerify, Host: r.First, Finding: r.finding, Reason: reason, Keys: r.keys})
+	wasAlone := r.Only() != nil && r.Snapshot != nil && len(r.Snapshot.Members) <= 1
+	if voters := r.Tally().Voters; voters < 3 && !r.Obs.MKE4 && !wasAlone {
+		r.LeaveToDo("The cluster has %s, and can take no failure. Grow it to three with %s.", view.Count(voters, "voter"), r.way.Grow)
+	}
+	r.LeaveToDo("Take a backup. The old data and any snapshots on the hosts hold every Secret: once all is well, delete them with `%s`.",
+		etcd.CommandToDeleteLeftovers(r.State))
+}
