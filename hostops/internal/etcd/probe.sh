@@ -73,7 +73,7 @@ probe_etcd_members() {
 		fi
 		;;
 	esac
-	ask local_members etcd_call "$local_members_request" -f
+	ask local_members etcd_call "$local_members_request"
 	return 1
 }
 
@@ -116,11 +116,21 @@ fetch_status() {
 fetch_members() {
 	case $etcd_status in
 	*'"version":"3.'[0-4].*)
-		ask health etcd_call "$health_request" -f || return
+		ask health read_key || return
 		members_asked=''
 		;;
 	esac
 	ask members print_members
+}
+
+# etcd looks at the user only once a quorum has confirmed the read, so a refusal for want of one shows that quorum too.
+read_key() {
+	key_reply=$(etcd_call "$health_request") || return
+	printf '%s' "$key_reply"
+	case $key_reply in
+	*'"header":'* | *'user name is empty'* | *'permission denied'*) ;;
+	*) return 22 ;;
+	esac
 }
 
 print_members() {

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"testing"
 
+	"muster/cluster"
 	"muster/hostops/internal/script"
 	"muster/hostops/internal/script/scripttest"
 	"muster/internal/op"
@@ -23,6 +24,8 @@ import (
 type gateway struct {
 	version, leader string
 	hangsAt         string
+	// wantsUserFor names the requests that it refuses to a client without a password.
+	wantsUserFor string
 
 	mu   sync.Mutex
 	seen []string
@@ -44,6 +47,9 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		<-r.Context().Done()
 	case g.leader == "" && r.Header.Get("Grpc-Metadata-Hasleader") == "true":
 		w.WriteHeader(http.StatusServiceUnavailable)
+	case strings.Contains(g.wantsUserFor, name):
+		w.WriteHeader(http.StatusBadRequest)
+		_, _ = io.WriteString(w, `{"code":3,"message":"etcdserver: user name is empty"}`)
 	case name == "status":
 		_, _ = io.WriteString(w, header+g.leader+`"version":"`+g.version+`"}`)
 	default:
@@ -97,5 +103,25 @@ func TestARealCurlAsksAHealthyMemberOnceAndWaitsForAHungOneOnce(t *testing.T) {
 				t.Errorf("the requests were %q, and the result is %+v", c.etcd.seen, e)
 			}
 		})
+	}
+}
+
+func TestAnEtcdThatWantsAPasswordIsHealthyOrUnknownAndNeverWithoutQuorum(t *testing.T) {
+	if _, err := exec.LookPath("curl"); err != nil {
+		t.Skip("this needs curl")
+	}
+	for _, c := range []struct {
+		version, refused string
+		want             cluster.Access
+	}{{"3.4.23", "range", cluster.AccessCurl}, {"3.5.21", "range", cluster.AccessCurl}, {"3.5.28", "range list", cluster.AccessNone}} {
+		server := httptest.NewServer(&gateway{version: c.version, leader: `"leader":"1",`, wantsUserFor: c.refused})
+		e := Read(scripttest.Run(t, script.Job{
+			Inputs: ProbeInputs().With(clientInputs(op.EtcdClient{Endpoint: server.URL})).With(script.Inputs{"grpc_endpoint": "", "limit": "2"}),
+			Survey: ProbeScript + "by_lines; probe_etcd",
+		}))
+		server.Close()
+		if isKnown := c.want == cluster.AccessCurl; e.Access != c.want || e.Linearizable != isKnown || (e.Status.MemberID != 0) != isKnown {
+			t.Errorf("etcd %s reads as %+v", c.version, e)
+		}
 	}
 }
