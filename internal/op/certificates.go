@@ -26,10 +26,10 @@ func (RenewByKubeadm) Seconds() int { return 180 }
 
 func (o RenewByKubeadm) Text() string { return inOrder(o.Commands()...) }
 
-// RestartPods ends the processes of the four static pods, which the kubelet then starts again.
+// RestartPods ends the processes of the four static pods, and of a kube-vip that mounts admin.conf. The kubelet then starts them again.
 // The paths tell those processes from others of the same name.
 type RestartPods struct{ EtcdDir, EtcdCA string }
 
 func (RestartPods) Text() string {
-	return describe("SIGTERM to the static pods kube-controller-manager, kube-scheduler, kube-apiserver and etcd")
+	return describe("SIGTERM to the static pods kube-vip (if it has admin.conf), kube-controller-manager, kube-scheduler, kube-apiserver and etcd")
 }

@@ -64,10 +64,8 @@ kubeadm_report_shared() {
 	folder=${api_manifest%/*}
 	ask manifests head -c 262144 /dev/null "$api_manifest" "$folder/kube-controller-manager.yaml" "$folder/kube-scheduler.yaml"
 	ask running-kube-apiserver cat "/proc/$api_pid/cmdline"
-	find_reader kube-controller /etc/kubernetes/controller-manager.conf
+	find_pod kube-controller-manager
 	ask running-kube-controller-manager cat "/proc/$found_pid/cmdline"
-	report_stat stat-kube-controller-manager "$found_pid"
-	find_reader kube-scheduler /etc/kubernetes/scheduler.conf
+	find_pod kube-scheduler
 	ask running-kube-scheduler cat "/proc/$found_pid/cmdline"
-	report_stat stat-kube-scheduler "$found_pid"
 }

@@ -19,6 +19,8 @@ var (
 	detectScript string
 	//go:embed api.sh
 	apiScript string
+	//go:embed pods.sh
+	podsScript string
 	//go:embed probe.sh
 	probeScript string
 )
@@ -27,7 +29,7 @@ var (
 var Distribution = probe.Distribution{
 	Name:        cluster.Kubeadm,
 	Detection:   probe.Detection{Script: detectScript, Installed: "kubeadm_installed"},
-	Script:      probe.PathScript("kubeadm_choose_paths", pathRules...) + apiScript + probeScript,
+	Script:      probe.PathScript("kubeadm_choose_paths", pathRules...) + podsScript + apiScript + probeScript,
 	Read:        readHost,
 	FollowUp:    readSettings,
 	ReadListing: readListing,
@@ -98,13 +100,17 @@ func apiAge(h *cluster.Host, found script.Answers) time.Duration {
 	return youngest
 }
 
-// oldCertsLoaded goes by the scheduler, which reads its certificate only when it starts.
+// oldCertsLoaded goes by the scheduler and by kube-vip, which read their certificates only when they start.
 // etcd and the API server take up a new one by themselves, so they show nothing.
+// scheduler.conf dates the renewal for both, since people edit admin.conf for other reasons too.
 func oldCertsLoaded(h *cluster.Host, found script.Answers) bool {
-	start, age := probe.ReadProcess(found, "scheduler-stat")
 	seconds, err := strconv.ParseInt(found.Fact("scheduler-conf-written"), 10, 64)
 	sinceWritten := h.Vitals.Time.Sub(time.Unix(seconds, 0))
-	return start != "" && err == nil && h.Vitals.Offset != nil && sinceWritten >= 0 && age > sinceWritten+2*time.Second
+	isOlder := func(pod string) bool {
+		start, age := probe.ReadProcess(found, "stat-"+pod)
+		return start != "" && age > sinceWritten+2*time.Second
+	}
+	return err == nil && h.Vitals.Offset != nil && sinceWritten >= 0 && (isOlder("kube-scheduler") || isOlder("kube-vip"))
 }
 
 // readListing needs no answers, since kubeadm keeps no objects for etcd's members.

@@ -32,14 +32,22 @@ kubeadm_probe() {
 		report_certificates
 		kubeadm_report_api
 		kubeadm_report_shared
+		kubeadm_report_pods
 		return
 	fi
 	kubeadm_name_certificates
 	probe_static_pod
 	kubeadm_report_api
 	kubeadm_report_shared
-	find_reader kube-scheduler /etc/kubernetes/scheduler.conf
-	if report_stat scheduler-stat "$found_pid"; then
+	kubeadm_report_pods
+}
+
+kubeadm_report_pods() {
+	for pod in etcd kube-apiserver kube-controller-manager kube-scheduler kube-vip; do
+		find_pod "$pod"
+		report_stat "stat-$pod" "$found_pid"
+	done
+	if [ -e /etc/kubernetes/scheduler.conf ]; then
 		ask scheduler-conf-written stat -c %Y /etc/kubernetes/scheduler.conf
 	fi
 }

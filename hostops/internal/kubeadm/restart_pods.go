@@ -26,7 +26,7 @@ func init() {
 func signalPods(ctx context.Context, h *change.Host, function string, limit time.Duration, o op.RestartPods) (op.Result, error) {
 	_, err := h.Call(ctx, limit, function, script.Job{
 		Inputs:     script.Inputs{"etcd_dir": o.EtcdDir, "ca_file": o.EtcdCA},
-		Privileged: probe.ProcessesScript + restartPodsScript,
+		Privileged: probe.ProcessesScript + podsScript + restartPodsScript,
 	})
 	return op.Result{}, err
 }

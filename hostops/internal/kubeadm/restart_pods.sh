@@ -21,22 +21,17 @@ end_pods() {
 	signal_pods KILL
 }
 
-# signal_pods SIGNAL sets $signalled if any of the four has a process.
+# signal_pods SIGNAL sets $signalled if any of them has a process.
+# kube-vip reads admin.conf only at its start. It comes first, so that it can still hand its address over.
 signal_pods() {
-	signal=$1
 	signalled=''
 	by_lines
 	find_control_plane
-	signal_process find_reader kube-controller /etc/kubernetes/controller-manager.conf
-	signal_process find_reader kube-scheduler /etc/kubernetes/scheduler.conf
-	signal_process find_process kube-apiserver "$ca_file"
-	signal_process find_process etcd "$etcd_dir"
-}
-
-signal_process() {
-	"$@"
-	# To kill, 0 means every process of this script. A process that has ended meanwhile is no failure.
-	if [ "$found_pid" != 0 ] && kill "-$signal" "$found_pid"; then
-		signalled=yes
-	fi
+	for pod in kube-vip kube-controller-manager kube-scheduler kube-apiserver etcd; do
+		find_pod "$pod"
+		# To kill, 0 means every process of this script. A process that has ended meanwhile is no failure.
+		if [ "$found_pid" != 0 ] && kill "-$1" "$found_pid"; then
+			signalled=yes
+		fi
+	done
 }

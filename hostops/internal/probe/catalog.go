@@ -33,7 +33,7 @@ var (
 	BootScript string
 	//go:embed static_pod.sh
 	staticPodScript string
-	// ProcessesScript defines find_control_plane, find_process and find_reader.
+	// ProcessesScript defines find_control_plane, find_process and find_mention.
 	//
 	//go:embed processes.sh
 	ProcessesScript string

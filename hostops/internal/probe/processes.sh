@@ -4,7 +4,7 @@
 # find_control_plane sets $control_plane to lines of /proc/PID/comm:NAME. The kernel cuts a name after 15 letters.
 find_control_plane() {
 	set +f
-	control_plane=$(grep -Es '^(etcd|kube-apiserver|kube-controller|kube-scheduler)$' /dev/null /proc/[0-9]*/comm)
+	control_plane=$(grep -Es '^(etcd|kube-apiserver|kube-controller|kube-scheduler|kube-vip)$' /dev/null /proc/[0-9]*/comm)
 	set -f
 }
 
@@ -21,13 +21,14 @@ find_process() {
 	done
 }
 
-# find_reader NAME KUBECONFIG is find_process for a pod that has one file mounted. That
-# file may have been replaced on the host since, so this goes by the pod's own argument.
-find_reader() {
+# find_mention NAME PROC-FILE TEXT is find_process for a pod whose file may have been replaced or deleted on the host.
+# It goes by the pod's arguments or mounts. A workload with the same ones has a network of its own.
+find_mention() {
 	found_pid=0
 	for process in $control_plane; do
 		folder=${process%/comm:*}
-		if [ "${process#*:}" = "$1" ] && grep -qs -e "--kubeconfig=$2" "$folder/cmdline"; then
+		# shellcheck disable=SC3013
+		if [ "${process#*:}" = "$1" ] && [ "$folder/ns/net" -ef /proc/self/ns/net ] && grep -qsF -e "$3" "$folder/$2"; then
 			found_pid=${folder#/proc/}
 		fi
 	done

@@ -34,7 +34,7 @@ func findExpiringCerts(r *engine.Report) {
 			return fmt.Sprintf("ends on %s, in %s", view.Date(c.NotAfter), view.Span(c.NotAfter.Sub(now)))
 		})
 		if len(found) == 0 && h.Vitals.OldCertsLoaded {
-			f := r.AboutHost(h, "on %s, kube-scheduler has run since before its certificate was replaced, and still uses the old one",
+			f := r.AboutHost(h, "on %s, kube-scheduler or kube-vip has run since before its certificate was replaced, and uses the old one",
 				view.NameOf(h))
 			f.Remedy = "Restart the static pods."
 		}
