@@ -28,7 +28,8 @@ type drill struct {
 const byID = "remove-by-id"
 
 func drills() []drill {
-	return slices.Concat(k0sDrills(), careDrills(), rollingDrills(), installDrills(), upgradeDrills(), kubeadmDrills(), openShiftDrills())
+	return slices.Concat(k0sDrills(), careDrills(), rollingDrills(), installDrills(), upgradeDrills(), kubeadmDrills(), learnerDrills(),
+		openShiftDrills())
 }
 
 func drillNamed(name string) drill {

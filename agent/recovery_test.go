@@ -47,7 +47,7 @@ func loseThreeOfFive(w *simulation) plan.Request {
 }
 
 func disasters() []disaster {
-	return []disaster{
+	return append(learnerDisasters(), []disaster{
 		{"two-disks-lost", 3, 3, loseTwoDisks},
 		{"three-of-five-off", 5, 2, loseThreeOfFive},
 		{"never-started", 1, 1, func(w *simulation) plan.Request {
@@ -68,7 +68,7 @@ func disasters() []disaster {
 			w.machines[1].noBinary = false
 			return request
 		}},
-	}
+	}...)
 }
 
 func (w *simulation) planRebuild(request plan.Request) *Plan {
@@ -91,6 +91,7 @@ func (d disaster) run(t *testing.T, nth int, happens bool) (arrived int) {
 		if first := w.applyAs(ctx, "first", p, ApplyOptions{}).Clusters[0]; nth == 0 && (!exitsZero(p, first) || first.Outcome != plan.Applied) {
 			t.Fatal(asJSON(first))
 		}
+		w.rebootEveryOther(nth)
 		if second := w.applyAs(t.Context(), "second", p, ApplyOptions{}).Clusters[0]; !exitsZero(p, second) {
 			t.Fatal("cannot resume: " + asJSON(second))
 		}
@@ -299,6 +300,10 @@ func TestAFinishedRestoreIsNotAppliedToTheClusterOfALaterOne(t *testing.T) {
 // strike adds what takes a majority to a generated world's own faults.
 func (g generator) strike() {
 	for range 1 + g.IntN(len(g.own)) {
+		if g.byLearner {
+			pick(g, append(g.losses(), g.toOne("powered off", g.powerOff))...)()
+			continue
+		}
 		pick(g,
 			g.toOne("powered off", g.powerOff),
 			g.toOne("given an empty disk", func(m *fakeMachine) {
@@ -318,28 +323,32 @@ func (g generator) strike() {
 // TestGeneratedDisasters is TestGeneratedWorlds for recover and restore.
 func TestGeneratedDisasters(t *testing.T) {
 	t.Parallel()
-	judgeWorlds(t, []plan.Play{plan.Recover, plan.Restore}, func(ctx context.Context, seed int, outcomes map[string]int) (worlds []*world) {
-		for _, play := range []plan.Play{plan.Recover, plan.Restore} {
-			g := generate(seed)
-			request := restoreOf(g.world)
-			if request.Play = play; play == plan.Recover {
-				request.Snapshot = nil
-			}
-			g.strike()
-			request.Lost = g.outOfReach()
-			seen, _ := g.agent().Observe(ctx, g.fleet(), observingFor(request))
-			for _, f := range NewAudit(seen, AuditOptions{}).Clusters[0].Findings {
-				if f.Code == "majority-lost" && !g.strayInSight() {
-					g.judgeLoss(g.entry(f.Host).machine)
-				}
-			}
-			if p, err := NewPlan(seen, []plan.Request{request}, 0); err == nil && p.Steps() > 0 {
-				outcomes[fmt.Sprint(play, " ", g.applyRebuild(ctx, request, p))]++
-			}
-			worlds = append(worlds, g.world)
-		}
-		return worlds
+	judgeWorlds(t, []plan.Play{plan.Recover, plan.Restore}, func(ctx context.Context, seed int, outcomes map[string]int) []*world {
+		return tryDisasters(ctx, func() generator { return generate(seed) }, outcomes)
 	})
+}
+
+func tryDisasters(ctx context.Context, newWorld func() generator, outcomes map[string]int) (worlds []*world) {
+	for _, play := range []plan.Play{plan.Recover, plan.Restore} {
+		g := newWorld()
+		request := restoreOf(g.world)
+		if request.Play = play; play == plan.Recover {
+			request.Snapshot = nil
+		}
+		g.strike()
+		request.Lost = g.outOfReach()
+		seen, _ := g.agent().Observe(ctx, g.fleet(), observingFor(request))
+		for _, f := range NewAudit(seen, AuditOptions{}).Clusters[0].Findings {
+			if f.Code == "majority-lost" && !g.strayInSight() {
+				g.judgeLoss(g.entry(f.Host).machine)
+			}
+		}
+		if p, err := NewPlan(seen, []plan.Request{request}, 0); err == nil && p.Steps() > 0 {
+			outcomes[fmt.Sprint(play, " ", g.applyRebuild(ctx, request, p))]++
+		}
+		worlds = append(worlds, g.world)
+	}
+	return worlds
 }
 
 func (w *world) judgeLoss(newest *fakeMachine) {
@@ -350,7 +359,7 @@ func (w *world) judgeLoss(newest *fakeMachine) {
 		}
 	}
 	for _, m := range w.machines {
-		if m.of(w.real) && slices.ContainsFunc(newest.data.members, func(member cluster.Member) bool { return member.ID == m.data.member }) {
+		if m.of(w.real) && !m.data.damaged && slices.ContainsFunc(newest.data.members, func(member cluster.Member) bool { return member.ID == m.data.member }) {
 			left++
 		}
 	}

@@ -89,7 +89,7 @@ func (w *simulation) observe() *Observations {
 func (w *simulation) observeFor(request plan.Request) *Observations {
 	w.t.Helper()
 	var options ObserveOptions
-	if request.Play.Spec().ChangesVersion {
+	if request.Play.Spec().ChangesVersion || request.Play.Spec().Rebuilds {
 		options.Needs = observingFor(request).Needs
 	} else if w.forRecovery {
 		options.Needs = plan.Recover.Spec().Reads

@@ -128,6 +128,7 @@ func (s *survey) observe(ctx context.Context, needs op.Needs) cluster.Observatio
 		}
 		s.onProbed()
 	})
+	s.probeEmptyHosts(ctx, needs, &obs)
 	s.askAboutOtherCAs(ctx, &obs)
 	s.askAboutRemovals(ctx, &obs)
 	s.askHealthyMembers(ctx, &obs)

@@ -26,7 +26,7 @@ func (s *survey) freshen(ctx context.Context, needs op.Needs, obs *cluster.Obser
 		asked := needs
 		asked.ObjectsFrom = s.listerID()
 		if s.took[i] >= staleAfter {
-			asked = op.Needs{EtcdOnly: true, Stored: needs.Stored}
+			asked = op.Needs{EtcdOnly: true, Stored: needs.Stored, Expected: needs.Expected}
 		}
 		host, listing := s.probe(ctx, i, reader, asked)
 		if host.Failure == nil {
@@ -59,7 +59,8 @@ func keepUnasked(host, earlier *cluster.Host, needs op.Needs) {
 	host.Files = earlier.Files
 	host.Snapshots = earlier.Snapshots
 	// A service that has started or stopped since may have written to its files.
-	if host.Service.Start == earlier.Service.Start && host.Service.Active == earlier.Service.Active &&
+	sameRun := func(a, b cluster.Service) bool { return a.Start == b.Start && a.Active == b.Active }
+	if sameRun(host.Service, earlier.Service) && sameRun(host.Pod.Kubelet, earlier.Pod.Kubelet) &&
 		host.Etcd.HasData == earlier.Etcd.HasData {
 		host.Etcd.Stored = earlier.Etcd.Stored
 		host.Etcd.Staged = earlier.Etcd.Staged

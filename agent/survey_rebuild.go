@@ -10,6 +10,20 @@ import (
 	"muster/plays"
 )
 
+// probeEmptyHosts asks again the hosts that do not show where etcd's data would be. Only the plan of a rebuild needs that,
+// since its steps carry the answer.
+func (s *survey) probeEmptyHosts(ctx context.Context, needs op.Needs, obs *cluster.Observation) {
+	if needs.Source == nil || needs.Expected != nil {
+		return
+	}
+	needs.Expected = plays.ExpectedFor(obs, needs.Source.Snapshot)
+	isEmpty := func(i int) bool {
+		h := &obs.Hosts[i]
+		return needs.Expected != nil && h.Failure == nil && !h.Worker && h.Etcd.Settings.File == ""
+	}
+	s.each(isEmpty, func(i int, reader hostReader) { obs.Hosts[i], _ = s.probe(ctx, i, reader, needs) })
+}
+
 // askBeforeFirstStop reads what a recover or a restore must know while it can still be refused without harm.
 func (s *survey) askBeforeFirstStop(ctx context.Context, needs op.Needs, obs *cluster.Observation) {
 	if needs.Source == nil {

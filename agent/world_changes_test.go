@@ -94,6 +94,7 @@ func (h *worldChanger) send(what string, effect func(m *fakeMachine)) error {
 			h.changes = append(h.changes, c)
 			h.judgeWrite(h.machine, what)
 			effect(h.machine)
+			h.judgeOneWritable()
 		})
 	}
 	if h.around != nil {
@@ -119,6 +120,9 @@ func (h *worldChanger) Do(ctx context.Context, o op.Op, peers map[cluster.HostID
 		if err := h.beforeOp(ctx, o); err != nil {
 			return op.Result{}, err
 		}
+	}
+	if result, isDone, err := h.doByLearner(o, peers); isDone {
+		return result, err
 	}
 	switch o := o.(type) {
 	case op.RecordEvent:
@@ -252,7 +256,8 @@ func (h *worldChanger) stopService(o op.Stop) error {
 
 func (w *world) setAside(m *fakeMachine, paths []string) {
 	w.judgeSetAside(m)
-	m.data, m.opened = nil, ""
+	w.judgeEmptying(m)
+	m.data, m.opened, m.noLog = nil, "", false
 	if slices.Contains(paths, "/k0s/pki") {
 		m.ca = ""
 	}

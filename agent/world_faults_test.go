@@ -55,6 +55,9 @@ func (g generator) toOne(what string, event func(m *fakeMachine)) func() {
 
 // faults may happen at any time, also between a plan and its apply.
 func (g generator) faults() []func() {
+	if g.byLearner {
+		return g.learnerFaults()
+	}
 	stop := g.toOne("stopped", g.stop)
 	spoilObject := g.toOne("its object goes stale", func(m *fakeMachine) {
 		if o := g.real.object(m.name); o != nil {
@@ -112,7 +115,9 @@ func (g generator) mistakes() []func() {
 
 // isLastWithData picks out the machine that is never wiped or left out of the inventory: then no cluster would be the real one.
 func (g generator) isLastWithData(m *fakeMachine) bool {
-	return !slices.ContainsFunc(g.entries, func(e *entry) bool { return e.machine != m && e.machine.of(g.real) })
+	return !slices.ContainsFunc(g.entries, func(e *entry) bool {
+		return e.machine != m && e.machine.of(g.real) && !e.machine.data.damaged && !e.machine.noFiles
+	})
 }
 
 // likelyNewcomer is mostly a host without a member, and likelyDead a member that does not vote, if there is any.

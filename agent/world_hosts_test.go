@@ -30,7 +30,7 @@ func fleetOf(worlds ...*world) *inventory.Fleet {
 		for _, e := range w.workers {
 			c.Workers = append(c.Workers, inventory.Host{Connection: inventory.Connection{Address: e.address}, Worker: true})
 		}
-		if w.distribution == cluster.Kubeadm {
+		if w.distribution == cluster.Kubeadm && !w.byLearner {
 			c.Management = &inventory.Management{}
 		}
 		fleet.Clusters = append(fleet.Clusters, c)
@@ -125,7 +125,7 @@ func (h worldHost) Probe(_ context.Context, needs op.Needs) (cluster.Host, clust
 	host.Hostname = m.name
 	host.Addresses = []string{m.address}
 	host.Instance = cluster.Instance(fmt.Sprint(m.serial, m.name, m.boots))
-	if m.reset {
+	if m.reset || m.noFiles && needs.Expected == nil {
 		host.Distribution = cluster.NoDistribution
 		return host, cluster.Listing{}
 	}
@@ -141,6 +141,9 @@ func (h worldHost) Probe(_ context.Context, needs op.Needs) (cluster.Host, clust
 	m.probeDisk(&host)
 	if h.distribution == cluster.K0s {
 		h.probeRelease(m, &host)
+	}
+	if h.byLearner {
+		h.probeSettings(m, &host)
 	}
 	if needs.Paths {
 		h.probePaths(m, &host)

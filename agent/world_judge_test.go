@@ -55,6 +55,11 @@ func (w *world) judgeStop(m *fakeMachine) {
 		// It is on the stale side.
 		return
 	}
+	isSpare := !m.votesIn(w.real) || w.hasMajority(w.real, m, 0)
+	if w.byLearner && w.rejoining && m.of(w.real) && w.mayRemove(*w.real.member(m.data.member)) && isSpare {
+		// Here a member that does not vote is stopped first.
+		return
+	}
 	if m.isMember() && !m.data.empty {
 		w.harm("stops %s, a current member", m.name)
 	}
@@ -179,7 +184,7 @@ func (w *world) judgeSuccess(p plan.ClusterPlan) {
 			missing = !m.votesIn(w.real) && w.realInSight() || m.starts < 2 || step.Reboot && m.boots == 0
 		case "while-down":
 			missing = m.patchedIn == 0
-		case "join", "sync-keys":
+		case "join", "sync-keys", "start-learner":
 			missing = !m.votesIn(w.real)
 		default:
 		}

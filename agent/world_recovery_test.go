@@ -24,6 +24,9 @@ type worldRecovery struct {
 
 // backUp returns an archive of the real cluster as it is now.
 func (w *world) backUp() *cluster.Snapshot {
+	if w.byLearner {
+		return w.backUpBySettings()
+	}
 	return &cluster.Snapshot{
 		Path: "/backup", SHA256: "5a", Revision: 900, DBSize: 10 << 20, CA: w.real.ca, Members: slices.Clone(w.real.members),
 		Controller: &cluster.Host{
@@ -56,6 +59,9 @@ func (h worldHost) Stored(_ context.Context, host cluster.Host) cluster.Host {
 			host.Etcd.Stored.Term = 1
 		}
 	}
+	if h.machine.noLog {
+		host.Etcd.Stored = &cluster.Stored{NeverJoined: true}
+	}
 	host.Etcd.Staged = h.machine.staged != nil
 	return host
 }
@@ -71,7 +77,12 @@ func (worldHost) Manifests(context.Context, cluster.Host) (hostops.Manifests, er
 
 func (worldHost) CheckDatabase(context.Context, cluster.Host, string) error { panic("not in memory") }
 
-func (worldHost) CheckFiles(context.Context, op.RestoreFiles) *cluster.FileCheck {
+func (h worldHost) CheckFiles(_ context.Context, o op.RestoreFiles) *cluster.FileCheck {
+	h.enter()
+	defer h.leave()
+	if h.machine.noFiles && o.Snapshot == nil {
+		return &cluster.FileCheck{Lacks: []string{etcdManifest}}
+	}
 	return &cluster.FileCheck{}
 }
 
@@ -136,7 +147,7 @@ func (w *world) build(m *fakeMachine, o op.BuildMember) {
 		if other.runsEtcd() {
 			w.harm("forces a copy while etcd runs on %s", other.name)
 		}
-		if other.of(w.old) && other.data.known.index > m.data.known.index && w.rebuilding.MemberArg == "" {
+		if other.of(w.old) && !other.data.damaged && other.data.known.index > m.data.known.index && w.rebuilding.MemberArg == "" {
 			w.harm("recovers from %s, though %s is newer", m.name, other.name)
 		}
 	}
@@ -191,7 +202,7 @@ func (w *world) judgeFence(m *fakeMachine) {
 // judgeRecovery is for the plan alone.
 func (w *world) judgeRecovery(request plan.Request) {
 	voters := slices.DeleteFunc(slices.Clone(w.real.members), func(m cluster.Member) bool { return m.Learner })
-	intact := slices.DeleteFunc(w.inReach(), func(m *fakeMachine) bool { return !m.of(w.real) })
+	intact := slices.DeleteFunc(w.inReach(), func(m *fakeMachine) bool { return !m.of(w.real) || m.data.damaged })
 	if request.Play == plan.Recover && 2*len(intact) > len(voters) {
 		w.harm("plans to recover, where starts would do")
 	}

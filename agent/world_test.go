@@ -18,6 +18,7 @@ type world struct {
 	// recorded are the Kubernetes Events that muster has left.
 	recorded []op.RecordEvent
 	worldRecovery
+	worldLearners
 	worldUpgrade
 	mu       sync.Mutex
 	machines []*fakeMachine
@@ -94,6 +95,7 @@ type fakeMachine struct {
 	machineVitals
 	machineCare
 	machineDisk
+	machineSettings
 	machineSite
 	machineRelease
 	name, address string
@@ -223,7 +225,9 @@ func (m *fakeMachine) isMember() bool {
 func (m *fakeMachine) of(h *etcdCluster) bool { return m.isMember() && m.data.etcdCluster == h }
 
 // runsEtcd is false for a removed member, whose etcd exits at each start.
-func (m *fakeMachine) runsEtcd() bool { return m.active && !m.crashed && !m.starting && m.isMember() }
+func (m *fakeMachine) runsEtcd() bool {
+	return (m.active || m.podsOutlive) && !m.crashed && !m.starting && m.isMember()
+}
 
 func (m *fakeMachine) votesIn(h *etcdCluster) bool {
 	return m.of(h) && m.runsEtcd() && (!m.cut && !m.newCA || len(h.members) == 1) && !h.member(m.data.member).Learner
@@ -257,6 +261,7 @@ func (w *world) settle() {
 			m.crashed = false
 			w.join(m, w.real)
 		}
+		w.settleLearner(m)
 		if !w.inQuorum(m) {
 			continue
 		}
@@ -285,7 +290,7 @@ func (w *world) settle() {
 }
 
 func (w *world) stop(m *fakeMachine) {
-	m.active = false
+	m.active, m.podsOutlive = false, false
 	m.served = false
 	m.crashed = false
 	w.settle()
@@ -313,6 +318,8 @@ func (w *world) start(m *fakeMachine) {
 		w.after(w.startTime, func() { m.starting = false })
 	}
 	switch skipsJoin := m.ca != "" && w.version == oldK0s; {
+	case w.byLearner:
+		w.startBySettings(m)
 	case m.crashed || m.data != nil:
 	case !m.tokenFile || skipsJoin:
 		w.found(m).empty = true
@@ -362,6 +369,7 @@ func (w *world) newCluster(prefix, network string, size int) (h *etcdCluster) {
 		} else {
 			w.join(m, h)
 		}
+		m.existing, m.initial = i > 1, h.initialCluster(m)
 		w.settle()
 	}
 	return h

@@ -188,12 +188,12 @@ func (g generator) apply(ctx context.Context, request plan.Request, p *Plan) pla
 // hiddenFault reports whether a join, or a member with new keys, will meet a second fault once its etcd runs.
 func (w *world) hiddenFault(p *Plan) bool {
 	return slices.ContainsFunc(p.Clusters[0].Steps, func(step plan.Step) bool {
-		isCut := func(m *fakeMachine) bool { return m.cut }
+		isCut := func(m *fakeMachine) bool { return m.cut || m.firewalled && w.byLearner }
 		if step.Action == "sync-keys" && !w.hasMajority(w.real, nil, 0) {
 			// No member can confirm the result while too many others are down.
 			return true
 		}
-		comesUp := step.Action == "join" || step.Action == "sync-keys"
+		comesUp := step.Action == "join" || step.Action == "start-learner" || step.Action == "sync-keys"
 		return comesUp && (w.entry(step.Host).machine.badTLS || slices.ContainsFunc(w.machines, isCut))
 	})
 }

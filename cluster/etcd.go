@@ -87,8 +87,10 @@ type EtcdSettings struct {
 	PeerURLs       []string `json:"peerURLs,omitempty"`
 	InitialCluster string   `json:"initialCluster,omitempty"`
 	Existing       bool     `json:"existing,omitempty"`
-	// Uneditable is why muster could not change the last two.
-	Uneditable string `json:"uneditable,omitempty"`
+	// InitialFile has the last two, in that Form. Uneditable is why muster could not change them there.
+	InitialFile string       `json:"initialFile,omitempty"`
+	Form        SettingsForm `json:"form,omitempty"`
+	Uneditable  string       `json:"uneditable,omitempty"`
 	// SeparateLog is set if there is a wal-dir.
 	SeparateLog bool `json:"separateLog,omitempty"`
 	// Image is that of a static pod. Program and User are those of a service, whose User is empty if it is root.
@@ -96,6 +98,17 @@ type EtcdSettings struct {
 	Program string `json:"program,omitempty"`
 	User    string `json:"user,omitempty"`
 }
+
+// SettingsForm is how a file gives etcd its settings.
+type SettingsForm string
+
+// The forms that muster can edit.
+const (
+	AsManifest   SettingsForm = "manifest"
+	AsConfigFile SettingsForm = "config-file"
+	AsVariables  SettingsForm = "variables"
+	AsFlags      SettingsForm = "flags"
+)
 
 // Status is a member's answer about itself. It needs no quorum.
 type Status struct {

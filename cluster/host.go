@@ -103,6 +103,8 @@ type Pod struct {
 	Stopped []string `json:"stopped,omitempty"`
 	// APIServer is the URL of the host's own API server.
 	APIServer string `json:"apiServer,omitempty"`
+	// APIImage is set only on the host that a backup describes.
+	APIImage string `json:"apiImage,omitempty"`
 	// ClusterAPI is set if Cluster API has set the host up.
 	ClusterAPI bool `json:"clusterAPI,omitempty"`
 }

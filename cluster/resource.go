@@ -72,4 +72,7 @@ type Management struct {
 	Read     bool      `json:"read,omitempty"`
 	Problem  string    `json:"problem,omitempty"`
 	Machines []Machine `json:"machines,omitempty"`
+	// Cluster is the name of the Cluster object. Paused is set if Cluster API leaves its Machines alone.
+	Cluster string `json:"cluster,omitempty"`
+	Paused  bool   `json:"paused,omitempty"`
 }

@@ -19,6 +19,8 @@ type Stored struct {
 	// Origin and Founded are as in [Etcd]. They are unknown if the namespace has been edited.
 	Origin  UID       `json:"origin,omitempty"`
 	Founded time.Time `json:"founded,omitzero"`
+	// Auth is set if etcd's own authentication is on.
+	Auth bool `json:"auth,omitempty"`
 	// NeverJoined is set if etcd has made an empty database, and has stopped before it wrote a log.
 	NeverJoined bool `json:"neverJoined,omitempty"`
 }
@@ -67,6 +69,8 @@ type Snapshot struct {
 	K0sVersion string    `json:"k0sVersion,omitempty"`
 	Founded    time.Time `json:"founded,omitzero"`
 	Keys       Keys      `json:"keys,omitzero"`
+	// Auth is as in [Stored].
+	Auth bool `json:"auth,omitempty"`
 	// Distribution is set on an archive that is not of k0s.
 	Distribution Distribution `json:"distribution,omitempty"`
 	// Backend is set on the backup of a controller without a member. Only with SQLite does the file hold the data.
@@ -96,7 +100,7 @@ type Keys struct {
 	Token Fingerprint `json:"token,omitempty"`
 }
 
-// FileCheck says whether k0s would start on a host after a recover or a restore, with the files that it would then have.
+// FileCheck says whether the control plane would start on a host after a recover or a restore, with the files that it would then have.
 type FileCheck struct {
 	// Problem is why the rest is unknown. Fault is set too if the cause lies with the backup.
 	Problem string
@@ -113,6 +117,8 @@ type FileCheck struct {
 	Needs []string
 	// Quota is that of the host's etcd, or 0 if it has none.
 	Quota int64
+	// Etcd is the image or the version of the etcd that would start, and APIServer the image of the API server. Neither is set on k0s.
+	Etcd, APIServer string
 }
 
 // quotaMargin is what a control plane writes as it starts.

@@ -3,6 +3,8 @@ package e2e
 import (
 	"fmt"
 	"strings"
+
+	"muster/internal/testbed"
 )
 
 // An api is a real kube-apiserver with an etcd of its own and no controllers:
@@ -13,10 +15,16 @@ type api struct{ site }
 func newAPI(s site) api {
 	s.t.Helper()
 	h := s.Host("api")
+	h.Sh("cd /srv; setsid -f etcd </dev/null >/var/log/etcd.log 2>&1")
+	return newAPIOn(s, h, "http://127.0.0.1:2379")
+}
+
+// newAPIOn takes the endpoints of an etcd that runs already.
+func newAPIOn(s site, h *testbed.Host, endpoints string) api {
+	s.t.Helper()
 	h.Write("/srv/tokens", "admin,admin,1,system:masters\nmuster,muster,2\n")
 	h.Sh(`cd /srv; openssl genrsa -out accounts.key 2048
-		setsid -f etcd </dev/null >/var/log/etcd.log 2>&1
-		setsid -f ` + s.share("kube-apiserver")[0] + ` --etcd-servers=http://127.0.0.1:2379 --cert-dir=/srv --token-auth-file=tokens \
+		setsid -f ` + s.share("kube-apiserver")[0] + ` --etcd-servers=` + endpoints + ` --cert-dir=/srv --token-auth-file=tokens \
 			--authorization-mode=RBAC --advertise-address=` + h.Address + ` --service-cluster-ip-range=192.0.2.0/24 --service-account-issuer=test \
 			--service-account-key-file=accounts.key --service-account-signing-key-file=accounts.key </dev/null >/var/log/api.log 2>&1`)
 	for _, user := range []string{"admin", "muster", "stranger"} {

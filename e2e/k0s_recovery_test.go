@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -24,41 +23,8 @@ func (h *controller) clusterID() string {
 
 // beginWatch returns what fails the test unless a watch from this moment is told to list again.
 func (h *controller) beginWatch() (check func(through *controller)) {
-	const configMaps = "/api/v1/namespaces/default/configmaps"
-	version := h.kubectl("get --raw '" + configMaps + `?limit=1' | grep -o '"resourceVersion":"[0-9]*' | head -n 1 | cut -d'"' -f4`)
-	return func(through *controller) {
-		h.cluster.t.Helper()
-		events := through.kubectl("get --raw '" + configMaps + "?watch=1&timeoutSeconds=5&resourceVersion=" + version + "'")
-		if !strings.Contains(events, `"code":410`) {
-			h.cluster.t.Errorf("a watch from %s goes on with: %.300s", version, events)
-		}
-	}
-}
-
-// advice waits for a finding, and returns it.
-func (s site) advice(code plan.Code) (found plan.Finding) {
-	s.t.Helper()
-	s.Until(func() string {
-		findings := s.audit().Findings
-		if i := slices.IndexFunc(findings, func(f plan.Finding) bool { return f.Code == code }); i >= 0 {
-			found = findings[i]
-			return ""
-		}
-		return s.Muster("audit").String()
-	})
-	return found
-}
-
-// planWhenLeaderless waits out the seconds in which a survivor still believes in its leader.
-func (c *k0sCluster) planWhenLeaderless(args ...string) (run testbed.Run) {
-	c.t.Helper()
-	c.Until(func() string {
-		if run = c.Muster(slices.Concat([]string{"plan", "recover", "--allow-data-loss", "--out", "plan.json"}, args)...); run.Exit != 0 {
-			return run.String()
-		}
-		return ""
-	})
-	return run
+	expectRelist := h.cluster.site.beginWatch(h.kubectl)
+	return func(through *controller) { expectRelist(through.kubectl) }
 }
 
 func (c *k0sCluster) expectWhole(voters int, reader *controller) {

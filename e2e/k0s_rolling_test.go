@@ -3,10 +3,8 @@ package e2e
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"muster/internal/plan"
 )
@@ -31,38 +29,10 @@ func (c *k0sCluster) writeThroughAny(through ...*controller) (check func(reader 
 	for _, file := range []string{"ca.crt", "admin.crt", "admin.key"} {
 		c.Write("writer-"+file, first.Sh("cat "+first.dataDir+"/pki/"+file))
 	}
-	// The names go on from those of an earlier part of the test.
-	c.Write("writer", `n=$(date +%s)000
-until [ -e enough ]; do
-	for address in `+strings.Join(addresses, " ")+`; do
-		n=$((n+1))
-		curl -fsS -o /dev/null --noproxy '*' --connect-timeout 0.5 -m 2 --cacert writer-ca.crt --cert writer-admin.crt --key writer-admin.key \
-			-H 'Content-Type: application/json' -d "{\"metadata\":{\"name\":\"w$n\"}}" \
-			"https://$address:6443/api/v1/namespaces/default/configmaps" && echo "$(date +%s%3N) w$n" >>acknowledged && break
-	done
-	sleep 0.3
-done
-`)
-	c.Sh("rm -f enough acknowledged; setsid -f sh writer </dev/null >/dev/null 2>&1; sleep 1")
-	c.t.Cleanup(func() { c.Sh("touch enough") })
+	expectWritten := c.beginWriter(addresses)
 	return func(reader *controller) {
 		c.t.Helper()
-		lines := strings.Split(c.Sh("sleep 1; touch enough; cat acknowledged"), "\n")
-		stored := strings.Fields(reader.kubectl("get configmaps -o name"))
-		var last, longest int
-		for _, line := range append(lines, fmt.Sprint(time.Now().UnixMilli())) {
-			stamp, name, isWrite := strings.Cut(line, " ")
-			if isWrite && !slices.Contains(stored, "configmap/"+name) {
-				c.t.Fatalf("%s was acknowledged, and is lost", name)
-			}
-			at, _ := strconv.Atoi(stamp)
-			if last != 0 {
-				longest = max(longest, at-last)
-			}
-			last = at
-		}
-		c.t.Logf("%d writes, at most %d ms apart", len(lines), longest)
-		if longest > 5000 && !c.outage {
+		if longest := expectWritten(reader.kubectl); longest > 5000 && !c.outage {
 			c.t.Errorf("no controller took a write for %d ms", longest)
 		}
 	}

@@ -34,6 +34,9 @@ kubernetesVersion: %s
 controlPlaneEndpoint: %s:6443
 imageRepository: images.test
 encryptionAlgorithm: ECDSA-P256
+apiServer:
+  extraArgs: [{name: encryption-provider-config, value: /etc/kubernetes/secrets/keys.yaml}]
+  extraVolumes: [{name: keys, hostPath: /etc/kubernetes/secrets, mountPath: /etc/kubernetes/secrets, readOnly: true}]
 ---
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
@@ -41,6 +44,11 @@ cgroupDriver: cgroupfs
 failSwapOn: false
 evictionHard: {memory.available: 1Mi}
 imageGCHighThresholdPercent: 100
+`
+
+const kubeadmKeys = `apiVersion: apiserver.config.k8s.io/v1
+kind: EncryptionConfiguration
+resources: [{resources: [secrets], providers: [{aescbc: {keys: [{name: first, secret: b25seSBmb3IgdGVzdHMsIGFuZCBubyBzZWNyZXQgISE=}]}}]}]
 `
 
 const kubeletUnit = `[Service]
@@ -74,6 +82,11 @@ func newKubeadm(s site, names ...string) *kubeadmCluster {
 }
 
 func (n *kubeadmNode) install() {
+	n.Write("/etc/kubernetes/secrets/keys.yaml", kubeadmKeys)
+	n.installPrograms()
+}
+
+func (n *kubeadmNode) installPrograms() {
 	n.Write("/etc/systemd/system/kubelet.service", kubeletUnit)
 	// No service stops the pods, so a reboot would wait 90 s for them.
 	n.Write("/etc/systemd/system.conf.d/quick.conf", "[Manager]\nDefaultTimeoutStopSec=5s\n")
@@ -100,15 +113,26 @@ func (n *kubeadmNode) join() {
 		systemctl -q is-active join || { journalctl -u join >&2; exit 1; }`)
 }
 
-func (n *kubeadmNode) kubectl(args string) {
-	n.Sh("kubectl --kubeconfig /etc/kubernetes/admin.conf " + args)
+// kubectl goes to the node's own API server.
+func (n *kubeadmNode) kubectl(args string) string {
+	return n.Sh("kubectl --kubeconfig /etc/kubernetes/admin.conf --server https://" + n.Address + ":6443 " + args)
 }
+
+// newKubeadmOfThree lists all three nodes in the inventory.
+func newKubeadmOfThree(s site) *kubeadmCluster {
+	c := newKubeadm(s, "cp-1", "cp-2", "cp-3")
+	c.nodes[1].join()
+	c.nodes[2].join()
+	c.Inventory(c.nodes[0].Address, c.nodes[1].Address, c.nodes[2].Address)
+	return c
+}
+
+const kubeadmCurl = "curl --cacert /etc/kubernetes/pki/etcd/ca.crt --cert /etc/kubernetes/pki/etcd/peer.crt " +
+	"--key /etc/kubernetes/pki/etcd/peer.key https://127.0.0.1:2379"
 
 // members asks etcd directly, so that the test does not rely on muster's word.
 func (c *kubeadmCluster) members() []string {
-	const pki = "/etc/kubernetes/pki/etcd"
-	list := c.nodes[0].Sh(fmt.Sprintf("curl -fsS -m 10 --cacert %s/ca.crt --cert %[1]s/peer.crt --key %[1]s/peer.key "+
-		"https://127.0.0.1:2379/v3/cluster/member/list -d {}", pki))
+	list := c.nodes[0].Sh(kubeadmCurl + "/v3/cluster/member/list -fsS -m 10 -d {}")
 	var members []string
 	for _, m := range decodeMembers(c.t, list) {
 		i := slices.IndexFunc(c.nodes, func(n *kubeadmNode) bool { return strings.Contains(m.PeerURLs[0], n.Address+":") })

@@ -32,7 +32,7 @@ func TestKubeadmJoinsThatAreCutShort(t *testing.T) {
 	c.run(0, "remove-learner", "--settle", "1s")
 	c.awaitMembers("cp-1", "cp-2")
 	c.finds("host-not-a-member")
-	c.says(c.Muster("audit", "-o", "json"), "Run `kubeadm reset` there")
+	c.says(c.Muster("audit", "-o", "json"), "run `kubeadm reset` there")
 
 	// muster's advice is followed. This join gets its vote, and then the machine dies.
 	first.kubectl("delete node cp-3 --ignore-not-found")
@@ -64,7 +64,7 @@ func TestKubeadmJoinsThatAreCutShort(t *testing.T) {
 		n.Sh("mv /var/lib/etcd/member /root")
 	}
 	c.advice("majority-lost")
-	c.says(c.Muster("audit"), "newest survivor cp-1", "--initial-cluster cp-1=https://"+first.Address+":2380")
+	c.says(c.Muster("audit"), "newest survivor cp-1", "muster run recover")
 	for _, n := range []*kubeadmNode{second, third} {
 		n.Sh("mv /root/member /var/lib/etcd; mv /root/etcd.yaml /etc/kubernetes/manifests; systemctl restart kubelet")
 	}
@@ -87,10 +87,7 @@ func (c *kubeadmCluster) backsUpWhole() {
 
 func TestKubeadmWholeControlPlane(t *testing.T) {
 	t.Parallel()
-	c := newKubeadm(newSite(t), "cp-1", "cp-2", "cp-3")
-	c.nodes[1].join()
-	c.nodes[2].join()
-	c.Inventory(c.nodes[0].Address, c.nodes[1].Address, c.nodes[2].Address)
+	c := newKubeadmOfThree(newSite(t))
 	if d := c.finds(); len(d.NotChecked) > 0 {
 		t.Errorf("not checked: %q", d.NotChecked)
 	}

@@ -30,6 +30,17 @@ func BeforeFirstStop(obs *cluster.Observation, source op.Source) (map[cluster.Ho
 	return s.Distribution.BeforeFirstStop(s, source)
 }
 
+// ExpectedFor is the [op.Needs.Expected] of a recover, or of a restore of the file. It may be nil.
+func ExpectedFor(obs *cluster.Observation, file *cluster.Snapshot) (expected *cluster.Expected) {
+	s := distributions.StateOf(obs)
+	for _, d := range distributions {
+		if d.Expected != nil && expected == nil {
+			expected = d.Expected(s, file)
+		}
+	}
+	return expected
+}
+
 // HasOddKeys says how a host's CAs or keys differ from those of the majority, or is empty.
 func HasOddKeys(obs *cluster.Observation, id cluster.HostID) string {
 	s := distributions.StateOf(obs)

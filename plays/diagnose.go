@@ -202,7 +202,7 @@ func reportHost(s *engine.State, h *cluster.Host) HostReport {
 		Worker:       h.Worker,
 		Certificates: h.Vitals.Certificates, FileSystems: h.Vitals.FileSystems, Kine: h.K0s.Kine,
 	}
-	if h.Etcd.Settings.File != "" {
+	if h.Distribution == cluster.PlainEtcd {
 		report.Version = h.Etcd.Status.Version
 	}
 	if h.Failure != nil {

@@ -66,6 +66,7 @@ func (w *world) happen(t *testing.T, words []string) {
 		w.earlier, w.settled = Unsettled(w.observe()), number(t, words[1])
 	default:
 		if !w.happenBeforeUpgrade(t, words) && !w.happenToVitals(t, words) && !w.happenOnPlatform(verb, words[1], words[2]) &&
+			!w.happenToSettings(t, words) &&
 			!w.happenTo(t, w.nodes[number(t, strings.TrimPrefix(words[1], "h"))-1], verb, words[2]) {
 			t.Fatalf("unknown event %q", verb)
 		}

@@ -17,7 +17,7 @@ func (w *world) becomePlain() {
 		h.Etcd.CA = ""
 		h.Etcd.DataDir = "/etcd"
 		h.Etcd.Endpoint = "http://127.0.0.1:2379"
-		h.Etcd.Settings = cluster.EtcdSettings{File: "/etc/etcd.env", Name: n.Name, PeerAddress: h.Address}
+		h.Etcd.Settings = settingsIn("/etc/etcd.env", n.Name, h.Address)
 	}
 }
 

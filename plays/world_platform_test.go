@@ -29,6 +29,7 @@ func (w *world) become(distribution cluster.Distribution, version string) {
 		if distribution == cluster.Kubeadm {
 			h.Pod.Kubelet = cluster.Service{Init: cluster.Systemd, Active: true, Enabled: true}
 			h.Pod.PeerAddress = h.Address
+			h.Etcd.Settings = settingsIn(h.Pod.Manifest, n.Name, h.Address)
 			h.Vitals.Process.Start = "first"
 		}
 		resource := func(kind cluster.Kind, prefix string) cluster.Resource {
@@ -45,7 +46,7 @@ func (w *world) become(distribution cluster.Distribution, version string) {
 	if distribution == cluster.OpenShift {
 		w.platform = platform
 	} else {
-		w.management = &cluster.Management{Kubectl: []string{"kubectl"}, Read: true, Machines: platform.Machines}
+		w.management = &cluster.Management{Kubectl: []string{"kubectl"}, Cluster: "edge", Read: true, Machines: platform.Machines}
 	}
 }
 
@@ -63,6 +64,7 @@ func (w *world) happenOnPlatform(verb, subject, value string) bool {
 		"kubeadm":       func() { w.become(cluster.Kubeadm, subject) },
 		"openshift":     func() { w.become(cluster.OpenShift, "4.18") },
 		"unmanaged":     func() { w.management = nil },
+		"paused":        func() { w.management.Paused = true },
 		"logged-out":    func() { w.management = &cluster.Management{Problem: "Unauthorized"} },
 		"guard-off":     func() { w.platform.Operator.Guard, w.platform.Operator.GuardWas = "true", new(subject) },
 		"guard-on":      func() { w.platform.Operator.Guard = "" },

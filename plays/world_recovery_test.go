@@ -37,7 +37,8 @@ func (n *node) happenToFiles(t *testing.T, verb, value string) bool {
 			id, _ := cluster.ParseMemberID(value)
 			n.files.alarms = append(n.files.alarms, cluster.Alarm{Kind: cluster.AlarmCorrupt, Member: id})
 		},
-		"never-joined": func() { n.files.neverJoined = true },
+		"never-joined": func() { n.files.neverJoined, n.Name = true, "" },
+		"no-log":       func() { n.files.neverJoined, n.host.Etcd.NoLog = true, true },
 		"unfinished":   func() { n.host.Unfinished = &cluster.Unfinished{Work: cluster.Work(value), Since: backupTime} },
 		"differs":      func() { n.files.check.Diff = []string{"@@ /k0s/manifests @@", "+ " + value} },
 		"new-config":   func() { n.files.check.NewConfig = true },
@@ -98,7 +99,7 @@ func (w *world) readFiles(n *node, h *cluster.Host) {
 }
 
 // snapshotOf reads the argument file=KIND.
-// written-by=V, founded=SPAN, undated, no-config and backend=B say more of the file.
+// written-by=V, founded=SPAN, undated, no-config, auth, of=DISTRIBUTION and backend=B say more of the file.
 func (w *world) snapshotOf(t *testing.T, args map[string]string) *cluster.Snapshot {
 	t.Helper()
 	if args["file"] == "" {
@@ -134,6 +135,8 @@ func (w *world) snapshotOf(t *testing.T, args map[string]string) *cluster.Snapsh
 			},
 		}
 	}
+	asBackupOf(cluster.Distribution(args["of"]), file)
+	file.Auth = args["auth"] != ""
 	if backend := args["backend"]; backend != "" {
 		asBackupOn(cluster.Backend(backend), file)
 	}

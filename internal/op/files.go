@@ -1,6 +1,7 @@
 package op
 
 import (
+	"cmp"
 	"slices"
 
 	"muster/cluster"
@@ -24,12 +25,20 @@ type RestoreFiles struct {
 	// OwnOnly is set in a check for a plan that gives the host no files.
 	OwnOnly bool
 	Adaptation
+	// Addresses are all that the host has. They and From are set on kubeadm only.
+	Addresses []string
+	// From, if set, is a peer whose files take the place of the archive's.
+	From cluster.HostID
 }
 
 // AsideFolder is within the data directory, since it may hold keys. It gets .muster-TIME added.
 const AsideFolder = "files"
 
 func (o RestoreFiles) Text() string {
+	if o.Distribution == cluster.Kubeadm {
+		return describe("write what the host lacks of the files of %s, with certificates for %s at %s; any that is replaced goes to %s",
+			cmp.Or(o.From, "the archive"), Argv{o.Hostname}, Argv{o.PeerAddress}, Argv{o.KeepIn + "/" + AsideFolder + ".muster-TIME"})
+	}
 	return describe("write the archive's files where the host's differ; keep those in %s",
 		Argv{o.KeepIn + "/" + AsideFolder + ".muster-TIME"})
 }

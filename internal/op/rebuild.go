@@ -34,6 +34,8 @@ type CheckRoom struct {
 	// Survivor, if set, is the data directory of an etcd whose keys must fit the Quota.
 	Survivor string
 	Quota    int64
+	// Routes are tried too, each from its own host.
+	Routes []Route
 }
 
 func (o CheckRoom) Text() string {
@@ -43,6 +45,9 @@ func (o CheckRoom) Text() string {
 	}
 	if o.HereToo {
 		text += ", and on TMPDIR of the machine that runs muster"
+	}
+	if len(o.Routes) > 0 {
+		text += "; a connection to each peer port, from each side"
 	}
 	return text
 }

@@ -80,11 +80,11 @@ learner that has not advanced for five minutes, or for --settle.`,
 		Play:    Rejoin,
 		Summary: "Remove a member, and join its host again",
 		Help: `Take a controller out of etcd, set its data aside, and join it again with a
-fresh copy and a lower-case name. That cures damaged data, a changed address, a
-corrupted removal and a name with upper case. For a controller that has no
-member, --member names its host.
-The only controller of a site keeps its data. It gets the new name or address,
-and is restarted, which needs --allow-outage while it serves.
+fresh copy. That cures damaged, diverged and lost data. For a controller that
+has no member, --member names its host. Under Cluster API it is refused.
+On k0s it also cures a changed address, a corrupted removal and a name with
+upper case. The only controller of a site keeps its data there, and is restarted
+with the new name or address, which needs --allow-outage while it serves.
 On MKE 4 it ends after the removal, and prints the mkectl commands to go on.`,
 		Examples:  []string{"--member Node-1", "--member 192.0.2.12 --hostname cp-2", "--finding hostname-mixed-case"},
 		Takes:     []*Flag{FlagMember, FlagFinding, FlagAllowOutage, FlagHostname, FlagDrainTimeout},
@@ -230,21 +230,22 @@ restore-quorum, which loses nothing.`,
 		Examples: []string{"--allow-data-loss --cluster edge-berlin", "--allow-data-loss --lost 192.0.2.13"},
 		Takes:    []*Flag{FlagAllowDataLoss, FlagLost, FlagMember},
 		Lookup:   ByPlay,
-		Reads:    op.Needs{Stored: true, Setups: true, Source: &op.Source{}},
+		Reads:    op.Needs{Stored: true, Setups: true, Source: &op.Source{}, Management: true},
 		Rebuilds: true,
 	},
 	{
 		Play:    Restore,
 		Summary: "Rebuild a cluster from a backup",
 		Help: `Make a new cluster from a backup or a snapshot, and have the other hosts join
-it. The hosts may be empty, if one of them has the k0s binary. Every write since
-the backup is undone, so it needs --allow-data-loss. Old data is set aside.
+it. Every write since the backup is undone, so it needs --allow-data-loss. Old
+data is set aside. The hosts may be empty, if one has the k0s binary, or if each
+has kubeadm, the kubelet and a container runtime.
 
 --backups takes the cluster's newest good backup. The plan pins it by its hash.`,
 		Examples: []string{"--snapshot berlin.tar.gz --allow-data-loss", "--backups s3://ops/etcd --before 2d --allow-data-loss"},
 		Takes:    []*Flag{FlagSnapshot, FlagBackups, FlagBefore, FlagDecryptKey, FlagAllowDataLoss, FlagLost},
 		NeedsOne: []*Flag{FlagSnapshot, FlagBackups},
-		Reads:    op.Needs{Stored: true, Setups: true, Source: &op.Source{}},
+		Reads:    op.Needs{Stored: true, Setups: true, Source: &op.Source{}, Management: true},
 		Rebuilds: true,
 	},
 	{

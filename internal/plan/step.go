@@ -106,7 +106,7 @@ type Step struct {
 	Reboot bool `json:"reboot,omitempty"`
 	// Replacement is set on every step of replace-member on OpenShift.
 	Replacement *Replacement `json:"replacement,omitempty"`
-	// Join is set on the steps of rejoin, and of add-member and replace-member on k0s.
+	// Join is set on the steps of rejoin, on the joins of recover and restore, and in add-member and replace-member on k0s.
 	Join *Join `json:"return,omitempty"`
 	// Rolling is set on every step of restart and reboot.
 	Rolling *Rolling `json:"turn,omitempty"`
@@ -225,7 +225,7 @@ type Rolling struct {
 	DrainSeconds int `json:"drainSeconds,omitempty"`
 }
 
-// Join describes the host that is to join, for the steps of rejoin, add-member and replace-member on k0s.
+// Join describes the host that is to join.
 type Join struct {
 	Host     cluster.HostID `json:"host"`
 	Hostname string         `json:"hostname"`
@@ -241,7 +241,7 @@ type Join struct {
 	// Recovering is set, beside New, if the cluster that the host joins is one that the plan founds.
 	Recovering bool `json:"recovering,omitempty"`
 	// From is the peer whose binary or service is copied to the host, if the host lacks one.
-	// Address is the peer address that the host gets in that service.
+	// Address is the peer address that the host gets in that service, or in the manifest that it is given.
 	From    cluster.HostID `json:"from,omitempty"`
 	Address string         `json:"address,omitempty"`
 }

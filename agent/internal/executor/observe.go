@@ -25,6 +25,7 @@ func (r *run) needOnlyFor(step op.Needs) {
 	r.needs.Stored = step.Stored
 	r.needs.Setups = step.Setups
 	r.needs.Source = step.Source
+	r.needs.Management = step.Management
 	r.needs.Upgrade = step.Upgrade
 	r.needs.Workers = step.Workers
 }
@@ -46,6 +47,7 @@ func (r *run) beginStep(held context.Context, step plan.Step) {
 	needs := plays.NeedsOf(step)
 	more := needs.Stored && !r.needs.Stored || needs.Setups && !r.needs.Setups || needs.Source != nil && r.needs.Source == nil
 	more = more || needs.Upgrade && !r.needs.Upgrade || len(needs.Workers) > 0 && !slices.Equal(needs.Workers, r.needs.Workers)
+	more = more || needs.Management && !r.needs.Management
 	r.needs.Acting = step.Host
 	r.needOnlyFor(needs)
 	if more {

@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -99,6 +100,13 @@ func (w *Writer) addBundle(b *Bundle) error {
 func (w *Writer) Add(files Files) error {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		file := files[name]
+		if file.Mode&fs.ModeSymlink != 0 {
+			link := &tar.Header{Typeflag: tar.TypeSymlink, Name: name, Linkname: string(file.Data), Mode: 0o777, ModTime: w.time}
+			if err := w.tar.WriteHeader(link); err != nil {
+				return err
+			}
+			continue
+		}
 		content, err := w.Create(name, *file, int64(len(file.Data)))
 		if err != nil {
 			return err

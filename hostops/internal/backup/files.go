@@ -20,6 +20,7 @@ import (
 )
 
 // A File is a regular file of a host, in memory. It may hold secrets.
+// One that is to be sent may be a symbolic link, with its target as its Data.
 type File struct {
 	Mode         fs.FileMode
 	Owner, Group string

@@ -68,7 +68,7 @@ func Outcome(found script.Answers, name string) error {
 // etcd's refusal to change the membership, which means that nothing happened.
 func Failure(complaint string) error {
 	err := errors.New(complaint)
-	if strings.Contains(complaint, "etcdserver: unhealthy cluster") {
+	if strings.Contains(complaint, "etcdserver: unhealthy cluster") || strings.Contains(complaint, "which is in sync with leader") {
 		return Declined(err)
 	}
 	return err

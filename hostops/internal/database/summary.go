@@ -22,6 +22,7 @@ const (
 	metaBucket    bucketName = "meta"
 	leaseBucket   bucketName = "lease"
 	alarmBucket   bucketName = "alarm"
+	authBucket    bucketName = "auth"
 	clusterBucket bucketName = "cluster"
 	membersBucket bucketName = "members"
 	removedBucket bucketName = "members_removed"
@@ -37,6 +38,8 @@ type Summary struct {
 	Members []cluster.Member
 	Removed []cluster.MemberID
 	Alarms  []cluster.Alarm
+	// Auth is set if etcd's own authentication is on.
+	Auth bool
 	// Origin and Founded are the UID and the creation time of the namespace kube-system.
 	Origin  cluster.UID
 	Founded time.Time
@@ -52,7 +55,7 @@ func Summarize(file io.ReaderAt) (s Summary, err error) {
 		return s, err
 	}
 	buckets, err := f.buckets()
-	for _, name := range []bucketName{metaBucket, clusterBucket, membersBucket, removedBucket, alarmBucket} {
+	for _, name := range []bucketName{metaBucket, clusterBucket, membersBucket, removedBucket, alarmBucket, authBucket} {
 		if err == nil {
 			err = f.each(buckets[name], func(key, value []byte) error { return s.add(name, key, value) })
 		}
@@ -84,6 +87,8 @@ func (s *Summary) add(bucket bucketName, key, value []byte) (err error) {
 	case name == "meta/finishedCompactRev", name == "meta/scheduledCompactRev":
 		// A compaction may have deleted the record with the last revision.
 		err = s.reach(value)
+	case name == "auth/authEnabled":
+		s.Auth = string(value) == "\x01"
 	case name == "cluster/clusterVersion":
 		s.Version = script.Printable(string(value))
 	case bucket == membersBucket:

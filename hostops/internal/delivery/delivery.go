@@ -85,8 +85,10 @@ func (d *Set) Put(ctx context.Context, h *change.Host, dataDir string, readImage
 		lines = append(lines, fmt.Sprintf("%d %s", i, target))
 	}
 	inputs := script.Inputs{
-		"deliveries": strings.Join(lines, "\n"), "staging": op.StagingFolder(dataDir), "owners": OwnersOf(d.files),
-		"aside": path.Join(dataDir, op.AsideFolder) + ".muster-" + change.Stamp(),
+		"deliveries": strings.Join(lines, "\n"), "owners": OwnersOf(d.files),
+		// The folder of a new member, which may be waiting there, has another name.
+		"staging": path.Join(dataDir, "."+op.AsideFolder+".muster-new"),
+		"aside":   path.Join(dataDir, op.AsideFolder) + ".muster-" + change.Stamp(),
 	}
 	var err error
 	if inputs["upload"], inputs["sum"], err = d.upload(ctx, h, readImages); err != nil {

@@ -19,7 +19,7 @@ deliver_each() {
 		new=$staging/${line%% *}
 		target=${line#* }
 		mkdir -p "${target%/*}/" || return
-		if [ -f "$new" ]; then
+		if [ -f "$new" ] || [ -L "$new" ]; then
 			deliver_file || return
 		else
 			deliver_folder || return

@@ -40,6 +40,7 @@ func Read(found script.Answers) cluster.Etcd {
 		HasData:  found.Has("etcd-data"),
 		Running:  found.Has("etcd-process"),
 	}
+	e.NoLog = e.HasData && found.Has("no-wal")
 	e.StoredID, e.StoredClusterID = storedIDs(found["wal-head"].Stdout)
 	bundle, _ := found.Output("ca")
 	e.CA, e.OtherCAs = Fingerprints(bundle)

@@ -28,6 +28,8 @@ wal_head() { head -c 96 "$wal" | od -An -v -tx1; }
 report_wal_head() {
 	if find_wal; then
 		ask wal-head wal_head
+	else
+		tell no-wal yes
 	fi
 }
 

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"muster/hostops/internal/backup"
@@ -197,7 +196,6 @@ func keysOfBoth[M ~map[string]V, V backup.Files | *backup.File](a, b M) []string
 
 // quota is in bytes, and 0 if it is switched off.
 func (own installation) quota() int64 {
-	const etcdDefault = 2 << 30
 	text, _ := own.config.text()
 	given := parseConfig([]byte(text)).etcdFlag("quota-backend-bytes")
 	for _, variable := range own.environment {
@@ -205,6 +203,5 @@ func (own installation) quota() int64 {
 			given = cmp.Or(given, value)
 		}
 	}
-	quota, _ := strconv.ParseInt(given, 10, 64)
-	return max(0, cmp.Or(quota, etcdDefault))
+	return rebuild.QuotaOf(given)
 }

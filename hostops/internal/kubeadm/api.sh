@@ -4,7 +4,7 @@ kubeadm_report_api() {
 	if have systemctl; then
 		kubeadm_report_kubelet
 	fi
-	api_pid=''
+	api_pid='' api_ready=''
 	api_manifest=/etc/kubernetes/manifests/kube-apiserver.yaml
 	# A node without these is part of an external etcd.
 	if ! any_exists "$api_manifest" /etc/kubernetes/scheduler.conf; then
@@ -61,8 +61,6 @@ kubeadm_report_shared() {
 	if [ -z "$with_settings" ] || [ -z "$api_pid" ]; then
 		return
 	fi
-	folder=${api_manifest%/*}
-	ask manifests head -c 262144 /dev/null "$api_manifest" "$folder/kube-controller-manager.yaml" "$folder/kube-scheduler.yaml"
 	ask running-kube-apiserver cat "/proc/$api_pid/cmdline"
 	find_pod kube-controller-manager
 	ask running-kube-controller-manager cat "/proc/$found_pid/cmdline"

@@ -3,6 +3,7 @@
 package kubeadm
 
 import (
+	"bytes"
 	_ "embed"
 	"slices"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"muster/cluster"
+	"muster/hostops/internal/backup"
 	"muster/hostops/internal/probe"
 	"muster/hostops/internal/script"
 )
@@ -28,7 +30,7 @@ var (
 // Distribution is kubeadm.
 var Distribution = probe.Distribution{
 	Name:        cluster.Kubeadm,
-	Detection:   probe.Detection{Script: detectScript, Installed: "kubeadm_installed"},
+	Detection:   probe.Detection{Script: detectScript, Installed: "kubeadm_installed", Programs: "kubeadm_has_programs"},
 	Script:      probe.PathScript("kubeadm_choose_paths", pathRules...) + podsScript + apiScript + probeScript,
 	Read:        readHost,
 	FollowUp:    readSettings,
@@ -39,7 +41,7 @@ var Distribution = probe.Distribution{
 // pathRules can use the manifest's paths, because kubeadm mounts etcd's folders
 // under the same paths as they have on the host.
 var pathRules = []probe.PathRule{
-	{Variable: "etcd_dir", Candidates: []probe.Candidate{{From: "manifest_etcd_dir"}, {Path: "/var/lib/etcd"}}},
+	{Variable: "etcd_dir", Candidates: []probe.Candidate{{From: "manifest_etcd_dir"}, {From: "expected_etcd_dir"}, {Path: "/var/lib/etcd"}}},
 	{Variable: "wal_dir", Candidates: []probe.Candidate{{From: "manifest_wal_dir"}}},
 	{Variable: "pki_dir", Candidates: []probe.Candidate{{From: "manifest_pki_dir"}, {Path: "/etc/kubernetes/pki/etcd"}}},
 	{Variable: "ca_file", Candidates: []probe.Candidate{{From: "manifest_ca_file"}, {From: "pki_dir", Path: "/ca.crt"}}},
@@ -58,6 +60,8 @@ func readHost(h *cluster.Host, found script.Answers) {
 		PeerAddress:  cluster.Member{PeerURLs: []string{found.Fact("peer-url")}}.PeerAddress(),
 		ExternalEtcd: found.Has("external-etcd"),
 		Kubelet:      readKubelet(found),
+		APIServer:    found.Fact("api-server"),
+		ClusterAPI:   found.Has("cluster-api"),
 	}
 	h.Vitals.Serving.AgeSeconds = int(apiAge(h, found).Seconds())
 	if h.Pod.ExternalEtcd {
@@ -71,13 +75,36 @@ func readHost(h *cluster.Host, found script.Answers) {
 	}
 	probe.ReadStaticPod(h, found)
 	h.Vitals.OldCertsLoaded = oldCertsLoaded(h, found)
+	manifests := reportedManifests(found)
+	h.Etcd.Settings = etcdSettings(manifests)
+	readPods(h, found, manifests)
+	if logIsOlderThanKubelet(h, found) {
+		h.Vitals.Exit = cluster.Exit{}
+	}
+}
+
+func readPods(h *cluster.Host, found script.Answers, manifests backup.Files) {
+	for _, program := range controlPlanePrograms {
+		runs := found.Has("stat-" + program)
+		h.Pod.Runs = h.Pod.Runs || runs && !h.Pod.Kubelet.Active
+		if !runs && manifests[manifestOf(program)] != nil && h.Pod.APIServer != "" {
+			h.Pod.Stopped = append(h.Pod.Stopped, program)
+		}
+	}
+}
+
+// logIsOlderThanKubelet reports whether the kubelet has yet to start etcd. The last log may then be of other data, or of another manifest.
+func logIsOlderThanKubelet(h *cluster.Host, found script.Answers) bool {
+	seconds, err := strconv.ParseInt(found.Fact("log-written"), 10, 64)
+	start, age := probe.ReadProcess(found, "kubelet-stat")
+	return err == nil && start != "" && h.Vitals.Time.Sub(time.Unix(seconds, 0)) > age
 }
 
 func readKubelet(found script.Answers) cluster.Service {
 	out, _ := found.Output("kubelet")
 	shows := func(line string) bool { return slices.Contains(strings.Fields(string(out)), line) }
 	if !shows("LoadState=loaded") {
-		return cluster.Service{}
+		return cluster.Service{Unread: found.Has("kubelet") && !bytes.Contains(out, []byte("LoadState="))}
 	}
 	start, age := probe.ReadProcess(found, "kubelet-stat")
 	return cluster.Service{

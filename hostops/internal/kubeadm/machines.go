@@ -26,14 +26,14 @@ type object = kube.Object[spec]
 
 // Machines reads a cluster's control-plane Machines. What goes wrong is part of the result.
 func Machines(ctx context.Context, dialer *script.Dialer, m inventory.Management) *cluster.Management {
-	machines, err := readMachines(ctx, dialer, m)
-	if err != nil {
-		return &cluster.Management{Kubectl: Kubectl(m), Problem: err.Error()}
+	management := &cluster.Management{Kubectl: Kubectl(m), Cluster: m.Name}
+	if err := readMachines(ctx, dialer, m, management); err != nil {
+		management.Problem = err.Error()
 	}
-	return &cluster.Management{Kubectl: Kubectl(m), Read: true, Machines: machines}
+	return management
 }
 
-func readMachines(ctx context.Context, dialer *script.Dialer, m inventory.Management) ([]cluster.Machine, error) {
+func readMachines(ctx context.Context, dialer *script.Dialer, m inventory.Management, into *cluster.Management) error {
 	kubectl := func(args ...string) ([]byte, error) {
 		return runKubectl(ctx, dialer, op.Manage{Kubectl: Kubectl(m), Args: args})
 	}
@@ -46,29 +46,29 @@ func readMachines(ctx context.Context, dialer *script.Dialer, m inventory.Manage
 	}
 	objects, err := list("machines", "--selector="+clusterAPI+"/control-plane,"+clusterAPI+"/cluster-name="+m.Name)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	checks, err := list("machinehealthchecks")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	owners, err := list("clusters", "--field-selector=metadata.name="+m.Name)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	allowed, _ := kubectl("auth", "can-i", "patch", "machines."+clusterAPI)
 	if !bytes.HasPrefix(allowed, []byte("yes")) {
-		return nil, errors.New("this login may not patch Machines in " + m.Namespace)
+		return errors.New("this login may not patch Machines in " + m.Namespace)
 	}
-	var machines []cluster.Machine
 	for _, o := range objects {
 		machine := o.Machine()
 		machine.Remediating = o.Annotated(cluster.RemediateAnnotation)
 		machine.Unwatched = unwatched(o, m.Name, checks, owners)
 		machine.HeldBack = heldBack(o, m.Name, checks)
-		machines = append(machines, machine)
+		into.Machines = append(into.Machines, machine)
 	}
-	return machines, nil
+	into.Read, into.Paused = true, slices.ContainsFunc(owners, func(o object) bool { return o.Spec.Paused })
+	return nil
 }
 
 func paused(o object) bool { return o.Spec.Paused || o.Annotated(clusterAPI+"/paused") }

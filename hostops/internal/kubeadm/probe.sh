@@ -11,6 +11,13 @@ kubeadm_probe() {
 		ask version within "$limit" kubeadm version -o short
 	fi
 
+	kubeadm_report_manifests
+	# /run is emptied at a boot, and cloud-init keeps the commands that it has run.
+	commands=/var/lib/cloud/instance/scripts/runcmd
+	if [ -e /run/cluster-api ] || { [ -e "$commands" ] && grep -qs /run/cluster-api/ "$commands"; }; then
+		tell cluster-api yes
+	fi
+
 	find_endpoint
 	flag --data-dir
 	manifest_etcd_dir=$value
@@ -42,7 +49,18 @@ kubeadm_probe() {
 	kubeadm_report_pods
 }
 
+# The kubelet reads every file there that is not hidden, whatever its name ends in.
+kubeadm_report_manifests() {
+	set +f
+	set -- "${manifest%/*}"/*
+	set -f
+	ask manifests head -c 262144 /dev/null "$@"
+}
+
 kubeadm_report_pods() {
+	if [ -n "$api_ready" ] && kubeadm_find_api; then
+		tell api-server "$api_url"
+	fi
 	for pod in etcd kube-apiserver kube-controller-manager kube-scheduler kube-vip; do
 		find_pod "$pod"
 		report_stat "stat-$pod" "$found_pid"

@@ -3,11 +3,8 @@ package kubeadm
 import (
 	"context"
 	"maps"
-	"path"
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"muster/cluster"
 	"muster/hostops/internal/probe"
@@ -17,16 +14,19 @@ import (
 // readSettings holds the flags of the three Kubernetes pods against their manifests.
 // A pod that does not run counts with the flags of its manifest, which the kubelet is about to start.
 func readSettings(ctx context.Context, session *script.Session, h *cluster.Host, found script.Answers) {
+	if !found.Has("running-kube-apiserver") {
+		return
+	}
 	running, written := probe.Values{}, probe.Values{}
 	pods := map[string]staticPod{}
-	for file, content := range probe.HeadedFiles(found["manifests"].Stdout) {
-		program := strings.TrimSuffix(path.Base(file), ".yaml")
-		var pod staticPod
-		if yaml.Unmarshal(content, &pod) != nil || len(pod.Spec.Containers) == 0 {
+	manifests := reportedManifests(found)
+	for _, program := range kubernetesPrograms {
+		pod, isValid := parsePod(manifests.Data(manifestOf(program)))
+		if !isValid {
 			break
 		}
 		pods[program] = pod
-		words := slices.Concat(pod.Spec.Containers[0].Command, pod.Spec.Containers[0].Args)
+		words := pod.words()
 		written.AddFlags(program, words)
 		// The kubelet fills variables in, and the manifest shows only their names.
 		if line, runs := found.Output("running-" + program); runs && !strings.Contains(strings.Join(words, " "), "$(") {
@@ -35,9 +35,7 @@ func readSettings(ctx context.Context, session *script.Session, h *cluster.Host,
 		running.AddFlags(program, words)
 	}
 	if len(pods) < 3 {
-		if found.Has("manifests") {
-			h.Vitals.NotChecked = append(h.Vitals.NotChecked, "its settings, since a manifest of the control plane is missing or not valid")
-		}
+		h.Vitals.NotChecked = append(h.Vitals.NotChecked, "its settings, since a manifest of the control plane is missing or not valid")
 		return
 	}
 	_, age := probe.ReadProcess(found, "api-stat")

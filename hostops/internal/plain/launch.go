@@ -16,7 +16,9 @@ import (
 // A launch is the settings of one start of etcd.
 type launch struct {
 	// flags holds each setting under its flag's name, whether it came from a flag, a variable or a config file.
-	flags      map[string]string
+	flags map[string]string
+	// arguments are the words of its command line.
+	arguments  []string
 	directory  string
 	configFile string
 	// file is where an operator would change a setting.
@@ -29,7 +31,7 @@ type launch struct {
 
 // newLaunch follows etcd's precedence: a flag overrides its variable, and a config file replaces both.
 func newLaunch(found script.Answers, arguments []string, environment map[string]string, directory string) launch {
-	l := launch{flags: map[string]string{}, directory: path.Join("/", directory)}
+	l := launch{flags: map[string]string{}, arguments: arguments, directory: path.Join("/", directory)}
 	for name, value := range environment {
 		if flag, ours := strings.CutPrefix(name, "ETCD_"); ours && value != "" {
 			l.flags[strings.ReplaceAll(strings.ToLower(flag), "_", "-")] = value
@@ -101,12 +103,15 @@ func (l launch) isOn(flag string) bool {
 
 func (l launch) forces() bool { return l.isOn("force-new-cluster") }
 
+func variableOf(flag string) string {
+	return "ETCD_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
 // fileWith names the file that sets a flag: as a variable, within one such as DAEMON_ARGS, or else on the unit's command line.
 func (l launch) fileWith(flag string) string {
-	variable := "ETCD_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 	for _, s := range slices.Backward(l.sources) {
 		for name, value := range s.vars {
-			if l.configFile == "" && (name == variable || strings.Contains(value, "-"+flag)) {
+			if l.configFile == "" && (name == variableOf(flag) || strings.Contains(value, "-"+flag)) {
 				return s.path
 			}
 		}

@@ -50,9 +50,7 @@ func readHost(h *cluster.Host, found script.Answers) {
 	h.Service = u.service(found)
 	h.Etcd = etcd.Read(found)
 	now, next := launches(found)
-	h.Etcd.Settings = cluster.EtcdSettings{
-		File: script.Printable(next.file), Name: script.Printable(next.name()), PeerAddress: script.Printable(next.peerAddress()),
-	}
+	h.Etcd.Settings = next.settings(u)
 	usesOtherData := found.Has("etcd-process") && h.Etcd.Status.MemberID != 0 && !found.Has("data-open")
 	if now.dataDir() != next.dataDir() || usesOtherData {
 		h.Etcd.Settings.NextDataDir = script.Printable(next.dataDir())

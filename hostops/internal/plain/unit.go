@@ -16,7 +16,7 @@ import (
 )
 
 const unitProperties = "LoadState,ActiveState,UnitFileState,NeedDaemonReload,MainPID,ExecMainPID,ExecMainStatus,InvocationID," +
-	"NRestarts,Result,ExecStart,Environment,EnvironmentFiles,WorkingDirectory,FragmentPath"
+	"NRestarts,Result,ExecStart,Environment,EnvironmentFiles,WorkingDirectory,FragmentPath,DropInPaths,User"
 
 // A unit is what `systemctl show` says of etcd.service.
 type unit map[string]string

@@ -86,7 +86,7 @@ func (c *Catalog) find(name cluster.Distribution) (Distribution, bool) {
 
 // detectionInputs lists the tests that detect.sh and survey.sh run, in order.
 // The inventory may name the distribution, or leave it empty.
-func (c *Catalog) detectionInputs(named cluster.Distribution) script.Inputs {
+func (c *Catalog) detectionInputs(named cluster.Distribution, expected *cluster.Expected) script.Inputs {
 	var strong, weak, workers, running []string
 	for _, d := range c.distributions {
 		tests := d.Detection
@@ -103,10 +103,18 @@ func (c *Catalog) detectionInputs(named cluster.Distribution) script.Inputs {
 		workers = append(workers, tests.Worker)
 		running = append(running, tests.Running)
 	}
+	var expectedDir string
+	if expected != nil {
+		if d, _ := c.find(expected.Distribution); d.Detection.Programs != "" && named == "" {
+			weak = append(weak, string(d.Name)+":"+d.Detection.Programs)
+		}
+		expectedDir = expected.EtcdDir
+	}
 	return script.Inputs{
-		"detectors":     strings.Join(append(strong, weak...), "\n"),
-		"worker_tests":  strings.Join(workers, "\n"),
-		"running_tests": strings.Join(running, "\n"),
+		"expected_etcd_dir": expectedDir,
+		"detectors":         strings.Join(append(strong, weak...), "\n"),
+		"worker_tests":      strings.Join(workers, "\n"),
+		"running_tests":     strings.Join(running, "\n"),
 	}
 }
 

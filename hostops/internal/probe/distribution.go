@@ -47,6 +47,9 @@ type Detection struct {
 	// distribution is installed. It must also succeed where the inventory names
 	// this distribution, or the host is taken to have none.
 	Traces string
+	// Programs succeeds on a host that has the distribution's programs, and is no node yet. It is tried last, and only
+	// where [op.Needs.Expected] names the distribution.
+	Programs string
 	// Worker succeeds on a worker, which needs no further probe.
 	Worker string
 	// Running succeeds if an etcd on this host is the distribution's own.

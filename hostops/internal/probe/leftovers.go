@@ -19,7 +19,8 @@ var (
 	setAside = regexp.MustCompile(`^/.*[^/]\.muster-(\d{8}T\d{6})(\.\d{3})?Z$`)
 	saved    = regexp.MustCompile(strings.Join([]string{
 		`^/.*/(muster-snapshots|muster/snapshots)/before-(removing|restoring)-[0-9a-f]+\.db(\.part)?$`,
-		`^/.*/(muster-new|muster-new\.part|muster-copy|\.[^/]+\.muster-new)$`,
+		`^/.*/(muster-new|muster-new\.part|muster-copy|\.[^/]+\.muster-new(\.part)?)$`,
+		`^` + op.EtcdCopy + `(\.part)?$`,
 		`^(` + op.KeptFolder + `|` + op.KeptBrokenFolder + `)/\d{8}T\d{6}Z(\.part)?$`,
 		`^/var/lib/muster/machines/[^/]+\.json$`,
 		`^/var/tmp/muster-upload\.[A-Za-z0-9]{8}$`,

@@ -15,7 +15,7 @@ report_leftovers() {
 	done
 	set +f
 	add_leftovers /var/lib/muster/snapshots/* /var/lib/muster/machines/* /var/tmp/muster-upload.* \
-		/var/lib/muster/before-program/* /var/lib/muster/before-undo/*
+		/var/lib/muster/before-program/* /var/lib/muster/before-undo/* /var/lib/muster/etcd-program*
 	if [ -n "$left" ]; then
 		# shellcheck disable=SC2086
 		ask leftover-sizes du -sk $left

@@ -58,7 +58,7 @@ func TestTracesCountOnlyAfterEveryInstallation(t *testing.T) {
 		"b":                    "b:true",
 		cluster.NoDistribution: "",
 	} {
-		if got := catalog.detectionInputs(named)["detectors"]; got != want {
+		if got := catalog.detectionInputs(named, nil)["detectors"]; got != want {
 			t.Errorf("%q gives %q", named, got)
 		}
 	}

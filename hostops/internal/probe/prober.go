@@ -101,7 +101,7 @@ func (p *Prober) Job(needs op.Needs) script.Job {
 		"log_lines":          strconv.Itoa(logLines),
 		"log_bytes":          strconv.Itoa(logBytes),
 	}
-	inputs = inputs.With(p.catalog.detectionInputs(p.named)).With(etcd.ProbeInputs()).With(apiInputs(0))
+	inputs = inputs.With(p.catalog.detectionInputs(p.named, needs.Expected)).With(etcd.ProbeInputs()).With(apiInputs(0))
 	if needs.DryRun {
 		inputs = inputs.With(apiInputs(shortDryRun))
 	}

@@ -52,5 +52,6 @@ report_pod_log() {
 		return
 	fi
 	tell log-file "$log"
+	ask log-written stat -c %Y "$log"
 	ask log tail -c "$log_bytes" "$log"
 }

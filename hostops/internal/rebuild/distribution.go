@@ -1,5 +1,6 @@
 // Package rebuild carries out recover and restore on a host: it opens a backup, builds the first member of a new
-// cluster, puts that in place, and verifies the result. Each distribution registers what it does differently.
+// cluster, puts that in place, tells a learner of its peers, and verifies the result.
+// Each distribution registers what it does differently.
 package rebuild
 
 import (
@@ -21,6 +22,10 @@ type Distribution struct {
 	Drops func(key string, value []byte) bool
 	// PlacedIfAbsent are the folders of an archive that go with the member.
 	PlacedIfAbsent []string
+	// SetInitialCluster edits the text of the file that has etcd's settings.
+	SetInitialCluster func([]byte, op.SetInitialCluster) ([]byte, error)
+	// Bundle reads the files of a peer that stands in for an archive.
+	Bundle func(context.Context, *script.Session) (*backup.Bundle, error)
 }
 
 // distributions is written only while packages are initialized.

@@ -104,7 +104,7 @@ func describe(path string, contents *backup.Contents) cluster.Snapshot {
 		Path: path, SHA256: contents.SHA256, Time: cmp.Or(contents.Time, db.LastRenewal).UTC().Truncate(time.Second),
 		Revision: db.Revision, DBSize: db.Size, InUse: contents.InUse, ImageSize: contents.ImageSize,
 		EtcdVersion: db.Version, K0sVersion: db.K0sVersion, Origin: db.Origin, Founded: db.Founded, Members: db.Members, Removed: db.Removed,
-		Backend: contents.Backend,
+		Backend: contents.Backend, Auth: db.Auth,
 	}
 	snapshot.Age = time.Since(snapshot.Time)
 	// An archive of `k0s backup` does not say whose it is.

@@ -1,10 +1,13 @@
 package rebuild
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
+	"strings"
 
 	"muster/cluster"
 	"muster/hostops/internal/backup"
@@ -17,13 +20,21 @@ import (
 func init() { change.Register(restoreFiles) }
 
 func restoreFiles(ctx context.Context, h *change.Host, o op.RestoreFiles) (op.Result, error) {
-	archive, err := PlannedContents(ctx, h, o.Snapshot)
+	archive, err := filesToGive(ctx, h, o)
 	if err != nil {
 		return op.Result{}, op.Blocked(err)
 	}
 	r, err := distributions[o.Distribution].Compare(ctx, h.Session, o, archive)
 	if err != nil {
 		return op.Result{}, op.Blocked(err)
+	}
+	if o.From != "" && len(r.Lacks) > 0 {
+		return op.Result{}, op.Blocked(fmt.Errorf("it lacks %s, which %s cannot give it", strings.Join(r.Lacks, ", "), o.From))
+	}
+	if o.Distribution == cluster.Kubeadm {
+		if err := prepareDataDir(ctx, h, o.KeepIn, ""); err != nil {
+			return op.Result{}, op.Blocked(err)
+		}
 	}
 	return r.Put(ctx, h, o.KeepIn, func(take backup.ImageTaker) error {
 		db, _, err := OpenPlanned(ctx, h, o.Snapshot, take)
@@ -32,6 +43,21 @@ func restoreFiles(ctx context.Context, h *change.Host, o op.RestoreFiles) (op.Re
 		}
 		return err
 	})
+}
+
+func filesToGive(ctx context.Context, h *change.Host, o op.RestoreFiles) (*backup.Contents, error) {
+	if o.From == "" {
+		return PlannedContents(ctx, h, o.Snapshot)
+	}
+	peer, err := h.Peer(o.From)
+	if err != nil {
+		return nil, err
+	}
+	bundle, err := distributions[o.Distribution].Bundle(ctx, peer.Session)
+	if err != nil {
+		return nil, fmt.Errorf("on %s: %w", o.From, err)
+	}
+	return &backup.Contents{Files: bundle.Files, Source: &bundle.Source}, nil
 }
 
 // CheckFiles says what [op.RestoreFiles] would change on a host, and whether its control plane could then start. It changes nothing.
@@ -81,4 +107,11 @@ func DescribeChange(name string, own, next *backup.File) []string {
 		return []string{"~ " + name}
 	}
 	return nil
+}
+
+// QuotaOf reads the value of etcd's quota-backend-bytes. It is 0 if the quota is switched off.
+func QuotaOf(setting string) int64 {
+	const etcdDefault = 2 << 30
+	quota, _ := strconv.ParseInt(setting, 10, 64)
+	return max(0, cmp.Or(quota, etcdDefault))
 }

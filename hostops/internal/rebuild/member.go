@@ -10,9 +10,7 @@ import (
 	"io"
 	"path"
 	"strconv"
-	"strings"
 
-	"muster/cluster"
 	"muster/hostops/internal/backup"
 	"muster/hostops/internal/change"
 	"muster/hostops/internal/database"
@@ -24,20 +22,10 @@ import (
 
 func init() {
 	change.Register(buildMember)
-	change.Register(placeMember)
 }
 
-var (
-	//go:embed member.sh
-	memberScript string
-	// UntouchedScript defines record_data, and what reads such a record.
-	//
-	//go:embed untouched.sh
-	UntouchedScript string
-)
-
-// RestoredRecord describes the data as a restore has put it in place.
-const RestoredRecord = "/var/lib/muster/restored"
+//go:embed member.sh
+var memberScript string
 
 func buildMember(ctx context.Context, h *change.Host, o op.BuildMember) (op.Result, error) {
 	member, err := stageMember(ctx, h, o)
@@ -48,8 +36,8 @@ func buildMember(ctx context.Context, h *change.Host, o op.BuildMember) (op.Resu
 }
 
 func stageMember(ctx context.Context, h *change.Host, o op.BuildMember) (member backup.Member, err error) {
-	if !path.IsAbs(o.EtcdDir) {
-		return member, fmt.Errorf("%q is not a data directory", o.EtcdDir)
+	if err := prepareDataDir(ctx, h, o.EtcdDir, ""); err != nil {
+		return member, err
 	}
 	db, contents, err := dataToBuildFrom(ctx, h, o)
 	if err != nil {
@@ -151,29 +139,4 @@ func fetchReplayed(ctx context.Context, h *change.Host, o op.BuildMember, db *ba
 		err = fmt.Errorf("the copy has applied the log up to %d, and not up to %d", checked.Index, patch.Committed)
 	}
 	return checked, err
-}
-
-func placeMember(ctx context.Context, h *change.Host, o op.PlaceMember) (op.Result, error) {
-	if err := script.CheckWords(append([]string{o.EtcdDir}, o.SetAside...)); err != nil {
-		return op.Result{}, op.Blocked(err)
-	}
-	// A host without a service was not stopped, and so has no record yet that it is to join.
-	for _, id := range o.Hosts {
-		peer, err := h.Peer(id)
-		if err == nil {
-			err = peer.RecordUnfinished(ctx, cluster.Recovery)
-		}
-		if err != nil {
-			return op.Result{}, op.Blocked(fmt.Errorf("on %s: %w", id, err))
-		}
-	}
-	found, err := h.Call(ctx, delivery.DiskLimit, "place_member", script.Job{
-		Inputs: script.Inputs{
-			"staging": op.StagingFolder(o.EtcdDir), "data_dir": o.DataDir, "etcd_dir": o.EtcdDir,
-			"paths": strings.Join(o.SetAside, "\n"), "folders": strings.Join(distributions[o.Distribution].PlacedIfAbsent, "\n"), "stamp": change.Stamp(),
-			"restored_record": RestoredRecord,
-		},
-		Privileged: change.FilesScript + UntouchedScript + memberScript,
-	})
-	return op.Result{Detail: change.DescribeKept(change.Kept(found["place_member"]))}, err
 }

@@ -46,24 +46,3 @@ await_replay() {
 }
 
 delete_copy() { rm -rf "$copy"; }
-
-# place_member moves the member last. A probe that sees its IDs therefore knows that all the rest was done.
-place_member() {
-	if [ ! -e "$staging/member/snap/db" ]; then
-		echo "$staging is gone" >&2
-		return 1
-	fi
-	set_aside || return
-	for folder in $folders; do
-		if [ -e "$staging/$folder" ] && [ ! -e "$data_dir/$folder" ]; then
-			mv "$staging/$folder" "$data_dir/$folder" || return
-		fi
-	done
-	mv "$staging/member" "$etcd_dir/member" || return
-	record_data "$restored_record" "$etcd_dir/member/snap/db" "$etcd_dir/member/wal"
-	rm -rf "$staging"
-	if have restorecon; then
-		restorecon -R "$etcd_dir" "$data_dir/pki"
-	fi
-	sync
-}

@@ -32,6 +32,9 @@ func checkRoomToRebuild(ctx context.Context, h *change.Host, o op.CheckRoom) (op
 		faults = append(faults, backup.CheckRoom(max(o.DBSize, o.HereSize)))
 	}
 	err := cmp.Or(faults...)
+	if err == nil {
+		err = h.CheckRoutes(ctx, o.Routes)
+	}
 	if err == nil && o.Survivor != "" {
 		err = survivorFitsQuota(ctx, h, o)
 	}

@@ -44,6 +44,9 @@ type Distribution struct {
 	// BeforeFirstStop is set where there is recover and restore. It lists the files to check on each host, and the members
 	// to look for from every host.
 	BeforeFirstStop func(*State, op.Source) (map[cluster.HostID]op.RestoreFiles, []cluster.Member)
+	// Expected says how to read the hosts that have lost all their files, for a recover or a restore. It may return nil.
+	// It is asked of every distribution, since no host may show which one the cluster has.
+	Expected func(*State, *cluster.Snapshot) *cluster.Expected
 	// UnreadAPI is the gap to report if the Kubernetes API does not answer.
 	UnreadAPI string
 	// Troubled lists the nodes whose files must be compared with their config.

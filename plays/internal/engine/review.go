@@ -25,7 +25,8 @@ func (s *State) plannedHosts(steps []plan.Step) (hosts []plan.PlannedHost) {
 			return slices.Contains(step.Hosts(), h.ID) || slices.Contains(step.Awaits, h.ID) || m != nil && m.Host == h
 		}
 		if slices.ContainsFunc(steps, concerns) {
-			hosts = append(hosts, plan.PlannedHost{ID: h.ID, Hostname: h.Hostname, Workloads: h.K0s.Workloads})
+			workloads := h.K0s.Workloads || h.Distribution == cluster.Kubeadm
+			hosts = append(hosts, plan.PlannedHost{ID: h.ID, Hostname: h.Hostname, Workloads: workloads})
 		}
 	}
 	for _, w := range s.Workers() {

@@ -28,6 +28,7 @@ func AwaitReplacementRule(obstacles func(*engine.State) []string) engine.Rule {
 		},
 		Effect: engine.Says("a member with a new ID votes"),
 		Within: op.Provisioning,
+		Needs:  func(_ plan.Step, needs *op.Needs) { needs.Management = true },
 		Impact: engine.Impact{Takes: 15 * time.Minute, Guessed: true},
 	})
 }

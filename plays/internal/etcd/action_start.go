@@ -26,9 +26,7 @@ type Starter struct {
 	// Project and Note add what else the starts do.
 	Project func(*engine.State, *view.Member)
 	Note    func(*engine.Planner, []cluster.HostID)
-	// AfterLoss is the way on where a majority has lost its data.
-	AfterLoss string
-	Takes     time.Duration
+	Takes   time.Duration
 }
 
 // AddTo adds the play restore-quorum, with the start and the wait for the started members.

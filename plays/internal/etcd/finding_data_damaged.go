@@ -71,7 +71,7 @@ func goneData(h *cluster.Host) string {
 func adviseRestore(r *engine.Report, f *engine.Found, first string) {
 	f.ByHand("%s", first)
 	if !r.Has(plan.Restore) {
-		f.Remedy += " Restore a snapshot with etcdutl, as the distribution describes it."
+		f.Remedy += " Restore a backup, as the distribution describes it."
 		return
 	}
 	if h := r.Only(); h != nil && view.LacksAddress(h, h.K0s.ConfiguredPeerAddress) {

@@ -56,6 +56,8 @@ func reachesAllPeers(s *engine.State, h *cluster.Host) bool {
 // etcd runs and there is no quorum, since that host may not be the one at fault.
 func howDown(s *engine.State, h *cluster.Host) string {
 	switch {
+	case !h.Etcd.Running && h.Etcd.NoLog:
+		return fmt.Sprintf("etcd does not run on %s, and its write-ahead log is gone", h.ID)
 	case !h.Etcd.Running:
 		return fmt.Sprintf("etcd does not run on %s; its data is there", h.ID)
 	case s.Confirmed && !view.Answers(h):

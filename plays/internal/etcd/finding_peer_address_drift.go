@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 
+	"muster/cluster"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/view"
@@ -36,6 +37,8 @@ func findAddressDrift(r *engine.Report) {
 			continue
 		}
 		f := r.AboutMember(m, "%s", AddressDrift(m))
+		// Elsewhere the certificates are made out to the old address too, and rejoin leaves those as they are.
+		rejoinMoves := m.Host.Distribution == cluster.K0s
 		switch moved := movedTo(m); {
 		case moved != "":
 			f.Message = fmt.Sprintf("etcd knows it at %s, which is not an address of %s; it runs at %s", m.PeerURL(), m.Host.ID, moved)
@@ -50,10 +53,10 @@ func findAddressDrift(r *engine.Report) {
 			if !m.IsHealthy() {
 				f.Severity = plan.Critical
 			}
-		case r.Only() != nil && r.Has(plan.Rejoin) && !m.At(m.Host.K0s.FloatingAddresses...):
+		case r.Only() != nil && rejoinMoves && !m.At(m.Host.K0s.FloatingAddresses...):
 			f.Remedy = "Go back to the old address, or restart k0s at the new one. The data stays."
 			f.Request = plan.Request{Play: plan.Rejoin, Member: m.ID}
-		case view.LacksAddress(m.Host, m.PeerAddress()) && len(r.Members) > 1 && r.Has(plan.Rejoin):
+		case view.LacksAddress(m.Host, m.PeerAddress()) && len(r.Members) > 1 && rejoinMoves:
 			// The old address cannot be set again once the host has lost it.
 			f.Remedy = "Give the host its old address back, or have it rejoin at the new one."
 			f.Request = plan.Request{Play: plan.Rejoin, Member: m.ID}

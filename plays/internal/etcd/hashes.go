@@ -8,10 +8,13 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// HashesOfAll compares the members, which must all be healthy, at a revision that each has reached.
+// HashesOfAll compares the healthy members at a revision that each has reached.
 func HashesOfAll(s *engine.State) op.CompareHashes {
 	o := op.CompareHashes{Members: map[cluster.HostID]op.EtcdClient{}}
 	for _, m := range s.Members {
+		if !m.IsHealthy() {
+			continue
+		}
 		status := m.Host.Etcd.Status
 		o.Members[m.Host.ID] = op.EtcdOn(m.Host)
 		o.Revision = min(cmp.Or(o.Revision, status.Revision), status.Revision)

@@ -96,9 +96,6 @@ func judgeDeleteLeftovers(s *engine.State, step plan.Step) plan.Decision {
 	return needsNoWayBack(s).Refusing("delete anything")
 }
 
-// RunUnfinished is the finding of a play that is to be resumed, or undone from its leftovers.
-const RunUnfinished plan.Code = "run-unfinished"
-
 // needsNoWayBack wants a cluster with no present fault that is critical. A low disk is none, since cleanup may be its cure.
 func needsNoWayBack(s *engine.State) plan.Decision {
 	const remedy = "mend that first, since the old data may be needed for it; `muster audit` says how"

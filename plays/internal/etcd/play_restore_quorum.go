@@ -14,7 +14,7 @@ import (
 func (r Starter) Plan(p *engine.Planner) {
 	if loss := p.Loss(); loss.OfMajority() {
 		p.Refuse(engine.Refuse(plan.RefusedNoCure, "no start can restore quorum: %s", DescribeLoss(loss)).
-			Remedy("protect the newest survivor, and %s", r.AfterLoss))
+			Remedy("protect the newest survivor, and run `muster audit`, which gives the command to recover"))
 		return
 	}
 	down := p.EtcdDown()

@@ -14,14 +14,13 @@ import (
 )
 
 var starter = etcd.Starter{
-	Program:   "k0s",
-	Service:   op.K0sService,
-	Guard:     mayStart,
-	IsUp:      func(h *cluster.Host) bool { return h.K0s.Version != "" },
-	Project:   objects.ProjectOwn,
-	Note:      noteStarts,
-	AfterLoss: "run `muster audit`, which gives the command to recover",
-	Takes:     controller.StartTakes,
+	Program: "k0s",
+	Service: op.K0sService,
+	Guard:   mayStart,
+	IsUp:    func(h *cluster.Host) bool { return h.K0s.Version != "" },
+	Project: objects.ProjectOwn,
+	Note:    noteStarts,
+	Takes:   controller.StartTakes,
 }
 
 func mayStart(s *engine.State, h *cluster.Host) plan.Decision {

@@ -6,6 +6,7 @@ import (
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
+	"muster/plays/internal/etcd/learner"
 )
 
 var (
@@ -15,14 +16,13 @@ var (
 
 // Distribution is kubeadm.
 func Distribution() *engine.Distribution {
-	const restore = "restore a snapshot with etcdutl"
+	const restore = "use recover or restore"
 	cures := etcd.StaticPodCures(restore)
 	cures[plan.MemberDown] = engine.Cure{
 		Text: "Look at the kubelet and the etcd pod on that host. If it cannot be mended, remove-member takes it out.",
 	}
-	replace := engine.Cure{Play: plan.RemoveMember, Text: "Remove the member. Then run `kubeadm reset` there, and join the node again."}
-	cures[etcd.DataDamaged] = replace
-	cures[etcd.DataDiverged] = replace
+	cures[etcd.AddressGone] = engine.Cure{}
+	delete(cures, plan.SplitCluster)
 
 	all := etcd.Common(part)
 	all.AddChecks(etcd.NonMemberCheck(findNonMembers))
@@ -32,23 +32,27 @@ func Distribution() *engine.Distribution {
 	remover.AddTo(all)
 	rolling.AddTo(all)
 	syncer.AddTo(all)
+	joiner.AddTo(all)
+	rebuilder := newRebuilder()
+	learner.AddRebuilder(all, rebuilder)
+	addFileRules(all, rebuilder)
 	etcd.AddDefrag(all)
 	etcd.AddUpdatePeerURL(all)
 	return &engine.Distribution{
-		Name:          cluster.Kubeadm,
-		Part:          all,
-		Kubectl:       rolling.Kubectl,
-		Cures:         cures,
-		Refine:        map[plan.Code]func(*engine.State, *engine.Found){etcd.LearnerStuck: hintAtVersion},
-		RecoverByHand: recoverByHand,
+		Name:      cluster.Kubeadm,
+		Part:      all,
+		Kubectl:   rolling.Kubectl,
+		Cures:     cures,
+		Refine:    map[plan.Code]func(*engine.State, *engine.Found){etcd.LearnerStuck: hintAtVersion},
+		RefineAll: refineCure,
+
+		BeforeFirstStop: rebuilder.BeforeFirstStop,
+		Expected:        expected,
 		Instead: map[plan.Play]string{
 			plan.RestoreQuorum: "the kubelet starts etcd there, so " + etcd.StartStaticPods(restore),
 			plan.ReplaceMember: "use remove-member, and then `kubeadm join --control-plane`",
-			plan.Recover:       "`muster audit` names the newest survivor, and gives the steps for it",
-			plan.Restore: "move etcd.yaml away on every node, " +
-				"and run `etcdutl snapshot restore --bump-revision 1000000000 --mark-compacted`",
-			plan.Upgrade:   "use `kubeadm upgrade`",
-			plan.AddMember: "run `kubeadm join --control-plane` on the new host",
+			plan.Upgrade:       "use `kubeadm upgrade`",
+			plan.AddMember:     "run `kubeadm join --control-plane` on the new host",
 		},
 	}
 }

@@ -3,7 +3,6 @@ package kubeadm
 import (
 	"cmp"
 
-	"muster/cluster"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
@@ -25,9 +24,8 @@ func removeOnly(p *engine.Planner, m *view.Member) {
 		return
 	}
 	name := cmp.Or(m.Name, m.PeerAddress())
-	p.LeaveToDo("Under Cluster API, have the Machine of %s replaced: kubectl annotate machine -n NAMESPACE MACHINE %s=''",
-		name, cluster.RemediateAnnotation)
-	p.LeaveToDo("Otherwise delete the Node of %s if there is one, and run `kubeadm reset` there. To undo the removal, join it again.", name)
+	p.LeaveToDo("Under Cluster API, have the Machine of %s replaced: %s", name, remediate)
+	p.LeaveToDo("Otherwise delete the Node of %s if there is one, and run `kubeadm reset` there. To undo the removal, use rejoin.", name)
 	etcd.NoteMargin(p, m, "run `kubeadm join --control-plane` on a new host")
 }
 

@@ -40,6 +40,8 @@ func refineExternal(s *engine.State, f *engine.Found) {
 	case f.Code == plan.MemberDown && h != nil && !view.Answers(h):
 		f.Message = fmt.Sprintf("%s does not answer the control plane: %s", h.ID, cmp.Or(h.Etcd.Problem, "no reason is known"))
 		f.ByHand("Look at etcd on that host, and at the network to it.")
+	case f.Code == plan.SplitCluster && h != nil:
+		f.ByHand("Keep the clients away from that endpoint, and stop its etcd. If it belongs to another cluster, correct the list of endpoints.")
 	case f.Code == plan.NoQuorum:
 		f.ByHand("Start the stopped members, or mend the network between them.")
 	}

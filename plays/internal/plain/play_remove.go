@@ -13,7 +13,7 @@ var remover = etcd.Remover{Remove: func(p *engine.Planner, m *view.Member) {
 			return
 		}
 		p.LeaveToDo("Run `systemctl disable --now etcd` on the host of %s, and take it out of its clients' endpoints, "+
-			"such as --etcd-servers. To undo the removal, %s.", m, joinAgain)
+			"such as --etcd-servers. To undo the removal, use rejoin.", m)
 		etcd.NoteMargin(p, m, "add one with `etcdctl member add`, or with the tool that installed etcd")
 	})
 }}

@@ -23,12 +23,11 @@ var starter = etcd.Starter{
 	Service: func(h *cluster.Host) op.Service {
 		return op.Service{Init: h.Service.Init, Name: "etcd", NoBlock: true}
 	},
-	Guard:     nextStartKeepsData,
-	IsUp:      func(*cluster.Host) bool { return true },
-	Project:   func(*engine.State, *view.Member) {},
-	Note:      func(*engine.Planner, []cluster.HostID) {},
-	AfterLoss: "follow the steps that `muster audit` gives",
-	Takes:     startTakes,
+	Guard:   nextStartKeepsData,
+	IsUp:    func(*cluster.Host) bool { return true },
+	Project: func(*engine.State, *view.Member) {},
+	Note:    func(*engine.Planner, []cluster.HostID) {},
+	Takes:   startTakes,
 }
 
 var rolling = etcd.Rolling{

@@ -44,6 +44,8 @@ var causes = []struct {
 		`database disk image is malformed|file is not a database`)},
 }
 
+var rejectedAsNew = regexp.MustCompile(`error validating peerURLs|cannot fetch cluster info from peer urls`)
+
 // CauseOf says why the host's controller fails to start, if it is seen to.
 //
 // One exit for an unknown reason is no failure yet: a joining etcd ends once if a
@@ -64,6 +66,10 @@ func CauseOf(h *cluster.Host) Cause {
 	ofOwnData := exit.Program == "etcd" && h.Etcd.HasData || exit.Program == "kine" && h.K0s.Kine.HasData
 	if cause == DamagedData && !ofOwnData {
 		cause = UnknownCause
+	}
+	// Without a log etcd tries to join as a new member, and then complains only that its peers are not as it was told.
+	if cause == UnknownCause && h.Etcd.NoLog && exit.Program == "etcd" && rejectedAsNew.MatchString(exit.Line) {
+		cause = DamagedData
 	}
 	stopped := h.Service.Init != "" && !h.Service.Active && !h.Service.Failed
 	if cause == UnknownCause && !exit.Repeated && exit.ForMemory == "" || stopped && cause != DamagedData {
@@ -91,7 +97,10 @@ func DescribeExit(h *cluster.Host) string {
 func (v *View) FailedStart(before cluster.StartID, hosts ...cluster.HostID) string {
 	for _, id := range hosts {
 		h := v.Host(id)
-		if WasRead(h) && (h.Service.Active || h.Service.Failed) && (before == "" || h.Service.Start != before) && CauseOf(h) != NotFailing {
+		if !WasRead(h) || CauseOf(h) == NotFailing {
+			continue
+		}
+		if service := ServiceOf(h); (service.Active || service.Failed) && (before == "" || service.Start != before) {
 			return DescribeExit(h)
 		}
 	}

@@ -15,7 +15,12 @@ func UsesExternalEtcd(h *cluster.Host) bool {
 
 // isOnlyClient is true of a control plane that is listed beside the hosts of its external etcd. It has no vote to count.
 func (v *View) isOnlyClient(h *cluster.Host) bool {
-	return UsesExternalEtcd(h) && len(v.DataHosts) > 0 && v.DataHosts[0].Distribution != h.Distribution && !v.HasData(h)
+	return UsesExternalEtcd(h) && (len(v.DataHosts) > 0 || hasPlainEtcd(v.Obs)) && v.Distribution() != h.Distribution && !v.HasData(h)
+}
+
+// hasPlainEtcd reports whether a listed host is one of an external etcd, which may have lost its data.
+func hasPlainEtcd(obs *cluster.Observation) bool {
+	return slices.ContainsFunc(obs.Hosts, func(h cluster.Host) bool { return h.Distribution == cluster.PlainEtcd })
 }
 
 // EndpointMembers is the best member list that an endpoint gave.

@@ -202,10 +202,12 @@ func (v *View) fateOf(m *Member, history []*cluster.Host) Voter {
 	m.Host = cmp.Or(
 		first(history, func(h *cluster.Host) bool { return OwnID(h) == m.ID }),
 		first(history, func(h *cluster.Host) bool { return OwnID(h) == 0 && there(h) }))
-	if m.Host != nil && StoredOn(m.Host).NeverJoined {
+	// A member that has run, and now has no log, has lost that. The empty database is from a start after the loss.
+	hasNoLog := m.Host != nil && StoredOn(m.Host).NeverJoined
+	if hasNoLog && !m.Started() {
 		return Voter{m, NeverJoined}
 	}
-	if m.Host != nil && CauseOf(m.Host) != DamagedData {
+	if m.Host != nil && !hasNoLog && CauseOf(m.Host) != DamagedData {
 		return Voter{m, Intact}
 	}
 	readThere := func(h *cluster.Host) bool { return WasRead(h) && there(h) }

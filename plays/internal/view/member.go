@@ -49,6 +49,14 @@ func (v *View) MemberOn(h *cluster.Host) *Member {
 	return v.First(func(m *Member) bool { return h != nil && m.Host == h })
 }
 
+// IDOn is that of the member on a host, or 0.
+func (v *View) IDOn(h *cluster.Host) cluster.MemberID {
+	if m := v.MemberOn(h); m != nil {
+		return m.ID
+	}
+	return 0
+}
+
 // MemberAt is MemberOn, by the host's ID.
 func (v *View) MemberAt(id cluster.HostID) *Member { return v.MemberOn(v.Host(id)) }
 

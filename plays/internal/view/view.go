@@ -42,7 +42,7 @@ func New(obs *cluster.Observation) *View {
 	v.Obs, v.aliases = withoutAliases(obs)
 	v.Groups, v.Contested = groupHosts(v.Obs)
 	if len(v.Groups) == 0 {
-		v.Memberless = withoutMember(v.Obs)
+		v.Memberless = slices.DeleteFunc(withoutMember(v.Obs), v.isOnlyClient)
 		for _, h := range v.Memberless {
 			v.Identity.CA = cmp.Or(v.Identity.CA, h.K0s.CA)
 		}
@@ -168,8 +168,10 @@ func (v *View) Distribution() cluster.Distribution {
 	}
 	var found cluster.Distribution
 	for i := range v.Obs.Hosts {
-		if has := v.Obs.Hosts[i].Distribution; has != "" && (found == "" || found == cluster.NoDistribution) {
-			found = has
+		h := &v.Obs.Hosts[i]
+		isClient := UsesExternalEtcd(h) && hasPlainEtcd(v.Obs)
+		if h.Distribution != "" && !isClient && (found == "" || found == cluster.NoDistribution) {
+			found = h.Distribution
 		}
 	}
 	return found

@@ -28,7 +28,7 @@ func isNew(h *cluster.Host, r *plan.Rebuild) bool {
 
 func isPlaced(s *engine.State, r *plan.Rebuild) bool { return isNew(s.Host(r.First), r) }
 
-// HasNewMember reports whether the step's restore has put its member in place.
+// HasNewMember reports whether the step's recover or restore has put its member in place.
 func HasNewMember(s *engine.State, step plan.Step) bool { return isPlaced(s, step.Rebuild) }
 
 // isFounded reports whether the new cluster has been started. From then on it may have taken
@@ -66,7 +66,7 @@ func (b *Rebuilder) BeforeFounding(s *engine.State, step plan.Step) plan.Decisio
 	}
 	d := engine.FirstRefusal(AllAreMounted(s, r.Snapshot), b.hostsAreAsPlanned(s, r))
 	if d.Goes() {
-		d = engine.FirstRefusal(lostStayOff(s, r), survivorIsStillNewest(s, r), b.CanStart(s, step), othersCouldJoin(s))
+		d = engine.FirstRefusal(lostStayOff(s, r), b.survivorIsStillNewest(s, r), b.CanStart(s, step), othersCouldJoin(s))
 	}
 	return d.Refusing("found a new cluster")
 }
@@ -179,7 +179,7 @@ func lostStayOff(s *engine.State, r *plan.Rebuild) plan.Decision {
 
 // survivorIsStillNewest makes sure, for recover, that the chosen survivor is still the right one.
 // Without a leader no log grows. So a log that has grown shows a quorum that the plan did not know of.
-func survivorIsStillNewest(s *engine.State, r *plan.Rebuild) plan.Decision {
+func (b *Rebuilder) survivorIsStillNewest(s *engine.State, r *plan.Rebuild) plan.Decision {
 	if r.Snapshot != nil || isPlaced(s, r) {
 		return engine.Go()
 	}
@@ -189,7 +189,7 @@ func survivorIsStillNewest(s *engine.State, r *plan.Rebuild) plan.Decision {
 		case h == nil:
 		case view.CannotBeAsked(h):
 			return engine.Refuse(plan.RefusedUnseen, "etcd runs on %s and cannot be asked, so it may have quorum", h.ID).
-				Remedy("install curl there, or stop k0s there")
+				Remedy("install curl there, or stop %s there", b.Unit.Program)
 		case h.Etcd.Linearizable || h.Etcd.Status.Leader != 0:
 			return engine.Refuse(plan.RefusedDrift, "the member on %s has a leader", h.ID).Remedy(engine.SeeAudit).MayClear()
 		case first.Etcd.Stored == nil || h.Etcd.Stored == nil:

@@ -18,8 +18,10 @@ import (
 type Plan struct {
 	*engine.Planner
 	*plan.Rebuild
-	way     *Rebuilder
-	finding plan.Code
+	// Observed is the cluster before the first step, with its old members.
+	Observed *engine.State
+	way      *Rebuilder
+	finding  plan.Code
 	// keys are those that the new cluster is to have. They are unknown if a saved observation lacks them.
 	keys cluster.Keys
 }
@@ -51,7 +53,7 @@ func (b *Rebuilder) newPlan(p *engine.Planner, first *cluster.Host, inEtcd strin
 	// differs otherwise, so that another plan cannot mistake this cluster for its own.
 	sum := sha256.Sum256(fmt.Append(nil, r.Hosts, r.Former, first.ID, first.Boot.ID, view.ServiceOf(first).Start, source))
 	r.Token = "muster-" + hex.EncodeToString(sum[:8])
-	return Plan{Planner: p, Rebuild: r, way: b, keys: b.Keys(first, r.Snapshot)}
+	return Plan{Planner: p, Rebuild: r, Observed: p.Scratch(), way: b, keys: b.Keys(first, r.Snapshot)}
 }
 
 // lossIsAccepted needs --allow-data-loss, and --lost for every voter and listed host that muster cannot reach to stop it.

@@ -90,7 +90,8 @@ func (b *Rebuilder) newRecovery(p *engine.Planner, loss *view.Loss) (Plan, bool)
 	loses := fmt.Sprintf("any write after index %d, which only the other voters had, is lost, "+
 		"and a last write that no client saw succeed may take effect", r.Index)
 	ours := func(h *cluster.Host) bool {
-		return h == first || view.Trusts(h, r.CA) && len(view.KnownMembers(h)) != 1
+		hasLostCA := h.Etcd.CA == "" && (slices.Contains(loss.Survivors, h) || !hasLog(h))
+		return h == first || hasLostCA || view.Trusts(h, r.CA) && len(view.KnownMembers(h)) != 1
 	}
 	if !r.lossIsAccepted(loss.Voters, loses) || !r.mayTakeOver(ours, slices.Concat(members, view.KnownMembers(first))) {
 		return r, false

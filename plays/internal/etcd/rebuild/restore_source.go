@@ -16,6 +16,7 @@ import (
 //	An archive, and some host has its CA or none has any.      The archive's CA.
 //	A bare snapshot with the hosts' kube-system or members.     The hosts' CA.
 //	A bare snapshot, and hosts that have only their PKI left.   The same, if its members were at their addresses.
+//	Plain etcd, and no host has a log that could be lost.       The same, at any address. It is empty without TLS.
 func (b *Rebuilder) ClusterOf(s *engine.State, file *cluster.Snapshot) (cluster.Fingerprint, plan.Decision) {
 	switch file.Fault {
 	case "":
@@ -28,8 +29,14 @@ func (b *Rebuilder) ClusterOf(s *engine.State, file *cluster.Snapshot) (cluster.
 		return "", engine.Refuse(plan.RefusedSnapshotDamaged, "%s", file.Problem).
 			Remedy("check that it is the file you meant; if so, copy it again, or take an older one")
 	}
-	withCA := slices.DeleteFunc(s.InReach(), func(h *cluster.Host) bool { return view.CAOf(h) == "" })
-	if i := slices.IndexFunc(withCA, func(h *cluster.Host) bool { return isFileOf(h, file) }); i >= 0 {
+	if of := cmp.Or(file.Distribution, cluster.K0s); (file.CA != "" || file.LacksEtcd()) && of != s.Distribution.Name {
+		return "", engine.Refuse(plan.RefusedSnapshotForeign, "it is a backup of %s, which was not found on the hosts", of).
+			Remedy("take this cluster's own backup or, if the hosts are new, install the programs of %s there", of)
+	}
+	isPlain := s.Distribution.Name == cluster.PlainEtcd
+	withCA := slices.DeleteFunc(s.InReach(), func(h *cluster.Host) bool { return view.CAOf(h) == "" && h.Distribution != cluster.PlainEtcd })
+	allAreEmpty := isPlain && !slices.ContainsFunc(withCA, hasLog)
+	if i := slices.IndexFunc(withCA, func(h *cluster.Host) bool { return allAreEmpty || isFileOf(h, file) }); i >= 0 {
 		ca := cmp.Or(file.CA, withCA[i].Etcd.CA)
 		return ca, isNoFounders(s, file, ca)
 	}
@@ -44,9 +51,23 @@ func (b *Rebuilder) ClusterOf(s *engine.State, file *cluster.Snapshot) (cluster.
 }
 
 // isOfSameCluster reports whether a restore of the file may replace the host's data. It is false for recover, which has no file.
+// A host without a CA, such as a node that has lost /etc/kubernetes, must show that by its data.
 func isOfSameCluster(h *cluster.Host, file *cluster.Snapshot, ca cluster.Fingerprint) bool {
-	return file != nil && view.Trusts(h, ca)
+	if file == nil || view.CAOf(h) != "" || h.Distribution == cluster.K0s {
+		return file != nil && view.Trusts(h, ca)
+	}
+	origin, _ := view.OriginOf(h)
+	switch {
+	case origin != "" && file.Origin != "":
+		return origin == file.Origin
+	case len(view.KnownMembers(h)) > 0:
+		return sharesMembers(h, file)
+	}
+	return !hasLog(h) || slices.Contains(cluster.Identity{Members: file.Members}.IDs(), view.OwnID(h))
 }
+
+// hasLog is false of the empty database that etcd leaves when it tries to start after its data is gone.
+func hasLog(h *cluster.Host) bool { return h.Etcd.HasData && !h.Etcd.NoLog }
 
 // refuseForeign speaks of a reset only where no host has a cluster of several, as after a new installation.
 func (b *Rebuilder) refuseForeign(file *cluster.Snapshot, hosts []*cluster.Host) plan.Decision {
@@ -67,11 +88,15 @@ func isFileOf(h *cluster.Host, file *cluster.Snapshot) bool {
 		return view.Trusts(h, file.CA)
 	case h.Etcd.Origin != "" && file.Origin != "":
 		return h.Etcd.Origin == file.Origin
-	case !h.Etcd.HasData:
+	case !hasLog(h):
 		return slices.ContainsFunc(file.Members, func(m cluster.Member) bool { return view.NewMember(m).At(view.AddressesOf(h)...) })
 	}
-	// The first member's ID is derived from its address, so another cluster may have it too. Two IDs must match, unless the
-	// file has only one.
+	return sharesMembers(h, file)
+}
+
+// sharesMembers wants two IDs to match, unless the file has only one.
+// The first member's ID is derived from its address, so another cluster may have it too.
+func sharesMembers(h *cluster.Host, file *cluster.Snapshot) bool {
 	known := slices.Concat(view.StoredOn(h).Removed, cluster.Identity{Members: view.KnownMembers(h)}.IDs())
 	theirs := slices.Concat(file.Removed, cluster.Identity{Members: file.Members}.IDs())
 	shared := slices.DeleteFunc(slices.Clone(theirs), func(id cluster.MemberID) bool { return !slices.Contains(known, id) })
@@ -124,4 +149,18 @@ func DescribeFile(p *engine.Planner, file *cluster.Snapshot, first *cluster.Host
 // EtcdCanRead reports whether an etcd of one minor release opens the data of another. Either is 0 if it is unknown.
 func EtcdCanRead(own, wrote int) bool {
 	return own == 0 || wrote == 0 || own-1 <= wrote && wrote <= own
+}
+
+// Preferred returns the first host that fits the earliest of the preferences, or nil. If the backup lacks a file, the one host
+// that still has it must come first. Without any, the check says what is lacking.
+func Preferred(s *engine.State, file *cluster.Snapshot, preferences ...func(*cluster.Host) bool) *cluster.Host {
+	whole := slices.DeleteFunc(s.InReach(), func(h *cluster.Host) bool { return !StartWouldWork(h, file).Goes() })
+	for _, hosts := range [][]*cluster.Host{whole, s.InReach()} {
+		for _, fits := range preferences {
+			if i := slices.IndexFunc(hosts, fits); i >= 0 {
+				return hosts[i]
+			}
+		}
+	}
+	return nil
 }

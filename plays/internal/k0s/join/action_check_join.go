@@ -3,19 +3,15 @@ package join
 import (
 	"fmt"
 
-	"muster/cluster"
 	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
 	"muster/plays/internal/k0s/controller"
-	"muster/plays/internal/view"
 )
 
-// ActionCheckJoin checks the disk and the network, before anything changes.
-const ActionCheckJoin plan.Action = "check-join"
-
 func init() {
-	addJoinRule(ActionCheckJoin, engine.Rule{
+	addJoinRule(etcd.ActionCheckJoin, engine.Rule{
 		Judge: judgeCheckJoin,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			prerequisites := installOf(s, step).prerequisites()
@@ -56,22 +52,11 @@ func peerFiles(s *engine.State, step plan.Step) op.PeerFiles {
 // routesToCheck has the join URL only until the member is out. From then on a join
 // is worth starting in any case: k0s retries that URL, and adds no member until it answers.
 func routesToCheck(s *engine.State, step plan.Step) []op.Route {
-	routes := peerRoutes(s, s.Host(step.Host))
+	h := s.Host(step.Host)
+	routes := etcd.PeerRoutes(s, h, nextPeerURL(s, h))
 	isOut := !step.Join.New && step.MemberID != 0 && s.Member(step.MemberID) == nil
 	if url := s.Host(step.Helper).K0s.JoinURL; url != "" && !isOut {
 		routes = append(routes, op.Route{From: step.Host, URL: url, Listening: true})
-	}
-	return routes
-}
-
-// peerRoutes are those between the host's etcd and each other member's, both ways.
-func peerRoutes(s *engine.State, h *cluster.Host) (routes []op.Route) {
-	for _, m := range s.Members {
-		if m.Host != nil && m.Host != h {
-			routes = append(routes,
-				op.Route{From: h.ID, URL: m.PeerURL(), Listening: true},
-				op.Route{From: m.Host.ID, URL: cluster.DefaultPeerURL(controller.NextAddress(s, h)), Listening: view.Answers(h)})
-		}
 	}
 	return routes
 }

@@ -71,7 +71,7 @@ func joinOp(s *engine.State, step plan.Step) op.Op {
 		Enabled:    h.Service.Enabled,
 		Hostname:   h.Hostname,
 		TokenFile:  h.K0s.TokenFile,
-		Routes:     peerRoutes(s, h),
+		Routes:     etcd.PeerRoutes(s, h, nextPeerURL(s, h)),
 		Files:      peerFiles(s, step),
 		Sponsor:    step.Helper,
 		SponsorK0s: op.K0sOn(s.Host(step.Helper)),
@@ -108,17 +108,14 @@ func tallyDuringJoin(s *engine.State, step plan.Step) cluster.Tally {
 	return tally
 }
 
-// projectJoin makes an ID up for the new member, whose real one no plan can know.
+func nextPeerURL(s *engine.State, h *cluster.Host) string {
+	return cluster.DefaultPeerURL(controller.NextAddress(s, h))
+}
+
 func projectJoin(s *engine.State, step plan.Step) {
 	h := s.Host(step.Host)
 	sponsor := s.Host(step.Helper)
-	m := cluster.Member{ID: 1, Name: view.NextName(h), PeerURLs: []string{cluster.DefaultPeerURL(controller.NextAddress(s, h))}}
-	for s.Member(m.ID) != nil || slices.Contains(step.Before.Departed, m.ID) {
-		m.ID++
-	}
-	for _, peer := range s.DataHosts {
-		peer.Etcd.Members = append(slices.Clone(peer.Etcd.Members), m)
-	}
+	m := etcd.ProjectNewMember(s, step, cluster.Member{Name: view.NextName(h), PeerURLs: []string{nextPeerURL(s, h)}})
 	etcd.ProjectVoting(h, m.ID, sponsor)
 	h.Etcd.CA = sponsor.Etcd.CA
 	h.Etcd.OtherCAs = sponsor.Etcd.OtherCAs

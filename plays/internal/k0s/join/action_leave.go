@@ -15,9 +15,9 @@ func init() {
 	guarded := leave.Removal
 	guarded.Guard = mayRemoveForJoin
 	for action, rule := range guarded.Rules() {
-		Part.AddRule(action, rule.AlsoNeeding(needsOfJoin), joinKinds...)
+		Part.AddRule(action, rule.AlsoNeeding(needsOfJoin), etcd.JoinKinds...)
 	}
-	Part.AddRule(etcd.ActionDeleteObject, objects.DeleteRule(mayCallAPI, cluster.KindNode).AlsoNeeding(needsOfJoin), joinKinds...)
+	Part.AddRule(etcd.ActionDeleteObject, objects.DeleteRule(mayCallAPI, cluster.KindNode).AlsoNeeding(needsOfJoin), etcd.JoinKinds...)
 
 	stop := leave.Unit.StopRule(judgeStopForJoin, workOfJoin).AlsoNeeding(etcd.HostMayBeUnlisted).AlsoNeeding(needsOfJoin)
 	Part.AddRule(etcd.ActionStop, stop, plan.RejoinStep)

@@ -18,15 +18,17 @@ func init() {
 	addJoinRule(ActionRemoveHalfJoined, engine.Rule{
 		Judge: judgeRemoveNewcomer,
 		Op: func(s *engine.State, step plan.Step) op.Op {
-			return op.RemoveMember{Etcd: op.EtcdOn(s.Host(step.Host)), ID: s.RealID(step, newcomer(s, step))}
+			return op.RemoveMember{Etcd: op.EtcdOn(s.Host(step.Host)), ID: s.RealID(step, etcd.Newcomer(s, step))}
 		},
 		Pending: pendingRemoveNewcomer,
-		Effect:  func(s *engine.State, step plan.Step) string { return fmt.Sprintf("%s has left", newcomer(s, step).ID) },
+		Effect: func(s *engine.State, step plan.Step) string {
+			return fmt.Sprintf("%s has left", etcd.Newcomer(s, step).ID)
+		},
 	})
 }
 
 func judgeRemoveNewcomer(s *engine.State, step plan.Step) plan.Decision {
-	m := newcomer(s, step)
+	m := etcd.Newcomer(s, step)
 	switch {
 	case m == nil:
 		return engine.Done("no member was added")
@@ -42,7 +44,7 @@ func judgeRemoveNewcomer(s *engine.State, step plan.Step) plan.Decision {
 }
 
 func pendingRemoveNewcomer(s *engine.State, step plan.Step) string {
-	if !s.Confirmed || newcomer(s, step) != nil {
+	if !s.Confirmed || etcd.Newcomer(s, step) != nil {
 		return fmt.Sprintf("the member on %s is not seen to be gone", step.Join.Host)
 	}
 	return ""

@@ -6,6 +6,7 @@ import (
 
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
 	"muster/plays/internal/k0s/leave"
 	"muster/plays/internal/k0s/objects"
 	"muster/plays/internal/view"
@@ -13,23 +14,15 @@ import (
 
 // RefineCure makes a finding's cure the mildest one that changes something.
 func RefineCure(s *engine.State, f *engine.Found) {
-	preferRejoin(s, f)
-	if s.Obs.MKE4 {
-		leaveToMKE(s, f)
+	// With a pending leave, k0s is about to do what someone has asked for.
+	if f.Code != objects.LeavePending {
+		etcd.PreferRejoin(s, f)
 	}
-}
-
-// preferRejoin takes a host that the inventory lists, and that answers, for one that is to stay.
-// A pending leave is the exception, since k0s is about to do what someone has asked for.
-func preferRejoin(s *engine.State, f *engine.Found) {
-	removes := f.Request.Play == plan.RemoveMember || f.Request.Play == plan.RemoveLearner
-	if m := s.Member(f.Request.Member); !removes || m == nil || !view.WasRead(m.Host) || f.Code == objects.LeavePending {
-		return
-	}
-	f.Milder = plan.Request{Play: plan.Rejoin, Member: f.Request.Member}
-	f.MilderRemedy = "Have its host rejoin, which replaces the member by a sound one. If the host is to go for good, run"
 	if f.Code == objects.CorruptedRemoval {
 		f.MilderRemedy = "Never restart it: that cancels the leave and hides the fault. " + f.MilderRemedy
+	}
+	if s.Obs.MKE4 {
+		leaveToMKE(s, f)
 	}
 }
 

@@ -19,25 +19,9 @@ import (
 func mayJoin(s *engine.State, step plan.Step) plan.Decision {
 	h := s.Host(step.Join.Host)
 	if !view.WasRead(h) {
-		return refuseUnread(h).Refusing("%s %s", joinVerb(step), step.Join.Host)
+		return etcd.RefuseUnread(h).Refusing("%s %s", etcd.JoinVerb(step), step.Join.Host)
 	}
-	return joinIsSafe(s, step).Refusing("%s %s", joinVerb(step), h.ID)
-}
-
-func joinVerb(step plan.Step) string {
-	if step.Join.New {
-		return "add"
-	}
-	return "rejoin"
-}
-
-// refuseUnread has a remedy of its own for a changed host key, which muster never accepts by itself.
-func refuseUnread(h *cluster.Host) plan.Decision {
-	d := engine.Refuse(plan.RefusedUnseen, "it could not be read%s", view.WhyUnread(h)).Remedy("let muster reach that host").MayClear()
-	if h != nil && h.Failure.Cause == cluster.CauseHostKeyChanged {
-		return d.Remedy("if it was rebuilt, confirm its new key by another way, and remove the old one with `ssh-keygen -R`")
-	}
-	return d
+	return joinIsSafe(s, step).Refusing("%s %s", etcd.JoinVerb(step), h.ID)
 }
 
 func joinIsSafe(s *engine.State, step plan.Step) plan.Decision {
@@ -51,7 +35,7 @@ func joinIsSafe(s *engine.State, step plan.Step) plan.Decision {
 	}
 	h := s.Host(step.Join.Host)
 	for _, guard := range []func(*engine.State, *cluster.Host, plan.Step) plan.Decision{
-		hostCanJoin, peersAreWell, joinWouldWork, noRejoinUnfinished, nameIsFree,
+		hostCanJoin, etcd.PeersAreWell, joinWouldWork, noRejoinUnfinished, nameIsFree,
 	} {
 		if d := guard(s, h, step); !d.Goes() {
 			return d
@@ -81,43 +65,7 @@ func hostCanJoin(s *engine.State, h *cluster.Host, step plan.Step) plan.Decision
 	return controller.OwnsAddress(h, controller.NextAddress(s, h))
 }
 
-func idOn(s *engine.State, h *cluster.Host) cluster.MemberID {
-	if m := s.MemberOn(h); m != nil {
-		return m.ID
-	}
-	return 0
-}
-
-// peersAreWell wants every other member healthy, as etcd itself does before it adds one.
-func peersAreWell(s *engine.State, h *cluster.Host, step plan.Step) plan.Decision {
-	oneIsOut := len(s.Members) < len(step.Before.Members)+step.Before.NewMembers
-	switch {
-	case !s.Confirmed:
-		return engine.Refuse(plan.RefusedQuorum, "no peer is healthy").Remedy(engine.RestoreQuorum).MayClear()
-	case s.PeerThat(h, func(m *view.Member) bool { return !m.Learner }) == nil:
-		return engine.Refuse(plan.RefusedLastMember, "it is the only controller").Remedy("join another controller first")
-	case s.PossibleMember(h) != nil:
-		return engine.Refuse(plan.RefusedLiveMember, "it may have the data of the member %s", s.PossibleMember(h)).
-			Remedy(engine.SeeAudit).MayClear()
-	case oneIsOut && step.Action != ActionJoin && s.MemberOn(h) != nil:
-		return engine.Refuse(plan.RefusedQuorum, "%s was taken out before it, and has not come back", whoIsOut(s)).
-			Remedy("bring that one back first").MayClear()
-	}
-	if m := s.PeerThat(h, func(m *view.Member) bool { return m.Learner || !m.Started() }); m != nil {
-		return engine.Refuse(plan.RefusedJoinBlocked, "%s has not finished joining", m).Remedy("wait for it, or remove it first").MayClear()
-	}
-	if m := s.PeerThat(h, func(m *view.Member) bool { return !m.IsHealthy() }); m != nil {
-		return engine.Refuse(plan.RefusedQuorum, "%s is not healthy", m).Remedy("%s", etcd.QuorumRemedy(s, idOn(s, h))).MayClear()
-	}
-	return engine.Go()
-}
-
-func whoIsOut(s *engine.State) string {
-	out := slices.DeleteFunc(s.Controllers(), func(h *cluster.Host) bool { return s.MemberOn(h) != nil })
-	return cmp.Or(view.HostList(out), "a host that is no longer listed")
-}
-
-// joinWouldWork must come after peersAreWell, which makes sure that every peer has a host.
+// joinWouldWork must come after [etcd.PeersAreWell], which makes sure that every peer has a host.
 func joinWouldWork(s *engine.State, h *cluster.Host, step plan.Step) plan.Decision {
 	otherVersion := func(m *view.Member) bool { return m.Host.K0s.Version == "" || m.Host.K0s.Version != h.K0s.DiskVersion }
 	if m := s.PeerThat(h, otherVersion); m != nil {
@@ -164,7 +112,7 @@ func sponsorOf(s *engine.State, h *cluster.Host, step plan.Step) *cluster.Host {
 	if helper := s.Host(step.Helper); helper != nil && step.Action != etcd.ActionMoveLeader {
 		return helper
 	}
-	return s.Helper(idOn(s, h)).Host
+	return s.Helper(s.IDOn(h)).Host
 }
 
 func joinCostsQuorum(s *engine.State, h *cluster.Host) bool {
@@ -187,7 +135,7 @@ func noRejoinUnfinished(s *engine.State, h *cluster.Host, step plan.Step) plan.D
 			Remedy("apply the earlier plan again, or wait ten minutes")
 	}
 	for _, other := range s.Controllers() {
-		if installedNonMember(s, other) && belongsHere(s, other).Goes() {
+		if installedNonMember(s, other) && etcd.BelongsHere(s, other).Goes() {
 			return engine.Refuse(plan.RefusedJoinBlocked, "%s has k0s installed but is not a member", other.ID).
 				Remedy("first run `%s`, or take it out of the inventory", s.Command(plan.Request{Play: plan.Rejoin, Host: other.ID}))
 		}

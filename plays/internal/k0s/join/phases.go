@@ -17,7 +17,7 @@ import (
 // The first phases give the host all that it needs for the join, before any member is removed.
 
 func (j *joinPlan) checkJoin() {
-	j.Try(j.onHost(ActionCheckJoin, "check the disk and the ports, before anything changes"))
+	j.Try(j.onHost(etcd.ActionCheckJoin, "check the disk and the ports, before anything changes"))
 }
 
 func (j *joinPlan) copyBinary() {

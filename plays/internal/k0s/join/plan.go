@@ -37,7 +37,7 @@ func newJoinPlan(p *engine.Planner, id cluster.HostID, join plan.Join) *joinPlan
 	if h.K0s.Workloads && j.drains {
 		join.DrainSeconds = etcd.DrainSeconds(p.Request)
 	}
-	leaving := cmp.Or(join.Replaces, idOn(p.State, h))
+	leaving := cmp.Or(join.Replaces, p.IDOn(h))
 	j.base = plan.Step{Host: h.ID, MemberID: leaving, Finding: p.Request.Finding, Join: &join, Before: p.Expected()}
 	if helper := modelFor(p.State, h, leaving); helper != nil {
 		j.base.Helper = helper.Host.ID
@@ -85,7 +85,7 @@ func (j *joinPlan) checkGuards() {
 	if !j.Permits(mayJoin(j.State, j.base)) {
 		return
 	}
-	if !join.Recovering && !j.Permits(belongsHere(j.State, j.Host(join.Host)).Refusing("%s %s", joinVerb(j.base), join.Host)) {
+	if !join.Recovering && !j.Permits(etcd.BelongsHere(j.State, j.Host(join.Host)).Refusing("%s %s", etcd.JoinVerb(j.base), join.Host)) {
 		return
 	}
 	// The plan records consent only where it is needed.

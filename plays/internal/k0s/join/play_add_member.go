@@ -6,6 +6,7 @@ import (
 	"muster/cluster"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
 	"muster/plays/internal/k0s/controller"
 	"muster/plays/internal/view"
 )
@@ -13,6 +14,13 @@ import (
 func init() {
 	Part.AddPlay(plan.AddMember, planAddMember)
 	Part.AddPlay(plan.ReplaceMember, planReplaceMember)
+	Part.AddChecks(etcd.UnfinishedCheck(finishJoin))
+}
+
+// finishJoin accepts the outage that the plan which was cut off had accepted.
+func finishJoin(s *engine.State, h *cluster.Host) plan.Request {
+	joinsAsVoter := !controller.VersionOf(s.Helper(0).Host.K0s.DiskVersion).JoinsAsLearner()
+	return plan.Request{Play: plan.AddMember, Host: h.ID, AllowOutage: s.Tally().Voters == 1 && joinsAsVoter}
 }
 
 // addHost has a host join that is new to the cluster, in place of the member that it replaces, if any.

@@ -4,6 +4,7 @@ import (
 	"muster/cluster"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
 	"muster/plays/internal/k0s/leave"
 	"muster/plays/internal/view"
 )
@@ -11,7 +12,8 @@ import (
 func init() { Part.AddPlay(plan.Rejoin, planRejoin) }
 
 func planRejoin(p *engine.Planner) {
-	for i, id := range hostsToRejoin(p) {
+	formerHost := func(id cluster.MemberID) *cluster.Host { return leave.RemainsByID(p.State, id).Host }
+	for i, id := range etcd.HostsToRejoin(p, formerHost) {
 		if p.Obs.MKE4 && i > 0 {
 			p.Note("%s must wait until mkectl has brought the first host back; plan again then.", id)
 			continue
@@ -44,38 +46,4 @@ func rejoin(j *joinPlan) {
 			j.handOverToMKE, j.uncordon,
 		)
 	}
-}
-
-func hostsToRejoin(p *engine.Planner) []cluster.HostID {
-	request := p.Request
-	switch m := p.Member(request.Member); {
-	case request.Finding != "":
-		return hostsWithFinding(p)
-	case p.Host(request.Host) != nil:
-		return []cluster.HostID{request.Host}
-	case m != nil && m.Host != nil:
-		return []cluster.HostID{m.Host.ID}
-	case m != nil || !p.Confirmed:
-		p.Refuse(engine.Refuse(plan.RefusedUnseen, "refusing to rejoin %s: its host is not known", request.Member).Remedy(engine.SeeAudit))
-		return nil
-	}
-	if h := leave.RemainsByID(p.State, request.Member).Host; h != nil {
-		return []cluster.HostID{h.ID}
-	}
-	p.Note("%s is not a member.", request.Member)
-	return nil
-}
-
-func hostsWithFinding(p *engine.Planner) (hosts []cluster.HostID) {
-	for _, f := range p.Findings() {
-		switch {
-		case f.Code != p.Request.Finding:
-		case f.Host == "":
-			p.Refuse(engine.Refuse(plan.RefusedUnseen, "refusing to rejoin %s: its host is not known", f.Subject).
-				Remedy("add its host to the inventory"))
-		default:
-			hosts = append(hosts, f.Host)
-		}
-	}
-	return hosts
 }

@@ -12,8 +12,6 @@ import (
 	"muster/plays/internal/view"
 )
 
-var joinKinds = []plan.StepKind{plan.RejoinStep, plan.AddStep}
-
 func onJoiningHost(step plan.Step) bool { return step.Join.Host == step.Host }
 
 func needsOfJoin(step plan.Step, needs *op.Needs) {
@@ -55,7 +53,7 @@ func addJoinRule(action plan.Action, rule engine.Rule) {
 		}
 		return ""
 	}
-	Part.AddRule(action, rule.AlsoNeeding(needsOfJoin), joinKinds...)
+	Part.AddRule(action, rule.AlsoNeeding(needsOfJoin), etcd.JoinKinds...)
 }
 
 func hostsAreListed(s *engine.State, step plan.Step) bool {
@@ -74,18 +72,9 @@ func joinUnderWay(s *engine.State, step plan.Step) bool {
 	return s.Host(step.Join.Host).Service.Active && tokenIsOut(s, step)
 }
 
-// newcomer is the member on the returning host that the plan did not know, or nil.
-func newcomer(s *engine.State, step plan.Step) *view.Member {
-	m := s.MemberAt(step.Join.Host)
-	if m == nil || m.ID == step.MemberID || slices.Contains(step.Before.IDs(), m.ID) {
-		return nil
-	}
-	return m
-}
-
 // pastPreparing reports whether the host is joining or has joined, so that the steps which prepare the join are done.
 func pastPreparing(s *engine.State, step plan.Step) bool {
-	return newcomer(s, step) != nil || joinUnderWay(s, step)
+	return etcd.Newcomer(s, step) != nil || joinUnderWay(s, step)
 }
 
 // mayCallAPI allows for a rejoin of several hosts. The first one's helper may be
@@ -93,7 +82,7 @@ func pastPreparing(s *engine.State, step plan.Step) bool {
 func mayCallAPI(s *engine.State, step plan.Step) plan.Decision {
 	departed := step.Before.Departed
 	laterHostWent := slices.Index(departed, step.MemberID) < len(departed)-1
-	if laterHostWent && newcomer(s, step) != nil && !s.MemberAt(step.Host).IsHealthy() {
+	if laterHostWent && etcd.Newcomer(s, step) != nil && !s.MemberAt(step.Host).IsHealthy() {
 		return etcd.HelperTakenOut(step)
 	}
 	return etcd.MayCallAPI(s, step)
@@ -112,9 +101,9 @@ func mayTouchStopped(s *engine.State, step plan.Step) plan.Decision {
 		return engine.Refuse(plan.RefusedLiveMember, "refusing to %s: %s may have the data of the member %s",
 			what, view.NameOf(h), s.PossibleMember(h)).Remedy(engine.SeeAudit).MayClear()
 	case !etcd.DataIsMounted(s, h).Goes():
-		return etcd.DataIsMounted(s, h).Refusing("%s %s", joinVerb(step), h.ID)
+		return etcd.DataIsMounted(s, h).Refusing("%s %s", etcd.JoinVerb(step), h.ID)
 	case !hostCanJoin(s, h, step).Goes():
-		return hostCanJoin(s, h, step).Refusing("%s %s", joinVerb(step), h.ID)
+		return hostCanJoin(s, h, step).Refusing("%s %s", etcd.JoinVerb(step), h.ID)
 	case h.Service.Active || h.Etcd.Running:
 		return engine.Refuse(plan.RefusedLiveMember, "refusing to %s: k0s or its etcd runs on %s", what, h.ID).
 			Remedy("stop it, then apply again").MayClear()

@@ -3,7 +3,6 @@ package restore
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"muster/cluster"
 	"muster/internal/plan"
@@ -24,24 +23,17 @@ func chooseFirstThatCanRun(p *engine.Planner, file *cluster.Snapshot, ca cluster
 // ChooseFirst prefers the host to which least must be done.
 func ChooseFirst(s *engine.State, file *cluster.Snapshot, ca cluster.Fingerprint) (*cluster.Host, plan.Decision) {
 	installed := func(h *cluster.Host) bool { return !view.LacksService(h) && h.Distribution == cluster.K0s }
-	preferences := []func(*cluster.Host) bool{
+	first := rebuild.Preferred(s, file,
 		func(h *cluster.Host) bool { return installed(h) && hasPKI(h, ca) && s.MemberOn(h).IsHealthy() },
 		func(h *cluster.Host) bool { return installed(h) && hasPKI(h, ca) },
 		func(h *cluster.Host) bool { return installed(h) && file.CA != "" },
 		func(h *cluster.Host) bool {
 			return file.CA != "" && !s.Obs.MKE4 && h.Setup != nil && h.Setup.Version != ""
 		},
-	}
-	// If the backup lacks a file, the one host that still has it must come first. Without any, the check says what is lacking.
-	whole := slices.DeleteFunc(s.InReach(), func(h *cluster.Host) bool { return !rebuild.StartWouldWork(h, file).Goes() })
-	for _, hosts := range [][]*cluster.Host{whole, s.InReach()} {
-		for _, fits := range preferences {
-			if i := slices.IndexFunc(hosts, fits); i >= 0 {
-				return hosts[i], engine.Go()
-			}
-		}
-	}
+	)
 	switch {
+	case first != nil:
+		return first, engine.Go()
 	case len(s.InReach()) == 0:
 		return nil, engine.Refuse(plan.RefusedUnseen, "no controller could be read").Remedy(engine.SeeAudit)
 	case s.Obs.MKE4:

@@ -1,32 +1,34 @@
-package join
+package etcd
 
 import (
 	"muster/cluster"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
-	"muster/plays/internal/etcd"
-	"muster/plays/internal/k0s/controller"
 	"muster/plays/internal/view"
 )
 
-func init() {
-	Part.AddChecks(engine.Check{
-		Code:     etcd.RunUnfinished,
+// RunUnfinished is the finding of a play that is to be resumed, or undone from its leftovers.
+const RunUnfinished plan.Code = "run-unfinished"
+
+// UnfinishedCheck takes the request by which a host without a member joins.
+func UnfinishedCheck(join func(*engine.State, *cluster.Host) plan.Request) engine.Check {
+	return engine.Check{
+		Code:     RunUnfinished,
 		Severity: plan.Warning,
 		Rank:     45,
 		Summary:  "a play has taken a controller out of service, and has not brought it back",
 		Meaning: "recover, restore, rejoin, add-member and replace-member leave a record on each host until it has joined. " +
 			"Unless that run is still at work, it was cut off or has failed.",
 		Cure: "Apply its plan again: `muster history` gives the command. If the plan is lost, have the host join.",
-		Find: findUnfinished,
+		Find: func(r *engine.Report) { findUnfinished(r, join) },
 
 		BlocksUpgrade: true,
-	})
+	}
 }
 
-func findUnfinished(r *engine.Report) {
+func findUnfinished(r *engine.Report, join func(*engine.State, *cluster.Host) plan.Request) {
 	for _, h := range r.Controllers() {
-		if h.Unfinished == nil || h.Service.Active || h.Etcd.Running {
+		if h.Unfinished == nil || view.ServiceOf(h).Active || h.Etcd.Running {
 			continue
 		}
 		work := "a join"
@@ -41,9 +43,7 @@ func findUnfinished(r *engine.Report) {
 		case r.MemberOn(h) != nil:
 			f.Request = plan.Request{Play: plan.Rejoin, Host: h.ID}
 		default:
-			// The plan that was cut off had accepted the same.
-			joinsAsVoter := !controller.VersionOf(r.Helper(0).Host.K0s.DiskVersion).JoinsAsLearner()
-			f.Request = plan.Request{Play: plan.AddMember, Host: h.ID, AllowOutage: r.Tally().Voters == 1 && joinsAsVoter}
+			f.Request = join(r.State, h)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package join
+package etcd
 
 import (
 	"slices"
@@ -9,7 +9,7 @@ import (
 	"muster/plays/internal/view"
 )
 
-// belongsHere keeps rejoin from mixing two clusters up, since either the host or the
+// BelongsHere keeps rejoin from mixing two clusters up, since either the host or the
 // cluster in sight may have been listed by mistake. It is asked at planning only,
 // because the play itself removes the evidence.
 //
@@ -18,14 +18,14 @@ import (
 //	h is stopped, and its log has the ID of that member or object.       The same.
 //	h has any other data.                                                It may be another cluster's only copy.
 //	h is empty, and as many hosts are out of reach as have data.         Its cluster may be the one out of reach.
-func belongsHere(s *engine.State, h *cluster.Host) plan.Decision {
+func BelongsHere(s *engine.State, h *cluster.Host) plan.Decision {
 	switch {
 	case s.IsStale(h):
 		return engine.Go()
 	case s.IsForeign(h) && !isWipedController(s, h):
 		return engine.Refuse(plan.RefusedSplit,
 			"it has another cluster's data, and nothing shows that it is a wiped controller of this one").
-			Remedy("correct the inventory or, if its data is worth nothing, stop k0s there and move that away by hand")
+			Remedy("correct the inventory or, if its data is worth nothing, stop it there and move that away by hand")
 	case s.IsForeign(h) || s.HasData(h) || s.MemberOn(h) != nil:
 		return engine.Go()
 	}
@@ -52,7 +52,7 @@ func isWipedController(s *engine.State, h *cluster.Host) bool {
 	}
 	switch {
 	case view.Answers(h):
-		return len(livedThere) > 0 || view.ClusterIDOf(h) == s.Identity.ClusterID || s.SharesCA(h)
+		return len(livedThere) > 0 || view.ClusterIDOf(h) == s.Identity.ClusterID || h.Etcd.CA != "" && s.SharesCA(h)
 	case view.OwnID(h) != 0:
 		return slices.Contains(livedThere, view.OwnID(h))
 	}

@@ -1,0 +1,128 @@
+package learner
+
+import (
+	"slices"
+
+	"muster/cluster"
+	"muster/internal/plan"
+	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
+	"muster/plays/internal/view"
+)
+
+// A joinPlan is the plan for one host's join, while it is being made.
+type joinPlan struct {
+	*engine.Planner
+	way *Joiner
+	// base is what all the steps have in common.
+	base plan.Step
+}
+
+func (j *Joiner) planRejoin(p *engine.Planner) {
+	if p.Request.Hostname != "" {
+		p.Refuse(engine.Refuse(plan.RefusedWrongPlay, "rejoin renames a host only on k0s").Remedy("leave --hostname out"))
+		return
+	}
+	formerHost := func(id cluster.MemberID) *cluster.Host {
+		if i := slices.IndexFunc(p.DataHosts, func(h *cluster.Host) bool { return view.OwnID(h) == id }); i >= 0 {
+			return p.DataHosts[i]
+		}
+		return nil
+	}
+	for _, id := range etcd.HostsToRejoin(p, formerHost) {
+		p.AllOrNothing(func() {
+			r := j.newJoinPlan(p, plan.Join{Host: id, Hostname: view.NextName(p.Host(id))})
+			p.InOrder(r.checkGuards, r.checkJoin, r.takeOut, r.setAside, r.join)
+		})
+	}
+	// Two hosts of one plan may both have diverged, so the data is compared only after the last.
+	if len(p.Plan.Steps) > 0 && p.LastStep().Action == ActionPromoteLearner {
+		last := *p.LastStep()
+		base := plan.Step{Finding: last.Finding, Join: last.Join, Helper: last.Helper}
+		p.Add(engine.Next(base, ActionVerifyMembers, last.Join.Host, "check that the voters hold the same data"))
+	}
+}
+
+// JoinNewCluster has a host join the cluster that the same plan has rebuilt. The earlier steps have fenced the host, and
+// have set its data aside. prepare plans what else it needs, from a step on that host.
+func (j *Joiner) JoinNewCluster(p *engine.Planner, join plan.Join, prepare func(plan.Step)) {
+	join.New, join.Recovering = true, true
+	p.AllOrNothing(func() {
+		r := j.newJoinPlan(p, join)
+		p.InOrder(func() { prepare(r.base) }, r.checkJoin, func() { p.ExpectNewMember(0) }, r.join)
+	})
+}
+
+func (j *Joiner) newJoinPlan(p *engine.Planner, join plan.Join) joinPlan {
+	h := p.Host(join.Host)
+	join.CA = h.Etcd.CA
+	r := joinPlan{Planner: p, way: j}
+	r.base = plan.Step{Host: h.ID, MemberID: p.IDOn(h), Finding: p.Request.Finding, Join: &join, Before: p.Expected()}
+	if helper := p.Helper(r.base.MemberID); helper != nil {
+		r.base.Helper = helper.Host.ID
+	}
+	return r
+}
+
+func (r joinPlan) onHost(action plan.Action, reason string) plan.Step {
+	return engine.Next(r.base, action, r.base.Join.Host, reason)
+}
+
+func (r joinPlan) onHelper(action plan.Action, reason string) plan.Step {
+	return engine.Next(r.base, action, r.base.Helper, reason)
+}
+
+func (r joinPlan) checkGuards() {
+	h := r.Host(r.base.Join.Host)
+	if r.Permits(r.way.mayJoin(r.State, r.base)) {
+		r.Permits(etcd.BelongsHere(r.State, h).Refusing("rejoin %s", h.ID))
+	}
+}
+
+func (r joinPlan) checkJoin() {
+	r.Try(r.onHost(etcd.ActionCheckJoin, "check the disk and the ports, before anything changes"))
+}
+
+// takeOut removes a healthy member while it still votes. Any other is stopped first: it has no vote to lose, and may be
+// serving a cluster of its own, which also makes etcd decline the removal.
+func (r joinPlan) takeOut() {
+	stop := r.onHost(etcd.ActionStop, "stop "+r.way.Unit.Program+", and keep it from starting at boot")
+	old := r.Member(r.base.MemberID)
+	if old == nil || !old.IsHealthy() {
+		r.fence(stop)
+	}
+	if old != nil {
+		base := plan.Step{Finding: r.base.Finding, Join: r.base.Join}
+		if _, ok := r.way.removal().Plan(r.Planner, r.Member(old.ID), base); !ok {
+			return
+		}
+	}
+	r.ExpectNewMember(r.base.MemberID)
+	if old.IsHealthy() {
+		r.fence(stop)
+	}
+}
+
+// fence plans both steps whatever the host's state is now, since that may differ by the time of the apply.
+func (r joinPlan) fence(stop plan.Step) {
+	r.Add(stop)
+	r.Add(r.onHost(ActionForbidFounding, forbidFoundingReason))
+}
+
+func (r joinPlan) setAside() {
+	r.Add(r.onHost(etcd.ActionSetAside, "keep any old data, out of the way"))
+}
+
+func (r joinPlan) join() {
+	if !r.Try(r.onHelper(ActionAddLearner, "add "+r.base.Join.Hostname+" as a learner, which does not count toward the quorum")) {
+		return
+	}
+	if etcd.Newcomer(r.State, *r.LastStep()) == nil {
+		r.Refuse(engine.Refuse(plan.RefusedSplit, "refusing to join %s: another listed host has its peer address", r.base.Join.Host).
+			Remedy(engine.CorrectInventory))
+		return
+	}
+	r.Add(r.onHost(ActionSetInitialCluster, "tell its etcd of the present members; its other settings stay"))
+	r.Add(r.onHost(ActionStartLearner, "start "+r.way.Unit.Program+", and wait until the learner has the data"))
+	r.Add(r.onHelper(ActionPromoteLearner, "give "+r.base.Join.Hostname+" its vote"))
+}
