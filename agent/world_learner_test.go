@@ -111,6 +111,9 @@ func (w *world) probeSettings(m *fakeMachine, host *cluster.Host) {
 		host.Service = cluster.Service{Init: cluster.Systemd, Name: "etcd", Active: m.active, Enabled: m.enabled}
 		host.Pod, host.Vitals.API = cluster.Pod{}, ""
 	}
+	if m.active {
+		host.Pod.Kubelet.Start = "running"
+	}
 	if w.noTLS {
 		e.CA, host.Shared, host.Vitals.Certificates = "", cluster.Shared{}, nil
 	}

@@ -27,7 +27,7 @@ func (w *world) become(distribution cluster.Distribution, version string) {
 		h.Pod, h.Daemon = cluster.Pod{Manifest: "/etcd.yaml", Version: version,
 			Kubeconfig: "conf"}, cluster.Daemon{Boot: "first", Config: "rendered"}
 		if distribution == cluster.Kubeadm {
-			h.Pod.Kubelet = cluster.Service{Init: cluster.Systemd, Active: true, Enabled: true}
+			h.Pod.Kubelet = cluster.Service{Init: cluster.Systemd, Active: true, Enabled: true, Start: "first"}
 			h.Pod.PeerAddress = h.Address
 			h.Etcd.Settings = settingsIn(h.Pod.Manifest, n.Name, h.Address)
 			h.Vitals.Process.Start = "first"

@@ -40,6 +40,8 @@ func (w *world) happenToSettings(t *testing.T, words []string) bool {
 		"address":     func() { settings.PeerURLs = []string{cluster.DefaultPeerURL(value)} },
 		"existing":    func() { settings.Existing = true },
 		"fenced":      func() { h.Pod.Kubelet.Active, h.Pod.Kubelet.Enabled = false, false },
+		"default-id":  func() { n.ID = 0x8e9e05c52164694d },
+		"external":    func() { h.Pod.ExternalEtcd = true },
 		"wal-dir":     func() { settings.SeparateLog = true },
 		"uneditable":  func() { settings.Uneditable = "it finds its peers by discovery" },
 		"forced":      func() { h.Vitals.ForcedBy = settings.File },

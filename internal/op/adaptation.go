@@ -40,6 +40,14 @@ func (a Adaptation) Rewrite(value string) string {
 // shared matches the settings that must be equal on all controllers, even where they name one of them.
 var shared = regexp.MustCompile(`externalAddress|service-account-|api-audiences|oidc-|virtualIPs|virtualServers|unicastPeers`)
 
+// RewriteUnlessShared is [Adaptation.Rewrite] for a setting with its name, such as a flag.
+func (a Adaptation) RewriteUnlessShared(setting string) string {
+	if shared.MatchString(setting) {
+		return setting
+	}
+	return a.Rewrite(setting)
+}
+
 // Edits lists the changes to a peer's settings.
 //
 //	spec.api.address: PEER                        becomes the new host's
@@ -82,10 +90,10 @@ func (a Adaptation) valueOf(s cluster.Setting) string {
 		return a.Hostname
 	case strings.HasPrefix(s.Path, "spec.storage.etcd.rawArgs") && strings.HasPrefix(s.Value, "--name="):
 		return "--name=" + a.Hostname
-	case shared.MatchString(s.Path) || shared.MatchString(s.Value):
+	case shared.MatchString(s.Path):
 		return s.Value
 	}
-	return a.Rewrite(s.Value)
+	return a.RewriteUnlessShared(s.Value)
 }
 
 // Flags changes a peer's flags, each of which is one word such as --name=value.

@@ -14,6 +14,7 @@ import (
 )
 
 var (
+	word   = regexp.MustCompile(`\S+`)
 	nodeIP = regexp.MustCompile(`--node-ip=([^\s"']+)`)
 	// A provider's ID is that of one machine.
 	providerID      = regexp.MustCompile(`(?m)--provider-id=[^\s"']+|^providerID:.*\n`)
@@ -42,12 +43,26 @@ func adapt(model backup.Files, o op.RestoreFiles) (backup.Files, error) {
 			files[name] = withData(file, []byte(a.rewrite(string(file.Data))))
 		}
 	}
-	manifest, err := setInitialCluster(files.Data(manifestOf("etcd")), op.SetInitialCluster{})
+	manifest, err := setInitialCluster(withDataAtItsFlag(files), op.SetInitialCluster{})
 	if err != nil {
 		return nil, fmt.Errorf("the manifest of etcd that it was to get: %w", err)
 	}
 	files[manifestOf("etcd")] = withData(model[manifestOf("etcd")], manifest)
+	for _, name := range copiesOfEtcd(model) {
+		delete(files, name)
+	}
 	return files, a.reissueAll(model, files)
+}
+
+// withDataAtItsFlag returns etcd's manifest, with the data at the same path on the host as in the container.
+func withDataAtItsFlag(files backup.Files) []byte {
+	text := files.Data(manifestOf("etcd"))
+	elsewhere := etcdSettings(files).NextDataDir
+	if elsewhere == "" {
+		return text
+	}
+	volume := regexp.MustCompile(`(\bpath: *["']?)` + regexp.QuoteMeta(elsewhere) + `/?([\s"',}]|$)`)
+	return volume.ReplaceAll(text, []byte("${1}"+containerOf(files, "etcd").flag("data-dir")+"${2}"))
 }
 
 // newAdaptation maps only the addresses that the node has taken as its own. It may also have had the virtual one of the cluster.
@@ -70,7 +85,8 @@ func newAdaptation(model backup.Files, o op.RestoreFiles) adaptation {
 // rewrite replaces the name only where it stands for the node, since a node may be called etcd or kubernetes.
 func (a adaptation) rewrite(text string) string {
 	name := regexp.MustCompile(`(--name=|--hostname-override=|system:node:)` + regexp.QuoteMeta(a.oldName) + `($|[^\w.-])`)
-	return name.ReplaceAllString(providerID.ReplaceAllString(a.Rewrite(text), ""), "${1}"+a.Hostname+"${2}")
+	text = word.ReplaceAllStringFunc(text, a.RewriteUnlessShared)
+	return name.ReplaceAllString(providerID.ReplaceAllString(text, ""), "${1}"+a.Hostname+"${2}")
 }
 
 func withData(file *backup.File, data []byte) *backup.File {

@@ -10,6 +10,7 @@ import (
 	"crypto/x509/pkix"
 	"encoding/base64"
 	"encoding/pem"
+	"io/fs"
 	"net"
 	"strings"
 	"testing"
@@ -31,7 +32,8 @@ func nodeOne(t *testing.T) backup.Files {
 	signed, _ := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	encoded, _ := x509.MarshalPKCS8PrivateKey(key)
 	files := manifests("etcd.yaml", founderManifest,
-		"kube-apiserver.yaml", "spec: {containers: [{command: [kube-apiserver, --advertise-address=192.0.2.1, --oidc=https://192.0.2.11]}]}")
+		"kube-apiserver.yaml", "spec: {containers: [{command: [kube-apiserver, --advertise-address=192.0.2.1, --peer=https://192.0.2.11,\n"+
+			" --service-account-issuer=https://192.0.2.1:6443]}]}")
 	files[pki+"ca.crt"] = &backup.File{Data: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed})}
 	files[pki+"ca.key"] = &backup.File{Data: pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: encoded})}
 	ca := issuersIn(files)[0]
@@ -63,7 +65,7 @@ func TestAnotherNodeGetsItsOwnNameAndAddressAndCanOnlyJoin(t *testing.T) {
 		t.Errorf("got %+v", settings)
 	}
 	for file, want := range map[string]string{
-		manifestOf("kube-apiserver"): "--advertise-address=192.0.2.2, --oidc=https://192.0.2.11",
+		manifestOf("kube-apiserver"): "--advertise-address=192.0.2.2, --peer=https://192.0.2.11,\n --service-account-issuer=https://192.0.2.1:",
 		kubeletFlags:                 `"--node-ip=192.0.2.2 --hostname-override=cp-2  --x=cp-1"`,
 		kubeletConf:                  "server: https://192.0.2.2:6443\nname: system:node:cp-2\n",
 	} {
@@ -104,5 +106,32 @@ func TestWithoutTheKeyOfItsCAAnotherNodesCertificateIsLeftOut(t *testing.T) {
 	asItself := op.RestoreFiles{Adaptation: op.Adaptation{Hostname: "cp-1", PeerAddress: "192.0.2.1"}}
 	if files, _ := adapt(model, asItself); !bytes.Equal(files.Data(pki+"apiserver.crt"), model.Data(pki+"apiserver.crt")) {
 		t.Error("the same node has lost its certificate")
+	}
+}
+
+// movedByHand is what the usual restore by hand leaves.
+const movedByHand = founderManifest + `    volumeMounts: [{name: data, mountPath: /var/lib/etcd}]
+  volumes:
+  - name: data
+    hostPath:
+      path: /var/lib/etcd/restored
+`
+
+func TestAVolumeAtAnotherPathIsSeenAndNeitherItNorASecondManifestIsPassedOn(t *testing.T) {
+	model := manifests("etcd.yaml", movedByHand, "etcd.yaml.bak", founderManifest)
+	if got := etcdSettings(model).NextDataDir; got != "/var/lib/etcd/restored" {
+		t.Errorf("the next start is taken to use %q", got)
+	}
+	files, err := adapt(model, asNodeTwo)
+	if settings := etcdSettings(files); err != nil || len(files) != 1 || settings.NextDataDir != "" || !settings.Existing {
+		t.Errorf("%v, %d files, and %+v", err, len(files), settings)
+	}
+}
+
+func TestASecretIsGivenClosedToOtherUsers(t *testing.T) {
+	for text, want := range map[string]fs.FileMode{"kind: EncryptionConfiguration": 0o640, "kind: Policy": 0o644} {
+		if got := closedIfSecret(&backup.File{Mode: 0o644, Data: []byte(text)}).Mode; got != want {
+			t.Errorf("%q gets the mode %v", text, got)
+		}
 	}
 }

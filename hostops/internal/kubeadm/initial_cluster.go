@@ -2,6 +2,7 @@ package kubeadm
 
 import (
 	"errors"
+	"path"
 	"slices"
 	"strings"
 
@@ -32,18 +33,31 @@ func etcdSettings(manifests backup.Files) cluster.EtcdSettings {
 		Name: script.Printable(c.flag("name")), Image: script.Printable(c.Image), SeparateLog: c.flag("wal-dir") != "",
 		InitialCluster: script.Printable(c.flag(initialCluster)), Existing: c.flag(initialState) == "existing",
 	}
+	// A restore by hand often changes only the volume's path on the host.
+	pod, _ := parsePod(manifests.Data(file))
+	if dir := path.Clean(c.flag("data-dir")); pod.onHost(c, dir) != dir {
+		settings.NextDataDir = script.Printable(pod.onHost(c, dir))
+	}
 	if urls := script.Printable(c.flag(peerURLs)); urls != "" {
 		settings.PeerURLs = strings.Split(urls, ",")
 	}
 	return settings
 }
 
-func whyUneditable(manifests backup.Files, etcd container) string {
+// copiesOfEtcd lists the other manifests of the same etcd. The kubelet would run any of them, and a copy would keep the old flags.
+func copiesOfEtcd(manifests backup.Files) (copies []string) {
+	dir := containerOf(manifests, "etcd").flag("data-dir")
 	for _, c := range containersIn(manifests) {
-		// The kubelet would run either of the two, and the copy would keep the old flags.
-		if c.manifest != manifestOf("etcd") && c.flag(peerURLs) != "" && c.flag("data-dir") == etcd.flag("data-dir") {
-			return c.manifest + " is a second manifest of this etcd"
+		if c.manifest != manifestOf("etcd") && c.flag(peerURLs) != "" && c.flag("data-dir") == dir {
+			copies = append(copies, c.manifest)
 		}
+	}
+	return copies
+}
+
+func whyUneditable(manifests backup.Files, etcd container) string {
+	if copies := copiesOfEtcd(manifests); len(copies) > 0 {
+		return copies[0] + " is a second manifest of this etcd"
 	}
 	for _, variable := range etcd.Env {
 		if strings.HasPrefix(variable.Name, "ETCD_INITIAL_") || variable.Name == "ETCD_CONFIG_FILE" {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -42,7 +43,8 @@ func describeArchive(snapshot *cluster.Snapshot, archive *backup.Contents) {
 	}
 	h := &cluster.Host{ID: "the backup", Hostname: script.Printable(archive.Source.Hostname), Setup: &cluster.Setup{}}
 	h.Etcd.DataDir = script.Printable(containerOf(files, "etcd").flag("data-dir"))
-	h.Etcd.Settings = etcdSettings(files)
+	// A node gets this manifest alone, and with its volume corrected.
+	h.Etcd.Settings = etcdSettings(backup.Files{manifestOf("etcd"): {Data: withDataAtItsFlag(files)}})
 	h.Pod.APIImage = script.Printable(containerOf(files, "kube-apiserver").Image)
 	snapshot.Controller = h
 }
@@ -193,7 +195,7 @@ func (c *completion) finish() {
 	inOrder := func(a, b string) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a, b)) }
 	for _, file := range slices.SortedFunc(maps.Keys(c.given), inOrder) {
 		if change := rebuild.DescribeChange(file, c.own[file], c.given[file]); change != nil {
-			c.AddFile(file, c.given[file])
+			c.AddFile(file, closedIfSecret(c.given[file]))
 			diff = append(diff, change...)
 		}
 	}
@@ -214,4 +216,15 @@ func (c *completion) describeStart(files backup.Files) {
 	etcd := containerOf(files, "etcd")
 	c.Etcd, c.APIServer = script.Printable(etcd.Image), script.Printable(containerOf(files, "kube-apiserver").Image)
 	c.Quota = rebuild.QuotaOf(etcd.flag("quota-backend-bytes"))
+}
+
+var secret = regexp.MustCompile(`PRIVATE KEY|EncryptionConfiguration|client-key-data|\btoken"?:`)
+
+// closedIfSecret is for a file that only its folder's mode has protected, since a folder that muster makes is open.
+func closedIfSecret(file *backup.File) *backup.File {
+	closed := *file
+	if secret.Match(file.Data) {
+		closed.Mode &^= 0o007
+	}
+	return &closed
 }

@@ -139,9 +139,10 @@ func setFlag(text []byte, flag, value string) ([]byte, error) {
 var isComment = regexp.MustCompile(`^\s*[#;]`)
 
 // setVariable replaces every assignment to the flag's variable, or else appends one.
+// It writes no quotes, since `docker run --env-file` would keep them.
 func setVariable(text []byte, flag, value string) ([]byte, error) {
 	name := variableOf(flag)
-	line, found := []byte(name+`="`+value+`"`), false
+	line, found := []byte(name+"="+value), false
 	edited := assignment.ReplaceAllFunc(text, func(old []byte) []byte {
 		if string(assignment.FindSubmatch(old)[1]) != name {
 			return old

@@ -17,7 +17,7 @@ func settingsOf(command, environment, config string) cluster.EtcdSettings {
 func TestTheInitialClusterIsSetInTheFormThatTheHostUses(t *testing.T) {
 	const members = "a=http://192.0.2.1:2380,b=http://[2001:db8::2]:2380"
 	for _, c := range []struct{ name, command, environment, config, kept string }{
-		{"no setting yet", "etcd", "ETCD_NAME=a", "", "ETCD_NAME=a\n"},
+		{"no setting yet", "etcd", "ETCD_NAME=a", "", "ETCD_NAME=a\nETCD_INITIAL_CLUSTER_STATE=existing\n"},
 		{"variables", "etcd", "# ETCD_INITIAL_CLUSTER=no\r\nETCD_INITIAL_CLUSTER='a=b'\r\nETCD_INITIAL_CLUSTER_TOKEN=t\r\n" +
 			"ETCD_INITIAL_CLUSTER_STATE=new\nETCD_INITIAL_CLUSTER_STATE=new\n", "", "ETCD_INITIAL_CLUSTER_TOKEN=t\r\n"},
 		{"flags in a variable", "etcd $ARGS", `ARGS="--initial-cluster a=b --initial-cluster-token=t"`, "", ` --initial-cluster-token=t"`},

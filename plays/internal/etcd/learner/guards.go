@@ -5,7 +5,6 @@ import (
 	"net/netip"
 	"regexp"
 	"slices"
-	"strings"
 
 	"muster/cluster"
 	"muster/internal/plan"
@@ -33,7 +32,7 @@ func (j *Joiner) mayJoin(s *engine.State, step plan.Step) plan.Decision {
 
 // couldStart judges the next start of a host that has settings for etcd.
 func (j *Joiner) couldStart(s *engine.State, h *cluster.Host) plan.Decision {
-	switch settings := h.Etcd.Settings; {
+	switch settings, own := h.Etcd.Settings, s.MemberOn(h); {
 	case view.ServiceOf(h).Init == "":
 		return engine.Refuse(plan.RefusedNextStart, "systemd has no %s service there", j.Unit.Service(h).Name).Remedy("install that first")
 	case len(settings.PeerURLs) == 0:
@@ -42,9 +41,12 @@ func (j *Joiner) couldStart(s *engine.State, h *cluster.Host) plan.Decision {
 		// A run that was cut off may have edited the unit, and its step then loads it.
 		return engine.Refuse(plan.RefusedNextStart, "its unit has been edited and not loaded, so muster cannot check what it would start").
 			Remedy("run `systemctl daemon-reload` there first")
-	case settings.NextDataDir != "" && !strings.HasPrefix(settings.NextDataDir+"/", h.Etcd.DataDir+"/"):
-		return engine.Refuse(plan.RefusedNextStart, "its etcd uses %s, and its next start would use %s", h.Etcd.DataDir, settings.NextDataDir).
-			Remedy("correct %s first", settings.File)
+	case !keepsDataDir(h).Goes():
+		return keepsDataDir(h)
+	case own.IsHealthy() && !slices.Contains(settings.PeerURLs, own.PeerURL()):
+		// A member with a log takes its URL from the cluster, so the setting may have been wrong for years.
+		return engine.Refuse(plan.RefusedNextStart, "its member works at %s, and %s has %s", own.PeerURL(), settings.File, settings.PeerURLs[0]).
+			Remedy("correct initial-advertise-peer-urls there first")
 	case view.LacksAddress(h, addressOf(h)):
 		return engine.Refuse(plan.RefusedNextStart, "%s has the address %s, which the host does not have", settings.File, addressOf(h)).
 			Remedy("give the host that address back first")
@@ -52,6 +54,37 @@ func (j *Joiner) couldStart(s *engine.State, h *cluster.Host) plan.Decision {
 		return engine.Refuse(plan.RefusedNextStart, "a certificate of its etcd is out of date").Remedy("renew its certificates first")
 	}
 	return etcd.NextStartWouldWork(s, h)
+}
+
+// keepsDataDir refuses a host whose next start would not use the folder that muster reads and changes.
+// A host without a log names the folder that it would look for one in.
+func keepsDataDir(h *cluster.Host) plan.Decision {
+	dir, next := h.Etcd.DataDir, h.Etcd.Settings.NextDataDir
+	if next == "" || next == dir || next == dir+"/member/wal" || h.Etcd.NoLog && h.Etcd.Settings.SeparateLog {
+		return engine.Go()
+	}
+	return engine.Refuse(plan.RefusedNextStart, "muster has read %s on %s, and etcd's next start would use %s", dir, h.ID, next).
+		Remedy("make %s name only the folder that has the data", h.Etcd.Settings.File)
+}
+
+// kubeletWorks refuses to end a static pod that has outlived its kubelet, since nothing may be able to start it again.
+// It is asked at planning only, because the play's own stop passes through that state.
+func kubeletWorks(h *cluster.Host) plan.Decision {
+	if h.Distribution == cluster.Kubeadm && h.Etcd.Running && !serviceRuns(h) {
+		return engine.Refuse(plan.RefusedNextStart, "no kubelet runs on %s, so nothing would start its pods again", h.ID).
+			Remedy("start the kubelet there first")
+	}
+	return engine.Go()
+}
+
+// serviceRuns is false of a service that systemd keeps starting in vain.
+func serviceRuns(h *cluster.Host) bool {
+	return view.ServiceOf(h).Active && view.ServiceOf(h).Start != ""
+}
+
+func isLoopback(address string) bool {
+	ip, _ := netip.ParseAddr(address)
+	return ip.IsLoopback() || address == "localhost"
 }
 
 func addressOf(h *cluster.Host) string {
@@ -70,24 +103,18 @@ func (j *Joiner) couldStartAsLearner(s *engine.State, h *cluster.Host, _ plan.St
 		return d
 	}
 	settings := h.Etcd.Settings
-	ip, _ := netip.ParseAddr(addressOf(h))
-	own, rival := s.MemberOn(h), s.PeerThat(h, func(m *view.Member) bool { return slices.Contains(settings.PeerURLs, m.PeerURL()) })
-	switch {
-	case rival != nil || (ip.IsLoopback() || addressOf(h) == "localhost") && s.PeerThat(h, atOtherAddress(h)) != nil:
-		return engine.Refuse(plan.RefusedNextStart, "its peers could not find it at %s", settings.PeerURLs[0]).
-			Remedy("correct initial-advertise-peer-urls in %s first", settings.File)
-	case own.IsHealthy() && !own.At(addressOf(h)):
-		return engine.Refuse(plan.RefusedNextStart, "its member works at %s, and %s has %s", own.PeerAddress(), settings.File, addressOf(h)).
-			Remedy("correct that file first")
+	misses := func(m *view.Member) bool {
+		return slices.Contains(settings.PeerURLs, m.PeerURL()) || isLoopback(addressOf(h)) && !isLoopback(m.PeerAddress())
+	}
+	if s.PeerThat(h, misses) != nil {
+		return refuseURL(h)
 	}
 	return engine.Go()
 }
 
-func atOtherAddress(h *cluster.Host) func(*view.Member) bool {
-	return func(m *view.Member) bool {
-		ip, _ := netip.ParseAddr(m.PeerAddress())
-		return !ip.IsLoopback() && !m.At(addressOf(h))
-	}
+func refuseURL(h *cluster.Host) plan.Decision {
+	return engine.Refuse(plan.RefusedNextStart, "its peers could not find %s at %s", h.ID, h.Etcd.Settings.PeerURLs[0]).
+		Remedy("correct initial-advertise-peer-urls in %s there first", h.Etcd.Settings.File)
 }
 
 // runsUnderItsService refuses an etcd that no stop would end. A static pod is ended with or without its kubelet.

@@ -74,9 +74,13 @@ func (r joinPlan) onHelper(action plan.Action, reason string) plan.Step {
 
 func (r joinPlan) checkGuards() {
 	h := r.Host(r.base.Join.Host)
-	if r.Permits(r.way.mayJoin(r.State, r.base)) {
-		r.Permits(etcd.BelongsHere(r.State, h).Refusing("rejoin %s", h.ID))
+	if !r.Permits(r.way.mayJoin(r.State, r.base)) {
+		return
 	}
+	if r.MemberOn(h).IsHealthy() {
+		r.Permits(kubeletWorks(h).Refusing("rejoin %s", h.ID))
+	}
+	r.Permits(etcd.BelongsHere(r.State, h).Refusing("rejoin %s", h.ID))
 }
 
 func (r joinPlan) checkJoin() {

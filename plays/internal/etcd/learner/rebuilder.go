@@ -40,7 +40,7 @@ func (j *Joiner) Rebuilder() *rebuild.Rebuilder {
 		},
 		Starting: starting, Fault: starting, Failed: failedStart, StartTakes: j.StartTakes, ReadSecret: j.ReadSecret,
 		ProjectStart: func(_ *engine.State, m *view.Member) { projectUp(m.Host) },
-		BeforeStop:   copyEtcd, AfterStop: forbidFounding,
+		BeforeStop:   beforeStop, AfterStop: forbidFounding,
 		Join: func(r rebuild.Plan, id cluster.HostID) {
 			j.JoinNewCluster(r.Planner, plan.Join{Host: id, Hostname: view.NextName(r.Host(id))}, func(plan.Step) {})
 			LeaveOut(r, id)
@@ -69,6 +69,7 @@ func (j *Joiner) chooseFirst(p *engine.Planner, file *cluster.Snapshot, ca clust
 	couldStart := func(h *cluster.Host) bool { return IsSetUp(h, ca) && j.couldStart(p.State, h).Goes() }
 	first := rebuild.Preferred(p.State, file,
 		func(h *cluster.Host) bool { return couldStart(h) && p.MemberOn(h).IsHealthy() },
+		func(h *cluster.Host) bool { return couldStart(h) && serviceRuns(h) },
 		couldStart,
 		func(h *cluster.Host) bool { return IsSetUp(h, ca) },
 		func(h *cluster.Host) bool {
@@ -100,12 +101,15 @@ func (j *Joiner) FirstCanStart(s *engine.State, step plan.Step) plan.Decision {
 	r := step.Rebuild
 	h := s.Host(r.First)
 	d := j.couldStart(s, h)
+	isElsewhere := func(old plan.OldHost) bool { return !isLoopback(addressOf(s.Host(old.ID))) }
 	switch settings := h.Etcd.Settings; {
 	case !d.Goes():
 		d.Refusal.Message = "on " + string(h.ID) + ", " + d.Refusal.Message
 	case view.NextName(h) != r.Name || !slices.Contains(settings.PeerURLs, r.PeerURL):
 		return engine.Refuse(plan.RefusedDrift, "%s would start as %s at %s, and not as %s at %s",
 			h.ID, view.NextName(h), settings.PeerURLs[0], r.Name, r.PeerURL).Remedy(engine.Replan)
+	case isLoopback(addressOf(h)) && slices.ContainsFunc(r.Hosts, isElsewhere):
+		return refuseURL(h)
 	case settings.SeparateLog:
 		// One rename could not put both the database and the log in place.
 		return engine.Refuse(plan.RefusedNextStart, "%s keeps its log outside etcd's data directory", h.ID).
@@ -123,18 +127,25 @@ func MayRebuild(s *engine.State, step plan.Step) plan.Decision {
 	}
 	for _, old := range r.Hosts {
 		h := s.Host(old.ID)
-		if d := runsUnderItsService(h); !d.Goes() {
+		if d := engine.FirstRefusal(runsUnderItsService(h), keepsDataDir(h)); !d.Goes() {
 			return d
 		}
 		// The first host is never without data at a start. Any other is, and must not found a cluster then.
-		if d := isEditable(h); !d.Goes() && h.ID != r.First && !h.Etcd.Settings.Existing {
+		if d := isEditable(h); !d.Goes() && h.ID != r.First {
 			return d
 		}
 	}
 	return engine.Go()
 }
 
-func copyEtcd(r rebuild.Plan) {
+// beforeStop lets no host go down that works now, and could not come back.
+func beforeStop(r rebuild.Plan) {
+	for _, old := range r.Hosts {
+		h := r.Host(old.ID)
+		if (h.ID == r.First || r.MemberOn(h).IsHealthy()) && !r.Permits(kubeletWorks(h).Refusing("%s", r.Request.Play)) {
+			return
+		}
+	}
 	if r.Snapshot == nil {
 		r.Try(r.Step(ActionCopyEtcd, r.First, "keep its own etcd at hand, to apply its log once it is stopped"))
 	}

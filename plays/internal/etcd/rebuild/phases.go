@@ -24,7 +24,8 @@ func (r Plan) placeMember() {
 
 func (r Plan) setAsideOthers() {
 	for _, old := range r.Hosts {
-		if h := r.Host(old.ID); h.ID != r.First && len(r.way.OldPaths(h, r.Rebuild)) > 0 {
+		// An etcd that has its own settings leaves an empty database whenever it tries to start, which may be after the plan is made.
+		if h := r.Host(old.ID); h.ID != r.First && (len(r.way.OldPaths(h, r.Rebuild)) > 0 || h.Etcd.Settings.File != "") {
 			r.Add(r.DuringOutage(etcd.ActionSetAside, h.ID, "keep the old data out of the way"))
 		}
 	}

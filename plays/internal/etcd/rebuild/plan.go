@@ -125,9 +125,14 @@ func namesOnlyTheMissing(s *engine.State, voters []view.Voter, named []string) p
 // looks like a wiped controller of this cluster: it runs alone, at the address of a former member or where an earlier run has stopped it.
 func (r Plan) mayTakeOver(ours func(*cluster.Host) bool, members []cluster.Member) bool {
 	for _, h := range r.InReach() {
-		livedThere := slices.ContainsFunc(members, func(m cluster.Member) bool { return view.NewMember(m).At(view.AddressesOf(h)...) })
-		wiped := (livedThere || h.Unfinished != nil) && len(view.KnownMembers(h)) == 1
+		wasOurs := isAtAny(h, members) || h.Unfinished != nil
+		wiped := wasOurs && len(view.KnownMembers(h)) == 1
+		hasOtherFiles := h.Distribution == cluster.Kubeadm && h.Etcd.CA != "" && !view.Trusts(h, r.CA) && !wasOurs
 		switch {
+		case !h.Etcd.HasData && (view.UsesExternalEtcd(h) || hasOtherFiles):
+			r.Refuse(engine.Refuse(plan.RefusedSplit, "refusing to %s: %s has another cluster's control plane", r.Request.Play, view.NameOf(h)).
+				Remedy("take it out of the inventory or, if that is worth nothing, %s", r.way.Reset))
+			return false
 		case hasOtherControlPlane(r.State, h) || h.Etcd.HasData && !ours(h) && !wiped:
 			r.Refuse(engine.Refuse(plan.RefusedSplit, "refusing to %s: %s has another cluster's data", r.Request.Play, view.NameOf(h)).
 				Remedy("take it out of the inventory or, if its data is worth nothing, %s", r.way.Reset))

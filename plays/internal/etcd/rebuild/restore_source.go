@@ -16,6 +16,7 @@ import (
 //	An archive, and some host has its CA or none has any.      The archive's CA.
 //	A bare snapshot with the hosts' kube-system or members.     The hosts' CA.
 //	A bare snapshot, and hosts that have only their PKI left.   The same, if its members were at their addresses.
+//	The same, but another host has the data of a cluster.       Refused. The addresses may be in use again.
 //	Plain etcd, and no host has a log that could be lost.       The same, at any address. It is empty without TLS.
 func (b *Rebuilder) ClusterOf(s *engine.State, file *cluster.Snapshot) (cluster.Fingerprint, plan.Decision) {
 	switch file.Fault {
@@ -36,7 +37,14 @@ func (b *Rebuilder) ClusterOf(s *engine.State, file *cluster.Snapshot) (cluster.
 	isPlain := s.Distribution.Name == cluster.PlainEtcd
 	withCA := slices.DeleteFunc(s.InReach(), func(h *cluster.Host) bool { return view.CAOf(h) == "" && h.Distribution != cluster.PlainEtcd })
 	allAreEmpty := isPlain && !slices.ContainsFunc(withCA, hasLog)
-	if i := slices.IndexFunc(withCA, func(h *cluster.Host) bool { return allAreEmpty || isFileOf(h, file) }); i >= 0 {
+	hasCluster := func(h *cluster.Host) bool {
+		return hasLog(h) && (len(view.KnownMembers(h)) > 1 || !isAtAny(h, file.Members))
+	}
+	vouches := func(h *cluster.Host) bool {
+		isPeer := func(other *cluster.Host) bool { return view.ShareCA(other, h) && hasCluster(other) }
+		return isFileOf(h, file) && (file.CA != "" || hasLog(h) || !slices.ContainsFunc(withCA, isPeer))
+	}
+	if i := slices.IndexFunc(withCA, func(h *cluster.Host) bool { return allAreEmpty || vouches(h) }); i >= 0 {
 		ca := cmp.Or(file.CA, withCA[i].Etcd.CA)
 		return ca, isNoFounders(s, file, ca)
 	}
@@ -89,10 +97,34 @@ func isFileOf(h *cluster.Host, file *cluster.Snapshot) bool {
 	case h.Etcd.Origin != "" && file.Origin != "":
 		return h.Etcd.Origin == file.Origin
 	case !hasLog(h):
-		return slices.ContainsFunc(file.Members, func(m cluster.Member) bool { return view.NewMember(m).At(view.AddressesOf(h)...) })
+		return isAtAny(h, file.Members)
 	}
 	return sharesMembers(h, file)
 }
+
+func isAtAny(h *cluster.Host, members []cluster.Member) bool {
+	return slices.ContainsFunc(members, func(m cluster.Member) bool { return view.NewMember(m).At(view.AddressesOf(h)...) })
+}
+
+// isStray picks out a member of another cluster among hosts that the CA cannot tell apart, as where a company has one for all.
+//
+//	It has the file's kube-system.                             It is ours.
+//	Another, and the listed cluster is at the file's addresses.  The same: that was founded again, by accident.
+//	A kube-system is unknown.                                  It is ours if it is of the listed cluster, or has the file's members.
+func isStray(s *engine.State, h *cluster.Host, file *cluster.Snapshot) bool {
+	known := view.KnownMembers(h)
+	origin, _ := view.OriginOf(h)
+	wasOurs := func(m cluster.Member) bool {
+		return slices.ContainsFunc(file.Members, func(old cluster.Member) bool { return view.NewMember(old).At(m.PeerAddress()) })
+	}
+	if origin != "" && file.Origin != "" {
+		return len(known) > 1 && origin != file.Origin && (!s.HasData(h) || !slices.ContainsFunc(known, wasOurs))
+	}
+	return len(known) > 1 && !s.HasData(h) && !s.IsStale(h) && !sharesMembers(h, file)
+}
+
+// defaultMember is the ID of every etcd that was first started with the default settings, on any machine.
+const defaultMember cluster.MemberID = 0x8e9e05c52164694d
 
 // sharesMembers wants two IDs to match, unless the file has only one.
 // The first member's ID is derived from its address, so another cluster may have it too.
