@@ -21,6 +21,9 @@ func learnerDrills() (all []drill) {
 				name: fmt.Sprint(distribution, "-rejoin-", name), voters: voters, steps: steps, changes: changes + extra, newMember: true,
 				inMemory: func(w *simulation) (plan.Request, cluster.MemberID) {
 					w.joinByLearners(distribution)
+					if name == "founder-under-its-old-id" {
+						w.joinAnew(w.machines[0])
+					}
 					old := w.firstMember()
 					fault(w.world, w.machines[0])
 					return plan.Request{Play: plan.Rejoin, MemberArg: w.machines[0].address}, old
@@ -30,6 +33,7 @@ func learnerDrills() (all []drill) {
 		rejoin("healthy", 12, 12, []int{3, 2, 5}, func(*world, *fakeMachine) {})
 		rejoin("damaged", 11, 11, []int{3, 4}, (*world).damage)
 		rejoin("founder", 11, 11, []int{3, 5}, (*world).loseData)
+		rejoin("founder-under-its-old-id", 11, 11, []int{3}, (*world).loseData)
 	}
 	return all
 }
@@ -122,6 +126,7 @@ func (g generator) losses() []func() {
 func (g generator) learnerFaults() []func() {
 	return append(g.losses(), g.addLearner, g.removeByHand, g.stopAllAndWipeFounder,
 		g.toOne("stopped", g.stop),
+		g.toOne("joined anew, and upgraded", g.joinAnew),
 		g.toOne("rebooted", func(m *fakeMachine) {
 			if g.stop(m); !m.poweredOff {
 				g.powerOn(m)

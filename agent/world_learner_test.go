@@ -141,6 +141,16 @@ func (w *world) loseData(m *fakeMachine) {
 	w.start(m)
 }
 
+// joinAnew gives a member a new ID. `kubeadm upgrade` then writes a manifest that can found a cluster, as it does on every node.
+func (w *world) joinAnew(m *fakeMachine) {
+	if m.of(w.real) && w.inQuorum(m) && w.hasMajority(w.real, nil, m.data.member) {
+		w.real.remove(m.data.member)
+		w.join(m, w.real)
+		m.existing, m.served = false, false
+		w.settle()
+	}
+}
+
 func (w *world) damage(m *fakeMachine) {
 	w.stop(m)
 	m.data.damaged = true

@@ -175,7 +175,11 @@ func (g generator) apply(ctx context.Context, request plan.Request, p *Plan) pla
 	// a voter, than the dry run could see without quorum.
 	dry := foreseen.Clusters[0]
 	blind := dry.Outcome == plan.Refused && dry.Steps[0].Action == "start-service" && dry.Steps[0].Outcome == plan.WouldApply
-	if (dry.Outcome == plan.WouldApply) != (c.Outcome == plan.Applied) && c.Outcome != plan.Stopped && !blind && !g.hiddenFault(p) {
+	// A last step that only verifies is always taken, and changes nothing.
+	wouldChange := dry.Outcome == plan.WouldApply && slices.ContainsFunc(dry.Steps, func(s plan.StepResult) bool {
+		return s.Outcome == plan.WouldApply && s.Action != "verify-members"
+	})
+	if wouldChange != (c.Outcome == plan.Applied) && c.Outcome != plan.Stopped && !blind && !g.hiddenFault(p) {
 		g.harm("says %s in a dry run of %s, and then %s", dry.Outcome, request.Play, c.Outcome)
 		g.tell("%v %v %v", dry.Steps, dry.Refusals, c.Refusals)
 	}

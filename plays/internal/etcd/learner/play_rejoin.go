@@ -87,12 +87,17 @@ func (r joinPlan) checkJoin() {
 	r.Try(r.onHost(etcd.ActionCheckJoin, "check the disk and the ports, before anything changes"))
 }
 
-// takeOut removes a healthy member while it still votes. Any other is stopped first: it has no vote to lose, and may be
-// serving a cluster of its own, which also makes etcd decline the removal.
+// takeOut chooses whether the removal or the stop comes first.
+//
+//	The member is healthy.                       The removal, while it still votes.
+//	It is down, or the host runs under its ID.   The stop. etcd declines to remove a member that keeps reconnecting.
+//	The host has founded under another ID.       The removal. Once stopped, the host may pass for that of a removed member.
 func (r joinPlan) takeOut() {
 	stop := r.onHost(etcd.ActionStop, "stop "+r.way.Unit.Program+", and keep it from starting at boot")
 	old := r.Member(r.base.MemberID)
-	if old == nil || !old.IsHealthy() {
+	own := view.OwnID(r.Host(r.base.Join.Host))
+	stopsFirst := old == nil || !old.IsHealthy() && (own == 0 || own == old.ID)
+	if stopsFirst {
 		r.fence(stop)
 	}
 	if old != nil {
@@ -102,7 +107,7 @@ func (r joinPlan) takeOut() {
 		}
 	}
 	r.ExpectNewMember(r.base.MemberID)
-	if old.IsHealthy() {
+	if !stopsFirst {
 		r.fence(stop)
 	}
 }
