@@ -359,7 +359,8 @@ func (w *world) judgeLoss(newest *fakeMachine) {
 		}
 	}
 	for _, m := range w.machines {
-		if m.of(w.real) && !m.data.damaged && slices.ContainsFunc(newest.data.members, func(member cluster.Member) bool { return member.ID == m.data.member }) {
+		isOwn := func(member cluster.Member) bool { return member.ID == m.data.member }
+		if m.of(w.real) && !m.data.damaged && slices.ContainsFunc(newest.data.members, isOwn) {
 			left++
 		}
 	}

@@ -23,7 +23,7 @@ func (h *controller) clusterID() string {
 
 // beginWatch returns what fails the test unless a watch from this moment is told to list again.
 func (h *controller) beginWatch() (check func(through *controller)) {
-	expectRelist := h.cluster.site.beginWatch(h.kubectl)
+	expectRelist := h.cluster.beginWatch(h.kubectl)
 	return func(through *controller) { expectRelist(through.kubectl) }
 }
 

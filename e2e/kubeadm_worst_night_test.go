@@ -107,6 +107,7 @@ func TestKubeadmRejoinOfTheFirstNode(t *testing.T) {
 			first.Reboot()
 			first.Sh(`! systemctl is-active kubelet; systemctl enable --now kubelet
 				until [ -d /var/lib/etcd/member ]; do sleep 0.2; done; sleep 5; [ ! -e /var/lib/etcd/member/wal ]`)
+		default:
 		}
 		if ids := c.clusterIDs(c.nodes...); len(ids) < 2 {
 			t.Errorf("after a kill at %s, only %q take writes", step.Action, ids)

@@ -31,5 +31,6 @@ func (o RenewByKubeadm) Text() string { return inOrder(o.Commands()...) }
 type RestartPods struct{ EtcdDir, EtcdCA string }
 
 func (RestartPods) Text() string {
-	return describe("SIGTERM to the static pods kube-vip (if it has admin.conf), kube-controller-manager, kube-scheduler, kube-apiserver and etcd")
+	return describe("SIGTERM to the static pods kube-vip (if it has admin.conf), " +
+		"kube-controller-manager, kube-scheduler, kube-apiserver and etcd")
 }

@@ -140,7 +140,8 @@ func placeDatabase(ctx context.Context, h *change.Host, o op.PlaceDatabase) (op.
 	found, err := h.Call(ctx, delivery.DiskLimit, "place_database", script.Job{
 		Inputs: script.Inputs{
 			"staging": staging, "database": o.File, "data_dir": o.DataDir, "database_mark": fmt.Sprint(o.Mark),
-			"compacted_record": compactedRecord, "restored_record": rebuild.RestoredRecord, "paths": strings.Join(o.SetAside, "\n"), "stamp": change.Stamp(),
+			"compacted_record": compactedRecord, "restored_record": rebuild.RestoredRecord,
+			"paths": strings.Join(o.SetAside, "\n"), "stamp": change.Stamp(),
 		},
 		Commands:   commands,
 		Privileged: change.FilesScript + rebuild.UntouchedScript + replaceScript,

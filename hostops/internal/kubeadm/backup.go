@@ -35,7 +35,9 @@ func Bundle(ctx context.Context, session *script.Session) (*backup.Bundle, error
 }
 
 // readNamed fetches the files that the static pods among the given files name. give is as in [backup.Reading].
-func readNamed(ctx context.Context, session *script.Session, files backup.Files, give func(*backup.Named) *backup.File) (backup.NamedFiles, error) {
+func readNamed(
+	ctx context.Context, session *script.Session, files backup.Files, give func(*backup.Named) *backup.File,
+) (backup.NamedFiles, error) {
 	var all backup.NamedFiles
 	for _, c := range containersIn(files) {
 		onHost := func(file string) string { return c.pod.onHost(c.container, file) }

@@ -140,7 +140,7 @@ var isComment = regexp.MustCompile(`^\s*[#;]`)
 
 // setVariable replaces every assignment to the flag's variable, or else appends one.
 // It writes no quotes, since `docker run --env-file` would keep them.
-func setVariable(text []byte, flag, value string) ([]byte, error) {
+func setVariable(text []byte, flag, value string) ([]byte, error) { //nolint:unparam // The other forms can fail.
 	name := variableOf(flag)
 	line, found := []byte(name+"="+value), false
 	edited := assignment.ReplaceAllFunc(text, func(old []byte) []byte {

@@ -45,8 +45,8 @@ func placeMember(ctx context.Context, h *change.Host, o op.PlaceMember) (op.Resu
 	found, err := h.Call(ctx, delivery.DiskLimit, "place_member", script.Job{
 		Inputs: script.Inputs{
 			"staging": op.StagingFolder(o.EtcdDir), "data_dir": o.DataDir, "etcd_dir": o.EtcdDir,
-			"paths": strings.Join(o.SetAside, "\n"), "folders": strings.Join(distributions[o.Distribution].PlacedIfAbsent, "\n"), "stamp": change.Stamp(),
-			"restored_record": RestoredRecord, "user": o.User, "etcd_copy": op.EtcdCopy,
+			"paths": strings.Join(o.SetAside, "\n"), "folders": strings.Join(distributions[o.Distribution].PlacedIfAbsent, "\n"),
+			"stamp": change.Stamp(), "restored_record": RestoredRecord, "user": o.User, "etcd_copy": op.EtcdCopy,
 		},
 		Privileged: change.FilesScript + UntouchedScript + placeScript,
 	})

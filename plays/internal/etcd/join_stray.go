@@ -58,3 +58,13 @@ func isWipedController(s *engine.State, h *cluster.Host) bool {
 	}
 	return len(livedThere) > 0
 }
+
+// HasNoOtherPeers refuses a host that is at work in another cluster, or may be.
+func HasNoOtherPeers(s *engine.State, h *cluster.Host) plan.Decision {
+	hasOtherPeers := len(h.Etcd.Members) > 1 && !s.FollowsOurMembers(h)
+	if s.IsForeign(h) && !s.IsStale(h) && (hasOtherPeers || h.Etcd.Running && !view.Answers(h)) {
+		return engine.Refuse(plan.RefusedSplit, "it may be a member of another cluster with more hosts").
+			Remedy("correct the inventory, or take it out of that cluster first")
+	}
+	return engine.Go()
+}

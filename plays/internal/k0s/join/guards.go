@@ -48,7 +48,6 @@ func joinIsSafe(s *engine.State, step plan.Step) plan.Decision {
 }
 
 func hostCanJoin(s *engine.State, h *cluster.Host, step plan.Step) plan.Decision {
-	hasOtherPeers := len(h.Etcd.Members) > 1 && !s.FollowsOurMembers(h)
 	switch d := controller.HasOwnEtcd(h); {
 	case !d.Goes():
 		return d
@@ -58,11 +57,8 @@ func hostCanJoin(s *engine.State, h *cluster.Host, step plan.Step) plan.Decision
 	case h.Etcd.CA != "" && h.Etcd.CA != step.Join.CA && !s.SharesCA(h):
 		return engine.Refuse(plan.RefusedDrift, "it has been given to another cluster since the plan was made").
 			Remedy("take it out of the inventory, or make a new plan")
-	case s.IsForeign(h) && !s.IsStale(h) && (hasOtherPeers || h.Etcd.Running && !view.Answers(h)):
-		return engine.Refuse(plan.RefusedSplit, "it may be a member of another cluster with more hosts").
-			Remedy("correct the inventory, or take it out of that cluster first")
 	}
-	return controller.OwnsAddress(h, controller.NextAddress(s, h))
+	return engine.FirstRefusal(etcd.HasNoOtherPeers(s, h), controller.OwnsAddress(h, controller.NextAddress(s, h)))
 }
 
 // joinWouldWork must come after [etcd.PeersAreWell], which makes sure that every peer has a host.
