@@ -166,7 +166,17 @@ func TestTheSurvivorIsJudgedAgainAfterTheFence(t *testing.T) {
 }
 
 func TestOldMembersThatReturnWithAQuorumAreStaleAndRejoin(t *testing.T) {
+	for _, distribution := range append(learnerDistributions, cluster.K0s) {
+		t.Run(string(distribution), func(t *testing.T) { rejoinTheStaleSide(t, distribution) })
+	}
+}
+
+func rejoinTheStaleSide(t *testing.T, distribution cluster.Distribution) {
+	t.Helper()
 	inMemory(t, 5, func(t *testing.T, w *simulation) {
+		if distribution != cluster.K0s {
+			w.joinByLearners(distribution)
+		}
 		w.applies(w.planRebuild(loseThreeOfFive(w)), plan.Applied)
 		w.forRecovery = false
 		for _, m := range w.machines[2:] {

@@ -99,7 +99,7 @@ func (c *kubeadmCluster) wholeControlPlane() {
 	second.Sh(`cd /etc/kubernetes; sed -i "s|client-certificate-data: .*|client-certificate-data: $(base64 -w0 pki/old.crt)|" admin.conf`)
 	second.Write("/srv/kube-vip", "#!/bin/busybox sh\ntrap exit TERM\nwhile :; do sleep 1; done\n")
 	second.Write("/etc/kubernetes/manifests/kube-vip.yaml", kubeVIPManifest)
-	const awaitVIP = "until pid=$(pgrep -ox kube-vip); do sleep 0.2; done; echo $pid"
+	const awaitVIP = "timeout 120 sh -c 'until pgrep -ox kube-vip; do sleep 0.2; done'"
 	before := second.Sh("chmod +x /srv/kube-vip; " + awaitVIP)
 	c.blames("cert-expiring", "cp-2", "admin.conf")
 	c.followsNext(plan.RenewCerts)
@@ -109,8 +109,11 @@ func (c *kubeadmCluster) wholeControlPlane() {
 }
 
 // kubeVIPManifest runs a stand-in, which mounts admin.conf as kube-vip does. That reads the file only at its start.
-const kubeVIPManifest = `{apiVersion: v1, kind: Pod, metadata: {name: kube-vip, namespace: kube-system}, spec: {hostNetwork: true,
+const kubeVIPManifest = `apiVersion: v1
+kind: Pod
+metadata: {name: kube-vip, namespace: kube-system}
+spec: {hostNetwork: true,
   containers: [{name: kube-vip, image: "` + sandboxImage + `", command: [/kube-vip],
     volumeMounts: [{name: program, mountPath: /kube-vip}, {name: config, mountPath: /etc/kubernetes/admin.conf}]}],
-  volumes: [{name: program, hostPath: {path: /srv/kube-vip}}, {name: config, hostPath: {path: /etc/kubernetes/admin.conf}}]}}
+  volumes: [{name: program, hostPath: {path: /srv/kube-vip}}, {name: config, hostPath: {path: /etc/kubernetes/admin.conf}}]}
 `

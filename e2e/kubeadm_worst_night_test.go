@@ -171,6 +171,10 @@ func TestKubeadmRecoverWithTwoOfThreeDisksLost(t *testing.T) {
 		if fenced = fenced || step.Action == "forbid-founding"; fenced {
 			c.clusterIDs(c.nodes...)
 		}
+		if step.Action == "forbid-founding" && string(step.Host) == first.Address {
+			// etcd no longer runs, so its program must now come from its image.
+			third.Sh("rm /var/lib/muster/etcd-program")
+		}
 		if step.Action == "place-member" {
 			first.Reboot()
 			third.Reboot()

@@ -1,6 +1,7 @@
 package kubeadm
 
 import (
+	"cmp"
 	"time"
 
 	"muster/internal/op"
@@ -27,6 +28,7 @@ func init() {
 		Needs: func(step plan.Step, needs *op.Needs) {
 			etcd.NeedsServed(step, needs)
 			etcd.NeedsValidation(step, needs)
+			needs.Readiness = true
 		},
 		Impact: restartImpact,
 	})
@@ -68,7 +70,8 @@ func pendingPods(s *engine.State, step plan.Step) string {
 	case h.Vitals.Process.Start == step.Start || h.Vitals.OldCertsLoaded:
 		return "the pods have not restarted"
 	}
-	return etcd.PendingAsServed(s, h)
+	// An API server that is shutting down has read the new certificate too, and still presents it.
+	return cmp.Or(etcd.PendingAsServed(s, h), startingPods(h))
 }
 
 func failedPod(s *engine.State, step plan.Step) string {
