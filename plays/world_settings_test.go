@@ -35,13 +35,18 @@ func (w *world) happenToSettings(t *testing.T, words []string) bool {
 	h, value := &n.host, words[3]
 	settings := &h.Etcd.Settings
 	event, ok := map[string]func(){
-		"image":       func() { settings.Image = value },
-		"name":        func() { settings.Name = value },
-		"address":     func() { settings.PeerURLs = []string{cluster.DefaultPeerURL(value)} },
-		"existing":    func() { settings.Existing = true },
-		"fenced":      func() { h.Pod.Kubelet.Active, h.Pod.Kubelet.Enabled = false, false },
-		"default-id":  func() { n.ID = 0x8e9e05c52164694d },
-		"external":    func() { h.Pod.ExternalEtcd = true },
+		"image":      func() { settings.Image = value },
+		"name":       func() { settings.Name = value },
+		"address":    func() { settings.PeerURLs = []string{cluster.DefaultPeerURL(value)} },
+		"existing":   func() { settings.Existing = true },
+		"fenced":     func() { h.Pod.Kubelet.Active, h.Pod.Kubelet.Enabled = false, false },
+		"default-id": func() { n.ID = 0x8e9e05c52164694d },
+		"external":   func() { h.Pod.ExternalEtcd = true },
+		"finds-no-peer": func() {
+			n.crashing, h.Etcd.NoLog = true, true
+			h.Vitals.Exit = cluster.Exit{Program: "etcd", Line: "cannot fetch cluster info from peer urls", Repeated: true}
+		},
+		"listed":      func() { n.unlisted = false },
 		"wal-dir":     func() { settings.SeparateLog = true },
 		"uneditable":  func() { settings.Uneditable = "it finds its peers by discovery" },
 		"forced":      func() { h.Vitals.ForcedBy = settings.File },

@@ -13,7 +13,7 @@ import (
 // reportFailing reports each host whose start fails for that cause, with the line that says so.
 func reportFailing(r *engine.Report, cause view.Cause) (found []*engine.Found) {
 	for _, h := range r.Examined() {
-		if view.CauseOf(h) == cause {
+		if r.CauseOn(h) == cause {
 			f := r.AboutHost(h, "%s", view.DescribeExit(h))
 			f.Severity = plan.Critical
 			f.Explains = true

@@ -26,7 +26,7 @@ func init() {
 
 func findFailingStarts(r *engine.Report) {
 	for _, h := range r.Examined() {
-		cause := view.CauseOf(h)
+		cause := r.CauseOn(h)
 		// An invalid file and a certificate's dates have findings of their own.
 		outOfDate := slices.ContainsFunc(h.Vitals.Certificates, func(c cluster.Certificate) bool { return !view.ValidAt(c, h.Vitals.Time) })
 		rejected := h.K0s.Config.Invalid && h.Vitals.Exit.Program == "k0s"

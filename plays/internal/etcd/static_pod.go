@@ -6,15 +6,12 @@ import (
 )
 
 // StaticPodCures are those of a distribution whose kubelet runs etcd, and which
-// therefore has no play that starts or rejoins a controller. restore says how to
+// therefore has no play that starts or renames a controller. restore says how to
 // go on if a majority is lost for good.
 func StaticPodCures(restore string) map[plan.Code]engine.Cure {
 	const rename = "Replace the node with one that has a unique, valid name."
 	return map[plan.Code]engine.Cure{
-		plan.NoQuorum: {Text: "By hand: " + StartStaticPods(restore) + "."},
-		plan.SplitCluster: {
-			Text: "Take the host out of the load balancer and stop its etcd pod. If it belongs to another cluster, correct the inventory.",
-		},
+		plan.NoQuorum:     {Text: "By hand: " + StartStaticPods(restore) + "."},
 		HostnameInvalid:   {Text: rename},
 		HostnameDuplicate: {Text: rename},
 	}

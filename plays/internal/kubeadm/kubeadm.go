@@ -21,8 +21,8 @@ func Distribution() *engine.Distribution {
 	cures[plan.MemberDown] = engine.Cure{
 		Text: "Look at the kubelet and the etcd pod on that host. If it cannot be mended, remove-member takes it out.",
 	}
+	// Here rejoin changes no address, so that finding gives the steps to take by hand.
 	cures[etcd.AddressGone] = engine.Cure{}
-	delete(cures, plan.SplitCluster)
 
 	all := etcd.Common(part)
 	all.AddChecks(etcd.NonMemberCheck(findNonMembers))

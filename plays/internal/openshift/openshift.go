@@ -26,6 +26,9 @@ func Distribution() *engine.Distribution {
 	rotate := engine.Cure{Text: "The etcd operator renews these by itself. Find out from its log why it has not."}
 	cures := etcd.StaticPodCures(restore)
 	maps.Copy(cures, map[plan.Code]engine.Cure{
+		plan.SplitCluster: {
+			Text: "Take the host out of the load balancer and stop its etcd pod. If it belongs to another cluster, correct the inventory.",
+		},
 		plan.MemberDown:      replace,
 		etcd.MemberGhost:     replace,
 		etcd.MemberUnstarted: replace,

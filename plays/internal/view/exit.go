@@ -44,8 +44,6 @@ var causes = []struct {
 		`database disk image is malformed|file is not a database`)},
 }
 
-var rejectedAsNew = regexp.MustCompile(`error validating peerURLs|cannot fetch cluster info from peer urls`)
-
 // CauseOf says why the host's controller fails to start, if it is seen to.
 //
 // One exit for an unknown reason is no failure yet: a joining etcd ends once if a
@@ -67,13 +65,21 @@ func CauseOf(h *cluster.Host) Cause {
 	if cause == DamagedData && !ofOwnData {
 		cause = UnknownCause
 	}
-	// Without a log etcd tries to join as a new member, and then complains only that its peers are not as it was told.
-	if cause == UnknownCause && h.Etcd.NoLog && exit.Program == "etcd" && rejectedAsNew.MatchString(exit.Line) {
-		cause = DamagedData
-	}
 	stopped := h.Service.Init != "" && !h.Service.Active && !h.Service.Failed
 	if cause == UnknownCause && !exit.Repeated && exit.ForMemory == "" || stopped && cause != DamagedData {
 		return NotFailing
+	}
+	return cause
+}
+
+var rejectedAsNew = regexp.MustCompile(`error validating peerURLs|cannot fetch cluster info from peer urls`)
+
+// CauseOn is [CauseOf], and also sees a member that has lost its log. etcd then tries to join as a new one, and complains only
+// of its peers. A member that has never run says the same where it cannot reach them, and has lost nothing.
+func (v *View) CauseOn(h *cluster.Host) Cause {
+	cause, m := CauseOf(h), v.MemberOn(h)
+	if cause == UnknownCause && h.Etcd.NoLog && m != nil && m.Started() && rejectedAsNew.MatchString(h.Vitals.Exit.Line) {
+		return DamagedData
 	}
 	return cause
 }
