@@ -165,3 +165,17 @@ func TestGeneratedWorldsOfKubeadmAndPlainEtcd(t *testing.T) {
 		return append(tryDisasters(ctx, func() generator { return generateByLearners(seed) }, outcomes), g.world)
 	})
 }
+
+func TestRecoverLeavesAloneAStoppedMemberOfASiteWithTheSameAddressesAndNoCA(t *testing.T) {
+	inMemory(t, 2, func(_ *testing.T, w *simulation) {
+		w.newCluster("other", "192.0.2", 3)
+		stray := w.machines[len(w.machines)-1]
+		w.entries = append(w.entries, &entry{address: "stray", machine: stray})
+		w.joinByLearners(cluster.PlainEtcd)
+		w.noTLS, w.forRecovery = true, true
+		w.stop(stray)
+		stray.data.known.index = 1
+		w.loseData(w.machines[1])
+		w.refusesToPlan(recoverAll, "other-3 (stray) has another cluster's data")
+	})
+}

@@ -89,7 +89,13 @@ func (b *Rebuilder) newRecovery(p *engine.Planner, loss *view.Loss) (Plan, bool)
 	r.Note("%s.", etcd.DescribeLoss(loss))
 	loses := fmt.Sprintf("any write after index %d, which only the other voters had, is lost, "+
 		"and a last write that no client saw succeed may take effect", r.Index)
+	history := &cluster.Snapshot{Members: view.KnownMembers(first), Removed: view.StoredOn(first).Removed}
 	ours := func(h *cluster.Host) bool {
+		// Another site with the same addresses has the same cluster ID, and without TLS no CA tells it apart.
+		isKnown := slices.Contains(slices.Concat(history.Removed, cluster.Identity{Members: history.Members}.IDs()), view.OwnID(h))
+		if len(view.KnownMembers(h)) > 1 && !isKnown && !sharesMembers(h, history) {
+			return false
+		}
 		hasLostCA := h.Etcd.CA == "" && (slices.Contains(loss.Survivors, h) || !hasLog(h))
 		return h == first || hasLostCA || view.Trusts(h, r.CA) && len(view.KnownMembers(h)) != 1
 	}
