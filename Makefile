@@ -7,6 +7,8 @@ NFPM ?= go run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 SHA256 := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 # These leave out what muster has no use for, and keep each binary under 40 MB. gRPC has an HTTP/2 of its own.
 TAGS := grpcnotrace,nethttpomithttp2
+# So does this. These packages mostly plan rare plays, and each inlined call there copies a whole step.
+NOT_INLINED := etcd/learner etcd/rebuild k0s/join k0s/kine k0s/restore k0s/rollback k0s/upgrade kubeadm openshift
 STAGE := dist/stage
 export SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct)
 
@@ -29,7 +31,7 @@ $(PLATFORMS): arch = $(word 2,$(subst -, ,$@))
 $(PLATFORMS): name = muster-$(VERSION)-$@
 $(PLATFORMS): shared
 	cp -R $(STAGE)/shared $(STAGE)/$(name)
-	CGO_ENABLED=0 GOOS=$(os) GOARCH=$(arch) go build -trimpath -tags $(TAGS) \
+	CGO_ENABLED=0 GOOS=$(os) GOARCH=$(arch) go build -trimpath -tags $(TAGS) $(NOT_INLINED:%=-gcflags=muster/plays/internal/%=-l) \
 		-ldflags '-s -w -X muster/internal/cli.release=$(VERSION) -X muster/internal/cli.revision=$(COMMIT)' -o $(STAGE)/$(name)/ ./cmd/muster
 	cd $(STAGE) && $(if $(filter windows,$(os)),zip -qr ../$(name).zip,tar -czf ../$(name).tar.gz) $(name)
 	$(if $(filter linux,$(os)),for format in deb rpm; do \
