@@ -29,7 +29,13 @@ var (
 const RestoredRecord = "/var/lib/muster/restored"
 
 func placeMember(ctx context.Context, h *change.Host, o op.PlaceMember) (op.Result, error) {
-	if err := script.CheckWords(append([]string{o.EtcdDir}, o.SetAside...)); err != nil {
+	words := append([]string{o.EtcdDir}, o.SetAside...)
+	folders := distributions[o.Distribution].PlacedIfAbsent
+	if len(folders) > 0 {
+		// These go into the data directory, and would land in / if it had no name.
+		words = append(words, o.DataDir)
+	}
+	if err := script.CheckWords(words); err != nil {
 		return op.Result{}, op.Blocked(err)
 	}
 	// A host without a service was not stopped, and so has no record yet that it is to join.
@@ -45,7 +51,7 @@ func placeMember(ctx context.Context, h *change.Host, o op.PlaceMember) (op.Resu
 	found, err := h.Call(ctx, delivery.DiskLimit, "place_member", script.Job{
 		Inputs: script.Inputs{
 			"staging": op.StagingFolder(o.EtcdDir), "data_dir": o.DataDir, "etcd_dir": o.EtcdDir,
-			"paths": strings.Join(o.SetAside, "\n"), "folders": strings.Join(distributions[o.Distribution].PlacedIfAbsent, "\n"),
+			"paths": strings.Join(o.SetAside, "\n"), "folders": strings.Join(folders, "\n"),
 			"stamp": change.Stamp(), "restored_record": RestoredRecord, "user": o.User, "etcd_copy": op.EtcdCopy,
 		},
 		Privileged: change.FilesScript + UntouchedScript + placeScript,
