@@ -178,9 +178,10 @@ func (c *completion) giveKubeletCertificate(ctx context.Context) error {
 // The PKI comes first, since a probe knows the node by it.
 func (c *completion) finish() {
 	files := c.after()
+	etcdCA := etcdCAOf(files)
 	rank := func(file string) int {
 		switch {
-		case file == etcdCAOf(files) && !c.o.KeepsPKI:
+		case file == etcdCA && !c.o.KeepsPKI:
 			return 4
 		case slices.ContainsFunc(controlPlanePrograms, func(program string) bool { return file == manifestOf(program) }):
 			return 3
