@@ -110,8 +110,10 @@ func (o *Observation) DropAgreed() {
 				theirs := other.Key(key.Name)
 				keysDiffer = keysDiffer || theirs != nil && (!slices.Equal(key.Public, theirs.Public) || key.Private != theirs.Private)
 			}
-			for _, s := range own.Settings {
-				if s.Pending || !s.Own && own.differsFrom(other, s) {
+			for n, s := range own.Settings {
+				// Controllers that agree have the same list, which spares the search.
+				same := n < len(other.Settings) && other.Settings[n] == s
+				if s.Pending || !s.Own && !same && own.differsFrom(other, s) {
 					differ[s.Name] = true
 				}
 			}

@@ -72,7 +72,10 @@ func parseConfig(text []byte) (parsed config) {
 			Storage *struct{} `yaml:"storage"`
 		} `yaml:"spec"`
 	}
-	_, _ = yaml.Unmarshal(text, &parsed), yaml.Unmarshal(text, &keys)
+	var document yaml.Node
+	if yaml.Unmarshal(text, &document) == nil {
+		_, _ = document.Decode(&parsed), document.Decode(&keys)
+	}
 	parsed.hasStorage = keys.Spec.Storage != nil
 	return parsed
 }

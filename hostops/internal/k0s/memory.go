@@ -71,18 +71,19 @@ func (m *memory) whenToValidate(needs op.Needs) string {
 
 func (m *memory) Learn(host *cluster.Host, found script.Answers) (again bool) {
 	m.learnVersion(found)
-	wrongFolders := m.learnFolders(found)
+	onDisk := configOnDisk(found)
+	wrongFolders := m.learnFolders(found, onDisk)
 	staleVerdict := m.learnVerdict(host, found)
-	return m.learnStorage(host, found) || wrongFolders || staleVerdict
+	return m.learnStorage(host, found, onDisk) || wrongFolders || staleVerdict
 }
 
 // learnStorage reports whether the probe did not look for the right SQLite file, or was wrong about whether there is an etcd.
-func (m *memory) learnStorage(host *cluster.Host, found script.Answers) bool {
+func (m *memory) learnStorage(host *cluster.Host, found script.Answers, onDisk config) bool {
 	k, given := host.K0s, m.database
 	wrongEtcd := k.KeepsNoMember() && found.Has("ca") || !k.KeepsNoMember() && m.keepsNoMember
 	m.keepsNoMember = k.KeepsNoMember()
 	if m.database = k.Kine.File; !k.Kine.Running {
-		_, next := nextStorage(k, found, configOnDisk(found))
+		_, next := nextStorage(k, found, onDisk)
 		m.database = next.File
 	}
 	return wrongEtcd || !slices.Contains([]string{"", given, found.Fact("database")}, m.database)
@@ -102,8 +103,8 @@ func (m *memory) learnVersion(found script.Answers) {
 }
 
 // learnFolders reports whether the probe looked for etcd's files in the wrong place.
-func (m *memory) learnFolders(found script.Answers) bool {
-	folders := configOnDisk(found).etcdFolders()
+func (m *memory) learnFolders(found script.Answers, onDisk config) bool {
+	folders := onDisk.etcdFolders()
 	changed := folders != m.folders
 	m.folders = folders
 	return changed && !found.Has("etcd-process")

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
 
 	"muster/cluster"
@@ -69,7 +71,11 @@ func addList(values probe.Values, at string, items []any) {
 
 // plainValue writes a value as k0s does once it has parsed it. k0s leaves out what is zero, but for a worker profile's values.
 func plainValue(at string, value any) string {
-	text := strings.TrimSpace(fmt.Sprint(value))
+	text, isText := value.(string)
+	if !isText {
+		text = fmt.Sprint(value)
+	}
+	text = strings.TrimSpace(text)
 	if strings.Contains(at, "].values.") {
 		return text
 	}
@@ -95,14 +101,22 @@ func valuesOfYAML(text []byte) (probe.Values, bool) {
 	return values, err == nil
 }
 
+// numbersAsWritten keeps a large number from becoming a float, which would no longer read as it does in the file.
+var numbersAsWritten = json.WithUnmarshalers(json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, value *any) error {
+	if decoder.PeekKind() != '0' {
+		return errors.ErrUnsupported
+	}
+	number, err := decoder.ReadValue()
+	*value = string(number)
+	return err
+}))
+
 func runningValues(found script.Answers) probe.Values {
 	var running struct {
 		ClusterConfig specOf `json:"ClusterConfig"`
 	}
-	decoder := json.NewDecoder(bytes.NewReader(found["k0s-status"].Stdout))
-	decoder.UseNumber()
 	values := probe.Values{}
-	if decoder.Decode(&running) == nil {
+	if json.Unmarshal(found["k0s-status"].Stdout, &running, numbersAsWritten, jsontext.AllowDuplicateNames(true)) == nil {
 		addTree(values, "spec", running.ClusterConfig.Spec)
 	}
 	return values
@@ -144,10 +158,11 @@ func readSettings(ctx context.Context, session *script.Session, h *cluster.Host,
 		addCommandLine(written, found["command-line"].Stdout)
 	}
 
-	var settings probe.Settings
-	names := slices.Concat(slices.Collect(maps.Keys(running)), slices.Collect(maps.Keys(written)), slices.Collect(maps.Keys(defaults)))
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
+	all := maps.Clone(running)
+	maps.Copy(all, written)
+	maps.Copy(all, defaults)
+	settings := probe.Settings{All: make([]cluster.SharedSetting, 0, len(all))}
+	for _, name := range slices.Sorted(maps.Keys(all)) {
 		s := cluster.SharedSetting{Name: name, Running: running[name], Own: isOwn(name), Hidden: !isHarmless(name)}
 		isFlag := strings.Contains(name, " --")
 		if s.OnDisk, s.Written = written[name]; !s.Written && !isFlag {
@@ -161,7 +176,7 @@ func readSettings(ctx context.Context, session *script.Session, h *cluster.Host,
 	settings.Finish(ctx, session, h)
 }
 
-func isOwn(name string) bool {
+var isOwn = probe.Memoize(func(name string) bool {
 	switch isFlag := strings.Contains(name, " --"); {
 	case alikeEverywhere.MatchString(name):
 		return false
@@ -169,12 +184,14 @@ func isOwn(name string) bool {
 		return !probe.IsClusterWide(name)
 	}
 	return ofOneController.MatchString(name)
-}
+})
 
-func isHarmless(name string) bool {
+var isDerived = probe.Memoize(derived.MatchString)
+
+var isHarmless = probe.Memoize(func(name string) bool {
 	place, _, _ := strings.Cut(indexes.ReplaceAllString(name, ""), " ")
 	return place == "k0s" || slices.ContainsFunc(harmlessConfig, func(part string) bool { return strings.HasPrefix(place+".", part+".") })
-}
+})
 
 // counts leaves out what a dynamic configuration takes from the API, and the images that k0s renames after a repository.
 func counts(name string, written probe.Values) bool {
@@ -189,7 +206,7 @@ func defaultOf(name string, defaults, running, written probe.Values) string {
 	item := name[:strings.LastIndex(name, "]")+1]
 	stillListed := item != "" && !strings.Contains(name, "].values") &&
 		slices.ContainsFunc(slices.Collect(maps.Keys(written)), func(other string) bool { return strings.HasPrefix(other, item) })
-	if stillListed || derived.MatchString(name) {
+	if stillListed || isDerived(name) {
 		return running[name]
 	}
 	return defaults[name]

@@ -3,6 +3,7 @@ package probe
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -101,12 +102,15 @@ func (p *Prober) Job(needs op.Needs) script.Job {
 		"log_lines":          strconv.Itoa(logLines),
 		"log_bytes":          strconv.Itoa(logBytes),
 	}
-	inputs = inputs.With(p.catalog.detectionInputs(p.named, needs.Expected)).With(etcd.ProbeInputs()).With(apiInputs(0))
+	var dryRun time.Duration
 	if needs.DryRun {
-		inputs = inputs.With(apiInputs(shortDryRun))
+		dryRun = shortDryRun
 	}
+	maps.Copy(inputs, apiInputs(dryRun))
+	maps.Copy(inputs, p.catalog.detectionInputs(p.named, needs.Expected))
+	maps.Copy(inputs, etcd.ProbeInputs())
 	for _, memory := range p.memories {
-		inputs = inputs.With(memory.Inputs(needs))
+		maps.Copy(inputs, memory.Inputs(needs))
 	}
 	return script.Job{Inputs: inputs, Survey: p.catalog.survey, Privileged: p.catalog.privileged}
 }

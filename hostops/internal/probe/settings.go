@@ -35,6 +35,11 @@ var (
 	inPKI      = regexp.MustCompile(`/pki/((etcd/)?(ca|sa|front-proxy-ca)\.\w+)$`)
 )
 
+var (
+	isSecretName = Memoize(func(setting string) bool { return redact.IsSecretName(setting[strings.LastIndexAny(setting, " .")+1:]) })
+	looksSecret  = Memoize(func(value string) bool { return !path.IsAbs(value) && redact.Text(value) != value })
+)
+
 // IsClusterWide reports whether a setting that reads "PROGRAM --FLAG" must be the same on every controller.
 func IsClusterWide(flag string) bool { return clusterWide.MatchString(flag) }
 
@@ -78,9 +83,9 @@ type Settings struct {
 // fileIn returns the file whose content counts in place of the value. The keys are compared by themselves.
 func (s Settings) fileIn(setting cluster.SharedSetting, value string) string {
 	switch {
-	case setting.Own || !namesFile.MatchString(setting.Name) || ownContent.MatchString(setting.Name):
+	case setting.Own || !path.IsAbs(value) || inPKI.MatchString(value) || strings.Contains(value, "\n"):
 		return ""
-	case !path.IsAbs(value) || inPKI.MatchString(value) || strings.Contains(value, "\n"):
+	case !namesFile.MatchString(setting.Name) || ownContent.MatchString(setting.Name):
 		return ""
 	case s.OnHost != nil:
 		return s.OnHost(setting.Name, value)
@@ -91,9 +96,14 @@ func (s Settings) fileIn(setting cluster.SharedSetting, value string) string {
 // Files lists the files whose content counts.
 func (s Settings) Files() (files []string) {
 	for _, setting := range s.All {
-		files = append(files, s.fileIn(setting, setting.Running), s.fileIn(setting, setting.OnDisk))
+		for _, value := range []string{setting.Running, setting.OnDisk} {
+			if file := s.fileIn(setting, value); file != "" {
+				files = append(files, file)
+			}
+		}
 	}
-	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(files))), func(file string) bool { return file == "" })
+	slices.Sort(files)
+	return slices.Compact(files)
 }
 
 // Finish gives the host its settings. It has the host hash their files, and hides each value that may be a secret.
@@ -104,12 +114,11 @@ func (s Settings) Finish(ctx context.Context, session *script.Session, h *cluste
 		h.Vitals.NotChecked = append(h.Vitals.NotChecked, "its settings, since the files that they name could not be hashed")
 		return
 	}
+	h.Shared.Settings = slices.Grow(h.Shared.Settings, len(s.All))
 	for _, setting := range s.All {
 		running, onDisk := s.fileIn(setting, setting.Running), s.fileIn(setting, setting.OnDisk)
-		mayBeSecret := func(value string) bool { return !path.IsAbs(value) && redact.Text(value) != value }
-		name := setting.Name[strings.LastIndexAny(setting.Name, " .")+1:]
-		setting.Hidden = setting.Hidden || running+onDisk != "" || redact.IsSecretName(name) ||
-			mayBeSecret(setting.Running) || mayBeSecret(setting.OnDisk)
+		setting.Hidden = setting.Hidden || running+onDisk != "" || isSecretName(setting.Name) ||
+			looksSecret(setting.Running) || looksSecret(setting.OnDisk)
 		setting.Running = shown(setting.Running, setting.Hidden)
 		setting.OnDisk = shown(setting.OnDisk, setting.Hidden)
 		if onDisk != "" {
@@ -130,9 +139,9 @@ func (s Settings) Finish(ctx context.Context, session *script.Session, h *cluste
 }
 
 func shown(value string, hidden bool) string {
-	switch pki := inPKI.FindStringSubmatch(value); {
-	case pki != nil:
-		return "its own " + pki[1]
+	switch {
+	case strings.Contains(value, "/pki/") && inPKI.MatchString(value):
+		return "its own " + inPKI.FindStringSubmatch(value)[1]
 	case hidden && value != "":
 		return string(digestOf(value))
 	}

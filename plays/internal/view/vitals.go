@@ -17,7 +17,12 @@ func (v *View) Examined() []*cluster.Host {
 
 // Certificates lists those of a host's certificates that fit, the first to end first.
 func Certificates(h *cluster.Host, fits func(cluster.Certificate) bool) []cluster.Certificate {
-	fitting := slices.DeleteFunc(slices.Clone(h.Vitals.Certificates), func(c cluster.Certificate) bool { return !fits(c) })
+	var fitting []cluster.Certificate
+	for _, c := range h.Vitals.Certificates {
+		if fits(c) {
+			fitting = append(fitting, c)
+		}
+	}
 	slices.SortStableFunc(fitting, func(a, b cluster.Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
 	return fitting
 }
