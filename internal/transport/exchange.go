@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 
 	"muster/cluster"
@@ -43,13 +44,13 @@ func newExchange(script Script, abort func()) *exchange {
 // the two outputs; the wrapper undoes all three.
 func (x *exchange) command() string {
 	if x.script.Input != nil {
-		return "sh -c '" + string(x.script.Text) + "'"
+		return "sh -c '" + string(slices.Concat(x.script.Text...)) + "'"
 	}
 	if !x.script.Terminal {
 		return "sh"
 	}
 	return fmt.Sprintf(`sh -c 'stty raw -echo; echo %s; e=$(head -c %d | sh 2>&1 >/dev/tty); echo; echo %s; printf %%s "$e"'`,
-		readyMark, len(x.script.Text), stderrMark)
+		readyMark, len(slices.Concat(x.script.Text...)), stderrMark)
 }
 
 func (x *exchange) open() { x.isReady.Do(func() { close(x.ready) }) }
@@ -64,8 +65,10 @@ func (x *exchange) send(ctx context.Context, stdin io.Writer) {
 	// A write that fails shows as output that is missing.
 	if input := x.script.Input; input != nil {
 		_, _ = io.Copy(stdin, input)
-	} else {
-		_, _ = stdin.Write(x.script.Text)
+		return
+	}
+	for _, part := range x.script.Text {
+		_, _ = stdin.Write(part)
 	}
 }
 

@@ -16,7 +16,8 @@ import (
 // Script is a POSIX shell script. It travels on the standard input of `sh`, so
 // the login shell does not matter, and nothing in it shows in a process list.
 type Script struct {
-	Text []byte
+	// Text is the script, in parts that are sent one after another.
+	Text [][]byte
 	// Terminal gives the script a terminal, for sudo's requiretty.
 	Terminal bool
 	// Limit caps each output stream, in bytes.

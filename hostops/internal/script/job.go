@@ -76,8 +76,9 @@ type Job struct {
 	divert func(mark string, rest io.Writer) io.Writer
 }
 
-// Render returns the text to send to sh. The mark frames the answers.
-func (j Job) Render(mark, password string) []byte {
+// Render returns the text to send to sh, in parts, so that those which are the same for every host are not copied.
+// The mark frames the answers.
+func (j Job) Render(mark, password string) [][]byte {
 	lines := []string{"mark=" + mark + "\n"}
 	for _, name := range slices.Sorted(maps.Keys(j.Inputs)) {
 		lines = append(lines, assignment(name, j.Inputs[name]))
@@ -89,29 +90,24 @@ func (j Job) Render(mark, password string) []byte {
 		privileged += fmt.Sprintf("%s() { within \"$limit\" %s; }\n", name, j.Commands[name])
 	}
 	body := bodyOf(j.Privileged, cmp.Or(j.Survey, "as_root"))
-	return slices.Concat(
-		[]byte(prelude+"privileged="+shellescape.Quote(privileged)), body.privileged,
-		[]byte("\n"+assignment("password", password)), body.survey)
+	return [][]byte{[]byte(prelude + assignment("password", password) + "privileged=" + shellescape.Quote(privileged)), body}
 }
 
 var leanPrelude = withoutComments(preludeScript)
 
-// A body is the part of a script that is the same for every host. privileged is quoted.
-type body struct{ privileged, survey []byte }
-
 // bodies are by their two texts. Those hold no input, so there are only as many as the program has.
 var bodies sync.Map
 
-func bodyOf(privileged, survey string) body {
+// bodyOf returns the part of a script that is the same for every host. It begins with the rest of the value of $privileged.
+func bodyOf(privileged, survey string) []byte {
 	key := [2]string{privileged, survey}
 	cached, _ := bodies.Load(key)
-	b, known := cached.(body)
+	body, known := cached.([]byte)
 	if !known {
-		b.privileged = []byte(shellescape.Quote(asMain(privileged, "root-done")))
-		b.survey = []byte(withoutComments(elevateScript) + asMain(survey, "done"))
-		bodies.Store(key, b)
+		body = []byte(shellescape.Quote(asMain(privileged, "root-done")) + "\n" + withoutComments(elevateScript) + asMain(survey, "done"))
+		bodies.Store(key, body)
 	}
-	return b
+	return body
 }
 
 func assignment(name, value string) string { return name + "=" + shellescape.Quote(value) + "\n" }

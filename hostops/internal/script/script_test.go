@@ -2,6 +2,7 @@ package script_test
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,14 +21,14 @@ func TestAFrameCountsOnlyIfItIsClosedAndBearsTheMark(t *testing.T) {
 func TestInputsStayTextInTheShell(t *testing.T) {
 	for _, text := range []string{`'; echo pwned; '`, `$(echo pwned)`, "`echo pwned`", "a\nb", `\'"`, "*", ""} {
 		j := script.Job{Inputs: script.Inputs{"value": text}, Privileged: `tell value "$value"`, Survey: scripttest.Unprivileged}
-		if got := scripttest.RunText(t, j.Render(scripttest.Mark, text))["value"].Stdout; string(got) != text {
+		if got := scripttest.RunText(t, slices.Concat(j.Render(scripttest.Mark, text)...))["value"].Stdout; string(got) != text {
 			t.Errorf("%q came back as %q", text, got)
 		}
 	}
 }
 
 func TestAScriptThatIsCutOffInTransitDoesNothing(t *testing.T) {
-	text := script.Job{Privileged: "tell acted yes", Survey: scripttest.Unprivileged}.Render(scripttest.Mark, "")
+	text := slices.Concat(script.Job{Privileged: "tell acted yes", Survey: scripttest.Unprivileged}.Render(scripttest.Mark, "")...)
 	if !scripttest.RunText(t, text).Has("acted") {
 		t.Fatal("the whole script did not act")
 	}

@@ -144,7 +144,7 @@ func (s *Session) Upload(ctx context.Context, limit time.Duration, r io.Reader) 
 	const written = "muster-upload-written"
 	hash := sha256.New()
 	command := fmt.Sprintf(`if cat >%s; then echo %s; else rm -f %[1]s; fi`, path, written)
-	out, err := s.conn.Run(ctx, transport.Script{Text: []byte(command), Input: io.TeeReader(r, hash), Limit: MaxOutput})
+	out, err := s.conn.Run(ctx, transport.Script{Text: [][]byte{[]byte(command)}, Input: io.TeeReader(r, hash), Limit: MaxOutput})
 	switch {
 	case err != nil:
 		s.Close()

@@ -41,7 +41,7 @@ func Parse(stdout, stderr string) script.Answers {
 // Run runs a job under this machine's sh.
 func Run(t *testing.T, job script.Job) script.Answers {
 	t.Helper()
-	return RunText(t, job.Render(Mark, ""))
+	return RunText(t, slices.Concat(job.Render(Mark, "")...))
 }
 
 // RunText is [Run] for a job that has been rendered.
