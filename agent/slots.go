@@ -13,6 +13,8 @@ import (
 // So a second, lower limit counts each host only during its first second.
 type slots struct {
 	all, recent chan struct{}
+	// turn is held by the one cluster that is waiting for slots.
+	turn chan struct{}
 }
 
 const (
@@ -27,7 +29,7 @@ func newSlots(parallel int) slots {
 		parallel = defaultParallel(openFileLimit())
 		recent = recentPerProcessor * runtime.GOMAXPROCS(0)
 	}
-	return slots{all: make(chan struct{}, parallel), recent: make(chan struct{}, recent)}
+	return slots{all: make(chan struct{}, parallel), recent: make(chan struct{}, recent), turn: make(chan struct{}, 1)}
 }
 
 // defaultParallel allows for one descriptor a host, and briefly a second for DNS.
@@ -40,6 +42,26 @@ func defaultParallel(openFiles uint64) int {
 }
 
 func (s slots) count() int { return cap(s.all) }
+
+// run calls each read in a slot, and waits for all.
+// They get their slots one right after another. If the clusters took turns host by host, each cluster's facts would be
+// seconds apart in a large fleet, and a thousand half-read clusters would be held in memory.
+func (s slots) run(reads []func()) {
+	if len(reads) == 0 {
+		return
+	}
+	var running sync.WaitGroup
+	s.turn <- struct{}{}
+	for _, read := range reads {
+		free := s.take()
+		running.Go(func() {
+			defer free()
+			read()
+		})
+	}
+	<-s.turn
+	running.Wait()
+}
 
 // take waits for a slot, and returns what frees it.
 func (s slots) take() (free func()) {

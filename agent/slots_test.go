@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -28,6 +29,25 @@ func TestHostsThatHangMakeWayForOthersUntilAllSlotsAreTaken(t *testing.T) {
 		time.Sleep(2 * time.Minute)
 		if begun.Load() != 6 || len(s.all)+len(s.recent) != 0 {
 			t.Errorf("%d hosts were read, and %d slots are still taken", begun.Load(), len(s.all)+len(s.recent))
+		}
+	})
+}
+
+func TestAClustersHostsGetTheirSlotsOneRightAfterAnother(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSlots(1)
+		var order []rune
+		var clusters sync.WaitGroup
+		for _, name := range "abc" {
+			read := func() {
+				order = append(order, name)
+				time.Sleep(time.Millisecond)
+			}
+			clusters.Go(func() { s.run([]func(){read, read, read}) })
+			synctest.Wait()
+		}
+		if clusters.Wait(); string(order) != "aaabbbccc" {
+			t.Errorf("the hosts were read as %s", string(order))
 		}
 	})
 }

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"muster/cluster"
@@ -94,19 +93,17 @@ func (s *survey) includeHost(id cluster.HostID) {
 
 // each runs ask for the chosen hosts at once, as far as there are slots.
 func (s *survey) each(chosen func(i int) bool, ask func(i int, reader hostReader)) {
-	var asking sync.WaitGroup
+	var reads []func()
 	for i, reader := range s.readers {
 		if _, excluded := s.excluded[i]; excluded || !chosen(i) {
 			continue
 		}
-		free := s.agent.slots.take()
-		asking.Go(func() {
-			defer free()
+		reads = append(reads, func() {
 			ask(i, reader)
 			s.afterUse(reader)
 		})
 	}
-	asking.Wait()
+	s.agent.slots.run(reads)
 }
 
 // observe costs a healthy cluster one command per host. Only a faulty one is asked more.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 
 	"muster/cluster"
 	"muster/internal/op"
@@ -70,7 +69,7 @@ func (s *survey) readWorkers(ctx context.Context, listed []inventory.Host) []clu
 	open := s.workerReaders
 	s.workerReaders = map[string]hostReader{}
 	workers := make([]cluster.Host, len(listed))
-	var reading sync.WaitGroup
+	var reads []func()
 	for i, h := range listed {
 		if h.Mistake != nil {
 			failure := &cluster.Failure{Cause: cluster.CauseLocal, Message: h.Mistake.Error()}
@@ -85,14 +84,12 @@ func (s *survey) readWorkers(ctx context.Context, listed []inventory.Host) []clu
 		if len(listed) <= mostOpenWorkers && s.workerReaders[h.ID()] == nil {
 			s.workerReaders[h.ID()], afterUse = reader, s.afterUse
 		}
-		free := s.agent.slots.take()
-		reading.Go(func() {
-			defer free()
+		reads = append(reads, func() {
 			workers[i] = reader.Worker(ctx)
 			afterUse(reader)
 		})
 	}
-	reading.Wait()
+	s.agent.slots.run(reads)
 	for _, reader := range open {
 		reader.Close()
 	}
