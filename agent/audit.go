@@ -43,63 +43,54 @@ const defaultBackupMaxAge = 26 * time.Hour
 
 // NewAudit diagnoses every observed cluster.
 func NewAudit(observations *Observations, options AuditOptions) *Audit {
+	diagnose := options.diagnoserAt(observations.CreatedAt)
+	diagnosed := make([]diagnosedCluster, len(observations.Clusters))
+	for i := range observations.Clusters {
+		diagnosed[i] = diagnose(&observations.Clusters[i])
+	}
+	return auditOf(observations, diagnosed)
+}
+
+// A diagnosedCluster still lacks the findings that only the whole fleet shows, and the marks of the ignore rules.
+type diagnosedCluster struct {
+	*plays.Diagnosis
+	ignored map[plan.Code]string
+}
+
+// diagnoserAt takes the time of the observations. The function that it returns is safe for concurrent use.
+func (o AuditOptions) diagnoserAt(observed time.Time) func(*cluster.Observation) diagnosedCluster {
+	rules := ignoresInForce(o.Ignores, observed)
+	return func(obs *cluster.Observation) diagnosedCluster {
+		ignored := rules.codesFor(obs)
+		criteria := plays.Criteria{Targets: o.Targets, CertWarning: o.CertWarning, Accepted: slices.Collect(maps.Keys(ignored))}
+		if o.Backups != nil {
+			found := slices.DeleteFunc(slices.Clone(o.Backups.of(obs.Name)), func(b StoredBackup) bool { return b.isFromTheFuture() })
+			criteria.Backups = &plan.Backups{Found: asBackups(found), Now: observed, MaxAge: cmp.Or(o.BackupMaxAge, defaultBackupMaxAge)}
+		}
+		d := criteria.Diagnose(obs)
+		if o.BackupsError != nil {
+			d.Complete, d.Gaps = false, append(d.Gaps, "its backups: "+o.BackupsError.Error())
+		}
+		return diagnosedCluster{&d, ignored}
+	}
+}
+
+// auditOf takes only the time and the shard from the observations.
+func auditOf(observations *Observations, diagnosed []diagnosedCluster) *Audit {
 	audit := &Audit{
 		Header: header(KindAudit), CreatedAt: observations.CreatedAt, Shard: observations.Shard,
-		Clusters: make([]plays.Diagnosis, len(observations.Clusters)),
+		Clusters: make([]plays.Diagnosis, len(diagnosed)),
 	}
-	criteria := plays.Criteria{Targets: options.Targets, CertWarning: options.CertWarning}
-	ignored := ignoredIn(observations, options.Ignores)
-	for i := range observations.Clusters {
-		if options.Backups != nil {
-			found := slices.Clone(options.Backups.of(observations.Clusters[i].Name))
-			found = slices.DeleteFunc(found, func(b StoredBackup) bool { return b.isFromTheFuture() })
-			criteria.Backups = &plan.Backups{
-				Found: asBackups(found),
-				Now:   observations.CreatedAt, MaxAge: cmp.Or(options.BackupMaxAge, defaultBackupMaxAge),
-			}
-		}
-		criteria.Accepted = slices.Collect(maps.Keys(ignored[i]))
-		audit.Clusters[i] = criteria.Diagnose(&observations.Clusters[i])
-		if d := &audit.Clusters[i]; options.BackupsError != nil {
-			d.Complete, d.Gaps = false, append(d.Gaps, "its backups: "+options.BackupsError.Error())
-		}
+	for i, c := range diagnosed {
+		audit.Clusters[i] = *c.Diagnosis
 	}
 	plays.MarkSharedHosts(audit.Clusters)
 	for i, c := range audit.Clusters {
 		for k, f := range c.Findings {
-			c.Findings[k].Ignored = ignored[i][f.Code]
+			c.Findings[k].Ignored = diagnosed[i].ignored[f.Code]
 		}
 	}
 	return audit
-}
-
-// ignoredIn gives, for each cluster, the codes that a rule in force accepts there, with its reason.
-func ignoredIn(observations *Observations, rules []inventory.Ignore) []map[plan.Code]string {
-	ignored := make([]map[plan.Code]string, len(observations.Clusters))
-	for _, rule := range rules {
-		match, err := rule.Compile()
-		if expired := !rule.Until.IsZero() && !observations.CreatedAt.Before(rule.Until.AddDate(0, 0, 1)); expired || err != nil {
-			continue
-		}
-		for i := range observations.Clusters {
-			if !selects(match, &observations.Clusters[i]) {
-				continue
-			}
-			if ignored[i] == nil {
-				ignored[i] = map[plan.Code]string{}
-			}
-			ignored[i][plan.Code(rule.Code)] = cmp.Or(rule.Reason, "no reason given")
-		}
-	}
-	return ignored
-}
-
-func acceptedIn(observations *Observations, rules []inventory.Ignore) map[cluster.Name][]plan.Code {
-	accepted := map[cluster.Name][]plan.Code{}
-	for i, ignored := range ignoredIn(observations, rules) {
-		accepted[observations.Clusters[i].Name] = slices.Sorted(maps.Keys(ignored))
-	}
-	return accepted
 }
 
 // Fails reports whether any finding fails at that severity.

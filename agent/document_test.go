@@ -4,12 +4,15 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"muster/cluster"
 	"muster/hostops"
 	"muster/internal/plan"
 	"muster/inventory"
@@ -203,6 +206,55 @@ func TestObservationsThatAreStreamedHaveTheDigestAndTheErrorsOfAWholeFile(t *tes
 	} {
 		if _, err := ReadObservations(strings.NewReader(c.text)); err == nil || !strings.Contains(err.Error(), c.cause) {
 			t.Errorf("got %v, want %q", err, c.cause)
+		}
+	}
+}
+
+func TestAClusterHasOneCanonicalFormWhateverItsText(t *testing.T) {
+	for _, text := range []string{
+		`{"b": [1.0, 1e3, -0, {"z": null, "a": true}], "a": {}}`,
+		`{"name": "<a&b> \u003c \u0041 \/ \b\f\n\u001f\u007f \u2028 ` + "\u2029 é" + `"}`,
+		`{"labels": {"\ud83d\ude00": "", "\uff21": ""}}`,
+		`{"labels": {"\uD83D\uDE00": "", "\uFF21": ""}}`,
+		"{\"labels\": {\"\U0001F600\": \"\", \"\uFF21\": \"\"}}",
+	} {
+		want, errWant := canonical([]byte(text))
+		got, errGot := canonicalCluster([]byte(text))
+		if err := errors.Join(errWant, errGot); err != nil || !bytes.Equal(bytes.TrimSpace(got), bytes.TrimSpace(want)) {
+			t.Errorf("got %s, want %s (%v)", got, want, err)
+		}
+	}
+}
+
+func TestASavedFleetHasTheSameAuditWhetherItIsStreamedOrHeldWhole(t *testing.T) {
+	fleet, err := ReadObservations(strings.NewReader(frozen(t, "observations.json")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The copies share their machines, which only the whole fleet shows.
+	fleet.Clusters = slices.Repeat(fleet.Clusters, 1+clustersAtOnce/len(fleet.Clusters))
+	for i := range fleet.Clusters {
+		c := &fleet.Clusters[i]
+		c.Name, c.Hosts = cluster.Name(fmt.Sprint("edge-", i)), slices.Clone(c.Hosts)
+		c.Hosts[0].Instance = cluster.Instance(fmt.Sprint(i / 2))
+	}
+	var saved bytes.Buffer
+	errSave := fleet.Save(&saved)
+	sorted, _ := canonical(saved.Bytes())
+	selection := inventory.Selection{Excluded: []string{"edge-1?"}}
+	options := AuditOptions{Ignores: []inventory.Ignore{
+		{Code: "host-listed-twice", Until: fleet.CreatedAt, Selection: inventory.Selection{Clusters: []string{"edge-2"}}},
+		{Code: "host-listed-twice", Until: fleet.CreatedAt.AddDate(0, 0, -2)},
+	}}
+	selected, errSelect := fleet.Select(selection)
+	want := asJSON(NewAudit(selected, options))
+	if strings.Count(want, "no reason given") != 1 {
+		t.Fatal("exactly one finding should be ignored")
+	}
+	for _, form := range [][]byte{saved.Bytes(), sorted} {
+		got, err := AuditSaved(bytes.NewReader(form), selection, options)
+		if err := errors.Join(errSave, errSelect, err); err != nil || asJSON(got) != want {
+			t.Errorf("the audits differ (%v)", err)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 
 	"muster/cluster"
 	"muster/internal/textfile"
+	"muster/inventory"
 	"muster/plays"
 )
 
@@ -17,21 +19,17 @@ import (
 // observations, to which alone the options apply.
 func ReadAudit(from io.Reader, options AuditOptions) (*Audit, error) {
 	text := bufio.NewReader(textfile.Decode(from))
-	var observations *Observations
-	var err error
-	if beginsAsSaved(text) {
-		observations, err = streamObservations(text)
-	} else if whole, kind, unreadable := readDocument(text, KindAudit, KindObservations); unreadable != nil {
-		return nil, unreadable
-	} else if kind == KindAudit {
-		return decode[Audit](whole)
-	} else {
-		observations, err = decode[Observations](whole)
+	if _, asSaved := savedAt(text); asSaved {
+		return AuditSaved(text, inventory.Selection{}, options)
 	}
+	whole, kind, err := readDocument(text, KindAudit, KindObservations)
 	if err != nil {
 		return nil, err
 	}
-	return NewAudit(observations, options), nil
+	if kind == KindAudit {
+		return decode[Audit](whole)
+	}
+	return AuditSaved(bytes.NewReader(whole), inventory.Selection{}, options)
 }
 
 // MergeAudits joins one or more audits into one, in order of cluster name, as old as its

@@ -93,9 +93,11 @@ func onlyCluster(fleet *inventory.Fleet, saved *Observations) cluster.Name {
 // ignoreUnreachable keeps a site that is known to be offline from setting the exit status. No guard is affected.
 func (p *Plan) ignoreUnreachable(observations *Observations, rules []inventory.Ignore) {
 	reasons := map[cluster.Name]string{}
-	for i, ignored := range ignoredIn(observations, rules) {
-		if obs := &observations.Clusters[i]; ignored[plan.HostUnreachable] != "" && (plays.Criteria{}).Diagnose(obs).OnlyUnreachable() {
-			reasons[obs.Name] = ignored[plan.HostUnreachable]
+	inForce := ignoresInForce(rules, observations.CreatedAt)
+	for i := range observations.Clusters {
+		obs := &observations.Clusters[i]
+		if reason := inForce.codesFor(obs)[plan.HostUnreachable]; reason != "" && (plays.Criteria{}).Diagnose(obs).OnlyUnreachable() {
+			reasons[obs.Name] = reason
 		}
 	}
 	// No rule excuses work that is known to be left, such as a restart.

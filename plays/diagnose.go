@@ -137,7 +137,7 @@ func (c Criteria) Diagnose(obs *cluster.Observation) Diagnosis {
 	found := s.Findings()
 	d := Diagnosis{
 		Name: obs.Name, Labels: obs.Labels, Distribution: controlPlaneOf(s), Gaps: s.Gaps(),
-		Hosts: []HostReport{}, Members: []MemberReport{}, Findings: s.Advise(found...),
+		Hosts: make([]HostReport, 0, len(obs.Hosts)), Members: make([]MemberReport, 0, len(s.Members)), Findings: s.Advise(found...),
 	}
 	d.UnreachableGaps = s.UnreachableGaps()
 	d.RefusesWrites = len(s.Alarms) > 0

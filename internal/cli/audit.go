@@ -76,9 +76,38 @@ func (f *auditFlags) run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	f.verdict.criteria.Ignores = fleet.Ignores
+	f.verdict.Flags = f.repeatable()
+	judge := f.observeAndJudge
+	if f.from != "" && f.save == "" && f.backups == "" {
+		judge = f.judgeSaved
+	}
+	audit, err := judge(ctx, a, fleet)
+	if err != nil {
+		return err
+	}
+	f.verdict.judge(a, audit)
+	a.post(ctx, report.AuditNews(audit))
+	return nil
+}
+
+// judgeSaved reports on the file of --from without holding its observations, which nothing else needs.
+func (f *auditFlags) judgeSaved(_ context.Context, a *app, _ *inventory.Fleet) (*agent.Audit, error) {
+	setGCPercent(savedFleetGCPercent)
+	audit, err := readFile(a, f.from, func(from io.Reader) (*agent.Audit, error) {
+		return agent.AuditSaved(from, f.selection, f.verdict.criteria)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return audit, report.Audit(a.Out, audit, f.verdict.Options)
+}
+
+// observeAndJudge reports on the fleet, and then writes the files of --save and --bundle.
+func (f *auditFlags) observeAndJudge(ctx context.Context, a *app, fleet *inventory.Fleet) (*agent.Audit, error) {
 	catalog, err := f.readCatalog(ctx, fleet)
 	if err := f.unlessStoreIsDown(err); err != nil {
-		return err
+		return nil, err
 	}
 	if catalog != nil {
 		defer catalog.Close()
@@ -87,33 +116,23 @@ func (f *auditFlags) run(ctx context.Context, a *app) error {
 	f.observing.Upgrade = len(f.verdict.criteria.Targets) > 0
 	observations, evidence, err := f.read(ctx, a, fleet)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if catalog != nil {
 		f.verdict.criteria.Backups = catalog
 		if err := f.unlessStoreIsDown(catalog.CheckNewest(ctx, observations)); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	f.verdict.criteria.Ignores = fleet.Ignores
-	f.verdict.Flags = f.repeatable()
 	audit := agent.NewAudit(observations, f.verdict.criteria)
-	if err := report.Audit(a.Out, audit, f.verdict.Options); err != nil {
-		return err
+	err = report.Audit(a.Out, audit, f.verdict.Options)
+	if err == nil && f.save != "" {
+		err = writeFile(f.save, observations.Save)
 	}
-	if f.save != "" {
-		if err := writeFile(f.save, observations.Save); err != nil {
-			return err
-		}
+	if err == nil && f.bundle != "" {
+		err = writeFile(f.bundle, func(w io.Writer) error { return report.Bundle(w, observations, audit, evidence) })
 	}
-	if f.bundle != "" {
-		if err := writeFile(f.bundle, func(w io.Writer) error { return report.Bundle(w, observations, audit, evidence) }); err != nil {
-			return err
-		}
-	}
-	f.verdict.judge(a, audit)
-	a.post(ctx, report.AuditNews(audit))
-	return nil
+	return audit, err
 }
 
 // readCatalog returns nil without --backups.

@@ -40,7 +40,7 @@ func (r *readFlags) saved(a *app) (*agent.Observations, error) {
 	if r.from == "" {
 		return nil, nil
 	}
-	setGCPercent(25)
+	setGCPercent(savedFleetGCPercent)
 	saved, err := readFile(a, r.from, agent.ReadObservations)
 	if err != nil {
 		return nil, err
@@ -68,6 +68,9 @@ func saveMemoryFor(fleet *inventory.Fleet) {
 		setGCPercent(50)
 	}
 }
+
+// savedFleetGCPercent keeps the audit of 30,000 saved clusters under 400 MB. At 25 that takes 460 MB, and a seventh less time.
+const savedFleetGCPercent = 15
 
 // largeFleet is the number of clusters from which their observations fill more memory than the program itself.
 const largeFleet = 500

@@ -38,6 +38,9 @@ func (w escapingWriter) Write(text []byte) (int, error) {
 		safe = fmt.Appendf(safe, `%s\u%04x`, rest[:i], r)
 		rest = rest[i+size:]
 	}
-	_, err := w.to.Write(append(safe, rest...))
+	if safe != nil {
+		rest = append(safe, rest...)
+	}
+	_, err := w.to.Write(rest)
 	return len(text), err
 }
