@@ -23,6 +23,7 @@ import (
 func init() {
 	rebuild.Register(cluster.Kubeadm, rebuild.Distribution{
 		Compare: compareFiles, Describe: describeArchive, SetInitialCluster: setInitialCluster, Bundle: Bundle,
+		KeepsFilesInEtcdDir: true,
 	})
 }
 

@@ -16,12 +16,15 @@ import (
 type Distribution struct {
 	// Compare works out what an archive changes on a host, and changes nothing. The contents are empty in recover.
 	Compare func(context.Context, *script.Session, op.RestoreFiles, *backup.Contents) (*Difference, error)
-	// Describe adds what the files of one of its archives say.
+	// Describe adds to a snapshot what the files of its archive say.
 	Describe func(*cluster.Snapshot, *backup.Contents)
 	// Drops picks the keys that the new cluster is not to have.
 	Drops func(key string, value []byte) bool
-	// PlacedIfAbsent are the folders of an archive that go with the member.
+	// PlacedIfAbsent are the folders of an archive that are sent with a new member. The host takes those that it lacks.
 	PlacedIfAbsent []string
+	// KeepsFilesInEtcdDir is set if the files that a restore replaces are kept in etcd's data directory.
+	// That directory is then made first, so that it gets the mode that etcd wants.
+	KeepsFilesInEtcdDir bool
 	// SetInitialCluster edits the text of the file that has etcd's settings.
 	SetInitialCluster func([]byte, op.SetInitialCluster) ([]byte, error)
 	// Bundle reads the files of a peer that stands in for an archive.
@@ -31,7 +34,7 @@ type Distribution struct {
 // distributions is written only while packages are initialized.
 var distributions = map[cluster.Distribution]Distribution{}
 
-// Register is for a distribution's init.
+// Register makes a distribution known to this package. Call it from init.
 func Register(name cluster.Distribution, d Distribution) { distributions[name] = d }
 
 func (d Distribution) drops(key string, value []byte) bool {

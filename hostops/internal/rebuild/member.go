@@ -20,9 +20,7 @@ import (
 	"muster/internal/op"
 )
 
-func init() {
-	change.Register(buildMember)
-}
+func init() { change.Register(buildMember) }
 
 //go:embed member.sh
 var memberScript string
@@ -62,15 +60,11 @@ func stageMember(ctx context.Context, h *change.Host, o op.BuildMember) (member 
 	if err := fitsQuota(member.Size, files.Quota); err != nil {
 		return member, err
 	}
-	return member, sendMember(ctx, h, o, work, contents)
-}
-
-func sendMember(ctx context.Context, h *change.Host, o op.BuildMember, work *backup.Workspace, contents *backup.Contents) error {
 	beside := backup.Files{}
-	for _, folder := range distributions[o.Files.Distribution].PlacedIfAbsent {
+	for _, folder := range d.PlacedIfAbsent {
 		beside.Put(folder, contents.Files.Below(folder))
 	}
-	return Stage(ctx, h, op.StagingFolder(o.EtcdDir), work, beside)
+	return member, Stage(ctx, h, op.StagingFolder(o.EtcdDir), work, beside)
 }
 
 // Stage sends what was built in the workspace, and some files beside it, to a folder that appears only once it is whole.
@@ -103,11 +97,11 @@ func dataToBuildFrom(ctx context.Context, h *change.Host, o op.BuildMember) (*ba
 	return db, &backup.Contents{Database: checked}, err
 }
 
-// etcdHasEnded is the exit status of replay_copy if all went well up to the start of etcd.
+// etcdHasEnded is the exit status of replay_copy if the copy was made, and etcd has then exited on it.
 const etcdHasEnded = 3
 
 // fetchReplayed brings the database of the host's stopped member here, with all of its log applied.
-// It blames the survivor only for what etcd or the check has found, since another survivor has fewer writes.
+// Its error suggests another survivor only if etcd or the check has found fault with the data, since any other has fewer writes.
 func fetchReplayed(ctx context.Context, h *change.Host, o op.BuildMember, db *backup.Scratch) (checked database.Checked, err error) {
 	patch, err := etcd.CommitPatch(ctx, h.Session, o.EtcdDir, o.Own)
 	if err != nil {
@@ -128,7 +122,7 @@ func fetchReplayed(ctx context.Context, h *change.Host, o op.BuildMember, db *ba
 	} else if err != nil {
 		return checked, fmt.Errorf("its data could not be copied, which says nothing against that data: %w", err)
 	}
-	if err := h.Session.Pipe(ctx, etcd.StreamLimit, op.Argv{"cat", path.Join(folder, "member/snap/db")}, db.Fill); err != nil {
+	if err := fetchDatabase(ctx, h, folder, db); err != nil {
 		return checked, err
 	}
 	switch checked, err = database.Check(db); {
@@ -139,4 +133,9 @@ func fetchReplayed(ctx context.Context, h *change.Host, o op.BuildMember, db *ba
 		err = fmt.Errorf("the copy has applied the log up to %d, and not up to %d", checked.Index, patch.Committed)
 	}
 	return checked, err
+}
+
+// fetchDatabase copies the database file of an etcd data directory from the host.
+func fetchDatabase(ctx context.Context, h *change.Host, etcdDir string, db *backup.Scratch) error {
+	return h.Session.Pipe(ctx, etcd.StreamLimit, op.Argv{"cat", path.Join(etcdDir, "member/snap/db")}, db.Fill)
 }

@@ -25,17 +25,17 @@ var (
 	UntouchedScript string
 )
 
-// RestoredRecord describes the data as a restore has put it in place.
+// RestoredRecord is the file on a host in which a restore notes the size and the time of the data that it has put in place.
 const RestoredRecord = "/var/lib/muster/restored"
 
 func placeMember(ctx context.Context, h *change.Host, o op.PlaceMember) (op.Result, error) {
-	words := append([]string{o.EtcdDir}, o.SetAside...)
+	paths := append([]string{o.EtcdDir}, o.SetAside...)
 	folders := distributions[o.Distribution].PlacedIfAbsent
 	if len(folders) > 0 {
-		// These go into the data directory, and would land in / if it had no name.
-		words = append(words, o.DataDir)
+		// The folders go into the data directory, and would land in / if its path were empty.
+		paths = append(paths, o.DataDir)
 	}
-	if err := script.CheckWords(words); err != nil {
+	if err := script.CheckWords(paths); err != nil {
 		return op.Result{}, op.Blocked(err)
 	}
 	// A host without a service was not stopped, and so has no record yet that it is to join.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path"
+	"strconv"
 
 	"github.com/dustin/go-humanize"
 
@@ -13,7 +13,6 @@ import (
 	"muster/hostops/internal/change"
 	"muster/hostops/internal/database"
 	"muster/hostops/internal/delivery"
-	"muster/hostops/internal/etcd"
 	"muster/internal/op"
 )
 
@@ -48,10 +47,10 @@ func survivorFitsQuota(ctx context.Context, h *change.Host, o op.CheckRoom) erro
 		return err
 	}
 	defer db.Close()
-	if err := h.Session.Pipe(ctx, etcd.StreamLimit, op.Argv{"cat", path.Join(o.Survivor, "member/snap/db")}, db.Fill); err != nil {
+	if err := fetchDatabase(ctx, h, o.Survivor, db); err != nil {
 		return err
 	}
-	// Its etcd may be writing to the file. Whether that is sound is judged once it has stopped.
+	// The copy may be torn, since etcd may be writing to the file. Damage counts only once etcd has stopped.
 	inUse, _ := database.InUse(db)
 	return fitsQuota(inUse, o.Quota)
 }
@@ -63,4 +62,11 @@ func fitsQuota(size, quota int64) error {
 	return fmt.Errorf("the data takes %s even without its history, and etcd's quota is %s; "+
 		"raise quota-backend-bytes on every controller, on k0s under spec.storage.etcd.extraArgs",
 		humanize.IBytes(uint64(max(0, size))), humanize.IBytes(uint64(max(0, quota))))
+}
+
+// QuotaOf reads the value of etcd's quota-backend-bytes. It is 0 if the quota is switched off.
+func QuotaOf(setting string) int64 {
+	const etcdDefault = 2 << 30
+	quota, _ := strconv.ParseInt(setting, 10, 64)
+	return max(0, cmp.Or(quota, etcdDefault))
 }

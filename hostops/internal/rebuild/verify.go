@@ -34,7 +34,7 @@ func verifyCluster(ctx context.Context, h *change.Host, o op.VerifyCluster) (op.
 		result, err = h.Do(ctx, o.Hashes)
 	}
 	for _, id := range o.Hosts {
-		// A record that stays is void on a member, and true of any other host. So a failure here changes no verdict.
+		// A record that cannot be deleted does no harm. The probe ignores it once etcd has run, and until then it is true.
 		if peer, errPeer := h.Peer(id); err == nil && errPeer == nil {
 			_ = peer.RecordFinished(ctx)
 		}

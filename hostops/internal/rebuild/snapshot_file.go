@@ -13,7 +13,6 @@ import (
 
 	"muster/cluster"
 	"muster/hostops/internal/backup"
-	"muster/hostops/internal/change"
 	"muster/hostops/internal/etcd"
 	"muster/hostops/internal/script"
 	"muster/internal/op"
@@ -33,8 +32,8 @@ var (
 	errNotRegular = errors.New("it is not a regular file, and muster must read it more than once")
 )
 
-// check comes before the file is opened, since a pipe without a writer would never open.
-func (f SnapshotFile) check(ctx context.Context) error {
+// checkRegular must come before the file is opened, since opening a pipe without a writer would block for ever.
+func (f SnapshotFile) checkRegular(ctx context.Context) error {
 	if store.InBucket(f.Path) {
 		return nil
 	}
@@ -54,7 +53,7 @@ func (f SnapshotFile) check(ctx context.Context) error {
 
 // open returns the database in a scratch file, which the caller must close.
 func (f SnapshotFile) open(ctx context.Context, images backup.ImageTaker) (db *backup.Scratch, contents *backup.Contents, err error) {
-	if err := f.check(ctx); err != nil {
+	if err := f.checkRegular(ctx); err != nil {
 		return nil, nil, err
 	}
 	if db, err = backup.NewScratch(""); err != nil {
@@ -121,7 +120,7 @@ func describe(path string, contents *backup.Contents) cluster.Snapshot {
 	return snapshot
 }
 
-// FaultOf sorts an error of reading a backup.
+// FaultOf classifies the error of a backup that could not be opened.
 func FaultOf(err error) cluster.SnapshotFault {
 	switch {
 	case errors.Is(err, backup.ErrLocked):
@@ -130,67 +129,4 @@ func FaultOf(err error) cluster.SnapshotFault {
 		return cluster.SnapshotNoRoom
 	}
 	return cluster.SnapshotDamaged
-}
-
-// openAsPlanned fails unless the file is the very one that the plan was made for.
-func (f SnapshotFile) openAsPlanned(
-	ctx context.Context, planned *cluster.Snapshot, images backup.ImageTaker,
-) (*backup.Scratch, *backup.Contents, error) {
-	db, contents, err := f.open(ctx, images)
-	switch {
-	case errors.Is(err, backup.ErrLocked):
-		err = fmt.Errorf("%s: %w; pass --decrypt-key", planned, err)
-	case errors.Is(err, os.ErrNotExist):
-		err = fmt.Errorf("%w; say where it is with --snapshot", err)
-	case err != nil:
-		err = fmt.Errorf("%s: %w", planned, err)
-	case contents.SHA256 != planned.SHA256:
-		db.Close()
-		err = fmt.Errorf("%s is not the file that the plan was made for", planned)
-	}
-	return db, contents, err
-}
-
-// Planned returns the contents of the file that a plan was made for. It reads the file only if this run has not done so.
-func (f SnapshotFile) Planned(ctx context.Context, planned *cluster.Snapshot) (*backup.Contents, error) {
-	if contents := f.Opener.Opened(planned.SHA256); contents != nil {
-		return contents, nil
-	}
-	db, contents, err := f.openAsPlanned(ctx, planned, nil)
-	if err == nil {
-		db.Close()
-	}
-	return contents, err
-}
-
-func plannedFile(h *change.Host, planned *cluster.Snapshot) (SnapshotFile, error) {
-	file := SnapshotFile{Path: planned.Path, Opener: h.Backups}
-	if planned.Host == "" {
-		return file, nil
-	}
-	holder, err := h.Peer(planned.Host)
-	if err == nil {
-		file.Session = holder.Session
-	}
-	return file, err
-}
-
-// PlannedContents is [SnapshotFile.Planned] for a file that may lie on a locked host.
-func PlannedContents(ctx context.Context, h *change.Host, planned *cluster.Snapshot) (*backup.Contents, error) {
-	file, err := plannedFile(h, planned)
-	if err != nil {
-		return nil, err
-	}
-	return file.Planned(ctx, planned)
-}
-
-// OpenPlanned also returns the database, in a scratch file that the caller must close.
-func OpenPlanned(
-	ctx context.Context, h *change.Host, planned *cluster.Snapshot, images backup.ImageTaker,
-) (*backup.Scratch, *backup.Contents, error) {
-	file, err := plannedFile(h, planned)
-	if err != nil {
-		return nil, nil, err
-	}
-	return file.openAsPlanned(ctx, planned, images)
 }
