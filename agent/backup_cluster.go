@@ -143,7 +143,7 @@ func (b *backupRun) try(ctx context.Context, i int) (*candidate, error) {
 		if proof.Incomplete != "" {
 			c.doubt += ", but " + proof.Incomplete
 		}
-	} else if founder := b.mayBeFounder(); founder != "" && !proof.Shrunk {
+	} else if founder := b.mayBeFounder(); founder != "" && !proof.HasRemovedMembers {
 		c.doubt = founder
 	} else if c.doubt == "" && proof.Incomplete != "" {
 		c.doubt = "no restore from there would work, since " + proof.Incomplete

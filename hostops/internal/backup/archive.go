@@ -83,7 +83,7 @@ type Writer struct {
 	folders map[string]bool
 }
 
-// NewWriter gives every entry that time.
+// NewWriter returns a writer that dates every entry at now.
 func NewWriter(w io.Writer, now time.Time) *Writer {
 	// NewWriterLevel fails only for an invalid level. Any higher level would be slower than the network.
 	zip, _ := gzip.NewWriterLevel(w, gzip.BestSpeed)
@@ -127,7 +127,7 @@ func (w *Writer) Create(name string, file File, size int64) (io.Writer, error) {
 	return w.tar, w.tar.WriteHeader(header)
 }
 
-// addFolder writes each folder before its files, since `k0s restore` makes no other.
+// addFolder writes each folder before its files, since `k0s restore` makes only the folders that have an entry.
 func (w *Writer) addFolder(name string) error {
 	if w.folders[name] {
 		return nil

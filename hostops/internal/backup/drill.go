@@ -18,7 +18,7 @@ import (
 	"muster/internal/store"
 )
 
-// ErrUnfinished is wrapped by the error of a drill that this machine or the store has ended.
+// ErrUnfinished is wrapped by the error of a drill that has failed on this machine or in the store, and not on the backup.
 var ErrUnfinished = errors.New("the drill could not be finished")
 
 // A DrillJob is a stored backup, with what its record says of it.
@@ -35,16 +35,16 @@ type Check string
 
 // The checks, in their order.
 const (
-	CheckHash       Check = "hash"
-	CheckDecryption Check = "decryption"
-	CheckMember     Check = "member"
-	CheckFiles      Check = "files"
-	CheckKeyPairs   Check = "key-pairs"
-	CheckSecret     Check = "secret"
+	checkHash       Check = "hash"
+	checkDecryption Check = "decryption"
+	checkMember     Check = "member"
+	checkFiles      Check = "files"
+	checkKeyPairs   Check = "key-pairs"
+	checkSecret     Check = "secret"
 )
 
-// A Shown is a check that has passed or, if Skipped is set, that the file gives nothing to try on.
-type Shown struct {
+// A CheckResult is a check that has passed, or that was skipped since the backup has nothing to try it on.
+type CheckResult struct {
 	Check   Check  `json:"check"`
 	Skipped bool   `json:"skipped,omitempty"`
 	Detail  string `json:"detail"`
@@ -52,7 +52,7 @@ type Shown struct {
 
 // Drill is what a backup has shown. It holds no secret.
 type Drill struct {
-	Checks []Shown `json:"checks,omitempty"`
+	Checks []CheckResult `json:"checks,omitempty"`
 	// Objects are those of the member that was built.
 	Objects database.Census `json:"objects,omitempty"`
 	// Needs is what a restore needs beside the file.
@@ -60,11 +60,11 @@ type Drill struct {
 }
 
 func (d *Drill) passed(check Check, format string, args ...any) {
-	d.Checks = append(d.Checks, Shown{Check: check, Detail: script.Printable(fmt.Sprintf(format, args...))})
+	d.Checks = append(d.Checks, CheckResult{Check: check, Detail: script.Printable(fmt.Sprintf(format, args...))})
 }
 
 func (d *Drill) skipped(check Check, why string) {
-	d.Checks = append(d.Checks, Shown{Check: check, Skipped: true, Detail: why})
+	d.Checks = append(d.Checks, CheckResult{Check: check, Skipped: true, Detail: why})
 }
 
 func unfinished(err error) error { return fmt.Errorf("%w: %w", ErrUnfinished, err) }
@@ -113,15 +113,16 @@ func (job DrillJob) open(d *Drill, db *Scratch, keys func() ([]age.Identity, err
 	case contents.SHA256 != job.SHA256:
 		return nil, errors.New("it no longer matches its record")
 	}
-	if d.passed(CheckHash, "the file has the SHA-256 of its record"); encrypted {
-		d.passed(CheckDecryption, "the key opens it")
+	d.passed(checkHash, "the file has the SHA-256 of its record")
+	if encrypted {
+		d.passed(checkDecryption, "the key opens it")
 	} else {
-		d.skipped(CheckDecryption, "it is not encrypted")
+		d.skipped(checkDecryption, "it is not encrypted")
 	}
 	return contents, nil
 }
 
-// buildMember has the code of a restore build one, reads that whole, and wants every object of the backup in it.
+// buildMember builds a member as a restore does, checks its database, and fails unless that has every object of the backup.
 func (d *Drill) buildMember(db *Scratch, contents *Contents) (err error) {
 	if err := CheckRoom(contents.Database.Size); err != nil {
 		return unfinished(err)
@@ -149,7 +150,7 @@ func (d *Drill) buildMember(db *Scratch, contents *Contents) (err error) {
 		return errors.New("a member was built from it, and does not have the same objects")
 	}
 	d.Objects = after
-	d.passed(CheckMember, "a new member was built from revision %d, was read whole, and has every object", contents.Database.Revision)
+	d.passed(checkMember, "a new member was built from revision %d, was read whole, and has every object", contents.Database.Revision)
 	return nil
 }
 
@@ -158,10 +159,10 @@ func (w *Workspace) drillEtcd(db *Scratch, old database.Checked) (before, after 
 		return nil, nil, err
 	}
 	founder := op.Founder{Name: "drill", PeerURL: "https://localhost:2380", Token: rand.Text()}
-	if _, err := w.Found(db, old.Summary, op.BuildMember{Founder: founder}, func(string, []byte) bool { return false }); err != nil {
+	if _, err := w.BuildMember(db, old.Summary, op.BuildMember{Founder: founder}, nil); err != nil {
 		return nil, nil, err
 	}
-	built, err := os.Open(w.path("new/member/snap/db"))
+	built, err := os.Open(w.path(builtDatabase))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -182,6 +183,6 @@ func (w *Workspace) drillKine(db *Scratch, old database.Checked) (before, after 
 	if _, err := w.Rewrite(file, database.Rewrite{Revision: RestoredRevision(old.Revision)}); err != nil {
 		return nil, nil, err
 	}
-	after, err = database.SQLiteAt(w.path("new/" + NewDatabase)).Count()
+	after, err = database.SQLiteAt(w.path("new/" + newDatabase)).Count()
 	return before, after, err
 }

@@ -32,9 +32,9 @@ func (job DrillJob) findFiles(d *Drill, contents *Contents) error {
 	case isBare && (job.Distribution == cluster.Kubeadm || job.Distribution == cluster.OpenShift):
 		return errors.New("it has only etcd's data, and no PKI or configuration of the control plane; take a new backup")
 	case isBare:
-		d.skipped(CheckFiles, "it is a bare snapshot of etcd")
+		d.skipped(checkFiles, "it is a bare snapshot of etcd")
 	default:
-		d.passed(CheckFiles, "it has the configuration, and the files that this names")
+		d.passed(checkFiles, "it has the configuration, and the files that this names")
 	}
 	return nil
 }
@@ -47,7 +47,7 @@ func (d *Drill) matchKeyPairs(distribution cluster.Distribution, contents *Conte
 		if faults := Faults(contents.Files.Below(PKIFolder), pairs...); len(faults) > 0 {
 			return errors.New("it lacks " + strings.Join(faults, ", "))
 		}
-		d.passed(CheckKeyPairs, "each of the %d keys that all controllers share is that of its certificate or public key", len(pairs))
+		d.passed(checkKeyPairs, "each of the %d keys that all controllers share is that of its certificate or public key", len(pairs))
 		return nil
 	}
 	files, err := withResourcesUnpacked(contents.Files)
@@ -57,28 +57,33 @@ func (d *Drill) matchKeyPairs(distribution cluster.Distribution, contents *Conte
 	pairs := 0
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		stem, isKey := strings.CutSuffix(name, ".key")
+		if !isKey {
+			continue
+		}
 		for _, public := range []string{stem + ".crt", stem + ".pub"} {
-			if !isKey || files[public] == nil {
+			if files[public] == nil {
 				continue
 			}
-			if pairs++; !belongTogether(files.Data(public), files.Data(name)) {
+			pairs++
+			if !belongTogether(files.Data(public), files.Data(name)) {
 				return errors.New(script.Printable(name + " is not the key of " + path.Base(public)))
 			}
 		}
 	}
 	if pairs == 0 {
-		d.skipped(CheckKeyPairs, "it has no PKI")
+		d.skipped(checkKeyPairs, "it has no PKI")
 	} else {
-		d.passed(CheckKeyPairs, "each of its %d keys is that of its certificate or public key", pairs)
+		d.passed(checkKeyPairs, "each of its %d keys is that of its certificate or public key", pairs)
 	}
 	return nil
 }
 
-// withResourcesUnpacked adds the files of the archive that OpenShift's restore wants within the backup.
+// withResourcesUnpacked adds the files of the inner archive, static_kuberesources_TIME.tar.gz, that a backup of OpenShift has.
 func withResourcesUnpacked(files Files) (Files, error) {
 	all := Files{}
 	for name, file := range files {
-		if all[name] = file; !strings.HasPrefix(name, "static_kuberesources_") {
+		all[name] = file
+		if !strings.HasPrefix(name, "static_kuberesources_") {
 			continue
 		}
 		resources := newCollector()
@@ -94,13 +99,13 @@ func withResourcesUnpacked(files Files) (Files, error) {
 	return all, nil
 }
 
-// readSecret uses the archive's keys alone, as after the loss of every host.
+// readSecret decrypts a Secret with the archive's keys alone, as a restore must after the loss of every host.
 func (d *Drill) readSecret(distribution cluster.Distribution, contents *Contents) (err error) {
 	samples := contents.Database.Samples
 	isOfAPIServer := func(n *Named) bool { return strings.HasPrefix(n.Setting, "kube-apiserver") }
 	if len(contents.Files) == 0 || distribution == cluster.Kubeadm && !slices.ContainsFunc(contents.Named(), isOfAPIServer) {
 		d.Needs = needsOfBareEtcd(contents.Database)
-		d.skipped(CheckSecret, "no API server ran on its host, so it has no keys for Secrets")
+		d.skipped(checkSecret, "no API server ran on its host, so it has no keys for Secrets")
 		return nil
 	}
 	if d.Needs, err = TryKeys(contents.Named().First((*Named).HoldsKeys), samples); err != nil {
@@ -110,13 +115,13 @@ func (d *Drill) readSecret(distribution cluster.Distribution, contents *Contents
 	decrypted := slices.IndexFunc(secrets, func(s database.Sample) bool { return s.Provider != "" && s.Provider != "kms" })
 	switch {
 	case len(secrets) == 0:
-		d.skipped(CheckSecret, "it has no Secret")
+		d.skipped(checkSecret, "it has no Secret")
 	case slices.ContainsFunc(secrets, func(s database.Sample) bool { return s.Provider == "kms" }):
-		d.skipped(CheckSecret, "the key for its Secrets is in a KMS")
+		d.skipped(checkSecret, "the key for its Secrets is in a KMS")
 	case decrypted >= 0:
-		d.passed(CheckSecret, "the archive's keys decrypt a Secret that is %s", describeScheme(secrets[decrypted].Scheme))
+		d.passed(checkSecret, "the archive's keys decrypt a Secret that is %s", describeScheme(secrets[decrypted].Scheme))
 	default:
-		d.passed(CheckSecret, "its Secrets need no key, since they are not encrypted at rest")
+		d.passed(checkSecret, "its Secrets need no key, since they are not encrypted at rest")
 	}
 	return nil
 }

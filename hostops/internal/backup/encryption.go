@@ -35,8 +35,8 @@ type provider struct {
 	Endpoint string `yaml:"endpoint"`
 }
 
-// TryKeys decrypts each sample as an API server with that file for encryption at rest would. file is nil if it has none.
-// No key of a KMS can be tried here, so needs says what each of those wants.
+// TryKeys decrypts each sample as an API server would whose --encryption-provider-config is file. file is nil without that flag.
+// A key that is in a KMS cannot be tried here, so needs lists each such KMS.
 func TryKeys(file *Named, samples []database.Sample) (needs []string, err error) {
 	var config encryptionConfig
 	lack := "the configuration names no file for encryption at rest"
@@ -69,6 +69,7 @@ func describeScheme(s database.Scheme) string {
 	return fmt.Sprintf("encrypted with the key %q of %s", s.KeyName, s.Provider)
 }
 
+// read reports whether an API server with this configuration could read the sample. need names the KMS that it would have to ask.
 func (c encryptionConfig) read(sample database.Sample) (need string, readable bool) {
 	coversSecrets := func(resource string) bool { return resource == "secrets" || resource == "*." || resource == "*.*" }
 	covered := false
@@ -102,7 +103,7 @@ func (p provider) decrypts(sample database.Sample) bool {
 	return false
 }
 
-// opens knows that each provider puts its nonce before the ciphertext.
+// opens reports whether the secret decrypts sealed, which for every provider is a nonce and then the ciphertext.
 func opens(sample database.Sample, secret, sealed []byte) bool {
 	if sample.Provider == "secretbox" {
 		if len(secret) != 32 || len(sealed) < 24 {

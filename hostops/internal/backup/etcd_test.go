@@ -129,9 +129,9 @@ func restored(t *testing.T, db *Scratch, contents *Contents, drop func(string, [
 	must(t, err)
 	defer work.Close()
 	founder := op.Founder{Name: "new", PeerURL: "https://192.0.2.1:2380", Token: "t"}
-	member, err := work.Found(db, contents.Database.Summary, op.BuildMember{Founder: founder}, drop)
+	member, err := work.BuildMember(db, contents.Database.Summary, op.BuildMember{Founder: founder}, drop)
 	must(t, err)
-	built, err := os.ReadFile(work.path("new/member/snap/db"))
+	built, err := os.ReadFile(work.path(builtDatabase))
 	must(t, err)
 	return built, member
 }

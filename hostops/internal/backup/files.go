@@ -3,20 +3,15 @@ package backup
 import (
 	"archive/tar"
 	"bytes"
-	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"maps"
 	"path"
-	"slices"
 	"strings"
-	"time"
 
 	"muster/hostops/internal/script"
-	"muster/internal/op"
 )
 
 // A File is a regular file of a host, in memory. It may hold secrets.
@@ -27,7 +22,7 @@ type File struct {
 	Data         []byte
 }
 
-// Files are by their path, which is absolute on a host and relative in an archive.
+// Files maps paths to files. A path is absolute on a host and relative in an archive.
 type Files map[string]*File
 
 // Below returns the files below a folder, by their path from there.
@@ -65,7 +60,7 @@ func (all Files) Equal(other Files) bool {
 const largestFiles = 256 << 20
 
 // A collector gathers the entries of a tar stream, with each link as a copy of its target.
-// tar stores the second name of a file as a link, and neither `k0s restore` nor a host gets one from muster.
+// tar stores the second name of a file as a link, and muster passes no such link on to `k0s restore` or to a host.
 type collector struct {
 	files Files
 	links map[string]string
@@ -81,7 +76,8 @@ func (c *collector) take(name string, header *tar.Header, content io.Reader) (er
 	case tar.TypeSymlink:
 		c.links[name] = path.Join(path.Dir(name), header.Linkname) //nolint:gosec // It is only looked up among the stream's own entries.
 	case tar.TypeReg:
-		if c.size += header.Size; c.size > largestFiles {
+		c.size += header.Size
+		if c.size > largestFiles {
 			return fmt.Errorf("with %s, the files beside the database have more than %d MiB", script.Printable(name), largestFiles>>20)
 		}
 		file := &File{Mode: header.FileInfo().Mode().Perm(), Owner: header.Uname, Group: header.Gname}
@@ -123,50 +119,4 @@ func eachEntry(r io.Reader, take func(name string, header *tar.Header, content i
 			return err
 		}
 	}
-}
-
-//go:embed files.sh
-var filesScript string
-
-const fetchLimit = 5 * time.Minute
-
-// A Selection names what [Fetch] reads. What is not there, and what is no regular file, is passed over.
-type Selection struct {
-	Files []string
-	// Folders are read with all below them, but for what muster has set aside.
-	Folders []string
-}
-
-// List returns the paths of the selected files. It follows links.
-func List(ctx context.Context, session *script.Session, wanted Selection) ([]string, error) {
-	if len(wanted.Files)+len(wanted.Folders) == 0 {
-		return nil, nil
-	}
-	lines := func(paths []string) string { return strings.Join(paths, "\n") }
-	found, failure := session.Read(ctx, script.Job{
-		Inputs:     script.Inputs{"files": lines(wanted.Files), "folders": lines(wanted.Folders)},
-		Privileged: filesScript + "ask list list_files",
-	})
-	if failure != nil {
-		return nil, failure
-	}
-	paths := strings.FieldsFunc(string(found["list"].Stdout), func(c rune) bool { return c == '\n' })
-	return slices.Compact(slices.Sorted(slices.Values(paths))), nil
-}
-
-// Fetch reads the selected files of a host. It changes nothing there.
-func Fetch(ctx context.Context, session *script.Session, wanted Selection) (Files, error) {
-	paths, err := List(ctx, session, wanted)
-	files := Files{}
-	if err != nil || len(paths) == 0 {
-		return files, err
-	}
-	command := op.Argv{"tar", "-c", "-h", "-f", "-", "-C", "/"}
-	for _, file := range paths {
-		command = append(command, strings.TrimPrefix(file, "/"))
-	}
-	c := newCollector()
-	err = session.Pipe(ctx, fetchLimit, command, func(r io.Reader) error { return eachEntry(r, c.take) })
-	files.Put("/", c.all())
-	return files, err
 }

@@ -20,26 +20,32 @@ import (
 // revisionGap is the revision bump that etcd's manual advises: about a week of 1,500 writes a second.
 const revisionGap = 1_000_000_000
 
+// builtDatabase is the new member's database within a workspace.
+const builtDatabase = "new/member/snap/db"
+
 // A Member is the first of a new cluster. Size is that of its database.
 type Member struct{ Revision, Size int64 }
 
-// Found founds a new cluster: it turns a database that was checked into the files of that cluster's only member.
-// It leaves out the keys for which drop is true. It closes the scratch file, to make room for the member.
+// BuildMember turns a database that was checked into the files of a new cluster's only member.
+// It leaves out the keys for which drop is true, and drop may be nil. It closes the scratch file, to make room for the member.
 //
 // A client that holds an old revision must be made to list again.
 // So the new revision is higher than any that was seen, and all earlier ones are marked as compacted.
 // It is also at least the Unix time in milliseconds, for the case that the same backup is restored twice:
 // if every disk was lost in between, nothing shows that the first restore already added the same gap.
-func (w *Workspace) Found(db *Scratch, old database.Summary, o op.BuildMember, drop func(key string, value []byte) bool) (Member, error) {
+func (w *Workspace) BuildMember(
+	db *Scratch, old database.Summary, o op.BuildMember, drop func(key string, value []byte) bool,
+) (Member, error) {
 	compacted, err := database.Compact(db, w.path("db"), drop)
-	if db.Close(); err != nil {
+	db.Close()
+	if err != nil {
 		return Member{}, err
 	}
 	member := Member{Revision: max(max(old.Revision, o.Seen)+revisionGap, time.Now().UnixMilli()), Size: compacted.Size}
 	if err := restore(w.path("db"), w.path("new"), o.Founder, member.Revision-compacted.Revision); err != nil {
 		return Member{}, err
 	}
-	built, err := bolt.Open(w.path("new/member/snap/db"), 0o600, &bolt.Options{NoFreelistSync: true, FreelistType: bolt.FreelistMapType})
+	built, err := bolt.Open(w.path(builtDatabase), 0o600, &bolt.Options{NoFreelistSync: true, FreelistType: bolt.FreelistMapType})
 	if err != nil {
 		return Member{}, err
 	}

@@ -2,17 +2,12 @@ package backup
 
 import (
 	"cmp"
-	"context"
-	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"net"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"muster/hostops/internal/script"
 )
@@ -22,15 +17,15 @@ type Named struct {
 	// Setting says what names it, such as "spec.api --audit-policy-file". Two hosts may have one setting at different paths.
 	Setting string `json:"setting"`
 	Path    string `json:"path"`
-	// Own is set if each host may have its own, as of a serving certificate. Any other is the same on all controllers.
+	// Own is set if the file may differ from host to host, as a serving certificate does. Any other is the same on all controllers.
 	Own bool `json:"-"`
 	// Needed is set if a start fails without it. Any other path may be a folder, or a file that a program writes.
 	Needed bool `json:"-"`
-	// Found is the host's file, and Given is one that it is to get in place of that. Either may be nil.
+	// Found is the file that the host has, and Given is the one that is to replace it. Either may be nil.
 	Found, Given *File `json:"-"`
 }
 
-// Content is the file that the host will have. It is empty if that is none.
+// Content is the file that the host will have, or an empty file if it will have none.
 func (n *Named) Content() *File { return cmp.Or(n.Given, n.Found, &File{}) }
 
 // IsLacking reports whether a start would fail for want of the file.
@@ -53,7 +48,7 @@ func (all NamedFiles) First(fits func(*Named) bool) *Named {
 	return nil
 }
 
-// For returns this controller's file for another controller's, or nil.
+// For returns the file that has the same setting as another controller's, or else the same path. It is nil if none has.
 func (all NamedFiles) For(other *Named) *File {
 	same := func(n *Named) bool { return n.Setting == other.Setting && n.Found != nil }
 	atSamePath := func(n *Named) bool { return n.Path == other.Path && n.Found != nil }
@@ -74,13 +69,9 @@ func (all NamedFiles) ForHostAt(address string, other *Named) *File {
 }
 
 func namesOnlyOthers(certificate []byte, address string) bool {
-	block, _ := pem.Decode(certificate)
-	if block == nil {
-		return false
-	}
-	parsed, err := x509.ParseCertificate(block.Bytes)
+	parsed := ParseCertificate(certificate)
 	isRemote := func(ip net.IP) bool { return !ip.IsLoopback() }
-	return err == nil && slices.ContainsFunc(parsed.IPAddresses, isRemote) && parsed.VerifyHostname(address) != nil
+	return parsed != nil && slices.ContainsFunc(parsed.IPAddresses, isRemote) && parsed.VerifyHostname(address) != nil
 }
 
 // Lacking describes the files for want of which a start would fail.
@@ -139,83 +130,5 @@ func (all *NamedFiles) AddFlags(program string, arguments []string) {
 			flag = names[len(names)-1]
 		}
 		all.Add(strings.TrimSpace(program+" "+flag), word)
-	}
-}
-
-// A Reading says how [NamedFiles.Read] treats a host.
-type Reading struct {
-	// Give, if set, returns the file that the host is to get, or nil. It is called once Found is known.
-	Give func(*Named) *File
-	// OnHost, if set, turns a path within a container into the host's.
-	OnHost func(string) string
-}
-
-// deepestReference allows for an admission configuration that names a plugin's, which names a kubeconfig, which names a key.
-const deepestReference = 4
-
-// Read fetches the files from a host, and also those that they name in turn.
-func (all NamedFiles) Read(ctx context.Context, session *script.Session, how Reading) (NamedFiles, error) {
-	onHost := func(file string) string { return file }
-	if how.OnHost != nil {
-		onHost = how.OnHost
-	}
-	for read, depth := 0, 1; read < len(all); depth++ {
-		fresh := all[read:]
-		read = len(all)
-		var wanted Selection
-		for _, n := range fresh {
-			wanted.Files = append(wanted.Files, onHost(n.Path))
-		}
-		files, err := Fetch(ctx, session, wanted)
-		if err != nil {
-			return nil, err
-		}
-		for _, n := range fresh {
-			written := n.Path
-			n.Path = onHost(written)
-			if n.Found = files[n.Path]; how.Give != nil {
-				n.Given = how.Give(n)
-			}
-			if depth < deepestReference {
-				all.addReferences(n, path.Dir(written))
-			}
-		}
-	}
-	return all, nil
-}
-
-var namesAFile = regexp.MustCompile(`(?i)(file|path|certificate-authority|client-certificate|client-key)$`)
-
-// addReferences takes a relative path from the file's own folder, as kubeconfigs and admission configurations do.
-func (all *NamedFiles) addReferences(n *Named, folder string) {
-	var document yaml.Node
-	if yaml.Unmarshal(n.Content().Data, &document) != nil {
-		return
-	}
-	EachScalar(&document, "", func(at string, node *yaml.Node) {
-		file := path.Clean(node.Value)
-		if !path.IsAbs(file) {
-			file = path.Join(folder, file)
-		}
-		if namesAFile.MatchString(at) && !strings.Contains(file, "\n") && !ofTheKernel.MatchString(file) {
-			all.add(Named{Setting: n.Setting + " > " + at, Path: file, Own: n.Own || ofTheSystem.MatchString(file)})
-		}
-	})
-}
-
-// EachScalar visits the values of a YAML tree, each with a path such as spec.api.sans[0].
-func EachScalar(node *yaml.Node, at string, visit func(at string, node *yaml.Node)) {
-	for i, child := range node.Content {
-		switch {
-		case node.Kind == yaml.DocumentNode:
-			EachScalar(child, at, visit)
-		case node.Kind == yaml.SequenceNode:
-			EachScalar(child, fmt.Sprintf("%s[%d]", at, i), visit)
-		case i%2 == 1:
-			EachScalar(child, strings.TrimPrefix(at+"."+node.Content[i-1].Value, "."), visit)
-		}
-	}
-	if node.Kind == yaml.ScalarNode && node.Tag != "!!null" {
-		visit(at, node)
 	}
 }

@@ -162,7 +162,8 @@ func (c *Contents) readArchive(r io.Reader, db *Scratch, images ImageTaker) erro
 			return db.Fill(content)
 		case folder == ImagesFolder && header.Typeflag == tar.TypeReg:
 			c.Images = append(c.Images, rest)
-			if c.ImageSize += header.Size; images != nil {
+			c.ImageSize += header.Size
+			if images != nil {
 				return images(rest, header.Size, content)
 			}
 		case folder != "helmhome":

@@ -23,7 +23,7 @@ var (
 	EtcdCA       = KeyPair{"etcd/ca.crt", "etcd/ca.key"}
 )
 
-// SharedPairs are those that k0s hands to a joining controller. One without a member has no CA of etcd.
+// SharedPairs are the pairs that k0s hands to a joining controller. A controller without an etcd member has no CA of etcd.
 func SharedPairs(backend cluster.Backend) []KeyPair {
 	if backend != "" {
 		return []KeyPair{KubernetesCA, TokenKey}
@@ -31,7 +31,7 @@ func SharedPairs(backend cluster.Backend) []KeyPair {
 	return []KeyPair{KubernetesCA, TokenKey, EtcdCA}
 }
 
-// Fault is empty if the PKI has both files, and the key is that of the public one.
+// Fault names what a PKI lacks of the pair. It is empty if the PKI has both files, and the private key matches the public file.
 func (p KeyPair) Fault(pki Files) string {
 	public, private := pki.Data(p.Public), pki.Data(p.Private)
 	switch {
@@ -45,7 +45,7 @@ func (p KeyPair) Fault(pki Files) string {
 	return ""
 }
 
-// belongTogether takes a bundle of certificates by its first, and a file of public keys by any.
+// belongTogether reports whether the private key is that of the first certificate in public, or of any public key in it.
 func belongTogether(public, private []byte) bool {
 	if _, err := tls.X509KeyPair(public, private); err == nil {
 		return true
@@ -73,4 +73,14 @@ func Faults(pki Files, pairs ...KeyPair) (faults []string) {
 		}
 	}
 	return faults
+}
+
+// ParseCertificate returns the first certificate of a PEM file, or nil.
+func ParseCertificate(text []byte) *x509.Certificate {
+	block, _ := pem.Decode(text)
+	if block == nil {
+		return nil
+	}
+	parsed, _ := x509.ParseCertificate(block.Bytes)
+	return parsed
 }

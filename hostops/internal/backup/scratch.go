@@ -23,7 +23,7 @@ type Scratch struct {
 	size   int64
 }
 
-// NewScratch makes one in a folder, or under TMPDIR if that is empty.
+// NewScratch makes a scratch file in a folder, or under TMPDIR if folder is empty.
 func NewScratch(folder string) (*Scratch, error) {
 	secret := make([]byte, 32)
 	_, _ = rand.Read(secret)

@@ -11,8 +11,8 @@ import (
 // KineEntry is the database's name in an archive of `k0s backup`.
 const KineEntry = "kine-state-backup.db"
 
-// NewDatabase is the name under which [Workspace.Pack] has the file that [Workspace.Rewrite] has built.
-const NewDatabase = "state.db"
+// newDatabase is the name of the file that [Workspace.Rewrite] builds, in the archive of [Workspace.Pack].
+const newDatabase = "state.db"
 
 // SQLite makes the content readable as a database, until release is called.
 func (s *Scratch) SQLite() (file database.SQLiteFile, release func()) {
@@ -43,7 +43,7 @@ func (w *Workspace) TakeOld(suffix string, content io.Reader) error {
 
 // Rewrite builds a compacted copy of kine's database, and checks that.
 func (w *Workspace) Rewrite(old database.SQLiteFile, rewrite database.Rewrite) (database.Checked, error) {
-	path := w.path("new/" + NewDatabase)
+	path := w.path("new/" + newDatabase)
 	if err := os.Mkdir(w.path("new"), 0o700); err != nil {
 		return database.Checked{}, err
 	}
@@ -53,8 +53,8 @@ func (w *Workspace) Rewrite(old database.SQLiteFile, rewrite database.Rewrite) (
 	return database.SQLiteAt(path).Check()
 }
 
-// RestoredRevision is higher than any that a client has seen, which nothing on a stopped controller can tell.
-// It is the Unix time in microseconds, since no kine takes a million writes a second. So it also rises from one restore to the next.
+// RestoredRevision returns a revision above any that a client has seen. A stopped controller cannot tell which that was.
+// So it is the Unix time in microseconds: no kine takes a million writes a second, and the time rises from one restore to the next.
 func RestoredRevision(ofBackup int64) int64 {
 	if now := time.Now().UnixMicro(); now > ofBackup {
 		return now

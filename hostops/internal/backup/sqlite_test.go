@@ -142,7 +142,7 @@ func TestARewriteKeepsThePresentValuesWithThoseInTheWALAndNoHistory(t *testing.T
 	built, err := work.Rewrite(work.OldDatabase(), database.Rewrite{Mark: 77, Revision: old.Revision, Drop: drop})
 	must(t, err)
 
-	path := work.path("new/" + NewDatabase)
+	path := work.path("new/" + newDatabase)
 	got := rowsOf(t, path, "SELECT concat_ws(' ', id, prev_revision, name, ltrim(value, '0')) FROM kine")
 	want := []string{
 		"201 0 /registry/configmaps/3 199", "202 0 /registry/secrets/login k8s:enc:aescbc:v1:first:sealed",

@@ -52,7 +52,7 @@ func (w *Workspace) Close() error {
 
 func (w *Workspace) path(name string) string { return filepath.Join(w.dir, filepath.FromSlash(name)) }
 
-// Pack writes what [Workspace.Found] or [Workspace.Rewrite] has built, and some files beside it, as a gzipped tar.
+// Pack writes what [Workspace.BuildMember] or [Workspace.Rewrite] has built, and some files beside it, as a gzipped tar.
 func (w *Workspace) Pack(to io.Writer, files Files) error {
 	archive := NewWriter(to, time.Now())
 	return errors.Join(os.MkdirAll(w.path("new"), 0o700), archive.Add(files), archive.tar.AddFS(os.DirFS(w.path("new"))), archive.Close())

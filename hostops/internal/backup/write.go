@@ -12,8 +12,8 @@ type Stream func(open func(size int64) (io.Writer, error)) error
 
 // Proof is what a backup was found to hold as it was written.
 type Proof struct {
-	// Shrunk is set if a member was ever removed from its cluster.
-	Shrunk bool
+	// HasRemovedMembers is set if any member was ever removed from the cluster.
+	HasRemovedMembers bool
 	// Revision is that of the database.
 	Revision int64
 	// Incomplete says why the file would not give back a working cluster, though its database is sound.
@@ -23,7 +23,7 @@ type Proof struct {
 }
 
 // Write streams an archive of the bundle and the snapshot or, without a bundle, the snapshot alone.
-// It then checks the database that arrived, for which it takes room in the folder. After an error, discard what was written.
+// It then checks the database, of which it keeps a scratch copy in the folder. After an error, discard what was written.
 func Write(w io.Writer, bundle *Bundle, stream Stream, folder string) (Proof, error) {
 	scratch, err := NewScratch(folder)
 	if err != nil {
@@ -73,7 +73,7 @@ func writeArchive(archive *Writer, bundle *Bundle, stream Stream, scratch *Scrat
 }
 
 func prove(bundle *Bundle, checked database.Checked) Proof {
-	proof := Proof{Shrunk: len(checked.Removed) > 0, Revision: checked.Revision}
+	proof := Proof{HasRemovedMembers: len(checked.Removed) > 0, Revision: checked.Revision}
 	switch {
 	case bundle != nil && len(bundle.Lacks) > 0:
 		proof.Incomplete = "it lacks " + strings.Join(bundle.Lacks, ", ")

@@ -53,9 +53,9 @@ type pageID uint64
 type boltFile struct {
 	file     io.ReaderAt
 	pageSize uint64
-	// end is the first page that is not part of the database.
+	// root, freelist and end are pages. end is the first that is not part of the database.
 	root, freelist, end pageID
-	// used has the pages that were read, if none may be read twice.
+	// used has a bit for each page that was read. It is nil unless the whole file is checked, when no page may be read twice.
 	used map[pageID]uint64
 }
 
@@ -162,7 +162,7 @@ type entry struct {
 
 func (f *boltFile) value(e entry) ([]byte, error) { return f.read(e.page, e.valueAt, e.size) }
 
-// entries wants each to begin where the one before it ends. A wrong count or size cannot pass that.
+// entries fails unless each entry begins where the one before it ends, which catches a wrong count or size.
 func (f *boltFile) entries(p page) ([]entry, error) {
 	if p.kind() != leafPage && (p.kind() != branchPage || p.count() == 0) {
 		return nil, damaged("page %d is neither a branch nor a leaf", p.id)
@@ -215,7 +215,7 @@ func (f *boltFile) bucket(e entry) (page, error) {
 // errEnough ends a walk early.
 var errEnough = errors.New("enough")
 
-// walk visits the leaf entries below a page, and wants their keys to ascend.
+// walk visits the leaf entries below a page, and fails unless their keys ascend.
 func (f *boltFile) walk(root page, visit func(entry) error) error {
 	w := walker{f: f, visit: visit}
 	if err := w.below(root, 0); !errors.Is(err, errEnough) {
@@ -276,7 +276,7 @@ func (f *boltFile) lastKey(p page) ([]byte, error) {
 // A bucketName is one of etcd's buckets, all of which lie at the root.
 type bucketName string
 
-// buckets returns the first page of each.
+// buckets returns the first page of each bucket.
 func (f *boltFile) buckets() (map[bucketName]page, error) {
 	root, err := f.page(f.root)
 	if err != nil {
@@ -305,7 +305,8 @@ func (f *boltFile) each(bucket page, visit func(key, value []byte) error) error 
 	})
 }
 
-// checkFreelist comes after every page in use was read. etcd stores no list by default, and its tools do.
+// checkFreelist fails if a free page is also in use, so call it after every page in use has been read.
+// etcd stores no freelist by default, but its tools do.
 func (f *boltFile) checkFreelist() error {
 	const none, countFollows = ^pageID(0), 0xFFFF
 	if f.freelist == none {

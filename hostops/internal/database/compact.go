@@ -9,10 +9,11 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-// present describes the last record of each key that exists.
-type present map[string]struct{ position, size int }
+// A lastRecord is the newest record of a key. position counts the records of the key bucket from 1.
+type lastRecord struct{ position, size int }
 
-func readPresent(file io.ReaderAt) (*boltFile, map[bucketName]page, present, error) {
+// readPresent opens a file, and finds its buckets and the last record of each key that is not deleted.
+func readPresent(file io.ReaderAt) (*boltFile, map[bucketName]page, map[string]lastRecord, error) {
 	f, err := openBolt(file)
 	if err != nil {
 		return nil, nil, nil, err
@@ -21,11 +22,11 @@ func readPresent(file io.ReaderAt) (*boltFile, map[bucketName]page, present, err
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	keys := present{}
+	keys := map[string]lastRecord{}
 	position := 0
 	return f, buckets, keys, f.eachRecord(buckets[keyBucket], func(r record) error {
 		position++
-		keys[string(r.key)] = struct{ position, size int }{position, elementSize + len(r.id) + len(r.stored)}
+		keys[string(r.key)] = lastRecord{position, elementSize + len(r.id) + len(r.stored)}
 		if r.deleted {
 			delete(keys, string(r.key))
 		}
@@ -46,7 +47,7 @@ func InUse(file io.ReaderAt) (size int64, err error) {
 type Compacted struct{ Revision, Size int64 }
 
 // Compact writes a new database with the present value of each key, and without history, free pages or alarms.
-// It leaves out the keys for which drop is true.
+// It leaves out the keys for which drop is true. drop may be nil.
 //
 // An alarm would stop the new cluster. NOSPACE would also come back at once, if the file kept its size.
 func Compact(file io.ReaderAt, path string, drop func(key string, value []byte) bool) (c Compacted, err error) {
@@ -61,11 +62,13 @@ func Compact(file io.ReaderAt, path string, drop func(key string, value []byte) 
 	defer func() { err = errors.Join(err, db.Close()) }()
 	for _, name := range slices.Sorted(maps.Keys(buckets)) {
 		w := bucketWriter{db: db, name: name}
-		switch position := 0; name {
+		switch name {
 		case alarmBucket:
 		case keyBucket:
+			position := 0
 			err = f.eachRecord(buckets[name], func(r record) error {
-				if position++; keys[string(r.key)].position != position || drop(string(r.key), r.value) {
+				position++
+				if keys[string(r.key)].position != position || drop != nil && drop(string(r.key), r.value) {
 					return nil
 				}
 				c.Revision = r.revision
@@ -94,7 +97,8 @@ type bucketWriter struct {
 
 func (w *bucketWriter) put(key, value []byte) error {
 	w.pending = append(w.pending, [2][]byte{key, value})
-	if w.size += len(key) + len(value); w.size < 8<<20 {
+	w.size += len(key) + len(value)
+	if w.size < 8<<20 {
 		return nil
 	}
 	return w.flush()

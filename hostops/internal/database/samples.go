@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"hash/maphash"
-	"maps"
 	"regexp"
 	"slices"
 )
@@ -31,7 +30,7 @@ var (
 // A sampler leaves out the schemes that only old revisions have, since a key that was rotated out is no longer needed.
 type sampler struct {
 	newest map[Scheme]*Sample
-	// current is by a hash of the object's key, which takes a tenth of the memory.
+	// current has the sample for each object that exists. It goes by a hash of the object's key, which takes a tenth of the memory.
 	current map[uint64]*Sample
 	seed    maphash.Seed
 }
@@ -65,7 +64,7 @@ func (s sampler) note(r record) {
 
 func (s sampler) present() (samples []Sample) {
 	inUse := map[*Sample]bool{}
-	for sample := range maps.Values(s.current) {
+	for _, sample := range s.current {
 		inUse[sample] = true
 	}
 	for sample := range inUse {

@@ -43,7 +43,7 @@ func Bundle(
 	if check := h.K0s.Config; check.Invalid {
 		b.Lacks = append(b.Lacks, "a configuration that k0s accepts: "+check.Problem)
 	}
-	named, err := own.named(dataDir).Read(ctx, session, backup.Reading{})
+	named, err := own.named(dataDir).Read(ctx, session, backup.ReadOptions{})
 	b.Add(named)
 	return b, err
 }

@@ -37,9 +37,9 @@ func filesFromPeer(ctx context.Context, h *change.Host, o op.PeerFiles) (*delive
 	} else if errPeer != nil {
 		return nil, errPeer
 	}
-	model, err := peers.named(o.FromDataDir).Read(ctx, peer.Session, backup.Reading{})
+	model, err := peers.named(o.FromDataDir).Read(ctx, peer.Session, backup.ReadOptions{})
 	if err == nil {
-		named, err = named.Read(ctx, h.Session, backup.Reading{Give: func(n *backup.Named) *backup.File {
+		named, err = named.Read(ctx, h.Session, backup.ReadOptions{Give: func(n *backup.Named) *backup.File {
 			if n.Found != nil {
 				return nil
 			}

@@ -83,7 +83,7 @@ func (r *restoration) config(ctx context.Context) error {
 }
 
 func (r *restoration) namedFiles(ctx context.Context) error {
-	named, err := r.own.named(r.o.K0s.DataDir).Read(ctx, r.session, backup.Reading{Give: func(n *backup.Named) *backup.File {
+	named, err := r.own.named(r.o.K0s.DataDir).Read(ctx, r.session, backup.ReadOptions{Give: func(n *backup.Named) *backup.File {
 		archived := r.archive.Named().ForHostAt(r.o.PeerAddress, n)
 		if n.Found != nil && (n.Own || archived == nil || sameContent(n.Found, archived)) {
 			return nil

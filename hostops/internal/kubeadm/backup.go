@@ -34,14 +34,14 @@ func Bundle(ctx context.Context, session *script.Session) (*backup.Bundle, error
 	return b, err
 }
 
-// readNamed fetches the files that the static pods among the given files name. give is as in [backup.Reading].
+// readNamed fetches the files that the static pods among the given files name. give is as in [backup.ReadOptions].
 func readNamed(
 	ctx context.Context, session *script.Session, files backup.Files, give func(*backup.Named) *backup.File,
 ) (backup.NamedFiles, error) {
 	var all backup.NamedFiles
 	for _, c := range containersIn(files) {
 		onHost := func(file string) string { return c.pod.onHost(c.container, file) }
-		named, err := c.pod.named(c.container).Read(ctx, session, backup.Reading{OnHost: onHost, Give: give})
+		named, err := c.pod.named(c.container).Read(ctx, session, backup.ReadOptions{OnHost: onHost, Give: give})
 		if err != nil {
 			return nil, err
 		}

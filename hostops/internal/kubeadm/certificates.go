@@ -42,16 +42,6 @@ func issuersIn(files backup.Files) (all issuers) {
 	return all
 }
 
-// parseCertificate returns the first of a file, or nil.
-func parseCertificate(text []byte) *x509.Certificate {
-	block, _ := pem.Decode(text)
-	if block == nil {
-		return nil
-	}
-	parsed, _ := x509.ParseCertificate(block.Bytes)
-	return parsed
-}
-
 // of returns the CA that has signed a certificate, or nil if its key is not there.
 func (all issuers) of(c *x509.Certificate) *issuer {
 	if i := slices.IndexFunc(all, func(ca issuer) bool { return c.CheckSignatureFrom(ca.Certificate) == nil }); i >= 0 {
@@ -100,7 +90,7 @@ func embedded(pattern *regexp.Regexp, kubeconfig []byte) *x509.Certificate {
 		return nil
 	}
 	text, _ := base64.StdEncoding.DecodeString(string(match[len(match)-1]))
-	return parseCertificate(text)
+	return backup.ParseCertificate(text)
 }
 
 // forKubelet returns a certificate and its key in one file, from the CA that the kubeconfig trusts. It is nil without that CA's key.
@@ -124,7 +114,7 @@ func (a adaptation) reissueAll(model, files backup.Files) error {
 		stem, isCertificate := strings.CutSuffix(name, ".crt")
 		leaf := embedded(embeddedCertificate, file.Data)
 		if isCertificate && model[stem+".key"] != nil {
-			leaf = parseCertificate(file.Data)
+			leaf = backup.ParseCertificate(file.Data)
 		} else if !slices.Contains(controlPlane.Files, name) {
 			continue
 		}

@@ -28,7 +28,7 @@ func checkFiles(ctx context.Context, session *script.Session, _ op.RestoreFiles,
 			named = append(named, &backup.Named{Setting: flag, Path: file, Needed: true})
 		}
 	}
-	if named, err = named.Read(ctx, session, backup.Reading{}); err != nil {
+	if named, err = named.Read(ctx, session, backup.ReadOptions{}); err != nil {
 		return nil, err
 	}
 	// A script may start the member's own container, whatever it is asked.

@@ -36,7 +36,3 @@ var distributions = map[cluster.Distribution]Distribution{}
 
 // Register makes a distribution known to this package. Call it from init.
 func Register(name cluster.Distribution, d Distribution) { distributions[name] = d }
-
-func (d Distribution) drops(key string, value []byte) bool {
-	return d.Drops != nil && d.Drops(key, value)
-}

@@ -54,7 +54,7 @@ func stageMember(ctx context.Context, h *change.Host, o op.BuildMember) (member 
 		return member, err
 	}
 	defer func() { err = errors.Join(err, work.Close()) }()
-	if member, err = work.Found(db, contents.Database.Summary, o, d.drops); err != nil {
+	if member, err = work.BuildMember(db, contents.Database.Summary, o, d.Drops); err != nil {
 		return member, err
 	}
 	if err := fitsQuota(member.Size, files.Quota); err != nil {
