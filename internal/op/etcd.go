@@ -110,7 +110,7 @@ type Snapshot struct {
 // SnapshotFolder is within etcd's data directory. A snapshot holds every Secret, and a reset of the host must delete it too.
 func SnapshotFolder(etcdDir string) string { return path.Join(etcdDir, "muster-snapshots") }
 
-// OuterSnapshotFolder is the one that stored plans may name, and in which hosts may still have snapshots.
+// OuterSnapshotFolder is outside etcd's data directory. A stored plan may name it, and a host may still have snapshots in it.
 const OuterSnapshotFolder = "/var/lib/muster/snapshots"
 
 // BackupMember is the snapshot's name in the archive of [Snapshot.Backup].
@@ -126,13 +126,12 @@ func (o Snapshot) Text() string {
 	return o.Curl().String() + " " + describe("decoded into %s", o.Path)
 }
 
-// SetAside renames files and folders where they are, in order. It deletes
-// nothing, and passes over what is not there.
-type SetAside struct{ Paths []string }
-
-func (o SetAside) Text() string {
-	if len(o.Paths) == 0 {
-		return describe("nothing, unless a failed join has left data by then")
-	}
-	return describe("renamed, with .muster-TIME added: %s", Argv(o.Paths))
+// CompareHashes has each host's member hash its keys up to one revision. It is [Harmless].
+// A difference is [ErrBlocked], and hashes that cannot be compared yet are [ErrDeclined].
+type CompareHashes struct {
+	Members  map[cluster.HostID]EtcdClient
+	Revision int64
+	DBSize   int64
 }
+
+func (CompareHashes) Text() string { return describe("HashKV at one revision, on every member") }

@@ -31,16 +31,18 @@ type RestoreFiles struct {
 	From cluster.HostID
 }
 
-// AsideFolder is within the data directory, since it may hold keys. It gets .muster-TIME added.
+// AsideFolder, with .muster-TIME added, keeps the files that were replaced. It is within the data directory, since they may be keys.
 const AsideFolder = "files"
+
+// asideIn shows the [AsideFolder] of a data directory in a plan.
+func asideIn(dataDir string) Argv { return Argv{dataDir + "/" + AsideFolder + ".muster-TIME"} }
 
 func (o RestoreFiles) Text() string {
 	if o.Distribution == cluster.Kubeadm {
 		return describe("write what the host lacks of the files of %s, with certificates for %s at %s; any that is replaced goes to %s",
-			cmp.Or(o.From, "the archive"), Argv{o.Hostname}, Argv{o.PeerAddress}, Argv{o.KeepIn + "/" + AsideFolder + ".muster-TIME"})
+			cmp.Or(o.From, "the archive"), Argv{o.Hostname}, Argv{o.PeerAddress}, asideIn(o.KeepIn))
 	}
-	return describe("write the archive's files where the host's differ; keep those in %s",
-		Argv{o.KeepIn + "/" + AsideFolder + ".muster-TIME"})
+	return describe("write the archive's files where the host's differ; keep those in %s", asideIn(o.KeepIn))
 }
 
 // PeerFiles says how a joining host gets the files that its configuration names. Each that it lacks is copied from a peer.
@@ -54,6 +56,17 @@ type PeerFiles struct {
 	AllEqual bool
 	// Manifests is set if the host also gets the peer's folders of manifests that it lacks.
 	Manifests bool
+}
+
+// SetAside renames files and folders where they are, in order. It deletes
+// nothing, and passes over what is not there.
+type SetAside struct{ Paths []string }
+
+func (o SetAside) Text() string {
+	if len(o.Paths) == 0 {
+		return describe("nothing, unless a failed join has left data by then")
+	}
+	return describe("renamed, with .muster-TIME added: %s", Argv(o.Paths))
 }
 
 // DeleteLeftovers deletes files and folders for good.

@@ -133,3 +133,15 @@ type InvalidateToken struct {
 func (o InvalidateToken) Argv(id string) Argv { return o.K0s.Argv("token", "invalidate", id) }
 
 func (o InvalidateToken) Text() string { return o.Argv("ITS-ID").String() }
+
+// ReplaceAddress writes New for Old in k0s's configuration and in its service. Each old file is kept beside the new one.
+type ReplaceAddress struct {
+	K0s      K0s
+	Service  Service
+	Config   string
+	Old, New string
+}
+
+func (o ReplaceAddress) Text() string {
+	return describe("replace %s by %s in %s and in %s", o.Old, o.New, Argv{o.Config}, Argv{o.Service.UnitFile()})
+}

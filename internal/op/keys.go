@@ -1,7 +1,6 @@
 package op
 
 import (
-	"fmt"
 	"strings"
 
 	"muster/cluster"
@@ -33,7 +32,6 @@ func (o SyncKeys) Text() string {
 	for _, next := range o.Then {
 		then = append(then, next.Text())
 	}
-	aside := Argv{o.KeepIn + "/" + AsideFolder + ".muster-TIME"}
-	copied := fmt.Sprintf("first these come from %s, and the old ones go to %s: %s", o.From, aside, files)
-	return strings.Join(then, " && ") + " " + describe("%s", copied)
+	return strings.Join(then, " && ") + " " +
+		describe("first these come from %s, and the old ones go to %s: %s", o.From, asideIn(o.KeepIn), files)
 }

@@ -60,15 +60,3 @@ func (o PlaceDatabase) Text() string {
 	return Argv{"mv", path.Join(staging, "state.db"), o.File}.String() + " " +
 		describe("after the old file and its WAL are moved to %s", Argv{o.File + ".muster-TIME"})
 }
-
-// ReplaceAddress writes New for Old in k0s's configuration and in its service. Each old file is kept beside the new one.
-type ReplaceAddress struct {
-	K0s      K0s
-	Service  Service
-	Config   string
-	Old, New string
-}
-
-func (o ReplaceAddress) Text() string {
-	return describe("replace %s by %s in %s and in %s", o.Old, o.New, Argv{o.Config}, Argv{o.Service.UnitFile()})
-}

@@ -13,6 +13,11 @@ type Kubectl struct{ Before, After Argv }
 // Argv is the whole command line.
 func (k Kubectl) Argv(args ...string) Argv { return slices.Concat(k.Before, args, k.After) }
 
+// AdminKubectl is kubectl on a kubeadm host.
+func AdminKubectl() Kubectl {
+	return Kubectl{Before: Argv{"kubectl", "--kubeconfig=/etc/kubernetes/admin.conf"}}
+}
+
 // CallAPI is one call of kubectl. A rejection by the server is [ErrDeclined].
 type CallAPI struct {
 	Kubectl Kubectl
@@ -73,7 +78,7 @@ type Drain struct {
 	Kubectl Kubectl
 	Node    string
 	Seconds int
-	// KeepsData leaves each pod with an emptyDir on disk where it is, since that outlasts a reboot and no eviction.
+	// KeepsData leaves each pod with an emptyDir on disk where it is, since that data outlasts a reboot but not an eviction.
 	KeepsData bool
 }
 
@@ -114,7 +119,7 @@ type Uncordon struct {
 
 // Argv is the command, which drops the mark in the same patch.
 func (o Uncordon) Argv() Argv {
-	const patch = `{"metadata":{"annotations":{"muster/cordoned":null}},"spec":{"unschedulable":null}}`
+	const patch = `{"metadata":{"annotations":{"` + CordonMark + `":null}},"spec":{"unschedulable":null}}`
 	return o.Kubectl.Argv("patch", "node", o.Node, "--type=merge", "-p", patch)
 }
 

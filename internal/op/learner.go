@@ -1,7 +1,6 @@
 package op
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 
@@ -51,20 +50,5 @@ func (o SetInitialCluster) Text() string {
 	if o.Members != "" {
 		settings += " and " + Argv{"initial-cluster=" + o.Members}.String()
 	}
-	return describe("write %s into %s; the old file goes to %s", settings, Argv{o.File}, Argv{o.EtcdDir + "/" + AsideFolder + ".muster-TIME"})
-}
-
-// EtcdCopy is where [CopyEtcd] puts the program. It is not beside the data, whose disk may allow no execution.
-const EtcdCopy = "/var/lib/muster/etcd-program"
-
-// CopyEtcd copies the very etcd that has written a member's data. It takes that from the running process, or else from the
-// image or the path that the next start would use. It is [Harmless], and any failure is [ErrBlocked].
-type CopyEtcd struct {
-	// Process reads PID@START.
-	Process        cluster.StartID
-	Image, Program string
-}
-
-func (o CopyEtcd) Text() string {
-	return describe("copy the running etcd, or else that of %s, to %s", Argv{cmp.Or(o.Image, o.Program)}, EtcdCopy)
+	return describe("write %s into %s; the old file goes to %s", settings, Argv{o.File}, asideIn(o.EtcdDir))
 }

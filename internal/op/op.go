@@ -8,9 +8,12 @@ package op
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
+
+	"muster/cluster"
 )
 
 // An Op is one step's work on one host.
@@ -123,3 +126,23 @@ type Wait struct {
 func (Wait) Text() string { return "" }
 
 func describe(format string, args ...any) string { return "# " + fmt.Sprintf(format, args...) }
+
+// Each is the work of one step on several hosts. The jobs of one host run in order, and the hosts at once.
+type Each []Job
+
+// A Job is an operation with its host.
+type Job struct {
+	Host cluster.HostID
+	Op   Op
+}
+
+// Text gives each command once, since most hosts have the same.
+func (o Each) Text() string {
+	var texts []string
+	for _, job := range o {
+		if text := job.Op.Text(); !slices.Contains(texts, text) {
+			texts = append(texts, text)
+		}
+	}
+	return strings.Join(texts, "; ")
+}

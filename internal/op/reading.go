@@ -65,9 +65,9 @@ type Needs struct {
 	Deep bool
 	// Upgrade reads the listed workers, the Nodes, and the requests to deprecated APIs.
 	Upgrade bool
-	// LeavesWorkers takes the workers out of that.
+	// LeavesWorkers has Upgrade read no worker.
 	LeavesWorkers bool
-	// Workers are the listed workers that are read without Upgrade too.
+	// Workers are the listed workers that are read even without Upgrade.
 	Workers []cluster.HostID
 }
 

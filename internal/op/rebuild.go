@@ -1,6 +1,7 @@
 package op
 
 import (
+	"cmp"
 	"crypto/sha1" //nolint:gosec // etcd derives its IDs so.
 	"encoding/binary"
 	"path"
@@ -28,7 +29,7 @@ type CheckRoom struct {
 	// Uploads is set if the host will be sent files, which have UploadSize bytes or little more.
 	Uploads    bool
 	UploadSize int64
-	// HereToo is set if TMPDIR on the machine that runs muster is checked too, for a database of HereSize if that is more.
+	// HereToo also checks TMPDIR on the machine that runs muster, for a database of DBSize or HereSize, whichever is more.
 	HereToo  bool
 	HereSize int64
 	// Survivor, if set, is the data directory of an etcd whose keys must fit the Quota.
@@ -50,6 +51,20 @@ func (o CheckRoom) Text() string {
 		text += "; a connection to each peer port, from each side"
 	}
 	return text
+}
+
+// EtcdCopy is where [CopyEtcd] puts the program. It is not beside the data, whose disk may allow no execution.
+const EtcdCopy = "/var/lib/muster/etcd-program"
+
+// CopyEtcd copies the very etcd that has written a member's data. It takes that from the running process, or else from the
+// image or the path that the next start would use. It is [Harmless], and any failure is [ErrBlocked].
+type CopyEtcd struct {
+	Process        cluster.StartID
+	Image, Program string
+}
+
+func (o CopyEtcd) Text() string {
+	return describe("copy the running etcd, or else that of %s, to %s", Argv{cmp.Or(o.Image, o.Program)}, EtcdCopy)
 }
 
 // StagingFolder is where a new member's files wait. It is on etcd's own file system, so that a rename puts them in place.
@@ -103,37 +118,6 @@ func (o PlaceMember) Text() string {
 	}
 	return move + " " + describe("after these are renamed, with .muster-TIME added: %s", Argv(o.SetAside))
 }
-
-// Resume undoes a [Stop].
-type Resume struct {
-	Service Service
-	// Enabled and Running leave out a command whose work is done.
-	Enabled, Running bool
-}
-
-func (o Resume) Commands() (commands []Argv) {
-	if !o.Enabled {
-		commands = append(commands, o.Service.Enable())
-	}
-	if !o.Running {
-		commands = append(commands, o.Service.Restart())
-	}
-	return commands
-}
-
-func (Resume) Seconds() int { return serviceSeconds }
-
-func (o Resume) Text() string { return inOrder(Resume{Service: o.Service}.Commands()...) }
-
-// CompareHashes has each host's member hash its keys up to one revision. It is [Harmless].
-// A difference is [ErrBlocked], and hashes that cannot be compared yet are [ErrDeclined].
-type CompareHashes struct {
-	Members  map[cluster.HostID]EtcdClient
-	Revision int64
-	DBSize   int64
-}
-
-func (CompareHashes) Text() string { return describe("HashKV at one revision, on every member") }
 
 // VerifyCluster reads a Secret through each API server, and compares the members' hashes. It is [Harmless].
 // If both succeed, it deletes the record of an unfinished run on the Hosts.

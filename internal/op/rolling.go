@@ -8,16 +8,6 @@ import (
 	"muster/cluster"
 )
 
-// KubeletService returns the service that runs the static pods of a host.
-func KubeletService(h *cluster.Host) Service {
-	return Service{Init: h.Pod.Kubelet.Init, Name: "kubelet"}
-}
-
-// AdminKubectl is kubectl on a kubeadm host.
-func AdminKubectl() Kubectl {
-	return Kubectl{Before: Argv{"kubectl", "--kubeconfig=/etc/kubernetes/admin.conf"}}
-}
-
 // KeptFolder has a folder for each plan, with copies of the files from before its program.
 const KeptFolder = "/var/lib/muster/before-program"
 

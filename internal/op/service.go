@@ -22,6 +22,11 @@ func K0sService(h *cluster.Host) Service {
 	return Service{Init: h.Service.Init, Name: "k0scontroller"}
 }
 
+// KubeletService returns the service that runs the static pods of a host.
+func KubeletService(h *cluster.Host) Service {
+	return Service{Init: h.Pod.Kubelet.Init, Name: "kubelet"}
+}
+
 // Restart also starts a service that is stopped.
 func (s Service) Restart() Argv { return s.control("restart") }
 
@@ -54,15 +59,23 @@ func (s Service) Disable() Argv {
 	return Argv{"systemctl", "disable", s.Name}
 }
 
-// serviceSeconds is above the 90 s that systemd gives a unit to stop.
-const serviceSeconds = 120
+// UnitFile is where an installer puts the service's definition.
+func (s Service) UnitFile() string {
+	if s.Init == cluster.OpenRC {
+		return "/etc/init.d/" + s.Name
+	}
+	return "/etc/systemd/system/" + s.Name + ".service"
+}
+
+// ServiceSeconds limits a command of the init system. It is above the 90 s that systemd gives a unit to stop.
+const ServiceSeconds = 120
 
 // Restart restarts a service that runs. The command does not wait for it to come up.
 type Restart struct{ Service Service }
 
 func (o Restart) Commands() []Argv { return []Argv{o.Service.Restart()} }
 
-func (Restart) Seconds() int { return serviceSeconds }
+func (Restart) Seconds() int { return ServiceSeconds }
 
 func (o Restart) Text() string { return inOrder(o.Commands()...) }
 
@@ -93,7 +106,7 @@ func (o Stop) Commands() (commands []Argv) {
 	return commands
 }
 
-func (Stop) Seconds() int { return serviceSeconds }
+func (Stop) Seconds() int { return ServiceSeconds }
 
 // Text has both commands, since the service may be in another state by then.
 func (o Stop) Text() string {
@@ -104,31 +117,48 @@ func (o Stop) Text() string {
 	return text
 }
 
+// Resume undoes a [Stop].
+type Resume struct {
+	Service Service
+	// Enabled and Running leave out a command whose work is done.
+	Enabled, Running bool
+}
+
+func (o Resume) Commands() (commands []Argv) {
+	if !o.Enabled {
+		commands = append(commands, o.Service.Enable())
+	}
+	if !o.Running {
+		commands = append(commands, o.Service.Restart())
+	}
+	return commands
+}
+
+func (Resume) Seconds() int { return ServiceSeconds }
+
+func (o Resume) Text() string { return inOrder(Resume{Service: o.Service}.Commands()...) }
+
+// PIDOf returns the first part of a process's ID, which reads PID@START.
+func PIDOf(process cluster.StartID) string {
+	pid, _, _ := strings.Cut(string(process), "@")
+	return pid
+}
+
 // KillEtcd ends an etcd that is hung. Service is set where nothing else would start it again.
 type KillEtcd struct {
-	// Process reads PID@START.
 	Process cluster.StartID
 	Service Service
 }
 
 func (o KillEtcd) Commands() []Argv {
-	pid, _, _ := strings.Cut(string(o.Process), "@")
-	// Only the shell is sure to have kill. To kill, 0 and 1 mean far more than one process.
-	commands := []Argv{{"sh", "-c", `[ "$0" -gt 1 ] && kill -KILL "$0"`, pid}}
+	// Only the shell is sure to have kill. The PID must be above 1, since 0 means a process group and 1 is init.
+	commands := []Argv{{"sh", "-c", `[ "$0" -gt 1 ] && kill -KILL "$0"`, PIDOf(o.Process)}}
 	if o.Service.Name != "" {
 		commands = append(commands, o.Service.Restart())
 	}
 	return commands
 }
 
-func (KillEtcd) Seconds() int { return serviceSeconds }
+func (KillEtcd) Seconds() int { return ServiceSeconds }
 
 func (o KillEtcd) Text() string { return inOrder(o.Commands()...) }
-
-// UnitFile is where an installer puts the service's definition.
-func (s Service) UnitFile() string {
-	if s.Init == cluster.OpenRC {
-		return "/etc/init.d/" + s.Name
-	}
-	return "/etc/systemd/system/" + s.Name + ".service"
-}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 
 	"muster/cluster"
@@ -54,26 +53,6 @@ func versionIn(name *regexp.Regexp, binary, file string) string {
 		return match[1]
 	}
 	return ""
-}
-
-// Each is the work of one step on several hosts. The jobs of one host run in order, and the hosts at once.
-type Each []Job
-
-// A Job is an operation with its host.
-type Job struct {
-	Host cluster.HostID
-	Op   Op
-}
-
-// Text gives each command once, since most hosts have the same.
-func (o Each) Text() string {
-	var texts []string
-	for _, job := range o {
-		if text := job.Op.Text(); !slices.Contains(texts, text) {
-			texts = append(texts, text)
-		}
-	}
-	return strings.Join(texts, "; ")
 }
 
 // TakeBackup does what `muster backup` does, and changes no host. Anything but a proven backup is [ErrBlocked].
@@ -188,7 +167,7 @@ type SwapBinary struct {
 	// OnlyIfUntouched leaves the binary as it is, unless the recorded data is still unchanged once the service has stopped.
 	OnlyIfUntouched bool
 
-	// DropInsIn is the ending of the drop-ins that are put in place, and DropInsOut the one that those which they replace get.
+	// Each drop-in whose name ends in DropInsIn is put in place. The file that it replaces gets the ending DropInsOut.
 	DropInsIn, DropInsOut string
 }
 

@@ -24,7 +24,7 @@ func Stamp() string { return time.Now().UTC().Format("20060102T150405.000Z") }
 // leaves a margin, because the disk may be etcd's own and must not be filled.
 func NeededKiB(dbSize int64) string { return strconv.FormatInt((2*dbSize+256<<20)>>10, 10) }
 
-// CheckRoom fails unless that much is free in the folder, or where it would be made.
+// CheckRoom fails unless neededKiB are free in the folder, or where it would be made.
 func (h *Host) CheckRoom(ctx context.Context, folder, neededKiB string) error {
 	_, err := h.Call(ctx, FileLimit, "check_room", script.Job{
 		Inputs:     script.Inputs{"folder": folder, "needed_kib": neededKiB},

@@ -64,8 +64,8 @@ func Outcome(found script.Answers, name string) error {
 	return nil
 }
 
-// Failure turns a program's complaint into an error. Any program may pass on
-// etcd's refusal to change the membership, which means that nothing happened.
+// Failure turns a program's complaint into an error.
+// The error is [op.ErrDeclined] if it quotes etcd's refusal to change the membership, since nothing has happened then.
 func Failure(complaint string) error {
 	err := errors.New(complaint)
 	if strings.Contains(complaint, "etcdserver: unhealthy cluster") || strings.Contains(complaint, "which is in sync with leader") {

@@ -37,7 +37,7 @@ func stopForProgram(ctx context.Context, h *Host, o op.StopForProgram) (op.Resul
 	return h.Do(ctx, op.EndPods(*o.Pods))
 }
 
-// recordProgram is the host's part of the operation. Whoever calls it has run the program.
+// recordProgram is the host's part of [op.RunProgram]. The agent has run the program already.
 func recordProgram(ctx context.Context, h *Host, o op.RunProgram) (op.Result, error) {
 	if err := h.record(ctx, "record_success", o.Record, o.Kept, ""); err != nil {
 		return op.Result{}, fmt.Errorf("the program has succeeded, but that could not be recorded on the host: %w", err)
@@ -67,7 +67,7 @@ func reboot(ctx context.Context, h *Host, o op.Reboot) (op.Result, error) {
 		Commands:   script.Commands{"run_reboot": o.Argv()},
 		Privileged: script.InhibitorsScript + maintenanceScript,
 	})
-	// The shutdown may end the command or the connection. Only a command that ends by itself has said no.
+	// The shutdown may end the command or the connection. So only an exit status that is no signal's is a refusal.
 	const firstSignal = 128
 	if exit := found["reboot_once"].Exit; exit > 0 && exit < firstSignal {
 		return op.Result{}, op.Blocked(err)

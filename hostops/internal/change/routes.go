@@ -53,7 +53,7 @@ func (h *Host) CheckRoutes(ctx context.Context, routes []op.Route) error {
 // port may pass a connection to the very controller that is down.
 const attempts = 3
 
-// tryRoute says what is wrong with a route, or nothing if it will do.
+// tryRoute says what is wrong with a route. It returns "" if the route is good.
 func tryRoute(ctx context.Context, session *script.Session, route op.Route) string {
 	var state cluster.PathState
 	for range attempts {

@@ -15,6 +15,9 @@ func init() {
 	Register(func(ctx context.Context, h *Host, o op.Start) (op.Result, error) { return restart(ctx, h, o.Restart) })
 }
 
+// ServiceLimit bounds one command of the init system.
+const ServiceLimit = op.ServiceSeconds * time.Second
+
 // CheckService rejects a service that no init system knows, since its commands
 // would otherwise be systemd's by default.
 func CheckService(service op.Service) error {
@@ -51,15 +54,4 @@ func stop(ctx context.Context, h *Host, o op.Stop) (op.Result, error) {
 		err = h.RecordUnfinished(ctx, o.For)
 	}
 	return result, err
-}
-
-// Enable has a service start at boot, unless it does already.
-func (h *Host) Enable(ctx context.Context, service op.Service, enabled bool) error {
-	if err := CheckService(service); err != nil {
-		return err
-	}
-	if enabled {
-		return nil
-	}
-	return h.RunCommand(ctx, time.Duration(op.Restart{}.Seconds())*time.Second, service.Enable())
 }

@@ -22,21 +22,17 @@ func setAside(ctx context.Context, h *Host, o op.SetAside) (op.Result, error) {
 		Inputs:     script.Inputs{"paths": strings.Join(o.Paths, "\n"), "stamp": Stamp()},
 		Privileged: FilesScript,
 	})
-	return op.Result{Detail: DescribeKept(Kept(found["set_aside"]))}, err
+	return op.Result{Detail: DescribeKept(found["set_aside"])}, err
 }
 
-// DescribeKept is for a receipt.
-func DescribeKept(kept []string) string {
+// DescribeKept words, for a receipt, the new names that set_aside has printed.
+func DescribeKept(answer script.Answer) string {
+	var kept []string
+	for line := range strings.Lines(string(answer.Stdout)) {
+		kept = append(kept, script.Printable(strings.TrimSpace(line)))
+	}
 	if len(kept) == 0 {
 		return ""
 	}
 	return "kept as " + strings.Join(kept, ", ")
-}
-
-// Kept reads the new names that set_aside has printed.
-func Kept(answer script.Answer) (kept []string) {
-	for line := range strings.Lines(string(answer.Stdout)) {
-		kept = append(kept, script.Printable(strings.TrimSpace(line)))
-	}
-	return kept
 }

@@ -42,65 +42,65 @@ type Set struct {
 	bundles map[string]string
 }
 
-// add returns the name in the upload.
-func (d *Set) add(target string) string {
-	if d.files == nil {
-		d.files, d.bundles = backup.Files{}, map[string]string{}
+// add takes a path on the host, and returns its name in the upload.
+func (s *Set) add(target string) string {
+	if s.files == nil {
+		s.files, s.bundles = backup.Files{}, map[string]string{}
 	}
-	if i := slices.Index(d.paths, target); i >= 0 {
+	if i := slices.Index(s.paths, target); i >= 0 {
 		return strconv.Itoa(i)
 	}
-	d.paths = append(d.paths, target)
-	return strconv.Itoa(len(d.paths) - 1)
+	s.paths = append(s.paths, target)
+	return strconv.Itoa(len(s.paths) - 1)
 }
 
 // AddFile replaces the file at that path, if there is one.
-func (d *Set) AddFile(target string, file *backup.File) {
-	name := d.add(target)
-	d.files[name] = file
+func (s *Set) AddFile(target string, file *backup.File) {
+	name := s.add(target)
+	s.files[name] = file
 }
 
-// AddFolder only sets the host's folder aside if there are no files.
-func (d *Set) AddFolder(target string, files backup.Files) {
-	name := d.add(target)
-	d.files.Put(name, files)
+// AddFolder replaces the host's folder. With no files, it only sets that folder aside.
+func (s *Set) AddFolder(target string, files backup.Files) {
+	name := s.add(target)
+	s.files.Put(name, files)
 }
 
 // AddImage takes the content from the bundle of that name, when the set is put.
-func (d *Set) AddImage(target, bundle string) {
-	name := d.add(target)
-	d.bundles[bundle] = name
+func (s *Set) AddImage(target, bundle string) {
+	name := s.add(target)
+	s.bundles[bundle] = name
 }
 
 // Put keeps each file that it replaces. readImages is called only if an image was added.
-func (d *Set) Put(ctx context.Context, h *change.Host, dataDir string, readImages func(backup.ImageTaker) error) (op.Result, error) {
-	if len(d.paths) == 0 {
+func (s *Set) Put(ctx context.Context, h *change.Host, dataDir string, readImages func(backup.ImageTaker) error) (op.Result, error) {
+	if len(s.paths) == 0 {
 		return op.Result{Change: op.AlreadyDone}, nil
 	}
 	var lines []string
-	for i, target := range d.paths {
+	for i, target := range s.paths {
 		if !path.IsAbs(target) || !path.IsAbs(dataDir) || script.CheckWords([]string{target}) != nil {
 			return op.Result{}, op.Blocked(fmt.Errorf("%q is not a path that muster can write", target))
 		}
 		lines = append(lines, fmt.Sprintf("%d %s", i, target))
 	}
 	inputs := script.Inputs{
-		"deliveries": strings.Join(lines, "\n"), "owners": OwnersOf(d.files),
-		// The folder of a new member, which may be waiting there, has another name.
+		"deliveries": strings.Join(lines, "\n"), "owners": OwnersOf(s.files),
+		// This must not be op.StagingFolder, in which a new member may be waiting.
 		"staging": path.Join(dataDir, "."+op.AsideFolder+".muster-new"),
 		"aside":   path.Join(dataDir, op.AsideFolder) + ".muster-" + change.Stamp(),
 	}
 	var err error
-	if inputs["upload"], inputs["sum"], err = d.upload(ctx, h, readImages); err != nil {
+	if inputs["upload"], inputs["sum"], err = s.upload(ctx, h, readImages); err != nil {
 		return op.Result{}, op.Blocked(err)
 	}
 	found, err := h.Call(ctx, DiskLimit, "deliver", script.Job{Inputs: inputs, Privileged: UploadScript + deliveryScript})
-	return op.Result{Detail: change.DescribeKept(change.Kept(found["deliver"]))}, err
+	return op.Result{Detail: change.DescribeKept(found["deliver"])}, err
 }
 
 var plainName = regexp.MustCompile(`^\w[\w.-]*$`)
 
-// OwnersOf is the input $owners, for the files that are not root's alone.
+// OwnersOf returns the input $owners, which has a line for each file whose owner or group is not root.
 func OwnersOf(files backup.Files) string {
 	var lines strings.Builder
 	for name, file := range files {
@@ -112,21 +112,22 @@ func OwnersOf(files backup.Files) string {
 	return lines.String()
 }
 
-// upload packs all before it sends any, since the images may come from an archive on this very host.
-func (d *Set) upload(ctx context.Context, h *change.Host, readImages func(backup.ImageTaker) error) (file, sum string, err error) {
+// upload packs every file before it sends any.
+// The images may come from an archive on this very host, whose session runs one job at a time.
+func (s *Set) upload(ctx context.Context, h *change.Host, readImages func(backup.ImageTaker) error) (file, sum string, err error) {
 	packed, err := backup.NewScratch("")
 	if err != nil {
 		return "", "", err
 	}
 	defer packed.Close()
 	archive := backup.NewWriter(packed, time.Now())
-	err = archive.Add(d.files)
-	if err == nil && len(d.bundles) > 0 {
+	err = archive.Add(s.files)
+	if err == nil && len(s.bundles) > 0 {
 		err = readImages(func(bundle string, size int64, content io.Reader) error {
-			if d.bundles[bundle] == "" {
+			if s.bundles[bundle] == "" {
 				return nil
 			}
-			entry, err := archive.Create(d.bundles[bundle], backup.File{Mode: 0o644}, size)
+			entry, err := archive.Create(s.bundles[bundle], backup.File{Mode: 0o644}, size)
 			if err == nil {
 				_, err = io.Copy(entry, content)
 			}

@@ -27,7 +27,7 @@ func syncKeys(ctx context.Context, h *change.Host, o op.SyncKeys) (op.Result, er
 	return op.Result{Detail: result.Detail}, err
 }
 
-// keysFromPeer holds what it has fetched against what the guard has seen, since that was seconds ago.
+// keysFromPeer fetches the files. It fails unless they are the ones that the guard has seen, since its facts are seconds old.
 func keysFromPeer(ctx context.Context, h *change.Host, o op.SyncKeys) (*Set, error) {
 	peer, err := h.Peer(o.From)
 	if err != nil {

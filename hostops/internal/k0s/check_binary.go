@@ -53,7 +53,7 @@ func faultOfBinary(o op.CheckBinary, found script.Answers) error {
 	if len(rejected) == 0 {
 		return fmt.Errorf("`sysinfo` of k0s %s has failed: %s", o.Version, sysinfo.Complaint())
 	}
-	// sysinfo has more checks than a start of k0s. One that the present k0s fails too has not kept that from running.
+	// sysinfo has more checks than a start of k0s. A check that the running k0s fails too is evidently no obstacle.
 	rejected = slices.DeleteFunc(rejected, func(line string) bool {
 		isAbout := func(file string) bool { return strings.Contains(line, " "+file+" ") }
 		return slices.Contains(rejections(found["old-sysinfo"]), line) || slices.ContainsFunc(o.Replaced, isAbout)

@@ -50,7 +50,8 @@ func (c *editableConfig) expandAliases() {
 	budget := 100_000
 	var copyOf func(node *yaml.Node) *yaml.Node
 	copyOf = func(node *yaml.Node) *yaml.Node {
-		if budget--; node.Kind == yaml.AliasNode && budget > 0 {
+		budget--
+		if node.Kind == yaml.AliasNode && budget > 0 {
 			return copyOf(node.Alias)
 		}
 		copied := *node

@@ -37,19 +37,19 @@ func copyBinary(ctx context.Context, h *change.Host, o op.CopyBinary) (op.Result
 	return op.Result{Detail: "sha256 " + sum}, err
 }
 
-// relay streams a file from one host to the other, and keeps none of it on this machine. The sum is the first host's own.
+// relay streams a file from one host to the other, and keeps none of it on this machine. The source host computes the sum.
 func relay(ctx context.Context, from, to *script.Session, file string) (upload, sum string, err error) {
 	var line strings.Builder
 	if err := from.Stream(ctx, installLimit, op.Argv{"sha256sum", file}, &line); err != nil {
 		return "", "", err
 	}
 	sum, _, _ = strings.Cut(script.Printable(line.String()), " ")
-	err = script.Connect(ctx, func(ctx context.Context, w io.Writer) error {
+	read := func(ctx context.Context, w io.Writer) error {
 		return from.Stream(ctx, copyLimit, op.Argv{"cat", file}, w)
-	},
-		func(ctx context.Context, r io.Reader) (err error) {
-			upload, _, err = to.Upload(ctx, copyLimit, r)
-			return err
-		})
+	}
+	err = script.Connect(ctx, read, func(ctx context.Context, r io.Reader) (err error) {
+		upload, _, err = to.Upload(ctx, copyLimit, r)
+		return err
+	})
 	return upload, sum, err
 }

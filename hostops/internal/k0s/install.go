@@ -29,7 +29,7 @@ func installService(ctx context.Context, h *change.Host, o op.InstallService) (o
 	config, err := own.config.text()
 	argv := o.Argv(own.flags, own.environment)
 	if err != nil || script.CheckWords(argv) != nil {
-		// Either error would quote them.
+		// Neither error is passed on, since it may quote a secret.
 		return op.Result{}, op.Blocked(errors.New("the configuration or the flags of " + string(o.From) + " cannot be written again"))
 	}
 	_, err = h.Call(ctx, installLimit, "install_service", script.Job{

@@ -29,7 +29,7 @@ func join(ctx context.Context, h *change.Host, o op.Join) (op.Result, error) {
 	}
 	result, err := h.Do(ctx, op.Restart{Service: o.Service})
 	if err == nil {
-		// From here on k0s joins by itself. A record that stays is void once its etcd runs.
+		// From here on k0s joins by itself. If the record cannot be deleted, the probe ignores it once etcd has run.
 		_ = h.RecordFinished(ctx)
 	}
 	return result, err
@@ -40,8 +40,8 @@ func prepareJoin(ctx context.Context, h *change.Host, o op.Join) error {
 	if err != nil {
 		return err
 	}
-	if err := handToken(ctx, sponsor, h, o); err != nil {
+	if err := handToken(ctx, sponsor, h, o); err != nil || o.Enabled {
 		return err
 	}
-	return h.Enable(ctx, o.Service, o.Enabled)
+	return h.RunCommand(ctx, change.ServiceLimit, o.Service.Enable())
 }

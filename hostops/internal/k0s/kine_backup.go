@@ -26,7 +26,8 @@ const withOwnTempDir = `umask 077; mkdir -p "$0" && TMPDIR=$(mktemp -d "$0/XXXXX
 // errHasDatabase ends the transfer, since the rest of k0s's archive may be gigabytes of images.
 var errHasDatabase = errors.New("the database has arrived")
 
-// StreamKine has `k0s backup` copy the SQLite file. Only SQLite can do that under a writer, and a host need have no other.
+// StreamKine has `k0s backup` copy the SQLite file.
+// Only SQLite can copy a file that is being written, and k0s may be the host's only SQLite.
 func StreamKine(ctx context.Context, session *script.Session, h *cluster.Host, open func(size int64) (io.Writer, error)) error {
 	const margin = 64 << 20
 	size := h.K0s.Kine.Size + h.K0s.Kine.WALSize
@@ -35,7 +36,7 @@ func StreamKine(ctx context.Context, session *script.Session, h *cluster.Host, o
 			h.K0s.DataDir, humanize.IBytes(uint64(max(0, all[0].Free))), humanize.IBytes(uint64(max(0, size+margin))))
 	}
 	command := append(op.Argv{"sh", "-c", withOwnTempDir, path.Join(h.K0s.DataDir, "muster-copy")},
-		op.K0sOn(h).Argv("backup", "--save-path", "-")...)
+		op.K0sOn(h).Backup()...)
 	err := session.Pipe(ctx, etcd.StreamLimit, command, func(r io.Reader) error { return copyDatabase(r, open) })
 	if errors.Is(err, errHasDatabase) {
 		return nil

@@ -146,5 +146,5 @@ func placeDatabase(ctx context.Context, h *change.Host, o op.PlaceDatabase) (op.
 		Commands:   commands,
 		Privileged: change.FilesScript + rebuild.UntouchedScript + replaceScript,
 	})
-	return op.Result{Detail: change.DescribeKept(change.Kept(found["place_database"]))}, err
+	return op.Result{Detail: change.DescribeKept(found["place_database"])}, err
 }

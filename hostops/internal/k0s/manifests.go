@@ -42,7 +42,8 @@ func ReadManifests(ctx context.Context, session *script.Session, h *cluster.Host
 			Holder string `json:"holderIdentity"`
 		} `json:"spec"`
 	}
-	_, _ = json.Unmarshal(found["status"].Stdout, &status), json.Unmarshal(found["lease"].Stdout, &lease)
+	_ = json.Unmarshal(found["status"].Stdout, &status)
+	_ = json.Unmarshal(found["lease"].Stdout, &lease)
 	return Manifests{files, lease.Spec.Holder != "" && lease.Spec.Holder == status.K0sVars.InvocationID}, nil
 }
 

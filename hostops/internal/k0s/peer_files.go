@@ -29,11 +29,11 @@ func filesFromPeer(ctx context.Context, h *change.Host, o op.PeerFiles) (*delive
 	if err != nil {
 		return nil, err
 	}
-	d := &delivery.Set{}
+	set := &delivery.Set{}
 	named := own.named(o.DataDir)
 	if errPeer != nil && len(named) == 0 {
-		// A peer that k0s was started on by hand can still sponsor a host that needs nothing of it.
-		return d, nil
+		// The peer has no service if k0s was started there by hand. It can still sponsor a host that needs none of its files.
+		return set, nil
 	} else if errPeer != nil {
 		return nil, errPeer
 	}
@@ -49,18 +49,18 @@ func filesFromPeer(ctx context.Context, h *change.Host, o op.PeerFiles) (*delive
 	if err != nil {
 		return nil, err
 	}
-	if faults := faultsBeside(model, named, o); len(faults) > 0 {
+	if faults := faultsAgainstPeer(model, named, o); len(faults) > 0 {
 		return nil, errors.New(strings.Join(faults, "; "))
 	}
 	for _, n := range named {
 		if n.Given != nil {
-			d.AddFile(n.Path, n.Given)
+			set.AddFile(n.Path, n.Given)
 		}
 	}
 	if o.Manifests {
-		err = addMissingStacks(ctx, d, h, peer, o)
+		err = addMissingStacks(ctx, set, h, peer, o)
 	}
-	return d, err
+	return set, err
 }
 
 // installationToJoinWith is the host's own or, if it has no service yet, the peer's.
@@ -75,7 +75,8 @@ func installationToJoinWith(ctx context.Context, h *change.Host, peers installat
 	return readInstallation(found)
 }
 
-func faultsBeside(model, named backup.NamedFiles, o op.PeerFiles) (faults []string) {
+// faultsAgainstPeer lists the files that the joining host lacks, and those that must be equal to the peer's and are not.
+func faultsAgainstPeer(model, named backup.NamedFiles, o op.PeerFiles) (faults []string) {
 	if keys := model.First((*backup.Named).HoldsKeys); keys != nil && named.First((*backup.Named).HoldsKeys) == nil {
 		faults = append(faults, fmt.Sprintf("%s encrypts with %s, and this host's configuration names no such file", o.From, keys))
 	}
@@ -102,13 +103,13 @@ func sameContent(a, b *backup.File) bool {
 	return bytes.Equal(a.Data, b.Data) || len(values(a)) > 0 && reflect.DeepEqual(values(a), values(b))
 }
 
-func addMissingStacks(ctx context.Context, d *delivery.Set, h, peer *change.Host, o op.PeerFiles) error {
+func addMissingStacks(ctx context.Context, set *delivery.Set, h, peer *change.Host, o op.PeerFiles) error {
 	peers, errPeer := fetchManifests(ctx, peer.Session, o.FromDataDir)
 	own, err := fetchManifests(ctx, h.Session, o.DataDir)
 	present := stacksOf(own)
 	for name, stack := range stacksOf(peers) {
 		if present[name] == nil {
-			d.AddFolder(path.Join(o.DataDir, backup.ManifestsFolder, name), stack)
+			set.AddFolder(path.Join(o.DataDir, backup.ManifestsFolder, name), stack)
 		}
 	}
 	return errors.Join(errPeer, err)

@@ -15,12 +15,10 @@ import (
 
 func init() {
 	rebuild.Register(cluster.K0s, rebuild.Distribution{
-		Compare: compareFiles, Describe: describeArchive, Drops: endsWithOldCluster, PlacedIfAbsent: placedIfAbsent,
+		Compare: compareFiles, Describe: describeArchive, Drops: endsWithOldCluster,
+		PlacedIfAbsent: []string{backup.PKIFolder, backup.ManifestsFolder},
 	})
 }
-
-// placedIfAbsent are the folders of an archive that go with the data.
-var placedIfAbsent = []string{backup.PKIFolder, backup.ManifestsFolder}
 
 // ofOldControllers are the keys that describe the old cluster's controllers. Each k0s writes its own at
 // a start. An EtcdMember that came back with spec.leave would have a member of the new cluster removed.
@@ -30,8 +28,8 @@ var ofOldControllers = []string{
 	"/registry/leases/kube-node-lease/k0s-ctrl-",
 }
 
-// endsWithOldCluster also takes an autopilot Plan that is not finished.
-// That would wait for ever for a ControlNode that is gone, or else upgrade the only voter.
+// endsWithOldCluster reports whether a key is left out of the new cluster: one of ofOldControllers, or an unfinished autopilot Plan.
+// Such a Plan would wait for ever for a ControlNode that is gone, or else upgrade the only voter.
 func endsWithOldCluster(key string, value []byte) bool {
 	if strings.HasPrefix(key, "/registry/autopilot.k0sproject.io/plans/") {
 		var plan autopilotPlan

@@ -3,7 +3,6 @@ package k0s
 import (
 	"context"
 	"strings"
-	"time"
 
 	"muster/hostops/internal/change"
 	"muster/hostops/internal/script"
@@ -17,7 +16,7 @@ func renewByRestart(ctx context.Context, h *change.Host, o op.RenewByRestart) (o
 	if err := change.CheckService(o.Service); err != nil {
 		return op.Result{Change: op.Harmless}, err
 	}
-	found, err := h.Call(ctx, time.Duration(op.Restart{}.Seconds())*time.Second, "renew", script.Job{
+	found, err := h.Call(ctx, change.ServiceLimit, "renew", script.Job{
 		Inputs:     script.Inputs{"paths": strings.Join(o.SetAside, "\n"), "stamp": change.Stamp()},
 		Commands:   script.Commands{"restart_service": o.Service.Restart()},
 		Privileged: change.FilesScript + "renew() {\nkept=$(set_aside) || return\nrestart_service >/dev/null && echo \"$kept\"\n}",

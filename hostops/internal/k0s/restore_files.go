@@ -55,7 +55,7 @@ func (r *restoration) config(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// A configuration that is lost or broken is replaced whole. Where there is no other, the guards of a start report it.
+	// A configuration that is lost or broken is replaced whole. If the archive has none, the guard of the start reports the fault.
 	r.own, _ = readInstallation(found)
 	present := r.own.config
 	if present == nil {
@@ -98,7 +98,8 @@ func (r *restoration) namedFiles(ctx context.Context) error {
 		if r.o.Installed {
 			r.Replace(n.Path, n.Found, n.Given)
 		}
-		if n.IsLacking() && r.peersCouldNotGive(n) {
+		// If the archive has a file that the host was not given, that file is made out to another host.
+		if n.IsLacking() && r.archive.Named().For(n) != nil {
 			r.LacksOwn = append(r.LacksOwn, n.String())
 		}
 	}
@@ -111,9 +112,6 @@ func (r *restoration) namedFiles(ctx context.Context) error {
 	}
 	return nil
 }
-
-// peersCouldNotGive reports whether the archive has the file, and it is made out to another host.
-func (r *restoration) peersCouldNotGive(n *backup.Named) bool { return r.archive.Named().For(n) != nil }
 
 // keys puts back a CA or a token key that has changed since the backup. etcd's CA is the same, or the plan would be refused.
 func (r *restoration) keys(ctx context.Context) error {
@@ -159,7 +157,11 @@ func (r *restoration) manifests(ctx context.Context) error {
 		}
 		r.AddFolder(path.Join(folder, name), archived[name])
 		files := keysOfBoth(own[name], archived[name])
-		if sign := map[bool]string{true: "+", false: "-"}[own[name] == nil]; len(files) > 3 && (own[name] == nil || archived[name] == nil) {
+		if len(files) > 3 && (own[name] == nil || archived[name] == nil) {
+			sign := "-"
+			if own[name] == nil {
+				sign = "+"
+			}
 			diff = append(diff, script.Printable(fmt.Sprintf("%s %s/ with %d files", sign, name, len(files))))
 			continue
 		}

@@ -25,7 +25,7 @@ var stageScript string
 // hashLimit lets an SD card read and write a bundle of a gigabyte.
 const hashLimit = 10 * time.Minute
 
-// partOf is where a file is put together, beside the place that it is for. cleanup knows the name.
+// partOf is the temporary name of a file that is being put into the folder. The play cleanup looks for that name.
 func partOf(folder string) string { return path.Join(folder, ".upload.muster-new") }
 
 func stageBinary(ctx context.Context, h *change.Host, o op.StageBinary) (op.Result, error) {
@@ -70,7 +70,7 @@ func blockedBy(asset op.Asset, err error) error {
 	return nil
 }
 
-// slowestLink is 2 Mbit/s, in bytes.
+// slowestLink is 2 Mbit/s, in bytes a second.
 const slowestLink = 256 << 10
 
 // send uploads a file that is meant for the folder. The upload and its copy may share a file system with etcd, which must not fill up.

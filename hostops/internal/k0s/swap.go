@@ -16,15 +16,11 @@ import (
 
 func init() { change.Register(swapBinary) }
 
-var (
-	//go:embed swap.sh
-	swapScript string
-)
+//go:embed swap.sh
+var swapScript string
 
-const (
-	// dataRecord is the file in which an upgrade describes the data as the old k0s has left it.
-	dataRecord = "/var/lib/muster/before-upgrade"
-)
+// dataRecord is the file in which an upgrade describes the data as the old k0s has left it.
+const dataRecord = "/var/lib/muster/before-upgrade"
 
 // swapLimit covers a copy of the old binary, and the 90 s that systemd gives a unit to stop.
 const swapLimit = 5 * time.Minute
@@ -36,12 +32,12 @@ func swapBinary(ctx context.Context, h *change.Host, o op.SwapBinary) (op.Result
 	if err := checkSource(ctx, h, o); err != nil {
 		return op.Result{}, op.Blocked(err)
 	}
-	pid, _, _ := strings.Cut(string(o.Process), "@")
 	stamp := change.Stamp()
 	found, err := h.Call(ctx, swapLimit, "swap_binary", script.Job{
 		Inputs: script.Inputs{
 			"source": o.Source, "binary": o.Binary, "running": script.Yes(o.Running), "stays_stopped": script.Yes(o.StaysStopped),
-			"keep": o.Keep, "stamp": stamp, "process": pid, "part": partOf(path.Dir(o.Binary)), "keeps_only_last": script.Yes(o.KeepsOnlyLast),
+			"keep": o.Keep, "stamp": stamp, "process": op.PIDOf(o.Process),
+			"part": partOf(path.Dir(o.Binary)), "keeps_only_last": script.Yes(o.KeepsOnlyLast),
 			"data": strings.Join(o.Data, "\n"), "data_record": dataRecord,
 			"outdated": strings.Join(o.Outdated, "\n"), "restage": o.Restage, "only_if_untouched": script.Yes(o.OnlyIfUntouched),
 			"drop_in_folder": op.DropInFolder, "drop_ins_in": o.DropInsIn, "drop_ins_out": o.DropInsOut,
@@ -53,7 +49,7 @@ func swapBinary(ctx context.Context, h *change.Host, o op.SwapBinary) (op.Result
 	case err == nil && found.Fact("swap_binary") != "":
 		return op.Result{}, op.Blocked(errors.New("the new k0s has just opened the data, so the old one must not run on it"))
 	case err == nil && o.Keep != "":
-		return op.Result{Detail: change.DescribeKept([]string{o.Keep + stamp})}, nil
+		return op.Result{Detail: "kept as " + o.Keep + stamp}, nil
 	}
 	return op.Result{}, err
 }

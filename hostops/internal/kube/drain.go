@@ -43,7 +43,8 @@ func drain(ctx context.Context, h *change.Host, o op.Drain) (op.Result, error) {
 	if !o.KeepsData {
 		return changeNode(ctx, h, o.Node, limit, "drain", script.Job{Commands: commands})
 	}
-	commands["run_pods"] = o.Kubectl.Argv("get", "pods", "-A", "--field-selector=spec.nodeName="+o.Node, "-o", "go-template="+withDataOnDisk)
+	commands["run_pods"] = o.Kubectl.Argv("get", "pods", "-A", "--field-selector=spec.nodeName="+o.Node, "-o",
+		"go-template="+podsWithDataOnDisk)
 	commands["run_budgets"] = o.Kubectl.Argv(o.BudgetArgs()...)
 	commands["run_list_budgets"] = o.Kubectl.Argv("get", "poddisruptionbudgets", "-A", "-o", "go-template="+budgetsWithSelectors)
 	return changeNode(ctx, h, o.Node, 2*limit, "drain_around_data", script.Job{Commands: commands, Inputs: script.Inputs{
@@ -51,9 +52,9 @@ func drain(ctx context.Context, h *change.Host, o op.Drain) (op.Result, error) {
 	}})
 }
 
-// withDataOnDisk prints NAMESPACE/NAME for each pod that would lose data by an eviction, and not by a reboot.
+// podsWithDataOnDisk prints NAMESPACE/NAME for each pod that would lose data by an eviction, and not by a reboot.
 // An emptyDir without settings is an empty map, which a template takes for false. So this goes by the keys.
-const withDataOnDisk = `{{range .items}}{{$data := false}}{{range .spec.volumes}}{{range $kind, $volume := .}}` +
+const podsWithDataOnDisk = `{{range .items}}{{$data := false}}{{range .spec.volumes}}{{range $kind, $volume := .}}` +
 	`{{if eq $kind "emptyDir"}}{{if not $volume.medium}}{{$data = true}}{{end}}{{end}}{{end}}{{end}}` +
 	`{{range .metadata.ownerReferences}}{{if eq .kind "DaemonSet" "Node"}}{{$data = false}}{{end}}{{end}}` +
 	`{{if $data}}{{.metadata.namespace}}/{{.metadata.name}}{{"\n"}}{{end}}{{end}}`

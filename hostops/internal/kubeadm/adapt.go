@@ -65,7 +65,7 @@ func withDataAtItsFlag(files backup.Files) []byte {
 	return volume.ReplaceAll(text, []byte("${1}"+containerOf(files, "etcd").flag("data-dir")+"${2}"))
 }
 
-// newAdaptation maps only the addresses that the node has taken as its own. It may also have had the virtual one of the cluster.
+// newAdaptation maps only the addresses that the old node's flags name as its own, since it may also have held the cluster's virtual one.
 func newAdaptation(model backup.Files, o op.RestoreFiles) adaptation {
 	etcd := containerOf(model, "etcd")
 	a := adaptation{Adaptation: o.Adaptation, oldName: etcd.flag("name"), issuers: issuersIn(model)}

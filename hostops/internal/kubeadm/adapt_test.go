@@ -130,7 +130,7 @@ func TestAVolumeAtAnotherPathIsSeenAndNeitherItNorASecondManifestIsPassedOn(t *t
 
 func TestASecretIsGivenClosedToOtherUsers(t *testing.T) {
 	for text, want := range map[string]fs.FileMode{"kind: EncryptionConfiguration": 0o640, "kind: Policy": 0o644} {
-		if got := closedIfSecret(&backup.File{Mode: 0o644, Data: []byte(text)}).Mode; got != want {
+		if got := privateIfSecret(&backup.File{Mode: 0o644, Data: []byte(text)}).Mode; got != want {
 			t.Errorf("%q gets the mode %v", text, got)
 		}
 	}

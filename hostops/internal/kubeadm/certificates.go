@@ -160,7 +160,8 @@ func (a adaptation) templateFor(leaf *x509.Certificate) (template *x509.Certific
 		if leaf.VerifyHostname(old) != nil || leaf.VerifyHostname(own) == nil {
 			continue
 		}
-		if isChanged = true; net.ParseIP(own) != nil {
+		isChanged = true
+		if net.ParseIP(own) != nil {
 			template.IPAddresses = append(template.IPAddresses, net.ParseIP(own))
 		} else {
 			template.DNSNames = append(template.DNSNames, own)

@@ -76,7 +76,7 @@ func compareFiles(ctx context.Context, session *script.Session, o op.RestoreFile
 	c.isIntact = o.KeepsPKI && !slices.ContainsFunc(controlPlanePrograms, func(program string) bool {
 		return c.own[manifestOf(program)] == nil && c.offered[manifestOf(program)] != nil
 	})
-	c.giveOwnFolders()
+	c.giveKubeadmFiles()
 	if err := errors.Join(c.giveNamedFiles(ctx), c.giveKubeletCertificate(ctx)); err != nil {
 		return nil, err
 	}
@@ -102,8 +102,8 @@ func (c *completion) give(file string) *backup.File {
 	return c.offered[file]
 }
 
-// giveOwnFolders is for the files that kubeadm writes.
-func (c *completion) giveOwnFolders() {
+// giveKubeadmFiles gives the node those of the files that kubeadm writes which it lacks, or has from another cluster.
+func (c *completion) giveKubeadmFiles() {
 	essential := []string{adminConf, kubeletConf, kubeletConfig, kubeletFlags}
 	for file := range c.offered {
 		isBelow := func(folder string) bool { return strings.HasPrefix(file, folder+"/") }
@@ -130,7 +130,7 @@ func (c *completion) giveNamedFiles(ctx context.Context) error {
 		}
 	}
 	keys := named.First((*backup.Named).HoldsKeys)
-	if keys != nil && !c.readsTheData(keys) && c.archive.Named().For(keys) != nil {
+	if keys != nil && !c.canReadSecrets(keys) && c.archive.Named().For(keys) != nil {
 		keys.Given = c.archive.Named().For(keys)
 		c.given[keys.Path] = keys.Given
 	}
@@ -143,8 +143,9 @@ func (c *completion) giveNamedFiles(ctx context.Context) error {
 	return nil
 }
 
-// readsTheData wants a node that joins to have the very keys of its peer, which may write with any of them.
-func (c *completion) readsTheData(keys *backup.Named) bool {
+// canReadSecrets reports whether the node's keys will do for the data.
+// A node that joins needs the very keys of its peer, since the peer may write with any of them.
+func (c *completion) canReadSecrets(keys *backup.Named) bool {
 	if peers := c.archive.Named().For(keys); c.o.From != "" {
 		return peers == nil || bytes.Equal(peers.Data, keys.Content().Data)
 	}
@@ -152,7 +153,7 @@ func (c *completion) readsTheData(keys *backup.Named) bool {
 	return err == nil
 }
 
-// giveKubeletCertificate is for the one that the kubelet renews by itself, and that no backup has.
+// giveKubeletCertificate issues the client certificate that the kubelet renews by itself, and that no backup has.
 func (c *completion) giveKubeletCertificate(ctx context.Context) error {
 	match := certificateFile.FindSubmatch(c.after().Data(kubeletConf))
 	if match == nil {
@@ -175,8 +176,8 @@ func (c *completion) giveKubeletCertificate(ctx context.Context) error {
 	return err
 }
 
-// finish puts last what tells a later run that the node lacks nothing: its manifests, and etcd's CA if that was another.
-// The PKI comes first, since a probe knows the node by it.
+// finish orders the files, so that a run which is cut off can be resumed. The PKI comes first, since a probe knows the node by it.
+// Last come the files from which a later run concludes that the node lacks nothing: its manifests, and etcd's CA if that is replaced.
 func (c *completion) finish() {
 	files := c.after()
 	etcdCA := etcdCAOf(files)
@@ -197,7 +198,7 @@ func (c *completion) finish() {
 	inOrder := func(a, b string) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a, b)) }
 	for _, file := range slices.SortedFunc(maps.Keys(c.given), inOrder) {
 		if change := rebuild.DescribeChange(file, c.own[file], c.given[file]); change != nil {
-			c.AddFile(file, closedIfSecret(c.given[file]))
+			c.AddFile(file, privateIfSecret(c.given[file]))
 			diff = append(diff, change...)
 		}
 	}
@@ -222,11 +223,12 @@ func (c *completion) describeStart(files backup.Files) {
 
 var secret = regexp.MustCompile(`PRIVATE KEY|EncryptionConfiguration|client-key-data|\btoken"?:`)
 
-// closedIfSecret is for a file that only its folder's mode has protected, since a folder that muster makes is open.
-func closedIfSecret(file *backup.File) *backup.File {
-	closed := *file
+// privateIfSecret takes a file with a secret away from other users.
+// Only its folder's mode may have protected it, and a folder that muster makes is open to all.
+func privateIfSecret(file *backup.File) *backup.File {
+	private := *file
 	if secret.Match(file.Data) {
-		closed.Mode &^= 0o007
+		private.Mode &^= 0o007
 	}
-	return &closed
+	return &private
 }

@@ -53,7 +53,7 @@ func LastWords(lines []string) string {
 		case e.Level == "fatal" || e.Level == "panic":
 			return e.String()
 		case e.Level == "" && fatalLine.MatchString(line):
-			return line + place(lines[i+1:])
+			return line + panicOrigin(lines[i+1:])
 		}
 	}
 	for _, line := range slices.Backward(lines[max(0, len(lines)-closingLines):]) {
@@ -64,9 +64,9 @@ func LastWords(lines []string) string {
 	return ""
 }
 
-// place names the package in which a panic began. "index out of range" says
+// panicOrigin names the package in which a panic began. "index out of range" says
 // little by itself, and much if it is in the database's code.
-func place(trace []string) string {
+func panicOrigin(trace []string) string {
 	for _, line := range trace {
 		if match := frame.FindStringSubmatch(line); match != nil && !strings.HasPrefix(line, "go.uber.org/") {
 			return " (in " + match[1] + ")"

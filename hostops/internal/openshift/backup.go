@@ -33,7 +33,8 @@ func Bundle(ctx context.Context, session *script.Session, taken time.Time) (*bac
 	b := &backup.Bundle{SnapshotName: "snapshot_" + stamp + ".db", Files: backup.Files{}}
 	for _, pod := range staticPods {
 		revision := regexp.MustCompile(kubernetesDir + `/static-pod-resources/` + pod + `-pod-\d+`).Find(files.Data(manifestOf(pod)))
-		if revisions.Folders = append(revisions.Folders, string(revision)); revision == nil {
+		revisions.Folders = append(revisions.Folders, string(revision))
+		if revision == nil {
 			b.Lacks = append(b.Lacks, "the resources of "+pod+", since no "+manifestOf(pod)+" names them")
 		}
 	}

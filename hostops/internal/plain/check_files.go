@@ -31,7 +31,7 @@ func checkFiles(ctx context.Context, session *script.Session, _ op.RestoreFiles,
 	if named, err = named.Read(ctx, session, backup.ReadOptions{}); err != nil {
 		return nil, err
 	}
-	// A script may start the member's own container, whatever it is asked.
+	// Only a binary is asked for its version, since a script may ignore its arguments and start the member's container.
 	found, failure := session.Read(ctx, script.Job{
 		Inputs:     script.Inputs{"program": next.program(), "limit": strconv.Itoa(session.Dialer.CommandSeconds())},
 		Privileged: `if [ "$(head -c 4 "$program" | tail -c 3)" = ELF ]; then ask version within "$limit" "$program" --version; fi`,

@@ -22,6 +22,13 @@ const (
 	initialState   = "initial-cluster-state"
 )
 
+// flagPatterns match each of those flags with its value. Their groups are all that comes before the value, and the value.
+var flagPatterns = map[string]*regexp.Regexp{initialCluster: flagPattern(initialCluster), initialState: flagPattern(initialState)}
+
+func flagPattern(flag string) *regexp.Regexp {
+	return regexp.MustCompile(`([\s"'=]--?` + flag + `(?:=|[ \t]+))("[^"\s]*"|'[^'\s]*'|[^\s"'\\]+)`)
+}
+
 // settings describes the next start.
 func (l launch) settings(u unit) cluster.EtcdSettings {
 	s := cluster.EtcdSettings{
@@ -48,13 +55,15 @@ func (l launch) program() string {
 }
 
 func (l launch) hasArgument(flag string) bool {
-	return flagPattern(flag).MatchString(" " + strings.Join(l.arguments, " "))
+	return flagPatterns[flag].MatchString(" " + strings.Join(l.arguments, " "))
 }
 
-// placeOfInitialCluster keeps to the form that the settings have, since etcd exits if it gets one as a flag and as a variable.
+// placeOfInitialCluster says which file to edit and in which form, or else why none can be edited.
+// It keeps to the present form, since etcd exits if it gets one setting both as a flag and as a variable.
 func (l launch) placeOfInitialCluster(u unit) (file string, form cluster.SettingsForm, uneditable string) {
 	asFlags := l.hasArgument(initialCluster)
-	switch file = l.fileWithFlag(); {
+	file = l.fileWithFlag()
+	switch {
 	case l.flags["discovery"]+l.flags["discovery-srv"]+l.flags["discovery-token"] != "":
 		return "", "", "it finds its peers by discovery"
 	case l.configFile != "":
@@ -75,17 +84,12 @@ func (l launch) placeOfInitialCluster(u unit) (file string, form cluster.Setting
 func (l launch) fileWithFlag() string {
 	for _, s := range slices.Backward(l.sources) {
 		for _, value := range s.vars {
-			if flagPattern(initialCluster).MatchString(" " + value) {
+			if flagPatterns[initialCluster].MatchString(" " + value) {
 				return s.path
 			}
 		}
 	}
 	return l.sources[0].path
-}
-
-// flagPattern matches a flag with its value. Its groups are all that comes before the value, and the value.
-func flagPattern(flag string) *regexp.Regexp {
-	return regexp.MustCompile(`([\s"'=]--?` + flag + `(?:=|[ \t]+))("[^"\s]*"|'[^'\s]*'|[^\s"'\\]+)`)
 }
 
 func setInitialCluster(text []byte, o op.SetInitialCluster) (edited []byte, err error) {
@@ -118,22 +122,28 @@ func setKey(text []byte, flag, value string) ([]byte, error) {
 	return rebuild.EncodeYAML(&document)
 }
 
-// setFlag puts a flag that is missing after --initial-cluster, which this form always has. A comment counts for nothing.
+// setFlag changes a flag's value. A flag that is missing goes after --initial-cluster, which this form always has.
 func setFlag(text []byte, flag, value string) ([]byte, error) {
-	for _, edit := range []struct{ after, replacement string }{{flag, "${1}" + value}, {initialCluster, "${0} --" + flag + "=" + value}} {
-		var edited []byte
-		found := false
-		for line := range bytes.Lines(text) {
-			if pattern := flagPattern(edit.after); !isComment.Match(line) && pattern.Match(append([]byte(" "), line...)) {
-				line, found = pattern.ReplaceAll(append([]byte(" "), line...), []byte(edit.replacement))[1:], true
-			}
-			edited = append(edited, line...)
-		}
-		if found {
-			return edited, nil
-		}
+	if edited, found := replaceFlag(text, flag, "${1}"+value); found {
+		return edited, nil
+	}
+	if edited, found := replaceFlag(text, initialCluster, "${0} --"+flag+"="+value); found {
+		return edited, nil
 	}
 	return nil, errors.New("it has no --" + initialCluster)
+}
+
+// replaceFlag replaces each match of the flag's pattern, on the lines that are no comments.
+func replaceFlag(text []byte, flag, replacement string) (edited []byte, found bool) {
+	pattern := flagPatterns[flag]
+	for line := range bytes.Lines(text) {
+		// The pattern needs a character before the flag, which may begin the line.
+		if padded := append([]byte(" "), line...); !isComment.Match(line) && pattern.Match(padded) {
+			line, found = pattern.ReplaceAll(padded, []byte(replacement))[1:], true
+		}
+		edited = append(edited, line...)
+	}
+	return edited, found
 }
 
 var isComment = regexp.MustCompile(`^\s*[#;]`)

@@ -56,7 +56,7 @@ func placeMember(ctx context.Context, h *change.Host, o op.PlaceMember) (op.Resu
 		},
 		Privileged: change.FilesScript + UntouchedScript + placeScript,
 	})
-	return op.Result{Detail: change.DescribeKept(change.Kept(found["place_member"]))}, err
+	return op.Result{Detail: change.DescribeKept(found["place_member"])}, err
 }
 
 // prepareDataDir makes etcd's data directory if that is gone, and gives it to etcd's user.

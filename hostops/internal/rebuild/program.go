@@ -3,7 +3,6 @@ package rebuild
 import (
 	"context"
 	_ "embed"
-	"strings"
 
 	"muster/hostops/internal/change"
 	"muster/hostops/internal/delivery"
@@ -17,9 +16,8 @@ func init() { change.Register(copyEtcd) }
 var programScript string
 
 func copyEtcd(ctx context.Context, h *change.Host, o op.CopyEtcd) (op.Result, error) {
-	pid, _, _ := strings.Cut(string(o.Process), "@")
 	found, err := h.Call(ctx, delivery.DiskLimit, "copy_etcd", script.Job{
-		Inputs:     script.Inputs{"etcd_pid": pid, "image": o.Image, "program": o.Program, "etcd_copy": op.EtcdCopy},
+		Inputs:     script.Inputs{"etcd_pid": op.PIDOf(o.Process), "image": o.Image, "program": o.Program, "etcd_copy": op.EtcdCopy},
 		Privileged: programScript,
 	})
 	return op.Result{Change: op.Harmless, Detail: found.Fact("copy_etcd")}, op.Blocked(err)

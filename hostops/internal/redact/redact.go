@@ -78,16 +78,18 @@ func looksRandom(run string) bool {
 	return capitals*5 > len(run) && strings.ContainsFunc(run, unicode.IsLower)
 }
 
-var assignment = regexp.MustCompile(`(?m)^([#; \t]*(?:Environment\s*=|export\s)).*$`)
+var (
+	assignment    = regexp.MustCompile(`(?m)^([#; \t]*(?:Environment\s*=|export\s)).*$`)
+	proxyVariable = regexp.MustCompile(`(?i)\b(?:https?|no)_proxy=["']?[^\s"']*`)
+)
 
 // Service redacts a unit file or an init script. Of its variables it keeps only
 // those for a proxy, since any other may hold a secret under any name.
 func Service(text string, known ...string) string {
-	proxy := regexp.MustCompile(`(?i)\b(?:https?|no)_proxy=["']?[^\s"']*`)
 	text = loginInURL.ReplaceAllString(text, "://"+Mark+"@")
 	text = assignment.ReplaceAllStringFunc(strings.ReplaceAll(text, "\\\n", " "), func(line string) string {
 		keyword := assignment.FindStringSubmatch(line)[1]
-		return keyword + strings.Join(append(proxy.FindAllString(line, -1), Mark), " ")
+		return keyword + strings.Join(append(proxyVariable.FindAllString(line, -1), Mark), " ")
 	})
 	return Text(text, known...)
 }
