@@ -84,14 +84,14 @@ func (a *Agent) Apply(ctx context.Context, p *Plan, fleet *inventory.Fleet, opti
 	if options.WhileDown != nil {
 		result.Program = &options.WhileDown.Program
 	}
-	record := &journal{log: a.log, common: journalEntry{
+	j := &journal{log: a.log, common: journalEntry{
 		Run: rand.Text(), Plays: p.Plays, Digest: p.Digest, Operator: result.Operator, Reason: result.Reason, Program: result.Program,
 		PlanMade: p.CreatedAt,
 	}}
-	if err := record.open(options.StateDir); err != nil {
+	if err := j.open(options.StateDir); err != nil {
 		return nil, err
 	}
-	defer record.close()
+	defer j.close()
 
 	earlier := readProgress(options.StateDir, p)
 	var canaries []canary
@@ -99,8 +99,9 @@ func (a *Agent) Apply(ctx context.Context, p *Plan, fleet *inventory.Fleet, opti
 		c := &result.Clusters[i]
 		listed := clusters[c.Name]
 		planned := a.stepsNow(ctx, p, i, listed)
-		if *c = plan.Untouched(planned); len(planned.Steps) > 0 {
-			e, done := a.newExecutor(planned, listed, record, options)
+		*c = plan.Untouched(planned)
+		if len(planned.Steps) > 0 {
+			e, done := a.newExecutor(planned, listed, j, options)
 			defer done()
 			*c = e.Apply(ctx, planned)
 			noteVersionLine(c, planned, listed)
@@ -111,13 +112,13 @@ func (a *Agent) Apply(ctx context.Context, p *Plan, fleet *inventory.Fleet, opti
 			canaries = append(canaries, canary{listed, workersIn(planned), c})
 			return success
 		}
-		clusterJournal{record, c.Name}.Receipt(c)
+		clusterJournal{j, c.Name}.Receipt(c)
 		return outcome
 	}
 	rollOut(ctx, earlier.passOver(result, queue), options, apply, func(othersWait bool) bool {
 		passed := len(canaries) == 0 || !othersWait || a.soak(ctx, canaries, fleet.Ignores, options.Soak)
 		for _, c := range canaries {
-			clusterJournal{record, c.result.Name}.Receipt(c.result)
+			clusterJournal{j, c.result.Name}.Receipt(c.result)
 		}
 		return passed
 	})
@@ -145,25 +146,25 @@ func newResult(p *Plan) (result *Result, queue []int) {
 
 // newExecutor also returns what closes its connections.
 func (a *Agent) newExecutor(
-	p plan.ClusterPlan, c inventory.Cluster, record *journal, options ApplyOptions,
+	p plan.ClusterPlan, c inventory.Cluster, j *journal, options ApplyOptions,
 ) (executor.Executor, func()) {
 	log := a.log.With("cluster", c.Name)
 	limits := a.timing.limits(options)
 	holder := fmt.Sprintf("%s (pid %d, plan %.19s, since %s)",
-		record.common.Operator, os.Getpid(), record.common.Digest, now().Format(time.RFC3339))
+		j.common.Operator, os.Getpid(), j.common.Digest, now().Format(time.RFC3339))
 	c, idle := withoutIdleWorkers(c, p)
 	live := &liveCluster{
 		survey:     a.newSurvey(c, keepOpen),
 		lock:       newClusterLock(holder, a.timing, log),
 		poll:       limits.Poll,
 		startLimit: min(quietStart, limits.Startup),
-		backUp:     a.backerUp(c, options),
+		backUp:     a.backupHandler(c, options),
 		program: func(ctx context.Context, host cluster.HostID, o op.RunProgram) error {
 			return a.program(ctx, programCall{o, options.WhileDown, p.Name, host, options.ProgramOutput, limits.Provisioning})
 		},
 	}
 	return executor.Executor{
-		Cluster: live, Limits: limits, Log: log, Journal: clusterJournal{record, p.Name}, Unobserved: idle, About: record.common.describe(),
+		Cluster: live, Limits: limits, Log: log, Journal: clusterJournal{j, p.Name}, Unobserved: idle, About: j.common.describe(),
 	}, live.survey.close
 }
 

@@ -61,7 +61,7 @@ func readAssetsOf(request *plan.Request) error {
 }
 
 // download adds the binaries that the observed clusters need, each once.
-// Whoever gives --binary may have no way out, and wants a wrong file refused and not replaced. So that takes a --mirror too.
+// With --binary it downloads nothing, unless --mirror is given too: such a machine may be offline, and a wrong file must be refused.
 func (a *Agent) download(ctx context.Context, request *plan.Request, observations *Observations, stateDir string) {
 	if len(request.BinaryArgs) > 0 && request.Mirror == "" {
 		return
@@ -94,27 +94,6 @@ func (a *Agent) withAssetsFound(ctx context.Context, p *Plan, options ApplyOptio
 		hop.Asset.Path = paths[hop.Asset.SHA256]
 		return err
 	})
-}
-
-// withHops returns a copy of the plan, in which each step of an upgrade or a rollback has been edited.
-func (p *Plan) withHops(edit func(*plan.Hop) error) (*Plan, error) {
-	edited := *p
-	edited.Clusters = slices.Clone(p.Clusters)
-	for i := range edited.Clusters {
-		c := &edited.Clusters[i]
-		c.Steps = slices.Clone(c.Steps)
-		for k := range c.Steps {
-			step := &c.Steps[k]
-			if step.Upgrade == nil {
-				continue
-			}
-			step.Upgrade = new(*step.Upgrade)
-			if err := edit(step.Upgrade); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return &edited, nil
 }
 
 func (a *Agent) findAsset(ctx context.Context, asset op.Asset, options ApplyOptions) (string, error) {

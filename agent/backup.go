@@ -48,7 +48,7 @@ type ClusterBackup struct {
 	// File and Record are set only for a backup that was proven.
 	File   string        `json:"file,omitempty"`
 	Record *BackupRecord `json:"record,omitempty"`
-	// Unproven is a file that was kept for want of a better one, with a sound database or with none.
+	// Unproven is a file that was kept since no better one could be had. Its database is sound, if it has one.
 	// Error says what is in doubt. NoQuorum is set if the file is the copy of one member of a cluster without quorum.
 	Unproven string `json:"unproven,omitempty"`
 	NoQuorum bool   `json:"noQuorum,omitempty"`
@@ -74,28 +74,28 @@ func (b *Backups) Complete() bool {
 // Backup writes one proven backup of each cluster, and changes no host. A cluster that
 // fails is part of the result. The error is set only if no host was contacted.
 func (a *Agent) Backup(ctx context.Context, fleet *inventory.Fleet, options BackupOptions) (*Backups, error) {
-	recipients, _, err := readRecipients(options.EncryptTo)
-	if err := errors.Join(err, checkEncryption(options.To, options.EncryptTo, options.Plaintext)); err != nil {
+	recipients, err := options.checkKeys()
+	if err != nil {
 		return nil, err
 	}
 	names := NamesIn(fleet)
-	record := a.beginBackupJournal(options.StateDir, names)
-	defer record.close()
-	night := &fleetBackup{agent: a, BackupOptions: options, recipients: recipients}
-	if err := night.open(ctx, names); err != nil {
+	j := a.beginBackupJournal(options.StateDir, names)
+	defer j.close()
+	run := &fleetBackup{agent: a, BackupOptions: options, recipients: recipients}
+	if err := run.open(ctx, names); err != nil {
 		for _, name := range names {
-			record.backupEnded(ClusterBackup{Name: name, Error: err.Error()})
+			j.backupEnded(ClusterBackup{Name: name, Error: err.Error()})
 		}
 		return nil, err
 	}
-	defer night.catalog.Close()
+	defer run.catalog.Close()
 	all := &Backups{Header: header(KindBackups), CreatedAt: now(), Clusters: make([]ClusterBackup, len(fleet.Clusters))}
 	var group errgroup.Group
 	group.SetLimit(min(backupsAtOnce, a.slots.count()))
 	for i, c := range fleet.Clusters {
 		group.Go(func() error {
-			all.Clusters[i] = night.backUp(ctx, c)
-			record.backupEnded(all.Clusters[i])
+			all.Clusters[i] = run.backUp(ctx, c)
+			j.backupEnded(all.Clusters[i])
 			return nil
 		})
 	}
@@ -113,11 +113,11 @@ type fleetBackup struct {
 	errCatalog error
 
 	mu sync.Mutex
-	// failures are the store's, since it last took a file.
+	// failures are the errors of the store since it last took a file.
 	failures []error
 }
 
-// open finds a store that cannot be written before any database is streamed.
+// open fails if the store cannot be written, so that no database is streamed in vain.
 func (f *fleetBackup) open(ctx context.Context, names []cluster.Name) error {
 	to, err := store.Open(f.To, f.agent.stores)
 	if err != nil {
@@ -141,7 +141,7 @@ func (f *fleetBackup) backUp(ctx context.Context, c inventory.Cluster) ClusterBa
 		return ClusterBackup{Name: name, Error: err.Error()}
 	}
 	run := &backupRun{
-		survey: f.agent.newSurvey(c, keepOpen), catalog: f.catalog, isBlind: f.errCatalog != nil,
+		survey: f.agent.newSurvey(c, keepOpen), catalog: f.catalog, earlierUnknown: f.errCatalog != nil,
 		recipients: f.recipients, upgradeTo: f.upgradeTo,
 	}
 	result := run.backUp(ctx)
@@ -153,7 +153,7 @@ func (f *fleetBackup) backUp(ctx context.Context, c inventory.Cluster) ClusterBa
 	}
 	err := f.errCatalog
 	if err == nil {
-		_, expired := f.Keep.sort(result.Record, f.catalog.of(name))
+		_, expired := f.Keep.divide(result.Record, f.catalog.of(name))
 		result.Pruned, result.Locked, err = f.catalog.delete(ctx, expired)
 	}
 	if err != nil {
@@ -172,8 +172,8 @@ func (f *fleetBackup) noteOutcome(result ClusterBackup, errStore error) {
 	}
 }
 
-// givenUp keeps a store that is full or gone from costing every other cluster a snapshot, and the run hours.
-// One short outage can fail all the uploads that are under way, so it takes more failures than those.
+// givenUp fails once the store seems to be full or gone. Every other cluster would then stream a snapshot in vain, for hours.
+// One short outage can fail all the uploads that are under way, so the failures must be more than those.
 func (f *fleetBackup) givenUp() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -161,7 +161,7 @@ func (c *Catalog) pair(objects []store.Object, wanted Wanted) map[cluster.Name][
 	return backups
 }
 
-// readRecord leaves no state on a backup that another run has pruned meanwhile.
+// readRecord sets the backup's state. It clears the state of a backup that another run has pruned meanwhile.
 func (c *Catalog) readRecord(ctx context.Context, name cluster.Name, b *StoredBackup) error {
 	const longestRecord = 1 << 20
 	var text []byte
@@ -191,7 +191,7 @@ func (c *Catalog) readRecord(ctx context.Context, name cluster.Name, b *StoredBa
 	return nil
 }
 
-// isGone does not go by a 404, which a proxy may give for a file that is there.
+// isGone lists the store and does not trust a 404, which a proxy may give for a file that is there.
 func (c *Catalog) isGone(ctx context.Context, file string) bool {
 	left, err := c.store.List(ctx, file)
 	return err == nil && len(left) == 0
@@ -210,7 +210,7 @@ type ListedBackups struct {
 	Backups []StoredBackup `json:"backups"`
 }
 
-// List has read no file but the records.
+// List describes each backup by its record, and reads no backup.
 func (c *Catalog) List() *BackupList {
 	list := &BackupList{Header: header(KindBackupList), CreatedAt: now(), Clusters: []ListedBackups{}}
 	for _, name := range c.Names() {

@@ -22,20 +22,21 @@ import (
 // A backupRun takes one cluster's backup.
 type backupRun struct {
 	*survey
-	// catalog has what the store held as the run began. It is empty if isBlind is set.
-	catalog    *Catalog
-	isBlind    bool
-	recipients []age.Recipient
-	upgradeTo  string
+	// catalog has what the store held as the run began. It is empty if earlierUnknown is set.
+	catalog        *Catalog
+	earlierUnknown bool
+	recipients     []age.Recipient
+	upgradeTo      string
 
 	obs cluster.Observation
 	// sound are the hosts of the healthy members, less those whose data was found damaged or diverged.
 	sound []cluster.HostID
-	// checked are those whose database was found sound, and spare is how many voters could stop without costing the quorum.
-	checked   []cluster.HostID
+	// checked are the hosts whose whole database has been read without a fault.
+	checked []cluster.HostID
+	// spare is how many voters could stop without costing the quorum.
 	spare     int
 	manifests []hostops.Manifests
-	// unread says of a host why its manifests are unknown.
+	// unread has the error of each host whose manifests could not be read.
 	unread map[cluster.HostID]string
 	faults []MemberFault
 	// errStore is why the file could not be stored, if that was tried.
@@ -46,14 +47,14 @@ type backupRun struct {
 type candidate struct {
 	file   *store.Part
 	record *BackupRecord
-	// doubt is why it is not proven. ofHost is set if another host's files may do.
-	doubt  string
-	ofHost bool
+	// doubt is why it is not proven. isHostsFault is set if the doubt is about this host's files, so that another host may do.
+	doubt        string
+	isHostsFault bool
 	// lacksData is set if the database is on another server, and so is not in the file.
 	lacksData bool
 }
 
-// backUp tries each healthy member in turn. The leader comes last, since a snapshot takes from its disk.
+// backUp tries each healthy member in turn. The leader comes last, since a snapshot loads the disk that every write waits for.
 func (b *backupRun) backUp(ctx context.Context) ClusterBackup {
 	if ctx.Err() == nil {
 		b.obs = b.observe(ctx, op.Needs{StoredInDoubt: true})
@@ -83,12 +84,12 @@ func (b *backupRun) backUp(ctx context.Context) ClusterBackup {
 		}
 		defer c.file.Discard()
 		if odd := plays.HasOddKeys(&b.obs, h.ID); odd != "" && c.doubt == "" {
-			c.doubt, c.ofHost = odd, true
+			c.doubt, c.isHostsFault = odd, true
 		}
-		if best == nil || !c.ofHost {
+		if best == nil || !c.isHostsFault {
 			best = c
 		}
-		if !c.ofHost {
+		if !c.isHostsFault {
 			break
 		}
 		b.blame(h.ID, c.doubt)
@@ -96,6 +97,7 @@ func (b *backupRun) backUp(ctx context.Context) ClusterBackup {
 	return b.conclude(ctx, best)
 }
 
+// leaderLast returns the indexes of all hosts.
 func (b *backupRun) leaderLast() []int {
 	var followers, leaders []int
 	for i, h := range b.obs.Hosts {
@@ -118,6 +120,7 @@ func (b *backupRun) distrust(host cluster.HostID) {
 	b.sound = slices.DeleteFunc(b.sound, func(id cluster.HostID) bool { return id == host })
 }
 
+// try fetches a backup from the ith host, and compares that member's data with the others'.
 func (b *backupRun) try(ctx context.Context, i int) (*candidate, error) {
 	h := b.obs.Hosts[i]
 	c := &candidate{record: newBackupRecord(b.obs.Name, &h, len(b.recipients) > 0)}
@@ -137,7 +140,8 @@ func (b *backupRun) try(ctx context.Context, i int) (*candidate, error) {
 	c.record.Needs = proof.Needs
 	c.record.Revision = cmp.Or(c.record.Revision, proof.Revision)
 	proof.Incomplete = cmp.Or(proof.Incomplete, b.unread[h.ID])
-	if c.lacksData = h.K0s.KeepsNoMember() && h.K0s.Kine.File == ""; c.lacksData {
+	c.lacksData = h.K0s.KeepsNoMember() && h.K0s.Kine.File == ""
+	if c.lacksData {
 		c.doubt = fmt.Sprintf("this is no backup, since the data is in %s; back that up with its own tools. "+
 			"The file has the keys, the configuration and the manifests", h.K0s.Backend())
 		if proof.Incomplete != "" {
@@ -147,14 +151,14 @@ func (b *backupRun) try(ctx context.Context, i int) (*candidate, error) {
 		c.doubt = founder
 	} else if c.doubt == "" && proof.Incomplete != "" {
 		c.doubt = "no restore from there would work, since " + proof.Incomplete
-		c.ofHost = true
+		c.isHostsFault = true
 	}
 	return c, nil
 }
 
 func (b *backupRun) mayBeFounder() string {
 	earlier := b.catalog.of(b.obs.Name)
-	areKnown := !b.isBlind && !slices.ContainsFunc(earlier, func(e StoredBackup) bool { return e.State == BackupUnreadable })
+	areKnown := !b.earlierUnknown && !slices.ContainsFunc(earlier, func(e StoredBackup) bool { return e.State == BackupUnreadable })
 	return plays.MayBeFounder(&b.obs, asBackups(earlier), areKnown)
 }
 

@@ -30,12 +30,14 @@ func (b *backupRun) compareData(ctx context.Context, id cluster.HostID) (doubt s
 		if h.ID == id || !slices.Contains(b.sound, h.ID) || !b.mayHash(ctx, i) {
 			continue
 		}
-		if asked = append(asked, h.ID); len(asked) < membership.Quorum {
+		asked = append(asked, h.ID)
+		if len(asked) < membership.Quorum {
 			continue
 		}
 		b.askForHashes(ctx, &b.obs, asked)
 		asked = slices.DeleteFunc(asked, b.gaveNoHash)
-		if agreement = plays.AgreementWith(&b.obs, id); agreement.Doubt == "" {
+		agreement = plays.AgreementWith(&b.obs, id)
+		if agreement.Doubt == "" {
 			break
 		}
 	}
@@ -49,7 +51,8 @@ func (b *backupRun) compareData(ctx context.Context, id cluster.HostID) (doubt s
 	return agreement.Doubt, nil
 }
 
-// mayHash counts a member that is asked unchecked as lost, until it has answered.
+// mayHash reports whether the ith host may be asked for a hash.
+// A member whose database was not checked may crash, and so counts as lost until it has answered.
 func (b *backupRun) mayHash(ctx context.Context, i int) bool {
 	h := b.obs.Hosts[i]
 	switch {
@@ -71,7 +74,8 @@ func (b *backupRun) mayHash(ctx context.Context, i int) bool {
 	return true
 }
 
-// gaveNoHash also settles what asking that member has cost.
+// gaveNoHash reports whether a member that was asked for its hash has failed.
+// It distrusts such a member, and counts any other as checked.
 func (b *backupRun) gaveNoHash(id cluster.HostID) bool {
 	h := b.obs.Host(id)
 	if problem := h.Vitals.Deep.Hash.Problem; problem != "" {

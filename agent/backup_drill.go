@@ -115,14 +115,15 @@ func toDrill(backups []StoredBackup, all bool) []StoredBackup {
 type driller struct {
 	files   *hostops.Driller
 	catalog *Catalog
-	// outages counts the last drills that the store has failed, and outage is the error of the last.
+	// outages counts the drills in a row that have failed on the store, and outage is the last such error.
 	outages int
 	outage  error
-	// lacksKey is set once a sound file has stayed locked. Fetching all the others only to hash them would make a wrong key a slow error.
+	// lacksKey is set once a file with the right hash could not be decrypted.
+	// No later file is then fetched a second time for its hash, so that a wrong key is reported soon.
 	lacksKey bool
 }
 
-// outagesInARow is when a drill gives up on the store, since each costs all the retries of a request.
+// outagesInARow is how many outages make a drill give up on the store, since each costs all the retries of a request.
 const outagesInARow = 3
 
 func (d *driller) drill(ctx context.Context, b *StoredBackup) BackupDrill {
@@ -148,15 +149,18 @@ func (d *driller) drill(ctx context.Context, b *StoredBackup) BackupDrill {
 	})
 	// A changed byte in the header of an encrypted file reads as a wrong key.
 	if errors.Is(err, hostops.ErrLocked) && !d.lacksKey && d.catalog.check(ctx, b) == nil {
-		if d.lacksKey = b.State != BackupAltered; !d.lacksKey {
+		if b.State == BackupAltered {
 			result.Problem = b.fault()
 			return result
 		}
+		d.lacksKey = true
 	}
-	if d.outages++; !errors.Is(err, store.ErrUnavailable) {
+	if errors.Is(err, store.ErrUnavailable) {
+		d.outages++
+		d.outage = err
+	} else {
 		d.outages = 0
 	}
-	d.outage = err
 	switch {
 	case err == nil:
 		result.Outcome = DrillPassed

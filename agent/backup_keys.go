@@ -13,6 +13,12 @@ import (
 	"muster/internal/textfile"
 )
 
+// checkKeys returns the keys to encrypt to. It fails if one cannot be used, or if the place needs one and none is given.
+func (o BackupOptions) checkKeys() ([]age.Recipient, error) {
+	recipients, _, err := readRecipients(o.EncryptTo)
+	return recipients, errors.Join(err, checkEncryption(o.To, o.EncryptTo, o.Plaintext))
+}
+
 // readRecipients takes public keys, and files of them. It also returns each key as text.
 // No error quotes a line, which may be a private key.
 func readRecipients(given []string) (all []age.Recipient, keys []string, err error) {

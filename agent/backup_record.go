@@ -67,13 +67,13 @@ func (r *BackupRecord) isOfSameCluster(other *BackupRecord) bool {
 	return r.CA == other.CA && r.Origin == other.Origin
 }
 
-// A mark stands in the name of a file that is no proven backup.
-type mark string
+// A nameMark stands in the name of a file that is no proven backup.
+type nameMark string
 
 const (
-	markUnproven mark = "_unproven"
-	markNoData   mark = "_no-data"
-	markNoQuorum mark = "_no-quorum"
+	markUnproven nameMark = "_unproven"
+	markNoData   nameMark = "_no-data"
+	markNoQuorum nameMark = "_no-quorum"
 )
 
 const timeInName = "20060102T150405Z"
@@ -95,7 +95,7 @@ func parseBackupName(file string) (name cluster.Name, taken time.Time, isOurs bo
 }
 
 // fileName adds a number from the second on, since two runs may begin in one second.
-func (r *BackupRecord) fileName(m mark, number int) string {
+func (r *BackupRecord) fileName(m nameMark, number int) string {
 	name := prefixOf(r.Cluster) + r.Time.Format(timeInName) + string(m)
 	if number > 1 {
 		name += fmt.Sprint("-", number)
@@ -112,7 +112,7 @@ func (r *BackupRecord) fileName(m mark, number int) string {
 }
 
 // put stores the file under the first name that is free, and no record.
-func (c *Catalog) put(ctx context.Context, r *BackupRecord, file *store.Part, m mark) (name string, err error) {
+func (c *Catalog) put(ctx context.Context, r *BackupRecord, file *store.Part, m nameMark) (name string, err error) {
 	// A store that calls every name taken must not be asked for ever.
 	const mostInOneSecond = 20
 	err = fs.ErrExist
@@ -127,7 +127,7 @@ func (c *Catalog) put(ctx context.Context, r *BackupRecord, file *store.Part, m 
 }
 
 // commit stores the file, and then its record. So a record shows that a file was whole.
-func (c *Catalog) commit(ctx context.Context, r *BackupRecord, file *store.Part, m mark) (path string, err error) {
+func (c *Catalog) commit(ctx context.Context, r *BackupRecord, file *store.Part, m nameMark) (path string, err error) {
 	if r.File, err = c.put(ctx, r, file, m); err != nil {
 		return "", err
 	}

@@ -30,7 +30,7 @@ func TestRetentionKeepsTheNewestOfEachPeriodThatHasABackup(t *testing.T) {
 		{Monthly: 3}: "2026-12-31 14h, 2026-10-31 14h",
 		{Last: 2, Daily: 3, Weekly: 2, Monthly: 3}: "2027-01-02 02h, 2027-01-01 14h, 2026-12-31 14h, 2026-12-27 14h, 2026-10-31 14h",
 	} {
-		kept, expired := keep.sort(backups[0].Record, backups[1:])
+		kept, expired := keep.divide(backups[0].Record, backups[1:])
 		var files []string
 		for _, b := range kept {
 			files = append(files, b.File)
@@ -39,7 +39,7 @@ func TestRetentionKeepsTheNewestOfEachPeriodThatHasABackup(t *testing.T) {
 			t.Errorf("%+v keeps %s", keep, got)
 		}
 	}
-	if _, expired := (Retention{}).sort(backups[0].Record, backups[1:]); len(expired) > 0 {
+	if _, expired := (Retention{}).divide(backups[0].Record, backups[1:]); len(expired) > 0 {
 		t.Errorf("without a rule, %d expire", len(expired))
 	}
 }
@@ -49,7 +49,7 @@ func TestPruningEachNightKeepsWhatOnePruningAtTheEndWould(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		keep := Retention{Last: random.IntN(4), Daily: random.IntN(9), Weekly: random.IntN(6), Monthly: 1 + random.IntN(4)}
 		survivors := func(backups []StoredBackup) []StoredBackup {
-			_, expired := keep.sort(backups[0].Record, backups[1:])
+			_, expired := keep.divide(backups[0].Record, backups[1:])
 			return slices.DeleteFunc(slices.Clone(backups), func(b StoredBackup) bool { return slices.Contains(expired, b) })
 		}
 		var all, nightly []StoredBackup
@@ -117,7 +117,7 @@ func TestNothingIsPrunedOfAClusterWhoseNewestBackupIsDamagedOrGone(t *testing.T)
 
 func TestABackupFromALaterTimeOutlivesThePruningOfARunWhoseClockIsBehind(t *testing.T) {
 	taken := time.Date(2027, 1, 2, 0, 0, 0, 0, time.UTC)
-	kept, _ := Retention{Last: 1}.sort(storedAt(taken).Record, []StoredBackup{storedAt(taken.Add(time.Hour))})
+	kept, _ := Retention{Last: 1}.divide(storedAt(taken).Record, []StoredBackup{storedAt(taken.Add(time.Hour))})
 	if !strings.Contains(fmt.Sprint(kept), "a later time") {
 		t.Error(kept)
 	}

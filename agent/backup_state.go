@@ -19,7 +19,7 @@ import (
 // BackupState is what a store shows of a backup.
 type BackupState string
 
-// Only the first state counts as a backup.
+// Only BackupProven counts as a backup.
 const (
 	BackupProven BackupState = "proven"
 	// BackupNoQuorum is the copy of one member of a cluster without quorum.
@@ -36,7 +36,7 @@ const (
 	BackupUnreadable BackupState = "unreadable"
 )
 
-// Meaning is for every state but the first.
+// Meaning says why a backup in this state does not count. It is empty for [BackupProven].
 func (s BackupState) Meaning() string {
 	return map[BackupState]string{
 		BackupNoQuorum:   "it is the copy of one member of a cluster without quorum, and may lack the last writes",
@@ -98,7 +98,7 @@ func (c *Catalog) check(ctx context.Context, b *StoredBackup) error {
 		return context.Cause(ctx)
 	case errors.Is(err, fs.ErrPermission):
 		return err
-	// MinIO answers for a damaged object as it does when it is overloaded. The record tells which it is.
+	// MinIO answers for a damaged object as it does when it is overloaded. If the record can be read, the file is at fault.
 	case errors.Is(err, store.ErrUnavailable) && c.store.Read(ctx, b.record.Name, func(io.Reader) error { return nil }) != nil:
 		return err
 	case err != nil:

@@ -27,7 +27,8 @@ func (a *Agent) DryRun(ctx context.Context, p *Plan, fleet *inventory.Fleet) (*R
 	for _, i := range queue {
 		group.Go(func() error {
 			planned := a.stepsNow(ctx, p, i, clusters[p.Clusters[i].Name])
-			if result.Clusters[i] = plan.Untouched(planned); len(planned.Steps) == 0 {
+			result.Clusters[i] = plan.Untouched(planned)
+			if len(planned.Steps) == 0 {
 				return ctx.Err()
 			}
 			e, done := a.newExecutor(planned, clusters[planned.Name], &journal{}, ApplyOptions{})

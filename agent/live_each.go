@@ -12,11 +12,11 @@ import (
 	"muster/internal/op"
 )
 
-// uploadsAtOnce keeps each upload of a large batch from getting too little of the operator's line to meet its time limit.
+// uploadsAtOnce is low, so that each upload gets enough of the operator's bandwidth to meet its time limit.
 const uploadsAtOnce = 8
 
-// A hostsWork is how one host's jobs of an [op.Each] went.
-type hostsWork struct {
+// A hostJobs is one host's part of an [op.Each], and how it went.
+type hostJobs struct {
 	id     cluster.HostID
 	jobs   []op.Op
 	result op.Result
@@ -25,13 +25,13 @@ type hostsWork struct {
 
 // doEach lets every host finish, whatever becomes of the others.
 func (c *liveCluster) doEach(ctx context.Context, jobs op.Each) (op.Result, error) {
-	var all []*hostsWork
+	var all []*hostJobs
 	var group errgroup.Group
 	group.SetLimit(c.survey.agent.slots.count())
 	for _, job := range jobs {
-		i := slices.IndexFunc(all, func(w *hostsWork) bool { return w.id == job.Host })
+		i := slices.IndexFunc(all, func(w *hostJobs) bool { return w.id == job.Host })
 		if i < 0 {
-			i, all = len(all), append(all, &hostsWork{id: job.Host, result: op.Result{Change: op.AlreadyDone}})
+			i, all = len(all), append(all, &hostJobs{id: job.Host, result: op.Result{Change: op.AlreadyDone}})
 		}
 		all[i].jobs = append(all[i].jobs, job.Op)
 		switch job.Op.(type) {
@@ -50,7 +50,7 @@ func (c *liveCluster) doEach(ctx context.Context, jobs op.Each) (op.Result, erro
 }
 
 // doJobs locks a worker only for its jobs. The controllers' locks keep other runs out, and a fleet has too many workers to renew each.
-func (c *liveCluster) doJobs(ctx context.Context, work *hostsWork) error {
+func (c *liveCluster) doJobs(ctx context.Context, work *hostJobs) error {
 	changer := c.lock.changers[work.id]
 	if worker, listed := c.survey.worker(work.id); changer == nil && listed {
 		changer = c.survey.agent.dialer.Changer(worker, c.lock.claim)
@@ -73,7 +73,7 @@ func (c *liveCluster) doJobs(ctx context.Context, work *hostsWork) error {
 }
 
 // sumUp counts the step as blocked only if no host was changed.
-func sumUp(all []*hostsWork) (op.Result, error) {
+func sumUp(all []*hostJobs) (op.Result, error) {
 	sum := op.Result{Change: op.AlreadyDone}
 	var faults []string
 	blocked := true

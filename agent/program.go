@@ -70,18 +70,6 @@ func (p *Plan) CheckProgram(program *Program) error {
 	return nil
 }
 
-// withTime gives a cluster's plan the time that tells this plan's records from another's.
-func (p *Plan) withTime(planned plan.ClusterPlan) plan.ClusterPlan {
-	planned.Steps = slices.Clone(planned.Steps)
-	for k := range planned.Steps {
-		if step := &planned.Steps[k]; step.Rolling != nil {
-			step.Rolling = new(*step.Rolling)
-			step.Rolling.PlanMade = p.CreatedAt
-		}
-	}
-	return planned
-}
-
 // A programCall is one run of the operator's program.
 type programCall struct {
 	op.RunProgram
@@ -114,7 +102,7 @@ func runProgram(ctx context.Context, call programCall) error {
 		// A shell reads its script as it goes. Running a private copy would break one that finds its files through $0.
 		return call.program.checkUnchanged("while it ran, so it may have done what was not reviewed")
 	}
-	// None of them may still be at work on the host when its controller starts.
+	// No child of the program may still be at work on the host when the controller starts.
 	endChildren()
 	return cmp.Or(context.Cause(ctx), err)
 }

@@ -35,7 +35,7 @@ func verdictOn(result *plan.ClusterResult, c inventory.Cluster, begunEarlier boo
 }
 
 // rollOut calls apply for each item of the queue, as the options allow.
-// It calls afterCanaries once, says whether other items wait, and goes on only if that returns true.
+// It calls afterCanaries once, and begins the other items only if that returns true.
 func rollOut(
 	ctx context.Context, queue []int, options ApplyOptions, apply func(i int, isCanary bool) verdict, afterCanaries func(othersWait bool) bool,
 ) {
@@ -65,8 +65,9 @@ func rollOut(
 		if running == 0 {
 			return
 		}
-		if running--; <-outcomes == failure {
+		if <-outcomes == failure {
 			failures++
 		}
+		running--
 	}
 }

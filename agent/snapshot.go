@@ -23,7 +23,7 @@ func (a *Agent) InspectSnapshot(ctx context.Context, fleet *inventory.Fleet, fil
 		return nil, err
 	}
 	if host == nil {
-		if err := besideABackup(file); err != nil {
+		if err := rejectFolderOrRecord(file); err != nil {
 			return nil, err
 		}
 	}
@@ -41,8 +41,9 @@ func (a *Agent) InspectSnapshot(ctx context.Context, fleet *inventory.Fleet, fil
 	return &snapshot, nil
 }
 
-// besideABackup finds the two slips that would otherwise be reported as a damaged backup, and send the operator to an older one.
-func besideABackup(file string) error {
+// rejectFolderOrRecord finds two slips in naming a backup.
+// Either would otherwise be reported as a damaged backup, and send the operator to an older one.
+func rejectFolderOrRecord(file string) error {
 	if info, err := os.Stat(file); err == nil && info.IsDir() {
 		return fmt.Errorf("%s is a folder; name the backup in it, or let muster choose one with --backups", file)
 	}
@@ -73,21 +74,19 @@ func (p *Plan) withSnapshotAt(fleet *inventory.Fleet, file string) (*Plan, error
 		return nil, errors.New("the plan restores nothing; leave --snapshot out")
 	}
 	host, path, err := locate(fleet, file)
-	planned := p.Clusters[0]
-	planned.Steps = slices.Clone(planned.Steps)
-	for i, step := range planned.Steps {
-		if step.Snapshot() == nil {
-			continue
-		}
-		snapshot := *step.Snapshot()
-		snapshot.Host = ""
-		snapshot.Path = path
-		if host != nil {
-			snapshot.Host = cluster.HostID(host.ID())
-		}
-		planned.Steps[i] = step.WithSnapshot(&snapshot)
+	if err != nil {
+		return nil, err
 	}
-	moved := *p
-	moved.Clusters = []plan.ClusterPlan{planned}
-	return &moved, err
+	return p.withSteps(func(step *plan.Step) error {
+		if step.Snapshot() == nil {
+			return nil
+		}
+		moved := *step.Snapshot()
+		moved.Host, moved.Path = "", path
+		if host != nil {
+			moved.Host = cluster.HostID(host.ID())
+		}
+		*step = step.WithSnapshot(&moved)
+		return nil
+	})
 }

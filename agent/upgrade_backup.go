@@ -53,8 +53,8 @@ func (p *Plan) withBackupsIn(place store.Place) (*Plan, error) {
 	})
 }
 
-// backerUp gives a backup without a place the folder under --state-dir.
-func (a *Agent) backerUp(c inventory.Cluster, options ApplyOptions) func(context.Context, op.TakeBackup) (op.Result, error) {
+// backupHandler carries out [op.TakeBackup]. A backup without a place goes to the folder under --state-dir.
+func (a *Agent) backupHandler(c inventory.Cluster, options ApplyOptions) func(context.Context, op.TakeBackup) (op.Result, error) {
 	return func(ctx context.Context, o op.TakeBackup) (op.Result, error) {
 		o.Place = cmp.Or(o.Place, backupsUnder(options.StateDir))
 		file, err := a.backUp(ctx, a, c, o)
@@ -62,7 +62,7 @@ func (a *Agent) backerUp(c inventory.Cluster, options ApplyOptions) func(context
 	}
 }
 
-// checkBackupFlags makes a folder's path whole, since the plan may be applied from another directory.
+// checkBackupFlags also makes a folder's path absolute, since the plan may be applied from another directory.
 func checkBackupFlags(request *plan.Request) (err error) {
 	if request.Backups != "" {
 		request.Backups, err = store.Abs(request.Backups)

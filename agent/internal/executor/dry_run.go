@@ -9,8 +9,8 @@ import (
 	"muster/plays"
 )
 
-// DryRun says how Apply would fare now. It observes once and takes no lock, without
-// which the cluster carries out no operation.
+// DryRun says how Apply would fare now. It observes once.
+// It takes no lock, and so the cluster would refuse any operation.
 func (e Executor) DryRun(ctx context.Context, p plan.ClusterPlan) plan.ClusterResult {
 	r := &run{Executor: e, plan: p, result: plan.Untouched(p), needs: needsOfAll(p)}
 	r.needs.CrossCheck = true

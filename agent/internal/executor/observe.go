@@ -45,9 +45,12 @@ func (r *run) membership() plays.Membership {
 // beginStep makes a step the current one, and observes again if it needs facts that the last observation lacks.
 func (r *run) beginStep(held context.Context, step plan.Step) {
 	needs := plays.NeedsOf(step)
-	more := needs.Stored && !r.needs.Stored || needs.Setups && !r.needs.Setups || needs.Source != nil && r.needs.Source == nil
-	more = more || needs.Upgrade && !r.needs.Upgrade || len(needs.Workers) > 0 && !slices.Equal(needs.Workers, r.needs.Workers)
-	more = more || needs.Management && !r.needs.Management
+	more := needs.Stored && !r.needs.Stored ||
+		needs.Setups && !r.needs.Setups ||
+		needs.Source != nil && r.needs.Source == nil ||
+		needs.Management && !r.needs.Management ||
+		needs.Upgrade && !r.needs.Upgrade ||
+		len(needs.Workers) > 0 && !slices.Equal(needs.Workers, r.needs.Workers)
 	r.needs.Acting = step.Host
 	r.needOnlyFor(needs)
 	if more {

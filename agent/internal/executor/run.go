@@ -104,7 +104,6 @@ func (r *run) leaveEvent(held context.Context, ended error) {
 }
 
 func (r *run) applySteps(ctx, held context.Context) error {
-
 	// Another run may have acted until now, so the guards get a new observation.
 	r.needs.Stored = plays.NeedsOf(r.plan.Steps[0]).Stored
 	first := r.needs

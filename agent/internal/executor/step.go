@@ -90,7 +90,7 @@ func (r *run) take(ctx, held context.Context, i int) (plan.Outcome, string, erro
 	}
 }
 
-// refusal has the cluster count as failed if an earlier run may have left it so.
+// refusal returns the error for a guard's refusal. If an earlier run may have left the step half done, the cluster counts as failed.
 func (r *run) refusal(step plan.Step, decision plan.Decision) error {
 	if h := r.obs.Host(step.Host); decision.Unfinished && h != nil && h.Failure != nil {
 		return fmt.Errorf("%w: %w", plan.ErrUnseen, decision.Refusal)

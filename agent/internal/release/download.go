@@ -21,12 +21,12 @@ import (
 	"muster/internal/plan"
 )
 
-// Official is where k0s publishes its releases.
-const Official = "https://github.com/k0sproject/k0s/releases/download"
+// official is where k0s publishes its releases.
+const official = "https://github.com/k0sproject/k0s/releases/download"
 
-// A Downloader fetches binaries from a place that is laid out as [Official] is, and keeps each in a folder.
+// A Downloader fetches binaries from a place that is laid out as official is, and keeps each in a folder.
 type Downloader struct {
-	// Mirror is empty for [Official].
+	// Mirror is empty for official.
 	Mirror string
 	Folder string
 	// Stall is how long the server may send nothing; half a minute unless set.
@@ -35,9 +35,10 @@ type Downloader struct {
 	Begun func(url string)
 }
 
-// CheckMirror wants a connection that nobody can tamper with. The hash comes the same way as the binary, which then runs as root.
+// CheckMirror fails unless nobody can tamper with the connection.
+// The hash comes the same way as the binary, which then runs as root.
 func CheckMirror(mirror string) error {
-	u, err := url.Parse(cmp.Or(mirror, Official))
+	u, err := url.Parse(cmp.Or(mirror, official))
 	if err != nil || u.Host == "" || u.RawQuery != "" {
 		// The text may hold a password, and is not quoted.
 		return errors.New("--mirror must be a URL without a query, such as https://mirror.example/k0s")
@@ -58,7 +59,7 @@ func checkScheme(u *url.URL) error {
 
 // urlOf escapes the plus sign of a version, which some servers read as a space.
 func (d Downloader) urlOf(version, name string) string {
-	return strings.TrimRight(cmp.Or(d.Mirror, Official), "/") + "/" + url.QueryEscape(version) + "/" + url.QueryEscape(name)
+	return strings.TrimRight(cmp.Or(d.Mirror, official), "/") + "/" + url.QueryEscape(version) + "/" + url.QueryEscape(name)
 }
 
 func withoutUser(text string) string {
