@@ -31,7 +31,7 @@ func (l *walker) read(path string, from io.Reader, named bool) {
 	default:
 		problem = l.readYAML(f)
 	}
-	isOurs := problem == nil || named || !slices.Contains(harmless, problem) && source.LooksLikeInventory.MatchString(f.Text)
+	isOurs := problem == nil || named || !slices.Contains(passedOverFor, problem) && source.LooksLikeInventory.MatchString(f.Text)
 	if !isOurs {
 		l.Fleet.PassedOver = append(l.Fleet.PassedOver, path)
 	} else if problem = cmp.Or(f.NotText, problem); problem != nil {
@@ -47,8 +47,8 @@ var (
 		Fix:   "give muster the output of `ansible-inventory -i FILE --list`"}
 	errOwnOutput = &Error{Position: Position{Line: 1}, Cause: "muster wrote this file, and it is no inventory",
 		Fix: "a plan goes to `muster show` or `muster apply`, and a file from `audit --save` to --from"}
-	// harmless are the reasons for which a file in a folder is passed over, whatever it looks like.
-	harmless = []*Error{source.ErrUnrecognised, errEmpty, errNeedsAnsible, errOwnOutput}
+	// passedOverFor has the reasons for which a file in a folder is passed over, whatever it looks like.
+	passedOverFor = []*Error{source.ErrUnrecognised, errEmpty, errNeedsAnsible, errOwnOutput}
 )
 
 func (l *walker) readYAML(f *source.File) *Error {

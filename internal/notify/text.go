@@ -37,7 +37,7 @@ var lookalikes = strings.NewReplacer(
 	"*", "∗", "_", "ˍ", "~", "∼", "#", "♯", "|", "¦", "`", "'", "\\", "∖",
 )
 
-// Both make a link of a bare domain and of a scheme. A host that calls itself evil.example
+// Slack and Mattermost both make a link of a bare domain and of a scheme. A host that calls itself evil.example
 // is shown as evil[.]example, and 192.0.2.1:22 and v1.35.5 stay as they are.
 var (
 	domain = regexp.MustCompile(`\.(\pL)`)

@@ -57,7 +57,9 @@ func (p *keyProgram) RetrieveWithCredContext(cc *credentials.CredContext) (crede
 	case json.Unmarshal(output, &given) != nil || given.AccessKeyID == "" || given.SecretAccessKey == "":
 		return credentials.Value{}, programError("its output is not the JSON that AWS describes")
 	}
-	if p.hasRun, p.renewAt = true, given.Expiration; !p.renewAt.IsZero() {
+	p.hasRun, p.renewAt = true, given.Expiration
+	if !p.renewAt.IsZero() {
+		// The keys are renewed after four fifths of their life.
 		p.renewAt = p.renewAt.Add(-time.Until(p.renewAt) / 5)
 	}
 	return credentials.Value{

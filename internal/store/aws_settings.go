@@ -39,7 +39,7 @@ func (b *bucket) configure() error {
 	if b.http, err = minio.DefaultTransport(true); err != nil {
 		return err
 	}
-	// The timeout of the whole store takes this one's place.
+	// progressTransport limits the wait for a reply.
 	b.http.ResponseHeaderTimeout = 0
 	b.http.ExpectContinueTimeout = time.Second
 	b.http.MaxIdleConnsPerHost = 64
@@ -48,7 +48,8 @@ func (b *bucket) configure() error {
 		if err != nil {
 			return fmt.Errorf("AWS_CA_BUNDLE or ca_bundle: %w", err)
 		}
-		if b.http.TLSClientConfig.RootCAs = x509.NewCertPool(); !b.http.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
+		b.http.TLSClientConfig.RootCAs = x509.NewCertPool()
+		if !b.http.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
 			return fmt.Errorf("AWS_CA_BUNDLE or ca_bundle: %s has no certificate; give the CA in PEM", bundle)
 		}
 	}
@@ -57,7 +58,7 @@ func (b *bucket) configure() error {
 	}
 	styles := map[string]minio.BucketLookupType{"path": minio.BucketLookupPath, "virtual": minio.BucketLookupDNS}
 	b.client, err = minio.NewCore(endpoint.Host, &minio.Options{
-		Creds: credentials.New(b.keys), Secure: endpoint.Scheme == "https", Transport: impatient{b.http, b.Timeout},
+		Creds: credentials.New(b.keys), Secure: endpoint.Scheme == "https", Transport: progressTransport{b.http, b.Timeout},
 		Region:       cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), p.settings["region"]),
 		BucketLookup: styles[p.settings["s3.addressing_style"]], MaxRetries: 1,
 	})

@@ -172,7 +172,8 @@ func (b *bucket) askForLocking(ctx context.Context) (locking, error) {
 	}
 	err := b.retry(ctx, "read the settings of", "", func() error {
 		state, _, _, _, err := b.client.GetObjectLockConfig(ctx, b.name)
-		if known = lockingOff; state == "Enabled" {
+		known = lockingOff
+		if state == "Enabled" {
 			known = lockingOn
 		}
 		if code := minio.ToErrorResponse(err).Code; code == "ObjectLockConfigurationNotFoundError" || code == minio.NotImplemented {

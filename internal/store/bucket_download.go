@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/minio/minio-go/v7"
 )
 
@@ -27,7 +28,7 @@ func (b *bucket) Read(ctx context.Context, name string, read func(io.Reader) err
 	return err
 }
 
-// A download goes on where a connection has dropped.
+// A download reads an object, and resumes at its offset if the connection drops.
 type download struct {
 	retry func(try func() error) error
 	open  func(minio.GetObjectOptions) (io.ReadCloser, minio.ObjectInfo, error)
@@ -82,14 +83,16 @@ func (d *download) Read(p []byte) (n int, end error) {
 			}
 		}
 		n, err = d.body.Read(p)
-		if d.offset += int64(n); err == nil || errors.Is(err, io.EOF) {
+		d.offset += int64(n)
+		if err == nil || errors.Is(err, io.EOF) {
 			end = err
 			return nil
 		}
 		d.hangUp()
 		// A long download may drop more often, but one that gains a few bytes at each try must end.
-		if d.drops++; d.drops >= tries+d.offset/chunkSize {
-			return giveUp(err)
+		d.drops++
+		if d.drops >= tries+d.offset/chunkSize {
+			return backoff.Permanent(err)
 		} else if n > 0 {
 			return nil
 		}

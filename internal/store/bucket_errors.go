@@ -48,7 +48,7 @@ func (b *bucket) retry(ctx context.Context, verb, name string, try func() error)
 			stuck++
 		}
 		if err != nil && (stuck == triesWhenStuck || !errors.Is(b.diagnose(err).kind, ErrUnavailable) || isFull(err)) {
-			err = giveUp(err)
+			err = backoff.Permanent(err)
 		}
 		return struct{}{}, err
 	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(tries), backoff.WithMaxElapsedTime(0))
@@ -65,8 +65,6 @@ func (b *bucket) retry(ctx context.Context, verb, name string, try func() error)
 	found.text = cluster.Printable(b.withoutKeys(found.text))
 	return found
 }
-
-func giveUp(err error) error { return backoff.Permanent(err) }
 
 // These match whole codes and phrases, since a message may quote a name such as etcd-worm.
 var (

@@ -13,13 +13,14 @@ var errStuck = errors.New("no progress")
 // leastProgress is what a request must move within the timeout. A store that sends a byte now and then would otherwise hold a run for ever.
 const leastProgress = 64 << 10
 
-// impatient ends each request that makes no progress. A limit on the whole request would have to allow hours for a large file.
-type impatient struct {
+// A progressTransport ends each request that makes no progress.
+// A limit on the whole request would have to allow hours for a large file.
+type progressTransport struct {
 	next    http.RoundTripper
 	timeout time.Duration
 }
 
-func (t impatient) RoundTrip(request *http.Request) (*http.Response, error) {
+func (t progressTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(request.Context())
 	newTimer := func() *time.Timer { return time.AfterFunc(t.timeout, func() { cancel(errStuck) }) }
 	sending := newTimer()
@@ -51,7 +52,8 @@ type sentBody struct {
 
 func (b *sentBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	if b.moved += n; b.moved >= leastProgress {
+	b.moved += n
+	if b.moved >= leastProgress {
 		b.moved = 0
 		b.progressed()
 	}
@@ -75,7 +77,8 @@ func (b *receivedBody) Read(p []byte) (int, error) {
 		return n, errStuck
 	}
 	b.waited += time.Since(began)
-	if b.moved += n; b.moved >= leastProgress {
+	b.moved += n
+	if b.moved >= leastProgress {
 		b.moved, b.waited = 0, 0
 	}
 	return n, err

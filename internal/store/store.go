@@ -41,7 +41,7 @@ type Store interface {
 	// Path names a file as a command line would.
 	Path(name string) string
 	// Prepare fails if no file could be stored. It makes a folder that is not there.
-	// It also deletes what killed runs have left a day ago, of the files for which ours is true.
+	// It also deletes the partial files that killed runs left over a day ago. In a bucket, ours picks those by their name.
 	Prepare(ctx context.Context, ours func(name string) bool) error
 	// List returns every file whose name has the prefix.
 	List(ctx context.Context, prefix string) ([]Object, error)
@@ -71,7 +71,7 @@ var (
 type Options struct {
 	// Timeout is how long a request may go without progress; 30 seconds unless set.
 	Timeout time.Duration
-	// firstPause is the one before the first retry.
+	// firstPause is the pause before the first retry.
 	firstPause time.Duration
 }
 

@@ -24,8 +24,8 @@ var (
 	number     = regexp.MustCompile(`^\d+$`)
 )
 
-func (s *scope) evaluate(source string, depth int) (value, error) {
-	e := &expression{scope: s, tokens: token.FindAllString(source, -1), depth: depth}
+func (s *scope) evaluate(text string, depth int) (value, error) {
+	e := &expression{scope: s, tokens: token.FindAllString(text, -1), depth: depth}
 	result := e.either()
 	if len(e.tokens) > 0 {
 		e.unsupported()

@@ -34,7 +34,7 @@ func (a *ansible) finish() *source.Error {
 	case len(p.controllers) > 0:
 		p.slot = a.Reserve()
 	case len(a.Errs) > a.ErrsBefore && !source.LooksLikeInventory.MatchString(a.Text):
-		// It only has the shape of an inventory, as tox.ini has.
+		// The file only has the shape of an inventory, as tox.ini has.
 		a.Errs = a.Errs[:a.ErrsBefore]
 		return source.ErrUnrecognised
 	}

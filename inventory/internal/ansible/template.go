@@ -10,7 +10,7 @@ import (
 	"muster/inventory/internal/source"
 )
 
-// This file and ansible_expression.go evaluate the part of Jinja that needs only variables and the environment.
+// This file and expression.go evaluate the part of Jinja that needs only variables and the environment.
 // A Jinja library would run loops from an untrusted file, and render an undefined variable as an empty string.
 // Here both are errors, since a wrong address would send muster to another machine.
 
@@ -27,7 +27,7 @@ type value struct {
 // maxRendered is far more than any address, path or list of ssh arguments.
 const maxRendered = 1 << 14
 
-// These weigh text and options against the other work that maxVisits bounds.
+// These weigh text and options against the other work that MaxVisits bounds.
 const (
 	bytesPerVisit   = 4
 	visitsPerOption = 8
@@ -74,8 +74,8 @@ func (s *scope) valueOf(v variable, depth int) (value, error) {
 		if !opens {
 			return rendered, nil
 		}
-		source, tail, closes := strings.Cut(after, "}}")
-		result, err := s.evaluate(source, depth+1)
+		inner, tail, closes := strings.Cut(after, "}}")
+		result, err := s.evaluate(inner, depth+1)
 		if err == nil && (!closes || len(rendered.text) > maxRendered) {
 			err = errUnsupported
 		}

@@ -8,7 +8,7 @@ import (
 	"muster/inventory/internal/source"
 )
 
-// isAnsibleYAML wants every top-level value to be a group, and one to have hosts, children or variables.
+// isAnsibleYAML reports whether every top-level value is a group, and at least one has hosts, children or variables.
 func isAnsibleYAML(doc source.Node) bool {
 	found := false
 	for i := 1; doc.IsMap() && i < len(doc.YAML.Content); i += 2 {
@@ -21,7 +21,7 @@ func isAnsibleYAML(doc source.Node) bool {
 	return found
 }
 
-// isAnsibleList knows the JSON of `ansible-inventory --list`, and of a dynamic inventory's own --list.
+// isAnsibleList recognises the JSON of `ansible-inventory --list`, and of a dynamic inventory's own --list.
 func isAnsibleList(doc source.Node) bool {
 	if doc.Peek("_meta").Peek("hostvars").IsMap() {
 		return true

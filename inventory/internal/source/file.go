@@ -17,7 +17,7 @@ type File struct {
 	*Loader
 	Path string
 	Text string
-	// Visits counts the work done on this file, such as the YAML nodes walked, which aliases can multiply. maxVisits bounds it.
+	// Visits counts the work done on this file, such as the YAML nodes walked, which aliases can multiply. MaxVisits bounds it.
 	Visits int
 	// Named is false if a folder or a glob has led to the file.
 	Named bool

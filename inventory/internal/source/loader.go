@@ -46,7 +46,7 @@ type Loader struct {
 	hosts map[hostKey]Position
 }
 
-// NewLoader returns one that has read nothing.
+// NewLoader returns a loader that has read nothing.
 func NewLoader(options Options) *Loader {
 	return &Loader{Options: options, hosts: map[hostKey]Position{}}
 }

@@ -66,7 +66,7 @@ func (n Node) want(what string) {
 	n.Fail(fmt.Sprintf("%s must be %s", n.Key, what), "check its indentation and punctuation")
 }
 
-// spend counts visits against maxVisits, and reports whether the file may be walked further.
+// spend counts visits against MaxVisits, and reports whether the file may be walked further.
 func (n Node) spend(visits int) bool {
 	if n.File.Visits <= MaxVisits && n.File.Visits+visits > MaxVisits {
 		n.Fail("aliases expand to too many values", "write the repeated parts out, or use defaults:")

@@ -90,12 +90,12 @@ func IsFile(path string) bool {
 
 // ReadText reads a file that an inventory refers to, such as ansible.cfg.
 func ReadText(path string) (string, *Error) {
-	source, err := os.Open(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return "", &Error{Cause: "cannot read it: " + errors.Unwrap(err).Error(), Fix: "check the path and its permissions"}
 	}
-	defer source.Close()
-	text, problem := DecodeText(source)
+	defer file.Close()
+	text, problem := DecodeText(file)
 	if problem != nil {
 		return text, problem
 	}

@@ -2,7 +2,8 @@ package source
 
 import "slices"
 
-// AddWorker keeps a mistake with the worker, so that it stops no repair of the control plane.
+// AddWorker adds the worker that read returns.
+// A mistake in it goes into [Host.Mistake] and does not fail the load, so that it stops no repair of the control plane.
 func (c *Cluster) AddWorker(f *File, at Position, read func() Host) {
 	errs, warnings := f.Errs, len(f.Fleet.Warnings)
 	f.Errs = nil
