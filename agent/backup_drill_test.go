@@ -70,7 +70,7 @@ func TestTheDrillReadsEveryStoredSampleWholeAndLeavesNothingBehind(t *testing.T)
 	t.Setenv("TMPDIR", temporary)
 	samples, _ := filepath.Glob("testdata/v1/backups*")
 	for _, sample := range samples {
-		got := drillOf(t, sample, "", true)[0]
+		got := drillOf(t, sample, frozenKey, true)[0]
 		if filepath.Base(sample) == "backups" {
 			// This one is from a practice fleet that had only etcd's CA.
 			expectDrill(t, got, DrillFailed, "it lacks pki/ca.crt")
@@ -81,7 +81,7 @@ func TestTheDrillReadsEveryStoredSampleWholeAndLeavesNothingBehind(t *testing.T)
 			t.Error(asJSON(got))
 		}
 	}
-	if left, _ := os.ReadDir(temporary); len(left) > 0 || len(samples) < 4 {
+	if left, _ := os.ReadDir(temporary); len(left) > 0 || len(samples) < 9 {
 		t.Errorf("%v is left of %v", left, samples)
 	}
 }
