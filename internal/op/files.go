@@ -31,7 +31,8 @@ type RestoreFiles struct {
 	From cluster.HostID
 }
 
-// AsideFolder, with .muster-TIME added, keeps the files that were replaced. It is within the data directory, since they may be keys.
+// AsideFolder keeps the files that were replaced, and gets .muster-TIME added.
+// It is within the data directory, since they may be keys.
 const AsideFolder = "files"
 
 // asideIn shows the [AsideFolder] of a data directory in a plan.
