@@ -44,7 +44,8 @@ func (r Rolling) killRule() engine.Rule {
 			kill := op.KillEtcd{Process: h.Vitals.Process.Start}
 			// k0s and the kubelet start their etcd again by themselves. A unit may not.
 			if r.NoAPI {
-				kill.Service = op.Service{Init: h.Service.Init, Name: serviceOn(h).Name, NoBlock: true}
+				kill.Service = r.ServiceOp(h)
+				kill.Service.NoBlock = true
 			}
 			return kill
 		},

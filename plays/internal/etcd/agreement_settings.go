@@ -108,8 +108,7 @@ func isOdd(v vote, usual string, h *cluster.Host) bool {
 }
 
 func oneVersion(hosts []*cluster.Host) bool {
-	version := func(h *cluster.Host) string { return cmp.Or(h.K0s.Version, h.K0s.DiskVersion, h.Pod.Version) }
-	return !slices.ContainsFunc(hosts, func(h *cluster.Host) bool { return version(h) != version(hosts[0]) })
+	return !slices.ContainsFunc(hosts, func(h *cluster.Host) bool { return distributionVersion(h) != distributionVersion(hosts[0]) })
 }
 
 // tieIn completes a difference for which no majority names an odd host.

@@ -34,9 +34,9 @@ func thenStart(r *engine.Report, f *engine.Found) {
 	}
 }
 
-// serviceOn returns the service that starts the host's etcd. For a static pod that is the kubelet.
-func serviceOn(h *cluster.Host) op.Service {
-	if h.Pod.Kubelet.Init != "" {
+// serviceOpOf names the service of [view.ServiceOf], for a command in a remedy.
+func serviceOpOf(h *cluster.Host) op.Service {
+	if h.Distribution == cluster.Kubeadm {
 		return op.KubeletService(h)
 	}
 	return op.Service{Init: h.Service.Init, Name: cmp.Or(h.Service.Name, "k0scontroller")}
@@ -46,7 +46,7 @@ func serviceOn(h *cluster.Host) op.Service {
 func logOf(h *cluster.Host) string {
 	switch h.Service.Init {
 	case cluster.Systemd:
-		return "`journalctl -u " + cmp.Or(h.Service.Name, "k0scontroller") + "`"
+		return "`journalctl -u " + serviceOpOf(h).Name + "`"
 	case cluster.OpenRC:
 		return "/var/log/k0s.log"
 	}

@@ -37,7 +37,7 @@ func findDownControllers(r *engine.Report) {
 		case h.Service.Init == "":
 			f.ByHand("Start k0s on %s by hand, since it has no service there.", view.NameOf(h))
 		case len(r.Memberless) == 0:
-			f.ByHand("Run `%s` on %s.", serviceOn(h).Restart(), view.NameOf(h))
+			f.ByHand("Run `%s` on %s.", serviceOpOf(h).Restart(), view.NameOf(h))
 		}
 	}
 }

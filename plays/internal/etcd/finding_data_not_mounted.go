@@ -55,7 +55,7 @@ func stopAndStart(h *cluster.Host) (stop, start string) {
 	if h.Service.Init == "" {
 		return "move etcd's manifest out of /etc/kubernetes/manifests", "move the manifest back"
 	}
-	service := serviceOn(h)
+	service := serviceOpOf(h)
 	return fmt.Sprintf("run `%s`", service.Stop()), fmt.Sprintf("run `%s`", service.Restart())
 }
 

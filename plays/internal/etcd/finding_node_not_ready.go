@@ -37,7 +37,7 @@ func findUnreadyNodes(r *engine.Report) {
 		// A kubelet that exits again and again is always new, and its host's etcd is not.
 		if max(node.KubeletSeconds, h.Vitals.Process.AgeSeconds) >= nodeGraceSeconds && !r.AtWork() {
 			f := r.AboutHost(h, "the Node %s is not Ready: %s", node.Name, node.Why)
-			f.ByHand("Look for the kubelet's errors in `journalctl -u %s` on %s.", serviceOn(h).Name, view.NameOf(h))
+			f.ByHand("Look for the kubelet's errors in `journalctl -u %s` on %s.", serviceOpOf(h).Name, view.NameOf(h))
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package etcd
 
 import (
-	"cmp"
 	"slices"
 
 	"muster/internal/plan"
@@ -27,12 +26,12 @@ func init() {
 
 func findDisabled(r *engine.Report) {
 	for _, h := range r.Examined() {
-		service := cmp.Or(h.Service, h.Pod.Kubelet)
+		service := view.ServiceOf(h)
 		// A recover or a restore disables the service on purpose, and it must stay so until that run is finished.
 		onPurpose := h.Unfinished != nil || r.CutOffRebuild() != nil || r.AtWork() && !service.Active
 		if service.Init != "" && !service.Enabled && !onPurpose && (slices.Contains(r.OwnHosts(), h) || service.Active) {
-			f := r.AboutHost(h, "%s is not enabled on %s, so it would not start at boot", serviceOn(h).Name, view.NameOf(h))
-			f.ByHand("Run `%s` on %s.", serviceOn(h).Enable(), view.NameOf(h))
+			f := r.AboutHost(h, "%s is not enabled on %s, so it would not start at boot", serviceOpOf(h).Name, view.NameOf(h))
+			f.ByHand("Run `%s` on %s.", serviceOpOf(h).Enable(), view.NameOf(h))
 		}
 	}
 }

@@ -40,8 +40,7 @@ func findVersionSkew(r *engine.Report) {
 		return
 	}
 	// A distribution's version implies that of its etcd, so one finding is enough.
-	ofDistribution := func(h *cluster.Host) string { return cmp.Or(h.K0s.Version, h.K0s.DiskVersion, h.Pod.Version) }
-	if !reportSkew(r, "", ofDistribution) {
+	if !reportSkew(r, "", distributionVersion) {
 		reportSkew(r, "etcd ", func(h *cluster.Host) string { return h.Etcd.Status.Version })
 	}
 	for _, h := range r.Examined() {

@@ -68,3 +68,8 @@ func HasNoOtherPeers(s *engine.State, h *cluster.Host) plan.Decision {
 	}
 	return engine.Go()
 }
+
+// HasOtherControlPlane reports whether the host runs a control plane of another distribution than the cluster's.
+func HasOtherControlPlane(s *engine.State, h *cluster.Host) bool {
+	return h.Unaudited != "" || h.Distribution != s.Distribution.Name && h.Distribution != cluster.NoDistribution
+}

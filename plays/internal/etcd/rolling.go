@@ -229,9 +229,7 @@ func (r Rolling) ProjectBack(s *engine.State, step plan.Step) {
 	}
 }
 
-// setActive writes to whichever of the two services the host has.
 func setActive(h *cluster.Host, active bool) {
-	for _, service := range []*cluster.Service{&h.Service, &h.Pod.Kubelet} {
-		service.Active = active && service.Init != ""
-	}
+	service := view.ServiceOf(h)
+	service.Active = active && service.Init != ""
 }

@@ -27,7 +27,7 @@ func refineMixedCase(s *engine.State, f *engine.Found) {
 	const byName = "matches members by name and cannot remove this one"
 	hosts := s.Controllers()
 	unmanaged := func(h *cluster.Host) bool { return h.K0s.KeepsNoMember() }
-	affected := slices.IndexFunc(hosts, func(h *cluster.Host) bool { return !controller.VersionOf(controller.VersionOn(h)).MatchesByID() })
+	affected := slices.IndexFunc(hosts, func(h *cluster.Host) bool { return !controller.ReleaseOn(h).MatchesByID() })
 	ahead := upgrade.Stops(s)
 	affectedStop := slices.IndexFunc(ahead, func(v controller.Version) bool { return !v.MatchesByID() })
 	switch {
@@ -41,7 +41,7 @@ func refineMixedCase(s *engine.State, f *engine.Found) {
 		f.Message += fmt.Sprintf("; %s, on the way to the target, %s", controller.FormatVersion(ahead[affectedStop]), byName)
 	case affected < 0:
 		etcd.Harmless(f, "harmless, since this k0s matches members by ID")
-	case controller.VersionOf(controller.VersionOn(hosts[affected])).Known():
+	case controller.ReleaseOn(hosts[affected]).Known():
 		f.Message += fmt.Sprintf("; k0s %s %s", controller.VersionOn(hosts[affected]), byName)
 	default:
 		f.Message += "; with the k0s version unknown (see --target-version), assume that it " + byName

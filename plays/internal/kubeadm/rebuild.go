@@ -8,6 +8,7 @@ import (
 	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
 	"muster/plays/internal/etcd/learner"
 	"muster/plays/internal/etcd/rebuild"
 	"muster/plays/internal/view"
@@ -75,7 +76,7 @@ func apiServerCanRun(h *cluster.Host, file *cluster.Snapshot) plan.Decision {
 	if h.Files == nil || file.Controller == nil {
 		return engine.Go()
 	}
-	own, wrote := learner.MinorOf(h.Files.APIServer), learner.MinorOf(file.Controller.Pod.APIImage)
+	own, wrote := etcd.MinorOf(h.Files.APIServer), etcd.MinorOf(file.Controller.Pod.APIImage)
 	if own != 0 && wrote != 0 && (own < wrote || own > wrote+1) {
 		return engine.Refuse(plan.RefusedSnapshotVersion, "Kubernetes 1.%d wrote it, and %s has the manifests of 1.%d", wrote, h.ID, own).
 			Remedy("move the manifests out of /etc/kubernetes/manifests on every node, and muster brings those of the backup")

@@ -1,7 +1,6 @@
 package learner
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 
@@ -80,19 +79,7 @@ func versionsFit(s *engine.State, h *cluster.Host) plan.Decision {
 	return engine.Go()
 }
 
-// release finds a version by itself, in a line of --version, or in the tag of an image.
-var release = regexp.MustCompile(`(?:^|[: ])v?\d+\.(\d+)\.\d+[^/]*$`)
-
-// MinorOf is 0 if the text has no version.
-func MinorOf(text string) (minor int) {
-	if match := release.FindStringSubmatch(text); match != nil {
-		// The pattern lets only digits through.
-		_, _ = fmt.Sscan(match[1], &minor)
-	}
-	return minor
-}
-
-func isOlder(a, b string) bool { return MinorOf(a) != 0 && MinorOf(a) < MinorOf(b) }
+func isOlder(a, b string) bool { return etcd.MinorOf(a) != 0 && etcd.MinorOf(a) < etcd.MinorOf(b) }
 
 // noOtherIsOut takes no healthy voter out while an earlier join is unfinished, even one of another plan.
 // Whatever kept that host from joining would keep this one out too.

@@ -89,7 +89,7 @@ func etcdCanRead(h *cluster.Host, file *cluster.Snapshot) plan.Decision {
 		// This very image wrote the file, whatever its tag says.
 		return engine.Go()
 	}
-	if own, wrote := MinorOf(cmp.Or(h.Etcd.Status.Version, next)), MinorOf(file.EtcdVersion); !rebuild.EtcdCanRead(own, wrote) {
+	if own, wrote := etcd.MinorOf(cmp.Or(h.Etcd.Status.Version, next)), etcd.MinorOf(file.EtcdVersion); !rebuild.EtcdCanRead(own, wrote) {
 		return engine.Refuse(plan.RefusedSnapshotVersion, "etcd 3.%d wrote it, and %s has etcd 3.%d", wrote, h.ID, own).
 			Remedy("install the etcd that the cluster ran when the file was written")
 	}

@@ -11,6 +11,7 @@ import (
 	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
 	"muster/plays/internal/view"
 )
 
@@ -25,7 +26,7 @@ func (b *Rebuilder) BeforeFirstStop(s *engine.State, source op.Source) (map[clus
 	}
 	checks := map[cluster.HostID]op.RestoreFiles{}
 	for _, h := range s.InReach() {
-		if !hasOtherControlPlane(s, h) && (!view.LacksService(h) || file != nil && file.Controller != nil) {
+		if !etcd.HasOtherControlPlane(s, h) && (!view.LacksService(h) || file != nil && file.Controller != nil) {
 			checks[h.ID] = b.Files(s, h, source)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"muster/cluster"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
 	"muster/plays/internal/view"
 )
 
@@ -24,10 +25,6 @@ type Plan struct {
 	finding  plan.Code
 	// keys are those that the new cluster is to have. They are unknown if a saved observation lacks them.
 	keys cluster.Keys
-}
-
-func hasOtherControlPlane(s *engine.State, h *cluster.Host) bool {
-	return h.Unaudited != "" || h.Distribution != s.Distribution.Name && h.Distribution != cluster.NoDistribution
 }
 
 // newPlan records the old cluster as it is now. inEtcd is as in [Rebuilder.Founder].
@@ -133,7 +130,7 @@ func (r Plan) mayTakeOver(ours func(*cluster.Host) bool, members []cluster.Membe
 			r.Refuse(engine.Refuse(plan.RefusedSplit, "refusing to %s: %s has another cluster's control plane", r.Request.Play, view.NameOf(h)).
 				Remedy("take it out of the inventory or, if that is worth nothing, %s", r.way.Reset))
 			return false
-		case hasOtherControlPlane(r.State, h) || h.Etcd.HasData && !ours(h) && !wiped:
+		case etcd.HasOtherControlPlane(r.State, h) || h.Etcd.HasData && !ours(h) && !wiped:
 			r.Refuse(engine.Refuse(plan.RefusedSplit, "refusing to %s: %s has another cluster's data", r.Request.Play, view.NameOf(h)).
 				Remedy("take it out of the inventory or, if its data is worth nothing, %s", r.way.Reset))
 			return false

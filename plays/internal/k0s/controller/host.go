@@ -18,10 +18,8 @@ func NodeNameOf(h *cluster.Host) string { return strings.ToLower(cmp.Or(h.K0s.No
 // VersionOn is the version that runs or, on a stopped host, the one on disk.
 func VersionOn(h *cluster.Host) string { return cmp.Or(h.K0s.Version, h.K0s.DiskVersion) }
 
-// HasOtherControlPlane reports whether the host belongs to a cluster that is not k0s.
-func HasOtherControlPlane(h *cluster.Host) bool {
-	return h.Unaudited != "" || h.Distribution != cluster.K0s && h.Distribution != cluster.NoDistribution
-}
+// ReleaseOn is [VersionOn], parsed.
+func ReleaseOn(h *cluster.Host) Version { return VersionOf(VersionOn(h)) }
 
 // KubeletIdentity is what ties a kubelet to a name and to a CA.
 func KubeletIdentity(h *cluster.Host) []string {

@@ -11,6 +11,7 @@ import (
 	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
 	"muster/plays/internal/k0s/controller"
 	"muster/plays/internal/view"
 )
@@ -41,7 +42,7 @@ func HostsToSetUp(s *engine.State) (ids []cluster.HostID) {
 	}
 	for _, h := range s.Controllers() {
 		otherVersion := h.K0s.DiskVersion != helper.Host.K0s.DiskVersion && (!s.HasData(h) || s.NoMemberOn(h))
-		if view.WasRead(h) && !h.Etcd.Running && !controller.HasOtherControlPlane(h) && (view.LacksService(h) || otherVersion) {
+		if view.WasRead(h) && !h.Etcd.Running && !etcd.HasOtherControlPlane(s, h) && (view.LacksService(h) || otherVersion) {
 			ids = append(ids, h.ID)
 		}
 	}

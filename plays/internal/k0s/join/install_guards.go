@@ -48,7 +48,7 @@ func isDead(m *view.Member) plan.Decision {
 
 func mayInstall(s *engine.State, in Install) plan.Decision {
 	h := in.host
-	switch d := isFree(h); {
+	switch d := isFree(s, h); {
 	case !d.Goes():
 		return d
 	case s.HasData(h) && s.MemberOn(h) != nil && in.needsBinary():
@@ -66,15 +66,15 @@ func mayInstall(s *engine.State, in Install) plan.Decision {
 
 // MayInstallService is for a host that has the binary already.
 func MayInstallService(s *engine.State, in Install) plan.Decision {
-	if d := engine.FirstRefusal(isFree(in.host), setupWasRead(in.host), setupWasRead(in.Peer)); !d.Goes() {
+	if d := engine.FirstRefusal(isFree(s, in.host), setupWasRead(in.host), setupWasRead(in.Peer)); !d.Goes() {
 		return d
 	}
 	return serviceFits(s, in)
 }
 
-func isFree(h *cluster.Host) plan.Decision {
+func isFree(s *engine.State, h *cluster.Host) plan.Decision {
 	switch {
-	case h.Worker || controller.HasOtherControlPlane(h):
+	case h.Worker || etcd.HasOtherControlPlane(s, h):
 		return engine.Refuse(plan.RefusedSplit, "it is a worker, or has a control plane of another kind").Remedy("choose an empty host")
 	case h.Etcd.Running || view.LacksService(h) && h.K0s.Version != "":
 		return engine.Refuse(plan.RefusedLiveMember, "k0s or its etcd runs there").Remedy("stop it first").MayClear()

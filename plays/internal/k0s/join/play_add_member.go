@@ -105,7 +105,7 @@ func successorOf(s *engine.State, id cluster.MemberID, named cluster.HostID) (*c
 	}
 	candidates := slices.DeleteFunc(s.Controllers(), func(h *cluster.Host) bool {
 		switch m := s.MemberOn(h); {
-		case s.IsForeign(h) && m == nil || controller.HasOtherControlPlane(h) && view.WasRead(h):
+		case s.IsForeign(h) && m == nil || etcd.HasOtherControlPlane(s, h) && view.WasRead(h):
 			return true
 		case m == nil:
 			return !view.WasRead(h) && old != nil && old.Host == nil

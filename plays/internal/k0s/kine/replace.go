@@ -12,7 +12,6 @@ import (
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
 	"muster/plays/internal/etcd/rebuild"
-	"muster/plays/internal/k0s/controller"
 	"muster/plays/internal/k0s/restore"
 	"muster/plays/internal/view"
 )
@@ -129,7 +128,7 @@ func hostIsAsPlanned(s *engine.State, step plan.Step) plan.Decision {
 		cas = append(cas, "", d.Snapshot.CA)
 	}
 	switch kine := h.K0s.Kine; {
-	case controller.HasOtherControlPlane(h) || h.Etcd.HasData || !slices.Contains(cas, view.CAOf(h)):
+	case etcd.HasOtherControlPlane(s, h) || h.Etcd.HasData || !slices.Contains(cas, view.CAOf(h)):
 		return engine.Refuse(plan.RefusedDrift, "%s has another cluster than when the plan was made", view.NameOf(h)).Remedy(engine.Replan)
 	case kine.HasData && kine.Mark != d.Mark && (kine.Mark != d.OldMark || !d.HadFile):
 		return engine.Refuse(plan.RefusedDrift, "%s has another database than when the plan was made", view.NameOf(h)).

@@ -2,11 +2,11 @@ package restore
 
 import (
 	"cmp"
-	"fmt"
 
 	"muster/cluster"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
 	"muster/plays/internal/etcd/rebuild"
 	"muster/plays/internal/k0s/controller"
 	"muster/plays/internal/view"
@@ -90,13 +90,9 @@ func etcdCanRead(h *cluster.Host, file *cluster.Snapshot) plan.Decision {
 		// This very release wrote the file, whichever etcd it was built with.
 		return engine.Go()
 	}
-	own := controller.VersionOf(version).EtcdMinor()
-	var theirs int
-	// A version that cannot be read leaves the number as it is.
-	_, _ = fmt.Sscanf(h.Etcd.Status.Version, "3.%d", &own)
-	_, _ = fmt.Sscanf(file.EtcdVersion, "3.%d", &theirs)
-	if !rebuild.EtcdCanRead(own, theirs) {
-		return engine.Refuse(plan.RefusedSnapshotVersion, "etcd 3.%d wrote it, and k0s %s on %s has etcd 3.%d", theirs, version, h.ID, own).
+	own := cmp.Or(etcd.MinorOf(h.Etcd.Status.Version), controller.VersionOf(version).EtcdMinor())
+	if wrote := etcd.MinorOf(file.EtcdVersion); !rebuild.EtcdCanRead(own, wrote) {
+		return engine.Refuse(plan.RefusedSnapshotVersion, "etcd 3.%d wrote it, and k0s %s on %s has etcd 3.%d", wrote, version, h.ID, own).
 			Remedy("install the k0s that the cluster ran when the file was written")
 	}
 	return engine.Go()

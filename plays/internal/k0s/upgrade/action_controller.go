@@ -115,7 +115,7 @@ func mayUpgrade(s *engine.State, step plan.Step) plan.Decision {
 func skewIsSupported(s *engine.State, to string) plan.Decision {
 	minor := controller.VersionOf(to).Minor
 	for _, h := range upgradedHosts(s) {
-		if v := releaseOn(h); view.WasRead(h) && v.Minor != minor && v.Minor+1 != minor {
+		if v := controller.ReleaseOn(h); view.WasRead(h) && v.Minor != minor && v.Minor+1 != minor {
 			return engine.Refuse(plan.RefusedVersionSkew, "%s has k0s %s, and the controllers may be one minor version apart",
 				view.NameOf(h), cmp.Or(controller.VersionOn(h), "of an unknown version")).Remedy(engine.Replan).MayClear()
 		}

@@ -76,7 +76,7 @@ func findUpgradeBlockers(r *engine.Report) {
 	// An observation without vitals gets no version-skew, which would say this.
 	if len(r.Examined()) == 0 && !route.halfDone(r.State) {
 		block("the controllers run different versions", faultsOf(upgradedHosts(r.State), func(h *cluster.Host) string {
-			if !route.start.Before(releaseOn(h)) {
+			if !route.start.Before(controller.ReleaseOn(h)) {
 				return ""
 			}
 			return "k0s is " + controller.VersionOn(h) + ", and elsewhere " + controller.FormatVersion(route.start)

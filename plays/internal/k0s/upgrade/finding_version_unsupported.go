@@ -56,7 +56,7 @@ func firstUnsupported(s *engine.State) (*cluster.Host, string) {
 // k0s were numbered v0.x, which parseVersion does not read.
 func ifTooOld(text string) string {
 	v := controller.VersionOf(text)
-	if strings.HasPrefix(text, "v0.") || v.Known() && !v.AtLeast(oldestSupported.Minor, oldestSupported.Patch) {
+	if strings.HasPrefix(text, "v0.") || v.Known() && v.Before(oldestSupported) {
 		return text
 	}
 	return ""

@@ -20,7 +20,7 @@ func listedWorkers(s *engine.State) []*cluster.Host {
 // movedBy lists the controllers and the workers that have not arrived at the end of the hop yet.
 func movedBy(s *engine.State, h hop) []*cluster.Host {
 	return slices.DeleteFunc(append(upgradedHosts(s), listedWorkers(s)...), func(host *cluster.Host) bool {
-		return !releaseOn(host).Before(h.to)
+		return !controller.ReleaseOn(host).Before(h.to)
 	})
 }
 

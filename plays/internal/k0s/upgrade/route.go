@@ -37,14 +37,14 @@ func routeOf(s *engine.State) route {
 		return r
 	}
 	for _, h := range upgradedHosts(s) {
-		if v := releaseOn(h); v.Known() && (!r.start.Known() || v.Before(r.start)) {
+		if v := controller.ReleaseOn(h); v.Known() && (!r.start.Known() || v.Before(r.start)) {
 			r.start = v
 		}
 	}
 	for _, w := range listedWorkers(s) {
-		behind := releaseOn(w).Known() && releaseOn(w).Before(cmp.Or(r.lag.from, r.start))
+		behind := controller.ReleaseOn(w).Known() && controller.ReleaseOn(w).Before(cmp.Or(r.lag.from, r.start))
 		if behind && !controller.VersionOf(s.Targets[len(s.Targets)-1]).Before(r.start) {
-			r.lag = hop{releaseOn(w), r.start}
+			r.lag = hop{controller.ReleaseOn(w), r.start}
 		}
 	}
 	at := r.start
@@ -72,10 +72,6 @@ func upgradedHosts(s *engine.State) []*cluster.Host {
 	})
 }
 
-func releaseOn(h *cluster.Host) controller.Version {
-	return controller.VersionOf(controller.VersionOn(h))
-}
-
 // hops is empty if the start is unknown.
 func (r route) hops() (hops []hop) {
 	from := r.start
@@ -99,7 +95,7 @@ func (r route) allHops() []hop {
 // halfDone reports whether some controller has the next stop, running or on disk, and none has a third version.
 func (r route) halfDone(s *engine.State) (begun bool) {
 	for _, h := range upgradedHosts(s) {
-		running, next := releaseOn(h), controller.VersionOf(h.K0s.DiskVersion)
+		running, next := controller.ReleaseOn(h), controller.VersionOf(h.K0s.DiskVersion)
 		arrives := len(r.stops) > 0 && next == r.stops[0]
 		if running != r.start && running != next || next != r.start && !arrives || next.Before(running) {
 			return false

@@ -144,8 +144,8 @@ func (n etcdNeed) unmet(s *engine.State, h hop) string {
 	for _, host := range etcdHosts(s) {
 		running, err := semver.NewVersion(host.Etcd.Status.Version)
 		switch {
-		case h.from.Before(releaseOn(host)):
-		case err == nil && releaseOn(host) == h.from:
+		case h.from.Before(controller.ReleaseOn(host)):
+		case err == nil && controller.ReleaseOn(host) == h.from:
 			if running.LessThan(semver.MustParse(n.least)) {
 				return fmt.Sprintf("%s runs etcd %s, and %s needs %s or later first",
 					view.NameOf(host), running, controller.FormatVersion(h.to), n.least)

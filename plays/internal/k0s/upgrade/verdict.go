@@ -19,7 +19,7 @@ func Assess(s *engine.State) engine.Upgrade {
 	switch {
 	case !r.start.Known():
 		upgrade.Unknown, upgrade.Note = true, "no controller reports a version of k0s"
-	case slices.ContainsFunc(upgradedHosts(s), func(h *cluster.Host) bool { return !releaseOn(h).Known() }):
+	case slices.ContainsFunc(upgradedHosts(s), func(h *cluster.Host) bool { return !controller.ReleaseOn(h).Known() }):
 		upgrade.Unknown, upgrade.Note = true, "a controller does not report its version of k0s"
 	case len(r.allHops()) == 0 && r.start == target:
 		upgrade.NotDue, upgrade.Note = true, "it runs the target version already"
