@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 
+	"muster/cluster"
 	"muster/internal/op"
 )
 
@@ -51,6 +52,14 @@ func (d Decision) Midway() Decision {
 func (d Decision) Refusing(format string, args ...any) Decision {
 	if d.Refusal != nil {
 		d.Refusal.Message = "refusing to " + fmt.Sprintf(format, args...) + ": " + d.Refusal.Message
+	}
+	return d
+}
+
+// OnHost puts "on HOST, " before a refusal's message. It leaves any other decision as it is.
+func (d Decision) OnHost(host cluster.HostID) Decision {
+	if d.Refusal != nil {
+		d.Refusal.Message = "on " + string(host) + ", " + d.Refusal.Message
 	}
 	return d
 }

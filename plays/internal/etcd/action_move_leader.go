@@ -67,8 +67,15 @@ func HandOverRule(goesDown engine.Guard) engine.Rule {
 	})
 }
 
-func handOverReason(m, heir *view.Member) string {
-	return fmt.Sprintf("if %s leads by then, hand over to %s and spare the cluster an election", m.Name, heir.Name)
+// PlanHandOver adds the step in which m hands its leadership to heir. It adds nothing if heir is nil.
+func PlanHandOver(p *engine.Planner, base plan.Step, m, heir *view.Member) {
+	if heir == nil {
+		return
+	}
+	reason := fmt.Sprintf("if %s leads by then, hand over to %s and spare the cluster an election", m.Name, heir.Name)
+	move := engine.Next(base, ActionMoveLeader, m.Host.ID, reason)
+	move.Helper = heir.Host.ID
+	p.Add(move)
 }
 
 func pendingMoveLeader(s *engine.State, step plan.Step) string {

@@ -48,8 +48,14 @@ func DescribeDownController(h *cluster.Host) string {
 	if h.Service.Active {
 		text = fmt.Sprintf("k0s does not get through its start on %s", view.NameOf(h))
 	}
+	return text + DescribeLastExit(h)
+}
+
+// DescribeLastExit is a clause with the last line that the host's controller has logged.
+// It is empty if the controller fails at every start, since another finding then quotes that line.
+func DescribeLastExit(h *cluster.Host) string {
 	if exit := h.Vitals.Exit; exit.Line != "" && view.CauseOf(h) == view.NotFailing {
-		text += fmt.Sprintf("; %s last ended with: %s", exit.Program, exit.Line)
+		return fmt.Sprintf("; %s last ended with: %s", exit.Program, exit.Line)
 	}
-	return text
+	return ""
 }

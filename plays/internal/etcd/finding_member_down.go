@@ -59,7 +59,7 @@ func howDown(s *engine.State, h *cluster.Host) string {
 	case !h.Etcd.Running && h.Etcd.NoLog:
 		return fmt.Sprintf("etcd does not run on %s, and its write-ahead log is gone", h.ID)
 	case !h.Etcd.Running:
-		return fmt.Sprintf("etcd does not run on %s; its data is there", h.ID)
+		return DescribeDown("etcd", h)
 	case s.Confirmed && !view.Answers(h):
 		return fmt.Sprintf("etcd runs on %s but does not answer: %s", h.ID, cmp.Or(h.Etcd.Problem, "no reason is known"))
 	case s.Confirmed && !h.Etcd.Linearizable:

@@ -17,12 +17,12 @@ const ActionCheckJoin plan.Action = "check-join"
 // JoinKinds are those of the steps that have a [plan.Join].
 var JoinKinds = []plan.StepKind{plan.RejoinStep, plan.AddStep}
 
-// JoinVerb follows "refusing to".
-func JoinVerb(step plan.Step) string {
+// RefusingJoin puts "refusing to add HOST: " or "refusing to rejoin HOST: " before a refusal's message.
+func RefusingJoin(step plan.Step, d plan.Decision) plan.Decision {
 	if step.Join.New {
-		return "add"
+		return d.Refusing("add %s", step.Join.Host)
 	}
-	return "rejoin"
+	return d.Refusing("rejoin %s", step.Join.Host)
 }
 
 // RefuseUnread has a remedy of its own for a changed host key, which muster never accepts by itself.

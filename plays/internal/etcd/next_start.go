@@ -29,3 +29,15 @@ func NamedFilesAreThere(h *cluster.Host) plan.Decision {
 	}
 	return engine.Go()
 }
+
+// UnitIsLoaded refuses a host whose unit file differs from the one that systemd has loaded.
+func UnitIsLoaded(h *cluster.Host) plan.Decision {
+	if h.Service.NeedsReload {
+		return engine.Refuse(plan.RefusedNextStart, "its unit has been edited and not loaded, so muster cannot check what it would start").
+			Remedy("run `systemctl daemon-reload` there first")
+	}
+	return engine.Go()
+}
+
+// FailedStart is the Failed function of a rule that starts the service on the step's host.
+func FailedStart(s *engine.State, step plan.Step) string { return s.FailedStart(step.Start, step.Host) }

@@ -49,7 +49,7 @@ func defragmentEach(p *engine.Planner, alarmed bool) bool {
 		db := databaseOf(m)
 		step := plan.Step{Action: ActionDefragment, Host: m.Host.ID, MemberID: id, Finding: DBFragmented, Reason: db.String()}
 		// Under NOSPACE the cluster is out already.
-		step.Outage = (alarmed || p.Request.AllowOutage) && !p.Tally().Stopped(m.Health).HasQuorum()
+		step.Outage = (alarmed || p.Request.AllowOutage) && StopCostsQuorum(p.State, m)
 		if alarmed {
 			step.Finding = EtcdAlarm
 			step.Reason = "give the free pages back, so that the file is below the quota"

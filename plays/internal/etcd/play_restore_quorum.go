@@ -58,11 +58,9 @@ func (r Starter) StartTogether(p *engine.Planner, hosts []*cluster.Host) {
 		} else if !p.Permits(d) {
 			continue
 		}
-		step := plan.Step{Action: ActionStart, Host: h.ID, Finding: finding, Reason: DescribeDown(r.Program, h), Start: h.Service.Start}
-		if m := p.MemberOn(h); m != nil {
-			step.MemberID = m.ID
-		}
-		p.Try(step)
+		p.Try(plan.Step{
+			Action: ActionStart, Host: h.ID, MemberID: p.IDOn(h), Finding: finding, Reason: DescribeDown(r.Program, h), Start: h.Service.Start,
+		})
 	}
 	var started []cluster.HostID
 	for _, step := range p.Plan.Steps[first:] {

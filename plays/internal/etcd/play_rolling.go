@@ -117,20 +117,11 @@ func (r Rolling) planSteps(p *engine.Planner, base plan.Step, m, heir *view.Memb
 	}
 }
 
-// PlanHandOver plans nothing if there is no heir.
-func PlanHandOver(p *engine.Planner, base plan.Step, m, heir *view.Member) {
-	if heir != nil {
-		move := engine.Next(base, ActionMoveLeader, base.Host, handOverReason(m, heir))
-		move.Helper = heir.Host.ID
-		p.Add(move)
-	}
-}
-
 func (r Rolling) describeController(p *engine.Planner, m *view.Member) *plan.Rolling {
 	planned := r.describeHost(p, m.Host)
 	planned.Name, planned.PeerURL, planned.Healthy = m.Name, m.PeerURL(), p.Tally().Healthy
 	// The plan records consent only where it is needed.
-	planned.Outage = p.Request.AllowOutage && !p.Tally().Stopped(m.Health).HasQuorum()
+	planned.Outage = p.Request.AllowOutage && StopCostsQuorum(p.State, m)
 	return planned
 }
 

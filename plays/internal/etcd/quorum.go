@@ -93,6 +93,11 @@ func MayTakeDown(s *engine.State, m *view.Member, allowOutage bool) plan.Decisio
 	return engine.Go()
 }
 
+// StopCostsQuorum reports whether the other healthy voters are too few for a quorum.
+func StopCostsQuorum(s *engine.State, m *view.Member) bool {
+	return !s.Tally().Stopped(m.Health).HasQuorum()
+}
+
 // quorumDoesWithout guards the stop of a member that does not answer. It may still vote, over connections that are open.
 // If a peer has quorum and the healthy voters are too few for that, some such member does.
 func quorumDoesWithout(s *engine.State, h *cluster.Host) plan.Decision {

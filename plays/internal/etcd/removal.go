@@ -121,9 +121,7 @@ func (r Removal) Plan(p *engine.Planner, m *view.Member, base plan.Step, extras 
 		}
 	}
 	if m.IsHealthy() {
-		move := engine.Next(base, ActionMoveLeader, m.Host.ID, handOverReason(m, helper))
-		move.Helper = helper.Host.ID
-		p.Add(move)
+		PlanHandOver(p, base, m, helper)
 	}
 	if m.Health == cluster.HealthUnknown && !m.Learner {
 		p.Note("muster cannot see whether %s is alive, and does not count on it.", m)

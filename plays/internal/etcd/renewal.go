@@ -59,11 +59,8 @@ func refuseExternalCerts(p *engine.Planner) {
 
 // RenewalStep returns the step that renews a host's leaves.
 func RenewalStep(s *engine.State, h *cluster.Host) plan.Step {
-	step := plan.Step{Action: ActionRenewCerts, Host: h.ID, Start: h.Service.Start, CertsEnd: firstEnd(h)}
+	step := plan.Step{Action: ActionRenewCerts, Host: h.ID, MemberID: s.IDOn(h), Start: h.Service.Start, CertsEnd: firstEnd(h)}
 	step.Finding, step.Reason = certFault(s, h)
-	if m := s.MemberOn(h); m != nil {
-		step.MemberID = m.ID
-	}
 	return step
 }
 

@@ -109,7 +109,7 @@ func MemberInFiles(s *engine.State, h *cluster.Host) *view.Member {
 
 func stopMayCostQuorum(s *engine.State, h *cluster.Host) bool {
 	m := s.MemberOn(h)
-	return !s.Confirmed || m == nil || !s.Tally().Stopped(m.Health).HasQuorum()
+	return !s.Confirmed || m == nil || StopCostsQuorum(s, m)
 }
 
 // mayStopToMend leaves out the guards on the next start, which is known to fail. They are asked after the program.

@@ -23,7 +23,7 @@ func init() {
 			return op.RenewByRestart{Service: op.K0sService(h), SetAside: certsK0sWouldKeep(h)}
 		},
 		Pending: pendingRenewal,
-		Failed:  controller.FailedStart,
+		Failed:  etcd.FailedStart,
 		Project: projectRenewal,
 		Note:    etcd.ChangesMadeLive,
 		Effect:  engine.Says("k0s has restarted, and its certificates have new dates"),
@@ -164,7 +164,7 @@ func renewalMayCostQuorum(s *engine.State, h *cluster.Host) bool {
 	if !h.Etcd.Running || m != nil && m.Learner {
 		return false
 	}
-	return m == nil || !s.Tally().Stopped(m.Health).HasQuorum()
+	return m == nil || etcd.StopCostsQuorum(s, m)
 }
 
 // ableToStart lists the voters in reach that are not seen to fail for another reason, and says how many quorum needs.

@@ -9,15 +9,11 @@ import (
 	"muster/plays/internal/etcd"
 	"muster/plays/internal/k0s/controller"
 	"muster/plays/internal/k0s/upgrade"
-	"muster/plays/internal/view"
 )
 
 func refineDown(s *engine.State, f *engine.Found) {
 	if h := s.Host(f.Host); !h.Etcd.Running {
-		f.Message = etcd.DescribeDown(starter.Program, h)
-		if exit := h.Vitals.Exit; exit.Line != "" && view.CauseOf(h) == view.NotFailing {
-			f.Message += fmt.Sprintf("; %s last ended with: %s", exit.Program, exit.Line)
-		}
+		f.Message = etcd.DescribeDown(starter.Program, h) + etcd.DescribeLastExit(h)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"muster/cluster"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
+	"muster/plays/internal/etcd"
 )
 
 func init() { part.AddPlay(plan.RepairMachineConfig, planRepairMachineConfig) }
@@ -34,7 +35,7 @@ func repairNode(p *engine.Planner, n cluster.Node, host cluster.HostID) {
 	}
 	if m := p.MemberAt(host); m != nil && reboots {
 		base.MemberID = m.ID
-		base.Outage = p.Request.AllowOutage && !p.Tally().Stopped(m.Health).HasQuorum()
+		base.Outage = p.Request.AllowOutage && etcd.StopCostsQuorum(p.State, m)
 	}
 	for _, file := range files {
 		step := engine.Next(base, ActionRestoreFile, host, file.Path+" "+file.Difference)

@@ -35,7 +35,7 @@ var rolling = etcd.Rolling{
 	ServiceOp: serviceOf,
 	Start:     func(h *cluster.Host) cluster.StartID { return h.Service.Start },
 	Starting:  func(*cluster.Host) string { return "" },
-	Failed:    func(s *engine.State, step plan.Step) string { return s.FailedStart(step.Start, step.Host) },
+	Failed:    etcd.FailedStart,
 	Guard:     unitRunsEtcd,
 	NextStart: nextStartKeepsMember,
 	Restart:   func(h *cluster.Host) op.Op { return op.Restart{Service: serviceOf(h)} },
@@ -61,8 +61,7 @@ func unitRunsEtcd(_ *engine.State, m *view.Member) plan.Decision {
 func nextStartKeepsData(s *engine.State, h *cluster.Host) plan.Decision {
 	switch settings := h.Etcd.Settings; {
 	case h.Service.NeedsReload:
-		return engine.Refuse(plan.RefusedNextStart, "its unit has been edited and not loaded, so muster cannot check what it would start").
-			Remedy("run `systemctl daemon-reload` there first")
+		return etcd.UnitIsLoaded(h)
 	case settings.NextDataDir != "" || !h.Etcd.HasData:
 		return engine.Refuse(plan.RefusedNextStart, "its next start would look for its data in %s, and could found a new cluster",
 			cmp.Or(settings.NextDataDir, h.Etcd.DataDir)).Remedy("correct %s first", settings.File)

@@ -53,7 +53,7 @@ func (j *Joiner) judgeStop(s *engine.State, step plan.Step) plan.Decision {
 		return engine.FirstRefusal(j.mayJoin(s, step), hasNoMember(s, step))
 	}
 	d := j.removal().Ahead(s, step, s.MemberAt(step.Helper))
-	if d.Goes() && !m.Learner && !s.Tally().Stopped(m.Health).HasQuorum() {
+	if d.Goes() && !m.Learner && etcd.StopCostsQuorum(s, m) {
 		return engine.Refuse(plan.RefusedQuorum, "refusing to stop %s: the quorum now depends on its vote", m).Remedy(engine.Replan)
 	}
 	return d

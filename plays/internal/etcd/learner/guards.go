@@ -15,7 +15,7 @@ import (
 func (j *Joiner) mayJoin(s *engine.State, step plan.Step) plan.Decision {
 	h := s.Host(step.Join.Host)
 	if !view.WasRead(h) {
-		return etcd.RefuseUnread(h).Refusing("%s %s", etcd.JoinVerb(step), step.Join.Host)
+		return etcd.RefusingJoin(step, etcd.RefuseUnread(h))
 	}
 	d := engine.FirstRefusal(j.Guard(s, step), etcd.DataIsMounted(s, h), etcd.UnderClusterCA(s, h))
 	for _, guard := range []func(*engine.State, *cluster.Host, plan.Step) plan.Decision{
@@ -25,7 +25,7 @@ func (j *Joiner) mayJoin(s *engine.State, step plan.Step) plan.Decision {
 			d = guard(s, h, step)
 		}
 	}
-	return d.Refusing("%s %s", etcd.JoinVerb(step), h.ID)
+	return etcd.RefusingJoin(step, d)
 }
 
 func isOfThisCluster(s *engine.State, h *cluster.Host, _ plan.Step) plan.Decision {

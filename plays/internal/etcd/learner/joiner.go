@@ -65,7 +65,7 @@ func addRule(part *engine.Part, action plan.Action, rule engine.Rule) {
 		case s.Host(step.Helper) == nil || onHelper && step.Host != step.Helper || !onHelper && step.Host != step.Join.Host:
 			return engine.Malformed("refusing to %s on %s", engine.Describe(step), step.Host)
 		case !view.WasRead(h):
-			return etcd.RefuseUnread(h).Refusing("%s %s", etcd.JoinVerb(step), step.Join.Host)
+			return etcd.RefusingJoin(step, etcd.RefuseUnread(h))
 		}
 		return engine.Go()
 	})

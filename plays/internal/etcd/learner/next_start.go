@@ -20,8 +20,7 @@ func (j *Joiner) couldStart(s *engine.State, h *cluster.Host) plan.Decision {
 		return engine.Refuse(plan.RefusedNextStart, "it has no settings that give etcd a peer URL").Remedy("%s", j.SetUp)
 	case h.Service.NeedsReload && h.Unfinished == nil:
 		// A run that was cut off may have edited the unit, and its step then loads it.
-		return engine.Refuse(plan.RefusedNextStart, "its unit has been edited and not loaded, so muster cannot check what it would start").
-			Remedy("run `systemctl daemon-reload` there first")
+		return etcd.UnitIsLoaded(h)
 	case !keepsDataDir(h).Goes():
 		return keepsDataDir(h)
 	case own.IsHealthy() && !slices.Contains(settings.PeerURLs, own.PeerURL()):

@@ -104,7 +104,7 @@ func (j *Joiner) FirstCanStart(s *engine.State, step plan.Step) plan.Decision {
 	isElsewhere := func(old plan.OldHost) bool { return !isLoopback(addressOf(s.Host(old.ID))) }
 	switch settings := h.Etcd.Settings; {
 	case !d.Goes():
-		d.Refusal.Message = "on " + string(h.ID) + ", " + d.Refusal.Message
+		return d.OnHost(h.ID)
 	case view.NextName(h) != r.Name || !slices.Contains(settings.PeerURLs, r.PeerURL):
 		return engine.Refuse(plan.RefusedDrift, "%s would start as %s at %s, and not as %s at %s",
 			h.ID, view.NextName(h), settings.PeerURLs[0], r.Name, r.PeerURL).Remedy(engine.Replan)
@@ -115,7 +115,7 @@ func (j *Joiner) FirstCanStart(s *engine.State, step plan.Step) plan.Decision {
 		return engine.Refuse(plan.RefusedNextStart, "%s keeps its log outside etcd's data directory", h.ID).
 			Remedy("stop etcd there, copy the log to %s/member/wal, and take wal-dir out of %s", h.Etcd.DataDir, settings.File)
 	}
-	return d
+	return engine.Go()
 }
 
 // MayRebuild has the conditions that do not depend on the files of the first host.

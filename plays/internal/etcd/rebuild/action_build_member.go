@@ -12,6 +12,9 @@ import (
 // ActionBuildMember makes the files of the new cluster's first member, beside whatever the host has.
 const ActionBuildMember plan.Action = "build-member"
 
+// NoteOnTMPDIR tells the reviewer that the new files are built on the operator's machine.
+const NoteOnTMPDIR = "The data passes through TMPDIR on this machine, and is then deleted."
+
 func (b *Rebuilder) buildMemberRule() engine.Rule {
 	return engine.Rule{
 		Judge: b.judgeBuildMember,

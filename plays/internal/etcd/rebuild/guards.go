@@ -154,8 +154,7 @@ func (b *Rebuilder) hostsAreAsPlanned(s *engine.State, r *plan.Rebuild) plan.Dec
 func othersCouldJoin(s *engine.State) plan.Decision {
 	for _, m := range s.Members {
 		if d := etcd.PeersWouldReconnect(s, m.Host); m.IsHealthy() && !d.Goes() {
-			d.Refusal.Message = "on " + string(m.Host.ID) + ", " + d.Refusal.Message
-			return d
+			return d.OnHost(m.Host.ID)
 		}
 	}
 	return engine.Go()

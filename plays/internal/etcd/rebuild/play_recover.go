@@ -30,7 +30,7 @@ func (r Plan) checkRoomOnSurvivor() {
 }
 
 func (r Plan) buildFromSurvivor() {
-	r.Note("The data passes through TMPDIR on this machine, and is then deleted.")
+	r.Note(NoteOnTMPDIR)
 	r.Try(r.DuringOutage(ActionBuildMember, r.First, "make the new member from a copy of its data, with its whole log applied"))
 }
 

@@ -86,7 +86,7 @@ func (r Plan) checkRoomOnAll() {
 }
 
 func (r Plan) buildFromFile() {
-	r.Note("The data passes through TMPDIR on this machine, and is then deleted.")
+	r.Note(NoteOnTMPDIR)
 	r.Try(r.Step(ActionBuildMember, r.First, "make the new member from the file"))
 }
 

@@ -15,11 +15,7 @@ import (
 
 // MayComeUp guards every start of k0s on a member's data, whichever play asks for it.
 func MayComeUp(s *engine.State, h *cluster.Host) plan.Decision {
-	if h.Service.NeedsReload {
-		return engine.Refuse(plan.RefusedNextStart, "its unit has been edited and not loaded, so muster cannot check what it would start").
-			Remedy("run `systemctl daemon-reload` there first")
-	}
-	return engine.FirstRefusal(VersionStays(s, h), NextStartIsValid(s, h), etcd.NamedFilesAreThere(h))
+	return engine.FirstRefusal(etcd.UnitIsLoaded(h), VersionStays(s, h), NextStartIsValid(s, h), etcd.NamedFilesAreThere(h))
 }
 
 // VersionStays keeps a start from being an upgrade or a downgrade. Nothing on a stopped host says what it last ran, so its peers must.
@@ -104,9 +100,6 @@ func findsItsData(h *cluster.Host) plan.Decision {
 	}
 	return engine.Go()
 }
-
-// FailedStart is the Failed of each rule that starts k0s on the step's host.
-func FailedStart(s *engine.State, step plan.Step) string { return s.FailedStart(step.Start, step.Host) }
 
 // NextAddress is where the host's etcd will listen after its next start.
 func NextAddress(s *engine.State, h *cluster.Host) string {

@@ -23,7 +23,7 @@ func init() {
 		Judge:   judgeJoin,
 		Op:      joinOp,
 		Pending: pendingJoin,
-		Failed:  controller.FailedStart,
+		Failed:  etcd.FailedStart,
 		Project: projectJoin,
 		Effect:  engine.Says("a member with a new ID votes and has caught up, and its object is right"),
 		Within:  op.Startup,

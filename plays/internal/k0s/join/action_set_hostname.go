@@ -14,20 +14,33 @@ import (
 const ActionSetHostname plan.Action = "set-hostname"
 
 func init() {
-	addJoinRule(ActionSetHostname, engine.Rule{
-		Judge:   judgeSetHostname,
-		Op:      setHostnameOp,
-		Pending: pendingSetHostname,
-		Project: func(s *engine.State, step plan.Step) { s.Host(step.Host).Hostname = step.Join.Hostname },
-		Effect:  func(_ *engine.State, step plan.Step) string { return "the host is named " + step.Join.Hostname },
-		Impact:  engine.Impact{WayBack: "rejoin once more, with the old name as --hostname"},
-	})
+	addJoinRule(ActionSetHostname, setHostnameRule(func(step plan.Step) string { return step.Join.Hostname }, mayRenameStopped, setHostnameOp))
 }
 
-func judgeSetHostname(s *engine.State, step plan.Step) plan.Decision {
-	if pendingSetHostname(s, step) == "" {
-		return engine.Done("it has that name")
+// setHostnameRule gives the step's host the name that nameIn reads from the step.
+func setHostnameRule(nameIn func(plan.Step) string, guard engine.Guard, rename func(*engine.State, plan.Step) op.Op) engine.Rule {
+	pending := func(s *engine.State, step plan.Step) string {
+		if name := s.Host(step.Host).Hostname; name != nameIn(step) {
+			return fmt.Sprintf("the hostname is still %q", name)
+		}
+		return ""
 	}
+	return engine.Rule{
+		Judge: func(s *engine.State, step plan.Step) plan.Decision {
+			if pending(s, step) == "" {
+				return engine.Done("it has that name")
+			}
+			return guard(s, step)
+		},
+		Op:      rename,
+		Pending: pending,
+		Project: func(s *engine.State, step plan.Step) { s.Host(step.Host).Hostname = nameIn(step) },
+		Effect:  func(_ *engine.State, step plan.Step) string { return "the host is named " + nameIn(step) },
+		Impact:  engine.Impact{WayBack: "rejoin once more, with the old name as --hostname"},
+	}
+}
+
+func mayRenameStopped(s *engine.State, step plan.Step) plan.Decision {
 	if d := nameIsFree(s, s.Host(step.Host), step); !d.Goes() {
 		return d
 	}
@@ -41,11 +54,4 @@ func setHostnameOp(s *engine.State, step plan.Step) op.Op {
 		rename.SetAside = controller.KubeletIdentity(h)
 	}
 	return rename
-}
-
-func pendingSetHostname(s *engine.State, step plan.Step) string {
-	if h := s.Host(step.Host); h.Hostname != step.Join.Hostname {
-		return fmt.Sprintf("the hostname is still %q", h.Hostname)
-	}
-	return ""
 }

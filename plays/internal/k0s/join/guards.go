@@ -19,9 +19,9 @@ import (
 func mayJoin(s *engine.State, step plan.Step) plan.Decision {
 	h := s.Host(step.Join.Host)
 	if !view.WasRead(h) {
-		return etcd.RefuseUnread(h).Refusing("%s %s", etcd.JoinVerb(step), step.Join.Host)
+		return etcd.RefusingJoin(step, etcd.RefuseUnread(h))
 	}
-	return joinIsSafe(s, step).Refusing("%s %s", etcd.JoinVerb(step), h.ID)
+	return etcd.RefusingJoin(step, joinIsSafe(s, step))
 }
 
 func joinIsSafe(s *engine.State, step plan.Step) plan.Decision {

@@ -18,19 +18,11 @@ import (
 const ActionReplaceAddress plan.Action = "replace-address"
 
 func init() {
-	addRenameRule(ActionSetHostname, engine.Rule{
-		Judge: func(s *engine.State, step plan.Step) plan.Decision {
-			if hasOtherName(s, step) == "" {
-				return engine.Done("it has that name")
-			}
-			return engine.Go()
-		},
-		Op:      func(_ *engine.State, step plan.Step) op.Op { return op.SetHostname{Name: step.Rename.Hostname} },
-		Pending: hasOtherName,
-		Project: func(s *engine.State, step plan.Step) { s.Host(step.Host).Hostname = step.Rename.Hostname },
-		Effect:  func(_ *engine.State, step plan.Step) string { return "the host is named " + step.Rename.Hostname },
-		Impact:  engine.Impact{WayBack: "rejoin once more, with the old name as --hostname"},
-	})
+	addRenameRule(ActionSetHostname, setHostnameRule(
+		func(step plan.Step) string { return step.Rename.Hostname },
+		func(*engine.State, plan.Step) plan.Decision { return engine.Go() },
+		func(_ *engine.State, step plan.Step) op.Op { return op.SetHostname{Name: step.Rename.Hostname} },
+	))
 	addRenameRule(ActionReplaceAddress, engine.Rule{
 		Judge: judgeReplaceAddress,
 		Op: func(s *engine.State, step plan.Step) op.Op {
@@ -60,7 +52,7 @@ func init() {
 			return restart
 		},
 		Pending: pendingRename,
-		Failed:  controller.FailedStart,
+		Failed:  etcd.FailedStart,
 		Project: projectRename,
 		Effect:  engine.Says("the same member runs under its new name and address"),
 		Within:  op.Startup,
@@ -85,13 +77,6 @@ func isStillAlone(s *engine.State, step plan.Step) plan.Decision {
 			Remedy(engine.SeeAudit).MayClear()
 	}
 	return engine.Go()
-}
-
-func hasOtherName(s *engine.State, step plan.Step) string {
-	if name := s.Host(step.Host).Hostname; name != step.Rename.Hostname {
-		return fmt.Sprintf("the hostname is still %q", name)
-	}
-	return ""
 }
 
 func judgeReplaceAddress(s *engine.State, step plan.Step) plan.Decision {
@@ -120,7 +105,7 @@ func pendingRename(s *engine.State, step plan.Step) string {
 	switch m := s.Member(step.MemberID); {
 	case !m.IsHealthy() || h.K0s.Version == "" || h.Service.Start == step.Start:
 		return "k0s has not finished starting anew"
-	case hasOtherName(s, step) != "" || m.Name != view.NextName(h):
+	case h.Hostname != step.Rename.Hostname || m.Name != view.NextName(h):
 		return fmt.Sprintf("the member is named %q", m.Name)
 	case view.LacksAddress(h, h.K0s.PeerAddress) || view.SameAddress(h.K0s.PeerAddress, step.Rename.OldAddress):
 		return "etcd runs at " + h.K0s.PeerAddress

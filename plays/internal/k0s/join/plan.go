@@ -85,7 +85,7 @@ func (j *joinPlan) checkGuards() {
 	if !j.Permits(mayJoin(j.State, j.base)) {
 		return
 	}
-	if !join.Recovering && !j.Permits(etcd.BelongsHere(j.State, j.Host(join.Host)).Refusing("%s %s", etcd.JoinVerb(j.base), join.Host)) {
+	if !join.Recovering && !j.Permits(etcd.RefusingJoin(j.base, etcd.BelongsHere(j.State, j.Host(join.Host)))) {
 		return
 	}
 	// The plan records consent only where it is needed.

@@ -101,9 +101,9 @@ func mayTouchStopped(s *engine.State, step plan.Step) plan.Decision {
 		return engine.Refuse(plan.RefusedLiveMember, "refusing to %s: %s may have the data of the member %s",
 			what, view.NameOf(h), s.PossibleMember(h)).Remedy(engine.SeeAudit).MayClear()
 	case !etcd.DataIsMounted(s, h).Goes():
-		return etcd.DataIsMounted(s, h).Refusing("%s %s", etcd.JoinVerb(step), h.ID)
+		return etcd.RefusingJoin(step, etcd.DataIsMounted(s, h))
 	case !hostCanJoin(s, h, step).Goes():
-		return hostCanJoin(s, h, step).Refusing("%s %s", etcd.JoinVerb(step), h.ID)
+		return etcd.RefusingJoin(step, hostCanJoin(s, h, step))
 	case h.Service.Active || h.Etcd.Running:
 		return engine.Refuse(plan.RefusedLiveMember, "refusing to %s: k0s or its etcd runs on %s", what, h.ID).
 			Remedy("stop it, then apply again").MayClear()

@@ -89,7 +89,7 @@ func (r restoration) duringOutage(action plan.Action, reason string) plan.Step {
 func (r restoration) describe() {
 	if r.file.Backend == cluster.SQLite {
 		restore.DescribeFile(r.Planner, r.file, r.host())
-		r.Note("The data passes through TMPDIR on this machine, and is then deleted.")
+		r.Note(rebuild.NoteOnTMPDIR)
 		return
 	}
 	r.Note("WARNING: %s has the keys and the configuration, and no data. k0s takes whatever %s holds, so restore that first.",

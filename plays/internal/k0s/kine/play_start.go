@@ -34,7 +34,7 @@ func startRule(judge engine.Guard) engine.Rule {
 		Judge:   judge,
 		Op:      startOp,
 		Pending: notStarted,
-		Failed:  controller.FailedStart,
+		Failed:  etcd.FailedStart,
 		Project: projectStart,
 		Effect:  engine.Says("k0s runs, and its API server is ready"),
 		Within:  op.Startup,

@@ -159,7 +159,7 @@ func storageFits(h *cluster.Host, file *cluster.Snapshot) plan.Decision {
 	}
 	k := h.K0s
 	// A restore replaces a configuration that k0s rejects, and otherwise keeps the host's spec.storage.
-	flips := (k.NextStorage != "" || k.Kine.Next.Backend != "") && (file == nil || !k.Config.Invalid)
+	flips := nextStorage(h) != "" && (file == nil || !k.Config.Invalid)
 	switch {
 	case view.LacksService(h) && file != nil:
 	case k.Backend() != wanted || flips || wanted == cluster.SQLite && k.Kine.File == "":

@@ -19,7 +19,7 @@ func init() {
 			return op.Restart{Service: op.K0sService(s.Host(step.Host))}
 		},
 		Pending: pendingRestart,
-		Failed:  controller.FailedStart,
+		Failed:  etcd.FailedStart,
 		Project: func(s *engine.State, step plan.Step) { ProjectOwn(s, s.Member(step.MemberID)) },
 		Note:    etcd.ChangesMadeLive,
 		Effect:  engine.Says("the member is healthy, and its object reads Joined with the right ID"),

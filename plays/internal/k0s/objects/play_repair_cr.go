@@ -52,7 +52,7 @@ func RestartControllers(p *engine.Planner) {
 		}
 		step := plan.Step{
 			Action: plan.ActionRestart, Host: m.Host.ID, MemberID: id, Finding: code, Reason: reason,
-			Start: m.Host.Service.Start, Outage: !p.Tally().Stopped(m.Health).HasQuorum(),
+			Start: m.Host.Service.Start, Outage: etcd.StopCostsQuorum(p.State, m),
 		}
 		if p.Try(step) && step.Outage {
 			p.Note("The cluster has no quorum, and no Kubernetes API, while %s restarts.", m)

@@ -25,14 +25,14 @@ var Rolling = etcd.Rolling{
 		}
 		return ""
 	},
-	Failed:             controller.FailedStart,
+	Failed:             etcd.FailedStart,
 	Guard:              mayRestartController,
 	GuardWithoutMember: mayRestartWithoutMember,
 	NextStart:          nextStartIsAsPlanned,
 	Restart:            func(h *cluster.Host) op.Op { return op.Restart{Service: op.K0sService(h)} },
 	Pods:               func(*cluster.Host) *op.RestartPods { return nil },
 	Files: func(h *cluster.Host) []string {
-		return []string{cmp.Or(h.K0s.Config.File, "/etc/k0s/k0s.yaml"), op.K0sService(h).UnitFile()}
+		return []string{cmp.Or(h.K0s.Config.File, op.ConfigFileOf(nil)), op.K0sService(h).UnitFile()}
 	},
 	Node: func(h *cluster.Host) string {
 		if !h.K0s.Workloads {

@@ -31,7 +31,7 @@ var (
 		},
 		OldPaths: oldPaths,
 		Program:  func(h *cluster.Host) string { return path.Join(h.K0s.DataDir, "bin/etcd") },
-		CanStart: firstCanStart, Starting: starting, Failed: controller.FailedStart,
+		CanStart: firstCanStart, Starting: starting, Failed: etcd.FailedStart,
 		ProjectStart: projectStart, StartTakes: controller.StartTakes,
 		Fault: fault, ReadSecret: ReadSecretOn,
 		BeforeStop: installFirst, AfterStop: restoreFiles, Join: joinOne,

@@ -40,8 +40,7 @@ func firstCanStart(s *engine.State, step plan.Step) plan.Decision {
 			Remedy("run `k0s install controller` there with its old flags, and do not start it")
 	}
 	if d := engine.FirstRefusal(controller.HasOwnEtcd(h), controller.OwnsAddress(h, address)); !d.Goes() {
-		d.Refusal.Message = "on " + string(h.ID) + ", " + d.Refusal.Message
-		return d
+		return d.OnHost(h.ID)
 	}
 	return engine.FirstRefusal(controller.NextStartIsValid(s, h), etcd.NoUpgradeUnderWay(s))
 }

@@ -1,7 +1,6 @@
 package upgrade
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -99,8 +98,7 @@ func withStoppedBack(s *engine.State, to string) (*engine.State, plan.Decision) 
 			view.HostList(stopped)).Remedy("apply that upgrade's plan again or, if another tool began it, start k0s there by hand")
 	}
 	for _, h := range stopped {
-		member := cmp.Or(s.MemberOn(h), &view.Member{})
-		restart.Rolling.ProjectBack(s, plan.Step{Host: h.ID, MemberID: member.ID})
+		restart.Rolling.ProjectBack(s, plan.Step{Host: h.ID, MemberID: s.IDOn(h)})
 		h.Service.Start, h.Vitals.Exit = "projected", cluster.Exit{}
 	}
 	return s.Recomputed(), engine.Go()

@@ -29,7 +29,7 @@ func init() {
 			}
 			return NotRunning(s.Host(step.Host), step.Upgrade.To)
 		},
-		Failed: controller.FailedStart,
+		Failed: etcd.FailedStart,
 		WayOut: wayOut,
 		Project: func(s *engine.State, step plan.Step) {
 			restart.Rolling.ProjectBack(s, step)

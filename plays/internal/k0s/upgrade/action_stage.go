@@ -55,14 +55,18 @@ func RuleForEach(left Selector, opOn func(*cluster.Host, plan.HopHost, plan.Hop)
 		}
 		return d.Refusing("change the version of k0s")
 	}
-	rule.Op = func(s *engine.State, step plan.Step) op.Op {
+	rule.Op = opForEach(left, opOn)
+	return rule
+}
+
+func opForEach(left Selector, opOn func(*cluster.Host, plan.HopHost, plan.Hop) op.Op) func(*engine.State, plan.Step) op.Op {
+	return func(s *engine.State, step plan.Step) op.Op {
 		var jobs op.Each
 		for _, listed := range left(s, step) {
 			jobs = append(jobs, op.Job{Host: listed.ID, Op: opOn(HostOf(s, listed), listed, *step.Upgrade)})
 		}
 		return jobs
 	}
-	return rule
 }
 
 func hasAsset(_ *engine.State, step plan.Step) plan.Decision {

@@ -48,7 +48,7 @@ func init() {
 	})
 	addRule(ActionUpgradeWorkers, engine.Rule{
 		Judge:   judgeWorkers,
-		Op:      RuleForEach(dueHosts, swapForward, engine.Rule{}).Op,
+		Op:      opForEach(dueHosts, swapForward),
 		Pending: workersNotBack,
 		Failed:  FailedWorker,
 		WayOut:  wayOut,
