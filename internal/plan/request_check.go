@@ -65,7 +65,8 @@ func (r Request) asWritten() Request {
 func (r Request) Args() (words []string) {
 	for _, flag := range r.Play.Spec().Takes {
 		for _, value := range flag.Get(r.asWritten()) {
-			if words = append(words, flag.String()); flag.Value != "" {
+			words = append(words, flag.String())
+			if flag.Value != "" {
 				words = append(words, value)
 			}
 		}

@@ -64,8 +64,8 @@ func judgeDefragment(s *engine.State, step plan.Step) plan.Decision {
 // counts its free pages when it commits, and only the one that was asked to compact commits then.
 func compacted(s *engine.State, m *view.Member) database {
 	db := databaseOf(m)
-	for _, other := range s.Members {
-		if s.HasAlarm(cluster.AlarmNoSpace) {
+	if s.HasAlarm(cluster.AlarmNoSpace) {
+		for _, other := range s.Members {
 			db.DBSizeInUse = min(db.DBSizeInUse, databaseOf(other).DBSizeInUse)
 		}
 	}

@@ -93,8 +93,11 @@ func StartMayHelp(s *engine.State, h *cluster.Host) plan.Decision {
 		return engine.Refuse(plan.RefusedNoCure, "a start of %s would found a new cluster, since a recover or a restore was cut off there",
 			view.NameOf(h)).Remedy("apply that plan again")
 	case cause == view.DamagedData && h.Service.Active:
-		return engine.Refuse(plan.RefusedNoCure, "no start helps %s, whose data is damaged", view.NameOf(h)).
-			Remedy("%s", map[bool]string{true: "restore a backup", false: "have it rejoin"}[s.Only() == h])
+		d := engine.Refuse(plan.RefusedNoCure, "no start helps %s, whose data is damaged", view.NameOf(h))
+		if s.Only() == h {
+			return d.Remedy("restore a backup")
+		}
+		return d.Remedy("have it rejoin")
 	case cause == view.NoSpace && diskIsFull(h):
 		return engine.Refuse(plan.RefusedNoCure, "no start helps %s, whose disk is full", view.NameOf(h)).Remedy("free space there first")
 	}

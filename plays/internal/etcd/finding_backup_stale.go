@@ -44,8 +44,11 @@ func NewestBackups(s *engine.State) (good, altered plan.Backup) {
 // An external etcd is backed up as a cluster of its own.
 // Of a cluster that cannot be reached, only its earlier backups show what is expected.
 func ExpectsBackup(s *engine.State) bool {
-	if s.Backups == nil || len(s.OwnHosts()) == 0 {
-		return s.Backups != nil && len(s.Backups.Found) > 0 && isUnread(s)
+	if s.Backups == nil {
+		return false
+	}
+	if len(s.OwnHosts()) == 0 {
+		return len(s.Backups.Found) > 0 && isUnread(s)
 	}
 	return !view.UsesExternalEtcd(s.OwnHosts()[0]) && !isOnAnotherServer(s.OwnHosts()[0].K0s.Kine)
 }

@@ -34,8 +34,12 @@ func findInvalidConfigs(r *engine.Report) {
 			f.ByHand("Correct %s on %s, until `k0s config validate --config %[1]s` passes. Do not restart k0s before that.",
 				check.File, view.NameOf(h))
 			f.Remedy += whereKept(h)
-			// Where the data is gone, a corrected file would let a k0s that keeps starting found an empty cluster.
-			if f.ComesFirst = h == r.Only() && goneData(h) == ""; h == r.Only() && !f.ComesFirst {
+			switch {
+			case h != r.Only():
+			case goneData(h) == "":
+				f.ComesFirst = true
+			default:
+				// With its data gone and its file corrected, k0s would create an empty cluster at its next automatic restart.
 				f.After = DataDamaged
 			}
 			if !h.Etcd.Running && (h.K0s.Version == "" || h.Vitals.Exit.Program == "k0s") {

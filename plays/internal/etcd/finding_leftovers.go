@@ -67,7 +67,8 @@ func describeLeftovers(all []cluster.Leftover) string {
 	var total int64
 	var shown []string
 	for _, l := range slices.SortedStableFunc(slices.Values(all), func(a, b cluster.Leftover) int { return cmp.Compare(b.Size, a.Size) }) {
-		if total += l.Size; len(shown) < most {
+		total += l.Size
+		if len(shown) < most {
 			shown = append(shown, l.Path)
 		}
 	}

@@ -32,9 +32,8 @@ func findBrokenPaths(r *engine.Report) {
 	broken := BrokenPaths(r.State)
 	for len(broken) > 0 {
 		h := blamed(r.State, broken[0])
-		elsewhere := func(p BrokenPath) bool { return blamed(r.State, p) != h }
-		reportPaths(r, h, slices.DeleteFunc(slices.Clone(broken), elsewhere))
-		broken = slices.DeleteFunc(broken, func(p BrokenPath) bool { return !elsewhere(p) })
+		reportPaths(r, h, slices.DeleteFunc(slices.Clone(broken), func(p BrokenPath) bool { return blamed(r.State, p) != h }))
+		broken = slices.DeleteFunc(broken, func(p BrokenPath) bool { return blamed(r.State, p) == h })
 	}
 }
 

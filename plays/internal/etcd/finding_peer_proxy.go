@@ -65,13 +65,16 @@ func peerAddresses(s *engine.State, h *cluster.Host) (addresses []string) {
 			addresses = append(addresses, m.PeerAddress())
 		}
 	}
+	if len(s.Members) > 0 {
+		return addresses
+	}
 	for _, other := range s.DataHosts {
 		address := cmp.Or(other.K0s.PeerAddress, other.K0s.ConfiguredPeerAddress, other.Pod.PeerAddress,
 			other.Etcd.Settings.PeerAddress, other.PrivateAddress)
 		if address == "" && len(other.Addresses) > 0 {
 			address = other.Addresses[0]
 		}
-		if len(s.Members) == 0 && other != h && address != "" {
+		if other != h && address != "" {
 			addresses = append(addresses, address)
 		}
 	}

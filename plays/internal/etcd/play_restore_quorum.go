@@ -51,16 +51,15 @@ func (r Starter) StartTogether(p *engine.Planner, hosts []*cluster.Host) {
 	first := len(p.Plan.Steps)
 	helps := func(h *cluster.Host) bool { return StartMayHelp(p.State, h).Goes() }
 	for _, h := range hosts {
-		// A host that no start helps must not keep the others from being started.
-		if d := StartMayHelp(p.State, h); !d.Goes() && slices.ContainsFunc(hosts, helps) {
+		switch d := StartMayHelp(p.State, h); {
+		case !d.Goes() && slices.ContainsFunc(hosts, helps):
+			// A host that no start helps must not keep the others from being started.
 			p.LeaveToDo("This leaves one voter down: %v.", d.Refusal)
-			continue
-		} else if !p.Permits(d) {
-			continue
+		case p.Permits(d):
+			p.Try(plan.Step{
+				Action: ActionStart, Host: h.ID, MemberID: p.IDOn(h), Finding: finding, Reason: DescribeDown(r.Program, h), Start: h.Service.Start,
+			})
 		}
-		p.Try(plan.Step{
-			Action: ActionStart, Host: h.ID, MemberID: p.IDOn(h), Finding: finding, Reason: DescribeDown(r.Program, h), Start: h.Service.Start,
-		})
 	}
 	var started []cluster.HostID
 	for _, step := range p.Plan.Steps[first:] {

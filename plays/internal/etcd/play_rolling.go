@@ -53,11 +53,10 @@ func rebootIsAllowed(request plan.Request) plan.Decision {
 
 func mayRoll(p *engine.Planner) plan.Decision {
 	request := p.Request
-	unread := func(h *cluster.Host) bool { return !view.WasRead(h) }
-	switch {
-	case !rebootIsAllowed(request).Goes():
-		return rebootIsAllowed(request)
-	case len(p.DataHosts) == 0 && !slices.ContainsFunc(p.Controllers(), unread):
+	switch d := rebootIsAllowed(request); {
+	case !d.Goes():
+		return d
+	case len(p.DataHosts) == 0 && len(p.InReach()) == len(p.Controllers()):
 		return engine.Refuse(plan.RefusedWrongPlay, "no controller here has an etcd member, so muster cannot tell when one may go down").
 			Remedy("leave this cluster out with --cluster or --select")
 	case !p.Confirmed:

@@ -1,6 +1,7 @@
 package etcd
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -22,7 +23,7 @@ func HostsToRenew(p *engine.Planner) (ids []cluster.HostID) {
 		code, _ := certFault(p.State, h)
 		return code == "" && !h.Vitals.OldCertsLoaded
 	})
-	planned := func(h *cluster.Host) int {
+	rank := func(h *cluster.Host) int {
 		switch m := p.MemberOn(h); {
 		case !m.IsHealthy():
 			return 0
@@ -31,7 +32,7 @@ func HostsToRenew(p *engine.Planner) (ids []cluster.HostID) {
 		}
 		return 1
 	}
-	slices.SortStableFunc(hosts, func(a, b *cluster.Host) int { return planned(a) - planned(b) })
+	slices.SortStableFunc(hosts, func(a, b *cluster.Host) int { return cmp.Compare(rank(a), rank(b)) })
 	for _, h := range hosts {
 		ids = append(ids, h.ID)
 	}

@@ -36,7 +36,8 @@ func (r Rolling) PlanWithoutMembers(p *engine.Planner) {
 func (r Rolling) planWithoutMember(p *engine.Planner, h *cluster.Host) {
 	base := r.StepOn(p, h)
 	planned := base.Rolling
-	if planned.Down = planned.WhileDown && !planned.Reboot && r.needsMending(p.State, h); planned.Down {
+	if planned.WhileDown && !planned.Reboot && r.needsMending(p.State, h) {
+		planned.Down = true
 		// The program that did the harm may have replaced the binary, so only a running version counts.
 		planned.Version = h.K0s.Version
 	}

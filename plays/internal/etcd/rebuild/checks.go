@@ -20,8 +20,8 @@ import (
 func (b *Rebuilder) BeforeFirstStop(s *engine.State, source op.Source) (map[cluster.HostID]op.RestoreFiles, []cluster.Member) {
 	_, founded := source.Founder.IDs()
 	file := source.Snapshot
-	isPlaced := slices.ContainsFunc(s.InReach(), func(h *cluster.Host) bool { return view.ClusterIDOf(h) == founded })
-	if isPlaced || file != nil && file.Fault != "" {
+	placed := slices.ContainsFunc(s.InReach(), func(h *cluster.Host) bool { return view.ClusterIDOf(h) == founded })
+	if placed || file != nil && file.Fault != "" {
 		return nil, nil
 	}
 	checks := map[cluster.HostID]op.RestoreFiles{}

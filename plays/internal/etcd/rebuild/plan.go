@@ -29,7 +29,7 @@ type Plan struct {
 
 // newPlan records the old cluster as it is now. inEtcd is as in [Rebuilder.Founder].
 func (b *Rebuilder) newPlan(p *engine.Planner, first *cluster.Host, inEtcd string, ca cluster.Fingerprint) Plan {
-	r := &plan.Rebuild{First: first.ID, CA: ca}
+	r := &plan.Rebuild{First: first.ID, CA: ca, Snapshot: p.Request.Snapshot}
 	r.Name, r.PeerURL = b.Founder(p.State, first, p.Request.Snapshot, inEtcd)
 	for _, h := range p.InReach() {
 		r.Hosts = append(r.Hosts, plan.OldHost{ID: h.ID, CA: h.Etcd.CA, ClusterID: view.ClusterIDOf(h)})
@@ -43,7 +43,7 @@ func (b *Rebuilder) newPlan(p *engine.Planner, first *cluster.Host, inEtcd strin
 	r.Former = slices.DeleteFunc(r.Former, func(id cluster.MemberID) bool { return id == 0 })
 	r.Former = slices.Compact(slices.Sorted(slices.Values(r.Former)))
 	source := fmt.Sprint(view.StoredOn(first).Index)
-	if r.Snapshot = p.Request.Snapshot; r.Snapshot != nil {
+	if r.Snapshot != nil {
 		source = r.Snapshot.SHA256
 	}
 	// The token decides the new cluster's ID. It is the same for the same state and data, so that planning is repeatable. It

@@ -130,9 +130,10 @@ func withoutCorrupt(loss *view.Loss) []*cluster.Host {
 }
 
 func chooseSurvivor(loss *view.Loss, named string) (*cluster.Host, plan.Decision) {
-	if sound := withoutCorrupt(loss); named == "" && len(sound) > 0 {
-		return sound[0], engine.Go()
-	} else if named == "" {
+	if named == "" {
+		if sound := withoutCorrupt(loss); len(sound) > 0 {
+			return sound[0], engine.Go()
+		}
 		return nil, engine.Refuse(plan.RefusedAlarm, "etcd has raised CORRUPT, so the data on %s may be wrong", view.HostList(loss.Survivors)).
 			Remedy("restore a backup or, to take that data as it is, name the survivor with --member")
 	}

@@ -74,7 +74,8 @@ func newRename(request plan.Request, m *view.Member) (*plan.Rename, plan.Decisio
 		rename.OldAddress, rename.Address = configured, addressAfter(h, configured)
 	case configured != "" && !m.At(configured):
 		// An address that the host still has may be meant wherever else it is named.
-		if rename.Address = configured; view.LacksAddress(h, m.PeerAddress()) {
+		rename.Address = configured
+		if view.LacksAddress(h, m.PeerAddress()) {
 			rename.OldAddress = m.PeerAddress()
 		}
 	case view.LacksAddress(h, m.PeerAddress()):

@@ -40,7 +40,8 @@ func findChangedStorage(r *engine.Report) {
 			f.Reason = reasonNextStart
 			f.ComesFirst = h == r.Only()
 			f.ByHand("Set spec.storage back in %s on %s, and only then start or restart k0s.", config, view.NameOf(h))
-			if f.Explains = !h.Service.Active; !f.Explains {
+			f.Explains = !h.Service.Active
+			if h.Service.Active {
 				f.Severity = plan.Warning
 			}
 		} else if len(k.OldData) > 0 {

@@ -87,7 +87,8 @@ func PlanStaging(p *engine.Planner, base plan.Step, hosts []plan.HopHost) []plan
 		if !p.Permits(d) {
 			return nil
 		}
-		if hosts[i].SHA256 = asset.SHA256; !slices.Contains(assets, asset) {
+		hosts[i].SHA256 = asset.SHA256
+		if !slices.Contains(assets, asset) {
 			assets = append(assets, asset)
 		}
 	}

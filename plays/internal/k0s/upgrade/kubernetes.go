@@ -29,8 +29,8 @@ func allowsCgroupV1(s *engine.State, h *cluster.Host) bool {
 	if !h.Worker {
 		return h.K0s.Kubelet.AllowsCgroupV1
 	}
-	return !slices.ContainsFunc(upgradedHosts(s), func(controller *cluster.Host) bool {
-		return !slices.Contains(controller.K0s.CgroupV1Profiles, h.K0s.Kubelet.Profile)
+	return !slices.ContainsFunc(upgradedHosts(s), func(publisher *cluster.Host) bool {
+		return !slices.Contains(publisher.K0s.CgroupV1Profiles, h.K0s.Kubelet.Profile)
 	})
 }
 

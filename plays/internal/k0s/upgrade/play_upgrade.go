@@ -71,7 +71,7 @@ func legsOf(s *engine.State, request plan.Request) (legs []*leg, d plan.Decision
 	for i, to := range path {
 		l := &leg{base: plan.Step{Upgrade: &plan.Hop{To: to, CA: KubernetesCA(s)}}, path: path[i:]}
 		for _, h := range hosts {
-			if progressOf(h, to) != due && (progressOf(h, to) != unknown || hasArrived(controller.VersionOn(h), to)) {
+			if !isBehind(h, to) {
 				continue
 			}
 			from := controller.VersionOn(h)
@@ -88,6 +88,12 @@ func legsOf(s *engine.State, request plan.Request) (legs []*leg, d plan.Decision
 		return nil, isDone(s, request, path[len(path)-1])
 	}
 	return legs, isReady(s, legs[0].verdictFor(s, request))
+}
+
+// isBehind goes by the version alone if the host's progress is unknown.
+func isBehind(h *cluster.Host, to string) bool {
+	progress := progressOf(h, to)
+	return progress == due || progress == unknown && !hasArrived(controller.VersionOn(h), to)
 }
 
 // isDone keeps "nothing to do" from being said of hosts that were not seen, or of a k0s that is in place and fails.
@@ -244,7 +250,8 @@ func (l *leg) upgradeControllers(leader cluster.MemberID) cluster.MemberID {
 	refusals := len(l.Plan.Refusals)
 	for _, listed := range controllers {
 		m, heir := l.MemberAt(listed.ID), l.heirOf(listed.ID)
-		if l.upgradeController(listed, m, heir); len(l.Plan.Refusals) > refusals {
+		l.upgradeController(listed, m, heir)
+		if len(l.Plan.Refusals) > refusals {
 			break
 		}
 		if m != nil && heir != nil && m.ID == leader {

@@ -164,9 +164,10 @@ func faultsOf(hosts []*cluster.Host, fault func(*cluster.Host) string) string {
 	names := map[string][]string{}
 	for _, h := range hosts {
 		if text := fault(h); text != "" {
-			if names[text] = append(names[text], view.NameOf(h)); len(names[text]) == 1 {
+			if names[text] == nil {
 				faults = append(faults, text)
 			}
+			names[text] = append(names[text], view.NameOf(h))
 		}
 	}
 	for i, text := range faults {
