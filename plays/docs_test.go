@@ -117,7 +117,7 @@ func playsTable() string {
 
 func upgradeTable() string {
 	table := row("From", "Demand", "Source") + "|---|---|---|\n"
-	for _, rule := range upgrade.Rules {
+	for _, rule := range upgrade.Requirements {
 		table += row(controller.FormatVersion(rule.From), rule.Demand, rule.Source)
 	}
 	return table

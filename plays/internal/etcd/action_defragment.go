@@ -47,7 +47,7 @@ func judgeDefragment(s *engine.State, step plan.Step) plan.Decision {
 	if d := freesEnough(s, m); !d.Goes() {
 		return d.Refusing("defragment %s", m)
 	}
-	if db := compacted(s, m); !db.worthDefragmenting() && !db.fills(db.DBSize, nearQuota) || db.free() < 64<<10 {
+	if db := databaseAfterCompaction(s, m); !db.worthDefragmenting() && !db.fills(db.DBSize, nearQuota) || db.free() < 64<<10 {
 		return engine.Skip("%s has only %s to give back", m, view.Bytes(db.free()))
 	}
 	if d := engine.FirstRefusal(keepsUp(s, m), hasRoom(m), avoidsDefragBugs(s, m), MayTakeDown(s, m, step.Outage)); !d.Goes() {
@@ -60,9 +60,9 @@ func judgeDefragment(s *engine.State, step plan.Step) plan.Decision {
 	return engine.Go()
 }
 
-// compacted returns the member's database. Under NOSPACE, it takes the lowest size in use that any member reports: a member
+// databaseAfterCompaction returns the member's database. Under NOSPACE, it takes the lowest size in use that any member reports: a member
 // counts its free pages when it commits, and only the one that was asked to compact commits then.
-func compacted(s *engine.State, m *view.Member) database {
+func databaseAfterCompaction(s *engine.State, m *view.Member) database {
 	db := databaseOf(m)
 	if s.HasAlarm(cluster.AlarmNoSpace) {
 		for _, other := range s.Members {
@@ -75,10 +75,10 @@ func compacted(s *engine.State, m *view.Member) database {
 // freesEnough refuses a defragmentation that would not end the alarm or the warning. The refusal may clear, since each
 // member compacts by itself and some take longer.
 func freesEnough(s *engine.State, m *view.Member) plan.Decision {
-	db := compacted(s, m)
+	db := databaseAfterCompaction(s, m)
 	limit := int64(nearQuota)
 	if s.HasAlarm(cluster.AlarmNoSpace) {
-		limit = full
+		limit = alarmReturns
 	}
 	if !db.fills(db.DBSizeInUse, limit) {
 		return engine.Go()

@@ -41,7 +41,7 @@ func judgeDisarm(s *engine.State, step plan.Step) plan.Decision {
 	if !s.HasAlarm(cluster.AlarmNoSpace) {
 		return engine.Done("the alarm is gone")
 	}
-	if m := s.First(func(m *view.Member) bool { return databaseOf(m).fills(databaseOf(m).DBSize, full) }); m != nil {
+	if m := s.First(func(m *view.Member) bool { return databaseOf(m).fills(databaseOf(m).DBSize, alarmReturns) }); m != nil {
 		return engine.Refuse(plan.RefusedNoCure, "refusing to disarm the alarm: %s would raise it again, since %s", m, databaseOf(m)).
 			Remedy(engine.Replan)
 	}

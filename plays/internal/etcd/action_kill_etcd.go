@@ -81,7 +81,7 @@ func judgeKill(s *engine.State, step plan.Step) plan.Decision {
 		return engine.Refuse(plan.RefusedNextStart, "refusing to kill etcd on %s: it would start with force-new-cluster again", step.Host).
 			Remedy("take that flag out, and restart the whole controller there")
 	}
-	return engine.FirstRefusal(quorumDoesWithout(s, h), NextStartWouldWork(s, h)).Refusing("kill etcd on %s", step.Host)
+	return engine.FirstRefusal(quorumSurvivesWithout(s, h), NextStartWouldWork(s, h)).Refusing("kill etcd on %s", step.Host)
 }
 
 func pendingKill(s *engine.State, step plan.Step) string {

@@ -12,8 +12,8 @@ import (
 	"muster/plays/internal/view"
 )
 
-// compared lists the controllers that serve this cluster, or would once they were started.
-func compared(s *engine.State) []*cluster.Host {
+// comparedHosts lists the controllers that serve this cluster, or would once they were started.
+func comparedHosts(s *engine.State) []*cluster.Host {
 	return slices.DeleteFunc(s.Examined(), func(h *cluster.Host) bool {
 		return !s.HasData(h) && (h.Etcd.DataDir != "" || h.Etcd.HasData) || s.Contested
 	})
@@ -48,8 +48,8 @@ type difference struct {
 	setting cluster.SharedSetting
 	// live is set if the host runs with it, and onDisk if it would after a restart.
 	live, onDisk bool
-	// bites is set if clients or peers fail by it, once it is live.
-	bites bool
+	// critical is set if clients or peers fail by it, once it is live.
+	critical bool
 	// rolledTo is the controller that took a new value last, if this looks like a change that goes from host to host.
 	rolledTo *cluster.Host
 }
@@ -93,10 +93,10 @@ func keyDifferences(hosts []*cluster.Host) (all []difference) {
 		v := publicVote(hosts, name)
 		usual, decided := v.winner(0)
 		if len(v) > 1 && !decided {
-			all = append(all, difference{key: name, live: true, onDisk: true, bites: true, text: describeTie(v, name)})
+			all = append(all, difference{key: name, live: true, onDisk: true, critical: true, text: describeTie(v, name)})
 			continue
 		}
-		if loaded := onlyLoaded(hosts, v[usual], name); decided && loaded != nil {
+		if loaded := soleHostWithLoadedKey(hosts, v[usual], name); decided && loaded != nil {
 			all = append(all, difference{key: name, onDisk: true, text: fmt.Sprintf(
 				"the %s on %s was written after their start, and is another than that with which %s runs",
 				keyTitles[name], view.HostList(v[usual]), view.NameOf(loaded))})
@@ -111,13 +111,13 @@ func keyDifferences(hosts []*cluster.Host) (all []difference) {
 	return all
 }
 
-// onlyLoaded returns a host whose key may be the one that all run with, though the majority has another on disk.
+// soleHostWithLoadedKey returns a host whose key may be the one that all run with, though the majority has another on disk.
 //
 //	A push has replaced the key on h1 and h2, and nothing has restarted.    h3 has the only right one.
 //	h3 has a wrong key, and a tool has written h1's and h2's again.         They have the right one.
 //
 // The files look the same in both cases. Only an etcd that is cut off shows that its CA is not the one in use.
-func onlyLoaded(hosts, majority []*cluster.Host, name cluster.KeyName) *cluster.Host {
+func soleHostWithLoadedKey(hosts, majority []*cluster.Host, name cluster.KeyName) *cluster.Host {
 	loaded := func(h *cluster.Host) bool {
 		key := h.Shared.Key(name)
 		return key != nil && len(key.Public) > 0 && !key.Unloaded
@@ -134,7 +134,7 @@ func keyDifference(h *cluster.Host, name cluster.KeyName, usual []*cluster.Host)
 	if key == nil {
 		return d, false
 	}
-	d = difference{host: h, key: name, onDisk: true, bites: true}
+	d = difference{host: h, key: name, onDisk: true, critical: true}
 	others := slices.DeleteFunc(slices.Clone(usual), func(other *cluster.Host) bool { return other == h })
 	private := privateVote(usual, key)
 	usualKey, decided := private.winner(0)
@@ -170,9 +170,9 @@ func describeTie(v vote, name cluster.KeyName) string {
 
 // HasOddKeys says how the host's CAs or keys differ from those of the majority, or is empty.
 func HasOddKeys(s *engine.State, h *cluster.Host) string {
-	for _, d := range keyDifferences(compared(s)) {
+	for _, d := range keyDifferences(comparedHosts(s)) {
 		if key := h.Shared.Key(d.key); d.host == h || d.host == nil && !d.live && key != nil && key.Unloaded {
-			return describe(d)
+			return describeDifference(d)
 		}
 	}
 	return ""
@@ -180,7 +180,7 @@ func HasOddKeys(s *engine.State, h *cluster.Host) string {
 
 // UnderClusterCA refuses whatever would take the host's etcd for broken, when only its CA is another.
 func UnderClusterCA(s *engine.State, h *cluster.Host) plan.Decision {
-	for _, d := range keyDifferences(compared(s)) {
+	for _, d := range keyDifferences(comparedHosts(s)) {
 		if d.host == h && d.key == cluster.EtcdCA && d.live {
 			return engine.Refuse(plan.RefusedNextStart, "%s has a member's data, but %s", view.NameOf(h), d.text).
 				Remedy("run `%s` first", s.Command(plan.Request{Play: plan.SyncKeys, Host: h.ID}))

@@ -17,7 +17,7 @@ import (
 var (
 	keysForSecrets = regexp.MustCompile(`--encryption-provider-config$`)
 	// With one of these, what one API server has written or signed is wrong to the next.
-	bitingSettings = regexp.MustCompile(`--(encryption-provider-config|service-cluster-ip-range|service-account-(issuer|.*key-file)|` +
+	criticalSettings = regexp.MustCompile(`--(encryption-provider-config|service-cluster-ip-range|service-account-(issuer|.*key-file)|` +
 		`etcd-prefix)$|\.(serviceCIDR|etcdPrefix|storage\.type)$`)
 )
 
@@ -71,8 +71,8 @@ func differencesIn(hosts []*cluster.Host, name string) (all []difference) {
 	if len(running) < 2 && len(onDisk) < 2 {
 		return nil
 	}
-	common := difference{setting: model, bites: bitingSettings.MatchString(name)}
-	if !common.bites {
+	common := difference{setting: model, critical: criticalSettings.MatchString(name)}
+	if !common.critical {
 		common.rolledTo = changedHostByHost(name, running, onDisk)
 	}
 	// A disk that all agree on says which running value is meant.
@@ -87,18 +87,18 @@ func differencesIn(hosts []*cluster.Host, name string) (all []difference) {
 		}
 		if len(running) > 1 && decided && isOdd(running, usual, h) {
 			d.live = true
-			d.text = contrast(model, "runs with", d.setting.Running, usual, cmp.Or(view.HostList(running[usual]), "its peers' files"))
+			d.text = describeContrast(model, "runs with", d.setting.Running, usual, cmp.Or(view.HostList(running[usual]), "its peers' files"))
 		}
 		if usual, decided := onDisk.winner(0); decided && isOdd(onDisk, usual, h) {
 			d.onDisk = true
-			d.text = cmp.Or(d.text, contrast(model, "would start with", d.setting.OnDisk, usual, view.HostList(onDisk[usual])))
+			d.text = cmp.Or(d.text, describeContrast(model, "would start with", d.setting.OnDisk, usual, view.HostList(onDisk[usual])))
 		}
 		if d.text != "" {
 			all = append(all, d)
 		}
 	}
 	if len(all) == 0 {
-		all = append(all, tieIn(common, running, onDisk))
+		all = append(all, asTie(common, running, onDisk))
 	}
 	return all
 }
@@ -111,8 +111,8 @@ func oneVersion(hosts []*cluster.Host) bool {
 	return !slices.ContainsFunc(hosts, func(h *cluster.Host) bool { return distributionVersion(h) != distributionVersion(hosts[0]) })
 }
 
-// tieIn completes a difference for which no majority names an odd host.
-func tieIn(d difference, running, onDisk vote) difference {
+// asTie completes a difference for which no majority names an odd host.
+func asTie(d difference, running, onDisk vote) difference {
 	d.live, d.onDisk = len(running) > 1, len(onDisk) > 1
 	v := onDisk
 	if d.live {
@@ -120,7 +120,7 @@ func tieIn(d difference, running, onDisk vote) difference {
 	}
 	var sides []string
 	for _, value := range slices.Sorted(maps.Keys(v)) {
-		sides = append(sides, fmt.Sprintf("%s on %s", valueOf(d.setting, value, "one value"), view.HostList(v[value])))
+		sides = append(sides, fmt.Sprintf("%s on %s", describeValue(d.setting, value, "one value"), view.HostList(v[value])))
 	}
 	// A digest is another in each run, and must not decide the order.
 	slices.Sort(sides)
@@ -128,7 +128,7 @@ func tieIn(d difference, running, onDisk vote) difference {
 	return d
 }
 
-func contrast(model cluster.SharedSetting, verb, own, usual, peers string) string {
+func describeContrast(model cluster.SharedSetting, verb, own, usual, peers string) string {
 	other := "another value"
 	if model.File != "" {
 		other = "another content"
@@ -137,11 +137,11 @@ func contrast(model cluster.SharedSetting, verb, own, usual, peers string) strin
 		return fmt.Sprintf("it %s %s of %s than %s", verb, other, model.Name, peers)
 	}
 	return fmt.Sprintf("it %s %s for %s, against %s on %s",
-		verb, valueOf(model, own, "a value"), model.Name, valueOf(model, usual, "a value"), peers)
+		verb, describeValue(model, own, "a value"), model.Name, describeValue(model, usual, "a value"), peers)
 }
 
-// valueOf gives hidden in place of a digest.
-func valueOf(s cluster.SharedSetting, value, hidden string) string {
+// describeValue gives hidden in place of a digest.
+func describeValue(s cluster.SharedSetting, value, hidden string) string {
 	switch {
 	case value == "":
 		return "none"
@@ -161,7 +161,7 @@ func ChangesMadeLive(s *engine.State, step plan.Step) string {
 		case setting.File != "" && setting.Running != "" && setting.OnDisk != "" && setting.OnDisk != cluster.MissingFile:
 			changes = append(changes, fmt.Sprintf("%s has a new content in %s", setting.Name, setting.File))
 		default:
-			before, after := valueOf(setting, setting.Running, "a value"), valueOf(setting, setting.OnDisk, cmp.Or(setting.File, "a new value"))
+			before, after := describeValue(setting, setting.Running, "a value"), describeValue(setting, setting.OnDisk, cmp.Or(setting.File, "a new value"))
 			changes = append(changes, fmt.Sprintf("%s goes from %s to %s", setting.Name, before, after))
 		}
 	}

@@ -29,7 +29,7 @@ func reportCerts(
 		if len(certs) == 0 {
 			continue
 		}
-		f := r.AboutHost(h, "on %s, %s %s%s", view.NameOf(h), certs[0].File, describe(certs[0]), alsoThese(certs[1:]))
+		f := r.AboutHost(h, "on %s, %s %s%s", view.NameOf(h), certs[0].File, describe(certs[0]), describeOtherCerts(certs[1:]))
 		f.Explains = f.Severity == plan.Critical && (certs[0].Use == cluster.CertCA || cure == "" && view.EtcdCertsUnusable(h))
 		if cure != "" {
 			f.ByHand("%s", cure)
@@ -39,7 +39,7 @@ func reportCerts(
 	return found
 }
 
-func alsoThese(certs []cluster.Certificate) string {
+func describeOtherCerts(certs []cluster.Certificate) string {
 	if len(certs) == 0 {
 		return ""
 	}

@@ -26,7 +26,7 @@ func reportFailing(r *engine.Report, cause view.Cause) (found []*engine.Found) {
 // thenStart adds the command that starts the controller to a manual remedy. A kubelet restarts etcd by itself.
 func thenStart(r *engine.Report, f *engine.Found) {
 	h := r.Host(f.Host)
-	f.Remedy += whereKept(h)
+	f.Remedy += describeKeptFiles(h)
 	if h.K0s.KeepsNoMember() && view.IsDown(h) {
 		f.Remedy += " Then run `" + r.Command(plan.Request{Play: plan.Repair}) + "`."
 	} else if r.Has(plan.RestoreQuorum) && !h.Etcd.Running && !h.K0s.KeepsNoMember() {

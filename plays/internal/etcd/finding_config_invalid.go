@@ -33,7 +33,7 @@ func findInvalidConfigs(r *engine.Report) {
 			f := r.AboutHost(h, "on %s, k0s rejects %s: %s", view.NameOf(h), check.File, check.Problem)
 			f.ByHand("Correct %s on %s, until `k0s config validate --config %[1]s` passes. Do not restart k0s before that.",
 				check.File, view.NameOf(h))
-			f.Remedy += whereKept(h)
+			f.Remedy += describeKeptFiles(h)
 			switch {
 			case h != r.Only():
 			case goneData(h) == "":

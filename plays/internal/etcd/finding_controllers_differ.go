@@ -38,7 +38,7 @@ func init() {
 }
 
 func findDifferences(r *engine.Report) {
-	hosts := compared(r.State)
+	hosts := comparedHosts(r.State)
 	all := keyDifferences(hosts)
 	if upgrade := UpgradeUnderWay(r.State); !r.AtWork() && (upgrade.Sign == "" || upgrade.Stuck) {
 		all = append(all, settingDifferences(hosts)...)
@@ -89,7 +89,7 @@ func reportDifferences(r *engine.Report, all []difference) (f *engine.Found) {
 	// A controller that fails to start tells nothing of what it runs with. Its files must do.
 	fails := h != nil && (view.APIFails(h) || h.Service.Active && !h.Etcd.Linearizable && h.Etcd.HasData)
 	if slices.ContainsFunc(all, func(d difference) bool {
-		return d.bites && (d.live || fails && !h.Shared.Running || fails && d.key != "")
+		return d.critical && (d.live || fails && !h.Shared.Running || fails && d.key != "")
 	}) {
 		f.Severity = plan.Critical
 		f.Explains = h == nil || fails || all[0].key == cluster.EtcdCA
@@ -120,8 +120,8 @@ func cureKeys(r *engine.Report, f *engine.Found, first difference) {
 	}
 }
 
-// mergeKeys is the one safe way for two keys that may both have been used.
-const mergeKeys = "Replace no key, since Secrets may have been written with each. Give every controller one file with the providers of " +
+// howToMergeKeys is the one safe way for two keys that may both have been used.
+const howToMergeKeys = "Replace no key, since Secrets may have been written with each. Give every controller one file with the providers of " +
 	"all of them, the majority's first, and restart each. Then run `kubectl get secrets -A -o json | kubectl replace -f -`. " +
 	"Only then take the other keys out."
 
@@ -130,7 +130,7 @@ func cureSecrets(f *engine.Found, d difference) {
 		f.Remedy = "Give it the file that its peers share."
 		return
 	}
-	f.ByHand(mergeKeys)
+	f.ByHand(howToMergeKeys)
 }
 
 func cureSettings(r *engine.Report, f *engine.Found, all []difference) {

@@ -27,9 +27,9 @@ func init() {
 	})
 }
 
-// howStuck is for a learner that has not advanced. It is empty for one that may
+// describeStuck is for a learner that has not advanced. It is empty for one that may
 // be advancing out of muster's sight.
-func howStuck(s *engine.State, m *view.Member) string {
+func describeStuck(s *engine.State, m *view.Member) string {
 	switch p := s.Progress(m); {
 	case !p.Started:
 		return fmt.Sprintf("added as a learner at %s and never started", m.PeerURL())

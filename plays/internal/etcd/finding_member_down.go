@@ -39,7 +39,7 @@ func findDown(r *engine.Report) {
 	}
 	if len(r.Members) == 0 {
 		for _, h := range r.EtcdDown() {
-			r.AboutHost(h, "%s", howDown(r.State, h))
+			r.AboutHost(h, "%s", describeUnhealthy(r.State, h))
 		}
 	}
 }
@@ -52,9 +52,9 @@ func reachesAllPeers(s *engine.State, h *cluster.Host) bool {
 	}) == nil
 }
 
-// howDown is for a host that has its data and is not healthy. It is empty where
+// describeUnhealthy is for a host that has its data and is not healthy. It is empty where
 // etcd runs and there is no quorum, since that host may not be the one at fault.
-func howDown(s *engine.State, h *cluster.Host) string {
+func describeUnhealthy(s *engine.State, h *cluster.Host) string {
 	switch {
 	case !h.Etcd.Running && h.Etcd.NoLog:
 		return fmt.Sprintf("etcd does not run on %s, and its write-ahead log is gone", h.ID)

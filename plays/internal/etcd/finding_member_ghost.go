@@ -38,9 +38,9 @@ func findGhosts(r *engine.Report) {
 	}
 }
 
-// howGone is for an unhealthy voter that no host with data was matched to. It is
+// describeGone is for an unhealthy voter that no host with data was matched to. It is
 // empty unless something shows that the member is gone.
-func howGone(s *engine.State, m *view.Member) string {
+func describeGone(s *engine.State, m *view.Member) string {
 	mayBeIt := func(h *cluster.Host) bool { return s.PossibleMember(h) == m }
 	switch {
 	case s.LostData(m) && s.FollowsOurMembers(m.Host):

@@ -31,14 +31,14 @@ func init() {
 func findBrokenPaths(r *engine.Report) {
 	broken := BrokenPaths(r.State)
 	for len(broken) > 0 {
-		h := blamed(r.State, broken[0])
-		reportPaths(r, h, slices.DeleteFunc(slices.Clone(broken), func(p BrokenPath) bool { return blamed(r.State, p) != h }))
-		broken = slices.DeleteFunc(broken, func(p BrokenPath) bool { return blamed(r.State, p) == h })
+		h := hostAtFault(r.State, broken[0])
+		reportPaths(r, h, slices.DeleteFunc(slices.Clone(broken), func(p BrokenPath) bool { return hostAtFault(r.State, p) != h }))
+		broken = slices.DeleteFunc(broken, func(p BrokenPath) bool { return hostAtFault(r.State, p) == h })
 	}
 }
 
-// blamed is the end that is cut off while the other votes. Otherwise it is the end where the cure lies.
-func blamed(s *engine.State, p BrokenPath) *cluster.Host {
+// hostAtFault is the end that is cut off while the other votes. Otherwise it is the end where the cure lies.
+func hostAtFault(s *engine.State, p BrokenPath) *cluster.Host {
 	nearVotes, farVotes := s.MemberOn(p.From).IsHealthy(), p.To.IsHealthy()
 	curedNear := p.State == cluster.PathRejectsTLS || p.State == cluster.PathUnresolved
 	if !nearVotes && farVotes || nearVotes == farVotes && curedNear {

@@ -46,7 +46,7 @@ func findVersionSkew(r *engine.Report) {
 	for _, h := range r.Examined() {
 		if k := h.K0s; k.Version != "" && k.DiskVersion != "" && k.Version != k.DiskVersion {
 			f := r.AboutHost(h, "%s runs k0s %s, and its next start would run %s", view.NameOf(h), k.Version, k.DiskVersion)
-			f.ByHand("Put the old binary back on %s, or finish the upgrade %s.", view.NameOf(h), withTool(r, k.DiskVersion))
+			f.ByHand("Put the old binary back on %s, or finish the upgrade %s.", view.NameOf(h), howToUpgrade(r, k.DiskVersion))
 		}
 	}
 }
@@ -74,7 +74,7 @@ func reportSkew(r *engine.Report, program string, versionOf func(*cluster.Host) 
 		}
 	}
 	f := r.AboutCluster("the controllers have %s", strings.Join(parts, ", and "))
-	f.ByHand("Upgrade %s to %s%s, one at a time, %s.", view.HostList(lagging), program, newest, withTool(r, newest))
+	f.ByHand("Upgrade %s to %s%s, one at a time, %s.", view.HostList(lagging), program, newest, howToUpgrade(r, newest))
 	if semver.MustParse(newest).Minor() > semver.MustParse(versions[0]).Minor()+1 {
 		f.Severity = plan.Critical
 		f.ByHand("Upgrade %s one minor version at a time, up to %s%s.", view.HostList(lagging), program, newest)
@@ -82,8 +82,8 @@ func reportSkew(r *engine.Report, program string, versionOf func(*cluster.Host) 
 	return true
 }
 
-// withTool keeps the command in the remedy's text. A script may run a finding's Command unread, and must not upgrade by that.
-func withTool(r *engine.Report, version string) string {
+// howToUpgrade keeps the command in the remedy's text. A script may run a finding's Command unread, and must not upgrade by that.
+func howToUpgrade(r *engine.Report, version string) string {
 	if !r.Has(plan.Upgrade) || r.Obs.MKE4 || !strings.HasPrefix(version, "v1.") {
 		return "with the tool that began it"
 	}

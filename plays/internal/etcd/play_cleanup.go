@@ -20,16 +20,16 @@ func init() {
 	part.AddRule(ActionDeleteLeftovers, engine.Rule{
 		Judge: judgeDeleteLeftovers,
 		Op: func(s *engine.State, step plan.Step) op.Op {
-			return op.DeleteLeftovers{Paths: stillThere(s, step)}
+			return op.DeleteLeftovers{Paths: leftoversToDelete(s, step)}
 		},
 		Pending: func(s *engine.State, step plan.Step) string {
-			if !view.WasRead(s.Host(step.Host)) || len(stillThere(s, step)) > 0 {
+			if !view.WasRead(s.Host(step.Host)) || len(leftoversToDelete(s, step)) > 0 {
 				return "they are not seen to be gone"
 			}
 			return ""
 		},
 		Project: func(s *engine.State, step plan.Step) {
-			h, gone := s.Host(step.Host), stillThere(s, step)
+			h, gone := s.Host(step.Host), leftoversToDelete(s, step)
 			h.Leftovers = slices.DeleteFunc(slices.Clone(h.Leftovers), func(l cluster.Leftover) bool { return slices.Contains(gone, l.Path) })
 		},
 		Effect: engine.Says("they are gone"),
@@ -73,9 +73,9 @@ func planCleanup(p *engine.Planner) {
 	})
 }
 
-// stillThere takes only what the host's own probe counts as muster's, so a plan that was edited can name nothing else.
+// leftoversToDelete takes only what the host's own probe counts as muster's, so a plan that was edited can name nothing else.
 // A file that was written again since the plan has another time.
-func stillThere(s *engine.State, step plan.Step) (paths []string) {
+func leftoversToDelete(s *engine.State, step plan.Step) (paths []string) {
 	for _, l := range s.Host(step.Host).Leftovers {
 		isSame := func(planned cluster.Leftover) bool { return planned.Path == l.Path && planned.Time.Equal(l.Time) }
 		if slices.ContainsFunc(step.Leftovers, isSame) {
@@ -90,14 +90,14 @@ func judgeDeleteLeftovers(s *engine.State, step plan.Step) plan.Decision {
 	case !view.WasRead(h):
 		return engine.Refuse(plan.RefusedUnseen, "refusing to delete anything: %s could not be read", step.Host).
 			Remedy("let muster reach that host").MayClear()
-	case len(stillThere(s, step)) == 0:
+	case len(leftoversToDelete(s, step)) == 0:
 		return engine.Done("they are gone already")
 	}
-	return needsNoWayBack(s).Refusing("delete anything")
+	return mayDeleteLeftovers(s).Refusing("delete anything")
 }
 
-// needsNoWayBack wants a cluster with no present fault that is critical. A low disk is none, since cleanup may be its cure.
-func needsNoWayBack(s *engine.State) plan.Decision {
+// mayDeleteLeftovers wants a cluster with no present fault that is critical. A low disk is none, since cleanup may be its cure.
+func mayDeleteLeftovers(s *engine.State) plan.Decision {
 	const remedy = "mend that first, since the old data may be needed for it; `muster audit` says how"
 	if i := slices.IndexFunc(s.Memberless, func(h *cluster.Host) bool { return !view.Serves(h) }); i >= 0 {
 		return engine.Refuse(plan.RefusedUnhealthy, "%s does not serve", view.NameOf(s.Memberless[i])).Remedy(remedy).MayClear()

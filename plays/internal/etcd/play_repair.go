@@ -15,15 +15,15 @@ func NoteWhatRepairLeaves(p *engine.Planner, left func(*engine.Found) bool, byNa
 	for _, f := range p.Findings() {
 		switch {
 		case slices.Contains(byName, f.Code):
-			p.Note("%s has %s, which is removed only by name: %s", f.Subject, f.Code, wayOut(p.State, f))
+			p.Note("%s has %s, which is removed only by name: %s", f.Subject, f.Code, commandOrRemedy(p.State, f))
 		case left != nil && left(f):
-			p.Note("%s has %s, which repair does not touch. %s", f.Subject, f.Code, wayOut(p.State, f))
+			p.Note("%s has %s, which repair does not touch. %s", f.Subject, f.Code, commandOrRemedy(p.State, f))
 		}
 	}
 }
 
-// wayOut must not be given a finding that repair cures, or it would plan repair again.
-func wayOut(s *engine.State, f *engine.Found) string {
+// commandOrRemedy must not be given a finding that repair cures, or it would plan repair again.
+func commandOrRemedy(s *engine.State, f *engine.Found) string {
 	finding := s.Advise(f)[0]
 	return cmp.Or(finding.Command, finding.Remedy)
 }

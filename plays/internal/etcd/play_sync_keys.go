@@ -34,7 +34,7 @@ func (y Syncer) AddTo(part *engine.Part) {
 
 // Plan is the PlanFunc of sync-keys. A host under another etcd CA comes first, since the others need its vote.
 func (y Syncer) Plan(p *engine.Planner) {
-	hosts := compared(p.State)
+	hosts := comparedHosts(p.State)
 	named := func(h *cluster.Host) bool {
 		return p.Request.Host == h.ID || p.Request.Member != 0 && p.Request.Member == view.OwnID(h)
 	}
@@ -44,8 +44,8 @@ func (y Syncer) Plan(p *engine.Planner) {
 		switch i := slices.IndexFunc(hosts, named); {
 		case anyNamed && (i < 0 || d.host != nil && d.host != hosts[i]):
 		case d.isOfSecrets() && !d.lacksFile():
-			p.Refuse(engine.Refuse(plan.RefusedSecrets, "refusing to touch a key for Secrets: %s", describe(d)).
-				Remedy("%s", strings.ToLower(mergeKeys[:1])+strings.TrimSuffix(mergeKeys[1:], ".")))
+			p.Refuse(engine.Refuse(plan.RefusedSecrets, "refusing to touch a key for Secrets: %s", describeDifference(d)).
+				Remedy("%s", strings.ToLower(howToMergeKeys[:1])+strings.TrimSuffix(howToMergeKeys[1:], ".")))
 		case d.key == "" && !d.lacksFile():
 		case d.host != nil:
 			ids = append(ids, d.host.ID)
@@ -62,7 +62,7 @@ func (y Syncer) Plan(p *engine.Planner) {
 	}
 }
 
-func describe(d difference) string {
+func describeDifference(d difference) string {
 	if d.host == nil {
 		return d.text
 	}
@@ -83,7 +83,7 @@ func (y Syncer) planHost(p *engine.Planner, h *cluster.Host) {
 	}
 	step.Reason = fmt.Sprintf("give it %s as its peers have them, and restart it", strings.Join(step.Files, ", "))
 	step.Outage = p.Request.AllowOutage && mayVote(h) && !p.Tally().Stopped(cluster.Healthy).HasQuorum()
-	if len(step.Files) > 0 && p.Try(step) && len(compared(p.State)) == 2 {
+	if len(step.Files) > 0 && p.Try(step) && len(comparedHosts(p.State)) == 2 {
 		p.Note("WARNING: of two controllers, only --member says which has the wrong keys.")
 	}
 }
@@ -95,7 +95,7 @@ func noDonor(h *cluster.Host) plan.Decision {
 
 // donorFor returns nil if no peer would do.
 func donorFor(s *engine.State, h *cluster.Host) *cluster.Host {
-	hosts := compared(s)
+	hosts := comparedHosts(s)
 	if i := slices.IndexFunc(hosts, func(donor *cluster.Host) bool { return isDonor(s, h, donor) }); i >= 0 {
 		return hosts[i]
 	}
@@ -105,7 +105,7 @@ func donorFor(s *engine.State, h *cluster.Host) *cluster.Host {
 // isDonor reports whether all that the peer has unlike the host is shared by a majority of the host's peers.
 // A voter that was not read counts against each majority.
 func isDonor(s *engine.State, h, donor *cluster.Host) bool {
-	peers := slices.DeleteFunc(compared(s), func(other *cluster.Host) bool { return other == h })
+	peers := slices.DeleteFunc(comparedHosts(s), func(other *cluster.Host) bool { return other == h })
 	unread := max(0, max(s.Tally().Voters, len(s.DataHosts)+len(s.Unaccounted(nil)))-1-len(peers))
 	wins := func(v vote, abstaining int) bool {
 		usual, decided := v.winner(abstaining)
@@ -131,7 +131,7 @@ func isDonor(s *engine.State, h, donor *cluster.Host) bool {
 }
 
 func isOddKey(s *engine.State, h *cluster.Host, name cluster.KeyName) bool {
-	return slices.ContainsFunc(keyDifferences(compared(s)), func(d difference) bool { return d.host == h && d.key == name })
+	return slices.ContainsFunc(keyDifferences(comparedHosts(s)), func(d difference) bool { return d.host == h && d.key == name })
 }
 
 // copiesFor lists the files in which the host differs from the donor. A key for Secrets is copied only to where there is none.
@@ -179,7 +179,7 @@ func (y Syncer) Rule() engine.Rule {
 		},
 		Project: func(s *engine.State, step plan.Step) {
 			h := s.Host(step.Host)
-			projectKeys(h, s.Host(step.Helper))
+			projectCopiedKeys(h, s.Host(step.Helper))
 			if helper := s.Helper(step.MemberID); helper != nil {
 				ProjectVoting(h, step.MemberID, helper.Host)
 			}
@@ -199,7 +199,7 @@ func (y Syncer) Rule() engine.Rule {
 
 func (y Syncer) judge(s *engine.State, step plan.Step) plan.Decision {
 	h, donor := s.Host(step.Host), s.Host(step.Helper)
-	if !slices.Contains(compared(s), h) || !slices.Contains(compared(s), donor) || !s.HasData(h) {
+	if !slices.Contains(comparedHosts(s), h) || !slices.Contains(comparedHosts(s), donor) || !s.HasData(h) {
 		return engine.Refuse(plan.RefusedUnseen, "refusing to give %s the keys of %s: they are not both seen to have the cluster's data",
 			step.Host, step.Helper).Remedy(engine.SeeAudit).MayClear()
 	}
@@ -237,7 +237,7 @@ func (y Syncer) restartIsSafe(s *engine.State, h, donor *cluster.Host) plan.Deci
 		}
 	}
 	after := s.Scratch()
-	projectKeys(after.Host(h.ID), donor)
+	projectCopiedKeys(after.Host(h.ID), donor)
 	after = after.Recomputed()
 	return y.Guard(after, after.Host(h.ID))
 }
@@ -245,7 +245,7 @@ func (y Syncer) restartIsSafe(s *engine.State, h, donor *cluster.Host) plan.Deci
 func keepsQuorum(s *engine.State, h *cluster.Host, allowOutage bool) plan.Decision {
 	switch m := s.MemberOn(h); {
 	case !mayVote(h):
-		return quorumDoesWithout(s, h)
+		return quorumSurvivesWithout(s, h)
 	case m == nil:
 		return engine.Refuse(plan.RefusedUnseen, "its etcd may vote, and no quorum is seen without it").Remedy(engine.SeeAudit).MayClear()
 	default:
@@ -274,7 +274,7 @@ func (y Syncer) pending(s *engine.State, step plan.Step) string {
 	return ""
 }
 
-func projectKeys(h, donor *cluster.Host) {
+func projectCopiedKeys(h, donor *cluster.Host) {
 	copies := copiesFor(h, donor)
 	copied := func(file string) bool {
 		return slices.ContainsFunc(copies, func(c op.Copy) bool { return c.To == file })

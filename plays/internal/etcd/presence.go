@@ -17,8 +17,8 @@ func presence(s *engine.State, m *view.Member, earlier []cluster.Progress) (plan
 	switch {
 	case m.IsHealthy(), s.Joining(m, earlier):
 		return "", ""
-	case m.Learner && howStuck(s, m) != "":
-		return LearnerStuck, howStuck(s, m)
+	case m.Learner && describeStuck(s, m) != "":
+		return LearnerStuck, describeStuck(s, m)
 	case !m.Started():
 		return MemberUnstarted, fmt.Sprintf("added as a voter at %s and never started", m.PeerURL())
 	case m.Host == nil && m.Connected && !unmatchedHostUnread(s):
@@ -26,10 +26,10 @@ func presence(s *engine.State, m *view.Member, earlier []cluster.Progress) (plan
 			fmt.Sprintf("its peers are connected to it at %s, but no host of the inventory is there", m.PeerURL())
 	case m.Learner || m.Health != cluster.Unhealthy:
 		return "", ""
-	case !s.HasData(m.Host) && howGone(s, m) != "":
-		return MemberGhost, howGone(s, m)
-	case s.HasData(m.Host) && howDown(s, m.Host) != "":
-		return plan.MemberDown, howDown(s, m.Host)
+	case !s.HasData(m.Host) && describeGone(s, m) != "":
+		return MemberGhost, describeGone(s, m)
+	case s.HasData(m.Host) && describeUnhealthy(s, m.Host) != "":
+		return plan.MemberDown, describeUnhealthy(s, m.Host)
 	}
 	return "", ""
 }

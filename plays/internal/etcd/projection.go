@@ -33,8 +33,8 @@ func WithoutData(e cluster.Etcd) cluster.Etcd {
 	}
 }
 
-// ProjectKeys makes the host's keys unknown, since a restore or a join may replace them.
-func ProjectKeys(h *cluster.Host) {
+// ProjectUnknownKeys makes the host's keys unknown, since a restore or a join may replace them.
+func ProjectUnknownKeys(h *cluster.Host) {
 	if h.Setup != nil {
 		h.Setup = new(*h.Setup)
 		h.Setup.Keys = cluster.Keys{}

@@ -98,9 +98,9 @@ func StopCostsQuorum(s *engine.State, m *view.Member) bool {
 	return !s.Tally().Stopped(m.Health).HasQuorum()
 }
 
-// quorumDoesWithout guards the stop of a member that does not answer. It may still vote, over connections that are open.
+// quorumSurvivesWithout guards the stop of a member that does not answer. It may still vote, over connections that are open.
 // If a peer has quorum and the healthy voters are too few for that, some such member does.
-func quorumDoesWithout(s *engine.State, h *cluster.Host) plan.Decision {
+func quorumSurvivesWithout(s *engine.State, h *cluster.Host) plan.Decision {
 	if t := s.Tally(); s.Confirmed && !t.HasQuorum() && !h.Vitals.Process.Frozen {
 		return engine.Refuse(plan.RefusedQuorum, "the cluster has quorum with only %s, so it may depend on this one's vote",
 			view.Count(t.Healthy, "healthy voter")).Remedy("%s", QuorumRemedy(s, view.OwnID(h))).MayClear()

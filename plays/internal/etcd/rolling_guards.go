@@ -119,10 +119,10 @@ func wouldReconnect(s *engine.State, step plan.Step) plan.Decision {
 // noFindingForbids makes restart and reboot refuse every host that `muster what-if` calls unsafe to reboot.
 // What matters only at a boot is left to survivesBoot.
 func noFindingForbids(s *engine.State, step plan.Step) plan.Decision {
-	return noneForbids(s, step, s.Findings())
+	return noneOfFindingsForbids(s, step, s.Findings())
 }
 
-func noneForbids(s *engine.State, step plan.Step, findings []*engine.Found) plan.Decision {
+func noneOfFindingsForbids(s *engine.State, step plan.Step, findings []*engine.Found) plan.Decision {
 	for _, f := range findings {
 		if s.ForbidsRestartOf(step.Host, f) {
 			return engine.Refuse(plan.RefusedNextStart, "there is %s: %s", f.Code, f.Message).

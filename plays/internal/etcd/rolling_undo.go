@@ -142,7 +142,7 @@ func mayStopToMend(s *engine.State, step plan.Step) plan.Decision {
 // With a peer's certificate expired, for example, it could never connect again.
 func othersAllowAStop(s *engine.State, step plan.Step) plan.Decision {
 	elsewhere := slices.DeleteFunc(slices.Clone(s.Findings()), func(f *engine.Found) bool { return f.Host == step.Host })
-	return engine.FirstRefusal(certsAreInDate(s.DataHosts), wouldReconnect(s, step), noneForbids(s, step, elsewhere))
+	return engine.FirstRefusal(certsAreInDate(s.DataHosts), wouldReconnect(s, step), noneOfFindingsForbids(s, step, elsewhere))
 }
 
 // newestKept is the folder with the files from before the last patch that changed any, or is empty.
@@ -155,8 +155,8 @@ func newestKept(h *cluster.Host) (folder string) {
 	return folder
 }
 
-// whereKept is a sentence for a remedy, or is empty.
-func whereKept(h *cluster.Host) string {
+// describeKeptFiles is a sentence for a remedy, or is empty.
+func describeKeptFiles(h *cluster.Host) string {
 	if folder := newestKept(h); folder != "" {
 		return " The files that --while-down has last changed are kept in " + folder + "."
 	}

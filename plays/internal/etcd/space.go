@@ -34,8 +34,8 @@ func (d database) fills(size, percent int64) bool {
 const (
 	// nearQuota is the share from which db-near-quota is reported.
 	nearQuota = 80
-	// full is the share from which an alarm that was disarmed would soon be raised again.
-	full = 90
+	// alarmReturns is the share from which an alarm that was disarmed would soon be raised again.
+	alarmReturns = 90
 )
 
 func (d database) worthDefragmenting() bool { return d.free() >= max(1<<20, d.DBSize/10) }

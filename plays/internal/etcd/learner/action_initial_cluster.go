@@ -26,7 +26,7 @@ const forbidFoundingReason = "keep its etcd from ever founding a cluster on an e
 
 var editImpact = engine.Impact{WayBack: "copy the old file back from " + op.AsideFolder + ".muster-TIME in etcd's data directory"}
 
-func editOn(h *cluster.Host, members string) op.Op {
+func initialClusterOp(h *cluster.Host, members string) op.Op {
 	settings := h.Etcd.Settings
 	return op.SetInitialCluster{
 		Distribution: h.Distribution, File: settings.InitialFile, Form: settings.Form, Members: members,
@@ -48,7 +48,7 @@ func forbidFoundingRule(guard engine.Guard) engine.Rule {
 			}
 			return engine.FirstRefusal(guard(s, step), isEditable(s.Host(step.Host)))
 		},
-		Op:      func(s *engine.State, step plan.Step) op.Op { return editOn(s.Host(step.Host), "") },
+		Op:      func(s *engine.State, step plan.Step) op.Op { return initialClusterOp(s.Host(step.Host), "") },
 		Pending: pending,
 		Project: func(s *engine.State, step plan.Step) { s.Host(step.Host).Etcd.Settings.Existing = true },
 		Effect:  engine.Says("without data its etcd can only join"),
@@ -90,7 +90,7 @@ func setInitialClusterRule() engine.Rule {
 		Judge: judgeSetInitialCluster,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			h := s.Host(step.Host)
-			return editOn(h, initialCluster(s, h))
+			return initialClusterOp(h, initialCluster(s, h))
 		},
 		Pending: func(s *engine.State, step plan.Step) string {
 			if !knowsMembers(s, s.Host(step.Host)) {

@@ -87,12 +87,12 @@ func (j *Joiner) couldStartAsLearner(s *engine.State, h *cluster.Host, _ plan.St
 		return slices.Contains(settings.PeerURLs, m.PeerURL()) || isLoopback(addressOf(h)) && !isLoopback(m.PeerAddress())
 	}
 	if s.PeerThat(h, misses) != nil {
-		return refuseURL(h)
+		return refusePeerURL(h)
 	}
 	return engine.Go()
 }
 
-func refuseURL(h *cluster.Host) plan.Decision {
+func refusePeerURL(h *cluster.Host) plan.Decision {
 	return engine.Refuse(plan.RefusedNextStart, "its peers could not find %s at %s", h.ID, h.Etcd.Settings.PeerURLs[0]).
 		Remedy("correct initial-advertise-peer-urls in %s there first", h.Etcd.Settings.File)
 }

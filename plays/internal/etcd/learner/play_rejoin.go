@@ -13,7 +13,7 @@ import (
 // A joinPlan is the plan for one host's join, while it is being made.
 type joinPlan struct {
 	*engine.Planner
-	way *Joiner
+	joiner *Joiner
 	// base is what all the steps have in common.
 	base plan.Step
 }
@@ -56,7 +56,7 @@ func (j *Joiner) JoinNewCluster(p *engine.Planner, join plan.Join, prepare func(
 func (j *Joiner) newJoinPlan(p *engine.Planner, join plan.Join) joinPlan {
 	h := p.Host(join.Host)
 	join.CA = h.Etcd.CA
-	r := joinPlan{Planner: p, way: j}
+	r := joinPlan{Planner: p, joiner: j}
 	r.base = plan.Step{Host: h.ID, MemberID: p.IDOn(h), Finding: p.Request.Finding, Join: &join, Before: p.Expected()}
 	if helper := p.Helper(r.base.MemberID); helper != nil {
 		r.base.Helper = helper.Host.ID
@@ -74,7 +74,7 @@ func (r joinPlan) onHelper(action plan.Action, reason string) plan.Step {
 
 func (r joinPlan) checkGuards() {
 	h := r.Host(r.base.Join.Host)
-	if !r.Permits(r.way.mayJoin(r.State, r.base)) {
+	if !r.Permits(r.joiner.mayJoin(r.State, r.base)) {
 		return
 	}
 	if r.MemberOn(h).IsHealthy() {
@@ -93,7 +93,7 @@ func (r joinPlan) checkJoin() {
 //	It is down, or the host runs under its ID.   The stop. etcd declines to remove a member that keeps reconnecting.
 //	The host has founded under another ID.       The removal. Once stopped, the host may pass for that of a removed member.
 func (r joinPlan) takeOut() {
-	stop := r.onHost(etcd.ActionStop, "stop "+r.way.Unit.Program+", and keep it from starting at boot")
+	stop := r.onHost(etcd.ActionStop, "stop "+r.joiner.Unit.Program+", and keep it from starting at boot")
 	old := r.Member(r.base.MemberID)
 	own := view.OwnID(r.Host(r.base.Join.Host))
 	stopsFirst := old == nil || !old.IsHealthy() && (own == 0 || own == old.ID)
@@ -102,7 +102,7 @@ func (r joinPlan) takeOut() {
 	}
 	if old != nil {
 		base := plan.Step{Finding: r.base.Finding, Join: r.base.Join}
-		if _, ok := r.way.removal().Plan(r.Planner, r.Member(old.ID), base); !ok {
+		if _, ok := r.joiner.removal().Plan(r.Planner, r.Member(old.ID), base); !ok {
 			return
 		}
 	}
@@ -132,6 +132,6 @@ func (r joinPlan) join() {
 		return
 	}
 	r.Add(r.onHost(ActionSetInitialCluster, "tell its etcd of the present members; its other settings stay"))
-	r.Add(r.onHost(ActionStartLearner, "start "+r.way.Unit.Program+", and wait until the learner has the data"))
+	r.Add(r.onHost(ActionStartLearner, "start "+r.joiner.Unit.Program+", and wait until the learner has the data"))
 	r.Add(r.onHelper(ActionPromoteLearner, "give "+r.base.Join.Hostname+" its vote"))
 }

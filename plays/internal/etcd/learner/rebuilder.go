@@ -109,7 +109,7 @@ func (j *Joiner) FirstCanStart(s *engine.State, step plan.Step) plan.Decision {
 		return engine.Refuse(plan.RefusedDrift, "%s would start as %s at %s, and not as %s at %s",
 			h.ID, view.NextName(h), settings.PeerURLs[0], r.Name, r.PeerURL).Remedy(engine.Replan)
 	case isLoopback(addressOf(h)) && slices.ContainsFunc(r.Hosts, isElsewhere):
-		return refuseURL(h)
+		return refusePeerURL(h)
 	case settings.SeparateLog:
 		// One rename could not put both the database and the log in place.
 		return engine.Refuse(plan.RefusedNextStart, "%s keeps its log outside etcd's data directory", h.ID).

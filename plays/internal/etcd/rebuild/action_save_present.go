@@ -8,8 +8,8 @@ import (
 	"muster/plays/internal/etcd"
 )
 
-// presentName is that of the snapshot in which restore saves the state that it replaces.
-func presentName(r *plan.Rebuild) string {
+// presentSnapshotName is that of the snapshot in which restore saves the state that it replaces.
+func presentSnapshotName(r *plan.Rebuild) string {
 	_, id := founderOf(r).IDs()
 	return fmt.Sprintf("before-restoring-%s.db", id)
 }
@@ -18,5 +18,5 @@ func (b *Rebuilder) judgeSavePresent(s *engine.State, step plan.Step) plan.Decis
 	if !s.MemberAt(step.Host).IsHealthy() {
 		return engine.Skip("the old cluster no longer runs there; its data is set aside, and so kept")
 	}
-	return engine.FirstRefusal(etcd.MayWriteSnapshot(s, step, presentName(step.Rebuild)), b.Removal.CanSnapshot(s.Host(step.Host)))
+	return engine.FirstRefusal(etcd.MayWriteSnapshot(s, step, presentSnapshotName(step.Rebuild)), b.Removal.CanSnapshot(s.Host(step.Host)))
 }

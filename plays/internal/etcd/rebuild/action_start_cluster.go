@@ -91,7 +91,7 @@ func (b *Rebuilder) projectStartCluster(s *engine.State, step plan.Step) {
 	for _, former := range r.Former {
 		h.Etcd.Removed[former] = true
 	}
-	etcd.ProjectKeys(h)
+	etcd.ProjectUnknownKeys(h)
 	view.ServiceOf(h).Active, view.ServiceOf(h).Enabled = true, true
 	s.Obs.Objects = cluster.Listing{From: h.ID}
 	founder := view.NewMember(m)

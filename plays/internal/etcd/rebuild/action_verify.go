@@ -18,7 +18,7 @@ const ActionVerify plan.Action = "verify"
 func (b *Rebuilder) verifyRule() engine.Rule {
 	return engine.Rule{
 		Judge: func(s *engine.State, step plan.Step) plan.Decision {
-			if fault := otherKeys(s, step.Keys); fault != "" {
+			if fault := describeWrongKeys(s, step.Keys); fault != "" {
 				return engine.Refuse(plan.RefusedDeclined, "the new cluster is not as it was: %s", fault).
 					Remedy("copy pki/ca.* and pki/sa.* there from the backup or from a peer, and restart its control plane")
 			}
@@ -43,9 +43,9 @@ func (b *Rebuilder) verifyRule() engine.Rule {
 	}
 }
 
-// otherKeys finds a controller with a new CA or token key, as k0s makes them in silence if a file is missing.
+// describeWrongKeys finds a controller with a new CA or token key, as k0s makes them in silence if a file is missing.
 // A key that the plan does not know must at least be the same on all.
-func otherKeys(s *engine.State, wanted cluster.Keys) string {
+func describeWrongKeys(s *engine.State, wanted cluster.Keys) string {
 	for _, m := range s.Members {
 		if !m.IsHealthy() {
 			continue

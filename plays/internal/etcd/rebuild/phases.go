@@ -13,7 +13,7 @@ import (
 func (r Plan) fence() {
 	for _, old := range r.Hosts {
 		if !view.LacksService(r.Host(old.ID)) {
-			r.Add(r.DuringOutage(ActionFence, old.ID, "stop "+r.way.Unit.Program+", and keep it from starting at boot"))
+			r.Add(r.DuringOutage(ActionFence, old.ID, "stop "+r.rebuilder.Unit.Program+", and keep it from starting at boot"))
 		}
 	}
 }
@@ -25,7 +25,7 @@ func (r Plan) placeMember() {
 func (r Plan) setAsideOthers() {
 	for _, old := range r.Hosts {
 		// An etcd that has its own settings leaves an empty database whenever it tries to start, which may be after the plan is made.
-		if h := r.Host(old.ID); h.ID != r.First && (len(r.way.OldPaths(h, r.Rebuild)) > 0 || h.Etcd.Settings.File != "") {
+		if h := r.Host(old.ID); h.ID != r.First && (len(r.rebuilder.OldPaths(h, r.Rebuild)) > 0 || h.Etcd.Settings.File != "") {
 			r.Add(r.DuringOutage(etcd.ActionSetAside, h.ID, "keep the old data out of the way"))
 		}
 	}
@@ -40,7 +40,7 @@ func (r Plan) startCluster() {
 func (r Plan) joinOthers() {
 	for _, old := range r.Hosts {
 		if old.ID != r.First {
-			r.way.Join(r, old.ID)
+			r.rebuilder.Join(r, old.ID)
 		}
 	}
 }
@@ -55,9 +55,9 @@ func (r Plan) LeaveOut(id cluster.HostID, wayIn string) {
 	r.Plan.Refusals = nil
 }
 
-func (r Plan) beforeStop() { r.way.BeforeStop(r) }
+func (r Plan) beforeStop() { r.rebuilder.BeforeStop(r) }
 
-func (r Plan) afterStop() { r.way.AfterStop(r) }
+func (r Plan) afterStop() { r.rebuilder.AfterStop(r) }
 
 func (r Plan) verify() {
 	reason := "check the voters, their data and keys, and read a Secret"
@@ -67,7 +67,7 @@ func (r Plan) verify() {
 	r.Add(plan.Step{Action: ActionVerify, Host: r.First, Finding: r.finding, Reason: reason, Keys: r.keys})
 	wasAlone := r.Only() != nil && r.Snapshot != nil && len(r.Snapshot.Members) <= 1
 	if voters := r.Tally().Voters; voters < 3 && !r.Obs.MKE4 && !wasAlone {
-		r.LeaveToDo("The cluster has %s, and can take no failure. Grow it to three with %s.", view.Count(voters, "voter"), r.way.Grow)
+		r.LeaveToDo("The cluster has %s, and can take no failure. Grow it to three with %s.", view.Count(voters, "voter"), r.rebuilder.Grow)
 	}
 	r.LeaveToDo("Take a backup. The old data and any snapshots on the hosts hold every Secret: once all is well, delete them with `%s`.",
 		etcd.CommandToDeleteLeftovers(r.State))

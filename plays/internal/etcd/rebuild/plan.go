@@ -20,9 +20,9 @@ type Plan struct {
 	*engine.Planner
 	*plan.Rebuild
 	// Observed is the cluster before the first step, with its old members.
-	Observed *engine.State
-	way      *Rebuilder
-	finding  plan.Code
+	Observed  *engine.State
+	rebuilder *Rebuilder
+	finding   plan.Code
 	// keys are those that the new cluster is to have. They are unknown if a saved observation lacks them.
 	keys cluster.Keys
 }
@@ -50,7 +50,7 @@ func (b *Rebuilder) newPlan(p *engine.Planner, first *cluster.Host, inEtcd strin
 	// differs otherwise, so that another plan cannot mistake this cluster for its own.
 	sum := sha256.Sum256(fmt.Append(nil, r.Hosts, r.Former, first.ID, first.Boot.ID, view.ServiceOf(first).Start, source))
 	r.Token = "muster-" + hex.EncodeToString(sum[:8])
-	return Plan{Planner: p, Rebuild: r, Observed: p.Scratch(), way: b, keys: b.Keys(first, r.Snapshot)}
+	return Plan{Planner: p, Rebuild: r, Observed: p.Scratch(), rebuilder: b, keys: b.Keys(first, r.Snapshot)}
 }
 
 // lossIsAccepted needs --allow-data-loss, and --lost for every voter and listed host that muster cannot reach to stop it.
@@ -128,11 +128,11 @@ func (r Plan) mayTakeOver(ours func(*cluster.Host) bool, members []cluster.Membe
 		switch {
 		case !h.Etcd.HasData && (view.UsesExternalEtcd(h) || hasOtherFiles):
 			r.Refuse(engine.Refuse(plan.RefusedSplit, "refusing to %s: %s has another cluster's control plane", r.Request.Play, view.NameOf(h)).
-				Remedy("take it out of the inventory or, if that is worth nothing, %s", r.way.Reset))
+				Remedy("take it out of the inventory or, if that is worth nothing, %s", r.rebuilder.Reset))
 			return false
 		case etcd.HasOtherControlPlane(r.State, h) || h.Etcd.HasData && !ours(h) && !wiped:
 			r.Refuse(engine.Refuse(plan.RefusedSplit, "refusing to %s: %s has another cluster's data", r.Request.Play, view.NameOf(h)).
-				Remedy("take it out of the inventory or, if its data is worth nothing, %s", r.way.Reset))
+				Remedy("take it out of the inventory or, if its data is worth nothing, %s", r.rebuilder.Reset))
 			return false
 		case h.Etcd.HasData && !ours(h):
 			r.Note("WARNING: %s has founded a cluster of its own. That is stopped and set aside, with all that was written to it.",

@@ -118,7 +118,7 @@ func (r Plan) savePresent() {
 		return
 	}
 	step := r.Step(etcd.ActionSnapshot, m.Host.ID, "save the present state")
-	step.Path = etcd.SnapshotPath(m.Host, presentName(r.Rebuild))
+	step.Path = etcd.SnapshotPath(m.Host, presentSnapshotName(r.Rebuild))
 	first := ""
 	if slices.ContainsFunc(r.InReach(), func(h *cluster.Host) bool { return h.Files != nil && len(h.Files.Diff) > 0 }) {
 		first = "copy each host's old files back from the newest " + op.AsideFolder + ".muster-TIME in its data directory, and "

@@ -15,25 +15,25 @@ const DefaultTokenFile = "/etc/k0s/k0stoken"
 
 func init() {
 	addJoinRule(ActionAddTokenFile, engine.Rule{
-		Judge: judgeRequireToken,
+		Judge: judgeAddTokenFile,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			return op.AddTokenFile{Service: op.K0sService(s.Host(step.Host)), Path: DefaultTokenFile}
 		},
-		Pending: pendingRequireToken,
+		Pending: pendingTokenFile,
 		Project: func(s *engine.State, step plan.Step) { s.Host(step.Host).K0s.TokenFile = DefaultTokenFile },
 		Effect:  engine.Says("the service reads " + DefaultTokenFile),
 		Impact:  engine.Impact{WayBack: "put back the old unit file, whose copy is beside the new one"},
 	})
 }
 
-func judgeRequireToken(s *engine.State, step plan.Step) plan.Decision {
-	if pendingRequireToken(s, step) == "" {
+func judgeAddTokenFile(s *engine.State, step plan.Step) plan.Decision {
+	if pendingTokenFile(s, step) == "" {
 		return engine.Done("the service has a token file")
 	}
 	return mayJoin(s, step)
 }
 
-func pendingRequireToken(s *engine.State, step plan.Step) string {
+func pendingTokenFile(s *engine.State, step plan.Step) string {
 	if s.Host(step.Host).K0s.TokenFile == "" {
 		return "the service has no --token-file; add one by hand, and apply again"
 	}

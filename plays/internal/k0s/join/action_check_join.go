@@ -15,7 +15,7 @@ func init() {
 		Judge: judgeCheckJoin,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			prerequisites := installOf(s, step).prerequisites()
-			s, _ = asPrepared(s, step)
+			s, _ = stateAfterPreparing(s, step)
 			return op.CheckJoin{
 				Prerequisites: prerequisites,
 				DataDir:       s.Host(step.Host).Etcd.DataDir,
@@ -25,7 +25,7 @@ func init() {
 			}
 		},
 		Effect: func(s *engine.State, step plan.Step) string {
-			s, _ = asPrepared(s, step)
+			s, _ = stateAfterPreparing(s, step)
 			return fmt.Sprintf("there is room, and %d connections get through", len(routesToCheck(s, step)))
 		},
 		Refusal: plan.RefusedJoinBlocked,

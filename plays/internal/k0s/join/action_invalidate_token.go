@@ -13,23 +13,23 @@ const ActionInvalidateToken plan.Action = "invalidate-token"
 
 func init() {
 	addJoinRule(ActionInvalidateToken, engine.Rule{
-		Judge: judgeRevokeToken,
+		Judge: judgeInvalidateToken,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			return op.InvalidateToken{K0s: op.K0sOn(s.Host(step.Host)), Hostname: step.Join.Hostname}
 		},
-		Pending: pendingRevokeToken,
+		Pending: pendingInvalidateToken,
 		Effect:  engine.Says("the token is no longer valid"),
 	})
 }
 
-func judgeRevokeToken(s *engine.State, step plan.Step) plan.Decision {
-	if pendingRevokeToken(s, step) == "" {
+func judgeInvalidateToken(s *engine.State, step plan.Step) plan.Decision {
+	if pendingInvalidateToken(s, step) == "" {
 		return engine.Done("there is no valid token")
 	}
 	return mayCallAPI(s, step)
 }
 
-func pendingRevokeToken(s *engine.State, step plan.Step) string {
+func pendingInvalidateToken(s *engine.State, step plan.Step) string {
 	if slices.Contains(s.Host(step.Host).K0s.Tokens, step.Join.Hostname) {
 		return "the token is still valid, until it expires by itself"
 	}

@@ -120,7 +120,7 @@ func projectJoin(s *engine.State, step plan.Step) {
 	h.Etcd.CA = sponsor.Etcd.CA
 	h.Etcd.OtherCAs = sponsor.Etcd.OtherCAs
 	h.Etcd.HasData = true
-	etcd.ProjectKeys(h)
+	etcd.ProjectUnknownKeys(h)
 	h.K0s.Version = h.K0s.DiskVersion
 	h.Service.Active = true
 	h.Service.Enabled = true

@@ -58,7 +58,7 @@ func judgeStopForJoin(s *engine.State, step plan.Step) plan.Decision {
 		return etcd.MayRemove(s, s.MemberOn(h))
 	case !d.Goes():
 		return d
-	case step.When == "" && tokenIsOut(s, step):
+	case step.When == "" && hasValidToken(s, step):
 		return engine.Skip("%s is joining", h.ID)
 	}
 	return leave.CanBeStopped(s, h, hostCanJoin(s, h, step).Goes())

@@ -16,18 +16,18 @@ const ActionRemoveHalfJoined plan.Action = "remove-half-joined"
 
 func init() {
 	addJoinRule(ActionRemoveHalfJoined, engine.Rule{
-		Judge: judgeRemoveNewcomer,
+		Judge: judgeRemoveHalfJoined,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			return op.RemoveMember{Etcd: op.EtcdOn(s.Host(step.Host)), ID: s.RealID(step, etcd.Newcomer(s, step))}
 		},
-		Pending: pendingRemoveNewcomer,
+		Pending: pendingRemoveHalfJoined,
 		Effect: func(s *engine.State, step plan.Step) string {
 			return fmt.Sprintf("%s has left", etcd.Newcomer(s, step).ID)
 		},
 	})
 }
 
-func judgeRemoveNewcomer(s *engine.State, step plan.Step) plan.Decision {
+func judgeRemoveHalfJoined(s *engine.State, step plan.Step) plan.Decision {
 	m := etcd.Newcomer(s, step)
 	switch {
 	case m == nil:
@@ -43,7 +43,7 @@ func judgeRemoveNewcomer(s *engine.State, step plan.Step) plan.Decision {
 	return d
 }
 
-func pendingRemoveNewcomer(s *engine.State, step plan.Step) string {
+func pendingRemoveHalfJoined(s *engine.State, step plan.Step) string {
 	if !s.Confirmed || etcd.Newcomer(s, step) != nil {
 		return fmt.Sprintf("the member on %s is not seen to be gone", step.Join.Host)
 	}

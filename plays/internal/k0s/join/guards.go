@@ -29,7 +29,7 @@ func joinIsSafe(s *engine.State, step plan.Step) plan.Decision {
 	if d := engine.FirstRefusal(etcd.DataIsMounted(s, was), etcd.UnderClusterCA(s, was)); !d.Goes() {
 		return d
 	}
-	s, d := asPrepared(s, step)
+	s, d := stateAfterPreparing(s, step)
 	if !d.Goes() {
 		return d
 	}
@@ -126,7 +126,7 @@ func noRejoinUnfinished(s *engine.State, h *cluster.Host, step plan.Step) plan.D
 	if !s.MemberOn(h).IsHealthy() {
 		return engine.Go()
 	}
-	if tokenIsOut(s, step) {
+	if hasValidToken(s, step) {
 		return engine.Refuse(plan.RefusedJoinBlocked, "the join token of an earlier rejoin is still valid").
 			Remedy("apply the earlier plan again, or wait ten minutes")
 	}

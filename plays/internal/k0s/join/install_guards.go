@@ -12,9 +12,9 @@ import (
 	"muster/plays/internal/view"
 )
 
-// asPrepared returns the cluster as it will be once the host has k0s and the member that it replaces is gone. The guards of
+// stateAfterPreparing returns the cluster as it will be once the host has k0s and the member that it replaces is gone. The guards of
 // a join run on that state, so they need no special case for a new host.
-func asPrepared(s *engine.State, step plan.Step) (*engine.State, plan.Decision) {
+func stateAfterPreparing(s *engine.State, step plan.Step) (*engine.State, plan.Decision) {
 	in := installOf(s, step)
 	installs := in.needsBinary() || in.needsService()
 	old := s.Member(step.Join.Replaces)
@@ -48,7 +48,7 @@ func isDead(m *view.Member) plan.Decision {
 
 func mayInstall(s *engine.State, in Install) plan.Decision {
 	h := in.host
-	switch d := isFree(s, h); {
+	switch d := isFreeForInstall(s, h); {
 	case !d.Goes():
 		return d
 	case s.HasData(h) && s.MemberOn(h) != nil && in.needsBinary():
@@ -66,13 +66,13 @@ func mayInstall(s *engine.State, in Install) plan.Decision {
 
 // MayInstallService is for a host that has the binary already.
 func MayInstallService(s *engine.State, in Install) plan.Decision {
-	if d := engine.FirstRefusal(isFree(s, in.host), setupWasRead(in.host), setupWasRead(in.Peer)); !d.Goes() {
+	if d := engine.FirstRefusal(isFreeForInstall(s, in.host), setupWasRead(in.host), setupWasRead(in.Peer)); !d.Goes() {
 		return d
 	}
 	return serviceFits(s, in)
 }
 
-func isFree(s *engine.State, h *cluster.Host) plan.Decision {
+func isFreeForInstall(s *engine.State, h *cluster.Host) plan.Decision {
 	switch {
 	case h.Worker || etcd.HasOtherControlPlane(s, h):
 		return engine.Refuse(plan.RefusedSplit, "it is a worker, or has a control plane of another kind").Remedy("choose an empty host")

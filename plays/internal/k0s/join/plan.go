@@ -89,7 +89,7 @@ func (j *joinPlan) checkGuards() {
 		return
 	}
 	// The plan records consent only where it is needed.
-	prepared, _ := asPrepared(j.State, j.base)
+	prepared, _ := stateAfterPreparing(j.State, j.base)
 	join.Outage = joinCostsQuorum(prepared, prepared.Host(join.Host))
 }
 

@@ -61,15 +61,15 @@ func hostsAreListed(s *engine.State, step plan.Step) bool {
 		(step.Join.From == "" || s.Host(step.Join.From) != nil)
 }
 
-// tokenIsOut reports whether a valid join token exists for the host. If so, a rejoin has reached the join and has not given
+// hasValidToken reports whether a valid join token exists for the host. If so, a rejoin has reached the join and has not given
 // up.
-func tokenIsOut(s *engine.State, step plan.Step) bool {
+func hasValidToken(s *engine.State, step plan.Step) bool {
 	made := func(sponsor *cluster.Host) bool { return slices.Contains(sponsor.K0s.Tokens, step.Join.Hostname) }
 	return slices.ContainsFunc(s.DataHosts, made)
 }
 
 func joinUnderWay(s *engine.State, step plan.Step) bool {
-	return s.Host(step.Join.Host).Service.Active && tokenIsOut(s, step)
+	return s.Host(step.Join.Host).Service.Active && hasValidToken(s, step)
 }
 
 // pastPreparing reports whether the host is joining or has joined, so that the steps which prepare the join are done.

@@ -247,6 +247,6 @@ func projectPlace(s *engine.State, step plan.Step) {
 	if file := step.Snapshot(); file != nil {
 		h.K0s.CA, h.K0s.HasCA = file.CA, true
 		h.Vitals.Certificates, h.Shared = nil, cluster.Shared{}
-		etcd.ProjectKeys(h)
+		etcd.ProjectUnknownKeys(h)
 	}
 }

@@ -63,12 +63,12 @@ func K0sCanRun(request plan.Request, h *cluster.Host, file *cluster.Snapshot) pl
 	own, wrote := controller.VersionOf(nextVersion(h)), controller.VersionOf(WriterOf(file))
 	if own.Known() && wrote.Known() && (own.Minor < wrote.Minor || own.Minor > wrote.Minor+1) {
 		return engine.Refuse(plan.RefusedSnapshotVersion, "k0s %s wrote it, and %s has k0s %s", WriterOf(file), h.ID, nextVersion(h)).
-			Remedy("%s", toRunWriter(file, wrote.Before(own)))
+			Remedy("%s", howToRunWriter(file, wrote.Before(own)))
 	}
 	return etcdCanRead(h, file)
 }
 
-func toRunWriter(file *cluster.Snapshot, isOlder bool) string {
+func howToRunWriter(file *cluster.Snapshot, isOlder bool) string {
 	if isOlder && file.Controller != nil {
 		return "run rollback with the same --snapshot, which brings k0s " + WriterOf(file) + " back too"
 	}
@@ -104,7 +104,7 @@ func DescribeFile(p *engine.Planner, file *cluster.Snapshot, first *cluster.Host
 	own, wrote := controller.VersionOf(nextVersion(first)), controller.VersionOf(WriterOf(file))
 	if own.Known() && wrote.Known() && own != wrote && !p.Request.Play.Spec().ChangesVersion {
 		p.Note("WARNING: the cluster will run k0s %s. A restore changes no version: for that, %s.",
-			nextVersion(first), toRunWriter(file, wrote.Before(own)))
+			nextVersion(first), howToRunWriter(file, wrote.Before(own)))
 		p.LeaveToDo("The cluster runs k0s %s, and the backup was of k0s %s.", nextVersion(first), WriterOf(file))
 	}
 	switch {

@@ -44,7 +44,7 @@ func planRollback(p *engine.Planner, planRestore func(*engine.Planner, rebuild.D
 	p.AllOrNothing(func() {
 		switch {
 		case !r.isBack():
-			if p.Permits(isMeant(p.Request).Refusing("roll back")) {
+			if p.Permits(backupIsRecentOrNamed(p.Request).Refusing("roll back")) {
 				p.InOrder(func() { planRestore(p, rebuild.Downgrade{BeforeStop: r.beforeStop, BeforeStart: r.beforeStart}) }, r.awaitVersion)
 			}
 		case !p.Permits(r.allControllersRun()):
@@ -98,7 +98,7 @@ func mayRollBack(s *engine.State, request plan.Request) plan.Decision {
 // and another tool may have done the upgrade long after.
 const maxAgeUnasked = 24 * time.Hour
 
-func isMeant(request plan.Request) plan.Decision {
+func backupIsRecentOrNamed(request plan.Request) plan.Decision {
 	if file := request.Snapshot; request.UpgradedTo != "" && file.Age > maxAgeUnasked {
 		return engine.Refuse(plan.RefusedNoBackup, "the backup from before the upgrade to %s is %s old", request.UpgradedTo, view.Span(file.Age)).
 			Remedy("if you mean to go back that far, pass --snapshot %s", op.Argv{file.String()})
@@ -149,14 +149,14 @@ func LackingBuilds(s *engine.State, request plan.Request) []plan.Build {
 	return upgrade.Lacking(s, request, withoutBinary(s, slices.Concat(r.controllers, r.workers), r.hop.To), r.hop.To)
 }
 
-func (r *rollback) own(base plan.Step) plan.Step {
+func (r *rollback) withHop(base plan.Step) plan.Step {
 	base.Upgrade = &r.hop
 	return base
 }
 
 // beforeStop does all that can be done while the controllers run.
 func (r *rollback) beforeStop(base plan.Step) {
-	base = r.own(base)
+	base = r.withHop(base)
 	r.InOrder(func() { r.stage(base) }, func() {
 		if hosts := slices.Concat(r.controllers, r.workers); len(hosts) > 0 {
 			r.Try(upgrade.StepOn(base, upgrade.ActionCheckBinary, hosts, "see that "+r.hop.To+" runs there"))
@@ -183,7 +183,7 @@ func (r *rollback) stage(base plan.Step) {
 // beforeStart comes once the new data is set aside. So the old k0s is never in place beside data that the new one has written.
 func (r *rollback) beforeStart(base plan.Step) {
 	if len(r.controllers) > 0 {
-		step := upgrade.StepOn(r.own(base), ActionRollBackControllers, r.controllers, "put "+r.hop.To+" in place, and start nothing")
+		step := upgrade.StepOn(r.withHop(base), ActionRollBackControllers, r.controllers, "put "+r.hop.To+" in place, and start nothing")
 		step.Outage = true
 		r.Try(step)
 	}
@@ -196,7 +196,7 @@ func (r *rollback) awaitVersion() {
 			hosts = append(hosts, plan.HopHost{ID: h.ID})
 		}
 	}
-	r.Add(upgrade.StepOn(r.own(plan.Step{}), ActionAwaitVersion, hosts, "see that each runs "+r.hop.To+", and that its Node is Ready"))
+	r.Add(upgrade.StepOn(r.withHop(plan.Step{}), ActionAwaitVersion, hosts, "see that each runs "+r.hop.To+", and that its Node is Ready"))
 }
 
 // noteWhatStays lets the rollback go on without a worker that cannot be reached. The control plane may be down meanwhile.

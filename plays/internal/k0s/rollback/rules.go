@@ -30,7 +30,7 @@ func init() {
 	addRule(upgrade.ActionStageBinary, upgrade.StageRule(toSwap))
 	addRule(upgrade.ActionCheckBinary, upgrade.CheckRule(toSwap, sourceOn))
 	addRule(ActionRollBackWorkers, upgrade.RuleForEach(dueWorkers, swapBack, engine.Rule{
-		Pending: func(s *engine.State, step plan.Step) string { return firstLack(s, step, notStarted) },
+		Pending: func(s *engine.State, step plan.Step) string { return firstPending(s, step, notStarted) },
 		Failed:  upgrade.FailedWorker,
 		Project: func(s *engine.State, step plan.Step) {
 			for _, listed := range dueWorkers(s, step) {
@@ -45,7 +45,7 @@ func init() {
 		},
 	}))
 	addRule(ActionRollBackControllers, upgrade.RuleForEach(toSwap, swapBack, engine.Rule{
-		Pending: func(s *engine.State, step plan.Step) string { return firstLack(s, step, notOnDisk) },
+		Pending: func(s *engine.State, step plan.Step) string { return firstPending(s, step, notOnDisk) },
 		Project: func(s *engine.State, step plan.Step) {
 			for _, listed := range step.Upgrade.Hosts {
 				h := s.Host(listed.ID)
@@ -62,7 +62,7 @@ func init() {
 	}).Behind(areStopped))
 	Part.AddRule(ActionAwaitVersion, engine.Waiting(op.Wait{}, engine.Rule{
 		Pending: func(s *engine.State, step plan.Step) string {
-			return firstLack(s, step, func(h *cluster.Host, to string) string { return cmp.Or(notOnDisk(h, to), upgrade.NotRunning(h, to)) })
+			return firstPending(s, step, func(h *cluster.Host, to string) string { return cmp.Or(notOnDisk(h, to), upgrade.NotRunning(h, to)) })
 		},
 		Effect: engine.Says("each runs the old k0s, and its Node is Ready"),
 		Within: op.Startup,
@@ -179,7 +179,7 @@ func areStopped(s *engine.State, step plan.Step) plan.Decision {
 	return engine.Go()
 }
 
-func firstLack(s *engine.State, step plan.Step, lack func(*cluster.Host, string) string) string {
+func firstPending(s *engine.State, step plan.Step, lack func(*cluster.Host, string) string) string {
 	for _, listed := range step.Upgrade.Hosts {
 		h := upgrade.HostOf(s, listed)
 		if !view.WasRead(h) {

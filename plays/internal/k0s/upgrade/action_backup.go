@@ -14,7 +14,7 @@ import (
 func init() {
 	addRule(plan.ActionTakeBackup, engine.Rule{
 		Judge: func(s *engine.State, step plan.Step) plan.Decision {
-			if hasBegun(s, step) || isOver(s, step) {
+			if hasBegun(s, step) || allHaveStarted(s, step) {
 				return engine.Done("the upgrade to %s has begun, and the backup that counts is from before that", step.Upgrade.To)
 			}
 			return engine.Go()
@@ -49,7 +49,7 @@ func isMidway(s *engine.State, target string) bool {
 			versions = append(versions, controller.VersionOn(h))
 		}
 	}
-	return slices.ContainsFunc(versions, func(version string) bool { return version != versions[0] || hasArrived(version, target) })
+	return slices.ContainsFunc(versions, func(version string) bool { return version != versions[0] || isAtLeast(version, target) })
 }
 
 // hasNoBackup holds where the data is on another server.

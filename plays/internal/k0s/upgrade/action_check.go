@@ -23,7 +23,7 @@ func init() {
 			switch {
 			case len(step.Upgrade.Path) == 0:
 				return engine.Malformed("refusing to %s without a path", engine.Describe(step))
-			case hasBegun(s, step) || isOver(s, step):
+			case hasBegun(s, step) || allHaveStarted(s, step):
 				return engine.Done("the upgrade to %s has begun", step.Upgrade.To)
 			case s.IsProjected():
 				// The verdict on the whole path was taken before the first hop.
@@ -79,7 +79,7 @@ func isReady(s *engine.State, hop plan.Hop) plan.Decision {
 // stoppedHalfway lists the controllers that are stopped, if anything shows that an upgrade to that version has begun.
 func stoppedHalfway(s *engine.State, to string) []*cluster.Host {
 	begun := slices.ContainsFunc(s.OwnHosts(), func(h *cluster.Host) bool {
-		return hasArrived(h.K0s.DiskVersion, to) || wasStopped(h, plan.HopHost{From: h.K0s.DiskVersion}, to)
+		return isAtLeast(h.K0s.DiskVersion, to) || wasStopped(h, plan.HopHost{From: h.K0s.DiskVersion}, to)
 	})
 	return slices.DeleteFunc(slices.Clone(s.OwnHosts()), func(h *cluster.Host) bool {
 		return !begun || h.Service.Active || progressOf(h, to) != due || s.NoMemberOn(h)
@@ -123,7 +123,7 @@ func Unmanaged(s *engine.State) []cluster.NodeVersion {
 		return nil
 	}
 	managed := map[string]bool{}
-	for _, h := range append(upgradedHosts(s), listedWorkers(s)...) {
+	for _, h := range append(upgradedHosts(s), reachableWorkers(s)...) {
 		if h.K0s.Workloads && h.Distribution == cluster.K0s {
 			managed[controller.NodeNameOf(h)] = true
 		}

@@ -82,7 +82,7 @@ func judgeController(s *engine.State, step plan.Step) plan.Decision {
 // waitsForPeer allows for a resume in a cluster of two. This host cannot be healthy until the plan's next step has started the other.
 func waitsForPeer(s *engine.State, step plan.Step) bool {
 	return etcd.WaitsForPeer(s, step, func(peer *cluster.Host) bool {
-		return peer.ID != step.Host && len(keptOn(peer)) > 0 && !view.Answers(peer)
+		return peer.ID != step.Host && len(keptVersions(peer)) > 0 && !view.Answers(peer)
 	})
 }
 

@@ -69,7 +69,7 @@ func init() {
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			var jobs op.Each
 			for _, w := range toUncordon(s, step) {
-				jobs = append(jobs, jobOfAPI(s, func(kubectl op.Kubectl) op.Op { return op.Uncordon{Kubectl: kubectl, Node: w.Vitals.Node.Name} }))
+				jobs = append(jobs, kubectlJob(s, func(kubectl op.Kubectl) op.Op { return op.Uncordon{Kubectl: kubectl, Node: w.Vitals.Node.Name} }))
 			}
 			return jobs
 		},
@@ -85,7 +85,7 @@ func apiHost(s *engine.State) *cluster.Host {
 	return nil
 }
 
-func jobOfAPI(s *engine.State, with func(op.Kubectl) op.Op) op.Job {
+func kubectlJob(s *engine.State, with func(op.Kubectl) op.Op) op.Job {
 	return op.Job{Host: apiHost(s).ID, Op: with(controller.KubectlOf(apiHost(s)))}
 }
 
@@ -103,10 +103,10 @@ func drainOp(s *engine.State, step plan.Step) op.Op {
 	workers := toDrain(s, step)
 	var jobs op.Each
 	for _, w := range workers[1:] {
-		jobs = append(jobs, jobOfAPI(s, func(kubectl op.Kubectl) op.Op { return op.Cordon{Kubectl: kubectl, Node: w.Vitals.Node.Name} }))
+		jobs = append(jobs, kubectlJob(s, func(kubectl op.Kubectl) op.Op { return op.Cordon{Kubectl: kubectl, Node: w.Vitals.Node.Name} }))
 	}
 	for _, w := range workers {
-		jobs = append(jobs, jobOfAPI(s, func(kubectl op.Kubectl) op.Op {
+		jobs = append(jobs, kubectlJob(s, func(kubectl op.Kubectl) op.Op {
 			return op.Drain{Kubectl: kubectl, Node: w.Vitals.Node.Name, Seconds: step.Upgrade.DrainSeconds, KeepsData: true}
 		}))
 	}
@@ -114,7 +114,7 @@ func drainOp(s *engine.State, step plan.Step) op.Op {
 }
 
 func judgeWorkers(s *engine.State, step plan.Step) plan.Decision {
-	if !isOver(s, step) {
+	if !allHaveStarted(s, step) {
 		return mayUpgradeWorkers(s, step)
 	}
 	if missing := workersNotBack(s, step); missing != "" {
@@ -139,7 +139,7 @@ func controllersAreAhead(s *engine.State, to string) plan.Decision {
 		case !view.WasRead(h):
 			return engine.Refuse(plan.RefusedUnseen, "the controller %s could not be read, and may run an older k0s", h.ID).
 				Remedy("apply again once muster can reach it").MayClear()
-		case slices.Contains(upgradedHosts(s), h) && !hasArrived(controller.VersionOn(h), to):
+		case slices.Contains(upgradedHosts(s), h) && !isAtLeast(controller.VersionOn(h), to):
 			return engine.Refuse(plan.RefusedVersionSkew, "the controller %s does not run %s yet", view.NameOf(h), to).Remedy(engine.Replan)
 		}
 	}
@@ -185,12 +185,12 @@ func FailedWorker(s *engine.State, step plan.Step) string {
 func isCordoned(w *cluster.Host) bool { return w.Vitals.Node != nil && w.Vitals.Node.Cordoned }
 
 // liftOldCordons finishes the workers that an earlier run has upgraded and left cordoned. No batch of the first hop has those.
-func liftOldCordons(p *engine.Planner, legs []*leg) {
+func liftOldCordons(p *engine.Planner, hops []*hopPlan) {
 	hop := plan.Hop{CA: KubernetesCA(p.State)}
 	var workers []plan.HopHost
 	for _, w := range InstalledWorkers(p.State) {
 		isIt := func(listed plan.HopHost) bool { return listed.ID == w.ID }
-		if isCordoned(w) && w.Setup.Keys.CA == hop.CA && (len(legs) == 0 || !slices.ContainsFunc(legs[0].hosts, isIt)) {
+		if isCordoned(w) && w.Setup.Keys.CA == hop.CA && (len(hops) == 0 || !slices.ContainsFunc(hops[0].hosts, isIt)) {
 			hop.To = controller.VersionOn(w)
 			workers = append(workers, plan.HopHost{ID: w.ID, Worker: true, From: hop.To})
 		}

@@ -51,9 +51,9 @@ func findUpgradeBlockers(r *engine.Report) {
 			controller.FormatVersion(jump.from), controller.FormatVersion(jump.to), jump.to.Minor-jump.from.Minor), "")
 	}
 	for _, h := range hops {
-		for _, rule := range Rules {
-			if h.reaches(rule.From) {
-				block(rule.Reason, rule.fault(r.State, h), rule.cure)
+		for _, requirement := range Requirements {
+			if h.reaches(requirement.From) {
+				block(requirement.Reason, requirement.fault(r.State, h), requirement.cure)
 			}
 		}
 	}

@@ -12,14 +12,14 @@ import (
 	"muster/plays/internal/view"
 )
 
-// listedWorkers are those that were read.
-func listedWorkers(s *engine.State) []*cluster.Host {
+// reachableWorkers are those that were read.
+func reachableWorkers(s *engine.State) []*cluster.Host {
 	return slices.DeleteFunc(s.Workers(), func(w *cluster.Host) bool { return !view.WasRead(w) })
 }
 
-// movedBy lists the controllers and the workers that have not arrived at the end of the hop yet.
-func movedBy(s *engine.State, h hop) []*cluster.Host {
-	return slices.DeleteFunc(append(upgradedHosts(s), listedWorkers(s)...), func(host *cluster.Host) bool {
+// hostsDueFor lists the controllers and the workers that have not arrived at the end of the hop yet.
+func hostsDueFor(s *engine.State, h hop) []*cluster.Host {
+	return slices.DeleteFunc(append(upgradedHosts(s), reachableWorkers(s)...), func(host *cluster.Host) bool {
 		return !controller.ReleaseOn(host).Before(h.to)
 	})
 }
@@ -35,20 +35,20 @@ func allowsCgroupV1(s *engine.State, h *cluster.Host) bool {
 }
 
 // droppedByKubernetes is the rule for the flags that a minor version no longer knows.
-func droppedByKubernetes(minor uint64, dropped map[cluster.Component][]string) Rule {
+func droppedByKubernetes(minor uint64, dropped map[cluster.Component][]string) Requirement {
 	components := slices.Sorted(maps.Keys(dropped))
 	var demands []string
 	for _, component := range components {
 		demands = append(demands, fmt.Sprintf("`%s` for %s", strings.Join(dropped[component], "`, `"), component))
 	}
-	return Rule{
+	return Requirement{
 		From:   controller.Release(minor, 0),
 		Reason: "Kubernetes has flags that the target drops",
 		Demand: "No " + strings.Join(demands, "; no "),
 		Source: fmt.Sprintf("Kubernetes' source and `CHANGELOG-1.%d.md`", minor),
 		cure:   "Take them out of k0s.yaml, or out of --kubelet-extra-args. Each component exits on a flag that it does not know.",
 		fault: func(s *engine.State, h hop) string {
-			return faultsOf(movedBy(s, h), func(host *cluster.Host) string {
+			return faultsOf(hostsDueFor(s, h), func(host *cluster.Host) string {
 				var faults []string
 				for _, component := range components {
 					known := func(name string) bool { return !slices.Contains(dropped[component], name) }
@@ -83,11 +83,11 @@ func oldKubelet(s *engine.State, first hop) string {
 // One that is stopped is then no obstacle any more: the upgrade that has stopped it may be the one that is to be finished.
 func unwellWorkers(s *engine.State, r route) string {
 	all := r.allHops()
-	if len(movedBy(s, all[len(all)-1])) == 0 {
+	if len(hostsDueFor(s, all[len(all)-1])) == 0 {
 		return ""
 	}
 	// One that has the target already counts too. If that has broken it, each new plan would break one more.
-	return faultsOf(listedWorkers(s), func(h *cluster.Host) string {
+	return faultsOf(reachableWorkers(s), func(h *cluster.Host) string {
 		switch node := h.Vitals.Node; {
 		case h.Service.Init == "":
 		case h.Service.Active && view.CauseOf(h) != view.NotFailing:
@@ -127,7 +127,7 @@ func removedAPIs(s *engine.State, target controller.Version) string {
 // unseenNodes counts, since a cloud provider or --hostname-override may give a Node any name.
 func unseenNodes(s *engine.State) int {
 	unseen := s.Obs.Upgrade.Nodes
-	for _, h := range append(upgradedHosts(s), listedWorkers(s)...) {
+	for _, h := range append(upgradedHosts(s), reachableWorkers(s)...) {
 		if h.K0s.Workloads && h.Distribution == cluster.K0s {
 			unseen--
 		}

@@ -16,8 +16,8 @@ import (
 
 func init() { Part.AddPlay(plan.Upgrade, planUpgrade) }
 
-// A leg is one hop of the plan, while that is being made.
-type leg struct {
+// A hopPlan is one hop of the plan, while that is being made.
+type hopPlan struct {
 	*engine.Planner
 	// base is what all its steps have in common, and path has the versions from its own on.
 	base plan.Step
@@ -28,36 +28,36 @@ type leg struct {
 
 // planUpgrade plans the whole path, or nothing. Every binary is sent before the first stop, so that a wrong one stops nothing.
 func planUpgrade(p *engine.Planner) {
-	legs, d := legsOf(p.State, p.Request)
+	hops, d := hopPlansOf(p.State, p.Request)
 	if !p.Permits(d.Refusing("upgrade")) {
 		return
 	}
-	if len(legs) == 0 {
+	if len(hops) == 0 {
 		p.Note("It runs k0s %s or later already.", slices.MaxFunc(p.Request.Targets, controller.CompareBuilds))
-		liftOldCordons(p, legs)
+		liftOldCordons(p, hops)
 		return
 	}
 	p.AllOrNothing(func() {
-		liftOldCordons(p, legs)
+		liftOldCordons(p, hops)
 		leader := p.Leader
 		var phases, staging []func()
-		for _, l := range legs {
-			l.Planner = p
-			staging = append(staging, l.stage)
+		for _, hp := range hops {
+			hp.Planner = p
+			staging = append(staging, hp.stage)
 		}
-		for i, l := range legs {
-			phases = append(phases, l.check, l.backUp)
+		for i, hp := range hops {
+			phases = append(phases, hp.check, hp.backUp)
 			if i == 0 {
-				phases = append(append(phases, staging...), l.placeBundles)
+				phases = append(append(phases, staging...), hp.placeBundles)
 			}
-			phases = append(phases, l.checkBinary, func() { leader = l.upgradeControllers(leader) }, l.upgradeWorkers)
+			phases = append(phases, hp.checkBinary, func() { leader = hp.upgradeControllers(leader) }, hp.upgradeWorkers)
 		}
-		p.InOrder(append(phases, legs[len(legs)-1].noteWhatStays)...)
+		p.InOrder(append(phases, hops[len(hops)-1].noteWhatStays)...)
 	})
 }
 
-// legsOf has no leg for a target that every host has reached. It refuses a cluster that is not ready for the others.
-func legsOf(s *engine.State, request plan.Request) (legs []*leg, d plan.Decision) {
+// hopPlansOf has no hopPlan for a target that every host has reached. It refuses a cluster that is not ready for the others.
+func hopPlansOf(s *engine.State, request plan.Request) (hops []*hopPlan, d plan.Decision) {
 	if d := IsNotMKE(s, "upgrade"); !d.Goes() {
 		return nil, d
 	}
@@ -69,35 +69,35 @@ func legsOf(s *engine.State, request plan.Request) (legs []*leg, d plan.Decision
 		hosts = append(hosts, InstalledWorkers(s)...)
 	}
 	for i, to := range path {
-		l := &leg{base: plan.Step{Upgrade: &plan.Hop{To: to, CA: KubernetesCA(s)}}, path: path[i:]}
+		hp := &hopPlan{base: plan.Step{Upgrade: &plan.Hop{To: to, CA: KubernetesCA(s)}}, path: path[i:]}
 		for _, h := range hosts {
 			if !isBehind(h, to) {
 				continue
 			}
 			from := controller.VersionOn(h)
-			if i > 0 && !hasArrived(from, path[i-1]) {
+			if i > 0 && !isAtLeast(from, path[i-1]) {
 				from = path[i-1]
 			}
-			l.hosts = append(l.hosts, plan.HopHost{ID: h.ID, Worker: h.Worker, From: from})
+			hp.hosts = append(hp.hosts, plan.HopHost{ID: h.ID, Worker: h.Worker, From: from})
 		}
-		if len(l.hosts) > 0 {
-			legs = append(legs, l)
+		if len(hp.hosts) > 0 {
+			hops = append(hops, hp)
 		}
 	}
-	if len(legs) == 0 {
-		return nil, isDone(s, request, path[len(path)-1])
+	if len(hops) == 0 {
+		return nil, allRunTarget(s, request, path[len(path)-1])
 	}
-	return legs, isReady(s, legs[0].verdictFor(s, request))
+	return hops, isReady(s, hops[0].verdictFor(s, request))
 }
 
 // isBehind goes by the version alone if the host's progress is unknown.
 func isBehind(h *cluster.Host, to string) bool {
 	progress := progressOf(h, to)
-	return progress == due || progress == unknown && !hasArrived(controller.VersionOn(h), to)
+	return progress == due || progress == unknown && !isAtLeast(controller.VersionOn(h), to)
 }
 
-// isDone keeps "nothing to do" from being said of hosts that were not seen, or of a k0s that is in place and fails.
-func isDone(s *engine.State, request plan.Request, target string) plan.Decision {
+// allRunTarget keeps "nothing to do" from being said of hosts that were not seen, or of a k0s that is in place and fails.
+func allRunTarget(s *engine.State, request plan.Request, target string) plan.Decision {
 	hosts := s.Controllers()
 	if !request.ControllersOnly {
 		hosts = append(hosts, s.Workers()...)
@@ -111,7 +111,7 @@ func isDone(s *engine.State, request plan.Request, target string) plan.Decision 
 			return engine.Refuse(plan.RefusedUnseen, "%s could not be read%s, and may not run %s", h.ID, view.WhyUnread(h), target).
 				Remedy("let muster reach it")
 		}
-		if progress := progressOf(h, target); (progress == started || progress == passed) && !hasArrived(h.K0s.Version, target) {
+		if progress := progressOf(h, target); (progress == started || progress == passed) && !isAtLeast(h.K0s.Version, target) {
 			return engine.Refuse(plan.RefusedNotReady, "%s has k0s %s, and does not run it", view.NameOf(h), h.K0s.DiskVersion).
 				Remedy(engine.SeeAudit)
 		}
@@ -139,7 +139,7 @@ func InstalledWorkers(s *engine.State) (workers []*cluster.Host) {
 		node string
 	}
 	seen := map[machine]bool{}
-	for _, w := range listedWorkers(s) {
+	for _, w := range reachableWorkers(s) {
 		if m := (machine{w.Boot.ID, controller.NodeNameOf(w)}); w.Distribution == cluster.K0s && !seen[m] {
 			seen[m] = true
 			workers = append(workers, w)
@@ -160,98 +160,98 @@ func KubernetesCA(s *engine.State) (ca cluster.Fingerprint) {
 
 // LackingBuilds lists what must be downloaded before the request can be planned. A cluster that is refused needs nothing.
 func LackingBuilds(s *engine.State, request plan.Request) (builds []plan.Build) {
-	legs, d := legsOf(s, request)
+	hops, d := hopPlansOf(s, request)
 	if !d.Goes() {
 		return nil
 	}
-	for _, l := range legs {
-		builds = append(builds, Lacking(s, request, l.hosts, l.base.Upgrade.To)...)
+	for _, hp := range hops {
+		builds = append(builds, Lacking(s, request, hp.hosts, hp.base.Upgrade.To)...)
 	}
 	return builds
 }
 
-func (l *leg) verdictFor(s *engine.State, request plan.Request) plan.Hop {
-	hop := *l.base.Upgrade
-	hop.Path, hop.Accepted, hop.ControllersOnly = l.path, request.Accepted[s.Obs.Name], request.ControllersOnly
+func (hp *hopPlan) verdictFor(s *engine.State, request plan.Request) plan.Hop {
+	hop := *hp.base.Upgrade
+	hop.Path, hop.Accepted, hop.ControllersOnly = hp.path, request.Accepted[s.Obs.Name], request.ControllersOnly
 	return hop
 }
 
-func (l *leg) withRole(worker bool) []plan.HopHost {
-	return slices.DeleteFunc(slices.Clone(l.hosts), func(h plan.HopHost) bool { return h.Worker != worker })
+func (hp *hopPlan) withRole(worker bool) []plan.HopHost {
+	return slices.DeleteFunc(slices.Clone(hp.hosts), func(h plan.HopHost) bool { return h.Worker != worker })
 }
 
-func (l *leg) check() {
-	base := plan.Step{Upgrade: new(l.verdictFor(l.State, l.Request))}
-	l.Add(StepOn(base, ActionCheckUpgrade, l.hosts, "take the verdict on "+base.Upgrade.To+" again"))
+func (hp *hopPlan) check() {
+	base := plan.Step{Upgrade: new(hp.verdictFor(hp.State, hp.Request))}
+	hp.Add(StepOn(base, ActionCheckUpgrade, hp.hosts, "take the verdict on "+base.Upgrade.To+" again"))
 }
 
 // backUp plans nothing for a hop that only workers have left, since they write nothing that an older API server cannot read.
-func (l *leg) backUp() {
-	controllers := l.withRole(false)
+func (hp *hopPlan) backUp() {
+	controllers := hp.withRole(false)
 	if len(controllers) == 0 {
 		return
 	}
-	h := l.Host(controllers[0].ID)
+	h := hp.Host(controllers[0].ID)
 	if hasNoBackup(h) {
-		if l.Request.AllowNoBackup {
-			l.Note("WARNING: the data is in %s, and muster takes no backup of it. There is no rollback.", h.K0s.Backend())
+		if hp.Request.AllowNoBackup {
+			hp.Note("WARNING: the data is in %s, and muster takes no backup of it. There is no rollback.", h.K0s.Backend())
 		} else {
-			l.Refuse(engine.Refuse(plan.RefusedNoBackup, "refusing to upgrade: the data is in %s, which muster cannot back up", h.K0s.Backend()).
+			hp.Refuse(engine.Refuse(plan.RefusedNoBackup, "refusing to upgrade: the data is in %s, which muster cannot back up", h.K0s.Backend()).
 				Remedy("back that up with its own tools, and pass --allow-no-backup"))
 		}
 		return
 	}
-	step := StepOn(l.base, plan.ActionTakeBackup, controllers, "take a proven backup, for a rollback")
-	step.Upgrade.Backups, step.Upgrade.EncryptTo, step.Upgrade.Plaintext = l.Request.Backups, l.Request.EncryptTo, l.Request.Plaintext
-	l.Add(step)
+	step := StepOn(hp.base, plan.ActionTakeBackup, controllers, "take a proven backup, for a rollback")
+	step.Upgrade.Backups, step.Upgrade.EncryptTo, step.Upgrade.Plaintext = hp.Request.Backups, hp.Request.EncryptTo, hp.Request.Plaintext
+	hp.Add(step)
 }
 
-func (l *leg) stage() { l.hosts = PlanStaging(l.Planner, l.base, l.hosts) }
+func (hp *hopPlan) stage() { hp.hosts = PlanStaging(hp.Planner, hp.base, hp.hosts) }
 
 // placeBundles serves the workers under --controllers-only too, since the first new controller rolls out DaemonSets with new images.
-func (l *leg) placeBundles() {
-	for _, bundle := range l.Request.Bundles {
+func (hp *hopPlan) placeBundles() {
+	for _, bundle := range hp.Request.Bundles {
 		var hosts []plan.HopHost
-		for _, h := range append(upgradedHosts(l.State), InstalledWorkers(l.State)...) {
+		for _, h := range append(upgradedHosts(hp.State), InstalledWorkers(hp.State)...) {
 			if h.K0s.Workloads && (bundle.Arch == "" || bundle.Arch == archOf(h)) {
 				hosts = append(hosts, plan.HopHost{ID: h.ID, Worker: h.Worker})
 			}
 		}
 		if len(hosts) == 0 {
-			l.Note("No listed host runs a kubelet that %s is for.", bundle.Name)
+			hp.Note("No listed host runs a kubelet that %s is for.", bundle.Name)
 			continue
 		}
-		step := StepOn(l.base, ActionPlaceBundle, hosts, "send "+bundle.Name+", whose images k0s then imports")
+		step := StepOn(hp.base, ActionPlaceBundle, hosts, "send "+bundle.Name+", whose images k0s then imports")
 		step.Upgrade.Asset = &bundle
-		l.Try(step)
+		hp.Try(step)
 	}
-	if gaps := unreadWorkers(l.State); len(gaps) > 0 && len(l.Request.Bundles) > 0 {
-		l.Refuse(engine.Refuse(plan.RefusedUnseen, "refusing to upgrade: %s, and would lack the new images", gaps[0]).
+	if gaps := unreadWorkers(hp.State); len(gaps) > 0 && len(hp.Request.Bundles) > 0 {
+		hp.Refuse(engine.Refuse(plan.RefusedUnseen, "refusing to upgrade: %s, and would lack the new images", gaps[0]).
 			Remedy("let muster reach it"))
 	}
 }
 
-func (l *leg) checkBinary() {
-	l.Try(StepOn(l.base, ActionCheckBinary, l.hosts, "have "+l.base.Upgrade.To+" validate the configuration and check the system"))
+func (hp *hopPlan) checkBinary() {
+	hp.Try(StepOn(hp.base, ActionCheckBinary, hp.hosts, "have "+hp.base.Upgrade.To+" validate the configuration and check the system"))
 }
 
 // upgradeControllers begins with those that are stopped, and ends with the leader. It returns who leads afterwards.
-func (l *leg) upgradeControllers(leader cluster.MemberID) cluster.MemberID {
-	controllers := l.withRole(false)
+func (hp *hopPlan) upgradeControllers(leader cluster.MemberID) cluster.MemberID {
+	controllers := hp.withRole(false)
 	rank := func(listed plan.HopHost) int {
-		if !l.Host(listed.ID).Service.Active {
+		if !hp.Host(listed.ID).Service.Active {
 			return 0
-		} else if m := l.MemberAt(listed.ID); m == nil || m.ID != leader {
+		} else if m := hp.MemberAt(listed.ID); m == nil || m.ID != leader {
 			return 1
 		}
 		return 2
 	}
 	slices.SortStableFunc(controllers, func(a, b plan.HopHost) int { return cmp.Compare(rank(a), rank(b)) })
-	refusals := len(l.Plan.Refusals)
+	refusals := len(hp.Plan.Refusals)
 	for _, listed := range controllers {
-		m, heir := l.MemberAt(listed.ID), l.heirOf(listed.ID)
-		l.upgradeController(listed, m, heir)
-		if len(l.Plan.Refusals) > refusals {
+		m, heir := hp.MemberAt(listed.ID), hp.heirOf(listed.ID)
+		hp.upgradeController(listed, m, heir)
+		if len(hp.Plan.Refusals) > refusals {
 			break
 		}
 		if m != nil && heir != nil && m.ID == leader {
@@ -262,74 +262,74 @@ func (l *leg) upgradeControllers(leader cluster.MemberID) cluster.MemberID {
 }
 
 // heirOf prefers a member that has been upgraded, so that the leadership moves once in a hop.
-func (l *leg) heirOf(id cluster.HostID) *view.Member {
-	m := l.MemberAt(id)
+func (hp *hopPlan) heirOf(id cluster.HostID) *view.Member {
+	m := hp.MemberAt(id)
 	if m == nil {
 		return nil
 	}
-	return cmp.Or(l.First(func(other *view.Member) bool {
-		return other != m && other.IsHealthy() && hasArrived(other.Host.K0s.Version, l.base.Upgrade.To)
-	}), l.Helper(m.ID))
+	return cmp.Or(hp.First(func(other *view.Member) bool {
+		return other != m && other.IsHealthy() && isAtLeast(other.Host.K0s.Version, hp.base.Upgrade.To)
+	}), hp.Helper(m.ID))
 }
 
-func (l *leg) upgradeController(listed plan.HopHost, m, heir *view.Member) {
-	h := l.Host(listed.ID)
+func (hp *hopPlan) upgradeController(listed plan.HopHost, m, heir *view.Member) {
+	h := hp.Host(listed.ID)
 	if m == nil && !h.K0s.KeepsNoMember() {
-		l.Refuse(engine.Refuse(plan.RefusedNotReady, "refusing to upgrade %s: it has no member", view.NameOf(h)).Remedy(engine.SeeAudit))
+		hp.Refuse(engine.Refuse(plan.RefusedNotReady, "refusing to upgrade %s: it has no member", view.NameOf(h)).Remedy(engine.SeeAudit))
 		return
 	}
-	base := restart.Rolling.StepOn(l.Planner, h)
-	base.Rolling.Down = slices.Contains(stoppedHalfway(l.State, l.base.Upgrade.To), h)
-	base.Upgrade = new(*l.base.Upgrade)
-	base.Upgrade.Hosts, base.Upgrade.Backups = []plan.HopHost{listed}, l.Request.Backups
-	if !l.Permits(mayUpgrade(l.State, base)) {
+	base := restart.Rolling.StepOn(hp.Planner, h)
+	base.Rolling.Down = slices.Contains(stoppedHalfway(hp.State, hp.base.Upgrade.To), h)
+	base.Upgrade = new(*hp.base.Upgrade)
+	base.Upgrade.Hosts, base.Upgrade.Backups = []plan.HopHost{listed}, hp.Request.Backups
+	if !hp.Permits(mayUpgrade(hp.State, base)) {
 		return
 	}
-	etcd.NoteController(l.Planner, h, *base.Rolling)
+	etcd.NoteController(hp.Planner, h, *base.Rolling)
 	if !base.Rolling.Down {
-		etcd.PlanHandOver(l.Planner, base, m, heir)
+		etcd.PlanHandOver(hp.Planner, base, m, heir)
 	}
 	step := engine.Next(base, ActionUpgradeController, h.ID,
 		fmt.Sprintf("upgrade %s from %s to %s, and wait until it is back", base.Rolling.Name, listed.From, base.Upgrade.To))
 	step.Outage = base.Rolling.Outage
-	l.Add(step)
-	l.Add(engine.Only(plan.OnFailure, engine.Next(base, ActionPutBack, h.ID, putBackReason)))
+	hp.Add(step)
+	hp.Add(engine.Only(plan.OnFailure, engine.Next(base, ActionPutBack, h.ID, putBackReason)))
 }
 
 const putBackReason = "put the old binary back, if the new one has not opened the data"
 
-func (l *leg) upgradeWorkers() {
-	workers := l.withRole(true)
-	base := plan.Step{Upgrade: new(*l.base.Upgrade)}
-	base.Upgrade.DrainSeconds, base.Upgrade.Backups = etcd.DrainSeconds(l.Request), l.Request.Backups
+func (hp *hopPlan) upgradeWorkers() {
+	workers := hp.withRole(true)
+	base := plan.Step{Upgrade: new(*hp.base.Upgrade)}
+	base.Upgrade.DrainSeconds, base.Upgrade.Backups = etcd.DrainSeconds(hp.Request), hp.Request.Backups
 	// Those that an earlier upgrade has left stopped come first, so that no other is taken down beside them.
-	runs := func(w plan.HopHost) bool { return l.Worker(w.ID).Service.Active }
+	runs := func(w plan.HopHost) bool { return hp.Worker(w.ID).Service.Active }
 	workers = slices.Concat(
 		slices.DeleteFunc(slices.Clone(workers), runs), slices.DeleteFunc(workers, func(w plan.HopHost) bool { return !runs(w) }))
-	for batch := range slices.Chunk(workers, cmp.Or(l.Request.WorkerBatch, max(1, len(InstalledWorkers(l.State))/10))) {
-		if !l.Try(StepOn(base, ActionDrainWorkers, batch, "move their pods away, within their disruption budgets")) ||
-			!l.Try(StepOn(base, ActionUpgradeWorkers, batch, "upgrade them to "+base.Upgrade.To+", and wait until their Nodes are Ready")) {
+	for batch := range slices.Chunk(workers, cmp.Or(hp.Request.WorkerBatch, max(1, len(InstalledWorkers(hp.State))/10))) {
+		if !hp.Try(StepOn(base, ActionDrainWorkers, batch, "move their pods away, within their disruption budgets")) ||
+			!hp.Try(StepOn(base, ActionUpgradeWorkers, batch, "upgrade them to "+base.Upgrade.To+", and wait until their Nodes are Ready")) {
 			return
 		}
-		l.Add(engine.Only(plan.OnFailure, StepOn(base, ActionPutBack, batch, putBackReason)))
-		l.Add(engine.Only(plan.Always, StepOn(base, ActionUncordonWorkers, batch, "let pods back, where the cordon is muster's")))
+		hp.Add(engine.Only(plan.OnFailure, StepOn(base, ActionPutBack, batch, putBackReason)))
+		hp.Add(engine.Only(plan.Always, StepOn(base, ActionUncordonWorkers, batch, "let pods back, where the cordon is muster's")))
 	}
 }
 
-func (l *leg) noteWhatStays() {
-	to := l.base.Upgrade.To
+func (hp *hopPlan) noteWhatStays() {
+	to := hp.base.Upgrade.To
 	var behind []string
-	for _, node := range Unmanaged(l.State) {
+	for _, node := range Unmanaged(hp.State) {
 		if controller.VersionOf(node.Version).Before(controller.VersionOf(to)) {
 			behind = append(behind, node.Name)
 		}
 	}
-	if l.Request.ControllersOnly && l.Obs.ListedWorkers > 0 {
-		l.LeaveToDo("Upgrade the workers: %s", l.Command(plan.Request{Play: plan.Upgrade, Targets: []string{to}}))
+	if hp.Request.ControllersOnly && hp.Obs.ListedWorkers > 0 {
+		hp.LeaveToDo("Upgrade the workers: %s", hp.Command(plan.Request{Play: plan.Upgrade, Targets: []string{to}}))
 	} else if len(behind) > 0 {
-		l.LeaveToDo("Upgrade %s that the inventory does not list, such as %s.", view.Count(len(behind), "Node"), behind[0])
+		hp.LeaveToDo("Upgrade %s that the inventory does not list, such as %s.", view.Count(len(behind), "Node"), behind[0])
 	}
-	if len(l.withRole(false)) > 0 {
-		l.LeaveToDo("Once you will not go back, delete the old binaries with `%s`.", etcd.CommandToDeleteLeftovers(l.State))
+	if len(hp.withRole(false)) > 0 {
+		hp.LeaveToDo("Once you will not go back, delete the old binaries with `%s`.", etcd.CommandToDeleteLeftovers(hp.State))
 	}
 }

@@ -40,9 +40,9 @@ func progressOf(h *cluster.Host, to string) progress {
 	switch k := h.K0s; {
 	case controller.VersionOf(to).Before(controller.VersionOf(k.DiskVersion)):
 		return passed
-	case !hasArrived(k.DiskVersion, to) || k.Version != "" && !hasArrived(k.Version, to):
+	case !isAtLeast(k.DiskVersion, to) || k.Version != "" && !isAtLeast(k.Version, to):
 		return due
-	case slices.ContainsFunc(keptOn(h), func(version string) bool { return hasArrived(version, to) }) && !h.Service.Active:
+	case slices.ContainsFunc(keptVersions(h), func(version string) bool { return isAtLeast(version, to) }) && !h.Service.Active:
 		return passed
 	case !h.Service.Active:
 		return due
@@ -50,10 +50,10 @@ func progressOf(h *cluster.Host, to string) progress {
 	return started
 }
 
-func hasArrived(version, to string) bool { return controller.CompareBuilds(version, to) >= 0 }
+func isAtLeast(version, to string) bool { return controller.CompareBuilds(version, to) >= 0 }
 
-// keptOn lists the versions whose binaries upgrades have kept on the host.
-func keptOn(h *cluster.Host) (versions []string) {
+// keptVersions lists the versions whose binaries upgrades have kept on the host.
+func keptVersions(h *cluster.Host) (versions []string) {
 	for _, l := range h.Leftovers {
 		if version := op.KeptVersion(h.K0s.Binary, l.Path); version != "" {
 			versions = append(versions, version)
@@ -62,10 +62,10 @@ func keptOn(h *cluster.Host) (versions []string) {
 	return versions
 }
 
-// keptAfter lists the paths of the kept binaries that are later than that version.
-func keptAfter(h *cluster.Host, version string) (files []string) {
+// keptBinariesAfter lists the paths of the kept binaries that are later than that version.
+func keptBinariesAfter(h *cluster.Host, version string) (files []string) {
 	for _, l := range h.Leftovers {
-		if kept := op.KeptVersion(h.K0s.Binary, l.Path); kept != "" && !hasArrived(version, kept) {
+		if kept := op.KeptVersion(h.K0s.Binary, l.Path); kept != "" && !isAtLeast(version, kept) {
 			files = append(files, l.Path)
 		}
 	}
@@ -76,7 +76,7 @@ func keptAfter(h *cluster.Host, version string) (files []string) {
 func KeptBinary(h *cluster.Host, fits func(version string) bool) (file string) {
 	newest := ""
 	for _, l := range h.Leftovers {
-		if version := op.KeptVersion(h.K0s.Binary, l.Path); version != "" && fits(version) && hasArrived(version, newest) {
+		if version := op.KeptVersion(h.K0s.Binary, l.Path); version != "" && fits(version) && isAtLeast(version, newest) {
 			file, newest = l.Path, version
 		}
 	}
@@ -85,12 +85,12 @@ func KeptBinary(h *cluster.Host, fits func(version string) bool) (file string) {
 
 // oldBinary is the one that this hop has replaced on the host, or is about to. It is empty if muster has not begun there.
 func oldBinary(h *cluster.Host, listed plan.HopHost, to string) string {
-	return KeptBinary(h, func(version string) bool { return hasArrived(version, listed.From) && !hasArrived(version, to) })
+	return KeptBinary(h, func(version string) bool { return isAtLeast(version, listed.From) && !isAtLeast(version, to) })
 }
 
 // wasStopped reports whether muster has stopped the host for this hop. One that runs the old version again has been put back.
 func wasStopped(h *cluster.Host, listed plan.HopHost, to string) bool {
-	return view.WasRead(h) && oldBinary(h, listed, to) != "" && (h.K0s.Version == "" || hasArrived(h.K0s.Version, to))
+	return view.WasRead(h) && oldBinary(h, listed, to) != "" && (h.K0s.Version == "" || isAtLeast(h.K0s.Version, to))
 }
 
 // StagedPath is where the version waits on the host.
@@ -127,14 +127,14 @@ func hasBegun(s *engine.State, step plan.Step) bool {
 	})
 }
 
-// isOver reports whether every host of the step has been started on the hop's version, by muster or not.
-func isOver(s *engine.State, step plan.Step) bool {
+// allHaveStarted reports whether every host of the step has been started on the hop's version, by muster or not.
+func allHaveStarted(s *engine.State, step plan.Step) bool {
 	return len(hostsAt(s, step, unknown))+len(hostsAt(s, step, due)) == 0
 }
 
 // IsK0s tells a k0s that is too broken to print its version from a wrapper such as /usr/bin/env, which must not be replaced.
 func IsK0s(h *cluster.Host) bool {
-	return controller.VersionOf(h.K0s.DiskVersion).Known() || path.Base(h.K0s.Binary) == "k0s" || len(keptOn(h)) > 0
+	return controller.VersionOf(h.K0s.DiskVersion).Known() || path.Base(h.K0s.Binary) == "k0s" || len(keptVersions(h)) > 0
 }
 
 // HasHosts guards every step against a plan that was edited.

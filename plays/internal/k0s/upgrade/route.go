@@ -41,7 +41,7 @@ func routeOf(s *engine.State) route {
 			r.start = v
 		}
 	}
-	for _, w := range listedWorkers(s) {
+	for _, w := range reachableWorkers(s) {
 		behind := controller.ReleaseOn(w).Known() && controller.ReleaseOn(w).Before(cmp.Or(r.lag.from, r.start))
 		if behind && !controller.VersionOf(s.Targets[len(s.Targets)-1]).Before(r.start) {
 			r.lag = hop{controller.ReleaseOn(w), r.start}
@@ -110,7 +110,7 @@ func (r route) safePath(s *engine.State) string {
 	var path []string
 	for _, h := range r.hops() {
 		for _, need := range etcdNeeds {
-			if h.reaches(need.rule) && need.unmet(s, h) != "" {
+			if h.reaches(need.from) && need.unmet(s, h) != "" {
 				path = append(path, controller.FormatVersion(controller.Release(h.from.Minor, newestPatches[h.from.Minor])))
 			}
 		}

@@ -14,7 +14,7 @@ import (
 	"muster/plays/internal/view"
 )
 
-// What muster knows of k0s's releases. Update all three together with [Rules].
+// What muster knows of k0s's releases. Update all three together with [Requirements].
 var (
 	newestPatches = map[uint64]uint64{30: 14, 31: 14, 32: 13, 33: 13, 34: 10, 35: 7, 36: 3}
 	newestRelease = controller.Release(36, 3)
@@ -26,8 +26,8 @@ const newestLineWithRules = 37
 // containerd2 is the first release that ships it.
 var containerd2 = controller.Release(36, 0)
 
-// A Rule is one thing that a release demands of the clusters that arrive at it.
-type Rule struct {
+// A Requirement is one thing that a release demands of the clusters that arrive at it.
+type Requirement struct {
 	// From is the first release that demands it.
 	From controller.Version
 	// Reason names what is wrong with a cluster that fails the rule.
@@ -46,15 +46,15 @@ type Rule struct {
 
 // An etcdNeed is the least etcd from which the next line of etcd can take over.
 type etcdNeed struct {
-	rule  controller.Version
+	from  controller.Version
 	least string
 	// shippedFrom is the k0s from which every build has it. Only the second build of v1.33.8 has 3.5.27.
 	shippedFrom controller.Version
 }
 
 var etcdNeeds = []etcdNeed{
-	{rule: controller.Release(34, 0), least: "3.5.26", shippedFrom: controller.Release(33, 9)},
-	{rule: controller.Release(37, 0), least: "3.6.11", shippedFrom: controller.Release(35, 4)},
+	{from: controller.Release(34, 0), least: "3.5.26", shippedFrom: controller.Release(33, 9)},
+	{from: controller.Release(37, 0), least: "3.6.11", shippedFrom: controller.Release(35, 4)},
 }
 
 const (
@@ -67,8 +67,8 @@ const (
 		"with --ignore-pre-flight-checks from v1.35.4 on. An older `k0s install` does not take that flag, so add it to the unit."
 )
 
-// Rules is the one table of them, in the order of the releases.
-var Rules = []Rule{droppedByKubernetes(31, map[cluster.Component][]string{
+// Requirements is the one table of them, in the order of the releases.
+var Requirements = []Requirement{droppedByKubernetes(31, map[cluster.Component][]string{
 	cluster.ControllerManager: {
 		"horizontal-pod-autoscaler-downscale-delay", "horizontal-pod-autoscaler-upscale-delay",
 		"volume-host-allow-local-loopback", "volume-host-cidr-denylist",
@@ -79,7 +79,7 @@ var Rules = []Rule{droppedByKubernetes(31, map[cluster.Component][]string{
 }), droppedByKubernetes(34, map[cluster.Component][]string{
 	cluster.KubeletComponent: {"cloud-config", "register-schedulable"},
 }), {
-	From:   etcdNeeds[0].rule,
+	From:   etcdNeeds[0].from,
 	Reason: reasonOldEtcd,
 	Demand: "etcd 3.5.26 or later before 3.6, or removed members may come back. k0s has it from v1.33.9 on",
 	Source: "etcd's guide to upgrading from 3.5 to 3.6, and its pull request 20995; k0s's `embedded-bins/Makefile.variables`",
@@ -120,7 +120,7 @@ var Rules = []Rule{droppedByKubernetes(31, map[cluster.Component][]string{
 		"The play upgrade exchanges them while k0s is stopped; with another tool, that is up to you.",
 	unseen: kubeletUnseen,
 }, {
-	From:   etcdNeeds[1].rule,
+	From:   etcdNeeds[1].from,
 	Reason: reasonOldEtcd,
 	Demand: "etcd 3.6.11 or later before 3.7",
 	Source: "etcd's guide to upgrading from 3.6 to 3.7; `embedded-bins/Makefile.variables` of k0s v1.37.0-alpha.1",
@@ -191,7 +191,7 @@ func droppedFlags(pattern string) func(*engine.State, hop) string {
 
 func cgroupV1(component string, excused func(*engine.State, *cluster.Host) bool) func(*engine.State, hop) string {
 	return func(s *engine.State, h hop) string {
-		return faultsOf(movedBy(s, h), func(host *cluster.Host) string {
+		return faultsOf(hostsDueFor(s, h), func(host *cluster.Host) string {
 			if host.K0s.Kubelet.Cgroups != 1 || excused(s, host) {
 				return ""
 			}
@@ -201,7 +201,7 @@ func cgroupV1(component string, excused func(*engine.State, *cluster.Host) bool)
 }
 
 func oldDropIns(s *engine.State, h hop) string {
-	return faultsOf(movedBy(s, h), func(host *cluster.Host) string {
+	return faultsOf(hostsDueFor(s, h), func(host *cluster.Host) string {
 		if len(host.K0s.Kubelet.OldDropIns) == 0 {
 			return ""
 		}
@@ -210,19 +210,19 @@ func oldDropIns(s *engine.State, h hop) string {
 	})
 }
 
-// savedByRelease1 is why an observation has no vitals.
-const savedByRelease1 = "the muster that saved this observation did not read %s; audit again"
+// notInObservation is why an observation has no vitals.
+const notInObservation = "the muster that saved this observation did not read %s; audit again"
 
 func flagsUnseen(h *cluster.Host) string {
 	if !h.K0s.KeepsNoMember() && h.Vitals.Time.IsZero() {
-		return fmt.Sprintf(savedByRelease1, "etcd's flags")
+		return fmt.Sprintf(notInObservation, "etcd's flags")
 	}
 	return ""
 }
 
 func kubeletUnseen(h *cluster.Host) string {
 	if h.K0s.Workloads && h.Vitals.Time.IsZero() {
-		return fmt.Sprintf(savedByRelease1, "cgroups and containerd's drop-ins")
+		return fmt.Sprintf(notInObservation, "cgroups and containerd's drop-ins")
 	}
 	return ""
 }

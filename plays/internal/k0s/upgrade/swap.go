@@ -28,10 +28,10 @@ func swapForward(h *cluster.Host, listed plan.HopHost, hop plan.Hop) op.Op {
 		Config: h.K0s.Config.File,
 	}
 	old := controller.VersionOn(h)
-	if !hasArrived(old, hop.To) {
+	if !isAtLeast(old, hop.To) {
 		// No audit and no cleanup visits a worker, so its old binaries would pile up.
 		o.Keep, o.KeepsOnlyLast, o.Data = op.KeptBinary(h.K0s.Binary, controller.FullName(old)), h.Worker, dataOf(h)
-		o.Outdated = keptAfter(h, old)
+		o.Outdated = keptBinariesAfter(h, old)
 		if old != h.K0s.DiskVersion {
 			o.Process = h.Service.Start
 		}
@@ -49,7 +49,7 @@ func SwapBack(h *cluster.Host, source, version string) op.SwapBinary {
 		return o
 	}
 	newer := controller.VersionOf(h.K0s.DiskVersion)
-	o.Outdated, o.Restage = keptAfter(h, version), op.StagedBinary(h.K0s.Binary, "unknown")
+	o.Outdated, o.Restage = keptBinariesAfter(h, version), op.StagedBinary(h.K0s.Binary, "unknown")
 	if newer.Known() {
 		o.Restage = StagedPath(h, h.K0s.DiskVersion)
 	}
@@ -108,7 +108,7 @@ func isStagedOnAll(s *engine.State, step plan.Step) plan.Decision {
 // NotRunning says what the host lacks of running that version, as far as its own k0s and its Node show that.
 func NotRunning(h *cluster.Host, version string) string {
 	switch node := h.Vitals.Node; {
-	case !hasArrived(h.K0s.Version, version) || h.K0s.Version != h.K0s.DiskVersion:
+	case !isAtLeast(h.K0s.Version, version) || h.K0s.Version != h.K0s.DiskVersion:
 		return fmt.Sprintf("%s does not run k0s %s", view.NameOf(h), version)
 	case !h.K0s.Workloads:
 	case node == nil:
@@ -131,7 +131,7 @@ func untouched(s *engine.State, step plan.Step) []plan.HopHost {
 	return slices.DeleteFunc(slices.Clone(step.Upgrade.Hosts), func(listed plan.HopHost) bool {
 		h, to := HostOf(s, listed), step.Upgrade.To
 		return !wasStopped(h, listed, to) || !h.K0s.Untouched || progressOf(h, to) == passed || NotRunning(h, to) == "" ||
-			h.K0s.DiskVersion != "" && !hasArrived(h.K0s.DiskVersion, to)
+			h.K0s.DiskVersion != "" && !isAtLeast(h.K0s.DiskVersion, to)
 	})
 }
 
@@ -176,7 +176,7 @@ func pendingPutBack(s *engine.State, step plan.Step) string {
 		switch {
 		case !view.WasRead(h):
 			return string(listed.ID) + " cannot be read"
-		case hasArrived(h.K0s.DiskVersion, step.Upgrade.To):
+		case isAtLeast(h.K0s.DiskVersion, step.Upgrade.To):
 		case NotRunning(h, listed.From) != "":
 			return NotRunning(h, listed.From)
 		case !listed.Worker:
@@ -195,7 +195,7 @@ func wayOut(s *engine.State, step plan.Step) plan.WayOut {
 	}
 	var failing []string
 	for _, listed := range hop.Hosts {
-		if h := HostOf(s, listed); wasStopped(h, listed, hop.To) && hasArrived(h.K0s.DiskVersion, hop.To) {
+		if h := HostOf(s, listed); wasStopped(h, listed, hop.To) && isAtLeast(h.K0s.DiskVersion, hop.To) {
 			failing = append(failing, view.NameOf(h))
 		}
 	}

@@ -49,10 +49,10 @@ func unreadWorkers(s *engine.State) (gaps []string) {
 
 func (r route) missingFact(s *engine.State) string {
 	for _, h := range r.allHops() {
-		for _, rule := range Rules {
-			for _, host := range movedBy(s, h) {
-				if h.reaches(rule.From) && rule.unseen != nil && rule.unseen(host) != "" {
-					return rule.unseen(host)
+		for _, requirement := range Requirements {
+			for _, host := range hostsDueFor(s, h) {
+				if h.reaches(requirement.From) && requirement.unseen != nil && requirement.unseen(host) != "" {
+					return requirement.unseen(host)
 				}
 			}
 		}
@@ -81,7 +81,9 @@ func (r route) caveats(s *engine.State, target controller.Version) (notes []stri
 	} else if unseen := unseenNodes(s); unseen > 0 {
 		notes = append(notes, view.Count(unseen, "Node")+" could not be seen, for lack of an entry in the inventory")
 	}
-	exchangesDropIns := func(h hop) bool { return h.reaches(containerd2) && slices.ContainsFunc(movedBy(s, h), hasNextDropIns) }
+	exchangesDropIns := func(h hop) bool {
+		return h.reaches(containerd2) && slices.ContainsFunc(hostsDueFor(s, h), hasNextDropIns)
+	}
 	if slices.ContainsFunc(r.allHops(), exchangesDropIns) {
 		notes = append(notes, "containerd's drop-ins must be exchanged with the binary, as the play upgrade does")
 	}
