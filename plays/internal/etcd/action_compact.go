@@ -7,8 +7,8 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// ActionCompact discards the history of keys, which no API server can do under NOSPACE.
-const ActionCompact plan.Action = "compact"
+// actionCompact discards the history of keys, which no API server can do under NOSPACE.
+const actionCompact plan.Action = "compact"
 
 var compactRule = engine.Rule{
 	Judge: judgeCompact,

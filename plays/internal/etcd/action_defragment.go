@@ -13,8 +13,8 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionDefragment has one member rewrite its database. It answers nobody meanwhile.
-const ActionDefragment plan.Action = "defragment"
+// actionDefragment has one member rewrite its database. It answers nobody meanwhile.
+const actionDefragment plan.Action = "defragment"
 
 var defragmentRule = engine.Rule{
 	Judge: judgeDefragment,

@@ -8,8 +8,8 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionDisarm clears every NOSPACE alarm, that of a member which has left too.
-const ActionDisarm plan.Action = "disarm-alarm"
+// actionDisarm clears every NOSPACE alarm, that of a member which has left too.
+const actionDisarm plan.Action = "disarm-alarm"
 
 var disarmRule = engine.Rule{
 	Judge: judgeDisarm,

@@ -10,8 +10,8 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionKillEtcd ends an etcd that is hung, so that it is started again.
-const ActionKillEtcd plan.Action = "kill-etcd"
+// actionKillEtcd ends an etcd that is hung, so that it is started again.
+const actionKillEtcd plan.Action = "kill-etcd"
 
 // planKills reports whether restart has found a member hung. It then leaves the others alone, which are needed for the quorum.
 func planKills(p *engine.Planner) bool {
@@ -27,7 +27,7 @@ func planKills(p *engine.Planner) bool {
 	for _, id := range hung {
 		h := p.Host(id)
 		p.Try(plan.Step{
-			Action: ActionKillEtcd, Host: id, MemberID: view.OwnID(h), Finding: codeHung, Reason: describeHung(h), Start: h.Vitals.Process.Start,
+			Action: actionKillEtcd, Host: id, MemberID: view.OwnID(h), Finding: codeHung, Reason: describeHung(h), Start: h.Vitals.Process.Start,
 		})
 	}
 	if p.Request.Member == 0 && len(p.DataHosts) > len(hung) {

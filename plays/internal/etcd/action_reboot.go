@@ -8,8 +8,8 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// ActionReboot reboots a controller, and waits until it is back.
-const ActionReboot plan.Action = "reboot-host"
+// actionReboot reboots a controller, and waits until it is back.
+const actionReboot plan.Action = "reboot-host"
 
 func (r Rolling) rebootRule() engine.Rule {
 	return engine.Rule{

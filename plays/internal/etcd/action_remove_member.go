@@ -99,7 +99,7 @@ func ProjectRemoval(s *engine.State, step plan.Step) {
 		s.Obs.Objects.From = step.Host
 	}
 	if m := s.Member(step.MemberID); s.HasData(m.Host) {
-		ProjectExit(m.Host)
+		projectExit(m.Host)
 		m.Host.Etcd.StoredID = cmp.Or(m.Host.Etcd.StoredID, m.ID)
 	}
 }

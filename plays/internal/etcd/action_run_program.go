@@ -9,8 +9,8 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionRunProgram runs the operator's program while the step's host is stopped.
-const ActionRunProgram plan.Action = "while-down"
+// actionRunProgram runs the operator's program while the step's host is stopped.
+const actionRunProgram plan.Action = "while-down"
 
 const afterProgram = "undo the program yourself. " + op.KeptFolder + " keeps any configuration or unit that it changes"
 

@@ -7,9 +7,9 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionStartController starts a controller that the same plan has stopped. It is
+// actionStartController starts a controller that the same plan has stopped. It is
 // taken after a failure or an interrupt too, wherever the start is safe.
-const ActionStartController plan.Action = "start-controller"
+const actionStartController plan.Action = "start-controller"
 
 func (r Rolling) startRule() engine.Rule {
 	return engine.Rule{

@@ -91,5 +91,5 @@ func ProjectStop(s *engine.State, step plan.Step) {
 	service := view.ServiceOf(h)
 	*service = cluster.Service{Name: service.Name, Init: service.Init}
 	h.Pod.Runs = false
-	ProjectExit(h)
+	projectExit(h)
 }

@@ -6,8 +6,8 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// ActionTestWrite shows that the cluster takes writes. It is a check, and so is repeated by a resume.
-const ActionTestWrite plan.Action = "test-write"
+// actionTestWrite shows that the cluster takes writes. It is a check, and so is repeated by a resume.
+const actionTestWrite plan.Action = "test-write"
 
 var testWriteRule = engine.Rule{
 	Judge: func(s *engine.State, step plan.Step) plan.Decision {

@@ -10,11 +10,9 @@ import (
 	"muster/plays/internal/view"
 )
 
-const ClockSkew plan.Code = "clock-skew"
-
 func init() {
 	part.AddChecks(engine.Check{
-		Code:     ClockSkew,
+		Code:     "clock-skew",
 		Severity: plan.Warning,
 		Rank:     9,
 		Latent:   true,

@@ -33,7 +33,7 @@ func findDownControllers(r *engine.Report) {
 		f := r.AboutHost(h, "%s", DescribeDownController(h))
 		switch {
 		case h.Unfinished != nil:
-			f.ByHand("Start nothing. See %s, which comes first.", RunUnfinished)
+			f.ByHand("Start nothing. See %s, which comes first.", codeRunUnfinished)
 		case h.Service.Init == "":
 			f.ByHand("Start k0s on %s by hand, since it has no service there.", view.NameOf(h))
 		case len(r.Memberless) == 0:

@@ -13,11 +13,11 @@ import (
 	"muster/plays/internal/view"
 )
 
-const Leftovers plan.Code = "leftovers"
+const codeLeftovers plan.Code = "leftovers"
 
 func init() {
 	part.AddChecks(engine.Check{
-		Code:     Leftovers,
+		Code:     codeLeftovers,
 		Severity: plan.Info,
 		Rank:     270,
 		Latent:   true,

@@ -15,8 +15,8 @@ import (
 
 const codeAddressDrift plan.Code = "peer-address-drift"
 
-// AddressDriftCheck is for the distributions whose probe says at which address etcd runs, and would start.
-var AddressDriftCheck = engine.Check{
+// addressDriftCheck is for the distributions whose probe says at which address etcd runs, and would start.
+var addressDriftCheck = engine.Check{
 	Code:     codeAddressDrift,
 	Severity: plan.Warning,
 	Rank:     46,

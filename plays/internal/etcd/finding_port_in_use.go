@@ -6,11 +6,9 @@ import (
 	"muster/plays/internal/view"
 )
 
-const PortInUse plan.Code = "port-in-use"
-
 func init() {
 	part.AddChecks(engine.Check{
-		Code:     PortInUse,
+		Code:     "port-in-use",
 		Severity: plan.Critical,
 		Rank:     16,
 		Summary:  "another program holds a port that the controller needs",

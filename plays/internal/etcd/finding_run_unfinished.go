@@ -7,13 +7,13 @@ import (
 	"muster/plays/internal/view"
 )
 
-// RunUnfinished is the finding of a play that is to be resumed, or undone from its leftovers.
-const RunUnfinished plan.Code = "run-unfinished"
+// codeRunUnfinished is the finding of a play that is to be resumed, or undone from its leftovers.
+const codeRunUnfinished plan.Code = "run-unfinished"
 
 // UnfinishedCheck takes the request by which a host without a member joins.
 func UnfinishedCheck(join func(*engine.State, *cluster.Host) plan.Request) engine.Check {
 	return engine.Check{
-		Code:     RunUnfinished,
+		Code:     codeRunUnfinished,
 		Severity: plan.Warning,
 		Rank:     45,
 		Summary:  "a play has taken a controller out of service, and has not brought it back",

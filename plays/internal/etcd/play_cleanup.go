@@ -12,12 +12,12 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionDeleteLeftovers deletes what plays have saved or set aside on one host.
-const ActionDeleteLeftovers plan.Action = "delete-leftovers"
+// actionDeleteLeftovers deletes what plays have saved or set aside on one host.
+const actionDeleteLeftovers plan.Action = "delete-leftovers"
 
 func init() {
 	part.AddPlay(plan.Cleanup, planCleanup)
-	part.AddRule(ActionDeleteLeftovers, engine.Rule{
+	part.AddRule(actionDeleteLeftovers, engine.Rule{
 		Judge: judgeDeleteLeftovers,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			return op.DeleteLeftovers{Paths: leftoversToDelete(s, step)}
@@ -55,7 +55,7 @@ func planCleanup(p *engine.Planner) {
 	}
 	p.AllOrNothing(func() {
 		for _, h := range slices.Clone(p.Obs.Hosts) {
-			step := plan.Step{Action: ActionDeleteLeftovers, Host: h.ID, Finding: Leftovers}
+			step := plan.Step{Action: actionDeleteLeftovers, Host: h.ID, Finding: codeLeftovers}
 			for _, l := range h.Leftovers {
 				if l.Age() >= age {
 					step.Leftovers = append(step.Leftovers, cluster.Leftover{Path: l.Path, Size: l.Size, Time: l.Time})
@@ -109,7 +109,7 @@ func mayDeleteLeftovers(s *engine.State) plan.Decision {
 		return engine.Refuse(plan.RefusedUnhealthy, "%s is not healthy, or its API server is not ready", m).Remedy(remedy).MayClear()
 	}
 	for _, f := range s.Findings() {
-		if f.Severity == plan.Critical && !f.Check.Latent || f.Explains || f.Code == RunUnfinished {
+		if f.Severity == plan.Critical && !f.Check.Latent || f.Explains || f.Code == codeRunUnfinished {
 			return engine.Refuse(plan.RefusedUnhealthy, "the cluster has %s: %s", f.Code, f.Message).Remedy(remedy).MayClear()
 		}
 	}

@@ -12,10 +12,10 @@ import (
 // AddDefrag adds the play defrag, and its actions.
 func AddDefrag(part *engine.Part) {
 	part.AddPlay(plan.Defrag, planDefrag)
-	part.AddRule(ActionCompact, compactRule)
-	part.AddRule(ActionDefragment, defragmentRule)
-	part.AddRule(ActionDisarm, disarmRule)
-	part.AddRule(ActionTestWrite, testWriteRule)
+	part.AddRule(actionCompact, compactRule)
+	part.AddRule(actionDefragment, defragmentRule)
+	part.AddRule(actionDisarm, disarmRule)
+	part.AddRule(actionTestWrite, testWriteRule)
 }
 
 // planDefrag compacts only under NOSPACE. At any other time the API server does that, every five minutes.
@@ -29,13 +29,13 @@ func planDefrag(p *engine.Planner) {
 		return !alarmed || p.Try(plan.Step{Action: action, Host: helper, Finding: EtcdAlarm, Reason: reason})
 	}
 	p.AllOrNothing(func() {
-		if !forAlarm(ActionCompact, "free the pages that only the history of keys takes up") || !defragmentEach(p, alarmed) {
+		if !forAlarm(actionCompact, "free the pages that only the history of keys takes up") || !defragmentEach(p, alarmed) {
 			return
 		}
-		if forAlarm(ActionDisarm, "let the cluster take writes again") {
-			forAlarm(ActionTestWrite, "see that it does")
+		if forAlarm(actionDisarm, "let the cluster take writes again") {
+			forAlarm(actionTestWrite, "see that it does")
 		}
-		if slices.ContainsFunc(p.Plan.Steps, func(step plan.Step) bool { return step.Action == ActionCompact }) {
+		if slices.ContainsFunc(p.Plan.Steps, func(step plan.Step) bool { return step.Action == actionCompact }) {
 			p.Note("A compaction cannot be undone. It keeps every key's present value, and watchers of older revisions list again.")
 			p.Note("How much it frees shows only afterwards. If that is too little, the run stops there and says what would help.")
 		}
@@ -47,7 +47,7 @@ func defragmentEach(p *engine.Planner, alarmed bool) bool {
 	for _, id := range LeaderLast(p.State) {
 		m := p.Member(id)
 		db := databaseOf(m)
-		step := plan.Step{Action: ActionDefragment, Host: m.Host.ID, MemberID: id, Finding: DBFragmented, Reason: db.String()}
+		step := plan.Step{Action: actionDefragment, Host: m.Host.ID, MemberID: id, Finding: DBFragmented, Reason: db.String()}
 		// Under NOSPACE the cluster is out already.
 		step.Outage = (alarmed || p.Request.AllowOutage) && StopCostsQuorum(p.State, m)
 		if alarmed {

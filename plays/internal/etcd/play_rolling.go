@@ -147,7 +147,7 @@ func (r Rolling) downAndUp(base plan.Step, program *plan.Program) (steps []plan.
 	next := func(action plan.Action, format string, args ...any) plan.Step {
 		return engine.Next(base, action, base.Host, fmt.Sprintf(format, args...))
 	}
-	reboot := next(ActionReboot, "reboot %s, %s", planned.Name, awaited)
+	reboot := next(actionReboot, "reboot %s, %s", planned.Name, awaited)
 	reboot.Reboot = true
 	switch {
 	case !planned.WhileDown && planned.Reboot:
@@ -157,9 +157,9 @@ func (r Rolling) downAndUp(base plan.Step, program *plan.Program) (steps []plan.
 	}
 	steps = []plan.Step{
 		next(ActionStopController, "stop it for %s", program.Name),
-		next(ActionRunProgram, "run %s on your machine", program.Name),
+		next(actionRunProgram, "run %s on your machine", program.Name),
 	}
-	start := next(ActionStartController, "validate the next start, start %s, %s", planned.Name, awaited)
+	start := next(actionStartController, "validate the next start, start %s, %s", planned.Name, awaited)
 	if planned.Reboot {
 		steps = append(steps, reboot)
 		start.Reason = fmt.Sprintf("start %s again, if the run ends before its reboot", planned.Name)

@@ -12,8 +12,8 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionSyncKeys gives a controller the CAs and keys of its peers, and restarts it.
-const ActionSyncKeys plan.Action = "sync-keys"
+// actionSyncKeys gives a controller the CAs and keys of its peers, and restarts it.
+const actionSyncKeys plan.Action = "sync-keys"
 
 // A Syncer is one distribution's way to have a controller take up new keys. Every field is required.
 type Syncer struct {
@@ -28,12 +28,13 @@ type Syncer struct {
 
 // AddTo adds the play sync-keys, and its action.
 func (y Syncer) AddTo(part *engine.Part) {
-	part.AddPlay(plan.SyncKeys, y.Plan)
-	part.AddRule(ActionSyncKeys, y.Rule())
+	part.AddPlay(plan.SyncKeys, y.plan)
+	part.AddRule(actionSyncKeys, y.rule())
 }
 
-// Plan is the PlanFunc of sync-keys. A host under another etcd CA comes first, since the others need its vote.
-func (y Syncer) Plan(p *engine.Planner) {
+// plan gives the right keys to each host that has others.
+// A host under another etcd CA comes first, since the others need its vote.
+func (y Syncer) plan(p *engine.Planner) {
 	hosts := comparedHosts(p.State)
 	named := func(h *cluster.Host) bool {
 		return p.Request.Host == h.ID || p.Request.Member != 0 && p.Request.Member == view.OwnID(h)
@@ -76,7 +77,7 @@ func (y Syncer) planHost(p *engine.Planner, h *cluster.Host) {
 		return
 	}
 	step := plan.Step{
-		Action: ActionSyncKeys, Host: h.ID, Helper: donor.ID, MemberID: view.OwnID(h), Finding: codeControllersDiffer, Start: y.Rolling.Start(h),
+		Action: actionSyncKeys, Host: h.ID, Helper: donor.ID, MemberID: view.OwnID(h), Finding: codeControllersDiffer, Start: y.Rolling.Start(h),
 	}
 	for _, c := range copiesFor(h, donor) {
 		step.Files = append(step.Files, c.To)
@@ -159,8 +160,7 @@ func copiesFor(h, donor *cluster.Host) (copies []op.Copy) {
 // mayVote is false only if the host's etcd is seen to have no part in a quorum.
 func mayVote(h *cluster.Host) bool { return h.Etcd.Linearizable || view.CannotBeAsked(h) }
 
-// Rule is that of ActionSyncKeys.
-func (y Syncer) Rule() engine.Rule {
+func (y Syncer) rule() engine.Rule {
 	impact := y.Rolling.Impact
 	impact.WayBack = "copy the old files back from the newest " + op.AsideFolder + ".muster-TIME, and restart the controller"
 	return engine.Rule{

@@ -80,7 +80,7 @@ func projectPeerURL(s *engine.State, step plan.Step) {
 
 // AddUpdatePeerURL adds the play update-peer-url, its action, and the check that it cures.
 func AddUpdatePeerURL(part *engine.Part) {
-	part.AddChecks(AddressDriftCheck)
+	part.AddChecks(addressDriftCheck)
 	part.AddPlay(plan.UpdatePeerURL, planUpdatePeerURL)
 	part.AddRule(ActionUpdatePeerURL, updatePeerURLRule)
 }

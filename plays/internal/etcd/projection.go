@@ -5,8 +5,8 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ProjectExit makes a host look as it does once its etcd has exited.
-func ProjectExit(h *cluster.Host) {
+// projectExit makes a host look as it does once its etcd has exited.
+func projectExit(h *cluster.Host) {
 	h.Etcd.StoredID = view.OwnID(h)
 	h.Etcd.StoredClusterID = view.ClusterIDOf(h)
 	h.Etcd.Running = false

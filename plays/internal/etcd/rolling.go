@@ -61,15 +61,15 @@ func (r Rolling) AddTo(part *engine.Part) {
 		ActionDrain:             r.drainRule(),
 		ActionUncordon:          r.uncordonRule(),
 		ActionRestartController: r.restartRule(),
-		ActionReboot:            r.rebootRule(),
+		actionReboot:            r.rebootRule(),
 		ActionStopController:    r.stopRule(),
-		ActionRunProgram:        r.programRule(),
-		ActionStartController:   r.startRule(),
+		actionRunProgram:        r.programRule(),
+		actionStartController:   r.startRule(),
 	} {
 		rule.Needs = needsOfRolling
 		part.AddRule(action, rule, plan.RollingStep)
 	}
-	part.AddRule(ActionKillEtcd, r.killRule())
+	part.AddRule(actionKillEtcd, r.killRule())
 }
 
 func needsOfRolling(step plan.Step, needs *op.Needs) {

@@ -81,7 +81,7 @@ func (r Rolling) WouldComeBack(s *engine.State, step plan.Step) plan.Decision {
 		return engine.Refuse(plan.RefusedDrift, "%s has been removed", m).Remedy(engine.SeeAudit)
 	}
 	d := engine.FirstRefusal(certsAreInDate(s.DataHosts), r.NextStart(s, m, *planned))
-	if !d.Goes() || !planned.Reboot || step.Action == ActionStartController {
+	if !d.Goes() || !planned.Reboot || step.Action == actionStartController {
 		return d
 	}
 	return r.survivesBoot(h)

@@ -9,11 +9,11 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionAwaitCerts confirms the hosts that were renewed while there was no quorum to serve with.
-const ActionAwaitCerts plan.Action = "await-certs"
+// actionAwaitCerts confirms the hosts that were renewed while there was no quorum to serve with.
+const actionAwaitCerts plan.Action = "await-certs"
 
 func init() {
-	part.AddRule(ActionAwaitCerts, engine.Waiting(op.Wait{}, engine.Rule{
+	part.AddRule(actionAwaitCerts, engine.Waiting(op.Wait{}, engine.Rule{
 		Pending: pendingCerts,
 		Failed:  func(s *engine.State, step plan.Step) string { return s.FailedStart("", step.Awaits...) },
 		Effect:  engine.Says("the controllers are healthy, and serve the new certificates"),

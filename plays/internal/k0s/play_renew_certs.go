@@ -39,7 +39,7 @@ func planRenewCerts(p *engine.Planner) {
 		}
 		if len(p.Plan.Steps) > 0 {
 			p.Add(plan.Step{
-				Action: ActionAwaitCerts, Host: hosts[len(hosts)-1], Awaits: hosts, Finding: p.LastStep().Finding,
+				Action: actionAwaitCerts, Host: hosts[len(hosts)-1], Awaits: hosts, Finding: p.LastStep().Finding,
 				Reason: "wait until every renewed host is healthy, and serves its new certificates",
 			})
 		}

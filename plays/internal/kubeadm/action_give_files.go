@@ -18,8 +18,8 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionCopyFiles gives a node that joins a new cluster what it lacks of the first node's files.
-const ActionCopyFiles plan.Action = "copy-files"
+// actionCopyFiles gives a node that joins a new cluster what it lacks of the first node's files.
+const actionCopyFiles plan.Action = "copy-files"
 
 func addFileRules(all *engine.Part, b *rebuild.Rebuilder) {
 	restore := rebuild.FilesRule(b.AllAreFenced, func(s *engine.State, step plan.Step) op.RestoreFiles {
@@ -32,7 +32,7 @@ func addFileRules(all *engine.Part, b *rebuild.Rebuilder) {
 		projectFiles(s.Host(step.Host), r.Snapshot.Controller, r.CA, op.Adaptation{Hostname: r.Name, PeerAddress: rebuild.FirstAddress(r)})
 	}
 	b.AddRule(all, rebuild.ActionRestoreFiles, restore)
-	joiner.AddRule(all, ActionCopyFiles, engine.Rule{
+	joiner.AddRule(all, actionCopyFiles, engine.Rule{
 		Judge: judgeCopyFiles,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			o := filesFor(s.Host(step.Host), s.Host(step.Helper).Etcd.CA, identityIn(step))
@@ -140,7 +140,7 @@ func joinOne(r rebuild.Plan, id cluster.HostID) {
 	}
 	identity := identityOf(r.Observed, r.Observed.Host(id), r.Snapshot)
 	joiner.JoinNewCluster(r.Planner, plan.Join{Host: id, Hostname: identity.Hostname, Address: identity.PeerAddress}, func(base plan.Step) {
-		r.Try(engine.Next(base, ActionCopyFiles, id, "give it what it lacks of the manifests, certificates and keys of "+string(base.Helper)))
+		r.Try(engine.Next(base, actionCopyFiles, id, "give it what it lacks of the manifests, certificates and keys of "+string(base.Helper)))
 	})
 	if len(r.Plan.Refusals) == 0 {
 		noteNewNode(r, id, identity.Hostname)

@@ -11,11 +11,11 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionRemediateMachine asks Cluster API to replace a Machine. muster never deletes one there.
-const ActionRemediateMachine plan.Action = "remediate-machine"
+// actionRemediateMachine asks Cluster API to replace a Machine. muster never deletes one there.
+const actionRemediateMachine plan.Action = "remediate-machine"
 
 func init() {
-	part.AddRule(ActionRemediateMachine, engine.Rule{
+	part.AddRule(actionRemediateMachine, engine.Rule{
 		Judge:   judgeRemediate,
 		Op:      remediateOp,
 		Pending: pendingRemediate,

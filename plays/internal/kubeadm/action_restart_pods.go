@@ -11,13 +11,13 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionRestartPods restarts the static pods of a healthy voter.
-const ActionRestartPods plan.Action = "restart-pods"
+// actionRestartPods restarts the static pods of a healthy voter.
+const actionRestartPods plan.Action = "restart-pods"
 
 var restartImpact = engine.Impact{Takes: time.Minute, Guessed: true, Stops: true}
 
 func init() {
-	part.AddRule(ActionRestartPods, engine.Rule{
+	part.AddRule(actionRestartPods, engine.Rule{
 		Judge:   judgeRestartPods,
 		Op:      func(s *engine.State, step plan.Step) op.Op { return staticPodsOf(s.Host(step.Host)) },
 		Pending: pendingPods,

@@ -43,7 +43,7 @@ func removeAndReplace(p *engine.Planner, m *view.Member) {
 	p.ExpectNewMember(m.ID)
 	base := plan.Step{Host: removed.Host, MemberID: m.ID, Finding: removed.Finding}
 	const reason = "ask Cluster API to replace the learner's Machine; muster never deletes it"
-	p.Try(engine.On(machine.Resource, engine.Next(base, ActionRemediateMachine, base.Host, reason)))
+	p.Try(engine.On(machine.Resource, engine.Next(base, actionRemediateMachine, base.Host, reason)))
 	if machine.Unwatched != "" {
 		p.Note("WARNING: %s, so the annotation will have no effect yet, and muster will not wait for a replacement.", machine.Unwatched)
 		p.LeaveToDo("Have a MachineHealthCheck act on %s, then audit.", machine.Resource)

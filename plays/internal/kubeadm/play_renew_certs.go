@@ -26,7 +26,7 @@ func planRenewCerts(p *engine.Planner) {
 				return
 			}
 			const reason = "the scheduler and the controller manager read their certificates only at a start"
-			restart := engine.Next(step, ActionRestartPods, id, reason)
+			restart := engine.Next(step, actionRestartPods, id, reason)
 			restart.Finding = cmp.Or(step.Finding, etcd.CertExpiring)
 			restart.Start = p.Host(id).Vitals.Process.Start
 			restart.Outage = p.Request.AllowOutage && len(p.DataHosts) <= 2

@@ -11,11 +11,11 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionAwaitNode waits until a node's daemon says Done, after a reboot if there is one.
-const ActionAwaitNode plan.Action = "await-node"
+// actionAwaitNode waits until a node's daemon says Done, after a reboot if there is one.
+const actionAwaitNode plan.Action = "await-node"
 
 func init() {
-	part.AddRule(ActionAwaitNode, engine.Waiting(op.Wait{}, engine.Rule{
+	part.AddRule(actionAwaitNode, engine.Waiting(op.Wait{}, engine.Rule{
 		Pending: pendingNode,
 		Effect:  engine.Says("the daemon says Done"),
 		Within:  op.Provisioning,

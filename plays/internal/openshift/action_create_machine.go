@@ -9,11 +9,11 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionCreateMachine makes a new Machine from the saved copy.
-const ActionCreateMachine plan.Action = "create-machine"
+// actionCreateMachine makes a new Machine from the saved copy.
+const actionCreateMachine plan.Action = "create-machine"
 
 func init() {
-	addAPIRule(ActionCreateMachine, createMachineArgs, engine.Rule{
+	addAPIRule(actionCreateMachine, createMachineArgs, engine.Rule{
 		Judge:   judgeCreateMachine,
 		Pending: pendingCreateMachine,
 		Impact:  engine.Impact{WayBack: "delete the new Machine before its member has joined"},

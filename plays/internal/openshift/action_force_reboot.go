@@ -7,11 +7,11 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionForceReboot leaves the forcefile, on which the daemon applies its config anew and reboots.
-const ActionForceReboot plan.Action = "force-reboot"
+// actionForceReboot leaves the forcefile, on which the daemon applies its config anew and reboots.
+const actionForceReboot plan.Action = "force-reboot"
 
 func init() {
-	part.AddRule(ActionForceReboot, engine.Rule{
+	part.AddRule(actionForceReboot, engine.Rule{
 		Judge:  judgeForceReboot,
 		Op:     func(*engine.State, plan.Step) op.Op { return op.ForceReboot{} },
 		Effect: engine.Says("the forcefile is in place"),

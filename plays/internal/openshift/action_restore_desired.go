@@ -5,11 +5,11 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// ActionRestoreDesired sets a node's missing desiredConfig to its currentConfig.
-const ActionRestoreDesired plan.Action = "restore-desired-config"
+// actionRestoreDesired sets a node's missing desiredConfig to its currentConfig.
+const actionRestoreDesired plan.Action = "restore-desired-config"
 
 func init() {
-	addAPIRule(ActionRestoreDesired, restoreDesiredArgs, engine.Rule{
+	addAPIRule(actionRestoreDesired, restoreDesiredArgs, engine.Rule{
 		Judge:   judgeRestoreDesired,
 		Pending: pendingRestoreDesired,
 		Impact:  engine.Impact{WayBack: "remove the node's desiredConfig annotation"},

@@ -9,11 +9,11 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// ActionRestoreFile writes a file that has drifted as the node's machine config has it.
-const ActionRestoreFile plan.Action = "restore-file"
+// actionRestoreFile writes a file that has drifted as the node's machine config has it.
+const actionRestoreFile plan.Action = "restore-file"
 
 func init() {
-	part.AddRule(ActionRestoreFile, engine.Rule{
+	part.AddRule(actionRestoreFile, engine.Rule{
 		Judge: judgeRestoreFile,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			source := s.Host(s.Obs.Objects.From)

@@ -7,11 +7,11 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionSaveMachine saves a cleaned copy of a Machine on a master, before anything is deleted.
-const ActionSaveMachine plan.Action = "save-machine"
+// actionSaveMachine saves a cleaned copy of a Machine on a master, before anything is deleted.
+const actionSaveMachine plan.Action = "save-machine"
 
 func init() {
-	part.AddRule(ActionSaveMachine, engine.Rule{
+	part.AddRule(actionSaveMachine, engine.Rule{
 		Judge: judgeSaveMachine,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			return op.SaveMachine{

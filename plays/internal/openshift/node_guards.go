@@ -13,7 +13,7 @@ import (
 func mayTouchNode(s *engine.State, step plan.Step) plan.Decision {
 	n, there := nodeByUID(s, step.Resource)
 	// A file that is put back lets the daemon take up any update that it was held back from.
-	unplannedUpdate := step.Action == ActionRestoreFile && !step.Reboot && cmp.Or(n.DesiredConfig, step.Config) != step.Config
+	unplannedUpdate := step.Action == actionRestoreFile && !step.Reboot && cmp.Or(n.DesiredConfig, step.Config) != step.Config
 	switch {
 	case !platformKnown(s):
 		return engine.Refuse(plan.RefusedUnseen, "refusing to repair %s: OpenShift's API does not answer", step.Resource).
@@ -22,7 +22,7 @@ func mayTouchNode(s *engine.State, step plan.Step) plan.Decision {
 		return engine.Refuse(plan.RefusedDrift, "%s is gone, or is another node now", step.Resource).Remedy(engine.Replan)
 	case !degraded(n) && !desiredMissing(n):
 		return engine.Done("the daemon is no longer stuck")
-	case awaitsDrain(n) && !drainFailed(n) && step.Action == ActionForceReboot:
+	case awaitsDrain(n) && !drainFailed(n) && step.Action == actionForceReboot:
 		// The daemon deletes the forcefile before it drains, and stays Degraded until it has rebooted.
 		return engine.Done("the daemon has begun to apply the config")
 	case awaitsDrain(n):
@@ -36,7 +36,7 @@ func mayTouchNode(s *engine.State, step plan.Step) plan.Decision {
 	case n.Master && hostOf(s, n) == nil:
 		return engine.Refuse(plan.RefusedUnseen, "refusing to repair %s: a forcefile on this master cannot be ruled out", step.Resource).
 			Remedy("let muster reach that host").MayClear()
-	case step.Action != ActionRestoreDesired && (hostOf(s, n) == nil || hostIDOf(s, n) != step.Host):
+	case step.Action != actionRestoreDesired && (hostOf(s, n) == nil || hostIDOf(s, n) != step.Host):
 		return engine.Refuse(plan.RefusedUnseen, "%s was not found on %s", step.Resource, step.Host).
 			Remedy("let muster reach that host, or make a new plan").MayClear()
 	}

@@ -38,7 +38,7 @@ func repairNode(p *engine.Planner, n cluster.Node, host cluster.HostID) {
 		base.Outage = p.Request.AllowOutage && etcd.StopCostsQuorum(p.State, m)
 	}
 	for _, file := range files {
-		step := engine.Next(base, ActionRestoreFile, host, file.Path+" "+file.Difference)
+		step := engine.Next(base, actionRestoreFile, host, file.Path+" "+file.Difference)
 		step.Path = file.Path
 		step.Diff = file.Diff
 		p.Try(step)
@@ -54,9 +54,9 @@ func repairNode(p *engine.Planner, n cluster.Node, host cluster.HostID) {
 		base.Start = p.Host(host).Daemon.Boot
 	}
 	if force {
-		p.Try(engine.Next(base, ActionForceReboot, host, "no file has drifted, so have the daemon apply the config anew"))
+		p.Try(engine.Next(base, actionForceReboot, host, "no file has drifted, so have the daemon apply the config anew"))
 	}
-	await := engine.Next(base, ActionAwaitNode, helper, "wait until the daemon says Done")
+	await := engine.Next(base, actionAwaitNode, helper, "wait until the daemon says Done")
 	await.Outage = false
 	await.Reboot = false
 	if reboots {
@@ -67,7 +67,7 @@ func repairNode(p *engine.Planner, n cluster.Node, host cluster.HostID) {
 
 // restoreDesired adds a step that reboots the node only if a forcefile is waiting there.
 func restoreDesired(p *engine.Planner, base plan.Step, forced bool) {
-	step := engine.Next(base, ActionRestoreDesired, base.Helper, "the node has no desiredConfig, and its currentConfig exists")
+	step := engine.Next(base, actionRestoreDesired, base.Helper, "the node has no desiredConfig, and its currentConfig exists")
 	step.Finding = codeMachineConfigDesiredMissing
 	step.Reboot = forced
 	step.Outage = step.Outage && forced

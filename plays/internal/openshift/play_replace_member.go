@@ -44,7 +44,7 @@ func replace(p *engine.Planner, m *view.Member) {
 	base := plan.Step{Replacement: replacement}
 	var extras []plan.Step
 	if name := replacement.NewMachine; name != "" {
-		save := engine.Next(base, ActionSaveMachine, "",
+		save := engine.Next(base, actionSaveMachine, "",
 			"before anything is deleted, save a cleaned copy of the Machine under the name "+name)
 		save.Path = machinePath(name)
 		extras = append(extras, engine.On(machine.Resource, save))
@@ -91,7 +91,7 @@ func finishReplacement(p *engine.Planner, base plan.Step) {
 	}
 	if replacement.NewMachine != "" {
 		machine := cluster.Resource{Kind: cluster.KindMachine, Name: replacement.NewMachine}
-		p.Add(engine.On(machine, next(ActionCreateMachine, "make the new Machine from the saved copy")))
+		p.Add(engine.On(machine, next(actionCreateMachine, "make the new Machine from the saved copy")))
 	}
 	if replacement.Redeploy != "" {
 		p.Add(next(ActionRedeploy, "have the operator install the pod anew; the Node and the Machine stay"))

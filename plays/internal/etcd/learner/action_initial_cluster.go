@@ -16,10 +16,10 @@ import (
 // the list, so it founds an empty cluster there. The state is therefore changed before any data moves, while the host is
 // fenced. The list can be written only once the learner is added, and must then name every member.
 const (
-	// ActionForbidFounding sets initial-cluster-state to "existing".
-	ActionForbidFounding plan.Action = "forbid-founding"
-	// ActionSetInitialCluster sets initial-cluster to the present members.
-	ActionSetInitialCluster plan.Action = "set-initial-cluster"
+	// actionForbidFounding sets initial-cluster-state to "existing".
+	actionForbidFounding plan.Action = "forbid-founding"
+	// actionSetInitialCluster sets initial-cluster to the present members.
+	actionSetInitialCluster plan.Action = "set-initial-cluster"
 )
 
 const forbidFoundingReason = "keep its etcd from ever founding a cluster on an empty folder"

@@ -13,12 +13,12 @@ import (
 )
 
 const (
-	// ActionAddLearner runs on the step's helper, and adds a learner for the host that joins.
-	ActionAddLearner plan.Action = "add-learner"
-	// ActionStartLearner enables and starts the service of that host.
-	ActionStartLearner plan.Action = "start-learner"
-	// ActionPromoteLearner runs on the helper, and makes the learner a voter.
-	ActionPromoteLearner plan.Action = "promote-learner"
+	// actionAddLearner runs on the step's helper, and adds a learner for the host that joins.
+	actionAddLearner plan.Action = "add-learner"
+	// actionStartLearner enables and starts the service of that host.
+	actionStartLearner plan.Action = "start-learner"
+	// actionPromoteLearner runs on the helper, and makes the learner a voter.
+	actionPromoteLearner plan.Action = "promote-learner"
 )
 
 func (j *Joiner) addLearnerRule() engine.Rule {

@@ -8,8 +8,8 @@ import (
 	"muster/plays/internal/etcd"
 )
 
-// ActionVerifyMembers ends a rejoin. It changes nothing.
-const ActionVerifyMembers plan.Action = "verify-members"
+// actionVerifyMembers ends a rejoin. It changes nothing.
+const actionVerifyMembers plan.Action = "verify-members"
 
 func (j *Joiner) verifyRule() engine.Rule {
 	return engine.Rule{

@@ -38,13 +38,13 @@ func (j *Joiner) AddTo(part *engine.Part) {
 	}
 	j.AddRule(part, etcd.ActionCheckJoin, j.checkJoinRule())
 	j.AddRule(part, etcd.ActionStop, j.stopRule())
-	j.AddRule(part, ActionForbidFounding, forbidFoundingRule(j.mayChangeStopped))
+	j.AddRule(part, actionForbidFounding, forbidFoundingRule(j.mayChangeStopped))
 	j.AddRule(part, etcd.ActionSetAside, j.setAsideRule())
-	j.AddRule(part, ActionAddLearner, j.addLearnerRule())
-	addRule(part, ActionSetInitialCluster, setInitialClusterRule())
-	addRule(part, ActionStartLearner, j.startLearnerRule())
-	addRule(part, ActionPromoteLearner, j.promoteRule())
-	addRule(part, ActionVerifyMembers, j.verifyRule())
+	j.AddRule(part, actionAddLearner, j.addLearnerRule())
+	addRule(part, actionSetInitialCluster, setInitialClusterRule())
+	addRule(part, actionStartLearner, j.startLearnerRule())
+	addRule(part, actionPromoteLearner, j.promoteRule())
+	addRule(part, actionVerifyMembers, j.verifyRule())
 }
 
 // AddRule adds an action that comes before the learner is there. A resume never takes it again afterwards.
@@ -60,7 +60,7 @@ func (j *Joiner) AddRule(part *engine.Part, action plan.Action, rule engine.Rule
 // addRule lets the rule rely on both hosts of the step being listed, and on the one that joins having been read.
 func addRule(part *engine.Part, action plan.Action, rule engine.Rule) {
 	rule = rule.Behind(func(s *engine.State, step plan.Step) plan.Decision {
-		onHelper := action == ActionAddLearner || action == ActionPromoteLearner
+		onHelper := action == actionAddLearner || action == actionPromoteLearner
 		switch h := s.Host(step.Join.Host); {
 		case s.Host(step.Helper) == nil || onHelper && step.Host != step.Helper || !onHelper && step.Host != step.Join.Host:
 			return engine.Malformed("refusing to %s on %s", engine.Describe(step), step.Host)

@@ -36,10 +36,10 @@ func (j *Joiner) planRejoin(p *engine.Planner) {
 		})
 	}
 	// Two hosts of one plan may both have diverged, so the data is compared only after the last.
-	if len(p.Plan.Steps) > 0 && p.LastStep().Action == ActionPromoteLearner {
+	if len(p.Plan.Steps) > 0 && p.LastStep().Action == actionPromoteLearner {
 		last := *p.LastStep()
 		base := plan.Step{Finding: last.Finding, Join: last.Join, Helper: last.Helper}
-		p.Add(engine.Next(base, ActionVerifyMembers, last.Join.Host, "check that the voters hold the same data"))
+		p.Add(engine.Next(base, actionVerifyMembers, last.Join.Host, "check that the voters hold the same data"))
 	}
 }
 
@@ -115,7 +115,7 @@ func (r joinPlan) takeOut() {
 // fence plans both steps whatever the host's state is now, since that may differ by the time of the apply.
 func (r joinPlan) fence(stop plan.Step) {
 	r.Add(stop)
-	r.Add(r.onHost(ActionForbidFounding, forbidFoundingReason))
+	r.Add(r.onHost(actionForbidFounding, forbidFoundingReason))
 }
 
 func (r joinPlan) setAside() {
@@ -123,7 +123,7 @@ func (r joinPlan) setAside() {
 }
 
 func (r joinPlan) join() {
-	if !r.Try(r.onHelper(ActionAddLearner, "add "+r.base.Join.Hostname+" as a learner, which does not count toward the quorum")) {
+	if !r.Try(r.onHelper(actionAddLearner, "add "+r.base.Join.Hostname+" as a learner, which does not count toward the quorum")) {
 		return
 	}
 	if etcd.Newcomer(r.State, *r.LastStep()) == nil {
@@ -131,7 +131,7 @@ func (r joinPlan) join() {
 			Remedy(engine.CorrectInventory))
 		return
 	}
-	r.Add(r.onHost(ActionSetInitialCluster, "tell its etcd of the present members; its other settings stay"))
-	r.Add(r.onHost(ActionStartLearner, "start "+r.joiner.Unit.Program+", and wait until the learner has the data"))
-	r.Add(r.onHelper(ActionPromoteLearner, "give "+r.base.Join.Hostname+" its vote"))
+	r.Add(r.onHost(actionSetInitialCluster, "tell its etcd of the present members; its other settings stay"))
+	r.Add(r.onHost(actionStartLearner, "start "+r.joiner.Unit.Program+", and wait until the learner has the data"))
+	r.Add(r.onHelper(actionPromoteLearner, "give "+r.base.Join.Hostname+" its vote"))
 }

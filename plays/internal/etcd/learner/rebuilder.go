@@ -14,8 +14,8 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionCopyEtcd keeps the survivor's own etcd at hand, since only that release may apply its log.
-const ActionCopyEtcd plan.Action = "copy-etcd"
+// actionCopyEtcd keeps the survivor's own etcd at hand, since only that release may apply its log.
+const actionCopyEtcd plan.Action = "copy-etcd"
 
 // Rebuilder is recover and restore for hosts that have their settings and their certificates.
 // The caller completes Reset and Grow, and may wrap any other field before it calls [AddRebuilder].
@@ -51,8 +51,8 @@ func (j *Joiner) Rebuilder() *rebuild.Rebuilder {
 // AddRebuilder adds recover and restore, with their actions.
 func AddRebuilder(part *engine.Part, b *rebuild.Rebuilder) {
 	b.AddTo(part)
-	b.AddRule(part, ActionCopyEtcd, copyEtcdRule())
-	b.AddRule(part, ActionForbidFounding, forbidFoundingRule(b.AllAreFenced))
+	b.AddRule(part, actionCopyEtcd, copyEtcdRule())
+	b.AddRule(part, actionForbidFounding, forbidFoundingRule(b.AllAreFenced))
 }
 
 // LeaveOut is [rebuild.Plan.LeaveOut], with rejoin as the way in.
@@ -147,7 +147,7 @@ func beforeStop(r rebuild.Plan) {
 		}
 	}
 	if r.Snapshot == nil {
-		r.Try(r.Step(ActionCopyEtcd, r.First, "keep its own etcd at hand, to apply its log once it is stopped"))
+		r.Try(r.Step(actionCopyEtcd, r.First, "keep its own etcd at hand, to apply its log once it is stopped"))
 	}
 }
 
@@ -172,7 +172,7 @@ func copyEtcdRule() engine.Rule {
 func forbidFounding(r rebuild.Plan) {
 	for _, old := range r.Hosts {
 		if settings := r.Host(old.ID).Etcd.Settings; settings.InitialFile != "" && settings.Uneditable == "" {
-			r.Add(r.DuringOutage(ActionForbidFounding, old.ID, forbidFoundingReason))
+			r.Add(r.DuringOutage(actionForbidFounding, old.ID, forbidFoundingReason))
 		}
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionBuildMember makes the files of the new cluster's first member, beside whatever the host has.
-const ActionBuildMember plan.Action = "build-member"
+// actionBuildMember makes the files of the new cluster's first member, beside whatever the host has.
+const actionBuildMember plan.Action = "build-member"
 
 // NoteOnTMPDIR tells the reviewer that the new files are built on the operator's machine.
 const NoteOnTMPDIR = "The data passes through TMPDIR on this machine, and is then deleted."

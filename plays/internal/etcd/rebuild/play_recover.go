@@ -31,7 +31,7 @@ func (r Plan) checkRoomOnSurvivor() {
 
 func (r Plan) buildFromSurvivor() {
 	r.Note(NoteOnTMPDIR)
-	r.Try(r.DuringOutage(ActionBuildMember, r.First, "make the new member from a copy of its data, with its whole log applied"))
+	r.Try(r.DuringOutage(actionBuildMember, r.First, "make the new member from a copy of its data, with its whole log applied"))
 }
 
 func majorityIsGone(s *engine.State, loss *view.Loss) plan.Decision {

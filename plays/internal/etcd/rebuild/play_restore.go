@@ -87,7 +87,7 @@ func (r Plan) checkRoomOnAll() {
 
 func (r Plan) buildFromFile() {
 	r.Note(NoteOnTMPDIR)
-	r.Try(r.Step(ActionBuildMember, r.First, "make the new member from the file"))
+	r.Try(r.Step(actionBuildMember, r.First, "make the new member from the file"))
 }
 
 // votersOf is empty if no host knows them.

@@ -59,7 +59,7 @@ func (b *Rebuilder) AddTo(part *engine.Part) {
 	b.AddRule(part, ActionCheckRoom, checkRoomRule())
 	b.AddRule(part, etcd.ActionSnapshot, b.Removal.SnapshotRule(b.judgeSavePresent))
 	b.AddRule(part, ActionFence, b.fenceRule())
-	b.AddRule(part, ActionBuildMember, b.buildMemberRule())
+	b.AddRule(part, actionBuildMember, b.buildMemberRule())
 	b.AddRule(part, ActionPlaceMember, b.placeMemberRule())
 	b.AddRule(part, etcd.ActionSetAside, b.setAsideRule())
 	part.AddRule(ActionStartCluster, b.startClusterRule(), plan.RebuildStep)

@@ -6,14 +6,14 @@ import (
 	"muster/plays/internal/k0s/leave"
 )
 
-// ActionAbandonJoin stops k0s after a failed join, so that the same apply can try again.
-const ActionAbandonJoin plan.Action = "abandon-join"
+// actionAbandonJoin stops k0s after a failed join, so that the same apply can try again.
+const actionAbandonJoin plan.Action = "abandon-join"
 
 func init() {
 	rule := leave.Unit.StopRule(judgeAbandonJoin, workOfJoin)
 	// The plan goes on from a join that has worked.
 	rule.Project = nil
-	addJoinRule(ActionAbandonJoin, rule)
+	addJoinRule(actionAbandonJoin, rule)
 }
 
 // judgeAbandonJoin leaves k0s running if quorum depends on its vote.

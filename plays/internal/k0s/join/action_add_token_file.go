@@ -6,22 +6,22 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// ActionAddTokenFile gives the service a token file. From then on, no start without
+// actionAddTokenFile gives the service a token file. From then on, no start without
 // data can found a new cluster.
-const ActionAddTokenFile plan.Action = "add-token-file"
+const actionAddTokenFile plan.Action = "add-token-file"
 
-// DefaultTokenFile is where k0sctl, too, has a controller look for its token.
-const DefaultTokenFile = "/etc/k0s/k0stoken"
+// defaultTokenFile is where k0sctl, too, has a controller look for its token.
+const defaultTokenFile = "/etc/k0s/k0stoken"
 
 func init() {
-	addJoinRule(ActionAddTokenFile, engine.Rule{
+	addJoinRule(actionAddTokenFile, engine.Rule{
 		Judge: judgeAddTokenFile,
 		Op: func(s *engine.State, step plan.Step) op.Op {
-			return op.AddTokenFile{Service: op.K0sService(s.Host(step.Host)), Path: DefaultTokenFile}
+			return op.AddTokenFile{Service: op.K0sService(s.Host(step.Host)), Path: defaultTokenFile}
 		},
 		Pending: pendingTokenFile,
-		Project: func(s *engine.State, step plan.Step) { s.Host(step.Host).K0s.TokenFile = DefaultTokenFile },
-		Effect:  engine.Says("the service reads " + DefaultTokenFile),
+		Project: func(s *engine.State, step plan.Step) { s.Host(step.Host).K0s.TokenFile = defaultTokenFile },
+		Effect:  engine.Says("the service reads " + defaultTokenFile),
 		Impact:  engine.Impact{WayBack: "put back the old unit file, whose copy is beside the new one"},
 	})
 }

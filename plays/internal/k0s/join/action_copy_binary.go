@@ -10,11 +10,11 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionCopyBinary brings a host that is to join the k0s of a peer.
-const ActionCopyBinary plan.Action = "copy-binary"
+// actionCopyBinary brings a host that is to join the k0s of a peer.
+const actionCopyBinary plan.Action = "copy-binary"
 
 func init() {
-	addJoinRule(ActionCopyBinary, engine.Rule{
+	addJoinRule(actionCopyBinary, engine.Rule{
 		Judge: judgeCopyBinary,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			in := installOf(s, step)

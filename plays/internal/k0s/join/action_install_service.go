@@ -97,7 +97,7 @@ func (in Install) projectService() {
 	h.K0s = cluster.Controller{
 		Binary: in.binary(), DataDir: in.dataDir(), DiskVersion: h.Setup.Version, HasCA: h.K0s.HasCA,
 		Storage: peers.Storage, Workloads: peers.Workloads, FloatingAddresses: peers.FloatingAddresses,
-		ConfiguredPeerAddress: in.join.Address, TokenFile: DefaultTokenFile,
+		ConfiguredPeerAddress: in.join.Address, TokenFile: defaultTokenFile,
 	}
 	h.K0s.Kine.DataSource = peers.Kine.DataSource
 	h.Etcd.DataDir = path.Join(h.K0s.DataDir, "etcd")

@@ -8,11 +8,11 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// ActionInvalidateToken invalidates the join token, whether or not the join has worked.
-const ActionInvalidateToken plan.Action = "invalidate-token"
+// actionInvalidateToken invalidates the join token, whether or not the join has worked.
+const actionInvalidateToken plan.Action = "invalidate-token"
 
 func init() {
-	addJoinRule(ActionInvalidateToken, engine.Rule{
+	addJoinRule(actionInvalidateToken, engine.Rule{
 		Judge: judgeInvalidateToken,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			return op.InvalidateToken{K0s: op.K0sOn(s.Host(step.Host)), Hostname: step.Join.Hostname}

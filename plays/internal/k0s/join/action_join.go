@@ -15,11 +15,11 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionJoin starts k0s with a token from the step's helper, and waits until the new member votes.
-const ActionJoin plan.Action = "join"
+// actionJoin starts k0s with a token from the step's helper, and waits until the new member votes.
+const actionJoin plan.Action = "join"
 
 func init() {
-	addJoinRule(ActionJoin, engine.Rule{
+	addJoinRule(actionJoin, engine.Rule{
 		Judge:   judgeJoin,
 		Op:      joinOp,
 		Pending: pendingJoin,

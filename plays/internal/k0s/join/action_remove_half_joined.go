@@ -9,13 +9,13 @@ import (
 	"muster/plays/internal/etcd"
 )
 
-// ActionRemoveHalfJoined removes the member that a failed join has added. It is the one
+// actionRemoveHalfJoined removes the member that a failed join has added. It is the one
 // removal by an ID that no plan holds. So it takes only a member on the returning
 // host that has never voted.
-const ActionRemoveHalfJoined plan.Action = "remove-half-joined"
+const actionRemoveHalfJoined plan.Action = "remove-half-joined"
 
 func init() {
-	addJoinRule(ActionRemoveHalfJoined, engine.Rule{
+	addJoinRule(actionRemoveHalfJoined, engine.Rule{
 		Judge: judgeRemoveHalfJoined,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			return op.RemoveMember{Etcd: op.EtcdOn(s.Host(step.Host)), ID: s.RealID(step, etcd.Newcomer(s, step))}

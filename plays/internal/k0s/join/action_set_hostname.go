@@ -10,11 +10,11 @@ import (
 	"muster/plays/internal/k0s/controller"
 )
 
-// ActionSetHostname gives the stopped host its new name, now and at each boot.
-const ActionSetHostname plan.Action = "set-hostname"
+// actionSetHostname gives the stopped host its new name, now and at each boot.
+const actionSetHostname plan.Action = "set-hostname"
 
 func init() {
-	addJoinRule(ActionSetHostname, setHostnameRule(func(step plan.Step) string { return step.Join.Hostname }, mayRenameStopped, setHostnameOp))
+	addJoinRule(actionSetHostname, setHostnameRule(func(step plan.Step) string { return step.Join.Hostname }, mayRenameStopped, setHostnameOp))
 }
 
 // setHostnameRule gives the step's host the name that nameIn reads from the step.

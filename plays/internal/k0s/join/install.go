@@ -87,7 +87,7 @@ func (in Install) Adaptation() op.Adaptation {
 	}
 	own[peer.K0s.PeerAddress] = join.Address
 	return op.Adaptation{
-		Own: own, PeerAddress: join.Address, Hostname: join.Hostname, DataDir: in.dataDir(), TokenFile: DefaultTokenFile,
+		Own: own, PeerAddress: join.Address, Hostname: join.Hostname, DataDir: in.dataDir(), TokenFile: defaultTokenFile,
 		KeepsNoMember: peer.K0s.KeepsNoMember(),
 	}
 }

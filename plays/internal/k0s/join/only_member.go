@@ -33,9 +33,9 @@ func rejoinInPlace(p *engine.Planner, h *cluster.Host) {
 	if restarts && !p.Permits(mayRestartInPlace(p.State, restart)) {
 		return
 	}
-	p.Try(engine.Next(base, ActionSetHostname, h.ID, "name the host "+rename.Hostname))
+	p.Try(engine.Next(base, actionSetHostname, h.ID, "name the host "+rename.Hostname))
 	if rename.OldAddress != "" {
-		p.Try(engine.Next(base, ActionReplaceAddress, h.ID, "the host has "+rename.Address+" in place of "+rename.OldAddress))
+		p.Try(engine.Next(base, actionReplaceAddress, h.ID, "the host has "+rename.Address+" in place of "+rename.OldAddress))
 		p.LeaveToDo("Give %s to the cluster's clients and workers, and have the DHCP server keep it for this host.", rename.Address)
 	}
 	if restarts {

@@ -14,16 +14,16 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionReplaceAddress writes the host's new address into k0s's configuration and service.
-const ActionReplaceAddress plan.Action = "replace-address"
+// actionReplaceAddress writes the host's new address into k0s's configuration and service.
+const actionReplaceAddress plan.Action = "replace-address"
 
 func init() {
-	addRenameRule(ActionSetHostname, setHostnameRule(
+	addRenameRule(actionSetHostname, setHostnameRule(
 		func(step plan.Step) string { return step.Rename.Hostname },
 		func(*engine.State, plan.Step) plan.Decision { return engine.Go() },
 		func(_ *engine.State, step plan.Step) op.Op { return op.SetHostname{Name: step.Rename.Hostname} },
 	))
-	addRenameRule(ActionReplaceAddress, engine.Rule{
+	addRenameRule(actionReplaceAddress, engine.Rule{
 		Judge: judgeReplaceAddress,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			h := s.Host(step.Host)

@@ -22,7 +22,7 @@ func (j *joinPlan) checkJoin() {
 
 func (j *joinPlan) copyBinary() {
 	if in := installOf(j.State, j.base); in.needsBinary() {
-		j.Try(j.onHost(ActionCopyBinary, "bring it k0s "+in.Peer.K0s.DiskVersion+", which its peers run"))
+		j.Try(j.onHost(actionCopyBinary, "bring it k0s "+in.Peer.K0s.DiskVersion+", which its peers run"))
 	}
 }
 
@@ -52,7 +52,7 @@ func (j *joinPlan) installService() {
 }
 
 func (j *joinPlan) addTokenFile() {
-	j.Try(j.onHost(ActionAddTokenFile, "without a token file, k0s would found a new cluster; its other flags stay"))
+	j.Try(j.onHost(actionAddTokenFile, "without a token file, k0s would found a new cluster; its other flags stay"))
 }
 
 func (j *joinPlan) drain() {
@@ -122,20 +122,20 @@ func (j *joinPlan) setAside() {
 
 func (j *joinPlan) setHostname() {
 	if j.was.Hostname != j.base.Join.Hostname {
-		j.Add(j.onHost(ActionSetHostname, "take the new name, now and at each boot"))
+		j.Add(j.onHost(actionSetHostname, "take the new name, now and at each boot"))
 	}
 }
 
 func (j *joinPlan) join() {
-	step := j.onHost(ActionJoin, "join with a short-lived token, and wait until it votes")
+	step := j.onHost(actionJoin, "join with a short-lived token, and wait until it votes")
 	step.Outage = j.base.Join.Outage
 	if !j.Try(step) {
 		return
 	}
 	// The token goes first, so that k0s cannot add itself while it is being stopped.
-	j.Add(engine.Only(plan.Always, j.onHelper(ActionInvalidateToken, "invalidate the token")))
-	j.Add(engine.Only(plan.OnFailure, j.onHelper(ActionRemoveHalfJoined, "remove the half-joined member, while there is quorum to do so")))
-	j.Add(engine.Only(plan.OnFailure, j.onHost(ActionAbandonJoin, "stop k0s there; the same apply then tries the join again")))
+	j.Add(engine.Only(plan.Always, j.onHelper(actionInvalidateToken, "invalidate the token")))
+	j.Add(engine.Only(plan.OnFailure, j.onHelper(actionRemoveHalfJoined, "remove the half-joined member, while there is quorum to do so")))
+	j.Add(engine.Only(plan.OnFailure, j.onHost(actionAbandonJoin, "stop k0s there; the same apply then tries the join again")))
 }
 
 func (j *joinPlan) deleteOldNode() {

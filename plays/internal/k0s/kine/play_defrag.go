@@ -25,7 +25,7 @@ func init() {
 		Effect:  engine.Says("k0s and kine are stopped"),
 		Impact:  engine.Impact{Takes: 5 * time.Second, Stops: true, Pods: engine.PodsKeepRunning, WayBack: "start k0s there again"},
 	})
-	addDatabaseRule(ActionStart, startRule(judgeStart))
+	addDatabaseRule(actionStart, startRule(judgeStart))
 }
 
 // PlanDefrag rebuilds the file, since kine can neither defragment nor be made to finish a compaction that times out.
@@ -45,7 +45,7 @@ func planDefragOf(p *engine.Planner, h *cluster.Host, finding plan.Code) {
 	check := engine.Next(base, rebuild.ActionCheckRoom, h.ID, faultOf(h, finding))
 	base.Outage = p.Request.AllowOutage || !view.Serves(h)
 	stop := engine.Next(base, etcd.ActionStopController, h.ID, "stop k0s, so that nothing writes to the database")
-	start := engine.Next(base, ActionStart, h.ID, "start k0s, and wait until its API server is ready")
+	start := engine.Next(base, actionStart, h.ID, "start k0s, and wait until its API server is ready")
 	if h.Service.Active {
 		start.When = plan.Always
 	}
@@ -53,8 +53,8 @@ func planDefragOf(p *engine.Planner, h *cluster.Host, finding plan.Code) {
 		return
 	}
 	p.Add(stop)
-	p.Add(engine.Next(base, ActionBuildDatabase, h.ID, "make a copy with the present value of every key, and check it"))
-	p.Add(engine.Next(base, ActionPlaceDatabase, h.ID, "keep the old file, and put the copy in its place"))
+	p.Add(engine.Next(base, actionBuildDatabase, h.ID, "make a copy with the present value of every key, and check it"))
+	p.Add(engine.Next(base, actionPlaceDatabase, h.ID, "keep the old file, and put the copy in its place"))
 	p.Add(start)
 	p.Note("There is no Kubernetes API while the database travels to TMPDIR on this machine and back. Watchers then list again.")
 	p.LeaveToDo("The old database still takes its room, and holds every Secret. Once all is well, delete it with `%s`.",

@@ -124,7 +124,7 @@ func (r restoration) install() {
 }
 
 func (r restoration) build() {
-	r.Try(r.step(ActionBuildDatabase, "make the new files from the backup"))
+	r.Try(r.step(actionBuildDatabase, "make the new files from the backup"))
 }
 
 func (r restoration) fence() {
@@ -138,7 +138,7 @@ func (r restoration) restoreFiles() {
 }
 
 func (r restoration) place() {
-	r.Add(r.duringOutage(ActionPlaceDatabase, "set any old data aside, and put the new files there"))
+	r.Add(r.duringOutage(actionPlaceDatabase, "set any old data aside, and put the new files there"))
 }
 
 func (r restoration) start() {

@@ -12,17 +12,17 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionStart starts a controller without a member, and waits until it serves.
-const ActionStart plan.Action = "start-k0s"
+// actionStart starts a controller without a member, and waits until it serves.
+const actionStart plan.Action = "start-k0s"
 
-func init() { Part.AddRule(ActionStart, startRule(judgeStart)) }
+func init() { Part.AddRule(actionStart, startRule(judgeStart)) }
 
 // PlanStart is the PlanFunc of repair and restore-quorum.
 func PlanStart(p *engine.Planner) {
 	for _, h := range slices.Clone(p.Memberless) {
 		if view.IsDown(h) {
 			p.Try(plan.Step{
-				Action: ActionStart, Host: h.ID, Start: h.Service.Start,
+				Action: actionStart, Host: h.ID, Start: h.Service.Start,
 				Finding: plan.ControllerDown, Reason: etcd.DescribeDownController(h),
 			})
 		}

@@ -19,10 +19,10 @@ import (
 // This file is what defrag and restore share: both build a new SQLite file, and put it in place while k0s is stopped.
 
 const (
-	// ActionBuildDatabase makes the new file beside whatever the host has.
-	ActionBuildDatabase plan.Action = "build-database"
-	// ActionPlaceDatabase sets the old file aside, and puts the new one in its place.
-	ActionPlaceDatabase plan.Action = "place-database"
+	// actionBuildDatabase makes the new file beside whatever the host has.
+	actionBuildDatabase plan.Action = "build-database"
+	// actionPlaceDatabase sets the old file aside, and puts the new one in its place.
+	actionPlaceDatabase plan.Action = "place-database"
 )
 
 func init() {
@@ -42,7 +42,7 @@ func init() {
 			}
 		},
 	})
-	addUntilPlaced(ActionBuildDatabase, engine.Rule{
+	addUntilPlaced(actionBuildDatabase, engine.Rule{
 		Judge: judgeBuild,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			h := s.Host(step.Host)
@@ -52,7 +52,7 @@ func init() {
 		Refusal: plan.RefusedSnapshot,
 		Impact:  engine.Impact{Takes: 5 * time.Second, WayBack: "delete the folder muster-new beside the database"},
 	})
-	addUntilPlaced(ActionPlaceDatabase, engine.Rule{
+	addUntilPlaced(actionPlaceDatabase, engine.Rule{
 		Judge: isStopped,
 		Op:    placeOp,
 		Pending: func(s *engine.State, step plan.Step) string {

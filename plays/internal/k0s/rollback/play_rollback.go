@@ -164,7 +164,7 @@ func (r *rollback) beforeStop(base plan.Step) {
 	}, func() {
 		if len(r.workers) > 0 {
 			r.Note("The workers are not drained: the restore puts the pods back where they were, and a drain could hang on what the upgrade broke.")
-			r.Try(upgrade.StepOn(base, ActionRollBackWorkers, r.workers, "put "+r.hop.To+" back, so that no kubelet is newer than the API servers"))
+			r.Try(upgrade.StepOn(base, actionRollBackWorkers, r.workers, "put "+r.hop.To+" back, so that no kubelet is newer than the API servers"))
 		}
 	})
 }
@@ -183,7 +183,7 @@ func (r *rollback) stage(base plan.Step) {
 // beforeStart comes once the new data is set aside. So the old k0s is never in place beside data that the new one has written.
 func (r *rollback) beforeStart(base plan.Step) {
 	if len(r.controllers) > 0 {
-		step := upgrade.StepOn(r.withHop(base), ActionRollBackControllers, r.controllers, "put "+r.hop.To+" in place, and start nothing")
+		step := upgrade.StepOn(r.withHop(base), actionRollBackControllers, r.controllers, "put "+r.hop.To+" in place, and start nothing")
 		step.Outage = true
 		r.Try(step)
 	}
@@ -196,7 +196,7 @@ func (r *rollback) awaitVersion() {
 			hosts = append(hosts, plan.HopHost{ID: h.ID})
 		}
 	}
-	r.Add(upgrade.StepOn(r.withHop(plan.Step{}), ActionAwaitVersion, hosts, "see that each runs "+r.hop.To+", and that its Node is Ready"))
+	r.Add(upgrade.StepOn(r.withHop(plan.Step{}), actionAwaitVersion, hosts, "see that each runs "+r.hop.To+", and that its Node is Ready"))
 }
 
 // noteWhatStays lets the rollback go on without a worker that cannot be reached. The control plane may be down meanwhile.

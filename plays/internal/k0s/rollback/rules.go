@@ -18,18 +18,18 @@ import (
 )
 
 const (
-	// ActionRollBackWorkers puts the old binary back on the workers, and restarts them.
-	ActionRollBackWorkers plan.Action = "roll-back-workers"
-	// ActionRollBackControllers puts it back on controllers that are stopped.
-	ActionRollBackControllers plan.Action = "roll-back-controllers"
-	// ActionAwaitVersion ends a rollback. It changes nothing.
-	ActionAwaitVersion plan.Action = "await-version"
+	// actionRollBackWorkers puts the old binary back on the workers, and restarts them.
+	actionRollBackWorkers plan.Action = "roll-back-workers"
+	// actionRollBackControllers puts it back on controllers that are stopped.
+	actionRollBackControllers plan.Action = "roll-back-controllers"
+	// actionAwaitVersion ends a rollback. It changes nothing.
+	actionAwaitVersion plan.Action = "await-version"
 )
 
 func init() {
 	addRule(upgrade.ActionStageBinary, upgrade.StageRule(toSwap))
 	addRule(upgrade.ActionCheckBinary, upgrade.CheckRule(toSwap, sourceOn))
-	addRule(ActionRollBackWorkers, upgrade.RuleForEach(dueWorkers, swapBack, engine.Rule{
+	addRule(actionRollBackWorkers, upgrade.RuleForEach(dueWorkers, swapBack, engine.Rule{
 		Pending: func(s *engine.State, step plan.Step) string { return firstPending(s, step, notStarted) },
 		Failed:  upgrade.FailedWorker,
 		Project: func(s *engine.State, step plan.Step) {
@@ -44,7 +44,7 @@ func init() {
 			Takes: 5 * time.Second, Guessed: true, WayBack: "upgrade takes the workers to the controllers' version again",
 		},
 	}))
-	addRule(ActionRollBackControllers, upgrade.RuleForEach(toSwap, swapBack, engine.Rule{
+	addRule(actionRollBackControllers, upgrade.RuleForEach(toSwap, swapBack, engine.Rule{
 		Pending: func(s *engine.State, step plan.Step) string { return firstPending(s, step, notOnDisk) },
 		Project: func(s *engine.State, step plan.Step) {
 			for _, listed := range step.Upgrade.Hosts {
@@ -60,7 +60,7 @@ func init() {
 		Refusal: plan.RefusedBinary,
 		Impact:  engine.Impact{WayBack: "move the hidden file .k0s-VERSION.muster-new over the binary beside it"},
 	}).Behind(areStopped))
-	Part.AddRule(ActionAwaitVersion, engine.Waiting(op.Wait{}, engine.Rule{
+	Part.AddRule(actionAwaitVersion, engine.Waiting(op.Wait{}, engine.Rule{
 		Pending: func(s *engine.State, step plan.Step) string {
 			return firstPending(s, step, func(h *cluster.Host, to string) string { return cmp.Or(notOnDisk(h, to), upgrade.NotRunning(h, to)) })
 		},

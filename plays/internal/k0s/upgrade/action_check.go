@@ -14,11 +14,11 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionCheckUpgrade takes the verdict again, before a hop. It changes nothing.
-const ActionCheckUpgrade plan.Action = "check-upgrade"
+// actionCheckUpgrade takes the verdict again, before a hop. It changes nothing.
+const actionCheckUpgrade plan.Action = "check-upgrade"
 
 func init() {
-	addRule(ActionCheckUpgrade, engine.Rule{
+	addRule(actionCheckUpgrade, engine.Rule{
 		Judge: func(s *engine.State, step plan.Step) plan.Decision {
 			switch {
 			case len(step.Upgrade.Path) == 0:

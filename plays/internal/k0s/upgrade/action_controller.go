@@ -14,11 +14,11 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionUpgradeController stops one controller, replaces its binary, and starts it.
-const ActionUpgradeController plan.Action = "upgrade-controller"
+// actionUpgradeController stops one controller, replaces its binary, and starts it.
+const actionUpgradeController plan.Action = "upgrade-controller"
 
 func init() {
-	addRule(ActionUpgradeController, engine.Rule{
+	addRule(actionUpgradeController, engine.Rule{
 		Judge: judgeController,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			return swapForward(s.Host(step.Host), step.Upgrade.Hosts[0], *step.Upgrade)
@@ -108,7 +108,7 @@ func mayUpgrade(s *engine.State, step plan.Step) plan.Decision {
 	if !d.Goes() {
 		return d
 	}
-	return engine.FirstRefusal(AreAsPlanned(s, step), skewIsSupported(s, hop.To), isStagedOnAll(s, step)).Refusing("upgrade %s", step.Host)
+	return engine.FirstRefusal(areAsPlanned(s, step), skewIsSupported(s, hop.To), isStagedOnAll(s, step)).Refusing("upgrade %s", step.Host)
 }
 
 // skewIsSupported wants every controller at the hop's minor version or at the one before. Others may have changed that since the plan.

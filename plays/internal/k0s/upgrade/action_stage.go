@@ -17,8 +17,8 @@ const (
 	ActionStageBinary plan.Action = "stage-binary"
 	// ActionCheckBinary has that k0s validate each host's configuration, and check its system.
 	ActionCheckBinary plan.Action = "check-binary"
-	// ActionPlaceBundle sends a bundle of images to the hosts that run a kubelet.
-	ActionPlaceBundle plan.Action = "place-bundle"
+	// actionPlaceBundle sends a bundle of images to the hosts that run a kubelet.
+	actionPlaceBundle plan.Action = "place-bundle"
 )
 
 // A Selector picks those of a step's hosts that have work left.
@@ -30,11 +30,11 @@ func init() {
 	addRule(ActionStageBinary, StageRule(func(s *engine.State, step plan.Step) []plan.HopHost {
 		// Until the hop has begun, a file of that name may be another plan's. The operation then compares the hash.
 		return slices.DeleteFunc(dueHosts(s, step), func(listed plan.HopHost) bool {
-			return hasBegun(s, step) && IsStaged(HostOf(s, listed), step.Upgrade.To)
+			return hasBegun(s, step) && isStaged(HostOf(s, listed), step.Upgrade.To)
 		})
 	}))
 	addRule(ActionCheckBinary, CheckRule(dueHosts, StagedPath))
-	addRule(ActionPlaceBundle, RuleForEach(
+	addRule(actionPlaceBundle, RuleForEach(
 		func(_ *engine.State, step plan.Step) []plan.HopHost { return step.Upgrade.Hosts },
 		func(h *cluster.Host, _ plan.HopHost, hop plan.Hop) op.Op {
 			return op.PlaceBundle{Asset: *hop.Asset, DataDir: h.K0s.DataDir}
@@ -49,7 +49,7 @@ func init() {
 // RuleForEach completes the rule of a step that does one thing on each host that the selector picks.
 func RuleForEach(left Selector, opOn func(*cluster.Host, plan.HopHost, plan.Hop) op.Op, rule engine.Rule) engine.Rule {
 	rule.Judge = func(s *engine.State, step plan.Step) plan.Decision {
-		d := AreAsPlanned(s, step)
+		d := areAsPlanned(s, step)
 		if d.Goes() && len(left(s, step)) == 0 {
 			return engine.Done("no host is left that needs it")
 		}

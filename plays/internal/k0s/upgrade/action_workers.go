@@ -17,18 +17,18 @@ import (
 
 // Each of these is for one batch of workers.
 const (
-	// ActionDrainWorkers cordons all of them, and then moves their pods away.
-	ActionDrainWorkers plan.Action = "drain-workers"
-	// ActionUpgradeWorkers replaces their binaries, and waits until their Nodes are Ready.
-	ActionUpgradeWorkers plan.Action = "upgrade-workers"
-	// ActionUncordonWorkers lifts muster's cordon from those that are Ready.
-	ActionUncordonWorkers plan.Action = "uncordon-workers"
+	// actionDrainWorkers cordons all of them, and then moves their pods away.
+	actionDrainWorkers plan.Action = "drain-workers"
+	// actionUpgradeWorkers replaces their binaries, and waits until their Nodes are Ready.
+	actionUpgradeWorkers plan.Action = "upgrade-workers"
+	// actionUncordonWorkers lifts muster's cordon from those that are Ready.
+	actionUncordonWorkers plan.Action = "uncordon-workers"
 )
 
 func init() {
-	addRule(ActionDrainWorkers, engine.Rule{
+	addRule(actionDrainWorkers, engine.Rule{
 		Judge: func(s *engine.State, step plan.Step) plan.Decision {
-			if d := AreAsPlanned(s, step); d.Goes() && len(toDrain(s, step)) == 0 {
+			if d := areAsPlanned(s, step); d.Goes() && len(toDrain(s, step)) == 0 {
 				return engine.Done("none of them runs the old k0s")
 			}
 			return mayUpgradeWorkers(s, step)
@@ -46,7 +46,7 @@ func init() {
 			AllPods: func(plan.Step) string { return "the workers' pods are evicted, but for those with an emptyDir on disk" },
 		},
 	})
-	addRule(ActionUpgradeWorkers, engine.Rule{
+	addRule(actionUpgradeWorkers, engine.Rule{
 		Judge:   judgeWorkers,
 		Op:      opForEach(dueHosts, swapForward),
 		Pending: workersNotBack,
@@ -64,7 +64,7 @@ func init() {
 		Within:  op.Startup,
 		Impact:  engine.Impact{Takes: 20 * time.Second, Guessed: true},
 	})
-	addRule(ActionUncordonWorkers, engine.Rule{
+	addRule(actionUncordonWorkers, engine.Rule{
 		Judge: judgeUncordon,
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			var jobs op.Each
@@ -125,7 +125,7 @@ func judgeWorkers(s *engine.State, step plan.Step) plan.Decision {
 }
 
 func mayUpgradeWorkers(s *engine.State, step plan.Step) plan.Decision {
-	d := engine.FirstRefusal(AreAsPlanned(s, step), etcd.NoUpgradeUnderWay(s), controllersAreAhead(s, step.Upgrade.To))
+	d := engine.FirstRefusal(areAsPlanned(s, step), etcd.NoUpgradeUnderWay(s), controllersAreAhead(s, step.Upgrade.To))
 	if d.Goes() {
 		d = engine.FirstRefusal(nodesAreReady(s, step), isStagedOnAll(s, step))
 	}
@@ -186,7 +186,7 @@ func isCordoned(w *cluster.Host) bool { return w.Vitals.Node != nil && w.Vitals.
 
 // liftOldCordons finishes the workers that an earlier run has upgraded and left cordoned. No batch of the first hop has those.
 func liftOldCordons(p *engine.Planner, hops []*hopPlan) {
-	hop := plan.Hop{CA: KubernetesCA(p.State)}
+	hop := plan.Hop{CA: kubernetesCA(p.State)}
 	var workers []plan.HopHost
 	for _, w := range InstalledWorkers(p.State) {
 		isIt := func(listed plan.HopHost) bool { return listed.ID == w.ID }
@@ -196,7 +196,7 @@ func liftOldCordons(p *engine.Planner, hops []*hopPlan) {
 		}
 	}
 	if len(workers) > 0 && !p.Request.ControllersOnly {
-		p.Try(StepOn(plan.Step{Upgrade: &hop}, ActionUncordonWorkers, workers, "let pods back, since an earlier run has left its cordon"))
+		p.Try(StepOn(plan.Step{Upgrade: &hop}, actionUncordonWorkers, workers, "let pods back, since an earlier run has left its cordon"))
 	}
 }
 

@@ -69,7 +69,7 @@ func hopPlansOf(s *engine.State, request plan.Request) (hops []*hopPlan, d plan.
 		hosts = append(hosts, InstalledWorkers(s)...)
 	}
 	for i, to := range path {
-		hp := &hopPlan{base: plan.Step{Upgrade: &plan.Hop{To: to, CA: KubernetesCA(s)}}, path: path[i:]}
+		hp := &hopPlan{base: plan.Step{Upgrade: &plan.Hop{To: to, CA: kubernetesCA(s)}}, path: path[i:]}
 		for _, h := range hosts {
 			if !isBehind(h, to) {
 				continue
@@ -148,8 +148,8 @@ func InstalledWorkers(s *engine.State) (workers []*cluster.Host) {
 	return workers
 }
 
-// KubernetesCA is empty if no controller's was read.
-func KubernetesCA(s *engine.State) (ca cluster.Fingerprint) {
+// kubernetesCA is empty if no controller's was read.
+func kubernetesCA(s *engine.State) (ca cluster.Fingerprint) {
 	for _, h := range s.OwnHosts() {
 		if h.Setup != nil {
 			ca = cmp.Or(ca, h.Setup.Keys.CA)
@@ -182,7 +182,7 @@ func (hp *hopPlan) withRole(worker bool) []plan.HopHost {
 
 func (hp *hopPlan) check() {
 	base := plan.Step{Upgrade: new(hp.verdictFor(hp.State, hp.Request))}
-	hp.Add(StepOn(base, ActionCheckUpgrade, hp.hosts, "take the verdict on "+base.Upgrade.To+" again"))
+	hp.Add(StepOn(base, actionCheckUpgrade, hp.hosts, "take the verdict on "+base.Upgrade.To+" again"))
 }
 
 // backUp plans nothing for a hop that only workers have left, since they write nothing that an older API server cannot read.
@@ -221,7 +221,7 @@ func (hp *hopPlan) placeBundles() {
 			hp.Note("No listed host runs a kubelet that %s is for.", bundle.Name)
 			continue
 		}
-		step := StepOn(hp.base, ActionPlaceBundle, hosts, "send "+bundle.Name+", whose images k0s then imports")
+		step := StepOn(hp.base, actionPlaceBundle, hosts, "send "+bundle.Name+", whose images k0s then imports")
 		step.Upgrade.Asset = &bundle
 		hp.Try(step)
 	}
@@ -289,11 +289,11 @@ func (hp *hopPlan) upgradeController(listed plan.HopHost, m, heir *view.Member) 
 	if !base.Rolling.Down {
 		etcd.PlanHandOver(hp.Planner, base, m, heir)
 	}
-	step := engine.Next(base, ActionUpgradeController, h.ID,
+	step := engine.Next(base, actionUpgradeController, h.ID,
 		fmt.Sprintf("upgrade %s from %s to %s, and wait until it is back", base.Rolling.Name, listed.From, base.Upgrade.To))
 	step.Outage = base.Rolling.Outage
 	hp.Add(step)
-	hp.Add(engine.Only(plan.OnFailure, engine.Next(base, ActionPutBack, h.ID, putBackReason)))
+	hp.Add(engine.Only(plan.OnFailure, engine.Next(base, actionPutBack, h.ID, putBackReason)))
 }
 
 const putBackReason = "put the old binary back, if the new one has not opened the data"
@@ -307,12 +307,12 @@ func (hp *hopPlan) upgradeWorkers() {
 	workers = slices.Concat(
 		slices.DeleteFunc(slices.Clone(workers), runs), slices.DeleteFunc(workers, func(w plan.HopHost) bool { return !runs(w) }))
 	for batch := range slices.Chunk(workers, cmp.Or(hp.Request.WorkerBatch, max(1, len(InstalledWorkers(hp.State))/10))) {
-		if !hp.Try(StepOn(base, ActionDrainWorkers, batch, "move their pods away, within their disruption budgets")) ||
-			!hp.Try(StepOn(base, ActionUpgradeWorkers, batch, "upgrade them to "+base.Upgrade.To+", and wait until their Nodes are Ready")) {
+		if !hp.Try(StepOn(base, actionDrainWorkers, batch, "move their pods away, within their disruption budgets")) ||
+			!hp.Try(StepOn(base, actionUpgradeWorkers, batch, "upgrade them to "+base.Upgrade.To+", and wait until their Nodes are Ready")) {
 			return
 		}
-		hp.Add(engine.Only(plan.OnFailure, StepOn(base, ActionPutBack, batch, putBackReason)))
-		hp.Add(engine.Only(plan.Always, StepOn(base, ActionUncordonWorkers, batch, "let pods back, where the cordon is muster's")))
+		hp.Add(engine.Only(plan.OnFailure, StepOn(base, actionPutBack, batch, putBackReason)))
+		hp.Add(engine.Only(plan.Always, StepOn(base, actionUncordonWorkers, batch, "let pods back, where the cordon is muster's")))
 	}
 }
 

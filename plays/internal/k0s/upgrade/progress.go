@@ -98,8 +98,8 @@ func StagedPath(h *cluster.Host, version string) string {
 	return op.StagedBinary(h.K0s.Binary, controller.FullName(version))
 }
 
-// IsStaged says nothing of the file's content, which each operation checks for itself.
-func IsStaged(h *cluster.Host, version string) bool {
+// isStaged says nothing of the file's content, which each operation checks for itself.
+func isStaged(h *cluster.Host, version string) bool {
 	return slices.ContainsFunc(h.Leftovers, func(l cluster.Leftover) bool { return l.Path == StagedPath(h, version) })
 }
 
@@ -145,8 +145,8 @@ func HasHosts(_ *engine.State, step plan.Step) plan.Decision {
 	return engine.Go()
 }
 
-// AreAsPlanned wants each of the step's hosts to answer, to have its service, and to be of this cluster.
-func AreAsPlanned(s *engine.State, step plan.Step) plan.Decision {
+// areAsPlanned wants each of the step's hosts to answer, to have its service, and to be of this cluster.
+func areAsPlanned(s *engine.State, step plan.Step) plan.Decision {
 	for _, listed := range step.Upgrade.Hosts {
 		switch h := HostOf(s, listed); {
 		case !view.WasRead(h):

@@ -18,8 +18,8 @@ import (
 
 // This file is what the upgrades of a controller and of a worker have in common.
 
-// ActionPutBack returns a host to its old binary, if the new one has failed before it opened the data.
-const ActionPutBack plan.Action = "put-back-binary"
+// actionPutBack returns a host to its old binary, if the new one has failed before it opened the data.
+const actionPutBack plan.Action = "put-back-binary"
 
 // swapForward puts the staged binary in place.
 func swapForward(h *cluster.Host, listed plan.HopHost, hop plan.Hop) op.Op {
@@ -97,7 +97,7 @@ func ProjectVersion(h *cluster.Host, version string) {
 // isStagedOnAll guards a swap against a cleanup since the binary was sent.
 func isStagedOnAll(s *engine.State, step plan.Step) plan.Decision {
 	for _, listed := range dueHosts(s, step) {
-		if h := HostOf(s, listed); !IsStaged(h, step.Upgrade.To) {
+		if h := HostOf(s, listed); !isStaged(h, step.Upgrade.To) {
 			return engine.Refuse(plan.RefusedBinary, "%s is not on %s", StagedPath(h, step.Upgrade.To), view.NameOf(h)).
 				Remedy("apply again, which sends it").MayClear()
 		}
@@ -136,7 +136,7 @@ func untouched(s *engine.State, step plan.Step) []plan.HopHost {
 }
 
 func init() {
-	addRule(ActionPutBack, engine.Rule{
+	addRule(actionPutBack, engine.Rule{
 		Judge: func(s *engine.State, step plan.Step) plan.Decision {
 			if len(untouched(s, step)) == 0 {
 				return engine.Skip("no host has the new k0s with data that this has not opened")
