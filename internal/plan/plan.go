@@ -61,3 +61,19 @@ type Review struct {
 	// WayBack says how to undo the steps before that one, the last first. WayBackAfter says what is left from that step on.
 	WayBack, WayBackAfter []string
 }
+
+// Later is a restart or a reboot of a site with one controller, which was unreachable when the plan was made.
+// Its steps follow from the request alone, so a reviewer can approve them unseen. Every guard runs once the site answers.
+type Later struct {
+	Play         Play           `json:"play"`
+	Host         cluster.HostID `json:"host"`
+	DrainSeconds int            `json:"drainSeconds,omitempty"`
+}
+
+// Request has the permissions without which nothing is left for later.
+func (l Later) Request() Request {
+	return Request{
+		Play: l.Play, AllowOutage: true, AllowReboot: l.Play == Reboot, Late: true,
+		DrainTimeout: time.Duration(l.DrainSeconds) * time.Second,
+	}
+}

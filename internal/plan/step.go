@@ -121,48 +121,6 @@ type Step struct {
 	Upgrade *Hop `json:"upgrade,omitempty"`
 }
 
-// A StepKind tells apart the steps that have the same action in different plays, such as the stop in a removal and in a join.
-type StepKind string
-
-// The kinds of step.
-const (
-	// PlainStep has none of the fields that the other kinds are named after.
-	PlainStep   StepKind = "plain"
-	RollingStep StepKind = "rolling"
-	// RejoinStep is in the join of a host that was a controller, and AddStep in that of one that is new to the cluster.
-	RejoinStep   StepKind = "rejoin"
-	AddStep      StepKind = "add"
-	RebuildStep  StepKind = "rebuild"
-	DatabaseStep StepKind = "database"
-	RenameStep   StepKind = "rename"
-	UpgradeStep  StepKind = "upgrade"
-	RollbackStep StepKind = "rollback"
-)
-
-// Kind is empty for a step that claims to be of several kinds. No rule has that kind.
-func (s Step) Kind() StepKind {
-	if s.Upgrade != nil && s.Upgrade.Back {
-		return RollbackStep
-	} else if s.Upgrade != nil {
-		return UpgradeStep
-	}
-	kind := PlainStep
-	for _, claim := range []struct {
-		kind StepKind
-		made bool
-	}{
-		{RollingStep, s.Rolling != nil}, {RebuildStep, s.Rebuild != nil}, {DatabaseStep, s.Database != nil}, {RenameStep, s.Rename != nil},
-		{AddStep, s.Join != nil && s.Join.New}, {RejoinStep, s.Join != nil && !s.Join.New},
-	} {
-		if claim.made && kind != PlainStep {
-			return ""
-		} else if claim.made {
-			kind = claim.kind
-		}
-	}
-	return kind
-}
-
 // WithHosts returns a copy in which each host that the step acts on, or through, has the name that rename gives it.
 func (s Step) WithHosts(rename func(cluster.HostID) cluster.HostID) Step {
 	s.Host = rename(s.Host)
@@ -197,64 +155,25 @@ func (s Step) Hosts() (ids []cluster.HostID) {
 	return ids
 }
 
-// Rolling is what every step of restart and reboot knows of the controller that is taken down.
-type Rolling struct {
-	// Name, PeerURL and Version are those with which the member must come back. Version is that of k0s.
-	Name    string `json:"name"`
-	PeerURL string `json:"peerURL"`
-	Version string `json:"version,omitempty"`
-	// Storage is set in place of PeerURL for a controller without a member. Name is then its hostname.
-	Storage string `json:"storage,omitempty"`
-	// Boot is the host's boot ID and Healthy counts the healthy voters, or else the controllers that serve.
-	// Both are from when the plan was made.
-	Boot    cluster.BootID `json:"boot"`
-	Healthy int            `json:"healthy"`
-	Reboot  bool           `json:"reboot,omitempty"`
-	// WhileDown is set if the operator's program runs while the controller is stopped.
-	WhileDown bool `json:"whileDown,omitempty"`
-	// Down is set if the controller does not serve when the plan is made, and the program is to mend it.
-	Down bool `json:"down,omitempty"`
-	// Late is set if the step was planned during an apply. Boot and Start are then from that time, and not from the plan's.
-	Late bool `json:"late,omitempty"`
-	// PlanMade is set by whoever applies the plan. It tells two plans with the same steps apart, since each may be applied
-	// with a different --while-down program.
-	PlanMade time.Time `json:"-"`
-	// Outage is set if the plan accepts that there is no quorum while the controller is down.
-	Outage bool `json:"outage,omitempty"`
-	// DrainSeconds is set if the host's Node is drained first.
-	DrainSeconds int `json:"drainSeconds,omitempty"`
+// Snapshot is the file that the step restores, or nil.
+func (s Step) Snapshot() *cluster.Snapshot {
+	switch {
+	case s.Rebuild != nil:
+		return s.Rebuild.Snapshot
+	case s.Database != nil:
+		return s.Database.Snapshot
+	}
+	return nil
 }
 
-// Join describes the host that is to join.
-type Join struct {
-	Host     cluster.HostID `json:"host"`
-	Hostname string         `json:"hostname"`
-	// CA is the etcd CA that the host had when the plan was made.
-	CA cluster.Fingerprint `json:"ca,omitempty"`
-	// Outage is set if the plan accepts that the join costs quorum for a while.
-	Outage bool `json:"outage,omitempty"`
-	// DrainSeconds is set if the host's Node is drained first.
-	DrainSeconds int `json:"drainSeconds,omitempty"`
-	// New is set in add-member and replace-member. Replaces is the dead member that the latter removes.
-	New      bool             `json:"new,omitempty"`
-	Replaces cluster.MemberID `json:"replaces,omitempty"`
-	// Recovering is set, beside New, if the cluster that the host joins is one that the plan founds.
-	Recovering bool `json:"recovering,omitempty"`
-	// From is the peer whose binary or service is copied to the host, if the host lacks one.
-	// Address is the peer address that the host gets in that service, or in the manifest that it is given.
-	From    cluster.HostID `json:"from,omitempty"`
-	Address string         `json:"address,omitempty"`
-}
-
-// Replacement is what replace-member does outside etcd.
-type Replacement struct {
-	// Node is the name of the member's node.
-	Node string `json:"node"`
-	// Deletes lists every resource that goes.
-	Deletes []cluster.Resource `json:"deletes"`
-	// NewMachine is the name of the copy, where muster makes one.
-	NewMachine string `json:"newMachine,omitempty"`
-	// Redeploy is the reason given to the operator. It is set where only the pod
-	// is at fault, and the Node and the Machine stay.
-	Redeploy string `json:"redeploy,omitempty"`
+// WithSnapshot returns a copy of a step that has a [Step.Snapshot], with another one.
+func (s Step) WithSnapshot(file *cluster.Snapshot) Step {
+	if s.Rebuild != nil {
+		s.Rebuild = new(*s.Rebuild)
+		s.Rebuild.Snapshot = file
+	} else {
+		s.Database = new(*s.Database)
+		s.Database.Snapshot = file
+	}
+	return s
 }

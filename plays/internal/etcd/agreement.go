@@ -188,3 +188,14 @@ func UnderClusterCA(s *engine.State, h *cluster.Host) plan.Decision {
 	}
 	return engine.Go()
 }
+
+func describeDifference(d difference) string {
+	if d.host == nil {
+		return d.text
+	}
+	return fmt.Sprintf("on %s, %s", view.NameOf(d.host), d.text)
+}
+
+func isOddKey(s *engine.State, h *cluster.Host, name cluster.KeyName) bool {
+	return slices.ContainsFunc(keyDifferences(comparedHosts(s)), func(d difference) bool { return d.host == h && d.key == name })
+}

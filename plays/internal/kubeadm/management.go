@@ -6,9 +6,11 @@ import (
 	"slices"
 
 	"muster/cluster"
+	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
+	"muster/plays/internal/etcd/rebuild"
 	"muster/plays/internal/view"
 )
 
@@ -62,4 +64,36 @@ func obstaclesToReplacement(s *engine.State) (obstacles []string) {
 		}
 	}
 	return obstacles
+}
+
+func pauseCommand(s *engine.State, paused string) string {
+	management := cmp.Or(s.Obs.Management, &cluster.Management{})
+	kubectl := management.Kubectl
+	if len(kubectl) == 0 {
+		kubectl = []string{"kubectl", "-n", "NAMESPACE"}
+	}
+	patch := `{"spec":{"paused":` + paused + `}}`
+	args := []string{"patch", "cluster", cmp.Or(management.Cluster, "NAME"), "--type=merge", "-p", patch}
+	return op.Manage{Kubectl: kubectl, Args: args}.Argv().String()
+}
+
+// clusterAPIIsPaused is asked only before the first stop. The management cluster may be this one, and is then out of reach.
+func clusterAPIIsPaused(s *engine.State, step plan.Step) plan.Decision {
+	management := s.Obs.Management
+	if step.Action == rebuild.ActionCheckRoom && management != nil && management.Read && !management.Paused {
+		return engine.Refuse(plan.RefusedManagement, "Cluster API may delete a Machine meanwhile, with the only copy of the data").
+			Remedy("first pause the Cluster: `%s`", pauseCommand(s, "true"))
+	}
+	return engine.Go()
+}
+
+func notePause(r rebuild.Plan) {
+	if !isUnderClusterAPI(r.State) {
+		return
+	}
+	if management := r.Obs.Management; management == nil || !management.Paused {
+		r.Note("WARNING: Cluster API owns these Machines, and muster cannot see that it is paused. It may delete one, with its data. "+
+			"First run `%s` on the management cluster.", pauseCommand(r.State, "true"))
+	}
+	r.LeaveToDo("Once `muster audit` finds nothing, let Cluster API go on: %s", pauseCommand(r.State, "false"))
 }

@@ -1,11 +1,9 @@
 package kubeadm
 
 import (
-	"cmp"
 	"slices"
 
 	"muster/cluster"
-	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
@@ -52,18 +50,6 @@ func newRebuilder() *rebuild.Rebuilder {
 	return b
 }
 
-// modelOf is the node whose manifests a node without any would get, or nil.
-func modelOf(s *engine.State, file *cluster.Snapshot) *cluster.Host {
-	if file != nil && file.Distribution == cluster.Kubeadm && file.Controller != nil {
-		return file.Controller
-	}
-	hosts := append(slices.Clone(s.DataHosts), s.InReach()...)
-	if i := slices.IndexFunc(hosts, func(h *cluster.Host) bool { return h.Distribution == cluster.Kubeadm && h.Pod.Manifest != "" }); i >= 0 {
-		return hosts[i]
-	}
-	return nil
-}
-
 func expected(s *engine.State, file *cluster.Snapshot) *cluster.Expected {
 	if model := modelOf(s, file); model != nil {
 		return &cluster.Expected{Distribution: cluster.Kubeadm, EtcdDir: model.Etcd.DataDir}
@@ -95,34 +81,41 @@ func canStart(s *engine.State, step plan.Step) plan.Decision {
 	return joiner.FirstCanStart(s, step)
 }
 
-func pauseCommand(s *engine.State, paused string) string {
-	management := cmp.Or(s.Obs.Management, &cluster.Management{})
-	kubectl := management.Kubectl
-	if len(kubectl) == 0 {
-		kubectl = []string{"kubectl", "-n", "NAMESPACE"}
+// restoreFiles is for the first node alone. The others then get theirs from it, and so the very keys that it writes with.
+func restoreFiles(r rebuild.Plan) {
+	if r.RestoresFiles {
+		step := r.DuringOutage(rebuild.ActionRestoreFiles, r.First, "give it what it lacks of the archive's manifests, certificates and keys")
+		rebuild.ShowFiles(r.Planner, &step)
+		r.Add(step)
+		noteNewNode(r, r.First, r.Name)
 	}
-	patch := `{"spec":{"paused":` + paused + `}}`
-	args := []string{"patch", "cluster", cmp.Or(management.Cluster, "NAME"), "--type=merge", "-p", patch}
-	return op.Manage{Kubectl: kubectl, Args: args}.Argv().String()
 }
 
-// clusterAPIIsPaused is asked only before the first stop. The management cluster may be this one, and is then out of reach.
-func clusterAPIIsPaused(s *engine.State, step plan.Step) plan.Decision {
-	management := s.Obs.Management
-	if step.Action == rebuild.ActionCheckRoom && management != nil && management.Read && !management.Paused {
-		return engine.Refuse(plan.RefusedManagement, "Cluster API may delete a Machine meanwhile, with the only copy of the data").
-			Remedy("first pause the Cluster: `%s`", pauseCommand(s, "true"))
+// noteNewNode leaves the taint to a person, since some clusters run their workloads on the control plane.
+func noteNewNode(r rebuild.Plan, id cluster.HostID, name string) {
+	former := view.KnownMembers(r.Observed.Host(r.First))
+	if r.Snapshot != nil {
+		former = r.Snapshot.Members
 	}
-	return engine.Go()
+	if r.Observed.Host(id).Pod.Manifest == "" && !slices.ContainsFunc(former, func(m cluster.Member) bool { return m.Name == name }) {
+		r.LeaveToDo("%s is a new Node. Run `kubeadm init phase mark-control-plane --node-name %s` there for its label and its taint, "+
+			"delete the Node that it replaces, and put it into the load balancer.", id, name)
+	}
 }
 
-func notePause(r rebuild.Plan) {
-	if !isUnderClusterAPI(r.State) {
+func joinOne(r rebuild.Plan, id cluster.HostID) {
+	h := r.Host(id)
+	if h.Distribution != cluster.Kubeadm || view.LacksService(h) {
+		r.Refuse(engine.Refuse(plan.RefusedJoinBlocked, "it lacks kubeadm or a kubelet service").Remedy("install both"))
+		r.LeaveOut(id, "run `kubeadm join --control-plane` there")
 		return
 	}
-	if management := r.Obs.Management; management == nil || !management.Paused {
-		r.Note("WARNING: Cluster API owns these Machines, and muster cannot see that it is paused. It may delete one, with its data. "+
-			"First run `%s` on the management cluster.", pauseCommand(r.State, "true"))
+	identity := identityOf(r.Observed, r.Observed.Host(id), r.Snapshot)
+	joiner.JoinNewCluster(r.Planner, plan.Join{Host: id, Hostname: identity.Hostname, Address: identity.PeerAddress}, func(base plan.Step) {
+		r.Try(engine.Next(base, actionCopyFiles, id, "give it what it lacks of the manifests, certificates and keys of "+string(base.Helper)))
+	})
+	if len(r.Plan.Refusals) == 0 {
+		noteNewNode(r, id, identity.Hostname)
 	}
-	r.LeaveToDo("Once `muster audit` finds nothing, let Cluster API go on: %s", pauseCommand(r.State, "false"))
+	learner.LeaveOut(r, id)
 }

@@ -21,11 +21,6 @@ const (
 	actionPlaceBundle plan.Action = "place-bundle"
 )
 
-// A Selector picks those of a step's hosts that have work left.
-type Selector func(*engine.State, plan.Step) []plan.HopHost
-
-func dueHosts(s *engine.State, step plan.Step) []plan.HopHost { return hostsAt(s, step, due) }
-
 func init() {
 	addRule(ActionStageBinary, StageRule(func(s *engine.State, step plan.Step) []plan.HopHost {
 		// Until the hop has begun, a file of that name may be another plan's. The operation then compares the hash.
@@ -44,29 +39,6 @@ func init() {
 			Refusal: plan.RefusedBinary,
 			Impact:  engine.Impact{Takes: time.Minute, Guessed: true},
 		}).Behind(hasAsset))
-}
-
-// RuleForEach completes the rule of a step that does one thing on each host that the selector picks.
-func RuleForEach(left Selector, opOn func(*cluster.Host, plan.HopHost, plan.Hop) op.Op, rule engine.Rule) engine.Rule {
-	rule.Judge = func(s *engine.State, step plan.Step) plan.Decision {
-		d := areAsPlanned(s, step)
-		if d.Goes() && len(left(s, step)) == 0 {
-			return engine.Done("no host is left that needs it")
-		}
-		return d.Refusing("change the version of k0s")
-	}
-	rule.Op = opForEach(left, opOn)
-	return rule
-}
-
-func opForEach(left Selector, opOn func(*cluster.Host, plan.HopHost, plan.Hop) op.Op) func(*engine.State, plan.Step) op.Op {
-	return func(s *engine.State, step plan.Step) op.Op {
-		var jobs op.Each
-		for _, listed := range left(s, step) {
-			jobs = append(jobs, op.Job{Host: listed.ID, Op: opOn(HostOf(s, listed), listed, *step.Upgrade)})
-		}
-		return jobs
-	}
 }
 
 func hasAsset(_ *engine.State, step plan.Step) plan.Decision {

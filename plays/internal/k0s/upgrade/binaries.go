@@ -103,11 +103,3 @@ func PlanStaging(p *engine.Planner, base plan.Step, hosts []plan.HopHost) []plan
 	}
 	return hosts
 }
-
-// StepOn returns a copy of a step of a hop, for another action on other hosts.
-func StepOn(base plan.Step, action plan.Action, hosts []plan.HopHost, reason string) plan.Step {
-	step := engine.Next(base, action, hosts[0].ID, reason)
-	step.Upgrade = new(*base.Upgrade)
-	step.Upgrade.Hosts = hosts
-	return step
-}

@@ -136,35 +136,3 @@ func allHaveStarted(s *engine.State, step plan.Step) bool {
 func IsK0s(h *cluster.Host) bool {
 	return controller.VersionOf(h.K0s.DiskVersion).Known() || path.Base(h.K0s.Binary) == "k0s" || len(keptVersions(h)) > 0
 }
-
-// HasHosts guards every step against a plan that was edited.
-func HasHosts(_ *engine.State, step plan.Step) plan.Decision {
-	if len(step.Upgrade.Hosts) == 0 {
-		return engine.Malformed("refusing to %s without a host", engine.Describe(step))
-	}
-	return engine.Go()
-}
-
-// areAsPlanned wants each of the step's hosts to answer, to have its service, and to be of this cluster.
-func areAsPlanned(s *engine.State, step plan.Step) plan.Decision {
-	for _, listed := range step.Upgrade.Hosts {
-		switch h := HostOf(s, listed); {
-		case !view.WasRead(h):
-			return engine.Refuse(plan.RefusedUnseen, "%s could not be read%s", listed.ID, view.WhyUnread(h)).
-				Remedy("apply again once muster can reach it").MayClear()
-		case h.Service.Init == "" || h.K0s.Binary == "":
-			return engine.Refuse(plan.RefusedUnseen, "neither systemd nor OpenRC is seen to run k0s on %s", view.NameOf(h)).
-				Remedy("replace its k0s by hand")
-		case !IsK0s(h):
-			return engine.Refuse(plan.RefusedUnseen, "the service on %s runs %s, which is not seen to be k0s", view.NameOf(h), h.K0s.Binary).
-				Remedy("replace its k0s by hand")
-		case h.Service.NeedsReload:
-			return engine.Refuse(plan.RefusedNextStart, "the unit on %s has been edited and not loaded", view.NameOf(h)).
-				Remedy("run `systemctl daemon-reload` there first")
-		case listed.Worker && (h.Setup == nil || h.Setup.Keys.CA == "" || h.Setup.Keys.CA != step.Upgrade.CA):
-			return engine.Refuse(plan.RefusedSplit, "the worker %s is not seen to have this cluster's CA", view.NameOf(h)).
-				Remedy(engine.CorrectInventory)
-		}
-	}
-	return engine.Go()
-}
