@@ -13,8 +13,8 @@ type Decision struct {
 	Patience Patience
 	// Note explains Done and Skip.
 	Note string
-	// Unfinished goes with Skip if the step is still needed, and is only out of reach.
-	// With Refuse, see [Decision.Midway].
+	// Unfinished is set with Skip if the step is still needed, and is only out of reach.
+	// [Decision.Midway] sets it with Refuse.
 	Unfinished bool
 	// Refusal explains Refuse.
 	Refusal *Refusal
@@ -67,7 +67,7 @@ func (d Decision) OnHost(host cluster.HostID) Decision {
 // Goes reports whether the step may run.
 func (d Decision) Goes() bool { return d.Ruling == Go }
 
-// A WayOut is what a person can do after a step has failed, where applying the plan again is not it.
+// A WayOut is what a person can do after a step has failed, if applying the plan again would not help.
 type WayOut struct {
 	ToDo []string
 	// Command is a muster command, less the inventory flags.

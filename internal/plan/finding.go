@@ -38,7 +38,8 @@ func (s Severity) Rank() int { return slices.Index([]Severity{Info, Warning, Cri
 type Finding struct {
 	Code     Code     `json:"code"`
 	Severity Severity `json:"severity"`
-	// Reason tells the kinds of upgrade-blocked apart, in words that are the same for every cluster.
+	// Reason tells apart the kinds of finding that have one code, in words that are the same for every cluster.
+	// upgrade-blocked, controllers-differ and storage-changed have one.
 	Reason string `json:"reason,omitempty"`
 	// Subject names the member, object, host or cluster at fault.
 	Subject string `json:"subject"`
@@ -56,9 +57,8 @@ type Finding struct {
 	Ignored string `json:"ignored,omitempty"`
 }
 
-// Fails reports whether the finding is at least that severe. An ignored one
-// never is, nor an unreachable host: that makes an audit incomplete instead.
-// What is no severity fails nothing.
+// Fails reports whether the finding is at least that severe. It is false if severity is not a valid one.
+// An ignored finding never fails. Nor does an unreachable host, which makes an audit incomplete instead.
 func (f Finding) Fails(severity Severity) bool {
 	return f.Ignored == "" && f.Code != HostUnreachable && severity.Rank() > 0 && f.Severity.Rank() >= severity.Rank()
 }

@@ -32,7 +32,7 @@ func (f *Flag) String() string { return "--" + f.Name }
 // IsGiven reports whether the request has the flag.
 func (f *Flag) IsGiven(r Request) bool { return len(f.Get(r)) > 0 }
 
-// fieldOf takes the zero value for a flag that was not given.
+// fieldOf makes the Field of a value that has one text. The zero value counts as a flag that was not given.
 func fieldOf[T comparable](at func(*Request) *T, parse func(string) (T, error), format func(T) string) Field {
 	return Field{
 		Set: func(r *Request, text string) (err error) {
@@ -58,7 +58,8 @@ func textField[T ~string](at func(*Request) *T, check func(string) error) Field 
 	return fieldOf(at, parse, func(text T) string { return string(text) })
 }
 
-// oneField refuses an empty or a second value. An unset variable must not turn the removal of one learner into that of all.
+// oneField refuses an empty or a second value.
+// An unset shell variable in `--member "$M"` must not turn the removal of one learner into that of all.
 func oneField(noun string, at func(*Request) *string) Field {
 	field := textField(at, anyText)
 	set := field.Set

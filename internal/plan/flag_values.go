@@ -21,7 +21,7 @@ func CheckFolder(text string) error {
 	return nil
 }
 
-// CheckPlace takes a folder or a bucket.
+// CheckPlace accepts a local folder or an S3 bucket.
 func CheckPlace(text string) error {
 	switch {
 	case text == "":

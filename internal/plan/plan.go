@@ -12,7 +12,7 @@ type ClusterPlan struct {
 	Identity cluster.Identity `json:"identity"`
 	Steps    []Step           `json:"steps"`
 	Refusals []Refusal        `json:"refusals"`
-	// Distribution and Hosts, those that the steps run on or are about, are for the plan's readers.
+	// Distribution and Hosts are for the plan's readers. Hosts are those that the steps run on or are about.
 	Distribution cluster.Distribution `json:"distribution,omitempty"`
 	Hosts        []PlannedHost        `json:"hosts,omitempty"`
 	// Memberless is set if k0s keeps no etcd members there, as on kine.
@@ -70,7 +70,8 @@ type Later struct {
 	DrainSeconds int            `json:"drainSeconds,omitempty"`
 }
 
-// Request has the permissions without which nothing is left for later.
+// Request returns the request to plan once the site answers.
+// It allows the outage and the reboot, since a Later is recorded only if the operator has allowed them.
 func (l Later) Request() Request {
 	return Request{
 		Play: l.Play, AllowOutage: true, AllowReboot: l.Play == Reboot, Late: true,

@@ -2,7 +2,7 @@ package plan
 
 import "muster/cluster"
 
-// Rebuild is what the steps of recover and restore know, up to the start of the new cluster.
+// Rebuild describes the old and the new cluster in the steps of recover and restore, up to the start of the new one.
 type Rebuild struct {
 	// First is the host of the new cluster's first member. etcd derives its IDs from PeerURL and Token.
 	First   cluster.HostID `json:"first"`

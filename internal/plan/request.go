@@ -30,7 +30,7 @@ type Request struct {
 	AllowReboot, AllowDataLoss                  bool
 
 	// Listed marks a play under `plays:` in an inventory, and Clusters and Labels are its selection.
-	// It is asked for again and again. So MemberArg must be a hex ID, and it is no error if that member has left.
+	// Such a play is requested on every run. So MemberArg must be a hex ID, and it is no error if that member has left.
 	Listed   bool
 	Clusters []string
 	Labels   string

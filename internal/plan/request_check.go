@@ -40,7 +40,7 @@ func playsTaking(flag *Flag) []Play {
 	return slices.DeleteFunc(Plays(), func(p Play) bool { return !p.Takes(flag) })
 }
 
-// asWritten fills in the Args of a request that muster has made itself, from what they would be looked up as.
+// asWritten fills in the fields that end in Arg from their looked-up values. A request that muster has made itself has only the latter.
 func (r Request) asWritten() Request {
 	switch {
 	case r.MemberArg != "":

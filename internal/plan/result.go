@@ -8,7 +8,7 @@ import (
 	"muster/cluster"
 )
 
-// ErrUnseen is wrapped by an error that a fuller observation might not have.
+// ErrUnseen is wrapped by an error that might not have occurred if every selected cluster had been read.
 var ErrUnseen = errors.New("part of the selection could not be seen")
 
 // Outcome is how a cluster or a step fared.
@@ -78,7 +78,7 @@ type StepResult struct {
 	Message string         `json:"message"`
 }
 
-// Untouched is a cluster's result before anything is tried.
+// Untouched returns a cluster's result before any step is tried.
 func Untouched(p ClusterPlan) ClusterResult {
 	result := ClusterResult{
 		Name:          p.Name,

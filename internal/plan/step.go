@@ -108,7 +108,7 @@ type Step struct {
 	Replacement *Replacement `json:"replacement,omitempty"`
 	// Join is set on the steps of rejoin, on the joins of recover and restore, and in add-member and replace-member on k0s.
 	Join *Join `json:"return,omitempty"`
-	// Rolling is set on every step of restart and reboot.
+	// Rolling is set on the steps that take a controller down in restart, reboot and upgrade.
 	Rolling *Rolling `json:"turn,omitempty"`
 	// Rebuild is set on the steps of recover and restore, up to the start of the new cluster.
 	Rebuild *Rebuild `json:"rebuild,omitempty"`

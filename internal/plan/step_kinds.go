@@ -48,7 +48,7 @@ func (s Step) Kind() StepKind {
 	return kind
 }
 
-// Rolling is what every step of restart and reboot knows of the controller that is taken down.
+// Rolling describes the controller that a step of restart, reboot or upgrade takes down.
 type Rolling struct {
 	// Name, PeerURL and Version are those with which the member must come back. Version is that of k0s.
 	Name    string `json:"name"`
@@ -110,7 +110,7 @@ type Replacement struct {
 	Redeploy string `json:"redeploy,omitempty"`
 }
 
-// Database is what the steps know that replace kine's SQLite file, or that restore a controller whose database is elsewhere.
+// Database describes the files in a step that replaces kine's SQLite file, or that restores a controller whose database is elsewhere.
 type Database struct {
 	// Mark is that of the new file. OldMark and OldCA are those that the host had when the plan was made.
 	Mark    cluster.DatabaseMark `json:"mark"`
@@ -126,7 +126,7 @@ type Database struct {
 	Snapshot *cluster.Snapshot `json:"snapshot,omitempty"`
 }
 
-// Rename is what the steps know that give the only member another name or address.
+// Rename describes the new name and address in a step that changes them for a cluster's only member.
 type Rename struct {
 	// Hostname and Address are those that it is to have. OldAddress is empty if its configuration needs no change.
 	Hostname   string `json:"hostname"`

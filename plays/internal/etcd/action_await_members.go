@@ -30,7 +30,7 @@ func (r Starter) pendingMembers(s *engine.State, step plan.Step) string {
 	for _, id := range step.Awaits {
 		h := s.Host(id)
 		if s.NoMemberOn(h) {
-			// With every controller stopped, a removed one could not be told from a voter.
+			// The plan may have started the host of a removed member: with every controller stopped, it looked like a voter.
 			continue
 		}
 		if !s.MemberOn(h).IsHealthy() || !r.IsUp(h) {

@@ -15,8 +15,8 @@ import (
 // ActionAwaitReplacement waits for a member that something other than muster adds.
 const ActionAwaitReplacement plan.Action = "await-replacement"
 
-// AwaitReplacementRule is that action's rule. obstacles lists what is seen to keep
-// a new member from being added.
+// AwaitReplacementRule returns the rule of [ActionAwaitReplacement].
+// obstacles lists what is seen to keep a new member from being added.
 func AwaitReplacementRule(obstacles func(*engine.State) []string) engine.Rule {
 	return engine.Waiting(op.Wait{ForNewMember: true}, engine.Rule{
 		Pending: func(s *engine.State, step plan.Step) string {
@@ -38,8 +38,7 @@ const noNewMember = "no new member has joined"
 // Replaced reports whether all the new members that the step expects have joined and vote.
 func Replaced(s *engine.State, step plan.Step) bool { return pendingReplacement(s, step) == "" }
 
-// pendingReplacement takes the peers' word for a newcomer, whose host is seldom
-// in the inventory yet.
+// pendingReplacement accepts a new member that its peers are connected to, since the new host is seldom in the inventory yet.
 func pendingReplacement(s *engine.State, step plan.Step) string {
 	if !s.Confirmed {
 		return "no member has quorum"
@@ -59,7 +58,7 @@ func pendingReplacement(s *engine.State, step plan.Step) string {
 	return ""
 }
 
-// PlanAwaitReplacement adds that step.
+// PlanAwaitReplacement adds the step that waits for the new member.
 func PlanAwaitReplacement(p *engine.Planner, base plan.Step) {
 	const reason = "wait until a member with a new ID votes; a learner that sticks is reported"
 	p.Add(engine.Next(base, ActionAwaitReplacement, base.Host, reason))

@@ -7,7 +7,7 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// actionCompact discards the history of keys, which no API server can do under NOSPACE.
+// actionCompact discards the history of keys. The API server cannot do that under NOSPACE.
 const actionCompact plan.Action = "compact"
 
 var compactRule = engine.Rule{

@@ -13,7 +13,7 @@ import (
 	"muster/plays/internal/view"
 )
 
-// actionDefragment has one member rewrite its database. It answers nobody meanwhile.
+// actionDefragment has one member rewrite its database. The member answers no request meanwhile.
 const actionDefragment plan.Action = "defragment"
 
 var defragmentRule = engine.Rule{
@@ -60,8 +60,9 @@ func judgeDefragment(s *engine.State, step plan.Step) plan.Decision {
 	return engine.Go()
 }
 
-// databaseAfterCompaction returns the member's database. Under NOSPACE, it takes the lowest size in use that any member reports: a member
-// counts its free pages when it commits, and only the one that was asked to compact commits then.
+// databaseAfterCompaction returns the member's database, with the size in use that a compaction has left.
+// A member counts its free pages only when it commits.
+// Under NOSPACE, only the member that was asked to compact commits, so the lowest size of any member is the right one.
 func databaseAfterCompaction(s *engine.State, m *view.Member) database {
 	db := databaseOf(m)
 	if s.HasAlarm(cluster.AlarmNoSpace) {
@@ -88,8 +89,8 @@ func freesEnough(s *engine.State, m *view.Member) plan.Decision {
 			2*db.DBQuota, view.Bytes(db.excess(db.DBSizeInUse))).MayClear()
 }
 
-// maxLag is half of the 5,000 entries that a leader keeps for a follower. One that
-// falls further behind during its pause is sent a snapshot.
+// maxLag is half of the 5,000 entries that a leader keeps for a follower.
+// A follower that falls more than 5,000 entries behind while it defragments is sent a snapshot.
 const maxLag = 2500
 
 func keepsUp(s *engine.State, m *view.Member) plan.Decision {
@@ -101,7 +102,7 @@ func keepsUp(s *engine.State, m *view.Member) plan.Decision {
 	return engine.Go()
 }
 
-// hasRoom looks at the first file system, which is the database's.
+// hasRoom checks the first of the host's file systems, since the probe lists the database's first.
 func hasRoom(m *view.Member) plan.Decision {
 	systems := m.Host.Vitals.FileSystems
 	if len(systems) == 0 {
@@ -131,11 +132,11 @@ func defragBugOf(version string) string {
 	return ""
 }
 
-// briefCopy is a database that is copied in a few seconds.
+// briefCopy is the largest database that is copied in a few seconds.
 const briefCopy = 256 << 20
 
-// avoidsDefragBugs lets an affected member go ahead only where it cannot fall far enough
-// behind to be sent a snapshot: nothing is written under NOSPACE, and little in seconds.
+// avoidsDefragBugs lets an affected member defragment only if it cannot fall far enough behind to be sent a snapshot.
+// That holds under NOSPACE, when nothing is written, and for a small database.
 func avoidsDefragBugs(s *engine.State, m *view.Member) plan.Decision {
 	db := databaseOf(m)
 	if bug := defragBugOf(db.Version); bug != "" && db.DBSizeInUse > briefCopy && !s.HasAlarm(cluster.AlarmNoSpace) && len(s.Members) > 1 {

@@ -8,7 +8,7 @@ import (
 	"muster/plays/internal/view"
 )
 
-// actionDisarm clears every NOSPACE alarm, that of a member which has left too.
+// actionDisarm clears every NOSPACE alarm, including those of members that have left.
 const actionDisarm plan.Action = "disarm-alarm"
 
 var disarmRule = engine.Rule{

@@ -18,12 +18,12 @@ const (
 	ActionUncordon plan.Action = "uncordon-node"
 )
 
-// DrainSeconds is the limit of a drain.
+// DrainSeconds returns the time limit for draining one Node.
 func DrainSeconds(request plan.Request) int {
 	return int(cmp.Or(request.DrainTimeout, 5*time.Minute).Seconds())
 }
 
-// DrainReason is the reason of every drain.
+// DrainReason is the Reason of every step that drains one Node.
 const DrainReason = "move its pods away, within their disruption budgets"
 
 // DrainRule drains the step's Node through the kubectl of the step's host.
@@ -55,8 +55,8 @@ func UncordonRule(judge engine.Guard, kubectl func(*cluster.Host) op.Kubectl) en
 	}
 }
 
-// drainRule has a host drain itself, as uncordonRule has it uncordon itself. Any other host may be down when a resume meets
-// these steps again.
+// drainRule uses the kubectl of the host that is drained, and so does uncordonRule.
+// Any other host may be down when a resume judges these steps again.
 func (r Rolling) drainRule() engine.Rule {
 	judge := func(s *engine.State, step plan.Step) plan.Decision {
 		h := s.Host(step.Host)

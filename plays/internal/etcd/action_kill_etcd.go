@@ -13,7 +13,8 @@ import (
 // actionKillEtcd ends an etcd that is hung, so that it is started again.
 const actionKillEtcd plan.Action = "kill-etcd"
 
-// planKills reports whether restart has found a member hung. It then leaves the others alone, which are needed for the quorum.
+// planKills plans a kill of each hung etcd if the play is restart, and reports whether it found one.
+// The other members are then not restarted, since the quorum needs them.
 func planKills(p *engine.Planner) bool {
 	var hung []cluster.HostID
 	for _, h := range p.DataHosts {
@@ -42,7 +43,7 @@ func (r Rolling) killRule() engine.Rule {
 		Op: func(s *engine.State, step plan.Step) op.Op {
 			h := s.Host(step.Host)
 			kill := op.KillEtcd{Process: h.Vitals.Process.Start}
-			// k0s and the kubelet start their etcd again by themselves. A unit may not.
+			// k0s and the kubelet start their etcd again by themselves. The unit of a plain etcd may not.
 			if r.NoAPI {
 				kill.Service = r.ServiceOp(h)
 				kill.Service.NoBlock = true

@@ -9,7 +9,7 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionMoveLeader has a member that is to go, or to go down, hand its leadership to the step's helper.
+// ActionMoveLeader has a member hand its leadership to the step's helper, before the member is removed or stopped.
 const ActionMoveLeader plan.Action = "move-leader"
 
 func moveLeaderRule(judge engine.Guard) engine.Rule {
@@ -24,8 +24,8 @@ func moveLeaderRule(judge engine.Guard) engine.Rule {
 	}
 }
 
-// HostMayBeUnlisted is for a step on the host of a removed member, which may be
-// struck from the inventory before the plan is finished.
+// HostMayBeUnlisted is the Needs function of a step on the host of a removed member.
+// The operator may take that host out of the inventory before the plan is finished.
 func HostMayBeUnlisted(_ plan.Step, needs *op.Needs) { needs.HostMayBeUnlisted = true }
 
 func (r Removal) judgeMoveLeader(s *engine.State, step plan.Step) plan.Decision {
@@ -50,7 +50,8 @@ func (r Rolling) handOverRule() engine.Rule {
 	})
 }
 
-// HandOverRule is for a controller that is about to be taken down. The guard says whether it will be.
+// HandOverRule moves the leadership away from a controller that is about to be taken down.
+// goesDown is the guard of that later step, so that the leadership does not move in vain.
 func HandOverRule(goesDown engine.Guard) engine.Rule {
 	return moveLeaderRule(func(s *engine.State, step plan.Step) plan.Decision {
 		if s.Leader != step.MemberID {

@@ -66,7 +66,7 @@ func pendingRemoval(s *engine.State, step plan.Step) string {
 		return fmt.Sprintf("only %d of %s confirm the removal", t.Healthy, view.Count(t.Voters, "survivor"))
 	}
 	for _, h := range s.ForeignHosts {
-		// A wiped founder answers under a member's ID too, but lists only itself.
+		// A wiped controller that has created its own cluster answers under a member's ID too, but lists only itself.
 		survivor := s.Member(h.Etcd.Status.MemberID) != nil && len(h.Etcd.Members) > 1
 		switch {
 		case !s.SharesCA(h):
@@ -81,7 +81,7 @@ func pendingRemoval(s *engine.State, step plan.Step) string {
 
 // ProjectRemoval takes the step's member out of the observation.
 func ProjectRemoval(s *engine.State, step plan.Step) {
-	// Only one member was asked whom it has removed, and that may be the one to go.
+	// Only one member was asked for the removed IDs, and that member may be the one that is removed now.
 	removed := map[cluster.MemberID]bool{}
 	for _, h := range s.DataHosts {
 		maps.Copy(removed, h.Etcd.Removed)
@@ -94,8 +94,8 @@ func ProjectRemoval(s *engine.State, step plan.Step) {
 		h.Etcd.Members = slices.DeleteFunc(slices.Clone(h.Etcd.Members), leaves)
 	}
 	if s.APIAnswered() && step.Host != "" {
-		// The API counts as answering only through a member. The host that listed the
-		// objects may be the one to go, and the plan's later steps still need the API.
+		// The API counts as answering only if a member's host has listed the objects.
+		// That host may be the one that is removed, and the plan's later steps still need the API.
 		s.Obs.Objects.From = step.Host
 	}
 	if m := s.Member(step.MemberID); s.HasData(m.Host) {

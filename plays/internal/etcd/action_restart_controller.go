@@ -40,8 +40,8 @@ func (r Rolling) restartRule() engine.Rule {
 	}
 }
 
-// awaitReturn judges a host that has been restarted or rebooted already, which is never done twice. It waits for the host,
-// since a run that was killed may have done that a moment ago.
+// awaitReturn judges a host that has been restarted or rebooted already, so that this is never done twice.
+// Its refusal may clear, since a run that was killed may have taken the host down a moment ago.
 func (r Rolling) awaitReturn(s *engine.State, step plan.Step) plan.Decision {
 	if r.isBack(s, step) {
 		return engine.Done("it has had its %s since the plan was made", verbOf(step))

@@ -11,7 +11,7 @@ import (
 // ActionSetAside moves a member's data out of the way, and keeps it. Each distribution has its own guard for it.
 const ActionSetAside plan.Action = "set-aside"
 
-// SetAsideRule is that action's rule, for the paths that are still in the way on a host.
+// SetAsideRule returns the rule of [ActionSetAside]. paths lists what has yet to be moved on the step's host.
 func SetAsideRule(judge engine.Guard, paths func(*engine.State, plan.Step) []string) engine.Rule {
 	return engine.Rule{
 		Judge: judge,
@@ -29,8 +29,8 @@ func SetAsideRule(judge engine.Guard, paths func(*engine.State, plan.Step) []str
 	}
 }
 
-// DataPaths are the folders from which etcd would take itself for an old member.
-// The data directory itself may be a mount point, and stays.
+// DataPaths lists the folders with which etcd would start as its old member.
+// The data directory itself is not listed, since it may be a mount point.
 func DataPaths(h *cluster.Host) (paths []string) {
 	if h.Etcd.WALDir != "" {
 		paths = append(paths, h.Etcd.WALDir)

@@ -39,7 +39,8 @@ func SnapshotPath(h *cluster.Host, name string) string {
 // MayWriteSnapshot keeps a plan that was edited from overwriting any other file.
 func MayWriteSnapshot(s *engine.State, step plan.Step, name string) plan.Decision {
 	h := s.Host(step.Host)
-	// The other guards pass only on a host with a healthy member, and any other may not show where etcd's folder is.
+	// The folder is checked only on a host with a healthy member, since another host may not show where etcd's data is.
+	// The step's other guards refuse such a host.
 	isElsewhere := s.MemberOn(h).IsHealthy() && step.Path != SnapshotPath(h, name) && step.Path != path.Join(op.OuterSnapshotFolder, name)
 	if path.Base(step.Path) != name || isElsewhere {
 		return engine.Malformed("refusing to write a snapshot to %q", step.Path)
@@ -61,7 +62,7 @@ func (r Removal) judgeSnapshot(s *engine.State, step plan.Step) plan.Decision {
 	return r.CanSnapshot(s.Host(step.Host))
 }
 
-// CanSnapshot refuses a host that has no way to take one.
+// CanSnapshot refuses a host that has no way to take a snapshot.
 func (r Removal) CanSnapshot(h *cluster.Host) plan.Decision {
 	if h.Etcd.Access != cluster.AccessCurl && r.Backup == nil {
 		return engine.Refuse(plan.RefusedSnapshot, "refusing to go on without a snapshot: curl on %s cannot take one", h.ID).

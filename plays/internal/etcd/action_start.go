@@ -23,7 +23,7 @@ type Starter struct {
 	Guard func(*engine.State, *cluster.Host) plan.Decision
 	// IsUp reports whether the start has finished, once the member is healthy.
 	IsUp func(*cluster.Host) bool
-	// Project and Note add what else the starts do.
+	// Project adds what else a start changes in the observation. Note tells the reviewer of the side effects.
 	Project func(*engine.State, *view.Member)
 	Note    func(*engine.Planner, []cluster.HostID)
 	Takes   time.Duration
@@ -66,7 +66,7 @@ func (r Starter) judgeStart(s *engine.State, step plan.Step) plan.Decision {
 	case !slices.Contains(s.EtcdDown(), h):
 		return engine.OutOfReach("%s has no voter's data to start from", step.Host)
 	case s.CutOffRebuild() != nil:
-		// The start would bring back the data that the operator is restoring away from, and without the first host.
+		// A start would bring back the data that the recover or restore is to replace, and the first host would be missing.
 		return engine.Refuse(plan.RefusedBusy, "refusing to start %s: %s", h.ID, describeCutOff(s.CutOffRebuild())).
 			Remedy("%s", afterCutOff(s.CutOffRebuild()))
 	case !StartMayHelp(s, h).Goes():
@@ -81,8 +81,8 @@ func (r Starter) judgeStart(s *engine.State, step plan.Step) plan.Decision {
 	return r.Guard(s, h).Refusing("start %s", h.ID)
 }
 
-// StartMayHelp refuses only for faults that are seen to be there still. A flag that
-// the log complains of may have been corrected since, and then a start is the cure.
+// StartMayHelp refuses a start only for a fault that is seen to be there still.
+// A bad flag in the log is not such a fault: it may have been corrected since, and a start is then the cure.
 func StartMayHelp(s *engine.State, h *cluster.Host) plan.Decision {
 	switch cause := view.CauseOf(h); {
 	case s.Unmounted(h) != nil:

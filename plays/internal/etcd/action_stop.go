@@ -10,7 +10,7 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionStop stops a host's etcd with its service, and keeps that from starting at boot. Each distribution has its own guard for it.
+// ActionStop stops and disables the service that runs a host's etcd. Each distribution has its own guard for it.
 const ActionStop plan.Action = "stop-service"
 
 // A Unit is the service through which a distribution starts etcd.
@@ -24,7 +24,8 @@ type Unit struct {
 	Impact engine.Impact
 }
 
-// StopRule stops and disables the service. work says what the same plan is to bring the host back by, or is empty.
+// StopRule stops and disables the service.
+// work names the part of the plan that is to bring the host back, and is empty if the host stays stopped.
 func (u Unit) StopRule(judge engine.Guard, work func(*engine.State, plan.Step) cluster.Work) engine.Rule {
 	return engine.Rule{
 		Judge: judge,
@@ -63,7 +64,7 @@ func (u Unit) PendingStop(s *engine.State, step plan.Step) string {
 	return ""
 }
 
-// PendingFence is [Unit.PendingStop], and also wants no etcd to be left.
+// PendingFence is like [Unit.PendingStop], but also waits until no etcd runs on the host.
 func (u Unit) PendingFence(s *engine.State, step plan.Step) string {
 	if pending := u.PendingStop(s, step); pending != "" || !s.Host(step.Host).Etcd.Running {
 		return pending
@@ -71,13 +72,14 @@ func (u Unit) PendingFence(s *engine.State, step plan.Step) string {
 	return "an etcd still runs there, though " + u.Program + " has stopped; end it by hand"
 }
 
-// IsFenced reports whether no etcd runs on h, or would at its next boot. Of a control plane that muster cannot audit, that is unknown.
+// IsFenced reports whether no etcd runs on h, and none would start at its next boot.
+// It is false for a control plane that muster cannot audit.
 func IsFenced(h *cluster.Host) bool {
 	service := view.ServiceOf(h)
 	return !h.Etcd.Running && !h.Pod.Runs && !service.Active && !service.Enabled && !service.Unread && h.Unaudited == ""
 }
 
-// Resume undoes the stop.
+// Resume returns the operation that enables and starts the service again.
 func (u Unit) Resume(h *cluster.Host) op.Resume {
 	service := u.Service(h)
 	// A unit of etcd counts as started only once its member serves, and the step waits for that itself.

@@ -108,7 +108,7 @@ func keepsQuorum(s *engine.State, h *cluster.Host, allowOutage bool) plan.Decisi
 	}
 }
 
-// mayVote is false only if the host's etcd is seen to have no part in a quorum.
+// mayVote is false only if the host's etcd is seen not to be part of a quorum.
 func mayVote(h *cluster.Host) bool { return h.Etcd.Linearizable || view.CannotBeAsked(h) }
 
 func (y Syncer) pending(s *engine.State, step plan.Step) string {

@@ -12,19 +12,20 @@ import (
 	"muster/plays/internal/view"
 )
 
-// comparedHosts lists the controllers that serve this cluster, or would once they were started.
+// comparedHosts lists the controllers whose keys and settings must agree.
+// These serve this cluster, or would once they were started.
 func comparedHosts(s *engine.State) []*cluster.Host {
 	return slices.DeleteFunc(s.Examined(), func(h *cluster.Host) bool {
 		return !s.HasData(h) && (h.Etcd.DataDir != "" || h.Etcd.HasData) || s.Contested
 	})
 }
 
-// A vote sorts hosts by the value that each has.
+// A vote groups hosts by the value that each has.
 type vote map[string][]*cluster.Host
 
 func (v vote) add(value string, h *cluster.Host) { v[value] = append(v[value], h) }
 
-// winner is the value of more than half of the hosts. abstaining counts those that could not be asked.
+// winner returns the value that more than half of the hosts have. abstaining counts the hosts that could not be asked.
 func (v vote) winner(abstaining int) (value string, ok bool) {
 	all := abstaining
 	for _, hosts := range v {
@@ -38,7 +39,7 @@ func (v vote) winner(abstaining int) (value string, ok bool) {
 	return "", false
 }
 
-// A difference is one thing that a host has unlike its peers.
+// A difference is one key or setting in which a host differs from its peers.
 type difference struct {
 	// host is nil if no majority says which of the hosts is the odd one.
 	host *cluster.Host
@@ -48,7 +49,7 @@ type difference struct {
 	setting cluster.SharedSetting
 	// live is set if the host runs with it, and onDisk if it would after a restart.
 	live, onDisk bool
-	// critical is set if clients or peers fail by it, once it is live.
+	// critical is set if clients or peers fail once a host runs with the difference.
 	critical bool
 	// rolledTo is the controller that took a new value last, if this looks like a change that goes from host to host.
 	rolledTo *cluster.Host
@@ -61,7 +62,8 @@ var keyTitles = map[cluster.KeyName]string{
 	cluster.TokenKey: "key for service account tokens",
 }
 
-// publicVote gives two bundles one vote if they overlap, since a rotation goes through those on one host after another.
+// publicVote groups the hosts by a public key or CA bundle.
+// Two bundles that overlap count as the same, since a rotation changes the bundle on one host after another.
 func publicVote(hosts []*cluster.Host, name cluster.KeyName) vote {
 	v := vote{}
 	for _, h := range hosts {
@@ -77,7 +79,7 @@ func publicVote(hosts []*cluster.Host, name cluster.KeyName) vote {
 	return v
 }
 
-// privateVote is among the hosts with exactly these public keys that have a private one.
+// privateVote groups by their private key the hosts that have exactly the public keys of like.
 func privateVote(hosts []*cluster.Host, like *cluster.SharedKey) vote {
 	v := vote{}
 	for _, h := range hosts {
@@ -154,7 +156,7 @@ func keyDifference(h *cluster.Host, name cluster.KeyName, usual []*cluster.Host)
 	return d, true
 }
 
-// describeTie dates each CA, since k0s makes a new one where a key is missing. The oldest is then the cluster's.
+// describeTie gives the date of each CA, since k0s makes a new CA where a key is missing. The oldest is then the cluster's.
 func describeTie(v vote, name cluster.KeyName) string {
 	var sides []string
 	for _, value := range slices.Sorted(maps.Keys(v)) {
@@ -178,7 +180,8 @@ func HasOddKeys(s *engine.State, h *cluster.Host) string {
 	return ""
 }
 
-// UnderClusterCA refuses whatever would take the host's etcd for broken, when only its CA is another.
+// UnderClusterCA refuses a host whose etcd runs under another CA than its peers.
+// Such a member looks broken, but has its data and needs only sync-keys.
 func UnderClusterCA(s *engine.State, h *cluster.Host) plan.Decision {
 	for _, d := range keyDifferences(comparedHosts(s)) {
 		if d.host == h && d.key == cluster.EtcdCA && d.live {

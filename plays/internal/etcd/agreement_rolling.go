@@ -8,7 +8,8 @@ import (
 	"muster/plays/internal/view"
 )
 
-// startedLately gives the controller that read the setting last, or nil if that was too long ago for a change to be under way.
+// startedLately returns the controller that was the last to start and read the setting.
+// It returns nil if that start was too long ago for a change to be under way.
 func startedLately(name string, running vote) (latest *cluster.Host) {
 	for _, hosts := range running {
 		for _, h := range hosts {
@@ -23,7 +24,7 @@ func startedLately(name string, running vote) (latest *cluster.Host) {
 	return latest
 }
 
-// isRolling reports whether all files agree, and the controller that started last runs with them and has done so only lately.
+// isRolling reports whether all hosts have the same value on disk, and the last one to start has lately taken that value up.
 func isRolling(name string, running, onDisk vote) bool {
 	meant, _ := onDisk.winner(0)
 	return len(onDisk) == 1 && slices.Contains(running[meant], startedLately(name, running))

@@ -16,7 +16,7 @@ import (
 
 var (
 	keysForSecrets = regexp.MustCompile(`--encryption-provider-config$`)
-	// With one of these, what one API server has written or signed is wrong to the next.
+	// If one of these differs, an API server rejects what another has written or signed.
 	criticalSettings = regexp.MustCompile(`--(encryption-provider-config|service-cluster-ip-range|service-account-(issuer|.*key-file)|` +
 		`etcd-prefix)$|\.(serviceCIDR|etcdPrefix|storage\.type)$`)
 )
@@ -61,7 +61,7 @@ func differencesIn(hosts []*cluster.Host, name string) (all []difference) {
 			onDisk.add(setting.OnDisk, h)
 		}
 	}
-	// Defaults differ between versions. They are no choice of anyone's.
+	// A setting that no host has written is a default, and defaults differ between versions.
 	if !written {
 		onDisk = nil
 	}
@@ -75,7 +75,7 @@ func differencesIn(hosts []*cluster.Host, name string) (all []difference) {
 	if !common.critical {
 		common.rolledTo = changedHostByHost(name, running, onDisk)
 	}
-	// A disk that all agree on says which running value is meant.
+	// If all hosts have the same value on disk, that is the value that all should run with.
 	meant, agreed := onDisk.winner(0)
 	agreed = agreed && len(onDisk) == 1
 	for _, h := range hosts {
@@ -111,7 +111,7 @@ func oneVersion(hosts []*cluster.Host) bool {
 	return !slices.ContainsFunc(hosts, func(h *cluster.Host) bool { return distributionVersion(h) != distributionVersion(hosts[0]) })
 }
 
-// asTie completes a difference for which no majority names an odd host.
+// asTie completes a difference for which no majority shows which host is the odd one.
 func asTie(d difference, running, onDisk vote) difference {
 	d.live, d.onDisk = len(running) > 1, len(onDisk) > 1
 	v := onDisk
@@ -122,7 +122,7 @@ func asTie(d difference, running, onDisk vote) difference {
 	for _, value := range slices.Sorted(maps.Keys(v)) {
 		sides = append(sides, fmt.Sprintf("%s on %s", describeValue(d.setting, value, "one value"), view.HostList(v[value])))
 	}
-	// A digest is another in each run, and must not decide the order.
+	// Digests change from run to run, so the sides are sorted by their text.
 	slices.Sort(sides)
 	d.text = fmt.Sprintf("no majority agrees on %s, which has %s", d.setting.Name, strings.Join(sides, ", and "))
 	return d
@@ -140,7 +140,7 @@ func describeContrast(model cluster.SharedSetting, verb, own, usual, peers strin
 		verb, describeValue(model, own, "a value"), model.Name, describeValue(model, usual, "a value"), peers)
 }
 
-// describeValue gives hidden in place of a digest.
+// describeValue returns a setting's value for a message. For a secret value, of which only a digest is known, it returns hidden.
 func describeValue(s cluster.SharedSetting, value, hidden string) string {
 	switch {
 	case value == "":
@@ -151,7 +151,8 @@ func describeValue(s cluster.SharedSetting, value, hidden string) string {
 	return fmt.Sprintf("%.200s", value)
 }
 
-// ChangesMadeLive is the note of every step that restarts a controller.
+// ChangesMadeLive is the Note function of every rule that restarts a controller.
+// It lists the edits on disk that the restart would put into effect.
 func ChangesMadeLive(s *engine.State, step plan.Step) string {
 	h := s.Host(step.Host)
 	var changes []string
@@ -161,7 +162,8 @@ func ChangesMadeLive(s *engine.State, step plan.Step) string {
 		case setting.File != "" && setting.Running != "" && setting.OnDisk != "" && setting.OnDisk != cluster.MissingFile:
 			changes = append(changes, fmt.Sprintf("%s has a new content in %s", setting.Name, setting.File))
 		default:
-			before, after := describeValue(setting, setting.Running, "a value"), describeValue(setting, setting.OnDisk, cmp.Or(setting.File, "a new value"))
+			before := describeValue(setting, setting.Running, "a value")
+			after := describeValue(setting, setting.OnDisk, cmp.Or(setting.File, "a new value"))
 			changes = append(changes, fmt.Sprintf("%s goes from %s to %s", setting.Name, before, after))
 		}
 	}

@@ -19,8 +19,9 @@ var curesByHand = map[cluster.CertUse]string{
 		"/var/lib/kubelet/pki/kubelet-client-current.pem, which the kubelet renews. Then restart the kubelet.",
 }
 
-// reportCerts makes a finding for a host's CAs that fit, one for its kubelet.conf and one for the rest, since their cures differ.
-// describe is given the first to expire.
+// reportCerts reports the host's certificates that fit, in up to three findings, since their cures differ.
+// One is for the CAs, one for kubelet.conf, and one for the rest.
+// describe is given the certificate of each group that expires first.
 func reportCerts(
 	r *engine.Report, h *cluster.Host, fits func(cluster.Certificate) bool, describe func(cluster.Certificate) string,
 ) (found []*engine.Found) {

@@ -46,7 +46,7 @@ func findGoneAddresses(r *engine.Report) {
 		switch configured := h.K0s.ConfiguredPeerAddress; {
 		case r.Only() != nil:
 			f.Remedy = fmt.Sprintf("Give the host %s back, or put the new one into its configuration. The data stays.", old)
-			// Its cure is a start, which an invalid configuration must not meet.
+			// The cure includes a start, so an invalid configuration must be corrected before it.
 			f.ComesFirst = !h.K0s.Config.Invalid
 		case f.Request.Play == "":
 			f.ByHand("Give %s back to %s. Or remove its member, and join the host again at the new address.", old, view.NameOf(h))

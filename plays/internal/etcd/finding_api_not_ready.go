@@ -26,12 +26,12 @@ func init() {
 }
 
 func findUnreadyAPIs(r *engine.Report) {
-	// Only a host that has said no is known not to serve.
+	// A host that could not be asked may still serve.
 	noneServes := !slices.ContainsFunc(r.Controllers(), func(h *cluster.Host) bool {
 		return h.Vitals.API != cluster.NotReady && !r.NoMemberOn(h)
 	})
 	for _, h := range r.Examined() {
-		// With an expired certificate, it may be muster's question that fails.
+		// With an expired certificate, muster's own request may fail though the API server is ready.
 		if !view.APIFails(h) || view.IsDown(h) || view.APIIsNew(h) || view.Unusable(h, cluster.CertAPIServer, "") {
 			continue
 		}

@@ -42,7 +42,7 @@ func NewestBackups(s *engine.State) (good, altered plan.Backup) {
 
 // ExpectsBackup reports whether muster should have a backup of the cluster.
 // An external etcd is backed up as a cluster of its own.
-// Of a cluster that cannot be reached, only its earlier backups show what is expected.
+// A cluster that cannot be reached is expected to have a backup if it has had one before.
 func ExpectsBackup(s *engine.State) bool {
 	if s.Backups == nil {
 		return false

@@ -27,7 +27,7 @@ func init() {
 const (
 	// etcd itself warns of a peer's clock from one second on.
 	clockTolerance = time.Second
-	// backdating is how long before its issue a certificate of k0s is valid.
+	// backdating is how far k0s sets a certificate's start date into the past.
 	backdating = 5 * time.Minute
 )
 
@@ -52,8 +52,8 @@ func describeSkew(skew time.Duration, from string) string {
 	return fmt.Sprintf("%s ahead of %s", view.Span(skew), from)
 }
 
-// clockFault says why certificates that the host issues would have wrong dates. muster's
-// own clock counts only when it is a day away, since that may be the wrong one.
+// clockFault says why the certificates that the host issues would have wrong dates, or is empty.
+// The clock of the operator's machine may be wrong too, so it counts only if it differs by over a day.
 func clockFault(s *engine.State, h *cluster.Host) string {
 	if skew := s.ClockSkew(h, backdating); skew != 0 {
 		return "it is " + describeSkew(skew, "the other controllers'")

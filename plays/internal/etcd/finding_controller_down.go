@@ -24,7 +24,7 @@ func init() {
 }
 
 func findDownControllers(r *engine.Report) {
-	// Controllers would leave out one that is listed beside the hosts of its external etcd.
+	// View.Controllers would leave out a controller that is listed beside the hosts of its external etcd.
 	for i := range r.Obs.Hosts {
 		h := &r.Obs.Hosts[i]
 		if !view.IsDown(h) {
@@ -42,7 +42,7 @@ func findDownControllers(r *engine.Report) {
 	}
 }
 
-// DescribeDownController says how k0s stands on a host that [view.IsDown].
+// DescribeDownController says whether k0s is stopped or fails to start, on a host for which [view.IsDown] is true.
 func DescribeDownController(h *cluster.Host) string {
 	text := fmt.Sprintf("k0s is stopped on %s", view.NameOf(h))
 	if h.Service.Active {

@@ -70,7 +70,7 @@ func (d difference) lacksFile() bool {
 	return d.isOfSecrets() && d.setting.OnDisk == cluster.MissingFile && d.host != nil
 }
 
-// reportDifferences takes those of one host, or those without an odd one.
+// reportDifferences makes one finding of differences that all have the same host, or all have none.
 func reportDifferences(r *engine.Report, all []difference) (f *engine.Found) {
 	const most = 4
 	var texts []string
@@ -86,7 +86,7 @@ func reportDifferences(r *engine.Report, all []difference) (f *engine.Found) {
 	} else {
 		f = r.AboutHost(h, "%s differs: %s", view.NameOf(h), strings.Join(texts, "; "))
 	}
-	// A controller that fails to start tells nothing of what it runs with. Its files must do.
+	// A controller that fails to start has no running values, so its files decide the severity.
 	fails := h != nil && (view.APIFails(h) || h.Service.Active && !h.Etcd.Linearizable && h.Etcd.HasData)
 	if slices.ContainsFunc(all, func(d difference) bool {
 		return d.critical && (d.live || fails && !h.Shared.Running || fails && d.key != "")
@@ -120,7 +120,7 @@ func cureKeys(r *engine.Report, f *engine.Found, first difference) {
 	}
 }
 
-// howToMergeKeys is the one safe way for two keys that may both have been used.
+// howToMergeKeys is the only safe remedy for two encryption keys that may both have been used.
 const howToMergeKeys = "Replace no key, since Secrets may have been written with each. Give every controller one file with the providers of " +
 	"all of them, the majority's first, and restart each. Then run `kubectl get secrets -A -o json | kubectl replace -f -`. " +
 	"Only then take the other keys out."
@@ -152,7 +152,8 @@ func cureSettings(r *engine.Report, f *engine.Found, all []difference) {
 	}
 }
 
-// noteRollingChange still shows the difference, since a host with a stray value that has just restarted looks the same.
+// noteRollingChange lowers the finding to information.
+// It is not dropped, since a host that has just restarted with a wrong value looks the same as a rolling change.
 func noteRollingChange(f *engine.Found, d difference) {
 	f.Severity = plan.Info
 	f.Message += fmt.Sprintf("; %s started %s ago, so this is taken for a rolling change",

@@ -55,7 +55,7 @@ func findDamagedData(r *engine.Report) {
 	adviseRestore(r, f, first)
 }
 
-// goneData names the data of a k0s that has run before, as its CA shows, if that data is no longer there.
+// goneData returns the path of the host's database if that is missing, and the CA shows that k0s has run there before.
 func goneData(h *cluster.Host) string {
 	switch {
 	case !h.K0s.HasCA:
@@ -67,7 +67,8 @@ func goneData(h *cluster.Host) string {
 	return ""
 }
 
-// adviseRestore gives the command only in the remedy, since a person must accept the loss.
+// adviseRestore puts the restore command into the remedy's text, and not into the finding's Command.
+// A person must accept the loss of data first.
 func adviseRestore(r *engine.Report, f *engine.Found, first string) {
 	f.ByHand("%s", first)
 	if !r.Has(plan.Restore) {

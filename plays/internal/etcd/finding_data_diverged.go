@@ -66,7 +66,8 @@ func hashOf(m *view.Member) cluster.Hash {
 	return m.Host.Vitals.Deep.Hash
 }
 
-// sidesByHash is empty if two members hashed different spans of history, which says nothing.
+// sidesByHash groups the members by the hash of their data.
+// It returns nil if two members were compacted to different revisions, since their hashes cannot be compared.
 func sidesByHash(s *engine.State) (sides [][]*view.Member) {
 	for _, m := range s.Members {
 		hash := hashOf(m)

@@ -59,12 +59,13 @@ func stopAndStart(h *cluster.Host) (stop, start string) {
 	return fmt.Sprintf("run `%s`", service.Stop()), fmt.Sprintf("run `%s`", service.Restart())
 }
 
-// DataIsMounted refuses whatever would take an empty mount point for a host without data, or write under it.
+// DataIsMounted refuses a host whose data should lie on a file system that is not mounted.
+// A play would otherwise take the empty mount point for lost data, or write under it.
 func DataIsMounted(s *engine.State, h *cluster.Host) plan.Decision {
 	return RefuseUnmounted(h, s.Unmounted(h))
 }
 
-// RefuseUnmounted says Go if mount is nil.
+// RefuseUnmounted refuses a host for a file system that is not mounted. It returns Go if mount is nil.
 func RefuseUnmounted(h *cluster.Host, mount *cluster.Mount) plan.Decision {
 	if mount == nil {
 		return engine.Go()

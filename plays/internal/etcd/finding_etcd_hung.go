@@ -30,7 +30,7 @@ func findHung(r *engine.Report) {
 		if r.IsHung(h) {
 			f := r.AboutHost(h, "%s", describeHung(h))
 			f.Explains = true
-			// Without a member list no member can be named. restart then takes the hung ones alone.
+			// Without a member list, the finding has no member ID. restart then takes every hung member, and no other.
 			f.Request.Host = ""
 			f.Request.Member = f.MemberID
 		}

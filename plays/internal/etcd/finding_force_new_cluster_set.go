@@ -25,7 +25,7 @@ func init() {
 }
 
 func findForcedStarts(r *engine.Report) {
-	// Examined would leave out a host that the flag has already split from the cluster.
+	// View.Examined would leave out a host that the flag has already split from the cluster.
 	for _, h := range r.Controllers() {
 		file := h.Vitals.ForcedBy
 		if file == "" && !h.Vitals.Process.Forced {

@@ -5,7 +5,8 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// NonMemberCheck takes a distribution's way to see that a host is set up as a controller.
+// NonMemberCheck returns the check host-not-a-member.
+// Each distribution gives its own find, since each has other signs that a host is set up as a controller.
 func NonMemberCheck(find func(*engine.Report)) engine.Check {
 	return engine.Check{
 		Code:     "host-not-a-member",

@@ -27,8 +27,8 @@ func init() {
 	})
 }
 
-// describeStuck is for a learner that has not advanced. It is empty for one that may
-// be advancing out of muster's sight.
+// describeStuck says how a learner that has not advanced is stuck.
+// It is empty if muster cannot read the learner's progress, and nothing else shows a fault.
 func describeStuck(s *engine.State, m *view.Member) string {
 	switch p := s.Progress(m); {
 	case !p.Started:

@@ -113,7 +113,7 @@ func recoverRequest(loss *view.Loss) plan.Request {
 	return request
 }
 
-// snapshotsOnHosts is a sentence with the newest few, or empty.
+// snapshotsOnHosts returns a sentence that names the newest snapshots on the hosts. It is empty if there are none.
 func snapshotsOnHosts(s *engine.State) string {
 	var files []cluster.SnapshotFile
 	for _, h := range s.Controllers() {
@@ -136,7 +136,8 @@ func snapshotsOnHosts(s *engine.State) string {
 	return " These snapshots lie on the hosts: " + strings.Join(shown, ", ") + "."
 }
 
-// whatToProtect also names each host whose data is damaged and has later writes than the newest survivor.
+// whatToProtect returns the remedy that names the newest survivor.
+// It also names each host whose data is damaged, but has later writes than that survivor.
 func whatToProtect(s *engine.State, loss *view.Loss, newest *cluster.Host) string {
 	data := "newest data"
 	var others strings.Builder

@@ -52,8 +52,8 @@ func reachesAllPeers(s *engine.State, h *cluster.Host) bool {
 	}) == nil
 }
 
-// describeUnhealthy is for a host that has its data and is not healthy. It is empty where
-// etcd runs and there is no quorum, since that host may not be the one at fault.
+// describeUnhealthy says what is wrong with a member that has its data and is not healthy.
+// It is empty if etcd runs and the cluster has no quorum, since another host may be at fault.
 func describeUnhealthy(s *engine.State, h *cluster.Host) string {
 	switch {
 	case !h.Etcd.Running && h.Etcd.NoLog:

@@ -38,8 +38,7 @@ func findGhosts(r *engine.Report) {
 	}
 }
 
-// describeGone is for an unhealthy voter that no host with data was matched to. It is
-// empty unless something shows that the member is gone.
+// describeGone says what shows that an unhealthy voter, for which no host has data, is gone. It is empty if nothing does.
 func describeGone(s *engine.State, m *view.Member) string {
 	mayBeIt := func(h *cluster.Host) bool { return s.PossibleMember(h) == m }
 	switch {

@@ -48,7 +48,8 @@ func findNoQuorum(r *engine.Report) {
 	}
 }
 
-// remedyWithoutMajority covers both cases, since only a person can know whether a host is gone for good.
+// remedyWithoutMajority says what to do if the missing hosts can come back, and what to do if they cannot.
+// Only a person can know which is the case.
 func remedyWithoutMajority(s *engine.State, loss *view.Loss) string {
 	newest := loss.Survivors[0]
 	if len(loss.With(view.OutOfReach))+len(loss.Unaccounted) == 0 && s.Has(plan.Recover) {

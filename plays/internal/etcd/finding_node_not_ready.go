@@ -34,7 +34,7 @@ func findUnreadyNodes(r *engine.Report) {
 		if node == nil || node.Missing || node.Ready {
 			continue
 		}
-		// A kubelet that exits again and again is always new, and its host's etcd is not.
+		// A kubelet that keeps exiting never gets older than the grace period, so the age of the host's etcd counts too.
 		if max(node.KubeletSeconds, h.Vitals.Process.AgeSeconds) >= nodeGraceSeconds && !r.AtWork() {
 			f := r.AboutHost(h, "the Node %s is not Ready: %s", node.Name, node.Why)
 			f.ByHand("Look for the kubelet's errors in `journalctl -u %s` on %s.", serviceOpOf(h).Name, view.NameOf(h))
@@ -42,7 +42,8 @@ func findUnreadyNodes(r *engine.Report) {
 	}
 }
 
-// NodeNotBack says what the host's Node lacks after a start of its kubelet. A host without a Node lacks nothing.
+// NodeNotBack says why the host's Node is not Ready again after a start of its kubelet.
+// It is empty once the Node is Ready, and for a host without a Node.
 func NodeNotBack(h *cluster.Host) string {
 	switch node := h.Vitals.Node; {
 	case node == nil:

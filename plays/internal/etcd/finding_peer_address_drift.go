@@ -37,7 +37,7 @@ func findAddressDrift(r *engine.Report) {
 			continue
 		}
 		f := r.AboutMember(m, "%s", AddressDrift(m))
-		// Elsewhere the certificates are made out to the old address too, and rejoin leaves those as they are.
+		// Only on k0s can rejoin move a member. On other distributions, the certificates would still name the old address.
 		rejoinMoves := m.Host.Distribution == cluster.K0s
 		switch moved := movedTo(m); {
 		case moved != "":
@@ -64,8 +64,9 @@ func findAddressDrift(r *engine.Report) {
 	}
 }
 
-// movedTo is the peer URL at which the member runs, if its host has that address and lacks the one in etcd's list.
-// The only member may also have been moved to another address of its host, since no peer could still use the old one.
+// movedTo returns the peer URL at which the member runs, if that has replaced the one in etcd's list. Otherwise it is empty.
+// The host must have the new address, and must have lost the old one.
+// A cluster's only member may still have the old address, since no peer could be using that.
 func movedTo(m *view.Member) string {
 	h := m.Host
 	address := cmp.Or(h.K0s.PeerAddress, h.Pod.PeerAddress)

@@ -37,7 +37,8 @@ func findBrokenPaths(r *engine.Report) {
 	}
 }
 
-// hostAtFault is the end that is cut off while the other votes. Otherwise it is the end where the cure lies.
+// hostAtFault picks the end of a broken path that the finding is about.
+// If only one end is cut off from the quorum, it is that end. Otherwise it is the end at which the cure is applied.
 func hostAtFault(s *engine.State, p BrokenPath) *cluster.Host {
 	nearVotes, farVotes := s.MemberOn(p.From).IsHealthy(), p.To.IsHealthy()
 	curedNear := p.State == cluster.PathRejectsTLS || p.State == cluster.PathUnresolved

@@ -51,7 +51,8 @@ func findPeerProxies(r *engine.Report) {
 	}
 }
 
-// isProxied uses the very code with which etcd decides.
+// isProxied reports whether the etcd would send a TLS connection to the address through its proxy.
+// It calls the library that etcd uses for that decision.
 func isProxied(process cluster.EtcdProcess, address string) bool {
 	proxyFor := (&httpproxy.Config{HTTPSProxy: process.Proxy, NoProxy: process.NoProxy}).ProxyFunc()
 	proxy, _ := proxyFor(&url.URL{Scheme: "https", Host: net.JoinHostPort(address, "2380")})

@@ -10,7 +10,7 @@ import (
 // codeRunUnfinished is the finding of a play that is to be resumed, or undone from its leftovers.
 const codeRunUnfinished plan.Code = "run-unfinished"
 
-// UnfinishedCheck takes the request by which a host without a member joins.
+// UnfinishedCheck returns the check run-unfinished. join gives the request with which a host without a member would join.
 func UnfinishedCheck(join func(*engine.State, *cluster.Host) plan.Request) engine.Check {
 	return engine.Check{
 		Code:     codeRunUnfinished,

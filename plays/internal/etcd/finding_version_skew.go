@@ -82,7 +82,8 @@ func reportSkew(r *engine.Report, program string, versionOf func(*cluster.Host) 
 	return true
 }
 
-// howToUpgrade keeps the command in the remedy's text. A script may run a finding's Command unread, and must not upgrade by that.
+// howToUpgrade returns a phrase for the text of a remedy.
+// The upgrade is never a finding's Command, since a script may run that without reading it.
 func howToUpgrade(r *engine.Report, version string) string {
 	if !r.Has(plan.Upgrade) || r.Obs.MKE4 || !strings.HasPrefix(version, "v1.") {
 		return "with the tool that began it"

@@ -8,7 +8,7 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// HashesOfAll compares the healthy members at a revision that each has reached.
+// HashesOfAll returns the operation that compares the healthy members' data, at a revision that each has reached.
 func HashesOfAll(s *engine.State) op.CompareHashes {
 	o := op.CompareHashes{Members: map[cluster.HostID]op.EtcdClient{}}
 	for _, m := range s.Members {

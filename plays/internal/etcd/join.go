@@ -14,7 +14,7 @@ import (
 // ActionCheckJoin checks the disk and the network, before anything changes.
 const ActionCheckJoin plan.Action = "check-join"
 
-// JoinKinds are those of the steps that have a [plan.Join].
+// JoinKinds are the kinds of step that have a [plan.Join].
 var JoinKinds = []plan.StepKind{plan.RejoinStep, plan.AddStep}
 
 // RefusingJoin puts "refusing to add HOST: " or "refusing to rejoin HOST: " before a refusal's message.
@@ -25,7 +25,8 @@ func RefusingJoin(step plan.Step, d plan.Decision) plan.Decision {
 	return d.Refusing("rejoin %s", step.Join.Host)
 }
 
-// RefuseUnread has a remedy of its own for a changed host key, which muster never accepts by itself.
+// RefuseUnread refuses a host that could not be read.
+// A changed host key has a remedy of its own, since muster never accepts a new key by itself.
 func RefuseUnread(h *cluster.Host) plan.Decision {
 	d := engine.Refuse(plan.RefusedUnseen, "it could not be read%s", view.WhyUnread(h)).Remedy("let muster reach that host").MayClear()
 	if h != nil && h.Failure.Cause == cluster.CauseHostKeyChanged {
@@ -34,7 +35,7 @@ func RefuseUnread(h *cluster.Host) plan.Decision {
 	return d
 }
 
-// PeersAreWell wants every other member healthy, as etcd itself does before it adds one.
+// PeersAreWell refuses a join unless every other member is healthy. etcd checks the same before it adds a member.
 func PeersAreWell(s *engine.State, h *cluster.Host, step plan.Step) plan.Decision {
 	oneIsOut := len(s.Members) < len(step.Before.Members)+step.Before.NewMembers
 	switch {
@@ -63,7 +64,7 @@ func whoIsOut(s *engine.State) string {
 	return cmp.Or(view.HostList(out), "a host that is no longer listed")
 }
 
-// Newcomer is the member on the returning host that the plan did not know, or nil.
+// Newcomer returns the member on the joining host that has been added since the plan was made, or nil.
 func Newcomer(s *engine.State, step plan.Step) *view.Member {
 	m := s.MemberAt(step.Join.Host)
 	if m == nil || m.ID == step.MemberID || slices.Contains(step.Before.IDs(), m.ID) {
@@ -72,7 +73,8 @@ func Newcomer(s *engine.State, step plan.Step) *view.Member {
 	return m
 }
 
-// PeerRoutes are those between the host's etcd at its own URL and each other member's, both ways.
+// PeerRoutes lists the connections between the host's etcd and each other member, in both directions.
+// own is the peer URL at which the host will listen.
 func PeerRoutes(s *engine.State, h *cluster.Host, own string) (routes []op.Route) {
 	for _, m := range s.Members {
 		if m.Host != nil && m.Host != h {

@@ -9,9 +9,9 @@ import (
 	"muster/plays/internal/view"
 )
 
-// BelongsHere keeps rejoin from mixing two clusters up, since either the host or the
-// cluster in sight may have been listed by mistake. It is asked at planning only,
-// because the play itself removes the evidence.
+// BelongsHere refuses a join that might mix up two clusters.
+// Either the host, or the hosts of the cluster that muster sees, may have been listed by mistake.
+// It runs only at planning, because the play itself removes the evidence.
 //
 //	h runs alone, and a member or an object of ours is at its address.   A wiped controller: it may rejoin.
 //	h runs alone, with our CA or our cluster ID.                         The same.
@@ -38,7 +38,8 @@ func BelongsHere(s *engine.State, h *cluster.Host) plan.Decision {
 		Remedy("let muster reach the listed hosts, or take those that are gone out of the inventory")
 }
 
-// isWipedController relies on a founder's member ID and cluster ID following from its address.
+// isWipedController reports whether a host with another cluster's data was a controller of this cluster before.
+// etcd derives a new cluster's IDs from its first member's address, so a wiped controller often has its old IDs again.
 func isWipedController(s *engine.State, h *cluster.Host) bool {
 	var livedThere []cluster.MemberID
 	if m := s.MemberOn(h); m != nil {
@@ -59,7 +60,7 @@ func isWipedController(s *engine.State, h *cluster.Host) bool {
 	return len(livedThere) > 0
 }
 
-// HasNoOtherPeers refuses a host that is at work in another cluster, or may be.
+// HasNoOtherPeers refuses a host that may be a member of another cluster with several members.
 func HasNoOtherPeers(s *engine.State, h *cluster.Host) plan.Decision {
 	hasOtherPeers := len(h.Etcd.Members) > 1 && !s.FollowsOurMembers(h)
 	if s.IsForeign(h) && !s.IsStale(h) && (hasOtherPeers || h.Etcd.Running && !view.Answers(h)) {

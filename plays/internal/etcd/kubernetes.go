@@ -16,7 +16,7 @@ func MayCallAPI(s *engine.State, step plan.Step) plan.Decision {
 	}
 	switch {
 	case step.When == "" && s.NoMemberOn(s.Host(step.Host)):
-		// Had anyone but this plan removed that member, the cluster would have drifted.
+		// This plan has removed that member. A removal by anyone else would have been refused as drift.
 		return HelperTakenOut(step)
 	case !s.MemberAt(step.Host).IsHealthy():
 		return engine.Refuse(plan.RefusedUnseen, "refusing to %s: the member on %s is not healthy", what, step.Host).
@@ -28,7 +28,7 @@ func MayCallAPI(s *engine.State, step plan.Step) plan.Decision {
 	return engine.Go()
 }
 
-// HelperTakenOut skips a step that a resume meets again after its host has gone.
+// HelperTakenOut skips a step whose host a later step of the same plan has removed. Only a resume meets that case.
 func HelperTakenOut(step plan.Step) plan.Decision {
 	return engine.Skip("%s, on which this was to run, has been taken out by a later step", step.Host)
 }

@@ -10,8 +10,8 @@ import (
 	"muster/plays/internal/view"
 )
 
-// LivesOn goes by name and by address, since a member that never started has no
-// name, and a Machine that never registered has no node.
+// LivesOn reports whether the member belongs to the Machine, by name or by address.
+// Both are needed: a member that never started has no name, and a Machine that never registered has no node.
 func LivesOn(m *view.Member, machine cluster.Machine) bool {
 	named := strings.EqualFold(m.Name, machine.Node) || strings.EqualFold(m.Name, machine.Name)
 	return m.Started() && named || m.At(machine.Addresses...)
@@ -31,7 +31,7 @@ func MachineOf(s *engine.State, m *view.Member, machines []cluster.Machine) (clu
 	return own[0], engine.Go()
 }
 
-// FindMachine goes by name and UID.
+// FindMachine returns the Machine that has the name and the UID of wanted.
 func FindMachine(machines []cluster.Machine, wanted cluster.Resource) (cluster.Machine, bool) {
 	if i := slices.IndexFunc(machines, func(m cluster.Machine) bool { return m.Resource == wanted }); i >= 0 {
 		return machines[i], true

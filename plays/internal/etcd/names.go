@@ -15,7 +15,7 @@ import (
 
 const cureRename = "Take the controller out and bring it back under another name."
 
-// reportName reports a finding on whatever is known of a controller.
+// reportName reports a finding about the controller's member or, if it has none, about its host.
 func reportName(r *engine.Report, c view.NamedController, format string, args ...any) *engine.Found {
 	if c.Member != nil {
 		return r.AboutMember(c.Member, format, args...)
@@ -47,8 +47,8 @@ func freeName(all []view.NamedController, like string) string {
 	return name
 }
 
-// WantedNames gives the name that each controller should have. One that is good
-// already keeps its member's name, and of two that share a name the first keeps it.
+// WantedNames returns the name that each controller should have.
+// A name that is valid and in lower case is kept. Of two controllers with the same name, the first keeps it.
 func WantedNames(s *engine.State) map[cluster.HostID]string {
 	all := s.NamedControllers()
 	wanted := make(map[cluster.HostID]string, len(all))

@@ -9,7 +9,7 @@ import (
 	"muster/plays/internal/view"
 )
 
-// NextStartWouldWork refuses a start that would make the host a cluster of its own, or that lacks its disk.
+// NextStartWouldWork refuses a start with force-new-cluster, and a start while the data's file system is not mounted.
 func NextStartWouldWork(s *engine.State, h *cluster.Host) plan.Decision {
 	if file := h.Vitals.ForcedBy; file != "" {
 		return engine.Refuse(plan.RefusedNextStart, "%s on %s has force-new-cluster, so etcd would throw out all other members",
@@ -18,7 +18,8 @@ func NextStartWouldWork(s *engine.State, h *cluster.Host) plan.Decision {
 	return DataIsMounted(s, h)
 }
 
-// NamedFilesAreThere guards a start on the host's own files. A join, a recovery and a restore bring the files that are missing.
+// NamedFilesAreThere refuses a start if a setting names a file that the host lacks.
+// A join, a recover and a restore do not ask this, since they bring the missing files.
 func NamedFilesAreThere(h *cluster.Host) plan.Decision {
 	gone := func(setting cluster.SharedSetting) bool {
 		return setting.Pending && setting.OnDisk == cluster.MissingFile

@@ -18,7 +18,7 @@ type BrokenPath struct {
 	To   *view.Member
 }
 
-// BrokenPaths lists them in the order of the members.
+// BrokenPaths lists the broken paths between the peers, in the order of the members.
 func BrokenPaths(s *engine.State) (broken []BrokenPath) {
 	failed := func(h *cluster.Host) bool {
 		return slices.ContainsFunc(h.Vitals.Paths, func(p cluster.PeerPath) bool { return p.State != cluster.PathOpen })
@@ -37,10 +37,11 @@ func BrokenPaths(s *engine.State) (broken []BrokenPath) {
 	return broken
 }
 
-// listensAfterSeconds keeps an etcd that has opened its port between two tries from passing for one behind a firewall.
+// listensAfterSeconds is how long an etcd must have run before a refused connection counts.
+// A younger one may have opened its port between the peer's try and its own, which would look like a firewall.
 const listensAfterSeconds = 10
 
-// isBroken holds a failed connection from h1 to h2 against what h2 shows of itself:
+// isBroken judges a failed connection from h1 to h2 by what h2 gets when it connects to itself:
 //
 //	No answer, or no such name.   Broken. A host whose etcd is stopped would refuse the connection.
 //	Refused.                      Broken only if h2 reaches its own port. A firewall may refuse too.
@@ -91,7 +92,8 @@ func (p BrokenPath) cure() string {
 	}
 }
 
-// PeersWouldReconnect guards every stop of a member. It ends the connections that are open, and those may be all that works.
+// PeersWouldReconnect refuses to stop a member that has a broken path to or from a peer.
+// The stop would close the connections that are open, and no new ones could be made.
 func PeersWouldReconnect(s *engine.State, h *cluster.Host) plan.Decision {
 	for _, path := range BrokenPaths(s) {
 		if path.From == h || path.To.Host == h {

@@ -42,7 +42,7 @@ func init() {
 	})
 }
 
-// CommandToDeleteLeftovers is the cleanup that takes them all, however young.
+// CommandToDeleteLeftovers returns the cleanup command that deletes all leftovers, whatever their age.
 func CommandToDeleteLeftovers(s *engine.State) string {
 	return s.Command(plan.Request{Play: plan.Cleanup, OlderThan: new(time.Duration(0))})
 }
@@ -73,8 +73,9 @@ func planCleanup(p *engine.Planner) {
 	})
 }
 
-// leftoversToDelete takes only what the host's own probe counts as muster's, so a plan that was edited can name nothing else.
-// A file that was written again since the plan has another time.
+// leftoversToDelete lists the step's leftovers that are still on the host.
+// It takes only what the probe reports as muster's, so an edited plan cannot delete any other file.
+// It compares the times too, so a file that was written again since the plan is kept.
 func leftoversToDelete(s *engine.State, step plan.Step) (paths []string) {
 	for _, l := range s.Host(step.Host).Leftovers {
 		isSame := func(planned cluster.Leftover) bool { return planned.Path == l.Path && planned.Time.Equal(l.Time) }
@@ -96,7 +97,8 @@ func judgeDeleteLeftovers(s *engine.State, step plan.Step) plan.Decision {
 	return mayDeleteLeftovers(s).Refusing("delete anything")
 }
 
-// mayDeleteLeftovers wants a cluster with no present fault that is critical. A low disk is none, since cleanup may be its cure.
+// mayDeleteLeftovers refuses while the cluster has a critical fault, since the cure may need the old data.
+// A low disk is a latent fault and does not count, since cleanup may be its cure.
 func mayDeleteLeftovers(s *engine.State) plan.Decision {
 	const remedy = "mend that first, since the old data may be needed for it; `muster audit` says how"
 	if i := slices.IndexFunc(s.Memberless, func(h *cluster.Host) bool { return !view.Serves(h) }); i >= 0 {

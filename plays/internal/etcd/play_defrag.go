@@ -48,7 +48,7 @@ func defragmentEach(p *engine.Planner, alarmed bool) bool {
 		m := p.Member(id)
 		db := databaseOf(m)
 		step := plan.Step{Action: actionDefragment, Host: m.Host.ID, MemberID: id, Finding: DBFragmented, Reason: db.String()}
-		// Under NOSPACE the cluster is out already.
+		// Under NOSPACE the cluster takes no writes anyway, so --allow-outage is not needed.
 		step.Outage = (alarmed || p.Request.AllowOutage) && StopCostsQuorum(p.State, m)
 		if alarmed {
 			step.Finding = EtcdAlarm
@@ -69,7 +69,8 @@ func defragmentEach(p *engine.Planner, alarmed bool) bool {
 	return true
 }
 
-// allVotersCanBeAsked wants every member healthy, since each has a file of its own and the alarm stops them all.
+// allVotersCanBeAsked refuses unless every member is healthy and has reported its sizes.
+// Each member has a database of its own, and an alarm for any one of them stops all writes.
 func allVotersCanBeAsked(s *engine.State) plan.Decision {
 	switch unwell := s.First(func(m *view.Member) bool { return !m.IsHealthy() }); {
 	case s.HasAlarm(cluster.AlarmCorrupt):

@@ -7,7 +7,8 @@ import (
 	"muster/plays/internal/view"
 )
 
-// HostsToRejoin reads the request. formerHost finds the host of a member that has left, or returns nil.
+// HostsToRejoin lists the hosts that the request names, by finding, by host or by member.
+// formerHost returns the host of a member that has left, or nil.
 func HostsToRejoin(p *engine.Planner, formerHost func(cluster.MemberID) *cluster.Host) []cluster.HostID {
 	request := p.Request
 	switch m := p.Member(request.Member); {
@@ -42,7 +43,8 @@ func hostsWithFinding(p *engine.Planner) (hosts []cluster.HostID) {
 	return hosts
 }
 
-// PreferRejoin offers rejoin in place of a removal. It takes a host that the inventory lists, and that answers, for one that is to stay.
+// PreferRejoin offers rejoin in place of a removal, if the member's host was read.
+// A host that is listed and answers is probably meant to stay.
 func PreferRejoin(s *engine.State, f *engine.Found) {
 	removes := f.Request.Play == plan.RemoveMember || f.Request.Play == plan.RemoveLearner
 	if m := s.Member(f.Request.Member); removes && m != nil && view.WasRead(m.Host) {

@@ -68,8 +68,8 @@ func isStuck(s *engine.State, m *view.Member) bool {
 	return code == LearnerStuck
 }
 
-// Repair removes the stuck learners, and each member for which due, if set, gives a
-// finding. Nobody has named them, so that needs --allow-removal.
+// Repair removes the stuck learners, and each member for which due returns a finding's code. due may be nil.
+// The operator has not named these members, so their removal needs --allow-removal.
 func (r Remover) Repair(p *engine.Planner, due func(*engine.State, *view.Member) plan.Code) {
 	if p.Request.AllowRemoval {
 		r.removeStuckLearners(p)

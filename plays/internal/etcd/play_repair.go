@@ -8,8 +8,9 @@ import (
 	"muster/plays/internal/engine"
 )
 
-// NoteWhatRepairLeaves ends the play repair on every distribution. It adds a note for each member that is removed only on
-// request, and for each other finding for which left returns true.
+// NoteWhatRepairLeaves ends the play repair on every distribution, with a note for each finding that it does not cure.
+// byName adds to the findings whose member is removed only if the operator names it.
+// left picks the other findings that get a note, and may be nil.
 func NoteWhatRepairLeaves(p *engine.Planner, left func(*engine.Found) bool, byName ...plan.Code) {
 	byName = append(byName, MemberGhost, MemberUnstarted)
 	for _, f := range p.Findings() {

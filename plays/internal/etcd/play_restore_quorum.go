@@ -41,8 +41,8 @@ func wayToQuorum(s *engine.State) string {
 	return "bring the missing hosts back or mend the network; if a majority is gone for good, `muster audit` gives the way to recover"
 }
 
-// StartTogether waits only after the last start, since none of the members may
-// turn healthy until a majority runs.
+// StartTogether plans a start on each host, and one wait after the last.
+// It does not wait in between, since no member can turn healthy until a majority runs.
 func (r Starter) StartTogether(p *engine.Planner, hosts []*cluster.Host) {
 	finding := plan.MemberDown
 	if p.QuorumLost() {
@@ -75,7 +75,7 @@ func (r Starter) StartTogether(p *engine.Planner, hosts []*cluster.Host) {
 	})
 }
 
-// DescribeDown says how the program stands on a host whose etcd does not run.
+// DescribeDown says whether the program is stopped or active, on a host whose etcd does not run.
 func DescribeDown(program string, h *cluster.Host) string {
 	switch {
 	case program == "etcd":

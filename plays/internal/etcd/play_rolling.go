@@ -11,7 +11,7 @@ import (
 	"muster/plays/internal/view"
 )
 
-// Plan is the PlanFunc of restart and reboot. A host that is refused is left out, and the others are not.
+// Plan is the PlanFunc of restart and reboot. If one host is refused, the others are still planned.
 func (r Rolling) Plan(p *engine.Planner) {
 	if planKills(p) || r.planMending(p) || !p.Permits(mayRoll(p)) {
 		return
@@ -69,7 +69,8 @@ func mayRoll(p *engine.Planner) plan.Decision {
 	return engine.Go()
 }
 
-// planController hands the leadership to the member that was restarted before, so that it stays there.
+// planController plans the restart or the reboot of one member.
+// The leadership goes to the member that was restarted before, so that it need not move again.
 func (r Rolling) planController(p *engine.Planner, m *view.Member, previous cluster.MemberID) {
 	if m.Host == nil {
 		p.Refuse(engine.Refuse(plan.RefusedUnseen, "refusing to %s %s: its host is not known", p.Request.Play, m).
@@ -79,7 +80,8 @@ func (r Rolling) planController(p *engine.Planner, m *view.Member, previous clus
 	r.planSteps(p, r.StepOn(p, m.Host), m, cmp.Or(p.Member(previous), p.Helper(m.ID)))
 }
 
-// StepOn returns what the steps that take a controller down have in common. The host must have a member, or keep none.
+// StepOn returns what the steps that take a controller down have in common.
+// The host must have a member, unless it is on kine or on an external etcd.
 func (r Rolling) StepOn(p *engine.Planner, h *cluster.Host) plan.Step {
 	if m := p.MemberOn(h); m != nil {
 		return plan.Step{Host: h.ID, MemberID: m.ID, Start: r.Start(h), Rolling: r.describeController(p, m)}

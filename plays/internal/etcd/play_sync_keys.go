@@ -84,7 +84,7 @@ func noDonor(h *cluster.Host) plan.Decision {
 		Remedy("let muster reach every controller, or copy the right keys by hand").MayClear()
 }
 
-// donorFor returns nil if no peer would do.
+// donorFor returns a peer whose keys the host can be given, or nil.
 func donorFor(s *engine.State, h *cluster.Host) *cluster.Host {
 	hosts := comparedHosts(s)
 	if i := slices.IndexFunc(hosts, func(donor *cluster.Host) bool { return isDonor(s, h, donor) }); i >= 0 {
@@ -93,7 +93,7 @@ func donorFor(s *engine.State, h *cluster.Host) *cluster.Host {
 	return nil
 }
 
-// isDonor reports whether all that the peer has unlike the host is shared by a majority of the host's peers.
+// isDonor reports whether each key in which the donor differs from the host is shared by a majority of the host's peers.
 // A voter that was not read counts against each majority.
 func isDonor(s *engine.State, h, donor *cluster.Host) bool {
 	peers := slices.DeleteFunc(comparedHosts(s), func(other *cluster.Host) bool { return other == h })
@@ -121,7 +121,8 @@ func isDonor(s *engine.State, h, donor *cluster.Host) bool {
 	return donor != h && !slices.ContainsFunc(settingDifferences(peers), oddSecrets)
 }
 
-// copiesFor lists the files in which the host differs from the donor. A key for Secrets is copied only to where there is none.
+// copiesFor lists the files in which the host differs from the donor.
+// An encryption key for Secrets is copied only to a host that has none.
 func copiesFor(h, donor *cluster.Host) (copies []op.Copy) {
 	for _, own := range h.Shared.Keys {
 		theirs := donor.Shared.Key(own.Name)

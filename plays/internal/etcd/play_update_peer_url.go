@@ -13,7 +13,6 @@ import (
 // ActionUpdatePeerURL tells etcd the address at which a member already runs.
 const ActionUpdatePeerURL plan.Action = "update-peer-url"
 
-// updatePeerURLRule is the rule of that action.
 var updatePeerURLRule = engine.Rule{
 	Judge: judgePeerURL,
 	Op: func(s *engine.State, step plan.Step) op.Op {
@@ -31,7 +30,6 @@ var updatePeerURLRule = engine.Rule{
 	Impact:  engine.Impact{WayBack: "`etcdctl member update` sets the old peer URL again"},
 }
 
-// planUpdatePeerURL is the PlanFunc of update-peer-url.
 func planUpdatePeerURL(p *engine.Planner) {
 	for _, id := range p.Identity.IDs() {
 		m := p.Member(id)

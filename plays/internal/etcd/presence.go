@@ -34,7 +34,7 @@ func presence(s *engine.State, m *view.Member, earlier []cluster.Progress) (plan
 	return "", ""
 }
 
-// reportPresence reports each member whose presence is that of the code.
+// reportPresence reports each member for which [presence] returns the code.
 func reportPresence(r *engine.Report, code plan.Code) (found []*engine.Found) {
 	for _, m := range r.Members {
 		if is, message := presence(r.State, m, r.Obs.Earlier); is == code {

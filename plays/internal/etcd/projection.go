@@ -16,7 +16,7 @@ func projectExit(h *cluster.Host) {
 	h.Etcd.Origin = ""
 }
 
-// ProjectVoting makes a host look as it does once its member votes beside a healthy peer's.
+// ProjectVoting makes a host look as it does once its member is a healthy voter. It copies the status of a healthy peer.
 func ProjectVoting(h *cluster.Host, id cluster.MemberID, peer *cluster.Host) {
 	h.Etcd.Status = peer.Etcd.Status
 	h.Etcd.Status.MemberID = id

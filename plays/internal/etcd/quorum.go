@@ -11,9 +11,9 @@ import (
 	"muster/plays/internal/view"
 )
 
-// MayRemove holds the promise that a removal never costs quorum. The change commits
-// under the old quorum and lives under the new one, so the healthy voters must be a
-// majority of both. No flag overrides this.
+// MayRemove refuses a removal that would cost quorum. No flag overrides it.
+// The change commits under the old quorum, and the cluster then runs under the new one.
+// So the healthy voters must be a majority both before and after.
 //
 //	Voters  Down  Target       Before  After
 //	3       1     the dead     2 of 3  2 of 2  allowed
@@ -62,8 +62,8 @@ func unmountedHostOf(s *engine.State, m *view.Member) *cluster.Host {
 	return nil
 }
 
-// contestedWithout reports whether the removal would leave the cluster with no
-// better claim than another, so that muster could neither confirm it nor go on.
+// contestedWithout reports whether muster could no longer tell this cluster from another one after the removal.
+// It could then neither confirm the removal nor go on.
 func contestedWithout(s *engine.State, m *view.Member) bool {
 	if len(s.ForeignHosts) == 0 && len(s.Members) > 2 {
 		return false
@@ -74,9 +74,8 @@ func contestedWithout(s *engine.State, m *view.Member) bool {
 	return after.Contested || after.Identity.ClusterID != s.Identity.ClusterID || after.Identity.CA != s.Identity.CA
 }
 
-// MayTakeDown holds the promise that a restart or a reboot leaves a healthy majority.
-// With one or two voters it cannot, so there, and only there, the operator may
-// accept the outage.
+// MayTakeDown refuses a restart or a reboot that would leave no healthy majority.
+// With one or two voters that cannot be avoided, so only there may the operator accept the outage.
 func MayTakeDown(s *engine.State, m *view.Member, allowOutage bool) plan.Decision {
 	now := s.Tally()
 	during := now.Stopped(m.Health)
@@ -98,8 +97,9 @@ func StopCostsQuorum(s *engine.State, m *view.Member) bool {
 	return !s.Tally().Stopped(m.Health).HasQuorum()
 }
 
-// quorumSurvivesWithout guards the stop of a member that does not answer. It may still vote, over connections that are open.
-// If a peer has quorum and the healthy voters are too few for that, some such member does.
+// quorumSurvivesWithout guards the stop of a member that does not answer muster.
+// Such a member may still vote, over connections that are open.
+// That must be the case if the cluster has quorum, and the healthy voters alone are too few for one.
 func quorumSurvivesWithout(s *engine.State, h *cluster.Host) plan.Decision {
 	if t := s.Tally(); s.Confirmed && !t.HasQuorum() && !h.Vitals.Process.Frozen {
 		return engine.Refuse(plan.RefusedQuorum, "the cluster has quorum with only %s, so it may depend on this one's vote",
@@ -117,8 +117,7 @@ func quorumCanForm(s *engine.State) bool {
 	}))
 }
 
-// QuorumRemedy is the way out of a quorum refusal: the voters, other than the
-// target, that must be seen healthy first.
+// QuorumRemedy is the remedy of a refusal for lack of quorum. It says what to do about each unhealthy voter other than target.
 func QuorumRemedy(s *engine.State, target cluster.MemberID) string {
 	var advice []string
 	for _, m := range s.Members {

@@ -17,9 +17,9 @@ type Removal struct {
 	// Guard runs after the quorum guard, before each of those steps. Without one,
 	// the finding behind the removal must still hold.
 	Guard func(*engine.State, plan.Step, *view.Member) plan.Decision
-	// Grounds gives a finding of the distribution's own for which the member should go.
+	// Grounds returns a finding of the distribution's own that is a reason to remove the member, or an empty code.
 	Grounds func(*engine.State, *view.Member) (plan.Code, string)
-	// Address is that by which Leave would find the member and no other, if there is one.
+	// Address returns an address by which Leave would find the member and no other, or "".
 	Address func(*engine.State, *view.Member) string
 	// Leave removes the member at that address with the distribution's own tool.
 	Leave func(h *cluster.Host, address string) op.Op
@@ -39,7 +39,7 @@ func (r Removal) Rules() map[plan.Action]engine.Rule {
 	}
 }
 
-// AddTo adds those actions for plain steps.
+// AddTo adds the three actions of a removal, for plain steps.
 func (r Removal) AddTo(part *engine.Part) {
 	for action, rule := range r.Rules() {
 		part.AddRule(action, rule)
@@ -77,9 +77,8 @@ func (r Removal) notListed(s *engine.State, step plan.Step) plan.Decision {
 	return d.MayClear()
 }
 
-// StillHolds reports whether the member still has the finding for which it was to
-// go. A learner is stuck if it is no further now than the step records from the
-// time of planning, so the apply need not watch it again.
+// StillHolds reports whether the member still has the finding for which the plan removes it.
+// A learner is stuck if it has not advanced from the progress that the step records, so the apply need not watch it again.
 func StillHolds(s *engine.State, step plan.Step, m *view.Member) bool {
 	code, _ := presence(s, m, []cluster.Progress{step.Progress})
 	return step.Finding == "" || code == step.Finding
@@ -94,10 +93,9 @@ func RequireFinding(step plan.Step, m *view.Member, holds bool) plan.Decision {
 		Remedy("audit again, and make a new plan if it should still go").MayClear()
 }
 
-// Plan adds the steps up to the change of membership, and returns that last one.
-// It must commit while the target still votes: with two voters, stopping the target
-// first ends the cluster. Each step starts as a copy of base. The extra ones follow
-// the snapshot.
+// Plan adds the steps of a removal, and returns the last one, which changes the membership.
+// Each step starts as a copy of base. The extras follow the snapshot.
+// The caller must stop a healthy member only afterwards: with two voters, the change could not commit without it.
 func (r Removal) Plan(p *engine.Planner, m *view.Member, base plan.Step, extras ...plan.Step) (plan.Step, bool) {
 	if !p.Permits(MayRemove(p.State, m)) {
 		return plan.Step{}, false

@@ -13,11 +13,11 @@ import (
 	"muster/plays/internal/view"
 )
 
-// ActionRenewCerts has a host issue its leaves anew. Each distribution has its own rule for it.
+// ActionRenewCerts has a host issue its leaf certificates anew. Each distribution has its own rule for it.
 const ActionRenewCerts plan.Action = "renew-certs"
 
-// HostsToRenew lists the hosts that need new leaves. Those whose etcd is out of
-// date go first, since the others need their votes, and the leader goes last.
+// HostsToRenew lists the hosts that need new leaf certificates.
+// Those whose member is unhealthy come first, since the others need their votes. The leader comes last.
 func HostsToRenew(p *engine.Planner) (ids []cluster.HostID) {
 	hosts := slices.DeleteFunc(p.Examined(), func(h *cluster.Host) bool {
 		code, _ := certFault(p.State, h)
@@ -58,7 +58,7 @@ func refuseExternalCerts(p *engine.Planner) {
 	}
 }
 
-// RenewalStep returns the step that renews a host's leaves.
+// RenewalStep returns the step that renews a host's leaf certificates.
 func RenewalStep(s *engine.State, h *cluster.Host) plan.Step {
 	step := plan.Step{Action: ActionRenewCerts, Host: h.ID, MemberID: s.IDOn(h), Start: h.Service.Start, CertsEnd: firstEnd(h)}
 	step.Finding, step.Reason = certFault(s, h)
@@ -105,7 +105,7 @@ func PendingOnDisk(h *cluster.Host, step plan.Step) string {
 	return ""
 }
 
-// PendingAsServed wants the member healthy, and etcd and the API server to present what is on disk.
+// PendingAsServed is empty once the member is healthy, and etcd and the API server present the certificates that are on disk.
 func PendingAsServed(s *engine.State, h *cluster.Host) string {
 	if h.K0s.KeepsNoMember() && !view.Serves(h) {
 		return DescribeNotReady(h)
@@ -120,7 +120,7 @@ func PendingAsServed(s *engine.State, h *cluster.Host) string {
 	return ""
 }
 
-// ProjectRenewal gives the host's leaves another year.
+// ProjectRenewal makes the host's leaf certificates valid for another year.
 func ProjectRenewal(h *cluster.Host) {
 	certs := slices.Clone(h.Vitals.Certificates)
 	for i := range certs {
@@ -138,5 +138,5 @@ func NeedsServed(step plan.Step, needs *op.Needs) {
 	needs.Served = append(append(needs.Served, step.Host), step.Awaits...)
 }
 
-// AfterRenewal is the way back from new certificates.
+// AfterRenewal is the WayBack text of each rule that renews certificates.
 const AfterRenewal = "the old certificates are not kept, and nobody needs them, since the same CA has signed the new ones"

@@ -28,7 +28,7 @@ type Rolling struct {
 	Guard func(*engine.State, *view.Member) plan.Decision
 	// GuardWithoutMember has them for a controller on kine or on an external etcd.
 	GuardWithoutMember func(*engine.State, *cluster.Host) plan.Decision
-	// NextStart wants the host to start as the given member. It also works on a host that is stopped.
+	// NextStart refuses unless the host would start as the given member. It also works on a host that is stopped.
 	NextStart func(*engine.State, *view.Member, plan.Rolling) plan.Decision
 	// Restart restarts the control plane.
 	Restart func(*cluster.Host) op.Op
@@ -45,7 +45,7 @@ type Rolling struct {
 	NoAPI bool
 }
 
-// withAPI picks the wording for what a start is awaited for.
+// withAPI returns a clause about the API server, or nothing if the distribution has no API server.
 func (r Rolling) withAPI(clause string) string {
 	if r.NoAPI {
 		return ""
@@ -86,7 +86,7 @@ func newRecord(step plan.Step) cluster.Maintenance {
 	return cluster.Maintenance{Of: fmt.Sprintf("%s/%s/%s/%s", verbOf(step), made, planned.Boot, step.Start)}
 }
 
-// recordOn is zero unless this plan has stopped the host.
+// recordOn returns the record that this plan has left on the host. It is zero unless this plan has stopped the host.
 func recordOn(h *cluster.Host, step plan.Step) cluster.Maintenance {
 	if view.WasRead(h) && step.Rolling.WhileDown {
 		for _, record := range slices.Backward(h.Maintenance) {
@@ -135,7 +135,8 @@ func (r Rolling) wasTakenDown(h *cluster.Host, step plan.Step) bool {
 	return !step.Rolling.Reboot && r.Start(h) != "" && r.Start(h) != step.Start
 }
 
-// isNewerThanPlan goes by ages and by muster's clock, since a site that was off may have any time.
+// isNewerThanPlan reports whether the host's boot, or its controller's start, came after the plan was made.
+// It goes by ages and by muster's clock, since the clock of a site that was switched off may be wrong.
 func (r Rolling) isNewerThanPlan(h *cluster.Host, planned *plan.Rolling) bool {
 	age := h.Boot.AgeSeconds
 	if !planned.Reboot {
@@ -148,8 +149,8 @@ func (r Rolling) isNewerThanPlan(h *cluster.Host, planned *plan.Rolling) bool {
 	return !planned.PlanMade.IsZero() && r.Start(h) != "" && now.Add(-time.Duration(age+1)*time.Second).After(planned.PlanMade)
 }
 
-// NotBack says what the host itself lacks after a start. A member is healthy only after a
-// linearizable read through its own etcd, and so has caught up.
+// NotBack says why the step's host is not back after a start, or is empty.
+// A member counts as healthy only after a linearizable read through its own etcd, so it has caught up by then.
 func (r Rolling) NotBack(s *engine.State, step plan.Step) string {
 	h := s.Host(step.Host)
 	switch m := s.Member(step.MemberID); {
@@ -194,7 +195,7 @@ func (r Rolling) pendingReturn(s *engine.State, step plan.Step) string {
 	return r.NotAsBefore(s, step)
 }
 
-// NotAsBefore is [Rolling.NotBack], and also wants as many healthy controllers as when the plan was made.
+// NotAsBefore is like [Rolling.NotBack], but also waits for as many healthy controllers as when the plan was made.
 func (r Rolling) NotAsBefore(s *engine.State, step plan.Step) string {
 	missing := r.NotBack(s, step)
 	if missing == "" && s.Tally().Healthy+len(s.Serving()) < step.Rolling.Healthy {

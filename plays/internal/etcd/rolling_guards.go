@@ -37,7 +37,8 @@ func (r Rolling) MayGoDown(s *engine.State, step plan.Step) plan.Decision {
 	return engine.Go()
 }
 
-// isWell lets its refusals clear, because a run that was killed may have begun the restart or the reboot.
+// isWell refuses a host that is not healthy to begin with.
+// Its refusals may clear, because a run that was killed may have begun the restart or the reboot.
 func (r Rolling) isWell(s *engine.State, step plan.Step) plan.Decision {
 	h := s.Host(step.Host)
 	switch m := s.Member(step.MemberID); {
@@ -60,7 +61,7 @@ func (r Rolling) isWell(s *engine.State, step plan.Step) plan.Decision {
 	}
 }
 
-// memberOf needs no member list, since a cluster of one has none while its host is stopped.
+// memberOf builds the member from the step, since a cluster of one has no member list while its host is stopped.
 func memberOf(h *cluster.Host, step plan.Step) *view.Member {
 	m := view.NewMember(cluster.Member{ID: step.MemberID, Name: step.Rolling.Name, PeerURLs: []string{step.Rolling.PeerURL}})
 	m.Host = h
@@ -161,7 +162,8 @@ func fewerThanPlanned(s *engine.State, step plan.Step) plan.Decision {
 		view.Count(step.Rolling.Healthy, "healthy voter"), describeTally(s)).Remedy("%s", QuorumRemedy(s, step.MemberID)).MayClear()
 }
 
-// mayStayDown starts the host early if another voter has failed, since the host's vote is needed then.
+// mayStayDown refuses to keep the host stopped once another voter has failed, since the host's vote is needed then.
+// The plan's clean-up step then starts the host.
 func mayStayDown(s *engine.State, step plan.Step) plan.Decision {
 	if hasNoMember(step) {
 		return enoughServe(s, step).Refusing("keep %s down", step.Host)

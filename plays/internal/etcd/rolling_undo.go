@@ -93,7 +93,8 @@ func (r Rolling) planMending(p *engine.Planner) bool {
 	return true
 }
 
-// MemberInFiles needs no etcd that answers, since a cluster of one has none while it is down.
+// MemberInFiles returns the host's member, or nil.
+// If no etcd answers, as in a cluster of one that is down, it takes the only member from the host's files.
 func MemberInFiles(s *engine.State, h *cluster.Host) *view.Member {
 	if m := s.MemberOn(h); m != nil {
 		return m
@@ -112,14 +113,15 @@ func stopMayCostQuorum(s *engine.State, h *cluster.Host) bool {
 	return !s.Confirmed || m == nil || StopCostsQuorum(s, m)
 }
 
-// mayStopToMend leaves out the guards on the next start, which is known to fail. They are asked after the program.
+// mayStopToMend guards the stop of a controller that does not serve, for a program that is to mend it.
+// It leaves out the guards on the next start, which is known to fail. Those run after the program.
 func mayStopToMend(s *engine.State, step plan.Step) plan.Decision {
 	h := s.Host(step.Host)
 	switch d := NoUpgradeUnderWay(s); {
 	case !slices.Contains(s.OwnHosts(), h) || h.Boot.ID == "":
 		return engine.Refuse(plan.RefusedNextStart, "it is not seen to have the data of %s", step.Rolling.Name).Remedy(engine.SeeAudit)
 	case !d.Goes() || hasNoMember(step):
-		// A controller that does not serve is missed by nobody.
+		// Without a member there is no vote to lose, and no client depends on a controller that does not serve.
 		return d
 	case s.MemberOn(h).IsHealthy():
 		if d := othersAllowAStop(s, step); !d.Goes() {
@@ -138,8 +140,8 @@ func mayStopToMend(s *engine.State, step plan.Step) plan.Decision {
 	return engine.Go()
 }
 
-// othersAllowAStop has the guards that no program on this host could satisfy. They matter while its etcd still votes.
-// With a peer's certificate expired, for example, it could never connect again.
+// othersAllowAStop has the guards on faults of other hosts, which a program on this host cannot mend.
+// They matter while this host's etcd still votes. For example, it could not reconnect to a peer whose certificate has expired.
 func othersAllowAStop(s *engine.State, step plan.Step) plan.Decision {
 	elsewhere := slices.DeleteFunc(slices.Clone(s.Findings()), func(f *engine.Found) bool { return f.Host == step.Host })
 	return engine.FirstRefusal(certsAreInDate(s.DataHosts), wouldReconnect(s, step), noneOfFindingsForbids(s, step, elsewhere))
@@ -155,7 +157,7 @@ func newestKept(h *cluster.Host) (folder string) {
 	return folder
 }
 
-// describeKeptFiles is a sentence for a remedy, or is empty.
+// describeKeptFiles returns a sentence for a remedy that names the folder of [newestKept]. It is empty if there is no such folder.
 func describeKeptFiles(h *cluster.Host) string {
 	if folder := newestKept(h); folder != "" {
 		return " The files that --while-down has last changed are kept in " + folder + "."

@@ -12,7 +12,7 @@ import (
 
 // This file is restart and reboot on kine or on an external etcd. No vote is at stake there, and only the API servers count.
 
-// hasNoMember reports whether a rolling step is about such a controller.
+// hasNoMember reports whether a rolling step is about a controller on kine or on an external etcd.
 func hasNoMember(step plan.Step) bool { return step.Rolling.Storage != "" }
 
 // StorageOf says where a controller without a member keeps its data, as a plan records it.
@@ -23,7 +23,7 @@ func StorageOf(h *cluster.Host) string {
 	return string(h.K0s.Storage)
 }
 
-// PlanWithoutMembers is the PlanFunc of restart and reboot there.
+// PlanWithoutMembers is the PlanFunc of restart and reboot on kine or on an external etcd.
 func (r Rolling) PlanWithoutMembers(p *engine.Planner) {
 	if !p.Permits(rebootIsAllowed(p.Request)) {
 		return
@@ -61,7 +61,7 @@ func APIStaysUp(s *engine.State, h *cluster.Host, allowOutage bool) plan.Decisio
 		Remedy("bring one back first, or " + engine.AllowOutage).MayClear()
 }
 
-// enoughServe is to the API servers what [clusterCanSpare] is to the voters.
+// enoughServe refuses if fewer API servers serve than when the plan was made. [clusterCanSpare] does the same for voters.
 func enoughServe(s *engine.State, step plan.Step) plan.Decision {
 	others := len(slices.DeleteFunc(s.Serving(), func(h *cluster.Host) bool { return h.ID == step.Host }))
 	if others < step.Rolling.Healthy-1 {

@@ -26,15 +26,15 @@ func (d database) known() bool { return d.DBSizeInUse > 0 }
 // free is what a defragmentation would give back.
 func (d database) free() int64 { return d.DBSize - d.DBSizeInUse }
 
-// fills reports whether a size is at least so many hundredths of the quota.
+// fills reports whether a size is at least that percentage of the quota.
 func (d database) fills(size, percent int64) bool {
 	return d.DBQuota > 0 && size >= d.DBQuota/100*percent
 }
 
 const (
-	// nearQuota is the share from which db-near-quota is reported.
+	// nearQuota is the percentage of the quota from which db-near-quota is reported.
 	nearQuota = 80
-	// alarmReturns is the share from which an alarm that was disarmed would soon be raised again.
+	// alarmReturns is the percentage of the quota from which a disarmed alarm would soon be raised again.
 	alarmReturns = 90
 )
 
@@ -92,7 +92,7 @@ func explainSize(s *engine.State, f *engine.Found, db database) {
 // excess is how much of a size must go for the database to be well below the warning.
 func (d database) excess(size int64) int64 { return size - d.DBQuota/100*(nearQuota-10) }
 
-// describeKinds leaves out a further kind that takes less than a twentieth.
+// describeKinds lists the largest kind, and each other kind that takes at least a twentieth of the database.
 func describeKinds(kinds []cluster.KindSize, db database) string {
 	var parts []string
 	for i, kind := range kinds {

@@ -17,11 +17,12 @@ type Upgrade struct {
 	Stuck bool
 }
 
-// stuckAfter is also the time after which k0sctl takes an upload for abandoned.
+// stuckAfter is how long an upgrade, or a rolling change of a setting, may stand still before it counts as stuck.
+// k0sctl takes an upload for abandoned after the same time.
 const stuckAfter = 30 * time.Minute
 
-// UpgradeUnderWay knows k0sctl and autopilot. `k0sctl apply` takes no lock from
-// v0.29.0 on, but uploads every binary before the first stop.
+// UpgradeUnderWay looks for an upgrade by k0sctl or by autopilot.
+// `k0sctl apply` takes no lock from v0.29.0 on, so its sign is the binary that it uploads before the first stop.
 func UpgradeUnderWay(s *engine.State) Upgrade {
 	for _, h := range s.Controllers() {
 		if staged := h.K0s.StagedBinary; staged != "" {

@@ -9,7 +9,7 @@ import (
 	"muster/plays/internal/view"
 )
 
-// actionAwaitCerts confirms the hosts that were renewed while there was no quorum to serve with.
+// actionAwaitCerts waits until all renewed hosts serve. A host that was renewed while there was no quorum could not be confirmed then.
 const actionAwaitCerts plan.Action = "await-certs"
 
 func init() {

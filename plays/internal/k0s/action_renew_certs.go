@@ -69,8 +69,8 @@ func judgeRenewal(s *engine.State, step plan.Step) plan.Decision {
 	return mayRenew(s, h, step.Outage).Refusing("restart %s", view.NameOf(h))
 }
 
-// awaitsSetAside reports whether a leaf that muster's own command would have moved is still there.
-// k0s then keeps ending and starting by itself, so a new start is no sign of that command.
+// awaitsSetAside reports whether an old certificate is still there that muster's own restart would have set aside.
+// k0s may then be exiting and restarting by itself, so a new start does not show that the step has been taken.
 func awaitsSetAside(h *cluster.Host, step plan.Step) bool {
 	return slices.ContainsFunc(view.RenewableCerts(h), func(c cluster.Certificate) bool {
 		return c.NotAfter.Equal(step.CertsEnd) && slices.Contains(certsK0sWouldKeep(h), c.File)
@@ -89,7 +89,8 @@ func mayRenew(s *engine.State, h *cluster.Host, allowOutage bool) plan.Decision 
 		renewalComesBack(s, h), etcd.PeersWouldReconnect(s, h), noLeaveBlocksRenewal(s, h), renewalKeepsQuorum(s, h, allowOutage))
 }
 
-// renewalComesBack checks what it can without a member list, which expired certificates may hide.
+// renewalComesBack checks that the host would start under its present name and address.
+// It also works without a member list, which cannot be read while certificates are expired.
 func renewalComesBack(s *engine.State, h *cluster.Host) plan.Decision {
 	k := h.K0s
 	address := controller.NextAddress(s, h)

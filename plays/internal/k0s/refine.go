@@ -17,8 +17,9 @@ func refineDown(s *engine.State, f *engine.Found) {
 	}
 }
 
-// refineMixedCase lets the versions that lie ahead decide alone. Without any, a single
-// controller whose version is affected or unknown makes the finding critical.
+// refineMixedCase keeps the finding critical only where k0s matches members by name.
+// If an upgrade is ahead, only its versions count.
+// Otherwise one controller with such a version, or with an unknown one, is enough.
 func refineMixedCase(s *engine.State, f *engine.Found) {
 	const byName = "matches members by name and cannot remove this one"
 	hosts := s.Controllers()

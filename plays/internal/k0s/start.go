@@ -24,7 +24,7 @@ var starter = etcd.Starter{
 }
 
 func mayStart(s *engine.State, h *cluster.Host) plan.Decision {
-	// With quorum, an upgrade may have stopped this host itself. Without, it is stuck anyway.
+	// While the cluster has quorum, an upgrade may have stopped this host on purpose. Without quorum, the upgrade is stuck anyway.
 	if d := etcd.NoUpgradeUnderWay(s); s.Confirmed && !d.Goes() {
 		return d
 	}
@@ -49,7 +49,8 @@ func noteStarts(p *engine.Planner, started []cluster.HostID) {
 	}
 }
 
-// noteStart says what restart would have refused. A member that is down has less to lose by it.
+// noteStart warns of what restart would refuse: another name, address or version.
+// A start only warns, since a member that is down already has less to lose.
 func noteStart(p *engine.Planner, h *cluster.Host) {
 	if m := p.MemberOn(h); m != nil && !controller.KeepsNameAndAddress(m).Goes() {
 		p.Note("WARNING: %s will not start as it last ran: %s.", view.NameOf(h), controller.KeepsNameAndAddress(m).Refusal.Message)

@@ -43,7 +43,7 @@ func judgeRemediate(s *engine.State, step plan.Step) plan.Decision {
 	return engine.Go()
 }
 
-// remediateOp names the UID, so that the server refuses to patch a namesake.
+// remediateOp puts the UID into the patch, so that the server rejects it for another Machine of the same name.
 func remediateOp(s *engine.State, step plan.Step) op.Op {
 	patch := fmt.Sprintf(`{"metadata":{"uid":%q,"annotations":{%q:""}}}`, step.Resource.UID, cluster.RemediateAnnotation)
 	return op.Manage{

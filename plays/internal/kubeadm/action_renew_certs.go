@@ -28,7 +28,7 @@ func renewalOn(h *cluster.Host) op.Op {
 	return op.RenewByKubeadm{PKIDir: path.Dir(path.Dir(h.Etcd.CAFile))}
 }
 
-// judgeRenewal has no guard on quorum, since nothing stops: etcd reads its files at each handshake.
+// judgeRenewal has no guard on quorum, since nothing stops: etcd reads its certificates anew at each handshake.
 func judgeRenewal(s *engine.State, step plan.Step) plan.Decision {
 	h := s.Host(step.Host)
 	switch {

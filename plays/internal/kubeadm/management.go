@@ -32,7 +32,7 @@ func machineOf(s *engine.State, m *view.Member) (cluster.Machine, plan.Decision)
 		return cluster.Machine{}, d
 	}
 	machines := s.Obs.Management.Machines
-	// Addresses repeat between clusters, so a voter must show that these Machines are this one's.
+	// Addresses repeat between clusters, so some voter must match a Machine to show that these are this cluster's Machines.
 	vouches := func(voter *view.Member) bool {
 		return !voter.Learner && slices.ContainsFunc(machines, func(machine cluster.Machine) bool { return etcd.LivesOn(voter, machine) })
 	}

@@ -32,8 +32,9 @@ func filesOn(s *engine.State, h *cluster.Host, source op.Source) op.RestoreFiles
 	return o
 }
 
-// identityOf gives the name and the peer address of a node. Without a manifest, it gets those of the member that lived there.
-// That member's name counts only where the kubelets are told their names, since any other goes by its hostname.
+// identityOf returns the name and the peer address of a node.
+// A node without a manifest gets those of the member that was at its address.
+// It gets that member's name only in a cluster whose kubelets are given their names. Otherwise its hostname is its name.
 func identityOf(s *engine.State, h *cluster.Host, file *cluster.Snapshot) op.Adaptation {
 	model := modelOf(s, file)
 	if h.Pod.Manifest != "" || model == nil {

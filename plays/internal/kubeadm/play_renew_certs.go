@@ -12,8 +12,8 @@ import (
 
 func init() { part.AddPlay(plan.RenewCerts, planRenewCerts) }
 
-// planRenewCerts renews the files on all hosts before it restarts any. etcd can then
-// be asked again even if they had expired, so every restart has the usual guard.
+// planRenewCerts renews the files on all hosts before it restarts any.
+// muster can then ask etcd again even if its certificates had expired, so every restart has the usual guard on quorum.
 func planRenewCerts(p *engine.Planner) {
 	hosts := etcd.HostsToRenew(p)
 	p.AllOrNothing(func() {

@@ -70,7 +70,7 @@ func apiServerCanRun(h *cluster.Host, file *cluster.Snapshot) plan.Decision {
 	return engine.Go()
 }
 
-// canStart judges a first host that is to get the archive's files only once it has them.
+// canStart judges the first host's next start. If the host is to get the archive's files, that waits until it has them.
 func canStart(s *engine.State, step plan.Step) plan.Decision {
 	r := step.Rebuild
 	d := engine.FirstRefusal(clusterAPIIsPaused(s, step), learner.MayRebuild(s, step))
@@ -81,7 +81,8 @@ func canStart(s *engine.State, step plan.Step) plan.Decision {
 	return joiner.FirstCanStart(s, step)
 }
 
-// restoreFiles is for the first node alone. The others then get theirs from it, and so the very keys that it writes with.
+// restoreFiles gives the archive's files to the first node alone.
+// The others copy theirs from that node, so that all have the keys that it encrypts with.
 func restoreFiles(r rebuild.Plan) {
 	if r.RestoresFiles {
 		step := r.DuringOutage(rebuild.ActionRestoreFiles, r.First, "give it what it lacks of the archive's manifests, certificates and keys")

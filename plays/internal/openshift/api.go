@@ -21,7 +21,7 @@ func platformOf(s *engine.State) cluster.Platform {
 
 func platformKnown(s *engine.State) bool { return s.APIAnswered() && s.Obs.Objects.OpenShift != nil }
 
-// pendingUnless is a rule's Pending, for what OpenShift's API shows.
+// pendingUnless helps a rule's Pending function that goes by OpenShift's API. It is empty if the API was read and met is true.
 func pendingUnless(s *engine.State, met bool, otherwise string) string {
 	switch {
 	case !platformKnown(s):

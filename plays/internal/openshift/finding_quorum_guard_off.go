@@ -27,7 +27,7 @@ func findGuardOff(r *engine.Report) {
 	}
 }
 
-// guardIsOff wants the override too: a person may have put the guard back, and left muster's note.
+// guardIsOff needs both muster's annotation and the override, since a person may have put the guard back and left the annotation.
 func guardIsOff(s *engine.State) bool {
 	operator := platformOf(s).Operator
 	return operator.GuardWas != nil && operator.Guard == "true"

@@ -50,8 +50,8 @@ func refuseForDrain(n cluster.Node) plan.Decision {
 	return engine.Refuse(plan.RefusedBusy, "refusing to repair %s: %s", n.Name, describeDrain(n)).Remedy(drainRemedy)
 }
 
-// configsAreSound wants the node's configs to exist, and its disk to be on the
-// current one. After half an update, every new file would pass for drift.
+// configsAreSound refuses unless the node's machine configs exist, and its disk has the current one.
+// After half an update, every new file would look like drift.
 func configsAreSound(s *engine.State, n cluster.Node) plan.Decision {
 	if h := hostOf(s, n); h != nil && cmp.Or(h.Daemon.Config, n.CurrentConfig) != n.CurrentConfig {
 		return engine.Refuse(plan.RefusedNoCure,

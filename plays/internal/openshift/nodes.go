@@ -22,7 +22,8 @@ func nodeByUID(s *engine.State, wanted cluster.Resource) (cluster.Node, bool) {
 	return findNode(s, func(n cluster.Node) bool { return n.Resource == wanted })
 }
 
-// nodeOf prefers the name: a dead master's address may have gone to a worker.
+// nodeOf finds the member's node by name, and by address only if the member never started.
+// A dead master's address may have gone to another node.
 func nodeOf(s *engine.State, m *view.Member) (cluster.Node, bool) {
 	return findNode(s, func(n cluster.Node) bool {
 		return n.Master && (strings.EqualFold(n.Name, m.Name) || !m.Started() && m.At(n.Addresses...))
@@ -37,8 +38,8 @@ func memberOnNode(s *engine.State, n cluster.Node) *view.Member {
 	return s.First(func(m *view.Member) bool { return livesOnNode(m, n) })
 }
 
-// hostOf wants both the name and an address to agree, since a file is about to
-// be written there. It is nil if no such host was read.
+// hostOf returns the node's host, or nil if that was not read.
+// Both the name and an address must agree, since a file is about to be written there.
 func hostOf(s *engine.State, n cluster.Node) *cluster.Host {
 	short := func(name string) string {
 		first, _, _ := strings.Cut(strings.ToLower(name), ".")

@@ -20,7 +20,8 @@ var seenFromOutside = []plan.Code{
 	etcd.EtcdAlarm, etcd.DBNearQuota, etcd.DBFragmented, etcd.VersionSkew, codeEndpointDrift,
 }
 
-// External judges an etcd by what its endpoints said to a control plane. It has no plays, which need the hosts.
+// External returns the distribution that judges an external etcd by the answers of its endpoints alone.
+// It has no plays, since those need access to the hosts.
 func External() *engine.Distribution {
 	d := Distribution()
 	external := &engine.Distribution{

@@ -57,7 +57,8 @@ func unitRunsEtcd(_ *engine.State, m *view.Member) plan.Decision {
 	return engine.Go()
 }
 
-// nextStartKeepsData is all that a stopped member needs: with its log, etcd ignores every --initial flag.
+// nextStartKeepsData refuses a start that would not find the member's data.
+// No other setting is checked, since an etcd that has its log ignores every --initial flag.
 func nextStartKeepsData(s *engine.State, h *cluster.Host) plan.Decision {
 	switch settings := h.Etcd.Settings; {
 	case h.Service.NeedsReload:

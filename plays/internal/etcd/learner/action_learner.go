@@ -69,7 +69,7 @@ func (j *Joiner) startLearnerRule() engine.Rule {
 	return engine.Rule{
 		Judge: j.judgeStartLearner,
 		Op: func(s *engine.State, step plan.Step) op.Op {
-			// A restart ends the kubelet's pause after a failed start, which grows to five minutes.
+			// After a failed start, the kubelet waits up to five minutes before its next try. A restart ends that wait.
 			if h := s.Host(step.Host); !view.ServiceOf(h).Active || !view.ServiceOf(h).Enabled || failedStart(s, step) != "" {
 				return j.Unit.Resume(h)
 			}
@@ -112,7 +112,7 @@ func pendingLearner(s *engine.State, step plan.Step) string {
 	return ""
 }
 
-// failedStart goes by etcd alone. An API server beside a learner exits, since that serves it nothing.
+// failedStart reports only a failure of etcd. An API server beside a learner is bound to exit, since a learner serves no clients.
 func failedStart(s *engine.State, step plan.Step) string {
 	if h := s.Host(step.Host); view.WasRead(h) && h.Vitals.Exit.Program == "etcd" {
 		return s.FailedStart("", h.ID)
@@ -163,7 +163,7 @@ func (j *Joiner) promoteRule() engine.Rule {
 	}
 }
 
-// projectUp forgets what was wrong with the control plane beside a member that now serves.
+// projectUp clears the faults of the host's control plane, once its member serves.
 func projectUp(h *cluster.Host) {
 	h.Vitals.API, h.Vitals.Exit, h.Vitals.Deep = "", cluster.Exit{}, nil
 	h.Pod.Stopped, h.Unfinished = nil, nil
@@ -189,7 +189,8 @@ func (j *Joiner) judgePromote(s *engine.State, step plan.Step) plan.Decision {
 	return engine.FirstRefusal(helperIsHealthy(s, step), etcd.PeersWouldReconnect(s, m.Host).Refusing("promote %s", m))
 }
 
-// pendingVoter does not wait for the API server in a new cluster, which must first of all get its third voter.
+// pendingVoter is empty once the new member votes and its control plane has started.
+// In a recover or a restore it does not wait for the control plane, since getting the other voters back comes first.
 func (j *Joiner) pendingVoter(s *engine.State, step plan.Step) string {
 	switch m := etcd.Newcomer(s, step); {
 	case !m.IsHealthy():

@@ -39,7 +39,7 @@ func isOfThisCluster(s *engine.State, h *cluster.Host, _ plan.Step) plan.Decisio
 	return etcd.HasNoOtherPeers(s, h)
 }
 
-// plainName can stand in initial-cluster, in any file.
+// plainName matches a name that needs no quoting in initial-cluster, whatever the format of the file.
 var plainName = regexp.MustCompile(`^[\w.-]+$`)
 
 // clusterWouldAccept must come after [etcd.PeersAreWell], which makes sure that every peer has a host.
@@ -62,8 +62,8 @@ func clusterWouldAccept(s *engine.State, h *cluster.Host, _ plan.Step) plan.Deci
 	return versionsFit(s, h)
 }
 
-// versionsFit allows for an upgrade that is half done. Once the last old member is out, the cluster moves to the new version,
-// and turns that host away.
+// versionsFit refuses a host whose etcd is of an older minor release than that of all its peers, as in a half-done upgrade.
+// Once its old member is removed, the cluster moves to the new version, and rejects that etcd.
 func versionsFit(s *engine.State, h *cluster.Host) plan.Decision {
 	if m := s.PeerThat(h, func(m *view.Member) bool { return isOlder(m.Host.Etcd.Status.Version, "3.4.0") }); m != nil {
 		return engine.Refuse(plan.RefusedUnsupported, "%s runs etcd %s, which has no learners", m, m.Host.Etcd.Status.Version).
@@ -81,7 +81,7 @@ func versionsFit(s *engine.State, h *cluster.Host) plan.Decision {
 
 func isOlder(a, b string) bool { return etcd.MinorOf(a) != 0 && etcd.MinorOf(a) < etcd.MinorOf(b) }
 
-// noOtherIsOut takes no healthy voter out while an earlier join is unfinished, even one of another plan.
+// noOtherIsOut refuses to remove a healthy voter while an earlier join is unfinished, even one of another plan.
 // Whatever kept that host from joining would keep this one out too.
 func noOtherIsOut(s *engine.State, h *cluster.Host, _ plan.Step) plan.Decision {
 	for _, other := range s.InReach() {

@@ -13,7 +13,7 @@ import (
 	"muster/plays/internal/view"
 )
 
-// A Joiner is what a distribution adds to that. Every field is required.
+// A Joiner is one distribution's way to have a host join as a learner. Every field is required.
 type Joiner struct {
 	Unit etcd.Unit
 	// Guard runs before each step, up to the addition of the learner.
@@ -47,7 +47,7 @@ func (j *Joiner) AddTo(part *engine.Part) {
 	addRule(part, actionVerifyMembers, j.verifyRule())
 }
 
-// AddRule adds an action that comes before the learner is there. A resume never takes it again afterwards.
+// AddRule adds an action that comes before the addition of the learner. A resume finds it done once the learner is there.
 func (j *Joiner) AddRule(part *engine.Part, action plan.Action, rule engine.Rule) {
 	addRule(part, action, rule.Behind(func(s *engine.State, step plan.Step) plan.Decision {
 		if etcd.Newcomer(s, step) != nil {
@@ -57,7 +57,8 @@ func (j *Joiner) AddRule(part *engine.Part, action plan.Action, rule engine.Rule
 	}))
 }
 
-// addRule lets the rule rely on both hosts of the step being listed, and on the one that joins having been read.
+// addRule adds an action of a join.
+// Its rule may rely on both hosts of the step being listed, and on the joining host having been read.
 func addRule(part *engine.Part, action plan.Action, rule engine.Rule) {
 	rule = rule.Behind(func(s *engine.State, step plan.Step) plan.Decision {
 		onHelper := action == actionAddLearner || action == actionPromoteLearner

@@ -37,7 +37,7 @@ func (j *Joiner) couldStart(s *engine.State, h *cluster.Host) plan.Decision {
 }
 
 // keepsDataDir refuses a host whose next start would not use the folder that muster reads and changes.
-// A host without a log names the folder that it would look for one in.
+// On a host without a write-ahead log, NextDataDir is the folder in which etcd would look for that log.
 func keepsDataDir(h *cluster.Host) plan.Decision {
 	dir, next := h.Etcd.DataDir, h.Etcd.Settings.NextDataDir
 	if next == "" || next == dir || next == dir+"/member/wal" || h.Etcd.NoLog && h.Etcd.Settings.SeparateLog {
@@ -57,7 +57,7 @@ func kubeletWorks(h *cluster.Host) plan.Decision {
 	return engine.Go()
 }
 
-// serviceRuns is false of a service that systemd keeps starting in vain.
+// serviceRuns is false for a service that is active only because systemd keeps trying to start it.
 func serviceRuns(h *cluster.Host) bool {
 	return view.ServiceOf(h).Active && view.ServiceOf(h).Start != ""
 }

@@ -43,8 +43,9 @@ func (j *Joiner) planRejoin(p *engine.Planner) {
 	}
 }
 
-// JoinNewCluster has a host join the cluster that the same plan has rebuilt. The earlier steps have fenced the host, and
-// have set its data aside. prepare plans what else it needs, from a step on that host.
+// JoinNewCluster has a host join the cluster that the same plan has rebuilt.
+// The earlier steps have fenced the host, and have set its data aside.
+// prepare plans whatever else the host needs first, and is given a step to copy.
 func (j *Joiner) JoinNewCluster(p *engine.Planner, join plan.Join, prepare func(plan.Step)) {
 	join.New, join.Recovering = true, true
 	p.AllOrNothing(func() {

@@ -14,11 +14,11 @@ import (
 	"muster/plays/internal/view"
 )
 
-// actionCopyEtcd keeps the survivor's own etcd at hand, since only that release may apply its log.
+// actionCopyEtcd saves a copy of the survivor's etcd binary, since only that release may apply its log.
 const actionCopyEtcd plan.Action = "copy-etcd"
 
-// Rebuilder is recover and restore for hosts that have their settings and their certificates.
-// The caller completes Reset and Grow, and may wrap any other field before it calls [AddRebuilder].
+// Rebuilder returns recover and restore for hosts that have their settings and their certificates.
+// The caller sets Reset and Grow, and may wrap any other field before it calls [AddRebuilder].
 func (j *Joiner) Rebuilder() *rebuild.Rebuilder {
 	starting := func(_ *engine.State, m *view.Member) string { return j.Starting(m.Host) }
 	return &rebuild.Rebuilder{
@@ -55,7 +55,7 @@ func AddRebuilder(part *engine.Part, b *rebuild.Rebuilder) {
 	b.AddRule(part, actionForbidFounding, forbidFoundingRule(b.AllAreFenced))
 }
 
-// LeaveOut is [rebuild.Plan.LeaveOut], with rejoin as the way in.
+// LeaveOut calls [rebuild.Plan.LeaveOut], and advises rejoin for the host.
 func LeaveOut(r rebuild.Plan, id cluster.HostID) {
 	r.LeaveOut(id, r.Command(plan.Request{Play: plan.Rejoin, Host: id}))
 }
@@ -82,7 +82,8 @@ func (j *Joiner) chooseFirst(p *engine.Planner, file *cluster.Snapshot, ca clust
 	return first, etcdCanRead(first, file)
 }
 
-// etcdCanRead goes by the etcd that runs or, if none does, by the one that would start.
+// etcdCanRead refuses a file that the host's etcd cannot open.
+// It goes by the etcd that runs or, if none does, by the one that would start.
 func etcdCanRead(h *cluster.Host, file *cluster.Snapshot) plan.Decision {
 	next := cmp.Or(h.Files, &cluster.FileCheck{}).Etcd
 	if file.Controller != nil && next == file.Controller.Etcd.Settings.Image && h.Etcd.Status.Version == "" {
@@ -138,7 +139,7 @@ func MayRebuild(s *engine.State, step plan.Step) plan.Decision {
 	return engine.Go()
 }
 
-// beforeStop lets no host go down that works now, and could not come back.
+// beforeStop refuses to stop a host that works now and could not come back. In recover, it also saves the survivor's etcd.
 func beforeStop(r rebuild.Plan) {
 	for _, old := range r.Hosts {
 		h := r.Host(old.ID)

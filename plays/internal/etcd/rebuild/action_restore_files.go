@@ -12,7 +12,7 @@ import (
 // ActionRestoreFiles gives a host the files of an archive.
 const ActionRestoreFiles plan.Action = "restore-files"
 
-// RestoresArchive guards the steps that need more of a backup than its database.
+// RestoresArchive refuses a step that needs an archive's files, if the plan has only a bare snapshot.
 func RestoresArchive(_ *engine.State, step plan.Step) plan.Decision {
 	if file := step.Snapshot(); file == nil || file.Controller == nil || file.Controller.Setup == nil {
 		return engine.Malformed("refusing to %s on %s", engine.Describe(step), step.Host)
@@ -20,7 +20,7 @@ func RestoresArchive(_ *engine.State, step plan.Step) plan.Decision {
 	return engine.Go()
 }
 
-// FilesRule is that action's rule, behind the given guard.
+// FilesRule returns the rule of [ActionRestoreFiles], behind the given guard.
 func FilesRule(judge engine.Guard, files func(*engine.State, plan.Step) op.RestoreFiles) engine.Rule {
 	return engine.Rule{
 		Judge: judge,

@@ -43,8 +43,9 @@ func (b *Rebuilder) verifyRule() engine.Rule {
 	}
 }
 
-// describeWrongKeys finds a controller with a new CA or token key, as k0s makes them in silence if a file is missing.
-// A key that the plan does not know must at least be the same on all.
+// describeWrongKeys names a controller whose CA or token key is not the wanted one, or is empty.
+// k0s makes new ones without a warning if a file is missing.
+// A key that the plan does not know must at least be the same on all controllers.
 func describeWrongKeys(s *engine.State, wanted cluster.Keys) string {
 	for _, m := range s.Members {
 		if !m.IsHealthy() {
@@ -62,7 +63,7 @@ func describeWrongKeys(s *engine.State, wanted cluster.Keys) string {
 	return ""
 }
 
-// KeysOn are those that the host is seen to have.
+// KeysOn returns the Kubernetes CA and the token key that the host is seen to have.
 func KeysOn(h *cluster.Host) cluster.Keys {
 	if h.Distribution == cluster.K0s {
 		return cmp.Or(h.Setup, &cluster.Setup{}).Keys

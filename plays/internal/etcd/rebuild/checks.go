@@ -50,7 +50,7 @@ func possiblyAlive(s *engine.State, voters []view.Voter, file *cluster.Snapshot)
 	for _, h := range s.Unaccounted(voters) {
 		address := cmp.Or(h.PrivateAddress, h.Address)
 		if ip, _ := netip.ParseAddr(address); address != "" && address != "localhost" && !ip.IsLoopback() {
-			// The ID is made up. It only ties a host's answer to the question.
+			// The ID is made up. It only serves to find this address again in the hosts' answers.
 			id := fnv.New64a()
 			_, _ = id.Write([]byte(h.ID))
 			candidates = append(candidates,

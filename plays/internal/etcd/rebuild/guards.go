@@ -55,7 +55,7 @@ func (b *Rebuilder) guarded(rule engine.Rule) engine.Rule {
 	return rule.AlsoNeeding(NeedsOfRebuild)
 }
 
-// BeforeFounding is the guard that all those steps share. It says Done once the new cluster has been started.
+// BeforeFounding is the guard of every step that comes before the new cluster runs. It returns Done once that cluster has been started.
 func (b *Rebuilder) BeforeFounding(s *engine.State, step plan.Step) plan.Decision {
 	r := step.Rebuild
 	switch {
@@ -150,7 +150,8 @@ func (b *Rebuilder) hostsAreAsPlanned(s *engine.State, r *plan.Rebuild) plan.Dec
 	return engine.Go()
 }
 
-// othersCouldJoin keeps a restore from stopping a cluster that works only by its open connections.
+// othersCouldJoin refuses if a healthy member has a broken path to a peer.
+// Such a cluster works only through its open connections, and its hosts could not join the new one.
 func othersCouldJoin(s *engine.State) plan.Decision {
 	for _, m := range s.Members {
 		if d := etcd.PeersWouldReconnect(s, m.Host); m.IsHealthy() && !d.Goes() {

@@ -45,8 +45,8 @@ func (r Plan) joinOthers() {
 	}
 }
 
-// LeaveOut turns the refusals of a host's join into a warning, so that the host does not keep the cluster down.
-// wayIn says how it can join later.
+// LeaveOut turns the refusals of a host's join into a warning, so that one host does not keep the cluster down.
+// wayIn says how the host can join later.
 func (r Plan) LeaveOut(id cluster.HostID, wayIn string) {
 	for _, refusal := range r.Plan.Refusals {
 		r.Note("WARNING: %s stays out of the new cluster: %v.", id, &refusal)

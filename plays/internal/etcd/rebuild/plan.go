@@ -14,8 +14,8 @@ import (
 	"muster/plays/internal/view"
 )
 
-// A Plan is that of recover or restore, while it is being made. Both found a new
-// cluster on one host and have the others join it. They differ in where its data comes from.
+// A Plan is the plan of recover or restore, while it is being made.
+// Both plays create a new cluster on one host, and have the others join it. They differ in where the data comes from.
 type Plan struct {
 	*engine.Planner
 	*plan.Rebuild
@@ -89,7 +89,7 @@ func (r Plan) lossIsAccepted(voters []view.Voter, loses string) bool {
 		return false
 	}
 	if r.Snapshot == nil {
-		// Of a restore, the summary says as much.
+		// For a restore, the plan's summary already says what is lost.
 		r.Note("DATA LOSS: %s.", loses)
 	}
 	if len(gone) > 0 {
@@ -142,12 +142,12 @@ func (r Plan) mayTakeOver(ours func(*cluster.Host) bool, members []cluster.Membe
 	return true
 }
 
-// Step is one that comes before the new cluster runs.
+// Step returns a step that comes before the new cluster runs.
 func (r Plan) Step(action plan.Action, host cluster.HostID, reason string) plan.Step {
 	return plan.Step{Action: action, Host: host, Finding: r.finding, Reason: reason, Rebuild: r.Rebuild}
 }
 
-// DuringOutage is such a step from the first stop on.
+// DuringOutage is like [Plan.Step], for a step from the first stop on.
 func (r Plan) DuringOutage(action plan.Action, host cluster.HostID, reason string) plan.Step {
 	step := r.Step(action, host, reason)
 	step.Outage = true

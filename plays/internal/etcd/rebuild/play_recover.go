@@ -43,7 +43,7 @@ func majorityIsGone(s *engine.State, loss *view.Loss) plan.Decision {
 	case s.Confirmed:
 		return engine.Refuse(plan.RefusedWrongPlay, "the cluster has quorum").Remedy("run `muster audit` to see what it needs")
 	case slices.ContainsFunc(s.Controllers(), isHalfPlaced):
-		// The survivor that was chosen then would now pass for lost, and an older one be taken.
+		// The survivor that the earlier run chose now looks as if it had lost its data, so an older one would be chosen.
 		h := s.Controllers()[slices.IndexFunc(s.Controllers(), isHalfPlaced)]
 		return engine.Refuse(plan.RefusedBusy, "an earlier run was cut off on %s, after it had set the data there aside", view.NameOf(h)).
 			Remedy("apply its plan again, or give the newest %s/member.muster-TIME its old name", h.Etcd.DataDir)

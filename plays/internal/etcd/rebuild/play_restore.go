@@ -12,7 +12,7 @@ import (
 	"muster/plays/internal/view"
 )
 
-// A Downgrade has the phases that rollback adds to a restore. Each gets a step of that restore, to make its own from.
+// A Downgrade has the phases that rollback adds to a restore. Each phase is given a step of the restore to copy.
 type Downgrade struct{ BeforeStop, BeforeStart func(base plan.Step) }
 
 // NoDowngrade leaves a restore as it is.
@@ -90,7 +90,7 @@ func (r Plan) buildFromFile() {
 	r.Try(r.Step(actionBuildMember, r.First, "make the new member from the file"))
 }
 
-// votersOf is empty if no host knows them.
+// votersOf lists the old cluster's voters, with what has become of each. It is empty if no host has a member list.
 func votersOf(s *engine.State) (voters []view.Voter) {
 	if loss := s.Loss(); loss != nil {
 		return loss.Voters

@@ -12,10 +12,10 @@ import (
 	"muster/plays/internal/view"
 )
 
-// A Rebuilder is one distribution's way to do that. Every field is required.
+// A Rebuilder is one distribution's way to do recover and restore. Every field but Removal is required.
 type Rebuilder struct {
 	Unit etcd.Unit
-	// Removal saves the cluster that a restore replaces.
+	// Removal takes the snapshot of the cluster that a restore replaces.
 	Removal etcd.Removal
 	// Reset says how a person empties a host, and Grow how one adds members.
 	Reset, Grow string
@@ -30,7 +30,7 @@ type Rebuilder struct {
 	Keys func(first *cluster.Host, file *cluster.Snapshot) cluster.Keys
 	// Files says what a host is given of a backup, and so what is checked there before anything stops.
 	Files func(*engine.State, *cluster.Host, op.Source) op.RestoreFiles
-	// OldPaths are those with which a host could start the old cluster, or a third one.
+	// OldPaths lists the paths with which a host could start the old cluster, or create another. They are set aside.
 	OldPaths func(*cluster.Host, *plan.Rebuild) []string
 	// Program is the etcd that applies a survivor's log.
 	Program func(*cluster.Host) string

@@ -29,8 +29,9 @@ func EtcdCanRead(own, wrote int) bool {
 	return own == 0 || wrote == 0 || own-1 <= wrote && wrote <= own
 }
 
-// Preferred returns the first host that fits the earliest of the preferences, or nil. If the backup lacks a file, the one host
-// that still has it must come first. Without any, the check says what is lacking.
+// Preferred chooses the host for the new cluster's first member, or returns nil. The preferences are tried in order.
+// Hosts that would have every file for a start come first, since one host may be the last to have a file that the backup lacks.
+// If no such host fits, any host may be chosen, and the step check-room then says what it lacks.
 func Preferred(s *engine.State, file *cluster.Snapshot, preferences ...func(*cluster.Host) bool) *cluster.Host {
 	whole := slices.DeleteFunc(s.InReach(), func(h *cluster.Host) bool { return !StartWouldWork(h, file).Goes() })
 	for _, hosts := range [][]*cluster.Host{whole, s.InReach()} {

@@ -21,7 +21,7 @@ func VersionOn(h *cluster.Host) string { return cmp.Or(h.K0s.Version, h.K0s.Disk
 // ReleaseOn is [VersionOn], parsed.
 func ReleaseOn(h *cluster.Host) Version { return VersionOf(VersionOn(h)) }
 
-// KubeletIdentity is what ties a kubelet to a name and to a CA.
+// KubeletIdentity lists the files that tie the host's kubelet to a name and to a CA.
 func KubeletIdentity(h *cluster.Host) []string {
 	return []string{h.K0s.DataDir + "/kubelet.conf", cmp.Or(h.K0s.KubeletDir, h.K0s.DataDir+"/kubelet") + "/pki"}
 }

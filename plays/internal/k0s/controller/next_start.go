@@ -18,7 +18,8 @@ func MayComeUp(s *engine.State, h *cluster.Host) plan.Decision {
 	return engine.FirstRefusal(etcd.UnitIsLoaded(h), VersionStays(s, h), NextStartIsValid(s, h), etcd.NamedFilesAreThere(h))
 }
 
-// VersionStays keeps a start from being an upgrade or a downgrade. Nothing on a stopped host says what it last ran, so its peers must.
+// VersionStays refuses a start that would be an upgrade or a downgrade.
+// Nothing on a stopped host shows which version it last ran, so it is compared with its peers.
 //
 //	It runs A, and has B on disk.                          Refused.
 //	It is stopped with B, and its peers run A.             Refused.
@@ -132,7 +133,7 @@ func PeersWouldAccept(s *engine.State, h *cluster.Host) plan.Decision {
 	return etcd.PeersWouldReconnect(s, h)
 }
 
-// HasOwnEtcd wants a service whose k0s keeps an etcd in its own data directory.
+// HasOwnEtcd refuses a host unless it has a k0s service, and that k0s keeps an etcd in its own data directory.
 func HasOwnEtcd(h *cluster.Host) plan.Decision {
 	switch {
 	case h.Distribution != cluster.K0s || h.Service.Init == "":
@@ -149,7 +150,7 @@ func HasOwnEtcd(h *cluster.Host) plan.Decision {
 	return engine.Go()
 }
 
-// OwnsAddress refuses a peer address that the host does not have for good.
+// OwnsAddress refuses a peer address that the host does not have, or that floats between hosts.
 func OwnsAddress(h *cluster.Host, address string) plan.Decision {
 	switch {
 	case slices.Contains(h.K0s.FloatingAddresses, address):
@@ -162,7 +163,7 @@ func OwnsAddress(h *cluster.Host, address string) plan.Decision {
 	return engine.Go()
 }
 
-// RestartComesBack wants the next start to be the same member, run by the same k0s.
+// RestartComesBack refuses unless the next start would run the same member, with the same version of k0s.
 func RestartComesBack(s *engine.State, m *view.Member) plan.Decision {
 	if d := KeepsNameAndAddress(m); !d.Goes() {
 		return d
@@ -176,7 +177,7 @@ func RestartComesBack(s *engine.State, m *view.Member) plan.Decision {
 	return MayComeUp(s, m.Host)
 }
 
-// KeepsNameAndAddress wants the member's next start to be under its present name and address.
+// KeepsNameAndAddress refuses unless the member's next start would be under its present name and address.
 func KeepsNameAndAddress(m *view.Member) plan.Decision {
 	switch next := view.NextName(m.Host); {
 	case !view.ValidName(next):
@@ -192,5 +193,5 @@ func KeepsNameAndAddress(m *view.Member) plan.Decision {
 // StartTakes is how long k0s takes from a restart until its member is well, by BenchmarkK0sRepairs.
 const StartTakes = 11 * time.Second
 
-// RestartImpact is that of any restart of k0s.
+// RestartImpact is the impact of every restart of k0s.
 var RestartImpact = engine.Impact{Takes: StartTakes, Stops: true, Pods: engine.PodsKeepRunning}

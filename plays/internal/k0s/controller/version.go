@@ -50,7 +50,7 @@ func CompareVersions(a, b Version) int {
 	return cmp.Or(cmp.Compare(a.Minor, b.Minor), cmp.Compare(a.Patch, b.Patch))
 }
 
-// VersionOf reads what a host reported; anything odd is an unknown version.
+// VersionOf parses the version that a host has reported. If that fails, it returns the unknown version.
 func VersionOf(text string) Version {
 	if text == "" {
 		return Version{}

@@ -39,8 +39,8 @@ func judgeCheckJoin(s *engine.State, step plan.Step) plan.Decision {
 	return mayJoin(s, step)
 }
 
-// peerFiles wants all files equal only of a host that is new to the cluster.
-// A controller that comes back has run with its own, and a repair must not fail over a difference in its audit policy.
+// peerFiles says which of the helper's files the host must have too. Only a host that is new to the cluster must have all of them equal.
+// A controller that rejoins has run with its own files, and its repair must not fail over a different audit policy.
 func peerFiles(s *engine.State, step plan.Step) op.PeerFiles {
 	return op.PeerFiles{
 		From: step.Helper, FromDataDir: s.Host(step.Helper).K0s.DataDir, DataDir: s.Host(step.Host).K0s.DataDir,
@@ -49,8 +49,8 @@ func peerFiles(s *engine.State, step plan.Step) op.PeerFiles {
 	}
 }
 
-// routesToCheck has the join URL only until the member is out. From then on a join
-// is worth starting in any case: k0s retries that URL, and adds no member until it answers.
+// routesToCheck lists the connections that the join needs. The join URL is among them only until the old member is removed.
+// From then on the join is worth starting in any case: k0s retries that URL, and adds no member until it answers.
 func routesToCheck(s *engine.State, step plan.Step) []op.Route {
 	h := s.Host(step.Host)
 	routes := etcd.PeerRoutes(s, h, nextPeerURL(s, h))

@@ -10,7 +10,7 @@ import (
 	"muster/plays/internal/view"
 )
 
-// actionCopyBinary brings a host that is to join the k0s of a peer.
+// actionCopyBinary copies a peer's k0s binary to the host that is to join.
 const actionCopyBinary plan.Action = "copy-binary"
 
 func init() {

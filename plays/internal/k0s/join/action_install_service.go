@@ -15,7 +15,7 @@ const ActionInstallService plan.Action = "install-service"
 
 func init() { addJoinRule(ActionInstallService, InstallRule(judgeInstallService, installOf)) }
 
-// InstallRule installs what the function of gives for a step.
+// InstallRule returns the rule of [ActionInstallService]. of says what a step is to install.
 func InstallRule(judge engine.Guard, of func(*engine.State, plan.Step) Install) engine.Rule {
 	return engine.Rule{
 		Judge: judge,

@@ -32,7 +32,7 @@ func init() {
 	})
 }
 
-// judgeJoin says Go to a join that is under way too. It is then only awaited.
+// judgeJoin also returns Go for a join that is under way. The step then only waits for it.
 func judgeJoin(s *engine.State, step plan.Step) plan.Decision {
 	h := s.Host(step.Host)
 	switch m := s.MemberOn(h); {
@@ -52,7 +52,7 @@ func judgeJoin(s *engine.State, step plan.Step) plan.Decision {
 			return d.MayClear()
 		}
 	}
-	// mayRejoin has found every peer healthy, but the helper may be none of them.
+	// mayJoin has found every peer healthy, but the helper may no longer be a member.
 	if !s.MemberAt(step.Helper).IsHealthy() {
 		return engine.Refuse(plan.RefusedUnseen, "refusing to join %s: the member on %s is not healthy", h.ID, step.Helper).
 			Remedy(engine.BringVoterBack).MayClear()

@@ -54,7 +54,7 @@ func judgeStopForJoin(s *engine.State, step plan.Step) plan.Decision {
 	case !onJoiningHost(step):
 		return engine.Malformed("refusing to stop k0s on %s, which is not the host that joins", step.Host)
 	case view.WasRead(h) && s.Confirmed && isImpostor(s, h) && s.MemberOn(h).ID == step.MemberID:
-		// Its vote is not among the healthy ones, which the removal needs to be a majority.
+		// This host does not count as a healthy voter, so its stop is safe if the removal is.
 		return etcd.MayRemove(s, s.MemberOn(h))
 	case !d.Goes():
 		return d

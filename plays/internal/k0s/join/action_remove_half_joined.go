@@ -9,9 +9,9 @@ import (
 	"muster/plays/internal/etcd"
 )
 
-// actionRemoveHalfJoined removes the member that a failed join has added. It is the one
-// removal by an ID that no plan holds. So it takes only a member on the returning
-// host that has never voted.
+// actionRemoveHalfJoined removes the member that a failed join has added.
+// It is the only removal whose member ID is not in the plan.
+// So it removes only a member on the joining host that has never voted.
 const actionRemoveHalfJoined plan.Action = "remove-half-joined"
 
 func init() {

@@ -29,7 +29,8 @@ func judgeSetAside(s *engine.State, step plan.Step) plan.Decision {
 	return mayTouchStopped(s, step)
 }
 
-// pathsToSetAside ends with the path whose absence shows that all have moved.
+// pathsToSetAside lists what must be moved before the host joins.
+// The path that the probe looks for comes last, so that its absence shows that all have been moved.
 func pathsToSetAside(s *engine.State, h *cluster.Host) []string {
 	pki := h.K0s.DataDir + "/pki"
 	hasCA := h.Etcd.CA != "" || h.K0s.HasCA

@@ -26,7 +26,7 @@ func RefineCure(s *engine.State, f *engine.Found) {
 	}
 }
 
-// leaveToMKE withdraws a join where muster's part of it is done: the host has no member, and its k0s is stopped.
+// leaveToMKE replaces a join by the mkectl commands if muster's part of it is done: the host has no member, and its k0s is stopped.
 func leaveToMKE(s *engine.State, f *engine.Found) {
 	joins := f.Request.Play == plan.Rejoin || f.Request.Play == plan.AddMember
 	h := s.Host(f.Request.Host)

@@ -120,8 +120,8 @@ func joinCostsQuorum(s *engine.State, h *cluster.Host) bool {
 	return !t.HasQuorum() && !controller.VersionOf(h.K0s.DiskVersion).JoinsAsLearner()
 }
 
-// noRejoinUnfinished takes no healthy voter out while an earlier rejoin is unfinished, even one of another plan. Whatever
-// kept that host from joining would keep this one out too.
+// noRejoinUnfinished refuses to remove a healthy voter while an earlier rejoin is unfinished, even one of another plan.
+// Whatever kept that host from joining would keep this one out too.
 func noRejoinUnfinished(s *engine.State, h *cluster.Host, step plan.Step) plan.Decision {
 	if !s.MemberOn(h).IsHealthy() {
 		return engine.Go()

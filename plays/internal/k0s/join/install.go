@@ -28,13 +28,13 @@ func installOf(s *engine.State, step plan.Step) Install {
 	return Install{host: s.Host(step.Join.Host), Peer: s.Host(step.Join.From), join: step.Join}
 }
 
-// InstallFromArchive is for a host that has no peer but the one that a backup describes.
+// InstallFromArchive returns the Install for a host that is set up like the controller in a backup.
 func InstallFromArchive(h *cluster.Host, archive *cluster.Snapshot, hostname, address string) Install {
 	join := &plan.Join{Host: h.ID, Hostname: hostname, From: archive.Controller.ID, Address: address}
 	return Install{host: h, Peer: archive.Controller, join: join, archive: archive}
 }
 
-// HostsToSetUp are those for which a plan would need a [cluster.Setup].
+// HostsToSetUp lists the hosts on which a join would have to install k0s. A plan needs their [cluster.Setup].
 func HostsToSetUp(s *engine.State) (ids []cluster.HostID) {
 	helper := s.Helper(0)
 	if helper == nil || s.Obs.MKE4 {
@@ -65,7 +65,7 @@ func (in Install) needsBinary() bool {
 // binary is a path at which the probe finds k0s before any service names it.
 func (in Install) binary() string {
 	if in.host.Setup.Binary == "" && in.Peer.K0s.Binary == "/opt/bin/k0s" {
-		// That is its place where /usr is read-only.
+		// k0s is installed there on systems whose /usr is read-only.
 		return in.Peer.K0s.Binary
 	}
 	return cmp.Or(in.host.Setup.Binary, "/usr/local/bin/k0s")

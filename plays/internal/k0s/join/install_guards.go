@@ -64,7 +64,7 @@ func mayInstall(s *engine.State, in Install) plan.Decision {
 	return engine.FirstRefusal(etcd.RefuseUnmounted(h, view.UnmountedAbove(h, in.dataDir())), binaryFits(in), serviceFits(s, in))
 }
 
-// MayInstallService is for a host that has the binary already.
+// MayInstallService guards the installation of the service, on a host that has the binary already.
 func MayInstallService(s *engine.State, in Install) plan.Decision {
 	if d := engine.FirstRefusal(isFreeForInstall(s, in.host), setupWasRead(in.host), setupWasRead(in.Peer)); !d.Goes() {
 		return d

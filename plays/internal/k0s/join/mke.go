@@ -42,7 +42,7 @@ func (j *joinPlan) replaceOnMKE() {
 	p.LeaveToDo("Then write a HOSTS.yaml that lists %s alone, and run: %s", h.ID, leave.MkectlNode("add"))
 }
 
-// refuseOnMKE is for a host that mkectl must add, where nothing is left for muster to do first.
+// refuseOnMKE refuses to add a host on MKE 4, and gives the mkectl command that does it.
 func refuseOnMKE(h *cluster.Host) plan.Decision {
 	return engine.Refuse(plan.RefusedWrongPlay, "refusing to add %s: MKE keeps its own record of its nodes", h.ID).
 		Remedy("write a HOSTS.yaml that lists that host alone, and run: %s", leave.MkectlNode("add"))

@@ -13,8 +13,9 @@ import (
 	"muster/plays/internal/view"
 )
 
-// rejoinInPlace is rejoin for the only member, which has no peer to join. It keeps its data and its ID:
-// etcd takes a new name at any start, and one member needs nobody's consent for a new peer URL.
+// rejoinInPlace plans rejoin for a cluster's only member, which has no peer to join.
+// The member keeps its data and its ID.
+// etcd takes a new name at any start, and a single member can commit its new peer URL by itself.
 func rejoinInPlace(p *engine.Planner, h *cluster.Host) {
 	m := etcd.MemberInFiles(p.State, h)
 	if m == nil || view.CauseOf(h) == view.DamagedData {

@@ -69,7 +69,7 @@ func addRenameRule(action plan.Action, rule engine.Rule) {
 	}), plan.RenameStep)
 }
 
-// isStillAlone matters most: among peers, a member that starts at another address is cut off.
+// isStillAlone refuses once the member has peers, since a start at another address would cut it off from them.
 func isStillAlone(s *engine.State, step plan.Step) plan.Decision {
 	h := s.Host(step.Host)
 	if !view.WasRead(h) || h != s.Only() || view.OwnID(h) != step.MemberID || len(view.KnownMembers(h)) != 1 {

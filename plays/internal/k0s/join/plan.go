@@ -13,7 +13,7 @@ import (
 	"muster/plays/internal/view"
 )
 
-// A joinPlan is the plan for one host's join, while it is being made. Each play lists those of its phases that it takes.
+// A joinPlan is the plan for one host's join, while it is being made. Each play lists the phases that it needs.
 type joinPlan struct {
 	*engine.Planner
 	// was is the host as it is before the first step.
@@ -26,7 +26,7 @@ type joinPlan struct {
 	left leave.Remains
 }
 
-// newJoinPlan completes what the play says of the join.
+// newJoinPlan fills in the fields of join that the play has left empty, and chooses the helper.
 func newJoinPlan(p *engine.Planner, id cluster.HostID, join plan.Join) *joinPlan {
 	h := p.Host(id)
 	join.Host = h.ID

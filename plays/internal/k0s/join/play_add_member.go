@@ -17,7 +17,8 @@ func init() {
 	Part.AddChecks(etcd.UnfinishedCheck(finishJoin))
 }
 
-// finishJoin accepts the outage that the plan which was cut off had accepted.
+// finishJoin returns the request that finishes a join which was cut off.
+// It allows the outage of a join from one voter to two, since the earlier plan must have allowed that too.
 func finishJoin(s *engine.State, h *cluster.Host) plan.Request {
 	joinsAsVoter := !controller.VersionOf(s.Helper(0).Host.K0s.DiskVersion).JoinsAsLearner()
 	return plan.Request{Play: plan.AddMember, Host: h.ID, AllowOutage: s.Tally().Voters == 1 && joinsAsVoter}
@@ -41,7 +42,7 @@ func addHost(p *engine.Planner, id cluster.HostID, replaces cluster.MemberID) {
 	})
 }
 
-// NewCluster has a host join the cluster that the same plan has rebuilt. That cluster has nothing of it to clean up.
+// NewCluster has a host join the cluster that the same plan has rebuilt. The new cluster has no old member of that host to clean up after.
 func NewCluster(p *engine.Planner, id cluster.HostID) {
 	p.AllOrNothing(func() {
 		// The cluster has one voter, and must grow whatever the first join costs.

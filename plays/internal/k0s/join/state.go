@@ -77,8 +77,8 @@ func pastPreparing(s *engine.State, step plan.Step) bool {
 	return etcd.Newcomer(s, step) != nil || joinUnderWay(s, step)
 }
 
-// mayCallAPI allows for a rejoin of several hosts. The first one's helper may be
-// the second to go, and be joining when a resume meets the first one's steps again.
+// mayCallAPI is [etcd.MayCallAPI] for a plan in which several hosts rejoin.
+// The first host's helper may be the second host, and may be joining when a resume judges the first host's steps again.
 func mayCallAPI(s *engine.State, step plan.Step) plan.Decision {
 	departed := step.Before.Departed
 	laterHostWent := slices.Index(departed, step.MemberID) < len(departed)-1

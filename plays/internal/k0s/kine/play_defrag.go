@@ -68,7 +68,7 @@ func judgeStop(s *engine.State, step plan.Step) plan.Decision {
 	return mayStop(s, step)
 }
 
-// mayStop asks all that the start will ask.
+// mayStop has all the guards of the start that follows, so that k0s is not stopped unless it can start again.
 func mayStop(s *engine.State, step plan.Step) plan.Decision {
 	h := s.Host(step.Host)
 	if view.CauseOf(h) == view.DamagedData {

@@ -25,7 +25,7 @@ type restoration struct {
 // PlanRestore is the PlanFunc of restore where the backup or the host is without an etcd member.
 func PlanRestore(p *engine.Planner) { PlanRestoreWith(p, rebuild.NoDowngrade) }
 
-// PlanRestoreWith is the same for rollback.
+// PlanRestoreWith is [PlanRestore] with the phases that rollback adds.
 func PlanRestoreWith(p *engine.Planner, downgrade rebuild.Downgrade) {
 	file := p.Request.Snapshot
 	if file == nil {

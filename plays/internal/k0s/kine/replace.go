@@ -69,8 +69,9 @@ func init() {
 	})
 }
 
-// newDatabase gives the same mark for the same state and data, so that planning is repeatable.
-// It differs otherwise, so that no plan takes another's file for its own.
+// newDatabase chooses the mark by which the plan knows its new file.
+// The mark is the same for the same state and data, so that planning is repeatable.
+// It differs otherwise, so that no plan takes another plan's file for its own.
 func newDatabase(h *cluster.Host, file *cluster.Snapshot) *plan.Database {
 	d := &plan.Database{
 		OldMark: h.K0s.Kine.Mark, HadFile: h.K0s.Kine.HasData, OldCA: h.K0s.CA, Snapshot: file, Enabled: file != nil || h.Service.Enabled,
@@ -79,12 +80,13 @@ func newDatabase(h *cluster.Host, file *cluster.Snapshot) *plan.Database {
 	if file != nil {
 		source = file.SHA256
 	}
-	// SQLite takes the number as a signed one, and 0 is what kine leaves.
+	// The mark must fit a signed 32-bit number. It must not be 0, which is the mark of a file that kine has made.
 	d.Mark = cluster.DatabaseMark(crc32.ChecksumIEEE(fmt.Append(nil, h.ID, h.Boot.ID, h.Service.Start, d.OldMark, source))>>1 | 1)
 	return d
 }
 
-// isPlaced needs no state, since the mark is in the file. From then on kine may have taken writes, so no earlier step is taken again.
+// isPlaced reports whether the host has the plan's new file, which it knows by the mark.
+// From then on kine may have taken writes, so no earlier step is taken again.
 func isPlaced(h *cluster.Host, d *plan.Database) bool {
 	if !view.WasRead(h) {
 		return false
@@ -112,7 +114,7 @@ func addDatabaseRule(action plan.Action, rule engine.Rule) {
 		needsOfHost(step, needs)
 		needs.LockAll = true
 	})
-	// A restore may begin on a host that has no CA, so the guard above stands for the check of the cluster's identity.
+	// A restore may begin on a host that has no CA, so hostIsAsPlanned replaces the engine's check of the cluster's identity.
 	rule.Rebuilds = true
 	Part.AddRule(action, rule, plan.DatabaseStep)
 }
@@ -173,8 +175,9 @@ func filesOf(s *engine.State, step plan.Step) op.RestoreFiles {
 	return restore.FilesOn(s, s.Host(step.Host), op.Source{Snapshot: step.Snapshot()}, "")
 }
 
-// checkRoomOp cannot know how little a defrag leaves, and a disk is often low for that very database.
-// The build checks the host's room again, once it knows.
+// checkRoomOp leaves the database out of the room that a defrag needs on the host, since its new size is not known yet.
+// Room for the old size would be too much to ask, since that very database has often filled the disk.
+// The step build-database checks the room once it knows the size.
 func checkRoomOp(s *engine.State, step plan.Step) op.Op {
 	h := s.Host(step.Host)
 	check := op.CheckRoom{Uploads: true, HereToo: true, HereSize: view.DatabaseSize(h)}

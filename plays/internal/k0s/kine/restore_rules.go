@@ -69,7 +69,7 @@ func notFenced(s *engine.State, step plan.Step) string {
 	return cmp.Or(stillRuns(s, step), leave.Unit.PendingStop(s, step))
 }
 
-// judgeFence comes while k0s still runs, and so asks what no file of the archive can mend.
+// judgeFence refuses, while k0s still runs, for the faults of the next start that the archive's files would not mend.
 func judgeFence(s *engine.State, step plan.Step) plan.Decision {
 	switch h := s.Host(step.Host); {
 	case notFenced(s, step) == "":
@@ -94,7 +94,7 @@ func judgeStartRestored(s *engine.State, step plan.Step) plan.Decision {
 	}
 }
 
-// judgeVerify finds a CA or a token key that k0s has made anew, as it does in silence if a file is missing.
+// judgeVerify also checks the CA and the token key. k0s makes new ones without a warning if a file is missing.
 func judgeVerify(s *engine.State, step plan.Step) plan.Decision {
 	h := s.Host(step.Host)
 	switch setup := cmp.Or(h.Setup, &cluster.Setup{}); {

@@ -56,7 +56,7 @@ func RunsWithoutMember(s *engine.State, step plan.Step) plan.Decision {
 	return engine.Go()
 }
 
-// CanBeStopped leaves a host alone that does not have this cluster's data, unless it is to join.
+// CanBeStopped skips a host that does not have this cluster's data, unless the host is to join.
 func CanBeStopped(s *engine.State, h *cluster.Host, isToJoin bool) plan.Decision {
 	switch {
 	case !s.HasData(h) && !isToJoin:

@@ -51,8 +51,8 @@ func Retire(p *engine.Planner, left Remains, finding plan.Code) {
 	}
 }
 
-// AdviseOnOldHost names the host with its address, since another may have the same name.
-// successor is the name of the host that is to take its place, if there is one.
+// AdviseOnOldHost says what a person must still do about the removed member's host.
+// successor is the name of the host that is to take its place, or is empty.
 func AdviseOnOldHost(p *engine.Planner, left Remains, successor string) {
 	host := left.describeHost()
 	if len(p.MembersNamed(left.nodeName())) > 0 || left.nodeName() == successor {
@@ -76,8 +76,8 @@ func AdviseOnOldHost(p *engine.Planner, left Remains, successor string) {
 // StopReason is the reason of the stop that follows a removal.
 const StopReason = "only now stop k0s on the target, and keep it from starting at boot"
 
-// DeleteRemains reports whether the member has any. It deletes the lease last:
-// some k0s versions wait for ever on an object that asks to leave and has no lease.
+// DeleteRemains plans the deletion of the member's Kubernetes objects, and reports whether it has any.
+// The lease is deleted last: some k0s versions wait for ever on an object that asks to leave and has no lease.
 func DeleteRemains(p *engine.Planner, left Remains, base plan.Step) bool {
 	helper := p.Helper(left.ID)
 	if left.Name == "" || helper == nil {

@@ -35,7 +35,7 @@ func RemainsOf(s *engine.State, m *view.Member) Remains {
 	return left
 }
 
-// RemainsByID gathers those of a member that etcd no longer lists.
+// RemainsByID finds what a member has left behind, from its ID alone. It also works once etcd no longer lists the member.
 func RemainsByID(s *engine.State, id cluster.MemberID) Remains {
 	left := Remains{ID: id}
 	for _, o := range s.Objects() {

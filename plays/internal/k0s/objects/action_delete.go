@@ -71,7 +71,7 @@ func cannotDelete(s *engine.State, step plan.Step, d plan.Decision) plan.Decisio
 	case d.Ruling == plan.Skip:
 		return d
 	case step.Finding == codeCRDuplicate || step.Finding == codeCROrphaned:
-		// This is the cure, and no mere clean-up: a start that follows would set off a duplicate's leave.
+		// Here the deletion is the cure, and must not be skipped: a later start would make k0s carry out a duplicate's leave.
 		return d.MayClear()
 	case s.MemberAt(step.Host).IsHealthy():
 		return engine.OutOfReach("%s is out of reach: the Kubernetes API does not answer", step.Resource).MayClear()

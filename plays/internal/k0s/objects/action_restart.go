@@ -83,8 +83,9 @@ func RestartCanBeChecked(s *engine.State, m *view.Member) plan.Decision {
 	return engine.Go()
 }
 
-// NoLeaveIsPending has two reasons. A start cancels the member's own leave, and so hides a corrupted removal. And a change
-// of leader may trigger another member's leave while this voter is down: of three voters, one would be left.
+// NoLeaveIsPending refuses a restart while an object asks any member to leave.
+// A start cancels the member's own leave, and so hides a corrupted removal.
+// A change of leader may trigger another member's leave while this voter is down, which would leave one of three voters.
 func NoLeaveIsPending(s *engine.State, m *view.Member) plan.Decision {
 	if s.AskedToLeave(m) {
 		return engine.Refuse(plan.RefusedLeave, "it was asked to leave, and a restart would cancel that").

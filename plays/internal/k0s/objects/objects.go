@@ -87,8 +87,8 @@ func expectsObject(s *engine.State, m *view.Member) bool {
 	return !s.Obs.Objects.Unsupported
 }
 
-// strayFault judges an object that is no member's own. The code is empty for one
-// that is, and for one that a member's next start will write over.
+// strayFault judges an object that is no member's own.
+// The code is empty for a member's own object, and for one that a member's next start will write over.
 func strayFault(s *engine.State, o cluster.Object) (plan.Code, string) {
 	standsInFor := func(m *view.Member) bool {
 		mistaken, _ := mistakenObject(s, m)
@@ -131,7 +131,7 @@ func projectDeletion(s *engine.State, name string) {
 	s.Obs.Objects.Items = slices.DeleteFunc(slices.Clone(s.Obs.Objects.Items), func(o cluster.Object) bool { return o.Name == name })
 }
 
-// LeaveFault is objectFault, as far as that is a reason to remove the member.
+// LeaveFault returns the member's [Fault] if that is a reason to remove the member. Otherwise the code is empty.
 func LeaveFault(s *engine.State, m *view.Member) (plan.Code, string) {
 	if code, message := Fault(s, m); code == CorruptedRemoval || code == LeavePending {
 		return code, message

@@ -14,7 +14,7 @@ import (
 	"muster/plays/internal/view"
 )
 
-// Rolling is that of k0s.
+// Rolling is k0s's way to take a controller down and to bring it back.
 var Rolling = etcd.Rolling{
 	Service:   func(h *cluster.Host) cluster.Service { return h.Service },
 	ServiceOp: op.K0sService,
@@ -79,8 +79,9 @@ func nextStartIsAsPlanned(s *engine.State, m *view.Member, planned plan.Rolling)
 	return engine.FirstRefusal(controller.KeepsNameAndAddress(m), controller.NextStartIsValid(s, h))
 }
 
-// versionIsAsPlanned also serves a plan that was made while the controller was down, and so has no version.
-// Its peers then say which one may start or, if it has none, what muster recorded when it last stopped it.
+// versionIsAsPlanned refuses a k0s on disk that is not the plan's.
+// A plan that was made while the controller was down has no version.
+// The version must then be that of the peers or, without peers, the one that muster recorded when it last stopped the host.
 func versionIsAsPlanned(s *engine.State, h *cluster.Host, planned plan.Rolling) plan.Decision {
 	onDisk := cmp.Or(h.K0s.DiskVersion, "none that works")
 	switch {

@@ -13,7 +13,7 @@ import (
 	"muster/plays/internal/view"
 )
 
-// With the old manifests and charts, k0s would undo the restore.
+// Every host gets the archive's manifests and charts. k0s would otherwise apply its present ones, and so undo the restore.
 func init() {
 	rule := rebuild.FilesRule(Rebuilder.AllAreFenced, func(s *engine.State, step plan.Step) op.RestoreFiles {
 		return FilesOn(s, s.Host(step.Host), rebuild.SourceOf(step.Rebuild), s.Host(step.Rebuild.First).K0s.DataDir)
@@ -21,7 +21,8 @@ func init() {
 	Rebuilder.AddRule(Part, rebuild.ActionRestoreFiles, rule)
 }
 
-// FilesOn is the operation for one host. A host without k0s will get the data directory of its peers, where that is known.
+// FilesOn returns the operation that gives one host the files of the source.
+// A host without k0s will get the data directory of its peers, if that is known.
 func FilesOn(s *engine.State, h *cluster.Host, source op.Source, peersDataDir string) op.RestoreFiles {
 	file := source.Snapshot
 	o := op.RestoreFiles{

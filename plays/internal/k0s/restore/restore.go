@@ -22,7 +22,7 @@ import (
 var (
 	// Part has both plays, and the actions of this package.
 	Part = engine.NewPart()
-	// Rebuilder is k0s's way.
+	// Rebuilder is k0s's way to do recover and restore.
 	Rebuilder = &rebuild.Rebuilder{
 		Unit: leave.Unit, Removal: leave.Removal, Reset: "run `k0s reset` there", Grow: "add-member",
 		ChooseFirst: chooseFirstThatCanRun, Describe: DescribeFile, Founder: founderOn, Keys: keysAfter,
@@ -50,7 +50,7 @@ func founderOn(s *engine.State, h *cluster.Host, file *cluster.Snapshot, inEtcd 
 	return view.NextName(h), cluster.DefaultPeerURL(address)
 }
 
-// keysAfter prefers the archive's, since those replace a host's.
+// keysAfter returns the keys that the new cluster must have. The archive's come first, since they replace the host's.
 func keysAfter(first *cluster.Host, file *cluster.Snapshot) cluster.Keys {
 	keys := rebuild.KeysOn(first)
 	if file == nil {

@@ -83,7 +83,8 @@ func WriterOf(file *cluster.Snapshot) string {
 	return file.K0sVersion
 }
 
-// etcdCanRead goes by the etcd that runs or, if none does, by the one that the host's k0s ships.
+// etcdCanRead refuses a file that the host's etcd cannot open.
+// It goes by the etcd that runs or, if none does, by the one that the host's k0s ships.
 func etcdCanRead(h *cluster.Host, file *cluster.Snapshot) plan.Decision {
 	version := nextVersion(h)
 	if file.Controller != nil && file.Controller.K0s.Version == version && version != "" && h.Etcd.Status.Version == "" {

@@ -15,7 +15,8 @@ import (
 	"muster/plays/internal/view"
 )
 
-// firstCanStart is asked before anything stops. A host without a service is asked once it has one.
+// firstCanStart judges the first host's next start, from before the first stop on.
+// A host without a service passes until it has one.
 func firstCanStart(s *engine.State, step plan.Step) plan.Decision {
 	r := step.Rebuild
 	h := s.Host(r.First)
@@ -45,8 +46,8 @@ func firstCanStart(s *engine.State, step plan.Step) plan.Decision {
 	return engine.FirstRefusal(controller.NextStartIsValid(s, h), etcd.NoUpgradeUnderWay(s))
 }
 
-// getsNewConfig reports whether the first host's present configuration need not be valid for the step.
-// The check of its files says whether the archive's replaces it, and the start judges what it has by then.
+// getsNewConfig reports whether the archive's configuration may replace that of the first host, so that the present one need not be valid.
+// The step start-cluster judges whatever configuration the host has by then.
 func getsNewConfig(first *cluster.Host, step plan.Step) bool {
 	if step.Action == rebuild.ActionCheckRoom && step.Host == first.ID {
 		return first.Files != nil && first.Files.NewConfig
@@ -76,5 +77,5 @@ func fault(s *engine.State, m *view.Member) string {
 	return fault
 }
 
-// ReadSecretOn goes through the host's own API server.
+// ReadSecretOn returns the command that reads a Secret through the host's own API server.
 func ReadSecretOn(h *cluster.Host) op.Argv { return op.ReadSecret(controller.KubectlOf(h)) }

@@ -50,7 +50,7 @@ func planRollback(p *engine.Planner, planRestore func(*engine.Planner, rebuild.D
 		case !p.Permits(r.allControllersRun()):
 			return
 		case len(r.workers) > 0:
-			// These were out of reach in the rollback of the controllers.
+			// These workers were out of reach when the controllers were rolled back.
 			p.InOrder(func() { r.beforeStop(plan.Step{}) }, r.awaitVersion)
 		default:
 			p.Note("It runs k0s %s, so there is nothing to roll back. For the data alone, use restore.", r.hop.To)
@@ -94,8 +94,9 @@ func mayRollBack(s *engine.State, request plan.Request) plan.Decision {
 	return engine.Go()
 }
 
-// maxAgeUnasked keeps a script from losing months of writes. muster's last backup may be of an attempt that was given up,
-// and another tool may have done the upgrade long after.
+// maxAgeUnasked is the age from which rollback takes a backup only if --snapshot names it.
+// That keeps a script from losing months of writes.
+// muster's last backup may be from an upgrade that was given up, and another tool may have done the upgrade long after.
 const maxAgeUnasked = 24 * time.Hour
 
 func backupIsRecentOrNamed(request plan.Request) plan.Decision {
@@ -123,13 +124,14 @@ func newRollback(s *engine.State, request plan.Request) *rollback {
 	return r
 }
 
-// isBack is false for a rollback that was cut off with the old binaries in place, since none of them runs.
+// isBack reports whether all controllers have the old binary, and one of them runs it.
+// It is false for a rollback that was cut off before its first start.
 func (r *rollback) isBack() bool {
 	runsIt := func(h *cluster.Host) bool { return view.WasRead(h) && h.K0s.Version == r.hop.To }
 	return len(r.controllers) == 0 && slices.ContainsFunc(r.Controllers(), runsIt)
 }
 
-// allControllersRun finds a rollback that was cut off after its first start.
+// allControllersRun refuses if a controller is stopped, as in a rollback that was cut off after its first start.
 func (r *rollback) allControllersRun() plan.Decision {
 	for _, h := range r.Controllers() {
 		if hasService(h) && h.K0s.Version == "" {
@@ -180,7 +182,8 @@ func (r *rollback) stage(base plan.Step) {
 	}
 }
 
-// beforeStart comes once the new data is set aside. So the old k0s is never in place beside data that the new one has written.
+// beforeStart puts the old binary in place, after the data that the new k0s has written is set aside.
+// So the old k0s can never start on that data.
 func (r *rollback) beforeStart(base plan.Step) {
 	if len(r.controllers) > 0 {
 		step := upgrade.StepOn(r.withHop(base), actionRollBackControllers, r.controllers, "put "+r.hop.To+" in place, and start nothing")

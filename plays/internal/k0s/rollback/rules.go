@@ -70,7 +70,8 @@ func init() {
 	}), plan.RollbackStep)
 }
 
-// addRule puts a step behind the guards of the restore that it is part of. Those find it done once the old cluster has started.
+// addRule puts a rule behind the guards of the restore that its step is part of.
+// Those guards find the step done once the restored cluster has started.
 // So a plan that is applied again, after another upgrade, takes no host back.
 func addRule(action plan.Action, rule engine.Rule) {
 	rule = rule.Behind(func(s *engine.State, step plan.Step) plan.Decision {
@@ -111,18 +112,19 @@ func needsOfHosts(step plan.Step, needs *op.Needs) {
 	}
 }
 
-// needsSwap leaves a worker alone that is older still. A k0s that does not tell its version is the broken one of the upgrade.
+// needsSwap reports whether the host's binary must be replaced. A worker that is older than the target is left alone.
+// A k0s that does not print its version is taken for the broken binary of the upgrade.
 func needsSwap(h *cluster.Host, to string) bool {
 	order := controller.CompareBuilds(h.K0s.DiskVersion, to)
 	return order > 0 || order < 0 && (!h.Worker || h.K0s.DiskVersion == "")
 }
 
-// isDue also holds for a worker that has the old binary, and has not been started on it.
+// isDue reports whether a worker has yet to be rolled back. That includes one that has the old binary, and has not been started on it.
 func isDue(w *cluster.Host, to string) bool {
 	return needsSwap(w, to) || controller.CompareBuilds(w.K0s.Version, to) > 0 || !w.Service.Active && hasNewerStaged(w, to)
 }
 
-// hasNewerStaged finds the name that the swap of a rollback gives the newer binary.
+// hasNewerStaged reports whether a rollback has moved a newer binary aside on the worker. The swap gives it the name of a staged one.
 func hasNewerStaged(w *cluster.Host, to string) bool {
 	return slices.ContainsFunc(w.Leftovers, func(l cluster.Leftover) bool {
 		return controller.CompareBuilds(op.StagedVersion(w.K0s.Binary, l.Path), to) > 0
@@ -168,7 +170,7 @@ func swapBack(h *cluster.Host, listed plan.HopHost, hop plan.Hop) op.Op {
 	return o
 }
 
-// areStopped holds on to what the steps before have done. A person may have started a controller since.
+// areStopped checks again that the controllers are stopped, since a person may have started one after the fence.
 func areStopped(s *engine.State, step plan.Step) plan.Decision {
 	for _, listed := range step.Upgrade.Hosts {
 		if h := s.Host(listed.ID); view.WasRead(h) && needsSwap(h, step.Upgrade.To) && (h.Service.Active || h.Etcd.Running) {

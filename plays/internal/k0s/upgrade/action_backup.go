@@ -52,5 +52,5 @@ func isMidway(s *engine.State, target string) bool {
 	return slices.ContainsFunc(versions, func(version string) bool { return version != versions[0] || isAtLeast(version, target) })
 }
 
-// hasNoBackup holds where the data is on another server.
+// hasNoBackup reports whether the host's data is on another server, of which muster takes no backup.
 func hasNoBackup(h *cluster.Host) bool { return h.K0s.KeepsNoMember() && h.K0s.Kine.File == "" }

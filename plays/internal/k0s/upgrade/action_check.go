@@ -86,7 +86,8 @@ func stoppedHalfway(s *engine.State, to string) []*cluster.Host {
 	})
 }
 
-// withStoppedBack returns a state that may be changed.
+// withStoppedBack returns a copy of the state in which the controllers that an upgrade has left stopped are running.
+// The caller may change that copy.
 func withStoppedBack(s *engine.State, to string) (*engine.State, plan.Decision) {
 	s = s.Scratch()
 	stopped := stoppedHalfway(s, to)

@@ -86,7 +86,7 @@ func waitsForPeer(s *engine.State, step plan.Step) bool {
 	})
 }
 
-// mayUpgrade has all the guards of restart. They are asked as if the host were to start the version that it runs.
+// mayUpgrade runs all the guards of restart, as if the host were to start the version that it runs now.
 func mayUpgrade(s *engine.State, step plan.Step) plan.Decision {
 	h, hop := s.Host(step.Host), step.Upgrade
 	// A stopped controller is started only if an upgrade has stopped it.
@@ -111,7 +111,8 @@ func mayUpgrade(s *engine.State, step plan.Step) plan.Decision {
 	return engine.FirstRefusal(areAsPlanned(s, step), skewIsSupported(s, hop.To), isStagedOnAll(s, step)).Refusing("upgrade %s", step.Host)
 }
 
-// skewIsSupported wants every controller at the hop's minor version or at the one before. Others may have changed that since the plan.
+// skewIsSupported refuses unless every controller is at the hop's minor version or at the one before.
+// Another tool may have changed a version since the plan was made.
 func skewIsSupported(s *engine.State, to string) plan.Decision {
 	minor := controller.VersionOf(to).Minor
 	for _, h := range upgradedHosts(s) {

@@ -48,7 +48,7 @@ func hasAsset(_ *engine.State, step plan.Step) plan.Decision {
 	return engine.Go()
 }
 
-// StageRule is that of [ActionStageBinary].
+// StageRule returns the rule of [ActionStageBinary], for the hosts that left picks.
 func StageRule(left Selector) engine.Rule {
 	stage := func(h *cluster.Host, _ plan.HopHost, hop plan.Hop) op.Op {
 		o := op.StageBinary{Asset: *hop.Asset, Staged: StagedPath(h, hop.To)}
@@ -70,7 +70,7 @@ func StageRule(left Selector) engine.Rule {
 	}).Behind(hasAsset)
 }
 
-// CheckRule is that of [ActionCheckBinary].
+// CheckRule returns the rule of [ActionCheckBinary], for the hosts that left picks. candidate is the path of the binary to check.
 func CheckRule(left Selector, candidate func(h *cluster.Host, version string) string) engine.Rule {
 	check := func(h *cluster.Host, _ plan.HopHost, hop plan.Hop) op.Op {
 		o := op.CheckBinary{

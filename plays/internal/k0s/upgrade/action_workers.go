@@ -149,7 +149,8 @@ func controllersAreAhead(s *engine.State, to string) plan.Decision {
 	return engine.Go()
 }
 
-// nodesAreReady is patient, since a kubelet takes a moment to find an API server again after the controllers' restarts.
+// nodesAreReady refuses a worker whose Node is not Ready.
+// The refusal may clear, since a kubelet takes a moment to find an API server again after the controllers' restarts.
 func nodesAreReady(s *engine.State, step plan.Step) plan.Decision {
 	for _, w := range toDrain(s, step) {
 		if node := w.Vitals.Node; node == nil || !node.Ready {
@@ -184,7 +185,8 @@ func FailedWorker(s *engine.State, step plan.Step) string {
 
 func isCordoned(w *cluster.Host) bool { return w.Vitals.Node != nil && w.Vitals.Node.Cordoned }
 
-// liftOldCordons finishes the workers that an earlier run has upgraded and left cordoned. No batch of the first hop has those.
+// liftOldCordons uncordons the workers that an earlier run has upgraded and left cordoned.
+// They are in no batch of the first hop, so no other step would do it.
 func liftOldCordons(p *engine.Planner, hops []*hopPlan) {
 	hop := plan.Hop{CA: kubernetesCA(p.State)}
 	var workers []plan.HopHost
@@ -200,7 +202,8 @@ func liftOldCordons(p *engine.Planner, hops []*hopPlan) {
 	}
 }
 
-// toUncordon has no worker that was not read. So after a failure, the steps of the batches that were not begun have nothing to do.
+// toUncordon lists the step's workers that are back and still cordoned.
+// It leaves out a worker that was not read, so that after a failure the batches that were not begun have nothing to do.
 func toUncordon(s *engine.State, step plan.Step) (workers []*cluster.Host) {
 	for _, listed := range step.Upgrade.Hosts {
 		if w := HostOf(s, listed); view.WasRead(w) && NotRunning(w, listed.From) == "" && isCordoned(w) {

@@ -23,13 +23,14 @@ func archOf(h *cluster.Host) string {
 	return cmp.Or(architectures[h.Setup.Arch], h.Setup.Arch)
 }
 
-// fitsOn reports whether the file can be the target on that host. The host that runs it has the last word on its build.
+// fitsOn reports whether the file may be the target version for the host's architecture.
+// The exact build is checked later, when the host runs the file.
 func fitsOn(h *cluster.Host, asset op.Asset, target string) bool {
 	isRelease := asset.Version == "" || controller.VersionOf(asset.Version) == controller.VersionOf(target)
 	return isRelease && (asset.Arch == "" || asset.Arch == archOf(h))
 }
 
-// binaryFor prefers a file that shows both its version and its architecture, and among those the very build.
+// binaryFor picks the host's file among the given ones. It prefers a file that is known to be the exact build and architecture.
 func binaryFor(given []op.Asset, h *cluster.Host, target string) (op.Asset, plan.Decision) {
 	fitting := slices.DeleteFunc(slices.Clone(given), func(a op.Asset) bool { return !fitsOn(h, a, target) })
 	exact := func(a op.Asset) bool { return a.Arch != "" && controller.CompareBuilds(a.Version, target) == 0 }

@@ -73,7 +73,7 @@ func findUpgradeBlockers(r *engine.Report) {
 		return "k0s runs without a member, and would stay on its version"
 	}), "Stop it with repair, or have it join with rejoin.")
 	findRefusedRestart(r, route)
-	// An observation without vitals gets no version-skew, which would say this.
+	// version-skew would report this, but is not checked on a saved observation without vitals.
 	if len(r.Examined()) == 0 && !route.halfDone(r.State) {
 		block("the controllers run different versions", faultsOf(upgradedHosts(r.State), func(h *cluster.Host) string {
 			if !route.start.Before(controller.ReleaseOn(h)) {
@@ -84,8 +84,8 @@ func findUpgradeBlockers(r *engine.Report) {
 	}
 }
 
-// findRefusedRestart plans a restart of every controller, since an upgrade is one.
-// With part of the cluster unseen the plan would only say so, and the verdict is unknown anyway.
+// findRefusedRestart reports what would make restart refuse, since an upgrade restarts every controller.
+// It reports nothing if part of the cluster was not seen, since the verdict is unknown then anyway.
 func findRefusedRestart(r *engine.Report, route route) {
 	if len(r.Examined()) == 0 || len(r.Gaps()) > 0 {
 		return

@@ -52,8 +52,8 @@ func firstUnsupported(s *engine.State) (*cluster.Host, string) {
 	return nil, ""
 }
 
-// ifTooOld returns the version if it is unsupported, and "" if it is supported or could not be parsed. The first releases of
-// k0s were numbered v0.x, which parseVersion does not read.
+// ifTooOld returns the version if it is unsupported, and "" if it is supported or could not be parsed.
+// The first releases of k0s were numbered v0.x, which [controller.ParseVersion] rejects.
 func ifTooOld(text string) string {
 	v := controller.VersionOf(text)
 	if strings.HasPrefix(text, "v0.") || v.Known() && v.Before(oldestSupported) {

@@ -12,12 +12,12 @@ import (
 	"muster/plays/internal/view"
 )
 
-// reachableWorkers are those that were read.
+// reachableWorkers lists the workers of the inventory that were read.
 func reachableWorkers(s *engine.State) []*cluster.Host {
 	return slices.DeleteFunc(s.Workers(), func(w *cluster.Host) bool { return !view.WasRead(w) })
 }
 
-// hostsDueFor lists the controllers and the workers that have not arrived at the end of the hop yet.
+// hostsDueFor lists the controllers and the workers whose version is older than the end of the hop.
 func hostsDueFor(s *engine.State, h hop) []*cluster.Host {
 	return slices.DeleteFunc(append(upgradedHosts(s), reachableWorkers(s)...), func(host *cluster.Host) bool {
 		return !controller.ReleaseOn(host).Before(h.to)
@@ -34,7 +34,7 @@ func allowsCgroupV1(s *engine.State, h *cluster.Host) bool {
 	})
 }
 
-// droppedByKubernetes is the rule for the flags that a minor version no longer knows.
+// droppedByKubernetes returns the requirement that no component has a flag which that minor version has dropped.
 func droppedByKubernetes(minor uint64, dropped map[cluster.Component][]string) Requirement {
 	components := slices.Sorted(maps.Keys(dropped))
 	var demands []string
@@ -79,14 +79,14 @@ func oldKubelet(s *engine.State, first hop) string {
 	return ""
 }
 
-// unwellWorkers finds those that an upgrade would wait for in vain, once the controllers are done.
-// One that is stopped is then no obstacle any more: the upgrade that has stopped it may be the one that is to be finished.
+// unwellWorkers describes the workers that an upgrade would wait for in vain, or is empty.
+// Once the controllers are done, a stopped worker does not count: the upgrade that is to be finished may have stopped it.
 func unwellWorkers(s *engine.State, r route) string {
 	all := r.allHops()
 	if len(hostsDueFor(s, all[len(all)-1])) == 0 {
 		return ""
 	}
-	// One that has the target already counts too. If that has broken it, each new plan would break one more.
+	// A worker that has the target version counts too. If that version has broken it, each new plan would break one more.
 	return faultsOf(reachableWorkers(s), func(h *cluster.Host) string {
 		switch node := h.Vitals.Node; {
 		case h.Service.Init == "":
@@ -124,7 +124,8 @@ func removedAPIs(s *engine.State, target controller.Version) string {
 	return "since they started, the API servers have had " + strings.Join(faults, ", and ")
 }
 
-// unseenNodes counts, since a cloud provider or --hostname-override may give a Node any name.
+// unseenNodes counts the Nodes that belong to no host that was read.
+// It does not match them by name, since a cloud provider or --hostname-override may give a Node any name.
 func unseenNodes(s *engine.State) int {
 	unseen := s.Obs.Upgrade.Nodes
 	for _, h := range append(upgradedHosts(s), reachableWorkers(s)...) {

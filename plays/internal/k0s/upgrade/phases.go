@@ -14,7 +14,7 @@ import (
 	"muster/plays/internal/view"
 )
 
-// A hopPlan is one hop of the plan, while that is being made.
+// A hopPlan is the plan for one hop, while it is being made.
 type hopPlan struct {
 	*engine.Planner
 	// base is what all its steps have in common, and path has the versions from its own on.
@@ -62,7 +62,8 @@ func (hp *hopPlan) backUp() {
 
 func (hp *hopPlan) stage() { hp.hosts = PlanStaging(hp.Planner, hp.base, hp.hosts) }
 
-// placeBundles serves the workers under --controllers-only too, since the first new controller rolls out DaemonSets with new images.
+// placeBundles sends the image bundles to every host with a kubelet.
+// That includes the workers under --controllers-only, since the first new controller rolls out DaemonSets with new images.
 func (hp *hopPlan) placeBundles() {
 	for _, bundle := range hp.Request.Bundles {
 		var hosts []plan.HopHost

@@ -43,7 +43,7 @@ func planUpgrade(p *engine.Planner) {
 	})
 }
 
-// hopPlansOf has no hopPlan for a target that every host has reached. It refuses a cluster that is not ready for the others.
+// hopPlansOf returns a hopPlan for each target that some host has not reached. It refuses a cluster that is not ready for those.
 func hopPlansOf(s *engine.State, request plan.Request) (hops []*hopPlan, d plan.Decision) {
 	if d := IsNotMKE(s, "upgrade"); !d.Goes() {
 		return nil, d
@@ -83,7 +83,8 @@ func isBehind(h *cluster.Host, to string) bool {
 	return progress == due || progress == unknown && !isAtLeast(controller.VersionOn(h), to)
 }
 
-// allRunTarget keeps "nothing to do" from being said of hosts that were not seen, or of a k0s that is in place and fails.
+// allRunTarget guards the answer that there is nothing to upgrade.
+// It refuses if a host was not read, or has the target on disk and fails to run it.
 func allRunTarget(s *engine.State, request plan.Request, target string) plan.Decision {
 	hosts := s.Controllers()
 	if !request.ControllersOnly {
@@ -110,7 +111,8 @@ func allRunTarget(s *engine.State, request plan.Request, target string) plan.Dec
 	return engine.Go()
 }
 
-// IsNotMKE also knows an MKE 4 cluster that the inventory does not call one, by the service that MKE installs.
+// IsNotMKE refuses an MKE 4 cluster, and advises that verb of mkectl.
+// Where the inventory does not say so, it knows MKE 4 by a service that MKE installs.
 func IsNotMKE(s *engine.State, mkectl string) plan.Decision {
 	if s.Obs.MKE4 || slices.ContainsFunc(s.Controllers(), func(h *cluster.Host) bool { return h.Vitals.DefragService != "" }) {
 		return engine.Refuse(plan.RefusedWrongPlay, "it is an MKE 4 cluster, whose k0s must match the rest of MKE").
@@ -135,7 +137,7 @@ func InstalledWorkers(s *engine.State) (workers []*cluster.Host) {
 	return workers
 }
 
-// kubernetesCA is empty if no controller's was read.
+// kubernetesCA returns the cluster's Kubernetes CA. It is empty if no controller's was read.
 func kubernetesCA(s *engine.State) (ca cluster.Fingerprint) {
 	for _, h := range s.OwnHosts() {
 		if h.Setup != nil {

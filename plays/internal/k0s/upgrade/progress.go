@@ -62,7 +62,7 @@ func keptVersions(h *cluster.Host) (versions []string) {
 	return versions
 }
 
-// keptBinariesAfter lists the paths of the kept binaries that are later than that version.
+// keptBinariesAfter lists the paths of the kept binaries that are newer than the version.
 func keptBinariesAfter(h *cluster.Host, version string) (files []string) {
 	for _, l := range h.Leftovers {
 		if kept := op.KeptVersion(h.K0s.Binary, l.Path); kept != "" && !isAtLeast(version, kept) {
@@ -83,7 +83,7 @@ func KeptBinary(h *cluster.Host, fits func(version string) bool) (file string) {
 	return file
 }
 
-// oldBinary is the one that this hop has replaced on the host, or is about to. It is empty if muster has not begun there.
+// oldBinary returns the path under which this hop has kept the host's old binary. It is empty if the hop has not begun on the host.
 func oldBinary(h *cluster.Host, listed plan.HopHost, to string) string {
 	return KeptBinary(h, func(version string) bool { return isAtLeast(version, listed.From) && !isAtLeast(version, to) })
 }
@@ -98,7 +98,7 @@ func StagedPath(h *cluster.Host, version string) string {
 	return op.StagedBinary(h.K0s.Binary, controller.FullName(version))
 }
 
-// isStaged says nothing of the file's content, which each operation checks for itself.
+// isStaged reports whether the host has a file at [StagedPath]. Each operation checks the file's content for itself.
 func isStaged(h *cluster.Host, version string) bool {
 	return slices.ContainsFunc(h.Leftovers, func(l cluster.Leftover) bool { return l.Path == StagedPath(h, version) })
 }
@@ -111,7 +111,7 @@ func HostOf(s *engine.State, listed plan.HopHost) *cluster.Host {
 	return s.Host(listed.ID)
 }
 
-// hostsAt lists those of the step's hosts that have come so far.
+// hostsAt lists those of the step's hosts that have the wanted progress.
 func hostsAt(s *engine.State, step plan.Step, wanted progress) []plan.HopHost {
 	return slices.DeleteFunc(slices.Clone(step.Upgrade.Hosts), func(listed plan.HopHost) bool {
 		return progressOf(HostOf(s, listed), step.Upgrade.To) != wanted

@@ -26,7 +26,7 @@ const newestLineWithRules = 37
 // containerd2 is the first release that ships it.
 var containerd2 = controller.Release(36, 0)
 
-// A Requirement is one thing that a release demands of the clusters that arrive at it.
+// A Requirement is one thing that a release demands of the clusters that are upgraded to it.
 type Requirement struct {
 	// From is the first release that demands it.
 	From controller.Version
@@ -38,13 +38,13 @@ type Requirement struct {
 
 	// fault says how the cluster fails the rule on that hop, or is empty.
 	fault func(*engine.State, hop) string
-	// cure is empty where the cure is another path.
+	// cure is empty if the cure is to upgrade by way of other versions.
 	cure string
 	// unseen says what is not known of a host, if the rule needs it.
 	unseen func(*cluster.Host) string
 }
 
-// An etcdNeed is the least etcd from which the next line of etcd can take over.
+// An etcdNeed is the oldest etcd from which the next minor version of etcd can take over.
 type etcdNeed struct {
 	from  controller.Version
 	least string
@@ -67,7 +67,7 @@ const (
 		"with --ignore-pre-flight-checks from v1.35.4 on. An older `k0s install` does not take that flag, so add it to the unit."
 )
 
-// Requirements is the one table of them, in the order of the releases.
+// Requirements lists every requirement, in the order of the releases.
 var Requirements = []Requirement{droppedByKubernetes(31, map[cluster.Component][]string{
 	cluster.ControllerManager: {
 		"horizontal-pod-autoscaler-downscale-delay", "horizontal-pod-autoscaler-upscale-delay",
@@ -139,7 +139,8 @@ func etcdHosts(s *engine.State) []*cluster.Host {
 	return slices.DeleteFunc(upgradedHosts(s), func(h *cluster.Host) bool { return h.K0s.KeepsNoMember() })
 }
 
-// unmet goes by the etcd that runs, for a host that is at the start of the hop. Otherwise it goes by what that k0s ships.
+// unmet says why the cluster's etcd is too old for the hop, or is empty.
+// For a host that is at the start of the hop, it goes by the etcd that runs. Otherwise it goes by the etcd that k0s ships there.
 func (n etcdNeed) unmet(s *engine.State, h hop) string {
 	for _, host := range etcdHosts(s) {
 		running, err := semver.NewVersion(host.Etcd.Status.Version)
@@ -210,7 +211,7 @@ func oldDropIns(s *engine.State, h hop) string {
 	})
 }
 
-// notInObservation is why an observation has no vitals.
+// notInObservation is the note for a fact that a saved observation without vitals lacks.
 const notInObservation = "the muster that saved this observation did not read %s; audit again"
 
 func flagsUnseen(h *cluster.Host) string {

@@ -65,14 +65,15 @@ func routeOf(s *engine.State) route {
 	return r
 }
 
-// upgradedHosts leaves out a controller that was removed and stopped: its old binary holds nothing back.
+// upgradedHosts lists the controllers that an upgrade concerns.
+// It leaves out one that was removed and stopped, since its old binary holds nothing back.
 func upgradedHosts(s *engine.State) []*cluster.Host {
 	return slices.DeleteFunc(s.Controllers(), func(h *cluster.Host) bool {
 		return h.Distribution != cluster.K0s || !h.Service.Active && s.NoMemberOn(h)
 	})
 }
 
-// hops is empty if the start is unknown.
+// hops lists the hops from the start through each stop. It is empty if the start is unknown.
 func (r route) hops() (hops []hop) {
 	from := r.start
 	for _, to := range r.stops {
@@ -84,7 +85,7 @@ func (r route) hops() (hops []hop) {
 	return hops
 }
 
-// allHops has the workers' lag first.
+// allHops is like hops, but begins with the hop that workers have yet to make, if any are behind.
 func (r route) allHops() []hop {
 	if r.lag == (hop{}) {
 		return r.hops()

@@ -33,7 +33,7 @@ func HasHosts(_ *engine.State, step plan.Step) plan.Decision {
 	return engine.Go()
 }
 
-// areAsPlanned wants each of the step's hosts to answer, to have its service, and to be of this cluster.
+// areAsPlanned refuses unless each of the step's hosts answers, has its service, and is of this cluster.
 func areAsPlanned(s *engine.State, step plan.Step) plan.Decision {
 	for _, listed := range step.Upgrade.Hosts {
 		switch h := HostOf(s, listed); {

@@ -37,7 +37,7 @@ func swapForward(h *cluster.Host, listed plan.HopHost, hop plan.Hop) op.Op {
 	return o
 }
 
-// SwapBack puts an older binary in place. The source is empty if that is on disk already.
+// SwapBack returns the operation that puts an older binary in place. source is empty if that binary is in place already.
 func SwapBack(h *cluster.Host, source, version string) op.SwapBinary {
 	o := op.SwapBinary{Service: op.K0sService(h), Running: h.Service.Active, Source: source, Binary: h.K0s.Binary}
 	if source == "" {
@@ -115,8 +115,8 @@ func NotRunning(h *cluster.Host, version string) string {
 	return ""
 }
 
-// isFromNewKubelet tells the Node's condition from the one that the old kubelet has left.
-// Some kubelets do not write a status that is as it was, as in another build of the same release.
+// isFromNewKubelet reports whether the Node's status was written by the new kubelet, and not left by the old one.
+// Some kubelets do not write a status that has not changed, as after an upgrade to another build of the same release.
 func isFromNewKubelet(h *cluster.Host) bool {
 	return h.Vitals.Node.Posted || controller.VersionOf(h.Vitals.Node.Version) == controller.VersionOf(h.K0s.Version)
 }
