@@ -93,9 +93,11 @@ func TestEveryLinkOfTheManualLeadsSomewhere(t *testing.T) {
 	}
 }
 
-func TestTheManualNamesOnlyTestsThatExist(t *testing.T) {
+func TestTheManualAndThePackageCommentsNameOnlyTestsThatExist(t *testing.T) {
 	tests := readAll(t, "*/*_test.go", "*/*/*_test.go", "*/internal/*/*_test.go")
-	for _, m := range regexp.MustCompile("`((?:Test|Benchmark|Fuzz)\\w+)`").FindAllStringSubmatch(readAll(t, "docs/*.md"), -1) {
+	text := readAll(t, "docs/*.md", "*/doc.go", "*/*/doc.go")
+	// A name after "-run ^" may be a prefix.
+	for _, m := range regexp.MustCompile(`[^^]\b((?:Test|Benchmark|Fuzz)[A-Z]\w+)`).FindAllStringSubmatch(text, -1) {
 		if !strings.Contains(tests, "func "+m[1]+"(") {
 			t.Errorf("there is no %s", m[1])
 		}
