@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"muster/cluster"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/k0s/controller"
@@ -74,6 +75,15 @@ func row(cells ...string) string {
 	return "| " + strings.Join(cells, " | ") + " |\n"
 }
 
+// neverMetForReal is the distribution that is tested on a stand-in only. The manual puts it behind the others.
+const neverMetForReal = string(cluster.OpenShift)
+
+// standInsLast keeps the order otherwise.
+func standInsLast(items []string, isStandIn func(string) bool) []string {
+	standIns := slices.DeleteFunc(slices.Clone(items), func(item string) bool { return !isStandIn(item) })
+	return append(slices.DeleteFunc(items, isStandIn), standIns...)
+}
+
 func distributionsWith(has func(*engine.Distribution) bool) string {
 	var names []string
 	for _, d := range distributions {
@@ -84,11 +94,11 @@ func distributionsWith(has func(*engine.Distribution) bool) string {
 	if len(names) == len(distributions) {
 		return "all"
 	}
-	return strings.Join(names, ", ")
+	return strings.Join(standInsLast(names, func(name string) bool { return name == neverMetForReal }), ", ")
 }
 
 func findingsTable() string {
-	table := row("Code", "Severity", "On", "State", "Play") + "|---|---|---|---|---|\n"
+	var rows []string
 	for _, c := range allChecks {
 		on := distributionsWith(func(d *engine.Distribution) bool {
 			return slices.ContainsFunc(d.Checks, func(own engine.Check) bool { return own.Code == c.Code })
@@ -97,9 +107,12 @@ func findingsTable() string {
 		if c.Play != "" {
 			play = fmt.Sprintf("`%s`", c.Play)
 		}
-		table += row(fmt.Sprintf("`%s`", c.Code), string(c.Severity), on, c.Summary, play)
+		rows = append(rows, row(fmt.Sprintf("`%s`", c.Code), string(c.Severity), on, c.Summary, play))
 	}
-	return table
+	rows = standInsLast(rows, func(r string) bool {
+		return strings.Contains(r, "| "+neverMetForReal+" |") || strings.Contains(r, "MKE")
+	})
+	return row("Code", "Severity", "On", "State", "Play") + "|---|---|---|---|---|\n" + strings.Join(rows, "")
 }
 
 func playsTable() string {
