@@ -1,8 +1,3 @@
-// Package agent does muster's work on a whole fleet.
-//
-// [LoadFleet] reads inventories and [Agent.Observe] reads every controller.
-// [NewAudit] and [NewPlan] turn that observation into findings and into a plan,
-// touching no host. [Agent.Apply] carries a plan out; nothing else changes a host.
 package agent
 
 import (

@@ -1,4 +1,3 @@
-// Package e2e runs the muster binary against real programs in the testbed.
 package e2e
 
 import (

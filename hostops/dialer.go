@@ -1,6 +1,3 @@
-// Package hostops is all that touches a host. A [Reader] only reads, so an
-// audit or a dry run cannot change anything. A [Changer] acts, and only while
-// it holds the host's lock.
 package hostops
 
 import (

@@ -1,5 +1,3 @@
-// Package plan has the types that the planner, the executor and the reports share: findings, requests, steps, the
-// decisions of guards, and results. Most are stored as JSON, so their fields can never be removed. It does no I/O.
 package plan
 
 import (
