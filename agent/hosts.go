@@ -25,6 +25,7 @@ type dialer interface {
 // A hostReader has the methods of [hostops.Reader] that a survey uses.
 type hostReader interface {
 	Probe(context.Context, op.Needs) (cluster.Host, cluster.Listing)
+	Recheck(ctx context.Context, earlier cluster.Host, itsTurn bool) (_ cluster.Host, _ cluster.Listing, unchanged bool)
 	Objects(context.Context, cluster.Host) cluster.Listing
 	Peers(context.Context, cluster.Host, []cluster.Member) []cluster.Peer
 	Paths(ctx context.Context, host cluster.Host, urls []string) []cluster.PeerPath

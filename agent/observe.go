@@ -44,32 +44,35 @@ type ObserveOptions struct {
 // fails is part of the result; the only error is ctx's.
 func (a *Agent) Observe(ctx context.Context, fleet *inventory.Fleet, options ObserveOptions) (*Observations, error) {
 	clusters := options.Shard.of(fleet.Clusters)
-	all := &Observations{
-		Header: header(KindObservations), CreatedAt: now(), Shard: options.Shard,
-		Clusters: make([]cluster.Observation, len(clusters)),
-	}
-	needs := options.With(needsOfChecks)
+	all := newObservations(options.Shard, 0)
 	counted := a.counter(clusters)
+	all.Clusters = a.observeEach(ctx, len(clusters), func(i int) *survey {
+		s := a.newSurvey(clusters[i], closeAfterUse)
+		s.onProbed = counted
+		return s
+	}, options)
+	if err := context.Cause(ctx); err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+func newObservations(shard Shard, clusters int) *Observations {
+	return &Observations{Header: header(KindObservations), CreatedAt: now(), Shard: shard, Clusters: make([]cluster.Observation, clusters)}
+}
+
+// observeEach asks for a cluster's survey only when it is that cluster's turn.
+func (a *Agent) observeEach(ctx context.Context, clusters int, surveyOf func(i int) *survey, options ObserveOptions) []cluster.Observation {
+	all := make([]cluster.Observation, clusters)
 	var first errgroup.Group
 	var second sync.WaitGroup
 	first.SetLimit(a.slots.count())
-	for i, c := range clusters {
+	for i := range all {
 		first.Go(func() error {
-			s := a.newSurvey(c, closeAfterUse)
-			s.onProbed = counted
-			obs := &all.Clusters[i]
-			*obs = s.observe(ctx, needs)
-			// Subtract the time already spent from the wait for an election.
-			electionLeft := 4*a.timing.poll - time.Since(s.lastAnswer())
-			// A second observation counts no host twice, and costs no second timeout.
-			s.onProbed = func() {}
-			s.excludeFailed(obs)
-			switch {
-			case plays.MembershipOf(obs).Disputed:
-				*obs = s.observe(ctx, needs)
-			case slices.ContainsFunc(obs.Hosts, leaderless) && executor.Sleep(ctx, electionLeft) == nil:
-				*obs = s.observe(ctx, needs)
-			}
+			s, obs := surveyOf(i), &all[i]
+			needs := options.With(needsOfChecks)
+			needs.CrossCheck = !s.repeatsAudit
+			*obs = s.observeSettled(ctx, needs)
 			if takesLonger(obs, options) {
 				second.Go(func() {
 					s.observeSlowly(ctx, needs, obs, options)
@@ -78,19 +81,31 @@ func (a *Agent) Observe(ctx context.Context, fleet *inventory.Fleet, options Obs
 			} else {
 				s.finish(ctx, obs, options)
 			}
-			return ctx.Err()
+			return nil
 		})
 	}
 	_ = first.Wait()
 	second.Wait()
-	if err := context.Cause(ctx); err != nil {
-		return nil, err
+	return all
+}
+
+// observeSettled observes a second time if the first may have met an election, or a change of the membership.
+func (s *survey) observeSettled(ctx context.Context, needs op.Needs) cluster.Observation {
+	obs := s.observe(ctx, needs)
+	// Subtract the time already spent from the wait for an election.
+	electionLeft := 4*s.agent.timing.poll - time.Since(s.lastAnswer())
+	// A second observation counts no host twice, and costs no second timeout.
+	s.onProbed = func() {}
+	s.excludeFailed(&obs)
+	if plays.MembershipOf(&obs).Disputed || slices.ContainsFunc(obs.Hosts, leaderless) && executor.Sleep(ctx, electionLeft) == nil {
+		return s.observe(ctx, needs)
 	}
-	return all, nil
+	return obs
 }
 
 func (s *survey) finish(ctx context.Context, obs *cluster.Observation, options ObserveOptions) {
 	s.askAboutUpgrade(ctx, options.Needs, obs)
+	s.closeWorkers()
 	obs.DropAgreed()
 }
 

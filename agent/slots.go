@@ -32,13 +32,18 @@ func newSlots(parallel int) slots {
 	return slots{all: make(chan struct{}, parallel), recent: make(chan struct{}, recent), turn: make(chan struct{}, 1)}
 }
 
-// defaultParallel allows for one descriptor a host, and briefly a second for DNS.
+const (
+	// descriptorsPerRead allows for a host's connection, and briefly a second for DNS.
+	descriptorsPerRead  = 2
+	reservedDescriptors = 64
+)
+
 func defaultParallel(openFiles uint64) int {
-	const most, reserve = 1024, 64
-	if openFiles >= 2*most+reserve {
+	const most = 1024
+	if openFiles >= descriptorsPerRead*most+reservedDescriptors {
 		return most
 	}
-	return max(4, (int(openFiles)-reserve)/2)
+	return max(4, (int(openFiles)-reservedDescriptors)/descriptorsPerRead)
 }
 
 func (s slots) count() int { return cap(s.all) }

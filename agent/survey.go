@@ -21,6 +21,9 @@ type survey struct {
 	afterUse func(hostReader)
 	// onProbed is called as each host of an observation has been read.
 	onProbed func()
+	// repeatsAudit is set if the cluster has been audited, and has shown no change since.
+	// `k0s etcd member-list` is then left out, which costs its host more than all the rest.
+	repeatsAudit bool
 
 	// excluded hosts are not asked again; their last facts stand.
 	excluded map[int]cluster.Host
@@ -59,6 +62,10 @@ func (s *survey) close() {
 	for _, reader := range s.readers {
 		reader.Close()
 	}
+	s.closeWorkers()
+}
+
+func (s *survey) closeWorkers() {
 	for _, reader := range s.workerReaders {
 		reader.Close()
 	}

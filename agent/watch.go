@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"time"
@@ -20,7 +21,9 @@ type WatchOptions struct {
 	Load func() (*inventory.Fleet, error)
 	// Interval is the pause between rounds, give or take a tenth.
 	Interval time.Duration
-	Observe  ObserveOptions
+	// AuditEvery is the number of rounds from one audit of a healthy cluster to the next; DefaultAuditEvery unless set.
+	AuditEvery int
+	Observe    ObserveOptions
 	// Targets and CertWarning are as in [AuditOptions].
 	Targets     []plays.Target
 	CertWarning time.Duration
@@ -42,6 +45,8 @@ type Round struct {
 	Number int
 	Audit  *Audit
 	Took   time.Duration
+	// Rechecked counts the clusters that had not changed, and so were not audited again.
+	Rechecked int
 	// LoadError is why an older inventory is in use, if one is.
 	LoadError error
 	// BackupsError is why the backups are judged as an earlier round saw them, or not at all.
@@ -56,13 +61,15 @@ type Round struct {
 
 // Watch audits a fleet until ctx ends, and then returns once any step that has begun
 // is finished. It never removes a member. Each round reads host keys and
-// ssh_config anew.
+// ssh_config anew, for the connections that it opens.
 func Watch(ctx context.Context, fleet *inventory.Fleet, options Options, watch WatchOptions) {
 	watchWith(ctx, fleet, func() *Agent { return New(options) }, watch)
 }
 
 func watchWith(ctx context.Context, fleet *inventory.Fleet, newAgent func() *Agent, watch WatchOptions) {
 	w := &watcher{WatchOptions: watch, fleet: fleet, newAgent: newAgent, restarted: map[hostKey]bool{}}
+	defer finishOrLeave(w.steady.close)
+	w.AuditEvery = cmp.Or(w.AuditEvery, DefaultAuditEvery)
 	w.Observe.repeated = true
 	w.Observe.Upgrade = len(w.Targets) > 0
 	for number := 1; ; number++ {
@@ -78,6 +85,7 @@ type watcher struct {
 	WatchOptions
 	fleet    *inventory.Fleet
 	newAgent func() *Agent
+	steady   steadyClusters
 	// catalog is the last that could be read.
 	catalog *Catalog
 	// due holds the cures that the round before called for.
@@ -98,7 +106,7 @@ type reading struct {
 	observations *Observations
 }
 
-// read touches no state of the watcher's, so that a round can walk away from it.
+// read touches no state of the watcher's but the steady clusters, which have a lock, so that a round can walk away from it.
 func (w *watcher) read(ctx context.Context, number int, fleet *inventory.Fleet, catalog *Catalog) reading {
 	r := reading{Round: Round{Number: number}, fleet: fleet, catalog: catalog}
 	if number > 1 {
@@ -109,10 +117,8 @@ func (w *watcher) read(ctx context.Context, number int, fleet *inventory.Fleet, 
 		}
 	}
 	a := w.newAgent()
-	defer a.Close()
 	began := time.Now()
-	// This fails only when ctx has ended.
-	r.observations, _ = a.Observe(ctx, r.fleet, w.Observe)
+	r.observations, r.Rechecked = w.steady.observe(ctx, a, r.fleet, w.Observe, w.AuditEvery)
 	if w.Backups != "" && r.observations != nil {
 		r.BackupsError = r.readBackups(ctx, w.Backups, a.stores)
 	}
@@ -150,6 +156,18 @@ func lostClusters(earlier, later *inventory.Fleet) (lost []cluster.Name) {
 // closingTime is how long a watch that is told to stop waits for its connections to close.
 const closingTime = 2 * time.Second
 
+func finishOrLeave(work func()) {
+	done := make(chan struct{})
+	go func() {
+		work()
+		close(done)
+	}()
+	select {
+	case <-done:
+	case <-time.After(closingTime):
+	}
+}
+
 func (w *watcher) round(ctx context.Context, number int) {
 	// No context ends the read of a file on a dead network mount, or of a pipe that nobody writes to.
 	done := make(chan reading, 1)
@@ -161,10 +179,6 @@ func (w *watcher) round(ctx context.Context, number int) {
 			w.judge(ctx, r.Round, r.observations)
 		}
 	case <-ctx.Done():
-		select {
-		case <-done:
-		case <-time.After(closingTime):
-		}
 	}
 }
 

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/hashicorp/go-hclog"
@@ -152,6 +153,17 @@ func (h worldHost) Probe(_ context.Context, needs op.Needs) (cluster.Host, clust
 		return host, cluster.Listing{}
 	}
 	return host, h.listing()
+}
+
+// Recheck sees what the real one does: a process that has changed, a member that commits nothing and, in its turn, the lists.
+func (h worldHost) Recheck(ctx context.Context, earlier cluster.Host, itsTurn bool) (cluster.Host, cluster.Listing, bool) {
+	var needs op.Needs
+	if itsTurn {
+		needs.ObjectsFrom = earlier.ID
+	}
+	now, listing := h.Probe(ctx, needs)
+	sameMembers := !itsTurn || reflect.DeepEqual(now.Etcd.Members, earlier.Etcd.Members)
+	return earlier, listing, now.Etcd.Linearizable && now.Service.Start == earlier.Service.Start && sameMembers
 }
 
 func (w *world) probeK0s(m *fakeMachine, host *cluster.Host) {

@@ -44,6 +44,13 @@ func (r *Reader) Probe(ctx context.Context, needs op.Needs) (cluster.Host, clust
 	return r.prober.Probe(ctx, needs)
 }
 
+// Recheck reports whether a healthy host is still as it was at the last Probe, which must have had [op.Needs.Recheck].
+// With itsTurn, it also asks etcd and the API server. The listing is zero unless it has asked.
+// The host that it returns is the earlier one, with the present clock and sizes.
+func (r *Reader) Recheck(ctx context.Context, earlier cluster.Host, itsTurn bool) (_ cluster.Host, _ cluster.Listing, unchanged bool) {
+	return r.prober.Recheck(ctx, earlier, itsTurn)
+}
+
 // Objects asks the Kubernetes API through a host that has been probed.
 func (r *Reader) Objects(ctx context.Context, host cluster.Host) cluster.Listing {
 	return r.prober.List(ctx, host)

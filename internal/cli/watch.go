@@ -44,6 +44,10 @@ func (a *app) watch() *cobra.Command {
 		Long: `Audit at an interval, and serve /metrics and /healthz. The inventory is read
 again for each round; if it is faulty, the last good one is kept.
 
+Between two audits of a healthy cluster, each round rechecks its processes,
+files, disks and members over connections that stay open. Any change has the
+cluster audited in that same round.
+
 With --repair repair-cr, a fault that two rounds have seen is repaired under the
 usual guards. A host is not restarted a second time until it has been seen
 healthy. No member is ever removed.
@@ -56,8 +60,10 @@ A webhook is sent changes only: what is new, cured, repaired or given up on.
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return w.run(cmd.Context(), a) },
 	}
-	parsedFlag(cmd, &w.Interval, "interval", "time", "pause between audits, give or take a tenth (default 5m)",
+	parsedFlag(cmd, &w.Interval, "interval", "time", "pause between rounds, give or take a tenth (default 5m)",
 		plan.DurationFrom(10*time.Millisecond))
+	parsedFlag(cmd, &w.AuditEvery, "audit-every", "rounds", "audit a healthy cluster this often, and at least hourly (default 12)",
+		plan.NumberFrom(1))
 	cmd.Flags().StringVar(&w.listen, "listen", "127.0.0.1:9797", "`address` of /metrics and /healthz")
 	choiceFlag(cmd, &w.repair, "repair", "", "play to apply", "none", plan.RepairCR)
 	parsedFlag(cmd, &w.RepairInterval, "repair-interval", "time", "minimum time between two repairs (default 10m)", plan.DurationFrom(0))
@@ -201,5 +207,5 @@ func (a *app) logRound(last *agent.Audit, round agent.Round) {
 			a.log.Info("finding no longer seen", "cluster", c.Name, "code", f.Code, "subject", f.Subject)
 		}
 	}
-	a.log.Debug("round ended", "round", round.Number, "took", round.Took.Round(time.Millisecond))
+	a.log.Debug("round ended", "round", round.Number, "rechecked", round.Rechecked, "took", round.Took.Round(time.Millisecond))
 }

@@ -48,6 +48,8 @@ type Needs struct {
 	Expected *cluster.Expected
 	// EtcdOnly leaves out what k0s says of itself, which is what may be slow.
 	EtcdOnly bool
+	// Recheck has each reader keep what it needs in order to tell later whether its host has changed.
+	Recheck bool
 
 	// Each of the rest takes a further command.
 
@@ -91,6 +93,7 @@ func (n Needs) With(other Needs) Needs {
 		Starting:          n.Starting || other.Starting,
 		Expected:          cmp.Or(n.Expected, other.Expected),
 		EtcdOnly:          n.EtcdOnly && other.EtcdOnly,
+		Recheck:           n.Recheck || other.Recheck,
 		Stored:            n.Stored || other.Stored,
 		StoredInDoubt:     n.StoredInDoubt || other.StoredInDoubt,
 		Setups:            n.Setups || other.Setups,

@@ -75,3 +75,12 @@ func curlComplaint(a script.Answer) string {
 	}
 	return a.Complaint()
 }
+
+// RecheckRequests are those that show a member of that version to be healthy, by the names under which [Read] looks for their replies.
+func RecheckRequests(version string) map[string]op.EtcdRequest {
+	requests := map[string]op.EtcdRequest{probeRequests[statusRequest]: statusRequest, probeRequests[membersRequest]: membersRequest}
+	if beforeLinearizableLists.MatchString(version) {
+		requests[probeRequests[keyRequest]] = keyRequest
+	}
+	return requests
+}

@@ -4,6 +4,7 @@ package k0s
 import (
 	"context"
 	_ "embed"
+	"path"
 
 	"muster/cluster"
 	"muster/hostops/internal/network"
@@ -46,6 +47,7 @@ var Distribution = probe.Distribution{
 	ReadListing: readObjects,
 	ListJob:     listJob,
 	Evidence:    readEvidence,
+	Recheck:     recheck,
 	NewMemory:   newMemory,
 }
 
@@ -56,4 +58,17 @@ func followUp(ctx context.Context, session *script.Session, h *cluster.Host, fou
 	if h.K0s.Binary != "" && (h.Etcd.HasData || h.K0s.Storage != cluster.ManagedEtcd) {
 		readSettings(ctx, session, h, found)
 	}
+}
+
+// recheck names /run/k0s because k0s writes a PID file there whenever it starts one of its programs.
+func recheck(h *cluster.Host, found script.Answers) probe.Recheck {
+	pki := path.Join(h.K0s.DataDir, "pki")
+	r := probe.Recheck{
+		Folders: []string{"/etc/k0s", "/run/k0s", "/etc/systemd/system/k0scontroller.service.d", "/etc/init.d", "/etc/runlevels/default"},
+		API:     probe.APIClient{URL: found.Fact("api-server"), CAFile: pki + "/ca.crt", CertFile: pki + "/admin.crt", KeyFile: pki + "/admin.key"},
+	}
+	if !h.K0s.KeepsNoMember() {
+		r.Objects = map[string]string{"objects": cluster.KindEtcdMember.Path(""), "autopilot": autopilotPlans}
+	}
+	return r
 }

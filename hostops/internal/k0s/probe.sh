@@ -80,6 +80,10 @@ k0s_report_rest() {
 	fi
 	k0s_check_config
 	report_api
+	tell api-server "${api_url-}"
+	if read -r api_pid 2>/dev/null </run/k0s/kube-apiserver.pid; then
+		report_stat api-stat "$api_pid"
+	fi
 	if [ -n "$readiness" ] && [ -z "$api_ready$log_read" ] && [ -n "$init" ]; then
 		k0s_report_log
 	fi

@@ -5,6 +5,7 @@ package kubeadm
 import (
 	"bytes"
 	_ "embed"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,6 +37,7 @@ var Distribution = probe.Distribution{
 	FollowUp:    readSettings,
 	ReadListing: readListing,
 	Evidence:    probe.StaticPodEvidence,
+	Recheck:     recheck,
 }
 
 // pathRules can use the manifest's paths, because kubeadm mounts etcd's folders
@@ -143,4 +145,13 @@ func oldCertsLoaded(h *cluster.Host, found script.Answers) bool {
 // readListing needs no answers, since kubeadm keeps no objects for etcd's members.
 func readListing(from cluster.HostID, _ script.Answers) cluster.Listing {
 	return cluster.Listing{From: from, Unsupported: true}
+}
+
+// recheck asks the API server as nobody, since curl cannot read a kubeconfig.
+func recheck(h *cluster.Host, _ script.Answers) probe.Recheck {
+	r := probe.Recheck{Folders: []string{path.Dir(h.Pod.Manifest), "/etc/systemd/system/kubelet.service.d"}}
+	if ca := h.Shared.Key(cluster.KubernetesCA); ca != nil {
+		r.API = probe.APIClient{URL: h.Pod.APIServer, CAFile: ca.File}
+	}
+	return r
 }

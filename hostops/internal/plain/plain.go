@@ -36,7 +36,10 @@ var Distribution = probe.Distribution{
 	ReadListing: func(from cluster.HostID, _ script.Answers) cluster.Listing {
 		return cluster.Listing{From: from, Unsupported: true}
 	},
-	Evidence:  evidence,
+	Evidence: evidence,
+	Recheck: func(*cluster.Host, script.Answers) probe.Recheck {
+		return probe.Recheck{Folders: []string{"/etc/systemd/system/etcd.service.d"}}
+	},
 	NewMemory: func(inventory.Host) probe.Memory { return &memory{inputs: launch{}.inputs()} },
 }
 

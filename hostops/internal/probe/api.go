@@ -24,6 +24,8 @@ const nodeLeases = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leas
 // A policy may rightly deny the ConfigMap. That only shows a webhook that cannot be called, and that leaves Leases out.
 var dryRuns = []string{nodeLeases + "?dryRun=All", "/api/v1/namespaces/default/configmaps?dryRun=All"}
 
+const dryRunObject = `{"metadata":{"generateName":"muster-dry-run-"}}`
+
 // A webhook may take 30 s before the API server gives up and names it. Only a dry run that misses the short limit gets that long.
 const (
 	shortDryRun = 2 * time.Second
@@ -33,7 +35,7 @@ const (
 func apiInputs(dryRun time.Duration) script.Inputs {
 	inputs := script.Inputs{
 		"node_leases": nodeLeases, "dry_runs": "", "dry_run_limit": strconv.Itoa(int(dryRun.Seconds())),
-		"dry_run_object": `{"metadata":{"generateName":"muster-dry-run-"}}`,
+		"dry_run_object": dryRunObject,
 	}
 	if dryRun > 0 {
 		inputs["dry_runs"] = strings.Join(dryRuns, "\n")

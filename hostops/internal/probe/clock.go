@@ -62,3 +62,8 @@ func ReadProcess(found script.Answers, name string) (start cluster.StartID, age 
 	now := max(uptime(found, "uptime"), uptime(found, "uptime-at-end"))
 	return cluster.StartID(pid + "@" + fields[19]), max(0, now-time.Duration(ticks)*tick)
 }
+
+// isStopped reports whether a signal has stopped the process of a /proc/PID/stat.
+func isStopped(found script.Answers, name string) bool {
+	return strings.Contains(found.Fact(name), ") T ")
+}

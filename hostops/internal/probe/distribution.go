@@ -32,6 +32,8 @@ type Distribution struct {
 	ListJob func(*cluster.Host) script.Job
 	// Evidence gives the files of a support bundle, redacted, from a probe with $evidence set.
 	Evidence func(script.Answers) map[string]string
+	// Recheck is nil if only a whole probe shows whether a host has changed.
+	Recheck func(*cluster.Host, script.Answers) Recheck
 	// NewMemory is nil if Script needs no inputs of its own.
 	NewMemory func(inventory.Host) Memory
 }

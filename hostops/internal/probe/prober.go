@@ -26,6 +26,8 @@ type Prober struct {
 	// named is the distribution according to the inventory, or empty.
 	named    cluster.Distribution
 	memories map[cluster.Distribution]Memory
+	// baseline is from the last probe, and is nil unless a recheck can follow that.
+	baseline *baseline
 }
 
 // Prober returns a prober that has learnt nothing yet.
@@ -44,6 +46,8 @@ const maxProbes = 3
 
 // Probe sends one command, and another only if the distribution's [Memory] asks for it.
 func (p *Prober) Probe(ctx context.Context, needs op.Needs) (cluster.Host, cluster.Listing) {
+	p.baseline = nil
+	began := time.Now()
 	host, found := p.probeOnce(ctx, needs)
 	for sent := 1; !needs.EtcdOnly && p.learn(&host, found) && sent < maxProbes; sent++ {
 		host, found = p.probeOnce(ctx, needs)
@@ -56,6 +60,9 @@ func (p *Prober) Probe(ctx context.Context, needs op.Needs) (cluster.Host, clust
 	}
 	if dryRunTimedOut(found) {
 		p.repeatDryRun(ctx, &host.Vitals)
+	}
+	if needs.Recheck {
+		p.baseline = p.baselineOf(&host, found, began)
 	}
 	return host, p.catalog.ReadListing(host, found)
 }

@@ -109,7 +109,7 @@ func readEtcdProcess(h *cluster.Host, found script.Answers) {
 	start, age := ReadProcess(found, "etcd-stat")
 	process.Start = start
 	process.AgeSeconds = int(age.Seconds())
-	process.Frozen = strings.Contains(found.Fact("etcd-stat"), ") T ")
+	process.Frozen = isStopped(found, "etcd-stat")
 	process.Forced, _ = strconv.ParseBool(cmp.Or(settings["--force-new-cluster"], settings["ETCD_FORCE_NEW_CLUSTER"]))
 	if proxy := cmp.Or(settings["HTTPS_PROXY"], settings["https_proxy"]); proxy != "" {
 		process.Proxy = script.Printable(redact.Text(proxy[strings.LastIndex(proxy, "@")+1:]))
