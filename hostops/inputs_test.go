@@ -164,7 +164,7 @@ func (s source) gatherField(j *job, pkg, of string, pair *ast.KeyValueExpr, inpu
 	switch of + " " + nameOf(pair.Key) {
 	case "Job Privileged":
 		j.privileged += "\n" + s.textOf(pkg, pair.Value)
-	case "Job Survey":
+	case "Job Unprivileged", "Job Gate":
 		j.survey += "\n" + s.textOf(pkg, pair.Value)
 	}
 	if of == "Inputs" {
@@ -231,6 +231,8 @@ func checkScript(t *testing.T, name string, scripts, given, mustRead []string) {
 		}
 		maps.Copy(read, use.Read)
 	}
+	// elevate.sh reads this one.
+	read["repeatable"] = true
 	for _, input := range mustRead {
 		if !read[input] {
 			t.Errorf("%s: its script never reads the input %s", name, input)
@@ -289,15 +291,15 @@ func TestTheProbeGetsTheInputsThatItReadsAndSetsItsOtherVariables(t *testing.T) 
 	// The functions that test for a distribution are named in inputs.
 	var detections string
 	for word := range strings.FieldsSeq(strings.ReplaceAll(strings.Join(slices.Collect(maps.Values(j.Inputs)), " "), ":", " ")) {
-		if strings.Contains(j.Survey, "\n"+word+"() {") {
+		if strings.Contains(j.Gate, "\n"+word+"() {") {
 			detections += "\n(" + word + ")"
 		}
 	}
-	checkScript(t, "the probe", []string{j.Privileged + detections, j.Survey + detections}, inputs, nil)
+	checkScript(t, "the probe", []string{j.Privileged + detections, j.Gate + detections}, inputs, nil)
 }
 
 func TestAScriptThatLacksAnInputRunsNothingWithIt(t *testing.T) {
-	found := scripttest.Run(t, script.Job{Survey: scripttest.Unprivileged, Privileged: `tell before yes; tell path "$staging/"`})
+	found := scripttest.Run(t, script.Job{Unprivileged: scripttest.WithoutSudo, Privileged: `tell before yes; tell path "$staging/"`})
 	if !found.Has("before") || found.Has("path") {
 		t.Errorf("got %v", found)
 	}

@@ -32,7 +32,7 @@ func contentsAfter(t *testing.T, write func(put func(key string, size int), stor
 	}, store)
 	must(t, store.Close(), db.Close())
 	job := contentsJob(dir)
-	job.Survey = scripttest.Unprivileged
+	job.Unprivileged = scripttest.WithoutSudo
 	return parseContents(scripttest.Run(t, job))
 }
 
@@ -72,7 +72,7 @@ func TestTheKindsThatFillADatabaseAreNamedAndItsHistoryIsNotCountedAsLive(t *tes
 
 func TestADatabaseThatCannotBeSearchedHasNoContents(t *testing.T) {
 	job := contentsJob(t.TempDir())
-	job.Survey = scripttest.Unprivileged
+	job.Unprivileged = scripttest.WithoutSudo
 	if contents := parseContents(scripttest.Run(t, job)); contents != nil {
 		t.Errorf("got %+v", contents)
 	}

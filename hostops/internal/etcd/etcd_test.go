@@ -53,8 +53,8 @@ func TestASnapshotIsDecodedByABase64ThatRejectsPaddingInMidStream(t *testing.T) 
 		t.Fatal(err)
 	}
 	j := script.Job{
-		Inputs: script.Inputs{"dir": dir},
-		Survey: snapshotScript + `PATH=$dir:$PATH; tell got "$(printf 'YQ==\nYmM=\nZA==\n' | decode_chunks)"`,
+		Inputs:       script.Inputs{"dir": dir},
+		Unprivileged: snapshotScript + `PATH=$dir:$PATH; tell got "$(printf 'YQ==\nYmM=\nZA==\n' | decode_chunks)"`,
 	}
 	if got := scripttest.Run(t, j).Fact("got"); got != "abcd" {
 		t.Errorf("got %q", got)

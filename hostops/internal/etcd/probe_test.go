@@ -96,7 +96,7 @@ func TestARealCurlAsksAHealthyMemberOnceAndWaitsForAHungOneOnce(t *testing.T) {
 			e := Read(scripttest.Run(t, script.Job{
 				Inputs: ProbeInputs().With(clientInputs(op.EtcdClient{Endpoint: server.URL})).
 					With(script.Inputs{"grpc_endpoint": "", "limit": "2", "dir": dir}),
-				Survey: ProbeScript + "PATH=$dir:$PATH; by_lines; probe_etcd",
+				Unprivileged: ProbeScript + "PATH=$dir:$PATH; by_lines; probe_etcd",
 			}))
 			server.Close()
 			if !slices.Equal(c.etcd.seen, strings.Fields(c.want)) || e.Linearizable != c.linearizable {
@@ -116,8 +116,8 @@ func TestAnEtcdThatWantsAPasswordIsHealthyOrUnknownAndNeverWithoutQuorum(t *test
 	}{{"3.4.23", "range", cluster.AccessCurl}, {"3.5.21", "range", cluster.AccessCurl}, {"3.5.28", "range list", cluster.AccessNone}} {
 		server := httptest.NewServer(&gateway{version: c.version, leader: `"leader":"1",`, wantsUserFor: c.refused})
 		e := Read(scripttest.Run(t, script.Job{
-			Inputs: ProbeInputs().With(clientInputs(op.EtcdClient{Endpoint: server.URL})).With(script.Inputs{"grpc_endpoint": "", "limit": "2"}),
-			Survey: ProbeScript + "by_lines; probe_etcd",
+			Inputs:       ProbeInputs().With(clientInputs(op.EtcdClient{Endpoint: server.URL})).With(script.Inputs{"grpc_endpoint": "", "limit": "2"}),
+			Unprivileged: ProbeScript + "by_lines; probe_etcd",
 		}))
 		server.Close()
 		if isKnown := c.want == cluster.AccessCurl; e.Access != c.want || e.Linearizable != isKnown || (e.Status.MemberID != 0) != isKnown {

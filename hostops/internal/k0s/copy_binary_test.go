@@ -30,8 +30,8 @@ func TestACopyIsPutInPlaceOnlyWithTheRightHashAndVersion(t *testing.T) {
 			Inputs: script.Inputs{
 				"upload": filepath.Join(dir, "upload"), "binary": binary, "sum": test.sum, "version": test.version, "stamp": "now", "limit": "30",
 			},
-			Privileged: change.FilesScript + installScript + "ask placed place_binary",
-			Survey:     scripttest.Unprivileged,
+			Privileged:   change.FilesScript + installScript + "ask placed place_binary",
+			Unprivileged: scripttest.WithoutSudo,
 		})
 		got, _ := os.ReadFile(binary)
 		files, _ := os.ReadDir(dir)

@@ -36,7 +36,7 @@ func TestACopyReplacesOnlyTheDatabaseThatItWasMadeFrom(t *testing.T) {
 				ask placed place_database
 				report_untouched as-restored "$restored_record"
 				touch -c -d 2001-01-01 state.db && report_untouched after-a-start "$restored_record"`,
-			Survey: scripttest.Unprivileged,
+			Unprivileged: scripttest.WithoutSudo,
 		})
 		got := contentOf(dir+"/state.db") + "; kept " + contentOf(dir+"/state.db.muster-*/*")
 		placed := strings.HasPrefix(want, "new")

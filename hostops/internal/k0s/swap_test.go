@@ -24,9 +24,9 @@ func swapIn(t *testing.T, dir, before string, inputs script.Inputs) script.Answe
 	}
 	const service = `run_stop() { echo "stop-$(cat k0s)" >>log; at_stop; }; run_start() { echo "start-$(cat k0s)" >>log; }; at_stop() { :; }`
 	return scripttest.Run(t, script.Job{
-		Inputs:     all.With(inputs),
-		Privileged: rebuild.UntouchedScript + swapScript + service + "\ncd \"$dir\"\n" + before + "\nask swapped swap_binary",
-		Survey:     scripttest.Unprivileged,
+		Inputs:       all.With(inputs),
+		Privileged:   rebuild.UntouchedScript + swapScript + service + "\ncd \"$dir\"\n" + before + "\nask swapped swap_binary",
+		Unprivileged: scripttest.WithoutSudo,
 	})["swapped"]
 }
 
@@ -103,8 +103,8 @@ func TestAnUploadGetsItsNameOnlyWithTheRightHashAndVersion(t *testing.T) {
 				"upload": dir + "/upload", "part": dir + "/part", "staged": dir + "/staged",
 				"sum": c.sum, "version": c.version, "k0s": k0s, "limit": "30",
 			},
-			Privileged: stageScript + `printf %s "$k0s" >"$upload"; staged() { stage_binary 2>&1; }; ask staged staged`,
-			Survey:     scripttest.Unprivileged,
+			Privileged:   stageScript + `printf %s "$k0s" >"$upload"; staged() { stage_binary 2>&1; }; ask staged staged`,
+			Unprivileged: scripttest.WithoutSudo,
 		})["staged"]
 		left := contentOf(dir + "/*")
 		if script.LastLine(answer.Stdout) != c.complaint || (left == "") != (c.complaint != "") || left != contentOf(dir+"/staged") {
@@ -122,8 +122,8 @@ func TestABinaryInPlaceSavesTheUploadOnlyIfItHasTheHash(t *testing.T) {
 				"in_place": dir + "/k0s", "staged": dir + "/staged", "sum": fmt.Sprintf("%x", sha256.Sum256([]byte(k0s))),
 				"version": "v1.35.5", "k0s": inPlace, "limit": "30",
 			},
-			Privileged: stageScript + `printf %s "$k0s" >"$in_place"; chmod 755 "$in_place"; ask staged find_staged`,
-			Survey:     scripttest.Unprivileged,
+			Privileged:   stageScript + `printf %s "$k0s" >"$in_place"; chmod 755 "$in_place"; ask staged find_staged`,
+			Unprivileged: scripttest.WithoutSudo,
 		})
 		if got := found.Fact("staged"); got != want || (contentOf(dir+"/staged") == "") != (want == "") {
 			t.Errorf("%q: got %q, want %q", inPlace, got, want)
@@ -139,8 +139,8 @@ func TestABundleReplacesNoOtherOfItsName(t *testing.T) {
 				"upload": dir + "/upload", "part": dir + "/part", "images": dir + "/images", "name": "z.tar", "text": images,
 				"sum": fmt.Sprintf("%x", sha256.Sum256([]byte(images))),
 			},
-			Privileged: stageScript + `printf %s "$text" >"$upload"; [ -n "$(find_bundle)" ] || place_bundle`,
-			Survey:     scripttest.Unprivileged,
+			Privileged:   stageScript + `printf %s "$text" >"$upload"; [ -n "$(find_bundle)" ] || place_bundle`,
+			Unprivileged: scripttest.WithoutSudo,
 		})
 	}
 	if got := contentOf(dir + "/images/*"); got != "new old" || contentOf(dir+"/images/z.tar") != "old" {

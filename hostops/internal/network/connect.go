@@ -43,9 +43,9 @@ func TryConnection(ctx context.Context, session *script.Session, peerURL string)
 		return cluster.PathUnknown
 	}
 	found, failure := session.Read(ctx, script.Job{
-		Inputs:     script.Inputs{"url": peerURL},
-		Survey:     ConnectScript + `have curl && ask connection connect_to "$url" -v`,
-		Privileged: ":",
+		Inputs:       script.Inputs{"url": peerURL},
+		Unprivileged: ConnectScript + `have curl && ask connection connect_to "$url" -v`,
+		Privileged:   ":",
 	})
 	answer, asked := found["connection"]
 	switch {

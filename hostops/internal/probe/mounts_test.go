@@ -25,7 +25,7 @@ func unmountedUnder(t *testing.T, files map[string]string, place, setup string) 
 	}
 	moved := strings.NewReplacer("/etc/", root+"/etc/", "/proc/self/mounts", root+"/mounts").Replace(MountsScript)
 	mounts := ReadUnmounted(scripttest.Run(t, script.Job{
-		Inputs: script.Inputs{"data": place}, Survey: DetectScript + moved + setup + "\nby_lines\nreport_mounts \"$data\"",
+		Inputs: script.Inputs{"data": place}, Unprivileged: DetectScript + moved + setup + "\nby_lines\nreport_mounts \"$data\"",
 	}))
 	for i := range mounts {
 		mounts[i].ListedIn = strings.TrimPrefix(mounts[i].ListedIn, root)

@@ -17,8 +17,8 @@ func TestCurlGoesToTheLoopbackAndToThePortThatSpeaksHTTP(t *testing.T) {
 		"--listen-client-http-urls=https://0.0.0.0:2381":                     "https://127.0.0.1:2381 https://127.0.0.1:2379",
 	} {
 		j := script.Job{
-			Inputs: script.Inputs{"words": flags},
-			Survey: HelpersScript + `find_endpoint; tell got "$endpoint $grpc_endpoint"`,
+			Inputs:       script.Inputs{"words": flags},
+			Unprivileged: HelpersScript + `find_endpoint; tell got "$endpoint $grpc_endpoint"`,
 		}
 		if got := scripttest.Run(t, j).Fact("got"); got != want {
 			t.Errorf("%q gives %q", flags, got)
@@ -39,8 +39,8 @@ func TestTheFirstCandidateThatAppliesWins(t *testing.T) {
 	)
 	dir := t.TempDir()
 	found := scripttest.Run(t, script.Job{
-		Inputs: script.Inputs{"empty": "", "given": dir, "none": "stale"},
-		Survey: HelpersScript + rules + `choose; tell got "$dir|$file|$none"`,
+		Inputs:       script.Inputs{"empty": "", "given": dir, "none": "stale"},
+		Unprivileged: HelpersScript + rules + `choose; tell got "$dir|$file|$none"`,
 	})
 	if got := found.Fact("got"); got != dir+"|"+dir+"/a b|" {
 		t.Errorf("got %q", got)

@@ -119,7 +119,7 @@ func (p *Prober) Job(needs op.Needs) script.Job {
 	for _, memory := range p.memories {
 		maps.Copy(inputs, memory.Inputs(needs))
 	}
-	return script.Job{Inputs: inputs, Survey: p.catalog.survey, Privileged: p.catalog.privileged}
+	return script.Job{Inputs: inputs, Gate: p.catalog.survey, Privileged: p.catalog.privileged}
 }
 
 func (p *Prober) probeOnce(ctx context.Context, needs op.Needs) (cluster.Host, script.Answers) {

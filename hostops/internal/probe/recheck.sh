@@ -1,6 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # This shows whether anything has changed since a probe. On a member that is at work, it starts three small processes.
 by_lines
+name=''
 read -r name </proc/sys/kernel/hostname
 tell hostname "$name"
 for pid in $pids; do

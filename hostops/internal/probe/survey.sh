@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154
-# This is the part of the probe that needs no root. On a host with no control
-# plane it is the whole probe, and starts one process, to see which ports are open.
+# This is the part of the probe that needs no root. It fails if there is no more to read.
+# On a host with no control plane it starts one process, to see which ports are open.
 
 # any_succeeds takes the names of functions, one on each line.
 any_succeeds() {
@@ -27,7 +27,7 @@ fi
 if [ -n "$find_role" ]; then
 	if any_succeeds "$worker_tests"; then
 		tell worker yes
-		return
+		return 1
 	fi
 	# Of the nodes of a running Docker swarm, only managers listen on port 2377.
 	if [ -e /run/docker.pid ] && [ -r /proc/net/tcp ] && ! listens 0949; then
@@ -36,7 +36,7 @@ if [ -n "$find_role" ]; then
 fi
 
 if [ -n "$hostname_only" ]; then
-	return
+	return 1
 fi
 
 # These count only if no distribution reads the host, as with an etcd in a container.
@@ -58,6 +58,4 @@ elif ! any_succeeds "$running_tests" && peer_port_open; then
 fi
 
 # A host that was reset may still have what muster has left there.
-if detect || [ -e /var/lib/muster ]; then
-	as_root
-fi
+detect || [ -e /var/lib/muster ]

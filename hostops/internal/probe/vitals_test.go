@@ -38,8 +38,8 @@ func TestARealShellFindsTheFileSystemAndSaysWhatItLacks(t *testing.T) {
 	for setup, lacking := range map[string]int{":": 0, "etcd_dir=relative": 0, "df() { return 127; }": 1} {
 		var v cluster.Vitals
 		readFileSystems(&v, scripttest.Run(t, script.Job{
-			Inputs: script.Inputs{"etcd_dir": filepath.Join(t.TempDir(), "not there yet"), "wal_dir": ""},
-			Survey: vitalsScript + setup + "\nby_lines\nreport_file_systems",
+			Inputs:       script.Inputs{"etcd_dir": filepath.Join(t.TempDir(), "not there yet"), "wal_dir": ""},
+			Unprivileged: vitalsScript + setup + "\nby_lines\nreport_file_systems",
 		}))
 		if len(v.NotChecked) != lacking || len(v.FileSystems) != 1-lacking || lacking == 0 && v.FileSystems[0].Free == 0 {
 			t.Errorf("%q gives %+v", setup, v)
@@ -88,7 +88,7 @@ func TestCertificatesAreReadFromTheFilesWhateverTheirDates(t *testing.T) {
 			"certificates": strings.Join(files, "\n"), "etcd_peer_cert": files[1], "etcd_server_cert": "", "api_cert": "",
 			"kubeconfigs": strings.Join(kubeconfigs, "\n") + "\n/absent.conf",
 		},
-		Survey: DetectScript + vitalsScript + "by_lines\nreport_certificates",
+		Unprivileged: DetectScript + vitalsScript + "by_lines\nreport_certificates",
 	})
 	if strings.Contains(string(found["kubeconfigs"].Stdout), "SECRET") {
 		t.Error("a kubeconfig's key has left the host")

@@ -24,9 +24,9 @@ func TestAStoredRecordOfUntouchedDataIsRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	found := scripttest.Run(t, script.Job{
-		Inputs:     script.Inputs{"record": record, "db": db},
-		Privileged: UntouchedScript + `report_untouched before "$record"; touch "$db"; report_untouched after "$record"`,
-		Survey:     scripttest.Unprivileged,
+		Inputs:       script.Inputs{"record": record, "db": db},
+		Privileged:   UntouchedScript + `report_untouched before "$record"; touch "$db"; report_untouched after "$record"`,
+		Unprivileged: scripttest.WithoutSudo,
 	})
 	if !found.Has("before") || found.Has("after") {
 		t.Errorf("got %v", found)

@@ -68,9 +68,11 @@ type Job struct {
 	Commands Commands
 	// Privileged runs as root.
 	Privileged string
-	// Survey runs first, as the login user, and calls as_root to run Privileged.
-	// If there is no Survey, Privileged always runs.
-	Survey string
+	// Unprivileged runs as the login user, in place of Privileged.
+	Unprivileged string
+	// Gate runs first, as the login user. If it fails, the job ends, and the shell reads no further.
+	// That spares a host without Kubernetes nine tenths of the probe, which bash would read byte by byte.
+	Gate string
 
 	// divert is for [Session.Stream].
 	divert func(mark string, rest io.Writer) io.Writer
@@ -89,25 +91,32 @@ func (j Job) Render(mark, password string) [][]byte {
 	for _, name := range slices.Sorted(maps.Keys(j.Commands)) {
 		privileged += fmt.Sprintf("%s() { within \"$limit\" %s; }\n", name, j.Commands[name])
 	}
-	body := bodyOf(j.Privileged, cmp.Or(j.Survey, "as_root"))
-	return [][]byte{[]byte(prelude + assignment("password", password) + "privileged=" + shellescape.Quote(privileged)), body}
+	b := bodyOf(j)
+	return [][]byte{[]byte(prelude + assignment("password", password)), b.gate, []byte("privileged=" + shellescape.Quote(privileged)), b.rest}
 }
 
 var leanPrelude = withoutComments(preludeScript)
 
-// bodies are by their two texts. Those hold no input, so there are only as many as the program has.
+// A body has the parts of a script that are the same for every host. rest begins with the remainder of $privileged.
+type body struct{ gate, rest []byte }
+
+// bodies are by their three texts. Those hold no input, so there are only as many as the program has.
 var bodies sync.Map
 
-// bodyOf returns the part of a script that is the same for every host. It begins with the rest of the value of $privileged.
-func bodyOf(privileged, survey string) []byte {
-	key := [2]string{privileged, survey}
+func bodyOf(j Job) body {
+	key := [3]string{j.Gate, j.Privileged, j.Unprivileged}
 	cached, _ := bodies.Load(key)
-	body, known := cached.([]byte)
-	if !known {
-		body = []byte(shellescape.Quote(asMain(privileged, "root-done")) + "\n" + withoutComments(elevateScript) + asMain(survey, "done"))
-		bodies.Store(key, body)
+	b, known := cached.(body)
+	if known {
+		return b
 	}
-	return body
+	if j.Gate != "" {
+		b.gate = []byte("gate() {\n" + withoutComments(j.Gate) + "\n}\ngate </dev/null || { tell done yes; exit; }\n")
+	}
+	b.rest = []byte(shellescape.Quote(asMain(j.Privileged, "root-done")) + "\n" +
+		withoutComments(elevateScript) + asMain(cmp.Or(j.Unprivileged, "as_root"), "done"))
+	bodies.Store(key, b)
+	return b
 }
 
 func assignment(name, value string) string { return name + "=" + shellescape.Quote(value) + "\n" }

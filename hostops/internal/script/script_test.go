@@ -20,7 +20,7 @@ func TestAFrameCountsOnlyIfItIsClosedAndBearsTheMark(t *testing.T) {
 
 func TestInputsStayTextInTheShell(t *testing.T) {
 	for _, text := range []string{`'; echo pwned; '`, `$(echo pwned)`, "`echo pwned`", "a\nb", `\'"`, "*", ""} {
-		j := script.Job{Inputs: script.Inputs{"value": text}, Privileged: `tell value "$value"`, Survey: scripttest.Unprivileged}
+		j := script.Job{Inputs: script.Inputs{"value": text}, Privileged: `tell value "$value"`, Unprivileged: scripttest.WithoutSudo}
 		if got := scripttest.RunText(t, slices.Concat(j.Render(scripttest.Mark, text)...))["value"].Stdout; string(got) != text {
 			t.Errorf("%q came back as %q", text, got)
 		}
@@ -28,7 +28,7 @@ func TestInputsStayTextInTheShell(t *testing.T) {
 }
 
 func TestAScriptThatIsCutOffInTransitDoesNothing(t *testing.T) {
-	text := slices.Concat(script.Job{Privileged: "tell acted yes", Survey: scripttest.Unprivileged}.Render(scripttest.Mark, "")...)
+	text := slices.Concat(script.Job{Privileged: "tell acted yes", Unprivileged: scripttest.WithoutSudo}.Render(scripttest.Mark, "")...)
 	if !scripttest.RunText(t, text).Has("acted") {
 		t.Fatal("the whole script did not act")
 	}
@@ -39,8 +39,20 @@ func TestAScriptThatIsCutOffInTransitDoesNothing(t *testing.T) {
 	}
 }
 
+func TestAJobWhoseGateFailsEndsWellThoughTheRestNeverArrives(t *testing.T) {
+	for gate, passes := range map[string]bool{"true": true, "false": false} {
+		parts := script.Job{Gate: gate, Privileged: "tell acted yes", Unprivileged: scripttest.WithoutSudo}.Render(scripttest.Mark, "")
+		if whole := scripttest.RunText(t, slices.Concat(parts...)); whole.Has("acted") != passes || !whole.Has("done") {
+			t.Errorf("with the gate %s: %v", gate, whole)
+		}
+		if scripttest.RunText(t, slices.Concat(parts[:2]...)).Has("done") == passes {
+			t.Errorf("the gate %s alone did not decide whether the job is done", gate)
+		}
+	}
+}
+
 func TestACommandIsEndedOnTheHostEvenWithoutTimeout(t *testing.T) {
-	j := script.Job{Survey: "have() { false; }; input=fed; ask fed within 9 cat; ask slow within 1 sleep 600"}
+	j := script.Job{Unprivileged: "have() { false; }; input=fed; ask fed within 9 cat; ask slow within 1 sleep 600"}
 	if found := scripttest.Run(t, j); found.Fact("fed") != "fed" || found["slow"].Exit != script.Killed {
 		t.Errorf("got %v", found)
 	}
@@ -52,7 +64,7 @@ func TestNoCommandOfAChangeOutlivesTheBusyMark(t *testing.T) {
 	}
 	j := script.Job{
 		Inputs: script.Inputs{"dir": t.TempDir(), "token": "T", "lapse": "9", "me": "test", "renewing": ""},
-		Survey: script.LockScript + `locks=$dir; k0sctl_at_work() { false; }
+		Unprivileged: script.LockScript + `locks=$dir; k0sctl_at_work() { false; }
 			change() { ask first within 600 sleep 600; ask second within 600 true; }
 			fenced 2 change`,
 	}
@@ -64,10 +76,10 @@ func TestNoCommandOfAChangeOutlivesTheBusyMark(t *testing.T) {
 func TestACommandGetsItsWordsUnchanged(t *testing.T) {
 	words := []string{"two words", "$HOME", "*", `it's "quoted"`, "#"}
 	j := script.Job{
-		Inputs:     script.Inputs{"limit": "9"},
-		Commands:   script.Commands{"run_printf": append(op.Argv{"printf", "%s|"}, words...)},
-		Privileged: "ask got run_printf",
-		Survey:     scripttest.Unprivileged,
+		Inputs:       script.Inputs{"limit": "9"},
+		Commands:     script.Commands{"run_printf": append(op.Argv{"printf", "%s|"}, words...)},
+		Privileged:   "ask got run_printf",
+		Unprivileged: scripttest.WithoutSudo,
 	}
 	if got := scripttest.Run(t, j).Fact("got"); got != strings.Join(words, "|")+"|" {
 		t.Errorf("got %q", got)

@@ -131,7 +131,7 @@ var uploadName = regexp.MustCompile(`^` + regexp.QuoteMeta(uploadNames) + `\w+$`
 func (s *Session) Upload(ctx context.Context, limit time.Duration, r io.Reader) (path, sum string, err error) {
 	// A run that was killed may have left its upload.
 	found, failure := s.Read(ctx, Job{
-		Survey: "rm -f " + uploadNames + "????????; ask file mktemp " + uploadNames + "XXXXXXXX", Privileged: ":",
+		Unprivileged: "rm -f " + uploadNames + "????????; ask file mktemp " + uploadNames + "XXXXXXXX", Privileged: ":",
 	})
 	if failure != nil {
 		return "", "", failure

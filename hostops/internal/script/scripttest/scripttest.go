@@ -15,9 +15,9 @@ import (
 // Mark frames all answers here.
 const Mark = "M"
 
-// Unprivileged is a Survey that runs the privileged part in a second sh, as on
+// WithoutSudo, as a job's Unprivileged, runs the privileged part in a second sh, as on
 // a host, but without becoming root.
-const Unprivileged = `printf '%s\n' "$privileged" | sh`
+const WithoutSudo = `printf '%s\n' "$privileged" | sh`
 
 // Frames writes pairs of name and output as a script would. A name such as
 // "status!7" gives the answer an exit status.
