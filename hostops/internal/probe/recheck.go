@@ -89,9 +89,7 @@ func (p *Prober) Recheck(ctx context.Context, earlier cluster.Host, itsTurn bool
 	began := time.Now()
 	found, failure := p.session.Read(ctx, p.baseline.job(&earlier, itsTurn, requests, p.session.Dialer.CommandSeconds()))
 	now := earlier
-	unchanged = failure == nil && p.baseline.holds(&now, found, Trip{began, time.Now()}) &&
-		(!found.Has("replies") || requests.agreeWith(&now, found))
-	if !unchanged {
+	if failure != nil || !p.baseline.holds(&now, requests, found, Trip{began, time.Now()}) {
 		p.logger.Debug("host has changed", "host", earlier.ID)
 		return earlier, cluster.Listing{}, false
 	}
@@ -129,7 +127,7 @@ func (b *baseline) job(h *cluster.Host, itsTurn bool, requests requests, limit i
 const largestClockStep = time.Second
 
 // holds brings the host's clock and free space up to date, and reports whether the rest is as it was.
-func (b *baseline) holds(h *cluster.Host, found script.Answers, trip Trip) bool {
+func (b *baseline) holds(h *cluster.Host, asked requests, found script.Answers, trip Trip) bool {
 	var now cluster.Vitals
 	readClock(&now, found, trip)
 	if now.Offset == nil || now.Offset.AtMost < h.Vitals.Offset.AtLeast-largestClockStep || !updateFreeSpace(&h.Vitals, found) {
@@ -146,7 +144,8 @@ func (b *baseline) holds(h *cluster.Host, found script.Answers, trip Trip) bool 
 		return err != nil || seconds >= b.since.Add(-largestClockStep).Unix()
 	}
 	return found.Fact("hostname") == h.Hostname && !slices.ContainsFunc(b.processes, hasEnded) &&
-		!slices.ContainsFunc(strings.Split(string(found["changed"].Stdout), "\n"), isNewer)
+		!slices.ContainsFunc(strings.Split(string(found["changed"].Stdout), "\n"), isNewer) &&
+		(!found.Has("replies") || asked.agreeWith(h, found))
 }
 
 // updateFreeSpace reports whether the mounts are still the same.
