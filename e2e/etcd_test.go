@@ -85,6 +85,8 @@ func TestDebiansEtcdIsAuditedAndRepaired(t *testing.T) {
 		t.Fatalf("got %+v", d)
 	}
 
+	c.watchSeesACutAndAFreeze(c.hosts[1].Host)
+
 	// A config file replaces every variable, and switches the gateway of etcd 3.4 off.
 	third := c.hosts[2]
 	third.Write("/etc/etcd.yml", fmt.Sprintf("name: etcd3\ndata-dir: /var/lib/etcd/default\nlisten-peer-urls: %s\n"+

@@ -36,6 +36,7 @@ func TestK0sSpaceAndEtcdFlags(t *testing.T) {
 func TestK0sRestartAndGrowth(t *testing.T) {
 	t.Parallel()
 	shareK0s(t,
+		part{"Watch", (*k0sCluster).watchSeesEachChange},
 		part{"Restart", (*k0sCluster).rollingRestartChangesAFlag},
 		part{"Growth", (*k0sCluster).growsFromThreeControllersToFive})
 }

@@ -8,6 +8,28 @@ import (
 	"time"
 )
 
+func (c *k0sCluster) watchSeesEachChange() {
+	h := c.hosts[1]
+	c.watchSeesACutAndAFreeze(h.Host)
+	w := c.startWatch("--interval", "1s", "--audit-every", "1000")
+	defer w.stop()
+	for _, fault := range []struct{ code, spoil, mend string }{
+		{"service-disabled", "systemctl disable k0scontroller", "systemctl enable k0scontroller"},
+		{"hostname-drift", "hostname other", "hostname node-2"},
+		{"config-invalid", "cp /etc/k0s/k0s.yaml /root; echo '  network: {provider: nonsense}' >>/etc/k0s/k0s.yaml", "cp /root/k0s.yaml /etc/k0s"},
+	} {
+		w.shows(fault.code, 1, func() { h.Sh(fault.spoil) })
+		h.Sh(fault.mend)
+	}
+	w.shows("cr-status-stale", 2, h.makeStale)
+	c.run(0, "repair-cr")
+	w.shows("learner-stuck", 2, func() {
+		h.Sh(h.etcdCommand("/v3/cluster/member/add", `{"isLearner":true,"peerURLs":["https://`+h.Address+`:2390"]}`))
+	})
+	c.run(0, "remove-learner", "--settle", "1s")
+	w.awaitRecheck()
+}
+
 // BenchmarkK0sWatch reads the process's own metrics after 50, 250 and 500 rounds.
 // In between, it must repair an object that goes stale.
 func BenchmarkK0sWatch(b *testing.B) {

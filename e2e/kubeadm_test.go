@@ -91,5 +91,6 @@ func TestKubeadmWholeControlPlane(t *testing.T) {
 	if d := c.finds(); len(d.NotChecked) > 0 {
 		t.Errorf("not checked: %q", d.NotChecked)
 	}
+	c.watchSeesACutAndAFreeze(c.Hosts()[1])
 	c.wholeControlPlane()
 }

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"muster/agent"
 	"muster/internal/lab"
 	"muster/internal/testbed"
 )
@@ -85,6 +86,23 @@ func BenchmarkK0sAudit(b *testing.B) {
 		idle := c.processorTime(func() { time.Sleep(took) })
 		b.ReportMetric((busy-idle).Seconds()*1000/audits/3, contender.name+"-controller-cpu-ms")
 	}
+	b.ReportMetric(c.roundOfAWatch().Seconds()*1000, "watch-controller-cpu-ms")
+}
+
+// roundOfAWatch is what a round costs one controller, averaged over the rounds of twenty hours. They follow without a pause here.
+func (c *k0sCluster) roundOfAWatch() time.Duration {
+	const rounds = 20 * agent.DefaultAuditEvery
+	w := c.startWatch("--interval", "10ms")
+	w.nextRound()
+	began := time.Now()
+	busy := c.processorTime(func() {
+		for range rounds {
+			w.nextRound()
+		}
+	})
+	took := time.Since(began)
+	w.stop()
+	return (busy - c.processorTime(func() { time.Sleep(took) })) / rounds / time.Duration(len(c.hosts))
 }
 
 // processorTime is what all processes of the controllers use while f runs, etcd and the API servers among them.
