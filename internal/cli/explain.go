@@ -27,7 +27,7 @@ func (a *app) explain() *cobra.Command {
 			if len(args) == 1 && plan.Play(strings.ToLower(args[0])).Exists() {
 				return explainPlay(cmd, plan.Play(strings.ToLower(args[0])), format)
 			}
-			findings, refusals := plays.Explanations(), plan.RefusalExplanations
+			findings, refusals := plays.Explanations(), slices.Clone(plan.RefusalExplanations)
 			if len(args) == 1 {
 				// MKE's verdicts are the codes with spaces.
 				code := strings.ReplaceAll(strings.ToLower(args[0]), " ", "-")
