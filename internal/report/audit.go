@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"muster/agent"
 	"muster/cluster"
 	"muster/internal/plan"
@@ -34,13 +36,15 @@ func Audit(w io.Writer, audit *agent.Audit, options Options) error {
 	case JUnit:
 		return auditJUnit(w, audit, options.FailOn)
 	case Prometheus:
-		return auditPrometheus(w, audit)
+		return writeMetrics(w, func(out chan<- prometheus.Metric) { collectAudit(out, audit) })
 	case HTML:
 		return auditHTML(w, audit, options)
 	default:
 		return auditTable(w, audit, options)
 	}
 }
+
+func describeMissing(shard agent.Shard) string { return "shard " + shard.String() + " is missing" }
 
 var severityTones = map[plan.Severity]tone{plan.Critical: bad, plan.Warning: doubtful}
 
@@ -108,7 +112,7 @@ func (p *page) diagnosis(c plays.Diagnosis, options Options) {
 	for _, gap := range c.Gaps {
 		// An unreachable host is already reported as a finding.
 		if !slices.Contains(c.UnreachableGaps, gap) {
-			p.say(2, doubtful, "Not seen: %s.", gap)
+			p.notSeen(gap)
 		}
 	}
 	for _, what := range c.NotChecked {

@@ -19,7 +19,7 @@ func auditCSV(w io.Writer, audit *agent.Audit) error {
 	}
 	var rows [][]string
 	for _, shard := range audit.MissingShards {
-		rows = append(rows, []string{"", "false", "", "", "", "", "", "", "", "shard " + shard.String() + " is missing", "", ""})
+		rows = append(rows, []string{"", "false", "", "", "", "", "", "", "", describeMissing(shard), "", ""})
 	}
 	for _, c := range byTolerance(audit) {
 		findings := c.Findings

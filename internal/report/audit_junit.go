@@ -46,8 +46,7 @@ type junitMessage struct {
 func auditJUnit(w io.Writer, audit *agent.Audit, failOn plan.Severity) error {
 	all := junitSuites{Name: "muster"}
 	for _, shard := range audit.MissingShards {
-		all.Suites = append(all.Suites, suiteOf(plays.Diagnosis{Name: "shards",
-			Gaps: []string{"shard " + shard.String() + " is missing"}}, failOn))
+		all.Suites = append(all.Suites, suiteOf(plays.Diagnosis{Name: "shards", Gaps: []string{describeMissing(shard)}}, failOn))
 	}
 	for _, c := range audit.Clusters {
 		all.Suites = append(all.Suites, suiteOf(c, failOn))

@@ -52,7 +52,7 @@ func auditControllers(w io.Writer, audit *agent.Audit, format Format) error {
 	}
 	if format == CSV {
 		for _, shard := range audit.MissingShards {
-			rows = append(rows, []string{"shard " + shard.String() + " is missing", "", "", "", "", "", "", ""})
+			rows = append(rows, []string{describeMissing(shard), "", "", "", "", "", "", ""})
 		}
 		return writeCSV(w, []string{"cluster", "address", "hostname", "member", "object", "version", "wantedName", "upgrade"}, rows)
 	}

@@ -140,10 +140,6 @@ func collectVitals(out chan<- prometheus.Metric, name string, h plays.HostReport
 	}
 }
 
-func auditPrometheus(w io.Writer, audit *agent.Audit) error {
-	return writeMetrics(w, func(out chan<- prometheus.Metric) { collectAudit(out, audit) })
-}
-
 func writeMetrics(w io.Writer, collect prometheus.CollectorFunc) error {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collect)

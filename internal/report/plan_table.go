@@ -46,9 +46,7 @@ func (p *page) entry(e entry) {
 		p.step(step)
 	}
 	p.refusals(e.Refusals)
-	for _, gap := range e.Gaps {
-		p.say(2, doubtful, "Not seen: %s.", gap)
-	}
+	p.notSeen(e.Gaps...)
 	for _, note := range e.Notes {
 		p.hanging(2, 4, doubtful, "Note: "+note)
 	}
@@ -77,6 +75,12 @@ func (p *page) refusals(refusals []plan.Refusal) {
 	for _, r := range refusals {
 		p.say(2, bad, "REFUSED (%s)", r.Code)
 		p.say(4, normal, "%s.", r.Error())
+	}
+}
+
+func (p *page) notSeen(gaps ...string) {
+	for _, gap := range gaps {
+		p.say(2, doubtful, "Not seen: %s.", gap)
 	}
 }
 

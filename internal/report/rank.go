@@ -10,6 +10,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"muster/agent"
+	"muster/cluster"
 	"muster/internal/plan"
 	"muster/plays"
 )
@@ -131,7 +132,7 @@ func headline(c plays.Diagnosis) string {
 	if c.Upgrade == plays.UpgradeIsBlocked && c.UpgradeNote != "" {
 		facts[len(facts)-1] += " (" + c.UpgradeNote + ")"
 	}
-	if c.Distribution != "" && c.Distribution != "none" {
+	if c.Distribution != "" && c.Distribution != cluster.NoDistribution {
 		facts = slices.Insert(facts, 0, string(c.Distribution))
 	}
 	return strings.Join(facts, ", ")

@@ -120,9 +120,7 @@ func resultTable(w io.Writer, result *agent.Result) error {
 			p.say(2, bad, "%s", sentence(c.Message))
 		}
 		p.refusals(c.Refusals)
-		for _, gap := range describeGaps(c.Gaps, c.GapsIgnored) {
-			p.say(2, doubtful, "Not seen: %s.", gap)
-		}
+		p.notSeen(describeGaps(c.Gaps, c.GapsIgnored)...)
 		p.leftToDo(c.LeftToDo)
 	}
 	p.gap()
