@@ -93,13 +93,13 @@ func rank(audit *agent.Audit, all bool) (rows [][]string, summary string) {
 		return rows, ""
 	}
 	total, parts := 0, []string{}
-	for _, s := range slices.Sorted(maps.Keys(well)) {
-		phrase := s.phrase()
-		if s >= noEtcd {
+	for _, t := range slices.Sorted(maps.Keys(well)) {
+		phrase := t.phrase()
+		if t == noEtcd || t == externalEtcd {
 			phrase = "with " + phrase
 		}
-		total += well[s]
-		parts = append(parts, fmt.Sprintf("%d %s", well[s], phrase))
+		total += well[t]
+		parts = append(parts, fmt.Sprintf("%d %s", well[t], phrase))
 	}
 	return rows, fmt.Sprintf("Healthy: %s (%s).", Count(total, "cluster"), strings.Join(parts, ", "))
 }

@@ -28,7 +28,7 @@ func auditCSV(w io.Writer, audit *agent.Audit) error {
 		}
 		for _, f := range findings {
 			rows = append(rows, []string{
-				string(c.Name), strconv.FormatBool(c.Complete), number(c.Voters), number(c.HealthyVoters), number(c.Tolerates),
+				string(c.Name), strconv.FormatBool(c.Complete), numberOrEmpty(c.Voters), numberOrEmpty(c.HealthyVoters), numberOrEmpty(c.Tolerates),
 				string(f.Severity), string(f.Code), f.Subject, string(f.Host), f.Message, f.Remedy, f.Ignored,
 			})
 		}
@@ -39,13 +39,13 @@ func auditCSV(w io.Writer, audit *agent.Audit) error {
 func writeCSV(w io.Writer, header []string, rows [][]string) error {
 	for _, row := range rows {
 		for i := range row {
-			row[i] = cell(row[i])
+			row[i] = csvCell(row[i])
 		}
 	}
 	return csv.NewWriter(w).WriteAll(append([][]string{header}, rows...))
 }
 
-func number(n *int) string {
+func numberOrEmpty(n *int) string {
 	if n == nil {
 		return ""
 	}
@@ -55,8 +55,8 @@ func number(n *int) string {
 // formulaAfterSemicolon matters where a spreadsheet splits at semicolons.
 var formulaAfterSemicolon = strings.NewReplacer(";=", ";'=", ";+", ";'+", ";-", ";'-", ";@", ";'@")
 
-// cell puts an apostrophe before what a spreadsheet would run as a formula.
-func cell(text string) string {
+// csvCell puts an apostrophe before what a spreadsheet would run as a formula.
+func csvCell(text string) string {
 	text = formulaAfterSemicolon.Replace(cluster.Printable(text))
 	if start := strings.TrimLeft(text, ` "`); start != "" && strings.ContainsRune("=+-@", rune(start[0])) {
 		return "'" + text

@@ -37,8 +37,8 @@ type htmlCluster struct {
 }
 
 // cssClass names the class in audit.html that colours a band.
-func cssClass(s tolerance) string {
-	switch s {
+func cssClass(t tolerance) string {
+	switch t {
 	case quorumLost:
 		return "lost"
 	case toleranceUnknown, noEtcd, externalEtcd:

@@ -27,11 +27,11 @@ func BackupList(w io.Writer, list *agent.BackupList, format Format) error {
 	case CSV:
 		return backupListCSV(w, list)
 	default:
-		return backupTable(w, list, format)
+		return backupListTable(w, list, format)
 	}
 }
 
-func backupTable(w io.Writer, list *agent.BackupList, format Format) error {
+func backupListTable(w io.Writer, list *agent.BackupList, format Format) error {
 	rows := [][]string{{"CLUSTER", "TAKEN (UTC)", "AGE", "SIZE", "REVISION", "VERSION", "STATE", "FILE"}}
 	states := map[agent.BackupState]int{}
 	var size int64

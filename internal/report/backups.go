@@ -27,7 +27,8 @@ func Backups(w io.Writer, backups *agent.Backups, format Format) error {
 			}
 		}
 		for _, fault := range c.Faults {
-			if !strings.HasSuffix(c.Error, fault.Message) || !strings.Contains(c.Error, string(fault.Host)+": ") {
+			isTheError := strings.HasSuffix(c.Error, fault.Message) && strings.Contains(c.Error, string(fault.Host)+": ")
+			if !isTheError {
 				p.say(2, normal, "WARNING: on %s, %s", fault.Host, fault.Message)
 			}
 		}
@@ -50,7 +51,7 @@ func Backups(w io.Writer, backups *agent.Backups, format Format) error {
 	return p.flush()
 }
 
-// locked names only the oldest, since a lock that outlasts the retention holds many, night after night.
+// locked counts the backups that a lock has kept, and names only the oldest. A lock that outlasts the retention keeps many.
 func (p *page) locked(backups []agent.KeptBackup) {
 	if len(backups) > 0 {
 		oldest := backups[len(backups)-1]
@@ -67,7 +68,7 @@ func BackupNews(backups *agent.Backups) []string {
 			lines = append(lines, fmt.Sprintf("%s: %s", c.Name, c.Error))
 		}
 	}
-	return failedFor(lines, len(backups.Clusters))
+	return failureNews(lines, len(backups.Clusters))
 }
 
 // Pruning writes the receipt of `muster backups prune`, or of a dry run.
@@ -108,9 +109,9 @@ func PruningNews(pruning *agent.Pruning) []string {
 			lines = append(lines, fmt.Sprintf("%s: %s", c.Name, c.Error))
 		}
 	}
-	return failedFor(lines, len(pruning.Clusters))
+	return failureNews(lines, len(pruning.Clusters))
 }
 
-func failedFor(lines []string, clusters int) []string {
-	return under(fmt.Sprintf("failed for %d of %s.", len(lines), Count(clusters, "cluster")), lines)
+func failureNews(lines []string, clusters int) []string {
+	return withHeadline(fmt.Sprintf("failed for %d of %s.", len(lines), Count(clusters, "cluster")), lines)
 }

@@ -42,7 +42,7 @@ func Changes(w io.Writer, changes *agent.Changes, format Format) error {
 
 func describeChange(c agent.ClusterChange) []string {
 	var lines []string
-	switch before, after := cmp.Or(number(c.ToleratesBefore), "unknown"), cmp.Or(number(c.ToleratesAfter), "unknown"); {
+	switch before, after := cmp.Or(numberOrEmpty(c.ToleratesBefore), "unknown"), cmp.Or(numberOrEmpty(c.ToleratesAfter), "unknown"); {
 	case c.Presence == agent.InEarlier:
 		return []string{"no longer in the audit"}
 	case c.Presence == agent.InLater:

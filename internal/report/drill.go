@@ -42,7 +42,7 @@ func Drill(w io.Writer, drill *agent.Drill, format Format) error {
 func drillTable(w io.Writer, drill *agent.Drill) error {
 	tones := map[agent.DrillOutcome]tone{agent.DrillPassed: good, agent.DrillFailed: bad, agent.DrillUnchecked: doubtful}
 	p := newPage(w)
-	for name, b := range drilled(drill) {
+	for name, b := range eachBackup(drill) {
 		p.gap()
 		p.say(0, tones[b.Outcome], "%s: %s", name, b.Outcome)
 		p.say(2, faint, "%s, %s old", b.File, age(b.Time, drill.CreatedAt))
@@ -55,7 +55,7 @@ func drillTable(w io.Writer, drill *agent.Drill) error {
 	return p.flush()
 }
 
-func drilled(drill *agent.Drill) iter.Seq2[cluster.Name, agent.BackupDrill] {
+func eachBackup(drill *agent.Drill) iter.Seq2[cluster.Name, agent.BackupDrill] {
 	return func(yield func(cluster.Name, agent.BackupDrill) bool) {
 		for _, c := range drill.Clusters {
 			for _, b := range c.Backups {
@@ -70,7 +70,7 @@ func drilled(drill *agent.Drill) iter.Seq2[cluster.Name, agent.BackupDrill] {
 func drillTally(drill *agent.Drill) string {
 	counts := map[agent.DrillOutcome]int{}
 	total := 0
-	for _, b := range drilled(drill) {
+	for _, b := range eachBackup(drill) {
 		counts[b.Outcome]++
 		total++
 	}
@@ -93,7 +93,7 @@ func drillLines(b agent.BackupDrill) (lines []string) {
 		}
 	}
 	if len(b.Objects) > 0 {
-		lines = append(lines, "objects: "+census(b))
+		lines = append(lines, "objects: "+describeObjects(b))
 	}
 	for _, need := range b.Needs {
 		lines = append(lines, fmt.Sprintf("A restore will also need %s.", need))
@@ -104,8 +104,8 @@ func drillLines(b agent.BackupDrill) (lines []string) {
 	return lines
 }
 
-// census has the most numerous kind first.
-func census(b agent.BackupDrill) string {
+// describeObjects counts the objects by kind, the most numerous first.
+func describeObjects(b agent.BackupDrill) string {
 	kinds := slices.SortedFunc(maps.Keys(b.Objects), func(x, y string) int {
 		return cmp.Or(cmp.Compare(b.Objects[y], b.Objects[x]), cmp.Compare(x, y))
 	})
@@ -119,7 +119,7 @@ func drillMarkdown(w io.Writer, drill *agent.Drill) error {
 	s := newSheet(w)
 	s.block("## muster backups verify")
 	s.block("%s", drillTally(drill))
-	for name, b := range drilled(drill) {
+	for name, b := range eachBackup(drill) {
 		s.block("### %s: %s", string(name), string(b.Outcome))
 		s.list(b.File, drillLines(b))
 	}
@@ -128,10 +128,10 @@ func drillMarkdown(w io.Writer, drill *agent.Drill) error {
 
 func drillCSV(w io.Writer, drill *agent.Drill) error {
 	var rows [][]string
-	for name, b := range drilled(drill) {
+	for name, b := range eachBackup(drill) {
 		rows = append(rows, []string{
 			string(name), b.Time.UTC().Format(time.RFC3339), b.File, string(b.Outcome), b.Problem,
-			strconv.Itoa(b.Objects.Total()), census(b), strings.Join(b.Needs, "; "),
+			strconv.Itoa(b.Objects.Total()), describeObjects(b), strings.Join(b.Needs, "; "),
 		})
 	}
 	return writeCSV(w, []string{"cluster", "time", "file", "outcome", "problem", "keys", "objects", "needs"}, rows)
@@ -145,12 +145,15 @@ func drillJUnit(w io.Writer, drill *agent.Drill) error {
 		for _, b := range c.Backups {
 			test := junitCase{Class: suite.Name, Name: cluster.Printable(filepath.Base(b.File))}
 			test.Output = cluster.Printable(strings.Join(drillLines(b), "; "))
-			if problem := (&junitMessage{Message: cluster.Printable(b.Problem)}); b.Outcome == agent.DrillFailed {
+			problem := &junitMessage{Message: cluster.Printable(b.Problem)}
+			switch b.Outcome {
+			case agent.DrillFailed:
 				suite.Failures++
 				test.Failure = problem
-			} else if b.Outcome == agent.DrillUnchecked {
+			case agent.DrillUnchecked:
 				suite.Errors++
 				test.Error = problem
+			default:
 			}
 			suite.Cases = append(suite.Cases, test)
 		}
@@ -170,10 +173,10 @@ func collectDrill(out chan<- prometheus.Metric, drill *agent.Drill) {
 // DrillNews has the backups that did not pass, for a chat. There are no lines if all did.
 func DrillNews(drill *agent.Drill) []string {
 	var lines []string
-	for name, b := range drilled(drill) {
+	for name, b := range eachBackup(drill) {
 		if b.Outcome != agent.DrillPassed {
 			lines = append(lines, fmt.Sprintf("%s, backup of %s: %s; %s", name, describeTime(b.Time), b.Outcome, b.Problem))
 		}
 	}
-	return under(drillTally(drill), lines)
+	return withHeadline(drillTally(drill), lines)
 }

@@ -52,11 +52,11 @@ func PlanNews(p *agent.Plan) []string {
 			lines = append(lines, fmt.Sprintf("%s: not fully seen", c.Name))
 		}
 	}
-	return under(planHeadline(p), lines, Untreated(p))
+	return withHeadline(planHeadline(p), lines, Untreated(p))
 }
 
-// under gives no headline without news, so that a quiet night posts nothing.
-func under(headline string, news ...[]string) []string {
+// withHeadline puts the headline above the news. Without news it returns nothing, so that a quiet night posts nothing.
+func withHeadline(headline string, news ...[]string) []string {
 	if lines := slices.Concat(news...); len(lines) > 0 {
 		return append([]string{headline}, lines...)
 	}
@@ -92,7 +92,7 @@ func ResultNews(p *agent.Plan, result *agent.Result) []string {
 	if result.Interrupted {
 		return slices.Concat([]string{headline}, wrong, Untreated(p), right)
 	}
-	return under(headline, wrong, Untreated(p), right)
+	return withHeadline(headline, wrong, Untreated(p), right)
 }
 
 func describeOutcome(c plan.ClusterResult) string {

@@ -12,16 +12,16 @@ import (
 var PlanFormats = []Format{Table, JSON, Markdown, HTML}
 
 // Plan writes a plan for review, or as the JSON that apply reads.
-func Plan(w io.Writer, plan *agent.Plan, options Options) error {
+func Plan(w io.Writer, p *agent.Plan, options Options) error {
 	switch options.Format {
 	case JSON:
-		return writeJSON(w, plan)
+		return writeJSON(w, p)
 	case Markdown:
-		return planMarkdown(w, viewOf(plan, options.Commands))
+		return planMarkdown(w, viewOf(p, options.Commands))
 	case HTML:
-		return writeHTML(w, "plan.html", viewOf(plan, options.Commands))
+		return writeHTML(w, "plan.html", viewOf(p, options.Commands))
 	default:
-		return planTable(w, viewOf(plan, options.Commands))
+		return planTable(w, viewOf(p, options.Commands))
 	}
 }
 
@@ -33,22 +33,21 @@ type planView struct {
 	Entries  []entry
 }
 
-func viewOf(plan *agent.Plan, commands bool) planView {
-	return planView{Headline: planHeadline(plan), Digest: plan.Digest, Summary: summaryOf(plan), Entries: entriesOf(plan, commands)}
+func viewOf(p *agent.Plan, commands bool) planView {
+	return planView{Headline: planHeadline(p), Digest: p.Digest, Summary: summaryOf(p), Entries: entriesOf(p, commands)}
 }
 
-// omission returns a note if anything is left out. HTML needs none, since it has them in a collapsed section.
-func (v planView) omission() string {
+// commandsHint is empty unless a command is left out. HTML needs no hint, since it has those in a collapsed section.
+func (v planView) commandsHint() string {
 	if slices.ContainsFunc(v.Entries, func(e entry) bool { return len(e.Hidden) > 0 }) {
 		return "--commands shows every command, and the steps that run only after a failure."
 	}
 	return ""
 }
 
-func planHeadline(plan *agent.Plan) string {
-	changed := 0
-	refusals, unreachable := 0, 0
-	for _, c := range plan.Clusters {
+func planHeadline(p *agent.Plan) string {
+	var changed, refusals, unreachable int
+	for _, c := range p.Clusters {
 		if c.HasWork() {
 			changed++
 		}
@@ -57,9 +56,9 @@ func planHeadline(plan *agent.Plan) string {
 		}
 		refusals += len(c.Refusals)
 	}
-	text := fmt.Sprintf("%s in %d of %s", Count(plan.Steps(), "step"), changed, Count(len(plan.Clusters), "cluster"))
+	text := fmt.Sprintf("%s in %d of %s", Count(p.Steps(), "step"), changed, Count(len(p.Clusters), "cluster"))
 	if changed == 0 {
-		text = "no steps for " + Count(len(plan.Clusters), "cluster")
+		text = "no steps for " + Count(len(p.Clusters), "cluster")
 	}
 	if refusals > 0 {
 		text += ", " + Count(refusals, "refusal")
@@ -67,5 +66,5 @@ func planHeadline(plan *agent.Plan) string {
 	if unreachable > 0 {
 		text += fmt.Sprintf(", %d unreachable", unreachable)
 	}
-	return fmt.Sprintf("%s: %s.", join(plan.Plays), text)
+	return fmt.Sprintf("%s: %s.", join(p.Plays), text)
 }

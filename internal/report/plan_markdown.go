@@ -26,7 +26,7 @@ func planMarkdown(w io.Writer, view planView) error {
 		s.list("Left to do afterwards", e.LeftToDo)
 		s.list("Clusters", e.Clusters)
 	}
-	if note := view.omission(); note != "" {
+	if note := view.commandsHint(); note != "" {
 		s.block("%s", note)
 	}
 	return s.Flush()

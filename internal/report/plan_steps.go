@@ -46,7 +46,8 @@ func warningsOf(step plan.Step) (warnings []warning) {
 // longestCommand is about two lines. It leaves out the calls to etcd's API, which are long with the paths of certificates.
 const longestCommand = 140
 
-// isInRebuild covers the joins too. Such a plan is long, and is read under pressure.
+// isInRebuild reports whether the step belongs to a recover or a restore, its joins included.
+// Such a plan is long and is read under pressure, so it shows no commands unless asked.
 func isInRebuild(step plan.Step) bool {
 	return step.Rebuild != nil || step.Snapshot() != nil || step.Join != nil && step.Join.Recovering
 }
@@ -113,7 +114,7 @@ func briefSteps(c plan.ClusterPlan) (views []stepView) {
 	names := shortNames(hostsOf(c))
 	var lastJoin []plan.Step
 	for steps := usualSteps(c); len(steps) > 0; {
-		if own := joinAt(steps); len(own) > 0 && own[0].Join.Host != joinerOf(lastJoin) {
+		if own := leadingJoin(steps); len(own) > 0 && own[0].Join.Host != joinerOf(lastJoin) {
 			if slices.EqualFunc(own, lastJoin, sameInJoin) {
 				views = append(views, viewRepeat(own, lastJoin, names[own[0].Join.Host]))
 				steps = steps[len(own):]
@@ -160,8 +161,8 @@ func joinerOf(steps []plan.Step) cluster.HostID {
 	return steps[0].Join.Host
 }
 
-// joinAt returns the first steps, as far as they belong to one host's join.
-func joinAt(steps []plan.Step) []plan.Step {
+// leadingJoin returns the steps at the start that belong to one host's join.
+func leadingJoin(steps []plan.Step) []plan.Step {
 	n := 0
 	for joinerOf(steps[n:]) != "" && joinerOf(steps[n:]) == joinerOf(steps) {
 		n++
@@ -194,7 +195,7 @@ func viewRepeat(steps, earlier []plan.Step, host string) stepView {
 	return view
 }
 
-// toleranceOf allows for a stored step that marks an outage and has no Tolerates.
+// toleranceOf is -1 during an outage, even if the stored step has no Tolerates. It is nil if unknown.
 func toleranceOf(step plan.Step) *int {
 	if step.Outage {
 		return new(-1)

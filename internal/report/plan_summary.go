@@ -47,7 +47,7 @@ func summaryOf(p *agent.Plan) []fact {
 	}
 	n := len(changed)
 	facts := slices.Concat([]fact{{"Made", []string{describeMaker(p)}}}, purposeOf(p.Reason, p.Program), []fact{
-		{"Touches", describeReach(changed)},
+		{"Touches", describeTouched(changed)},
 		{"Once they answer", describeLater(p)},
 		{"DATA LOST", lost.texts(n)},
 		{"Quorum", leastTolerance(changed)},
@@ -85,8 +85,7 @@ func describeMaker(p *agent.Plan) string {
 	if p.CreatedBy == "" {
 		return describeTime(p.CreatedAt) + ". The plan does not record by whom, or with which muster."
 	}
-	return fmt.Sprintf("%s by %s, with muster %s.",
-		describeTime(p.CreatedAt), p.CreatedBy, p.MusterVersion)
+	return fmt.Sprintf("%s by %s, with muster %s.", describeTime(p.CreatedAt), p.CreatedBy, p.MusterVersion)
 }
 
 func describeLater(p *agent.Plan) []string {
@@ -103,7 +102,7 @@ func describeLater(p *agent.Plan) []string {
 	return []string{fmt.Sprintf("%s: unreachable now. The only controller of each gets its %s, with an outage.", Some(names), play)}
 }
 
-func describeReach(changed []plan.ClusterPlan) (lines []string) {
+func describeTouched(changed []plan.ClusterPlan) (lines []string) {
 	total := 0
 	for _, c := range changed {
 		var hosts []string
@@ -119,7 +118,7 @@ func describeReach(changed []plan.ClusterPlan) (lines []string) {
 	return lines
 }
 
-// leastTolerance says how few further failures each cluster can take during the plan, the worst first.
+// leastTolerance says how many further failures each cluster can take at its weakest step, the worst first.
 // It leaves out a cluster that has no quorum at some step, since the line on the API says that.
 func leastTolerance(changed []plan.ClusterPlan) []string {
 	type weakest struct {
@@ -127,14 +126,14 @@ func leastTolerance(changed []plan.ClusterPlan) []string {
 		step plan.Step
 	}
 	var all []weakest
-	byTolerance := func(a, b plan.Step) int { return cmp.Compare(*toleranceOf(a), *toleranceOf(b)) }
+	byStepTolerance := func(a, b plan.Step) int { return cmp.Compare(*toleranceOf(a), *toleranceOf(b)) }
 	for _, c := range changed {
 		known := slices.DeleteFunc(slices.Clone(c.Steps), func(step plan.Step) bool { return toleranceOf(step) == nil })
 		if len(known) > 0 {
-			all = append(all, weakest{c.Name, slices.MinFunc(known, byTolerance)})
+			all = append(all, weakest{c.Name, slices.MinFunc(known, byStepTolerance)})
 		}
 	}
-	slices.SortStableFunc(all, func(a, b weakest) int { return byTolerance(a.step, b.step) })
+	slices.SortStableFunc(all, func(a, b weakest) int { return byStepTolerance(a.step, b.step) })
 	var least statements
 	for _, w := range all {
 		switch n := *toleranceOf(w.step); {

@@ -21,7 +21,7 @@ func planTable(w io.Writer, view planView) error {
 		p.entry(e)
 	}
 	p.gap()
-	if note := view.omission(); note != "" {
+	if note := view.commandsHint(); note != "" {
 		p.say(0, faint, "%s", note)
 	}
 	p.say(0, strong, "%s", view.Headline)

@@ -40,8 +40,8 @@ func clusterTolerance(c plays.Diagnosis) tolerance {
 	return toleranceUnknown
 }
 
-func (s tolerance) String() string {
-	switch s {
+func (t tolerance) String() string {
+	switch t {
 	case quorumLost:
 		return "no quorum"
 	case toleranceUnknown:
@@ -51,11 +51,11 @@ func (s tolerance) String() string {
 	case externalEtcd:
 		return "not audited"
 	}
-	return strconv.Itoa(int(s))
+	return strconv.Itoa(int(t))
 }
 
-func (s tolerance) phrase() string {
-	switch s {
+func (t tolerance) phrase() string {
+	switch t {
 	case quorumLost:
 		return "quorum lost"
 	case toleranceUnknown:
@@ -67,7 +67,7 @@ func (s tolerance) phrase() string {
 	case 0:
 		return "can take no failure"
 	}
-	return "can take " + Count(int(s), "failure")
+	return "can take " + Count(int(t), "failure")
 }
 
 // worst is the severity of the worst finding that is not ignored, if any.
@@ -103,10 +103,10 @@ func voters(c plays.Diagnosis) string {
 // votersInWords counts the healthy voters, or the running ones if quorum is lost.
 // Without quorum no voter is healthy, and "0 of 3" would suggest a restore where starting one voter may be enough.
 func votersInWords(c plays.Diagnosis) string {
-	switch {
-	case clusterTolerance(c) != quorumLost && c.RefusesWrites:
-		return "refuses writes, " + voters(c) + " voters answer"
-	case clusterTolerance(c) != quorumLost:
+	if clusterTolerance(c) != quorumLost {
+		if c.RefusesWrites {
+			return "refuses writes, " + voters(c) + " voters answer"
+		}
 		return voters(c) + " voters healthy"
 	}
 	running := 0

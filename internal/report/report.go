@@ -32,7 +32,7 @@ var BasicFormats = []Format{Table, JSON}
 type Options struct {
 	Format Format
 	View   View
-	// Commands also shows the calls to etcd's and Kubernetes' APIs in a plan.
+	// Commands shows every step of a plan in full, with its command.
 	Commands bool
 	// All lists healthy clusters in full, instead of summing them up.
 	All bool
@@ -58,7 +58,7 @@ func join[T ~string](items []T) string {
 	return strings.Join(texts, ", ")
 }
 
-// Some names up to three items, and counts the rest.
+// Some lists up to three items. Of more, it lists two and counts the rest.
 func Some[T ~string](items []T) string {
 	if len(items) > 3 {
 		return fmt.Sprintf("%s and %d more", join(items[:2]), len(items)-2)

@@ -32,8 +32,8 @@ func Result(w io.Writer, result *agent.Result, format Format) error {
 	}
 }
 
-// concerned leaves out the clusters for which there was nothing to do, and those that an earlier apply has finished.
-func concerned(result *agent.Result) []plan.ClusterResult {
+// worthListing leaves out the clusters for which there was nothing to do, and those that an earlier apply has finished.
+func worthListing(result *agent.Result) []plan.ClusterResult {
 	return slices.DeleteFunc(slices.Clone(result.Clusters), func(c plan.ClusterResult) bool {
 		return len(c.Steps)+len(c.Refusals) == 0 && !c.IsLeft() || finishedEarlier(c)
 	})
@@ -107,7 +107,7 @@ func describeGaps(gaps []string, ignored string) (texts []string) {
 
 func resultTable(w io.Writer, result *agent.Result) error {
 	p := newPage(w)
-	for _, c := range concerned(result) {
+	for _, c := range worthListing(result) {
 		p.gap()
 		p.say(0, outcomeTones[c.Outcome], "%s: %s", c.Name, c.Outcome)
 		if wasBegun(c) {

@@ -23,7 +23,7 @@ func resultMarkdown(w io.Writer, result *agent.Result) error {
 		{"Began", []string{describeTime(result.StartedAt)}},
 		{"Ended", []string{fmt.Sprintf("%s, after %v", describeTime(result.FinishedAt), took)}},
 	}, purposeOf(result.Reason, result.Program)...))
-	clusters := concerned(result)
+	clusters := worthListing(result)
 	// A long receipt has a row for each cluster, and goes on to those that need reading.
 	if len(clusters) > mostListed {
 		rows := [][]string{{"Cluster", "Outcome", "Steps", "Members before", "Members after", "Confirmed by"}}

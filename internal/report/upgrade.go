@@ -30,21 +30,21 @@ type reason struct {
 	Cure string
 }
 
-var verdictTitles = map[plays.Readiness]string{plays.UpgradeIsUnknown: "Unknown", plays.UpgradeIsReady: "Ready"}
-
 // Title returns a heading such as "Blocked by version-skew: 3 clusters".
 func (r reason) Title() string {
-	lead := map[plays.Readiness]string{
-		plays.UpgradeIsBlocked: "Blocked by", plays.UpgradeIsUnknown: "Unknown, since", plays.UpgradeIsReady: "Ready, and",
-	}
-	if r.Cause == "" {
-		return fmt.Sprintf("%s: %s", verdictTitles[r.Verdict], Count(len(r.Clusters), "cluster"))
-	}
+	var lead string
 	// A finding's code is one word, and any other cause is a sentence.
-	if strings.Contains(r.Cause, " ") {
-		lead[plays.UpgradeIsBlocked] = "Blocked, since"
+	switch isCode := !strings.Contains(r.Cause, " "); {
+	case r.Verdict == plays.UpgradeIsBlocked && isCode:
+		lead = "Blocked by " + r.Cause
+	case r.Verdict == plays.UpgradeIsBlocked:
+		lead = "Blocked, since " + r.Cause
+	case r.Verdict == plays.UpgradeIsReady:
+		lead = strings.TrimSuffix("Ready, and "+r.Cause, ", and ")
+	default:
+		lead = strings.TrimSuffix("Unknown, since "+r.Cause, ", since ")
 	}
-	return fmt.Sprintf("%s %s: %s", lead[r.Verdict], r.Cause, Count(len(r.Clusters), "cluster"))
+	return lead + ": " + Count(len(r.Clusters), "cluster")
 }
 
 // Names lists all the clusters if they need attention, and only a few if they are ready.
@@ -71,7 +71,7 @@ func readinessOf(audit *agent.Audit) *readiness {
 		return nil
 	}
 	headline := fmt.Sprintf("%d of %d ready for %s", counts[plays.UpgradeIsReady], len(audit.Clusters), strings.Join(paths, " or "))
-	for _, verdict := range verdictOrder[:2] {
+	for _, verdict := range []plays.Readiness{plays.UpgradeIsBlocked, plays.UpgradeIsUnknown} {
 		if counts[verdict] > 0 {
 			headline += fmt.Sprintf("; %d %s", counts[verdict], verdict)
 		}
@@ -86,7 +86,7 @@ func readinessOf(audit *agent.Audit) *readiness {
 	}
 }
 
-// verdictOf allows for a merged audit, of which one part may have had no target.
+// verdictOf is unknown for a cluster that was audited without a target, as one part of a merged audit may have been.
 func verdictOf(c plays.Diagnosis) plays.Readiness { return cmp.Or(c.Upgrade, plays.UpgradeIsUnknown) }
 
 func describePath(targets []string) string {

@@ -23,15 +23,15 @@ func WhatIf(w io.Writer, whatIf *agent.WhatIf, format Format) error {
 			if c.Fate != fate {
 				continue
 			}
-			healthy := cmp.Or(number(c.HealthyVoters), "?")
+			healthy := cmp.Or(numberOrEmpty(c.HealthyVoters), "?")
 			if len(whatIf.Unsafe) == 0 {
-				healthy += " -> " + cmp.Or(number(c.HealthyAfter), "?")
+				healthy += " -> " + cmp.Or(numberOrEmpty(c.HealthyAfter), "?")
 			}
 			said := string(fate)
 			if fate == agent.LosesQuorum && c.HealthyVoters != nil && c.Quorum != nil && *c.HealthyVoters < *c.Quorum {
 				said = "has no quorum now"
 			}
-			rows = append(rows, []string{string(c.Name), said, healthy, cmp.Or(number(c.Quorum), "?"), join(c.Down)})
+			rows = append(rows, []string{string(c.Name), said, healthy, cmp.Or(numberOrEmpty(c.Quorum), "?"), join(c.Down)})
 		}
 	}
 	if len(rows) > 1 {
