@@ -14,16 +14,16 @@ import (
 const (
 	// tunnelHandshakes stays under the ten that sshd's default MaxStartups admits.
 	tunnelHandshakes = 8
-	// longestWait is the longest that a mute host may keep the others waiting.
-	longestWait = time.Second
+	// longestHandshake is how long a handshake counts against that limit, so that mute hosts do not hold up the rest.
+	longestHandshake = time.Second
 	// bastionRetry keeps a thousand hosts from each trying a bastion that is down.
 	bastionRetry = 5 * time.Second
 )
 
 // A bastion is one connection, shared by every host behind it.
 type bastion struct {
-	route *Route
-	slots chan struct{}
+	route      *Route
+	handshakes chan struct{}
 
 	mu      sync.Mutex
 	current *attempt
@@ -41,7 +41,7 @@ func (d *Dialer) bastionAt(route *Route) *bastion {
 	defer d.mu.Unlock()
 	key := route.String() + " " + route.target.KeyPath + " " + route.target.HostKey
 	if d.bastions[key] == nil {
-		d.bastions[key] = &bastion{route: route, slots: make(chan struct{}, tunnelHandshakes)}
+		d.bastions[key] = &bastion{route: route, handshakes: make(chan struct{}, tunnelHandshakes)}
 	}
 	return d.bastions[key]
 }
@@ -103,12 +103,12 @@ func (b *bastion) tunnel(ctx context.Context, endpoint string) (socket net.Conn,
 		return nil, nil, b.blame(a.err)
 	}
 	select {
-	case b.slots <- struct{}{}:
+	case b.handshakes <- struct{}{}:
 	case <-ctx.Done():
 		return nil, nil, b.blame(fail(cluster.CauseTimeout, "too many hosts were waiting for it; lower --parallel"))
 	}
-	done = sync.OnceFunc(func() { <-b.slots })
-	time.AfterFunc(longestWait, done)
+	done = sync.OnceFunc(func() { <-b.handshakes })
+	time.AfterFunc(longestHandshake, done)
 	if socket, err = a.conn.Forward(ctx, endpoint); err == nil {
 		return socket, done, nil
 	}

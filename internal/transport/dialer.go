@@ -78,13 +78,13 @@ type Route struct {
 	via         *Route
 }
 
-// Route does all that may have to wait for a person, so call it before a
-// deadline starts.
+// Route applies ssh_config and unlocks the keys. It may ask for a passphrase,
+// so call it before a deadline starts.
 func (d *Dialer) Route(target inventory.Connection) (*Route, error) {
 	if !isNative(target) && !target.NeedsProxy {
 		return &Route{dialer: d, target: target}, nil
 	}
-	r, err := d.resolve(target, d.configAt(d.options.SSHConfig), 0)
+	r, err := d.resolve(target)
 	if err != nil || !isNative(target) {
 		return r, err
 	}

@@ -21,20 +21,22 @@ type exchange struct {
 	script         Script
 	stdout, stderr capped
 	// output leads to stdout.
-	output  io.Writer
-	ready   chan struct{}
-	isReady sync.Once
+	output io.Writer
+	// ready is closed, by markReady, once the script may be sent.
+	ready     chan struct{}
+	markReady func()
 }
 
 func newExchange(script Script, abort func()) *exchange {
 	x := &exchange{script: script, ready: make(chan struct{})}
+	x.markReady = sync.OnceFunc(func() { close(x.ready) })
 	x.stdout, x.stderr = capped{limit: script.Limit, full: abort}, capped{limit: script.Limit, full: abort}
 	x.output = &x.stdout
 	if script.Divert != nil {
 		x.output = script.Divert(x.output)
 	}
 	if !script.Terminal {
-		x.open()
+		x.markReady()
 	}
 	return x
 }
@@ -52,8 +54,6 @@ func (x *exchange) command() string {
 	return fmt.Sprintf(`sh -c 'stty raw -echo; echo %s; e=$(head -c %d | sh 2>&1 >/dev/tty); echo; echo %s; printf %%s "$e"'`,
 		readyMark, len(slices.Concat(x.script.Text...)), stderrMark)
 }
-
-func (x *exchange) open() { x.isReady.Do(func() { close(x.ready) }) }
 
 // send writes the script once the other side will not echo it.
 func (x *exchange) send(ctx context.Context, stdin io.Writer) {
@@ -76,7 +76,7 @@ func (x *exchange) send(ctx context.Context, stdin io.Writer) {
 func (x *exchange) Write(p []byte) (int, error) {
 	n, err := x.output.Write(p)
 	if x.script.Terminal && bytes.Contains(x.stdout.data.Bytes()[max(0, x.stdout.data.Len()-len(p)-len(readyMark)):], []byte(readyMark)) {
-		x.open()
+		x.markReady()
 	}
 	return n, err
 }

@@ -60,6 +60,10 @@ func (c externalConn) sshArgs(terminal bool) (args []string) {
 	if config := cmp.Or(t.ConfigPath, run.SSHConfig); config != "" {
 		args = append(args, "-F", expandHome(config))
 	}
+	return append(args, userAndPortArgs(t)...)
+}
+
+func userAndPortArgs(t inventory.Connection) (args []string) {
 	if t.User != "" {
 		args = append(args, "-l", t.User)
 	}
@@ -116,7 +120,8 @@ func (c externalConn) Run(ctx context.Context, script Script) (Output, error) {
 		return Output{}, fail(cluster.CauseLocal, "cannot start %s: %v", program, err)
 	}
 	go func() {
-		if x.send(running, feed); !script.Terminal {
+		x.send(running, feed)
+		if !script.Terminal {
 			_ = feed.Close()
 		}
 	}()
@@ -139,8 +144,8 @@ func (c externalConn) explainOpenSSH(stderr string) *Error {
 	cause := cluster.CauseGarbled
 	switch {
 	case mentions("IDENTIFICATION HAS CHANGED"):
-		r, dialer := c.route, c.route.dialer
-		if resolved, err := dialer.resolve(r.target, dialer.configAt(dialer.options.SSHConfig), 0); err == nil {
+		r := c.route
+		if resolved, err := r.dialer.resolve(r.target); err == nil {
 			r = resolved
 		}
 		return r.keyDiffers(r.target.Address, "")

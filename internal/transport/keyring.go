@@ -46,12 +46,12 @@ func (k *keyring) close() {
 func (k *keyring) signers(keyPath string, s settings) (signers []ssh.Signer, problems []string) {
 	held := k.fromAgent(s)
 	named := s.namedKeys(keyPath)
-	add := func(path string, wanted bool) {
-		signer, err := k.load(path, held, wanted || len(signers) == 0)
+	add := func(path string, isNamed bool) {
+		signer, err := k.load(path, held, isNamed || len(signers) == 0)
 		switch {
 		case err == nil:
 			signers = append(signers, k.certify(signer, append(s.paths("certificatefile"), path+"-cert.pub"))...)
-		case wanted || !errors.Is(err, fs.ErrNotExist):
+		case isNamed || !errors.Is(err, fs.ErrNotExist):
 			problems = append(problems, err.Error())
 		}
 	}
@@ -63,8 +63,10 @@ func (k *keyring) signers(keyPath string, s settings) (signers []ssh.Signer, pro
 			signers = append(signers, k.certify(signer, s.paths("certificatefile"))...)
 		}
 	}
-	for i := 0; len(named) == 0 && i < len(defaultKeys); i++ {
-		add(expandHome(defaultKeys[i]), false)
+	if len(named) == 0 {
+		for _, path := range defaultKeys {
+			add(expandHome(path), false)
+		}
 	}
 	return withoutRepeats(signers), problems
 }

@@ -37,7 +37,8 @@ func keepAlive(client *ssh.Client, interval time.Duration) (stop func()) {
 		for {
 			giveUp := time.AfterFunc(3*interval, func() { _ = client.Close() })
 			_, _, err := client.SendRequest("keepalive@openssh.com", true, nil)
-			if giveUp.Stop(); err != nil {
+			giveUp.Stop()
+			if err != nil {
 				return
 			}
 			select {
@@ -117,7 +118,8 @@ func (c *nativeConn) Run(ctx context.Context, script Script) (Output, error) {
 	sending, stopSending := context.WithCancel(ctx)
 	defer stopSending()
 	go func() {
-		if x.send(sending, channel); !script.Terminal {
+		x.send(sending, channel)
+		if !script.Terminal {
 			_ = channel.CloseWrite()
 		}
 	}()

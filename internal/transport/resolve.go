@@ -14,7 +14,11 @@ import (
 const maxHops = 9
 
 // resolve applies ssh_config to a target and to its bastions. It opens no key.
-func (d *Dialer) resolve(target inventory.Connection, config *sshConfig, hops int) (*Route, error) {
+func (d *Dialer) resolve(target inventory.Connection) (*Route, error) {
+	return d.resolveHop(target, d.configAt(d.options.SSHConfig), 0)
+}
+
+func (d *Dialer) resolveHop(target inventory.Connection, config *sshConfig, hops int) (*Route, error) {
 	if hops > maxHops {
 		return nil, fail(cluster.CauseLocal, "the bastions of %s form a loop; exempt the bastion from ProxyJump in ssh_config", target.Address)
 	}
@@ -41,7 +45,7 @@ func (d *Dialer) resolve(target inventory.Connection, config *sshConfig, hops in
 	if bastion != nil {
 		hop := *bastion
 		hop.AsOperator = hop.AsOperator || target.Transport == inventory.OpenSSH
-		if r.via, err = d.resolve(hop, config, hops+1); err != nil {
+		if r.via, err = d.resolveHop(hop, config, hops+1); err != nil {
 			return nil, err
 		}
 	}
@@ -56,7 +60,7 @@ func (r *Route) proxied() bool { return r.via == nil && r.settings.first("proxyc
 
 // Logins lists the connections that lead to a target, which is the last. It contacts nobody.
 func (d *Dialer) Logins(target inventory.Connection) (logins []cluster.Login, err error) {
-	r, err := d.resolve(target, d.configAt(d.options.SSHConfig), 0)
+	r, err := d.resolve(target)
 	for ; err == nil && r != nil; r = r.via {
 		s := r.settings
 		login := cluster.Login{Address: s.alias, HostName: s.hostName, Port: s.port, User: s.user, Proxied: r.proxied()}

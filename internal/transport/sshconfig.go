@@ -117,8 +117,10 @@ func (c *sshConfig) lookUp(target inventory.Connection, defaultUser string) (set
 		}
 	}
 	s.hostName = cmp.Or(s.expand(s.first("hostname")), target.Address)
-	for i := 0; parsed.twoPasses && !parsed.needsSSH && i < len(parsed.files); i++ {
-		collect(parsed.files[i], strings.ToLower(s.hostName), true, s.values)
+	if parsed.twoPasses && !parsed.needsSSH {
+		for _, file := range parsed.files {
+			collect(file, strings.ToLower(s.hostName), true, s.values)
+		}
 	}
 	configuredPort, _ := strconv.Atoi(s.first("port"))
 	s.port = cmp.Or(target.Port, configuredPort, 22)
@@ -129,13 +131,7 @@ func (c *sshConfig) lookUp(target inventory.Connection, defaultUser string) (set
 func (c *sshConfig) askSSH(target inventory.Connection, values map[string]valueList) error {
 	c.asking <- struct{}{}
 	defer func() { <-c.asking }()
-	args := []string{"-G", "-F", c.wrapper}
-	if target.User != "" {
-		args = append(args, "-l", target.User)
-	}
-	if target.Port != 0 {
-		args = append(args, "-p", strconv.Itoa(target.Port))
-	}
+	args := append([]string{"-G", "-F", c.wrapper}, userAndPortArgs(target)...)
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	out, err := exec.CommandContext(ctx, "ssh", append(args, "--", target.Address)...).Output()
@@ -186,12 +182,12 @@ func (s settings) namedKeys(keyPath string) []string {
 	return append([]string{expandHome(keyPath)}, s.paths("identityfile")...)
 }
 
-var word = regexp.MustCompile(`"[^"]*"|\S+`)
+var quotedOrBareWord = regexp.MustCompile(`"[^"]*"|\S+`)
 
 // pathsOr gives the words of a keyword that takes a list.
 func (s settings) pathsOr(keyword string, paths ...string) []string {
 	if values := s.values[keyword]; len(values) > 0 {
-		paths = word.FindAllString(values[0], -1)
+		paths = quotedOrBareWord.FindAllString(values[0], -1)
 	}
 	for i, path := range paths {
 		paths[i] = expandHome(s.expand(strings.Trim(path, `"`)))
