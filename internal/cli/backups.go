@@ -45,8 +45,8 @@ type catalogFlags struct {
 
 func (f *catalogFlags) register(cmd *cobra.Command, formats []report.Format) {
 	cmd.Args = arguments(1, 1)
-	cmd.Flags().StringArrayVar(&f.selection.Clusters, "cluster", nil, "only the cluster with this `name` or glob; repeats")
-	cmd.Flags().StringArrayVar(&f.selection.Excluded, "exclude", nil, "leave out the cluster with this `name` or glob; repeats")
+	clusterFlag(cmd, &f.selection.Clusters)
+	excludeFlag(cmd, &f.selection.Excluded)
 	parsedFlag(cmd, &f.options.Timeout, "timeout", "time", "time limit for a bucket that makes no progress (default 30s)",
 		plan.DurationFrom(100*time.Millisecond))
 	outputFlag(cmd, &f.format, formats)

@@ -75,6 +75,14 @@ func outputFlag(cmd *cobra.Command, format *report.Format, allowed []report.Form
 	choiceFlag(cmd, format, "output", "o", "format", allowed...)
 }
 
+func clusterFlag(cmd *cobra.Command, globs *[]string) {
+	cmd.Flags().StringArrayVar(globs, "cluster", nil, "only the cluster with this `name` or glob; repeats")
+}
+
+func excludeFlag(cmd *cobra.Command, globs *[]string) {
+	cmd.Flags().StringArrayVar(globs, "exclude", nil, "leave out the cluster with this `name` or glob; repeats")
+}
+
 // targetFlag adds --target-version, which may be repeated or given a list with commas.
 func targetFlag(cmd *cobra.Command, targets *[]plays.Target) {
 	usage := "say whether each cluster is ready for this k0s version, such as v1.35.5; repeat it for an upgrade in several steps"

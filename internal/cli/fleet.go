@@ -31,18 +31,18 @@ func (f *fleetFlags) register(cmd *cobra.Command) {
 	flags.SortFlags = false
 	flags.StringArrayVarP(&f.paths, "inventory", "i", nil,
 		"inventory `file`, folder, glob or - for stdin; repeats (default $"+inventoryVariable+")")
-	flags.StringArrayVar(&f.selection.Clusters, "cluster", nil, "only the cluster with this `name` or glob; repeats")
-	flags.StringArrayVar(&f.selection.Excluded, "exclude", nil, "leave out the cluster with this `name` or glob; repeats")
+	clusterFlag(cmd, &f.selection.Clusters)
+	excludeFlag(cmd, &f.selection.Excluded)
 	flags.StringVar(&f.selection.Labels, "select", "", "only clusters with these `labels`, as kubectl writes them")
 	flags.StringSliceVar(&f.reading.Groups, "group", nil, "Ansible `group` that holds the controllers; repeats")
 	flags.StringVar(&f.reading.User, "user", "", "`name` to log in as, where the inventory gives none")
 	flags.StringVar(&f.reading.IdentityFile, "identity-file", "", "private key `file`, where the inventory gives none")
-	// An empty --select is most likely an unset variable in a script, so it must not select the whole fleet.
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if len(f.paths) == 0 {
 			f.paths = slices.DeleteFunc(filepath.SplitList(os.Getenv(inventoryVariable)), func(path string) bool { return path == "" })
 			f.fromEnvironment = len(f.paths) > 0
 		}
+		// An empty --select is most likely an unset variable in a script, so it must not select the whole fleet.
 		if flags.Changed("select") && f.selection.Labels == "" {
 			return errors.New("--select is empty; leave it out to mean every cluster")
 		}

@@ -42,7 +42,7 @@ user on one machine; name several files to merge them. Dates are in UTC.`,
 		Args: arguments(0, math.MaxInt),
 		RunE: func(_ *cobra.Command, args []string) error { return f.run(a, args) },
 	}
-	cmd.Flags().StringArrayVar(&f.clusters, "cluster", nil, "only the cluster with this `name` or glob; repeats")
+	clusterFlag(cmd, &f.clusters)
 	parsedFlag(cmd, &f.since, "since", "date", "only runs from this date on, such as 2026-12-01 or 7d", momentFrom(0))
 	parsedFlag(cmd, &f.until, "until", "date", "only runs up to the end of this date", momentFrom(24*time.Hour-time.Nanosecond))
 	cmd.Flags().BoolVar(&f.steps, "steps", false, "show each run in full, with its steps")
