@@ -78,11 +78,12 @@ func (f *auditFlags) run(ctx context.Context, a *app) error {
 	}
 	f.verdict.criteria.Ignores = fleet.Ignores
 	f.verdict.Flags = f.repeatable()
-	judge := f.observeAndJudge
+	var audit *agent.Audit
 	if f.from != "" && f.save == "" && f.backups == "" {
-		judge = f.judgeSaved
+		audit, err = f.reportSaved(a)
+	} else {
+		audit, err = f.observeAndReport(ctx, a, fleet)
 	}
-	audit, err := judge(ctx, a, fleet)
 	if err != nil {
 		return err
 	}
@@ -91,8 +92,8 @@ func (f *auditFlags) run(ctx context.Context, a *app) error {
 	return nil
 }
 
-// judgeSaved reports on the file of --from without holding its observations, which nothing else needs.
-func (f *auditFlags) judgeSaved(_ context.Context, a *app, _ *inventory.Fleet) (*agent.Audit, error) {
+// reportSaved reports on the file of --from without holding its observations, which nothing else needs.
+func (f *auditFlags) reportSaved(a *app) (*agent.Audit, error) {
 	setGCPercent(savedFleetGCPercent)
 	audit, err := readFile(a, f.from, func(from io.Reader) (*agent.Audit, error) {
 		return agent.AuditSaved(from, f.selection, f.verdict.criteria)
@@ -103,8 +104,8 @@ func (f *auditFlags) judgeSaved(_ context.Context, a *app, _ *inventory.Fleet) (
 	return audit, report.Audit(a.Out, audit, f.verdict.Options)
 }
 
-// observeAndJudge reports on the fleet, and then writes the files of --save and --bundle.
-func (f *auditFlags) observeAndJudge(ctx context.Context, a *app, fleet *inventory.Fleet) (*agent.Audit, error) {
+// observeAndReport reports on the fleet, and then writes the files of --save and --bundle.
+func (f *auditFlags) observeAndReport(ctx context.Context, a *app, fleet *inventory.Fleet) (*agent.Audit, error) {
 	catalog, err := f.readCatalog(ctx, fleet)
 	if err := f.unlessStoreIsDown(err); err != nil {
 		return nil, err
@@ -136,15 +137,15 @@ func (f *auditFlags) observeAndJudge(ctx context.Context, a *app, fleet *invento
 }
 
 // readCatalog returns nil without --backups.
-func (f *auditFlags) readCatalog(ctx context.Context, fleet *inventory.Fleet) (catalog *agent.Catalog, err error) {
+func (f *auditFlags) readCatalog(ctx context.Context, fleet *inventory.Fleet) (*agent.Catalog, error) {
+	if f.backups == "" {
+		return nil, nil
+	}
 	var wanted agent.Wanted
 	if f.from == "" {
 		wanted = agent.Named(agent.NamesIn(fleet)...)
 	}
-	if f.backups != "" {
-		catalog, err = agent.ReadCatalog(ctx, f.backups, wanted, f.storeOptions())
-	}
-	return catalog, err
+	return agent.ReadCatalog(ctx, f.backups, wanted, f.storeOptions())
 }
 
 // unlessStoreIsDown turns an outage of the store into a gap of the audit, since it must not hide what is wrong with the clusters.

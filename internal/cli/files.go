@@ -95,21 +95,21 @@ func checkOutput(path string, inputs []string) error {
 
 // writeFile replaces a file whole or not at all.
 func writeFile(path string, write func(io.Writer) error) error {
-	final := path
+	written := path
 	// A device or a link is written through, not replaced.
 	if info, err := os.Lstat(path); err != nil || info.Mode().IsRegular() {
-		path = fmt.Sprintf("%s.%d.part", path, os.Getpid())
-		defer os.Remove(path)
+		written = fmt.Sprintf("%s.%d.part", path, os.Getpid())
+		defer os.Remove(written)
 	}
-	file, err := os.Create(path)
+	file, err := os.Create(written)
 	if err == nil {
 		err = errors.Join(write(file), file.Close())
 	}
-	if err == nil && path != final {
-		err = os.Rename(path, final)
+	if err == nil && written != path {
+		err = os.Rename(written, path)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", final, err)
+		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return nil
 }

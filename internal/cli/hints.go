@@ -30,7 +30,7 @@ const webhookHint = "audit, run, apply, backup and watch take a webhook's URL fr
 
 // explainFlagError adds advice to the error for a common slip.
 func explainFlagError(cmd *cobra.Command, err error) error {
-	verb := strings.Fields(cmd.CommandPath() + " " + cmd.Name())[1]
+	verb, _, _ := strings.Cut(strings.TrimPrefix(cmd.CommandPath(), "muster "), " ")
 	var hint string
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
 		flag := "--" + unknown.GetSpecifiedName()
@@ -46,9 +46,9 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 
 // argumentHint guesses what was meant by an argument too many, or is empty.
 func argumentHint(cmd *cobra.Command, argument string) string {
-	_, notAVersion := plays.ParseTarget(argument)
-	switch {
-	case notAVersion == nil:
+	_, err := plays.ParseTarget(argument)
+	switch isVersion := err == nil; {
+	case isVersion:
 		return "for several versions, repeat --target-version or put commas between them"
 	case cmd.Name() == "backup":
 		return "the place follows --to; to list, verify or prune, the command is `muster backups`"

@@ -63,17 +63,19 @@ func (r *readFlags) observe(
 	return reach.Observe(ctx, fleet, options)
 }
 
+const (
+	// largeFleet is the number of clusters from which their observations fill more memory than the program itself.
+	largeFleet          = 500
+	largeFleetGCPercent = 50
+	// savedFleetGCPercent keeps the audit of 30,000 saved clusters under 400 MB. At 25 that takes 460 MB, and a seventh less time.
+	savedFleetGCPercent = 15
+)
+
 func saveMemoryFor(fleet *inventory.Fleet) {
 	if len(fleet.Clusters) > largeFleet {
-		setGCPercent(50)
+		setGCPercent(largeFleetGCPercent)
 	}
 }
-
-// savedFleetGCPercent keeps the audit of 30,000 saved clusters under 400 MB. At 25 that takes 460 MB, and a seventh less time.
-const savedFleetGCPercent = 15
-
-// largeFleet is the number of clusters from which their observations fill more memory than the program itself.
-const largeFleet = 500
 
 // setGCPercent trades processor time for memory, unless the user has set GOGC.
 // A fleet's observations all stay live, so Go's default would let the heap grow to twice their size.

@@ -73,7 +73,7 @@ func (a *app) post(ctx context.Context, lines []string) {
 	}
 }
 
-// postFailure gives only a bucket's cause. Any other error may quote an inventory, and so stays out of the chat.
+// postFailure posts that the command has failed. It quotes only a bucket's error, since any other may quote an inventory.
 func (a *app) postFailure(ctx context.Context, err error) {
 	if cause, ofBucket := errors.AsType[*store.Error](err); ofBucket {
 		a.post(ctx, []string{"failed before it had a result.", cause.Error()})
