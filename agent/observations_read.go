@@ -125,6 +125,9 @@ func streamObservations[C cluster.Observation | diagnosedCluster](
 		return nil, nil, fmt.Errorf("byte %d: this is not the JSON that muster writes (%w); make the file again", decoder.InputOffset(), err)
 	case !listed:
 		observations, err := readWholeObservations(bytes.NewReader(rest))
+		for i := 0; err == nil && i < len(observations.Clusters); i++ {
+			kept = append(kept, keep(&observations.Clusters[i]))
+		}
 		return observations, kept, err
 	}
 	var sealed struct{ Digest Digest }

@@ -71,7 +71,7 @@ func (a *Agent) observeEach(ctx context.Context, clusters int, surveyOf func(i i
 		first.Go(func() error {
 			s, obs := surveyOf(i), &all[i]
 			needs := options.With(needsOfChecks)
-			needs.CrossCheck = !s.repeatsAudit
+			needs.CrossCheck = !s.skipsCrossCheck
 			*obs = s.observeSettled(ctx, needs)
 			if takesLonger(obs, options) {
 				second.Go(func() {
@@ -157,7 +157,7 @@ func (a *Agent) counter(clusters []inventory.Cluster) func() {
 	}
 	var mu sync.Mutex
 	var done, total int
-	for c := range slices.Values(clusters) {
+	for _, c := range clusters {
 		total += len(c.Hosts)
 	}
 	return func() {

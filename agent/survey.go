@@ -21,9 +21,9 @@ type survey struct {
 	afterUse func(hostReader)
 	// onProbed is called as each host of an observation has been read.
 	onProbed func()
-	// repeatsAudit is set if the cluster has been audited, and has shown no change since.
-	// `k0s etcd member-list` is then left out, which costs its host more than all the rest.
-	repeatsAudit bool
+	// skipsCrossCheck leaves out `k0s etcd member-list`, which costs its host half as much as the whole probe.
+	// A watch sets it where only the time calls for an audit.
+	skipsCrossCheck bool
 
 	// excluded hosts are not asked again; their last facts stand.
 	excluded map[int]cluster.Host

@@ -60,8 +60,8 @@ type Round struct {
 }
 
 // Watch audits a fleet until ctx ends, and then returns once any step that has begun
-// is finished. It never removes a member. Each round reads host keys and
-// ssh_config anew, for the connections that it opens.
+// is finished. It never removes a member. Each audit reads host keys and
+// ssh_config anew.
 func Watch(ctx context.Context, fleet *inventory.Fleet, options Options, watch WatchOptions) {
 	watchWith(ctx, fleet, func() *Agent { return New(options) }, watch)
 }
@@ -70,6 +70,7 @@ func watchWith(ctx context.Context, fleet *inventory.Fleet, newAgent func() *Age
 	w := &watcher{WatchOptions: watch, fleet: fleet, newAgent: newAgent, restarted: map[hostKey]bool{}}
 	defer finishOrLeave(w.steady.close)
 	w.AuditEvery = cmp.Or(w.AuditEvery, DefaultAuditEvery)
+	w.Observe.Recheck = w.AuditEvery > 1 && 2*w.Interval <= longestWithoutAudit
 	w.Observe.repeated = true
 	w.Observe.Upgrade = len(w.Targets) > 0
 	for number := 1; ; number++ {
@@ -118,7 +119,7 @@ func (w *watcher) read(ctx context.Context, number int, fleet *inventory.Fleet, 
 	}
 	a := w.newAgent()
 	began := time.Now()
-	r.observations, r.Rechecked = w.steady.observe(ctx, a, r.fleet, w.Observe, w.AuditEvery)
+	r.observations, r.Rechecked = w.steady.observe(ctx, a, r.fleet, w.WatchOptions)
 	if w.Backups != "" && r.observations != nil {
 		r.BackupsError = r.readBackups(ctx, w.Backups, a.stores)
 	}

@@ -16,28 +16,26 @@ import (
 )
 
 // A watch audits a healthy cluster only now and then. In the rounds between, it rechecks the cluster over the connections
-// that it has kept, and audits it in the same round if anything has changed. An apply never sees a recheck, since it
-// observes the cluster itself.
+// of that audit, and audits it in the same round if anything has changed. Every audit logs in anew, so that a key which
+// no longer works is noticed. An apply never sees a recheck, since it observes the cluster itself.
 
 const (
 	// DefaultAuditEvery is an hour's rounds at the default interval.
 	DefaultAuditEvery = 12
-	// longestWithoutAudit holds at any interval.
-	longestWithoutAudit = time.Hour
-	// longestConnection has each login proven again, so that a key which was revoked does not go on working.
-	longestConnection = 24 * time.Hour
-	// mostKeptConnections bounds the memory, of which each takes about 150 KB. Further hosts are logged in to in each round.
+	// longestWithoutAudit is an hour, and the tenth by which each pause may be longer.
+	longestWithoutAudit = 66 * time.Minute
+	// mostKeptConnections bounds the memory that they take. Further hosts are logged in to in each round.
 	mostKeptConnections = 4096
 )
 
 // A steadyCluster was healthy at its last audit, and has not changed since.
 type steadyCluster struct {
 	survey *survey
-	// connectedBy is the agent whose bastions its connections go through.
-	connectedBy        *Agent
-	connected, audited time.Time
-	rechecks           int
-	obs                cluster.Observation
+	// auditedBy is the agent whose bastions its connections go through.
+	auditedBy *Agent
+	audited   time.Time
+	rechecks  int
+	obs       cluster.Observation
 }
 
 // steadyClusters is what a watch carries from round to round. The zero value is usable.
@@ -49,106 +47,88 @@ type steadyClusters struct {
 }
 
 // observe is [Agent.Observe] for a watch, and also says how many clusters needed no audit. It takes over the closing of the agent.
-func (all *steadyClusters) observe(
-	ctx context.Context, a *Agent, fleet *inventory.Fleet, options ObserveOptions, auditEvery int,
-) (_ *Observations, rechecked int) {
+func (all *steadyClusters) observe(ctx context.Context, a *Agent, fleet *inventory.Fleet, w WatchOptions) (_ *Observations, rechecked int) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	all.agents = append(all.agents, a)
-	clusters := options.Shard.of(fleet.Clusters)
-	observations := newObservations(options.Shard, len(clusters))
-	watched := all.takeUp(a, clusters)
+	defer all.closeUnusedAgents()
+	clusters := w.Observe.Shard.of(fleet.Clusters)
+	observations := newObservations(w.Observe.Shard, len(clusters))
+	earlier := all.byName
+	all.byName = recheckAll(ctx, a, clusters, earlier, w)
+	room := connectionsToKeep(openFileLimit(), a.slots.count())
+	for name, c := range earlier {
+		if all.byName[name] == nil {
+			c.survey.close()
+		} else {
+			room -= len(c.obs.Hosts)
+		}
+	}
 
 	var due []int
-	for i, unchanged := range recheckAll(ctx, a, watched, auditEvery) {
-		if unchanged {
-			observations.Clusters[i] = watched[i].obs
+	var surveys []*survey
+	for i, listed := range clusters {
+		if c := all.byName[listed.Name]; c != nil {
+			observations.Clusters[i] = c.obs
+			continue
+		}
+		s := a.newSurvey(listed, keepOpen)
+		if room -= len(listed.Hosts); room < 0 || !w.Observe.Recheck {
+			s.afterUse = closeAfterUse
+		}
+		s.skipsCrossCheck = earlier[listed.Name] != nil && earlier[listed.Name].isDue(w)
+		due, surveys = append(due, i), append(surveys, s)
+	}
+	for n, obs := range a.observeEach(ctx, len(due), func(n int) *survey { return surveys[n] }, w.Observe) {
+		observations.Clusters[due[n]] = obs
+		if w.Observe.Recheck && plays.IsSteady(&obs) {
+			all.byName[string(obs.Name)] = &steadyCluster{survey: surveys[n], auditedBy: a, audited: time.Now(), obs: obs}
 		} else {
-			due = append(due, i)
+			surveys[n].close()
 		}
 	}
-	options.Recheck = auditEvery > 1
-	audited := a.observeEach(ctx, len(due), func(n int) *survey { return watched[due[n]].survey }, options)
-	for n, i := range due {
-		c := watched[i]
-		c.obs, c.audited, c.rechecks = audited[n], time.Now(), 0
-		observations.Clusters[i] = c.obs
-		if !options.Recheck || !plays.IsSteady(&c.obs) {
-			c.survey.close()
-			delete(all.byName, c.survey.cluster.Name)
-		}
-	}
-	all.closeUnusedAgents()
 	if ctx.Err() != nil {
 		return nil, 0
 	}
 	return observations, len(clusters) - len(due)
 }
 
-// takeUp returns one entry for each cluster. That of a cluster which is new, or whose inventory has changed, has had no audit.
-func (all *steadyClusters) takeUp(a *Agent, clusters []inventory.Cluster) []*steadyCluster {
-	earlier := all.byName
-	all.byName = make(map[string]*steadyCluster, len(clusters))
-	watched := make([]*steadyCluster, len(clusters))
-	room := connectionsToKeep(openFileLimit(), a.slots.count())
+// isDue reports whether the cluster's audit cannot wait for the next round.
+func (c *steadyCluster) isDue(w WatchOptions) bool {
+	return c.rechecks+1 >= w.AuditEvery || time.Since(c.audited)+w.Interval > longestWithoutAudit
+}
+
+// recheckAll returns those of the earlier clusters that need no audit in this round.
+func recheckAll(
+	ctx context.Context, a *Agent, clusters []inventory.Cluster, earlier map[string]*steadyCluster, w WatchOptions,
+) map[string]*steadyCluster {
+	unchanged := make([]bool, len(clusters))
+	var rechecking errgroup.Group
+	rechecking.SetLimit(a.slots.count())
 	for i, listed := range clusters {
-		c := earlier[listed.Name]
-		if c != nil && reflect.DeepEqual(c.survey.cluster, listed) && time.Since(c.connected) < longestConnection {
-			delete(earlier, listed.Name)
-		} else {
-			c = &steadyCluster{}
-			c.startAnew(a, listed)
+		if c := earlier[listed.Name]; c != nil && !c.isDue(w) && reflect.DeepEqual(c.survey.cluster, listed) {
+			// All clusters share the slots of this round.
+			c.survey.agent = a
+			rechecking.Go(func() error {
+				unchanged[i] = c.recheck(ctx)
+				return nil
+			})
 		}
-		c.survey.agent, c.survey.afterUse = a, keepOpen
-		if room -= len(listed.Hosts); room < 0 {
-			c.survey.afterUse = closeAfterUse
+	}
+	_ = rechecking.Wait()
+	steady := map[string]*steadyCluster{}
+	for i, listed := range clusters {
+		if unchanged[i] {
+			steady[listed.Name] = earlier[listed.Name]
 		}
-		watched[i], all.byName[listed.Name] = c, c
 	}
-	for _, c := range earlier {
-		c.survey.close()
-	}
-	return watched
+	return steady
 }
 
 // connectionsToKeep leaves the descriptors that the reads of a round need.
 func connectionsToKeep(openFiles uint64, parallel int) int {
 	forReads := uint64(descriptorsPerRead*parallel + reservedDescriptors) //nolint:gosec // parallel is positive.
 	return int(min(openFiles-min(openFiles, forReads), mostKeptConnections))
-}
-
-func (c *steadyCluster) startAnew(a *Agent, listed inventory.Cluster) {
-	*c = steadyCluster{survey: a.newSurvey(listed, keepOpen), connectedBy: a, connected: time.Now()}
-}
-
-func recheckAll(ctx context.Context, a *Agent, watched []*steadyCluster, auditEvery int) (unchanged []bool) {
-	unchanged = make([]bool, len(watched))
-	var rechecking errgroup.Group
-	rechecking.SetLimit(a.slots.count())
-	for i, c := range watched {
-		switch {
-		case c.audited.IsZero():
-		case c.rechecks+1 >= auditEvery || time.Since(c.audited) >= longestWithoutAudit:
-			c.survey.repeatsAudit = true
-		default:
-			rechecking.Go(func() error {
-				if unchanged[i] = c.recheck(ctx); !unchanged[i] {
-					c.reconnect(a)
-				}
-				return nil
-			})
-		}
-	}
-	_ = rechecking.Wait()
-	return unchanged
-}
-
-// reconnect has the audit of a changed cluster log in anew, since a connection may outlast its host's firewall rule or its key.
-func (c *steadyCluster) reconnect(a *Agent) {
-	old := c.survey
-	old.close()
-	c.startAnew(a, old.cluster)
-	c.survey.afterUse = old.afterUse
 }
 
 // recheck brings the observation up to date, and reports whether nothing has changed.
@@ -162,8 +142,8 @@ func (c *steadyCluster) recheck(ctx context.Context) bool {
 			controllers = append(controllers, i)
 		}
 	}
-	c.rechecks++
-	hasTurn := func(n int) bool { return c.rechecks%2 == 0 && n == c.rechecks/2%len(controllers) }
+	// Of three controllers, the first has its turn in the second recheck, the next in the fourth, and so on.
+	hasTurn := func(n int) bool { return c.rechecks%2 == 1 && n == c.rechecks/2%len(controllers) }
 	var changed atomic.Bool
 	c.survey.each(func(int) bool { return true }, func(i int, reader hostReader) {
 		var unchanged bool
@@ -176,10 +156,16 @@ func (c *steadyCluster) recheck(ctx context.Context) bool {
 			obs.Hosts[i], listing, unchanged = reader.Recheck(ctx, obs.Hosts[i], hasTurn(n))
 			unchanged = unchanged && listsTheSame(listing, obs.Objects)
 		}
-		changed.CompareAndSwap(false, !unchanged)
+		if !unchanged {
+			changed.Store(true)
+		}
 	})
+	if changed.Load() {
+		return false
+	}
 	c.obs = obs
-	return !changed.Load()
+	c.rechecks++
+	return true
 }
 
 // listsTheSame takes a listing that was not asked for as the same.
@@ -192,7 +178,7 @@ func listsTheSame(now, then cluster.Listing) bool {
 func (all *steadyClusters) closeUnusedAgents() {
 	inUse := map[*Agent]bool{}
 	for _, c := range all.byName {
-		inUse[c.connectedBy] = true
+		inUse[c.auditedBy] = true
 	}
 	all.agents = slices.DeleteFunc(all.agents, func(a *Agent) bool {
 		if !inUse[a] {

@@ -124,30 +124,30 @@ func TestWatchAuditsAHealthyClusterOnlyNowAndThenOverTheSameConnections(t *testi
 		})
 		turnOf := func(i int) string { return "2 recheck, 1 turn of " + w.machines[i].name + "; 1" }
 		const plain = "3 recheck; 1"
-		want := []string{freshAudit + "; 0", plain, turnOf(1), plain, turnOf(2), plain, turnOf(0), "3 probe without member-list; 0", plain}
+		want := []string{
+			freshAudit + "; 0", plain, turnOf(0), plain, turnOf(1), plain, turnOf(2), "3 login, 3 probe without member-list; 0", plain,
+		}
 		if !slices.Equal(rounds, want) {
 			t.Errorf("got %q,\nwant %q", rounds, want)
 		}
 	})
 }
 
-func TestWatchAuditsHourlyAndLogsInDailyWhateverItsFlags(t *testing.T) {
-	inMemory(t, 3, func(t *testing.T, w *simulation) {
-		const interval = 10 * time.Minute
-		audited, loggedIn := time.Now(), time.Now()
-		w.watchTraffic(WatchOptions{Interval: interval, AuditEvery: 1000}, func(round Round, sent string) bool {
-			if strings.Contains(sent, "probe") {
-				audited = time.Now()
-			}
-			if strings.Contains(sent, "login") {
-				loggedIn = time.Now()
-			}
-			if time.Since(audited) > time.Hour || time.Since(loggedIn) > 24*time.Hour {
-				t.Errorf("in round %d, the audit is %v old, and the login %v", round.Number, time.Since(audited), time.Since(loggedIn))
-			}
-			return round.Number < 200 && !t.Failed()
+func TestWatchAuditsAboutHourlyWhateverItsFlags(t *testing.T) {
+	for _, interval := range []time.Duration{10 * time.Minute, 25 * time.Minute, 50 * time.Minute} {
+		inMemory(t, 3, func(t *testing.T, w *simulation) {
+			audited := time.Now()
+			w.watchTraffic(WatchOptions{Interval: interval, AuditEvery: 1000}, func(round Round, sent string) bool {
+				if age := time.Since(audited); age > 70*time.Minute {
+					t.Errorf("with rounds of %v, an audit has lasted for %v", interval, age)
+				}
+				if strings.Contains(sent, "probe") {
+					audited = time.Now()
+				}
+				return round.Number < 20
+			})
 		})
-	})
+	}
 }
 
 func TestWatchShowsALostMemberInTheNextRoundAndAuditsForAsLongAsAFaultLasts(t *testing.T) {

@@ -231,8 +231,8 @@ func checkScript(t *testing.T, name string, scripts, given, mustRead []string) {
 		}
 		maps.Copy(read, use.Read)
 	}
-	// elevate.sh reads this one.
-	read["repeatable"] = true
+	// elevate.sh reads these.
+	read["repeatable"], read["login_uid"] = true, true
 	for _, input := range mustRead {
 		if !read[input] {
 			t.Errorf("%s: its script never reads the input %s", name, input)

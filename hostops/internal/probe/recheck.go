@@ -34,6 +34,8 @@ type baseline struct {
 	since     time.Time
 	processes []cluster.StartID
 	files     []string
+	// loginUID spares a recheck the start of id.
+	loginUID string
 }
 
 // baselineOf returns nil for a host that can only be probed again.
@@ -42,7 +44,7 @@ func (p *Prober) baselineOf(h *cluster.Host, found script.Answers, began time.Ti
 	if d.Recheck == nil || h.Vitals.Offset == nil || h.External != nil || h.Service.NeedsReload || h.Etcd.Access == cluster.AccessForward {
 		return nil
 	}
-	b := &baseline{Recheck: d.Recheck(h, found), since: h.Vitals.Time.Add(-time.Since(began))}
+	b := &baseline{Recheck: d.Recheck(h, found), since: h.Vitals.Time.Add(-time.Since(began)), loginUID: found.Fact("elevating")}
 	if h.Vitals.API != "" && b.API.URL == "" {
 		return nil
 	}
@@ -56,7 +58,9 @@ func (p *Prober) baselineOf(h *cluster.Host, found script.Answers, began time.Ti
 	for _, c := range h.Vitals.Certificates {
 		b.Folders = append(b.Folders, path.Dir(c.File))
 	}
-	b.files = []string{"/etc/hostname", "/etc/fstab", h.Shared.Source, h.Etcd.Settings.File, h.Etcd.Settings.InitialFile}
+	b.files = []string{
+		"/etc/hostname", "/etc/fstab", "/usr/lib/systemd/system", h.Shared.Source, h.Etcd.Settings.File, h.Etcd.Settings.InitialFile,
+	}
 	for _, setting := range h.Shared.Settings {
 		b.files = append(b.files, setting.File)
 	}
@@ -108,7 +112,7 @@ func (b *baseline) job(h *cluster.Host, itsTurn bool, requests requests, limit i
 		return strings.Join(slices.Compact(slices.Sorted(slices.Values(list))), "\n")
 	}
 	inputs := script.Inputs{
-		"limit": strconv.Itoa(limit), "repeatable": script.Yes(true),
+		"limit": strconv.Itoa(limit), "repeatable": script.Yes(true), "login_uid": b.loginUID,
 		"pids": lines(pids), "files": lines(b.files), "folders": lines(b.Folders), "mounts": strings.Join(mounts, "\n"),
 		"written_file": path.Join(h.Etcd.DataDir, "member/snap/db"), "write_seconds": strconv.Itoa(int(recentWrite.Seconds())),
 		"its_turn": script.Yes(itsTurn),

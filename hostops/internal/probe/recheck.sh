@@ -10,8 +10,14 @@ done
 # shellcheck disable=SC2086
 ask blocks df -Pk $mounts
 
-# shellcheck disable=SC2086
-set -- $files
+set --
+for file in $files; do
+	# The time of its folder shows whether a file has been deleted since.
+	while [ ! -e "$file" ] && [ "$file" != "${file%/*}" ]; do
+		file=${file%/*}
+	done
+	set -- "$@" "$file"
+done
 for folder in $folders; do
 	set +f
 	set -- "$@" "$folder" "$folder"/*

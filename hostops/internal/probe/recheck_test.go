@@ -128,6 +128,7 @@ func TestARecheckSeesEachChange(t *testing.T) {
 		},
 		"PID reused":       func(h *steadyHost) { h.processes[0] += "0" },
 		"file edited":      func(h *steadyHost) { h.later(); h.write("k0s.yaml") },
+		"file deleted":     func(h *steadyHost) { h.later(); h.must(os.Remove(h.dir + "/k0s.yaml")) },
 		"key edited":       func(h *steadyHost) { h.later(); h.write("pki/ca.crt") },
 		"key deleted":      func(h *steadyHost) { h.later(); h.must(os.Remove(h.dir + "/pki/ca.crt")) },
 		"database deleted": func(h *steadyHost) { h.must(os.Remove(h.dir + "/member/snap/db")) },

@@ -3,8 +3,9 @@
 # change can never be run twice because its first run looked like a refusal.
 # A script that sets $repeatable changes nothing, and saves that start of sudo.
 as_root() {
-	tell elevating yes
-	if [ "$(id -u)" = 0 ]; then
+	login_uid=${login_uid:-$(id -u)}
+	tell elevating "$login_uid"
+	if [ "$login_uid" = 0 ]; then
 		printf '%s\n' "$privileged" | sh
 	elif [ -n "${repeatable-}" ] && [ -z "$password" ] && have sudo && printf '%s\n' "$privileged" | sudo -n sh; then
 		return
