@@ -43,10 +43,10 @@ func readAssetsOf(request *plan.Request) error {
 	for _, path := range request.BinaryArgs {
 		asset, err := release.Binary(path)
 		if err == nil && asset.Version == "" && len(request.Targets) > 1 {
-			err = errors.New("it does not show its version, and there are several targets")
+			err = errors.New("there are several targets, and neither its name nor its content shows its version")
 		}
 		if err != nil {
-			return fmt.Errorf("--binary %s: %w; name a k0s for Linux, with its version in the file's name", path, err)
+			return fmt.Errorf("--binary %s: %w; give a k0s binary for Linux, such as k0s-v1.35.5+k0s.0-amd64", path, err)
 		}
 		request.Binaries = append(request.Binaries, asset)
 	}

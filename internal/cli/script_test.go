@@ -139,12 +139,12 @@ func startMirror(ts *testscript.TestScript, _ bool, args []string) {
 	var downloads string
 	routes := http.NewServeMux()
 	routes.HandleFunc("/"+version+"/sha256sums.txt", func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, "%x *%s\n", sha256.Sum256([]byte(version)), name)
+		fmt.Fprintf(w, "%x *%s\n", sha256.Sum256([]byte(lab.Binary(version))), name)
 	})
 	routes.HandleFunc("/"+version+"/"+name, func(w http.ResponseWriter, _ *http.Request) {
 		downloads += name + "\n"
 		_ = os.WriteFile(log, []byte(downloads), 0o600)
-		fmt.Fprint(w, version)
+		fmt.Fprint(w, lab.Binary(version))
 	})
 	server := httptest.NewServer(routes)
 	ts.Defer(server.Close)

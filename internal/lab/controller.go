@@ -48,7 +48,7 @@ func (h *Host) startWith(b bootstrap) {
 	}
 	h.starts++
 	ctx, end := context.WithCancel(h.cluster.fleet.ctx)
-	r := &run{pid: 1000 + 10*h.starts, name: h.Hostname(), version: h.readFile(k0sBinary),
+	r := &run{pid: 1000 + 10*h.starts, name: h.Hostname(), version: h.versionOf(k0sBinary),
 		args: h.commandLine(), end: end, ended: make(chan struct{})}
 	// What cannot be written here shows as a host that reads wrong.
 	_ = errors.Join(h.showProcess(r.pid, "k0s", r.args), os.Link(h.Path(k0sBinary), h.Path(fmt.Sprintf("/proc/%d/exe", r.pid))),

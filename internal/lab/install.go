@@ -12,7 +12,7 @@ import (
 
 // PutBinary replaces the k0s on disk, as an upgrade does before it restarts.
 func (h *Host) PutBinary(version string) error {
-	return errors.Join(h.WriteFile(k0sBinary, version), os.Chmod(h.Path(k0sBinary), 0o755))
+	return errors.Join(h.WriteFile(k0sBinary, Binary(version)), os.Chmod(h.Path(k0sBinary), 0o755))
 }
 
 // install does as k0s's manual says.
@@ -56,3 +56,10 @@ func (p *process) mktemp(context.Context) int {
 
 // succeed stands for the programs whose work no practice host shows.
 func (*process) succeed(context.Context) int { return 0 }
+
+// Binary is the content of a k0s of that version, which only a practice host can run.
+func Binary(version string) string { return "#!/bin/false " + version }
+
+func (h *Host) versionOf(binary string) string {
+	return strings.TrimPrefix(h.readFile(binary), Binary(""))
+}

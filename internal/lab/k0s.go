@@ -26,7 +26,7 @@ func (p *process) k0s(ctx context.Context) int {
 	words := append(p.operands(), "", "")
 	switch words[0] {
 	case "version":
-		return p.print("%s", cmp.Or(p.host.readFile(p.args[0]), p.host.readFile(k0sBinary)))
+		return p.print("%s", cmp.Or(p.host.versionOf(p.args[0]), p.host.versionOf(k0sBinary)))
 	case "install":
 		return p.change(p.install)
 	case "reset":

@@ -44,8 +44,7 @@ func (h *Host) lookUp(name string) program {
 		"curl": h.spec.NoCurl, "sudo": h.spec.Doas, "doas": !h.spec.Doas, "k0s": !h.exists(k0sBinary),
 		"systemctl": h.spec.OpenRC, "hostnamectl": h.spec.OpenRC, "rc-service": !h.spec.OpenRC, "rc-update": !h.spec.OpenRC,
 	}
-	// A k0s binary is a file that holds its version.
-	if strings.HasPrefix(name, "/") && strings.HasPrefix(h.readFile(name), "v1.") {
+	if strings.HasPrefix(name, "/") && strings.HasPrefix(h.versionOf(name), "v1.") {
 		return (*process).k0s
 	}
 	if strings.HasSuffix(name, "/bin/etcd") && h.exists(name) {

@@ -42,11 +42,11 @@ func Binary(path string) (op.Asset, error) {
 		_ = program.Close()
 	}
 	info, err := buildinfo.ReadFile(path)
-	if err != nil {
-		return asset, nil //nolint:nilerr // It is no Go program, and may be a script that runs one.
-	}
-	if asset.Arch == "" {
+	if asset.Arch == "" && !isScript(path) {
 		return asset, errors.New("it is not a program for Linux")
+	}
+	if err != nil {
+		return asset, nil //nolint:nilerr // It is no Go program, and may run one.
 	}
 	for _, module := range info.Deps {
 		if module.Path == "k8s.io/kubernetes" && !regexp.MustCompile(`^`+regexp.QuoteMeta(module.Version)+`\b`).MatchString(asset.Version) {
@@ -54,6 +54,16 @@ func Binary(path string) (op.Asset, error) {
 		}
 	}
 	return asset, nil
+}
+
+func isScript(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	head, _ := io.ReadAll(io.LimitReader(file, 2))
+	return string(head) == "#!"
 }
 
 // Bundle describes a bundle of images. k0s ends the name of its own in their architecture.
