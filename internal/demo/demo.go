@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
 	"muster/internal/cli"
@@ -64,31 +63,17 @@ func withFleet(cmd *cobra.Command, dir string, use func(*cobra.Command, *lab.Fle
 	if _, err := fleet.Cluster("edge-berlin").AddMember("ber-4", true); err != nil {
 		return err
 	}
+	if err := os.WriteFile(filepath.Join(dir, nextK0s), []byte(lab.Binary("v1.36.3+k0s.0")), 0o600); err != nil {
+		return err
+	}
 	return use(cmd, fleet)
 }
 
+// nextK0s is the file that edge-athens can be upgraded with.
+const nextK0s = "k0s-v1.36.3"
+
 func fleetFlags(fleet *lab.Fleet) []string {
 	return []string{"-i", fleet.Inventory(), "--ssh-config", fleet.SSHConfig()}
-}
-
-func leaveRunning(cmd *cobra.Command, fleet *lab.Fleet) error {
-	ssh := func(cluster string, host int) string {
-		return shellescape.QuoteCommand([]string{"ssh", "-F", fleet.SSHConfig(), "ssh://" + fleet.Cluster(cluster).Hosts[host].ID()})
-	}
-	_, err := fmt.Fprintf(cmd.OutOrStdout(), `The fleet is up. In another terminal, try:
-
-  muster audit %s
-  %s sudo k0s etcd member-list
-
-To practise the worst night, wipe the two stopped controllers of edge-delft:
-
-  %s sudo k0s reset
-  %s sudo k0s reset
-
-Press Ctrl-C to stop it and delete its files.
-`, shellescape.QuoteCommand(fleetFlags(fleet)), ssh("edge-cork", 0), ssh("edge-delft", 1), ssh("edge-delft", 2))
-	<-cmd.Context().Done()
-	return err
 }
 
 // tour runs the demo's commands, and fails if one has an unexpected exit status.
@@ -106,8 +91,8 @@ func tour(cmd *cobra.Command, fleet *lab.Fleet) error {
 		},
 		// The plan is incomplete because one cluster has no quorum to list its objects.
 		{
-			"Then a plan, for review. It changes nothing either.",
-			[]string{"plan", "repair", "--allow-removal", "--out", plan}, cli.ExitIncomplete,
+			"Then a plan, for review, that takes the broken members out. It changes nothing either.",
+			[]string{"plan", "repair", "--allow-removal", "--settle", "1s", "--out", plan}, cli.ExitIncomplete,
 		},
 		{"Apply that plan and nothing else.", []string{"apply", plan, "--yes", "--serial", "4", "--state-dir", dir}, cli.ExitOK},
 		{
@@ -126,11 +111,7 @@ func tour(cmd *cobra.Command, fleet *lab.Fleet) error {
 	for _, h := range fleet.Cluster("edge-delft").Hosts[:2] {
 		h.Reset()
 	}
-	// On the practice fleet, a k0s is a file that holds its version.
-	binary := filepath.Join(dir, "k0s")
-	if err := os.WriteFile(binary, []byte("v1.36.3+k0s.0"), 0o600); err != nil {
-		return err
-	}
+	binary := filepath.Join(dir, nextK0s)
 	return visit(cmd, fleet, []stop{
 		{"The worst night: two of three controllers have lost their data.", []string{"audit", "--cluster", "edge-delft"}, cli.ExitFindings},
 		{

@@ -1,9 +1,18 @@
 package demo
 
 import (
+	"bufio"
 	"bytes"
+	"context"
+	"io"
+	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
+
+	"muster/internal/cli"
 )
 
 func TestTheDemoEndsWithAHealthyFleet(t *testing.T) {
@@ -16,5 +25,47 @@ func TestTheDemoEndsWithAHealthyFleet(t *testing.T) {
 		!strings.Contains(out.String(), "learner-stuck") || !strings.Contains(out.String(), "majority-lost") ||
 		!strings.HasSuffix(out.String(), "no findings.\n") {
 		t.Errorf("%v:\n%s", err, &out)
+	}
+}
+
+func TestEachExerciseOfThePracticeFleetWorksAsItIsPrinted(t *testing.T) {
+	if _, err := exec.LookPath("ssh"); err != nil {
+		t.Skip("this needs ssh")
+	}
+	dir := filepath.Join(t.TempDir(), "practice")
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	ctx, stop := context.WithCancel(t.Context())
+	printed, out := io.Pipe()
+	cmd := Command()
+	cmd.SetArgs([]string{"up", "--dir", dir})
+	cmd.SetOut(out)
+	cmd.SetErr(io.Discard)
+	var running sync.WaitGroup
+	running.Go(func() { _ = out.CloseWithError(cmd.ExecuteContext(ctx)) })
+	defer running.Wait()
+	defer stop()
+
+	var exits []cli.Exit
+	for lines := bufio.NewScanner(printed); lines.Scan() && !strings.HasPrefix(lines.Text(), "Press"); {
+		switch words := strings.Fields(lines.Text()); {
+		case !strings.HasPrefix(lines.Text(), "  "):
+		case words[0] == "cd":
+			t.Chdir(dir)
+		case words[0] == "export":
+			for _, assignment := range words[1:] {
+				name, value, _ := strings.Cut(assignment, "=")
+				t.Setenv(name, value)
+			}
+		case words[0] == "muster":
+			args := append(words[1:], "--settle", "1s")
+			exits = append(exits, cli.Run(ctx, args, cli.Streams{In: strings.NewReader(""), Out: t.Output(), Err: t.Output()}))
+		default:
+			if output, err := exec.CommandContext(ctx, "sh", "-ec", lines.Text()).CombinedOutput(); err != nil {
+				t.Fatalf("%s: %v: %s", lines.Text(), err, output)
+			}
+		}
+	}
+	if want := append([]cli.Exit{cli.ExitFindings}, make([]cli.Exit, 5)...); !slices.Equal(exits, want) {
+		t.Errorf("the commands exited %v, and not %v", exits, want)
 	}
 }
