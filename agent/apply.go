@@ -28,6 +28,9 @@ const defaultWait = 45 * time.Minute
 type ApplyOptions struct {
 	// StateDir is the folder of the journal.
 	StateDir string
+	// PlanFile and Inventories go into the journal, so that `muster history` can say how to finish a run that was cut off.
+	PlanFile    string
+	Inventories []string
 	// Canary is how many clusters must be changed with success, one at a time,
 	// before any other is begun. A failure among them ends the run.
 	Canary int
@@ -86,7 +89,7 @@ func (a *Agent) Apply(ctx context.Context, p *Plan, fleet *inventory.Fleet, opti
 	}
 	j := &journal{log: a.log, common: journalEntry{
 		Run: rand.Text(), Plays: p.Plays, Digest: p.Digest, Operator: result.Operator, Reason: result.Reason, Program: result.Program,
-		PlanMade: p.CreatedAt,
+		PlanMade: p.CreatedAt, PlanFile: options.PlanFile, Inventories: options.Inventories,
 	}}
 	if err := j.open(options.StateDir); err != nil {
 		return nil, err

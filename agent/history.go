@@ -33,6 +33,9 @@ type Run struct {
 	// Reason is the operator's own, and Program is the one of --while-down.
 	Reason  string        `json:"reason,omitempty"`
 	Program *plan.Program `json:"program,omitempty"`
+	// PlanFile and Inventories are where the apply has read those, if the journal says so.
+	PlanFile    string   `json:"planFile,omitempty"`
+	Inventories []string `json:"inventories,omitempty"`
 	// StartedAt and FinishedAt are the times of its first and last entry.
 	StartedAt  time.Time    `json:"startedAt"`
 	FinishedAt time.Time    `json:"finishedAt"`
@@ -104,7 +107,7 @@ func (h *History) add(entry journalEntry, open map[runKey]int) {
 		open[key] = i
 		h.Runs = append(h.Runs, Run{
 			Cluster: entry.Cluster, Operator: entry.Operator, Digest: entry.Digest, Plays: entry.Plays,
-			Reason: entry.Reason, Program: entry.Program,
+			Reason: entry.Reason, Program: entry.Program, PlanFile: entry.PlanFile, Inventories: entry.Inventories,
 			StartedAt: entry.Time, Outcome: plan.Unfinished, Steps: []plan.StepResult{},
 		})
 	}

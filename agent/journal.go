@@ -45,6 +45,9 @@ type journalEntry struct {
 	Plays   []plan.Play   `json:"plays,omitempty"`
 	Reason  string        `json:"reason,omitempty"`
 	Program *plan.Program `json:"program,omitempty"`
+	// PlanFile and Inventories are absolute paths. A stored entry may lack them.
+	PlanFile    string   `json:"planFile,omitempty"`
+	Inventories []string `json:"inventories,omitempty"`
 
 	Step    *plan.Step          `json:"step,omitempty"`
 	Result  *plan.StepResult    `json:"result,omitempty"`

@@ -129,3 +129,13 @@ func checkProgram(name string) error {
 	}
 	return nil
 }
+
+// absolute leaves out stdin, which cannot be read again.
+func absolute(paths []string) (all []string) {
+	for _, path := range paths {
+		if whole, err := filepath.Abs(path); err == nil && path != "-" && path != "" {
+			all = append(all, whole)
+		}
+	}
+	return all
+}

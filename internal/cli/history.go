@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -118,14 +119,17 @@ func (f *historyFlags) suggestResumes(a *app, runs []agent.Run) {
 		}
 		file := keptPlan(dir, run.Digest)
 		if _, err := os.Stat(file); err != nil {
-			file = "PLAN"
+			file = cmp.Or(run.PlanFile, "PLAN")
 		}
 		var program []string
 		if run.Program != nil {
 			program = []string{"--while-down", "./" + run.Program.Name}
 		}
-		flags := append([]string{"-i", "INVENTORY"}, givenFlag("--state-dir", f.stateDir)...)
-		lead := fmt.Sprintf("To finish the last run on %s, with the inventory and the flags that it had: ", name)
+		if len(run.Inventories) == 0 {
+			run.Inventories = []string{"INVENTORY"}
+		}
+		flags := append(repeatedFlag("-i", run.Inventories), givenFlag("--state-dir", f.stateDir)...)
+		lead := fmt.Sprintf("To finish the last run on %s, add any SSH flags that it had to: ", name)
 		if run.Next != "" {
 			a.suggestUndo(name, run.Next, flags)
 			lead = resumeAfterUndo

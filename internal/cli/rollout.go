@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
@@ -62,7 +63,7 @@ func (f *applyFlags) findProgram() (err error) {
 // prepare finds what would stop an apply, before any host is contacted.
 func (f *applyFlags) prepare(a *app) (err error) {
 	if !f.yes && !a.interactive() {
-		return errors.New("there is no terminal to ask on; pass --yes to change hosts without asking")
+		return errors.New("there is no terminal to ask on; pass --dry-run to see the steps, or --yes to change hosts without asking")
 	}
 	if f.rollout.Soak > 0 && f.rollout.Canary == 0 {
 		return errors.New("--soak is the time after the canaries; add --canary 1")
@@ -102,6 +103,8 @@ func (f *applyFlags) carryOut(
 	defer context.AfterFunc(ctx, func() {
 		a.warn("interrupted: finishing and verifying the current step; interrupt again to quit at once")
 	})()
+	f.rollout.PlanFile = strings.Join(absolute(planArgs[:1]), "")
+	f.rollout.Inventories = absolute(f.paths)
 	result, err := reach.Apply(ctx, p, fleet, f.rollout)
 	if err != nil {
 		return err
@@ -122,7 +125,7 @@ func (f *applyFlags) carryOut(
 		f.suggestResume(a, lead, p, planArgs)
 	}
 	f.explainGaps(a, p, result)
-	if result.Left > 0 && len(result.Clusters) > 1 && a.exit != 0 {
+	if result.Left > 0 && len(result.Clusters) > 1 && a.exit != ExitOK {
 		// The hints have pushed the receipt's last line up.
 		a.warn(report.Left(result))
 	}

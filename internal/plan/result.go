@@ -44,6 +44,8 @@ type ClusterResult struct {
 	Name    cluster.Name `json:"name"`
 	Outcome Outcome      `json:"outcome"`
 	Message string       `json:"message,omitempty"`
+	// Hosts are the plan's, for their names.
+	Hosts []PlannedHost `json:"hosts,omitempty"`
 	// FinishedEarlier is when an earlier apply finished the cluster, if this one has therefore not contacted it.
 	FinishedEarlier time.Time `json:"finishedEarlier,omitzero"`
 	// MembersBefore are those of the plan; MembersAfter those last seen, if any were.
@@ -83,6 +85,7 @@ func Untouched(p ClusterPlan) ClusterResult {
 	result := ClusterResult{
 		Name:          p.Name,
 		Outcome:       NotAttempted,
+		Hosts:         p.Hosts,
 		MembersBefore: p.Identity.IDs(),
 		MembersAfter:  []cluster.MemberID{},
 		ConfirmedBy:   []cluster.HostID{},

@@ -78,7 +78,7 @@ func (s sheet) runs(runs []agent.Run) {
 			s.block("%s", run.File)
 		}
 		if len(run.Steps) > 0 {
-			s.stepResults(run.Steps)
+			s.stepResults(run.Steps, nil)
 		}
 		if run.Message != "" {
 			s.block("%s", sentence(run.Message))
@@ -100,7 +100,7 @@ func (p *page) runs(runs []agent.Run) {
 		if run.File != "" {
 			p.say(2, normal, "%s", run.File)
 		}
-		p.steps(run.Steps)
+		p.steps(run.Steps, nil)
 		if run.Message != "" {
 			p.say(2, bad, "%s", sentence(run.Message))
 		}

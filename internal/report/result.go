@@ -111,7 +111,7 @@ func resultTable(w io.Writer, result *agent.Result) error {
 		p.gap()
 		p.say(0, outcomeTones[c.Outcome], "%s: %s", c.Name, c.Outcome)
 		if wasBegun(c) {
-			p.steps(c.Steps)
+			p.steps(c.Steps, c.Hosts)
 			for _, line := range describeMembers(c, result.DryRun) {
 				p.say(2, normal, "%s", line)
 			}
@@ -135,9 +135,17 @@ func resultTable(w io.Writer, result *agent.Result) error {
 	return p.flush()
 }
 
-func (p *page) steps(steps []plan.StepResult) {
+// hostWithName gives only the ID of a host that is not among the hosts.
+func hostWithName(hosts []plan.PlannedHost, id cluster.HostID) string {
+	if i := indexOfHost(hosts, id); i >= 0 {
+		return describePlannedHost(hosts[i])
+	}
+	return string(id)
+}
+
+func (p *page) steps(steps []plan.StepResult, hosts []plan.PlannedHost) {
 	for _, step := range steps {
-		p.say(2, outcomeTones[step.Outcome], "%d. %s on %s: %s", step.ID, step.Action, step.Host, step.Outcome)
+		p.say(2, outcomeTones[step.Outcome], "%d. %s on %s: %s", step.ID, step.Action, hostWithName(hosts, step.Host), step.Outcome)
 		if step.Message != "" && step.Outcome != plan.Refused {
 			p.say(5, faint, "%s", step.Message)
 		}

@@ -44,7 +44,7 @@ func resultMarkdown(w io.Writer, result *agent.Result) error {
 			s.block("%s", sentence(c.Message))
 		}
 		if wasBegun(c) {
-			s.stepResults(c.Steps)
+			s.stepResults(c.Steps, c.Hosts)
 			s.list("Membership", describeMembers(c, result.DryRun))
 		}
 		s.refusals(c.Refusals)
@@ -54,10 +54,11 @@ func resultMarkdown(w io.Writer, result *agent.Result) error {
 	return s.Flush()
 }
 
-func (s sheet) stepResults(steps []plan.StepResult) {
+func (s sheet) stepResults(steps []plan.StepResult, hosts []plan.PlannedHost) {
 	rows := [][]string{{"Step", "Action", "Host", "Outcome", "Detail"}}
 	for _, step := range steps {
-		rows = append(rows, []string{fmt.Sprint(step.ID), string(step.Action), string(step.Host), string(step.Outcome), step.Message})
+		host := hostWithName(hosts, step.Host)
+		rows = append(rows, []string{fmt.Sprint(step.ID), string(step.Action), host, string(step.Outcome), step.Message})
 	}
 	s.table(rows)
 }
