@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -90,7 +91,7 @@ func sumUp(all []*hostJobs) (op.Result, error) {
 	if len(faults) == 0 {
 		return sum, nil
 	}
-	err := errors.New(joined(faults))
+	err := errors.New(strings.Join(faults, "; "))
 	if blocked && sum.Change != op.Changed {
 		return op.Result{Change: op.Harmless}, op.Blocked(err)
 	}

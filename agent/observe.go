@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hashicorp/go-hclog"
 	"golang.org/x/sync/errgroup"
 
 	"muster/agent/internal/executor"
@@ -118,7 +119,13 @@ func takesLonger(obs *cluster.Observation, options ObserveOptions) bool {
 func (s *survey) observeSlowly(ctx context.Context, needs op.Needs, obs *cluster.Observation, options ObserveOptions) {
 	s.awaitAPIs(ctx, needs, obs)
 	if earlier := plays.Unsettled(obs); len(earlier) > 0 {
-		s.agent.log.Info("a member is joining or stuck; reading it again", "cluster", obs.Name, "after", options.Settle)
+		level := hclog.Info
+		if options.Settle > DefaultSettle {
+			// So long a silence would look like a hang.
+			level = hclog.Warn
+		}
+		s.agent.log.Log(level, "waiting to see whether a joining member is stuck; --settle sets how long",
+			"cluster", obs.Name, "wait", options.Settle)
 		if executor.Sleep(ctx, options.Settle) != nil {
 			return
 		}

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hashicorp/go-hclog"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -106,7 +107,7 @@ func (w *watchFlags) run(ctx context.Context, a *app) error {
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", w.listen)
 	if err != nil {
-		return fmt.Errorf("%w; choose another address with --listen, such as 127.0.0.1:9797, or :9797 for every interface", err)
+		return fmt.Errorf("%w; choose another address with --listen, such as 127.0.0.1:9798, or :9798 for every interface", err)
 	}
 	var metrics report.WatchMetrics
 	var lastRound atomic.Pointer[time.Time]
@@ -197,11 +198,16 @@ func (a *app) logRound(last *agent.Audit, round agent.Round) {
 		a.log.Warn("the inventory has lost clusters, which are no longer watched", "clusters", round.Lost)
 	}
 	if last == nil {
+		a.log.Info("the first audit is done; from now on only changes are logged", "clusters", len(round.Audit.Clusters))
 		last = &agent.Audit{}
 	}
 	for _, c := range agent.NewChanges(last, round.Audit).Clusters {
 		for _, f := range c.New {
-			a.log.Warn("new finding", "cluster", c.Name, "code", f.Code, "severity", f.Severity, "subject", f.Subject, "detail", f.Message)
+			level := hclog.Warn
+			if f.Severity == plan.Info {
+				level = hclog.Info
+			}
+			a.log.Log(level, "new finding", "cluster", c.Name, "code", f.Code, "severity", f.Severity, "subject", f.Subject, "detail", f.Message)
 		}
 		for _, f := range c.Gone {
 			a.log.Info("finding no longer seen", "cluster", c.Name, "code", f.Code, "subject", f.Subject)

@@ -11,6 +11,8 @@ import (
 func (r Request) Check() error {
 	spec := r.Play.Spec()
 	switch {
+	case r.Play == "backup":
+		return errors.New("a backup changes nothing, and so is no play; run `muster backup`")
 	case !r.Play.Exists():
 		return fmt.Errorf("there is no play %q, only %s", r.Play, List(Plays(), "and"))
 	case r.Listed && !spec.MayBeListed():

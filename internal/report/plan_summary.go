@@ -66,7 +66,7 @@ func summaryOf(p *agent.Plan) []fact {
 	case canStop:
 		facts = append(facts, fact{wayBack, []string{"Stop the run. There is nothing to undo."}})
 	}
-	facts = append(facts, fact{"From that step on, apply the plan again if the run stops", after.texts(n)})
+	facts = append(facts, fact{"No way back from that step on; if the run stops, apply the plan again", after.texts(n)})
 	return slices.DeleteFunc(facts, func(f fact) bool { return len(f.Answers) == 0 })
 }
 

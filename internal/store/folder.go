@@ -49,7 +49,7 @@ func (f folder) Prepare(context.Context, func(string) bool) error {
 func (f folder) List(_ context.Context, prefix string) (objects []Object, err error) {
 	entries, err := os.ReadDir(string(f))
 	if err != nil {
-		return nil, fmt.Errorf("%w; name the folder of `muster backup --to`", err)
+		return nil, fmt.Errorf("%w; name the folder of `muster backup --to`, and choose among its backups with --cluster", err)
 	}
 	for _, entry := range entries {
 		if !strings.HasPrefix(entry.Name(), prefix) {

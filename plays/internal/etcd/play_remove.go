@@ -85,7 +85,11 @@ func (r Remover) Repair(p *engine.Planner, due func(*engine.State, *view.Member)
 		switch {
 		case code == "":
 		case !p.Request.AllowRemoval:
-			named := p.Command(plan.Request{Play: plan.RemoveMember, Member: id})
+			play := plan.RemoveMember
+			if code == LearnerStuck {
+				play = plan.RemoveLearner
+			}
+			named := p.Command(plan.Request{Play: play, Member: id})
 			p.Refuse(engine.Refuse(plan.RefusedNeedsConsent, "refusing to remove %s unasked, though that is the cure for %s", m, code).
 				Remedy("pass --allow-removal, or name it with `%s`", named))
 		case code != LearnerStuck:
