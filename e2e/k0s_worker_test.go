@@ -57,13 +57,24 @@ func TestK0sRejoinDrainsAWorkerAndGrowsFromOneVoterToTwo(t *testing.T) {
 	first.awaitPodOn("node-2")
 
 	first.kubectl("delete pdb app")
+	first.Write("/tmp/db.yaml", fmt.Sprintf(`---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: db, namespace: kube-public}, spec: {selector: {matchLabels: {app: db}}, template: {
+  metadata: {labels: {app: db}},
+  spec: {terminationGracePeriodSeconds: 1, nodeSelector: {kubernetes.io/hostname: node-2}, volumes: [{name: data, emptyDir: {}}],
+    containers: [{name: db, image: %q, volumeMounts: [{name: data, mountPath: /data}]}]}}}}`, sandboxImage))
+	first.kubectl("apply -f /tmp/db.yaml")
+	data := second.dataDir + "/kubelet/pods/*/volumes/kubernetes.io~empty-dir/data"
+	second.await("cd " + data + " && echo precious >kept")
 	c.run(0, rejoin...)
 	c.expectBack(second, first, "node-2", before)
 	first.awaitNodes("node-1", "node-2")
 	first.awaitPodOn("node-1")
 
 	before = first.memberIDs()
-	c.run(0, append(rejoin, "--hostname", "second")...)
+	rename := append(rejoin, "--hostname", "second")
+	c.says(c.Expect(5, append([]string{"run", "--yes"}, rename...)...), "kube-public/db-", "--allow-data-loss")
+	second.Sh("grep precious " + data + "/kept")
+	c.run(0, append(rename, "--allow-data-loss")...)
 	c.expectBack(second, first, "second", before)
 	first.awaitNodes("node-1", "second")
 	c.finds()

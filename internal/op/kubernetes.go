@@ -111,6 +111,16 @@ func (o Drain) Text() string {
 	return o.Kubectl.Argv(o.Args()...).String()
 }
 
+// CheckPods changes nothing. It is [ErrBlocked] if a pod on the Node has an emptyDir on disk.
+type CheckPods struct {
+	Kubectl Kubectl
+	Node    string
+}
+
+func (o CheckPods) Text() string {
+	return describe("refuse if a pod on the Node %s has an emptyDir on disk", o.Node)
+}
+
 // Uncordon lifts the cordon of [Drain]. Any other is left, and is [AlreadyDone].
 type Uncordon struct {
 	Kubectl Kubectl

@@ -87,7 +87,7 @@ upper case. The only controller of a site keeps its data there, and is restarted
 with the new name or address, which needs --allow-outage while it serves.
 On MKE 4 it ends after the removal, and prints the mkectl commands to go on.`,
 		Examples:  []string{"--member Node-1", "--member 192.0.2.12 --hostname cp-2", "--finding hostname-mixed-case"},
-		Takes:     []*Flag{FlagMember, FlagFinding, FlagAllowOutage, FlagHostname, FlagDrainTimeout},
+		Takes:     []*Flag{FlagMember, FlagFinding, FlagAllowOutage, FlagHostname, FlagDrainTimeout, FlagAllowDataLoss},
 		NeedsOne:  []*Flag{FlagMember, FlagFinding},
 		Lookup:    InMemberListOrHosts,
 		NeedsPeer: true,
@@ -98,7 +98,7 @@ On MKE 4 it ends after the removal, and prints the mkectl commands to go on.`,
 		Help: `Give a host the k0s binary, flags and configuration of a healthy peer, and have
 it join. List the host in the inventory first. No member is removed.`,
 		Examples: []string{"--host 192.0.2.14"},
-		Takes:    []*Flag{FlagHost, FlagAllowOutage, FlagHostname},
+		Takes:    []*Flag{FlagHost, FlagAllowOutage, FlagHostname, FlagAllowDataLoss},
 		NeedsOne: []*Flag{FlagHost},
 	},
 	{
@@ -109,7 +109,7 @@ out if only one listed host can be meant. On OpenShift, the Machine is replaced
 or the etcd pod is redeployed.
 To move a live controller, use add-member and then remove-member.`,
 		Examples: []string{"--member cp-3 --host 192.0.2.14"},
-		Takes:    []*Flag{FlagMember, FlagHost, FlagAllowOutage, FlagHostname},
+		Takes:    []*Flag{FlagMember, FlagHost, FlagAllowOutage, FlagHostname, FlagAllowDataLoss},
 		NeedsOne: []*Flag{FlagMember},
 	},
 	{

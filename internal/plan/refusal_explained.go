@@ -171,7 +171,7 @@ var RefusalExplanations = []RefusalExplanation{
 	},
 	{
 		Code:    RefusedDataLoss,
-		Meaning: "recover and restore can lose writes that etcd has acknowledged.",
+		Meaning: "recover, restore and rollback can lose acknowledged writes. A controller that gets a new Node loses its pods' emptyDir data.",
 		WayOn:   "Read what may be lost, and pass --allow-data-loss.",
 	},
 	{

@@ -170,7 +170,7 @@ var (
 		Field: switchField(func(r *Request) *bool { return &r.AllowReboot }),
 	}
 	FlagAllowDataLoss = &Flag{
-		Name: "allow-data-loss", Usage: "accept the loss of the writes that the plan names",
+		Name: "allow-data-loss", Usage: "accept the loss of the data that the plan names",
 		Field: switchField(func(r *Request) *bool { return &r.AllowDataLoss }),
 	}
 )

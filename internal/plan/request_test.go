@@ -48,10 +48,11 @@ func TestEachExampleIsAValidRequestAndIsWrittenBackAsTheSame(t *testing.T) {
 
 func TestAMistakeInARequestNamesTheFlag(t *testing.T) {
 	for line, want := range map[string]string{
-		"repair --allow-data-loss":                          "--allow-data-loss applies only to rollback, recover and restore, not to repair",
-		"defrag --member a1":                                "--member applies only to",
-		"add-member":                                        "add-member needs --host",
-		"restore --allow-data-loss":                         "restore needs either --snapshot or --backups",
+		"repair --allow-data-loss": "--allow-data-loss applies only to " +
+			"rejoin, add-member, replace-member, rollback, recover and restore, not to repair",
+		"defrag --member a1":        "--member applies only to",
+		"add-member":                "add-member needs --host",
+		"restore --allow-data-loss": "restore needs either --snapshot or --backups",
 		"rejoin --member a --finding hostname-mixed-case":   "rejoin needs either --member or --finding",
 		"rejoin --hostname a --finding hostname-mixed-case": "--hostname names one host",
 	} {

@@ -53,11 +53,13 @@ func drain(ctx context.Context, h *change.Host, o op.Drain) (op.Result, error) {
 }
 
 // podsWithDataOnDisk prints NAMESPACE/NAME for each pod that would lose data by an eviction, and not by a reboot.
+const podsWithDataOnDisk = `{{range .items}}` + podIfDataOnDisk + `{{end}}`
+
 // An emptyDir without settings is an empty map, which a template takes for false. So this goes by the keys.
-const podsWithDataOnDisk = `{{range .items}}{{$data := false}}{{range .spec.volumes}}{{range $kind, $volume := .}}` +
+const podIfDataOnDisk = `{{$data := false}}{{range .spec.volumes}}{{range $kind, $volume := .}}` +
 	`{{if eq $kind "emptyDir"}}{{if not $volume.medium}}{{$data = true}}{{end}}{{end}}{{end}}{{end}}` +
 	`{{range .metadata.ownerReferences}}{{if eq .kind "DaemonSet" "Node"}}{{$data = false}}{{end}}{{end}}` +
-	`{{if $data}}{{.metadata.namespace}}/{{.metadata.name}}{{"\n"}}{{end}}{{end}}`
+	`{{if $data}}{{.metadata.namespace}}/{{.metadata.name}}{{"\n"}}{{end}}`
 
 // budgetsWithSelectors prints "NAMESPACE/NAME ALLOWED SELECTOR", with a comma before each term of the selector.
 // An empty selector takes every pod of the namespace and a missing one takes none, so this goes by the keys too.

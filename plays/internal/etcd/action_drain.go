@@ -26,17 +26,14 @@ func DrainSeconds(request plan.Request) int {
 // DrainReason is the Reason of every step that drains one Node.
 const DrainReason = "move its pods away, within their disruption budgets"
 
-// DrainRule drains the step's Node through the kubectl of the step's host.
-func DrainRule(judge engine.Guard, kubectl func(*cluster.Host) op.Kubectl, seconds func(plan.Step) int) engine.Rule {
+// DrainRule is the rule of a step that drains its Node.
+func DrainRule(judge engine.Guard, drain func(*engine.State, plan.Step) op.Op) engine.Rule {
 	return engine.Rule{
-		Judge: judge,
-		Op: func(s *engine.State, step plan.Step) op.Op {
-			return op.Drain{Kubectl: kubectl(s.Host(step.Host)), Node: step.Resource.Name, Seconds: seconds(step),
-				KeepsData: step.Kind() == plan.RollingStep}
-		},
+		Judge:  judge,
+		Op:     drain,
 		Effect: func(_ *engine.State, step plan.Step) string { return step.Resource.String() + " has no pods to move" },
 		Impact: engine.Impact{
-			Takes: time.Minute, Guessed: true, Pods: engine.PodsAreEvicted,
+			Takes: time.Minute, Guessed: true,
 			WayBack: "muster lifts its cordon by itself, and the pods stay where they have moved",
 		},
 	}
@@ -65,7 +62,9 @@ func (r Rolling) drainRule() engine.Rule {
 		}
 		return r.MayGoDown(s, step)
 	}
-	rule := DrainRule(judge, r.Kubectl, func(step plan.Step) int { return step.Rolling.DrainSeconds })
+	rule := DrainRule(judge, func(s *engine.State, step plan.Step) op.Op {
+		return op.Drain{Kubectl: r.Kubectl(s.Host(step.Host)), Node: step.Resource.Name, Seconds: step.Rolling.DrainSeconds, KeepsData: true}
+	})
 	rule.Impact.Pods = "its pods are evicted; those with an emptyDir on disk stay, and go down with the host"
 	return rule
 }

@@ -1,6 +1,10 @@
 package join
 
 import (
+	"cmp"
+	"strings"
+
+	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
@@ -9,9 +13,22 @@ import (
 )
 
 func init() {
-	addJoinRule(etcd.ActionDrain,
-		etcd.DrainRule(judgeDrain, controller.KubectlOf, func(step plan.Step) int { return step.Join.DrainSeconds }))
+	drain := etcd.DrainRule(judgeDrain, drainOp)
+	drain.Impact.Pods = "its pods are evicted; those with an emptyDir on disk stay, unless the Node is replaced"
+	addJoinRule(etcd.ActionDrain, drain)
 	addJoinRule(etcd.ActionUncordon, etcd.UncordonRule(judgeUncordon, controller.KubectlOf))
+}
+
+func drainOp(s *engine.State, step plan.Step) op.Op {
+	return op.Drain{
+		Kubectl: controller.KubectlOf(s.Host(step.Host)), Node: step.Resource.Name, Seconds: step.Join.DrainSeconds,
+		KeepsData: keepsNode(s, step.Join, step.Resource.Name),
+	}
+}
+
+// keepsNode reports whether the host comes back as that Node, with its pods. On MKE 4, mkectl resets the host.
+func keepsNode(s *engine.State, join *plan.Join, node string) bool {
+	return !s.Obs.MKE4 && strings.EqualFold(node, cmp.Or(s.Host(join.Host).K0s.NodeName, join.Hostname))
 }
 
 func judgeDrain(s *engine.State, step plan.Step) plan.Decision {

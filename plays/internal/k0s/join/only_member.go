@@ -34,6 +34,13 @@ func rejoinInPlace(p *engine.Planner, h *cluster.Host) {
 	if restarts && !p.Permits(mayRestartInPlace(p.State, restart)) {
 		return
 	}
+	switch node := nodeInUse(h, m); {
+	case !restarts || !h.K0s.Workloads || h.K0s.NodeName != "" || node.Name == rename.Hostname || !view.ValidName(node.Name):
+	case p.Request.AllowDataLoss:
+		warnOfLostData(p, node)
+	case !p.Try(engine.On(node, engine.Next(base, actionCheckPods, h.ID, checkPodsReason))):
+		return
+	}
 	p.Try(engine.Next(base, actionSetHostname, h.ID, "name the host "+rename.Hostname))
 	if rename.OldAddress != "" {
 		p.Try(engine.Next(base, actionReplaceAddress, h.ID, "the host has "+rename.Address+" in place of "+rename.OldAddress))

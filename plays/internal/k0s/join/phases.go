@@ -20,6 +20,22 @@ func (j *joinPlan) checkJoin() {
 	j.Try(j.onHost(etcd.ActionCheckJoin, "check the disk and the ports, before anything changes"))
 }
 
+func (j *joinPlan) checkPods() {
+	h := j.Host(j.was.ID)
+	switch node := nodeInUse(h, j.MemberOn(h)); {
+	case !j.mayHavePods() || keepsNode(j.State, j.base.Join, node.Name) || !view.ValidName(node.Name):
+	case j.Request.AllowDataLoss:
+		warnOfLostData(j.Planner, node)
+	default:
+		j.Try(engine.On(node, j.onHelper(actionCheckPods, checkPodsReason)))
+	}
+}
+
+// mayHavePods is true of a stopped controller too, which may not show whether it is also a worker.
+func (j *joinPlan) mayHavePods() bool {
+	return j.drains && (j.was.K0s.Workloads || j.was.K0s.Version == "" && !j.base.Join.New)
+}
+
 func (j *joinPlan) copyBinary() {
 	if in := installOf(j.State, j.base); in.needsBinary() {
 		j.Try(j.onHost(actionCopyBinary, "bring it k0s "+in.Peer.K0s.DiskVersion+", which its peers run"))
@@ -150,7 +166,7 @@ func (j *joinPlan) deleteOldNode() {
 
 // uncordon is planned for a stopped host too, since an earlier plan may have drained it.
 func (j *joinPlan) uncordon() {
-	if j.drains && (j.was.K0s.Workloads || j.was.K0s.Version == "" && !j.base.Join.New) {
+	if j.mayHavePods() {
 		j.Add(engine.Only(plan.Always, j.onOldNode(etcd.ActionUncordon, "let pods back, if its Node is there and the cordon is muster's")))
 	}
 }

@@ -34,7 +34,7 @@ func addHost(p *engine.Planner, id cluster.HostID, replaces cluster.MemberID) {
 		}
 		p.InOrder(
 			j.checkGuards,
-			j.checkJoin, j.copyBinary, j.installService, j.addTokenFile, j.drain,
+			j.checkJoin, j.checkPods, j.copyBinary, j.installService, j.addTokenFile, j.drain,
 			j.stopImpostor, j.removeMember, j.stopReplacedHost, j.stop, j.deleteRemains,
 			j.setAside, j.setHostname, j.join, j.deleteOldNode, j.uncordon,
 			j.noteSideEffects, j.noteNewSize,

@@ -31,7 +31,7 @@ func rejoin(j *joinPlan) {
 	case !j.Obs.MKE4:
 		j.InOrder(
 			j.checkGuards,
-			j.checkJoin, j.copyBinary, j.installService, j.addTokenFile, j.drain,
+			j.checkJoin, j.checkPods, j.copyBinary, j.installService, j.addTokenFile, j.drain,
 			j.stopImpostor, j.removeMember, j.stop, j.deleteRemains,
 			j.setAside, j.setHostname, j.join, j.deleteOldNode, j.uncordon,
 			j.noteSideEffects,
@@ -41,7 +41,7 @@ func rejoin(j *joinPlan) {
 	default:
 		j.InOrder(
 			j.checkGuards,
-			j.checkJoin, j.drain,
+			j.checkJoin, j.checkPods, j.drain,
 			j.stopImpostor, j.removeMember, j.stop, j.deleteRemains,
 			j.handOverToMKE, j.uncordon,
 		)
