@@ -1,13 +1,10 @@
 package e2e
 
 import (
-	"encoding/base64"
-	"fmt"
 	"slices"
 	"strings"
 
 	"muster/internal/plan"
-	"muster/plays"
 )
 
 func (c *k0sCluster) knowsWhoIsWho() {
@@ -62,31 +59,15 @@ func (c *k0sCluster) knowsWhoIsWho() {
 	first.start()
 	c.finds(plan.SplitCluster, plan.MemberDown, plan.MemberDown)
 	c.refuses(plan.RefusedSplit, "rejoin", "--member", second.Address)
+	c.says(c.Expect(3, "audit"), "disable k0scontroller and rename /var/lib/k0s/etcd/member")
+	c.refuses(plan.RefusedSplit, "restore-quorum")
+	first.Sh("systemctl disable --now k0scontroller")
+	c.refuses(plan.RefusedSplit, "restore-quorum")
+	c.refuses(plan.RefusedSplit, "repair")
+	first.Sh("mv /var/lib/k0s/etcd/member /var/lib/k0s/etcd/member.muster-$(date -u +%Y%m%dT%H%M%S.000Z)")
 	c.run(0, "restore-quorum")
-	// Once the real leader reaches it, the founder's etcd runs on, exits, or is sent a snapshot.
-	// While it does not run, nothing tells it from the member whose ID it has.
-	c.Until(func() string {
-		d := c.audit()
-		isFirst := func(m plays.MemberReport) bool { return string(m.Host) == first.Address }
-		i := slices.IndexFunc(d.Members, isFirst)
-		if i >= 0 && d.Members[i].Verdict == plays.VerdictHealthy {
-			key := base64.StdEncoding.EncodeToString([]byte("/registry/configmaps/default/precious"))
-			if !strings.Contains(first.Sh(first.etcdCommand("/v3/kv/range", `{"serializable":true,"key":"`+key+`"}`)), key) {
-				c.t.Fatalf("the founder is called healthy, and lacks the cluster's data: %+v", d)
-			}
-			c.t.Log("the founder was sent a snapshot")
-			return ""
-		}
-		if i < 0 || *d.HealthyVoters != 2 || !d.Complete {
-			return fmt.Sprintf("the other two are not the cluster yet: %+v", d)
-		}
-		sick := []plan.Code{plan.SplitCluster, plan.MemberDown, "data-damaged", "start-failing"}
-		if verdict := plan.Code(d.Members[i].Verdict); !slices.Contains(sick, verdict) {
-			return fmt.Sprintf("the founder is taken for %s: %+v", verdict, d)
-		}
-		return ""
-	})
-	c.run(0, "rejoin", "--member", first.Address)
+	c.finds("member-ghost")
+	c.followsNext(plan.Rejoin)
 	c.expectBack(first, second, "node-1", before)
 	first.kubectl("get configmap precious")
 }

@@ -111,6 +111,7 @@
 //	Which group of hosts is the cluster                   view/host_group.go
 //	Which host is which member                            view/match.go
 //	Whether a member under another CA has its data        view/same_cluster.go
+//	Whether a start would meet a wiped founder            view/rival.go
 //	Which history is the true one after a lost majority   view/loss.go
 //	Where a resume begins                                 engine/resume.go
 //	Whether a failed connection is a broken path          etcd/paths.go

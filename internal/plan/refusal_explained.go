@@ -47,7 +47,7 @@ var RefusalExplanations = []RefusalExplanation{
 	{
 		Code:    RefusedSplit,
 		Meaning: "The hosts hold more than one etcd cluster, and nothing shows which one is meant.",
-		WayOn:   "Start etcd where it is stopped, or leave the hosts that do not belong out of the inventory.",
+		WayOn:   "Do what the audit says under split-cluster, or leave the hosts that do not belong out of the inventory.",
 	},
 	{
 		Code:    RefusedBusy,

@@ -103,7 +103,9 @@ func (s *State) underFirstEntries(step plan.Step) plan.Step { return step.WithHo
 
 func (s *State) refuseContested() plan.Decision {
 	remedy := CorrectInventory
-	if down := s.EtcdDown(); len(down) > 0 && s.StartsMaySettle() {
+	if s.Rival() != nil && len(s.EtcdDown()) > 0 {
+		remedy = "`muster audit` says how to settle that"
+	} else if down := s.EtcdDown(); len(down) > 0 && s.StartsMaySettle() {
 		remedy = fmt.Sprintf("start etcd on %s, or %s", view.HostList(down), remedy)
 	}
 	if s.Loss().OfMajority() {

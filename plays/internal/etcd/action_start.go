@@ -69,6 +69,8 @@ func (r Starter) judgeStart(s *engine.State, step plan.Step) plan.Decision {
 		// A start would bring back the data that the recover or restore is to replace, and the first host would be missing.
 		return engine.Refuse(plan.RefusedBusy, "refusing to start %s: %s", h.ID, describeCutOff(s.CutOffRebuild())).
 			Remedy("%s", afterCutOff(s.CutOffRebuild()))
+	case !HasNoRival(s).Goes():
+		return HasNoRival(s).Refusing("start %s", h.ID)
 	case !StartMayHelp(s, h).Goes():
 		// The other voters of the plan must still be started.
 		return engine.OutOfReach("%v", StartMayHelp(s, h).Refusal)

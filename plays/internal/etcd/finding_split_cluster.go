@@ -18,7 +18,7 @@ func init() {
 		Meaning: "The host's etcd CA or member list differs from its peers'. This happens when the first controller is wiped and " +
 			"started again: it creates a new cluster with the old IDs. The host has no vote in the real cluster, and clients " +
 			"that reach it see an empty one. If nothing shows which side is the real cluster, the finding names both, and " +
-			"muster only starts stopped hosts. An old member that returns after a recover or a restore is named as the stale " +
+			"muster at most starts stopped hosts. An old member that returns after a recover or a restore is named as the stale " +
 			"side.",
 		Cure: "Take the host out of the load balancer. If it belongs to another cluster, correct the inventory; " +
 			"otherwise have it rejoin.",
@@ -30,6 +30,10 @@ func init() {
 }
 
 func findSplit(r *engine.Report) {
+	if rival := r.Rival(); rival != nil && len(r.EtcdDown()) > 0 && !r.Loss().OfMajority() {
+		reportRival(r, rival)
+		return
+	}
 	if r.Contested {
 		reportContest(r)
 		return
@@ -41,6 +45,17 @@ func findSplit(r *engine.Report) {
 			r.AboutHost(h, "%s", describeSplit(r.State, h))
 		}
 	}
+}
+
+// reportRival withdraws the cure of the other findings, which is a start.
+func reportRival(r *engine.Report, rival *cluster.Host) {
+	message := view.NameOf(rival) + " has other data under the same CA and IDs as its peers"
+	if r.Contested {
+		message = r.DescribeContest()
+	}
+	f := r.AboutCluster("%s", message)
+	f.ComesFirst = true
+	f.ByHand("Start nothing yet: %s.", wayPastRival(r.State, rival))
 }
 
 func reportStale(r *engine.Report, h *cluster.Host) {

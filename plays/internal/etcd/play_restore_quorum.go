@@ -17,6 +17,9 @@ func (r Starter) Plan(p *engine.Planner) {
 			Remedy("protect the newest survivor, and run `muster audit`, which gives the command to recover"))
 		return
 	}
+	if !p.Permits(HasNoRival(p.State).Refusing("start any voter")) {
+		return
+	}
 	down := p.EtcdDown()
 	if len(down) == 0 && p.QuorumLost() {
 		p.Refuse(engine.Refuse(plan.RefusedNoCure, "cannot restore quorum: no reachable voter has its etcd stopped and its data intact").
@@ -25,8 +28,7 @@ func (r Starter) Plan(p *engine.Planner) {
 	r.StartTogether(p, down)
 	for _, h := range p.ForeignHosts {
 		if len(down) > 0 && p.SharesCA(h) && h.Etcd.Running {
-			p.Note("WARNING: %s runs with other data under the same CA. It may come to follow the leader of the hosts "+
-				"that are started, and still serve its own data. Take it out of the load balancer first.", view.NameOf(h))
+			p.Note("WARNING: %s serves other data under the same CA. Take it out of the load balancer.", view.NameOf(h))
 			p.LeaveToDo("Audit again. If the started hosts are the real cluster, have %s rejoin.", view.NameOf(h))
 		}
 	}
