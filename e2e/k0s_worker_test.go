@@ -74,10 +74,14 @@ func TestK0sRejoinDrainsAWorkerAndGrowsFromOneVoterToTwo(t *testing.T) {
 	rename := append(rejoin, "--hostname", "second")
 	c.says(c.Expect(5, append([]string{"run", "--yes"}, rename...)...), "kube-public/db-", "--allow-data-loss")
 	second.Sh("grep precious " + data + "/kept")
+	// These are the files from which cloud-init would set the old name at the next boot.
+	second.Write("/etc/cloud/cloud.cfg", "preserve_hostname: false\n")
+	second.Write("/var/lib/cloud/data/previous-hostname", "node-2\n")
 	c.run(0, append(rename, "--allow-data-loss")...)
 	c.expectBack(second, first, "second", before)
 	first.awaitNodes("node-1", "second")
 	c.finds()
+	c.Expect(0, "plan", "reboot", "--member", "second", "--allow-reboot", "--allow-outage")
 }
 
 // This is how MKE 4 is laid out.

@@ -86,16 +86,25 @@ func (o AddTokenFile) Text() string {
 type SetHostname struct {
 	Name     string
 	SetAside []string
+	// CloudInit is set if cloud-init must be told to leave the name alone.
+	CloudInit bool
 }
+
+// CloudInitDropIn sorts last in its folder, since a later file overrides an earlier one.
+const CloudInitDropIn = "/etc/cloud/cloud.cfg.d/zz-muster-hostname.cfg"
 
 // Argv is the command. Where it is missing or fails, hostops writes the files itself.
 func (o SetHostname) Argv() Argv { return Argv{"hostnamectl", "set-hostname", o.Name} }
 
 func (o SetHostname) Text() string {
-	if len(o.SetAside) == 0 {
-		return o.Argv().String()
+	text := o.Argv().String()
+	if o.CloudInit {
+		text += " " + describe("and write preserve_hostname: true to %s", CloudInitDropIn)
 	}
-	return o.Argv().String() + " " + describe("and set aside, if there: %s", Argv(o.SetAside))
+	if len(o.SetAside) > 0 {
+		text += " " + describe("and set aside, if there: %s", Argv(o.SetAside))
+	}
+	return text
 }
 
 // Join tries the routes, hands the host its missing files and a token from the sponsor, and enables

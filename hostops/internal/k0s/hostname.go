@@ -24,8 +24,12 @@ func setHostname(ctx context.Context, h *change.Host, o op.SetHostname) (op.Resu
 	if err != nil {
 		return op.Result{Change: op.Harmless}, err
 	}
+	dropIn := ""
+	if o.CloudInit {
+		dropIn = op.CloudInitDropIn
+	}
 	_, err = h.Call(ctx, kube.Limit, "set_hostname", script.Job{
-		Inputs:     script.Inputs{"name": o.Name, "paths": strings.Join(o.SetAside, "\n"), "stamp": change.Stamp()},
+		Inputs:     script.Inputs{"name": o.Name, "paths": strings.Join(o.SetAside, "\n"), "stamp": change.Stamp(), "drop_in": dropIn},
 		Commands:   script.Commands{"run_rename": o.Argv()},
 		Privileged: change.FilesScript + hostnameScript,
 	})

@@ -2,6 +2,9 @@
 # set_hostname tells the kernel last. A probe that sees the new name therefore
 # knows that all the rest was done.
 set_hostname() {
+	if [ -n "$drop_in" ]; then
+		mkdir -p "${drop_in%/*}" && echo 'preserve_hostname: true' >"$drop_in" || return
+	fi
 	set_aside || return
 	if [ -e /etc/conf.d/hostname ]; then
 		printf 'hostname="%s"\n' "$name" >>/etc/conf.d/hostname || return

@@ -49,8 +49,9 @@ func mayRenameStopped(s *engine.State, step plan.Step) plan.Decision {
 
 // setHostnameOp sets the kubelet's credentials aside if its Node takes the new name too.
 func setHostnameOp(s *engine.State, step plan.Step) op.Op {
-	rename := op.SetHostname{Name: step.Join.Hostname}
-	if h := s.Host(step.Host); h.K0s.NodeName == "" && !strings.EqualFold(h.Hostname, rename.Name) {
+	h := s.Host(step.Host)
+	rename := op.SetHostname{Name: step.Join.Hostname, CloudInit: h.CloudInit}
+	if h.K0s.NodeName == "" && !strings.EqualFold(h.Hostname, rename.Name) {
 		rename.SetAside = controller.KubeletIdentity(h)
 	}
 	return rename

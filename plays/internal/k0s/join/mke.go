@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"muster/cluster"
+	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/k0s/leave"
@@ -12,10 +13,17 @@ import (
 
 // handOverToMKE ends a rejoin whose member has been taken out.
 func (j *joinPlan) handOverToMKE() {
-	p, host, hostname := j.Planner, j.was.ID, j.base.Join.Hostname
-	leave.TellMKEOfRemoval(p, string(host))
-	p.LeaveToDo("On %s, run: hostnamectl set-hostname %s", host, hostname)
-	p.LeaveToDo("Then run: %s", leave.MkectlNode("add"))
+	leave.TellMKEOfRemoval(j.Planner, string(j.was.ID))
+	j.leaveRename(j.base.Join.Hostname)
+	j.LeaveToDo("Then run: %s", leave.MkectlNode("add"))
+}
+
+func (j *joinPlan) leaveRename(name string) {
+	command := "hostnamectl set-hostname " + name
+	if j.was.CloudInit && j.was.Hostname != name {
+		command += " && echo 'preserve_hostname: true' >" + op.CloudInitDropIn
+	}
+	j.LeaveToDo("On %s, run: %s", j.was.ID, command)
 }
 
 // replaceOnMKE only removes the dead member, since mkectl installs the host that takes its place.
@@ -33,7 +41,7 @@ func (j *joinPlan) replaceOnMKE() {
 		leave.Retire(p, left, step.Finding)
 	}
 	if name := cmp.Or(p.Request.Hostname, strings.ToLower(h.Hostname)); name != h.Hostname {
-		p.LeaveToDo("On %s, run: hostnamectl set-hostname %s", h.ID, name)
+		j.leaveRename(name)
 	}
 	if len(p.Plan.Steps) == 0 {
 		p.Refuse(refuseOnMKE(h))

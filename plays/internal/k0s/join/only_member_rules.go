@@ -21,7 +21,9 @@ func init() {
 	addRenameRule(actionSetHostname, setHostnameRule(
 		func(step plan.Step) string { return step.Rename.Hostname },
 		func(*engine.State, plan.Step) plan.Decision { return engine.Go() },
-		func(_ *engine.State, step plan.Step) op.Op { return op.SetHostname{Name: step.Rename.Hostname} },
+		func(s *engine.State, step plan.Step) op.Op {
+			return op.SetHostname{Name: step.Rename.Hostname, CloudInit: s.Host(step.Host).CloudInit}
+		},
 	))
 	addRenameRule(actionReplaceAddress, engine.Rule{
 		Judge: judgeReplaceAddress,

@@ -103,10 +103,6 @@ func (j *joinPlan) noteSideEffects() {
 		j.Note("WARNING: %s has another cluster's CA and data, which are set aside. "+
 			"Make sure that no other cluster counts on it.", j.was.ID)
 	}
-	if j.was.CloudInit && j.was.Hostname != join.Hostname {
-		j.Note("WARNING: cloud-init may set the old name again at the next boot of %s. "+
-			"Set preserve_hostname: true in /etc/cloud/cloud.cfg.", j.was.ID)
-	}
 	if !strings.EqualFold(j.was.Hostname, join.Hostname) {
 		j.LeaveToDo("Change %s to %s wherever else it stands, as in /etc/hosts, DNS and k0sctl.yaml.", j.was.Hostname, join.Hostname)
 	}
