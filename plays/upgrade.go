@@ -58,6 +58,11 @@ func (c Criteria) judgeUpgrade(s *engine.State, d *Diagnosis) {
 	default:
 		d.Upgrade = UpgradeIsReady
 	}
+	// Without a gap of its own, such a verdict would give exit 0. A cluster that does not run k0s is not due.
+	if d.Upgrade == UpgradeIsUnknown && verdict.Unknown && !verdict.NotDue && d.OnlyUnreachable() && (d.Complete || len(s.OwnHosts()) > 0) {
+		d.Gaps = append(d.Gaps, "the upgrade could not be judged: "+verdict.Note)
+		d.Complete = false
+	}
 }
 
 // ServingHosts lists the cluster's k0s controllers whose API server is ready.
