@@ -202,6 +202,8 @@ type Controller struct {
 	EtcdFlags []string `json:"etcdFlags,omitempty"`
 	// Flags are the same for Kubernetes' components.
 	Flags map[Component][]string `json:"flags,omitempty"`
+	// FeatureGates are those that the configuration on disk or the service gives any of them, each as NAME=true or NAME=false.
+	FeatureGates []string `json:"featureGates,omitempty"`
 	// CgroupV1Profiles are the worker profiles on disk that have failCgroupV1: false.
 	CgroupV1Profiles []string `json:"cgroupV1Profiles,omitempty"`
 	// Kubelet is set on a host that runs one.

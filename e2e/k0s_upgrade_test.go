@@ -200,14 +200,14 @@ func TestK0sUpgradeThatFailsToStart(t *testing.T) {
 		c.says(c.Expect(0, "run", "rollback", "--yes", "--allow-data-loss"), "nothing to roll back")
 	})
 	c.subtest("AfterItHasOpenedTheData", func() {
-		// Kubernetes 1.35 has dropped this gate, which no check finds. So etcd starts, and the API server does not.
+		// Only Kubernetes 1.34 takes this value, which no check finds. So etcd starts, and the API server does not.
 		for _, h := range c.hosts {
-			h.setAPIFlags("feature-gates: PodIndexLabel=true")
+			h.setAPIFlags(`show-hidden-metrics-for-version: "1.33"`)
 		}
 		c.run(0, "restart")
 		first.kubectl("create configmap before-the-backup")
 		checkWrites := c.writeThroughAny(c.hosts...)
-		c.says(upgradeWith(6, c.k0sOf("1.35")), "unrecognized feature gate", "may have written to the data", "muster run rollback")
+		c.says(upgradeWith(6, c.k0sOf("1.35")), "show-hidden-metrics-for-version", "may have written to the data", "muster run rollback")
 		// The last host is never the first to be upgraded.
 		checkWrites(c.hosts[2])
 		c.run(0, "rollback", "--allow-data-loss")

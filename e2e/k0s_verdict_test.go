@@ -85,7 +85,7 @@ func (c *k0sCluster) verdictsWithAWorker() {
 		c.t.Skip("this needs a cluster of k0s 1.34 or older")
 	}
 	host := c.hosts[0]
-	worker := c.addWorker("worker-1", "--kubelet-extra-args='--v=1 --pod-infra-container-image=pause'")
+	worker := c.addWorker("worker-1", "--kubelet-extra-args='--v=1 --pod-infra-container-image=pause --feature-gates=ComponentSLIs=true'")
 	verdict := func(status int, minor uint64, texts ...string) {
 		c.t.Helper()
 		c.says(c.Expect(status, "audit", "--fail-on=critical", c.pathTo(minor)), texts...)
@@ -101,7 +101,8 @@ func (c *k0sCluster) verdictsWithAWorker() {
 		c.finds()
 		c.Expect(0, "audit", "--fail-on=critical", "-o", "json", c.pathTo(34), "--save", "seen.json")
 		c.Sh("! " + c.Command("audit", c.pathTo(34)).String() + " | grep 'could not be seen'")
-		verdict(3, 35, "on worker-1 ("+worker.Address+"), the kubelet of v1.35.99 would not know --pod-infra-container-image")
+		verdict(3, 35, "on worker-1 ("+worker.Address+"), the kubelet of v1.35.99 would not know --pod-infra-container-image",
+			"v1.35.99 would exit on the feature gate ComponentSLIs=true")
 		verdict(3, 36, "worker-1 ("+worker.Address+"), v1.36.99 would not start, since /etc/k0s/containerd.d/testbed.toml")
 	}
 	worker.PowerOff()
@@ -119,6 +120,12 @@ func (c *k0sCluster) verdictsOnWhatTheControllerDoes() {
 	c.refuses(plan.RefusedNextStart, "restart", "--allow-outage")
 	c.says(c.Expect(3, "audit", "--fail-on=critical", c.pathTo(34)), "a controller cannot be restarted safely", "daemon-reload")
 	host.Sh("systemctl daemon-reload")
+
+	host.Sh("cp /etc/k0s/k0s.yaml /root/k0s.yaml")
+	host.setAPIFlags(`feature-gates: "PodIndexLabel=true"`)
+	c.Expect(0, "audit", "--fail-on=critical", c.pathTo(34))
+	c.says(c.Expect(3, "audit", "--fail-on=critical", c.pathTo(35)), "would exit on the feature gate PodIndexLabel=true")
+	host.Sh("cp /root/k0s.yaml /etc/k0s/k0s.yaml")
 
 	host.setAPIFlags(`runtime-config: "networking.k8s.io/v1beta1=true"`)
 	c.run(0, "restart", "--allow-outage")

@@ -53,6 +53,7 @@ func (n *node) happenToPlane(t *testing.T, verb, value string) bool {
 			h.K0s.Join = &cluster.JoinAttempt{URL: "https://192.0.2.1:9443", Path: cluster.PathState(path), Error: failure}
 		},
 		"api-flag":    func() { h.K0s.Flags = map[cluster.Component][]string{cluster.APIServer: {value, "v"}} },
+		"gates":       func() { h.K0s.FeatureGates = strings.Split(value, ",") },
 		"v1-profile":  func() { h.K0s.CgroupV1Profiles = []string{value} },
 		"shared":      n.giveKeys,
 		"odd-key":     func() { n.replaceKey(cluster.KeyName(value), "another", false) },

@@ -26,6 +26,7 @@ func (w *world) happenBeforeUpgrade(t *testing.T, words []string) bool {
 		},
 		"worker-drop-in":     func() { worker().K0s.Kubelet.OldDropIns = []string{words[1] + " has version = 2"} },
 		"worker-flag":        func() { worker().K0s.Flags = map[cluster.Component][]string{cluster.KubeletComponent: {words[1], "v"}} },
+		"worker-gate":        func() { worker().K0s.FeatureGates = words[1:2] },
 		"worker-unreachable": func() { worker().Failure = &cluster.Failure{Cause: cluster.CauseTimeout, Message: "no luck"} },
 		"other-nodes": func() {
 			facts.Nodes += number(t, words[1])

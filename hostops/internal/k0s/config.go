@@ -46,6 +46,7 @@ type config struct {
 			} `json:"etcd" yaml:"etcd"`
 		} `json:"storage" yaml:"storage"`
 		Network struct {
+			Proxy     programArgs `json:"-" yaml:"kubeProxy"`
 			Balancing struct {
 				Keepalived struct {
 					Instances []struct {
@@ -54,7 +55,11 @@ type config struct {
 				} `json:"keepalived" yaml:"keepalived"`
 			} `json:"controlPlaneLoadBalancing" yaml:"controlPlaneLoadBalancing"`
 		} `json:"network" yaml:"network"`
-		Profiles []workerProfile `json:"-" yaml:"workerProfiles"`
+		Profiles     []workerProfile `json:"-" yaml:"workerProfiles"`
+		FeatureGates []struct {
+			Name    string `yaml:"name"`
+			Enabled bool   `yaml:"enabled"`
+		} `json:"-" yaml:"featureGates"`
 	} `json:"spec" yaml:"spec"`
 	// hasStorage is set if the file has spec.storage, even with nothing in it.
 	hasStorage bool

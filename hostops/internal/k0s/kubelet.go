@@ -17,7 +17,8 @@ import (
 type workerProfile struct {
 	Name   string `yaml:"name"`
 	Values struct {
-		FailCgroupV1 *bool `yaml:"failCgroupV1"`
+		FailCgroupV1 *bool           `yaml:"failCgroupV1"`
+		FeatureGates map[string]bool `yaml:"featureGates"`
 	} `yaml:"values"`
 }
 

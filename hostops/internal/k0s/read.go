@@ -108,6 +108,7 @@ func readController(found script.Answers, running status, onDisk config) cluster
 		NodeName:              nodeNameIn(words),
 		EtcdFlags:             onDisk.Spec.Storage.Etcd.names(),
 		Flags:                 flagNames(strings.Fields(string(found["service-command"].Stdout)), onDisk),
+		FeatureGates:          featureGates(strings.Fields(string(found["service-command"].Stdout)), onDisk),
 		CgroupV1Profiles:      onDisk.cgroupV1Profiles(),
 		Config:                readValidation(found),
 		TokenFile:             found.Fact("token-file"),

@@ -43,6 +43,7 @@ func readWorker(h *cluster.Host, found script.Answers, trip probe.Trip) {
 	h.Service = readService(found)
 	probe.ReadWorker(h, found, trip)
 	h.K0s = cluster.Controller{Workloads: true, Kubelet: readKubelet(found, words, config{}), Flags: flagNames(words, config{})}
+	h.K0s.FeatureGates = featureGates(words, config{})
 	h.K0s.Kubelet.Profile = script.Printable(profileOf(words))
 	h.Distribution = cluster.NoDistribution
 	if h.Service.Init == "" {

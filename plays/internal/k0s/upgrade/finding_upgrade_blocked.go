@@ -17,9 +17,9 @@ func init() {
 		Rank:     135,
 		Latent:   true,
 		Summary:  "the upgrade to `--target-version` would fail or do harm",
-		Meaning: "There is one finding for each reason: a jump over a minor version, an etcd or a kubelet that is too old, flags that " +
-			"the target drops, requests to an API that it removes, cgroup v1 or old containerd drop-ins under a kubelet, a worker " +
-			"that is not Ready, and a controller that `restart` would refuse.",
+		Meaning: "There is one finding for each reason: a jump over a minor version, an etcd or a kubelet that is too old, flags or " +
+			"feature gates that the target drops, requests to an API that it removes, cgroup v1 or old containerd drop-ins under a " +
+			"kubelet, a worker that is not Ready, and a controller that `restart` would refuse.",
 		Cure: "Mend what the finding names, or take the path that it gives. Repeat --target-version to have a path judged.",
 		Find: findUpgradeBlockers,
 	})
@@ -56,6 +56,8 @@ func findUpgradeBlockers(r *engine.Report) {
 				block(requirement.Reason, requirement.fault(r.State, h), requirement.cure)
 			}
 		}
+		block("Kubernetes has feature gates that the target removes or locks", gateFaults(r.State, h),
+			"Take them out of k0s.yaml, or out of --kubelet-extra-args.")
 	}
 	block("a worker is not well", unwellWorkers(r.State, route),
 		"Mend it, or take it out of the inventory. `journalctl -u k0sworker` says why.")

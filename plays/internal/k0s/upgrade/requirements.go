@@ -14,7 +14,7 @@ import (
 	"muster/plays/internal/view"
 )
 
-// What muster knows of k0s's releases. Update all three together with [Requirements].
+// What muster knows of k0s's releases. Update all three together with [Requirements] and [rejectedGates].
 var (
 	newestPatches = map[uint64]uint64{30: 14, 31: 14, 32: 13, 33: 13, 34: 10, 35: 7, 36: 3}
 	newestRelease = controller.Release(36, 3)
