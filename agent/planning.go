@@ -102,8 +102,9 @@ func (p *Plan) ignoreUnreachable(observations *Observations, rules []inventory.I
 	}
 	// No rule excuses work that is known to be left, such as a restart.
 	isForAll := slices.ContainsFunc(p.Plays, func(play plan.Play) bool { return play.Spec().CanWait })
+	rollsBack := slices.Contains(p.Plays, plan.Rollback)
 	for i, c := range p.Clusters {
-		if len(c.Gaps) > 0 && (!c.Unreachable || !isForAll) {
+		if len(c.Gaps) > 0 && (!c.Unreachable || !isForAll) && !rollsBack {
 			p.Clusters[i].GapsIgnored = reasons[c.Name]
 		}
 	}

@@ -417,6 +417,17 @@ func TestAWorkerThatMissedTheRollbackIsTakenBackLaterWithoutASecondRestore(t *te
 	})
 }
 
+func TestARollbackThatLeavesAWorkerAloneIsIncomplete(t *testing.T) {
+	inMemory(t, 3, func(t *testing.T, w *simulation) {
+		w.applies(w.planAny(upgradeTo(nextK0s)), plan.Applied)
+		w.addWorkers(1)
+		w.workers[0].machine.wrapper = "/opt/start.sh"
+		if result := w.applies(w.planAny(rollbackIn(w.world)), plan.Applied); !result.Incomplete() {
+			t.Error(asJSON(result))
+		}
+	})
+}
+
 func TestACanaryMustBeWellAfterItsSoak(t *testing.T) {
 	inMemory(t, 3, func(t *testing.T, w *simulation) {
 		w.addWorkers(1)

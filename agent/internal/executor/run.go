@@ -205,7 +205,10 @@ func (r *run) conclude(err error) {
 // A run that restores quorum sees what its plan could not.
 func (r *run) concludeGaps() {
 	r.result.Gaps = nil
-	if len(r.plan.Gaps) > 0 {
+	if slices.ContainsFunc(r.plan.Steps, func(step plan.Step) bool { return step.Kind() == plan.RollbackStep }) {
+		// These gaps are the hosts that the plan has no step for, so no later observation closes them.
+		r.result.Gaps = slices.Clone(r.plan.Gaps)
+	} else if len(r.plan.Gaps) > 0 {
 		for _, id := range r.plan.Unread {
 			if slices.Contains(r.Unobserved, id) {
 				r.result.Gaps = append(r.result.Gaps, string(id)+" could not be read when the plan was made")

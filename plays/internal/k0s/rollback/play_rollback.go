@@ -216,7 +216,7 @@ func (r *rollback) noteWhatStays() {
 	}
 	for _, node := range upgrade.Unmanaged(r.State) {
 		if controller.VersionOf(r.hop.To).Minor < controller.VersionOf(node.Version).Minor {
-			r.Note("WARNING: the Node %s has the kubelet %s, which the old API servers do not support.", node.Name, node.Version)
+			r.Plan.Gaps = append(r.Plan.Gaps, "the Node "+node.Name+" keeps the kubelet "+node.Version+", which the old API servers do not support")
 			r.LeaveToDo("Put k0s %s on the Node %s.", r.hop.To, node.Name)
 		}
 	}
