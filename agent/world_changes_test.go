@@ -147,7 +147,7 @@ func (h *worldChanger) Do(ctx context.Context, o op.Op, peers map[cluster.HostID
 		return op.Result{Change: op.Harmless}, err
 	case op.Delete:
 		return h.delete(o.Resource)
-	case op.CheckPods:
+	case op.CheckPods, op.MarkNode:
 		return op.Result{Change: op.Harmless}, nil
 	case op.Drain:
 		return h.setDrained(o.Node, "drain ", true)

@@ -54,7 +54,7 @@
 //   - kubeadm: a bad flag, expired certificates, a CA, a mount, a firewall, a webhook, a frozen etcd, a kubeconfig,
 //     one node's restart and reboot, and a `kubeadm join` that is cut short. rejoin, recover and restore have kill -9
 //     at each step, reboots in mid-run, a watch and encrypted Secrets, and the first two a writer. One restore is
-//     onto nodes without /etc/kubernetes. The real kube-vip, and restores of a single node and onto new names and
+//     onto nodes without /etc/kubernetes. One is onto new names. The real kube-vip, and a restore onto new
 //     addresses, were tried once outside the suite. update-peer-url is in scenarios only.
 //   - Plain etcd: three machines of each version, with rejoin, recover and restore and kill -9 at each step, the first
 //     under a real API server. Passwords are tried on 3.4, and an external etcd under k0s v1.34.3 and v1.35.5. The

@@ -239,3 +239,21 @@ func TestKubeadmRestoreOfADeletedNamespace(t *testing.T) {
 	restored(oldID, oldPrograms, checkWatch)
 	c.expectClean()
 }
+
+func TestKubeadmRestoreOntoNewNamesKeepsWorkloadsOff(t *testing.T) {
+	t.Parallel()
+	c := newKubeadm(newSite(t), "cp-1", "cp-2")
+	first, second := c.nodes[0], c.nodes[1]
+	c.Inventory(first.Address)
+	file := testbed.Decode[agent.Backups](c.Site, c.Expect(0, "backup", "--to", "backups", "-o", "json")).Clusters[0].File
+	first.loseDisk()
+	first.Sh("hostnamectl set-hostname new-1")
+	first.installPrograms()
+	c.Inventory(first.Address, second.Address)
+	c.Expect(0, append([]string{"plan", "--out", "plan.json"}, restoreOf(file)...)...)
+	c.Expect(0, "apply", "plan.json", "--yes")
+	for _, name := range []string{"new-1", "cp-2"} {
+		first.kubectl("get nodes -l node-role.kubernetes.io/control-plane --field-selector metadata.name=" + name +
+			" -o 'jsonpath={.items[0].spec.taints[*].key}' | grep node-role.kubernetes.io/control-plane")
+	}
+}

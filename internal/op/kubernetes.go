@@ -137,6 +137,28 @@ func (o Uncordon) Text() string {
 	return o.Argv().String() + " " + describe("unless it was cordoned before")
 }
 
+// The marks that kubeadm gives a Node of the control plane. The first is a label and a taint.
+const (
+	ControlPlaneRole = "node-role.kubernetes.io/control-plane"
+	NotBalancedLabel = "node.kubernetes.io/exclude-from-external-load-balancers"
+)
+
+// MarkNode labels a Node as one of the control plane. It also taints it, unless the others with that label run workloads.
+// It creates a Node whose kubelet has not registered yet. One that has the label is [AlreadyDone].
+type MarkNode struct {
+	Kubectl Kubectl
+	Node    string
+}
+
+// Argv is the last command.
+func (o MarkNode) Argv() Argv {
+	return o.Kubectl.Argv("label", "--overwrite", "node", o.Node, ControlPlaneRole+"=")
+}
+
+func (o MarkNode) Text() string {
+	return o.Argv().String() + " " + describe("after kubeadm's taint and %s, unless the other such Nodes all lack that taint", NotBalancedLabel)
+}
+
 // Manage runs the operator's own kubectl, on the operator's machine, while the
 // lock of the step's host is held.
 type Manage struct {

@@ -39,14 +39,20 @@ func startingPods(h *cluster.Host) string {
 	return ""
 }
 
-// readSecretOn goes through the host's own API server. admin.conf alone leads to the load balancer.
 func readSecretOn(h *cluster.Host) op.Argv {
 	if h.Pod.APIServer == "" {
 		return nil
 	}
+	return op.ReadSecret(ownKubectl(h))
+}
+
+// ownKubectl goes through the host's own API server, if that is known. admin.conf alone leads to the load balancer.
+func ownKubectl(h *cluster.Host) op.Kubectl {
 	kubectl := op.AdminKubectl()
-	kubectl.Before = append(kubectl.Before, "--server="+h.Pod.APIServer)
-	return op.ReadSecret(kubectl)
+	if h.Pod.APIServer != "" {
+		kubectl.Before = append(kubectl.Before, "--server="+h.Pod.APIServer)
+	}
+	return kubectl
 }
 
 func isUnderClusterAPI(s *engine.State) bool {

@@ -1,8 +1,6 @@
 package kubeadm
 
 import (
-	"slices"
-
 	"muster/cluster"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
@@ -18,6 +16,7 @@ func newRebuilder() *rebuild.Rebuilder {
 	common := *b
 	b.Reset, b.Grow = "run `kubeadm reset` there", "`kubeadm join --control-plane`"
 	b.Files, b.CanStart, b.Join = filesOn, canStart, joinOne
+	b.AfterJoins = markNewNodes
 	b.ChooseFirst = func(p *engine.Planner, file *cluster.Snapshot, ca cluster.Fingerprint) (*cluster.Host, plan.Decision) {
 		first, d := common.ChooseFirst(p, file, ca)
 		if !d.Goes() {
@@ -88,19 +87,6 @@ func restoreFiles(r rebuild.Plan) {
 		step := r.DuringOutage(rebuild.ActionRestoreFiles, r.First, "give it what it lacks of the archive's manifests, certificates and keys")
 		rebuild.ShowFiles(r.Planner, &step)
 		r.Add(step)
-		noteNewNode(r, r.First, r.Name)
-	}
-}
-
-// noteNewNode leaves the taint to a person, since some clusters run their workloads on the control plane.
-func noteNewNode(r rebuild.Plan, id cluster.HostID, name string) {
-	former := view.KnownMembers(r.Observed.Host(r.First))
-	if r.Snapshot != nil {
-		former = r.Snapshot.Members
-	}
-	if r.Observed.Host(id).Pod.Manifest == "" && !slices.ContainsFunc(former, func(m cluster.Member) bool { return m.Name == name }) {
-		r.LeaveToDo("%s is a new Node. Run `kubeadm init phase mark-control-plane --node-name %s` there for its label and its taint, "+
-			"delete the Node that it replaces, and put it into the load balancer.", id, name)
 	}
 }
 
@@ -115,8 +101,5 @@ func joinOne(r rebuild.Plan, id cluster.HostID) {
 	joiner.JoinNewCluster(r.Planner, plan.Join{Host: id, Hostname: identity.Hostname, Address: identity.PeerAddress}, func(base plan.Step) {
 		r.Try(engine.Next(base, actionCopyFiles, id, "give it what it lacks of the manifests, certificates and keys of "+string(base.Helper)))
 	})
-	if len(r.Plan.Refusals) == 0 {
-		noteNewNode(r, id, identity.Hostname)
-	}
 	learner.LeaveOut(r, id)
 }

@@ -43,6 +43,9 @@ func (r Plan) joinOthers() {
 			r.rebuilder.Join(r, old.ID)
 		}
 	}
+	if r.rebuilder.AfterJoins != nil {
+		r.rebuilder.AfterJoins(r)
+	}
 }
 
 // LeaveOut turns the refusals of a host's join into a warning, so that one host does not keep the cluster down.

@@ -12,7 +12,7 @@ import (
 	"muster/plays/internal/view"
 )
 
-// A Rebuilder is one distribution's way to do recover and restore. Every field but Removal is required.
+// A Rebuilder is one distribution's way to do recover and restore. Every field but Removal and AfterJoins is required.
 type Rebuilder struct {
 	Unit etcd.Unit
 	// Removal takes the snapshot of the cluster that a restore replaces.
@@ -50,6 +50,7 @@ type Rebuilder struct {
 	// BeforeStop and AfterStop plan the distribution's own steps. Join plans those of one further host.
 	BeforeStop, AfterStop func(Plan)
 	Join                  func(Plan, cluster.HostID)
+	AfterJoins            func(Plan)
 }
 
 // AddTo adds both plays, with their actions.
