@@ -134,6 +134,17 @@ func TestOpenShiftMachineConfigDaemonIsUnstuck(t *testing.T) {
 	c.annotate(worker, "state=Done", "reason-")
 	applied(0)
 
+	// With no file to put back, no step runs on the worker. The apply must still look for a forcefile there.
+	c.annotate(worker, "desiredConfig-", "state=Degraded", `reason='desiredConfig annotation not found'`)
+	c.Expect(0, "plan", "repair-machine-config", "--out", "plan.json")
+	worker.Sh("touch /run/machine-config-daemon-force")
+	c.says(c.Expect(5, "apply", "plan.json", "--yes"), "has been given a forcefile")
+	worker.Sh("rm /run/machine-config-daemon-force")
+	applied = c.applying()
+	c.api.await("get node worker-0 -o yaml | grep 'desiredConfig: rendered-1'")
+	c.annotate(worker, "state=Done", "reason-")
+	applied(0)
+
 	c.annotate(worker, "state=Degraded", "desiredDrain=drain-rendered-1", "lastAppliedDrain=uncordon-rendered-1")
 	c.says(c.Expect(5, "plan", "repair-machine-config", "--allow-reboot"), "drain-rendered-1", "PodDisruptionBudget")
 	c.annotate(worker, "state=Done", "desiredDrain=uncordon-rendered-1")

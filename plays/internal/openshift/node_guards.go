@@ -36,6 +36,9 @@ func mayTouchNode(s *engine.State, step plan.Step) plan.Decision {
 	case n.Master && hostOf(s, n) == nil:
 		return engine.Refuse(plan.RefusedUnseen, "refusing to repair %s: a forcefile on this master cannot be ruled out", step.Resource).
 			Remedy("let muster reach that host").MayClear()
+	case step.Action == actionRestoreDesired && hostOf(s, n) == nil && !step.Reboot:
+		return engine.Refuse(plan.RefusedUnseen, "refusing to repair %s: a forcefile there cannot be ruled out", step.Resource).
+			Remedy("let muster reach that host, or make a new plan").MayClear()
 	case step.Action != actionRestoreDesired && (hostOf(s, n) == nil || hostIDOf(s, n) != step.Host):
 		return engine.Refuse(plan.RefusedUnseen, "%s was not found on %s", step.Resource, step.Host).
 			Remedy("let muster reach that host, or make a new plan").MayClear()

@@ -25,7 +25,9 @@ func repairNode(p *engine.Planner, n cluster.Node, host cluster.HostID) {
 	// A daemon that can go on again takes up the update that it was held back from.
 	updates := !desiredMissing(n) && n.DesiredConfig != n.CurrentConfig
 	reboots := force || forced || updates
-	if !p.Permits(mayRepairNode(p, n, reboots)) {
+	// A forcefile may wait on a worker that was not read.
+	mayBeForced := forced || host == "" && !n.Master
+	if !p.Permits(mayRepairNode(p, n, reboots, mayBeForced)) {
 		return
 	}
 	helper := p.Helper(0).Host.ID
@@ -44,10 +46,7 @@ func repairNode(p *engine.Planner, n cluster.Node, host cluster.HostID) {
 		p.Try(step)
 	}
 	if desiredMissing(n) {
-		restoreDesired(p, base, forced)
-		if host == "" {
-			p.Note("The host of %s was not read. If someone has left a forcefile there, the node will reboot.", n.Name)
-		}
+		restoreDesired(p, base, host, mayBeForced)
 		p.Note("No vendor procedure covers a missing desiredConfig. Setting it to currentConfig is muster's own cure.")
 	}
 	if force || forced {
@@ -66,15 +65,19 @@ func repairNode(p *engine.Planner, n cluster.Node, host cluster.HostID) {
 }
 
 // restoreDesired adds a step that reboots the node only if a forcefile is waiting there.
-func restoreDesired(p *engine.Planner, base plan.Step, forced bool) {
+func restoreDesired(p *engine.Planner, base plan.Step, host cluster.HostID, forced bool) {
 	step := engine.Next(base, actionRestoreDesired, base.Helper, "the node has no desiredConfig, and its currentConfig exists")
 	step.Finding = codeMachineConfigDesiredMissing
 	step.Reboot = forced
 	step.Outage = step.Outage && forced
+	if host != "" {
+		// An apply reads only the workers that a step names, and this guard must look for the forcefile.
+		step.Awaits = []cluster.HostID{host}
+	}
 	p.Try(step)
 }
 
-func mayRepairNode(p *engine.Planner, n cluster.Node, reboots bool) plan.Decision {
+func mayRepairNode(p *engine.Planner, n cluster.Node, reboots, mayBeForced bool) plan.Decision {
 	_, compared := driftedFiles(p.State, n)
 	switch d := configsAreSound(p.State, n); {
 	case p.Helper(0) == nil:
@@ -92,6 +95,9 @@ func mayRepairNode(p *engine.Planner, n cluster.Node, reboots bool) plan.Decisio
 	case reboots && !p.Request.AllowReboot:
 		return engine.Refuse(plan.RefusedReboot, "refusing to repair %s: the daemon would drain and reboot it", n.Name).
 			Remedy("pass --allow-reboot")
+	case mayBeForced && !p.Request.AllowReboot:
+		return engine.Refuse(plan.RefusedReboot, "refusing to repair %s: its host was not read, and a forcefile there would reboot it", n.Name).
+			Remedy("list that host under workers: in the inventory and let muster reach it, or pass --allow-reboot")
 	}
 	return engine.Go()
 }

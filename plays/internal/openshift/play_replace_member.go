@@ -57,10 +57,6 @@ func replace(p *engine.Planner, m *view.Member) {
 		return
 	}
 	node, _ := nodeOf(p.State, m)
-	if working(node) {
-		p.Note("WARNING: the machine-config daemon is %s on %s, which may only be rebooting for an update. "+
-			"Replace it only if it is not coming back.", node.State, node.Name)
-	}
 	if replacement.Redeploy != "" && lacksMachine(p.State, node) {
 		p.Note("WARNING: %s. Correct its Machine, or the member may not come back.", describeLackOfMachine(node))
 	}

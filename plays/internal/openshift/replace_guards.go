@@ -40,6 +40,11 @@ func mayReplace(s *engine.State, m *view.Member, replacement *plan.Replacement) 
 			Remedy("let it finish, and audit again; if a Machine stays Deleting, look at its lifecycleHooks")
 	case m.Health != cluster.Unhealthy:
 		return engine.Refuse(plan.RefusedLiveMember, "it is not seen to be unhealthy").Remedy("replace-member is for a member that is down")
+	case working(node):
+		// A master that has died during an update keeps that state for good. A daemon that lives would write it again.
+		return engine.Refuse(plan.RefusedBusy, "the machine-config daemon is %s on %s, which may only be rebooting", node.State, node.Name).
+			Remedy("wait until it is Done. If it is not coming back, run `oc annotate --overwrite node/%s %s=Degraded`, and plan again",
+				node.Name, "machineconfiguration.openshift.io/state")
 	case other != nil:
 		return engine.Refuse(plan.RefusedQuorum, "%s is not healthy either", other).Remedy("%s", etcd.QuorumRemedy(s, m.ID)).MayClear()
 	case runs && s.IsCorrupt(m):
