@@ -110,9 +110,10 @@ var RefusalExplanations = []RefusalExplanation{
 		WayOn:   "Use the play that the refusal names, or make a new plan.",
 	},
 	{
-		Code:    RefusedUnsupported,
-		Meaning: "k0s is older than the oldest version that muster is tested on.",
-		WayOn:   "Upgrade k0s, or make the change by hand.",
+		Code: RefusedUnsupported,
+		Meaning: "k0s is older than the oldest version that muster is tested on, etcd is too old to have learners, " +
+			"or the data has etcd's own authentication on.",
+		WayOn: "Upgrade what the refusal names, or make the change by hand.",
 	},
 	{
 		Code:    RefusedEtcdBug,
@@ -196,14 +197,16 @@ var RefusalExplanations = []RefusalExplanation{
 		WayOn:   "Install the k0s version that the cluster ran when the file was written.",
 	},
 	{
-		Code:    RefusedSecrets,
-		Meaning: "No key that the hosts would have after the restore decrypts the Secrets in the file.",
-		WayOn:   "Add the key of that time to the configuration for encryption at rest on every controller, or take another backup.",
+		Code: RefusedSecrets,
+		Meaning: "Some Secrets could not be decrypted afterwards. In a restore, no key that the hosts would have fits the file. " +
+			"In sync-keys, the controllers' keys for Secrets differ, and each may be in use.",
+		WayOn: "Add the missing key to the configuration for encryption at rest on every controller, or restore another backup.",
 	},
 	{
-		Code:    RefusedUnhealthy,
-		Meaning: "cleanup deletes nothing while the cluster has a fault, since its cure may need the old data.",
-		WayOn:   "Mend what the refusal names.",
+		Code: RefusedUnhealthy,
+		Meaning: "The cluster has a fault. cleanup then keeps the old data, which the cure may need. " +
+			"restart, reboot, upgrade and rollback do not go on while a controller or a Node that they count on is down.",
+		WayOn: "Mend what the refusal names.",
 	},
 	{
 		Code:    RefusedProgram,
