@@ -7,6 +7,7 @@ import (
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/etcd"
+	"muster/plays/internal/k0s/controller"
 	"muster/plays/internal/k0s/leave"
 	"muster/plays/internal/k0s/objects"
 	"muster/plays/internal/view"
@@ -23,6 +24,11 @@ func RefineCure(s *engine.State, f *engine.Found) {
 	}
 	if s.Obs.MKE4 {
 		leaveToMKE(s, f)
+	} else if h := s.Only(); h != nil && h.K0s.Workloads && f.Request.Play == plan.Rejoin && f.Request.Hostname == "" {
+		// If the host has been renamed too, its old name keeps its Node and its pods' data.
+		if node := nodeInUse(h, etcd.MemberInFiles(s, h)).Name; node != controller.NodeNameOf(h) && view.ValidName(node) {
+			f.Request.Hostname = node
+		}
 	}
 }
 
