@@ -71,7 +71,7 @@ func TestK0sRejoinDrainsAWorkerAndGrowsFromOneVoterToTwo(t *testing.T) {
 	first.awaitPodOn("node-1")
 
 	before = first.memberIDs()
-	rename := append(rejoin, "--hostname", "second")
+	rename := slices.Concat(rejoin, []string{"--hostname", "second"})
 	c.says(c.Expect(5, append([]string{"run", "--yes"}, rename...)...), "kube-public/db-", "--allow-data-loss")
 	second.Sh("grep precious " + data + "/kept")
 	// These are the files from which cloud-init would set the old name at the next boot.
