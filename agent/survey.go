@@ -118,7 +118,7 @@ func (s *survey) observe(ctx context.Context, needs op.Needs) cluster.Observatio
 	c := s.cluster
 	obs := cluster.Observation{
 		Name: cluster.Name(c.Name), Labels: c.Labels, MKE3: c.MKE3, MKE4: c.MKE4, AllowOutage: c.AllowOutage,
-		Hosts: make([]cluster.Host, len(c.Hosts)), ListedWorkers: len(workersOf(c)),
+		Hosts: make([]cluster.Host, len(c.Hosts)), ListedWorkers: len(workersOf(c)), Listed: cluster.Distribution(c.Distribution),
 	}
 	needs.ObjectsFrom = s.listerID()
 	for i, h := range s.excluded {

@@ -44,6 +44,8 @@ type Host struct {
 	Instance Instance `json:"instance,omitempty"`
 	// Unaudited names a control plane on the host that muster cannot audit.
 	Unaudited Distribution `json:"unaudited,omitempty"`
+	// Traces names the distribution whose program or folder is on a host that has no control plane.
+	Traces Distribution `json:"traces,omitempty"`
 	// Worker is set on a host that is not a controller.
 	Worker bool `json:"worker,omitempty"`
 	// Addresses are the IP addresses of the host's interfaces.

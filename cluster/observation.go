@@ -10,6 +10,8 @@ type Name string
 type Observation struct {
 	Name   Name              `json:"name"`
 	Labels map[string]string `json:"labels,omitempty"`
+	// Listed is the distribution that the inventory names, if it does.
+	Listed Distribution `json:"listed,omitempty"`
 	// MKE3 is set if the inventory describes an MKE 3 cluster.
 	MKE3 bool `json:"mke3,omitempty"`
 	// MKE4 is set if the inventory says that mkectl manages the cluster.

@@ -100,6 +100,7 @@ func (w *world) happenTo(t *testing.T, n *node, verb, value string) bool {
 		"reset": n.reset, "unlist": func() { n.unlisted = true }, "expel": func() { n.member = false },
 		"lead": func() { w.leader = n.ID }, "promote": func() { n.Learner = false }, "begin": func() { n.Name = h.Hostname },
 		"bare":          func() { n.reset(); n.member = false },
+		"traces":        func() { h.Traces = cluster.K0s },
 		"blink":         func() { n.crashing, n.blinks = true, true },
 		"linger":        func() { n.lingers = true },
 		"worker":        func() { h.Worker = true },

@@ -126,6 +126,9 @@ func (c *Catalog) ReadHost(h *cluster.Host, found script.Answers, trip Trip) {
 		h.Addresses = ReadAddresses(found)
 		readClock(&h.Vitals, found, trip)
 		d.Read(h, found)
+		if h.Distribution == cluster.NoDistribution {
+			h.Traces = d.Name
+		}
 		readVitals(h, found)
 		readBoot(h, found)
 		readAPI(h, found)
