@@ -30,6 +30,8 @@ type BackupRecord struct {
 	ClusterID cluster.ID          `json:"clusterID"`
 	CA        cluster.Fingerprint `json:"ca"`
 	Origin    cluster.UID         `json:"origin,omitempty"`
+	// OriginHash is as in [cluster.Etcd].
+	OriginHash cluster.Digest `json:"originHash,omitempty"`
 
 	Host         cluster.HostID       `json:"host"`
 	Distribution cluster.Distribution `json:"distribution"`
@@ -56,7 +58,7 @@ type BackupRecord struct {
 func newBackupRecord(name cluster.Name, h *cluster.Host, encrypted bool) *BackupRecord {
 	return &BackupRecord{
 		Header: header(KindBackupRecord), Cluster: name, Time: now(), Host: h.ID, Encrypted: encrypted,
-		CA: cmp.Or(h.Etcd.CA, h.K0s.CA), Origin: cmp.Or(h.Etcd.Origin, h.K0s.Origin), Backend: h.K0s.Backend(),
+		CA: cmp.Or(h.Etcd.CA, h.K0s.CA), Origin: cmp.Or(h.Etcd.Origin, h.K0s.Origin), OriginHash: h.Etcd.OriginHash, Backend: h.K0s.Backend(),
 		ClusterID: h.Etcd.Status.ClusterID, Revision: h.Etcd.Status.Revision,
 		Distribution: h.Distribution, Version: cmp.Or(h.K0s.Version, h.Pod.Version), EtcdVersion: h.Etcd.Status.Version,
 	}

@@ -144,7 +144,7 @@ func asBackups(stored []StoredBackup) (backups []plan.Backup) {
 		if r == nil || r.NoQuorum || b.State == BackupMissing {
 			continue
 		}
-		backup := plan.Backup{File: b.File, Encrypted: r.Encrypted, Time: b.Time, CA: r.CA, Origin: r.Origin}
+		backup := plan.Backup{File: b.File, Encrypted: r.Encrypted, Time: b.Time, CA: r.CA, Origin: r.Origin, OriginHash: r.OriginHash}
 		if b.State != BackupProven {
 			backup.Altered = r.File
 		}

@@ -55,10 +55,13 @@ type Etcd struct {
 	// this member's own view, which may be old.
 	Linearizable bool `json:"linearizable,omitempty"`
 	// Origin is the UID of the kube-system namespace in this member's own data. It is the same on all members whose data
-	// comes from the same bootstrap of the cluster.
+	// comes from the same bootstrap of the cluster. Where namespaces are encrypted at rest, the host's API server gives it.
 	Origin UID `json:"origin,omitempty"`
 	// Founded is when that namespace was made.
 	Founded time.Time `json:"founded,omitzero"`
+	// OriginHash is set if that namespace is encrypted, and is a hash of its ciphertext.
+	// It is the same on all members of one cluster, and changes whenever the namespace is written.
+	OriginHash Digest `json:"originHash,omitempty"`
 	// Peers is this member's view of those that muster did not find healthy.
 	Peers []Peer `json:"peers,omitempty"`
 	// Stored is set on each host with data while no quorum is seen.

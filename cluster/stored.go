@@ -16,9 +16,11 @@ type Stored struct {
 	Members []Member   `json:"members,omitempty"`
 	Removed []MemberID `json:"removed,omitempty"`
 	Alarms  []Alarm    `json:"alarms,omitempty"`
-	// Origin and Founded are as in [Etcd]. They are unknown if the namespace has been edited.
+	// Origin and Founded are as in [Etcd]. They are unknown if the namespace has been edited, or is encrypted.
 	Origin  UID       `json:"origin,omitempty"`
 	Founded time.Time `json:"founded,omitzero"`
+	// FirstHash is a hash of the ciphertext with which that namespace was made. It is empty once a later one has replaced that.
+	FirstHash Digest `json:"firstHash,omitempty"`
 	// Auth is set if etcd's own authentication is on.
 	Auth bool `json:"auth,omitempty"`
 	// NeverJoined is set if etcd has made an empty database, and has stopped before it wrote a log.
@@ -69,8 +71,9 @@ type Snapshot struct {
 	K0sVersion string    `json:"k0sVersion,omitempty"`
 	Founded    time.Time `json:"founded,omitzero"`
 	Keys       Keys      `json:"keys,omitzero"`
-	// Auth is as in [Stored].
-	Auth bool `json:"auth,omitempty"`
+	// Auth and FirstHash are as in [Stored].
+	Auth      bool   `json:"auth,omitempty"`
+	FirstHash Digest `json:"firstHash,omitempty"`
 	// Distribution is set on an archive that is not of k0s.
 	Distribution Distribution `json:"distribution,omitempty"`
 	// Backend is set on the backup of a controller without a member. Only with SQLite does the file hold the data.

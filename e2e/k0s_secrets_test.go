@@ -131,6 +131,64 @@ func (c *k0sCluster) restoresSecretsAfterEveryDiskIsLost() {
 	c.expectClean()
 }
 
+func TestK0sWithEncryptedNamespaces(t *testing.T) {
+	t.Parallel()
+	c := newK0s(t, "node-1")
+	c.outage = true
+	first := c.hosts[0]
+	encrypt := func(h *controller) {
+		h.putKey(rightKey)
+		h.Sh("sed -i 's/secrets/secrets, namespaces/' " + h.keyFile())
+		h.setAPIFlags("encryption-provider-config: " + h.keyFile())
+	}
+	refound := func() {
+		first.crash()
+		first.Sh("rm -r /var/lib/k0s/etcd")
+		first.start()
+	}
+	encrypt(first)
+	refound()
+	first.kubectl("create configmap precious")
+	c.finds()
+	uid := first.kubectl("get namespace kube-system -o 'jsonpath={.metadata.uid}'")
+	first.Sh("sleep 1; ! grep -a " + uid + " /var/lib/k0s/etcd/member/snap/db")
+	own := c.tryBackup(0)
+	if string(own.Record.Origin) != uid {
+		t.Errorf("kube-system is %s, and the record is %+v", uid, own.Record)
+	}
+	// A write changes the ciphertext, and the cluster is still the same.
+	first.Sh("k0s kubectl label namespace kube-system edited=yes; mv /usr/bin/curl /usr/bin/curl.off")
+	c.Expect(0, "audit", "--backups", "backups")
+	first.Sh("mv /usr/bin/curl.off /usr/bin/curl")
+	c.Expect(0, "audit", "--backups", "backups")
+
+	refound()
+	empty := c.tryBackup(4)
+	if empty.Record != nil || !strings.Contains(empty.Error, "wiped controller") {
+		t.Fatalf("the founder's backup has the receipt %+v", empty)
+	}
+	c.says(c.Expect(3, "audit", "--backups", "backups"), "backup-stale", "another CA or kube-system")
+	first.Sh("kill -STOP $(cat /run/k0s/kube-apiserver.pid)")
+	if silent := c.tryBackup(4); !strings.Contains(silent.Error, "no API server") {
+		t.Errorf("without an API server, the founder's backup has the receipt %+v", silent)
+	}
+	first.Sh("kill -CONT $(cat /run/k0s/kube-apiserver.pid)")
+	c.run(0, "restore", "--backups", "backups", "--allow-data-loss")
+	first.kubectl("get configmap precious")
+	c.refuses(plan.RefusedSnapshotForeign, restoreOf(empty.Unproven)...)
+
+	second := c.spare("node-2")
+	second.Write("/etc/k0s/token", first.Sh("k0s token create --role=controller --expiry=1h"))
+	second.install("--token-file=/etc/k0s/token")
+	encrypt(second)
+	second.start()
+	c.Inventory(first.Address, second.Address)
+	c.finds()
+	first.crash()
+	second.crash()
+	c.refuses(plan.RefusedSnapshotForeign, restoreOf(empty.Unproven)...)
+}
+
 func TestK0sRecoversAfterAJoinThatNeverWorked(t *testing.T) {
 	t.Parallel()
 	c := newK0s(t, "node-1")

@@ -1,6 +1,7 @@
 package hostops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -62,6 +63,7 @@ func (r *Reader) Backup(ctx context.Context, job BackupJob, w io.Writer) (Proof,
 	if h := &job.Host; bundle != nil {
 		source := &bundle.Source
 		source.Time, source.Distribution, source.Hostname, source.Addresses = job.Taken, h.Distribution, h.Hostname, h.Addresses
+		source.Origin, source.Founded = cmp.Or(h.Etcd.Origin, h.K0s.Origin), cmp.Or(h.Etcd.Founded, h.K0s.Founded)
 	}
 	switch h := &job.Host; {
 	case job.FromDisk:

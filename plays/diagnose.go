@@ -156,6 +156,7 @@ func (c Criteria) Diagnose(obs *cluster.Observation) Diagnosis {
 	if etcd.ExpectsBackup(s) {
 		newest, _ := etcd.NewestBackups(s)
 		d.Backup = &BackupReport{File: newest.File, Time: newest.Time}
+		d.Gaps = append(d.Gaps, etcd.BackupGaps(s)...)
 	}
 	addExternal(&d, obs)
 	d.Complete = len(d.Gaps) == 0

@@ -129,6 +129,8 @@ func (w *world) happenTo(t *testing.T, n *node, verb, value string) bool {
 		"token-for":     func() { h.K0s.Tokens = strings.Fields(value) },
 		"alias":         func() { n.aliases, h.Instance = append(n.aliases, cluster.HostID(value)), cluster.Instance(h.ID) },
 		"origin":        func() { h.Etcd.Origin = cluster.UID(value) },
+		"ciphertext":    func() { h.Etcd.OriginHash = cluster.Digest(value) },
+		"founded":       func() { h.Etcd.Founded = backupTime.Add(-span(t, value)) },
 		"instance":      func() { h.Instance = cluster.Instance(value) },
 		"same-id-as":    func() { n.ID, n.member, n.stopped = w.nodes[number(t, value[1:])-1].ID, false, true },
 		"bundle":        func() { h.Etcd.CA, h.Etcd.OtherCAs = cluster.Fingerprint(value), []cluster.Fingerprint{"ca1"} },

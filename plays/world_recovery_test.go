@@ -143,7 +143,7 @@ func (w *world) snapshotOf(t *testing.T, args map[string]string) *cluster.Snapsh
 	return file
 }
 
-// backupsOf reads the argument backups=CA:AGE+CA:AGE:ORIGIN+CA:AGE:ORIGIN:ALTERED.
+// backupsOf reads the argument backups=CA:AGE+CA:AGE:ORIGIN+CA:AGE:ORIGIN:ALTERED:CIPHERTEXT.
 func backupsOf(t *testing.T, list string) *plan.Backups {
 	t.Helper()
 	if list == "" {
@@ -151,10 +151,11 @@ func backupsOf(t *testing.T, list string) *plan.Backups {
 	}
 	backups := &plan.Backups{Now: backupTime, MaxAge: 26 * time.Hour}
 	for entry := range strings.SplitSeq(list, "+") {
-		parts := strings.Split(entry+"::", ":")
+		parts := strings.Split(entry+":::", ":")
 		backups.Found = append(backups.Found, plan.Backup{
 			File: "backups/" + parts[1],
 			CA:   cluster.Fingerprint(parts[0]), Time: backupTime.Add(-span(t, parts[1])), Origin: cluster.UID(parts[2]), Altered: parts[3],
+			OriginHash: cluster.Digest(parts[4]),
 		})
 	}
 	return backups

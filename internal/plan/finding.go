@@ -98,6 +98,8 @@ type Backup struct {
 	Time      time.Time
 	CA        cluster.Fingerprint
 	Origin    cluster.UID
+	// OriginHash is as in [cluster.Etcd].
+	OriginHash cluster.Digest
 	// Altered is the name of the file, if that no longer matches its record.
 	Altered string
 }

@@ -48,6 +48,9 @@ type Source struct {
 	Environment  []string             `json:"environment"`
 	// Backend is set if the controller has no etcd member. Unless it is SQLite, the archive has no database.
 	Backend cluster.Backend `json:"backend,omitempty"`
+	// Origin and Founded are as in [cluster.Etcd]. The database does not show them where namespaces are encrypted.
+	Origin  cluster.UID `json:"origin,omitempty"`
+	Founded time.Time   `json:"founded,omitzero"`
 	// Named are the files under files/ that a setting names.
 	Named NamedFiles `json:"named,omitempty"`
 }

@@ -2,6 +2,8 @@ package database
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
 	"regexp"
 	"time"
 
@@ -32,8 +34,23 @@ var uuid = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 // OriginIn returns the UID and the creation time of a stored object. An encrypted object shows neither.
 // The UID is the first UUID in it, since that comes before its labels and annotations.
 func OriginIn(object []byte) (cluster.UID, time.Time) {
+	// With a KMS, the ID of the key is stored in the clear, and may be a UUID too.
+	if isEncrypted(object) {
+		return "", time.Time{}
+	}
 	return cluster.UID(uuid.Find(object)), timeIn(object, objectMetadata, metadataCreated)
 }
+
+// CiphertextHash is empty for an object that is not encrypted.
+func CiphertextHash(object []byte) cluster.Digest {
+	if !isEncrypted(object) {
+		return ""
+	}
+	sum := sha256.Sum256(object)
+	return cluster.Digest(hex.EncodeToString(sum[:16]))
+}
+
+func isEncrypted(object []byte) bool { return bytes.HasPrefix(object, []byte("k8s:enc:")) }
 
 // timeIn is zero if the object has no time at that path.
 func timeIn(object []byte, path ...protowire.Number) time.Time {

@@ -15,6 +15,8 @@ type record struct {
 	key, value []byte
 	// deleted is set on a tombstone, and on the empty record with which a restore raises the revision.
 	deleted bool
+	// first is set on the revision that has made the key.
+	first bool
 }
 
 // parseRevision reads eight bytes of the main revision, an underscore, and eight of the sub-revision. A tombstone adds a t.
@@ -40,6 +42,6 @@ func (f *boltFile) eachRecord(bucket page, visit func(record) error) error {
 		if len(stored) > 0 && (!readable || !tombstone && !consistent) {
 			return damaged("the record of revision %d is malformed", revision)
 		}
-		return visit(record{id, stored, revision, kv.GetKey(), kv.GetValue(), tombstone || len(stored) == 0})
+		return visit(record{id, stored, revision, kv.GetKey(), kv.GetValue(), tombstone || len(stored) == 0, kv.GetVersion() == 1})
 	})
 }

@@ -1,7 +1,6 @@
 package database
 
 import (
-	"bytes"
 	"cmp"
 	"hash/maphash"
 	"regexp"
@@ -46,7 +45,7 @@ func (s sampler) note(r record) {
 	}
 	id := maphash.Bytes(s.seed, r.key)
 	scheme := Scheme{IsSecret: own[1] != nil}
-	if bytes.HasPrefix(r.value, []byte("k8s:enc:")) {
+	if isEncrypted(r.value) {
 		scheme.Provider = "an unknown provider"
 		if match := encrypted.FindSubmatch(r.value); match != nil {
 			scheme.Provider, scheme.KeyName = string(match[1]), string(match[2])

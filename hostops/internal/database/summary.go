@@ -43,6 +43,8 @@ type Summary struct {
 	// Origin and Founded are the UID and the creation time of the namespace kube-system.
 	Origin  cluster.UID
 	Founded time.Time
+	// FirstHash is as in [cluster.Stored].
+	FirstHash cluster.Digest
 }
 
 // originWithin is how many records are searched for kube-system, which is among the first that an API server writes.
@@ -70,7 +72,7 @@ func Summarize(file io.ReaderAt) (s Summary, err error) {
 	seen := 0
 	return s, errors.Join(s.reach(last), f.eachRecord(buckets[keyBucket], func(r record) error {
 		s.noteOrigin(r)
-		if seen++; seen == originWithin || s.Origin != "" {
+		if seen++; seen == originWithin || s.Origin != "" || s.FirstHash != "" {
 			return errEnough
 		}
 		return nil
@@ -146,5 +148,8 @@ func (s *Summary) addMember(key, value []byte) error {
 func (s *Summary) noteOrigin(r record) {
 	if string(r.key) == OriginKey {
 		s.Origin, s.Founded = OriginIn(r.value)
+		if r.first {
+			s.FirstHash = CiphertextHash(r.value)
+		}
 	}
 }

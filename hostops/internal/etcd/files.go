@@ -124,7 +124,7 @@ func ReadStored(ctx context.Context, session *script.Session, e cluster.Etcd) *c
 	}
 	stored := &cluster.Stored{
 		Term: db.Term, Index: db.Index, Revision: db.Revision, Size: files.size, Members: db.Members, Removed: db.Removed,
-		Alarms: db.Alarms, Origin: db.Origin, Founded: db.Founded, Auth: db.Auth,
+		Alarms: db.Alarms, Origin: db.Origin, Founded: db.Founded, FirstHash: db.FirstHash, Auth: db.Auth,
 	}
 	if last := files.tail.last(); last.GetIndex() >= db.Index {
 		stored.Term = max(last.GetTerm(), db.Term)

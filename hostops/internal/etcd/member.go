@@ -40,7 +40,7 @@ func examine(e *cluster.Etcd, call caller) error {
 	e.Linearizable = true
 	e.Problem = ""
 	if reply, err := call(originRequest); err == nil {
-		e.Origin, e.Founded = parseOrigin(reply)
+		readOrigin(e, reply)
 	}
 	return nil
 }

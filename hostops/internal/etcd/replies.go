@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"regexp"
 	"strconv"
-	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"google.golang.org/grpc/codes"
@@ -102,12 +101,15 @@ func parseMembers(text []byte) ([]cluster.Member, error) {
 	return members, nil
 }
 
-func parseOrigin(text []byte) (cluster.UID, time.Time) {
+// readOrigin keeps what the API server has said of an encrypted namespace.
+func readOrigin(e *cluster.Etcd, text []byte) {
 	var reply rangeReply
 	if json.Unmarshal(text, &reply) != nil || len(reply.KVs) == 0 {
-		return "", time.Time{}
+		return
 	}
-	return database.OriginIn(reply.KVs[0].Value)
+	if e.OriginHash = database.CiphertextHash(reply.KVs[0].Value); e.OriginHash == "" {
+		e.Origin, e.Founded = database.OriginIn(reply.KVs[0].Value)
+	}
 }
 
 // parseError returns nil if the reply to a change says that it was made.

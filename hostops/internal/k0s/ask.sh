@@ -50,7 +50,7 @@ k0s_api_ready() {
 }
 
 # A curl and its handshake cost four times what a request does, so one curl makes all that an audit has for the API server.
-# It leaves the reply of /readyz in $said. The others wait in $listed and $plans, and in $dry_said and $dry_ended.
+# It leaves the reply of /readyz in $said. The others wait in $api_origin, $listed and $plans, and in $dry_said and $dry_ended.
 k0s_ask_all() {
 	set --
 	for api_path in $dry_runs; do
@@ -63,6 +63,9 @@ k0s_ask_all() {
 	if [ -n "$objects" ]; then
 		set -- "$api_url$members_path" "$api_url$autopilot_path" "$@"
 	fi
+	if origin_is_encrypted "$k0s_encrypted"; then
+		set -- "$api_url$origin_path" "$@"
+	fi
 	k0s_api_shortcut --no-fail --fail-early -w "$between" "$api_url/readyz" "$@" || return
 	IFS=$between
 	# shellcheck disable=SC2086
@@ -70,6 +73,10 @@ k0s_ask_all() {
 	IFS=$newline
 	said=${1-}
 	[ -n "$said" ] || return 0
+	if origin_is_encrypted "$k0s_encrypted"; then
+		shift
+		api_origin=${1-}
+	fi
 	if [ -n "$objects" ] && [ -n "${3-}" ] && [ "$ended" = 0 ]; then
 		listed=${2-} plans=$3
 	fi
@@ -82,7 +89,9 @@ k0s_ask_all() {
 }
 
 k0s_api_get() {
-	if k0s_find_api && k0s_api_shortcut --no-fail --fail-early -w "$between" "$api_url$1" "$api_url$2"; then
+	if [ "$1" = "$origin_path" ] && [ -n "$api_origin" ]; then
+		printf '%s' "$api_origin"
+	elif k0s_find_api && k0s_api_shortcut --no-fail --fail-early -w "$between" "$api_url$1" ${2:+"$api_url$2"}; then
 		k0s_print_reply
 	else
 		each_path k0s_kubectl_get "$@"

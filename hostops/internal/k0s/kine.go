@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"net/url"
 	"path"
@@ -20,11 +19,8 @@ import (
 	"muster/hostops/internal/script"
 )
 
-const (
-	originPath = "/api/v1/namespaces/kube-system"
-	// compactedRecord has the mark and the size of the last file that muster has built for kine.
-	compactedRecord = "/var/lib/muster/kine-compacted"
-)
+// compactedRecord has the mark and the size of the last file that muster has built for kine.
+const compactedRecord = "/var/lib/muster/kine-compacted"
 
 // parseDataSource reads what kine takes as --endpoint. That is no URL, though it looks like one.
 func parseDataSource(text, dataDir string) cluster.DataSource {
@@ -125,7 +121,7 @@ func readWithoutMember(h *cluster.Host, found script.Answers) {
 		}
 	}
 	origin, _ := repliesWithoutMember(found)
-	k.Origin, k.Founded = cluster.UID(script.Printable(origin.Metadata.UID)), origin.Metadata.Created
+	k.Origin, k.Founded = probe.OriginIn(origin)
 	readCompactions(h, found)
 	kine := &k.Kine
 	if kine.File == "" || kine.File != path.Clean(found.Fact("database")) || !found.Has("database-header") {
@@ -143,17 +139,9 @@ func readWithoutMember(h *cluster.Host, found script.Answers) {
 	}
 }
 
-type namespace struct {
-	Metadata struct {
-		UID     string    `json:"uid"`
-		Created time.Time `json:"creationTimestamp"`
-	} `json:"metadata"`
-}
-
-// repliesWithoutMember returns kube-system and autopilot's plans. The first is zero if the API did not give it.
-func repliesWithoutMember(found script.Answers) (origin namespace, plans []byte) {
-	reply, plans, _ := bytes.Cut(found["without-member"].Stdout, []byte(etcd.Between))
-	_ = json.Unmarshal(reply, &origin)
+// repliesWithoutMember returns kube-system and autopilot's plans, as the API gave them.
+func repliesWithoutMember(found script.Answers) (origin, plans []byte) {
+	origin, plans, _ = bytes.Cut(found["without-member"].Stdout, []byte(etcd.Between))
 	return origin, bytes.TrimSuffix(plans, []byte(etcd.Between))
 }
 

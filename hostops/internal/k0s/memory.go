@@ -30,6 +30,7 @@ type memory struct {
 	verdictFor [sha256.Size]byte
 	// version is what the binary with that stamp said. Asking it again would start it in every probe.
 	stamp, version string
+	origin         probe.OriginMemory
 }
 
 func newMemory(host inventory.Host) probe.Memory { return &memory{host: host} }
@@ -45,7 +46,7 @@ func (m *memory) Inputs(needs op.Needs) script.Inputs {
 		"compacted_record":    compactedRecord,
 		"data_record":         dataRecord,
 		"restored_record":     rebuild.RestoredRecord,
-		"origin_path":         originPath,
+		"k0s_encrypted":       m.origin.Input(),
 		"known_stamp":         m.stamp,
 		"known_version":       m.version,
 		"members_path":        cluster.KindEtcdMember.Path(""),
@@ -74,7 +75,8 @@ func (m *memory) Learn(host *cluster.Host, found script.Answers) (again bool) {
 	onDisk := configOnDisk(found)
 	wrongFolders := m.learnFolders(found, onDisk)
 	staleVerdict := m.learnVerdict(host, found)
-	return m.learnStorage(host, found, onDisk) || wrongFolders || staleVerdict
+	unaskedOrigin := m.origin.Learn(host)
+	return m.learnStorage(host, found, onDisk) || wrongFolders || staleVerdict || unaskedOrigin
 }
 
 // learnStorage reports whether the probe did not look for the right SQLite file, or was wrong about whether there is an etcd.

@@ -7,6 +7,7 @@ import (
 
 	"muster/cluster"
 	"muster/hostops/internal/kube"
+	"muster/hostops/internal/probe"
 	"muster/hostops/internal/script"
 	"muster/internal/op"
 )
@@ -49,8 +50,9 @@ func listJob(host *cluster.Host) script.Job {
 
 func readObjects(from cluster.HostID, found script.Answers) cluster.Listing {
 	a, asked := found["objects"]
-	switch origin, plans := repliesWithoutMember(found); {
-	case origin.Metadata.UID != "":
+	namespace, plans := repliesWithoutMember(found)
+	switch origin, _ := probe.OriginIn(namespace); {
+	case origin != "":
 		listing := cluster.Listing{From: from, Unsupported: true}
 		listing.Autopilot, listing.AutopilotMoved = autopilotState(plans)
 		return listing

@@ -20,7 +20,7 @@ k0s_probe() {
 	fi
 
 	etcd_status=''
-	answered=''
+	answered='' api_origin=''
 	if [ -e "$ca_file" ] && probe_etcd_status; then
 		answered=yes
 	fi
@@ -84,6 +84,7 @@ k0s_report_rest() {
 	if read -r api_pid 2>/dev/null </run/k0s/kube-apiserver.pid; then
 		report_stat api-stat "$api_pid"
 	fi
+	report_origin "$k0s_encrypted"
 	if [ -n "$readiness" ] && [ -z "$api_ready$log_read" ] && [ -n "$init" ]; then
 		k0s_report_log
 	fi

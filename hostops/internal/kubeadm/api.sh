@@ -15,6 +15,7 @@ kubeadm_report_api() {
 	api_pid=$found_pid
 	report_stat api-stat "$api_pid"
 	report_api
+	report_origin "$kubeadm_encrypted"
 	if [ -n "$readiness" ] && [ -z "$api_ready" ]; then
 		ask api-manifest-changed stat -c %Z "$api_manifest"
 	fi

@@ -38,6 +38,7 @@ var Distribution = probe.Distribution{
 	ReadListing: readListing,
 	Evidence:    probe.StaticPodEvidence,
 	Recheck:     recheck,
+	NewMemory:   newMemory,
 }
 
 // pathRules can use the manifest's paths, because kubeadm mounts etcd's folders

@@ -34,7 +34,7 @@ const (
 
 func apiInputs(dryRun time.Duration) script.Inputs {
 	inputs := script.Inputs{
-		"node_leases": nodeLeases, "dry_runs": "", "dry_run_limit": strconv.Itoa(int(dryRun.Seconds())),
+		"origin_path": originPath, "node_leases": nodeLeases, "dry_runs": "", "dry_run_limit": strconv.Itoa(int(dryRun.Seconds())),
 		"dry_run_object": dryRunObject,
 	}
 	if dryRun > 0 {
@@ -50,6 +50,7 @@ var failingCheck = regexp.MustCompile(`\[-\]([\w./-]+)`)
 
 // readAPI reads what api.sh found. The distribution has set Serving.AgeSeconds.
 func readAPI(h *cluster.Host, found script.Answers) {
+	readOrigin(&h.Etcd, found)
 	v := &h.Vitals
 	age := v.Serving.AgeSeconds
 	v.Serving = cluster.Serving{}

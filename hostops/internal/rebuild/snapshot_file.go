@@ -103,13 +103,16 @@ func describe(path string, contents *backup.Contents) cluster.Snapshot {
 		Path: path, SHA256: contents.SHA256, Time: cmp.Or(contents.Time, db.LastRenewal).UTC().Truncate(time.Second),
 		Revision: db.Revision, DBSize: db.Size, InUse: contents.InUse, ImageSize: contents.ImageSize,
 		EtcdVersion: db.Version, K0sVersion: db.K0sVersion, Origin: db.Origin, Founded: db.Founded, Members: db.Members, Removed: db.Removed,
-		Backend: contents.Backend, Auth: db.Auth,
+		Backend: contents.Backend, Auth: db.Auth, FirstHash: db.FirstHash,
 	}
 	snapshot.Age = time.Since(snapshot.Time)
 	// An archive of `k0s backup` does not say whose it is.
 	writer := cluster.K0s
 	if contents.Source != nil {
 		writer = cmp.Or(contents.Source.Distribution, writer)
+		if snapshot.Origin == "" {
+			snapshot.Origin, snapshot.Founded = cluster.UID(script.Printable(string(contents.Source.Origin))), contents.Source.Founded
+		}
 	}
 	if writer != cluster.K0s {
 		snapshot.Distribution = cluster.Distribution(script.Printable(string(writer)))

@@ -54,14 +54,20 @@ func AgreementWith(s *engine.State, id cluster.HostID) Agreement {
 //
 //	An earlier backup is of this very cluster.            It is the cluster that is meant.
 //	There are earlier backups, and all are of another.    The real one may have been wiped, or replaced on purpose.
+//	Only encryption keeps them from being compared.       The same.
 //	The earlier backups cannot be read.                   The same. One record of an empty cluster would vouch for all later ones.
 //	Another listed controller is out of reach.            The real one may be there.
 func MayBeFounder(s *engine.State, earlier []plan.Backup, areKnown bool) string {
-	if len(s.Members)+len(s.Memberless) != 1 || slices.ContainsFunc(earlier, func(b plan.Backup) bool { return isBackupOf(s, b) }) {
+	vouches := func(b plan.Backup) bool { return isBackupOf(s, b) && !cannotBeCompared(s, b) }
+	if len(s.Members)+len(s.Memberless) != 1 || slices.ContainsFunc(earlier, vouches) {
 		return ""
 	}
 	const suspicion = "%s runs alone and has never had a peer, so it may be a wiped controller that has founded an empty cluster: "
 	alone := view.NameOf(s.OwnHosts()[0])
+	if slices.ContainsFunc(earlier, func(b plan.Backup) bool { return isBackupOf(s, b) }) {
+		return fmt.Sprintf(suspicion+"%s. Back it up again once its API server answers or, if you know that it is the real cluster, "+
+			"move the earlier backups away", alone, originIsHidden)
+	}
 	if len(earlier) > 0 {
 		return fmt.Sprintf(suspicion+"the earlier backups under this name have another CA or kube-system. "+
 			"Restore one of them or, if the cluster was replaced on purpose, move them away", alone)
@@ -84,12 +90,34 @@ func isBackupOf(s *engine.State, b plan.Backup) bool {
 		return true
 	}
 	differs := func(h *cluster.Host) bool {
-		origin, _ := view.OriginOf(h)
-		return origin != "" && b.Origin != "" && origin != b.Origin
+		origin, founded := view.OriginOf(h)
+		if b.Origin == "" {
+			// No backup is older than its cluster.
+			return h.Etcd.OriginHash != "" && h.Etcd.OriginHash != b.OriginHash && founded.After(b.Time)
+		}
+		return origin != "" && origin != b.Origin
 	}
 	// The only controller may have lost its data, and kept its CA.
 	trusted := s.TrustsCA(b.CA) || s.Only() != nil && view.Trusts(s.Only(), b.CA)
 	return trusted && !slices.ContainsFunc(s.OwnHosts(), differs)
+}
+
+const originIsHidden = "its kube-system is encrypted, no API server there gave its UID, and its ciphertext is not the one on record"
+
+// cannotBeCompared reports whether the only member may have been wiped since the backup, for all that muster can see.
+// Another ciphertext alone does not show that, since an edit or a new key changes it too.
+func cannotBeCompared(s *engine.State, b plan.Backup) bool {
+	return len(s.Members) == 1 && slices.ContainsFunc(s.DataHosts, func(h *cluster.Host) bool {
+		return h.Etcd.Origin == "" && h.Etcd.OriginHash != "" && h.Etcd.OriginHash != b.OriginHash
+	})
+}
+
+// BackupGaps says if it is unknown whether the newest backup is of this cluster.
+func BackupGaps(s *engine.State) []string {
+	if newest, _ := NewestBackups(s); newest.Time.IsZero() || !cannotBeCompared(s, newest) {
+		return nil
+	}
+	return []string{"the newest backup may be of another cluster, since " + originIsHidden}
 }
 
 func isUnread(s *engine.State) bool { return !slices.ContainsFunc(s.Controllers(), view.WasRead) }

@@ -13,7 +13,7 @@ func projectExit(h *cluster.Host) {
 	h.Etcd.Linearizable = false
 	h.Etcd.Status = cluster.Status{}
 	h.Etcd.Members = nil
-	h.Etcd.Origin = ""
+	h.Etcd.Origin, h.Etcd.OriginHash = "", ""
 }
 
 // ProjectVoting makes a host look as it does once its member is a healthy voter. It copies the status of a healthy peer.

@@ -44,7 +44,7 @@ func groupHosts(obs *cluster.Observation) (groups []HostGroup, contested bool) {
 	undecided := originsTie(hosts)
 	for _, h := range hosts {
 		i := slices.IndexFunc(groups, func(g HostGroup) bool {
-			return g.includes(obs, h) && (!undecided || g.Reference.Etcd.Origin == h.Etcd.Origin)
+			return g.includes(obs, h) && (!undecided || storedOrigin(g.Reference) == storedOrigin(h))
 		})
 		if i < 0 {
 			i = len(groups)

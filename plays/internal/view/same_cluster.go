@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"slices"
 
 	"muster/cluster"
@@ -17,7 +18,7 @@ func (g HostGroup) includes(obs *cluster.Observation, h *cluster.Host) bool {
 	switch {
 	case !ShareCA(reference, h):
 		return onlyCADiffers(reference, h)
-	case knownToDiffer(ClusterIDOf(reference), ClusterIDOf(h)), knownToDiffer(reference.Etcd.Origin, h.Etcd.Origin):
+	case knownToDiffer(ClusterIDOf(reference), ClusterIDOf(h)), knownToDiffer(storedOrigin(reference), storedOrigin(h)):
 		return false
 	case reference.Etcd.Linearizable && h.Etcd.Linearizable && reference.Etcd.CA == "" && len(h.Etcd.Members) == 1:
 		// An etcd with the default settings has the same IDs on every machine, and no CA to tell it by.
@@ -109,9 +110,15 @@ func (v *View) UnlistedIDs() map[cluster.HostID][]cluster.MemberID {
 	return unlisted
 }
 
+// storedOrigin is what running members are compared by. It prefers the ciphertext to the UID that an API server gave,
+// since that server may be down, or may use another member.
+func storedOrigin(h *cluster.Host) string {
+	return cmp.Or(string(h.Etcd.OriginHash), string(h.Etcd.Origin))
+}
+
 func sharingOrigin(obs *cluster.Observation, h *cluster.Host) (hosts int) {
-	for i := 0; h.Etcd.Origin != "" && i < len(obs.Hosts); i++ {
-		if obs.Hosts[i].Etcd.Origin == h.Etcd.Origin {
+	for i := 0; storedOrigin(h) != "" && i < len(obs.Hosts); i++ {
+		if storedOrigin(&obs.Hosts[i]) == storedOrigin(h) {
 			hosts++
 		}
 	}
@@ -121,18 +128,18 @@ func sharingOrigin(obs *cluster.Observation, h *cluster.Host) (hosts int) {
 // originsTie reports whether the members of one cluster have data from two bootstraps, on equally many hosts. A host that
 // does not report its Origin must then not break the tie.
 func originsTie(hosts []*cluster.Host) bool {
-	sharing := map[cluster.UID]int{}
+	sharing := map[string]int{}
 	most := 0
 	for _, h := range hosts {
-		if origin := h.Etcd.Origin; origin != "" {
+		if origin := storedOrigin(h); origin != "" {
 			sharing[origin]++
 			most = max(most, sharing[origin])
 		}
 	}
-	leads := func(h *cluster.Host) bool { return sharing[h.Etcd.Origin] == most && len(h.Etcd.Members) > 1 }
+	leads := func(h *cluster.Host) bool { return sharing[storedOrigin(h)] == most && len(h.Etcd.Members) > 1 }
 	for _, a := range hosts {
 		rival := func(b *cluster.Host) bool {
-			return knownToDiffer(a.Etcd.Origin, b.Etcd.Origin) && leads(a) && leads(b) && ShareCA(a, b)
+			return knownToDiffer(storedOrigin(a), storedOrigin(b)) && leads(a) && leads(b) && ShareCA(a, b)
 		}
 		if slices.ContainsFunc(hosts, rival) {
 			return true

@@ -137,6 +137,7 @@ func sharesMembers(h *cluster.Host, file *cluster.Snapshot) bool {
 
 // isNoFounders tells the cluster's own backup from one of the empty cluster that a wiped controller has founded under its CA.
 // Of two such clusters, the founder's is the younger.
+// Where no API server gives an encrypted kube-system, its first ciphertext stands for it.
 //
 //	A host has the file's kube-system.                 It is that cluster's.
 //	The hosts' kube-system is older than the file's.   The file is the founder's.
@@ -150,13 +151,17 @@ func isNoFounders(s *engine.State, file *cluster.Snapshot, ca cluster.Fingerprin
 		if founded.IsZero() || file.Founded.IsZero() {
 			younger = len(file.Members) == 1 && len(view.KnownMembers(h)) > 1
 		}
+		what, ofHost, ofFile := "kube-system", string(origin), string(file.Origin)
+		if ofHost == "" || ofFile == "" {
+			what, ofHost, ofFile = "encrypted kube-system", string(view.StoredOn(h).FirstHash), string(file.FirstHash)
+		}
 		switch {
-		case !view.Trusts(h, ca) || origin == "" || file.Origin == "":
-		case origin == file.Origin && len(view.KnownMembers(h)) > 1:
+		case !view.Trusts(h, ca) || ofHost == "" || ofFile == "":
+		case ofHost == ofFile && len(view.KnownMembers(h)) > 1:
 			return engine.Go()
-		case origin != file.Origin && younger:
+		case ofHost != ofFile && younger:
 			d = engine.Refuse(plan.RefusedSnapshotForeign, "it is of an empty cluster that a wiped controller has founded under the same CA: "+
-				"its kube-system is %s, and that on %s is %s", file.Origin, view.NameOf(h), origin).
+				"its %s is %s, and that on %s is %s", what, ofFile, view.NameOf(h), ofHost).
 				Remedy("take a backup from before that controller was wiped, or from another controller")
 		}
 	}
