@@ -103,6 +103,12 @@ type Pod struct {
 	Runs bool `json:"runs,omitempty"`
 	// Stopped are the programs of the control plane that have a manifest and no process. It is read with the API server's readiness.
 	Stopped []string `json:"stopped,omitempty"`
+	// SettledSeconds is the time since the kubelet, etcd or the API server started, or a manifest changed. It is set with Stopped.
+	SettledSeconds int `json:"settledSeconds,omitempty"`
+	// BadManifests are the programs of the control plane whose manifest is missing or not valid.
+	BadManifests []string `json:"badManifests,omitempty"`
+	// NoKubectl is set if the API server had to be asked without it.
+	NoKubectl bool `json:"noKubectl,omitempty"`
 	// APIServer is the URL of the host's own API server.
 	APIServer string `json:"apiServer,omitempty"`
 	// APIImage is set only on the host that a backup describes.

@@ -28,7 +28,7 @@ type Maintenance struct {
 // Readiness is what a host's own API server said at /readyz. It is empty where that was not asked.
 type Readiness string
 
-// ReadinessUnknown means that the host has no program to ask with.
+// ReadinessUnknown means that the host has no kubectl, and that curl has not seen the API server fail.
 const (
 	Ready            Readiness = "ready"
 	NotReady         Readiness = "not-ready"

@@ -9,6 +9,8 @@ type Serving struct {
 	AgeSeconds int `json:"ageSeconds,omitempty"`
 	// Rejection is its answer to a dry run of a write, if it has rejected that.
 	Rejection string `json:"rejection,omitempty"`
+	// Unknown says what of this could not be established, and why.
+	Unknown string `json:"unknown,omitempty"`
 }
 
 // NodeStatus is the Node of a host that runs a kubelet.

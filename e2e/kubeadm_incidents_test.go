@@ -108,6 +108,26 @@ func (c *kubeadmCluster) wholeControlPlane() {
 	}
 }
 
+// losesItsPods breaks the other static pods, while etcd stays well.
+func (c *kubeadmCluster) losesItsPods() {
+	second := c.nodes[1]
+	const scheduler, api = "/etc/kubernetes/manifests/kube-scheduler.yaml", "/etc/kubernetes/manifests/kube-apiserver.yaml"
+	second.Sh("mv " + scheduler + " /root/scheduler.yaml")
+	c.blames("config-invalid", "cp-2", scheduler)
+	second.Sh("sed 's/--leader-elect=/--no-such-flag=/' /root/scheduler.yaml >" + scheduler)
+	c.blames("component-down", "kube-scheduler", "cp-2")
+	second.Sh("cp /root/scheduler.yaml " + scheduler + "; mv /usr/bin/kubectl /root")
+	c.finds()
+	c.Expect(0, "audit", "--fail-on", "critical")
+
+	second.Sh("mv /usr/bin/curl /root")
+	c.says(c.Expect(4, "audit", "--fail-on", "critical"), "no kubectl")
+	second.Sh("mv /root/curl /usr/bin; cp " + api + " /root/api.yaml; sed 's/--allow-privileged=/--no-such-flag=/' /root/api.yaml >" + api)
+	c.blames("api-not-ready", "cp-2")
+	second.Sh("cp /root/api.yaml " + api + "; mv /root/kubectl /usr/bin")
+	c.finds()
+}
+
 // kubeVIPManifest runs a stand-in, which mounts admin.conf as kube-vip does. That reads the file only at its start.
 const kubeVIPManifest = `apiVersion: v1
 kind: Pod

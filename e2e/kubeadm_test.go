@@ -85,6 +85,15 @@ func (c *kubeadmCluster) backsUpWhole() {
 	}
 }
 
+func TestKubeadmWhatTheAuditSees(t *testing.T) {
+	t.Parallel()
+	c := newKubeadm(newSite(t), "cp-1", "cp-2")
+	c.nodes[1].join()
+	c.Inventory(c.nodes[0].Address, c.nodes[1].Address)
+	c.finds()
+	c.subtest("Pods", c.losesItsPods)
+}
+
 func TestKubeadmWholeControlPlane(t *testing.T) {
 	t.Parallel()
 	c := newKubeadmOfThree(newSite(t))

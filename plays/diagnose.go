@@ -143,9 +143,7 @@ func (c Criteria) Diagnose(obs *cluster.Observation) Diagnosis {
 	d.RefusesWrites = len(s.Alarms) > 0
 	for _, h := range s.Examined() {
 		notChecked := h.Vitals.NotChecked
-		if view.APIFails(h) && view.APIIsNew(h) {
-			notChecked = append(slices.Clip(notChecked), "whether its API server becomes ready, since it is still starting")
-		}
+		d.Gaps = append(d.Gaps, servingGaps(s, h)...)
 		if slices.ContainsFunc(h.Vitals.Paths, func(p cluster.PeerPath) bool { return p.State == cluster.PathUnknown }) {
 			notChecked = append(slices.Clip(notChecked), "new connections to its peers, since neither curl nor an SSH forward could make one")
 		}

@@ -3,17 +3,43 @@ package plays
 import (
 	"muster/cluster"
 	"muster/internal/op"
+	"muster/plays/internal/engine"
 	"muster/plays/internal/view"
 )
 
 // APIGrace is how long an API server may take to become ready.
 const APIGrace = view.APIGrace
 
-// APIInDoubt reports whether the host's API server is not ready, and nothing says why.
-func APIInDoubt(h cluster.Host) bool { return view.APIFails(&h) && view.CauseOf(&h) == view.NotFailing }
+// APIInDoubt reports whether the host's API server is not seen to work, or a program beside it does not run, and nothing says why.
+func APIInDoubt(h cluster.Host) bool {
+	return view.APIFails(&h) && view.CauseOf(&h) == view.NotFailing || len(view.StoppedComponents(&h)) > 0 ||
+		h.Vitals.API == cluster.Ready && h.Vitals.Serving.Unknown != "" && h.Vitals.Serving.Rejection == ""
+}
 
 // APIStarting is [APIInDoubt] for one that has not had its [APIGrace] yet.
-func APIStarting(h cluster.Host) bool { return APIInDoubt(h) && view.APIIsNew(&h) }
+// Nothing shows when a scheduler has exited, and the kubelet waits before it starts one again. So that gets the whole time.
+func APIStarting(h cluster.Host) bool {
+	return view.APIFails(&h) && view.APIIsNew(&h) || len(view.StoppedComponents(&h)) > 0
+}
+
+// servingGaps says what an audit has not seen to work on the host, though it has no finding.
+func servingGaps(s *engine.State, h *cluster.Host) (gaps []string) {
+	add := func(what string) { gaps = append(gaps, "on "+view.NameOf(h)+", it is unknown "+what) }
+	// An etcd that is down or has an alarm has a finding, which explains a write that fails.
+	hasEtcd := h.Etcd.Linearizable || h.Vitals.API == cluster.Ready || h.Pod.ExternalEtcd
+	if h.Vitals.Serving.Unknown != "" && h.Vitals.Serving.Rejection == "" && hasEtcd && len(s.Alarms) == 0 {
+		add(h.Vitals.Serving.Unknown)
+	}
+	if view.APIFails(h) && view.APIIsNew(h) {
+		add("whether its API server becomes ready, since it is still starting")
+	}
+	for _, program := range view.StoppedComponents(h) {
+		if view.PodsAreNew(h) {
+			add("whether " + program + " will run, since the control plane is still starting")
+		}
+	}
+	return gaps
+}
 
 // APIHost picks a healthy member's host through which to call the Kubernetes API. It is empty if there is none.
 func APIHost(obs *cluster.Observation) (cluster.HostID, op.Kubectl) {

@@ -20,11 +20,15 @@ func (n *node) happenToPlane(t *testing.T, verb, value string) bool {
 		"api-fails": func() {
 			h.Vitals.API, h.Vitals.Serving = cluster.NotReady, cluster.Serving{Failing: []string{value}, AgeSeconds: 3600}
 		},
-		"api-age":  func() { h.Vitals.Serving.AgeSeconds = number(t, value) },
-		"stopping": func() { h.Service.Stopping = true },
-		"rejects":  func() { h.Vitals.Serving.Rejection = strings.ReplaceAll(value, "_", " ") },
-		"locked":   func() { h.Vitals.Locked = true },
-		"inhibit":  func() { h.Boot.Inhibitor = value },
+		"api-age":      func() { h.Vitals.Serving.AgeSeconds = number(t, value) },
+		"api-unknown":  func() { h.Vitals.Serving.Unknown = strings.ReplaceAll(value, "_", " ") },
+		"pod-stopped":  func() { h.Pod.Stopped, h.Pod.SettledSeconds = []string{value}, 3600 },
+		"pods-age":     func() { h.Pod.SettledSeconds = number(t, value) },
+		"bad-manifest": func() { h.Pod.BadManifests = []string{value} },
+		"stopping":     func() { h.Service.Stopping = true },
+		"rejects":      func() { h.Vitals.Serving.Rejection = strings.ReplaceAll(value, "_", " ") },
+		"locked":       func() { h.Vitals.Locked = true },
+		"inhibit":      func() { h.Boot.Inhibitor = value },
 		"node": func() {
 			h.Vitals.Node = &cluster.NodeStatus{
 				Name: h.Hostname, Ready: value == "ready" || value == "stale", Current: value != "stale", KubeletSeconds: 3600,

@@ -4,7 +4,7 @@ kubeadm_report_api() {
 	if have systemctl; then
 		kubeadm_report_kubelet
 	fi
-	api_pid='' api_ready=''
+	api_pid='' api_ready='' api_serves=''
 	api_manifest=/etc/kubernetes/manifests/kube-apiserver.yaml
 	# A node without these is part of an external etcd.
 	if ! any_exists "$api_manifest" /etc/kubernetes/scheduler.conf; then
@@ -16,6 +16,10 @@ kubeadm_report_api() {
 	report_stat api-stat "$api_pid"
 	report_api
 	report_origin "$kubeadm_encrypted"
+	tell control-plane yes
+	if [ -n "$readiness" ] && ! have kubectl; then
+		tell no-kubectl yes
+	fi
 	if [ -n "$readiness" ] && [ -z "$api_ready" ]; then
 		ask api-manifest-changed stat -c %Z "$api_manifest"
 	fi
@@ -35,8 +39,27 @@ kubeadm_report_kubelet() {
 kubeadm_find_api() { server=$(grep -Es '^ +server: https://' /etc/kubernetes/scheduler.conf) && api_url=${server##* }; }
 
 kubeadm_api_ready() {
-	have kubectl || return 127
-	[ -n "$healthy${by_forward-}" ] && within "$limit" kubectl --kubeconfig=/etc/kubernetes/scheduler.conf get --raw /readyz
+	if have kubectl; then
+		[ -n "$healthy${by_forward-}" ] && within "$limit" kubectl --kubeconfig=/etc/kubernetes/scheduler.conf get --raw /readyz
+	elif have curl && [ -n "$healthy" ] && kubeadm_find_api; then
+		kubeadm_curl_readyz
+	else
+		return 127
+	fi
+}
+
+# kubeadm_curl_readyz ends with 127 unless the API server is seen to fail, since the plays need kubectl all the same.
+# Every user may read /readyz, and this client certificate is the only one that lies in files of its own.
+kubeadm_curl_readyz() {
+	said=$(curl -q -sS -g --noproxy '*' -m "$limit" --cacert "$pki/ca.crt" \
+		--cert "$pki/apiserver-kubelet-client.crt" --key "$pki/apiserver-kubelet-client.key" "$api_url/readyz")
+	ended=$?
+	printf '%s' "$said"
+	case "$ended $said" in
+	'7 '* | '28 '* | '0 '*'[-]'*) return 1 ;;
+	'0 ok') api_serves=yes ;;
+	esac
+	return 127
 }
 
 kubeadm_api_get() { kubeadm_find_api && each_path kubeadm_kubectl_get "$@"; }

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"muster/cluster"
-	"muster/hostops/internal/backup"
 	"muster/hostops/internal/probe"
 	"muster/hostops/internal/script"
 )
@@ -64,9 +63,13 @@ func readHost(h *cluster.Host, found script.Answers) {
 		ExternalEtcd: found.Has("external-etcd"),
 		Kubelet:      readKubelet(found),
 		APIServer:    found.Fact("api-server"),
+		NoKubectl:    found.Has("no-kubectl"),
 		ClusterAPI:   found.Has("cluster-api"),
 	}
 	h.Vitals.Serving.AgeSeconds = int(apiAge(h, found).Seconds())
+	manifests := reportedManifests(found)
+	readStopped(h, found, manifests)
+	readBadManifests(h, found, manifests)
 	if h.Pod.ExternalEtcd {
 		h.External = &cluster.EtcdClient{
 			CAFile: found.Fact("external-cafile"), CertFile: found.Fact("external-certfile"), KeyFile: found.Fact("external-keyfile"),
@@ -78,21 +81,10 @@ func readHost(h *cluster.Host, found script.Answers) {
 	}
 	probe.ReadStaticPod(h, found)
 	h.Vitals.OldCertsLoaded = oldCertsLoaded(h, found)
-	manifests := reportedManifests(found)
 	h.Etcd.Settings = etcdSettings(manifests)
-	readPods(h, found, manifests)
+	h.Pod.Runs = !h.Pod.Kubelet.Active && slices.ContainsFunc(controlPlanePrograms, func(program string) bool { return runs(found, program) })
 	if logIsOlderThanKubelet(h, found) {
 		h.Vitals.Exit = cluster.Exit{}
-	}
-}
-
-func readPods(h *cluster.Host, found script.Answers, manifests backup.Files) {
-	for _, program := range controlPlanePrograms {
-		runs := found.Has("stat-" + program)
-		h.Pod.Runs = h.Pod.Runs || runs && !h.Pod.Kubelet.Active
-		if !runs && manifests[manifestOf(program)] != nil && h.Pod.APIServer != "" {
-			h.Pod.Stopped = append(h.Pod.Stopped, program)
-		}
 	}
 }
 

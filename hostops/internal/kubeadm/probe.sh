@@ -65,6 +65,9 @@ kubeadm_report_pods() {
 		find_pod "$pod"
 		report_stat "stat-$pod" "$found_pid"
 	done
+	if [ -n "$api_ready$api_serves" ]; then
+		ask manifests-changed stat -c %Z "${manifest%/*}" "${manifest%/*}/kube-controller-manager.yaml" "${manifest%/*}/kube-scheduler.yaml"
+	fi
 	if [ -e /etc/kubernetes/scheduler.conf ]; then
 		ask scheduler-conf-written stat -c %Y /etc/kubernetes/scheduler.conf
 	fi

@@ -62,7 +62,11 @@ func readAPI(h *cluster.Host, found script.Answers) {
 		readDryRun(v, found)
 	case answer.Exit == notFound:
 		v.API = cluster.ReadinessUnknown
-		v.NotChecked = append(v.NotChecked, "its API server, since it has no kubectl")
+		if string(answer.Stdout) == "ok" {
+			v.NotChecked = append(v.NotChecked, "its Node, and whether writes are admitted, since it has no kubectl")
+		} else {
+			v.Serving.Unknown = "whether its API server is ready, since it has no kubectl and curl could not ask; install kubectl there"
+		}
 	default:
 		v.API = cluster.NotReady
 		v.Serving.AgeSeconds = age
@@ -111,7 +115,11 @@ var (
 
 func readDryRun(v *cluster.Vitals, found script.Answers) {
 	answer, asked := found["dry-run"]
-	if !asked || dryRunTimedOut(found) {
+	if !asked {
+		return
+	}
+	if v.Serving.Unknown = ""; dryRunTimedOut(found) {
+		v.Serving.Unknown = "whether writes are admitted, since the dry run was slow"
 		return
 	}
 	all := replies(answer)
@@ -122,7 +130,7 @@ func readDryRun(v *cluster.Vitals, found script.Answers) {
 		}
 	}
 	if complaint := complaintIn(all[0]); complaint != "" {
-		v.NotChecked = append(v.NotChecked, "whether writes are admitted, since the dry run ended with: "+logs.Quote(complaint))
+		v.Serving.Unknown = "whether writes are admitted, since the dry run ended with: " + logs.Quote(complaint)
 	}
 }
 

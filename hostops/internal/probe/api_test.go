@@ -26,24 +26,32 @@ func TestAFailingCheckOfReadinessIsNamed(t *testing.T) {
 	}
 }
 
+func TestWithoutKubectlOnlyTheWordOfCurlClosesTheGap(t *testing.T) {
+	for said, isGap := range map[string]bool{"ok": false, "": true} {
+		if v := hostAfter("api-ready!127", said).Vitals; v.API != cluster.ReadinessUnknown || (v.Serving.Unknown != "") != isGap {
+			t.Errorf("%q gives %+v", said, v)
+		}
+	}
+}
+
 func TestAPolicyThatDeniesAConfigMapIsNoFaultAndADeadWebhookIs(t *testing.T) {
 	status := func(message string) string { return `{"kind":"Status","message":"` + message + `"}` }
 	const stored, denied, dead = `{"kind":"Lease"}`, "admission webhook w denied the request", "failed calling webhook w"
 	for _, c := range []struct {
 		lease, configMap, rejection string
-		notChecked                  int
+		unknown                     bool
 	}{
 		{lease: "Warning: old\n" + stored, configMap: stored},
 		{lease: stored, configMap: status(denied)},
 		{lease: stored, configMap: status(dead), rejection: dead},
 		{lease: status(denied), configMap: stored, rejection: denied},
 		{lease: "Error from server (InternalError): " + dead, rejection: dead},
-		{lease: status("leases is forbidden"), configMap: stored, notChecked: 1},
+		{lease: status("leases is forbidden"), configMap: stored, unknown: true},
 	} {
 		v := hostAfter("api-ready", "ok", "dry-run", c.lease+etcd.Between+c.configMap).Vitals
 		if !strings.HasSuffix(v.Serving.Rejection, c.rejection) || (v.Serving.Rejection == "") != (c.rejection == "") ||
-			len(v.NotChecked) != c.notChecked {
-			t.Errorf("%+v gives %q and %q", c, v.Serving.Rejection, v.NotChecked)
+			(v.Serving.Unknown != "") != c.unknown {
+			t.Errorf("%+v gives %q and %q", c, v.Serving.Rejection, v.Serving.Unknown)
 		}
 	}
 }

@@ -2,6 +2,8 @@ package etcd
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
 	"muster/cluster"
 	"muster/internal/plan"
@@ -18,7 +20,7 @@ func init() {
 		Summary:  "the controller would not start with the configuration on disk",
 		Meaning: "`k0s config validate` rejects the file that the next start would read, or etcd or the API server exits because " +
 			"of a flag. A running k0s keeps working until it is restarted or its host reboots. The finding is critical once " +
-			"it has stopped.",
+			"it has stopped. On kubeadm, a manifest of the control plane may also be missing or not valid.",
 		Cure: "Correct the file, until `k0s config validate --config FILE` passes, and only then restart k0s. " +
 			"That command does not check extraArgs, so correct the flag that the finding names.",
 
@@ -48,6 +50,7 @@ func findInvalidConfigs(r *engine.Report) {
 			}
 		}
 	}
+	findBadManifests(r)
 	for _, f := range reportFailing(r, view.BadFlag) {
 		h := r.Host(f.Host)
 		place := cmp.Or(h.Pod.Manifest, h.Etcd.Settings.File, "the extraArgs of its k0s.yaml")
@@ -57,4 +60,32 @@ func findInvalidConfigs(r *engine.Report) {
 			f.Remedy += " k0s reads the file only at its start, so restart it afterwards."
 		}
 	}
+}
+
+func findBadManifests(r *engine.Report) {
+	for _, h := range r.Examined() {
+		for _, program := range h.Pod.BadManifests {
+			phase := "control-plane " + strings.TrimPrefix(program, "kube-")
+			f := r.AboutHost(h, "on %s, /etc/kubernetes/manifests/%s.yaml is missing or not valid", view.NameOf(h), program)
+			f.ByHand("Correct that file on %s or put it back. Without a copy, run `kubeadm init phase %s --config FILE` there, "+
+				"with the cluster's configuration and that node's address.", view.NameOf(h), phase)
+			if program == "etcd" {
+				// The manifest that kubeadm would write could found a cluster.
+				f.ByHand("Correct that file on %s, or put a copy of it back.", view.NameOf(h))
+			}
+			f.Explains = program == "etcd" || program == "kube-apiserver" && view.APIFails(h)
+			if FailsOnEveryNode(r.State, program) {
+				f.Severity = plan.Critical
+			}
+		}
+	}
+}
+
+// FailsOnEveryNode reports whether no node is left that may run a static pod of the control plane.
+func FailsOnEveryNode(s *engine.State, program string) bool {
+	return !slices.ContainsFunc(s.Controllers(), func(h *cluster.Host) bool {
+		// Only a node of an external etcd is read without being asked for its API server.
+		hasNoAPI := view.WasRead(h) && h.Vitals.API == ""
+		return !hasNoAPI && !s.NoMemberOn(h) && !slices.Contains(h.Pod.Stopped, program) && !slices.Contains(h.Pod.BadManifests, program)
+	})
 }

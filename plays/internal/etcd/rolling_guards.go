@@ -51,7 +51,7 @@ func (r Rolling) isWell(s *engine.State, step plan.Step) plan.Decision {
 	case h.Boot.ID == "":
 		return engine.Refuse(plan.RefusedUnseen, "its boot ID is unknown, so a resume could not tell whether it has been restarted").
 			Remedy(engine.PlanLive)
-	case h.Vitals.API == cluster.ReadinessUnknown:
+	case h.Vitals.API == cluster.ReadinessUnknown || h.Pod.NoKubectl:
 		return engine.Refuse(plan.RefusedUnseen, "it has no kubectl, so muster could not see its API server come back").
 			Remedy("install kubectl there")
 	case hasNoMember(step):

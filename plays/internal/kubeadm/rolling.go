@@ -67,6 +67,9 @@ func manifestKeepsMember(s *engine.State, m *view.Member, _ plan.Rolling) plan.D
 	switch pod := h.Pod; {
 	case pod.Manifest == "":
 		return engine.Refuse(plan.RefusedNextStart, "etcd's manifest is not in /etc/kubernetes/manifests").Remedy("put it back first")
+	case len(pod.BadManifests) > 0:
+		return engine.Refuse(plan.RefusedNextStart, "the manifest of %s is missing or not valid", pod.BadManifests[0]).
+			Remedy("correct it in /etc/kubernetes/manifests first")
 	case view.NextName(h) != m.Name || !m.At(pod.PeerAddress):
 		return engine.Refuse(plan.RefusedNextStart, "%s would start %s as %q at %s", pod.Manifest, m, view.NextName(h),
 			cmp.Or(pod.PeerAddress, "no address")).Remedy("correct that file first")

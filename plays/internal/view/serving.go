@@ -26,3 +26,15 @@ func APIIsNew(h *cluster.Host) bool {
 func (v *View) AtWork() bool {
 	return slices.ContainsFunc(v.Controllers(), func(h *cluster.Host) bool { return h.Vitals.Locked })
 }
+
+// StoppedComponents are the scheduler and the controller manager, if the host's API server is ready and they have no process.
+func StoppedComponents(h *cluster.Host) []string {
+	return slices.DeleteFunc(slices.Clone(h.Pod.Stopped), func(program string) bool {
+		return program == "etcd" || program == "kube-apiserver" || slices.Contains(h.Pod.BadManifests, program)
+	})
+}
+
+// PodsAreNew reports whether the kubelet may only be starting the host's static pods.
+func PodsAreNew(h *cluster.Host) bool {
+	return time.Duration(h.Pod.SettledSeconds)*time.Second < APIGrace
+}
