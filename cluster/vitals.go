@@ -95,9 +95,10 @@ type EtcdProcess struct {
 	AgeSeconds int     `json:"ageSeconds,omitempty"`
 	// Frozen is set if a signal has stopped it.
 	Frozen bool `json:"frozen,omitempty"`
-	// Proxy is its HTTPS_PROXY, without the login. NoProxy is its NO_PROXY.
-	Proxy   string `json:"proxy,omitempty"`
-	NoProxy string `json:"noProxy,omitempty"`
+	// Proxy is its HTTPS_PROXY and HTTPProxy its HTTP_PROXY, each without the login. NoProxy is its NO_PROXY.
+	Proxy     string `json:"proxy,omitempty"`
+	HTTPProxy string `json:"httpProxy,omitempty"`
+	NoProxy   string `json:"noProxy,omitempty"`
 	// Forced is set if it was started with --force-new-cluster.
 	Forced bool `json:"forced,omitempty"`
 }

@@ -106,6 +106,19 @@ func TestDebiansEtcdIsAuditedAndRepaired(t *testing.T) {
 	c.refuses(plan.RefusedNextStart, "restart", "--member", "etcd2", "--allow-outage")
 }
 
+func TestEtcdWithoutTLSUsesOnlyItsHTTPProxy(t *testing.T) {
+	t.Parallel()
+	c := newDebianEtcd(newSite(t))
+	first, third := c.hosts[0], c.hosts[2]
+	c.finds()
+	// Nothing listens at that port of the host itself.
+	first.Sh("echo HTTPS_PROXY=http://127.0.0.1:3128 >>" + c.settings + "; systemctl restart etcd")
+	c.finds()
+	first.Sh("printf 'HTTP_PROXY=http://127.0.0.1:3128\\nNO_PROXY=%s\\n' " + c.hosts[1].Address + "," + first.Address + " >>" + c.settings +
+		"; systemctl restart --no-block etcd")
+	c.blames("peer-proxy", "etcd1", "leaves out "+third.Address)
+}
+
 func TestKubespraysEtcdIsAuditedAndRepaired(t *testing.T) {
 	t.Parallel()
 	c := newKubesprayEtcd(newSite(t))

@@ -51,6 +51,13 @@ func (n *node) happenToPlane(t *testing.T, verb, value string) bool {
 				h.Vitals.Paths = append(h.Vitals.Paths, cluster.PeerPath{URL: url, State: cluster.PathState(state)})
 			}
 		},
+		// This comes after paths.
+		"without-tls": func() {
+			n.PeerURLs = []string{strings.Replace(n.PeerURL(), "https", "http", 1)}
+			for i := range h.Vitals.Paths {
+				h.Vitals.Paths[i].URL = strings.Replace(h.Vitals.Paths[i].URL, "https", "http", 1)
+			}
+		},
 		"joining": func() {
 			path, failure, _ := strings.Cut(value, ",")
 			h.Etcd.HasData, n.member = false, false

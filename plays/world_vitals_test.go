@@ -121,6 +121,7 @@ func (n *node) vitalEvents(t *testing.T, values []string) map[string]func() {
 		"skips-check": func() { n.host.K0s.Kubelet.SkipsPreflight = true },
 		"drop-in":     func() { n.host.K0s.Kubelet.OldDropIns = []string{values[0] + " has version = 2"} },
 		"proxy":       func() { v.Process.Proxy, v.Process.NoProxy = "proxy:3128", values[0] },
+		"http-proxy":  func() { v.Process.HTTPProxy, v.Process.NoProxy = "plain:3128", values[0] },
 		"forced-by":   func() { v.ForcedBy = values[0] },
 		"runs-forced": func() { v.Process.Forced = true },
 		"defrags":     func() { v.Defragmenting, v.DefragService = values[0] == "", values[0] },

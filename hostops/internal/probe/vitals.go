@@ -111,8 +111,11 @@ func readEtcdProcess(h *cluster.Host, found script.Answers) {
 	process.AgeSeconds = int(age.Seconds())
 	process.Frozen = isStopped(found, "etcd-stat")
 	process.Forced, _ = strconv.ParseBool(cmp.Or(settings["--force-new-cluster"], settings["ETCD_FORCE_NEW_CLUSTER"]))
-	if proxy := cmp.Or(settings["HTTPS_PROXY"], settings["https_proxy"]); proxy != "" {
-		process.Proxy = script.Printable(redact.Text(proxy[strings.LastIndex(proxy, "@")+1:]))
+	proxyIn := func(name string) string {
+		proxy := cmp.Or(settings[name], settings[strings.ToLower(name)])
+		return script.Printable(redact.Text(proxy[strings.LastIndex(proxy, "@")+1:]))
+	}
+	if process.Proxy, process.HTTPProxy = proxyIn("HTTPS_PROXY"), proxyIn("HTTP_PROXY"); process.Proxy+process.HTTPProxy != "" {
 		// This is not cut short, since any entry may be the one that spares a peer.
 		process.NoProxy = cluster.Printable(cmp.Or(settings["NO_PROXY"], settings["no_proxy"]))
 	}

@@ -7,7 +7,7 @@ report_etcd_process() {
 	settings='' peer_cert='' peer_key=''
 	for word in $words $(tr '\0' '\n' 2>/dev/null <"/proc/$etcd_pid/environ"); do
 		case $word in
-		--force-new-cluster* | --config-file* | HTTPS_PROXY=* | https_proxy=* | NO_PROXY=* | no_proxy=* | \
+		--force-new-cluster* | --config-file* | HTTPS_PROXY=* | https_proxy=* | HTTP_PROXY=* | http_proxy=* | NO_PROXY=* | no_proxy=* | \
 			ETCD_QUOTA_BACKEND_BYTES=* | ETCD_FORCE_NEW_CLUSTER=* | ETCD_CONFIG_FILE=*)
 			settings=$settings$word$newline
 			;;

@@ -115,8 +115,9 @@ func TestTheQuotaAndTheProxyComeFromTheProcess(t *testing.T) {
 		"--config-file=/etcd.yaml\n--quota-backend-bytes=":      0,
 	} {
 		h := cluster.Host{Etcd: cluster.Etcd{Running: true, Status: cluster.Status{MemberID: 1}}}
-		readEtcdProcess(&h, scripttest.Parse(scripttest.Frames("etcd-settings", "https_proxy=http://ops:p@ss@proxy:3128\n"+settings), ""))
-		if h.Etcd.Status.DBQuota != want || h.Vitals.Process.Proxy != "proxy:3128" {
+		const proxies = "https_proxy=http://ops:p@ss@proxy:3128\nHTTP_PROXY=http://ops:pass@plain:80\n"
+		readEtcdProcess(&h, scripttest.Parse(scripttest.Frames("etcd-settings", proxies+settings), ""))
+		if h.Etcd.Status.DBQuota != want || h.Vitals.Process.Proxy != "proxy:3128" || h.Vitals.Process.HTTPProxy != "plain:80" {
 			t.Errorf("%q gives %d and %+v", settings, h.Etcd.Status.DBQuota, h.Vitals.Process)
 		}
 	}

@@ -2,9 +2,7 @@ package etcd
 
 import (
 	"cmp"
-	"net"
 	"net/url"
-	"slices"
 	"strings"
 
 	"golang.org/x/net/http/httpproxy"
@@ -22,8 +20,9 @@ func init() {
 		Rank:     17,
 		Latent:   true,
 		Summary:  "etcd sends its peer traffic to a proxy",
-		Meaning: "etcd has HTTPS_PROXY in its environment, and NO_PROXY leaves a peer out. A direct test of the peer port still " +
-			"passes, since it does not use the proxy. The finding is critical if the member has no quorum.",
+		Meaning: "etcd has HTTPS_PROXY in its environment, or HTTP_PROXY and peers without TLS, and NO_PROXY leaves a peer out. " +
+			"A direct test of the peer port still passes, since it does not use the proxy. " +
+			"The finding is critical if the member has no quorum.",
 		Cure: "Add every controller's peer address to NO_PROXY in the service's environment, and restart it.",
 		Find: findPeerProxies,
 	})
@@ -32,16 +31,22 @@ func init() {
 func findPeerProxies(r *engine.Report) {
 	for _, h := range r.Examined() {
 		process := h.Vitals.Process
-		if process.Proxy == "" {
+		if process.Proxy+process.HTTPProxy == "" {
 			continue
 		}
-		proxied := slices.DeleteFunc(peerAddresses(r.State, h), func(address string) bool { return !isProxied(process, address) })
+		var proxy string
+		var proxied []string
+		for _, peer := range peersOf(r.State, h) {
+			if used := proxyFor(process, peer.PeerURL()); used != "" {
+				proxy, proxied = used, append(proxied, peer.PeerAddress())
+			}
+		}
 		if len(proxied) == 0 {
 			continue
 		}
 		missing := strings.Join(proxied, ",")
 		f := r.AboutHost(h, "etcd on %s has the proxy %s in its environment, and NO_PROXY leaves out %s",
-			view.NameOf(h), process.Proxy, missing)
+			view.NameOf(h), proxy, missing)
 		f.ByHand("Add %s to NO_PROXY in the environment of %s on %s, and restart that.",
 			missing, cmp.Or(h.Pod.Manifest, h.Etcd.Settings.File, "the k0scontroller service"), view.NameOf(h))
 		if !h.Etcd.Linearizable && !view.CannotBeAsked(h) {
@@ -51,23 +56,32 @@ func findPeerProxies(r *engine.Report) {
 	}
 }
 
-// isProxied reports whether the etcd would send a TLS connection to the address through its proxy.
+// proxyFor returns the proxy through which the etcd would connect to a peer URL, or "".
 // It calls the library that etcd uses for that decision.
-func isProxied(process cluster.EtcdProcess, address string) bool {
-	proxyFor := (&httpproxy.Config{HTTPSProxy: process.Proxy, NoProxy: process.NoProxy}).ProxyFunc()
-	proxy, _ := proxyFor(&url.URL{Scheme: "https", Host: net.JoinHostPort(address, "2380")})
-	return proxy != nil
+func proxyFor(process cluster.EtcdProcess, peerURL string) string {
+	peer, err := url.Parse(peerURL)
+	if err != nil {
+		return ""
+	}
+	config := httpproxy.Config{HTTPSProxy: process.Proxy, HTTPProxy: process.HTTPProxy, NoProxy: process.NoProxy}
+	switch proxy, _ := config.ProxyFunc()(peer); {
+	case proxy == nil:
+		return ""
+	case peer.Scheme == "http":
+		return process.HTTPProxy
+	}
+	return process.Proxy
 }
 
-// peerAddresses falls back on the other hosts, since an etcd that never had quorum gives no member list.
-func peerAddresses(s *engine.State, h *cluster.Host) (addresses []string) {
+// peersOf falls back on the other hosts, since an etcd that never had quorum gives no member list.
+func peersOf(s *engine.State, h *cluster.Host) (peers []cluster.Member) {
 	for _, m := range s.Members {
 		if m.Host != h {
-			addresses = append(addresses, m.PeerAddress())
+			peers = append(peers, m.Member)
 		}
 	}
 	if len(s.Members) > 0 {
-		return addresses
+		return peers
 	}
 	for _, other := range s.DataHosts {
 		address := cmp.Or(other.K0s.PeerAddress, other.K0s.ConfiguredPeerAddress, other.Pod.PeerAddress,
@@ -75,9 +89,13 @@ func peerAddresses(s *engine.State, h *cluster.Host) (addresses []string) {
 		if address == "" && len(other.Addresses) > 0 {
 			address = other.Addresses[0]
 		}
-		if other != h && address != "" {
-			addresses = append(addresses, address)
+		urls := other.Etcd.Settings.PeerURLs
+		if len(urls) == 0 && address != "" {
+			urls = []string{cluster.DefaultPeerURL(address)}
+		}
+		if other != h && len(urls) > 0 {
+			peers = append(peers, cluster.Member{PeerURLs: urls})
 		}
 	}
-	return addresses
+	return peers
 }

@@ -52,7 +52,7 @@ func isBroken(s *engine.State, path BrokenPath) bool {
 	own := view.PathTo(far, path.URL).State
 	listens := own != "" && own != cluster.PathRefused && own != cluster.PathSilent && far.Vitals.Process.AgeSeconds >= listensAfterSeconds
 	switch address := path.To.PeerAddress(); {
-	case own == "" || view.LacksAddress(far, address) || isProxied(path.From.Vitals.Process, address) || s.IsHung(far):
+	case own == "" || view.LacksAddress(far, address) || proxyFor(path.From.Vitals.Process, path.To.PeerURL()) != "" || s.IsHung(far):
 		return false
 	case path.State == cluster.PathRejectsTLS:
 		return listens && view.ShareCA(path.From, far) && !view.EtcdCertsUnusable(path.From) && !view.EtcdCertsUnusable(far)
