@@ -179,6 +179,8 @@ type Controller struct {
 	// Version is that of the running process; empty if `k0s status` failed.
 	Version     string `json:"version,omitempty"`
 	DiskVersion string `json:"diskVersion,omitempty"`
+	// LastVersion is that of the Kubernetes which k0s has unpacked at its last start. It is read only while k0s has no process.
+	LastVersion string `json:"lastVersion,omitempty"`
 	// Workloads is set on a controller that is also a worker.
 	Workloads bool `json:"workloads,omitempty"`
 	// MemberName is the configured etcd name, which replaces the hostname.

@@ -107,6 +107,12 @@ func TestK0sOnKineIsAuditedStartedAndRestarted(t *testing.T) {
 		c.killsAndResumes("repair")
 		c.finds()
 	})
+	c.subtest("ReplacedBinary", func() {
+		h.Sh("systemctl stop k0scontroller; mv /usr/local/bin/k0s /root; cp " + c.k0sOf("1.30") + " /usr/local/bin")
+		c.says(c.Expect(5, "run", "repair", "--yes"), "version-skew", "it last ran k0s v1.", "put a k0s")
+		h.Sh("mv /root/k0s /usr/local/bin")
+		c.run(0, "repair")
+	})
 	c.subtest("FailsToStart", func() {
 		h.Sh("cp /etc/k0s/k0s.yaml /tmp/good")
 		h.restart("sed -i 's|api: {|api: {extraArgs: {no-such-flag: a}, |' /etc/k0s/k0s.yaml")

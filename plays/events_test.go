@@ -113,6 +113,7 @@ func (w *world) happenTo(t *testing.T, n *node, verb, value string) bool {
 		"member-name":   func() { h.K0s.MemberName = value },
 		"node-name":     func() { h.K0s.NodeName = value },
 		"on-disk":       func() { h.K0s.DiskVersion = value },
+		"last-ran":      func() { h.K0s.LastVersion = value },
 		"version":       func() { h.K0s.Version, h.K0s.DiskVersion = value, value },
 		"configure":     func() { h.K0s.ConfiguredPeerAddress = value },
 		"float":         func() { h.K0s.FloatingAddresses = []string{n.PeerAddress()} },

@@ -77,6 +77,7 @@ k0s_report_rest() {
 	if [ -z "$running" ]; then
 		report_untouched untouched "$data_record"
 		report_untouched as-restored "$restored_record"
+		k0s_report_last_version
 	fi
 	k0s_check_config
 	report_api
@@ -148,6 +149,15 @@ k0s_report_versions() {
 		tell disk-version "$known_version"
 	else
 		ask disk-version within "$limit" "$binary" version
+	fi
+}
+
+# k0s unpacks its programs at each start. Root must not run one that another user could have written.
+k0s_report_last_version() {
+	unpacked=$data_dir/bin/kube-apiserver
+	# shellcheck disable=SC3067
+	if [ ! -e "/proc/$pid/stat" ] && [ -O "$unpacked" ] && [ -O "${unpacked%/*}" ]; then
+		ask last-version within "$limit" "$unpacked" --version
 	fi
 }
 

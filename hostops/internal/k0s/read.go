@@ -79,6 +79,8 @@ func nodeNameIn(words []string) string {
 	return ""
 }
 
+var kubernetesVersion = regexp.MustCompile(`\bv1\.\d+\.\d+`)
+
 func readController(found script.Answers, running status, onDisk config) cluster.Controller {
 	inUse := onDisk
 	if running.Version != "" {
@@ -93,6 +95,7 @@ func readController(found script.Answers, running status, onDisk config) cluster
 		DataDir:               found.Fact("k0s-data-dir"),
 		Version:               script.Printable(running.Version),
 		DiskVersion:           found.Fact("disk-version"),
+		LastVersion:           kubernetesVersion.FindString(found.Fact("last-version")),
 		Storage:               inUse.storage(single),
 		Workloads:             running.Workloads || single || switchedOn(words, "--enable-worker"),
 		KubeletDir:            script.Printable(flagValue(words, "--kubelet-root-dir")),

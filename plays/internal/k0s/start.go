@@ -57,8 +57,11 @@ func noteStart(p *engine.Planner, h *cluster.Host) {
 	}
 	runsIt := func(peer *cluster.Host) bool { return peer.K0s.Version == h.K0s.DiskVersion }
 	runsAnother := func(peer *cluster.Host) bool { return peer.K0s.Version != "" && !runsIt(peer) }
-	if !slices.ContainsFunc(p.DataHosts, runsIt) || slices.ContainsFunc(p.DataHosts, runsAnother) {
-		p.Note("The k0s that starts is %s. Nothing on a stopped host shows which version it last ran.", h.K0s.DiskVersion)
+	switch k := h.K0s; {
+	case k.LastVersion != "" && controller.VersionOf(k.LastVersion) != controller.VersionOf(k.DiskVersion):
+		p.Note("The k0s that starts on %s is %s. It last ran %s.", view.NameOf(h), k.DiskVersion, k.LastVersion)
+	case k.LastVersion == "" && (!slices.ContainsFunc(p.DataHosts, runsIt) || slices.ContainsFunc(p.DataHosts, runsAnother)):
+		p.Note("The k0s that starts is %s. Which version last ran there could not be read.", k.DiskVersion)
 	}
 }
 

@@ -19,12 +19,13 @@ func MayComeUp(s *engine.State, h *cluster.Host) plan.Decision {
 }
 
 // VersionStays refuses a start that would be an upgrade or a downgrade.
-// Nothing on a stopped host shows which version it last ran, so it is compared with its peers.
+// A stopped host is compared with its peers, and with the programs that it has last unpacked.
 //
 //	It runs A, and has B on disk.                          Refused.
 //	It is stopped with B, and its peers run A.             Refused.
 //	It is stopped with B, and one peer runs B.             It may start: an upgrade has got that far.
 //	All are stopped, it with B, and the others with A.     Refused, and the others may start.
+//	All are stopped with B, and have last run A.           Refused, if those are two minor versions.
 func VersionStays(s *engine.State, h *cluster.Host) plan.Decision {
 	const wayOut = "finish that with the play upgrade or, if the new k0s has never run there, put the old binary back"
 	k := h.K0s
@@ -50,7 +51,25 @@ func VersionStays(s *engine.State, h *cluster.Host) plan.Decision {
 	case k.Version == "" && len(running) > 0 && !slices.Contains(running, k.DiskVersion):
 		return engine.Refuse(plan.RefusedVersionSkew, "it would start k0s %s, and its peers have %s", k.DiskVersion, running[0]).Remedy(wayOut)
 	}
-	return engine.Go()
+	return KeepsMinorVersion(s, h)
+}
+
+// KeepsMinorVersion refuses to be the first to open a cluster's data with another minor version than it last ran.
+// A restore has judged the version of the data that it has placed.
+// A newer k0s may unpack its programs and fail before it opens the data, so the old one may then come back.
+func KeepsMinorVersion(s *engine.State, h *cluster.Host) plan.Decision {
+	k := h.K0s
+	last, next := VersionOf(k.LastVersion), VersionOf(k.DiskVersion)
+	hasRunIt := func(other *cluster.Host) bool {
+		return VersionOf(cmp.Or(other.K0s.Version, other.K0s.LastVersion)).Minor == next.Minor
+	}
+	if !last.Known() || !next.Known() || k.AsRestored || k.Untouched && next.Before(last) || hasRunIt(h) ||
+		slices.ContainsFunc(s.OwnHosts(), hasRunIt) {
+		return engine.Go()
+	}
+	return engine.Refuse(plan.RefusedVersionSkew, "it last ran k0s %s, and %s is on disk", k.LastVersion, k.DiskVersion).
+		Remedy("apply the plan of an upgrade that was cut off again, or put a k0s v1.%d back at %s; "+
+			"if the change is meant, copy %s first, and start k0s by hand", last.Minor, k.Binary, k.DataDir)
 }
 
 // NextStartIsValid keeps k0s from being stopped, or started, with a configuration that it rejects.

@@ -96,6 +96,8 @@ func versionIsAsPlanned(s *engine.State, h *cluster.Host, planned plan.Rolling) 
 		return engine.Refuse(plan.RefusedVersionSkew, "it ran k0s %s when muster last stopped it, and %s is on disk", h.StoppedVersion,
 			onDisk).
 			Remedy("put the old binary back and apply again or, if it has run the new one since, start it by hand")
+	default:
+		return controller.KeepsMinorVersion(s, h)
 	}
 	return engine.Go()
 }

@@ -43,6 +43,10 @@ func firstCanStart(s *engine.State, step plan.Step) plan.Decision {
 	if d := engine.FirstRefusal(controller.HasOwnEtcd(h), controller.OwnsAddress(h, address)); !d.Goes() {
 		return d.OnHost(h.ID)
 	}
+	// A restore goes by the version of its backup.
+	if d := controller.KeepsMinorVersion(s, h); r.Snapshot == nil && !d.Goes() {
+		return d.OnHost(h.ID)
+	}
 	return engine.FirstRefusal(controller.NextStartIsValid(s, h), etcd.NoUpgradeUnderWay(s))
 }
 
