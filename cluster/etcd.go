@@ -84,6 +84,8 @@ type EtcdSettings struct {
 	PeerAddress string `json:"peerAddress,omitempty"`
 	// NextDataDir is set if the data or the log would be looked for where the member's own is not.
 	NextDataDir string `json:"nextDataDir,omitempty"`
+	// OtherPathInPod is set if a static pod has the data or the log under another path than the host.
+	OtherPathInPod bool `json:"otherPathInPod,omitempty"`
 
 	// PeerURLs, InitialCluster and Existing are what a start without a log goes by.
 	// Existing is set if initial-cluster-state is "existing". Otherwise such a start may found a cluster.

@@ -128,6 +128,24 @@ func (c *kubeadmCluster) losesItsPods() {
 	c.finds()
 }
 
+const (
+	etcdManifest = "/etc/kubernetes/manifests/etcd.yaml"
+	stopEtcdPod  = `systemctl stop kubelet; for id in $(ctr -n k8s.io containers ls -q 'labels."io.kubernetes.container.name"==etcd'); do
+		ctr -n k8s.io tasks rm -f $id || true; done; `
+)
+
+// hasEtcdsVolumeElsewhere leaves the manifest as a restore by hand often does.
+func (c *kubeadmCluster) hasEtcdsVolumeElsewhere() {
+	second := c.nodes[1]
+	second.Sh(stopEtcdPod + "mv /var/lib/etcd /srv/restored; sed -i 's| path: /var/lib/etcd$| path: /srv/restored|' " + etcdManifest)
+	c.finds(plan.NoQuorum, plan.MemberDown)
+	second.Sh("systemctl start kubelet")
+	c.finds()
+	c.says(c.Expect(5, "plan", "rejoin", "--member", "cp-2", "--allow-outage"), "mountPath", "/srv/restored")
+	c.run(0, "restart", "--member", "cp-2", "--allow-outage")
+	c.finds()
+}
+
 // kubeVIPManifest runs a stand-in, which mounts admin.conf as kube-vip does. That reads the file only at its start.
 const kubeVIPManifest = `apiVersion: v1
 kind: Pod

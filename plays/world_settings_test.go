@@ -38,6 +38,7 @@ func (w *world) happenToSettings(t *testing.T, words []string) bool {
 		"image":      func() { settings.Image = value },
 		"name":       func() { settings.Name = value },
 		"address":    func() { settings.PeerURLs = []string{cluster.DefaultPeerURL(value)} },
+		"other-path": func() { settings.OtherPathInPod = true },
 		"existing":   func() { settings.Existing = true },
 		"fenced":     func() { h.Pod.Kubelet.Active, h.Pod.Kubelet.Enabled = false, false },
 		"default-id": func() { n.ID = 0x8e9e05c52164694d },

@@ -33,15 +33,23 @@ func etcdSettings(manifests backup.Files) cluster.EtcdSettings {
 		Name: script.Printable(c.flag("name")), Image: script.Printable(c.Image), SeparateLog: c.flag("wal-dir") != "",
 		InitialCluster: script.Printable(c.flag(initialCluster)), Existing: c.flag(initialState) == "existing",
 	}
-	// A restore by hand often changes only the volume's path on the host.
-	pod, _ := parsePod(manifests.Data(file))
-	if dir := path.Clean(c.flag("data-dir")); pod.onHost(c, dir) != dir {
-		settings.NextDataDir = script.Printable(pod.onHost(c, dir))
-	}
+	settings.NextDataDir = script.Printable(elsewhereOnHost(manifests, "data-dir"))
+	settings.OtherPathInPod = settings.NextDataDir != "" || elsewhereOnHost(manifests, "wal-dir") != ""
 	if urls := script.Printable(c.flag(peerURLs)); urls != "" {
 		settings.PeerURLs = strings.Split(urls, ",")
 	}
 	return settings
+}
+
+// elsewhereOnHost returns the host's path for the folder that a flag of etcd names, or "" if the path is the same.
+// A restore by hand often changes only the volume's path on the host.
+func elsewhereOnHost(manifests backup.Files, flag string) string {
+	pod, _ := parsePod(manifests.Data(manifestOf("etcd")))
+	c := pod.Spec.Containers[0]
+	if dir := path.Clean(c.flag(flag)); pod.onHost(c, dir) != dir {
+		return pod.onHost(c, dir)
+	}
+	return ""
 }
 
 // copiesOfEtcd lists the other manifests of the same etcd. The kubelet would run any of them, and a copy would keep the old flags.

@@ -40,11 +40,13 @@ var Distribution = probe.Distribution{
 	NewMemory:   newMemory,
 }
 
-// pathRules can use the manifest's paths, because kubeadm mounts etcd's folders
+// pathRules go by the manifest's flags until [memory] knows better, because kubeadm mounts etcd's folders
 // under the same paths as they have on the host.
 var pathRules = []probe.PathRule{
-	{Variable: "etcd_dir", Candidates: []probe.Candidate{{From: "manifest_etcd_dir"}, {From: "expected_etcd_dir"}, {Path: "/var/lib/etcd"}}},
-	{Variable: "wal_dir", Candidates: []probe.Candidate{{From: "manifest_wal_dir"}}},
+	{Variable: "etcd_dir", Candidates: []probe.Candidate{
+		{From: "volume_etcd_dir"}, {From: "manifest_etcd_dir"}, {From: "expected_etcd_dir"}, {Path: "/var/lib/etcd"},
+	}},
+	{Variable: "wal_dir", Candidates: []probe.Candidate{{From: "volume_wal_dir"}, {From: "manifest_wal_dir"}}},
 	{Variable: "pki_dir", Candidates: []probe.Candidate{{From: "manifest_pki_dir"}, {Path: "/etc/kubernetes/pki/etcd"}}},
 	{Variable: "ca_file", Candidates: []probe.Candidate{{From: "manifest_ca_file"}, {From: "pki_dir", Path: "/ca.crt"}}},
 	{Variable: "cert_file", Candidates: []probe.Candidate{

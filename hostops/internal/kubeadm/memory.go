@@ -10,15 +10,21 @@ import (
 
 // memory is what one probe of a node learns for the next.
 type memory struct {
-	origin probe.OriginMemory
+	// dataDir and walDir are set where the host has etcd's folder under another path than the pod. Only Go can parse the volumes.
+	dataDir, walDir string
+	origin          probe.OriginMemory
 }
 
 func newMemory(inventory.Host) probe.Memory { return &memory{} }
 
 func (m *memory) Inputs(op.Needs) script.Inputs {
-	return script.Inputs{"kubeadm_encrypted": m.origin.Input()}
+	return script.Inputs{"kubeadm_encrypted": m.origin.Input(), "volume_etcd_dir": m.dataDir, "volume_wal_dir": m.walDir}
 }
 
-func (m *memory) Learn(h *cluster.Host, _ script.Answers) (again bool) {
-	return m.origin.Learn(h)
+func (m *memory) Learn(h *cluster.Host, found script.Answers) (again bool) {
+	manifests := reportedManifests(found)
+	dataDir, walDir := elsewhereOnHost(manifests, "data-dir"), elsewhereOnHost(manifests, "wal-dir")
+	wrongFolders := dataDir != m.dataDir || walDir != m.walDir
+	m.dataDir, m.walDir = dataDir, walDir
+	return m.origin.Learn(h) || wrongFolders
 }

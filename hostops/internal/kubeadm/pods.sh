@@ -11,6 +11,7 @@ find_pod() {
 		[ "$found_pid" != 0 ] || find_mention kube-apiserver cmdline "--etcd-cafile=$ca_file"
 		;;
 	etcd)
+		# This fails if the pod has the folder under another path.
 		find_process etcd "$etcd_dir"
 		[ "$found_pid" != 0 ] || find_mention etcd cmdline "--peer-trusted-ca-file=$ca_file"
 		;;

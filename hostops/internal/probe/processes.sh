@@ -8,14 +8,14 @@ find_control_plane() {
 	set -f
 }
 
-# find_process NAME FILE sets $found_pid, to 0 if there is none. A workload may
+# find_process NAME FILE [PATH-IN-POD] sets $found_pid, to 0 if there is none. A workload may
 # bear the same name, but only the static pod has the host's own FILE mounted.
 find_process() {
 	found_pid=0
 	for process in $control_plane; do
 		folder=${process%/comm:*}
 		# shellcheck disable=SC3013
-		if [ "${process#*:}" = "$1" ] && [ "$folder/root$2" -ef "$2" ] && ! grep -qs grpc-proxy "$folder/cmdline"; then
+		if [ "${process#*:}" = "$1" ] && [ "$folder/root${3:-$2}" -ef "$2" ] && ! grep -qs grpc-proxy "$folder/cmdline"; then
 			found_pid=${folder#/proc/}
 		fi
 	done

@@ -15,7 +15,7 @@ probe_static_pod() {
 		tell etcd-process yes
 	fi
 	find_control_plane
-	find_process etcd "$etcd_dir"
+	find_process etcd "$etcd_dir" "${manifest_etcd_dir-}"
 	etcd_pid=$found_pid
 	words_of "$etcd_pid"
 	report_etcd_process

@@ -40,6 +40,10 @@ func (j *Joiner) couldStart(s *engine.State, h *cluster.Host) plan.Decision {
 // On a host without a write-ahead log, NextDataDir is the folder in which etcd would look for that log.
 func keepsDataDir(h *cluster.Host) plan.Decision {
 	dir, next := h.Etcd.DataDir, h.Etcd.Settings.NextDataDir
+	if h.Etcd.Settings.OtherPathInPod {
+		return engine.Refuse(plan.RefusedNextStart, "etcd's pod on %s has its data or its log under another path than the host", h.ID).
+			Remedy("in %s, set the volume's mountPath and etcd's flag to the host's path; the data is in %s", h.Etcd.Settings.File, dir)
+	}
 	if next == "" || next == dir || next == dir+"/member/wal" || h.Etcd.NoLog && h.Etcd.Settings.SeparateLog {
 		return engine.Go()
 	}
