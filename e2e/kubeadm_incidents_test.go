@@ -134,6 +134,19 @@ const (
 		ctr -n k8s.io tasks rm -f $id || true; done; `
 )
 
+// wouldFoundWithoutItsMount follows the finding's cure, and then starts the first node without its disk.
+func (c *kubeadmCluster) wouldFoundWithoutItsMount() {
+	first := c.nodes[0]
+	first.Sh(stopEtcdPod + "mv /var/lib/etcd /run/disk; mkdir /var/lib/etcd; mount --bind /run/disk /var/lib/etcd; systemctl start kubelet")
+	c.finds("would-found-cluster")
+	c.says(c.Expect(5, "plan", "reboot", "--member", "cp-1", "--allow-reboot", "--allow-outage"), "--initial-cluster-state=existing")
+	first.Sh(stopEtcdPod + `sed -i '/--initial-cluster=/a\    - --initial-cluster-state=existing' ` + etcdManifest + `
+		umount /var/lib/etcd; systemctl start kubelet
+		until [ -d /var/lib/etcd/member ]; do sleep 0.2; done; sleep 3; [ ! -e /var/lib/etcd/member/wal ]`)
+	first.Sh(stopEtcdPod + "mount --bind /run/disk /var/lib/etcd; systemctl start kubelet")
+	c.finds()
+}
+
 // hasEtcdsVolumeElsewhere leaves the manifest as a restore by hand often does.
 func (c *kubeadmCluster) hasEtcdsVolumeElsewhere() {
 	second := c.nodes[1]

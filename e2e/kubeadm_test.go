@@ -92,6 +92,7 @@ func TestKubeadmWhatTheAuditSees(t *testing.T) {
 	c.Inventory(c.nodes[0].Address, c.nodes[1].Address)
 	c.finds()
 	c.subtest("Pods", c.losesItsPods)
+	c.subtest("Founder", c.wouldFoundWithoutItsMount)
 	c.subtest("Volume", c.hasEtcdsVolumeElsewhere)
 }
 

@@ -39,6 +39,8 @@ func (w *world) happenToSettings(t *testing.T, words []string) bool {
 		"name":       func() { settings.Name = value },
 		"address":    func() { settings.PeerURLs = []string{cluster.DefaultPeerURL(value)} },
 		"other-path": func() { settings.OtherPathInPod = true },
+		"initial":    func() { settings.InitialCluster = value },
+		"mount":      func() { h.Vitals.FileSystems[0].Mount = value },
 		"existing":   func() { settings.Existing = true },
 		"fenced":     func() { h.Pod.Kubelet.Active, h.Pod.Kubelet.Enabled = false, false },
 		"default-id": func() { n.ID = 0x8e9e05c52164694d },

@@ -85,7 +85,7 @@ func (r Rolling) WouldComeBack(s *engine.State, step plan.Step) plan.Decision {
 	if !d.Goes() || !planned.Reboot || step.Action == actionStartController {
 		return d
 	}
-	return r.survivesBoot(h)
+	return engine.FirstRefusal(r.survivesBoot(h), wouldNotFound(s, h))
 }
 
 // certsAreInDate guards a restart, which closes the open connections that may hide an expired certificate.
@@ -118,7 +118,7 @@ func wouldReconnect(s *engine.State, step plan.Step) plan.Decision {
 }
 
 // noFindingForbids makes restart and reboot refuse every host that `muster what-if` calls unsafe to reboot.
-// What matters only at a boot is left to survivesBoot.
+// What matters only at a boot is left to WouldComeBack.
 func noFindingForbids(s *engine.State, step plan.Step) plan.Decision {
 	return noneOfFindingsForbids(s, step, s.Findings())
 }

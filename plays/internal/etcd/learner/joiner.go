@@ -30,7 +30,7 @@ type Joiner struct {
 // AddTo adds rejoin, with the actions of a join.
 func (j *Joiner) AddTo(part *engine.Part) {
 	part.AddPlay(plan.Rejoin, j.planRejoin)
-	part.AddChecks(etcd.UnfinishedCheck(func(_ *engine.State, h *cluster.Host) plan.Request {
+	part.AddChecks(etcd.FoundingCheck, etcd.UnfinishedCheck(func(_ *engine.State, h *cluster.Host) plan.Request {
 		return plan.Request{Play: plan.Rejoin, Host: h.ID}
 	}))
 	for action, rule := range j.removal().Rules() {
