@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"testing"
 
 	"muster/internal/plan"
@@ -26,6 +27,17 @@ func TestASecondRuleCheckOrPlayPanics(t *testing.T) {
 			}()
 			engine.Combine(part, part)
 		})
+	}
+}
+
+// Checks of one rank would be ordered by the names of their files.
+func TestNoTwoChecksShareARank(t *testing.T) {
+	taken := map[int]plan.Code{}
+	for _, check := range slices.Concat(distributions, externalEtcd).Checks() {
+		if other, isTaken := taken[check.Rank]; isTaken {
+			t.Errorf("%s and %s both have the rank %d", other, check.Code, check.Rank)
+		}
+		taken[check.Rank] = check.Code
 	}
 }
 

@@ -15,7 +15,7 @@ type Check struct {
 	Code plan.Code
 	// Severity is the usual one. Meaning says where it differs.
 	Severity plan.Severity
-	// Rank orders findings of one severity, the lowest first: a cause comes before its consequences.
+	// Rank orders findings of one severity, the lowest first: a cause comes before its consequences. No two checks share one.
 	Rank int
 	// Summary, Meaning and Cure are what `muster explain` and docs/findings.md say.
 	Summary, Meaning, Cure string

@@ -17,7 +17,7 @@ func init() {
 	part.AddChecks(engine.Check{
 		Code:     DataDiverged,
 		Severity: plan.Critical,
-		Rank:     19,
+		Rank:     23,
 		Summary:  "the members do not hold the same data",
 		Meaning: "Only `audit --deep` checks this. At one revision, the hash of a member's keys differs from the majority's, or " +
 			"the member lacks that revision. Clients get different answers from different controllers, and etcd's own check " +

@@ -13,7 +13,7 @@ func init() {
 	part.AddChecks(engine.Check{
 		Code:     plan.NoQuorum,
 		Severity: plan.Critical,
-		Rank:     20,
+		Rank:     25,
 		Symptom:  true,
 		Summary:  "etcd has no majority",
 		Meaning: "No member that muster reached can complete a linearizable read. The cluster takes no writes, and no " +

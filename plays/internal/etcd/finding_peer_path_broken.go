@@ -15,7 +15,7 @@ func init() {
 	part.AddChecks(engine.Check{
 		Code:     "peer-path-broken",
 		Severity: plan.Warning,
-		Rank:     17,
+		Rank:     18,
 		Latent:   true,
 		Summary:  "a new connection does not get from one peer to another",
 		Meaning: "The port is blocked, large packets are lost, a name does not resolve, or TLS is refused. Connections that are " +

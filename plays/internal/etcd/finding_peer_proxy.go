@@ -17,7 +17,7 @@ func init() {
 	part.AddChecks(engine.Check{
 		Code:     "peer-proxy",
 		Severity: plan.Warning,
-		Rank:     17,
+		Rank:     19,
 		Latent:   true,
 		Summary:  "etcd sends its peer traffic to a proxy",
 		Meaning: "etcd has HTTPS_PROXY in its environment, or HTTP_PROXY and peers without TLS, and NO_PROXY leaves a peer out. " +

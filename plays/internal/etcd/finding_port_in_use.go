@@ -10,7 +10,7 @@ func init() {
 	part.AddChecks(engine.Check{
 		Code:     "port-in-use",
 		Severity: plan.Critical,
-		Rank:     16,
+		Rank:     17,
 		Summary:  "another program holds a port that the controller needs",
 		Meaning:  "It is often an etcd that was installed as a package, or one that an earlier k0s has left behind. The data is sound.",
 		Cure:     "Find that program with `ss -ltnp`, and stop it or move it.",

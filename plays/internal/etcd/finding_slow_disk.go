@@ -14,7 +14,7 @@ func init() {
 	part.AddChecks(engine.Check{
 		Code:     "slow-disk",
 		Severity: plan.Warning,
-		Rank:     196,
+		Rank:     197,
 		Latent:   true,
 		Summary:  "a member's disk is too slow for etcd",
 		Meaning: "Only `audit --deep` checks this. More than 1% of the member's fsyncs took over 500 ms, or more than 1% of its " +

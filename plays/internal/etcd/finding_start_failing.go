@@ -13,7 +13,7 @@ func init() {
 	part.AddChecks(engine.Check{
 		Code:     "start-failing",
 		Severity: plan.Critical,
-		Rank:     18,
+		Rank:     21,
 		Summary:  "k0s, etcd or kine fails at every start",
 		Meaning: "The finding quotes the line of the log that says why. Of a program that is killed, it says whether that was for " +
 			"lack of memory. Otherwise muster does not know the cause, and does not guess. A restart alone will end the same way.",

@@ -13,7 +13,7 @@ func init() {
 	part.AddChecks(engine.Check{
 		Code:     codeMachineConfigDesiredMissing,
 		Severity: plan.Warning,
-		Rank:     270,
+		Rank:     275,
 		Summary:  "an OpenShift node has no desiredConfig annotation",
 		Meaning: "The machine-config daemon stops at this and does not write the annotation back. The forcefile does not " +
 			"help, because the annotation is read first.",

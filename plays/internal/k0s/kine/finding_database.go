@@ -38,7 +38,7 @@ func init() {
 	}, engine.Check{
 		Code:     codeBloated,
 		Severity: plan.Warning,
-		Rank:     197,
+		Rank:     198,
 		Latent:   true,
 		Summary:  "kine's SQLite file is very large",
 		Meaning: "It has over 512 MiB, and more than twice what defrag or restore has last left. kine has no quota, so the file " +
@@ -49,7 +49,7 @@ func init() {
 	}, engine.Check{
 		Code:     codeWALLarge,
 		Severity: plan.Warning,
-		Rank:     198,
+		Rank:     199,
 		Latent:   true,
 		Summary:  "the write-ahead log of kine's SQLite file is very large",
 		Meaning:  "It has over 256 MiB, since some reader has kept checkpoints from finishing. It shrinks only when kine starts.",
