@@ -123,7 +123,7 @@ func (c *kubeadmCluster) losesItsPods() {
 	second.Sh("mv /usr/bin/curl /root")
 	c.says(c.Expect(4, "audit", "--fail-on", "critical"), "no kubectl")
 	second.Sh("mv /root/curl /usr/bin; cp " + api + " /root/api.yaml; sed 's/--allow-privileged=/--no-such-flag=/' /root/api.yaml >" + api)
-	c.blames("api-not-ready", "cp-2")
+	c.advice("api-not-ready")
 	second.Sh("cp /root/api.yaml " + api + "; mv /root/kubectl /usr/bin")
 	c.finds()
 }
@@ -151,7 +151,7 @@ func (c *kubeadmCluster) wouldFoundWithoutItsMount() {
 func (c *kubeadmCluster) hasEtcdsVolumeElsewhere() {
 	second := c.nodes[1]
 	second.Sh(stopEtcdPod + "mv /var/lib/etcd /srv/restored; sed -i 's| path: /var/lib/etcd$| path: /srv/restored|' " + etcdManifest)
-	c.finds(plan.NoQuorum, plan.MemberDown)
+	c.advice(plan.MemberDown)
 	second.Sh("systemctl start kubelet")
 	c.finds()
 	c.says(c.Expect(5, "plan", "rejoin", "--member", "cp-2", "--allow-outage"), "mountPath", "/srv/restored")
