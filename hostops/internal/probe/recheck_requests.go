@@ -4,7 +4,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
 	"muster/cluster"
 	"muster/hostops/internal/etcd"
@@ -97,5 +96,6 @@ func apiAgrees(then *cluster.Host, found script.Answers) bool {
 	var now cluster.Host
 	readAPI(&now, found)
 	nodeIsReady := now.Vitals.Node == nil || now.Vitals.Node.Ready
-	return strings.TrimSpace(found.Fact("api-ready")) == "ok" && now.Vitals.Serving.Rejection == "" && len(now.Vitals.NotChecked) == 0 && nodeIsReady
+	admitsWrites := now.Vitals.Serving.Rejection == "" && now.Vitals.Serving.Unknown == ""
+	return found.Fact("api-ready") == "ok" && admitsWrites && nodeIsReady && len(now.Vitals.NotChecked) == 0
 }

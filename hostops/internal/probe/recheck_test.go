@@ -144,6 +144,7 @@ func TestARecheckSeesEachChange(t *testing.T) {
 		"new learner":     replace(membersPath, `]`, `,{"ID":"2","isLearner":true}]`),
 		"API not ready":   replace("/readyz", "ok", "[-]etcd failed"),
 		"writes rejected": replace(nodeLeases, `"Lease"`, `"Status","message":"failed calling webhook"`),
+		"writes fail":     replace(nodeLeases, `"Lease"`, `"Status","message":"something new"`),
 		"Node not ready":  replace("/api/v1/nodes/a", "True", "False"),
 	} {
 		t.Run(name, func(t *testing.T) {
