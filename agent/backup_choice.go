@@ -48,9 +48,12 @@ func (a *Agent) chooseBackup(ctx context.Context, request *plan.Request, name cl
 			passedOver = append(passedOver, cluster.Printable(fmt.Sprintf("%s is passed over: %s.", b.File, fault)))
 			continue
 		}
+		if err := doubtAbout(b, backups[i+1:]); err != nil {
+			return nil, err
+		}
 		request.Backups, request.Before, request.SnapshotArg, request.Snapshot = "", "", snapshot.Path, snapshot
 		notes = []string{cluster.Printable(fmt.Sprintf("%s is the newest good %s.", b.name, which))}
-		for _, warning := range append(firstFew(passedOver), doubtsAbout(b, backups[i+1:])...) {
+		for _, warning := range firstFew(passedOver) {
 			// A script that takes the receipt as JSON is shown no plan.
 			a.log.Warn(warning)
 			notes = append(notes, "WARNING: "+warning)
@@ -90,18 +93,26 @@ func (a *Agent) inspectStored(
 	return snapshot, b.fault(), err
 }
 
-// doubtsAbout names the older backups that may be the ones that are meant.
-func doubtsAbout(chosen *StoredBackup, older []StoredBackup) (doubts []string) {
-	first := func(fits func(*BackupRecord) bool, doubt string) {
-		if i := slices.IndexFunc(older, func(b StoredBackup) bool { return b.State == BackupProven && fits(b.Record) }); i >= 0 {
-			doubts = append(doubts, fmt.Sprintf("the older %s %s. If so, name that one with --snapshot.", cluster.Printable(older[i].File), doubt))
+// doubtAbout fails if an older backup may be the one that is meant.
+func doubtAbout(chosen *StoredBackup, older []StoredBackup) error {
+	own := chosen.Record
+	for _, b := range older {
+		var doubt string
+		switch r := b.Record; {
+		case b.State != BackupProven:
+			continue
+		// A record without a kube-system, as those of the first release are, does not show another one.
+		case r.CA != own.CA || r.Origin != own.Origin && r.Origin != "" && own.Origin != "":
+			doubt = "has another CA or kube-system, so one of them may be of an empty cluster that wiped controllers have founded"
+		case r.Revision > own.Revision:
+			doubt = "has a higher revision, so the newer may be of an empty cluster, or of the stale side of a recovered one"
+		default:
+			continue
 		}
+		return fmt.Errorf("%s is the newest good backup, but the older %s %s; name the one that you mean with --snapshot",
+			cluster.Printable(chosen.File), cluster.Printable(b.File), doubt)
 	}
-	isOfAnother := func(r *BackupRecord) bool { return !r.isOfSameCluster(chosen.Record) }
-	isFurtherOn := func(r *BackupRecord) bool { return !isOfAnother(r) && r.Revision > chosen.Record.Revision }
-	first(isOfAnother, "has another CA or kube-system. The chosen backup may be of the empty cluster that a wiped controller has founded")
-	first(isFurtherOn, "has a higher revision. The chosen backup may be of the stale side of a recovered cluster")
-	return doubts
+	return nil
 }
 
 func firstFew(lines []string) []string {

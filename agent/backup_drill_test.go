@@ -169,8 +169,7 @@ func choose(t *testing.T, s *shelf, key, before string) (*cluster.Snapshot, stri
 func TestARestoreTakesTheNewestGoodBackupAndNamesThoseThatItPassesOver(t *testing.T) {
 	t.Parallel()
 	s := shelfOf(t, "backups-of-kine")
-	foreign := s.plant(9*day, func(r *BackupRecord) { r.Origin = "other" })
-	older, good := s.plant(8*day, func(r *BackupRecord) { r.Revision++ }), s.plant(7*day)
+	oldest, older, good := s.plant(9*day), s.plant(8*day), s.plant(7*day)
 	s.plant(6*day, func(r *BackupRecord) { r.Cluster = "edge_2" })
 	passedOver := []string{s.plant(5 * day), s.plant(4 * day), s.plant(3 * day), s.plant(2*day, func(r *BackupRecord) { r.NoQuorum = true })}
 	s.spoilUnseen(passedOver[0])
@@ -179,13 +178,12 @@ func TestARestoreTakesTheNewestGoodBackupAndNamesThoseThatItPassesOver(t *testin
 	snapshot, notes, err := choose(t, s, "", "")
 	s.must(err)
 	isUnnamed := func(file string) bool { return !strings.Contains(notes, "WARNING: "+file+" is passed over") }
-	if snapshot.Path != good || snapshot.SHA256 != s.like.SHA256 || slices.ContainsFunc(passedOver, isUnnamed) ||
-		!strings.Contains(notes, foreign+" has another CA") || !strings.Contains(notes, older+" has a higher revision") {
+	if snapshot.Path != good || snapshot.SHA256 != s.like.SHA256 || slices.ContainsFunc(passedOver, isUnnamed) {
 		t.Errorf("took %s:\n%s", snapshot, notes)
 	}
 	_, taken, _ := parseBackupName(filepath.Base(good))
 	for before, want := range map[string]string{
-		taken.Format(time.DateTime): older, taken.Add(time.Second).Format(time.RFC3339): good, "180h": older, "8.5d": foreign,
+		taken.Format(time.DateTime): older, taken.Add(time.Second).Format(time.RFC3339): good, "180h": older, "8.5d": oldest,
 	} {
 		if snapshot, _, err := choose(t, s, "", before); err != nil || snapshot.Path != want {
 			t.Errorf("before %s, it took %v: %v", before, snapshot, err)
@@ -193,6 +191,39 @@ func TestARestoreTakesTheNewestGoodBackupAndNamesThoseThatItPassesOver(t *testin
 	}
 	if _, _, err := choose(t, s, "", "10d"); err == nil || !strings.Contains(err.Error(), "there is no good backup of edge") {
 		t.Error(err)
+	}
+}
+
+func TestARestoreTakesNoBackupThatAnOlderOneCastsDoubtOn(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		older func(*BackupRecord)
+		doubt string
+	}{
+		{func(r *BackupRecord) { r.CA = "other" }, "has another CA or kube-system"},
+		{func(r *BackupRecord) { r.Origin = "other" }, "has another CA or kube-system"},
+		{func(r *BackupRecord) { r.Origin, r.Revision = "own", r.Revision+1 }, "has a higher revision"},
+		// The records of the first release have no kube-system.
+		{func(r *BackupRecord) { r.Origin, r.Revision = "", r.Revision+1 }, "has a higher revision"},
+		{func(r *BackupRecord) { r.Origin = "" }, ""},
+	} {
+		s := shelfOf(t, "backups-of-kine")
+		older, newest := s.plant(2*day, c.older), s.plant(day, func(r *BackupRecord) { r.Origin = "own" })
+		snapshot, _, err := choose(t, s, "", "")
+		if c.doubt == "" {
+			if err != nil || snapshot.Path != newest {
+				t.Errorf("it took %v: %v", snapshot, err)
+			}
+			continue
+		}
+		for _, want := range []string{newest, older + " " + c.doubt, "--snapshot"} {
+			if err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("got %v, want %q", err, want)
+			}
+		}
+		if snapshot, _, err := choose(t, s, "", "36h"); err != nil || snapshot.Path != older {
+			t.Errorf("with --before, it took %v: %v", snapshot, err)
+		}
 	}
 }
 
