@@ -70,6 +70,9 @@ func (p *process) df(context.Context) int {
 
 // stat is stat -c with %Y, or with %Y %n for several files.
 func (p *process) stat(context.Context) int {
+	if slices.Contains(p.args, ":%a:%U:%G") {
+		return p.check(errUsage)
+	}
 	files := p.args[len(p.args)-1:]
 	withNames := slices.Contains(p.args, "%Y %n")
 	if withNames {

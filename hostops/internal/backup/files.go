@@ -62,15 +62,20 @@ const largestFiles = 256 << 20
 // A collector gathers the entries of a tar stream, with each link as a copy of its target.
 // tar stores the second name of a file as a link, and muster passes no such link on to `k0s restore` or to a host.
 type collector struct {
-	files Files
-	links map[string]string
-	size  int64
+	files   Files
+	links   map[string]string
+	folders map[string]folder
+	size    int64
 }
 
-func newCollector() *collector { return &collector{files: Files{}, links: map[string]string{}} }
+func newCollector() *collector {
+	return &collector{files: Files{}, links: map[string]string{}, folders: map[string]folder{}}
+}
 
 func (c *collector) take(name string, header *tar.Header, content io.Reader) (err error) {
 	switch header.Typeflag {
+	case tar.TypeDir:
+		c.folders[name] = folder{header.FileInfo().Mode().Perm(), header.Uname, header.Gname}
 	case tar.TypeLink:
 		c.links[name] = path.Clean(header.Linkname)
 	case tar.TypeSymlink:
@@ -89,6 +94,13 @@ func (c *collector) take(name string, header *tar.Header, content io.Reader) (er
 
 // all leaves out a link that leads to no file of the stream.
 func (c *collector) all() Files {
+	for name := range c.files {
+		for at := path.Dir(name); at != "."; at = path.Dir(at) {
+			if d, isListed := c.folders[at]; isListed {
+				c.files[name] = c.files[name].within([]folder{d})
+			}
+		}
+	}
 	for name, target := range c.links {
 		for range len(c.links) {
 			if next, isLink := c.links[target]; isLink {

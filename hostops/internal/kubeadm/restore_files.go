@@ -224,7 +224,7 @@ func (c *completion) describeStart(files backup.Files) {
 var secret = regexp.MustCompile(`PRIVATE KEY|EncryptionConfiguration|client-key-data|\btoken"?:`)
 
 // privateIfSecret takes a file with a secret away from other users.
-// Only its folder's mode may have protected it, and a folder that muster makes is open to all.
+// An older archive does not show that only its folder's mode has protected it.
 func privateIfSecret(file *backup.File) *backup.File {
 	private := *file
 	if secret.Match(file.Data) {

@@ -39,7 +39,7 @@ func editedSettings(ctx context.Context, h *change.Host, o op.SetInitialCluster)
 	if !plainMembers.MatchString(o.Members) {
 		return nil, fmt.Errorf("%q is not a list of members that muster can write", o.Members)
 	}
-	files, err := backup.Fetch(ctx, h.Session, backup.Selection{Files: []string{o.File}})
+	files, err := backup.Fetch(ctx, h.Session, backup.Selection{Files: []string{o.File}, ToEdit: true})
 	if err != nil {
 		return nil, err
 	} else if files[o.File] == nil {
