@@ -81,7 +81,7 @@ func TestScenarios(t *testing.T) {
 					return view.Count(len(p.Steps), "step")
 				}
 				if args["notes"] != "" {
-					return strings.Join(prefixed("note: ", p.Notes), "\n")
+					return describePlan(plan.ClusterPlan{Refusals: p.Refusals, Notes: p.Notes}, false)
 				}
 				return describePlan(p, args["commands"] != "")
 			case "dry-run":

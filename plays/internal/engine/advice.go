@@ -21,7 +21,8 @@ func (s *State) Advise(found ...*Found) []plan.Finding {
 			p = s.rehearse(request)
 			plans[command] = p
 		}
-		return command, p, len(p.Refusals) == 0 && len(p.Steps) > 0
+		// A new cluster is worth having even if some host cannot join it.
+		return command, p, len(p.Steps) > 0 && (len(p.Refusals) == 0 || request.Play.Spec().Rebuilds)
 	}
 	for i, f := range found {
 		findings[i] = f.Finding

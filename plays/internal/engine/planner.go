@@ -23,6 +23,8 @@ type Planner struct {
 	departed   []cluster.MemberID
 	// founder is the first member of the new cluster that the plan founds, if it founds one.
 	founder cluster.MemberID
+	// deferred are the refusals that hold no step back. They join the plan's own at the end.
+	deferred []plan.Refusal
 }
 
 // PlanFor plans the requests one after another, each on the state that the one
@@ -43,6 +45,7 @@ func (s *State) PlanFor(requests ...plan.Request) plan.ClusterPlan {
 		p.CertWarning = cmp.Or(p.Request.CertWarning, s.CertWarning)
 		p.planRequest()
 	}
+	p.Plan.Refusals = append(p.Plan.Refusals, p.deferred...)
 	if len(requests) > 0 && len(p.Plan.Steps)+len(p.Plan.Refusals) == 0 {
 		p.noteOtherFaults(requests[0].Play)
 	}
@@ -222,6 +225,11 @@ func (p *Planner) Refuse(d plan.Decision) {
 	if !slices.Contains(p.Plan.Refusals, *d.Refusal) {
 		p.Plan.Refusals = append(p.Plan.Refusals, *d.Refusal)
 	}
+}
+
+// GoOnDespiteRefusals lets the rest be planned. The refusals so far stay in the plan, so that it does not pass for whole.
+func (p *Planner) GoOnDespiteRefusals() {
+	p.deferred, p.Plan.Refusals = slices.Concat(p.deferred, p.Plan.Refusals), nil
 }
 
 // Note tells the plan's reviewer something, once.

@@ -48,14 +48,17 @@ func (r Plan) joinOthers() {
 	}
 }
 
-// LeaveOut turns the refusals of a host's join into a warning, so that one host does not keep the cluster down.
+// LeaveOut goes on without a host whose join is refused, so that one host does not keep the cluster down.
 // wayIn says how the host can join later.
 func (r Plan) LeaveOut(id cluster.HostID, wayIn string) {
-	for _, refusal := range r.Plan.Refusals {
-		r.Note("WARNING: %s stays out of the new cluster: %v.", id, &refusal)
+	for i := range r.Plan.Refusals {
+		refusal := &r.Plan.Refusals[i]
+		refusal.Message = fmt.Sprintf("%s stays out of the new cluster: %s", id, refusal.Message)
+	}
+	if len(r.Plan.Refusals) > 0 {
 		r.LeaveToDo("Have %s join: %s", id, wayIn)
 	}
-	r.Plan.Refusals = nil
+	r.GoOnDespiteRefusals()
 }
 
 func (r Plan) beforeStop() { r.rebuilder.BeforeStop(r) }

@@ -3,6 +3,7 @@ package restore
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -75,8 +76,9 @@ func oldPaths(h *cluster.Host, r *plan.Rebuild) []string {
 
 func joinOne(r rebuild.Plan, id cluster.HostID) {
 	if r.Obs.MKE4 {
-		r.LeaveToDo("MKE must install %s again. Write a HOSTS.yaml that lists it alone, run `%s`, and then `%s`.",
-			id, leave.MkectlNode("remove"), leave.MkectlNode("add"))
+		r.Refuse(engine.Refuse(plan.RefusedJoinBlocked, "MKE must install it again").Remedy("use mkectl once the new cluster runs"))
+		r.LeaveOut(id, fmt.Sprintf("write a HOSTS.yaml that lists it alone, run `%s`, and then `%s`.",
+			leave.MkectlNode("remove"), leave.MkectlNode("add")))
 		return
 	}
 	if files := r.Host(id).Files; files != nil && len(files.LacksOwn) > 0 {
