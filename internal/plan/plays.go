@@ -228,7 +228,7 @@ set aside.
 --member takes another survivor. If the voters are only stopped, use
 restore-quorum, which loses nothing.`,
 		Examples: []string{"--allow-data-loss --cluster edge-berlin", "--allow-data-loss --lost 192.0.2.13"},
-		Takes:    []*Flag{FlagAllowDataLoss, FlagLost, FlagMember},
+		Takes:    []*Flag{FlagAllowDataLoss, FlagLost, FlagMember, FlagClusterAPIPaused},
 		Lookup:   ByPlay,
 		Reads:    op.Needs{Stored: true, Setups: true, Source: &op.Source{}, Management: true},
 		Rebuilds: true,
@@ -243,7 +243,7 @@ has kubeadm, the kubelet and a container runtime.
 
 --backups takes the cluster's newest good backup. The plan pins it by its hash.`,
 		Examples: []string{"--snapshot berlin.tar.gz --allow-data-loss", "--backups s3://ops/etcd --before 2d --allow-data-loss"},
-		Takes:    []*Flag{FlagSnapshot, FlagBackups, FlagBefore, FlagDecryptKey, FlagAllowDataLoss, FlagLost},
+		Takes:    []*Flag{FlagSnapshot, FlagBackups, FlagBefore, FlagDecryptKey, FlagAllowDataLoss, FlagLost, FlagClusterAPIPaused},
 		NeedsOne: []*Flag{FlagSnapshot, FlagBackups},
 		Reads:    op.Needs{Stored: true, Setups: true, Source: &op.Source{}, Management: true},
 		Rebuilds: true,

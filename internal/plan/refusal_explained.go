@@ -147,8 +147,8 @@ var RefusalExplanations = []RefusalExplanation{
 	},
 	{
 		Code:    RefusedManagement,
-		Meaning: "The management cluster did not answer, or did not allow the change.",
-		WayOn:   "Check the inventory's management block, and your login there.",
+		Meaning: "The management cluster did not answer, did not allow the change, or is not seen to be paused.",
+		WayOn:   "Check the inventory's management block and your login there, or pause the Cluster.",
 	},
 	{
 		Code:    RefusedNeedsConsent,

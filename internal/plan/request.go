@@ -28,6 +28,7 @@ type Request struct {
 	ControllersOnly, AllowNoBackup, Plaintext   bool
 	AllowOutage, AllowRemoval                   bool
 	AllowReboot, AllowDataLoss                  bool
+	ClusterAPIPaused                            bool
 
 	// Listed marks a play under `plays:` in an inventory, and Clusters and Labels are its selection.
 	// Such a play is requested on every run. So MemberArg must be a hex ID, and it is no error if that member has left.
@@ -111,6 +112,10 @@ var (
 	FlagLost = &Flag{
 		Name: "lost", Value: "voter", Usage: "ID, name or address of a voter that is out of reach and stays off; repeats",
 		Field: listField(func(r *Request) *[]string { return &r.Lost }),
+	}
+	FlagClusterAPIPaused = &Flag{
+		Name: "cluster-api-paused", Usage: "declare that Cluster API is paused or down, where muster cannot see that",
+		Field: switchField(func(r *Request) *bool { return &r.ClusterAPIPaused }),
 	}
 	FlagTargetVersion = &Flag{
 		Name: "target-version", Value: "version", Usage: "k0s version to upgrade to, such as v1.35.5; repeat it for several steps",

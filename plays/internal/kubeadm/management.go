@@ -87,13 +87,22 @@ func clusterAPIIsPaused(s *engine.State, step plan.Step) plan.Decision {
 	return engine.Go()
 }
 
-func notePause(r rebuild.Plan) {
+// requirePause takes the operator's word only if the management cluster was not read.
+// It is asked as the plan is made and not again, since a run that is resumed may have stopped the management cluster itself.
+func requirePause(r rebuild.Plan) {
 	if !isUnderClusterAPI(r.State) {
 		return
 	}
-	if management := r.Obs.Management; management == nil || !management.Paused {
-		r.Note("WARNING: Cluster API owns these Machines, and muster cannot see that it is paused. It may delete one, with its data. "+
-			"First run `%s` on the management cluster.", pauseCommand(r.State, "true"))
+	switch management := r.Obs.Management; {
+	case management != nil && management.Read:
+	case r.Request.ClusterAPIPaused:
+		r.Note("WARNING: Cluster API is taken to be paused or down, which muster cannot see. If it is not, it may delete a Machine with its data.")
+	default:
+		declared := r.Request
+		declared.ClusterAPIPaused = true
+		r.Refuse(engine.Refuse(plan.RefusedManagement,
+			"refusing to %s: Cluster API is not seen to be paused, and may delete a Machine meanwhile, with the only copy of the data", declared.Play).
+			Remedy("run `%s` on the management cluster, unless that is down too, and then `%s`", pauseCommand(r.State, "true"), r.Command(declared)))
 	}
 	r.LeaveToDo("Once `muster audit` finds nothing, let Cluster API go on: %s", pauseCommand(r.State, "false"))
 }

@@ -39,7 +39,7 @@ func newRebuilder() *rebuild.Rebuilder {
 	}
 	b.BeforeStop = func(r rebuild.Plan) {
 		r.Rebuild.Expected = expected(r.State, r.Snapshot)
-		notePause(r)
+		requirePause(r)
 		common.BeforeStop(r)
 	}
 	b.AfterStop = func(r rebuild.Plan) {
