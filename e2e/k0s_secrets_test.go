@@ -15,6 +15,7 @@ func TestK0sWithEncryptedSecrets(t *testing.T) {
 	shareK0s(t,
 		part{"Recover", (*k0sCluster).recoversUnderNoSpaceWithTheKeyOnTheLostDisks},
 		part{"ArchiveWithoutTheKey", (*k0sCluster).restoresAnArchiveThatLacksTheKey},
+		part{"HalfRotated", (*k0sCluster).provesNoBackupWhoseConfigMapsLackTheirKey},
 		part{"EveryDiskLost", (*k0sCluster).restoresSecretsAfterEveryDiskIsLost})
 }
 
@@ -111,6 +112,32 @@ func (c *k0sCluster) restoresAnArchiveThatLacksTheKey() {
 	c.hosts[2].putKey(rightKey)
 	c.run(0, restoreOf("old.tar.gz")...)
 	c.expectSecret()
+}
+
+// provesNoBackupWhoseConfigMapsLackTheirKey drops that key from the file alone, so that the cluster goes on serving.
+func (c *k0sCluster) provesNoBackupWhoseConfigMapsLackTheirKey() {
+	c.encrypt()
+	c.outage = true
+	giveKey := func() {
+		for _, h := range c.hosts {
+			h.Sh("sed -i 's/resources: .{/&resources: [configmaps], providers: [{aescbc: {keys: [{name: old, secret: " + wrongKey +
+				"}]}}, {identity: {}}]}, {/' " + h.keyFile())
+		}
+	}
+	giveKey()
+	c.restartAll()
+	c.hosts[0].await("k0s kubectl create configmap sealed")
+	for _, h := range c.hosts {
+		h.putKey(rightKey)
+	}
+	backup := c.tryBackup(4)
+	if backup.Unproven == "" || !strings.Contains(backup.Error, "/registry/configmaps/") {
+		c.t.Fatalf("the receipt is %+v", backup)
+	}
+	c.refuses(plan.RefusedSecrets, restoreOf(backup.Unproven)...)
+	giveKey()
+	c.run(0, restoreOf(backup.Unproven)...)
+	c.expectOnEach("get configmap sealed -o name", "configmap/sealed")
 }
 
 // restoresSecretsAfterEveryDiskIsLost has nothing left but the bucket and the key.

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/crypto/nacl/secretbox"
@@ -49,7 +50,7 @@ func TryKeys(file *Named, samples []database.Sample) (needs []string, err error)
 	}
 	for _, sample := range samples {
 		need, readable := config.read(sample)
-		if !readable && (sample.IsSecret || file == nil) {
+		if !readable && (sample.Resource != "" || file == nil) {
 			return nil, fmt.Errorf("%s is %s, and %s", script.Printable(sample.Key), describeScheme(sample.Scheme), lack)
 		} else if !readable {
 			// An API that was removed leaves its objects behind, and no rotation of the keys rewrites those.
@@ -71,10 +72,13 @@ func describeScheme(s database.Scheme) string {
 
 // read reports whether an API server with this configuration could read the sample. need names the KMS that it would have to ask.
 func (c encryptionConfig) read(sample database.Sample) (need string, readable bool) {
-	coversSecrets := func(resource string) bool { return resource == "secrets" || resource == "*." || resource == "*.*" }
+	_, group, _ := strings.Cut(sample.Resource, ".")
+	covers := func(resource string) bool {
+		return resource == sample.Resource || resource+"." == sample.Resource || resource == "*."+group || resource == "*.*"
+	}
 	covered := false
 	for _, entry := range c.Resources {
-		if sample.IsSecret && !slices.ContainsFunc(entry.Resources, coversSecrets) {
+		if sample.Resource != "" && !slices.ContainsFunc(entry.Resources, covers) {
 			continue
 		}
 		covered = true

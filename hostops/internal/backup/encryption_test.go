@@ -24,7 +24,7 @@ const (
 func sampleOf(provider string) []database.Sample {
 	ciphertext, _ := base64.StdEncoding.DecodeString(sealed[provider])
 	sample := database.Sample{Key: secretKey, Value: append([]byte("k8s:enc:"+provider+":v1:k:"), ciphertext...)}
-	if sample.IsSecret = true; provider != "" {
+	if sample.Resource = "secrets."; provider != "" {
 		sample.Provider, sample.KeyName = provider, "k"
 	}
 	return []database.Sample{sample}
@@ -75,9 +75,36 @@ func TestAKeyInAKMSIsNamedAsANeed(t *testing.T) {
 	}
 }
 
+func TestAnObjectThatIsAlwaysServedNeedsItsKeyAsASecretDoes(t *testing.T) {
+	t.Parallel()
+	const right = "{aescbc: {keys: [{name: k, secret: " + rightKey + "}]}}"
+	const rotated = "{aescbc: {keys: [{name: new, secret: " + wrongKey + "}]}}, {identity: {}}"
+	e := startEtcd(t)
+	value := string(sampleOf("aescbc")[0].Value)
+	e.put("/registry/deployments/default/a", value)
+	// This later object of a removed API has the same key.
+	e.put("/registry/podsecuritypolicy/old", value)
+	e.put("/registry/configmaps/default/plain", "k8s\x00")
+	_, contents, err := open(t, &Opener{}, seal(e.database()))
+	must(t, err)
+	for file, fault := range map[*Named]string{
+		keysFor("*.*", right+", {identity: {}}"): "",
+		keysFor("*.apps", right):                 "",
+		keysFor("deployments.apps", right):       "",
+		keysFor("*.*", rotated):                  "/registry/deployments/default/a is encrypted",
+		keysFor("secrets", right):                "/registry/deployments/default/a is encrypted",
+		keysFor("*.*", right):                    "/registry/configmaps/default/plain is not encrypted",
+	} {
+		_, err := TryKeys(file, contents.Database.Samples)
+		if (err == nil) != (fault == "") || err != nil && !strings.Contains(err.Error(), fault) {
+			t.Errorf("%s gives %v, want %q", file.Found.Data, err, fault)
+		}
+	}
+}
+
 func TestAnObjectOfAnotherKindWithoutItsKeyIsOnlyNamed(t *testing.T) {
 	orphan := sampleOf("aescbc")
-	orphan[0].Key, orphan[0].IsSecret = "/registry/podsecuritypolicy/old", false
+	orphan[0].Key, orphan[0].Resource = "/registry/podsecuritypolicy/old", ""
 	if needs, err := TryKeys(keysFor("*.*", "{identity: {}}"), orphan); err != nil || len(needs) != 1 {
 		t.Error(needs, err)
 	}

@@ -95,7 +95,7 @@ func TestABareSnapshotShowsItsTimeItsVersionAndOnlyTheKeysThatAreStillInUse(t *t
 	_, contents, err := open(t, &Opener{}, seal(e.database()))
 	must(t, err)
 	db := contents.Database
-	want := database.Scheme{IsSecret: true, Provider: "aesgcm", KeyName: "new"}
+	want := database.Scheme{Resource: "secrets.", Provider: "aesgcm", KeyName: "new"}
 	if !db.LastRenewal.Equal(renewed) || db.K0sVersion != "v1.33.6+k0s.0" || len(db.Samples) != 1 || db.Samples[0].Scheme != want {
 		t.Errorf("got %+v", db)
 	}

@@ -89,7 +89,7 @@ func TestABackupOfKineIsProvenAsOneOfEtcdIs(t *testing.T) {
 		t.Errorf("the archive has no key for its Secret, and the proof is %+v", proof)
 	}
 	_, contents, err := open(t, &Opener{}, file)
-	if must(t, err); contents.Backend != cluster.SQLite || contents.Database.Revision != 202 || len(contents.Database.Samples) != 1 {
+	if must(t, err); contents.Backend != cluster.SQLite || contents.Database.Revision != 202 || len(contents.Database.Samples) != 2 {
 		t.Errorf("it opens as %+v", contents)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"hash/maphash"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // A Sample is one stored object, on which a configuration for encryption at rest can be tried.
@@ -16,13 +17,38 @@ type Sample struct {
 
 // A Scheme is how an API server has stored an object. Provider and KeyName are empty if that is not encrypted.
 type Scheme struct {
-	IsSecret          bool
+	// Resource is "NAME.GROUP" if every API server serves the object, and is otherwise empty.
+	Resource          string
 	Provider, KeyName string
 }
 
+// IsSecret reports whether the object is a Secret.
+func (s Scheme) IsSecret() bool { return s.Resource == "secrets." }
+
+// alwaysServed has the resources of stable APIs, by their folder in etcd.
+var alwaysServed = func() map[string]string {
+	resources := map[string]string{
+		"minions": "nodes.", "services/specs": "services.", "services/endpoints": "endpoints.",
+		"ingress": "ingresses.networking.k8s.io", "apiextensions.k8s.io": "customresourcedefinitions.apiextensions.k8s.io",
+	}
+	for group, names := range map[string]string{
+		"":                          "secrets configmaps namespaces pods serviceaccounts persistentvolumes persistentvolumeclaims",
+		"apps":                      "deployments daemonsets statefulsets replicasets controllerrevisions",
+		"batch":                     "jobs cronjobs",
+		"rbac.authorization.k8s.io": "roles rolebindings clusterroles clusterrolebindings",
+		"networking.k8s.io":         "networkpolicies ingressclasses",
+		"storage.k8s.io":            "storageclasses",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			resources[name] = name + "." + group
+		}
+	}
+	return resources
+}()
+
 var (
 	// apiServerKey leaves out the keys of other API servers, which have configurations of their own.
-	apiServerKey = regexp.MustCompile(`^/(?:registry|kubernetes\.io)/(secrets/)?`)
+	apiServerKey = regexp.MustCompile(`^/(?:registry|kubernetes\.io)/(services/\w+|[^/]*)`)
 	encrypted    = regexp.MustCompile(`^k8s:enc:(\w{1,20}):v\d:([ -9;-~]{0,253}):`)
 )
 
@@ -44,7 +70,7 @@ func (s sampler) note(r record) {
 		return
 	}
 	id := maphash.Bytes(s.seed, r.key)
-	scheme := Scheme{IsSecret: own[1] != nil}
+	scheme := Scheme{Resource: alwaysServed[string(own[1])]}
 	if isEncrypted(r.value) {
 		scheme.Provider = "an unknown provider"
 		if match := encrypted.FindSubmatch(r.value); match != nil {

@@ -88,6 +88,10 @@ func (r *restoration) namedFiles(ctx context.Context) error {
 		if n.Found != nil && (n.Own || archived == nil || sameContent(n.Found, archived)) {
 			return nil
 		}
+		// The host may have been given a key that the archive lacks.
+		if n.HoldsKeys() && n.Found != nil && r.decrypts(n.Found) && !r.decrypts(archived) {
+			return nil
+		}
 		return archived
 	}})
 	if err != nil {
@@ -111,6 +115,11 @@ func (r *restoration) namedFiles(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (r *restoration) decrypts(keys *backup.File) bool {
+	_, err := backup.TryKeys(&backup.Named{Found: keys}, r.archive.Database.Samples)
+	return err == nil
 }
 
 // keys puts back a CA or a token key that has changed since the backup. etcd's CA is the same, or the plan would be refused.

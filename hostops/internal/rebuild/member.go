@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strconv"
 
 	"muster/hostops/internal/backup"
@@ -94,6 +95,8 @@ func dataToBuildFrom(ctx context.Context, h *change.Host, o op.BuildMember) (*ba
 	if err != nil {
 		db.Close()
 	}
+	// A recovery changes no key, and a cluster with some unreadable objects is better than one that stays stopped.
+	checked.Samples = slices.DeleteFunc(checked.Samples, func(s database.Sample) bool { return !s.IsSecret() })
 	return db, &backup.Contents{Database: checked}, err
 }
 
