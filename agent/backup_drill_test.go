@@ -156,6 +156,19 @@ func TestTheDrillTellsAWrongKeyFromAChangedFile(t *testing.T) {
 	expectDrill(t, drillOf(t, s.folder, key, false)[0], DrillFailed, "no longer matches")
 }
 
+func TestAnArchiveShowsWhetherItHasTheFlags(t *testing.T) {
+	t.Parallel()
+	b, s := &testbed{t: t}, shelfOf(t, "backups-of-kine")
+	original := s.plant(2 * day)
+	// The first release wrote null for a service without flags.
+	if inspect(t, b.edited(original, "", "muster.json", `{"apiVersion": "muster/v1", "flags": null}`), "").LacksFlags {
+		t.Error("a service without flags is taken for one with unknown flags")
+	}
+	if !inspect(t, b.edited(original, "muster.json"), "").LacksFlags {
+		t.Error("an archive of `k0s backup` is taken to show its flags")
+	}
+}
+
 func choose(t *testing.T, s *shelf, key, before string) (*cluster.Snapshot, string, error) {
 	t.Helper()
 	request := plan.Request{Play: plan.Restore, Backups: s.folder, Before: before}

@@ -115,7 +115,7 @@ func TestAClusterWithoutQuorumIsCopiedOnceAndThatCountsAsNoBackup(t *testing.T) 
 		}
 		file := inspect(t, copied.Unproven, "")
 		if file.Fault != "" || file.Revision <= proven.Record.Revision || file.CA != proven.Record.CA ||
-			stopped == (len(file.Controller.Setup.Flags) > 0) {
+			stopped == (len(file.Controller.Setup.Flags) > 0) || stopped != file.LacksFlags {
 			t.Error(asJSON(file))
 		}
 		if stopped {

@@ -31,7 +31,7 @@ func (b *testbed) hasFile(h *lab.Host, file, want string) {
 	}
 }
 
-// edited copies an archive without the entries below a folder, and with pairs of name and content added.
+// edited copies an archive without a file or a folder, and with pairs of name and content added.
 func (b *testbed) edited(archive, without string, pairs ...string) string {
 	b.t.Helper()
 	from, err := os.Open(archive)
@@ -43,7 +43,7 @@ func (b *testbed) edited(archive, without string, pairs ...string) string {
 	zip := gzip.NewWriter(to)
 	reader, writer := tar.NewReader(unzipped), tar.NewWriter(zip)
 	for header, err := reader.Next(); err == nil; header, err = reader.Next() {
-		if !strings.HasPrefix(header.Name, without+"/") {
+		if !strings.HasPrefix(header.Name+"/", without+"/") {
 			b.must(writer.WriteHeader(header))
 			_, err := io.Copy(writer, reader)
 			b.must(err)

@@ -80,6 +80,8 @@ type Snapshot struct {
 	Backend Backend `json:"backend,omitempty"`
 	// LacksConfig is set on an archive without a configuration of k0s.
 	LacksConfig bool `json:"lacksConfig,omitempty"`
+	// LacksFlags is set on an archive of k0s that does not show which flags its service had, if any.
+	LacksFlags bool `json:"lacksFlags,omitempty"`
 	// CA is set if the file has the cluster's PKI. Controller is then the host that it came from, with its Setup.
 	CA         Fingerprint `json:"ca,omitempty"`
 	Controller *Host       `json:"controller,omitempty"`

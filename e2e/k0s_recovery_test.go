@@ -200,7 +200,14 @@ func TestK0sRestoresOntoEmptyMachinesAtNewAddresses(t *testing.T) {
 	checkWrites := c.writeThroughAny(old...)
 	checkWatch := old[0].beginWatch()
 	c.Sh("sleep 2; touch enough; sleep 1")
+	const dropIn = "/etc/systemd/system/k0scontroller.service.d/limits.conf"
+	for _, h := range old {
+		h.Write(dropIn, "[Service]\nLimitNOFILE=65536\n")
+		h.Sh("systemctl daemon-reload")
+	}
 	file := c.backUp()
+	c.Sh("grep -F " + dropIn + " " + file + ".json")
+	c.says(c.Expect(0, "backups", "verify", "backups"), dropIn)
 	c.Sh("[ $(stat -c %a " + file + ") = 600 ]")
 	_, lacksBackup := old[0].Try("k0s backup --save-path /root")
 	if lacksBackup == nil {
@@ -218,7 +225,7 @@ func TestK0sRestoresOntoEmptyMachinesAtNewAddresses(t *testing.T) {
 	restore := []string{"restore", "--allow-data-loss", "--snapshot", file}
 	c.refuses(plan.RefusedNoCure, restore...)
 	c.hosts[1].Sh("cp " + testbed.Dir() + "/k0s-bin/k0s /usr/local/bin")
-	c.Expect(0, append([]string{"plan", "--out", "plan.json"}, restore...)...)
+	c.says(c.Expect(0, append([]string{"plan", "--out", "plan.json"}, restore...)...), dropIn)
 	c.Sh("mv " + file + " moved.tar.gz")
 	c.says(c.Expect(5, "apply", "plan.json", "--yes"), "--snapshot")
 	c.Expect(0, "apply", "plan.json", "--yes", "--snapshot", "moved.tar.gz")
@@ -230,12 +237,32 @@ func TestK0sRestoresOntoEmptyMachinesAtNewAddresses(t *testing.T) {
 	checkWatch(c.hosts[2])
 	c.expectClean()
 
+	c.subtest("WithoutFlags", c.restoresAnArchiveWithoutFlagsAndLeavesAHostOut)
 	c.subtest("WithTheBackupAndRestoreOfK0s", func() {
 		if lacksBackup != nil {
 			c.t.Skipf("this needs a k0s that was built with its backup code: %v", lacksBackup)
 		}
 		c.exchangesArchivesWithK0s()
 	})
+}
+
+// restoresAnArchiveWithoutFlagsAndLeavesAHostOut takes one with only what `k0s backup` puts in.
+func (c *k0sCluster) restoresAnArchiveWithoutFlagsAndLeavesAHostOut() {
+	c.Sh("mkdir cut; tar -C cut -xzf moved.tar.gz; tar -C cut -czf cut.tar.gz etcd-snapshot.db k0s.yaml pki manifests")
+	for _, h := range c.hosts {
+		h.loseDisk()
+	}
+	first, odd := c.hosts[0], c.hosts[2]
+	first.Sh("cp " + testbed.Dir() + "/k0s-bin/k0s /usr/local/bin")
+	c.says(c.Expect(5, append([]string{"run", "--yes"}, restoreOf("cut.tar.gz")...)...), "does not show its flags")
+	first.Sh("k0s install controller --data-dir=" + first.dataDir + " " + strings.Join(c.flags, " "))
+	odd.Sh("hostname " + c.hosts[1].Name)
+	c.says(c.Expect(5, append([]string{"run", "--yes"}, restoreOf("cut.tar.gz")...)...), odd.Address+" stays out of the new cluster")
+	odd.Sh("hostname " + odd.Name)
+	c.run(0, "add-member", "--host", odd.Address)
+	for _, h := range c.hosts {
+		c.expectInstalled(h, 3)
+	}
 }
 
 // exchangesArchivesWithK0s has muster read an archive of k0s, and k0s read one of muster.

@@ -99,7 +99,7 @@ func (w *world) readFiles(n *node, h *cluster.Host) {
 }
 
 // snapshotOf reads the argument file=KIND.
-// written-by=V, founded=SPAN, undated, no-config, auth, of=DISTRIBUTION and backend=B say more of the file.
+// written-by=V, founded=SPAN, undated, no-config, no-flags, drop-in=FILE, auth, of=DISTRIBUTION and backend=B say more of the file.
 func (w *world) snapshotOf(t *testing.T, args map[string]string) *cluster.Snapshot {
 	t.Helper()
 	if args["file"] == "" {
@@ -108,7 +108,7 @@ func (w *world) snapshotOf(t *testing.T, args map[string]string) *cluster.Snapsh
 	members, _ := w.members()
 	file := &cluster.Snapshot{
 		Path: "/backup", Time: backupTime, Age: 5 * time.Hour, Revision: 400, DBSize: 1 << 20, EtcdVersion: "3.6.0", Members: members,
-		InUse: 1 << 19, K0sVersion: args["written-by"], LacksConfig: args["no-config"] != "",
+		InUse: 1 << 19, K0sVersion: args["written-by"], LacksConfig: args["no-config"] != "", LacksFlags: args["no-flags"] != "",
 	}
 	if args["undated"] != "" {
 		file.Time = time.Time{}
@@ -130,8 +130,9 @@ func (w *world) snapshotOf(t *testing.T, args map[string]string) *cluster.Snapsh
 			ID: "the backup", Hostname: "old-1", Addresses: []string{"198.51.100.1"},
 			K0s: cluster.Controller{DataDir: "/k0s", Storage: cluster.ManagedEtcd, PeerAddress: "198.51.100.1"},
 			Setup: &cluster.Setup{
-				Flags:    []string{"--data-dir=/k0s"},
-				Settings: []cluster.Setting{{Path: "spec.api.address", Value: "198.51.100.1"}},
+				Flags:     []string{"--data-dir=/k0s"},
+				Additions: strings.Fields(args["drop-in"]),
+				Settings:  []cluster.Setting{{Path: "spec.api.address", Value: "198.51.100.1"}},
 			},
 		}
 	}

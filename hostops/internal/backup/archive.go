@@ -7,6 +7,7 @@ package backup
 
 import (
 	"archive/tar"
+	"cmp"
 	"compress/gzip"
 	"encoding/json"
 	"errors"
@@ -18,6 +19,7 @@ import (
 	"time"
 
 	"muster/cluster"
+	"muster/hostops/internal/script"
 )
 
 // These are the entries of an archive.
@@ -46,6 +48,10 @@ type Source struct {
 	K0sVersion   string               `json:"k0sVersion,omitempty"`
 	Flags        []string             `json:"flags"`
 	Environment  []string             `json:"environment"`
+	// LacksFlags is set if Flags is empty since they could not be read.
+	LacksFlags bool `json:"lacksFlags,omitempty"`
+	// Additions are the service's drop-ins and environment files, which the archive does not have.
+	Additions []string `json:"additions,omitempty"`
 	// Backend is set if the controller has no etcd member. Unless it is SQLite, the archive has no database.
 	Backend cluster.Backend `json:"backend,omitempty"`
 	// Origin and Founded are as in [cluster.Etcd]. The database does not show them where namespaces are encrypted.
@@ -53,6 +59,14 @@ type Source struct {
 	Founded time.Time   `json:"founded,omitzero"`
 	// Named are the files under files/ that a setting names.
 	Named NamedFiles `json:"named,omitempty"`
+}
+
+// Needs describes the files of the service that a restore onto empty hosts does not bring back. s may be nil.
+func (s *Source) Needs() (needs []string) {
+	for _, file := range cmp.Or(s, &Source{}).Additions {
+		needs = append(needs, script.Printable(file)+", which the service of k0s had and no backup has")
+	}
+	return needs
 }
 
 // A Bundle is all that goes into an archive beside the snapshot.

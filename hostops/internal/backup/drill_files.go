@@ -111,6 +111,7 @@ func (d *Drill) readSecret(distribution cluster.Distribution, contents *Contents
 	if d.Needs, err = TryKeys(contents.Named().First((*Named).HoldsKeys), samples); err != nil {
 		return err
 	}
+	d.Needs = append(d.Needs, contents.Source.Needs()...)
 	secrets := slices.DeleteFunc(slices.Clone(samples), func(s database.Sample) bool { return !s.IsSecret() })
 	decrypted := slices.IndexFunc(secrets, func(s database.Sample) bool { return s.Provider != "" && s.Provider != "kms" })
 	switch {

@@ -84,6 +84,7 @@ func prove(bundle *Bundle, checked database.Checked) Proof {
 		if proof.Needs, err = TryKeys(bundle.Source.Named.First((*Named).HoldsKeys), checked.Samples); err != nil {
 			proof.Incomplete = err.Error()
 		}
+		proof.Needs = append(proof.Needs, bundle.Source.Needs()...)
 	}
 	return proof
 }

@@ -27,11 +27,13 @@ func Bundle(
 		return nil, err
 	}
 	b := &backup.Bundle{SnapshotName: op.BackupMember, Files: files.Below(dataDir), Source: backup.Source{
-		PeerAddress: h.K0s.PeerAddress, DataDir: dataDir, K0sVersion: h.K0s.Version, Environment: own.environment,
+		PeerAddress: h.K0s.PeerAddress, DataDir: dataDir, K0sVersion: h.K0s.Version, Environment: own.environment, Additions: own.additions,
 	}}
 	// A stopped k0s's flags show which files it needs. They may be split wrongly, so no restore must install them.
 	if runs {
 		b.Source.Flags = own.flags
+	} else {
+		b.Source.LacksFlags = len(own.flags) > 0 || h.Service.Init == ""
 	}
 	b.Files[backup.ConfigName] = &backup.File{Mode: 0o600, Data: own.configText}
 	if len(bytes.TrimSpace(own.configText)) == 0 {

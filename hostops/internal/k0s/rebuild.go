@@ -50,6 +50,7 @@ func describeArchive(snapshot *cluster.Snapshot, contents *backup.Contents) {
 	snapshot.Controller = controllerOf(contents)
 	snapshot.K0sVersion = cmp.Or(snapshot.Controller.K0s.Version, snapshot.K0sVersion)
 	snapshot.LacksConfig = contents.Config == nil
+	snapshot.LacksFlags = contents.Source == nil || contents.Source.LacksFlags
 	if backup.KubernetesCA.Fault(pki) == "" {
 		snapshot.Keys.CA, _ = etcd.Fingerprints(pki.Data(backup.KubernetesCA.Public))
 	}
@@ -74,6 +75,9 @@ func controllerOf(contents *backup.Contents) *cluster.Host {
 	h := &cluster.Host{ID: "the backup", Hostname: script.Printable(source.Hostname), Setup: &cluster.Setup{}}
 	own, err := installationIn(contents)
 	own.show(h.Setup, err)
+	for _, file := range source.Additions {
+		h.Setup.Additions = append(h.Setup.Additions, script.Printable(file))
+	}
 	config := parseConfig(contents.Config)
 	for _, address := range append(slices.Clone(source.Addresses), config.Spec.API.Address) {
 		if address != "" {

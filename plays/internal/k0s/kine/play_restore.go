@@ -112,6 +112,9 @@ func (r restoration) install() {
 			Remedy("run `k0s install controller` there as it was, such as with --single, and do not start it"))
 		return
 	}
+	if !restore.CanInstallFrom(r.Planner, r.file, r.base.Host) {
+		return
+	}
 	step := r.step(join.ActionInstallService, "install k0s as the backup has it, with this host's own addresses")
 	step.Path = "k0scontroller"
 	step.Diff = installOf(r.State, step).Diff()

@@ -1,6 +1,7 @@
 package restore
 
 import (
+	"muster/cluster"
 	"muster/internal/op"
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
@@ -44,14 +45,26 @@ func installFirst(r rebuild.Plan) {
 			Remedy("write the cluster's k0s.yaml there, run `k0s install controller`, and do not start it"))
 		return
 	}
-	step := r.Step(join.ActionInstallService, r.First, "install k0s as the backup has it, with this host's own addresses")
-	in := firstInstall(r.State, step)
-	step.Path = "k0scontroller"
-	step.Diff = in.Diff()
-	if len(in.Peer.Setup.Flags) == 0 {
-		r.Note("WARNING: the archive has no flags of k0s. If the controllers had any, such as --enable-worker, "+
-			"run `k0s install controller` on %s yourself, do not start it, and plan again.", r.First)
+	if !CanInstallFrom(r.Planner, r.Snapshot, r.First) {
+		return
 	}
+	step := r.Step(join.ActionInstallService, r.First, "install k0s as the backup has it, with this host's own addresses")
+	step.Path = "k0scontroller"
+	step.Diff = firstInstall(r.State, step).Diff()
 	r.LeaveToDo("If the controllers have new addresses, put those into the load balancer. Without one, have each worker join again.")
 	r.Try(step)
+}
+
+// CanInstallFrom refuses an archive that does not show its flags, since k0s would come back as another kind of controller.
+// It names the files of the service that no archive has.
+func CanInstallFrom(p *engine.Planner, file *cluster.Snapshot, id cluster.HostID) bool {
+	if file.LacksFlags {
+		p.Refuse(engine.Refuse(plan.RefusedNoCure, "refusing to install k0s on %s: the archive does not show its flags, such as --enable-worker", id).
+			Remedy("run `k0s install controller` there with the flags that the controllers had, do not start it, and try again"))
+		return false
+	}
+	for _, addition := range file.Controller.Setup.Additions {
+		p.LeaveToDo("The old service had %s, which no backup has. If it is needed, put it on each controller, and restart them.", addition)
+	}
+	return true
 }
