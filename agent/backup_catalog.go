@@ -161,9 +161,10 @@ func (c *Catalog) pair(objects []store.Object, wanted Wanted) map[cluster.Name][
 	return backups
 }
 
+const longestRecord = 1 << 20
+
 // readRecord sets the backup's state. It clears the state of a backup that another run has pruned meanwhile.
 func (c *Catalog) readRecord(ctx context.Context, name cluster.Name, b *StoredBackup) error {
-	const longestRecord = 1 << 20
 	var text []byte
 	err := c.store.Read(ctx, b.record.Name, func(r io.Reader) (err error) {
 		text, err = io.ReadAll(io.LimitReader(r, longestRecord))

@@ -2,8 +2,10 @@ package agent
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -38,7 +40,21 @@ func (a *Agent) InspectSnapshot(ctx context.Context, fleet *inventory.Fleet, fil
 	case err != nil:
 		return nil, fmt.Errorf("%s cannot be read: %w; name a file here, or one on a listed host as HOST:/PATH", file, err)
 	}
+	if host == nil && snapshot.Fault == "" && snapshot.CA == "" {
+		a.addRecord(ctx, &snapshot)
+	}
 	return &snapshot, nil
+}
+
+// addRecord says where a bare snapshot was taken, if its own record lies beside it.
+func (a *Agent) addRecord(ctx context.Context, snapshot *cluster.Snapshot) {
+	var r BackupRecord
+	err := store.ReadFile(ctx, snapshot.Path+recordExtension, a.stores, func(from io.Reader) error {
+		return json.NewDecoder(io.LimitReader(from, longestRecord)).Decode(&r)
+	})
+	if err == nil && r.SHA256 == snapshot.SHA256 {
+		snapshot.TakenOf, snapshot.TakenOn = r.Cluster, r.Host
+	}
 }
 
 // rejectFolderOrRecord finds two slips in naming a backup.

@@ -82,6 +82,9 @@ type Snapshot struct {
 	LacksConfig bool `json:"lacksConfig,omitempty"`
 	// LacksFlags is set on an archive of k0s that does not show which flags its service had, if any.
 	LacksFlags bool `json:"lacksFlags,omitempty"`
+	// TakenOf and TakenOn are the cluster and the host that the backup's record names, if one lies beside it. No plan stores them.
+	TakenOf Name   `json:"-"`
+	TakenOn HostID `json:"-"`
 	// CA is set if the file has the cluster's PKI. Controller is then the host that it came from, with its Setup.
 	CA         Fingerprint `json:"ca,omitempty"`
 	Controller *Host       `json:"controller,omitempty"`

@@ -116,6 +116,22 @@ func TestDebiansEtcdRejoinsRecoversAndRestores(t *testing.T) {
 	}
 }
 
+func TestAnEtcdWithTheDefaultSettingsTakesOnlyABackupThatIsShownToBeItsOwn(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	h := s.Machine("etcd1")
+	s.Inventory(h.Address)
+	s.Sh("cp /usr/bin/etcd /lib/systemd/system/etcd.service .")
+	h.Sh(fmt.Sprintf(`useradd --system etcd; install -d -m 700 -o etcd /var/lib/etcd; touch /etc/default/etcd
+		cp %s /usr/bin; cp %s /lib/systemd/system; systemctl daemon-reload; systemctl enable --now etcd`, s.Path("etcd"), s.Path("etcd.service")))
+	file := testbed.Decode[agent.Backups](s.Site, s.Expect(0, "backup", "--to", "backups", "-o", "json")).Clusters[0].File
+	s.Sh("cp " + file + " bare.db")
+	s.refuses(plan.RefusedSnapshotForeign, restoreOf("bare.db")...)
+	s.run(0, restoreOf(file)...)
+	h.Sh("systemctl stop etcd; mv /var/lib/etcd/default/member /root")
+	s.run(0, restoreOf("bare.db")...)
+}
+
 func TestKubespraysEtcdRejoinsRecoversAndRestores(t *testing.T) {
 	t.Parallel()
 	c := newKubesprayEtcd(newSite(t))

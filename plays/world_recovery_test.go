@@ -20,6 +20,7 @@ type nodeFiles struct {
 	newMember   string
 	alarms      []cluster.Alarm
 	neverJoined bool
+	origin      cluster.UID
 	check       cluster.FileCheck
 }
 
@@ -37,17 +38,18 @@ func (n *node) happenToFiles(t *testing.T, verb, value string) bool {
 			id, _ := cluster.ParseMemberID(value)
 			n.files.alarms = append(n.files.alarms, cluster.Alarm{Kind: cluster.AlarmCorrupt, Member: id})
 		},
-		"never-joined": func() { n.files.neverJoined, n.Name = true, "" },
-		"no-log":       func() { n.files.neverJoined, n.host.Etcd.NoLog = true, true },
-		"unfinished":   func() { n.host.Unfinished = &cluster.Unfinished{Work: cluster.Work(value), Since: backupTime} },
-		"differs":      func() { n.files.check.Diff = []string{"@@ /k0s/manifests @@", "+ " + value} },
-		"new-config":   func() { n.files.check.NewConfig = true },
-		"lacks-own":    func() { n.files.check.LacksOwn = []string{value} },
-		"lacks-file":   func() { n.files.check.Lacks = []string{value} },
-		"wrong-key":    func() { n.files.check.WrongKey = "no key reads it" },
-		"quota":        func() { n.files.check.Quota = int64(number(t, value)) },
-		"keys":         func() { n.setup.Keys.CA = cluster.Fingerprint(value) },
-		"snapshot":     func() { n.host.Snapshots = []cluster.SnapshotFile{{Path: value, Time: backupTime}} },
+		"never-joined":  func() { n.files.neverJoined, n.Name = true, "" },
+		"no-log":        func() { n.files.neverJoined, n.host.Etcd.NoLog = true, true },
+		"unfinished":    func() { n.host.Unfinished = &cluster.Unfinished{Work: cluster.Work(value), Since: backupTime} },
+		"differs":       func() { n.files.check.Diff = []string{"@@ /k0s/manifests @@", "+ " + value} },
+		"new-config":    func() { n.files.check.NewConfig = true },
+		"lacks-own":     func() { n.files.check.LacksOwn = []string{value} },
+		"lacks-file":    func() { n.files.check.Lacks = []string{value} },
+		"wrong-key":     func() { n.files.check.WrongKey = "no key reads it" },
+		"quota":         func() { n.files.check.Quota = int64(number(t, value)) },
+		"stored-origin": func() { n.files.origin = cluster.UID(value) },
+		"keys":          func() { n.setup.Keys.CA = cluster.Fingerprint(value) },
+		"snapshot":      func() { n.host.Snapshots = []cluster.SnapshotFile{{Path: value, Time: backupTime}} },
 	}[verb]
 	if ok {
 		event()
@@ -90,7 +92,7 @@ func (w *world) readFiles(n *node, h *cluster.Host) {
 	if n.files.problem != "" {
 		stored = &cluster.Stored{Problem: n.files.problem}
 	}
-	stored.Alarms = n.files.alarms
+	stored.Alarms, stored.Origin = n.files.alarms, n.files.origin
 	if n.files.neverJoined {
 		stored = &cluster.Stored{Problem: "it has no write-ahead log", NeverJoined: true}
 		h.Etcd.StoredID, h.Etcd.StoredClusterID = 0, ""
@@ -99,7 +101,8 @@ func (w *world) readFiles(n *node, h *cluster.Host) {
 }
 
 // snapshotOf reads the argument file=KIND.
-// written-by=V, founded=SPAN, undated, no-config, no-flags, drop-in=FILE, auth, of=DISTRIBUTION and backend=B say more of the file.
+// written-by=V, founded=SPAN, undated, no-config, no-flags, drop-in=FILE, auth, of=DISTRIBUTION, backend=B,
+// lies-on=HOST and record=CLUSTER:HOST say more of the file.
 func (w *world) snapshotOf(t *testing.T, args map[string]string) *cluster.Snapshot {
 	t.Helper()
 	if args["file"] == "" {
@@ -137,6 +140,8 @@ func (w *world) snapshotOf(t *testing.T, args map[string]string) *cluster.Snapsh
 		}
 	}
 	asBackupOf(cluster.Distribution(args["of"]), file)
+	name, host, _ := strings.Cut(args["record"], ":")
+	file.Host, file.TakenOf, file.TakenOn = cluster.HostID(args["lies-on"]), cluster.Name(name), cluster.HostID(host)
 	file.Auth = args["auth"] != ""
 	if backend := args["backend"]; backend != "" {
 		asBackupOn(cluster.Backend(backend), file)

@@ -57,9 +57,6 @@ func (b *Rebuilder) newRestore(p *engine.Planner, file *cluster.Snapshot) (Plan,
 		isTwin := h != first && view.OwnID(h) == defaultMember && len(view.KnownMembers(h)) <= 1
 		return isOfSameCluster(h, file, ca) && !isStray(p.State, h, file) && !isTwin
 	}
-	if origin, _ := view.OriginOf(first); view.OwnID(first) == defaultMember && (origin == "" || file.Origin == "") {
-		r.Note("WARNING: every etcd with the default settings has the same IDs, so nothing shows that the file is of %s.", view.NameOf(first))
-	}
 	// Only the file and the hosts with its CA say where the members were. A host of another cluster would vouch for itself.
 	members := slices.Clone(file.Members)
 	for _, h := range p.InReach() {

@@ -15,6 +15,7 @@ import (
 //
 //	An archive, and some host has its CA or none has any.      The archive's CA.
 //	A bare snapshot with the hosts' kube-system or members.     The hosts' CA.
+//	The same, but its only member has etcd's default ID.        The same, if it was taken on that host.
 //	A bare snapshot, and hosts that have only their PKI left.   The same, if its members were at their addresses.
 //	The same, but another host has the data of a cluster.       Refused. The addresses may be in use again.
 //	Plain etcd, and no host has a log that could be lost.       The same, at any address. It is empty without TLS.
@@ -42,7 +43,7 @@ func (b *Rebuilder) ClusterOf(s *engine.State, file *cluster.Snapshot) (cluster.
 	}
 	vouches := func(h *cluster.Host) bool {
 		isPeer := func(other *cluster.Host) bool { return view.ShareCA(other, h) && hasCluster(other) }
-		return isFileOf(h, file) && (file.CA != "" || hasLog(h) || !slices.ContainsFunc(withCA, isPeer))
+		return isFileOf(s, h, file) && (file.CA != "" || hasLog(h) || !slices.ContainsFunc(withCA, isPeer))
 	}
 	if i := slices.IndexFunc(withCA, func(h *cluster.Host) bool { return allAreEmpty || vouches(h) }); i >= 0 {
 		ca := cmp.Or(file.CA, withCA[i].Etcd.CA)
@@ -84,20 +85,31 @@ func (b *Rebuilder) refuseForeign(file *cluster.Snapshot, hosts []*cluster.Host)
 		origin = fmt.Sprintf("it was taken on %s, and ", file.Controller.Hostname)
 	}
 	d := engine.Refuse(plan.RefusedSnapshotForeign, "%sit is from a different cluster than the one on %s", origin, view.HostList(hosts))
+	if hasOnlyDefaultMember(file) {
+		d = engine.Refuse(plan.RefusedSnapshotForeign, "nothing shows that it is of %s, since every etcd with the default settings has the same IDs",
+			view.HostList(hosts))
+	}
 	if slices.ContainsFunc(hosts, func(h *cluster.Host) bool { return len(view.KnownMembers(h)) > 1 }) {
 		return d.Remedy("take this cluster's own backup, or select the cluster that the file is of")
+	}
+	if file.CA == "" {
+		// A reset would delete the PKI, which a bare snapshot cannot bring back.
+		return d.Remedy("take the right file or, if that data is to be replaced, stop %s there, and move etcd's member folder away", b.Unit.Program)
 	}
 	return d.Remedy("take the right file or, if those hosts were rebuilt and hold nothing of worth, %s", b.Reset)
 }
 
-func isFileOf(h *cluster.Host, file *cluster.Snapshot) bool {
+func isFileOf(s *engine.State, h *cluster.Host, file *cluster.Snapshot) bool {
+	origin, _ := view.OriginOf(h)
 	switch {
 	case file.CA != "":
 		return view.Trusts(h, file.CA)
-	case h.Etcd.Origin != "" && file.Origin != "":
-		return h.Etcd.Origin == file.Origin
+	case origin != "" && file.Origin != "":
+		return origin == file.Origin
 	case !hasLog(h):
 		return isAtAny(h, file.Members)
+	case hasOnlyDefaultMember(file):
+		return s.FirstEntry(file.Host) == h.ID || file.TakenOf == s.Obs.Name && s.FirstEntry(file.TakenOn) == h.ID
 	}
 	return sharesMembers(h, file)
 }
@@ -125,6 +137,10 @@ func isStray(s *engine.State, h *cluster.Host, file *cluster.Snapshot) bool {
 
 // defaultMember is the ID of every etcd that was first started with the default settings, on any machine.
 const defaultMember cluster.MemberID = 0x8e9e05c52164694d
+
+func hasOnlyDefaultMember(file *cluster.Snapshot) bool {
+	return len(file.Removed) == 0 && len(file.Members) == 1 && file.Members[0].ID == defaultMember
+}
 
 // sharesMembers wants two IDs to match, unless the file has only one.
 // The first member's ID is derived from its address, so another cluster may have it too.
