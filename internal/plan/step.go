@@ -123,10 +123,7 @@ type Step struct {
 func (s Step) WithHosts(rename func(cluster.HostID) cluster.HostID) Step {
 	s.Host = rename(s.Host)
 	s.Helper = rename(s.Helper)
-	s.Awaits = slices.Clone(s.Awaits)
-	for i, id := range s.Awaits {
-		s.Awaits[i] = rename(id)
-	}
+	s.Awaits = renamed(s.Awaits, rename)
 	if s.Upgrade != nil {
 		s.Upgrade = new(*s.Upgrade)
 		s.Upgrade.Hosts = slices.Clone(s.Upgrade.Hosts)
@@ -139,7 +136,24 @@ func (s Step) WithHosts(rename func(cluster.HostID) cluster.HostID) Step {
 		s.Join.Host = rename(s.Join.Host)
 		s.Join.From = rename(s.Join.From)
 	}
+	if s.Rebuild != nil {
+		s.Rebuild = new(*s.Rebuild)
+		s.Rebuild.First = rename(s.Rebuild.First)
+		s.Rebuild.Rivals = renamed(s.Rebuild.Rivals, rename)
+		s.Rebuild.Hosts = slices.Clone(s.Rebuild.Hosts)
+		for i, h := range s.Rebuild.Hosts {
+			s.Rebuild.Hosts[i].ID = rename(h.ID)
+		}
+	}
 	return s
+}
+
+func renamed(ids []cluster.HostID, rename func(cluster.HostID) cluster.HostID) []cluster.HostID {
+	ids = slices.Clone(ids)
+	for i, id := range ids {
+		ids[i] = rename(id)
+	}
+	return ids
 }
 
 // Hosts are those that the step works on. Only a step of an upgrade or a rollback has more than one.
