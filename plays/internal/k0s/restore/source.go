@@ -112,6 +112,8 @@ func DescribeFile(p *engine.Planner, file *cluster.Snapshot, first *cluster.Host
 	case file.Controller == nil:
 		p.Note("WARNING: a bare snapshot has no manifests and no configuration. k0s applies those of the hosts, " +
 			"and deletes what they no longer have.")
+		p.LeaveToDo("k0s makes the restored objects match the hosts' present manifests and charts. If those have changed since the snapshot, " +
+			"put the old ones back, and restore again.")
 	case file.LacksConfig:
 		p.Note("WARNING: the archive has no configuration of k0s, so each host keeps its own.")
 	}
