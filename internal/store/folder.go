@@ -8,7 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -110,7 +112,21 @@ func (f folder) Put(_ context.Context, name string, part *Part) error {
 	if err := errors.Join(reserved.Close(), os.Rename(part.file.Name(), f.Path(name))); err != nil {
 		return errors.Join(err, os.Remove(f.Path(name)))
 	}
-	return nil
+	return f.sync()
+}
+
+// sync makes a new name outlast a loss of power, since the older backups may be deleted next.
+// Windows and some network file systems cannot do that, and a folder that may only be written cannot be opened.
+func (f folder) sync() error {
+	dir, err := os.Open(string(f))
+	if err == nil {
+		defer dir.Close()
+		err = dir.Sync()
+	}
+	if runtime.GOOS == "windows" || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+		return nil
+	}
+	return err
 }
 
 func (f folder) Delete(_ context.Context, names ...string) error {
