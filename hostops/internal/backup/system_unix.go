@@ -3,6 +3,8 @@
 package backup
 
 import (
+	"errors"
+	"os"
 	"os/exec"
 	"syscall"
 )
@@ -21,6 +23,28 @@ func deleteAfterExit(dir string) (dismiss func()) {
 		_ = alive.Close()
 		_ = shell.Wait()
 	}
+}
+
+// markInUse locks the folder, since a run in another container that shares TMPDIR cannot see this process.
+// Where the file system has no locks, the process ID is all that there is to go by.
+func markInUse(dir string) (release func()) {
+	held, err := os.Open(dir)
+	if err != nil {
+		return func() {}
+	}
+	_ = syscall.Flock(int(held.Fd()), syscall.LOCK_SH)
+	return func() { _ = held.Close() }
+}
+
+// mayBeInUse also holds for an empty folder, whose maker may be about to lock it.
+func mayBeInUse(dir string) bool {
+	opened, err := os.Open(dir)
+	if err != nil {
+		return true
+	}
+	defer opened.Close()
+	names, _ := opened.Readdirnames(1)
+	return len(names) == 0 || errors.Is(syscall.Flock(int(opened.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK)
 }
 
 func freeBytes(folder string) (uint64, error) {

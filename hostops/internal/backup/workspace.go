@@ -18,6 +18,8 @@ const workspacePrefix = "muster-data-"
 // It holds every Secret of a cluster, so it is deleted even if muster is killed.
 type Workspace struct {
 	dir string
+	// release lets other runs take the folder for abandoned.
+	release func()
 	// dismiss ends the process that would delete the folder after a kill.
 	dismiss func()
 }
@@ -27,7 +29,7 @@ func NewWorkspace() (*Workspace, error) {
 	left, _ := filepath.Glob(filepath.Join(os.TempDir(), workspacePrefix+"*"))
 	for _, dir := range left {
 		var pid int
-		if _, err := fmt.Sscanf(filepath.Base(dir), workspacePrefix+"%d-", &pid); err == nil && hasEnded(pid) {
+		if _, err := fmt.Sscanf(filepath.Base(dir), workspacePrefix+"%d-", &pid); err == nil && hasEnded(pid) && !mayBeInUse(dir) {
 			// Another user's folder cannot be deleted, and is not ours to delete.
 			_ = os.RemoveAll(dir)
 		}
@@ -36,7 +38,7 @@ func NewWorkspace() (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Workspace{dir: dir, dismiss: deleteAfterExit(dir)}, nil
+	return &Workspace{dir: dir, release: markInUse(dir), dismiss: deleteAfterExit(dir)}, nil
 }
 
 func hasEnded(pid int) bool {
@@ -47,6 +49,7 @@ func hasEnded(pid int) bool {
 // Close deletes the folder.
 func (w *Workspace) Close() error {
 	defer w.dismiss()
+	defer w.release()
 	return os.RemoveAll(w.dir)
 }
 

@@ -31,3 +31,20 @@ func TestAWorkspaceIsDeletedEvenIfItsProcessGroupIsKilled(t *testing.T) {
 	}
 	t.Error("the workspace is still there")
 }
+
+func TestAWorkspaceThatIsInUseStaysThoughItsProcessCannotBeSeen(t *testing.T) {
+	folder := t.TempDir()
+	t.Setenv("TMPDIR", folder)
+	inUse, err := NewWorkspace()
+	must(t, err)
+	// No process has this ID here, as with one in another container.
+	unseen, abandoned := folder+"/"+workspacePrefix+"2000000000-1", folder+"/"+workspacePrefix+"2000000000-2"
+	must(t, os.WriteFile(inUse.path("db"), nil, 0o600), os.Rename(inUse.dir, unseen), os.MkdirAll(abandoned+"/new", 0o700))
+	next, err := NewWorkspace()
+	must(t, err)
+	_, errUnseen := os.Stat(unseen + "/db")
+	if _, err := os.Stat(abandoned); err == nil || errUnseen != nil {
+		t.Errorf("the abandoned one gives %v, and the one in use %v", err, errUnseen)
+	}
+	must(t, next.Close(), inUse.Close())
+}
