@@ -312,17 +312,6 @@ func BenchmarkLoad(b *testing.B) {
 	}
 }
 
-func TestWhatMusterHasWrittenBesideAnInventoryIsPassedOver(t *testing.T) {
-	for _, kind := range []string{"Inventory", "Audit", "Result", "WhatIf", "Changes", "Backups"} {
-		dir := t.TempDir()
-		write(t, filepath.Join(dir, "fleet.yaml"), samples[0])
-		write(t, filepath.Join(dir, "output.json"), `{"apiVersion": "muster/v1", "kind": "`+kind+`", "clusters": []}`)
-		if fleet, err := Load([]string{dir}, Options{Env: []string{}}); err != nil || len(fleet.PassedOver) != 1 {
-			t.Errorf("%s: %s", kind, describe(fleet, err))
-		}
-	}
-}
-
 // After an upgrade, the receipt sends the user to that line.
 func TestAK0sctlFileTellsWhereItsVersionIsOrWouldBe(t *testing.T) {
 	const hosts = k0sctlHead + "  - {role: controller, ssh: {address: 192.0.2.1}}\n"

@@ -107,5 +107,8 @@ func (l *walker) readerFor(doc source.Node) func(source.Node) {
 
 // isOutput reports whether kind is of a document that muster writes.
 func isOutput(kind string) bool {
-	return slices.Contains([]string{"inventory", "audit", "result", "whatif", "changes", "backups"}, kind)
+	return slices.Contains([]string{
+		"inventory", "observations", "audit", "plan", "result", "whatif", "changes", "journalentry", "history",
+		"backups", "backuprecord", "backuplist", "pruning", "drill",
+	}, kind)
 }
