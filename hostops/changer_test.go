@@ -53,6 +53,9 @@ func TestDoSendsNothingForAnOperationThatIsUnfitOrDone(t *testing.T) {
 			t.Errorf("%#v gives %+v, %v", o, result, err)
 		}
 	}
+	if result, _ := c.Do(t.Context(), op.SetAside{Paths: []string{"/a\n/b"}}, nil); result.Change != op.Harmless {
+		t.Errorf("a path that was never sent gives %+v", result)
+	}
 	for _, o := range []op.Op{op.Stop{Service: service, Stopped: true, Disabled: true}, op.SetAside{}} {
 		if result, err := c.Do(t.Context(), o, nil); err != nil || result.Change != op.AlreadyDone {
 			t.Errorf("%#v gives %+v, %v", o, result, err)

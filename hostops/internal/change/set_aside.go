@@ -16,7 +16,7 @@ func setAside(ctx context.Context, h *Host, o op.SetAside) (op.Result, error) {
 		return op.Result{Change: op.AlreadyDone}, nil
 	}
 	if err := script.CheckWords(o.Paths); err != nil {
-		return op.Result{}, err
+		return op.Result{Change: op.Harmless}, err
 	}
 	found, err := h.Call(ctx, FileLimit, "set_aside", script.Job{
 		Inputs:     script.Inputs{"paths": strings.Join(o.Paths, "\n"), "stamp": Stamp()},

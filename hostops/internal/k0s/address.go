@@ -25,8 +25,10 @@ func replaceAddress(ctx context.Context, h *change.Host, o op.ReplaceAddress) (o
 	config := string(configs.Data(o.Config))
 	if moved.Rewrite(config) != config {
 		_, secrets := redact.YAML([]byte(config), harmlessConfig...)
-		if verdict, err := validate(ctx, h.Session, o.K0s.Binary, moved.Rewrite(config), secrets); err != nil || verdict != "" {
-			return op.Result{}, op.Blocked(errors.Join(err, errors.New("the new configuration is not accepted: "+verdict)))
+		if verdict, err := validate(ctx, h.Session, o.K0s.Binary, moved.Rewrite(config), secrets); err != nil {
+			return op.Result{}, op.Blocked(err)
+		} else if verdict != "" {
+			return op.Result{}, op.Blocked(errors.New("the new configuration is not accepted: " + verdict))
 		}
 	}
 	var edited []string

@@ -210,7 +210,7 @@ func validate(ctx context.Context, session *script.Session, binary, text string,
 		Privileged: "ask validation run_validate",
 	})
 	if failure != nil {
-		return "", errors.New("the archive's configuration could not be validated: " + string(failure.Cause))
+		return "", errors.New("the new configuration could not be validated: " + string(failure.Cause))
 	}
 	return redact.Text(readValidation(found).Problem, secrets...), nil
 }
