@@ -122,7 +122,8 @@ func TestAnEtcdWithTheDefaultSettingsTakesOnlyABackupThatIsShownToBeItsOwn(t *te
 	h := s.Machine("etcd1")
 	s.Inventory(h.Address)
 	s.Sh("cp /usr/bin/etcd /lib/systemd/system/etcd.service .")
-	h.Sh(fmt.Sprintf(`useradd --system etcd; install -d -m 700 -o etcd /var/lib/etcd; touch /etc/default/etcd
+	h.Write("/etc/default/etcd", "ETCD_INITIAL_ADVERTISE_PEER_URLS=http://localhost:2380\n")
+	h.Sh(fmt.Sprintf(`useradd --system etcd; install -d -m 700 -o etcd /var/lib/etcd
 		cp %s /usr/bin; cp %s /lib/systemd/system; systemctl daemon-reload; systemctl enable --now etcd`, s.Path("etcd"), s.Path("etcd.service")))
 	file := testbed.Decode[agent.Backups](s.Site, s.Expect(0, "backup", "--to", "backups", "-o", "json")).Clusters[0].File
 	s.Sh("cp " + file + " bare.db")

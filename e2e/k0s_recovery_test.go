@@ -201,13 +201,18 @@ func TestK0sRestoresOntoEmptyMachinesAtNewAddresses(t *testing.T) {
 	checkWatch := old[0].beginWatch()
 	c.Sh("sleep 2; touch enough; sleep 1")
 	const dropIn = "/etc/systemd/system/k0scontroller.service.d/limits.conf"
+	// Only its folder protects this file.
+	const tokens = "/etc/closed/tokens.csv"
 	for _, h := range old {
 		h.Write(dropIn, "[Service]\nLimitNOFILE=65536\n")
 		h.Sh("systemctl daemon-reload")
+		h.Write(tokens, "hush,robot,1\n")
+		h.Sh("chown kube-apiserver /etc/closed; chmod 700 /etc/closed")
+		h.setAPIFlags("token-auth-file: " + tokens)
 	}
 	file := c.backUp()
 	c.Sh("grep -F " + dropIn + " " + file + ".json")
-	c.says(c.Expect(0, "backups", "verify", "backups"), dropIn)
+	c.drill(dropIn)
 	c.Sh("[ $(stat -c %a " + file + ") = 600 ]")
 	_, lacksBackup := old[0].Try("k0s backup --save-path /root")
 	if lacksBackup == nil {
@@ -232,6 +237,9 @@ func TestK0sRestoresOntoEmptyMachinesAtNewAddresses(t *testing.T) {
 	for _, h := range c.hosts {
 		h.dataDir = h.Sh(`systemctl show -P ExecStart k0scontroller | grep -o 'data-dir=[^ ]*' | cut -d= -f2`)
 		c.expectInstalled(h, 3)
+		if got := h.Sh("stat -c '%a %U' " + tokens); got != "600 kube-apiserver" {
+			t.Errorf("the tokens on %s have %s", h.Name, got)
+		}
 	}
 	checkWrites(c.hosts[0])
 	checkWatch(c.hosts[2])
@@ -248,7 +256,8 @@ func TestK0sRestoresOntoEmptyMachinesAtNewAddresses(t *testing.T) {
 
 // restoresAnArchiveWithoutFlagsAndLeavesAHostOut takes one with only what `k0s backup` puts in.
 func (c *k0sCluster) restoresAnArchiveWithoutFlagsAndLeavesAHostOut() {
-	c.Sh("mkdir cut; tar -C cut -xzf moved.tar.gz; tar -C cut -czf cut.tar.gz etcd-snapshot.db k0s.yaml pki manifests")
+	c.Sh("mkdir cut; tar -C cut -xzf moved.tar.gz; sed -i 's/token-auth-file: [^}]*//' cut/k0s.yaml")
+	c.Sh("tar -C cut -czf cut.tar.gz etcd-snapshot.db k0s.yaml pki manifests")
 	for _, h := range c.hosts {
 		h.loseDisk()
 	}

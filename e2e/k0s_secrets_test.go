@@ -35,8 +35,6 @@ func (h *controller) putKey(secret string) {
 const (
 	rightKey = "cmlnaHQtcmlnaHQtcmlnaHQtcmlnaHQtcmlnaHQtMzI="
 	wrongKey = "d3Jvbmctd3Jvbmctd3Jvbmctd3Jvbmctd3JvbmctMzI="
-	// Only its folder protects this file.
-	tokenFile = "/etc/closed/tokens.csv"
 )
 
 // encrypt keeps the key in each data directory, as MKE 4 does. It does nothing if an earlier part has.
@@ -48,8 +46,7 @@ func (c *k0sCluster) encrypt() {
 	for _, h := range c.hosts {
 		h.putKey(rightKey)
 		h.setEtcdFlags(`quota-backend-bytes: "33554432"`)
-		h.Sh("install -d -m 700 -o kube-apiserver /etc/closed; echo hush,robot,1 >" + tokenFile + "; chmod 644 " + tokenFile)
-		h.setAPIFlags("encryption-provider-config: " + h.keyFile() + ", token-auth-file: " + tokenFile)
+		h.setAPIFlags("encryption-provider-config: " + h.keyFile())
 	}
 	c.restartAll()
 	c.finds()
@@ -157,11 +154,6 @@ func (c *k0sCluster) restoresSecretsAfterEveryDiskIsLost() {
 	reader.expect(0, "plan", "restore", "--backups", inBucket, "--decrypt-key", "backup-key", "--allow-data-loss", "--out", "plan.json")
 	reader.expect(0, "apply", "plan.json", "--yes", "--decrypt-key", "backup-key")
 	c.expectSecret()
-	for _, h := range c.hosts {
-		if got := h.Sh("stat -c '%a %U' " + tokenFile); got != "600 kube-apiserver" {
-			c.t.Errorf("the tokens on %s have %s", h.Name, got)
-		}
-	}
 	c.Sh("! grep -rs -e " + rightKey + " -e open-sesame plan.json state")
 	c.expectClean()
 }
