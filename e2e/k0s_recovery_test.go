@@ -256,19 +256,21 @@ func TestK0sRestoresOntoEmptyMachinesAtNewAddresses(t *testing.T) {
 
 // restoresAnArchiveWithoutFlagsAndLeavesAHostOut takes one with only what `k0s backup` puts in.
 func (c *k0sCluster) restoresAnArchiveWithoutFlagsAndLeavesAHostOut() {
-	c.Sh("mkdir cut; tar -C cut -xzf moved.tar.gz; sed -i 's/token-auth-file: [^}]*//' cut/k0s.yaml")
-	c.Sh("tar -C cut -czf cut.tar.gz etcd-snapshot.db k0s.yaml pki manifests")
+	c.Sh("mkdir cut; tar -C cut -xzf moved.tar.gz; tar -C cut -czf cut.tar.gz etcd-snapshot.db k0s.yaml pki manifests")
 	for _, h := range c.hosts {
 		h.loseDisk()
 	}
 	first, odd := c.hosts[0], c.hosts[2]
+	first.Write("/etc/closed/tokens.csv", "hush,robot,1\n")
 	first.Sh("cp " + testbed.Dir() + "/k0s-bin/k0s /usr/local/bin")
 	c.says(c.Expect(5, append([]string{"run", "--yes"}, restoreOf("cut.tar.gz")...)...), "does not show its flags")
 	first.Sh("k0s install controller --data-dir=" + first.dataDir + " " + strings.Join(c.flags, " "))
 	odd.Sh("hostname " + c.hosts[1].Name)
 	c.says(c.Expect(5, append([]string{"run", "--yes"}, restoreOf("cut.tar.gz")...)...), odd.Address+" stays out of the new cluster")
 	odd.Sh("hostname " + odd.Name)
-	c.run(0, "add-member", "--host", odd.Address)
+	for _, h := range c.hosts[1:] {
+		c.run(0, "add-member", "--host", h.Address, "--allow-outage")
+	}
 	for _, h := range c.hosts {
 		c.expectInstalled(h, 3)
 	}
