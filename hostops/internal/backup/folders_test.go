@@ -51,9 +51,9 @@ func TestAListingHasTheFoldersInWhichEachFileReallyLies(t *testing.T) {
 	}
 	must(t, os.Symlink("../closed/a", dir+"/open/link"), os.Symlink("../closed", dir+"/open/linked"))
 	found := scripttest.Run(t, script.Job{
-		Inputs:     script.Inputs{"files": dir + "/closed/a", "folders": dir + "/open"},
-		Privileged: filesScript + "ask list list_files",
-		Survey:     scripttest.Unprivileged,
+		Inputs:       script.Inputs{"files": dir + "/closed/a", "folders": dir + "/open"},
+		Privileged:   filesScript + "ask list list_files",
+		Unprivileged: scripttest.WithoutSudo,
 	})
 	listed := parseListing(string(found["list"].Stdout))
 	for name, want := range map[string]os.FileMode{

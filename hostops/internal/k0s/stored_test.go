@@ -23,9 +23,9 @@ func TestAStoredRecordOfACompactedDatabaseIsRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	found := scripttest.Run(t, script.Job{
-		Inputs:     script.Inputs{"data_dir": dir, "configured_database": dir + "/state.db", "compacted_record": dir + "/record", "keeps_no_member": ""},
-		Privileged: kineScript + "words_of() { :; }; flag() { value=; }; k0s_report_kine",
-		Survey:     scripttest.Unprivileged,
+		Inputs:       script.Inputs{"data_dir": dir, "configured_database": dir + "/state.db", "compacted_record": dir + "/record", "keeps_no_member": ""},
+		Privileged:   kineScript + "words_of() { :; }; flag() { value=; }; k0s_report_kine",
+		Unprivileged: scripttest.WithoutSudo,
 	})
 	h := &cluster.Host{}
 	h.K0s.Kine.File = dir + "/state.db"
@@ -48,9 +48,9 @@ func TestAStoredMarkOfAStagedDatabaseIsRead(t *testing.T) {
 			"staging": staging, "database": dir + "/state.db", "data_dir": dir, "database_mark": "3141592653",
 			"compacted_record": dir + "/record", "restored_record": dir + "/restored", "paths": "", "stamp": "now", "limit": "30",
 		},
-		Commands:   script.Commands{"run_disable": {"true"}, "run_enable": {"true"}},
-		Privileged: change.FilesScript + rebuild.UntouchedScript + replaceScript + "sync() { :; }; ask placed place_database",
-		Survey:     scripttest.Unprivileged,
+		Commands:     script.Commands{"run_disable": {"true"}, "run_enable": {"true"}},
+		Privileged:   change.FilesScript + rebuild.UntouchedScript + replaceScript + "sync() { :; }; ask placed place_database",
+		Unprivileged: scripttest.WithoutSudo,
 	})
 	if got := contentOf(dir+"/state.db") + ": " + contentOf(dir+"/record"); got != "new: 3141592653 1048576" {
 		t.Errorf("got %q", got)
