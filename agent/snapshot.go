@@ -40,13 +40,13 @@ func (a *Agent) InspectSnapshot(ctx context.Context, fleet *inventory.Fleet, fil
 	case err != nil:
 		return nil, fmt.Errorf("%s cannot be read: %w; name a file here, or one on a listed host as HOST:/PATH", file, err)
 	}
-	if host == nil && snapshot.Fault == "" && snapshot.CA == "" {
+	if host == nil && snapshot.Fault == "" {
 		a.addRecord(ctx, &snapshot)
 	}
 	return &snapshot, nil
 }
 
-// addRecord says where a bare snapshot was taken, if its own record lies beside it.
+// addRecord says where a backup was taken, if its own record lies beside it.
 func (a *Agent) addRecord(ctx context.Context, snapshot *cluster.Snapshot) {
 	var r BackupRecord
 	err := store.ReadFile(ctx, snapshot.Path+recordExtension, a.stores, func(from io.Reader) error {

@@ -76,12 +76,12 @@ func (r Plan) lossIsAccepted(voters []view.Voter, loses string) bool {
 	ok := r.Permits(namesOnlyTheMissing(r.State, voters, named))
 	if len(unnamed) > 0 {
 		r.Refuse(engine.Refuse(plan.RefusedUnseen, "refusing to %s: %s cannot be reached, which does not make it lost",
-			r.Request.Play, strings.Join(unnamed, " and ")).
+			r.verb(), strings.Join(unnamed, " and ")).
 			Remedy("bring it back or, if it is powered off for good, pass --lost %s", strings.Join(unnamed, " --lost ")))
 		ok = false
 	}
 	if !r.Request.AllowDataLoss {
-		r.Refuse(engine.Refuse(plan.RefusedDataLoss, "refusing to %s: %s", r.Request.Play, loses).
+		r.Refuse(engine.Refuse(plan.RefusedDataLoss, "refusing to %s: %s", r.verb(), loses).
 			Remedy("pass --allow-data-loss to accept that"))
 		ok = false
 	}
@@ -127,11 +127,11 @@ func (r Plan) mayTakeOver(ours func(*cluster.Host) bool, members []cluster.Membe
 		hasOtherFiles := h.Distribution == cluster.Kubeadm && h.Etcd.CA != "" && !view.Trusts(h, r.CA) && !wasOurs
 		switch {
 		case !h.Etcd.HasData && (view.UsesExternalEtcd(h) || hasOtherFiles):
-			r.Refuse(engine.Refuse(plan.RefusedSplit, "refusing to %s: %s has another cluster's control plane", r.Request.Play, view.NameOf(h)).
+			r.Refuse(engine.Refuse(plan.RefusedSplit, "refusing to %s: %s has another cluster's control plane", r.verb(), view.NameOf(h)).
 				Remedy("take it out of the inventory or, if that is worth nothing, %s", r.rebuilder.Reset))
 			return false
 		case etcd.HasOtherControlPlane(r.State, h) || h.Etcd.HasData && !ours(h) && !wiped:
-			r.Refuse(engine.Refuse(plan.RefusedSplit, "refusing to %s: %s has another cluster's data", r.Request.Play, view.NameOf(h)).
+			r.Refuse(engine.Refuse(plan.RefusedSplit, "refusing to %s: %s has another cluster's data", r.verb(), view.NameOf(h)).
 				Remedy("take it out of the inventory or, if its data is worth nothing, %s", r.rebuilder.Reset))
 			return false
 		case h.Etcd.HasData && !ours(h):
@@ -152,4 +152,11 @@ func (r Plan) DuringOutage(action plan.Action, host cluster.HostID, reason strin
 	step := r.Step(action, host, reason)
 	step.Outage = true
 	return step
+}
+
+func (r Plan) verb() string {
+	if r.Request.Play == plan.Rollback {
+		return "roll back"
+	}
+	return string(r.Request.Play)
 }

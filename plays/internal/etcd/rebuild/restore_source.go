@@ -19,6 +19,7 @@ import (
 //	A bare snapshot, and hosts that have only their PKI left.   The same, if its members were at their addresses.
 //	The same, but another host has the data of a cluster.       Refused. The addresses may be in use again.
 //	Plain etcd, and no host has a log that could be lost.       The same, at any address. It is empty without TLS.
+//	Empty hosts, and a record that names another cluster.       Refused.
 func (b *Rebuilder) ClusterOf(s *engine.State, file *cluster.Snapshot) (cluster.Fingerprint, plan.Decision) {
 	switch file.Fault {
 	case "":
@@ -38,6 +39,11 @@ func (b *Rebuilder) ClusterOf(s *engine.State, file *cluster.Snapshot) (cluster.
 	isPlain := s.Distribution.Name == cluster.PlainEtcd
 	withCA := slices.DeleteFunc(s.InReach(), func(h *cluster.Host) bool { return view.CAOf(h) == "" && h.Distribution != cluster.PlainEtcd })
 	allAreEmpty := isPlain && !slices.ContainsFunc(withCA, hasLog)
+	// Empty hosts cannot say whose they are, so only the name shows a file that was picked by mistake.
+	if (len(withCA) == 0 || allAreEmpty) && file.TakenOf != "" && file.TakenOf != s.Obs.Name {
+		return "", engine.Refuse(plan.RefusedSnapshotForeign, "it is a backup of %s", cluster.Printable(string(file.TakenOf))).
+			Remedy("take this cluster's own backup or, if that is its old name or a copy is meant, copy the file without its record")
+	}
 	hasCluster := func(h *cluster.Host) bool {
 		return hasLog(h) && (len(view.KnownMembers(h)) > 1 || !isAtAny(h, file.Members))
 	}
