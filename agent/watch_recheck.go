@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"math"
 	"reflect"
 	"slices"
 	"sync"
@@ -127,8 +128,8 @@ func recheckAll(
 
 // connectionsToKeep leaves the descriptors that the reads of a round need.
 func connectionsToKeep(openFiles uint64, parallel int) int {
-	forReads := uint64(descriptorsPerRead*parallel + reservedDescriptors) //nolint:gosec // parallel is positive.
-	return int(min(openFiles-min(openFiles, forReads), mostKeptConnections))
+	spare := int(min(openFiles, math.MaxInt32)) - descriptorsPerRead*parallel - reservedDescriptors //nolint:gosec // min bounds it.
+	return max(0, min(spare, mostKeptConnections))
 }
 
 // recheck brings the observation up to date, and reports whether nothing has changed.

@@ -57,7 +57,7 @@ func TestEachExerciseOfThePracticeFleetWorksAsItIsPrinted(t *testing.T) {
 				t.Setenv(name, value)
 			}
 		case words[0] == "muster":
-			args := append(words[1:], "--settle", "1s")
+			args := slices.Concat(words[1:], []string{"--settle", "1s"})
 			exits = append(exits, cli.Run(ctx, args, cli.Streams{In: strings.NewReader(""), Out: t.Output(), Err: t.Output()}))
 		default:
 			if output, err := exec.CommandContext(ctx, "sh", "-ec", lines.Text()).CombinedOutput(); err != nil {

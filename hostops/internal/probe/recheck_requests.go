@@ -82,7 +82,7 @@ func (all requests) agreeWith(h *cluster.Host, found script.Answers) bool {
 		}
 		found[r.name] = script.Answer{Stdout: body}
 	}
-	return (!found.Has("status") || memberAgrees(&h.Etcd, etcd.Read(found))) && (!found.Has("api-ready") || apiAgrees(h, found))
+	return (!found.Has("status") || memberAgrees(&h.Etcd, etcd.Read(found))) && (!found.Has("api-ready") || apiServes(found))
 }
 
 func memberAgrees(then *cluster.Etcd, now cluster.Etcd) bool {
@@ -92,7 +92,7 @@ func memberAgrees(then *cluster.Etcd, now cluster.Etcd) bool {
 	return now.Linearizable && reflect.DeepEqual(now.Status, then.Status) && reflect.DeepEqual(now.Members, then.Members)
 }
 
-func apiAgrees(then *cluster.Host, found script.Answers) bool {
+func apiServes(found script.Answers) bool {
 	var now cluster.Host
 	readAPI(&now, found)
 	nodeIsReady := now.Vitals.Node == nil || now.Vitals.Node.Ready

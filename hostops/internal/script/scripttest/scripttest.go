@@ -15,8 +15,7 @@ import (
 // Mark frames all answers here.
 const Mark = "M"
 
-// WithoutSudo, as a job's Unprivileged, runs the privileged part in a second sh, as on
-// a host, but without becoming root.
+// WithoutSudo goes into a job's Unprivileged. It runs the privileged part in a second sh, as on a host, but does not become root.
 const WithoutSudo = `printf '%s\n' "$privileged" | sh`
 
 // Frames writes pairs of name and output as a script would. A name such as
