@@ -18,7 +18,7 @@ type slots struct {
 }
 
 const (
-	recentPerProcessor = 128
+	recentPerProcessor = 192
 	recentFor          = time.Second
 )
 

@@ -67,8 +67,8 @@ const (
 	// largeFleet is the number of clusters from which their observations fill more memory than the program itself.
 	largeFleet          = 500
 	largeFleetGCPercent = 50
-	// savedFleetGCPercent keeps the audit of 30,000 saved clusters under 400 MB. At 25 that takes 460 MB, and a seventh less time.
-	savedFleetGCPercent = 15
+	// savedFleetGCPercent keeps the audit of 30,000 saved clusters under 400 MB. At 25 that takes 460 MB, and a fifth less time.
+	savedFleetGCPercent = 12
 )
 
 func saveMemoryFor(fleet *inventory.Fleet) {

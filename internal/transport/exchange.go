@@ -68,7 +68,10 @@ func (x *exchange) send(ctx context.Context, stdin io.Writer) {
 		return
 	}
 	for _, part := range x.script.Text {
-		_, _ = stdin.Write(part)
+		// The SSH library keeps three buffers of the size of the largest write, for each connection.
+		for chunk := range slices.Chunk(part, 12<<10) {
+			_, _ = stdin.Write(chunk)
+		}
 	}
 }
 
