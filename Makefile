@@ -7,8 +7,9 @@ NFPM ?= go run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 SHA256 := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 # These leave out what muster has no use for, and keep each binary under 40 MB. gRPC has an HTTP/2 of its own.
 TAGS := grpcnotrace,nethttpomithttp2
-# So does this. These packages mostly plan rare plays, and each inlined call there copies a whole step.
-NOT_INLINED := etcd/learner etcd/rebuild k0s/join k0s/kine k0s/restore k0s/rollback k0s/upgrade kubeadm openshift
+# So does this. These packages mostly plan plays, and each inlined call there copies a whole step.
+NOT_INLINED := $(addprefix plays/internal/,etcd/learner etcd/rebuild kubeadm openshift plain) \
+	$(addprefix plays/internal/k0s/,join kine leave objects restart restore rollback upgrade) internal/plan internal/op
 STAGE := dist/stage
 export SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct)
 
@@ -31,7 +32,7 @@ $(PLATFORMS): arch = $(word 2,$(subst -, ,$@))
 $(PLATFORMS): name = muster-$(VERSION)-$@
 $(PLATFORMS): shared
 	cp -R $(STAGE)/shared $(STAGE)/$(name)
-	CGO_ENABLED=0 GOOS=$(os) GOARCH=$(arch) go build -trimpath -tags $(TAGS) $(NOT_INLINED:%=-gcflags=muster/plays/internal/%=-l) \
+	CGO_ENABLED=0 GOOS=$(os) GOARCH=$(arch) go build -trimpath -tags $(TAGS) $(NOT_INLINED:%=-gcflags=muster/%=-l) \
 		-ldflags '-s -w -X muster/internal/cli.release=$(VERSION) -X muster/internal/cli.revision=$(COMMIT)' -o $(STAGE)/$(name)/ ./cmd/muster
 	cd $(STAGE) && $(if $(filter windows,$(os)),zip -qr ../$(name).zip,tar -czf ../$(name).tar.gz) $(name)
 	$(if $(filter linux,$(os)),for format in deb rpm; do \
