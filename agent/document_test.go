@@ -236,6 +236,9 @@ func TestASavedFleetHasTheSameAuditWhetherItIsStreamedOrHeldWhole(t *testing.T) 
 	for i := range fleet.Clusters {
 		c := &fleet.Clusters[i]
 		c.Name, c.Hosts = cluster.Name(fmt.Sprint("edge-", i)), slices.Clone(c.Hosts)
+		if i > 3 {
+			*c = cluster.Observation{Name: c.Name, Hosts: []cluster.Host{{ID: "a"}}}
+		}
 		c.Hosts[0].Instance = cluster.Instance(fmt.Sprint(i / 2))
 	}
 	var saved bytes.Buffer

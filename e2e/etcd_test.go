@@ -85,8 +85,6 @@ func TestDebiansEtcdIsAuditedAndRepaired(t *testing.T) {
 		t.Fatalf("got %+v", d)
 	}
 
-	c.watchSeesACutAndAFreeze(c.hosts[1].Host)
-
 	// A config file replaces every variable, and switches the gateway of etcd 3.4 off.
 	third := c.hosts[2]
 	third.Write("/etc/etcd.yml", fmt.Sprintf("name: etcd3\ndata-dir: /var/lib/etcd/default\nlisten-peer-urls: %s\n"+
@@ -117,6 +115,13 @@ func TestEtcdWithoutTLSUsesOnlyItsHTTPProxy(t *testing.T) {
 	first.Sh("printf 'HTTP_PROXY=http://127.0.0.1:3128\\nNO_PROXY=%s\\n' " + c.hosts[1].Address + "," + first.Address + " >>" + c.settings +
 		"; systemctl restart --no-block etcd")
 	c.blames("peer-proxy", "etcd1", "leaves out "+third.Address)
+}
+
+func TestDebiansEtcdIsWatched(t *testing.T) {
+	t.Parallel()
+	c := newDebianEtcd(newSite(t))
+	c.finds()
+	c.watchSeesACutAndAFreeze(c.hosts[1].Host)
 }
 
 func TestKubespraysEtcdIsAuditedAndRepaired(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -28,9 +29,9 @@ func TestTheDemoEndsWithAHealthyFleet(t *testing.T) {
 	}
 }
 
-func TestEachExerciseOfThePracticeFleetWorksAsItIsPrinted(t *testing.T) {
-	if _, err := exec.LookPath("ssh"); err != nil {
-		t.Skip("this needs ssh")
+func TestSweepEachExerciseOfThePracticeFleetWorksAsItIsPrinted(t *testing.T) {
+	if os.Getenv("MUSTER_SWEEP") == "" {
+		t.Skip("this takes a minute and needs ssh; set MUSTER_SWEEP=1")
 	}
 	dir := filepath.Join(t.TempDir(), "practice")
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
