@@ -95,7 +95,7 @@ func (c *k0sCluster) growsFromThreeControllersToFive() {
 	fifth := c.spare("node-5")
 	fifth.bringPrograms()
 	fifth.Write("/etc/k0s/audit.yaml", first.Sh("cat /etc/k0s/audit.yaml"))
-	fifth.Write("/usr/local/bin/k0s", "#!/bin/sh\necho v1.30.4+k0s.0\n")
+	fifth.Write("/usr/local/bin/k0s", "#!/bin/sh\necho v1.29.9+k0s.0\n")
 	for _, h := range c.hosts {
 		h.Sh("chmod 750 /usr/local/bin/k0s; echo 'Defaults requiretty' >/etc/sudoers.d/tty")
 	}
@@ -103,7 +103,7 @@ func (c *k0sCluster) growsFromThreeControllersToFive() {
 	c.run(0, "add-member", "--host", "node-5")
 	c.expectInstalled(fifth, 5)
 	c.backUp()
-	fifth.Sh("grep v1.30.4 /usr/local/bin/.k0s.muster-*")
+	fifth.Sh("grep v1.29.9 /usr/local/bin/.k0s.muster-*")
 	c.Sh("! grep -rs -e H4sI -e " + secret + " plan.json seen.json state")
 	checkWrites(fifth)
 	c.expectClean()
