@@ -2,7 +2,6 @@ package agent
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -29,7 +28,11 @@ func ReadAudit(from io.Reader, options AuditOptions) (*Audit, error) {
 	if kind == KindAudit {
 		return decode[Audit](whole)
 	}
-	return AuditSaved(bytes.NewReader(whole), inventory.Selection{}, options)
+	observations, err := decode[Observations](whole)
+	if err != nil {
+		return nil, err
+	}
+	return NewAudit(observations, options), nil
 }
 
 // MergeAudits joins one or more audits into one, in order of cluster name, as old as its

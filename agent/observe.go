@@ -45,7 +45,7 @@ type ObserveOptions struct {
 // fails is part of the result; the only error is ctx's.
 func (a *Agent) Observe(ctx context.Context, fleet *inventory.Fleet, options ObserveOptions) (*Observations, error) {
 	clusters := options.Shard.of(fleet.Clusters)
-	all := newObservations(options.Shard, 0)
+	all := newObservations(options.Shard)
 	counted := a.counter(clusters)
 	all.Clusters = a.observeEach(ctx, len(clusters), func(i int) *survey {
 		s := a.newSurvey(clusters[i], closeAfterUse)
@@ -58,8 +58,8 @@ func (a *Agent) Observe(ctx context.Context, fleet *inventory.Fleet, options Obs
 	return all, nil
 }
 
-func newObservations(shard Shard, clusters int) *Observations {
-	return &Observations{Header: header(KindObservations), CreatedAt: now(), Shard: shard, Clusters: make([]cluster.Observation, clusters)}
+func newObservations(shard Shard) *Observations {
+	return &Observations{Header: header(KindObservations), CreatedAt: now(), Shard: shard}
 }
 
 // observeEach asks for a cluster's survey only when it is that cluster's turn.

@@ -54,7 +54,8 @@ func (all *steadyClusters) observe(ctx context.Context, a *Agent, fleet *invento
 	all.agents = append(all.agents, a)
 	defer all.closeUnusedAgents()
 	clusters := w.Observe.Shard.of(fleet.Clusters)
-	observations := newObservations(w.Observe.Shard, len(clusters))
+	observations := newObservations(w.Observe.Shard)
+	observations.Clusters = make([]cluster.Observation, len(clusters))
 	earlier := all.byName
 	all.byName = recheckAll(ctx, a, clusters, earlier, w)
 	room := connectionsToKeep(openFileLimit(), a.slots.count())
