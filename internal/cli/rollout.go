@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
@@ -103,7 +102,9 @@ func (f *applyFlags) carryOut(
 	defer context.AfterFunc(ctx, func() {
 		a.warn("interrupted: finishing and verifying the current step; interrupt again to quit at once")
 	})()
-	f.rollout.PlanFile = strings.Join(absolute(planArgs[:1]), "")
+	if file := absolute(planArgs[:1]); len(file) > 0 {
+		f.rollout.PlanFile = file[0]
+	}
 	f.rollout.Inventories = absolute(f.paths)
 	result, err := reach.Apply(ctx, p, fleet, f.rollout)
 	if err != nil {

@@ -156,7 +156,8 @@ func (o MarkNode) Argv() Argv {
 }
 
 func (o MarkNode) Text() string {
-	return o.Argv().String() + " " + describe("after kubeadm's taint and %s, unless the other such Nodes all lack that taint", NotBalancedLabel)
+	return o.Argv().String() + " " +
+		describe("after kubeadm's taint and %s, unless the other such Nodes all lack that taint", NotBalancedLabel)
 }
 
 // Manage runs the operator's own kubectl, on the operator's machine, while the

@@ -123,7 +123,8 @@ func (f folder) sync() error {
 		defer dir.Close()
 		err = dir.Sync()
 	}
-	if runtime.GOOS == "windows" || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+	cannotSyncFolders := runtime.GOOS == "windows" || errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported)
+	if cannotSyncFolders || errors.Is(err, fs.ErrPermission) {
 		return nil
 	}
 	return err

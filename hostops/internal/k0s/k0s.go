@@ -65,7 +65,9 @@ func recheck(h *cluster.Host, found script.Answers) probe.Recheck {
 	pki := path.Join(h.K0s.DataDir, "pki")
 	r := probe.Recheck{
 		Folders: []string{"/etc/k0s", "/run/k0s", "/etc/systemd/system/k0scontroller.service.d", "/etc/init.d", "/etc/runlevels/default"},
-		API:     probe.APIClient{URL: found.Fact("api-server"), CAFile: pki + "/ca.crt", CertFile: pki + "/admin.crt", KeyFile: pki + "/admin.key"},
+		API: probe.APIClient{
+			URL: found.Fact("api-server"), CAFile: pki + "/ca.crt", CertFile: pki + "/admin.crt", KeyFile: pki + "/admin.key",
+		},
 	}
 	if !h.K0s.KeepsNoMember() {
 		r.Objects = map[string]string{"objects": cluster.KindEtcdMember.Path(""), "autopilot": autopilotPlans}

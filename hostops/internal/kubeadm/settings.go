@@ -35,7 +35,8 @@ func readSettings(ctx context.Context, session *script.Session, h *cluster.Host,
 		running.AddFlags(program, words)
 	}
 	if len(pods) < 3 {
-		h.Vitals.NotChecked = append(h.Vitals.NotChecked, "its settings, since a manifest of the control plane is not valid or not under its usual name")
+		h.Vitals.NotChecked = append(h.Vitals.NotChecked,
+			"its settings, since a manifest of the control plane is not valid or not under its usual name")
 		return
 	}
 	_, age := probe.ReadProcess(found, "api-stat")

@@ -121,7 +121,8 @@ func cureKeys(r *engine.Report, f *engine.Found, first difference) {
 }
 
 // howToMergeKeys is the only safe remedy for two encryption keys that may both have been used.
-const howToMergeKeys = "Replace no key, since Secrets may have been written with each. Give every controller one file with the providers of " +
+const howToMergeKeys = "Replace no key, since Secrets may have been written with each. " +
+	"Give every controller one file with the providers of " +
 	"all of them, the majority's first, and restart each. Then run `kubectl get secrets -A -o json | kubectl replace -f -`. " +
 	"Only then take the other keys out."
 

@@ -96,12 +96,14 @@ func requirePause(r rebuild.Plan) {
 	switch management := r.Obs.Management; {
 	case management != nil && management.Read:
 	case r.Request.ClusterAPIPaused:
-		r.Note("WARNING: Cluster API is taken to be paused or down, which muster cannot see. If it is not, it may delete a Machine with its data.")
+		r.Note("WARNING: Cluster API is taken to be paused or down, which muster cannot see. " +
+			"If it is not, it may delete a Machine with its data.")
 	default:
 		declared := r.Request
 		declared.ClusterAPIPaused = true
 		r.Refuse(engine.Refuse(plan.RefusedManagement,
-			"refusing to %s: Cluster API is not seen to be paused, and may delete a Machine meanwhile, with the only copy of the data", declared.Play).
+			"refusing to %s: Cluster API is not seen to be paused, and may delete a Machine meanwhile, with the only copy of the data",
+			declared.Play).
 			Remedy("run `%s` on the management cluster, unless that is down too, and then `%s`", pauseCommand(r.State, "true"), r.Command(declared)))
 	}
 	r.LeaveToDo("Once `muster audit` finds nothing, let Cluster API go on: %s", pauseCommand(r.State, "false"))

@@ -92,15 +92,16 @@ func (b *Rebuilder) refuseForeign(file *cluster.Snapshot, hosts []*cluster.Host)
 	}
 	d := engine.Refuse(plan.RefusedSnapshotForeign, "%sit is from a different cluster than the one on %s", origin, view.HostList(hosts))
 	if hasOnlyDefaultMember(file) {
-		d = engine.Refuse(plan.RefusedSnapshotForeign, "nothing shows that it is of %s, since every etcd with the default settings has the same IDs",
-			view.HostList(hosts))
+		d = engine.Refuse(plan.RefusedSnapshotForeign,
+			"nothing shows that it is of %s, since every etcd with the default settings has the same IDs", view.HostList(hosts))
 	}
 	if slices.ContainsFunc(hosts, func(h *cluster.Host) bool { return len(view.KnownMembers(h)) > 1 }) {
 		return d.Remedy("take this cluster's own backup, or select the cluster that the file is of")
 	}
 	if file.CA == "" {
 		// A reset would delete the PKI, which a bare snapshot cannot bring back.
-		return d.Remedy("take the right file or, if that data is to be replaced, stop %s there, and move etcd's member folder away", b.Unit.Program)
+		return d.Remedy("take the right file or, if that data is to be replaced, stop %s there, and move etcd's member folder away",
+			b.Unit.Program)
 	}
 	return d.Remedy("take the right file or, if those hosts were rebuilt and hold nothing of worth, %s", b.Reset)
 }

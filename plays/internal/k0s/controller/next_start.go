@@ -15,7 +15,8 @@ import (
 
 // MayComeUp guards every start of k0s on a member's data, whichever play asks for it.
 func MayComeUp(s *engine.State, h *cluster.Host) plan.Decision {
-	return engine.FirstRefusal(etcd.HasNoRival(s), etcd.UnitIsLoaded(h), VersionStays(s, h), NextStartIsValid(s, h), etcd.NamedFilesAreThere(h))
+	return engine.FirstRefusal(
+		etcd.HasNoRival(s), etcd.UnitIsLoaded(h), VersionStays(s, h), NextStartIsValid(s, h), etcd.NamedFilesAreThere(h))
 }
 
 // VersionStays refuses a start that would be an upgrade or a downgrade.

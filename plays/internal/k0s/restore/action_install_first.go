@@ -59,7 +59,8 @@ func installFirst(r rebuild.Plan) {
 // It names the files of the service that no archive has.
 func CanInstallFrom(p *engine.Planner, file *cluster.Snapshot, id cluster.HostID) bool {
 	if file.LacksFlags {
-		p.Refuse(engine.Refuse(plan.RefusedNoCure, "refusing to install k0s on %s: the archive does not show its flags, such as --enable-worker", id).
+		p.Refuse(engine.Refuse(plan.RefusedNoCure,
+			"refusing to install k0s on %s: the archive does not show its flags, such as --enable-worker", id).
 			Remedy("run `k0s install controller` there with the flags that the controllers had, do not start it, and try again"))
 		return false
 	}
