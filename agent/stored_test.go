@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -18,10 +19,13 @@ func TestEveryFieldOfAStoredFileIsStillRead(t *testing.T) {
 	observations, errObservations := ReadObservations(strings.NewReader(frozen(t, "observations-every-field.json")))
 	audit, errAudit := ReadAudit(strings.NewReader(frozen(t, "audit-every-field.json")), AuditOptions{})
 	entry, _, _ := lastEntryOf([]byte(frozen(t, "journal-every-field.jsonl")))
-	(&testbed{t: t}).must(errPlan, errObservations, errAudit)
+	var record BackupRecord
+	errRecord := json.Unmarshal([]byte(frozen(t, "record-every-field.json")), &record)
+	(&testbed{t: t}).must(errPlan, errObservations, errAudit, errRecord)
 	for name, written := range map[string]string{
 		"plan-every-field.json": asJSON(p), "observations-every-field.json": asJSON(observations),
 		"audit-every-field.json": asJSON(audit), "journal-every-field.jsonl": asJSON(entry),
+		"record-every-field.json": asJSON(record),
 	} {
 		if diff := lost(t, frozen(t, name), written); diff != "" {
 			t.Errorf("%s: %s", name, diff)
