@@ -101,10 +101,6 @@ type Pod struct {
 	Kubelet Service `json:"kubelet,omitzero"`
 	// Runs is set if the kubelet is stopped, and a static pod of the control plane still has a process.
 	Runs bool `json:"runs,omitempty"`
-	// Stopped are the programs of the control plane that have a manifest and no process. It is read with the API server's readiness.
-	Stopped []string `json:"stopped,omitempty"`
-	// SettledSeconds is the time since the kubelet, etcd or the API server started, or a manifest changed. It is set with Stopped.
-	SettledSeconds int `json:"settledSeconds,omitempty"`
 	// BadManifests are the programs of the control plane whose manifest is missing or not valid.
 	BadManifests []string `json:"badManifests,omitempty"`
 	// NoKubectl is set if the API server had to be asked without it.

@@ -31,6 +31,11 @@ type Vitals struct {
 	API     Readiness   `json:"api,omitempty"`
 	Serving Serving     `json:"serving,omitzero"`
 	Node    *NodeStatus `json:"node,omitempty"`
+	// Stopped are the programs of the control plane that should run and do not. It is read if the API server is ready.
+	Stopped []Exit `json:"stopped,omitempty"`
+	// SettledSeconds is set with Stopped, and is the time since the API server started.
+	// On kubeadm, a later start of the kubelet or of etcd counts too, and so does a change to a manifest.
+	SettledSeconds int `json:"settledSeconds,omitempty"`
 	// Paths has each peer URL that was tried. If one is in doubt, the host's own is among them.
 	Paths []PeerPath `json:"paths,omitempty"`
 	// Locked is set while a run of muster holds the host's lock.
@@ -105,7 +110,7 @@ type EtcdProcess struct {
 
 // Exit describes how a program exited, if it has not stayed up since.
 type Exit struct {
-	// Program is k0s, etcd, kine or kube-apiserver.
+	// Program is k0s, etcd, kine or one of Kubernetes'.
 	Program string `json:"program"`
 	// Line is the log line that says why, with secrets taken out.
 	Line string `json:"line"`

@@ -19,6 +19,24 @@ func TestK0sServes(t *testing.T) {
 		part{"Bloat", (*k0sCluster).liveObjectsFillTheQuota})
 }
 
+func TestK0sWithASchedulerThatExits(t *testing.T) {
+	t.Parallel()
+	c := k0sSetup{hasWorkers: true}.start(t, "node-1")
+	only := c.hosts[0]
+	c.finds()
+	only.setSchedulerFlags(`no-such-flag: "1"`)
+	only.restart("true")
+	c.blames("component-down", "kube-scheduler does not run on node-1", "unknown flag: --no-such-flag")
+	c.advises("muster run restart")
+	only.configure(only.Address)
+	c.run(0, "restart", "--allow-outage")
+	c.finds()
+}
+
+func (h *controller) setSchedulerFlags(flags string) {
+	h.Sh("echo '  scheduler: {extraArgs: {" + flags + "}}' >>/etc/k0s/k0s.yaml")
+}
+
 // deadWebhook rejects every write, since nobody serves it.
 const deadWebhook = `{"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration",
 "metadata": {"name": "dead"},

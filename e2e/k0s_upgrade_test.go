@@ -170,6 +170,25 @@ func (c *k0sCluster) killAtEachStep(request ...string) {
 	c.says(c.Expect(0, "apply", "plan.json", "--yes"), "unchanged")
 }
 
+// Only Kubernetes 1.34 takes this value, which no check finds.
+const only134 = `show-hidden-metrics-for-version: "1.33"`
+
+func TestK0sUpgradeEndsAtASchedulerThatExits(t *testing.T) {
+	t.Parallel()
+	c := k0sSetup{release: "1.34", hasWorkers: true}.start(t, "node-1", "node-2", "node-3")
+	for _, h := range c.hosts {
+		h.setSchedulerFlags(only134)
+	}
+	c.run(0, "restart")
+	said := c.Expect(6, append([]string{"run", "--yes", "--wait", "90s"}, c.upgradeTo("1.35")...)...)
+	c.says(said, "kube-scheduler does not run", "muster run rollback")
+	// The last host is never the first to be upgraded.
+	c.expectRelease("1.34", c.hosts[2])
+	c.run(0, "rollback", "--allow-data-loss")
+	c.expectRelease("1.34", c.hosts...)
+	c.finds()
+}
+
 func TestK0sUpgradeThatFailsToStart(t *testing.T) {
 	t.Parallel()
 	c := k0sSetup{release: "1.34"}.start(t, "node-1", "node-2", "node-3")
@@ -200,9 +219,9 @@ func TestK0sUpgradeThatFailsToStart(t *testing.T) {
 		c.says(c.Expect(0, "run", "rollback", "--yes", "--allow-data-loss"), "nothing to roll back")
 	})
 	c.subtest("AfterItHasOpenedTheData", func() {
-		// Only Kubernetes 1.34 takes this value, which no check finds. So etcd starts, and the API server does not.
+		// etcd starts, and the API server does not.
 		for _, h := range c.hosts {
-			h.setAPIFlags(`show-hidden-metrics-for-version: "1.33"`)
+			h.setAPIFlags(only134)
 		}
 		c.run(0, "restart")
 		first.kubectl("create configmap before-the-backup")

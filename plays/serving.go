@@ -17,7 +17,7 @@ func APIInDoubt(h cluster.Host) bool {
 }
 
 // APIStarting is [APIInDoubt] for one that has not had its [APIGrace] yet.
-// Nothing shows when a scheduler has exited, and the kubelet waits before it starts one again. So that gets the whole time.
+// Nothing shows when a scheduler has exited, and k0s and the kubelet wait before they start one again. So that gets the whole time.
 func APIStarting(h cluster.Host) bool {
 	return view.APIFails(&h) && view.APIIsNew(&h) || len(view.StoppedComponents(&h)) > 0
 }
@@ -33,9 +33,9 @@ func servingGaps(s *engine.State, h *cluster.Host) (gaps []string) {
 	if view.APIFails(h) && view.APIIsNew(h) {
 		add("whether its API server becomes ready, since it is still starting")
 	}
-	for _, program := range view.StoppedComponents(h) {
-		if view.PodsAreNew(h) {
-			add("whether " + program + " will run, since the control plane is still starting")
+	for _, stopped := range view.StoppedComponents(h) {
+		if view.ComponentsAreNew(h) {
+			add("whether " + stopped.Program + " will run, since the control plane is still starting")
 		}
 	}
 	return gaps

@@ -19,7 +19,7 @@ func IsSteady(obs *cluster.Observation) bool {
 	}
 	isInDoubt := func(h cluster.Host) bool {
 		v := h.Vitals
-		return v.API == cluster.NotReady || v.Node != nil && !v.Node.Ready || v.Locked ||
+		return v.API == cluster.NotReady || len(v.Stopped) > 0 || v.Node != nil && !v.Node.Ready || v.Locked ||
 			slices.ContainsFunc(v.Paths, func(p cluster.PeerPath) bool { return p.State != cluster.PathOpen })
 	}
 	return len(s.Gaps()) == 0 && !slices.ContainsFunc(obs.Hosts, isInDoubt) && !slices.ContainsFunc(s.Findings(), isFault)

@@ -20,10 +20,13 @@ func (n *node) happenToPlane(t *testing.T, verb, value string) bool {
 		"api-fails": func() {
 			h.Vitals.API, h.Vitals.Serving = cluster.NotReady, cluster.Serving{Failing: []string{value}, AgeSeconds: 3600}
 		},
-		"api-age":      func() { h.Vitals.Serving.AgeSeconds = number(t, value) },
-		"api-unknown":  func() { h.Vitals.Serving.Unknown = strings.ReplaceAll(value, "_", " ") },
-		"pod-stopped":  func() { h.Pod.Stopped, h.Pod.SettledSeconds = []string{value}, 3600 },
-		"pods-age":     func() { h.Pod.SettledSeconds = number(t, value) },
+		"api-age":     func() { h.Vitals.Serving.AgeSeconds = number(t, value) },
+		"api-unknown": func() { h.Vitals.Serving.Unknown = strings.ReplaceAll(value, "_", " ") },
+		"not-running": func() {
+			program, line, _ := strings.Cut(strings.ReplaceAll(value, "_", " "), ",")
+			h.Vitals.Stopped, h.Vitals.SettledSeconds = []cluster.Exit{{Program: program, Line: line}}, 3600
+		},
+		"settled-for":  func() { h.Vitals.SettledSeconds = number(t, value) },
 		"bad-manifest": func() { h.Pod.BadManifests = []string{value} },
 		"stopping":     func() { h.Service.Stopping = true },
 		"rejects":      func() { h.Vitals.Serving.Rejection = strings.ReplaceAll(value, "_", " ") },

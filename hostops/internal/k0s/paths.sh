@@ -84,6 +84,7 @@ k0s_read_process() {
 	if report_stat process-stat "$pid"; then
 		words_of "$pid"
 	fi
+	process_words=$words
 	tell command-line "$words"
 	k0s_config_flag
 	process_config=$value

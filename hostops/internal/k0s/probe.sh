@@ -82,11 +82,13 @@ k0s_report_rest() {
 	k0s_check_config
 	report_api
 	tell api-server "${api_url-}"
+	api_pid=''
 	if read -r api_pid 2>/dev/null </run/k0s/kube-apiserver.pid; then
 		report_stat api-stat "$api_pid"
 	fi
 	report_origin "$k0s_encrypted"
-	if [ -n "$readiness" ] && [ -z "$api_ready$log_read" ] && [ -n "$init" ]; then
+	k0s_report_components
+	if [ -n "$readiness" ] && [ -z "$all_serve$log_read" ] && [ -n "$init" ]; then
 		k0s_report_log
 	fi
 	if [ -n "$objects" ] && [ -n "$healthy" ]; then
@@ -94,6 +96,24 @@ k0s_report_rest() {
 	fi
 	k0s_report_without_member
 	k0s_report_compactions
+}
+
+# k0s_report_components sets $all_serve if the API server is ready, and the programs beside it have a process.
+k0s_report_components() {
+	all_serve=${api_ready-}
+	if [ -z "$all_serve" ] || [ -z "$process_words" ] || [ -z "$api_pid" ]; then
+		return
+	fi
+	for program in kube-controller-manager kube-scheduler; do
+		# Only --disable-components has such a name as a whole item of its value.
+		case $process_words$newline in
+		*[=,$newline]"$program"[,$newline]*) continue ;;
+		esac
+		tell "enabled-$program" yes
+		if ! read -r program_pid 2>/dev/null <"/run/k0s/$program.pid" || ! report_stat "stat-$program" "$program_pid"; then
+			all_serve=''
+		fi
+	done
 }
 
 # Waiting for the socket takes no processor time from a k0s that is starting.

@@ -48,6 +48,7 @@ func readHost(h *cluster.Host, found script.Answers) {
 	}
 	h.Vitals.Serving.AgeSeconds = h.Service.AgeSeconds
 	h.Vitals.Exit = readExit(h, found)
+	readStopped(h, found)
 	h.K0s.Join = readJoin(h, found)
 	h.Vitals.DefragService = found.Fact("defrag-service")
 	if onDisk.forcesNewCluster() {

@@ -20,10 +20,10 @@ func readStopped(h *cluster.Host, found script.Answers, manifests backup.Files) 
 	changes, apiServes := found["manifests-changed"]
 	for _, program := range controlPlanePrograms {
 		if apiServes && !runs(found, program) && manifests[manifestOf(program)] != nil && wouldBeFound(manifests, program) {
-			h.Pod.Stopped = append(h.Pod.Stopped, program)
+			h.Vitals.Stopped = append(h.Vitals.Stopped, cluster.Exit{Program: program})
 		}
 	}
-	if len(h.Pod.Stopped) == 0 {
+	if len(h.Vitals.Stopped) == 0 {
 		return
 	}
 	settled := apiAge(h, found)
@@ -34,7 +34,7 @@ func readStopped(h *cluster.Host, found script.Answers, manifests backup.Files) 
 		seconds, _ := strconv.ParseInt(line, 10, 64)
 		settled = min(settled, h.Vitals.Time.Sub(time.Unix(seconds, 0)).Abs())
 	}
-	h.Pod.SettledSeconds = int(settled.Seconds())
+	h.Vitals.SettledSeconds = int(settled.Seconds())
 }
 
 // wouldBeFound is false for a scheduler or a controller manager without the flag that find_pod knows it by.

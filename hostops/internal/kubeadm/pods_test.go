@@ -25,7 +25,11 @@ func TestStoppedPodsAndBadManifests(t *testing.T) {
 		manifests := backup.Files{manifestsDir + "/" + c.file: {Data: []byte(c.text)}}
 		readStopped(&h, found, manifests)
 		readBadManifests(&h, found, manifests)
-		if got := fmt.Sprint(h.Pod.Stopped, h.Pod.SettledSeconds, h.Pod.BadManifests); got != c.want {
+		var stopped []string
+		for _, exit := range h.Vitals.Stopped {
+			stopped = append(stopped, exit.Program)
+		}
+		if got := fmt.Sprint(stopped, h.Vitals.SettledSeconds, h.Pod.BadManifests); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
 		}
 	}

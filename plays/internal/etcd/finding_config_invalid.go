@@ -2,7 +2,6 @@ package etcd
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"muster/cluster"
@@ -74,18 +73,9 @@ func findBadManifests(r *engine.Report) {
 				f.ByHand("Correct that file on %s, or put a copy of it back.", view.NameOf(h))
 			}
 			f.Explains = program == "etcd" || program == "kube-apiserver" && view.APIFails(h)
-			if FailsOnEveryNode(r.State, program) {
+			if failsOnEveryController(r.State, program) {
 				f.Severity = plan.Critical
 			}
 		}
 	}
-}
-
-// FailsOnEveryNode reports whether no node is left that may run a static pod of the control plane.
-func FailsOnEveryNode(s *engine.State, program string) bool {
-	return !slices.ContainsFunc(s.Controllers(), func(h *cluster.Host) bool {
-		// Only a node of an external etcd is read without being asked for its API server.
-		hasNoAPI := view.WasRead(h) && h.Vitals.API == ""
-		return !hasNoAPI && !s.NoMemberOn(h) && !slices.Contains(h.Pod.Stopped, program) && !slices.Contains(h.Pod.BadManifests, program)
-	})
 }

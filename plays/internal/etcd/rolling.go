@@ -165,6 +165,8 @@ func (r Rolling) NotBack(s *engine.State, step plan.Step) string {
 		return r.Starting(h)
 	case !r.NoAPI && h.Vitals.API != cluster.Ready:
 		return DescribeNotReady(h)
+	case len(h.Vitals.Stopped) > 0:
+		return DescribeStopped(h, h.Vitals.Stopped[0])
 	case r.Node(h) != "":
 		return NodeNotBack(h)
 	}
@@ -220,7 +222,7 @@ func describeTally(s *engine.State) string {
 func (r Rolling) ProjectBack(s *engine.State, step plan.Step) {
 	h := s.Host(step.Host)
 	setActive(h, true)
-	h.Vitals.API = cluster.Ready
+	h.Vitals.API, h.Vitals.Stopped = cluster.Ready, nil
 	if r.Node(h) != "" {
 		h.Vitals.Node = &cluster.NodeStatus{Name: r.Node(h), Ready: true, Current: true}
 	}

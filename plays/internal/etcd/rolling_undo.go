@@ -33,7 +33,7 @@ func (r Rolling) needsMending(s *engine.State, h *cluster.Host) bool {
 	if h.K0s.KeepsNoMember() {
 		return !view.Serves(h)
 	}
-	return !s.MemberOn(h).IsHealthy() || !r.NoAPI && h.Vitals.API == cluster.NotReady
+	return !s.MemberOn(h).IsHealthy() || !r.NoAPI && h.Vitals.API == cluster.NotReady || len(h.Vitals.Stopped) > 0
 }
 
 // wayOut offers two ways that touch only this host. Applying the plan again would take the same program to the next.

@@ -23,6 +23,7 @@ var part = engine.NewPart()
 // are judged as they would be once k0s is installed there.
 func Distribution() *engine.Distribution {
 	all := etcd.Common(part, objects.Part, leave.Part, join.Part, restore.Part, upgrade.Part, rollback.Part, kine.Part)
+	all.AddChecks(etcd.ComponentCheck)
 	all.AddPlay(plan.Reboot, restart.Rolling.Plan)
 	restart.Rolling.AddTo(all)
 	starter.AddTo(all)

@@ -25,7 +25,7 @@ func Distribution() *engine.Distribution {
 	cures[etcd.AddressGone] = engine.Cure{}
 
 	all := etcd.Common(part)
-	all.AddChecks(etcd.NonMemberCheck(findNonMembers))
+	all.AddChecks(etcd.NonMemberCheck(findNonMembers), etcd.ComponentCheck)
 	all.AddRule(etcd.ActionAwaitReplacement, etcd.AwaitReplacementRule(obstaclesToReplacement))
 	all.AddPlay(plan.Reboot, rolling.Plan)
 	removal.AddTo(all)

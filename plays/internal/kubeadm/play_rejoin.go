@@ -3,7 +3,6 @@ package kubeadm
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"muster/cluster"
@@ -33,8 +32,8 @@ var joiner = &learner.Joiner{
 func startingPods(h *cluster.Host) string {
 	if h.Vitals.API == cluster.NotReady {
 		return fmt.Sprintf("the API server on %s is not ready", h.ID)
-	} else if len(h.Pod.Stopped) > 0 {
-		return fmt.Sprintf("on %s, %s does not run", h.ID, strings.Join(h.Pod.Stopped, " and "))
+	} else if len(h.Vitals.Stopped) > 0 {
+		return etcd.DescribeStopped(h, h.Vitals.Stopped[0])
 	}
 	return ""
 }

@@ -27,14 +27,14 @@ func (v *View) AtWork() bool {
 	return slices.ContainsFunc(v.Controllers(), func(h *cluster.Host) bool { return h.Vitals.Locked })
 }
 
-// StoppedComponents are the scheduler and the controller manager, if the host's API server is ready and they have no process.
-func StoppedComponents(h *cluster.Host) []string {
-	return slices.DeleteFunc(slices.Clone(h.Pod.Stopped), func(program string) bool {
-		return program == "etcd" || program == "kube-apiserver" || slices.Contains(h.Pod.BadManifests, program)
+// StoppedComponents are the scheduler and the controller manager, if the host's API server is ready and they do not run.
+func StoppedComponents(h *cluster.Host) []cluster.Exit {
+	return slices.DeleteFunc(slices.Clone(h.Vitals.Stopped), func(e cluster.Exit) bool {
+		return e.Program == "etcd" || e.Program == "kube-apiserver" || slices.Contains(h.Pod.BadManifests, e.Program)
 	})
 }
 
-// PodsAreNew reports whether the kubelet may only be starting the host's static pods.
-func PodsAreNew(h *cluster.Host) bool {
-	return time.Duration(h.Pod.SettledSeconds)*time.Second < APIGrace
+// ComponentsAreNew reports whether the [StoppedComponents] may only be starting.
+func ComponentsAreNew(h *cluster.Host) bool {
+	return time.Duration(h.Vitals.SettledSeconds)*time.Second < APIGrace
 }

@@ -166,7 +166,7 @@ func (j *Joiner) promoteRule() engine.Rule {
 // projectUp clears the faults of the host's control plane, once its member serves.
 func projectUp(h *cluster.Host) {
 	h.Vitals.API, h.Vitals.Exit, h.Vitals.Deep = "", cluster.Exit{}, nil
-	h.Pod.Stopped, h.Unfinished = nil, nil
+	h.Vitals.Stopped, h.Unfinished = nil, nil
 }
 
 func (j *Joiner) judgePromote(s *engine.State, step plan.Step) plan.Decision {

@@ -8,6 +8,7 @@ import (
 	"muster/internal/plan"
 	"muster/plays/internal/engine"
 	"muster/plays/internal/k0s/controller"
+	"muster/plays/internal/view"
 )
 
 func init() {
@@ -19,7 +20,8 @@ func init() {
 		Summary:  "the upgrade to `--target-version` would fail or do harm",
 		Meaning: "There is one finding for each reason: a jump over a minor version, an etcd or a kubelet that is too old, flags or " +
 			"feature gates that the target drops, requests to an API that it removes, cgroup v1 or old containerd drop-ins under a " +
-			"kubelet, a worker that is not Ready, and a controller that `restart` would refuse.",
+			"kubelet, a worker that is not Ready, a scheduler or a controller manager that does not run, and a controller that " +
+			"`restart` would refuse.",
 		Cure: "Mend what the finding names, or take the path that it gives. Repeat --target-version to have a path judged.",
 		Find: findUpgradeBlockers,
 	})
@@ -74,6 +76,12 @@ func findUpgradeBlockers(r *engine.Report) {
 		}
 		return "k0s runs without a member, and would stay on its version"
 	}), "Stop it with repair, or have it join with rejoin.")
+	block("a scheduler or a controller manager does not run", faultsOf(upgradedHosts(r.State), func(h *cluster.Host) string {
+		if len(h.Vitals.Stopped) == 0 || view.ComponentsAreNew(h) {
+			return ""
+		}
+		return h.Vitals.Stopped[0].Program + " does not run, and the upgrade would wait for it in vain"
+	}), "Mend that first; component-down says how.")
 	findRefusedRestart(r, route)
 	// version-skew would report this, but is not checked on a saved observation without vitals.
 	if len(r.Examined()) == 0 && !route.halfDone(r.State) {
