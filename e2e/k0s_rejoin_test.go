@@ -74,8 +74,8 @@ func TestK0sRejoinOfTheFirstControllerAndOfALaterOne(t *testing.T) {
 	before = second.memberIDs()
 	c.Expect(0, "plan", "rejoin", "--finding", "hostname-mixed-case", "--out", "plan.json")
 	third.Sh("sed -i 's/peerAddress/extraArgs: {no-such-flag: x}, peerAddress/' /etc/k0s/k0s.yaml")
-	c.says(c.Expect(6, "apply", "plan.json", "--yes", "--wait", "20s"), "remove-half-joined on "+first.Address+": applied",
-		"abandon-join on "+third.Address+": applied")
+	c.says(c.Expect(6, "apply", "plan.json", "--yes", "--wait", "20s"), "remove-half-joined on "+first.Address+" (node-1): applied",
+		"abandon-join on "+third.Address+" (Node-3): applied")
 	if left := second.memberIDs(); len(left) != 2 {
 		t.Fatalf("a failed join left the members %v", left)
 	}

@@ -34,7 +34,7 @@ func (c *kubeadmCluster) patchDay() {
 
 	stopped := `there "sh -c '! pgrep -x etcd && ! pgrep -x kube-apiserver && ! pgrep -x kubelet'"; `
 	c.says(c.Expect(6, "run", "restart", "--member", "cp-3", "--yes", "--while-down", c.program(stopped+"exit 7")),
-		"exit status 7", "start-controller on "+third.Address+": applied")
+		"exit status 7", "start-controller on "+third.Address+" (cp-3): applied")
 
 	boot := third.BootID()
 	result := c.run(0, "reboot", "--allow-reboot", "--member", "cp-3", "--while-down", c.program(stopped+"touch patched"))
