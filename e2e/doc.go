@@ -29,8 +29,9 @@
 //   - All five releases: the findings and plays, with kill -9 and resume; the upgrade verdict; a new hostname, a
 //     reboot and a loss of power; and controllers that are also workers, with containerd, a drain under a disruption
 //     budget, and haproxy as externalAddress.
-//   - Health: each cause of a failed start, certificates, space, a proxy, mixed versions and diverged data. On
-//     v1.34.3 also keys, settings, mounts, paths between peers, API servers, the Node, and audits during restarts.
+//   - Health: each cause of a failed start, certificates, space, a proxy, mixed versions and diverged data.
+//     Also keys, settings, mounts, paths between peers, API servers, a scheduler that exits, the Node, and audits
+//     during restarts.
 //     The data disk is a bind mount. Mount units, OpenRC's log, the kernel's log of a kill for memory and MKE's
 //     maintenance service are in unit tests and scenarios only.
 //   - restart, reboot, add-member, replace-member and upgrade run under a writer that must never wait five seconds.
@@ -45,7 +46,7 @@
 //     The rules for cgroups and drop-ins are held against v1.36.3's own checks, where MUSTER_E2E_OTHER_K0S names it.
 //     The other dropped flags are from Kubernetes' source, and the etcd of each release is from k0s's tags.
 //   - Upgrades: v1.33.13 to v1.34.3, which is etcd 3.5 to 3.6, and v1.34.3 to v1.35.5 to v1.36.3 with a worker. There
-//     is kill -9 at each step, and a k0s that fails to start. Downloads are from a server on loopback.
+//     is kill -9 at each step, and a k0s and a scheduler that fail to start. Downloads are from a server on loopback.
 //   - k0sctl is tried outside the suite: it installs v1.34.3, muster repairs and rejoins from the same file, and
 //     k0sctl then changes nothing. muster stands back during its upgrade.
 //
