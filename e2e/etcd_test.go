@@ -124,6 +124,12 @@ func TestDebiansEtcdIsWatched(t *testing.T) {
 	c.watchSeesACutAndAFreeze(c.hosts[1].Host)
 }
 
+// writePod writes the least of a manifest that muster takes for valid.
+func writePod(h *testbed.Machine, program string, flags ...string) {
+	h.Write("/etc/kubernetes/manifests/"+program+".yaml",
+		"spec:\n  containers:\n  - command:\n    - "+strings.Join(append([]string{program}, flags...), "\n    - ")+"\n")
+}
+
 func TestKubespraysEtcdIsAuditedAndRepaired(t *testing.T) {
 	t.Parallel()
 	c := newKubesprayEtcd(newSite(t))
@@ -138,8 +144,10 @@ func TestKubespraysEtcdIsAuditedAndRepaired(t *testing.T) {
 	c.giveCertificates(plane)
 	for _, h := range []*testbed.Machine{plane, c.hosts[0]} {
 		h.Write("/etc/kubernetes/admin.conf", "")
-		h.Write("/etc/kubernetes/manifests/kube-apiserver.yaml", fmt.Sprintf("    - --etcd-servers=%s\n    - --etcd-cafile=%s/ca.pem\n"+
-			"    - --etcd-certfile=%[2]s/admin-etcd1.pem\n    - --etcd-keyfile=%[2]s/admin-etcd1-key.pem\n", strings.Join(endpoints, ","), etcdPKI))
+		writePod(h, "kube-apiserver", "--etcd-servers="+strings.Join(endpoints, ","), "--etcd-cafile="+etcdPKI+"/ca.pem",
+			"--etcd-certfile="+etcdPKI+"/admin-etcd1.pem", "--etcd-keyfile="+etcdPKI+"/admin-etcd1-key.pem")
+		writePod(h, "kube-controller-manager")
+		writePod(h, "kube-scheduler")
 	}
 	whole := hosts + "[kube_control_plane]\netcd1\ncp ansible_host=" + plane.Address + "\n"
 	c.Write("fleet.yaml", whole)
@@ -148,7 +156,9 @@ func TestKubespraysEtcdIsAuditedAndRepaired(t *testing.T) {
 	}
 
 	c.Inventory(plane.Address)
-	if d := c.finds(); !d.Complete || !d.ExternalEtcd || len(d.EtcdHosts) != 3 || *d.HealthyVoters != 3 {
+	d := c.finds()
+	lacksOnlyAPI := len(d.Gaps) == 1 && strings.Contains(d.Gaps[0], "whether its API server is ready")
+	if !lacksOnlyAPI || !d.ExternalEtcd || len(d.EtcdHosts) != 3 || *d.HealthyVoters != 3 {
 		t.Fatalf("got %+v", d)
 	}
 	c.hosts[2].Sh("systemctl stop etcd")
