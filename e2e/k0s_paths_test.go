@@ -48,12 +48,13 @@ func (c *k0sCluster) largePacketsAreLost() {
 	c.blames("peer-path-broken", "small packets pass", "large ones are lost")
 	c.advises("Lower the MTU")
 	for _, h := range c.hosts {
-		h.Sh("ip link set eth0 mtu 1400")
+		// A veth passes several segments on as one packet, which the firewall would still drop.
+		h.Sh("ip link set eth0 mtu 1400 gso_max_segs 1")
 	}
 	c.finds()
 	for _, h := range c.hosts {
 		heal(h.Host)
-		h.Sh("ip link set eth0 mtu 1500")
+		h.Sh("ip link set eth0 mtu 1500 gso_max_segs 65535")
 	}
 }
 
