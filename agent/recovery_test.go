@@ -307,6 +307,22 @@ func TestAFinishedRestoreIsNotAppliedToTheClusterOfALaterOne(t *testing.T) {
 	})
 }
 
+func TestAClusterThatHasShrunkToOneIsNoWipedControllerOfASiteWithTheSameAddresses(t *testing.T) {
+	inMemory(t, 2, func(_ *testing.T, w *simulation) {
+		w.real.remove(w.machines[0].data.member)
+		w.settle()
+		w.reinstall(w.machines[0])
+		w.newCluster("other", "192.0.2", 3)
+		stray := w.machines[len(w.machines)-1]
+		w.entries = append(w.entries, &entry{address: "stray", machine: stray})
+		w.stop(stray)
+		w.forRecovery = true
+		w.refusesToPlan(recoverAll, string(plan.RefusedSplit))
+		w.real = stray.data.etcdCluster
+		w.refusesToPlan(restoreOf(w.world), "node-2 (192.0.2.2) has another cluster's data")
+	})
+}
+
 // strike adds what takes a majority to a generated world's own faults.
 func (g generator) strike() {
 	for range 1 + g.IntN(len(g.own)) {

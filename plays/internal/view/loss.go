@@ -58,6 +58,8 @@ type Loss struct {
 //	  The cluster has shrunk to h1, and nothing is lost.
 //	h1 and h2 each list three members, under different CAs.
 //	  These are two clusters, and the inventory is wrong.
+//	h1 is alone and has removed a member, and h3 lists three under another CA.
+//	  The same, since a wiped controller's cluster has never had a peer.
 func (v *View) Loss() *Loss {
 	if v.Confirmed {
 		return nil
@@ -116,6 +118,10 @@ func (v *View) lossOfHistory() *Loss {
 		}
 		history = hosts
 	}
+	isOfAnother := func(h *cluster.Host) bool { return HasShrunkToOne(h) && len(history) > 0 && !ShareCA(h, history[0]) }
+	if slices.ContainsFunc(v.Controllers(), isOfAnother) {
+		return nil
+	}
 	// A saved observation without Stored does not say what the hosts hold.
 	if slices.ContainsFunc(history, func(h *cluster.Host) bool { return h.Etcd.Linearizable || h.Etcd.Stored == nil }) {
 		return nil
@@ -153,6 +159,11 @@ func KnownMembers(h *cluster.Host) []cluster.Member {
 }
 
 func isAlone(h *cluster.Host) bool { return len(KnownMembers(h)) == 1 }
+
+// HasShrunkToOne reports whether h is the only member of a cluster that once had more.
+func HasShrunkToOne(h *cluster.Host) bool {
+	return isAlone(h) && len(StoredOn(h).Removed) > 0 && !NeverRan(h)
+}
 
 func (v *View) wasRemoved(h *cluster.Host) bool {
 	return slices.ContainsFunc(v.Controllers(), func(other *cluster.Host) bool { return ShareCA(other, h) && hasRemoved(other, OwnID(h)) })

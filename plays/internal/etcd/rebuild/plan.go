@@ -123,7 +123,8 @@ func namesOnlyTheMissing(s *engine.State, voters []view.Voter, named []string) p
 func (r Plan) mayTakeOver(ours func(*cluster.Host) bool, members []cluster.Member) bool {
 	for _, h := range r.InReach() {
 		wasOurs := isAtAny(h, members) || h.Unfinished != nil
-		wiped := wasOurs && len(view.KnownMembers(h)) == 1
+		hasOwnHistory := view.HasShrunkToOne(h) && !view.Trusts(h, r.CA) && h.Unfinished == nil
+		wiped := wasOurs && len(view.KnownMembers(h)) == 1 && !hasOwnHistory
 		hasOtherFiles := h.Distribution == cluster.Kubeadm && h.Etcd.CA != "" && !view.Trusts(h, r.CA) && !wasOurs
 		switch {
 		case !h.Etcd.HasData && (view.UsesExternalEtcd(h) || hasOtherFiles):
