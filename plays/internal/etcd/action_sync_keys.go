@@ -67,6 +67,9 @@ func (y Syncer) judge(s *engine.State, step plan.Step) plan.Decision {
 		// This may be our own restart, from a run that was killed. It is never repeated.
 		return engine.Refuse(plan.RefusedNoCure, "refusing to restart %s again: %s", view.NameOf(h), y.pending(s, step)).
 			Remedy(engine.SeeAudit).MayClearAfterStart()
+	case !isPeerOf(donor, h):
+		return engine.Refuse(plan.RefusedWrongPlay, "refusing to give %s the keys of %s, which does not list its member", step.Host, step.Helper).
+			Remedy(engine.SeeAudit)
 	case !isDonor(s, h, donor):
 		return noDonor(h)
 	case unplanned >= 0:
@@ -74,6 +77,13 @@ func (y Syncer) judge(s *engine.State, step plan.Step) plan.Decision {
 			Remedy(engine.Replan)
 	}
 	return engine.FirstRefusal(y.restartIsSafe(s, h, donor), keepsQuorum(s, h, step.Outage)).Refusing("restart %s", view.NameOf(h))
+}
+
+// isPeerOf is false only if the donor's member list lacks the host's member. Without quorum, nothing else shows a removal.
+func isPeerOf(donor, h *cluster.Host) bool {
+	members := view.KnownMembers(donor)
+	isOwn := func(m cluster.Member) bool { return m.ID == view.OwnID(h) }
+	return len(members) == 0 || view.OwnID(h) == 0 || slices.ContainsFunc(members, isOwn)
 }
 
 func (y Syncer) restartIsSafe(s *engine.State, h, donor *cluster.Host) plan.Decision {
