@@ -179,3 +179,17 @@ func TestRecoverLeavesAloneAStoppedMemberOfASiteWithTheSameAddressesAndNoCA(t *t
 		w.refusesToPlan(recoverAll, "other-3 (stray) has another cluster's data")
 	})
 }
+
+func TestALearnerIsNotTakenForOneOfALargerSiteWithTheSameAddressesAndNoCA(t *testing.T) {
+	inMemory(t, 4, func(t *testing.T, w *simulation) {
+		w.joinByLearners(cluster.PlainEtcd)
+		w.noTLS = true
+		w.newCluster("other", "192.0.2", 5)
+		w.entries = append(w.entries, &entry{address: "stray", machine: w.machines[len(w.machines)-1]})
+		p := w.planAny(plan.Request{Play: plan.Rejoin, MemberArg: "192.0.2.3"})
+		if dry, err := agentIn("ops", w.world).DryRun(t.Context(), p, fleetOf(w.world)); err != nil || dry.Clusters[0].Outcome != plan.WouldApply {
+			t.Error(err, asJSON(dry))
+		}
+		w.applies(p, plan.Applied)
+	})
+}

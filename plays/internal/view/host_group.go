@@ -43,9 +43,17 @@ func groupHosts(obs *cluster.Observation) (groups []HostGroup, contested bool) {
 	hosts := byTrust(obs)
 	undecided := originsTie(hosts)
 	for _, h := range hosts {
-		i := slices.IndexFunc(groups, func(g HostGroup) bool {
+		fits := func(g HostGroup) bool {
 			return g.includes(obs, h) && (!undecided || storedOrigin(g.Reference) == storedOrigin(h))
-		})
+		}
+		// Without TLS, a member that has no quorum, such as a learner, also fits another site with the same addresses.
+		isListedBy := func(g HostGroup) bool {
+			return !h.Etcd.Linearizable && lists(g.Reference, h.Etcd.Status.MemberID) && fits(g)
+		}
+		i := slices.IndexFunc(groups, isListedBy)
+		if i < 0 {
+			i = slices.IndexFunc(groups, fits)
+		}
 		if i < 0 {
 			i = len(groups)
 			groups = append(groups, HostGroup{Reference: h})
