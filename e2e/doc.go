@@ -30,8 +30,8 @@
 //     reboot and a loss of power; and controllers that are also workers, with containerd, a drain under a disruption
 //     budget, and haproxy as externalAddress.
 //   - Health: each cause of a failed start, certificates, space, a proxy, mixed versions and diverged data.
-//     Also keys, settings, mounts, paths between peers, API servers, a scheduler that exits, the Node, and audits
-//     during restarts.
+//     On v1.34.3 also keys, settings, mounts, paths between peers, API servers, a scheduler that exits, the Node,
+//     and audits during restarts.
 //     The data disk is a bind mount. Mount units, OpenRC's log, the kernel's log of a kill for memory and MKE's
 //     maintenance service are in unit tests and scenarios only.
 //   - restart, reboot, add-member, replace-member and upgrade run under a writer that must never wait five seconds.
