@@ -20,9 +20,9 @@ func (s site) editor(sed string) string {
 }
 
 // breaksOne returns the host on which the patch has stopped, and the arguments of the restart that is offered for it.
-func (c *k0sCluster) breaksOne(flags ...string) (*controller, []string) {
+func (c *k0sCluster) breaksOne(sed string, flags ...string) (*controller, []string) {
 	c.Sh("rm -f patched")
-	result := c.run(6, append([]string{"restart", "--while-down", c.editor(badEtcdFlag), "--reason", "CHG-42"}, flags...)...)
+	result := c.run(6, append([]string{"restart", "--while-down", c.editor(sed), "--reason", "CHG-42"}, flags...)...)
 	name := c.Sh("cat patched")
 	i := slices.IndexFunc(c.hosts, func(h *controller) bool { return h.Sh("hostname") == name })
 	if i < 0 || !strings.Contains(result.Next, "./undo.sh") || !strings.Contains(strings.Join(result.LeftToDo, ""), "before-program") {
@@ -37,14 +37,14 @@ func TestK0sPatchDayGoesWrong(t *testing.T) {
 	members := c.hosts[0].memberIDs()
 
 	// The kept file mends it, and the audit then asks only for a start.
-	broken, _ := c.breaksOne()
+	broken, _ := c.breaksOne(badEtcdFlag)
 	c.blames("config-invalid", "no-such-flag")
 	c.advises("before-program")
 	broken.Sh("sleep 1; cp /var/lib/muster/before-program/*/k0s.yaml /etc/k0s/k0s.yaml; ! grep no-such-flag /etc/k0s/k0s.yaml")
 	c.followsNext(plan.RestoreQuorum)
 
 	// So does the restart that is offered, and it touches no other host.
-	broken, undo := c.breaksOne()
+	broken, undo := c.breaksOne(badEtcdFlag)
 	c.editor(noEtcdFlag)
 	c.run(0, undo...)
 	broken.Sh("! grep -r no-such-flag /var/lib/muster/before-program && grep -r no-such-flag /var/lib/muster/before-undo")
@@ -63,7 +63,7 @@ func TestK0sPatchDayGoesWrongOnASingleController(t *testing.T) {
 	t.Parallel()
 	c := k0sSetup{}.start(t, "node-1")
 	members := c.hosts[0].memberIDs()
-	only, undo := c.breaksOne("--allow-outage")
+	only, undo := c.breaksOne(badEtcdFlag, "--allow-outage")
 	c.editor(noEtcdFlag)
 
 	// With another version in the record, the binary on disk is one that the patch has brought.
@@ -76,4 +76,14 @@ func TestK0sPatchDayGoesWrongOnASingleController(t *testing.T) {
 	if now := only.memberIDs(); !slices.Equal(now, members) {
 		t.Errorf("the members were %v, and are %v", members, now)
 	}
+}
+
+// The API server is ready all along, so only the scheduler shows that the patch has gone wrong.
+func TestK0sPatchDayBreaksTheSchedulerOnKine(t *testing.T) {
+	t.Parallel()
+	c, _ := newKine(t, k0sSetup{storage: "{type: kine}", hasWorkers: true})
+	_, undo := c.breaksOne(`s/^spec:/&\n  scheduler: {extraArgs: {no-such-flag: "1"}}/`, "--allow-outage", "--wait", "90s")
+	c.editor("/no-such-flag/d")
+	c.run(0, undo...)
+	c.finds()
 }

@@ -27,13 +27,15 @@ func (r Rolling) keptFor(h *cluster.Host, step plan.Step) op.Kept {
 
 // needsMending reports whether a controller that muster has once stopped for a program does not serve.
 func (r Rolling) needsMending(s *engine.State, h *cluster.Host) bool {
-	if !view.WasRead(h) || len(h.Maintenance) == 0 {
+	switch {
+	case !view.WasRead(h) || len(h.Maintenance) == 0:
 		return false
-	}
-	if h.K0s.KeepsNoMember() {
+	case len(h.Vitals.Stopped) > 0:
+		return true
+	case h.K0s.KeepsNoMember():
 		return !view.Serves(h)
 	}
-	return !s.MemberOn(h).IsHealthy() || !r.NoAPI && h.Vitals.API == cluster.NotReady || len(h.Vitals.Stopped) > 0
+	return !s.MemberOn(h).IsHealthy() || !r.NoAPI && h.Vitals.API == cluster.NotReady
 }
 
 // wayOut offers two ways that touch only this host. Applying the plan again would take the same program to the next.
