@@ -33,6 +33,13 @@ func (c *k0sCluster) backUp(flags ...string) string {
 	return c.tryBackup(0, flags...).File
 }
 
+// cutToK0sBackup writes an archive with only what `k0s backup` puts in.
+// From 1.36 on, k0s writes no manifest for the components that run here, so that folder may be empty.
+func (c *k0sCluster) cutToK0sBackup(from, to string) {
+	c.t.Helper()
+	c.Sh("mkdir -p cut/manifests; tar -C cut -xzf " + from + "; tar -C cut -czf " + to + " etcd-snapshot.db k0s.yaml pki manifests")
+}
+
 func (c *k0sCluster) sourceOf(backup agent.ClusterBackup) *controller {
 	return c.hosts[slices.IndexFunc(c.hosts, func(h *controller) bool { return h.Address == string(backup.Record.Host) })]
 }

@@ -256,7 +256,7 @@ func TestK0sRestoresOntoEmptyMachinesAtNewAddresses(t *testing.T) {
 
 // restoresAnArchiveWithoutFlagsAndLeavesAHostOut takes one with only what `k0s backup` puts in.
 func (c *k0sCluster) restoresAnArchiveWithoutFlagsAndLeavesAHostOut() {
-	c.Sh("mkdir cut; tar -C cut -xzf moved.tar.gz; tar -C cut -czf cut.tar.gz etcd-snapshot.db k0s.yaml pki manifests")
+	c.cutToK0sBackup("moved.tar.gz", "cut.tar.gz")
 	for _, h := range c.hosts {
 		h.loseDisk()
 	}

@@ -96,7 +96,7 @@ func (c *k0sCluster) recoversUnderNoSpaceWithTheKeyOnTheLostDisks() {
 func (c *k0sCluster) restoresAnArchiveThatLacksTheKey() {
 	c.encrypt()
 	c.outage = true
-	c.Sh("mkdir cut; tar -C cut -xzf " + c.backUp() + "; tar -C cut -czf old.tar.gz etcd-snapshot.db k0s.yaml pki manifests")
+	c.cutToK0sBackup(c.backUp(), "old.tar.gz")
 	c.startsBefore = c.allStarts()
 	for _, h := range c.hosts {
 		h.Sh("rm " + h.keyFile())

@@ -153,7 +153,8 @@ func (r *restoration) keys(ctx context.Context) error {
 func (r *restoration) manifests(ctx context.Context) error {
 	archived := stacksOf(r.archive.Files.Below(backup.ManifestsFolder))
 	if len(archived) == 0 {
-		// Every k0s writes stacks of its own. An archive without any says nothing of the host's.
+		// k0s writes stacks of its own, unless it is 1.36 or later and CoreDNS and the like are all disabled.
+		// So an archive without any may have left them out, and says nothing of the host's.
 		return nil
 	}
 	files, err := fetchManifests(ctx, r.session, r.o.K0s.DataDir)
