@@ -47,6 +47,9 @@ func (a api) await(args string) {
 	a.Sh("for i in $(seq 400); do kubectl --kubeconfig admin.conf " + args + " && exit; sleep 0.3; done; exit 1")
 }
 
+// orExists follows a `kubectl create` that is tried until it works. A try that timed out may still have been written.
+const orExists = ` 2>&1 | tee /dev/stderr | grep -q -e ' created$' -e 'already exists$'`
+
 // apply takes resources in YAML's flow style, less the outer braces.
 func (a api) apply(resources ...string) {
 	a.t.Helper()

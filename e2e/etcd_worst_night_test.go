@@ -96,7 +96,7 @@ func TestDebiansEtcdRejoinsRecoversAndRestores(t *testing.T) {
 	}
 	a := newAPIOn(c.site, c.Host("api"), strings.Join(endpoints, ","))
 	c.worstNight("/var/lib/etcd/default",
-		func(name string) { a.await("create configmap " + name) },
+		func(name string) { a.await("create configmap " + name + orExists) },
 		func() string { return a.kubectl("get --raw '/api/v1/namespaces/default/configmaps?resourceVersion=0'") },
 		func() func() {
 			check := c.beginWatch(a.kubectl)

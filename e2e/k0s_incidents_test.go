@@ -69,7 +69,7 @@ func (c *k0sCluster) incidentsWithSpace() {
 	c.blames("etcd-alarm", "NOSPACE", "the quota is 32 MiB")
 	c.says(c.Muster("audit"), "edge: k0s, refuses writes")
 	c.followsNext(plan.Defrag)
-	first.await("k0s kubectl create configmap written")
+	first.await("k0s kubectl create configmap written" + orExists)
 
 	for _, h := range c.hosts {
 		h.configure(h.Address)

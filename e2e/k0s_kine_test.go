@@ -321,7 +321,7 @@ func TestK0sOnKineNeedsNoConfiguration(t *testing.T) {
 	c, h := newKine(t, k0sSetup{workers: true, single: true})
 	// That is k0s's quick start. It has no pause image here, so its Node is not ready.
 	h.restart("rm /etc/k0s/k0s.yaml; sed -i 's|--config=[^ ]*||' /etc/systemd/system/k0scontroller.service; systemctl daemon-reload")
-	h.await("k0s status && k0s kubectl create configmap precious")
+	h.await("k0s status && k0s kubectl create configmap precious" + orExists)
 	file := c.backUp()
 	h.PowerOff()
 	h.EmptyDisk()

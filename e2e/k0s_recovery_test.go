@@ -135,7 +135,7 @@ func TestK0sRecoversFromTheNewerOfTwoSurvivorsAndTakesTheStaleSideBack(t *testin
 	for _, h := range lost {
 		h.PowerOn()
 	}
-	lost[0].await("k0s kubectl --request-timeout=5s create configmap stale-write")
+	lost[0].await("k0s kubectl --request-timeout=5s create configmap stale-write" + orExists)
 	if f := c.advice(plan.SplitCluster); !strings.Contains(f.Message, "is on the stale side") || f.Host != "" && f.Command == "" {
 		t.Errorf("the finding is %+v", f)
 	}

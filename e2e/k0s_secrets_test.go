@@ -50,7 +50,7 @@ func (c *k0sCluster) encrypt() {
 	}
 	c.restartAll()
 	c.finds()
-	first.await("k0s kubectl create secret generic sealed --from-literal=word=open-sesame")
+	first.await("k0s kubectl create secret generic sealed --from-literal=word=open-sesame" + orExists)
 	first.Sh("sleep 1; ! grep -a open-sesame " + first.dataDir + "/etcd/member/snap/db")
 }
 
@@ -123,7 +123,7 @@ func (c *k0sCluster) provesNoBackupWhoseConfigMapsLackTheirKey() {
 	}
 	giveKey()
 	c.restartAll()
-	c.hosts[0].await("k0s kubectl create configmap sealed")
+	c.hosts[0].await("k0s kubectl create configmap sealed" + orExists)
 	for _, h := range c.hosts {
 		h.putKey(rightKey)
 	}

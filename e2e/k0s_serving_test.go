@@ -120,5 +120,5 @@ func (c *k0sCluster) liveObjectsFillTheQuota() {
 		return strings.TrimPrefix(c.advice("etcd-alarm").Command+".", "muster run defrag --cluster edge.")
 	})
 	c.followsNext(plan.Defrag)
-	first.await("k0s kubectl create configmap written")
+	first.await("k0s kubectl create configmap written" + orExists)
 }
