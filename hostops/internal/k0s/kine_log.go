@@ -1,18 +1,32 @@
 package k0s
 
 import (
+	"encoding/json"
 	"regexp"
 	"strings"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"muster/cluster"
 )
 
-// kineLine reads a line of kine's, which k0s passes on as the message of its own.
+// coloredLine is how kine 0.16 logs, even into a pipe, with the colors taken out.
+var coloredLine = regexp.MustCompile(`^([A-Z]{4})\[[^\]]*\] (.*?) *$`)
+
+var coloredLevels = map[string]string{"ERRO": "error", "FATA": "fatal"}
+
+// kineLine reads a line of kine's, which k0s passes on as the message of its own. It is JSON under --log-format=json.
 func kineLine(outer logLine) logLine {
-	line := logLine{at: outer.at, text: outer.text}
-	if strings.HasPrefix(line.text, "time=") {
+	line := logLine{at: outer.at, text: ansi.Strip(outer.text)}
+	var entry struct{ Severity, Message string }
+	switch colored := coloredLine.FindStringSubmatch(line.text); {
+	case colored != nil:
+		line.level, line.text = coloredLevels[colored[1]], colored[2]
+	case strings.HasPrefix(line.text, "time="):
 		line.readFields(time.UTC)
+	case json.Unmarshal([]byte(line.text), &entry) == nil:
+		line.level, line.text = entry.Severity, entry.Message
 	}
 	return line
 }

@@ -68,12 +68,33 @@ func TestTheDataOnDiskSaysWhichStorageAControllerHas(t *testing.T) {
 	}
 }
 
-func kineLogs(second int, level, message string) string {
-	return fmt.Sprintf(`%d kine> time="2030-06-01T12:00:00Z" level=%s msg=%q`, second, level, message)
+// A kineLogger gives one line of kine's, as journal takes it.
+type kineLogger func(second int, level, message string) string
+
+func inEachFormatOfKine(t *testing.T, test func(*testing.T, kineLogger)) {
+	t.Helper()
+	for name, kineLogs := range map[string]kineLogger{
+		"0.14": func(second int, level, message string) string {
+			return fmt.Sprintf(`%d kine> time="2030-06-01T12:00:00Z" level=%s msg=%q`, second, level, message)
+		},
+		"0.16": func(second int, level, message string) string {
+			return fmt.Sprintf("%d kine> \x1b[31m%.4s\x1b[0m[2030-06-01T12:00:00.5Z] %-44s ", second, strings.ToUpper(level), message)
+		},
+		"json": func(second int, level, message string) string {
+			return fmt.Sprintf(`%d kine> {"message":%q,"severity":%q,"time":"2030-06-01T12:00:00.5Z"}`, second, message, level)
+		},
+	} {
+		t.Run(name, func(t *testing.T) { test(t, kineLogs) })
+	}
 }
 
 func TestCompactionsCountAsFailingOnlyUntilOneWorksOrK0sRestarts(t *testing.T) {
-	failed := func(second int) string { return kineLogs(second, "error", "Compact failed: database is locked") }
+	inEachFormatOfKine(t, countsFailedCompactions)
+}
+
+func countsFailedCompactions(t *testing.T, kineLogs kineLogger) {
+	const locked = "Compact failed: database is locked"
+	failed := func(second int) string { return kineLogs(second, "error", locked) }
 	worked := func(second int) string { return kineLogs(second, "info", "COMPACT compacted from 1 to 9") }
 	for want, lines := range map[int][]string{
 		0: {failed(600), failed(700), worked(800)},
@@ -82,13 +103,17 @@ func TestCompactionsCountAsFailingOnlyUntilOneWorksOrK0sRestarts(t *testing.T) {
 	} {
 		h := &cluster.Host{Service: cluster.Service{AgeSeconds: 500}, Vitals: cluster.Vitals{Time: time.Unix(1000, 0)}}
 		readCompactions(h, scripttest.Parse(scripttest.Frames("compactions", string(journal(lines...))), ""))
-		if got := h.K0s.Kine; got.CompactionFailures != want || strings.Contains(got.CompactionError, "is locked") != (want > 0) {
+		if got := h.K0s.Kine; got.CompactionFailures != want || (got.CompactionError == locked) != (want > 0) {
 			t.Errorf("want %d: %+v", want, got)
 		}
 	}
 }
 
 func TestKineIsBlamedWhenItExitsOrKeepsFailingAndNotForOneError(t *testing.T) {
+	inEachFormatOfKine(t, blamesKine)
+}
+
+func blamesKine(t *testing.T, kineLogs kineLogger) {
 	const unreachable = "Failed to ping database connection: refused"
 	for _, c := range []struct {
 		lines []string

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-logfmt/logfmt"
-
 	"muster/cluster"
 	"muster/hostops/internal/logs"
 	"muster/hostops/internal/script"
@@ -48,27 +46,31 @@ func parseLog(log []byte, zone *time.Location) (lines []logLine) {
 	return lines
 }
 
+// logrusField is not read with a library for logfmt, since logrus quotes as Go does, and writes a color as \x1b.
+var logrusField = regexp.MustCompile(`([^\s=]+)=("(?:[^"\\]|\\.)*"?|\S*)`)
+
 func (l *logLine) readFields(zone *time.Location) {
-	fields := logfmt.NewDecoderSize(strings.NewReader(l.text), len(l.text)+1)
 	l.component = "k0s"
-	for fields.ScanRecord() {
-		for fields.ScanKeyval() {
-			switch value := string(fields.Value()); string(fields.Key()) {
-			case "time":
-				if l.at.IsZero() {
-					l.at, _ = time.ParseInLocation(time.DateTime, value, zone)
-				}
-			case "level":
-				l.level = value
-			case "msg":
-				l.text = value
-			case "error":
-				l.errorMessage = value
-			case "component":
-				l.component = value
-			case "stream":
-				l.output = true
+	for _, field := range logrusField.FindAllStringSubmatch(l.text, -1) {
+		key, value := field[1], field[2]
+		if unquoted, err := strconv.Unquote(value); err == nil {
+			value = unquoted
+		}
+		switch key {
+		case "time":
+			if l.at.IsZero() {
+				l.at, _ = time.ParseInLocation(time.DateTime, value, zone)
 			}
+		case "level":
+			l.level = value
+		case "msg":
+			l.text = value
+		case "error":
+			l.errorMessage = value
+		case "component":
+			l.component = value
+		case "stream":
+			l.output = true
 		}
 	}
 }

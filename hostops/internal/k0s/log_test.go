@@ -113,3 +113,12 @@ func TestAFlagThatTheFileNoLongerHasIsNoCause(t *testing.T) {
 		}
 	}
 }
+
+func TestALineKeepsItsFieldsWhateverBytesAProgramHasPrinted(t *testing.T) {
+	for _, text := range []string{"\x1b[31mred", "a \x00 \a \v", "cut \xe2\x82", "\U000e0001", `a "b" level=fatal \`, ""} {
+		want := logLine{at: time.Unix(900, 0), component: "etcd", output: true, level: "info", text: text}
+		if got := parseLog(journal("900 etcd> "+text), time.UTC); len(got) != 1 || got[0] != want {
+			t.Errorf("%q gives %+v", text, got)
+		}
+	}
+}
