@@ -91,8 +91,9 @@ func (c *k0sCluster) killsAndResumes(request ...string) {
 func TestK0sOnKineIsAuditedStartedAndRestarted(t *testing.T) {
 	t.Parallel()
 	c, h := newKine(t, k0sSetup{storage: "{type: kine}", dataDir: "/srv/k0s-data"})
+	target := c.pathTo(max(35, c.version.Minor()))
 	c.subtest("Healthy", func() {
-		c.says(c.Expect(0, "audit", "--fail-on", "info", "--target-version", "1.35.5"), "1 of 1")
+		c.says(c.Expect(0, "audit", "--fail-on", "info", target), "1 of 1")
 		if kine := h.kine(); kine.File != kineFile || kine.Size == 0 || kine.WALSize == 0 {
 			t.Errorf("kine is %+v", kine)
 		}
@@ -101,8 +102,7 @@ func TestK0sOnKineIsAuditedStartedAndRestarted(t *testing.T) {
 	c.subtest("Stopped", func() {
 		h.Sh("systemctl stop k0scontroller")
 		c.finds("controller-down")
-		c.says(c.Expect(3, "audit", "--backups", ".", "--target-version", "1.35.5"),
-			"backup-stale", "upgrade blocked", "Next: muster run repair")
+		c.says(c.Expect(3, "audit", "--backups", ".", target), "backup-stale", "upgrade blocked", "Next: muster run repair")
 		c.tryBackup(4)
 		c.killsAndResumes("repair")
 		c.finds()
