@@ -225,11 +225,14 @@ func TestKubeadmRestoreOfADeletedNamespace(t *testing.T) {
 	first.kubectl("create configmap later")
 	checkWatch = c.beginWatch(first.kubectl)
 	oldID, oldPrograms = c.clusterIDs(first)[0], c.programs()
-	third.Sh("rm -r /etc/kubernetes")
+	// A kubelet that runs would end the pods at a moment of its own choosing.
+	third.Sh("systemctl stop kubelet; rm -r /etc/kubernetes")
 	for _, n := range []*kubeadmNode{first, second} {
 		n.loseDisk()
 		n.installPrograms()
 	}
+	c.says(c.Expect(5, append([]string{"plan"}, restoreOf(file)...)...), "has an etcd that muster cannot read")
+	third.Sh("pkill -x etcd; while pgrep -x etcd; do sleep 0.2; done")
 	c.says(c.Expect(0, append([]string{"plan", "--out", "plan.json"}, restoreOf(file)...)...), "restore-files", "copy-files")
 	for _, action := range []string{"restore-files", "copy-files"} {
 		c.killAt("action="+action, third.Host, "sleep 0.3")

@@ -131,7 +131,16 @@ func (r Plan) mayTakeOver(ours func(*cluster.Host) bool, members []cluster.Membe
 			r.Refuse(engine.Refuse(plan.RefusedSplit, "refusing to %s: %s has another cluster's control plane", r.verb(), view.NameOf(h)).
 				Remedy("take it out of the inventory or, if that is worth nothing, %s", r.rebuilder.Reset))
 			return false
-		case etcd.HasOtherControlPlane(r.State, h) || h.Etcd.HasData && !ours(h) && !wiped:
+		case h.Unaudited == cluster.PlainEtcd:
+			// A pod of etcd runs on after /etc/kubernetes is deleted, and nothing then says whose it is.
+			r.Refuse(engine.Refuse(plan.RefusedSplit, "refusing to %s: %s has an etcd that muster cannot read", r.verb(), view.NameOf(h)).
+				Remedy("take it out of the inventory or, if that is this cluster's and has outlived its files, end its process there"))
+			return false
+		case etcd.HasOtherControlPlane(r.State, h):
+			r.Refuse(engine.Refuse(plan.RefusedSplit, "refusing to %s: %s has a control plane of another kind", r.verb(), view.NameOf(h)).
+				Remedy("take it out of the inventory"))
+			return false
+		case h.Etcd.HasData && !ours(h) && !wiped:
 			r.Refuse(engine.Refuse(plan.RefusedSplit, "refusing to %s: %s has another cluster's data", r.verb(), view.NameOf(h)).
 				Remedy("take it out of the inventory or, if its data is worth nothing, %s", r.rebuilder.Reset))
 			return false
