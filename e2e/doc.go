@@ -30,18 +30,19 @@
 //     reboot and a loss of power; and controllers that are also workers, with containerd, a drain under a disruption
 //     budget, and haproxy as externalAddress.
 //   - Health: each cause of a failed start, certificates, space, a proxy, mixed versions and diverged data.
-//     On v1.34.3 also keys, settings, mounts, paths between peers, API servers, a scheduler that exits, the Node,
-//     and audits during restarts.
+//     On v1.34.3 and v1.36.3 also keys, settings, mounts, paths between peers, API servers, a scheduler that exits,
+//     the Node, and audits during restarts.
 //     The data disk is a bind mount. Mount units, OpenRC's log, the kernel's log of a kill for memory and MKE's
 //     maintenance service are in unit tests and scenarios only.
 //   - restart, reboot, add-member, replace-member and upgrade run under a writer that must never wait five seconds.
 //   - recover and restore run with a writer, a watch and kill -9. muster reads the archive of `k0s backup`, and
 //     `k0s restore` reads muster's.
-//   - Backups, on v1.34.3: a bad page, a diverged member, a wiped founder, a deleted manifest, linked keys, encrypted
-//     Secrets with every disk lost, and recover under NOSPACE. An autopilot Plan and a CORRUPT survivor are not
-//     staged, and armv7 is not tried.
-//   - Single nodes, on v1.34.3 and kine 0.14.6: defrag, restore and rejoin with kill -9 at each step, the first two
-//     with a writer and a watch. A loss of power within a play is in memory only.
+//   - Backups, on v1.34.3 and v1.36.3: a bad page, a diverged member, a wiped founder, a deleted manifest, linked
+//     keys, encrypted Secrets with every disk lost, and recover under NOSPACE. An autopilot Plan and a CORRUPT
+//     survivor are not staged, and armv7 is not tried.
+//   - v1.30.4 also runs restart, add-member, recover and restore, and the backups of TestK0sBackupsComeBack.
+//   - Single nodes, on v1.34.3 with kine 0.14.6 and v1.36.3 with kine 0.16.3: defrag, restore and rejoin with kill -9
+//     at each step, the first two with a writer and a watch. A loss of power within a play is in memory only.
 //   - The verdict: a real worker and a request to a deprecated API on v1.34.3, and etcd 3.6 exiting on enable-v2.
 //     The rules for cgroups and drop-ins are held against v1.36.3's own checks, where MUSTER_E2E_OTHER_K0S names it.
 //     The other dropped flags are from Kubernetes' source, and the etcd of each release is from k0s's tags.
